@@ -1,0 +1,55 @@
+//! The command line.
+
+use std::env;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+
+use crate::cases::PROBLEMS;
+
+const USAGE: &str = "\
+usage: compare [PROBLEM...] [--enzyme FOLDER | --no-enzyme]
+
+  PROBLEM          run only this problem
+  --enzyme FOLDER  the folder that holds enzyme_cc.py (default: $PULLBACK_ENZYME,
+                   or else ../shared/peers/enzyme from the repository)
+  --no-enzyme      leave Enzyme out";
+
+const DEFAULT_ENZYME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/peers/enzyme");
+
+pub struct Options {
+    problems: Vec<String>,
+    pub enzyme: Option<PathBuf>,
+}
+
+impl Options {
+    /// Gives `None` once a request for help has been answered.
+    pub fn parse() -> Result<Option<Self>> {
+        let mut problems = Vec::new();
+        let mut enzyme = Some(env::var_os("PULLBACK_ENZYME").unwrap_or(DEFAULT_ENZYME.into()));
+        let names: Vec<&str> = PROBLEMS.iter().map(|&(name, _)| name).collect();
+        let usage = format!("{USAGE}\n\nproblems: {}", names.join(", "));
+
+        let mut arguments = env::args_os().skip(1);
+        while let Some(argument) = arguments.next() {
+            match &*argument.to_string_lossy() {
+                "-h" | "--help" => {
+                    println!("{usage}");
+                    return Ok(None);
+                }
+                "--enzyme" => enzyme = Some(arguments.next().context("--enzyme needs a folder")?),
+                "--no-enzyme" => enzyme = None,
+                name if names.contains(&name) => problems.push(name.to_owned()),
+                other => bail!("unknown problem or option `{other}`\n\n{usage}"),
+            }
+        }
+        Ok(Some(Self {
+            problems,
+            enzyme: enzyme.map(PathBuf::from),
+        }))
+    }
+
+    pub fn selects(&self, problem: &str) -> bool {
+        self.problems.is_empty() || self.problems.iter().any(|name| name == problem)
+    }
+}
