@@ -1,0 +1,74 @@
+//! Declares the tangent type, with the standard traits that users expect of it.
+
+use super::input::{Input, Variant};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ext::IdentExt;
+
+pub fn tangent_type(input: &Input) -> TokenStream {
+    let Input { item, tangent, .. } = input;
+    let (vis, generics) = (&item.vis, &input.generics.declared);
+    let declaration = match &input.variants[..] {
+        [only @ Variant { name: None, .. }] => {
+            let (fields, end) = (fields(only), !matches!(only.written, syn::Fields::Named(_)));
+            let end = end.then(|| quote!(;));
+            quote!(struct #tangent #generics #fields #end)
+        }
+        variants => {
+            let variants = variants.iter().map(|variant| {
+                let (name, fields) = (variant.name, fields(variant));
+                quote!(#[doc = " The tangent of the variant of this name."] #name #fields)
+            });
+            quote!(enum #tangent #generics { #(#variants),* })
+        }
+    };
+    let doc = format!(" The tangents and gradients of [`{}`].", item.ident.unraw());
+    quote! {
+        #[doc = #doc]
+        #[derive(::core::clone::Clone, ::core::fmt::Debug, ::core::cmp::PartialEq)]
+        #[allow(dead_code, deprecated, nonstandard_style, private_bounds, private_interfaces, unreachable_pub)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
+        #vis #declaration
+    }
+}
+
+fn fields(variant: &Variant) -> TokenStream {
+    let fields = variant.fields.iter().map(|field| {
+        let (syn::Field { vis, ident, colon_token, .. }, ty) = (field.written, &field.tangent);
+        let doc = match field.is_skipped {
+            true => format!(" Nothing: `{}` is a constant.", field.label()),
+            false => format!(" The tangent of `{}`.", field.label()),
+        };
+        quote!(#[doc = #doc] #vis #ident #colon_token #ty)
+    });
+    match variant.written {
+        syn::Fields::Named(_) => quote!({ #(#fields),* }),
+        syn::Fields::Unnamed(_) => quote!((#(#fields),*)),
+        syn::Fields::Unit => TokenStream::new(),
+    }
+}
+
+/// `Default` always, and `Copy` where the fields allow it.
+pub fn conveniences(input: &Input) -> TokenStream {
+    let (runtime, tangent) = (&input.runtime, input.tangent_type());
+    let (generics, _, _) = input.generics.declared.split_for_impl();
+    let parameters = input.generics.declared.type_params().map(|param| &param.ident);
+    let fields = input.differentiated_fields().map(|field| &field.tangent);
+    // Without `for`, a false bound on a concrete type would be an error.
+    quote! {
+        #[automatically_derived]
+        impl #generics ::core::marker::Copy for #tangent
+        where
+            #(#parameters: ::core::marker::Copy,)*
+            #(for<'__any> #fields: ::core::marker::Copy,)*
+        {}
+
+        #[automatically_derived]
+        impl #generics ::core::default::Default for #tangent {
+            #[inline]
+            fn default() -> Self {
+                #runtime::zero()
+            }
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! `#[derive(Differentiable)]`: declares a type's tangent, and implements the runtime's traits.
+
+mod declare;
+mod guard;
+mod impls;
+mod inert;
+mod input;
+mod types;
+
+use input::Input;
+use proc_macro2::TokenStream;
+use quote::quote;
+
+pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
+    let input = Input::read(&input)?;
+    let (declaration, conveniences) = (declare::tangent_type(&input), declare::conveniences(&input));
+    let (differentiable, shadow, parts) =
+        (impls::differentiable(&input), impls::shadow(&input), impls::parts(&input));
+    let guards = input.differentiated_fields().flat_map(|field| &field.guard);
+    let proofs = guards.map(|guard| guard.proof(&input.runtime));
+    Ok(quote! {
+        #(#proofs)*
+        #declaration
+        #[allow(deprecated, private_bounds, unreachable_patterns, unused)]
+        const _: () = {
+            #conveniences
+            #differentiable
+            #shadow
+            #parts
+        };
+    })
+}
