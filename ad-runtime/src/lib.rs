@@ -1,0 +1,27 @@
+//! What the code that `pullback` generates runs on. Use it through that crate.
+
+pub mod check;
+pub mod protocol;
+pub mod rules;
+pub mod simd;
+pub mod special;
+pub mod tangent;
+pub mod tape;
+
+/// Everything that generated code names, under one path.
+pub mod __runtime {
+    pub use crate::check;
+    pub use crate::protocol::*;
+    pub use crate::rules::*;
+    pub use crate::simd::*;
+    pub use crate::tangent::*;
+    pub use crate::tape::*;
+
+    /// The traits whose methods generated code calls with a dot.
+    pub mod prelude {
+        pub use super::{
+            Lanes as _, NotAPointer as _, Rule as _, Splice as _, Sweep as _, Unmoved as _, Unproven as _,
+            UntrackedKey as _,
+        };
+    }
+}

@@ -1,0 +1,384 @@
+//! Calls to functions that may or may not have a derivative.
+//!
+//! A call site first gets a zero-sized *rule*: the callee's own, which implements [`Rule`], or
+//! else [`NoRule`]. The two have methods of the same names, so one piece of code compiles for
+//! both, and `NoRule`'s bounds refuse every call that would lose a derivative.
+
+use super::{Key, Lend, Unlent, key};
+use crate::simd::Lanes;
+use crate::tangent::{Flag, No, Shadow, Target, Yes, cast, zero};
+use crate::tape::Tape;
+use std::marker::PhantomData;
+use std::ops::Deref;
+use std::panic::RefUnwindSafe;
+
+/// Which half of reverse mode a call runs. Each bit of `ACTIVE` marks a differentiated argument.
+pub trait Sweep: Copy {
+    fn records(self) -> bool;
+    fn is_active(self, position: u32) -> bool;
+    /// Whether the reverse sweep is handed this argument again, unchanged.
+    fn comes_again(self, position: u32) -> bool;
+}
+
+/// Holds a bit for each argument that comes again.
+#[derive(Clone, Copy)]
+pub struct Half<const RECORDS: bool, const ACTIVE: u64>(pub u64);
+
+impl<const RECORDS: bool, const ACTIVE: u64> Sweep for Half<RECORDS, ACTIVE> {
+    #[inline(always)]
+    fn records(self) -> bool {
+        RECORDS
+    }
+    #[inline(always)]
+    fn is_active(self, position: u32) -> bool {
+        ACTIVE >> position & 1 == 1
+    }
+    #[inline(always)]
+    fn comes_again(self, position: u32) -> bool {
+        self.0 >> position & 1 == 1
+    }
+}
+
+/// What a generated body returns. A `return` hidden in a user's macro cannot have this type.
+pub struct Done<R>(pub R);
+
+/// What a sweep returns: the value if it recorded, and nothing if it replayed.
+pub type Swept<R> = Done<Option<R>>;
+
+/// The rule of a function that has the derivative asked for.
+pub trait Rule: Copy {
+    const RULE: Self;
+
+    #[inline(always)]
+    fn is_plain(self) -> bool {
+        false
+    }
+    #[inline(always)]
+    fn lend<Loan>(self, shadow: impl Lend<Loan>) -> Loan {
+        shadow.lend()
+    }
+    #[inline(always)]
+    fn unlent<Loan: Unlent>(self) -> Loan {
+        Loan::unlent()
+    }
+    #[inline(always)]
+    fn gone<Arg>(self) -> Option<Arg> {
+        None
+    }
+    #[inline(always)]
+    fn seed<Seed: Shadow>(self, seed: impl Shadow) -> Seed {
+        cast(seed)
+    }
+    #[inline(always)]
+    fn value<R>(self, swept: Swept<R>) -> R {
+        swept.0.expect("a recording sweep returns its value")
+    }
+    #[inline(always)]
+    fn pair<R, T: Shadow>(self, pair: Done<(R, T)>) -> (R, T) {
+        pair.0
+    }
+    #[inline(always)]
+    fn required(self) {}
+
+    /// Lets the plain call, which never runs, pass the type checker.
+    fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
+}
+
+/// Offers the helpers of [`Rule`] where a callback is called, which needs no rule.
+#[derive(Clone, Copy)]
+pub struct Direct;
+impl Rule for Direct {
+    const RULE: Self = Self;
+}
+
+/// The reason for [`NoRule`]: no attribute at all.
+#[derive(Clone, Copy)]
+pub enum Unannotated {}
+/// The reason for [`NoRule`]: the attribute leaves out `reverse`.
+#[derive(Clone, Copy)]
+pub enum LacksReverse {}
+/// The reason for [`NoRule`]: the attribute leaves out `forward`.
+#[derive(Clone, Copy)]
+pub enum LacksForward {}
+
+#[diagnostic::on_unimplemented(
+    message = "a differentiated value reaches a function that has no derivative",
+    label = "the derivative would be lost in this call",
+    note = "put `#[autodiff]` on the function, or on its `impl` or `mod`",
+    note = "for a function that is not yours, wrap it in one with a custom rule: `#[autodiff(vjp = .., jvp = ..)]`",
+    note = "if the argument is meant as a constant, pass `stop_gradient(..)`"
+)]
+pub trait NeedsNoDerivative {}
+#[diagnostic::on_unimplemented(
+    message = "this function has no reverse-mode derivative, which its caller needs",
+    label = "called here with a differentiated value",
+    note = "add `reverse` to its `#[autodiff(..)]`, or limit the caller to `#[autodiff(forward)]`"
+)]
+pub trait NeedsNoReverse {}
+#[diagnostic::on_unimplemented(
+    message = "this function has no forward-mode derivative, which its caller needs",
+    label = "called here with a differentiated value",
+    note = "add `forward` to its `#[autodiff(..)]`, or limit the caller to `#[autodiff(reverse)]`"
+)]
+pub trait NeedsNoForward {}
+
+/// Holds if `Harmless` is `Yes`; if not, the error gives the reason why the rule is missing.
+pub trait Excuses<Harmless> {}
+macro_rules! reasons {
+    ($($reason:ty: $excuse:ident),*) => {$(
+        impl $excuse for Yes {}
+        impl<Harmless: $excuse> Excuses<Harmless> for $reason {}
+    )*};
+}
+reasons!(Unannotated: NeedsNoDerivative, LacksReverse: NeedsNoReverse, LacksForward: NeedsNoForward);
+
+/// The rule of a function without a derivative: the plain function is called.
+#[derive(Clone, Copy)]
+pub struct NoRule<Reason = Unannotated>(PhantomData<Reason>);
+
+impl<Reason> Default for NoRule<Reason> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<Reason> NoRule<Reason> {
+    #[inline(always)]
+    pub fn is_plain(self) -> bool {
+        true
+    }
+    #[inline(always)]
+    pub fn on<Inert, Place: Receives<Inert>, R>(
+        self,
+        _: Key<Inert>,
+        place: Place,
+        call: impl FnOnce(Place::Receiver) -> R,
+    ) -> R {
+        call(place.receiver())
+    }
+    /// A call loses nothing if it gets no derivative, or if it can put none anywhere.
+    #[inline(always)]
+    pub fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>)
+    where
+        Inert: Flag,
+        Discrete: Flag,
+        Sealed: Flag,
+        Reason: Excuses<Inert::Or<Discrete::And<Sealed>>>,
+    {
+    }
+    /// For a call that is handed a closure.
+    pub fn required(self)
+    where
+        Reason: Excuses<No>,
+    {
+    }
+    /// For a function that is passed as a closure.
+    pub fn reverse_callback<A, L, S, R>(self, _: impl Lanes) -> impl FnMut(bool, &mut Tape, A, L, S) -> R
+    where
+        Reason: Excuses<No>,
+    {
+        |_, _, _, _, _| unreachable!()
+    }
+    pub fn forward_callback<A, L, R>(self, _: impl Lanes) -> impl FnMut(A, L) -> R
+    where
+        Reason: Excuses<No>,
+    {
+        |_, _| unreachable!()
+    }
+
+    // The rest lets the derivative's calls, which do nothing, pass the type checker.
+    pub fn lend<S>(self, _: S) {}
+    pub fn unlent(self) {}
+    pub fn gone(self) -> Option<()> {
+        None
+    }
+    pub fn seed<S>(self, _: S) {}
+    pub fn sweep<M, L, T, A, S>(self, _: M, _: L, _: T, _: A, _: S, (): ()) {}
+    pub fn jvp<L, A, S>(self, _: L, _: A, _: S) {}
+    pub fn value<R>(self, (): ()) -> R {
+        unreachable!()
+    }
+    pub fn pair<R>(self, (): ()) -> (R, ()) {
+        unreachable!()
+    }
+}
+
+/// Makes a rule again in the reverse sweep, where its receiver may be gone.
+pub trait Remade {
+    fn remade() -> Self;
+}
+impl<R: Rule> Remade for R {
+    #[inline(always)]
+    fn remade() -> R {
+        R::RULE
+    }
+}
+impl<Reason> Remade for NoRule<Reason> {
+    #[inline(always)]
+    fn remade() -> Self {
+        Self::default()
+    }
+}
+#[inline(always)]
+pub fn remake<R: Remade>(_: Key<R>) -> R {
+    R::remade()
+}
+
+/// The value of a plain call, with the zero tangent that it has.
+#[inline(always)]
+pub fn with_zero<R, T: Shadow>(value: R) -> (R, T) {
+    (value, zero())
+}
+
+/// In `{ use fallback::*; use path::to::f as callee; .. }` the type `callee` is the companion of
+/// `f` if it has one, and this if not.
+pub mod fallback {
+    use super::NoRule;
+
+    #[allow(non_camel_case_types)]
+    pub enum __callee {}
+    impl __callee {
+        #[inline(always)]
+        pub fn __reverse() -> NoRule {
+            NoRule::default()
+        }
+        #[inline(always)]
+        pub fn __forward() -> NoRule {
+            NoRule::default()
+        }
+    }
+}
+
+/// What a method without a rule gets as `self`: it may write only if it is given no derivative.
+pub trait Receives<Inert> {
+    type Receiver;
+    fn receiver(self) -> Self::Receiver;
+}
+impl<T: ?Sized, Inert> Receives<Inert> for &T {
+    type Receiver = Self;
+    #[inline(always)]
+    fn receiver(self) -> Self {
+        self
+    }
+}
+impl<T: ?Sized> Receives<Yes> for &mut T {
+    type Receiver = Self;
+    #[inline(always)]
+    fn receiver(self) -> Self {
+        self
+    }
+}
+impl<'a, T: ?Sized> Receives<No> for &'a mut T {
+    type Receiver = MethodNeedsAutodiffToWrite<'a, T>;
+    #[inline(always)]
+    fn receiver(self) -> Self::Receiver {
+        MethodNeedsAutodiffToWrite(self)
+    }
+}
+
+/// Its name is the advice, since the borrow checker's message cannot be changed.
+pub struct MethodNeedsAutodiffToWrite<'a, T: ?Sized>(&'a T);
+impl<T: ?Sized> Deref for MethodNeedsAutodiffToWrite<'_, T> {
+    type Target = T;
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        self.0
+    }
+}
+
+/// Looks through one pointer, so that a method's rule is found on the value itself.
+pub struct Peel<'a, T: ?Sized>(pub &'a T);
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<'a, T: ?Sized> Peel<'a, $pointer> {
+            #[inline(always)]
+            pub fn __peel(self) -> Peel<'a, T> {
+                Peel(&**self.0)
+            }
+        }
+    )*};
+}
+pointers!(&T, &mut T, Box<T>, std::rc::Rc<T>, std::sync::Arc<T>);
+
+pub trait NotAPointer: Sized {
+    #[inline(always)]
+    fn __peel(self) -> Self {
+        self
+    }
+}
+impl<T: ?Sized> NotAPointer for Peel<'_, T> {}
+
+/// Results that cannot carry a float. Not `()`: such a call is made for its effects.
+pub trait Discrete {}
+macro_rules! discrete {
+    ($($result:ty),*) => {$(impl Discrete for $result {})*};
+}
+discrete!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
+impl<T: Discrete> Discrete for Option<T> {}
+impl<T: Discrete, E: Discrete> Discrete for Result<T, E> {}
+
+impl<T: Discrete> Key<T> {
+    #[inline(always)]
+    pub fn __discrete(self) -> Key<Yes> {
+        key()
+    }
+}
+impl<T: RefUnwindSafe + ?Sized> Key<T> {
+    /// Whether nothing can be written through a `&T`.
+    #[inline(always)]
+    pub fn __sealed(self) -> Key<Yes> {
+        key()
+    }
+}
+impl<T: crate::tangent::Differentiable> Key<T> {
+    /// Whether no float can be written through a `&mut T`.
+    #[inline(always)]
+    pub fn __floatless(self) -> Key<<T::Tangent as Shadow>::Inert> {
+        key()
+    }
+}
+pub trait Unproven: Sized {
+    #[inline(always)]
+    fn __discrete(self) -> Key<No> {
+        key()
+    }
+    #[inline(always)]
+    fn __sealed(self) -> Key<No> {
+        key()
+    }
+    #[inline(always)]
+    fn __floatless(self) -> Key<No> {
+        key()
+    }
+}
+impl<T: ?Sized> Unproven for Key<T> {}
+
+/// Whether the shadow that `reach` leads to is inert. `reach` is never called.
+#[inline(always)]
+pub fn inert<Root: ?Sized, T: Target + ?Sized>(
+    _: Key<Root>,
+    _reach: impl FnOnce(&mut Root) -> &mut T,
+) -> Key<<T::Owned as Shadow>::Inert> {
+    key()
+}
+
+#[inline(always)]
+pub fn both<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::And<B>> {
+    key()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the derivative of a differentiated value would be lost in `{Self}`",
+    note = "only an integer, a `bool` or an `Ordering` may come out of code that has no derivative",
+    note = "if the value is meant as a constant, use `stop_gradient(..)`"
+)]
+pub trait OnlyDiscrete {}
+impl<T: Discrete> OnlyDiscrete for T {}
+
+/// Checks the result of a standard method that only compares floats, in case it is not that one.
+#[inline(always)]
+pub fn discrete<T: OnlyDiscrete>(result: T) -> T {
+    result
+}

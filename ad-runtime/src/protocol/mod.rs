@@ -1,0 +1,19 @@
+//! How generated code works with types and functions that its macro could not see.
+//!
+//! `docs/architecture.md` describes the call protocol as a whole.
+
+mod callee;
+mod entry;
+mod key;
+mod lend;
+mod primal;
+mod route;
+mod support;
+
+pub use callee::*;
+pub use entry::*;
+pub use key::*;
+pub use lend::*;
+pub use primal::*;
+pub use route::*;
+pub use support::*;

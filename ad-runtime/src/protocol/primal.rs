@@ -1,0 +1,385 @@
+//! Operations on primal values whose types the macro only presumes.
+//!
+//! The macro takes `a.iter()` or `a.push(x)` to be the standard method. It emits these traits in
+//! place of the method, so a type with one of its own gets a compile error, not another meaning.
+
+use crate::tangent::{Items, Shadow, Target};
+use crate::tape::Taped;
+use std::collections::VecDeque;
+
+/// A primitive that fits in a register.
+pub trait Number: Copy {}
+
+/// A `T`, or references to one.
+#[diagnostic::on_unimplemented(
+    message = "the derivative's compiler took this `{Self}` for a `{T}`",
+    note = "bind it with a `let` that states its type, or move the operation into an `#[autodiff]` function"
+)]
+pub trait Scalar<T> {
+    fn scalar(&self) -> T;
+}
+impl<T: Number, S: Scalar<T>> Scalar<T> for &S {
+    #[inline(always)]
+    fn scalar(&self) -> T {
+        S::scalar(self)
+    }
+}
+
+#[inline(always)]
+pub fn scalar<T>(value: &impl Scalar<T>) -> T {
+    value.scalar()
+}
+
+/// An integer that a range can count through.
+pub trait Step: Number {
+    /// How many values `self..end` has.
+    fn steps_to(self, end: Self) -> usize;
+    fn forward(self, steps: usize) -> Self;
+}
+
+#[inline(always)]
+pub fn steps<T: Step>(start: T, end: T) -> usize {
+    start.steps_to(end)
+}
+#[inline(always)]
+pub fn forward<T: Step>(start: T, steps: usize) -> T {
+    start.forward(steps)
+}
+
+macro_rules! numbers {
+    ($($number:ty)*) => {$(
+        impl Number for $number {}
+        impl Scalar<$number> for $number {
+            #[inline(always)]
+            fn scalar(&self) -> Self {
+                *self
+            }
+        }
+    )*};
+}
+
+macro_rules! integers {
+    ($($integer:ty)*) => {$(
+        numbers!($integer);
+        impl Step for $integer {
+            #[inline(always)]
+            fn steps_to(self, end: Self) -> usize {
+                if self < end { end.abs_diff(self).try_into().unwrap_or(usize::MAX) } else { 0 }
+            }
+            #[inline(always)]
+            fn forward(self, steps: usize) -> Self {
+                self.wrapping_add(steps as Self)
+            }
+        }
+    )*};
+}
+integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
+numbers!(f32 f64 bool char);
+
+/// A standard container whose elements are numbered from zero.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` holds differentiated values, but is not a slice, an array, a `Vec` or a `VecDeque`",
+    note = "keep them in one of those; for a method of your own with a standard name, such as `iter` or `len`, call it as `Type::method(..)`"
+)]
+pub trait Sequence {
+    type Item;
+    fn count(&self) -> usize;
+    /// The elements, if they lie side by side.
+    fn contiguous(&self) -> Option<&[Self::Item]>;
+}
+
+#[inline(always)]
+pub fn len(items: &(impl Sequence + ?Sized)) -> usize {
+    items.count()
+}
+
+#[inline(always)]
+pub fn contiguous<S: Sequence + ?Sized>(items: &S, start: usize, len: usize) -> Option<&[S::Item]> {
+    items.contiguous()?.get(start..)?.get(..len)
+}
+
+/// What `container[index]` means for the shadow of the container.
+#[diagnostic::on_unimplemented(
+    message = "indexing `{Self}` with `{Index}` has no derivative",
+    note = "put `#[autodiff]` on its `impl Index`, or keep differentiated values in a slice, an array or a `Vec`"
+)]
+pub trait Locate<Index> {
+    type Location: Taped + Copy;
+    fn locate(&self, index: Index) -> Self::Location;
+    /// The elements, if `self[i]` is the `i`th of a run.
+    type Element;
+    #[inline(always)]
+    fn run(&self) -> Option<&[Self::Element]> {
+        None
+    }
+}
+
+#[inline(always)]
+pub fn locate<C: Locate<I> + ?Sized, I>(container: &C, index: I) -> C::Location {
+    container.locate(index)
+}
+
+/// The shadow of a container that has [`Locate`].
+pub trait Located<Location> {
+    type Item: Target + ?Sized;
+    fn located(&self, location: Location) -> Option<&Self::Item>;
+    fn located_mut(&mut self, location: Location) -> &mut Self::Item;
+}
+
+/// The location of an element of a [`Sequence`]. The index is known anyway, so this is empty.
+#[derive(Clone, Copy)]
+pub struct AtIndex;
+impl Taped for AtIndex {
+    #[inline(always)]
+    fn push_on(self, _: &mut crate::tape::Tape) {}
+    #[inline(always)]
+    fn pop_off(_: &mut crate::tape::Tape) -> Self {
+        Self
+    }
+}
+
+impl<S: Items + ?Sized> Located<(usize, AtIndex)> for S {
+    type Item = S::Item;
+    #[inline(always)]
+    fn located(&self, (at, _): (usize, AtIndex)) -> Option<&S::Item> {
+        self.item(at)
+    }
+    #[inline(always)]
+    fn located_mut(&mut self, (at, _): (usize, AtIndex)) -> &mut S::Item {
+        self.item_mut(at)
+    }
+}
+
+#[inline(always)]
+pub fn located<S: Located<L> + ?Sized, L>(of: Option<&S>, location: L) -> Option<&S::Item> {
+    of?.located(location)
+}
+#[inline(always)]
+pub fn located_mut<S: Located<L> + ?Sized, L>(of: &mut S, location: L) -> &mut S::Item {
+    of.located_mut(location)
+}
+
+macro_rules! sequences {
+    ($([$($generics:tt)*] $sequence:ty: $contiguous:expr;)*) => {$(
+        impl<T, $($generics)*> Sequence for $sequence {
+            type Item = T;
+            #[inline(always)]
+            fn count(&self) -> usize {
+                self.len()
+            }
+            #[inline(always)]
+            fn contiguous(&self) -> Option<&[T]> {
+                Some(self).and_then($contiguous)
+            }
+        }
+        impl<T, $($generics)*> Locate<usize> for $sequence {
+            type Location = AtIndex;
+            type Element = T;
+            #[inline(always)]
+            fn locate(&self, _: usize) -> AtIndex {
+                AtIndex
+            }
+            #[inline(always)]
+            fn run(&self) -> Option<&[T]> {
+                self.contiguous()
+            }
+        }
+    )*};
+}
+sequences! {
+    [] [T]: Some;
+    [] Vec<T>: |items| Some(&items[..]);
+    [const N: usize] [T; N]: |items| Some(&items[..]);
+    [] VecDeque<T>: |_| None;
+}
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        impl<S: Sequence + ?Sized> Sequence for $pointer {
+            type Item = S::Item;
+            #[inline(always)]
+            fn count(&self) -> usize {
+                S::count(self)
+            }
+            #[inline(always)]
+            fn contiguous(&self) -> Option<&[S::Item]> {
+                S::contiguous(self)
+            }
+        }
+        impl<I, S: Locate<I> + ?Sized> Locate<I> for $pointer {
+            type Location = S::Location;
+            type Element = S::Element;
+            #[inline(always)]
+            fn locate(&self, index: I) -> S::Location {
+                S::locate(self, index)
+            }
+            #[inline(always)]
+            fn run(&self) -> Option<&[S::Element]> {
+                S::run(self)
+            }
+        }
+    )*};
+}
+pointers!(&S, &mut S, Box<S>);
+
+/// A sequence that can change its length.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is given differentiated values, but is not a `Vec` or a `VecDeque`",
+    note = "keep them in one of those; for a method of your own with a standard name, such as `push`, call it as `Type::method(..)`"
+)]
+pub trait Growable: Sequence + Sized {
+    fn with_room(capacity: usize) -> Self;
+    fn insert_at(&mut self, at: usize, item: Self::Item);
+    fn remove_at(&mut self, at: usize) -> Self::Item;
+    fn cut_to(&mut self, len: usize);
+}
+
+macro_rules! growables {
+    ($($growable:ident: $push:ident, $pop:ident, $unwrap:expr;)*) => {$(
+        impl<T> Growable for $growable<T> {
+            #[inline(always)]
+            fn with_room(capacity: usize) -> Self {
+                Self::with_capacity(capacity)
+            }
+            #[inline(always)]
+            #[track_caller]
+            fn insert_at(&mut self, at: usize, item: T) {
+                if at == self.len() { self.$push(item) } else { self.insert(at, item) }
+            }
+            #[inline(always)]
+            #[track_caller]
+            fn remove_at(&mut self, at: usize) -> T {
+                let last = (at + 1 == self.len()).then(|| self.$pop()).flatten();
+                last.unwrap_or_else(|| $unwrap(self.remove(at)))
+            }
+            #[inline(always)]
+            fn cut_to(&mut self, len: usize) {
+                self.truncate(len);
+            }
+        }
+    )*};
+}
+growables! {
+    Vec: push, pop, std::convert::identity;
+    VecDeque: push_back, pop_back, Option::unwrap;
+}
+
+/// An array or an `Option`: what `map` gives back in the same shape.
+#[diagnostic::on_unimplemented(
+    message = "`map` on `{Self}` has no derivative",
+    note = "it is differentiated on arrays, on `Option` and on iterators that are built in this function"
+)]
+pub trait Mappable {
+    type Item;
+    type Mapped<U>;
+    fn into_items(self) -> Vec<Self::Item>;
+    fn from_items<U>(items: Vec<U>) -> Self::Mapped<U>;
+}
+impl<T, const N: usize> Mappable for [T; N] {
+    type Item = T;
+    type Mapped<U> = [U; N];
+    fn into_items(self) -> Vec<T> {
+        self.into()
+    }
+    fn from_items<U>(items: Vec<U>) -> [U; N] {
+        array_of(items)
+    }
+}
+impl<T> Mappable for Option<T> {
+    type Item = T;
+    type Mapped<U> = Option<U>;
+    fn into_items(self) -> Vec<T> {
+        self.into_iter().collect()
+    }
+    fn from_items<U>(mut items: Vec<U>) -> Option<U> {
+        items.pop()
+    }
+}
+impl<M: Mappable + Copy> Mappable for &M {
+    type Item = M::Item;
+    type Mapped<U> = M::Mapped<U>;
+    fn into_items(self) -> Vec<M::Item> {
+        M::into_items(*self)
+    }
+    fn from_items<U>(items: Vec<U>) -> M::Mapped<U> {
+        M::from_items(items)
+    }
+}
+
+pub fn mapped<M: Mappable, U>(_: super::Key<M>, items: Vec<U>) -> M::Mapped<U> {
+    M::from_items(items)
+}
+
+pub fn array_of<T, const N: usize>(items: Vec<T>) -> [T; N] {
+    items.try_into().unwrap_or_else(|_| unreachable!("one item was made for each element"))
+}
+
+/// The length of an array whose type only rustc knows.
+#[inline(always)]
+pub fn array_len<T, const N: usize>(_: super::Key<[T; N]>) -> usize {
+    N
+}
+
+#[inline(always)]
+pub fn array_keyed<T, const N: usize>(_: super::Key<[T; N]>, items: Vec<T>) -> [T; N] {
+    array_of(items)
+}
+
+/// Moves the elements of one shadow into a shadow of another kind of sequence.
+pub fn regroup<From: Items, To: Items + Shadow>(mut from: From, len: usize) -> To {
+    let mut to = To::shapeless();
+    for at in 0..len {
+        if from.item(at).is_some() {
+            *to.item_mut(at) = crate::tangent::take(from.item_mut(at));
+        }
+    }
+    to
+}
+
+/// `Option` or `Result`, where the macro cannot tell which.
+#[diagnostic::on_unimplemented(
+    message = "this is differentiated on `Option` and `Result`, but `{Self}` is neither",
+    note = "for a method of your own with a standard name, call it as `Type::method(..)`"
+)]
+pub trait Fallible {
+    type Value;
+    fn value(&self) -> Option<&Self::Value>;
+    fn value_mut(&mut self) -> Option<&mut Self::Value>;
+    fn into_value(self) -> Option<Self::Value>;
+}
+impl<T> Fallible for Option<T> {
+    type Value = T;
+    #[inline(always)]
+    fn value(&self) -> Option<&T> {
+        self.as_ref()
+    }
+    #[inline(always)]
+    fn value_mut(&mut self) -> Option<&mut T> {
+        self.as_mut()
+    }
+    #[inline(always)]
+    fn into_value(self) -> Self {
+        self
+    }
+}
+impl<T, E> Fallible for Result<T, E> {
+    type Value = T;
+    #[inline(always)]
+    fn value(&self) -> Option<&T> {
+        self.as_ref().ok()
+    }
+    #[inline(always)]
+    fn value_mut(&mut self) -> Option<&mut T> {
+        self.as_mut().ok()
+    }
+    #[inline(always)]
+    fn into_value(self) -> Option<T> {
+        self.ok()
+    }
+}
+
+/// A variable that is assigned on some paths only, which rustc cannot tell from the flags.
+#[inline(always)]
+pub fn held<T>(slot: Option<T>) -> T {
+    slot.expect("assigned on every path that reads it")
+}

@@ -1,0 +1,86 @@
+//! Finds an element of a user's container in its shadow, by the way that its `impl Index` takes.
+
+use super::{Key, Located, key};
+use crate::tangent::{No, Shadow, Yes};
+use crate::tape::{Tape, Taped};
+
+/// Which branch of `index` was taken, and then the indices on the way to the element.
+pub struct Route<Container: ?Sized, Index, const N: usize>([usize; N], Key<(Key<Container>, Index)>);
+
+impl<C: ?Sized, I, const N: usize> Route<C, I, N> {
+    #[inline(always)]
+    pub fn new(steps: [usize; N]) -> Self {
+        Self(steps, key())
+    }
+}
+impl<C: ?Sized, I, const N: usize> Clone for Route<C, I, N> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+impl<C: ?Sized, I, const N: usize> Copy for Route<C, I, N> {}
+
+impl<C: ?Sized, I, const N: usize> Taped for Route<C, I, N> {
+    #[inline(always)]
+    fn push_on(self, tape: &mut Tape) {
+        tape.push(self.0);
+    }
+    #[inline(always)]
+    fn pop_off(tape: &mut Tape) -> Self {
+        Self::new(tape.pop())
+    }
+}
+
+/// What `#[autodiff] impl Index` implements. The shadow's type cannot be named in an `impl` header,
+/// so this goes on the container.
+pub trait Routed<Index> {
+    type Whole: Shadow;
+    type Part: Shadow;
+    fn follow<'s>(whole: &'s Self::Whole, steps: &[usize]) -> Option<&'s Self::Part>;
+    fn follow_mut<'s>(whole: &'s mut Self::Whole, steps: &[usize]) -> &'s mut Self::Part;
+}
+
+/// Chooses by [`Shadow::Inert`]: a container in a skipped field has no shadow to go into.
+pub trait Follows<S, Container: ?Sized, Index> {
+    type Part: Shadow;
+    fn follow<'s>(whole: &'s S, steps: &[usize]) -> Option<&'s Self::Part>;
+    fn follow_mut<'s>(whole: &'s mut S, steps: &[usize]) -> &'s mut Self::Part;
+}
+impl<S: Shadow, C: ?Sized, I> Follows<S, C, I> for Yes {
+    type Part = S;
+    #[inline(always)]
+    fn follow<'s>(_: &'s S, _: &[usize]) -> Option<&'s S> {
+        None
+    }
+    #[inline(always)]
+    fn follow_mut<'s>(whole: &'s mut S, _: &[usize]) -> &'s mut S {
+        whole
+    }
+}
+impl<S, C: Routed<I, Whole = S> + ?Sized, I> Follows<S, C, I> for No {
+    type Part = C::Part;
+    #[inline(always)]
+    fn follow<'s>(whole: &'s S, steps: &[usize]) -> Option<&'s C::Part> {
+        C::follow(whole, steps)
+    }
+    #[inline(always)]
+    fn follow_mut<'s>(whole: &'s mut S, steps: &[usize]) -> &'s mut C::Part {
+        C::follow_mut(whole, steps)
+    }
+}
+
+impl<S: Shadow, C: ?Sized, I, const N: usize> Located<(usize, Route<C, I, N>)> for S
+where
+    S::Inert: Follows<S, C, I>,
+{
+    type Item = <S::Inert as Follows<S, C, I>>::Part;
+    #[inline(always)]
+    fn located(&self, (_, route): (usize, Route<C, I, N>)) -> Option<&Self::Item> {
+        S::Inert::follow(self, &route.0)
+    }
+    #[inline(always)]
+    fn located_mut(&mut self, (_, route): (usize, Route<C, I, N>)) -> &mut Self::Item {
+        S::Inert::follow_mut(self, &route.0)
+    }
+}

@@ -1,0 +1,180 @@
+//! Vector lanes for generated loops, chosen at run time.
+//!
+//! A function with vector loops is generic over [`Lanes`]. It starts by asking for wider ones and,
+//! if the machine has them, calls itself with those, so it is compiled once for each width.
+
+use fearless_simd::{Level, Simd, prelude::*};
+use std::any::TypeId;
+use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+pub trait Lanes: Copy {
+    type Wider: Lanes;
+    type Settled: Lanes<Vector = Self::Vector>;
+    type Vector: Copy
+        + Add<Output = Self::Vector>
+        + Sub<Output = Self::Vector>
+        + Mul<Output = Self::Vector>
+        + Div<Output = Self::Vector>
+        + Neg<Output = Self::Vector>;
+
+    fn wider(self) -> Option<Self::Wider>;
+    /// The same lanes, but callees will not look for wider ones again.
+    fn settled(self) -> Self::Settled;
+    fn width(self) -> usize;
+    /// Runs `body`, which has to be `#[inline(always)]`, with these lanes' instructions enabled.
+    fn run<R>(self, body: impl FnOnce() -> R) -> R;
+    fn splat(self, value: f64) -> Self::Vector;
+    fn load(self, from: &[f64], at: usize) -> Self::Vector;
+    fn store(self, to: &mut [f64], at: usize, value: Self::Vector);
+    fn sum(self, value: Self::Vector) -> f64;
+    fn sqrt(self, value: Self::Vector) -> Self::Vector;
+    /// The product, but zero in the lanes where `derivative` is.
+    fn scale(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
+
+    #[inline(always)]
+    fn accumulate(self, to: &mut [f64], at: usize, term: Self::Vector) {
+        self.store(to, at, self.load(to, at) + term);
+    }
+}
+
+/// An instruction set, and the next better one.
+pub trait Ladder: Simd {
+    type Next: Ladder;
+    fn next() -> Option<Self::Next>;
+}
+
+/// Whether lanes may still be traded for wider ones.
+pub trait Search: Copy {
+    type Next<S: Ladder>: Ladder;
+    fn next<S: Ladder>() -> Option<Self::Next<S>>;
+}
+
+#[derive(Clone, Copy)]
+pub struct Climbing;
+impl Search for Climbing {
+    type Next<S: Ladder> = S::Next;
+    #[inline(always)]
+    fn next<S: Ladder>() -> Option<S::Next> {
+        S::next()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Settled;
+impl Search for Settled {
+    type Next<S: Ladder> = S;
+    #[inline(always)]
+    fn next<S: Ladder>() -> Option<S> {
+        None
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Using<S, Stage = Climbing>(S, Stage);
+
+static WIDEST: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Keeps all threads to at most `width` lanes, where they have a choice, so tests reach each path.
+pub fn limit_lanes(width: usize) {
+    WIDEST.store(width, Ordering::Relaxed);
+}
+
+impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
+    type Wider = Using<Stage::Next<S>, Stage>;
+    type Settled = Using<S, Settled>;
+    type Vector = S::f64s;
+
+    #[inline(always)]
+    fn wider(self) -> Option<Self::Wider> {
+        let wider = Using(Stage::next::<S>()?, self.1);
+        (wider.width() <= WIDEST.load(Ordering::Relaxed)).then_some(wider)
+    }
+    #[inline(always)]
+    fn settled(self) -> Self::Settled {
+        Using(self.0, Settled)
+    }
+    #[inline(always)]
+    fn width(self) -> usize {
+        S::f64s::LEN
+    }
+    #[inline(always)]
+    fn run<R>(self, body: impl FnOnce() -> R) -> R {
+        self.0.vectorize(body)
+    }
+    #[inline(always)]
+    fn splat(self, value: f64) -> S::f64s {
+        S::f64s::splat(self.0, value)
+    }
+    #[inline(always)]
+    fn load(self, from: &[f64], at: usize) -> S::f64s {
+        S::f64s::from_slice(self.0, &from[at..at + self.width()])
+    }
+    #[inline(always)]
+    fn store(self, to: &mut [f64], at: usize, value: S::f64s) {
+        value.store_slice(&mut to[at..at + self.width()]);
+    }
+    #[inline(always)]
+    fn sum(self, value: S::f64s) -> f64 {
+        value.reduce_sum()
+    }
+    #[inline(always)]
+    fn sqrt(self, value: S::f64s) -> S::f64s {
+        value.sqrt()
+    }
+    #[inline(always)]
+    fn scale(self, derivative: S::f64s, factor: S::f64s) -> S::f64s {
+        let zero = self.splat(0.0);
+        derivative.simd_eq(zero).select(zero, derivative * factor)
+    }
+}
+
+/// Lists instruction sets from the one that every such machine has to the best.
+macro_rules! ladder {
+    ($first:ty = $token:expr $(, $rest:ty = $detect:ident)*) => {
+        /// The lanes that need no detection.
+        #[inline(always)]
+        pub fn baseline() -> Using<$first> {
+            Using($token, Climbing)
+        }
+        ladder!(@steps $first $(, $rest = $detect)*);
+    };
+    (@steps $last:ty) => {
+        impl Ladder for $last {
+            type Next = Self;
+            #[inline(always)]
+            fn next() -> Option<Self> {
+                None
+            }
+        }
+    };
+    (@steps $this:ty, $next:ty = $detect:ident $($rest:tt)*) => {
+        impl Ladder for $this {
+            type Next = $next;
+            #[inline(always)]
+            fn next() -> Option<$next> {
+                Level::new().$detect()
+            }
+        }
+        ladder!(@steps $next $($rest)*);
+    };
+}
+
+#[cfg(target_arch = "x86_64")]
+ladder!(
+    fearless_simd::Sse2 = Level::baseline().as_sse2().expect("x86-64 includes SSE2"),
+    fearless_simd::Avx2 = as_avx2,
+    fearless_simd::Avx512 = as_avx512
+);
+#[cfg(target_arch = "aarch64")]
+ladder!(fearless_simd::Neon = Level::baseline().as_neon().expect("AArch64 includes NEON"));
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+ladder!(fearless_simd::Fallback = fearless_simd::Fallback::new());
+
+/// `items`, if they are `f64`s.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn as_floats_mut<T: 'static>(items: &mut [T]) -> Option<&mut [f64]> {
+    // SAFETY: `T` is `f64`, so the cast changes nothing.
+    (TypeId::of::<T>() == TypeId::of::<f64>()).then(|| unsafe { &mut *(&raw mut *items as *mut [f64]) })
+}

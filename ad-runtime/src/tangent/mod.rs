@@ -1,0 +1,79 @@
+//! Which types have derivatives, and the types that hold those derivatives.
+
+mod access;
+mod containers;
+mod leaves;
+mod shadow;
+mod shape;
+
+pub use access::*;
+pub use containers::add_other_variant;
+pub use leaves::{Real, Untracked, Zero, lit};
+pub use shadow::*;
+pub use shape::*;
+
+/// A type whose floats can be differentiated.
+///
+/// Derive it for your own structs and enums. It is not meant to be implemented by hand.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` takes part in a derivative, but is not `Differentiable`",
+    label = "this has to carry derivatives",
+    note = "put `#[derive(Differentiable)]` on a type of your own",
+    note = "to keep it constant, leave a parameter out of `#[autodiff(wrt(..))]`, or mark a field `#[autodiff(skip)]`"
+)]
+pub trait Differentiable {
+    /// The type of its tangents and gradients.
+    type Tangent: Shadow
+    where
+        Self: Sized;
+
+    /// A tangent of the same shape, all zero.
+    fn zero_tangent(&self) -> Self::Tangent
+    where
+        Self: Sized;
+
+    /// The first place where `tangent` has another shape than `self`.
+    #[doc(hidden)]
+    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit>
+    where
+        Self: Sized;
+
+    /// Shows each differentiated float, in declaration order.
+    #[doc(hidden)]
+    fn __each_float(&self, visitor: &mut impl FnMut(Leaf))
+    where
+        Self: Sized;
+
+    /// Replaces each differentiated float, in the same order.
+    #[doc(hidden)]
+    fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64)
+    where
+        Self: Sized;
+}
+
+/// One float of a value, with the precision that it is held in.
+#[derive(Clone, Copy, Debug)]
+pub struct Leaf {
+    pub value: f64,
+    pub epsilon: f64,
+}
+
+/// Extends [`Differentiable::Tangent`] to slices.
+pub trait HasTangent {
+    type Tangent;
+}
+impl<T: Differentiable> HasTangent for T {
+    type Tangent = T::Tangent;
+}
+impl<T: Differentiable> HasTangent for [T] {
+    type Tangent = Vec<T::Tangent>;
+}
+
+/// The type of the tangents and gradients of `T`.
+pub type Tangent<T> = <T as HasTangent>::Tangent;
+
+/// [`Tangent`] for sized types, which gives better error messages.
+pub type Tan<T> = <T as Differentiable>::Tangent;
+
+/// The shadow that generated code keeps for a `T`: its tangent, less any outer boxes.
+pub type ShadowOf<T> = <Tan<T> as Shadow>::Core;

@@ -1,0 +1,206 @@
+//! Tangents as generated code holds them.
+//!
+//! # Lazy shadows
+//!
+//! A shadow starts with no shape: an empty `Vec`, a `None`, any variant of an enum. What it lacks
+//! reads as zero and appears when written. So the reverse sweep never needs a value to make its
+//! adjoint, and constant code may reshape a buffer freely until a derivative first reaches it.
+//! A shadow is never longer than its primal, and where their variants differ it is all zero.
+
+use super::Differentiable;
+use std::any::{Any, type_name};
+
+/// A boolean at the level of types.
+pub trait Flag {
+    const HOLDS: bool;
+    type And<Other: Flag>: Flag;
+    type Or<Other: Flag>: Flag;
+}
+pub enum Yes {}
+pub enum No {}
+impl Flag for Yes {
+    const HOLDS: bool = true;
+    type And<Other: Flag> = Other;
+    type Or<Other: Flag> = Yes;
+}
+impl Flag for No {
+    const HOLDS: bool = false;
+    type And<Other: Flag> = No;
+    type Or<Other: Flag> = Other;
+}
+
+/// A tangent type. The names are odd so that they never clash with those of `num_traits::Float`.
+pub trait Shadow: Differentiable<Tangent = Self> + Clone + 'static {
+    /// Itself without outer boxes. The macro cannot see a `Box`, so shadows look through them.
+    type Core: Shadow<Core = Self::Core>;
+    /// Whether the type has no room for a derivative.
+    type Inert: Flag;
+    /// Whether it stands for a type that is not `Differentiable`.
+    const UNTRACKED: bool = false;
+
+    fn shapeless() -> Self;
+    fn unboxed(&self) -> &Self::Core;
+    fn unboxed_mut(&mut self) -> &mut Self::Core;
+    fn add_scaled_shadow(&mut self, other: &Self, scale: f64);
+
+    #[inline]
+    fn add_shadow(&mut self, other: Self) {
+        self.add_scaled_shadow(&other, 1.0);
+    }
+
+    /// Makes it zero, keeping its storage where it can.
+    #[inline]
+    fn reset_shadow(&mut self) {
+        *self = Self::shapeless();
+    }
+}
+
+/// The members of [`Shadow`] for a type that is not a box.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __unboxed {
+    () => {
+        type Core = Self;
+        #[inline(always)]
+        fn unboxed(&self) -> &Self {
+            self
+        }
+        #[inline(always)]
+        fn unboxed_mut(&mut self) -> &mut Self {
+            self
+        }
+    };
+}
+
+#[inline(always)]
+pub fn zero<S: Shadow>() -> S {
+    S::shapeless()
+}
+
+pub fn is_zero(shadow: &impl Shadow) -> bool {
+    let mut zero = true;
+    shadow.__each_float(&mut |leaf| zero &= leaf.value == 0.0);
+    zero
+}
+
+/// Two shadows of one value have the same type, unless one is of a constant, such as a skipped
+/// field. No bound can say that in generic code, so they meet through `Any`, which folds away.
+#[inline(always)]
+#[track_caller]
+pub(crate) fn expect_inert<A: Shadow, B: Shadow>() {
+    assert!(
+        A::Inert::HOLDS || B::Inert::HOLDS,
+        "pullback cannot follow the implicit conversion between the types whose tangents are \
+         `{}` and `{}`; write the conversion out",
+        type_name::<A>(),
+        type_name::<B>(),
+    );
+}
+
+/// `shadow` as a `To`, or zero if either is inert.
+#[inline(always)]
+#[track_caller]
+pub fn cast<From: Shadow, To: Shadow>(shadow: From) -> To {
+    let mut slot = Some(shadow);
+    let same = (&mut slot as &mut dyn Any).downcast_mut::<Option<To>>();
+    same.and_then(Option::take).unwrap_or_else(|| {
+        expect_inert::<From, To>();
+        zero()
+    })
+}
+
+/// A shadow or a slice of one: what a place in a shadow can name.
+pub trait Target {
+    type Owned: Shadow;
+    fn copied(&self) -> Self::Owned;
+    fn taken(&mut self) -> Self::Owned;
+    fn emptied(&mut self);
+    fn added(&mut self, other: Self::Owned);
+    fn added_scaled(&mut self, other: &Self::Owned, scale: f64);
+}
+impl<S: Shadow> Target for S {
+    type Owned = S;
+    #[inline(always)]
+    fn copied(&self) -> S {
+        self.clone()
+    }
+    #[inline(always)]
+    fn taken(&mut self) -> S {
+        std::mem::replace(self, zero())
+    }
+    #[inline(always)]
+    fn emptied(&mut self) {
+        self.reset_shadow();
+    }
+    #[inline(always)]
+    fn added(&mut self, other: S) {
+        self.add_shadow(other);
+    }
+    #[inline(always)]
+    fn added_scaled(&mut self, other: &S, scale: f64) {
+        self.add_scaled_shadow(other, scale);
+    }
+}
+impl<S: Shadow> Target for [S] {
+    type Owned = Vec<S>;
+    fn copied(&self) -> Vec<S> {
+        self.to_vec()
+    }
+    fn taken(&mut self) -> Vec<S> {
+        self.iter_mut().map(S::taken).collect()
+    }
+    fn emptied(&mut self) {
+        self.iter_mut().for_each(S::reset_shadow);
+    }
+    #[inline]
+    fn added(&mut self, other: Vec<S>) {
+        self.added_scaled(&other, 1.0);
+    }
+    #[inline]
+    fn added_scaled(&mut self, other: &Vec<S>, scale: f64) {
+        for (sum, term) in self[..other.len()].iter_mut().zip(other) {
+            sum.add_scaled_shadow(term, scale);
+        }
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn add<T: Target + ?Sized>(place: &mut T, term: impl Shadow) {
+    place.added(cast(term));
+}
+
+/// A zero scale adds exactly nothing, even to an infinite term.
+#[inline]
+#[track_caller]
+pub fn add_scaled<T: Target + ?Sized, S: Shadow>(place: &mut T, term: &S, scale: impl Into<f64>) {
+    let scale = scale.into();
+    match (term as &dyn Any).downcast_ref() {
+        Some(term) if scale != 0.0 => place.added_scaled(term, scale),
+        Some(_) => {}
+        None => expect_inert::<S, T::Owned>(),
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn take<T: Target + ?Sized, S: Shadow>(place: &mut T) -> S {
+    cast(place.taken())
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn read<T: Target + ?Sized, S: Shadow>(place: Option<&T>) -> S {
+    place.map_or_else(zero, |place| cast(place.copied()))
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn set<S: Shadow>(place: &mut S, value: impl Shadow) {
+    *place = cast(value);
+}
+
+#[inline(always)]
+pub fn clear<T: Target + ?Sized>(place: &mut T) {
+    place.emptied();
+}

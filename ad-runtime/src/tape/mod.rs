@@ -1,0 +1,187 @@
+//! What a forward sweep leaves for its reverse sweep.
+
+mod copies;
+mod pool;
+mod stack;
+
+pub use copies::LONGEST_SNAPSHOT;
+pub use pool::{Lease, peak_bytes, release};
+pub use stack::Stack;
+
+/// One stack for each kind of residual, shared by all the calls under one entry point.
+#[derive(Default)]
+pub struct Tape {
+    pub reals: Stack<f64>,
+    singles: Stack<f32>,
+    words: Stack<u64>,
+    flags: Stack<bool>,
+    /// Buffers that went out of scope while the reverse sweep still reads them.
+    kept: Vec<Vec<f64>>,
+    kept_floats: usize,
+    most_kept_floats: usize,
+    /// Storage for the shadows of local buffers, so that a warm gradient allocates none.
+    spare: Vec<Vec<f64>>,
+    /// What custom rules keep, of any type.
+    stashed: Vec<Box<dyn std::any::Any>>,
+    spill: Option<Box<Tape>>,
+}
+
+impl Tape {
+    #[inline(always)]
+    pub fn push(&mut self, residual: impl Taped) {
+        residual.push_on(self);
+    }
+
+    #[inline(always)]
+    pub fn pop<T: Taped>(&mut self) -> T {
+        T::pop_off(self)
+    }
+
+    /// An empty shadow, with the storage of an earlier one if there is any.
+    #[inline]
+    pub fn buffer(&mut self) -> Vec<f64> {
+        self.spare.pop().unwrap_or_default()
+    }
+
+    #[inline]
+    pub fn recycle(&mut self, mut buffer: Vec<f64>) {
+        buffer.clear();
+        self.spare.push(buffer);
+    }
+
+    /// A second tape, for residuals that are not popped in step with the others.
+    #[inline]
+    pub fn spill(&mut self) -> &mut Tape {
+        self.spill.get_or_insert_default()
+    }
+
+    fn rewind(&mut self) {
+        self.reals.rewind();
+        self.singles.rewind();
+        self.words.rewind();
+        self.flags.rewind();
+        self.kept.clear();
+        self.kept_floats = 0;
+        self.stashed.clear();
+        if let Some(spill) = &mut self.spill {
+            spill.rewind();
+        }
+    }
+
+    fn peak_bytes(&self) -> usize {
+        self.reals.peak_bytes()
+            + self.singles.peak_bytes()
+            + self.words.peak_bytes()
+            + self.flags.peak_bytes()
+            + self.most_kept_floats * size_of::<f64>()
+            + self.spill.as_deref().map_or(0, Self::peak_bytes)
+    }
+}
+
+/// A type that can be put on the tape.
+#[diagnostic::on_unimplemented(
+    message = "the reverse sweep of the derivative needs this `{Self}`, which cannot be stored",
+    note = "numbers and tuples of them can be; compute one of those first"
+)]
+pub trait Taped: Sized {
+    fn push_on(self, tape: &mut Tape);
+    fn pop_off(tape: &mut Tape) -> Self;
+}
+
+macro_rules! primitives {
+    ($($stack:ident: $($primitive:ty)*;)*) => {$($(
+        impl Taped for $primitive {
+            #[inline(always)]
+            fn push_on(self, tape: &mut Tape) {
+                tape.$stack.push(self as _);
+            }
+            #[inline(always)]
+            fn pop_off(tape: &mut Tape) -> Self {
+                tape.$stack.pop() as _
+            }
+        }
+    )*)*};
+}
+primitives! {
+    reals: f64;
+    singles: f32;
+    flags: bool;
+    words: u8 u16 u32 u64 usize i8 i16 i32 i64 isize;
+}
+
+macro_rules! composites {
+    ($([$($generics:tt)*] $composite:ty: |$this:ident| $parts:expr, |$popped:pat_param| -> $as:ty $whole:block)*) => {$(
+        impl<$($generics)*> Taped for $composite {
+            #[inline(always)]
+            fn push_on(self, tape: &mut Tape) {
+                let $this = self;
+                tape.push($parts);
+            }
+            #[inline(always)]
+            fn pop_off(tape: &mut Tape) -> Self {
+                let $popped: $as = tape.pop();
+                $whole
+            }
+        }
+    )*};
+}
+composites! {
+    [] u128: |x| ((x >> 64) as u64, x as u64), |(high, low)| -> (u64, u64) {
+        u128::from(high) << 64 | u128::from(low)
+    }
+    [] i128: |x| x as u128, |bits| -> u128 { bits as i128 }
+    [] char: |x| u32::from(x), |code| -> u32 { char::from_u32(code).unwrap_or_default() }
+    [A: Taped] (A,): |x| x.0, |a| -> A { (a,) }
+    [A: Taped, B: Taped, C: Taped] (A, B, C): |x| (x.0, (x.1, x.2)), |(a, (b, c))| -> (A, (B, C)) {
+        (a, b, c)
+    }
+    [A: Taped, B: Taped, C: Taped, D: Taped] (A, B, C, D):
+        |x| (x.0, (x.1, x.2, x.3)), |(a, (b, c, d))| -> (A, (B, C, D)) { (a, b, c, d) }
+}
+
+impl Taped for () {
+    #[inline(always)]
+    fn push_on(self, _: &mut Tape) {}
+    #[inline(always)]
+    fn pop_off(_: &mut Tape) {}
+}
+
+impl<A: Taped, B: Taped> Taped for (A, B) {
+    #[inline(always)]
+    fn push_on(self, tape: &mut Tape) {
+        tape.push(self.0);
+        tape.push(self.1);
+    }
+    #[inline(always)]
+    fn pop_off(tape: &mut Tape) -> Self {
+        let second = tape.pop();
+        (tape.pop(), second)
+    }
+}
+
+impl<T: Taped, const N: usize> Taped for [T; N] {
+    #[inline(always)]
+    fn push_on(self, tape: &mut Tape) {
+        self.into_iter().rev().for_each(|item| tape.push(item));
+    }
+    #[inline(always)]
+    fn pop_off(tape: &mut Tape) -> Self {
+        std::array::from_fn(|_| tape.pop())
+    }
+}
+
+/// A buffer is moved to the tape, not copied.
+impl Taped for Vec<f64> {
+    #[inline]
+    fn push_on(self, tape: &mut Tape) {
+        tape.kept_floats += self.len();
+        tape.most_kept_floats = tape.most_kept_floats.max(tape.kept_floats);
+        tape.kept.push(self);
+    }
+    #[inline]
+    fn pop_off(tape: &mut Tape) -> Self {
+        let buffer = tape.kept.pop().expect("the forward sweep kept this buffer");
+        tape.kept_floats -= buffer.len();
+        buffer
+    }
+}

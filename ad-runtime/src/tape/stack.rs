@@ -1,0 +1,58 @@
+//! A stack that keeps its storage initialised, so that a block can be claimed without writing it.
+
+/// `slots` never shrinks: its length is the most that the stack has held.
+#[derive(Clone, Default)]
+pub struct Stack<T> {
+    pub slots: Vec<T>,
+    top: usize,
+}
+
+impl<T: Copy + Default> Stack<T> {
+    #[inline(always)]
+    pub fn push(&mut self, value: T) {
+        let top = self.top;
+        match self.slots.get_mut(top) {
+            Some(slot) => *slot = value,
+            None => self.grow(top + 1, value),
+        }
+        self.top = top + 1;
+    }
+
+    #[inline(always)]
+    pub fn pop(&mut self) -> T {
+        self.top -= 1;
+        self.slots[self.top]
+    }
+
+    /// Claims `len` slots, and returns the position of the first.
+    #[inline(always)]
+    pub fn push_block(&mut self, len: usize) -> usize {
+        let start = self.top;
+        self.top = start.saturating_add(len);
+        if self.top > self.slots.len() {
+            self.grow(self.top, T::default());
+        }
+        start
+    }
+
+    /// Gives up the last `len` slots, which keep their values until the next push.
+    #[inline(always)]
+    pub fn pop_block(&mut self, len: usize) -> usize {
+        self.top -= len;
+        self.top
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self, len: usize, value: T) {
+        self.slots.resize(len, value);
+    }
+
+    pub(super) fn rewind(&mut self) {
+        self.top = 0;
+    }
+
+    pub(super) fn peak_bytes(&self) -> usize {
+        size_of_val(self.slots.as_slice())
+    }
+}
