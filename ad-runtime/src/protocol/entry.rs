@@ -78,3 +78,6 @@ impl NotPromised for No {}
 
 /// Checks that a trait lacks a mode which one of its impls lacks.
 pub fn not_promised<Promised: NotPromised>(_: Key<Promised>) {}
+
+/// Puts the error for a missing derive on the type's own tokens.
+pub fn require_differentiable<T: Differentiable>() {}

@@ -1,0 +1,85 @@
+//! Writes generated code out for people to read.
+
+use super::Function;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use std::fmt::Write;
+use std::path::Path;
+use syn::ext::IdentExt;
+use syn::visit_mut::VisitMut;
+
+/// Names the directory to write to.
+const VARIABLE: &str = "PULLBACK_EXPLAIN";
+
+/// An item that makes cargo expand the macro again when the variable changes.
+pub fn dependency() -> TokenStream {
+    quote!(
+        const _: ::core::option::Option<&str> = ::core::option_env!(#VARIABLE);
+    )
+}
+
+/// Removes what is there for rustc only.
+struct Tidy<'a>(&'a syn::Path);
+
+impl VisitMut for Tidy<'_> {
+    fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
+        function.attrs.clear();
+        syn::visit_mut::visit_item_fn_mut(self, function);
+    }
+
+    fn visit_path_mut(&mut self, path: &mut syn::Path) {
+        let runtime = &self.0.segments;
+        let is_prelude = path.leading_colon.is_some() && path.segments.iter().any(|s| s.ident == "Option");
+        if path.segments.len() > runtime.len() && path.segments.iter().zip(runtime).all(|(a, b)| a == b) {
+            let rest = path.segments.iter().skip(runtime.len());
+            *path = syn::parse_quote!(rt #(::#rest)*);
+        } else if is_prelude && let Some(last) = path.segments.last() {
+            *path = last.clone().into();
+        }
+        syn::visit_mut::visit_path_mut(self, path);
+    }
+
+    fn visit_qself_mut(&mut self, qualified: &mut syn::QSelf) {
+        // The trait's path is about to lose the runtime's segments but one.
+        if qualified.position > self.0.segments.len() {
+            qualified.position = qualified.position + 1 - self.0.segments.len();
+        }
+        self.visit_type_mut(&mut qualified.ty);
+    }
+}
+
+impl Function<'_> {
+    /// Writes one file with its bodies, headed by what the compiler reported on each.
+    pub(super) fn explain(&self, bodies: &[TokenStream], reports: &[(&str, Vec<String>)]) -> syn::Result<()> {
+        let Some(directory) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else {
+            return Ok(());
+        };
+        let (name, at) = (self.sig.ident.unraw(), self.sig.ident.span().unwrap());
+        let mut text = format!("// The derivatives of `{name}`, from {}:{}.\n", at.file(), at.line());
+        for (body, report) in reports.iter().filter(|(_, report)| !report.is_empty()) {
+            let _ = writeln!(text, "//\n// {}:", self.hidden(body));
+            report
+                .iter()
+                .flat_map(|sentence| sentence.lines())
+                .for_each(|line| text += &format!("//   {line}\n"));
+        }
+        let code = quote!(#(#bodies)*);
+        text += "\n";
+        text += &syn::parse2(code.clone()).map_or(code.to_string(), |mut file: syn::File| {
+            Tidy(&self.runtime).visit_file_mut(&mut file);
+            prettyplease::unparse(&file)
+        });
+
+        let source = Path::new(&at.file()).with_extension("");
+        let owner = self.owner.self_ty.to_token_stream();
+        let words = format!("{} {owner} {name} {}", source.display(), at.line());
+        let words: Vec<_> =
+            words.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| !w.is_empty()).collect();
+        let file = Path::new(&directory).join(words.join("-") + ".rs");
+        std::fs::create_dir_all(&directory).and_then(|()| std::fs::write(&file, text)).map_err(|error| {
+            let advice =
+                format!("`#[autodiff]` cannot write {}: {error}; change or unset {VARIABLE}", file.display());
+            syn::Error::new(self.sig.ident.span(), advice)
+        })
+    }
+}

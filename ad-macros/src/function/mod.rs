@@ -1,0 +1,281 @@
+//! One annotated function, and the pieces of code that it gets wherever it is declared.
+//!
+//! Its *bodies* hold the derivatives. A call site reaches them through a *rule*, which a *probe*
+//! hands out; users reach them through *entry points*.
+
+mod bodies;
+mod custom;
+mod entry;
+mod explain;
+mod generics;
+pub mod promise;
+mod rule;
+mod types;
+
+pub use explain::dependency as explain_dependency;
+pub use rule::Poison;
+
+use crate::options::{Mode, Options};
+use crate::rewrite::{self, parameter_names};
+use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::Scope;
+use pullback_ir::ir::Passing;
+use pullback_ir::signature::{Parameter, Role, Signature, hygienic};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::visit::Visit;
+use syn::{Attribute, Error, FnArg, Generics, Path, Result, Type, Visibility};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Home {
+    Free,
+    Inherent,
+    Trait,
+    TraitImpl,
+    /// The `impl` of an operator. Its bodies go in an `impl` of one of the runtime's traits.
+    Operator,
+}
+
+/// What a function is declared in.
+pub struct Owner<'a> {
+    pub home: Home,
+    pub generics: Generics,
+    pub self_ty: Option<Type>,
+    /// The trait that has the function.
+    pub declared_in: Option<Path>,
+    /// The trait that has its bodies.
+    pub bodies_in: Option<Path>,
+    pub scope: &'a Scope,
+}
+
+/// A function as the user wrote it.
+pub struct Written<'a> {
+    pub vis: &'a Visibility,
+    pub sig: &'a syn::Signature,
+    pub body: Option<&'a syn::Block>,
+}
+
+pub struct Function<'a> {
+    owner: &'a Owner<'a>,
+    written: Written<'a>,
+    options: &'a Options,
+    /// With names for the types and lifetimes that the written one leaves without.
+    sig: syn::Signature,
+    pub signature: Signature,
+    /// Its own, less closure types, with the bounds that derivatives need.
+    generics: Generics,
+    runtime: Path,
+    /// A mistake in its options, after which it gets stand-ins for bodies.
+    error: Option<Error>,
+}
+
+impl<'a> Function<'a> {
+    /// `None` if there is nothing to differentiate. An error means that not even its derivatives'
+    /// signatures can be written.
+    pub fn read(written: Written<'a>, owner: &'a Owner, options: &'a Options) -> Result<Option<Self>> {
+        let mut sig = written.sig.clone();
+        rewrite::name_opaque_types(&mut sig);
+        if owner.home != Home::Operator {
+            rewrite::name_lifetimes(&mut sig);
+        }
+        let read = |wrt: Option<&[Ident]>| Signature::read(&sig, &owner.generics, wrt);
+        let valid = |names: &Vec<Ident>| -> Vec<Ident> {
+            names.iter().filter(|&name| read(Some(std::slice::from_ref(name))).is_ok()).cloned().collect()
+        };
+        let wrt = options.wrt.clone().or_else(|| options.inherited_wrt.as_ref().map(valid));
+        let mut error = options.error.clone();
+        let mut signature = read(wrt.as_deref()).or_else(|mistake| {
+            error.get_or_insert(mistake);
+            read(wrt.as_ref().map(valid).filter(|names| !names.is_empty()).as_deref())
+        })?;
+
+        if !signature.has_callbacks() && !signature.parameters.iter().any(Parameter::is_differentiated) {
+            return error.map_or(Ok(None), Err);
+        }
+        refuse_unsupported(&sig)?;
+        if let Err(mistake) = custom::validate(options, &signature) {
+            error.get_or_insert(mistake);
+        }
+        rename_clashing(&mut signature.parameters);
+        let runtime = options.runtime();
+        let generics = generics::for_derivatives(&sig, &signature, owner, options);
+        Ok(Some(Self { owner, written, options, sig, signature, generics, runtime, error }))
+    }
+
+    pub fn error(&self) -> Option<&Error> {
+        self.error.as_ref()
+    }
+
+    pub fn has(&self, mode: Mode) -> bool {
+        self.options.has(mode)
+    }
+
+    fn parameters(&self) -> &[Parameter] {
+        &self.signature.parameters
+    }
+
+    /// The name of a piece of plumbing.
+    fn hidden(&self, piece: &str) -> Ident {
+        hidden(self.owner.home, &self.sig.ident, piece)
+    }
+
+    /// The path of one of its bodies.
+    fn body_path(&self, piece: &str) -> TokenStream {
+        let (owner, name) = (qualified_self(self.owner.bodies_in.as_ref()), self.hidden(piece));
+        let turbofish = self.turbofish();
+        quote!(#owner::#name #turbofish)
+    }
+
+    fn turbofish(&self) -> TokenStream {
+        let names = parameter_names(&self.generics);
+        quote!(::<#(#names),*>)
+    }
+
+    /// The path of the function itself.
+    fn plain_path(&self) -> TokenStream {
+        let (name, arguments) = (&self.sig.ident, parameter_names(&self.written.sig.generics));
+        let owner = qualified_self(self.owner.declared_in.as_ref());
+        match self.owner.home {
+            Home::Free => quote!(#name::<#(#arguments),*>),
+            _ => quote!(#owner::#name::<#(#arguments),*>),
+        }
+    }
+
+    /// What a free function or an inherent method gets: members of an `impl` of `self_ty`, and items
+    /// beside that.
+    pub fn standalone(&self, self_ty: &dyn ToTokens) -> (Vec<TokenStream>, TokenStream) {
+        let bodies = self.bodies();
+        let members = [self.entry_points(), self.probes(), bodies.functions, vec![self.mention()]];
+        let rules = self.rules(self.written.vis, self_ty).into_iter();
+        (members.concat(), rules.chain(bodies.error.map(Error::into_compile_error)).collect())
+    }
+
+    /// Calls the function, which may otherwise be reported as unused where only its derivatives are.
+    /// It is also the one place that checks the types which the derivatives take on trust.
+    pub fn mention(&self) -> TokenStream {
+        let (name, plain, allow) = (self.hidden("plain"), self.plain_path(), allow_lints());
+        let mut generics = self.written.sig.generics.clone();
+        if self.owner.home == Home::Trait {
+            generics.make_where_clause().predicates.push(syn::parse_quote!(Self: ::core::marker::Sized));
+        }
+        let input = |(input, Parameter { name, .. }): (&FnArg, &Parameter)| match input {
+            FnArg::Typed(syn::PatType { ty, .. }) => (quote!(#name: #ty), name.to_token_stream()),
+            FnArg::Receiver(receiver) => (receiver.to_token_stream(), receiver.self_token.to_token_stream()),
+        };
+        let (inputs, names): (Vec<_>, Vec<_>) =
+            self.written.sig.inputs.iter().zip(self.parameters()).map(input).unzip();
+        let (bounds, runtime) = (&generics.where_clause, &self.runtime);
+        let trusted = generics::concrete_types(&self.sig, &self.signature, self.owner);
+        quote! {
+            #[doc(hidden)]
+            #[inline]
+            #allow
+            fn #name #generics(#(#inputs),*) #bounds {
+                #(#runtime::require_differentiable::<#trusted>();)*
+                #plain(#(#names),*);
+            }
+        }
+    }
+}
+
+fn hidden(home: Home, function: &Ident, piece: &str) -> Ident {
+    match home {
+        Home::Free | Home::Operator => format_ident!("__{piece}"),
+        _ => format_ident!("__{}_{piece}", function.unraw().to_string()),
+    }
+}
+
+fn qualified_self(as_trait: Option<&Path>) -> TokenStream {
+    as_trait.map_or_else(|| quote!(Self), |path| quote!(<Self as #path>))
+}
+
+/// A variable of generated code.
+fn local(name: &str) -> Ident {
+    hygienic(name, Span::call_site())
+}
+
+/// Whether the user's function takes it by value.
+fn is_consumed(parameter: &Parameter) -> bool {
+    parameter.passing == Passing::Owned || parameter.consumed_self.is_some()
+}
+
+fn is_callback(parameter: &Parameter) -> bool {
+    matches!(parameter.role, Role::Callback(_))
+}
+
+fn is_output(parameter: &Parameter) -> bool {
+    matches!(parameter.role, Role::Output)
+}
+
+/// What to call a parameter in messages, even if it had to be renamed.
+fn label(parameter: &Parameter) -> String {
+    match &parameter.pattern {
+        Some(syn::Pat::Ident(plain)) => plain.ident.unraw().to_string(),
+        _ => parameter.label(),
+    }
+}
+
+/// Parameters have the same hygiene as the variables that stand beside them, such as `seed`.
+fn rename_clashing(parameters: &mut [Parameter]) {
+    for at in 0..parameters.len() {
+        let clashes = |parameters: &[Parameter]| {
+            let name = &parameters[at].name;
+            let mut others = parameters.iter().enumerate().filter(|&(other, _)| other != at);
+            ["lanes", "mode", "seed", "tape"].iter().any(|taken| name == taken)
+                || others.any(|(_, other)| {
+                    other.name == *name
+                        || ["tan", "adj", "again", "grad"].iter().any(|end| other.shadow_name(end) == *name)
+                })
+        };
+        while parameters[at].pattern.is_some() && clashes(parameters) {
+            let name = &mut parameters[at].name;
+            *name = format_ident!("{}_", name, span = name.span());
+        }
+    }
+}
+
+fn refuse_unsupported(sig: &syn::Signature) -> Result<()> {
+    struct Refusal(Option<Error>);
+    impl Visit<'_> for Refusal {
+        fn visit_type(&mut self, ty: &Type) {
+            let advice = match ty {
+                Type::ImplTrait(_) => {
+                    "`#[autodiff]` cannot follow derivatives through an `impl Trait` result; \
+                     return a type with a name, such as a `Vec`"
+                }
+                Type::Reference(reference) if reference.mutability.is_some() => {
+                    "`#[autodiff]` cannot follow what is written through a returned `&mut`; \
+                     return an index, or do the writing in this function"
+                }
+                _ => return syn::visit::visit_type(self, ty),
+            };
+            self.0.get_or_insert(Error::new_spanned(ty, advice));
+        }
+    }
+    if let syn::Safety::Unsafe(token) = &sig.safety {
+        let advice = "an `unsafe fn` cannot be differentiated; wrap it in a safe function with a custom \
+                      rule: `#[autodiff(vjp = .., jvp = ..)]`";
+        return Err(Error::new(token.span, advice));
+    }
+    let mut refusal = Refusal(None);
+    refusal.visit_return_type(&sig.output);
+    refusal.0.map_or(Ok(()), Err)
+}
+
+/// The attributes that decide whether an item exists, for what is generated from it.
+pub fn conditions(attrs: &[Attribute]) -> TokenStream {
+    let conditions = attrs.iter().filter(|attr| attr.path().is_ident("cfg")).map(|attr| &attr.meta);
+    quote!(#(#[#conditions])*)
+}
+
+/// `warnings` does not cover a lint that the user denies, so the likely ones are named as well.
+pub fn allow_lints() -> TokenStream {
+    quote! {
+        #[allow(
+            warnings, unused, deprecated, nonstandard_style, private_bounds, private_interfaces,
+            missing_docs, missing_debug_implementations, unreachable_pub, unused_qualifications,
+            unused_results, trivial_casts, trivial_numeric_casts, single_use_lifetimes, unused_lifetimes,
+            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+        )]
+    }
+}

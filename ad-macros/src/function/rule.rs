@@ -1,0 +1,235 @@
+//! The zero-sized rule through which differentiated code calls a function, and the probes for it.
+
+use super::bodies::{Interface, Tuples, Variables, mode_of, name_of};
+use super::generics::Split;
+use super::types::as_written;
+use super::{Function, Home, Owner, allow_lints, hidden, local};
+use crate::options::Mode;
+use crate::rewrite::{parameter_names, substitute};
+use proc_macro2::{Ident, TokenStream};
+use pullback_ir::Derivative;
+use pullback_ir::signature::{Parameter, is_floatless};
+use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Error, Visibility};
+
+/// How a call is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Call {
+    Method,
+    Path,
+}
+
+impl Call {
+    fn all(sig: &syn::Signature) -> impl Iterator<Item = Self> {
+        sig.receiver().map(|_| Self::Method).into_iter().chain([Self::Path])
+    }
+
+    /// A probe's name and inputs.
+    fn probe(self, home: Home, sig: &syn::Signature, mode: Mode) -> (Ident, TokenStream) {
+        let suffix = if self == Self::Path && home != Home::Free { "_by_path" } else { "" };
+        let inputs = if self == Self::Method { quote!(&self) } else { TokenStream::new() };
+        (hidden(home, &sig.ident, &format!("{}{suffix}", mode.name())), inputs)
+    }
+}
+
+/// Stands in for a function that was refused. It reports the error from inside a type, and
+/// rustc says nothing more about code that meets that type.
+pub struct Poison {
+    pub ty: Ident,
+    pub declaration: TokenStream,
+    pub probes: Vec<TokenStream>,
+}
+
+impl Poison {
+    pub fn new(owner: &Owner, vis: &Visibility, sig: &syn::Signature, error: Error) -> Self {
+        let (ty, allow) = (type_name(owner, sig, "Refused"), allow_lints());
+        let mut errors = error.into_iter().map(Error::into_compile_error);
+        let first = errors.next();
+        let bounds = (owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
+        let probe = |(call, mode): (Call, Mode)| {
+            let (name, inputs) = call.probe(owner.home, sig, mode);
+            quote!(#[doc(hidden)] #allow #vis fn #name(#inputs) -> #ty #bounds { loop {} })
+        };
+        let probes = Call::all(sig).flat_map(|call| Mode::BOTH.map(|mode| (call, mode))).map(probe).collect();
+        // In the place of a type, rather than a length, the error would be read as `()`.
+        Self { declaration: quote!(#allow type #ty = [(); #first]; #(#errors)*), ty, probes }
+    }
+}
+
+/// The types of a trait's method stand beside the trait; the others are alone in a block.
+fn type_name(owner: &Owner, sig: &syn::Signature, name: &str) -> Ident {
+    match owner.declared_in.as_ref().and_then(|path| path.segments.last()) {
+        Some(owner) => {
+            format_ident!("__{}_{}_{name}", owner.ident.unraw().to_string(), sig.ident.unraw().to_string())
+        }
+        None => format_ident!("__{name}"),
+    }
+}
+
+impl Function<'_> {
+    /// Only a call by path can tell that it gives `self` away, so that needs a rule of its own.
+    fn consumes_self(&self, call: Call) -> bool {
+        call == Call::Path && self.parameters()[0].consumed_self.is_some()
+    }
+
+    fn rule_name(&self, call: Call) -> Ident {
+        type_name(self.owner, &self.sig, if self.consumes_self(call) { "PathRule" } else { "Rule" })
+    }
+
+    pub fn probes(&self) -> Vec<TokenStream> {
+        let (runtime, vis, home) = (&self.runtime, self.written.vis, self.owner.home);
+        let mut own = Split::default();
+        own.add(&self.generics);
+        let Split { declared, names, .. } = &own;
+        let outer: Vec<_> = parameter_names(&self.owner.generics).collect();
+        let this = (home == Home::Trait).then(|| quote!(Self,));
+        let bounds = (home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
+        let probe = |(call, mode): (Call, Mode)| {
+            let ((name, inputs), rule) = (call.probe(home, &self.sig, mode), self.rule_name(call));
+            let lacks = if mode == Mode::Reverse { quote!(LacksReverse) } else { quote!(LacksForward) };
+            let (generics, result, value) = match self.has(mode) {
+                true => (
+                    quote!(<#(#declared),*>),
+                    quote!(#rule<#this #(#outer,)* #(#names),*>),
+                    quote!(#runtime::Rule::RULE),
+                ),
+                false => (
+                    TokenStream::new(),
+                    quote!(#runtime::NoRule<#runtime::#lacks>),
+                    quote!(::core::default::Default::default()),
+                ),
+            };
+            let allow = allow_lints();
+            quote! {
+                #[doc(hidden)]
+                #[inline(always)]
+                #allow
+                #vis fn #name #generics(#inputs) -> #result #bounds { #value }
+            }
+        };
+        Call::all(&self.sig).flat_map(|call| Mode::BOTH.map(|mode| (call, mode))).map(probe).collect()
+    }
+
+    /// The items that declare its rules. Outside a trait, `Self` is `self_ty`.
+    pub fn rules(&self, vis: &Visibility, self_ty: &dyn ToTokens) -> Vec<TokenStream> {
+        let calls = [Call::Method, Call::Path].into_iter();
+        let calls = calls.filter(|&call| call == Call::Method || self.consumes_self(call));
+        let items = calls.flat_map(|call| self.rule(call, vis));
+        let self_ty = if self.owner.home == Home::Trait { quote!(__Self) } else { self_ty.to_token_stream() };
+        let allow = allow_lints();
+        items.map(|item| substitute(quote!(#allow #item), "Self", &self_ty)).collect()
+    }
+
+    /// In here `Self` is still the function's own.
+    fn rule(&self, call: Call, vis: &Visibility) -> [TokenStream; 5] {
+        let (runtime, name) = (&self.runtime, self.rule_name(call));
+        let mut generics = Split::default();
+        if let Some(owner) = &self.owner.declared_in {
+            generics.add(&syn::parse_quote!(<__Self: #owner>));
+        }
+        generics.add(&self.owner.generics);
+        generics.add(&self.generics);
+        let Split { lifetimes, declared, names, types, bounds } = &generics;
+
+        let mut methods = Vec::new();
+        for derivative in [Derivative::Sweep, Derivative::Tangent] {
+            if self.has(mode_of(derivative)) {
+                methods.push(self.rule_method(derivative, call));
+                methods.extend(self.callback_method(mode_of(derivative)));
+            }
+        }
+        if self.sig.receiver().is_some() && call == Call::Method {
+            methods.push(self.receiver_method());
+        }
+        let methods = methods.into_iter().map(|Method { name, types, inputs, result, bound, block }| {
+            quote! {
+                #[inline(always)]
+                #vis fn #name<#(#lifetimes,)* #types>(self, #inputs) -> #result where #(#bounds,)* #bound { #block }
+            }
+        });
+        let (header, rule) = (quote!(impl<#(#declared),*>), quote!(#name<#(#names),*>));
+        [
+            quote!(#[doc(hidden)] #vis struct #name<#(#declared),*>(#runtime::Key<(#(#runtime::Key<#types>,)*)>);),
+            quote!(#header ::core::marker::Copy for #rule {}),
+            quote!(#header ::core::clone::Clone for #rule { #[inline(always)] fn clone(&self) -> #rule { *self } }),
+            quote!(#header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); }),
+            quote!(#header #rule { #(#methods)* }),
+        ]
+    }
+
+    fn rule_method(&self, derivative: Derivative, call: Call) -> Method {
+        let (mode, Variables { args, .. }) = (mode_of(derivative), Variables::default());
+        let (mut tuples, mut borrow_self) = (self.tuples(mode), None);
+        if self.consumes_self(call) {
+            tuples =
+                Tuples { arguments: self.types().arguments_as(&self.signature, mode, as_written), ..tuples };
+            let this = if mode == Mode::Reverse { quote!(#args.0.as_ref()) } else { quote!(&#args.0) };
+            let rest = (1..self.parameters().len()).map(syn::Index::from);
+            borrow_self = Some(quote!(let #args = (#this, #(#args.#rest),*);));
+        }
+        let Interface { inputs, passed, result } = self.interface(derivative, &tuples);
+        let (name, body) = (format_ident!("{}", name_of(derivative)), self.body_path(name_of(derivative)));
+        Method { name, types: None, inputs, result, bound: None, block: quote!(#borrow_self #body(#passed)) }
+    }
+
+    /// Never runs, but lets the plain call beside the rule's pass the type checker.
+    fn receiver_method(&self) -> Method {
+        let (runtime, this) = (&self.runtime, &self.parameters()[0]);
+        let referent = &this.referent;
+        let receiver = as_written(&Parameter { lifetime: Some(syn::parse_quote!('__this)), ..this.clone() });
+        Method {
+            name: format_ident!("on"),
+            types: Some(quote!('__this, __Inert, __Place, __Result)),
+            inputs: quote! {
+                _: #runtime::Key<__Inert>, _: __Place, _: impl ::core::ops::FnOnce(#receiver) -> __Result,
+            },
+            result: quote!(__Result),
+            bound: Some(quote!(#referent: '__this)),
+            block: quote!(::core::unreachable!()),
+        }
+    }
+
+    /// Lets a free function be passed where a closure is expected.
+    fn callback_method(&self, mode: Mode) -> Option<Method> {
+        let is_as_in_closure = |p: &Parameter| p.is_differentiated() != is_floatless(&p.referent);
+        if self.owner.home != Home::Free
+            || !self.parameters().iter().all(is_as_in_closure)
+            || self.generics.lifetimes().next().is_some()
+        {
+            return None;
+        }
+        let (runtime, Variables { lanes, tape, seed, args, loans, .. }) =
+            (&self.runtime, Variables::default());
+        let (records, active) = (local("records__"), self.mask(Parameter::is_differentiated));
+        let block = match mode {
+            Mode::Forward => quote!(move |#args, #loans| self.jvp(#lanes, #args, #loans)),
+            Mode::Reverse => quote! {
+                move |#records, #tape, #args, #loans, #seed| match #records {
+                    true => self.sweep(#runtime::Half::<true, #active>(0), #lanes, #tape, #args, #loans, #seed),
+                    false => self.sweep(#runtime::Half::<false, #active>(0), #lanes, #tape, #args, #loans, #seed),
+                }
+            },
+        };
+        let callback = self.types().callback(&self.signature, mode);
+        Some(Method {
+            name: format_ident!("{}_callback", mode.name()),
+            types: None,
+            inputs: quote!(#lanes: impl #runtime::Lanes),
+            result: quote!(impl #callback),
+            bound: None,
+            block,
+        })
+    }
+}
+
+/// A method of a rule, less the lifetimes and bounds that all of them share.
+struct Method {
+    name: Ident,
+    /// Its further generic parameters.
+    types: Option<TokenStream>,
+    inputs: TokenStream,
+    result: TokenStream,
+    bound: Option<TokenStream>,
+    block: TokenStream,
+}

@@ -1,0 +1,121 @@
+//! The types in which arguments, shadows and results cross the call protocol.
+
+use super::is_consumed;
+use crate::options::Mode;
+use proc_macro2::TokenStream;
+use pullback_ir::signature::{Parameter, Role, Signature, bare, single_name};
+use quote::{ToTokens, quote};
+use syn::{Path, Type};
+
+/// Its type in the user's function.
+pub fn as_written(parameter: &Parameter) -> Type {
+    if is_consumed(parameter) { parameter.referent.clone() } else { parameter.ty() }
+}
+
+pub fn is_primitive_float(ty: &Type) -> bool {
+    single_name(ty).is_some_and(|name| name == "f32" || name == "f64")
+}
+
+/// Whether it is written as `[f64]`, for which the tape has pooled buffers.
+pub fn is_f64_slice(parameter: &Parameter) -> bool {
+    parameter.slice_element().and_then(single_name).is_some_and(|name| name == "f64")
+}
+
+/// Whether the written type has one shape only.
+pub fn has_fixed_shape(ty: &Type) -> bool {
+    match bare(ty) {
+        Type::Array(array) => has_fixed_shape(&array.elem),
+        Type::Tuple(tuple) => tuple.elems.iter().all(has_fixed_shape),
+        other => is_primitive_float(other),
+    }
+}
+
+/// Spells types with the runtime at this path.
+#[derive(Clone, Copy)]
+pub struct Types<'a>(pub &'a Path);
+
+impl Types<'_> {
+    /// Written out where that is plain to see, since it shows in documentation.
+    pub fn tangent(self, of: &Type) -> TokenStream {
+        let runtime = self.0;
+        match bare(of) {
+            Type::Slice(slice) => {
+                let element = self.tangent(&slice.elem);
+                quote!([#element])
+            }
+            _ if has_fixed_shape(of) => of.to_token_stream(),
+            _ => quote!(#runtime::Tan<#of>),
+        }
+    }
+
+    pub fn owned_tangent(self, parameter: &Parameter) -> TokenStream {
+        match parameter.slice_element().map(|element| self.tangent(element)) {
+            Some(element) => quote!(::std::vec::Vec<#element>),
+            None => self.tangent(&parameter.referent),
+        }
+    }
+
+    pub fn shadow(self, of: &Type) -> TokenStream {
+        let runtime = self.0;
+        match bare(of) {
+            Type::Slice(_) => self.tangent(of),
+            _ if has_fixed_shape(of) => of.to_token_stream(),
+            _ => quote!(#runtime::ShadowOf<#of>),
+        }
+    }
+
+    /// The loan for `parameter`, which is taken to be a `referent`.
+    pub fn loan(self, parameter: &Parameter, referent: &Type, lifetime: TokenStream) -> TokenStream {
+        let (runtime, shadow) = (self.0, self.shadow(referent));
+        match parameter.role {
+            Role::Input => quote!(#runtime::Lent<#lifetime, #shadow>),
+            Role::Output => quote!(#runtime::Lent<#lifetime, #shadow, true>),
+            Role::Constant | Role::Callback(_) => quote!(#runtime::Constant),
+        }
+    }
+
+    pub fn loans(self, of: &Signature) -> TokenStream {
+        let loans =
+            of.parameters.iter().map(|parameter| self.loan(parameter, &parameter.referent, quote!('_)));
+        quote!((#(#loans,)*))
+    }
+
+    /// The arguments as a tuple, given the type of each that is not a closure.
+    pub fn arguments_as(self, of: &Signature, mode: Mode, ty: impl Fn(&Parameter) -> Type) -> TokenStream {
+        let arguments = of.parameters.iter().map(|parameter| match &parameter.role {
+            Role::Callback(inner) => {
+                let callback = self.callback(inner, mode);
+                quote!(&mut dyn #callback)
+            }
+            _ => ty(parameter).into_token_stream(),
+        });
+        match mode {
+            Mode::Reverse => quote!((#(::core::option::Option<#arguments>,)*)),
+            Mode::Forward => quote!((#(#arguments,)*)),
+        }
+    }
+
+    pub fn arguments(self, of: &Signature, mode: Mode) -> TokenStream {
+        self.arguments_as(of, mode, Parameter::ty)
+    }
+
+    pub fn result(self, of: &Signature, mode: Mode) -> TokenStream {
+        let (runtime, result, shadow) = (self.0, &of.result, self.shadow(&of.result));
+        match mode {
+            Mode::Reverse => quote!(#runtime::Swept<#result>),
+            Mode::Forward => quote!(#runtime::Done<(#result, #shadow)>),
+        }
+    }
+
+    /// The trait through which a closure with this signature is differentiated.
+    pub fn callback(self, of: &Signature, mode: Mode) -> TokenStream {
+        let (runtime, seed) = (self.0, self.shadow(&of.result));
+        let (arguments, loans, result) = (self.arguments(of, mode), self.loans(of), self.result(of, mode));
+        match mode {
+            Mode::Reverse => {
+                quote!(::core::ops::FnMut(bool, &mut #runtime::Tape, #arguments, #loans, #seed) -> #result)
+            }
+            Mode::Forward => quote!(::core::ops::FnMut(#arguments, #loans) -> #result),
+        }
+    }
+}

@@ -1,0 +1,38 @@
+//! The methods of an inherent `impl` get siblings, each in an `impl` of its own.
+
+use super::Block;
+use crate::function::{Function, Home, Poison, Written, allow_lints};
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::ImplItemFn;
+
+pub fn expand(block: &Block) -> TokenStream {
+    let owner = block.owner(Home::Inherent, None);
+    let (generics, self_ty) = (&block.header.generics, &block.header.self_ty);
+    let bounds = &generics.where_clause;
+    let mut expanded = quote::ToTokens::to_token_stream(&block.written);
+    for (method, options) in &block.methods {
+        let ImplItemFn { vis, sig, block: body, .. } = method;
+        let written = Written { vis, sig, body: Some(body) };
+        let ((members, rules), test) = match Function::read(written, &owner, options) {
+            Ok(None) => continue,
+            Err(error) => {
+                let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, error);
+                ((probes, declaration), None)
+            }
+            Ok(Some(function)) => (function.standalone(self_ty), function.test()),
+        };
+        let (conditions, allow) = (block.conditions(method), allow_lints());
+        let test = test.map(|test| quote!(#conditions #test));
+        expanded.extend(quote! {
+            #conditions
+            #allow
+            const _: () = {
+                #rules
+                impl #generics #self_ty #bounds { #(#members)* }
+            };
+            #test
+        });
+    }
+    expanded
+}

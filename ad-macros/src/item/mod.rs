@@ -1,0 +1,186 @@
+//! Expands `#[autodiff]` on each kind of item.
+
+mod free;
+mod index;
+mod inherent;
+mod module;
+mod operator;
+mod traits;
+
+use crate::function::{Home, Owner, conditions, explain_dependency};
+use crate::options::Options;
+use crate::rewrite::name_header_lifetimes;
+use proc_macro2::{Span, TokenStream};
+use pullback_ir::Scope;
+use pullback_ir::ir::last_name;
+use pullback_ir::signature::mentions;
+use quote::{ToTokens, quote};
+use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Path};
+
+/// Traits of `std` and common crates. They cannot carry rules, so their impls are left as they are.
+#[rustfmt::skip]
+const FOREIGN_TRAITS: &[&str] = &[
+    "AbsDiffEq", "AsMut", "AsRef", "Binary", "BitAnd", "BitAndAssign", "BitOr", "BitOrAssign", "BitXor",
+    "BitXorAssign", "Borrow", "BorrowMut", "BufRead", "Clone", "Copy", "Debug", "Default", "Deref", "DerefMut",
+    "Deserialize", "Differentiable", "Display", "DoubleEndedIterator", "Drop", "Eq", "Error",
+    "ExactSizeIterator", "Extend", "From", "FromIterator", "FromStr", "FusedIterator", "Future", "Hash",
+    "Hasher", "Into", "IntoIterator", "Iterator", "LowerExp", "LowerHex", "Not", "Octal", "One", "Ord",
+    "PartialEq", "PartialOrd", "Product", "Read", "RefUnwindSafe", "RelativeEq", "Seek", "Send", "Serialize",
+    "Shl", "ShlAssign", "Shr", "ShrAssign", "Sum", "Sync", "ToOwned", "ToString", "TryFrom", "TryInto",
+    "UlpsEq", "Unpin", "UnwindSafe", "UpperExp", "UpperHex", "Write", "Zero",
+];
+
+pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+    let mut options = Options::default();
+    options.read(arguments);
+    let refuse = |advice: &str| {
+        let error = Error::new(Span::call_site(), advice).into_compile_error();
+        quote!(#tokens #error)
+    };
+    let mut item = match syn::parse2(tokens.clone()) {
+        Ok(Item::Fn(function))
+            if function.sig.receiver().is_some() || mentions(&function.sig, |n| n == "Self") =>
+        {
+            return refuse(
+                "a method is differentiated with its block; put `#[autodiff]` on the `impl` or trait too",
+            );
+        }
+        Ok(Item::Mod(module)) if module.content.is_none() => {
+            return refuse("`#[autodiff]` cannot see into another file; put it on the items there");
+        }
+        Ok(item @ (Item::Fn(_) | Item::Impl(_) | Item::Trait(_) | Item::Mod(_))) => item,
+        Ok(Item::Struct(_) | Item::Enum(_)) => {
+            return refuse(
+                "`#[autodiff]` is for code; put `#[derive(Differentiable)]` on a type, above any options",
+            );
+        }
+        _ => {
+            return refuse(
+                "`#[autodiff]` goes on a function with a body, an `impl`, a trait or an inline `mod`",
+            );
+        }
+    };
+    let scope = match &item {
+        Item::Impl(_) => Scope::of_items(std::slice::from_ref(&item)),
+        _ => Scope::default(),
+    };
+    attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
+    let unmatched = unmatched_wrt(&item, &options);
+    unmatched.into_iter().for_each(|error| options.fail(error));
+    let (expanded, dependency) = (annotated(item, options, &scope), explain_dependency());
+    quote!(#expanded #dependency)
+}
+
+/// The attributes of an item that `#[autodiff]` applies to.
+fn attributes(item: &mut Item) -> Option<&mut Vec<Attribute>> {
+    match item {
+        Item::Fn(item) => Some(&mut item.attrs),
+        Item::Impl(item) => Some(&mut item.attrs),
+        Item::Trait(item) => Some(&mut item.attrs),
+        Item::Mod(item) => Some(&mut item.attrs),
+        _ => None,
+    }
+}
+
+/// A block's `wrt` has to name a parameter of at least one of its functions.
+fn unmatched_wrt(item: &Item, options: &Options) -> Option<Error> {
+    struct Search<'a>(&'a syn::Ident, bool);
+    impl syn::visit::Visit<'_> for Search<'_> {
+        fn visit_fn_arg(&mut self, input: &syn::FnArg) {
+            self.1 |= match input {
+                syn::FnArg::Receiver(_) => self.0 == "self",
+                syn::FnArg::Typed(typed) => mentions(&typed.pat, |name| name == self.0),
+            };
+        }
+    }
+    let is_unmatched = |name: &&syn::Ident| {
+        let mut search = Search(name, matches!(item, Item::Fn(_)));
+        syn::visit::Visit::visit_item(&mut search, item);
+        !search.1
+    };
+    let name = options.wrt.iter().flatten().find(is_unmatched)?;
+    Some(Error::new(
+        name.span(),
+        "`wrt` names no parameter of any function under this `#[autodiff]`; correct it",
+    ))
+}
+
+/// The item, followed by what is generated for it.
+fn annotated(item: Item, mut options: Options, scope: &Scope) -> TokenStream {
+    if let Item::Fn(function) = &item {
+        return free::expand(function, &options, scope);
+    }
+    options.restrict_to_block();
+    let error = options.error.as_ref().map(Error::to_compile_error);
+    let expanded = match item {
+        Item::Impl(block) => implementation(block, &options, scope),
+        Item::Trait(declaration) => traits::declaration(declaration, &options, scope),
+        Item::Mod(module) => module::expand(module, &options),
+        other => other.into_token_stream(),
+    };
+    quote!(#expanded #error)
+}
+
+/// An `impl`, with its functions' own attributes taken off.
+struct Block<'a> {
+    written: ItemImpl,
+    /// The same without items, and with names for its elided lifetimes.
+    header: ItemImpl,
+    methods: Vec<(syn::ImplItemFn, Options)>,
+    scope: &'a Scope,
+}
+
+impl<'a> Block<'a> {
+    fn owner(&self, home: Home, bodies_in: Option<Path>) -> Owner<'a> {
+        Owner {
+            home,
+            generics: self.header.generics.clone(),
+            self_ty: Some((*self.header.self_ty).clone()),
+            declared_in: self.header.trait_.as_ref().map(|(path, _)| path.clone()),
+            bodies_in,
+            scope: self.scope,
+        }
+    }
+
+    /// The first argument of its trait, such as the `B` of `Mul<B>`.
+    fn trait_argument(&self) -> Option<&syn::Type> {
+        let last = self.header.trait_.as_ref()?.0.segments.last()?;
+        let syn::PathArguments::AngleBracketed(list) = &last.arguments else { return None };
+        if let syn::GenericArgument::Type(ty) = list.args.first()? { Some(ty) } else { None }
+    }
+
+    /// The conditions under which one of its methods exists.
+    fn conditions(&self, method: &syn::ImplItemFn) -> TokenStream {
+        [&self.written.attrs, &method.attrs].into_iter().map(|attrs| conditions(attrs)).collect()
+    }
+}
+
+fn implementation(mut written: ItemImpl, options: &Options, scope: &Scope) -> TokenStream {
+    let methods = written.items.iter_mut().filter_map(|item| {
+        let ImplItem::Fn(method) = item else { return None };
+        let options = options.refined_by(&mut method.attrs);
+        Some((method.clone(), options))
+    });
+    let methods = methods.collect();
+    let mut header = ItemImpl { attrs: Vec::new(), items: Vec::new(), ..written.clone() };
+    name_header_lifetimes(&mut header);
+    let block = Block { written, header, methods, scope };
+
+    let Some((path, _)) = &block.header.trait_ else { return inherent::expand(&block) };
+    let name = last_name(path);
+    let is_in_std =
+        path.segments.first().is_some_and(|root| ["std", "core", "alloc"].iter().any(|n| root.ident == n));
+    if operator::is_operator(&name) {
+        operator::expand(&block, &name)
+    } else if name == "Index" || name == "IndexMut" {
+        index::expand(&block, name == "IndexMut")
+    } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) {
+        block.written.to_token_stream()
+    } else {
+        traits::implementation(block)
+    }
+}
+
+fn errors(errors: impl IntoIterator<Item = Error>) -> TokenStream {
+    errors.into_iter().map(Error::into_compile_error).collect()
+}

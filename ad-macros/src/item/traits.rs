@@ -1,0 +1,158 @@
+//! A user's trait gets hidden methods for its derivatives, and its impls fill them in.
+
+use super::{Block, errors};
+use crate::function::{Function, Home, Owner, Poison, Written, allow_lints, conditions, promise};
+use crate::options::{Mode, Options};
+use crate::rewrite::{ResolveAssociated, associated_name};
+use proc_macro2::TokenStream;
+use pullback_ir::Scope;
+use pullback_ir::signature::mentions;
+use quote::quote;
+use syn::visit::Visit;
+use syn::visit_mut::VisitMut;
+use syn::{Ident, ImplItem, ItemTrait, TraitItem, Type, Visibility, parse_quote};
+
+/// Required of every impl, since one without the attribute would inherit the derivatives of default
+/// methods that it overrides. The name is the advice, as rustc's message cannot be changed.
+fn marker() -> TokenStream {
+    quote!(#[doc(hidden)] fn __put_autodiff_on_this_impl())
+}
+
+pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> TokenStream {
+    let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
+    let path: syn::Path = parse_quote!(#name #arguments);
+    let owner = Owner {
+        home: Home::Trait,
+        generics: item.generics.clone(),
+        self_ty: None,
+        declared_in: Some(path.clone()),
+        bodies_in: Some(path),
+        scope,
+    };
+    let associated: Vec<_> = (item.items.iter())
+        .filter_map(|member| if let TraitItem::Type(ty) = member { Some(ty.ident.clone()) } else { None })
+        .collect();
+    let runtime = options.runtime();
+    let (mut added, mut beside) = (Vec::new(), TokenStream::new());
+    let (mut differentiates_self, mut differentiated) = (false, Vec::new());
+
+    for member in &mut item.items {
+        let TraitItem::Fn(method) = member else { continue };
+        let options = options.refined_by(&mut method.attrs);
+        let (vis, sig) = (&Visibility::Inherited, &method.sig);
+        let promises = |offers: &dyn Fn(Mode) -> bool| {
+            Mode::BOTH.map(|mode| promise::declare(sig, mode, offers(mode), &runtime)).to_vec()
+        };
+        let (members, rules) =
+            match Function::read(Written { vis, sig, body: method.default.as_ref() }, &owner, &options) {
+                Ok(None) => (promises(&|_| false), Vec::new()),
+                Err(error) => {
+                    let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, error);
+                    (probes, vec![declaration])
+                }
+                Ok(Some(function)) => {
+                    differentiates_self |= function.differentiates(&|ty| Uses::of(ty).is_self);
+                    let is_used =
+                        |name: &&Ident| function.differentiates(&|ty| Uses::of(ty).associated.contains(name));
+                    differentiated.extend(associated.iter().filter(is_used));
+                    let bodies = function.bodies();
+                    beside.extend(errors(bodies.error));
+                    beside.extend(function.test());
+                    let plumbing = [promises(&|mode| function.has(mode)), vec![function.mention()]].concat();
+                    let members = [function.entry_points(), function.probes(), bodies.functions, plumbing];
+                    (members.concat(), function.rules(&item.vis, &quote!()))
+                }
+            };
+        let (outer, own) = (conditions(&item.attrs), conditions(&method.attrs));
+        added.extend(members.into_iter().map(|member| quote!(#own #member)));
+        beside.extend(rules.into_iter().map(|rule| quote!(#outer #own #rule)));
+    }
+
+    if differentiates_self {
+        item.supertraits.push(parse_quote!(#runtime::Differentiable));
+    }
+    for member in &mut item.items {
+        if let TraitItem::Type(ty) = member
+            && differentiated.contains(&&ty.ident)
+        {
+            ty.bounds.push(parse_quote!(#runtime::Differentiable));
+        }
+    }
+    let (marker, allow) = (marker(), allow_lints());
+    added.push(quote!(#allow #marker where Self: ::core::marker::Sized;));
+    item.items.extend(added.into_iter().map(TraitItem::Verbatim));
+    quote!(#item #beside)
+}
+
+/// What a type needs of the trait's implementor.
+#[derive(Default)]
+struct Uses {
+    is_self: bool,
+    associated: Vec<Ident>,
+}
+
+impl Uses {
+    fn of(ty: &Type) -> Self {
+        let mut uses = Self::default();
+        uses.visit_type(ty);
+        uses
+    }
+}
+
+impl Visit<'_> for Uses {
+    fn visit_type(&mut self, ty: &Type) {
+        match (associated_name(ty), ty) {
+            (Some(name), _) => self.associated.push(name.clone()),
+            (None, Type::Path(path)) if path.path.is_ident("Self") => self.is_self = true,
+            _ => syn::visit::visit_type(self, ty),
+        }
+    }
+}
+
+pub fn implementation(block: Block) -> TokenStream {
+    let owner = block.owner(Home::TraitImpl, block.header.trait_.as_ref().map(|(path, _)| path.clone()));
+    let (mut added, mut bounds, mut beside) = (Vec::new(), Vec::new(), TokenStream::new());
+    let mut without_rules = Vec::new();
+    for (method, options) in &block.methods {
+        // Parameters stay as they are written, so that they get the roles that the trait gave them.
+        let mut sig = method.sig.clone();
+        ResolveAssociated(&block.written.items).visit_return_type_mut(&mut sig.output);
+        match Function::read(
+            Written { vis: &method.vis, sig: &sig, body: Some(&method.block) },
+            &owner,
+            options,
+        ) {
+            Ok(None) => {
+                let (own, runtime) = (conditions(&method.attrs), options.runtime());
+                let checks = Mode::BOTH.map(|mode| promise::check(&owner, &sig, mode, &runtime));
+                without_rules.push(quote!(#own { #(#checks)* }));
+            }
+            Err(error) => beside.extend(error.into_compile_error()),
+            Ok(Some(function)) => {
+                let (bodies, own) = (function.bodies(), conditions(&method.attrs));
+                added.extend(bodies.functions.into_iter().map(|body| quote!(#own #body)));
+                bounds.extend(function.outer_bounds());
+                beside.extend(errors(bodies.error));
+                let conditions = block.conditions(method);
+                beside.extend(function.test().map(|test| quote!(#conditions #test)));
+            }
+        }
+    }
+    let marker = marker();
+    added.push(quote!(#marker { #(#without_rules)* }));
+
+    // A method may ask no more than its trait's does, so what derivatives need goes on the `impl`.
+    let Block { written, header, .. } = block;
+    let names_lifetimes = added.iter().any(|body| {
+        header.generics.lifetimes().any(|own| mentions(body, |used| *used == own.lifetime.ident))
+    });
+    let mut item = if names_lifetimes {
+        syn::ItemImpl { attrs: written.attrs, items: written.items, ..header }
+    } else {
+        written
+    };
+    bounds.dedup();
+    item.generics.make_where_clause().predicates.extend(bounds);
+    item.items.extend(added.into_iter().map(ImplItem::Verbatim));
+    quote!(#item #beside)
+}

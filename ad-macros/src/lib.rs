@@ -1,0 +1,59 @@
+//! The attributes of `pullback`. Use them through that crate.
+
+mod check;
+mod derive;
+mod float_rules;
+mod function;
+mod item;
+mod options;
+mod rewrite;
+
+use proc_macro::TokenStream;
+
+/// Generates the derivatives of a function, or of every function in an `impl`, a trait or a `mod`.
+///
+/// A function `f` gets `f::grad`, `f::value_and_grad`, `f::grad_into`, `f::vjp` and `f::jvp`.
+/// A method `m` gets `m_grad` and so on. Inside a block, a function's own attribute refines the
+/// block's.
+///
+/// | option | meaning |
+/// | --- | --- |
+/// | `reverse`, `forward` | the modes to generate; naming neither means both |
+/// | `wrt(a, b)` | the differentiated parameters; without it, all that can hold a float |
+/// | `vjp = path` | a custom reverse rule, `fn(args.., &result, seed) -> gradients` |
+/// | `jvp = path` | a custom forward rule, `fn(args.., tangents..) -> (result, tangent)` |
+/// | `name = ident` | another name for the companion type, or prefix for a method's entry points |
+/// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
+/// | `test(args..)` | also emit a `#[test]` that checks the derivatives at these arguments |
+///
+/// A function with a custom rule has only the modes that it names or gives a rule for.
+///
+/// To read the generated code, and what it tapes, build with the environment variable
+/// `PULLBACK_EXPLAIN` set to the absolute path of a directory.
+#[proc_macro_attribute]
+pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
+    item::expand(options.into(), item.into()).into()
+}
+
+/// Lets a struct or an enum `S` carry derivatives, and declares their type, `STangent`.
+///
+/// `#[autodiff(skip)]` on a field makes it a constant.
+#[proc_macro_derive(Differentiable, attributes(autodiff))]
+pub fn differentiable(item: TokenStream) -> TokenStream {
+    syn::parse(item).and_then(derive::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Checks every generated mode of a call against finite differences, and against each other.
+///
+/// It takes one call, as in `assert_gradient!(f(&x, 2.0))`. On failure it panics, naming the
+/// parameter, the index and both numbers.
+#[proc_macro]
+pub fn assert_gradient(call: TokenStream) -> TokenStream {
+    check::assert_gradient(call.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn float_rules(_: TokenStream) -> TokenStream {
+    float_rules::expand().into()
+}

@@ -1,0 +1,182 @@
+//! The options of `#[autodiff(..)]`, and how an item's own refine those of the block around it.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::ir::last_name;
+use syn::ext::IdentExt;
+use syn::meta::ParseNestedMeta;
+use syn::parse::Parser;
+use syn::{Attribute, Error, Expr, Meta, Path, Result, Token, parse_quote};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Mode {
+    Reverse,
+    Forward,
+}
+
+impl Mode {
+    pub const BOTH: [Self; 2] = [Self::Reverse, Self::Forward];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Reverse => "reverse",
+            Self::Forward => "forward",
+        }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Options {
+    /// Those that this item names.
+    modes: Vec<Mode>,
+    inherited_modes: Vec<Mode>,
+    pub wrt: Option<Vec<Ident>>,
+    /// A block's `wrt` applies to whichever of its functions have such parameters.
+    pub inherited_wrt: Option<Vec<Ident>>,
+    pub vjp: Option<Expr>,
+    pub jvp: Option<Expr>,
+    pub name: Option<Ident>,
+    pub krate: Option<Path>,
+    /// The arguments of each `test(..)`.
+    pub tests: Vec<(Span, TokenStream)>,
+    /// What was wrong with this item's options.
+    pub error: Option<Error>,
+    /// Whether those of a block around it were wrong, so that further errors may be spurious.
+    pub is_tainted: bool,
+}
+
+impl Options {
+    /// The options of an item inside this one. Its `#[autodiff]` attributes are taken off.
+    pub fn refined_by(&self, attrs: &mut Vec<Attribute>) -> Self {
+        let mut inner = Self {
+            inherited_modes: Mode::BOTH.into_iter().filter(|&mode| self.has(mode)).collect(),
+            inherited_wrt: self.wrt.clone().or_else(|| self.inherited_wrt.clone()),
+            krate: self.krate.clone(),
+            is_tainted: self.is_tainted || self.error.is_some(),
+            ..Self::default()
+        };
+        inner.take_from(attrs);
+        inner
+    }
+
+    pub fn take_from(&mut self, attrs: &mut Vec<Attribute>) {
+        for attr in attrs.extract_if(.., |attr| last_name(attr.path()) == "autodiff") {
+            match attr.meta {
+                Meta::Path(_) => {}
+                Meta::List(list) => self.read(list.tokens),
+                Meta::NameValue(pair) => {
+                    self.fail(Error::new_spanned(pair, "write the options as `#[autodiff(..)]`"));
+                }
+            }
+        }
+    }
+
+    pub fn read(&mut self, tokens: TokenStream) {
+        if let Err(error) = syn::meta::parser(|option| self.read_one(&option)).parse2(tokens) {
+            let message = error.to_string();
+            self.fail(match message.contains("autodiff") {
+                true => error,
+                false => Error::new(error.span(), format!("{message}, in the options of `#[autodiff]`")),
+            });
+        }
+    }
+
+    fn read_one(&mut self, option: &ParseNestedMeta) -> Result<()> {
+        let name = option.path.get_ident().map(Ident::to_string).unwrap_or_default();
+        let expect = |is_well_formed: bool, form: &str| match is_well_formed {
+            true => Ok(()),
+            false => Err(option.error(format!("write this option as `#[autodiff({form})]`"))),
+        };
+        let (has_list, has_value) = (option.input.peek(syn::token::Paren), option.input.peek(Token![=]));
+        let was_set = match &*name {
+            "reverse" | "forward" => {
+                expect(!has_list && !has_value, &name)?;
+                self.modes.extend(Mode::BOTH.into_iter().find(|mode| mode.name() == name));
+                false
+            }
+            "wrt" => {
+                expect(has_list, "wrt(a, b)")?;
+                let list;
+                syn::parenthesized!(list in option.input);
+                let names = list.parse_terminated(Ident::parse_any, Token![,])?;
+                expect(!names.is_empty(), "wrt(a, b)")?;
+                self.wrt.replace(names.into_iter().collect()).is_some()
+            }
+            "test" => {
+                expect(has_list, "test(arguments..)")?;
+                let list;
+                let parentheses = syn::parenthesized!(list in option.input);
+                self.tests.push((parentheses.span.join(), list.parse()?));
+                false
+            }
+            "vjp" | "jvp" => {
+                expect(has_value, &format!("{name} = path"))?;
+                let rule = if name == "vjp" { &mut self.vjp } else { &mut self.jvp };
+                rule.replace(Expr::Path(option.value()?.parse()?)).is_some()
+            }
+            "name" => {
+                expect(has_value, "name = identifier")?;
+                self.name.replace(option.value()?.parse()?).is_some()
+            }
+            "crate" => {
+                expect(has_value, "crate = path")?;
+                self.krate = Some(option.value()?.call(Path::parse_mod_style)?);
+                false
+            }
+            _ => {
+                return Err(option.error(
+                    "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `wrt(..)`, \
+                     `vjp = ..`, `jvp = ..`, `name = ..`, `crate = ..` and `test(..)`",
+                ));
+            }
+        };
+        if was_set {
+            return Err(Error::new_spanned(&option.path, format!("`#[autodiff]` takes `{name}` only once")));
+        }
+        Ok(())
+    }
+
+    /// Only the first mistake is reported, since parsing stops there.
+    pub fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+
+    /// Refuses the options that describe a single function.
+    pub fn restrict_to_block(&mut self) {
+        let rules = [self.vjp.take(), self.jvp.take()].into_iter().flatten();
+        let mut spans = (rules.map(|rule| syn::spanned::Spanned::span(&rule)))
+            .chain(self.name.take().map(|name| name.span()))
+            .chain(std::mem::take(&mut self.tests).into_iter().map(|(span, _)| span));
+        if let Some(span) = spans.next() {
+            let advice = "this option is for one function; move it to an `#[autodiff(..)]` on that function";
+            self.fail(Error::new(span, advice));
+        }
+    }
+
+    pub fn custom_rule(&self, mode: Mode) -> Option<&Expr> {
+        match mode {
+            Mode::Reverse => self.vjp.as_ref(),
+            Mode::Forward => self.jvp.as_ref(),
+        }
+    }
+
+    pub fn has(&self, mode: Mode) -> bool {
+        let names = |mode| self.modes.contains(&mode) || self.custom_rule(mode).is_some();
+        if self.error.is_some() {
+            true
+        } else if Mode::BOTH.into_iter().any(names) {
+            names(mode)
+        } else {
+            self.inherited_modes.is_empty() || self.inherited_modes.contains(&mode)
+        }
+    }
+
+    pub fn krate(&self) -> Path {
+        self.krate.clone().unwrap_or_else(|| parse_quote!(::pullback))
+    }
+
+    /// The path of the hidden module that generated code uses.
+    pub fn runtime(&self) -> Path {
+        let krate = self.krate();
+        parse_quote!(#krate::__runtime)
+    }
+}

@@ -1,0 +1,177 @@
+//! Rewrites written types so that they mean the same away from where they were written.
+
+use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use pullback_ir::signature::bare;
+use quote::{ToTokens, format_ident, quote};
+use syn::spanned::Spanned;
+use syn::visit_mut::{self, VisitMut};
+use syn::{FnArg, GenericParam, Generics, Lifetime, ReceiverKind, Type, parse_quote};
+
+/// `tokens` with `ty` in place of the type called `name`.
+pub fn substitute(tokens: TokenStream, name: &str, ty: &impl ToTokens) -> TokenStream {
+    let mut tokens = tokens.into_iter().peekable();
+    let mut rewritten = TokenStream::new();
+    while let Some(token) = tokens.next() {
+        let starts_path = matches!(tokens.peek(), Some(TokenTree::Punct(next))
+            if next.as_char() == ':' && next.spacing() == Spacing::Joint);
+        match token {
+            TokenTree::Ident(ident) if ident == name && starts_path => rewritten.extend(quote!(<#ty>)),
+            TokenTree::Ident(ident) if ident == name => ty.to_tokens(&mut rewritten),
+            TokenTree::Group(group) => {
+                let mut inner = Group::new(group.delimiter(), substitute(group.stream(), name, ty));
+                inner.set_span(group.span());
+                inner.to_tokens(&mut rewritten);
+            }
+            other => other.to_tokens(&mut rewritten),
+        }
+    }
+    rewritten
+}
+
+/// The name in `Self::Name` or `<Self as Trait>::Name`.
+pub fn associated_name(ty: &Type) -> Option<&Ident> {
+    let Type::Path(path) = ty else { return None };
+    let segments = &path.path.segments;
+    let is_of_self = match &path.qself {
+        Some(qualified) => pullback_ir::signature::single_name(&qualified.ty).is_some_and(|n| n == "Self"),
+        None => segments.len() == 2 && segments[0].ident == "Self",
+    };
+    segments.last().filter(|last| is_of_self && last.arguments.is_none()).map(|last| &last.ident)
+}
+
+/// Writes out each `Self::Name` that an `impl` with these items defines.
+pub struct ResolveAssociated<'a>(pub &'a [syn::ImplItem]);
+
+impl VisitMut for ResolveAssociated<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match associated_name(ty).and_then(|name| associated_type(self.0, &name.to_string())) {
+            Some(definition) => *ty = definition.clone(),
+            None => visit_mut::visit_type_mut(self, ty),
+        }
+    }
+}
+
+pub fn associated_type<'a>(items: &'a [syn::ImplItem], name: &str) -> Option<&'a Type> {
+    items.iter().find_map(|item| match item {
+        syn::ImplItem::Type(definition) if definition.ident == name => Some(&definition.ty),
+        _ => None,
+    })
+}
+
+/// Shows each lifetime of a type, with `'_` for that of a bare `&`. Closures have their own.
+struct EachLifetime<F>(F);
+
+impl<F: FnMut(&mut Lifetime)> VisitMut for EachLifetime<F> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        (self.0)(lifetime);
+    }
+    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
+        reference.lifetime.get_or_insert_with(|| Lifetime::new("'_", reference.and_token.span));
+        visit_mut::visit_type_reference_mut(self, reference);
+    }
+    fn visit_parenthesized_generic_arguments_mut(&mut self, _: &mut syn::ParenthesizedGenericArguments) {}
+    fn visit_type_fn_ptr_mut(&mut self, _: &mut syn::TypeFnPtr) {}
+    fn visit_expr_mut(&mut self, _: &mut syn::Expr) {}
+}
+
+pub fn has_lifetimes(ty: &Type) -> bool {
+    let mut found = false;
+    EachLifetime(|lifetime: &mut Lifetime| found |= lifetime.ident != "static")
+        .visit_type_mut(&mut ty.clone());
+    found
+}
+
+/// Declares `lifetime` in `generics` under a new name, if it has none.
+fn name(lifetime: &mut Lifetime, prefix: &str, generics: &mut Generics) {
+    if lifetime.ident == "_" {
+        let count = generics.lifetimes().count();
+        *lifetime = Lifetime::new(&format!("'{prefix}{count}"), Span::call_site());
+        generics.params.insert(count, parse_quote!(#lifetime));
+    }
+}
+
+/// Names the lifetimes that the header of an `impl` elides.
+pub fn name_header_lifetimes(header: &mut syn::ItemImpl) {
+    let mut namer = EachLifetime(|lifetime: &mut Lifetime| name(lifetime, "outer", &mut header.generics));
+    namer.visit_type_mut(&mut header.self_ty);
+    if let Some((path, _)) = &mut header.trait_ {
+        namer.visit_path_mut(path);
+    }
+}
+
+/// Names the lifetimes that would be ambiguous beside further parameters: those in the result, and
+/// those inside parameters' types, which come back in the types of their gradients.
+pub fn name_lifetimes(sig: &mut syn::Signature) {
+    let syn::Signature { inputs, output, generics, .. } = sig;
+    let mut is_elided = false;
+    EachLifetime(|lifetime: &mut Lifetime| is_elided |= lifetime.ident == "_").visit_return_type_mut(output);
+
+    let mut source = None;
+    for input in inputs.iter_mut().filter(|_| is_elided) {
+        let mut take_first = EachLifetime(|lifetime: &mut Lifetime| {
+            if source.is_none() {
+                name(lifetime, "elided", generics);
+                source = Some(lifetime.clone());
+            }
+        });
+        match input {
+            FnArg::Typed(typed) => take_first.visit_type_mut(&mut typed.ty),
+            FnArg::Receiver(receiver) => match &mut receiver.kind {
+                ReceiverKind::Reference(_, lifetime, _) => {
+                    take_first.visit_lifetime_mut(lifetime.get_or_insert_with(|| parse_quote!('_)));
+                }
+                ReceiverKind::Typed(_, ty) => take_first.visit_type_mut(ty),
+                _ => {}
+            },
+        }
+    }
+    if let Some(source) = source {
+        let fill_in = |lifetime: &mut Lifetime| {
+            if lifetime.ident == "_" {
+                lifetime.clone_from(&source);
+            }
+        };
+        EachLifetime(fill_in).visit_return_type_mut(output);
+    }
+
+    for input in inputs {
+        let FnArg::Typed(typed) = input else { continue };
+        *typed.ty = bare(&typed.ty).clone();
+        let referent = match &mut *typed.ty {
+            Type::Reference(reference) => &mut reference.elem,
+            other => other,
+        };
+        EachLifetime(|lifetime: &mut Lifetime| name(lifetime, "elided", generics)).visit_type_mut(referent);
+    }
+}
+
+/// Turns each `impl Trait` among the parameters, other than a closure, into a type parameter.
+pub fn name_opaque_types(sig: &mut syn::Signature) {
+    struct Namer<'a>(&'a mut Generics);
+    impl VisitMut for Namer<'_> {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            let is_call = |bound: &syn::TypeParamBound| {
+                matches!(bound, syn::TypeParamBound::Trait(bound) if bound.path.segments.iter()
+                    .any(|segment| matches!(segment.arguments, syn::PathArguments::Parenthesized(_))))
+            };
+            visit_mut::visit_type_mut(self, ty);
+            if let Type::ImplTrait(syn::TypeImplTrait { bounds, .. }) = &*ty
+                && !bounds.iter().any(is_call)
+            {
+                let name = format_ident!("Impl{}", self.0.params.len(), span = ty.span());
+                self.0.params.push(parse_quote!(#name: #bounds));
+                *ty = parse_quote!(#name);
+            }
+        }
+    }
+    sig.inputs.iter_mut().for_each(|input| Namer(&mut sig.generics).visit_fn_arg_mut(input));
+}
+
+/// The names of the type and const parameters.
+pub fn parameter_names(generics: &Generics) -> impl Iterator<Item = &Ident> {
+    generics.params.iter().filter_map(|param| match param {
+        GenericParam::Type(param) => Some(&param.ident),
+        GenericParam::Const(param) => Some(&param.ident),
+        GenericParam::Lifetime(_) => None,
+    })
+}

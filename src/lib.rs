@@ -1,0 +1,33 @@
+//! Automatic differentiation by procedural macro, on stable Rust.
+//!
+//! Put [`autodiff`] on a function, and on every function that its floats flow through:
+//!
+//! ```
+//! use pullback::autodiff;
+//!
+//! #[autodiff]
+//! fn energy(x: &[f64], stiffness: f64) -> f64 {
+//!     0.5 * stiffness * x.iter().map(|x| x * x).sum::<f64>()
+//! }
+//!
+//! let (value, (x_grad, stiffness_grad)) = energy::value_and_grad(&[1.0, 2.0], 4.0);
+//! assert_eq!((value, x_grad, stiffness_grad), (10.0, vec![4.0, 8.0], 2.5));
+//! ```
+//!
+//! The function itself is untouched. What cannot be differentiated is a compile error, never a
+//! wrong number. Derive [`Differentiable`](macro@Differentiable) for your own types, and test
+//! derivatives with [`assert_gradient!`].
+
+pub use ndarray;
+pub use pullback_macros::{Differentiable, assert_gradient, autodiff};
+pub use pullback_runtime::protocol::stop_gradient;
+pub use pullback_runtime::special;
+pub use pullback_runtime::tangent::{Differentiable, Tangent};
+
+/// The memory that reverse mode keeps between calls.
+pub mod tape {
+    pub use pullback_runtime::tape::{peak_bytes, release};
+}
+
+#[doc(hidden)]
+pub use pullback_runtime::__runtime;
