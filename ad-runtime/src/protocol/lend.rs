@@ -223,3 +223,29 @@ where
         Absent.lend()
     }
 }
+
+/// The forms in which a body holds a shadow that it was lent.
+pub trait Loaned {
+    type Target: Target + ?Sized;
+}
+impl<T: Target + ?Sized> Loaned for Option<&T> {
+    type Target = T;
+}
+impl<T: Target + ?Sized> Loaned for Option<&mut T> {
+    type Target = T;
+}
+impl<T: Target + ?Sized, const OUTPUT: bool> Loaned for Lent<'_, T, OUTPUT> {
+    type Target = T;
+}
+impl Loaned for Constant {
+    type Target = Zero;
+}
+
+#[inline(always)]
+pub fn target_key<L: Loaned>(_: &L) -> super::Key<L::Target> {
+    super::key()
+}
+#[inline(always)]
+pub fn owned_key<L: Loaned>(_: &L) -> super::Key<<L::Target as Target>::Owned> {
+    super::key()
+}

@@ -272,12 +272,16 @@ growables! {
 pub trait Mappable {
     type Item;
     type Mapped<U>;
+    fn item_count(&self) -> usize;
     fn into_items(self) -> Vec<Self::Item>;
     fn from_items<U>(items: Vec<U>) -> Self::Mapped<U>;
 }
 impl<T, const N: usize> Mappable for [T; N] {
     type Item = T;
     type Mapped<U> = [U; N];
+    fn item_count(&self) -> usize {
+        N
+    }
     fn into_items(self) -> Vec<T> {
         self.into()
     }
@@ -288,6 +292,9 @@ impl<T, const N: usize> Mappable for [T; N] {
 impl<T> Mappable for Option<T> {
     type Item = T;
     type Mapped<U> = Option<U>;
+    fn item_count(&self) -> usize {
+        self.is_some().into()
+    }
     fn into_items(self) -> Vec<T> {
         self.into_iter().collect()
     }
@@ -298,6 +305,9 @@ impl<T> Mappable for Option<T> {
 impl<M: Mappable + Copy> Mappable for &M {
     type Item = M::Item;
     type Mapped<U> = M::Mapped<U>;
+    fn item_count(&self) -> usize {
+        M::item_count(self)
+    }
     fn into_items(self) -> Vec<M::Item> {
         M::into_items(*self)
     }
@@ -343,37 +353,37 @@ pub fn regroup<From: Items, To: Items + Shadow>(mut from: From, len: usize) -> T
 )]
 pub trait Fallible {
     type Value;
-    fn value(&self) -> Option<&Self::Value>;
-    fn value_mut(&mut self) -> Option<&mut Self::Value>;
-    fn into_value(self) -> Option<Self::Value>;
+    fn __value(&self) -> Option<&Self::Value>;
+    fn __value_mut(&mut self) -> Option<&mut Self::Value>;
+    fn __into_value(self) -> Option<Self::Value>;
 }
 impl<T> Fallible for Option<T> {
     type Value = T;
     #[inline(always)]
-    fn value(&self) -> Option<&T> {
+    fn __value(&self) -> Option<&T> {
         self.as_ref()
     }
     #[inline(always)]
-    fn value_mut(&mut self) -> Option<&mut T> {
+    fn __value_mut(&mut self) -> Option<&mut T> {
         self.as_mut()
     }
     #[inline(always)]
-    fn into_value(self) -> Self {
+    fn __into_value(self) -> Self {
         self
     }
 }
 impl<T, E> Fallible for Result<T, E> {
     type Value = T;
     #[inline(always)]
-    fn value(&self) -> Option<&T> {
+    fn __value(&self) -> Option<&T> {
         self.as_ref().ok()
     }
     #[inline(always)]
-    fn value_mut(&mut self) -> Option<&mut T> {
+    fn __value_mut(&mut self) -> Option<&mut T> {
         self.as_mut().ok()
     }
     #[inline(always)]
-    fn into_value(self) -> Option<T> {
+    fn __into_value(self) -> Option<T> {
         self.ok()
     }
 }

@@ -178,3 +178,20 @@ pub(crate) fn as_floats_mut<T: 'static>(items: &mut [T]) -> Option<&mut [f64]> {
     // SAFETY: `T` is `f64`, so the cast changes nothing.
     (TypeId::of::<T>() == TypeId::of::<f64>()).then(|| unsafe { &mut *(&raw mut *items as *mut [f64]) })
 }
+
+/// A run of `len` floats from each start, unless two overlap or one is out of bounds.
+#[inline(always)]
+pub fn runs_mut<const N: usize>(floats: Option<&mut [f64]>, starts: [usize; N], len: usize) -> Option<[&mut [f64]; N]> {
+    floats?.get_disjoint_mut(starts.map(|start| start..start.saturating_add(len))).ok()
+}
+
+/// The same in a shadow, which grows to hold them.
+#[inline(always)]
+pub fn shadow_runs_mut<S: crate::tangent::Windows + ?Sized, const N: usize>(
+    shadow: &mut S,
+    starts: [usize; N],
+    len: usize,
+) -> Option<[&mut [f64]; N]> {
+    let end = starts.into_iter().max()? + len;
+    runs_mut(shadow.floats_mut(0, end), starts, len)
+}

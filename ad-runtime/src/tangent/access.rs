@@ -37,8 +37,8 @@ pub fn part_mut<const V: u64, const F: u64, Field>(of: &mut impl Part<V, F, Fiel
 }
 
 macro_rules! variants {
-    ($([$($param:ident)*] $enum:ty: $variant:ident($payload:ident);)*) => {$(
-        impl<$($param: Shadow),*> Part<{ name(stringify!($variant)) }, 0, $payload::Core> for $enum {
+    ($([$($param:ident)*] $enum:ty: $name:literal $variant:ident($payload:ident);)*) => {$(
+        impl<$($param: Shadow),*> Part<{ name($name) }, 0, $payload::Core> for $enum {
             #[inline(always)]
             fn part(&self) -> Option<&$payload::Core> {
                 if let $variant(payload) = self { Some(payload.unboxed()) } else { None }
@@ -54,10 +54,13 @@ macro_rules! variants {
         }
     )*};
 }
+// The empty name is for code that cannot tell an `Option` from a `Result`.
 variants! {
-    [T] Option<T>: Some(T);
-    [T E] Result<T, E>: Ok(T);
-    [T E] Result<T, E>: Err(E);
+    [T] Option<T>: "Some" Some(T);
+    [T] Option<T>: "" Some(T);
+    [T E] Result<T, E>: "Ok" Ok(T);
+    [T E] Result<T, E>: "" Ok(T);
+    [T E] Result<T, E>: "Err" Err(E);
 }
 
 /// The shadow of something with numbered elements.
@@ -188,6 +191,11 @@ impl<S: Shadow> Splice for Vec<S> {
     fn truncate_shadow(&mut self, len: usize) {
         self.truncate(len);
     }
+}
+
+#[inline(always)]
+pub fn removed<S: Splice + Items>(items: &mut S, at: usize) -> S::Item {
+    items.remove_shadow(at)
 }
 
 /// The sum of a sequence's elements: the adjoint of `[x; n]` and `vec![x; n]`.

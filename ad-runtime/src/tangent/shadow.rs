@@ -173,8 +173,8 @@ pub fn add<T: Target + ?Sized>(place: &mut T, term: impl Shadow) {
 /// A zero scale adds exactly nothing, even to an infinite term.
 #[inline]
 #[track_caller]
-pub fn add_scaled<T: Target + ?Sized, S: Shadow>(place: &mut T, term: &S, scale: impl Into<f64>) {
-    let scale = scale.into();
+pub fn add_scaled<T: Target + ?Sized, S: Shadow>(place: &mut T, term: &S, scale: impl super::Real) {
+    let scale = scale.real_into();
     match (term as &dyn Any).downcast_ref() {
         Some(term) if scale != 0.0 => place.added_scaled(term, scale),
         Some(_) => {}
@@ -192,6 +192,17 @@ pub fn take<T: Target + ?Sized, S: Shadow>(place: &mut T) -> S {
 #[track_caller]
 pub fn read<T: Target + ?Sized, S: Shadow>(place: Option<&T>) -> S {
     place.map_or_else(zero, |place| cast(place.copied()))
+}
+
+#[inline(always)]
+pub fn copied<T: Target + ?Sized>(place: Option<&T>) -> T::Owned {
+    place.map_or_else(zero, T::copied)
+}
+
+/// Adds a term whose type is inferred from `place`.
+#[inline(always)]
+pub fn add_alike<S: Shadow>(place: &mut S, term: S) {
+    place.add_shadow(term);
 }
 
 #[inline(always)]

@@ -1,0 +1,141 @@
+//! Finds the values and variables that need a shadow.
+//!
+//! One is *active* if it is varied, which is to say that an input reaches it, and useful, which is
+//! to say that it reaches an output. Both are reachability in one graph of data flow, through
+//! loops and memory. A variable is one node for its whole life; lowering's taint refines that.
+
+use crate::ir::*;
+use std::collections::{HashMap, HashSet};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Node {
+    Holder(Origin),
+    Call(u32),
+}
+
+pub struct Activity {
+    active: HashSet<Node>,
+}
+
+#[derive(Default)]
+struct Graph {
+    forward: HashMap<Node, Vec<Node>>,
+    backward: HashMap<Node, Vec<Node>>,
+    sources: Vec<Node>,
+    sinks: Vec<Node>,
+}
+
+fn reach(edges: &HashMap<Node, Vec<Node>>, mut pending: Vec<Node>, within: impl Fn(&Node) -> bool) -> HashSet<Node> {
+    let mut seen = HashSet::new();
+    while let Some(node) = pending.pop() {
+        if within(&node) && seen.insert(node) {
+            pending.extend(edges.get(&node).into_iter().flatten());
+        }
+    }
+    seen
+}
+
+impl Activity {
+    pub fn of(function: &Function) -> Self {
+        let mut graph = Graph::default();
+        function.body.walk(&mut |op| graph.add(function, op));
+        let var = |&var: &Var| Node::Holder(Origin::Var(var));
+        graph.sources.extend(function.inputs.iter().map(var));
+        graph.sinks.extend(function.body.yields.iter().map(|&value| Node::Holder(Origin::Value(value))));
+        let is_output = |var: &&Var| matches!(function.vars[**var].storage, Storage::Param(_, Passing::Unique));
+        graph.sinks.extend(function.inputs.iter().filter(is_output).map(var));
+        // It may be a `&mut` from constant code. Then it has no shadow type, which is the refusal.
+        for &origin in &function.receivers {
+            if let Origin::Var(var) = origin
+                && !matches!(function.types.kind(function.vars[var].ty), Kind::Sequence(Container::Vec | Container::Array, _))
+            {
+                graph.sinks.push(Node::Holder(origin));
+            }
+        }
+        let varied = reach(&graph.forward, graph.sources, |_| true);
+        Self { active: reach(&graph.backward, graph.sinks, |node| varied.contains(node)) }
+    }
+
+    pub fn value(&self, value: Value) -> bool {
+        self.active.contains(&Node::Holder(Origin::Value(value)))
+    }
+
+    pub fn var(&self, var: Var) -> bool {
+        self.active.contains(&Node::Holder(Origin::Var(var)))
+    }
+
+    pub fn place(&self, function: &Function, place: &Place) -> bool {
+        self.var(place.root) && function.types.may_hold_floats(place.ty)
+    }
+
+    /// Whether the call is given a derivative, and so has to go through its callee's rule.
+    pub fn call(&self, call: &Call) -> bool {
+        self.active.contains(&Node::Call(call.site))
+    }
+}
+
+impl Graph {
+    fn flow(&mut self, from: Option<Node>, to: Option<Node>) {
+        if let Some((from, to)) = from.zip(to) {
+            self.forward.entry(from).or_default().push(to);
+            self.backward.entry(to).or_default().push(from);
+        }
+    }
+
+    fn add(&mut self, function: &Function, op: &Op) {
+        let types = &function.types;
+        let value = |&value: &Value| {
+            let can_vary = function.values[value].tainted && types.may_hold_floats(function.ty(value));
+            can_vary.then_some(Node::Holder(Origin::Value(value)))
+        };
+        let place = |place: &Place| {
+            let can_vary = function.vars[place.root].tainted && types.may_hold_floats(place.ty);
+            can_vary.then_some(Node::Holder(Origin::Var(place.root)))
+        };
+        match &op.kind {
+            OpKind::Prim(Prim::Method(name)) if crate::rules::find(name).is_some_and(|rule| rule.is_flat()) => {}
+            OpKind::Prim(_) | OpKind::Construct(_) => {
+                op.args.iter().for_each(|arg| self.flow(value(arg), value(&op.results[0])));
+            }
+            OpKind::Declare | OpKind::Store | OpKind::Insert => self.flow(op.args.last().and_then(value), place(&op.places[0])),
+            OpKind::Load(_) | OpKind::Remove | OpKind::Unpack(..) => {
+                op.results.iter().for_each(|result| self.flow(place(&op.places[0]), value(result)));
+            }
+            OpKind::Swap => {
+                self.flow(place(&op.places[0]), place(&op.places[1]));
+                self.flow(place(&op.places[1]), place(&op.places[0]));
+            }
+            OpKind::If => {
+                let pairs = op.regions.iter().flat_map(|region| region.yields.iter().zip(&op.results));
+                pairs.for_each(|(yielded, result)| self.flow(value(yielded), value(result)));
+            }
+            OpKind::Loop(_) => {
+                for (at, init) in op.inits().iter().enumerate() {
+                    let carried = value(&op.regions[0].params[at + 1]);
+                    self.flow(value(init), carried);
+                    self.flow(value(&op.regions[0].yields[at + 1]), carried);
+                    self.flow(carried, value(&op.results[at + 1]));
+                }
+            }
+            OpKind::Call(call) => {
+                // Even with no useful result it has to be shown to lose nothing, so it is a sink.
+                let site = Some(Node::Call(call.site));
+                self.sinks.extend(site);
+                self.sources.extend(site.filter(|_| !op.regions.is_empty() || matches!(call.callee, Callee::Callback(_))));
+                op.args.iter().for_each(|arg| self.flow(value(arg), site));
+                op.places.iter().for_each(|arg| self.flow(place(arg), site));
+                op.results.iter().for_each(|result| self.flow(site, value(result)));
+                op.written(function).for_each(|written| self.flow(site, place(written)));
+                self.sinks.extend(op.regions.iter().flat_map(|region| &region.yields).filter_map(value));
+                for argument in &call.arguments {
+                    if let Pass::Closure(_, parameters) = &argument.pass {
+                        let nodes = parameters.iter().filter_map(|&(var, _)| place(&function.place(var)));
+                        self.sources.extend(nodes.clone());
+                        self.sinks.extend(nodes);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! Where things are in a function that has both sweeps, and which reads the second can repeat.
+
+use crate::ir::*;
+use std::collections::{BTreeSet, HashMap};
+
+struct RegionInfo {
+    parent: Option<RegionId>,
+    start: usize,
+    repeats: bool,
+    loop_depth: u32,
+}
+
+pub struct Definition<'a> {
+    /// `None` for a region's parameter.
+    pub op: Option<&'a Op>,
+    pub region: RegionId,
+    pub position: usize,
+}
+
+/// How the reverse sweep gets at memory that the forward sweep read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reload {
+    InScope,
+    /// It is a parameter that the caller may hand in again.
+    Again,
+    /// It is a buffer that can be moved to the tape as it goes out of scope.
+    Kept,
+}
+
+/// What a value or a variable may hold borrows of. `None` stands for a unique borrow.
+type Lenders = BTreeSet<Option<Var>>;
+
+pub struct Layout<'a> {
+    function: &'a Function,
+    /// The reverse region of each forward region that has ended by the time it runs.
+    mirrors: &'a HashMap<RegionId, RegionId>,
+    regions: HashMap<RegionId, RegionInfo>,
+    pub definitions: HashMap<Value, Definition<'a>>,
+    /// Each recording call, by site.
+    pub records: HashMap<u32, Definition<'a>>,
+    pub homes: HashMap<Var, RegionId>,
+    writes: HashMap<Var, Vec<(usize, &'a Place)>>,
+    lenders: HashMap<Origin, Lenders>,
+    is_split: bool,
+    position: usize,
+}
+
+impl<'a> Layout<'a> {
+    pub fn of(function: &'a Function, mirrors: &'a HashMap<RegionId, RegionId>) -> Self {
+        let (regions, definitions, records, homes, writes, lenders) = Default::default();
+        let is_split = function.body.ops.iter().any(|op| matches!(op.kind, OpKind::Sweeps));
+        let mut layout = Self { function, mirrors, regions, definitions, records, homes, writes, lenders, is_split, position: 0 };
+        layout.enter(&function.body, None, false);
+        layout
+    }
+
+    fn enter(&mut self, region: &'a Region, parent: Option<RegionId>, repeats: bool) {
+        let loop_depth = parent.map_or(0, |parent| self.loop_depth(parent)) + u32::from(repeats);
+        self.regions.insert(region.id, RegionInfo { parent, start: self.position, repeats, loop_depth });
+        let defined = |op, position| Definition { op, region: region.id, position };
+        self.definitions.extend(region.params.iter().map(|&param| (param, defined(None, self.position))));
+        for op in &region.ops {
+            self.position += 1;
+            let position = self.position;
+            op.written(self.function).for_each(|place| self.writes.entry(place.root).or_default().push((position, place)));
+            self.definitions.extend(op.results.iter().map(|&result| (result, defined(Some(op), position))));
+            match &op.kind {
+                OpKind::Declare => _ = self.homes.insert(op.places[0].root, region.id),
+                OpKind::Call(call) if call.phase == Phase::Record => _ = self.records.insert(call.site, defined(Some(op), position)),
+                _ => {}
+            }
+            self.trace_borrows(op);
+            let repeats = matches!(op.kind, OpKind::Loop(_) | OpKind::Call(_));
+            op.regions.iter().for_each(|inner| self.enter(inner, Some(region.id), repeats));
+        }
+    }
+
+    fn owns_its_data(&self, ty: Ty) -> bool {
+        match self.function.types.kind(ty) {
+            Kind::Sequence(Container::Vec | Container::Array, item) => self.owns_its_data(*item),
+            Kind::Tuple(parts) => parts.iter().all(|&part| self.owns_its_data(part)),
+            _ => self.function.types.is_scalar(ty),
+        }
+    }
+
+    fn trace_borrows(&mut self, op: &Op) {
+        let sources = op.args.iter().map(|&arg| Origin::Value(arg)).chain(op.places.iter().map(|place| Origin::Var(place.root)));
+        let mut lenders: Lenders = sources.filter_map(|origin| self.lenders.get(&origin)).flatten().copied().collect();
+        if let OpKind::Call(_) | OpKind::Opaque(_) | OpKind::Unpack(..) | OpKind::Load(Read::Borrow | Read::Element) = op.kind {
+            lenders.extend(op.places.iter().map(|place| Some(place.root)));
+            lenders.extend(op.written(self.function).next().map(|_| None));
+        }
+        let results = op.results.iter().map(|&result| (Origin::Value(result), self.function.ty(result)));
+        let stored = matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Insert).then(|| &op.places[0]);
+        for (holder, ty) in results.chain(stored.map(|place| (Origin::Var(place.root), place.ty))) {
+            if !lenders.is_empty() && !self.owns_its_data(ty) {
+                self.lenders.entry(holder).or_default().extend(&lenders);
+            }
+        }
+    }
+
+    pub fn loop_depth(&self, region: RegionId) -> u32 {
+        self.regions[&region].loop_depth
+    }
+
+    /// Whether `value` is out of scope by the time that the reverse sweep comes to it.
+    pub fn is_lost(&self, value: Value) -> bool {
+        self.definitions.get(&value).is_some_and(|definition| self.mirrors.contains_key(&definition.region))
+    }
+
+    /// How the read of `place` at `read` can be repeated, if it gives the same again. `measured`
+    /// says that only a length is read.
+    pub fn reload(&self, place: &Place, measured: bool, read: &Definition, reverse_position: Option<usize>) -> Option<Reload> {
+        let (data, home) = (&self.function.vars[place.root], self.homes.get(&place.root).copied());
+        let how = match data.storage {
+            Storage::Global(_) => return Some(Reload::InScope),
+            Storage::Param(_, Passing::Shared) => return Some(if self.is_split { Reload::Again } else { Reload::InScope }),
+            Storage::Callback | Storage::Tape => return None,
+            Storage::Param(..) if self.is_split => return None,
+            Storage::Local | Storage::Deferred if self.mirrors.contains_key(&home?) => {
+                let is_read_often = reverse_position.is_some() || self.loop_depth(read.region) > self.loop_depth(home?);
+                let is_buffer = self.function.types.is_vec_of_f64(data.ty) && matches!(data.storage, Storage::Local);
+                (is_buffer && is_read_often && !measured).then_some(Reload::Kept)?
+            }
+            _ => Reload::InScope,
+        };
+        // A write anywhere in a loop may come after the read, if the loop ends before the reverse sweep starts.
+        let around = std::iter::successors(Some(read.region), |region| self.regions[region].parent);
+        let around = around.take_while(|region| Some(*region) != home && self.mirrors.contains_key(region));
+        let first = around.map(|region| &self.regions[&region]).filter(|info| info.repeats).last().map_or(read.position, |info| info.start);
+        let last = reverse_position.or_else(|| Some(self.regions.get(self.mirrors.get(&read.region)?)?.start + 1))?;
+        let is_written = |var: Var, from: usize, disturbs: &dyn Fn(&Place) -> bool| {
+            self.writes.get(&var).into_iter().flatten().any(|&(at, written)| (from..last).contains(&at) && disturbs(written))
+        };
+        // Reading it later must not stretch a borrow that it holds.
+        let mut lenders = self.lenders.get(&Origin::Var(place.root)).into_iter().flatten();
+        let is_stable = !is_written(place.root, first, &|written| written.disturbs(place, measured))
+            && lenders.all(|lender| lender.is_some_and(|lender| !is_written(lender, first, &|_| true)));
+        is_stable.then_some(how)
+    }
+
+    /// Where each replaying call is, by site.
+    pub fn replay_positions(&self) -> HashMap<u32, usize> {
+        let (mut positions, mut position) = (HashMap::new(), 0);
+        self.function.body.walk(&mut |op| {
+            position += 1;
+            positions.extend(op.call().filter(|call| call.phase == Phase::Replay).map(|call| (call.site, position)));
+        });
+        positions
+    }
+}

@@ -1,0 +1,81 @@
+//! What fusion has to know of a loop: that its iterations meet only in sums.
+
+use super::Activity;
+use crate::ir::*;
+use std::collections::{HashMap, HashSet};
+
+/// One term of a derivative: that of `operand`, times `factor`.
+#[derive(Clone, Copy, Debug)]
+pub struct Term {
+    pub operand: Value,
+    pub factor: Option<Value>,
+    pub negated: bool,
+    /// The term is there only if this condition has this value.
+    pub when: Option<(Value, bool)>,
+}
+
+/// The derivative of each active result of arithmetic.
+pub type Terms = HashMap<Value, Vec<Term>>;
+
+/// Whether the derivative of the loop's carried value `at` only passes through it, with slope 1.
+pub fn is_sum(op: &Op, at: usize, activity: &Activity, terms: &Terms) -> bool {
+    let body = &op.regions[0];
+    let mut partial_sums = HashSet::from([body.params[at + 1]]);
+    follow(body, &mut partial_sums, activity, terms)
+        && body.yields.iter().enumerate().all(|(position, value)| {
+            partial_sums.contains(value) == (position == at + 1) || position != at + 1 && !activity.value(body.params[position])
+        })
+}
+
+fn follow(region: &Region, sums: &mut HashSet<Value>, activity: &Activity, terms: &Terms) -> bool {
+    region.ops.iter().all(|op| match &op.kind {
+        OpKind::Prim(prim) if activity.value(op.results[0]) && op.args.iter().any(|arg| sums.contains(arg)) => {
+            let Some(terms) = terms.get(&op.results[0]) else { return false };
+            let passed: Vec<_> = terms.iter().filter(|term| sums.contains(&term.operand)).collect();
+            let is_unit = passed.iter().all(|term| term.factor.is_none() && !term.negated);
+            sums.insert(op.results[0]);
+            is_unit && if *prim == Prim::Select { passed.len() == 2 } else { passed.len() == 1 && passed[0].when.is_none() }
+        }
+        OpKind::Prim(_) | OpKind::Opaque(_) | OpKind::Query(_) => true,
+        OpKind::If => {
+            op.regions.iter().all(|region| follow(region, sums, activity, terms))
+                && op.results.iter().enumerate().filter(|(_, result)| activity.value(**result)).all(|(at, &result)| {
+                    let [then, otherwise] = [0, 1].map(|arm| sums.contains(&op.regions[arm].yields[at]));
+                    sums.extend(then.then_some(result));
+                    then == otherwise
+                })
+        }
+        _ => {
+            let mut is_used_inside = false;
+            op.regions.iter().for_each(|region| region.each_use(&mut |value| is_used_inside |= sums.contains(&value)));
+            let passes_on = |(at, init): (usize, &Value)| {
+                !sums.contains(init) || sums.insert(op.results[at + 1]) && is_sum(op, at, activity, terms)
+            };
+            !is_used_inside
+                && match op.kind {
+                    OpKind::Loop(_) => op.inits().iter().enumerate().all(passes_on),
+                    _ => op.args.iter().all(|arg| !sums.contains(arg)),
+                }
+        }
+    })
+}
+
+/// Whether `ops` may read floats that `var` held before them. `len` is its length, if that is fixed.
+pub fn exposes(ops: &[Op], var: Var, len: Option<Value>) -> bool {
+    let touches = |op: &Op| op.places.iter().any(|place| place.root == var);
+    for op in ops {
+        let is_overwrite = matches!(op.kind, OpKind::Store | OpKind::Query(_));
+        if touches(op) && !is_overwrite || op.regions.iter().any(|region| exposes(&region.ops, var, len)) {
+            return true;
+        }
+        let stores = |op: &Op, path: &dyn Fn(&[Step]) -> bool| matches!(op.kind, OpKind::Store) && touches(op) && path(&op.places[0].path);
+        let fills = len.is_some() && op.limit() == len && op.runs_to_its_limit() && {
+            let body = &op.regions[0];
+            body.ops.iter().any(|op| stores(op, &|path| matches!(path, [Step::Index(index, _)] if *index == body.params[0])))
+        };
+        if fills || stores(op, &<[Step]>::is_empty) {
+            return false;
+        }
+    }
+    false
+}

@@ -1,0 +1,298 @@
+//! Calls, by the protocol that `docs/architecture.md` describes.
+
+use super::naming::Keyed;
+use super::*;
+use Mutability::{Shared, Unique};
+
+/// What an active argument's derivative belongs to.
+pub(super) fn origin(op: &Op, argument: &Argument) -> Option<Origin> {
+    match argument.pass {
+        Pass::Value(at) if argument.active => Some(Origin::Value(op.args[at])),
+        Pass::Borrow(at, _) | Pass::Native(at) if argument.active => Some(Origin::Var(op.places[at].root)),
+        _ => None,
+    }
+}
+
+fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
+    call.arguments.iter().enumerate().filter(|(_, argument)| test(argument)).map(|(at, _)| 1_u64 << at.min(63)).fold(0, |a, b| a | b)
+}
+
+fn operator_name(operator: Operator) -> String {
+    match operator {
+        Operator::Binary(op) => format!("{op:?}"),
+        Operator::Assign(op) => format!("{op:?}Assign"),
+        Operator::Neg => "Neg".into(),
+    }
+}
+
+impl Emitter<'_> {
+    fn mode_name(&self) -> &'static str {
+        if self.derivative == Derivative::Tangent { "forward" } else { "reverse" }
+    }
+
+    pub(super) fn call(&mut self, op: &Op, call: &Call) -> TokenStream {
+        let borrowed: Vec<_> = (call.arguments.iter())
+            .filter_map(|argument| if let Pass::Borrow(at, access) = argument.pass { Some((&op.places[at], access)) } else { None })
+            .collect();
+        let (split, places) = self.places_together(&borrowed);
+        let mut places = places.into_iter();
+        // Each argument as a place or a value, without its `&`.
+        let mut operands = Vec::new();
+        for argument in &call.arguments {
+            operands.push(match &argument.pass {
+                Pass::Borrow(..) => places.next().unwrap_or_default(),
+                Pass::Value(at) => self.value(op.args[*at]),
+                Pass::Native(at) => self.place(&op.places[*at], Shared),
+                Pass::Function(path) => quote!(#path),
+                Pass::Closure(..) | Pass::Gone => TokenStream::new(),
+            });
+        }
+        self.wants_lanes |= self.derivative == Derivative::Fused && self.loops > 0 && call.phase != Phase::Plain && !matches!(call.callee, Callee::Operator(_));
+        let statement = match call.phase {
+            Phase::Plain => {
+                let plain = self.plain(call, &operands, None);
+                self.statement(op, plain)
+            }
+            Phase::Replay => self.replay(op, call, &operands),
+            Phase::Record | Phase::Tangent => self.run(op, call, &operands),
+        };
+        code!(self, #split #statement)
+    }
+
+    fn passed(&self, argument: &Argument, operand: &TokenStream) -> TokenStream {
+        if let Pass::Borrow(_, access) = argument.pass { self.borrow(operand.clone(), access) } else { operand.clone() }
+    }
+
+    /// The user's own call. `receiver` stands in for that of a method.
+    fn plain(&self, call: &Call, operands: &[TokenStream], receiver: Option<TokenStream>) -> TokenStream {
+        let args: Vec<_> = call.arguments.iter().zip(operands).map(|(argument, operand)| self.passed(argument, operand)).collect();
+        let symbol = |op: Binary, suffix: &str| format!("{}{suffix}", op.symbol()).parse::<TokenStream>().unwrap_or_default();
+        match &call.callee {
+            Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
+            Callee::Callback(name) => code!(self, #name(#(#args),*)),
+            Callee::Method(name, turbofish) => {
+                let (receiver, rest) = (receiver.unwrap_or_else(|| operands[0].clone()), &args[1..]);
+                code!(self, #receiver.#name #turbofish(#(#rest),*))
+            }
+            Callee::Operator(operator) => {
+                let (left, symbol) = match *operator {
+                    Operator::Binary(op) => (Some(&args[0]), symbol(op, "")),
+                    Operator::Assign(op) => (Some(&operands[0]), symbol(op, "=")),
+                    Operator::Neg => (None, symbol(Binary::Sub, "")),
+                };
+                let right = args.last();
+                code!(self, #left #symbol #right)
+            }
+        }
+    }
+
+    fn function_rule(&self, path: &syn::ExprPath) -> TokenStream {
+        let (mut path, rt) = (path.path.clone(), &self.rt);
+        let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
+        let probe = Ident::new(&format!("__{}", self.mode_name()), self.span);
+        code!(self, { use #rt::fallback::*; use #path as __callee; __callee::#probe #turbofish() })
+    }
+
+    fn rule(&mut self, call: &Call, operands: &[TokenStream]) -> TokenStream {
+        let (rt, mode) = (self.rt.clone(), self.mode_name());
+        let unraw = |name: &Ident| name.to_string().trim_start_matches("r#").to_string();
+        match &call.callee {
+            Callee::Function(path) => self.function_rule(path),
+            Callee::Callback(_) => code!(self, #rt::Direct),
+            Callee::Associated { path, may_lack_rule } => {
+                let mut path = path.clone();
+                let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
+                let probe = Ident::new(&format!("__{}_{mode}_by_path", unraw(&last.ident)), last.ident.span());
+                last.ident = probe.clone();
+                let fallback = may_lack_rule.then(|| code!(self,
+                    trait __Unannotated { fn #probe() -> #rt::NoRule { ::core::default::Default::default() } }
+                    impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
+                ));
+                code!(self, { #fallback #path() })
+            }
+            Callee::Method(name, turbofish) => {
+                let (probe, receiver) = (Ident::new(&format!("__{}_{mode}", unraw(name)), self.span), &operands[0]);
+                self.probes.insert(unraw(name));
+                code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish())
+            }
+            Callee::Operator(operator) => {
+                let name = Ident::new(&operator_name(*operator), self.span);
+                let mut types = call.arguments.iter().zip(operands).map(|(argument, operand)| match argument.pass {
+                    Pass::Borrow(_, Shared) => code!(self, #rt::key_of(&&#operand)),
+                    _ => code!(self, #rt::key_of(&#operand)),
+                });
+                let (left, right) = (types.next(), types.next().unwrap_or(code!(self, #rt::key::<()>())));
+                code!(self, #rt::operation(#rt::op::#name, #left, #right))
+            }
+        }
+    }
+
+    /// Traits that answer for the methods that have no rule of their own.
+    pub(super) fn fallbacks(&self) -> TokenStream {
+        let rt = &self.rt;
+        let probe = |name: &String| quote::format_ident!("__{name}_{}", self.mode_name());
+        let (all, floats): (Vec<_>, Vec<_>) = (self.probes.iter().map(probe).collect(), self.probes.iter().filter_map(|name| crate::rules::method(name)).collect());
+        let (float_probes, float_rules) = (floats.iter().map(|rule| probe(&rule.name.into())), floats.iter().map(|rule| rule.ident()));
+        let tokens = code!(self,
+            trait __WithoutRule { #(fn #all(&self) -> #rt::NoRule { ::core::default::Default::default() })* }
+            impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
+            trait __OfFloats: #rt::Real { #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> { ::core::default::Default::default() })* }
+            impl<__T: #rt::Real> __OfFloats for __T {}
+        );
+        if all.is_empty() { TokenStream::new() } else { tokens }
+    }
+
+    /// A closure or a function, in the form that the callee's rule takes.
+    fn callback(&mut self, op: &Op, call: &Call, pass: &Pass) -> Option<TokenStream> {
+        let rt = self.rt.clone();
+        let (region, parameters) = match pass {
+            Pass::Closure(at, parameters) => (&op.regions[*at], parameters),
+            Pass::Function(path) => {
+                let (rule, adapter) = (self.function_rule(path), Ident::new(&format!("{}_callback", self.mode_name()), self.span));
+                return Some(code!(self, &mut #rule.#adapter(lanes)));
+            }
+            _ => return None,
+        };
+        let names: Vec<_> = parameters.iter().map(|&(var, _)| self.var_name(var)).collect();
+        let loan = |this: &mut Self, shadow: Option<Var>| shadow.map(|var| this.var_name(var)).map_or(quote!(_), |name| quote!(mut #name));
+        let loans: Vec<_> = parameters.iter().map(|&(_, shadow)| loan(self, shadow)).collect();
+        self.closures += 1;
+        let (statements, yields) = (self.statements(region), self.values(&region.yields));
+        self.closures -= 1;
+        self.at(op.span);
+        let (value, tangent) = (yields.first(), yields.get(1));
+        Some(match call.phase {
+            Phase::Tangent => code!(self, &mut |(#(mut #names,)*), (#(#loans,)*)| { #statements #rt::Done((#value, #rt::cast(#tangent))) }),
+            Phase::Replay => code!(self, &mut |_, tape, _, (#(#loans,)*), seed| { #statements #rt::Done(::core::option::Option::None) }),
+            _ => code!(self, &mut |_, tape, (#(#names,)*), (#(#loans,)*), _| {
+                #(let mut #names = #rt::held(#names);)*
+                #statements
+                #rt::Done(::core::option::Option::Some(#value))
+            }),
+        })
+    }
+
+    /// The start of a call of one half of the callee.
+    fn sweep(&mut self, op: &Op, call: &Call, arguments: TokenStream) -> TokenStream {
+        let records = call.phase == Phase::Record;
+        if let Callee::Callback(name) = &call.callee {
+            return code!(self, #name(#records, tape, #arguments));
+        }
+        let mut again = code!(self, 0_u64);
+        for (at, argument) in call.arguments.iter().enumerate() {
+            if let (Pass::Borrow(place, _), true) = (&argument.pass, argument.again) {
+                let (flag, bit) = (self.comes_again(op.places[*place].root), 1_u64 << at.min(63));
+                again = code!(self, #again | if #flag { #bit } else { 0 });
+            }
+        }
+        let (rt, active) = (&self.rt, mask(call, |argument| argument.active));
+        code!(self, rule.sweep(#rt::Half::<#records, #active>(#again), lanes, tape, #arguments))
+    }
+
+    fn run(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
+        let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands));
+        let mut args = Vec::new();
+        for (argument, operand) in call.arguments.iter().zip(operands) {
+            args.push(self.callback(op, call, &argument.pass).unwrap_or_else(|| self.passed(argument, operand)));
+        }
+        let derivative = if call.phase == Phase::Record {
+            let site = self.key(Keyed::Rule(call.site));
+            rule = code!(self, #site.of(#rule));
+            let loans = vec![code!(self, rule.unlent()); args.len()];
+            let sweep = self.sweep(op, call, code!(self, (#(::core::option::Option::Some(#args),)*), (#(#loans,)*), rule.seed(())));
+            code!(self, rule.value(#sweep))
+        } else {
+            let (before, loans, after) = self.loans(op, call);
+            let jvp = match &call.callee {
+                Callee::Callback(name) => code!(self, #name((#(#args,)*), (#(#loans,)*))),
+                _ => code!(self, rule.jvp(lanes, (#(#args,)*), (#(#loans,)*))),
+            };
+            code!(self, { #before let it = rule.pair(#jvp); #after it })
+        };
+        let has_callbacks = call.arguments.iter().any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
+        let expr = if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
+            code!(self, { rule.required(); #derivative })
+        } else {
+            let checked = self.checked(op, call, operands);
+            let plain = if call.phase == Phase::Tangent { code!(self, #rt::with_zero(#checked)) } else { checked };
+            code!(self, if rule.is_plain() { #plain } else { #derivative })
+        };
+        let statement = match op.results[..] {
+            [value, tangent] => {
+                let (both, tangent_expr) = (self.fresh("pair"), self.function.is_scalar(tangent));
+                let tangent_expr = if tangent_expr { code!(self, #rt::cast(#both.1)) } else { code!(self, #both.1) };
+                let parts = [self.define(value, code!(self, #both.0)), self.define(tangent, tangent_expr)];
+                code!(self, let #both = #expr; #(#parts)*)
+            }
+            _ => self.statement(op, expr),
+        };
+        code!(self, let rule = #rule; #statement)
+    }
+
+    /// The plain call, with the proof that it loses no derivative, which is asked only of `NoRule`.
+    fn checked(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
+        // An operator always has a rule. Its plain form is there for rustc to infer from.
+        if let Callee::Operator(_) = call.callee {
+            return self.plain(call, operands, None);
+        }
+        let (rt, is_method) = (self.rt.clone(), matches!(call.callee, Callee::Method(..)));
+        let (mut inert, mut sealed) = (code!(self, #rt::key::<#rt::Yes>()), code!(self, #rt::key::<#rt::Yes>()));
+        for (at, (argument, operand)) in call.arguments.iter().zip(operands).enumerate() {
+            let (ty, path) = match argument.pass {
+                Pass::Borrow(at, _) | Pass::Native(at) => (op.places[at].ty, &op.places[at].path[..]),
+                Pass::Value(at) => (self.function.ty(op.args[at]), &[][..]),
+                _ => continue,
+            };
+            if let Some(origin) = origin(op, argument) {
+                let root = match origin {
+                    _ if self.function.types.is_float(ty) => None,
+                    Origin::Var(var) if !self.function.is_local(var) => self.lent_shadow(var).map(|lent| code!(self, #rt::target_key(&#lent))),
+                    _ => Some(quote::ToTokens::into_token_stream(self.key(Keyed::ShadowOf(origin)))),
+                };
+                let reach = self.shadow_steps(code!(self, it), path, Unique);
+                let verdict = root.map_or(code!(self, #rt::key::<#rt::No>()), |root| code!(self, #rt::inert(#root, |it| #reach)));
+                inert = code!(self, #rt::both(#inert, #verdict));
+            }
+            let test = match argument.pass {
+                _ if !self.function.types.may_hold_floats(ty) => continue,
+                Pass::Borrow(_, Unique) if at > 0 || !is_method => code!(self, __floatless),
+                Pass::Borrow(..) => code!(self, __sealed),
+                _ if self.function.types.is_scalar(ty) => continue,
+                _ => code!(self, __unborrowed),
+            };
+            sealed = code!(self, #rt::both(#sealed, #rt::key_of(&#operand).#test()));
+        }
+        let [inert_name, sealed_name] = ["inert", "sealed"].map(|name| self.fresh(name));
+        let mut plain = self.plain(call, operands, Some(code!(self, it)));
+        if is_method {
+            let receiver = self.passed(&call.arguments[0], &operands[0]);
+            plain = code!(self, rule.on(#inert_name, #receiver, |it| #plain));
+        }
+        code!(self, {
+            let (#inert_name, #sealed_name) = (#inert, #sealed);
+            let it = #plain;
+            rule.harmless(#inert_name, #rt::key_of(&it).__discrete(), #sealed_name);
+            it
+        })
+    }
+
+    fn replay(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
+        let mut args = Vec::new();
+        for (argument, operand) in call.arguments.iter().zip(operands) {
+            args.push(match (self.callback(op, call, &argument.pass), &argument.pass) {
+                (Some(callback), _) => code!(self, ::core::option::Option::Some(#callback)),
+                (None, &Pass::Borrow(at, _)) if self.is_replaying && matches!(self.function.vars[op.places[at].root].storage, Storage::Param(..)) => {
+                    let name = self.var_name(op.places[at].root);
+                    code!(self, match #name { ::core::option::Option::Some(#name) => ::core::option::Option::Some(&#operand), _ => ::core::option::Option::None })
+                }
+                (None, Pass::Borrow(..)) => code!(self, ::core::option::Option::Some(&#operand)),
+                (None, _) => code!(self, rule.gone()),
+            });
+        }
+        let (before, loans, after) = self.loans(op, call);
+        let seed = op.args.first().map_or(quote!(()), |&seed| self.value(seed));
+        let sweep = self.sweep(op, call, code!(self, (#(#args,)*), (#(#loans,)*), rule.seed(#seed)));
+        let (site, rt) = (self.key(Keyed::Rule(call.site)), &self.rt);
+        code!(self, let rule = #rt::remake(#site); #before #sweep; #after)
+    }
+}

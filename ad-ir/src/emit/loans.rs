@@ -1,0 +1,56 @@
+//! Lends a call the shadows of its arguments.
+//!
+//! Two parts of one shadow cannot be borrowed at once, so each but the first is moved out for the
+//! length of the call, or copied if it is only read.
+
+use super::*;
+
+impl Emitter<'_> {
+    /// Statements for before the call, a loan for each argument, and statements for after it.
+    pub(super) fn loans(&mut self, op: &Op, call: &Call) -> (TokenStream, Vec<TokenStream>, TokenStream) {
+        let (mut before, mut loans, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
+        let rt = self.rt.clone();
+        let root_of = |argument: &Argument| argument.loan.map(|at| op.places[at].root);
+        let shares = |argument: &Argument| call.arguments.iter().filter(|other| root_of(other) == root_of(argument)).count() > 1;
+        // In forward mode a closure's parameter that is passed twice cannot be a `&mut`.
+        let writes = |argument: &Argument| {
+            call.phase == Phase::Replay
+                || matches!(argument.pass, Pass::Borrow(_, Mutability::Unique))
+                || matches!(argument.pass, Pass::Native(_)) && !shares(argument)
+        };
+        for (at, argument) in call.arguments.iter().enumerate() {
+            let Some(shadow) = argument.loan.map(|at| &op.places[at]) else {
+                loans.push(code!(self, rule.lend(#rt::Absent)));
+                continue;
+            };
+            let mut writers = call.arguments.iter().enumerate().filter(|(_, other)| root_of(other) == Some(shadow.root) && writes(other));
+            let is_contested = writers.next().is_some_and(|(first, _)| first != at) || op.regions.iter().any(|region| region.touches(shadow.root));
+            let name = self.var_name(shadow.root);
+            let lent = match (writes(argument), is_contested) {
+                (false, false) => self.shadow(shadow),
+                (true, false) if matches!(self.function.vars[shadow.root].storage, Storage::Callback) && shadow.path.is_empty() => code!(self, &mut #name),
+                (true, false) => self.optional(shadow, |reached| reached),
+                (false, true) => {
+                    let (copy, read) = (self.fresh("copy"), self.shadow(shadow));
+                    before.extend(code!(self, let #copy = #rt::copied(#read);));
+                    code!(self, ::core::option::Option::Some(&#copy))
+                }
+                (true, true) => {
+                    let (moved, taken) = (self.fresh("moved"), self.optional(shadow, |reached| quote!(#rt::Target::taken(#reached))));
+                    let restored = self.change_shadow(shadow, |reached| quote!(#rt::add(#reached, #moved)));
+                    before.extend(code!(self, let mut #moved = #taken;));
+                    after.extend(code!(self, if let ::core::option::Option::Some(#moved) = #moved { #restored }));
+                    code!(self, #moved.as_mut())
+                }
+            };
+            loans.push(code!(self, rule.lend(#lent)));
+        }
+        (before, loans, after)
+    }
+
+    /// An `Option` of what `reach` makes of a `&mut` to the shadow.
+    pub(super) fn optional(&mut self, shadow: &Place, reach: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+        let (name, reached) = (self.var_name(shadow.root), reach(self.shadow_mut(shadow)));
+        if self.is_lent(shadow) { code!(self, #name.as_deref_mut().map(|it| #reached)) } else { code!(self, ::core::option::Option::Some(#reached)) }
+    }
+}

@@ -1,0 +1,211 @@
+//! Prints the IR as one Rust block.
+//!
+//! A type that lowering knows by name is written out, so a wrong guess is a compile error. Any
+//! other is carried by a *key*: a zero-sized value, declared first, whose type rustc infers.
+
+mod call;
+mod loans;
+mod naming;
+mod ops;
+mod place;
+mod vector;
+
+use crate::ir::*;
+use crate::signature::{Role, Signature, hygienic};
+use crate::{Body, Derivative};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+struct Emitter<'a> {
+    function: &'a Function,
+    derivative: Derivative,
+    signature: &'a Signature,
+    runtime: &'a syn::Path,
+    /// The runtime's path, and a span, at the operation that is being printed.
+    rt: TokenStream,
+    span: Span,
+    names: naming::Names,
+    constants: HashMap<Value, Const>,
+    used: HashSet<Value>,
+    keys: BTreeMap<naming::Keyed, Ident>,
+    /// What needs the key of its shadow's type.
+    shadowed: HashSet<Origin>,
+    /// The values of unknown type that are popped.
+    popped: HashSet<Value>,
+    /// The methods whose rules are looked for, which need fallbacks.
+    probes: BTreeSet<String>,
+    rereads: BTreeSet<usize>,
+    /// How many loops and closures are open.
+    loops: usize,
+    closures: usize,
+    /// In the reverse half of a split sweep, where parameters are `Option`s.
+    is_replaying: bool,
+    wants_lanes: bool,
+}
+
+pub fn emit(function: &Function, derivative: Derivative, signature: &Signature, runtime: &syn::Path, report: Vec<String>) -> Body {
+    let (constants, used, keys, shadowed, popped, probes, rereads) = Default::default();
+    let (rt, span, names) = (quote!(#runtime), Span::mixed_site(), naming::Names::new(signature));
+    let mut emitter = Emitter {
+        function, derivative, signature, runtime, rt, span, names, constants, used, keys, shadowed, popped, probes, rereads,
+        loops: 0, closures: 0, is_replaying: false, wants_lanes: false,
+    };
+    emitter.survey();
+    let tokens = emitter.body();
+    Body { tokens, wants_lanes: emitter.wants_lanes, rereads: emitter.rereads.into_iter().collect(), report }
+}
+
+/// `quote!` at the current operation.
+macro_rules! code {
+    ($emitter:expr, $($tokens:tt)*) => { quote::quote_spanned!($emitter.span=> $($tokens)*) };
+}
+use code;
+
+impl Emitter<'_> {
+    fn survey(&mut self) {
+        let function = self.function;
+        function.body.each_use(&mut |value| _ = self.used.insert(value));
+        function.body.walk(&mut |op| match &op.kind {
+            OpKind::Const(constant) => _ = self.constants.insert(op.results[0], constant.clone()),
+            OpKind::Declare if !function.is_pooled(op.places[0].root) => self.shadowed.extend(function.vars[op.places[0].root].origin),
+            OpKind::Tape(TapeOp::Pop(Some(value))) if !function.is_scalar(*value) => _ = self.popped.insert(*value),
+            OpKind::Call(call) if call.phase != Phase::Replay => {
+                self.shadowed.extend(call.arguments.iter().filter_map(|argument| call::origin(op, argument)));
+            }
+            _ => {}
+        });
+        self.shadowed.retain(|&origin| {
+            !function.types.is_float(match origin {
+                Origin::Var(var) => function.vars[var].ty,
+                Origin::Value(value) => function.ty(value),
+            })
+        });
+    }
+
+    fn body(&mut self) -> TokenStream {
+        let body = &self.function.body;
+        let statements = self.statements(body);
+        self.at(Span::call_site());
+        let (results, rt) = (self.values(&body.yields), self.rt.clone());
+        let result = match (self.derivative, &results[..]) {
+            (Derivative::Tangent, [value, tangent]) => quote!(#rt::Done((#value, #rt::cast(#tangent)))),
+            (Derivative::Fused, [value]) => quote!(#rt::Done(#value)),
+            _ => TokenStream::new(),
+        };
+        let suffix = self.suffix();
+        let rebound = self.signature.parameters.iter().map(|parameter| {
+            let (name, shadow) = (&parameter.name, parameter.shadow_name(suffix));
+            match parameter.role {
+                Role::Input | Role::Output => quote!(let (mut #name, mut #shadow) = (#name, #shadow);),
+                Role::Constant | Role::Callback(_) => quote!(let mut #name = #name;),
+            }
+        });
+        let (items, fallbacks, keys) = (&self.function.items, self.fallbacks(), self.keys.values());
+        let done = hygienic("done", Span::call_site());
+        quote_spanned!(self.span=> {
+            use #rt::prelude::*;
+            #(#items)*
+            #fallbacks
+            #(#rebound)*
+            #(let #keys = #rt::key();)*
+            // rustc would see these in branches that are never taken, once constants are folded.
+            #[allow(arithmetic_overflow, unconditional_panic)]
+            let #done = { #statements #result };
+            #done
+        })
+    }
+
+    fn suffix(&self) -> &'static str {
+        if self.derivative == Derivative::Tangent { "tan" } else { "adj" }
+    }
+
+    fn at(&mut self, span: Span) {
+        self.span = Span::mixed_site().located_at(span);
+        let relocate = |mut token: proc_macro2::TokenTree| {
+            token.set_span(token.span().located_at(span));
+            token
+        };
+        self.rt = quote::ToTokens::to_token_stream(self.runtime).into_iter().map(relocate).collect();
+    }
+
+    fn statements(&mut self, region: &Region) -> TokenStream {
+        let mut tokens = TokenStream::new();
+        for op in &region.ops {
+            self.at(op.span);
+            tokens.extend(self.op(op));
+            self.at(op.span);
+            for &result in &op.results {
+                tokens.extend(self.bind_keys(result));
+            }
+        }
+        tokens
+    }
+
+    /// A region as a block, whose value is what it yields.
+    fn block(&mut self, region: &Region) -> TokenStream {
+        let (statements, yields) = (self.statements(region), self.values(&region.yields));
+        if yields.is_empty() { code!(self, { #statements }) } else { code!(self, { #statements (#(#yields),*) }) }
+    }
+
+    fn branch(&mut self, op: &Op) -> TokenStream {
+        let (condition, then, otherwise) = (self.value(op.args[0]), self.block(&op.regions[0]), self.block(&op.regions[1]));
+        let results: Vec<_> = op.results.iter().map(|&result| self.name(result)).collect();
+        match (&results[..], op.regions[1].ops.is_empty()) {
+            ([], true) => code!(self, if #condition #then),
+            ([], false) => code!(self, if #condition #then else #otherwise;),
+            _ => code!(self, let (#(#results),*) = if #condition #then else #otherwise;),
+        }
+    }
+
+    fn repeat(&mut self, op: &Op, Loop { stops_early, reversed, .. }: Loop) -> TokenStream {
+        let body = &op.regions[0];
+        let (counter, carried) = (self.name(body.params[0]), body.params[1..].iter().map(|&param| self.name(param)).collect::<Vec<_>>());
+        let (inits, limit) = (self.values(op.inits()), op.limit().map(|limit| self.value(limit)));
+        let mut before = code!(self, #(let mut #carried = #inits;)*);
+        let mut first = code!(self, 0_usize);
+        if let Some((done, vector_loop)) = self.vector_loop(op) {
+            before.extend(vector_loop);
+            first = quote!(#done);
+        }
+        self.loops += 1;
+        let mut statements = self.statements(body);
+        self.loops -= 1;
+        self.at(op.span);
+        let (next, trips) = (self.values(&body.yields), self.name(op.results[0]));
+        let (again, next) = (&next[0], &next[1..]);
+        // The condition may itself be a carried value, so it is read before they change.
+        let go_on = self.fresh("go_on");
+        statements.extend(stops_early.then(|| code!(self, let #go_on = #again;)));
+        statements.extend((!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);)));
+        let counts = self.used.contains(&op.results[0]) || limit.is_none();
+        before.extend(counts.then(|| code!(self, let mut #trips = 0_usize;)));
+        statements.extend(counts.then(|| code!(self, #trips += 1;)));
+        statements.extend(stops_early.then(|| code!(self, if !#go_on { break; })));
+        let repeat = match limit {
+            Some(limit) if reversed => code!(self, for #counter in ::core::iter::Iterator::rev(#first..#limit) { #statements }),
+            Some(limit) => code!(self, for #counter in #first..#limit { #statements }),
+            None => code!(self, loop { let #counter = #trips; #statements }),
+        };
+        // The carried variables hold the results from here on.
+        op.results[1..].iter().zip(carried).for_each(|(&result, name)| self.names.alias(result, name));
+        code!(self, #before #repeat)
+    }
+
+    fn sweeps(&mut self, op: &Op) -> TokenStream {
+        let (forward, result) = (self.statements(&op.regions[0]), self.values(&op.regions[0].yields));
+        self.is_replaying = true;
+        let reverse = self.statements(&op.regions[1]);
+        self.at(Span::call_site());
+        let passed = self.signature.parameters.iter().filter(|parameter| !matches!(parameter.role, Role::Callback(_)));
+        let (passed, rt) = (passed.map(|parameter| &parameter.name), &self.rt);
+        code!(self, if mode.records() {
+            #(let mut #passed = #rt::held(#passed);)*
+            #forward
+            #rt::Done(::core::option::Option::Some(#(#result)*))
+        } else {
+            #reverse
+            #rt::Done(::core::option::Option::None)
+        })
+    }
+}

@@ -1,0 +1,187 @@
+//! Names, constants and keys. A name is the user's own where that is free, with a number where not.
+
+use super::*;
+use syn::ext::IdentExt;
+
+/// What a key stands for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Keyed {
+    /// A number type that has no known name.
+    Class(Ty),
+    ShadowOf(Origin),
+    Value(Value),
+    /// The rule of a call site.
+    Rule(u32),
+}
+
+pub(super) struct Names {
+    given: HashMap<Origin, Ident>,
+    taken: HashSet<String>,
+    counts: HashMap<String, usize>,
+}
+
+impl Names {
+    pub fn new(signature: &Signature) -> Self {
+        let fixed = "lanes mode seed tape rule done it self crate super".split(' ').map(String::from);
+        let parameters = signature.parameters.iter().flat_map(|parameter| {
+            let shadows = ["tan", "adj", "again"].map(|suffix| parameter.shadow_name(suffix));
+            shadows.into_iter().chain([parameter.name.clone()]).map(|name| name.unraw().to_string())
+        });
+        Self { given: HashMap::new(), taken: fixed.chain(parameters).collect(), counts: HashMap::new() }
+    }
+
+    pub fn alias(&mut self, value: Value, name: Ident) {
+        self.given.insert(Origin::Value(value), name);
+    }
+}
+
+impl Emitter<'_> {
+    pub(super) fn fresh(&mut self, wanted: &str) -> Ident {
+        let stem = wanted.trim_start_matches("r#").to_lowercase();
+        let stem = stem.trim_end_matches('_');
+        let count = self.names.counts.entry(stem.into()).or_default();
+        loop {
+            *count += 1;
+            let is_bare = *count == 1 && stem != "v" && syn::parse_str::<Ident>(stem).is_ok() && stem != "gen";
+            let name = if is_bare { stem.into() } else { format!("{stem}_{count}") };
+            if self.names.taken.insert(name.clone()) {
+                return hygienic(&name, self.span);
+            }
+        }
+    }
+
+    fn named(&mut self, origin: Origin, wanted: &str) -> Ident {
+        if !self.names.given.contains_key(&origin) {
+            let name = self.fresh(wanted);
+            self.names.given.insert(origin, name);
+        }
+        self.located(&self.names.given[&origin])
+    }
+
+    /// So that an error points at this use, and not at the first.
+    pub(super) fn located(&self, name: &Ident) -> Ident {
+        let mut name = name.clone();
+        name.set_span(name.span().located_at(self.span));
+        name
+    }
+
+    pub(super) fn name(&mut self, value: Value) -> Ident {
+        self.named(Origin::Value(value), self.function.values[value].name.as_deref().unwrap_or("v"))
+    }
+
+    pub(super) fn var_name(&mut self, var: Var) -> Ident {
+        let data = &self.function.vars[var];
+        match data.storage {
+            Storage::Param(at, _) if data.shadow => self.located(&self.signature.parameters[at].shadow_name(self.suffix())),
+            Storage::Param(at, _) => self.located(&self.signature.parameters[at].name),
+            _ => self.named(Origin::Var(var), &data.name),
+        }
+    }
+
+    pub(super) fn key(&mut self, keyed: Keyed) -> Ident {
+        if !self.keys.contains_key(&keyed) {
+            let key = self.fresh(if let Keyed::Rule(_) = keyed { "site" } else { "key" });
+            self.keys.insert(keyed, key);
+        }
+        self.located(&self.keys[&keyed])
+    }
+
+    /// The written form of a number type, if its name is known.
+    pub(super) fn type_name(&self, ty: Ty) -> Option<Ident> {
+        let name = self.function.types.scalar_name(ty)?;
+        let generic = self.signature.floats.iter().find(|float| *float == name);
+        Some(generic.cloned().unwrap_or_else(|| Ident::new(name, self.span)))
+    }
+
+    /// `expr`, with rustc told that it has the number type `ty`.
+    pub(super) fn typed(&mut self, expr: TokenStream, ty: Ty) -> TokenStream {
+        if let Some(name) = self.type_name(ty) {
+            return code!(self, ::core::convert::identity::<#name>(#expr));
+        }
+        let key = self.key(Keyed::Class(self.function.types.class(ty)));
+        code!(self, #key.of(#expr))
+    }
+
+    /// `let name = expr`, which states the type if it is a number's.
+    pub(super) fn binding(&mut self, name: TokenStream, expr: TokenStream, ty: Ty) -> TokenStream {
+        if let Some(ty) = self.type_name(ty) {
+            return code!(self, let #name: #ty = #expr;);
+        }
+        let expr = if self.function.types.is_scalar(ty) { self.typed(expr, ty) } else { expr };
+        code!(self, let #name = #expr;)
+    }
+
+    pub(super) fn define(&mut self, value: Value, expr: TokenStream) -> TokenStream {
+        let is_named = self.used.contains(&value) || self.shadowed.contains(&Origin::Value(value));
+        let name = if is_named { quote::ToTokens::into_token_stream(self.name(value)) } else { code!(self, _) };
+        self.binding(name, expr, self.function.ty(value))
+    }
+
+    pub(super) fn value(&mut self, value: Value) -> TokenStream {
+        match self.constants.get(&value).cloned() {
+            Some(constant) => self.constant(&constant, self.function.ty(value)),
+            None => quote::ToTokens::into_token_stream(self.name(value)),
+        }
+    }
+
+    pub(super) fn values(&mut self, values: &[Value]) -> Vec<TokenStream> {
+        values.iter().map(|&value| self.value(value)).collect()
+    }
+
+    pub(super) fn constant(&mut self, constant: &Const, ty: Ty) -> TokenStream {
+        let (types, rt) = (&self.function.types, self.rt.clone());
+        let digits = match (constant, types.kind(ty)) {
+            (Const::Bool(holds), _) => return code!(self, #holds),
+            (_, Kind::Bool) => return code!(self, false),
+            (Const::Number(digits) | Const::Real(digits), _) => digits,
+            (Const::One, Kind::Int(_)) => "1",
+            (_, Kind::Int(_)) => "0",
+            (Const::One, _) => "1.0",
+            (Const::EmptySum, _) => "-0.0",
+            (_, Kind::Float(_)) => "0.0",
+            _ => return code!(self, #rt::Zero),
+        };
+        let literal = |text: String| {
+            let relocate = |mut token: proc_macro2::TokenTree| {
+                token.set_span(self.span);
+                token
+            };
+            text.parse::<TokenStream>().unwrap_or_default().into_iter().map(relocate).collect::<TokenStream>()
+        };
+        if let Some(name) = types.scalar_name(ty).filter(|name| self.signature.floats.iter().all(|float| float != name)) {
+            // `1._f64` would be a field of an integer.
+            let number = literal(format!("{digits}{}_{name}", if digits.ends_with('.') { "0" } else { "" }));
+            return if digits.starts_with('-') { code!(self, (#number)) } else { number };
+        }
+        let number = literal(digits.into());
+        let is_users = matches!(constant, Const::Number(_)) || types.is_int(ty);
+        self.typed(if is_users { number } else { code!(self, #rt::lit(#number)) }, ty)
+    }
+
+    /// Gives the keys that stand for `value` their types.
+    pub(super) fn bind_keys(&mut self, value: Value) -> TokenStream {
+        let mut tokens = TokenStream::new();
+        if self.shadowed.contains(&Origin::Value(value)) {
+            let name = self.name(value);
+            tokens.extend(self.bind_shadow_key(Origin::Value(value), &name));
+        }
+        if self.popped.contains(&value) {
+            let (key, name, rt) = (self.key(Keyed::Value(value)), self.name(value), &self.rt);
+            tokens.extend(code!(self, #key.is(#rt::key_of(&#name));));
+        }
+        tokens
+    }
+
+    /// What only might hold derivatives may turn out to have a type that cannot.
+    pub(super) fn bind_shadow_key(&mut self, origin: Origin, holder: &Ident) -> TokenStream {
+        if !self.shadowed.contains(&origin) {
+            return TokenStream::new();
+        }
+        let (key, rt) = (self.key(Keyed::ShadowOf(origin)), &self.rt);
+        if self.function.receivers.contains(&origin) {
+            code!(self, #key.is(#rt::shadow_key(&#holder));)
+        } else {
+            code!(self, #key.is(#rt::key_of(&#holder).__shadow());)
+        }
+    }
+}

@@ -1,0 +1,350 @@
+//! One statement for each operation.
+
+use super::naming::Keyed;
+use super::*;
+use crate::names::each_free;
+use Mutability::{Shared, Unique};
+
+impl Emitter<'_> {
+    pub(super) fn op(&mut self, op: &Op) -> TokenStream {
+        if op.call().is_none() && op.places.first().is_some_and(|place| self.function.vars[place.root].shadow) {
+            return self.shadow_op(op);
+        }
+        let (args, rt) = (self.values(&op.args), self.rt.clone());
+        let expr = match &op.kind {
+            OpKind::Const(_) => return TokenStream::new(),
+            OpKind::If => return self.branch(op),
+            OpKind::Loop(repeat) => return self.repeat(op, *repeat),
+            OpKind::Sweeps => return self.sweeps(op),
+            OpKind::Call(call) => return self.call(op, call),
+            OpKind::Opaque(opaque) => return self.opaque(op, opaque),
+            OpKind::Declare => return self.declare(op, args.first()),
+            OpKind::Store => return self.store(op, &args[0]),
+            OpKind::Swap => return self.swap(op),
+            OpKind::Unpack(pattern, names) => {
+                let (place, results) = (self.place(&op.places[0], Shared), op.results.iter().map(|&result| self.name(result)).collect::<Vec<_>>());
+                return code!(self, let (#(#results),*) = match #place { #pattern => (#(#names),*), _ => ::core::unreachable!() };);
+            }
+            OpKind::Prim(prim) => self.prim(op, prim, &args),
+            OpKind::Construct(constructor) => self.construct(constructor, &args),
+            OpKind::Load(_) | OpKind::Query(_) => self.read(op, &op.kind),
+            OpKind::Insert | OpKind::Remove | OpKind::Truncate => {
+                let place = self.place(&op.places[0], Unique);
+                match op.kind {
+                    OpKind::Insert => code!(self, #rt::Growable::insert_at(&mut #place, #(#args),*)),
+                    OpKind::Remove => code!(self, #rt::Growable::remove_at(&mut #place, #(#args),*)),
+                    _ => code!(self, #rt::Growable::cut_to(&mut #place, #(#args),*)),
+                }
+            }
+            OpKind::Tape(tape) => self.tape(op, tape, &args),
+            OpKind::Seed if self.function.is_scalar(op.results[0]) => code!(self, #rt::cast(seed)),
+            OpKind::Seed => code!(self, seed),
+            OpKind::Block(_) | OpKind::Exit(_) | OpKind::Anchor(_) => unreachable!("exits have become flags"),
+            OpKind::Take | OpKind::Clear | OpKind::Accumulate | OpKind::AccumulateScaled | OpKind::Reshape(_) | OpKind::Recycle => {
+                unreachable!("these apply to shadows")
+            }
+        };
+        self.statement(op, expr)
+    }
+
+    pub(super) fn statement(&mut self, op: &Op, expr: TokenStream) -> TokenStream {
+        match op.results.first() {
+            Some(&result) => self.define(result, expr),
+            None => code!(self, #expr;),
+        }
+    }
+
+    fn prim(&mut self, op: &Op, prim: &Prim, args: &[TokenStream]) -> TokenStream {
+        let (rt, a, b) = (self.rt.clone(), &args[0], args.get(1));
+        let parsed = |text: &str| text.parse::<TokenStream>().unwrap_or_default();
+        match prim {
+            Prim::Binary(op) => {
+                let symbol = parsed(op.symbol());
+                code!(self, #a #symbol #b)
+            }
+            Prim::Wrapping(op) => {
+                let method = Ident::new(&format!("wrapping_{}", op.name()), self.span);
+                code!(self, usize::#method(#a, #b))
+            }
+            Prim::Method(name) if self.function.types.is_float(self.function.ty(op.args[0])) => {
+                match self.function.types.scalar_name(self.function.ty(op.args[0])).filter(|name| ["f32", "f64"].contains(name)) {
+                    Some(float) => {
+                        let (float, method) = (Ident::new(float, self.span), Ident::new(name, self.span));
+                        code!(self, #float::#method(#(#args),*))
+                    }
+                    None => {
+                        let method = Ident::new(&format!("__{name}"), self.span);
+                        code!(self, #rt::Math::#method(#(#args),*))
+                    }
+                }
+            }
+            Prim::Method(name) => {
+                let (method, rest) = (Ident::new(name, self.span), &args[1..]);
+                code!(self, #a.#method(#(#rest),*))
+            }
+            Prim::Cast(ty) => {
+                let ty = parsed(ty);
+                code!(self, #a as #ty)
+            }
+            Prim::Ascribe(ty) => {
+                let ty = parsed(ty);
+                code!(self, ::core::convert::identity::<#ty>(#a))
+            }
+            Prim::Select => {
+                let otherwise = &args[2];
+                code!(self, if #a { #b } else { #otherwise })
+            }
+            Prim::Scale => {
+                let zero = self.constant(&Const::Zero, self.function.ty(op.results[0]));
+                code!(self, if #a == #zero { #zero } else { #a * #b })
+            }
+            Prim::Neg => code!(self, -#a),
+            Prim::Not => code!(self, !#a),
+            Prim::Sum => code!(self, #a + #b),
+            Prim::Widen => code!(self, #rt::widen(#a)),
+            Prim::Coerce => code!(self, #rt::scalar(&#a)),
+            Prim::Real => code!(self, #rt::lit(f64::from(#a))),
+            Prim::Steps => code!(self, #rt::steps(#a, #b)),
+            Prim::Forward => code!(self, #rt::forward(#a, #b)),
+        }
+    }
+
+    fn construct(&mut self, constructor: &Constructor, args: &[TokenStream]) -> TokenStream {
+        let (rt, a, b, c) = (&self.rt, args.first(), args.get(1), args.get(2));
+        match constructor {
+            Constructor::Tuple => code!(self, (#(#args,)*)),
+            Constructor::Array => code!(self, [#(#args),*]),
+            Constructor::Vec => code!(self, ::std::vec![#(#args),*]),
+            Constructor::RepeatArray(len) => code!(self, [#a; #len]),
+            Constructor::RepeatVec => code!(self, ::std::vec![#a; #b]),
+            Constructor::Growable(Container::Vec) => code!(self, ::std::vec::Vec::with_capacity(#a)),
+            Constructor::Growable(_) => code!(self, #rt::Growable::with_room(#a)),
+            Constructor::Record(path, _, Syntax::Parentheses) => code!(self, #path(#(#args),*)),
+            Constructor::Record(path, members, Syntax::Braces) => code!(self, #path { #(#members: #args),* }),
+            Constructor::Boxed => code!(self, ::std::boxed::Box::new(#a)),
+            Constructor::Converted => code!(self, ::core::convert::From::from(#a)),
+            Constructor::ArrayOf => code!(self, #rt::array_keyed(#c, #a)),
+            Constructor::Mapped => code!(self, #rt::mapped(#c, #a)),
+            Constructor::Unmapped => code!(self, #rt::Mappable::into_items(#a)),
+        }
+    }
+
+    /// A load or a query.
+    fn read(&mut self, op: &Op, kind: &OpKind) -> TokenStream {
+        let rt = self.rt.clone();
+        let argument = op.args.first().map(|&arg| self.value(arg));
+        let whole = op.places.first().map(|place| self.place(place, Shared)).or(argument.clone());
+        let last = op.places.first().and_then(|place| place.path.last());
+        let is_moved = op.results.first().is_some_and(|&result| !self.function.is_scalar(result));
+        match (kind, last) {
+            (OpKind::Load(Read::Move), None) if matches!(self.function.vars[op.places[0].root].storage, Storage::Deferred) => {
+                let name = self.var_name(op.places[0].root);
+                code!(self, #rt::Slot(&mut #name).__moved())
+            }
+            (OpKind::Load(Read::Move), Some(Step::Payload)) if is_moved => {
+                let parent = self.parent(&op.places[0], Shared);
+                code!(self, #rt::held(#parent.__into_value()))
+            }
+            (OpKind::Load(Read::Move), Some(Step::Variant(path, member))) if is_moved => {
+                let parent = self.parent(&op.places[0], Shared);
+                self.variant_field(parent, path, member)
+            }
+            (OpKind::Load(Read::Element), Some(&(Step::Index(index, _) | Step::Located(index, _)))) => {
+                let (parent, index) = (self.parent(&op.places[0], Shared), self.value(index));
+                code!(self, #rt::Elements::element(&#parent, #index))
+            }
+            (OpKind::Load(Read::Clone), _) => code!(self, #whole.clone()),
+            (OpKind::Load(Read::Duplicate), _) => code!(self, ::core::clone::Clone::clone(&#whole)),
+            (OpKind::Load(Read::ToVec), _) => code!(self, #whole.to_vec()),
+            (OpKind::Load(Read::Coerce), _) => code!(self, #rt::scalar(&#whole)),
+            (OpKind::Load(Read::Borrow), _) => code!(self, &#whole),
+            (OpKind::Query(Query::Len), _) => code!(self, #rt::len(&#whole)),
+            (OpKind::Query(Query::OwnLen), _) => code!(self, #whole.len()),
+            (OpKind::Query(Query::InBounds), _) => code!(self, let _ = &#whole),
+            (OpKind::Query(Query::HasPayload), _) => code!(self, #whole.__value().is_some()),
+            (OpKind::Query(Query::Locate), _) => code!(self, #rt::locate(&#whole, #argument)),
+            (OpKind::Query(Query::Matches(pattern)), _) if pattern.to_string().starts_with('"') => code!(self, &#whole[..] == #pattern),
+            (OpKind::Query(Query::Matches(pattern)), _) => code!(self, match #whole { #pattern => true, _ => false }),
+            _ => quote!(#whole),
+        }
+    }
+
+    fn declare(&mut self, op: &Op, init: Option<&TokenStream>) -> TokenStream {
+        let var = op.places[0].root;
+        let (name, data) = (self.var_name(var), &self.function.vars[var]);
+        let init = match (init, &data.storage) {
+            (Some(init), _) => init.clone(),
+            (None, Storage::Deferred) => return code!(self, let mut #name = ::core::option::Option::None;),
+            (None, _) => self.constant(&Const::Undefined, data.ty),
+        };
+        let mut tokens = match &data.annotation {
+            Some(written) => code!(self, let mut #name: #written = #init;),
+            None => self.binding(code!(self, mut #name), init, data.ty),
+        };
+        tokens.extend(self.bind_shadow_key(Origin::Var(var), &name));
+        tokens
+    }
+
+    fn store(&mut self, op: &Op, value: &TokenStream) -> TokenStream {
+        let place = &op.places[0];
+        if let (Storage::Deferred, []) = (&self.function.vars[place.root].storage, &place.path[..]) {
+            let (name, stored) = (self.var_name(place.root), self.fresh("stored"));
+            let key = self.bind_shadow_key(Origin::Var(place.root), &stored);
+            return code!(self, let #stored = #value; #key #name = ::core::option::Option::Some(#stored););
+        }
+        let place = self.place(place, Unique);
+        code!(self, #place = #value;)
+    }
+
+    fn swap(&mut self, op: &Op) -> TokenStream {
+        let [a, b] = [&op.places[0], &op.places[1]];
+        if let (Some(&(Step::Index(i, _) | Step::Located(i, _))), Some(&(Step::Index(j, _) | Step::Located(j, _)))) = (a.path.last(), b.path.last())
+            && let [first, second] = [a, b].map(|place| Place { path: place.path[..place.path.len() - 1].to_vec(), ..*place })
+            && first.is_same(&second)
+        {
+            let (parent, i, j) = (self.place(&first, Unique), self.value(i), self.value(j));
+            return code!(self, #parent.swap(#i, #j););
+        }
+        let (split, places) = self.places_together(&[(a, Unique), (b, Unique)]);
+        code!(self, #split ::core::mem::swap(#(&mut #places),*);)
+    }
+
+    fn opaque(&mut self, op: &Op, opaque: &Opaque) -> TokenStream {
+        let mut accesses = vec![Shared; op.places.len()];
+        for capture in &opaque.captures {
+            if let (Operand::Place(at), Access::Own | Access::Borrow(Unique)) = (capture.source, capture.access) {
+                accesses[at] = Unique;
+            }
+        }
+        let (mut tokens, places) = self.places_together(&op.places.iter().zip(accesses).collect::<Vec<_>>());
+        let mut replacements = HashMap::new();
+        for capture in &opaque.captures {
+            let replacement = match (capture.source, capture.access) {
+                (Operand::Value(at), _) => self.value(op.args[at]),
+                (Operand::Place(at), Access::Own) => places[at].clone(),
+                (Operand::Place(at), access) => {
+                    let name = self.fresh(&capture.name);
+                    let borrowed = self.borrow(places[at].clone(), if access == Access::Borrow(Unique) { Unique } else { Shared });
+                    tokens.extend(code!(self, let #name = #borrowed;));
+                    if access == Access::Look { code!(self, (*#name)) } else { quote!(#name) }
+                }
+            };
+            replacements.insert(&*capture.name, replacement);
+        }
+        let mut expr = opaque.expr.clone();
+        each_free(&mut expr, &mut |name, _| replacements.get(&*name.to_string()).cloned());
+        // A `break` that a macro hides is an error in a labelled block, where it would leave our loop.
+        let mut expr = if opaque.may_hide_exit { code!(self, 'opaque: { #expr }) } else { quote!(#expr) };
+        if let (Some(written), Some(&result)) = (&opaque.annotation, op.results.first()) {
+            let name = self.name(result);
+            tokens.extend(code!(self, let #name: #written = #expr;));
+            expr = quote!(#name);
+            if !self.function.is_scalar(result) {
+                return tokens;
+            }
+        }
+        tokens.extend(self.statement(op, expr));
+        tokens
+    }
+
+    /// The flag that says whether the parameter `var` comes again.
+    pub(super) fn comes_again(&mut self, var: Var) -> TokenStream {
+        match self.function.vars[var].storage {
+            Storage::Param(at, _) if self.derivative == Derivative::Sweep => {
+                self.rereads.insert(at);
+                quote::ToTokens::into_token_stream(self.signature.parameters[at].shadow_name("again"))
+            }
+            _ => quote!(true),
+        }
+    }
+
+    fn tape(&mut self, op: &Op, tape: &TapeOp, args: &[TokenStream]) -> TokenStream {
+        match tape {
+            TapeOp::Push => code!(self, tape.push(#(#args)*)),
+            TapeOp::Pop(Some(value)) if self.popped.contains(value) => {
+                let key = self.key(Keyed::Value(*value));
+                code!(self, #key.of(tape.pop()))
+            }
+            TapeOp::Pop(Some(_)) => code!(self, tape.pop()),
+            TapeOp::Pop(None) => code!(self, tape.pop::<::std::vec::Vec<f64>>()),
+            TapeOp::PushBlock => code!(self, tape.reals.push_block(#(#args)*)),
+            TapeOp::PopBlock => code!(self, tape.reals.pop_block(#(#args)*)),
+            TapeOp::Spill(var) => {
+                let again = self.comes_again(*var);
+                code!(self, if !#again { tape.spill().push(#(#args)*); })
+            }
+            TapeOp::Reread(kind) => {
+                let (name, read) = (self.var_name(op.places[0].root), self.read(op, kind));
+                code!(self, match #name { ::core::option::Option::Some(#name) => #read, _ => tape.spill().pop() })
+            }
+        }
+    }
+
+    fn shadow_op(&mut self, op: &Op) -> TokenStream {
+        let (place, args, rt) = (&op.places[0], self.values(&op.args), self.rt.clone());
+        let (a, b, span) = (args.first(), args.get(1), self.span);
+        let is_float = op.results.first().is_some_and(|&result| self.function.is_scalar(result));
+        macro_rules! apply {
+            ($how:ident, $function:ident $(:: $member:ident)? $(, $($rest:tt)*)?) => {
+                self.$how(place, |shadow| quote_spanned!(span=> #rt::$function $(:: $member)? (#shadow $(, $($rest)*)?)))
+            };
+        }
+        let drawn = match op.kind {
+            OpKind::Declare => return self.declare_shadow(place.root, a),
+            OpKind::Store => return apply!(change_shadow, set, #a),
+            OpKind::Clear => return apply!(change_shadow, clear),
+            OpKind::Accumulate => return apply!(change_shadow, add, #a),
+            OpKind::Insert => return apply!(change_shadow, Splice::insert_shadow, #a, #b),
+            OpKind::Truncate => return apply!(change_shadow, Splice::truncate_shadow, #a),
+            OpKind::Reshape(Reshape::Convert) => return apply!(change_shadow, add_alike, #rt::convert(#a)),
+            OpKind::Reshape(Reshape::SumItems) => return apply!(change_shadow, add_alike, #rt::sum_items(#a)),
+            OpKind::Reshape(Reshape::RepeatItem) => return apply!(change_shadow, add_alike, #rt::repeat_item(#a, #b)),
+            OpKind::Reshape(Reshape::Regroup) => return apply!(change_shadow, add_alike, #rt::regroup(#a, #b)),
+            OpKind::AccumulateScaled => {
+                let term = self.var_name(op.places[1].root);
+                return apply!(change_shadow, add_scaled, &#term, #a);
+            }
+            OpKind::Recycle => {
+                let name = self.var_name(place.root);
+                return code!(self, tape.recycle(#name););
+            }
+            OpKind::Take if is_float => apply!(draw_from_shadow, take),
+            OpKind::Take => apply!(draw_from_shadow, Target::taken),
+            OpKind::Remove if is_float => apply!(draw_from_shadow, Splice::remove_shadow, #a),
+            OpKind::Remove => apply!(draw_from_shadow, removed, #a),
+            _ => {
+                let shadow = self.shadow(place);
+                if is_float { code!(self, #rt::read(#shadow)) } else { code!(self, #rt::copied(#shadow)) }
+            }
+        };
+        self.statement(op, drawn)
+    }
+
+    fn declare_shadow(&mut self, var: Var, init: Option<&TokenStream>) -> TokenStream {
+        let (name, data, rt) = (self.var_name(var), &self.function.vars[var], self.rt.clone());
+        let init = init.map_or(code!(self, #rt::zero()), |init| code!(self, #rt::cast(#init)));
+        if self.function.is_pooled(var) {
+            let init = if self.derivative == Derivative::Tangent { init } else { code!(self, tape.buffer()) };
+            return code!(self, let mut #name: ::std::vec::Vec<f64> = #init;);
+        }
+        let init = match data.origin.filter(|origin| self.shadowed.contains(origin)) {
+            Some(Origin::Var(parameter)) if !self.function.is_local(parameter) => {
+                let lent = self.lent_shadow(parameter);
+                code!(self, #rt::owned_key(&#lent).of(#init))
+            }
+            Some(origin) => {
+                let key = self.key(Keyed::ShadowOf(origin));
+                code!(self, #key.of(#init))
+            }
+            None => init,
+        };
+        self.binding(code!(self, mut #name), init, data.ty)
+    }
+
+    /// The name of the shadow of a parameter, of the function or of a closure.
+    pub(super) fn lent_shadow(&mut self, parameter: Var) -> Option<Ident> {
+        let is_its_shadow = |data: &VarData| data.origin == Some(Origin::Var(parameter)) && !matches!(data.storage, Storage::Local);
+        let (shadow, _) = self.function.vars.iter().find(|(_, data)| is_its_shadow(data))?;
+        Some(self.var_name(shadow))
+    }
+}

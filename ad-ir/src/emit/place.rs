@@ -1,0 +1,156 @@
+//! Places, in primals and in shadows.
+
+use super::*;
+use syn::ext::IdentExt;
+
+impl Emitter<'_> {
+    pub(super) fn place(&mut self, place: &Place, access: Mutability) -> TokenStream {
+        let root = self.root(place.root, access);
+        self.steps(root, &place.path, access)
+    }
+
+    /// The place without its last step.
+    pub(super) fn parent(&mut self, place: &Place, access: Mutability) -> TokenStream {
+        let root = self.root(place.root, access);
+        self.steps(root, &place.path[..place.path.len() - 1], access)
+    }
+
+    fn root(&mut self, var: Var, access: Mutability) -> TokenStream {
+        let (name, rt) = (self.var_name(var), &self.rt);
+        match (&self.function.vars[var].storage, access) {
+            (Storage::Global(path), _) => path.clone(),
+            (Storage::Tape, _) => code!(self, tape.reals.slots),
+            (Storage::Param(_, Passing::Shared | Passing::Unique), _) => code!(self, (*#name)),
+            (Storage::Deferred, Mutability::Shared) => code!(self, (*#rt::held(#name.as_ref()))),
+            (Storage::Deferred, Mutability::Unique) => code!(self, (*#rt::held(#name.as_mut()))),
+            _ => quote!(#name),
+        }
+    }
+
+    fn steps(&mut self, root: TokenStream, path: &[Step], access: Mutability) -> TokenStream {
+        let rt = self.rt.clone();
+        path.iter().fold(root, |base, step| match *step {
+            Step::Field(ref member) => code!(self, #base.#member),
+            Step::Deref => code!(self, (*#base)),
+            Step::Index(index, _) | Step::Located(index, _) => {
+                let index = self.value(index);
+                code!(self, #base[#index])
+            }
+            Step::Range(start, len) => {
+                let (start, len) = (self.value(start), self.value(len));
+                code!(self, #base[#start..][..#len])
+            }
+            Step::Payload if access == Mutability::Shared => code!(self, (*#rt::held(#base.__value()))),
+            Step::Payload => code!(self, (*#rt::held(#base.__value_mut()))),
+            Step::Variant(ref path, ref member) => {
+                let matched = self.variant_field(self.borrow(base, access), path, member);
+                code!(self, (*#matched))
+            }
+        })
+    }
+
+    pub(super) fn variant_field(&self, of: TokenStream, path: &syn::Path, member: &syn::Member) -> TokenStream {
+        code!(self, match #of { #path { #member: it, .. } => it, _ => ::core::unreachable!() })
+    }
+
+    pub(super) fn borrow(&self, place: TokenStream, access: Mutability) -> TokenStream {
+        if access == Mutability::Shared { code!(self, &#place) } else { code!(self, &mut #place) }
+    }
+
+    /// Statements, and then each of `places` in a form that can be borrowed beside the others.
+    /// Parts of one sequence are split apart, as the user's code must have done.
+    pub(super) fn places_together(&mut self, places: &[(&Place, Mutability)]) -> (TokenStream, Vec<TokenStream>) {
+        let mut tokens: Vec<_> = places.iter().map(|&(place, access)| self.place(place, access)).collect();
+        let (mut statements, mut is_split) = (TokenStream::new(), vec![false; places.len()]);
+        for (at, &(unique, access)) in places.iter().enumerate() {
+            let is_rival = |other: &usize| !is_split[*other] && !unique.is_apart_from(places[*other].0);
+            let rivals: Vec<_> = (0..places.len()).filter(is_rival).collect();
+            if access == Mutability::Shared || is_split[at] || rivals.len() < 2 {
+                continue;
+            }
+            let agrees = |depth: usize, other: &Place| other.path.get(depth).is_some_and(|step| step.is_like(&unique.path[depth]) && step.values().eq(unique.path[depth].values()));
+            let common = (0..unique.path.len()).take_while(|&depth| rivals.iter().all(|&other| agrees(depth, places[other].0))).count();
+            let part = |this: &mut Self, other: usize| match *places[other].0.path.get(common)? {
+                Step::Range(start, len) => Some((this.value(start), this.value(len), false)),
+                Step::Index(index, _) | Step::Located(index, _) => Some((this.value(index), quote!(1), true)),
+                _ => None,
+            };
+            let Some(parts) = rivals.iter().map(|&other| part(self, other)).collect::<Option<Vec<_>>>() else { continue };
+            let names: Vec<_> = rivals.iter().map(|_| self.fresh("part")).collect();
+            let whole = self.place(&Place { path: unique.path[..common].to_vec(), ..*unique }, Mutability::Unique);
+            let (ranges, rt) = (parts.iter().map(|(start, len, _)| quote!(#start..#start + #len)), &self.rt);
+            statements.extend(code!(self, let [#(#names),*] = #rt::split_apart(&mut #whole[..], [#(#ranges),*]);));
+            for ((&other, name), (.., is_element)) in rivals.iter().zip(names).zip(parts) {
+                let base = if is_element { code!(self, #name[0]) } else { code!(self, (*#name)) };
+                tokens[other] = self.steps(base, &places[other].0.path[common + 1..], places[other].1);
+                is_split[other] = true;
+            }
+        }
+        (statements, tokens)
+    }
+
+    /// Follows `path` in a shadow: from an `Option<&_>` to another, or from a `&mut` to another.
+    pub(super) fn shadow_steps(&mut self, root: TokenStream, path: &[Step], access: Mutability) -> TokenStream {
+        let rt = self.rt.clone();
+        let suffix = if access == Mutability::Unique { "_mut" } else { "" };
+        let [part, at, window, located] = ["part", "at", "window", "located"].map(|name| Ident::new(&format!("{name}{suffix}"), self.span));
+        let named = |name: String| quote!({ #rt::name(#name) });
+        let field = |member: &syn::Member| match member {
+            syn::Member::Named(name) => named(name.unraw().to_string()),
+            syn::Member::Unnamed(position) => quote!(#position),
+        };
+        path.iter().fold(root, |base, step| {
+            let operands = self.values(&step.values().collect::<Vec<_>>());
+            let (variant, field) = match (step, &operands[..]) {
+                (Step::Field(member), _) => (quote!(0), field(member)),
+                (Step::Variant(path, member), _) => (named(last_name(path).trim_start_matches("r#").into()), field(member)),
+                (Step::Payload, _) => (named(String::new()), quote!(0)),
+                (Step::Located(..), [index, location]) => return code!(self, #rt::#located(#base, (#rt::position(&#index), #location))),
+                (Step::Range(..), [start, len]) => return code!(self, #rt::#window(#base, #start, #len)),
+                (_, [index]) => return code!(self, #rt::#at(#base, #index)),
+                _ => return base,
+            };
+            code!(self, #rt::#part::<#variant, #field, _>(#base))
+        })
+    }
+
+    /// Whether the shadow was lent by a caller, and so may be absent.
+    pub(super) fn is_lent(&self, shadow: &Place) -> bool {
+        !self.function.is_local(shadow.root)
+    }
+
+    /// An `Option<&_>`, which is `None` where the shadow is zero.
+    pub(super) fn shadow(&mut self, place: &Place) -> TokenStream {
+        let name = self.var_name(place.root);
+        let root = match self.function.vars[place.root].storage {
+            Storage::Callback => code!(self, #name.peek()),
+            Storage::Param(..) => code!(self, #name.as_deref()),
+            _ => code!(self, ::core::option::Option::Some(&#name)),
+        };
+        self.shadow_steps(root, &place.path, Mutability::Shared)
+    }
+
+    /// A `&mut`. In a lent shadow it starts from `it`, which the caller binds to the whole.
+    pub(super) fn shadow_mut(&mut self, place: &Place) -> TokenStream {
+        let name = self.var_name(place.root);
+        let root = if self.is_lent(place) { code!(self, it) } else { code!(self, &mut #name) };
+        self.shadow_steps(root, &place.path, Mutability::Unique)
+    }
+
+    /// A statement that applies `change` to a `&mut` of the shadow, if it is there.
+    pub(super) fn change_shadow(&mut self, place: &Place, change: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+        let (name, changed) = (self.var_name(place.root), change(self.shadow_mut(place)));
+        if self.is_lent(place) {
+            code!(self, if let ::core::option::Option::Some(it) = #name.as_deref_mut() { #changed; })
+        } else {
+            code!(self, #changed;)
+        }
+    }
+
+    /// The result of `change`, or zero if the shadow is not there.
+    pub(super) fn draw_from_shadow(&mut self, place: &Place, change: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+        let (name, changed) = (self.var_name(place.root), change(self.shadow_mut(place)));
+        let rt = &self.rt;
+        if self.is_lent(place) { code!(self, #name.as_deref_mut().map_or_else(#rt::zero, |it| #changed)) } else { changed }
+    }
+}

@@ -1,0 +1,207 @@
+//! Structured SSA: values, memory, and regions nested in `if` and loops.
+//!
+//! Numbers are SSA [`Value`]s. Everything with an address lives in a [`Var`] and is reached
+//! through a [`Place`]. There are no references: lowering resolves each to the place that it names.
+
+mod build;
+mod op;
+mod print;
+mod types;
+mod verify;
+
+pub use build::Builder;
+pub use op::*;
+pub(crate) use print::mnemonic;
+pub use types::{Container, Kind, Ty, Types};
+pub use verify::verify;
+
+use la_arena::{Arena, Idx};
+use proc_macro2::{Span, TokenStream};
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+pub type Value = Idx<ValueData>;
+pub type Var = Idx<VarData>;
+
+#[derive(Clone, Debug)]
+pub struct ValueData {
+    pub ty: Ty,
+    /// The user's name for it, if it has one.
+    pub name: Option<Rc<str>>,
+    /// False if lowering saw that no differentiated value can reach it.
+    pub tainted: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct VarData {
+    pub name: Rc<str>,
+    pub ty: Ty,
+    pub storage: Storage,
+    pub span: Span,
+    /// Holds derivatives, and is lazily shaped.
+    pub shadow: bool,
+    pub mutable: bool,
+    pub tainted: bool,
+    /// For the shadow of anything but a float: where its type comes from.
+    pub origin: Option<Origin>,
+    /// The type that the user wrote for it.
+    pub annotation: Option<Rc<syn::Type>>,
+}
+
+/// What a shadow is the shadow of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Origin {
+    Var(Var),
+    Value(Value),
+}
+
+#[derive(Clone, Debug)]
+pub enum Storage {
+    Local,
+    /// Declared without a value. rustc cannot always see that it is assigned before use.
+    Deferred,
+    /// The parameter at this position, or its shadow.
+    Param(usize, Passing),
+    /// A parameter of a closure that crosses a call, or its shadow. It may be a `&mut`.
+    Callback,
+    /// A constant or a static.
+    Global(TokenStream),
+    /// The tape's stack of `f64`.
+    Tape,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    Owned,
+    Shared,
+    Unique,
+}
+
+/// Names a region across clones and rewrites.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct RegionId(pub u32);
+
+#[derive(Clone, Debug, Default)]
+pub struct Region {
+    pub id: RegionId,
+    pub params: Vec<Value>,
+    pub ops: Vec<Op>,
+    pub yields: Vec<Value>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub types: Types,
+    pub values: Arena<ValueData>,
+    pub vars: Arena<VarData>,
+    /// Differentiated parameters, outputs among them.
+    pub inputs: Vec<Var>,
+    /// Yields the result, and in forward mode its tangent.
+    pub body: Region,
+    /// What has derivatives put into it here, and so has to be `Differentiable`.
+    pub receivers: HashSet<Origin>,
+    /// Items declared in the user's function.
+    pub items: Vec<syn::Item>,
+    pub(crate) regions: u32,
+}
+
+impl Function {
+    pub fn new_value(&mut self, ty: Ty) -> Value {
+        self.values.alloc(ValueData { ty, name: None, tainted: true })
+    }
+
+    /// Another value of the same type and name.
+    pub fn copy_value(&mut self, value: Value) -> Value {
+        self.values.alloc(self.values[value].clone())
+    }
+
+    pub fn new_var(&mut self, name: impl Into<Rc<str>>, ty: Ty, storage: Storage, span: Span) -> Var {
+        self.vars.alloc(VarData {
+            name: name.into(),
+            ty,
+            storage,
+            span,
+            shadow: false,
+            mutable: true,
+            tainted: false,
+            origin: None,
+            annotation: None,
+        })
+    }
+
+    pub fn new_region(&mut self) -> Region {
+        self.regions += 1;
+        Region { id: RegionId(self.regions), ..Region::default() }
+    }
+
+    pub fn ty(&self, value: Value) -> Ty {
+        self.values[value].ty
+    }
+
+    pub fn is_scalar(&self, value: Value) -> bool {
+        self.types.is_scalar(self.ty(value))
+    }
+
+    pub fn is_local(&self, var: Var) -> bool {
+        matches!(self.vars[var].storage, Storage::Local | Storage::Deferred)
+    }
+
+    /// Whether it is a shadow whose storage comes from the tape's pool.
+    pub fn is_pooled(&self, var: Var) -> bool {
+        let floats = |container| matches!(self.types.kind(self.vars[var].ty), Kind::Sequence(kind, item) if *kind == container && self.types.is_f64(*item));
+        self.vars[var].shadow && self.is_local(var) && (floats(Container::Vec) || floats(Container::Slice))
+    }
+
+    pub fn place(&self, root: Var) -> Place {
+        Place { root, path: Vec::new(), ty: self.vars[root].ty }
+    }
+}
+
+impl Region {
+    /// Visits every operation, each before those inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Op)) {
+        for op in &self.ops {
+            op.walk(visit);
+        }
+    }
+
+    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Op)) {
+        for op in &mut self.ops {
+            visit(op);
+            op.regions.iter_mut().for_each(|region| region.walk_mut(visit));
+        }
+    }
+
+    /// Visits this region and all inside it, innermost first.
+    pub fn each_region_mut(&mut self, visit: &mut impl FnMut(&mut Region)) {
+        for op in &mut self.ops {
+            op.regions.iter_mut().for_each(|region| region.each_region_mut(visit));
+        }
+        visit(self);
+    }
+
+    pub fn any(&self, test: &mut impl FnMut(&Op) -> bool) -> bool {
+        self.ops.iter().any(|op| test(op) || op.regions.iter().any(|region| region.any(test)))
+    }
+
+    pub fn touches(&self, var: Var) -> bool {
+        self.any(&mut |op| op.places.iter().any(|place| place.root == var))
+    }
+
+    /// Visits every use of a value, yields included.
+    pub fn each_use(&self, visit: &mut impl FnMut(Value)) {
+        for op in &self.ops {
+            op.operands().for_each(&mut *visit);
+            op.regions.iter().for_each(|region| region.each_use(visit));
+        }
+        self.yields.iter().copied().for_each(visit);
+    }
+
+    pub fn substitute(&mut self, map: &HashMap<Value, Value>) {
+        let mut replace = |value: &mut Value| *value = map.get(value).copied().unwrap_or(*value);
+        self.each_region_mut(&mut |region| {
+            region.ops.iter_mut().for_each(|op| op.operands_mut(&mut replace));
+            region.yields.iter_mut().for_each(&mut replace);
+        });
+    }
+}

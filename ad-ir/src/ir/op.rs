@@ -1,0 +1,592 @@
+//! Operations. All have the same operand lists, and each kind says what its own mean.
+
+use super::{Function, Passing, Storage, Region, Ty, Value, Var};
+use proc_macro2::{Ident, Span, TokenStream};
+use std::rc::Rc;
+
+#[derive(Clone, Debug)]
+pub struct Op {
+    pub kind: OpKind,
+    pub args: Vec<Value>,
+    pub places: Vec<Place>,
+    pub regions: Vec<Region>,
+    pub results: Vec<Value>,
+    pub span: Span,
+    /// It may panic where the plain function does, so it stays even if its result is unused.
+    pub traps: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum OpKind {
+    Const(Const),
+    /// A pure function of scalars.
+    Prim(Prim),
+    /// The user's own tokens, run once.
+    Opaque(Rc<Opaque>),
+    Call(Rc<Call>),
+    /// Builds an aggregate from `args`.
+    Construct(Constructor),
+
+    /// Starts the life of `places[0]`, with `args[0]` in it if there is one.
+    Declare,
+    Load(Read),
+    /// Matches `places[0]` by value. Each result is one of these bindings, from the next place.
+    Unpack(Rc<syn::Pat>, Rc<[Ident]>),
+    Store,
+    Swap,
+    /// Inserts `args[1]` at `args[0]`.
+    Insert,
+    Remove,
+    Truncate,
+    /// Reads something that has no derivative.
+    Query(Query),
+
+    /// Two regions, chosen by `args[0]`, whose yields are the results.
+    If,
+    /// Runs its region at least once, or up to `args[0]` times if `bounded`.
+    ///
+    /// The remaining arguments start the carried values. The region takes a counter and those, and
+    /// yields whether to go on and their next values. The results are the trip count and the last.
+    Loop(Loop),
+    /// A region that [`OpKind::Exit`] can leave. Both are gone once exits have become flags.
+    Block(Label),
+    Exit(Label),
+    /// Where the variables of a lowering-time cell are to be declared. Gone after lowering.
+    Anchor(usize),
+
+    /// Reads a shadow and leaves zero in it.
+    Take,
+    Clear,
+    Accumulate,
+    /// Adds `places[1]` times `args[0]` to `places[0]`.
+    AccumulateScaled,
+    /// Adds the shadow `args[0]`, in another shape, to `places[0]`. `args[1]` is a length.
+    Reshape(Reshape),
+    /// Returns the storage of a shadow to the tape's pool.
+    Recycle,
+    Tape(TapeOp),
+    /// The forward sweep, which yields the result, and the reverse sweep. One of them runs.
+    Sweeps,
+    /// The seed of the reverse sweep.
+    Seed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Const {
+    /// The digits of a literal, without its suffix.
+    Number(Rc<str>),
+    /// A float that the compiler made up, whose type may be generic.
+    Real(Rc<str>),
+    Bool(bool),
+    /// The zero derivative. Unlike the literal, it may be dropped from sums and products.
+    Zero,
+    /// What `sum` starts from: `-0.0` or `0`.
+    EmptySum,
+    One,
+    /// Stands in on a path where a variable has no value.
+    Undefined,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Binary {
+    Add,
+    Sub,
+    Mul,
+    Div,
+    Rem,
+    And,
+    Or,
+    Xor,
+    Shl,
+    Shr,
+    Eq,
+    Ne,
+    Lt,
+    Le,
+    Gt,
+    Ge,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Prim {
+    Binary(Binary),
+    Neg,
+    Not,
+    /// A method of a primitive type.
+    Method(Rc<str>),
+    /// `as`, to the type written.
+    Cast(Rc<str>),
+    /// `From`, between primitives.
+    Widen,
+    /// Its argument, which has the type written.
+    Ascribe(Rc<str>),
+    /// A scalar from a value of unknown type, which may be a reference to one.
+    Coerce,
+    /// An `i32` as a float.
+    Real,
+    Select,
+    /// Arithmetic on positions that the compiler made up, which cannot overflow where it matters.
+    Wrapping(Binary),
+    /// The length of `args[0]..args[1]`.
+    Steps,
+    /// `args[0]` advanced by `args[1]`, a `usize`.
+    Forward,
+    /// A sum of derivatives, which may be reassociated.
+    Sum,
+    /// A derivative times a factor. Zero stays zero, whatever the factor is.
+    Scale,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Read {
+    /// Moves or copies, as the user's code does.
+    Move,
+    /// The `clone` method, which looks through references.
+    Clone,
+    /// A clone in place of a move that rustc could not follow.
+    Duplicate,
+    ToVec,
+    /// See [`Prim::Coerce`].
+    Coerce,
+    /// An element as `into_iter` yields it: a reference if the sequence is one.
+    Element,
+    /// A shared reference. What it points to cannot change, so it is differentiated as a copy.
+    Borrow,
+}
+
+#[derive(Clone, Debug)]
+pub enum Query {
+    Len,
+    /// The `len` method of a type that may be the user's own.
+    OwnLen,
+    /// Panics if the place is out of bounds.
+    InBounds,
+    /// Tests a pattern that binds nothing.
+    Matches(TokenStream),
+    /// Whether an `Option` or a `Result` holds its value.
+    HasPayload,
+    /// Where `args[0]` leads in a container of unknown type.
+    Locate,
+}
+
+#[derive(Clone, Debug)]
+pub enum Constructor {
+    Tuple,
+    Array,
+    Vec,
+    /// `[args[0]; len]`. `args[1]` is the length's value.
+    RepeatArray(TokenStream),
+    RepeatVec,
+    /// An empty sequence with room for `args[0]`, of a type that rustc infers.
+    Growable(super::Container),
+    /// A struct or an enum variant, with the member that each argument goes to.
+    Record(Rc<syn::Path>, Rc<[syn::Member]>, Syntax),
+    Boxed,
+    /// The error `args[0]`, as `?` converts it.
+    Converted,
+    /// The `Vec` `args[0]`, of `args[1]` items, as the array that `args[2]` keys.
+    ArrayOf,
+    /// The `Vec` `args[0]`, of `args[1]` items, as the array or `Option` that `args[2]` keys.
+    Mapped,
+    /// The `args[1]` items of the array or `Option` `args[0]`, as a `Vec`.
+    Unmapped,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Syntax {
+    Braces,
+    Parentheses,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reshape {
+    /// Between float widths, or to and from a type that may be an integer.
+    Convert,
+    SumItems,
+    RepeatItem,
+    Regroup,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Loop {
+    pub bounded: bool,
+    /// It may yield false.
+    pub stops_early: bool,
+    /// The counter runs down.
+    pub reversed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Label(pub u32);
+
+#[derive(Clone, Debug)]
+pub enum TapeOp {
+    Push,
+    /// Pops the copy of this value, or else a buffer.
+    Pop(Option<Value>),
+    /// Claims `args[0]` floats and gives the position of the first.
+    PushBlock,
+    PopBlock,
+    /// Pushes `args[0]` unless this parameter comes again.
+    Spill(Var),
+    /// Repeats a read of a parameter if it came again, and pops what was spilled if not.
+    Reread(Box<OpKind>),
+}
+
+#[derive(Clone, Debug)]
+pub struct Opaque {
+    pub expr: syn::Expr,
+    /// The type that the user gave the result.
+    pub annotation: Option<Rc<syn::Type>>,
+    pub captures: Vec<Capture>,
+    /// It holds a macro that might expand to `break` or `continue`.
+    pub may_hide_exit: bool,
+}
+
+/// What a name in opaque code stands for.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    pub name: Rc<str>,
+    pub source: Operand,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// The name is the source, which the code may change or move out of.
+    Own,
+    /// The name is the source, which the code can only read.
+    Look,
+    /// The name is a reference to the source.
+    Borrow(Mutability),
+}
+
+/// A position in an operation's `args` or `places`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Value(usize),
+    Place(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mutability {
+    Shared,
+    Unique,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Tells the two sweeps of one call from all others.
+    pub site: u32,
+    pub callee: Callee,
+    pub arguments: Vec<Argument>,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    Function(syn::ExprPath),
+    /// `Type::function` or `Trait::function`. A generic type or a named trait has no fallback.
+    Associated { path: syn::ExprPath, may_lack_rule: bool },
+    Method(Ident, Option<syn::AngleBracketedGenericArguments>),
+    Operator(Operator),
+    /// The closure parameter with this name.
+    Callback(Ident),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Binary(Binary),
+    Assign(Binary),
+    Neg,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// The user's call, with no derivative.
+    Plain,
+    /// Forward mode. The second result is the tangent.
+    Tangent,
+    Record,
+    /// `args` holds the seed, if there is one, and no arguments.
+    Replay,
+}
+
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub pass: Pass,
+    pub span: Span,
+    /// The position in `places` of its shadow.
+    pub loan: Option<usize>,
+    pub active: bool,
+    /// The reverse sweep is handed this argument too.
+    pub again: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Pass {
+    Value(usize),
+    Borrow(usize, Mutability),
+    /// A closure's parameter, which may be a reference, passed on as it is.
+    Native(usize),
+    /// The region at this position, as a closure with these parameters and their shadows.
+    Closure(usize, Vec<(Var, Option<Var>)>),
+    /// A function, passed where a closure is expected.
+    Function(syn::ExprPath),
+    /// An argument that the reverse sweep does without.
+    Gone,
+}
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub root: Var,
+    pub path: Vec<Step>,
+    pub ty: Ty,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Field(syn::Member),
+    /// A field that a pattern names, of a struct or of an enum's variant.
+    Variant(Rc<syn::Path>, syn::Member),
+    /// The value in an `Option` or a `Result`.
+    Payload,
+    /// An index into a container of the given type.
+    Index(Value, Ty),
+    /// An index, and its [`Query::Locate`].
+    Located(Value, Value),
+    /// A start and a length.
+    Range(Value, Value),
+    Deref,
+}
+
+impl Step {
+    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
+        match *self {
+            Self::Index(index, _) => [Some(index), None],
+            Self::Located(a, b) | Self::Range(a, b) => [Some(a), Some(b)],
+            Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref => [None, None],
+        }
+        .into_iter()
+        .flatten()
+    }
+
+    /// Whether both take the same way, whatever their indices are.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Field(a), Self::Field(b)) => a == b,
+            (Self::Variant(p, a), Self::Variant(q, b)) => a == b && last_name(p) == last_name(q),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+pub fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+impl Place {
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.path.iter().flat_map(Step::values)
+    }
+
+    pub fn values_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        for step in &mut self.path {
+            match step {
+                Step::Index(index, _) => visit(index),
+                Step::Located(a, b) | Step::Range(a, b) => [a, b].into_iter().for_each(&mut *visit),
+                Step::Field(_) | Step::Variant(..) | Step::Payload | Step::Deref => {}
+            }
+        }
+    }
+
+    pub fn then(&self, step: Step, ty: Ty) -> Self {
+        Self { root: self.root, path: self.path.iter().cloned().chain([step]).collect(), ty }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.root == other.root
+            && self.path.len() == other.path.len()
+            && self.path.iter().zip(&other.path).all(|(a, b)| a.is_like(b))
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.is_like(other) && self.values().eq(other.values())
+    }
+
+    /// Whether writing here may change what is read from `other`, or only its length if `measured`.
+    pub fn disturbs(&self, other: &Self, measured: bool) -> bool {
+        let depth = |place: &Self| place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Range(..))).count();
+        let is_window = matches!(self.path.last(), Some(Step::Range(..)));
+        !self.is_apart_from(other) && !(measured && depth(self) + usize::from(is_window) > depth(other))
+    }
+
+    /// Whether the borrow checker sees the two as disjoint, which it does only through fields.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        let fields = self.path.iter().zip(&other.path).map_while(|steps| match steps {
+            (Step::Field(a), Step::Field(b)) => Some(a != b),
+            _ => None,
+        });
+        self.root != other.root || { fields }.any(|differ| differ)
+    }
+}
+
+impl Op {
+    pub fn new(kind: OpKind, span: Span) -> Self {
+        let (args, places, regions, results) = Default::default();
+        Self { kind, args, places, regions, results, span, traps: false }
+    }
+
+    /// Its arguments and the indices in its places, but nothing in its regions.
+    pub fn operands(&self) -> impl Iterator<Item = Value> {
+        self.args.iter().copied().chain(self.places.iter().flat_map(Place::values))
+    }
+
+    pub fn operands_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        self.args.iter_mut().for_each(&mut *visit);
+        self.places.iter_mut().for_each(|place| place.values_mut(visit));
+    }
+
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Op)) {
+        visit(self);
+        self.regions.iter().for_each(|region| region.walk(visit));
+    }
+
+    /// The limit of a loop that has one.
+    pub fn limit(&self) -> Option<Value> {
+        matches!(self.kind, OpKind::Loop(Loop { bounded: true, .. })).then(|| self.args[0])
+    }
+
+    /// Whether it is a loop that does not stop before its limit.
+    pub fn runs_to_its_limit(&self) -> bool {
+        matches!(self.kind, OpKind::Loop(Loop { bounded: true, stops_early: false, .. }))
+    }
+
+    /// The starting values of a loop's carried values.
+    pub fn inits(&self) -> &[Value] {
+        &self.args[usize::from(self.limit().is_some())..]
+    }
+
+    /// The places that it may change or move out of, shadows among them.
+    pub fn written<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a Place> {
+        let writes = move |&(at, place): &(usize, &Place)| match &self.kind {
+            _ if matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared) | Storage::Global(_))
+                && !function.vars[place.root].shadow => false,
+            OpKind::Load(Read::Move) => !function.types.is_scalar(place.ty) && place.values().next().is_none(),
+            OpKind::Unpack(..) | OpKind::AccumulateScaled => at == 0,
+            OpKind::Load(_) | OpKind::Query(_) | OpKind::Tape(_) => false,
+            OpKind::Opaque(opaque) => opaque.captures.iter().any(|capture| {
+                capture.source == Operand::Place(at)
+                    && matches!(capture.access, Access::Own | Access::Borrow(Mutability::Unique))
+            }),
+            OpKind::Call(call) => call.arguments.iter().any(|argument| {
+                argument.loan == Some(at)
+                    || matches!(argument.pass, Pass::Borrow(p, Mutability::Unique) | Pass::Native(p) if p == at)
+            }),
+            _ => true,
+        };
+        self.places.iter().enumerate().filter(writes).map(|(_, place)| place)
+    }
+
+    /// Roughly how many additions it takes as long as.
+    pub fn cost(&self) -> u64 {
+        let name = match &self.kind {
+            OpKind::Const(_) => return 0,
+            OpKind::Prim(Prim::Binary(op)) => op.name(),
+            OpKind::Prim(Prim::Method(name)) => name.to_string(),
+            _ => return 1,
+        };
+        crate::rules::find(&name).map_or(1, |rule| rule.cost)
+    }
+
+    /// Removes the places that no argument of this call names any more.
+    pub fn drop_unused_places(&mut self) {
+        let OpKind::Call(call) = &mut self.kind else { return };
+        let places = std::mem::take(&mut self.places);
+        for argument in &mut Rc::make_mut(call).arguments {
+            let borrowed = if let Pass::Borrow(at, _) | Pass::Native(at) = &mut argument.pass { Some(at) } else { None };
+            for at in borrowed.into_iter().chain(&mut argument.loan) {
+                self.places.push(places[*at].clone());
+                *at = self.places.len() - 1;
+            }
+        }
+    }
+
+    pub fn call(&self) -> Option<&Call> {
+        if let OpKind::Call(call) = &self.kind { Some(call) } else { None }
+    }
+}
+
+impl Binary {
+    pub fn symbol(self) -> &'static str {
+        match self {
+            Self::Add => "+",
+            Self::Sub => "-",
+            Self::Mul => "*",
+            Self::Div => "/",
+            Self::Rem => "%",
+            Self::And => "&",
+            Self::Or => "|",
+            Self::Xor => "^",
+            Self::Shl => "<<",
+            Self::Shr => ">>",
+            Self::Eq => "==",
+            Self::Ne => "!=",
+            Self::Lt => "<",
+            Self::Le => "<=",
+            Self::Gt => ">",
+            Self::Ge => ">=",
+        }
+    }
+
+    /// Its name in `std::ops` and in the rule table.
+    pub fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+
+    pub fn is_arithmetic(self) -> bool {
+        matches!(self, Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem)
+    }
+
+    pub fn is_comparison(self) -> bool {
+        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
+    }
+
+    /// The operator, and whether it is the assigning form. `&&` and `||` are control flow.
+    pub fn of(op: &syn::BinOp) -> Option<(Self, bool)> {
+        use syn::BinOp as B;
+        let plain = match op {
+            B::Add(_) | B::AddAssign(_) => Self::Add,
+            B::Sub(_) | B::SubAssign(_) => Self::Sub,
+            B::Mul(_) | B::MulAssign(_) => Self::Mul,
+            B::Div(_) | B::DivAssign(_) => Self::Div,
+            B::Rem(_) | B::RemAssign(_) => Self::Rem,
+            B::BitAnd(_) | B::BitAndAssign(_) => Self::And,
+            B::BitOr(_) | B::BitOrAssign(_) => Self::Or,
+            B::BitXor(_) | B::BitXorAssign(_) => Self::Xor,
+            B::Shl(_) | B::ShlAssign(_) => Self::Shl,
+            B::Shr(_) | B::ShrAssign(_) => Self::Shr,
+            B::Eq(_) => Self::Eq,
+            B::Ne(_) => Self::Ne,
+            B::Lt(_) => Self::Lt,
+            B::Le(_) => Self::Le,
+            B::Gt(_) => Self::Gt,
+            B::Ge(_) => Self::Ge,
+            _ => return None,
+        };
+        let assigns = matches!(
+            op,
+            B::AddAssign(_)
+                | B::SubAssign(_)
+                | B::MulAssign(_)
+                | B::DivAssign(_)
+                | B::RemAssign(_)
+                | B::BitAndAssign(_)
+                | B::BitOrAssign(_)
+                | B::BitXorAssign(_)
+                | B::ShlAssign(_)
+                | B::ShrAssign(_)
+        );
+        Some((plain, assigns))
+    }
+}

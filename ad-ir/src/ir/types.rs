@@ -1,0 +1,202 @@
+//! What the macro knows of types, by unification.
+//!
+//! Types only steer optimisation: generated code states each one that it
+//! relies on, so a wrong guess is a compile error.
+
+use std::rc::Rc;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Ty(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Container {
+    /// One of the standard sequences, or a reference to one.
+    Any,
+    Slice,
+    Array,
+    Vec,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Unknown,
+    /// Unknown, but not a reference.
+    Owned,
+    /// `f32`, `f64` or a generic float, by name if that is known.
+    Float(Option<Rc<str>>),
+    Int(Option<Rc<str>>),
+    Bool,
+    Sequence(Container, Ty),
+    Tuple(Vec<Ty>),
+    Option(Ty),
+    Result(Ty, Ty),
+    /// A shared reference that exists at run time.
+    Ref(Ty),
+    /// An iterator that constant code made.
+    Iterator,
+    /// A struct or an enum, by name.
+    Named(Rc<str>),
+    /// The shadow of a type that is not a float.
+    Shadow,
+}
+
+#[derive(Clone, Debug)]
+enum Entry {
+    Root(Kind),
+    Link(Ty),
+}
+
+#[derive(Clone, Debug)]
+pub struct Types(Vec<Entry>);
+
+impl Default for Types {
+    fn default() -> Self {
+        let kinds = [Kind::Bool, Kind::Int(Some("usize".into())), Kind::Float(Some("f64".into()))];
+        Self(kinds.map(Entry::Root).into())
+    }
+}
+
+impl Ty {
+    pub const BOOL: Self = Self(0);
+    pub const USIZE: Self = Self(1);
+    pub const F64: Self = Self(2);
+
+    pub fn number(self) -> u32 {
+        self.0
+    }
+}
+
+impl Types {
+    pub fn add(&mut self, kind: Kind) -> Ty {
+        self.0.push(Entry::Root(kind));
+        Ty(self.0.len() as u32 - 1)
+    }
+
+    pub fn unknown(&mut self) -> Ty {
+        self.add(Kind::Unknown)
+    }
+
+    /// The representative of all the types that are known to equal `ty`.
+    pub fn class(&self, mut ty: Ty) -> Ty {
+        while let Entry::Link(next) = self.0[ty.0 as usize] {
+            ty = next;
+        }
+        ty
+    }
+
+    pub fn kind(&self, ty: Ty) -> &Kind {
+        match &self.0[self.class(ty).0 as usize] {
+            Entry::Root(kind) => kind,
+            Entry::Link(_) => unreachable!("a class is a root"),
+        }
+    }
+
+    /// Records that `a` and `b` are one type. A conflict is left for rustc to report.
+    pub fn unify(&mut self, a: Ty, b: Ty) {
+        use Kind::*;
+        let (a, b) = (self.class(a), self.class(b));
+        // The older is kept, so that chains stay short.
+        let (a, b) = (a.min(b), a.max(b));
+        if a == b || self.contains(a, b) || self.contains(b, a) {
+            return;
+        }
+        let merged = match (self.kind(a).clone(), self.kind(b).clone()) {
+            (Unknown, kind) | (kind, Unknown) => kind,
+            (Owned, kind) | (kind, Owned) => kind,
+            (Float(None), kind @ Float(_)) | (kind @ Float(_), Float(None)) => kind,
+            (Int(None), kind @ Int(_)) | (kind @ Int(_), Int(None)) => kind,
+            (Sequence(first, x), Sequence(second, y)) => {
+                self.unify(x, y);
+                match (first, second) {
+                    (Container::Any, known) | (known, Container::Any) => Sequence(known, x),
+                    _ if first == second => Sequence(first, x),
+                    _ => return,
+                }
+            }
+            (Tuple(xs), Tuple(ys)) if xs.len() == ys.len() => {
+                xs.iter().zip(ys).for_each(|(&x, y)| self.unify(x, y));
+                Tuple(xs)
+            }
+            (Option(x), Option(y)) => {
+                self.unify(x, y);
+                Option(x)
+            }
+            (Result(x, e), Result(y, f)) => {
+                self.unify(x, y);
+                self.unify(e, f);
+                Result(x, e)
+            }
+            // One name may stand for several instances of a generic type.
+            (x, y) if x == y && !matches!(x, Named(_)) => x,
+            _ => return,
+        };
+        self.0[a.0 as usize] = Entry::Root(merged);
+        self.0[b.0 as usize] = Entry::Link(a);
+    }
+
+    pub fn presume(&mut self, ty: Ty, kind: Kind) {
+        let presumed = self.add(kind);
+        self.unify(ty, presumed);
+    }
+
+    fn contains(&self, outer: Ty, class: Ty) -> bool {
+        let inside = |&ty: &Ty| self.class(ty) == class || self.contains(ty, class);
+        match self.kind(outer) {
+            Kind::Sequence(_, inner) | Kind::Option(inner) | Kind::Ref(inner) => inside(inner),
+            Kind::Result(value, error) => inside(value) || inside(error),
+            Kind::Tuple(parts) => parts.iter().any(inside),
+            _ => false,
+        }
+    }
+
+    pub fn is_unknown(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), Kind::Unknown | Kind::Owned)
+    }
+
+    pub fn is_float(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), Kind::Float(_))
+    }
+
+    pub fn is_int(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), Kind::Int(_))
+    }
+
+    pub fn is_scalar(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), Kind::Float(_) | Kind::Int(_) | Kind::Bool)
+    }
+
+    pub fn is_f64(&self, ty: Ty) -> bool {
+        self.scalar_name(ty) == Some("f64")
+    }
+
+    pub fn scalar_name(&self, ty: Ty) -> Option<&str> {
+        match self.kind(ty) {
+            Kind::Float(name) | Kind::Int(name) => name.as_deref(),
+            Kind::Bool => Some("bool"),
+            _ => None,
+        }
+    }
+
+    pub fn element(&self, ty: Ty) -> Option<Ty> {
+        if let Kind::Sequence(_, element) = self.kind(ty) { Some(*element) } else { None }
+    }
+
+    pub fn is_vec_of_f64(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), Kind::Sequence(Container::Vec, element) if self.is_f64(*element))
+    }
+
+    /// False only if the type is known to hold no float.
+    pub fn may_hold_floats(&self, ty: Ty) -> bool {
+        match self.kind(ty) {
+            Kind::Int(_) | Kind::Bool => false,
+            Kind::Sequence(_, inner) | Kind::Option(inner) | Kind::Ref(inner) => self.may_hold_floats(*inner),
+            Kind::Tuple(parts) => parts.iter().any(|&part| self.may_hold_floats(part)),
+            _ => true,
+        }
+    }
+
+    /// The type of the derivatives of a `ty`.
+    pub fn shadow(&mut self, ty: Ty) -> Ty {
+        if self.is_float(ty) { ty } else { self.add(Kind::Shadow) }
+    }
+}

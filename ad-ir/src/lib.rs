@@ -1,0 +1,70 @@
+//! The compiler behind `pullback`. Nothing here is a stable interface.
+//!
+//! `docs/architecture.md` follows a function through the passes.
+
+pub mod analysis;
+mod emit;
+pub mod ir;
+mod lower;
+mod names;
+pub mod rules;
+pub mod signature;
+pub mod transform;
+
+pub use lower::Scope;
+
+use ir::Function;
+use proc_macro2::TokenStream;
+use signature::Signature;
+
+/// A function as the user wrote it.
+pub struct Source<'a> {
+    pub signature: &'a Signature,
+    pub body: &'a syn::Block,
+    pub self_ty: Option<&'a syn::Type>,
+    pub scope: &'a Scope,
+    /// The path of the runtime's hidden module.
+    pub runtime: &'a syn::Path,
+}
+
+/// A function that is ready to be differentiated.
+pub struct Program {
+    pub function: Function,
+    signature: Signature,
+    runtime: syn::Path,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Derivative {
+    /// Forward mode.
+    Tangent,
+    /// Reverse mode as two halves, for a caller that runs other code between them.
+    Sweep,
+    /// Both halves together, for an entry point.
+    Fused,
+}
+
+pub struct Body {
+    /// One block, whose free variables `docs/architecture.md` lists.
+    pub tokens: TokenStream,
+    /// The function around it should choose the widest lanes.
+    pub wants_lanes: bool,
+    /// The shared parameters that the reverse half reads or passes on.
+    pub rereads: Vec<usize>,
+    /// What is taped and why, a sentence each.
+    pub report: Vec<String>,
+}
+
+/// Every refusal comes from here.
+pub fn compile(source: &Source) -> syn::Result<Program> {
+    let mut function = lower::lower(source)?;
+    transform::prepare(&mut function);
+    Ok(Program { function, signature: source.signature.clone(), runtime: source.runtime.clone() })
+}
+
+impl Program {
+    pub fn body(&self, derivative: Derivative) -> Body {
+        let (function, report) = transform::differentiate(&self.function, derivative, transform::Caching::MinCut);
+        emit::emit(&function, derivative, &self.signature, &self.runtime, report)
+    }
+}

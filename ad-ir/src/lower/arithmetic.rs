@@ -1,0 +1,188 @@
+//! Operators and casts.
+//!
+//! An operator on a type that is not known becomes a call, which `transform::elaborate` turns into
+//! arithmetic if the types turn out to be numbers.
+
+use super::*;
+use quote::ToTokens;
+use syn::parse_quote;
+use syn::spanned::Spanned;
+
+impl Lowerer<'_> {
+    /// The number that `val` is or refers to, if it is known to be one.
+    pub(super) fn known_scalar(&mut self, val: &Val) -> Flow<Option<Value>> {
+        if let Val::Ssa(value) = val
+            && !matches!(self.kind_of(val), Kind::Ref(_))
+        {
+            return Ok(self.is_scalar(self.ty(*value)).then_some(*value));
+        }
+        let mut behind = self.type_of(val);
+        while let Some(Kind::Ref(target)) = behind.map(|ty| self.kind(ty)) {
+            behind = Some(target);
+        }
+        if behind.is_some_and(|ty| !self.is_scalar(ty)) {
+            return Ok(None);
+        }
+        let (target, _) = self.referent(val.clone())?;
+        let is_scalar = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty));
+        is_scalar.then(|| self.materialize(target)).transpose()
+    }
+
+    /// `val` as a `ty`, which is a primitive, through any references.
+    pub(super) fn scalar(&mut self, val: Val, ty: Ty) -> Flow<Value> {
+        let value = match self.known_scalar(&val)? {
+            Some(value) => value,
+            None => {
+                let (target, _) = self.referent(val)?;
+                self.materialize(target)?
+            }
+        };
+        let found = self.ty(value);
+        if self.kind(found) == Kind::Owned || self.is_scalar(found) {
+            self.types().unify(ty, found);
+            return Ok(value);
+        }
+        Ok(self.b.prim(Prim::Coerce, &[value], ty))
+    }
+
+    pub(super) fn condition(&mut self, expr: &Expr) -> Flow<Val> {
+        match self.value(expr)? {
+            flag @ Val::Flag(_) => Ok(flag),
+            val => self.scalar(val, Ty::BOOL).map(Val::Ssa),
+        }
+    }
+
+    pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Flow<Val> {
+        let span = binary.op.span();
+        let Some((op, assigns)) = Binary::of(&binary.op) else {
+            let decisive = matches!(binary.op, syn::BinOp::Or(_));
+            let left = self.condition(&binary.left)?;
+            return self.branch(left, &mut |this, holds| {
+                if holds == decisive { Ok(Val::Flag(holds)) } else { this.condition(&binary.right) }
+            });
+        };
+        if assigns {
+            let right = self.value(&binary.right)?;
+            let target = self.expr(&binary.left, None)?;
+            self.at(span);
+            let right = self.pin("operand", right, false)?;
+            let target_place = self.resolve(target)?;
+            return self.on_each(target_place, &mut |this, target| this.update(op, target, right.clone()).map(|()| UNIT));
+        }
+        // A comparison borrows its operands, but a number has to be read before the right side runs.
+        let operand = |this: &mut Self, expr| {
+            let val = this.expr(expr, None)?;
+            Ok(match this.known_scalar(&val)? {
+                Some(value) if !matches!(this.resolve(val.clone())?, Val::Ref(..)) || this.type_of(&val).is_some() => Val::Ssa(value),
+                _ if op.is_comparison() => val,
+                _ => this.read(val)?,
+            })
+        };
+        let (left, right) = (operand(self, &binary.left)?, operand(self, &binary.right)?);
+        self.at(span);
+        self.operate(op, left, right)
+    }
+
+    pub(super) fn operate(&mut self, op: Binary, left: Val, right: Val) -> Flow<Val> {
+        let known = (self.known_scalar(&left)?, self.known_scalar(&right)?);
+        let is_shift = matches!(op, Binary::Shl | Binary::Shr);
+        let (a, b) = match known {
+            (Some(a), Some(b)) => (a, b),
+            (Some(a), None) if op.is_comparison() => (a, self.scalar(right, self.ty(a))?),
+            (None, Some(b)) if op.is_comparison() => (self.scalar(left, self.ty(b))?, b),
+            (a, b) => {
+                let (left, right) = (a.map_or(left, Val::Ssa), b.map_or(right, Val::Ssa));
+                if op.is_arithmetic() {
+                    return self.operator_call(Operator::Binary(op), vec![left, right]);
+                }
+                if !op.is_comparison() {
+                    return self.bitwise(op, left, right);
+                }
+                let symbol: proc_macro2::TokenStream = op.symbol().parse().unwrap_or_default();
+                let (left, right) = (self.pin("left", left, false)?, self.pin("right", right, false)?);
+                let given = [("a", left.borrowed(Mutability::Shared)), ("b", right.borrowed(Mutability::Shared))];
+                return self.native(parse_quote!(*a #symbol *b), &given, Ty::BOOL).map(Val::Ssa);
+            }
+        };
+        let (ty, other) = (self.ty(a), self.ty(b));
+        if !is_shift {
+            self.types().unify(ty, other);
+        }
+        let result = self.b.prim(Prim::Binary(op), &[a, b], if op.is_comparison() { Ty::BOOL } else { ty });
+        self.b.last().traps = self.types().is_int(ty) && (op.is_arithmetic() || is_shift);
+        Ok(Val::Ssa(result))
+    }
+
+    /// `&`, `|`, `^` or a shift, on a type that is not known.
+    fn bitwise(&mut self, op: Binary, left: Val, right: Val) -> Flow<Val> {
+        let symbol: proc_macro2::TokenStream = op.symbol().parse().unwrap_or_default();
+        let mut result: Expr = parse_quote!(a #symbol b);
+        if self.is_tainted(&left) || self.is_tainted(&right) {
+            let runtime = self.source.runtime;
+            result = parse_quote!(#runtime::discrete(#result));
+        }
+        let ty = self.types().add(Kind::Owned);
+        self.native(result, &[("a", left), ("b", right)], ty).map(Val::Ssa)
+    }
+
+    /// `target op= right`.
+    fn update(&mut self, op: Binary, target: Val, right: Val) -> Flow<()> {
+        let is_scalar = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty));
+        if !is_scalar && op.is_arithmetic() {
+            let operands = vec![target.borrowed(Mutability::Unique), right];
+            return self.operator_call(Operator::Assign(op), operands).map(drop);
+        }
+        let right = match self.type_of(&target).filter(|_| op.is_arithmetic()) {
+            Some(ty) => Val::Ssa(self.scalar(right, ty)?),
+            None => right,
+        };
+        let old = self.read(target.clone())?;
+        let new = self.operate(op, old, right)?;
+        self.assign(target, new)
+    }
+
+    pub(super) fn unary(&mut self, unary: &syn::ExprUnary) -> Flow<Val> {
+        let operand = self.expr(&unary.expr, None)?;
+        self.at(unary.op.span());
+        let prim = match (&unary.op, &operand) {
+            (syn::UnOp::Deref(_), _) => return self.dereference(operand),
+            (syn::UnOp::Not(_), Val::Flag(holds)) => return Ok(Val::Flag(!holds)),
+            (syn::UnOp::Not(_), _) => Prim::Not,
+            _ => Prim::Neg,
+        };
+        let Some(value) = self.known_scalar(&operand)? else {
+            if prim == Prim::Neg {
+                return self.operator_call(Operator::Neg, vec![operand]);
+            }
+            let (runtime, ty) = (self.source.runtime, self.types().add(Kind::Owned));
+            let expr = if self.is_tainted(&operand) { parse_quote!(#runtime::discrete(!a)) } else { parse_quote!(!a) };
+            let operand = self.read(operand)?;
+            return self.native(expr, &[("a", operand)], ty).map(Val::Ssa);
+        };
+        // `-128_i8` is one literal, whose digits alone are out of range.
+        if let (Prim::Neg, Expr::Lit(_)) = (&prim, &*unary.expr)
+            && let OpKind::Const(Const::Number(digits)) = &mut self.b.last().kind
+        {
+            *digits = format!("-{digits}").into();
+            return Ok(Val::Ssa(value));
+        }
+        Ok(Val::Ssa(self.b.prim(prim, &[value], self.ty(value))))
+    }
+
+    pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Flow<Val> {
+        let whole = Expr::Cast(cast.clone());
+        let is_numeric = matches!(crate::signature::bare(&cast.ty), syn::Type::Path(_));
+        // The cast gives a bare literal its type.
+        let is_literal = !crate::signature::mentions(&cast.expr, |_| true);
+        if (is_literal || !is_numeric) && self.is_constant(&whole) {
+            return self.opaque(&whole, None, constant::Licence::Anything).map(Val::Ssa);
+        }
+        let operand = self.value(&cast.expr)?;
+        self.at(cast.as_token.span);
+        if !is_numeric {
+            return self.refuse("only a cast to a number can be differentiated; state other types with a `let`");
+        }
+        let (operand, ty) = (self.materialize(operand)?, self.written_type(&cast.ty));
+        Ok(Val::Ssa(self.b.prim(Prim::Cast(cast.ty.to_token_stream().to_string().into()), &[operand], ty)))
+    }
+}

@@ -1,0 +1,330 @@
+//! Calls: closures are inlined, and a function is called through its rule.
+
+use super::constant::Licence;
+use super::library::Shelf;
+use super::*;
+use crate::names::is_variable;
+use syn::punctuated::Punctuated;
+use syn::{Type, parse_quote};
+
+/// The name before the last one, and the last.
+fn owner_and_name(path: &syn::Path) -> (String, String) {
+    let owner = path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
+    (owner.unwrap_or_default(), last_name(path))
+}
+
+fn is_standard(owner: &str, name: &str) -> bool {
+    match owner {
+        "mem" => ["swap", "replace", "take"].contains(&name),
+        "iter" => library::holds(Shelf::Function, name),
+        "" => ["successors", "repeat_n", "repeat_with", "zip"].contains(&name),
+        _ => false,
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn is_transparent_call(&self, path: &syn::Path) -> bool {
+        let (owner, name) = owner_and_name(path);
+        let is_closure = owner.is_empty() && self.env.get(&name).is_some_and(|val| matches!(val, Val::Closure(_)));
+        is_closure || owner == "mem" && name == "swap" || written::primitive(&owner).is_some() && method::is_arithmetic(&name)
+    }
+
+    /// What the name of a function says about its result.
+    pub(super) fn result_type(&mut self, function: &Expr) -> Ty {
+        let Expr::Path(function) = plain(function) else { return self.types().unknown() };
+        let (owner, name) = owner_and_name(&function.path);
+        let declared = self.source.scope.functions.get(&(owner.clone(), name.clone()));
+        if let (Some(sibling), "") = (declared, &*owner)
+            && let syn::ReturnType::Type(_, result) = &sibling.signature.output
+        {
+            return self.written_type(result);
+        }
+        let (item, owner_ty) = (self.types().unknown(), self.named_type(&owner));
+        let kind = match (&*owner, &*name) {
+            ("Vec", "new" | "with_capacity") => Kind::Sequence(Container::Vec, item),
+            ("VecDeque", "new" | "with_capacity") => Kind::Sequence(Container::Any, item),
+            ("iter", _) => Kind::Iterator,
+            ("", "Some") => Kind::Option(item),
+            (_, "zero" | "one" | "default" | "epsilon" | "infinity" | "neg_infinity") if self.is_scalar(owner_ty) => return owner_ty,
+            (_, "from") if written::primitive(&owner).is_some() => return owner_ty,
+            ("Self", "new") => return owner_ty,
+            (_, "new") if owner.starts_with(char::is_uppercase) && !["Box", "Rc", "Arc"].contains(&&*owner) => Kind::Named(owner.into()),
+            _ => Kind::Unknown,
+        };
+        self.types().add(kind)
+    }
+
+    /// A closure's own parameter stays unread, since it may be a `&mut`.
+    pub(super) fn arguments(&mut self, args: &Punctuated<Expr, syn::Token![,]>) -> Flow<Vec<Val>> {
+        let argument = |arg| match self.expr(arg, None)? {
+            Val::Place(place) if self.is_closure_parameter(&place) => Ok(Val::Place(place)),
+            val => self.read(val),
+        };
+        args.iter().map(argument).collect()
+    }
+
+    fn is_closure_parameter(&self, place: &Place) -> bool {
+        matches!(self.b.function.vars[place.root].storage, Storage::Callback) && place.path.is_empty() && !self.is_scalar(place.ty)
+    }
+
+    pub(super) fn call(&mut self, call: &syn::ExprCall, written: Option<&Type>) -> Flow<Val> {
+        let path = if let Expr::Path(path) = plain(&call.func) { Some(path) } else { None };
+        let path = path.filter(|path| path.path.get_ident().is_none_or(|name| self.env.get(&name.to_string()).is_none()));
+        let Some(path) = path else {
+            let callee = self.expr(&call.func, None)?;
+            let args = self.arguments(&call.args)?;
+            self.at(call.paren_token.span.join());
+            return self.apply(callee, args);
+        };
+        let (owner, name) = owner_and_name(&path.path);
+        let is_case = ["Some", "Ok", "Err"].contains(&&*name);
+        if self.env.in_library && !is_case && owner != "rt" {
+            return self.intrinsic(&name, call);
+        }
+        let args = match (call.args.first(), written.and_then(written::head)) {
+            (Some(payload), Some((_, inner))) if is_case && name != "Err" => vec![self.value_as(payload, inner.first().copied())?],
+            _ => self.arguments(&call.args)?,
+        };
+        if self.env.in_library && owner == "rt" {
+            return self.runtime_call(&name, &args, if name == "is_greater" { Kind::Bool } else { Kind::Unknown });
+        }
+        self.at(path.path.segments.last().map_or(self.b.span, |last| last.ident.span()));
+        self.call_path(path, args, written)
+    }
+
+    pub(super) fn apply(&mut self, callee: Val, args: Vec<Val>) -> Flow<Val> {
+        match self.referent(callee)?.0 {
+            Val::Body(body) => self.run_body(&body, args.into_iter().next().unwrap_or(UNIT)),
+            Val::Function(path) => self.call_path(&path, args, None),
+            Val::Callback(position) => self.call_back(position, args),
+            Val::Closure(closure) => self.within(closure.env.clone(), |this| {
+                closure.syntax.inputs.iter().zip(args).try_for_each(|(pattern, arg)| this.bind(pattern, arg))?;
+                let written = if let syn::ReturnType::Type(_, ty) = &closure.syntax.output { Some(&**ty) } else { None };
+                this.function_body(written, |this| match plain(&closure.syntax.body) {
+                    Expr::Block(block) if block.label.is_none() && !this.is_constant(&closure.syntax.body) => this.block(&block.block, written),
+                    body => this.value_as(body, written),
+                })
+            }),
+            callee if self.is_tainted(&callee) || args.iter().any(|arg| self.is_tainted(arg)) => self.refuse(
+                "the derivative of a function that is chosen at run time is not known; call each one in a branch of its own, \
+                 or take it as an `impl Fn` parameter",
+            ),
+            callee => {
+                let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
+                let operands = names.iter().map(|name| quote::format_ident!("{name}"));
+                let given: Vec<_> = names.iter().map(|name| &**name).zip(args).chain([("callee", callee)]).collect();
+                let ty = self.types().unknown();
+                self.native(parse_quote!((callee)(#(#operands),*)), &given, ty).map(Val::Ssa)
+            }
+        }
+    }
+
+    fn call_path(&mut self, path: &syn::ExprPath, mut args: Vec<Val>, written: Option<&Type>) -> Flow<Val> {
+        let (owner, name) = owner_and_name(&path.path);
+        let Some(last) = path.path.segments.last().map(|last| &last.ident) else { return Ok(UNIT) };
+        let is_type = owner.starts_with(char::is_uppercase) || written::primitive(&owner).is_some() || path.qself.is_some();
+        let is_sibling = self.source.scope.has_method(&owner, &name);
+        match (&*owner, &*name, &args[..]) {
+            ("" | "Option", "Some", [payload]) => return Ok(Val::variant(Family::Option, true, payload.clone())),
+            ("" | "Result", "Ok" | "Err", [payload]) => return Ok(Val::variant(Family::Result, name == "Ok", payload.clone())),
+            (_, "stop_gradient", [val]) => {
+                let value = self.materialize(val.clone())?;
+                let ty = self.ty(value);
+                return self.native(parse_quote!(#path(value)), &[("value", Val::Ssa(value))], ty).map(Val::Ssa);
+            }
+            ("" | "mem", "drop", [val]) if self.is_tainted(val) => return Ok(UNIT),
+            ("Box", "new", [val]) => {
+                let value = self.materialize(val.clone())?;
+                return Ok(Val::Ssa(self.construct(Constructor::Boxed, &[value], Kind::Owned)));
+            }
+            ("array", "from_fn", [make]) => return self.array_from_fn(make.clone(), written),
+            ("Vec" | "VecDeque", "from" | "from_iter", [items]) => {
+                let items = Val::Iter(self.iterator(items.clone())?);
+                let items = match (&args[0], &*name) {
+                    (Val::Ref(..), "from") => self.iterator_method("cloned", items, Vec::new(), None)?,
+                    _ => items,
+                };
+                let mut stated = path.path.clone();
+                stated.segments = path.path.segments.iter().take(path.path.segments.len() - 1).cloned().collect();
+                stated.segments.last_mut().into_iter().for_each(|last| last.arguments = syn::PathArguments::None);
+                return self.iterator_method("collect", items, Vec::new(), Some(&parse_quote!(#stated<_>)));
+            }
+            (_, "from", [val]) if let Some(kind) = written::primitive(&owner) => return self.widen(val.clone(), kind),
+            _ if !is_sibling && is_standard(&owner, &name) && let Some(val) = self.try_library(Shelf::Function, &name, &args)? => return Ok(val),
+            _ if !is_variable(last) => {
+                let fields = args.into_iter().enumerate().map(|(at, arg)| Ok((position(at), self.materialize(arg)?)));
+                let fields = fields.collect::<Flow<_>>()?;
+                return Ok(self.build_record(&path.path, fields, Syntax::Parentheses));
+            }
+            (.., [_, ..]) if is_type && !is_sibling && (method::is_arithmetic(&name) || ["total_cmp", "partial_cmp", "clone"].contains(&&*name)) => {
+                let mut receiver = args.remove(0);
+                if let Some(kind) = written::primitive(&owner) {
+                    let ty = self.types().add(kind);
+                    receiver = Val::Ssa(self.scalar(receiver, ty)?);
+                }
+                return self.method(last, None, receiver, args, written);
+            }
+            _ => {}
+        }
+        let own_name = match self.env.self_ty.map(|ty| self.kind(ty)) {
+            Some(Kind::Named(own)) if owner == "Self" => own.to_string(),
+            _ => owner.clone(),
+        };
+        let is_beside = path.qself.is_none() && path.path.segments.len() == 1 + usize::from(is_type);
+        if is_beside && let Some(val) = self.inline(&own_name, &name, None, &args)? {
+            return Ok(val);
+        }
+        let is_generic = owner.len() == 1 || path.qself.is_some();
+        let callee = if is_type { Callee::Associated { path: path.clone(), may_lack_rule: !is_generic } } else { Callee::Function(path.clone()) };
+        let ty = self.result_type(&Expr::Path(path.clone()));
+        self.call_with_rule(callee, args, ty)
+    }
+
+    pub(super) fn operator_call(&mut self, operator: Operator, operands: Vec<Val>) -> Flow<Val> {
+        let ty = self.types().add(Kind::Owned);
+        let result = self.call_with_rule(Callee::Operator(operator), operands, ty)?;
+        Ok(if let Operator::Assign(_) = operator { UNIT } else { result })
+    }
+
+    pub(super) fn method_with_rule(
+        &mut self,
+        method: &syn::Ident,
+        turbofish: Option<&syn::AngleBracketedGenericArguments>,
+        target: Val,
+        through: Option<Mutability>,
+        args: Vec<Val>,
+    ) -> Flow<Val> {
+        let (turbofish, ty) = (turbofish.cloned(), self.types().unknown());
+        if !self.is_tainted(&target) && !args.iter().any(|arg| self.is_tainted(arg)) {
+            let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
+            let operands = names.iter().map(|name| quote::format_ident!("{name}"));
+            let mut env = Env::library();
+            names.iter().zip(args).for_each(|(name, arg)| env.bind(name, arg));
+            env.bind("receiver", through.map_or(target.clone(), |mutability| target.borrowed(mutability)));
+            let call = parse_quote!(receiver.#method #turbofish(#(#operands),*));
+            return self.within(env, |this| this.opaque(&call, None, Licence::Anything)).map(Val::Ssa);
+        }
+        self.on_each(target, &mut |this, target| {
+            let place = this.in_memory(target)?;
+            // Nothing says whether it takes `&mut self`, so it is given that wherever Rust would allow it.
+            let is_shared_too = args.iter().any(|arg| matches!(arg, Val::Ref(to, _) if matches!(&**to, Val::Place(other) if !other.is_apart_from(&place))));
+            let is_mutable = through != Some(Mutability::Shared)
+                && this.b.function.vars[place.root].mutable
+                && !is_shared_too
+                && !this.is_scalar(place.ty);
+            let receiver = Val::Place(place).borrowed(if is_mutable { Mutability::Unique } else { Mutability::Shared });
+            this.call_with_rule(Callee::Method(method.clone(), turbofish.clone()), [&[receiver], &args[..]].concat(), ty)
+        })
+    }
+
+    fn callback_signature(&self, position: usize) -> &crate::signature::Signature {
+        match &self.source.signature.parameters[position].role {
+            Role::Callback(signature) => signature,
+            _ => self.source.signature,
+        }
+    }
+
+    fn call_back(&mut self, position: usize, mut args: Vec<Val>) -> Flow<Val> {
+        let signature = self.callback_signature(position).clone();
+        for (parameter, arg) in signature.parameters.iter().zip(&mut args) {
+            if parameter.slice_element().is_some() && matches!(arg, Val::Ref(..)) {
+                *arg = self.ascribe(arg.clone(), &parameter.ty())?;
+            }
+        }
+        let (name, ty) = (self.source.signature.parameters[position].name.clone(), self.written_type(&signature.result));
+        self.call_with_rule(Callee::Callback(name), args, ty)
+    }
+
+    fn call_with_rule(&mut self, callee: Callee, args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
+        let mut op = Op::new(OpKind::Seed, self.b.span);
+        let mut arguments = Vec::new();
+        for arg in args {
+            let pass = self.pass(&mut op, arg, is_tainted)?;
+            arguments.push(Argument { pass, span: self.b.span, loan: None, active: false, again: false });
+        }
+        for argument in arguments.iter().filter(|_| is_tainted) {
+            if let Pass::Borrow(at, Mutability::Unique) = argument.pass
+                && self.can_taint(op.places[at].root)
+            {
+                let place = op.places[at].clone();
+                if place.path.iter().any(|step| matches!(step, Step::Deref | Step::Range(..))) {
+                    self.b.function.receivers.insert(Origin::Var(place.root));
+                }
+                self.taint(&place)?;
+            }
+        }
+        let result = self.b.function.new_value(ty);
+        self.b.function.values[result].tainted = is_tainted;
+        let call = Call { site: result.into_raw().into(), callee, arguments, phase: Phase::Plain };
+        self.b.push(Op { kind: OpKind::Call(Rc::new(call)), results: vec![result], ..op });
+        Ok(Val::Ssa(result))
+    }
+
+    fn pass(&mut self, op: &mut Op, arg: Val, is_tainted: bool) -> Flow<Pass> {
+        if arg.is_callable() && is_tainted {
+            return self.pass_callable(op, arg);
+        }
+        match arg {
+            Val::Place(place) if self.is_closure_parameter(&place) => {
+                op.places.push(place);
+                return Ok(Pass::Native(op.places.len() - 1));
+            }
+            Val::Ref(ref target, mutability) => match (self.resolve((**target).clone())?, mutability) {
+                (Val::Either(..), _) => {}
+                (Val::Ref(..) | Val::Iter(_), Mutability::Unique) if !matches!(**target, Val::Ref(..)) => {
+                    return self.refuse("the derivative cannot follow a reference or an iterator that a call moves along; pass an index in its place");
+                }
+                (Val::Ref(inner, inner_mutability), _) => {
+                    let mutability = if mutability == Mutability::Shared { mutability } else { inner_mutability };
+                    return self.pass(op, Val::Ref(inner, mutability), is_tainted);
+                }
+                (target, _) => {
+                    op.places.push(self.in_memory(target)?);
+                    return Ok(Pass::Borrow(op.places.len() - 1, mutability));
+                }
+            },
+            _ => {}
+        }
+        op.args.push(self.materialize(arg)?);
+        Ok(Pass::Value(op.args.len() - 1))
+    }
+
+    /// A closure crosses a call as a region, which the callee may run any number of times.
+    fn pass_callable(&mut self, op: &mut Op, arg: Val) -> Flow<Pass> {
+        let (callable, _) = self.referent(arg)?;
+        let stated: Vec<Option<Type>> = match &callable {
+            Val::Closure(closure) => {
+                let stated = |pattern: &syn::Pat| if let syn::Pat::Type(typed) = pattern { Some((*typed.ty).clone()) } else { None };
+                closure.syntax.inputs.iter().map(stated).collect()
+            }
+            Val::Callback(position) => self.callback_signature(*position).parameters.iter().map(|p| Some(p.ty())).collect(),
+            Val::Function(path) => match (crate::rules::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
+                (Some(rule), owner) if written::primitive(&owner).is_some() => vec![None; rule.operands.len()],
+                (_, owner) if owner.starts_with(char::is_uppercase) => {
+                    return self.refuse("a method passed by name has no derivative here; pass a closure that calls it");
+                }
+                _ => return Ok(Pass::Function((**path).clone())),
+            },
+            _ => Vec::new(),
+        };
+        let (region, parameters) = self.settle(|this| {
+            let mut parameters = Vec::new();
+            let (region, _) = this.region(|this| {
+                for stated in &stated {
+                    let ty = if let Some(stated) = stated { this.written_type(stated) } else { this.types().unknown() };
+                    let var = this.new_var("argument", ty, Storage::Callback);
+                    (this.b.function.vars[var].tainted, this.b.function.vars[var].mutable) = (true, false);
+                    parameters.push((var, None));
+                }
+                let args = parameters.iter().map(|&(var, _)| Val::Place(this.b.function.place(var))).collect();
+                let result = this.apply(callable.clone(), args).and_then(|val| this.materialize(val))?;
+                this.b.current().yields = vec![result];
+                Ok(())
+            })?;
+            Ok((region, parameters))
+        })?;
+        op.regions.push(region);
+        Ok(Pass::Closure(op.regions.len() - 1, parameters))
+    }
+}

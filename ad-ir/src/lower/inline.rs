@@ -1,0 +1,70 @@
+//! Inlines the functions that stand beside this one in an annotated `mod` or `impl`.
+
+use super::*;
+use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use syn::FnArg;
+
+const DEEPEST_INLINING: usize = 8;
+/// Past this many values in the function, callees stay calls, so that code grows linearly.
+const MOST_VALUES: usize = 20_000;
+
+fn with_self_named(tokens: TokenStream, owner: &str) -> TokenStream {
+    let replace = |tree| match tree {
+        TokenTree::Ident(name) if name == "Self" && !owner.is_empty() => Ident::new(owner, name.span()).into(),
+        TokenTree::Group(group) => {
+            let mut inner = Group::new(group.delimiter(), with_self_named(group.stream(), owner));
+            inner.set_span(group.span());
+            inner.into()
+        }
+        other => other,
+    };
+    tokens.into_iter().map(replace).collect::<TokenStream>()
+}
+
+impl Lowerer<'_> {
+    /// The result of the sibling `owner::name`, unless it is better called. `receiver` is a reference.
+    pub(super) fn inline(&mut self, owner: &str, name: &str, receiver: Option<Val>, args: &[Val]) -> Flow<Option<Val>> {
+        let Some(sibling) = self.source.scope.functions.get(&(owner.into(), name.into())) else { return Ok(None) };
+        let is_shadowed = self.b.function.items.iter().any(|item| crate::signature::mentions(item, |word| word == name));
+        let is_recursive = self.inlining.contains(&&raw const sibling.body) || sibling.body == *self.source.body;
+        let is_method = receiver.is_some();
+        let args: Vec<_> = receiver.into_iter().chain(args.iter().cloned()).collect();
+        if is_shadowed
+            || is_recursive
+            || self.inlining.len() >= DEEPEST_INLINING
+            || self.b.function.values.len() > MOST_VALUES
+            || args.len() != sibling.signature.inputs.len()
+            || !args.iter().any(|arg| self.is_tainted(arg))
+        {
+            return Ok(None);
+        }
+        let (signature, body) = (&sibling.signature, &sibling.body);
+        let function: syn::ItemFn = syn::parse2(with_self_named(quote::quote!(#signature #body), owner)).map_err(Stop::Refused)?;
+        self.inlining.push(&raw const sibling.body);
+        let result = self.within(Env::default(), |this| {
+            for (input, arg) in function.sig.inputs.iter().zip(args) {
+                match input {
+                    FnArg::Typed(typed) => this.bind(&syn::Pat::Type(typed.clone()), arg)?,
+                    FnArg::Receiver(receiver) => {
+                        let val = this.inlined_self(receiver, arg, is_method)?;
+                        this.env.bind("self", val);
+                    }
+                }
+            }
+            let written = if let syn::ReturnType::Type(_, ty) = &function.sig.output { Some(&**ty) } else { None };
+            this.function_body(written, |this| this.block(&function.block, written))
+        });
+        self.inlining.pop();
+        result.map(Some)
+    }
+
+    fn inlined_self(&mut self, receiver: &syn::Receiver, arg: Val, is_method: bool) -> Flow<Val> {
+        let arg = self.pin("self_", arg, true)?;
+        let (target, _) = self.referent(arg)?;
+        match &receiver.kind {
+            syn::ReceiverKind::Reference(.., unique) => Ok(target.borrowed(unique.map_or(Mutability::Shared, |_| Mutability::Unique))),
+            _ if is_method || receiver.mutability.is_some() => self.variable("self_", target, receiver.mutability.is_some(), None).map(Val::Place),
+            _ => Ok(target),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! The primitives that the library is written in.
+
+use super::library::{self, Shelf};
+use super::*;
+use quote::ToTokens;
+use syn::parse_quote;
+
+impl Lowerer<'_> {
+    /// Runs the library's `name`, if it has one that takes `args`.
+    pub(super) fn try_library(&mut self, shelf: Shelf, name: &str, args: &[Val]) -> Flow<Option<Val>> {
+        let Some((parameters, body)) = library::find(shelf, name, args.len()) else { return Ok(None) };
+        let body: syn::Block = syn::parse_str(body).map_err(Stop::Refused)?;
+        self.within(Env::library(), |this| {
+            for (parameter, arg) in parameters.iter().zip(args) {
+                let val = this.pin(parameter, arg.clone(), false)?;
+                this.env.bind(parameter, val);
+            }
+            this.function_body(None, |this| this.block(&body, None)).map(Some)
+        })
+    }
+
+    pub(super) fn part_of_library(&mut self, name: &str, args: &[Val]) -> Flow<Val> {
+        Ok(self.try_library(Shelf::Part, name, args)?.expect("the library has the parts that lowering names"))
+    }
+
+    /// `rt::name(args)`, which gives a constant.
+    pub(super) fn runtime_call(&mut self, name: &str, args: &[Val], kind: Kind) -> Flow<Val> {
+        let names = ["a", "b", "c"];
+        let given: Vec<_> = names.into_iter().zip(args.iter().cloned()).collect();
+        let operands = given.iter().map(|(name, _)| quote::format_ident!("{name}"));
+        let (runtime, name, ty) = (self.source.runtime, quote::format_ident!("{name}"), self.types().add(kind));
+        self.native(parse_quote!(#runtime::#name(#(#operands),*)), &given, ty).map(Val::Ssa)
+    }
+
+    /// A unique reference to a new variable that holds `val`.
+    pub(super) fn owned(&mut self, val: Val, written: Option<&syn::Type>) -> Flow<Val> {
+        Ok(Val::Place(self.variable("state", val, true, written)?).borrowed(Mutability::Unique))
+    }
+
+    pub(super) fn intrinsic(&mut self, name: &str, call: &syn::ExprCall) -> Flow<Val> {
+        if name == "refuse" {
+            return self.refuse(call.args.to_token_stream().to_string().trim_matches('"'));
+        }
+        // What is only looked at must not be moved.
+        let mut args = Vec::new();
+        for arg in &call.args {
+            args.push(if name.starts_with("is_") { self.expr(arg, None)? } else { self.value(arg)? });
+        }
+        if let Some(val) = self.on_sequence(name, &args)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.on_iterator(name, &args)? {
+            return Ok(val);
+        }
+        Ok(match (name, &args[..]) {
+            ("index", [val]) => Val::Ssa(self.scalar(val.clone(), Ty::USIZE)?),
+            ("number", [val, Val::Ssa(like)]) => {
+                let ty = self.ty(*like);
+                if self.known_scalar(val)?.is_none() {
+                    self.types().presume(ty, Kind::Float(None));
+                }
+                Val::Ssa(self.scalar(val.clone(), ty)?)
+            }
+            ("owned", [val]) => self.owned(val.clone(), None)?,
+            ("duplicate", [val]) => {
+                let target = self.dereference(val.clone())?;
+                self.read_as(target, Read::Duplicate)?
+            }
+            ("copied", [Val::Ref(target, _)]) => self.read_as((**target).clone(), Read::Duplicate)?,
+            ("copied", [val]) => val.clone(),
+            ("swap", [a, b]) => self.swap(a.clone(), b.clone())?,
+            ("option", [val]) => Val::Variant(self.as_variant(val.clone(), Some(Family::Option))?),
+            ("option", [val, Val::Variant(like)]) => Val::Variant(self.as_variant(val.clone(), like.family)?),
+            ("success", [val, like @ ..]) => {
+                let family = if let [Val::Variant(like)] = like { like.family } else { None };
+                Val::Variant(Rc::new(Variant { family, tag: Val::Flag(true), payloads: [Some(val.clone()), None] }))
+            }
+            ("failure", [Val::Variant(variant)]) => {
+                let Some(error) = variant.payloads[1].clone() else { return self.impossible() };
+                Val::variant(variant.family.unwrap_or(Family::Option), false, error)
+            }
+            ("recover", [Val::Variant(variant), recovery]) => match (variant.family, variant.payloads[1].clone()) {
+                (_, None) => return self.impossible(),
+                (Some(Family::Result), Some(error)) => self.apply(recovery.clone(), vec![error])?,
+                _ => self.apply(recovery.clone(), Vec::new())?,
+            },
+            ("unwrap_failure", [Val::Variant(variant), text @ ..]) => self.fail(variant, text.first())?,
+            _ => return self.refuse(format!("`#[autodiff]` cannot follow this use of the standard library (`{name}`)")),
+        })
+    }
+
+    /// Panics as `unwrap` or `expect` does.
+    fn fail(&mut self, variant: &Variant, text: Option<&Val>) -> Flow<Val> {
+        let mut given = vec![];
+        let failed = match (variant.family, variant.payloads[1].clone(), variant.payloads[0].clone()) {
+            (Some(Family::Result), Some(error), _) => {
+                given.push(("error", error.borrowed(Mutability::Shared)));
+                quote::quote!(::core::result::Result::<(), _>::Err(error))
+            }
+            (None, _, Some(Val::Place(mut whole))) => {
+                whole.path.pop();
+                given.push(("whole", Val::Place(whole).borrowed(Mutability::Shared)));
+                quote::quote!(whole.as_ref())
+            }
+            _ => quote::quote!(::core::option::Option::<()>::None),
+        };
+        given.extend(text.map(|text| ("text", text.clone())));
+        let expr = if text.is_some() { parse_quote!({ #failed.expect(text); }) } else { parse_quote!({ #failed.unwrap(); }) };
+        let ty = self.types().unknown();
+        self.native(expr, &given, ty).map(|_| UNIT)
+    }
+
+    fn swap(&mut self, a: Val, b: Val) -> Flow<Val> {
+        let (a, b) = (self.dereference(a)?, self.dereference(b)?);
+        let (a, b) = (self.resolve(a)?, self.resolve(b)?);
+        let (Val::Place(p), Val::Place(q)) = (&a, &b) else { return self.exchange(a, b) };
+        self.types().unify(p.ty, q.ty);
+        if self.is_scalar(p.ty) {
+            return self.exchange(a, b);
+        }
+        for (to, from) in [(p, &b), (q, &a)] {
+            if self.is_tainted(from) {
+                self.b.function.receivers.insert(Origin::Var(to.root));
+                self.taint(to)?;
+            }
+        }
+        self.b.effect(OpKind::Swap, &[], &[p, q]);
+        Ok(UNIT)
+    }
+
+    fn exchange(&mut self, a: Val, b: Val) -> Flow<Val> {
+        let (first, second) = (self.read_as(a.clone(), Read::Duplicate)?, self.read_as(b.clone(), Read::Duplicate)?);
+        self.assign(a, second)?;
+        self.assign(b, first).map(|()| UNIT)
+    }
+
+    fn on_sequence(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
+        const NAMES: &str = "len at checked_at take_at part bounds to_vec insert remove truncate";
+        let (Some(sequence), true) = (args.first(), NAMES.split(' ').any(|known| known == name)) else {
+            return Ok(match (name, args) {
+                ("is_range", [val]) => Some(Val::Flag(matches!(val, Val::Range(_)))),
+                ("empty_vec", [room]) => Some(self.empty(room.clone(), Container::Vec)?),
+                _ => None,
+            });
+        };
+        let sequence = self.pin("sequence", sequence.clone(), true)?;
+        let (sequence, through) = self.referent(sequence)?;
+        let (mutability, item) = (through.unwrap_or(Mutability::Shared), self.item_type(&sequence)?);
+        let mut number = |at: usize| self.scalar(args[at].clone(), Ty::USIZE);
+        Ok(Some(match (name, &args[1..]) {
+            ("len", []) => Val::Ssa(self.len(sequence)?),
+            ("at" | "checked_at", [_]) => {
+                let index = number(1)?;
+                let element = self.element(sequence, index, name == "checked_at")?;
+                element.borrowed(mutability)
+            }
+            ("take_at", [_]) => {
+                let index = number(1)?;
+                let is_exact = !matches!(self.kind_of(&sequence), Kind::Sequence(Container::Any, _));
+                let element = self.element(sequence, index, false)?;
+                self.read_as(element, if is_exact { Read::Duplicate } else { Read::Element })?
+            }
+            ("part", [_, _]) => {
+                let (start, len) = (number(1)?, number(2)?);
+                self.window(sequence, start, len, false)?.borrowed(mutability)
+            }
+            ("bounds", [Val::Range(range)]) => {
+                let (start, len) = self.span_of(range, sequence)?;
+                Val::Tuple(vec![Val::Ssa(start), Val::Ssa(self.b.wrapping(Binary::Add, start, len))])
+            }
+            ("to_vec", []) => self.on_each(sequence, &mut |this, window| {
+                let (place, ty) = (this.in_memory(window)?, this.types().add(Kind::Sequence(Container::Vec, item)));
+                Ok(Val::Ssa(this.b.compute(OpKind::Load(Read::ToVec), &[], &[&place], ty)))
+            })?,
+            ("insert" | "remove" | "truncate", [_, new @ ..]) => {
+                let index = number(1)?;
+                self.on_each(sequence, &mut |this, sequence| this.splice(name, sequence, index, new.first(), item))?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn splice(&mut self, name: &str, sequence: Val, index: Value, new: Option<&Val>, item: Ty) -> Flow<Val> {
+        let place = self.in_memory(sequence)?;
+        if let Some(new) = new {
+            let value = if self.is_scalar(item) { self.scalar(new.clone(), item)? } else { self.materialize(new.clone())? };
+            let found = self.ty(value);
+            self.types().unify(item, found);
+            self.receive(&place, value)?;
+            self.b.function.receivers.insert(Origin::Var(place.root));
+            self.b.effect(OpKind::Insert, &[index, value], &[&place]);
+        } else if name == "truncate" {
+            self.b.effect(OpKind::Truncate, &[index], &[&place]);
+        } else {
+            return Ok(Val::Ssa(self.b.compute(OpKind::Remove, &[index], &[&place], item)));
+        }
+        Ok(UNIT)
+    }
+
+    /// An empty `Vec`, or whatever sequence rustc infers, with room for so many items.
+    pub(super) fn empty(&mut self, room: Val, container: Container) -> Flow<Val> {
+        let (room, item) = (self.scalar(room, Ty::USIZE)?, self.types().unknown());
+        let constructor = Constructor::Growable(container);
+        Ok(Val::Ssa(self.construct(constructor, &[room], Kind::Sequence(container, item))))
+    }
+}

@@ -1,0 +1,283 @@
+//! Iterators, which become loops, and the methods whose result type the user has to state.
+
+use super::library::Shelf;
+use super::written::{family_of, head};
+use super::*;
+use std::cell::Cell;
+use syn::visit::Visit;
+use syn::{Type, parse_quote};
+
+impl Lowerer<'_> {
+    /// Evaluates what a method is called on, or a `for` runs over. A constant chain over a range
+    /// or a known sequence is taken apart, so that it becomes a counted loop.
+    pub(super) fn receiver(&mut self, expr: &Expr) -> Flow<Val> {
+        let (mut root, mut borrows_uniquely) = (plain(expr), false);
+        while let Expr::MethodCall(call) = root
+            && library::is_lazy(&call.method.to_string())
+        {
+            borrows_uniquely = call.method.to_string().ends_with("_mut");
+            root = plain(&call.receiver);
+        }
+        let Expr::MethodCall(call) = plain(expr) else { return self.expr(expr, None) };
+        if std::ptr::eq(root, plain(expr)) || !self.is_constant(expr) || !self.is_transparent(root) {
+            return self.expr(expr, None);
+        }
+        let mark = self.b.mark();
+        let (source, _) = self.expr(root, None).and_then(|val| self.referent(val))?;
+        self.b.rewind(mark);
+        if borrows_uniquely || matches!(source, Val::Range(_)) || matches!(self.kind_of(&source), Kind::Sequence(..)) {
+            match self.method_call(call, None) {
+                Err(Stop::Refused(_)) => self.b.rewind(mark),
+                lowered => return lowered,
+            }
+        }
+        self.expr(expr, None)
+    }
+
+    /// `val.into_iter()`.
+    pub(super) fn iterator(&mut self, val: Val) -> Flow<Rc<Iter>> {
+        let pinned = self.pin("items", val, true)?;
+        let (target, through) = self.referent(pinned)?;
+        let reference = through.map(|mutability| target.clone().borrowed(mutability));
+        let made = match (&target, self.kind_of(&target), reference) {
+            (Val::Iter(iter), _, None) => return Ok(iter.clone()),
+            (Val::Iter(_), ..) => self.try_library(Shelf::Adaptor, "by_ref", &[target])?,
+            (Val::Range(range), ..) => Some(self.count_through(range)?),
+            (Val::Variant(_), _, reference) | (_, Kind::Option(_) | Kind::Result(..), reference) => {
+                let variant = Val::Variant(self.as_variant(target, None)?);
+                self.try_library(Shelf::Variant, if reference.is_some() { "iter" } else { "into_iter" }, &[variant])?
+            }
+            (_, kind, reference)
+                if !self.is_tainted(&target)
+                    && !matches!(kind, Kind::Sequence(..))
+                    && (through != Some(Mutability::Unique) || kind == Kind::Iterator) =>
+            {
+                let source = reference.map_or_else(|| self.read(target), Ok)?;
+                Some(self.part_of_library("foreign", &[source])?)
+            }
+            (.., Some(reference)) => self.try_library(Shelf::View, "iter", &[reference])?,
+            (.., None) => {
+                let owned = self.read(target)?;
+                let owned = self.pin("items", owned, false)?;
+                Some(self.part_of_library("owning", &[owned.borrowed(Mutability::Shared)])?)
+            }
+        };
+        match made {
+            Some(Val::Iter(iter)) => Ok(iter),
+            _ => self.refuse("the derivative cannot iterate over this; collect it into a `Vec` first"),
+        }
+    }
+
+    fn count_through(&mut self, range: &Range) -> Flow<Val> {
+        let ty = self.types().add(Kind::Int(None));
+        let Some(start) = range.start.clone() else { return self.refuse("this range has no start to differentiate from") };
+        let start = self.scalar(start, ty)?;
+        let mut len = self.b.usize(usize::MAX);
+        if let Some(end) = range.end.clone() {
+            let end = self.scalar(end, ty)?;
+            len = self.b.prim(Prim::Steps, &[start, end], Ty::USIZE);
+            if range.inclusive {
+                let (is_ordered, one, none) = (self.b.test(Binary::Le, start, end), self.b.usize(1), self.b.usize(0));
+                let with_end = self.b.prim(Prim::Method("saturating_add".into()), &[len, one], Ty::USIZE);
+                len = self.b.select(is_ordered, with_end, none);
+            }
+        }
+        self.part_of_library("range", &[Val::Ssa(start), Val::Ssa(len)])
+    }
+
+    /// Calls `emit` with each item that `iter` has left.
+    pub(super) fn drive(&mut self, iter: &Iter, emit: Val, is_resumed: bool) -> Flow<()> {
+        match iter {
+            Iter::Indexed { len, item, position, .. } => {
+                let position = self.b.function.place(*position);
+                let (start, one) = (self.b.load(&position), self.b.usize(1));
+                let left = self.b.wrapping(Binary::Sub, *len, start);
+                self.counted(Some(left), |this, counter| {
+                    let index = this.b.wrapping(Binary::Add, start, counter);
+                    let next = this.b.wrapping(Binary::Add, index, one);
+                    this.b.store(&position, next);
+                    let item = this.apply(item.clone(), vec![Val::Ssa(index)])?;
+                    this.apply(emit.clone(), vec![item]).map(drop)
+                })
+            }
+            Iter::Generator { run, resumable, .. } => {
+                resumable.set(resumable.get() || is_resumed);
+                self.apply(run.clone(), vec![emit, Val::Flag(resumable.get())]).map(drop)
+            }
+        }
+    }
+
+    fn indexed(&mut self, len: Value, item: Val, start: Value, pure: bool, extra: Option<Val>) -> Val {
+        let position = self.new_var("position", Ty::USIZE, Storage::Local);
+        self.b.declare(position, Some(start));
+        Val::Iter(Rc::new(Iter::Indexed { len, item, position, pure, extra }))
+    }
+
+    pub(super) fn on_iterator(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
+        let generator = |run: &Val, extra| Val::Iter(Rc::new(Iter::Generator { run: run.clone(), resumable: Cell::new(false), extra }));
+        Ok(Some(match (name, args) {
+            ("iterate", [val]) => Val::Iter(self.iterator(val.clone())?),
+            ("endless", []) => Val::Ssa(self.b.usize(usize::MAX)),
+            ("forward", &[Val::Ssa(start), Val::Ssa(steps)]) => Val::Ssa(self.b.prim(Prim::Forward, &[start, steps], self.ty(start))),
+            ("generator", [run]) => generator(run, None),
+            ("indexed", [len, item, Val::Flag(pure)]) => {
+                let (len, start) = (self.scalar(len.clone(), Ty::USIZE)?, self.b.usize(0));
+                self.indexed(len, item.clone(), start, *pure, None)
+            }
+            ("is_pure", [Val::Closure(closure)]) => Val::Flag(closure.env.in_library || is_pure(&closure.syntax.body)),
+            ("is_pure", [Val::Function(path)]) => Val::Flag(method::is_arithmetic(&last_name(&path.path))),
+            ("is_pure", [val]) if val.is_callable() => Val::Flag(false),
+            // Only an iterator with a name can be used after it has been searched.
+            ("is_shared", [Val::Iter(iter)]) => Val::Flag(self.named_iterators.iter().any(|named| Rc::ptr_eq(named, iter))),
+            (_, [Val::Iter(iter), rest @ ..]) => match (name, &**iter, rest) {
+                ("is_indexed", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { .. })),
+                ("is_pure", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { pure: true, .. })),
+                ("with_extra", Iter::Generator { run, .. }, [extra]) => generator(run, Some(extra.clone())),
+                ("extra", Iter::Indexed { extra: Some(extra), .. } | Iter::Generator { extra: Some(extra), .. }, []) => {
+                    self.apply(extra.clone(), Vec::new())?
+                }
+                ("count" | "nth" | "fork" | "with_extra", Iter::Indexed { len, item, position, pure, extra }, _) => {
+                    let start = self.b.load(&self.b.function.place(*position));
+                    match (name, rest) {
+                        ("count", _) => Val::Ssa(self.b.wrapping(Binary::Sub, *len, start)),
+                        ("nth", [offset]) => {
+                            let offset = self.scalar(offset.clone(), Ty::USIZE)?;
+                            let index = self.b.wrapping(Binary::Add, start, offset);
+                            self.apply(item.clone(), vec![Val::Ssa(index)])?
+                        }
+                        _ => self.indexed(*len, item.clone(), start, *pure, rest.first().or(extra.as_ref()).cloned()),
+                    }
+                }
+                ("count" | "fork", ..) => {
+                    return self.refuse("the derivative cannot measure or copy this iterator; `collect` it into a `Vec` first");
+                }
+                _ => return Ok(None),
+            },
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A method of the iterator `it`. `stated` is its result type, from a turbofish or the context.
+    pub(super) fn iterator_method(&mut self, name: &str, it: Val, args: Vec<Val>, stated: Option<&Type>) -> Flow<Val> {
+        let halves: Vec<_> = match stated {
+            Some(Type::Tuple(pair)) => pair.elems.iter().collect(),
+            _ => Vec::new(),
+        };
+        match name {
+            "sum" | "product" => {
+                let ty = match stated {
+                    Some(stated) => self.written_type(stated),
+                    None => self.types().add(Kind::Owned),
+                };
+                let start = self.b.constant(if name == "sum" { Const::EmptySum } else { Const::One }, ty);
+                let total = self.part_of_library(name, &[it, Val::Ssa(start)])?;
+                self.types().presume(ty, Kind::Float(None));
+                stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
+            }
+            "collect" if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) => {
+                let out = self.buffer(&it, inner.first().copied())?;
+                self.part_of_library("try_collect", &[it, out, Val::variant(family, true, UNIT)])
+            }
+            "collect" => {
+                let out = self.buffer(&it, stated)?;
+                self.part_of_library(name, &[it, out])
+            }
+            "partition" | "unzip" => {
+                let buffers = [self.buffer(&it, halves.first().copied())?, self.buffer(&it, halves.get(1).copied())?];
+                self.part_of_library(name, &[&[it], &args[..], &buffers].concat())
+            }
+            _ => {
+                let args = [vec![it], args].concat();
+                let shelf = if library::holds(Shelf::Adaptor, name) { Shelf::Adaptor } else { Shelf::Consumer };
+                self.try_library(shelf, name, &args)?.map_or_else(
+                    || self.refuse(format!("`{name}` on an iterator has no derivative; write a `for` loop in its place")),
+                    Ok,
+                )
+            }
+        }
+    }
+
+    fn buffer(&mut self, it: &Val, stated: Option<&Type>) -> Flow<Val> {
+        let room = self.part_of_library("room", std::slice::from_ref(it))?;
+        let is_vec = stated.and_then(head).is_some_and(|(name, _)| name == "Vec");
+        let empty = self.empty(room, if is_vec { Container::Vec } else { Container::Any })?;
+        self.owned(empty, stated)
+    }
+
+    /// The array whose elements are `make(i)`, and whose type `key` stands for.
+    pub(super) fn tabulate(&mut self, key: Val, make: Val) -> Flow<Val> {
+        let key = self.pin("key", key, false)?;
+        let len = self.runtime_call("array_len", std::slice::from_ref(&key), Kind::Int(Some("usize".into())))?;
+        let (mark, index) = (self.b.mark(), self.b.usize(0));
+        let sample = reached(self.apply(make.clone(), vec![Val::Ssa(index)]))?;
+        self.b.rewind(mark);
+        let item = sample.and_then(|val| self.type_of(&val)).unwrap_or_else(|| self.types().unknown());
+        let kind = Kind::Sequence(Container::Array, item);
+        if self.types().is_float(item) {
+            let zeros = self.runtime_call("zeroed_array", &[key], kind)?;
+            let out = self.owned(zeros, None)?;
+            return self.part_of_library("overwrite", &[out, len, make]);
+        }
+        let items = self.tabulate_vec(len.clone(), make)?;
+        let args = [items, self.materialize(len)?, self.materialize(key)?];
+        Ok(Val::Ssa(self.construct(Constructor::ArrayOf, &args, kind)))
+    }
+
+    fn tabulate_vec(&mut self, len: Val, make: Val) -> Flow<Value> {
+        let out = self.empty(len.clone(), Container::Vec).and_then(|empty| self.owned(empty, None))?;
+        self.part_of_library("tabulate", &[out, len, make]).and_then(|items| self.materialize(items))
+    }
+
+    pub(super) fn array_from_fn(&mut self, make: Val, stated: Option<&Type>) -> Flow<Val> {
+        let (runtime, ty) = (self.source.runtime, self.types().unknown());
+        let stated = stated.filter(|ty| written::is_statable(ty)).cloned().unwrap_or(parse_quote!([_; _]));
+        let key = self.native(parse_quote!(#runtime::key::<#stated>()), &[], ty)?;
+        self.tabulate(Val::Ssa(key), make)
+    }
+
+    /// `map` on an array, or on something that is an array or an `Option`.
+    pub(super) fn map_in_place(&mut self, source: Val, f: Val) -> Flow<Val> {
+        let is_array = matches!(self.kind_of(&source), Kind::Sequence(..));
+        let source = Val::Place(self.in_memory(source)?);
+        let borrowed = [source.clone().borrowed(Mutability::Shared)];
+        if is_array {
+            let key = self.runtime_call("key_of_like_array", &borrowed, Kind::Unknown)?;
+            let make = self.part_of_library("mapper", &[borrowed[0].clone(), f])?;
+            return self.tabulate(key, make);
+        }
+        let key = self.runtime_call("key_of", &borrowed, Kind::Unknown)?;
+        let len = self.runtime_call("mapped_len", &borrowed, Kind::Int(Some("usize".into())))?;
+        let copy = self.read_as(source, Read::Duplicate)?;
+        let (args, item) = ([self.materialize(copy)?, self.materialize(len.clone())?], self.types().unknown());
+        let items = Val::Ssa(self.construct(Constructor::Unmapped, &args, Kind::Sequence(Container::Vec, item)));
+        let items = self.pin("items", items, false)?.borrowed(Mutability::Shared);
+        let make = self.part_of_library("mapper", &[items, f])?;
+        let args = [self.tabulate_vec(len, make)?, args[1], self.materialize(key)?];
+        Ok(Val::Ssa(self.construct(Constructor::Mapped, &args, Kind::Owned)))
+    }
+}
+
+/// Whether the form of `body` shows that running it changes nothing.
+fn is_pure(body: &Expr) -> bool {
+    struct Purity(bool);
+    impl Visit<'_> for Purity {
+        fn visit_macro(&mut self, _: &syn::Macro) {
+            self.0 = false;
+        }
+        fn visit_expr(&mut self, expr: &Expr) {
+            self.0 &= match expr {
+                Expr::Assign(_) | Expr::Call(_) | Expr::Unsafe(_) => false,
+                Expr::Binary(binary) => !matches!(Binary::of(&binary.op), Some((_, true))),
+                Expr::MethodCall(call) => {
+                    let name = call.method.to_string();
+                    method::is_arithmetic(&name) || library::is_lazy(&name) && name != "by_ref" || name == "len" || name == "sum"
+                }
+                _ => true,
+            };
+            syn::visit::visit_expr(self, expr);
+        }
+    }
+    let mut purity = Purity(true);
+    purity.visit_expr(body);
+    purity.0
+}

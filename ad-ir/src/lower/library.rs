@@ -1,0 +1,378 @@
+//! The standard library's methods, written in the Rust that lowering understands.
+//!
+//! These are lowered like the user's closures, so they need no derivative rules of their own. A
+//! free function here is an intrinsic (`intrinsic.rs`), `rt::f(..)` is run as it stands, and `true`
+//! and `false` are decided at compile time. A sequence `s` is a reference, which is unique in a
+//! method whose name ends in `_mut`. A generator's `for` loops resume where they stopped if
+//! `resumable` is true.
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shelf {
+    /// Methods that view a sequence.
+    View,
+    /// Methods that change one.
+    Edit,
+    Adaptor,
+    Consumer,
+    /// Methods of `Option` and `Result`.
+    Variant,
+    /// Free functions of `std`.
+    Function,
+    /// Parts of methods that lowering puts together itself.
+    Part,
+}
+
+macro_rules! library {
+    ($($shelf:ident { $($($name:ident)|+ ($($parameter:ident),*) $body:tt)* })*) => {
+        const LIBRARY: &[(Shelf, &[&str], &[&str], &str)] = &[$($(
+            (Shelf::$shelf, &[$(stringify!($name)),+], &[$(stringify!($parameter)),*], stringify!($body)),
+        )*)*];
+    };
+}
+
+/// The definition of `name` with this many parameters, the receiver among them.
+pub fn find(shelf: Shelf, name: &str, arity: usize) -> Option<(&'static [&'static str], &'static str)> {
+    let fits = |(on, names, parameters, _): &&(Shelf, &[&str], &[&str], &str)| {
+        *on == shelf && names.contains(&name) && parameters.len() == arity
+    };
+    LIBRARY.iter().find(fits).map(|&(.., parameters, body)| (parameters, body))
+}
+
+pub fn holds(shelf: Shelf, name: &str) -> bool {
+    LIBRARY.iter().any(|(on, names, ..)| *on == shelf && names.contains(&name))
+}
+
+/// Whether the method only sets up a view or an iterator.
+pub fn is_lazy(name: &str) -> bool {
+    let name = name.strip_suffix("_mut").unwrap_or(name);
+    holds(Shelf::Adaptor, name) || ["iter", "into_iter", "windows", "chunks", "chunks_exact"].contains(&name)
+}
+
+library! {
+    View {
+        iter(s) { indexed(len(s), |i| at(s, i), true) }
+        as_slice | as_mut_slice | as_ref | as_mut(s) { part(s, 0, len(s)) }
+        is_empty(s) { len(s) == 0 }
+        get(s, i) {
+            if is_range(i) {
+                let (start, end) = bounds(s, i);
+                if start <= end && end <= len(s) { Some(part(s, start, end - start)) } else { None }
+            } else {
+                let i = index(i);
+                if i < len(s) { Some(at(s, i)) } else { None }
+            }
+        }
+        first | front(s) { if len(s) > 0 { Some(at(s, 0)) } else { None } }
+        last | back(s) { let n = len(s); if n > 0 { Some(at(s, n - 1)) } else { None } }
+        split_first(s) { let n = len(s); if n > 0 { Some((at(s, 0), part(s, 1, n - 1))) } else { None } }
+        split_last(s) { let n = len(s); if n > 0 { Some((at(s, n - 1), part(s, 0, n - 1))) } else { None } }
+        split_at(s, mid) {
+            let (mid, n) = (index(mid), len(s));
+            assert!(mid <= n, "mid > len");
+            (part(s, 0, mid), part(s, mid, n - mid))
+        }
+        windows(s, size) {
+            let size = index(size);
+            assert!(size != 0, "window size must be non-zero");
+            indexed(len(s).saturating_sub(size - 1), |i| part(s, i, size), true)
+        }
+        chunks(s, size) {
+            let (size, n) = (index(size), len(s));
+            assert!(size != 0, "chunk size must be non-zero");
+            indexed(n.div_ceil(size), |i| part(s, i * size, size.min(n - i * size)), true)
+        }
+        chunks_exact(s, size) {
+            let (size, n) = (index(size), len(s));
+            assert!(size != 0, "chunk size must be non-zero");
+            with_extra(indexed(n / size, |i| part(s, i * size, size), true), || part(s, n - n % size, n % size))
+        }
+        rchunks(s, size) {
+            let (size, n) = (index(size), len(s));
+            assert!(size != 0, "chunk size must be non-zero");
+            indexed(n.div_ceil(size), |i| { let end = n - i * size; part(s, end.saturating_sub(size), size.min(end)) }, true)
+        }
+        to_vec(s) { to_vec(part(s, 0, len(s))) }
+        concat(s) {
+            let out = owned(empty_vec(0));
+            for row in s { out.extend_from_slice(row); }
+            *out
+        }
+        repeat(s, times) {
+            let out = owned(empty_vec(0));
+            for _ in 0..index(times) { out.extend_from_slice(s); }
+            *out
+        }
+    }
+    Edit {
+        push | push_back(s, item) { insert(s, len(s), item) }
+        push_front(s, item) { insert(s, 0, item) }
+        pop | pop_back(s) { let n = len(s); if n > 0 { Some(remove(s, n - 1)) } else { None } }
+        pop_front(s) { if len(s) > 0 { Some(remove(s, 0)) } else { None } }
+        insert(s, i, item) { insert(s, index(i), item) }
+        remove(s, i) { remove(s, index(i)) }
+        swap_remove(s, i) { let last = len(s).wrapping_sub(1); s.swap(i, last); remove(s, last) }
+        truncate(s, n) { truncate(s, index(n)) }
+        clear(s) { truncate(s, 0) }
+        reserve | reserve_exact(s, _n) {}
+        shrink_to_fit(s) {}
+        resize(s, n, item) {
+            let n = index(n);
+            truncate(s, n);
+            for i in len(s)..n { insert(s, i, duplicate(&item)); }
+        }
+        swap(s, i, j) { swap(checked_at(s, index(i)), checked_at(s, index(j))) }
+        fill(s, item) { for i in 0..len(s) { *at(s, i) = duplicate(&item); } }
+        fill_with(s, make) { for i in 0..len(s) { *at(s, i) = make(); } }
+        copy_from_slice | clone_from_slice(s, from) {
+            let (n, m) = (len(s), len(from));
+            assert!(n == m, "source slice length ({}) does not match destination slice length ({})", m, n);
+            for i in 0..n { *at(s, i) = duplicate(at(from, i)); }
+        }
+        swap_with_slice(s, other) {
+            let (n, m) = (len(s), len(other));
+            assert!(n == m, "destination and source slices have different lengths");
+            for i in 0..n { swap(at(s, i), at(other, i)); }
+        }
+        copy_within(s, from, to) {
+            let (copy, to) = (to_vec(&s[from]), index(to));
+            s[to..to + len(&copy)].copy_from_slice(&copy)
+        }
+        reverse(s) { let n = len(s); for i in 0..n / 2 { swap(at(s, i), at(s, n - 1 - i)); } }
+        rotate_left(s, by) {
+            let (by, n) = (index(by), len(s));
+            assert!(by <= n, "mid > len");
+            for i in 0..by / 2 { swap(at(s, i), at(s, by - 1 - i)); }
+            for i in 0..(n - by) / 2 { swap(at(s, by + i), at(s, n - 1 - i)); }
+            s.reverse()
+        }
+        rotate_right(s, by) { s.rotate_left(len(s).wrapping_sub(index(by))) }
+        extend_from_slice(s, from) {
+            let n = len(s);
+            for i in 0..len(from) { insert(s, n + i, duplicate(at(from, i))); }
+        }
+        extend(s, items) { for item in items { insert(s, len(s), copied(item)); } }
+        append(s, other) { s.extend_from_slice(other); truncate(other, 0) }
+        split_off(s, mid) { let tail = to_vec(&s[mid..]); truncate(s, index(mid)); tail }
+        drain(s, range) {
+            let ((start, end), taken, n) = (bounds(s, range), to_vec(&s[range]), len(s));
+            for i in end..n { swap(at(s, start + i - end), at(s, i)); }
+            truncate(s, n - (end - start));
+            iterate(taken)
+        }
+        retain(s, keep) {
+            let mut kept = 0usize;
+            for i in 0..len(s) {
+                if keep(&*at(s, i)) { swap(at(s, kept), at(s, i)); kept += 1; }
+            }
+            truncate(s, kept)
+        }
+    }
+    Adaptor {
+        into_iter | fuse(it) { it }
+        by_ref(it) { generator(|emit, _resumable| { let resumable = true; for x in it { emit(x); } }) }
+        map(it, f) {
+            if is_indexed(it) { indexed(count(it), |i| f(nth(it, i)), is_pure(it) && is_pure(f)) }
+            else { generator(|emit, resumable| for x in it { emit(f(x)); }) }
+        }
+        inspect(it, f) { generator(|emit, resumable| for x in it { f(&x); emit(x); }) }
+        copied | cloned(it) { it.map(|x| duplicate(x)) }
+        enumerate(it) {
+            if is_indexed(it) { indexed(count(it), |i| (i, nth(it, i)), is_pure(it)) }
+            else { let mut n = 0usize; generator(|emit, resumable| for x in it { let i = n; n += 1; emit((i, x)); }) }
+        }
+        zip(it, other) {
+            let other = iterate(other);
+            if is_pure(it) && is_indexed(other) {
+                indexed(count(it).min(count(other)), |i| (nth(it, i), nth(other, i)), is_pure(other))
+            } else {
+                generator(|emit, resumable| for x in it { match other.next() { Some(y) => emit((x, y)), None => break } })
+            }
+        }
+        rev(it) {
+            if is_indexed(it) { let n = count(it); indexed(n, |i| nth(it, n - 1 - i), is_pure(it)) }
+            else { refuse("the derivative cannot run this iterator backwards; put `rev` earlier in the chain, or `collect` first") }
+        }
+        skip(it, n) {
+            let mut left = index(n);
+            if is_pure(it) { let n = left; indexed(count(it).saturating_sub(n), |i| nth(it, n + i), true) }
+            else { generator(|emit, resumable| for x in it { if left > 0 { left -= 1; } else { emit(x); } }) }
+        }
+        take(it, n) {
+            let mut left = index(n);
+            if is_indexed(it) { indexed(count(it).min(left), |i| nth(it, i), is_pure(it)) }
+            else { generator(|emit, resumable| if left > 0 { for x in it { left -= 1; emit(x); if left == 0 { break; } } }) }
+        }
+        step_by(it, step) {
+            let (step, mut wait) = (index(step), 0usize);
+            assert!(step != 0, "assertion failed: step != 0");
+            if is_pure(it) { indexed(count(it).div_ceil(step), |i| nth(it, i * step), true) }
+            else { generator(|emit, resumable| for x in it { if wait > 0 { wait -= 1; } else { wait = step - 1; emit(x); } }) }
+        }
+        chain(it, other) {
+            let (other, mut ended) = (iterate(other), false);
+            generator(|emit, resumable| {
+                if !ended { for x in it { emit(x); } ended = true; }
+                for x in other { emit(x); }
+            })
+        }
+        cycle(it) {
+            if is_indexed(it) { let n = count(it); indexed(if n == 0 { 0 } else { endless() }, |i| nth(it, i % n), is_pure(it)) }
+            else { refuse("the derivative cannot repeat this iterator; `collect` it before `cycle`") }
+        }
+        filter(it, keep) { generator(|emit, resumable| for x in it { if keep(&x) { emit(x); } }) }
+        filter_map(it, f) { generator(|emit, resumable| for x in it { if let Some(y) = option(f(x)) { emit(y); } }) }
+        take_while(it, keep) {
+            let mut ended = false;
+            generator(|emit, resumable| if !ended { for x in it { if keep(&x) { emit(x); } else { ended = true; break; } } })
+        }
+        skip_while(it, skip) {
+            let mut skipping = true;
+            generator(|emit, resumable| for x in it { if !(skipping && skip(&x)) { skipping = false; emit(x); } })
+        }
+        map_while(it, f) { generator(|emit, resumable| for x in it { match option(f(x)) { Some(y) => emit(y), None => break } }) }
+        scan(it, start, f) { let state = owned(start); it.map_while(|x| f(state, x)) }
+        flat_map(it, f) { it.map(f).flatten() }
+        flatten(it) {
+            let (mut outer, mut inner) = (0usize, 0usize);
+            generator(|emit, resumable| if !resumable { for items in it { for x in items { emit(x); } } }
+                else if is_pure(it) {
+                    while outer < count(it) {
+                        let items = iterate(nth(it, outer));
+                        if !is_pure(items) { refuse("the derivative cannot pause this nested iterator; `collect` it first") }
+                        while inner < count(items) { inner += 1; emit(nth(items, inner - 1)); }
+                        (outer, inner) = (outer + 1, 0);
+                    }
+                } else { refuse("the derivative cannot pause this nested iterator; `collect` it first") })
+        }
+        peekable(it) {
+            let (mut held, mut ahead) = (None, false);
+            let items = generator(|emit, resumable| loop {
+                if !ahead { held = it.next(); }
+                ahead = false;
+                match held { Some(x) => emit(x), None => break }
+            });
+            with_extra(items, || { if !ahead { held = it.next(); ahead = true; } held.as_ref() })
+        }
+    }
+    Consumer {
+        next(it) { let resumable = true; for x in it { return Some(x); } None }
+        nth(it, n) { it.by_ref().skip(n).next() }
+        peek | remainder | into_remainder(it) { extra(it) }
+        clone(it) { fork(it) }
+        len(it) { count(it) }
+        count(it) { if is_pure(it) { count(it) } else { let mut n = 0usize; for _ in it { n += 1; } n } }
+        last(it) { let mut last = None; for x in it { last = Some(x); } last }
+        for_each(it, f) { for x in it { f(x); } }
+        fold(it, start, f) { let mut state = start; for x in it { state = f(state, x); } state }
+        rfold(it, start, f) { it.rev().fold(start, f) }
+        try_fold(it, start, f) {
+            let (mut state, resumable) = (start, true);
+            for x in it { let next = option(f(state, x)); match next { Some(value) => state = value, _ => return failure(next) } }
+            success(state)
+        }
+        try_for_each(it, f) { it.try_fold((), |_, x| f(x)) }
+        reduce(it, f) {
+            let mut state = None;
+            for x in it { match state { None => state = Some(x), Some(earlier) => state = Some(f(earlier, x)) } }
+            state
+        }
+        max_by(it, order) { it.reduce(|a, b| if rt::is_greater(order(&a, &b)) { a } else { b }) }
+        min_by(it, order) { it.reduce(|a, b| if rt::is_greater(order(&a, &b)) { b } else { a }) }
+        max_by_key(it, key) { it.map(|x| (key(&x), x)).reduce(|a, b| if a.0 > b.0 { a } else { b }).map(|best| best.1) }
+        min_by_key(it, key) { it.map(|x| (key(&x), x)).reduce(|a, b| if a.0 > b.0 { b } else { a }).map(|best| best.1) }
+        max(it) { it.reduce(|a, b| if a > b { a } else { b }) }
+        min(it) { it.reduce(|a, b| if a > b { b } else { a }) }
+        any(it, holds) { let resumable = is_shared(it); for x in it { if holds(x) { return true; } } false }
+        all(it, holds) { !it.any(|x| !holds(x)) }
+        find(it, holds) { let resumable = is_shared(it); for x in it { if holds(&x) { return Some(x); } } None }
+        find_map(it, f) { it.by_ref().filter_map(f).next() }
+        position(it, holds) {
+            let (mut n, resumable) = (0usize, is_shared(it));
+            for x in it { if holds(x) { return Some(n); } n += 1; }
+            None
+        }
+        rposition(it, holds) { let n = count(it); it.rev().position(holds).map(|i| n - 1 - i) }
+    }
+    Variant {
+        is_some | is_ok(o) { match o { Some(_) => true, _ => false } }
+        is_none | is_err(o) { match o { Some(_) => false, _ => true } }
+        is_some_and | is_ok_and(o, f) { o.map_or(false, f) }
+        is_none_or(o, f) { o.map_or(true, f) }
+        unwrap(o) { match o { Some(x) => x, _ => { unwrap_failure(o); unreachable!() } } }
+        expect(o, text) { match o { Some(x) => x, _ => { unwrap_failure(o, text); unreachable!() } } }
+        unwrap_or(o, other) { match o { Some(x) => x, _ => other } }
+        unwrap_or_default(o) { match o { Some(x) => x, _ => rt::default() } }
+        unwrap_or_else(o, f) { match o { Some(x) => x, _ => recover(o, f) } }
+        map_or(o, other, f) { match o { Some(x) => f(x), _ => other } }
+        map_or_else(o, other, f) { match o { Some(x) => f(x), _ => recover(o, other) } }
+        map(o, f) { match o { Some(x) => success(f(x), o), _ => failure(o) } }
+        map_err(o, f) { match o { Ok(x) => Ok(x), Err(error) => Err(f(error)) } }
+        and_then(o, f) { match o { Some(x) => f(x), _ => failure(o) } }
+        and(o, other) { match o { Some(_) => other, _ => failure(o) } }
+        or(o, other) { match o { Some(x) => success(x, o), _ => other } }
+        or_else(o, f) { match o { Some(x) => success(x, o), _ => recover(o, f) } }
+        filter(o, keep) { match o { Some(x) => if keep(&x) { Some(x) } else { None }, _ => None } }
+        zip(o, other) { match o { Some(x) => option(other).map(|y| (x, y)), _ => None } }
+        flatten(o) { o.and_then(|x| x) }
+        ok(o) { match o { Some(x) => Some(x), _ => None } }
+        err(o) { match o { Ok(_) => None, Err(error) => Some(error) } }
+        ok_or(o, error) { match o { Some(x) => Ok(x), _ => Err(error) } }
+        ok_or_else(o, f) { match o { Some(x) => Ok(x), _ => Err(f()) } }
+        copied | cloned(o) { o.map(|x| duplicate(x)) }
+        as_ref | as_deref(o) { match &o { Some(x) => Some(x), _ => None } }
+        as_mut | as_deref_mut(o) { match &mut o { Some(x) => Some(x), _ => None } }
+        iter(o) { iterate(o.as_ref()) }
+        into_iter(o) { let mut full = true; generator(|emit, resumable| if full { full = false; if let Some(x) = o { emit(x); } }) }
+    }
+    Function {
+        swap(a, b) { swap(a, b) }
+        replace(place, new) { let old = owned(new); swap(place, old); *old }
+        take(place) { let old = owned(rt::default_like(&*place)); swap(place, old); *old }
+        zip(a, b) { iterate(a).zip(b) }
+        once(item) { indexed(1, |_| item, true) }
+        repeat(item) { indexed(endless(), |_| duplicate(&item), true) }
+        repeat_n(item, n) { indexed(index(n), |_| duplicate(&item), true) }
+        repeat_with(make) { indexed(endless(), |_| make(), is_pure(make)) }
+        from_fn(f) { generator(|emit, resumable| while let Some(x) = option(f()) { emit(x); }) }
+        successors(first, f) {
+            let mut next = option(first);
+            generator(|emit, resumable| while let Some(x) = next { next = option(f(&x)); emit(x); })
+        }
+    }
+    Part {
+        range(start, n) { indexed(n, |i| forward(start, i), true) }
+        owning(s) { indexed(len(s), |i| take_at(s, i), true) }
+        foreign(source) {
+            let state = owned(rt::into_iter(source));
+            generator(|emit, resumable| while let Some(x) = rt::next(state) { emit(x); })
+        }
+        sum(it, start) { let mut sum = start; for x in it { sum = sum + number(x, start); } sum }
+        product(it, start) { let mut product = start; for x in it { product = product * number(x, start); } product }
+        room(it) { if is_indexed(it) { count(it) } else { 0usize } }
+        collect(it, out) {
+            if is_indexed(it) { for i in 0..count(it) { insert(out, i, nth(it, i)); } }
+            else { for x in it { insert(out, len(out), x); } }
+            *out
+        }
+        try_collect(it, out, like) {
+            for x in it { let x = option(x, like); match x { Some(x) => insert(out, len(out), x), _ => return failure(x) } }
+            success(*out, like)
+        }
+        partition(it, holds, yes, no) {
+            for x in it { if holds(&x) { insert(yes, len(yes), x); } else { insert(no, len(no), x); } }
+            (*yes, *no)
+        }
+        unzip(it, left, right) {
+            for (a, b) in it { insert(left, len(left), a); insert(right, len(right), b); }
+            (*left, *right)
+        }
+        tabulate(out, n, f) { for i in 0..n { insert(out, i, f(i)); } *out }
+        overwrite(out, n, f) { for i in 0..n { *at(out, i) = f(i); } *out }
+        mapper(s, f) { |i| f(duplicate(at(s, i))) }
+        permute(s, swaps) { for i in 0..len(s) { swap(at(s, i), at(s, index(at(&swaps, i)))); } }
+        then(holds, f) { if holds { Some(f()) } else { None } }
+        then_some(holds, x) { if holds { Some(x) } else { None } }
+        take(place) { let old = owned(rt::default_like(&*place)); swap(place, old); *old }
+        replace(place, new) { let old = owned(Some(new)); swap(place, old); *old }
+    }
+}

@@ -1,0 +1,289 @@
+//! Turns the user's syntax into IR, by partial evaluation.
+//!
+//! References, closures, iterators, tuples and options exist only while this runs, as a [`Val`];
+//! what is left works on numbers and places. Code that no differentiated value can reach stays the
+//! user's own tokens. A variable is *tainted* from the first point at which one may reach it.
+//!
+//! The result keeps all state in variables, and has blocks and exits.
+
+mod arithmetic;
+mod call;
+mod cell;
+mod constant;
+mod control;
+mod expr;
+mod inline;
+mod intrinsic;
+mod iterator;
+mod library;
+mod macros;
+mod method;
+mod pattern;
+mod place;
+mod scope;
+mod val;
+mod written;
+
+pub use scope::Scope;
+
+use crate::Source;
+use crate::ir::*;
+use crate::signature::{Parameter, Role};
+use proc_macro2::Span;
+use std::collections::{HashMap, HashSet};
+use std::fmt::Display;
+use std::rc::Rc;
+use syn::Expr;
+use val::*;
+
+/// How deeply expressions, inlined closures and iterator adaptors may nest.
+const DEEPEST: usize = 400;
+
+/// Why lowering does not go on after an expression.
+enum Stop {
+    /// Control does not get here.
+    Diverged,
+    Refused(syn::Error),
+    /// A cell had to become a plain variable, so what was lowered so far is void.
+    Restart,
+}
+type Flow<T> = Result<T, Stop>;
+
+/// When, and inside how many regions, a variable or a cell was made.
+#[derive(Clone, Copy, Default)]
+struct Birth {
+    time: usize,
+    depth: usize,
+}
+
+struct Lowerer<'a> {
+    b: Builder,
+    source: &'a Source<'a>,
+    env: Env,
+    cells: Vec<cell::Cell>,
+    /// The cells, by the place in the source that makes them, which hold references at run time.
+    demoted: HashSet<String>,
+    births: HashMap<Var, Birth>,
+    clock: usize,
+    /// The earliest birth among the variables and cells that have been tainted or reshaped.
+    oldest_change: usize,
+    fields: HashMap<(Ty, syn::Member), Ty>,
+    globals: HashMap<String, Var>,
+    /// The functions that are being inlined, outermost first.
+    inlining: Vec<*const syn::Block>,
+    named_iterators: Vec<Rc<Iter>>,
+    nesting: usize,
+}
+
+pub fn lower(source: &Source) -> syn::Result<Function> {
+    let mut demoted = HashSet::new();
+    loop {
+        let mut lowerer = Lowerer {
+            b: Builder::new(Function::default()),
+            source,
+            env: Env::default(),
+            cells: Vec::new(),
+            demoted,
+            births: HashMap::new(),
+            clock: 0,
+            oldest_change: usize::MAX,
+            fields: HashMap::new(),
+            globals: HashMap::new(),
+            inlining: Vec::new(),
+            named_iterators: Vec::new(),
+            nesting: 0,
+        };
+        match lowerer.function() {
+            Err(Stop::Restart) => demoted = lowerer.demoted,
+            Err(Stop::Refused(error)) => return Err(error),
+            Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
+        }
+    }
+}
+
+impl Lowerer<'_> {
+    fn function(&mut self) -> Flow<()> {
+        let Source { signature, body, self_ty, .. } = *self.source;
+        self.b.open();
+        self.env.self_ty = self_ty.map(|written| self.written_type(written));
+        for (position, parameter) in signature.parameters.iter().enumerate() {
+            self.b.span = parameter.name.span();
+            self.parameter(position, parameter)?;
+        }
+        let result_ty = self.written_type(&signature.result);
+        let returned = self.function_body(Some(&signature.result), |this| this.block(body, Some(&signature.result)));
+        let result = match returned {
+            Err(Stop::Diverged) => self.native(syn::parse_quote!(::core::unreachable!()), &[], result_ty)?,
+            returned => self.materialize(returned?)?,
+        };
+        let found = self.b.function.ty(result);
+        self.types().unify(result_ty, found);
+        self.b.current().yields = vec![result];
+        Ok(())
+    }
+
+    fn parameter(&mut self, position: usize, parameter: &Parameter) -> Flow<()> {
+        let val = if let Role::Callback(_) = parameter.role {
+            Val::Callback(position)
+        } else {
+            let ty = self.written_type(&parameter.referent);
+            let var = self.new_var(&parameter.label(), ty, Storage::Param(position, parameter.passing));
+            let data = &mut self.b.function.vars[var];
+            data.tainted = parameter.is_differentiated();
+            data.mutable = parameter.passing == Passing::Unique;
+            self.b.function.inputs.extend(parameter.is_differentiated().then_some(var));
+            let place = Val::Place(self.b.function.place(var));
+            match (parameter.passing, parameter.consumed_self) {
+                (_, Some(true)) => Val::Place(self.variable("self_", place, true, None)?),
+                (Passing::Owned, _) | (_, Some(false)) => place,
+                (Passing::Shared, _) => place.borrowed(Mutability::Shared),
+                (Passing::Unique, _) => place.borrowed(Mutability::Unique),
+            }
+        };
+        match &parameter.pattern {
+            Some(pattern) => return self.bind(pattern, val),
+            None => self.env.bind("self", val),
+        }
+        Ok(())
+    }
+
+    fn finish(mut self) -> Function {
+        self.declare_cells();
+        self.b.finish()
+    }
+
+    fn refuse<T>(&self, advice: impl Display) -> Flow<T> {
+        Err(Stop::Refused(syn::Error::new(self.b.span, advice)))
+    }
+
+    /// Operations made from now on point at `span`, unless the code is not the user's.
+    fn at(&mut self, span: Span) {
+        if !self.env.in_library {
+            self.b.span = span;
+        }
+    }
+
+    fn types(&mut self) -> &mut Types {
+        &mut self.b.function.types
+    }
+
+    fn kind(&self, ty: Ty) -> Kind {
+        self.b.function.types.kind(ty).clone()
+    }
+
+    fn is_scalar(&self, ty: Ty) -> bool {
+        self.b.function.types.is_scalar(ty)
+    }
+
+    fn ty(&self, value: Value) -> Ty {
+        self.b.function.ty(value)
+    }
+
+    fn tick(&mut self) -> Birth {
+        self.clock += 1;
+        Birth { time: self.clock, depth: self.b.depth() }
+    }
+
+    fn new_var(&mut self, name: &str, ty: Ty, storage: Storage) -> Var {
+        let var = self.b.function.new_var(name, ty, storage, self.b.span);
+        let birth = self.tick();
+        self.births.insert(var, birth);
+        var
+    }
+
+    /// Runs `body` in `env`, and forgets the names that it binds.
+    fn within<T>(&mut self, env: Env, body: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        let outer = std::mem::replace(&mut self.env, env);
+        let span = self.b.span;
+        let result = body(self);
+        self.env = outer;
+        self.b.span = span;
+        result
+    }
+
+    fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
+        self.within(self.env.clone(), body)
+    }
+
+    /// Lowers `body` again until nothing from before it changes, since it may run many times.
+    fn settle<T>(&mut self, mut body: impl FnMut(&mut Self) -> Flow<T>) -> Flow<T> {
+        let (mark, start) = (self.b.mark(), self.clock);
+        let mut oldest = self.oldest_change;
+        loop {
+            self.oldest_change = usize::MAX;
+            let result = body(self)?;
+            oldest = oldest.min(self.oldest_change);
+            if self.oldest_change > start {
+                self.oldest_change = oldest;
+                return Ok(result);
+            }
+            self.b.rewind(mark);
+        }
+    }
+
+    fn is_tainted(&self, val: &Val) -> bool {
+        let function = &self.b.function;
+        match val {
+            Val::Ssa(value) => function.values[*value].tainted && function.types.may_hold_floats(self.ty(*value)),
+            Val::Place(place) => function.vars[place.root].tainted && function.types.may_hold_floats(place.ty),
+            Val::Cell(cell) => self.is_cell_tainted(*cell),
+            Val::Either(_, both) => both.iter().any(|val| self.is_tainted(val)),
+            Val::Ref(inner, _) => self.is_tainted(inner),
+            Val::Tuple(parts) => parts.iter().any(|val| self.is_tainted(val)),
+            Val::Variant(variant) => variant.payloads.iter().flatten().any(|val| self.is_tainted(val)),
+            Val::Range(range) => range.start.iter().chain(&range.end).any(|val| self.is_tainted(val)),
+            Val::Closure(closure) => !self.is_constant_in(&Expr::Closure(closure.syntax.clone()), &closure.env),
+            Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
+            Val::Function(_) | Val::Flag(_) | Val::Target(_) => false,
+        }
+    }
+
+    /// Whether derivatives can be kept for what is written to `var`.
+    fn can_taint(&self, var: Var) -> bool {
+        let data = &self.b.function.vars[var];
+        data.tainted || self.b.function.is_local(var)
+    }
+
+    /// Records that a differentiated value is written to `place`.
+    fn taint(&mut self, place: &Place) -> Flow<()> {
+        if !self.types().may_hold_floats(place.ty) {
+            return Ok(());
+        }
+        if !self.can_taint(place.root) {
+            let name = &self.b.function.vars[place.root].name;
+            return self.refuse(format!(
+                "a differentiated value is written to `{name}`, which carries no derivative; list it in \
+                 `#[autodiff(wrt(..))]` if it is a parameter, or store `stop_gradient(..)`"
+            ));
+        }
+        if !std::mem::replace(&mut self.b.function.vars[place.root].tainted, true) {
+            self.oldest_change = self.oldest_change.min(self.births[&place.root].time);
+        }
+        Ok(())
+    }
+}
+
+/// Control did not get to the end, which is no failure.
+fn reached<T>(flow: Flow<T>) -> Flow<Option<T>> {
+    match flow {
+        Err(Stop::Diverged) => Ok(None),
+        flow => flow.map(Some),
+    }
+}
+
+/// `expr` without parentheses.
+fn plain(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => plain(&inner.expr),
+        Expr::Group(inner) => plain(&inner.expr),
+        other => other,
+    }
+}
+
+fn position(index: usize) -> syn::Member {
+    syn::Member::Unnamed(index.into())
+}
+
+fn shared<T: Clone>(written: Option<&T>) -> Option<Rc<T>> {
+    written.cloned().map(Rc::new)
+}

@@ -1,0 +1,82 @@
+//! The items that the macro sees beside a function, in an annotated `mod` or `impl`.
+
+use crate::ir::last_name;
+use crate::signature::single_name;
+use std::collections::{HashMap, HashSet};
+use syn::{Attribute, Item};
+
+#[derive(Default)]
+pub struct Scope {
+    pub(super) structs: HashMap<String, syn::Fields>,
+    pub(super) aliases: HashMap<String, syn::Type>,
+    pub(super) constants: HashMap<String, syn::Type>,
+    /// By the name of their type, which is empty for a free function, and their own.
+    pub(super) functions: HashMap<(String, String), Sibling>,
+    /// The same for every function, also those that cannot be inlined.
+    pub(super) names: HashSet<(String, String)>,
+}
+
+pub(super) struct Sibling {
+    pub signature: syn::Signature,
+    pub body: syn::Block,
+}
+
+/// Whether the item means what it seems to, which any other attribute could change.
+fn is_as_written(attributes: &[Attribute]) -> bool {
+    const INERT: [&str; 8] = ["doc", "derive", "inline", "must_use", "allow", "expect", "repr", "serde"];
+    attributes.iter().all(|attribute| {
+        let name = last_name(attribute.path());
+        INERT.contains(&&*name) || name == "autodiff" && matches!(attribute.meta, syn::Meta::Path(_))
+    })
+}
+
+impl Scope {
+    /// `items` are those of one module, or one `impl` block.
+    pub fn of_items(items: &[Item]) -> Self {
+        let mut scope = Self::default();
+        items.iter().for_each(|item| scope.add(item));
+        scope
+    }
+
+    pub(super) fn has_method(&self, owner: &str, name: &str) -> bool {
+        self.names.contains(&(owner.into(), name.into()))
+    }
+
+    fn add(&mut self, item: &Item) {
+        match item {
+            Item::Struct(item) if is_as_written(&item.attrs) && item.generics.params.is_empty() => {
+                self.structs.insert(item.ident.to_string(), item.fields.clone());
+            }
+            Item::Type(item) if is_as_written(&item.attrs) && item.generics.params.is_empty() => {
+                self.aliases.insert(item.ident.to_string(), (*item.ty).clone());
+            }
+            Item::Const(item) if is_as_written(&item.attrs) => {
+                self.constants.insert(item.ident.to_string(), (*item.ty).clone());
+            }
+            Item::Fn(item) => self.add_function(String::new(), &item.attrs, &item.sig, &item.block),
+            Item::Impl(block) if block.trait_.is_none() && block.generics.params.is_empty() => {
+                let is_conditional = block.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
+                let Some(owner) = single_name(&block.self_ty).filter(|_| !is_conditional) else { return };
+                for item in &block.items {
+                    if let syn::ImplItem::Fn(item) = item {
+                        self.add_function(owner.to_string(), &item.attrs, &item.sig, &item.block);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn add_function(&mut self, owner: String, attributes: &[Attribute], sig: &syn::Signature, body: &syn::Block) {
+        let is_generic = !sig.generics.params.is_empty() || crate::signature::mentions(sig, |name| name == "impl");
+        // Its items would land among the caller's.
+        let has_items = crate::signature::mentions(body, |name| {
+            ["fn", "use", "const", "static", "struct", "enum", "type", "macro_rules"].iter().any(|word| name == word)
+        });
+        self.names.insert((owner.clone(), sig.ident.to_string()));
+        if is_as_written(attributes) && !is_generic && !has_items && sig.asyncness.is_none() {
+            let sibling = Sibling { signature: sig.clone(), body: body.clone() };
+            self.functions.insert((owner, sig.ident.to_string()), sibling);
+        }
+    }
+}

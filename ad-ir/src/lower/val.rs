@@ -1,0 +1,156 @@
+//! What an expression evaluates to while it is being lowered.
+
+use crate::ir::{Label, Mutability, Place, Ty, Value, Var};
+use std::cell::Cell;
+use std::rc::Rc;
+
+#[derive(Clone)]
+pub enum Val {
+    Ssa(Value),
+    /// Memory that has not been read yet.
+    Place(Place),
+    /// A variable that is taken apart at compile time; see `cell.rs`.
+    Cell(CellId),
+    /// The first place if the condition holds, and the second if not.
+    Either(Value, Rc<[Val; 2]>),
+    Ref(Rc<Val>, Mutability),
+    Tuple(Vec<Val>),
+    Variant(Rc<Variant>),
+    Range(Rc<Range>),
+    Iter(Rc<Iter>),
+    Closure(Rc<Closure>),
+    Function(Rc<syn::ExprPath>),
+    /// The closure parameter at this position.
+    Callback(usize),
+    /// The body of a `for` loop, which a generator calls with each item.
+    Body(Rc<LoopBody>),
+    /// A `bool` that is known now.
+    Flag(bool),
+    /// Where a `break`, `continue` or `return` goes.
+    Target(Rc<Target>),
+}
+
+pub const UNIT: Val = Val::Tuple(Vec::new());
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct CellId(pub usize);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Family {
+    Option,
+    Result,
+}
+
+/// An `Option` or a `Result`. A payload may be read only where the tag says that it is there.
+#[derive(Clone)]
+pub struct Variant {
+    pub family: Option<Family>,
+    /// Whether it is `Some` or `Ok`.
+    pub tag: Val,
+    /// What `Some` or `Ok` holds, and what `Err` does; `None` for a case that cannot occur.
+    pub payloads: [Option<Val>; 2],
+}
+
+pub struct Range {
+    pub start: Option<Val>,
+    pub end: Option<Val>,
+    pub inclusive: bool,
+}
+
+pub enum Iter {
+    /// Yields `item(position)` while `position < len`.
+    Indexed {
+        len: Value,
+        item: Val,
+        position: Var,
+        /// Items can be skipped, since making one has no effect.
+        pure: bool,
+        /// The remainder of exact chunks.
+        extra: Option<Val>,
+    },
+    /// `run(emit, resumable)` calls `emit` with each item that is left.
+    Generator {
+        run: Val,
+        /// It has been stopped part of the way, so it has to keep all its state from now on.
+        resumable: Cell<bool>,
+        /// The function that peeks.
+        extra: Option<Val>,
+    },
+}
+
+pub struct Closure {
+    pub syntax: syn::ExprClosure,
+    pub env: Env,
+}
+
+pub struct LoopBody {
+    pub pattern: syn::Pat,
+    pub block: syn::Block,
+    pub label: Option<syn::Label>,
+    pub env: Env,
+}
+
+pub struct Target {
+    pub label: Label,
+    pub cell: CellId,
+    /// The type written for the value, if there is one.
+    pub written: Option<syn::Type>,
+}
+
+impl Val {
+    pub fn borrowed(self, mutability: Mutability) -> Self {
+        Self::Ref(Rc::new(self), mutability)
+    }
+
+    pub fn variant(family: Family, holds: bool, payload: Self) -> Self {
+        let payloads = if holds { [Some(payload), None] } else { [None, Some(payload)] };
+        Self::Variant(Rc::new(Variant { family: Some(family), tag: Self::Flag(holds), payloads }))
+    }
+
+    pub fn is_callable(&self) -> bool {
+        match self {
+            Self::Ref(inner, _) => inner.is_callable(),
+            _ => matches!(self, Self::Closure(_) | Self::Function(_) | Self::Callback(_)),
+        }
+    }
+
+    /// Whether it can be put in a variable without losing what lowering knows of it.
+    pub fn is_data(&self) -> bool {
+        match self {
+            Self::Tuple(parts) => parts.iter().all(Self::is_data),
+            Self::Variant(variant) => variant.payloads.iter().flatten().all(Self::is_data),
+            _ => matches!(self, Self::Ssa(_) | Self::Place(_) | Self::Flag(_)),
+        }
+    }
+}
+
+/// The names in scope. Labels are among them, with their `'`.
+#[derive(Clone, Default)]
+pub struct Env {
+    innermost: Option<Rc<Binding>>,
+    /// The code is the compiler's own; see `library.rs`.
+    pub in_library: bool,
+    pub self_ty: Option<Ty>,
+}
+
+struct Binding {
+    name: String,
+    val: Val,
+    outer: Option<Rc<Binding>>,
+}
+
+impl Env {
+    pub fn library() -> Self {
+        Self { in_library: true, ..Self::default() }
+    }
+
+    pub fn bind(&mut self, name: impl ToString, val: Val) {
+        self.innermost = Some(Rc::new(Binding { name: name.to_string(), val, outer: self.innermost.take() }));
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Val> {
+        std::iter::successors(self.innermost.as_deref(), |binding| binding.outer.as_deref())
+            .find(|binding| binding.name == name)
+            .map(|binding| &binding.val)
+    }
+}

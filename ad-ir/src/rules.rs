@@ -1,0 +1,162 @@
+//! The partial derivatives of every float operation, each written once.
+//!
+//! Both modes read this table, and the runtime's rules are generated from it. `y` is the result.
+//! A partial that is `0.0` under an `if` is a true zero: the other operand's NaN does not get in.
+
+use syn::{Expr, Ident};
+
+pub struct Rule {
+    pub name: &'static str,
+    pub operands: &'static [&'static str],
+    partials: &'static [&'static str],
+    /// Roughly how many additions it takes as long as.
+    pub cost: u64,
+}
+
+macro_rules! partials {
+    ($(cost $cost:literal { $($name:ident($($operand:ident),*) = [$($partial:expr),*];)* })*) => {
+        pub const RULES: &[Rule] = &[$($(Rule {
+            name: stringify!($name),
+            operands: &[$(stringify!($operand)),*],
+            partials: &[$(stringify!($partial)),*],
+            cost: $cost,
+        },)*)*];
+    };
+}
+
+partials! {
+    cost 1 {
+        add(a, b) = [1.0, 1.0];
+        sub(a, b) = [1.0, -1.0];
+        mul(a, b) = [b, a];
+        neg(x) = [-1.0];
+        midpoint(a, b) = [0.5, 0.5];
+        to_degrees(x) = [57.29577951308232];
+        to_radians(x) = [0.017453292519943295];
+        abs(x) = [if x == 0.0 { 0.0 } else { x.signum() }];
+        copysign(x, s) = [if x == 0.0 { 0.0 } else { x.signum() * y.signum() }, 0.0];
+        // Whichever operand came out gets the slope, so a NaN is passed over, and the first wins ties.
+        max(a, b) = [if y == a { 1.0 } else { 0.0 }, if y == a { 0.0 } else { 1.0 }];
+        min(a, b) = [if y == a { 1.0 } else { 0.0 }, if y == a { 0.0 } else { 1.0 }];
+        clamp(x, low, high) = [
+            if (x < low) | (x > high) { 0.0 } else { 1.0 },
+            if x < low { 1.0 } else { 0.0 },
+            if x > high { 1.0 } else { 0.0 }
+        ];
+        signum(x) = [0.0];
+        next_up(x) = [1.0];
+        next_down(x) = [1.0];
+    }
+    cost 4 {
+        mul_add(a, b, c) = [b, a, 1.0];
+        div(a, b) = [1.0 / b, -y / b];
+        recip(x) = [-y * y];
+        // Infinite at zero, like the true slope.
+        sqrt(x) = [0.5 / y];
+        powi(x, n) = [if n == 0 { 0.0 } else { real(n) * x.powi(n.saturating_sub(1)) }, 0.0];
+        floor(x) = [0.0];
+        ceil(x) = [0.0];
+        round(x) = [0.0];
+        round_ties_even(x) = [0.0];
+        trunc(x) = [0.0];
+        fract(x) = [1.0];
+    }
+    cost 40 {
+        // The quotient is recovered from the remainder: `a / b` may round up to the next integer.
+        rem(a, b) = [1.0, ((y - a) / b).round()];
+        rem_euclid(a, b) = [1.0, ((y - a) / b).round()];
+        div_euclid(a, b) = [0.0, 0.0];
+        cbrt(x) = [1.0 / (3.0 * y * y)];
+        powf(x, p) = [
+            if p == 0.0 { 0.0 } else { p * x.powf(p - 1.0) },
+            if y == 0.0 { 0.0 } else { y * x.ln() }
+        ];
+        hypot(a, b) = [if y == 0.0 { 0.0 } else { a / y }, if y == 0.0 { 0.0 } else { b / y }];
+        exp(x) = [y];
+        exp2(x) = [y * 0.6931471805599453];
+        // `y + 1` would cancel far to the left.
+        exp_m1(x) = [x.exp()];
+        ln(x) = [1.0 / x];
+        ln_1p(x) = [1.0 / (1.0 + x)];
+        log2(x) = [1.4426950408889634 / x];
+        log10(x) = [0.4342944819032518 / x];
+        log(x, base) = [1.0 / base.ln() / x, -y / base.ln() / base];
+        sin(x) = [x.cos()];
+        cos(x) = [-x.sin()];
+        tan(x) = [1.0 + y * y];
+        // `1 - x²` is factored so that it does not cancel near ±1.
+        asin(x) = [1.0 / ((1.0 - x) * (1.0 + x)).sqrt()];
+        acos(x) = [-1.0 / ((1.0 - x) * (1.0 + x)).sqrt()];
+        atanh(x) = [1.0 / ((1.0 - x) * (1.0 + x))];
+        atan(x) = [if x.abs() > 1.0 { 1.0 / x / (x + 1.0 / x) } else { 1.0 / (1.0 + x * x) }];
+        // Dividing twice by the length keeps its square from overflowing.
+        atan2(a, b) = [b / a.hypot(b) / a.hypot(b), -a / a.hypot(b) / a.hypot(b)];
+        sinh(x) = [x.cosh()];
+        cosh(x) = [x.sinh()];
+        // `1 - y²` would cancel in the tails.
+        tanh(x) = [{
+            let e = (-2.0 * x.abs()).exp();
+            4.0 * e / ((1.0 + e) * (1.0 + e))
+        }];
+        asinh(x) = [1.0 / x.hypot(1.0)];
+        acosh(x) = [1.0 / (x - 1.0).sqrt() / (x + 1.0).sqrt()];
+    }
+}
+
+/// The names that are operators, and so not methods.
+const OPERATORS: [&str; 6] = ["add", "sub", "mul", "div", "rem", "neg"];
+
+/// Methods of floats that return a `bool`.
+pub const PREDICATES: [&str; 7] = [
+    "is_nan",
+    "is_finite",
+    "is_infinite",
+    "is_normal",
+    "is_subnormal",
+    "is_sign_positive",
+    "is_sign_negative",
+];
+
+pub fn find(name: &str) -> Option<&'static Rule> {
+    RULES.iter().find(|rule| rule.name == name)
+}
+
+/// The rule of the float method called `name`.
+pub fn method(name: &str) -> Option<&'static Rule> {
+    find(name).filter(|rule| !rule.is_operator())
+}
+
+impl Rule {
+    pub fn is_operator(&self) -> bool {
+        OPERATORS.contains(&self.name)
+    }
+
+    /// Whether the operand at `position` is an `i32`.
+    pub fn takes_integer(&self, position: usize) -> bool {
+        self.operands[position] == "n"
+    }
+
+    /// Whether every partial is zero.
+    pub fn is_flat(&self) -> bool {
+        self.partials.iter().all(|&partial| partial == "0.0")
+    }
+
+    /// Whether no partial depends on an operand.
+    pub fn is_linear(&self) -> bool {
+        self.partials.iter().all(|partial| partial.parse::<f64>().is_ok())
+    }
+
+    /// Whether a zero partial by this operand means that it takes no part.
+    pub fn selects(&self, position: usize) -> bool {
+        self.partials[position].starts_with("if") || self.partials[position] == "0.0"
+    }
+
+    /// The partial by the operand at `position`. It may call `real`, which turns `n` into a float.
+    pub fn partial(&self, position: usize) -> Expr {
+        syn::parse_str(self.partials[position]).expect("it was parsed as an expression above")
+    }
+
+    pub fn ident(&self) -> Ident {
+        quote::format_ident!("{}", self.name)
+    }
+}

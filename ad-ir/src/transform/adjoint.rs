@@ -1,0 +1,230 @@
+//! Reverse mode: the forward sweep, and then the transpose of each active operation, last first.
+//!
+//! Each forward region gets a *mirror* in the reverse sweep. The mirror names the forward region's
+//! values as though they were still in scope, which `residuals` then makes true.
+
+use super::fuse::Fused;
+use super::shadows::Shadows;
+use crate::analysis::{Activity, Terms};
+use crate::ir::*;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub type Mirrors = HashMap<RegionId, RegionId>;
+
+pub fn run(mut function: Function, activity: &Activity, terms: &Terms, fuses: bool, report: &mut Vec<String>) -> (Function, Mirrors) {
+    let body = std::mem::take(&mut function.body);
+    let shadows = Shadows::new(function, activity, terms, "adj");
+    let mut pass = Adjoint { s: shadows, mirrors: Mirrors::new(), fused: HashMap::new(), report };
+    pass.s.b.open();
+    if fuses {
+        let seeds = pass.seed(&body);
+        pass.both_sweeps(&body, &seeds, &body);
+        pass.s.b.current().yields = body.yields.clone();
+    } else {
+        let sweeps = vec![pass.record(&body), pass.mirror(&body, None, Adjoint::seed)];
+        pass.s.b.nest(OpKind::Sweeps, &[], sweeps);
+    }
+    (pass.s.b.finish(), pass.mirrors)
+}
+
+pub(super) struct Adjoint<'a> {
+    pub s: Shadows<'a>,
+    mirrors: Mirrors,
+    /// The loops whose adjoints have run already, by body.
+    pub fused: HashMap<RegionId, Fused>,
+    pub report: &'a mut Vec<String>,
+}
+
+/// Values that a region yields, each with its adjoint.
+pub(super) type Seeds = Vec<(Value, Value)>;
+
+impl Adjoint<'_> {
+    fn seed(&mut self, region: &Region) -> Seeds {
+        let seed = |&result: &Value| {
+            let ty = self.s.b.function.types.shadow(self.s.b.function.ty(result));
+            (result, self.s.b.compute(OpKind::Seed, &[], &[], ty))
+        };
+        region.yields.iter().map(seed).collect()
+    }
+
+    fn record(&mut self, region: &Region) -> Region {
+        let ops = region.ops.iter().map(|op| self.record_op(op)).collect();
+        Region { id: region.id, params: region.params.clone(), ops, yields: region.yields.clone() }
+    }
+
+    pub(super) fn record_op(&mut self, op: &Op) -> Op {
+        let regions = op.regions.iter().map(|region| self.record(region)).collect();
+        match op.call().filter(|call| self.s.activity.call(call)) {
+            Some(call) => Op { regions, ..self.s.call(op, call, Phase::Record) },
+            None => Op { kind: op.kind.clone(), args: op.args.clone(), places: op.places.clone(), results: op.results.clone(), regions, ..*op },
+        }
+    }
+
+    /// Declares the shadows of what `region` defines.
+    pub(super) fn open_shadows(&mut self, region: &Region) -> Vec<Place> {
+        let mut shadows: Vec<_> = region.params.iter().filter_map(|&param| self.s.of_value(param)).collect();
+        for op in &region.ops {
+            self.s.b.span = op.span;
+            shadows.extend(op.results.iter().filter_map(|&result| self.s.of_value(result)));
+            if let OpKind::Declare = op.kind {
+                shadows.extend(self.s.of_place(&op.places[0]));
+            }
+        }
+        shadows.iter().for_each(|shadow| _ = self.s.b.declare(shadow.root, None));
+        shadows
+    }
+
+    /// Runs the transposes of the operations of `region`, and ends the life of its `shadows`.
+    pub(super) fn reverse(&mut self, region: &Region, seeds: &Seeds, shadows: &[Place]) {
+        for &(value, seed) in seeds {
+            if let Some(shadow) = self.s.of_value(value) {
+                self.s.add(&shadow, seed);
+            }
+        }
+        for op in region.ops.iter().rev() {
+            self.s.b.span = op.span;
+            self.transpose(op);
+        }
+        shadows.iter().rev().for_each(|shadow| self.recycle(shadow));
+    }
+
+    pub(super) fn recycle(&mut self, shadow: &Place) {
+        if self.s.b.function.is_pooled(shadow.root) {
+            self.s.b.effect(OpKind::Recycle, &[], &[shadow]);
+        }
+    }
+
+    /// The mirror of `region`. In a loop, `carries` pass the adjoints of its parameters to the next trip.
+    fn mirror(&mut self, region: &Region, carries: Option<&[(usize, Place)]>, seeds: impl FnOnce(&mut Self, &Region) -> Seeds) -> Region {
+        if carries.is_some() { _ = self.s.b.open_loop() } else { self.s.b.open() }
+        self.mirrors.insert(region.id, self.s.b.current().id);
+        let shadows = self.open_shadows(region);
+        let seeds = seeds(self, region);
+        self.reverse(region, &seeds, &shadows);
+        for (at, carry) in carries.into_iter().flatten() {
+            if let Some(shadow) = self.s.of_value(region.params[at + 1]) {
+                let adjoint = self.s.peek(&shadow);
+                self.s.b.store(carry, adjoint);
+            }
+        }
+        self.s.b.close()
+    }
+
+    /// Adds `from` to `to`. `from` is left zero if it is `used_again`.
+    pub(super) fn transfer(&mut self, from: Option<Place>, to: Option<Place>, used_again: bool) {
+        let Some(from) = from else { return };
+        // A pooled buffer keeps its storage.
+        let is_copied = from.path.is_empty() && self.s.b.function.is_pooled(from.root);
+        match &to {
+            Some(to) if is_copied => {
+                let one = self.s.b.constant(Const::One, Ty::F64);
+                self.s.b.effect(OpKind::AccumulateScaled, &[one], &[to, &from]);
+            }
+            Some(to) => {
+                let adjoint = self.s.fetch(OpKind::Take, &from, to.ty);
+                return self.s.add(to, adjoint);
+            }
+            None => {}
+        }
+        if used_again {
+            self.s.b.effect(OpKind::Clear, &[], &[&from]);
+        }
+    }
+
+    fn transpose(&mut self, op: &Op) {
+        let result = op.results.first().and_then(|&result| self.s.of_value(result));
+        let place = op.places.first().and_then(|place| self.s.of_place(place));
+        match (&op.kind, result, place) {
+            (OpKind::Prim(_), Some(result), _) if let Some(terms) = self.s.terms.get(&op.results[0]) => {
+                let adjoint = self.s.peek(&result);
+                for term in terms {
+                    let scaled = self.s.through(term, adjoint);
+                    self.s.of_value(term.operand).into_iter().for_each(|shadow| self.s.add(&shadow, scaled));
+                }
+            }
+            (OpKind::Prim(_) | OpKind::Construct(_), Some(whole), _) => {
+                for (at, &arg) in op.args.iter().enumerate() {
+                    let Some(to) = self.s.of_value(arg) else { continue };
+                    match self.s.part(op, at, &whole) {
+                        Some(part) => self.transfer(Some(part), Some(to), false),
+                        None => self.s.convert(op, &whole, &to, false),
+                    }
+                }
+            }
+            (OpKind::Load(_) | OpKind::Unpack(..), ..) => {
+                for (&result, place) in op.results.iter().rev().zip(op.places.iter().rev()) {
+                    let (from, to) = (self.s.of_value(result), self.s.of_place(place));
+                    self.transfer(from, to, false);
+                }
+            }
+            (OpKind::Declare | OpKind::Store, _, place) => {
+                let to = op.args.first().and_then(|&value| self.s.of_value(value));
+                self.transfer(place, to, matches!(op.kind, OpKind::Store));
+            }
+            (OpKind::Swap, ..) => self.s.swap(op),
+            (OpKind::Insert, _, Some(place)) => {
+                let ty = self.s.b.function.types.shadow(self.s.b.function.ty(op.args[1]));
+                let adjoint = self.s.b.compute(OpKind::Remove, &op.args[..1], &[&place], ty);
+                self.s.of_value(op.args[1]).into_iter().for_each(|shadow| self.s.add(&shadow, adjoint));
+            }
+            (OpKind::Remove, result, Some(place)) => {
+                let adjoint = match result {
+                    Some(result) => self.s.take(&result),
+                    None => self.s.zero(self.s.b.function.ty(op.results[0])),
+                };
+                self.s.b.effect(OpKind::Insert, &[op.args[0], adjoint], &[&place]);
+            }
+            (OpKind::If, ..) => {
+                let seeds = |this: &mut Self, region: &Region| {
+                    let pairs = region.yields.iter().zip(&op.results);
+                    pairs.filter_map(|(&value, &result)| this.s.of_value(result).map(|shadow| (value, this.s.peek(&shadow)))).collect()
+                };
+                let mirrors = op.regions.iter().map(|region| self.mirror(region, None, seeds)).collect();
+                self.s.b.nest(OpKind::If, &op.args, mirrors);
+            }
+            (OpKind::Loop(_), ..) if self.fused.contains_key(&op.regions[0].id) => self.finish_fused(op),
+            (OpKind::Loop(_), ..) => self.transpose_loop(op),
+            (OpKind::Call(call), result, _) if self.s.activity.call(call) => self.replay(op, call, result),
+            _ => {}
+        }
+    }
+
+    fn transpose_loop(&mut self, op: &Op) {
+        let (body, mut carries) = (&op.regions[0], Vec::new());
+        for (at, &param) in body.params[1..].iter().enumerate().filter(|&(_, &param)| self.s.activity.value(param)) {
+            let last = self.s.of_value(op.results[at + 1]).map(|shadow| self.s.peek(&shadow));
+            let carry = self.s.create(Origin::Value(param), Storage::Local);
+            carries.push((at, self.s.b.declare(carry, last)));
+        }
+        let seeds = |this: &mut Self, body: &Region| carries.iter().map(|(at, carry)| (body.yields[at + 1], this.s.peek(carry))).collect();
+        let mirror = self.mirror(body, Some(&carries), seeds);
+        self.s.b.reopen(mirror);
+        self.s.b.close_loop(Some(op.results[0]), true);
+        for (at, carry) in carries {
+            let init = self.s.of_value(op.inits()[at]);
+            self.transfer(Some(carry), init, false);
+        }
+    }
+
+    /// A shared borrow stays among the arguments, in case `residuals` finds that it can come again.
+    fn replay(&mut self, op: &Op, call: &Call, result: Option<Place>) {
+        let mut replay = self.s.call(op, call, Phase::Replay);
+        replay.regions = op.regions.iter().map(|region| self.mirror(region, None, Self::seed)).collect();
+        replay.results.clear();
+        replay.args = result.map(|result| self.s.take(&result)).into_iter().collect();
+        if let OpKind::Call(call) = &mut replay.kind {
+            let call = Rc::make_mut(call);
+            let is_direct = matches!(call.callee, Callee::Callback(_) | Callee::Operator(_));
+            for argument in &mut call.arguments {
+                match argument.pass {
+                    Pass::Borrow(at, Mutability::Shared) if !is_direct && !self.s.b.function.types.is_scalar(op.places[at].ty) => {}
+                    Pass::Closure(..) | Pass::Function(_) => {}
+                    _ => argument.pass = Pass::Gone,
+                }
+            }
+        }
+        replay.drop_unused_places();
+        self.s.b.push(replay);
+    }
+}

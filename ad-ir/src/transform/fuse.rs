@@ -1,0 +1,203 @@
+//! Runs each iteration's adjoint right after it, in loops whose iterations meet only in sums.
+//!
+//! The tape is then one iteration long. The adjoint of the sum has to be known before the loop,
+//! which it is if the rest of the function is linear in the sum. If not, the loop runs with an
+//! adjoint of 1 into scratch shadows, which are scaled when the reverse sweep gets there.
+//!
+//! The loop may write only to buffers that each iteration fills before reading them.
+
+use super::adjoint::{Adjoint, Seeds};
+use crate::analysis::{Term, exposes, is_sum};
+use crate::ir::*;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+#[derive(Clone)]
+pub(super) struct Fused {
+    /// The carried values that are active.
+    sums: Vec<usize>,
+    /// Each scratch shadow, and what it stands in for.
+    scratch: Vec<(Var, Origin)>,
+}
+
+/// The active things from around a loop that it uses.
+#[derive(Default)]
+struct Surroundings {
+    read: BTreeSet<Origin>,
+    written: BTreeSet<Var>,
+}
+
+impl Adjoint<'_> {
+    /// Appends both sweeps of `region` to the open region. `whole` is the function's body.
+    pub(super) fn both_sweeps(&mut self, region: &Region, seeds: &Seeds, whole: &Region) {
+        let shadows = self.open_shadows(region);
+        for (at, op) in region.ops.iter().enumerate() {
+            self.s.b.span = op.span;
+            if !matches!(op.kind, OpKind::Loop(_)) || self.fuse(region, at, seeds, whole).is_none() {
+                let recorded = self.record_op(op);
+                self.s.b.push(recorded);
+            }
+        }
+        self.reverse(region, seeds, &shadows);
+    }
+
+    fn surroundings(&self, ops: &[Op]) -> Surroundings {
+        let (function, activity) = (&self.s.b.function, self.s.activity);
+        let (mut found, mut inner) = (Surroundings::default(), HashSet::new());
+        let mut visit = |op: &Op| {
+            inner.extend(op.results.iter().chain(op.regions.iter().flat_map(|region| &region.params)).map(|&value| Origin::Value(value)));
+            inner.extend(matches!(op.kind, OpKind::Declare).then(|| Origin::Var(op.places[0].root)));
+            let values = op.args.iter().chain(op.regions.iter().flat_map(|region| &region.yields));
+            found.read.extend(values.filter(|&&value| activity.value(value)).map(|&value| Origin::Value(value)));
+            let is_active = |place: &&Place| activity.place(function, place) && !matches!(function.vars[place.root].storage, Storage::Callback);
+            found.read.extend(op.places.iter().filter(is_active).map(|place| Origin::Var(place.root)));
+            if !matches!(op.kind, OpKind::Load(_) | OpKind::Unpack(..)) {
+                found.written.extend(op.written(function).filter(is_active).map(|place| place.root));
+            }
+        };
+        ops.iter().for_each(|op| op.walk(&mut visit));
+        found.written.retain(|&var| !inner.contains(&Origin::Var(var)));
+        found.read.retain(|origin| !inner.contains(origin) && !matches!(origin, Origin::Var(var) if found.written.contains(var)));
+        found
+    }
+
+    /// The length of `var`, if it is made with one and never resized.
+    fn fixed_length(&self, var: Var, whole: &Region) -> Option<Value> {
+        let (mut lengths, mut len, mut is_resized) = (HashMap::new(), None, false);
+        let (function, place) = (&self.s.b.function, self.s.b.function.place(var));
+        whole.walk(&mut |op| match op.kind {
+            OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)) => _ = lengths.insert(op.results[0], op.args[1]),
+            OpKind::Declare if op.places[0].root == var => len = op.args.first().and_then(|init| lengths.get(init).copied()),
+            _ => is_resized |= op.written(function).any(|written| written.disturbs(&place, true)),
+        });
+        len.filter(|_| !is_resized)
+    }
+
+    /// A loop whose reverse sweep can recompute all that it needs has no tape, and is faster apart.
+    fn needs_tape(&self, op: &Op, sums: &[usize]) -> bool {
+        let (function, body) = (&self.s.b.function, &op.regions[0]);
+        op.inits().len() > sums.len()
+            || body.ops.iter().any(|op| match op.kind {
+                OpKind::Const(_) | OpKind::Load(_) | OpKind::Query(_) | OpKind::Prim(_) => {
+                    op.cost() > 4 || !op.results.iter().all(|&result| function.is_scalar(result))
+                }
+                _ => true,
+            })
+    }
+
+    fn fuse(&mut self, region: &Region, at: usize, seeds: &Seeds, whole: &Region) -> Option<()> {
+        let (op, rest) = (&region.ops[at], &region.ops[at + 1..]);
+        let (body, activity, terms) = (&op.regions[0], self.s.activity, self.s.terms);
+        let sums: Vec<_> = (0..op.inits().len()).filter(|&at| activity.value(body.params[at + 1])).collect();
+        if sums.is_empty() || !sums.iter().all(|&at| is_sum(op, at, activity, terms)) || !self.needs_tape(op, &sums) {
+            return None;
+        }
+        let around = self.surroundings(std::slice::from_ref(op));
+        let is_private = |&var: &Var| {
+            let len = self.fixed_length(var, whole);
+            self.s.b.function.is_local(var) && !exposes(&body.ops, var, len) && !exposes(rest, var, len)
+        };
+        if !around.written.iter().all(is_private) {
+            return None;
+        }
+        // The transpose of a later write would take what this loop has added too early.
+        let is_overwritten = self.surroundings(rest).written.iter().any(|&var| around.read.contains(&Origin::Var(var)));
+        let mark = self.s.b.mark();
+        let known = sums.iter().map(|&at| self.adjoint_ahead(op.results[at + 1], rest, seeds)).collect::<Option<Vec<_>>>();
+        let mut scratch = Vec::new();
+        let adjoints = match known.filter(|_| !is_overwritten) {
+            Some(adjoints) => adjoints,
+            None => {
+                self.s.b.rewind(mark);
+                let [sum] = sums[..] else { return None };
+                (region.id == whole.id).then_some(())?;
+                for &origin in &around.read {
+                    self.s.var(origin);
+                    let var = self.s.create(origin, Storage::Local);
+                    self.s.b.declare(var, None);
+                    scratch.push((var, origin));
+                }
+                vec![self.s.b.constant(Const::One, self.s.b.function.ty(op.results[sum + 1]))]
+            }
+        };
+        let real: Vec<_> = scratch.iter().map(|&(_, origin)| (origin, self.s.var(origin))).collect();
+        self.s.vars.extend(scratch.iter().map(|&(var, origin)| (origin, var)));
+        self.s.b.reopen(Region { id: body.id, params: body.params.clone(), ops: Vec::new(), yields: body.yields.clone() });
+        self.both_sweeps(body, &sums.iter().map(|&at| body.yields[at + 1]).zip(adjoints).collect(), whole);
+        let fused = self.s.b.close();
+        self.s.vars.extend(real);
+        self.s.b.push(Op { args: op.args.clone(), results: op.results.clone(), regions: vec![fused], ..Op::new(op.kind.clone(), op.span) });
+        let name = self.s.b.function.values[op.results[sums[0] + 1]].name.clone().unwrap_or_default();
+        self.report.push(format!("The loop that sums `{name}` runs with its adjoint, so it tapes one iteration at a time."));
+        self.fused.insert(body.id, Fused { sums, scratch });
+        Some(())
+    }
+
+    /// Computes the adjoint that `sum` will have, if `rest` is linear in it with slopes known now.
+    fn adjoint_ahead(&mut self, sum: Value, rest: &[Op], seeds: &Seeds) -> Option<Value> {
+        let (activity, terms, ty) = (self.s.activity, self.s.terms, self.s.b.function.ty(sum));
+        let later: HashMap<_, _> = rest.iter().flat_map(|op| op.results.iter().map(move |&result| (result, op))).collect();
+        let mut slopes = HashMap::from([(sum, self.s.b.constant(Const::One, ty))]);
+        for op in rest {
+            let mut is_used_inside = false;
+            op.regions.iter().for_each(|region| region.each_use(&mut |value| is_used_inside |= slopes.contains_key(&value)));
+            match op.kind {
+                _ if is_used_inside => return None,
+                OpKind::Opaque(_) => {}
+                _ if !op.args.iter().any(|arg| slopes.contains_key(arg)) => {}
+                OpKind::Prim(_) if !activity.value(op.results[0]) => {}
+                OpKind::Prim(_) => {
+                    let mut slope = self.s.zero(ty);
+                    for term in terms.get(&op.results[0])? {
+                        let Some(&inner) = slopes.get(&term.operand) else { continue };
+                        let factor = match term.factor.and_then(|factor| later.get(&factor)) {
+                            Some(Op { kind: OpKind::Const(constant), .. }) => Some(self.s.b.constant(constant.clone(), ty)),
+                            Some(_) => return None,
+                            None => term.factor,
+                        };
+                        let part = term.when.is_none().then(|| self.s.through(&Term { factor, ..*term }, inner))?;
+                        slope = self.s.b.prim(Prim::Sum, &[slope, part], ty);
+                    }
+                    slopes.insert(op.results[0], slope);
+                }
+                OpKind::Loop(_) => {
+                    for (at, init) in op.inits().iter().enumerate() {
+                        if let Some(&slope) = slopes.get(init) {
+                            is_sum(op, at, activity, terms).then(|| slopes.insert(op.results[at + 1], slope))?;
+                        }
+                    }
+                }
+                _ => return None,
+            }
+        }
+        let mut adjoint = self.s.zero(ty);
+        for (value, seed) in seeds {
+            if let Some(&slope) = slopes.get(value) {
+                let part = self.s.b.prim(Prim::Scale, &[*seed, slope], ty);
+                adjoint = self.s.b.prim(Prim::Sum, &[adjoint, part], ty);
+            }
+        }
+        Some(adjoint)
+    }
+
+    /// What is left for the reverse sweep to do at a fused loop.
+    pub(super) fn finish_fused(&mut self, op: &Op) {
+        let Fused { sums, scratch } = self.fused[&op.regions[0].id].clone();
+        for at in sums {
+            let Some(result) = self.s.of_value(op.results[at + 1]) else { continue };
+            let adjoint = self.s.peek(&result);
+            self.s.of_value(op.inits()[at]).into_iter().for_each(|init| self.s.add(&init, adjoint));
+            for &(var, origin) in &scratch {
+                let real = self.s.var(origin);
+                let (real, scratch) = (self.s.b.function.place(real), self.s.b.function.place(var));
+                if self.s.b.function.types.class(scratch.ty) == self.s.b.function.types.class(result.ty) {
+                    let slope = self.s.peek(&scratch);
+                    let term = self.s.b.prim(Prim::Scale, &[adjoint, slope], scratch.ty);
+                    self.s.add(&real, term);
+                } else {
+                    self.s.b.effect(OpKind::AccumulateScaled, &[adjoint], &[&real, &scratch]);
+                    self.recycle(&scratch);
+                }
+            }
+        }
+    }
+}

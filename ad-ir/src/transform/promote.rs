@@ -1,0 +1,105 @@
+//! Turns scalar variables into SSA values, with results on `if`s and carried values on loops.
+//!
+//! A variable stays in memory if it is borrowed, or written by a closure that crosses a call.
+
+use crate::ir::*;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+pub fn run(function: &mut Function) {
+    let body = std::mem::take(&mut function.body);
+    let mut pinned = HashSet::new();
+    body.walk(&mut |op| {
+        let is_plain = matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate)
+            || matches!(op.kind, OpKind::Load(how) if how != Read::Borrow);
+        pinned.extend(op.places.iter().filter(|place| !is_plain || !place.path.is_empty()).map(|place| place.root));
+        if op.call().is_some() {
+            pinned.extend(assigned(op));
+        }
+    });
+    let mut pass = Promote { b: Builder::new(std::mem::take(function)), pinned, current: HashMap::new(), replaced: HashMap::new() };
+    let body = pass.region(body, &[]);
+    pass.b.reopen(body);
+    *function = pass.b.finish();
+    function.body.substitute(&pass.replaced);
+}
+
+/// The variables from around `op` that its regions may assign.
+fn assigned(op: &Op) -> BTreeSet<Var> {
+    let (mut assigned, mut inner) = (BTreeSet::new(), HashSet::new());
+    let mut visit = |op: &Op| match op.kind {
+        OpKind::Declare => _ = inner.insert(op.places[0].root),
+        OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate if !inner.contains(&op.places[0].root) => {
+            assigned.insert(op.places[0].root);
+        }
+        _ => {}
+    };
+    op.regions.iter().for_each(|region| region.walk(&mut visit));
+    assigned
+}
+
+struct Promote {
+    b: Builder,
+    pinned: HashSet<Var>,
+    current: HashMap<Var, Value>,
+    replaced: HashMap<Value, Value>,
+}
+
+impl Promote {
+    /// `region`, which also yields the last values of `vars`.
+    fn region(&mut self, mut region: Region, vars: &[Var]) -> Region {
+        let ops = std::mem::take(&mut region.ops);
+        self.b.reopen(region);
+        ops.into_iter().for_each(|op| self.op(op));
+        let mut region = self.b.close();
+        region.yields.extend(vars.iter().map(|var| self.current[var]));
+        region
+    }
+
+    fn fresh(&mut self, var: Var) -> Value {
+        let VarData { ty, ref name, .. } = self.b.function.vars[var];
+        let name = Some(name.clone());
+        let value = self.b.function.values.alloc(ValueData { ty, name, tainted: true });
+        self.current.insert(var, value);
+        value
+    }
+
+    fn op(&mut self, mut op: Op) {
+        self.b.span = op.span;
+        if let Some(var) = op.places.first().map(|place| place.root)
+            && self.b.function.is_local(var)
+            && self.b.function.types.is_scalar(self.b.function.vars[var].ty)
+            && !self.pinned.contains(&var)
+        {
+            return self.access(&op, var);
+        }
+        let vars: Vec<_> = assigned(&op).into_iter().filter(|var| self.current.contains_key(var)).collect();
+        let before: Vec<_> = vars.iter().map(|var| self.current[var]).collect();
+        for mut region in std::mem::take(&mut op.regions) {
+            self.current.extend(vars.iter().copied().zip(before.iter().copied()));
+            if let OpKind::Loop(_) = op.kind {
+                op.args.extend(&before);
+                region.params.extend(vars.iter().map(|&var| self.fresh(var)));
+            }
+            op.regions.push(self.region(region, &vars));
+        }
+        op.results.extend(vars.iter().map(|&var| self.fresh(var)));
+        self.b.push(op);
+    }
+
+    fn access(&mut self, op: &Op, var: Var) {
+        let VarData { ty, shadow, .. } = self.b.function.vars[var];
+        let arg = op.args.first().map(|arg| self.replaced.get(arg).copied().unwrap_or(*arg));
+        if let Some(&result) = op.results.first() {
+            self.replaced.insert(result, self.current[&var]);
+        }
+        let value = match (&op.kind, arg) {
+            (OpKind::Load(_), _) => return,
+            (OpKind::Accumulate, Some(term)) => self.b.prim(Prim::Sum, &[self.current[&var], term], ty),
+            (_, Some(value)) => value,
+            (_, None) => self.b.constant(if shadow { Const::Zero } else { Const::Undefined }, ty),
+        };
+        let name = self.b.function.vars[var].name.clone();
+        self.b.function.values[value].name.get_or_insert(name);
+        self.current.insert(var, value);
+    }
+}

@@ -1,0 +1,296 @@
+//! Gives the reverse sweep the primal values that it names, by taping or recomputing them.
+//!
+//! Needs the mirrors of `adjoint`. A region pushes at its end, and its mirror pops and recomputes
+//! at its start. Afterwards every value is in scope where it is used.
+//!
+//! A load is repeated if nothing writes to its place in between, so a store never saves anything:
+//! what it would destroy has been taped by the load that read it.
+
+use super::adjoint::Mirrors;
+use crate::analysis::{Candidate, Layout, Reload, cheapest_cut};
+use crate::ir::*;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
+
+/// The policies other than the cut exist to be compared with it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Caching {
+    MinCut,
+    StoreAll,
+    RecomputeAll,
+}
+
+/// Prices are in additions. Taping a word is a store and a load, and traffic that grows.
+const WORD: u128 = 10;
+const FLAG: u128 = 5;
+/// It may not be possible at all.
+const UNKNOWN_TYPE: u128 = 1000;
+/// How many times a loop is taken to run.
+const TRIPS: u128 = 8;
+
+/// What one forward region has to leave for its mirror.
+#[derive(Default)]
+struct Residuals {
+    taped: Vec<Value>,
+    kept: BTreeSet<Var>,
+    recomputed: Vec<(Op, Option<Reload>)>,
+}
+
+#[derive(Default)]
+struct Plan {
+    regions: HashMap<RegionId, Residuals>,
+    /// The arguments that come again, by site and position.
+    again: HashSet<(u32, usize)>,
+}
+
+pub fn run(function: &mut Function, mirrors: &Mirrors, caching: Caching, report: &mut Vec<String>) {
+    let mut plan = Plan::default();
+    choose_arguments(function, mirrors, &mut plan);
+    choose_values(function, mirrors, caching, &mut plan, report);
+    let mut body = std::mem::take(&mut function.body);
+    let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
+    let forward_of = mirrors.iter().map(|(&forward, &mirror)| (mirror, forward)).collect();
+    let (values, vars, counters, blocked) = Default::default();
+    let mut writer = Writer { b: Builder::new(std::mem::take(function)), plan, forward_of, tape, values, vars, counters, blocked };
+    writer.region(&mut body, false, &[]);
+    *function = Function { body, ..writer.b.function };
+}
+
+fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan) {
+    let layout = Layout::of(function, mirrors);
+    for (site, position) in layout.replay_positions() {
+        let record = &layout.records[&site];
+        let Some((op, call)) = record.op.and_then(|op| Some((op, op.call()?))) else { continue };
+        for (at, argument) in call.arguments.iter().enumerate() {
+            let Pass::Borrow(place, Mutability::Shared) = argument.pass else { continue };
+            let place = &op.places[place];
+            let is_wanted = !matches!(call.callee, Callee::Callback(_) | Callee::Operator(_)) && !function.types.is_scalar(place.ty);
+            let Some(how) = layout.reload(place, false, record, Some(position)).filter(|_| is_wanted) else { continue };
+            plan.again.insert((site, at));
+            if how == Reload::Kept {
+                plan.regions.entry(layout.homes[&place.root]).or_default().kept.insert(place.root);
+            }
+        }
+    }
+    function.body.walk_mut(&mut |op| {
+        let OpKind::Call(call) = &mut op.kind else { return };
+        let call = Rc::make_mut(call);
+        for (at, argument) in call.arguments.iter_mut().enumerate() {
+            argument.again = plan.again.contains(&(call.site, at));
+            if call.phase == Phase::Replay && matches!(argument.pass, Pass::Borrow(..)) && !argument.again {
+                argument.pass = Pass::Gone;
+            }
+        }
+        op.drop_unused_places();
+    });
+}
+
+fn choose_values(function: &Function, mirrors: &Mirrors, caching: Caching, plan: &mut Plan, report: &mut Vec<String>) {
+    let layout = Layout::of(function, mirrors);
+    let (is_mirror, mut needed): (HashSet<_>, _) = (mirrors.values().collect(), BTreeSet::new());
+    let mut counters = HashSet::new();
+    function.body.walk(&mut |op| {
+        counters.extend(op.regions.iter().filter_map(|region| region.params.first().copied()));
+        for region in op.regions.iter().filter(|region| is_mirror.contains(&region.id)) {
+            needed.extend(region.ops.iter().flat_map(Op::operands).chain(region.yields.iter().copied()));
+        }
+    });
+    let is_missing = |value: &Value| layout.is_lost(*value) && !counters.contains(value);
+    needed.retain(is_missing);
+    // `Some` if the value can be recomputed, with the way to the memory that it reads.
+    let recipe = |value: Value| {
+        let definition = &layout.definitions[&value];
+        let op = definition.op?;
+        let all_scalar = op.args.iter().chain(&op.results).all(|&value| function.is_scalar(value));
+        let measured = matches!(op.kind, OpKind::Query(Query::Len));
+        match (&op.kind, op.places.first()) {
+            (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Query(Query::Matches(_)), None) if all_scalar => Some((op, None)),
+            (OpKind::Load(_) | OpKind::Query(Query::Len | Query::HasPayload | Query::Matches(_)), Some(place)) if all_scalar => {
+                Some((op, Some(layout.reload(place, measured, definition, None)?)))
+            }
+            _ => None,
+        }
+    };
+    let mut recipes = BTreeMap::new();
+    let mut pending: Vec<_> = needed.iter().copied().collect();
+    while let Some(value) = pending.pop() {
+        recipes.entry(value).or_insert_with(|| recipe(value).inspect(|(op, _)| pending.extend(op.operands().filter(is_missing))));
+    }
+    let numbers: HashMap<_, _> = recipes.keys().enumerate().map(|(at, &value)| (value, at)).collect();
+    let candidates: Vec<_> = (recipes.iter())
+        .map(|(&value, recipe)| {
+            let weight = TRIPS.pow(layout.loop_depth(layout.definitions[&value].region).min(20));
+            let size = match function.types.kind(function.ty(value)) {
+                Kind::Bool => FLAG,
+                Kind::Float(_) | Kind::Int(_) => WORD,
+                _ => UNKNOWN_TYPE,
+            };
+            let is_free = recipe.is_some_and(|(op, _)| match op.places.first() {
+                Some(place) => matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared)),
+                None => matches!(op.kind, OpKind::Const(_)),
+            });
+            let is_recomputed = is_free || caching == Caching::RecomputeAll && recipe.is_some();
+            let recomputing = recipe.filter(|_| is_free || caching != Caching::StoreAll).map(|(op, _)| {
+                let price = if is_recomputed { 0 } else { u128::from(op.cost()) * weight };
+                (price, op.operands().filter_map(|operand| numbers.get(&operand).copied()).collect())
+            });
+            Candidate { storing: (!is_recomputed).then_some(size * weight), recomputing, needed: needed.contains(&value) }
+        })
+        .collect();
+    let is_stored = cheapest_cut(&candidates);
+    let (mut wanted, mut pending) = (BTreeSet::new(), Vec::from_iter(needed));
+    while let Some(value) = pending.pop() {
+        if wanted.insert((layout.definitions[&value].position, value)) && !is_stored[numbers[&value]] {
+            pending.extend(recipes[&value].iter().flat_map(|(op, _)| op.operands()).filter(is_missing));
+        }
+    }
+    for (_, value) in wanted {
+        let definition = &layout.definitions[&value];
+        match recipes[&value].filter(|_| !is_stored[numbers[&value]]) {
+            Some((op, how)) => {
+                plan.regions.entry(definition.region).or_default().recomputed.push((op.clone(), how));
+                if let Some(place) = op.places.first().filter(|_| how == Some(Reload::Kept)) {
+                    plan.regions.entry(layout.homes[&place.root]).or_default().kept.insert(place.root);
+                }
+            }
+            None => {
+                plan.regions.entry(definition.region).or_default().taped.push(value);
+                report.push(explain(function, value, definition.op, recipes[&value].is_some(), layout.loop_depth(definition.region)));
+            }
+        }
+    }
+}
+
+fn explain(function: &Function, value: Value, op: Option<&Op>, is_recomputable: bool, depth: u32) -> String {
+    let what = match (&function.values[value].name, op) {
+        (Some(name), _) => format!("`{name}`"),
+        (None, Some(op)) if let Some(place) = op.places.first() => format!("A read of `{}`", function.vars[place.root].name),
+        (None, op) => format!("A result of {}", op.map_or("a loop".into(), |op| mnemonic(&op.kind))),
+    };
+    let why = match op.map(|op| &op.kind) {
+        _ if is_recomputable => "that is cheaper than recomputing it",
+        None => "the loop carries it from one iteration to the next",
+        Some(OpKind::Load(_) | OpKind::Query(_)) => "what it was read from is overwritten or gone by then",
+        Some(OpKind::If | OpKind::Loop(_)) => "it depends on the path taken",
+        Some(_) => "it comes from code that must run only once",
+    };
+    format!("{what} is taped at loop depth {depth}: {why}.")
+}
+
+struct Writer {
+    b: Builder,
+    plan: Plan,
+    forward_of: HashMap<RegionId, RegionId>,
+    tape: Var,
+    /// What stands for a value or a buffer of the forward sweep in the reverse sweep.
+    values: HashMap<Value, Value>,
+    vars: HashMap<Var, Var>,
+    counters: HashMap<RegionId, Value>,
+    /// The floats that each loop tapes into blocks, which it claims before it starts.
+    blocked: HashMap<RegionId, Vec<Value>>,
+}
+
+impl Writer {
+    fn renamed(&self, mut op: Op) -> Op {
+        op.operands_mut(&mut |value| *value = self.values.get(value).copied().unwrap_or(*value));
+        op.places.iter_mut().for_each(|place| place.root = self.vars.get(&place.root).copied().unwrap_or(place.root));
+        op
+    }
+
+    fn region(&mut self, region: &mut Region, mut is_reverse: bool, blocks: &[(Value, Value)]) {
+        self.b.open();
+        let slot = |this: &mut Self, start: Value| {
+            let index = this.b.wrapping(Binary::Add, start, region.params[0]);
+            this.b.function.place(this.tape).then(Step::Index(index, Ty::F64), Ty::F64)
+        };
+        self.counters.extend(region.params.first().map(|&counter| (region.id, counter)));
+        if let Some(&forward) = self.forward_of.get(&region.id) {
+            is_reverse = true;
+            self.values.extend(self.counters.get(&forward).copied().zip(region.params.first().copied()));
+            for &(value, start) in blocks {
+                let slot = slot(self, start);
+                let again = self.b.load(&slot);
+                self.b.function.values[again].name = self.b.function.values[value].name.clone();
+                self.values.insert(value, again);
+            }
+            self.restore(forward);
+        }
+        for op in std::mem::take(&mut region.ops) {
+            let mut op = if is_reverse { self.renamed(op) } else { op };
+            self.b.span = op.span;
+            let blocks = self.claim_blocks(&op);
+            op.regions.iter_mut().for_each(|inner| self.region(inner, is_reverse, &blocks));
+            self.b.push(op);
+        }
+        if is_reverse {
+            region.yields.iter_mut().for_each(|value| *value = self.values.get(value).copied().unwrap_or(*value));
+        } else {
+            for &(value, start) in blocks {
+                let slot = slot(self, start);
+                self.b.store(&slot, value);
+            }
+            self.save(region.id);
+        }
+        region.ops = self.b.close().ops;
+    }
+
+    /// Each float that an innermost loop tapes gets a block, so that the loop only stores or loads.
+    fn claim_blocks(&mut self, op: &Op) -> Vec<(Value, Value)> {
+        let (true, Some(body)) = (op.runs_to_its_limit(), op.regions.first()) else { return Vec::new() };
+        let claim = |b: &mut Builder, kind, value| (value, b.compute(OpKind::Tape(kind), &op.args[..1], &[], Ty::USIZE));
+        if let Some(forward) = self.forward_of.get(&body.id) {
+            let floats = self.blocked.get(forward).into_iter().flatten().rev();
+            return floats.map(|&value| claim(&mut self.b, TapeOp::PopBlock, value)).collect();
+        }
+        let function = &self.b.function;
+        let is_innermost = body.ops.iter().all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
+        let Some(residuals) = self.plan.regions.get_mut(&body.id).filter(|_| is_innermost) else { return Vec::new() };
+        let (floats, others): (Vec<_>, Vec<_>) = residuals.taped.iter().partition(|&&value| function.types.is_f64(function.ty(value)));
+        // Anything that might share the floats' stack would come to lie on top of the blocks.
+        if others.iter().any(|&value| function.types.may_hold_floats(function.ty(value))) {
+            return Vec::new();
+        }
+        residuals.taped = others;
+        self.blocked.insert(body.id, floats.clone());
+        floats.into_iter().map(|value| claim(&mut self.b, TapeOp::PushBlock, value)).collect()
+    }
+
+    fn save(&mut self, region: RegionId) {
+        let Some(residuals) = self.plan.regions.get(&region) else { return };
+        for (op, _) in residuals.recomputed.iter().rev().filter(|(_, how)| *how == Some(Reload::Again)) {
+            self.b.effect(OpKind::Tape(TapeOp::Spill(op.places[0].root)), &op.results, &[]);
+        }
+        for &var in &residuals.kept {
+            let buffer = self.b.load(&self.b.function.place(var));
+            self.b.effect(OpKind::Tape(TapeOp::Push), &[buffer], &[]);
+        }
+        residuals.taped.iter().for_each(|&value| self.b.effect(OpKind::Tape(TapeOp::Push), &[value], &[]));
+    }
+
+    fn restore(&mut self, forward: RegionId) {
+        let Some(residuals) = self.plan.regions.remove(&forward) else { return };
+        let pop = |b: &mut Builder, result: Value, of: Option<Value>| {
+            b.push(Op { results: vec![result], ..Op::new(OpKind::Tape(TapeOp::Pop(of)), b.span) });
+            result
+        };
+        for &value in residuals.taped.iter().rev() {
+            let again = self.b.function.copy_value(value);
+            self.values.insert(value, pop(&mut self.b, again, Some(value)));
+        }
+        for &var in residuals.kept.iter().rev() {
+            let buffer = self.b.function.new_value(self.b.function.vars[var].ty);
+            let (again, buffer) = (self.b.function.vars.alloc(self.b.function.vars[var].clone()), pop(&mut self.b, buffer, None));
+            self.b.declare(again, Some(buffer));
+            self.vars.insert(var, again);
+        }
+        for (op, how) in residuals.recomputed {
+            let mut op = self.renamed(op);
+            let again = self.b.function.copy_value(op.results[0]);
+            self.values.insert(std::mem::replace(&mut op.results[0], again), again);
+            if how == Some(Reload::Again) {
+                op.kind = OpKind::Tape(TapeOp::Reread(Box::new(op.kind)));
+            }
+            self.b.push(op);
+        }
+    }
+}

@@ -1,0 +1,156 @@
+//! What both modes do with shadows. Every active value and variable gets a shadow variable, and
+//! `promote` then turns those of floats into SSA.
+
+use crate::analysis::{Activity, Term, Terms};
+use crate::ir::*;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+pub struct Shadows<'a> {
+    pub b: Builder,
+    pub activity: &'a Activity,
+    pub terms: &'a Terms,
+    pub vars: HashMap<Origin, Var>,
+    suffix: &'static str,
+}
+
+impl<'a> Shadows<'a> {
+    pub fn new(function: Function, activity: &'a Activity, terms: &'a Terms, suffix: &'static str) -> Self {
+        Self { b: Builder::new(function), activity, terms, vars: HashMap::new(), suffix }
+    }
+
+    /// A new variable for derivatives of `origin`.
+    pub fn create(&mut self, origin: Origin, storage: Storage) -> Var {
+        let function = &mut self.b.function;
+        let (name, ty) = match origin {
+            Origin::Var(var) => (function.vars[var].name.clone(), function.vars[var].ty),
+            Origin::Value(value) => (function.values[value].name.clone().unwrap_or("v".into()), function.ty(value)),
+        };
+        let var = function.new_var(format!("{}_{}", name.trim_start_matches("r#"), self.suffix), ty, storage, self.b.span);
+        (function.vars[var].shadow, function.vars[var].origin) = (true, Some(origin));
+        var
+    }
+
+    pub fn var(&mut self, origin: Origin) -> Var {
+        if !self.vars.contains_key(&origin) {
+            let storage = match origin {
+                Origin::Var(var) if !self.b.function.is_local(var) => self.b.function.vars[var].storage.clone(),
+                _ => Storage::Local,
+            };
+            let var = self.create(origin, storage);
+            self.vars.insert(origin, var);
+        }
+        self.vars[&origin]
+    }
+
+    /// The shadow of `value`, if it is active.
+    pub fn of_value(&mut self, value: Value) -> Option<Place> {
+        let var = self.activity.value(value).then(|| self.var(Origin::Value(value)))?;
+        Some(self.b.function.place(var))
+    }
+
+    pub fn of_place(&mut self, place: &Place) -> Option<Place> {
+        let root = self.activity.place(&self.b.function, place).then(|| self.var(Origin::Var(place.root)))?;
+        Some(Place { root, ..place.clone() })
+    }
+
+    /// Reads `shadow`, by a load or a take, for a consumer of the primal type `consumer`.
+    pub fn fetch(&mut self, how: OpKind, shadow: &Place, consumer: Ty) -> Value {
+        let types = &mut self.b.function.types;
+        let ty = types.shadow(if types.is_float(shadow.ty) { shadow.ty } else { consumer });
+        self.b.compute(how, &[], &[shadow], ty)
+    }
+
+    pub fn peek(&mut self, shadow: &Place) -> Value {
+        self.fetch(OpKind::Load(Read::Move), shadow, shadow.ty)
+    }
+
+    pub fn take(&mut self, shadow: &Place) -> Value {
+        self.fetch(OpKind::Take, shadow, shadow.ty)
+    }
+
+    pub fn add(&mut self, shadow: &Place, term: Value) {
+        self.b.effect(OpKind::Accumulate, &[term], &[shadow]);
+    }
+
+    pub fn zero(&mut self, primal: Ty) -> Value {
+        let ty = self.b.function.types.shadow(primal);
+        self.b.constant(Const::Zero, ty)
+    }
+
+    /// `derivative` through `term`. A term is its own transpose, so this serves both modes.
+    pub fn through(&mut self, term: &Term, mut derivative: Value) -> Value {
+        let ty = self.b.function.ty(derivative);
+        if let Some(factor) = term.factor {
+            derivative = self.b.prim(Prim::Scale, &[derivative, factor], ty);
+        }
+        if term.negated {
+            derivative = self.b.prim(Prim::Neg, &[derivative], ty);
+        }
+        if let Some((condition, holds)) = term.when {
+            let zero = self.zero(ty);
+            derivative = if holds { self.b.select(condition, derivative, zero) } else { self.b.select(condition, zero, derivative) };
+        }
+        derivative
+    }
+
+    pub fn swap(&mut self, op: &Op) {
+        let (first, second) = (self.of_place(&op.places[0]), self.of_place(&op.places[1]));
+        let taken = [&first, &second].map(|shadow| shadow.as_ref().map(|shadow| self.take(shadow)));
+        for (shadow, term) in [second, first].into_iter().zip(taken) {
+            if let Some((shadow, term)) = shadow.zip(term) {
+                self.add(&shadow, term);
+            }
+        }
+    }
+
+    /// The part of the shadow `whole` that the constructor's argument `at` goes to, if it has one of its own.
+    pub fn part(&mut self, op: &Op, at: usize, whole: &Place) -> Option<Place> {
+        let step = match &op.kind {
+            OpKind::Construct(Constructor::Tuple) => Step::Field(syn::Member::Unnamed(at.into())),
+            OpKind::Construct(Constructor::Array | Constructor::Vec) => Step::Index(self.b.usize(at), whole.ty),
+            OpKind::Construct(Constructor::Record(path, members, _)) => Step::Variant(path.clone(), members[at].clone()),
+            _ => return None,
+        };
+        Some(whole.then(step, self.b.function.ty(op.args[at])))
+    }
+
+    /// Adds `from`, the shadow of a conversion's operand or result, to `to`, the shadow of the other.
+    pub fn convert(&mut self, op: &Op, from: &Place, to: &Place, is_forward: bool) {
+        let reshape = match &op.kind {
+            OpKind::Prim(Prim::Coerce) | OpKind::Construct(Constructor::Boxed | Constructor::Converted) => {
+                let term = self.fetch(OpKind::Load(Read::Move), from, to.ty);
+                return self.add(to, term);
+            }
+            OpKind::Prim(_) => Reshape::Convert,
+            OpKind::Construct(Constructor::RepeatArray(_) | Constructor::RepeatVec) if is_forward => Reshape::RepeatItem,
+            OpKind::Construct(Constructor::RepeatArray(_) | Constructor::RepeatVec) => Reshape::SumItems,
+            _ => Reshape::Regroup,
+        };
+        let mut args = vec![self.peek(from)];
+        args.extend(matches!(reshape, Reshape::RepeatItem | Reshape::Regroup).then(|| op.args[1]));
+        self.b.effect(OpKind::Reshape(reshape), &args, &[to]);
+    }
+
+    /// `op` in another phase. Unless it records, each active argument's shadow is among its places.
+    pub fn call(&mut self, op: &Op, call: &Call, phase: Phase) -> Op {
+        let (mut call, mut places) = (Call { phase, ..call.clone() }, op.places.clone());
+        for argument in &mut call.arguments {
+            let shadow = match &mut argument.pass {
+                Pass::Value(at) => self.of_value(op.args[*at]),
+                Pass::Borrow(at, _) | Pass::Native(at) => self.of_place(&op.places[*at]),
+                Pass::Closure(_, parameters) => {
+                    parameters.iter_mut().for_each(|(var, shadow)| *shadow = self.activity.var(*var).then(|| self.var(Origin::Var(*var))));
+                    None
+                }
+                Pass::Function(_) | Pass::Gone => None,
+            };
+            argument.active = shadow.is_some();
+            if let Some(shadow) = shadow.filter(|_| phase != Phase::Record) {
+                argument.loan = Some(places.len());
+                places.push(shadow);
+            }
+        }
+        Op { args: op.args.clone(), places, results: op.results.clone(), ..Op::new(OpKind::Call(Rc::new(call)), op.span) }
+    }
+}

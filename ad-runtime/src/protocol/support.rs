@@ -1,0 +1,153 @@
+//! Small functions that generated code calls in place of the standard methods that it has taken apart.
+
+use super::{Key, Mappable, Number, Sequence, key};
+use crate::tangent::{No, Real, Yes, zero};
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::panic::UnwindSafe;
+
+/// `x` as a constant: no derivative flows through it.
+#[inline(always)]
+pub fn stop_gradient<T>(x: T) -> T {
+    x
+}
+
+/// A variable that may be empty, about to be used by value.
+pub struct Slot<'a, T>(pub &'a mut Option<T>);
+
+impl<T: Copy> Slot<'_, T> {
+    #[inline(always)]
+    pub fn __moved(self) -> T {
+        super::held(*self.0)
+    }
+}
+
+/// Takes over where the inherent methods' bounds fail.
+pub trait Unmoved: Sized {
+    type Content;
+    fn __moved(self) -> Self::Content;
+}
+impl<T> Unmoved for Slot<'_, T> {
+    type Content = T;
+    #[inline(always)]
+    fn __moved(self) -> T {
+        super::held(self.0.take())
+    }
+}
+
+impl<T: UnwindSafe> Key<T> {
+    /// Whether nothing can be written through a `T`, which rules out `&mut` and `&Cell`.
+    #[inline(always)]
+    pub fn __unborrowed(self) -> Key<Yes> {
+        key()
+    }
+}
+pub trait MayBorrow: Sized {
+    #[inline(always)]
+    fn __unborrowed(self) -> Key<No> {
+        key()
+    }
+}
+impl<T> MayBorrow for Key<T> {}
+
+/// The place in a sequence that an index names; zero for the indices of users' containers.
+#[inline(always)]
+pub fn position<I: 'static>(index: &I) -> usize {
+    (index as &dyn std::any::Any).downcast_ref().copied().unwrap_or(0)
+}
+
+/// What `into_iter` yields from a sequence: a clone from an owned one, a reference from a borrowed one.
+#[diagnostic::on_unimplemented(
+    message = "iterating over `{Self}` has no derivative",
+    note = "call `iter` or `iter_mut` on a slice, an array, a `Vec` or a `VecDeque`; build other iterators in this function"
+)]
+pub trait Elements {
+    type Element;
+    fn element(&self, at: usize) -> Self::Element;
+}
+macro_rules! elements {
+    ($([$($generics:tt)*] $sequence:ty;)*) => {$(
+        impl<T: Clone, $($generics)*> Elements for $sequence {
+            type Element = T;
+            #[inline(always)]
+            fn element(&self, at: usize) -> T {
+                self[at].clone()
+            }
+        }
+    )*};
+}
+elements! {
+    [] Vec<T>;
+    [] Box<[T]>;
+    [] std::collections::VecDeque<T>;
+    [const N: usize] [T; N];
+}
+impl<'a, S: Sequence<Item: 'a> + std::ops::Index<usize, Output = S::Item> + ?Sized> Elements for &'a S {
+    type Element = &'a S::Item;
+    #[inline(always)]
+    fn element(&self, at: usize) -> &'a S::Item {
+        &self[at]
+    }
+}
+
+#[inline(always)]
+pub fn into_iter<I: IntoIterator>(items: I) -> I::IntoIter {
+    items.into_iter()
+}
+#[inline(always)]
+pub fn next<I: Iterator>(items: &mut I) -> Option<I::Item> {
+    items.next()
+}
+#[inline(always)]
+pub fn is_greater(order: Ordering) -> bool {
+    order.is_gt()
+}
+#[inline(always)]
+pub fn default<T: Default>() -> T {
+    T::default()
+}
+#[inline(always)]
+pub fn default_like<T: Default>(_: &T) -> T {
+    T::default()
+}
+#[inline(always)]
+pub fn widen<From: Number, To: Number + std::convert::From<From>>(number: From) -> To {
+    number.into()
+}
+#[inline(always)]
+pub fn zeroed_array<T: Real, const N: usize>(_: Key<[T; N]>) -> [T; N] {
+    [zero(); N]
+}
+#[inline(always)]
+pub fn key_of_like_array<T, U, const N: usize>(_: &[T; N]) -> Key<[U; N]> {
+    key()
+}
+#[inline(always)]
+pub fn mapped_len(items: &impl Mappable) -> usize {
+    items.item_count()
+}
+
+/// Swapping each position in turn with the one given for it sorts `items`, stably.
+pub fn swaps_by<T>(items: &[T], mut order: impl FnMut(&T, &T) -> Ordering) -> Vec<usize> {
+    let mut sorted: Vec<_> = (0..items.len()).collect();
+    sorted.sort_by(|&a, &b| order(&items[a], &items[b]));
+    let (mut whereabouts, mut occupants): (Vec<_>, Vec<_>) = (0..items.len()).map(|at| (at, at)).unzip();
+    for (at, wanted) in sorted.iter_mut().enumerate() {
+        *wanted = whereabouts[*wanted];
+        occupants.swap(at, *wanted);
+        whereabouts[occupants[*wanted]] = *wanted;
+    }
+    sorted
+}
+
+pub fn swaps_by_key<T, K: Ord>(items: &[T], mut key: impl FnMut(&T) -> K) -> Vec<usize> {
+    swaps_by(items, |a, b| key(a).cmp(&key(b)))
+}
+
+/// Parts of one sequence that the user's code has borrowed at once, so that they cannot overlap.
+#[inline(always)]
+#[track_caller]
+pub fn split_apart<T, const N: usize>(items: &mut [T], parts: [Range<usize>; N]) -> [&mut [T]; N] {
+    let parts = parts.map(|part| if part.is_empty() { 0..0 } else { part });
+    items.get_disjoint_mut(parts).expect("parts that are borrowed beside a `&mut` part may not overlap each other")
+}
