@@ -64,7 +64,8 @@ pub fn compile(source: &Source) -> syn::Result<Program> {
 
 impl Program {
     pub fn body(&self, derivative: Derivative) -> Body {
-        let (function, report) = transform::differentiate(&self.function, derivative, transform::Caching::MinCut);
+        let (function, report) =
+            transform::differentiate(&self.function, derivative, transform::Caching::MinCut);
         emit::emit(&function, derivative, &self.signature, &self.runtime, report)
     }
 }

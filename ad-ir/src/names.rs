@@ -193,7 +193,8 @@ impl VisitMut for Walker<'_> {
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
         let name = crate::ir::last_name(&call.path);
-        let is_standard = [&OBSERVING_MACROS[..], &DIVERGING_MACROS, &["vec", "dbg"]].concat().contains(&&*name);
+        let is_standard =
+            [&OBSERVING_MACROS[..], &DIVERGING_MACROS, &["vec", "dbg"]].concat().contains(&&*name);
         self.reach.has_unknown_macro |= !is_standard;
         let list = syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated;
         let Some(mut arguments) = call.parse_body_with(list).ok().filter(|_| name != "matches") else {
@@ -244,7 +245,9 @@ impl VisitMut for Walker<'_> {
                 self.used(&mut index.expr, inherited);
                 self.visit_expr_mut(&mut index.index);
             }
-            Expr::Reference(borrow) if borrow.mutability.is_some() => self.used(&mut borrow.expr, Usage::Written),
+            Expr::Reference(borrow) if borrow.mutability.is_some() => {
+                self.used(&mut borrow.expr, Usage::Written)
+            }
             Expr::RawAddr(address) => self.used(&mut address.expr, Usage::Written),
             Expr::Assign(assign) => {
                 self.used(&mut assign.left, Usage::Written);

@@ -65,9 +65,8 @@ impl Signature {
             return Err(Error::new(token.span, advice));
         }
         if let Some(extra) = sig.inputs.iter().nth(MOST_PARAMETERS) {
-            let advice = format!(
-                "`#[autodiff]` takes at most {MOST_PARAMETERS} parameters; group some in a struct"
-            );
+            let advice =
+                format!("`#[autodiff]` takes at most {MOST_PARAMETERS} parameters; group some in a struct");
             return Err(Error::new_spanned(extra, advice));
         }
         let generics = [&sig.generics, outer];
@@ -178,9 +177,8 @@ impl Parameter {
             let advice = format!("`{}` holds no float to differentiate; remove it from `wrt`", self.label());
             return Err(Error::new_spanned(&self.referent, advice));
         }
-        let is_float = |name: &Ident| {
-            name == "f32" || name == "f64" || bounds_of(name, generics).any(is_float_bound)
-        };
+        let is_float =
+            |name: &Ident| name == "f32" || name == "f64" || bounds_of(name, generics).any(is_float_bound);
         let is_output = self.passing == Passing::Unique && mentions(&self.referent, is_float);
         Ok(match closure {
             Some(signature) => Role::Callback(Box::new(signature)),
@@ -243,8 +241,23 @@ pub fn mentions(node: &impl ToTokens, test: impl Fn(&Ident) -> bool) -> bool {
 pub fn is_floatless(ty: &Type) -> bool {
     const LEAVES: [&str; 5] = ["bool", "char", "str", "String", "Ordering"];
     const HOLDERS: [&str; 17] = [
-        "Vec", "VecDeque", "Option", "Result", "Box", "Rc", "Arc", "Cell", "RefCell", "Mutex", "Cow",
-        "HashMap", "HashSet", "BTreeMap", "BTreeSet", "Range", "RangeInclusive",
+        "Vec",
+        "VecDeque",
+        "Option",
+        "Result",
+        "Box",
+        "Rc",
+        "Arc",
+        "Cell",
+        "RefCell",
+        "Mutex",
+        "Cow",
+        "HashMap",
+        "HashSet",
+        "BTreeMap",
+        "BTreeSet",
+        "Range",
+        "RangeInclusive",
     ];
     struct Floatless(bool);
     impl Visit<'_> for Floatless {

@@ -20,8 +20,8 @@ pub mod __runtime {
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
         pub use super::{
-            Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _, Splice as _, Sweep as _, Unmoved as _, Unproven as _,
-            UntrackedKey as _,
+            Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _, Splice as _, Sweep as _,
+            Unmoved as _, Unproven as _, UntrackedKey as _,
         };
     }
 }

@@ -11,10 +11,7 @@ const CANCELLATION: f64 = 1e-11;
 
 fn close(got: f64, expected: f64, slack: f64) -> Result<()> {
     let allowed = TOLERANCE * expected.abs() + slack;
-    ensure!(
-        (got - expected).abs() <= allowed,
-        "got {got}, expected {expected}"
-    );
+    ensure!((got - expected).abs() <= allowed, "got {got}, expected {expected}");
     Ok(())
 }
 
@@ -25,12 +22,7 @@ pub fn numbers(got: f64, expected: f64) -> Result<()> {
 
 /// Fails at the first entry on which two gradients differ.
 pub fn gradients(got: &[f64], expected: &[f64]) -> Result<()> {
-    ensure!(
-        got.len() == expected.len(),
-        "got {} entries, expected {}",
-        got.len(),
-        expected.len()
-    );
+    ensure!(got.len() == expected.len(), "got {} entries, expected {}", got.len(), expected.len());
     let slack = CANCELLATION * absolute_sum(expected);
     for (i, (&got, &expected)) in got.iter().zip(expected).enumerate() {
         close(got, expected, slack).with_context(|| format!("entry {i}"))?;

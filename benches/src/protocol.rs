@@ -78,9 +78,7 @@ pub fn serve(input: impl BufRead, mut output: impl Write) -> io::Result<()> {
 
 fn answer(line: &[u8]) -> Value {
     let message = serde_json::from_slice::<Value>(line).context("the message is not JSON");
-    let id = message
-        .as_ref()
-        .map_or(Value::Null, |message| message["id"].clone());
+    let id = message.as_ref().map_or(Value::Null, |message| message["id"].clone());
     let mut answer = message
         .and_then(respond)
         .unwrap_or_else(|error| json!({ "success": false, "error": format!("{error:#}") }));
@@ -95,19 +93,11 @@ fn respond(message: Value) -> Result<Value> {
             problems::find(&module)?;
             json!({ "success": true })
         }
-        Message::Evaluate {
-            module,
-            function,
-            input,
-        } => {
+        Message::Evaluate { module, function, input } => {
             let evaluate = problems::find(&module)?;
             ensure!(input.is_object(), "`input` must be an object");
-            let Evaluation { output, times } =
-                evaluate(&function, &input, &Runs::deserialize(&input)?)?;
-            ensure!(
-                is_finite(&output),
-                "the result is infinite or NaN, which JSON cannot hold"
-            );
+            let Evaluation { output, times } = evaluate(&function, &input, &Runs::deserialize(&input)?)?;
+            ensure!(is_finite(&output), "the result is infinite or NaN, which JSON cannot hold");
             let timings: Vec<Value> = times
                 .iter()
                 .map(|time| json!({ "name": "evaluate", "nanoseconds": time.as_nanos() }))
@@ -153,34 +143,16 @@ mod tests {
         });
         for (module, function, input, cause) in [
             ("nope", "primal", json!({}), "unknown module `nope`"),
-            (
-                "lse",
-                "hessian",
-                json!({ "x": [1.0] }),
-                "no function `hessian`",
-            ),
+            ("lse", "hessian", json!({ "x": [1.0] }), "no function `hessian`"),
             ("lse", "primal", json!(3), "must be an object"),
             ("lse", "primal", json!({}), "missing field `x`"),
             ("lse", "primal", json!({ "x": [] }), "`x` is empty"),
-            (
-                "llsq",
-                "primal",
-                json!({ "x": [1.0], "n": 1 }),
-                "at least 2",
-            ),
-            (
-                "llsq",
-                "primal",
-                json!({ "x": [1e200], "n": 2 }),
-                "infinite or NaN",
-            ),
+            ("llsq", "primal", json!({ "x": [1.0], "n": 1 }), "at least 2"),
+            ("llsq", "primal", json!({ "x": [1e200], "n": 2 }), "infinite or NaN"),
             ("gmm", "jacobian", ragged, "`x` must be 1 by 2"),
         ] {
             let answer = evaluate(module, function, input);
-            assert_eq!(
-                (&answer["id"], &answer["success"]),
-                (&json!(7), &json!(false))
-            );
+            assert_eq!((&answer["id"], &answer["success"]), (&json!(7), &json!(false)));
             assert!(answer["error"].to_string().contains(cause), "{answer}");
         }
     }
@@ -188,11 +160,7 @@ mod tests {
     #[test]
     fn the_conversation_survives_a_line_that_is_not_json() {
         let mut output = Vec::new();
-        serve(
-            &b"\xff{\n[1]\n\n{\"id\":1,\"kind\":\"analysis\",\"of\":0}\n"[..],
-            &mut output,
-        )
-        .unwrap();
+        serve(&b"\xff{\n[1]\n\n{\"id\":1,\"kind\":\"analysis\",\"of\":0}\n"[..], &mut output).unwrap();
         let output = String::from_utf8(output).unwrap();
         let lines: Vec<&str> = output.lines().collect();
         assert!(lines[0].contains("not JSON") && lines[1].contains("error"));

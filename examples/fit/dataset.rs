@@ -58,10 +58,7 @@ impl Dataset {
         let file: File = serde_json::from_str(text.trim_start_matches('\u{feff}'))
             .map_err(|error| Error::new(error).context("not a dataset in JSON"))?;
         let model = models::find(&file.model).ok_or_else(|| {
-            Error::msg(format!(
-                "unknown model `{}`: add it to examples/fit/models.rs",
-                file.model
-            ))
+            Error::msg(format!("unknown model `{}`: add it to examples/fit/models.rs", file.model))
         })?;
 
         check_length("x", file.x.len(), file.y.len())?;
@@ -71,10 +68,7 @@ impl Dataset {
         for (i, start) in file.starts.iter().enumerate() {
             check_length(&format!("starts[{i}]"), start.len(), model.parameters)?;
         }
-        for (field, values) in [
-            ("certified", &file.certified),
-            ("certified_sd", &file.certified_sd),
-        ] {
+        for (field, values) in [("certified", &file.certified), ("certified_sd", &file.certified_sd)] {
             if let Some(values) = values {
                 check_length(field, values.len(), model.parameters)?;
             }
@@ -94,11 +88,7 @@ impl Dataset {
                 standard_errors: file.certified_sd,
                 residual_sd: file.residual_sd,
             },
-            problem: LeastSquares {
-                model: model.value_and_grad,
-                x: file.x,
-                y: file.y,
-            },
+            problem: LeastSquares { model: model.value_and_grad, x: file.x, y: file.y },
             starts: file.starts,
         })
     }
@@ -106,8 +96,7 @@ impl Dataset {
     /// Fits from every start and keeps the best, since a far one may lead to a local minimum.
     pub fn fit(&self) -> Result<Fit, Error> {
         let fits = self.starts.iter().map(|start| self.problem.fit(start));
-        let misfit =
-            |fit: &Result<Fit, Error>| fit.as_ref().map_or(f64::INFINITY, |fit| fit.residual_sd);
+        let misfit = |fit: &Result<Fit, Error>| fit.as_ref().map_or(f64::INFINITY, |fit| fit.residual_sd);
         fits.min_by(|a, b| misfit(a).total_cmp(&misfit(b)))
             .unwrap_or_else(|| Err(Error::msg("`starts` is empty")))
     }
@@ -117,9 +106,7 @@ fn check_length(field: &str, found: usize, expected: usize) -> Result<(), Error>
     if found == expected {
         Ok(())
     } else {
-        Err(Error::msg(format!(
-            "`{field}` has length {found}, expected {expected}"
-        )))
+        Err(Error::msg(format!("`{field}` has length {found}, expected {expected}")))
     }
 }
 
@@ -155,10 +142,7 @@ mod tests {
     #[test]
     fn a_failed_start_is_passed_over() {
         let two_starts = SQUARES.replace("[[1, 1]]", "[[1, 1000], [1, 1]]");
-        assert_eq!(
-            parameters(&two_starts).unwrap(),
-            parameters(SQUARES).unwrap()
-        );
+        assert_eq!(parameters(&two_starts).unwrap(), parameters(SQUARES).unwrap());
     }
 
     #[test]
@@ -172,11 +156,7 @@ mod tests {
             ("[[1, 1]]", "[[1]]", "`starts[0]` has length 1, expected 2"),
             ("[[1, 1]]", "[]", "`starts` is empty"),
             ("[[1, 1]]", "[[1, 1000]]", "not finite at the start"),
-            (
-                "\"x\"",
-                "\"certified\": [2], \"x\"",
-                "`certified` has length 1",
-            ),
+            ("\"x\"", "\"certified\": [2], \"x\"", "`certified` has length 1"),
         ] {
             let error = format!("{:#}", parameters(&SQUARES.replace(good, bad)).unwrap_err());
             assert!(error.contains(cause), "{error}");

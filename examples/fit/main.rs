@@ -36,11 +36,7 @@ const NOISE: f64 = 0.1;
 /// Samples the oscillation at `TRUTH`, with noise.
 fn simulate(seed: u64) -> LeastSquares {
     let x: Vec<Vec<f64>> = (0..200).map(|i| vec![0.05 * f64::from(i)]).collect();
-    let y = x
-        .iter()
-        .zip(normal_noise(seed))
-        .map(|(x, z)| oscillation(&TRUTH, x) + NOISE * z)
-        .collect();
+    let y = x.iter().zip(normal_noise(seed)).map(|(x, z)| oscillation(&TRUTH, x) + NOISE * z).collect();
     // The generated function: the prediction, and its gradient by `b`.
     let model = oscillation::value_and_grad;
     LeastSquares { model, x, y }
@@ -49,10 +45,7 @@ fn simulate(seed: u64) -> LeastSquares {
 fn fit_simulated() -> Result<(), Error> {
     let problem = simulate(42);
     let fit = problem.fit(&GUESS)?;
-    println!(
-        "A damped oscillation, from {} points with noise of {NOISE}",
-        problem.y.len()
-    );
+    println!("A damped oscillation, from {} points with noise of {NOISE}", problem.y.len());
     report::beside_truth(&fit, &NAMES, &TRUTH);
     Ok(())
 }
@@ -86,9 +79,7 @@ fn main() -> ExitCode {
 /// Standard normal numbers: Box-Muller over a linear congruential generator.
 fn normal_noise(mut state: u64) -> impl Iterator<Item = f64> {
     let mut uniform = move || {
-        state = state
-            .wrapping_mul(6_364_136_223_846_793_005)
-            .wrapping_add(1_442_695_040_888_963_407);
+        state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
         (state >> 11) as f64 / (1_u64 << 53) as f64
     };
     std::iter::repeat_with(move || (-2.0 * (1.0 - uniform()).ln()).sqrt() * (TAU * uniform()).cos())
@@ -96,13 +87,10 @@ fn normal_noise(mut state: u64) -> impl Iterator<Item = f64> {
 
 #[test]
 fn standard_errors_predict_the_scatter_around_the_truth() {
-    let fits: Vec<_> = (0..40)
-        .map(|seed| simulate(seed).fit(&GUESS).unwrap())
-        .collect();
+    let fits: Vec<_> = (0..40).map(|seed| simulate(seed).fit(&GUESS).unwrap()).collect();
     for (j, name) in NAMES.iter().enumerate() {
         let z = |fit: &solver::Fit| (fit.parameters[j] - TRUTH[j]) / fit.standard_errors[j];
-        let scatter =
-            (fits.iter().map(|fit| z(fit).powi(2)).sum::<f64>() / fits.len() as f64).sqrt();
+        let scatter = (fits.iter().map(|fit| z(fit).powi(2)).sum::<f64>() / fits.len() as f64).sqrt();
         assert!((0.7..1.3).contains(&scatter), "{name}: {scatter}");
     }
 }

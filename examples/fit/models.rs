@@ -90,14 +90,8 @@ fn logistic(b: &[f64], x: &[f64]) -> f64 {
 
 /// Each formula as a file spells it, and its generated derivative.
 const MODELS: &[(&str, ValueAndGrad)] = &[
-    (
-        "b[0] * (1.0 - (-b[1] * x[0]).exp())",
-        saturation::value_and_grad,
-    ),
-    (
-        "(-b[0] * x[0]).exp() / (b[1] + b[2] * x[0])",
-        damped_reciprocal::value_and_grad,
-    ),
+    ("b[0] * (1.0 - (-b[1] * x[0]).exp())", saturation::value_and_grad),
+    ("(-b[0] * x[0]).exp() / (b[1] + b[2] * x[0])", damped_reciprocal::value_and_grad),
     ("b[0] * x[0].powf(b[1])", power_law::value_and_grad),
     (
         "b[0] * (-b[1] * x[0]).exp() \
@@ -122,26 +116,11 @@ const MODELS: &[(&str, ValueAndGrad)] = &[
         "b[0] * (x[0].powi(2) + x[0] * b[1]) / (x[0].powi(2) + x[0] * b[2] + b[3])",
         enzyme_kinetics::value_and_grad,
     ),
-    (
-        "b[0] + b[1] * (-x[0] * b[3]).exp() + b[2] * (-x[0] * b[4]).exp()",
-        two_decays::value_and_grad,
-    ),
-    (
-        "b[0] * (1.0 - (1.0 + b[1] * x[0] / 2.0).powi(-2))",
-        inverse_square_saturation::value_and_grad,
-    ),
-    (
-        "b[0] * b[1] * x[0] * (1.0 + b[1] * x[0]).recip()",
-        hyperbolic_saturation::value_and_grad,
-    ),
-    (
-        "b[0] - b[1] * x[0] * (-b[2] * x[1]).exp()",
-        degradation::value_and_grad,
-    ),
-    (
-        "b[0] / (1.0 + (b[1] - b[2] * x[0]).exp())",
-        logistic::value_and_grad,
-    ),
+    ("b[0] + b[1] * (-x[0] * b[3]).exp() + b[2] * (-x[0] * b[4]).exp()", two_decays::value_and_grad),
+    ("b[0] * (1.0 - (1.0 + b[1] * x[0] / 2.0).powi(-2))", inverse_square_saturation::value_and_grad),
+    ("b[0] * b[1] * x[0] * (1.0 + b[1] * x[0]).recip()", hyperbolic_saturation::value_and_grad),
+    ("b[0] - b[1] * x[0] * (-b[2] * x[1]).exp()", degradation::value_and_grad),
+    ("b[0] / (1.0 + (b[1] - b[2] * x[0]).exp())", logistic::value_and_grad),
 ];
 
 pub struct Model {
@@ -154,19 +133,9 @@ pub struct Model {
 /// The model with this formula, however it is spaced.
 pub fn find(formula: &str) -> Option<Model> {
     let formula = unspaced(formula);
-    let &(_, value_and_grad) = MODELS
-        .iter()
-        .find(|(known, _)| unspaced(known) == formula)?;
-    let length = |array: char| {
-        (0..)
-            .take_while(|i| formula.contains(&format!("{array}[{i}]")))
-            .count()
-    };
-    Some(Model {
-        value_and_grad,
-        parameters: length('b'),
-        predictors: length('x'),
-    })
+    let &(_, value_and_grad) = MODELS.iter().find(|(known, _)| unspaced(known) == formula)?;
+    let length = |array: char| (0..).take_while(|i| formula.contains(&format!("{array}[{i}]"))).count();
+    Some(Model { value_and_grad, parameters: length('b'), predictors: length('x') })
 }
 
 fn unspaced(text: &str) -> String {
@@ -181,10 +150,7 @@ mod tests {
     fn every_formula_is_the_body_of_a_function() {
         let source = unspaced(include_str!("models.rs"));
         for (formula, _) in MODELS {
-            assert!(
-                source.contains(&format!("{{{}}}", unspaced(formula))),
-                "{formula}"
-            );
+            assert!(source.contains(&format!("{{{}}}", unspaced(formula))), "{formula}");
         }
     }
 
@@ -192,9 +158,7 @@ mod tests {
     fn every_gradient_matches_central_differences() {
         for (formula, _) in MODELS {
             let model = find(formula).unwrap();
-            let b: Vec<f64> = (0..model.parameters)
-                .map(|j| 0.4 + 0.1 * j as f64)
-                .collect();
+            let b: Vec<f64> = (0..model.parameters).map(|j| 0.4 + 0.1 * j as f64).collect();
             let x = vec![1.3; model.predictors];
             for (j, slope) in (model.value_and_grad)(&b, &x).1.into_iter().enumerate() {
                 let shifted = |step: f64| {

@@ -10,9 +10,7 @@ pub struct Qr {
 
 impl Qr {
     pub fn new(unknowns: usize) -> Self {
-        Self {
-            rows: vec![vec![0.0; unknowns + 1]; unknowns],
-        }
+        Self { rows: vec![vec![0.0; unknowns + 1]; unknowns] }
     }
 
     /// Adds the equation `coefficients · s ≈ target`.

@@ -8,10 +8,7 @@ const CERTIFIED_DIGITS: f64 = 11.0;
 
 pub fn beside_truth(fit: &Fit, names: &[&str], truth: &[f64]) {
     println!("Converged in {} iterations.\n", fit.iterations);
-    println!(
-        "{:<12}{:>10}{:>12}{:>10}",
-        "", "estimate", "std. error", "true"
-    );
+    println!("{:<12}{:>10}{:>12}{:>10}", "", "estimate", "std. error", "true");
     for (j, name) in names.iter().enumerate() {
         let (estimate, error) = (fit.parameters[j], fit.standard_errors[j]);
         println!("{name:<12}{estimate:>10.4}{error:>12.4}{:>10.4}", truth[j]);
@@ -21,16 +18,8 @@ pub fn beside_truth(fit: &Fit, names: &[&str], truth: &[f64]) {
 
 pub fn beside_certified(fit: &Fit, certified: &Certified) {
     println!("Converged in {} iterations.", fit.iterations);
-    table(
-        "parameter",
-        &fit.parameters,
-        certified.parameters.as_deref(),
-    );
-    table(
-        "std. error",
-        &fit.standard_errors,
-        certified.standard_errors.as_deref(),
-    );
+    table("parameter", &fit.parameters, certified.parameters.as_deref());
+    table("std. error", &fit.standard_errors, certified.standard_errors.as_deref());
     println!();
     row("residual sd", fit.residual_sd, certified.residual_sd);
 }
@@ -42,11 +31,7 @@ fn table(title: &str, fitted: &[f64], certified: Option<&[f64]>) {
     }
     println!();
     for (j, &value) in fitted.iter().enumerate() {
-        row(
-            &format!("  b[{j}]"),
-            value,
-            certified.map(|certified| certified[j]),
-        );
+        row(&format!("  b[{j}]"), value, certified.map(|certified| certified[j]));
     }
 }
 
@@ -60,12 +45,6 @@ fn row(label: &str, fitted: f64, certified: Option<f64>) {
 
 /// How many leading digits agree: the log relative error, or the absolute one against zero.
 fn digits(fitted: f64, certified: f64) -> f64 {
-    let scale = if certified == 0.0 {
-        1.0
-    } else {
-        certified.abs()
-    };
-    (scale / (fitted - certified).abs())
-        .log10()
-        .clamp(0.0, CERTIFIED_DIGITS)
+    let scale = if certified == 0.0 { 1.0 } else { certified.abs() };
+    (scale / (fitted - certified).abs()).log10().clamp(0.0, CERTIFIED_DIGITS)
 }

@@ -1,9 +1,7 @@
 //! Nonlinear least squares: Levenberg-Marquardt as an argmin solver. argmin's own Gauss-Newton
 //! takes undamped steps, which diverge from a poor start.
 
-use argmin::core::{
-    Error, Executor, IterState, KV, Operator, Problem, Solver, State, TerminationReason,
-};
+use argmin::core::{Error, Executor, IterState, KV, Operator, Problem, Solver, State, TerminationReason};
 
 use crate::qr::Qr;
 
@@ -44,15 +42,9 @@ impl LeastSquares {
     pub fn fit(&self, start: &[f64]) -> Result<Fit, Error> {
         let here = self.linearise(start);
         if !here.is_finite() {
-            return Err(Error::msg(
-                "the model or its gradient is not finite at the start",
-            ));
+            return Err(Error::msg("the model or its gradient is not finite at the start"));
         }
-        let solver = LevenbergMarquardt {
-            here,
-            damping: FIRST_DAMPING,
-            scales: vec![0.0; start.len()],
-        };
+        let solver = LevenbergMarquardt { here, damping: FIRST_DAMPING, scales: vec![0.0; start.len()] };
         let mut result = Executor::new(self, solver)
             .configure(|state| state.param(start.to_vec()).max_iters(MAX_ITERATIONS))
             .run()?;
@@ -61,30 +53,20 @@ impl LeastSquares {
 
         let Linearised { cost, qr } = result.solver.here;
         let residual_sd = (cost / (self.y.len() - start.len()) as f64).sqrt();
-        let standard_errors: Vec<f64> = qr
-            .variances()
-            .iter()
-            .map(|v| residual_sd * v.sqrt())
-            .collect();
+        let standard_errors: Vec<f64> = qr.variances().iter().map(|v| residual_sd * v.sqrt()).collect();
         if !standard_errors.iter().all(|error| error.is_finite()) {
             return Err(Error::msg("the data do not determine every parameter"));
         }
         // At a minimum, a full Gauss-Newton step goes nowhere.
-        let settled =
-            qr.solve().iter().enumerate().all(|(j, step)| {
-                step.abs() <= 1e-4 * standard_errors[j] + 1e-10 * parameters[j].abs()
-            });
+        let settled = qr
+            .solve()
+            .iter()
+            .enumerate()
+            .all(|(j, step)| step.abs() <= 1e-4 * standard_errors[j] + 1e-10 * parameters[j].abs());
         if !settled {
-            return Err(Error::msg(format!(
-                "no minimum was found in {iterations} iterations"
-            )));
+            return Err(Error::msg(format!("no minimum was found in {iterations} iterations")));
         }
-        Ok(Fit {
-            parameters,
-            standard_errors,
-            residual_sd,
-            iterations,
-        })
+        Ok(Fit { parameters, standard_errors, residual_sd, iterations })
     }
 
     fn linearise(&self, b: &[f64]) -> Linearised {
@@ -163,11 +145,7 @@ impl<O: Operator<Param = Vec<f64>, Output = Linearised>> Solver<O, Iterate> for 
     ) -> Result<(Iterate, Option<KV>), Error> {
         let b = state.get_param().expect("the solver keeps a point");
         while self.damping < MAX_DAMPING {
-            let trial = b
-                .iter()
-                .zip(self.damped_step())
-                .map(|(b, step)| b + step)
-                .collect();
+            let trial = b.iter().zip(self.damped_step()).map(|(b, step)| b + step).collect();
             let there = problem.apply(&trial)?;
             if there.improves_on(&self.here) {
                 self.here = there;
@@ -176,10 +154,7 @@ impl<O: Operator<Param = Vec<f64>, Output = Linearised>> Solver<O, Iterate> for 
             }
             self.damping *= 2.0;
         }
-        Ok((
-            state.terminate_with(TerminationReason::SolverConverged),
-            None,
-        ))
+        Ok((state.terminate_with(TerminationReason::SolverConverged), None))
     }
 }
 
@@ -195,11 +170,7 @@ mod tests {
     }
 
     fn fit_line(x: [f64; 3], y: [f64; 3]) -> Result<Fit, Error> {
-        let problem = LeastSquares {
-            model: line::value_and_grad,
-            x: x.map(|x| vec![x]).into(),
-            y: y.into(),
-        };
+        let problem = LeastSquares { model: line::value_and_grad, x: x.map(|x| vec![x]).into(), y: y.into() };
         problem.fit(&[0.0, 0.0])
     }
 
@@ -208,12 +179,7 @@ mod tests {
         let fit = fit_line([-1.0, 0.0, 1.0], [0.0, 3.0, 3.0]).unwrap();
         let variance: f64 = 1.5;
         let expected = [2.0, 1.5, (variance / 3.0).sqrt(), (variance / 2.0).sqrt()];
-        for (got, expected) in fit
-            .parameters
-            .iter()
-            .chain(&fit.standard_errors)
-            .zip(expected)
-        {
+        for (got, expected) in fit.parameters.iter().chain(&fit.standard_errors).zip(expected) {
             assert!((got - expected).abs() < 1e-12, "{fit:?}");
         }
     }

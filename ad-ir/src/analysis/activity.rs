@@ -25,7 +25,11 @@ struct Graph {
     sinks: Vec<Node>,
 }
 
-fn reach(edges: &HashMap<Node, Vec<Node>>, mut pending: Vec<Node>, within: impl Fn(&Node) -> bool) -> HashSet<Node> {
+fn reach(
+    edges: &HashMap<Node, Vec<Node>>,
+    mut pending: Vec<Node>,
+    within: impl Fn(&Node) -> bool,
+) -> HashSet<Node> {
     let mut seen = HashSet::new();
     while let Some(node) = pending.pop() {
         if within(&node) && seen.insert(node) {
@@ -42,12 +46,16 @@ impl Activity {
         let var = |&var: &Var| Node::Holder(Origin::Var(var));
         graph.sources.extend(function.inputs.iter().map(var));
         graph.sinks.extend(function.body.yields.iter().map(|&value| Node::Holder(Origin::Value(value))));
-        let is_output = |var: &&Var| matches!(function.vars[**var].storage, Storage::Param(_, Passing::Unique));
+        let is_output =
+            |var: &&Var| matches!(function.vars[**var].storage, Storage::Param(_, Passing::Unique));
         graph.sinks.extend(function.inputs.iter().filter(is_output).map(var));
         // It may be a `&mut` from constant code. Then it has no shadow type, which is the refusal.
         for &origin in &function.receivers {
             if let Origin::Var(var) = origin
-                && !matches!(function.types.kind(function.vars[var].ty), Kind::Sequence(Container::Vec | Container::Array, _))
+                && !matches!(
+                    function.types.kind(function.vars[var].ty),
+                    Kind::Sequence(Container::Vec | Container::Array, _)
+                )
             {
                 graph.sinks.push(Node::Holder(origin));
             }
@@ -93,11 +101,14 @@ impl Graph {
             can_vary.then_some(Node::Holder(Origin::Var(place.root)))
         };
         match &op.kind {
-            OpKind::Prim(Prim::Method(name)) if crate::rules::find(name).is_some_and(|rule| rule.is_flat()) => {}
+            OpKind::Prim(Prim::Method(name))
+                if crate::rules::find(name).is_some_and(|rule| rule.is_flat()) => {}
             OpKind::Prim(_) | OpKind::Construct(_) => {
                 op.args.iter().for_each(|arg| self.flow(value(arg), value(&op.results[0])));
             }
-            OpKind::Declare | OpKind::Store | OpKind::Insert => self.flow(op.args.last().and_then(value), place(&op.places[0])),
+            OpKind::Declare | OpKind::Store | OpKind::Insert => {
+                self.flow(op.args.last().and_then(value), place(&op.places[0]))
+            }
             OpKind::Load(_) | OpKind::Remove | OpKind::Unpack(..) => {
                 op.results.iter().for_each(|result| self.flow(place(&op.places[0]), value(result)));
             }
@@ -121,7 +132,9 @@ impl Graph {
                 // Even with no useful result it has to be shown to lose nothing, so it is a sink.
                 let site = Some(Node::Call(call.site));
                 self.sinks.extend(site);
-                self.sources.extend(site.filter(|_| !op.regions.is_empty() || matches!(call.callee, Callee::Callback(_))));
+                self.sources.extend(
+                    site.filter(|_| !op.regions.is_empty() || matches!(call.callee, Callee::Callback(_))),
+                );
                 op.args.iter().for_each(|arg| self.flow(value(arg), site));
                 op.places.iter().for_each(|arg| self.flow(place(arg), site));
                 op.results.iter().for_each(|result| self.flow(site, value(result)));

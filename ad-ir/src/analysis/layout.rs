@@ -49,7 +49,18 @@ impl<'a> Layout<'a> {
     pub fn of(function: &'a Function, mirrors: &'a HashMap<RegionId, RegionId>) -> Self {
         let (regions, definitions, records, homes, writes, lenders) = Default::default();
         let is_split = function.body.ops.iter().any(|op| matches!(op.kind, OpKind::Sweeps));
-        let mut layout = Self { function, mirrors, regions, definitions, records, homes, writes, lenders, is_split, position: 0 };
+        let mut layout = Self {
+            function,
+            mirrors,
+            regions,
+            definitions,
+            records,
+            homes,
+            writes,
+            lenders,
+            is_split,
+            position: 0,
+        };
         layout.enter(&function.body, None, false);
         layout
     }
@@ -62,11 +73,14 @@ impl<'a> Layout<'a> {
         for op in &region.ops {
             self.position += 1;
             let position = self.position;
-            op.written(self.function).for_each(|place| self.writes.entry(place.root).or_default().push((position, place)));
+            op.written(self.function)
+                .for_each(|place| self.writes.entry(place.root).or_default().push((position, place)));
             self.definitions.extend(op.results.iter().map(|&result| (result, defined(Some(op), position))));
             match &op.kind {
                 OpKind::Declare => _ = self.homes.insert(op.places[0].root, region.id),
-                OpKind::Call(call) if call.phase == Phase::Record => _ = self.records.insert(call.site, defined(Some(op), position)),
+                OpKind::Call(call) if call.phase == Phase::Record => {
+                    _ = self.records.insert(call.site, defined(Some(op), position))
+                }
                 _ => {}
             }
             self.trace_borrows(op);
@@ -84,14 +98,24 @@ impl<'a> Layout<'a> {
     }
 
     fn trace_borrows(&mut self, op: &Op) {
-        let sources = op.args.iter().map(|&arg| Origin::Value(arg)).chain(op.places.iter().map(|place| Origin::Var(place.root)));
-        let mut lenders: Lenders = sources.filter_map(|origin| self.lenders.get(&origin)).flatten().copied().collect();
-        if let OpKind::Call(_) | OpKind::Opaque(_) | OpKind::Unpack(..) | OpKind::Load(Read::Borrow | Read::Element) = op.kind {
+        let sources = op
+            .args
+            .iter()
+            .map(|&arg| Origin::Value(arg))
+            .chain(op.places.iter().map(|place| Origin::Var(place.root)));
+        let mut lenders: Lenders =
+            sources.filter_map(|origin| self.lenders.get(&origin)).flatten().copied().collect();
+        if let OpKind::Call(_)
+        | OpKind::Opaque(_)
+        | OpKind::Unpack(..)
+        | OpKind::Load(Read::Borrow | Read::Element) = op.kind
+        {
             lenders.extend(op.places.iter().map(|place| Some(place.root)));
             lenders.extend(op.written(self.function).next().map(|_| None));
         }
         let results = op.results.iter().map(|&result| (Origin::Value(result), self.function.ty(result)));
-        let stored = matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Insert).then(|| &op.places[0]);
+        let stored =
+            matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Insert).then(|| &op.places[0]);
         for (holder, ty) in results.chain(stored.map(|place| (Origin::Var(place.root), place.ty))) {
             if !lenders.is_empty() && !self.owns_its_data(ty) {
                 self.lenders.entry(holder).or_default().extend(&lenders);
@@ -110,16 +134,26 @@ impl<'a> Layout<'a> {
 
     /// How the read of `place` at `read` can be repeated, if it gives the same again. `measured`
     /// says that only a length is read.
-    pub fn reload(&self, place: &Place, measured: bool, read: &Definition, reverse_position: Option<usize>) -> Option<Reload> {
+    pub fn reload(
+        &self,
+        place: &Place,
+        measured: bool,
+        read: &Definition,
+        reverse_position: Option<usize>,
+    ) -> Option<Reload> {
         let (data, home) = (&self.function.vars[place.root], self.homes.get(&place.root).copied());
         let how = match data.storage {
             Storage::Global(_) => return Some(Reload::InScope),
-            Storage::Param(_, Passing::Shared) => return Some(if self.is_split { Reload::Again } else { Reload::InScope }),
+            Storage::Param(_, Passing::Shared) => {
+                return Some(if self.is_split { Reload::Again } else { Reload::InScope });
+            }
             Storage::Callback | Storage::Tape => return None,
             Storage::Param(..) if self.is_split => return None,
             Storage::Local | Storage::Deferred if self.mirrors.contains_key(&home?) => {
-                let is_read_often = reverse_position.is_some() || self.loop_depth(read.region) > self.loop_depth(home?);
-                let is_buffer = self.function.types.is_vec_of_f64(data.ty) && matches!(data.storage, Storage::Local);
+                let is_read_often =
+                    reverse_position.is_some() || self.loop_depth(read.region) > self.loop_depth(home?);
+                let is_buffer =
+                    self.function.types.is_vec_of_f64(data.ty) && matches!(data.storage, Storage::Local);
                 (is_buffer && is_read_often && !measured).then_some(Reload::Kept)?
             }
             _ => Reload::InScope,
@@ -127,10 +161,19 @@ impl<'a> Layout<'a> {
         // A write anywhere in a loop may come after the read, if the loop ends before the reverse sweep starts.
         let around = std::iter::successors(Some(read.region), |region| self.regions[region].parent);
         let around = around.take_while(|region| Some(*region) != home && self.mirrors.contains_key(region));
-        let first = around.map(|region| &self.regions[&region]).filter(|info| info.repeats).last().map_or(read.position, |info| info.start);
-        let last = reverse_position.or_else(|| Some(self.regions.get(self.mirrors.get(&read.region)?)?.start + 1))?;
+        let first = around
+            .map(|region| &self.regions[&region])
+            .filter(|info| info.repeats)
+            .last()
+            .map_or(read.position, |info| info.start);
+        let last = reverse_position
+            .or_else(|| Some(self.regions.get(self.mirrors.get(&read.region)?)?.start + 1))?;
         let is_written = |var: Var, from: usize, disturbs: &dyn Fn(&Place) -> bool| {
-            self.writes.get(&var).into_iter().flatten().any(|&(at, written)| (from..last).contains(&at) && disturbs(written))
+            self.writes
+                .get(&var)
+                .into_iter()
+                .flatten()
+                .any(|&(at, written)| (from..last).contains(&at) && disturbs(written))
         };
         // Reading it later must not stretch a borrow that it holds.
         let mut lenders = self.lenders.get(&Origin::Var(place.root)).into_iter().flatten();
@@ -144,7 +187,9 @@ impl<'a> Layout<'a> {
         let (mut positions, mut position) = (HashMap::new(), 0);
         self.function.body.walk(&mut |op| {
             position += 1;
-            positions.extend(op.call().filter(|call| call.phase == Phase::Replay).map(|call| (call.site, position)));
+            positions.extend(
+                op.call().filter(|call| call.phase == Phase::Replay).map(|call| (call.site, position)),
+            );
         });
         positions
     }

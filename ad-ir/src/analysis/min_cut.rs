@@ -27,7 +27,11 @@ pub fn cheapest_cut(candidates: &[Candidate]) -> Vec<bool> {
     let (made, had) = (|at: usize| NodeIndex::new(2 * at + 2), |at: usize| NodeIndex::new(2 * at + 3));
     for (at, candidate) in candidates.iter().enumerate() {
         graph.add_edge(made(at), had(at), candidate.storing.unwrap_or(INFINITE));
-        graph.add_edge(source, made(at), candidate.recomputing.as_ref().map_or(INFINITE, |(price, _)| *price));
+        graph.add_edge(
+            source,
+            made(at),
+            candidate.recomputing.as_ref().map_or(INFINITE, |(price, _)| *price),
+        );
         for &operand in candidate.recomputing.iter().flat_map(|(_, operands)| operands) {
             graph.add_edge(had(operand), made(at), INFINITE);
         }
@@ -40,7 +44,8 @@ pub fn cheapest_cut(candidates: &[Candidate]) -> Vec<bool> {
     let (mut reached, mut pending) = (vec![false; graph.node_count()], vec![source]);
     while let Some(node) = pending.pop() {
         if !std::mem::replace(&mut reached[node.index()], true) {
-            let onward = graph.edges_directed(node, Outgoing).filter(|edge| flows[edge.id().index()] < *edge.weight());
+            let onward =
+                graph.edges_directed(node, Outgoing).filter(|edge| flows[edge.id().index()] < *edge.weight());
             let back = graph.edges_directed(node, Incoming).filter(|edge| flows[edge.id().index()] > 0);
             pending.extend(onward.map(|edge| edge.target()).chain(back.map(|edge| edge.source())));
         }

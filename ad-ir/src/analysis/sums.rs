@@ -23,31 +23,43 @@ pub fn is_sum(op: &Op, at: usize, activity: &Activity, terms: &Terms) -> bool {
     let mut partial_sums = HashSet::from([body.params[at + 1]]);
     follow(body, &mut partial_sums, activity, terms)
         && body.yields.iter().enumerate().all(|(position, value)| {
-            partial_sums.contains(value) == (position == at + 1) || position != at + 1 && !activity.value(body.params[position])
+            partial_sums.contains(value) == (position == at + 1)
+                || position != at + 1 && !activity.value(body.params[position])
         })
 }
 
 fn follow(region: &Region, sums: &mut HashSet<Value>, activity: &Activity, terms: &Terms) -> bool {
     region.ops.iter().all(|op| match &op.kind {
-        OpKind::Prim(prim) if activity.value(op.results[0]) && op.args.iter().any(|arg| sums.contains(arg)) => {
+        OpKind::Prim(prim)
+            if activity.value(op.results[0]) && op.args.iter().any(|arg| sums.contains(arg)) =>
+        {
             let Some(terms) = terms.get(&op.results[0]) else { return false };
             let passed: Vec<_> = terms.iter().filter(|term| sums.contains(&term.operand)).collect();
             let is_unit = passed.iter().all(|term| term.factor.is_none() && !term.negated);
             sums.insert(op.results[0]);
-            is_unit && if *prim == Prim::Select { passed.len() == 2 } else { passed.len() == 1 && passed[0].when.is_none() }
+            is_unit
+                && if *prim == Prim::Select {
+                    passed.len() == 2
+                } else {
+                    passed.len() == 1 && passed[0].when.is_none()
+                }
         }
         OpKind::Prim(_) | OpKind::Opaque(_) | OpKind::Query(_) => true,
         OpKind::If => {
             op.regions.iter().all(|region| follow(region, sums, activity, terms))
-                && op.results.iter().enumerate().filter(|(_, result)| activity.value(**result)).all(|(at, &result)| {
-                    let [then, otherwise] = [0, 1].map(|arm| sums.contains(&op.regions[arm].yields[at]));
-                    sums.extend(then.then_some(result));
-                    then == otherwise
-                })
+                && op.results.iter().enumerate().filter(|(_, result)| activity.value(**result)).all(
+                    |(at, &result)| {
+                        let [then, otherwise] = [0, 1].map(|arm| sums.contains(&op.regions[arm].yields[at]));
+                        sums.extend(then.then_some(result));
+                        then == otherwise
+                    },
+                )
         }
         _ => {
             let mut is_used_inside = false;
-            op.regions.iter().for_each(|region| region.each_use(&mut |value| is_used_inside |= sums.contains(&value)));
+            op.regions
+                .iter()
+                .for_each(|region| region.each_use(&mut |value| is_used_inside |= sums.contains(&value)));
             let passes_on = |(at, init): (usize, &Value)| {
                 !sums.contains(init) || sums.insert(op.results[at + 1]) && is_sum(op, at, activity, terms)
             };
@@ -68,10 +80,14 @@ pub fn exposes(ops: &[Op], var: Var, len: Option<Value>) -> bool {
         if touches(op) && !is_overwrite || op.regions.iter().any(|region| exposes(&region.ops, var, len)) {
             return true;
         }
-        let stores = |op: &Op, path: &dyn Fn(&[Step]) -> bool| matches!(op.kind, OpKind::Store) && touches(op) && path(&op.places[0].path);
+        let stores = |op: &Op, path: &dyn Fn(&[Step]) -> bool| {
+            matches!(op.kind, OpKind::Store) && touches(op) && path(&op.places[0].path)
+        };
         let fills = len.is_some() && op.limit() == len && op.runs_to_its_limit() && {
             let body = &op.regions[0];
-            body.ops.iter().any(|op| stores(op, &|path| matches!(path, [Step::Index(index, _)] if *index == body.params[0])))
+            body.ops.iter().any(|op| {
+                stores(op, &|path| matches!(path, [Step::Index(index, _)] if *index == body.params[0]))
+            })
         };
         if fills || stores(op, &<[Step]>::is_empty) {
             return false;

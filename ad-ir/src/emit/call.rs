@@ -14,7 +14,12 @@ pub(super) fn origin(op: &Op, argument: &Argument) -> Option<Origin> {
 }
 
 fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
-    call.arguments.iter().enumerate().filter(|(_, argument)| test(argument)).map(|(at, _)| 1_u64 << at.min(63)).fold(0, |a, b| a | b)
+    call.arguments
+        .iter()
+        .enumerate()
+        .filter(|(_, argument)| test(argument))
+        .map(|(at, _)| 1_u64 << at.min(63))
+        .fold(0, |a, b| a | b)
 }
 
 fn operator_name(operator: Operator) -> String {
@@ -32,7 +37,13 @@ impl Emitter<'_> {
 
     pub(super) fn call(&mut self, op: &Op, call: &Call) -> TokenStream {
         let borrowed: Vec<_> = (call.arguments.iter())
-            .filter_map(|argument| if let Pass::Borrow(at, access) = argument.pass { Some((&op.places[at], access)) } else { None })
+            .filter_map(|argument| {
+                if let Pass::Borrow(at, access) = argument.pass {
+                    Some((&op.places[at], access))
+                } else {
+                    None
+                }
+            })
             .collect();
         let (split, places) = self.places_together(&borrowed);
         let mut places = places.into_iter();
@@ -47,7 +58,10 @@ impl Emitter<'_> {
                 Pass::Closure(..) | Pass::Gone => TokenStream::new(),
             });
         }
-        self.wants_lanes |= self.derivative == Derivative::Fused && self.loops > 0 && call.phase != Phase::Plain && !matches!(call.callee, Callee::Operator(_));
+        self.wants_lanes |= self.derivative == Derivative::Fused
+            && self.loops > 0
+            && call.phase != Phase::Plain
+            && !matches!(call.callee, Callee::Operator(_));
         let statement = match call.phase {
             Phase::Plain => {
                 let plain = self.plain(call, &operands, None);
@@ -60,13 +74,24 @@ impl Emitter<'_> {
     }
 
     fn passed(&self, argument: &Argument, operand: &TokenStream) -> TokenStream {
-        if let Pass::Borrow(_, access) = argument.pass { self.borrow(operand.clone(), access) } else { operand.clone() }
+        if let Pass::Borrow(_, access) = argument.pass {
+            self.borrow(operand.clone(), access)
+        } else {
+            operand.clone()
+        }
     }
 
     /// The user's own call. `receiver` stands in for that of a method.
     fn plain(&self, call: &Call, operands: &[TokenStream], receiver: Option<TokenStream>) -> TokenStream {
-        let args: Vec<_> = call.arguments.iter().zip(operands).map(|(argument, operand)| self.passed(argument, operand)).collect();
-        let symbol = |op: Binary, suffix: &str| format!("{}{suffix}", op.symbol()).parse::<TokenStream>().unwrap_or_default();
+        let args: Vec<_> = call
+            .arguments
+            .iter()
+            .zip(operands)
+            .map(|(argument, operand)| self.passed(argument, operand))
+            .collect();
+        let symbol = |op: Binary, suffix: &str| {
+            format!("{}{suffix}", op.symbol()).parse::<TokenStream>().unwrap_or_default()
+        };
         match &call.callee {
             Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
             Callee::Callback(name) => code!(self, #name(#(#args),*)),
@@ -102,7 +127,8 @@ impl Emitter<'_> {
             Callee::Associated { path, may_lack_rule } => {
                 let mut path = path.clone();
                 let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
-                let probe = Ident::new(&format!("__{}_{mode}_by_path", unraw(&last.ident)), last.ident.span());
+                let probe =
+                    Ident::new(&format!("__{}_{mode}_by_path", unraw(&last.ident)), last.ident.span());
                 last.ident = probe.clone();
                 let fallback = may_lack_rule.then(|| code!(self,
                     trait __Unannotated { fn #probe() -> #rt::NoRule { ::core::default::Default::default() } }
@@ -111,16 +137,18 @@ impl Emitter<'_> {
                 code!(self, { #fallback #path() })
             }
             Callee::Method(name, turbofish) => {
-                let (probe, receiver) = (Ident::new(&format!("__{}_{mode}", unraw(name)), self.span), &operands[0]);
+                let (probe, receiver) =
+                    (Ident::new(&format!("__{}_{mode}", unraw(name)), self.span), &operands[0]);
                 self.probes.insert(unraw(name));
                 code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish())
             }
             Callee::Operator(operator) => {
                 let name = Ident::new(&operator_name(*operator), self.span);
-                let mut types = call.arguments.iter().zip(operands).map(|(argument, operand)| match argument.pass {
-                    Pass::Borrow(_, Shared) => code!(self, #rt::key_of(&&#operand)),
-                    _ => code!(self, #rt::key_of(&#operand)),
-                });
+                let mut types =
+                    call.arguments.iter().zip(operands).map(|(argument, operand)| match argument.pass {
+                        Pass::Borrow(_, Shared) => code!(self, #rt::key_of(&&#operand)),
+                        _ => code!(self, #rt::key_of(&#operand)),
+                    });
                 let (left, right) = (types.next(), types.next().unwrap_or(code!(self, #rt::key::<()>())));
                 code!(self, #rt::operation(#rt::op::#name, #left, #right))
             }
@@ -131,8 +159,12 @@ impl Emitter<'_> {
     pub(super) fn fallbacks(&self) -> TokenStream {
         let rt = &self.rt;
         let probe = |name: &String| quote::format_ident!("__{name}_{}", self.mode_name());
-        let (all, floats): (Vec<_>, Vec<_>) = (self.probes.iter().map(probe).collect(), self.probes.iter().filter_map(|name| crate::rules::method(name)).collect());
-        let (float_probes, float_rules) = (floats.iter().map(|rule| probe(&rule.name.into())), floats.iter().map(|rule| rule.ident()));
+        let (all, floats): (Vec<_>, Vec<_>) = (
+            self.probes.iter().map(probe).collect(),
+            self.probes.iter().filter_map(|name| crate::rules::method(name)).collect(),
+        );
+        let (float_probes, float_rules) =
+            (floats.iter().map(|rule| probe(&rule.name.into())), floats.iter().map(|rule| rule.ident()));
         let tokens = code!(self,
             trait __WithoutRule { #(fn #all(&self) -> #rt::NoRule { ::core::default::Default::default() })* }
             impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
@@ -148,13 +180,18 @@ impl Emitter<'_> {
         let (region, parameters) = match pass {
             Pass::Closure(at, parameters) => (&op.regions[*at], parameters),
             Pass::Function(path) => {
-                let (rule, adapter) = (self.function_rule(path), Ident::new(&format!("{}_callback", self.mode_name()), self.span));
+                let (rule, adapter) = (
+                    self.function_rule(path),
+                    Ident::new(&format!("{}_callback", self.mode_name()), self.span),
+                );
                 return Some(code!(self, &mut #rule.#adapter(lanes)));
             }
             _ => return None,
         };
         let names: Vec<_> = parameters.iter().map(|&(var, _)| self.var_name(var)).collect();
-        let loan = |this: &mut Self, shadow: Option<Var>| shadow.map(|var| this.var_name(var)).map_or(quote!(_), |name| quote!(mut #name));
+        let loan = |this: &mut Self, shadow: Option<Var>| {
+            shadow.map(|var| this.var_name(var)).map_or(quote!(_), |name| quote!(mut #name))
+        };
         let loans: Vec<_> = parameters.iter().map(|&(_, shadow)| loan(self, shadow)).collect();
         self.closures += 1;
         let (statements, yields) = (self.statements(region), self.values(&region.yields));
@@ -162,8 +199,12 @@ impl Emitter<'_> {
         self.at(op.span);
         let (value, tangent) = (yields.first(), yields.get(1));
         Some(match call.phase {
-            Phase::Tangent => code!(self, &mut |(#(mut #names,)*), (#(#loans,)*)| { #statements #rt::Done((#value, #rt::cast(#tangent))) }),
-            Phase::Replay => code!(self, &mut |_, tape, _, (#(#loans,)*), seed| { #statements #rt::Done(::core::option::Option::None) }),
+            Phase::Tangent => {
+                code!(self, &mut |(#(mut #names,)*), (#(#loans,)*)| { #statements #rt::Done((#value, #rt::cast(#tangent))) })
+            }
+            Phase::Replay => {
+                code!(self, &mut |_, tape, _, (#(#loans,)*), seed| { #statements #rt::Done(::core::option::Option::None) })
+            }
             _ => code!(self, &mut |_, tape, (#(#names,)*), (#(#loans,)*), _| {
                 #(let mut #names = #rt::held(#names);)*
                 #statements
@@ -193,13 +234,19 @@ impl Emitter<'_> {
         let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands));
         let mut args = Vec::new();
         for (argument, operand) in call.arguments.iter().zip(operands) {
-            args.push(self.callback(op, call, &argument.pass).unwrap_or_else(|| self.passed(argument, operand)));
+            args.push(
+                self.callback(op, call, &argument.pass).unwrap_or_else(|| self.passed(argument, operand)),
+            );
         }
         let derivative = if call.phase == Phase::Record {
             let site = self.key(Keyed::Rule(call.site));
             rule = code!(self, #site.of(#rule));
             let loans = vec![code!(self, rule.unlent()); args.len()];
-            let sweep = self.sweep(op, call, code!(self, (#(::core::option::Option::Some(#args),)*), (#(#loans,)*), rule.seed(())));
+            let sweep = self.sweep(
+                op,
+                call,
+                code!(self, (#(::core::option::Option::Some(#args),)*), (#(#loans,)*), rule.seed(())),
+            );
             code!(self, rule.value(#sweep))
         } else {
             let (before, loans, after) = self.loans(op, call);
@@ -209,18 +256,23 @@ impl Emitter<'_> {
             };
             code!(self, { #before let it = rule.pair(#jvp); #after it })
         };
-        let has_callbacks = call.arguments.iter().any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
+        let has_callbacks = call
+            .arguments
+            .iter()
+            .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
         let expr = if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
             code!(self, { rule.required(); #derivative })
         } else {
             let checked = self.checked(op, call, operands);
-            let plain = if call.phase == Phase::Tangent { code!(self, #rt::with_zero(#checked)) } else { checked };
+            let plain =
+                if call.phase == Phase::Tangent { code!(self, #rt::with_zero(#checked)) } else { checked };
             code!(self, if rule.is_plain() { #plain } else { #derivative })
         };
         let statement = match op.results[..] {
             [value, tangent] => {
                 let (both, tangent_expr) = (self.fresh("pair"), self.function.is_scalar(tangent));
-                let tangent_expr = if tangent_expr { code!(self, #rt::cast(#both.1)) } else { code!(self, #both.1) };
+                let tangent_expr =
+                    if tangent_expr { code!(self, #rt::cast(#both.1)) } else { code!(self, #both.1) };
                 let parts = [self.define(value, code!(self, #both.0)), self.define(tangent, tangent_expr)];
                 code!(self, let #both = #expr; #(#parts)*)
             }
@@ -236,7 +288,8 @@ impl Emitter<'_> {
             return self.plain(call, operands, None);
         }
         let (rt, is_method) = (self.rt.clone(), matches!(call.callee, Callee::Method(..)));
-        let (mut inert, mut sealed) = (code!(self, #rt::key::<#rt::Yes>()), code!(self, #rt::key::<#rt::Yes>()));
+        let (mut inert, mut sealed) =
+            (code!(self, #rt::key::<#rt::Yes>()), code!(self, #rt::key::<#rt::Yes>()));
         for (at, (argument, operand)) in call.arguments.iter().zip(operands).enumerate() {
             let (ty, path) = match argument.pass {
                 Pass::Borrow(at, _) | Pass::Native(at) => (op.places[at].ty, &op.places[at].path[..]),
@@ -246,11 +299,16 @@ impl Emitter<'_> {
             if let Some(origin) = origin(op, argument) {
                 let root = match origin {
                     _ if self.function.types.is_float(ty) => None,
-                    Origin::Var(var) if !self.function.is_local(var) => self.lent_shadow(var).map(|lent| code!(self, #rt::target_key(&#lent))),
+                    Origin::Var(var) if !self.function.is_local(var) => {
+                        self.lent_shadow(var).map(|lent| code!(self, #rt::target_key(&#lent)))
+                    }
                     _ => Some(quote::ToTokens::into_token_stream(self.key(Keyed::ShadowOf(origin)))),
                 };
                 let reach = self.shadow_steps(code!(self, it), path, Unique);
-                let verdict = root.map_or(code!(self, #rt::key::<#rt::No>()), |root| code!(self, #rt::inert(#root, |it| #reach)));
+                let verdict = root.map_or(
+                    code!(self, #rt::key::<#rt::No>()),
+                    |root| code!(self, #rt::inert(#root, |it| #reach)),
+                );
                 inert = code!(self, #rt::both(#inert, #verdict));
             }
             let test = match argument.pass {

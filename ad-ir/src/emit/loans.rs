@@ -11,7 +11,9 @@ impl Emitter<'_> {
         let (mut before, mut loans, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
         let rt = self.rt.clone();
         let root_of = |argument: &Argument| argument.loan.map(|at| op.places[at].root);
-        let shares = |argument: &Argument| call.arguments.iter().filter(|other| root_of(other) == root_of(argument)).count() > 1;
+        let shares = |argument: &Argument| {
+            call.arguments.iter().filter(|other| root_of(other) == root_of(argument)).count() > 1
+        };
         // In forward mode a closure's parameter that is passed twice cannot be a `&mut`.
         let writes = |argument: &Argument| {
             call.phase == Phase::Replay
@@ -23,12 +25,22 @@ impl Emitter<'_> {
                 loans.push(code!(self, rule.lend(#rt::Absent)));
                 continue;
             };
-            let mut writers = call.arguments.iter().enumerate().filter(|(_, other)| root_of(other) == Some(shadow.root) && writes(other));
-            let is_contested = writers.next().is_some_and(|(first, _)| first != at) || op.regions.iter().any(|region| region.touches(shadow.root));
+            let mut writers = call
+                .arguments
+                .iter()
+                .enumerate()
+                .filter(|(_, other)| root_of(other) == Some(shadow.root) && writes(other));
+            let is_contested = writers.next().is_some_and(|(first, _)| first != at)
+                || op.regions.iter().any(|region| region.touches(shadow.root));
             let name = self.var_name(shadow.root);
             let lent = match (writes(argument), is_contested) {
                 (false, false) => self.shadow(shadow),
-                (true, false) if matches!(self.function.vars[shadow.root].storage, Storage::Callback) && shadow.path.is_empty() => code!(self, &mut #name),
+                (true, false)
+                    if matches!(self.function.vars[shadow.root].storage, Storage::Callback)
+                        && shadow.path.is_empty() =>
+                {
+                    code!(self, &mut #name)
+                }
                 (true, false) => self.optional(shadow, |reached| reached),
                 (false, true) => {
                     let (copy, read) = (self.fresh("copy"), self.shadow(shadow));
@@ -36,10 +48,15 @@ impl Emitter<'_> {
                     code!(self, ::core::option::Option::Some(&#copy))
                 }
                 (true, true) => {
-                    let (moved, taken) = (self.fresh("moved"), self.optional(shadow, |reached| quote!(#rt::Target::taken(#reached))));
+                    let (moved, taken) = (
+                        self.fresh("moved"),
+                        self.optional(shadow, |reached| quote!(#rt::Target::taken(#reached))),
+                    );
                     let restored = self.change_shadow(shadow, |reached| quote!(#rt::add(#reached, #moved)));
                     before.extend(code!(self, let mut #moved = #taken;));
-                    after.extend(code!(self, if let ::core::option::Option::Some(#moved) = #moved { #restored }));
+                    after.extend(
+                        code!(self, if let ::core::option::Option::Some(#moved) = #moved { #restored }),
+                    );
                     code!(self, #moved.as_mut())
                 }
             };
@@ -49,8 +66,16 @@ impl Emitter<'_> {
     }
 
     /// An `Option` of what `reach` makes of a `&mut` to the shadow.
-    pub(super) fn optional(&mut self, shadow: &Place, reach: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+    pub(super) fn optional(
+        &mut self,
+        shadow: &Place,
+        reach: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> TokenStream {
         let (name, reached) = (self.var_name(shadow.root), reach(self.shadow_mut(shadow)));
-        if self.is_lent(shadow) { code!(self, #name.as_deref_mut().map(|it| #reached)) } else { code!(self, ::core::option::Option::Some(#reached)) }
+        if self.is_lent(shadow) {
+            code!(self, #name.as_deref_mut().map(|it| #reached))
+        } else {
+            code!(self, ::core::option::Option::Some(#reached))
+        }
     }
 }

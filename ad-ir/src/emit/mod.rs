@@ -44,12 +44,34 @@ struct Emitter<'a> {
     wants_lanes: bool,
 }
 
-pub fn emit(function: &Function, derivative: Derivative, signature: &Signature, runtime: &syn::Path, report: Vec<String>) -> Body {
+pub fn emit(
+    function: &Function,
+    derivative: Derivative,
+    signature: &Signature,
+    runtime: &syn::Path,
+    report: Vec<String>,
+) -> Body {
     let (constants, used, keys, shadowed, popped, probes, rereads) = Default::default();
     let (rt, span, names) = (quote!(#runtime), Span::mixed_site(), naming::Names::new(signature));
     let mut emitter = Emitter {
-        function, derivative, signature, runtime, rt, span, names, constants, used, keys, shadowed, popped, probes, rereads,
-        loops: 0, closures: 0, is_replaying: false, wants_lanes: false,
+        function,
+        derivative,
+        signature,
+        runtime,
+        rt,
+        span,
+        names,
+        constants,
+        used,
+        keys,
+        shadowed,
+        popped,
+        probes,
+        rereads,
+        loops: 0,
+        closures: 0,
+        is_replaying: false,
+        wants_lanes: false,
     };
     emitter.survey();
     let tokens = emitter.body();
@@ -68,8 +90,12 @@ impl Emitter<'_> {
         function.body.each_use(&mut |value| _ = self.used.insert(value));
         function.body.walk(&mut |op| match &op.kind {
             OpKind::Const(constant) => _ = self.constants.insert(op.results[0], constant.clone()),
-            OpKind::Declare if !function.is_pooled(op.places[0].root) => self.shadowed.extend(function.vars[op.places[0].root].origin),
-            OpKind::Tape(TapeOp::Pop(Some(value))) if !function.is_scalar(*value) => _ = self.popped.insert(*value),
+            OpKind::Declare if !function.is_pooled(op.places[0].root) => {
+                self.shadowed.extend(function.vars[op.places[0].root].origin)
+            }
+            OpKind::Tape(TapeOp::Pop(Some(value))) if !function.is_scalar(*value) => {
+                _ = self.popped.insert(*value)
+            }
             OpKind::Call(call) if call.phase != Phase::Replay => {
                 self.shadowed.extend(call.arguments.iter().filter_map(|argument| call::origin(op, argument)));
             }
@@ -145,11 +171,16 @@ impl Emitter<'_> {
     /// A region as a block, whose value is what it yields.
     fn block(&mut self, region: &Region) -> TokenStream {
         let (statements, yields) = (self.statements(region), self.values(&region.yields));
-        if yields.is_empty() { code!(self, { #statements }) } else { code!(self, { #statements (#(#yields),*) }) }
+        if yields.is_empty() {
+            code!(self, { #statements })
+        } else {
+            code!(self, { #statements (#(#yields),*) })
+        }
     }
 
     fn branch(&mut self, op: &Op) -> TokenStream {
-        let (condition, then, otherwise) = (self.value(op.args[0]), self.block(&op.regions[0]), self.block(&op.regions[1]));
+        let (condition, then, otherwise) =
+            (self.value(op.args[0]), self.block(&op.regions[0]), self.block(&op.regions[1]));
         let results: Vec<_> = op.results.iter().map(|&result| self.name(result)).collect();
         match (&results[..], op.regions[1].ops.is_empty()) {
             ([], true) => code!(self, if #condition #then),
@@ -160,7 +191,10 @@ impl Emitter<'_> {
 
     fn repeat(&mut self, op: &Op, Loop { stops_early, reversed, .. }: Loop) -> TokenStream {
         let body = &op.regions[0];
-        let (counter, carried) = (self.name(body.params[0]), body.params[1..].iter().map(|&param| self.name(param)).collect::<Vec<_>>());
+        let (counter, carried) = (
+            self.name(body.params[0]),
+            body.params[1..].iter().map(|&param| self.name(param)).collect::<Vec<_>>(),
+        );
         let (inits, limit) = (self.values(op.inits()), op.limit().map(|limit| self.value(limit)));
         let mut before = code!(self, #(let mut #carried = #inits;)*);
         let mut first = code!(self, 0_usize);
@@ -183,7 +217,9 @@ impl Emitter<'_> {
         statements.extend(counts.then(|| code!(self, #trips += 1;)));
         statements.extend(stops_early.then(|| code!(self, if !#go_on { break; })));
         let repeat = match limit {
-            Some(limit) if reversed => code!(self, for #counter in ::core::iter::Iterator::rev(#first..#limit) { #statements }),
+            Some(limit) if reversed => {
+                code!(self, for #counter in ::core::iter::Iterator::rev(#first..#limit) { #statements })
+            }
             Some(limit) => code!(self, for #counter in #first..#limit { #statements }),
             None => code!(self, loop { let #counter = #trips; #statements }),
         };
@@ -197,7 +233,8 @@ impl Emitter<'_> {
         self.is_replaying = true;
         let reverse = self.statements(&op.regions[1]);
         self.at(Span::call_site());
-        let passed = self.signature.parameters.iter().filter(|parameter| !matches!(parameter.role, Role::Callback(_)));
+        let passed =
+            self.signature.parameters.iter().filter(|parameter| !matches!(parameter.role, Role::Callback(_)));
         let (passed, rt) = (passed.map(|parameter| &parameter.name), &self.rt);
         code!(self, if mode.records() {
             #(let mut #passed = #rt::held(#passed);)*

@@ -42,7 +42,8 @@ impl Emitter<'_> {
         let count = self.names.counts.entry(stem.into()).or_default();
         loop {
             *count += 1;
-            let is_bare = *count == 1 && stem != "v" && syn::parse_str::<Ident>(stem).is_ok() && stem != "gen";
+            let is_bare =
+                *count == 1 && stem != "v" && syn::parse_str::<Ident>(stem).is_ok() && stem != "gen";
             let name = if is_bare { stem.into() } else { format!("{stem}_{count}") };
             if self.names.taken.insert(name.clone()) {
                 return hygienic(&name, self.span);
@@ -72,7 +73,9 @@ impl Emitter<'_> {
     pub(super) fn var_name(&mut self, var: Var) -> Ident {
         let data = &self.function.vars[var];
         match data.storage {
-            Storage::Param(at, _) if data.shadow => self.located(&self.signature.parameters[at].shadow_name(self.suffix())),
+            Storage::Param(at, _) if data.shadow => {
+                self.located(&self.signature.parameters[at].shadow_name(self.suffix()))
+            }
             Storage::Param(at, _) => self.located(&self.signature.parameters[at].name),
             _ => self.named(Origin::Var(var), &data.name),
         }
@@ -113,7 +116,8 @@ impl Emitter<'_> {
 
     pub(super) fn define(&mut self, value: Value, expr: TokenStream) -> TokenStream {
         let is_named = self.used.contains(&value) || self.shadowed.contains(&Origin::Value(value));
-        let name = if is_named { quote::ToTokens::into_token_stream(self.name(value)) } else { code!(self, _) };
+        let name =
+            if is_named { quote::ToTokens::into_token_stream(self.name(value)) } else { code!(self, _) };
         self.binding(name, expr, self.function.ty(value))
     }
 
@@ -148,7 +152,9 @@ impl Emitter<'_> {
             };
             text.parse::<TokenStream>().unwrap_or_default().into_iter().map(relocate).collect::<TokenStream>()
         };
-        if let Some(name) = types.scalar_name(ty).filter(|name| self.signature.floats.iter().all(|float| float != name)) {
+        if let Some(name) =
+            types.scalar_name(ty).filter(|name| self.signature.floats.iter().all(|float| float != name))
+        {
             // `1._f64` would be a field of an integer.
             let number = literal(format!("{digits}{}_{name}", if digits.ends_with('.') { "0" } else { "" }));
             return if digits.starts_with('-') { code!(self, (#number)) } else { number };

@@ -7,7 +7,8 @@ use Mutability::{Shared, Unique};
 
 impl Emitter<'_> {
     pub(super) fn op(&mut self, op: &Op) -> TokenStream {
-        if op.call().is_none() && op.places.first().is_some_and(|place| self.function.vars[place.root].shadow) {
+        if op.call().is_none() && op.places.first().is_some_and(|place| self.function.vars[place.root].shadow)
+        {
             return self.shadow_op(op);
         }
         let (args, rt) = (self.values(&op.args), self.rt.clone());
@@ -22,7 +23,10 @@ impl Emitter<'_> {
             OpKind::Store => return self.store(op, &args[0]),
             OpKind::Swap => return self.swap(op),
             OpKind::Unpack(pattern, names) => {
-                let (place, results) = (self.place(&op.places[0], Shared), op.results.iter().map(|&result| self.name(result)).collect::<Vec<_>>());
+                let (place, results) = (
+                    self.place(&op.places[0], Shared),
+                    op.results.iter().map(|&result| self.name(result)).collect::<Vec<_>>(),
+                );
                 return code!(self, let (#(#results),*) = match #place { #pattern => (#(#names),*), _ => ::core::unreachable!() };);
             }
             OpKind::Prim(prim) => self.prim(op, prim, &args),
@@ -40,7 +44,12 @@ impl Emitter<'_> {
             OpKind::Seed if self.function.is_scalar(op.results[0]) => code!(self, #rt::cast(seed)),
             OpKind::Seed => code!(self, seed),
             OpKind::Block(_) | OpKind::Exit(_) | OpKind::Anchor(_) => unreachable!("exits have become flags"),
-            OpKind::Take | OpKind::Clear | OpKind::Accumulate | OpKind::AccumulateScaled | OpKind::Reshape(_) | OpKind::Recycle => {
+            OpKind::Take
+            | OpKind::Clear
+            | OpKind::Accumulate
+            | OpKind::AccumulateScaled
+            | OpKind::Reshape(_)
+            | OpKind::Recycle => {
                 unreachable!("these apply to shadows")
             }
         };
@@ -67,7 +76,12 @@ impl Emitter<'_> {
                 code!(self, usize::#method(#a, #b))
             }
             Prim::Method(name) if self.function.types.is_float(self.function.ty(op.args[0])) => {
-                match self.function.types.scalar_name(self.function.ty(op.args[0])).filter(|name| ["f32", "f64"].contains(name)) {
+                match self
+                    .function
+                    .types
+                    .scalar_name(self.function.ty(op.args[0]))
+                    .filter(|name| ["f32", "f64"].contains(name))
+                {
                     Some(float) => {
                         let (float, method) = (Ident::new(float, self.span), Ident::new(name, self.span));
                         code!(self, #float::#method(#(#args),*))
@@ -137,7 +151,9 @@ impl Emitter<'_> {
         let last = op.places.first().and_then(|place| place.path.last());
         let is_moved = op.results.first().is_some_and(|&result| !self.function.is_scalar(result));
         match (kind, last) {
-            (OpKind::Load(Read::Move), None) if matches!(self.function.vars[op.places[0].root].storage, Storage::Deferred) => {
+            (OpKind::Load(Read::Move), None)
+                if matches!(self.function.vars[op.places[0].root].storage, Storage::Deferred) =>
+            {
                 let name = self.var_name(op.places[0].root);
                 code!(self, #rt::Slot(&mut #name).__moved())
             }
@@ -163,8 +179,12 @@ impl Emitter<'_> {
             (OpKind::Query(Query::InBounds), _) => code!(self, let _ = &#whole),
             (OpKind::Query(Query::HasPayload), _) => code!(self, #whole.__value().is_some()),
             (OpKind::Query(Query::Locate), _) => code!(self, #rt::locate(&#whole, #argument)),
-            (OpKind::Query(Query::Matches(pattern)), _) if pattern.to_string().starts_with('"') => code!(self, &#whole[..] == #pattern),
-            (OpKind::Query(Query::Matches(pattern)), _) => code!(self, match #whole { #pattern => true, _ => false }),
+            (OpKind::Query(Query::Matches(pattern)), _) if pattern.to_string().starts_with('"') => {
+                code!(self, &#whole[..] == #pattern)
+            }
+            (OpKind::Query(Query::Matches(pattern)), _) => {
+                code!(self, match #whole { #pattern => true, _ => false })
+            }
             _ => quote!(#whole),
         }
     }
@@ -198,8 +218,12 @@ impl Emitter<'_> {
 
     fn swap(&mut self, op: &Op) -> TokenStream {
         let [a, b] = [&op.places[0], &op.places[1]];
-        if let (Some(&(Step::Index(i, _) | Step::Located(i, _))), Some(&(Step::Index(j, _) | Step::Located(j, _)))) = (a.path.last(), b.path.last())
-            && let [first, second] = [a, b].map(|place| Place { path: place.path[..place.path.len() - 1].to_vec(), ..*place })
+        if let (
+            Some(&(Step::Index(i, _) | Step::Located(i, _))),
+            Some(&(Step::Index(j, _) | Step::Located(j, _))),
+        ) = (a.path.last(), b.path.last())
+            && let [first, second] =
+                [a, b].map(|place| Place { path: place.path[..place.path.len() - 1].to_vec(), ..*place })
             && first.is_same(&second)
         {
             let (parent, i, j) = (self.place(&first, Unique), self.value(i), self.value(j));
@@ -212,7 +236,9 @@ impl Emitter<'_> {
     fn opaque(&mut self, op: &Op, opaque: &Opaque) -> TokenStream {
         let mut accesses = vec![Shared; op.places.len()];
         for capture in &opaque.captures {
-            if let (Operand::Place(at), Access::Own | Access::Borrow(Unique)) = (capture.source, capture.access) {
+            if let (Operand::Place(at), Access::Own | Access::Borrow(Unique)) =
+                (capture.source, capture.access)
+            {
                 accesses[at] = Unique;
             }
         }
@@ -224,7 +250,10 @@ impl Emitter<'_> {
                 (Operand::Place(at), Access::Own) => places[at].clone(),
                 (Operand::Place(at), access) => {
                     let name = self.fresh(&capture.name);
-                    let borrowed = self.borrow(places[at].clone(), if access == Access::Borrow(Unique) { Unique } else { Shared });
+                    let borrowed = self.borrow(
+                        places[at].clone(),
+                        if access == Access::Borrow(Unique) { Unique } else { Shared },
+                    );
                     tokens.extend(code!(self, let #name = #borrowed;));
                     if access == Access::Look { code!(self, (*#name)) } else { quote!(#name) }
                 }
@@ -298,8 +327,12 @@ impl Emitter<'_> {
             OpKind::Truncate => return apply!(change_shadow, Splice::truncate_shadow, #a),
             OpKind::Reshape(Reshape::Convert) => return apply!(change_shadow, add_alike, #rt::convert(#a)),
             OpKind::Reshape(Reshape::SumItems) => return apply!(change_shadow, add_alike, #rt::sum_items(#a)),
-            OpKind::Reshape(Reshape::RepeatItem) => return apply!(change_shadow, add_alike, #rt::repeat_item(#a, #b)),
-            OpKind::Reshape(Reshape::Regroup) => return apply!(change_shadow, add_alike, #rt::regroup(#a, #b)),
+            OpKind::Reshape(Reshape::RepeatItem) => {
+                return apply!(change_shadow, add_alike, #rt::repeat_item(#a, #b));
+            }
+            OpKind::Reshape(Reshape::Regroup) => {
+                return apply!(change_shadow, add_alike, #rt::regroup(#a, #b));
+            }
             OpKind::AccumulateScaled => {
                 let term = self.var_name(op.places[1].root);
                 return apply!(change_shadow, add_scaled, &#term, #a);
@@ -343,7 +376,9 @@ impl Emitter<'_> {
 
     /// The name of the shadow of a parameter, of the function or of a closure.
     pub(super) fn lent_shadow(&mut self, parameter: Var) -> Option<Ident> {
-        let is_its_shadow = |data: &VarData| data.origin == Some(Origin::Var(parameter)) && !matches!(data.storage, Storage::Local);
+        let is_its_shadow = |data: &VarData| {
+            data.origin == Some(Origin::Var(parameter)) && !matches!(data.storage, Storage::Local)
+        };
         let (shadow, _) = self.function.vars.iter().find(|(_, data)| is_its_shadow(data))?;
         Some(self.var_name(shadow))
     }

@@ -49,7 +49,12 @@ impl Emitter<'_> {
         })
     }
 
-    pub(super) fn variant_field(&self, of: TokenStream, path: &syn::Path, member: &syn::Member) -> TokenStream {
+    pub(super) fn variant_field(
+        &self,
+        of: TokenStream,
+        path: &syn::Path,
+        member: &syn::Member,
+    ) -> TokenStream {
         code!(self, match #of { #path { #member: it, .. } => it, _ => ::core::unreachable!() })
     }
 
@@ -59,7 +64,10 @@ impl Emitter<'_> {
 
     /// Statements, and then each of `places` in a form that can be borrowed beside the others.
     /// Parts of one sequence are split apart, as the user's code must have done.
-    pub(super) fn places_together(&mut self, places: &[(&Place, Mutability)]) -> (TokenStream, Vec<TokenStream>) {
+    pub(super) fn places_together(
+        &mut self,
+        places: &[(&Place, Mutability)],
+    ) -> (TokenStream, Vec<TokenStream>) {
         let mut tokens: Vec<_> = places.iter().map(|&(place, access)| self.place(place, access)).collect();
         let (mut statements, mut is_split) = (TokenStream::new(), vec![false; places.len()]);
         for (at, &(unique, access)) in places.iter().enumerate() {
@@ -68,18 +76,29 @@ impl Emitter<'_> {
             if access == Mutability::Shared || is_split[at] || rivals.len() < 2 {
                 continue;
             }
-            let agrees = |depth: usize, other: &Place| other.path.get(depth).is_some_and(|step| step.is_like(&unique.path[depth]) && step.values().eq(unique.path[depth].values()));
-            let common = (0..unique.path.len()).take_while(|&depth| rivals.iter().all(|&other| agrees(depth, places[other].0))).count();
+            let agrees = |depth: usize, other: &Place| {
+                other.path.get(depth).is_some_and(|step| {
+                    step.is_like(&unique.path[depth]) && step.values().eq(unique.path[depth].values())
+                })
+            };
+            let common = (0..unique.path.len())
+                .take_while(|&depth| rivals.iter().all(|&other| agrees(depth, places[other].0)))
+                .count();
             let part = |this: &mut Self, other: usize| match *places[other].0.path.get(common)? {
                 Step::Range(start, len) => Some((this.value(start), this.value(len), false)),
                 Step::Index(index, _) | Step::Located(index, _) => Some((this.value(index), quote!(1), true)),
                 _ => None,
             };
-            let Some(parts) = rivals.iter().map(|&other| part(self, other)).collect::<Option<Vec<_>>>() else { continue };
+            let Some(parts) = rivals.iter().map(|&other| part(self, other)).collect::<Option<Vec<_>>>()
+            else {
+                continue;
+            };
             let names: Vec<_> = rivals.iter().map(|_| self.fresh("part")).collect();
-            let whole = self.place(&Place { path: unique.path[..common].to_vec(), ..*unique }, Mutability::Unique);
+            let whole =
+                self.place(&Place { path: unique.path[..common].to_vec(), ..*unique }, Mutability::Unique);
             let (ranges, rt) = (parts.iter().map(|(start, len, _)| quote!(#start..#start + #len)), &self.rt);
-            statements.extend(code!(self, let [#(#names),*] = #rt::split_apart(&mut #whole[..], [#(#ranges),*]);));
+            statements
+                .extend(code!(self, let [#(#names),*] = #rt::split_apart(&mut #whole[..], [#(#ranges),*]);));
             for ((&other, name), (.., is_element)) in rivals.iter().zip(names).zip(parts) {
                 let base = if is_element { code!(self, #name[0]) } else { code!(self, (*#name)) };
                 tokens[other] = self.steps(base, &places[other].0.path[common + 1..], places[other].1);
@@ -90,10 +109,16 @@ impl Emitter<'_> {
     }
 
     /// Follows `path` in a shadow: from an `Option<&_>` to another, or from a `&mut` to another.
-    pub(super) fn shadow_steps(&mut self, root: TokenStream, path: &[Step], access: Mutability) -> TokenStream {
+    pub(super) fn shadow_steps(
+        &mut self,
+        root: TokenStream,
+        path: &[Step],
+        access: Mutability,
+    ) -> TokenStream {
         let rt = self.rt.clone();
         let suffix = if access == Mutability::Unique { "_mut" } else { "" };
-        let [part, at, window, located] = ["part", "at", "window", "located"].map(|name| Ident::new(&format!("{name}{suffix}"), self.span));
+        let [part, at, window, located] =
+            ["part", "at", "window", "located"].map(|name| Ident::new(&format!("{name}{suffix}"), self.span));
         let named = |name: String| quote!({ #rt::name(#name) });
         let field = |member: &syn::Member| match member {
             syn::Member::Named(name) => named(name.unraw().to_string()),
@@ -103,9 +128,13 @@ impl Emitter<'_> {
             let operands = self.values(&step.values().collect::<Vec<_>>());
             let (variant, field) = match (step, &operands[..]) {
                 (Step::Field(member), _) => (quote!(0), field(member)),
-                (Step::Variant(path, member), _) => (named(last_name(path).trim_start_matches("r#").into()), field(member)),
+                (Step::Variant(path, member), _) => {
+                    (named(last_name(path).trim_start_matches("r#").into()), field(member))
+                }
                 (Step::Payload, _) => (named(String::new()), quote!(0)),
-                (Step::Located(..), [index, location]) => return code!(self, #rt::#located(#base, (#rt::position(&#index), #location))),
+                (Step::Located(..), [index, location]) => {
+                    return code!(self, #rt::#located(#base, (#rt::position(&#index), #location)));
+                }
                 (Step::Range(..), [start, len]) => return code!(self, #rt::#window(#base, #start, #len)),
                 (_, [index]) => return code!(self, #rt::#at(#base, #index)),
                 _ => return base,
@@ -138,7 +167,11 @@ impl Emitter<'_> {
     }
 
     /// A statement that applies `change` to a `&mut` of the shadow, if it is there.
-    pub(super) fn change_shadow(&mut self, place: &Place, change: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+    pub(super) fn change_shadow(
+        &mut self,
+        place: &Place,
+        change: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> TokenStream {
         let (name, changed) = (self.var_name(place.root), change(self.shadow_mut(place)));
         if self.is_lent(place) {
             code!(self, if let ::core::option::Option::Some(it) = #name.as_deref_mut() { #changed; })
@@ -148,9 +181,17 @@ impl Emitter<'_> {
     }
 
     /// The result of `change`, or zero if the shadow is not there.
-    pub(super) fn draw_from_shadow(&mut self, place: &Place, change: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+    pub(super) fn draw_from_shadow(
+        &mut self,
+        place: &Place,
+        change: impl FnOnce(TokenStream) -> TokenStream,
+    ) -> TokenStream {
         let (name, changed) = (self.var_name(place.root), change(self.shadow_mut(place)));
         let rt = &self.rt;
-        if self.is_lent(place) { code!(self, #name.as_deref_mut().map_or_else(#rt::zero, |it| #changed)) } else { changed }
+        if self.is_lent(place) {
+            code!(self, #name.as_deref_mut().map_or_else(#rt::zero, |it| #changed))
+        } else {
+            changed
+        }
     }
 }

@@ -49,10 +49,17 @@ impl Plan {
         }
         // Other accesses to a variable that is written could be to anywhere in it.
         let is_alone = |runs: &Runs| {
-            let mut others = body.ops.iter().flat_map(|op| &op.places).filter(|place| place.root == runs.sequence.root);
-            !runs.is_written || others.all(|place| split(place).is_some_and(|(sequence, index)| sequence.is_same(&runs.sequence) && runs.starts.contains(&index)))
+            let mut others =
+                body.ops.iter().flat_map(|op| &op.places).filter(|place| place.root == runs.sequence.root);
+            !runs.is_written
+                || others.all(|place| {
+                    split(place).is_some_and(|(sequence, index)| {
+                        sequence.is_same(&runs.sequence) && runs.starts.contains(&index)
+                    })
+                })
         };
-        let is_worthwhile = !plan.runs.is_empty() && (!sums.is_empty() || plan.runs.iter().any(|runs| runs.is_written));
+        let is_worthwhile =
+            !plan.runs.is_empty() && (!sums.is_empty() || plan.runs.iter().any(|runs| runs.is_written));
         (is_worthwhile && sums == body.yields[1..] && plan.runs.iter().all(is_alone)).then_some(plan)
     }
 
@@ -61,7 +68,10 @@ impl Plan {
         let forms: Vec<_> = op.args.iter().map(|arg| self.forms.get(arg).copied()).collect();
         let is_invariant = op.operands().all(|operand| !self.forms.contains_key(&operand));
         let is_f64 = |&value: &Value| function.types.is_f64(function.ty(value));
-        let are_floats = |from: usize| op.args[from..].iter().all(is_f64) && forms[from..].iter().all(|form| matches!(form, None | Some(Form::Vector)));
+        let are_floats = |from: usize| {
+            op.args[from..].iter().all(is_f64)
+                && forms[from..].iter().all(|form| matches!(form, None | Some(Form::Vector)))
+        };
         let mut kind = &op.kind;
         if let OpKind::Tape(TapeOp::Reread(read)) = kind {
             self.reread.insert(op.places[0].root);
@@ -72,29 +82,74 @@ impl Plan {
                 self.reread.insert(*var);
                 None
             }
-            (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Load(_) | OpKind::Query(Query::Len | Query::InBounds), _)
-                if is_invariant && op.args.iter().chain(&op.results).all(|&value| function.is_scalar(value)) =>
+            (
+                OpKind::Const(_)
+                | OpKind::Prim(_)
+                | OpKind::Load(_)
+                | OpKind::Query(Query::Len | Query::InBounds),
+                _,
+            ) if is_invariant
+                && op.args.iter().chain(&op.results).all(|&value| function.is_scalar(value)) =>
             {
                 None
             }
-            (OpKind::Prim(Prim::Binary(Binary::Add | Binary::Sub) | Prim::Wrapping(Binary::Add | Binary::Sub)), [Some(Form::Stepping), None])
-            | (OpKind::Prim(Prim::Binary(Binary::Add) | Prim::Wrapping(Binary::Add)), [None, Some(Form::Stepping)]) => Some(Form::Stepping),
-            (OpKind::Prim(Prim::Sum), [Some(Form::Summing), None | Some(Form::Vector)] | [None | Some(Form::Vector), Some(Form::Summing)]) if is_f64(&op.results[0]) => {
+            (
+                OpKind::Prim(
+                    Prim::Binary(Binary::Add | Binary::Sub) | Prim::Wrapping(Binary::Add | Binary::Sub),
+                ),
+                [Some(Form::Stepping), None],
+            )
+            | (
+                OpKind::Prim(Prim::Binary(Binary::Add) | Prim::Wrapping(Binary::Add)),
+                [None, Some(Form::Stepping)],
+            ) => Some(Form::Stepping),
+            (
+                OpKind::Prim(Prim::Sum),
+                [Some(Form::Summing), None | Some(Form::Vector)]
+                | [None | Some(Form::Vector), Some(Form::Summing)],
+            ) if is_f64(&op.results[0]) => {
                 *sums.iter_mut().find(|sum| op.args.contains(sum))? = op.results[0];
                 Some(Form::Summing)
             }
-            (OpKind::Prim(Prim::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div) | Prim::Neg | Prim::Sum | Prim::Scale), _) if are_floats(0) => Some(Form::Vector),
+            (
+                OpKind::Prim(
+                    Prim::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div)
+                    | Prim::Neg
+                    | Prim::Sum
+                    | Prim::Scale,
+                ),
+                _,
+            ) if are_floats(0) => Some(Form::Vector),
             (OpKind::Prim(Prim::Method(name)), _) if &**name == "sqrt" && are_floats(0) => Some(Form::Vector),
             (OpKind::Prim(Prim::Select), [None, ..]) if are_floats(1) => Some(Form::Vector),
-            (OpKind::Load(Read::Move) | OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate | OpKind::Query(Query::InBounds), _) if are_floats(0) => {
+            (
+                OpKind::Load(Read::Move)
+                | OpKind::Store
+                | OpKind::Take
+                | OpKind::Clear
+                | OpKind::Accumulate
+                | OpKind::Query(Query::InBounds),
+                _,
+            ) if are_floats(0) => {
                 let (place, data) = (&op.places[0], &function.vars[op.places[0].root]);
                 let (sequence, start) = split(place)?;
                 let is_written = data.shadow || matches!(kind, OpKind::Store);
-                let is_sliceable = !is_written || data.shadow || !matches!(function.types.kind(sequence.ty), Kind::Sequence(Container::Any, _));
-                let steps = self.forms.get(&start) == Some(&Form::Stepping) && sequence.values().all(|index| !self.forms.contains_key(&index));
+                let is_sliceable = !is_written
+                    || data.shadow
+                    || !matches!(function.types.kind(sequence.ty), Kind::Sequence(Container::Any, _));
+                let steps = self.forms.get(&start) == Some(&Form::Stepping)
+                    && sequence.values().all(|index| !self.forms.contains_key(&index));
                 (steps && is_sliceable && function.types.is_f64(place.ty)).then_some(())?;
-                let at = self.runs.iter().position(|runs| runs.sequence.is_same(&sequence)).unwrap_or(self.runs.len());
-                self.runs.extend((at == self.runs.len()).then_some(Runs { sequence, starts: Vec::new(), is_written }));
+                let at = self
+                    .runs
+                    .iter()
+                    .position(|runs| runs.sequence.is_same(&sequence))
+                    .unwrap_or(self.runs.len());
+                self.runs.extend((at == self.runs.len()).then_some(Runs {
+                    sequence,
+                    starts: Vec::new(),
+                    is_written,
+                }));
                 let runs = &mut self.runs[at];
                 runs.is_written |= is_written;
                 runs.starts.extend((!runs.starts.contains(&start)).then_some(start));
@@ -107,7 +162,10 @@ impl Plan {
     /// Whether the operation works on lanes, and not once before the loop.
     fn is_in_lanes(&self, op: &Op) -> bool {
         !op.places.is_empty() && op.operands().any(|operand| self.forms.contains_key(&operand))
-            || op.results.first().is_some_and(|result| matches!(self.forms.get(result), Some(Form::Vector | Form::Summing)))
+            || op
+                .results
+                .first()
+                .is_some_and(|result| matches!(self.forms.get(result), Some(Form::Vector | Form::Summing)))
     }
 }
 
@@ -115,13 +173,22 @@ impl Emitter<'_> {
     /// A variable that counts the iterations that are done, and the statements that do them.
     pub(super) fn vector_loop(&mut self, op: &Op) -> Option<(Ident, TokenStream)> {
         // A closure would not be compiled with the lanes' instructions.
-        (op.runs_to_its_limit() && self.closures == 0 && self.derivative != Derivative::Tangent).then_some(())?;
+        (op.runs_to_its_limit() && self.closures == 0 && self.derivative != Derivative::Tangent)
+            .then_some(())?;
         let (plan, body) = (Plan::of(self.function, op)?, &op.regions[0]);
-        let (done, limit, counter) = (self.fresh("in_lanes"), self.value(op.args[0]), self.name(body.params[0]));
+        let (done, limit, counter) =
+            (self.fresh("in_lanes"), self.value(op.args[0]), self.name(body.params[0]));
         let is_spill = |op: &Op| matches!(op.kind, OpKind::Tape(TapeOp::Spill(_)));
-        let first_iteration: TokenStream = body.ops.iter().filter(|op| !plan.is_in_lanes(op) && !is_spill(op)).map(|op| self.op(op)).collect();
-        let names: Vec<Vec<_>> = plan.runs.iter().map(|runs| runs.starts.iter().map(|_| self.fresh("run")).collect()).collect();
-        let slices: Vec<_> = plan.runs.iter().zip(&names).map(|(runs, names)| self.slice(runs, names, &limit)).collect();
+        let first_iteration: TokenStream = body
+            .ops
+            .iter()
+            .filter(|op| !plan.is_in_lanes(op) && !is_spill(op))
+            .map(|op| self.op(op))
+            .collect();
+        let names: Vec<Vec<_>> =
+            plan.runs.iter().map(|runs| runs.starts.iter().map(|_| self.fresh("run")).collect()).collect();
+        let slices: Vec<_> =
+            plan.runs.iter().zip(&names).map(|(runs, names)| self.slice(runs, names, &limit)).collect();
         let again: Vec<_> = plan.reread.iter().map(|&var| self.comes_again(var)).collect();
         let sums: Vec<_> = body.params[1..].iter().map(|&param| self.name(param)).collect();
         let partial: Vec<_> = sums.iter().map(|_| self.fresh("partial")).collect();
@@ -153,7 +220,8 @@ impl Emitter<'_> {
 
     /// A condition that binds `names` to the runs.
     fn slice(&mut self, runs: &Runs, names: &[Ident], len: &TokenStream) -> TokenStream {
-        let (starts, rt, data) = (self.values(&runs.starts), self.rt.clone(), &self.function.vars[runs.sequence.root]);
+        let (starts, rt, data) =
+            (self.values(&runs.starts), self.rt.clone(), &self.function.vars[runs.sequence.root]);
         if data.shadow {
             let (name, shadow) = (self.var_name(runs.sequence.root), self.shadow_mut(&runs.sequence));
             let mut found = code!(self, #rt::shadow_runs_mut(#shadow, [#(#starts),*], #len));
@@ -170,7 +238,8 @@ impl Emitter<'_> {
             let sequence = self.place(&runs.sequence, Mutability::Unique);
             return code!(self, let ::core::option::Option::Some([#(#names),*]) = #rt::runs_mut(::core::option::Option::Some(&mut #sequence[..]), [#(#starts),*], #len));
         }
-        let (sequence, name) = (self.place(&runs.sequence, Mutability::Shared), self.var_name(runs.sequence.root));
+        let (sequence, name) =
+            (self.place(&runs.sequence, Mutability::Shared), self.var_name(runs.sequence.root));
         let is_optional = self.is_replaying && matches!(data.storage, Storage::Param(..));
         let found = starts.iter().map(|start| {
             let run = code!(self, #rt::contiguous(&#sequence, #start, #len));
@@ -186,7 +255,8 @@ impl Emitter<'_> {
                 *arg = code!(self, lanes.splat(#arg));
             }
         }
-        let (a, b, c, result) = (args.first(), args.get(1), args.get(2), op.results.first().map(|&result| self.name(result)));
+        let (a, b, c, result) =
+            (args.first(), args.get(1), args.get(2), op.results.first().map(|&result| self.name(result)));
         if let OpKind::Prim(prim) = &op.kind {
             let expr = match prim {
                 Prim::Binary(op) => {
@@ -202,7 +272,8 @@ impl Emitter<'_> {
             return code!(self, let #result = #expr;);
         }
         let find = |(sequence, start): (Place, Value)| {
-            let (runs, names) = plan.runs.iter().zip(names).find(|(runs, _)| runs.sequence.is_same(&sequence))?;
+            let (runs, names) =
+                plan.runs.iter().zip(names).find(|(runs, _)| runs.sequence.is_same(&sequence))?;
             names.get(runs.starts.iter().position(|&other| other == start)?)
         };
         let run = split(&op.places[0]).and_then(find);

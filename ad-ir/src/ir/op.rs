@@ -1,6 +1,6 @@
 //! Operations. All have the same operand lists, and each kind says what its own mean.
 
-use super::{Function, Passing, Storage, Region, Ty, Value, Var};
+use super::{Function, Passing, Region, Storage, Ty, Value, Var};
 use proc_macro2::{Ident, Span, TokenStream};
 use std::rc::Rc;
 
@@ -287,7 +287,10 @@ pub struct Call {
 pub enum Callee {
     Function(syn::ExprPath),
     /// `Type::function` or `Trait::function`. A generic type or a named trait has no fallback.
-    Associated { path: syn::ExprPath, may_lack_rule: bool },
+    Associated {
+        path: syn::ExprPath,
+        may_lack_rule: bool,
+    },
     Method(Ident, Option<syn::AngleBracketedGenericArguments>),
     Operator(Operator),
     /// The closure parameter with this name.
@@ -416,7 +419,9 @@ impl Place {
 
     /// Whether writing here may change what is read from `other`, or only its length if `measured`.
     pub fn disturbs(&self, other: &Self, measured: bool) -> bool {
-        let depth = |place: &Self| place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Range(..))).count();
+        let depth = |place: &Self| {
+            place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Range(..))).count()
+        };
         let is_window = matches!(self.path.last(), Some(Step::Range(..)));
         !self.is_apart_from(other) && !(measured && depth(self) + usize::from(is_window) > depth(other))
     }
@@ -469,7 +474,8 @@ impl Op {
 
     /// The places that it may change or move out of, shadows among them.
     pub fn written<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a Place> {
-        let writes = move |&(at, place): &(usize, &Place)| match &self.kind {
+        let writes = move |&(at, place): &(usize, &Place)| {
+            match &self.kind {
             _ if matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared) | Storage::Global(_))
                 && !function.vars[place.root].shadow => false,
             OpKind::Load(Read::Move) => !function.types.is_scalar(place.ty) && place.values().next().is_none(),
@@ -484,6 +490,7 @@ impl Op {
                     || matches!(argument.pass, Pass::Borrow(p, Mutability::Unique) | Pass::Native(p) if p == at)
             }),
             _ => true,
+        }
         };
         self.places.iter().enumerate().filter(writes).map(|(_, place)| place)
     }
@@ -504,7 +511,8 @@ impl Op {
         let OpKind::Call(call) = &mut self.kind else { return };
         let places = std::mem::take(&mut self.places);
         for argument in &mut Rc::make_mut(call).arguments {
-            let borrowed = if let Pass::Borrow(at, _) | Pass::Native(at) = &mut argument.pass { Some(at) } else { None };
+            let borrowed =
+                if let Pass::Borrow(at, _) | Pass::Native(at) = &mut argument.pass { Some(at) } else { None };
             for at in borrowed.into_iter().chain(&mut argument.loan) {
                 self.places.push(places[*at].clone());
                 *at = self.places.len() - 1;

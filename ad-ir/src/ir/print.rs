@@ -90,14 +90,12 @@ impl Printer<'_> {
         }
         self.line(depth, if op.regions.is_empty() { &line } else { "}" });
     }
-
 }
 
 /// A word or two that names the operation.
 pub(crate) fn mnemonic(kind: &OpKind) -> String {
-    let word = |debug: String| {
-        debug.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default().to_lowercase()
-    };
+    let word =
+        |debug: String| debug.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default().to_lowercase();
     match kind {
         OpKind::Prim(Prim::Binary(op) | Prim::Wrapping(op)) => op.name(),
         OpKind::Prim(Prim::Method(name)) => name.to_string(),

@@ -67,13 +67,20 @@ impl Lowerer<'_> {
             self.at(span);
             let right = self.pin("operand", right, false)?;
             let target_place = self.resolve(target)?;
-            return self.on_each(target_place, &mut |this, target| this.update(op, target, right.clone()).map(|()| UNIT));
+            return self.on_each(target_place, &mut |this, target| {
+                this.update(op, target, right.clone()).map(|()| UNIT)
+            });
         }
         // A comparison borrows its operands, but a number has to be read before the right side runs.
         let operand = |this: &mut Self, expr| {
             let val = this.expr(expr, None)?;
             Ok(match this.known_scalar(&val)? {
-                Some(value) if !matches!(this.resolve(val.clone())?, Val::Ref(..)) || this.type_of(&val).is_some() => Val::Ssa(value),
+                Some(value)
+                    if !matches!(this.resolve(val.clone())?, Val::Ref(..))
+                        || this.type_of(&val).is_some() =>
+                {
+                    Val::Ssa(value)
+                }
                 _ if op.is_comparison() => val,
                 _ => this.read(val)?,
             })
@@ -100,7 +107,8 @@ impl Lowerer<'_> {
                 }
                 let symbol: proc_macro2::TokenStream = op.symbol().parse().unwrap_or_default();
                 let (left, right) = (self.pin("left", left, false)?, self.pin("right", right, false)?);
-                let given = [("a", left.borrowed(Mutability::Shared)), ("b", right.borrowed(Mutability::Shared))];
+                let given =
+                    [("a", left.borrowed(Mutability::Shared)), ("b", right.borrowed(Mutability::Shared))];
                 return self.native(parse_quote!(*a #symbol *b), &given, Ty::BOOL).map(Val::Ssa);
             }
         };
@@ -155,7 +163,11 @@ impl Lowerer<'_> {
                 return self.operator_call(Operator::Neg, vec![operand]);
             }
             let (runtime, ty) = (self.source.runtime, self.types().add(Kind::Owned));
-            let expr = if self.is_tainted(&operand) { parse_quote!(#runtime::discrete(!a)) } else { parse_quote!(!a) };
+            let expr = if self.is_tainted(&operand) {
+                parse_quote!(#runtime::discrete(!a))
+            } else {
+                parse_quote!(!a)
+            };
             let operand = self.read(operand)?;
             return self.native(expr, &[("a", operand)], ty).map(Val::Ssa);
         };
@@ -180,7 +192,8 @@ impl Lowerer<'_> {
         let operand = self.value(&cast.expr)?;
         self.at(cast.as_token.span);
         if !is_numeric {
-            return self.refuse("only a cast to a number can be differentiated; state other types with a `let`");
+            return self
+                .refuse("only a cast to a number can be differentiated; state other types with a `let`");
         }
         let (operand, ty) = (self.materialize(operand)?, self.written_type(&cast.ty));
         Ok(Val::Ssa(self.b.prim(Prim::Cast(cast.ty.to_token_stream().to_string().into()), &[operand], ty)))

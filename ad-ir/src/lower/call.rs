@@ -25,8 +25,11 @@ fn is_standard(owner: &str, name: &str) -> bool {
 impl Lowerer<'_> {
     pub(super) fn is_transparent_call(&self, path: &syn::Path) -> bool {
         let (owner, name) = owner_and_name(path);
-        let is_closure = owner.is_empty() && self.env.get(&name).is_some_and(|val| matches!(val, Val::Closure(_)));
-        is_closure || owner == "mem" && name == "swap" || written::primitive(&owner).is_some() && method::is_arithmetic(&name)
+        let is_closure =
+            owner.is_empty() && self.env.get(&name).is_some_and(|val| matches!(val, Val::Closure(_)));
+        is_closure
+            || owner == "mem" && name == "swap"
+            || written::primitive(&owner).is_some() && method::is_arithmetic(&name)
     }
 
     /// What the name of a function says about its result.
@@ -45,10 +48,18 @@ impl Lowerer<'_> {
             ("VecDeque", "new" | "with_capacity") => Kind::Sequence(Container::Any, item),
             ("iter", _) => Kind::Iterator,
             ("", "Some") => Kind::Option(item),
-            (_, "zero" | "one" | "default" | "epsilon" | "infinity" | "neg_infinity") if self.is_scalar(owner_ty) => return owner_ty,
+            (_, "zero" | "one" | "default" | "epsilon" | "infinity" | "neg_infinity")
+                if self.is_scalar(owner_ty) =>
+            {
+                return owner_ty;
+            }
             (_, "from") if written::primitive(&owner).is_some() => return owner_ty,
             ("Self", "new") => return owner_ty,
-            (_, "new") if owner.starts_with(char::is_uppercase) && !["Box", "Rc", "Arc"].contains(&&*owner) => Kind::Named(owner.into()),
+            (_, "new")
+                if owner.starts_with(char::is_uppercase) && !["Box", "Rc", "Arc"].contains(&&*owner) =>
+            {
+                Kind::Named(owner.into())
+            }
             _ => Kind::Unknown,
         };
         self.types().add(kind)
@@ -64,12 +75,16 @@ impl Lowerer<'_> {
     }
 
     fn is_closure_parameter(&self, place: &Place) -> bool {
-        matches!(self.b.function.vars[place.root].storage, Storage::Callback) && place.path.is_empty() && !self.is_scalar(place.ty)
+        matches!(self.b.function.vars[place.root].storage, Storage::Callback)
+            && place.path.is_empty()
+            && !self.is_scalar(place.ty)
     }
 
     pub(super) fn call(&mut self, call: &syn::ExprCall, written: Option<&Type>) -> Flow<Val> {
         let path = if let Expr::Path(path) = plain(&call.func) { Some(path) } else { None };
-        let path = path.filter(|path| path.path.get_ident().is_none_or(|name| self.env.get(&name.to_string()).is_none()));
+        let path = path.filter(|path| {
+            path.path.get_ident().is_none_or(|name| self.env.get(&name.to_string()).is_none())
+        });
         let Some(path) = path else {
             let callee = self.expr(&call.func, None)?;
             let args = self.arguments(&call.args)?;
@@ -82,11 +97,17 @@ impl Lowerer<'_> {
             return self.intrinsic(&name, call);
         }
         let args = match (call.args.first(), written.and_then(written::head)) {
-            (Some(payload), Some((_, inner))) if is_case && name != "Err" => vec![self.value_as(payload, inner.first().copied())?],
+            (Some(payload), Some((_, inner))) if is_case && name != "Err" => {
+                vec![self.value_as(payload, inner.first().copied())?]
+            }
             _ => self.arguments(&call.args)?,
         };
         if self.env.in_library && owner == "rt" {
-            return self.runtime_call(&name, &args, if name == "is_greater" { Kind::Bool } else { Kind::Unknown });
+            return self.runtime_call(
+                &name,
+                &args,
+                if name == "is_greater" { Kind::Bool } else { Kind::Unknown },
+            );
         }
         self.at(path.path.segments.last().map_or(self.b.span, |last| last.ident.span()));
         self.call_path(path, args, written)
@@ -122,15 +143,23 @@ impl Lowerer<'_> {
     fn call_path(&mut self, path: &syn::ExprPath, mut args: Vec<Val>, written: Option<&Type>) -> Flow<Val> {
         let (owner, name) = owner_and_name(&path.path);
         let Some(last) = path.path.segments.last().map(|last| &last.ident) else { return Ok(UNIT) };
-        let is_type = owner.starts_with(char::is_uppercase) || written::primitive(&owner).is_some() || path.qself.is_some();
+        let is_type = owner.starts_with(char::is_uppercase)
+            || written::primitive(&owner).is_some()
+            || path.qself.is_some();
         let is_sibling = self.source.scope.has_method(&owner, &name);
         match (&*owner, &*name, &args[..]) {
-            ("" | "Option", "Some", [payload]) => return Ok(Val::variant(Family::Option, true, payload.clone())),
-            ("" | "Result", "Ok" | "Err", [payload]) => return Ok(Val::variant(Family::Result, name == "Ok", payload.clone())),
+            ("" | "Option", "Some", [payload]) => {
+                return Ok(Val::variant(Family::Option, true, payload.clone()));
+            }
+            ("" | "Result", "Ok" | "Err", [payload]) => {
+                return Ok(Val::variant(Family::Result, name == "Ok", payload.clone()));
+            }
             (_, "stop_gradient", [val]) => {
                 let value = self.materialize(val.clone())?;
                 let ty = self.ty(value);
-                return self.native(parse_quote!(#path(value)), &[("value", Val::Ssa(value))], ty).map(Val::Ssa);
+                return self
+                    .native(parse_quote!(#path(value)), &[("value", Val::Ssa(value))], ty)
+                    .map(Val::Ssa);
             }
             ("" | "mem", "drop", [val]) if self.is_tainted(val) => return Ok(UNIT),
             ("Box", "new", [val]) => {
@@ -145,18 +174,36 @@ impl Lowerer<'_> {
                     _ => items,
                 };
                 let mut stated = path.path.clone();
-                stated.segments = path.path.segments.iter().take(path.path.segments.len() - 1).cloned().collect();
-                stated.segments.last_mut().into_iter().for_each(|last| last.arguments = syn::PathArguments::None);
+                stated.segments =
+                    path.path.segments.iter().take(path.path.segments.len() - 1).cloned().collect();
+                stated
+                    .segments
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|last| last.arguments = syn::PathArguments::None);
                 return self.iterator_method("collect", items, Vec::new(), Some(&parse_quote!(#stated<_>)));
             }
-            (_, "from", [val]) if let Some(kind) = written::primitive(&owner) => return self.widen(val.clone(), kind),
-            _ if !is_sibling && is_standard(&owner, &name) && let Some(val) = self.try_library(Shelf::Function, &name, &args)? => return Ok(val),
+            (_, "from", [val]) if let Some(kind) = written::primitive(&owner) => {
+                return self.widen(val.clone(), kind);
+            }
+            _ if !is_sibling
+                && is_standard(&owner, &name)
+                && let Some(val) = self.try_library(Shelf::Function, &name, &args)? =>
+            {
+                return Ok(val);
+            }
             _ if !is_variable(last) => {
-                let fields = args.into_iter().enumerate().map(|(at, arg)| Ok((position(at), self.materialize(arg)?)));
+                let fields =
+                    args.into_iter().enumerate().map(|(at, arg)| Ok((position(at), self.materialize(arg)?)));
                 let fields = fields.collect::<Flow<_>>()?;
                 return Ok(self.build_record(&path.path, fields, Syntax::Parentheses));
             }
-            (.., [_, ..]) if is_type && !is_sibling && (method::is_arithmetic(&name) || ["total_cmp", "partial_cmp", "clone"].contains(&&*name)) => {
+            (.., [_, ..])
+                if is_type
+                    && !is_sibling
+                    && (method::is_arithmetic(&name)
+                        || ["total_cmp", "partial_cmp", "clone"].contains(&&*name)) =>
+            {
                 let mut receiver = args.remove(0);
                 if let Some(kind) = written::primitive(&owner) {
                     let ty = self.types().add(kind);
@@ -175,7 +222,11 @@ impl Lowerer<'_> {
             return Ok(val);
         }
         let is_generic = owner.len() == 1 || path.qself.is_some();
-        let callee = if is_type { Callee::Associated { path: path.clone(), may_lack_rule: !is_generic } } else { Callee::Function(path.clone()) };
+        let callee = if is_type {
+            Callee::Associated { path: path.clone(), may_lack_rule: !is_generic }
+        } else {
+            Callee::Function(path.clone())
+        };
         let ty = self.result_type(&Expr::Path(path.clone()));
         self.call_with_rule(callee, args, ty)
     }
@@ -231,7 +282,8 @@ impl Lowerer<'_> {
                 *arg = self.ascribe(arg.clone(), &parameter.ty())?;
             }
         }
-        let (name, ty) = (self.source.signature.parameters[position].name.clone(), self.written_type(&signature.result));
+        let (name, ty) =
+            (self.source.signature.parameters[position].name.clone(), self.written_type(&signature.result));
         self.call_with_rule(Callee::Callback(name), args, ty)
     }
 
@@ -276,7 +328,8 @@ impl Lowerer<'_> {
                     return self.refuse("the derivative cannot follow a reference or an iterator that a call moves along; pass an index in its place");
                 }
                 (Val::Ref(inner, inner_mutability), _) => {
-                    let mutability = if mutability == Mutability::Shared { mutability } else { inner_mutability };
+                    let mutability =
+                        if mutability == Mutability::Shared { mutability } else { inner_mutability };
                     return self.pass(op, Val::Ref(inner, mutability), is_tainted);
                 }
                 (target, _) => {
@@ -295,29 +348,44 @@ impl Lowerer<'_> {
         let (callable, _) = self.referent(arg)?;
         let stated: Vec<Option<Type>> = match &callable {
             Val::Closure(closure) => {
-                let stated = |pattern: &syn::Pat| if let syn::Pat::Type(typed) = pattern { Some((*typed.ty).clone()) } else { None };
+                let stated = |pattern: &syn::Pat| {
+                    if let syn::Pat::Type(typed) = pattern { Some((*typed.ty).clone()) } else { None }
+                };
                 closure.syntax.inputs.iter().map(stated).collect()
             }
-            Val::Callback(position) => self.callback_signature(*position).parameters.iter().map(|p| Some(p.ty())).collect(),
-            Val::Function(path) => match (crate::rules::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
-                (Some(rule), owner) if written::primitive(&owner).is_some() => vec![None; rule.operands.len()],
-                (_, owner) if owner.starts_with(char::is_uppercase) => {
-                    return self.refuse("a method passed by name has no derivative here; pass a closure that calls it");
+            Val::Callback(position) => {
+                self.callback_signature(*position).parameters.iter().map(|p| Some(p.ty())).collect()
+            }
+            Val::Function(path) => {
+                match (crate::rules::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
+                    (Some(rule), owner) if written::primitive(&owner).is_some() => {
+                        vec![None; rule.operands.len()]
+                    }
+                    (_, owner) if owner.starts_with(char::is_uppercase) => {
+                        return self.refuse(
+                            "a method passed by name has no derivative here; pass a closure that calls it",
+                        );
+                    }
+                    _ => return Ok(Pass::Function((**path).clone())),
                 }
-                _ => return Ok(Pass::Function((**path).clone())),
-            },
+            }
             _ => Vec::new(),
         };
         let (region, parameters) = self.settle(|this| {
             let mut parameters = Vec::new();
             let (region, _) = this.region(|this| {
                 for stated in &stated {
-                    let ty = if let Some(stated) = stated { this.written_type(stated) } else { this.types().unknown() };
+                    let ty = if let Some(stated) = stated {
+                        this.written_type(stated)
+                    } else {
+                        this.types().unknown()
+                    };
                     let var = this.new_var("argument", ty, Storage::Callback);
                     (this.b.function.vars[var].tainted, this.b.function.vars[var].mutable) = (true, false);
                     parameters.push((var, None));
                 }
-                let args = parameters.iter().map(|&(var, _)| Val::Place(this.b.function.place(var))).collect();
+                let args =
+                    parameters.iter().map(|&(var, _)| Val::Place(this.b.function.place(var))).collect();
                 let result = this.apply(callable.clone(), args).and_then(|val| this.materialize(val))?;
                 this.b.current().yields = vec![result];
                 Ok(())

@@ -37,7 +37,14 @@ impl Lowerer<'_> {
         let (anchor, birth) = (self.cells.len(), self.tick());
         self.b.effect(OpKind::Anchor(anchor), &[], &[]);
         let site = format!("{name} {:?}", self.b.span).into();
-        self.cells.push(Cell { name: name.into(), site, anchor, birth, shape: Shape::Empty, vars: Vec::new() });
+        self.cells.push(Cell {
+            name: name.into(),
+            site,
+            anchor,
+            birth,
+            shape: Shape::Empty,
+            vars: Vec::new(),
+        });
         CellId(anchor)
     }
 
@@ -72,7 +79,9 @@ impl Lowerer<'_> {
             Shape::Tuple(parts) => parts.iter().any(|&part| self.is_cell_tainted(part)),
             Shape::Variant(.., payloads) => payloads.iter().flatten().any(|&part| self.is_cell_tainted(part)),
             Shape::Copy(copy) => self.is_cell_tainted(*copy),
-            Shape::Pointer(.., targets) => targets.iter().any(|(place, _)| self.is_tainted(&Val::Place(place.clone()))),
+            Shape::Pointer(.., targets) => {
+                targets.iter().any(|(place, _)| self.is_tainted(&Val::Place(place.clone())))
+            }
         }
     }
 
@@ -99,7 +108,9 @@ impl Lowerer<'_> {
             Val::Ref(target, mutability) if !is_demoted => {
                 let target = self.resolve((**target).clone())?;
                 let is_number = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty));
-                if *mutability == Mutability::Shared && (is_number || !matches!(target, Val::Place(_) | Val::Either(..))) {
+                if *mutability == Mutability::Shared
+                    && (is_number || !matches!(target, Val::Place(_) | Val::Either(..)))
+                {
                     Shape::Copy(self.inner_cell(cell))
                 } else {
                     Shape::Pointer(*mutability, self.cell_var(cell, Ty::USIZE), Vec::new())
@@ -212,12 +223,16 @@ impl Lowerer<'_> {
                 let mut chosen = None;
                 for (at, (mut place, indices)) in targets.into_iter().enumerate() {
                     let mut indices = indices.into_iter();
-                    place.values_mut(&mut |index| *index = indices.next().map_or(*index, |var| self.get(var)));
+                    place
+                        .values_mut(&mut |index| *index = indices.next().map_or(*index, |var| self.get(var)));
                     chosen = Some(match chosen {
                         None => Val::Place(place),
                         Some(earlier) => {
                             let (selector, number) = (self.get(selector), self.b.usize(at));
-                            Val::Either(self.b.test(Binary::Eq, selector, number), Rc::new([Val::Place(place), earlier]))
+                            Val::Either(
+                                self.b.test(Binary::Eq, selector, number),
+                                Rc::new([Val::Place(place), earlier]),
+                            )
                         }
                     });
                 }
@@ -243,7 +258,9 @@ impl Lowerer<'_> {
                     continue;
                 };
                 for &var in &self.cells[anchor].vars {
-                    region.ops.push(Op { places: vec![function.place(var)], ..Op::new(OpKind::Declare, op.span) });
+                    region
+                        .ops
+                        .push(Op { places: vec![function.place(var)], ..Op::new(OpKind::Declare, op.span) });
                 }
             }
         });

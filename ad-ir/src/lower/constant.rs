@@ -6,9 +6,31 @@ use syn::parse_quote;
 
 /// Methods that make an iterator, whatever they are called on.
 const ITERATOR_MAKERS: &[&str] = &[
-    "iter", "into_iter", "chars", "bytes", "lines", "split_whitespace", "keys", "values", "windows", "chunks",
-    "chunks_exact", "enumerate", "rev", "skip", "step_by", "chain", "cycle", "filter_map", "flat_map", "drain",
-    "take_while", "skip_while", "peekable", "scan", "split",
+    "iter",
+    "into_iter",
+    "chars",
+    "bytes",
+    "lines",
+    "split_whitespace",
+    "keys",
+    "values",
+    "windows",
+    "chunks",
+    "chunks_exact",
+    "enumerate",
+    "rev",
+    "skip",
+    "step_by",
+    "chain",
+    "cycle",
+    "filter_map",
+    "flat_map",
+    "drain",
+    "take_while",
+    "skip_while",
+    "peekable",
+    "scan",
+    "split",
 ];
 
 /// Stands for what `write!` writes to.
@@ -28,7 +50,9 @@ pub(super) fn free_variables(expr: &Expr, env: &Env) -> (Vec<(String, Val, Usage
     let reach = each_free(&mut expr.clone(), &mut |name, usage| {
         let name = name.to_string();
         match found.iter_mut().find(|(known, ..)| *known == name) {
-            Some((.., strongest)) if *strongest == Usage::Measured || usage == Usage::Written => *strongest = usage,
+            Some((.., strongest)) if *strongest == Usage::Measured || usage == Usage::Written => {
+                *strongest = usage
+            }
             Some(_) => {}
             None => found.extend(env.get(&name).map(|val| (name, val.clone(), usage))),
         }
@@ -60,7 +84,11 @@ impl Lowerer<'_> {
         let is_usable = |(_, val, usage): &(String, Val, Usage)| match (val, usage) {
             (Val::Cell(_), Usage::Written) => false,
             (Val::Cell(cell), _) if !self.is_assigned(*cell) => false,
-            (Val::Ref(target, Mutability::Unique), _) if !matches!(**target, Val::Place(_) | Val::Closure(_)) => false,
+            (Val::Ref(target, Mutability::Unique), _)
+                if !matches!(**target, Val::Place(_) | Val::Closure(_)) =>
+            {
+                false
+            }
             (Val::Tuple(_) | Val::Variant(_), _) if holds_unique_borrow(val) => false,
             (_, Usage::Measured) if self.is_sequence(val) => true,
             _ => !self.is_tainted(val),
@@ -76,7 +104,12 @@ impl Lowerer<'_> {
     }
 
     /// Runs `expr` as it is written.
-    pub(super) fn opaque(&mut self, expr: &Expr, written: Option<&syn::Type>, licence: Licence) -> Flow<Value> {
+    pub(super) fn opaque(
+        &mut self,
+        expr: &Expr,
+        written: Option<&syn::Type>,
+        licence: Licence,
+    ) -> Flow<Value> {
         let (free, reach) = free_variables(expr, &self.env);
         let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut captures = Vec::new();
@@ -92,8 +125,12 @@ impl Lowerer<'_> {
         };
         let result = self.b.function.new_value(ty);
         self.b.function.values[result].tainted = false;
-        let opaque =
-            Opaque { expr: expr.clone(), annotation: shared(written), captures, may_hide_exit: reach.has_unknown_macro };
+        let opaque = Opaque {
+            expr: expr.clone(),
+            annotation: shared(written),
+            captures,
+            may_hide_exit: reach.has_unknown_macro,
+        };
         self.b.push(Op { kind: OpKind::Opaque(Rc::new(opaque)), results: vec![result], ..op });
         Ok(result)
     }
@@ -106,7 +143,8 @@ impl Lowerer<'_> {
             }
             Val::Ref(target, mutability) => {
                 let target = self.resolve((*target).clone())?;
-                let mutability = if may_write && usage != Usage::Measured { mutability } else { Mutability::Shared };
+                let mutability =
+                    if may_write && usage != Usage::Measured { mutability } else { Mutability::Shared };
                 match target {
                     Val::Either(..) => {
                         let borrowed = target.borrowed(mutability);
@@ -148,9 +186,11 @@ impl Lowerer<'_> {
             Val::Range(range) => {
                 let start = range.start.as_ref().map(|_| quote::quote!(start));
                 let end = range.end.as_ref().map(|_| quote::quote!(end));
-                let expr = if range.inclusive { parse_quote!(#start..=#end) } else { parse_quote!(#start..#end) };
+                let expr =
+                    if range.inclusive { parse_quote!(#start..=#end) } else { parse_quote!(#start..#end) };
                 let given = [("start", &range.start), ("end", &range.end)];
-                let given: Vec<_> = given.into_iter().filter_map(|(name, val)| Some((name, val.clone()?))).collect();
+                let given: Vec<_> =
+                    given.into_iter().filter_map(|(name, val)| Some((name, val.clone()?))).collect();
                 self.native(expr, &given, ty)
             }
             val @ Val::Ref(..) => self.native(parse_quote!(borrowed), &[("borrowed", val)], ty),
@@ -180,11 +220,13 @@ impl Lowerer<'_> {
                     _ => Kind::Unknown,
                 }
             }
-            Expr::Path(path) => match path.path.get_ident().and_then(|name| self.env.get(&name.to_string())) {
-                Some(Val::Range(_)) => Kind::Iterator,
-                Some(val) if self.kind_of(val) == Kind::Iterator => Kind::Iterator,
-                _ => Kind::Unknown,
-            },
+            Expr::Path(path) => {
+                match path.path.get_ident().and_then(|name| self.env.get(&name.to_string())) {
+                    Some(Val::Range(_)) => Kind::Iterator,
+                    Some(val) if self.kind_of(val) == Kind::Iterator => Kind::Iterator,
+                    _ => Kind::Unknown,
+                }
+            }
             _ => Kind::Unknown,
         };
         self.types().add(kind)
@@ -195,7 +237,9 @@ impl Lowerer<'_> {
     pub(super) fn is_transparent(&self, expr: &Expr) -> bool {
         let is_simple = |block: &syn::Block| matches!(&block.stmts[..], [syn::Stmt::Expr(tail, None)] if self.is_transparent(tail));
         match plain(expr) {
-            Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_)),
+            Expr::Lit(literal) => {
+                matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_))
+            }
             Expr::Path(_) | Expr::Closure(_) | Expr::Tuple(_) | Expr::Range(_) | Expr::Cast(_) => true,
             Expr::Field(field) => is_path_rooted(&field.base),
             Expr::Index(index) => is_path_rooted(&index.expr),
@@ -213,7 +257,10 @@ impl Lowerer<'_> {
             Expr::If(choice) => {
                 self.is_transparent(&choice.cond)
                     && is_simple(&choice.then_branch)
-                    && choice.else_branch.as_ref().is_some_and(|(_, otherwise)| self.is_transparent(otherwise))
+                    && choice
+                        .else_branch
+                        .as_ref()
+                        .is_some_and(|(_, otherwise)| self.is_transparent(otherwise))
             }
             Expr::Call(call) => match plain(&call.func) {
                 Expr::Path(path) => self.is_transparent_call(&path.path),
@@ -222,7 +269,9 @@ impl Lowerer<'_> {
             Expr::MethodCall(call) => {
                 let name = call.method.to_string();
                 let is_known = method::is_arithmetic(&name) || ["len", "to_vec", "clone"].contains(&&*name);
-                is_known && self.is_transparent(&call.receiver) && call.args.iter().all(|arg| self.is_transparent(arg))
+                is_known
+                    && self.is_transparent(&call.receiver)
+                    && call.args.iter().all(|arg| self.is_transparent(arg))
                     || self.borrows_uniquely(expr)
             }
             _ => false,
@@ -238,7 +287,10 @@ impl Lowerer<'_> {
                 let root = root_name(&call.receiver).and_then(|name| self.env.get(&name));
                 root.is_some_and(|val| self.is_sequence(val))
             }
-            _ => (library::is_lazy(&name) || name == "unwrap" || name == "expect") && self.borrows_uniquely(&call.receiver),
+            _ => {
+                (library::is_lazy(&name) || name == "unwrap" || name == "expect")
+                    && self.borrows_uniquely(&call.receiver)
+            }
         }
     }
 }
@@ -246,7 +298,11 @@ impl Lowerer<'_> {
 fn holds_unique_borrow(val: &Val) -> bool {
     match val {
         Val::Tuple(parts) => parts.iter().any(holds_unique_borrow),
-        Val::Variant(variant) => variant.payloads.iter().flatten().any(|val| holds_unique_borrow(val) || matches!(val, Val::Cell(_))),
+        Val::Variant(variant) => variant
+            .payloads
+            .iter()
+            .flatten()
+            .any(|val| holds_unique_borrow(val) || matches!(val, Val::Cell(_))),
         _ => matches!(val, Val::Ref(_, Mutability::Unique)),
     }
 }
@@ -270,7 +326,9 @@ fn is_path_rooted(expr: &Expr) -> bool {
 fn is_number_like(expr: &Expr) -> bool {
     match plain(expr) {
         Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_)),
-        Expr::Path(path) => path.path.segments.iter().any(|part| written::primitive(&part.ident.to_string()).is_some()),
+        Expr::Path(path) => {
+            path.path.segments.iter().any(|part| written::primitive(&part.ident.to_string()).is_some())
+        }
         Expr::Unary(unary) => is_number_like(&unary.expr),
         Expr::Binary(_) | Expr::Cast(_) => true,
         Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_number_like),

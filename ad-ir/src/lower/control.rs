@@ -19,20 +19,29 @@ impl Lowerer<'_> {
     }
 
     /// Lowers `arm` for each value that `condition` can have, and joins the results.
-    pub(super) fn branch(&mut self, condition: Val, arm: &mut dyn FnMut(&mut Self, bool) -> Flow<Val>) -> Flow<Val> {
+    pub(super) fn branch(
+        &mut self,
+        condition: Val,
+        arm: &mut dyn FnMut(&mut Self, bool) -> Flow<Val>,
+    ) -> Flow<Val> {
         if let Val::Flag(holds) = condition {
             return self.scoped(|this| arm(this, holds));
         }
         let condition = self.materialize(condition)?;
         let cell = self.new_cell("chosen");
-        let mut lower = |holds| self.region(|this| arm(this, holds).and_then(|val| this.assign_cell(cell, val)));
+        let mut lower =
+            |holds| self.region(|this| arm(this, holds).and_then(|val| this.assign_cell(cell, val)));
         let ((then, then_ends), (otherwise, otherwise_ends)) = (lower(true)?, lower(false)?);
         self.b.nest(OpKind::If, &[condition], vec![then, otherwise]);
         if then_ends || otherwise_ends { self.read_cell(cell) } else { Err(Stop::Diverged) }
     }
 
     /// A block that `body` can leave early, with a value.
-    pub(super) fn escapable(&mut self, written: Option<&Type>, body: impl FnOnce(&mut Self, Val) -> Flow<Val>) -> Flow<Val> {
+    pub(super) fn escapable(
+        &mut self,
+        written: Option<&Type>,
+        body: impl FnOnce(&mut Self, Val) -> Flow<Val>,
+    ) -> Flow<Val> {
         let cell = self.new_cell("result");
         let label = Label(cell.0 as u32);
         let target = Rc::new(Target { label, cell, written: written.cloned() });
@@ -61,7 +70,11 @@ impl Lowerer<'_> {
     }
 
     /// The body of a function or a closure, which `return` leaves.
-    pub(super) fn function_body(&mut self, written: Option<&Type>, body: impl FnOnce(&mut Self) -> Flow<Val>) -> Flow<Val> {
+    pub(super) fn function_body(
+        &mut self,
+        written: Option<&Type>,
+        body: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
         self.escapable(written, |this, target| {
             this.env.bind(RETURN, target);
             let val = body(this)?;
@@ -107,7 +120,9 @@ impl Lowerer<'_> {
         };
         let target = self.target(RETURN, None)?;
         self.branch(variant.tag.clone(), &mut |this, holds| {
-            let Some(payload) = variant.payloads[usize::from(!holds)].clone() else { return this.impossible() };
+            let Some(payload) = variant.payloads[usize::from(!holds)].clone() else {
+                return this.impossible();
+            };
             let mut payload = this.read(payload)?;
             if holds {
                 return Ok(payload);
@@ -115,10 +130,12 @@ impl Lowerer<'_> {
             if family == Family::Result && target.written.is_some() {
                 let error = this.materialize(payload)?;
                 payload = Val::Ssa(this.construct(Constructor::Converted, &[error], Kind::Unknown));
-                if let (Val::Ssa(converted), Some((_, arguments))) = (&payload, target.written.as_ref().and_then(written::head))
+                if let (Val::Ssa(converted), Some((_, arguments))) =
+                    (&payload, target.written.as_ref().and_then(written::head))
                     && let Some(&stated) = arguments.get(1)
                 {
-                    payload = Val::Place(this.variable("error", Val::Ssa(*converted), false, Some(stated))?);
+                    payload =
+                        Val::Place(this.variable("error", Val::Ssa(*converted), false, Some(stated))?);
                 }
             }
             this.leave(&Val::Target(target.clone()), Val::variant(family, false, payload))
@@ -141,7 +158,9 @@ impl Lowerer<'_> {
             return self.block(&block.block, written);
         }
         let always = Val::Ssa(self.b.bool(true));
-        self.branch(always, &mut |this, holds| if holds { this.block(&block.block, written) } else { this.impossible() })
+        self.branch(always, &mut |this, holds| {
+            if holds { this.block(&block.block, written) } else { this.impossible() }
+        })
     }
 
     /// Runs `then` if `condition` holds, with what its `let`s bind in scope.
@@ -163,7 +182,8 @@ impl Lowerer<'_> {
     }
 
     fn only_if(&mut self, condition: Val, then: Then<Self>) -> Flow<()> {
-        self.branch(condition, &mut |this, holds| if holds { then(this).map(|()| UNIT) } else { Ok(UNIT) }).map(drop)
+        self.branch(condition, &mut |this, holds| if holds { then(this).map(|()| UNIT) } else { Ok(UNIT) })
+            .map(drop)
     }
 
     fn when_matches(&mut self, pattern: &syn::Pat, val: Val, then: Then<Self>) -> Flow<()> {
@@ -202,14 +222,20 @@ impl Lowerer<'_> {
         let val = self.expr(&choice.expr, None)?;
         let val = self.pin("matched", val, true)?;
         self.at(choice.match_token.span);
-        if let Some(arm) = choice.arms.iter().find(|arm| arm.attrs.iter().any(|mark| mark.path().is_ident("cfg"))) {
+        if let Some(arm) =
+            choice.arms.iter().find(|arm| arm.attrs.iter().any(|mark| mark.path().is_ident("cfg")))
+        {
             self.at(syn::spanned::Spanned::span(&arm.pat));
-            return self.refuse("`#[autodiff]` cannot tell whether this arm is compiled; use a guard, `if cfg!(..)`");
+            return self.refuse(
+                "`#[autodiff]` cannot tell whether this arm is compiled; use a guard, `if cfg!(..)`",
+            );
         }
         let Some((last, others)) = choice.arms.split_last() else { return self.impossible() };
         self.escapable(written, |this, done| {
             for arm in others {
-                let mut then = |this: &mut Self| this.value_as(&arm.body, written).and_then(|val| this.leave(&done, val));
+                let mut then = |this: &mut Self| {
+                    this.value_as(&arm.body, written).and_then(|val| this.leave(&done, val))
+                };
                 this.when_matches(&arm.pat, val.clone(), &mut then)?;
             }
             this.bind(&last.pat, val)?;
@@ -218,7 +244,11 @@ impl Lowerer<'_> {
     }
 
     /// A loop over `body`, which is given the counter.
-    pub(super) fn counted(&mut self, limit: Option<Value>, mut body: impl FnMut(&mut Self, Value) -> Flow<()>) -> Flow<()> {
+    pub(super) fn counted(
+        &mut self,
+        limit: Option<Value>,
+        mut body: impl FnMut(&mut Self, Value) -> Flow<()>,
+    ) -> Flow<()> {
         self.settle(|this| {
             let counter = this.b.open_loop();
             reached(this.scoped(|this| body(this, counter)))?;
@@ -227,7 +257,11 @@ impl Lowerer<'_> {
         })
     }
 
-    fn breakable(&mut self, label: Option<&syn::Label>, body: impl FnOnce(&mut Self, Val) -> Flow<Val>) -> Flow<Val> {
+    fn breakable(
+        &mut self,
+        label: Option<&syn::Label>,
+        body: impl FnOnce(&mut Self, Val) -> Flow<Val>,
+    ) -> Flow<Val> {
         self.escapable(None, |this, target| {
             this.env.bind(BREAK, target.clone());
             this.name_target(BREAK, label, &target);
@@ -244,14 +278,21 @@ impl Lowerer<'_> {
     }
 
     /// `while` or `loop`.
-    pub(super) fn repeat(&mut self, label: Option<&syn::Label>, condition: Option<&Expr>, block: &syn::Block) -> Flow<Val> {
+    pub(super) fn repeat(
+        &mut self,
+        label: Option<&syn::Label>,
+        condition: Option<&Expr>,
+        block: &syn::Block,
+    ) -> Flow<Val> {
         self.at(block.brace_token.span.open());
         self.breakable(label, |this, done| {
             this.counted(None, |this, _| match condition {
                 None => this.iteration(label, block).map(drop),
                 Some(condition) => {
                     let mut attempt = |this: &mut Self, again: Val| {
-                        this.when(condition, &mut |this| this.iteration(label, block).and_then(|_| this.leave(&again, UNIT)))?;
+                        this.when(condition, &mut |this| {
+                            this.iteration(label, block).and_then(|_| this.leave(&again, UNIT))
+                        })?;
                         this.leave(&done, UNIT)
                     };
                     this.escapable(None, &mut attempt).map(drop)

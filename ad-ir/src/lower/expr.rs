@@ -31,7 +31,11 @@ impl Lowerer<'_> {
         }
         let expr = plain(expr);
         self.nesting += 1;
-        let result = if !self.env.in_library && !self.is_transparent(expr) && !diverges(expr) && self.is_constant(expr) {
+        let result = if !self.env.in_library
+            && !self.is_transparent(expr)
+            && !diverges(expr)
+            && self.is_constant(expr)
+        {
             self.at(expr.span());
             self.opaque(expr, written, Licence::Anything).map(Val::Ssa)
         } else {
@@ -64,7 +68,11 @@ impl Lowerer<'_> {
                     Some(Type::Tuple(types)) => types.elems.iter().collect(),
                     _ => Vec::new(),
                 };
-                let parts = tuple.elems.iter().enumerate().map(|(at, part)| self.value_as(part, types.get(at).copied()));
+                let parts = tuple
+                    .elems
+                    .iter()
+                    .enumerate()
+                    .map(|(at, part)| self.value_as(part, types.get(at).copied()));
                 parts.collect::<Flow<_>>().map(Val::Tuple)
             }
             Expr::Array(_) | Expr::Repeat(_) => self.sequence(expr, Container::Array),
@@ -209,7 +217,8 @@ impl Lowerer<'_> {
             }
             val => self.pin("temporary", val, true)?,
         };
-        if let (Val::Place(place), Expr::Index(_), false) = (&target, plain(&borrow.expr), self.env.in_library)
+        if let (Val::Place(place), Expr::Index(_), false) =
+            (&target, plain(&borrow.expr), self.env.in_library)
             && !matches!(place.path.last(), Some(Step::Range(..)))
         {
             self.check_bounds(place);
@@ -259,7 +268,11 @@ impl Lowerer<'_> {
                 push_item(self, &repeat.expr)?;
                 let len = self.value(&repeat.len)?;
                 args.push(self.scalar(len, Ty::USIZE)?);
-                if is_vec { Constructor::RepeatVec } else { Constructor::RepeatArray(repeat.len.to_token_stream()) }
+                if is_vec {
+                    Constructor::RepeatVec
+                } else {
+                    Constructor::RepeatArray(repeat.len.to_token_stream())
+                }
             }
             Expr::Array(array) => {
                 array.elems.iter().try_for_each(|expr| push_item(self, expr))?;
@@ -289,7 +302,9 @@ impl Lowerer<'_> {
             fields.push((field.member.clone(), self.materialize(val)?));
         }
         self.at(record.path.span());
-        let Some(rest) = &record.rest else { return Ok(self.build_record(&record.path, fields, Syntax::Braces)) };
+        let Some(rest) = &record.rest else {
+            return Ok(self.build_record(&record.path, fields, Syntax::Braces));
+        };
         let rest = self.expr(rest, None)?;
         let rest = self.read_as(rest, Read::Duplicate)?;
         let place = self.variable("updated", rest, true, None)?;
@@ -301,10 +316,19 @@ impl Lowerer<'_> {
         self.read(Val::Place(place))
     }
 
-    pub(super) fn build_record(&mut self, path: &syn::Path, fields: Vec<(syn::Member, Value)>, syntax: Syntax) -> Val {
+    pub(super) fn build_record(
+        &mut self,
+        path: &syn::Path,
+        fields: Vec<(syn::Member, Value)>,
+        syntax: Syntax,
+    ) -> Val {
         let ty = self.record_type(path);
         let (members, args): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
-        Val::Ssa(self.construct(Constructor::Record(Rc::new(path.clone()), members.into(), syntax), &args, self.kind(ty)))
+        Val::Ssa(self.construct(
+            Constructor::Record(Rc::new(path.clone()), members.into(), syntax),
+            &args,
+            self.kind(ty),
+        ))
     }
 
     fn closure(&mut self, closure: &syn::ExprClosure) -> Flow<Val> {
@@ -362,7 +386,11 @@ impl Lowerer<'_> {
             let mut tokens = statement.to_token_stream().into_iter();
             while let Some(proc_macro2::TokenTree::Punct(mark)) = tokens.next() {
                 match tokens.next().filter(|_| mark.as_char() == '#') {
-                    Some(attribute) if attribute.to_string().trim_start_matches(['[', ' ']).starts_with("cfg") => return true,
+                    Some(attribute)
+                        if attribute.to_string().trim_start_matches(['[', ' ']).starts_with("cfg") =>
+                    {
+                        return true;
+                    }
                     Some(_) => {}
                     None => break,
                 }
@@ -379,10 +407,13 @@ impl Lowerer<'_> {
     fn hoist(&mut self, item: &syn::Item) -> Flow<()> {
         if let syn::Item::Static(item) = item
             && (!matches!(item.mutability, syn::StaticMutability::None)
-                || crate::signature::mentions(&item.ty, |name| name.to_string().starts_with(char::is_uppercase)))
+                || crate::signature::mentions(&item.ty, |name| {
+                    name.to_string().starts_with(char::is_uppercase)
+                }))
         {
             self.at(item.ident.span());
-            return self.refuse("the derivative would get a copy of this `static`; move it out of the function");
+            return self
+                .refuse("the derivative would get a copy of this `static`; move it out of the function");
         }
         if !self.b.function.items.contains(item) {
             self.b.function.items.push(item.clone());
@@ -407,7 +438,9 @@ impl Lowerer<'_> {
         if let Some((_, otherwise)) = &init.diverge {
             val = self.pin("matched", val, true)?;
             let matches = self.test(pattern, val.clone())?;
-            self.branch(matches, &mut |this, holds| if holds { Ok(UNIT) } else { this.value(otherwise).and_then(|_| this.impossible()) })?;
+            self.branch(matches, &mut |this, holds| {
+                if holds { Ok(UNIT) } else { this.value(otherwise).and_then(|_| this.impossible()) }
+            })?;
         }
         self.bind(&local.pat, val)
     }

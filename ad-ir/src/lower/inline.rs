@@ -10,7 +10,9 @@ const MOST_VALUES: usize = 20_000;
 
 fn with_self_named(tokens: TokenStream, owner: &str) -> TokenStream {
     let replace = |tree| match tree {
-        TokenTree::Ident(name) if name == "Self" && !owner.is_empty() => Ident::new(owner, name.span()).into(),
+        TokenTree::Ident(name) if name == "Self" && !owner.is_empty() => {
+            Ident::new(owner, name.span()).into()
+        }
         TokenTree::Group(group) => {
             let mut inner = Group::new(group.delimiter(), with_self_named(group.stream(), owner));
             inner.set_span(group.span());
@@ -23,10 +25,20 @@ fn with_self_named(tokens: TokenStream, owner: &str) -> TokenStream {
 
 impl Lowerer<'_> {
     /// The result of the sibling `owner::name`, unless it is better called. `receiver` is a reference.
-    pub(super) fn inline(&mut self, owner: &str, name: &str, receiver: Option<Val>, args: &[Val]) -> Flow<Option<Val>> {
-        let Some(sibling) = self.source.scope.functions.get(&(owner.into(), name.into())) else { return Ok(None) };
-        let is_shadowed = self.b.function.items.iter().any(|item| crate::signature::mentions(item, |word| word == name));
-        let is_recursive = self.inlining.contains(&&raw const sibling.body) || sibling.body == *self.source.body;
+    pub(super) fn inline(
+        &mut self,
+        owner: &str,
+        name: &str,
+        receiver: Option<Val>,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        let Some(sibling) = self.source.scope.functions.get(&(owner.into(), name.into())) else {
+            return Ok(None);
+        };
+        let is_shadowed =
+            self.b.function.items.iter().any(|item| crate::signature::mentions(item, |word| word == name));
+        let is_recursive =
+            self.inlining.contains(&&raw const sibling.body) || sibling.body == *self.source.body;
         let is_method = receiver.is_some();
         let args: Vec<_> = receiver.into_iter().chain(args.iter().cloned()).collect();
         if is_shadowed
@@ -39,7 +51,8 @@ impl Lowerer<'_> {
             return Ok(None);
         }
         let (signature, body) = (&sibling.signature, &sibling.body);
-        let function: syn::ItemFn = syn::parse2(with_self_named(quote::quote!(#signature #body), owner)).map_err(Stop::Refused)?;
+        let function: syn::ItemFn =
+            syn::parse2(with_self_named(quote::quote!(#signature #body), owner)).map_err(Stop::Refused)?;
         self.inlining.push(&raw const sibling.body);
         let result = self.within(Env::default(), |this| {
             for (input, arg) in function.sig.inputs.iter().zip(args) {
@@ -51,7 +64,8 @@ impl Lowerer<'_> {
                     }
                 }
             }
-            let written = if let syn::ReturnType::Type(_, ty) = &function.sig.output { Some(&**ty) } else { None };
+            let written =
+                if let syn::ReturnType::Type(_, ty) = &function.sig.output { Some(&**ty) } else { None };
             this.function_body(written, |this| this.block(&function.block, written))
         });
         self.inlining.pop();
@@ -62,8 +76,12 @@ impl Lowerer<'_> {
         let arg = self.pin("self_", arg, true)?;
         let (target, _) = self.referent(arg)?;
         match &receiver.kind {
-            syn::ReceiverKind::Reference(.., unique) => Ok(target.borrowed(unique.map_or(Mutability::Shared, |_| Mutability::Unique))),
-            _ if is_method || receiver.mutability.is_some() => self.variable("self_", target, receiver.mutability.is_some(), None).map(Val::Place),
+            syn::ReceiverKind::Reference(.., unique) => {
+                Ok(target.borrowed(unique.map_or(Mutability::Shared, |_| Mutability::Unique)))
+            }
+            _ if is_method || receiver.mutability.is_some() => {
+                self.variable("self_", target, receiver.mutability.is_some(), None).map(Val::Place)
+            }
             _ => Ok(target),
         }
     }

@@ -28,7 +28,8 @@ impl Lowerer<'_> {
         let names = ["a", "b", "c"];
         let given: Vec<_> = names.into_iter().zip(args.iter().cloned()).collect();
         let operands = given.iter().map(|(name, _)| quote::format_ident!("{name}"));
-        let (runtime, name, ty) = (self.source.runtime, quote::format_ident!("{name}"), self.types().add(kind));
+        let (runtime, name, ty) =
+            (self.source.runtime, quote::format_ident!("{name}"), self.types().add(kind));
         self.native(parse_quote!(#runtime::#name(#(#operands),*)), &given, ty).map(Val::Ssa)
     }
 
@@ -73,19 +74,29 @@ impl Lowerer<'_> {
             ("option", [val, Val::Variant(like)]) => Val::Variant(self.as_variant(val.clone(), like.family)?),
             ("success", [val, like @ ..]) => {
                 let family = if let [Val::Variant(like)] = like { like.family } else { None };
-                Val::Variant(Rc::new(Variant { family, tag: Val::Flag(true), payloads: [Some(val.clone()), None] }))
+                Val::Variant(Rc::new(Variant {
+                    family,
+                    tag: Val::Flag(true),
+                    payloads: [Some(val.clone()), None],
+                }))
             }
             ("failure", [Val::Variant(variant)]) => {
                 let Some(error) = variant.payloads[1].clone() else { return self.impossible() };
                 Val::variant(variant.family.unwrap_or(Family::Option), false, error)
             }
-            ("recover", [Val::Variant(variant), recovery]) => match (variant.family, variant.payloads[1].clone()) {
-                (_, None) => return self.impossible(),
-                (Some(Family::Result), Some(error)) => self.apply(recovery.clone(), vec![error])?,
-                _ => self.apply(recovery.clone(), Vec::new())?,
-            },
+            ("recover", [Val::Variant(variant), recovery]) => {
+                match (variant.family, variant.payloads[1].clone()) {
+                    (_, None) => return self.impossible(),
+                    (Some(Family::Result), Some(error)) => self.apply(recovery.clone(), vec![error])?,
+                    _ => self.apply(recovery.clone(), Vec::new())?,
+                }
+            }
             ("unwrap_failure", [Val::Variant(variant), text @ ..]) => self.fail(variant, text.first())?,
-            _ => return self.refuse(format!("`#[autodiff]` cannot follow this use of the standard library (`{name}`)")),
+            _ => {
+                return self.refuse(format!(
+                    "`#[autodiff]` cannot follow this use of the standard library (`{name}`)"
+                ));
+            }
         })
     }
 
@@ -105,7 +116,11 @@ impl Lowerer<'_> {
             _ => quote::quote!(::core::option::Option::<()>::None),
         };
         given.extend(text.map(|text| ("text", text.clone())));
-        let expr = if text.is_some() { parse_quote!({ #failed.expect(text); }) } else { parse_quote!({ #failed.unwrap(); }) };
+        let expr = if text.is_some() {
+            parse_quote!({ #failed.expect(text); })
+        } else {
+            parse_quote!({ #failed.unwrap(); })
+        };
         let ty = self.types().unknown();
         self.native(expr, &given, ty).map(|_| UNIT)
     }
@@ -129,7 +144,8 @@ impl Lowerer<'_> {
     }
 
     fn exchange(&mut self, a: Val, b: Val) -> Flow<Val> {
-        let (first, second) = (self.read_as(a.clone(), Read::Duplicate)?, self.read_as(b.clone(), Read::Duplicate)?);
+        let (first, second) =
+            (self.read_as(a.clone(), Read::Duplicate)?, self.read_as(b.clone(), Read::Duplicate)?);
         self.assign(a, second)?;
         self.assign(b, first).map(|()| UNIT)
     }
@@ -169,12 +185,15 @@ impl Lowerer<'_> {
                 Val::Tuple(vec![Val::Ssa(start), Val::Ssa(self.b.wrapping(Binary::Add, start, len))])
             }
             ("to_vec", []) => self.on_each(sequence, &mut |this, window| {
-                let (place, ty) = (this.in_memory(window)?, this.types().add(Kind::Sequence(Container::Vec, item)));
+                let (place, ty) =
+                    (this.in_memory(window)?, this.types().add(Kind::Sequence(Container::Vec, item)));
                 Ok(Val::Ssa(this.b.compute(OpKind::Load(Read::ToVec), &[], &[&place], ty)))
             })?,
             ("insert" | "remove" | "truncate", [_, new @ ..]) => {
                 let index = number(1)?;
-                self.on_each(sequence, &mut |this, sequence| this.splice(name, sequence, index, new.first(), item))?
+                self.on_each(sequence, &mut |this, sequence| {
+                    this.splice(name, sequence, index, new.first(), item)
+                })?
             }
             _ => return Ok(None),
         }))
@@ -183,7 +202,11 @@ impl Lowerer<'_> {
     fn splice(&mut self, name: &str, sequence: Val, index: Value, new: Option<&Val>, item: Ty) -> Flow<Val> {
         let place = self.in_memory(sequence)?;
         if let Some(new) = new {
-            let value = if self.is_scalar(item) { self.scalar(new.clone(), item)? } else { self.materialize(new.clone())? };
+            let value = if self.is_scalar(item) {
+                self.scalar(new.clone(), item)?
+            } else {
+                self.materialize(new.clone())?
+            };
             let found = self.ty(value);
             self.types().unify(item, found);
             self.receive(&place, value)?;

@@ -25,7 +25,10 @@ impl Lowerer<'_> {
         let mark = self.b.mark();
         let (source, _) = self.expr(root, None).and_then(|val| self.referent(val))?;
         self.b.rewind(mark);
-        if borrows_uniquely || matches!(source, Val::Range(_)) || matches!(self.kind_of(&source), Kind::Sequence(..)) {
+        if borrows_uniquely
+            || matches!(source, Val::Range(_))
+            || matches!(self.kind_of(&source), Kind::Sequence(..))
+        {
             match self.method_call(call, None) {
                 Err(Stop::Refused(_)) => self.b.rewind(mark),
                 lowered => return lowered,
@@ -45,7 +48,11 @@ impl Lowerer<'_> {
             (Val::Range(range), ..) => Some(self.count_through(range)?),
             (Val::Variant(_), _, reference) | (_, Kind::Option(_) | Kind::Result(..), reference) => {
                 let variant = Val::Variant(self.as_variant(target, None)?);
-                self.try_library(Shelf::Variant, if reference.is_some() { "iter" } else { "into_iter" }, &[variant])?
+                self.try_library(
+                    Shelf::Variant,
+                    if reference.is_some() { "iter" } else { "into_iter" },
+                    &[variant],
+                )?
             }
             (_, kind, reference)
                 if !self.is_tainted(&target)
@@ -70,14 +77,17 @@ impl Lowerer<'_> {
 
     fn count_through(&mut self, range: &Range) -> Flow<Val> {
         let ty = self.types().add(Kind::Int(None));
-        let Some(start) = range.start.clone() else { return self.refuse("this range has no start to differentiate from") };
+        let Some(start) = range.start.clone() else {
+            return self.refuse("this range has no start to differentiate from");
+        };
         let start = self.scalar(start, ty)?;
         let mut len = self.b.usize(usize::MAX);
         if let Some(end) = range.end.clone() {
             let end = self.scalar(end, ty)?;
             len = self.b.prim(Prim::Steps, &[start, end], Ty::USIZE);
             if range.inclusive {
-                let (is_ordered, one, none) = (self.b.test(Binary::Le, start, end), self.b.usize(1), self.b.usize(0));
+                let (is_ordered, one, none) =
+                    (self.b.test(Binary::Le, start, end), self.b.usize(1), self.b.usize(0));
                 let with_end = self.b.prim(Prim::Method("saturating_add".into()), &[len, one], Ty::USIZE);
                 len = self.b.select(is_ordered, with_end, none);
             }
@@ -114,29 +124,43 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn on_iterator(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
-        let generator = |run: &Val, extra| Val::Iter(Rc::new(Iter::Generator { run: run.clone(), resumable: Cell::new(false), extra }));
+        let generator = |run: &Val, extra| {
+            Val::Iter(Rc::new(Iter::Generator { run: run.clone(), resumable: Cell::new(false), extra }))
+        };
         Ok(Some(match (name, args) {
             ("iterate", [val]) => Val::Iter(self.iterator(val.clone())?),
             ("endless", []) => Val::Ssa(self.b.usize(usize::MAX)),
-            ("forward", &[Val::Ssa(start), Val::Ssa(steps)]) => Val::Ssa(self.b.prim(Prim::Forward, &[start, steps], self.ty(start))),
+            ("forward", &[Val::Ssa(start), Val::Ssa(steps)]) => {
+                Val::Ssa(self.b.prim(Prim::Forward, &[start, steps], self.ty(start)))
+            }
             ("generator", [run]) => generator(run, None),
             ("indexed", [len, item, Val::Flag(pure)]) => {
                 let (len, start) = (self.scalar(len.clone(), Ty::USIZE)?, self.b.usize(0));
                 self.indexed(len, item.clone(), start, *pure, None)
             }
-            ("is_pure", [Val::Closure(closure)]) => Val::Flag(closure.env.in_library || is_pure(&closure.syntax.body)),
+            ("is_pure", [Val::Closure(closure)]) => {
+                Val::Flag(closure.env.in_library || is_pure(&closure.syntax.body))
+            }
             ("is_pure", [Val::Function(path)]) => Val::Flag(method::is_arithmetic(&last_name(&path.path))),
             ("is_pure", [val]) if val.is_callable() => Val::Flag(false),
             // Only an iterator with a name can be used after it has been searched.
-            ("is_shared", [Val::Iter(iter)]) => Val::Flag(self.named_iterators.iter().any(|named| Rc::ptr_eq(named, iter))),
+            ("is_shared", [Val::Iter(iter)]) => {
+                Val::Flag(self.named_iterators.iter().any(|named| Rc::ptr_eq(named, iter)))
+            }
             (_, [Val::Iter(iter), rest @ ..]) => match (name, &**iter, rest) {
                 ("is_indexed", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { .. })),
                 ("is_pure", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { pure: true, .. })),
                 ("with_extra", Iter::Generator { run, .. }, [extra]) => generator(run, Some(extra.clone())),
-                ("extra", Iter::Indexed { extra: Some(extra), .. } | Iter::Generator { extra: Some(extra), .. }, []) => {
-                    self.apply(extra.clone(), Vec::new())?
-                }
-                ("count" | "nth" | "fork" | "with_extra", Iter::Indexed { len, item, position, pure, extra }, _) => {
+                (
+                    "extra",
+                    Iter::Indexed { extra: Some(extra), .. } | Iter::Generator { extra: Some(extra), .. },
+                    [],
+                ) => self.apply(extra.clone(), Vec::new())?,
+                (
+                    "count" | "nth" | "fork" | "with_extra",
+                    Iter::Indexed { len, item, position, pure, extra },
+                    _,
+                ) => {
                     let start = self.b.load(&self.b.function.place(*position));
                     match (name, rest) {
                         ("count", _) => Val::Ssa(self.b.wrapping(Binary::Sub, *len, start)),
@@ -145,7 +169,13 @@ impl Lowerer<'_> {
                             let index = self.b.wrapping(Binary::Add, start, offset);
                             self.apply(item.clone(), vec![Val::Ssa(index)])?
                         }
-                        _ => self.indexed(*len, item.clone(), start, *pure, rest.first().or(extra.as_ref()).cloned()),
+                        _ => self.indexed(
+                            *len,
+                            item.clone(),
+                            start,
+                            *pure,
+                            rest.first().or(extra.as_ref()).cloned(),
+                        ),
                     }
                 }
                 ("count" | "fork", ..) => {
@@ -158,7 +188,13 @@ impl Lowerer<'_> {
     }
 
     /// A method of the iterator `it`. `stated` is its result type, from a turbofish or the context.
-    pub(super) fn iterator_method(&mut self, name: &str, it: Val, args: Vec<Val>, stated: Option<&Type>) -> Flow<Val> {
+    pub(super) fn iterator_method(
+        &mut self,
+        name: &str,
+        it: Val,
+        args: Vec<Val>,
+        stated: Option<&Type>,
+    ) -> Flow<Val> {
         let halves: Vec<_> = match stated {
             Some(Type::Tuple(pair)) => pair.elems.iter().collect(),
             _ => Vec::new(),
@@ -174,7 +210,9 @@ impl Lowerer<'_> {
                 self.types().presume(ty, Kind::Float(None));
                 stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
             }
-            "collect" if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) => {
+            "collect"
+                if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) =>
+            {
                 let out = self.buffer(&it, inner.first().copied())?;
                 self.part_of_library("try_collect", &[it, out, Val::variant(family, true, UNIT)])
             }
@@ -183,14 +221,20 @@ impl Lowerer<'_> {
                 self.part_of_library(name, &[it, out])
             }
             "partition" | "unzip" => {
-                let buffers = [self.buffer(&it, halves.first().copied())?, self.buffer(&it, halves.get(1).copied())?];
+                let buffers =
+                    [self.buffer(&it, halves.first().copied())?, self.buffer(&it, halves.get(1).copied())?];
                 self.part_of_library(name, &[&[it], &args[..], &buffers].concat())
             }
             _ => {
                 let args = [vec![it], args].concat();
-                let shelf = if library::holds(Shelf::Adaptor, name) { Shelf::Adaptor } else { Shelf::Consumer };
+                let shelf =
+                    if library::holds(Shelf::Adaptor, name) { Shelf::Adaptor } else { Shelf::Consumer };
                 self.try_library(shelf, name, &args)?.map_or_else(
-                    || self.refuse(format!("`{name}` on an iterator has no derivative; write a `for` loop in its place")),
+                    || {
+                        self.refuse(format!(
+                            "`{name}` on an iterator has no derivative; write a `for` loop in its place"
+                        ))
+                    },
                     Ok,
                 )
             }
@@ -207,7 +251,8 @@ impl Lowerer<'_> {
     /// The array whose elements are `make(i)`, and whose type `key` stands for.
     pub(super) fn tabulate(&mut self, key: Val, make: Val) -> Flow<Val> {
         let key = self.pin("key", key, false)?;
-        let len = self.runtime_call("array_len", std::slice::from_ref(&key), Kind::Int(Some("usize".into())))?;
+        let len =
+            self.runtime_call("array_len", std::slice::from_ref(&key), Kind::Int(Some("usize".into())))?;
         let (mark, index) = (self.b.mark(), self.b.usize(0));
         let sample = reached(self.apply(make.clone(), vec![Val::Ssa(index)]))?;
         self.b.rewind(mark);
@@ -248,8 +293,10 @@ impl Lowerer<'_> {
         let key = self.runtime_call("key_of", &borrowed, Kind::Unknown)?;
         let len = self.runtime_call("mapped_len", &borrowed, Kind::Int(Some("usize".into())))?;
         let copy = self.read_as(source, Read::Duplicate)?;
-        let (args, item) = ([self.materialize(copy)?, self.materialize(len.clone())?], self.types().unknown());
-        let items = Val::Ssa(self.construct(Constructor::Unmapped, &args, Kind::Sequence(Container::Vec, item)));
+        let (args, item) =
+            ([self.materialize(copy)?, self.materialize(len.clone())?], self.types().unknown());
+        let items =
+            Val::Ssa(self.construct(Constructor::Unmapped, &args, Kind::Sequence(Container::Vec, item)));
         let items = self.pin("items", items, false)?.borrowed(Mutability::Shared);
         let make = self.part_of_library("mapper", &[items, f])?;
         let args = [self.tabulate_vec(len, make)?, args[1], self.materialize(key)?];
@@ -270,7 +317,10 @@ fn is_pure(body: &Expr) -> bool {
                 Expr::Binary(binary) => !matches!(Binary::of(&binary.op), Some((_, true))),
                 Expr::MethodCall(call) => {
                     let name = call.method.to_string();
-                    method::is_arithmetic(&name) || library::is_lazy(&name) && name != "by_ref" || name == "len" || name == "sum"
+                    method::is_arithmetic(&name)
+                        || library::is_lazy(&name) && name != "by_ref"
+                        || name == "len"
+                        || name == "sum"
                 }
                 _ => true,
             };

@@ -23,7 +23,13 @@ impl Lowerer<'_> {
         if let ("dbg", Ok(shown)) = (&*name, call.parse_body::<Expr>()) {
             let val = self.value(&shown)?;
             let (val, ty) = (self.pin("shown", val, false)?, self.types().unknown());
-            self.native(parse_quote!({ ::std::dbg!(shown); }), &[("shown", val.clone().borrowed(Mutability::Shared))], ty)?;
+            self.native(
+                parse_quote!({
+                    ::std::dbg!(shown);
+                }),
+                &[("shown", val.clone().borrowed(Mutability::Shared))],
+                ty,
+            )?;
             return self.read(val);
         }
         let diverges = DIVERGING_MACROS.contains(&&*name);
@@ -44,7 +50,9 @@ impl Lowerer<'_> {
             let mut call = call.clone();
             let mut sink = None;
             if name.starts_with("write") {
-                let mut parts = call.parse_body_with(syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated).map_err(Stop::Refused)?;
+                let mut parts = call
+                    .parse_body_with(syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated)
+                    .map_err(Stop::Refused)?;
                 if let Some(first) = parts.first_mut() {
                     sink = Some(std::mem::replace(first, parse_quote!(__sink)));
                 }

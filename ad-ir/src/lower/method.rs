@@ -9,35 +9,66 @@ use syn::parse_quote;
 
 /// Methods of integers that are total or panic, and return their own type.
 const INTEGER_METHODS: [&str; 11] = [
-    "min", "max", "abs", "clamp", "rem_euclid", "div_euclid", "div_ceil", "saturating_sub", "saturating_add",
-    "wrapping_sub", "wrapping_add",
+    "min",
+    "max",
+    "abs",
+    "clamp",
+    "rem_euclid",
+    "div_euclid",
+    "div_ceil",
+    "saturating_sub",
+    "saturating_add",
+    "wrapping_sub",
+    "wrapping_add",
 ];
 
 /// Standard methods that only compare. Generated code checks that the result is discrete.
 const OBSERVERS: [&str; 15] = [
-    "partial_cmp", "total_cmp", "eq", "ne", "lt", "le", "gt", "ge", "contains", "partition_point",
-    "binary_search_by", "is_sorted", "is_sorted_by", "starts_with", "capacity",
+    "partial_cmp",
+    "total_cmp",
+    "eq",
+    "ne",
+    "lt",
+    "le",
+    "gt",
+    "ge",
+    "contains",
+    "partition_point",
+    "binary_search_by",
+    "is_sorted",
+    "is_sorted_by",
+    "starts_with",
+    "capacity",
 ];
 
 /// What only an `Option` or a `Result` is likely to have, and which of them if it is only one.
 fn variant_hint(name: &str, args: &[Val]) -> Option<Option<Family>> {
     let takes_error = || matches!(args.first(), Some(Val::Closure(f)) if !f.syntax.inputs.is_empty());
     Some(match name {
-        "is_some" | "is_none" | "is_some_and" | "is_none_or" | "ok_or" | "ok_or_else" | "filter" | "zip" | "copied"
-        | "cloned" | "as_ref" | "as_mut" | "as_deref" => Some(Family::Option),
+        "is_some" | "is_none" | "is_some_and" | "is_none_or" | "ok_or" | "ok_or_else" | "filter" | "zip"
+        | "copied" | "cloned" | "as_ref" | "as_mut" | "as_deref" => Some(Family::Option),
         "is_ok" | "is_err" | "is_ok_and" | "map_err" | "ok" | "err" => Some(Family::Result),
-        "unwrap_or_else" | "map_or_else" | "or_else" => Some(if takes_error() { Family::Result } else { Family::Option }),
+        "unwrap_or_else" | "map_or_else" | "or_else" => {
+            Some(if takes_error() { Family::Result } else { Family::Option })
+        }
         "unwrap" | "expect" | "unwrap_or" | "unwrap_or_default" | "map_or" | "and_then" | "or" => None,
         _ => return None,
     })
 }
 
 pub(super) fn is_arithmetic(name: &str) -> bool {
-    rules::method(name).is_some() || rules::PREDICATES.contains(&name) || INTEGER_METHODS.contains(&name) || name == "sin_cos"
+    rules::method(name).is_some()
+        || rules::PREDICATES.contains(&name)
+        || INTEGER_METHODS.contains(&name)
+        || name == "sin_cos"
 }
 
 impl Lowerer<'_> {
-    pub(super) fn method_call(&mut self, call: &syn::ExprMethodCall, written: Option<&syn::Type>) -> Flow<Val> {
+    pub(super) fn method_call(
+        &mut self,
+        call: &syn::ExprMethodCall,
+        written: Option<&syn::Type>,
+    ) -> Flow<Val> {
         let mut receiver = self.receiver(&call.receiver)?;
         // A number is read before the arguments run, and they may change it.
         if matches!(receiver, Val::Place(_)) && is_arithmetic(&call.method.to_string()) {
@@ -96,9 +127,12 @@ impl Lowerer<'_> {
         let is_unknown = matches!(kind, Kind::Unknown | Kind::Owned) && self.type_of(target).is_some();
         let is_sequence = matches!(kind, Kind::Sequence(..));
         let is_involved = self.is_tainted(target) || args.iter().any(|arg| self.is_tainted(arg));
-        let (shared, unique) = (target.clone().borrowed(Mutability::Shared), target.clone().borrowed(Mutability::Unique));
+        let (shared, unique) =
+            (target.clone().borrowed(Mutability::Shared), target.clone().borrowed(Mutability::Unique));
 
-        if OBSERVERS.contains(&name) || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none() {
+        if OBSERVERS.contains(&name)
+            || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
+        {
             let runtime = self.source.runtime;
             let call = |args| parse_quote!(#runtime::discrete((*__receiver).#method(#args)));
             return self.observe(shared, args, call).map(|value| Some(Val::Ssa(value)));
@@ -116,53 +150,81 @@ impl Lowerer<'_> {
                 let copy = self.read_as(source, Read::Clone)?;
                 return self.assign(target.clone(), copy).map(|()| Some(UNIT));
             }
-            ("to_owned", []) if matches!(kind, Kind::Sequence(Container::Slice, _)) => return self.try_library(Shelf::View, "to_vec", &[shared]),
+            ("to_owned", []) if matches!(kind, Kind::Sequence(Container::Slice, _)) => {
+                return self.try_library(Shelf::View, "to_vec", &[shared]);
+            }
             ("to_owned", []) => return self.read_as(target.clone(), Read::Clone).map(Some),
             ("len", []) if is_sequence => return self.len(shared).map(|len| Some(Val::Ssa(len))),
             ("len", []) if is_unknown => {
                 let place = self.in_memory(target.clone())?;
-                return Ok(Some(Val::Ssa(self.b.compute(OpKind::Query(Query::OwnLen), &[], &[&place], Ty::USIZE))));
+                return Ok(Some(Val::Ssa(self.b.compute(
+                    OpKind::Query(Query::OwnLen),
+                    &[],
+                    &[&place],
+                    Ty::USIZE,
+                ))));
             }
             ("sin_cos", []) if is_unknown => {
                 let ty = self.types().add(Kind::Float(None));
                 let value = self.scalar(target.clone(), ty)?;
                 return self.scalar_method(name, value, args);
             }
-            ("map", [f]) if is_sequence || is_unknown => return self.map_in_place(target.clone(), f.clone()).map(Some),
+            ("map", [f]) if is_sequence || is_unknown => {
+                return self.map_in_place(target.clone(), f.clone()).map(Some);
+            }
             ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [_]) => {
                 let runtime = self.source.runtime;
                 let swaps = format_ident!("swaps_{}", if name.ends_with("key") { "by_key" } else { "by" });
-                let swaps = self.observe(shared, args, |order| parse_quote!(#runtime::#swaps(&__receiver[..], #order)))?;
+                let swaps = self.observe(
+                    shared,
+                    args,
+                    |order| parse_quote!(#runtime::#swaps(&__receiver[..], #order)),
+                )?;
                 let ty = self.ty(swaps);
                 self.types().presume(ty, Kind::Sequence(Container::Vec, Ty::USIZE));
                 return self.part_of_library("permute", &[unique, Val::Ssa(swaps)]).map(Some);
             }
             _ => {}
         }
-        let is_variant = matches!(target, Val::Variant(_)) || matches!(kind, Kind::Option(_) | Kind::Result(..));
-        if matches!((name, args), ("take", []) | ("replace", [_])) && (is_variant || is_unknown && is_involved) {
+        let is_variant =
+            matches!(target, Val::Variant(_)) || matches!(kind, Kind::Option(_) | Kind::Result(..));
+        if matches!((name, args), ("take", []) | ("replace", [_]))
+            && (is_variant || is_unknown && is_involved)
+        {
             return self.part_of_library(name, &with(unique)).map(Some);
         }
         let hint = variant_hint(name, args).filter(|_| is_unknown && is_involved);
         if (is_variant || hint.is_some()) && library::holds(Shelf::Variant, name) {
             let rebuilds = name == "and_then" || name == "or";
-            let family = hint.flatten().or_else(|| self.returned_family().or(Some(Family::Option)).filter(|_| rebuilds));
+            let family = hint
+                .flatten()
+                .or_else(|| self.returned_family().or(Some(Family::Option)).filter(|_| rebuilds));
             let variant = Val::Variant(self.as_variant(target.clone(), family)?);
             return self.try_library(Shelf::Variant, name, &with(variant));
         }
-        let is_presumed = is_unknown && (is_involved || name.ends_with("_mut")) || name == "iter" || name == "iter_mut";
+        let is_presumed =
+            is_unknown && (is_involved || name.ends_with("_mut")) || name == "iter" || name == "iter_mut";
         if !(is_sequence || is_presumed) {
             return Ok(None);
         }
         match (name.strip_suffix("_mut"), library::holds(Shelf::Edit, name)) {
             (_, true) => self.try_library(Shelf::Edit, name, &with(unique)),
             (Some(view), _) if view != "as" => self.try_library(Shelf::View, view, &with(unique)),
-            _ => self.try_library(Shelf::View, name, &with(if name.contains("_mut") { unique } else { shared })),
+            _ => self.try_library(
+                Shelf::View,
+                name,
+                &with(if name.contains("_mut") { unique } else { shared }),
+            ),
         }
     }
 
     /// Runs the expression that `call` makes of the arguments, which may read derivatives but not keep them.
-    fn observe(&mut self, receiver: Val, args: &[Val], call: impl FnOnce(proc_macro2::TokenStream) -> Expr) -> Flow<Value> {
+    fn observe(
+        &mut self,
+        receiver: Val,
+        args: &[Val],
+        call: impl FnOnce(proc_macro2::TokenStream) -> Expr,
+    ) -> Flow<Value> {
         let closure = |arg: &Val| if let Val::Closure(closure) = arg { Some(closure.clone()) } else { None };
         let mut env = args.iter().find_map(closure).map_or_else(Env::default, |closure| closure.env.clone());
         env.bind("__receiver", receiver);
@@ -182,26 +244,45 @@ impl Lowerer<'_> {
 
     fn scalar_method(&mut self, name: &str, value: Value, args: &[Val]) -> Flow<Option<Val>> {
         let ty = self.ty(value);
-        let prim = |this: &mut Self, name: &str, args: &[Value], ty| Val::Ssa(this.b.prim(Prim::Method(name.into()), args, ty));
-        let operator = [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem].into_iter().find(|op| op.name() == name);
+        let prim = |this: &mut Self, name: &str, args: &[Value], ty| {
+            Val::Ssa(this.b.prim(Prim::Method(name.into()), args, ty))
+        };
+        let operator = [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem]
+            .into_iter()
+            .find(|op| op.name() == name);
         Ok(Some(match (self.kind(ty), name, args) {
             (_, "clone" | "to_owned", []) => Val::Ssa(value),
             (_, "into", []) => self.widen(Val::Ssa(value), Kind::Owned)?,
-            (Kind::Bool, "then" | "then_some", [_]) => self.part_of_library(name, &[Val::Ssa(value), args[0].clone()])?,
+            (Kind::Bool, "then" | "then_some", [_]) => {
+                self.part_of_library(name, &[Val::Ssa(value), args[0].clone()])?
+            }
             (_, _, [right]) if let Some(op) = operator => self.operate(op, Val::Ssa(value), right.clone())?,
-            (Kind::Float(_), "sin_cos", []) => Val::Tuple(vec![prim(self, "sin", &[value], ty), prim(self, "cos", &[value], ty)]),
-            (Kind::Float(_), _, []) if rules::PREDICATES.contains(&name) => prim(self, name, &[value], Ty::BOOL),
-            (Kind::Float(_), ..) if let Some(rule) = rules::method(name).filter(|rule| rule.operands.len() == args.len() + 1) => {
+            (Kind::Float(_), "sin_cos", []) => {
+                Val::Tuple(vec![prim(self, "sin", &[value], ty), prim(self, "cos", &[value], ty)])
+            }
+            (Kind::Float(_), _, []) if rules::PREDICATES.contains(&name) => {
+                prim(self, name, &[value], Ty::BOOL)
+            }
+            (Kind::Float(_), ..)
+                if let Some(rule) =
+                    rules::method(name).filter(|rule| rule.operands.len() == args.len() + 1) =>
+            {
                 let mut operands = vec![value];
                 for (at, arg) in args.iter().enumerate() {
-                    let ty = if rule.takes_integer(at + 1) { self.types().add(Kind::Int(Some("i32".into()))) } else { ty };
+                    let ty = if rule.takes_integer(at + 1) {
+                        self.types().add(Kind::Int(Some("i32".into())))
+                    } else {
+                        ty
+                    };
                     operands.push(self.scalar(arg.clone(), ty)?);
                 }
                 let result = prim(self, name, &operands, ty);
                 self.b.last().traps = name == "clamp";
                 result
             }
-            (Kind::Float(_), ..) if name.starts_with("to_") && name.ends_with('s') && self.is_tainted(&Val::Ssa(value)) => {
+            (Kind::Float(_), ..)
+                if name.starts_with("to_") && name.ends_with('s') && self.is_tainted(&Val::Ssa(value)) =>
+            {
                 return self.refuse(format!("the derivative would be lost in `{name}`; call it on `stop_gradient(..)` if that is meant"));
             }
             (Kind::Int(_), ..) if INTEGER_METHODS.contains(&name) => {

@@ -111,7 +111,8 @@ impl Lowerer<'_> {
             self.parameter(position, parameter)?;
         }
         let result_ty = self.written_type(&signature.result);
-        let returned = self.function_body(Some(&signature.result), |this| this.block(body, Some(&signature.result)));
+        let returned =
+            self.function_body(Some(&signature.result), |this| this.block(body, Some(&signature.result)));
         let result = match returned {
             Err(Stop::Diverged) => self.native(syn::parse_quote!(::core::unreachable!()), &[], result_ty)?,
             returned => self.materialize(returned?)?,
@@ -224,15 +225,21 @@ impl Lowerer<'_> {
     fn is_tainted(&self, val: &Val) -> bool {
         let function = &self.b.function;
         match val {
-            Val::Ssa(value) => function.values[*value].tainted && function.types.may_hold_floats(self.ty(*value)),
-            Val::Place(place) => function.vars[place.root].tainted && function.types.may_hold_floats(place.ty),
+            Val::Ssa(value) => {
+                function.values[*value].tainted && function.types.may_hold_floats(self.ty(*value))
+            }
+            Val::Place(place) => {
+                function.vars[place.root].tainted && function.types.may_hold_floats(place.ty)
+            }
             Val::Cell(cell) => self.is_cell_tainted(*cell),
             Val::Either(_, both) => both.iter().any(|val| self.is_tainted(val)),
             Val::Ref(inner, _) => self.is_tainted(inner),
             Val::Tuple(parts) => parts.iter().any(|val| self.is_tainted(val)),
             Val::Variant(variant) => variant.payloads.iter().flatten().any(|val| self.is_tainted(val)),
             Val::Range(range) => range.start.iter().chain(&range.end).any(|val| self.is_tainted(val)),
-            Val::Closure(closure) => !self.is_constant_in(&Expr::Closure(closure.syntax.clone()), &closure.env),
+            Val::Closure(closure) => {
+                !self.is_constant_in(&Expr::Closure(closure.syntax.clone()), &closure.env)
+            }
             Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
             Val::Function(_) | Val::Flag(_) | Val::Target(_) => false,
         }

@@ -12,7 +12,9 @@ use syn::{Pat, parse_quote};
 type Mode = Option<Mutability>;
 
 /// The patterns in a list, each with its position counted from the front or from the back.
-fn positions<'a>(list: impl ExactSizeIterator<Item = &'a Pat>) -> impl Iterator<Item = (&'a Pat, Result<usize, usize>)> {
+fn positions<'a>(
+    list: impl ExactSizeIterator<Item = &'a Pat>,
+) -> impl Iterator<Item = (&'a Pat, Result<usize, usize>)> {
     let (len, mut after_rest) = (list.len(), false);
     list.enumerate().map(move |(at, pattern)| {
         let position = if after_rest { Err(len - at) } else { Ok(at) };
@@ -41,7 +43,9 @@ fn stripped(pattern: &Pat, keep: &dyn Fn(&syn::PatIdent) -> bool) -> Pat {
             match pattern {
                 Pat::Ident(binding) if !is_variable(&binding.ident) => {}
                 Pat::Ident(binding) if self.0(binding) => binding.mutability = None,
-                Pat::Ident(binding) => *pattern = binding.subpat.take().map_or(parse_quote!(_), |(_, inner)| *inner),
+                Pat::Ident(binding) => {
+                    *pattern = binding.subpat.take().map_or(parse_quote!(_), |(_, inner)| *inner)
+                }
                 _ => {}
             }
         }
@@ -111,14 +115,25 @@ impl Lowerer<'_> {
                     (Val::Flag(tag), _) => Val::Flag(*tag == holds),
                     (tag, _) => tag.clone(),
                 };
-                Parts::Split(condition, inner.map(|inner| (inner, payload.map_or(Part::Absent, Part::Ready))).into_iter().collect())
+                Parts::Split(
+                    condition,
+                    inner
+                        .map(|inner| (inner, payload.map_or(Part::Absent, Part::Ready)))
+                        .into_iter()
+                        .collect(),
+                )
             }
-            (Pat::Slice(slice), _, Kind::Sequence(container, _)) if mode.is_some() || container != Container::Any => {
+            (Pat::Slice(slice), _, Kind::Sequence(container, _))
+                if mode.is_some() || container != Container::Any =>
+            {
                 let fixed = slice.elems.iter().filter(|pattern| !is_rest(pattern)).count();
                 let (len, wanted) = (self.len(val.clone())?, self.b.usize(fixed));
-                let fits = self.b.test(if fixed < slice.elems.len() { Binary::Ge } else { Binary::Eq }, len, wanted);
+                let fits =
+                    self.b.test(if fixed < slice.elems.len() { Binary::Ge } else { Binary::Eq }, len, wanted);
                 let part = |(pattern, at): (&'p Pat, Result<usize, usize>)| match at {
-                    Ok(front) if is_rest(pattern) => (pattern, Part::Middle(val.clone(), front, fixed - front)),
+                    Ok(front) if is_rest(pattern) => {
+                        (pattern, Part::Middle(val.clone(), front, fixed - front))
+                    }
                     at => (pattern, Part::Element(val.clone(), at)),
                 };
                 Parts::Split(Val::Ssa(fits), positions(slice.elems.iter()).map(part).collect())
@@ -163,16 +178,26 @@ impl Lowerer<'_> {
                 self.test(&reference.pat, target)
             }
             Pat::Or(any) => any.cases.iter().try_fold(Val::Flag(false), |earlier, case| {
-                self.branch(earlier, &mut |this, holds| if holds { Ok(Val::Flag(true)) } else { this.test(case, val.clone()) })
+                self.branch(earlier, &mut |this, holds| {
+                    if holds { Ok(Val::Flag(true)) } else { this.test(case, val.clone()) }
+                })
             }),
             _ => match self.split(pattern, val.clone(), &mut None)? {
                 Parts::Split(condition, parts) => {
-                    let is_trivial = |pattern: &Pat| matches!(stripped(pattern, &|_| false), Pat::Wild(_) | Pat::Rest(_));
-                    parts.iter().filter(|(pattern, _)| !is_trivial(pattern)).try_fold(condition, |so_far, (pattern, part)| {
-                        self.branch(so_far, &mut |this, holds| {
-                            if holds { this.part(part.clone()).and_then(|val| this.test(pattern, val)) } else { Ok(Val::Flag(false)) }
-                        })
-                    })
+                    let is_trivial =
+                        |pattern: &Pat| matches!(stripped(pattern, &|_| false), Pat::Wild(_) | Pat::Rest(_));
+                    parts.iter().filter(|(pattern, _)| !is_trivial(pattern)).try_fold(
+                        condition,
+                        |so_far, (pattern, part)| {
+                            self.branch(so_far, &mut |this, holds| {
+                                if holds {
+                                    this.part(part.clone()).and_then(|val| this.test(pattern, val))
+                                } else {
+                                    Ok(Val::Flag(false))
+                                }
+                            })
+                        },
+                    )
                 }
                 Parts::Native(val) => {
                     let kind = OpKind::Query(Query::Matches(stripped(pattern, &|_| false).to_token_stream()));
@@ -216,7 +241,9 @@ impl Lowerer<'_> {
                 }
             }
             Pat::Ident(binding) => {
-                let Some((_, inner)) = &binding.subpat else { return self.bind_name(binding, val, mode, None) };
+                let Some((_, inner)) = &binding.subpat else {
+                    return self.bind_name(binding, val, mode, None);
+                };
                 let val = self.pin("matched", val, true)?;
                 self.bind_in(inner, val.clone(), mode)?;
                 self.bind_name(binding, val, mode, None)
@@ -238,7 +265,10 @@ impl Lowerer<'_> {
                     let is_element = matches!(part, Part::Element(..));
                     let mut val = self.part(part)?;
                     // Only a pattern can move out of an array.
-                    if is_element && mode.is_none() && matches!(pattern, Pat::Ident(name) if name.by_ref.is_none()) {
+                    if is_element
+                        && mode.is_none()
+                        && matches!(pattern, Pat::Ident(name) if name.by_ref.is_none())
+                    {
                         val = self.read_as(val, Read::Duplicate)?;
                     }
                     self.bind_in(pattern, val, mode)
@@ -257,14 +287,23 @@ impl Lowerer<'_> {
                 return this.bind_first(others, names, val, mode);
             }
             this.bind_in(case, val.clone(), mode)?;
-            Ok(Val::Tuple(names.iter().filter_map(|name| this.env.get(&name.ident.to_string()).cloned()).collect()))
+            Ok(Val::Tuple(
+                names.iter().filter_map(|name| this.env.get(&name.ident.to_string()).cloned()).collect(),
+            ))
         })
     }
 
-    fn bind_name(&mut self, binding: &syn::PatIdent, val: Val, mode: Mode, written: Option<&syn::Type>) -> Flow<()> {
+    fn bind_name(
+        &mut self,
+        binding: &syn::PatIdent,
+        val: Val,
+        mode: Mode,
+        written: Option<&syn::Type>,
+    ) -> Flow<()> {
         let name = binding.ident.to_string();
         let is_mutable = binding.mutability.is_some();
-        let explicit = binding.by_ref.map(|_| if is_mutable { Mutability::Unique } else { Mutability::Shared });
+        let explicit =
+            binding.by_ref.map(|_| if is_mutable { Mutability::Unique } else { Mutability::Shared });
         self.at(binding.ident.span());
         let val = match (explicit.or(mode), val) {
             (Some(mutability), val) => self.pin(&name, val, true)?.borrowed(mutability),
@@ -286,7 +325,10 @@ impl Lowerer<'_> {
                     self.assign_cell(cell, val)?;
                     Val::Cell(cell)
                 }
-                val if is_mutable || written.is_some() && matches!(val, Val::Ssa(value) if !self.is_scalar(self.ty(value))) => {
+                val if is_mutable
+                    || written.is_some()
+                        && matches!(val, Val::Ssa(value) if !self.is_scalar(self.ty(value))) =>
+                {
                     Val::Place(self.variable(&name, val, is_mutable, written)?)
                 }
                 val => self.pin(&name, val, false)?,
@@ -322,7 +364,8 @@ impl Lowerer<'_> {
                 vals.push((binding, Val::Place(part), mode));
                 continue;
             }
-            let is_owned = matches!(self.kind(place.ty), Kind::Named(_)) && part.path.len() == place.path.len() + 1;
+            let is_owned =
+                matches!(self.kind(place.ty), Kind::Named(_)) && part.path.len() == place.path.len() + 1;
             let ty = if is_owned { part.ty } else { self.types().unknown() };
             let value = self.b.function.new_value(ty);
             self.b.function.values[value].tainted = self.is_tainted(&Val::Place(part.clone()));
@@ -337,7 +380,8 @@ impl Lowerer<'_> {
                 let copy = self.variable("matched", copy, false, None)?;
                 return self.bind_natively(pattern, Val::Place(copy), mode);
             }
-            self.b.push(Op { kind: OpKind::Unpack(Rc::new(stripped(pattern, &is_moved)), names.into()), ..op });
+            self.b
+                .push(Op { kind: OpKind::Unpack(Rc::new(stripped(pattern, &is_moved)), names.into()), ..op });
         }
         vals.into_iter().try_for_each(|(binding, val, mode)| self.bind_name(binding, val, mode, None))
     }
@@ -361,7 +405,10 @@ impl Lowerer<'_> {
             Pat::Paren(inner) => return self.find_bindings(&inner.pat, place, mode, found),
             Pat::Ident(binding) => {
                 found.push((binding, place.clone(), mode));
-                return binding.subpat.iter().try_for_each(|(_, inner)| self.find_bindings(inner, place.clone(), mode, found));
+                return binding
+                    .subpat
+                    .iter()
+                    .try_for_each(|(_, inner)| self.find_bindings(inner, place.clone(), mode, found));
             }
             Pat::Reference(reference) => {
                 let ty = self.types().unknown();
@@ -380,9 +427,10 @@ impl Lowerer<'_> {
             }
             Pat::Tuple(tuple) => (None, members(&tuple.elems)),
             Pat::TupleStruct(record) => (Some(&record.path), members(&record.elems)),
-            Pat::Struct(record) => {
-                (Some(&record.path), Some(record.fields.iter().map(|field| (field.member.clone(), &*field.pat)).collect()))
-            }
+            Pat::Struct(record) => (
+                Some(&record.path),
+                Some(record.fields.iter().map(|field| (field.member.clone(), &*field.pat)).collect()),
+            ),
             _ => (None, None),
         };
         let Some(fields) = fields else {
@@ -392,7 +440,9 @@ impl Lowerer<'_> {
         let is_struct = matches!(self.kind(place.ty), Kind::Named(name) if self.source.scope.structs.contains_key(&*name));
         fields.into_iter().try_for_each(|(member, pattern)| {
             let part = match path.filter(|_| !is_struct) {
-                Some(path) => place.then(Step::Variant(Rc::new(path.clone()), member), self.types().unknown()),
+                Some(path) => {
+                    place.then(Step::Variant(Rc::new(path.clone()), member), self.types().unknown())
+                }
                 None => place.then(Step::Field(member.clone()), self.field_type(place.ty, &member)),
             };
             self.find_bindings(pattern, part, mode, found)

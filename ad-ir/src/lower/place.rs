@@ -5,7 +5,13 @@ use syn::parse_quote;
 
 impl Lowerer<'_> {
     /// Declares a variable that holds `val`.
-    pub(super) fn variable(&mut self, name: &str, val: Val, mutable: bool, written: Option<&syn::Type>) -> Flow<Place> {
+    pub(super) fn variable(
+        &mut self,
+        name: &str,
+        val: Val,
+        mutable: bool,
+        written: Option<&syn::Type>,
+    ) -> Flow<Place> {
         let value = self.materialize(val)?;
         let ty = match written {
             Some(written) => self.written_type(written),
@@ -66,7 +72,9 @@ impl Lowerer<'_> {
                     how = Read::Duplicate;
                 }
                 let ty = match (how, self.kind(place.ty)) {
-                    (Read::Clone, Kind::Unknown | Kind::Sequence(Container::Any, _)) => self.types().unknown(),
+                    (Read::Clone, Kind::Unknown | Kind::Sequence(Container::Any, _)) => {
+                        self.types().unknown()
+                    }
                     (Read::Borrow, _) => self.types().add(Kind::Ref(place.ty)),
                     _ => place.ty,
                 };
@@ -85,7 +93,8 @@ impl Lowerer<'_> {
 
     /// Whether the user owns `place`, but generated code reaches it through a reference.
     pub(super) fn is_borrowed_in_disguise(&self, place: &Place) -> bool {
-        let through_variant = place.path.iter().rev().skip(1).any(|step| matches!(step, Step::Variant(..) | Step::Payload));
+        let through_variant =
+            place.path.iter().rev().skip(1).any(|step| matches!(step, Step::Variant(..) | Step::Payload));
         through_variant
             || match self.b.function.vars[place.root].storage {
                 Storage::Param(at, _) => self.source.signature.parameters[at].consumed_self.is_some(),
@@ -95,11 +104,15 @@ impl Lowerer<'_> {
     }
 
     /// Applies `action` to whichever place `val` is.
-    pub(super) fn on_each(&mut self, val: Val, action: &mut dyn FnMut(&mut Self, Val) -> Flow<Val>) -> Flow<Val> {
+    pub(super) fn on_each(
+        &mut self,
+        val: Val,
+        action: &mut dyn FnMut(&mut Self, Val) -> Flow<Val>,
+    ) -> Flow<Val> {
         match val {
-            Val::Either(condition, both) => {
-                self.branch(Val::Ssa(condition), &mut |this, first| this.on_each(both[usize::from(!first)].clone(), action))
-            }
+            Val::Either(condition, both) => self.branch(Val::Ssa(condition), &mut |this, first| {
+                this.on_each(both[usize::from(!first)].clone(), action)
+            }),
             other => action(self, other),
         }
     }
@@ -208,7 +221,9 @@ impl Lowerer<'_> {
     pub(super) fn item_type(&mut self, sequence: &Val) -> Flow<Ty> {
         let item = self.types().unknown();
         let Some(ty) = self.type_of(sequence) else {
-            return self.refuse("the derivative needs a slice, an array or a `Vec` here; collect this into one first");
+            return self.refuse(
+                "the derivative needs a slice, an array or a `Vec` here; collect this into one first",
+            );
         };
         self.types().presume(ty, Kind::Sequence(Container::Any, item));
         Ok(item)

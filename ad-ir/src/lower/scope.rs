@@ -67,11 +67,20 @@ impl Scope {
         }
     }
 
-    fn add_function(&mut self, owner: String, attributes: &[Attribute], sig: &syn::Signature, body: &syn::Block) {
-        let is_generic = !sig.generics.params.is_empty() || crate::signature::mentions(sig, |name| name == "impl");
+    fn add_function(
+        &mut self,
+        owner: String,
+        attributes: &[Attribute],
+        sig: &syn::Signature,
+        body: &syn::Block,
+    ) {
+        let is_generic =
+            !sig.generics.params.is_empty() || crate::signature::mentions(sig, |name| name == "impl");
         // Its items would land among the caller's.
         let has_items = crate::signature::mentions(body, |name| {
-            ["fn", "use", "const", "static", "struct", "enum", "type", "macro_rules"].iter().any(|word| name == word)
+            ["fn", "use", "const", "static", "struct", "enum", "type", "macro_rules"]
+                .iter()
+                .any(|word| name == word)
         });
         self.names.insert((owner.clone(), sig.ident.to_string()));
         if is_as_written(attributes) && !is_generic && !has_items && sig.asyncness.is_none() {

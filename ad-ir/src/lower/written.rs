@@ -77,14 +77,18 @@ impl Lowerer<'_> {
         let kind = match (primitive(name), alias, self.env.self_ty) {
             (Some(kind), ..) => kind,
             (.., Some(self_ty)) if name == "Self" => self.kind(self_ty),
-            _ if self.source.signature.floats.iter().any(|float| float == name) => Kind::Float(Some(name.into())),
+            _ if self.source.signature.floats.iter().any(|float| float == name) => {
+                Kind::Float(Some(name.into()))
+            }
             (_, Some(alias), _) if self.nesting < DEEPEST => {
                 self.nesting += 1;
                 let ty = self.written_type(&alias);
                 self.nesting -= 1;
                 return ty;
             }
-            _ if scope.structs.contains_key(name) || scope.names.iter().any(is_own) => Kind::Named(name.into()),
+            _ if scope.structs.contains_key(name) || scope.names.iter().any(is_own) => {
+                Kind::Named(name.into())
+            }
             _ => Kind::Owned,
         };
         self.types().add(kind)
@@ -96,7 +100,11 @@ impl Lowerer<'_> {
                 return parts[at.index as usize];
             }
             (Kind::Named(name), _) => self.source.scope.structs.get(&*name).and_then(|fields| {
-                fields.iter().zip(fields.members()).find(|(_, name)| name == member).map(|(field, _)| &field.ty)
+                fields
+                    .iter()
+                    .zip(fields.members())
+                    .find(|(_, name)| name == member)
+                    .map(|(field, _)| &field.ty)
             }),
             _ => None,
         };
@@ -120,13 +128,17 @@ impl Lowerer<'_> {
                 Val::Tuple(parts.collect::<Flow<_>>()?)
             }
             // This is where `&Vec` and `&[T; N]` are coerced to a slice.
-            (val @ Val::Ref(_, mutability), Type::Reference(to)) if matches!(bare(&to.elem), Type::Slice(_)) => {
+            (val @ Val::Ref(_, mutability), Type::Reference(to))
+                if matches!(bare(&to.elem), Type::Slice(_)) =>
+            {
                 let (target, _) = self.referent(val)?;
                 let (item, slice) = (self.item_type(&target)?, self.written_type(&to.elem));
                 self.types().presume(slice, Kind::Sequence(Container::Slice, item));
                 self.whole_window(target)?.borrowed(mutability)
             }
-            (Val::Ref(target, mutability), Type::Reference(to)) if !matches!(bare(&to.elem), Type::Reference(_)) => {
+            (Val::Ref(target, mutability), Type::Reference(to))
+                if !matches!(bare(&to.elem), Type::Reference(_)) =>
+            {
                 let (target, _) = self.referent((*target).clone())?;
                 target.borrowed(mutability)
             }
@@ -145,8 +157,16 @@ impl Lowerer<'_> {
                 let (ty, found) = (self.written_type(written), self.ty(value));
                 let is_alias = self.types().is_unknown(ty) && !matches!(bare(written), Type::Infer(_));
                 self.types().unify(ty, found);
-                if is_alias && self.is_scalar(ty) && self.types().scalar_name(ty).is_none() && is_statable(written) {
-                    let ascribed = self.b.prim(Prim::Ascribe(written.to_token_stream().to_string().into()), &[value], ty);
+                if is_alias
+                    && self.is_scalar(ty)
+                    && self.types().scalar_name(ty).is_none()
+                    && is_statable(written)
+                {
+                    let ascribed = self.b.prim(
+                        Prim::Ascribe(written.to_token_stream().to_string().into()),
+                        &[value],
+                        ty,
+                    );
                     self.b.last().traps = true;
                     return Ok(Val::Ssa(ascribed));
                 }

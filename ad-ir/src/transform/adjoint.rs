@@ -12,7 +12,13 @@ use std::rc::Rc;
 
 pub type Mirrors = HashMap<RegionId, RegionId>;
 
-pub fn run(mut function: Function, activity: &Activity, terms: &Terms, fuses: bool, report: &mut Vec<String>) -> (Function, Mirrors) {
+pub fn run(
+    mut function: Function,
+    activity: &Activity,
+    terms: &Terms,
+    fuses: bool,
+    report: &mut Vec<String>,
+) -> (Function, Mirrors) {
     let body = std::mem::take(&mut function.body);
     let shadows = Shadows::new(function, activity, terms, "adj");
     let mut pass = Adjoint { s: shadows, mirrors: Mirrors::new(), fused: HashMap::new(), report };
@@ -57,7 +63,14 @@ impl Adjoint<'_> {
         let regions = op.regions.iter().map(|region| self.record(region)).collect();
         match op.call().filter(|call| self.s.activity.call(call)) {
             Some(call) => Op { regions, ..self.s.call(op, call, Phase::Record) },
-            None => Op { kind: op.kind.clone(), args: op.args.clone(), places: op.places.clone(), results: op.results.clone(), regions, ..*op },
+            None => Op {
+                kind: op.kind.clone(),
+                args: op.args.clone(),
+                places: op.places.clone(),
+                results: op.results.clone(),
+                regions,
+                ..*op
+            },
         }
     }
 
@@ -96,8 +109,17 @@ impl Adjoint<'_> {
     }
 
     /// The mirror of `region`. In a loop, `carries` pass the adjoints of its parameters to the next trip.
-    fn mirror(&mut self, region: &Region, carries: Option<&[(usize, Place)]>, seeds: impl FnOnce(&mut Self, &Region) -> Seeds) -> Region {
-        if carries.is_some() { _ = self.s.b.open_loop() } else { self.s.b.open() }
+    fn mirror(
+        &mut self,
+        region: &Region,
+        carries: Option<&[(usize, Place)]>,
+        seeds: impl FnOnce(&mut Self, &Region) -> Seeds,
+    ) -> Region {
+        if carries.is_some() {
+            _ = self.s.b.open_loop()
+        } else {
+            self.s.b.open()
+        }
         self.mirrors.insert(region.id, self.s.b.current().id);
         let shadows = self.open_shadows(region);
         let seeds = seeds(self, region);
@@ -178,7 +200,11 @@ impl Adjoint<'_> {
             (OpKind::If, ..) => {
                 let seeds = |this: &mut Self, region: &Region| {
                     let pairs = region.yields.iter().zip(&op.results);
-                    pairs.filter_map(|(&value, &result)| this.s.of_value(result).map(|shadow| (value, this.s.peek(&shadow)))).collect()
+                    pairs
+                        .filter_map(|(&value, &result)| {
+                            this.s.of_value(result).map(|shadow| (value, this.s.peek(&shadow)))
+                        })
+                        .collect()
                 };
                 let mirrors = op.regions.iter().map(|region| self.mirror(region, None, seeds)).collect();
                 self.s.b.nest(OpKind::If, &op.args, mirrors);
@@ -192,12 +218,16 @@ impl Adjoint<'_> {
 
     fn transpose_loop(&mut self, op: &Op) {
         let (body, mut carries) = (&op.regions[0], Vec::new());
-        for (at, &param) in body.params[1..].iter().enumerate().filter(|&(_, &param)| self.s.activity.value(param)) {
+        for (at, &param) in
+            body.params[1..].iter().enumerate().filter(|&(_, &param)| self.s.activity.value(param))
+        {
             let last = self.s.of_value(op.results[at + 1]).map(|shadow| self.s.peek(&shadow));
             let carry = self.s.create(Origin::Value(param), Storage::Local);
             carries.push((at, self.s.b.declare(carry, last)));
         }
-        let seeds = |this: &mut Self, body: &Region| carries.iter().map(|(at, carry)| (body.yields[at + 1], this.s.peek(carry))).collect();
+        let seeds = |this: &mut Self, body: &Region| {
+            carries.iter().map(|(at, carry)| (body.yields[at + 1], this.s.peek(carry))).collect()
+        };
         let mirror = self.mirror(body, Some(&carries), seeds);
         self.s.b.reopen(mirror);
         self.s.b.close_loop(Some(op.results[0]), true);
@@ -218,7 +248,8 @@ impl Adjoint<'_> {
             let is_direct = matches!(call.callee, Callee::Callback(_) | Callee::Operator(_));
             for argument in &mut call.arguments {
                 match argument.pass {
-                    Pass::Borrow(at, Mutability::Shared) if !is_direct && !self.s.b.function.types.is_scalar(op.places[at].ty) => {}
+                    Pass::Borrow(at, Mutability::Shared)
+                        if !is_direct && !self.s.b.function.types.is_scalar(op.places[at].ty) => {}
                     Pass::Closure(..) | Pass::Function(_) => {}
                     _ => argument.pass = Pass::Gone,
                 }

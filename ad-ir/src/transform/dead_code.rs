@@ -55,7 +55,9 @@ impl Uses<'_> {
             let node = Node::Op(self.count);
             self.roots.extend(self.has_effect(op).then_some(node));
             self.needs.entry(node).or_default().extend(parent);
-            op.results.iter().for_each(|&result| self.needs.entry(Node::Value(result)).or_default().push(node));
+            op.results
+                .iter()
+                .for_each(|&result| self.needs.entry(Node::Value(result)).or_default().push(node));
             match op.kind {
                 OpKind::If => {
                     self.need(node, op.operands());
@@ -70,9 +72,14 @@ impl Uses<'_> {
                         self.need(Node::Value(op.results[at + 1]), [body.params[at + 1]]);
                         self.need(Node::Value(body.params[at + 1]), [init, body.yields[at + 1]]);
                     }
-                    body.params.iter().for_each(|&param| self.needs.entry(Node::Value(param)).or_default().push(node));
+                    body.params
+                        .iter()
+                        .for_each(|&param| self.needs.entry(Node::Value(param)).or_default().push(node));
                 }
-                _ => self.need(node, op.operands().chain(op.regions.iter().flat_map(|region| region.yields.iter().copied()))),
+                _ => self.need(
+                    node,
+                    op.operands().chain(op.regions.iter().flat_map(|region| region.yields.iter().copied())),
+                ),
             }
             op.regions.iter().for_each(|region| self.region(region, Some(node)));
         }

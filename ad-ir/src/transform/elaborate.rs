@@ -10,7 +10,9 @@ use std::collections::HashMap;
 pub fn run(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     let mut ops = Vec::new();
-    body.walk(&mut |op| ops.extend((op.call().is_some() || matches!(op.kind, OpKind::Prim(Prim::Coerce))).then_some(op)));
+    body.walk(&mut |op| {
+        ops.extend((op.call().is_some() || matches!(op.kind, OpKind::Prim(Prim::Coerce))).then_some(op))
+    });
     let mut settled = HashMap::new();
     loop {
         let before = settled.len();
@@ -60,7 +62,11 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
         let is_exact = *function.types.kind(operand) == Kind::Owned || function.types.is_scalar(operand);
         return is_exact.then(|| function.types.unify(result, operand)).map(|()| result);
     };
-    let mut operands = call.arguments.iter().map(|argument| operand_type(function, op, argument)).collect::<Option<Vec<_>>>()?;
+    let mut operands = call
+        .arguments
+        .iter()
+        .map(|argument| operand_type(function, op, argument))
+        .collect::<Option<Vec<_>>>()?;
     let (types, is_tainted) = (&mut function.types, function.values[op.results[0]].tainted);
     let known = operands.iter().copied().find(|&ty| types.is_scalar(ty));
     let all_known = operands.iter().all(|&ty| types.is_scalar(ty));
@@ -73,7 +79,8 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
             (types.is_scalar(result) && is_likely).then_some(result)?
         }
         Callee::Method(name, _) => {
-            let rule = rules::method(&name.to_string()).filter(|rule| rule.operands.len() == operands.len())?;
+            let rule =
+                rules::method(&name.to_string()).filter(|rule| rule.operands.len() == operands.len())?;
             operands.truncate(if rule.name == "powi" { 1 } else { operands.len() });
             // The modulus of a vector or a complex number is a float too.
             let is_likely = types.is_float(result) && rule.name != "abs" && types.is_unknown(operands[0]);
@@ -81,7 +88,9 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
         }
         _ => return None,
     };
-    if !operands.iter().all(|&operand| types.is_scalar(operand) || types.is_unknown(operand) || matches!(types.kind(operand), Kind::Ref(_))) {
+    if !operands.iter().all(|&operand| {
+        types.is_scalar(operand) || types.is_unknown(operand) || matches!(types.kind(operand), Kind::Ref(_))
+    }) {
         return None;
     }
     if !matches!(call.callee, Callee::Operator(Operator::Assign(_))) {
@@ -102,7 +111,9 @@ fn rewrite(b: &mut Builder, op: &Op, call: &Call, ty: Ty) {
         let ty = if is_exponent { b.function.types.add(Kind::Int(Some("i32".into()))) } else { ty };
         let operand = match argument.pass {
             Pass::Value(at) => b.prim(Prim::Coerce, &[op.args[at]], ty),
-            Pass::Borrow(at, _) | Pass::Native(at) => b.compute(OpKind::Load(Read::Coerce), &[], &[&op.places[at]], ty),
+            Pass::Borrow(at, _) | Pass::Native(at) => {
+                b.compute(OpKind::Load(Read::Coerce), &[], &[&op.places[at]], ty)
+            }
             _ => continue,
         };
         operands.push(operand);
@@ -130,7 +141,9 @@ fn coerce_in_loads(function: &mut Function) {
         }
     });
     function.body.walk_mut(&mut |op| {
-        if let OpKind::Load(how @ (Read::Move | Read::Duplicate | Read::Element | Read::Coerce)) = &mut op.kind {
+        if let OpKind::Load(how @ (Read::Move | Read::Duplicate | Read::Element | Read::Coerce)) =
+            &mut op.kind
+        {
             if function.types.is_scalar(op.places[0].ty) && *how != Read::Element {
                 *how = Read::Move;
             } else if let Some(&ty) = coerced.get(&op.results[0]).filter(|_| uses[&op.results[0]] == 1) {

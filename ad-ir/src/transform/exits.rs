@@ -93,7 +93,10 @@ impl Exits {
             if let (OpKind::Load(how @ Read::Move), [place]) = (&mut op.kind, &op.places[..])
                 && !inner.contains(&place.root)
                 && (is_loop || later.contains(&place.root))
-                && matches!(function.vars[place.root].storage, Storage::Local | Storage::Param(_, Passing::Owned))
+                && matches!(
+                    function.vars[place.root].storage,
+                    Storage::Local | Storage::Param(_, Passing::Owned)
+                )
             {
                 *how = Read::Duplicate;
             }
@@ -124,7 +127,8 @@ impl Exits {
                 [label].into()
             }
             OpKind::Block(label) => {
-                let (flag, left) = (self.b.function.new_var("left", Ty::BOOL, Storage::Local, op.span), self.b.bool(false));
+                let (flag, left) =
+                    (self.b.function.new_var("left", Ty::BOOL, Storage::Local, op.span), self.b.bool(false));
                 self.b.declare(flag, Some(left));
                 self.flags.insert(label, flag);
                 let mut leaving = self.sequence(op.regions.remove(0).ops.into());

@@ -22,7 +22,9 @@ impl Known {
     pub fn truth(&self, value: Value) -> Option<bool> {
         match (self.constants.get(&value), self.prims.get(&value)) {
             (Some(Const::Bool(holds)), _) => Some(*holds),
-            _ if let Some(&(_, holds)) = self.assumed.iter().find(|(condition, _)| *condition == value) => Some(holds),
+            _ if let Some(&(_, holds)) = self.assumed.iter().find(|(condition, _)| *condition == value) => {
+                Some(holds)
+            }
             (_, Some((Prim::Not, args))) => self.truth(args[0]).map(|holds| !holds),
             _ => None,
         }
@@ -46,24 +48,32 @@ impl Known {
         let integer = |value: Value| self.number::<i128>(value).filter(|_| types.is_int(function.ty(value)));
         let is_usize = |value: Value| types.scalar_name(function.ty(value)) == Some("usize");
         let is_zero = |value| self.is(value, &Const::Zero);
-        let count = |n: i128| (0..=i128::from(i8::MAX)).contains(&n).then(|| Folded::Const(Const::Number(n.to_string().into())));
+        let count = |n: i128| {
+            (0..=i128::from(i8::MAX)).contains(&n).then(|| Folded::Const(Const::Number(n.to_string().into())))
+        };
         let truth = |holds| Folded::Const(Const::Bool(holds));
         Some(match (prim, args) {
-            (Prim::Coerce, &[a]) if function.is_scalar(a) && types.class(function.ty(a)) == types.class(result) => Same(a),
+            (Prim::Coerce, &[a])
+                if function.is_scalar(a) && types.class(function.ty(a)) == types.class(result) =>
+            {
+                Same(a)
+            }
             (Prim::Not, &[a]) => match self.prims.get(&a) {
                 Some((Prim::Not, inner)) => Same(inner[0]),
                 _ => truth(!self.truth(a)?),
             },
             (Prim::Select, &[_, a, b]) if a == b || self.is(b, &Const::Undefined) => Same(a),
             (Prim::Select, &[_, a, b]) if self.is(a, &Const::Undefined) => Same(b),
-            (Prim::Select, &[condition, a, b]) => match (self.truth(condition), self.truth(a), self.truth(b)) {
+            (Prim::Select, &[condition, a, b]) => match (self.truth(condition), self.truth(a), self.truth(b))
+            {
                 (Some(holds), ..) => Same(if holds { a } else { b }),
                 (_, Some(true), Some(false)) => Same(condition),
                 (_, Some(false), Some(true)) => Folded::Prim(Prim::Not, vec![condition]),
                 _ => return None,
             },
             (Prim::Binary(op @ (And | Or)), &[a, b]) => {
-                let (known, other) = self.truth(a).map(|known| (known, b)).or_else(|| Some((self.truth(b)?, a)))?;
+                let (known, other) =
+                    self.truth(a).map(|known| (known, b)).or_else(|| Some((self.truth(b)?, a)))?;
                 if known == (*op == Or) { truth(known) } else { Same(other) }
             }
             (Prim::Sum, &[a, b]) if is_zero(a) || is_zero(b) => Same(if is_zero(a) { b } else { a }),
@@ -74,26 +84,33 @@ impl Known {
                 Folded::Prim(Prim::Binary(Mul), args.to_vec())
             }
             (Prim::Steps, &[start, end]) if integer(start) == Some(0) && is_usize(end) => Same(end),
-            (Prim::Forward, &[start, _]) if is_usize(start) => Folded::Prim(Prim::Wrapping(Add), args.to_vec()),
+            (Prim::Forward, &[start, _]) if is_usize(start) => {
+                Folded::Prim(Prim::Wrapping(Add), args.to_vec())
+            }
             (Prim::Method(name), &[a, b]) => match &**name {
                 "min" | "max" if a == b && types.is_int(result) => Same(a),
                 "powi" if integer(b) == Some(1) => Same(a),
                 "saturating_sub" => count(integer(a)? - integer(b)?)?,
                 _ => return None,
             },
-            (Prim::Binary(op) | Prim::Wrapping(op), &[a, b]) if types.is_int(function.ty(a)) => match (op, integer(a), integer(b)) {
-                (Add | Sub, _, Some(0)) | (Mul | Div, _, Some(1)) => Same(a),
-                (Add, Some(0), _) | (Mul, Some(1), _) => Same(b),
-                (Add, Some(x), Some(y)) => count(x + y)?,
-                (Sub, Some(x), Some(y)) => count(x - y)?,
-                (Sub, ..) if let Some((Prim::Binary(Add) | Prim::Wrapping(Add), terms)) = self.prims.get(&a) => {
-                    Same(terms[1 - terms.iter().position(|&term| term == b)?])
+            (Prim::Binary(op) | Prim::Wrapping(op), &[a, b]) if types.is_int(function.ty(a)) => {
+                match (op, integer(a), integer(b)) {
+                    (Add | Sub, _, Some(0)) | (Mul | Div, _, Some(1)) => Same(a),
+                    (Add, Some(0), _) | (Mul, Some(1), _) => Same(b),
+                    (Add, Some(x), Some(y)) => count(x + y)?,
+                    (Sub, Some(x), Some(y)) => count(x - y)?,
+                    (Sub, ..)
+                        if let Some((Prim::Binary(Add) | Prim::Wrapping(Add), terms)) =
+                            self.prims.get(&a) =>
+                    {
+                        Same(terms[1 - terms.iter().position(|&term| term == b)?])
+                    }
+                    (Eq | Ne, Some(x), Some(y)) => truth((x == y) == (*op == Eq)),
+                    (Lt | Ge, Some(x), Some(y)) => truth((x < y) == (*op == Lt)),
+                    (Gt | Le, Some(x), Some(y)) => truth((x > y) == (*op == Gt)),
+                    _ => return None,
                 }
-                (Eq | Ne, Some(x), Some(y)) => truth((x == y) == (*op == Eq)),
-                (Lt | Ge, Some(x), Some(y)) => truth((x < y) == (*op == Lt)),
-                (Gt | Le, Some(x), Some(y)) => truth((x > y) == (*op == Gt)),
-                _ => return None,
-            },
+            }
             _ => return None,
         })
     }

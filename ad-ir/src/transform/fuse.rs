@@ -44,11 +44,21 @@ impl Adjoint<'_> {
         let (function, activity) = (&self.s.b.function, self.s.activity);
         let (mut found, mut inner) = (Surroundings::default(), HashSet::new());
         let mut visit = |op: &Op| {
-            inner.extend(op.results.iter().chain(op.regions.iter().flat_map(|region| &region.params)).map(|&value| Origin::Value(value)));
+            inner.extend(
+                op.results
+                    .iter()
+                    .chain(op.regions.iter().flat_map(|region| &region.params))
+                    .map(|&value| Origin::Value(value)),
+            );
             inner.extend(matches!(op.kind, OpKind::Declare).then(|| Origin::Var(op.places[0].root)));
             let values = op.args.iter().chain(op.regions.iter().flat_map(|region| &region.yields));
-            found.read.extend(values.filter(|&&value| activity.value(value)).map(|&value| Origin::Value(value)));
-            let is_active = |place: &&Place| activity.place(function, place) && !matches!(function.vars[place.root].storage, Storage::Callback);
+            found
+                .read
+                .extend(values.filter(|&&value| activity.value(value)).map(|&value| Origin::Value(value)));
+            let is_active = |place: &&Place| {
+                activity.place(function, place)
+                    && !matches!(function.vars[place.root].storage, Storage::Callback)
+            };
             found.read.extend(op.places.iter().filter(is_active).map(|place| Origin::Var(place.root)));
             if !matches!(op.kind, OpKind::Load(_) | OpKind::Unpack(..)) {
                 found.written.extend(op.written(function).filter(is_active).map(|place| place.root));
@@ -56,7 +66,9 @@ impl Adjoint<'_> {
         };
         ops.iter().for_each(|op| op.walk(&mut visit));
         found.written.retain(|&var| !inner.contains(&Origin::Var(var)));
-        found.read.retain(|origin| !inner.contains(origin) && !matches!(origin, Origin::Var(var) if found.written.contains(var)));
+        found.read.retain(|origin| {
+            !inner.contains(origin) && !matches!(origin, Origin::Var(var) if found.written.contains(var))
+        });
         found
     }
 
@@ -65,8 +77,12 @@ impl Adjoint<'_> {
         let (mut lengths, mut len, mut is_resized) = (HashMap::new(), None, false);
         let (function, place) = (&self.s.b.function, self.s.b.function.place(var));
         whole.walk(&mut |op| match op.kind {
-            OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)) => _ = lengths.insert(op.results[0], op.args[1]),
-            OpKind::Declare if op.places[0].root == var => len = op.args.first().and_then(|init| lengths.get(init).copied()),
+            OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)) => {
+                _ = lengths.insert(op.results[0], op.args[1])
+            }
+            OpKind::Declare if op.places[0].root == var => {
+                len = op.args.first().and_then(|init| lengths.get(init).copied())
+            }
             _ => is_resized |= op.written(function).any(|written| written.disturbs(&place, true)),
         });
         len.filter(|_| !is_resized)
@@ -88,7 +104,10 @@ impl Adjoint<'_> {
         let (op, rest) = (&region.ops[at], &region.ops[at + 1..]);
         let (body, activity, terms) = (&op.regions[0], self.s.activity, self.s.terms);
         let sums: Vec<_> = (0..op.inits().len()).filter(|&at| activity.value(body.params[at + 1])).collect();
-        if sums.is_empty() || !sums.iter().all(|&at| is_sum(op, at, activity, terms)) || !self.needs_tape(op, &sums) {
+        if sums.is_empty()
+            || !sums.iter().all(|&at| is_sum(op, at, activity, terms))
+            || !self.needs_tape(op, &sums)
+        {
             return None;
         }
         let around = self.surroundings(std::slice::from_ref(op));
@@ -100,9 +119,13 @@ impl Adjoint<'_> {
             return None;
         }
         // The transpose of a later write would take what this loop has added too early.
-        let is_overwritten = self.surroundings(rest).written.iter().any(|&var| around.read.contains(&Origin::Var(var)));
+        let is_overwritten =
+            self.surroundings(rest).written.iter().any(|&var| around.read.contains(&Origin::Var(var)));
         let mark = self.s.b.mark();
-        let known = sums.iter().map(|&at| self.adjoint_ahead(op.results[at + 1], rest, seeds)).collect::<Option<Vec<_>>>();
+        let known = sums
+            .iter()
+            .map(|&at| self.adjoint_ahead(op.results[at + 1], rest, seeds))
+            .collect::<Option<Vec<_>>>();
         let mut scratch = Vec::new();
         let adjoints = match known.filter(|_| !is_overwritten) {
             Some(adjoints) => adjoints,
@@ -121,13 +144,25 @@ impl Adjoint<'_> {
         };
         let real: Vec<_> = scratch.iter().map(|&(_, origin)| (origin, self.s.var(origin))).collect();
         self.s.vars.extend(scratch.iter().map(|&(var, origin)| (origin, var)));
-        self.s.b.reopen(Region { id: body.id, params: body.params.clone(), ops: Vec::new(), yields: body.yields.clone() });
+        self.s.b.reopen(Region {
+            id: body.id,
+            params: body.params.clone(),
+            ops: Vec::new(),
+            yields: body.yields.clone(),
+        });
         self.both_sweeps(body, &sums.iter().map(|&at| body.yields[at + 1]).zip(adjoints).collect(), whole);
         let fused = self.s.b.close();
         self.s.vars.extend(real);
-        self.s.b.push(Op { args: op.args.clone(), results: op.results.clone(), regions: vec![fused], ..Op::new(op.kind.clone(), op.span) });
+        self.s.b.push(Op {
+            args: op.args.clone(),
+            results: op.results.clone(),
+            regions: vec![fused],
+            ..Op::new(op.kind.clone(), op.span)
+        });
         let name = self.s.b.function.values[op.results[sums[0] + 1]].name.clone().unwrap_or_default();
-        self.report.push(format!("The loop that sums `{name}` runs with its adjoint, so it tapes one iteration at a time."));
+        self.report.push(format!(
+            "The loop that sums `{name}` runs with its adjoint, so it tapes one iteration at a time."
+        ));
         self.fused.insert(body.id, Fused { sums, scratch });
         Some(())
     }
@@ -135,11 +170,14 @@ impl Adjoint<'_> {
     /// Computes the adjoint that `sum` will have, if `rest` is linear in it with slopes known now.
     fn adjoint_ahead(&mut self, sum: Value, rest: &[Op], seeds: &Seeds) -> Option<Value> {
         let (activity, terms, ty) = (self.s.activity, self.s.terms, self.s.b.function.ty(sum));
-        let later: HashMap<_, _> = rest.iter().flat_map(|op| op.results.iter().map(move |&result| (result, op))).collect();
+        let later: HashMap<_, _> =
+            rest.iter().flat_map(|op| op.results.iter().map(move |&result| (result, op))).collect();
         let mut slopes = HashMap::from([(sum, self.s.b.constant(Const::One, ty))]);
         for op in rest {
             let mut is_used_inside = false;
-            op.regions.iter().for_each(|region| region.each_use(&mut |value| is_used_inside |= slopes.contains_key(&value)));
+            op.regions.iter().for_each(|region| {
+                region.each_use(&mut |value| is_used_inside |= slopes.contains_key(&value))
+            });
             match op.kind {
                 _ if is_used_inside => return None,
                 OpKind::Opaque(_) => {}
@@ -150,11 +188,14 @@ impl Adjoint<'_> {
                     for term in terms.get(&op.results[0])? {
                         let Some(&inner) = slopes.get(&term.operand) else { continue };
                         let factor = match term.factor.and_then(|factor| later.get(&factor)) {
-                            Some(Op { kind: OpKind::Const(constant), .. }) => Some(self.s.b.constant(constant.clone(), ty)),
+                            Some(Op { kind: OpKind::Const(constant), .. }) => {
+                                Some(self.s.b.constant(constant.clone(), ty))
+                            }
                             Some(_) => return None,
                             None => term.factor,
                         };
-                        let part = term.when.is_none().then(|| self.s.through(&Term { factor, ..*term }, inner))?;
+                        let part =
+                            term.when.is_none().then(|| self.s.through(&Term { factor, ..*term }, inner))?;
                         slope = self.s.b.prim(Prim::Sum, &[slope, part], ty);
                     }
                     slopes.insert(op.results[0], slope);
@@ -162,7 +203,8 @@ impl Adjoint<'_> {
                 OpKind::Loop(_) => {
                     for (at, init) in op.inits().iter().enumerate() {
                         if let Some(&slope) = slopes.get(init) {
-                            is_sum(op, at, activity, terms).then(|| slopes.insert(op.results[at + 1], slope))?;
+                            is_sum(op, at, activity, terms)
+                                .then(|| slopes.insert(op.results[at + 1], slope))?;
                         }
                     }
                 }

@@ -39,8 +39,12 @@ fn locate(b: &mut Builder, place: &mut Place) {
         if let Step::Index(index, ty) = place.path[at]
             && (b.function.types.element(ty).is_none() || !b.function.types.is_int(b.function.ty(index)))
         {
-            let (container, unknown) = (Place { root: place.root, path: place.path[..at].to_vec(), ty }, b.function.types.unknown());
-            place.path[at] = Step::Located(index, b.compute(OpKind::Query(Query::Locate), &[index], &[&container], unknown));
+            let (container, unknown) =
+                (Place { root: place.root, path: place.path[..at].to_vec(), ty }, b.function.types.unknown());
+            place.path[at] = Step::Located(
+                index,
+                b.compute(OpKind::Query(Query::Locate), &[index], &[&container], unknown),
+            );
         }
     }
 }
@@ -54,13 +58,22 @@ fn derivative(b: &mut Builder, op: &Op, activity: &Activity) -> Option<Vec<Term>
         OpKind::Prim(Prim::Method(name)) => name.to_string(),
         OpKind::Prim(Prim::Ascribe(_)) => return Some(vec![plain(op.args[0])]),
         OpKind::Prim(Prim::Select) => {
-            let arms = [(op.args[1], true), (op.args[2], false)].into_iter().filter(|&(arm, _)| activity.value(arm));
-            return Some(arms.map(|(arm, holds)| Term { when: Some((op.args[0], holds)), ..plain(arm) }).collect());
+            let arms =
+                [(op.args[1], true), (op.args[2], false)].into_iter().filter(|&(arm, _)| activity.value(arm));
+            return Some(
+                arms.map(|(arm, holds)| Term { when: Some((op.args[0], holds)), ..plain(arm) }).collect(),
+            );
         }
         _ => return None,
     };
     let rule = rules::find(&name)?;
-    let names = rule.operands.iter().map(|&name| name.into()).zip(op.args.iter().copied()).chain([("y".into(), op.results[0])]).collect();
+    let names = rule
+        .operands
+        .iter()
+        .map(|&name| name.into())
+        .zip(op.args.iter().copied())
+        .chain([("y".into(), op.results[0])])
+        .collect();
     let mut partials = Partials { ty: b.function.ty(op.results[0]), b, names };
     let active = op.args.iter().enumerate().filter(|&(_, &operand)| activity.value(operand));
     Some(active.filter_map(|(at, &operand)| partials.term(&rule.partial(at), plain(operand))).collect())
@@ -108,7 +121,9 @@ impl Partials<'_> {
 
     fn block(&mut self, block: &syn::Block) -> Value {
         for statement in &block.stmts {
-            if let syn::Stmt::Local(syn::Local { pat: syn::Pat::Ident(name), init: Some(init), .. }) = statement {
+            if let syn::Stmt::Local(syn::Local { pat: syn::Pat::Ident(name), init: Some(init), .. }) =
+                statement
+            {
                 let value = self.value(&init.expr);
                 self.names.insert(name.ident.to_string(), value);
             }
@@ -118,9 +133,14 @@ impl Partials<'_> {
 
     fn value(&mut self, expr: &Expr) -> Value {
         let (prim, args) = match expr {
-            _ if let Some(digits) = literal(expr) => return self.b.constant(Const::Real(digits.into()), self.ty),
+            _ if let Some(digits) = literal(expr) => {
+                return self.b.constant(Const::Real(digits.into()), self.ty);
+            }
             Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => {
-                return self.b.constant(Const::Number(number.base10_digits().into()), self.b.function.ty(self.names["n"]));
+                return self.b.constant(
+                    Const::Number(number.base10_digits().into()),
+                    self.b.function.ty(self.names["n"]),
+                );
             }
             Expr::Path(path) => return self.names[&last_name(&path.path)],
             Expr::Paren(inner) => return self.value(&inner.expr),
@@ -130,7 +150,8 @@ impl Partials<'_> {
                 return self.b.prim(Prim::Real, &[count], self.ty);
             }
             Expr::If(choice) if let Some((_, otherwise)) = &choice.else_branch => {
-                let (condition, then, otherwise) = (self.value(&choice.cond), self.block(&choice.then_branch), self.value(otherwise));
+                let (condition, then, otherwise) =
+                    (self.value(&choice.cond), self.block(&choice.then_branch), self.value(otherwise));
                 return self.b.select(condition, then, otherwise);
             }
             Expr::Unary(negation) => (Prim::Neg, vec![self.value(&negation.expr)]),
@@ -138,12 +159,17 @@ impl Partials<'_> {
                 (Prim::Binary(op), vec![self.value(&binary.left), self.value(&binary.right)])
             }
             Expr::MethodCall(call) => {
-                let args = [&*call.receiver].into_iter().chain(&call.args).map(|arg| self.value(arg)).collect();
+                let args =
+                    [&*call.receiver].into_iter().chain(&call.args).map(|arg| self.value(arg)).collect();
                 (Prim::Method(call.method.to_string().into()), args)
             }
             _ => unreachable!("the rule table has only the forms above"),
         };
-        let ty = if matches!(prim, Prim::Binary(op) if op.is_comparison()) { Ty::BOOL } else { self.b.function.ty(args[0]) };
+        let ty = if matches!(prim, Prim::Binary(op) if op.is_comparison()) {
+            Ty::BOOL
+        } else {
+            self.b.function.ty(args[0])
+        };
         self.b.prim(prim, &args, ty)
     }
 }

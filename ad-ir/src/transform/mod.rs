@@ -49,7 +49,8 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
         promote::run(&mut function);
     } else {
         let mirrors;
-        (function, mirrors) = adjoint::run(function, &activity, &terms, derivative == Derivative::Fused, &mut report);
+        (function, mirrors) =
+            adjoint::run(function, &activity, &terms, derivative == Derivative::Fused, &mut report);
         promote::run(&mut function);
         simplify::run(&mut function, Motion::Frozen);
         residuals::run(&mut function, &mirrors, caching, &mut report);

@@ -9,14 +9,23 @@ pub fn run(function: &mut Function) {
     let body = std::mem::take(&mut function.body);
     let mut pinned = HashSet::new();
     body.walk(&mut |op| {
-        let is_plain = matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate)
-            || matches!(op.kind, OpKind::Load(how) if how != Read::Borrow);
-        pinned.extend(op.places.iter().filter(|place| !is_plain || !place.path.is_empty()).map(|place| place.root));
+        let is_plain = matches!(
+            op.kind,
+            OpKind::Declare | OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate
+        ) || matches!(op.kind, OpKind::Load(how) if how != Read::Borrow);
+        pinned.extend(
+            op.places.iter().filter(|place| !is_plain || !place.path.is_empty()).map(|place| place.root),
+        );
         if op.call().is_some() {
             pinned.extend(assigned(op));
         }
     });
-    let mut pass = Promote { b: Builder::new(std::mem::take(function)), pinned, current: HashMap::new(), replaced: HashMap::new() };
+    let mut pass = Promote {
+        b: Builder::new(std::mem::take(function)),
+        pinned,
+        current: HashMap::new(),
+        replaced: HashMap::new(),
+    };
     let body = pass.region(body, &[]);
     pass.b.reopen(body);
     *function = pass.b.finish();
@@ -28,7 +37,9 @@ fn assigned(op: &Op) -> BTreeSet<Var> {
     let (mut assigned, mut inner) = (BTreeSet::new(), HashSet::new());
     let mut visit = |op: &Op| match op.kind {
         OpKind::Declare => _ = inner.insert(op.places[0].root),
-        OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate if !inner.contains(&op.places[0].root) => {
+        OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate
+            if !inner.contains(&op.places[0].root) =>
+        {
             assigned.insert(op.places[0].root);
         }
         _ => {}

@@ -51,7 +51,16 @@ pub fn run(function: &mut Function, mirrors: &Mirrors, caching: Caching, report:
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
     let forward_of = mirrors.iter().map(|(&forward, &mirror)| (mirror, forward)).collect();
     let (values, vars, counters, blocked) = Default::default();
-    let mut writer = Writer { b: Builder::new(std::mem::take(function)), plan, forward_of, tape, values, vars, counters, blocked };
+    let mut writer = Writer {
+        b: Builder::new(std::mem::take(function)),
+        plan,
+        forward_of,
+        tape,
+        values,
+        vars,
+        counters,
+        blocked,
+    };
     writer.region(&mut body, false, &[]);
     *function = Function { body, ..writer.b.function };
 }
@@ -64,8 +73,11 @@ fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan)
         for (at, argument) in call.arguments.iter().enumerate() {
             let Pass::Borrow(place, Mutability::Shared) = argument.pass else { continue };
             let place = &op.places[place];
-            let is_wanted = !matches!(call.callee, Callee::Callback(_) | Callee::Operator(_)) && !function.types.is_scalar(place.ty);
-            let Some(how) = layout.reload(place, false, record, Some(position)).filter(|_| is_wanted) else { continue };
+            let is_wanted = !matches!(call.callee, Callee::Callback(_) | Callee::Operator(_))
+                && !function.types.is_scalar(place.ty);
+            let Some(how) = layout.reload(place, false, record, Some(position)).filter(|_| is_wanted) else {
+                continue;
+            };
             plan.again.insert((site, at));
             if how == Reload::Kept {
                 plan.regions.entry(layout.homes[&place.root]).or_default().kept.insert(place.root);
@@ -85,7 +97,13 @@ fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan)
     });
 }
 
-fn choose_values(function: &Function, mirrors: &Mirrors, caching: Caching, plan: &mut Plan, report: &mut Vec<String>) {
+fn choose_values(
+    function: &Function,
+    mirrors: &Mirrors,
+    caching: Caching,
+    plan: &mut Plan,
+    report: &mut Vec<String>,
+) {
     let layout = Layout::of(function, mirrors);
     let (is_mirror, mut needed): (HashSet<_>, _) = (mirrors.values().collect(), BTreeSet::new());
     let mut counters = HashSet::new();
@@ -104,17 +122,22 @@ fn choose_values(function: &Function, mirrors: &Mirrors, caching: Caching, plan:
         let all_scalar = op.args.iter().chain(&op.results).all(|&value| function.is_scalar(value));
         let measured = matches!(op.kind, OpKind::Query(Query::Len));
         match (&op.kind, op.places.first()) {
-            (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Query(Query::Matches(_)), None) if all_scalar => Some((op, None)),
-            (OpKind::Load(_) | OpKind::Query(Query::Len | Query::HasPayload | Query::Matches(_)), Some(place)) if all_scalar => {
-                Some((op, Some(layout.reload(place, measured, definition, None)?)))
+            (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Query(Query::Matches(_)), None) if all_scalar => {
+                Some((op, None))
             }
+            (
+                OpKind::Load(_) | OpKind::Query(Query::Len | Query::HasPayload | Query::Matches(_)),
+                Some(place),
+            ) if all_scalar => Some((op, Some(layout.reload(place, measured, definition, None)?))),
             _ => None,
         }
     };
     let mut recipes = BTreeMap::new();
     let mut pending: Vec<_> = needed.iter().copied().collect();
     while let Some(value) = pending.pop() {
-        recipes.entry(value).or_insert_with(|| recipe(value).inspect(|(op, _)| pending.extend(op.operands().filter(is_missing))));
+        recipes.entry(value).or_insert_with(|| {
+            recipe(value).inspect(|(op, _)| pending.extend(op.operands().filter(is_missing)))
+        });
     }
     let numbers: HashMap<_, _> = recipes.keys().enumerate().map(|(at, &value)| (value, at)).collect();
     let candidates: Vec<_> = (recipes.iter())
@@ -126,7 +149,9 @@ fn choose_values(function: &Function, mirrors: &Mirrors, caching: Caching, plan:
                 _ => UNKNOWN_TYPE,
             };
             let is_free = recipe.is_some_and(|(op, _)| match op.places.first() {
-                Some(place) => matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared)),
+                Some(place) => {
+                    matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared))
+                }
                 None => matches!(op.kind, OpKind::Const(_)),
             });
             let is_recomputed = is_free || caching == Caching::RecomputeAll && recipe.is_some();
@@ -134,7 +159,11 @@ fn choose_values(function: &Function, mirrors: &Mirrors, caching: Caching, plan:
                 let price = if is_recomputed { 0 } else { u128::from(op.cost()) * weight };
                 (price, op.operands().filter_map(|operand| numbers.get(&operand).copied()).collect())
             });
-            Candidate { storing: (!is_recomputed).then_some(size * weight), recomputing, needed: needed.contains(&value) }
+            Candidate {
+                storing: (!is_recomputed).then_some(size * weight),
+                recomputing,
+                needed: needed.contains(&value),
+            }
         })
         .collect();
     let is_stored = cheapest_cut(&candidates);
@@ -155,7 +184,13 @@ fn choose_values(function: &Function, mirrors: &Mirrors, caching: Caching, plan:
             }
             None => {
                 plan.regions.entry(definition.region).or_default().taped.push(value);
-                report.push(explain(function, value, definition.op, recipes[&value].is_some(), layout.loop_depth(definition.region)));
+                report.push(explain(
+                    function,
+                    value,
+                    definition.op,
+                    recipes[&value].is_some(),
+                    layout.loop_depth(definition.region),
+                ));
             }
         }
     }
@@ -164,7 +199,9 @@ fn choose_values(function: &Function, mirrors: &Mirrors, caching: Caching, plan:
 fn explain(function: &Function, value: Value, op: Option<&Op>, is_recomputable: bool, depth: u32) -> String {
     let what = match (&function.values[value].name, op) {
         (Some(name), _) => format!("`{name}`"),
-        (None, Some(op)) if let Some(place) = op.places.first() => format!("A read of `{}`", function.vars[place.root].name),
+        (None, Some(op)) if let Some(place) = op.places.first() => {
+            format!("A read of `{}`", function.vars[place.root].name)
+        }
         (None, op) => format!("A result of {}", op.map_or("a loop".into(), |op| mnemonic(&op.kind))),
     };
     let why = match op.map(|op| &op.kind) {
@@ -193,7 +230,9 @@ struct Writer {
 impl Writer {
     fn renamed(&self, mut op: Op) -> Op {
         op.operands_mut(&mut |value| *value = self.values.get(value).copied().unwrap_or(*value));
-        op.places.iter_mut().for_each(|place| place.root = self.vars.get(&place.root).copied().unwrap_or(place.root));
+        op.places
+            .iter_mut()
+            .for_each(|place| place.root = self.vars.get(&place.root).copied().unwrap_or(place.root));
         op
     }
 
@@ -223,7 +262,10 @@ impl Writer {
             self.b.push(op);
         }
         if is_reverse {
-            region.yields.iter_mut().for_each(|value| *value = self.values.get(value).copied().unwrap_or(*value));
+            region
+                .yields
+                .iter_mut()
+                .for_each(|value| *value = self.values.get(value).copied().unwrap_or(*value));
         } else {
             for &(value, start) in blocks {
                 let slot = slot(self, start);
@@ -237,15 +279,23 @@ impl Writer {
     /// Each float that an innermost loop tapes gets a block, so that the loop only stores or loads.
     fn claim_blocks(&mut self, op: &Op) -> Vec<(Value, Value)> {
         let (true, Some(body)) = (op.runs_to_its_limit(), op.regions.first()) else { return Vec::new() };
-        let claim = |b: &mut Builder, kind, value| (value, b.compute(OpKind::Tape(kind), &op.args[..1], &[], Ty::USIZE));
+        let claim = |b: &mut Builder, kind, value| {
+            (value, b.compute(OpKind::Tape(kind), &op.args[..1], &[], Ty::USIZE))
+        };
         if let Some(forward) = self.forward_of.get(&body.id) {
             let floats = self.blocked.get(forward).into_iter().flatten().rev();
             return floats.map(|&value| claim(&mut self.b, TapeOp::PopBlock, value)).collect();
         }
         let function = &self.b.function;
-        let is_innermost = body.ops.iter().all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
-        let Some(residuals) = self.plan.regions.get_mut(&body.id).filter(|_| is_innermost) else { return Vec::new() };
-        let (floats, others): (Vec<_>, Vec<_>) = residuals.taped.iter().partition(|&&value| function.types.is_f64(function.ty(value)));
+        let is_innermost = body
+            .ops
+            .iter()
+            .all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
+        let Some(residuals) = self.plan.regions.get_mut(&body.id).filter(|_| is_innermost) else {
+            return Vec::new();
+        };
+        let (floats, others): (Vec<_>, Vec<_>) =
+            residuals.taped.iter().partition(|&&value| function.types.is_f64(function.ty(value)));
         // Anything that might share the floats' stack would come to lie on top of the blocks.
         if others.iter().any(|&value| function.types.may_hold_floats(function.ty(value))) {
             return Vec::new();
@@ -279,7 +329,10 @@ impl Writer {
         }
         for &var in residuals.kept.iter().rev() {
             let buffer = self.b.function.new_value(self.b.function.vars[var].ty);
-            let (again, buffer) = (self.b.function.vars.alloc(self.b.function.vars[var].clone()), pop(&mut self.b, buffer, None));
+            let (again, buffer) = (
+                self.b.function.vars.alloc(self.b.function.vars[var].clone()),
+                pop(&mut self.b, buffer, None),
+            );
             self.b.declare(again, Some(buffer));
             self.vars.insert(var, again);
         }

@@ -24,9 +24,16 @@ impl<'a> Shadows<'a> {
         let function = &mut self.b.function;
         let (name, ty) = match origin {
             Origin::Var(var) => (function.vars[var].name.clone(), function.vars[var].ty),
-            Origin::Value(value) => (function.values[value].name.clone().unwrap_or("v".into()), function.ty(value)),
+            Origin::Value(value) => {
+                (function.values[value].name.clone().unwrap_or("v".into()), function.ty(value))
+            }
         };
-        let var = function.new_var(format!("{}_{}", name.trim_start_matches("r#"), self.suffix), ty, storage, self.b.span);
+        let var = function.new_var(
+            format!("{}_{}", name.trim_start_matches("r#"), self.suffix),
+            ty,
+            storage,
+            self.b.span,
+        );
         (function.vars[var].shadow, function.vars[var].origin) = (true, Some(origin));
         var
     }
@@ -34,7 +41,9 @@ impl<'a> Shadows<'a> {
     pub fn var(&mut self, origin: Origin) -> Var {
         if !self.vars.contains_key(&origin) {
             let storage = match origin {
-                Origin::Var(var) if !self.b.function.is_local(var) => self.b.function.vars[var].storage.clone(),
+                Origin::Var(var) if !self.b.function.is_local(var) => {
+                    self.b.function.vars[var].storage.clone()
+                }
                 _ => Storage::Local,
             };
             let var = self.create(origin, storage);
@@ -89,7 +98,11 @@ impl<'a> Shadows<'a> {
         }
         if let Some((condition, holds)) = term.when {
             let zero = self.zero(ty);
-            derivative = if holds { self.b.select(condition, derivative, zero) } else { self.b.select(condition, zero, derivative) };
+            derivative = if holds {
+                self.b.select(condition, derivative, zero)
+            } else {
+                self.b.select(condition, zero, derivative)
+            };
         }
         derivative
     }
@@ -108,8 +121,12 @@ impl<'a> Shadows<'a> {
     pub fn part(&mut self, op: &Op, at: usize, whole: &Place) -> Option<Place> {
         let step = match &op.kind {
             OpKind::Construct(Constructor::Tuple) => Step::Field(syn::Member::Unnamed(at.into())),
-            OpKind::Construct(Constructor::Array | Constructor::Vec) => Step::Index(self.b.usize(at), whole.ty),
-            OpKind::Construct(Constructor::Record(path, members, _)) => Step::Variant(path.clone(), members[at].clone()),
+            OpKind::Construct(Constructor::Array | Constructor::Vec) => {
+                Step::Index(self.b.usize(at), whole.ty)
+            }
+            OpKind::Construct(Constructor::Record(path, members, _)) => {
+                Step::Variant(path.clone(), members[at].clone())
+            }
             _ => return None,
         };
         Some(whole.then(step, self.b.function.ty(op.args[at])))
@@ -123,7 +140,9 @@ impl<'a> Shadows<'a> {
                 return self.add(to, term);
             }
             OpKind::Prim(_) => Reshape::Convert,
-            OpKind::Construct(Constructor::RepeatArray(_) | Constructor::RepeatVec) if is_forward => Reshape::RepeatItem,
+            OpKind::Construct(Constructor::RepeatArray(_) | Constructor::RepeatVec) if is_forward => {
+                Reshape::RepeatItem
+            }
             OpKind::Construct(Constructor::RepeatArray(_) | Constructor::RepeatVec) => Reshape::SumItems,
             _ => Reshape::Regroup,
         };
@@ -140,7 +159,9 @@ impl<'a> Shadows<'a> {
                 Pass::Value(at) => self.of_value(op.args[*at]),
                 Pass::Borrow(at, _) | Pass::Native(at) => self.of_place(&op.places[*at]),
                 Pass::Closure(_, parameters) => {
-                    parameters.iter_mut().for_each(|(var, shadow)| *shadow = self.activity.var(*var).then(|| self.var(Origin::Var(*var))));
+                    parameters.iter_mut().for_each(|(var, shadow)| {
+                        *shadow = self.activity.var(*var).then(|| self.var(Origin::Var(*var)))
+                    });
                     None
                 }
                 Pass::Function(_) | Pass::Gone => None,
@@ -151,6 +172,11 @@ impl<'a> Shadows<'a> {
                 places.push(shadow);
             }
         }
-        Op { args: op.args.clone(), places, results: op.results.clone(), ..Op::new(OpKind::Call(Rc::new(call)), op.span) }
+        Op {
+            args: op.args.clone(),
+            places,
+            results: op.results.clone(),
+            ..Op::new(OpKind::Call(Rc::new(call)), op.span)
+        }
     }
 }

@@ -95,7 +95,8 @@ impl Simplify {
         op.walk(&mut |op| {
             for written in op.written(function) {
                 if let Some(entries) = memory.get_mut(&written.root) {
-                    entries.retain(|(place, reading, _)| !written.disturbs(place, *reading == Reading::Length));
+                    entries
+                        .retain(|(place, reading, _)| !written.disturbs(place, *reading == Reading::Length));
                 }
             }
         });
@@ -122,7 +123,8 @@ impl Simplify {
     }
 
     fn is_pure(&self, op: &Op) -> bool {
-        matches!(op.kind, OpKind::Const(_) | OpKind::Prim(_)) && op.args.iter().chain(&op.results).all(|&value| self.b.function.is_scalar(value))
+        matches!(op.kind, OpKind::Const(_) | OpKind::Prim(_))
+            && op.args.iter().chain(&op.results).all(|&value| self.b.function.is_scalar(value))
     }
 
     fn pure(&mut self, mut op: Op) {
@@ -130,8 +132,13 @@ impl Simplify {
         while let OpKind::Prim(prim) = &op.kind {
             match self.known.fold(&self.b.function, prim, &op.args, ty) {
                 None => break,
-                Some(Folded::Value(same)) => { self.replaced.insert(result, same); return; },
-                Some(Folded::Const(constant)) => (op.kind, op.args, op.traps) = (OpKind::Const(constant), Vec::new(), false),
+                Some(Folded::Value(same)) => {
+                    self.replaced.insert(result, same);
+                    return;
+                }
+                Some(Folded::Const(constant)) => {
+                    (op.kind, op.args, op.traps) = (OpKind::Const(constant), Vec::new(), false)
+                }
                 Some(Folded::Prim(prim, args)) => (op.kind, op.args) = (OpKind::Prim(prim), args),
             }
         }
@@ -148,17 +155,25 @@ impl Simplify {
             _ => return self.b.push(op),
         };
         if let Some(&same) = self.expressions.iter().find_map(|table| table.get(&expression)) {
-            self.replaced.insert(result, same); return;
+            self.replaced.insert(result, same);
+            return;
         }
-        self.expressions.last_mut().into_iter().for_each(|table| _ = table.insert(expression.clone(), result));
+        self.expressions
+            .last_mut()
+            .into_iter()
+            .for_each(|table| _ = table.insert(expression.clone(), result));
         self.b.push(op);
     }
 
     fn access(&mut self, mut op: Op) {
         let function = &self.b.function;
-        let is_tracked = |place: &&Place| !function.vars[place.root].shadow && !matches!(function.vars[place.root].storage, Storage::Tape);
+        let is_tracked = |place: &&Place| {
+            !function.vars[place.root].shadow && !matches!(function.vars[place.root].storage, Storage::Tape)
+        };
         let place = op.places.first().filter(is_tracked).cloned();
-        let content = |value: Value| function.is_scalar(value).then(|| Reading::Content(function.types.class(function.ty(value))));
+        let content = |value: Value| {
+            function.is_scalar(value).then(|| Reading::Content(function.types.class(function.ty(value))))
+        };
         let reading = match &op.kind {
             OpKind::Load(_) => content(op.results[0]),
             OpKind::Query(Query::Len) => Some(Reading::Length),
@@ -172,7 +187,9 @@ impl Simplify {
         };
         if let (Some(place), Some(reading)) = (&place, reading) {
             let mut entries = self.memory.get(&place.root).into_iter().flatten();
-            if let Some(&(.., same)) = entries.find(|(known, kind, _)| *kind == reading && known.is_same(place)) {
+            if let Some(&(.., same)) =
+                entries.find(|(known, kind, _)| *kind == reading && known.is_same(place))
+            {
                 return self.replaced.extend(op.results.first().map(|&result| (result, same)));
             }
             if let Some(value) = op.results.first().copied().or(place.values().next()) {
@@ -180,8 +197,12 @@ impl Simplify {
             }
         }
         match (&op.kind, op.places.first().and_then(|place| place.path.last())) {
-            (OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)), _) => _ = self.lengths.insert(op.results[0], op.args[1]),
-            (OpKind::Load(Read::ToVec), Some(&Step::Range(_, len))) => _ = self.lengths.insert(op.results[0], len),
+            (OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)), _) => {
+                _ = self.lengths.insert(op.results[0], op.args[1])
+            }
+            (OpKind::Load(Read::ToVec), Some(&Step::Range(_, len))) => {
+                _ = self.lengths.insert(op.results[0], len)
+            }
             _ => {}
         }
         self.forget_what_is_written(&op);
@@ -197,7 +218,9 @@ impl Simplify {
         if let Some(holds) = self.known.truth(condition).filter(|_| is_free) {
             let taken = &mut op.regions[usize::from(!holds)];
             // What it declares has to be dropped where it ends.
-            let declares = |op: &Op| matches!(op.kind, OpKind::Declare) && !self.b.function.vars[op.places[0].root].shadow;
+            let declares = |op: &Op| {
+                matches!(op.kind, OpKind::Declare) && !self.b.function.vars[op.places[0].root].shadow
+            };
             if !taken.ops.iter().any(declares) {
                 self.replaced.extend(op.results.iter().copied().zip(taken.yields.iter().copied()));
                 return std::mem::take(&mut taken.ops).into_iter().for_each(|op| self.op(op));
@@ -212,7 +235,8 @@ impl Simplify {
         let inner = || op.regions.iter().flat_map(|region| &region.ops);
         let is_cheap = |op: &Op| self.is_pure(op) && !op.traps && op.cost() <= 1;
         let is_small = inner().filter(|op| !matches!(op.kind, OpKind::Const(_))).count() <= MOST_SPECULATED;
-        let arms: Vec<_> = op.regions[0].yields.iter().copied().zip(op.regions[1].yields.iter().copied()).collect();
+        let arms: Vec<_> =
+            op.regions[0].yields.iter().copied().zip(op.regions[1].yields.iter().copied()).collect();
         if is_free && is_small && inner().all(is_cheap) {
             op.regions.into_iter().flat_map(|region| region.ops).for_each(|op| self.op(op));
             for (result, (then, otherwise)) in op.results.into_iter().zip(arms) {
@@ -228,9 +252,15 @@ impl Simplify {
             match constants {
                 _ if then == otherwise => _ = self.replaced.insert(result, then),
                 (_, Some(Const::Undefined)) if !is_inner(then) => _ = self.replaced.insert(result, then),
-                (Some(Const::Undefined), _) if !is_inner(otherwise) => _ = self.replaced.insert(result, otherwise),
-                (Some(Const::Bool(true)), Some(Const::Bool(false))) => _ = self.replaced.insert(result, condition),
-                (Some(Const::Bool(false)), Some(Const::Bool(true))) => truths.push((result, OpKind::Prim(Prim::Not), vec![condition])),
+                (Some(Const::Undefined), _) if !is_inner(otherwise) => {
+                    _ = self.replaced.insert(result, otherwise)
+                }
+                (Some(Const::Bool(true)), Some(Const::Bool(false))) => {
+                    _ = self.replaced.insert(result, condition)
+                }
+                (Some(Const::Bool(false)), Some(Const::Bool(true))) => {
+                    truths.push((result, OpKind::Prim(Prim::Not), vec![condition]))
+                }
                 (Some(a), Some(b)) if a == b => truths.push((result, OpKind::Const(a.clone()), Vec::new())),
                 _ => {}
             }
@@ -266,7 +296,8 @@ impl Simplify {
     }
 
     fn hoist(&mut self, body: &mut Region) {
-        let mut varying: HashSet<_> = body.params.iter().copied().filter(|param| !self.replaced.contains_key(param)).collect();
+        let mut varying: HashSet<_> =
+            body.params.iter().copied().filter(|param| !self.replaced.contains_key(param)).collect();
         let mut written = Vec::new();
         body.walk(&mut |op| written.extend(op.written(&self.b.function).cloned()));
         for op in std::mem::take(&mut body.ops) {

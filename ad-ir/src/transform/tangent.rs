@@ -15,11 +15,17 @@ struct Tangent<'a>(Shadows<'a>);
 
 impl Tangent<'_> {
     fn region(&mut self, region: &Region, finish: impl FnOnce(&mut Self, &[Value])) -> Region {
-        self.0.b.reopen(Region { ops: Vec::new(), params: region.params.clone(), yields: region.yields.clone(), id: region.id });
+        self.0.b.reopen(Region {
+            ops: Vec::new(),
+            params: region.params.clone(),
+            yields: region.yields.clone(),
+            id: region.id,
+        });
         // A primitive's partials come after it, so its tangent waits for the next use of any.
         let mut waiting: Vec<&Op> = Vec::new();
         for op in &region.ops {
-            let is_partial = matches!(op.kind, OpKind::Const(_) | OpKind::Prim(_)) && !self.0.activity.value(op.results[0]);
+            let is_partial = matches!(op.kind, OpKind::Const(_) | OpKind::Prim(_))
+                && !self.0.activity.value(op.results[0]);
             if !is_partial {
                 waiting.drain(..).for_each(|op| self.arithmetic(op));
             }
@@ -67,7 +73,8 @@ impl Tangent<'_> {
             let term = self.0.through(term, tangent);
             self.0.add(&shadow, term);
         }
-        if let Some(from) = self.0.of_value(op.args[0]).filter(|_| !self.0.terms.contains_key(&op.results[0])) {
+        if let Some(from) = self.0.of_value(op.args[0]).filter(|_| !self.0.terms.contains_key(&op.results[0]))
+        {
             self.0.convert(op, &from, &shadow, true);
         }
     }
@@ -82,11 +89,20 @@ impl Tangent<'_> {
     }
 
     fn op(&mut self, op: &Op) {
-        let with_regions = |regions| Op { args: op.args.clone(), results: op.results.clone(), regions, ..Op::new(op.kind.clone(), op.span) };
+        let with_regions = |regions| Op {
+            args: op.args.clone(),
+            results: op.results.clone(),
+            regions,
+            ..Op::new(op.kind.clone(), op.span)
+        };
         match &op.kind {
             OpKind::If => {
                 op.results.iter().for_each(|&result| _ = self.define(result, |_| None));
-                let regions = op.regions.iter().map(|region| self.region(region, |this, yields| this.pass_on(&op.results, yields))).collect();
+                let regions = op
+                    .regions
+                    .iter()
+                    .map(|region| self.region(region, |this, yields| this.pass_on(&op.results, yields)))
+                    .collect();
                 self.0.b.push(with_regions(regions));
             }
             OpKind::Loop(_) => {
@@ -99,7 +115,8 @@ impl Tangent<'_> {
             }
             OpKind::Call(call) if self.0.activity.call(call) => {
                 let mut paired = self.0.call(op, call, Phase::Tangent);
-                paired.regions = op.regions.iter().map(|region| self.region(region, Self::yield_tangents)).collect();
+                paired.regions =
+                    op.regions.iter().map(|region| self.region(region, Self::yield_tangents)).collect();
                 let ty = self.0.b.function.types.shadow(self.0.b.function.ty(op.results[0]));
                 let tangent = self.0.b.function.new_value(ty);
                 paired.results.push(tangent);
@@ -132,7 +149,9 @@ impl Tangent<'_> {
             (OpKind::Load(_) | OpKind::Unpack(..), _) => {
                 for (&result, place) in op.results.iter().rev().zip(op.places.iter().rev()) {
                     let (from, ty) = (self.0.of_place(place), self.0.b.function.ty(result));
-                    self.define(result, |this| from.map(|from| this.0.fetch(OpKind::Load(Read::Move), &from, ty)));
+                    self.define(result, |this| {
+                        from.map(|from| this.0.fetch(OpKind::Load(Read::Move), &from, ty))
+                    });
                 }
             }
             (OpKind::Swap, _) => self.0.swap(op),

@@ -149,5 +149,7 @@ pub fn swaps_by_key<T, K: Ord>(items: &[T], mut key: impl FnMut(&T) -> K) -> Vec
 #[track_caller]
 pub fn split_apart<T, const N: usize>(items: &mut [T], parts: [Range<usize>; N]) -> [&mut [T]; N] {
     let parts = parts.map(|part| if part.is_empty() { 0..0 } else { part });
-    items.get_disjoint_mut(parts).expect("parts that are borrowed beside a `&mut` part may not overlap each other")
+    items
+        .get_disjoint_mut(parts)
+        .expect("parts that are borrowed beside a `&mut` part may not overlap each other")
 }

@@ -181,7 +181,11 @@ pub(crate) fn as_floats_mut<T: 'static>(items: &mut [T]) -> Option<&mut [f64]> {
 
 /// A run of `len` floats from each start, unless two overlap or one is out of bounds.
 #[inline(always)]
-pub fn runs_mut<const N: usize>(floats: Option<&mut [f64]>, starts: [usize; N], len: usize) -> Option<[&mut [f64]; N]> {
+pub fn runs_mut<const N: usize>(
+    floats: Option<&mut [f64]>,
+    starts: [usize; N],
+    len: usize,
+) -> Option<[&mut [f64]; N]> {
     floats?.get_disjoint_mut(starts.map(|start| start..start.saturating_add(len))).ok()
 }
 

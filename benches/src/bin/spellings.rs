@@ -31,12 +31,7 @@ impl<'a> Spelling<'a> {
         let value = grad_into(&mut tangent);
         let gradient = flatten(&tangent);
         let run = timing::contestant(move || grad_into(&mut tangent));
-        Self {
-            name,
-            value,
-            gradient,
-            run,
-        }
+        Self { name, value, gradient, run }
     }
 
     fn flat(name: &'static str, length: usize, grad_into: impl Fn(&mut [f64]) -> f64 + 'a) -> Self {
@@ -47,24 +42,16 @@ impl<'a> Spelling<'a> {
 /// Checks and times every spelling against the first.
 fn race(title: &str, spellings: Vec<Spelling<'_>>) -> Result<()> {
     let first = &spellings[0];
-    for Spelling {
-        name,
-        value,
-        gradient,
-        ..
-    } in &spellings[1..]
-    {
+    for Spelling { name, value, gradient, .. } in &spellings[1..] {
         let expected = first.value;
         ensure!(
             value.to_bits() == expected.to_bits(),
             "{title}, {name}: the value is {value}, expected {expected}"
         );
-        agreement::gradients(gradient, &first.gradient)
-            .with_context(|| format!("{title}, {name}"))?;
+        agreement::gradients(gradient, &first.gradient).with_context(|| format!("{title}, {name}"))?;
     }
 
-    let (names, mut runs): (Vec<_>, Vec<_>) =
-        spellings.into_iter().map(|s| (s.name, s.run)).unzip();
+    let (names, mut runs): (Vec<_>, Vec<_>) = spellings.into_iter().map(|s| (s.name, s.run)).unzip();
     let times = timing::fastest(&mut runs)?;
     println!("\n{title:<30}{:>12}{:>8}", "time", "ratio");
     for (name, &time) in names.iter().zip(&times) {
@@ -84,9 +71,7 @@ fn race_gmm(d: usize, k: usize, n: usize) -> Result<()> {
     race(
         &format!("gmm d={d} k={k} n={n}"),
         vec![
-            Spelling::flat("one function", gmm.parameter_count(), |g| {
-                gmm.gradient_into(g)
-            }),
+            Spelling::flat("one function", gmm.parameter_count(), |g| gmm.gradient_into(g)),
             Spelling::new(
                 "separate helpers",
                 helpers.zero_tangent(),
@@ -109,36 +94,22 @@ fn race_kernels(n: usize) -> Result<()> {
     race(
         &format!("weighted squares n={n}"),
         vec![
-            Spelling::flat("indexed loop", n, |g| {
-                kernels::weighted_squares_indexed::grad_into(&x, &w, g)
-            }),
-            Spelling::flat("iterator chain", n, |g| {
-                kernels::weighted_squares_chained::grad_into(&x, &w, g)
-            }),
+            Spelling::flat("indexed loop", n, |g| kernels::weighted_squares_indexed::grad_into(&x, &w, g)),
+            Spelling::flat("iterator chain", n, |g| kernels::weighted_squares_chained::grad_into(&x, &w, g)),
         ],
     )?;
     race(
         &format!("rosenbrock n={n}"),
         vec![
-            Spelling::flat("indexed loop", n, |g| {
-                kernels::rosenbrock_indexed::grad_into(&x, g)
-            }),
-            Spelling::flat("iterator chain", n, |g| {
-                kernels::rosenbrock_chained::grad_into(&x, g)
-            }),
+            Spelling::flat("indexed loop", n, |g| kernels::rosenbrock_indexed::grad_into(&x, g)),
+            Spelling::flat("iterator chain", n, |g| kernels::rosenbrock_chained::grad_into(&x, g)),
         ],
     )
 }
 
 fn main() -> Result<()> {
-    ensure!(
-        !cfg!(debug_assertions),
-        "a debug build's times mean nothing: add --release"
-    );
-    println!(
-        "Gradients: the fastest run in {} interleaved rounds.",
-        timing::ROUNDS
-    );
+    ensure!(!cfg!(debug_assertions), "a debug build's times mean nothing: add --release");
+    println!("Gradients: the fastest run in {} interleaved rounds.", timing::ROUNDS);
     race_gmm(10, 25, 1000)?;
     race_gmm(32, 50, 1000)?;
     race_kernels(KERNEL_LENGTH)

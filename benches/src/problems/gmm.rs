@@ -106,9 +106,7 @@ pub fn log_posterior(
 pub fn log_normaliser(d: usize, k: usize, n: usize, gamma: f64, m: usize) -> f64 {
     let dimensions = d as f64;
     let freedom = dimensions + m as f64 + 1.0;
-    let log_gammas: f64 = (0..d)
-        .map(|j| libm::lgamma(0.5 * (freedom - j as f64)))
-        .sum();
+    let log_gammas: f64 = (0..d).map(|j| libm::lgamma(0.5 * (freedom - j as f64))).sum();
     let log_multigamma = 0.25 * dimensions * (dimensions - 1.0) * PI.ln() + log_gammas;
     let wishart = freedom * dimensions * (gamma / SQRT_2).ln() - log_multigamma;
     k as f64 * wishart - 0.5 * n as f64 * dimensions * TAU.ln()
@@ -135,15 +133,7 @@ impl Gmm {
         let mu = random.uniforms(k * d);
         let q = random.normals(k * d);
         let l = random.normals(k * d * (d - 1) / 2);
-        Self {
-            alpha,
-            mu,
-            q,
-            l,
-            x,
-            gamma: 1.0,
-            m: 0,
-        }
+        Self { alpha, mu, q, l, x, gamma: 1.0, m: 0 }
     }
 
     /// The parts of a flat gradient that belong to `alpha`, `mu`, `q` and `l`.
@@ -161,32 +151,14 @@ impl Objective for Gmm {
     }
 
     fn value(&self) -> f64 {
-        let Self {
-            alpha,
-            mu,
-            q,
-            l,
-            x,
-            gamma,
-            m,
-        } = self;
+        let Self { alpha, mu, q, l, x, gamma, m } = self;
         log_posterior(alpha, mu, q, l, x, *gamma, *m)
     }
 
     fn gradient_into(&self, gradient: &mut [f64]) -> f64 {
-        let Self {
-            alpha,
-            mu,
-            q,
-            l,
-            x,
-            gamma,
-            m,
-        } = self;
+        let Self { alpha, mu, q, l, x, gamma, m } = self;
         let [alpha_adj, mu_adj, q_adj, l_adj] = self.split(gradient);
-        log_posterior::grad_into(
-            alpha, mu, q, l, x, *gamma, *m, alpha_adj, mu_adj, q_adj, l_adj,
-        )
+        log_posterior::grad_into(alpha, mu, q, l, x, *gamma, *m, alpha_adj, mu_adj, q_adj, l_adj)
     }
 }
 
@@ -231,9 +203,7 @@ fn join_rows(name: &str, matrix: &[Vec<f64>], rows: usize, columns: usize) -> Re
 /// Unlike `chunks`, this copes with the empty rows of `l` when `d` is 1.
 fn split_rows(flat: &[f64], rows: usize) -> Vec<&[f64]> {
     let columns = flat.len() / rows;
-    (0..rows)
-        .map(|row| &flat[row * columns..][..columns])
-        .collect()
+    (0..rows).map(|row| &flat[row * columns..][..columns]).collect()
 }
 
 pub(super) fn evaluate(function: &str, input: &Value, runs: &Runs) -> Result<Evaluation> {

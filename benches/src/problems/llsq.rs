@@ -38,10 +38,7 @@ pub struct Llsq {
 impl Llsq {
     /// The benchmark input with `n` points and `m` coefficients.
     pub fn generate(n: usize, m: usize) -> Self {
-        Self {
-            x: SplitMix64::default().uniforms(m),
-            n,
-        }
+        Self { x: SplitMix64::default().uniforms(m), n }
     }
 }
 

@@ -36,9 +36,7 @@ pub struct Lse {
 impl Lse {
     /// The benchmark input of length `n`.
     pub fn generate(n: usize) -> Self {
-        Self {
-            x: SplitMix64::default().uniforms(n),
-        }
+        Self { x: SplitMix64::default().uniforms(n) }
     }
 }
 

@@ -1,9 +1,6 @@
 //! One module for each GradBench problem: its objective, its inputs and its protocol functions.
 
-#![allow(
-    clippy::needless_range_loop,
-    reason = "the loops match the peers' C++ line by line"
-)]
+#![allow(clippy::needless_range_loop, reason = "the loops match the peers' C++ line by line")]
 
 pub mod gmm;
 pub mod llsq;
@@ -40,11 +37,7 @@ pub trait Objective {
 }
 
 /// The protocol functions of a problem whose gradient is one flat array.
-fn primal_or_gradient(
-    objective: &impl Objective,
-    function: &str,
-    runs: &Runs,
-) -> Result<Evaluation> {
+fn primal_or_gradient(objective: &impl Objective, function: &str, runs: &Runs) -> Result<Evaluation> {
     match function {
         "primal" => runs.measure(|| objective.value()),
         "gradient" => {

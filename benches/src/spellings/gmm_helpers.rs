@@ -43,11 +43,7 @@ impl Mixture {
         let mut likelihood = 0.0;
         for i in 0..n {
             for c in 0..k {
-                subtract(
-                    &x[i * d..(i + 1) * d],
-                    &self.mu[c * d..(c + 1) * d],
-                    &mut centred,
-                );
+                subtract(&x[i * d..(i + 1) * d], &self.mu[c * d..(c + 1) * d], &mut centred);
                 triangular_product(
                     &diagonal[c * d..(c + 1) * d],
                     &self.l[c * below..(c + 1) * below],

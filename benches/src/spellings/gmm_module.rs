@@ -48,11 +48,7 @@ mod mixture {
             let mut likelihood = 0.0;
             for i in 0..n {
                 for c in 0..k {
-                    subtract(
-                        &x[i * d..(i + 1) * d],
-                        &self.mu[c * d..(c + 1) * d],
-                        &mut centred,
-                    );
+                    subtract(&x[i * d..(i + 1) * d], &self.mu[c * d..(c + 1) * d], &mut centred);
                     triangular_product(
                         &diagonal[c * d..(c + 1) * d],
                         &self.l[c * below..(c + 1) * below],
@@ -70,8 +66,7 @@ mod mixture {
             for c in 0..k {
                 let on_diagonal = squared_norm(&diagonal[c * d..(c + 1) * d]);
                 let off_diagonal = squared_norm(&self.l[c * below..(c + 1) * below]);
-                penalty +=
-                    0.5 * gamma * gamma * (on_diagonal + off_diagonal) - m as f64 * log_det[c];
+                penalty += 0.5 * gamma * gamma * (on_diagonal + off_diagonal) - m as f64 * log_det[c];
             }
 
             likelihood - n as f64 * log_total_weight - penalty + log_normaliser(d, k, n, gamma, m)

@@ -31,7 +31,5 @@ pub fn rosenbrock_indexed(x: &[f64]) -> f64 {
 /// Rosenbrock's function, with `windows`.
 #[autodiff(reverse, wrt(x))]
 pub fn rosenbrock_chained(x: &[f64]) -> f64 {
-    x.windows(2)
-        .map(|w| 100.0 * (w[1] - w[0] * w[0]).powi(2) + (1.0 - w[0]).powi(2))
-        .sum()
+    x.windows(2).map(|w| 100.0 * (w[1] - w[0] * w[0]).powi(2) + (1.0 - w[0]).powi(2)).sum()
 }

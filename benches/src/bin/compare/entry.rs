@@ -28,11 +28,7 @@ pub struct Entry<'a> {
 
 impl<'a> Entry<'a> {
     pub fn plain(problem: &'a dyn Objective) -> Self {
-        Self {
-            name: "plain function",
-            answer: None,
-            run: contestant(|| problem.value()),
-        }
+        Self { name: "plain function", answer: None, run: contestant(|| problem.value()) }
     }
 
     pub fn pullback(problem: &'a dyn Objective) -> Self {
@@ -40,17 +36,9 @@ impl<'a> Entry<'a> {
         let mut gradient = vec![f64::NAN; problem.parameter_count()];
         pullback::tape::release();
         let value = problem.gradient_into(&mut gradient);
-        let answer = Answer {
-            value,
-            gradient: gradient.clone(),
-            tape_bytes: pullback::tape::peak_bytes(),
-        };
+        let answer = Answer { value, gradient: gradient.clone(), tape_bytes: pullback::tape::peak_bytes() };
         let run = contestant(move || problem.gradient_into(&mut gradient));
-        Self {
-            name: "pullback",
-            answer: Some(answer),
-            run,
-        }
+        Self { name: "pullback", answer: Some(answer), run }
     }
 
     pub fn echidna(problem: &'a dyn Peers) -> Self {
@@ -61,17 +49,9 @@ impl<'a> Entry<'a> {
             let mut value_and_grad = problem.echidna();
             let (value, gradient) = value_and_grad();
             let tape_bytes = HEAP.allocated() - before - gradient.capacity() * size_of::<f64>();
-            Answer {
-                value,
-                gradient,
-                tape_bytes,
-            }
+            Answer { value, gradient, tape_bytes }
         };
         let answer = thread::scope(|scope| scope.spawn(measure).join()).expect("echidna panicked");
-        Self {
-            name: "echidna",
-            answer: Some(answer),
-            run: contestant(problem.echidna()),
-        }
+        Self { name: "echidna", answer: Some(answer), run: contestant(problem.echidna()) }
     }
 }

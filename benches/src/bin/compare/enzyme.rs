@@ -51,11 +51,7 @@ impl Programs {
             let mut driver = Driver::start(program, tunables)?;
             let answer = driver.answer(input).with_context(failed)?;
             let run = Box::new(move || driver.time().with_context(failed));
-            Ok(Entry {
-                name,
-                answer: Some(answer),
-                run,
-            })
+            Ok(Entry { name, answer: Some(answer), run })
         })
         .collect()
     }
@@ -77,11 +73,7 @@ impl Driver {
             .with_context(|| format!("cannot run {}", program.display()))?;
         let requests = BufWriter::new(process.stdin.take().expect("stdin is piped"));
         let replies = BufReader::new(process.stdout.take().expect("stdout is piped"));
-        Ok(Self {
-            process,
-            requests,
-            replies,
-        })
+        Ok(Self { process, requests, replies })
     }
 
     fn answer(&mut self, input: &Input) -> io::Result<Answer> {

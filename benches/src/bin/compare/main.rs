@@ -22,32 +22,16 @@ fn main() -> Result<()> {
     let Some(options) = Options::parse()? else {
         return Ok(());
     };
-    ensure!(
-        !cfg!(debug_assertions),
-        "a debug build's times mean nothing: add --release"
-    );
-    let toolchain = options
-        .enzyme
-        .as_deref()
-        .map(Toolchain::prepare)
-        .transpose();
+    ensure!(!cfg!(debug_assertions), "a debug build's times mean nothing: add --release");
+    let toolchain = options.enzyme.as_deref().map(Toolchain::prepare).transpose();
     let toolchain = toolchain.context("cannot set up Enzyme (--no-enzyme runs without it)")?;
 
-    println!(
-        "Gradients: the fastest run in {} interleaved rounds.",
-        timing::ROUNDS
-    );
+    println!("Gradients: the fastest run in {} interleaved rounds.", timing::ROUNDS);
     if toolchain.is_some() {
-        println!(
-            "Enzyme is enzyme-ad {}, at -O3 -march=native.",
-            toolchain::VERSION
-        );
+        println!("Enzyme is enzyme-ad {}, at -O3 -march=native.", toolchain::VERSION);
     }
     for &(problem, cases) in PROBLEMS.iter().filter(|(name, _)| options.selects(name)) {
-        let programs = toolchain
-            .as_ref()
-            .map(|tools| Programs::build(tools, problem))
-            .transpose()?;
+        let programs = toolchain.as_ref().map(|tools| Programs::build(tools, problem)).transpose()?;
         for case in cases {
             let title = format!("{problem} {}", case.size);
             compare(&title, case, programs.as_ref()).context(title)?;
@@ -66,10 +50,8 @@ fn compare(title: &str, case: &Case, enzyme: Option<&Programs>) -> Result<()> {
     }
     entries.push(Entry::echidna(problem));
 
-    let answers: Vec<_> = entries
-        .iter()
-        .filter_map(|entry| Some((entry.name, entry.answer.as_ref()?)))
-        .collect();
+    let answers: Vec<_> =
+        entries.iter().filter_map(|entry| Some((entry.name, entry.answer.as_ref()?))).collect();
     check(case, problem.value(), &answers)?;
     time_and_print(title, entries)
 }
@@ -77,19 +59,10 @@ fn compare(title: &str, case: &Case, enzyme: Option<&Programs>) -> Result<()> {
 /// The first answer is pullback's.
 fn check(case: &Case, plain: f64, answers: &[(&str, &Answer)]) -> Result<()> {
     agreement::numbers(plain, case.value).context("the plain function's value")?;
-    let (
-        _,
-        Answer {
-            value, gradient, ..
-        },
-    ) = answers[0];
-    ensure!(
-        value.to_bits() == plain.to_bits(),
-        "pullback's value is {value}, the plain one {plain}"
-    );
+    let (_, Answer { value, gradient, .. }) = answers[0];
+    ensure!(value.to_bits() == plain.to_bits(), "pullback's value is {value}, the plain one {plain}");
     for (name, answer) in answers {
-        agreement::numbers(answer.value, case.value)
-            .with_context(|| format!("the value from {name}"))?;
+        agreement::numbers(answer.value, case.value).with_context(|| format!("the value from {name}"))?;
         agreement::numbers(agreement::absolute_sum(&answer.gradient), case.gradient_sum)
             .with_context(|| format!("the absolute sum of the gradient from {name}"))?;
         agreement::gradients(gradient, &answer.gradient)
@@ -107,10 +80,7 @@ fn time_and_print(title: &str, entries: Vec<Entry<'_>>) -> Result<()> {
     let times = timing::fastest(&mut runs)?;
     let enzyme = rows.iter().position(|&(name, _)| name == enzyme::DEFAULT);
 
-    println!(
-        "\n{title:<27}{:>12}{:>10}{:>10}{:>13}",
-        "time", "/ plain", "/ Enzyme", "tape bytes"
-    );
+    println!("\n{title:<27}{:>12}{:>10}{:>10}{:>13}", "time", "/ plain", "/ Enzyme", "tape bytes");
     for ((name, tape_bytes), &time) in rows.into_iter().zip(&times) {
         let ratio = |row: usize| format!("{:.2}", time.div_duration_f64(times[row]));
         println!(

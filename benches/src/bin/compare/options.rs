@@ -43,10 +43,7 @@ impl Options {
                 other => bail!("unknown problem or option `{other}`\n\n{usage}"),
             }
         }
-        Ok(Some(Self {
-            problems,
-            enzyme: enzyme.map(PathBuf::from),
-        }))
+        Ok(Some(Self { problems, enzyme: enzyme.map(PathBuf::from) }))
     }
 
     pub fn selects(&self, problem: &str) -> bool {

@@ -34,11 +34,7 @@ impl Toolchain {
     /// Finds the script in `folder`, installs the wheel if need be, and builds the driver.
     pub fn prepare(folder: &Path) -> Result<Self> {
         let script = folder.join("enzyme_cc.py");
-        ensure!(
-            script.is_file(),
-            "there is no {}: name its folder with --enzyme",
-            script.display()
-        );
+        ensure!(script.is_file(), "there is no {}: name its folder with --enzyme", script.display());
 
         // The script reads the same variable.
         let clang = PathBuf::from(env::var_os("CLANGXX").unwrap_or("clang++-22".into()));
@@ -46,20 +42,14 @@ impl Toolchain {
             .context("clang 22 is needed: `apt-get install clang-22 g++`, or set CLANGXX")?;
 
         let output = env::current_exe()?.with_file_name("enzyme");
-        fs::create_dir_all(&output)
-            .with_context(|| format!("cannot create {}", output.display()))?;
+        fs::create_dir_all(&output).with_context(|| format!("cannot create {}", output.display()))?;
         run(Command::new(&clang)
             .args(["-std=c++17", "-O2", "-c"])
             .arg(Path::new(SOURCES).join("driver.cpp"))
             .arg("-o")
             .arg(output.join("driver.o")))?;
 
-        Ok(Self {
-            script,
-            python: install_wheel()?,
-            clang,
-            output,
-        })
+        Ok(Self { script, python: install_wheel()?, clang, output })
     }
 
     /// Builds one problem's program. Nothing is reused, since the code is specific to the CPU.
@@ -68,9 +58,7 @@ impl Toolchain {
             Math::Strict => (&[], &[]),
             Math::Fast => (&["-ffast-math", "-fveclib=libmvec"], &["-lmvec"]),
         };
-        let program = self
-            .output
-            .join(format!("{problem}-{math:?}").to_lowercase());
+        let program = self.output.join(format!("{problem}-{math:?}").to_lowercase());
         let object = program.with_extension("o");
         run(Command::new(&self.python)
             .arg(&self.script)
@@ -98,14 +86,9 @@ fn install_wheel() -> Result<PathBuf> {
     // Written last, so that an interrupted installation is started again.
     let complete = venv.join("complete");
     if !(complete.exists() && python.exists()) {
-        eprintln!(
-            "Installing enzyme-ad {VERSION} (about 500 MB) in {}",
-            venv.display()
-        );
-        run(Command::new("python3.11")
-            .args(["-m", "venv", "--clear"])
-            .arg(&venv))
-        .context("the wheel needs Python 3.11 exactly: `apt-get install python3.11-venv`")?;
+        eprintln!("Installing enzyme-ad {VERSION} (about 500 MB) in {}", venv.display());
+        run(Command::new("python3.11").args(["-m", "venv", "--clear"]).arg(&venv))
+            .context("the wheel needs Python 3.11 exactly: `apt-get install python3.11-venv`")?;
         run(Command::new(&python)
             .args(["-m", "pip", "install", "--no-deps"])
             .arg(format!("enzyme-ad=={VERSION}")))?;
@@ -115,9 +98,7 @@ fn install_wheel() -> Result<PathBuf> {
 }
 
 fn run(command: &mut Command) -> Result<()> {
-    let output = command
-        .output()
-        .with_context(|| format!("cannot run {command:?}"))?;
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
     let errors = String::from_utf8_lossy(&output.stderr);
     ensure!(output.status.success(), "{command:?} failed:\n{errors}");
     Ok(())

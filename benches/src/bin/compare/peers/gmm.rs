@@ -21,12 +21,9 @@ impl Peers for Gmm {
 
     fn echidna(&self) -> ValueAndGrad<'_> {
         let (_, _, n) = sizes(self);
-        sum_in_blocks(
-            parameters(self),
-            n,
-            POINTS_PER_TAPE,
-            |parameters, points| partial_posterior(self, parameters, points),
-        )
+        sum_in_blocks(parameters(self), n, POINTS_PER_TAPE, |parameters, points| {
+            partial_posterior(self, parameters, points)
+        })
     }
 }
 
@@ -46,10 +43,7 @@ fn squared_norm(v: &[Reverse64]) -> Reverse64 {
 
 /// The shift cancels out of the derivative, so it is found without the tape.
 fn log_sum_exp(x: &[Reverse64]) -> Reverse64 {
-    let top = x
-        .iter()
-        .map(Scalar::value)
-        .fold(f64::NEG_INFINITY, f64::max);
+    let top = x.iter().map(Scalar::value).fold(f64::NEG_INFINITY, f64::max);
     x.iter().fold(zero(), |sum, &x| sum + (x - top).exp()).ln() + top
 }
 
@@ -62,10 +56,7 @@ fn partial_posterior(gmm: &Gmm, parameters: &[Reverse64], points: Range<usize>) 
     let (q, l) = rest.split_at(k * d);
 
     let diagonal: Vec<_> = q.iter().map(|q| q.exp()).collect();
-    let log_det: Vec<_> = q
-        .chunks(d)
-        .map(|q| q.iter().fold(zero(), |sum, &q| sum + q))
-        .collect();
+    let log_det: Vec<_> = q.chunks(d).map(|q| q.iter().fold(zero(), |sum, &q| sum + q)).collect();
 
     let mut total = zero();
     if points.start == 0 {

@@ -8,11 +8,7 @@ const POINTS_PER_TAPE: usize = 32;
 
 impl Peers for Llsq {
     fn enzyme_input(&self) -> enzyme::Input {
-        enzyme::Input {
-            sizes: vec![self.x.len(), self.n],
-            parameters: self.x.clone(),
-            constants: Vec::new(),
-        }
+        enzyme::Input { sizes: vec![self.x.len(), self.n], parameters: self.x.clone(), constants: Vec::new() }
     }
 
     fn echidna(&self) -> ValueAndGrad<'_> {

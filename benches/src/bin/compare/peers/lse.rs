@@ -7,11 +7,7 @@ use crate::enzyme;
 
 impl Peers for Lse {
     fn enzyme_input(&self) -> enzyme::Input {
-        enzyme::Input {
-            sizes: vec![self.x.len()],
-            parameters: self.x.clone(),
-            constants: Vec::new(),
-        }
+        enzyme::Input { sizes: vec![self.x.len()], parameters: self.x.clone(), constants: Vec::new() }
     }
 
     fn echidna(&self) -> ValueAndGrad<'_> {
@@ -27,8 +23,6 @@ impl Peers for Lse {
 /// The maximum is on the tape, so that a replay is right for any input of the same length.
 fn log_sum_exp(x: &[BReverse64]) -> BReverse64 {
     let top = x[1..].iter().fold(x[0], |top, &x| top.max(x));
-    let sum = x
-        .iter()
-        .fold(BReverse64::from_f(0.0), |sum, &x| sum + (x - top).exp());
+    let sum = x.iter().fold(BReverse64::from_f(0.0), |sum, &x| sum + (x - top).exp());
     top + sum.ln()
 }

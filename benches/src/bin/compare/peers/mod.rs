@@ -4,10 +4,7 @@
 //! a long sum is differentiated a block at a time, so that the tape stays in cache. Where there is
 //! no such sum, the tape is recorded before the clock starts, and replayed.
 
-#![allow(
-    clippy::needless_range_loop,
-    reason = "the loops match those of the problems"
-)]
+#![allow(clippy::needless_range_loop, reason = "the loops match those of the problems")]
 
 mod gmm;
 mod llsq;
