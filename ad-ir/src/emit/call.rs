@@ -227,7 +227,7 @@ impl Emitter<'_> {
             }
         }
         let (rt, active) = (&self.rt, mask(call, |argument| argument.active));
-        code!(self, rule.sweep(#rt::Half::<#records, #active>(#again), lanes, tape, #arguments))
+        code!(self, rule.sweep(#rt::Half::<#records, #active>(#again), lanes, &mut *tape, #arguments))
     }
 
     fn run(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {

@@ -11,10 +11,12 @@ impl Emitter<'_> {
         let (mut before, mut loans, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
         let rt = self.rt.clone();
         let root_of = |argument: &Argument| argument.loan.map(|at| op.places[at].root);
+        let is_captured = |root: Var| op.regions.iter().any(|region| region.touches(root));
         let shares = |argument: &Argument| {
             call.arguments.iter().filter(|other| root_of(other) == root_of(argument)).count() > 1
+                || root_of(argument).is_some_and(is_captured)
         };
-        // In forward mode a closure's parameter that is passed twice cannot be a `&mut`.
+        // In forward mode a closure's parameter that is used twice cannot be a `&mut`.
         let writes = |argument: &Argument| {
             call.phase == Phase::Replay
                 || matches!(argument.pass, Pass::Borrow(_, Mutability::Unique))
@@ -30,8 +32,8 @@ impl Emitter<'_> {
                 .iter()
                 .enumerate()
                 .filter(|(_, other)| root_of(other) == Some(shadow.root) && writes(other));
-            let is_contested = writers.next().is_some_and(|(first, _)| first != at)
-                || op.regions.iter().any(|region| region.touches(shadow.root));
+            let is_contested =
+                writers.next().is_some_and(|(first, _)| first != at) || is_captured(shadow.root);
             let name = self.var_name(shadow.root);
             let lent = match (writes(argument), is_contested) {
                 (false, false) => self.shadow(shadow),

@@ -177,7 +177,7 @@ impl Emitter<'_> {
             (OpKind::Query(Query::Len), _) => code!(self, #rt::len(&#whole)),
             (OpKind::Query(Query::OwnLen), _) => code!(self, #whole.len()),
             (OpKind::Query(Query::InBounds), _) => code!(self, let _ = &#whole),
-            (OpKind::Query(Query::HasPayload), _) => code!(self, #whole.__value().is_some()),
+            (OpKind::Query(Query::HasPayload), _) => code!(self, #rt::Fallible::__value(&#whole).is_some()),
             (OpKind::Query(Query::Locate), _) => code!(self, #rt::locate(&#whole, #argument)),
             (OpKind::Query(Query::Matches(pattern)), _) if pattern.to_string().starts_with('"') => {
                 code!(self, &#whole[..] == #pattern)

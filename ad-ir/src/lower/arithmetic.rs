@@ -73,17 +73,8 @@ impl Lowerer<'_> {
         }
         // A comparison borrows its operands, but a number has to be read before the right side runs.
         let operand = |this: &mut Self, expr| {
-            let val = this.expr(expr, None)?;
-            Ok(match this.known_scalar(&val)? {
-                Some(value)
-                    if !matches!(this.resolve(val.clone())?, Val::Ref(..))
-                        || this.type_of(&val).is_some() =>
-                {
-                    Val::Ssa(value)
-                }
-                _ if op.is_comparison() => val,
-                _ => this.read(val)?,
-            })
+            let val = if op.is_comparison() { this.expr(expr, None)? } else { this.value(expr)? };
+            Ok(this.known_scalar(&val)?.map_or(val, Val::Ssa))
         };
         let (left, right) = (operand(self, &binary.left)?, operand(self, &binary.right)?);
         self.at(span);

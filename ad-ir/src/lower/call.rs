@@ -13,6 +13,20 @@ fn owner_and_name(path: &syn::Path) -> (String, String) {
     (owner.unwrap_or_default(), last_name(path))
 }
 
+/// Whether `val` is a reference that overlaps `place`, or a closure that captures one.
+fn may_borrow(val: &Val, place: &Place) -> bool {
+    match val {
+        Val::Place(other) => !other.is_apart_from(place),
+        Val::Ref(target, _) => may_borrow(target, place),
+        Val::Closure(closure) => {
+            let (captured, _) =
+                constant::free_variables(&Expr::Closure(closure.syntax.clone()), &closure.env);
+            captured.iter().any(|(_, val, _)| may_borrow(val, place))
+        }
+        _ => false,
+    }
+}
+
 fn is_standard(owner: &str, name: &str) -> bool {
     match owner {
         "mem" => ["swap", "replace", "take"].contains(&name),
@@ -67,9 +81,12 @@ impl Lowerer<'_> {
 
     /// A closure's own parameter stays unread, since it may be a `&mut`.
     pub(super) fn arguments(&mut self, args: &Punctuated<Expr, syn::Token![,]>) -> Flow<Vec<Val>> {
-        let argument = |arg| match self.expr(arg, None)? {
-            Val::Place(place) if self.is_closure_parameter(&place) => Ok(Val::Place(place)),
-            val => self.read(val),
+        let argument = |arg| {
+            let name = if let Expr::Path(path) = plain(arg) { path.path.get_ident() } else { None };
+            match name.and_then(|name| self.env.get(&name.to_string())) {
+                Some(Val::Place(place)) if self.is_closure_parameter(place) => Ok(Val::Place(place.clone())),
+                _ => self.value(arg),
+            }
         };
         args.iter().map(argument).collect()
     }
@@ -258,13 +275,18 @@ impl Lowerer<'_> {
         self.on_each(target, &mut |this, target| {
             let place = this.in_memory(target)?;
             // Nothing says whether it takes `&mut self`, so it is given that wherever Rust would allow it.
-            let is_shared_too = args.iter().any(|arg| matches!(arg, Val::Ref(to, _) if matches!(&**to, Val::Place(other) if !other.is_apart_from(&place))));
+            let is_shared_too = args.iter().any(|arg| may_borrow(arg, &place));
             let is_mutable = through != Some(Mutability::Shared)
                 && this.b.function.vars[place.root].mutable
                 && !is_shared_too
                 && !this.is_scalar(place.ty);
-            let receiver = Val::Place(place).borrowed(if is_mutable { Mutability::Unique } else { Mutability::Shared });
-            this.call_with_rule(Callee::Method(method.clone(), turbofish.clone()), [&[receiver], &args[..]].concat(), ty)
+            let receiver =
+                Val::Place(place).borrowed(if is_mutable { Mutability::Unique } else { Mutability::Shared });
+            this.call_with_rule(
+                Callee::Method(method.clone(), turbofish.clone()),
+                [&[receiver], &args[..]].concat(),
+                ty,
+            )
         })
     }
 

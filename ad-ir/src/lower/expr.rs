@@ -11,6 +11,14 @@ use syn::{Stmt, Type};
 const FLOAT_CONSTANTS: [&str; 9] =
     ["PI", "TAU", "SQRT_2", "LN_2", "LN_10", "FRAC_PI_2", "FRAC_PI_4", "FRAC_1_PI", "FRAC_1_SQRT_2"];
 
+/// Whether it names a place, which must not be copied where it may be written or borrowed.
+fn is_projection(expr: &Expr) -> bool {
+    matches!(
+        expr,
+        Expr::Field(_) | Expr::Index(_) | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. })
+    )
+}
+
 impl Lowerer<'_> {
     /// The value of `expr`, read now.
     pub(super) fn value(&mut self, expr: &Expr) -> Flow<Val> {
@@ -18,6 +26,12 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn value_as(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Val> {
+        let expr = plain(expr);
+        // Read in one statement, so that a temporary in it, such as a guard, dies as the user's would.
+        if is_projection(expr) && self.is_opaque(expr) {
+            self.at(expr.span());
+            return self.opaque(expr, written, Licence::Anything).map(Val::Ssa);
+        }
         let val = self.expr(expr, written)?;
         self.read(val)
     }
@@ -31,11 +45,7 @@ impl Lowerer<'_> {
         }
         let expr = plain(expr);
         self.nesting += 1;
-        let result = if !self.env.in_library
-            && !self.is_transparent(expr)
-            && !diverges(expr)
-            && self.is_constant(expr)
-        {
+        let result = if !is_projection(expr) && self.is_opaque(expr) {
             self.at(expr.span());
             self.opaque(expr, written, Licence::Anything).map(Val::Ssa)
         } else {
@@ -43,6 +53,10 @@ impl Lowerer<'_> {
         };
         self.nesting -= 1;
         result
+    }
+
+    fn is_opaque(&self, expr: &Expr) -> bool {
+        !self.env.in_library && !self.is_transparent(expr) && !diverges(expr) && self.is_constant(expr)
     }
 
     fn by_form(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Val> {
@@ -434,7 +448,10 @@ impl Lowerer<'_> {
             }
             return Ok(());
         };
-        let mut val = self.expr(&init.expr, written)?;
+        let is_read = matches!(pattern, syn::Pat::Ident(name) if name.by_ref.is_none())
+            && is_projection(plain(&init.expr));
+        let mut val =
+            if is_read { self.value_as(&init.expr, written)? } else { self.expr(&init.expr, written)? };
         if let Some((_, otherwise)) = &init.diverge {
             val = self.pin("matched", val, true)?;
             let matches = self.test(pattern, val.clone())?;

@@ -124,7 +124,7 @@ impl Adjoint<'_> {
         let mark = self.s.b.mark();
         let known = sums
             .iter()
-            .map(|&at| self.adjoint_ahead(op.results[at + 1], rest, seeds))
+            .map(|&at| self.adjoint_ahead(op.results[at + 1], op, rest, seeds))
             .collect::<Option<Vec<_>>>();
         let mut scratch = Vec::new();
         let adjoints = match known.filter(|_| !is_overwritten) {
@@ -168,10 +168,10 @@ impl Adjoint<'_> {
     }
 
     /// Computes the adjoint that `sum` will have, if `rest` is linear in it with slopes known now.
-    fn adjoint_ahead(&mut self, sum: Value, rest: &[Op], seeds: &Seeds) -> Option<Value> {
+    fn adjoint_ahead(&mut self, sum: Value, summing: &Op, rest: &[Op], seeds: &Seeds) -> Option<Value> {
         let (activity, terms, ty) = (self.s.activity, self.s.terms, self.s.b.function.ty(sum));
         let later: HashMap<_, _> =
-            rest.iter().flat_map(|op| op.results.iter().map(move |&result| (result, op))).collect();
+            rest.iter().chain([summing]).flat_map(|op| op.results.iter().map(move |&result| (result, op))).collect();
         let mut slopes = HashMap::from([(sum, self.s.b.constant(Const::One, ty))]);
         for op in rest {
             let mut is_used_inside = false;

@@ -348,7 +348,7 @@ pub fn regroup<From: Items, To: Items + Shadow>(mut from: From, len: usize) -> T
 
 /// `Option` or `Result`, where the macro cannot tell which.
 #[diagnostic::on_unimplemented(
-    message = "this is differentiated on `Option` and `Result`, but `{Self}` is neither",
+    message = "this method is differentiated on `Option`, `Result` and iterators made in this function, but `{Self}` is none of those",
     note = "for a method of your own with a standard name, call it as `Type::method(..)`"
 )]
 pub trait Fallible {
@@ -385,6 +385,21 @@ impl<T, E> Fallible for Result<T, E> {
     #[inline(always)]
     fn __into_value(self) -> Option<T> {
         self.ok()
+    }
+}
+
+impl<F: Fallible + Clone> Fallible for &F {
+    type Value = F::Value;
+    #[inline(always)]
+    fn __value(&self) -> Option<&F::Value> {
+        F::__value(self)
+    }
+    fn __value_mut(&mut self) -> Option<&mut F::Value> {
+        unreachable!("nothing is written through a shared reference")
+    }
+    #[inline(always)]
+    fn __into_value(self) -> Option<F::Value> {
+        F::__into_value(self.clone())
     }
 }
 
