@@ -28,6 +28,8 @@ struct Emitter<'a> {
     names: naming::Names,
     constants: HashMap<Value, Const>,
     used: HashSet<Value>,
+    /// The lengths of the ranges that do not start at a constant.
+    ranges_from_variables: HashSet<Value>,
     keys: BTreeMap<naming::Keyed, Ident>,
     /// What needs the key of its shadow's type.
     shadowed: HashSet<Origin>,
@@ -70,6 +72,7 @@ pub fn emit(
         rereads,
         loops: 0,
         closures: 0,
+        ranges_from_variables: HashSet::new(),
         is_replaying: false,
         wants_lanes: false,
     };
@@ -92,6 +95,9 @@ impl Emitter<'_> {
             OpKind::Const(constant) => _ = self.constants.insert(op.results[0], constant.clone()),
             OpKind::Declare if !function.is_pooled(op.places[0].root) => {
                 self.shadowed.extend(function.vars[op.places[0].root].origin)
+            }
+            OpKind::Prim(Prim::Steps) if !self.constants.contains_key(&op.args[0]) => {
+                _ = self.ranges_from_variables.insert(op.results[0])
             }
             OpKind::Tape(TapeOp::Pop(Some(value))) if !function.is_scalar(*value) => {
                 _ = self.popped.insert(*value)

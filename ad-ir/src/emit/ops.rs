@@ -112,6 +112,7 @@ impl Emitter<'_> {
                 let zero = self.constant(&Const::Zero, self.function.ty(op.results[0]));
                 code!(self, if #a == #zero { #zero } else { #a * #b })
             }
+            Prim::Alike => a.clone(),
             Prim::Neg => code!(self, -#a),
             Prim::Not => code!(self, !#a),
             Prim::Sum => code!(self, #a + #b),

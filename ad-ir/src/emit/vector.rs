@@ -1,4 +1,4 @@
-//! Runs most of an innermost loop in vector lanes, before the scalar loop takes the rest.
+//! Runs an innermost loop in vector lanes, and what is left over in one lane.
 //!
 //! The loop has to work on `f64`s at indices that step by one, and carry nothing but sums of
 //! derivatives. Each lane does the scalar operations, so primal values keep their bits. Each run
@@ -177,7 +177,7 @@ impl Emitter<'_> {
             .then_some(())?;
         let (plan, body) = (Plan::of(self.function, op)?, &op.regions[0]);
         let (done, limit, counter) =
-            (self.fresh("in_lanes"), self.value(op.args[0]), self.name(body.params[0]));
+            (self.fresh("sliced"), self.value(op.args[0]), self.name(body.params[0]));
         let is_spill = |op: &Op| matches!(op.kind, OpKind::Tape(TapeOp::Spill(_)));
         let first_iteration: TokenStream = body
             .ops
@@ -192,26 +192,46 @@ impl Emitter<'_> {
         let again: Vec<_> = plan.reread.iter().map(|&var| self.comes_again(var)).collect();
         let sums: Vec<_> = body.params[1..].iter().map(|&param| self.name(param)).collect();
         let partial: Vec<_> = sums.iter().map(|_| self.fresh("partial")).collect();
-        let mut statements = TokenStream::new();
+        let (mut statements, at) = (TokenStream::new(), self.fresh("at"));
         for op in body.ops.iter().filter(|op| plan.is_in_lanes(op)) {
-            statements.extend(self.in_lanes(op, &plan, &names, &done));
+            statements.extend(self.in_lanes(op, &plan, &names, &at));
         }
         let next = self.values(&body.yields[1..]);
         self.wants_lanes = true;
-        let tokens = code!(self,
-            let mut #done = 0_usize;
-            if #limit >= lanes.width() #(&& #again)* {
-                let #counter = 0_usize;
-                #first_iteration
-                if #(#slices)&&* {
+        // Vectors stay aligned with the end that is fixed, so that one trip's stores reach the next trip's loads.
+        let is_end_fixed = self.ranges_from_variables.contains(&op.args[0]);
+        let (rt, rest) = (self.rt.clone(), self.fresh("rest"));
+        let [wide, narrow] = if is_end_fixed {
+            [(quote!(#rest), limit.clone()), (quote!(0_usize), quote!(#rest))]
+        } else {
+            [(quote!(0_usize), quote!(#limit - #rest)), (quote!(#limit - #rest), limit.clone())]
+        };
+        let [wide, narrow] = [wide, narrow].map(|(from, to)| {
+            code!(self,
+                let mut #at = #from;
+                if #at < #to {
                     #(let mut #partial = lanes.splat(0.0);)*
-                    while #done + lanes.width() <= #limit {
+                    while #at + lanes.width() <= #to {
                         #(let #sums = #partial;)*
                         #statements
                         #(#partial = #next;)*
-                        #done += lanes.width();
+                        #at += lanes.width();
                     }
                     #(#sums += lanes.sum(#partial);)*
+                }
+            )
+        });
+        let tokens = code!(self,
+            let mut #done = 0_usize;
+            if #limit > 0 #(&& #again)* {
+                let #counter = 0_usize;
+                #first_iteration
+                if #(#slices)&&* {
+                    let #rest = #limit % lanes.width();
+                    #wide
+                    let lanes = #rt::OneLane;
+                    #narrow
+                    #done = #limit;
                 }
             }
         );

@@ -122,6 +122,8 @@ pub enum Prim {
     Ascribe(Rc<str>),
     /// A scalar from a value of unknown type, which may be a reference to one.
     Coerce,
+    /// `args[0]`, with the derivative of `args[1]`.
+    Alike,
     /// An `i32` as a float.
     Real,
     Select,

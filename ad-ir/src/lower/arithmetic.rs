@@ -65,7 +65,7 @@ impl Lowerer<'_> {
             let right = self.value(&binary.right)?;
             let target = self.expr(&binary.left, None)?;
             self.at(span);
-            let right = self.pin("operand", right, false)?;
+            let right = self.pin("term", right, false)?;
             let target_place = self.resolve(target)?;
             return self.on_each(target_place, &mut |this, target| {
                 this.update(op, target, right.clone()).map(|()| UNIT)

@@ -34,7 +34,7 @@ impl Known {
         self.constants.get(&value) == Some(constant)
     }
 
-    fn number<N: std::str::FromStr>(&self, value: Value) -> Option<N> {
+    pub fn number<N: std::str::FromStr>(&self, value: Value) -> Option<N> {
         match self.constants.get(&value)? {
             Const::Number(digits) | Const::Real(digits) => digits.parse().ok(),
             Const::One => "1".parse().ok(),
@@ -79,6 +79,7 @@ impl Known {
             (Prim::Sum, &[a, b]) if is_zero(a) || is_zero(b) => Same(if is_zero(a) { b } else { a }),
             (Prim::Neg | Prim::Scale, &[a, ..]) if is_zero(a) => Same(a),
             (Prim::Scale, &[a, b]) if self.number(b) == Some(1.0) => Same(a),
+            (Prim::Scale, &[a, b]) if self.is(a, &Const::One) => Same(b),
             // A finite factor needs no guard.
             (Prim::Scale, &[_, b]) if self.number(b).is_some_and(|factor: f32| factor.is_finite()) => {
                 Folded::Prim(Prim::Binary(Mul), args.to_vec())

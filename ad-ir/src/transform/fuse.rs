@@ -100,6 +100,24 @@ impl Adjoint<'_> {
             })
     }
 
+    /// Whether it is an innermost loop along an active sequence, whose scratch would be as long as its tape.
+    fn streams(&self, body: &Region) -> bool {
+        let mut stepping = vec![body.params[0]];
+        let mut is_streaming = false;
+        for op in &body.ops {
+            let steps = op.operands().any(|operand| stepping.contains(&operand));
+            match op.kind {
+                OpKind::Prim(Prim::Binary(Binary::Add | Binary::Sub) | Prim::Wrapping(_)) if steps => {
+                    stepping.extend(&op.results)
+                }
+                OpKind::Load(_) => is_streaming |= steps && self.s.activity.value(op.results[0]),
+                OpKind::Loop(_) | OpKind::Call(_) => return false,
+                _ => {}
+            }
+        }
+        is_streaming
+    }
+
     fn fuse(&mut self, region: &Region, at: usize, seeds: &Seeds, whole: &Region) -> Option<()> {
         let (op, rest) = (&region.ops[at], &region.ops[at + 1..]);
         let (body, activity, terms) = (&op.regions[0], self.s.activity, self.s.terms);
@@ -132,7 +150,7 @@ impl Adjoint<'_> {
             None => {
                 self.s.b.rewind(mark);
                 let [sum] = sums[..] else { return None };
-                (region.id == whole.id).then_some(())?;
+                (region.id == whole.id && !self.streams(body)).then_some(())?;
                 for &origin in &around.read {
                     self.s.var(origin);
                     let var = self.s.create(origin, Storage::Local);
@@ -170,8 +188,11 @@ impl Adjoint<'_> {
     /// Computes the adjoint that `sum` will have, if `rest` is linear in it with slopes known now.
     fn adjoint_ahead(&mut self, sum: Value, summing: &Op, rest: &[Op], seeds: &Seeds) -> Option<Value> {
         let (activity, terms, ty) = (self.s.activity, self.s.terms, self.s.b.function.ty(sum));
-        let later: HashMap<_, _> =
-            rest.iter().chain([summing]).flat_map(|op| op.results.iter().map(move |&result| (result, op))).collect();
+        let later: HashMap<_, _> = rest
+            .iter()
+            .chain([summing])
+            .flat_map(|op| op.results.iter().map(move |&result| (result, op)))
+            .collect();
         let mut slopes = HashMap::from([(sum, self.s.b.constant(Const::One, ty))]);
         for op in rest {
             let mut is_used_inside = false;

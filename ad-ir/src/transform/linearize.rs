@@ -57,6 +57,7 @@ fn derivative(b: &mut Builder, op: &Op, activity: &Activity) -> Option<Vec<Term>
         OpKind::Prim(Prim::Neg) => "neg".into(),
         OpKind::Prim(Prim::Method(name)) => name.to_string(),
         OpKind::Prim(Prim::Ascribe(_)) => return Some(vec![plain(op.args[0])]),
+        OpKind::Prim(Prim::Alike) => return Some(vec![plain(op.args[1])]),
         OpKind::Prim(Prim::Select) => {
             let arms =
                 [(op.args[1], true), (op.args[2], false)].into_iter().filter(|&(arm, _)| activity.value(arm));

@@ -4,6 +4,7 @@ mod adjoint;
 mod dead_code;
 mod elaborate;
 mod exits;
+mod extremum;
 mod fold;
 mod fuse;
 mod linearize;
@@ -31,11 +32,12 @@ pub fn prepare(function: &mut Function) {
 /// A pass, and its name.
 pub type NamedPass = (&'static str, fn(&mut Function));
 
-pub const PREPARATION: [NamedPass; 4] = [
+pub const PREPARATION: [NamedPass; 5] = [
     ("exits", exits::run),
     ("elaborate", elaborate::run),
     ("promote", promote::run),
     ("simplify", |function| simplify::run(function, Motion::Free)),
+    ("extremum", extremum::run),
 ];
 
 /// The derivative of a prepared function, and a sentence on each thing that it tapes.

@@ -26,9 +26,9 @@ pub fn run(function: &mut Function, motion: Motion) {
     for _ in 0..MOST_ROUNDS {
         let before = size(function);
         let body = std::mem::take(&mut function.body);
-        let (known, replaced, expressions, memory, lengths) = Default::default();
+        let (known, replaced, expressions, memory, lengths, limits) = Default::default();
         let b = Builder::new(std::mem::take(function));
-        let mut pass = Simplify { b, motion, known, replaced, expressions, memory, lengths };
+        let mut pass = Simplify { b, motion, known, replaced, expressions, memory, lengths, limits };
         let mut body = pass.region(body);
         body.each_region_mut(&mut |region| {
             region.ops.iter_mut().for_each(|op| op.operands_mut(&mut |value| *value = pass.current(*value)));
@@ -68,6 +68,8 @@ struct Simplify {
     expressions: Vec<HashMap<Expression, Value>>,
     memory: Memory,
     lengths: HashMap<Value, Value>,
+    /// The limit of each loop counter.
+    limits: HashMap<Value, Value>,
 }
 
 impl Simplify {
@@ -117,8 +119,53 @@ impl Simplify {
             OpKind::Const(_) | OpKind::Prim(_) if self.is_pure(&op) => self.pure(op),
             OpKind::If => self.branch(op),
             OpKind::Loop(_) => self.repeat(op),
-            OpKind::Accumulate if self.known.is(op.args[0], &Const::Zero) => {}
-            _ => self.access(op),
+            OpKind::Accumulate if self.known.is(op.args[0], &Const::Zero) || self.cancels_a_take(&op) => {}
+            _ => {
+                op.places.iter_mut().for_each(|place| self.look_through_windows(place));
+                self.access(op);
+            }
+        }
+    }
+
+    /// The transpose of `v[i] += x` takes an adjoint and puts it back, which is only a read.
+    fn cancels_a_take(&mut self, op: &Op) -> bool {
+        let place = &op.places[0];
+        let touches = |other: &&mut Op| {
+            !other.regions.is_empty() || other.places.iter().any(|other| other.root == place.root)
+        };
+        let is_float = self.b.function.is_scalar(op.args[0]);
+        match self.b.current().ops.iter_mut().rev().take(MOST_REMEMBERED).find(touches) {
+            Some(take)
+                if is_float
+                    && matches!(take.kind, OpKind::Take)
+                    && take.results == op.args
+                    && take.places[0].is_same(place) =>
+            {
+                take.kind = OpKind::Load(Read::Move);
+                true
+            }
+            _ => false,
+        }
+    }
+
+    /// An element of a window is an element of the whole, if its bounds check would be the same.
+    fn look_through_windows(&mut self, place: &mut Place) {
+        let [.., Step::Range(start, len), Step::Index(index, ty)] = place.path[..] else { return };
+        let whole = Place { root: place.root, path: place.path[..place.path.len() - 2].to_vec(), ty };
+        let mut entries = self.memory.get(&place.root).into_iter().flatten();
+        let is_whole = entries.any(|(known, reading, value)| {
+            *reading == Reading::Length && *value == len && known.is_same(&whole)
+        });
+        let is_below = self
+            .known
+            .number::<usize>(index)
+            .zip(self.known.number(len))
+            .is_some_and(|(index, len)| index < len);
+        if is_whole || is_below || self.limits.get(&index).is_some_and(|&limit| self.current(limit) == len) {
+            let sum = self.b.function.new_value(Ty::USIZE);
+            let add = Op::new(OpKind::Prim(Prim::Wrapping(Binary::Add)), self.b.span);
+            self.pure(Op { args: vec![start, index], results: vec![sum], ..add });
+            *place = whole.then(Step::Index(self.current(sum), ty), place.ty);
         }
     }
 
@@ -275,6 +322,7 @@ impl Simplify {
 
     fn repeat(&mut self, mut op: Op) {
         self.forget_what_is_written(&op);
+        self.limits.extend(op.limit().map(|limit| (op.regions[0].params[0], limit)));
         let mut body = self.region(op.regions.remove(0));
         for (at, &init) in op.inits().iter().enumerate() {
             let (param, next) = (body.params[at + 1], body.yields[at + 1]);

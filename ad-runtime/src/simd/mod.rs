@@ -199,3 +199,42 @@ pub fn shadow_runs_mut<S: crate::tangent::Windows + ?Sized, const N: usize>(
     let end = starts.into_iter().max()? + len;
     runs_mut(shadow.floats_mut(0, end), starts, len)
 }
+
+/// Stands in for [`Lanes`] in the iterations that do not fill a vector.
+#[derive(Clone, Copy)]
+pub struct OneLane;
+
+impl OneLane {
+    #[inline(always)]
+    pub fn width(self) -> usize {
+        1
+    }
+    #[inline(always)]
+    pub fn splat(self, value: f64) -> f64 {
+        value
+    }
+    #[inline(always)]
+    pub fn load(self, from: &[f64], at: usize) -> f64 {
+        from[at]
+    }
+    #[inline(always)]
+    pub fn store(self, to: &mut [f64], at: usize, value: f64) {
+        to[at] = value;
+    }
+    #[inline(always)]
+    pub fn accumulate(self, to: &mut [f64], at: usize, term: f64) {
+        to[at] += term;
+    }
+    #[inline(always)]
+    pub fn sum(self, value: f64) -> f64 {
+        value
+    }
+    #[inline(always)]
+    pub fn sqrt(self, value: f64) -> f64 {
+        value.sqrt()
+    }
+    #[inline(always)]
+    pub fn scale(self, derivative: f64, factor: f64) -> f64 {
+        if derivative == 0.0 { 0.0 } else { derivative * factor }
+    }
+}
