@@ -20,6 +20,8 @@ pub struct Signature {
     pub result: Type,
     /// The type parameters, of the function or its `impl`, that are bound by `Float`.
     pub floats: Vec<Ident>,
+    /// All its type and const parameters.
+    pub generics: Vec<Ident>,
 }
 
 #[derive(Clone)]
@@ -88,7 +90,15 @@ impl Signature {
             .map(|param| param.ident.clone())
             .filter(|name| bounds_of(name, &generics).any(is_float_bound))
             .collect();
-        Ok(Self { parameters, result: result_of(&sig.output), floats })
+        let types = generics.iter().flat_map(|generics| generics.type_params()).map(|param| &param.ident);
+        let constants =
+            generics.iter().flat_map(|generics| generics.const_params()).map(|param| &param.ident);
+        Ok(Self {
+            parameters,
+            result: result_of(&sig.output),
+            floats,
+            generics: types.chain(constants).cloned().collect(),
+        })
     }
 
     fn of_closure<'a>(inputs: impl Iterator<Item = &'a Type>, output: &syn::ReturnType) -> Self {
@@ -98,7 +108,7 @@ impl Signature {
             parameter
         };
         let parameters = inputs.enumerate().map(parameter).collect();
-        Self { parameters, result: result_of(output), floats: Vec::new() }
+        Self { parameters, result: result_of(output), floats: Vec::new(), generics: Vec::new() }
     }
 
     pub fn has_callbacks(&self) -> bool {

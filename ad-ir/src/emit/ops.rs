@@ -113,6 +113,7 @@ impl Emitter<'_> {
                 code!(self, if #a == #zero { #zero } else { #a * #b })
             }
             Prim::Alike => a.clone(),
+            Prim::Refloat => code!(self, #rt::lit(#rt::Real::real_into(#a))),
             Prim::Neg => code!(self, -#a),
             Prim::Not => code!(self, !#a),
             Prim::Sum => code!(self, #a + #b),

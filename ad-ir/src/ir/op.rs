@@ -124,6 +124,8 @@ pub enum Prim {
     Coerce,
     /// `args[0]`, with the derivative of `args[1]`.
     Alike,
+    /// One float as another, where either may be generic.
+    Refloat,
     /// An `i32` as a float.
     Real,
     Select,

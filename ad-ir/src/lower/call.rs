@@ -58,8 +58,8 @@ impl Lowerer<'_> {
         }
         let (item, owner_ty) = (self.types().unknown(), self.named_type(&owner));
         let kind = match (&*owner, &*name) {
-            ("Vec", "new" | "with_capacity") => Kind::Sequence(Container::Vec, item),
-            ("VecDeque", "new" | "with_capacity") => Kind::Sequence(Container::Any, item),
+            ("Vec", "new" | "with_capacity" | "default") => Kind::Sequence(Container::Vec, item),
+            ("VecDeque", "new" | "with_capacity" | "default") => Kind::Sequence(Container::Any, item),
             ("iter", _) => Kind::Iterator,
             ("", "Some") => Kind::Option(item),
             (_, "zero" | "one" | "default" | "epsilon" | "infinity" | "neg_infinity")
@@ -69,8 +69,9 @@ impl Lowerer<'_> {
             }
             (_, "from") if written::primitive(&owner).is_some() => return owner_ty,
             ("Self", "new") => return owner_ty,
-            (_, "new")
-                if owner.starts_with(char::is_uppercase) && !["Box", "Rc", "Arc"].contains(&&*owner) =>
+            (_, "new" | "default" | "with_capacity" | "empty")
+                if owner.starts_with(char::is_uppercase)
+                    && !["Box", "Rc", "Arc", "Default", "Option"].contains(&&*owner) =>
             {
                 Kind::Named(owner.into())
             }
@@ -200,6 +201,12 @@ impl Lowerer<'_> {
                     .for_each(|last| last.arguments = syn::PathArguments::None);
                 return self.iterator_method("collect", items, Vec::new(), Some(&parse_quote!(#stated<_>)));
             }
+            (_, "from", &[Val::Ssa(value)])
+                if self.source.signature.floats.iter().any(|float| *float == owner)
+                    && self.b.function.types.is_float(self.ty(value)) =>
+            {
+                return Ok(self.refloat(value, Kind::Float(Some(owner.into()))));
+            }
             (_, "from", [val]) if let Some(kind) = written::primitive(&owner) => {
                 return self.widen(val.clone(), kind);
             }
@@ -238,7 +245,8 @@ impl Lowerer<'_> {
         if is_beside && let Some(val) = self.inline(&own_name, &name, None, &args)? {
             return Ok(val);
         }
-        let is_generic = owner.len() == 1 || path.qself.is_some();
+        let is_generic =
+            self.source.signature.generics.iter().any(|generic| *generic == owner) || path.qself.is_some();
         let callee = if is_type {
             Callee::Associated { path: path.clone(), may_lack_rule: !is_generic }
         } else {
@@ -279,6 +287,7 @@ impl Lowerer<'_> {
             let is_mutable = through != Some(Mutability::Shared)
                 && this.b.function.vars[place.root].mutable
                 && !is_shared_too
+                && this.pending_receivers.iter().all(|pending| pending.is_apart_from(&place))
                 && !this.is_scalar(place.ty);
             let receiver =
                 Val::Place(place).borrowed(if is_mutable { Mutability::Unique } else { Mutability::Shared });

@@ -222,14 +222,7 @@ impl Lowerer<'_> {
         let val = self.expr(&choice.expr, None)?;
         let val = self.pin("matched", val, true)?;
         self.at(choice.match_token.span);
-        if let Some(arm) =
-            choice.arms.iter().find(|arm| arm.attrs.iter().any(|mark| mark.path().is_ident("cfg")))
-        {
-            self.at(syn::spanned::Spanned::span(&arm.pat));
-            return self.refuse(
-                "`#[autodiff]` cannot tell whether this arm is compiled; use a guard, `if cfg!(..)`",
-            );
-        }
+        choice.arms.iter().try_for_each(|arm| self.refuse_conditional(arm))?;
         let Some((last, others)) = choice.arms.split_last() else { return self.impossible() };
         self.escapable(written, |this, done| {
             for arm in others {
@@ -311,7 +304,11 @@ impl Lowerer<'_> {
         self.breakable(each.label.as_ref(), |this, _| {
             let (pattern, block) = ((*each.pat).clone(), each.body.clone());
             let body = LoopBody { pattern, block, label: each.label.clone(), env: this.env.clone() };
-            this.drive(&iter, Val::Body(Rc::new(body)), is_resumed).map(|()| UNIT)
+            let outer = this.is_folding;
+            this.is_folding &= this.env.in_library;
+            let driven = this.drive(&iter, Val::Body(Rc::new(body)), is_resumed);
+            this.is_folding = outer;
+            driven.map(|()| UNIT)
         })
     }
 

@@ -32,8 +32,13 @@ impl Lowerer<'_> {
             self.at(expr.span());
             return self.opaque(expr, written, Licence::Anything).map(Val::Ssa);
         }
-        let val = self.expr(expr, written)?;
-        self.read(val)
+        match (self.expr(expr, written)?, expr) {
+            // A copy of a closure has its own state.
+            (Val::Closure(closure), Expr::Path(_)) if !self.env.in_library => {
+                self.capture_by_move(&closure.syntax, closure.env.clone())
+            }
+            (val, _) => self.read(val),
+        }
     }
 
     /// A place stays unread. `written` is the type that the user gave it, if they did.
@@ -43,6 +48,7 @@ impl Lowerer<'_> {
                 "`#[autodiff]` follows expressions {DEEPEST} deep, and this is deeper; name some of its parts with `let`"
             ));
         }
+        self.refuse_conditional(expr)?;
         let expr = plain(expr);
         self.nesting += 1;
         let result = if !is_projection(expr) && self.is_opaque(expr) {
@@ -312,6 +318,7 @@ impl Lowerer<'_> {
         let ty = self.record_type(&record.path);
         let mut fields = Vec::new();
         for field in &record.fields {
+            self.refuse_conditional(field)?;
             let val = self.value(&field.expr)?;
             fields.push((field.member.clone(), self.materialize(val)?));
         }
@@ -319,7 +326,14 @@ impl Lowerer<'_> {
         let Some(rest) = &record.rest else {
             return Ok(self.build_record(&record.path, fields, Syntax::Braces));
         };
-        let rest = self.expr(rest, None)?;
+        // The struct's name has to stay beside a constant base, which may get its type from it.
+        let path = &record.path;
+        let is_constant = self.is_opaque(rest);
+        let rest = if is_constant {
+            self.value(&syn::parse_quote!(#path { ..#rest }))?
+        } else {
+            self.expr(rest, None)?
+        };
         let rest = self.read_as(rest, Read::Duplicate)?;
         let place = self.variable("updated", rest, true, None)?;
         self.types().unify(ty, place.ty);
@@ -346,10 +360,14 @@ impl Lowerer<'_> {
     }
 
     fn closure(&mut self, closure: &syn::ExprClosure) -> Flow<Val> {
-        let mut env = self.env.clone();
+        self.capture_by_move(closure, self.env.clone())
+    }
+
+    /// A `move` closure takes its own copy of the variables in `env` that it names.
+    pub(super) fn capture_by_move(&mut self, closure: &syn::ExprClosure, mut env: Env) -> Flow<Val> {
         if closure.capture.is_some() {
             // Only what can still change has to be copied.
-            for (name, val, _) in free_variables(&Expr::Closure(closure.clone()), &self.env).0 {
+            for (name, val, _) in free_variables(&Expr::Closure(closure.clone()), &env).0 {
                 match &val {
                     Val::Place(place) if self.b.function.vars[place.root].mutable => {
                         env.bind(&name, Val::Place(self.variable(&name, val.clone(), true, None)?));
@@ -375,7 +393,9 @@ impl Lowerer<'_> {
         self.scoped(|this| {
             for (at, statement) in block.stmts.iter().enumerate() {
                 let is_last = at + 1 == block.stmts.len();
-                this.refuse_conditional(statement)?;
+                if !matches!(statement, Stmt::Item(_)) {
+                    this.refuse_conditional(statement)?;
+                }
                 match statement {
                     Stmt::Item(_) => {}
                     Stmt::Local(local) => this.local(local)?,
@@ -394,47 +414,6 @@ impl Lowerer<'_> {
         })
     }
 
-    /// A macro is handed statements before their `cfg` is decided.
-    fn refuse_conditional(&mut self, statement: &Stmt) -> Flow<()> {
-        let is_marked = || {
-            let mut tokens = statement.to_token_stream().into_iter();
-            while let Some(proc_macro2::TokenTree::Punct(mark)) = tokens.next() {
-                match tokens.next().filter(|_| mark.as_char() == '#') {
-                    Some(attribute)
-                        if attribute.to_string().trim_start_matches(['[', ' ']).starts_with("cfg") =>
-                    {
-                        return true;
-                    }
-                    Some(_) => {}
-                    None => break,
-                }
-            }
-            false
-        };
-        if !self.env.in_library && !matches!(statement, Stmt::Item(_)) && is_marked() {
-            self.at(statement.span());
-            return self.refuse("`#[autodiff]` cannot tell whether this statement is compiled; write `if cfg!(..)` in its place");
-        }
-        Ok(())
-    }
-
-    fn hoist(&mut self, item: &syn::Item) -> Flow<()> {
-        if let syn::Item::Static(item) = item
-            && (!matches!(item.mutability, syn::StaticMutability::None)
-                || crate::signature::mentions(&item.ty, |name| {
-                    name.to_string().starts_with(char::is_uppercase)
-                }))
-        {
-            self.at(item.ident.span());
-            return self
-                .refuse("the derivative would get a copy of this `static`; move it out of the function");
-        }
-        if !self.b.function.items.contains(item) {
-            self.b.function.items.push(item.clone());
-        }
-        Ok(())
-    }
-
     fn local(&mut self, local: &syn::Local) -> Flow<()> {
         let (pattern, written) = match &local.pat {
             syn::Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
@@ -448,8 +427,7 @@ impl Lowerer<'_> {
             }
             return Ok(());
         };
-        let is_read = matches!(pattern, syn::Pat::Ident(name) if name.by_ref.is_none())
-            && is_projection(plain(&init.expr));
+        let is_read = matches!(pattern, syn::Pat::Ident(name) if name.by_ref.is_none());
         let mut val =
             if is_read { self.value_as(&init.expr, written)? } else { self.expr(&init.expr, written)? };
         if let Some((_, otherwise)) = &init.diverge {

@@ -35,8 +35,8 @@ impl Lowerer<'_> {
         let Some(sibling) = self.source.scope.functions.get(&(owner.into(), name.into())) else {
             return Ok(None);
         };
-        let is_shadowed =
-            self.b.function.items.iter().any(|item| crate::signature::mentions(item, |word| word == name));
+        let (signature, body) = (&sibling.signature, &sibling.body);
+        let is_shadowed = self.may_capture(&quote::quote!(#signature #body));
         let is_recursive =
             self.inlining.contains(&&raw const sibling.body) || sibling.body == *self.source.body;
         let is_method = receiver.is_some();
@@ -50,7 +50,6 @@ impl Lowerer<'_> {
         {
             return Ok(None);
         }
-        let (signature, body) = (&sibling.signature, &sibling.body);
         let function: syn::ItemFn =
             syn::parse2(with_self_named(quote::quote!(#signature #body), owner)).map_err(Stop::Refused)?;
         self.inlining.push(&raw const sibling.body);

@@ -129,6 +129,7 @@ impl Lowerer<'_> {
         };
         Ok(Some(match (name, args) {
             ("iterate", [val]) => Val::Iter(self.iterator(val.clone())?),
+            ("is_folding", []) => Val::Flag(self.is_folding),
             ("endless", []) => Val::Ssa(self.b.usize(usize::MAX)),
             ("forward", &[Val::Ssa(start), Val::Ssa(steps)]) => {
                 Val::Ssa(self.b.prim(Prim::Forward, &[start, steps], self.ty(start)))
@@ -149,6 +150,10 @@ impl Lowerer<'_> {
             }
             (_, [Val::Iter(iter), rest @ ..]) => match (name, &**iter, rest) {
                 ("is_indexed", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { .. })),
+                ("is_counted", Iter::Generator { extra, .. }, []) => {
+                    Val::Flag(matches!(extra, Some(Val::Flag(true))))
+                }
+                ("is_counted", _, []) => Val::Flag(true),
                 ("is_pure", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { pure: true, .. })),
                 ("with_extra", Iter::Generator { run, .. }, [extra]) => generator(run, Some(extra.clone())),
                 (
@@ -195,6 +200,16 @@ impl Lowerer<'_> {
         args: Vec<Val>,
         stated: Option<&Type>,
     ) -> Flow<Val> {
+        const FOLDS: [&str; 9] =
+            ["sum", "product", "collect", "fold", "for_each", "count", "last", "unzip", "partition"];
+        let outer = self.is_folding;
+        self.is_folding = FOLDS.contains(&name) || outer && self.env.in_library;
+        let result = self.consume(name, it, args, stated);
+        self.is_folding = outer;
+        result
+    }
+
+    fn consume(&mut self, name: &str, it: Val, args: Vec<Val>, stated: Option<&Type>) -> Flow<Val> {
         let halves: Vec<_> = match stated {
             Some(Type::Tuple(pair)) => pair.elems.iter().collect(),
             _ => Vec::new(),
@@ -283,6 +298,8 @@ impl Lowerer<'_> {
     /// `map` on an array, or on something that is an array or an `Option`.
     pub(super) fn map_in_place(&mut self, source: Val, f: Val) -> Flow<Val> {
         let is_array = matches!(self.kind_of(&source), Kind::Sequence(..));
+        // `f` may change the array that was copied.
+        let source = self.read_as(source, Read::Duplicate)?;
         let source = Val::Place(self.in_memory(source)?);
         let borrowed = [source.clone().borrowed(Mutability::Shared)];
         if is_array {

@@ -159,17 +159,18 @@ library! {
             truncate(s, n - (end - start));
             iterate(taken)
         }
-        retain(s, keep) {
+        resize_with(s, n, make) { let n = index(n); truncate(s, n); for i in len(s)..n { insert(s, i, make()); } }
+        retain | retain_mut(s, keep) {
             let mut kept = 0usize;
             for i in 0..len(s) {
-                if keep(&*at(s, i)) { swap(at(s, kept), at(s, i)); kept += 1; }
+                if keep(at(s, i)) { swap(at(s, kept), at(s, i)); kept += 1; }
             }
             truncate(s, kept)
         }
     }
     Adaptor {
         into_iter | fuse(it) { it }
-        by_ref(it) { generator(|emit, _resumable| { let resumable = true; for x in it { emit(x); } }) }
+        by_ref(it) { with_extra(generator(|emit, _resumable| { let resumable = true; for x in it { emit(x); } }), is_counted(it)) }
         map(it, f) {
             if is_indexed(it) { indexed(count(it), |i| f(nth(it, i)), is_pure(it) && is_pure(f)) }
             else { generator(|emit, resumable| for x in it { emit(f(x)); }) }
@@ -182,10 +183,17 @@ library! {
         }
         zip(it, other) {
             let other = iterate(other);
-            if is_pure(it) && is_indexed(other) {
-                indexed(count(it).min(count(other)), |i| (nth(it, i), nth(other, i)), is_pure(other))
+            if is_pure(it) && is_pure(other) {
+                indexed(count(it).min(count(other)), |i| (nth(it, i), nth(other, i)), true)
             } else {
-                generator(|emit, resumable| for x in it { match other.next() { Some(y) => emit((x, y)), None => break } })
+                // Folding over two known lengths, std does not draw an item that has no partner.
+                generator(|emit, resumable| if is_folding() && is_counted(it) && is_indexed(other) {
+                    if count(other) > 0 {
+                        for x in it { emit((x, other.next().unwrap())); if count(other) == 0 { break; } }
+                    }
+                } else {
+                    for x in it { match other.next() { Some(y) => emit((x, y)), None => break } }
+                })
             }
         }
         rev(it) {
@@ -199,7 +207,7 @@ library! {
         }
         take(it, n) {
             let mut left = index(n);
-            if is_indexed(it) { indexed(count(it).min(left), |i| nth(it, i), is_pure(it)) }
+            if is_pure(it) { indexed(count(it).min(left), |i| nth(it, i), true) }
             else { generator(|emit, resumable| if left > 0 { for x in it { left -= 1; emit(x); if left == 0 { break; } } }) }
         }
         step_by(it, step) {
@@ -370,6 +378,10 @@ library! {
         overwrite(out, n, f) { for i in 0..n { *at(out, i) = f(i); } *out }
         mapper(s, f) { |i| f(duplicate(at(s, i))) }
         permute(s, swaps) { for i in 0..len(s) { swap(at(s, i), at(s, index(at(&swaps, i)))); } }
+        cloner(s) { |i| duplicate(checked_at(s, i)) }
+        same_length(s, array) { let (n, m) = (len(s), len(array)); assert!(n == m, "could not convert slice to array"); }
+        get_or_insert(place, new) { if place.is_none() { *place = Some(new); } place.as_mut().unwrap() }
+        get_or_insert_with(place, make) { if place.is_none() { *place = Some(make()); } place.as_mut().unwrap() }
         then(holds, f) { if holds { Some(f()) } else { None } }
         then_some(holds, x) { if holds { Some(x) } else { None } }
         take(place) { let old = owned(rt::default_like(&*place)); swap(place, old); *old }

@@ -69,14 +69,63 @@ impl Lowerer<'_> {
         call: &syn::ExprMethodCall,
         written: Option<&syn::Type>,
     ) -> Flow<Val> {
+        if let Expr::MethodCall(conversion) = plain(&call.receiver)
+            && conversion.method == "try_into"
+            && (call.method == "unwrap" || call.method == "expect")
+            && !self.is_constant(&conversion.receiver)
+        {
+            return self.slice_as_array(conversion, written);
+        }
         let mut receiver = self.receiver(&call.receiver)?;
         // A number is read before the arguments run, and they may change it.
         if matches!(receiver, Val::Place(_)) && is_arithmetic(&call.method.to_string()) {
             receiver = self.known_scalar(&receiver)?.map_or(receiver, Val::Ssa);
         }
-        let args = self.arguments(&call.args)?;
+        let args = self.arguments_after(&mut receiver, call)?;
         self.at(call.method.span());
         self.method(&call.method, call.turbofish.as_ref(), receiver, args, written)
+    }
+
+    /// The arguments of `call`. If they change the receiver, it is one that is copied before they run.
+    fn arguments_after(&mut self, receiver: &mut Val, call: &syn::ExprMethodCall) -> Flow<Vec<Val>> {
+        let (Val::Place(place), false) = (self.referent(receiver.clone())?.0, call.args.is_empty()) else {
+            return self.arguments(&call.args);
+        };
+        let mark = self.b.mark();
+        self.pending_receivers.push(place.clone());
+        let args = self.arguments(&call.args);
+        self.pending_receivers.pop();
+        let (args, ops, mut is_changed) = (args?, self.b.current().ops.split_off(mark.1), false);
+        ops.iter().for_each(|op| {
+            op.walk(&mut |op| {
+                let changes = !matches!(op.kind, OpKind::Load(_) | OpKind::Unpack(..) | OpKind::Opaque(_));
+                is_changed |=
+                    changes && op.written(&self.b.function).any(|written| !written.is_apart_from(&place));
+            })
+        });
+        if !is_changed {
+            self.b.current().ops.extend(ops);
+            return Ok(args);
+        }
+        *receiver = self.read_as(Val::Place(place), Read::Duplicate)?;
+        self.arguments(&call.args)
+    }
+
+    /// `slice.try_into().unwrap()`.
+    fn slice_as_array(&mut self, call: &syn::ExprMethodCall, written: Option<&syn::Type>) -> Flow<Val> {
+        let source = self.expr(&call.receiver, None)?;
+        let source = self.pin("source", source, true)?;
+        self.at(call.method.span());
+        let (array, is_borrowed) = match written {
+            Some(syn::Type::Reference(to)) if to.mutability.is_none() => (Some(&*to.elem), true),
+            _ => (written, false),
+        };
+        let source = self.referent(source)?.0.borrowed(Mutability::Shared);
+        let make = self.part_of_library("cloner", std::slice::from_ref(&source))?;
+        let array = self.array_from_fn(make, array)?;
+        let array = self.pin("array", array, false)?;
+        self.part_of_library("same_length", &[source, array.clone().borrowed(Mutability::Shared)])?;
+        if is_borrowed { Ok(array.borrowed(Mutability::Shared)) } else { self.read(array) }
     }
 
     pub(super) fn method(
@@ -188,7 +237,7 @@ impl Lowerer<'_> {
         }
         let is_variant =
             matches!(target, Val::Variant(_)) || matches!(kind, Kind::Option(_) | Kind::Result(..));
-        if matches!((name, args), ("take", []) | ("replace", [_]))
+        if matches!((name, args), ("take", []) | ("replace" | "get_or_insert" | "get_or_insert_with", [_]))
             && (is_variant || is_unknown && is_involved)
         {
             return self.part_of_library(name, &with(unique)).map(Some);
@@ -257,6 +306,9 @@ impl Lowerer<'_> {
                 self.part_of_library(name, &[Val::Ssa(value), args[0].clone()])?
             }
             (_, _, [right]) if let Some(op) = operator => self.operate(op, Val::Ssa(value), right.clone())?,
+            (Kind::Float(_), "to_f64" | "to_f32", []) => {
+                self.refloat(value, Kind::Float(Some(name[3..].into())))
+            }
             (Kind::Float(_), "sin_cos", []) => {
                 Val::Tuple(vec![prim(self, "sin", &[value], ty), prim(self, "cos", &[value], ty)])
             }
@@ -296,6 +348,12 @@ impl Lowerer<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// A conversion between floats by `num_traits`, which gives an `Option` but cannot fail.
+    pub(super) fn refloat(&mut self, value: Value, to: Kind) -> Val {
+        let ty = self.types().add(to);
+        Val::variant(Family::Option, true, Val::Ssa(self.b.prim(Prim::Refloat, &[value], ty)))
     }
 
     /// `From` or `Into`, which generated code allows only between primitives.

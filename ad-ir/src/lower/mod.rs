@@ -14,6 +14,7 @@ mod control;
 mod expr;
 mod inline;
 mod intrinsic;
+mod items;
 mod iterator;
 mod library;
 mod macros;
@@ -72,6 +73,11 @@ struct Lowerer<'a> {
     /// The functions that are being inlined, outermost first.
     inlining: Vec<*const syn::Block>,
     named_iterators: Vec<Rc<Iter>>,
+    /// The receivers of the method calls whose arguments are being lowered.
+    pending_receivers: Vec<Place>,
+    /// The iterator that is running is consumed as `fold` does it, and not by `next`.
+    is_folding: bool,
+    mentions_cfg: bool,
     nesting: usize,
 }
 
@@ -91,6 +97,9 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             globals: HashMap::new(),
             inlining: Vec::new(),
             named_iterators: Vec::new(),
+            pending_receivers: Vec::new(),
+            is_folding: false,
+            mentions_cfg: crate::signature::mentions(source.body, |name| name == "cfg"),
             nesting: 0,
         };
         match lowerer.function() {

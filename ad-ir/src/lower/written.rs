@@ -80,6 +80,7 @@ impl Lowerer<'_> {
             _ if self.source.signature.floats.iter().any(|float| float == name) => {
                 Kind::Float(Some(name.into()))
             }
+            _ if self.source.signature.generics.iter().any(|generic| generic == name) => Kind::Unknown,
             (_, Some(alias), _) if self.nesting < DEEPEST => {
                 self.nesting += 1;
                 let ty = self.written_type(&alias);

@@ -228,6 +228,15 @@ impl Simplify {
             _ => None,
         };
         let stored = match (&op.kind, op.args.first()) {
+            // A field may be marked `skip`, and then what is read from it is a constant.
+            (OpKind::Store, _)
+                if op.places[0]
+                    .path
+                    .iter()
+                    .any(|step| matches!(step, Step::Field(_) | Step::Variant(..))) =>
+            {
+                None
+            }
             (OpKind::Store, Some(&value)) => content(value).map(|reading| (reading, value)),
             (OpKind::Declare, Some(value)) => self.lengths.get(value).map(|&len| (Reading::Length, len)),
             _ => None,

@@ -220,7 +220,7 @@ macro_rules! pointers {
         }
     )*};
 }
-pointers!(&S, &mut S, Box<S>);
+pointers!(&S, &mut S, Box<S>, std::rc::Rc<S>, std::sync::Arc<S>);
 
 /// A sequence that can change its length.
 #[diagnostic::on_unimplemented(

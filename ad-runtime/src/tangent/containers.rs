@@ -95,22 +95,27 @@ impl<S: Shadow, const N: usize> Shadow for [S; N] {
     }
 }
 
-impl<T: Differentiable> Differentiable for &T {
-    type Tangent = T::Tangent;
-    #[inline]
-    fn zero_tangent(&self) -> Self::Tangent {
-        T::zero_tangent(self)
-    }
-    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
-        T::__misfit(self, tangent)
-    }
-    fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
-        T::__each_float(self, visitor);
-    }
-    fn __map_floats(&mut self, _: &mut impl FnMut(f64) -> f64) {
-        T::__each_float(self, &mut |_| borrowed());
-    }
+macro_rules! shared_pointers {
+    ($($pointer:ty),*) => {$(
+        impl<T: Differentiable> Differentiable for $pointer {
+            type Tangent = T::Tangent;
+            #[inline]
+            fn zero_tangent(&self) -> Self::Tangent {
+                T::zero_tangent(self)
+            }
+            fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
+                T::__misfit(self, tangent)
+            }
+            fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
+                T::__each_float(self, visitor);
+            }
+            fn __map_floats(&mut self, _: &mut impl FnMut(f64) -> f64) {
+                T::__each_float(self, &mut |_| borrowed());
+            }
+        }
+    )*};
 }
+shared_pointers!(&T, std::rc::Rc<T>, std::sync::Arc<T>);
 
 impl<T: Differentiable> Differentiable for Box<T> {
     type Tangent = Box<T::Tangent>;

@@ -102,6 +102,7 @@ constants! {
 constants!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, char);
 constants!(Zero, &str, String, std::cmp::Ordering, std::ops::Range<usize>);
 constants!(std::convert::Infallible, std::fmt::Error, std::io::Error);
+constants!(Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
 constants!(std::num::ParseFloatError, std::num::ParseIntError);
 
 macro_rules! inert {
