@@ -54,13 +54,61 @@ pub fn is_variable(name: &Ident) -> bool {
     !name.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
 }
 
+pub fn binds(binding: &syn::PatIdent) -> bool {
+    is_variable(&binding.ident)
+        || binding.subpat.is_some()
+        || binding.mutability.is_some()
+        || binding.by_ref.is_some()
+}
+
+/// Rewrites `A` as `A @ _` where the pattern cannot fail, since there it is a variable after all.
+pub struct MarkCapitals {
+    pub cannot_fail: bool,
+}
+
+impl VisitMut for MarkCapitals {
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_field_pat_mut(&mut self, field: &mut syn::FieldPat) {
+        // The shorthand always binds.
+        let cannot_fail = self.cannot_fail || field.colon_token.is_none();
+        field.colon_token.get_or_insert_default();
+        Self { cannot_fail }.visit_pat_mut(&mut field.pat);
+    }
+
+    fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
+        visit_mut::visit_pat_ident_mut(self, binding);
+        if self.cannot_fail && !binds(binding) {
+            binding.subpat = Some((Default::default(), syn::parse_quote!(_)));
+        }
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        let has_else = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
+        Self { cannot_fail: !has_else }.visit_pat_mut(&mut local.pat);
+        local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        let mut certain = Self { cannot_fail: true };
+        match expr {
+            Expr::Closure(closure) => {
+                closure.inputs.iter_mut().for_each(|input| certain.visit_pat_mut(input))
+            }
+            Expr::ForLoop(each) => certain.visit_pat_mut(&mut each.pat),
+            _ => {}
+        }
+        visit_mut::visit_expr_mut(&mut Self { cannot_fail: false }, expr);
+    }
+}
+
 pub fn bindings(pattern: &Pat) -> Vec<&syn::PatIdent> {
     struct Bindings<'a>(Vec<&'a syn::PatIdent>);
     impl<'a> Visit<'a> for Bindings<'a> {
         fn visit_expr(&mut self, _: &Expr) {}
         fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
             let is_new = self.0.iter().all(|other| other.ident != binding.ident);
-            if is_new && is_variable(&binding.ident) {
+            if is_new && binds(binding) {
                 self.0.push(binding);
             }
             syn::visit::visit_pat_ident(self, binding);

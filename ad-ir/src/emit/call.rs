@@ -22,6 +22,15 @@ fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
         .fold(0, |a, b| a | b)
 }
 
+/// Parameters that take these generic arguments, so that a missing rule is reported as that.
+fn generics_like(turbofish: Option<&syn::AngleBracketedGenericArguments>) -> TokenStream {
+    let parameters = turbofish.into_iter().flat_map(|list| &list.args).enumerate().map(|(at, argument)| {
+        let name = quote::format_ident!("__G{at}");
+        if let syn::GenericArgument::Const(_) = argument { quote!(const #name: usize) } else { quote!(#name) }
+    });
+    quote!(<#(#parameters),*>)
+}
+
 fn operator_name(operator: Operator) -> String {
     match operator {
         Operator::Binary(op) => format!("{op:?}"),
@@ -115,7 +124,18 @@ impl Emitter<'_> {
         let (mut path, rt) = (path.path.clone(), &self.rt);
         let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
         let probe = Ident::new(&format!("__{}", self.mode_name()), self.span);
-        code!(self, { use #rt::fallback::*; use #path as __callee; __callee::#probe #turbofish() })
+        let fallback = match &turbofish {
+            Some(syn::PathArguments::AngleBracketed(list)) => {
+                let generics = generics_like(Some(list));
+                code!(self,
+                    enum __Unannotated {}
+                    impl __Unannotated { fn #probe #generics() -> #rt::NoRule { ::core::default::Default::default() } }
+                    use __Unannotated as __callee;
+                )
+            }
+            _ => code!(self, use #rt::fallback::*;),
+        };
+        code!(self, { #fallback { use #path as __callee; __callee::#probe #turbofish() } })
     }
 
     fn rule(&mut self, call: &Call, operands: &[TokenStream]) -> TokenStream {
@@ -139,7 +159,7 @@ impl Emitter<'_> {
             Callee::Method(name, turbofish) => {
                 let (probe, receiver) =
                     (Ident::new(&format!("__{}_{mode}", unraw(name)), self.span), &operands[0]);
-                self.probes.insert(unraw(name));
+                self.probes.insert(unraw(name), generics_like(turbofish.as_ref()));
                 code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish())
             }
             Callee::Operator(operator) => {
@@ -160,13 +180,14 @@ impl Emitter<'_> {
         let rt = &self.rt;
         let probe = |name: &String| quote::format_ident!("__{name}_{}", self.mode_name());
         let (all, floats): (Vec<_>, Vec<_>) = (
-            self.probes.iter().map(probe).collect(),
-            self.probes.iter().filter_map(|name| crate::rules::method(name)).collect(),
+            self.probes.keys().map(probe).collect(),
+            self.probes.keys().filter_map(|name| crate::rules::method(name)).collect(),
         );
         let (float_probes, float_rules) =
             (floats.iter().map(|rule| probe(&rule.name.into())), floats.iter().map(|rule| rule.ident()));
+        let generics = self.probes.values();
         let tokens = code!(self,
-            trait __WithoutRule { #(fn #all(&self) -> #rt::NoRule { ::core::default::Default::default() })* }
+            trait __WithoutRule { #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })* }
             impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
             trait __OfFloats: #rt::Real { #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> { ::core::default::Default::default() })* }
             impl<__T: #rt::Real> __OfFloats for __T {}

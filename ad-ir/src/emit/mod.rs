@@ -35,8 +35,8 @@ struct Emitter<'a> {
     shadowed: HashSet<Origin>,
     /// The values of unknown type that are popped.
     popped: HashSet<Value>,
-    /// The methods whose rules are looked for, which need fallbacks.
-    probes: BTreeSet<String>,
+    /// The methods whose rules are looked for, each with the generics that its fallback needs.
+    probes: BTreeMap<String, TokenStream>,
     rereads: BTreeSet<usize>,
     /// How many loops and closures are open.
     loops: usize,

@@ -135,7 +135,10 @@ impl Emitter<'_> {
             Constructor::RepeatVec => code!(self, ::std::vec![#a; #b]),
             Constructor::Growable(Container::Vec) => code!(self, ::std::vec::Vec::with_capacity(#a)),
             Constructor::Growable(_) => code!(self, #rt::Growable::with_room(#a)),
-            Constructor::Record(path, _, Syntax::Parentheses) => code!(self, #path(#(#args),*)),
+            // The pattern is there to fail for a function whose name has a capital.
+            Constructor::Record(path, _, Syntax::Parentheses) => {
+                code!(self, { let it = #path(#(#args),*); if let #path(..) = &it {} it })
+            }
             Constructor::Record(path, members, Syntax::Braces) => code!(self, #path { #(#members: #args),* }),
             Constructor::Boxed => code!(self, ::std::boxed::Box::new(#a)),
             Constructor::Converted => code!(self, ::core::convert::From::from(#a)),

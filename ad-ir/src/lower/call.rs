@@ -124,7 +124,7 @@ impl Lowerer<'_> {
             return self.runtime_call(
                 &name,
                 &args,
-                if name == "is_greater" { Kind::Bool } else { Kind::Unknown },
+                if name.starts_with("is_") { Kind::Bool } else { Kind::Unknown },
             );
         }
         self.at(path.path.segments.last().map_or(self.b.span, |last| last.ident.span()));
@@ -214,9 +214,9 @@ impl Lowerer<'_> {
                 && is_standard(&owner, &name)
                 && let Some(val) = self.try_library(Shelf::Function, &name, &args)? =>
             {
-                return Ok(val);
+                return self.expect_standard(path).map(|()| val);
             }
-            _ if !is_variable(last) => {
+            _ if !is_variable(last) && !is_sibling => {
                 let fields =
                     args.into_iter().enumerate().map(|(at, arg)| Ok((position(at), self.materialize(arg)?)));
                 let fields = fields.collect::<Flow<_>>()?;
@@ -254,6 +254,24 @@ impl Lowerer<'_> {
         };
         let ty = self.result_type(&Expr::Path(path.clone()));
         self.call_with_rule(callee, args, ty)
+    }
+
+    /// A bare name may be the user's own function, so rustc is asked whether it is the one in `std`.
+    fn expect_standard(&mut self, path: &syn::ExprPath) -> Flow<()> {
+        let Some(name) = path.path.get_ident() else { return Ok(()) };
+        let generics = match &*name.to_string() {
+            "zip" => quote::quote!([(); 0], [(); 0]),
+            "successors" => quote::quote!((), fn(&()) -> ::core::option::Option<()>),
+            "repeat_with" => quote::quote!((), fn()),
+            _ => quote::quote!(()),
+        };
+        let (runtime, ty) = (self.source.runtime, self.types().unknown());
+        self.native(
+            parse_quote!(#runtime::key_of(&::core::iter::#name::<#generics>).is(#runtime::key_of(&#name))),
+            &[],
+            ty,
+        )
+        .map(drop)
     }
 
     pub(super) fn operator_call(&mut self, operator: Operator, operands: Vec<Val>) -> Flow<Val> {
@@ -392,7 +410,9 @@ impl Lowerer<'_> {
                     (Some(rule), owner) if written::primitive(&owner).is_some() => {
                         vec![None; rule.operands.len()]
                     }
-                    (_, owner) if owner.starts_with(char::is_uppercase) => {
+                    (_, owner)
+                        if owner.starts_with(char::is_uppercase) || written::primitive(&owner).is_some() =>
+                    {
                         return self.refuse(
                             "a method passed by name has no derivative here; pass a closure that calls it",
                         );

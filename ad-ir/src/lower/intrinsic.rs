@@ -57,6 +57,11 @@ impl Lowerer<'_> {
             ("index", [val]) => Val::Ssa(self.scalar(val.clone(), Ty::USIZE)?),
             ("number", [val, Val::Ssa(like)]) => {
                 let ty = self.ty(*like);
+                if matches!(val, Val::Variant(_)) || matches!(self.kind_of(val), Kind::Named(_)) {
+                    return self.refuse(
+                        "`sum` and `product` are differentiated over numbers only; use `fold` or `try_fold`",
+                    );
+                }
                 if self.known_scalar(val)?.is_none() {
                     self.types().presume(ty, Kind::Float(None));
                 }

@@ -151,7 +151,7 @@ impl Lowerer<'_> {
             (_, [Val::Iter(iter), rest @ ..]) => match (name, &**iter, rest) {
                 ("is_indexed", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { .. })),
                 ("is_counted", Iter::Generator { extra, .. }, []) => {
-                    Val::Flag(matches!(extra, Some(Val::Flag(true))))
+                    extra.clone().filter(|extra| !extra.is_callable()).unwrap_or(Val::Flag(false))
                 }
                 ("is_counted", _, []) => Val::Flag(true),
                 ("is_pure", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { pure: true, .. })),

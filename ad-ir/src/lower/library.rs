@@ -187,12 +187,14 @@ library! {
                 indexed(count(it).min(count(other)), |i| (nth(it, i), nth(other, i)), true)
             } else {
                 // Folding over two known lengths, std does not draw an item that has no partner.
-                generator(|emit, resumable| if is_folding() && is_counted(it) && is_indexed(other) {
-                    if count(other) > 0 {
-                        for x in it { emit((x, other.next().unwrap())); if count(other) == 0 { break; } }
+                generator(|emit, resumable| {
+                    let is_spent = || is_folding() && is_indexed(other) && is_counted(it) && count(other) == 0;
+                    if !is_spent() {
+                        for x in it {
+                            match other.next() { Some(y) => emit((x, y)), None => break }
+                            if is_spent() { break; }
+                        }
                     }
-                } else {
-                    for x in it { match other.next() { Some(y) => emit((x, y)), None => break } }
                 })
             }
         }
@@ -352,7 +354,7 @@ library! {
         owning(s) { indexed(len(s), |i| take_at(s, i), true) }
         foreign(source) {
             let state = owned(rt::into_iter(source));
-            generator(|emit, resumable| while let Some(x) = rt::next(state) { emit(x); })
+            with_extra(generator(|emit, resumable| while let Some(x) = rt::next(state) { emit(x); }), rt::is_counted(&*state))
         }
         sum(it, start) { let mut sum = start; for x in it { sum = sum + number(x, start); } sum }
         product(it, start) { let mut product = start; for x in it { product = product * number(x, start); } product }

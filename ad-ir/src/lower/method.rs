@@ -221,13 +221,20 @@ impl Lowerer<'_> {
             ("map", [f]) if is_sequence || is_unknown => {
                 return self.map_in_place(target.clone(), f.clone()).map(Some);
             }
+            ("is_empty", []) if is_unknown => {
+                let runtime = self.source.runtime;
+                let is_empty =
+                    self.observe(shared, args, |_| parse_quote!(#runtime::discrete(__receiver.is_empty())))?;
+                return Ok(Some(Val::Ssa(is_empty)));
+            }
             ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [_]) => {
                 let runtime = self.source.runtime;
+                let is_stable = !name.contains("unstable");
                 let swaps = format_ident!("swaps_{}", if name.ends_with("key") { "by_key" } else { "by" });
                 let swaps = self.observe(
                     shared,
                     args,
-                    |order| parse_quote!(#runtime::#swaps(&__receiver[..], #order)),
+                    |order| parse_quote!(#runtime::#swaps(&__receiver[..], #is_stable, #order)),
                 )?;
                 let ty = self.ty(swaps);
                 self.types().presume(ty, Kind::Sequence(Container::Vec, Ty::USIZE));

@@ -29,12 +29,14 @@ pub use scope::Scope;
 
 use crate::Source;
 use crate::ir::*;
+use crate::names::MarkCapitals;
 use crate::signature::{Parameter, Role};
 use proc_macro2::Span;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::rc::Rc;
 use syn::Expr;
+use syn::visit_mut::VisitMut;
 use val::*;
 
 /// How deeply expressions, inlined closures and iterator adaptors may nest.
@@ -82,6 +84,9 @@ struct Lowerer<'a> {
 }
 
 pub fn lower(source: &Source) -> syn::Result<Function> {
+    let mut body = source.body.clone();
+    MarkCapitals { cannot_fail: false }.visit_block_mut(&mut body);
+    let source = &Source { body: &body, ..*source };
     let mut demoted = HashSet::new();
     loop {
         let mut lowerer = Lowerer {
@@ -150,11 +155,12 @@ impl Lowerer<'_> {
                 (Passing::Unique, _) => place.borrowed(Mutability::Unique),
             }
         };
-        match &parameter.pattern {
-            Some(pattern) => return self.bind(pattern, val),
-            None => self.env.bind("self", val),
-        }
-        Ok(())
+        let Some(mut pattern) = parameter.pattern.clone() else {
+            self.env.bind("self", val);
+            return Ok(());
+        };
+        MarkCapitals { cannot_fail: true }.visit_pat_mut(&mut pattern);
+        self.bind(&pattern, val)
     }
 
     fn finish(mut self) -> Function {

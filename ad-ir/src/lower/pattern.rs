@@ -3,7 +3,7 @@
 //! What lowering knows the structure of is taken apart here. The rest is matched by rustc.
 
 use super::*;
-use crate::names::{bindings, is_variable};
+use crate::names::{bindings, binds};
 use quote::{ToTokens, quote};
 use syn::visit_mut::VisitMut;
 use syn::{Pat, parse_quote};
@@ -41,7 +41,7 @@ fn stripped(pattern: &Pat, keep: &dyn Fn(&syn::PatIdent) -> bool) -> Pat {
         fn visit_pat_mut(&mut self, pattern: &mut Pat) {
             syn::visit_mut::visit_pat_mut(self, pattern);
             match pattern {
-                Pat::Ident(binding) if !is_variable(&binding.ident) => {}
+                Pat::Ident(binding) if !binds(binding) => {}
                 Pat::Ident(binding) if self.0(binding) => binding.mutability = None,
                 Pat::Ident(binding) => {
                     *pattern = binding.subpat.take().map_or(parse_quote!(_), |(_, inner)| *inner)
@@ -170,7 +170,7 @@ impl Lowerer<'_> {
             Pat::Wild(_) | Pat::Rest(_) => Ok(Val::Flag(true)),
             Pat::Paren(inner) => self.test(&inner.pat, val),
             Pat::Type(typed) => self.test(&typed.pat, val),
-            Pat::Ident(binding) if is_variable(&binding.ident) => {
+            Pat::Ident(binding) if binds(binding) => {
                 binding.subpat.as_ref().map_or(Ok(Val::Flag(true)), |(_, inner)| self.test(inner, val))
             }
             Pat::Reference(reference) => {
@@ -241,7 +241,9 @@ impl Lowerer<'_> {
                 }
             }
             Pat::Ident(binding) => {
-                let Some((_, inner)) = &binding.subpat else {
+                let Some((_, inner)) =
+                    binding.subpat.as_ref().filter(|(_, inner)| !bindings(inner).is_empty())
+                else {
                     return self.bind_name(binding, val, mode, None);
                 };
                 let val = self.pin("matched", val, true)?;

@@ -1,8 +1,10 @@
 //! The items that the macro sees beside a function, in an annotated `mod` or `impl`.
 
 use crate::ir::last_name;
+use crate::names::MarkCapitals;
 use crate::signature::single_name;
 use std::collections::{HashMap, HashSet};
+use syn::visit_mut::VisitMut;
 use syn::{Attribute, Item};
 
 #[derive(Default)]
@@ -84,7 +86,9 @@ impl Scope {
         });
         self.names.insert((owner.clone(), sig.ident.to_string()));
         if is_as_written(attributes) && !is_generic && !has_items && sig.asyncness.is_none() {
-            let sibling = Sibling { signature: sig.clone(), body: body.clone() };
+            let mut sibling = Sibling { signature: sig.clone(), body: body.clone() };
+            MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut sibling.signature);
+            MarkCapitals { cannot_fail: false }.visit_block_mut(&mut sibling.body);
             self.functions.insert((owner, sig.ident.to_string()), sibling);
         }
     }

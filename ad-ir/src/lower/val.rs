@@ -73,7 +73,7 @@ pub enum Iter {
         run: Val,
         /// It has been stopped part of the way, so it has to keep all its state from now on.
         resumable: Cell<bool>,
-        /// The function that peeks, or whether it borrows an iterator whose length is known.
+        /// The function that peeks, or whether its length is known.
         extra: Option<Val>,
     },
 }
