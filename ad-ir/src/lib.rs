@@ -11,7 +11,7 @@ pub mod rules;
 pub mod signature;
 pub mod transform;
 
-pub use lower::Scope;
+pub use lower::{Scope, lower};
 
 use ir::Function;
 use proc_macro2::TokenStream;

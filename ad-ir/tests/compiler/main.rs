@@ -1,0 +1,38 @@
+//! Tests the compiler through its IR. Snapshots pin shape; the tests of `pullback` run the code.
+
+mod activity;
+mod passes;
+mod taping;
+mod verifier;
+
+use pullback_ir::ir::Function;
+use pullback_ir::signature::Signature;
+use pullback_ir::transform::{self, Caching};
+use pullback_ir::{Derivative, Scope, Source};
+
+fn lowered(text: &str) -> Function {
+    let item: syn::ItemFn = syn::parse_str(text).unwrap();
+    let signature = Signature::read(&item.sig, &syn::Generics::default(), None).unwrap();
+    let (scope, runtime) = (Scope::default(), syn::parse_quote!(rt));
+    let source =
+        Source { signature: &signature, body: &item.block, self_ty: None, scope: &scope, runtime: &runtime };
+    pullback_ir::lower(&source).unwrap()
+}
+
+/// The function after the passes up to and including `last`.
+fn after(last: &str, text: &str) -> Function {
+    let mut function = lowered(text);
+    let end = transform::PREPARATION.iter().position(|(name, _)| *name == last).unwrap();
+    transform::PREPARATION[..=end].iter().for_each(|(_, pass)| pass(&mut function));
+    function
+}
+
+fn prepared(text: &str) -> Function {
+    let mut function = lowered(text);
+    transform::prepare(&mut function);
+    function
+}
+
+fn derived(derivative: Derivative, text: &str) -> Function {
+    transform::differentiate(&prepared(text), derivative, Caching::MinCut).0
+}

@@ -1,0 +1,285 @@
+//! What each pass leaves, in the text form.
+
+use crate::{after, derived, lowered, prepared};
+use insta::assert_snapshot;
+use pullback_ir::Derivative;
+
+#[test]
+fn lowering_resolves_references_to_places() {
+    let text = "fn f(x: &[f64]) -> f64 { let r = &x[1]; *r * 2.0 }";
+    assert_snapshot!(lowered(text), @r"
+    inbounds x[1]
+    %1 = load x[1]
+    %2 = mul %1, 2.0
+    return %2
+    ");
+}
+
+#[test]
+fn lowering_keeps_constant_code_as_tokens() {
+    let text = "fn f(x: f64, n: usize) -> f64 { let k: f64 = weight(n); k * x }";
+    assert_snapshot!(lowered(text), @r"
+    %1 = load x
+    %2 = load n
+    %3 = opaque `weight (n)` %2
+    %4 = mul %3, %1
+    return %4
+    ");
+}
+
+#[test]
+fn lowering_inlines_closures() {
+    let text = "fn f(x: f64) -> f64 { let square = |v| v * v; square(x) }";
+    assert_snapshot!(lowered(text), @r"
+    %1 = load x
+    %2 = mul %1, %1
+    return %2
+    ");
+}
+
+#[test]
+fn an_early_return_becomes_an_else() {
+    let text = "fn f(x: f64) -> f64 { if x < 0.0 { return x; } x.sqrt() }";
+    assert_snapshot!(after("exits", text), @r"
+    %1 = load x
+    declare result
+    declare left, false
+    %2 = lt %1, 0.0
+    if %2 {
+      store result, %1
+      store left, true
+    } else {
+      %3 = sqrt %1
+      store result, %3
+    }
+    %4 = load result
+    return %4
+    ");
+}
+
+#[test]
+fn an_operator_on_an_unseen_field_is_a_call_at_first() {
+    let text = "fn f(p: &P, x: f64) -> f64 { p.a * x }";
+    assert_snapshot!(lowered(text), @r"
+    %1 = load x
+    %2 = load p.a
+    %3 = call `*` %2, %1
+    return %3
+    ");
+}
+
+#[test]
+fn elaboration_finds_that_it_is_arithmetic() {
+    let text = "fn f(p: &P, x: f64) -> f64 { p.a * x }";
+    assert_snapshot!(after("elaborate", text), @r"
+    %1 = load x
+    %2 = load p.a
+    %3 = coerce %2
+    %4 = coerce %1
+    %5 = mul %3, %4
+    return %5
+    ");
+}
+
+#[test]
+fn promotion_makes_an_assigned_variable_the_result_of_an_if() {
+    let text = "fn f(x: f64) -> f64 { let mut y = x; if x < 0.0 { y = x.exp(); } y }";
+    assert_snapshot!(after("promote", text), @r"
+    %1 = load x
+    %2 = lt %1, 0.0
+    %3 = if %2 {
+      %4 = exp %1
+      yield %4
+    } else {
+      yield %1
+    }
+    return %3
+    ");
+}
+
+#[test]
+fn a_common_subexpression_is_computed_once() {
+    let text = "fn f(x: f64) -> f64 { x.sin() * x.sin() }";
+    assert_snapshot!(prepared(text), @r"
+    %1 = load x
+    %2 = sin %1
+    %3 = mul %2, %2
+    return %3
+    ");
+}
+
+#[test]
+fn an_invariant_leaves_its_loop() {
+    let text = "fn f(x: &[f64], a: f64) -> f64 { x.iter().map(|v| v * a.exp()).sum() }";
+    assert_snapshot!(prepared(text), @r"
+    %1 = load a
+    %2 = len x
+    %3 = exp %1
+    %4, %5 = loop %2, emptysum { |%6, %7|
+      %8 = load x[%6]
+      %9 = mul %8, %3
+      %10 = add %7, %9
+      yield true, %10
+    }
+    return %5
+    ");
+}
+
+#[test]
+fn a_load_that_may_panic_stays_in_its_loop() {
+    let text = "fn f(x: &[f64], n: usize) -> f64 { (0..n).map(|_| x[3]).sum() }";
+    assert_snapshot!(prepared(text), @r"
+    %1 = load n
+    %2, %3 = loop %1, emptysum { |%4, %5|
+      %6 = load x[3]
+      %7 = add %5, %6
+      yield true, %7
+    }
+    return %3
+    ");
+}
+
+#[test]
+fn a_dead_loop_is_removed() {
+    let text = "fn f(x: f64) -> f64 { let mut y = x; for _ in 0..9 { y = y.sin(); } x }";
+    assert_snapshot!(prepared(text), @r"
+    %1 = load x
+    return %1
+    ");
+}
+
+#[test]
+fn the_tangent_of_a_product_has_two_terms() {
+    let text = "fn f(a: f64, b: f64) -> f64 { a * b }";
+    assert_snapshot!(derived(Derivative::Tangent, text), @r"
+    %1 = load a
+    %2 = load a_tan
+    %3 = load b
+    %4 = load b_tan
+    %5 = mul %1, %3
+    %6 = scale %2, %3
+    %7 = scale %4, %1
+    %8 = sum %6, %7
+    return %5, %8
+    ");
+}
+
+#[test]
+fn the_adjoint_of_exp_reuses_its_result() {
+    let text = "fn f(x: f64) -> f64 { x.exp() }";
+    assert_snapshot!(derived(Derivative::Fused, text), @r"
+    %1 = seed
+    %2 = load x
+    %3 = exp %2
+    %4 = scale %1, %3
+    accumulate x_adj, %4
+    return %3
+    ");
+}
+
+#[test]
+fn a_split_adjoint_tapes_one_partial_for_two_operands() {
+    let text = "fn f(a: f64, b: f64) -> f64 { (a + b).sin() }";
+    assert_snapshot!(derived(Derivative::Sweep, text), @r"
+    sweeps {
+      %1 = load a
+      %2 = load b
+      %3 = add %1, %2
+      %4 = sin %3
+      %5 = cos %3
+      push %5
+      yield %4
+    } else {
+      %6 = pop
+      %7 = seed
+      %8 = scale %7, %6
+      accumulate b_adj, %8
+      accumulate a_adj, %8
+    }
+    ");
+}
+
+#[test]
+fn a_sum_runs_in_one_loop_with_its_adjoint() {
+    let text = "fn f(x: &[f64]) -> f64 { x.iter().map(|v| v.exp()).sum() }";
+    assert_snapshot!(derived(Derivative::Fused, text), @r"
+    %1 = seed
+    %2 = len x
+    %3, %4 = loop %2, emptysum { |%5, %6|
+      %7 = load x[%5]
+      %8 = exp %7
+      %9 = add %6, %8
+      %10 = scale %1, %8
+      accumulate x_adj[%5], %10
+      yield true, %9
+    }
+    return %4
+    ");
+}
+
+#[test]
+fn a_sum_whose_scratch_would_be_as_long_as_its_tape_is_not_fused() {
+    let text = "fn f(x: &[f64]) -> f64 { x.iter().map(|v| v.exp()).sum::<f64>().ln() }";
+    assert_snapshot!(derived(Derivative::Fused, text), @r"
+    %1 = seed
+    %2 = len x
+    %3 = pushblock %2
+    %4, %5 = loop %2, emptysum { |%6, %7|
+      %8 = load x[%6]
+      %9 = exp %8
+      %10 = add %7, %9
+      %11 = add %3, %6
+      store tape[%11], %9
+      yield true, %10
+    }
+    %12 = ln %5
+    %13 = div 1.0, %5
+    %14 = scale %1, %13
+    %15 = popblock %2
+    %16 = reversed loop %2 { |%17|
+      %18 = add %15, %17
+      %19 = load tape[%18]
+      %20 = scale %14, %19
+      accumulate x_adj[%17], %20
+      yield true
+    }
+    return %12
+    ");
+}
+
+#[test]
+fn a_sum_whose_adjoint_is_not_known_yet_fuses_into_scratch() {
+    let text = "fn f(a: f64) -> f64 { (0..9).map(|i| (a * i as f64).exp()).sum::<f64>().ln() }";
+    assert_snapshot!(derived(Derivative::Fused, text), @r"
+    %1 = seed
+    %2 = load a
+    %3 = steps 0, 9
+    %4, %5, %6 = loop %3, emptysum, zero { |%7, %8, %9|
+      %10 = forward 0, %7
+      %11 = cast %10
+      %12 = mul %2, %11
+      %13 = exp %12
+      %14 = add %8, %13
+      %15 = scale %13, %11
+      %16 = sum %9, %15
+      yield true, %14, %16
+    }
+    %17 = ln %5
+    %18 = div 1.0, %5
+    %19 = scale %1, %18
+    %20 = scale %19, %6
+    accumulate a_adj, %20
+    return %17
+    ");
+}
+
+#[test]
+fn an_iterator_chain_is_the_same_loop_as_its_indexed_spelling() {
+    let chain = "fn f(x: &[f64]) -> f64 { x.iter().map(|v| v * v).sum() }";
+    let indexed = "fn f(x: &[f64]) -> f64 { let mut s = 0.0; for i in 0..x.len() { s += x[i] * x[i]; } s }";
+    for derivative in [Derivative::Tangent, Derivative::Sweep, Derivative::Fused] {
+        // `sum` starts at -0.0.
+        let chain = derived(derivative, chain).to_string().replace("emptysum", "0.0");
+        assert_eq!(chain, derived(derivative, indexed).to_string());
+    }
+}
