@@ -3,7 +3,7 @@
 //! `&self.data[i * n + j]` becomes a *route*, here `[0, i * n + j]`: the number of the branch that
 //! returned, and the indices on its way. The shadow is then walked along that branch's fields.
 
-use super::{Block, errors};
+use super::{Block, errors, index_pair};
 use crate::function::allow_lints;
 use crate::rewrite::associated_type;
 use proc_macro2::TokenStream;
@@ -36,6 +36,10 @@ fn steps(place: &Expr) -> Option<Vec<Step>> {
     Some(steps)
 }
 
+pub fn diverges(call: &syn::Macro) -> bool {
+    ["panic", "unreachable", "unimplemented", "todo"].contains(&&*last_name(&call.path))
+}
+
 /// Shows each expression that a body can return.
 struct EachResult<F>(F);
 
@@ -52,7 +56,6 @@ impl<F: FnMut(&mut Expr)> EachResult<F> {
     }
 
     fn tail(&mut self, expr: &mut Expr) {
-        let diverges = |name: String| ["panic", "unreachable", "unimplemented", "todo"].contains(&&*name);
         match expr {
             Expr::Block(inner) if inner.label.is_none() => self.tail_of_block(&mut inner.block),
             Expr::Paren(inner) => self.tail(&mut inner.expr),
@@ -63,7 +66,7 @@ impl<F: FnMut(&mut Expr)> EachResult<F> {
                 choice.else_branch.iter_mut().for_each(|(_, otherwise)| self.tail(otherwise));
             }
             Expr::Return(_) => {}
-            Expr::Macro(call) if diverges(last_name(&call.mac.path)) => {}
+            Expr::Macro(call) if diverges(&call.mac) => {}
             result => (self.0)(result),
         }
     }
@@ -122,6 +125,13 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
             Ok(branches) => (method.block.clone(), branches, None),
             Err(error) => (parse_quote!({ ::core::unreachable!() }), Vec::new(), Some(error)),
         };
+        expanded.extend(index_pair::agreement(
+            block,
+            method,
+            &options.runtime(),
+            is_mutable,
+            error.is_none(),
+        ));
         expanded.extend(errors(error.into_iter().chain(options.error.clone())));
         let (Some(index), Some(output), false) =
             (block.trait_argument(), associated_type(&block.written.items, "Output"), is_mutable)

@@ -2,6 +2,7 @@
 
 mod free;
 mod index;
+mod index_pair;
 mod inherent;
 mod module;
 mod operator;

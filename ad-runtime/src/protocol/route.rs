@@ -3,6 +3,7 @@
 use super::{Key, Located, key};
 use crate::tangent::{No, Shadow, Yes};
 use crate::tape::{Tape, Taped};
+use std::ops::IndexMut;
 
 /// Which branch of `index` was taken, and then the indices on the way to the element.
 pub struct Route<Container: ?Sized, Index, const N: usize>([usize; N], Key<(Key<Container>, Index)>);
@@ -83,4 +84,73 @@ where
     fn located_mut(&mut self, (_, route): (usize, Route<C, I, N>)) -> &mut Self::Item {
         S::Inert::follow_mut(self, &route.0)
     }
+}
+
+// Note [Writes take the same route]
+//
+// `m[i] = x` runs `index_mut`, but its shadow is found by the route of `index`. So an annotated
+// `Index` demands the attribute on an `IndexMut` beside it, and that demands the same body.
+
+/// Stands for the body of `index` or `index_mut`.
+pub struct Fingerprint<const HASH: u64>;
+/// Stands for a body that was refused, about which nothing more is said.
+pub struct Refused;
+
+#[diagnostic::on_unimplemented(
+    message = "`IndexMut` for `{Self}` has `#[autodiff]`, but its `Index` does not",
+    label = "the derivative finds this element by way of `index`",
+    note = "put `#[autodiff]` on the `impl Index` too"
+)]
+pub trait AnnotatedIndex<Index> {
+    type Body;
+    /// Never runs. It holds the check for an `IndexMut`.
+    fn check();
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`Index` for `{Self}` has `#[autodiff]`, but its `IndexMut` does not",
+    label = "the derivative takes `index_mut` to pick the same element as this",
+    note = "put `#[autodiff]` on the `impl IndexMut` too"
+)]
+pub trait AnnotatedIndexMut<Index> {
+    /// Never runs. It holds the comparison of the two bodies.
+    fn check() {}
+}
+
+#[diagnostic::on_unimplemented(
+    message = "`#[autodiff]` cannot tell that `index_mut` picks the same element as `index`",
+    label = "this differs from `index` by more than `mut`, variable names and assertions",
+    note = "give both the same body and write their type alike; they may share a helper, as in `&mut self.data[self.offset(i)]`"
+)]
+pub trait SameElement<Body> {}
+#[diagnostic::do_not_recommend]
+impl<const HASH: u64> SameElement<Self> for Fingerprint<HASH> {}
+#[diagnostic::do_not_recommend]
+impl<const HASH: u64> SameElement<Refused> for Fingerprint<HASH> {}
+
+/// A container and the type of its index.
+pub struct Indexing<Container: ?Sized, Index>(pub Key<Container>, pub Key<Index>);
+
+impl<C: IndexMut<I> + ?Sized, I> Indexing<C, I> {
+    pub fn writable(self) -> Self {
+        self
+    }
+}
+/// Takes over where the container has no `IndexMut`.
+pub trait ReadOnly: Sized {
+    fn writable(self) -> Indexing<(), ()> {
+        Indexing(key(), key())
+    }
+}
+impl<C: ?Sized, I> ReadOnly for Indexing<C, I> {}
+#[diagnostic::do_not_recommend]
+impl AnnotatedIndexMut<()> for () {}
+
+pub fn require_annotated<C: AnnotatedIndexMut<I> + ?Sized, I>(_: Indexing<C, I>) {}
+
+pub fn require_same_element<C, I, Read, Written>(_: Indexing<C, I>, _: Written)
+where
+    C: AnnotatedIndex<I, Body = Read> + ?Sized,
+    Written: SameElement<Read>,
+{
 }
