@@ -2,6 +2,7 @@
 
 use super::Function;
 use proc_macro2::TokenStream;
+use pullback_ir::signature::mentions;
 use quote::{ToTokens, quote};
 use std::fmt::Write;
 use std::path::Path;
@@ -25,6 +26,18 @@ impl VisitMut for Tidy<'_> {
     fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
         function.attrs.clear();
         syn::visit_mut::visit_item_fn_mut(self, function);
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        block.stmts.retain(|stmt| {
+            !matches!(stmt, syn::Stmt::Item(syn::Item::Use(import)) if mentions(import, |name| name == "__runtime"))
+        });
+        syn::visit_mut::visit_block_mut(self, block);
+    }
+
+    fn visit_local_mut(&mut self, local: &mut syn::Local) {
+        local.attrs.clear();
+        syn::visit_mut::visit_local_mut(self, local);
     }
 
     fn visit_path_mut(&mut self, path: &mut syn::Path) {

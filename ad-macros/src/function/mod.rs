@@ -145,7 +145,8 @@ impl<'a> Function<'a> {
     /// beside that.
     pub fn standalone(&self, self_ty: &dyn ToTokens) -> (Vec<TokenStream>, TokenStream) {
         let bodies = self.bodies();
-        let members = [self.entry_points(), self.probes(), bodies.functions, vec![self.mention()]];
+        // The mention is first so that a missing derive is reported before what follows from it.
+        let members = [vec![self.mention()], self.entry_points(), self.probes(), bodies.functions];
         let rules = self.rules(self.written.vis, self_ty).into_iter();
         (members.concat(), rules.chain(bodies.error.map(Error::into_compile_error)).collect())
     }

@@ -4,7 +4,7 @@
 //! else [`NoRule`]. The two have methods of the same names, so one piece of code compiles for
 //! both, and `NoRule`'s bounds refuse every call that would lose a derivative.
 
-use super::{Key, Lend, Unlent, key};
+use super::{Key, Lend, LosesNothing, Unlent, key};
 use crate::simd::Lanes;
 use crate::tangent::{Flag, No, Shadow, Target, Yes, cast, zero};
 use crate::tape::Tape;
@@ -54,7 +54,7 @@ pub trait Rule: Copy {
         false
     }
     #[inline(always)]
-    fn lend<Loan>(self, shadow: impl Lend<Loan>) -> Loan {
+    fn lend<Loan, Lossless: LosesNothing>(self, shadow: impl Lend<Loan, Lossless = Lossless>) -> Loan {
         shadow.lend()
     }
     #[inline(always)]
@@ -126,6 +126,7 @@ pub trait NeedsNoForward {}
 pub trait Excuses<Harmless> {}
 macro_rules! reasons {
     ($($reason:ty: $excuse:ident),*) => {$(
+        #[diagnostic::do_not_recommend]
         impl $excuse for Yes {}
         impl<Harmless: $excuse> Excuses<Harmless> for $reason {}
     )*};

@@ -71,9 +71,11 @@ pub fn full_tangent<T: Filled + ?Sized>(value: &T, lazy: Option<&(impl Target + 
 
 #[diagnostic::on_unimplemented(
     message = "the trait promises a derivative of this method that this `impl` leaves out",
+    label = "this method lacks a mode",
     note = "give `#[autodiff(..)]` the same modes here as on the trait"
 )]
 pub trait NotPromised {}
+#[diagnostic::do_not_recommend]
 impl NotPromised for No {}
 
 /// Checks that a trait lacks a mode which one of its impls lacks.

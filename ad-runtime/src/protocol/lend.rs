@@ -97,9 +97,13 @@ impl<T: Target + ?Sized, const OUTPUT: bool> Unlent for Lent<'_, T, OUTPUT> {
 
 #[diagnostic::on_unimplemented(
     message = "the callee writes derivatives to this argument, but here it cannot carry them",
+    label = "an argument that this writes to is a constant",
     note = "pass a local variable, or a `&mut` parameter that is listed in `#[autodiff(wrt(..))]`"
 )]
 pub trait Lend<Loan> {
+    /// Whether no derivative is dropped. As a bound on an impl, this would make rustc infer another
+    /// `Loan` and report a mismatch.
+    type Lossless;
     fn lend(self) -> Loan;
 }
 
@@ -109,15 +113,18 @@ pub trait Lend<Loan> {
     note = "add the parameter to the callee's `#[autodiff(wrt(..))]`, or pass `stop_gradient(..)`"
 )]
 pub trait LosesNothing {}
+#[diagnostic::do_not_recommend]
 impl LosesNothing for Yes {}
 
 impl Lend<Constant> for Absent {
+    type Lossless = Yes;
     #[inline(always)]
     fn lend(self) -> Constant {
         Constant
     }
 }
 impl<'a, T: Target + ?Sized> Lend<Lent<'a, T>> for Absent {
+    type Lossless = Yes;
     #[inline(always)]
     fn lend(self) -> Lent<'a, T> {
         Lent::Absent
@@ -126,10 +133,8 @@ impl<'a, T: Target + ?Sized> Lend<Lent<'a, T>> for Absent {
 
 macro_rules! to_constant {
     ($($borrow:ty),*) => {$(
-        impl<T: Target + ?Sized> Lend<Constant> for Option<$borrow>
-        where
-            <T::Owned as Shadow>::Inert: LosesNothing,
-        {
+        impl<T: Target + ?Sized> Lend<Constant> for Option<$borrow> {
+            type Lossless = <T::Owned as Shadow>::Inert;
             #[inline(always)]
             fn lend(self) -> Constant {
                 Constant
@@ -151,6 +156,7 @@ fn absent<'a, S: Shadow, T: Target + ?Sized, const OUTPUT: bool>() -> Lent<'a, T
 }
 
 impl<'a, S: Shadow, T: Shadow> Lend<Lent<'a, T>> for Option<&'a S> {
+    type Lossless = Yes;
     #[inline(always)]
     fn lend(self) -> Lent<'a, T> {
         let Some(shadow) = self else { return Lent::Absent };
@@ -158,6 +164,7 @@ impl<'a, S: Shadow, T: Shadow> Lend<Lent<'a, T>> for Option<&'a S> {
     }
 }
 impl<'a, S: Shadow, T: Shadow, const OUTPUT: bool> Lend<Lent<'a, T, OUTPUT>> for Option<&'a mut S> {
+    type Lossless = Yes;
     #[inline(always)]
     fn lend(self) -> Lent<'a, T, OUTPUT> {
         let Some(shadow) = self else { return Lent::Absent };
@@ -168,6 +175,7 @@ impl<'a, S: Shadow, T: Shadow, const OUTPUT: bool> Lend<Lent<'a, T, OUTPUT>> for
 macro_rules! to_slice {
     ($([$($generics:tt)*] $shadow:ty: $read:expr, $write:expr;)*) => {$(
         impl<'a, S: Shadow, $($generics)*> Lend<Lent<'a, [S]>> for Option<&'a $shadow> {
+            type Lossless = Yes;
             #[inline(always)]
             fn lend(self) -> Lent<'a, [S]> {
                 self.map_or(Lent::Absent, $read)
@@ -176,6 +184,7 @@ macro_rules! to_slice {
         impl<'a, S: Shadow, const OUTPUT: bool, $($generics)*> Lend<Lent<'a, [S], OUTPUT>>
             for Option<&'a mut $shadow>
         {
+            type Lossless = Yes;
             #[inline(always)]
             fn lend(self) -> Lent<'a, [S], OUTPUT> {
                 self.map_or(Lent::Absent, $write)
@@ -196,6 +205,7 @@ impl<'a, T: Target + ?Sized, Loan> Lend<Loan> for &'a mut Lent<'_, T, true>
 where
     Option<&'a mut T>: Lend<Loan>,
 {
+    type Lossless = <Option<&'a mut T> as Lend<Loan>>::Lossless;
     #[inline(always)]
     fn lend(self) -> Loan {
         self.as_deref_mut().lend()
@@ -206,6 +216,7 @@ where
     Option<&'a mut T>: Lend<Loan>,
     Option<&'a T>: Lend<Loan>,
 {
+    type Lossless = <Option<&'a T> as Lend<Loan>>::Lossless;
     #[inline(always)]
     fn lend(self) -> Loan {
         match self {
@@ -218,6 +229,7 @@ impl<Loan> Lend<Loan> for &mut Constant
 where
     Absent: Lend<Loan>,
 {
+    type Lossless = Yes;
     #[inline(always)]
     fn lend(self) -> Loan {
         Absent.lend()

@@ -68,14 +68,18 @@ pub trait Symbol {
     type Rule<A, B>: Rule;
 }
 
-/// The rule of `a op b`, in both modes.
+/// Holds if `Left op Self` has derivatives. It is on the right operand so that rustc waits for that
+/// type, and does not guess it from the impls that exist.
+pub trait RightOperand<Op, Left> {}
+
+/// The rule of `a op b`. Both modes ask for it here, so a missing one gives one and the same error.
 #[inline(always)]
-pub fn operation<Op: Symbol, A, B>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<A, B> {
+pub fn operation<Op: Symbol, A, B: RightOperand<Op, A>>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<A, B> {
     Rule::RULE
 }
 
 macro_rules! rules {
-    ($($rule:ident: $($symbol:ident)*;)*) => {
+    ($($rule:ident, $derivatives:ident: $($symbol:ident)*;)*) => {
         /// The operators, named after their traits.
         pub mod op {
             $($(pub struct $symbol;)*)*
@@ -95,42 +99,44 @@ macro_rules! rules {
             $(impl Symbol for op::$symbol {
                 type Rule<A, B> = $rule<Self, A, B>;
             })*
+            $(impl<A: $derivatives<op::$symbol, B>, B> RightOperand<op::$symbol, A> for B {})*
         )*
     };
 }
 rules! {
-    BinaryRule: Add Sub Mul Div Rem;
-    AssignRule: AddAssign SubAssign MulAssign DivAssign RemAssign;
-    UnaryRule: Neg;
+    BinaryRule, Operator: Add Sub Mul Div Rem;
+    AssignRule, AssignOperator: AddAssign SubAssign MulAssign DivAssign RemAssign;
+    UnaryRule, Operator: Neg;
 }
 
+// Results are type parameters: a projection that fails there makes rustc hide the method.
 impl<Op, A, B> BinaryRule<Op, A, B> {
     #[inline(always)]
-    pub fn sweep(
+    pub fn sweep<R: Differentiable>(
         self,
         mode: impl Sweep,
         lanes: impl Lanes,
         tape: &mut Tape,
         args: (Option<A>, Option<B>),
         loans: (A::LeftLoan<'_>, A::RightLoan<'_>),
-        seed: ShadowOf<A::Output>,
-    ) -> Swept<A::Output>
+        seed: ShadowOf<R>,
+    ) -> Swept<R>
     where
-        A: Operator<Op, B>,
+        A: Operator<Op, B, Output = R>,
         LacksReverse: Excuses<A::HasReverse>,
     {
         A::__sweep(mode, lanes, tape, args, loans, seed)
     }
 
     #[inline(always)]
-    pub fn jvp(
+    pub fn jvp<R: Differentiable>(
         self,
         lanes: impl Lanes,
         args: (A, B),
         loans: (A::LeftLoan<'_>, A::RightLoan<'_>),
-    ) -> Done<(A::Output, ShadowOf<A::Output>)>
+    ) -> Done<(R, ShadowOf<R>)>
     where
-        A: Operator<Op, B>,
+        A: Operator<Op, B, Output = R>,
         LacksForward: Excuses<A::HasForward>,
     {
         A::__jvp(lanes, args, loans)
@@ -172,31 +178,31 @@ impl<Op, A, B> AssignRule<Op, A, B> {
 
 impl<Op, A> UnaryRule<Op, A, ()> {
     #[inline(always)]
-    pub fn sweep<'s>(
+    pub fn sweep<'s, R: Differentiable>(
         self,
         mode: impl Sweep,
         lanes: impl Lanes,
         tape: &mut Tape,
         (operand,): (Option<A>,),
         (loan,): (A::LeftLoan<'s>,),
-        seed: ShadowOf<A::Output>,
-    ) -> Swept<A::Output>
+        seed: ShadowOf<R>,
+    ) -> Swept<R>
     where
-        A: Operator<Op, (), RightLoan<'s> = Constant>,
+        A: Operator<Op, (), Output = R, RightLoan<'s> = Constant>,
         LacksReverse: Excuses<A::HasReverse>,
     {
         A::__sweep(mode, lanes, tape, (operand, Some(())), (loan, Constant), seed)
     }
 
     #[inline(always)]
-    pub fn jvp<'s>(
+    pub fn jvp<'s, R: Differentiable>(
         self,
         lanes: impl Lanes,
         (operand,): (A,),
         (loan,): (A::LeftLoan<'s>,),
-    ) -> Done<(A::Output, ShadowOf<A::Output>)>
+    ) -> Done<(R, ShadowOf<R>)>
     where
-        A: Operator<Op, (), RightLoan<'s> = Constant>,
+        A: Operator<Op, (), Output = R, RightLoan<'s> = Constant>,
         LacksForward: Excuses<A::HasForward>,
     {
         A::__jvp(lanes, (operand, ()), (loan, Constant))
