@@ -1,0 +1,104 @@
+use pullback::autodiff;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+macro_rules! square {
+    ($x:expr) => {
+        $x * $x
+    };
+}
+
+#[autodiff]
+fn own_macro(x: f64) -> f64 {
+    square!(x)
+}
+
+#[autodiff]
+fn write_in_an_assertion(mut x: f64) -> f64 {
+    assert!({
+        x *= 2.0;
+        x > 0.0
+    });
+    x
+}
+
+#[autodiff]
+fn bits(x: f64) -> f64 {
+    f64::from_bits(x.to_bits())
+}
+
+#[autodiff]
+fn not_safe(x: &[f64]) -> f64 {
+    unsafe { *x.get_unchecked(0) }
+}
+
+#[autodiff]
+fn asynchronous(x: f64) -> f64 {
+    let _later = async { x * x };
+    x
+}
+
+#[autodiff]
+fn cast(x: &[f64; 2]) -> f64 {
+    (x as &[f64])[0]
+}
+
+#[autodiff]
+fn conditional_statement(mut x: f64) -> f64 {
+    #[cfg(not(test))]
+    {
+        x *= 2.0;
+    }
+    x
+}
+
+#[autodiff]
+fn conditional_arm(x: f64, n: u8) -> f64 {
+    match n {
+        #[cfg(test)]
+        0 => x * x,
+        _ => x,
+    }
+}
+
+#[autodiff]
+fn inner_static(x: f64) -> f64 {
+    static CALLS: AtomicU32 = AtomicU32::new(0);
+    x * f64::from(CALLS.fetch_add(1, Ordering::Relaxed))
+}
+
+#[autodiff]
+fn stray_break(x: f64) -> f64 {
+    break x;
+}
+
+type Outcome = Option<f64>;
+
+#[autodiff]
+fn question_mark(x: Outcome) -> Outcome {
+    Some(x? * 2.0)
+}
+
+#[rustfmt::skip]
+#[autodiff]
+fn too_deep(x: f64) -> f64 {
+    x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+    + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x + x
+}
+
+fn main() {}

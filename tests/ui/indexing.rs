@@ -1,0 +1,71 @@
+use pullback::{Differentiable, autodiff};
+use std::ops::{Index, IndexMut};
+
+#[derive(Differentiable)]
+struct Grid<const CASE: usize>([f64; 4]);
+
+#[autodiff]
+impl Index<(usize, usize)> for Grid<0> {
+    type Output = f64;
+    fn index(&self, (i, j): (usize, usize)) -> &f64 {
+        &self.0[2 * i + j]
+    }
+}
+
+// Transposed, though only the pattern shows it.
+#[autodiff]
+impl IndexMut<(usize, usize)> for Grid<0> {
+    fn index_mut(&mut self, (j, i): (usize, usize)) -> &mut f64 {
+        &mut self.0[2 * i + j]
+    }
+}
+
+#[autodiff]
+impl Index<usize> for Grid<1> {
+    type Output = f64;
+    fn index(&self, i: usize) -> &f64 {
+        &self.0[i]
+    }
+}
+
+impl IndexMut<usize> for Grid<1> {
+    fn index_mut(&mut self, i: usize) -> &mut f64 {
+        &mut self.0[3 - i]
+    }
+}
+
+impl Index<usize> for Grid<2> {
+    type Output = f64;
+    fn index(&self, i: usize) -> &f64 {
+        &self.0[i]
+    }
+}
+
+#[autodiff]
+impl IndexMut<usize> for Grid<2> {
+    fn index_mut(&mut self, i: usize) -> &mut f64 {
+        &mut self.0[i]
+    }
+}
+
+#[autodiff]
+impl Index<usize> for Grid<3> {
+    type Output = f64;
+    fn index(&self, i: usize) -> &f64 {
+        self.0.get(i).unwrap_or(&0.0)
+    }
+}
+
+impl Index<usize> for Grid<4> {
+    type Output = f64;
+    fn index(&self, i: usize) -> &f64 {
+        &self.0[i]
+    }
+}
+
+#[autodiff]
+fn without_the_attribute(grid: &Grid<4>) -> f64 {
+    grid[1]
+}
+
+fn main() {}

@@ -1,0 +1,42 @@
+use pullback::{Differentiable, autodiff};
+use std::ops::{Add, MulAssign, Neg};
+
+#[derive(Clone, Copy, Differentiable)]
+struct Ohms(f64);
+
+impl Add for Ohms {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0 * other.0 / (self.0 + other.0))
+    }
+}
+
+impl Neg for Ohms {
+    type Output = Self;
+    fn neg(self) -> Self {
+        Self(-self.0)
+    }
+}
+
+impl MulAssign<f64> for Ohms {
+    fn mul_assign(&mut self, factor: f64) {
+        self.0 *= factor;
+    }
+}
+
+#[autodiff]
+fn binary(x: &[f64]) -> f64 {
+    (Ohms(x[0]) + Ohms(x[1])).0
+}
+
+#[autodiff]
+fn unary(r: Ohms) -> Ohms {
+    -r
+}
+
+#[autodiff]
+fn assigning(r: &mut Ohms, factor: f64) {
+    *r *= factor;
+}
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! A module that the attribute cannot see into.

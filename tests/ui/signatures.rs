@@ -1,0 +1,48 @@
+use pullback::autodiff;
+
+#[autodiff]
+async fn asynchronous(x: f64) -> f64 {
+    x
+}
+
+#[autodiff]
+unsafe fn not_safe(x: f64) -> f64 {
+    x
+}
+
+#[autodiff]
+fn opaque_result(x: &[f64]) -> impl Iterator<Item = f64> {
+    x.iter().copied()
+}
+
+#[autodiff]
+fn mutable_result(x: &mut [f64]) -> &mut f64 {
+    &mut x[0]
+}
+
+#[autodiff(vjp = rule)]
+fn custom_rule_with_an_output(x: &mut f64) {
+    *x *= 2.0;
+}
+
+#[autodiff(vjp = rule)]
+fn custom_rule_with_a_borrowed_result(x: &[f64]) -> &f64 {
+    &x[0]
+}
+
+#[autodiff]
+fn too_many_parameters(
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
+    x: f64,
+) -> f64 {
+    x
+}
+
+fn main() {}

@@ -1,0 +1,29 @@
+use pullback::{Differentiable, autodiff};
+
+#[autodiff]
+trait Shape {
+    fn area(&self) -> f64 {
+        0.0
+    }
+}
+
+#[derive(Differentiable)]
+struct Square(f64);
+
+impl Shape for Square {
+    fn area(&self) -> f64 {
+        self.0 * self.0
+    }
+}
+
+#[derive(Differentiable)]
+struct Circle(f64);
+
+#[autodiff(reverse)]
+impl Shape for Circle {
+    fn area(&self) -> f64 {
+        3.0 * self.0 * self.0
+    }
+}
+
+fn main() {}
