@@ -124,14 +124,16 @@ pub trait NeedsNoForward {}
 
 /// Holds if `Harmless` is `Yes`; if not, the error gives the reason why the rule is missing.
 pub trait Excuses<Harmless> {}
-macro_rules! reasons {
-    ($($reason:ty: $excuse:ident),*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl $excuse for Yes {}
-        impl<Harmless: $excuse> Excuses<Harmless> for $reason {}
-    )*};
-}
-reasons!(Unannotated: NeedsNoDerivative, LacksReverse: NeedsNoReverse, LacksForward: NeedsNoForward);
+// No macro writes these, since rustc would quote it in each error.
+impl<Harmless: NeedsNoDerivative> Excuses<Harmless> for Unannotated {}
+impl<Harmless: NeedsNoReverse> Excuses<Harmless> for LacksReverse {}
+impl<Harmless: NeedsNoForward> Excuses<Harmless> for LacksForward {}
+#[diagnostic::do_not_recommend]
+impl NeedsNoDerivative for Yes {}
+#[diagnostic::do_not_recommend]
+impl NeedsNoReverse for Yes {}
+#[diagnostic::do_not_recommend]
+impl NeedsNoForward for Yes {}
 
 /// The rule of a function without a derivative: the plain function is called.
 #[derive(Clone, Copy)]

@@ -2,7 +2,7 @@
 
 use crate::protocol::{Constant, Done, Excuses, Key, LacksForward, LacksReverse, Rule, Sweep, Swept, key};
 use crate::simd::Lanes;
-use crate::tangent::{Differentiable, Flag, ShadowOf};
+use crate::tangent::{Differentiable, Flag, Real, ShadowOf};
 use crate::tape::Tape;
 
 /// The derivatives of `Self op Rhs`. For `-Self`, `Rhs` is `()`.
@@ -34,6 +34,17 @@ pub trait Operator<Op, Rhs>: Sized {
         loans: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
     ) -> Done<(Self::Output, ShadowOf<Self::Output>)>;
 }
+
+/// [`Real`], with the advice of [`Operator`]: rustc blames the floats' impl for a type without one.
+#[diagnostic::on_unimplemented(
+    message = "this operator on `{Self}` has no derivative",
+    label = "the derivative would be lost here",
+    note = "put `#[autodiff]` on the operator's `impl`",
+    note = "if the operands are meant as constants, pass them through `stop_gradient(..)`"
+)]
+pub trait FloatOperand: Real {}
+#[diagnostic::do_not_recommend]
+impl<T: Real> FloatOperand for T {}
 
 /// The derivatives of `Self op= Rhs`.
 #[diagnostic::on_unimplemented(
@@ -68,18 +79,14 @@ pub trait Symbol {
     type Rule<A, B>: Rule;
 }
 
-/// Holds if `Left op Self` has derivatives. It is on the right operand so that rustc waits for that
-/// type, and does not guess it from the impls that exist.
-pub trait RightOperand<Op, Left> {}
-
-/// The rule of `a op b`. Both modes ask for it here, so a missing one gives one and the same error.
+/// The rule of `a op b`, in both modes.
 #[inline(always)]
-pub fn operation<Op: Symbol, A, B: RightOperand<Op, A>>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<A, B> {
+pub fn operation<Op: Symbol, A, B>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<A, B> {
     Rule::RULE
 }
 
 macro_rules! rules {
-    ($($rule:ident, $derivatives:ident: $($symbol:ident)*;)*) => {
+    ($($rule:ident: $($symbol:ident)*;)*) => {
         /// The operators, named after their traits.
         pub mod op {
             $($(pub struct $symbol;)*)*
@@ -99,14 +106,13 @@ macro_rules! rules {
             $(impl Symbol for op::$symbol {
                 type Rule<A, B> = $rule<Self, A, B>;
             })*
-            $(impl<A: $derivatives<op::$symbol, B>, B> RightOperand<op::$symbol, A> for B {})*
         )*
     };
 }
 rules! {
-    BinaryRule, Operator: Add Sub Mul Div Rem;
-    AssignRule, AssignOperator: AddAssign SubAssign MulAssign DivAssign RemAssign;
-    UnaryRule, Operator: Neg;
+    BinaryRule: Add Sub Mul Div Rem;
+    AssignRule: AddAssign SubAssign MulAssign DivAssign RemAssign;
+    UnaryRule: Neg;
 }
 
 // Results are type parameters: a projection that fails there makes rustc hide the method.

@@ -1,6 +1,6 @@
 //! The operators of primitive numbers, and of references to them.
 
-use super::{AssignOperator, Operator, Partials, chain, op, table};
+use super::{AssignOperator, FloatOperand, Operator, Partials, chain, op, table};
 use crate::protocol::{Constant, Done, Lent, Sweep, Swept, scalar};
 use crate::simd::Lanes;
 use crate::tangent::{Real, Yes, Zero};
@@ -101,7 +101,7 @@ macro_rules! float_binary {
     )*};
 }
 float_binary! {
-    [T: Real,] T: T, T;
+    [T: FloatOperand,] T: T, T;
     ['a,] f32: &'a f32, f32;
     ['b,] f32: f32, &'b f32;
     ['a, 'b,] f32: &'a f32, &'b f32;
@@ -158,7 +158,7 @@ macro_rules! float_assign {
     )*};
 }
 float_assign! {
-    [T: Real,] T: T;
+    [T: FloatOperand,] T: T;
     ['b,] f32: &'b f32;
     ['b,] f64: &'b f64;
 }
@@ -200,7 +200,7 @@ macro_rules! float_negation {
     )*};
 }
 float_negation! {
-    [T: Real] T: T;
+    [T: FloatOperand] T: T;
     [] f32: &f32;
     [] f64: &f64;
 }
