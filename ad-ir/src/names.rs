@@ -7,11 +7,13 @@ use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Pat};
 
 /// How a free variable occurs.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Usage {
     /// As the receiver of `len` or `is_empty`.
     Measured,
     Mentioned,
+    /// As the receiver of a method that might take `&mut self`.
+    Receiver,
     /// At the root of something that is assigned or mutably borrowed.
     Written,
 }
@@ -190,6 +192,44 @@ impl Walker<'_> {
     }
 }
 
+fn matches_arguments(input: syn::parse::ParseStream) -> syn::Result<(Expr, Pat, Option<Expr>)> {
+    let (tested, _) = (input.parse()?, input.parse::<syn::Token![,]>()?);
+    let pattern = Pat::parse_multi_with_leading_vert(input)?;
+    let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse()).transpose()?;
+    input.parse::<Option<syn::Token![,]>>()?;
+    Ok((tested, pattern, guard))
+}
+
+/// Refuses a function, made by a `macro_rules!`, that has two variables which only hygiene tells apart.
+pub fn expect_distinct<'a>(
+    parameters: impl Iterator<Item = &'a Pat>,
+    body: &'a syn::Block,
+) -> syn::Result<()> {
+    struct Variables<'a>(Vec<&'a Ident>);
+    impl<'a> Visit<'a> for Variables<'a> {
+        fn visit_item(&mut self, _: &syn::Item) {}
+        fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
+            self.0.extend(binds(binding).then_some(&binding.ident));
+            syn::visit::visit_pat_ident(self, binding);
+        }
+    }
+    let mut variables = Variables(Vec::new());
+    parameters.for_each(|pattern| variables.visit_pat(pattern));
+    variables.visit_block(body);
+    let mut contexts = std::collections::HashMap::new();
+    for name in variables.0 {
+        // On the stable compiler a span shows its hygiene only here, as `#7 bytes(..)`.
+        let context = format!("{:?}", name.span()).split("bytes").next().map(String::from);
+        if *contexts.entry(name).or_insert(context.clone()) != context {
+            let advice = format!(
+                "`#[autodiff]` cannot tell this `{name}` from the one that a macro declares; rename one of them"
+            );
+            return Err(syn::Error::new(name.span(), advice));
+        }
+    }
+    Ok(())
+}
+
 /// The names that a format string captures.
 fn inline_arguments(literal: &str) -> impl Iterator<Item = String> {
     let unescaped = literal.replace("{{", "");
@@ -244,8 +284,20 @@ impl VisitMut for Walker<'_> {
         let is_standard =
             [&OBSERVING_MACROS[..], &DIVERGING_MACROS, &["vec", "dbg"]].concat().contains(&&*name);
         self.reach.has_unknown_macro |= !is_standard;
+        if let Some((mut tested, mut pattern, mut guard)) =
+            call.parse_body_with(matches_arguments).ok().filter(|_| name == "matches")
+        {
+            let outer = self.bound.len();
+            self.visit_expr_mut(&mut tested);
+            self.visit_pat_mut(&mut pattern);
+            guard.iter_mut().for_each(|guard| self.visit_expr_mut(guard));
+            self.bound.truncate(outer);
+            let guard = guard.into_iter();
+            call.tokens = quote!(#tested, #pattern #(if #guard)*);
+            return;
+        }
         let list = syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated;
-        let Some(mut arguments) = call.parse_body_with(list).ok().filter(|_| name != "matches") else {
+        let Some(mut arguments) = call.parse_body_with(list).ok() else {
             let usage = if is_standard { Usage::Mentioned } else { Usage::Written };
             call.tokens = self.tokens(call.tokens.clone(), usage);
             return;
@@ -309,7 +361,8 @@ impl VisitMut for Walker<'_> {
                 let usage = match &*call.method.to_string() {
                     "len" | "is_empty" => Usage::Measured,
                     name if name.ends_with("_assign") || name == "clone_from" => Usage::Written,
-                    _ => Usage::Mentioned,
+                    name if crate::rules::method(name).is_some() => Usage::Mentioned,
+                    _ => Usage::Receiver,
                 };
                 self.used(&mut call.receiver, usage);
                 call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));

@@ -140,7 +140,7 @@ impl Emitter<'_> {
                 code!(self, { let it = #path(#(#args),*); if let #path(..) = &it {} it })
             }
             Constructor::Record(path, members, Syntax::Braces) => code!(self, #path { #(#members: #args),* }),
-            Constructor::Boxed => code!(self, ::std::boxed::Box::new(#a)),
+            Constructor::Boxed(function) => code!(self, #function(#a)),
             Constructor::Converted => code!(self, ::core::convert::From::from(#a)),
             Constructor::ArrayOf => code!(self, #rt::array_keyed(#c, #a)),
             Constructor::Mapped => code!(self, #rt::mapped(#c, #a)),

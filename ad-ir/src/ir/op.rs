@@ -185,7 +185,8 @@ pub enum Constructor {
     Growable(super::Container),
     /// A struct or an enum variant, with the member that each argument goes to.
     Record(Rc<syn::Path>, Rc<[syn::Member]>, Syntax),
-    Boxed,
+    /// What this function makes of `args[0]`: the same floats in another kind of box.
+    Boxed(TokenStream),
     /// The error `args[0]`, as `?` converts it.
     Converted,
     /// The `Vec` `args[0]`, of `args[1]` items, as the array that `args[2]` keys.
@@ -427,7 +428,8 @@ impl Place {
             place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Range(..))).count()
         };
         let is_window = matches!(self.path.last(), Some(Step::Range(..)));
-        !self.is_apart_from(other) && !(measured && depth(self) + usize::from(is_window) > depth(other))
+        let keeps_length = depth(self) + usize::from(is_window) > depth(other);
+        !(self.is_apart_from(other) || measured && keeps_length)
     }
 
     /// Whether the borrow checker sees the two as disjoint, which it does only through fields.

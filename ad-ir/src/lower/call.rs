@@ -7,6 +7,9 @@ use crate::names::is_variable;
 use syn::punctuated::Punctuated;
 use syn::{Type, parse_quote};
 
+/// Names that are taken for aliases of a float in `Name::method`. Generated code checks the guess.
+const FLOAT_ALIASES: [&str; 6] = ["Real", "Scalar", "Num", "Fp", "F", "R"];
+
 /// The name before the last one, and the last.
 fn owner_and_name(path: &syn::Path) -> (String, String) {
     let owner = path.segments.iter().rev().nth(1).map(|owner| owner.ident.to_string());
@@ -136,11 +139,11 @@ impl Lowerer<'_> {
             Val::Body(body) => self.run_body(&body, args.into_iter().next().unwrap_or(UNIT)),
             Val::Function(path) => self.call_path(&path, args, None),
             Val::Callback(position) => self.call_back(position, args),
-            Val::Closure(closure) => self.within(closure.env.clone(), |this| {
+            Val::Closure(closure) if !self.stays_native(&closure, &args) => self.within(closure.env.clone(), |this| {
                 closure.syntax.inputs.iter().zip(args).try_for_each(|(pattern, arg)| this.bind(pattern, arg))?;
                 let written = if let syn::ReturnType::Type(_, ty) = &closure.syntax.output { Some(&**ty) } else { None };
                 this.function_body(written, |this| match plain(&closure.syntax.body) {
-                    Expr::Block(block) if block.label.is_none() && !this.is_constant(&closure.syntax.body) => this.block(&block.block, written),
+                    Expr::Block(block) if block.label.is_none() && !this.is_constant(&closure.syntax.body) => this.scoped_block(&block.block, written),
                     body => this.value_as(body, written),
                 })
             }),
@@ -156,6 +159,16 @@ impl Lowerer<'_> {
                 self.native(parse_quote!((callee)(#(#operands),*)), &given, ty).map(Val::Ssa)
             }
         }
+    }
+
+    /// A constant closure that jumps cannot be spliced in as it is, so rustc is left to call it.
+    fn stays_native(&self, closure: &Rc<Closure>, args: &[Val]) -> bool {
+        !closure.env.in_library
+            && !self.env.in_library
+            && args.iter().all(|arg| !self.is_tainted(arg))
+            && closure.syntax.inputs.iter().all(|input| matches!(input, syn::Pat::Type(_)))
+            && !self.is_tainted(&Val::Closure(closure.clone()))
+            && constant::free_variables(&closure.syntax.body, &closure.env).1.exits
     }
 
     fn call_path(&mut self, path: &syn::ExprPath, mut args: Vec<Val>, written: Option<&Type>) -> Flow<Val> {
@@ -180,9 +193,24 @@ impl Lowerer<'_> {
                     .map(Val::Ssa);
             }
             ("" | "mem", "drop", [val]) if self.is_tainted(val) => return Ok(UNIT),
-            ("Box", "new", [val]) => {
+            ("Box" | "Rc" | "Arc", "new", [val]) if !is_sibling => {
                 let value = self.materialize(val.clone())?;
-                return Ok(Val::Ssa(self.construct(Constructor::Boxed, &[value], Kind::Owned)));
+                return Ok(Val::Ssa(self.construct(
+                    Constructor::Boxed(quote::quote!(#path)),
+                    &[value],
+                    Kind::Owned,
+                )));
+            }
+            ("Add" | "Sub" | "Mul" | "Div", _, [a, b]) if let Some(op) = method::operator(&name) => {
+                return self.operate(op, a.clone(), b.clone());
+            }
+            ("Vec" | "Option" | "Result" | "Iterator" | "IntoIterator" | "Rc" | "Arc", ..) | ("", ..)
+                if (!owner.is_empty() || path.qself.is_some())
+                    && library::is_method(&name)
+                    && !args.is_empty() =>
+            {
+                let receiver = args.remove(0);
+                return self.method(last, None, receiver, args, written);
             }
             ("array", "from_fn", [make]) => return self.array_from_fn(make.clone(), written),
             ("Vec" | "VecDeque", "from" | "from_iter", [items]) => {
@@ -222,13 +250,15 @@ impl Lowerer<'_> {
                 let fields = fields.collect::<Flow<_>>()?;
                 return Ok(self.build_record(&path.path, fields, Syntax::Parentheses));
             }
-            (.., [_, ..])
-                if is_type
-                    && !is_sibling
-                    && (method::is_arithmetic(&name)
-                        || ["total_cmp", "partial_cmp", "clone"].contains(&&*name)) =>
-            {
+            (.., [_, ..]) if is_type && !is_sibling && self.is_standard_method(&owner, &name) => {
                 let mut receiver = args.remove(0);
+                if FLOAT_ALIASES.contains(&&*owner) {
+                    let (runtime, alias, ty) =
+                        (self.source.runtime, quote::format_ident!("{owner}"), self.types().unknown());
+                    receiver = self.pin("receiver", receiver, false)?;
+                    let given = [("number", self.referent(receiver.clone())?.0.borrowed(Mutability::Shared))];
+                    self.native(parse_quote!(#runtime::scalar::<#alias>(number)), &given, ty)?;
+                }
                 if let Some(kind) = written::primitive(&owner) {
                     let ty = self.types().add(kind);
                     receiver = Val::Ssa(self.scalar(receiver, ty)?);
@@ -254,6 +284,15 @@ impl Lowerer<'_> {
         };
         let ty = self.result_type(&Expr::Path(path.clone()));
         self.call_with_rule(callee, args, ty)
+    }
+
+    /// Whether `owner::name` is a method of floats or of a standard trait, called by its path.
+    fn is_standard_method(&mut self, owner: &str, name: &str) -> bool {
+        let ty = self.named_type(owner);
+        let is_number =
+            self.is_scalar(ty) || FLOAT_ALIASES.contains(&owner) || ["Float", "Ord"].contains(&owner);
+        is_number && (method::is_arithmetic(name) || name == "total_cmp")
+            || ["partial_cmp", "clone"].contains(&name)
     }
 
     /// A bare name may be the user's own function, so rustc is asked whether it is the one in `std`.
@@ -288,7 +327,8 @@ impl Lowerer<'_> {
         through: Option<Mutability>,
         args: Vec<Val>,
     ) -> Flow<Val> {
-        let (turbofish, ty) = (turbofish.cloned(), self.types().unknown());
+        let kind = if method::is_arithmetic(&method.to_string()) { Kind::Owned } else { Kind::Unknown };
+        let (turbofish, ty) = (turbofish.cloned(), self.types().add(kind));
         if !self.is_tainted(&target) && !args.iter().any(|arg| self.is_tainted(arg)) {
             let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
             let operands = names.iter().map(|name| quote::format_ident!("{name}"));
@@ -344,12 +384,18 @@ impl Lowerer<'_> {
             let pass = self.pass(&mut op, arg, is_tainted)?;
             arguments.push(Argument { pass, span: self.b.span, loan: None, active: false, again: false });
         }
+        // It may turn out to be a plain store, with no callee to ask for a shadow.
+        let is_assignment = matches!(callee, Callee::Operator(Operator::Assign(_)));
         for argument in arguments.iter().filter(|_| is_tainted) {
             if let Pass::Borrow(at, Mutability::Unique) = argument.pass
-                && self.can_taint(op.places[at].root)
+                && (is_assignment || self.can_taint(op.places[at].root))
             {
                 let place = op.places[at].clone();
-                if place.path.iter().any(|step| matches!(step, Step::Deref | Step::Range(..))) {
+                if place
+                    .path
+                    .iter()
+                    .any(|step| is_assignment || matches!(step, Step::Deref | Step::Range(..)))
+                {
                     self.b.function.receivers.insert(Origin::Var(place.root));
                 }
                 self.taint(&place)?;

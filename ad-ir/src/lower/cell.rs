@@ -18,6 +18,9 @@ pub(super) struct Cell {
     birth: Birth,
     shape: Shape,
     vars: Vec<Var>,
+    /// It has a name, so it may be assigned while what was read from it is still in use.
+    is_variable: bool,
+    written: Option<Rc<syn::Type>>,
 }
 
 #[derive(Clone)]
@@ -44,14 +47,31 @@ impl Lowerer<'_> {
             birth,
             shape: Shape::Empty,
             vars: Vec::new(),
+            is_variable: false,
+            written: None,
         });
         CellId(anchor)
+    }
+
+    pub(super) fn variable_cell(&mut self, name: &str, written: Option<&syn::Type>) -> CellId {
+        let cell = self.new_cell(name);
+        (self.cells[cell.0].is_variable, self.cells[cell.0].written) = (true, shared(written));
+        cell
     }
 
     fn inner_cell(&mut self, outer: CellId) -> CellId {
         let Cell { ref name, ref site, anchor, birth, .. } = self.cells[outer.0];
         let (name, site) = (name.clone(), site.clone());
-        self.cells.push(Cell { name, site, anchor, birth, shape: Shape::Empty, vars: Vec::new() });
+        self.cells.push(Cell {
+            name,
+            site,
+            anchor,
+            birth,
+            shape: Shape::Empty,
+            vars: Vec::new(),
+            is_variable: false,
+            written: None,
+        });
         CellId(self.cells.len() - 1)
     }
 
@@ -124,7 +144,10 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn assign_cell(&mut self, cell: CellId, val: Val) -> Flow<()> {
-        let val = self.read(val)?;
+        let mut val = self.read(val)?;
+        if let Some(written) = self.cells[cell.0].written.clone() {
+            val = self.ascribe(val, &written)?;
+        }
         if !self.is_assigned(cell) {
             let shape = self.first_shape(cell, &val)?;
             self.reshape(cell, shape);
@@ -241,10 +264,15 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The payloads of a variant stay in the cell, which must not be assigned while they are in use.
+    /// The payloads of a variant cannot be read yet, so they stay in a cell that will not change.
     pub(super) fn read_cell(&mut self, cell: CellId) -> Flow<Val> {
         let val = self.resolve(Val::Cell(cell))?;
-        self.read(val)
+        if !matches!(val, Val::Variant(_)) || !self.cells[self.cells[cell.0].anchor].is_variable {
+            return self.read(val);
+        }
+        let copy = self.new_cell("copy");
+        self.assign_cell(copy, val)?;
+        self.read_cell(copy)
     }
 
     /// Puts the declarations of the cells' variables where their anchors are.

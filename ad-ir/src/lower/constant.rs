@@ -29,6 +29,7 @@ const ITERATOR_MAKERS: &[&str] = &[
     "take_while",
     "skip_while",
     "peekable",
+    "by_ref",
     "scan",
     "split",
 ];
@@ -50,10 +51,7 @@ pub(super) fn free_variables(expr: &Expr, env: &Env) -> (Vec<(String, Val, Usage
     let reach = each_free(&mut expr.clone(), &mut |name, usage| {
         let name = name.to_string();
         match found.iter_mut().find(|(known, ..)| *known == name) {
-            Some((.., strongest)) if *strongest == Usage::Measured || usage == Usage::Written => {
-                *strongest = usage
-            }
-            Some(_) => {}
+            Some((.., strongest)) => *strongest = usage.max(*strongest),
             None => found.extend(env.get(&name).map(|val| (name, val.clone(), usage))),
         }
         None
@@ -137,7 +135,11 @@ impl Lowerer<'_> {
 
     fn capture(&mut self, op: &mut Op, val: Val, usage: Usage, may_write: bool) -> Flow<(Operand, Access)> {
         let (place, access) = match self.resolve(val)? {
-            Val::Place(place) if usage == Usage::Written || !self.is_scalar(place.ty) => {
+            Val::Place(place)
+                if usage == Usage::Written
+                    || !self.is_scalar(place.ty)
+                    || usage == Usage::Receiver && may_write && self.b.function.vars[place.root].mutable =>
+            {
                 let is_own = may_write && usage != Usage::Measured;
                 (place, if is_own { Access::Own } else { Access::Look })
             }

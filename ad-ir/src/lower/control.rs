@@ -2,7 +2,9 @@
 
 use super::written::family_of;
 use super::*;
+use crate::names::bindings;
 use syn::Type;
+use syn::visit::Visit;
 
 const BREAK: &str = "'break";
 const CONTINUE: &str = "'continue";
@@ -146,20 +148,23 @@ impl Lowerer<'_> {
         if block.label.is_some() {
             return self.escapable(None, |this, target| {
                 this.name_target(BREAK, block.label.as_ref(), &target);
-                this.block(&block.block, written)
+                this.scoped_block(&block.block, written)
             });
         }
-        // A guard, such as a `RefCell`'s, has to be dropped where the user's block ends.
-        let has_tail = matches!(block.block.stmts.last(), Some(syn::Stmt::Expr(_, None)));
-        let may_guard = crate::signature::mentions(block, |name| {
-            ["borrow", "borrow_mut", "lock", "read", "write"].iter().any(|guard| name == guard)
-        });
-        if self.env.in_library || has_tail && !may_guard {
-            return self.block(&block.block, written);
+        self.scoped_block(&block.block, written)
+    }
+
+    /// A block that is no region already. It becomes one, so that its variables are dropped where it
+    /// ends, unless it has a value that might need them and no sign of a guard.
+    pub(super) fn scoped_block(&mut self, block: &syn::Block, written: Option<&Type>) -> Flow<Val> {
+        let has_tail = matches!(block.stmts.last(), Some(syn::Stmt::Expr(_, None)));
+        let declares = block.stmts.iter().any(|statement| matches!(statement, syn::Stmt::Local(_)));
+        if self.env.in_library || !declares || has_tail && !holds_guard(block) {
+            return self.block(block, written);
         }
         let always = Val::Ssa(self.b.bool(true));
         self.branch(always, &mut |this, holds| {
-            if holds { this.block(&block.block, written) } else { this.impossible() }
+            if holds { this.block(block, written) } else { this.impossible() }
         })
     }
 
@@ -188,7 +193,18 @@ impl Lowerer<'_> {
 
     fn when_matches(&mut self, pattern: &syn::Pat, val: Val, then: Then<Self>) -> Flow<()> {
         if let syn::Pat::Guard(guarded) = pattern {
-            return self.when_matches(&guarded.pat, val, &mut |this| this.when(&guarded.guard, then));
+            // The guard is tried with the bindings of each alternative that matches.
+            let cases: Vec<_> = match &*guarded.pat {
+                syn::Pat::Or(any) if !bindings(&guarded.pat).is_empty() => any.cases.iter().collect(),
+                only => vec![only],
+            };
+            if cases.iter().any(|case| has_binding_alternatives(case)) {
+                self.at(syn::spanned::Spanned::span(&guarded.pat));
+                return self.refuse("`#[autodiff]` cannot try a guard with each of these alternatives; move the `|` to the top of the pattern");
+            }
+            return cases.into_iter().try_for_each(|case| {
+                self.when_matches(case, val.clone(), &mut |this| this.when(&guarded.guard, then))
+            });
         }
         let matches = self.test(pattern, val.clone())?;
         self.only_if(matches, &mut |this| this.bind(pattern, val.clone()).and_then(|()| then(this)))
@@ -282,13 +298,13 @@ impl Lowerer<'_> {
             this.counted(None, |this, _| match condition {
                 None => this.iteration(label, block).map(drop),
                 Some(condition) => {
-                    let mut attempt = |this: &mut Self, again: Val| {
+                    let attempt = |this: &mut Self, again: Val| {
                         this.when(condition, &mut |this| {
                             this.iteration(label, block).and_then(|_| this.leave(&again, UNIT))
                         })?;
                         this.leave(&done, UNIT)
                     };
-                    this.escapable(None, &mut attempt).map(drop)
+                    this.escapable(None, attempt).map(drop)
                 }
             })?;
             Err(Stop::Diverged)
@@ -318,6 +334,30 @@ impl Lowerer<'_> {
             this.iteration(body.label.as_ref(), &body.block)
         })
     }
+}
+
+fn has_binding_alternatives(pattern: &syn::Pat) -> bool {
+    struct Search(bool);
+    impl Visit<'_> for Search {
+        fn visit_pat_or(&mut self, any: &syn::PatOr) {
+            self.0 |= any.cases.iter().any(|case| !bindings(case).is_empty());
+        }
+    }
+    let mut search = Search(false);
+    search.visit_pat(pattern);
+    search.0
+}
+
+/// Whether `block` seems to hold something for the sake of what dropping it does.
+fn holds_guard(block: &syn::Block) -> bool {
+    const MAKERS: [&str; 7] = ["borrow", "borrow_mut", "lock", "read", "write", "guard", "entered"];
+    block.stmts.iter().any(|statement| match statement {
+        syn::Stmt::Local(local) => {
+            bindings(&local.pat).iter().any(|binding| binding.ident.to_string().starts_with('_'))
+                || crate::signature::mentions(local, |name| MAKERS.iter().any(|maker| name == maker))
+        }
+        _ => false,
+    })
 }
 
 fn binds(condition: &Expr) -> bool {

@@ -232,7 +232,9 @@ impl Lowerer<'_> {
     fn borrow(&mut self, borrow: &syn::ExprReference) -> Flow<Val> {
         let mutability = borrow.mutability.map_or(Mutability::Shared, |_| Mutability::Unique);
         let target = match self.expr(&borrow.expr, None)? {
-            val @ (Val::Ssa(_) | Val::Tuple(_)) if mutability == Mutability::Unique && val.is_data() => {
+            val @ (Val::Ssa(_) | Val::Tuple(_) | Val::Variant(_))
+                if !self.env.in_library && mutability == Mutability::Unique && val.is_data() =>
+            {
                 Val::Place(self.in_memory(val)?)
             }
             val => self.pin("temporary", val, true)?,
@@ -373,7 +375,7 @@ impl Lowerer<'_> {
                         env.bind(&name, Val::Place(self.variable(&name, val.clone(), true, None)?));
                     }
                     Val::Cell(_) => {
-                        let copy = self.new_cell(&name);
+                        let copy = self.variable_cell(&name, None);
                         self.assign_cell(copy, val)?;
                         env.bind(name, Val::Cell(copy));
                     }
@@ -414,6 +416,24 @@ impl Lowerer<'_> {
         })
     }
 
+    /// A `let` with no value.
+    fn defer(&mut self, pattern: &syn::Pat, written: Option<&Type>) {
+        if let (syn::Pat::Tuple(patterns), Some(Type::Tuple(types))) = (pattern, written) {
+            return patterns
+                .elems
+                .iter()
+                .zip(&types.elems)
+                .for_each(|(pattern, ty)| self.defer(pattern, Some(ty)));
+        }
+        for binding in crate::names::bindings(pattern) {
+            let cell = self.variable_cell(
+                &binding.ident.to_string(),
+                written.filter(|_| matches!(pattern, syn::Pat::Ident(_))),
+            );
+            self.env.bind(&binding.ident, Val::Cell(cell));
+        }
+    }
+
     fn local(&mut self, local: &syn::Local) -> Flow<()> {
         let (pattern, written) = match &local.pat {
             syn::Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
@@ -421,10 +441,7 @@ impl Lowerer<'_> {
         };
         self.at(local.let_token.span);
         let Some(init) = &local.init else {
-            for binding in crate::names::bindings(pattern) {
-                let cell = self.new_cell(&binding.ident.to_string());
-                self.env.bind(&binding.ident, Val::Cell(cell));
-            }
+            self.defer(pattern, written);
             return Ok(());
         };
         let is_read = matches!(pattern, syn::Pat::Ident(name) if name.by_ref.is_none());

@@ -65,7 +65,7 @@ impl Lowerer<'_> {
             }
             let written =
                 if let syn::ReturnType::Type(_, ty) = &function.sig.output { Some(&**ty) } else { None };
-            this.function_body(written, |this| this.block(&function.block, written))
+            this.function_body(written, |this| this.scoped_block(&function.block, written))
         });
         self.inlining.pop();
         result.map(Some)

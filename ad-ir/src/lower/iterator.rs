@@ -7,6 +7,9 @@ use std::cell::Cell;
 use syn::visit::Visit;
 use syn::{Type, parse_quote};
 
+const OTHER_COLLECTIONS: [&str; 7] =
+    ["Box", "String", "HashMap", "HashSet", "BTreeMap", "BTreeSet", "BinaryHeap"];
+
 impl Lowerer<'_> {
     /// Evaluates what a method is called on, or a `for` runs over. A constant chain over a range
     /// or a known sequence is taken apart, so that it becomes a counted loop.
@@ -47,6 +50,7 @@ impl Lowerer<'_> {
             (Val::Iter(_), ..) => self.try_library(Shelf::Adaptor, "by_ref", &[target])?,
             (Val::Range(range), ..) => Some(self.count_through(range)?),
             (Val::Variant(_), _, reference) | (_, Kind::Option(_) | Kind::Result(..), reference) => {
+                let target = if reference.is_some() { target } else { self.read(target)? };
                 let variant = Val::Variant(self.as_variant(target, None)?);
                 self.try_library(
                     Shelf::Variant,
@@ -98,10 +102,11 @@ impl Lowerer<'_> {
     /// Calls `emit` with each item that `iter` has left.
     pub(super) fn drive(&mut self, iter: &Iter, emit: Val, is_resumed: bool) -> Flow<()> {
         match iter {
-            Iter::Indexed { len, item, position, .. } => {
+            Iter::Indexed { end, item, position, .. } => {
+                let end = self.b.load(&self.b.function.place(*end));
                 let position = self.b.function.place(*position);
                 let (start, one) = (self.b.load(&position), self.b.usize(1));
-                let left = self.b.wrapping(Binary::Sub, *len, start);
+                let left = self.b.wrapping(Binary::Sub, end, start);
                 self.counted(Some(left), |this, counter| {
                     let index = this.b.wrapping(Binary::Add, start, counter);
                     let next = this.b.wrapping(Binary::Add, index, one);
@@ -120,12 +125,19 @@ impl Lowerer<'_> {
     fn indexed(&mut self, len: Value, item: Val, start: Value, pure: bool, extra: Option<Val>) -> Val {
         let position = self.new_var("position", Ty::USIZE, Storage::Local);
         self.b.declare(position, Some(start));
-        Val::Iter(Rc::new(Iter::Indexed { len, item, position, pure, extra }))
+        let end = self.new_var("end", Ty::USIZE, Storage::Local);
+        self.b.declare(end, Some(len));
+        Val::Iter(Rc::new(Iter::Indexed { end, item, position, pure, extra }))
     }
 
     pub(super) fn on_iterator(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
-        let generator = |run: &Val, extra| {
-            Val::Iter(Rc::new(Iter::Generator { run: run.clone(), resumable: Cell::new(false), extra }))
+        let generator = |run: &Val, backwards: Option<&Val>, extra| {
+            Val::Iter(Rc::new(Iter::Generator {
+                run: run.clone(),
+                backwards: backwards.cloned(),
+                resumable: Cell::new(false),
+                extra,
+            }))
         };
         Ok(Some(match (name, args) {
             ("iterate", [val]) => Val::Iter(self.iterator(val.clone())?),
@@ -134,7 +146,7 @@ impl Lowerer<'_> {
             ("forward", &[Val::Ssa(start), Val::Ssa(steps)]) => {
                 Val::Ssa(self.b.prim(Prim::Forward, &[start, steps], self.ty(start)))
             }
-            ("generator", [run]) => generator(run, None),
+            ("generator", [run, backwards @ ..]) => generator(run, backwards.first(), None),
             ("indexed", [len, item, Val::Flag(pure)]) => {
                 let (len, start) = (self.scalar(len.clone(), Ty::USIZE)?, self.b.usize(0));
                 self.indexed(len, item.clone(), start, *pure, None)
@@ -154,28 +166,46 @@ impl Lowerer<'_> {
                     extra.clone().filter(|extra| !extra.is_callable()).unwrap_or(Val::Flag(false))
                 }
                 ("is_counted", _, []) => Val::Flag(true),
+                ("backwards", Iter::Generator { backwards: Some(backwards), resumable, .. }, [])
+                    if !resumable.get() =>
+                {
+                    self.apply(backwards.clone(), Vec::new())?
+                }
+                ("backwards", ..) => {
+                    return self.refuse("the derivative cannot run this iterator backwards; put `rev` earlier in the chain, or `collect` first");
+                }
                 ("is_pure", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { pure: true, .. })),
-                ("with_extra", Iter::Generator { run, .. }, [extra]) => generator(run, Some(extra.clone())),
+                ("with_extra", Iter::Generator { run, .. }, [extra]) => {
+                    generator(run, None, Some(extra.clone()))
+                }
                 (
                     "extra",
                     Iter::Indexed { extra: Some(extra), .. } | Iter::Generator { extra: Some(extra), .. },
                     [],
                 ) => self.apply(extra.clone(), Vec::new())?,
                 (
-                    "count" | "nth" | "fork" | "with_extra",
-                    Iter::Indexed { len, item, position, pure, extra },
+                    "count" | "nth" | "fork" | "with_extra" | "shorten",
+                    Iter::Indexed { end, item, position, pure, extra },
                     _,
                 ) => {
                     let start = self.b.load(&self.b.function.place(*position));
+                    let end = self.b.function.place(*end);
+                    let len = self.b.load(&end);
                     match (name, rest) {
-                        ("count", _) => Val::Ssa(self.b.wrapping(Binary::Sub, *len, start)),
+                        ("count", _) => Val::Ssa(self.b.wrapping(Binary::Sub, len, start)),
+                        ("shorten", _) => {
+                            let one = self.b.usize(1);
+                            let shorter = self.b.wrapping(Binary::Sub, len, one);
+                            self.b.store(&end, shorter);
+                            UNIT
+                        }
                         ("nth", [offset]) => {
                             let offset = self.scalar(offset.clone(), Ty::USIZE)?;
                             let index = self.b.wrapping(Binary::Add, start, offset);
                             self.apply(item.clone(), vec![Val::Ssa(index)])?
                         }
                         _ => self.indexed(
-                            *len,
+                            len,
                             item.clone(),
                             start,
                             *pure,
@@ -216,11 +246,23 @@ impl Lowerer<'_> {
         };
         match name {
             "sum" | "product" => {
+                let family = stated.and_then(family_of);
+                let stated = if family.is_some() {
+                    stated.and_then(head).and_then(|(_, inner)| inner.first().copied())
+                } else {
+                    stated
+                };
                 let ty = match stated {
                     Some(stated) => self.written_type(stated),
                     None => self.types().add(Kind::Owned),
                 };
                 let start = self.b.constant(if name == "sum" { Const::EmptySum } else { Const::One }, ty);
+                if let Some(family) = family {
+                    return self.part_of_library(
+                        &format!("try_{name}"),
+                        &[it, Val::Ssa(start), Val::variant(family, true, UNIT)],
+                    );
+                }
                 let total = self.part_of_library(name, &[it, Val::Ssa(start)])?;
                 self.types().presume(ty, Kind::Float(None));
                 stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
@@ -230,6 +272,21 @@ impl Lowerer<'_> {
             {
                 let out = self.buffer(&it, inner.first().copied())?;
                 self.part_of_library("try_collect", &[it, out, Val::variant(family, true, UNIT)])
+            }
+            "collect"
+                if let Some(stated) = stated
+                    .filter(|ty| head(ty).is_some_and(|(name, _)| OTHER_COLLECTIONS.contains(&&*name))) =>
+            {
+                let items = self.consume(name, it, args, Some(&parse_quote!(Vec<_>)))?;
+                if head(stated).is_some_and(|(name, _)| name == "Box") {
+                    return self.reboxed(items, quote::quote!(::std::vec::Vec::into_boxed_slice));
+                }
+                if self.is_tainted(&items) {
+                    return self.refuse("differentiated values can be collected only into a `Vec`, a `VecDeque` or a boxed slice");
+                }
+                let ty = self.types().unknown();
+                self.native(parse_quote!(items.into_iter().collect::<#stated>()), &[("items", items)], ty)
+                    .map(Val::Ssa)
             }
             "collect" => {
                 let out = self.buffer(&it, stated)?;
@@ -254,6 +311,16 @@ impl Lowerer<'_> {
                 )
             }
         }
+    }
+
+    /// `function(sequence)`, which gives the same elements in another kind of sequence.
+    pub(super) fn reboxed(&mut self, sequence: Val, function: proc_macro2::TokenStream) -> Flow<Val> {
+        let (item, sequence) = (self.item_type(&sequence)?, self.materialize(sequence)?);
+        Ok(Val::Ssa(self.construct(
+            Constructor::Boxed(function),
+            &[sequence],
+            Kind::Sequence(Container::Any, item),
+        )))
     }
 
     fn buffer(&mut self, it: &Val, stated: Option<&Type>) -> Flow<Val> {

@@ -42,6 +42,11 @@ pub fn holds(shelf: Shelf, name: &str) -> bool {
     LIBRARY.iter().any(|(on, names, ..)| *on == shelf && names.contains(&name))
 }
 
+pub fn is_method(name: &str) -> bool {
+    let shelves = [Shelf::View, Shelf::Edit, Shelf::Adaptor, Shelf::Consumer, Shelf::Variant];
+    shelves.into_iter().any(|shelf| holds(shelf, name)) || name == "sum" || name == "product"
+}
+
 /// Whether the method only sets up a view or an iterator.
 pub fn is_lazy(name: &str) -> bool {
     let name = name.strip_suffix("_mut").unwrap_or(name);
@@ -91,6 +96,7 @@ library! {
             assert!(size != 0, "chunk size must be non-zero");
             indexed(n.div_ceil(size), |i| { let end = n - i * size; part(s, end.saturating_sub(size), size.min(end)) }, true)
         }
+        split_at_checked(s, mid) { if index(mid) <= len(s) { Some(s.split_at(mid)) } else { None } }
         to_vec(s) { to_vec(part(s, 0, len(s))) }
         concat(s) {
             let out = owned(empty_vec(0));
@@ -150,6 +156,7 @@ library! {
             let n = len(s);
             for i in 0..len(from) { insert(s, n + i, duplicate(at(from, i))); }
         }
+        extend_from_within(s, range) { let copy = to_vec(&s[range]); s.extend_from_slice(&copy) }
         extend(s, items) { for item in items { insert(s, len(s), copied(item)); } }
         append(s, other) { s.extend_from_slice(other); truncate(other, 0) }
         split_off(s, mid) { let tail = to_vec(&s[mid..]); truncate(s, index(mid)); tail }
@@ -173,7 +180,7 @@ library! {
         by_ref(it) { with_extra(generator(|emit, _resumable| { let resumable = true; for x in it { emit(x); } }), is_counted(it)) }
         map(it, f) {
             if is_indexed(it) { indexed(count(it), |i| f(nth(it, i)), is_pure(it) && is_pure(f)) }
-            else { generator(|emit, resumable| for x in it { emit(f(x)); }) }
+            else { generator(|emit, resumable| for x in it { emit(f(x)); }, || it.rev().map(f)) }
         }
         inspect(it, f) { generator(|emit, resumable| for x in it { f(&x); emit(x); }) }
         copied | cloned(it) { it.map(|x| duplicate(x)) }
@@ -200,7 +207,7 @@ library! {
         }
         rev(it) {
             if is_indexed(it) { let n = count(it); indexed(n, |i| nth(it, n - 1 - i), is_pure(it)) }
-            else { refuse("the derivative cannot run this iterator backwards; put `rev` earlier in the chain, or `collect` first") }
+            else { backwards(it) }
         }
         skip(it, n) {
             let mut left = index(n);
@@ -223,14 +230,14 @@ library! {
             generator(|emit, resumable| {
                 if !ended { for x in it { emit(x); } ended = true; }
                 for x in other { emit(x); }
-            })
+            }, || other.rev().chain(it.rev()))
         }
         cycle(it) {
             if is_indexed(it) { let n = count(it); indexed(if n == 0 { 0 } else { endless() }, |i| nth(it, i % n), is_pure(it)) }
             else { refuse("the derivative cannot repeat this iterator; `collect` it before `cycle`") }
         }
-        filter(it, keep) { generator(|emit, resumable| for x in it { if keep(&x) { emit(x); } }) }
-        filter_map(it, f) { generator(|emit, resumable| for x in it { if let Some(y) = option(f(x)) { emit(y); } }) }
+        filter(it, keep) { generator(|emit, resumable| for x in it { if keep(&x) { emit(x); } }, || it.rev().filter(keep)) }
+        filter_map(it, f) { generator(|emit, resumable| for x in it { if let Some(y) = option(f(x)) { emit(y); } }, || it.rev().filter_map(f)) }
         take_while(it, keep) {
             let mut ended = false;
             generator(|emit, resumable| if !ended { for x in it { if keep(&x) { emit(x); } else { ended = true; break; } } })
@@ -252,7 +259,8 @@ library! {
                         while inner < count(items) { inner += 1; emit(nth(items, inner - 1)); }
                         (outer, inner) = (outer + 1, 0);
                     }
-                } else { refuse("the derivative cannot pause this nested iterator; `collect` it first") })
+                } else { refuse("the derivative cannot pause this nested iterator; `collect` it first") },
+                || it.rev().flat_map(|items| iterate(items).rev()))
         }
         peekable(it) {
             let (mut held, mut ahead) = (None, false);
@@ -266,6 +274,8 @@ library! {
     }
     Consumer {
         next(it) { let resumable = true; for x in it { return Some(x); } None }
+        next_back(it) { if count(it) > 0 { shorten(it); Some(nth(it, count(it))) } else { None } }
+        rfind(it, holds) { it.rev().find(holds) }
         nth(it, n) { it.by_ref().skip(n).next() }
         peek | remainder | into_remainder(it) { extra(it) }
         clone(it) { fork(it) }
@@ -358,6 +368,12 @@ library! {
         }
         sum(it, start) { let mut sum = start; for x in it { sum = sum + number(x, start); } sum }
         product(it, start) { let mut product = start; for x in it { product = product * number(x, start); } product }
+        try_sum(it, start, like) {
+            it.try_fold(start, |sum, x| option(x, like).map(|x| sum + number(x, start)))
+        }
+        try_product(it, start, like) {
+            it.try_fold(start, |product, x| option(x, like).map(|x| product * number(x, start)))
+        }
         room(it) { if is_indexed(it) { count(it) } else { 0usize } }
         collect(it, out) {
             if is_indexed(it) { for i in 0..count(it) { insert(out, i, nth(it, i)); } }

@@ -6,6 +6,9 @@ use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS, Usage};
 use syn::parse_quote;
 use syn::spanned::Spanned;
 
+/// Methods that write through a shared reference, which the borrow checker would let pass.
+const INTERIOR_WRITERS: [&str; 5] = ["set", "replace", "store", "borrow_mut", "with_borrow_mut"];
+
 /// The inside of a `vec![..]`, as an array expression.
 pub(super) fn vec_parts(call: &syn::Macro) -> Option<Expr> {
     let tokens = &call.tokens;
@@ -40,7 +43,9 @@ impl Lowerer<'_> {
             ));
         }
         let (free, reach) = free_variables(&whole, &self.env);
-        if reach.exits || free.iter().any(|(.., usage)| *usage == Usage::Written) {
+        let writes_inside =
+            crate::signature::mentions(call, |name| INTERIOR_WRITERS.iter().any(|writer| name == writer));
+        if reach.exits || writes_inside || free.iter().any(|(.., usage)| *usage == Usage::Written) {
             return self.refuse(format!(
                 "`{name}!` may read differentiated values, but the derivative cannot follow a change or a jump inside it; \
                  move that to a statement of its own"

@@ -56,6 +56,11 @@ fn variant_hint(name: &str, args: &[Val]) -> Option<Option<Family>> {
     })
 }
 
+/// The operator that the method `name` of `std::ops` stands for.
+pub(super) fn operator(name: &str) -> Option<Binary> {
+    [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem].into_iter().find(|op| op.name() == name)
+}
+
 pub(super) fn is_arithmetic(name: &str) -> bool {
     rules::method(name).is_some()
         || rules::PREDICATES.contains(&name)
@@ -151,10 +156,17 @@ impl Lowerer<'_> {
             _ => name == "into_iter" && args.is_empty(),
         };
         if is_iterator {
-            let only_looks = ["next", "nth", "peek", "remainder", "clone", "len", "by_ref"].contains(&name);
+            let only_looks =
+                ["next", "next_back", "nth", "peek", "remainder", "clone", "len", "by_ref"].contains(&name);
             let it = if matches!(target, Val::Iter(_)) && only_looks { target } else { receiver };
             let it = Val::Iter(self.iterator(it)?);
-            let stated = if name == "partition" || name == "unzip" { written } else { stated };
+            let listed: Vec<_> = turbofish.into_iter().flat_map(written::type_arguments).collect();
+            let pair: Option<syn::Type> = match (name, &listed[..]) {
+                ("partition", [half, _]) => Some(parse_quote!((#half, #half))),
+                ("unzip", [_, _, left, right]) => Some(parse_quote!((#left, #right))),
+                _ => None,
+            };
+            let stated = pair.as_ref().or(stated);
             return self.iterator_method(name, it, args, stated);
         }
         if let Kind::Named(owner) = &kind {
@@ -203,6 +215,14 @@ impl Lowerer<'_> {
                 return self.try_library(Shelf::View, "to_vec", &[shared]);
             }
             ("to_owned", []) => return self.read_as(target.clone(), Read::Clone).map(Some),
+            ("into_boxed_slice", []) => {
+                return self
+                    .reboxed(target.clone(), quote::quote!(::std::vec::Vec::into_boxed_slice))
+                    .map(Some);
+            }
+            ("into_vec", []) if is_sequence => {
+                return self.reboxed(target.clone(), quote::quote!(<[_]>::into_vec)).map(Some);
+            }
             ("len", []) if is_sequence => return self.len(shared).map(|len| Some(Val::Ssa(len))),
             ("len", []) if is_unknown => {
                 let place = self.in_memory(target.clone())?;
@@ -303,16 +323,16 @@ impl Lowerer<'_> {
         let prim = |this: &mut Self, name: &str, args: &[Value], ty| {
             Val::Ssa(this.b.prim(Prim::Method(name.into()), args, ty))
         };
-        let operator = [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem]
-            .into_iter()
-            .find(|op| op.name() == name);
+
         Ok(Some(match (self.kind(ty), name, args) {
             (_, "clone" | "to_owned", []) => Val::Ssa(value),
             (_, "into", []) => self.widen(Val::Ssa(value), Kind::Owned)?,
             (Kind::Bool, "then" | "then_some", [_]) => {
                 self.part_of_library(name, &[Val::Ssa(value), args[0].clone()])?
             }
-            (_, _, [right]) if let Some(op) = operator => self.operate(op, Val::Ssa(value), right.clone())?,
+            (_, _, [right]) if let Some(op) = operator(name) => {
+                self.operate(op, Val::Ssa(value), right.clone())?
+            }
             (Kind::Float(_), "to_f64" | "to_f32", []) => {
                 self.refloat(value, Kind::Float(Some(name[3..].into())))
             }

@@ -86,6 +86,10 @@ struct Lowerer<'a> {
 pub fn lower(source: &Source) -> syn::Result<Function> {
     let mut body = source.body.clone();
     MarkCapitals { cannot_fail: false }.visit_block_mut(&mut body);
+    crate::names::expect_distinct(
+        source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern),
+        &body,
+    )?;
     let source = &Source { body: &body, ..*source };
     let mut demoted = HashSet::new();
     loop {

@@ -323,7 +323,7 @@ impl Lowerer<'_> {
                     Val::Place(place)
                 }
                 val if is_mutable && (self.env.in_library || matches!(val, Val::Ref(..))) => {
-                    let cell = self.new_cell(&name);
+                    let cell = self.variable_cell(&name, None);
                     self.assign_cell(cell, val)?;
                     Val::Cell(cell)
                 }
@@ -333,11 +333,27 @@ impl Lowerer<'_> {
                 {
                     Val::Place(self.variable(&name, val, is_mutable, written)?)
                 }
+                // Constant code may name it many times, and each would move its parts.
+                val @ Val::Tuple(_)
+                    if !self.env.in_library
+                        && val.is_data()
+                        && !self.is_tainted(&val)
+                        && self.has_owned_part(&val) =>
+                {
+                    Val::Place(self.variable(&name, val, false, written)?)
+                }
                 val => self.pin(&name, val, false)?,
             },
         };
         self.env.bind(name, val);
         Ok(())
+    }
+
+    fn has_owned_part(&self, val: &Val) -> bool {
+        match val {
+            Val::Tuple(parts) => parts.iter().any(|part| self.has_owned_part(part)),
+            _ => self.type_of(val).is_some_and(|ty| !self.is_scalar(ty)),
+        }
     }
 
     fn is_whole_parameter(&self, place: &Place) -> bool {

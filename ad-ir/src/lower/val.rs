@@ -58,9 +58,9 @@ pub struct Range {
 }
 
 pub enum Iter {
-    /// Yields `item(position)` while `position < len`.
+    /// Yields `item(position)` while `position < end`.
     Indexed {
-        len: Value,
+        end: Var,
         item: Val,
         position: Var,
         /// Items can be skipped, since making one has no effect.
@@ -71,6 +71,8 @@ pub enum Iter {
     /// `run(emit, resumable)` calls `emit` with each item that is left.
     Generator {
         run: Val,
+        /// Makes the same iterator in reverse.
+        backwards: Option<Val>,
         /// It has been stopped part of the way, so it has to keep all its state from now on.
         resumable: Cell<bool>,
         /// The function that peeks, or whether its length is known.

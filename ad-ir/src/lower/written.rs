@@ -141,6 +141,10 @@ impl Lowerer<'_> {
                 if !matches!(bare(&to.elem), Type::Reference(_)) =>
             {
                 let (target, _) = self.referent((*target).clone())?;
+                if let Some(found) = self.type_of(&target).filter(|&ty| self.is_scalar(ty)) {
+                    let ty = self.written_type(&to.elem);
+                    self.types().unify(ty, found);
+                }
                 target.borrowed(mutability)
             }
             (Val::Variant(variant), _) => {

@@ -135,7 +135,8 @@ impl<'a> Shadows<'a> {
     /// Adds `from`, the shadow of a conversion's operand or result, to `to`, the shadow of the other.
     pub fn convert(&mut self, op: &Op, from: &Place, to: &Place, is_forward: bool) {
         let reshape = match &op.kind {
-            OpKind::Prim(Prim::Coerce) | OpKind::Construct(Constructor::Boxed | Constructor::Converted) => {
+            OpKind::Prim(Prim::Coerce)
+            | OpKind::Construct(Constructor::Boxed(_) | Constructor::Converted) => {
                 let term = self.fetch(OpKind::Load(Read::Move), from, to.ty);
                 return self.add(to, term);
             }
