@@ -5,6 +5,7 @@ pub mod protocol;
 pub mod rules;
 pub mod simd;
 pub mod special;
+mod standard;
 pub mod tangent;
 pub mod tape;
 
@@ -16,6 +17,11 @@ pub mod __runtime {
     pub use crate::simd::*;
     pub use crate::tangent::*;
     pub use crate::tape::*;
+
+    /// In scope only while a method's rule is looked for, since they would hide the methods of slices.
+    pub mod standard {
+        pub use crate::standard::{Fillable as _, Indexed as _, Resizable as _, Stack as _};
+    }
 
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {

@@ -7,7 +7,7 @@ fn unknown_consumer(x: &[f64]) -> f64 {
 
 #[autodiff]
 fn backwards(x: &[f64]) -> f64 {
-    x.iter().filter(|x| **x > 0.0).rev().fold(0.0, |sum, x| 0.5 * sum + x)
+    x.iter().peekable().rev().fold(0.0, |sum, x| 0.5 * sum + x)
 }
 
 #[autodiff]

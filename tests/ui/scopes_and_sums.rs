@@ -22,8 +22,36 @@ fn conditional_element(x: f64) -> f64 {
 }
 
 #[autodiff]
-fn sum_of_options(x: &[f64]) -> Option<f64> {
-    x.iter().map(|x| Some(x * x)).sum::<Option<f64>>()
+fn sum_of_structs(x: &[f64]) -> f64 {
+    x.iter().map(|&x| Mass(x)).sum::<Mass>().0
 }
+
+#[derive(pullback::Differentiable)]
+struct Mass(f64);
+
+impl std::iter::Sum for Mass {
+    fn sum<I: Iterator<Item = Self>>(masses: I) -> Self {
+        Self(masses.map(|mass| mass.0).sum())
+    }
+}
+
+#[autodiff]
+fn guarded_alternatives(pair: Option<(f64, f64)>) -> f64 {
+    match pair {
+        Some((a, _) | (_, a)) if a > 0.0 => a,
+        _ => 0.0,
+    }
+}
+
+macro_rules! product {
+    ($name:ident) => {
+        #[autodiff]
+        fn product($name: f64) -> f64 {
+            let t = 2.0;
+            $name * t
+        }
+    };
+}
+product!(t);
 
 fn main() {}

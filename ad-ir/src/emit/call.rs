@@ -160,7 +160,9 @@ impl Emitter<'_> {
                 let (probe, receiver) =
                     (Ident::new(&format!("__{}_{mode}", unraw(name)), self.span), &operands[0]);
                 self.probes.insert(unraw(name), generics_like(turbofish.as_ref()));
-                code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish())
+                let found = code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish());
+                let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);
+                if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }
             Callee::Operator(operator) => {
                 let name = Ident::new(&operator_name(*operator), self.span);
@@ -201,11 +203,14 @@ impl Emitter<'_> {
         let (region, parameters) = match pass {
             Pass::Closure(at, parameters) => (&op.regions[*at], parameters),
             Pass::Function(path) => {
+                self.at(syn::spanned::Spanned::span(path));
                 let (rule, adapter) = (
                     self.function_rule(path),
                     Ident::new(&format!("{}_callback", self.mode_name()), self.span),
                 );
-                return Some(code!(self, &mut #rule.#adapter(lanes)));
+                let adapted = code!(self, &mut { let rule = #rule; rule.required(); rule.#adapter(lanes) });
+                self.at(op.span);
+                return Some(adapted);
             }
             _ => return None,
         };

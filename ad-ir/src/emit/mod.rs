@@ -165,6 +165,7 @@ impl Emitter<'_> {
         let mut tokens = TokenStream::new();
         for op in &region.ops {
             self.at(op.span);
+            tokens.extend(self.check_writes_by_index(op));
             tokens.extend(self.op(op));
             self.at(op.span);
             for &result in &op.results {

@@ -40,13 +40,31 @@ impl Emitter<'_> {
                 let (start, len) = (self.value(start), self.value(len));
                 code!(self, #base[#start..][..#len])
             }
-            Step::Payload if access == Mutability::Shared => code!(self, (*#rt::held(#base.__value()))),
+            Step::Payload if access == Mutability::Shared => {
+                code!(self, (*#rt::held(#rt::Fallible::__value(&#base))))
+            }
             Step::Payload => code!(self, (*#rt::held(#base.__value_mut()))),
             Step::Variant(ref path, ref member) => {
                 let matched = self.variant_field(self.borrow(base, access), path, member);
                 code!(self, (*#matched))
             }
         })
+    }
+
+    /// A shadow follows `index`, so `index_mut` has to be known to agree with it.
+    pub(super) fn check_writes_by_index(&mut self, op: &Op) -> TokenStream {
+        let (function, mut tokens) = (self.function, TokenStream::new());
+        for place in op.written(function).filter(|place| !function.vars[place.root].shadow) {
+            for (depth, step) in place.path.iter().enumerate() {
+                if let (&Step::Located(index, _), false) = (step, matches!(op.kind, OpKind::Unpack(..))) {
+                    let container = self
+                        .place(&Place { path: place.path[..depth].to_vec(), ..*place }, Mutability::Shared);
+                    let (index, rt) = (self.value(index), &self.rt);
+                    tokens.extend(code!(self, #rt::require_index_mut(&#container, #index);));
+                }
+            }
+        }
+        tokens
     }
 
     pub(super) fn variant_field(

@@ -340,6 +340,13 @@ impl Lowerer<'_> {
         }
         self.on_each(target, &mut |this, target| {
             let place = this.in_memory(target)?;
+            // It may be a `&mut` from constant code, which then fails to have a shadow.
+            if &*this.b.function.vars[place.root].name == "temporary"
+                && args.iter().any(|arg| this.is_tainted(arg))
+                && method::CONTESTED.iter().any(|name| method == name)
+            {
+                this.b.function.receivers.insert(Origin::Var(place.root));
+            }
             // Nothing says whether it takes `&mut self`, so it is given that wherever Rust would allow it.
             let is_shared_too = args.iter().any(|arg| may_borrow(arg, &place));
             let is_mutable = through != Some(Mutability::Shared)

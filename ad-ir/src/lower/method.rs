@@ -41,6 +41,10 @@ const OBSERVERS: [&str; 15] = [
     "capacity",
 ];
 
+/// Methods of sequences that are often a user's own too. The runtime has rules for the standard
+/// ones, so on a type that is not known they are calls like any other.
+pub const CONTESTED: [&str; 8] = ["push", "pop", "remove", "insert", "clear", "fill", "swap", "get"];
+
 /// What only an `Option` or a `Result` is likely to have, and which of them if it is only one.
 fn variant_hint(name: &str, args: &[Val]) -> Option<Option<Family>> {
     let takes_error = || matches!(args.first(), Some(Val::Closure(f)) if !f.syntax.inputs.is_empty());
@@ -195,7 +199,8 @@ impl Lowerer<'_> {
             || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
         {
             let runtime = self.source.runtime;
-            let call = |args| parse_quote!(#runtime::discrete((*__receiver).#method(#args)));
+
+            let call = |args| syn::parse_quote_spanned!(method.span()=> #runtime::discrete((*__receiver).#method(#args)));
             return self.observe(shared, args, call).map(|value| Some(Val::Ssa(value)));
         }
         if let Some(value) = self.known_scalar(target)? {
@@ -280,7 +285,20 @@ impl Lowerer<'_> {
         }
         let is_presumed =
             is_unknown && (is_involved || name.ends_with("_mut")) || name == "iter" || name == "iter_mut";
-        if !(is_sequence || is_presumed) {
+        // Those rules are not for slices, which a reference or a closure's parameter may be.
+        let is_call = match target {
+            Val::Place(place)
+                if is_unknown && CONTESTED.contains(&name) && !matches!(args, [Val::Range(_)]) =>
+            {
+                let may_be_slice = matches!(self.b.function.vars[place.root].storage, Storage::Callback)
+                    || kind != Kind::Owned
+                        && !matches!(place.path.last(), Some(Step::Field(syn::Member::Named(_))))
+                        && (name == "get" || !self.b.function.vars[place.root].mutable);
+                !may_be_slice
+            }
+            _ => false,
+        };
+        if is_call || !(is_sequence || is_presumed) {
             return Ok(None);
         }
         match (name.strip_suffix("_mut"), library::holds(Shelf::Edit, name)) {

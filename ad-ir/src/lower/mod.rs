@@ -25,6 +25,7 @@ mod scope;
 mod val;
 mod written;
 
+pub use method::CONTESTED;
 pub use scope::Scope;
 
 use crate::Source;

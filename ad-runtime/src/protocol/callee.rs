@@ -177,16 +177,10 @@ impl<Reason> NoRule<Reason> {
     {
     }
     /// For a function that is passed as a closure.
-    pub fn reverse_callback<A, L, S, R>(self, _: impl Lanes) -> impl FnMut(bool, &mut Tape, A, L, S) -> R
-    where
-        Reason: Excuses<No>,
-    {
+    pub fn reverse_callback<A, L, S, R>(self, _: impl Lanes) -> impl FnMut(bool, &mut Tape, A, L, S) -> R {
         |_, _, _, _, _| unreachable!()
     }
-    pub fn forward_callback<A, L, R>(self, _: impl Lanes) -> impl FnMut(A, L) -> R
-    where
-        Reason: Excuses<No>,
-    {
+    pub fn forward_callback<A, L, R>(self, _: impl Lanes) -> impl FnMut(A, L) -> R {
         |_, _| unreachable!()
     }
 

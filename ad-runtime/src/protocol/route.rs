@@ -148,6 +148,25 @@ impl AnnotatedIndexMut<()> for () {}
 
 pub fn require_annotated<C: AnnotatedIndexMut<I> + ?Sized, I>(_: Indexing<C, I>) {}
 
+macro_rules! standard_index_mut {
+    ($([$($generics:tt)*] $index:ty, $container:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> AnnotatedIndexMut<$index> for $container {}
+    )*};
+}
+standard_index_mut! {
+    [T] usize, [T];
+    [T] usize, Vec<T>;
+    [T, const N: usize] usize, [T; N];
+    [T] usize, std::collections::VecDeque<T>;
+    [I, C: AnnotatedIndexMut<I> + ?Sized] I, &mut C;
+    [I, C: AnnotatedIndexMut<I> + ?Sized] I, Box<C>;
+}
+
+/// Stands before each write by index, since an `impl Index` cannot see an `IndexMut` with stricter bounds.
+#[inline(always)]
+pub fn require_index_mut<C: AnnotatedIndexMut<I> + ?Sized, I>(_: &C, _: I) {}
+
 pub fn require_same_element<C, I, Read, Written>(_: Indexing<C, I>, _: Written)
 where
     C: AnnotatedIndex<I, Body = Read> + ?Sized,

@@ -1,0 +1,99 @@
+//! Rules for the methods of standard sequences whose names users like to give to their own.
+//!
+//! Where the macro cannot see whether `stack.push(x)` is the user's method or `Vec`'s, it asks for
+//! the method's rule with these traits in scope. The methods themselves are never called.
+
+use crate::tangent::Differentiable;
+use pullback_macros::autodiff;
+use std::collections::VecDeque;
+
+#[autodiff(crate = crate)]
+pub trait Stack<T: Differentiable> {
+    fn push(&mut self, item: T);
+    fn pop(&mut self) -> Option<T>;
+    fn remove(&mut self, at: usize) -> T;
+}
+
+#[autodiff(crate = crate)]
+impl<T: Differentiable> Stack<T> for Vec<T> {
+    fn push(&mut self, item: T) {
+        self.push(item);
+    }
+    fn pop(&mut self) -> Option<T> {
+        self.pop()
+    }
+    fn remove(&mut self, at: usize) -> T {
+        self.remove(at)
+    }
+}
+
+#[autodiff(crate = crate)]
+pub trait Resizable<T: Differentiable> {
+    fn insert(&mut self, at: usize, item: T);
+    fn clear(&mut self);
+}
+
+#[autodiff(crate = crate)]
+pub trait Fillable<T: Differentiable + Clone> {
+    fn fill(&mut self, item: T);
+}
+
+#[autodiff(crate = crate)]
+pub trait Indexed<T: Differentiable> {
+    fn swap(&mut self, a: usize, b: usize);
+    fn get<'a>(&'a self, at: usize) -> Option<&'a T>
+    where
+        T: 'a;
+}
+
+macro_rules! resizable {
+    ($($sequence:ty),*) => {$(
+        #[autodiff(crate = crate)]
+        impl<T: Differentiable> Resizable<T> for $sequence {
+            fn insert(&mut self, at: usize, item: T) {
+                self.insert(at, item);
+            }
+            fn clear(&mut self) {
+                self.clear();
+            }
+        }
+    )*};
+}
+resizable!(Vec<T>, VecDeque<T>);
+
+macro_rules! contiguous {
+    ($([$($generics:tt)*] $sequence:ty;)*) => {$(
+        #[autodiff(crate = crate)]
+        impl<T: Differentiable + Clone, $($generics)*> Fillable<T> for $sequence {
+            fn fill(&mut self, item: T) {
+                self[..].fill(item);
+            }
+        }
+        #[autodiff(crate = crate)]
+        impl<T: Differentiable, $($generics)*> Indexed<T> for $sequence {
+            fn swap(&mut self, a: usize, b: usize) {
+                self[..].swap(a, b);
+            }
+            fn get<'a>(&'a self, at: usize) -> Option<&'a T> where T: 'a {
+                self[..].get(at)
+            }
+        }
+    )*};
+}
+contiguous! {
+    [] Vec<T>;
+    [const N: usize] [T; N];
+}
+
+#[autodiff(crate = crate)]
+impl<T: Differentiable> Indexed<T> for VecDeque<T> {
+    fn swap(&mut self, a: usize, b: usize) {
+        self.swap(a, b);
+    }
+    fn get<'a>(&'a self, at: usize) -> Option<&'a T>
+    where
+        T: 'a,
+    {
+        self.get(at)
+    }
+}
