@@ -42,6 +42,8 @@ pub struct Options {
     pub error: Option<Error>,
     /// Whether those of a block around it were wrong, so that further errors may be spurious.
     pub is_tainted: bool,
+    /// Whether the item has no attribute of its own.
+    pub is_inherited: bool,
 }
 
 impl Options {
@@ -52,6 +54,7 @@ impl Options {
             inherited_wrt: self.wrt.clone().or_else(|| self.inherited_wrt.clone()),
             krate: self.krate.clone(),
             is_tainted: self.is_tainted || self.error.is_some(),
+            is_inherited: true,
             ..Self::default()
         };
         inner.take_from(attrs);
@@ -60,6 +63,7 @@ impl Options {
 
     pub fn take_from(&mut self, attrs: &mut Vec<Attribute>) {
         for attr in attrs.extract_if(.., |attr| last_name(attr.path()) == "autodiff") {
+            self.is_inherited = false;
             match attr.meta {
                 Meta::Path(_) => {}
                 Meta::List(list) => self.read(list.tokens),

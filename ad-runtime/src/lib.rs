@@ -27,7 +27,7 @@ pub mod __runtime {
     pub mod prelude {
         pub use super::{
             Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _, Splice as _, Sweep as _,
-            Unmoved as _, Unproven as _, UntrackedKey as _,
+            Unconverted as _, Unmoved as _, Unproven as _, UntrackedKey as _,
         };
     }
 }

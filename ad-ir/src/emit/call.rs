@@ -149,7 +149,16 @@ impl Emitter<'_> {
                 let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
                 let probe =
                     Ident::new(&format!("__{}_{mode}_by_path", unraw(&last.ident)), last.ident.span());
+                let converts = *may_lack_rule && last.ident == "from" && operands.len() == 1;
                 last.ident = probe.clone();
+                if converts && !operands[0].is_empty() {
+                    let source = self.operand_key(&call.arguments[0], &operands[0]);
+                    return code!(self, {
+                        trait __Unannotated { fn #probe() -> #rt::Key<Self> { #rt::key() } }
+                        impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
+                        #rt::Converting(#path(), #source).__conversion()
+                    });
+                }
                 let fallback = may_lack_rule.then(|| code!(self,
                     trait __Unannotated { fn #probe() -> #rt::NoRule { ::core::default::Default::default() } }
                     impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
@@ -166,14 +175,23 @@ impl Emitter<'_> {
             }
             Callee::Operator(operator) => {
                 let name = Ident::new(&operator_name(*operator), self.span);
-                let mut types =
-                    call.arguments.iter().zip(operands).map(|(argument, operand)| match argument.pass {
-                        Pass::Borrow(_, Shared) => code!(self, #rt::key_of(&&#operand)),
-                        _ => code!(self, #rt::key_of(&#operand)),
-                    });
+                let mut types = call
+                    .arguments
+                    .iter()
+                    .zip(operands)
+                    .map(|(argument, operand)| self.operand_key(argument, operand));
                 let (left, right) = (types.next(), types.next().unwrap_or(code!(self, #rt::key::<()>())));
                 code!(self, #rt::operation(#rt::op::#name, #left, #right))
             }
+        }
+    }
+
+    /// The key of an argument whose type chooses the rule.
+    fn operand_key(&self, argument: &Argument, operand: &TokenStream) -> TokenStream {
+        let rt = &self.rt;
+        match argument.pass {
+            Pass::Borrow(_, Shared) => code!(self, #rt::key_of(&&#operand)),
+            _ => code!(self, #rt::key_of(&#operand)),
         }
     }
 

@@ -94,6 +94,17 @@ impl Function<'_> {
         })
     }
 
+    /// The bodies of `From<source>`, likewise.
+    pub fn conversion_bodies(&self, source: &Type) -> Bodies {
+        self.bodies_taking(|mode| Tuples {
+            arguments: match mode {
+                Mode::Reverse => quote!((::core::option::Option<#source>,)),
+                Mode::Forward => quote!((#source,)),
+            },
+            loans: quote!((Self::Loan<'_>,)),
+        })
+    }
+
     /// The type of the loan for an operand, with the lifetime `'__loan`.
     pub fn operand_loan(&self, position: usize, operand: &Type) -> TokenStream {
         let runtime = &self.runtime;

@@ -32,7 +32,7 @@ pub enum Home {
     Inherent,
     Trait,
     TraitImpl,
-    /// The `impl` of an operator. Its bodies go in an `impl` of one of the runtime's traits.
+    /// The `impl` of an operator or of `From`. Its bodies go in an `impl` of one of the runtime's traits.
     Operator,
 }
 

@@ -1,5 +1,6 @@
 //! Expands `#[autodiff]` on each kind of item.
 
+mod conversion;
 mod free;
 mod index;
 mod index_pair;
@@ -175,6 +176,12 @@ fn implementation(mut written: ItemImpl, options: &Options, scope: &Scope) -> To
         operator::expand(&block, &name)
     } else if name == "Index" || name == "IndexMut" {
         index::expand(&block, name == "IndexMut")
+    } else if name == "From"
+        // Those that only a `mod` covers mostly convert errors, which are not `Differentiable`.
+        && !options.is_inherited
+        && let Some(source) = block.trait_argument()
+    {
+        conversion::expand(&block, source)
     } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) {
         block.written.to_token_stream()
     } else {

@@ -1,8 +1,10 @@
 //! Rules for floats whose type the macro could not see. They come from the compiler's own table.
 
+mod conversion;
 mod operator;
 mod primitive;
 
+pub use conversion::*;
 pub use operator::*;
 
 use crate::protocol::{Constant, Done, Key, Lent, Rule, Sweep, Swept};

@@ -1,0 +1,46 @@
+//! An `impl` of `From` gets a twin, of the runtime's trait for its derivatives.
+
+use super::{Block, errors};
+use crate::function::{Function, Home, Written, allow_lints};
+use crate::options::Mode;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Path, Type, parse_quote};
+
+pub fn expand(block: &Block, source: &Type) -> TokenStream {
+    let mut expanded = block.written.to_token_stream();
+    for (method, options) in &block.methods {
+        let runtime = options.runtime();
+        let twin: Path = parse_quote!(#runtime::Conversion<#source>);
+        let owner = block.owner(Home::Operator, Some(twin.clone()));
+        let written = Written { vis: &method.vis, sig: &method.sig, body: Some(&method.block) };
+        let function = match Function::read(written, &owner, options) {
+            Ok(Some(function)) => function,
+            other => {
+                expanded.extend(errors(other.err()));
+                continue;
+            }
+        };
+        let bodies = function.conversion_bodies(source);
+        let (functions, errors, test) = (bodies.functions, errors(bodies.error), function.test());
+        let mut generics = owner.generics.clone();
+        generics.make_where_clause().predicates.extend(function.outer_bounds());
+        let (target, bounds) = (&block.header.self_ty, &generics.where_clause);
+        let loan = function.operand_loan(0, source);
+        let [has_reverse, has_forward] = Mode::BOTH.map(|mode| function.flag(mode));
+        let (conditions, allow) = (block.conditions(method), allow_lints());
+        expanded.extend(quote! {
+            #conditions
+            #allow
+            impl #generics #twin for #target #bounds {
+                type Loan<'__loan> = #loan;
+                type HasReverse = #has_reverse;
+                type HasForward = #has_forward;
+                #(#functions)*
+            }
+            #errors
+            #test
+        });
+    }
+    expanded
+}
