@@ -158,9 +158,7 @@ fn obstacle(subject: &Subject) -> Option<&'static str> {
                 && !parameters.iter().any(|parameter| mentions(&parameter.referent, |used| used == name))
     };
     let outlives_copy = |p: &Parameter| is_copied(p) && !p.lifetime.as_ref().is_none_or(is_free);
-    if subject.signature.has_callbacks() {
-        Some("it takes a closure")
-    } else if parameters.iter().any(outlives_copy) {
+    if parameters.iter().any(outlives_copy) {
         Some("it borrows an argument for longer than a copy of it would live")
     } else if matches!(subject.sig.safety, syn::Safety::Unsafe(_)) {
         Some("it is `unsafe`")

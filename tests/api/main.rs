@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 #![deny(warnings)]
 
+mod closures;
 mod conversions;
 mod cost;
 mod custom_rules;

@@ -68,15 +68,19 @@ impl Function<'_> {
 
     /// Both sweeps in one serve entry points whose seed cannot have a wrong shape.
     pub(super) fn has_fused(&self) -> bool {
+        !self.signature.has_callbacks() && self.may_take_any_seed()
+    }
+
+    /// Whether its result may be of a type that has one shape only.
+    pub(super) fn may_take_any_seed(&self) -> bool {
         let may_be_float = matches!(bare(&self.signature.result), Type::Path(path)
             if !["Vec", "Option", "Result", "Box", "bool", "usize"].contains(&&*last_name(&path.path)));
-        !self.signature.has_callbacks()
-            && match self.owner.home {
-                Home::Operator => false,
-                // A trait and its impls have to agree, however each writes the result.
-                Home::Trait | Home::TraitImpl => true,
-                Home::Free | Home::Inherent => may_be_float || has_fixed_shape(&self.signature.result),
-            }
+        match self.owner.home {
+            Home::Operator => false,
+            // A trait and its impls have to agree, however each writes the result.
+            Home::Trait | Home::TraitImpl => true,
+            Home::Free | Home::Inherent => may_be_float || has_fixed_shape(&self.signature.result),
+        }
     }
 
     pub fn bodies(&self) -> Bodies {

@@ -2,16 +2,16 @@
 
 use super::bodies::Variables;
 use super::types::{as_written, has_fixed_shape, is_f64_slice, is_primitive_float};
-use super::{Function, Home, allow_lints, is_consumed, is_output, label, local};
+use super::{Function, Home, allow_lints, is_callback, is_consumed, is_output, label, local};
 use crate::check::{self, Subject};
 use crate::options::Mode;
-use crate::rewrite::has_lifetimes;
+use crate::rewrite::{has_lifetimes, parameter_names};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ir::{Passing, last_name};
 use pullback_ir::signature::{Parameter, Role};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{FnArg, Generics, Type, parse_quote};
+use syn::{FnArg, Type, parse_quote};
 
 struct EntryPoint {
     name: &'static str,
@@ -50,9 +50,8 @@ fn may_lose_shape(parameter: &Parameter) -> bool {
 }
 
 impl Function<'_> {
-    /// A closure cannot be differentiated from outside, so a function that takes one has none.
     pub fn entry_points(&self) -> Vec<TokenStream> {
-        if self.signature.has_callbacks() {
+        if !self.has_entry_points() {
             return Vec::new();
         }
         let reverse = self.has(Mode::Reverse);
@@ -65,7 +64,7 @@ impl Function<'_> {
     /// The `#[test]` that its options ask for, or the error if it cannot have one.
     pub fn test(&self) -> Option<TokenStream> {
         let (span, _) = self.options.tests.first()?;
-        if self.signature.has_callbacks() || matches!(self.owner.home, Home::Trait | Home::Operator) {
+        if !self.has_entry_points() || matches!(self.owner.home, Home::Trait | Home::Operator) {
             let advice = "`test(..)` needs entry points, which this function lacks; \
                           test an `#[autodiff]` function that calls it";
             return Some(syn::Error::new(*span, advice).into_compile_error());
@@ -105,15 +104,15 @@ impl Function<'_> {
     fn entry_path(&self, entry_point: &str) -> TokenStream {
         let (owner, name) =
             (super::qualified_self(self.owner.declared_in.as_ref()), self.entry_name(entry_point));
-        let turbofish = self.turbofish();
-        quote!(#owner::#name #turbofish)
+        let arguments = parameter_names(&self.sig.generics);
+        quote!(#owner::#name::<#(#arguments),*>)
     }
 
     fn declare(&self, entry_point: EntryPoint) -> TokenStream {
         let EntryPoint { name, summary, needs_scalar, extra, result, block } = entry_point;
         let (runtime, vis, allow) = (&self.runtime, self.written.vis, allow_lints());
         let summary = summary.replace("{}", &format!("`{}`", self.sig.ident.unraw()));
-        let mut generics: Generics = self.generics.clone();
+        let mut generics = self.entry_generics();
         let value = &self.signature.result;
         if needs_scalar && !is_primitive_float(value) {
             // Under `for`, a bound that cannot hold is an error only where the function is called.
@@ -122,14 +121,19 @@ impl Function<'_> {
                 .predicates
                 .push(parse_quote!(for<'__any> #value: #runtime::OneFloat));
         }
-        let block = if needs_scalar && !self.has_fused() { quote!(::core::unreachable!()) } else { block };
+        let block =
+            if needs_scalar && !self.may_take_any_seed() { quote!(::core::unreachable!()) } else { block };
 
         let mut name_self = None;
         let inputs = self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| {
             let name = &parameter.name;
-            let FnArg::Receiver(receiver) = input else {
-                let ty = as_written(parameter);
-                return quote!(#name: #ty);
+            let receiver = match input {
+                FnArg::Receiver(receiver) => receiver,
+                FnArg::Typed(syn::PatType { ty, .. }) if is_callback(parameter) => return quote!(#name: #ty),
+                FnArg::Typed(_) => {
+                    let ty = as_written(parameter);
+                    return quote!(#name: #ty);
+                }
             };
             let (this, borrow) = (receiver.self_token, parameter.consumed_self.map(|_| quote!(&)));
             name_self = Some(quote!(let #name = #borrow #this;));
@@ -137,19 +141,20 @@ impl Function<'_> {
         });
         let inputs: Vec<_> = inputs.chain(extra).collect();
         let (name, bounds) = (self.entry_name(name), &generics.where_clause);
+        let closures = self.hold_closures();
         quote! {
             #[doc = #summary]
             #[inline]
             #[track_caller]
             #allow
-            #vis fn #name #generics(#(#inputs),*) -> #result #bounds { #name_self #block }
+            #vis fn #name #generics(#(#inputs),*) -> #result #bounds { #name_self #closures #block }
         }
     }
 
     fn checker(&self) -> TokenStream {
         check::checker(&Subject {
             sig: &self.sig,
-            generics: &self.generics,
+            generics: &self.entry_generics(),
             owner: match self.owner.home {
                 Home::Free => check::Owner::Free,
                 Home::Trait => check::Owner::Trait(&self.owner.generics),
@@ -295,7 +300,11 @@ impl Function<'_> {
                     (&parameter.referent, borrowed(parameter), parameter.shadow_name("tan"));
                 quote!(<#referent as #runtime::Filled>::fill_out(#tangent, #runtime::Filled::zeros(#value));)
             });
-        let (body, arguments) = (self.body_path("jvp"), self.parameters().iter().map(argument));
+        let body = self.body_path("jvp");
+        let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
+            Role::Callback(inner) => self.constant_tangent(parameter, inner),
+            _ => argument(parameter),
+        });
         let tangent_ty = self.types().tangent(value);
         EntryPoint {
             name: "jvp",
@@ -397,6 +406,9 @@ impl Function<'_> {
     }
 
     fn fused(&self) -> TokenStream {
+        if !self.has_fused() {
+            return self.both_sweeps(TokenStream::new());
+        }
         let Variables { lanes, tape, seed, result, .. } = Variables::default();
         let (body, arguments) = (self.body_path("fused"), self.parameters().iter().map(argument));
         let adjoints = self.differentiated().map(|parameter| parameter.shadow_name("adj"));
@@ -407,13 +419,21 @@ impl Function<'_> {
     pub(super) fn both_sweeps(&self, between: TokenStream) -> TokenStream {
         let (runtime, Variables { lanes, tape, seed, result, .. }) = (&self.runtime, Variables::default());
         let (body, active) = (self.body_path("sweep"), self.mask(Parameter::is_differentiated));
-        let again = self.mask(|parameter| parameter.passing == Passing::Shared);
-        let arguments = self.parameters().iter().map(argument);
-        let unlent = self.parameters().iter().map(|_| quote!(#runtime::Unlent::unlent()));
-        let given_again = self.parameters().iter().map(|Parameter { name, passing, .. }| match passing {
-            Passing::Shared => quote!(::core::option::Option::Some(#name)),
-            Passing::Owned | Passing::Unique => quote!(::core::option::Option::None),
+        let again = self.mask(|parameter| parameter.passing == Passing::Shared && !is_callback(parameter));
+        let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
+            Role::Callback(inner) => self.constant_record(parameter, inner),
+            _ => argument(parameter),
         });
+        let unlent = self.parameters().iter().map(|_| quote!(#runtime::Unlent::unlent()));
+        let given_again =
+            self.parameters().iter().map(|parameter @ Parameter { name, passing, .. }| match passing {
+                _ if is_callback(parameter) => {
+                    let replay = self.constant_replay();
+                    quote!(::core::option::Option::Some(#replay))
+                }
+                Passing::Shared => quote!(::core::option::Option::Some(#name)),
+                Passing::Owned | Passing::Unique => quote!(::core::option::Option::None),
+            });
         let loans = self.parameters().iter().map(|parameter| {
             let adjoint = parameter.shadow_name("adj");
             match parameter.is_differentiated() {

@@ -4,6 +4,7 @@
 //! hands out; users reach them through *entry points*.
 
 mod bodies;
+mod closures;
 mod custom;
 mod entry;
 mod explain;

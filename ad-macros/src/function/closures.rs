@@ -1,0 +1,102 @@
+//! Closures that are given to entry points. One that takes no float is a constant.
+
+use super::{Function, is_callback, local};
+use proc_macro2::TokenStream;
+use pullback_ir::ir::Passing;
+use pullback_ir::signature::{Parameter, Role, Signature, mentions, single_name};
+use quote::quote;
+use syn::{Generics, WherePredicate};
+
+impl Function<'_> {
+    /// A closure that takes floats cannot be differentiated from outside.
+    pub(super) fn has_entry_points(&self) -> bool {
+        let is_constant = |parameter: &Parameter| match &parameter.role {
+            Role::Callback(inner) => {
+                !inner.parameters.iter().any(Parameter::is_differentiated) && self.can_call(parameter)
+            }
+            Role::Constant | Role::Input | Role::Output => true,
+        };
+        self.parameters().iter().all(is_constant) && self.differentiated().next().is_some()
+    }
+
+    fn can_call(&self, closure: &Parameter) -> bool {
+        match closure.passing {
+            _ if self.is_bound_by(closure, "unsafe") => false,
+            Passing::Owned => true,
+            Passing::Unique => !self.is_bound_by(closure, "FnOnce"),
+            Passing::Shared => !self.is_bound_by(closure, "FnOnce") && !self.is_bound_by(closure, "FnMut"),
+        }
+    }
+
+    /// Whether `word` is in the closure's type, or in the bounds of the type parameter that it has.
+    pub(super) fn is_bound_by(&self, closure: &Parameter, word: &str) -> bool {
+        let name = single_name(&closure.referent);
+        let declares = |generics: &Generics| {
+            let mut inline = generics.type_params().filter(|param| Some(&param.ident) == name);
+            let mut later = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
+            inline.any(|param| mentions(param, |used| used == word))
+                || later.any(|predicate| {
+                    matches!(predicate, WherePredicate::Type(bounded)
+                        if name.is_some() && single_name(&bounded.bounded_ty) == name)
+                        && mentions(predicate, |used| used == word)
+                })
+        };
+        mentions(&closure.referent, |used| used == word)
+            || declares(&self.sig.generics)
+            || declares(&self.owner.generics)
+    }
+
+    /// Those of its bodies, with the closure types put back.
+    pub(super) fn entry_generics(&self) -> Generics {
+        let mut generics = self.sig.generics.clone();
+        let predicates = &mut generics.make_where_clause().predicates;
+        for needed in self.generics.where_clause.iter().flat_map(|clause| &clause.predicates) {
+            if !predicates.iter().any(|written| written == needed) {
+                predicates.push(needed.clone());
+            }
+        }
+        generics
+    }
+
+    /// Makes each closure callable from inside an `FnMut`.
+    pub(super) fn hold_closures(&self) -> TokenStream {
+        let hold = |closure: &Parameter| {
+            let name = &closure.name;
+            match self.is_bound_by(closure, "FnOnce") {
+                true => quote!(let mut #name = ::core::option::Option::Some(#name);),
+                false => quote!(let mut #name = #name;),
+            }
+        };
+        self.parameters().iter().filter(|parameter| is_callback(parameter)).map(hold).collect()
+    }
+
+    /// The closure as a tangent body whose tangent is zero.
+    pub(super) fn constant_tangent(&self, closure: &Parameter, inner: &Signature) -> TokenStream {
+        let (runtime, callee, names) = (&self.runtime, self.callee(closure), argument_names(inner));
+        quote!(&mut |(#(#names,)*), _| #runtime::Done((#callee(#(#names),*), #runtime::zero())))
+    }
+
+    /// The closure as a sweep that records nothing.
+    pub(super) fn constant_record(&self, closure: &Parameter, inner: &Signature) -> TokenStream {
+        let (runtime, callee, names) = (&self.runtime, self.callee(closure), argument_names(inner));
+        quote! {
+            &mut |_, _, (#(#names,)*), _, _| {
+                #runtime::Done(::core::option::Option::Some(#callee(#(#runtime::held(#names)),*)))
+            }
+        }
+    }
+
+    pub(super) fn constant_replay(&self) -> TokenStream {
+        let runtime = &self.runtime;
+        quote!(&mut |_, _, _, _, _| #runtime::Done(::core::option::Option::None))
+    }
+
+    fn callee(&self, closure: &Parameter) -> TokenStream {
+        let (runtime, name) = (&self.runtime, &closure.name);
+        if self.is_bound_by(closure, "FnOnce") { quote!(#runtime::held(#name.take())) } else { quote!(#name) }
+    }
+}
+
+fn argument_names(closure: &Signature) -> Vec<proc_macro2::Ident> {
+    (0..closure.parameters.len()).map(|at| local(&format!("given{at}__"))).collect()
+}
