@@ -257,6 +257,22 @@ impl Emitter<'_> {
         })
     }
 
+    pub(super) fn declare_pockets(&mut self, region: &Region) -> TokenStream {
+        let (mut recorded, mut tokens) = (HashSet::new(), TokenStream::new());
+        for call in region.ops.iter().filter_map(Op::call) {
+            let may_be_float = match &call.callee {
+                Callee::Method(name, _) => crate::rules::method(&name.to_string()).is_some(),
+                callee => matches!(callee, Callee::Operator(_)),
+            };
+            if may_be_float && !recorded.insert(call.site) {
+                let (pocket, rt) = (self.fresh("pocket"), &self.rt);
+                tokens.extend(code!(self, let #pocket = #rt::Pocket::default();));
+                self.pockets.insert(call.site, pocket);
+            }
+        }
+        tokens
+    }
+
     /// The start of a call of one half of the callee.
     fn sweep(&mut self, op: &Op, call: &Call, arguments: TokenStream) -> TokenStream {
         let records = call.phase == Phase::Record;
@@ -271,7 +287,11 @@ impl Emitter<'_> {
             }
         }
         let (rt, active) = (&self.rt, mask(call, |argument| argument.active));
-        code!(self, rule.sweep(#rt::Half::<#records, #active>(#again), lanes, &mut *tape, #arguments))
+        let mut half = code!(self, #rt::Half::<#records, #active>(#again));
+        if let Some(pocket) = self.pockets.get(&call.site) {
+            half = code!(self, #rt::Nearby(#half, &#pocket));
+        }
+        code!(self, rule.sweep(#half, lanes, &mut *tape, #arguments))
     }
 
     fn run(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {

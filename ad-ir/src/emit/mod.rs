@@ -38,6 +38,8 @@ struct Emitter<'a> {
     /// The methods whose rules are looked for, each with the generics that its fallback needs.
     probes: BTreeMap<String, TokenStream>,
     rereads: BTreeSet<usize>,
+    /// The pocket of each operation on possible floats that has both its halves in one region.
+    pockets: HashMap<u32, Ident>,
     /// How many loops and closures are open.
     loops: usize,
     closures: usize,
@@ -73,6 +75,7 @@ pub fn emit(
         loops: 0,
         closures: 0,
         ranges_from_variables: HashSet::new(),
+        pockets: HashMap::new(),
         is_replaying: false,
         wants_lanes: false,
     };
@@ -162,7 +165,7 @@ impl Emitter<'_> {
     }
 
     fn statements(&mut self, region: &Region) -> TokenStream {
-        let mut tokens = TokenStream::new();
+        let mut tokens = self.declare_pockets(region);
         for op in &region.ops {
             self.at(op.span);
             tokens.extend(self.check_writes_by_index(op));

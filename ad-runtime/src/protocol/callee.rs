@@ -18,6 +18,10 @@ pub trait Sweep: Copy {
     fn is_active(self, position: u32) -> bool;
     /// Whether the reverse sweep is handed this argument again, unchanged.
     fn comes_again(self, position: u32) -> bool;
+    #[inline(always)]
+    fn pocket(&self) -> Option<&Pocket> {
+        None
+    }
 }
 
 /// Holds a bit for each argument that comes again.
@@ -36,6 +40,32 @@ impl<const RECORDS: bool, const ACTIVE: u64> Sweep for Half<RECORDS, ACTIVE> {
     #[inline(always)]
     fn comes_again(self, position: u32) -> bool {
         self.0 >> position & 1 == 1
+    }
+}
+
+/// A caller's local room for the partials of one float operation, which then stay in registers.
+pub type Pocket = [std::cell::Cell<f64>; 3];
+
+/// A half whose caller runs the other half in the same scope.
+#[derive(Clone, Copy)]
+pub struct Nearby<'a, S>(pub S, pub &'a Pocket);
+
+impl<S: Sweep> Sweep for Nearby<'_, S> {
+    #[inline(always)]
+    fn records(self) -> bool {
+        self.0.records()
+    }
+    #[inline(always)]
+    fn is_active(self, position: u32) -> bool {
+        self.0.is_active(position)
+    }
+    #[inline(always)]
+    fn comes_again(self, position: u32) -> bool {
+        self.0.comes_again(position)
+    }
+    #[inline(always)]
+    fn pocket(&self) -> Option<&Pocket> {
+        Some(self.1)
     }
 }
 

@@ -27,20 +27,27 @@ pub struct Partials<const N: usize>([f64; N]);
 impl<const N: usize> Partials<N> {
     /// Tapes those that `wanted` selects, unless they are `fixed`.
     #[inline(always)]
-    fn record(self, tape: &mut Tape, fixed: Option<Self>, wanted: impl Fn(u32) -> bool) {
+    fn record(self, mode: impl Sweep, tape: &mut Tape, fixed: Option<Self>, wanted: impl Fn(u32) -> bool) {
         for at in 0..N {
             if fixed.is_none() && wanted(at as u32) {
-                tape.push(self.0[at]);
+                match mode.pocket() {
+                    Some(pocket) => pocket[at].set(self.0[at]),
+                    None => tape.push(self.0[at]),
+                }
             }
         }
     }
 
     #[inline(always)]
-    fn replay(tape: &mut Tape, fixed: Option<Self>, wanted: impl Fn(u32) -> bool) -> Self {
+    fn replay(mode: impl Sweep, tape: &mut Tape, fixed: Option<Self>, wanted: impl Fn(u32) -> bool) -> Self {
         let mut partials = [0.0; N];
         for at in (0..N).rev() {
             if wanted(at as u32) {
-                partials[at] = fixed.map_or_else(|| tape.pop(), |fixed| fixed.0[at]);
+                partials[at] = match (fixed, mode.pocket()) {
+                    (Some(fixed), _) => fixed.0[at],
+                    (_, Some(pocket)) => pocket[at].get(),
+                    _ => tape.pop(),
+                };
             }
         }
         Self(partials)
@@ -95,12 +102,12 @@ macro_rules! method_rule {
                 if mode.records() {
                     let (Some(&$first), $(Some($operand),)*) = args else { unreachable!() };
                     let y = $first.$math($($operand),*);
-                    table::$name::at($first, $($operand,)* y).record(tape, table::$name::FIXED, wanted);
+                    table::$name::at($first, $($operand,)* y).record(mode, tape, table::$name::FIXED, wanted);
                     return Done(Some(y));
                 }
                 let ($first, $($operand,)*) = loans;
                 let adjoints = [$first.write(), $(operand!(write $kind $operand)),*];
-                Partials::replay(tape, table::$name::FIXED, wanted).pull_back(seed, adjoints);
+                Partials::replay(mode, tape, table::$name::FIXED, wanted).pull_back(seed, adjoints);
                 Done(None)
             }
 

@@ -81,10 +81,10 @@ macro_rules! float_binary {
                 if mode.records() {
                     let (Some(a), Some(b)) = args else { unreachable!() };
                     let (y, partials) = Op::evaluate::<$float>(scalar(&a), scalar(&b));
-                    partials.record(tape, Op::FIXED, wanted);
+                    partials.record(mode, tape, Op::FIXED, wanted);
                     return Done(Some(y));
                 }
-                Partials::replay(tape, Op::FIXED, wanted).pull_back(seed, [a.write(), b.write()]);
+                Partials::replay(mode, tape, Op::FIXED, wanted).pull_back(seed, [a.write(), b.write()]);
                 Done(None)
             }
 
@@ -130,10 +130,10 @@ macro_rules! float_assign {
                     let (Some(a), Some(b)) = args else { unreachable!() };
                     let (y, partials) = Op::Binary::evaluate::<$float>(*a, scalar(&b));
                     *a = y;
-                    partials.record(tape, Op::Binary::FIXED, wanted);
+                    partials.record(mode, tape, Op::Binary::FIXED, wanted);
                     return Done(Some(()));
                 }
-                let partials = Partials::replay(tape, Op::Binary::FIXED, wanted);
+                let partials = Partials::replay(mode, tape, Op::Binary::FIXED, wanted);
                 if let Some(a) = a.write() {
                     partials.pull_back(*a, [None, b.write()]);
                     *a = chain(*a, partials.0[0]);
@@ -182,7 +182,7 @@ macro_rules! float_negation {
                 if mode.records() {
                     return Done(args.0.map(|a| <$float as super::Math>::__neg(scalar(&a))));
                 }
-                Partials::replay(tape, table::neg::FIXED, |_| true).pull_back(seed, [a.write()]);
+                Partials::replay(mode, tape, table::neg::FIXED, |_| true).pull_back(seed, [a.write()]);
                 Done(None)
             }
 
