@@ -8,21 +8,40 @@
     clippy::misrefactored_assign_op
 )]
 
+mod adaptive_quadrature;
+mod adaptors_run_closures_lazily;
 mod aliased_updates;
 mod argsort_ranks;
+mod arrays_iterate_over_a_copy;
+mod associated_types;
 mod autocorrelation;
+mod blanket_impl;
+mod buffers_fill_from_closures;
 mod builder;
+mod capitals_may_be_variables;
 mod chosen_borrow;
 mod closure_into_buffer;
 mod const_matrix;
+mod containers_convert_and_share;
 mod convolution;
+mod copied_closures_keep_own_state;
+mod cursors_advance_from_both_ends;
 mod cyclic_iterators;
+mod declared_types_hold;
+mod default_structs_accumulate;
 mod dense_products;
+mod destructors_run_at_scope_end;
 mod error_payloads;
+mod errors_may_be_text;
+mod filtered_chains_reverse;
 mod gauss_seidel;
 mod generated_series;
+mod generators_pass_to_helpers;
+mod generic_floats_sum_and_convert;
+mod generic_matrix;
 mod generic_struct;
 mod grid_index;
+mod inlined_helpers_keep_their_constants;
 mod lagged_values;
 mod let_chains;
 mod logging_helper;
@@ -36,12 +55,21 @@ mod moved_closure_state;
 mod mutated_constants;
 mod nested_closures;
 mod nested_totals;
+mod newton_system;
+mod options_carry_derivatives;
+mod options_change_in_place;
 mod overwritten_in_long_loops;
+mod own_functions_outrank_std;
+mod owned_generator;
 mod particle_module;
+mod patterns_bind_as_written;
 mod peekable_merge;
 mod phase_changes;
+mod polynomial_operators;
 mod ragged_rows;
 mod random_draws;
+mod ray_tracer;
+mod receivers_are_read_before_arguments;
 mod reversed_adaptors;
 mod running_totals;
 mod scaled_tree;
@@ -49,6 +77,7 @@ mod scratch_after_sum;
 mod scratch_in_sum;
 mod scratch_read_ahead;
 mod scratch_with_gaps;
+mod search_tree;
 mod short_circuit_consumers;
 mod single_precision;
 mod single_precision_stencil;
@@ -57,11 +86,17 @@ mod slices_of_slices;
 mod stack_machine;
 mod staged_iterator;
 mod stateful_callback;
+mod stateful_filters;
+mod stored_ranges_advance;
 mod sum_with_exits;
+mod sums_scale_by_a_final_counter;
 mod ties_by_key;
 mod trait_defaults;
+mod turbofish_reaches_helpers;
+mod unstable_sorts_keep_their_order;
 mod vec_splicing;
 mod workspace_struct;
+mod zip_pulls_as_std_does;
 
 /// One test for each program. `assert_gradient!` also compares the values bit for bit.
 macro_rules! check {
@@ -76,21 +111,40 @@ macro_rules! check {
 }
 
 check! {
+    adaptive_quadrature,
+    adaptors_run_closures_lazily,
     aliased_updates,
     argsort_ranks,
+    arrays_iterate_over_a_copy,
+    associated_types,
     autocorrelation,
+    blanket_impl,
+    buffers_fill_from_closures,
     builder,
+    capitals_may_be_variables,
     chosen_borrow,
     closure_into_buffer,
     const_matrix,
+    containers_convert_and_share,
     convolution,
+    copied_closures_keep_own_state,
+    cursors_advance_from_both_ends,
     cyclic_iterators,
+    declared_types_hold,
+    default_structs_accumulate,
     dense_products,
+    destructors_run_at_scope_end,
     error_payloads,
+    errors_may_be_text,
+    filtered_chains_reverse,
     gauss_seidel,
     generated_series,
+    generators_pass_to_helpers,
+    generic_floats_sum_and_convert,
+    generic_matrix,
     generic_struct,
     grid_index,
+    inlined_helpers_keep_their_constants,
     lagged_values,
     let_chains,
     logging_helper,
@@ -104,12 +158,21 @@ check! {
     mutated_constants,
     nested_closures,
     nested_totals,
+    newton_system,
+    options_carry_derivatives,
+    options_change_in_place,
     overwritten_in_long_loops,
+    own_functions_outrank_std,
+    owned_generator,
     particle_module,
+    patterns_bind_as_written,
     peekable_merge,
     phase_changes,
+    polynomial_operators,
     ragged_rows,
     random_draws,
+    ray_tracer,
+    receivers_are_read_before_arguments,
     reversed_adaptors,
     running_totals,
     scaled_tree,
@@ -117,6 +180,7 @@ check! {
     scratch_in_sum,
     scratch_read_ahead,
     scratch_with_gaps,
+    search_tree,
     short_circuit_consumers,
     single_precision,
     single_precision_stencil,
@@ -125,9 +189,15 @@ check! {
     stack_machine,
     staged_iterator,
     stateful_callback,
+    stateful_filters,
+    stored_ranges_advance,
     sum_with_exits,
+    sums_scale_by_a_final_counter,
     ties_by_key,
     trait_defaults,
+    turbofish_reaches_helpers,
+    unstable_sorts_keep_their_order,
     vec_splicing,
     workspace_struct,
+    zip_pulls_as_std_does,
 }
