@@ -97,6 +97,11 @@ impl Options {
                 self.modes.extend(Mode::BOTH.into_iter().find(|mode| mode.name() == name));
                 false
             }
+            // Every product is guarded anyway, so that a value which is not used contributes nothing.
+            "strong_zero" => {
+                expect(!has_list && !has_value, &name)?;
+                false
+            }
             "wrt" => {
                 expect(has_list, "wrt(a, b)")?;
                 let list;
@@ -129,7 +134,7 @@ impl Options {
             _ => {
                 return Err(option.error(
                     "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `wrt(..)`, \
-                     `vjp = ..`, `jvp = ..`, `name = ..`, `crate = ..` and `test(..)`",
+                     `strong_zero`, `vjp = ..`, `jvp = ..`, `name = ..`, `crate = ..` and `test(..)`",
                 ));
             }
         };

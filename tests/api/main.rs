@@ -10,6 +10,7 @@ mod effects;
 mod entry_points;
 mod indexing;
 mod lanes;
+mod strong_zero;
 mod wrong_shapes;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

@@ -73,10 +73,14 @@ impl Function<'_> {
             if is_consumed(parameter) { quote!(#tangent) } else { quote!(&#tangent) }
         });
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* #(#tangents),*));
+        let (is_still, names) = (local("is_still__"), self.differentiated().map(|p| p.shadow_name("tan")));
         quote! {
             #(#filled)*
+            let #is_still = true #(&& #runtime::is_zero(&#names))*;
             let (#result, #result_tan): (#result_ty, #tangent_ty) = #call;
             #runtime::check_shape(&#result, &#result_tan, "tangent from the custom rule", "result");
+            // Zero tangents give zero, even where the rule has multiplied them by an infinite slope.
+            let #result_tan = if #is_still { #runtime::Filled::zeros(&#result) } else { #result_tan };
             #runtime::Done((#result, #runtime::into_shadow(#result_tan)))
         }
     }

@@ -61,7 +61,11 @@ macro_rules! floats {
             }
             #[inline(always)]
             fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
-                *self += other * lit::<Self>(scale);
+                let scale = lit::<Self>(scale);
+                // A zero derivative stays zero under any scale.
+                if scale.is_finite() || *other != 0.0 {
+                    *self += other * scale;
+                }
             }
         }
     )*};
