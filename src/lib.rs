@@ -22,7 +22,7 @@ pub use ndarray;
 pub use pullback_macros::{Differentiable, assert_gradient, autodiff};
 pub use pullback_runtime::protocol::stop_gradient;
 pub use pullback_runtime::special;
-pub use pullback_runtime::tangent::{Differentiable, Tangent};
+pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};
 
 /// The memory that reverse mode keeps between calls.
 pub mod tape {

@@ -8,6 +8,7 @@ mod cost;
 mod custom_rules;
 mod effects;
 mod entry_points;
+mod flatten;
 mod indexing;
 mod lanes;
 mod strong_zero;

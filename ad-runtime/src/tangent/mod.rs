@@ -2,12 +2,14 @@
 
 mod access;
 mod containers;
+mod flat;
 mod leaves;
 mod shadow;
 mod shape;
 
 pub use access::*;
 pub use containers::add_other_variant;
+pub use flat::Flatten;
 pub use leaves::{Real, Untracked, Zero, lit};
 pub use shadow::*;
 pub use shape::*;
