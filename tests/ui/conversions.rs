@@ -1,0 +1,29 @@
+use pullback::{Differentiable, autodiff};
+
+#[derive(Differentiable)]
+struct Metres(f64);
+
+#[autodiff(forward)]
+impl From<f64> for Metres {
+    fn from(x: f64) -> Self {
+        Self(x)
+    }
+}
+
+impl From<[f64; 2]> for Metres {
+    fn from(x: [f64; 2]) -> Self {
+        Self(x[0])
+    }
+}
+
+#[autodiff]
+fn impl_without_the_attribute(x: [f64; 2]) -> f64 {
+    Metres::from(x).0
+}
+
+#[autodiff]
+fn impl_without_the_mode(x: f64) -> f64 {
+    Metres::from(x).0
+}
+
+fn main() {}
