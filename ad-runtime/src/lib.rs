@@ -1,6 +1,7 @@
 //! What the code that `pullback` generates runs on. Use it through that crate.
 
 pub mod check;
+pub mod jacobian;
 pub mod protocol;
 pub mod rules;
 pub mod simd;
@@ -11,12 +12,12 @@ pub mod tape;
 
 /// Everything that generated code names, under one path.
 pub mod __runtime {
-    pub use crate::check;
     pub use crate::protocol::*;
     pub use crate::rules::*;
     pub use crate::simd::*;
     pub use crate::tangent::*;
     pub use crate::tape::*;
+    pub use crate::{check, jacobian};
 
     /// In scope only while a method's rule is looked for, since they would hide the methods of slices.
     pub mod standard {

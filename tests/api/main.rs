@@ -10,7 +10,9 @@ mod effects;
 mod entry_points;
 mod flatten;
 mod indexing;
+mod jacobians;
 mod lanes;
+mod pullbacks;
 mod strong_zero;
 mod wrong_shapes;
 

@@ -91,11 +91,11 @@ impl Function<'_> {
         let keep = self.parameters().iter().zip(0_u32..).map(|(parameter, position)| {
             let name = &parameter.name;
             let copy = match parameter.passing {
-                Passing::Owned => return quote!(#tape.stash(::core::clone::Clone::clone(&#name));),
+                Passing::Owned => return quote!(#tape.stash(&#name);),
                 _ if is_f64_slice(parameter) => {
                     quote!(#tape.push_snapshot(::core::option::Option::Some(#name)))
                 }
-                _ => quote!(#tape.stash(::std::borrow::ToOwned::to_owned(#name))),
+                _ => quote!(#tape.stash(#name)),
             };
             quote!(if !#mode.comes_again(#position) { #copy; })
         });
@@ -104,7 +104,7 @@ impl Function<'_> {
         quote! {
             #(let #names = #runtime::held(#names); #keep)*
             let #result = #plain(#(#arguments),*);
-            #tape.stash(::core::clone::Clone::clone(&#result));
+            #tape.stash(&#result);
             #runtime::Done(::core::option::Option::Some(#result))
         }
     }

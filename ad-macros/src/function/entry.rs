@@ -13,15 +13,15 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{FnArg, Type, parse_quote};
 
-struct EntryPoint {
-    name: &'static str,
+pub struct EntryPoint {
+    pub name: &'static str,
     /// Its documentation, with `{}` for the function's name.
-    summary: &'static str,
-    needs_scalar: bool,
+    pub summary: &'static str,
+    pub needs_scalar: bool,
     /// The parameters after the function's own.
-    extra: Vec<TokenStream>,
-    result: TokenStream,
-    block: TokenStream,
+    pub extra: Vec<TokenStream>,
+    pub result: TokenStream,
+    pub block: TokenStream,
 }
 
 /// One item as itself, and any other number as a tuple.
@@ -57,7 +57,8 @@ impl Function<'_> {
         let reverse = self.has(Mode::Reverse);
         let reverse = reverse.then(|| [self.grad(), self.value_and_grad(), self.grad_into(), self.vjp()]);
         let forward = self.has(Mode::Forward).then(|| self.jvp());
-        let entry_points = reverse.into_iter().flatten().chain(forward);
+        let entry_points =
+            reverse.into_iter().flatten().chain(forward).chain(self.pullback()).chain(self.jacobian());
         entry_points.map(|entry_point| self.declare(entry_point)).chain([self.checker()]).collect()
     }
 
@@ -170,11 +171,11 @@ impl Function<'_> {
         })
     }
 
-    fn inputs(&self) -> impl Iterator<Item = &Parameter> {
+    pub(super) fn inputs(&self) -> impl Iterator<Item = &Parameter> {
         self.parameters().iter().filter(|parameter| matches!(parameter.role, Role::Input))
     }
 
-    fn outputs(&self) -> impl Iterator<Item = &Parameter> {
+    pub(super) fn outputs(&self) -> impl Iterator<Item = &Parameter> {
         self.parameters().iter().filter(|parameter| is_output(parameter))
     }
 
@@ -281,18 +282,6 @@ impl Function<'_> {
         });
         let consumed = self.inputs().filter(|p| is_consumed(p)).map(|parameter| parameter.shadow_name("tan"));
         let checks = self.differentiated().map(|parameter| self.check(parameter, "tan", "tangent"));
-        let loans = self.parameters().iter().map(|parameter| {
-            let tangent = parameter.shadow_name("tan");
-            match parameter.role {
-                Role::Input if parameter.slice_element().is_some() => quote!(#runtime::Lent::Read(#tangent)),
-                Role::Input => quote!(#runtime::Lent::Read(#runtime::Shadow::unboxed(#tangent))),
-                Role::Output => {
-                    let shadow = self.as_shadow(parameter, quote!(&mut *#tangent));
-                    quote!(#runtime::Lent::Write(#shadow))
-                }
-                Role::Constant | Role::Callback(_) => quote!(#runtime::Constant),
-            }
-        });
         // A result that borrows from an output keeps it from being looked at.
         let reshape =
             self.outputs().filter(|p| may_lose_shape(p) && !has_lifetimes(value)).map(|parameter| {
@@ -300,11 +289,7 @@ impl Function<'_> {
                     (&parameter.referent, borrowed(parameter), parameter.shadow_name("tan"));
                 quote!(<#referent as #runtime::Filled>::fill_out(#tangent, #runtime::Filled::zeros(#value));)
             });
-        let body = self.body_path("jvp");
-        let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
-            Role::Callback(inner) => self.constant_tangent(parameter, inner),
-            _ => argument(parameter),
-        });
+        let pass = self.forward_pass();
         let tangent_ty = self.types().tangent(value);
         EntryPoint {
             name: "jvp",
@@ -319,12 +304,35 @@ impl Function<'_> {
             block: quote! {
                 #(let #consumed = &#consumed;)*
                 #(#checks)*
-                let (#result, #result_tan) = #body(#runtime::baseline(), (#(#arguments,)*), (#(#loans,)*)).0;
+                let (#result, #result_tan) = #pass;
                 #(#reshape)*
                 let #result_tan = #runtime::reshaped(#runtime::Filled::zeros(&#result), #result_tan);
                 (#result, #result_tan)
             },
         }
+    }
+
+    /// The result and its lazy tangent, given a reference to the tangent of each parameter.
+    pub(super) fn forward_pass(&self) -> TokenStream {
+        let runtime = &self.runtime;
+        let body = self.body_path("jvp");
+        let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
+            Role::Callback(inner) => self.constant_tangent(parameter, inner),
+            _ => argument(parameter),
+        });
+        let loans = self.parameters().iter().map(|parameter| {
+            let tangent = parameter.shadow_name("tan");
+            match parameter.role {
+                Role::Input if parameter.slice_element().is_some() => quote!(#runtime::Lent::Read(#tangent)),
+                Role::Input => quote!(#runtime::Lent::Read(#runtime::Shadow::unboxed(#tangent))),
+                Role::Output => {
+                    let shadow = self.as_shadow(parameter, quote!(&mut *#tangent));
+                    quote!(#runtime::Lent::Write(#shadow))
+                }
+                Role::Constant | Role::Callback(_) => quote!(#runtime::Constant),
+            }
+        });
+        quote!(#body(#runtime::baseline(), (#(#arguments,)*), (#(#loans,)*)).0)
     }
 
     /// A parameter through which the user lends a tangent to be written.
@@ -340,14 +348,14 @@ impl Function<'_> {
     }
 
     /// Statements that make a zero gradient for each input, and the tuple of those.
-    fn zero_gradients(&self) -> (TokenStream, TokenStream) {
+    pub(super) fn zero_gradients(&self) -> (TokenStream, TokenStream) {
         let (runtime, values) = (&self.runtime, self.inputs().map(borrowed));
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("grad")).collect();
         (quote!(#(let mut #names = #runtime::Filled::zeros(#values);)*), tuple(names.iter()))
     }
 
     /// A `&mut` to a tangent, as a `&mut` to the shadow that bodies take.
-    fn as_shadow(&self, parameter: &Parameter, tangent: TokenStream) -> TokenStream {
+    pub(super) fn as_shadow(&self, parameter: &Parameter, tangent: TokenStream) -> TokenStream {
         let runtime = &self.runtime;
         match parameter.slice_element() {
             Some(_) => quote!(&mut (#tangent)[..]),
@@ -356,7 +364,7 @@ impl Function<'_> {
     }
 
     /// Binds each adjoint, given how to borrow an input's gradient and an output's shadow.
-    fn lend_adjoints(
+    pub(super) fn lend_adjoints(
         &self,
         gradient: fn(Ident) -> TokenStream,
         shadow: fn(Ident) -> TokenStream,
@@ -374,7 +382,7 @@ impl Function<'_> {
         self.differentiated().map(lend).collect()
     }
 
-    fn lease(&self) -> TokenStream {
+    pub(super) fn lease(&self) -> TokenStream {
         let (runtime, Variables { lanes, tape, .. }, lease) =
             (&self.runtime, Variables::default(), local("lease__"));
         quote! {
@@ -417,23 +425,41 @@ impl Function<'_> {
 
     /// Binds the result by recording, runs `between`, and replays into the adjoints.
     pub(super) fn both_sweeps(&self, between: TokenStream) -> TokenStream {
-        let (runtime, Variables { lanes, tape, seed, result, .. }) = (&self.runtime, Variables::default());
+        let Variables { result, .. } = Variables::default();
+        let again = |parameter: &Parameter| parameter.passing == Passing::Shared && !is_callback(parameter);
+        let (record, replay) = (self.record(again), self.replay(again));
+        quote!(let #result = #record; #between #replay)
+    }
+
+    /// The result, by a recording sweep. The replay will be given the arguments that pass `again`.
+    pub(super) fn record(&self, again: fn(&Parameter) -> bool) -> TokenStream {
+        let (runtime, Variables { lanes, tape, .. }) = (&self.runtime, Variables::default());
         let (body, active) = (self.body_path("sweep"), self.mask(Parameter::is_differentiated));
-        let again = self.mask(|parameter| parameter.passing == Passing::Shared && !is_callback(parameter));
         let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
             Role::Callback(inner) => self.constant_record(parameter, inner),
             _ => argument(parameter),
         });
         let unlent = self.parameters().iter().map(|_| quote!(#runtime::Unlent::unlent()));
-        let given_again =
-            self.parameters().iter().map(|parameter @ Parameter { name, passing, .. }| match passing {
-                _ if is_callback(parameter) => {
-                    let replay = self.constant_replay();
-                    quote!(::core::option::Option::Some(#replay))
-                }
-                Passing::Shared => quote!(::core::option::Option::Some(#name)),
-                Passing::Owned | Passing::Unique => quote!(::core::option::Option::None),
-            });
+        let again = self.mask(again);
+        quote! {
+            #runtime::held(#body(
+                #runtime::Half::<true, #active>(#again), #lanes, #tape,
+                (#(::core::option::Option::Some(#arguments),)*), (#(#unlent,)*), #runtime::zero(),
+            ).0)
+        }
+    }
+
+    pub(super) fn replay(&self, again: fn(&Parameter) -> bool) -> TokenStream {
+        let (runtime, Variables { lanes, tape, seed, .. }) = (&self.runtime, Variables::default());
+        let (body, active) = (self.body_path("sweep"), self.mask(Parameter::is_differentiated));
+        let given = self.parameters().iter().map(|parameter| {
+            let given = match parameter.role {
+                Role::Callback(_) => self.constant_replay(),
+                _ if again(parameter) => parameter.name.to_token_stream(),
+                _ => return quote!(::core::option::Option::None),
+            };
+            quote!(::core::option::Option::Some(#given))
+        });
         let loans = self.parameters().iter().map(|parameter| {
             let adjoint = parameter.shadow_name("adj");
             match parameter.is_differentiated() {
@@ -441,14 +467,8 @@ impl Function<'_> {
                 false => quote!(#runtime::Constant),
             }
         });
-        quote! {
-            let #result = #runtime::held(#body(
-                #runtime::Half::<true, #active>(#again), #lanes, #tape,
-                (#(::core::option::Option::Some(#arguments),)*), (#(#unlent,)*), #runtime::zero(),
-            ).0);
-            #between
-            #body(#runtime::Half::<false, #active>(#again), #lanes, #tape, (#(#given_again,)*), (#(#loans,)*), #seed);
-        }
+        let again = self.mask(again);
+        quote!(#body(#runtime::Half::<false, #active>(#again), #lanes, #tape, (#(#given,)*), (#(#loans,)*), #seed);)
     }
 
     /// A bit for each parameter that passes `test`.

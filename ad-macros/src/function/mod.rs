@@ -10,6 +10,7 @@ mod entry;
 mod explain;
 mod generics;
 pub mod promise;
+mod repeated;
 mod rule;
 mod types;
 

@@ -52,8 +52,8 @@ pub fn expand(item: &ItemFn, options: &Options, scope: &Scope) -> TokenStream {
 
 /// Entry points become constants of the poisoned type, so that any call of them passes in silence.
 fn poisoned(vis: &Visibility, Poison { ty, declaration, probes }: Poison) -> (Vec<TokenStream>, TokenStream) {
-    let names =
-        ["grad", "value_and_grad", "grad_into", "vjp", "jvp", "__check"].map(|name| format_ident!("{name}"));
+    let names = ["grad", "value_and_grad", "grad_into", "vjp", "pullback", "jvp", "jacobian", "__check"]
+        .map(|name| format_ident!("{name}"));
     let constants = names.into_iter().map(|name| quote!(#vis const #name: #ty = [];));
     (constants.chain(probes).collect(), declaration)
 }

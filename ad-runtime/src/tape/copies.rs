@@ -2,6 +2,7 @@
 
 use super::Tape;
 use std::any::Any;
+use std::borrow::Borrow;
 
 /// A longer slice is not copied: the callee tapes the elements that it needs instead.
 pub const LONGEST_SNAPSHOT: usize = 256;
@@ -14,6 +15,28 @@ macro_rules! if_number {
     (@each $slot:ident, $number:ident, $then:block, $($ty:ty)*) => {$(
         if let Some($number) = (&mut $slot as &mut dyn Any).downcast_mut::<Option<$ty>>() $then
     )*};
+}
+
+/// A value of any type, and how to copy it.
+pub(super) struct Stashed {
+    value: Box<dyn Any>,
+    copy: fn(&dyn Any) -> Self,
+}
+
+impl Stashed {
+    fn new<T: ToOwned<Owned: 'static> + ?Sized>(value: T::Owned) -> Self {
+        let copy = |value: &dyn Any| {
+            let value: &T::Owned = value.downcast_ref().expect("it is given the value beside it");
+            Self::new::<T>(T::to_owned(value.borrow()))
+        };
+        Self { value: Box::new(value), copy }
+    }
+}
+
+impl Clone for Stashed {
+    fn clone(&self) -> Self {
+        (self.copy)(&*self.value)
+    }
 }
 
 impl Tape {
@@ -37,15 +60,15 @@ impl Tape {
         Some(buffer)
     }
 
-    /// Pushes a value of any type.
+    /// Pushes a copy of a value of any type.
     #[inline(always)]
-    pub fn stash<T: 'static>(&mut self, value: T) {
-        let mut slot = Some(value);
+    pub fn stash<T: ToOwned<Owned: 'static> + ?Sized>(&mut self, value: &T) {
+        let mut slot = Some(value.to_owned());
         if_number!(slot, |number| {
             self.push(number.take().unwrap_or_default());
         });
         if let Some(value) = slot {
-            self.stashed.push(Box::new(value));
+            self.stashed.push(Stashed::new::<T>(value));
         }
     }
 
@@ -56,7 +79,7 @@ impl Tape {
             *number = Some(self.pop());
         });
         slot.unwrap_or_else(|| {
-            let value = self.stashed.pop().and_then(|value| value.downcast().ok());
+            let value = self.stashed.pop().and_then(|stashed| stashed.value.downcast().ok());
             *value.expect("the forward sweep stashed a value of this type")
         })
     }

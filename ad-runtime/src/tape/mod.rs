@@ -2,10 +2,12 @@
 
 mod copies;
 mod pool;
+mod recording;
 mod stack;
 
 pub use copies::LONGEST_SNAPSHOT;
 pub use pool::{Lease, peak_bytes, release};
+pub use recording::{Pullback, Recording};
 pub use stack::Stack;
 
 /// One stack for each kind of residual, shared by all the calls under one entry point.
@@ -22,7 +24,7 @@ pub struct Tape {
     /// Storage for the shadows of local buffers, so that a warm gradient allocates none.
     spare: Vec<Vec<f64>>,
     /// What custom rules keep, of any type.
-    stashed: Vec<Box<dyn std::any::Any>>,
+    stashed: Vec<copies::Stashed>,
     spill: Option<Box<Tape>>,
 }
 
@@ -53,6 +55,19 @@ impl Tape {
     #[inline]
     pub fn spill(&mut self) -> &mut Tape {
         self.spill.get_or_insert_default()
+    }
+
+    /// Makes an empty tape hold what `other` does.
+    fn copy_from(&mut self, other: &Self) {
+        self.reals.copy_from(&other.reals);
+        self.singles.copy_from(&other.singles);
+        self.words.copy_from(&other.words);
+        self.flags.copy_from(&other.flags);
+        other.kept.iter().for_each(|buffer| self.push(buffer.clone()));
+        self.stashed.clone_from(&other.stashed);
+        if let Some(spill) = &other.spill {
+            self.spill().copy_from(spill);
+        }
     }
 
     fn rewind(&mut self) {

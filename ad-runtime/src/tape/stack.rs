@@ -48,6 +48,11 @@ impl<T: Copy + Default> Stack<T> {
         self.slots.resize(len, value);
     }
 
+    pub(super) fn copy_from(&mut self, other: &Self) {
+        let start = self.push_block(other.top);
+        self.slots[start..self.top].copy_from_slice(&other.slots[..other.top]);
+    }
+
     pub(super) fn rewind(&mut self) {
         self.top = 0;
     }
