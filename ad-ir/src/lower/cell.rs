@@ -23,6 +23,21 @@ pub(super) struct Cell {
     written: Option<Rc<syn::Type>>,
 }
 
+impl Cell {
+    fn empty(name: Rc<str>, site: Rc<str>, anchor: usize, birth: Birth) -> Self {
+        Self {
+            name,
+            site,
+            anchor,
+            birth,
+            shape: Shape::Empty,
+            vars: Vec::new(),
+            is_variable: false,
+            written: None,
+        }
+    }
+}
+
 #[derive(Clone)]
 enum Shape {
     Empty,
@@ -40,16 +55,7 @@ impl Lowerer<'_> {
         let (anchor, birth) = (self.cells.len(), self.tick());
         self.b.effect(OpKind::Anchor(anchor), &[], &[]);
         let site = format!("{name} {:?}", self.b.span).into();
-        self.cells.push(Cell {
-            name: name.into(),
-            site,
-            anchor,
-            birth,
-            shape: Shape::Empty,
-            vars: Vec::new(),
-            is_variable: false,
-            written: None,
-        });
+        self.cells.push(Cell::empty(name.into(), site, anchor, birth));
         CellId(anchor)
     }
 
@@ -62,16 +68,7 @@ impl Lowerer<'_> {
     fn inner_cell(&mut self, outer: CellId) -> CellId {
         let Cell { ref name, ref site, anchor, birth, .. } = self.cells[outer.0];
         let (name, site) = (name.clone(), site.clone());
-        self.cells.push(Cell {
-            name,
-            site,
-            anchor,
-            birth,
-            shape: Shape::Empty,
-            vars: Vec::new(),
-            is_variable: false,
-            written: None,
-        });
+        self.cells.push(Cell::empty(name, site, anchor, birth));
         CellId(self.cells.len() - 1)
     }
 

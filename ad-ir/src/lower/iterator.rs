@@ -288,6 +288,9 @@ impl Lowerer<'_> {
                 self.native(parse_quote!(items.into_iter().collect::<#stated>()), &[("items", items)], ty)
                     .map(Val::Ssa)
             }
+            "collect" if let Some(out) = self.zeroed_buffer(&it, stated)? => {
+                self.part_of_library("refill", &[it, out])
+            }
             "collect" => {
                 let out = self.buffer(&it, stated)?;
                 self.part_of_library(name, &[it, out])
@@ -323,6 +326,28 @@ impl Lowerer<'_> {
         )))
     }
 
+    /// The type of `make(i)`, found by lowering it and throwing the code away.
+    fn type_made_by(&mut self, make: Val) -> Flow<Ty> {
+        let (mark, index) = (self.b.mark(), self.b.usize(0));
+        let sample = reached(self.apply(make, vec![Val::Ssa(index)]))?;
+        self.b.rewind(mark);
+        Ok(sample.and_then(|val| self.type_of(&val)).unwrap_or_else(|| self.types().unknown()))
+    }
+
+    /// A `Vec` of floats is made at its full length, so that the loop that fills it can run in lanes.
+    fn zeroed_buffer(&mut self, it: &Val, stated: Option<&Type>) -> Flow<Option<Val>> {
+        let (Val::Iter(iter), Some((name, _))) = (it, stated.and_then(head)) else { return Ok(None) };
+        let (Iter::Indexed { item, .. }, "Vec") = (&**iter, &*name) else { return Ok(None) };
+        let item = self.type_made_by(item.clone())?;
+        if !self.types().is_float(item) {
+            return Ok(None);
+        }
+        let len = self.part_of_library("room", std::slice::from_ref(it))?;
+        let args = [self.b.constant(Const::Real("0.0".into()), item), self.materialize(len)?];
+        let zeros = self.construct(Constructor::RepeatVec, &args, Kind::Sequence(Container::Vec, item));
+        self.owned(Val::Ssa(zeros), stated).map(Some)
+    }
+
     fn buffer(&mut self, it: &Val, stated: Option<&Type>) -> Flow<Val> {
         let room = self.part_of_library("room", std::slice::from_ref(it))?;
         let is_vec = stated.and_then(head).is_some_and(|(name, _)| name == "Vec");
@@ -335,10 +360,7 @@ impl Lowerer<'_> {
         let key = self.pin("key", key, false)?;
         let len =
             self.runtime_call("array_len", std::slice::from_ref(&key), Kind::Int(Some("usize".into())))?;
-        let (mark, index) = (self.b.mark(), self.b.usize(0));
-        let sample = reached(self.apply(make.clone(), vec![Val::Ssa(index)]))?;
-        self.b.rewind(mark);
-        let item = sample.and_then(|val| self.type_of(&val)).unwrap_or_else(|| self.types().unknown());
+        let item = self.type_made_by(make.clone())?;
         let kind = Kind::Sequence(Container::Array, item);
         if self.types().is_float(item) {
             let zeros = self.runtime_call("zeroed_array", &[key], kind)?;

@@ -380,6 +380,7 @@ library! {
             else { for x in it { insert(out, len(out), x); } }
             *out
         }
+        refill(it, out) { for i in 0..count(it) { *at(out, i) = nth(it, i); } *out }
         try_collect(it, out, like) {
             for x in it { let x = option(x, like); match x { Some(x) => insert(out, len(out), x), _ => return failure(x) } }
             success(*out, like)
