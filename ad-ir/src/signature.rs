@@ -88,7 +88,7 @@ impl Signature {
         }
         let floats = (generics.iter().flat_map(|generics| generics.type_params()))
             .map(|param| param.ident.clone())
-            .filter(|name| bounds_of(name, &generics).any(is_float_bound))
+            .filter(|name| is_generic_float(name, &generics))
             .collect();
         let types = generics.iter().flat_map(|generics| generics.type_params()).map(|param| &param.ident);
         let constants =
@@ -187,8 +187,7 @@ impl Parameter {
             let advice = format!("`{}` holds no float to differentiate; remove it from `wrt`", self.label());
             return Err(Error::new_spanned(&self.referent, advice));
         }
-        let is_float =
-            |name: &Ident| name == "f32" || name == "f64" || bounds_of(name, generics).any(is_float_bound);
+        let is_float = |name: &Ident| name == "f32" || name == "f64" || is_generic_float(name, generics);
         let is_output = self.passing == Passing::Unique && mentions(&self.referent, is_float);
         Ok(match closure {
             Some(signature) => Role::Callback(Box::new(signature)),
@@ -306,6 +305,28 @@ fn bounds_of<'a>(name: &'a Ident, generics: &'a [&Generics]) -> impl Iterator<It
 
 pub fn single_name(ty: &Type) -> Option<&Ident> {
     if let Type::Path(path) = bare(ty) { path.path.get_ident() } else { None }
+}
+
+/// Whether the parameter is bound by `Float`, or by arithmetic and nothing that the user defines.
+fn is_generic_float(name: &Ident, generics: &[&Generics]) -> bool {
+    const ARITHMETIC: &str = "Num NumAssign NumOps Signed Add Sub Mul Div";
+    const HARMLESS: &str = "Copy Clone Debug Display Default PartialEq PartialOrd Send Sync Sized Zero One Neg Sum \
+                            AddAssign SubAssign MulAssign DivAssign From FromPrimitive NumCast Differentiable";
+    let is_among = |names: &str, bound: &TypeParamBound| match bound {
+        TypeParamBound::Trait(bound) => {
+            let takes_others = names == ARITHMETIC
+                && mentions(&bound.path.segments.last().map(|last| &last.arguments), |word| {
+                    word != "Output" && word != name && word != "Self"
+                });
+            !takes_others && names.split_whitespace().any(|known| known == crate::ir::last_name(&bound.path))
+        }
+        _ => true,
+    };
+    let is_arithmetic =
+        |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(_)) && is_among(ARITHMETIC, bound);
+    bounds_of(name, generics).any(is_float_bound)
+        || bounds_of(name, generics).any(is_arithmetic)
+            && bounds_of(name, generics).all(|bound| is_arithmetic(bound) || is_among(HARMLESS, bound))
 }
 
 fn is_float_bound(bound: &TypeParamBound) -> bool {

@@ -70,3 +70,29 @@ fn in_custom_rules() {
     assert_eq!(weighted::grad(0.0, 0.0), (0.0, 1.0));
     assert_eq!(weighted::jvp(0.0, 2.0, 0.0, 1.0).1, 1.0);
 }
+
+#[test]
+fn in_a_sum_to_which_a_scalar_adds_nothing() {
+    #[autodiff(strong_zero)]
+    fn root_of_hinges(x: f64, data: &[f64]) -> f64 {
+        let mut sum = 0.0;
+        for &datum in data {
+            if x > datum {
+                sum += (x - datum).sin();
+            }
+        }
+        sum.sqrt() + x
+    }
+    assert_eq!(root_of_hinges::grad(1.0, &[2.0; 9]), (1.0, vec![0.0; 9]));
+    #[autodiff(strong_zero)]
+    fn root_of_count(x: f64, n: u32) -> f64 {
+        let mut sum = 0.0;
+        for at in 0..n {
+            if x > f64::from(at) {
+                sum += (x * f64::from(at)).sin();
+            }
+        }
+        sum.sqrt() + x
+    }
+    assert_eq!(root_of_count::grad(-1.0, 9), 1.0);
+}

@@ -22,7 +22,10 @@ mod capitals_may_be_variables;
 mod chosen_borrow;
 mod closure_into_buffer;
 mod const_matrix;
+mod constant_iterator_map;
+mod constructor_as_function;
 mod containers_convert_and_share;
+mod conversion_by_into;
 mod convolution;
 mod copied_closures_keep_own_state;
 mod cursors_advance_from_both_ends;
@@ -31,16 +34,21 @@ mod declared_types_hold;
 mod default_structs_accumulate;
 mod dense_products;
 mod destructors_run_at_scope_end;
+mod error_chain;
 mod error_payloads;
 mod errors_may_be_text;
+mod fallible_constructor;
 mod filtered_chains_reverse;
+mod float_is_zero;
 mod gauss_seidel;
 mod generated_series;
 mod generators_pass_to_helpers;
 mod generic_floats_sum_and_convert;
 mod generic_matrix;
 mod generic_struct;
+mod generic_vec2;
 mod grid_index;
+mod index_axis;
 mod inlined_helpers_keep_their_constants;
 mod lagged_values;
 mod let_chains;
@@ -48,6 +56,7 @@ mod logging_helper;
 mod long_piecewise;
 mod long_stencil;
 mod mem_moves;
+mod methods_named_like_vecs;
 mod methods_with_std_names;
 mod module_argument_copies;
 mod module_constants;
@@ -56,6 +65,7 @@ mod mutated_constants;
 mod nested_closures;
 mod nested_totals;
 mod newton_system;
+mod optional_weights;
 mod options_carry_derivatives;
 mod options_change_in_place;
 mod overwritten_in_long_loops;
@@ -70,6 +80,9 @@ mod ragged_rows;
 mod random_draws;
 mod ray_tracer;
 mod receivers_are_read_before_arguments;
+mod result_alias;
+mod result_and_then;
+mod result_map;
 mod reversed_adaptors;
 mod running_totals;
 mod scaled_tree;
@@ -92,6 +105,7 @@ mod sum_with_exits;
 mod sums_scale_by_a_final_counter;
 mod ties_by_key;
 mod trait_defaults;
+mod tuple_reused;
 mod turbofish_reaches_helpers;
 mod unstable_sorts_keep_their_order;
 mod vec_splicing;
@@ -125,7 +139,10 @@ check! {
     chosen_borrow,
     closure_into_buffer,
     const_matrix,
+    constant_iterator_map,
+    constructor_as_function,
     containers_convert_and_share,
+    conversion_by_into,
     convolution,
     copied_closures_keep_own_state,
     cursors_advance_from_both_ends,
@@ -134,16 +151,21 @@ check! {
     default_structs_accumulate,
     dense_products,
     destructors_run_at_scope_end,
+    error_chain,
     error_payloads,
     errors_may_be_text,
+    fallible_constructor,
     filtered_chains_reverse,
+    float_is_zero,
     gauss_seidel,
     generated_series,
     generators_pass_to_helpers,
     generic_floats_sum_and_convert,
     generic_matrix,
     generic_struct,
+    generic_vec2,
     grid_index,
+    index_axis,
     inlined_helpers_keep_their_constants,
     lagged_values,
     let_chains,
@@ -151,6 +173,7 @@ check! {
     long_piecewise,
     long_stencil,
     mem_moves,
+    methods_named_like_vecs,
     methods_with_std_names,
     module_argument_copies,
     module_constants,
@@ -159,6 +182,7 @@ check! {
     nested_closures,
     nested_totals,
     newton_system,
+    optional_weights,
     options_carry_derivatives,
     options_change_in_place,
     overwritten_in_long_loops,
@@ -173,6 +197,9 @@ check! {
     random_draws,
     ray_tracer,
     receivers_are_read_before_arguments,
+    result_alias,
+    result_and_then,
+    result_map,
     reversed_adaptors,
     running_totals,
     scaled_tree,
@@ -195,6 +222,7 @@ check! {
     sums_scale_by_a_final_counter,
     ties_by_key,
     trait_defaults,
+    tuple_reused,
     turbofish_reaches_helpers,
     unstable_sorts_keep_their_order,
     vec_splicing,

@@ -71,11 +71,9 @@ fn stray_break(x: f64) -> f64 {
     break x;
 }
 
-type Outcome = Option<f64>;
-
 #[autodiff]
-fn question_mark(x: Outcome) -> Outcome {
-    Some(x? * 2.0)
+fn through_text(x: f64) -> f64 {
+    format!("{x}").parse().unwrap()
 }
 
 #[rustfmt::skip]

@@ -142,6 +142,9 @@ impl<'a> Layout<'a> {
         reverse_position: Option<usize>,
     ) -> Option<Reload> {
         let (data, home) = (&self.function.vars[place.root], self.homes.get(&place.root).copied());
+        if place.path.iter().any(|step| matches!(*step, Step::Index(index, _) | Step::Located(index, _) if !self.function.is_scalar(index))) {
+            return None;
+        }
         let how = match data.storage {
             Storage::Global(_) => return Some(Reload::InScope),
             Storage::Param(_, Passing::Shared) => {

@@ -83,6 +83,13 @@ impl Emitter<'_> {
     }
 
     fn passed(&self, argument: &Argument, operand: &TokenStream) -> TokenStream {
+        // In `f(Some(&vec))` the parameter's type reaches inside, and coerces the reference.
+        if argument.is_optional {
+            return code!(self, match #operand {
+                ::core::option::Option::Some(it) => ::core::option::Option::Some(it),
+                _ => ::core::option::Option::None,
+            });
+        }
         if let Pass::Borrow(_, access) = argument.pass {
             self.borrow(operand.clone(), access)
         } else {
@@ -378,8 +385,8 @@ impl Emitter<'_> {
             let test = match argument.pass {
                 _ if !self.function.types.may_hold_floats(ty) => continue,
                 Pass::Borrow(_, Unique) if at > 0 || !is_method => code!(self, __floatless),
-                Pass::Borrow(..) => code!(self, __sealed),
                 _ if self.function.types.is_scalar(ty) => continue,
+                Pass::Borrow(..) => code!(self, __sealed),
                 _ => code!(self, __unborrowed),
             };
             sealed = code!(self, #rt::both(#sealed, #rt::key_of(&#operand).#test()));

@@ -143,8 +143,9 @@ impl Emitter<'_> {
             Constructor::Boxed(function) => code!(self, #function(#a)),
             Constructor::Converted => code!(self, ::core::convert::From::from(#a)),
             Constructor::ArrayOf => code!(self, #rt::array_keyed(#c, #a)),
-            Constructor::Mapped => code!(self, #rt::mapped(#c, #a)),
-            Constructor::Unmapped => code!(self, #rt::Mappable::into_items(#a)),
+            Constructor::Mapped => code!(self, #rt::Mappable::with_items(#c, #a)),
+            Constructor::Unmapped => code!(self, #rt::Mappable::items(&*#a).to_vec()),
+            Constructor::Failure => code!(self, #rt::FailsAs::failure(#a)),
         }
     }
 
@@ -183,7 +184,12 @@ impl Emitter<'_> {
             (OpKind::Query(Query::OwnLen), _) => code!(self, #whole.len()),
             (OpKind::Query(Query::InBounds), _) => code!(self, let _ = &#whole),
             (OpKind::Query(Query::HasPayload), _) => code!(self, #rt::Fallible::__value(&#whole).is_some()),
-            (OpKind::Query(Query::Locate), _) => code!(self, #rt::locate(&#whole, #argument)),
+            (OpKind::Query(Query::Locate), _) if self.function.is_scalar(op.args[0]) => {
+                code!(self, #rt::locate(&#whole, #argument))
+            }
+            (OpKind::Query(Query::Locate), _) => {
+                code!(self, (#rt::position(&#argument), #rt::locate(&#whole, #argument)))
+            }
             (OpKind::Query(Query::Matches(pattern)), _) if pattern.to_string().starts_with('"') => {
                 code!(self, &#whole[..] == #pattern)
             }
@@ -331,6 +337,9 @@ impl Emitter<'_> {
             OpKind::Insert => return apply!(change_shadow, Splice::insert_shadow, #a, #b),
             OpKind::Truncate => return apply!(change_shadow, Splice::truncate_shadow, #a),
             OpKind::Reshape(Reshape::Convert) => return apply!(change_shadow, add_alike, #rt::convert(#a)),
+            OpKind::Reshape(Reshape::Error) => {
+                return apply!(change_shadow, add_alike, #rt::HasError::from_error_of(#a));
+            }
             OpKind::Reshape(Reshape::SumItems) => return apply!(change_shadow, add_alike, #rt::sum_items(#a)),
             OpKind::Reshape(Reshape::RepeatItem) => {
                 return apply!(change_shadow, add_alike, #rt::repeat_item(#a, #b));

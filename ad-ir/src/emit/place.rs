@@ -150,6 +150,9 @@ impl Emitter<'_> {
                     (named(last_name(path).trim_start_matches("r#").into()), field(member))
                 }
                 (Step::Payload, _) => (named(String::new()), quote!(0)),
+                (Step::Located(index, _), [_, location]) if !self.function.is_scalar(*index) => {
+                    return code!(self, #rt::#located(#base, #location));
+                }
                 (Step::Located(..), [index, location]) => {
                     return code!(self, #rt::#located(#base, (#rt::position(&#index), #location)));
                 }

@@ -191,10 +191,12 @@ pub enum Constructor {
     Converted,
     /// The `Vec` `args[0]`, of `args[1]` items, as the array that `args[2]` keys.
     ArrayOf,
-    /// The `Vec` `args[0]`, of `args[1]` items, as the array or `Option` that `args[2]` keys.
+    /// The `Vec` `args[0]`, of `args[1]` items, in place of the items of `args[2]`.
     Mapped,
-    /// The `args[1]` items of the array or `Option` `args[0]`, as a `Vec`.
+    /// The `args[1]` items of the array, `Option` or `Result` that `args[0]` borrows, as a `Vec`.
     Unmapped,
+    /// The `Option` or `Result` `args[0]`, which has no payload, as another.
+    Failure,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -210,6 +212,8 @@ pub enum Reshape {
     SumItems,
     RepeatItem,
     Regroup,
+    /// Only the error in a `Result`.
+    Error,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -327,6 +331,8 @@ pub struct Argument {
     /// The position in `places` of its shadow.
     pub loan: Option<usize>,
     pub active: bool,
+    /// It is an `Option`, passed by value.
+    pub is_optional: bool,
     /// The reverse sweep is handed this argument too.
     pub again: bool,
 }

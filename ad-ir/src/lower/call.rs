@@ -8,7 +8,7 @@ use syn::punctuated::Punctuated;
 use syn::{Type, parse_quote};
 
 /// Names that are taken for aliases of a float in `Name::method`. Generated code checks the guess.
-const FLOAT_ALIASES: [&str; 6] = ["Real", "Scalar", "Num", "Fp", "F", "R"];
+pub(super) const FLOAT_ALIASES: [&str; 6] = ["Real", "Scalar", "Num", "Fp", "F", "R"];
 
 /// The name before the last one, and the last.
 fn owner_and_name(path: &syn::Path) -> (String, String) {
@@ -64,6 +64,7 @@ impl Lowerer<'_> {
             ("Vec", "new" | "with_capacity" | "default") => Kind::Sequence(Container::Vec, item),
             ("VecDeque", "new" | "with_capacity" | "default") => Kind::Sequence(Container::Any, item),
             ("iter", _) => Kind::Iterator,
+            ("", _) if is_standard(&owner, &name) => Kind::Iterator,
             ("", "Some") => Kind::Option(item),
             (_, "zero" | "one" | "default" | "epsilon" | "infinity" | "neg_infinity")
                 if self.is_scalar(owner_ty) =>
@@ -389,7 +390,16 @@ impl Lowerer<'_> {
         let mut arguments = Vec::new();
         for arg in args {
             let pass = self.pass(&mut op, arg, is_tainted)?;
-            arguments.push(Argument { pass, span: self.b.span, loan: None, active: false, again: false });
+            let is_optional = matches!(pass, Pass::Value(at) if matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)))
+                && !matches!(callee, Callee::Operator(_));
+            arguments.push(Argument {
+                pass,
+                is_optional,
+                span: self.b.span,
+                loan: None,
+                active: false,
+                again: false,
+            });
         }
         // It may turn out to be a plain store, with no callee to ask for a shadow.
         let is_assignment = matches!(callee, Callee::Operator(Operator::Assign(_)));

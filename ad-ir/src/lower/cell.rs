@@ -102,6 +102,26 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether `val` holds no reference, closure or iterator, and whether it holds more than numbers.
+    pub(super) fn survey(&self, val: &Val) -> (bool, bool) {
+        let all = |parts: &mut dyn Iterator<Item = Val>| {
+            parts
+                .map(|part| self.survey(&part))
+                .fold((true, false), |sum, part| (sum.0 && part.0, sum.1 || part.1))
+        };
+        match val {
+            Val::Tuple(parts) => all(&mut parts.iter().cloned()),
+            Val::Variant(variant) => all(&mut variant.payloads.iter().flatten().cloned()),
+            Val::Cell(cell) => match &self.cells[cell.0].shape {
+                Shape::Leaf(var) => self.survey(&Val::Place(self.b.function.place(*var))),
+                Shape::Tuple(parts) => all(&mut parts.iter().copied().map(Val::Cell)),
+                Shape::Variant(.., payloads) => all(&mut payloads.iter().flatten().copied().map(Val::Cell)),
+                Shape::Empty | Shape::Copy(_) | Shape::Pointer(..) => (false, false),
+            },
+            _ => self.type_of(val).map_or((false, false), |ty| (true, !self.is_scalar(ty))),
+        }
+    }
+
     fn set(&mut self, var: Var, value: Value) {
         self.b.store(&self.b.function.place(var), value);
     }
@@ -160,6 +180,11 @@ impl Lowerer<'_> {
             }
             (Shape::Variant(family, tag, _), val) => {
                 let variant = self.as_variant(val, family)?;
+                if family.is_none()
+                    && let Shape::Variant(unknown, ..) = &mut self.cells[cell.0].shape
+                {
+                    *unknown = variant.family;
+                }
                 let holds = self.materialize(variant.tag.clone())?;
                 self.set(tag, holds);
                 let mut assign_case = |this: &mut Self, holds: bool| {

@@ -117,31 +117,46 @@ impl Lowerer<'_> {
         let val = self.value(&attempt.expr)?;
         self.at(attempt.question_token.span);
         let variant = self.as_variant(val, self.returned_family())?;
-        let Some(family) = variant.family else {
-            return self.refuse("`#[autodiff]` cannot tell whether this is an `Option` or a `Result`; write the return type out");
-        };
         let target = self.target(RETURN, None)?;
         self.branch(variant.tag.clone(), &mut |this, holds| {
             let Some(payload) = variant.payloads[usize::from(!holds)].clone() else {
                 return this.impossible();
             };
             let mut payload = this.read(payload)?;
-            if holds {
-                return Ok(payload);
-            }
-            if family == Family::Result && target.written.is_some() {
-                let error = this.materialize(payload)?;
-                payload = Val::Ssa(this.construct(Constructor::Converted, &[error], Kind::Unknown));
-                if let (Val::Ssa(converted), Some((_, arguments))) =
-                    (&payload, target.written.as_ref().and_then(written::head))
-                    && let Some(&stated) = arguments.get(1)
-                {
-                    payload =
-                        Val::Place(this.variable("error", Val::Ssa(*converted), false, Some(stated))?);
+            let family = match variant.family {
+                _ if holds => return Ok(payload),
+                Some(family) => family,
+                None => {
+                    let failure = this.failure_of_unknown(&variant)?.unwrap_or(Val::variant(
+                        Family::Option,
+                        false,
+                        UNIT,
+                    ));
+                    let failure = this.variable("failure", failure, false, target.written.as_ref())?;
+                    return this.leave(&Val::Target(target.clone()), Val::Place(failure));
                 }
+            };
+            if let (Family::Result, Some(written)) = (family, &target.written) {
+                payload = this.convert_error(payload, written)?;
             }
             this.leave(&Val::Target(target.clone()), Val::variant(family, false, payload))
         })
+    }
+
+    /// `error` as `?` converts it, in a function that returns `result`.
+    fn convert_error(&mut self, error: Val, result: &Type) -> Flow<Val> {
+        let stated = written::head(result).and_then(|(_, arguments)| arguments.get(1).copied());
+        if let Some(Type::Path(to)) = stated
+            && to.path.segments.iter().all(|segment| segment.arguments.is_none())
+            && !crate::signature::mentions(to, |name| self.source.signature.generics.contains(name))
+            && self.is_tainted(&error)
+        {
+            let from = syn::parse_quote_spanned!(self.b.span=> #to::from);
+            return self.apply(Val::Function(Rc::new(from)), vec![error]);
+        }
+        let error = self.materialize(error)?;
+        let converted = Val::Ssa(self.construct(Constructor::Converted, &[error], Kind::Unknown));
+        self.variable("error", converted, false, stated).map(Val::Place)
     }
 
     pub(super) fn block_expr(&mut self, block: &syn::ExprBlock, written: Option<&Type>) -> Flow<Val> {

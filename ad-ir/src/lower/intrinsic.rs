@@ -85,6 +85,17 @@ impl Lowerer<'_> {
                     payloads: [Some(val.clone()), None],
                 }))
             }
+            ("failure", [Val::Variant(variant)])
+                if variant.family.is_none()
+                    && let Some(failure) = self.failure_of_unknown(variant)? =>
+            {
+                failure
+            }
+            // Beside such a failure, a success has to be a value at run time too.
+            ("like_failure", [val, Val::Variant(like)]) if like.family.is_none() => {
+                Val::Ssa(self.materialize(val.clone())?)
+            }
+            ("like_failure", [val, _]) => val.clone(),
             ("failure", [Val::Variant(variant)]) => {
                 let Some(error) = variant.payloads[1].clone() else { return self.impossible() };
                 Val::variant(variant.family.unwrap_or(Family::Option), false, error)
@@ -103,6 +114,15 @@ impl Lowerer<'_> {
                 ));
             }
         })
+    }
+
+    /// The failure in a value that may be an `Option` or a `Result`, with whatever payload type rustc infers.
+    pub(super) fn failure_of_unknown(&mut self, variant: &Variant) -> Flow<Option<Val>> {
+        let Some(Val::Place(mut whole)) = variant.payloads[0].clone() else { return Ok(None) };
+        whole.path.pop();
+        whole.ty = self.types().unknown();
+        let whole = self.materialize(Val::Place(whole))?;
+        Ok(Some(Val::Ssa(self.construct(Constructor::Failure, &[whole], Kind::Owned))))
     }
 
     /// Panics as `unwrap` or `expect` does.

@@ -154,7 +154,10 @@ impl Lowerer<'_> {
             ("is_pure", [Val::Closure(closure)]) => {
                 Val::Flag(closure.env.in_library || is_pure(&closure.syntax.body))
             }
-            ("is_pure", [Val::Function(path)]) => Val::Flag(method::is_arithmetic(&last_name(&path.path))),
+            ("is_pure", [Val::Function(path)]) => Val::Flag(
+                method::is_arithmetic(&last_name(&path.path))
+                    || last_name(&path.path).starts_with(char::is_uppercase),
+            ),
             ("is_pure", [val]) if val.is_callable() => Val::Flag(false),
             // Only an iterator with a name can be used after it has been searched.
             ("is_shared", [Val::Iter(iter)]) => {
@@ -388,7 +391,7 @@ impl Lowerer<'_> {
     pub(super) fn map_in_place(&mut self, source: Val, f: Val) -> Flow<Val> {
         let is_array = matches!(self.kind_of(&source), Kind::Sequence(..));
         // `f` may change the array that was copied.
-        let source = self.read_as(source, Read::Duplicate)?;
+        let source = self.read_as(source, if is_array { Read::Duplicate } else { Read::Move })?;
         let source = Val::Place(self.in_memory(source)?);
         let borrowed = [source.clone().borrowed(Mutability::Shared)];
         if is_array {
@@ -396,16 +399,16 @@ impl Lowerer<'_> {
             let make = self.part_of_library("mapper", &[borrowed[0].clone(), f])?;
             return self.tabulate(key, make);
         }
-        let key = self.runtime_call("key_of", &borrowed, Kind::Unknown)?;
         let len = self.runtime_call("mapped_len", &borrowed, Kind::Int(Some("usize".into())))?;
-        let copy = self.read_as(source, Read::Duplicate)?;
-        let (args, item) =
-            ([self.materialize(copy)?, self.materialize(len.clone())?], self.types().unknown());
+        let (args, item) = (
+            [self.materialize(borrowed[0].clone())?, self.materialize(len.clone())?],
+            self.types().unknown(),
+        );
         let items =
             Val::Ssa(self.construct(Constructor::Unmapped, &args, Kind::Sequence(Container::Vec, item)));
         let items = self.pin("items", items, false)?.borrowed(Mutability::Shared);
         let make = self.part_of_library("mapper", &[items, f])?;
-        let args = [self.tabulate_vec(len, make)?, args[1], self.materialize(key)?];
+        let args = [self.tabulate_vec(len, make)?, args[1], self.materialize(source)?];
         Ok(Val::Ssa(self.construct(Constructor::Mapped, &args, Kind::Owned)))
     }
 }

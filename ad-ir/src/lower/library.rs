@@ -327,7 +327,7 @@ library! {
         map_or_else(o, other, f) { match o { Some(x) => f(x), _ => recover(o, other) } }
         map(o, f) { match o { Some(x) => success(f(x), o), _ => failure(o) } }
         map_err(o, f) { match o { Ok(x) => Ok(x), Err(error) => Err(f(error)) } }
-        and_then(o, f) { match o { Some(x) => f(x), _ => failure(o) } }
+        and_then(o, f) { match o { Some(x) => like_failure(f(x), o), _ => failure(o) } }
         and(o, other) { match o { Some(_) => other, _ => failure(o) } }
         or(o, other) { match o { Some(x) => success(x, o), _ => other } }
         or_else(o, f) { match o { Some(x) => success(x, o), _ => recover(o, f) } }

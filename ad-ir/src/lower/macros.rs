@@ -51,6 +51,11 @@ impl Lowerer<'_> {
                  move that to a statement of its own"
             ));
         }
+        if ["format", "write", "writeln"].contains(&&*name)
+            && crate::signature::mentions(self.source.body, |word| word == "parse" || word == "from_str")
+        {
+            return self.refuse("the derivative would be lost if this text is parsed again; format `stop_gradient(..)` if that is meant");
+        }
         let value = self.scoped(|this| {
             let mut call = call.clone();
             let mut sink = None;

@@ -60,6 +60,11 @@ fn variant_hint(name: &str, args: &[Val]) -> Option<Option<Family>> {
     })
 }
 
+fn is_only_for_iterators(name: &str) -> bool {
+    const NAMES: &str = "sum product collect fold for_each enumerate rev skip step_by chain take_while skip_while filter_map flat_map scan map_while unzip";
+    NAMES.split(' ').any(|known| known == name)
+}
+
 /// The operator that the method `name` of `std::ops` stands for.
 pub(super) fn operator(name: &str) -> Option<Binary> {
     [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem].into_iter().find(|op| op.name() == name)
@@ -85,12 +90,56 @@ impl Lowerer<'_> {
         {
             return self.slice_as_array(conversion, written);
         }
-        let mut receiver = self.receiver(&call.receiver)?;
+        let name = call.method.to_string();
+        let is_iterated = std::mem::take(&mut self.is_iterated) || is_only_for_iterators(&name);
+        self.is_iterated = is_iterated
+            && name != "into_iter"
+            && !library::holds(Shelf::View, &name)
+            && matches!(plain(&call.receiver), Expr::MethodCall(inner) if library::is_lazy(&inner.method.to_string()));
+        let receiver = self.receiver(&call.receiver);
+        self.is_iterated = false;
+        let mut receiver = receiver?;
+        // A constant of unknown type is an iterator if the chain goes on as only an iterator's can.
+        if is_iterated
+            && [Shelf::Adaptor, Shelf::Consumer]
+                .into_iter()
+                .any(|shelf| library::find(shelf, &name, call.args.len() + 1).is_some())
+            && !self.is_tainted(&receiver)
+            && self.type_of(&receiver).is_some()
+            && (name == "map" || name == "filter" || name == "zip" || is_only_for_iterators(&name))
+            && matches!(self.kind_of(&receiver), Kind::Unknown | Kind::Owned | Kind::Named(_))
+            && call.args.iter().any(|arg| !self.is_constant(arg))
+        {
+            receiver = Val::Iter(self.iterator(receiver)?);
+        }
         // A number is read before the arguments run, and they may change it.
         if matches!(receiver, Val::Place(_)) && is_arithmetic(&call.method.to_string()) {
             receiver = self.known_scalar(&receiver)?.map_or(receiver, Val::Ssa);
         }
-        let args = self.arguments_after(&mut receiver, call)?;
+        let mut args = self.arguments_after(&mut receiver, call)?;
+        // Here a name with a capital is a constructor, and no constant.
+        if let (true, Some(Expr::Path(path)), Some(last)) =
+            (name.starts_with("map") || name == "and_then", call.args.last(), args.last_mut())
+            && !last.is_callable()
+            && path.path.get_ident().is_none_or(|name| self.env.get(&name.to_string()).is_none())
+            && (name != "map_or" || call.args.len() == 2)
+        {
+            *last = Val::Function(Rc::new(path.clone()));
+        }
+        if let ("into", [], Some(syn::Type::Path(to))) = (&*name, &args[..], written)
+            && self.is_tainted(&receiver)
+            && written::primitive(&last_name(&to.path)).is_none()
+            && to.path.segments.last().is_some_and(|last| {
+                last.arguments.is_none() && !call::FLOAT_ALIASES.contains(&&*last.ident.to_string())
+            })
+        {
+            self.at(call.method.span());
+            let source = self.read(receiver)?;
+            return self.apply(
+                Val::Function(Rc::new(syn::parse_quote_spanned!(call.method.span()=> #to::from))),
+                vec![source],
+            );
+        }
         self.at(call.method.span());
         self.method(&call.method, call.turbofish.as_ref(), receiver, args, written)
     }
@@ -274,9 +323,12 @@ impl Lowerer<'_> {
         {
             return self.part_of_library(name, &with(unique)).map(Some);
         }
-        let hint = variant_hint(name, args).filter(|_| is_unknown && is_involved);
+        // `Type::new` is taken to return a `Type`, but may return an `Option` of one.
+        let may_be_variant = is_unknown
+            || matches!(kind, Kind::Named(_)) && !["filter", "zip", "as_ref", "as_mut", "or"].contains(&name);
+        let hint = variant_hint(name, args).filter(|_| may_be_variant && is_involved);
         if (is_variant || hint.is_some()) && library::holds(Shelf::Variant, name) {
-            let rebuilds = name == "and_then" || name == "or";
+            let rebuilds = name == "or";
             let family = hint
                 .flatten()
                 .or_else(|| self.returned_family().or(Some(Family::Option)).filter(|_| rebuilds));

@@ -80,6 +80,8 @@ struct Lowerer<'a> {
     pending_receivers: Vec<Place>,
     /// The iterator that is running is consumed as `fold` does it, and not by `next`.
     is_folding: bool,
+    /// The method call that is lowered next has an iterator's method called on its result.
+    is_iterated: bool,
     mentions_cfg: bool,
     nesting: usize,
 }
@@ -109,6 +111,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             named_iterators: Vec::new(),
             pending_receivers: Vec::new(),
             is_folding: false,
+            is_iterated: false,
             mentions_cfg: crate::signature::mentions(source.body, |name| name == "cfg"),
             nesting: 0,
         };

@@ -333,12 +333,9 @@ impl Lowerer<'_> {
                 {
                     Val::Place(self.variable(&name, val, is_mutable, written)?)
                 }
-                // Constant code may name it many times, and each would move its parts.
-                val @ Val::Tuple(_)
-                    if !self.env.in_library
-                        && val.is_data()
-                        && !self.is_tainted(&val)
-                        && self.has_owned_part(&val) =>
+                // It may be borrowed whole many times, and each would move its parts.
+                val @ (Val::Tuple(_) | Val::Variant(_))
+                    if !self.env.in_library && self.survey(&val) == (true, true) =>
                 {
                     Val::Place(self.variable(&name, val, false, written)?)
                 }
@@ -347,13 +344,6 @@ impl Lowerer<'_> {
         };
         self.env.bind(name, val);
         Ok(())
-    }
-
-    fn has_owned_part(&self, val: &Val) -> bool {
-        match val {
-            Val::Tuple(parts) => parts.iter().any(|part| self.has_owned_part(part)),
-            _ => self.type_of(val).is_some_and(|ty| !self.is_scalar(ty)),
-        }
     }
 
     fn is_whole_parameter(&self, place: &Place) -> bool {

@@ -170,7 +170,7 @@ impl Adjoint<'_> {
                     let Some(to) = self.s.of_value(arg) else { continue };
                     match self.s.part(op, at, &whole) {
                         Some(part) => self.transfer(Some(part), Some(to), false),
-                        None => self.s.convert(op, &whole, &to, false),
+                        None => self.s.convert(op, at, &whole, &to, false),
                     }
                 }
             }

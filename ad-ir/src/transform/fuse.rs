@@ -255,6 +255,10 @@ impl Adjoint<'_> {
                 if self.s.b.function.types.class(scratch.ty) == self.s.b.function.types.class(result.ty) {
                     let slope = self.s.peek(&scratch);
                     let term = self.s.b.prim(Prim::Scale, &[adjoint, slope], scratch.ty);
+                    // A slope that no iteration added to stays zero under an infinite adjoint.
+                    let zero = self.s.zero(scratch.ty);
+                    let is_zero = self.s.b.prim(Prim::Binary(Binary::Eq), &[slope, zero], Ty::BOOL);
+                    let term = self.s.b.select(is_zero, zero, term);
                     self.s.add(&real, term);
                 } else {
                     self.s.b.effect(OpKind::AccumulateScaled, &[adjoint], &[&real, &scratch]);

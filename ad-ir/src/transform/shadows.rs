@@ -60,7 +60,14 @@ impl<'a> Shadows<'a> {
 
     pub fn of_place(&mut self, place: &Place) -> Option<Place> {
         let root = self.activity.place(&self.b.function, place).then(|| self.var(Origin::Var(place.root)))?;
-        Some(Place { root, ..place.clone() })
+        // An index that is no number may not be fit for the tape, so its location says it all.
+        let step = |step: &Step| match *step {
+            Step::Located(index, location) if !self.b.function.is_scalar(index) => {
+                Step::Located(location, location)
+            }
+            _ => step.clone(),
+        };
+        Some(Place { root, path: place.path.iter().map(step).collect(), ty: place.ty })
     }
 
     /// Reads `shadow`, by a load or a take, for a consumer of the primal type `consumer`.
@@ -132,8 +139,8 @@ impl<'a> Shadows<'a> {
         Some(whole.then(step, self.b.function.ty(op.args[at])))
     }
 
-    /// Adds `from`, the shadow of a conversion's operand or result, to `to`, the shadow of the other.
-    pub fn convert(&mut self, op: &Op, from: &Place, to: &Place, is_forward: bool) {
+    /// Adds `from`, the shadow of a conversion's operand `at` or result, to `to`, the shadow of the other.
+    pub fn convert(&mut self, op: &Op, at: usize, from: &Place, to: &Place, is_forward: bool) {
         let reshape = match &op.kind {
             OpKind::Prim(Prim::Coerce)
             | OpKind::Construct(Constructor::Boxed(_) | Constructor::Converted) => {
@@ -145,6 +152,8 @@ impl<'a> Shadows<'a> {
                 Reshape::RepeatItem
             }
             OpKind::Construct(Constructor::RepeatArray(_) | Constructor::RepeatVec) => Reshape::SumItems,
+            OpKind::Construct(Constructor::Failure) => Reshape::Error,
+            OpKind::Construct(Constructor::Mapped) if at > 0 => Reshape::Error,
             _ => Reshape::Regroup,
         };
         let mut args = vec![self.peek(from)];

@@ -75,7 +75,7 @@ impl Tangent<'_> {
         }
         if let Some(from) = self.0.of_value(op.args[0]).filter(|_| !self.0.terms.contains_key(&op.results[0]))
         {
-            self.0.convert(op, &from, &shadow, true);
+            self.0.convert(op, 0, &from, &shadow, true);
         }
     }
 
@@ -142,7 +142,7 @@ impl Tangent<'_> {
                             let tangent = self.consume(arg, part.ty);
                             self.0.add(&part, tangent);
                         }
-                        None => self.0.convert(op, &from, &whole, true),
+                        None => self.0.convert(op, at, &from, &whole, true),
                     }
                 }
             }

@@ -9,6 +9,7 @@ mod lend;
 mod primal;
 mod route;
 mod support;
+mod variants;
 
 pub use callee::*;
 pub use entry::*;
@@ -17,3 +18,4 @@ pub use lend::*;
 pub use primal::*;
 pub use route::*;
 pub use support::*;
+pub use variants::*;

@@ -8,6 +8,10 @@ use crate::tape::Taped;
 use std::collections::VecDeque;
 
 /// A primitive that fits in a register.
+#[diagnostic::on_unimplemented(
+    message = "this has a derivative only between primitive numbers, and `{Self}` is not one",
+    note = "for a conversion, write `Type::from(..)`, and put `#[autodiff]` on the `impl From`"
+)]
 pub trait Number: Copy {}
 
 /// A `T`, or references to one.
@@ -264,62 +268,6 @@ growables! {
     VecDeque: push_back, pop_back, Option::unwrap;
 }
 
-/// An array or an `Option`: what `map` gives back in the same shape.
-#[diagnostic::on_unimplemented(
-    message = "`map` on `{Self}` has no derivative",
-    note = "it is differentiated on arrays, on `Option` and on iterators that are built in this function"
-)]
-pub trait Mappable {
-    type Item;
-    type Mapped<U>;
-    fn item_count(&self) -> usize;
-    fn into_items(self) -> Vec<Self::Item>;
-    fn from_items<U>(items: Vec<U>) -> Self::Mapped<U>;
-}
-impl<T, const N: usize> Mappable for [T; N] {
-    type Item = T;
-    type Mapped<U> = [U; N];
-    fn item_count(&self) -> usize {
-        N
-    }
-    fn into_items(self) -> Vec<T> {
-        self.into()
-    }
-    fn from_items<U>(items: Vec<U>) -> [U; N] {
-        array_of(items)
-    }
-}
-impl<T> Mappable for Option<T> {
-    type Item = T;
-    type Mapped<U> = Option<U>;
-    fn item_count(&self) -> usize {
-        self.is_some().into()
-    }
-    fn into_items(self) -> Vec<T> {
-        self.into_iter().collect()
-    }
-    fn from_items<U>(mut items: Vec<U>) -> Option<U> {
-        items.pop()
-    }
-}
-impl<M: Mappable + Copy> Mappable for &M {
-    type Item = M::Item;
-    type Mapped<U> = M::Mapped<U>;
-    fn item_count(&self) -> usize {
-        M::item_count(self)
-    }
-    fn into_items(self) -> Vec<M::Item> {
-        M::into_items(*self)
-    }
-    fn from_items<U>(items: Vec<U>) -> M::Mapped<U> {
-        M::from_items(items)
-    }
-}
-
-pub fn mapped<M: Mappable, U>(_: super::Key<M>, items: Vec<U>) -> M::Mapped<U> {
-    M::from_items(items)
-}
-
 pub fn array_of<T, const N: usize>(items: Vec<T>) -> [T; N] {
     items.try_into().unwrap_or_else(|_| unreachable!("one item was made for each element"))
 }
@@ -344,63 +292,6 @@ pub fn regroup<From: Items, To: Items + Shadow>(mut from: From, len: usize) -> T
         }
     }
     to
-}
-
-/// `Option` or `Result`, where the macro cannot tell which.
-#[diagnostic::on_unimplemented(
-    message = "this method is differentiated on `Option`, `Result` and iterators made in this function, but `{Self}` is none of those",
-    note = "for a method of your own with a standard name, call it as `Type::method(..)`"
-)]
-pub trait Fallible {
-    type Value;
-    fn __value(&self) -> Option<&Self::Value>;
-    fn __value_mut(&mut self) -> Option<&mut Self::Value>;
-    fn __into_value(self) -> Option<Self::Value>;
-}
-impl<T> Fallible for Option<T> {
-    type Value = T;
-    #[inline(always)]
-    fn __value(&self) -> Option<&T> {
-        self.as_ref()
-    }
-    #[inline(always)]
-    fn __value_mut(&mut self) -> Option<&mut T> {
-        self.as_mut()
-    }
-    #[inline(always)]
-    fn __into_value(self) -> Self {
-        self
-    }
-}
-impl<T, E> Fallible for Result<T, E> {
-    type Value = T;
-    #[inline(always)]
-    fn __value(&self) -> Option<&T> {
-        self.as_ref().ok()
-    }
-    #[inline(always)]
-    fn __value_mut(&mut self) -> Option<&mut T> {
-        self.as_mut().ok()
-    }
-    #[inline(always)]
-    fn __into_value(self) -> Option<T> {
-        self.ok()
-    }
-}
-
-impl<F: Fallible + Clone> Fallible for &F {
-    type Value = F::Value;
-    #[inline(always)]
-    fn __value(&self) -> Option<&F::Value> {
-        F::__value(self)
-    }
-    fn __value_mut(&mut self) -> Option<&mut F::Value> {
-        unreachable!("nothing is written through a shared reference")
-    }
-    #[inline(always)]
-    fn __into_value(self) -> Option<F::Value> {
-        F::__into_value(self.clone())
-    }
 }
 
 /// A variable that is assigned on some paths only, which rustc cannot tell from the flags.

@@ -1,6 +1,6 @@
 //! Small functions that generated code calls in place of the standard methods that it has taken apart.
 
-use super::{Key, Mappable, Number, Sequence, key};
+use super::{Key, Number, Sequence, key};
 use crate::tangent::{No, Real, Yes, zero};
 use std::cmp::Ordering;
 use std::ops::Range;
@@ -127,10 +127,6 @@ pub fn zeroed_array<T: Real, const N: usize>(_: Key<[T; N]>) -> [T; N] {
 #[inline(always)]
 pub fn key_of_like_array<T, U, const N: usize>(_: &[T; N]) -> Key<[U; N]> {
     key()
-}
-#[inline(always)]
-pub fn mapped_len(items: &impl Mappable) -> usize {
-    items.item_count()
 }
 
 /// Swapping each position in turn with the one given for it sorts `items`.

@@ -1,8 +1,10 @@
 //! `B::from(a)`, whose rule depends on both types, since `B` may have many such impls.
 
-use crate::protocol::{Done, Excuses, Key, LacksForward, LacksReverse, NoRule, Rule, Sweep, Swept, key};
+use crate::protocol::{
+    Done, Excuses, Key, LacksForward, LacksReverse, Lent, NoRule, Rule, Sweep, Swept, key,
+};
 use crate::simd::Lanes;
-use crate::tangent::{Differentiable, Flag, ShadowOf};
+use crate::tangent::{Differentiable, Flag, Shadow, ShadowOf, Yes, copied};
 use crate::tape::Tape;
 
 /// The derivatives of `From<A>`.
@@ -21,6 +23,33 @@ pub trait Conversion<A>: Differentiable + Sized {
     ) -> Swept<Self>;
 
     fn __jvp(lanes: impl Lanes, args: (A,), loans: (Self::Loan<'_>,)) -> Done<(Self, ShadowOf<Self>)>;
+}
+
+/// `?` converts an error to its own type more often than to another.
+impl<T: Differentiable> Conversion<T> for T {
+    type Loan<'s> = Lent<'s, ShadowOf<T>>;
+    type HasReverse = Yes;
+    type HasForward = Yes;
+
+    #[inline(always)]
+    fn __sweep(
+        mode: impl Sweep,
+        _: impl Lanes,
+        _: &mut Tape,
+        (value,): (Option<T>,),
+        (loan,): (Self::Loan<'_>,),
+        seed: ShadowOf<T>,
+    ) -> Swept<T> {
+        if let Some(adjoint) = loan.write().filter(|_| !mode.records()) {
+            adjoint.add_shadow(seed);
+        }
+        Done(value)
+    }
+
+    #[inline(always)]
+    fn __jvp(_: impl Lanes, (value,): (T,), (loan,): (Self::Loan<'_>,)) -> Done<(T, ShadowOf<T>)> {
+        Done((value, copied(loan.read())))
+    }
 }
 
 /// What the probe for `B::from` found, and the type of the argument.

@@ -164,6 +164,16 @@ impl<S: Shadow> Items for Option<S> {
     }
 }
 
+impl<S: Shadow, E: Shadow> Items for Result<S, E> {
+    type Item = S::Core;
+    fn item(&self, _: usize) -> Option<&S::Core> {
+        part::<{ name("Ok") }, 0, _>(Some(self))
+    }
+    fn item_mut(&mut self, _: usize) -> &mut S::Core {
+        part_mut::<{ name("Ok") }, 0, _>(self)
+    }
+}
+
 /// The shadow of a `Vec` or a `VecDeque`.
 pub trait Splice {
     fn insert_shadow(&mut self, at: usize, item: impl Shadow);

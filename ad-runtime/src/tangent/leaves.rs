@@ -4,13 +4,26 @@ use super::{Differentiable, Leaf, Misfit, No, Shadow, Yes};
 use crate::protocol::{Number, Scalar};
 use crate::rules::Math;
 use crate::tape::Taped;
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// `f32` or `f64`. A generic `T: Float` gets this bound in generated code.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not `f32` or `f64`, so this has no derivative",
     note = "a type parameter that is bound by `Float` is differentiated at `f32` and `f64` only"
 )]
-pub trait Real: Shadow<Core = Self, Inert = No> + Math + Number + Scalar<Self> + Taped + PartialOrd {
+pub trait Real:
+    Shadow<Core = Self, Inert = No>
+    + Math
+    + Number
+    + Scalar<Self>
+    + Taped
+    + PartialOrd
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Neg<Output = Self>
+{
     fn real_from(value: f64) -> Self;
     fn real_into(self) -> f64;
 }
