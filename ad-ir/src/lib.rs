@@ -49,6 +49,8 @@ pub struct Body {
     pub tokens: TokenStream,
     /// The function around it should choose the widest lanes.
     pub wants_lanes: bool,
+    /// It has vector loops, calls nothing, and is short enough to inline into every caller.
+    pub is_small_kernel: bool,
     /// The shared parameters that the reverse half reads or passes on.
     pub rereads: Vec<usize>,
     /// What is taped and why, a sentence each.

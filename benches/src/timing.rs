@@ -9,7 +9,7 @@ use anyhow::Result;
 pub type Contestant<'a> = Box<dyn FnMut() -> Result<Duration> + 'a>;
 
 /// How many turns each contestant gets.
-pub const ROUNDS: usize = 9;
+pub const ROUNDS: usize = 25;
 
 /// A turn repeats the work for this long, since its first run finds the caches cold.
 const TURN: Duration = Duration::from_millis(40);

@@ -233,7 +233,8 @@ impl Emitter<'_> {
                     self.function_rule(path),
                     Ident::new(&format!("{}_callback", self.mode_name()), self.span),
                 );
-                let adapted = code!(self, &mut { let rule = #rule; rule.required(); rule.#adapter(lanes) });
+                let adapted =
+                    code!(self, &mut { let rule = #rule; rule.required(); rule.#adapter(lanes.outside()) });
                 self.at(op.span);
                 return Some(adapted);
             }
@@ -254,9 +255,10 @@ impl Emitter<'_> {
                 code!(self, &mut |(#(mut #names,)*), (#(#loans,)*)| { #statements #rt::Done((#value, #rt::cast(#tangent))) })
             }
             Phase::Replay => {
-                code!(self, &mut |_, tape, _, (#(#loans,)*), seed| { #statements #rt::Done(::core::option::Option::None) })
+                code!(self, &mut |_, tape, _, (#(#loans,)*), seed| { let lanes = lanes.outside(); #statements #rt::Done(::core::option::Option::None) })
             }
             _ => code!(self, &mut |_, tape, (#(#names,)*), (#(#loans,)*), _| {
+                let lanes = lanes.outside();
                 #(let mut #names = #rt::held(#names);)*
                 #statements
                 #rt::Done(::core::option::Option::Some(#value))

@@ -17,6 +17,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+/// The most operations, in both sweeps together, of a body that is inlined into its callers.
+const LARGEST_INLINED: usize = 200;
+
 struct Emitter<'a> {
     function: &'a Function,
     derivative: Derivative,
@@ -81,7 +84,20 @@ pub fn emit(
     };
     emitter.survey();
     let tokens = emitter.body();
-    Body { tokens, wants_lanes: emitter.wants_lanes, rereads: emitter.rereads.into_iter().collect(), report }
+    let mut size = 0;
+    let calls = function.body.any(&mut |op| {
+        size += 1;
+        op.call().is_some_and(|call| call.phase != Phase::Plain)
+    });
+    let is_small_kernel =
+        derivative == Derivative::Sweep && emitter.wants_lanes && !calls && size <= LARGEST_INLINED;
+    Body {
+        tokens,
+        is_small_kernel,
+        wants_lanes: emitter.wants_lanes,
+        rereads: emitter.rereads.into_iter().collect(),
+        report,
+    }
 }
 
 /// `quote!` at the current operation.

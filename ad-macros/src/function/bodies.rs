@@ -132,12 +132,16 @@ impl Function<'_> {
             {
                 continue;
             }
+            let mut inline = quote!(#[inline]);
             let block = match (self.options.custom_rule(mode), &program) {
                 _ if !self.has(mode) => self.missing(derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(program)) => {
                     let mut body = program.body(derivative);
                     reports.push((name_of(derivative), std::mem::take(&mut body.report)));
+                    if body.is_small_kernel {
+                        inline = quote!(#[inline(always)]);
+                    }
                     self.around(derivative, body)
                 }
                 _ => quote!(::core::unreachable!()),
@@ -148,7 +152,7 @@ impl Function<'_> {
             let (inputs, result) = (interface.inputs, interface.result);
             functions.push(quote! {
                 #[doc(hidden)]
-                #[inline]
+                #inline
                 #allow
                 fn #name #generics(#inputs) -> #result #bounds { #block }
             });
@@ -269,17 +273,20 @@ impl Function<'_> {
             }
         };
         let whole = quote!(use #runtime::prelude::*; #unpack #rest);
+        let outside = (!body.is_small_kernel).then(|| quote!(let #lanes = #lanes.outside();));
         if !body.wants_lanes {
-            return whole;
+            return quote!(let #lanes = #runtime::Lanes::outside(#lanes); #whole);
         }
         let itself = self.body_path(name_of(derivative));
         let passed = self.interface(derivative, &self.tuples(mode_of(derivative))).passed;
         quote! {
+            use #runtime::Lanes as _;
+            #outside
             if let ::core::option::Option::Some(#lanes) = #lanes.wider() {
                 return #itself(#passed);
             }
             #lanes.run(#[inline(always)] move || {
-                let #lanes = #lanes.settled();
+                let #lanes = #lanes.inside();
                 #whole
             })
         }

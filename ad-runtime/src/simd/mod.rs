@@ -10,7 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub trait Lanes: Copy {
     type Wider: Lanes;
-    type Settled: Lanes<Vector = Self::Vector>;
+    type Inside: Lanes<Vector = Self::Vector>;
+    type Outside: Lanes<Vector = Self::Vector>;
     type Vector: Copy
         + Add<Output = Self::Vector>
         + Sub<Output = Self::Vector>
@@ -19,8 +20,10 @@ pub trait Lanes: Copy {
         + Neg<Output = Self::Vector>;
 
     fn wider(self) -> Option<Self::Wider>;
-    /// The same lanes, but callees will not look for wider ones again.
-    fn settled(self) -> Self::Settled;
+    /// The same lanes, for the body of [`Lanes::run`]: their instructions are enabled already.
+    fn inside(self) -> Self::Inside;
+    /// The same lanes, for code that may not be inlined into that body.
+    fn outside(self) -> Self::Outside;
     fn width(self) -> usize;
     /// Runs `body`, which has to be `#[inline(always)]`, with these lanes' instructions enabled.
     fn run<R>(self, body: impl FnOnce() -> R) -> R;
@@ -45,14 +48,17 @@ pub trait Ladder: Simd {
 }
 
 /// Whether lanes may still be traded for wider ones.
-pub trait Search: Copy {
+pub trait Search: Copy + Default {
+    const IS_INSIDE: bool = false;
+    type Outside: Search;
     type Next<S: Ladder>: Ladder;
     fn next<S: Ladder>() -> Option<Self::Next<S>>;
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Climbing;
 impl Search for Climbing {
+    type Outside = Self;
     type Next<S: Ladder> = S::Next;
     #[inline(always)]
     fn next<S: Ladder>() -> Option<S::Next> {
@@ -60,9 +66,11 @@ impl Search for Climbing {
     }
 }
 
-#[derive(Clone, Copy)]
-pub struct Settled;
-impl Search for Settled {
+#[derive(Clone, Copy, Default)]
+pub struct Settled<const IS_INSIDE: bool>;
+impl<const IS_INSIDE: bool> Search for Settled<IS_INSIDE> {
+    const IS_INSIDE: bool = IS_INSIDE;
+    type Outside = Settled<false>;
     type Next<S: Ladder> = S;
     #[inline(always)]
     fn next<S: Ladder>() -> Option<S> {
@@ -82,7 +90,8 @@ pub fn limit_lanes(width: usize) {
 
 impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
     type Wider = Using<Stage::Next<S>, Stage>;
-    type Settled = Using<S, Settled>;
+    type Inside = Using<S, Settled<true>>;
+    type Outside = Using<S, Stage::Outside>;
     type Vector = S::f64s;
 
     #[inline(always)]
@@ -91,8 +100,12 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
         (wider.width() <= WIDEST.load(Ordering::Relaxed)).then_some(wider)
     }
     #[inline(always)]
-    fn settled(self) -> Self::Settled {
+    fn inside(self) -> Self::Inside {
         Using(self.0, Settled)
+    }
+    #[inline(always)]
+    fn outside(self) -> Self::Outside {
+        Using(self.0, Default::default())
     }
     #[inline(always)]
     fn width(self) -> usize {
@@ -100,7 +113,7 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
     }
     #[inline(always)]
     fn run<R>(self, body: impl FnOnce() -> R) -> R {
-        self.0.vectorize(body)
+        if Stage::IS_INSIDE { body() } else { self.0.vectorize(body) }
     }
     #[inline(always)]
     fn splat(self, value: f64) -> S::f64s {
