@@ -105,9 +105,7 @@ impl Emitter<'_> {
             .zip(operands)
             .map(|(argument, operand)| self.passed(argument, operand))
             .collect();
-        let symbol = |op: Binary, suffix: &str| {
-            format!("{}{suffix}", op.symbol()).parse::<TokenStream>().unwrap_or_default()
-        };
+        let symbol = |op: Binary, suffix: &str| self.parsed(&format!("{}{suffix}", op.symbol()));
         match &call.callee {
             Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
             Callee::Callback(name) => code!(self, #name(#(#args),*)),

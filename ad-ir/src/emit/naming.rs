@@ -132,6 +132,15 @@ impl Emitter<'_> {
         values.iter().map(|&value| self.value(value)).collect()
     }
 
+    /// `text` as tokens that point at the current operation.
+    pub(super) fn parsed(&self, text: &str) -> TokenStream {
+        let relocate = |mut token: proc_macro2::TokenTree| {
+            token.set_span(self.span);
+            token
+        };
+        text.parse::<TokenStream>().unwrap_or_default().into_iter().map(relocate).collect()
+    }
+
     pub(super) fn constant(&mut self, constant: &Const, ty: Ty) -> TokenStream {
         let (types, rt) = (&self.function.types, self.rt.clone());
         let digits = match (constant, types.kind(ty)) {
@@ -145,21 +154,15 @@ impl Emitter<'_> {
             (_, Kind::Float(_)) => "0.0",
             _ => return code!(self, #rt::Zero),
         };
-        let literal = |text: String| {
-            let relocate = |mut token: proc_macro2::TokenTree| {
-                token.set_span(self.span);
-                token
-            };
-            text.parse::<TokenStream>().unwrap_or_default().into_iter().map(relocate).collect::<TokenStream>()
-        };
         if let Some(name) =
             types.scalar_name(ty).filter(|name| self.signature.floats.iter().all(|float| float != name))
         {
             // `1._f64` would be a field of an integer.
-            let number = literal(format!("{digits}{}_{name}", if digits.ends_with('.') { "0" } else { "" }));
+            let number =
+                self.parsed(&format!("{digits}{}_{name}", if digits.ends_with('.') { "0" } else { "" }));
             return if digits.starts_with('-') { code!(self, (#number)) } else { number };
         }
-        let number = literal(digits.into());
+        let number = self.parsed(digits);
         let is_users = matches!(constant, Const::Number(_)) || types.is_int(ty);
         self.typed(if is_users { number } else { code!(self, #rt::lit(#number)) }, ty)
     }

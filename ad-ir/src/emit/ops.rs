@@ -65,7 +65,7 @@ impl Emitter<'_> {
 
     fn prim(&mut self, op: &Op, prim: &Prim, args: &[TokenStream]) -> TokenStream {
         let (rt, a, b) = (self.rt.clone(), &args[0], args.get(1));
-        let parsed = |text: &str| text.parse::<TokenStream>().unwrap_or_default();
+        let parsed = |text: &str| self.parsed(text);
         match prim {
             Prim::Binary(op) => {
                 let symbol = parsed(op.symbol());

@@ -280,7 +280,7 @@ impl Emitter<'_> {
         if let OpKind::Prim(prim) = &op.kind {
             let expr = match prim {
                 Prim::Binary(op) => {
-                    let symbol = op.symbol().parse::<TokenStream>().unwrap_or_default();
+                    let symbol = self.parsed(op.symbol());
                     code!(self, #a #symbol #b)
                 }
                 Prim::Sum => code!(self, #a + #b),

@@ -4,13 +4,17 @@
 //! through a [`Place`]. There are no references: lowering resolves each to the place that it names.
 
 mod build;
+mod foreign;
 mod op;
+mod place;
 mod print;
 mod types;
 mod verify;
 
 pub use build::Builder;
+pub use foreign::*;
 pub use op::*;
+pub use place::*;
 pub(crate) use print::mnemonic;
 pub use types::{Container, Kind, Ty, Types};
 pub use verify::verify;

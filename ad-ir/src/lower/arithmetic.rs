@@ -8,6 +8,11 @@ use quote::ToTokens;
 use syn::parse_quote;
 use syn::spanned::Spanned;
 
+/// Whether `target` is a number bound without `mut`. Assigning to it is rustc's error to report.
+pub(super) fn is_immutable(target: &Expr, val: &Val) -> bool {
+    matches!((plain(target), val), (Expr::Path(_), Val::Ssa(_)))
+}
+
 impl Lowerer<'_> {
     /// The number that `val` is or refers to, if it is known to be one.
     pub(super) fn known_scalar(&mut self, val: &Val) -> Flow<Option<Value>> {
@@ -65,6 +70,9 @@ impl Lowerer<'_> {
             let right = self.value(&binary.right)?;
             let target = self.expr(&binary.left, None)?;
             self.at(span);
+            if is_immutable(&binary.left, &target) {
+                return Ok(UNIT);
+            }
             let right = self.pin("term", right, false)?;
             let target_place = self.resolve(target)?;
             return self.on_each(target_place, &mut |this, target| {

@@ -256,7 +256,11 @@ impl Lowerer<'_> {
             place => {
                 let place = self.by_form(place, None)?;
                 self.at(span);
-                return self.assign(place, val);
+                return if arithmetic::is_immutable(target, &place) {
+                    Ok(())
+                } else {
+                    self.assign(place, val)
+                };
             }
         };
         let whole = self.pin("assigned", val, false)?;

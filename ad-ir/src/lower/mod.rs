@@ -21,6 +21,7 @@ mod macros;
 mod method;
 mod pattern;
 mod place;
+mod rule;
 mod scope;
 mod val;
 mod written;

@@ -1,0 +1,114 @@
+//! Code that the IR cannot see into: the user's own tokens, and calls.
+
+use super::{Binary, Var};
+use proc_macro2::{Ident, Span};
+use std::rc::Rc;
+
+#[derive(Clone, Debug)]
+pub struct Opaque {
+    pub expr: syn::Expr,
+    /// The type that the user gave the result.
+    pub annotation: Option<Rc<syn::Type>>,
+    pub captures: Vec<Capture>,
+    /// It holds a macro that might expand to `break` or `continue`.
+    pub may_hide_exit: bool,
+}
+
+/// What a name in opaque code stands for.
+#[derive(Clone, Debug)]
+pub struct Capture {
+    pub name: Rc<str>,
+    pub source: Operand,
+    pub access: Access,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Access {
+    /// The name is the source, which the code may change or move out of.
+    Own,
+    /// The name is the source, which the code can only read.
+    Look,
+    /// The name is a reference to the source.
+    Borrow(Mutability),
+}
+
+/// A position in an operation's `args` or `places`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operand {
+    Value(usize),
+    Place(usize),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mutability {
+    Shared,
+    Unique,
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// Tells the two sweeps of one call from all others.
+    pub site: u32,
+    pub callee: Callee,
+    pub arguments: Vec<Argument>,
+    pub phase: Phase,
+}
+
+#[derive(Clone, Debug)]
+pub enum Callee {
+    Function(syn::ExprPath),
+    /// `Type::function` or `Trait::function`. A generic type or a named trait has no fallback.
+    Associated {
+        path: syn::ExprPath,
+        may_lack_rule: bool,
+    },
+    Method(Ident, Option<syn::AngleBracketedGenericArguments>),
+    Operator(Operator),
+    /// The closure parameter with this name.
+    Callback(Ident),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operator {
+    Binary(Binary),
+    Assign(Binary),
+    Neg,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// The user's call, with no derivative.
+    Plain,
+    /// Forward mode. The second result is the tangent.
+    Tangent,
+    Record,
+    /// `args` holds the seed, if there is one, and no arguments.
+    Replay,
+}
+
+#[derive(Clone, Debug)]
+pub struct Argument {
+    pub pass: Pass,
+    pub span: Span,
+    /// The position in `places` of its shadow.
+    pub loan: Option<usize>,
+    pub active: bool,
+    /// It is an `Option`, passed by value.
+    pub is_optional: bool,
+    /// The reverse sweep is handed this argument too.
+    pub again: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Pass {
+    Value(usize),
+    Borrow(usize, Mutability),
+    /// A closure's parameter, which may be a reference, passed on as it is.
+    Native(usize),
+    /// The region at this position, as a closure with these parameters and their shadows.
+    Closure(usize, Vec<(Var, Option<Var>)>),
+    /// A function, passed where a closure is expected.
+    Function(syn::ExprPath),
+    /// An argument that the reverse sweep does without.
+    Gone,
+}

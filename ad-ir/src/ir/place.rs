@@ -1,0 +1,101 @@
+//! Places: a variable, and a path into it.
+
+use super::{Ty, Value, Var};
+use std::rc::Rc;
+
+#[derive(Clone, Debug)]
+pub struct Place {
+    pub root: Var,
+    pub path: Vec<Step>,
+    pub ty: Ty,
+}
+
+#[derive(Clone, Debug)]
+pub enum Step {
+    Field(syn::Member),
+    /// A field that a pattern names, of a struct or of an enum's variant.
+    Variant(Rc<syn::Path>, syn::Member),
+    /// The value in an `Option` or a `Result`.
+    Payload,
+    /// An index into a container of the given type.
+    Index(Value, Ty),
+    /// An index, and its [`Query::Locate`].
+    Located(Value, Value),
+    /// A start and a length.
+    Range(Value, Value),
+    Deref,
+}
+
+impl Step {
+    pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
+        match *self {
+            Self::Index(index, _) => [Some(index), None],
+            Self::Located(a, b) | Self::Range(a, b) => [Some(a), Some(b)],
+            Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref => [None, None],
+        }
+        .into_iter()
+        .flatten()
+    }
+
+    /// Whether both take the same way, whatever their indices are.
+    pub fn is_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Field(a), Self::Field(b)) => a == b,
+            (Self::Variant(p, a), Self::Variant(q, b)) => a == b && last_name(p) == last_name(q),
+            _ => std::mem::discriminant(self) == std::mem::discriminant(other),
+        }
+    }
+}
+
+pub fn last_name(path: &syn::Path) -> String {
+    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
+}
+
+impl Place {
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        self.path.iter().flat_map(Step::values)
+    }
+
+    pub fn values_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
+        for step in &mut self.path {
+            match step {
+                Step::Index(index, _) => visit(index),
+                Step::Located(a, b) | Step::Range(a, b) => [a, b].into_iter().for_each(&mut *visit),
+                Step::Field(_) | Step::Variant(..) | Step::Payload | Step::Deref => {}
+            }
+        }
+    }
+
+    pub fn then(&self, step: Step, ty: Ty) -> Self {
+        Self { root: self.root, path: self.path.iter().cloned().chain([step]).collect(), ty }
+    }
+
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.root == other.root
+            && self.path.len() == other.path.len()
+            && self.path.iter().zip(&other.path).all(|(a, b)| a.is_like(b))
+    }
+
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.is_like(other) && self.values().eq(other.values())
+    }
+
+    /// Whether writing here may change what is read from `other`, or only its length if `measured`.
+    pub fn disturbs(&self, other: &Self, measured: bool) -> bool {
+        let depth = |place: &Self| {
+            place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Range(..))).count()
+        };
+        let is_window = matches!(self.path.last(), Some(Step::Range(..)));
+        let keeps_length = depth(self) + usize::from(is_window) > depth(other);
+        !(self.is_apart_from(other) || measured && keeps_length)
+    }
+
+    /// Whether the borrow checker sees the two as disjoint, which it does only through fields.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        let fields = self.path.iter().zip(&other.path).map_while(|steps| match steps {
+            (Step::Field(a), Step::Field(b)) => Some(a != b),
+            _ => None,
+        });
+        self.root != other.root || { fields }.any(|differ| differ)
+    }
+}

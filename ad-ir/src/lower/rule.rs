@@ -1,0 +1,222 @@
+//! Calls that stay calls, and go through the callee's rule if they get a derivative.
+
+use super::call::owner_and_name;
+use super::constant::Licence;
+use super::*;
+use syn::{Type, parse_quote};
+
+/// Whether `val` is a reference that overlaps `place`, or a closure that captures one.
+fn may_borrow(val: &Val, place: &Place) -> bool {
+    match val {
+        Val::Place(other) => !other.is_apart_from(place),
+        Val::Ref(target, _) => may_borrow(target, place),
+        Val::Closure(closure) => {
+            let (captured, _) =
+                constant::free_variables(&Expr::Closure(closure.syntax.clone()), &closure.env);
+            captured.iter().any(|(_, val, _)| may_borrow(val, place))
+        }
+        _ => false,
+    }
+}
+
+impl Lowerer<'_> {
+    pub(super) fn operator_call(&mut self, operator: Operator, operands: Vec<Val>) -> Flow<Val> {
+        let ty = self.types().add(Kind::Owned);
+        // An operand with a lower-case name is a constant, and no function.
+        let operand =
+            |val| if let Val::Function(_) = val { self.materialize(val).map(Val::Ssa) } else { Ok(val) };
+        let operands = operands.into_iter().map(operand).collect::<Flow<_>>()?;
+        let result = self.call_with_rule(Callee::Operator(operator), operands, ty)?;
+        Ok(if let Operator::Assign(_) = operator { UNIT } else { result })
+    }
+
+    pub(super) fn method_with_rule(
+        &mut self,
+        method: &syn::Ident,
+        turbofish: Option<&syn::AngleBracketedGenericArguments>,
+        target: Val,
+        through: Option<Mutability>,
+        args: Vec<Val>,
+    ) -> Flow<Val> {
+        let kind = if method::is_arithmetic(&method.to_string()) { Kind::Owned } else { Kind::Unknown };
+        let (turbofish, ty) = (turbofish.cloned(), self.types().add(kind));
+        if !self.is_tainted(&target) && !args.iter().any(|arg| self.is_tainted(arg)) {
+            let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
+            let operands = names.iter().map(|name| quote::format_ident!("{name}"));
+            let mut env = Env::library();
+            names.iter().zip(args).for_each(|(name, arg)| env.bind(name, arg));
+            env.bind("receiver", through.map_or(target.clone(), |mutability| target.borrowed(mutability)));
+            let call = parse_quote!(receiver.#method #turbofish(#(#operands),*));
+            return self.within(env, |this| this.opaque(&call, None, Licence::Anything)).map(Val::Ssa);
+        }
+        self.on_each(target, &mut |this, target| {
+            let place = this.in_memory(target)?;
+            // It may be a `&mut` from constant code, which then fails to have a shadow.
+            if &*this.b.function.vars[place.root].name == "temporary"
+                && args.iter().any(|arg| this.is_tainted(arg))
+                && method::CONTESTED.iter().any(|name| method == name)
+            {
+                this.b.function.receivers.insert(Origin::Var(place.root));
+            }
+            // Nothing says whether it takes `&mut self`, so it is given that wherever Rust would allow it.
+            let is_shared_too = args.iter().any(|arg| may_borrow(arg, &place));
+            let is_mutable = through != Some(Mutability::Shared)
+                && this.b.function.vars[place.root].mutable
+                && !is_shared_too
+                && this.pending_receivers.iter().all(|pending| pending.is_apart_from(&place))
+                && !this.is_scalar(place.ty);
+            let receiver =
+                Val::Place(place).borrowed(if is_mutable { Mutability::Unique } else { Mutability::Shared });
+            this.call_with_rule(
+                Callee::Method(method.clone(), turbofish.clone()),
+                [&[receiver], &args[..]].concat(),
+                ty,
+            )
+        })
+    }
+
+    fn callback_signature(&self, position: usize) -> &crate::signature::Signature {
+        match &self.source.signature.parameters[position].role {
+            Role::Callback(signature) => signature,
+            _ => self.source.signature,
+        }
+    }
+
+    pub(super) fn call_back(&mut self, position: usize, mut args: Vec<Val>) -> Flow<Val> {
+        let signature = self.callback_signature(position).clone();
+        for (parameter, arg) in signature.parameters.iter().zip(&mut args) {
+            if parameter.slice_element().is_some() && matches!(arg, Val::Ref(..)) {
+                *arg = self.ascribe(arg.clone(), &parameter.ty())?;
+            }
+        }
+        let (name, ty) =
+            (self.source.signature.parameters[position].name.clone(), self.written_type(&signature.result));
+        self.call_with_rule(Callee::Callback(name), args, ty)
+    }
+
+    pub(super) fn call_with_rule(&mut self, callee: Callee, args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
+        let mut op = Op::new(OpKind::Seed, self.b.span);
+        let mut arguments = Vec::new();
+        for arg in args {
+            let pass = self.pass(&mut op, arg, is_tainted)?;
+            let is_optional = matches!(pass, Pass::Value(at) if matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)))
+                && !matches!(callee, Callee::Operator(_));
+            arguments.push(Argument {
+                pass,
+                is_optional,
+                span: self.b.span,
+                loan: None,
+                active: false,
+                again: false,
+            });
+        }
+        // It may turn out to be a plain store, with no callee to ask for a shadow.
+        let is_assignment = matches!(callee, Callee::Operator(Operator::Assign(_)));
+        for argument in arguments.iter().filter(|_| is_tainted) {
+            if let Pass::Borrow(at, Mutability::Unique) = argument.pass
+                && (is_assignment || self.can_taint(op.places[at].root))
+            {
+                let place = op.places[at].clone();
+                if place
+                    .path
+                    .iter()
+                    .any(|step| is_assignment || matches!(step, Step::Deref | Step::Range(..)))
+                {
+                    self.b.function.receivers.insert(Origin::Var(place.root));
+                }
+                self.taint(&place)?;
+            }
+        }
+        let result = self.b.function.new_value(ty);
+        self.b.function.values[result].tainted = is_tainted;
+        let call = Call { site: result.into_raw().into(), callee, arguments, phase: Phase::Plain };
+        self.b.push(Op { kind: OpKind::Call(Rc::new(call)), results: vec![result], ..op });
+        Ok(Val::Ssa(result))
+    }
+
+    fn pass(&mut self, op: &mut Op, arg: Val, is_tainted: bool) -> Flow<Pass> {
+        if arg.is_callable() && is_tainted {
+            return self.pass_callable(op, arg);
+        }
+        match arg {
+            Val::Place(place) if self.is_closure_parameter(&place) => {
+                op.places.push(place);
+                return Ok(Pass::Native(op.places.len() - 1));
+            }
+            Val::Ref(ref target, mutability) => match (self.resolve((**target).clone())?, mutability) {
+                (Val::Either(..), _) => {}
+                (Val::Ref(..) | Val::Iter(_), Mutability::Unique) if !matches!(**target, Val::Ref(..)) => {
+                    return self.refuse("the derivative cannot follow a reference or an iterator that a call moves along; pass an index in its place");
+                }
+                (Val::Ref(inner, inner_mutability), _) => {
+                    let mutability =
+                        if mutability == Mutability::Shared { mutability } else { inner_mutability };
+                    return self.pass(op, Val::Ref(inner, mutability), is_tainted);
+                }
+                (target, _) => {
+                    op.places.push(self.in_memory(target)?);
+                    return Ok(Pass::Borrow(op.places.len() - 1, mutability));
+                }
+            },
+            _ => {}
+        }
+        op.args.push(self.materialize(arg)?);
+        Ok(Pass::Value(op.args.len() - 1))
+    }
+
+    /// A closure crosses a call as a region, which the callee may run any number of times.
+    fn pass_callable(&mut self, op: &mut Op, arg: Val) -> Flow<Pass> {
+        let (callable, _) = self.referent(arg)?;
+        let stated: Vec<Option<Type>> = match &callable {
+            Val::Closure(closure) => {
+                let stated = |pattern: &syn::Pat| {
+                    if let syn::Pat::Type(typed) = pattern { Some((*typed.ty).clone()) } else { None }
+                };
+                closure.syntax.inputs.iter().map(stated).collect()
+            }
+            Val::Callback(position) => {
+                self.callback_signature(*position).parameters.iter().map(|p| Some(p.ty())).collect()
+            }
+            Val::Function(path) => {
+                match (crate::rules::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
+                    (Some(rule), owner) if written::primitive(&owner).is_some() => {
+                        vec![None; rule.operands.len()]
+                    }
+                    (_, owner)
+                        if owner.starts_with(char::is_uppercase) || written::primitive(&owner).is_some() =>
+                    {
+                        return self.refuse(
+                            "a method passed by name has no derivative here; pass a closure that calls it",
+                        );
+                    }
+                    _ => return Ok(Pass::Function((**path).clone())),
+                }
+            }
+            _ => Vec::new(),
+        };
+        let (region, parameters) = self.settle(|this| {
+            let mut parameters = Vec::new();
+            let (region, _) = this.region(|this| {
+                for stated in &stated {
+                    let ty = if let Some(stated) = stated {
+                        this.written_type(stated)
+                    } else {
+                        this.types().unknown()
+                    };
+                    let var = this.new_var("argument", ty, Storage::Callback);
+                    (this.b.function.vars[var].tainted, this.b.function.vars[var].mutable) = (true, false);
+                    parameters.push((var, None));
+                }
+                let args =
+                    parameters.iter().map(|&(var, _)| Val::Place(this.b.function.place(var))).collect();
+                let result = this.apply(callable.clone(), args).and_then(|val| this.materialize(val))?;
+                this.b.current().yields = vec![result];
+                Ok(())
+            })?;
+            Ok((region, parameters))
+        })?;
+        op.regions.push(region);
+        Ok(Pass::Closure(op.regions.len() - 1, parameters))
+    }
+}
