@@ -50,7 +50,7 @@ pub fn ln_gamma(x: f64) -> f64 {
     libm::lgamma(x)
 }
 
-/// The derivative of [`ln_gamma`]. It is NaN at the poles: zero and the negative integers.
+/// The derivative of [`ln_gamma()`]. It is NaN at the poles: zero and the negative integers.
 ///
 /// Close to its roots, such as 1.4616, the error is small only in absolute terms.
 #[autodiff(crate = crate, vjp = digamma_vjp, jvp = digamma_jvp)]

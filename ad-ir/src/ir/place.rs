@@ -19,7 +19,7 @@ pub enum Step {
     Payload,
     /// An index into a container of the given type.
     Index(Value, Ty),
-    /// An index, and its [`Query::Locate`].
+    /// An index, and its [`Query::Locate`](super::Query::Locate).
     Located(Value, Value),
     /// A start and a length.
     Range(Value, Value),
