@@ -8,3 +8,4 @@ pub mod random;
 #[cfg(feature = "spellings")]
 pub mod spellings;
 pub mod timing;
+pub mod workload;

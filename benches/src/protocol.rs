@@ -141,6 +141,12 @@ mod tests {
             "d": 2, "k": 1, "n": 1, "m": 0, "gamma": 1.0,
             "x": [[0.0]], "alpha": [0.0], "mu": [[0.0, 0.0]], "q": [[0.0, 0.0]], "l": [[0.0]]
         });
+        let few_observations = json!({
+            "n": 1, "m": 1, "p": 1, "cam": vec![1.0; 11], "x": [0.0, 0.0, 0.0], "w": 1.0, "feat": [0.0, 0.0]
+        });
+        let one_step = json!({
+            "main_params": [], "extra_params": [[1.0], [1.0], [1.0]], "state": [], "sequence": [[1.0]]
+        });
         for (module, function, input, cause) in [
             ("nope", "primal", json!({}), "unknown module `nope`"),
             ("lse", "hessian", json!({ "x": [1.0] }), "no function `hessian`"),
@@ -150,6 +156,11 @@ mod tests {
             ("llsq", "primal", json!({ "x": [1.0], "n": 1 }), "at least 2"),
             ("llsq", "primal", json!({ "x": [1e200], "n": 2 }), "infinite or NaN"),
             ("gmm", "jacobian", ragged, "`x` must be 1 by 2"),
+            ("ba", "jacobian", few_observations, "`p` must be at least 10"),
+            ("ht", "jacobian", json!({ "theta": [], "us": [] }), "missing field `data`"),
+            ("lstm", "jacobian", one_step, "at least 2 rows"),
+            ("ode", "gradient", json!({ "x": [1.0], "s": 0 }), "`s` must be positive"),
+            ("det", "gradient", json!({ "A": [1.0], "ell": 2 }), "2 times 2 entries"),
         ] {
             let answer = evaluate(module, function, input);
             assert_eq!((&answer["id"], &answer["success"]), (&json!(7), &json!(false)));

@@ -22,7 +22,13 @@ impl SplitMix64 {
         (0..count).map(|_| self.normal()).collect()
     }
 
-    fn uniform(&mut self) -> f64 {
+    /// Draws an integer uniformly from `0..bound`.
+    pub fn index(&mut self, bound: usize) -> usize {
+        (bound as f64 * self.uniform()) as usize
+    }
+
+    /// Draws one number uniformly from `[0, 1)`.
+    pub fn uniform(&mut self) -> f64 {
         self.0 = self.0.wrapping_add(0x9E37_79B9_7F4A_7C15);
         let mut z = self.0;
         z = (z ^ (z >> 30)).wrapping_mul(0xBF58_476D_1CE4_E5B9);

@@ -4,10 +4,11 @@
 use anyhow::{Context, Result, ensure};
 use pullback::Differentiable;
 use pullback_benches::agreement;
-use pullback_benches::problems::{Objective, gmm::Gmm};
+use pullback_benches::problems::gmm::Gmm;
 use pullback_benches::random::SplitMix64;
 use pullback_benches::spellings::{gmm_helpers, gmm_module, kernels};
 use pullback_benches::timing::{self, Contestant, milliseconds};
+use pullback_benches::workload::Objective;
 
 /// Small enough to stay in cache, so that the code is timed rather than the memory.
 const KERNEL_LENGTH: usize = 20_000;

@@ -11,9 +11,10 @@ use pullback::autodiff;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Objective;
+use super::join_rows;
 use crate::protocol::{Evaluation, Runs};
 use crate::random::SplitMix64;
+use crate::workload::Objective;
 
 /// The log posterior of the mixture, given the points `x` and the prior's `gamma` and `m`.
 #[autodiff(reverse, wrt(alpha, mu, q, l))]
@@ -192,12 +193,6 @@ impl Nested {
             m: self.m,
         })
     }
-}
-
-fn join_rows(name: &str, matrix: &[Vec<f64>], rows: usize, columns: usize) -> Result<Vec<f64>> {
-    let fits = matrix.len() == rows && matrix.iter().all(|row| row.len() == columns);
-    ensure!(fits, "`{name}` must be {rows} by {columns}");
-    Ok(matrix.concat())
 }
 
 /// Unlike `chunks`, this copes with the empty rows of `l` when `d` is 1.

@@ -5,9 +5,10 @@ use pullback::autodiff;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Objective, primal_or_gradient};
+use super::primal_or_gradient;
 use crate::protocol::{Evaluation, Runs};
 use crate::random::SplitMix64;
+use crate::workload::Objective;
 
 /// Half the squared error, at `n` evenly spaced points, of the polynomial with coefficients `x`.
 #[autodiff(reverse, wrt(x))]

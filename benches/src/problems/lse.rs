@@ -5,9 +5,10 @@ use pullback::autodiff;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Objective, primal_or_gradient};
+use super::primal_or_gradient;
 use crate::protocol::{Evaluation, Runs};
 use crate::random::SplitMix64;
+use crate::workload::Objective;
 
 /// `ln Σ exp(x[i])`, shifted by the largest entry so that nothing overflows.
 #[autodiff(reverse, wrt(x))]

@@ -4,8 +4,8 @@ use std::alloc::System;
 use std::thread;
 
 use cap::Cap;
-use pullback_benches::problems::Objective;
 use pullback_benches::timing::{Contestant, contestant};
+use pullback_benches::workload::Objective;
 
 use crate::peers::Peers;
 

@@ -13,7 +13,7 @@ mod lse;
 use std::ops::Range;
 
 use echidna::{Reverse64, Scalar};
-use pullback_benches::problems::Objective;
+use pullback_benches::workload::Objective;
 
 use crate::enzyme;
 
