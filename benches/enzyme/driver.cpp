@@ -1,13 +1,15 @@
-// Runs one problem's Enzyme gradient on request, for src/bin/compare/enzyme.rs.
+// Runs one problem's Enzyme derivative on request, for src/bin/compare/enzyme.rs.
 //
-// Everything on the pipes is a native 64-bit word. The driver reads the sizes, the parameters and
-// the constants, each after its length. It writes the value, the gradient, and the most heap bytes
-// that the gradient held at once. Then for each word it reads, it computes the gradient again and
-// writes the nanoseconds that took.
+// Everything on the pipes is a native 64-bit word. The driver reads the integers, the parameters
+// and the constants, each after its length, and then the lengths of the objective, of the derivative
+// and of its indices. It writes those three, and the most heap bytes that the derivative held at
+// once. Then for each word it reads, it computes the derivative again and writes the nanoseconds
+// that took.
 #include <malloc.h>
 
 #include <algorithm>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -66,32 +68,33 @@ static void send(const T* words, size_t count = 1) {
 }
 
 int main() {
-  std::vector<size_t> sizes;
+  std::vector<size_t> integers;
   std::vector<double> parameters, constants;
-  if (!receive_array(sizes) || !receive_array(parameters) || !receive_array(constants)) {
+  size_t lengths[3];
+  if (!receive_array(integers) || !receive_array(parameters) || !receive_array(constants) ||
+      !receive(lengths, 3)) {
     std::fputs("the Enzyme driver's input ended early\n", stderr);
     return EXIT_FAILURE;
   }
-  const Input input{sizes.data(), parameters.data(), constants.data()};
+  const Input input{integers.data(), parameters.data(), constants.data()};
 
-  // Enzyme adds into the gradient, so clearing it is part of the work.
-  std::vector<double> gradient(parameters.size());
-  auto differentiate = [&] {
-    std::fill(gradient.begin(), gradient.end(), 0.0);
-    add_gradient(input, gradient.data());
-  };
+  // Starting from NaN exposes any entry that is not overwritten.
+  std::vector<double> values(lengths[0], NAN), numbers(lengths[1], NAN);
+  std::vector<size_t> indices(lengths[2]);
+  const Output output{numbers.data(), numbers.size(), indices.data()};
 
-  const double value = objective(input);
+  objective(input, values.data());
   counting = true;
-  differentiate();
+  derivative(input, output);
   counting = false;
-  send(&value);
-  send(gradient.data(), gradient.size());
+  send(values.data(), values.size());
+  send(numbers.data(), numbers.size());
+  send(indices.data(), indices.size());
   send(&peak);
 
   for (std::uint64_t request; receive(&request);) {
     const auto start = std::chrono::steady_clock::now();
-    differentiate();
+    derivative(input, output);
     const std::chrono::nanoseconds time = std::chrono::steady_clock::now() - start;
     const std::int64_t nanoseconds = time.count();
     send(&nanoseconds);

@@ -1,11 +1,17 @@
-// src/problems/gmm.rs, line by line. Sizes: d, k, n, m. Constants: gamma, then the points.
+// src/problems/gmm.rs, line by line. Integers: d, k, n, m. Constants: gamma, then the points.
+// With DENSE, each Q is unpacked into a square matrix by rows and no scratch vectors are kept,
+// which suits Enzyme better. DENSE_TRIANGLE also skips the zeros, which pays when d is large.
 // `__restrict` tells the compiler what Rust's references tell rustc.
 #include <cmath>
-#include <vector>
 
 #include "problem.h"
 
-using std::size_t;
+#ifdef DENSE_TRIANGLE
+#define DENSE
+constexpr bool SKIP_ZEROS = true;
+#else
+constexpr bool SKIP_ZEROS = false;
+#endif
 
 static double log_normaliser(size_t d, size_t k, size_t n, double gamma, size_t m) {
   double dimensions = double(d);
@@ -23,7 +29,7 @@ static double log_posterior(const double* __restrict alpha, const double* __rest
                             size_t m) {
   size_t below = d * (d - 1) / 2;
 
-  std::vector<double> diagonal(k * d), log_det(k);
+  Buffer diagonal(k * d), log_det(k);
   for (size_t c = 0; c < k; c++) {
     for (size_t j = 0; j < d; j++) {
       diagonal[c * d + j] = std::exp(q[c * d + j]);
@@ -31,10 +37,31 @@ static double log_posterior(const double* __restrict alpha, const double* __rest
     }
   }
 
-  std::vector<double> centred(d), scaled(d), terms(k);
+#ifdef DENSE
+  Buffer dense(k * d * d);
+  for (size_t c = 0; c < k; c++) {
+    size_t next = c * below;
+    for (size_t column = 0; column < d; column++) {
+      dense[(c * d + column) * d + column] = diagonal[c * d + column];
+      for (size_t row = column + 1; row < d; row++) dense[(c * d + row) * d + column] = l[next++];
+    }
+  }
+#else
+  Buffer centred(d), scaled(d);
+#endif
+  Buffer terms(k);
   double likelihood = 0;
   for (size_t i = 0; i < n; i++) {
     for (size_t c = 0; c < k; c++) {
+#ifdef DENSE
+      double distance = 0;
+      for (size_t row = 0; row < d; row++) {
+        double scaled = 0;
+        for (size_t j = 0; j < (SKIP_ZEROS ? row + 1 : d); j++)
+          scaled += dense[(c * d + row) * d + j] * (x[i * d + j] - mu[c * d + j]);
+        distance += scaled * scaled;
+      }
+#else
       for (size_t j = 0; j < d; j++) centred[j] = x[i * d + j] - mu[c * d + j];
       for (size_t j = 0; j < d; j++) scaled[j] = diagonal[c * d + j] * centred[j];
       for (size_t column = 0; column < d; column++) {
@@ -45,6 +72,7 @@ static double log_posterior(const double* __restrict alpha, const double* __rest
       }
       double distance = 0;
       for (size_t j = 0; j < d; j++) distance += scaled[j] * scaled[j];
+#endif
       terms[c] = alpha[c] + log_det[c] - 0.5 * distance;
     }
     double top = terms[0];
@@ -79,17 +107,17 @@ struct Parts {
   Parts(T* flat, size_t d, size_t k) : alpha(flat), mu(alpha + k), q(mu + k * d), l(q + k * d) {}
 };
 
-EXPORT double objective(const Input& input) {
-  size_t d = input.sizes[0], k = input.sizes[1], n = input.sizes[2], m = input.sizes[3];
+EXPORT void objective(const Input& input, double* values) {
+  size_t d = input.integers[0], k = input.integers[1], n = input.integers[2], m = input.integers[3];
   Parts p(input.parameters, d, k);
-  return log_posterior(p.alpha, p.mu, p.q, p.l, input.constants + 1, input.constants[0], d, k, n,
-                       m);
+  *values = log_posterior(p.alpha, p.mu, p.q, p.l, input.constants + 1, input.constants[0], d, k, n,
+                          m);
 }
 
-EXPORT void add_gradient(const Input& input, double* gradient) {
-  size_t d = input.sizes[0], k = input.sizes[1], n = input.sizes[2], m = input.sizes[3];
+EXPORT void derivative(const Input& input, const Output& output) {
+  size_t d = input.integers[0], k = input.integers[1], n = input.integers[2], m = input.integers[3];
   Parts p(input.parameters, d, k);
-  Parts g(gradient, d, k);
+  Parts g(output.cleared(), d, k);
   enzyme::__enzyme_autodiff<void>(
       log_posterior, enzyme_dup, p.alpha, g.alpha, enzyme_dup, p.mu, g.mu, enzyme_dup, p.q, g.q,
       enzyme_dup, p.l, g.l, enzyme_const, input.constants + 1, enzyme_const, input.constants[0],

@@ -1,9 +1,7 @@
-// src/problems/llsq.rs, line by line. Sizes: m, n.
+// src/problems/llsq.rs, line by line. Integers: m, n.
 #include <cmath>
 
 #include "problem.h"
-
-using std::size_t;
 
 static double squared_error(const double* __restrict x, size_t m, size_t n) {
   double sum = 0;
@@ -20,11 +18,11 @@ static double squared_error(const double* __restrict x, size_t m, size_t n) {
   return 0.5 * sum;
 }
 
-EXPORT double objective(const Input& input) {
-  return squared_error(input.parameters, input.sizes[0], input.sizes[1]);
+EXPORT void objective(const Input& input, double* values) {
+  *values = squared_error(input.parameters, input.integers[0], input.integers[1]);
 }
 
-EXPORT void add_gradient(const Input& input, double* gradient) {
-  enzyme::__enzyme_autodiff<void>(squared_error, enzyme_dup, input.parameters, gradient,
-                                  enzyme_const, input.sizes[0], enzyme_const, input.sizes[1]);
+EXPORT void derivative(const Input& input, const Output& output) {
+  enzyme::__enzyme_autodiff<void>(squared_error, enzyme_dup, input.parameters, output.cleared(),
+                                  enzyme_const, input.integers[0], enzyme_const, input.integers[1]);
 }

@@ -1,9 +1,7 @@
-// src/problems/lse.rs, line by line. Sizes: n.
+// src/problems/lse.rs, line by line. Integers: n.
 #include <cmath>
 
 #include "problem.h"
-
-using std::size_t;
 
 static double log_sum_exp(const double* __restrict x, size_t n) {
   double top = x[0];
@@ -15,11 +13,11 @@ static double log_sum_exp(const double* __restrict x, size_t n) {
   return top + std::log(sum);
 }
 
-EXPORT double objective(const Input& input) {
-  return log_sum_exp(input.parameters, input.sizes[0]);
+EXPORT void objective(const Input& input, double* values) {
+  *values = log_sum_exp(input.parameters, input.integers[0]);
 }
 
-EXPORT void add_gradient(const Input& input, double* gradient) {
-  enzyme::__enzyme_autodiff<void>(log_sum_exp, enzyme_dup, input.parameters, gradient,
-                                  enzyme_const, input.sizes[0]);
+EXPORT void derivative(const Input& input, const Output& output) {
+  enzyme::__enzyme_autodiff<void>(log_sum_exp, enzyme_dup, input.parameters, output.cleared(),
+                                  enzyme_const, input.integers[0]);
 }

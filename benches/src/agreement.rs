@@ -23,7 +23,9 @@ pub fn numbers(got: f64, expected: f64) -> Result<()> {
 /// Fails at the first entry on which two gradients differ.
 pub fn gradients(got: &[f64], expected: &[f64]) -> Result<()> {
     ensure!(got.len() == expected.len(), "got {} entries, expected {}", got.len(), expected.len());
-    let slack = CANCELLATION * absolute_sum(expected);
+    // The whole of a long Jacobian says little about any one entry.
+    let largest = expected.iter().fold(1.0, |largest: f64, entry| largest.max(entry.abs()));
+    let slack = (CANCELLATION * absolute_sum(expected)).min(TOLERANCE * largest);
     for (i, (&got, &expected)) in got.iter().zip(expected).enumerate() {
         close(got, expected, slack).with_context(|| format!("entry {i}"))?;
     }

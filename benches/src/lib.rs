@@ -9,3 +9,9 @@ pub mod random;
 pub mod spellings;
 pub mod timing;
 pub mod workload;
+
+/// The problems again, compiled with the `fast_math` option. `build.rs` makes the copy.
+#[cfg(fast_math)]
+pub mod fast_math {
+    include!(concat!(env!("OUT_DIR"), "/fast_math.rs"));
+}

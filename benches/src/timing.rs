@@ -29,8 +29,13 @@ pub fn contestant<'a, T>(mut work: impl FnMut() -> T + 'a) -> Contestant<'a> {
 
 /// The shortest run of each contestant. Noise only ever adds time.
 pub fn fastest(contestants: &mut [Contestant<'_>]) -> Result<Vec<Duration>> {
+    fastest_in(ROUNDS, contestants)
+}
+
+/// [`fastest`], with another number of rounds.
+pub fn fastest_in(rounds: usize, contestants: &mut [Contestant<'_>]) -> Result<Vec<Duration>> {
     let mut best = vec![Duration::MAX; contestants.len()];
-    for _ in 0..ROUNDS {
+    for _ in 0..rounds {
         for (run, best) in contestants.iter_mut().zip(&mut best) {
             let start = Instant::now();
             loop {

@@ -1,59 +1,67 @@
-//! Runs Enzyme's gradients, each in a process of its own. `enzyme/driver.cpp` is the other end.
+//! Runs Enzyme's derivatives, each in a process of its own. `enzyme/driver.cpp` is the other end.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::iter;
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use pullback_benches::workload::Output;
 
-use crate::entry::{Answer, Entry};
+use crate::arguments::Arguments;
+use crate::cases::Problem;
+use crate::entry::{Answer, Entry, Tool};
 use crate::toolchain::{Math, Toolchain};
-
-/// The entry that ratios are taken to: Enzyme with its default flags and allocator.
-pub const DEFAULT: &str = "Enzyme";
 
 /// Enzyme allocates its tape on every call. This keeps glibc from handing the pages back between
 /// calls, which spares Enzyme the page faults that a pooled tape never has.
 const WARM_HEAP: &str = "glibc.malloc.mmap_max=0:glibc.malloc.trim_threshold=17179869184";
 
-/// A problem's arguments, as `enzyme/problem.h` has them.
-pub struct Input {
-    pub sizes: Vec<usize>,
-    pub parameters: Vec<f64>,
-    pub constants: Vec<f64>,
+/// One way to build and run a problem.
+struct Variant {
+    name: String,
+    math: Math,
+    program: PathBuf,
+    tunables: &'static str,
 }
 
-/// The builds of one problem.
-pub struct Programs {
-    strict: PathBuf,
-    fast: PathBuf,
-}
+/// Enzyme as it comes, and with each of the settings and spellings that can speed it up.
+pub struct Variants(Vec<Variant>);
 
-impl Programs {
-    pub fn build(toolchain: &Toolchain, problem: &str) -> Result<Self> {
-        Ok(Self {
-            strict: toolchain.build(problem, Math::Strict)?,
-            fast: toolchain.build(problem, Math::Fast)?,
-        })
+impl Variants {
+    pub fn build(toolchain: &Toolchain, problem: &Problem) -> Result<Self> {
+        let mut variants = Vec::new();
+        for spelling in iter::once(None).chain(problem.spellings.iter().copied().map(Some)) {
+            for (math, settings) in [(Math::Strict, "warm"), (Math::Fast, "warm, fast-math")] {
+                let program = toolchain.build(problem.name, spelling, math)?;
+                if variants.is_empty() {
+                    variants.push(Variant {
+                        name: "Enzyme".into(),
+                        math,
+                        program: program.clone(),
+                        tunables: "",
+                    });
+                }
+                let spelling =
+                    spelling.map_or(String::new(), |define| format!(", {}", define.to_lowercase()));
+                let name = format!("Enzyme, {settings}{spelling}");
+                variants.push(Variant { name, math, program, tunables: WARM_HEAP });
+            }
+        }
+        Ok(Self(variants))
     }
 
-    /// Enzyme as it comes, and with each of the settings that can speed it up.
-    pub fn entries(&self, input: &Input) -> Result<Vec<Entry<'static>>> {
-        [
-            (DEFAULT, &self.strict, ""),
-            ("Enzyme, warm heap", &self.strict, WARM_HEAP),
-            ("Enzyme, warm, fast-math", &self.fast, WARM_HEAP),
-        ]
-        .into_iter()
-        .map(|(name, program, tunables)| {
-            let failed = move || format!("{name} stopped answering");
+    /// Starts every variant. Their answers will have the lengths of `like`'s.
+    pub fn entries(&self, arguments: &Arguments, like: &Answer) -> Result<Vec<Entry<'static>>> {
+        let start = |Variant { name, math, program, tunables }: &Variant| {
+            let failure = format!("{name} stopped answering");
             let mut driver = Driver::start(program, tunables)?;
-            let answer = driver.answer(input).with_context(failed)?;
-            let run = Box::new(move || driver.time().with_context(failed));
-            Ok(Entry { name, answer: Some(answer), run })
-        })
-        .collect()
+            let answer = driver.answer(arguments, like).with_context(|| failure.clone())?;
+            let run = Box::new(move || driver.time().with_context(|| failure.clone()));
+            Ok(Entry { name: name.clone(), tool: Tool::Enzyme(*math), answer, run })
+        };
+        self.0.iter().map(start).collect()
     }
 }
 
@@ -76,15 +84,19 @@ impl Driver {
         Ok(Self { process, requests, replies })
     }
 
-    fn answer(&mut self, input: &Input) -> io::Result<Answer> {
-        self.send_array(input.sizes.iter().map(|&size| size as u64))?;
-        self.send_array(input.parameters.iter().map(|value| value.to_bits()))?;
-        self.send_array(input.constants.iter().map(|value| value.to_bits()))?;
+    fn answer(&mut self, arguments: &Arguments, like: &Answer) -> io::Result<Answer> {
+        self.send_array(arguments.integers.iter().map(|&integer| integer as u64))?;
+        self.send_array(arguments.parameters.iter().map(|value| value.to_bits()))?;
+        self.send_array(arguments.constants.iter().map(|value| value.to_bits()))?;
+        let lengths = [like.objective.len(), like.derivative.numbers.len(), like.derivative.indices.len()];
+        lengths.iter().try_for_each(|&length| self.send(length as u64))?;
         Ok(Answer {
-            value: f64::from_bits(self.receive()?),
-            gradient: (0..input.parameters.len())
-                .map(|_| self.receive().map(f64::from_bits))
-                .collect::<io::Result<_>>()?,
+            objective: self.receive_array(lengths[0], f64::from_bits)?,
+            derivative: Output {
+                numbers: self.receive_array(lengths[1], f64::from_bits)?,
+                indices: self.receive_array(lengths[2], |word| word as usize)?,
+                value: None,
+            },
             tape_bytes: self.receive()? as usize,
         })
     }
@@ -109,6 +121,10 @@ impl Driver {
         let mut word = [0; 8];
         self.replies.read_exact(&mut word)?;
         Ok(u64::from_ne_bytes(word))
+    }
+
+    fn receive_array<T>(&mut self, length: usize, decode: fn(u64) -> T) -> io::Result<Vec<T>> {
+        (0..length).map(|_| self.receive().map(decode)).collect()
     }
 }
 

@@ -1,22 +1,29 @@
-//! Times pullback's gradients beside the plain function, Enzyme and echidna, on GradBench's
+//! Times pullback's derivatives beside the plain function, Enzyme and echidna, on GradBench's
 //! problems. Every answer is checked before it is timed.
 
+mod arguments;
 mod cases;
+mod check;
 mod entry;
 mod enzyme;
 mod options;
-mod peers;
+mod report;
+mod sizes;
+mod taped;
 mod toolchain;
 
 use anyhow::{Context, Result, ensure};
-use pullback_benches::agreement;
-use pullback_benches::timing::{self, milliseconds};
+use pullback_benches::problems;
+use pullback_benches::timing::{self, Contestant};
+use pullback_benches::workload::{Size, Workload};
 
-use cases::{Case, PROBLEMS};
-use entry::{Answer, Entry};
-use enzyme::Programs;
+use arguments::Arguments;
+use cases::{Figures, PROBLEMS};
+use entry::Entry;
+use enzyme::Variants;
 use options::Options;
-use toolchain::Toolchain;
+use report::{Measurement, Row};
+use toolchain::{Math, Toolchain};
 
 fn main() -> Result<()> {
     let Some(options) = Options::parse()? else {
@@ -26,70 +33,76 @@ fn main() -> Result<()> {
     let toolchain = options.enzyme.as_deref().map(Toolchain::prepare).transpose();
     let toolchain = toolchain.context("cannot set up Enzyme (--no-enzyme runs without it)")?;
 
-    println!("Gradients: the fastest run in {} interleaved rounds.", timing::ROUNDS);
+    if options.rounds > 0 {
+        println!("Derivatives: the fastest run in {} interleaved rounds.", options.rounds);
+    }
     if toolchain.is_some() {
         println!("Enzyme is enzyme-ad {}, at -O3 -march=native.", toolchain::VERSION);
     }
-    for &(problem, cases) in PROBLEMS.iter().filter(|(name, _)| options.selects(name)) {
-        let programs = toolchain.as_ref().map(|tools| Programs::build(tools, problem)).transpose()?;
-        for case in cases {
-            let title = format!("{problem} {}", case.size);
-            compare(&title, case, programs.as_ref()).context(title)?;
+    let mut rows = Vec::new();
+    for problem in PROBLEMS.iter().filter(|problem| options.selects(problem.name)) {
+        let enzyme = toolchain.as_ref().map(|toolchain| Variants::build(toolchain, problem)).transpose()?;
+        let compare = |size, figures, rounds| {
+            compare(problem.name, size, figures, enzyme.as_ref(), rounds).with_context(|| sizes::title(size))
+        };
+        for case in problem.cases {
+            let scaled = sizes::scaled(case.size, options.scale);
+            let rounds = if case.timed { options.rounds } else { 0 };
+            let row = if scaled == case.size || !case.timed {
+                compare(case.size, Some(&case.figures), rounds)?
+            } else {
+                // A grown input has no figures, so the tools are first held to those of the original.
+                compare(case.size, Some(&case.figures), 0)?;
+                compare(scaled, None, rounds)?
+            };
+            rows.extend(row.into_iter().inspect(Row::print));
         }
     }
-    println!("\nAll answers match GradBench's figures, and each other entry by entry.");
-    println!("Tape: pullback's peak in use; Enzyme's peak of malloc; the heap that echidna keeps.");
+    if !rows.is_empty() {
+        report::summarise(&rows);
+    }
+    println!("All answers match the check figures at the standard sizes, and each other entry by entry.");
     Ok(())
 }
 
-fn compare(title: &str, case: &Case, enzyme: Option<&Programs>) -> Result<()> {
-    let problem = &*(case.generate)();
-    let mut entries = vec![Entry::plain(problem), Entry::pullback(problem)];
-    if let Some(programs) = enzyme {
-        entries.extend(programs.entries(&problem.enzyme_input())?);
+/// Checks every tool at one size, and then times them unless `rounds` is zero.
+fn compare(
+    problem: &'static str,
+    size: Size,
+    figures: Option<&Figures>,
+    enzyme: Option<&Variants>,
+    rounds: usize,
+) -> Result<Option<Row>> {
+    let workloads: &[(Box<dyn Workload>, Math)] = &[
+        (problems::generate(size), Math::Strict),
+        #[cfg(fast_math)]
+        (pullback_benches::fast_math::problems::generate(size), Math::Fast),
+    ];
+    // echidna would take many minutes over a grown input.
+    let taped = figures.and_then(|_| taped::generate(size));
+
+    let mut entries: Vec<_> =
+        workloads.iter().map(|(workload, math)| Entry::pullback(&**workload, *math)).collect();
+    if let Some(variants) = enzyme {
+        entries.extend(variants.entries(&Arguments::generate(size), &entries[0].answer)?);
     }
-    entries.push(Entry::echidna(problem));
-
-    let answers: Vec<_> =
-        entries.iter().filter_map(|entry| Some((entry.name, entry.answer.as_ref()?))).collect();
-    check(case, problem.value(), &answers)?;
-    time_and_print(title, entries)
-}
-
-/// The first answer is pullback's.
-fn check(case: &Case, plain: f64, answers: &[(&str, &Answer)]) -> Result<()> {
-    agreement::numbers(plain, case.value).context("the plain function's value")?;
-    let (_, Answer { value, gradient, .. }) = answers[0];
-    ensure!(value.to_bits() == plain.to_bits(), "pullback's value is {value}, the plain one {plain}");
-    for (name, answer) in answers {
-        agreement::numbers(answer.value, case.value).with_context(|| format!("the value from {name}"))?;
-        agreement::numbers(agreement::absolute_sum(&answer.gradient), case.gradient_sum)
-            .with_context(|| format!("the absolute sum of the gradient from {name}"))?;
-        agreement::gradients(gradient, &answer.gradient)
-            .with_context(|| format!("pullback's gradient against that from {name}"))?;
+    entries.extend(taped.as_deref().map(Entry::echidna));
+    check::answers(&entries, figures)?;
+    if rounds == 0 {
+        return Ok(None);
     }
-    Ok(())
-}
 
-/// The first entry is the plain function.
-fn time_and_print(title: &str, entries: Vec<Entry<'_>>) -> Result<()> {
-    let (rows, mut runs): (Vec<_>, Vec<_>) = entries
+    let (labels, mut runs): (Vec<_>, Vec<_>) = entries
         .into_iter()
-        .map(|Entry { name, answer, run }| ((name, answer.map(|a| a.tape_bytes)), run))
+        .map(|Entry { name, tool, answer, run }| ((name, tool, answer.tape_bytes), run))
         .unzip();
-    let times = timing::fastest(&mut runs)?;
-    let enzyme = rows.iter().position(|&(name, _)| name == enzyme::DEFAULT);
-
-    println!("\n{title:<27}{:>12}{:>10}{:>10}{:>13}", "time", "/ plain", "/ Enzyme", "tape bytes");
-    for ((name, tape_bytes), &time) in rows.into_iter().zip(&times) {
-        let ratio = |row: usize| format!("{:.2}", time.div_duration_f64(times[row]));
-        println!(
-            "  {name:<25}{:>12}{:>10}{:>10}{:>13}",
-            milliseconds(time),
-            ratio(0),
-            enzyme.map_or("-".into(), ratio),
-            tape_bytes.map_or("-".into(), |bytes| bytes.to_string()),
-        );
-    }
-    Ok(())
+    runs.extend(workloads[0].0.plain().map(|mut plain| Box::new(move || Ok(plain.run())) as Contestant<'_>));
+    let times = timing::fastest_in(rounds, &mut runs)?;
+    let plain = times.get(labels.len()).copied();
+    let measurements = labels
+        .into_iter()
+        .zip(times)
+        .map(|((name, tool, tape_bytes), time)| Measurement { name, tool, time, tape_bytes })
+        .collect();
+    Ok(Some(Row { problem, title: sizes::title(size), plain, measurements }))
 }

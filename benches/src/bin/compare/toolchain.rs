@@ -15,7 +15,7 @@ pub const VERSION: &str = "0.0.16";
 const SOURCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/enzyme");
 
 /// The floating-point rules that a problem is compiled under.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Math {
     /// The script's defaults: `-O3 -march=native -fno-math-errno`.
     Strict,
@@ -52,18 +52,21 @@ impl Toolchain {
         Ok(Self { script, python: install_wheel()?, clang, output })
     }
 
-    /// Builds one problem's program. Nothing is reused, since the code is specific to the CPU.
-    pub fn build(&self, problem: &str, math: Math) -> Result<PathBuf> {
+    /// Builds one problem's program, with the macro `define` if there is one. Nothing is reused, since
+    /// the code is specific to the CPU.
+    pub fn build(&self, problem: &str, define: Option<&str>, math: Math) -> Result<PathBuf> {
         let (compile_flags, link_flags): (&[&str], &[&str]) = match math {
             Math::Strict => (&[], &[]),
             Math::Fast => (&["-ffast-math", "-fveclib=libmvec"], &["-lmvec"]),
         };
-        let program = self.output.join(format!("{problem}-{math:?}").to_lowercase());
+        let program =
+            self.output.join(format!("{problem}-{}-{math:?}", define.unwrap_or("plain")).to_lowercase());
         let object = program.with_extension("o");
         run(Command::new(&self.python)
             .arg(&self.script)
             .arg(Path::new(SOURCES).join(problem).with_extension("cpp"))
             .arg(&object)
+            .args(define.map(|define| format!("-D{define}")))
             .args(compile_flags))?;
         run(Command::new(&self.clang)
             .args([&self.output.join("driver.o"), &object])

@@ -1,4 +1,4 @@
-//! What the other tools need for each problem: Enzyme's arguments, and the objective in echidna.
+//! Three of the objectives in echidna, which records operations on a tape as they run.
 //!
 //! echidna gets the fastest spelling found for it. Constants stay plain floats, off the tape, and
 //! a long sum is differentiated a block at a time, so that the tape stays in cache. Where there is
@@ -13,14 +13,21 @@ mod lse;
 use std::ops::Range;
 
 use echidna::{Reverse64, Scalar};
-use pullback_benches::workload::Objective;
+use pullback_benches::problems::{gmm::Gmm, llsq::Llsq, lse::Lse};
+use pullback_benches::workload::Size;
 
-use crate::enzyme;
+pub trait Taped: Sync {
+    fn value_and_grad(&self) -> ValueAndGrad<'_>;
+}
 
-pub trait Peers: Objective + Sync {
-    fn enzyme_input(&self) -> enzyme::Input;
-
-    fn echidna(&self) -> ValueAndGrad<'_>;
+/// The benchmark input of this size, if its problem is written for echidna.
+pub fn generate(size: Size) -> Option<Box<dyn Taped>> {
+    Some(match size {
+        Size::Gmm { d, k, n } => Box::new(Gmm::generate(d, k, n)),
+        Size::Llsq { n, m } => Box::new(Llsq::generate(n, m)),
+        Size::Lse { n } => Box::new(Lse::generate(n)),
+        _ => return None,
+    })
 }
 
 /// Computes the value and the gradient, as often as it is called.

@@ -4,22 +4,12 @@ use echidna::{Reverse64, Scalar};
 use num_traits::Float;
 use pullback_benches::problems::gmm::{Gmm, log_normaliser};
 
-use super::{Peers, ValueAndGrad, sum_in_blocks, zero};
-use crate::enzyme;
+use super::{Taped, ValueAndGrad, sum_in_blocks, zero};
 
 const POINTS_PER_TAPE: usize = 4;
 
-impl Peers for Gmm {
-    fn enzyme_input(&self) -> enzyme::Input {
-        let (d, k, n) = sizes(self);
-        enzyme::Input {
-            sizes: vec![d, k, n, self.m],
-            parameters: parameters(self),
-            constants: [&[self.gamma], &self.x[..]].concat(),
-        }
-    }
-
-    fn echidna(&self) -> ValueAndGrad<'_> {
+impl Taped for Gmm {
+    fn value_and_grad(&self) -> ValueAndGrad<'_> {
         let (_, _, n) = sizes(self);
         sum_in_blocks(parameters(self), n, POINTS_PER_TAPE, |parameters, points| {
             partial_posterior(self, parameters, points)

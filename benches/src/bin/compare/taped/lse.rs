@@ -2,15 +2,10 @@ use echidna::{BReverse64, Scalar};
 use num_traits::Float;
 use pullback_benches::problems::lse::Lse;
 
-use super::{Peers, ValueAndGrad};
-use crate::enzyme;
+use super::{Taped, ValueAndGrad};
 
-impl Peers for Lse {
-    fn enzyme_input(&self) -> enzyme::Input {
-        enzyme::Input { sizes: vec![self.x.len()], parameters: self.x.clone(), constants: Vec::new() }
-    }
-
-    fn echidna(&self) -> ValueAndGrad<'_> {
+impl Taped for Lse {
+    fn value_and_grad(&self) -> ValueAndGrad<'_> {
         let (mut tape, _) = echidna::record(log_sum_exp, &self.x);
         let mut adjoints = Vec::new();
         Box::new(move || {

@@ -1,17 +1,12 @@
 use echidna::Reverse64;
 use pullback_benches::problems::llsq::Llsq;
 
-use super::{Peers, ValueAndGrad, sum_in_blocks, zero};
-use crate::enzyme;
+use super::{Taped, ValueAndGrad, sum_in_blocks, zero};
 
 const POINTS_PER_TAPE: usize = 32;
 
-impl Peers for Llsq {
-    fn enzyme_input(&self) -> enzyme::Input {
-        enzyme::Input { sizes: vec![self.x.len(), self.n], parameters: self.x.clone(), constants: Vec::new() }
-    }
-
-    fn echidna(&self) -> ValueAndGrad<'_> {
+impl Taped for Llsq {
+    fn value_and_grad(&self) -> ValueAndGrad<'_> {
         sum_in_blocks(self.x.clone(), self.n, POINTS_PER_TAPE, |x, points| {
             let mut sum = zero();
             for i in points {

@@ -1,0 +1,37 @@
+//! Copies `src/problems` with one more option in each outermost `#[autodiff]`, so that the same source
+//! is also compiled as `fast_math::problems`.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+/// The option that the copy gets. With `None` there is no copy, and `compare` has no columns for it.
+const OPTION: Option<&str> = None;
+
+const PROBLEMS: &str = "src/problems";
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed={PROBLEMS}");
+    println!("cargo::rustc-check-cfg=cfg(fast_math)");
+    if let Some(option) = OPTION {
+        let output = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
+        copy_with_option(Path::new(PROBLEMS), &output.join("problems"), option)?;
+        fs::write(output.join("fast_math.rs"), "pub mod problems;\n")?;
+        println!("cargo::rustc-cfg=fast_math");
+    }
+    Ok(())
+}
+
+fn copy_with_option(from: &Path, to: &Path, option: &str) -> io::Result<()> {
+    if from.is_dir() {
+        fs::create_dir_all(to)?;
+        return fs::read_dir(from)?.try_for_each(|entry| {
+            let name = entry?.file_name();
+            copy_with_option(&from.join(&name), &to.join(&name), option)
+        });
+    }
+    // An indented attribute refines its module's, and so inherits the option.
+    let source = fs::read_to_string(from)?
+        .replace("\n#[autodiff(", &format!("\n#[autodiff({option}, "))
+        .replace("\n#[autodiff]", &format!("\n#[autodiff({option})]"));
+    fs::write(to, source)
+}
