@@ -20,6 +20,7 @@
 
 pub use ndarray;
 pub use pullback_macros::{Differentiable, assert_gradient, autodiff};
+pub use pullback_runtime::implicit;
 pub use pullback_runtime::protocol::stop_gradient;
 pub use pullback_runtime::special;
 pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};

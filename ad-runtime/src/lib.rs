@@ -1,6 +1,7 @@
 //! What the code that `pullback` generates runs on. Use it through that crate.
 
 pub mod check;
+pub mod implicit;
 pub mod jacobian;
 pub mod protocol;
 pub mod rules;

@@ -9,6 +9,7 @@ mod custom_rules;
 mod effects;
 mod entry_points;
 mod flatten;
+mod implicit;
 mod indexing;
 mod jacobians;
 mod lanes;

@@ -1,0 +1,120 @@
+//! The Cholesky factor, as the root of `L Lᵀ - A`, and a solve with it.
+
+use super::chord::take_step;
+use super::error::{Error, check_finite, check_length};
+use crate::protocol::stop_gradient;
+use pullback_macros::autodiff;
+
+pub use factoring::cholesky;
+
+// In one module the step is inlined, and the tape holds each matrix once.
+#[autodiff(crate = crate)]
+mod factoring {
+    use super::*;
+
+    /// The lower triangular `l` with `l lᵀ = a` and a positive diagonal. It has zeros above the diagonal.
+    ///
+    /// Only the lower triangle of `a` is read. An entry there stands for its mirror image too, and takes
+    /// the derivative of both.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::WrongShape`] unless the length of `a` is a square, [`Error::NotFinite`] and
+    /// [`Error::NotPositiveDefinite`].
+    pub fn cholesky(a: &[f64]) -> Result<Vec<f64>, Error> {
+        let n: usize = a.len().isqrt();
+        let constant: Vec<f64> = factor(stop_gradient(a), n)?;
+        // The two chord steps, each into a buffer of its own: were `l` overwritten, every read of it would
+        // have to be taped.
+        let once: Vec<f64> = chord_step(a, &constant, &constant, n)?;
+        chord_step(a, &once, &constant, n)
+    }
+
+    #[autodiff(wrt(a, l))]
+    fn chord_step(a: &[f64], l: &[f64], constant: &[f64], n: usize) -> Result<Vec<f64>, Error> {
+        // Solves `step constantᵀ + constant stepᵀ = l lᵀ - a`, an entry at a time.
+        let mut step = vec![0.0; n * n];
+        for i in 0..n {
+            for j in 0..i + 1 {
+                let mut rest = -a[i * n + j];
+                // The entry being solved for is still zero, so the last term leaves it out.
+                for k in 0..j + 1 {
+                    let (ik, jk) = (i * n + k, j * n + k);
+                    rest += l[ik] * l[jk] - (step[ik] * constant[jk] + constant[ik] * step[jk]);
+                }
+                let copies = if i == j { 2.0 } else { 1.0 };
+                step[i * n + j] = rest / (copies * constant[j * n + j]);
+            }
+        }
+        let mut next = l.to_vec();
+        take_step(&mut next, &step)?;
+        Ok(next)
+    }
+}
+
+/// The `x` with `l lᵀ x = b`, where `l` is a factor such as [`cholesky()`] gives. Only its lower
+/// triangle is read.
+///
+/// # Errors
+///
+/// [`Error::WrongShape`] unless `l` has `b.len()` rows and columns, [`Error::NotFinite`], and
+/// [`Error::Singular`] if there is a zero on the diagonal.
+#[autodiff(crate = crate)]
+pub fn cholesky_solve(l: &[f64], b: &[f64]) -> Result<Vec<f64>, Error> {
+    let n = b.len();
+    check_factor(stop_gradient(l), n)?;
+    check_finite("the right-hand side", stop_gradient(b))?;
+    // Substitution costs no more than one chord step would, so it is differentiated as it stands.
+    let mut x = b.to_vec();
+    for i in 0..n {
+        let mut rest = x[i];
+        for j in 0..i {
+            rest -= l[i * n + j] * x[j];
+        }
+        x[i] = rest / l[i * n + i];
+    }
+    for i in (0..n).rev() {
+        let solved = x[i] / l[i * n + i];
+        x[i] = solved;
+        for j in 0..i {
+            x[j] -= l[i * n + j] * solved;
+        }
+    }
+    check_finite("the solution", stop_gradient(&x))?;
+    Ok(x)
+}
+
+fn factor(a: &[f64], n: usize) -> Result<Vec<f64>, Error> {
+    check_lower_triangle("the matrix", a, n)?;
+    let mut l = vec![0.0; n * n];
+    for i in 0..n {
+        let (above, row) = l.split_at_mut(i * n);
+        for (j, earlier) in above.chunks_exact(n).enumerate() {
+            row[j] = (a[i * n + j] - dot(&row[..j], earlier)) / earlier[j];
+        }
+        let diagonal = a[i * n + i];
+        let pivot = diagonal - dot(&row[..i], row);
+        // Rounding alone can make this much of a pivot that should be zero.
+        let noise = 2.0 * (i + 1) as f64 * f64::EPSILON * diagonal.abs();
+        if pivot.is_nan() || pivot <= noise {
+            return Err(Error::NotPositiveDefinite { row: i });
+        }
+        row[i] = pivot.sqrt();
+    }
+    Ok(l)
+}
+
+/// Over the shorter of the two.
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn check_factor(l: &[f64], n: usize) -> Result<(), Error> {
+    check_lower_triangle("the factor", l, n)?;
+    if l.iter().step_by(n + 1).any(|&diagonal| diagonal == 0.0) { Err(Error::Singular) } else { Ok(()) }
+}
+
+fn check_lower_triangle(what: &'static str, matrix: &[f64], n: usize) -> Result<(), Error> {
+    check_length(what, matrix, n.saturating_mul(n))?;
+    (0..n).try_for_each(|i| check_finite(what, &matrix[i * n..][..=i]))
+}

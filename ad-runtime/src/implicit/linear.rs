@@ -1,0 +1,42 @@
+//! A dense linear system.
+
+use super::chord::{STEPS, take_step};
+use super::error::{Error, check_finite, check_length};
+use super::lu::Lu;
+use crate::protocol::stop_gradient;
+use pullback_macros::autodiff;
+
+/// The `x` with `a x = b`, by elimination with partial pivoting.
+///
+/// # Errors
+///
+/// [`Error::WrongShape`] unless `a` has `b.len()` rows and columns, [`Error::NotFinite`] and
+/// [`Error::Singular`].
+#[autodiff(crate = crate)]
+pub fn solve(a: &[f64], b: &[f64]) -> Result<Vec<f64>, Error> {
+    let n = b.len();
+    let (lu, solution) = eliminate(stop_gradient(a), stop_gradient(b))?;
+    let mut x: Vec<f64> = solution;
+    let mut residual = vec![0.0; n];
+    for _ in 0..STEPS {
+        for i in 0..n {
+            let mut sum = -b[i];
+            for j in 0..n {
+                sum += a[i * n + j] * x[j];
+            }
+            residual[i] = sum;
+        }
+        take_step(&mut x, &Lu::solve(&lu, &residual))?;
+    }
+    Ok(x)
+}
+
+fn eliminate(a: &[f64], b: &[f64]) -> Result<(Lu, Vec<f64>), Error> {
+    check_length("the matrix", a, b.len().saturating_mul(b.len()))?;
+    check_finite("the matrix", a)?;
+    check_finite("the right-hand side", b)?;
+    let lu = Lu::of(a, b.len())?;
+    let x = lu.solve(b);
+    check_finite("the solution", &x)?;
+    Ok((lu, x))
+}
