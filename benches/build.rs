@@ -1,5 +1,5 @@
-//! Copies `src/problems` with one more option in each outermost `#[autodiff]`, so that the same source
-//! is also compiled as `fast_math::problems`.
+//! Copies `src/problems` and `src/fields` with one more option in each outermost `#[autodiff]`, so that
+//! the same source is also compiled under `fast_math::`.
 
 use std::path::{Path, PathBuf};
 use std::{env, fs, io};
@@ -7,15 +7,20 @@ use std::{env, fs, io};
 /// The option that the copy gets. With `None` there is no copy, and `compare` has no columns for it.
 const OPTION: Option<&str> = None;
 
-const PROBLEMS: &str = "src/problems";
+const MODULES: [&str; 2] = ["problems", "fields"];
 
 fn main() -> io::Result<()> {
-    println!("cargo::rerun-if-changed={PROBLEMS}");
+    MODULES.iter().for_each(|module| println!("cargo::rerun-if-changed=src/{module}"));
     println!("cargo::rustc-check-cfg=cfg(fast_math)");
     if let Some(option) = OPTION {
         let output = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-        copy_with_option(Path::new(PROBLEMS), &output.join("problems"), option)?;
-        fs::write(output.join("fast_math.rs"), "pub mod problems;\n")?;
+        for module in MODULES {
+            copy_with_option(&Path::new("src").join(module), &output.join(module), option)?;
+        }
+        fs::write(
+            output.join("fast_math.rs"),
+            MODULES.map(|module| format!("pub mod {module};\n")).concat(),
+        )?;
         println!("cargo::rustc-cfg=fast_math");
     }
     Ok(())

@@ -2,6 +2,8 @@
 //! benchmark programs share.
 
 pub mod agreement;
+pub mod differences;
+pub mod fields;
 pub mod problems;
 pub mod protocol;
 pub mod random;

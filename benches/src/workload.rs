@@ -104,3 +104,15 @@ impl<T: Objective> Workload for T {
         )
     }
 }
+
+/// A scalar function of one flat array, with its data. Unlike an [`Objective`], it runs at any point.
+pub trait Program {
+    /// The benchmark's point.
+    fn parameters(&self) -> &[f64];
+
+    /// Runs the plain function.
+    fn value(&self, parameters: &[f64]) -> f64;
+
+    /// Writes pullback's gradient, and returns the value.
+    fn gradient_into(&self, parameters: &[f64], gradient: &mut [f64]) -> f64;
+}
