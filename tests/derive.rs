@@ -5,7 +5,7 @@
 #![allow(dead_code, reason = "some variants are here only to shape their tangents")]
 
 use num_traits::Float;
-use pullback::__runtime::{Flag, Shadow, Zero, name, part, part_mut};
+use pullback::__runtime::{Flag, One, Shadow, ShadowOf, Zero, gathered, into_shadow, name, part, part_mut};
 use pullback::{Differentiable, Tangent};
 use std::marker::PhantomData;
 
@@ -46,7 +46,7 @@ where
 }
 
 fn is_inert<T: Differentiable>() -> bool {
-    <<Tangent<T> as Shadow>::Inert as Flag>::HOLDS
+    <<ShadowOf<T, One> as Shadow>::Inert as Flag>::HOLDS
 }
 
 #[test]
@@ -86,15 +86,16 @@ fn a_tangent_outlives_what_its_value_borrows() {
 #[test]
 fn writing_to_another_variant_replaces_the_shadow() {
     const RESISTOR: u64 = name("Resistor");
-    let mut shadow = NetworkTangent::Open;
+    let open = || into_shadow(One, &[NetworkTangent::Open]);
+    let mut shadow = open();
     assert_eq!(part::<RESISTOR, { name("ohms") }, _>(Some(&shadow)), None);
     *part_mut::<RESISTOR, { name("ohms") }, _>(&mut shadow) += 2.0;
-    shadow.add_shadow(NetworkTangent::Open);
-    assert_eq!(shadow, NetworkTangent::Resistor { ohms: 2.0 });
+    shadow.add_shadow(open());
+    assert_eq!(part::<RESISTOR, { name("ohms") }, _>(Some(&shadow)), Some(&2.0));
 
-    let mut point = PointTangent::default();
+    let mut point = into_shadow(One, &[PointTangent::default()]);
     *part_mut::<7, { name("type") }, _>(&mut point) += 1.0;
-    assert_eq!(point.r#type, 1.0);
+    assert_eq!(gathered(point, PointTangent::default()).r#type, 1.0);
 }
 
 mod recursive {

@@ -13,7 +13,7 @@ pub mod transform;
 
 pub use lower::{Scope, lower};
 
-use ir::Function;
+use ir::{Function, Order};
 use proc_macro2::TokenStream;
 use signature::Signature;
 
@@ -42,6 +42,43 @@ pub enum Derivative {
     Sweep,
     /// Both halves together, for an entry point.
     Fused,
+    /// Forward mode over [`Derivative::Sweep`].
+    SecondSweep,
+    /// Forward mode over [`Derivative::Fused`].
+    SecondFused,
+}
+
+impl Derivative {
+    pub const ALL: [Self; 5] =
+        [Self::Tangent, Self::Sweep, Self::Fused, Self::SecondSweep, Self::SecondFused];
+
+    /// Whether it takes any number of directions, and not just one.
+    pub fn is_batched(self) -> bool {
+        matches!(self, Self::Tangent | Self::Sweep)
+    }
+
+    /// Whether it is generic over its directions. [`Self::Fused`] is given only one, but has the same
+    /// types as the others, so that rustc reports an error in all of them once.
+    pub fn has_directions(self) -> bool {
+        !self.is_second()
+    }
+
+    pub fn is_split(self) -> bool {
+        matches!(self, Self::Sweep | Self::SecondSweep)
+    }
+
+    pub fn is_second(self) -> bool {
+        matches!(self, Self::SecondSweep | Self::SecondFused)
+    }
+
+    /// The shadows that each differentiated parameter has.
+    pub fn orders(self) -> &'static [Order] {
+        match self {
+            Self::Tangent => &[Order::Tangent],
+            Self::Sweep | Self::Fused => &[Order::Adjoint],
+            Self::SecondSweep | Self::SecondFused => &Order::ALL,
+        }
+    }
 }
 
 pub struct Body {
@@ -49,6 +86,7 @@ pub struct Body {
     pub tokens: TokenStream,
     /// The function around it should choose the widest lanes.
     pub wants_lanes: bool,
+    pub has_loops: bool,
     /// It has vector loops, calls nothing, and is short enough to inline into every caller.
     pub is_small_kernel: bool,
     /// The shared parameters that the reverse half reads or passes on.
@@ -60,7 +98,7 @@ pub struct Body {
 /// Every refusal comes from here.
 pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
-    transform::prepare(&mut function);
+    transform::prepare(&mut function)?;
     Ok(Program { function, signature: source.signature.clone(), runtime: source.runtime.clone() })
 }
 

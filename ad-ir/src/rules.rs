@@ -68,7 +68,8 @@ partials! {
         div_euclid(a, b) = [0.0, 0.0];
         cbrt(x) = [1.0 / (3.0 * y * y)];
         powf(x, p) = [
-            if p == 0.0 { 0.0 } else { p * x.powf(p - 1.0) },
+            // Away from zero the product is zero by itself, and has a slope in `p`.
+            if (p == 0.0) & (x.abs() < 1e-30) { 0.0 } else { p * x.powf(p - 1.0) },
             if y == 0.0 { 0.0 } else { y * x.ln() }
         ];
         hypot(a, b) = [if y == 0.0 { 0.0 } else { a / y }, if y == 0.0 { 0.0 } else { b / y }];

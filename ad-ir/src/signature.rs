@@ -11,6 +11,9 @@ use syn::{Error, Generics, Result, Type, TypeParamBound, parse_quote};
 /// The reverse sweep's protocol has one bit for each parameter.
 pub const MOST_PARAMETERS: usize = 64;
 
+/// The type parameter of a batched body, which says how many directions it has.
+pub const DIRECTIONS: &str = "__Directions";
+
 pub const INTEGERS: [&str; 12] =
     ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 

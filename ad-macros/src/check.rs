@@ -33,10 +33,12 @@ pub struct Subject<'a> {
     pub signature: &'a Signature,
     /// The path of the plain function, with any turbofish. A receiver is passed first.
     pub plain: TokenStream,
-    /// The path of `vjp`, likewise, if reverse mode is generated.
-    pub vjp: Option<TokenStream>,
-    /// The path of `jvp`, likewise, if forward mode is generated.
-    pub jvp: Option<TokenStream>,
+    /// The paths of `vjp` and `vjp_batch`, likewise, if reverse mode is generated.
+    pub vjp: Option<[TokenStream; 2]>,
+    /// The paths of `jvp` and `jvp_batch`, if forward mode is generated.
+    pub jvp: Option<[TokenStream; 2]>,
+    /// The path of `hvp`, if the function has it.
+    pub hvp: Option<TokenStream>,
     /// Whether the value is promised bit for bit, which under `fast_math` it is not.
     pub exact: bool,
     pub vis: &'a syn::Visibility,
@@ -68,10 +70,11 @@ pub fn checker(subject: &Subject) -> TokenStream {
         Some(obstacle) => quote!(#runtime::check::refuse(#label, #obstacle)),
         None => {
             let (trial, run) = (local("trial"), one_trial(subject));
-            let (forward, reverse) = (subject.jvp.is_some(), subject.vjp.is_some());
+            let (forward, reverse, hessian) =
+                (subject.jvp.is_some(), subject.vjp.is_some(), subject.hvp.is_some());
             quote! {
                 use #runtime::check::{Cloneable as _, NotCloneable as _};
-                #runtime::check::Check { name: #label, forward: #forward, reverse: #reverse, exact: #exact }
+                #runtime::check::Check { name: #label, forward: #forward, reverse: #reverse, hessian: #hessian, exact: #exact }
                     .run(&mut |#trial| { #run });
             }
         }
@@ -246,34 +249,71 @@ fn one_trial(subject: &Subject) -> TokenStream {
     let (input, input_label, input_shadow) = (names(&inputs), labels(&inputs), shadows(&inputs));
     let (output, output_label, output_shadow) = (names(&outputs), labels(&outputs), shadows(&outputs));
 
-    let forward = subject.jvp.iter().map(|jvp| {
-        let tangents = inputs.iter().zip(&input_shadow).map(|(p, shadow)| passed(p, quote!(#shadow)));
+    let stills = |of: &[&Parameter]| of.iter().map(|p| p.shadow_name("still__")).collect::<Vec<_>>();
+    let (input_still, output_still, result_still) =
+        (stills(&inputs), stills(&outputs), local("result_still"));
+    let passed_all = |names: &[Ident]| -> Vec<_> {
+        inputs.iter().zip(names).map(|(p, name)| passed(p, quote!(#name))).collect()
+    };
+    let (tangents, zero_tangents) = (passed_all(&input_shadow), passed_all(&input_still));
+    let zeros = quote!(#runtime::check::Floats::zero_shadow);
+
+    let forward = subject.jvp.iter().map(|[jvp, batch]| {
         quote! {
             if #trial.is_forward() {
                 #(let #input_shadow = #trial.tangent(#input_label, &*#input);)*
                 #(let mut #output_shadow = #trial.tangent(#output_label, &*#output);)*
-                let (#result, #result_tan) = #jvp(#(#arguments,)* #(#tangents,)* #(&mut #output_shadow,)*);
+                let (#result, #result_tan) = if #trial.is_batched() {
+                    #(let #input_still = #zeros(&*#input);)*
+                    #(let mut #output_still = #zeros(&*#output);)*
+                    let (#result, [#result_still, #result_tan]) =
+                        #batch(#(#arguments,)* #([#zero_tangents, #tangents],)* #([&mut #output_still, &mut #output_shadow],)*);
+                    #trial.still(&#result_still);
+                    #(#trial.still(&#output_still);)*
+                    (#result, #result_tan)
+                } else {
+                    #jvp(#(#arguments,)* #(#tangents,)* #(&mut #output_shadow,)*)
+                };
                 #trial.result(&#result);
                 #trial.result_tangent(&#result_tan);
                 #(#trial.derivative(#output_label, &#output_shadow);)*
             } else
         }
     });
-    let reverse = subject.vjp.iter().map(|vjp| {
+    let reverse = subject.vjp.iter().map(|[vjp, batch]| {
         let seed = (!signature.returns_unit()).then(|| quote!(#trial.result_seed(),));
+        let seeds = (!signature.returns_unit()).then(|| quote!([#trial.zero_seed(), #trial.result_seed()],));
         quote! {
             if #trial.is_reverse() {
                 #(let mut #output_shadow = #trial.seed(#output_label, &*#output);)*
-                let (#result, (#(#input_shadow),*)) = #vjp(#(#arguments,)* #seed #(&mut #output_shadow,)*);
+                let (#result, (#(#input_shadow),*)) = if #trial.is_batched() {
+                    #(let mut #output_still = #zeros(&*#output);)*
+                    let (#result, [(#(#input_still),*), #result_tan]) =
+                        #batch(#(#arguments,)* #seeds #([&mut #output_still, &mut #output_shadow],)*);
+                    #(#trial.still(&#input_still);)*
+                    #(#trial.still(&#output_still);)*
+                    (#result, #result_tan)
+                } else {
+                    #vjp(#(#arguments,)* #seed #(&mut #output_shadow,)*)
+                };
                 #trial.result(&#result);
                 #(#trial.derivative(#input_label, &#input_shadow);)*
                 #(#trial.derivative(#output_label, &#output_shadow);)*
             } else
         }
     });
+    let second = subject.hvp.iter().map(|hvp| {
+        quote! {
+            if #trial.is_second() {
+                #(let #input_shadow = #trial.tangent(#input_label, &*#input);)*
+                let (#(#input_shadow),*) = #hvp(#(#arguments,)* #(#tangents,)*);
+                #(#trial.derivative(#input_label, &#input_shadow);)*
+            } else
+        }
+    });
     quote! {
         #(#copies)*
-        #(#forward)* #(#reverse)* {
+        #(#forward)* #(#reverse)* #(#second)* {
             #trial.result(&#plain(#(#arguments),*));
         }
         #(#trial.output(#output_label, &*#output);)*

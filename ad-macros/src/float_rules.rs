@@ -3,12 +3,14 @@
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::rules::{PREDICATES, RULES, Rule};
 use quote::{format_ident, quote};
+use syn::Expr;
+use syn::visit_mut::VisitMut;
 
 /// Expands inside the runtime's `rules` module, whose names it uses.
 pub fn expand() -> TokenStream {
     let (declarations, definitions): (Vec<_>, Vec<_>) =
         RULES.iter().map(math_method).chain(PREDICATES.into_iter().map(predicate)).unzip();
-    let rows = RULES.iter().map(row);
+    let (rows, jets) = (RULES.iter().map(row), RULES.iter().map(jet_method));
     let methods = RULES.iter().filter(|rule| !rule.is_operator()).map(method_rule);
     quote! {
         /// The operations of `f32` and `f64`, under names that no other trait has.
@@ -19,6 +21,8 @@ pub fn expand() -> TokenStream {
         /// Partials are worked out in `f64`, which holds every `f32` exactly.
         #[allow(unused_variables, clippy::approx_constant)]
         mod table { #(#rows)* }
+
+        #(#jets)*
 
         /// The rule of each float method.
         pub mod float {
@@ -58,13 +62,15 @@ fn predicate(name: &str) -> (TokenStream, TokenStream) {
 fn row(rule: &Rule) -> TokenStream {
     let (name, operands, types) = (rule.ident(), operands(rule), types(rule, quote!(T)));
     let count = operands.len();
-    let floats = operands.iter().enumerate().filter(|&(at, _)| !rule.takes_integer(at)).map(|(_, name)| name);
+    let (positions, floats): (Vec<_>, Vec<_>) =
+        operands.iter().enumerate().filter(|&(at, _)| !rule.takes_integer(at)).unzip();
+    let on_jets = (0..count).map(|at| on_jets(rule.partial(at)));
     let partials = (0..count).map(|at| rule.partial(at));
     let partials = quote!(Partials([#(#partials),*]));
     let fixed = if rule.is_linear() { quote!(Some(#partials)) } else { quote!(None) };
     quote! {
         pub mod #name {
-            use super::super::{Partials, Real};
+            use super::super::{Curvature, Jet, Partials, Real};
 
             /// The partials, if they are the same everywhere and so need no tape.
             pub const FIXED: Option<Partials<#count>> = #fixed;
@@ -75,8 +81,62 @@ fn row(rule: &Rule) -> TokenStream {
                 let (y, real) = (y.real_into(), <f64 as From<i32>>::from);
                 #partials
             }
+
+            /// Also gives the tangent of `y`.
+            #[inline(always)]
+            pub fn curvature<T: Real>(
+                #(#operands: #types,)* y: T, tangents: [Option<&T>; #count],
+            ) -> (Curvature<#count>, T) {
+                Curvature::new(at(#(#operands,)* y), tangents, |tangents, y_tan| {
+                    #(let #floats = Jet(#floats.real_into(), tangents[#positions]);)*
+                    let (y, real) = (Jet(y.real_into(), y_tan), |n: i32| Jet(n.into(), 0.0));
+                    [#(#on_jets),*]
+                })
+            }
         }
     }
+}
+
+/// `partial`, with each float literal as a `Jet`.
+fn on_jets(mut partial: Expr) -> Expr {
+    struct Literals;
+
+    impl VisitMut for Literals {
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            match expr {
+                Expr::Lit(syn::ExprLit { lit: syn::Lit::Float(_), .. }) => {
+                    *expr = syn::parse_quote!(Jet(#expr, 0.0))
+                }
+                _ => syn::visit_mut::visit_expr_mut(self, expr),
+            }
+        }
+    }
+
+    Literals.visit_expr_mut(&mut partial);
+    partial
+}
+
+/// The operation on numbers with tangents.
+fn jet_method(rule: &Rule) -> TokenStream {
+    let (name, math, operands) = (rule.ident(), format_ident!("__{}", rule.name), operands(rule));
+    let (first, rest, types) = (&operands[0], &operands[1..], &types(rule, quote!(Self))[1..]);
+    let part = |(at, name): (usize, &Ident)| match rule.takes_integer(at) {
+        true => (quote!(#name), quote!(None)),
+        false => (quote!(#name.0), quote!(Some(&#name.1))),
+    };
+    let (values, tangents): (Vec<_>, Vec<_>) = operands.iter().enumerate().map(part).unzip();
+    let function = quote! {
+        fn #name(self, #(#rest: #types),*) -> Self {
+            let #first = self;
+            let y = Math::#math(#(#values),*);
+            Self(y, table::#name::at(#(#values,)* y).push_forward::<f64, f64>([#(#tangents),*]))
+        }
+    };
+    if !rule.is_operator() {
+        return quote!(#[allow(dead_code, clippy::wrong_self_convention)] impl Jet { #[inline] #function });
+    }
+    let operator = format_ident!("{}{}", rule.name[..1].to_uppercase(), &rule.name[1..]);
+    quote!(impl std::ops::#operator for Jet { type Output = Self; #[inline] #function })
 }
 
 fn method_rule(rule: &Rule) -> TokenStream {

@@ -11,15 +11,19 @@ use syn::{Attribute, Error, Expr, Meta, Path, Result, Token, parse_quote};
 pub enum Mode {
     Reverse,
     Forward,
+    /// Second order. It is asked for by name, and leaves the choice of the other two alone.
+    Hessian,
 }
 
 impl Mode {
     pub const BOTH: [Self; 2] = [Self::Reverse, Self::Forward];
+    pub const ALL: [Self; 3] = [Self::Reverse, Self::Forward, Self::Hessian];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Reverse => "reverse",
             Self::Forward => "forward",
+            Self::Hessian => "hessian",
         }
     }
 }
@@ -29,6 +33,10 @@ pub struct Options {
     /// Those that this item names.
     modes: Vec<Mode>,
     inherited_modes: Vec<Mode>,
+    has_hessian: bool,
+    /// For the runtime's traits: an impl needs `hessian` only where its second derivative is taken.
+    pub is_hessian_optional: bool,
+    pub checkpoint: bool,
     pub wrt: Option<Vec<Ident>>,
     /// A block's `wrt` applies to whichever of its functions have such parameters.
     pub inherited_wrt: Option<Vec<Ident>>,
@@ -53,6 +61,9 @@ impl Options {
             inherited_modes: Mode::BOTH.into_iter().filter(|&mode| self.has(mode)).collect(),
             inherited_wrt: self.wrt.clone().or_else(|| self.inherited_wrt.clone()),
             krate: self.krate.clone(),
+            has_hessian: self.has_hessian,
+            is_hessian_optional: self.is_hessian_optional,
+            checkpoint: self.checkpoint,
             is_tainted: self.is_tainted || self.error.is_some(),
             is_inherited: true,
             ..Self::default()
@@ -97,6 +108,15 @@ impl Options {
                 self.modes.extend(Mode::BOTH.into_iter().find(|mode| mode.name() == name));
                 false
             }
+            "hessian" | "checkpoint" => {
+                expect(!has_list && !has_value, &name)?;
+                *(if name == "hessian" { &mut self.has_hessian } else { &mut self.checkpoint }) = true;
+                false
+            }
+            "__optional_hessian" => {
+                (self.has_hessian, self.is_hessian_optional) = (true, true);
+                false
+            }
             // Every product is guarded anyway, so that a value which is not used contributes nothing.
             "strong_zero" => {
                 expect(!has_list && !has_value, &name)?;
@@ -133,8 +153,8 @@ impl Options {
             }
             _ => {
                 return Err(option.error(
-                    "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `wrt(..)`, \
-                     `strong_zero`, `vjp = ..`, `jvp = ..`, `name = ..`, `crate = ..` and `test(..)`",
+                    "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `hessian`, `wrt(..)`, \
+                     `checkpoint`, `strong_zero`, `vjp = ..`, `jvp = ..`, `name = ..`, `crate = ..` and `test(..)`",
                 ));
             }
         };
@@ -163,7 +183,7 @@ impl Options {
 
     pub fn custom_rule(&self, mode: Mode) -> Option<&Expr> {
         match mode {
-            Mode::Reverse => self.vjp.as_ref(),
+            Mode::Reverse | Mode::Hessian => self.vjp.as_ref(),
             Mode::Forward => self.jvp.as_ref(),
         }
     }
@@ -172,6 +192,8 @@ impl Options {
         let names = |mode| self.modes.contains(&mode) || self.custom_rule(mode).is_some();
         if self.error.is_some() {
             true
+        } else if mode == Mode::Hessian {
+            self.has_hessian
         } else if Mode::BOTH.into_iter().any(names) {
             names(mode)
         } else {

@@ -1,7 +1,7 @@
 //! Rewrites written types so that they mean the same away from where they were written.
 
 use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
-use pullback_ir::signature::bare;
+use pullback_ir::signature::{bare, mentions};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -174,4 +174,38 @@ pub fn parameter_names(generics: &Generics) -> impl Iterator<Item = &Ident> {
         GenericParam::Const(param) => Some(&param.ident),
         GenericParam::Lifetime(_) => None,
     })
+}
+
+/// `tokens` without the `#[checkpoint]` attributes on its loops, which only the compiler knows.
+pub fn without_checkpoints(tokens: TokenStream) -> TokenStream {
+    let (mut kept, mut trees) = (Vec::new(), tokens.into_iter().peekable());
+    while let Some(tree) = trees.next() {
+        let TokenTree::Group(group) = tree else {
+            kept.push(tree);
+            continue;
+        };
+        let is_attribute = matches!(kept.last(), Some(TokenTree::Punct(mark)) if mark.as_char() == '#');
+        let is_on_loop = |next: &TokenTree| ["for", "while", "loop", "'", "#"].contains(&&*next.to_string());
+        let is_ours =
+            || syn::parse2::<syn::Meta>(group.stream()).is_ok_and(|meta| meta.path().is_ident("checkpoint"));
+        if is_attribute && is_ours() && trees.peek().is_some_and(is_on_loop) {
+            kept.pop();
+            // The plain function would otherwise have no use for a parameter that holds the count.
+            let starts_statement = kept.last().is_none_or(|last| match last {
+                TokenTree::Group(block) => block.delimiter() == proc_macro2::Delimiter::Brace,
+                other => other.to_string() == ";",
+            });
+            let count = group
+                .stream()
+                .into_iter()
+                .nth(1)
+                .filter(|count| starts_statement && mentions(count, |_| true));
+            kept.extend(count.into_iter().flat_map(|count| quote!(if false { let _ = &#count; })));
+        } else {
+            let mut inner = Group::new(group.delimiter(), without_checkpoints(group.stream()));
+            inner.set_span(group.span());
+            kept.push(inner.into());
+        }
+    }
+    kept.into_iter().collect()
 }

@@ -1,83 +1,134 @@
-//! Dense Jacobians: a row from each replay of one recording, or a column from each forward pass.
+//! Dense Jacobians and Hessians: rows from replays of one recording, or columns from forward passes.
 
-use crate::protocol::Filled;
-use crate::tangent::{Flatten, Shadow, reshaped};
+use crate::protocol::{Filled, directions_of, spread_all};
+use crate::tangent::{Directions, Flatten, Many, Shadow, Tangential, Wide};
 use crate::tape::Recording;
 
 pub type Matrix = ndarray::Array2<f64>;
 
-/// By columns if there are fewer of those and `pass` can give them, and otherwise by rows.
-pub fn cheaper<S: Shadow, G: Shadow>(
-    recording: &Recording<S, G>,
-    pass: Option<impl FnMut(&G, &mut Column)>,
-) -> Matrix {
-    let is_tall = recording.zero_gradients.flat_len() < recording.zero_seed.flat_len();
-    let columns = pass.filter(|_| is_tall).and_then(|pass| try_columns(&recording.zero_gradients, pass));
-    columns.unwrap_or_else(|| by_rows(recording))
+/// The directions of one pass. They fill the widest vectors.
+pub const BATCH: Many<8> = Many;
+
+/// Whether one forward pass gives every column, which nothing can beat.
+pub fn is_one_pass(zeros: &impl Tangential) -> bool {
+    zeros.flat_len() <= Many::<8>::WIDTH
 }
 
-pub fn by_rows<S: Shadow, G: Shadow>(recording: &Recording<S, G>) -> Matrix {
-    let shape = (recording.zero_seed.flat_len(), recording.zero_gradients.flat_len());
-    let mut matrix = Matrix::zeros(shape);
-    for (at, mut row) in matrix.outer_iter_mut().enumerate() {
-        let gradients = recording.pull_back(unit(&recording.zero_seed, at));
-        gradients.copy_to_flat(row.as_slice_mut().expect("a new array is in row-major order"));
+/// Gives a closure the types of a pass.
+pub fn pass<G: Tangential, D: Directions, Pass: FnMut(&Wide<G, D>, &mut Columns<D>, bool)>(
+    _: D,
+    _: &G,
+    pass: Pass,
+) -> Pass {
+    pass
+}
+
+/// By columns if there is no recording, or if they are fewer than its rows and `pass` can be repeated.
+#[track_caller]
+pub fn cheaper<S: Tangential, G: Tangential, D: Directions>(
+    recording: Option<Recording<S, G, D>>,
+    zeros: &G,
+    can_repeat: bool,
+    mut pass: impl FnMut(&Wide<G, D>, &mut Columns<D>, bool),
+) -> Matrix {
+    let Some(recording) = recording else { return by_columns(D::default(), zeros, can_repeat, pass) };
+    let is_tall = zeros.flat_len() < recording.zero_seed.flat_len();
+    let on_copies = |tangents: &_, columns: &mut _, _| pass(tangents, columns, false);
+    (is_tall && can_repeat)
+        .then(|| try_columns(zeros, on_copies))
+        .flatten()
+        .unwrap_or_else(|| by_rows(&recording))
+}
+
+pub fn by_rows<S: Tangential, G: Tangential, D: Directions>(recording: &Recording<S, G, D>) -> Matrix {
+    let (rows, columns) = (recording.zero_seed.flat_len(), recording.zero_gradients.flat_len());
+    let mut matrix = Matrix::zeros((rows, columns));
+    for first in (0..rows).step_by(D::WIDTH) {
+        let seeds = units::<S, D>(&recording.zero_seed, first);
+        for (row, gradients) in (first..rows).zip(recording.pull_back(&seeds)) {
+            gradients
+                .copy_to_flat(matrix.row_mut(row).into_slice().expect("a new array is in row-major order"));
+        }
     }
     matrix
 }
 
-/// For a function that has forward mode only. `pass` is `None` if an argument cannot be copied.
+/// `pass` is told when it is the last, which runs on the arguments themselves and not on copies.
 #[track_caller]
-pub fn by_columns<G: Shadow>(zeros: &G, pass: Option<impl FnMut(&G, &mut Column)>) -> Matrix {
-    const ADVICE: &str = "`jacobian` runs a function without `reverse` once for each column";
-    let Some(pass) = pass else { panic!("{ADVICE}, so what it takes by value or `&mut` must be `Clone`") };
-    let Some(matrix) = try_columns(zeros, pass) else { panic!("{ADVICE}, but its value changed") };
+pub fn by_columns<G: Tangential, D: Directions>(
+    _: D,
+    zeros: &G,
+    can_repeat: bool,
+    pass: impl FnMut(&Wide<G, D>, &mut Columns<D>, bool),
+) -> Matrix {
+    const CAUSE: &str = "a `hessian`, or a `jacobian` without `reverse`, runs the function several times";
+    assert!(
+        can_repeat || zeros.flat_len() <= D::WIDTH,
+        "{CAUSE}, so what it takes by value or `&mut` must be `Clone`"
+    );
+    let Some(matrix) = try_columns(zeros, pass) else { panic!("{CAUSE}, but its value changed") };
     matrix
 }
 
 /// `None` if the passes disagree about the value, as when the function draws random numbers.
-fn try_columns<G: Shadow>(zeros: &G, mut pass: impl FnMut(&G, &mut Column)) -> Option<Matrix> {
-    let mut run = |at| {
-        let mut column = Column::default();
-        pass(&unit(zeros, at), &mut column);
-        column
-    };
-    // This runs even if there are no columns, to count the rows.
-    let first = run(0);
-    let mut matrix = Matrix::zeros((first.slopes.len(), zeros.flat_len()));
-    let is_same = |(a, b): (&f64, &f64)| a == b || a.is_nan() && b.is_nan();
-    for (at, mut slopes) in matrix.columns_mut().into_iter().enumerate() {
-        let column = if at == 0 { &first } else { &run(at) };
-        if column.values.len() != first.values.len() || !column.values.iter().zip(&first.values).all(is_same)
-        {
+fn try_columns<G: Tangential, D: Directions>(
+    zeros: &G,
+    mut pass: impl FnMut(&Wide<G, D>, &mut Columns<D>, bool),
+) -> Option<Matrix> {
+    let (count, mut found) = (zeros.flat_len(), None);
+    // One pass runs even if there are no columns, to count the rows.
+    for first in (0..count.max(1)).step_by(D::WIDTH) {
+        let mut columns =
+            Columns { along: D::default(), values: Vec::new(), slopes: vec![Vec::new(); D::WIDTH] };
+        pass(&spread_all::<G, D>(&units::<G, D>(zeros, first)), &mut columns, first + D::WIDTH >= count);
+        let (values, matrix) = found
+            .get_or_insert_with(|| (columns.values.clone(), Matrix::zeros((columns.slopes[0].len(), count))));
+        let is_same = |(a, b): (&f64, &f64)| a == b || a.is_nan() && b.is_nan();
+        if values.len() != columns.values.len() || !values.iter().zip(&columns.values).all(is_same) {
             return None;
         }
-        slopes.assign(&ndarray::aview1(&column.slopes));
+        for (at, slopes) in (first..count).zip(&columns.slopes) {
+            matrix.column_mut(at).assign(&ndarray::aview1(slopes));
+        }
     }
-    Some(matrix)
+    found.map(|(_, matrix)| matrix)
 }
 
-fn unit<S: Shadow>(zeros: &S, at: usize) -> S {
-    let (mut unit, mut passed) = (zeros.clone(), 0);
-    unit.__map_floats(&mut |_| {
-        passed += 1;
-        f64::from(passed == at + 1)
-    });
-    unit
+/// A batch of unit vectors, from this one on. Those past the end are zero.
+fn units<T: Tangential, D: Directions>(zeros: &T, first: usize) -> Vec<T> {
+    let unit = |at: usize| {
+        let (mut unit, mut passed) = (zeros.clone(), 0);
+        unit.__map_floats(&mut |_| {
+            passed += 1;
+            f64::from(passed == at + 1)
+        });
+        unit
+    };
+    (first..first + D::WIDTH).map(unit).collect()
 }
 
 /// What one forward pass gives.
-#[derive(Default)]
-pub struct Column {
+pub struct Columns<D> {
+    along: D,
+    /// What has to be the same in every pass.
     values: Vec<f64>,
-    slopes: Vec<f64>,
+    slopes: Vec<Vec<f64>>,
 }
 
-impl Column {
-    /// Appends the result or an output, with its lazy shadow.
+impl<D: Directions> Columns<D> {
+    /// Appends the rows of the result or an output, from its lazy shadow.
     pub fn push<T: Filled + Flatten + ?Sized>(&mut self, value: &T, lazy: impl Shadow) {
+        self.expect(value);
+        self.push_slopes(value, lazy);
+    }
+
+    pub fn expect(&mut self, value: &(impl Flatten + ?Sized)) {
         self.values.extend(value.to_flat());
-        self.slopes.extend(reshaped(value.zeros(), lazy).to_flat());
+    }
+
+    pub fn push_slopes(&mut self, shape: &(impl Filled + ?Sized), lazy: impl Shadow) {
+        let along = directions_of(self.along, shape, lazy);
+        self.slopes.iter_mut().enumerate().for_each(|(at, slopes)| slopes.extend(along(at).to_flat()));
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the code that `pullback` generates runs on. Use it through that crate.
 
+pub mod buffers;
 pub mod check;
 pub mod implicit;
 pub mod jacobian;
@@ -13,6 +14,7 @@ pub mod tape;
 
 /// Everything that generated code names, under one path.
 pub mod __runtime {
+    pub use crate::buffers::*;
     pub use crate::protocol::*;
     pub use crate::rules::*;
     pub use crate::simd::*;
@@ -28,8 +30,9 @@ pub mod __runtime {
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
         pub use super::{
-            Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _, Splice as _, Sweep as _,
-            Unconverted as _, Unmoved as _, Unproven as _, UntrackedKey as _,
+            Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _,
+            Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _, Unmoved as _,
+            Unpooled as _, Unproven as _, UntrackedKey as _,
         };
     }
 }

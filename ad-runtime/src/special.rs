@@ -3,17 +3,20 @@
 //! Values and derivatives both keep their relative accuracy far into the tails, where the textbook
 //! formulas overflow or cancel.
 
+use crate::buffers::vec_with_room;
+use crate::tangent::Slope;
 use pullback_macros::autodiff;
 use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 
 /// Writes both rules of a function of one float from its slope.
 macro_rules! slopes {
     ($($function:ident($x:ident) = $slope:expr, as $vjp:ident $jvp:ident;)*) => {$(
+        #[autodiff(crate = crate, forward)]
         fn $vjp($x: f64, _value: &f64, seed: f64) -> f64 {
-            chain($slope, seed)
+            $slope * seed
         }
         fn $jvp($x: f64, tangent: f64) -> (f64, f64) {
-            ($function($x), chain($slope, tangent))
+            ($function($x), $slope * tangent)
         }
     )*};
 }
@@ -27,25 +30,20 @@ slopes! {
     softplus(x) = logistic(x), as softplus_vjp softplus_jvp;
 }
 
-/// An unused value contributes exactly zero, even at a pole.
-fn chain(slope: f64, derivative: f64) -> f64 {
-    if derivative == 0.0 { 0.0 } else { slope * derivative }
-}
-
 /// The error function.
-#[autodiff(crate = crate, vjp = erf_vjp, jvp = erf_jvp)]
+#[autodiff(crate = crate, hessian, vjp = erf_vjp, jvp = erf_jvp)]
 pub fn erf(x: f64) -> f64 {
     libm::erf(x)
 }
 
 /// `1 - erf(x)`, without the cancellation at large `x`.
-#[autodiff(crate = crate, vjp = erfc_vjp, jvp = erfc_jvp)]
+#[autodiff(crate = crate, hessian, vjp = erfc_vjp, jvp = erfc_jvp)]
 pub fn erfc(x: f64) -> f64 {
     libm::erfc(x)
 }
 
 /// The logarithm of the absolute value of the gamma function.
-#[autodiff(crate = crate, vjp = ln_gamma_vjp, jvp = ln_gamma_jvp)]
+#[autodiff(crate = crate, hessian, vjp = ln_gamma_vjp, jvp = ln_gamma_jvp)]
 pub fn ln_gamma(x: f64) -> f64 {
     libm::lgamma(x)
 }
@@ -53,7 +51,7 @@ pub fn ln_gamma(x: f64) -> f64 {
 /// The derivative of [`ln_gamma()`]. It is NaN at the poles: zero and the negative integers.
 ///
 /// Close to its roots, such as 1.4616, the error is small only in absolute terms.
-#[autodiff(crate = crate, vjp = digamma_vjp, jvp = digamma_jvp)]
+#[autodiff(crate = crate, hessian, vjp = digamma_vjp, jvp = digamma_jvp)]
 pub fn digamma(x: f64) -> f64 {
     if x <= 0.0 {
         let phase = x - x.round();
@@ -64,14 +62,14 @@ pub fn digamma(x: f64) -> f64 {
 }
 
 /// `1 / (1 + exp(-x))`, also called the sigmoid.
-#[autodiff(crate = crate, vjp = logistic_vjp, jvp = logistic_jvp)]
+#[autodiff(crate = crate, hessian, vjp = logistic_vjp, jvp = logistic_jvp)]
 pub fn logistic(x: f64) -> f64 {
     let small = (-x.abs()).exp();
     (if x >= 0.0 { 1.0 } else { small }) / (1.0 + small)
 }
 
 /// `ln(1 + exp(x))`, a smooth `max(x, 0)`.
-#[autodiff(crate = crate, vjp = softplus_vjp, jvp = softplus_jvp)]
+#[autodiff(crate = crate, hessian, vjp = softplus_vjp, jvp = softplus_jvp)]
 pub fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
@@ -80,18 +78,35 @@ pub fn softplus(x: f64) -> f64 {
 ///
 /// It is minus infinity for an empty slice. Where the largest element is infinite, the derivative
 /// is that of `max`: all of it goes to the first such element.
-#[autodiff(crate = crate, vjp = log_sum_exp_vjp, jvp = log_sum_exp_jvp)]
+#[autodiff(crate = crate, hessian, vjp = log_sum_exp_vjp, jvp = log_sum_exp_jvp)]
 pub fn log_sum_exp(x: &[f64]) -> f64 {
     Softmax::of(x).log_sum()
 }
 
+#[autodiff(crate = crate, forward)]
 fn log_sum_exp_vjp(x: &[f64], _value: &f64, seed: f64) -> Vec<f64> {
-    Softmax::of(x).weights().map(|weight| chain(weight, seed)).collect()
+    let mut gradient = softmax(x);
+    gradient.iter_mut().for_each(|weight| *weight *= seed);
+    gradient
+}
+
+#[autodiff(crate = crate, jvp = softmax_jvp)]
+fn softmax(x: &[f64]) -> Vec<f64> {
+    let mut weights = vec_with_room(x.len());
+    weights.extend(Softmax::of(x).weights());
+    weights
+}
+
+fn softmax_jvp(x: &[f64], tangent: &[f64]) -> (Vec<f64>, Vec<f64>) {
+    let (weights, (_, mean)) = (softmax(x), log_sum_exp_jvp(x, tangent));
+    let slopes =
+        weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - mean).chained(weight)).collect();
+    (weights, slopes)
 }
 
 fn log_sum_exp_jvp(x: &[f64], tangent: &[f64]) -> (f64, f64) {
     let softmax = Softmax::of(x);
-    (softmax.log_sum(), softmax.weights().zip(tangent).map(|(weight, &tangent)| chain(weight, tangent)).sum())
+    (softmax.log_sum(), softmax.weights().zip(tangent).map(|(weight, &tangent)| tangent.scaled(weight)).sum())
 }
 
 /// Exponentials relative to the largest, so that none overflows.
@@ -129,11 +144,31 @@ impl<'a> Softmax<'a> {
 }
 
 /// `exp(-x²)`. The exponential would magnify the rounding of the square, so that is corrected.
+#[autodiff(crate = crate, jvp = gaussian_jvp)]
 fn gaussian(x: f64) -> f64 {
     let square = x * x;
     if square.is_infinite() { 0.0 } else { (-square).exp() * (1.0 - x.mul_add(x, -square)) }
 }
 
+fn gaussian_jvp(x: f64, tangent: f64) -> (f64, f64) {
+    let y = gaussian(x);
+    (y, y.scaled(-2.0 * x) * tangent)
+}
+
+fn trigamma_jvp(x: f64, tangent: f64) -> (f64, f64) {
+    (trigamma(x), tetragamma(x) * tangent)
+}
+
+fn tetragamma(x: f64) -> f64 {
+    if x <= 0.0 {
+        let angle = PI * (x - x.round());
+        return tetragamma(1.0 - x) - 2.0 * (PI / angle.sin()).powi(3) * angle.cos();
+    }
+    let (far, steps) = shifted(x, |x| 2.0 * x.recip().powi(3));
+    -(1.0 + 1.0 / far + bernoulli_series(far, |order| 1.0 / (order + 1.0))) / far / far - steps
+}
+
+#[autodiff(crate = crate, jvp = trigamma_jvp)]
 fn trigamma(x: f64) -> f64 {
     if x <= 0.0 {
         return (PI / (PI * (x - x.round())).sin()).powi(2) - trigamma(1.0 - x);
@@ -188,13 +223,15 @@ mod tests {
         assert_close(digamma(1e300), 1e300_f64.ln());
         assert_close(trigamma(1.0), PI * PI / 6.0);
         assert_close(trigamma(-0.5), PI * PI / 2.0 + 4.0);
+        assert_close(tetragamma(1.0), -2.404_113_806_319_188_5);
+        assert_close(tetragamma(-0.5), 16.0 - 14.0 * 1.202_056_903_159_594_3);
         assert_close(trigamma(1e300), 1e-300);
     }
 
     #[test]
     fn a_pole_matters_only_if_it_is_used() {
         assert!(digamma(-3.0).is_nan());
-        assert_eq!(ln_gamma_vjp(0.0, &f64::INFINITY, 0.0), 0.0);
+        assert_eq!(ln_gamma::vjp(0.0, 0.0).1, 0.0);
     }
 
     #[test]

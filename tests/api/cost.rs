@@ -1,7 +1,7 @@
 //! The memory that a gradient needs. Tapes and counts are per thread, so tests do not interfere.
 
 use crate::floats;
-use pullback::{autodiff, tape};
+use pullback::{Differentiable, autodiff, tape};
 use std::hint::black_box;
 
 #[autodiff(reverse)]
@@ -65,22 +65,81 @@ fn the_tape_of_a_recurrence_grows_and_can_be_released() {
 }
 
 #[track_caller]
-fn assert_no_further_allocations(plain: fn(&[f64]) -> f64, grad_into: fn(&[f64], &mut [f64]) -> f64) {
+fn assert_no_allocation(mut call: impl FnMut()) {
+    call();
+    assert_eq!(allocation_counter::measure(call).count_total, 0);
+}
+
+#[track_caller]
+fn assert_gradient_does_not_allocate(grad_into: fn(&[f64], &mut [f64]) -> f64) {
     let (x, mut gradient) = (floats(500), vec![0.0; 500]);
-    grad_into(&x, &mut gradient);
-    let allowed = allocation_counter::measure(|| _ = black_box(plain(&x))).count_total;
-    let made = allocation_counter::measure(|| _ = black_box(grad_into(&x, &mut gradient))).count_total;
-    assert!(made <= allowed, "the gradient allocates {made} times, and the function {allowed}");
+    assert_no_allocation(|| _ = black_box(grad_into(&x, &mut gradient)));
 }
 
 #[test]
 fn a_warm_gradient_does_not_allocate_its_tape() {
-    assert_no_further_allocations(linear, linear::grad_into);
-    assert_no_further_allocations(sum_of_recurrences, sum_of_recurrences::grad_into);
-    assert_no_further_allocations(recurrence, recurrence::grad_into);
+    assert_gradient_does_not_allocate(linear::grad_into);
+    assert_gradient_does_not_allocate(sum_of_recurrences::grad_into);
+    assert_gradient_does_not_allocate(recurrence::grad_into);
+}
+
+#[autodiff]
+fn differences(x: &[f64]) -> Vec<f64> {
+    x.windows(2).map(|pair| (pair[1] - pair[0]).sin()).collect()
+}
+
+#[autodiff]
+fn doubled(mut x: Vec<f64>) -> Vec<f64> {
+    let mut copy = Vec::with_capacity(x.len());
+    for &value in &x {
+        copy.push(value * value);
+    }
+    x.extend(copy.clone());
+    x
+}
+
+#[derive(Differentiable)]
+struct Rows {
+    rows: Vec<Vec<f64>>,
+}
+
+#[autodiff]
+fn outer(x: &[f64]) -> Rows {
+    let mut rows = vec![vec![0.0; 3]; 3];
+    for at in 0..9 {
+        rows[at / 3][at % 3] = x[at / 3] * x[at % 3];
+    }
+    Rows { rows }
+}
+
+#[autodiff]
+fn with_fresh_buffers(x: &[f64]) -> f64 {
+    let (mut state, mut total) = (x.to_vec(), 0.0);
+    for _ in 0..20 {
+        state = differences(&state);
+        let longer = doubled(state[..10].to_vec());
+        total += longer[15] * outer(&longer).rows[1][2].exp();
+    }
+    total
 }
 
 #[test]
-fn a_warm_gradient_does_not_allocate_the_shadow_of_a_buffer() {
-    assert_no_further_allocations(with_a_buffer_and_a_call, with_a_buffer_and_a_call::grad_into);
+fn a_warm_gradient_does_not_allocate_buffers_either() {
+    assert_gradient_does_not_allocate(with_a_buffer_and_a_call::grad_into);
+    assert_gradient_does_not_allocate(with_fresh_buffers::grad_into);
+}
+
+#[autodiff(reverse)]
+fn second_differences(x: &[f64]) -> Vec<f64> {
+    differences(&differences(x))
+}
+
+#[test]
+fn eval_into_reuses_the_storage_that_it_is_given() {
+    let (x, mut out) = (floats(50), Vec::with_capacity(60));
+    let storage = out.as_ptr();
+    assert_no_allocation(|| differences::eval_into(&x, &mut out));
+    assert_eq!((&out, out.as_ptr()), (&differences(&x), storage));
+    assert_no_allocation(|| second_differences::eval_into(&x, &mut out));
+    assert_eq!((&out, out.as_ptr()), (&second_differences(&x), storage));
 }

@@ -53,24 +53,26 @@ fn count(calls: &Cell<u8>) -> f64 {
 }
 
 #[test]
-fn forward_mode_serves_only_a_tall_matrix() {
-    for (rows, runs) in [(1, 1), (2, 1), (9, 3)] {
-        let calls = Cell::new(0);
-        let matrix = repeated::jacobian(&[2.0, 3.0], rows, || count(&calls).min(1.0));
-        assert_eq!((matrix.row(rows - 1).to_vec(), calls.get()), (vec![3.0, 2.0], runs));
+fn forward_mode_serves_only_few_columns_or_a_tall_matrix() {
+    for (columns, rows, runs) in [(8, 1, 1), (9, 9, 1), (9, 10, 3)] {
+        let (calls, x) = (Cell::new(0), [&[2.0, 3.0], &[0.0; 7][..columns - 2]].concat());
+        let matrix = repeated::jacobian(&x, rows, || count(&calls).min(1.0));
+        assert_eq!((matrix[[rows - 1, 0]], matrix[[rows - 1, 1]], calls.get()), (3.0, 2.0, runs));
     }
 }
 
 #[test]
 fn columns_of_different_runs_are_never_mixed() {
     let calls = Cell::new(0);
-    assert_eq!(repeated::jacobian(&[2.0, 3.0], 9, || count(&calls)).row(0), array![3.0, 2.0]);
+    assert_eq!(repeated::jacobian(&[2.0; 9], 10, || count(&calls))[[0, 1]], 2.0);
 
     #[autodiff(forward)]
-    fn drifting(x: f64, y: f64, gain: &dyn Fn() -> f64) -> f64 {
-        gain() * x * y
+    fn drifting(x: &[f64], gain: &dyn Fn() -> f64) -> f64 {
+        gain() * x[0] * x[8]
     }
-    assert!(panic_message(|| drifting::jacobian(1.0, 1.0, &|| count(&calls))).ends_with("its value changed"));
+    assert!(
+        panic_message(|| drifting::jacobian(&[1.0; 9], &|| count(&calls))).ends_with("its value changed")
+    );
 }
 
 #[test]
@@ -84,10 +86,11 @@ fn an_argument_that_is_not_clone_needs_reverse_mode() {
             by
         }
         #[autodiff(forward)]
-        fn shrink(&mut self, by: f64) {
-            self.0 /= by;
+        fn shrink(&mut self, by: &[f64]) {
+            self.0 /= by[0];
         }
     }
     assert_eq!(Mass(2.0).grow_jacobian(3.0), array![[1.0], [2.0]]);
-    assert!(panic_message(|| Mass(2.0).shrink_jacobian(3.0)).ends_with("must be `Clone`"));
+    assert_eq!(Mass(2.0).shrink_jacobian(&[2.0]), array![[-0.5]]);
+    assert!(panic_message(|| Mass(2.0).shrink_jacobian(&[3.0; 9])).ends_with("must be `Clone`"));
 }

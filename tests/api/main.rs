@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 #![deny(warnings)]
 
+mod batches;
+mod checkpoints;
 mod closures;
 mod conversions;
 mod cost;
@@ -9,10 +11,12 @@ mod custom_rules;
 mod effects;
 mod entry_points;
 mod flatten;
+mod hessians;
 mod implicit;
 mod indexing;
 mod jacobians;
 mod lanes;
+mod nested;
 mod pullbacks;
 mod strong_zero;
 mod wrong_shapes;

@@ -46,8 +46,10 @@ impl Activity {
         let var = |&var: &Var| Node::Holder(Origin::Var(var));
         graph.sources.extend(function.inputs.iter().map(var));
         graph.sinks.extend(function.body.yields.iter().map(|&value| Node::Holder(Origin::Value(value))));
-        let is_output =
-            |var: &&Var| matches!(function.vars[**var].storage, Storage::Param(_, Passing::Unique));
+        let is_output = |var: &&Var| {
+            let data = &function.vars[**var];
+            data.shadow || matches!(data.storage, Storage::Param(_, Passing::Unique))
+        };
         graph.sinks.extend(function.inputs.iter().filter(is_output).map(var));
         // It may be a `&mut` from constant code. Then it has no shadow type, which is the refusal.
         for &origin in &function.receivers {
@@ -82,6 +84,11 @@ impl Activity {
     }
 }
 
+/// The seeds that a caller gives to a reverse sweep. In second order they have tangents.
+fn seeds(region: &Region) -> impl Iterator<Item = &Value> {
+    region.ops.iter().filter(|op| matches!(op.kind, OpKind::Seed)).flat_map(|op| &op.results)
+}
+
 impl Graph {
     fn flow(&mut self, from: Option<Node>, to: Option<Node>) {
         if let Some((from, to)) = from.zip(to) {
@@ -106,10 +113,20 @@ impl Graph {
             OpKind::Prim(_) | OpKind::Construct(_) => {
                 op.args.iter().for_each(|arg| self.flow(value(arg), value(&op.results[0])));
             }
-            OpKind::Declare | OpKind::Store | OpKind::Insert => {
-                self.flow(op.args.last().and_then(value), place(&op.places[0]))
+            OpKind::Declare
+            | OpKind::Store
+            | OpKind::Insert
+            | OpKind::Accumulate
+            | OpKind::AccumulateScaled
+            | OpKind::Reshape(_) => {
+                op.args.iter().for_each(|arg| self.flow(value(arg), place(&op.places[0])));
+                self.flow(op.places.get(1).and_then(place), place(&op.places[0]));
             }
-            OpKind::Load(_) | OpKind::Remove | OpKind::Unpack(..) => {
+            OpKind::Sweeps => {
+                self.sinks.extend(op.regions[0].yields.iter().filter_map(value));
+                self.sources.extend(seeds(&op.regions[1]).filter_map(value));
+            }
+            OpKind::Load(_) | OpKind::Take | OpKind::Remove | OpKind::Unpack(..) => {
                 op.results.iter().for_each(|result| self.flow(place(&op.places[0]), value(result)));
             }
             OpKind::Swap => {
@@ -140,9 +157,13 @@ impl Graph {
                 op.results.iter().for_each(|result| self.flow(site, value(result)));
                 op.written(function).for_each(|written| self.flow(site, place(written)));
                 self.sinks.extend(op.regions.iter().flat_map(|region| &region.yields).filter_map(value));
+                self.sources.extend(op.regions.iter().flat_map(seeds).filter_map(value));
                 for argument in &call.arguments {
                     if let Pass::Closure(_, parameters) = &argument.pass {
-                        let nodes = parameters.iter().filter_map(|&(var, _)| place(&function.place(var)));
+                        let vars = parameters
+                            .iter()
+                            .flat_map(|(var, shadows)| shadows.iter().flatten().chain([var]));
+                        let nodes = vars.filter_map(|&var| place(&function.place(var)));
                         self.sources.extend(nodes.clone());
                         self.sinks.extend(nodes);
                     }

@@ -28,7 +28,7 @@ pub enum Reload {
 }
 
 /// What a value or a variable may hold borrows of. `None` stands for a unique borrow.
-type Lenders = BTreeSet<Option<Var>>;
+pub type Lenders = BTreeSet<Option<Var>>;
 
 pub struct Layout<'a> {
     function: &'a Function,
@@ -123,6 +123,10 @@ impl<'a> Layout<'a> {
         }
     }
 
+    pub fn into_lenders(self) -> HashMap<Origin, Lenders> {
+        self.lenders
+    }
+
     pub fn loop_depth(&self, region: RegionId) -> u32 {
         self.regions[&region].loop_depth
     }
@@ -152,11 +156,14 @@ impl<'a> Layout<'a> {
             }
             Storage::Callback | Storage::Tape => return None,
             Storage::Param(..) if self.is_split => return None,
-            Storage::Local | Storage::Deferred if self.mirrors.contains_key(&home?) => {
+            Storage::Local | Storage::Deferred
+                if let Some(home) = home.filter(|home| self.mirrors.contains_key(home)) =>
+            {
                 let is_read_often =
-                    reverse_position.is_some() || self.loop_depth(read.region) > self.loop_depth(home?);
-                let is_buffer =
-                    self.function.types.is_vec_of_f64(data.ty) && matches!(data.storage, Storage::Local);
+                    reverse_position.is_some() || self.loop_depth(read.region) > self.loop_depth(home);
+                let is_buffer = self.function.types.is_vec_of_f64(data.ty)
+                    && matches!(data.storage, Storage::Local)
+                    && !data.shadow;
                 (is_buffer && is_read_often && !measured).then_some(Reload::Kept)?
             }
             _ => Reload::InScope,

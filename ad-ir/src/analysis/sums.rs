@@ -10,6 +10,8 @@ pub struct Term {
     pub operand: Value,
     pub factor: Option<Value>,
     pub negated: bool,
+    /// The factor is a derivative too, so that a zero there is a true zero.
+    pub is_chained: bool,
     /// The term is there only if this condition has this value.
     pub when: Option<(Value, bool)>,
 }

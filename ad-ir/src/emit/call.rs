@@ -1,5 +1,6 @@
 //! Calls, by the protocol that `docs/architecture.md` describes.
 
+use super::journal::Run;
 use super::naming::Keyed;
 use super::*;
 use Mutability::{Shared, Unique};
@@ -41,7 +42,11 @@ fn operator_name(operator: Operator) -> String {
 
 impl Emitter<'_> {
     fn mode_name(&self) -> &'static str {
-        if self.derivative == Derivative::Tangent { "forward" } else { "reverse" }
+        match self.derivative {
+            Derivative::Tangent => "forward",
+            Derivative::Sweep | Derivative::Fused => "reverse",
+            Derivative::SecondSweep | Derivative::SecondFused => "hessian",
+        }
     }
 
     pub(super) fn call(&mut self, op: &Op, call: &Call) -> TokenStream {
@@ -67,14 +72,14 @@ impl Emitter<'_> {
                 Pass::Closure(..) | Pass::Gone => TokenStream::new(),
             });
         }
-        self.wants_lanes |= self.derivative == Derivative::Fused
+        self.wants_lanes |= matches!(self.derivative, Derivative::Fused | Derivative::SecondFused)
             && self.loops > 0
             && call.phase != Phase::Plain
             && !matches!(call.callee, Callee::Operator(_));
         let statement = match call.phase {
             Phase::Plain => {
                 let plain = self.plain(call, &operands, None);
-                self.statement(op, plain)
+                return self.effect(op, split, plain, |this, expr| this.statement(op, expr));
             }
             Phase::Replay => self.replay(op, call, &operands),
             Phase::Record | Phase::Tangent => self.run(op, call, &operands),
@@ -231,35 +236,39 @@ impl Emitter<'_> {
                     self.function_rule(path),
                     Ident::new(&format!("{}_callback", self.mode_name()), self.span),
                 );
-                let adapted =
-                    code!(self, &mut { let rule = #rule; rule.required(); rule.#adapter(lanes.outside()) });
+                let along = (!call.is_second).then(|| self.along(self.function.is_wide));
+                let adapted = code!(self, &mut { let rule = #rule; rule.required(); rule.#adapter(lanes.outside(), #along) });
                 self.at(op.span);
                 return Some(adapted);
             }
             _ => return None,
         };
         let names: Vec<_> = parameters.iter().map(|&(var, _)| self.var_name(var)).collect();
-        let loan = |this: &mut Self, shadow: Option<Var>| {
-            shadow.map(|var| this.var_name(var)).map_or(quote!(_), |name| quote!(mut #name))
-        };
-        let loans: Vec<_> = parameters.iter().map(|&(_, shadow)| loan(self, shadow)).collect();
+        let mut loans = Vec::new();
+        for &order in self.derivative.orders() {
+            let shadows =
+                parameters.iter().map(|(_, shadows)| shadows[order as usize].map(|var| self.var_name(var)));
+            let patterns: Vec<_> =
+                shadows.map(|name| name.map_or(quote!(_), |name| quote!(mut #name))).collect();
+            loans.push(code!(self, (#(#patterns,)*)));
+        }
         self.closures += 1;
-        let (statements, yields) = (self.statements(region), self.values(&region.yields));
+        let (loans, statements, result) =
+            (self.together(&loans), self.statements(region), self.recorded(region));
         self.closures -= 1;
         self.at(op.span);
-        let (value, tangent) = (yields.first(), yields.get(1));
         Some(match call.phase {
             Phase::Tangent => {
-                code!(self, &mut |(#(mut #names,)*), (#(#loans,)*)| { #statements #rt::Done((#value, #rt::cast(#tangent))) })
+                code!(self, &mut |(#(mut #names,)*), #loans| { #statements #rt::Done(#result) })
             }
             Phase::Replay => {
-                code!(self, &mut |_, tape, _, (#(#loans,)*), seed| { let lanes = lanes.outside(); #statements #rt::Done(::core::option::Option::None) })
+                code!(self, &mut |_, tape, _, #loans, seed| { let lanes = lanes.outside(); #statements #rt::Done(::core::option::Option::None) })
             }
-            _ => code!(self, &mut |_, tape, (#(#names,)*), (#(#loans,)*), _| {
+            _ => code!(self, &mut |_, tape, (#(#names,)*), #loans, _| {
                 let lanes = lanes.outside();
                 #(let mut #names = #rt::held(#names);)*
                 #statements
-                #rt::Done(::core::option::Option::Some(#value))
+                #rt::Done(::core::option::Option::Some(#result))
             }),
         })
     }
@@ -271,7 +280,7 @@ impl Emitter<'_> {
                 Callee::Method(name, _) => crate::rules::method(&name.to_string()).is_some(),
                 callee => matches!(callee, Callee::Operator(_)),
             };
-            if may_be_float && !recorded.insert(call.site) {
+            if may_be_float && !call.is_second && !recorded.insert(call.site) {
                 let (pocket, rt) = (self.fresh("pocket"), &self.rt);
                 tokens.extend(code!(self, let #pocket = #rt::Pocket::default();));
                 self.pockets.insert(call.site, pocket);
@@ -298,7 +307,18 @@ impl Emitter<'_> {
         if let Some(pocket) = self.pockets.get(&call.site) {
             half = code!(self, #rt::Nearby(#half, &#pocket));
         }
-        code!(self, rule.sweep(#half, lanes, &mut *tape, #arguments))
+        if call.is_second {
+            return code!(self, rule.second(#half, lanes, &mut *tape, #arguments));
+        }
+        let along = self.along(self.function.is_wide);
+        code!(self, rule.sweep(#half, lanes, #along, &mut *tape, #arguments))
+    }
+
+    /// The seed of a sweep, from `given` or else zero.
+    fn seed(&mut self, call: &Call, given: &[Value]) -> TokenStream {
+        let mut seeds = self.values(given);
+        seeds.resize(1 + usize::from(call.is_second), quote!(()));
+        self.together(&seeds.iter().map(|seed| code!(self, rule.seed(#seed))).collect::<Vec<_>>())
     }
 
     fn run(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
@@ -309,34 +329,46 @@ impl Emitter<'_> {
                 self.callback(op, call, &argument.pass).unwrap_or_else(|| self.passed(argument, operand)),
             );
         }
+        let (before, loans, after) = self.loans(op, call);
         let derivative = if call.phase == Phase::Record {
-            let site = self.key(Keyed::Rule(call.site));
+            let (site, seed) = (self.key(Keyed::Rule(call.site)), self.seed(call, &[]));
             rule = code!(self, #site.of(#rule));
-            let loans = vec![code!(self, rule.unlent()); args.len()];
-            let sweep = self.sweep(
-                op,
-                call,
-                code!(self, (#(::core::option::Option::Some(#args),)*), (#(#loans,)*), rule.seed(())),
-            );
-            code!(self, rule.value(#sweep))
+            let sweep =
+                self.sweep(op, call, code!(self, (#(::core::option::Option::Some(#args),)*), #loans, #seed));
+            if call.is_second {
+                code!(self, rule.recorded_pair(#sweep))
+            } else {
+                code!(self, rule.value(#sweep))
+            }
+        } else if let Callee::Callback(name) = &call.callee {
+            code!(self, rule.pair(#name((#(#args,)*), #loans)))
         } else {
-            let (before, loans, after) = self.loans(op, call);
-            let jvp = match &call.callee {
-                Callee::Callback(name) => code!(self, #name((#(#args,)*), (#(#loans,)*))),
-                _ => code!(self, rule.jvp(lanes, (#(#args,)*), (#(#loans,)*))),
-            };
-            code!(self, { #before let it = rule.pair(#jvp); #after it })
+            code!(self, rule.pair(rule.jvp(lanes, along, (#(#args,)*), #loans)))
+        };
+        let derivative = if before.is_empty() {
+            derivative
+        } else {
+            code!(self, { #before let it = #derivative; #after it })
         };
         let has_callbacks = call
             .arguments
             .iter()
             .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
+        let mut note = TokenStream::new();
         let expr = if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
             code!(self, { rule.required(); #derivative })
         } else {
-            let checked = self.checked(op, call, operands);
-            let plain =
-                if call.phase == Phase::Tangent { code!(self, #rt::with_zero(#checked)) } else { checked };
+            let mut checked = self.checked(op, call, operands);
+            if self.run != Run::Only && !matches!(call.callee, Callee::Operator(_)) {
+                // A second run has the arguments too, and rustc may need the call to infer from.
+                let (run, result) = (std::mem::replace(&mut self.run, Run::Either), op.results[0]);
+                checked = self.once(result, checked);
+                self.run = run;
+                self.used.insert(result);
+                let noted = self.note(result);
+                note = code!(self, if rule.is_plain() { #noted });
+            }
+            let plain = if op.results.len() > 1 { code!(self, #rt::with_zero(#checked)) } else { checked };
             code!(self, if rule.is_plain() { #plain } else { #derivative })
         };
         let statement = match op.results[..] {
@@ -349,7 +381,31 @@ impl Emitter<'_> {
             }
             _ => self.statement(op, expr),
         };
-        code!(self, let rule = #rule; #statement)
+        code!(self, let rule = #rule; #statement #note)
+    }
+
+    /// The key of whether an active argument's type has no room for a derivative after all.
+    pub(super) fn inertness(&mut self, op: &Op, argument: &Argument) -> Option<TokenStream> {
+        let (rt, is_wide) = (self.rt.clone(), self.function.is_wide);
+        let (ty, path) = match argument.pass {
+            Pass::Borrow(at, _) | Pass::Native(at) => (op.places[at].ty, &op.places[at].path[..]),
+            Pass::Value(at) => (self.function.ty(op.args[at]), &[][..]),
+            _ => return None,
+        };
+        let root = match origin(op, argument)? {
+            _ if self.function.types.is_float(ty) => None,
+            Origin::Var(var) if !self.function.is_local(var) => {
+                self.lent_shadow(var).map(|lent| code!(self, #rt::target_key(&#lent)))
+            }
+            origin => Some(quote::ToTokens::into_token_stream(self.key(Keyed::ShadowOf(origin, is_wide)))),
+        };
+        let reach = self.shadow_steps(code!(self, it), path, Unique, is_wide);
+        Some(
+            root.map_or(
+                code!(self, #rt::key::<#rt::No>()),
+                |root| code!(self, #rt::inert(#root, |it| #reach)),
+            ),
+        )
     }
 
     /// The plain call, with the proof that it loses no derivative, which is asked only of `NoRule`.
@@ -362,24 +418,12 @@ impl Emitter<'_> {
         let (mut inert, mut sealed) =
             (code!(self, #rt::key::<#rt::Yes>()), code!(self, #rt::key::<#rt::Yes>()));
         for (at, (argument, operand)) in call.arguments.iter().zip(operands).enumerate() {
-            let (ty, path) = match argument.pass {
-                Pass::Borrow(at, _) | Pass::Native(at) => (op.places[at].ty, &op.places[at].path[..]),
-                Pass::Value(at) => (self.function.ty(op.args[at]), &[][..]),
+            let ty = match argument.pass {
+                Pass::Borrow(at, _) | Pass::Native(at) => op.places[at].ty,
+                Pass::Value(at) => self.function.ty(op.args[at]),
                 _ => continue,
             };
-            if let Some(origin) = origin(op, argument) {
-                let root = match origin {
-                    _ if self.function.types.is_float(ty) => None,
-                    Origin::Var(var) if !self.function.is_local(var) => {
-                        self.lent_shadow(var).map(|lent| code!(self, #rt::target_key(&#lent)))
-                    }
-                    _ => Some(quote::ToTokens::into_token_stream(self.key(Keyed::ShadowOf(origin)))),
-                };
-                let reach = self.shadow_steps(code!(self, it), path, Unique);
-                let verdict = root.map_or(
-                    code!(self, #rt::key::<#rt::No>()),
-                    |root| code!(self, #rt::inert(#root, |it| #reach)),
-                );
+            if let Some(verdict) = self.inertness(op, argument) {
                 inert = code!(self, #rt::both(#inert, #verdict));
             }
             let test = match argument.pass {
@@ -419,8 +463,8 @@ impl Emitter<'_> {
             });
         }
         let (before, loans, after) = self.loans(op, call);
-        let seed = op.args.first().map_or(quote!(()), |&seed| self.value(seed));
-        let sweep = self.sweep(op, call, code!(self, (#(#args,)*), (#(#loans,)*), rule.seed(#seed)));
+        let seed = self.seed(call, &op.args);
+        let sweep = self.sweep(op, call, code!(self, (#(#args,)*), #loans, #seed));
         let (site, rt) = (self.key(Keyed::Rule(call.site)), &self.rt);
         code!(self, let rule = #rt::remake(#site); #before #sweep; #after)
     }

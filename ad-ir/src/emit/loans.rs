@@ -6,11 +6,33 @@
 use super::*;
 
 impl Emitter<'_> {
-    /// Statements for before the call, a loan for each argument, and statements for after it.
-    pub(super) fn loans(&mut self, op: &Op, call: &Call) -> (TokenStream, Vec<TokenStream>, TokenStream) {
-        let (mut before, mut loans, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
-        let rt = self.rt.clone();
-        let root_of = |argument: &Argument| argument.loan.map(|at| op.places[at].root);
+    /// Statements for before the call, the loans in the form that it takes, and statements for after it.
+    pub(super) fn loans(&mut self, op: &Op, call: &Call) -> (TokenStream, TokenStream, TokenStream) {
+        let (mut before, mut tuples, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
+        for &order in self.derivative.orders() {
+            let loans = self.loans_of(op, call, order, &mut before, &mut after);
+            tuples.push(code!(self, (#(#loans,)*)));
+        }
+        (before, self.together(&tuples), after)
+    }
+
+    /// One thing as itself, and more as a tuple.
+    pub(super) fn together(&self, things: &[TokenStream]) -> TokenStream {
+        if let [only] = things { only.clone() } else { code!(self, (#(#things),*)) }
+    }
+
+    fn loans_of(
+        &mut self,
+        op: &Op,
+        call: &Call,
+        order: Order,
+        before: &mut TokenStream,
+        after: &mut TokenStream,
+    ) -> Vec<TokenStream> {
+        let (rt, mut loans) = (self.rt.clone(), Vec::new());
+        let shadow_of = |argument: &Argument| argument.loans[order as usize].map(|at| &op.places[at]);
+        let root_of = |argument: &Argument| shadow_of(argument).map(|shadow| shadow.root);
+        let is_used = (order == Order::Tangent) != (call.phase == Phase::Replay);
         let is_captured = |root: Var| op.regions.iter().any(|region| region.touches(root));
         let shares = |argument: &Argument| {
             call.arguments.iter().filter(|other| root_of(other) == root_of(argument)).count() > 1
@@ -18,13 +40,17 @@ impl Emitter<'_> {
         };
         // In forward mode a closure's parameter that is used twice cannot be a `&mut`.
         let writes = |argument: &Argument| {
-            call.phase == Phase::Replay
+            order != Order::Tangent
                 || matches!(argument.pass, Pass::Borrow(_, Mutability::Unique))
                 || matches!(argument.pass, Pass::Native(_)) && !shares(argument)
         };
         for (at, argument) in call.arguments.iter().enumerate() {
-            let Some(shadow) = argument.loan.map(|at| &op.places[at]) else {
-                loans.push(code!(self, rule.lend(#rt::Absent)));
+            let Some(shadow) = shadow_of(argument) else {
+                loans.push(if is_used {
+                    code!(self, rule.lend(#rt::Absent))
+                } else {
+                    code!(self, rule.unlent())
+                });
                 continue;
             };
             let mut writers = call
@@ -64,7 +90,7 @@ impl Emitter<'_> {
             };
             loans.push(code!(self, rule.lend(#lent)));
         }
-        (before, loans, after)
+        loans
     }
 
     /// An `Option` of what `reach` makes of a `&mut` to the shadow.

@@ -4,14 +4,17 @@
 //! other is carried by a *key*: a zero-sized value, declared first, whose type rustc infers.
 
 mod call;
+mod checkpoint;
+mod journal;
 mod loans;
 mod naming;
 mod ops;
 mod place;
 mod vector;
 
+use crate::analysis::Followed;
 use crate::ir::*;
-use crate::signature::{Role, Signature, hygienic};
+use crate::signature::{DIRECTIONS, Role, Signature, hygienic};
 use crate::{Body, Derivative};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
@@ -34,8 +37,8 @@ struct Emitter<'a> {
     /// The lengths of the ranges that do not start at a constant.
     ranges_from_variables: HashSet<Value>,
     keys: BTreeMap<naming::Keyed, Ident>,
-    /// What needs the key of its shadow's type.
-    shadowed: HashSet<Origin>,
+    /// What needs the key of its shadow's type, and whether that is wide.
+    shadowed: HashSet<(Origin, bool)>,
     /// The values of unknown type that are popped.
     popped: HashSet<Value>,
     /// The methods whose rules are looked for, each with the generics that its fallback needs.
@@ -43,6 +46,11 @@ struct Emitter<'a> {
     rereads: BTreeSet<usize>,
     /// The pocket of each operation on possible floats that has both its halves in one region.
     pockets: HashMap<u32, Ident>,
+    followed: Followed,
+    kept: Vec<journal::Kept>,
+    run: journal::Run,
+    /// The variables that a second run has only a reference to.
+    borrowed: HashSet<Var>,
     /// How many loops and closures are open.
     loops: usize,
     closures: usize,
@@ -75,6 +83,10 @@ pub fn emit(
         popped,
         probes,
         rereads,
+        followed: crate::analysis::followed(function),
+        kept: Vec::new(),
+        borrowed: HashSet::new(),
+        run: if derivative == Derivative::Sweep { journal::Run::Either } else { journal::Run::Only },
         loops: 0,
         closures: 0,
         ranges_from_variables: HashSet::new(),
@@ -89,12 +101,12 @@ pub fn emit(
         size += 1;
         op.call().is_some_and(|call| call.phase != Phase::Plain)
     });
-    let is_small_kernel =
-        derivative == Derivative::Sweep && emitter.wants_lanes && !calls && size <= LARGEST_INLINED;
+    let is_small_kernel = derivative.is_split() && emitter.wants_lanes && !calls && size <= LARGEST_INLINED;
     Body {
         tokens,
         is_small_kernel,
         wants_lanes: emitter.wants_lanes,
+        has_loops: function.body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))),
         rereads: emitter.rereads.into_iter().collect(),
         report,
     }
@@ -112,8 +124,9 @@ impl Emitter<'_> {
         function.body.each_use(&mut |value| _ = self.used.insert(value));
         function.body.walk(&mut |op| match &op.kind {
             OpKind::Const(constant) => _ = self.constants.insert(op.results[0], constant.clone()),
-            OpKind::Declare if !function.is_pooled(op.places[0].root) => {
-                self.shadowed.extend(function.vars[op.places[0].root].origin)
+            OpKind::Declare => {
+                let data = &function.vars[op.places[0].root];
+                self.shadowed.extend(data.origin.map(|origin| (origin, data.is_wide)));
             }
             OpKind::Prim(Prim::Steps) if !self.constants.contains_key(&op.args[0]) => {
                 _ = self.ranges_from_variables.insert(op.results[0])
@@ -122,11 +135,12 @@ impl Emitter<'_> {
                 _ = self.popped.insert(*value)
             }
             OpKind::Call(call) if call.phase != Phase::Replay => {
-                self.shadowed.extend(call.arguments.iter().filter_map(|argument| call::origin(op, argument)));
+                let origins = call.arguments.iter().filter_map(|argument| call::origin(op, argument));
+                self.shadowed.extend(origins.map(|origin| (origin, function.is_wide)));
             }
             _ => {}
         });
-        self.shadowed.retain(|&origin| {
+        self.shadowed.retain(|&(origin, _)| {
             !function.types.is_float(match origin {
                 Origin::Var(var) => function.vars[var].ty,
                 Origin::Value(value) => function.ty(value),
@@ -138,21 +152,19 @@ impl Emitter<'_> {
         let body = &self.function.body;
         let statements = self.statements(body);
         self.at(Span::call_site());
-        let (results, rt) = (self.values(&body.yields), self.rt.clone());
-        let result = match (self.derivative, &results[..]) {
-            (Derivative::Tangent, [value, tangent]) => quote!(#rt::Done((#value, #rt::cast(#tangent)))),
-            (Derivative::Fused, [value]) => quote!(#rt::Done(#value)),
-            _ => TokenStream::new(),
-        };
-        let suffix = self.suffix();
+        let keepers = self.find_keepers();
+        let (result, rt) = (self.recorded(body), self.rt.clone());
+        let result = (!result.is_empty()).then(|| quote!(#rt::Done(#result)));
         let rebound = self.signature.parameters.iter().map(|parameter| {
-            let (name, shadow) = (&parameter.name, parameter.shadow_name(suffix));
-            match parameter.role {
-                Role::Input | Role::Output => quote!(let (mut #name, mut #shadow) = (#name, #shadow);),
-                Role::Constant | Role::Callback(_) => quote!(let mut #name = #name;),
-            }
+            let orders = self.derivative.orders().iter().filter(|_| parameter.is_differentiated());
+            let names =
+                orders.map(|order| parameter.shadow_name(order.suffix())).chain([parameter.name.clone()]);
+            names.map(|name| quote!(let mut #name = #name;)).collect::<TokenStream>()
         });
-        let (items, fallbacks, keys) = (&self.function.items, self.fallbacks(), self.keys.values());
+
+        let mut keys: Vec<_> = self.keys.values().collect();
+        keys.sort();
+        let (items, fallbacks) = (&self.function.items, self.fallbacks());
         let done = hygienic("done", Span::call_site());
         quote_spanned!(self.span=> {
             use #rt::prelude::*;
@@ -163,12 +175,15 @@ impl Emitter<'_> {
             // rustc would see these in branches that are never taken, once constants are folded.
             #[allow(arithmetic_overflow, unconditional_panic)]
             let #done = { #statements #result };
+            #keepers
             #done
         })
     }
 
-    fn suffix(&self) -> &'static str {
-        if self.derivative == Derivative::Tangent { "tan" } else { "adj" }
+    /// The directions of a shadow.
+    fn along(&self, is_wide: bool) -> TokenStream {
+        let rt = &self.rt;
+        if is_wide { code!(self, along) } else { code!(self, #rt::One) }
     }
 
     fn at(&mut self, span: Span) {
@@ -187,6 +202,7 @@ impl Emitter<'_> {
             tokens.extend(self.check_writes_by_index(op));
             tokens.extend(self.op(op));
             self.at(op.span);
+            tokens.extend(self.guard(op));
             for &result in &op.results {
                 tokens.extend(self.bind_keys(result));
             }
@@ -228,9 +244,14 @@ impl Emitter<'_> {
             before.extend(vector_loop);
             first = quote!(#done);
         }
+        let (wrapping, run) = (self.wrapping(op), self.run);
+        if run == journal::Run::Only && op.checkpoint().is_some() {
+            self.run = journal::Run::Either;
+        }
         self.loops += 1;
-        let mut statements = self.statements(body);
-        self.loops -= 1;
+        let mut statements =
+            TokenStream::from_iter([wrapping.step_begins, self.statements(body), wrapping.step_ends]);
+        (self.loops, self.run) = (self.loops - 1, run);
         self.at(op.span);
         let (next, trips) = (self.values(&body.yields), self.name(op.results[0]));
         let (again, next) = (&next[0], &next[1..]);
@@ -251,11 +272,20 @@ impl Emitter<'_> {
         };
         // The carried variables hold the results from here on.
         op.results[1..].iter().zip(carried).for_each(|(&result, name)| self.names.alias(result, name));
-        code!(self, #before #repeat)
+        TokenStream::from_iter([before, wrapping.before, repeat, wrapping.after])
+    }
+
+    /// What a forward region gives its caller: the value, with its tangent if it has one.
+    fn recorded(&mut self, region: &Region) -> TokenStream {
+        let (yields, rt) = (self.values(&region.yields), &self.rt);
+        match &yields[..] {
+            [value, tangent] => code!(self, (#value, #rt::cast(#tangent))),
+            _ => quote!(#(#yields)*),
+        }
     }
 
     fn sweeps(&mut self, op: &Op) -> TokenStream {
-        let (forward, result) = (self.statements(&op.regions[0]), self.values(&op.regions[0].yields));
+        let (forward, result) = (self.statements(&op.regions[0]), self.recorded(&op.regions[0]));
         self.is_replaying = true;
         let reverse = self.statements(&op.regions[1]);
         self.at(Span::call_site());
@@ -265,7 +295,7 @@ impl Emitter<'_> {
         code!(self, if mode.records() {
             #(let mut #passed = #rt::held(#passed);)*
             #forward
-            #rt::Done(::core::option::Option::Some(#(#result)*))
+            #rt::Done(::core::option::Option::Some(#result))
         } else {
             #reverse
             #rt::Done(::core::option::Option::None)

@@ -8,10 +8,14 @@ use syn::ext::IdentExt;
 pub(super) enum Keyed {
     /// A number type that has no known name.
     Class(Ty),
-    ShadowOf(Origin),
+    /// A shadow, and whether it is wide.
+    ShadowOf(Origin, bool),
     Value(Value),
     /// The rule of a call site.
     Rule(u32),
+    /// The type of something that a checkpoint writes down, and the way that it does so.
+    Kept(journal::Kept),
+    Keeper(journal::Kept),
 }
 
 pub(super) struct Names {
@@ -22,9 +26,9 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new(signature: &Signature) -> Self {
-        let fixed = "lanes mode seed tape rule done it self crate super".split(' ').map(String::from);
+        let fixed = "along lanes mode seed tape rule done it self crate super".split(' ').map(String::from);
         let parameters = signature.parameters.iter().flat_map(|parameter| {
-            let shadows = ["tan", "adj", "again"].map(|suffix| parameter.shadow_name(suffix));
+            let shadows = ["tan", "adj", "adj_tan", "again"].map(|suffix| parameter.shadow_name(suffix));
             shadows.into_iter().chain([parameter.name.clone()]).map(|name| name.unraw().to_string())
         });
         Self { given: HashMap::new(), taken: fixed.chain(parameters).collect(), counts: HashMap::new() }
@@ -74,7 +78,7 @@ impl Emitter<'_> {
         let data = &self.function.vars[var];
         match data.storage {
             Storage::Param(at, _) if data.shadow => {
-                self.located(&self.signature.parameters[at].shadow_name(self.suffix()))
+                self.located(&self.signature.parameters[at].shadow_name(data.order.suffix()))
             }
             Storage::Param(at, _) => self.located(&self.signature.parameters[at].name),
             _ => self.named(Origin::Var(var), &data.name),
@@ -98,6 +102,14 @@ impl Emitter<'_> {
 
     /// `expr`, with rustc told that it has the number type `ty`.
     pub(super) fn typed(&mut self, expr: TokenStream, ty: Ty) -> TokenStream {
+        if let Some(float) = self.function.types.slope_of(ty) {
+            let rt = self.rt.clone();
+            let key = match self.type_name(float) {
+                Some(name) => code!(self, #rt::key::<#name>()),
+                None => quote::ToTokens::into_token_stream(self.key(Keyed::Class(float))),
+            };
+            return code!(self, #rt::slope_key(along, #key).of(#expr));
+        }
         if let Some(name) = self.type_name(ty) {
             return code!(self, ::core::convert::identity::<#name>(#expr));
         }
@@ -110,14 +122,24 @@ impl Emitter<'_> {
         if let Some(ty) = self.type_name(ty) {
             return code!(self, let #name: #ty = #expr;);
         }
+        if let Some(float) = self.function.types.slope_of(ty).and_then(|float| self.type_name(float)) {
+            let directions = Ident::new(DIRECTIONS, Span::call_site());
+            return code!(self, let #name: #directions::Of<#float> = #expr;);
+        }
         let expr = if self.function.types.is_scalar(ty) { self.typed(expr, ty) } else { expr };
         code!(self, let #name = #expr;)
     }
 
+    pub(super) fn is_named(&self, value: Value) -> bool {
+        self.used.contains(&value) || self.is_shadowed(Origin::Value(value))
+    }
+
     pub(super) fn define(&mut self, value: Value, expr: TokenStream) -> TokenStream {
-        let is_named = self.used.contains(&value) || self.shadowed.contains(&Origin::Value(value));
-        let name =
-            if is_named { quote::ToTokens::into_token_stream(self.name(value)) } else { code!(self, _) };
+        let name = if self.is_named(value) {
+            quote::ToTokens::into_token_stream(self.name(value))
+        } else {
+            code!(self, _)
+        };
         self.binding(name, expr, self.function.ty(value))
     }
 
@@ -146,6 +168,7 @@ impl Emitter<'_> {
         let digits = match (constant, types.kind(ty)) {
             (Const::Bool(holds), _) => return code!(self, #holds),
             (_, Kind::Bool) => return code!(self, false),
+            (_, Kind::Slope(_)) => return self.typed(code!(self, #rt::zero()), ty),
             (Const::Number(digits) | Const::Real(digits), _) => digits,
             (Const::One, Kind::Int(_)) => "1",
             (_, Kind::Int(_)) => "0",
@@ -170,7 +193,7 @@ impl Emitter<'_> {
     /// Gives the keys that stand for `value` their types.
     pub(super) fn bind_keys(&mut self, value: Value) -> TokenStream {
         let mut tokens = TokenStream::new();
-        if self.shadowed.contains(&Origin::Value(value)) {
+        if self.is_shadowed(Origin::Value(value)) {
             let name = self.name(value);
             tokens.extend(self.bind_shadow_key(Origin::Value(value), &name));
         }
@@ -181,16 +204,33 @@ impl Emitter<'_> {
         tokens
     }
 
+    fn is_shadowed(&self, origin: Origin) -> bool {
+        [false, true].into_iter().any(|is_wide| self.shadowed.contains(&(origin, is_wide)))
+    }
+
     /// What only might hold derivatives may turn out to have a type that cannot.
     pub(super) fn bind_shadow_key(&mut self, origin: Origin, holder: &Ident) -> TokenStream {
-        if !self.shadowed.contains(&origin) {
-            return TokenStream::new();
+        let is_shadow = match origin {
+            Origin::Var(var) => self.function.vars[var].shadow,
+            Origin::Value(value) => *self.function.types.kind(self.function.ty(value)) == Kind::Shadow,
+        };
+        let mut tokens = TokenStream::new();
+        for is_wide in [false, true] {
+            if !self.shadowed.contains(&(origin, is_wide)) {
+                continue;
+            }
+            let (key, along, rt) =
+                (self.key(Keyed::ShadowOf(origin, is_wide)), self.along(is_wide), &self.rt);
+            let found = match (is_shadow, is_wide) {
+                (true, false) => code!(self, #rt::key_of(&#holder)),
+                (true, true) => code!(self, #rt::second_key(#along, &#holder)),
+                _ if self.function.receivers.contains(&origin) => {
+                    code!(self, #rt::shadow_key(#along, &#holder))
+                }
+                _ => code!(self, #rt::key_of(&#holder).__shadow(#along)),
+            };
+            tokens.extend(code!(self, #key.is(#found);));
         }
-        let (key, rt) = (self.key(Keyed::ShadowOf(origin)), &self.rt);
-        if self.function.receivers.contains(&origin) {
-            code!(self, #key.is(#rt::shadow_key(&#holder));)
-        } else {
-            code!(self, #key.is(#rt::key_of(&#holder).__shadow());)
-        }
+        tokens
     }
 }

@@ -13,7 +13,19 @@ impl Emitter<'_> {
         }
         let (args, rt) = (self.values(&op.args), self.rt.clone());
         let expr = match &op.kind {
-            OpKind::Const(_) => return TokenStream::new(),
+            OpKind::Const(_) | OpKind::Checkpoint(_) => return TokenStream::new(),
+            OpKind::Retire(has_buffers) => {
+                let name = self.var_name(op.places[0].root);
+                if *has_buffers {
+                    code!(self, #rt::key_of(&#name).__retire(#name))
+                } else {
+                    code!(self, ::core::mem::drop(#name))
+                }
+            }
+            OpKind::Recycle => {
+                let place = self.place(&op.places[0], Unique);
+                code!(self, #rt::key_of(&#place).__recycle_in(&mut #place))
+            }
             OpKind::If => return self.branch(op),
             OpKind::Loop(repeat) => return self.repeat(op, *repeat),
             OpKind::Sweeps => return self.sweeps(op),
@@ -30,7 +42,7 @@ impl Emitter<'_> {
                 return code!(self, let (#(#results),*) = match #place { #pattern => (#(#names),*), _ => ::core::unreachable!() };);
             }
             OpKind::Prim(prim) => self.prim(op, prim, &args),
-            OpKind::Construct(constructor) => self.construct(constructor, &args),
+            OpKind::Construct(constructor) => self.construct(op, constructor, &args),
             OpKind::Load(_) | OpKind::Query(_) => self.read(op, &op.kind),
             OpKind::Insert | OpKind::Remove | OpKind::Truncate => {
                 let place = self.place(&op.places[0], Unique);
@@ -41,15 +53,20 @@ impl Emitter<'_> {
                 }
             }
             OpKind::Tape(tape) => self.tape(op, tape, &args),
-            OpKind::Seed if self.function.is_scalar(op.results[0]) => code!(self, #rt::cast(seed)),
-            OpKind::Seed => code!(self, seed),
-            OpKind::Block(_) | OpKind::Exit(_) | OpKind::Anchor(_) => unreachable!("exits have become flags"),
+            OpKind::Seed | OpKind::SeedTangent => {
+                let half = syn::Index::from(usize::from(matches!(op.kind, OpKind::SeedTangent)));
+                let seed =
+                    if self.derivative.is_second() { code!(self, seed.#half) } else { code!(self, seed) };
+                if self.function.is_scalar(op.results[0]) { code!(self, #rt::cast(#seed)) } else { seed }
+            }
+            OpKind::Block(_) | OpKind::Exit(_) | OpKind::Anchor(_) | OpKind::Derive(_) => {
+                unreachable!("these are gone after preparation")
+            }
             OpKind::Take
             | OpKind::Clear
             | OpKind::Accumulate
             | OpKind::AccumulateScaled
-            | OpKind::Reshape(_)
-            | OpKind::Recycle => {
+            | OpKind::Reshape(_) => {
                 unreachable!("these apply to shadows")
             }
         };
@@ -108,6 +125,10 @@ impl Emitter<'_> {
                 let otherwise = &args[2];
                 code!(self, if #a { #b } else { #otherwise })
             }
+            Prim::Scale if self.function.types.slope_of(self.function.ty(op.results[0])).is_some() => {
+                code!(self, #rt::Slope::scaled(#a, #b))
+            }
+            Prim::Chain => code!(self, #rt::Slope::chained(#a, #b)),
             Prim::Scale => {
                 let zero = self.constant(&Const::Zero, self.function.ty(op.results[0]));
                 code!(self, if #a == #zero { #zero } else { #a * #b })
@@ -125,15 +146,25 @@ impl Emitter<'_> {
         }
     }
 
-    fn construct(&mut self, constructor: &Constructor, args: &[TokenStream]) -> TokenStream {
+    fn construct(&mut self, op: &Op, constructor: &Constructor, args: &[TokenStream]) -> TokenStream {
         let (rt, a, b, c) = (&self.rt, args.first(), args.get(1), args.get(2));
         match constructor {
             Constructor::Tuple => code!(self, (#(#args,)*)),
             Constructor::Array => code!(self, [#(#args),*]),
-            Constructor::Vec => code!(self, ::std::vec![#(#args),*]),
+            Constructor::Vec => code!(self, #rt::vec_of([#(#args),*])),
             Constructor::RepeatArray(len) => code!(self, [#a; #len]),
-            Constructor::RepeatVec => code!(self, ::std::vec![#a; #b]),
-            Constructor::Growable(Container::Vec) => code!(self, ::std::vec::Vec::with_capacity(#a)),
+            Constructor::RepeatVec
+                if matches!(
+                    self.function.types.kind(self.function.ty(op.args[0])),
+                    Kind::Sequence(Container::Vec, _)
+                ) =>
+            {
+                code!(self, #rt::repeated_rows(#a, #b))
+            }
+            Constructor::RepeatVec => code!(self, #rt::repeated(#a, #b)),
+            Constructor::Spread => code!(self, #rt::spread(#a)),
+            Constructor::Gathered => code!(self, #rt::gathered(#a, #b)),
+            Constructor::Growable(Container::Vec) => code!(self, #rt::vec_with_room(#a)),
             Constructor::Growable(_) => code!(self, #rt::Growable::with_room(#a)),
             // The pattern is there to fail for a function whose name has a capital.
             Constructor::Record(path, _, Syntax::Parentheses) => {
@@ -144,7 +175,7 @@ impl Emitter<'_> {
             Constructor::Converted => code!(self, ::core::convert::From::from(#a)),
             Constructor::ArrayOf => code!(self, #rt::array_keyed(#c, #a)),
             Constructor::Mapped => code!(self, #rt::Mappable::with_items(#c, #a)),
-            Constructor::Unmapped => code!(self, #rt::Mappable::items(&*#a).to_vec()),
+            Constructor::Unmapped => code!(self, #rt::to_vec(#rt::Mappable::items(&*#a))),
             Constructor::Failure => code!(self, #rt::FailsAs::failure(#a)),
         }
     }
@@ -175,8 +206,27 @@ impl Emitter<'_> {
                 let (parent, index) = (self.parent(&op.places[0], Shared), self.value(index));
                 code!(self, #rt::Elements::element(&#parent, #index))
             }
-            (OpKind::Load(Read::Clone), _) => code!(self, #whole.clone()),
-            (OpKind::Load(Read::Duplicate), _) => code!(self, ::core::clone::Clone::clone(&#whole)),
+            (OpKind::Load(how @ (Read::Clone | Read::Duplicate)), _) => {
+                let clone = if *how == Read::Clone {
+                    code!(self, #whole.clone())
+                } else {
+                    code!(self, ::core::clone::Clone::clone(&#whole))
+                };
+                // rustc may not know the type of a duplicate yet, and would take it for a `Vec`.
+                match (self.function.types.kind(op.places[0].ty), how) {
+                    (Kind::Sequence(Container::Vec, _), _) | (Kind::Unknown | Kind::Owned, Read::Clone)
+                        if is_moved =>
+                    {
+                        code!(self, #rt::or_else(#rt::key_of(&#whole).__pooled_clone(&#whole), || #clone))
+                    }
+                    _ => clone,
+                }
+            }
+            (OpKind::Load(Read::ToVec), _)
+                if matches!(self.function.types.kind(op.places[0].ty), Kind::Sequence(..)) =>
+            {
+                code!(self, #rt::to_vec(&#whole[..]))
+            }
             (OpKind::Load(Read::ToVec), _) => code!(self, #whole.to_vec()),
             (OpKind::Load(Read::Coerce), _) => code!(self, #rt::scalar(&#whole)),
             (OpKind::Load(Read::Borrow), _) => code!(self, &#whole),
@@ -274,23 +324,31 @@ impl Emitter<'_> {
         let mut expr = opaque.expr.clone();
         each_free(&mut expr, &mut |name, _| replacements.get(&*name.to_string()).cloned());
         // A `break` that a macro hides is an error in a labelled block, where it would leave our loop.
-        let mut expr = if opaque.may_hide_exit { code!(self, 'opaque: { #expr }) } else { quote!(#expr) };
-        if let (Some(written), Some(&result)) = (&opaque.annotation, op.results.first()) {
-            let name = self.name(result);
-            tokens.extend(code!(self, let #name: #written = #expr;));
-            expr = quote!(#name);
-            if !self.function.is_scalar(result) {
-                return tokens;
+        let expr = if opaque.may_hide_exit { code!(self, 'opaque: { #expr }) } else { self.pooled(expr) };
+        self.effect(op, tokens, expr, |this, expr| {
+            let Some(written) = &opaque.annotation else { return this.statement(op, expr) };
+            let name = this.name(op.results[0]);
+            let restated = this.function.is_scalar(op.results[0]).then(|| this.statement(op, quote!(#name)));
+            code!(this, let #name: #written = #expr; #restated)
+        })
+    }
+
+    /// `expr`, with its storage from the pool if it makes an empty `Vec`.
+    fn pooled(&self, expr: syn::Expr) -> TokenStream {
+        match (&expr, &self.rt) {
+            (syn::Expr::Call(syn::ExprCall { func, args, .. }), rt)
+                if **func == syn::parse_quote!(Vec::with_capacity) =>
+            {
+                code!(self, #rt::vec_with_room(#args))
             }
+            _ => quote!(#expr),
         }
-        tokens.extend(self.statement(op, expr));
-        tokens
     }
 
     /// The flag that says whether the parameter `var` comes again.
     pub(super) fn comes_again(&mut self, var: Var) -> TokenStream {
         match self.function.vars[var].storage {
-            Storage::Param(at, _) if self.derivative == Derivative::Sweep => {
+            Storage::Param(at, _) if self.derivative.is_split() => {
                 self.rereads.insert(at);
                 quote::ToTokens::into_token_stream(self.signature.parameters[at].shadow_name("again"))
             }
@@ -351,9 +409,9 @@ impl Emitter<'_> {
                 let term = self.var_name(op.places[1].root);
                 return apply!(change_shadow, add_scaled, &#term, #a);
             }
-            OpKind::Recycle => {
-                let name = self.var_name(place.root);
-                return code!(self, tape.recycle(#name););
+            OpKind::Tape(TapeOp::Reread(_)) => {
+                let (again, shadow) = (self.comes_again(place.root), self.shadow(place));
+                code!(self, if #again { #rt::read(#shadow) } else { tape.spill().pop() })
             }
             OpKind::Take if is_float => apply!(draw_from_shadow, take),
             OpKind::Take => apply!(draw_from_shadow, Target::taken),
@@ -370,22 +428,21 @@ impl Emitter<'_> {
     fn declare_shadow(&mut self, var: Var, init: Option<&TokenStream>) -> TokenStream {
         let (name, data, rt) = (self.var_name(var), &self.function.vars[var], self.rt.clone());
         let init = init.map_or(code!(self, #rt::zero()), |init| code!(self, #rt::cast(#init)));
-        if self.function.is_pooled(var) {
-            let init = if self.derivative == Derivative::Tangent { init } else { code!(self, tape.buffer()) };
-            return code!(self, let mut #name: ::std::vec::Vec<f64> = #init;);
-        }
-        let init = match data.origin.filter(|origin| self.shadowed.contains(origin)) {
+        let init = match data.origin.filter(|&origin| self.shadowed.contains(&(origin, data.is_wide))) {
             Some(Origin::Var(parameter)) if !self.function.is_local(parameter) => {
                 let lent = self.lent_shadow(parameter);
                 code!(self, #rt::owned_key(&#lent).of(#init))
             }
             Some(origin) => {
-                let key = self.key(Keyed::ShadowOf(origin));
+                let key = self.key(Keyed::ShadowOf(origin, data.is_wide));
                 code!(self, #key.of(#init))
             }
             None => init,
         };
-        self.binding(code!(self, mut #name), init, data.ty)
+        let ty = self.function.types.known_slope(data.ty).filter(|_| data.is_wide).unwrap_or(data.ty);
+        let mut tokens = self.binding(code!(self, mut #name), init, ty);
+        tokens.extend(self.bind_shadow_key(Origin::Var(var), &name));
+        tokens
     }
 
     /// The name of the shadow of a parameter, of the function or of a closure.

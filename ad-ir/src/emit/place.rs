@@ -23,6 +23,7 @@ impl Emitter<'_> {
             (Storage::Param(_, Passing::Shared | Passing::Unique), _) => code!(self, (*#name)),
             (Storage::Deferred, Mutability::Shared) => code!(self, (*#rt::held(#name.as_ref()))),
             (Storage::Deferred, Mutability::Unique) => code!(self, (*#rt::held(#name.as_mut()))),
+            _ if self.borrowed.contains(&var) => code!(self, (*#name)),
             _ => quote!(#name),
         }
     }
@@ -132,8 +133,9 @@ impl Emitter<'_> {
         root: TokenStream,
         path: &[Step],
         access: Mutability,
+        is_wide: bool,
     ) -> TokenStream {
-        let rt = self.rt.clone();
+        let (rt, along) = (self.rt.clone(), self.along(is_wide));
         let suffix = if access == Mutability::Unique { "_mut" } else { "" };
         let [part, at, window, located] =
             ["part", "at", "window", "located"].map(|name| Ident::new(&format!("{name}{suffix}"), self.span));
@@ -151,10 +153,10 @@ impl Emitter<'_> {
                 }
                 (Step::Payload, _) => (named(String::new()), quote!(0)),
                 (Step::Located(index, _), [_, location]) if !self.function.is_scalar(*index) => {
-                    return code!(self, #rt::#located(#base, #location));
+                    return code!(self, #rt::#located(#along, #base, #location));
                 }
                 (Step::Located(..), [index, location]) => {
-                    return code!(self, #rt::#located(#base, (#rt::position(&#index), #location)));
+                    return code!(self, #rt::#located(#along, #base, (#rt::position(&#index), #location)));
                 }
                 (Step::Range(..), [start, len]) => return code!(self, #rt::#window(#base, #start, #len)),
                 (_, [index]) => return code!(self, #rt::#at(#base, #index)),
@@ -177,14 +179,14 @@ impl Emitter<'_> {
             Storage::Param(..) => code!(self, #name.as_deref()),
             _ => code!(self, ::core::option::Option::Some(&#name)),
         };
-        self.shadow_steps(root, &place.path, Mutability::Shared)
+        self.shadow_steps(root, &place.path, Mutability::Shared, self.function.vars[place.root].is_wide)
     }
 
     /// A `&mut`. In a lent shadow it starts from `it`, which the caller binds to the whole.
     pub(super) fn shadow_mut(&mut self, place: &Place) -> TokenStream {
         let name = self.var_name(place.root);
         let root = if self.is_lent(place) { code!(self, it) } else { code!(self, &mut #name) };
-        self.shadow_steps(root, &place.path, Mutability::Unique)
+        self.shadow_steps(root, &place.path, Mutability::Unique, self.function.vars[place.root].is_wide)
     }
 
     /// A statement that applies `change` to a `&mut` of the shadow, if it is there.

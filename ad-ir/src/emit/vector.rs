@@ -67,7 +67,10 @@ impl Plan {
     fn add(&mut self, function: &Function, op: &Op, sums: &mut [Value]) -> Option<Option<Form>> {
         let forms: Vec<_> = op.args.iter().map(|arg| self.forms.get(arg).copied()).collect();
         let is_invariant = op.operands().all(|operand| !self.forms.contains_key(&operand));
-        let is_f64 = |&value: &Value| function.types.is_f64(function.ty(value));
+        let is_f64 = |&value: &Value| {
+            let ty = function.ty(value);
+            function.types.is_f64(function.types.slope_of(ty).unwrap_or(ty))
+        };
         let are_floats = |from: usize| {
             op.args[from..].iter().all(is_f64)
                 && forms[from..].iter().all(|form| matches!(form, None | Some(Form::Vector)))
@@ -116,7 +119,8 @@ impl Plan {
                     Prim::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Div)
                     | Prim::Neg
                     | Prim::Sum
-                    | Prim::Scale,
+                    | Prim::Scale
+                    | Prim::Chain,
                 ),
                 _,
             ) if are_floats(0) => Some(Form::Vector),
@@ -133,7 +137,9 @@ impl Plan {
             ) if are_floats(0) => {
                 let (place, data) = (&op.places[0], &function.vars[op.places[0].root]);
                 let (sequence, start) = split(place)?;
-                let is_written = data.shadow || matches!(kind, OpKind::Store);
+                // A shadow that may be too short is made longer, if it can be.
+                let is_written =
+                    data.shadow && !function.is_given_tangent(place.root) || matches!(kind, OpKind::Store);
                 let is_sliceable = !is_written
                     || data.shadow
                     || !matches!(function.types.kind(sequence.ty), Kind::Sequence(Container::Any, _));
@@ -201,6 +207,14 @@ impl Emitter<'_> {
         // Vectors stay aligned with the end that is fixed, so that one trip's stores reach the next trip's loads.
         let is_end_fixed = self.ranges_from_variables.contains(&op.args[0]);
         let (rt, rest) = (self.rt.clone(), self.fresh("rest"));
+        let total =
+            |(&sum, partial): (&Value, &Ident)| match self.function.types.slope_of(self.function.ty(sum)) {
+                Some(_) => code!(self, #rt::only_slope(along, lanes.sum(#partial))),
+                None => code!(self, lanes.sum(#partial)),
+            };
+        let totals: Vec<_> = body.params[1..].iter().zip(&partial).map(total).collect();
+        // A batch has its directions in the lanes.
+        let is_single = self.derivative.is_batched().then(|| code!(self, && #rt::is_single(along)));
         let [wide, narrow] = if is_end_fixed {
             [(quote!(#rest), limit.clone()), (quote!(0_usize), quote!(#rest))]
         } else {
@@ -217,13 +231,13 @@ impl Emitter<'_> {
                         #(#partial = #next;)*
                         #at += lanes.width();
                     }
-                    #(#sums += lanes.sum(#partial);)*
+                    #(#sums = #sums + #totals;)*
                 }
             )
         });
         let tokens = code!(self,
             let mut #done = 0_usize;
-            if #limit > 0 #(&& #again)* {
+            if #limit > 0 #is_single #(&& #again)* {
                 let #counter = 0_usize;
                 #first_iteration
                 if #(#slices)&&* {
@@ -242,6 +256,10 @@ impl Emitter<'_> {
     fn slice(&mut self, runs: &Runs, names: &[Ident], len: &TokenStream) -> TokenStream {
         let (starts, rt, data) =
             (self.values(&runs.starts), self.rt.clone(), &self.function.vars[runs.sequence.root]);
+        if data.shadow && !runs.is_written {
+            let shadow = self.shadow(&runs.sequence);
+            return code!(self, #(let ::core::option::Option::Some(#names) = #rt::shadow_run(#shadow, #starts, #len))&&*);
+        }
         if data.shadow {
             let (name, shadow) = (self.var_name(runs.sequence.root), self.shadow_mut(&runs.sequence));
             let mut found = code!(self, #rt::shadow_runs_mut(#shadow, [#(#starts),*], #len));
@@ -271,8 +289,12 @@ impl Emitter<'_> {
     fn in_lanes(&mut self, op: &Op, plan: &Plan, names: &[Vec<Ident>], at: &Ident) -> TokenStream {
         let mut args = self.values(&op.args);
         for (arg, value) in args.iter_mut().zip(&op.args) {
-            if !plan.forms.contains_key(value) && self.function.types.is_float(self.function.ty(*value)) {
-                *arg = code!(self, lanes.splat(#arg));
+            let rt = &self.rt;
+            match self.function.types.kind(self.function.ty(*value)) {
+                _ if plan.forms.contains_key(value) => {}
+                Kind::Float(_) => *arg = code!(self, lanes.splat(#arg)),
+                Kind::Slope(_) => *arg = code!(self, lanes.splat(#rt::Slope::along(#arg, 0))),
+                _ => {}
             }
         }
         let (a, b, c, result) =
@@ -286,6 +308,7 @@ impl Emitter<'_> {
                 Prim::Sum => code!(self, #a + #b),
                 Prim::Neg => code!(self, -#a),
                 Prim::Scale => code!(self, lanes.scale(#a, #b)),
+                Prim::Chain => code!(self, lanes.chain(#a, #b)),
                 Prim::Select => code!(self, if #a { #b } else { #c }),
                 _ => code!(self, lanes.sqrt(#a)),
             };
@@ -305,7 +328,9 @@ impl Emitter<'_> {
         };
         if self.function.vars[op.places[0].root].shadow && self.is_lent(&op.places[0]) {
             let read = result.map(|result| code!(self, let #result = match &#run { ::core::option::Option::Some(it) => lanes.load(it, #at), _ => lanes.splat(0.0) };));
-            return code!(self, #read if let ::core::option::Option::Some(#run) = &mut #run { #change });
+            let change = (!change.is_empty())
+                .then(|| code!(self, if let ::core::option::Option::Some(#run) = &mut #run { #change }));
+            return code!(self, #read #change);
         }
         let read = result.map(|result| code!(self, let #result = lanes.load(#run, #at);));
         code!(self, #read #change)

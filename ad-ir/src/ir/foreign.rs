@@ -1,6 +1,6 @@
 //! Code that the IR cannot see into: the user's own tokens, and calls.
 
-use super::{Binary, Var};
+use super::{Binary, ByOrder, Var};
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
 
@@ -12,6 +12,16 @@ pub struct Opaque {
     pub captures: Vec<Capture>,
     /// It holds a macro that might expand to `break` or `continue`.
     pub may_hide_exit: bool,
+    pub effect: Effect,
+}
+
+/// What it would do to run code a second time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    Harmless,
+    /// It never returns, so a second run never gets to it.
+    Diverges,
+    Unknown,
 }
 
 /// What a name in opaque code stands for.
@@ -52,6 +62,8 @@ pub struct Call {
     pub callee: Callee,
     pub arguments: Vec<Argument>,
     pub phase: Phase,
+    /// A record or a replay that carries tangents too: of the result, and of the seed.
+    pub is_second: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -90,8 +102,8 @@ pub enum Phase {
 pub struct Argument {
     pub pass: Pass,
     pub span: Span,
-    /// The position in `places` of its shadow.
-    pub loan: Option<usize>,
+    /// The positions in `places` of its shadows.
+    pub loans: ByOrder<usize>,
     pub active: bool,
     /// It is an `Option`, passed by value.
     pub is_optional: bool,
@@ -106,7 +118,7 @@ pub enum Pass {
     /// A closure's parameter, which may be a reference, passed on as it is.
     Native(usize),
     /// The region at this position, as a closure with these parameters and their shadows.
-    Closure(usize, Vec<(Var, Option<Var>)>),
+    Closure(usize, Vec<(Var, ByOrder<Var>)>),
     /// A function, passed where a closure is expected.
     Function(syn::ExprPath),
     /// An argument that the reverse sweep does without.

@@ -44,6 +44,10 @@ pub struct VarData {
     pub span: Span,
     /// Holds derivatives, and is lazily shaped.
     pub shadow: bool,
+    /// For a shadow: which derivative it holds.
+    pub order: Order,
+    /// For a shadow: it is along the directions that the body is given, and not just one.
+    pub is_wide: bool,
     pub mutable: bool,
     pub tainted: bool,
     /// For the shadow of anything but a float: where its type comes from.
@@ -51,6 +55,26 @@ pub struct VarData {
     /// The type that the user wrote for it.
     pub annotation: Option<Rc<syn::Type>>,
 }
+
+/// The shadows that a value can have. Second order needs all three.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    Tangent,
+    Adjoint,
+    AdjointTangent,
+}
+
+impl Order {
+    pub const ALL: [Self; 3] = [Self::Tangent, Self::Adjoint, Self::AdjointTangent];
+
+    /// What its name adds to the primal's.
+    pub fn suffix(self) -> &'static str {
+        ["tan", "adj", "adj_tan"][self as usize]
+    }
+}
+
+/// Something for each [`Order`].
+pub type ByOrder<T> = [Option<T>; 3];
 
 /// What a shadow is the shadow of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -106,6 +130,8 @@ pub struct Function {
     pub receivers: HashSet<Origin>,
     /// Items declared in the user's function.
     pub items: Vec<syn::Item>,
+    /// New shadows are along the directions that the body is given.
+    pub is_wide: bool,
     pub(crate) regions: u32,
 }
 
@@ -126,11 +152,29 @@ impl Function {
             storage,
             span,
             shadow: false,
+            order: Order::Tangent,
+            is_wide: false,
             mutable: true,
             tainted: false,
             origin: None,
             annotation: None,
         })
+    }
+
+    pub fn new_shadow(&mut self, origin: Origin, order: Order, storage: Storage, span: Span) -> Var {
+        let (name, ty) = match origin {
+            Origin::Var(var) => (self.vars[var].name.clone(), self.vars[var].ty),
+            Origin::Value(value) => (self.values[value].name.clone().unwrap_or("v".into()), self.ty(value)),
+        };
+        let var =
+            self.new_var(format!("{}_{}", name.trim_start_matches("r#"), order.suffix()), ty, storage, span);
+        let is_of_lent_adjoint =
+            matches!(origin, Origin::Var(of) if self.vars[of].order == Order::Adjoint && !self.is_local(of));
+        let order = if is_of_lent_adjoint { Order::AdjointTangent } else { order };
+        let (is_wide, data) = (self.is_wide, &mut self.vars[var]);
+        (data.shadow, data.origin, data.order, data.is_wide) = (true, Some(origin), order, is_wide);
+        self.content(var);
+        var
     }
 
     pub fn new_region(&mut self) -> Region {
@@ -150,10 +194,18 @@ impl Function {
         matches!(self.vars[var].storage, Storage::Local | Storage::Deferred)
     }
 
-    /// Whether it is a shadow whose storage comes from the tape's pool.
-    pub fn is_pooled(&self, var: Var) -> bool {
-        let floats = |container| matches!(self.types.kind(self.vars[var].ty), Kind::Sequence(kind, item) if *kind == container && self.types.is_f64(*item));
-        self.vars[var].shadow && self.is_local(var) && (floats(Container::Vec) || floats(Container::Slice))
+    /// Whether it is the tangent of a parameter that is not an output, and so can only be read.
+    pub fn is_given_tangent(&self, var: Var) -> bool {
+        let data = &self.vars[var];
+        data.shadow
+            && data.order == Order::Tangent
+            && matches!(data.storage, Storage::Param(_, Passing::Shared | Passing::Owned))
+    }
+
+    /// The type of what is in `var`, if that is a number.
+    pub fn content(&mut self, var: Var) -> Ty {
+        let VarData { ty, is_wide, .. } = self.vars[var];
+        if is_wide { self.types.shadow(ty) } else { ty }
     }
 
     pub fn place(&self, root: Var) -> Place {
@@ -190,6 +242,11 @@ impl Region {
 
     pub fn touches(&self, var: Var) -> bool {
         self.any(&mut |op| op.places.iter().any(|place| place.root == var))
+    }
+
+    /// Removes the operations that fail `keep`, here and in all regions inside.
+    pub fn retain(&mut self, keep: impl Fn(&Op) -> bool) {
+        self.each_region_mut(&mut |region| region.ops.retain(&keep));
     }
 
     /// Visits every use of a value, yields included.

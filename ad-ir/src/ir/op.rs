@@ -38,6 +38,10 @@ pub enum OpKind {
     Insert,
     Remove,
     Truncate,
+    /// Drops `places[0]`, a whole variable, and gives its buffers to the pool if that holds.
+    Retire(bool),
+    /// Gives the buffers in `places[0]` to the pool, just before it is overwritten.
+    Recycle,
     /// Reads something that has no derivative.
     Query(Query),
 
@@ -51,6 +55,12 @@ pub enum OpKind {
     /// A region that [`OpKind::Exit`] can leave. Both are gone once exits have become flags.
     Block(Label),
     Exit(Label),
+    /// Differentiates its region by `places`, along the tangents or from the seed in `args`. The results are
+    /// what the region yields, and then its tangent or their adjoints. Gone after preparation.
+    Derive(Order),
+    /// Marks a loop's body, which has this id, as checkpointed with `args[0]` snapshots. It is in the
+    /// body's mirror too, without the argument.
+    Checkpoint(RegionId),
     /// Where the variables of a lowering-time cell are to be declared. Gone after lowering.
     Anchor(usize),
 
@@ -62,13 +72,13 @@ pub enum OpKind {
     AccumulateScaled,
     /// Adds the shadow `args[0]`, in another shape, to `places[0]`. `args[1]` is a length.
     Reshape(Reshape),
-    /// Returns the storage of a shadow to the tape's pool.
-    Recycle,
+
     Tape(TapeOp),
     /// The forward sweep, which yields the result, and the reverse sweep. One of them runs.
     Sweeps,
     /// The seed of the reverse sweep.
     Seed,
+    SeedTangent,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -139,6 +149,8 @@ pub enum Prim {
     Sum,
     /// A derivative times a factor. Zero stays zero, whatever the factor is.
     Scale,
+    /// A product of two derivatives, which is zero if either is.
+    Chain,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -197,6 +209,10 @@ pub enum Constructor {
     Unmapped,
     /// The `Option` or `Result` `args[0]`, which has no payload, as another.
     Failure,
+    /// A user's tangent as a shadow.
+    Spread,
+    /// The shadow `args[0]` as a user's tangent, in the shape of the zeros `args[1]`.
+    Gathered,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -280,11 +296,17 @@ impl Op {
 
     /// The places that it may change or move out of, shadows among them.
     pub fn written<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a Place> {
-        let writes = move |&(at, place): &(usize, &Place)| {
-            match &self.kind {
-            _ if matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared) | Storage::Global(_))
-                && !function.vars[place.root].shadow => false,
-            OpKind::Load(Read::Move) => !function.types.is_scalar(place.ty) && place.values().next().is_none(),
+        let writes = move |&(at, place): &(usize, &Place)| match &self.kind {
+            _ if matches!(
+                function.vars[place.root].storage,
+                Storage::Param(_, Passing::Shared) | Storage::Global(_)
+            ) && !function.vars[place.root].shadow =>
+            {
+                false
+            }
+            OpKind::Load(Read::Move) => {
+                !function.types.is_scalar(place.ty) && place.values().next().is_none()
+            }
             OpKind::Unpack(..) | OpKind::AccumulateScaled => at == 0,
             OpKind::Load(_) | OpKind::Query(_) | OpKind::Tape(_) => false,
             OpKind::Opaque(opaque) => opaque.captures.iter().any(|capture| {
@@ -292,11 +314,14 @@ impl Op {
                     && matches!(capture.access, Access::Own | Access::Borrow(Mutability::Unique))
             }),
             OpKind::Call(call) => call.arguments.iter().any(|argument| {
-                argument.loan == Some(at)
-                    || matches!(argument.pass, Pass::Borrow(p, Mutability::Unique) | Pass::Native(p) if p == at)
+                let written = match argument.pass {
+                    Pass::Borrow(place, Mutability::Unique) | Pass::Native(place) => Some(place),
+                    _ => None,
+                };
+                let [tangent, adjoints @ ..] = argument.loans;
+                [written, written.and(tangent)].contains(&Some(at)) || adjoints.contains(&Some(at))
             }),
             _ => true,
-        }
         };
         self.places.iter().enumerate().filter(writes).map(|(_, place)| place)
     }
@@ -319,11 +344,19 @@ impl Op {
         for argument in &mut Rc::make_mut(call).arguments {
             let borrowed =
                 if let Pass::Borrow(at, _) | Pass::Native(at) = &mut argument.pass { Some(at) } else { None };
-            for at in borrowed.into_iter().chain(&mut argument.loan) {
+            for at in borrowed.into_iter().chain(argument.loans.iter_mut().flatten()) {
                 self.places.push(places[*at].clone());
                 *at = self.places.len() - 1;
             }
         }
+    }
+
+    /// The marker in the body of a checkpointed loop, or of its mirror.
+    pub fn checkpoint(&self) -> Option<(RegionId, &Op)> {
+        let body = self.regions.first().filter(|_| matches!(self.kind, OpKind::Loop(_)))?;
+        body.ops
+            .iter()
+            .find_map(|op| if let OpKind::Checkpoint(site) = op.kind { Some((site, op)) } else { None })
     }
 
     pub fn call(&self) -> Option<&Call> {

@@ -3,6 +3,7 @@
 //! Types only steer optimisation: generated code states each one that it
 //! relies on, so a wrong guess is a compile error.
 
+use std::collections::HashMap;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -38,6 +39,8 @@ pub enum Kind {
     Named(Rc<str>),
     /// The shadow of a type that is not a float.
     Shadow,
+    /// The derivatives of this float along any number of directions.
+    Slope(Ty),
 }
 
 #[derive(Clone, Debug)]
@@ -47,12 +50,16 @@ enum Entry {
 }
 
 #[derive(Clone, Debug)]
-pub struct Types(Vec<Entry>);
+pub struct Types {
+    entries: Vec<Entry>,
+    /// The slope of each float, once derivatives are taken in batches. Until then a float is its own.
+    slopes: Option<HashMap<Ty, Ty>>,
+}
 
 impl Default for Types {
     fn default() -> Self {
         let kinds = [Kind::Bool, Kind::Int(Some("usize".into())), Kind::Float(Some("f64".into()))];
-        Self(kinds.map(Entry::Root).into())
+        Self { entries: kinds.map(Entry::Root).into(), slopes: None }
     }
 }
 
@@ -68,8 +75,8 @@ impl Ty {
 
 impl Types {
     pub fn add(&mut self, kind: Kind) -> Ty {
-        self.0.push(Entry::Root(kind));
-        Ty(self.0.len() as u32 - 1)
+        self.entries.push(Entry::Root(kind));
+        Ty(self.entries.len() as u32 - 1)
     }
 
     pub fn unknown(&mut self) -> Ty {
@@ -78,14 +85,14 @@ impl Types {
 
     /// The representative of all the types that are known to equal `ty`.
     pub fn class(&self, mut ty: Ty) -> Ty {
-        while let Entry::Link(next) = self.0[ty.0 as usize] {
+        while let Entry::Link(next) = self.entries[ty.0 as usize] {
             ty = next;
         }
         ty
     }
 
     pub fn kind(&self, ty: Ty) -> &Kind {
-        match &self.0[self.class(ty).0 as usize] {
+        match &self.entries[self.class(ty).0 as usize] {
             Entry::Root(kind) => kind,
             Entry::Link(_) => unreachable!("a class is a root"),
         }
@@ -130,8 +137,8 @@ impl Types {
             (x, y) if x == y && !matches!(x, Named(_)) => x,
             _ => return,
         };
-        self.0[a.0 as usize] = Entry::Root(merged);
-        self.0[b.0 as usize] = Entry::Link(a);
+        self.entries[a.0 as usize] = Entry::Root(merged);
+        self.entries[b.0 as usize] = Entry::Link(a);
     }
 
     pub fn presume(&mut self, ty: Ty, kind: Kind) {
@@ -162,7 +169,7 @@ impl Types {
     }
 
     pub fn is_scalar(&self, ty: Ty) -> bool {
-        matches!(self.kind(ty), Kind::Float(_) | Kind::Int(_) | Kind::Bool)
+        matches!(self.kind(ty), Kind::Float(_) | Kind::Int(_) | Kind::Bool | Kind::Slope(_))
     }
 
     pub fn is_f64(&self, ty: Ty) -> bool {
@@ -195,8 +202,33 @@ impl Types {
         }
     }
 
+    /// From now on, derivatives have any number of directions.
+    pub fn batch(&mut self) {
+        self.slopes.get_or_insert_default();
+    }
+
+    /// The float that `ty` is the slope of.
+    pub fn slope_of(&self, ty: Ty) -> Option<Ty> {
+        if let Kind::Slope(float) = self.kind(ty) { Some(*float) } else { None }
+    }
+
+    /// The reverse of [`Self::slope_of`], for a float that has a shadow.
+    pub fn known_slope(&self, float: Ty) -> Option<Ty> {
+        self.slopes.as_ref()?.get(&self.class(float)).copied()
+    }
+
     /// The type of the derivatives of a `ty`.
     pub fn shadow(&mut self, ty: Ty) -> Ty {
-        if self.is_float(ty) { ty } else { self.add(Kind::Shadow) }
+        let class = self.class(ty);
+        match (self.kind(ty), &self.slopes) {
+            (Kind::Float(_), None) | (Kind::Slope(_), _) => ty,
+            _ if let Some(slope) = self.known_slope(ty) => slope,
+            (Kind::Float(_), Some(_)) => {
+                let slope = self.add(Kind::Slope(class));
+                self.slopes.get_or_insert_default().insert(class, slope);
+                slope
+            }
+            _ => self.add(Kind::Shadow),
+        }
     }
 }

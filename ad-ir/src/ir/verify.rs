@@ -5,7 +5,7 @@
 //! 3. A local variable is used only after its declaration, likewise.
 //! 4. Each region of an `if` yields as many values as the `if` has results.
 //! 5. A loop's starting values, parameters, yields and results agree in number.
-//! 6. No block, exit or anchor is left.
+//! 6. No block, exit, anchor or nested derivative is left.
 //! 7. Only shadows are taken, cleared or accumulated into.
 
 use super::*;
@@ -64,7 +64,9 @@ impl Verifier<'_> {
                 let counts = [op.regions[0].params.len(), op.regions[0].yields.len(), op.results.len()];
                 require(counts == [op.inits().len() + 1; 3], op, "carries unequal numbers of values")?;
             }
-            OpKind::Block(_) | OpKind::Exit(_) | OpKind::Anchor(_) => require(false, op, "is left")?,
+            OpKind::Block(_) | OpKind::Exit(_) | OpKind::Anchor(_) | OpKind::Derive(_) => {
+                require(false, op, "is left")?
+            }
             OpKind::Take | OpKind::Clear | OpKind::Accumulate | OpKind::AccumulateScaled => {
                 require(vars[op.places[0].root].shadow, op, "is applied to a primal")?;
             }

@@ -253,6 +253,11 @@ impl Lowerer<'_> {
             }
             _ => {}
         }
+        if path.path.segments.len() == 2
+            && let Some(val) = self.nested(&owner, &name, &args)?
+        {
+            return Ok(val);
+        }
         let own_name = match self.env.self_ty.map(|ty| self.kind(ty)) {
             Some(Kind::Named(own)) if owner == "Self" => own.to_string(),
             _ => owner.clone(),

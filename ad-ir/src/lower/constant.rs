@@ -128,9 +128,34 @@ impl Lowerer<'_> {
             annotation: shared(written),
             captures,
             may_hide_exit: reach.has_unknown_macro,
+            effect: self.effect_of(expr),
         };
         self.b.push(Op { kind: OpKind::Opaque(Rc::new(opaque)), results: vec![result], ..op });
         Ok(result)
+    }
+
+    fn effect_of(&self, expr: &Expr) -> Effect {
+        let is_name = |expr: &Expr| matches!(plain(expr), Expr::Path(_) | Expr::Lit(_));
+        let is_harmless = match plain(expr) {
+            _ if diverges(expr) => return Effect::Diverges,
+            Expr::Closure(_) => true,
+            Expr::Reference(borrow) => is_name(&borrow.expr),
+            Expr::Range(range) => range.start.iter().chain(&range.end).all(|bound| is_name(bound)),
+            Expr::MethodCall(call) => call.method == "is" && self.env.in_library,
+            Expr::Call(call) if let Expr::Path(function) = plain(&call.func) => {
+                let (owner, name) = call::owner_and_name(&function.path);
+                let runs_users_code =
+                    ["into_iter", "next", "is_counted", "swaps_by", "swaps_by_key"].contains(&&*name);
+                let is_ours =
+                    crate::signature::mentions(function, |word| word == "__runtime") && !runs_users_code;
+                is_ours
+                    || (name == "stop_gradient"
+                        || owner == "Vec" && ["new", "with_capacity"].contains(&&*name))
+                        && call.args.iter().all(is_name)
+            }
+            other => is_name(other),
+        };
+        if is_harmless { Effect::Harmless } else { Effect::Unknown }
     }
 
     fn capture(&mut self, op: &mut Op, val: Val, usage: Usage, may_write: bool) -> Flow<(Operand, Access)> {

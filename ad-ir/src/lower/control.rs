@@ -301,6 +301,43 @@ impl Lowerer<'_> {
         })
     }
 
+    /// Lowers a loop, and marks it if `#[checkpoint(n)]` is among its attributes.
+    pub(super) fn checkpointed(
+        &mut self,
+        attributes: &[syn::Attribute],
+        lower: impl FnOnce(&mut Self) -> Flow<Val>,
+    ) -> Flow<Val> {
+        fn mark(op: &mut Op, snapshots: Value) {
+            for region in &mut op.regions {
+                match op.kind {
+                    OpKind::Loop(_) => region.ops.insert(
+                        0,
+                        Op { args: vec![snapshots], ..Op::new(OpKind::Checkpoint(region.id), op.span) },
+                    ),
+                    _ => region.ops.iter_mut().for_each(|op| mark(op, snapshots)),
+                }
+            }
+        }
+        let Some(attribute) = attributes.iter().find(|attribute| attribute.path().is_ident("checkpoint"))
+        else {
+            return lower(self);
+        };
+        self.at(syn::spanned::Spanned::span(&attribute.meta));
+        let is_zero = |count: &Expr| *count == syn::parse_quote!(0);
+        let Some(count) = attribute.parse_args::<Expr>().ok().filter(|count| !is_zero(count)) else {
+            return self.refuse(
+                "say how many snapshots the derivative may keep, at least one, as in `#[checkpoint(20)]`",
+            );
+        };
+        let snapshots = self.value(&count).and_then(|count| self.scalar(count, Ty::USIZE))?;
+        let (depth, start) = self.b.mark();
+        let result = lower(self);
+        if self.b.depth() == depth {
+            self.b.current().ops.iter_mut().skip(start).for_each(|op| mark(op, snapshots));
+        }
+        result
+    }
+
     /// `while` or `loop`.
     pub(super) fn repeat(
         &mut self,

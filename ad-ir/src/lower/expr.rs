@@ -113,9 +113,12 @@ impl Lowerer<'_> {
             Expr::Block(block) => self.block_expr(block, written),
             Expr::If(choice) => self.if_expr(choice, written),
             Expr::Match(choice) => self.match_expr(choice, written),
-            Expr::ForLoop(each) => self.for_loop(each),
-            Expr::While(repeat) => self.repeat(repeat.label.as_ref(), Some(&repeat.cond), &repeat.body),
-            Expr::Loop(repeat) => self.repeat(repeat.label.as_ref(), None, &repeat.body),
+            Expr::ForLoop(each) => self.checkpointed(&each.attrs, |this| this.for_loop(each)),
+            Expr::While(repeat) => self.checkpointed(&repeat.attrs, |this| {
+                this.repeat(repeat.label.as_ref(), Some(&repeat.cond), &repeat.body)
+            }),
+            Expr::Loop(repeat) => self
+                .checkpointed(&repeat.attrs, |this| this.repeat(repeat.label.as_ref(), None, &repeat.body)),
             Expr::Break(_) | Expr::Continue(_) | Expr::Return(_) => self.jump(expr),
             Expr::Try(attempt) => self.question_mark(attempt),
             Expr::Unsafe(_) | Expr::RawAddr(_) => {

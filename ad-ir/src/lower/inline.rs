@@ -41,9 +41,12 @@ impl Lowerer<'_> {
             self.inlining.contains(&&raw const sibling.body) || sibling.body == *self.source.body;
         let is_method = receiver.is_some();
         let args: Vec<_> = receiver.into_iter().chain(args.iter().cloned()).collect();
+        let is_better_called = sibling.prefers_calls
+            || self.source.scope.is_checkpointed
+            || self.inlining.len() >= DEEPEST_INLINING;
         if is_shadowed
             || is_recursive
-            || self.inlining.len() >= DEEPEST_INLINING
+            || is_better_called && !self.is_deriving
             || self.b.function.values.len() > MOST_VALUES
             || args.len() != sibling.signature.inputs.len()
             || !args.iter().any(|arg| self.is_tainted(arg))
@@ -56,6 +59,9 @@ impl Lowerer<'_> {
         let result = self.within(Env::default(), |this| {
             for (input, arg) in function.sig.inputs.iter().zip(args) {
                 match input {
+                    FnArg::Typed(typed) if crate::signature::mentions(&typed.ty, |name| name == "impl") => {
+                        this.bind(&typed.pat, arg)?
+                    }
                     FnArg::Typed(typed) => this.bind(&syn::Pat::Type(typed.clone()), arg)?,
                     FnArg::Receiver(receiver) => {
                         let val = this.inlined_self(receiver, arg, is_method)?;

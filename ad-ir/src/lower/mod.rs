@@ -19,6 +19,7 @@ mod iterator;
 mod library;
 mod macros;
 mod method;
+mod nested;
 mod pattern;
 mod place;
 mod rule;
@@ -83,6 +84,8 @@ struct Lowerer<'a> {
     is_folding: bool,
     /// The method call that is lowered next has an iterator's method called on its result.
     is_iterated: bool,
+    /// This is inside a derivative that the function takes.
+    is_deriving: bool,
     mentions_cfg: bool,
     nesting: usize,
 }
@@ -113,6 +116,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             pending_receivers: Vec::new(),
             is_folding: false,
             is_iterated: false,
+            is_deriving: false,
             mentions_cfg: crate::signature::mentions(source.body, |name| name == "cfg"),
             nesting: 0,
         };

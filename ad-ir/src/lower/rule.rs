@@ -106,7 +106,7 @@ impl Lowerer<'_> {
                 pass,
                 is_optional,
                 span: self.b.span,
-                loan: None,
+                loans: [None; 3],
                 active: false,
                 again: false,
             });
@@ -130,7 +130,8 @@ impl Lowerer<'_> {
         }
         let result = self.b.function.new_value(ty);
         self.b.function.values[result].tainted = is_tainted;
-        let call = Call { site: result.into_raw().into(), callee, arguments, phase: Phase::Plain };
+        let call =
+            Call { site: result.into_raw().into(), callee, arguments, phase: Phase::Plain, is_second: false };
         self.b.push(Op { kind: OpKind::Call(Rc::new(call)), results: vec![result], ..op });
         Ok(Val::Ssa(result))
     }
@@ -206,7 +207,7 @@ impl Lowerer<'_> {
                     };
                     let var = this.new_var("argument", ty, Storage::Callback);
                     (this.b.function.vars[var].tainted, this.b.function.vars[var].mutable) = (true, false);
-                    parameters.push((var, None));
+                    parameters.push((var, [None; 3]));
                 }
                 let args =
                     parameters.iter().map(|&(var, _)| Val::Place(this.b.function.place(var))).collect();

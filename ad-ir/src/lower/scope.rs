@@ -4,8 +4,9 @@ use crate::ir::last_name;
 use crate::names::MarkCapitals;
 use crate::signature::single_name;
 use std::collections::{HashMap, HashSet};
+use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, Item};
+use syn::{Attribute, Ident, Item, Meta, Token};
 
 #[derive(Default)]
 pub struct Scope {
@@ -16,11 +17,18 @@ pub struct Scope {
     pub(super) functions: HashMap<(String, String), Sibling>,
     /// The same for every function, also those that cannot be inlined.
     pub(super) names: HashSet<(String, String)>,
+    /// The `wrt` of the block around them.
+    pub wrt: Option<Vec<Ident>>,
+    /// Each is checkpointed, so its calls have to stay calls.
+    pub is_checkpointed: bool,
 }
 
 pub(super) struct Sibling {
     pub signature: syn::Signature,
     pub body: syn::Block,
+    pub wrt: Option<Vec<Ident>>,
+    /// It has options or takes closures, so it is inlined only where a call would not do.
+    pub prefers_calls: bool,
 }
 
 /// Whether the item means what it seems to, which any other attribute could change.
@@ -32,12 +40,27 @@ fn is_as_written(attributes: &[Attribute]) -> bool {
     })
 }
 
+/// The options in an `#[autodiff(..)]`, unless one of them replaces the function's derivative.
+fn transparent_options(attribute: &Attribute) -> Option<Vec<Meta>> {
+    let options = attribute.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated).ok()?;
+    let is_transparent =
+        |option: &Meta| !["vjp", "jvp", "name"].iter().any(|name| option.path().is_ident(name));
+    (last_name(attribute.path()) == "autodiff" && options.iter().all(is_transparent))
+        .then(|| options.into_iter().collect())
+}
+
 impl Scope {
     /// `items` are those of one module, or one `impl` block.
     pub fn of_items(items: &[Item]) -> Self {
         let mut scope = Self::default();
         items.iter().for_each(|item| scope.add(item));
         scope
+    }
+
+    /// Whether a function here takes a derivative, whose sums a derivative of it may take in another order.
+    pub fn has_nested_derivatives(&self) -> bool {
+        let is_entry = |name: &Ident| super::nested::ENTRY_POINTS.iter().any(|entry| name == entry);
+        self.functions.values().any(|sibling| crate::signature::mentions(&sibling.body, is_entry))
     }
 
     pub(super) fn has_method(&self, owner: &str, name: &str) -> bool {
@@ -77,7 +100,14 @@ impl Scope {
         body: &syn::Block,
     ) {
         let is_generic =
-            !sig.generics.params.is_empty() || crate::signature::mentions(sig, |name| name == "impl");
+            !sig.generics.params.is_empty() || crate::signature::mentions(&sig.output, |name| name == "impl");
+        let takes_closures = crate::signature::mentions(sig, |name| name == "impl");
+        let (own, others): (Vec<_>, Vec<_>) =
+            attributes.iter().cloned().partition(|attribute| transparent_options(attribute).is_some());
+        let options = own.iter().filter_map(transparent_options).flatten();
+        let wrt = options.filter(|option| option.path().is_ident("wrt")).find_map(|option| {
+            option.require_list().ok()?.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated).ok()
+        });
         // Its items would land among the caller's.
         let has_items = crate::signature::mentions(body, |name| {
             ["fn", "use", "const", "static", "struct", "enum", "type", "macro_rules"]
@@ -85,8 +115,13 @@ impl Scope {
                 .any(|word| name == word)
         });
         self.names.insert((owner.clone(), sig.ident.to_string()));
-        if is_as_written(attributes) && !is_generic && !has_items && sig.asyncness.is_none() {
-            let mut sibling = Sibling { signature: sig.clone(), body: body.clone() };
+        if is_as_written(&others) && !is_generic && !has_items && sig.asyncness.is_none() {
+            let mut sibling = Sibling {
+                signature: sig.clone(),
+                body: body.clone(),
+                wrt: wrt.map(Vec::from_iter),
+                prefers_calls: takes_closures || !own.is_empty(),
+            };
             MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut sibling.signature);
             MarkCapitals { cannot_fail: false }.visit_block_mut(&mut sibling.body);
             self.functions.insert((owner, sig.ident.to_string()), sibling);

@@ -12,18 +12,35 @@ use std::rc::Rc;
 
 pub type Mirrors = HashMap<RegionId, RegionId>;
 
+/// How the two sweeps stand to each other.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Sweeps {
+    /// A caller runs other code between them.
+    Apart,
+    /// One follows the other.
+    Together,
+    /// They also interleave in loops that sum.
+    Fused,
+}
+
 pub fn run(
     mut function: Function,
     activity: &Activity,
     terms: &Terms,
-    fuses: bool,
+    sweeps: Sweeps,
     report: &mut Vec<String>,
 ) -> (Function, Mirrors) {
     let body = std::mem::take(&mut function.body);
-    let shadows = Shadows::new(function, activity, terms, "adj");
-    let mut pass = Adjoint { s: shadows, mirrors: Mirrors::new(), fused: HashMap::new(), report };
+    let shadows = Shadows::new(function, activity, terms, Order::Adjoint);
+    let mut pass = Adjoint {
+        s: shadows,
+        mirrors: Mirrors::new(),
+        fuses: sweeps == Sweeps::Fused,
+        fused: HashMap::new(),
+        report,
+    };
     pass.s.b.open();
-    if fuses {
+    if sweeps != Sweeps::Apart {
         let seeds = pass.seed(&body);
         pass.both_sweeps(&body, &seeds, &body);
         pass.s.b.current().yields = body.yields.clone();
@@ -37,6 +54,7 @@ pub fn run(
 pub(super) struct Adjoint<'a> {
     pub s: Shadows<'a>,
     mirrors: Mirrors,
+    pub fuses: bool,
     /// The loops whose adjoints have run already, by body.
     pub fused: HashMap<RegionId, Fused>,
     pub report: &'a mut Vec<String>,
@@ -75,7 +93,7 @@ impl Adjoint<'_> {
     }
 
     /// Declares the shadows of what `region` defines.
-    pub(super) fn open_shadows(&mut self, region: &Region) -> Vec<Place> {
+    pub(super) fn open_shadows(&mut self, region: &Region) {
         let mut shadows: Vec<_> = region.params.iter().filter_map(|&param| self.s.of_value(param)).collect();
         for op in &region.ops {
             self.s.b.span = op.span;
@@ -85,11 +103,10 @@ impl Adjoint<'_> {
             }
         }
         shadows.iter().for_each(|shadow| _ = self.s.b.declare(shadow.root, None));
-        shadows
     }
 
-    /// Runs the transposes of the operations of `region`, and ends the life of its `shadows`.
-    pub(super) fn reverse(&mut self, region: &Region, seeds: &Seeds, shadows: &[Place]) {
+    /// Runs the transposes of the operations of `region`.
+    pub(super) fn reverse(&mut self, region: &Region, seeds: &Seeds) {
         for &(value, seed) in seeds {
             if let Some(shadow) = self.s.of_value(value) {
                 self.s.add(&shadow, seed);
@@ -98,13 +115,6 @@ impl Adjoint<'_> {
         for op in region.ops.iter().rev() {
             self.s.b.span = op.span;
             self.transpose(op);
-        }
-        shadows.iter().rev().for_each(|shadow| self.recycle(shadow));
-    }
-
-    pub(super) fn recycle(&mut self, shadow: &Place) {
-        if self.s.b.function.is_pooled(shadow.root) {
-            self.s.b.effect(OpKind::Recycle, &[], &[shadow]);
         }
     }
 
@@ -121,9 +131,9 @@ impl Adjoint<'_> {
             self.s.b.open()
         }
         self.mirrors.insert(region.id, self.s.b.current().id);
-        let shadows = self.open_shadows(region);
+        self.open_shadows(region);
         let seeds = seeds(self, region);
-        self.reverse(region, &seeds, &shadows);
+        self.reverse(region, &seeds);
         for (at, carry) in carries.into_iter().flatten() {
             if let Some(shadow) = self.s.of_value(region.params[at + 1]) {
                 let adjoint = self.s.peek(&shadow);
@@ -134,23 +144,14 @@ impl Adjoint<'_> {
     }
 
     /// Adds `from` to `to`. `from` is left zero if it is `used_again`.
-    pub(super) fn transfer(&mut self, from: Option<Place>, to: Option<Place>, used_again: bool) {
-        let Some(from) = from else { return };
-        // A pooled buffer keeps its storage.
-        let is_copied = from.path.is_empty() && self.s.b.function.is_pooled(from.root);
-        match &to {
-            Some(to) if is_copied => {
-                let one = self.s.b.constant(Const::One, Ty::F64);
-                self.s.b.effect(OpKind::AccumulateScaled, &[one], &[to, &from]);
-            }
-            Some(to) => {
+    fn transfer(&mut self, from: Option<Place>, to: Option<Place>, used_again: bool) {
+        match (from, to) {
+            (Some(from), Some(to)) => {
                 let adjoint = self.s.fetch(OpKind::Take, &from, to.ty);
-                return self.s.add(to, adjoint);
+                self.s.add(&to, adjoint);
             }
-            None => {}
-        }
-        if used_again {
-            self.s.b.effect(OpKind::Clear, &[], &[&from]);
+            (Some(from), None) if used_again => self.s.b.effect(OpKind::Clear, &[], &[&from]),
+            _ => {}
         }
     }
 
@@ -184,6 +185,24 @@ impl Adjoint<'_> {
                 let to = op.args.first().and_then(|&value| self.s.of_value(value));
                 self.transfer(place, to, matches!(op.kind, OpKind::Store));
             }
+            (OpKind::Take | OpKind::Clear, result, Some(place)) => {
+                self.s.b.effect(OpKind::Clear, &[], &[&place]);
+                self.transfer(result, Some(place), false);
+            }
+            (OpKind::Accumulate | OpKind::Reshape(_), _, Some(place))
+                if let Some(to) = self.s.of_value(op.args[0]) =>
+            {
+                let (kind, consumer) = match op.kind {
+                    OpKind::Reshape(Reshape::SumItems) => (OpKind::Reshape(Reshape::RepeatItem), place.ty),
+                    OpKind::Reshape(Reshape::RepeatItem) => (OpKind::Reshape(Reshape::SumItems), place.ty),
+                    OpKind::Reshape(_) => (op.kind.clone(), place.ty),
+                    _ => (OpKind::Accumulate, to.ty),
+                };
+                let mut args = op.args.clone();
+                args[0] = self.s.fetch(OpKind::Load(Read::Move), &place, consumer);
+                self.s.b.effect(kind, &args, &[&to]);
+            }
+            (OpKind::Checkpoint(_), ..) => self.s.b.effect(op.kind.clone(), &[], &[]),
             (OpKind::Swap, ..) => self.s.swap(op),
             (OpKind::Insert, _, Some(place)) => {
                 let ty = self.s.b.function.types.shadow(self.s.b.function.ty(op.args[1]));
@@ -230,7 +249,9 @@ impl Adjoint<'_> {
         };
         let mirror = self.mirror(body, Some(&carries), seeds);
         self.s.b.reopen(mirror);
-        self.s.b.close_loop(Some(op.results[0]), true);
+        self.s
+            .b
+            .close_loop(Some(op.results[0]), !matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. })));
         for (at, carry) in carries {
             let init = self.s.of_value(op.inits()[at]);
             self.transfer(Some(carry), init, false);

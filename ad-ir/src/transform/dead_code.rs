@@ -37,7 +37,7 @@ impl Uses<'_> {
         let is_scalar = |&value: &Value| self.function.is_scalar(value);
         op.traps
             || match &op.kind {
-                OpKind::Const(_) | OpKind::Seed | OpKind::If => false,
+                OpKind::Const(_) | OpKind::Seed | OpKind::SeedTangent | OpKind::If => false,
                 OpKind::Prim(_) | OpKind::Load(_) => !op.args.iter().chain(&op.results).all(is_scalar),
                 OpKind::Query(query) => matches!(query, Query::OwnLen),
                 OpKind::Loop(repeat) => !repeat.bounded,

@@ -77,7 +77,11 @@ impl Known {
                 if known == (*op == Or) { truth(known) } else { Same(other) }
             }
             (Prim::Sum, &[a, b]) if is_zero(a) || is_zero(b) => Same(if is_zero(a) { b } else { a }),
-            (Prim::Neg | Prim::Scale, &[a, ..]) if is_zero(a) => Same(a),
+            (Prim::Neg | Prim::Scale | Prim::Chain, &[a, ..]) if is_zero(a) => Same(a),
+            (Prim::Chain, &[_, b]) if is_zero(b) => Folded::Const(Const::Zero),
+            (Prim::Chain, &[_, b]) if self.number(b).is_some_and(|factor: f32| factor.is_normal()) => {
+                Folded::Prim(Prim::Scale, args.to_vec())
+            }
             (Prim::Scale, &[a, b]) if self.number(b) == Some(1.0) => Same(a),
             (Prim::Scale, &[a, b]) if self.is(a, &Const::One) => Same(b),
             // A finite factor needs no guard.

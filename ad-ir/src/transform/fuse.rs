@@ -29,15 +29,17 @@ struct Surroundings {
 impl Adjoint<'_> {
     /// Appends both sweeps of `region` to the open region. `whole` is the function's body.
     pub(super) fn both_sweeps(&mut self, region: &Region, seeds: &Seeds, whole: &Region) {
-        let shadows = self.open_shadows(region);
+        self.open_shadows(region);
         for (at, op) in region.ops.iter().enumerate() {
             self.s.b.span = op.span;
-            if !matches!(op.kind, OpKind::Loop(_)) || self.fuse(region, at, seeds, whole).is_none() {
+            if !(self.fuses && matches!(op.kind, OpKind::Loop(_)))
+                || self.fuse(region, at, seeds, whole).is_none()
+            {
                 let recorded = self.record_op(op);
                 self.s.b.push(recorded);
             }
         }
-        self.reverse(region, seeds, &shadows);
+        self.reverse(region, seeds);
     }
 
     fn surroundings(&self, ops: &[Op]) -> Surroundings {
@@ -254,15 +256,10 @@ impl Adjoint<'_> {
                 let (real, scratch) = (self.s.b.function.place(real), self.s.b.function.place(var));
                 if self.s.b.function.types.class(scratch.ty) == self.s.b.function.types.class(result.ty) {
                     let slope = self.s.peek(&scratch);
-                    let term = self.s.b.prim(Prim::Scale, &[adjoint, slope], scratch.ty);
-                    // A slope that no iteration added to stays zero under an infinite adjoint.
-                    let zero = self.s.zero(scratch.ty);
-                    let is_zero = self.s.b.prim(Prim::Binary(Binary::Eq), &[slope, zero], Ty::BOOL);
-                    let term = self.s.b.select(is_zero, zero, term);
+                    let term = self.s.b.prim(Prim::Chain, &[adjoint, slope], scratch.ty);
                     self.s.add(&real, term);
                 } else {
                     self.s.b.effect(OpKind::AccumulateScaled, &[adjoint], &[&real, &scratch]);
-                    self.recycle(&scratch);
                 }
             }
         }

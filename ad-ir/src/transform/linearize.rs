@@ -18,7 +18,7 @@ pub fn run(function: &mut Function, activity: &Activity) -> Terms {
             b.span = op.span;
             if !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)) {
                 for place in &mut op.places {
-                    if activity.place(&b.function, place) {
+                    if activity.place(&b.function, place) && !b.function.vars[place.root].shadow {
                         locate(&mut b, place);
                     }
                 }
@@ -51,13 +51,22 @@ fn locate(b: &mut Builder, place: &mut Place) {
 
 /// `None` for a conversion, whose derivative is no sum of terms.
 fn derivative(b: &mut Builder, op: &Op, activity: &Activity) -> Option<Vec<Term>> {
-    let plain = |operand| Term { operand, factor: None, negated: false, when: None };
+    let plain = |operand| Term { operand, factor: None, negated: false, is_chained: false, when: None };
     let name = match &op.kind {
         OpKind::Prim(Prim::Binary(op)) => op.name(),
         OpKind::Prim(Prim::Neg) => "neg".into(),
         OpKind::Prim(Prim::Method(name)) => name.to_string(),
         OpKind::Prim(Prim::Ascribe(_)) => return Some(vec![plain(op.args[0])]),
         OpKind::Prim(Prim::Alike) => return Some(vec![plain(op.args[1])]),
+        OpKind::Prim(Prim::Sum) => "add".into(),
+        OpKind::Prim(prim @ (Prim::Scale | Prim::Chain)) => {
+            let term = |at: usize| Term {
+                factor: Some(op.args[1 - at]),
+                is_chained: at == 1 || *prim == Prim::Chain,
+                ..plain(op.args[at])
+            };
+            return Some((0..2).map(term).filter(|term| activity.value(term.operand)).collect());
+        }
         OpKind::Prim(Prim::Select) => {
             let arms =
                 [(op.args[1], true), (op.args[2], false)].into_iter().filter(|&(arm, _)| activity.value(arm));

@@ -1,6 +1,7 @@
 //! The passes, and the order that they run in. Each takes the IR and leaves the IR.
 
 mod adjoint;
+mod checkpoints;
 mod dead_code;
 mod elaborate;
 mod exits;
@@ -8,8 +9,10 @@ mod extremum;
 mod fold;
 mod fuse;
 mod linearize;
+mod nested;
 mod promote;
 mod residuals;
+mod retire;
 mod shadows;
 mod simplify;
 mod tangent;
@@ -18,15 +21,18 @@ pub use residuals::Caching;
 
 use crate::Derivative;
 use crate::analysis::Activity;
-use crate::ir::{Function, verify};
+use crate::ir::{Function, OpKind, Storage, verify};
+use adjoint::Sweeps;
 use simplify::Motion;
 
 /// What lowering leaves, as simplified SSA.
-pub fn prepare(function: &mut Function) {
+pub fn prepare(function: &mut Function) -> syn::Result<()> {
     for (_, pass) in PREPARATION {
         pass(function);
     }
+    nested::run(function)?;
     debug_assert_eq!(verify(function), Ok(()), "in\n{function}");
+    Ok(())
 }
 
 /// A pass, and its name.
@@ -42,22 +48,69 @@ pub const PREPARATION: [NamedPass; 5] = [
 
 /// The derivative of a prepared function, and a sentence on each thing that it tapes.
 pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching) -> (Function, Vec<String>) {
-    let mut function = primal.clone();
-    let activity = Activity::of(&function);
-    let terms = linearize::run(&mut function, &activity);
-    let mut report = Vec::new();
+    let (mut function, mut report) = (primal.clone(), Vec::new());
+    function.is_wide = derivative.has_directions();
+    if derivative.is_batched() {
+        function.types.batch();
+    }
+    if !matches!(derivative, Derivative::Sweep | Derivative::Fused) {
+        function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
+    }
     if derivative == Derivative::Tangent {
-        function = tangent::run(function, &activity, &terms);
-        promote::run(&mut function);
+        function = forward(function);
     } else {
+        let sweeps = if derivative.is_split() { Sweeps::Apart } else { Sweeps::Fused };
         let mirrors;
-        (function, mirrors) =
-            adjoint::run(function, &activity, &terms, derivative == Derivative::Fused, &mut report);
-        promote::run(&mut function);
+        (function, mirrors) = reverse(function, sweeps, &mut report);
+        if derivative.is_second() {
+            make_primal(&mut function, Sizes::of(primal));
+            function = forward(function);
+            function.body.yields.truncate(1);
+        }
         simplify::run(&mut function, Motion::Frozen);
-        residuals::run(&mut function, &mirrors, caching, &mut report);
+        residuals::run(&mut function, &mirrors, caching, residuals::Store::Tape, &mut report);
+        checkpoints::prune(&mut function, &mut report);
     }
     simplify::run(&mut function, Motion::Free);
+    retire::run(&mut function);
     debug_assert_eq!(verify(&function), Ok(()), "in\n{function}");
     (function, report)
+}
+
+fn forward(mut function: Function) -> Function {
+    let activity = Activity::of(&function);
+    let terms = linearize::run(&mut function, &activity);
+    function = tangent::run(function, &activity, &terms);
+    promote::run(&mut function);
+    function
+}
+
+fn reverse(mut function: Function, sweeps: Sweeps, report: &mut Vec<String>) -> (Function, adjoint::Mirrors) {
+    let activity = Activity::of(&function);
+    let terms = linearize::run(&mut function, &activity);
+    let (mut function, mirrors) = adjoint::run(function, &activity, &terms, sweeps, report);
+    promote::run(&mut function);
+    (function, mirrors)
+}
+
+/// How many values and variables a function had at some point.
+#[derive(Clone, Copy)]
+struct Sizes {
+    values: usize,
+    vars: usize,
+}
+
+impl Sizes {
+    fn of(function: &Function) -> Self {
+        Self { values: function.values.len(), vars: function.vars.len() }
+    }
+}
+
+/// Lets the derivatives that were added since `before` be differentiated in turn.
+fn make_primal(function: &mut Function, before: Sizes) {
+    function.values.values_mut().skip(before.values).for_each(|value| value.tainted = true);
+    for (var, data) in function.vars.iter_mut().skip(before.vars) {
+        data.tainted = true;
+        function.inputs.extend(matches!(data.storage, Storage::Param(..)).then_some(var));
+    }
 }

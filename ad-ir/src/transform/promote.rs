@@ -67,8 +67,7 @@ impl Promote {
     }
 
     fn fresh(&mut self, var: Var) -> Value {
-        let VarData { ty, ref name, .. } = self.b.function.vars[var];
-        let name = Some(name.clone());
+        let (ty, name) = (self.b.function.content(var), Some(self.b.function.vars[var].name.clone()));
         let value = self.b.function.values.alloc(ValueData { ty, name, tainted: true });
         self.current.insert(var, value);
         value
@@ -77,7 +76,7 @@ impl Promote {
     fn op(&mut self, mut op: Op) {
         self.b.span = op.span;
         if let Some(var) = op.places.first().map(|place| place.root)
-            && self.b.function.is_local(var)
+            && (matches!(op.kind, OpKind::Declare) || self.current.contains_key(&var))
             && self.b.function.types.is_scalar(self.b.function.vars[var].ty)
             && !self.pinned.contains(&var)
         {
@@ -98,7 +97,7 @@ impl Promote {
     }
 
     fn access(&mut self, op: &Op, var: Var) {
-        let VarData { ty, shadow, .. } = self.b.function.vars[var];
+        let (ty, shadow) = (self.b.function.content(var), self.b.function.vars[var].shadow);
         let arg = op.args.first().map(|arg| self.replaced.get(arg).copied().unwrap_or(*arg));
         if let Some(&result) = op.results.first() {
             self.replaced.insert(result, self.current[&var]);

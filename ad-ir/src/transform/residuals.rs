@@ -20,6 +20,14 @@ pub enum Caching {
     RecomputeAll,
 }
 
+/// Where residuals go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Store {
+    Tape,
+    /// A `Vec` for each, which can be differentiated again.
+    Locals,
+}
+
 /// Prices are in additions. Taping a word is a store and a load, and traffic that grows.
 const WORD: u128 = 10;
 const FLAG: u128 = 5;
@@ -43,10 +51,16 @@ struct Plan {
     again: HashSet<(u32, usize)>,
 }
 
-pub fn run(function: &mut Function, mirrors: &Mirrors, caching: Caching, report: &mut Vec<String>) {
+pub fn run(
+    function: &mut Function,
+    mirrors: &Mirrors,
+    caching: Caching,
+    store: Store,
+    report: &mut Vec<String>,
+) {
     let mut plan = Plan::default();
     choose_arguments(function, mirrors, &mut plan);
-    choose_values(function, mirrors, caching, &mut plan, report);
+    choose_values(function, mirrors, caching, store, &mut plan, report);
     let mut body = std::mem::take(&mut function.body);
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
     let forward_of = mirrors.iter().map(|(&forward, &mirror)| (mirror, forward)).collect();
@@ -60,9 +74,19 @@ pub fn run(function: &mut Function, mirrors: &Mirrors, caching: Caching, report:
         vars,
         counters,
         blocked,
+        stacks: (store == Store::Locals).then(BTreeMap::new),
     };
     writer.region(&mut body, false, &[]);
-    *function = Function { body, ..writer.b.function };
+    let Writer { mut b, stacks, .. } = writer;
+    b.open();
+    for stack in stacks.into_iter().flat_map(BTreeMap::into_values) {
+        let room = b.usize(0);
+        let empty =
+            b.compute(OpKind::Construct(Constructor::Growable(Container::Vec)), &[room], &[], stack.ty);
+        b.declare(stack.root, Some(empty));
+    }
+    body.ops.splice(..0, b.close().ops);
+    *function = Function { body, ..b.function };
 }
 
 fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan) {
@@ -75,7 +99,9 @@ fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan)
             let place = &op.places[place];
             let is_wanted = !matches!(call.callee, Callee::Callback(_) | Callee::Operator(_))
                 && !function.types.is_scalar(place.ty);
-            let Some(how) = layout.reload(place, false, record, Some(position)).filter(|_| is_wanted) else {
+            // A buffer can be kept, but its tangent would have to come with it.
+            let how = layout.reload(place, false, record, Some(position));
+            let Some(how) = how.filter(|&how| is_wanted && !(call.is_second && how == Reload::Kept)) else {
                 continue;
             };
             plan.again.insert((site, at));
@@ -90,7 +116,7 @@ fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan)
         for (at, argument) in call.arguments.iter_mut().enumerate() {
             argument.again = plan.again.contains(&(call.site, at));
             if call.phase == Phase::Replay && matches!(argument.pass, Pass::Borrow(..)) && !argument.again {
-                argument.pass = Pass::Gone;
+                (argument.pass, argument.loans[Order::Tangent as usize]) = (Pass::Gone, None);
             }
         }
         op.drop_unused_places();
@@ -101,6 +127,7 @@ fn choose_values(
     function: &Function,
     mirrors: &Mirrors,
     caching: Caching,
+    store: Store,
     plan: &mut Plan,
     report: &mut Vec<String>,
 ) {
@@ -128,7 +155,10 @@ fn choose_values(
             (
                 OpKind::Load(_) | OpKind::Query(Query::Len | Query::HasPayload | Query::Matches(_)),
                 Some(place),
-            ) if all_scalar => Some((op, Some(layout.reload(place, measured, definition, None)?))),
+            ) if all_scalar => {
+                let how = layout.reload(place, measured, definition, None)?;
+                (store == Store::Tape || how != Reload::Kept).then_some((op, Some(how)))
+            }
             _ => None,
         }
     };
@@ -225,6 +255,8 @@ struct Writer {
     counters: HashMap<RegionId, Value>,
     /// The floats that each loop tapes into blocks, which it claims before it starts.
     blocked: HashMap<RegionId, Vec<Value>>,
+    /// The `Vec` of each residual, if they do not go on the tape.
+    stacks: Option<BTreeMap<Value, Place>>,
 }
 
 impl Writer {
@@ -278,7 +310,8 @@ impl Writer {
 
     /// Each float that an innermost loop tapes gets a block, so that the loop only stores or loads.
     fn claim_blocks(&mut self, op: &Op) -> Vec<(Value, Value)> {
-        let (true, Some(body)) = (op.runs_to_its_limit(), op.regions.first()) else { return Vec::new() };
+        let may_claim = op.runs_to_its_limit() && op.checkpoint().is_none() && self.stacks.is_none();
+        let (true, Some(body)) = (may_claim, op.regions.first()) else { return Vec::new() };
         let claim = |b: &mut Builder, kind, value| {
             (value, b.compute(OpKind::Tape(kind), &op.args[..1], &[], Ty::USIZE))
         };
@@ -314,7 +347,17 @@ impl Writer {
             let buffer = self.b.load(&self.b.function.place(var));
             self.b.effect(OpKind::Tape(TapeOp::Push), &[buffer], &[]);
         }
-        residuals.taped.iter().for_each(|&value| self.b.effect(OpKind::Tape(TapeOp::Push), &[value], &[]));
+        for &value in &residuals.taped {
+            let Some(stacks) = &mut self.stacks else {
+                self.b.effect(OpKind::Tape(TapeOp::Push), &[value], &[]);
+                continue;
+            };
+            let ty = self.b.function.types.add(Kind::Sequence(Container::Vec, self.b.function.ty(value)));
+            let stack = self.b.function.new_var("residuals", ty, Storage::Local, self.b.span);
+            let stack = stacks.entry(value).or_insert(self.b.function.place(stack));
+            let len = self.b.compute(OpKind::Query(Query::Len), &[], &[stack], Ty::USIZE);
+            self.b.effect(OpKind::Insert, &[len, value], &[stack]);
+        }
     }
 
     fn restore(&mut self, forward: RegionId) {
@@ -324,8 +367,21 @@ impl Writer {
             result
         };
         for &value in residuals.taped.iter().rev() {
-            let again = self.b.function.copy_value(value);
-            self.values.insert(value, pop(&mut self.b, again, Some(value)));
+            let again = match &self.stacks {
+                Some(stacks) => {
+                    let (len, one) = (
+                        self.b.compute(OpKind::Query(Query::Len), &[], &[&stacks[&value]], Ty::USIZE),
+                        self.b.usize(1),
+                    );
+                    let last = self.b.wrapping(Binary::Sub, len, one);
+                    self.b.compute(OpKind::Remove, &[last], &[&stacks[&value]], self.b.function.ty(value))
+                }
+                None => {
+                    let again = self.b.function.copy_value(value);
+                    pop(&mut self.b, again, Some(value))
+                }
+            };
+            self.values.insert(value, again);
         }
         for &var in residuals.kept.iter().rev() {
             let buffer = self.b.function.new_value(self.b.function.vars[var].ty);

@@ -11,31 +11,17 @@ pub struct Shadows<'a> {
     pub activity: &'a Activity,
     pub terms: &'a Terms,
     pub vars: HashMap<Origin, Var>,
-    suffix: &'static str,
+    order: Order,
 }
 
 impl<'a> Shadows<'a> {
-    pub fn new(function: Function, activity: &'a Activity, terms: &'a Terms, suffix: &'static str) -> Self {
-        Self { b: Builder::new(function), activity, terms, vars: HashMap::new(), suffix }
+    pub fn new(function: Function, activity: &'a Activity, terms: &'a Terms, order: Order) -> Self {
+        Self { b: Builder::new(function), activity, terms, vars: HashMap::new(), order }
     }
 
     /// A new variable for derivatives of `origin`.
     pub fn create(&mut self, origin: Origin, storage: Storage) -> Var {
-        let function = &mut self.b.function;
-        let (name, ty) = match origin {
-            Origin::Var(var) => (function.vars[var].name.clone(), function.vars[var].ty),
-            Origin::Value(value) => {
-                (function.values[value].name.clone().unwrap_or("v".into()), function.ty(value))
-            }
-        };
-        let var = function.new_var(
-            format!("{}_{}", name.trim_start_matches("r#"), self.suffix),
-            ty,
-            storage,
-            self.b.span,
-        );
-        (function.vars[var].shadow, function.vars[var].origin) = (true, Some(origin));
-        var
+        self.b.function.new_shadow(origin, self.order, storage, self.b.span)
     }
 
     pub fn var(&mut self, origin: Origin) -> Var {
@@ -56,6 +42,10 @@ impl<'a> Shadows<'a> {
     pub fn of_value(&mut self, value: Value) -> Option<Place> {
         let var = self.activity.value(value).then(|| self.var(Origin::Value(value)))?;
         Some(self.b.function.place(var))
+    }
+
+    fn of_var(&mut self, var: Var) -> Option<Var> {
+        self.activity.var(var).then(|| self.var(Origin::Var(var)))
     }
 
     pub fn of_place(&mut self, place: &Place) -> Option<Place> {
@@ -98,7 +88,8 @@ impl<'a> Shadows<'a> {
     pub fn through(&mut self, term: &Term, mut derivative: Value) -> Value {
         let ty = self.b.function.ty(derivative);
         if let Some(factor) = term.factor {
-            derivative = self.b.prim(Prim::Scale, &[derivative, factor], ty);
+            let product = if term.is_chained { Prim::Chain } else { Prim::Scale };
+            derivative = self.b.prim(product, &[derivative, factor], ty);
         }
         if term.negated {
             derivative = self.b.prim(Prim::Neg, &[derivative], ty);
@@ -143,7 +134,9 @@ impl<'a> Shadows<'a> {
     pub fn convert(&mut self, op: &Op, at: usize, from: &Place, to: &Place, is_forward: bool) {
         let reshape = match &op.kind {
             OpKind::Prim(Prim::Coerce)
-            | OpKind::Construct(Constructor::Boxed(_) | Constructor::Converted) => {
+            | OpKind::Construct(
+                Constructor::Boxed(_) | Constructor::Converted | Constructor::Spread | Constructor::Gathered,
+            ) => {
                 let term = self.fetch(OpKind::Load(Read::Move), from, to.ty);
                 return self.add(to, term);
             }
@@ -157,29 +150,35 @@ impl<'a> Shadows<'a> {
             _ => Reshape::Regroup,
         };
         let mut args = vec![self.peek(from)];
-        args.extend(matches!(reshape, Reshape::RepeatItem | Reshape::Regroup).then(|| op.args[1]));
+        args.extend((!matches!(reshape, Reshape::Convert | Reshape::Error)).then(|| op.args[1]));
         self.b.effect(OpKind::Reshape(reshape), &args, &[to]);
     }
 
-    /// `op` in another phase. Unless it records, each active argument's shadow is among its places.
+    /// `op` in another phase. Each active argument's shadow is among its places, unless it is an
+    /// adjoint that a record has no use for.
     pub fn call(&mut self, op: &Op, call: &Call, phase: Phase) -> Op {
         let (mut call, mut places) = (Call { phase, ..call.clone() }, op.places.clone());
+        let [own, adjoint, second] =
+            [self.order, Order::Adjoint, Order::AdjointTangent].map(|order| order as usize);
         for argument in &mut call.arguments {
             let shadow = match &mut argument.pass {
                 Pass::Value(at) => self.of_value(op.args[*at]),
                 Pass::Borrow(at, _) | Pass::Native(at) => self.of_place(&op.places[*at]),
                 Pass::Closure(_, parameters) => {
-                    parameters.iter_mut().for_each(|(var, shadow)| {
-                        *shadow = self.activity.var(*var).then(|| self.var(Origin::Var(*var)))
-                    });
+                    for (var, shadows) in parameters {
+                        shadows[second] = shadows[adjoint].and_then(|adjoint| self.of_var(adjoint));
+                        shadows[own] = self.of_var(*var);
+                    }
                     None
                 }
                 Pass::Function(_) | Pass::Gone => None,
             };
-            argument.active = shadow.is_some();
-            if let Some(shadow) = shadow.filter(|_| phase != Phase::Record) {
-                argument.loan = Some(places.len());
-                places.push(shadow);
+            argument.active |= shadow.is_some();
+            let shadow = shadow.filter(|_| phase != Phase::Record || self.order == Order::Tangent);
+            let of_adjoint = argument.loans[adjoint].and_then(|at| self.of_place(&op.places[at]));
+            for (order, shadow) in [(own, shadow), (second, of_adjoint)] {
+                argument.loans[order] = shadow.is_some().then_some(places.len());
+                places.extend(shadow);
             }
         }
         Op {

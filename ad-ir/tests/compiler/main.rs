@@ -29,7 +29,7 @@ fn after(last: &str, text: &str) -> Function {
 
 fn prepared(text: &str) -> Function {
     let mut function = lowered(text);
-    transform::prepare(&mut function);
+    transform::prepare(&mut function).unwrap();
     function
 }
 

@@ -267,10 +267,8 @@ fn a_sum_whose_adjoint_is_not_known_yet_fuses_into_scratch() {
     %17 = ln %5
     %18 = div 1.0, %5
     %19 = scale %1, %18
-    %20 = scale %19, %6
-    %21 = eq %6, zero
-    %22 = select %21, zero, %20
-    accumulate a_adj, %22
+    %20 = chain %19, %6
+    accumulate a_adj, %20
     return %17
     ");
 }

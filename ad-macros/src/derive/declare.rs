@@ -1,27 +1,22 @@
 //! Declares the tangent type, with the standard traits that users expect of it.
 
-use super::input::{Input, Variant};
-use proc_macro2::TokenStream;
+use super::input::{Field, Input, Variant};
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
+use syn::Generics;
 use syn::ext::IdentExt;
 
 pub fn tangent_type(input: &Input) -> TokenStream {
     let Input { item, tangent, .. } = input;
-    let (vis, generics) = (&item.vis, &input.generics.declared);
-    let declaration = match &input.variants[..] {
-        [only @ Variant { name: None, .. }] => {
-            let (fields, end) = (fields(only), !matches!(only.written, syn::Fields::Named(_)));
-            let end = end.then(|| quote!(;));
-            quote!(struct #tangent #generics #fields #end)
-        }
-        variants => {
-            let variants = variants.iter().map(|variant| {
-                let (name, fields) = (variant.name, fields(variant));
-                quote!(#[doc = " The tangent of the variant of this name."] #name #fields)
-            });
-            quote!(enum #tangent #generics { #(#variants),* })
-        }
-    };
+    let vis = &item.vis;
+    let declaration = alike(input, tangent, &input.generics.declared, |field| {
+        let (syn::Field { vis, ident, colon_token, .. }, ty) = (field.written, &field.tangent);
+        let doc = match field.is_skipped {
+            true => format!(" Nothing: `{}` is a constant.", field.label()),
+            false => format!(" The tangent of `{}`.", field.label()),
+        };
+        quote!(#[doc = #doc] #vis #ident #colon_token #ty)
+    });
     let doc = format!(" The tangents and gradients of [`{}`].", item.ident.unraw());
     quote! {
         #[doc = #doc]
@@ -32,19 +27,34 @@ pub fn tangent_type(input: &Input) -> TokenStream {
     }
 }
 
-fn fields(variant: &Variant) -> TokenStream {
-    let fields = variant.fields.iter().map(|field| {
-        let (syn::Field { vis, ident, colon_token, .. }, ty) = (field.written, &field.tangent);
-        let doc = match field.is_skipped {
-            true => format!(" Nothing: `{}` is a constant.", field.label()),
-            false => format!(" The tangent of `{}`.", field.label()),
-        };
-        quote!(#[doc = #doc] #vis #ident #colon_token #ty)
-    });
-    match variant.written {
-        syn::Fields::Named(_) => quote!({ #(#fields),* }),
-        syn::Fields::Unnamed(_) => quote!((#(#fields),*)),
-        syn::Fields::Unit => TokenStream::new(),
+/// A type with the variants and fields of the one under the derive.
+pub fn alike(
+    input: &Input,
+    name: &Ident,
+    generics: &Generics,
+    field: impl Fn(&Field) -> TokenStream,
+) -> TokenStream {
+    let fields = |variant: &Variant| {
+        let fields = variant.fields.iter().map(&field);
+        match variant.written {
+            syn::Fields::Named(_) => quote!({ #(#fields),* }),
+            syn::Fields::Unnamed(_) => quote!((#(#fields),*)),
+            syn::Fields::Unit => TokenStream::new(),
+        }
+    };
+    match &input.variants[..] {
+        [only @ Variant { name: None, .. }] => {
+            let (fields, end) = (fields(only), !matches!(only.written, syn::Fields::Named(_)));
+            let end = end.then(|| quote!(;));
+            quote!(struct #name #generics #fields #end)
+        }
+        variants => {
+            let variants = variants.iter().map(|variant| {
+                let (name, fields) = (variant.name, fields(variant));
+                quote!(#[doc = " The tangent of the variant of this name."] #name #fields)
+            });
+            quote!(enum #name #generics { #(#variants),* })
+        }
     }
 }
 
@@ -67,7 +77,7 @@ pub fn conveniences(input: &Input) -> TokenStream {
         impl #generics ::core::default::Default for #tangent {
             #[inline]
             fn default() -> Self {
-                #runtime::zero()
+                #runtime::Tangential::blank()
             }
         }
     }

@@ -17,12 +17,11 @@ pub struct Guard {
 impl Guard {
     /// `None` where the type is plainly differentiable, or where a constant could not name it.
     pub fn new(item: &DeriveInput, position: usize, ty: &Type) -> Option<Self> {
-        const PLAIN: [&str; 6] = ["f32", "f64", "bool", "Vec", "Option", "Box"];
         let proven = detached(item, ty);
-        let is_doubtful = mentions(&proven, |name| !PLAIN.iter().chain(&INTEGERS).any(|plain| name == plain));
+
         let constant =
             format_ident!("__{}_field_{position}", item.ident, span = proc_macro2::Span::call_site());
-        (is_doubtful && !is_generic(item, &proven)).then_some(Self { constant, proven })
+        (!is_plain(&proven) && !is_generic(item, &proven)).then_some(Self { constant, proven })
     }
 
     pub fn proof(&self, runtime: &syn::Path) -> TokenStream {
@@ -37,6 +36,12 @@ impl Guard {
             };
         }
     }
+}
+
+/// Whether it is made of primitives and standard containers.
+pub fn is_plain(ty: &Type) -> bool {
+    const PLAIN: [&str; 6] = ["f32", "f64", "bool", "Vec", "Option", "Box"];
+    !mentions(ty, |name| !PLAIN.iter().chain(&INTEGERS).any(|plain| name == plain))
 }
 
 /// Another name for `ty`, which depends on the guard's proof.

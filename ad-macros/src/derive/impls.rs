@@ -1,14 +1,12 @@
-//! Implements the runtime's traits, field by field.
+//! Implements `Differentiable`, field by field.
 
-use super::guard::guarded;
-use super::inert;
+use super::guard::{guarded, is_plain};
 use super::input::{Field, Input, Variant};
-use super::types::{Container, is_type_parameter};
-use proc_macro2::{Ident, Literal, TokenStream};
-use pullback_ir::signature::{is_floatless, mentions, single_name};
-use quote::{quote, quote_spanned};
-use syn::ext::IdentExt;
-use syn::{Member, Type};
+use super::types::is_generic;
+use crate::rewrite::has_lifetimes;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::Type;
 
 /// `Differentiable`, for the type and for its tangent.
 pub fn differentiable(input: &Input) -> TokenStream {
@@ -19,19 +17,21 @@ pub fn differentiable(input: &Input) -> TokenStream {
     let (tangent_generics, _, _) = input.generics.declared.split_for_impl();
     let (name, arguments, tangent_type) = (&item.ident, &input.generics.arguments, input.tangent_type());
     let of_primal = traversals(input, name, |field| guarded(field.guard.as_ref(), &field.written.ty));
+    let storage = storage(input);
     let of_tangent = traversals(input, tangent, |field| field.tangent.clone());
     quote! {
-        #[automatically_derived]
-        impl #generics #runtime::Differentiable for #name #own_arguments #where_clause {
-            type Tangent = #tangent<#(#arguments),*>;
-            #of_primal
+            #[automatically_derived]
+            impl #generics #runtime::Differentiable for #name #own_arguments #where_clause {
+                type Tangent = #tangent<#(#arguments),*>;
+                #of_primal
+    #storage
+            }
+            #[automatically_derived]
+            impl #tangent_generics #runtime::Differentiable for #tangent_type {
+                type Tangent = Self;
+                #of_tangent
+            }
         }
-        #[automatically_derived]
-        impl #tangent_generics #runtime::Differentiable for #tangent_type {
-            type Tangent = Self;
-            #of_tangent
-        }
-    }
 }
 
 /// The methods of `Differentiable` for `owner`.
@@ -94,169 +94,67 @@ fn traversals(input: &Input, owner: &Ident, type_of: fn(&Field) -> Type) -> Toke
     }
 }
 
+/// The methods by which checkpoints and pools take a value apart. One with a destructor stays whole.
+fn storage(input: &Input) -> TokenStream {
+    let Input { item, runtime, variants, .. } = input;
+    // A call of `method` for the field, which is given the log and `rest`.
+    let call = |field: &Field, method: &str, rest: Option<Ident>| {
+        let ty = &field.written.ty;
+        if !field.is_skipped {
+            let (ty, method) = (guarded(field.guard.as_ref(), ty), format_ident!("__{method}"));
+            let value = rest.iter();
+            return quote_spanned!(field.span()=> <#ty as #runtime::Differentiable>::#method(#(#value,)* __log));
+        }
+        let may_clone = !(is_plain(ty) || is_generic(item, ty) || has_lifetimes(ty));
+        let (find, method) =
+            (if may_clone { quote!(__cloner) } else { quote!(__keeper) }, format_ident!("{method}"));
+        quote!(#runtime::key::<#ty>().#find().#method(#runtime::key::<#ty>(), __log, #rest))
+    };
+    let save = |field: &Field| {
+        let call = call(field, "save", Some(field.binding("value")));
+        quote!(#call;)
+    };
+    let restore = |field: &Field| call(field, "restore", None);
+    let values: Vec<_> = variants.iter().map(|variant| variant.bound(&item.ident, "value")).collect();
+    let saves = variants.iter().map(|variant| variant.fields.iter().map(save).collect::<TokenStream>());
+    let restored = variants.iter().map(|variant| variant.of(&item.ident, restore));
+    let numbers: Vec<_> = (0..variants.len() as u64).collect();
+    let (tags, tag): (Vec<_>, _) = match input.is_enum() {
+        true => (numbers.iter().map(|number| quote!(__log.write(#number);)).collect(), quote!(__log.read())),
+        false => (vec![TokenStream::new()], quote!(0)),
+    };
+    let recycles = statements(input, |field| {
+        let (value, ty) = (field.binding("value"), guarded(field.guard.as_ref(), &field.written.ty));
+        quote_spanned!(field.span()=> <#ty as #runtime::Differentiable>::__recycle(#value);)
+    });
+    let imports = quote!(use #runtime::{Unclonable as _, Unkeepable as _};);
+    quote! {
+        #[inline]
+        fn __save(&self, __log: &mut #runtime::Log) {
+            #imports
+            if #runtime::key::<Self>().__has_destructor() {
+                return __log.fail();
+            }
+            match self { #(#values => { #tags #saves })* }
+        }
+        #[inline]
+        fn __restore(__log: &mut #runtime::Log) -> Self {
+            #imports
+            match #tag { #(#numbers => #restored,)* _ => ::core::unreachable!() }
+        }
+        #[inline]
+        fn __recycle(&mut self) {
+            #imports
+            if !#runtime::key::<Self>().__has_destructor() {
+                match self { #(#values => { #recycles })* }
+            }
+        }
+    }
+}
+
 /// For each variant, a statement for each field that is not skipped.
-fn statements(input: &Input, statement: impl Fn(&Field) -> TokenStream) -> Vec<TokenStream> {
+pub fn statements(input: &Input, statement: impl Fn(&Field) -> TokenStream) -> Vec<TokenStream> {
     let of_variant =
         |variant: &Variant| variant.fields.iter().filter(|field| !field.is_skipped).map(&statement).collect();
     input.variants.iter().map(of_variant).collect()
-}
-
-pub fn shadow(input: &Input) -> TokenStream {
-    let Input { tangent, runtime, variants, .. } = input;
-    let ((generics, _, _), tangent_type) = (input.generics.declared.split_for_impl(), input.tangent_type());
-    let (inert, inert_support) = inert::flag(input);
-    let simplest = variants.iter().min_by_key(|variant| {
-        let differentiated = variant.fields.iter().filter(|field| !field.is_skipped);
-        differentiated
-            .map(|field| Recursion::of(input.item, &field.written.ty))
-            .max()
-            .unwrap_or(Recursion::Never)
-    });
-    let shapeless = simplest.map(|variant| zero_of(input, variant));
-
-    let sums: Vec<_> = variants.iter().map(|variant| variant.bound(tangent, "sum")).collect();
-    let terms: Vec<_> = variants.iter().map(|variant| variant.bound(tangent, "term")).collect();
-    let scaled_additions = statements(input, |field| {
-        let (sum, term) = (field.binding("sum"), field.binding("term"));
-        quote_spanned!(field.span()=> #runtime::Shadow::add_scaled_shadow(#sum, #term, __scale);)
-    });
-    let additions = statements(input, |field| {
-        let (sum, term) = (field.binding("sum"), field.binding("term"));
-        quote_spanned!(field.span()=> #runtime::Shadow::add_shadow(#sum, #term);)
-    });
-    let resets = statements(input, |field| {
-        let sum = field.binding("sum");
-        quote_spanned!(field.span()=> #runtime::Shadow::reset_shadow(#sum);)
-    });
-    quote! {
-        #inert_support
-        #[automatically_derived]
-        impl #generics #runtime::Shadow for #tangent_type {
-            type Core = Self;
-            type Inert = #inert;
-            #[inline]
-            fn shapeless() -> Self {
-                #shapeless
-            }
-            #[inline]
-            fn unboxed(&self) -> &Self {
-                self
-            }
-            #[inline]
-            fn unboxed_mut(&mut self) -> &mut Self {
-                self
-            }
-            #[inline]
-            fn add_scaled_shadow(&mut self, __other: &Self, __scale: ::core::primitive::f64) {
-                match (self, __other) {
-                    #((#sums, #terms) => { #scaled_additions })*
-                    (__sum, __term) => #runtime::add_other_variant(__sum, __term, __scale),
-                }
-            }
-            #[inline]
-            fn add_shadow(&mut self, __other: Self) {
-                match (self, __other) {
-                    #((#sums, #terms) => { #additions })*
-                    (__sum, __term) => #runtime::add_other_variant(__sum, &__term, 1.0),
-                }
-            }
-            #[inline]
-            fn reset_shadow(&mut self) {
-                match self { #(#sums => { #resets })* }
-            }
-        }
-    }
-}
-
-fn zero_of(input: &Input, variant: &Variant) -> TokenStream {
-    let runtime = &input.runtime;
-    variant.of(&input.tangent, |field| quote_spanned!(field.span()=> #runtime::zero()))
-}
-
-/// How likely the shapeless value of a type is to hold that of the enum being derived.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Recursion {
-    Never,
-    /// Through a type that the macro cannot see into.
-    Possible,
-    /// Through such a type in a box, which is how mutual recursion is written.
-    Likely,
-    Certain,
-}
-
-impl Recursion {
-    fn of(item: &syn::DeriveInput, ty: &Type) -> Self {
-        let is_leaf = |name: &Ident| name == "f32" || name == "f64" || is_type_parameter(item, name);
-        match Container::of(ty) {
-            Some(Container::Sequence(_) | Container::Optional(_) | Container::Phantom) => Self::Never,
-            Some(Container::Array(inner, _) | Container::Reference(inner)) => Self::of(item, inner),
-            Some(Container::Tuple(items)) => {
-                items.into_iter().map(|inner| Self::of(item, inner)).max().unwrap_or(Self::Never)
-            }
-            Some(Container::Boxed(inner)) => match Self::of(item, inner) {
-                Self::Possible => Self::Likely,
-                other => other,
-            },
-            None if is_floatless(ty) || single_name(ty).is_some_and(is_leaf) => Self::Never,
-            None if mentions(ty, |name| name == "Self" || *name == item.ident) => Self::Certain,
-            None => Self::Possible,
-        }
-    }
-}
-
-/// `Part`, for every field.
-pub fn parts(input: &Input) -> TokenStream {
-    let of_variant = |variant: &Variant| -> TokenStream {
-        variant.fields.iter().map(|field| part(input, variant, field)).collect()
-    };
-    input.variants.iter().map(of_variant).collect()
-}
-
-fn part(input: &Input, variant: &Variant, field: &Field) -> TokenStream {
-    let Input { tangent, runtime, .. } = input;
-    let hashed = |name: String| quote!({ #runtime::name(#name) });
-    let mut generics = input.generics.declared.clone();
-    let variant_key = match variant.name {
-        Some(name) => hashed(name.unraw().to_string()),
-        None => {
-            generics.params.push(syn::parse_quote!(const __VARIANT: ::core::primitive::u64));
-            quote!(__VARIANT)
-        }
-    };
-    let field_key = match &field.member {
-        Member::Named(_) => hashed(field.label()),
-        Member::Unnamed(position) => {
-            let position = Literal::u32_unsuffixed(position.index);
-            quote!(#position)
-        }
-    };
-    let (tangent_type, ty, member, value) =
-        (input.tangent_type(), &field.tangent, &field.member, field.binding("part"));
-    let core = quote!(<#ty as #runtime::Shadow>::Core);
-    let name = variant.name.iter();
-    let pattern = quote!(#tangent #(::#name)* { #member: #value, .. });
-    let make_room = input.is_enum().then(|| {
-        let zero = zero_of(input, variant);
-        quote!(if !::core::matches!(self, #pattern) { *self = #zero; })
-    });
-    quote! {
-        #[automatically_derived]
-        impl #generics #runtime::Part<#variant_key, #field_key, #core> for #tangent_type {
-            #[inline(always)]
-            fn part(&self) -> ::core::option::Option<&#core> {
-                match self {
-                    #pattern => ::core::option::Option::Some(#runtime::Shadow::unboxed(#value)),
-                    _ => ::core::option::Option::None,
-                }
-            }
-            #[inline(always)]
-            fn part_mut(&mut self) -> &mut #core {
-                #make_room
-                match self {
-                    #pattern => #runtime::Shadow::unboxed_mut(#value),
-                    _ => ::core::unreachable!(),
-                }
-            }
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Decides whether a tangent has room for a derivative.
 //!
-//! Asking each field's `Shadow::Inert` would never end on a recursive type, perhaps one hidden by an
+//! Asking each field's `Tangential::Floatless` would never end on a recursive type, perhaps one hidden by an
 //! alias, and could not name a private one. So what is written is read as far as it goes, and the
 //! rest is judged by its alignment: a tangent less aligned than `f32` holds no float, and no pointer
 //! to one. The answer errs only towards `No`, which can refuse a program but never lose a derivative.
@@ -13,7 +13,7 @@ use pullback_ir::signature::{is_floatless, mentions, single_name};
 use quote::quote;
 use syn::Type;
 
-/// The type `Shadow::Inert`, and any items that it needs in scope.
+/// The type `Tangential::Floatless`, and any items that it needs in scope.
 pub fn flag(input: &Input) -> (TokenStream, TokenStream) {
     let (item, runtime) = (input.item, &input.runtime);
     let (mut parameters, mut named) = (Vec::new(), Vec::new());
@@ -45,7 +45,7 @@ pub fn flag(input: &Input) -> (TokenStream, TokenStream) {
         };
     }
     for parameter in parameters {
-        flag = quote!(<#flag as #runtime::Flag>::And<<#parameter as #runtime::Shadow>::Inert>);
+        flag = quote!(<#flag as #runtime::Flag>::And<<#parameter as #runtime::Tangential>::Floatless>);
     }
     (flag, support)
 }

@@ -11,6 +11,7 @@ use syn::{Attribute, Data, DeriveInput, Error, Member, Result, Type, parse_quote
 pub struct Input<'a> {
     pub item: &'a DeriveInput,
     pub tangent: Ident,
+    pub shadow: Ident,
     pub generics: TangentGenerics,
     pub variants: Vec<Variant<'a>>,
     pub runtime: syn::Path,
@@ -52,7 +53,8 @@ impl<'a> Input<'a> {
             variants.push(Variant { name, written, fields });
         }
         let tangent = format_ident!("{}Tangent", item.ident, span = item.ident.span());
-        Ok(Self { item, tangent, generics: types.into_generics(), variants, runtime })
+        let shadow = format_ident!("__{}Shadow", item.ident, span = Span::call_site());
+        Ok(Self { item, tangent, shadow, generics: types.into_generics(), variants, runtime })
     }
 
     pub fn is_enum(&self) -> bool {

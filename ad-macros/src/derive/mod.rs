@@ -5,6 +5,7 @@ mod guard;
 mod impls;
 mod inert;
 mod input;
+mod shadow;
 mod types;
 
 use input::Input;
@@ -14,8 +15,8 @@ use quote::quote;
 pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let input = Input::read(&input)?;
     let (declaration, conveniences) = (declare::tangent_type(&input), declare::conveniences(&input));
-    let (differentiable, shadow, parts) =
-        (impls::differentiable(&input), impls::shadow(&input), impls::parts(&input));
+    let impls =
+        [impls::differentiable, shadow::tangential, shadow::shadow, shadow::parts].map(|write| write(&input));
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
     let proofs = guards.map(|guard| guard.proof(&input.runtime));
     Ok(quote! {
@@ -24,9 +25,7 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
         #[allow(deprecated, private_bounds, unreachable_patterns, unused)]
         const _: () = {
             #conveniences
-            #differentiable
-            #shadow
-            #parts
+            #(#impls)*
         };
     })
 }

@@ -182,12 +182,12 @@ impl<'a> TangentTypes<'a> {
                 GenericParam::Type(param) if self.used.contains(&param.ident) => {
                     let name = &param.ident;
                     let float_bounds = self.float_bounds(param).unwrap_or_default();
-                    params.push(parse_quote!(#name: #runtime::Shadow #(+ #float_bounds)*));
+                    params.push(parse_quote!(#name: #runtime::Tangential #(+ #float_bounds)*));
                     arguments.push(parse_quote!(#runtime::Tan<#name>));
                     requirements.push(if float_bounds.is_empty() {
                         parse_quote!(#name: #runtime::Differentiable + ::core::marker::Sized)
                     } else {
-                        parse_quote!(#name: #runtime::Shadow)
+                        parse_quote!(#name: #runtime::Tangential)
                     });
                 }
                 GenericParam::Type(_) | GenericParam::Lifetime(_) => {}
@@ -195,7 +195,7 @@ impl<'a> TangentTypes<'a> {
         }
         for (position, whole) in self.wholes.iter().enumerate() {
             let name = whole_parameter(position);
-            params.push(parse_quote!(#name: #runtime::Shadow));
+            params.push(parse_quote!(#name: #runtime::Tangential));
             arguments.push(parse_quote!(#runtime::Tan<#whole>));
             requirements.push(parse_quote!(#whole: #runtime::Differentiable));
         }

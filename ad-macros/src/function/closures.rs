@@ -2,6 +2,7 @@
 
 use super::{Function, is_callback, local};
 use proc_macro2::TokenStream;
+use pullback_ir::Derivative;
 use pullback_ir::ir::Passing;
 use pullback_ir::signature::{Parameter, Role, Signature, mentions, single_name};
 use quote::quote;
@@ -77,13 +78,16 @@ impl Function<'_> {
     }
 
     /// The closure as a sweep that records nothing.
-    pub(super) fn constant_record(&self, closure: &Parameter, inner: &Signature) -> TokenStream {
+    pub(super) fn constant_record(
+        &self,
+        closure: &Parameter,
+        inner: &Signature,
+        derivative: Derivative,
+    ) -> TokenStream {
         let (runtime, callee, names) = (&self.runtime, self.callee(closure), argument_names(inner));
-        quote! {
-            &mut |_, _, (#(#names,)*), _, _| {
-                #runtime::Done(::core::option::Option::Some(#callee(#(#runtime::held(#names)),*)))
-            }
-        }
+        let value = quote!(#callee(#(#runtime::held(#names)),*));
+        let value = if derivative.is_second() { quote!(#runtime::with_zero(#value)) } else { value };
+        quote!(&mut |_, _, (#(#names,)*), _, _| #runtime::Done(::core::option::Option::Some(#value)))
     }
 
     pub(super) fn constant_replay(&self) -> TokenStream {

@@ -1,14 +1,15 @@
 //! Bodies that call the user's own `vjp` and `jvp`.
 
-use super::bodies::{Variables, tangent_from_loan};
-use super::entry::tuple;
+use super::arguments::tangent_from_loan;
+use super::bodies::Variables;
+use super::entry::{borrowed, tuple};
 use super::types::is_f64_slice;
 use super::{Function, is_callback, is_consumed, label, local};
-use crate::options::Options;
+use crate::options::{Mode, Options};
 use crate::rewrite::has_lifetimes;
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
-use pullback_ir::ir::Passing;
+use pullback_ir::ir::{Order, Passing};
 use pullback_ir::signature::{Parameter, Signature};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
@@ -30,6 +31,10 @@ pub fn validate(options: &Options, signature: &Signature) -> syn::Result<()> {
         let advice = "a function with a custom derivative cannot return a borrow; return an owned value";
         return Err(Error::new_spanned(&signature.result, advice));
     }
+    if let (Some(vjp), None, true) = (&options.vjp, &options.jvp, options.has(Mode::Hessian)) {
+        let advice = "`hessian` with a custom `vjp` needs a custom `jvp` too; add `jvp = ..`";
+        return Err(Error::new_spanned(vjp, advice));
+    }
     Ok(())
 }
 
@@ -39,55 +44,83 @@ fn passed(parameter: &Parameter) -> TokenStream {
     if parameter.consumed_self.is_some() { quote!(::core::clone::Clone::clone(#name)) } else { quote!(#name) }
 }
 
+/// The same, if it is used again: a rule is called once for each direction.
+fn passed_again(parameter: &Parameter) -> TokenStream {
+    let name = &parameter.name;
+    if parameter.passing == Passing::Owned {
+        quote!(::core::clone::Clone::clone(&#name))
+    } else {
+        passed(parameter)
+    }
+}
+
 impl Function<'_> {
     pub(super) fn custom(&self, derivative: Derivative, rule: &Expr) -> TokenStream {
         let (runtime, unpack) = (&self.runtime, self.unpack(derivative));
+        let Variables { mode, along, result, .. } = Variables::default();
         let rest = match derivative {
             Derivative::Tangent => self.custom_tangent(rule),
             Derivative::Sweep => {
-                let (Variables { mode, .. }, record, replay) =
-                    (Variables::default(), self.custom_record(), self.custom_replay(rule));
+                let (record, replay) = (self.custom_record(), self.custom_replay(rule));
                 quote!(if #mode.records() { #record } else { #replay })
             }
-            Derivative::Fused => {
-                let Variables { result, .. } = Variables::default();
-                let sweeps = self.both_sweeps(TokenStream::new());
+            Derivative::SecondSweep => {
+                let (record, replay) = (self.second_record(), self.second_replay(rule));
+                quote!(let #along = #runtime::One; if #mode.records() { #record } else { #replay })
+            }
+            Derivative::Fused | Derivative::SecondFused => {
+                let sweeps = self.both_sweeps(Derivative::Sweep, TokenStream::new());
                 quote!(#sweeps #runtime::Done(#result))
             }
         };
-        quote!(#unpack #rest)
+        quote!(use #runtime::prelude::*; #unpack #rest)
     }
 
-    fn custom_tangent(&self, rule: &Expr) -> TokenStream {
+    /// Statements that turn each loan of a tangent into a function from a direction to a user's tangent.
+    fn full_tangents(&self) -> TokenStream {
+        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let filled = self.differentiated().map(|parameter| {
+            let (read, tangent, value) =
+                (tangent_from_loan(parameter), parameter.shadow_name("tan"), borrowed(parameter));
+            quote!(#read let #tangent = #runtime::directions_of(#along, #value, #runtime::copied(#tangent));)
+        });
+        filled.collect()
+    }
+
+    /// The value and its tangent, by the `jvp` rule, given a user's tangent for each parameter.
+    fn call_jvp(&self, rule: &Expr, passed: fn(&Parameter) -> TokenStream) -> TokenStream {
         let (runtime, Variables { result, .. }) = (&self.runtime, Variables::default());
         let (result_ty, result_tan) = (&self.signature.result, local("result_tan__"));
-        let tangent_ty = self.types().tangent(result_ty);
-        let filled = self.differentiated().map(|parameter| {
-            let (read, tangent) = (tangent_from_loan(parameter), parameter.shadow_name("tan"));
-            let value = super::entry::borrowed(parameter);
-            quote!(#read let #tangent = #runtime::full_tangent(#value, #tangent);)
-        });
-        let arguments = self.parameters().iter().map(passed);
+        let (tangent_ty, arguments) = (self.types().tangent(result_ty), self.parameters().iter().map(passed));
         let tangents = self.differentiated().map(|parameter| {
             let tangent = parameter.shadow_name("tan");
             if is_consumed(parameter) { quote!(#tangent) } else { quote!(&#tangent) }
         });
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* #(#tangents),*));
         let (is_still, names) = (local("is_still__"), self.differentiated().map(|p| p.shadow_name("tan")));
-        quote! {
-            #(#filled)*
+        quote!({
             let #is_still = true #(&& #runtime::is_zero(&#names))*;
             let (#result, #result_tan): (#result_ty, #tangent_ty) = #call;
             #runtime::check_shape(&#result, &#result_tan, "tangent from the custom rule", "result");
             // Zero tangents give zero, even where the rule has multiplied them by an infinite slope.
             let #result_tan = if #is_still { #runtime::Filled::zeros(&#result) } else { #result_tan };
-            #runtime::Done((#result, #runtime::into_shadow(#result_tan)))
+            (#result, #result_tan)
+        })
+    }
+
+    fn custom_tangent(&self, rule: &Expr) -> TokenStream {
+        let (runtime, Variables { along, .. }, at) = (&self.runtime, Variables::default(), local("at__"));
+        let (filled, call) = (self.full_tangents(), self.call_jvp(rule, passed_again));
+        let names = self.differentiated().map(|parameter| parameter.shadow_name("tan"));
+        quote! {
+            #filled
+            #runtime::Done(#runtime::each_direction(#along, |#at| { #(let #names = #names(#at);)* #call }))
         }
     }
 
-    /// Keeps the result, and a copy of each argument that will not come again.
-    fn custom_record(&self) -> TokenStream {
-        let (runtime, Variables { mode, tape, result, .. }) = (&self.runtime, Variables::default());
+    /// Statements that unwrap the arguments, and keep a copy of each that will not come again.
+    fn keep_arguments(&self) -> TokenStream {
+        let (runtime, Variables { mode, tape, .. }) = (&self.runtime, Variables::default());
         let keep = self.parameters().iter().zip(0_u32..).map(|(parameter, position)| {
             let name = &parameter.name;
             let copy = match parameter.passing {
@@ -100,69 +133,155 @@ impl Function<'_> {
             quote!(if !#mode.comes_again(#position) { #copy; })
         });
         let names = self.parameters().iter().map(|parameter| &parameter.name);
-        let (plain, arguments) = (self.plain_path(), self.parameters().iter().map(passed));
+        quote!(#(let #names = #runtime::held(#names); #keep)*)
+    }
+
+    /// Statements that bind the result and the arguments as they were kept.
+    fn restore_arguments(&self) -> TokenStream {
+        let (runtime, Variables { mode, tape, result, .. }) = (&self.runtime, Variables::default());
+        let restore = self.parameters().iter().enumerate().rev().map(|(position, parameter)| {
+            let (name, referent, copy) = (&parameter.name, &parameter.referent, parameter.shadow_name("copy__"));
+            let (pop, borrow) = match parameter.passing {
+                Passing::Owned => return quote!(let #name: #referent = #tape.unstash();),
+                _ if is_f64_slice(parameter) => (quote!(#tape.pop_snapshot()), quote!(|#copy| &#copy[..])),
+                _ => (
+                    quote!(::core::option::Option::Some(#tape.unstash::<<#referent as ::std::borrow::ToOwned>::Owned>())),
+                    quote!(::core::borrow::Borrow::borrow),
+                ),
+            };
+            let position = position as u32;
+            quote! {
+                let #copy = if #mode.comes_again(#position) { ::core::option::Option::None } else { #pop };
+                let #name: &#referent = #runtime::held(#copy.as_ref().map(#borrow).or(#name));
+            }
+        });
+        let result_ty = &self.signature.result;
+        quote!(let #result: #result_ty = #tape.unstash(); #(#restore)*)
+    }
+
+    fn custom_record(&self) -> TokenStream {
+        let (runtime, Variables { tape, result, .. }) = (&self.runtime, Variables::default());
+        let (keep, plain, arguments) =
+            (self.keep_arguments(), self.plain_path(), self.parameters().iter().map(passed));
+        let keeper = quote!(#runtime::key::<#runtime::ByParts>());
         quote! {
-            #(let #names = #runtime::held(#names); #keep)*
-            let #result = #plain(#(#arguments),*);
+            #keep
+            let #result = if #tape.runs_effects() { #plain(#(#arguments),*) } else { #tape.recall(#keeper) };
+            #tape.note(#keeper, &#result);
             #tape.stash(&#result);
             #runtime::Done(::core::option::Option::Some(#result))
         }
     }
 
     fn custom_replay(&self, rule: &Expr) -> TokenStream {
-        let (runtime, Variables { mode, tape, seed, result, .. }) = (&self.runtime, Variables::default());
-        let (mut restore, mut recycle) = (Vec::new(), Vec::new());
-        for (parameter, position) in self.parameters().iter().zip(0_u32..) {
-            let (name, referent, copy) =
-                (&parameter.name, &parameter.referent, parameter.shadow_name("copy__"));
-            if parameter.passing == Passing::Owned {
-                restore.push(quote!(let #name: #referent = #tape.unstash();));
-                continue;
-            }
-            let pop = if is_f64_slice(parameter) {
-                recycle.push(quote!(#copy.map(|#copy| #tape.recycle(#copy));));
-                quote!(#tape.pop_snapshot())
-            } else {
-                quote!(::core::option::Option::Some(#tape.unstash::<<#referent as ::std::borrow::ToOwned>::Owned>()))
-            };
-            restore.push(quote! {
-                let #copy = if #mode.comes_again(#position) { ::core::option::Option::None } else { #pop };
-                let #name: &#referent = #runtime::held(#copy.as_ref().map(::core::borrow::Borrow::borrow).or(#name));
-            });
-        }
-        let (restore, result_ty) = (restore.iter().rev(), &self.signature.result);
+        let (runtime, Variables { along, seed, result, .. }) = (&self.runtime, Variables::default());
         let gradients = tuple(self.differentiated().map(|parameter| parameter.shadow_name("grad")));
-        let (gradients_ty, arguments) = (self.gradients_type(), self.parameters().iter().map(passed));
+        let (gradients_ty, arguments) = (self.gradients_type(), self.parameters().iter().map(passed_again));
         let given_seed = (!self.signature.returns_unit()).then_some(&seed);
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* &#result, #given_seed));
-        let add = self.differentiated().map(|parameter| self.add_gradient(parameter));
+        let (restore, at) = (self.restore_arguments(), local("at__"));
+        let (lend, add) = self.add_gradients(Order::Adjoint, quote!(#at));
         quote! {
-            let #result: #result_ty = #tape.unstash();
-            #(#restore)*
-            // A result that was not used contributes nothing, even where its slope is infinite.
-            if !#runtime::is_zero(&#seed) {
-                let #seed = #runtime::reshaped(#runtime::Filled::zeros(&#result), #seed);
-                let #gradients: #gradients_ty = #call;
-                #(#add)*
+            #restore #lend
+            let #seed = #runtime::directions_of(#along, &#result, #seed);
+            for #at in #runtime::positions(#along) {
+                let #seed = #seed(#at);
+                // A result that was not used contributes nothing, even where its slope is infinite.
+                if !#runtime::is_zero(&#seed) {
+                    let #gradients: #gradients_ty = #call;
+                    #add
+                }
             }
-            #(#recycle)*
             #runtime::Done(::core::option::Option::None)
         }
     }
 
-    fn add_gradient(&self, parameter: &Parameter) -> TokenStream {
-        let (runtime, name, label) = (&self.runtime, &parameter.name, label(parameter));
-        let (adjoint, gradient) = (parameter.shadow_name("adj"), parameter.shadow_name("grad"));
-        // The rule has consumed an argument that is passed by value.
-        let check = (parameter.passing == Passing::Shared).then(
-            || quote!(#runtime::check_shape(#name, &#gradient, "gradient from the custom rule", #label);),
-        );
-        let sized = parameter.slice_element().map(|_| quote!(.sized(#name.len())));
+    /// Statements that unwrap the loans of this order, and statements that add the gradients to them.
+    fn add_gradients(&self, order: Order, direction: TokenStream) -> (TokenStream, TokenStream) {
+        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let statements = self.differentiated().map(|parameter| {
+            let (name, value, label) = (&parameter.name, borrowed(parameter), label(parameter));
+            let (shadow, gradient) = (parameter.shadow_name(order.suffix()), parameter.shadow_name("grad"));
+            let sized = parameter.slice_element().map(|_| quote!(.sized(#name.len())));
+            let add = quote! {
+                #runtime::check_shape(#value, &#gradient, "gradient from the custom rule", #label);
+                if let ::core::option::Option::Some(#shadow) = #shadow.as_deref_mut() {
+                    #runtime::add_direction(#along, #shadow, #gradient, #direction);
+                }
+            };
+            (quote!(let mut #shadow = #shadow #sized.write();), add)
+        });
+        statements.unzip()
+    }
+
+    /// Keeps the tangents too.
+    fn second_record(&self) -> TokenStream {
+        let (runtime, Variables { along, tape, result, .. }) = (&self.runtime, Variables::default());
+        let (keep, filled, result_tan) = (self.keep_arguments(), self.full_tangents(), local("result_tan__"));
+        let call = self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed));
+        let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
+
+        let tangents = local("tangents__");
         quote! {
-            #check
-            if let ::core::option::Option::Some(#adjoint) = #adjoint #sized.write() {
-                #runtime::add(#adjoint, #runtime::into_shadow(#gradient));
+            #keep
+            let (#(#names,)*) = { #filled (#(#names(0),)*) };
+            let #tangents = (#(::core::clone::Clone::clone(&#names),)*);
+            let (#result, #result_tan) = #call;
+            #tape.stash(&#result);
+            #tape.stash(&#tangents);
+            #tape.stash(&#result_tan);
+            #runtime::Done(::core::option::Option::Some((#result, #runtime::into_shadow(#along, &[#result_tan]))))
+        }
+    }
+
+    /// Runs the `vjp` rule in forward mode, by its own `#[autodiff]`.
+    fn second_replay(&self, rule: &Expr) -> TokenStream {
+        let (runtime, Variables { lanes, along, tape, seed, result, .. }) =
+            (&self.runtime, Variables::default());
+        let [result_tan, seed_tan, found, found_tan, callee] =
+            ["result_tan__", "seed_tan__", "found__", "found_tan__", "rule__"].map(local);
+        let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
+        let types = self.differentiated().map(|parameter| self.types().owned_tangent(parameter));
+        let (restore, tangent_ty) = (self.restore_arguments(), self.types().tangent(&self.signature.result));
+        let gradients = tuple(self.differentiated().map(|parameter| parameter.shadow_name("grad")));
+        let (gradients_ty, arguments) = (self.gradients_type(), self.parameters().iter().map(passed_again));
+        let loans = self.parameters().iter().map(|parameter| {
+            let tangent = parameter.shadow_name("tan");
+            if parameter.is_differentiated() {
+                quote!(::core::option::Option::Some(&#tangent))
+            } else {
+                quote!(#runtime::Absent)
             }
+        });
+        let has_seed = !self.signature.returns_unit();
+        let (given_seed, seed_loan) = has_seed
+            .then(|| (quote!(#seed,), quote!(#callee.lend(::core::option::Option::Some(&#seed_tan)),)))
+            .unzip();
+        let call = quote_spanned! {rule.span()=>
+            let #callee = { use #runtime::fallback::*; { use #rule as __callee; __callee::__forward() } };
+            #callee.required();
+            let (#found, #found_tan): (#gradients_ty, _) = #callee.pair(#callee.jvp(
+                #lanes, #along, (#(#arguments,)* &#result, #given_seed),
+                (#(#callee.lend(#loans),)* #callee.lend(::core::option::Option::Some(&#result_tan)), #seed_loan),
+            ));
+        };
+        let [(lend, add), (lend_tangents, add_tangents)] =
+            [Order::Adjoint, Order::AdjointTangent].map(|order| self.add_gradients(order, quote!(0)));
+        quote! {
+            let #result_tan = #runtime::into_shadow(#along, &[#tape.unstash::<#tangent_ty>()]);
+            let (#(#names,)*) = #tape.unstash::<(#(#types,)*)>();
+            #(let #names = #runtime::into_shadow(#along, &[#names]);)*
+            #restore #lend #lend_tangents
+            let (#seed, #seed_tan) = #seed;
+            if !(#runtime::Shadow::is_zero_shadow(&#seed) && #runtime::Shadow::is_zero_shadow(&#seed_tan)) {
+                let [#seed] = #runtime::tangents_of(#along, &#result, #seed);
+                #call
+                let [#gradients] = #runtime::tangents_of(#along, &#found, #found_tan);
+                #add_tangents
+                let #gradients = #found;
+                #add
+            }
+            #runtime::Done(::core::option::Option::None)
         }
     }
 }

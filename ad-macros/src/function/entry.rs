@@ -1,14 +1,15 @@
-//! The functions that users call: `grad`, `value_and_grad`, `grad_into`, `vjp` and `jvp`.
+//! The functions that users call, and those among them that run the function once in first order.
 
 use super::bodies::Variables;
-use super::types::{as_written, has_fixed_shape, is_f64_slice, is_primitive_float};
+use super::types::{as_written, has_fixed_shape, is_primitive_float};
 use super::{Function, Home, allow_lints, is_callback, is_consumed, is_output, label, local};
 use crate::check::{self, Subject};
 use crate::options::Mode;
 use crate::rewrite::{has_lifetimes, parameter_names};
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::ir::{Passing, last_name};
-use pullback_ir::signature::{Parameter, Role};
+use pullback_ir::Derivative;
+use pullback_ir::ir::{Order, Passing, last_name};
+use pullback_ir::signature::{Parameter, Role, single_name};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{FnArg, Type, parse_quote};
@@ -17,11 +18,34 @@ pub struct EntryPoint {
     pub name: &'static str,
     /// Its documentation, with `{}` for the function's name.
     pub summary: &'static str,
-    pub needs_scalar: bool,
+    pub form: Form,
     /// The parameters after the function's own.
     pub extra: Vec<TokenStream>,
     pub result: TokenStream,
     pub block: TokenStream,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Form {
+    Plain,
+    /// The result has to be one float.
+    Scalar,
+    /// The result has to be a buffer.
+    Buffer,
+    /// It takes an array, of any length, for each tangent and seed.
+    Batch,
+}
+
+impl Form {
+    /// The type of one `ty` for each direction.
+    fn each(self, ty: impl ToTokens) -> TokenStream {
+        if self == Self::Batch { quote!([#ty; __WIDTH]) } else { quote!(#ty) }
+    }
+
+    /// An array from what the user passed, or a pattern for the array that the user gets.
+    fn array(self, name: impl ToTokens) -> TokenStream {
+        if self == Self::Batch { quote!(#name) } else { quote!([#name]) }
+    }
 }
 
 /// One item as itself, and any other number as a tuple.
@@ -38,28 +62,29 @@ pub fn borrowed(parameter: &Parameter) -> TokenStream {
     if parameter.passing == Passing::Owned { quote!(&#name) } else { quote!(&*#name) }
 }
 
-/// The argument as a body takes it, so that a borrow can be used again afterwards.
-fn argument(parameter: &Parameter) -> TokenStream {
-    let name = &parameter.name;
-    if parameter.passing == Passing::Unique { quote!(&mut *#name) } else { quote!(#name) }
-}
-
-/// Whether its shadow may come back from a body with parts missing.
-fn may_lose_shape(parameter: &Parameter) -> bool {
-    !has_fixed_shape(parameter.slice_element().unwrap_or(&parameter.referent))
-}
-
 impl Function<'_> {
     pub fn entry_points(&self) -> Vec<TokenStream> {
         if !self.has_entry_points() {
             return Vec::new();
         }
-        let reverse = self.has(Mode::Reverse);
-        let reverse = reverse.then(|| [self.grad(), self.value_and_grad(), self.grad_into(), self.vjp()]);
-        let forward = self.has(Mode::Forward).then(|| self.jvp());
-        let entry_points =
-            reverse.into_iter().flatten().chain(forward).chain(self.pullback()).chain(self.jacobian());
-        entry_points.map(|entry_point| self.declare(entry_point)).chain([self.checker()]).collect()
+        let forms = [Form::Plain, Form::Batch];
+        let mut entry_points = Vec::new();
+        if self.has(Mode::Reverse) {
+            entry_points.extend([self.grad(), self.value_and_grad(), self.grad_into()]);
+            entry_points.extend(forms.map(|form| self.vjp(form)));
+        }
+        entry_points
+            .extend(self.has(Mode::Forward).then(|| forms.map(|form| self.jvp(form))).into_iter().flatten());
+        entry_points.extend(
+            [self.pullback(), self.jacobian(), self.hvp(), self.hessian(), self.eval_into()]
+                .into_iter()
+                .flatten(),
+        );
+        entry_points
+            .into_iter()
+            .map(|entry_point| self.declare(entry_point))
+            .chain([self.checker()])
+            .collect()
     }
 
     /// The `#[test]` that its options ask for, or the error if it cannot have one.
@@ -106,24 +131,33 @@ impl Function<'_> {
         let (owner, name) =
             (super::qualified_self(self.owner.declared_in.as_ref()), self.entry_name(entry_point));
         let arguments = parameter_names(&self.sig.generics);
-        quote!(#owner::#name::<#(#arguments),*>)
+        let width = entry_point.ends_with("batch").then(|| quote!(_));
+        quote!(#owner::#name::<#(#arguments,)* #width>)
     }
 
     fn declare(&self, entry_point: EntryPoint) -> TokenStream {
-        let EntryPoint { name, summary, needs_scalar, extra, result, block } = entry_point;
+        let EntryPoint { name, summary, form, extra, result, block } = entry_point;
         let (runtime, vis, allow) = (&self.runtime, self.written.vis, allow_lints());
         let summary = summary.replace("{}", &format!("`{}`", self.sig.ident.unraw()));
         let mut generics = self.entry_generics();
         let value = &self.signature.result;
-        if needs_scalar && !is_primitive_float(value) {
-            // Under `for`, a bound that cannot hold is an error only where the function is called.
-            generics
-                .make_where_clause()
-                .predicates
-                .push(parse_quote!(for<'__any> #value: #runtime::OneFloat));
+        // Under `for`, a bound that cannot hold is an error only where the function is called.
+        let mut require = |bound| {
+            generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #value: #runtime::#bound))
+        };
+        match form {
+            Form::Scalar if !is_primitive_float(value) => require(quote!(OneFloat)),
+            Form::Buffer => require(quote!(Refill)),
+            Form::Batch => generics.params.push(parse_quote!(const __WIDTH: ::core::primitive::usize)),
+            Form::Plain | Form::Scalar => {}
         }
-        let block =
-            if needs_scalar && !self.may_take_any_seed() { quote!(::core::unreachable!()) } else { block };
+        let block = if form == Form::Scalar && !self.may_take_any_seed() {
+            quote!(::core::unreachable!())
+        } else {
+            block
+        };
+        let along = Variables::default().along;
+        let directions = if form == Form::Batch { quote!(Many::<__WIDTH>) } else { quote!(One) };
 
         let mut name_self = None;
         let inputs = self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| {
@@ -148,11 +182,17 @@ impl Function<'_> {
             #[inline]
             #[track_caller]
             #allow
-            #vis fn #name #generics(#(#inputs),*) -> #result #bounds { #name_self #closures #block }
+            #vis fn #name #generics(#(#inputs),*) -> #result #bounds {
+                let #along = #runtime::#directions;
+                #name_self #closures #block
+            }
         }
     }
 
     fn checker(&self) -> TokenStream {
+        let result = &self.signature.result;
+        let is_float = is_primitive_float(result)
+            || single_name(result).is_some_and(|name| self.signature.floats.contains(name));
         check::checker(&Subject {
             sig: &self.sig,
             generics: &self.entry_generics(),
@@ -163,9 +203,10 @@ impl Function<'_> {
             },
             signature: &self.signature,
             plain: self.plain_path(),
-            vjp: self.has(Mode::Reverse).then(|| self.entry_path("vjp")),
-            jvp: self.has(Mode::Forward).then(|| self.entry_path("jvp")),
-            exact: true,
+            vjp: self.has(Mode::Reverse).then(|| ["vjp", "vjp_batch"].map(|name| self.entry_path(name))),
+            jvp: self.has(Mode::Forward).then(|| ["jvp", "jvp_batch"].map(|name| self.entry_path(name))),
+            hvp: (self.has(Mode::Hessian) && is_float).then(|| self.entry_path("hvp")),
+            exact: !self.owner.scope.has_nested_derivatives(),
             vis: self.written.vis,
             runtime: &self.runtime,
         })
@@ -197,282 +238,234 @@ impl Function<'_> {
 
     fn value_and_grad(&self) -> EntryPoint {
         let (Variables { result, .. }, value) = (Variables::default(), &self.signature.result);
-        let ((zeros, gradients), gradients_ty) = (self.zero_gradients(), self.gradients_type());
-        let gradient = self.gradient(|gradient| quote!(&mut #gradient));
+        let ((start, finish), gradient) = (self.new_gradients(Form::Plain), self.gradient());
+        let gradients_ty = self.gradients_type();
         EntryPoint {
             name: "value_and_grad",
             summary: "The value of {}, and its gradient by each differentiated parameter.",
-            needs_scalar: true,
+            form: Form::Scalar,
             extra: Vec::new(),
             result: quote!((#value, #gradients_ty)),
-            block: quote!(#zeros #gradient (#result, #gradients)),
+            block: quote!(#start #gradient (#result, #finish)),
         }
     }
 
     fn grad_into(&self) -> EntryPoint {
-        let (runtime, Variables { result, .. }) = (&self.runtime, Variables::default());
-        let checks = self.inputs().map(|parameter| self.check(parameter, "grad", "gradient"));
-        let clear = self.inputs().map(|parameter| {
-            let (value, gradient) = (borrowed(parameter), parameter.shadow_name("grad"));
-            quote!(#runtime::fill_zero(#value, #gradient);)
-        });
-        let gradient = self.gradient(|gradient| quote!(#gradient));
+        let (runtime, Variables { along, result, .. }) = (&self.runtime, Variables::default());
+        let checks = self.inputs().map(|parameter| self.check(parameter, "grad", "gradient", Form::Plain));
+        let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("grad")).collect();
+        let gradient = self.gradient();
         EntryPoint {
             name: "grad_into",
             summary: "The value of {}. Its gradients overwrite the last arguments.\n\n\
                       # Panics\n\nIf a gradient does not have its parameter's shape.",
-            needs_scalar: true,
-            extra: self.inputs().map(|parameter| self.lent_input(parameter, "grad")).collect(),
+            form: Form::Scalar,
+            extra: self.inputs().map(|parameter| self.lent(parameter, "grad", Form::Plain)).collect(),
             result: self.signature.result.to_token_stream(),
-            block: quote!(#(#checks)* #(#clear)* #gradient #result),
-        }
-    }
-
-    fn vjp(&self) -> EntryPoint {
-        let (runtime, Variables { seed, result, .. }) = (&self.runtime, Variables::default());
-        let (value, seed_ty) = (&self.signature.result, self.types().tangent(&self.signature.result));
-        let ((zeros, gradients), gradients_ty) = (self.zero_gradients(), self.gradients_type());
-        let (seed_input, unit_seed) = match self.signature.returns_unit() {
-            true => (None, Some(quote!(let #seed = ();))),
-            false => (Some(quote!(#seed: #seed_ty)), None),
-        };
-        let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow"));
-        let reshaped = || self.outputs().filter(|parameter| may_lose_shape(parameter));
-        let shapes: Vec<_> = reshaped().map(|parameter| parameter.shadow_name("zeros__")).collect();
-        let (initial, shadows) = (reshaped().map(borrowed), reshaped().map(|p| p.shadow_name("adj")));
-        let referents = reshaped().map(|parameter| &parameter.referent);
-
-        let lend = self.lend_adjoints(|gradient| quote!(&mut #gradient), |shadow| quote!(&mut *#shadow));
-        let sweeps = if has_fixed_shape(value) {
-            self.fused()
-        } else {
-            // The seed's shape can be checked only against the result, so between the sweeps.
-            self.both_sweeps(quote! {
-                #runtime::check_shape(&#result, &#seed, "seed", "result");
-                let #seed = #runtime::into_shadow(#seed);
-            })
-        };
-        let lease = self.lease();
-        EntryPoint {
-            name: "vjp",
-            summary: "The value of {}, and the product of a seed with its Jacobian.\n\n\
-                      The shadow of a `&mut` parameter holds its seed before the call, and the cotangent of \
-                      its initial contents after.\n\n\
-                      # Panics\n\nIf the seed or a shadow does not have the shape of its value.",
-            needs_scalar: false,
-            extra: seed_input.into_iter().chain(self.outputs().map(|p| self.lent_input(p, "adj"))).collect(),
-            result: quote!((#value, #gradients_ty)),
             block: quote! {
                 #(#checks)*
-                #zeros #unit_seed #lease
-                #(let #shapes = #runtime::Filled::zeros(#initial);)*
-                let #result = { #lend #sweeps #result };
-                #(<#referents as #runtime::Filled>::fill_out(#shadows, #shapes);)*
-                (#result, #gradients)
+                #(let mut #names = #runtime::overwritten(#along, #names);)*
+                #gradient
+                #(#names.finish();)*
+                #result
             },
         }
     }
 
-    fn jvp(&self) -> EntryPoint {
-        let (runtime, Variables { result, .. }) = (&self.runtime, Variables::default());
-        let (value, result_tan) = (&self.signature.result, local("result_tan__"));
-        let tangents = self.inputs().map(|parameter| {
-            let (name, ty) = (parameter.shadow_name("tan"), self.types().tangent(&parameter.referent));
-            if is_consumed(parameter) { quote!(#name: #ty) } else { quote!(#name: &#ty) }
-        });
-        let consumed = self.inputs().filter(|p| is_consumed(p)).map(|parameter| parameter.shadow_name("tan"));
-        let checks = self.differentiated().map(|parameter| self.check(parameter, "tan", "tangent"));
-        // A result that borrows from an output keeps it from being looked at.
-        let reshape =
-            self.outputs().filter(|p| may_lose_shape(p) && !has_lifetimes(value)).map(|parameter| {
-                let (referent, value, tangent) =
-                    (&parameter.referent, borrowed(parameter), parameter.shadow_name("tan"));
-                quote!(<#referent as #runtime::Filled>::fill_out(#tangent, #runtime::Filled::zeros(#value));)
-            });
-        let pass = self.forward_pass();
-        let tangent_ty = self.types().tangent(value);
+    /// Binds the result, and adds its gradient to the inputs'. Outputs are seeded with zero.
+    fn gradient(&self) -> TokenStream {
+        let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
+        let zeros = self.outputs().map(|output| self.scratch_shadow(output, Order::Adjoint));
+        let (lease, lend, fused) =
+            (self.lease(), self.lend_gradients(Order::Adjoint), self.fused(Derivative::Fused));
+        quote!(#lease #(#zeros)* #lend let #seed = #runtime::unit_seed(); #fused)
+    }
+
+    fn vjp(&self, form: Form) -> EntryPoint {
+        let (runtime, Variables { along, seed, result, .. }) = (&self.runtime, Variables::default());
+        let (value, gradients_ty) = (&self.signature.result, form.each(self.gradients_type()));
+        let (seed_ty, seeds) = (form.each(self.types().tangent(value)), form.array(&seed));
+        let seed_input = (!self.signature.returns_unit()).then(|| quote!(#seed: #seed_ty));
+        let seeds = if seed_input.is_some() { seeds } else { quote!([(); 0]) };
+        let spread = quote!(let #seed = #runtime::into_shadow(#along, &#seed););
+        let sweeps = if has_fixed_shape(value) && form == Form::Plain {
+            let fused = self.fused(Derivative::Fused);
+            quote!(#spread #fused)
+        } else {
+            // The seed's shape can be checked only against the result, so between the sweeps.
+            self.both_sweeps(
+                Derivative::Sweep,
+                quote!(#runtime::check_shapes(&#result, &#seed, "seed", "result"); #spread),
+            )
+        };
+        let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow", form));
+        let ((start, finish), (lend_outputs, held)) =
+            (self.new_gradients(form), self.lend_outputs(Order::Adjoint, form));
+        let (lease, lend) = (self.lease(), self.lend_gradients(Order::Adjoint));
         EntryPoint {
-            name: "jvp",
-            summary: "The value of {}, and its derivative along the given tangents.\n\n\
+            name: if form == Form::Batch { "vjp_batch" } else { "vjp" },
+            summary: match form {
+                Form::Batch => {
+                    "The value of {}, and the product of each seed with its Jacobian, from one tape.\n\n\
+                      It takes an array where `vjp` takes a seed or a shadow, and panics as that does."
+                }
+                _ => {
+                    "The value of {}, and the product of a seed with its Jacobian.\n\n\
+                      The shadow of a `&mut` parameter holds its seed before the call, and the cotangent of \
+                      its initial contents after.\n\n\
+                      # Panics\n\nIf the seed or a shadow does not have the shape of its value."
+                }
+            },
+            form,
+            extra: seed_input.into_iter().chain(self.outputs().map(|p| self.lent(p, "adj", form))).collect(),
+            result: quote!((#value, #gradients_ty)),
+            block: quote! {
+                #(#checks)*
+                #start #lease #lend #lend_outputs
+                let #seed = #seeds;
+                #sweeps
+                #(#held.finish();)*
+                (#result, #finish)
+            },
+        }
+    }
+
+    fn jvp(&self, form: Form) -> EntryPoint {
+        let (runtime, Variables { along, result, .. }) = (&self.runtime, Variables::default());
+        let (value, result_tan) = (&self.signature.result, local("result_tan__"));
+        let ((tangents, lend), (lend_outputs, held)) =
+            (self.given_tangents(form), self.lend_outputs(Order::Tangent, form));
+        let checks = self.outputs().map(|parameter| self.check(parameter, "tan", "tangent", form));
+        // A result that borrows from an output keeps it from being looked at.
+        let finish = self.outputs().map(borrowed).zip(held).map(|(output, held)| {
+            if has_lifetimes(value) { quote!(#held.finish();) } else { quote!(#held.finish_as(#output);) }
+        });
+        let (pass, pattern) = (self.forward_pass(true), form.array(&result_tan));
+        let tangent_ty = form.each(self.types().tangent(value));
+        EntryPoint {
+            name: if form == Form::Batch { "jvp_batch" } else { "jvp" },
+            summary: match form {
+                Form::Batch => {
+                    "The value of {}, and its derivative along each of several directions, in one pass.\n\n\
+                      It takes an array where `jvp` takes a tangent or a shadow, and panics as that does."
+                }
+                _ => {
+                    "The value of {}, and its derivative along the given tangents.\n\n\
                       The shadow of a `&mut` parameter holds its tangent, before the call and after.\n\n\
-                      # Panics\n\nIf a tangent does not have its parameter's shape.",
-            needs_scalar: false,
-            extra: tangents
-                .chain(self.outputs().map(|parameter| self.lent_input(parameter, "tan")))
-                .collect(),
+                      # Panics\n\nIf a tangent does not have its parameter's shape."
+                }
+            },
+            form,
+            extra: tangents.into_iter().chain(self.outputs().map(|p| self.lent(p, "tan", form))).collect(),
             result: quote!((#value, #tangent_ty)),
             block: quote! {
-                #(let #consumed = &#consumed;)*
-                #(#checks)*
+                #lend #(#checks)* #lend_outputs
                 let (#result, #result_tan) = #pass;
-                #(#reshape)*
-                let #result_tan = #runtime::reshaped(#runtime::Filled::zeros(&#result), #result_tan);
+                #(#finish)*
+                let #pattern = #runtime::tangents_of(#along, &#result, #result_tan);
                 (#result, #result_tan)
             },
         }
     }
 
-    /// The result and its lazy tangent, given a reference to the tangent of each parameter.
-    pub(super) fn forward_pass(&self) -> TokenStream {
-        let runtime = &self.runtime;
-        let body = self.body_path("jvp");
-        let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
-            Role::Callback(inner) => self.constant_tangent(parameter, inner),
-            _ => argument(parameter),
-        });
-        let loans = self.parameters().iter().map(|parameter| {
-            let tangent = parameter.shadow_name("tan");
-            match parameter.role {
-                Role::Input if parameter.slice_element().is_some() => quote!(#runtime::Lent::Read(#tangent)),
-                Role::Input => quote!(#runtime::Lent::Read(#runtime::Shadow::unboxed(#tangent))),
-                Role::Output => {
-                    let shadow = self.as_shadow(parameter, quote!(&mut *#tangent));
-                    quote!(#runtime::Lent::Write(#shadow))
-                }
-                Role::Constant | Role::Callback(_) => quote!(#runtime::Constant),
-            }
-        });
-        quote!(#body(#runtime::baseline(), (#(#arguments,)*), (#(#loans,)*)).0)
+    fn eval_into(&self) -> Option<EntryPoint> {
+        let (runtime, Variables { along, .. }, value) =
+            (&self.runtime, Variables::default(), &self.signature.result);
+        if is_primitive_float(value) || self.signature.returns_unit() || has_lifetimes(value) {
+            return None;
+        }
+        let out = local("out__");
+        let run = if self.has(Mode::Forward) {
+            let pass = self.forward_pass(false);
+            quote!(#pass.0)
+        } else {
+            let (lease, record) =
+                (self.lease(), self.record(Derivative::Sweep, |p| p.passing == Passing::Shared));
+            quote!({ #lease #record })
+        };
+        Some(EntryPoint {
+            name: "eval_into",
+            summary: "Writes the value of {} to the last argument, and reuses its storage.",
+            form: Form::Buffer,
+            extra: vec![quote!(#out: &mut #value)],
+            result: quote!(()),
+            block: quote!(let #along = #runtime::Many::<0>; #runtime::Refill::refill(#out, #run);),
+        })
     }
 
-    /// A parameter through which the user lends a tangent to be written.
-    fn lent_input(&self, parameter: &Parameter, suffix: &str) -> TokenStream {
+    /// A parameter through which the user lends tangents to be written.
+    fn lent(&self, parameter: &Parameter, suffix: &str, form: Form) -> TokenStream {
         let (name, ty) = (parameter.shadow_name(suffix), self.types().tangent(&parameter.referent));
-        quote!(#name: &mut #ty)
+        let ty = form.each(quote!(&mut #ty));
+        quote!(#name: #ty)
     }
 
-    fn check(&self, parameter: &Parameter, suffix: &str, role: &str) -> TokenStream {
+    /// Checks what the user has lent, or given by reference.
+    fn check(&self, parameter: &Parameter, suffix: &str, role: &str, form: Form) -> TokenStream {
         let (runtime, value, label) = (&self.runtime, borrowed(parameter), label(parameter));
         let tangent = parameter.shadow_name(suffix);
-        quote!(#runtime::check_shape(#value, #tangent, #role, #label);)
+        match form {
+            Form::Batch => quote!(#runtime::check_shapes(#value, &#tangent, #role, #label);),
+            _ => quote!(#runtime::check_shape(#value, #tangent, #role, #label);),
+        }
     }
 
-    /// Statements that make a zero gradient for each input, and the tuple of those.
-    pub(super) fn zero_gradients(&self) -> (TokenStream, TokenStream) {
-        let (runtime, values) = (&self.runtime, self.inputs().map(borrowed));
+    /// The parameters for the inputs' tangents, and statements that check them and bind their shadows.
+    pub(super) fn given_tangents(&self, form: Form) -> (Vec<TokenStream>, TokenStream) {
+        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let given = self.inputs().map(|parameter| {
+            let (name, ty) = (parameter.shadow_name("tan"), self.types().tangent(&parameter.referent));
+            let (ty, borrow) = match (is_consumed(parameter), form) {
+                (false, _) => (quote!(&#ty), quote!(#name)),
+                (true, Form::Batch) => (ty, quote!(#name.each_ref())),
+                (true, _) => (ty, quote!(&#name)),
+            };
+            let (ty, check, array) =
+                (form.each(ty), self.check(parameter, "tan", "tangent", form), form.array(&name));
+            let lend = quote! {
+                let #name = #borrow;
+                #check
+                let mut #name = #runtime::Given::new(#along, #array);
+                let #name = #name.shadow();
+            };
+            (quote!(#name: #ty), lend)
+        });
+        given.unzip()
+    }
+
+    /// Statements that bind the outputs' shadows, and the variables that hold those until they are finished.
+    fn lend_outputs(&self, order: Order, form: Form) -> (TokenStream, Vec<Ident>) {
+        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let lend = self.outputs().map(|output| {
+            let (shadow, held) = (output.shadow_name(order.suffix()), output.shadow_name("held__"));
+            let array = form.array(&shadow);
+            (quote!(let mut #held = #runtime::updated(#along, #array); let #shadow = #held.shadow();), held)
+        });
+        lend.unzip()
+    }
+
+    /// Statements that start a zero gradient for each input, and an expression that finishes them.
+    pub(super) fn new_gradients(&self, form: Form) -> (TokenStream, TokenStream) {
+        let (runtime, Variables { along, .. }, values) =
+            (&self.runtime, Variables::default(), self.inputs().map(borrowed));
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("grad")).collect();
-        (quote!(#(let mut #names = #runtime::Filled::zeros(#values);)*), tuple(names.iter()))
-    }
-
-    /// A `&mut` to a tangent, as a `&mut` to the shadow that bodies take.
-    pub(super) fn as_shadow(&self, parameter: &Parameter, tangent: TokenStream) -> TokenStream {
-        let runtime = &self.runtime;
-        match parameter.slice_element() {
-            Some(_) => quote!(&mut (#tangent)[..]),
-            None => quote!(#runtime::Shadow::unboxed_mut(#tangent)),
-        }
-    }
-
-    /// Binds each adjoint, given how to borrow an input's gradient and an output's shadow.
-    pub(super) fn lend_adjoints(
-        &self,
-        gradient: fn(Ident) -> TokenStream,
-        shadow: fn(Ident) -> TokenStream,
-    ) -> TokenStream {
-        let lend = |parameter: &Parameter| {
-            let adjoint = parameter.shadow_name("adj");
-            let tangent = if is_output(parameter) {
-                shadow(adjoint.clone())
-            } else {
-                gradient(parameter.shadow_name("grad"))
-            };
-            let shadow = self.as_shadow(parameter, tangent);
-            quote!(let #adjoint = #shadow;)
+        let gradients = tuple(names.iter().map(|name| quote!(#runtime::held(#name.next()))));
+        let (width, gradients) = match form {
+            Form::Batch => (quote!(__WIDTH), quote!(::core::array::from_fn(|_| #gradients))),
+            _ => (quote!(1), gradients),
         };
-        self.differentiated().map(lend).collect()
+        (
+            quote!(#(let mut #names = #runtime::gradients::<_, _, #width>(#along, #values);)*),
+            quote!({ #(let mut #names = #runtime::into_iter(#names.finish());)* #gradients }),
+        )
     }
 
-    pub(super) fn lease(&self) -> TokenStream {
-        let (runtime, Variables { lanes, tape, .. }, lease) =
-            (&self.runtime, Variables::default(), local("lease__"));
-        quote! {
-            let mut #lease = <#runtime::Lease as ::core::default::Default>::default();
-            let (#lanes, #tape) = (#runtime::baseline(), &mut #lease.0);
-        }
-    }
-
-    /// Binds the result, and adds its gradient to the inputs'. Outputs are seeded with zero.
-    fn gradient(&self, borrow: fn(Ident) -> TokenStream) -> TokenStream {
-        let (runtime, Variables { tape, seed, result, .. }) = (&self.runtime, Variables::default());
-        let zeros = self.outputs().map(|parameter| {
-            let (name, adjoint) = (&parameter.name, parameter.shadow_name("adj"));
-            match is_f64_slice(parameter) {
-                true => quote!(let mut #adjoint = #tape.buffer(); #adjoint.resize(#name.len(), 0.0);),
-                false => quote!(let mut #adjoint = #runtime::Filled::zeros(&*#name);),
-            }
+    /// Binds each input's shadow of this order to that of its gradient.
+    pub(super) fn lend_gradients(&self, order: Order) -> TokenStream {
+        let lend = self.inputs().map(|input| {
+            let (shadow, gradient) = (input.shadow_name(order.suffix()), input.shadow_name("grad"));
+            quote!(let #shadow = #gradient.shadow();)
         });
-        let pooled = self.outputs().filter(|p| is_f64_slice(p)).map(|parameter| parameter.shadow_name("adj"));
-        let (lease, fused) = (self.lease(), self.fused());
-        let lend = self.lend_adjoints(borrow, |shadow| quote!(&mut #shadow));
-        quote! {
-            #lease
-            #(#zeros)*
-            let #seed = #runtime::unit_seed();
-            let #result = { #lend #fused #result };
-            #(#tape.recycle(#pooled);)*
-        }
-    }
-
-    fn fused(&self) -> TokenStream {
-        if !self.has_fused() {
-            return self.both_sweeps(TokenStream::new());
-        }
-        let Variables { lanes, tape, seed, result, .. } = Variables::default();
-        let (body, arguments) = (self.body_path("fused"), self.parameters().iter().map(argument));
-        let adjoints = self.differentiated().map(|parameter| parameter.shadow_name("adj"));
-        quote!(let #result = #body(#lanes, #tape, (#(#arguments,)*), (#(#adjoints,)*), #seed).0;)
-    }
-
-    /// Binds the result by recording, runs `between`, and replays into the adjoints.
-    pub(super) fn both_sweeps(&self, between: TokenStream) -> TokenStream {
-        let Variables { result, .. } = Variables::default();
-        let again = |parameter: &Parameter| parameter.passing == Passing::Shared && !is_callback(parameter);
-        let (record, replay) = (self.record(again), self.replay(again));
-        quote!(let #result = #record; #between #replay)
-    }
-
-    /// The result, by a recording sweep. The replay will be given the arguments that pass `again`.
-    pub(super) fn record(&self, again: fn(&Parameter) -> bool) -> TokenStream {
-        let (runtime, Variables { lanes, tape, .. }) = (&self.runtime, Variables::default());
-        let (body, active) = (self.body_path("sweep"), self.mask(Parameter::is_differentiated));
-        let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
-            Role::Callback(inner) => self.constant_record(parameter, inner),
-            _ => argument(parameter),
-        });
-        let unlent = self.parameters().iter().map(|_| quote!(#runtime::Unlent::unlent()));
-        let again = self.mask(again);
-        quote! {
-            #runtime::held(#body(
-                #runtime::Half::<true, #active>(#again), #lanes, #tape,
-                (#(::core::option::Option::Some(#arguments),)*), (#(#unlent,)*), #runtime::zero(),
-            ).0)
-        }
-    }
-
-    pub(super) fn replay(&self, again: fn(&Parameter) -> bool) -> TokenStream {
-        let (runtime, Variables { lanes, tape, seed, .. }) = (&self.runtime, Variables::default());
-        let (body, active) = (self.body_path("sweep"), self.mask(Parameter::is_differentiated));
-        let given = self.parameters().iter().map(|parameter| {
-            let given = match parameter.role {
-                Role::Callback(_) => self.constant_replay(),
-                _ if again(parameter) => parameter.name.to_token_stream(),
-                _ => return quote!(::core::option::Option::None),
-            };
-            quote!(::core::option::Option::Some(#given))
-        });
-        let loans = self.parameters().iter().map(|parameter| {
-            let adjoint = parameter.shadow_name("adj");
-            match parameter.is_differentiated() {
-                true => quote!(#runtime::Lent::Write(#adjoint)),
-                false => quote!(#runtime::Constant),
-            }
-        });
-        let again = self.mask(again);
-        quote!(#body(#runtime::Half::<false, #active>(#again), #lanes, #tape, (#(#given,)*), (#(#loans,)*), #seed);)
-    }
-
-    /// A bit for each parameter that passes `test`.
-    pub(super) fn mask(&self, test: impl Fn(&Parameter) -> bool) -> u64 {
-        self.parameters().iter().enumerate().map(|(at, parameter)| u64::from(test(parameter)) << at).sum()
+        lend.collect()
     }
 }

@@ -78,6 +78,9 @@ fn needed_bounds(
         }) {
             bounds.push(parse_quote!(#ident: #runtime::Differentiable));
         }
+        if options.custom_rule(Mode::Forward).is_some() {
+            bounds.push(parse_quote!(#ident: ::core::clone::Clone));
+        }
         if options.custom_rule(Mode::Reverse).is_some() {
             bounds.push(parse_quote!(#ident: ::core::clone::Clone + 'static));
         }

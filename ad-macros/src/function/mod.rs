@@ -3,7 +3,9 @@
 //! Its *bodies* hold the derivatives. A call site reaches them through a *rule*, which a *probe*
 //! hands out; users reach them through *entry points*.
 
+mod arguments;
 mod bodies;
+mod checkpoint;
 mod closures;
 mod custom;
 mod entry;
@@ -12,17 +14,20 @@ mod generics;
 pub mod promise;
 mod repeated;
 mod rule;
+mod second;
+mod sweeps;
 mod types;
 
 pub use explain::dependency as explain_dependency;
 pub use rule::Poison;
+pub use types::directions;
 
 use crate::options::{Mode, Options};
 use crate::rewrite::{self, parameter_names};
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::Scope;
 use pullback_ir::ir::Passing;
 use pullback_ir::signature::{Parameter, Role, Signature, hygienic};
+use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::visit::Visit;
@@ -122,15 +127,12 @@ impl<'a> Function<'a> {
     }
 
     /// The path of one of its bodies.
-    fn body_path(&self, piece: &str) -> TokenStream {
-        let (owner, name) = (qualified_self(self.owner.bodies_in.as_ref()), self.hidden(piece));
-        let turbofish = self.turbofish();
-        quote!(#owner::#name #turbofish)
-    }
-
-    fn turbofish(&self) -> TokenStream {
-        let names = parameter_names(&self.generics);
-        quote!(::<#(#names),*>)
+    fn body_path(&self, derivative: Derivative) -> TokenStream {
+        let (owner, name) =
+            (qualified_self(self.owner.bodies_in.as_ref()), self.hidden(bodies::name_of(derivative)));
+        let (names, directions) =
+            (parameter_names(&self.generics), derivative.has_directions().then(|| quote!(_)));
+        quote!(#owner::#name::<#(#names,)* #directions>)
     }
 
     /// The path of the function itself.
@@ -224,10 +226,12 @@ fn rename_clashing(parameters: &mut [Parameter]) {
         let clashes = |parameters: &[Parameter]| {
             let name = &parameters[at].name;
             let mut others = parameters.iter().enumerate().filter(|&(other, _)| other != at);
-            ["lanes", "mode", "seed", "tape"].iter().any(|taken| name == taken)
+            ["along", "lanes", "mode", "seed", "tape"].iter().any(|taken| name == taken)
                 || others.any(|(_, other)| {
                     other.name == *name
-                        || ["tan", "adj", "again", "grad"].iter().any(|end| other.shadow_name(end) == *name)
+                        || ["tan", "adj", "adj_tan", "again", "grad"]
+                            .iter()
+                            .any(|end| other.shadow_name(end) == *name)
                 })
         };
         while parameters[at].pattern.is_some() && clashes(parameters) {

@@ -1,16 +1,17 @@
 //! The entry points that run a sweep many times: `pullback` and `jacobian`.
 
 use super::bodies::Variables;
-use super::entry::{EntryPoint, borrowed};
+use super::entry::{EntryPoint, Form, borrowed, tuple};
 use super::{Function, is_callback, local};
 use crate::options::Mode;
 use proc_macro2::TokenStream;
-use pullback_ir::ir::Passing;
+use pullback_ir::Derivative;
+use pullback_ir::ir::{Order, Passing};
 use pullback_ir::signature::Parameter;
 use quote::{ToTokens, quote};
 
 /// `(a, (b, ()))`, which is a tangent however long it is.
-fn list(items: impl IntoIterator<Item = impl ToTokens>) -> TokenStream {
+pub fn list(items: impl IntoIterator<Item = impl ToTokens>) -> TokenStream {
     let items: Vec<_> = items.into_iter().collect();
     items.iter().rev().fold(quote!(()), |rest, item| quote!((#item, #rest)))
 }
@@ -22,95 +23,124 @@ impl Function<'_> {
         }
         let (runtime, Variables { seed, result, .. }) = (&self.runtime, Variables::default());
         let (value, gradients_ty) = (&self.signature.result, self.gradients_type());
-        let ((zeros, gradients), seed_ty) = (self.zero_gradients(), self.types().tangent(value));
-        let (lease, record, pullback) = (self.lease(), self.record(|_| false), local("pullback__"));
-        let recording = self.recording(quote!(#runtime::Filled::zeros(&#result)), quote!(#seed), gradients);
+        let (zeros, seed_ty, listed) = (self.zeros(), self.types().tangent(value), self.listed("grad"));
+        let (lease, record, pullback) =
+            (self.lease(), self.record(Derivative::Sweep, |_| false), local("pullback__"));
+        let gradients = tuple(self.inputs().map(|parameter| parameter.shadow_name("grad")));
+        let recording = self.recording(
+            quote!(#runtime::Filled::zeros(&#result)),
+            quote!(mut #seed),
+            quote!(#runtime::One),
+        );
         Some(EntryPoint {
             name: "pullback",
             summary: "The value of {}, and a function from a seed to its product with the Jacobian.\n\n\
                       That function borrows nothing and may be called many times. It panics if the seed \
                       does not have the shape of the value.",
-            needs_scalar: false,
+            form: Form::Plain,
             extra: Vec::new(),
             result: quote!((#value, #runtime::Pullback<#seed_ty, #gradients_ty>)),
             block: quote! {
                 #zeros #lease
                 let #result = #record;
-                let #pullback = #recording.into_pullback();
+                let #pullback = #recording.into_pullback(|#listed| #gradients);
                 (#result, #pullback)
             },
         })
     }
 
-    pub(super) fn jacobian(&self) -> Option<EntryPoint> {
-        // Such a borrow may outlast the call, so it can be neither read afterwards nor made of a copy.
-        let may_be_kept = |parameter: &Parameter| {
+    /// Whether an argument's borrow may outlast the call, so that it can be neither read afterwards nor
+    /// made of a copy.
+    pub(super) fn may_keep_a_borrow(&self) -> bool {
+        self.parameters().iter().any(|parameter| {
             parameter.passing == Passing::Unique
                 && parameter.lifetime.as_ref().is_some_and(|lifetime| lifetime.ident != "_")
-        };
-        if self.parameters().iter().any(may_be_kept) {
-            return None;
-        }
-        let has_state =
-            |p: &Parameter| is_callback(p) && (self.is_bound_by(p, "FnMut") || self.is_bound_by(p, "FnOnce"));
-        let can_rerun = self.has(Mode::Forward) && !self.parameters().iter().any(has_state);
-        let (runtime, (zeros, _)) = (&self.runtime, self.zero_gradients());
-        let (spares, pass) = self.passes();
-        let recording = local("recording__");
-        let block = match (self.has(Mode::Reverse), can_rerun) {
+        })
+    }
+
+    pub(super) fn has_stateful_closure(&self) -> bool {
+        self.parameters()
+            .iter()
+            .any(|p| is_callback(p) && (self.is_bound_by(p, "FnMut") || self.is_bound_by(p, "FnOnce")))
+    }
+
+    pub(super) fn jacobian(&self) -> Option<EntryPoint> {
+        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let ([zeros, recording, pass], can_repeat) =
+            (["zeros__", "recording__", "pass__"].map(local), local("can_repeat__"));
+        let (spares, passes, record) = (self.spares(), self.passes(self.columns()), self.record_all());
+        let block = match (self.has(Mode::Reverse), self.has(Mode::Forward) && !self.has_stateful_closure()) {
+            _ if self.may_keep_a_borrow() => return None,
             (false, false) => return None,
-            (true, false) => {
-                let record = self.record_all();
-                quote!(let #recording = { #record }; #runtime::jacobian::by_rows(&#recording))
+            (true, false) => quote!(#runtime::jacobian::by_rows(&{ #record })),
+            (false, true) => {
+                quote!(#spares #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass))
             }
             (true, true) => {
-                let record = self.record_all();
-                quote!(#spares let #recording = { #record }; #runtime::jacobian::cheaper(&#recording, #pass))
-            }
-            (false, true) => {
-                let (matrix, gradients, tangents) =
-                    (local("matrix__"), self.listed("grad"), local("zeros__"));
-                // The passes had copies, so one more leaves in each `&mut` what the function would.
-                let last = self.parameters().iter().any(|p| p.passing == Passing::Unique).then(|| {
-                    let pass =
-                        self.column(quote!(&#tangents), quote!(&mut ::core::default::Default::default()));
-                    quote!({ #pass })
-                });
+                let (consumed, arguments): (Vec<_>, Vec<_>) = self
+                    .parameters()
+                    .iter()
+                    .filter(|p| p.passing == Passing::Owned && !is_callback(p))
+                    .map(|p| (p.shadow_name("last__"), &p.name))
+                    .unzip();
                 quote! {
                     #spares
-                    let #tangents = #gradients;
-                    let #matrix = #runtime::jacobian::by_columns(&#tangents, #pass);
-                    #last
-                    #matrix
+                    let #recording = match #runtime::jacobian::is_one_pass(&#zeros) {
+                        true => ::core::option::Option::None,
+                        false => ::core::option::Option::Some({
+                            #(let #arguments = #runtime::held(#consumed.take());)*
+                            #record
+                        }),
+                    };
+                    #passes
+                    #runtime::jacobian::cheaper(#recording, &#zeros, #can_repeat, #pass)
                 }
             }
         };
+        let start = self.zeros();
         Some(EntryPoint {
             name: "jacobian",
             summary: "The Jacobian of {}, with a row for each float of its result and then of its `&mut` \
                       outputs, and a column for each float of its other differentiated parameters.\n\n\
-                      In forward mode the function runs once for each column.",
-            needs_scalar: false,
+                      In forward mode the function runs once for every eight columns.",
+            form: Form::Plain,
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),
-            block: quote!(#zeros #block),
+            block: quote!(let #along = #runtime::jacobian::BATCH; #start #block),
         })
     }
 
     /// The inputs' shadows with this suffix.
-    fn listed(&self, suffix: &str) -> TokenStream {
+    pub(super) fn listed(&self, suffix: &str) -> TokenStream {
         list(self.inputs().map(|parameter| parameter.shadow_name(suffix)))
     }
 
-    /// The lease as a `Recording`. `seeds` is a pattern, and `gradients` both that and an expression.
-    fn recording(&self, zero_seeds: TokenStream, seeds: TokenStream, gradients: TokenStream) -> TokenStream {
-        let (runtime, Variables { lanes, tape, seed, .. }) = (&self.runtime, Variables::default());
-        let lend = self.lend_adjoints(|gradient| quote!(#gradient), |shadow| quote!(&mut #shadow));
-        let (lease, replay) = (local("lease__"), self.replay(|_| false));
+    /// Binds `zeros__` to a list of the inputs' zero tangents.
+    pub(super) fn zeros(&self) -> TokenStream {
+        let (runtime, zeros) = (&self.runtime, local("zeros__"));
+        let list = list(self.inputs().map(borrowed).map(|input| quote!(#runtime::Filled::zeros(#input))));
+        quote!(let #zeros = #list;)
+    }
+
+    /// The lease as a `Recording`. `seeds` is a pattern, and `directions` an expression for `along`.
+    fn recording(&self, zero_seeds: TokenStream, seeds: TokenStream, directions: TokenStream) -> TokenStream {
+        let (runtime, Variables { lanes, along, tape, seed, .. }) = (&self.runtime, Variables::default());
+        let lend = self.differentiated().map(|parameter| {
+            let adjoint = parameter.shadow_name("adj");
+            let lent = if super::is_output(parameter) {
+                self.as_lent(parameter, quote!((&mut #adjoint)))
+            } else {
+                self.as_lent(parameter, &adjoint)
+            };
+            quote!(let #adjoint = #lent;)
+        });
+        let ([lease, zeros], adjoints) = (["lease__", "zeros__"].map(local), self.listed("adj"));
+        let replay = self.replay(Derivative::Sweep, |_| false);
         quote! {
-            #runtime::Recording::new(#lease, #zero_seeds, #gradients, |#tape, #seeds, #gradients| {
-                let (#lanes, #seed) = (#runtime::baseline(), #runtime::into_shadow(#seed));
-                #lend #replay
+            #runtime::Recording::new(#along, #lease, #zero_seeds, ::core::clone::Clone::clone(&#zeros), |#tape, #seeds, #adjoints| {
+                let (#lanes, #along) = (#runtime::baseline(), #directions);
+                let #seed = #runtime::Target::taken(#runtime::Shadow::unboxed_mut(&mut #seed));
+                #(#lend)* #replay
             })
         }
     }
@@ -118,59 +148,78 @@ impl Function<'_> {
     /// Runs the function, and gives a `Recording` that takes seeds for the result and the outputs.
     fn record_all(&self) -> TokenStream {
         let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
-        let (lease, record) = (self.lease(), self.record(|_| false));
+        let (lease, record) = (self.lease(), self.record(Derivative::Sweep, |_| false));
         let zeros = list(self.outputs().map(borrowed).map(|output| quote!(#runtime::Filled::zeros(#output))));
         let shadows = list(self.outputs().map(|p| p.shadow_name("adj")).map(|shadow| quote!(mut #shadow)));
-        let recording =
-            self.recording(quote!((#seed, #zeros)), quote!((#seed, #shadows)), self.listed("grad"));
+        let recording = self.recording(
+            quote!((#seed, #zeros)),
+            quote!((mut #seed, #shadows)),
+            quote!(#runtime::jacobian::BATCH),
+        );
         quote!(#lease let #seed = #runtime::Filled::zeros(&#record); #recording)
     }
 
-    /// Statements that copy the arguments which a run uses up, and an `Option` of a closure that makes
-    /// one forward pass on copies of those.
-    fn passes(&self) -> (TokenStream, TokenStream) {
-        let (runtime, tangents, column) = (&self.runtime, local("tangents__"), local("column__"));
-        let used_up = || self.parameters().iter().filter(|p| p.passing != Passing::Shared && !is_callback(p));
-        let spares: Vec<_> = used_up().map(|parameter| parameter.shadow_name("spare__")).collect();
-        let originals = used_up().map(borrowed);
-        let copies = used_up().zip(&spares).map(|(Parameter { name, passing, .. }, spare)| match passing {
-            Passing::Unique => quote!(let #name = &mut *#spare.copy();),
-            Passing::Owned | Passing::Shared => quote!(let #name = *#spare.copy();),
-        });
-        let run = self.column(quote!(#tangents), quote!(#column));
-        let statements = quote! {
-            use #runtime::jacobian::Unique as _;
-            #(let #spares = #runtime::jacobian::Argument(#originals).__spare();)*
-        };
-        let tangents_ty = list(self.inputs().map(|parameter| self.types().owned_tangent(parameter)));
-        let pass = quote! {
-            match (#(&#spares,)*) {
-                (#(::core::option::Option::Some(#spares),)*) => ::core::option::Option::Some(
-                    |#tangents: &#tangents_ty, #column: &mut #runtime::jacobian::Column| { #(#copies)* #run }
-                ),
-                _ => ::core::option::Option::None,
-            }
-        };
-        (statements, pass)
+    fn used_up(&self) -> impl Iterator<Item = &Parameter> {
+        self.parameters().iter().filter(|p| p.passing != Passing::Shared && !is_callback(p))
     }
 
-    /// Statements that make one forward pass along `tangents`, into `column`.
-    fn column(&self, tangents: TokenStream, column: TokenStream) -> TokenStream {
-        let (runtime, Variables { result, .. }) = (&self.runtime, Variables::default());
-        let (result_tan, into, inputs) = (local("result_tan__"), local("column__"), self.listed("tan"));
-        let outputs: Vec<_> = self.outputs().map(borrowed).collect();
-        let shadows: Vec<_> = self.outputs().map(|parameter| parameter.shadow_name("tan")).collect();
-        let pass = self.forward_pass();
+    /// Statements that copy the arguments which a run uses up, if they can, and bind `can_repeat__`.
+    pub(super) fn spares(&self) -> TokenStream {
+        let (runtime, can_repeat, originals) =
+            (&self.runtime, local("can_repeat__"), self.used_up().map(borrowed));
+        let spares: Vec<_> = self.used_up().map(|parameter| parameter.shadow_name("spare__")).collect();
+        let (lasts, consumed): (Vec<_>, Vec<_>) = self
+            .used_up()
+            .filter(|p| p.passing == Passing::Owned)
+            .map(|p| (p.shadow_name("last__"), &p.name))
+            .unzip();
         quote! {
-            let #inputs = #tangents;
-            let #into: &mut #runtime::jacobian::Column = #column;
-            #(let mut #shadows = #runtime::Filled::zeros(#outputs);)*
-            {
-                #(let #shadows = &mut #shadows;)*
-                let (#result, #result_tan) = #pass;
-                #into.push(&#result, #result_tan);
+            use #runtime::jacobian::Unique as _;
+            #(let #spares = #runtime::jacobian::Argument(#originals).__spare();)*
+            let #can_repeat = true #(&& #spares.is_some())*;
+            #(let mut #lasts = ::core::option::Option::Some(#consumed);)*
+        }
+    }
+
+    /// Binds `pass__` to a closure that does `run` along given tangents: on copies, until the last pass.
+    pub(super) fn passes(&self, run: TokenStream) -> TokenStream {
+        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let [zeros, pass, columns, is_last] = ["zeros__", "pass__", "columns__", "is_last__"].map(local);
+        let arguments = self.used_up().map(|parameter| {
+            let (name, [spare, copy, last]) = (&parameter.name, ["spare__", "copy__", "last__"].map(|suffix| parameter.shadow_name(suffix)));
+            let argument = match parameter.passing {
+                Passing::Unique => quote!(#copy.as_deref_mut().unwrap_or(&mut *#name)),
+                Passing::Owned | Passing::Shared => quote!(#copy.map_or_else(|| #runtime::held(#last.take()), |#copy| *#copy)),
+            };
+            quote!(let mut #copy = #spare.as_ref().filter(|_| !#is_last).map(#runtime::jacobian::Spare::copy); let #name = #argument;)
+        });
+        let lend = self.inputs().map(|input| {
+            let tangent = input.shadow_name("tan");
+            match input.slice_element() {
+                Some(_) => quote!(let #tangent = &#tangent[..];),
+                None => quote!(let #tangent = #runtime::Shadow::unboxed(#tangent);),
             }
-            #(#into.push(#outputs, #runtime::into_shadow(#shadows));)*
+        });
+        let tangents = self.listed("tan");
+        quote! {
+            let #pass = #runtime::jacobian::pass(#along, &#zeros, |#tangents, #columns, #is_last| { #(#arguments)* #(#lend)* #run });
+        }
+    }
+
+    /// Statements that make one forward pass into `columns__`.
+    fn columns(&self) -> TokenStream {
+        let (runtime, Variables { result, .. }) = (&self.runtime, Variables::default());
+        let [result_tan, columns] = ["result_tan__", "columns__"].map(local);
+        let zeros = self.outputs().map(|output| self.scratch_shadow(output, Order::Tangent));
+        let (outputs, shadows) = (self.outputs().map(borrowed), self.outputs().map(|p| p.shadow_name("tan")));
+        let pass = self.forward_pass(true);
+        quote! {
+            #(#zeros)*
+            {
+                let (#result, #result_tan) = #pass;
+                #columns.push(&#result, #result_tan);
+            }
+            #(#columns.push(#outputs, #runtime::Target::taken(#shadows));)*
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::bodies::{Interface, Tuples, Variables, mode_of, name_of};
 use super::generics::Split;
-use super::types::as_written;
+use super::types::{as_written, directions};
 use super::{Function, Home, Owner, allow_lints, hidden, local};
 use crate::options::Mode;
 use crate::rewrite::{parameter_names, substitute};
@@ -51,7 +51,7 @@ impl Poison {
             let (name, inputs) = call.probe(owner.home, sig, mode);
             quote!(#[doc(hidden)] #allow #vis fn #name(#inputs) -> #ty #bounds { loop {} })
         };
-        let probes = Call::all(sig).flat_map(|call| Mode::BOTH.map(|mode| (call, mode))).map(probe).collect();
+        let probes = Call::all(sig).flat_map(|call| Mode::ALL.map(|mode| (call, mode))).map(probe).collect();
         // In the place of a type, rather than a length, the error would be read as `()`.
         Self { declaration: quote!(#allow type #ty = [(); #first]; #(#errors)*), ty, probes }
     }
@@ -87,7 +87,11 @@ impl Function<'_> {
         let bounds = (home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
         let probe = |(call, mode): (Call, Mode)| {
             let ((name, inputs), rule) = (call.probe(home, &self.sig, mode), self.rule_name(call));
-            let lacks = if mode == Mode::Reverse { quote!(LacksReverse) } else { quote!(LacksForward) };
+            let lacks = match mode {
+                Mode::Reverse => quote!(LacksReverse),
+                Mode::Forward => quote!(LacksForward),
+                Mode::Hessian => quote!(LacksHessian),
+            };
             let (generics, result, value) = match self.has(mode) {
                 true => (
                     quote!(<#(#declared),*>),
@@ -108,7 +112,7 @@ impl Function<'_> {
                 #vis fn #name #generics(#inputs) -> #result #bounds { #value }
             }
         };
-        Call::all(&self.sig).flat_map(|call| Mode::BOTH.map(|mode| (call, mode))).map(probe).collect()
+        Call::all(&self.sig).flat_map(|call| Mode::ALL.map(|mode| (call, mode))).map(probe).collect()
     }
 
     /// The items that declare its rules. Outside a trait, `Self` is `self_ty`.
@@ -133,7 +137,7 @@ impl Function<'_> {
         let Split { lifetimes, declared, names, types, bounds } = &generics;
 
         let mut methods = Vec::new();
-        for derivative in [Derivative::Sweep, Derivative::Tangent] {
+        for derivative in [Derivative::Sweep, Derivative::Tangent, Derivative::SecondSweep] {
             if self.has(mode_of(derivative)) {
                 methods.push(self.rule_method(derivative, call));
                 methods.extend(self.callback_method(mode_of(derivative)));
@@ -162,15 +166,29 @@ impl Function<'_> {
         let (mode, Variables { args, .. }) = (mode_of(derivative), Variables::default());
         let (mut tuples, mut borrow_self) = (self.tuples(mode), None);
         if self.consumes_self(call) {
-            tuples =
-                Tuples { arguments: self.types().arguments_as(&self.signature, mode, as_written), ..tuples };
-            let this = if mode == Mode::Reverse { quote!(#args.0.as_ref()) } else { quote!(&#args.0) };
+            tuples = Tuples {
+                arguments: self.types_in(mode).arguments_as(&self.signature, mode, as_written),
+                ..tuples
+            };
+            let this = if derivative.is_split() { quote!(#args.0.as_ref()) } else { quote!(&#args.0) };
             let rest = (1..self.parameters().len()).map(syn::Index::from);
             borrow_self = Some(quote!(let #args = (#this, #(#args.#rest),*);));
         }
         let Interface { inputs, passed, result } = self.interface(derivative, &tuples);
-        let (name, body) = (format_ident!("{}", name_of(derivative)), self.body_path(name_of(derivative)));
-        Method { name, types: None, inputs, result, bound: None, block: quote!(#borrow_self #body(#passed)) }
+        let (name, body) = (format_ident!("{}", name_of(derivative)), self.body_path(derivative));
+        Method {
+            name,
+            types: self.directions_in(mode),
+            inputs,
+            result,
+            bound: None,
+            block: quote!(#borrow_self #body(#passed)),
+        }
+    }
+
+    fn directions_in(&self, mode: Mode) -> Option<TokenStream> {
+        let (runtime, directions) = (&self.runtime, directions());
+        (mode != Mode::Hessian).then(|| quote!(#directions: #runtime::Directions))
     }
 
     /// Never runs, but lets the plain call beside the rule's pass the type checker.
@@ -199,23 +217,26 @@ impl Function<'_> {
         {
             return None;
         }
-        let (runtime, Variables { lanes, tape, seed, args, loans, .. }) =
+        let (runtime, Variables { lanes, along, tape, seed, args, loans, .. }) =
             (&self.runtime, Variables::default());
         let (records, active) = (local("records__"), self.mask(Parameter::is_differentiated));
+        let (sweep, along) =
+            if mode == Mode::Hessian { (quote!(second), None) } else { (quote!(sweep), Some(along)) };
+        let (along, directions) = (along.as_slice(), directions());
         let block = match mode {
-            Mode::Forward => quote!(move |#args, #loans| self.jvp(#lanes, #args, #loans)),
-            Mode::Reverse => quote! {
+            Mode::Forward => quote!(move |#args, #loans| self.jvp(#lanes, #(#along,)* #args, #loans)),
+            Mode::Reverse | Mode::Hessian => quote! {
                 move |#records, #tape, #args, #loans, #seed| match #records {
-                    true => self.sweep(#runtime::Half::<true, #active>(0), #lanes, #tape, #args, #loans, #seed),
-                    false => self.sweep(#runtime::Half::<false, #active>(0), #lanes, #tape, #args, #loans, #seed),
+                    true => self.#sweep(#runtime::Half::<true, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed),
+                    false => self.#sweep(#runtime::Half::<false, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed),
                 }
             },
         };
-        let callback = self.types().callback(&self.signature, mode);
+        let callback = self.types_in(mode).callback(&self.signature, mode);
         Some(Method {
             name: format_ident!("{}_callback", mode.name()),
-            types: None,
-            inputs: quote!(#lanes: impl #runtime::Lanes),
+            types: self.directions_in(mode),
+            inputs: quote!(#lanes: impl #runtime::Lanes, #(#along: #directions)*),
             result: quote!(impl #callback),
             bound: None,
             block,

@@ -2,8 +2,8 @@
 
 use super::is_consumed;
 use crate::options::Mode;
-use proc_macro2::TokenStream;
-use pullback_ir::signature::{Parameter, Role, Signature, bare, single_name};
+use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::signature::{DIRECTIONS, Parameter, Role, Signature, bare, single_name};
 use quote::{ToTokens, quote};
 use syn::{Path, Type};
 
@@ -30,14 +30,21 @@ pub fn has_fixed_shape(ty: &Type) -> bool {
     }
 }
 
-/// Spells types with the runtime at this path.
-#[derive(Clone, Copy)]
-pub struct Types<'a>(pub &'a Path);
+/// The type parameter of a batched body.
+pub fn directions() -> Ident {
+    Ident::new(DIRECTIONS, Span::call_site())
+}
+
+/// Spells types with the runtime at this path, and shadows along these directions.
+pub struct Types<'a> {
+    pub runtime: &'a Path,
+    pub along: TokenStream,
+}
 
 impl Types<'_> {
     /// Written out where that is plain to see, since it shows in documentation.
-    pub fn tangent(self, of: &Type) -> TokenStream {
-        let runtime = self.0;
+    pub fn tangent(&self, of: &Type) -> TokenStream {
+        let runtime = self.runtime;
         match bare(of) {
             Type::Slice(slice) => {
                 let element = self.tangent(&slice.elem);
@@ -48,25 +55,37 @@ impl Types<'_> {
         }
     }
 
-    pub fn owned_tangent(self, parameter: &Parameter) -> TokenStream {
+    pub fn owned_tangent(&self, parameter: &Parameter) -> TokenStream {
         match parameter.slice_element().map(|element| self.tangent(element)) {
             Some(element) => quote!(::std::vec::Vec<#element>),
             None => self.tangent(&parameter.referent),
         }
     }
 
-    pub fn shadow(self, of: &Type) -> TokenStream {
-        let runtime = self.0;
+    pub fn shadow(&self, of: &Type) -> TokenStream {
+        let Self { runtime, along } = self;
         match bare(of) {
-            Type::Slice(_) => self.tangent(of),
-            _ if has_fixed_shape(of) => of.to_token_stream(),
-            _ => quote!(#runtime::ShadowOf<#of>),
+            Type::Slice(syn::TypeSlice { elem, .. }) => {
+                quote!([#runtime::Wide<#runtime::Tan<#elem>, #along>])
+            }
+            _ => quote!(#runtime::ShadowOf<#of, #along>),
         }
     }
 
+    pub fn seed(&self, of: &Signature, mode: Mode) -> TokenStream {
+        let seed = self.shadow(&of.result);
+        if mode == Mode::Hessian { quote!((#seed, #seed)) } else { seed }
+    }
+
+    /// `loans`, once for each shadow that an argument has in `mode`.
+    pub fn all_loans(&self, loans: TokenStream, mode: Mode) -> TokenStream {
+        let runtime = self.runtime;
+        if mode == Mode::Hessian { quote!(#runtime::SecondLoans<#loans>) } else { loans }
+    }
+
     /// The loan for `parameter`, which is taken to be a `referent`.
-    pub fn loan(self, parameter: &Parameter, referent: &Type, lifetime: TokenStream) -> TokenStream {
-        let (runtime, shadow) = (self.0, self.shadow(referent));
+    pub fn loan(&self, parameter: &Parameter, referent: &Type, lifetime: TokenStream) -> TokenStream {
+        let (runtime, shadow) = (self.runtime, self.shadow(referent));
         match parameter.role {
             Role::Input => quote!(#runtime::Lent<#lifetime, #shadow>),
             Role::Output => quote!(#runtime::Lent<#lifetime, #shadow, true>),
@@ -74,14 +93,14 @@ impl Types<'_> {
         }
     }
 
-    pub fn loans(self, of: &Signature) -> TokenStream {
+    pub fn loans(&self, of: &Signature) -> TokenStream {
         let loans =
             of.parameters.iter().map(|parameter| self.loan(parameter, &parameter.referent, quote!('_)));
         quote!((#(#loans,)*))
     }
 
     /// The arguments as a tuple, given the type of each that is not a closure.
-    pub fn arguments_as(self, of: &Signature, mode: Mode, ty: impl Fn(&Parameter) -> Type) -> TokenStream {
+    pub fn arguments_as(&self, of: &Signature, mode: Mode, ty: impl Fn(&Parameter) -> Type) -> TokenStream {
         let arguments = of.parameters.iter().map(|parameter| match &parameter.role {
             Role::Callback(inner) => {
                 let callback = self.callback(inner, mode);
@@ -90,29 +109,31 @@ impl Types<'_> {
             _ => ty(parameter).into_token_stream(),
         });
         match mode {
-            Mode::Reverse => quote!((#(::core::option::Option<#arguments>,)*)),
+            Mode::Reverse | Mode::Hessian => quote!((#(::core::option::Option<#arguments>,)*)),
             Mode::Forward => quote!((#(#arguments,)*)),
         }
     }
 
-    pub fn arguments(self, of: &Signature, mode: Mode) -> TokenStream {
+    pub fn arguments(&self, of: &Signature, mode: Mode) -> TokenStream {
         self.arguments_as(of, mode, Parameter::ty)
     }
 
-    pub fn result(self, of: &Signature, mode: Mode) -> TokenStream {
-        let (runtime, result, shadow) = (self.0, &of.result, self.shadow(&of.result));
+    pub fn result(&self, of: &Signature, mode: Mode) -> TokenStream {
+        let (runtime, result, shadow) = (self.runtime, &of.result, self.shadow(&of.result));
         match mode {
             Mode::Reverse => quote!(#runtime::Swept<#result>),
+            Mode::Hessian => quote!(#runtime::Swept<(#result, #shadow)>),
             Mode::Forward => quote!(#runtime::Done<(#result, #shadow)>),
         }
     }
 
     /// The trait through which a closure with this signature is differentiated.
-    pub fn callback(self, of: &Signature, mode: Mode) -> TokenStream {
-        let (runtime, seed) = (self.0, self.shadow(&of.result));
-        let (arguments, loans, result) = (self.arguments(of, mode), self.loans(of), self.result(of, mode));
+    pub fn callback(&self, of: &Signature, mode: Mode) -> TokenStream {
+        let (runtime, seed) = (self.runtime, self.seed(of, mode));
+        let (arguments, loans, result) =
+            (self.arguments(of, mode), self.all_loans(self.loans(of), mode), self.result(of, mode));
         match mode {
-            Mode::Reverse => {
+            Mode::Reverse | Mode::Hessian => {
                 quote!(::core::ops::FnMut(bool, &mut #runtime::Tape, #arguments, #loans, #seed) -> #result)
             }
             Mode::Forward => quote!(::core::ops::FnMut(#arguments, #loans) -> #result),

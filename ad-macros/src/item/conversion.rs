@@ -1,7 +1,7 @@
 //! An `impl` of `From` gets a twin, of the runtime's trait for its derivatives.
 
 use super::{Block, errors};
-use crate::function::{Function, Home, Written, allow_lints};
+use crate::function::{Function, Home, Written, allow_lints, directions};
 use crate::options::Mode;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -21,21 +21,23 @@ pub fn expand(block: &Block, source: &Type) -> TokenStream {
                 continue;
             }
         };
-        let bodies = function.conversion_bodies(source);
+        let bodies = function.operator_bodies(&[(quote!(#source), quote!(Loan))]);
         let (functions, errors, test) = (bodies.functions, errors(bodies.error), function.test());
         let mut generics = owner.generics.clone();
         generics.make_where_clause().predicates.extend(function.outer_bounds());
         let (target, bounds) = (&block.header.self_ty, &generics.where_clause);
         let loan = function.operand_loan(0, source);
-        let [has_reverse, has_forward] = Mode::BOTH.map(|mode| function.flag(mode));
+        let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
+        let directions = directions();
         let (conditions, allow) = (block.conditions(method), allow_lints());
         expanded.extend(quote! {
             #conditions
             #allow
             impl #generics #twin for #target #bounds {
-                type Loan<'__loan> = #loan;
+                type Loan<'__loan, #directions: #runtime::Directions> = #loan;
                 type HasReverse = #has_reverse;
                 type HasForward = #has_forward;
+                type HasHessian = #has_hessian;
                 #(#functions)*
             }
             #errors

@@ -52,8 +52,7 @@ pub fn expand(item: &ItemFn, options: &Options, scope: &Scope) -> TokenStream {
 
 /// Entry points become constants of the poisoned type, so that any call of them passes in silence.
 fn poisoned(vis: &Visibility, Poison { ty, declaration, probes }: Poison) -> (Vec<TokenStream>, TokenStream) {
-    let names = ["grad", "value_and_grad", "grad_into", "vjp", "pullback", "jvp", "jacobian", "__check"]
-        .map(|name| format_ident!("{name}"));
-    let constants = names.into_iter().map(|name| quote!(#vis const #name: #ty = [];));
+    let names = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian hvp hessian eval_into __check".split(' ').map(|name| format_ident!("{name}"));
+    let constants = names.map(|name| quote!(#vis const #name: #ty = [];));
     (constants.chain(probes).collect(), declaration)
 }

@@ -156,6 +156,8 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
         for name in in_self.filter(|name| mentions(self_ty, |used| used == *name)) {
             generics.make_where_clause().predicates.push(parse_quote!(#name: #runtime::Differentiable));
         }
+        let mut wide = generics.clone();
+        wide.params.push(parse_quote!(__Along: #runtime::Directions));
         let bounds = &generics.where_clause;
         let reading = walks(&branches, &runtime, quote!(part), quote!(at));
         let writing = walks(&branches, &runtime, quote!(part_mut), quote!(at_mut));
@@ -170,9 +172,9 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
                     #[inline]
                     fn locate(#inputs) -> Self::Location #body
                 }
-                impl #generics #runtime::Routed<#index> for #self_ty #bounds {
-                    type Whole = #runtime::ShadowOf<Self>;
-                    type Part = #runtime::ShadowOf<#output>;
+                impl #wide #runtime::Routed<#index, __Along> for #self_ty #bounds {
+                    type Whole = #runtime::ShadowOf<Self, __Along>;
+                    type Part = #runtime::ShadowOf<#output, __Along>;
                     #[inline]
                     fn follow<'__s>(whole: &'__s Self::Whole, steps: &[usize]) -> ::core::option::Option<&'__s Self::Part> {
                         let whole = ::core::option::Option::Some(whole);

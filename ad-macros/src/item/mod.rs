@@ -11,7 +11,7 @@ mod traits;
 
 use crate::function::{Home, Owner, conditions, explain_dependency};
 use crate::options::Options;
-use crate::rewrite::name_header_lifetimes;
+use crate::rewrite::{name_header_lifetimes, without_checkpoints};
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
 use pullback_ir::ir::last_name;
@@ -62,14 +62,17 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
             );
         }
     };
-    let scope = match &item {
+    let mut scope = match &item {
         Item::Impl(_) => Scope::of_items(std::slice::from_ref(&item)),
         _ => Scope::default(),
     };
     attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
+    scope.is_checkpointed = options.checkpoint;
     let unmatched = unmatched_wrt(&item, &options);
     unmatched.into_iter().for_each(|error| options.fail(error));
     let (expanded, dependency) = (annotated(item, options, &scope), explain_dependency());
+    let expanded =
+        if mentions(&tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded };
     quote!(#expanded #dependency)
 }
 

@@ -12,7 +12,9 @@ use syn::{Attribute, Field, Ident, Item, ItemMod, parse_quote};
 
 pub fn expand(mut module: ItemMod, options: &Options) -> TokenStream {
     if let Some((_, items)) = &mut module.content {
-        let scope = Scope::of_items(items);
+        let mut scope = Scope::of_items(items);
+        (scope.wrt, scope.is_checkpointed) =
+            (options.wrt.clone().or_else(|| options.inherited_wrt.clone()), options.checkpoint);
         derive_for_floatless(items, options);
         for item in items {
             if let Item::Use(import) = item

@@ -1,7 +1,7 @@
 //! The `impl` of an operator gets a twin, of the runtime's trait for that operator's derivatives.
 
 use super::{Block, errors};
-use crate::function::{Function, Home, Written, allow_lints};
+use crate::function::{Function, Home, Written, allow_lints, directions};
 use crate::options::Mode;
 use crate::rewrite::ResolveAssociated;
 use proc_macro2::TokenStream;
@@ -38,24 +38,28 @@ pub fn expand(block: &Block, name: &str) -> TokenStream {
                 continue;
             }
         };
-        let bodies = function.operator_bodies(if assigns { quote!(&mut Self) } else { quote!(Self) }, &right);
+        let this = if assigns { quote!(&mut Self) } else { quote!(Self) };
+        let bodies =
+            function.operator_bodies(&[(this, quote!(LeftLoan)), (quote!(#right), quote!(RightLoan))]);
         let (functions, errors, test) = (bodies.functions, errors(bodies.error), function.test());
         let mut generics = owner.generics.clone();
         generics.make_where_clause().predicates.extend(function.outer_bounds());
         let bounds = &generics.where_clause;
         let output = crate::rewrite::associated_type(&block.written.items, "Output").into_iter();
         let (left_loan, right_loan) = (function.operand_loan(0, left), function.operand_loan(1, &right));
-        let [has_reverse, has_forward] = Mode::BOTH.map(|mode| function.flag(mode));
+        let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
+        let directions = directions();
         let (conditions, allow) = (block.conditions(method), allow_lints());
         expanded.extend(quote! {
             #conditions
             #allow
             impl #generics #twin for #left #bounds {
                 #(type Output = #output;)*
-                type LeftLoan<'__loan> = #left_loan;
-                type RightLoan<'__loan> = #right_loan;
+                type LeftLoan<'__loan, #directions: #runtime::Directions> = #left_loan;
+                type RightLoan<'__loan, #directions: #runtime::Directions> = #right_loan;
                 type HasReverse = #has_reverse;
                 type HasForward = #has_forward;
+                type HasHessian = #has_hessian;
                 #(#functions)*
             }
             #errors

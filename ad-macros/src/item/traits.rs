@@ -41,7 +41,7 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
         let options = options.refined_by(&mut method.attrs);
         let (vis, sig) = (&Visibility::Inherited, &method.sig);
         let promises = |offers: &dyn Fn(Mode) -> bool| {
-            Mode::BOTH.map(|mode| promise::declare(sig, mode, offers(mode), &runtime)).to_vec()
+            Mode::ALL.map(|mode| promise::declare(sig, mode, offers(mode), &runtime)).to_vec()
         };
         let (members, rules) =
             match Function::read(Written { vis, sig, body: method.default.as_ref() }, &owner, &options) {
@@ -58,7 +58,9 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
                     let bodies = function.bodies();
                     beside.extend(errors(bodies.error));
                     beside.extend(function.test());
-                    let plumbing = [promises(&|mode| function.has(mode)), vec![function.mention()]].concat();
+                    let is_promised =
+                        |mode| function.has(mode) && !(mode == Mode::Hessian && options.is_hessian_optional);
+                    let plumbing = [promises(&is_promised), vec![function.mention()]].concat();
                     let members = [function.entry_points(), function.probes(), bodies.functions, plumbing];
                     (members.concat(), function.rules(&item.vis, &quote!()))
                 }
@@ -124,7 +126,7 @@ pub fn implementation(block: Block) -> TokenStream {
         ) {
             Ok(None) => {
                 let (own, runtime) = (conditions(&method.attrs), options.runtime());
-                let checks = Mode::BOTH.map(|mode| promise::check(&owner, &sig, mode, &runtime));
+                let checks = Mode::ALL.map(|mode| promise::check(&owner, &sig, mode, &runtime));
                 without_rules.push(quote!(#own { #(#checks)* }));
             }
             Err(error) => beside.extend(error.into_compile_error()),

@@ -2,7 +2,8 @@
 //!
 //! A function is seen as a map from the floats of its differentiated arguments to those of its
 //! result and its `&mut` outputs. Forward mode and finite differences give that map's Jacobian a
-//! column at a time, and reverse mode a row at a time. The three are compared entry by entry.
+//! column at a time, and reverse mode a row at a time. The three are compared entry by entry, and
+//! batches with single directions. Second derivatives are compared with differences of the gradient.
 
 mod differences;
 mod original;
@@ -14,7 +15,7 @@ pub use trial::{Floats, Trial};
 use crate::tangent::Leaf;
 use differences::{Column, agree};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use trial::{Probe, WEIGHT};
+use trial::{Probe, Twist, WEIGHT};
 
 /// Of a larger Jacobian, this many evenly spread rows and columns are checked.
 const MOST_PROBES: usize = 1024;
@@ -25,6 +26,7 @@ pub struct Check {
     pub name: &'static str,
     pub forward: bool,
     pub reverse: bool,
+    pub hessian: bool,
     /// Whether the value is promised bit for bit.
     pub exact: bool,
 }
@@ -42,7 +44,7 @@ impl Check {
     /// Panics at the first disagreement.
     #[track_caller]
     pub fn run(self, call: &mut Call<'_>) {
-        let plain = Trial::run(Probe::Plain, None, call);
+        let plain = Trial::run(Probe::Plain, Twist::None, None, call);
         if let Err(fault) = (Comparison { check: self, plain: &plain, call }).compare() {
             panic!("the gradient check of `{}` failed: {fault}", self.name);
         }
@@ -55,7 +57,7 @@ struct Comparison<'a, 'call> {
     call: &'a mut Call<'call>,
 }
 
-impl Comparison<'_, '_> {
+impl<'a> Comparison<'a, '_> {
     fn compare(&mut self) -> Result<(), String> {
         let (inputs, outputs) = (&self.plain.inputs, &self.plain.outputs);
         let (columns, rows) = (spread(inputs.leaves.len()), spread(outputs.leaves.len()));
@@ -88,6 +90,34 @@ impl Comparison<'_, '_> {
                 }
             }
         }
+        if self.check.hessian && self.check.reverse { self.compare_second(&columns) } else { Ok(()) }
+    }
+
+    fn compare_second(&mut self, columns: &[usize]) -> Result<(), String> {
+        let (plain, inputs) = (self.plain, &self.plain.inputs);
+        let columns: Vec<_> = columns.iter().copied().filter(|&column| !plain.is_output(column)).collect();
+        let epsilon = plain.outputs.leaves[0].epsilon;
+        let gradient = self.slopes(Probe::Seed(0), &columns)?;
+        let gradient: Vec<_> = columns
+            .iter()
+            .zip(gradient)
+            .map(|(&at, value)| Leaf { value, epsilon: epsilon.max(inputs.leaves[at].epsilon) })
+            .collect();
+        for &column in &columns {
+            let bends =
+                picked(&Trial::run(Probe::Curvature(column), Twist::None, Some(plain), self.call), &columns);
+            let gradient_at = |x| self.moved(Probe::Seed(0), column, x).map(|trial| picked(&trial, &columns));
+            let mut differences = Column::new(inputs.leaves[column], gradient.clone(), gradient_at);
+            for (down, &bend) in bends.iter().enumerate() {
+                let residue = 64.0 * differences.epsilon(down) * largest(bends.iter());
+                if let Some(estimate) = differences.contradiction(down, bend, residue) {
+                    let (first, second) = (inputs.describe(columns[down]), inputs.describe(column));
+                    return Err(format!(
+                        "the second derivative with respect to {first} and {second} is {bend:?}, but {estimate:?} by finite differences"
+                    ));
+                }
+            }
+        }
         Ok(())
     }
 
@@ -100,9 +130,42 @@ impl Comparison<'_, '_> {
         Ok(())
     }
 
-    /// The `wanted` entries of a row or a column of the Jacobian, once the value has proved right.
+    /// The `wanted` entries of a row or a column of the Jacobian, once a batch has given the same.
     fn slopes(&mut self, probe: Probe, wanted: &[usize]) -> Result<Vec<f64>, String> {
-        let trial = Trial::run(probe, Some(self.plain), self.call);
+        let (single, batch) = (self.derivative(probe, Twist::None)?, self.derivative(probe, Twist::Batched)?);
+        let (plain, mode) = (self.plain, if single.is_forward() { "forward" } else { "reverse" });
+        if let Some(stray) = batch.stray {
+            return Err(format!("a batch in {mode} mode gives {stray:?} for a direction that is zero"));
+        }
+        let (slopes, again) = (picked(&single, wanted), picked(&batch, wanted));
+        let epsilon = plain
+            .inputs
+            .leaves
+            .iter()
+            .chain(&plain.outputs.leaves)
+            .fold(0.0, |most, leaf| leaf.epsilon.max(most));
+        // Sums may be taken in another order, and what cancels in them is as large as the value may be.
+        let residue = 64.0
+            * epsilon
+            * largest(slopes.iter().chain(plain.outputs.leaves.iter().map(|leaf| &leaf.value)));
+        let differs =
+            |(a, b): (&f64, &f64)| (a.is_finite() || b.is_finite()) && !agree(*a, *b, epsilon, residue);
+        let Some(at) = slopes.iter().zip(&again).position(differs) else { return Ok(slopes) };
+        let (of, by) = match probe {
+            Probe::Seed(row) => (row, wanted[at]),
+            Probe::Tangent(column) | Probe::Curvature(column) => (wanted[at], column),
+            Probe::Plain => unreachable!("it has no slopes"),
+        };
+        let (of, by, single, batch) =
+            (plain.outputs.describe(of), plain.inputs.describe(by), slopes[at], again[at]);
+        Err(format!(
+            "the derivative of {of} with respect to {by} is {single:?} in {mode} mode, but {batch:?} in a batch"
+        ))
+    }
+
+    /// A call in one mode, once its value has proved right.
+    fn derivative(&mut self, probe: Probe, twist: Twist) -> Result<Trial<'a>, String> {
+        let trial = Trial::run(probe, twist, Some(self.plain), self.call);
         let mode = if trial.is_forward() { "forward" } else { "reverse" };
         let (plain, found) = (&self.plain.outputs, &trial.outputs);
         if !plain.has_shape_of(found) {
@@ -120,17 +183,27 @@ impl Comparison<'_, '_> {
                 "the value of {what} is {found:?} in {mode} mode, but {plain:?} in the plain function"
             ));
         }
-        // Adding zero keeps the weight's sign off a zero in the report.
-        Ok(wanted.iter().map(|&at| trial.derivatives[at] / WEIGHT + 0.0).collect())
+        Ok(trial)
     }
 
-    /// The `wanted` outputs with one input moved to `x`, unless that leaves the function's domain.
-    fn values(&mut self, at: usize, x: f64, wanted: &[usize]) -> Option<Vec<f64>> {
-        let run = || Trial::run(Probe::Moved { at, x }, Some(self.plain), self.call);
-        let outputs = catch_unwind(AssertUnwindSafe(run)).ok()?.outputs;
-        let values = || wanted.iter().map(|&row| outputs.leaves[row].value).collect();
-        outputs.has_shape_of(&self.plain.outputs).then(values)
+    /// A call with one input moved to `x`, unless that leaves the function's domain.
+    fn moved(&mut self, probe: Probe, at: usize, x: f64) -> Option<Trial<'a>> {
+        let run = || Trial::run(probe, Twist::Moved { at, x }, Some(self.plain), self.call);
+        catch_unwind(AssertUnwindSafe(run))
+            .ok()
+            .filter(|trial| trial.outputs.has_shape_of(&self.plain.outputs))
     }
+
+    /// The `wanted` outputs of such a call.
+    fn values(&mut self, at: usize, x: f64, wanted: &[usize]) -> Option<Vec<f64>> {
+        let outputs = self.moved(Probe::Plain, at, x)?.outputs;
+        Some(wanted.iter().map(|&row| outputs.leaves[row].value).collect())
+    }
+}
+
+fn picked(trial: &Trial, wanted: &[usize]) -> Vec<f64> {
+    // Adding zero keeps the weight's sign off a zero in the report.
+    wanted.iter().map(|&at| trial.derivatives[at] / WEIGHT + 0.0).collect()
 }
 
 /// Two numbers that should be one entry of the Jacobian, whose neighbours are as large as `size`.

@@ -1,7 +1,7 @@
 //! One call of the function under test, seen as flat lists of floats.
 
 use super::Call;
-use crate::tangent::{Differentiable, Leaf, Shadow};
+use crate::tangent::{Differentiable, Leaf, Tangential};
 use std::any::Any;
 use std::ops::Range;
 
@@ -13,20 +13,31 @@ pub(super) const WEIGHT: f64 = -0.5;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Probe {
     Plain,
-    /// The plain function, with one input moved to `x`.
-    Moved {
-        at: usize,
-        x: f64,
-    },
+
     /// Forward mode, along one input.
     Tangent(usize),
     /// Reverse mode, from one output.
     Seed(usize),
+    /// Second order, along one input.
+    Curvature(usize),
+}
+
+/// How a call departs from the usual one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Twist {
+    None,
+    /// One input is moved to `x`.
+    Moved {
+        at: usize,
+        x: f64,
+    },
+    /// The probe is the second direction of a batch, whose first is zero.
+    Batched,
 }
 
 /// A differentiable value, or a slice of them.
 pub trait Floats {
-    type Shadow: Shadow;
+    type Shadow: Tangential;
     fn zero_shadow(&self) -> Self::Shadow;
     fn append_to(&self, leaves: &mut Vec<Leaf>);
     fn map_floats(&mut self, map: &mut impl FnMut(f64) -> f64);
@@ -105,6 +116,9 @@ impl Flat {
 /// Directs one call, and keeps what came of it.
 pub struct Trial<'a> {
     probe: Probe,
+    twist: Twist,
+    /// A derivative that is not zero along the direction of a batch that is.
+    pub(super) stray: Option<f64>,
     /// The first call, which gives the shapes for all later ones.
     plain: Option<&'a Trial<'a>>,
     pub(super) inputs: Flat,
@@ -116,9 +130,18 @@ pub struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub(super) fn run(probe: Probe, plain: Option<&'a Self>, call: &mut Call<'_>) -> Self {
+    pub(super) fn run(probe: Probe, twist: Twist, plain: Option<&'a Self>, call: &mut Call<'_>) -> Self {
         let (inputs, outputs) = (Flat::default(), Flat::default());
-        let mut trial = Self { probe, plain, inputs, outputs, derivatives: Vec::new(), zero_seed: None };
+        let mut trial = Self {
+            probe,
+            twist,
+            stray: None,
+            plain,
+            inputs,
+            outputs,
+            derivatives: Vec::new(),
+            zero_seed: None,
+        };
         trial.derivatives = vec![0.0; trial.derivative_layout().leaves.len()];
         call(&mut trial);
         trial
@@ -132,17 +155,37 @@ impl<'a> Trial<'a> {
         matches!(self.probe, Probe::Seed(_))
     }
 
+    pub fn is_second(&self) -> bool {
+        matches!(self.probe, Probe::Curvature(_))
+    }
+
+    pub fn is_batched(&self) -> bool {
+        self.twist == Twist::Batched
+    }
+
+    /// Takes note of derivatives along the zero direction.
+    pub fn still(&mut self, shadow: &impl Floats) {
+        let mut leaves = Vec::new();
+        shadow.append_to(&mut leaves);
+        self.stray = self.stray.or(leaves.iter().map(|leaf| leaf.value).find(|&slope| slope != 0.0));
+    }
+
+    /// Whether the input at this flat position is the initial content of an output.
+    pub(super) fn is_output(&self, input: usize) -> bool {
+        self.outputs.holders.iter().any(|(holder, _)| *holder == self.inputs.holder_of(input).0)
+    }
+
     /// Takes note of a differentiated argument, and moves one of its floats if that is the probe.
     pub fn argument(&mut self, name: &'static str, value: &mut (impl Floats + ?Sized)) {
         let range = self.inputs.push(Holder::Parameter(name), value);
-        if let Probe::Moved { at, x } = self.probe {
+        if let Twist::Moved { at, x } = self.twist {
             set_float(value, range, at, x);
         }
     }
 
     pub fn tangent<T: Floats + ?Sized>(&self, name: &'static str, value: &T) -> T::Shadow {
         let mut tangent = value.zero_shadow();
-        if let Probe::Tangent(at) = self.probe {
+        if let Probe::Tangent(at) | Probe::Curvature(at) = self.probe {
             set_float(&mut tangent, self.inputs.range_of(Holder::Parameter(name)), at, WEIGHT);
         }
         tangent
@@ -153,14 +196,18 @@ impl<'a> Trial<'a> {
         self.seeded(Holder::Parameter(name), value.zero_shadow())
     }
 
-    pub fn result_seed<S: Shadow>(&self) -> S {
+    pub fn zero_seed<S: Tangential>(&self) -> S {
         let zero = self.plain().zero_seed.as_ref().and_then(|zero| zero.downcast_ref::<S>());
-        self.seeded(Holder::Result, zero.expect("a seed is a tangent of the result").clone())
+        zero.expect("a seed is a tangent of the result").clone()
+    }
+
+    pub fn result_seed<S: Tangential>(&self) -> S {
+        self.seeded(Holder::Result, self.zero_seed())
     }
 
     pub fn result(&mut self, result: &impl Floats) {
         self.outputs.push(Holder::Result, result);
-        if self.probe == Probe::Plain {
+        if self.plain.is_none() {
             self.zero_seed = Some(Box::new(result.zero_shadow()));
         }
     }
@@ -191,10 +238,10 @@ impl<'a> Trial<'a> {
     }
 
     fn derivative_layout(&self) -> &Flat {
-        if self.is_reverse() { &self.plain().inputs } else { &self.plain().outputs }
+        if self.is_reverse() || self.is_second() { &self.plain().inputs } else { &self.plain().outputs }
     }
 
-    fn seeded<S: Shadow>(&self, holder: Holder, mut seed: S) -> S {
+    fn seeded<S: Tangential>(&self, holder: Holder, mut seed: S) -> S {
         if let Probe::Seed(at) = self.probe {
             set_float(&mut seed, self.plain().outputs.range_of(holder), at, WEIGHT);
         }

@@ -8,7 +8,7 @@ use pullback_macros::autodiff;
 pub use factoring::cholesky;
 
 // In one module the step is inlined, and the tape holds each matrix once.
-#[autodiff(crate = crate)]
+#[autodiff(crate = crate, hessian)]
 mod factoring {
     use super::*;
 
@@ -59,7 +59,7 @@ mod factoring {
 ///
 /// [`Error::WrongShape`] unless `l` has `b.len()` rows and columns, [`Error::NotFinite`], and
 /// [`Error::Singular`] if there is a zero on the diagonal.
-#[autodiff(crate = crate)]
+#[autodiff(crate = crate, hessian)]
 pub fn cholesky_solve(l: &[f64], b: &[f64]) -> Result<Vec<f64>, Error> {
     let n = b.len();
     check_factor(stop_gradient(l), n)?;

@@ -12,7 +12,7 @@ use pullback_macros::autodiff;
 ///
 /// [`Error::WrongShape`] unless `a` has `b.len()` rows and columns, [`Error::NotFinite`] and
 /// [`Error::Singular`].
-#[autodiff(crate = crate)]
+#[autodiff(crate = crate, hessian)]
 pub fn solve(a: &[f64], b: &[f64]) -> Result<Vec<f64>, Error> {
     let n = b.len();
     let (lu, solution) = eliminate(stop_gradient(a), stop_gradient(b))?;

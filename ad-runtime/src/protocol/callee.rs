@@ -6,7 +6,7 @@
 
 use super::{Key, Lend, LosesNothing, Unlent, key};
 use crate::simd::Lanes;
-use crate::tangent::{Flag, No, Shadow, Target, Yes, cast, zero};
+use crate::tangent::{Directions, Flag, No, One, Shadow, ShadowOf, Target, Yes, cast, zero};
 use crate::tape::Tape;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -14,6 +14,11 @@ use std::panic::RefUnwindSafe;
 
 /// Which half of reverse mode a call runs. Each bit of `ACTIVE` marks a differentiated argument.
 pub trait Sweep: Copy {
+    /// The same call, of a checkpointed function by itself, in either half.
+    type Inner<const RECORDS: bool>: Sweep;
+
+    fn inner<const RECORDS: bool>(self) -> Self::Inner<RECORDS>;
+    fn is_inner(self) -> bool;
     fn records(self) -> bool;
     fn is_active(self, position: u32) -> bool;
     /// Whether the reverse sweep is handed this argument again, unchanged.
@@ -26,9 +31,21 @@ pub trait Sweep: Copy {
 
 /// Holds a bit for each argument that comes again.
 #[derive(Clone, Copy)]
-pub struct Half<const RECORDS: bool, const ACTIVE: u64>(pub u64);
+pub struct Half<const RECORDS: bool, const ACTIVE: u64, const IS_INNER: bool = false>(pub u64);
 
-impl<const RECORDS: bool, const ACTIVE: u64> Sweep for Half<RECORDS, ACTIVE> {
+impl<const RECORDS: bool, const ACTIVE: u64, const IS_INNER: bool> Sweep for Half<RECORDS, ACTIVE, IS_INNER> {
+    type Inner<const R: bool> = Half<R, ACTIVE, true>;
+
+    #[inline(always)]
+    fn inner<const R: bool>(self) -> Self::Inner<R> {
+        Half(self.0)
+    }
+
+    #[inline(always)]
+    fn is_inner(self) -> bool {
+        IS_INNER
+    }
+
     #[inline(always)]
     fn records(self) -> bool {
         RECORDS
@@ -51,6 +68,18 @@ pub type Pocket = [std::cell::Cell<f64>; 3];
 pub struct Nearby<'a, S>(pub S, pub &'a Pocket);
 
 impl<S: Sweep> Sweep for Nearby<'_, S> {
+    type Inner<const R: bool> = S::Inner<R>;
+
+    #[inline(always)]
+    fn inner<const R: bool>(self) -> Self::Inner<R> {
+        self.0.inner()
+    }
+
+    #[inline(always)]
+    fn is_inner(self) -> bool {
+        false
+    }
+
     #[inline(always)]
     fn records(self) -> bool {
         self.0.records()
@@ -74,6 +103,15 @@ pub struct Done<R>(pub R);
 
 /// What a sweep returns: the value if it recorded, and nothing if it replayed.
 pub type Swept<R> = Done<Option<R>>;
+
+/// What a second-order sweep is lent: the arguments' tangents, their adjoints, and the tangents of those.
+pub type SecondLoans<Loans> = (Loans, Loans, Loans);
+
+/// A seed and its tangent.
+pub type SecondSeed<R> = (ShadowOf<R, One>, ShadowOf<R, One>);
+
+/// What a second-order sweep returns if it recorded: the value and its tangent.
+pub type SecondSwept<R> = Swept<(R, ShadowOf<R, One>)>;
 
 /// The rule of a function that has the derivative asked for.
 pub trait Rule: Copy {
@@ -107,6 +145,11 @@ pub trait Rule: Copy {
     fn pair<R, T: Shadow>(self, pair: Done<(R, T)>) -> (R, T) {
         pair.0
     }
+
+    #[inline(always)]
+    fn recorded_pair<R, T: Shadow>(self, swept: Swept<(R, T)>) -> (R, T) {
+        self.value(swept)
+    }
     #[inline(always)]
     fn required(self) {}
 
@@ -131,6 +174,10 @@ pub enum LacksReverse {}
 #[derive(Clone, Copy)]
 pub enum LacksForward {}
 
+/// The reason for [`NoRule`]: the attribute leaves out `hessian`.
+#[derive(Clone, Copy)]
+pub enum LacksHessian {}
+
 #[diagnostic::on_unimplemented(
     message = "a differentiated value reaches a function that has no derivative",
     label = "the derivative would be lost in this call",
@@ -152,18 +199,28 @@ pub trait NeedsNoReverse {}
 )]
 pub trait NeedsNoForward {}
 
+#[diagnostic::on_unimplemented(
+    message = "this function has no second derivative, which its caller needs",
+    label = "called here with a differentiated value",
+    note = "add `hessian` to its `#[autodiff(..)]`, or take that off the caller's"
+)]
+pub trait NeedsNoHessian {}
+
 /// Holds if `Harmless` is `Yes`; if not, the error gives the reason why the rule is missing.
 pub trait Excuses<Harmless> {}
 // No macro writes these, since rustc would quote it in each error.
 impl<Harmless: NeedsNoDerivative> Excuses<Harmless> for Unannotated {}
 impl<Harmless: NeedsNoReverse> Excuses<Harmless> for LacksReverse {}
 impl<Harmless: NeedsNoForward> Excuses<Harmless> for LacksForward {}
+impl<Harmless: NeedsNoHessian> Excuses<Harmless> for LacksHessian {}
 #[diagnostic::do_not_recommend]
 impl NeedsNoDerivative for Yes {}
 #[diagnostic::do_not_recommend]
 impl NeedsNoReverse for Yes {}
 #[diagnostic::do_not_recommend]
 impl NeedsNoForward for Yes {}
+#[diagnostic::do_not_recommend]
+impl NeedsNoHessian for Yes {}
 
 /// The rule of a function without a derivative: the plain function is called.
 #[derive(Clone, Copy)]
@@ -207,10 +264,18 @@ impl<Reason> NoRule<Reason> {
     {
     }
     /// For a function that is passed as a closure.
-    pub fn reverse_callback<A, L, S, R>(self, _: impl Lanes) -> impl FnMut(bool, &mut Tape, A, L, S) -> R {
+    pub fn reverse_callback<A, L, S, R>(
+        self,
+        _: impl Lanes,
+        _: impl Directions,
+    ) -> impl FnMut(bool, &mut Tape, A, L, S) -> R {
         |_, _, _, _, _| unreachable!()
     }
-    pub fn forward_callback<A, L, R>(self, _: impl Lanes) -> impl FnMut(A, L) -> R {
+    pub fn hessian_callback<A, L, S, R>(self, _: impl Lanes) -> impl FnMut(bool, &mut Tape, A, L, S) -> R {
+        |_, _, _, _, _| unreachable!()
+    }
+
+    pub fn forward_callback<A, L, R>(self, _: impl Lanes, _: impl Directions) -> impl FnMut(A, L) -> R {
         |_, _| unreachable!()
     }
 
@@ -221,12 +286,18 @@ impl<Reason> NoRule<Reason> {
         None
     }
     pub fn seed<S>(self, _: S) {}
-    pub fn sweep<M, L, T, A, S>(self, _: M, _: L, _: T, _: A, _: S, (): ()) {}
-    pub fn jvp<L, A, S>(self, _: L, _: A, _: S) {}
+    #[allow(clippy::too_many_arguments)]
+    pub fn sweep<M, L, D, T, A, S>(self, _: M, _: L, _: D, _: T, _: A, _: S, (): ()) {}
+    pub fn second<M, L, T, A, S>(self, _: M, _: L, _: T, _: A, _: S, _: ((), ())) {}
+    pub fn jvp<L, D, A, S>(self, _: L, _: D, _: A, _: S) {}
     pub fn value<R>(self, (): ()) -> R {
         unreachable!()
     }
     pub fn pair<R>(self, (): ()) -> (R, ()) {
+        unreachable!()
+    }
+
+    pub fn recorded_pair<R>(self, (): ()) -> (R, ()) {
         unreachable!()
     }
 }
@@ -272,6 +343,11 @@ pub mod fallback {
         }
         #[inline(always)]
         pub fn __forward() -> NoRule {
+            NoRule::default()
+        }
+
+        #[inline(always)]
+        pub fn __hessian() -> NoRule {
             NoRule::default()
         }
     }
@@ -362,7 +438,7 @@ impl<T: RefUnwindSafe + ?Sized> Key<T> {
 impl<T: crate::tangent::Differentiable> Key<T> {
     /// Whether no float can be written through a `&mut T`.
     #[inline(always)]
-    pub fn __floatless(self) -> Key<<T::Tangent as Shadow>::Inert> {
+    pub fn __floatless(self) -> Key<<T::Tangent as crate::tangent::Tangential>::Floatless> {
         key()
     }
 }

@@ -1,7 +1,7 @@
-//! What entry points and custom rules need to get from users' tangents to shadows and back.
+//! What entry points ask of a function's types.
 
 use super::Key;
-use crate::tangent::{Differentiable, No, Real, Shadow, Tan, Target, reshaped};
+use crate::tangent::{Differentiable, No, Real, Shadow};
 
 /// It has no supertraits, so assuming it of another type changes nothing in a function's body.
 #[diagnostic::on_unimplemented(
@@ -15,58 +15,7 @@ impl<T: Real> OneFloat for T {}
 /// The seed of a gradient.
 #[inline(always)]
 pub fn unit_seed<S: Shadow>() -> S {
-    let mut seed = S::shapeless();
-    seed.__map_floats(&mut |_| 1.0);
-    seed
-}
-
-/// A user's tangent as a shadow.
-#[inline(always)]
-pub fn into_shadow<S: Shadow>(mut tangent: S) -> S::Core {
-    tangent.unboxed_mut().taken()
-}
-
-/// A value or a slice, as something whose lazy shadow a user gets to see.
-pub trait Filled {
-    type Owned: Shadow;
-    /// What a user lends for it.
-    type Lent: ?Sized;
-    fn zeros(&self) -> Self::Owned;
-    /// Gives `lazy` the shape of `zeros`.
-    fn fill_out(lazy: &mut Self::Lent, zeros: Self::Owned);
-}
-impl<T: Differentiable> Filled for T {
-    type Owned = Tan<T>;
-    type Lent = Tan<T>;
-    #[inline]
-    fn zeros(&self) -> Tan<T> {
-        self.zero_tangent()
-    }
-    #[inline]
-    fn fill_out(lazy: &mut Tan<T>, zeros: Tan<T>) {
-        *lazy = reshaped(zeros, lazy.unboxed_mut().taken());
-    }
-}
-impl<T: Differentiable> Filled for [T] {
-    type Owned = Vec<Tan<T>>;
-    type Lent = [Tan<T>];
-    #[inline]
-    fn zeros(&self) -> Self::Owned {
-        self.iter().map(T::zero_tangent).collect()
-    }
-    #[inline]
-    fn fill_out(lazy: &mut [Tan<T>], zeros: Self::Owned) {
-        lazy.iter_mut().zip(zeros).for_each(|(lazy, zeros)| T::fill_out(lazy, zeros));
-    }
-}
-
-/// The tangent of `value` at its full shape, from a lazy shadow or from none.
-#[inline]
-pub fn full_tangent<T: Filled + ?Sized>(value: &T, lazy: Option<&(impl Target + ?Sized)>) -> T::Owned {
-    match lazy {
-        Some(lazy) => reshaped(value.zeros(), lazy.copied()),
-        None => value.zeros(),
-    }
+    S::from_floats(|_| 1.0)
 }
 
 #[diagnostic::on_unimplemented(
@@ -80,6 +29,16 @@ impl NotPromised for No {}
 
 /// Checks that a trait lacks a mode which one of its impls lacks.
 pub fn not_promised<Promised: NotPromised>(_: Key<Promised>) {}
+
+/// Fails to build once it is instantiated, which is when a second derivative really reaches its caller.
+pub fn lacks_hessian<Mode>(_: Mode) {
+    const {
+        assert!(
+            size_of::<Mode>() == 0,
+            "this method has no second derivative; add `hessian` to its `#[autodiff(..)]`"
+        )
+    }
+}
 
 /// Puts the error for a missing derive on the type's own tokens.
 pub fn require_differentiable<T: Differentiable>() {}

@@ -1,6 +1,6 @@
 //! Carries a type that the macro cannot name from the forward sweep to the reverse sweep.
 
-use crate::tangent::{Differentiable, Shadow, ShadowOf, Untracked, zero};
+use crate::tangent::{Differentiable, Directions, Real, Shadow, ShadowOf, SlopeOf, Untracked, Wide, zero};
 use std::marker::PhantomData;
 
 /// A zero-sized stand-in for `T`, which rustc infers. It is covariant, so it holds no borrow.
@@ -24,15 +24,17 @@ pub fn key_of<T: ?Sized>(_: &T) -> Key<T> {
     key()
 }
 
+impl<T: ?Sized> Key<T> {
+    #[inline(always)]
+    pub fn is(self, _: Self) {}
+}
+
 impl<T> Key<T> {
     /// `value`, which has to be a `T`.
     #[inline(always)]
     pub fn of(self, value: T) -> T {
         value
     }
-
-    #[inline(always)]
-    pub fn is(self, _: Self) {}
 
     #[inline(always)]
     pub fn zero(self) -> T
@@ -45,14 +47,26 @@ impl<T> Key<T> {
 
 /// The key of the shadow of a value that is known to hold derivatives.
 #[inline(always)]
-pub fn shadow_key<T: Differentiable>(_: &T) -> Key<ShadowOf<T>> {
+pub fn shadow_key<T: Differentiable, D: Directions>(_: D, _: &T) -> Key<ShadowOf<T, D>> {
+    key()
+}
+
+/// The key of the shadow of a shadow.
+#[inline(always)]
+pub fn second_key<S: Shadow, D: Directions>(_: D, _: &S) -> Key<<Wide<S::Narrow, D> as Shadow>::Core> {
+    key()
+}
+
+/// The key of the derivative of a float.
+#[inline(always)]
+pub fn slope_key<F: Real, D: Directions>(_: D, _: Key<F>) -> Key<SlopeOf<F, D>> {
     key()
 }
 
 impl<T: Differentiable> Key<T> {
     /// The key of the shadow of a value that may hold derivatives.
     #[inline(always)]
-    pub fn __shadow(self) -> Key<ShadowOf<T>> {
+    pub fn __shadow<D: Directions>(self, _: D) -> Key<ShadowOf<T, D>> {
         key()
     }
 }
@@ -60,7 +74,7 @@ impl<T: Differentiable> Key<T> {
 /// Takes over where the inherent method's bound fails, as for a generator or a skipped field.
 pub trait UntrackedKey: Sized {
     #[inline(always)]
-    fn __shadow(self) -> Key<Untracked> {
+    fn __shadow(self, _: impl Directions) -> Key<Untracked> {
         key()
     }
 }

@@ -1,5 +1,6 @@
 //! Hands a caller's shadow to a callee, in the form that the callee's signature asks for.
 
+use crate::buffers::Buffer;
 use crate::tangent::{Shadow, Target, Untracked, Yes, Zero, expect_inert, grow};
 use std::any::Any;
 
@@ -194,7 +195,7 @@ macro_rules! to_slice {
 }
 to_slice! {
     [] [S]: Lent::Read, Lent::Write;
-    [] Vec<S>: |shadow| Lent::Read(shadow), Lent::Short;
+    [] Buffer<S>: |shadow| Lent::Read(shadow), Lent::Short;
     [const N: usize] [S; N]: |shadow| Lent::Read(shadow), |shadow| Lent::Write(shadow);
     [] Zero: |_| Lent::Absent, |_| Lent::Absent;
     [] Untracked: |_| Lent::Absent, |_| absent::<Untracked, [S], OUTPUT>();
@@ -260,4 +261,9 @@ pub fn target_key<L: Loaned>(_: &L) -> super::Key<L::Target> {
 #[inline(always)]
 pub fn owned_key<L: Loaned>(_: &L) -> super::Key<<L::Target as Target>::Owned> {
     super::key()
+}
+
+#[inline(always)]
+pub fn absent_like<T>(_: &Option<T>) -> Option<T> {
+    None
 }

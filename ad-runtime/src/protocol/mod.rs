@@ -3,6 +3,7 @@
 //! `docs/architecture.md` describes the call protocol as a whole.
 
 mod callee;
+mod crossing;
 mod entry;
 mod key;
 mod lend;
@@ -12,6 +13,7 @@ mod support;
 mod variants;
 
 pub use callee::*;
+pub use crossing::*;
 pub use entry::*;
 pub use key::*;
 pub use lend::*;

@@ -3,6 +3,7 @@
 //! The macro takes `a.iter()` or `a.push(x)` to be the standard method. It emits these traits in
 //! place of the method, so a type with one of its own gets a compile error, not another meaning.
 
+use crate::buffers::{recycle, reserve, vec_with_room};
 use crate::tangent::{Items, Shadow, Target};
 use crate::tape::Taped;
 use std::collections::VecDeque;
@@ -124,7 +125,7 @@ pub fn locate<C: Locate<I> + ?Sized, I>(container: &C, index: I) -> C::Location 
 }
 
 /// The shadow of a container that has [`Locate`].
-pub trait Located<Location> {
+pub trait Located<Location, D> {
     type Item: Target + ?Sized;
     fn located(&self, location: Location) -> Option<&Self::Item>;
     fn located_mut(&mut self, location: Location) -> &mut Self::Item;
@@ -142,7 +143,7 @@ impl Taped for AtIndex {
     }
 }
 
-impl<S: Items + ?Sized> Located<(usize, AtIndex)> for S {
+impl<S: Items + ?Sized, D> Located<(usize, AtIndex), D> for S {
     type Item = S::Item;
     #[inline(always)]
     fn located(&self, (at, _): (usize, AtIndex)) -> Option<&S::Item> {
@@ -155,11 +156,11 @@ impl<S: Items + ?Sized> Located<(usize, AtIndex)> for S {
 }
 
 #[inline(always)]
-pub fn located<S: Located<L> + ?Sized, L>(of: Option<&S>, location: L) -> Option<&S::Item> {
+pub fn located<S: Located<L, D> + ?Sized, L, D>(_: D, of: Option<&S>, location: L) -> Option<&S::Item> {
     of?.located(location)
 }
 #[inline(always)]
-pub fn located_mut<S: Located<L> + ?Sized, L>(of: &mut S, location: L) -> &mut S::Item {
+pub fn located_mut<S: Located<L, D> + ?Sized, L, D>(_: D, of: &mut S, location: L) -> &mut S::Item {
     of.located_mut(location)
 }
 
@@ -239,16 +240,18 @@ pub trait Growable: Sequence + Sized {
 }
 
 macro_rules! growables {
-    ($($growable:ident: $push:ident, $pop:ident, $unwrap:expr;)*) => {$(
+    ($($growable:ident: $push:ident, $pop:ident, $unwrap:expr, $reserve:expr;)*) => {$(
         impl<T> Growable for $growable<T> {
             #[inline(always)]
             fn with_room(capacity: usize) -> Self {
-                Self::with_capacity(capacity)
+                vec_with_room(capacity).into()
             }
             #[inline(always)]
             #[track_caller]
             fn insert_at(&mut self, at: usize, item: T) {
-                if at == self.len() { self.$push(item) } else { self.insert(at, item) }
+                let len = self.len();
+                $reserve(&mut *self, len + 1);
+                if at == len { self.$push(item) } else { self.insert(at, item) }
             }
             #[inline(always)]
             #[track_caller]
@@ -264,12 +267,17 @@ macro_rules! growables {
     )*};
 }
 growables! {
-    Vec: push, pop, std::convert::identity;
-    VecDeque: push_back, pop_back, Option::unwrap;
+    Vec: push, pop, std::convert::identity, reserve;
+    VecDeque: push_back, pop_back, Option::unwrap, (|_, _| ());
 }
 
-pub fn array_of<T, const N: usize>(items: Vec<T>) -> [T; N] {
-    items.try_into().unwrap_or_else(|_| unreachable!("one item was made for each element"))
+#[inline]
+pub fn array_of<T, const N: usize>(mut items: Vec<T>) -> [T; N] {
+    let mut drained = items.drain(..);
+    let array = std::array::from_fn(|_| drained.next().expect("one item was made for each element"));
+    drop(drained);
+    recycle(items);
+    array
 }
 
 /// The length of an array whose type only rustc knows.

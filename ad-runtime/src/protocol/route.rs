@@ -35,7 +35,7 @@ impl<C: ?Sized, I, const N: usize> Taped for Route<C, I, N> {
 
 /// What `#[autodiff] impl Index` implements. The shadow's type cannot be named in an `impl` header,
 /// so this goes on the container.
-pub trait Routed<Index> {
+pub trait Routed<Index, D> {
     type Whole: Shadow;
     type Part: Shadow;
     fn follow<'s>(whole: &'s Self::Whole, steps: &[usize]) -> Option<&'s Self::Part>;
@@ -43,12 +43,12 @@ pub trait Routed<Index> {
 }
 
 /// Chooses by [`Shadow::Inert`]: a container in a skipped field has no shadow to go into.
-pub trait Follows<S, Container: ?Sized, Index> {
+pub trait Follows<S, Container: ?Sized, Index, D> {
     type Part: Shadow;
     fn follow<'s>(whole: &'s S, steps: &[usize]) -> Option<&'s Self::Part>;
     fn follow_mut<'s>(whole: &'s mut S, steps: &[usize]) -> &'s mut Self::Part;
 }
-impl<S: Shadow, C: ?Sized, I> Follows<S, C, I> for Yes {
+impl<S: Shadow, C: ?Sized, I, D> Follows<S, C, I, D> for Yes {
     type Part = S;
     #[inline(always)]
     fn follow<'s>(_: &'s S, _: &[usize]) -> Option<&'s S> {
@@ -59,7 +59,7 @@ impl<S: Shadow, C: ?Sized, I> Follows<S, C, I> for Yes {
         whole
     }
 }
-impl<S, C: Routed<I, Whole = S> + ?Sized, I> Follows<S, C, I> for No {
+impl<S, C: Routed<I, D, Whole = S> + ?Sized, I, D> Follows<S, C, I, D> for No {
     type Part = C::Part;
     #[inline(always)]
     fn follow<'s>(whole: &'s S, steps: &[usize]) -> Option<&'s C::Part> {
@@ -71,11 +71,11 @@ impl<S, C: Routed<I, Whole = S> + ?Sized, I> Follows<S, C, I> for No {
     }
 }
 
-impl<S: Shadow, C: ?Sized, I, const N: usize> Located<(usize, Route<C, I, N>)> for S
+impl<S: Shadow, C: ?Sized, I, D, const N: usize> Located<(usize, Route<C, I, N>), D> for S
 where
-    S::Inert: Follows<S, C, I>,
+    S::Inert: Follows<S, C, I, D>,
 {
-    type Item = <S::Inert as Follows<S, C, I>>::Part;
+    type Item = <S::Inert as Follows<S, C, I, D>>::Part;
     #[inline(always)]
     fn located(&self, (_, route): (usize, Route<C, I, N>)) -> Option<&Self::Item> {
         S::Inert::follow(self, &route.0)

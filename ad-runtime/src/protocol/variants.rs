@@ -1,6 +1,7 @@
 //! `Option`, `Result` and arrays, where the macro cannot tell which a value is.
 
 use super::array_of;
+use crate::buffers::recycle;
 use crate::tangent::{Shadow, Zero, cast, zero};
 
 /// `Option` or `Result`, where the macro cannot tell which.
@@ -106,7 +107,9 @@ impl<T> Mappable for Option<T> {
         self.as_slice()
     }
     fn with_items<U>(self, mut items: Vec<U>) -> Option<U> {
-        items.pop()
+        let item = items.pop();
+        recycle(items);
+        item
     }
 }
 impl<T, E> Mappable for Result<T, E> {
@@ -116,7 +119,9 @@ impl<T, E> Mappable for Result<T, E> {
         self.as_ref().map_or(&[], std::slice::from_ref)
     }
     fn with_items<U>(self, mut items: Vec<U>) -> Result<U, E> {
-        self.map(|_| super::held(items.pop()))
+        let item = items.pop();
+        recycle(items);
+        self.map(|_| super::held(item))
     }
 }
 impl<M: Mappable + Copy> Mappable for &M {

@@ -1,44 +1,65 @@
 //! `B::from(a)`, whose rule depends on both types, since `B` may have many such impls.
 
 use crate::protocol::{
-    Done, Excuses, Key, LacksForward, LacksReverse, Lent, NoRule, Rule, Sweep, Swept, key,
+    Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Lent, NoRule, Rule, SecondLoans,
+    SecondSeed, SecondSwept, Sweep, Swept, key,
 };
 use crate::simd::Lanes;
-use crate::tangent::{Differentiable, Flag, Shadow, ShadowOf, Yes, copied};
+use crate::tangent::{Differentiable, Directions, Flag, One, Shadow, ShadowOf, Yes, copied};
 use crate::tape::Tape;
 
 /// The derivatives of `From<A>`.
 pub trait Conversion<A>: Differentiable + Sized {
-    type Loan<'s>;
+    type Loan<'s, D: Directions>;
     type HasReverse: Flag;
     type HasForward: Flag;
+    type HasHessian: Flag;
 
-    fn __sweep(
+    fn __sweep<D: Directions>(
         mode: impl Sweep,
         lanes: impl Lanes,
+        along: D,
         tape: &mut Tape,
         args: (Option<A>,),
-        loans: (Self::Loan<'_>,),
-        seed: ShadowOf<Self>,
+        loans: (Self::Loan<'_, D>,),
+        seed: ShadowOf<Self, D>,
     ) -> Swept<Self>;
 
-    fn __jvp(lanes: impl Lanes, args: (A,), loans: (Self::Loan<'_>,)) -> Done<(Self, ShadowOf<Self>)>;
+    fn __jvp<D: Directions>(
+        lanes: impl Lanes,
+        along: D,
+        args: (A,),
+        loans: (Self::Loan<'_, D>,),
+    ) -> Done<(Self, ShadowOf<Self, D>)>;
+
+    fn __second(
+        _: impl Sweep,
+        _: impl Lanes,
+        _: &mut Tape,
+        _: (Option<A>,),
+        _: SecondLoans<(Self::Loan<'_, One>,)>,
+        _: SecondSeed<Self>,
+    ) -> SecondSwept<Self> {
+        unreachable!("`HasHessian` is checked first")
+    }
 }
 
 /// `?` converts an error to its own type more often than to another.
 impl<T: Differentiable> Conversion<T> for T {
-    type Loan<'s> = Lent<'s, ShadowOf<T>>;
+    type Loan<'s, D: Directions> = Lent<'s, ShadowOf<T, D>>;
     type HasReverse = Yes;
     type HasForward = Yes;
+    type HasHessian = Yes;
 
     #[inline(always)]
-    fn __sweep(
+    fn __sweep<D: Directions>(
         mode: impl Sweep,
         _: impl Lanes,
+        _: D,
         _: &mut Tape,
         (value,): (Option<T>,),
-        (loan,): (Self::Loan<'_>,),
-        seed: ShadowOf<T>,
+        (loan,): (Self::Loan<'_, D>,),
+        seed: ShadowOf<T, D>,
     ) -> Swept<T> {
         if let Some(adjoint) = loan.write().filter(|_| !mode.records()) {
             adjoint.add_shadow(seed);
@@ -47,8 +68,27 @@ impl<T: Differentiable> Conversion<T> for T {
     }
 
     #[inline(always)]
-    fn __jvp(_: impl Lanes, (value,): (T,), (loan,): (Self::Loan<'_>,)) -> Done<(T, ShadowOf<T>)> {
+    fn __jvp<D: Directions>(
+        _: impl Lanes,
+        _: D,
+        (value,): (T,),
+        (loan,): (Self::Loan<'_, D>,),
+    ) -> Done<(T, ShadowOf<T, D>)> {
         Done((value, copied(loan.read())))
+    }
+
+    #[inline(always)]
+    fn __second(
+        mode: impl Sweep,
+        lanes: impl Lanes,
+        tape: &mut Tape,
+        (value,): (Option<T>,),
+        ((tangent,), adjoint, adjoint_tangent): SecondLoans<(Self::Loan<'_, One>,)>,
+        seed: SecondSeed<T>,
+    ) -> SecondSwept<T> {
+        <T as Conversion<T>>::__sweep(mode, lanes, One, tape, (None,), adjoint, seed.0);
+        <T as Conversion<T>>::__sweep(mode, lanes, One, tape, (None,), adjoint_tangent, seed.1);
+        Done(value.map(|value| (value, copied(tangent.read()))))
     }
 }
 
@@ -105,26 +145,49 @@ impl<A, B> Rule for ConversionRule<A, B> {
 
 impl<A, B: Conversion<A>> ConversionRule<A, B> {
     #[inline(always)]
-    pub fn sweep(
+    pub fn sweep<D: Directions>(
+        self,
+        mode: impl Sweep,
+        lanes: impl Lanes,
+        along: D,
+        tape: &mut Tape,
+        args: (Option<A>,),
+        loans: (B::Loan<'_, D>,),
+        seed: ShadowOf<B, D>,
+    ) -> Swept<B>
+    where
+        LacksReverse: Excuses<B::HasReverse>,
+    {
+        B::__sweep(mode, lanes, along, tape, args, loans, seed)
+    }
+
+    #[inline(always)]
+    pub fn jvp<D: Directions>(
+        self,
+        lanes: impl Lanes,
+        along: D,
+        args: (A,),
+        loans: (B::Loan<'_, D>,),
+    ) -> Done<(B, ShadowOf<B, D>)>
+    where
+        LacksForward: Excuses<B::HasForward>,
+    {
+        B::__jvp(lanes, along, args, loans)
+    }
+
+    #[inline(always)]
+    pub fn second(
         self,
         mode: impl Sweep,
         lanes: impl Lanes,
         tape: &mut Tape,
         args: (Option<A>,),
-        loans: (B::Loan<'_>,),
-        seed: ShadowOf<B>,
-    ) -> Swept<B>
+        loans: SecondLoans<(B::Loan<'_, One>,)>,
+        seed: SecondSeed<B>,
+    ) -> SecondSwept<B>
     where
-        LacksReverse: Excuses<B::HasReverse>,
+        LacksHessian: Excuses<B::HasHessian>,
     {
-        B::__sweep(mode, lanes, tape, args, loans, seed)
-    }
-
-    #[inline(always)]
-    pub fn jvp(self, lanes: impl Lanes, args: (A,), loans: (B::Loan<'_>,)) -> Done<(B, ShadowOf<B>)>
-    where
-        LacksForward: Excuses<B::HasForward>,
-    {
-        B::__jvp(lanes, args, loans)
+        B::__second(mode, lanes, tape, args, loans, seed)
     }
 }

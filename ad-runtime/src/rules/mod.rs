@@ -1,23 +1,28 @@
 //! Rules for floats whose type the macro could not see. They come from the compiler's own table.
 
 mod conversion;
+mod curvature;
 mod operator;
 mod primitive;
 
 pub use conversion::*;
 pub use operator::*;
 
-use crate::protocol::{Constant, Done, Key, Lent, Rule, Sweep, Swept};
+use crate::protocol::{Constant, Done, Key, Lent, Rule, SecondLoans, Sweep, Swept};
 use crate::simd::Lanes;
-use crate::tangent::{Real, lit};
+use crate::tangent::{Directions, Real, Slope, lit, zero};
 use crate::tape::Tape;
+use curvature::{Curvature, Jet};
 use std::marker::PhantomData;
 
 /// A zero on either side is a true zero, whatever the other side is.
 #[inline(always)]
-fn chain<T: Real>(derivative: T, partial: f64) -> T {
-    let derivative = derivative.real_into();
-    lit(if derivative == 0.0 || partial == 0.0 { 0.0 } else { derivative * partial })
+fn chain<T: Real, S: Slope<T>>(derivative: S, partial: f64) -> S {
+    if size_of::<T>() == size_of::<f64>() {
+        return derivative.chained(lit(partial));
+    }
+    // The partial of an `f32` may be out of range where the product is not.
+    S::from_floats(|at| derivative.along(at).real_into().chained(partial))
 }
 
 /// The partials of one operation by each of its `N` operands.
@@ -54,18 +59,19 @@ impl<const N: usize> Partials<N> {
     }
 
     #[inline(always)]
-    fn pull_back<T: Real>(self, seed: T, adjoints: [Option<&mut T>; N]) {
+    fn pull_back<T: Real, S: Slope<T>>(self, seed: S, adjoints: [Option<&mut S>; N]) {
         for (adjoint, partial) in adjoints.into_iter().zip(self.0) {
             if let Some(adjoint) = adjoint {
-                *adjoint = adjoint.__add(chain(seed, partial));
+                *adjoint = *adjoint + chain::<T, S>(seed, partial);
             }
         }
     }
 
     #[inline(always)]
-    fn push_forward<T: Real>(self, tangents: [Option<&T>; N]) -> T {
+    fn push_forward<T: Real, S: Slope<T>>(self, tangents: [Option<&S>; N]) -> S {
         let terms = tangents.into_iter().zip(self.0);
-        terms.fold(lit(0.0), |sum, (tangent, partial)| tangent.map_or(sum, |&t| sum.__add(chain(t, partial))))
+        terms
+            .fold(zero(), |sum, (tangent, partial)| tangent.map_or(sum, |&t| sum + chain::<T, S>(t, partial)))
     }
 }
 
@@ -89,14 +95,15 @@ macro_rules! method_rule {
 
         impl<T: Real> $name<T> {
             #[inline(always)]
-            pub fn sweep(
+            pub fn sweep<D: Directions>(
                 self,
                 mode: impl Sweep,
                 _: impl Lanes,
+                _: D,
                 tape: &mut Tape,
                 args: (Option<&T>, $(Option<operand!(type $kind)>,)*),
-                loans: (Lent<'_, T>, $(operand!(loan $kind),)*),
-                seed: T,
+                loans: (Lent<'_, D::Of<T>>, $(operand!(loan $kind D::Of<T>),)*),
+                seed: D::Of<T>,
             ) -> Swept<T> {
                 let wanted = |at| mode.is_active(at);
                 if mode.records() {
@@ -107,21 +114,48 @@ macro_rules! method_rule {
                 }
                 let ($first, $($operand,)*) = loans;
                 let adjoints = [$first.write(), $(operand!(write $kind $operand)),*];
-                Partials::replay(mode, tape, table::$name::FIXED, wanted).pull_back(seed, adjoints);
+                Partials::replay(mode, tape, table::$name::FIXED, wanted).pull_back::<T, _>(seed, adjoints);
                 Done(None)
             }
 
             #[inline(always)]
-            pub fn jvp(
+            pub fn jvp<D: Directions>(
                 self,
                 _: impl Lanes,
+                _: D,
                 (&$first, $($operand,)*): (&T, $(operand!(type $kind),)*),
-                loans: (Lent<'_, T>, $(operand!(loan $kind),)*),
-            ) -> Done<(T, T)> {
+                loans: (Lent<'_, D::Of<T>>, $(operand!(loan $kind D::Of<T>),)*),
+            ) -> Done<(T, D::Of<T>)> {
                 let y = $first.$math($($operand),*);
                 let partials = table::$name::at($first, $($operand,)* y);
                 let ($first, $($operand,)*) = loans;
-                Done((y, partials.push_forward([$first.read(), $(operand!(read $kind $operand)),*])))
+                Done((y, partials.push_forward::<T, _>([$first.read(), $(operand!(read $kind $operand)),*])))
+            }
+
+            #[inline(always)]
+            pub fn second(
+                self,
+                mode: impl Sweep,
+                _: impl Lanes,
+                tape: &mut Tape,
+                args: (Option<&T>, $(Option<operand!(type $kind)>,)*),
+                loans: SecondLoans<(Lent<'_, T>, $(operand!(loan $kind T),)*)>,
+                seed: (T, T),
+            ) -> Swept<(T, T)> {
+                let wanted = |at| mode.is_active(at);
+                if mode.records() {
+                    let ($first, $($operand,)*) = loans.0;
+                    let tangents = [$first.read(), $(operand!(read $kind $operand)),*];
+                    let (Some(&$first), $(Some($operand),)*) = args else { unreachable!() };
+                    let y = $first.$math($($operand),*);
+                    let (curvature, y_tan) = table::$name::curvature($first, $($operand,)* y, tangents);
+                    curvature.record(tape, wanted);
+                    return Done(Some((y, y_tan)));
+                }
+                let [adjoints, adjoint_tangents] = [loans.1, loans.2]
+                    .map(|($first, $($operand,)*)| [$first.write(), $(operand!(write $kind $operand)),*]);
+                Curvature::replay(tape, wanted).pull_back(seed, adjoints, adjoint_tangents);
+                Done(None)
             }
 
             pub fn on<I, P, R>(self, _: Key<I>, _: P, _: impl FnOnce(T) -> R) -> R {
@@ -134,8 +168,8 @@ macro_rules! method_rule {
 macro_rules! operand {
     (type real) => { T };
     (type integer) => { i32 };
-    (loan real) => { Lent<'_, T> };
-    (loan integer) => { Constant };
+    (loan real $slope:ty) => { Lent<'_, $slope> };
+    (loan integer $slope:ty) => { Constant };
     ($access:ident real $loan:ident) => { $loan.$access() };
     ($access:ident integer $loan:ident) => {{
         let Constant = $loan;

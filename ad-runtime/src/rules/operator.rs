@@ -1,8 +1,11 @@
 //! Operators on types that the macro could not see.
 
-use crate::protocol::{Constant, Done, Excuses, Key, LacksForward, LacksReverse, Rule, Sweep, Swept, key};
+use crate::protocol::{
+    Constant, Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Rule, SecondLoans, SecondSeed,
+    SecondSwept, Sweep, Swept, key,
+};
 use crate::simd::Lanes;
-use crate::tangent::{Differentiable, Flag, Real, ShadowOf};
+use crate::tangent::{Differentiable, Directions, Flag, One, Real, ShadowOf};
 use crate::tape::Tape;
 
 /// The derivatives of `Self op Rhs`. For `-Self`, `Rhs` is `()`.
@@ -14,25 +17,39 @@ use crate::tape::Tape;
 )]
 pub trait Operator<Op, Rhs>: Sized {
     type Output: Differentiable;
-    type LeftLoan<'s>;
-    type RightLoan<'s>;
+    type LeftLoan<'s, D: Directions>;
+    type RightLoan<'s, D: Directions>;
     type HasReverse: Flag;
     type HasForward: Flag;
+    type HasHessian: Flag;
 
-    fn __sweep(
+    fn __sweep<D: Directions>(
         mode: impl Sweep,
         lanes: impl Lanes,
+        along: D,
         tape: &mut Tape,
         args: (Option<Self>, Option<Rhs>),
-        loans: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
-        seed: ShadowOf<Self::Output>,
+        loans: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
+        seed: ShadowOf<Self::Output, D>,
     ) -> Swept<Self::Output>;
 
-    fn __jvp(
+    fn __jvp<D: Directions>(
         lanes: impl Lanes,
+        along: D,
         args: (Self, Rhs),
-        loans: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
-    ) -> Done<(Self::Output, ShadowOf<Self::Output>)>;
+        loans: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
+    ) -> Done<(Self::Output, ShadowOf<Self::Output, D>)>;
+
+    fn __second(
+        _: impl Sweep,
+        _: impl Lanes,
+        _: &mut Tape,
+        _: (Option<Self>, Option<Rhs>),
+        _: SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+        _: SecondSeed<Self::Output>,
+    ) -> SecondSwept<Self::Output> {
+        unreachable!("`HasHessian` is checked first")
+    }
 }
 
 /// [`Real`], with the advice of [`Operator`]: rustc blames the floats' impl for a type without one.
@@ -53,25 +70,39 @@ impl<T: Real> FloatOperand for T {}
     note = "put `#[autodiff]` on the operator's `impl`"
 )]
 pub trait AssignOperator<Op, Rhs> {
-    type LeftLoan<'s>;
-    type RightLoan<'s>;
+    type LeftLoan<'s, D: Directions>;
+    type RightLoan<'s, D: Directions>;
     type HasReverse: Flag;
     type HasForward: Flag;
+    type HasHessian: Flag;
 
-    fn __sweep(
+    fn __sweep<D: Directions>(
         mode: impl Sweep,
         lanes: impl Lanes,
+        along: D,
         tape: &mut Tape,
         args: (Option<&mut Self>, Option<Rhs>),
-        loans: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
+        loans: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
         seed: (),
     ) -> Swept<()>;
 
-    fn __jvp(
+    fn __jvp<D: Directions>(
         lanes: impl Lanes,
+        along: D,
         args: (&mut Self, Rhs),
-        loans: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
+        loans: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
     ) -> Done<((), ())>;
+
+    fn __second(
+        _: impl Sweep,
+        _: impl Lanes,
+        _: &mut Tape,
+        _: (Option<&mut Self>, Option<Rhs>),
+        _: SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+        _: SecondSeed<()>,
+    ) -> SecondSwept<()> {
+        unreachable!("`HasHessian` is checked first")
+    }
 }
 
 /// A member of [`op`].
@@ -118,99 +149,163 @@ rules! {
 // Results are type parameters: a projection that fails there makes rustc hide the method.
 impl<Op, A, B> BinaryRule<Op, A, B> {
     #[inline(always)]
-    pub fn sweep<R: Differentiable>(
+    pub fn sweep<R: Differentiable, D: Directions>(
         self,
         mode: impl Sweep,
         lanes: impl Lanes,
+        along: D,
         tape: &mut Tape,
         args: (Option<A>, Option<B>),
-        loans: (A::LeftLoan<'_>, A::RightLoan<'_>),
-        seed: ShadowOf<R>,
+        loans: (A::LeftLoan<'_, D>, A::RightLoan<'_, D>),
+        seed: ShadowOf<R, D>,
     ) -> Swept<R>
     where
         A: Operator<Op, B, Output = R>,
         LacksReverse: Excuses<A::HasReverse>,
     {
-        A::__sweep(mode, lanes, tape, args, loans, seed)
+        A::__sweep(mode, lanes, along, tape, args, loans, seed)
     }
 
     #[inline(always)]
-    pub fn jvp<R: Differentiable>(
+    pub fn jvp<R: Differentiable, D: Directions>(
         self,
         lanes: impl Lanes,
+        along: D,
         args: (A, B),
-        loans: (A::LeftLoan<'_>, A::RightLoan<'_>),
-    ) -> Done<(R, ShadowOf<R>)>
+        loans: (A::LeftLoan<'_, D>, A::RightLoan<'_, D>),
+    ) -> Done<(R, ShadowOf<R, D>)>
     where
         A: Operator<Op, B, Output = R>,
         LacksForward: Excuses<A::HasForward>,
     {
-        A::__jvp(lanes, args, loans)
+        A::__jvp(lanes, along, args, loans)
+    }
+
+    #[inline(always)]
+    pub fn second<R: Differentiable>(
+        self,
+        mode: impl Sweep,
+        lanes: impl Lanes,
+        tape: &mut Tape,
+        args: (Option<A>, Option<B>),
+        loans: SecondLoans<(A::LeftLoan<'_, One>, A::RightLoan<'_, One>)>,
+        seed: SecondSeed<R>,
+    ) -> SecondSwept<R>
+    where
+        A: Operator<Op, B, Output = R>,
+        LacksHessian: Excuses<A::HasHessian>,
+    {
+        A::__second(mode, lanes, tape, args, loans, seed)
     }
 }
 
 impl<Op, A, B> AssignRule<Op, A, B> {
     #[inline(always)]
-    pub fn sweep(
+    pub fn sweep<D: Directions>(
         self,
         mode: impl Sweep,
         lanes: impl Lanes,
+        along: D,
         tape: &mut Tape,
         args: (Option<&mut A>, Option<B>),
-        loans: (A::LeftLoan<'_>, A::RightLoan<'_>),
+        loans: (A::LeftLoan<'_, D>, A::RightLoan<'_, D>),
         (): (),
     ) -> Swept<()>
     where
         A: AssignOperator<Op, B>,
         LacksReverse: Excuses<A::HasReverse>,
     {
-        A::__sweep(mode, lanes, tape, args, loans, ())
+        A::__sweep(mode, lanes, along, tape, args, loans, ())
     }
 
     #[inline(always)]
-    pub fn jvp(
+    pub fn jvp<D: Directions>(
         self,
         lanes: impl Lanes,
+        along: D,
         args: (&mut A, B),
-        loans: (A::LeftLoan<'_>, A::RightLoan<'_>),
+        loans: (A::LeftLoan<'_, D>, A::RightLoan<'_, D>),
     ) -> Done<((), ())>
     where
         A: AssignOperator<Op, B>,
         LacksForward: Excuses<A::HasForward>,
     {
-        A::__jvp(lanes, args, loans)
+        A::__jvp(lanes, along, args, loans)
+    }
+
+    #[inline(always)]
+    pub fn second(
+        self,
+        mode: impl Sweep,
+        lanes: impl Lanes,
+        tape: &mut Tape,
+        args: (Option<&mut A>, Option<B>),
+        loans: SecondLoans<(A::LeftLoan<'_, One>, A::RightLoan<'_, One>)>,
+        seed: SecondSeed<()>,
+    ) -> SecondSwept<()>
+    where
+        A: AssignOperator<Op, B>,
+        LacksHessian: Excuses<A::HasHessian>,
+    {
+        A::__second(mode, lanes, tape, args, loans, seed)
     }
 }
 
 impl<Op, A> UnaryRule<Op, A, ()> {
     #[inline(always)]
-    pub fn sweep<'s, R: Differentiable>(
+    pub fn sweep<'s, R: Differentiable, D: Directions>(
+        self,
+        mode: impl Sweep,
+        lanes: impl Lanes,
+        along: D,
+        tape: &mut Tape,
+        (operand,): (Option<A>,),
+        (loan,): (A::LeftLoan<'s, D>,),
+        seed: ShadowOf<R, D>,
+    ) -> Swept<R>
+    where
+        A: Operator<Op, (), Output = R, RightLoan<'s, D> = Constant>,
+        LacksReverse: Excuses<A::HasReverse>,
+    {
+        A::__sweep(mode, lanes, along, tape, (operand, Some(())), (loan, Constant), seed)
+    }
+
+    #[inline(always)]
+    pub fn jvp<'s, R: Differentiable, D: Directions>(
+        self,
+        lanes: impl Lanes,
+        along: D,
+        (operand,): (A,),
+        (loan,): (A::LeftLoan<'s, D>,),
+    ) -> Done<(R, ShadowOf<R, D>)>
+    where
+        A: Operator<Op, (), Output = R, RightLoan<'s, D> = Constant>,
+        LacksForward: Excuses<A::HasForward>,
+    {
+        A::__jvp(lanes, along, (operand, ()), (loan, Constant))
+    }
+
+    #[inline(always)]
+    pub fn second<'s, R: Differentiable>(
         self,
         mode: impl Sweep,
         lanes: impl Lanes,
         tape: &mut Tape,
         (operand,): (Option<A>,),
-        (loan,): (A::LeftLoan<'s>,),
-        seed: ShadowOf<R>,
-    ) -> Swept<R>
+        ((a,), (b,), (c,)): SecondLoans<(A::LeftLoan<'s, One>,)>,
+        seed: SecondSeed<R>,
+    ) -> SecondSwept<R>
     where
-        A: Operator<Op, (), Output = R, RightLoan<'s> = Constant>,
-        LacksReverse: Excuses<A::HasReverse>,
+        A: Operator<Op, (), Output = R, RightLoan<'s, One> = Constant>,
+        LacksHessian: Excuses<A::HasHessian>,
     {
-        A::__sweep(mode, lanes, tape, (operand, Some(())), (loan, Constant), seed)
-    }
-
-    #[inline(always)]
-    pub fn jvp<'s, R: Differentiable>(
-        self,
-        lanes: impl Lanes,
-        (operand,): (A,),
-        (loan,): (A::LeftLoan<'s>,),
-    ) -> Done<(R, ShadowOf<R>)>
-    where
-        A: Operator<Op, (), Output = R, RightLoan<'s> = Constant>,
-        LacksForward: Excuses<A::HasForward>,
-    {
-        A::__jvp(lanes, (operand, ()), (loan, Constant))
+        A::__second(
+            mode,
+            lanes,
+            tape,
+            (operand, Some(())),
+            ((a, Constant), (b, Constant), (c, Constant)),
+            seed,
+        )
     }
 }

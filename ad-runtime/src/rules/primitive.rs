@@ -1,9 +1,9 @@
 //! The operators of primitive numbers, and of references to them.
 
-use super::{AssignOperator, FloatOperand, Operator, Partials, chain, op, table};
-use crate::protocol::{Constant, Done, Lent, Sweep, Swept, scalar};
+use super::{AssignOperator, Curvature, FloatOperand, Operator, Partials, chain, op, table};
+use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept, scalar};
 use crate::simd::Lanes;
-use crate::tangent::{Real, Yes, Zero};
+use crate::tangent::{Directions, One, Real, ShadowOf, Yes, Zero, cast, take, zero};
 use crate::tape::Tape;
 use std::ops;
 
@@ -11,6 +11,7 @@ use std::ops;
 pub trait Arithmetic {
     const FIXED: Option<Partials<2>>;
     fn evaluate<T: Real>(a: T, b: T) -> (T, Partials<2>);
+    fn curve<T: Real>(a: T, b: T, tangents: [Option<&T>; 2]) -> (T, (Curvature<2>, T));
 }
 
 /// A binary operator on anything, without its derivative.
@@ -31,6 +32,12 @@ macro_rules! arithmetic {
             fn evaluate<T: Real>(a: T, b: T) -> (T, Partials<2>) {
                 let y = a.$math(b);
                 (y, table::$name::at(a, b, y))
+            }
+
+            #[inline(always)]
+            fn curve<T: Real>(a: T, b: T, tangents: [Option<&T>; 2]) -> (T, (Curvature<2>, T)) {
+                let y = a.$math(b);
+                (y, table::$name::curvature(a, b, y, tangents))
             }
         }
         impl<T: ops::$symbol<Output = T>> Applies<T> for op::$symbol {
@@ -54,10 +61,11 @@ arithmetic! {
 
 macro_rules! members {
     ($left:ty, $right:ty) => {
-        type LeftLoan<'s> = $left;
-        type RightLoan<'s> = $right;
+        type LeftLoan<'s, D: Directions> = $left;
+        type RightLoan<'s, D: Directions> = $right;
         type HasReverse = Yes;
         type HasForward = Yes;
+        type HasHessian = Yes;
     };
 }
 
@@ -66,16 +74,17 @@ macro_rules! float_binary {
         #[diagnostic::do_not_recommend]
         impl<$($generics)* Op: Arithmetic> Operator<Op, $b> for $a {
             type Output = $float;
-            members!(Lent<'s, $float>, Lent<'s, $float>);
+            members!(Lent<'s, D::Of<$float>>, Lent<'s, D::Of<$float>>);
 
             #[inline(always)]
-            fn __sweep(
+            fn __sweep<D: Directions>(
                 mode: impl Sweep,
                 _: impl Lanes,
+                _: D,
                 tape: &mut Tape,
                 args: (Option<Self>, Option<$b>),
-                (a, b): (Lent<'_, $float>, Lent<'_, $float>),
-                seed: $float,
+                (a, b): (Lent<'_, D::Of<$float>>, Lent<'_, D::Of<$float>>),
+                seed: ShadowOf<$float, D>,
             ) -> Swept<$float> {
                 let wanted = |at| mode.is_active(at);
                 if mode.records() {
@@ -84,18 +93,44 @@ macro_rules! float_binary {
                     partials.record(mode, tape, Op::FIXED, wanted);
                     return Done(Some(y));
                 }
-                Partials::replay(mode, tape, Op::FIXED, wanted).pull_back(seed, [a.write(), b.write()]);
+                Partials::replay(mode, tape, Op::FIXED, wanted).pull_back::<$float, _>(cast(seed), [a.write(), b.write()]);
                 Done(None)
             }
 
             #[inline(always)]
-            fn __jvp(
+            fn __jvp<D: Directions>(
                 _: impl Lanes,
+                _: D,
                 args: (Self, $b),
-                (a, b): (Lent<'_, $float>, Lent<'_, $float>),
-            ) -> Done<($float, $float)> {
+                (a, b): (Lent<'_, D::Of<$float>>, Lent<'_, D::Of<$float>>),
+            ) -> Done<($float, ShadowOf<$float, D>)> {
                 let (y, partials) = Op::evaluate::<$float>(scalar(&args.0), scalar(&args.1));
-                Done((y, partials.push_forward([a.read(), b.read()])))
+                Done((y, cast(partials.push_forward::<$float, _>([a.read(), b.read()]))))
+            }
+
+            #[inline(always)]
+            fn __second(
+                mode: impl Sweep,
+                _: impl Lanes,
+                tape: &mut Tape,
+                args: (Option<Self>, Option<$b>),
+                ((a_tan, b_tan), adjoints, adjoint_tangents): SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                seed: SecondSeed<$float>,
+            ) -> SecondSwept<$float> {
+                let wanted = |at| mode.is_active(at);
+                if mode.records() {
+                    let (Some(a), Some(b)) = args else { unreachable!() };
+                    let tangents = [a_tan.read(), b_tan.read()];
+                    let (y, (curvature, y_tan)) = Op::curve::<$float>(scalar(&a), scalar(&b), tangents);
+                    curvature.record(tape, wanted);
+                    return Done(Some((y, cast(y_tan))));
+                }
+                Curvature::replay(tape, wanted).pull_back::<$float>(
+                    (cast(seed.0), cast(seed.1)),
+                    [adjoints.0.write(), adjoints.1.write()],
+                    [adjoint_tangents.0.write(), adjoint_tangents.1.write()],
+                );
+                Done(None)
             }
         }
     )*};
@@ -114,15 +149,16 @@ macro_rules! float_assign {
     ($([$($generics:tt)*] $float:ty: $b:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
         impl<$($generics)* Op: Assigns> AssignOperator<Op, $b> for $float {
-            members!(Lent<'s, $float, true>, Lent<'s, $float>);
+            members!(Lent<'s, D::Of<$float>, true>, Lent<'s, D::Of<$float>>);
 
             #[inline(always)]
-            fn __sweep(
+            fn __sweep<D: Directions>(
                 mode: impl Sweep,
                 _: impl Lanes,
+                _: D,
                 tape: &mut Tape,
                 args: (Option<&mut Self>, Option<$b>),
-                (a, b): (Lent<'_, $float, true>, Lent<'_, $float>),
+                (a, b): (Lent<'_, D::Of<$float>, true>, Lent<'_, D::Of<$float>>),
                 (): (),
             ) -> Swept<()> {
                 let wanted = |at| at == 0 || mode.is_active(at);
@@ -135,24 +171,55 @@ macro_rules! float_assign {
                 }
                 let partials = Partials::replay(mode, tape, Op::Binary::FIXED, wanted);
                 if let Some(a) = a.write() {
-                    partials.pull_back(*a, [None, b.write()]);
-                    *a = chain(*a, partials.0[0]);
+                    partials.pull_back::<$float, _>(*a, [None, b.write()]);
+                    *a = chain::<$float, _>(*a, partials.0[0]);
                 }
                 Done(None)
             }
 
             #[inline(always)]
-            fn __jvp(
+            fn __jvp<D: Directions>(
                 _: impl Lanes,
+                _: D,
                 args: (&mut Self, $b),
-                (a, b): (Lent<'_, $float, true>, Lent<'_, $float>),
+                (a, b): (Lent<'_, D::Of<$float>, true>, Lent<'_, D::Of<$float>>),
             ) -> Done<((), ())> {
                 let (y, partials) = Op::Binary::evaluate::<$float>(*args.0, scalar(&args.1));
                 *args.0 = y;
                 if let Some(a) = a.write() {
-                    *a = partials.push_forward([Some(&*a), b.read()]);
+                    *a = partials.push_forward::<$float, _>([Some(&*a), b.read()]);
                 }
                 Done(((), ()))
+            }
+
+            #[inline(always)]
+            fn __second(
+                mode: impl Sweep,
+                _: impl Lanes,
+                tape: &mut Tape,
+                args: (Option<&mut Self>, Option<$b>),
+                ((a_tan, b_tan), adjoints, adjoint_tangents): SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                _: SecondSeed<()>,
+            ) -> SecondSwept<()> {
+                let wanted = |at| at == 0 || mode.is_active(at);
+                if mode.records() {
+                    let (Some(a), Some(b)) = args else { unreachable!() };
+                    let a_tan = a_tan.write();
+                    let tangents = [a_tan.as_deref(), b_tan.read()];
+                    let (y, (curvature, y_tan)) = Op::Binary::curve::<$float>(*a, scalar(&b), tangents);
+                    *a = y;
+                    a_tan.into_iter().for_each(|a_tan| *a_tan = y_tan);
+                    curvature.record(tape, wanted);
+                    return Done(Some(((), ())));
+                }
+                let (mut a_adj, mut a_adj_tan) = (adjoints.0.write(), adjoint_tangents.0.write());
+                let seed = |adjoint: &mut Option<&mut $float>| adjoint.as_deref_mut().map_or_else(zero, take);
+                Curvature::replay(tape, wanted).pull_back::<$float>(
+                    (seed(&mut a_adj), seed(&mut a_adj_tan)),
+                    [a_adj, adjoints.1.write()],
+                    [a_adj_tan, adjoint_tangents.1.write()],
+                );
+                Done(None)
             }
         }
     )*};
@@ -168,33 +235,53 @@ macro_rules! float_negation {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Operator<op::Neg, ()> for $a {
             type Output = $float;
-            members!(Lent<'s, $float>, Constant);
+            members!(Lent<'s, D::Of<$float>>, Constant);
 
             #[inline(always)]
-            fn __sweep(
+            fn __sweep<D: Directions>(
                 mode: impl Sweep,
                 _: impl Lanes,
+                _: D,
                 tape: &mut Tape,
                 args: (Option<Self>, Option<()>),
-                (a, _): (Lent<'_, $float>, Constant),
-                seed: $float,
+                (a, _): (Lent<'_, D::Of<$float>>, Constant),
+                seed: ShadowOf<$float, D>,
             ) -> Swept<$float> {
                 if mode.records() {
                     return Done(args.0.map(|a| <$float as super::Math>::__neg(scalar(&a))));
                 }
-                Partials::replay(mode, tape, table::neg::FIXED, |_| true).pull_back(seed, [a.write()]);
+                Partials::replay(mode, tape, table::neg::FIXED, |_| true).pull_back::<$float, _>(cast(seed), [a.write()]);
                 Done(None)
             }
 
             #[inline(always)]
-            fn __jvp(
+            fn __jvp<D: Directions>(
                 _: impl Lanes,
+                _: D,
                 args: (Self, ()),
-                (a, _): (Lent<'_, $float>, Constant),
-            ) -> Done<($float, $float)> {
+                (a, _): (Lent<'_, D::Of<$float>>, Constant),
+            ) -> Done<($float, ShadowOf<$float, D>)> {
                 let x: $float = scalar(&args.0);
                 let y = super::Math::__neg(x);
-                Done((y, table::neg::at(x, y).push_forward([a.read()])))
+                Done((y, cast(table::neg::at(x, y).push_forward::<$float, _>([a.read()]))))
+            }
+
+            #[inline(always)]
+            fn __second(
+                mode: impl Sweep,
+                lanes: impl Lanes,
+                tape: &mut Tape,
+                args: (Option<Self>, Option<()>),
+                (tangents, adjoints, adjoint_tangents): SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                seed: SecondSeed<$float>,
+            ) -> SecondSwept<$float> {
+                if let Some(a) = args.0.filter(|_| mode.records()) {
+                    return Done(Some(<Self as Operator<op::Neg, ()>>::__jvp(lanes, One, (a, ()), tangents).0));
+                }
+                for (loans, seed) in [(adjoints, seed.0), (adjoint_tangents, seed.1)] {
+                    <Self as Operator<op::Neg, ()>>::__sweep(mode, lanes, One, tape, (None, None), loans, seed);
+                }
+                Done(None)
             }
         }
     )*};
@@ -213,24 +300,38 @@ macro_rules! integer_operator {
             members!(Lent<'s, Zero>, $right);
 
             #[inline(always)]
-            fn __sweep(
+            fn __sweep<D: Directions>(
                 mode: impl Sweep,
                 _: impl Lanes,
+                _: D,
                 _: &mut Tape,
                 (a, b): (Option<Self>, Option<$b>),
-                _: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
+                _: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
                 _: Zero,
             ) -> Swept<$integer> {
                 Done(a.zip(b).filter(|_| mode.records()).map($apply))
             }
 
             #[inline(always)]
-            fn __jvp(
+            fn __jvp<D: Directions>(
                 _: impl Lanes,
+                _: D,
                 args: (Self, $b),
-                _: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
+                _: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
             ) -> Done<($integer, Zero)> {
                 Done(($apply(args), Zero))
+            }
+
+            #[inline(always)]
+            fn __second(
+                mode: impl Sweep,
+                _: impl Lanes,
+                _: &mut Tape,
+                (a, b): (Option<Self>, Option<$b>),
+                _: SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                _: SecondSeed<$integer>,
+            ) -> SecondSwept<$integer> {
+                Done(a.zip(b).filter(|_| mode.records()).map(|args| ($apply(args), Zero)))
             }
         }
     };
@@ -249,25 +350,40 @@ macro_rules! integer_assign {
             members!(Lent<'s, Zero, true>, Lent<'s, Zero>);
 
             #[inline(always)]
-            fn __sweep(
+            fn __sweep<D: Directions>(
                 mode: impl Sweep,
                 _: impl Lanes,
+                _: D,
                 _: &mut Tape,
                 (a, b): (Option<&mut Self>, Option<$b>),
-                _: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
+                _: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
                 (): (),
             ) -> Swept<()> {
                 Done(a.zip(b).filter(|_| mode.records()).map(|(a, b)| *a = Op::Binary::apply(*a, scalar(&b))))
             }
 
             #[inline(always)]
-            fn __jvp(
+            fn __jvp<D: Directions>(
                 _: impl Lanes,
+                _: D,
                 (a, b): (&mut Self, $b),
-                _: (Self::LeftLoan<'_>, Self::RightLoan<'_>),
+                _: (Self::LeftLoan<'_, D>, Self::RightLoan<'_, D>),
             ) -> Done<((), ())> {
                 *a = Op::Binary::apply(*a, scalar(&b));
                 Done(((), ()))
+            }
+
+            #[inline(always)]
+            fn __second(
+                mode: impl Sweep,
+                _: impl Lanes,
+                _: &mut Tape,
+                (a, b): (Option<&mut Self>, Option<$b>),
+                _: SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                _: SecondSeed<()>,
+            ) -> SecondSwept<()> {
+                let args = a.zip(b).filter(|_| mode.records());
+                Done(args.map(|(a, b)| *a = Op::Binary::apply(*a, scalar(&b))).map(|()| ((), ())))
             }
         }
     };

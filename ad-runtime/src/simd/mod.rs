@@ -35,6 +35,9 @@ pub trait Lanes: Copy {
     /// The product, but zero in the lanes where `derivative` is.
     fn scale(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
 
+    /// The product, but zero in the lanes where either is.
+    fn chain(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
+
     #[inline(always)]
     fn accumulate(self, to: &mut [f64], at: usize, term: Self::Vector) {
         self.store(to, at, self.load(to, at) + term);
@@ -140,6 +143,12 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
         let zero = self.splat(0.0);
         derivative.simd_eq(zero).select(zero, derivative * factor)
     }
+
+    #[inline(always)]
+    fn chain(self, derivative: S::f64s, factor: S::f64s) -> S::f64s {
+        let zero = self.splat(0.0);
+        (derivative.simd_eq(zero) | factor.simd_eq(zero)).select(zero, derivative * factor)
+    }
 }
 
 /// Lists instruction sets from the one that every such machine has to the best.
@@ -184,12 +193,19 @@ ladder!(fearless_simd::Neon = Level::baseline().as_neon().expect("AArch64 includ
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 ladder!(fearless_simd::Fallback = fearless_simd::Fallback::new());
 
-/// `items`, if they are `f64`s.
+/// `items`, if they are `B`s.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(crate) fn as_floats_mut<T: 'static>(items: &mut [T]) -> Option<&mut [f64]> {
-    // SAFETY: `T` is `f64`, so the cast changes nothing.
-    (TypeId::of::<T>() == TypeId::of::<f64>()).then(|| unsafe { &mut *(&raw mut *items as *mut [f64]) })
+pub(crate) fn same_slice<A: 'static, B: 'static>(items: &[A]) -> Option<&[B]> {
+    // SAFETY: `A` is `B`, so the cast changes nothing.
+    (TypeId::of::<A>() == TypeId::of::<B>()).then(|| unsafe { &*(&raw const *items as *const [B]) })
+}
+
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn same_slice_mut<A: 'static, B: 'static>(items: &mut [A]) -> Option<&mut [B]> {
+    // SAFETY: as in `same_slice`.
+    (TypeId::of::<A>() == TypeId::of::<B>()).then(|| unsafe { &mut *(&raw mut *items as *mut [B]) })
 }
 
 /// A run of `len` floats from each start, unless two overlap or one is out of bounds.
@@ -211,6 +227,19 @@ pub fn shadow_runs_mut<S: crate::tangent::Windows + ?Sized, const N: usize>(
 ) -> Option<[&mut [f64]; N]> {
     let end = starts.into_iter().max()? + len;
     runs_mut(shadow.floats_mut(0, end), starts, len)
+}
+
+/// A run in a shadow that is only read. It is `Some(None)` if the shadow has none of it.
+#[inline(always)]
+pub fn shadow_run<S: crate::tangent::Windows + ?Sized>(
+    shadow: Option<&S>,
+    start: usize,
+    len: usize,
+) -> Option<Option<&[f64]>> {
+    match shadow.map_or(Some(&[][..]), S::floats)?.get(start..) {
+        None | Some([]) => Some(None),
+        Some(rest) => rest.get(..len).map(Some),
+    }
 }
 
 /// Stands in for [`Lanes`] in the iterations that do not fill a vector.
@@ -249,5 +278,10 @@ impl OneLane {
     #[inline(always)]
     pub fn scale(self, derivative: f64, factor: f64) -> f64 {
         if derivative == 0.0 { 0.0 } else { derivative * factor }
+    }
+
+    #[inline(always)]
+    pub fn chain(self, derivative: f64, factor: f64) -> f64 {
+        crate::tangent::Slope::chained(derivative, factor)
     }
 }

@@ -3,7 +3,7 @@
 //! Reads go through `Option`, with `None` for zero. Writes make room: see "Lazy shadows".
 
 use super::{Shadow, Target, Untracked, Zero, cast, zero};
-use std::any::Any;
+use crate::buffers::{Buffer, reserve};
 
 /// Stands for the name of a field or a variant in [`Part`]. A tuple's fields are their positions.
 pub const fn name(text: &str) -> u64 {
@@ -82,6 +82,12 @@ pub trait Windows: Items {
     fn window_mut(&mut self, start: usize, len: usize) -> &mut Self::Window;
     /// The range, if it is a run of `f64`.
     fn floats_mut(&mut self, start: usize, len: usize) -> Option<&mut [f64]>;
+
+    /// As much of it as is there, if that is a run of `f64`.
+    #[inline(always)]
+    fn floats(&self) -> Option<&[f64]> {
+        None
+    }
 }
 
 #[inline(always)]
@@ -102,10 +108,11 @@ pub fn window_mut<S: Windows + ?Sized>(of: &mut S, start: usize, len: usize) -> 
 }
 
 #[inline(always)]
-pub(crate) fn grow<S: Shadow>(shadow: &mut Vec<S>, len: usize) {
+pub(crate) fn grow<S: Shadow>(shadow: &mut Buffer<S>, len: usize) {
     #[cold]
     #[inline(never)]
-    fn resize<S: Shadow>(shadow: &mut Vec<S>, len: usize) {
+    fn resize<S: Shadow>(shadow: &mut Buffer<S>, len: usize) {
+        reserve(shadow, len);
         shadow.resize_with(len, zero);
     }
     if shadow.len() < len {
@@ -142,13 +149,18 @@ macro_rules! sequences {
             }
             #[inline(always)]
             fn floats_mut(&mut self, start: usize, len: usize) -> Option<&mut [f64]> {
-                crate::simd::as_floats_mut(self.window_mut(start, len))
+                crate::simd::same_slice_mut(self.window_mut(start, len))
+            }
+
+            #[inline(always)]
+            fn floats(&self) -> Option<&[f64]> {
+                crate::simd::same_slice(self)
             }
         }
     )*};
 }
 sequences! {
-    [] Vec<S>: grow;
+    [] Buffer<S>: grow;
     [] [S]: (|_, _| ());
     [const N: usize] [S; N]: (|_, _| ());
 }
@@ -180,13 +192,19 @@ pub trait Splice {
     fn remove_shadow<Item: Shadow>(&mut self, at: usize) -> Item;
     fn truncate_shadow(&mut self, len: usize);
 }
-impl<S: Shadow> Splice for Vec<S> {
+impl<S: Shadow> Splice for Buffer<S> {
     #[inline(always)]
     fn insert_shadow(&mut self, at: usize, item: impl Shadow) {
         grow(self, at);
         let mut boxed = S::shapeless();
         *boxed.unboxed_mut() = cast(item);
-        self.insert(at, boxed);
+        if at == self.len() {
+            self.push(boxed)
+        } else {
+            let len = self.len() + 1;
+            reserve(self, len);
+            self.insert(at, boxed);
+        }
     }
     #[inline(always)]
     fn remove_shadow<Item: Shadow>(&mut self, at: usize) -> Item {
@@ -229,11 +247,7 @@ pub fn repeat_item<S: Items + Shadow>(item: impl Shadow, count: usize) -> S {
 /// The shadow of `x as f32` or `x as f64`, or back, where one side may be an integer.
 #[inline(always)]
 pub fn convert<To: Shadow>(from: impl Shadow) -> To {
-    let from = &from as &dyn Any;
-    let wide = (from.downcast_ref::<f64>().copied()).or(from.downcast_ref().map(|&x: &f32| x.into()));
-    let mut to = To::shapeless();
-    to.__map_floats(&mut |_| wide.unwrap_or(0.0));
-    to
+    To::from_floats(|at| from.float_along(at))
 }
 
 macro_rules! inert {

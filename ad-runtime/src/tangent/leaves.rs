@@ -1,9 +1,9 @@
 //! Floats, which are their own tangents, and types that hold none.
 
-use super::{Differentiable, Leaf, Misfit, No, Shadow, Yes};
+use super::{Differentiable, Directions, Leaf, Misfit, No, Shadow, Slope, Tangential, Yes};
 use crate::protocol::{Number, Scalar};
 use crate::rules::Math;
-use crate::tape::Taped;
+use crate::tape::{Log, Taped};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// `f32` or `f64`. A generic `T: Float` gets this bound in generated code.
@@ -13,6 +13,7 @@ use std::ops::{Add, Div, Mul, Neg, Sub};
 )]
 pub trait Real:
     Shadow<Core = Self, Inert = No>
+    + Tangential<Floatless = No>
     + Math
     + Number
     + Scalar<Self>
@@ -64,10 +65,58 @@ macro_rules! floats {
             fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64) {
                 *self = lit(map(self.real_into()));
             }
+
+            #[inline(always)]
+            fn __save(&self, log: &mut Log) {
+                log.write(self.to_bits().into());
+            }
+
+            #[inline(always)]
+            fn __restore(log: &mut Log) -> Self {
+                Self::from_bits(log.read() as _)
+            }
+        }
+
+        impl Tangential for $float {
+            type Wide<D: Directions> = D::Of<Self>;
+            type Floatless = No;
+            const IS_FLAT: bool = true;
+
+            #[inline(always)]
+            fn blank() -> Self {
+                0.0
+            }
+
+            #[inline(always)]
+            fn spread<D: Directions>(&self, to: &mut D::Of<Self>, at: usize) {
+                *to.along_mut(at) = *self;
+            }
+
+            #[inline(always)]
+            fn gather<D: Directions>(&mut self, from: &D::Of<Self>, at: usize) {
+                *self = from.along(at);
+            }
         }
         impl Shadow for $float {
             crate::__unboxed!();
             type Inert = No;
+            type Narrow = Self;
+
+            #[inline(always)]
+            fn is_zero_shadow(&self) -> bool {
+                *self == 0.0
+            }
+
+            #[inline(always)]
+            fn float_along(&self, _: usize) -> f64 {
+                self.real_into()
+            }
+
+            #[inline(always)]
+            fn from_floats(along: impl Fn(usize) -> f64) -> Self {
+                lit(along(0))
+            }
+
             #[inline(always)]
             fn shapeless() -> Self {
                 0.0
@@ -94,40 +143,86 @@ pub struct Zero;
 pub struct Untracked;
 
 macro_rules! constants {
-    ($([$($generics:tt)*] $constant:ty => $tangent:tt,)*) => {$(
+    ($([$($generics:tt)*] $constant:ty => $tangent:tt { $($members:tt)* })*) => {$(
         impl<$($generics)*> Differentiable for $constant {
             type Tangent = $tangent;
+
             #[inline(always)]
             fn zero_tangent(&self) -> $tangent {
                 $tangent
             }
+
             #[inline(always)]
             fn __misfit(&self, _: &$tangent) -> Option<Misfit> {
                 None
             }
+
             fn __each_float(&self, _: &mut impl FnMut(Leaf)) {}
             fn __map_floats(&mut self, _: &mut impl FnMut(f64) -> f64) {}
+
+            $($members)*
         }
     )*};
-    ($($constant:ty),*) => { constants!($([] $constant => Zero,)*); };
+    ($members:tt for $($constant:ty),*) => { constants!($([] $constant => Zero $members)*); };
 }
+
+/// How a checkpoint writes a constant down, and reads it again.
+macro_rules! saved {
+    (|$this:ident, $log:pat_param| $save:expr, $restore:expr) => {
+        #[inline]
+        fn __save(&self, $log: &mut Log) {
+            let $this = self;
+            $save
+        }
+
+        #[inline]
+        fn __restore($log: &mut Log) -> Self {
+            $restore
+        }
+    };
+}
+
 constants! {
-    [] () => (),
-    [] Untracked => Untracked,
-    [T: ?Sized] std::marker::PhantomData<T> => Zero,
+    [] () => () { saved!(|_unit, _| (), ()); }
+    [] Untracked => Untracked {}
+    [] Zero => Zero { saved!(|_zero, _| (), Zero); }
+    [T: ?Sized] std::marker::PhantomData<T> => Zero { saved!(|_marker, _| (), Self); }
+    [] bool => Zero { saved!(|holds, log| log.write(u64::from(*holds)), log.read() != 0); }
 }
-constants!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, char);
-constants!(Zero, &str, String, std::cmp::Ordering, std::ops::Range<usize>);
-constants!(std::convert::Infallible, std::fmt::Error, std::io::Error);
-constants!(Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
-constants!(std::num::ParseFloatError, std::num::ParseIntError);
+constants!({ saved!(|n, log| log.write(*n as u64), log.read() as Self); } for u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+constants!({ saved!(|it, log| log.save_clone(it), log.restore_clone()); } for u128, i128, char, String, std::cmp::Ordering, std::ops::Range<usize>);
+constants!({} for &str, std::convert::Infallible, std::fmt::Error, std::io::Error);
+constants!({} for Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
+constants!({} for std::num::ParseFloatError, std::num::ParseIntError);
 
 macro_rules! inert {
     ($($shadow:tt: $untracked:literal),*) => {$(
+        impl Tangential for $shadow {
+            type Wide<D: Directions> = Self;
+            type Floatless = Yes;
+
+            #[inline(always)]
+            fn blank() -> Self {
+                $shadow
+            }
+
+            #[inline(always)]
+            fn spread<D: Directions>(&self, _: &mut Self, _: usize) {}
+
+            #[inline(always)]
+            fn gather<D: Directions>(&mut self, _: &Self, _: usize) {}
+        }
+
         impl Shadow for $shadow {
             crate::__unboxed!();
             type Inert = Yes;
             const UNTRACKED: bool = $untracked;
+            type Narrow = Self;
+
+            #[inline(always)]
+            fn is_zero_shadow(&self) -> bool {
+                true
+            }
             #[inline(always)]
             fn shapeless() -> Self {
                 $shadow

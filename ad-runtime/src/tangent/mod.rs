@@ -2,17 +2,25 @@
 
 mod access;
 mod containers;
+mod directions;
 mod flat;
+mod lazy;
 mod leaves;
 mod shadow;
 mod shape;
+mod tangential;
+mod tuples;
 
 pub use access::*;
-pub use containers::add_other_variant;
+pub use directions::*;
 pub use flat::Flatten;
+pub use lazy::add_other_variant;
 pub use leaves::{Real, Untracked, Zero, lit};
 pub use shadow::*;
 pub use shape::*;
+pub use tangential::*;
+
+use crate::tape::Log;
 
 /// A type whose floats can be differentiated.
 ///
@@ -25,7 +33,7 @@ pub use shape::*;
 )]
 pub trait Differentiable {
     /// The type of its tangents and gradients.
-    type Tangent: Shadow
+    type Tangent: Tangential
     where
         Self: Sized;
 
@@ -51,6 +59,32 @@ pub trait Differentiable {
     fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64)
     where
         Self: Sized;
+
+    /// Writes all of itself down for a checkpoint, or tells the log that it cannot.
+    #[doc(hidden)]
+    fn __save(&self, log: &mut Log)
+    where
+        Self: Sized,
+    {
+        log.fail();
+    }
+
+    #[doc(hidden)]
+    fn __restore(_: &mut Log) -> Self
+    where
+        Self: Sized,
+    {
+        unreachable!("a log that failed is not read")
+    }
+
+    /// Gives the storage of its `Vec`s to the pool, just before it is dropped.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn __recycle(&mut self)
+    where
+        Self: Sized,
+    {
+    }
 }
 
 /// One float of a value, with the precision that it is held in.
@@ -77,5 +111,5 @@ pub type Tangent<T> = <T as HasTangent>::Tangent;
 /// [`Tangent`] for sized types, which gives better error messages.
 pub type Tan<T> = <T as Differentiable>::Tangent;
 
-/// The shadow that generated code keeps for a `T`: its tangent, less any outer boxes.
-pub type ShadowOf<T> = <Tan<T> as Shadow>::Core;
+/// The shadow that generated code keeps for a `T`: its tangent along `D`, less any outer boxes.
+pub type ShadowOf<T, D> = <Wide<Tan<T>, D> as Shadow>::Core;

@@ -7,7 +7,8 @@
 //! adjoint, and constant code may reshape a buffer freely until a derivative first reaches it.
 //! A shadow is never longer than its primal, and where their variants differ it is all zero.
 
-use super::Differentiable;
+use super::Tangential;
+use crate::buffers::Buffer;
 use std::any::{Any, type_name};
 
 /// A boolean at the level of types.
@@ -29,12 +30,15 @@ impl Flag for No {
     type Or<Other: Flag> = Other;
 }
 
-/// A tangent type. The names are odd so that they never clash with those of `num_traits::Float`.
-pub trait Shadow: Differentiable<Tangent = Self> + Clone + 'static {
+/// The type of a shadow. The names are odd so that they never clash with those of `num_traits::Float`.
+pub trait Shadow: Clone + 'static {
     /// Itself without outer boxes. The macro cannot see a `Box`, so shadows look through them.
-    type Core: Shadow<Core = Self::Core>;
+    type Core: Shadow<Core = Self::Core, Inert = Self::Inert>;
     /// Whether the type has no room for a derivative.
     type Inert: Flag;
+
+    /// The tangent type that it is a shadow of.
+    type Narrow: Tangential;
     /// Whether it stands for a type that is not `Differentiable`.
     const UNTRACKED: bool = false;
 
@@ -42,6 +46,19 @@ pub trait Shadow: Differentiable<Tangent = Self> + Clone + 'static {
     fn unboxed(&self) -> &Self::Core;
     fn unboxed_mut(&mut self) -> &mut Self::Core;
     fn add_scaled_shadow(&mut self, other: &Self, scale: f64);
+    fn is_zero_shadow(&self) -> bool;
+
+    /// If it is the shadow of one float, the derivative along the direction `at`.
+    #[inline(always)]
+    fn float_along(&self, _at: usize) -> f64 {
+        0.0
+    }
+
+    /// The reverse of [`Shadow::float_along`].
+    #[inline(always)]
+    fn from_floats(_along: impl Fn(usize) -> f64) -> Self {
+        Self::shapeless()
+    }
 
     #[inline]
     fn add_shadow(&mut self, other: Self) {
@@ -77,12 +94,6 @@ pub fn zero<S: Shadow>() -> S {
     S::shapeless()
 }
 
-pub fn is_zero(shadow: &impl Shadow) -> bool {
-    let mut zero = true;
-    shadow.__each_float(&mut |leaf| zero &= leaf.value == 0.0);
-    zero
-}
-
 /// Two shadows of one value have the same type, unless one is of a constant, such as a skipped
 /// field. No bound can say that in generic code, so they meet through `Any`, which folds away.
 #[inline(always)]
@@ -92,8 +103,8 @@ pub(crate) fn expect_inert<A: Shadow, B: Shadow>() {
         A::Inert::HOLDS || B::Inert::HOLDS,
         "pullback cannot follow the implicit conversion between the types whose tangents are \
          `{}` and `{}`; write the conversion out",
-        type_name::<A>(),
-        type_name::<B>(),
+        type_name::<A::Narrow>(),
+        type_name::<B::Narrow>(),
     );
 }
 
@@ -142,23 +153,28 @@ impl<S: Shadow> Target for S {
     }
 }
 impl<S: Shadow> Target for [S] {
-    type Owned = Vec<S>;
-    fn copied(&self) -> Vec<S> {
-        self.to_vec()
+    type Owned = Buffer<S>;
+
+    fn copied(&self) -> Buffer<S> {
+        Buffer::collect(self.iter().cloned())
     }
-    fn taken(&mut self) -> Vec<S> {
-        self.iter_mut().map(S::taken).collect()
+
+    fn taken(&mut self) -> Buffer<S> {
+        Buffer::collect(self.iter_mut().map(S::taken))
     }
+
     fn emptied(&mut self) {
         self.iter_mut().for_each(S::reset_shadow);
     }
+
     #[inline]
-    fn added(&mut self, other: Vec<S>) {
+    fn added(&mut self, other: Buffer<S>) {
         self.added_scaled(&other, 1.0);
     }
+
     #[inline]
-    fn added_scaled(&mut self, other: &Vec<S>, scale: f64) {
-        for (sum, term) in self[..other.len()].iter_mut().zip(other) {
+    fn added_scaled(&mut self, other: &Buffer<S>, scale: f64) {
+        for (sum, term) in self[..other.len()].iter_mut().zip(other.iter()) {
             sum.add_scaled_shadow(term, scale);
         }
     }

@@ -1,6 +1,7 @@
 //! Checks that a tangent which a user hands in has the shape of its value.
 
-use super::{Differentiable, Shadow, Tan, cast};
+use super::{Differentiable, Tan};
+use std::borrow::Borrow;
 
 /// Where a tangent's shape departs from its value's.
 #[derive(Debug)]
@@ -52,24 +53,17 @@ pub(super) fn misfit_of_items<'a, T: Differentiable + 'a>(
 pub trait Shaped {
     type Tangent: ?Sized;
     fn misfit(&self, tangent: &Self::Tangent) -> Option<Misfit>;
-    fn fill_zero(tangent: &mut Self::Tangent);
 }
 impl<T: Differentiable> Shaped for T {
     type Tangent = Tan<T>;
     fn misfit(&self, tangent: &Tan<T>) -> Option<Misfit> {
         self.__misfit(tangent)
     }
-    fn fill_zero(tangent: &mut Tan<T>) {
-        tangent.__map_floats(&mut |_| 0.0);
-    }
 }
 impl<T: Differentiable> Shaped for [T] {
     type Tangent = [Tan<T>];
     fn misfit(&self, tangent: &[Tan<T>]) -> Option<Misfit> {
         misfit_of_items(self.iter(), tangent)
-    }
-    fn fill_zero(tangent: &mut [Tan<T>]) {
-        tangent.iter_mut().for_each(T::fill_zero);
     }
 }
 
@@ -82,14 +76,16 @@ pub fn check_shape<T: Shaped + ?Sized>(value: &T, tangent: &T::Tangent, role: &s
     }
 }
 
+/// The same for each tangent of a batch.
 #[inline]
-pub fn fill_zero<T: Shaped + ?Sized>(_value: &T, tangent: &mut T::Tangent) {
-    T::fill_zero(tangent);
-}
-
-/// Adds a lazy shadow to `zeros`, which has the shape that the user expects.
-#[inline]
-pub fn reshaped<S: Shadow>(mut zeros: S, lazy: impl Shadow) -> S {
-    zeros.unboxed_mut().add_shadow(cast(lazy));
-    zeros
+#[track_caller]
+pub fn check_shapes<T: Shaped + ?Sized>(
+    value: &T,
+    tangents: &[impl Borrow<T::Tangent>],
+    role: &str,
+    name: &str,
+) {
+    for tangent in tangents {
+        check_shape(value, tangent.borrow(), role, name);
+    }
 }

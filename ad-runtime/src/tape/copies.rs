@@ -1,6 +1,7 @@
 //! Copies of whole arguments, for a replay that is not handed them again.
 
 use super::Tape;
+use crate::buffers::Buffer;
 use std::any::Any;
 use std::borrow::Borrow;
 
@@ -24,7 +25,11 @@ pub(super) struct Stashed {
 }
 
 impl Stashed {
-    fn new<T: ToOwned<Owned: 'static> + ?Sized>(value: T::Owned) -> Self {
+    pub(super) fn get<T: 'static>(&self) -> &T {
+        self.value.downcast_ref().expect("it is read as what it was written as")
+    }
+
+    pub(super) fn new<T: ToOwned<Owned: 'static> + ?Sized>(value: T::Owned) -> Self {
         let copy = |value: &dyn Any| {
             let value: &T::Owned = value.downcast_ref().expect("it is given the value beside it");
             Self::new::<T>(T::to_owned(value.borrow()))
@@ -50,14 +55,11 @@ impl Tape {
         self.push(floats.map_or(usize::MAX, <[f64]>::len));
     }
 
-    /// The copy, in a buffer that should go back through [`Tape::recycle`].
     #[inline]
-    pub fn pop_snapshot(&mut self) -> Option<Vec<f64>> {
+    pub fn pop_snapshot(&mut self) -> Option<Buffer<f64>> {
         let len = Some(self.pop::<usize>()).filter(|&len| len != usize::MAX)?;
         let start = self.reals.pop_block(len);
-        let mut buffer = self.buffer();
-        buffer.extend_from_slice(&self.reals.slots[start..][..len]);
-        Some(buffer)
+        Some(Buffer::collect(self.reals.slots[start..][..len].iter().copied()))
     }
 
     /// Pushes a copy of a value of any type.

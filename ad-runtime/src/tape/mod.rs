@@ -1,14 +1,25 @@
 //! What a forward sweep leaves for its reverse sweep.
 
+mod checkpoints;
 mod copies;
+mod journal;
+mod log;
 mod pool;
 mod recording;
 mod stack;
 
+pub use checkpoints::Checkpoints;
 pub use copies::LONGEST_SNAPSHOT;
+pub use log::{ByClone, ByItems, ByParts, Keeps, Log, Unclonable, Unkeepable, Unkept};
 pub use pool::{Lease, peak_bytes, release};
 pub use recording::{Pullback, Recording};
 pub use stack::Stack;
+
+use crate::buffers::{recycle, to_vec};
+
+/// The heights of a tape's stacks, and of those of its spill.
+#[derive(Clone, Copy)]
+struct Mark([[usize; 7]; 2]);
 
 /// One stack for each kind of residual, shared by all the calls under one entry point.
 #[derive(Default)]
@@ -21,11 +32,13 @@ pub struct Tape {
     kept: Vec<Vec<f64>>,
     kept_floats: usize,
     most_kept_floats: usize,
-    /// Storage for the shadows of local buffers, so that a warm gradient allocates none.
-    spare: Vec<Vec<f64>>,
     /// What custom rules keep, of any type.
     stashed: Vec<copies::Stashed>,
     spill: Option<Box<Tape>>,
+    journal: journal::Journal,
+    checkpoints: Vec<Checkpoints>,
+    /// The most bytes that one loop's snapshots and the journal have held.
+    most_logged: usize,
 }
 
 impl Tape {
@@ -37,18 +50,6 @@ impl Tape {
     #[inline(always)]
     pub fn pop<T: Taped>(&mut self) -> T {
         T::pop_off(self)
-    }
-
-    /// An empty shadow, with the storage of an earlier one if there is any.
-    #[inline]
-    pub fn buffer(&mut self) -> Vec<f64> {
-        self.spare.pop().unwrap_or_default()
-    }
-
-    #[inline]
-    pub fn recycle(&mut self, mut buffer: Vec<f64>) {
-        buffer.clear();
-        self.spare.push(buffer);
     }
 
     /// A second tape, for residuals that are not popped in step with the others.
@@ -63,24 +64,41 @@ impl Tape {
         self.singles.copy_from(&other.singles);
         self.words.copy_from(&other.words);
         self.flags.copy_from(&other.flags);
-        other.kept.iter().for_each(|buffer| self.push(buffer.clone()));
+        other.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
         self.stashed.clone_from(&other.stashed);
+        self.journal.clone_from(&other.journal);
+        self.checkpoints.clone_from(&other.checkpoints);
         if let Some(spill) = &other.spill {
             self.spill().copy_from(spill);
         }
     }
 
-    fn rewind(&mut self) {
-        self.reals.rewind();
-        self.singles.rewind();
-        self.words.rewind();
-        self.flags.rewind();
-        self.kept.clear();
-        self.kept_floats = 0;
-        self.stashed.clear();
-        if let Some(spill) = &mut self.spill {
-            spill.rewind();
+    fn mark(&self) -> Mark {
+        let heights = |tape: &Self| {
+            let Self { reals, singles, words, flags, kept, stashed, checkpoints, .. } = tape;
+            [reals.top, singles.top, words.top, flags.top, kept.len(), stashed.len(), checkpoints.len()]
+        };
+        Mark([heights(self), self.spill.as_deref().map_or([0; 7], heights)])
+    }
+
+    #[inline]
+    fn discard_to(&mut self, &Mark([own, spilled]): &Mark) {
+        let [reals, singles, words, flags, kept, stashed, checkpoints] = own;
+        (self.reals.top, self.singles.top, self.words.top, self.flags.top) = (reals, singles, words, flags);
+        while self.kept.len() > kept {
+            recycle(self.pop::<Vec<f64>>());
         }
+        self.stashed.truncate(stashed);
+        self.checkpoints.truncate(checkpoints);
+        if let Some(spill) = &mut self.spill {
+            spill.discard_to(&Mark([spilled, [0; 7]]));
+        }
+    }
+
+    #[inline]
+    fn rewind(&mut self) {
+        self.discard_to(&Mark([[0; 7]; 2]));
+        self.journal = journal::Journal::default();
     }
 
     fn peak_bytes(&self) -> usize {
@@ -89,6 +107,7 @@ impl Tape {
             + self.words.peak_bytes()
             + self.flags.peak_bytes()
             + self.most_kept_floats * size_of::<f64>()
+            + self.most_logged
             + self.spill.as_deref().map_or(0, Self::peak_bytes)
     }
 }

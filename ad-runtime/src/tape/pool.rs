@@ -7,24 +7,36 @@ use std::cell::RefCell;
 const MOST_POOLED: usize = 8;
 
 thread_local! {
-    static POOL: RefCell<Vec<Tape>> = const { RefCell::new(Vec::new()) };
+    #[allow(clippy::vec_box, reason = "a lease then moves a pointer, and not a whole tape")]
+    static POOL: RefCell<Vec<Box<Tape>>> = const { RefCell::new(Vec::new()) };
 }
 
 /// A tape out of the pool. It goes back when dropped, also during a panic.
-pub struct Lease(pub Tape);
+pub struct Lease(Option<Box<Tape>>);
+
+impl Lease {
+    #[inline(always)]
+    pub fn tape(&mut self) -> &mut Tape {
+        self.0.get_or_insert_default()
+    }
+
+    pub(super) fn recorded(&self) -> Option<&Tape> {
+        self.0.as_deref()
+    }
+}
 
 impl Default for Lease {
     #[inline]
     fn default() -> Self {
         // The pool is gone while the thread's other destructors run.
-        Self(POOL.try_with(|pool| pool.borrow_mut().pop()).ok().flatten().unwrap_or_default())
+        Self(POOL.try_with(|pool| pool.borrow_mut().pop()).ok().flatten())
     }
 }
 
 impl Drop for Lease {
     #[inline]
     fn drop(&mut self) {
-        let mut tape = std::mem::take(&mut self.0);
+        let Some(mut tape) = self.0.take() else { return };
         tape.rewind();
         let _ = POOL.try_with(|pool| {
             let mut pool = pool.borrow_mut();
@@ -35,14 +47,15 @@ impl Drop for Lease {
     }
 }
 
-/// Frees the tapes that this thread keeps for reuse.
+/// Frees the tapes and the buffers that this thread keeps for reuse.
 pub fn release() {
     POOL.take();
+    crate::buffers::release();
 }
 
 /// The most bytes that this thread's tapes have held since the last [`release`].
 ///
 /// Each kind of value has a stack of its own, and this is the sum of their peaks.
 pub fn peak_bytes() -> usize {
-    POOL.with_borrow(|pool| pool.iter().map(Tape::peak_bytes).sum())
+    POOL.with_borrow(|pool| pool.iter().map(|tape| tape.peak_bytes()).sum())
 }

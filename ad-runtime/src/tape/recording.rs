@@ -1,36 +1,46 @@
 //! A forward sweep that is kept, so that its reverse sweep can run later and more than once.
 
 use super::{Lease, Tape};
-use crate::tangent::{Shadow, check_shape};
+use crate::protocol::spread_all;
+use crate::tangent::{Directions, One, Tangential, Wide, check_shape};
 
 /// Not an `impl Fn`, which would capture the lifetimes of the function's arguments.
 pub type Pullback<Seed, Gradients> = Box<dyn Fn(Seed) -> Gradients>;
 
-pub struct Recording<S, G> {
+type Replay<S, G, D> = fn(&mut Tape, Wide<S, D>, &mut Wide<G, D>);
+
+pub struct Recording<S: Tangential, G: Tangential, D: Directions> {
     lease: Lease,
     pub(crate) zero_seed: S,
     pub(crate) zero_gradients: G,
-    replay: fn(&mut Tape, S, &mut G),
+    replay: Replay<S, G, D>,
 }
 
-impl<S: Shadow, G: Clone + 'static> Recording<S, G> {
+impl<S: Tangential, G: Tangential, D: Directions> Recording<S, G, D> {
     /// `lease` has to hold all that `replay` reads, since no argument comes again.
-    pub fn new(lease: Lease, zero_seed: S, zero_gradients: G, replay: fn(&mut Tape, S, &mut G)) -> Self {
+    pub fn new(_: D, lease: Lease, zero_seed: S, zero_gradients: G, replay: Replay<S, G, D>) -> Self {
         Self { lease, zero_seed, zero_gradients, replay }
     }
 
-    /// A replay uses its tape up, so each gets a copy.
-    pub(crate) fn pull_back(&self, seed: S) -> G {
-        let (mut copy, mut gradients) = (Lease::default(), self.zero_gradients.clone());
-        copy.0.copy_from(&self.lease.0);
-        (self.replay)(&mut copy.0, seed, &mut gradients);
-        gradients
+    /// The gradients for up to `D::WIDTH` seeds. A replay uses its tape up, so each gets a copy.
+    pub(crate) fn pull_back(&self, seeds: &[S]) -> impl Iterator<Item = G> {
+        let (mut copy, mut adjoints) = (Lease::default(), spread_all::<_, D>([&self.zero_gradients]));
+        self.lease.recorded().into_iter().for_each(|tape| copy.tape().copy_from(tape));
+        (self.replay)(copy.tape(), spread_all::<_, D>(seeds), &mut adjoints);
+        (0..seeds.len()).map(move |at| {
+            let mut gradients = self.zero_gradients.clone();
+            gradients.gather::<D>(&adjoints, at);
+            gradients
+        })
     }
+}
 
-    pub fn into_pullback(self) -> Pullback<S, G> {
+impl<S: Tangential, G: Tangential> Recording<S, G, One> {
+    /// `arrange` puts the gradients as the user expects them.
+    pub fn into_pullback<Arranged: 'static>(self, arrange: fn(G) -> Arranged) -> Pullback<S, Arranged> {
         Box::new(move |seed| {
             check_shape(&self.zero_seed, &seed, "seed", "result");
-            self.pull_back(seed)
+            arrange(self.pull_back(&[seed]).next().expect("each seed has its gradients"))
         })
     }
 }

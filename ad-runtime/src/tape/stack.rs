@@ -4,7 +4,7 @@
 #[derive(Clone, Default)]
 pub struct Stack<T> {
     pub slots: Vec<T>,
-    top: usize,
+    pub(super) top: usize,
 }
 
 impl<T: Copy + Default> Stack<T> {
@@ -51,10 +51,6 @@ impl<T: Copy + Default> Stack<T> {
     pub(super) fn copy_from(&mut self, other: &Self) {
         let start = self.push_block(other.top);
         self.slots[start..self.top].copy_from_slice(&other.slots[..other.top]);
-    }
-
-    pub(super) fn rewind(&mut self) {
-        self.top = 0;
     }
 
     pub(super) fn peak_bytes(&self) -> usize {

@@ -1,0 +1,148 @@
+//! Lets code run twice under a checkpoint: what may have an effect runs once, and its answer is kept.
+//!
+//! Any sweep may be called under a checkpoint, so all have these hooks. How a type is kept is found by
+//! method resolution, at the end of the body, where rustc has inferred it. Types are tied together in
+//! dead code, where a key keeps no borrow alive.
+
+use super::naming::Keyed;
+use super::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Run {
+    Only,
+    /// It may be a first run or a second.
+    Either,
+    Second,
+}
+
+/// Something that is written down.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Kept {
+    Whole(Origin),
+    /// One of the places that this operation changes.
+    Followed(*const Op, usize),
+}
+
+impl Emitter<'_> {
+    fn dead(&self, statements: TokenStream) -> TokenStream {
+        code!(self, if false { loop {} #statements })
+    }
+
+    /// The key of the way that `kept` is written down.
+    pub(super) fn keeper(&mut self, kept: Kept) -> Ident {
+        self.kept.extend((!self.keys.contains_key(&Keyed::Keeper(kept))).then_some(kept));
+        self.key(Keyed::Keeper(kept))
+    }
+
+    /// Says that `kept` has the type of `place`.
+    pub(super) fn tie(&mut self, kept: Kept, place: impl quote::ToTokens) -> TokenStream {
+        let (key, rt) = (self.key(Keyed::Kept(kept)), &self.rt);
+        self.dead(code!(self, #key.is(#rt::key_of(&#place));))
+    }
+
+    /// A key of the type of `kept`, with lifetimes of its own.
+    pub(super) fn kept_type(&mut self, kept: Kept) -> TokenStream {
+        let (key, rt) = (self.key(Keyed::Kept(kept)), &self.rt);
+        let tie = self.dead(code!(self, it.is(#key);));
+        code!(self, { let it = #rt::key(); #tie it })
+    }
+
+    /// A statement for the end of the body.
+    pub(super) fn find_keepers(&mut self) -> TokenStream {
+        let all = self.kept.clone();
+        let find = |kept| {
+            let (keeper, key) = (self.key(Keyed::Keeper(kept)), self.key(Keyed::Kept(kept)));
+            code!(self, #keeper.is(#key.__keeper());)
+        };
+        let found: TokenStream = all.into_iter().map(find).collect();
+        if found.is_empty() { found } else { self.dead(found) }
+    }
+
+    /// `expr`, or in a second run its answer. [`Self::note`] has to follow its definition.
+    pub(super) fn once(&mut self, result: Value, expr: TokenStream) -> TokenStream {
+        let kept = Kept::Whole(Origin::Value(result));
+        let keeper = self.keeper(kept);
+        if self.run == Run::Second {
+            let ty = self.kept_type(kept);
+            return code!(self, #ty.of(tape.recall(#keeper)));
+        }
+        code!(self, if tape.runs_effects() { #expr } else { tape.recall(#keeper) })
+    }
+
+    pub(super) fn note(&mut self, result: Value) -> TokenStream {
+        let (kept, name) = (Kept::Whole(Origin::Value(result)), self.name(result));
+        let (keeper, tie) = (self.keeper(kept), self.tie(kept, &name));
+        if self.run == Run::Second {
+            TokenStream::new()
+        } else {
+            code!(self, #tie tape.note(#keeper, &#name);)
+        }
+    }
+
+    /// The statements of an opaque operation or a plain call: `setup`, and `define` of `expr`.
+    pub(super) fn effect(
+        &mut self,
+        op: &Op,
+        setup: TokenStream,
+        expr: TokenStream,
+        define: impl Fn(&mut Self, TokenStream) -> TokenStream,
+    ) -> TokenStream {
+        let (result, is_second) =
+            (op.results.first().copied().filter(|&result| self.is_named(result)), self.run == Run::Second);
+        let diverges = matches!(&op.kind, OpKind::Opaque(opaque) if opaque.effect == Effect::Diverges);
+        if is_second && diverges {
+            return define(self, code!(self, ::core::unreachable!()));
+        }
+        if self.run == Run::Only || diverges || !crate::analysis::is_skipped(op) {
+            let statement = define(self, expr);
+            return quote!(#setup #statement);
+        }
+        let mut tokens = if is_second { TokenStream::new() } else { setup };
+        if let Some(result) = result {
+            let expr = self.once(result, expr);
+            tokens.extend([define(self, expr), self.note(result)]);
+        } else if !is_second {
+            let statement = define(self, expr);
+            tokens.extend(code!(self, if tape.runs_effects() { #statement }));
+        }
+        // The result may hold the borrow, and then what is written through it cannot be followed.
+        let places = self.followed.get(&std::ptr::from_ref(op)).cloned().unwrap_or_default();
+        if !places.is_empty() && result.is_some_and(|result| !self.function.is_scalar(result)) {
+            return code!(self, #tokens tape.spoil(););
+        }
+        for (at, place) in places.iter().enumerate() {
+            let (kept, place) = (Kept::Followed(op, at), self.place(place, Mutability::Unique));
+            let (keeper, tie) = (self.keeper(kept), (!is_second).then(|| self.tie(kept, &place)));
+            tokens.extend(code!(self, #tie tape.follow(#keeper, &mut #place);));
+        }
+        tokens
+    }
+
+    /// Keeps `op` from a second run if that would go wrong: a destructor would run twice, or a callee
+    /// would leave out what its effects do to a constant.
+    pub(super) fn guard(&mut self, op: &Op) -> TokenStream {
+        let (rt, mut tokens) = (self.rt.clone(), TokenStream::new());
+        match &op.kind {
+            _ if self.run != Run::Either => {}
+            OpKind::Construct(Constructor::Record(..)) if self.is_named(op.results[0]) => {
+                let name = self.name(op.results[0]);
+                tokens.extend(code!(self, if #rt::key_of(&#name).__has_destructor() { tape.spoil(); }));
+            }
+            OpKind::Call(call)
+                if call.phase == Phase::Record && !matches!(call.callee, Callee::Operator(_)) =>
+            {
+                for argument in call
+                    .arguments
+                    .iter()
+                    .filter(|argument| matches!(argument.pass, Pass::Borrow(_, Mutability::Unique)))
+                {
+                    let is_inert =
+                        self.inertness(op, argument).unwrap_or(code!(self, #rt::key::<#rt::Yes>()));
+                    tokens.extend(code!(self, tape.spoil_if(#is_inert);));
+                }
+            }
+            _ => {}
+        }
+        tokens
+    }
+}

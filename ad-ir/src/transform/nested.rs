@@ -1,0 +1,106 @@
+//! Takes the derivatives that a function calls for, innermost first, and leaves ordinary operations.
+//!
+//! The region is differentiated as though it were the whole function. Its shadows and its residuals, which
+//! go into local `Vec`s, are then primal values like any other.
+
+use super::adjoint::Sweeps;
+use super::residuals::{self, Caching, Store};
+use super::simplify::{self, Motion};
+use super::{Sizes, forward, make_primal, promote, reverse};
+use crate::analysis::Activity;
+use crate::ir::*;
+use std::collections::HashMap;
+
+pub fn run(function: &mut Function) -> syn::Result<()> {
+    if !function.body.any(&mut |op| matches!(op.kind, OpKind::Derive(_))) {
+        return Ok(());
+    }
+    let (mut body, inputs) = (std::mem::take(&mut function.body), std::mem::take(&mut function.inputs));
+    expand_all(function, &mut body)?;
+    (function.body, function.inputs) = (body, inputs);
+    promote::run(function);
+    simplify::run(function, Motion::Free);
+    Ok(())
+}
+
+fn expand_all(function: &mut Function, region: &mut Region) -> syn::Result<()> {
+    let mut replaced = HashMap::new();
+    for mut op in std::mem::take(&mut region.ops) {
+        op.regions.iter_mut().try_for_each(|inner| expand_all(function, inner))?;
+        let OpKind::Derive(order) = op.kind else {
+            region.ops.push(op);
+            continue;
+        };
+        let results = op.results.clone();
+        let expanded = expand(function, op, order)?;
+        replaced.extend(results.into_iter().zip(expanded.yields));
+        region.ops.extend(expanded.ops);
+    }
+    if !replaced.is_empty() {
+        region.substitute(&replaced);
+    }
+    Ok(())
+}
+
+/// A region that yields the results of `op`.
+fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Region> {
+    function.body = op.regions.remove(0);
+    function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
+    function.inputs = op.places.iter().map(|place| place.root).collect();
+    refuse_calls(function)?;
+    let before = Sizes::of(function);
+    if order == Order::Tangent {
+        *function = forward(std::mem::take(function));
+    } else {
+        let report = &mut Vec::new();
+        let mirrors;
+        (*function, mirrors) = reverse(std::mem::take(function), Sweeps::Together, report);
+        simplify::run(function, Motion::Frozen);
+        residuals::run(function, &mirrors, Caching::MinCut, Store::Locals, report);
+    }
+    let mut body = std::mem::take(&mut function.body);
+    let mut b = Builder::new(std::mem::take(function));
+    b.span = op.span;
+    b.open();
+    let mut shadows = Vec::new();
+    for (at, place) in op.places.iter().enumerate() {
+        let shadow = b
+            .function
+            .vars
+            .iter()
+            .skip(before.vars)
+            .find(|(_, data)| data.origin == Some(Origin::Var(place.root)))
+            .map(|(var, _)| var);
+        let shadow = shadow.unwrap_or_else(|| {
+            b.function.new_shadow(Origin::Var(place.root), order, Storage::Local, op.span)
+        });
+        shadows.push(b.declare(shadow, (order == Order::Tangent).then(|| op.args[at])));
+    }
+    let seeds = body.ops.extract_if(.., |op| matches!(op.kind, OpKind::Seed));
+    let seeds = seeds.map(|seed| (seed.results[0], op.args[0])).collect();
+    body.substitute(&seeds);
+    b.current().ops.extend(body.ops);
+    for shadow in shadows.iter().filter(|_| order == Order::Adjoint) {
+        let ty = b.function.types.shadow(shadow.ty);
+        body.yields.push(b.compute(OpKind::Take, &[], &[shadow], ty));
+    }
+    b.current().yields = body.yields;
+    *function = b.finish();
+    promote::run(function);
+    make_primal(function, before);
+    Ok(std::mem::take(&mut function.body))
+}
+
+/// A callee's rule gives a derivative, but no rule for that.
+fn refuse_calls(function: &Function) -> syn::Result<()> {
+    let (activity, mut refusal) = (Activity::of(function), Ok(()));
+    function.body.any(&mut |op| {
+        if op.call().is_some_and(|call| activity.call(call)) {
+            let advice = "this is inside a derivative that is differentiated again, so it has to be arithmetic on floats, or a \
+                          call that can be inlined; write it out in a plain function of this `mod`, or use `hessian`";
+            refusal = Err(syn::Error::new(op.span, advice));
+        }
+        refusal.is_err()
+    });
+    refusal
+}

@@ -1,0 +1,211 @@
+//! Gives buffers back to the pool where Rust would free them, so that a warm derivative does not allocate.
+//!
+//! A callee's result thus lands in storage that an earlier pass of its caller's loop has given up. A
+//! variable that may have been moved from is left to Rust. The rest go in Rust's order, last first.
+//!
+//! To retire a variable is to use it, which would stretch any borrow that it holds. One that might hold a
+//! borrow is emptied before its lender changes, or else left alone.
+
+use crate::analysis::{Layout, Lenders};
+use crate::ir::*;
+use std::collections::HashMap;
+
+pub fn run(function: &mut Function) {
+    let lenders = Layout::of(function, &HashMap::new()).into_lenders();
+    let mut body = std::mem::take(&mut function.body);
+    let owned = function
+        .vars
+        .iter()
+        .filter(|(_, data)| matches!(data.storage, Storage::Param(_, Passing::Owned)) && !data.shadow);
+    let owned: Vec<_> = owned.map(|(var, _)| var).collect();
+    let pass = || Retire { function, lenders: &lenders, moved: Vec::new() };
+    match body.ops.iter_mut().find(|op| matches!(op.kind, OpKind::Sweeps)) {
+        Some(sweeps) => {
+            pass().region(&mut sweeps.regions[0], owned);
+            pass().region(&mut sweeps.regions[1], Vec::new());
+        }
+        None => pass().region(&mut body, owned),
+    }
+    function.body = body;
+}
+
+struct Retire<'a> {
+    function: &'a Function,
+    lenders: &'a HashMap<Origin, Lenders>,
+    /// What may have been moved from, here.
+    moved: Vec<Place>,
+}
+
+/// How long after its last use a variable can still be used.
+enum Usable {
+    Throughout,
+    /// Up to the operation at this position.
+    Before(usize),
+    NoLonger,
+}
+
+fn any(op: &Op, mut test: impl FnMut(&Op) -> bool) -> bool {
+    test(op) || op.regions.iter().any(|region| region.any(&mut test))
+}
+
+/// Whether `inner` is `outer` or a part of it.
+fn is_within(inner: &Place, outer: &Place) -> bool {
+    inner.root == outer.root
+        && inner.path.len() >= outer.path.len()
+        && inner.path.iter().zip(&outer.path).all(|(a, b)| a.is_like(b))
+}
+
+impl Retire<'_> {
+    /// `declared` starts with the variables that end with `region` and come from outside it.
+    fn region(&mut self, region: &mut Region, mut declared: Vec<Var>) {
+        for mut op in std::mem::take(&mut region.ops) {
+            match &op.kind {
+                OpKind::Declare => declared.push(op.places[0].root),
+                OpKind::Store => {
+                    let place = &op.places[0];
+                    let is_slot = matches!(
+                        self.function.vars[place.root].storage,
+                        Storage::Deferred | Storage::Callback
+                    );
+                    let is_plain = !place.path.iter().any(|step| matches!(step, Step::Located(..)));
+                    let is_whole = self.moved.iter().all(|moved| moved.is_apart_from(place));
+                    if self.has_buffers(place)
+                        && !is_slot
+                        && is_plain
+                        && is_whole
+                        && (!place.path.is_empty()
+                            || matches!(self.usable(place.root, &region.ops), Usable::Throughout))
+                    {
+                        region
+                            .ops
+                            .push(Op { places: vec![place.clone()], ..Op::new(OpKind::Recycle, op.span) });
+                    }
+                    self.moved.retain(|moved| !is_within(moved, place));
+                }
+                _ => self.note_moves(&op),
+            }
+            let before = self.moved.clone();
+            let mut after = if let OpKind::If = op.kind { Vec::new() } else { before.clone() };
+            for inner in &mut op.regions {
+                self.moved.clone_from(&before);
+                self.region(inner, Vec::new());
+                let new: Vec<_> = self
+                    .moved
+                    .drain(..)
+                    .filter(|place| !after.iter().any(|known| known.is_like(place)))
+                    .collect();
+                after.extend(new);
+            }
+            self.moved = after;
+            region.ops.push(op);
+        }
+        let function = self.function;
+        let is_whole = |place: &Place| {
+            let data = &function.vars[place.root];
+            !data.shadow
+                && !function.types.is_scalar(data.ty)
+                && self.moved.iter().all(|moved| moved.root != place.root)
+        };
+        let places = declared.iter().map(|&var| function.place(var)).filter(is_whole);
+        for place in places.skip_while(|place| !self.has_buffers(place)).collect::<Vec<_>>().into_iter().rev()
+        {
+            let (var, has_buffers) = (place.root, self.has_buffers(&place));
+            let (kind, at) = match self.usable(var, &region.ops) {
+                Usable::Throughout => (OpKind::Retire(has_buffers), region.ops.len()),
+                Usable::Before(at) if has_buffers && self.can_empty(var, region, at) => (OpKind::Recycle, at),
+                _ => continue,
+            };
+            region.ops.insert(at, Op { places: vec![place], ..Op::new(kind, function.vars[var].span) });
+        }
+        self.moved.retain(|moved| !declared.contains(&moved.root));
+    }
+
+    fn usable(&self, var: Var, ops: &[Op]) -> Usable {
+        let (function, lenders) = (self.function, self.lenders.get(&Origin::Var(var)));
+        let is_unique = lenders.is_some_and(|lenders| lenders.contains(&None));
+        let can_change = |&lender: &Var| {
+            let data = &function.vars[lender];
+            lender != var
+                && !data.shadow
+                && !matches!(data.storage, Storage::Param(_, Passing::Shared) | Storage::Global(_))
+        };
+        let lenders: Vec<_> = lenders.into_iter().flatten().flatten().copied().filter(can_change).collect();
+        if lenders.is_empty() {
+            return Usable::Throughout;
+        }
+        let is_lender = |place: &Place| lenders.contains(&place.root);
+        let disturbs = |op: &Op| {
+            any(op, |op| op.written(function).any(is_lender) || is_unique && op.places.iter().any(is_lender))
+        };
+        let Some(last) =
+            ops.iter().rposition(|op| any(op, |op| op.places.iter().any(|place| place.root == var)))
+        else {
+            return Usable::NoLonger;
+        };
+        // What a loop reads and does not assign is live all through it.
+        let assigns = |op: &Op| {
+            matches!(op.kind, OpKind::Store) && op.places[0].root == var && op.places[0].path.is_empty()
+        };
+        let is_live_throughout = ops[last].regions.is_empty()
+            || matches!(ops[last].kind, OpKind::Loop(_)) && !any(&ops[last], assigns);
+        match ops[last + 1..].iter().position(disturbs) {
+            _ if !is_live_throughout && disturbs(&ops[last]) => Usable::NoLonger,
+            Some(after) => Usable::Before(last + 1 + after),
+            None => Usable::Throughout,
+        }
+    }
+
+    /// Whether nothing that may borrow from `var` is used from position `at` on.
+    fn can_empty(&self, var: Var, region: &Region, at: usize) -> bool {
+        let borrows = |holder| self.lenders.get(&holder).is_some_and(|lenders| lenders.contains(&Some(var)));
+        let uses_a_borrow = |op: &Op| {
+            op.args.iter().any(|&arg| borrows(Origin::Value(arg)))
+                || op.places.iter().any(|place| borrows(Origin::Var(place.root)))
+        };
+        matches!(self.function.vars[var].storage, Storage::Local)
+            && !region.ops[at..].iter().any(|op| any(op, uses_a_borrow))
+    }
+
+    fn note_moves(&mut self, op: &Op) {
+        let function = self.function;
+        let moved: Vec<_> = match &op.kind {
+            OpKind::Load(_) | OpKind::Unpack(..) => op.written(function).collect(),
+            OpKind::Opaque(opaque) => (opaque.captures.iter())
+                .filter_map(|capture| match (capture.source, capture.access) {
+                    (Operand::Place(at), Access::Own) => Some(&op.places[at]),
+                    _ => None,
+                })
+                .collect(),
+            _ => Vec::new(),
+        };
+        // A slot is emptied, and what is behind a reference is only copied.
+        let can_move = |place: &&Place| {
+            let data = &function.vars[place.root];
+            matches!(data.storage, Storage::Local | Storage::Param(_, Passing::Owned))
+                && !data.shadow
+                && !is_copy(&function.types, place.ty)
+        };
+        for place in moved.into_iter().filter(can_move) {
+            self.moved.extend((!self.moved.iter().any(|known| known.is_like(place))).then(|| place.clone()));
+        }
+    }
+
+    /// Whether it may own storage that came from the pool.
+    fn has_buffers(&self, place: &Place) -> bool {
+        let (data, types) = (&self.function.vars[place.root], &self.function.types);
+        let mut item = place.ty;
+        while let Some(inner) = types.element(item) {
+            item = inner;
+        }
+        !data.shadow && !is_copy(types, place.ty) && (data.tainted || types.is_scalar(item))
+    }
+}
+
+fn is_copy(types: &Types, ty: Ty) -> bool {
+    match types.kind(ty) {
+        Kind::Sequence(Container::Array, item) | Kind::Option(item) => is_copy(types, *item),
+        Kind::Tuple(parts) => parts.iter().all(|&part| is_copy(types, part)),
+        Kind::Ref(_) => true,
+        _ => types.is_scalar(ty),
+    }
+}

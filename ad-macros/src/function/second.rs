@@ -1,0 +1,69 @@
+//! The entry points of second order: forward mode over reverse.
+
+use super::bodies::Variables;
+use super::entry::{EntryPoint, Form};
+use super::repeated::list;
+use super::{Function, local};
+use crate::options::Mode;
+use proc_macro2::TokenStream;
+use pullback_ir::Derivative;
+use pullback_ir::ir::Order;
+use quote::quote;
+
+impl Function<'_> {
+    /// Binds the result, and adds the tangent of its gradient to the inputs' `adj_tan`.
+    fn second_pass(&self) -> TokenStream {
+        let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
+        let zeros =
+            self.outputs().flat_map(|output| Order::ALL.map(|order| self.scratch_shadow(output, order)));
+        let (lease, fused) = (self.lease(), self.fused(Derivative::SecondFused));
+        quote!(#lease #(#zeros)* let #seed = (#runtime::unit_seed(), #runtime::zero()); #fused)
+    }
+
+    pub(super) fn hvp(&self) -> Option<EntryPoint> {
+        let ((tangents, lend), (start, finish)) =
+            (self.given_tangents(Form::Plain), self.new_gradients(Form::Plain));
+        let (lend_gradients, pass) = (self.lend_gradients(Order::AdjointTangent), self.second_pass());
+        self.has(Mode::Hessian).then(|| EntryPoint {
+            name: "hvp",
+            summary: "The product of the Hessian of {} with the given tangents.\n\n\
+                      # Panics\n\nIf a tangent does not have its parameter's shape.",
+            form: Form::Scalar,
+            extra: tangents,
+            result: self.gradients_type(),
+            block: quote!(#lend #start #lend_gradients #pass #finish),
+        })
+    }
+
+    pub(super) fn hessian(&self) -> Option<EntryPoint> {
+        if !self.has(Mode::Hessian) || self.may_keep_a_borrow() || self.has_stateful_closure() {
+            return None;
+        }
+        let (runtime, Variables { along, result, .. }) = (&self.runtime, Variables::default());
+        let [zeros, columns, sums, pass, can_repeat] =
+            ["zeros__", "columns__", "sums__", "pass__", "can_repeat__"].map(local);
+        let names = list(self.inputs().map(|input| input.shadow_name("adj_tan")));
+        let lend = self.inputs().map(|input| {
+            let sum = input.shadow_name("adj_tan");
+            let lent = self.as_lent(input, &sum);
+            quote!(let #sum = #lent;)
+        });
+        let (start, spares, second_pass) = (self.zeros(), self.spares(), self.second_pass());
+        let passes = self.passes(quote! {
+            let mut #sums = #runtime::zero_like(#along, &#zeros);
+            let #names = &mut #sums;
+            #(#lend)* #second_pass
+            #columns.expect(&#result);
+            #columns.push_slopes(&#zeros, #sums);
+        });
+        Some(EntryPoint {
+            name: "hessian",
+            summary: "The Hessian of {}, with a row and a column for each float of its differentiated parameters.\n\n\
+                      The function runs once for each column.",
+            form: Form::Scalar,
+            extra: Vec::new(),
+            result: quote!(#runtime::jacobian::Matrix),
+            block: quote!(#start #spares #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass)),
+        })
+    }
+}

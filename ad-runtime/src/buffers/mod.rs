@@ -1,0 +1,187 @@
+//! The `Vec`s of generated code, whose storage comes from a pool and goes back to it.
+
+mod pool;
+
+pub(crate) use pool::release;
+pub use pool::{recycle, vec_with_room};
+
+use crate::protocol::Key;
+use crate::tangent::Differentiable;
+use std::ops::{Deref, DerefMut};
+
+/// Makes room for `len` items in all.
+#[inline(always)]
+pub fn reserve<T>(items: &mut Vec<T>, len: usize) {
+    #[cold]
+    #[inline(never)]
+    fn relocate<T>(items: &mut Vec<T>, len: usize) {
+        let mut larger = vec_with_room(len);
+        larger.append(items);
+        recycle(std::mem::replace(items, larger));
+    }
+    if items.capacity() < len {
+        relocate(items, len);
+    }
+}
+
+#[inline(always)]
+pub fn collected<T>(items: impl ExactSizeIterator<Item = T>) -> Vec<T> {
+    let mut collected = vec_with_room(items.len());
+    collected.extend(items);
+    collected
+}
+
+/// `vec![a, b, c]`.
+#[inline(always)]
+pub fn vec_of<T, const N: usize>(items: [T; N]) -> Vec<T> {
+    collected(items.into_iter())
+}
+
+/// `vec![item; len]`.
+#[inline(always)]
+pub fn repeated<T: Clone>(item: T, len: usize) -> Vec<T> {
+    let mut items = vec_with_room(len);
+    items.resize(len, item);
+    items
+}
+
+/// `vec![row; len]`.
+#[inline]
+pub fn repeated_rows<T: Clone>(row: Vec<T>, len: usize) -> Vec<Vec<T>> {
+    let rows = collected((0..len).map(|_| to_vec(&row)));
+    recycle(row);
+    rows
+}
+
+#[inline(always)]
+pub fn to_vec<T: Clone>(items: &[T]) -> Vec<T> {
+    let mut copy = vec_with_room(items.len());
+    copy.extend_from_slice(items);
+    copy
+}
+
+impl<T: Clone> Key<Vec<T>> {
+    /// `clone`, where the type turns out to be a `Vec`.
+    #[inline(always)]
+    #[allow(clippy::ptr_arg, reason = "the argument is whatever the key stands for")]
+    pub fn __pooled_clone(self, items: &Vec<T>) -> Option<Vec<T>> {
+        Some(to_vec(items))
+    }
+}
+
+impl<T: Differentiable> Key<T> {
+    /// Drops a value, and recycles the `Vec`s in it.
+    #[inline(always)]
+    pub fn __retire(self, mut value: T) {
+        value.__recycle();
+    }
+
+    /// The same for a value that is about to be overwritten.
+    #[inline(always)]
+    pub fn __recycle_in(self, place: &mut T) {
+        place.__recycle();
+    }
+}
+
+/// Unlike the method of `Option`, this gives the result its type at once.
+#[inline(always)]
+pub fn or_else<T>(pooled: Option<T>, clone: impl FnOnce() -> T) -> T {
+    pooled.unwrap_or_else(clone)
+}
+
+/// Takes over where the inherent methods do not apply.
+pub trait Unpooled<T: ?Sized>: Sized {
+    #[inline(always)]
+    fn __pooled_clone<Clone>(self, _: &T) -> Option<Clone> {
+        None
+    }
+
+    #[inline(always)]
+    fn __recycle_in(self, _: &mut T) {}
+
+    #[inline(always)]
+    fn __retire(self, _: T)
+    where
+        T: Sized,
+    {
+    }
+}
+
+impl<T: ?Sized> Unpooled<T> for Key<T> {}
+
+/// What `eval_into` can write to.
+pub trait Refill {
+    /// Takes the contents of `new`, and keeps its own storage.
+    fn refill(&mut self, new: Self);
+}
+
+impl<T: Differentiable> Refill for Vec<T> {
+    #[inline]
+    fn refill(&mut self, mut new: Self) {
+        self.iter_mut().for_each(T::__recycle);
+        self.clear();
+        self.append(&mut new);
+        recycle(new);
+    }
+}
+
+impl<T: Differentiable, const N: usize> Refill for [T; N] {
+    #[inline]
+    fn refill(&mut self, new: Self) {
+        std::mem::replace(self, new).__recycle();
+    }
+}
+
+/// A `Vec` that recycles itself. It is the shadow of every growable sequence.
+pub struct Buffer<T>(Vec<T>);
+
+impl<T> Buffer<T> {
+    #[inline(always)]
+    pub fn collect(items: impl ExactSizeIterator<Item = T>) -> Self {
+        Self(collected(items))
+    }
+
+    #[inline(always)]
+    pub fn push(&mut self, item: T) {
+        let len = self.len() + 1;
+        reserve(self, len);
+        self.0.push(item);
+    }
+}
+
+impl<T> Default for Buffer<T> {
+    #[inline(always)]
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T: Clone> Clone for Buffer<T> {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self(to_vec(self))
+    }
+}
+
+impl<T> Drop for Buffer<T> {
+    #[inline]
+    fn drop(&mut self) {
+        recycle(std::mem::take(&mut self.0));
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = Vec<T>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Vec<T> {
+        &self.0
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        &mut self.0
+    }
+}

@@ -1,0 +1,138 @@
+//! The shadows of the standard containers; see "Lazy shadows".
+
+use super::{Flag, Shadow, grow, zero};
+use crate::buffers::Buffer;
+
+impl<S: Shadow> Shadow for Buffer<S> {
+    crate::__unboxed!();
+    type Inert = S::Inert;
+    type Narrow = Vec<S::Narrow>;
+    #[inline(always)]
+    fn shapeless() -> Self {
+        Self::default()
+    }
+    #[inline]
+    fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
+        grow(self, other.len());
+        for (sum, term) in self.iter_mut().zip(other.iter()) {
+            sum.add_scaled_shadow(term, scale);
+        }
+    }
+    #[inline]
+    fn add_shadow(&mut self, other: Self) {
+        if self.capacity() == 0 && size_of::<S>() > 0 {
+            *self = other;
+        } else {
+            self.add_scaled_shadow(&other, 1.0);
+        }
+    }
+    #[inline]
+    fn reset_shadow(&mut self) {
+        self.clear();
+    }
+
+    #[inline]
+    fn is_zero_shadow(&self) -> bool {
+        self.iter().all(S::is_zero_shadow)
+    }
+}
+
+impl<S: Shadow, const N: usize> Shadow for [S; N] {
+    crate::__unboxed!();
+    type Inert = S::Inert;
+    type Narrow = [S::Narrow; N];
+    #[inline(always)]
+    fn shapeless() -> Self {
+        std::array::from_fn(|_| zero())
+    }
+    #[inline(always)]
+    fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
+        for (sum, term) in self.iter_mut().zip(other) {
+            sum.add_scaled_shadow(term, scale);
+        }
+    }
+
+    #[inline]
+    fn is_zero_shadow(&self) -> bool {
+        self.iter().all(S::is_zero_shadow)
+    }
+}
+
+impl<S: Shadow> Shadow for Box<S> {
+    type Core = S::Core;
+    type Inert = S::Inert;
+    type Narrow = Box<S::Narrow>;
+    fn shapeless() -> Self {
+        Box::new(zero())
+    }
+    fn unboxed(&self) -> &S::Core {
+        S::unboxed(self)
+    }
+    fn unboxed_mut(&mut self) -> &mut S::Core {
+        S::unboxed_mut(self)
+    }
+    fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
+        S::add_scaled_shadow(self, other, scale);
+    }
+
+    #[inline]
+    fn is_zero_shadow(&self) -> bool {
+        S::is_zero_shadow(self)
+    }
+}
+
+impl<S: Shadow> Shadow for Option<S> {
+    crate::__unboxed!();
+    type Inert = S::Inert;
+    type Narrow = Option<S::Narrow>;
+    #[inline(always)]
+    fn shapeless() -> Self {
+        None
+    }
+    #[inline]
+    fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
+        if let Some(term) = other {
+            self.get_or_insert_with(zero).add_scaled_shadow(term, scale);
+        }
+    }
+
+    #[inline]
+    fn is_zero_shadow(&self) -> bool {
+        self.iter().all(S::is_zero_shadow)
+    }
+}
+
+impl<S: Shadow, E: Shadow> Shadow for Result<S, E> {
+    crate::__unboxed!();
+    type Inert = <S::Inert as Flag>::And<E::Inert>;
+    type Narrow = Result<S::Narrow, E::Narrow>;
+    fn shapeless() -> Self {
+        Ok(zero())
+    }
+    fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
+        match (&mut *self, other) {
+            (Ok(sum), Ok(term)) => sum.add_scaled_shadow(term, scale),
+            (Err(sum), Err(term)) => sum.add_scaled_shadow(term, scale),
+            _ => add_other_variant(self, other, scale),
+        }
+    }
+
+    fn reset_shadow(&mut self) {
+        self.as_mut().map_or_else(E::reset_shadow, S::reset_shadow);
+    }
+
+    #[inline]
+    fn is_zero_shadow(&self) -> bool {
+        self.as_ref().map_or_else(E::is_zero_shadow, S::is_zero_shadow)
+    }
+}
+
+/// Adds shadows of different variants. One of the two is all zero: see "Lazy shadows".
+pub fn add_other_variant<S: Shadow>(sum: &mut S, term: &S, scale: f64) {
+    if !term.is_zero_shadow() {
+        // The copy, emptied, has the right variant.
+        *sum = term.clone();
+        sum.reset_shadow();
+        sum.add_scaled_shadow(term, scale);
+    }
+}
