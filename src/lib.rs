@@ -19,9 +19,10 @@
 //! derivatives with [`assert_gradient!`].
 
 pub use ndarray;
-pub use pullback_macros::{Differentiable, assert_gradient, autodiff};
+pub use pullback_macros::{Differentiable, assert_gradient, autodiff, sparse_kernel};
 pub use pullback_runtime::implicit;
 pub use pullback_runtime::protocol::stop_gradient;
+pub use pullback_runtime::sparse;
 pub use pullback_runtime::special;
 pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};
 

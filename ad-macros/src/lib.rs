@@ -7,6 +7,7 @@ mod function;
 mod item;
 mod options;
 mod rewrite;
+mod sparse;
 
 use proc_macro::TokenStream;
 
@@ -33,6 +34,24 @@ use proc_macro::TokenStream;
 #[proc_macro_attribute]
 pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
     item::expand(options.into(), item.into()).into()
+}
+
+/// Compiles the dense loop nests of a function into code whose cost follows the stored entries.
+///
+/// The loops index tensors of `pullback::sparse`, slices and ndarray arrays, and mean what they mean
+/// without the attribute, but for the order of sums and that an absent entry times anything is zero.
+///
+/// A function `f` that returns a tensor, an array or a `Vec` gets `f::eval_into(args.., &mut out)`.
+///
+/// | option | meaning |
+/// | --- | --- |
+/// | `parallel` | splits outer loops among rayon's threads, with the feature `rayon` |
+/// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
+///
+/// `PULLBACK_EXPLAIN` shows the generated code, with its loop orders and conversions.
+#[proc_macro_attribute]
+pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    sparse::expand(options.into(), item.into()).into()
 }
 
 /// Lets a struct or an enum `S` carry derivatives, and declares their type, `STangent`.

@@ -7,6 +7,7 @@ pub mod jacobian;
 pub mod protocol;
 pub mod rules;
 pub mod simd;
+pub mod sparse;
 pub mod special;
 mod standard;
 pub mod tangent;
@@ -18,6 +19,7 @@ pub mod __runtime {
     pub use crate::protocol::*;
     pub use crate::rules::*;
     pub use crate::simd::*;
+    pub use crate::sparse::kernel as sparse;
     pub use crate::tangent::*;
     pub use crate::tape::*;
     pub use crate::{check, jacobian};

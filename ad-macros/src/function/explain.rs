@@ -64,11 +64,7 @@ impl VisitMut for Tidy<'_> {
 impl Function<'_> {
     /// Writes one file with its bodies, headed by what the compiler reported on each.
     pub(super) fn explain(&self, bodies: &[TokenStream], reports: &[(&str, Vec<String>)]) -> syn::Result<()> {
-        let Some(directory) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else {
-            return Ok(());
-        };
-        let (name, at) = (self.sig.ident.unraw(), self.sig.ident.span().unwrap());
-        let mut text = format!("// The derivatives of `{name}`, from {}:{}.\n", at.file(), at.line());
+        let mut text = String::new();
         for (body, report) in reports.iter().filter(|(_, report)| !report.is_empty()) {
             let _ = writeln!(text, "//\n// {}:", self.hidden(body));
             report
@@ -76,23 +72,38 @@ impl Function<'_> {
                 .flat_map(|sentence| sentence.lines())
                 .for_each(|line| text += &format!("//   {line}\n"));
         }
-        let code = quote!(#(#bodies)*);
-        text += "\n";
-        text += &syn::parse2(code.clone()).map_or(code.to_string(), |mut file: syn::File| {
-            Tidy(&self.runtime).visit_file_mut(&mut file);
-            prettyplease::unparse(&file)
-        });
-
-        let source = Path::new(&at.file()).with_extension("");
-        let owner = self.owner.self_ty.to_token_stream();
-        let words = format!("{} {owner} {name} {}", source.display(), at.line());
-        let words: Vec<_> =
-            words.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| !w.is_empty()).collect();
-        let file = Path::new(&directory).join(words.join("-") + ".rs");
-        std::fs::create_dir_all(&directory).and_then(|()| std::fs::write(&file, text)).map_err(|error| {
-            let advice =
-                format!("`#[autodiff]` cannot write {}: {error}; change or unset {VARIABLE}", file.display());
-            syn::Error::new(self.sig.ident.span(), advice)
-        })
+        let owner = self.owner.self_ty.to_token_stream().to_string();
+        write(&self.sig.ident, &owner, "The derivatives of", &text, quote!(#(#bodies)*), &self.runtime)
     }
+}
+
+/// Writes the file for `function`, if files are asked for. `owner` goes in its name.
+pub fn write(
+    function: &syn::Ident,
+    owner: &str,
+    title: &str,
+    report: &str,
+    code: TokenStream,
+    runtime: &syn::Path,
+) -> syn::Result<()> {
+    let Some(directory) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else {
+        return Ok(());
+    };
+    let (name, at) = (function.unraw(), function.span().unwrap());
+    let mut text = format!("// {title} `{name}`, from {}:{}.\n{report}\n", at.file(), at.line());
+    text += &syn::parse2(code.clone()).map_or(code.to_string(), |mut file: syn::File| {
+        Tidy(runtime).visit_file_mut(&mut file);
+        prettyplease::unparse(&file)
+    });
+
+    let source = Path::new(&at.file()).with_extension("");
+    let words = format!("{} {owner} {name} {}", source.display(), at.line());
+    let words: Vec<_> =
+        words.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|w| !w.is_empty()).collect();
+    let file = Path::new(&directory).join(words.join("-") + ".rs");
+    std::fs::create_dir_all(&directory).and_then(|()| std::fs::write(&file, text)).map_err(|error| {
+        let advice =
+            format!("`#[autodiff]` cannot write {}: {error}; change or unset {VARIABLE}", file.display());
+        syn::Error::new(function.span(), advice)
+    })
 }

@@ -18,7 +18,7 @@ mod second;
 mod sweeps;
 mod types;
 
-pub use explain::dependency as explain_dependency;
+pub use explain::{dependency as explain_dependency, write as write_explanation};
 pub use rule::Poison;
 pub use types::directions;
 

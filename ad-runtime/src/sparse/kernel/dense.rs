@@ -1,0 +1,92 @@
+//! Dense operands, as runs of elements in row-major order.
+
+use ndarray::{Array, ArrayRef, Dim, Dimension, IntoDimension};
+use std::borrow::Cow;
+
+pub type View<T, const RANK: usize> = ArrayRef<T, Dim<[usize; RANK]>>;
+pub type Owned<T, const RANK: usize> = Array<T, Dim<[usize; RANK]>>;
+
+/// An array's elements. They are copied unless they are in row-major order.
+#[inline]
+pub fn elements<T: Copy, D: Dimension>(array: &ArrayRef<T, D>) -> Cow<'_, [T]> {
+    array.as_slice().map_or_else(|| array.iter().copied().collect(), Cow::Borrowed)
+}
+
+/// An array's elements, to be written. A copy is put back when this is dropped.
+pub struct ElementsMut<'a, T: Copy, D: Dimension> {
+    array: &'a mut ArrayRef<T, D>,
+    copy: Vec<T>,
+}
+
+impl<'a, T: Copy, D: Dimension> ElementsMut<'a, T, D> {
+    #[inline]
+    pub fn new(array: &'a mut ArrayRef<T, D>) -> Self {
+        let copy = if array.is_standard_layout() { Vec::new() } else { array.iter().copied().collect() };
+        Self { array, copy }
+    }
+
+    #[inline]
+    pub fn get(&mut self) -> &mut [T] {
+        self.array.as_slice_mut().unwrap_or(&mut self.copy)
+    }
+}
+
+impl<T: Copy, D: Dimension> Drop for ElementsMut<'_, T, D> {
+    fn drop(&mut self) {
+        self.copy.iter().zip(self.array.iter_mut()).for_each(|(new, element)| *element = *new);
+    }
+}
+
+#[inline]
+pub fn array_shape<T, const RANK: usize>(array: &View<T, RANK>) -> [usize; RANK]
+where
+    Dim<[usize; RANK]>: Dimension,
+{
+    std::array::from_fn(|at| array.shape()[at])
+}
+
+/// The position of an index that could not be checked beforehand. It is past the end if that is outside.
+#[inline(always)]
+pub fn flat<const RANK: usize>(index: [usize; RANK], shape: [usize; RANK]) -> usize {
+    let step = |flat: usize, (coordinate, len)| (coordinate < len).then(|| flat * len + coordinate);
+    index.into_iter().zip(shape).try_fold(0, step).unwrap_or(usize::MAX)
+}
+
+#[inline(always)]
+pub fn get_or<T: Copy>(items: &[T], at: usize, otherwise: T) -> T {
+    items.get(at).copied().unwrap_or(otherwise)
+}
+
+/// The lengths of any of ndarray's ways to write a shape.
+pub fn lengths<const RANK: usize>(shape: impl IntoDimension) -> [usize; RANK] {
+    let shape = shape.into_dimension();
+    std::array::from_fn(|at| shape[at])
+}
+
+pub fn filled_array<T: Clone, const RANK: usize>(shape: [usize; RANK], item: T) -> Owned<T, RANK>
+where
+    [usize; RANK]: IntoDimension<Dim = Dim<[usize; RANK]>>,
+    Dim<[usize; RANK]>: Dimension,
+{
+    Array::from_elem(shape, item)
+}
+
+/// `vec![item; len]` in the storage of `old`.
+#[inline]
+pub fn refilled<T: Clone>(old: &mut Vec<T>, item: T, len: usize) -> Vec<T> {
+    let mut items = std::mem::take(old);
+    items.clear();
+    items.resize(len, item);
+    items
+}
+
+/// `Array::from_elem(shape, item)` in the storage of `old`.
+pub fn refilled_array<T: Clone + Default, D: Dimension>(
+    old: &mut Array<T, D>,
+    item: T,
+    shape: impl IntoDimension<Dim = D>,
+) -> Array<T, D> {
+    let (shape, (mut items, _)) = (shape.into_dimension(), std::mem::take(old).into_raw_vec_and_offset());
+    let len = shape.size_checked().expect("the shape has more elements than a `usize` can count");
+    Array::from_shape_vec(shape, refilled(&mut items, item, len)).expect("it has the length of its shape")
+}

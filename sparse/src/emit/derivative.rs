@@ -1,0 +1,311 @@
+//! A statement's derivatives, in the statement's own loops.
+//!
+//! Its right side becomes a function of numbers, the *term*, which `#[autodiff]` differentiates like any
+//! other. What is left is linear: a tangent gathers where the value does, and an adjoint scatters there.
+//! So a sum needs no tape, and each shadow has its operand's pattern. A fold runs again and notes the
+//! partials of each step, which are then applied from the last.
+
+use super::expression::Outside;
+use super::pass::{Pass, Purpose, Write};
+use super::{Kernel, Presence, State, either, when};
+use crate::ir::{Expr, Kind, Ty, Update, distinct};
+use crate::local;
+use proc_macro2::{Ident, TokenStream};
+
+impl Kernel<'_> {
+    /// The parameters of the term: the elements that it reads, their flags, and its variables.
+    fn parameters(&self) -> Vec<Expr> {
+        let terms = self.statement.value.terms();
+        let leaves =
+            terms.iter().filter(|it| matches!(it.kind, Kind::Read(_) | Kind::Variable(_) | Kind::Current));
+        let sparse =
+            terms.iter().filter_map(|term| term.access()).filter(|access| self.nest.is_sparse(access));
+        distinct(leaves.map(|&leaf| leaf.clone()).chain(sparse.cloned().map(Expr::stored)))
+    }
+
+    /// Those that have derivatives.
+    fn inputs(&self) -> Vec<Expr> {
+        self.parameters().into_iter().filter(|parameter| parameter.ty.is_float()).collect()
+    }
+
+    /// The accesses among them, each with its place in the partials.
+    fn active(&self) -> Vec<(usize, usize)> {
+        self.inputs()
+            .iter()
+            .enumerate()
+            .filter_map(|(at, input)| Some((at, self.place_of(input.access()?))))
+            .collect()
+    }
+
+    fn is_fold(&self) -> bool {
+        matches!(self.statement.update, Update::Fold { .. })
+    }
+
+    pub(super) fn slope(&self, element: &Ty) -> TokenStream {
+        let runtime = self.context.runtime();
+        code!(#runtime::SlopeOf<#element, Along>)
+    }
+
+    fn zero_slope(&self, access: usize) -> TokenStream {
+        let (runtime, slope) = (self.context.runtime(), self.slope(self.element(access)));
+        code!(#runtime::zero::<#slope>())
+    }
+
+    fn element(&self, access: usize) -> &Ty {
+        &self.nest[self.accesses[access].operand].element
+    }
+
+    /// Whether the partials come from reverse mode. They do only if a helper may have no other.
+    fn is_reversed(&self) -> bool {
+        let calls = self.statement.value.terms().iter().any(|term| matches!(term.kind, Kind::Call(..)));
+        calls && self.context.modes.is_some_and(|modes| !modes.forward)
+    }
+
+    /// The term, and a function of the same arguments that gives its partials.
+    pub(super) fn term(&self) -> TokenStream {
+        let (parameters, inputs) = (self.parameters(), self.inputs());
+        let (mut state, names) =
+            (self.start(0), Vec::from_iter((0..parameters.len()).map(|at| local(&format!("operand{at}")))));
+        for (parameter, name) in parameters.iter().zip(&names) {
+            state.hoisted.push((parameter.clone(), name.clone()));
+            if let Kind::Stored(access) = &parameter.kind {
+                state.progress[self.place_of(access)].presence = Presence::Flag(name.clone());
+            }
+        }
+        let (runtime, krate, turbofish) =
+            (self.context.runtime(), &self.context.krate, self.context.turbofish());
+        let (generics, real) = (&self.context.generics, self.real_generics());
+        let (bounds, real_bounds) = (&generics.where_clause, &real.where_clause);
+        let (value, element) = (self.expr(&self.statement.value, &state), &self.statement.value.ty);
+        let types = parameters.iter().map(|parameter| &parameter.ty);
+        let declared = code!(#(#names: #types),*);
+        let partial = |by: &Expr| {
+            let (types, units) =
+                (inputs.iter().map(|input| &input.ty), inputs.iter().map(|input| f64::from(input == by)));
+            code!(term::jvp #turbofish(#(#names,)* #(#runtime::lit::<#types>(#units)),*).1)
+        };
+        let (mode, partials) = if self.is_reversed() && !inputs.is_empty() {
+            let by: Vec<_> = (0..inputs.len()).map(|at| local(&format!("by{at}"))).collect();
+            let converted = code!([#(#runtime::lit(#runtime::Real::real_into(#by))),*]);
+            (code!(reverse), code!(let (#(#by),*) = term::grad #turbofish(#(#names),*); #converted))
+        } else {
+            let partials = inputs.iter().map(partial);
+            (code!(forward), code!([#(#partials),*]))
+        };
+        let (attribute, count) =
+            ((!inputs.is_empty()).then(|| code!(#[#krate::autodiff(#mode, crate = #krate)])), inputs.len());
+        code! {
+            #attribute
+            #[inline(always)]
+            fn term #generics(#declared) -> #element #bounds { #value }
+
+            #[inline(always)]
+            fn partials #real(#declared) -> [#element; #count] #real_bounds { #partials }
+        }
+    }
+
+    pub(super) fn hoist_operands(&self, pass: &Pass, state: &mut State) -> TokenStream {
+        let mut hoisted: TokenStream =
+            self.parameters().iter().map(|parameter| self.hoist(parameter, state)).collect();
+        let target = self.target();
+        let is_known = self.addressing(target).is_some()
+            && self.is_proven(target)
+            && self.depth_of(target) == state.depth;
+        if pass.purpose == Purpose::Adjoint && is_known && !self.is_fold() {
+            let seed = self.shadow(target, "adj", state);
+            hoisted.extend(code!(let fixed = #seed;));
+            state.seed = Some(local("fixed"));
+        }
+        hoisted
+    }
+
+    /// The element of an access's shadow, or zero where it is absent.
+    fn shadow(&self, access: usize, role: &str, state: &State) -> TokenStream {
+        let (array, zero) = (self.of_operand(access, role), self.zero_slope(access));
+        match self.addressing(access) {
+            Some(access) => self.load(&array, access, state, Outside::ReadsZero, zero),
+            None => {
+                let slot = self.slot(access, state, Outside::ReadsZero);
+                either(&state.progress[access].presence.test(), code!(#array[#slot]), zero)
+            }
+        }
+    }
+
+    /// `slope` times a partial. A partial of zero stops even an infinite slope, if it can stand for a
+    /// branch that was not taken.
+    fn product(&self, slope: TokenStream, partial: TokenStream) -> TokenStream {
+        let is_choice = |term: &&Expr| matches!(term.kind, Kind::If(_) | Kind::Method(..) | Kind::Call(..));
+        let (runtime, element) = (self.context.runtime(), &self.statement.value.ty);
+        let product =
+            if self.statement.value.terms().iter().any(is_choice) { code!(chained) } else { code!(scaled) };
+        code!(#runtime::Slope::<#element>::#product(#slope, #partial))
+    }
+
+    fn converted(&self, slope: TokenStream, from: usize, to: usize) -> TokenStream {
+        let (runtime, wanted) = (self.context.runtime(), self.slope(self.element(to)));
+        if self.element(from) == self.element(to) {
+            slope
+        } else {
+            code!(#runtime::convert::<#wanted>(#slope))
+        }
+    }
+
+    /// The partial of a fold by the element that it replaces.
+    fn by_current(&self) -> Option<TokenStream> {
+        self.inputs().iter().position(|input| input.kind == Kind::Current).map(|at| code!(by[#at]))
+    }
+
+    pub(super) fn derivative_leaf(&self, pass: &Pass, state: &State) -> TokenStream {
+        let (runtime, turbofish, target) = (&self.runtime, self.context.turbofish(), self.target());
+        let arguments: Vec<_> =
+            self.parameters().iter().map(|it| self.print(it, state, Outside::ReadsZero)).collect();
+        let mut partials = code!(let by = partials #turbofish(#(#arguments),*););
+        if self.is_fold() {
+            let slot = self.slot(target, state, Outside::Panics);
+            if self.statement.value.reads_current() {
+                partials = code!(let current = folded[place]; folded[place] = term #turbofish(#(#arguments),*); #partials);
+            }
+            partials = code!(let place = #slot; #partials);
+        }
+        let present = self
+            .active()
+            .into_iter()
+            .filter(|&(_, access)| state.progress[access].presence != Presence::Absent);
+        let update = match (pass.purpose, self.is_fold()) {
+            (Purpose::Tangent, is_fold) => {
+                let term = |(at, access)| {
+                    self.product(
+                        self.converted(self.shadow(access, "tan", state), access, target),
+                        code!(by[#at]),
+                    )
+                };
+                let (array, zero) = (self.of_operand(target, "tan"), self.zero_slope(target));
+                let carried = self.by_current().map(|partial| self.product(code!(#array[place]), partial));
+                let sum = carried
+                    .into_iter()
+                    .chain(present.map(term))
+                    .reduce(|sum, term| code!(#sum + #term))
+                    .unwrap_or(zero);
+                if is_fold {
+                    code!(#array[place] = #sum;)
+                } else {
+                    let cell = self.cell(pass, 0, state);
+                    code!(let change = #sum; let cell = &mut #cell; *cell = *cell + change;)
+                }
+            }
+            (_, true) => {
+                let slot = |(_, access): (usize, usize)| match &state.progress[access].presence {
+                    Presence::Absent => code!(usize::MAX),
+                    presence => either(
+                        &presence.test(),
+                        self.slot(access, state, Outside::ReadsZero),
+                        code!(usize::MAX),
+                    ),
+                };
+                let (slots, count) = (self.active().into_iter().map(slot), self.active().len());
+                let (zero, root) =
+                    (self.expr(&Expr::zero(self.element(target)), state), self.context.runtime());
+                let element = self.element(target);
+                // Most steps of a maximum pass the element on and do nothing else.
+                let others = self.active().into_iter().map(|(at, _)| code!(by[#at] != #zero));
+                let matters = self
+                    .by_current()
+                    .map_or(code!(true), |by| code!(#by != #root::lit::<#element>(1.0) #(|| #others)*));
+                when(
+                    &matters,
+                    code!(let slots: [usize; #count] = [#(#slots),*]; steps.push((place, slots, by));),
+                )
+            }
+            (_, false) => {
+                let seed = state
+                    .seed
+                    .as_ref()
+                    .map_or_else(|| self.shadow(target, "adj", state), |seed| code!(#seed));
+                let add = |(at, access): (usize, usize)| {
+                    let write = pass.writes.iter().position(|write| write.access == access)?;
+                    let (array, change) = (
+                        &pass.writes[write].array,
+                        self.converted(self.product(code!(seed), code!(by[#at])), target, access),
+                    );
+                    // Beside other writes an array may be empty, which is how a constant operand is skipped.
+                    let is_sure =
+                        pass.writes.len() == 1 && (self.is_proven(access) || self.walk(access).is_some());
+                    let add = if is_sure || state.accumulators[write].is_some() {
+                        let cell = self.cell(pass, write, state);
+                        code!(let cell = &mut #cell; *cell = *cell + #change;)
+                    } else {
+                        let slot = self.slot(access, state, Outside::ReadsZero);
+                        code!(#runtime::add_at(#array, #slot, #change);)
+                    };
+                    Some(when(&state.progress[access].presence.test(), add))
+                };
+                let adds = present.filter_map(add);
+                code!(let seed = #seed; #(#adds)*)
+            }
+        };
+        code!(#partials #update)
+    }
+
+    /// The loops of one pass, with what they need to find the entries of a sparse result.
+    fn derivative_loops(&self, purpose: Purpose, writes: Vec<Write>) -> TokenStream {
+        let pass = Pass { purpose, writes };
+        let loops = self.body(&pass, self.start(pass.writes.len()));
+        let written: Vec<Ident> = distinct(pass.writes.iter().map(|write| write.array.clone()));
+        let loops = code!(let mut slot = 0usize; #loops);
+        if self.is_fold() || self.addressing(self.target()).is_none() {
+            return code!({ #loops });
+        }
+        let loops = self.in_lanes(loops);
+        code!({ #(let #written = &mut *#written;)* #loops })
+    }
+
+    fn write(&self, access: usize, role: &str) -> Write {
+        Write { array: self.of_operand(access, role), access, zero: self.zero_slope(access) }
+    }
+
+    pub(super) fn tangent(&self) -> TokenStream {
+        let writes = (!self.is_fold()).then(|| self.write(self.target(), "tan"));
+        self.derivative_loops(Purpose::Tangent, writes.into_iter().collect())
+    }
+
+    pub(super) fn adjoint(&self) -> TokenStream {
+        let (runtime, target) = (&self.runtime, self.target());
+        let writes = self.active().into_iter().map(|(_, access)| self.write(access, "adj"));
+        if self.is_fold() {
+            let (loops, array) =
+                (self.derivative_loops(Purpose::Adjoint, Vec::new()), self.of_operand(target, "adj"));
+            let carried =
+                self.by_current().map_or_else(|| self.zero_slope(target), |by| self.product(code!(seed), by));
+            let adds = self.active().into_iter().enumerate().map(|(slot, (at, access))| {
+                let (array, change) = (
+                    self.of_operand(access, "adj"),
+                    self.converted(self.product(code!(seed), code!(by[#at])), target, access),
+                );
+                code!(#runtime::add_at(#array, slots[#slot], #change);)
+            });
+            let (element, operands, inputs) =
+                (self.element(target), self.active().len(), self.inputs().len());
+            return code! {
+                let mut steps = ::std::vec::Vec::<(usize, [usize; #operands], [#element; #inputs])>::new();
+                #loops
+                for (place, slots, by) in steps.into_iter().rev() {
+                    let seed = #array[place];
+                    #array[place] = #carried;
+                    #(#adds)*
+                }
+            };
+        }
+        // A dense loop runs in lanes only if it has one write. Stepping through fibers is best done once.
+        let groups: Vec<Vec<_>> = if self.ends_dense() {
+            writes.map(|write| vec![write]).collect()
+        } else {
+            vec![writes.collect()]
+        };
+        let sweep = |writes: Vec<Write>| {
+            let arrays: Vec<_> = writes.iter().map(|write| write.array.clone()).collect();
+            let loops = self.derivative_loops(Purpose::Adjoint, writes);
+            code!(if #(!#arrays.is_empty())||* { #loops })
+        };
+        groups.into_iter().filter(|writes| !writes.is_empty()).map(sweep).collect()
+    }
+}

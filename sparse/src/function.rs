@@ -1,0 +1,349 @@
+//! Finds the loop nests of a function and replaces each by calls. Everything around them stays as written.
+
+use crate::emit::site::Site;
+use crate::emit::{Kernel, Primitive};
+use crate::ir::{Nest, Statement, Step, Storage};
+use crate::read::scope::{SHAPE_QUERIES, Scope, Sort, name_of, names_in, root_of};
+use crate::read::{Fresh, Reader, assigned_places};
+use crate::reuse::Reuse;
+use crate::{Context, Options, dependence, normalize};
+use proc_macro2::{Ident, TokenStream};
+use pullback_ir::signature::mentions;
+use quote::format_ident;
+use syn::parse::Parser;
+use syn::visit::Visit;
+use syn::visit_mut::VisitMut;
+use syn::{Block, Error, Expr, ExprForLoop, Pat, Result, Stmt};
+
+pub struct Sparsified {
+    pub body: Block,
+    /// The same, but it makes its result in the storage of `out`, a `&mut` to an earlier one.
+    pub reusing: Option<(Ident, Block)>,
+    pub primitives: Vec<Primitive>,
+    /// What was decided, a sentence each.
+    pub report: Vec<String>,
+}
+
+/// With `is_marked` the whole function is a kernel; without, only the loops that carry the attribute are.
+pub fn sparsify(
+    sig: &syn::Signature,
+    body: &Block,
+    is_marked: bool,
+    context: &Context,
+) -> Result<Sparsified> {
+    let scope = Scope::new(sig, body);
+    let reuse = Reuse::find(&scope, sig, body, context);
+    let (primitives, report, context) = (Vec::new(), Vec::new(), context.clone());
+    let mut rewriter = Rewriter {
+        scope,
+        context,
+        is_marked,
+        is_peeled: false,
+        reuse,
+        depth: 0,
+        primitives,
+        report,
+        error: None,
+    };
+    let mut body = body.clone();
+    rewriter.visit_block_mut(&mut body);
+    let Rewriter { reuse, primitives, report, error, .. } = rewriter;
+    let reusing = reuse.map(|reuse| reuse.apply(&body));
+    error.map_or(Ok(Sparsified { body, reusing, primitives, report }), Err)
+}
+
+struct Rewriter {
+    scope: Scope,
+    context: Context,
+    is_marked: bool,
+    /// Whether this is inside a loop that was left to run as written, for its dependences.
+    is_peeled: bool,
+    reuse: Option<Reuse>,
+    /// How many blocks are open.
+    depth: usize,
+    primitives: Vec<Primitive>,
+    report: Vec<String>,
+    error: Option<Error>,
+}
+
+/// What a loop indexes.
+#[derive(Default)]
+struct Uses {
+    /// A sparse tensor, or something that may be one.
+    sparse: bool,
+    arrays: bool,
+    by_its_variable: bool,
+    has_inner_loop: bool,
+}
+
+fn uses_of(scope: &Scope, each: &ExprForLoop) -> Uses {
+    struct Search<'a>(&'a Scope, Vec<Ident>, Uses);
+    impl Visit<'_> for Search<'_> {
+        fn visit_local(&mut self, local: &syn::Local) {
+            if local.init.as_ref().is_some_and(|init| mentions(&init.expr, |name| self.1.contains(name))) {
+                self.1.extend(names_in(&local.pat));
+            }
+            syn::visit::visit_local(self, local);
+        }
+
+        fn visit_expr(&mut self, expr: &Expr) {
+            let indexed = match expr {
+                Expr::Index(index) => Some((&*index.expr, &*index.index)),
+                Expr::MethodCall(call) if call.method == "get" => {
+                    call.args.first().map(|index| (&*call.receiver, index))
+                }
+                _ => None,
+            };
+            self.2.has_inner_loop |= matches!(expr, Expr::ForLoop(_));
+            if let Some((base, index)) = indexed {
+                match self.0.binding_of(base).and_then(|binding| binding.sort.storage.as_ref()) {
+                    Some(Storage::Sparse(_)) => self.2.sparse = true,
+                    Some(Storage::Array(..)) => self.2.arrays = true,
+                    Some(Storage::Scalar | Storage::Slice) => {}
+                    None => self.2.sparse |= matches!(index, Expr::Array(_)),
+                }
+                self.2.by_its_variable |= mentions(index, |name| self.1.contains(name));
+            }
+            syn::visit::visit_expr(self, expr);
+        }
+    }
+    let mut search = Search(scope, names_in(&each.pat), Uses::default());
+    search.visit_block(&each.body);
+    search.2
+}
+
+/// Whether `statement` may read or write the elements of `name`.
+fn touches(statement: &Stmt, name: &Ident) -> bool {
+    struct Erase;
+    impl VisitMut for Erase {
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            match expr {
+                Expr::MethodCall(call) if is_shape_query(call) => *expr = syn::parse_quote!(0),
+                _ => syn::visit_mut::visit_expr_mut(self, expr),
+            }
+        }
+    }
+    let mut copy = statement.clone();
+    Erase.visit_stmt_mut(&mut copy);
+    mentions(&copy, |word| word == name)
+}
+
+fn is_shape_query(call: &syn::ExprMethodCall) -> bool {
+    name_of(&call.receiver).is_some() && SHAPE_QUERIES.iter().any(|query| call.method == query)
+}
+
+impl Rewriter {
+    fn scoped(&mut self, patterns: &[&Pat], visit: impl FnOnce(&mut Self)) {
+        let outer = self.scope.bindings.len();
+        patterns.iter().for_each(|pattern| self.scope.declare(pattern, Sort::default(), Vec::new(), false));
+        visit(self);
+        self.scope.bindings.truncate(outer);
+    }
+
+    /// Rewrites a loop, or the loops inside it. `at` is its place in the function's own block.
+    fn for_loop(&mut self, each: &mut ExprForLoop, fresh: &Fresh, at: Option<usize>) -> Option<Expr> {
+        let outer = (self.is_marked, self.context.is_parallel, self.is_peeled);
+        if let Some((_, options)) = Options::take_from(&mut each.attrs) {
+            let options = options.map_err(|error| self.error.get_or_insert(error)).unwrap_or_default();
+            (self.is_marked, self.context.is_parallel) = (true, options.is_parallel);
+        }
+        let uses = uses_of(&self.scope, each);
+        // Loops over slices alone are ordinary code. Those over arrays are too, but gain a derivative here.
+        let is_nest =
+            self.is_marked && (uses.sparse || uses.arrays) && (uses.by_its_variable || !uses.has_inner_loop);
+        let mut replacement = None;
+        match is_nest.then(|| self.compile(each, fresh)) {
+            Some(Ok((nest, steps))) => replacement = Some(self.emit(&nest, &steps, at)),
+            Some(Err((_, true))) if uses.has_inner_loop && !self.writes_sparse(each) => {
+                let name = &each.pat;
+                self.report.push(format!(
+                    "The loop over `{}` runs as written, since its iterations depend on each other.",
+                    code!(#name)
+                ));
+                self.is_peeled = true;
+            }
+            Some(Err((error, _))) if uses.sparse => {
+                self.error.get_or_insert(error);
+            }
+            _ => {}
+        }
+        if replacement.is_none() {
+            self.visit_expr_mut(&mut each.expr);
+            let ExprForLoop { pat, body, .. } = each;
+            self.scoped(&[pat], |this| this.visit_block_mut(body));
+        }
+        (self.is_marked, self.context.is_parallel, self.is_peeled) = outer;
+        replacement
+    }
+
+    fn writes_sparse(&self, each: &ExprForLoop) -> bool {
+        let mut written =
+            assigned_places(&each.body).into_iter().filter(|place| matches!(place, Expr::Index(_)));
+        written.any(|place| {
+            matches!(
+                root_of(place).and_then(|root| self.scope.find(root)?.sort.storage.as_ref()),
+                Some(Storage::Sparse(_))
+            )
+        })
+    }
+
+    /// A refusal comes with whether it was of a dependence between iterations.
+    fn compile(
+        &self,
+        each: &ExprForLoop,
+        fresh: &Fresh,
+    ) -> std::result::Result<(Nest, Vec<Step>), (Error, bool)> {
+        let mut reader = Reader::new(&self.scope, fresh, each);
+        reader.for_loop(each).map_err(|error| (error, reader.found_dependence))?;
+        let Reader { mut nest, statements, .. } = reader;
+        dependence::check(&nest, &statements).map_err(|error| (error, true))?;
+        let admit = || {
+            statements.iter().try_for_each(|statement| self.admit(&nest, statement))?;
+            normalize::normalize(&mut nest, statements)
+        };
+        let steps = admit().map_err(|error| (error, false))?;
+        Ok((nest, steps))
+    }
+
+    fn admit(&self, nest: &Nest, statement: &Statement) -> Result<()> {
+        let target = &nest[statement.target.operand];
+        let is_lent = self
+            .scope
+            .bindings
+            .iter()
+            .any(|it| it.name == target.label && it.is_parameter && it.sort.is_reference);
+        if self.context.modes.is_some() && target.is_parameter && target.format().is_some() && is_lent {
+            return statement.refuse(format!(
+                "this may change the pattern of `{}`, which its shadow could not follow; return a new tensor instead",
+                target.label
+            ));
+        }
+        for access in statement.reads(nest).into_iter().filter(|_| self.is_peeled) {
+            let levels = nest[access.operand].format().into_iter().flat_map(|format| &format.levels);
+            if !levels.map(|level| !access.subscripts[level.dimension].variables().is_empty()).is_sorted() {
+                return statement.refuse(format!(
+                    "the iterations of the outer loop depend on each other, so it has to run as written, against the \
+                     order of `{}`; convert that first, so that the outer loop runs over its first level",
+                    nest[access.operand].label
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn emit(&mut self, nest: &Nest, steps: &[Step], at: Option<usize>) -> Expr {
+        let mut names = Vec::new();
+        for step in steps {
+            if let Step::Run(statement) = step {
+                let (kernel, name) = (
+                    Kernel::new(nest, statement, &self.context),
+                    format_ident!("{}_{}", self.context.prefix, self.primitives.len()),
+                );
+                self.report.extend(kernel.report());
+                self.primitives.push(kernel.primitive(&name));
+                names.push(name);
+            }
+        }
+        let site = Site { nest, steps, context: &self.context };
+        let (checks, calls) = (site.checks(None), site.calls(&names));
+        if let (Some(reuse), Some(at)) = (&mut self.reuse, at) {
+            reuse.notice(at, &site, &calls);
+        }
+        block_of(code!(#checks #calls))
+    }
+}
+
+pub fn block_of(statements: TokenStream) -> Expr {
+    let stmts = Block::parse_within.parse2(statements).expect("generated code parses");
+    Expr::Block(syn::ExprBlock {
+        attrs: Vec::new(),
+        label: None,
+        block: Block { brace_token: Default::default(), stmts },
+    })
+}
+
+impl VisitMut for Rewriter {
+    fn visit_block_mut(&mut self, block: &mut Block) {
+        self.depth += 1;
+        self.scoped(&[], |this| {
+            let mut fresh = Fresh::new();
+            for (at, statement) in block.stmts.iter_mut().enumerate() {
+                let written = statement.clone();
+                match statement {
+                    Stmt::Expr(Expr::ForLoop(each), _) => {
+                        if let Some(replacement) =
+                            this.for_loop(each, &fresh, (this.depth == 1).then_some(at))
+                        {
+                            *statement = Stmt::Expr(replacement, None);
+                        }
+                    }
+                    Stmt::Local(local) => {
+                        local.init.iter_mut().for_each(|init| this.visit_local_init_mut(init))
+                    }
+                    other => this.visit_stmt_mut(other),
+                }
+                let is_touched =
+                    |id| this.scope.bindings.iter().any(|it| it.id == id && touches(&written, &it.name));
+                fresh.retain(|&(id, _)| !is_touched(id));
+                if let Stmt::Local(local) = &written {
+                    fresh.extend(this.scope.bind(local));
+                }
+            }
+        });
+        self.depth -= 1;
+    }
+
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
+        self.scoped(&[&arm.pat.clone()], |this| syn::visit_mut::visit_arm_mut(this, arm));
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        let tokens = &call.tokens;
+        if let (true, Ok(mut list)) = (call.path.is_ident("vec"), syn::parse2::<Expr>(code!([#tokens]))) {
+            self.visit_expr_mut(&mut list);
+            if let Some(proc_macro2::TokenTree::Group(group)) = code!(#list).into_iter().next() {
+                call.tokens = group.stream();
+            }
+        }
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::ForLoop(each) => {
+                if let Some(replacement) = self.for_loop(each, &Fresh::new(), None) {
+                    *expr = replacement;
+                }
+            }
+            // An array's methods have no derivatives, and its shape needs none.
+            Expr::MethodCall(call) if self.context.modes.is_some() && is_shape_query(call) => {
+                let (krate, receiver) = (&self.context.krate, &call.receiver);
+                if let Some(Storage::Array(..) | Storage::Sparse(_)) =
+                    self.scope.binding_of(receiver).and_then(|it| it.sort.storage.as_ref())
+                {
+                    *call.receiver = syn::parse_quote!(#krate::stop_gradient(&#receiver));
+                }
+            }
+            Expr::Let(test) => {
+                self.visit_expr_mut(&mut test.expr);
+                self.scope.declare(&test.pat, Sort::default(), Vec::new(), false);
+            }
+            Expr::Closure(closure) => {
+                let inputs = closure.inputs.clone();
+                self.scoped(&inputs.iter().collect::<Vec<_>>(), |this| {
+                    this.visit_expr_mut(&mut closure.body)
+                });
+            }
+            Expr::If(choice) => {
+                self.scoped(&[], |this| {
+                    this.visit_expr_mut(&mut choice.cond);
+                    this.visit_block_mut(&mut choice.then_branch);
+                });
+                choice.else_branch.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
+            }
+            Expr::While(_) => self.scoped(&[], |this| syn::visit_mut::visit_expr_mut(this, expr)),
+            _ => syn::visit_mut::visit_expr_mut(self, expr),
+        }
+    }
+}
