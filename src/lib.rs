@@ -19,12 +19,14 @@
 //! derivatives with [`assert_gradient!`].
 
 pub use ndarray;
-pub use pullback_macros::{Differentiable, assert_gradient, autodiff, sparse_kernel};
+pub use pullback_macros::{Differentiable, assert_gradient, autodiff, probabilistic, sparse_kernel};
 pub use pullback_runtime::implicit;
+pub use pullback_runtime::prob::public as prob;
 pub use pullback_runtime::protocol::stop_gradient;
 pub use pullback_runtime::sparse;
 pub use pullback_runtime::special;
 pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};
+pub use rand;
 
 /// The memory that reverse mode keeps between calls.
 pub mod tape {

@@ -6,6 +6,7 @@ pub mod analysis;
 mod emit;
 pub mod ir;
 mod lower;
+pub mod model;
 mod names;
 pub mod rules;
 pub mod signature;

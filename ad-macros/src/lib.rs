@@ -6,6 +6,7 @@ mod float_rules;
 mod function;
 mod item;
 mod options;
+mod probabilistic;
 mod rewrite;
 mod sparse;
 
@@ -69,6 +70,28 @@ pub fn differentiable(item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn assert_gradient(call: TokenStream) -> TokenStream {
     check::assert_gradient(call.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Turns a function that makes random choices into a model, with traces and a compiled log density.
+///
+/// The body uses `sample!`, `observe!`, `factor!`, `record!` and `call!`. The function itself is not
+/// emitted; a type of the same name has `simulate`, `generate`, `assess`, `update`, `regenerate`,
+/// `gradients`, `gradients_of`, `log_density` and `bind`. See the module `prob`.
+///
+/// | option | meaning |
+/// | --- | --- |
+/// | `no_gradients` | leave out `gradients` and `log_density`, so that helpers need no derivatives |
+/// | `wrt(a, b)` | the differentiated arguments; without it, those written as floats in standard containers |
+/// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
+#[proc_macro_attribute]
+pub fn probabilistic(options: TokenStream, item: TokenStream) -> TokenStream {
+    probabilistic::expand(options.into(), item.into()).into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn distributions(_: TokenStream) -> TokenStream {
+    probabilistic::distributions::expand().into()
 }
 
 #[doc(hidden)]

@@ -4,6 +4,7 @@ pub mod buffers;
 pub mod check;
 pub mod implicit;
 pub mod jacobian;
+pub mod prob;
 pub mod protocol;
 pub mod rules;
 pub mod simd;
@@ -16,6 +17,7 @@ pub mod tape;
 /// Everything that generated code names, under one path.
 pub mod __runtime {
     pub use crate::buffers::*;
+    pub use crate::prob::plumbing as prob;
     pub use crate::protocol::*;
     pub use crate::rules::*;
     pub use crate::simd::*;

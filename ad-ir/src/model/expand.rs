@@ -1,0 +1,365 @@
+//! What each site becomes: a call of the handler in a run, and arithmetic where gradients are taken.
+
+use super::Target;
+use super::families::{Domain, Variate, instantiate, variable};
+use super::site::{Site, Visible, identify, path_call, plain, unborrowed};
+use super::walk::Walker;
+use crate::ir::last_name;
+use crate::signature::mentions;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Path, parse_quote};
+
+/// A variable that the terms of a density read.
+struct Operand {
+    name: &'static str,
+    /// The `let` that evaluates it.
+    binding: TokenStream,
+    is_fixed: bool,
+    /// How many of the loops around the site it has to stay in.
+    depth: Option<usize>,
+    is_scale: bool,
+}
+
+/// The terms of one site, sorted by when they are computed.
+#[derive(Default)]
+struct Terms {
+    /// Once, when the log density is made.
+    constant: Vec<TokenStream>,
+    varying: Vec<TokenStream>,
+}
+
+fn sum(terms: &[TokenStream]) -> TokenStream {
+    if terms.is_empty() { quote!(0.0) } else { quote!(#((#terms))+*) }
+}
+
+impl Walker<'_> {
+    /// The statements, and perhaps the value, of a block to stand where the macro `name` stood.
+    pub fn site(&mut self, site: Site, name: &Path) -> TokenStream {
+        let (runtime, is_run) = (self.runtime, self.target == Target::Run);
+        let [run, q, cursor, x, score] = ["run", "q", "cursor", "x", "score"].map(variable);
+        match site {
+            Site::Sample { address, distribution } => {
+                let visible = Visible::read(&distribution, runtime);
+                let visible = visible.filter(|visible| visible.variate() != Variate::Vector);
+                self.found.needs_cursor |= self.is_uncertain || visible.is_none();
+                if let Some(visible) = visible {
+                    return self.visible_sample(&address, &visible);
+                }
+                let (id, at, distribution) =
+                    (identify(&address), self.locate(&address), self.lent(&distribution));
+                if is_run {
+                    return quote!(#run.sample(#id, #distribution, #at));
+                }
+                let add = self.add(&score);
+                quote! {
+                    let (#x, #score): (_, f64) = #runtime::read_choice(#distribution, #id, #q, #cursor);
+                    #add
+                    #x
+                }
+            }
+            Site::Observe { address, distribution, value } => {
+                if let Some(visible) = Visible::read(&distribution, runtime) {
+                    return self.visible_observation(&address, &visible, &value);
+                }
+                let (at, distribution, value) =
+                    (self.locate(&address), self.lent(&distribution), self.lent(&value));
+                if is_run {
+                    return quote!(#run.observe(#distribution, #value, #at));
+                }
+                let add = self.add(&score);
+                quote!(let #score: f64 = #runtime::score(#distribution, #value); #add)
+            }
+            Site::Factor(weight) => {
+                let (is_constant, weight) =
+                    (self.hoists() && self.scopes.is_fixed(&weight), self.walked(&weight));
+                let line = quote_spanned!(name.span()=> ::core::line!());
+                let rest = match (is_run, is_constant) {
+                    (true, true) => quote!(#run.factor(#score, #line); #run.hoist(&|| #score);),
+                    (true, false) => quote!(#run.factor(#score, #line);),
+                    (false, true) => return TokenStream::new(),
+                    (false, false) => self.add(&score),
+                };
+                quote!(let #score: f64 = #weight; #rest)
+            }
+            Site::Record { .. } if !is_run => TokenStream::new(),
+            Site::Record { address, value } => {
+                let (at, value) = (self.locate(&address), self.lent(&value));
+                quote!(#run.record(#at, &|| #runtime::ToValue::to_value(#value)))
+            }
+            Site::Call { address, mut model, arguments } => {
+                self.found.needs_cursor = true;
+                let arguments: Vec<_> = arguments.iter().map(|argument| self.walked(argument)).collect();
+                let generics = model.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
+                let hidden = |name| syn::Ident::new(name, model.span());
+                if is_run {
+                    let (at, function) = (self.locate(&address), hidden("__run"));
+                    return quote!(#model::#function #generics(#(#arguments,)* #run, #at));
+                }
+                let (add, function) = (self.add(&score), hidden("__score"));
+                quote! {
+                    let (#x, #score): (_, f64) = <#model>::#function #generics(#(#arguments,)* #q, #cursor);
+                    #add
+                    #x
+                }
+            }
+        }
+    }
+
+    fn walked(&mut self, expr: &Expr) -> Expr {
+        let mut expr = expr.clone();
+        self.visit_expr_mut(&mut expr);
+        expr
+    }
+
+    /// A borrow of `expr`, whether or not the user wrote one.
+    fn lent(&mut self, expr: &Expr) -> TokenStream {
+        let mut borrow: syn::ExprReference = syn::parse_quote_spanned!(expr.span()=> &placeholder);
+        *borrow.expr = self.walked(unborrowed(expr));
+        borrow.into_token_stream()
+    }
+
+    /// The address as an `Fn`, so that rustc refuses one that changes a variable.
+    fn locate(&self, address: &Expr) -> TokenStream {
+        let (runtime, visit) = (self.runtime, variable("visit"));
+        let parts = match plain(address) {
+            Expr::Tuple(tuple) if !tuple.elems.is_empty() => tuple.elems.iter().collect(),
+            whole => vec![whole],
+        };
+        let parts = parts.into_iter().map(|part| {
+            let mut borrow: syn::ExprReference = syn::parse_quote_spanned!(part.span()=> &placeholder);
+            *borrow.expr = part.clone();
+            borrow
+        });
+        quote!(&|#visit| { #(#runtime::ToAddress::each_key(#parts, #visit);)* })
+    }
+
+    fn add(&mut self, score: &impl ToTokens) -> TokenStream {
+        if self.totals.last() != Some(&self.statement) {
+            self.totals.push(self.statement);
+        }
+        let total = super::total(self.statement);
+        quote!(#total += #score;)
+    }
+
+    /// Whether a term here that depends on data alone is left out of the density.
+    fn hoists(&self) -> bool {
+        self.target != Target::Score && !self.is_uncertain
+    }
+
+    fn operand(&mut self, name: &'static str, given: &Expr, bind: impl Fn(Expr) -> TokenStream) -> Operand {
+        let (is_fixed, depth) = (self.scopes.is_fixed(given), self.scopes.depth(given));
+        Operand { name, binding: bind(self.walked(given)), is_fixed, depth, is_scale: false }
+    }
+
+    fn operands(&mut self, visible: &Visible) -> Vec<Operand> {
+        let operands = visible.operands.iter().map(|(name, domain, given)| {
+            let (variable, ty) = (variable(name), domain.ty());
+            let operand = self.operand(name, given, |given| quote!(let #variable: #ty = #given;));
+            // A slice may be a `&mut`, and change behind a variable that does not.
+            let depth = operand.depth.filter(|_| !matches!(domain, Domain::Vector | Domain::Matrix));
+            Operand { is_scale: *domain == Domain::Positive, depth, ..operand }
+        });
+        operands.collect()
+    }
+
+    /// The value as formulas take it. A variable may be a reference, as a loop over a slice gives.
+    fn given_value(&mut self, variate: Variate, value: &Expr) -> Operand {
+        let (runtime, x) = (self.runtime, variable("x"));
+        self.operand("x", unborrowed(value), |value| match (variate, &value) {
+            (Variate::Real, Expr::Path(_)) => quote!(let #x: f64 = 1.0_f64 * #value;),
+            (Variate::Real, _) => quote!(let #x: f64 = #value;),
+            (Variate::Vector, _) => {
+                let whole: Expr = parse_quote!((#value)[..]);
+                quote!(let #x: &[f64] = &#whole;)
+            }
+            (Variate::Count | Variate::Flag, _) => quote!(let #x: f64 = #runtime::count(#value) as f64;),
+        })
+    }
+
+    /// `term` as code. Inside a loop, it multiplies by the reciprocal of a scale that stays the same.
+    fn formula(&self, term: &Expr, operands: &[Operand]) -> TokenStream {
+        struct Reciprocals(Vec<&'static str>);
+        impl VisitMut for Reciprocals {
+            fn visit_expr_mut(&mut self, expr: &mut Expr) {
+                syn::visit_mut::visit_expr_mut(self, expr);
+                if let Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::Div(_), right, .. }) = expr
+                    && let Expr::Path(scale) = &**right
+                    && self.0.iter().any(|name| scale.path.is_ident(name))
+                {
+                    // The slope of `1 / scale` overflows long before that of the quotient does.
+                    *expr = parse_quote!(#left * (#scale.sqrt().recip() * #scale.sqrt().recip()));
+                }
+            }
+        }
+        let stays =
+            |operand: &&Operand| operand.is_scale && operand.depth.is_some_and(|at| at < self.loops.len());
+        let mut term = term.clone();
+        Reciprocals(operands.iter().filter(stays).map(|operand| operand.name).collect())
+            .visit_expr_mut(&mut term);
+        let names: Vec<_> = operands.iter().map(|operand| operand.name).collect();
+        instantiate(&term, &names, self.runtime)
+    }
+
+    /// `term` as code, or a variable that holds it from before a loop. The compiler moves arithmetic
+    /// itself, but cannot know that a kernel is pure.
+    fn placed(&mut self, term: &Expr, operands: &[Operand]) -> TokenStream {
+        let used = || operands.iter().filter(|operand| mentions(term, |name| name == operand.name));
+        let depth = used().try_fold(0, |deepest: usize, operand| Some(deepest.max(operand.depth?)));
+        let (code, bindings) = (self.formula(term, operands), used().map(|operand| &operand.binding));
+        match depth.and_then(|depth| self.loops.get_mut(depth)) {
+            Some(outermost) if self.target != Target::Run && mentions(term, |name| name == "rt") => {
+                self.hoisted += 1;
+                let name = variable(&format!("term{}", self.hoisted));
+                outermost.preheader.extend(quote!(let #name: f64 = { #(#bindings)* #code };));
+                name.into_token_stream()
+            }
+            _ => code,
+        }
+    }
+
+    fn terms(&mut self, visible: &Visible, operands: &[Operand], support: &[Expr]) -> Terms {
+        let guards = (visible.requirements().chain(support.iter().cloned()))
+            .map(|holds| parse_quote!(if #holds { 0.0 } else { f64::NEG_INFINITY }));
+        let mut terms = Terms::default();
+        for term in visible.terms.iter().cloned().chain(guards) {
+            let varies =
+                |operand: &Operand| !operand.is_fixed && mentions(&term, |name| name == operand.name);
+            if self.hoists() && !operands.iter().any(varies) {
+                terms.constant.push(self.formula(&term, operands));
+            } else {
+                terms.varying.push(self.placed(&term, operands));
+            }
+        }
+        terms
+    }
+
+    /// Hands the handler what the density leaves out.
+    fn hoist(&self, terms: &Terms) -> Option<TokenStream> {
+        let (run, constant) = (variable("run"), sum(&terms.constant));
+        (!terms.constant.is_empty()).then(|| quote!(#run.hoist(&|| #constant);))
+    }
+
+    fn visible_observation(&mut self, address: &Expr, visible: &Visible, value: &Expr) -> TokenStream {
+        let mut operands = self.operands(visible);
+        operands.push(self.given_value(visible.variate(), value));
+        let terms = self.terms(visible, &operands, &visible.support);
+        let bindings = operands.iter().map(|operand| &operand.binding);
+        if self.target != Target::Run {
+            let add = (!terms.varying.is_empty()).then(|| self.add(&sum(&terms.varying)));
+            return quote!(#(#bindings)* #add);
+        }
+        let (run, x, construct, at) =
+            (variable("run"), variable("x"), &visible.construct, self.locate(address));
+        let observe = match visible.variate() {
+            Variate::Real => quote!(observe(&#construct, &#x, #at)),
+            Variate::Vector => quote!(observe(&#construct, &#x.to_vec(), #at)),
+            Variate::Count | Variate::Flag => quote!(observe_count(&#construct, #x, #at)),
+        };
+        let hoist = self.hoist(&terms);
+        quote!(#(#bindings)* #run.#observe; #hoist)
+    }
+
+    fn visible_sample(&mut self, address: &Expr, visible: &Visible) -> TokenStream {
+        let mut operands = self.operands(visible);
+        let binding = TokenStream::new();
+        operands.push(Operand { name: "x", binding, is_fixed: false, depth: None, is_scale: false });
+        // A transform keeps the value in the support, and `gradients` has scored the trace beforehand.
+        let mut terms = self.terms(visible, &operands, &[]);
+        let bindings = operands.iter().map(|operand| &operand.binding);
+        let [run, q, cursor, at, x, u, jacobian] =
+            ["run", "q", "cursor", "at", "x", "u", "jacobian"].map(variable);
+        let (runtime, id) = (self.runtime, identify(address));
+        if self.target == Target::Run {
+            let (construct, at, hoist) = (&visible.construct, self.locate(address), self.hoist(&terms));
+            return quote!(#(#bindings)* let #x = #run.sample(#id, &#construct, #at); #hoist #x);
+        }
+        let read = if self.target == Target::Score || self.known.needs_cursor {
+            quote!(let #at: usize = #cursor.advance(#id); let #u: f64 = #q[#at];)
+        } else {
+            quote!(let #u: f64 = #q[#at]; #at += 1;)
+        };
+        let transform = match &visible.ends {
+            _ if visible.variate() != Variate::Real => quote!(let #x: f64 = #u as i64 as f64;),
+            [None, None] => quote!(let #x: f64 = #u;),
+            [low, high] => {
+                let mut pair = if high.is_none() && *low == Some(parse_quote!(0.0)) {
+                    quote!((#u.exp(), #u))
+                } else {
+                    let low =
+                        self.formula(low.as_ref().unwrap_or(&parse_quote!(f64::NEG_INFINITY)), &operands);
+                    let high = self.formula(high.as_ref().unwrap_or(&parse_quote!(f64::INFINITY)), &operands);
+                    quote!(#runtime::constrain(#u, #low, #high))
+                };
+                if self.target == Target::Score {
+                    pair = quote!(if #cursor.transforms() { #pair } else { (#u, 0.0) });
+                }
+                terms.varying.push(jacobian.to_token_stream());
+                quote!(let (#x, #jacobian): (f64, f64) = #pair;)
+            }
+        };
+        let value = match visible.variate() {
+            Variate::Count => quote!(#x as usize),
+            Variate::Flag => quote!(#x != 0.0),
+            Variate::Real | Variate::Vector => quote!(#x),
+        };
+        let add = (!terms.varying.is_empty()).then(|| self.add(&sum(&terms.varying)));
+        quote!(#(#bindings)* #read #transform #add #value)
+    }
+
+    /// `Family::new(..).log_density(&x)`, in place.
+    pub fn density_call(&mut self, expr: &Expr) -> Option<TokenStream> {
+        let Expr::MethodCall(call) = expr else { return None };
+        let value = call.args.first().filter(|_| call.method == "log_density" && call.args.len() == 1)?;
+        let visible = Visible::read(&call.receiver, self.runtime)?;
+        let mut operands = self.operands(&visible);
+        if self.target == Target::Run {
+            let (construct, method, value) = (&visible.construct, &call.method, self.walked(value));
+            let bindings = operands.iter().map(|operand| &operand.binding);
+            return Some(quote!(#(#bindings)* #construct.#method(#value)));
+        }
+        operands.push(self.given_value(visible.variate(), value));
+        let terms: Vec<_> = visible.terms.iter().map(|term| self.placed(term, &operands)).collect();
+        let conditions = visible.requirements().chain(visible.support.iter().cloned());
+        let conditions = conditions.map(|holds| self.formula(&holds, &operands));
+        let (bindings, score, terms) =
+            (operands.iter().map(|operand| &operand.binding), variable("score"), sum(&terms));
+        Some(quote! {
+            #(#bindings)*
+            let #score: f64 = #terms;
+            if #((#conditions) &)* (#score > f64::NEG_INFINITY) { #score } else { f64::NEG_INFINITY }
+        })
+    }
+
+    /// `log_mix` of two components, in place. It takes one exponential, and no memory.
+    pub fn mixture(&mut self, expr: &Expr) -> Option<TokenStream> {
+        let (call, path) = path_call(expr).filter(|(_, path)| last_name(path) == "log_mix")?;
+        let lists: Vec<_> = call.args.iter().map(unborrowed).collect();
+        let [Expr::Array(weights), Expr::Array(scores)] = lists[..] else { return None };
+        if weights.elems.len() != 2 || scores.elems.len() != 2 {
+            return None;
+        }
+        let parts: Vec<_> = weights.elems.iter().chain(&scores.elems).map(|part| self.walked(part)).collect();
+        let names = ["weight0", "weight1", "score0", "score1"].map(variable);
+        let ([w0, w1, s0, s1], runtime) = (&names, self.runtime);
+        let bindings = quote!(#(let #names: f64 = #parts;)*);
+        if self.target == Target::Run {
+            return Some(
+                quote!(#bindings #runtime::same(#runtime::log_mix, #path)(&[#w0, #w1], &[#s0, #s1])),
+            );
+        }
+        let [leads, top, other, gap] = ["leads", "top", "other", "gap"].map(variable);
+        Some(quote! {
+            #bindings
+            let #leads: bool = (#w1 == 0.0) | (#w0 != 0.0) & (#s0 >= #s1);
+            let #top: f64 = if #leads { #s0 } else { #s1 };
+            let #other: f64 = if #leads { #s1 } else { #s0 };
+            let #gap: f64 = #other - #top;
+            // A zero weight must meet no infinity, and two impossible components must not give NaN.
+            let #gap: f64 = if (#gap > 700.0) | (#top == f64::NEG_INFINITY) { 700.0 } else { #gap };
+            #top + ((if #leads { #w0 } else { #w1 }) + (if #leads { #w1 } else { #w0 }) * #gap.exp()).ln()
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! Turns the body of a `#[probabilistic]` model into ordinary functions.
+//!
+//! There is one for each [`Target`]. The two with gradients are straight code over a flat vector `q`,
+//! with no addresses left, and go through the passes like any other function. In a density,
+//!
+//! ```text
+//! observe!(("y", j), Normal::new(mu, sigma[j]), y[j]);
+//! ```
+//!
+//! becomes `total += -0.5 * z * z`, and the run hands `-sigma[j].ln()` to its handler, which sums such
+//! terms once.
+
+mod expand;
+pub mod families;
+mod scopes;
+mod site;
+mod walk;
+
+use crate::signature::mentions;
+use families::variable;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+use scopes::Source;
+use syn::visit_mut::VisitMut;
+use syn::{FnArg, ItemFn, Path, Stmt};
+use walk::Walker;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Target {
+    /// Each site calls the handler `run__`. It gives the model's result.
+    Run,
+    /// The log density of the unconstrained `q__`, less the terms that depend on data alone.
+    Density,
+    /// The result and the whole score, for a caller or a trace. `cursor__` says whether `q__` is constrained.
+    Score,
+}
+
+/// What only the whole body shows.
+#[derive(Clone, Copy, Default)]
+struct Findings {
+    /// A sampled value may decide whether any site is reached.
+    may_jump: bool,
+    /// The position in `q__` is checked against the layout, or is shared with other functions.
+    needs_cursor: bool,
+    returns: bool,
+}
+
+pub struct Model<'a> {
+    function: &'a ItemFn,
+    /// The path of the runtime's hidden module for models.
+    runtime: &'a Path,
+    findings: Findings,
+}
+
+/// Each top-level statement has a total of its own, so that the result is plainly linear in every
+/// loop's sum, which is what fusion asks for.
+fn total(statement: usize) -> Ident {
+    variable(&format!("total{statement}"))
+}
+
+impl<'a> Model<'a> {
+    /// Every refusal of the body comes from here.
+    pub fn read(function: &'a ItemFn, runtime: &'a Path) -> syn::Result<Self> {
+        let changes_unseen = mentions(function, |name| {
+            ["Cell", "Mutex", "Lock", "Atomic"].iter().any(|part| name.to_string().contains(part))
+        });
+        let findings = Findings { may_jump: changes_unseen, ..Findings::default() };
+        let mut model = Self { function, runtime, findings };
+        let (_, Walker { found, error, .. }) = model.walk(Target::Run);
+        model.findings = Findings { needs_cursor: found.needs_cursor || found.may_jump, ..found };
+        error.map_or(Ok(model), Err)
+    }
+
+    fn walk(&self, target: Target) -> (Vec<Stmt>, Walker<'a>) {
+        let mut walker = Walker::new(target, self.runtime, self.findings);
+        for input in &self.function.sig.inputs {
+            if let FnArg::Typed(typed) = input {
+                walker.bind(&typed.pat, Source::Fixed);
+            }
+        }
+        let mut statements = self.function.block.stmts.clone();
+        for (at, statement) in statements.iter_mut().enumerate() {
+            walker.statement = at;
+            walker.visit_stmt_mut(statement);
+        }
+        (statements, walker)
+    }
+
+    /// The statements of the function for `target`. `result` is the model's own return type.
+    pub fn body(&self, target: Target, result: &syn::Type) -> TokenStream {
+        let (mut statements, walker) = self.walk(target);
+        if target == Target::Run {
+            return quote!(#(#statements)*);
+        }
+        let [value, at, cursor] = ["value", "at", "cursor"].map(variable);
+        let mut items = TokenStream::new();
+        statements.retain(|statement| {
+            let is_item = matches!(statement, Stmt::Item(_));
+            items.extend(is_item.then(|| quote!(#statement)));
+            !is_item
+        });
+        let body = if self.findings.returns {
+            quote!(let #value: #result = (|| -> #result { #(#statements)* })();)
+        } else {
+            let tail = statements.pop_if(|last| matches!(last, Stmt::Expr(_, None)));
+            let tail = tail.map_or(quote!(()), |tail| quote!(#tail));
+            quote!(#(#statements)* let #value: #result = #tail;)
+        };
+        let totals: Vec<_> = walker.totals.into_iter().map(total).collect();
+        let sum = if totals.is_empty() { quote!(0.0) } else { quote!(#(#totals)+*) };
+        let body = quote!(#items #(let mut #totals: f64 = 0.0;)* #body);
+        match target {
+            Target::Score => quote!(#body (#value, #sum)),
+            _ if self.findings.needs_cursor => quote!(#body #sum),
+            _ => quote!(let mut #at: usize = 0; #body #cursor.skip_to(#at); #sum),
+        }
+    }
+}

@@ -1,0 +1,205 @@
+//! Reads the macros of a model, and recognises the distributions that can be expanded in place.
+
+use super::families::{self, Domain, Family, Variate, formula, variable};
+use crate::ir::last_name;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::{Error, Expr, ExprCall, Macro, Path, Result, Token};
+
+/// Each macro, and how it is written.
+const FORMS: [(&str, &str); 5] = [
+    ("sample", "address, distribution"),
+    ("observe", "address, distribution, value"),
+    ("factor", "log_weight"),
+    ("record", "address, value"),
+    ("call", "address, model(arguments..)"),
+];
+
+pub enum Site {
+    Sample { address: Expr, distribution: Expr },
+    Observe { address: Expr, distribution: Expr, value: Expr },
+    Factor(Expr),
+    Record { address: Expr, value: Expr },
+    Call { address: Expr, model: Path, arguments: Vec<Expr> },
+}
+
+pub fn is_site(call: &Macro) -> bool {
+    FORMS.iter().any(|(name, _)| last_name(&call.path) == *name)
+}
+
+pub fn has_sites(code: &impl ToTokens) -> bool {
+    use proc_macro2::TokenTree::{Group, Ident, Punct};
+    let trees: Vec<_> = code.to_token_stream().into_iter().collect();
+    trees.iter().enumerate().any(|(at, tree)| match (tree, trees.get(at + 1), trees.get(at + 2)) {
+        (Group(group), ..) => has_sites(&group.stream()),
+        (Ident(name), Some(Punct(mark)), Some(Group(_))) => {
+            mark.as_char() == '!' && FORMS.iter().any(|(known, _)| name == known)
+        }
+        _ => false,
+    })
+}
+
+/// `expr` without parentheses.
+pub fn plain(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => plain(&inner.expr),
+        Expr::Group(inner) => plain(&inner.expr),
+        other => other,
+    }
+}
+
+/// `expr` without a leading `&`.
+pub fn unborrowed(expr: &Expr) -> &Expr {
+    if let Expr::Reference(borrow) = plain(expr) { plain(&borrow.expr) } else { plain(expr) }
+}
+
+impl Site {
+    pub fn read(call: &Macro) -> Result<Self> {
+        let name = last_name(&call.path);
+        let misspelt = || {
+            let (_, form) = FORMS.iter().find(|(known, _)| name == *known).expect("it is a site");
+            Error::new_spanned(call, format!("write this as `{name}!({form})`"))
+        };
+        let parts: Vec<_> =
+            call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)?.into_iter().collect();
+        // Gradients leave these out, so a choice inside one would be lost.
+        let inert = |part: &Expr| match has_sites(part) {
+            true => Err(Error::new_spanned(
+                part,
+                "an address or a recorded value cannot make a choice; bind the choice with `let` first",
+            )),
+            false => Ok(part.clone()),
+        };
+        Ok(match (&*name, &parts[..]) {
+            ("sample", [address, distribution]) => {
+                Self::Sample { address: inert(address)?, distribution: distribution.clone() }
+            }
+            ("observe", [address, distribution, value]) => Self::Observe {
+                address: inert(address)?,
+                distribution: distribution.clone(),
+                value: value.clone(),
+            },
+            ("factor", [weight]) => Self::Factor(weight.clone()),
+            ("record", [address, value]) => Self::Record { address: inert(address)?, value: inert(value)? },
+            ("call", [address, callee]) => {
+                let (call, model) = path_call(callee).ok_or_else(misspelt)?;
+                let arguments = call.args.iter().cloned().collect();
+                Self::Call { address: inert(address)?, model: model.clone(), arguments }
+            }
+            _ => return Err(misspelt()),
+        })
+    }
+}
+
+/// A call, if it is of a function with a plain path.
+pub fn path_call(expr: &Expr) -> Option<(&ExprCall, &Path)> {
+    let Expr::Call(call) = plain(expr) else { return None };
+    let Expr::Path(function) = plain(&call.func) else { return None };
+    function.qself.is_none().then_some((call, &function.path))
+}
+
+/// A number that tells sites apart unless their addresses are written alike (FNV-1a).
+pub fn identify(address: &Expr) -> u32 {
+    let text = address.to_token_stream().to_string();
+    text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
+}
+
+/// A distribution whose constructor stands at the site. rustc is made to check that its names are ours.
+pub struct Visible {
+    /// `None` for a flat density.
+    pub family: Option<&'static Family>,
+    /// In the order of evaluation.
+    pub operands: Vec<(&'static str, Domain, Expr)>,
+    /// The constructor again, over the operands' variables.
+    pub construct: TokenStream,
+    /// What the support lies between.
+    pub ends: [Option<Expr>; 2],
+    /// The conditions under which the value is in the support.
+    pub support: Vec<Expr>,
+    pub terms: Vec<Expr>,
+}
+
+impl Visible {
+    pub fn read(distribution: &Expr, runtime: &Path) -> Option<Self> {
+        Self::read_typed(distribution, runtime, true).map(|(visible, _)| visible)
+    }
+
+    fn read_typed(distribution: &Expr, runtime: &Path, may_wrap: bool) -> Option<(Self, TokenStream)> {
+        let (call, path) = path_call(distribution)?;
+        let owner = path.segments.iter().rev().nth(1)?.ident.to_string();
+        let arguments: Vec<_> = call.args.iter().collect();
+        let (from, to, name) = (variable("from"), variable("to"), format_ident!("{owner}"));
+        let flat = |low: Option<Expr>| Self {
+            family: None,
+            operands: Vec::new(),
+            construct: TokenStream::new(),
+            support: low.iter().map(|low| syn::parse_quote!(x >= #low)).collect(),
+            ends: [low, None],
+            terms: Vec::new(),
+        };
+        let mut ty = quote!(#runtime::#name);
+        let (visible, passed) = match (&*owner, &*last_name(path), &arguments[..]) {
+            ("Flat", "new", []) => (flat(None), quote!()),
+            ("Flat", "positive", []) => (flat(Some(formula("0.0"))), quote!()),
+            ("Flat", "between", [low, high]) if may_wrap => (flat(None).cut(low, high), quote!(#from, #to)),
+            ("Restricted" | "Truncated", "new", [inner, low, high]) if may_wrap => {
+                let (mut inner, inner_ty) = Self::read_typed(inner, runtime, false)?;
+                let family = inner.family.filter(|family| family.variate == Variate::Real)?;
+                if owner == "Truncated" {
+                    let names: Vec<_> = family.parameters.iter().map(|(name, _)| *name).collect();
+                    let whole = format!("rt::{}::new({})", family.name, names.join(", "));
+                    inner.terms.push(formula(&format!("rt::truncation(&{whole}, from, to)")));
+                }
+                let construct = inner.construct.clone();
+                ty = quote!(#ty<#inner_ty>);
+                (inner.cut(low, high), quote!(#construct, #from, #to))
+            }
+            (_, "new", _) => {
+                let family =
+                    families::find(&owner).filter(|found| found.parameters.len() == arguments.len())?;
+                let operands = family.parameters.iter().zip(arguments);
+                let variables = family.parameters.iter().map(|(name, _)| variable(name));
+                let visible = Self {
+                    family: Some(family),
+                    operands: operands
+                        .map(|(&(name, domain), given)| (name, domain, given.clone()))
+                        .collect(),
+                    construct: TokenStream::new(),
+                    ends: family.ends(),
+                    support: family.support().collect(),
+                    terms: family.terms().collect(),
+                };
+                (visible, quote!(#(#variables),*))
+            }
+            _ => return None,
+        };
+        let made = quote_spanned!(path.span()=> #path(#passed));
+        Some((Self { construct: quote!(#runtime::built_in::<#ty>(#made)), ..visible }, ty))
+    }
+
+    /// The same on a narrower support.
+    fn cut(mut self, low: &Expr, high: &Expr) -> Self {
+        self.operands
+            .extend([("from", Domain::Extended, low.clone()), ("to", Domain::Extended, high.clone())]);
+        self.support.extend(["x >= from", "x <= to"].map(formula));
+        self.terms.push(formula("if from < to { 0.0 } else { f64::NEG_INFINITY }"));
+        let [low, high] = self.ends;
+        self.ends = [
+            Some(low.map_or(formula("from"), |low| syn::parse_quote!(from.max(#low)))),
+            Some(high.map_or(formula("to"), |high| syn::parse_quote!(to.min(#high)))),
+        ];
+        self
+    }
+
+    pub fn variate(&self) -> Variate {
+        self.family.map_or(Variate::Real, |family| family.variate)
+    }
+
+    /// The conditions on the parameters that the terms do not enforce themselves.
+    pub fn requirements(&self) -> impl Iterator<Item = Expr> {
+        let guarded = self.operands.iter().filter(|(_, domain, _)| !domain.guards_itself());
+        guarded.filter_map(|(name, domain, _)| Some(domain.condition(name)?.0))
+    }
+}

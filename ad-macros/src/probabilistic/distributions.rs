@@ -1,0 +1,89 @@
+//! The runtime's types for the built-in distributions, from the table that models expand in place.
+
+use proc_macro2::TokenStream;
+use pullback_ir::model::families::{Domain, FAMILIES, Family, Variate, instantiate, variable};
+use quote::{format_ident, quote};
+use syn::parse_quote;
+
+pub fn expand() -> TokenStream {
+    FAMILIES.iter().map(family).collect()
+}
+
+fn family(family: &Family) -> TokenStream {
+    let (name, doc, x) = (format_ident!("{}", family.name), family.doc, variable("x"));
+    let names: Vec<_> = family.parameters.iter().map(|(name, _)| *name).collect();
+    let code = |formula: &syn::Expr| instantiate(formula, &names, &parse_quote!(crate::__runtime::prob));
+
+    let (mut fields, mut inputs, mut stored, mut unpack, mut checks) =
+        (vec![], vec![], vec![], vec![], vec![]);
+    let mut conditions: Vec<_> = family.support().map(|holds| code(&holds)).collect();
+    for &(label, domain) in family.parameters {
+        let (field, local, ty) = (format_ident!("{label}"), variable(label), domain.ty());
+        let (owned, copy, read) = match domain {
+            Domain::Vector => (quote!(Vec<f64>), quote!(#field: #field.to_vec()), quote!(&self.#field)),
+            Domain::Matrix => (quote!(Vec<Vec<f64>>), quote!(#field: #field.to_vec()), quote!(&self.#field)),
+            _ => (ty.clone(), quote!(#field), quote!(self.#field)),
+        };
+        fields.push(quote!(pub(super) #field: #owned));
+        inputs.push(quote!(#field: #ty));
+        stored.push(copy);
+        unpack.push(quote!(let #local: #ty = #read;));
+        if let Some((holds, words)) = domain.condition(label) {
+            let (holds, family) = (code(&holds), family.name);
+            checks.push(quote!(require(#holds, #family, #label, #words, #local)?;));
+            conditions.push(holds);
+        }
+    }
+
+    let (value, terms) = (family.variate.ty(), family.terms().map(|term| code(&term)));
+    let read = match family.variate {
+        Variate::Real => quote!(let #x: f64 = *x;),
+        Variate::Count | Variate::Flag => quote!(let #x: f64 = *x as i64 as f64;),
+        Variate::Vector => quote!(let #x: &[f64] = x;),
+    };
+    let [low, high] = family.ends().map(|end| end.as_ref().map(code));
+    let bounds = (low.is_some() || high.is_some()).then(|| {
+        let (low, high) = (low.unwrap_or(quote!(f64::NEG_INFINITY)), high.unwrap_or(quote!(f64::INFINITY)));
+        quote!(fn bounds(&self) -> (f64, f64) { #(#unpack)* (#low, #high) })
+    });
+    let is_scalar = !family.parameters.iter().any(|(_, domain)| *domain == Domain::Vector);
+    let copy = is_scalar.then(|| quote!(Copy,));
+    let check = is_scalar.then(|| {
+        quote! {
+            impl #name {
+                fn check_parameters(&self) -> Result<(), String> { #(#unpack)* #(#checks)* Ok(()) }
+            }
+        }
+    });
+    quote! {
+        #(#[doc = #doc])*
+        #[derive(Clone, #copy Debug, PartialEq, pullback_macros::Differentiable)]
+        #[autodiff(crate = crate)]
+        pub struct #name { #(#fields),* }
+
+        #[pullback_macros::autodiff(crate = crate, reverse)]
+        impl #name {
+            /// The parameters are checked where the distribution is used.
+            #[inline]
+            pub fn new(#(#inputs),*) -> Self { Self { #(#stored),* } }
+        }
+
+        #[pullback_macros::autodiff(crate = crate, reverse)]
+        #[allow(clippy::approx_constant)]
+        impl Density for #name {
+            type Value = #value;
+
+            #[inline]
+            fn log_density(&self, x: &Self::Value) -> f64 {
+                #(#unpack)*
+                #read
+                let score: f64 = if true #(& (#conditions))* { #((#terms))+* } else { f64::NEG_INFINITY };
+                if score.is_nan() { f64::NEG_INFINITY } else { score }
+            }
+
+            #bounds
+        }
+
+        #check
+    }
+}

@@ -1,0 +1,319 @@
+//! Expands `#[probabilistic]`: a companion type whose functions run the model.
+
+pub mod distributions;
+mod signature;
+
+use crate::function::{allow_lints, conditions};
+use crate::rewrite::parameter_names;
+use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::ir::last_name;
+use pullback_ir::model::families::variable;
+use pullback_ir::model::{Model, Target};
+use pullback_ir::signature::mentions;
+use quote::{ToTokens, quote};
+use signature::{Options, Signature};
+use syn::ext::IdentExt;
+use syn::{Error, FnArg, Item, ItemFn, Path, Result, parse_quote};
+
+pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
+    let Ok(function) = syn::parse2::<ItemFn>(tokens.clone()) else {
+        let error = Error::new(Span::call_site(), "`#[probabilistic]` goes on a free function with a body");
+        return [tokens, error.into_compile_error()].into_iter().collect();
+    };
+    companion(arguments, &function).unwrap_or_else(|error| poisoned(&function, error))
+}
+
+/// Expands the models among the items of an `#[autodiff] mod`, so that its helpers are inlined in them.
+pub fn expand_among(items: &mut Vec<Item>) {
+    let expand_one = |mut item: Item| {
+        let Item::Fn(function) = &mut item else { return vec![item] };
+        let is_ours = |attr: &mut syn::Attribute| last_name(attr.path()) == "probabilistic";
+        let Some(attribute) = function.attrs.extract_if(.., is_ours).next() else { return vec![item] };
+        let arguments = attribute.meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default();
+        let expanded: syn::File =
+            syn::parse2(expand(arguments, function.to_token_stream())).expect("they are items");
+        let path = attribute.path();
+        let is_differentiated = |item: &Item| matches!(item, Item::Impl(block) if block.attrs.iter().any(|attr| last_name(attr.path()) == "autodiff"));
+        let hide = |item: Item| {
+            if is_differentiated(&item) { item } else { Item::Verbatim(item.into_token_stream()) }
+        };
+        // The import of the attribute still counts as used.
+        let mention = Item::Verbatim(quote!(const _: () = { #[allow(unused_imports)] use #path as _; };));
+        expanded.items.into_iter().map(hide).chain([mention]).collect()
+    };
+    *items = std::mem::take(items).into_iter().flat_map(expand_one).collect();
+}
+
+/// Lints pass over a name that a macro made.
+fn companion_name(function: &ItemFn) -> Ident {
+    let mut name = function.sig.ident.clone();
+    name.set_span(Span::call_site());
+    name
+}
+
+/// A companion that swallows every use, so that one mistake gives one error.
+fn poisoned(function: &ItemFn, error: Error) -> TokenStream {
+    let (vis, name, allow) = (&function.vis, companion_name(function), allow_lints());
+    let error = error.into_compile_error();
+    if function.sig.receiver().is_some() {
+        return error;
+    }
+    // rustc says nothing more about a type that is itself an error.
+    quote!(#allow #vis type #name = #error;)
+}
+
+fn companion(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
+    let options = Options::read(arguments)?;
+    let signature = Signature::read(&function.sig, &options)?;
+    let krate = &options.krate;
+    let runtime: Path = parse_quote!(#krate::__runtime::prob);
+    let model = Model::read(function, &runtime)?;
+    let parts = Parts { function, signature: &signature, model: &model, krate, runtime: &runtime };
+
+    let (vis, name, allow) = (&function.vis, companion_name(function), allow_lints());
+    let conditions = conditions(&function.attrs);
+    let docs = function.attrs.iter().filter(|attr| attr.path().is_ident("doc"));
+    let lints =
+        function.attrs.iter().filter(|attr| ["allow", "warn", "deny"].contains(&&*last_name(attr.path())));
+    let (body, operations) = (parts.run_body(), parts.operations());
+    let gradients = options.has_gradients.then(|| {
+        let (differentiated, entry_points) = (parts.differentiated(), parts.gradient_operations());
+        quote! {
+            #conditions
+            #[#krate::autodiff(reverse, crate = #krate)]
+            #allow
+            impl #name { #differentiated }
+            #conditions
+            #allow
+            impl #name { #entry_points }
+        }
+    });
+    Ok(quote! {
+        #conditions
+        #(#docs)*
+        #allow
+        #vis enum #name {}
+        #conditions
+        #(#lints)*
+        impl #name { #body }
+        #conditions
+        #allow
+        impl #name { #operations }
+        #gradients
+    })
+}
+
+struct Parts<'a> {
+    function: &'a ItemFn,
+    signature: &'a Signature,
+    model: &'a Model<'a>,
+    krate: &'a Path,
+    runtime: &'a Path,
+}
+
+impl Parts<'_> {
+    fn names(&self) -> Vec<&Ident> {
+        self.signature.parameters.iter().map(|parameter| &parameter.name).collect()
+    }
+
+    fn turbofish(&self) -> TokenStream {
+        let names = parameter_names(&self.signature.generics);
+        quote!(::<#(#names),*>)
+    }
+
+    /// The parameters with the user's patterns. Lifetimes are named only where the result needs it.
+    fn own_inputs(&self) -> (TokenStream, &syn::Generics) {
+        let is_borrowing = crate::rewrite::has_lifetimes(&self.signature.result);
+        let inputs = self.function.sig.inputs.iter().zip(&self.signature.parameters).map(|pair| match pair {
+            (FnArg::Typed(syn::PatType { pat, .. }), parameter) if is_borrowing => {
+                let ty = &parameter.ty;
+                quote!(#pat: #ty)
+            }
+            (input, _) => input.to_token_stream(),
+        });
+        let generics = if is_borrowing { &self.signature.generics } else { &self.function.sig.generics };
+        (quote!(#(#inputs,)*), generics)
+    }
+
+    /// The one copy of the user's code that lints look at.
+    fn run_body(&self) -> TokenStream {
+        let ((inputs, generics), runtime, run) = (self.own_inputs(), self.runtime, variable("run"));
+        let (result, bounds) = (&self.signature.result, &generics.where_clause);
+        let body = self.model.body(Target::Run, result);
+        quote! {
+            #[allow(dead_code, clippy::too_many_arguments, clippy::unused_unit, clippy::approx_constant)]
+            fn __body #generics(#inputs #run: &#runtime::Run<'_>) -> #result #bounds {
+                let _ = #run;
+                #body
+            }
+        }
+    }
+
+    /// A function that takes the model's arguments, and then `extra`.
+    fn function(
+        &self,
+        doc: &str,
+        name: &str,
+        extra: TokenStream,
+        result: TokenStream,
+        body: TokenStream,
+    ) -> TokenStream {
+        let inputs =
+            self.signature.parameters.iter().map(|signature::Parameter { name, ty, .. }| quote!(#name: #ty));
+        let (vis, name, generics) =
+            (&self.function.vis, Ident::new(name, Span::call_site()), &self.signature.generics);
+        let doc = if doc.is_empty() { quote!(#[doc(hidden)]) } else { quote!(#[doc = #doc]) };
+        let bounds = &generics.where_clause;
+        quote!(#doc #[inline] #vis fn #name #generics(#(#inputs,)* #extra) -> #result #bounds { #body })
+    }
+
+    /// A variable for a parameter of ours, under a name that the model's own leave free.
+    fn extra(&self, name: &str) -> Ident {
+        let is_taken = mentions(&self.function.sig.inputs, |taken| taken == name);
+        if is_taken { variable(name) } else { Ident::new(name, Span::mixed_site()) }
+    }
+
+    /// A function that binds the arguments and calls the method of the same name.
+    fn operation(
+        &self,
+        doc: &str,
+        name: &str,
+        extra: &[(&str, TokenStream)],
+        result: TokenStream,
+    ) -> TokenStream {
+        let (runtime, names, turbofish) = (self.runtime, self.names(), self.turbofish());
+        let (passed, types): (Vec<_>, Vec<_>) = extra.iter().map(|(name, ty)| (self.extra(name), ty)).unzip();
+        let method = Ident::new(name, Span::call_site());
+        let body = quote!(Self::bind #turbofish(#(#names),*).#method(#(#passed),*));
+        let result = quote!(::core::result::Result<#result, #runtime::ModelError>);
+        self.function(doc, name, quote!(#(#passed: #types),*), result, body)
+    }
+
+    fn operations(&self) -> TokenStream {
+        let (runtime, names, turbofish) = (self.runtime, self.names(), self.turbofish());
+        let (result, tuple) = (&self.signature.result, self.signature.tuple());
+        let [run, at, value] = ["run", "at", "value"].map(variable);
+        let labels = self.signature.parameters.iter().map(|parameter| &parameter.label);
+        let label = self.function.sig.ident.unraw().to_string();
+        let enter = quote! {
+            use #runtime::{Described as _, Undescribed as _};
+            #run.enter(#at, #label, &|| ::std::vec![#((#labels, (&#runtime::Probe(&#names)).describe())),*]);
+            let #value = Self::__body #turbofish(#(#names,)* #run);
+            #run.leave(&|| (&#runtime::Probe(&#value)).describe());
+            #value
+        };
+        let bind = quote! {
+            #runtime::Model::new((#(#names,)*), |(#(#names,)*), #run| Self::__run #turbofish(#(#names,)* #run, &|_| ()))
+        };
+        let rng = ("rng", quote!(&mut (impl #runtime::Rng + ?::core::marker::Sized)));
+        let (trace, choices) = (("trace", quote!(&dyn #runtime::Trace)), quote!(&#runtime::Choices));
+        let (constraints, tree) = (("constraints", choices.clone()), quote!(#runtime::TreeTrace));
+        [
+            self.function("", "__run", quote!(#run: &#runtime::Run<'_>, #at: #runtime::Locate<'_>), quote!(#result), enter),
+            self.function(
+                "The model with its arguments, for inference and for traces of other types.",
+                "bind",
+                quote!(),
+                quote!(#runtime::Model<#tuple, #result>),
+                bind,
+            ),
+            self.operation("Draws every choice.", "simulate", std::slice::from_ref(&rng), tree.clone()),
+            self.operation(
+                "Draws the choices that are not constrained. Gives the trace and its log weight.",
+                "generate",
+                &[constraints.clone(), rng.clone()],
+                quote!((#tree, f64)),
+            ),
+            self.operation(
+                "The log joint density and the result, given every choice.",
+                "assess",
+                &[("choices", choices)],
+                quote!((f64, #result)),
+            ),
+            self.operation(
+                "Moves a trace to these arguments and constraints. Gives it, the log weight and the discarded choices.",
+                "update",
+                &[trace.clone(), constraints, rng.clone()],
+                quote!((#tree, f64, #runtime::Choices)),
+            ),
+            self.operation(
+                "Draws the selected choices again. Gives the trace and the Metropolis-Hastings log ratio.",
+                "regenerate",
+                &[trace, ("selection", quote!(&#runtime::Selection)), rng],
+                quote!((#tree, f64)),
+            ),
+        ]
+        .into_iter()
+        .collect()
+    }
+
+    fn differentiated(&self) -> TokenStream {
+        let ((inputs, generics), runtime, vis) = (self.own_inputs(), self.runtime, &self.function.vis);
+        let (result, bounds, [q, cursor]) =
+            (&self.signature.result, &generics.where_clause, ["q", "cursor"].map(variable));
+        let inputs = quote!(#inputs #q: &[f64], #cursor: &mut #runtime::Cursor<'_>);
+        let wrt = self.signature.parameters.iter().flat_map(|parameter| &parameter.differentiated);
+        let [score, density] = [Target::Score, Target::Density].map(|target| self.model.body(target, result));
+        let span = Span::call_site().located_at(self.function.sig.ident.span());
+        let [score_name, density_name] = ["__score", "__density"].map(|name| Ident::new(name, span));
+        quote! {
+            #[doc(hidden)]
+            #[autodiff(wrt(#(#wrt,)* #q))]
+            #vis fn #score_name #generics(#inputs) -> (#result, f64) #bounds { #score }
+            #[autodiff(wrt(#q))]
+            fn #density_name #generics(#inputs) -> f64 #bounds { #density }
+        }
+    }
+
+    fn gradient_operations(&self) -> TokenStream {
+        let (krate, runtime, names, turbofish) = (self.krate, self.runtime, self.names(), self.turbofish());
+        let [q, cursor, g, value] = ["q", "cursor", "g", "value"].map(variable);
+        let (trace, selection, tuple) =
+            (self.extra("trace"), self.extra("selection"), self.signature.tuple());
+        let result = &self.signature.result;
+        let is_differentiated = |at: &usize| self.signature.parameters[*at].differentiated.is_some();
+        let positions: Vec<_> = (0..names.len()).filter(is_differentiated).collect();
+        let slopes: Vec<_> = positions.iter().map(|at| variable(&format!("slope{at}"))).collect();
+        let pull_back = quote! {
+            |(#(#names,)*), #value, #q, #cursor| {
+                use #runtime::{Described as _, Undescribed as _};
+                let #value = (#krate::Differentiable::zero_tangent(&#value), 1.0);
+                let (_, (#(#slopes,)* #g)) = Self::__score_vjp #turbofish(#(#names,)* #q, #cursor, #value);
+                (#g, ::std::vec![#((#positions, (&#runtime::Probe(&#slopes)).describe())),*])
+            }
+        };
+        let (done, traced) = (
+            quote!(::core::result::Result<(), #runtime::ModelError>),
+            quote!(#trace: &mut dyn #runtime::Trace),
+        );
+        [
+            self.function(
+                "Stores the gradient of the score by each continuous choice and each argument in the trace.",
+                "gradients",
+                traced.clone(),
+                done.clone(),
+                quote!(Self::gradients_of #turbofish(#(#names,)* #trace, &#runtime::Selection::all())),
+            ),
+            self.function(
+                "Stores the gradient of the score by the selected choices and each argument in the trace.",
+                "gradients_of",
+                quote!(#traced, #selection: &#runtime::Selection),
+                done,
+                quote!(Self::bind #turbofish(#(#names),*).store_gradients(#trace, #selection, #pull_back)),
+            ),
+            self.function(
+                "The log density over the unconstrained choices, with its gradient.",
+                "log_density",
+                quote!(),
+                quote!(#runtime::LogDensity<#tuple, #result>),
+                quote! {
+                    #runtime::LogDensity::new(Self::bind #turbofish(#(#names),*), |(#(#names,)*), #q, #cursor, #g| {
+                        Self::__density_grad_into #turbofish(#(#names,)* #q, #cursor, #g)
+                    })
+                },
+            ),
+        ]
+        .into_iter()
+        .collect()
+    }
+}

@@ -1,0 +1,100 @@
+//! Distributions. The densities of the built-in ones come from the table that models expand in place.
+
+mod derived;
+mod families;
+mod kernels;
+mod tails;
+mod vectors;
+
+use super::cursor::{Shape, Variate};
+use pullback_macros::autodiff;
+use rand::Rng;
+
+pub mod public {
+    pub use super::derived::{Flat, Iid, Ordered, Restricted, Simplex, Truncated};
+    pub use super::families::*;
+    pub use super::tails::Tails;
+    pub use super::vectors::log_mix;
+    pub use super::{Density, Distribution};
+    pub use crate::prob::cursor::Shape;
+}
+
+pub mod plumbing {
+    pub use super::kernels::*;
+    pub use super::tails::truncation;
+    pub use super::vectors::*;
+}
+
+/// The differentiated half of a [`Distribution`]. An impl carries `#[autodiff]`, on a type that derives
+/// `Differentiable`.
+#[autodiff(crate = crate, reverse)]
+pub trait Density {
+    /// What it is over: `f64`, `Vec<f64>`, `bool`, `usize` or `i64`.
+    type Value;
+
+    /// The normalised log density, or log mass, at `x`. It is minus infinity outside the support.
+    fn log_density(&self, x: &Self::Value) -> f64;
+
+    /// The ends of the support, for each element. A log density maps the real line between them.
+    fn bounds(&self) -> (f64, f64) {
+        (f64::NEG_INFINITY, f64::INFINITY)
+    }
+}
+
+/// What `sample!` and `observe!` take.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not a distribution",
+    note = "use one from `pullback::prob`, or implement `Density` and `Distribution`"
+)]
+pub trait Distribution: Density<Value: Variate> {
+    /// A random value, or `None` if there is no way to draw one. It is called only if `check` passes.
+    fn draw(&self, rng: &mut dyn Rng) -> Option<Self::Value>;
+
+    /// What is wrong with the parameters, if anything.
+    fn check(&self) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// The form of its values. A distribution over `Vec<f64>` has to say.
+    fn shape(&self) -> Shape {
+        Shape::Scalar
+    }
+}
+
+#[autodiff(crate = crate, reverse)]
+impl<D: Distribution> Density for &D {
+    type Value = D::Value;
+
+    fn log_density(&self, x: &Self::Value) -> f64 {
+        D::log_density(*self, x)
+    }
+
+    fn bounds(&self) -> (f64, f64) {
+        D::bounds(*self)
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<D: Distribution> Distribution for &D {
+    fn draw(&self, rng: &mut dyn Rng) -> Option<D::Value> {
+        D::draw(self, rng)
+    }
+
+    fn check(&self) -> Result<(), String> {
+        D::check(self)
+    }
+
+    fn shape(&self) -> Shape {
+        D::shape(self)
+    }
+}
+
+fn require(
+    holds: bool,
+    family: &str,
+    name: &str,
+    rule: &str,
+    value: impl std::fmt::Debug,
+) -> Result<(), String> {
+    if holds { Ok(()) } else { Err(format!("`{name}` of `{family}` has to be {rule}, but is {value:?}")) }
+}

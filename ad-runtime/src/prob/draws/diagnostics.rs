@@ -1,0 +1,140 @@
+//! The estimators of Vehtari, Gelman, Simpson, Carpenter and Bürkner, "Rank-normalization, folding, and
+//! localization" (2021). Each takes chains of equal length.
+
+use std::f64::consts::{FRAC_1_SQRT_2, TAU};
+
+pub type Chains = [Vec<f64>];
+
+pub fn mean(x: &[f64]) -> f64 {
+    x.iter().sum::<f64>() / x.len() as f64
+}
+
+/// The unbiased estimate.
+pub fn variance(x: &[f64]) -> f64 {
+    let centre = mean(x);
+    x.iter().map(|x| (x - centre) * (x - centre)).sum::<f64>() / (x.len() as f64 - 1.0)
+}
+
+pub fn sorted(chains: &Chains) -> Vec<f64> {
+    let mut all = chains.concat();
+    all.sort_unstable_by(f64::total_cmp);
+    all
+}
+
+/// Interpolates between order statistics.
+pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
+    let position = probability * (sorted.len() - 1) as f64;
+    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    if below == above { below } else { (1.0 - position.fract()) * below + position.fract() * above }
+}
+
+pub fn mapped(chains: &Chains, map: impl Fn(f64) -> f64) -> Vec<Vec<f64>> {
+    chains.iter().map(|chain| chain.iter().map(|&x| map(x)).collect()).collect()
+}
+
+/// Both halves of each chain, so that a trend shows as disagreement.
+pub fn split(chains: &Chains) -> Vec<Vec<f64>> {
+    let half = chains[0].len() / 2;
+    chains.iter().flat_map(|chain| [chain[..half].to_vec(), chain[chain.len() - half..].to_vec()]).collect()
+}
+
+/// Newton's method on the logarithm of the tail, which is concave, so it converges from any start.
+fn normal_quantile(probability: f64) -> f64 {
+    let target = probability.min(1.0 - probability).ln();
+    let mut z = (-2.0 * target - 4.0_f64.ln()).max(0.0).sqrt();
+    loop {
+        let tail = 0.5 * libm::erfc(z * FRAC_1_SQRT_2);
+        let step = (tail.ln() - target) * tail * TAU.sqrt() * (0.5 * z * z).exp();
+        z += step;
+        if step.abs() < 1e-7 {
+            return z.copysign(probability - 0.5);
+        }
+    }
+}
+
+/// Replaces each draw by the normal quantile of its rank. Ties share their mean rank.
+pub fn rank_normalised(chains: &Chains) -> Vec<Vec<f64>> {
+    let mut order: Vec<_> = chains.iter().flatten().copied().zip(0..).collect::<Vec<(f64, usize)>>();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let (mut scores, mut below) = (vec![0.0; order.len()], 0.0);
+    for ties in order.chunk_by(|a, b| a.0 == b.0) {
+        let rank = below + 0.5 * (ties.len() + 1) as f64;
+        let score = normal_quantile((rank - 0.375) / (order.len() as f64 + 0.25));
+        ties.iter().for_each(|&(_, at)| scores[at] = score);
+        below += ties.len() as f64;
+    }
+    scores.chunks(chains[0].len()).map(<[f64]>::to_vec).collect()
+}
+
+/// The mean variance within chains, and the estimate of the whole variance that adds their differences.
+fn variances(chains: &Chains) -> (f64, f64) {
+    let over_chains =
+        |statistic: fn(&[f64]) -> f64| chains.iter().map(|chain| statistic(chain)).collect::<Vec<_>>();
+    let (within, len) = (mean(&over_chains(variance)), chains[0].len() as f64);
+    (within, within * (len - 1.0) / len + variance(&over_chains(mean)))
+}
+
+pub fn r_hat(halves: &Chains) -> f64 {
+    let (within, whole) = variances(halves);
+    (whole / within).sqrt()
+}
+
+/// The discrete Fourier transform, in place, given the first half of the roots of unity of its order.
+fn fourier(x: &mut [(f64, f64)], roots: &[(f64, f64)]) {
+    let (len, bits) = (x.len(), x.len().ilog2());
+    for at in 0..len {
+        let mirror = at.reverse_bits() >> (usize::BITS - bits);
+        if at < mirror {
+            x.swap(at, mirror);
+        }
+    }
+    for half in (0..bits).map(|level| 1 << level) {
+        for block in x.chunks_exact_mut(2 * half) {
+            let (evens, odds) = block.split_at_mut(half);
+            for ((even, odd), (sin, cos)) in
+                evens.iter_mut().zip(odds).zip(roots.iter().step_by(len / 2 / half))
+            {
+                let turned = (odd.0 * cos + odd.1 * sin, odd.1 * cos - odd.0 * sin);
+                (*even, *odd) =
+                    ((even.0 + turned.0, even.1 + turned.1), (even.0 - turned.0, even.1 - turned.1));
+            }
+        }
+    }
+}
+
+/// The autocovariance at each lag, averaged over chains: the transform of their mean power spectrum.
+fn autocovariance(chains: &Chains) -> Vec<f64> {
+    let (len, size) = (chains[0].len(), (2 * chains[0].len()).next_power_of_two());
+    let roots: Vec<_> = (0..size / 2).map(|at| (TAU * at as f64 / size as f64).sin_cos()).collect();
+    let mut power = vec![(0.0, 0.0); size];
+    for chain in chains {
+        let centre = mean(chain);
+        let mut spectrum: Vec<_> = chain.iter().map(|x| (x - centre, 0.0)).collect();
+        spectrum.resize(size, (0.0, 0.0));
+        fourier(&mut spectrum, &roots);
+        power.iter_mut().zip(spectrum).for_each(|(sum, (re, im))| sum.0 += re * re + im * im);
+    }
+    fourier(&mut power, &roots);
+    power[..len].iter().map(|(sum, _)| sum / size as f64 / (len * chains.len()) as f64).collect()
+}
+
+/// Sums autocorrelations in pairs while those stay positive, and lets no pair exceed the one before (Geyer).
+pub fn effective_size(halves: &Chains) -> f64 {
+    let (len, (within, whole)) = (halves[0].len(), variances(halves));
+    let total = (len * halves.len()) as f64;
+    if halves.iter().flatten().all(|&x| x == halves[0][0]) {
+        return total;
+    }
+    let covariances = autocovariance(halves);
+    let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / whole };
+    let pair = |lag: usize| correlation(lag) + correlation(lag + 1);
+    let (mut lag, mut sum, mut ceiling) = (0, 0.0, f64::INFINITY);
+    while lag + 4 < len && pair(lag) > 0.0 {
+        ceiling = ceiling.min(pair(lag));
+        sum += ceiling;
+        lag += 2;
+    }
+    // The next even lag counts once, which steadies the estimate for antithetic chains.
+    let last = if pair(lag) >= 0.0 { correlation(lag) } else { correlation(lag).max(0.0) };
+    total / (2.0 * sum - 1.0 + last).max(total.log10().recip())
+}

@@ -1,0 +1,193 @@
+//! The draws of several chains, and what is made of them.
+
+mod csv;
+mod diagnostics;
+mod plot;
+mod summary;
+
+pub use summary::{Statistics, Summary};
+
+use super::address::{Address, ToAddress};
+use super::error::{ErrorKind, ModelError, Result};
+use super::layout::element;
+use super::trace::{Role, Trace, entries};
+use std::collections::{BTreeMap, HashMap};
+use std::fmt;
+
+/// Chains of equal length, with a column for each number that was sampled or recorded.
+///
+/// An element of a vector at `"beta"` has the address `("beta", k)`.
+#[derive(Clone, PartialEq)]
+pub struct Draws {
+    addresses: Vec<Address>,
+    columns: HashMap<Address, usize>,
+    chains: Vec<Chain>,
+    seed: Option<u64>,
+}
+
+#[derive(Clone, Default, PartialEq)]
+pub(super) struct Chain {
+    /// A row for each draw.
+    pub values: Vec<f64>,
+    /// The log density of each draw.
+    pub scores: Vec<f64>,
+    /// Empty unless the chain is from NUTS.
+    pub transitions: Vec<Transition>,
+    pub gradients: u64,
+}
+
+/// How NUTS came to a draw.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Transition {
+    pub acceptance: f64,
+    pub step_size: f64,
+    pub depth: u64,
+    pub steps: u64,
+    pub energy: f64,
+    pub diverged: bool,
+    pub is_cut_short: bool,
+}
+
+impl Draws {
+    fn of(addresses: Vec<Address>, chains: Vec<Chain>) -> Self {
+        Self { columns: addresses.iter().cloned().zip(0..).collect(), addresses, chains, seed: None }
+    }
+
+    #[cfg(feature = "nuts")]
+    pub(super) fn sampled(addresses: Vec<Address>, chains: Vec<Chain>, seed: u64) -> Self {
+        Self { seed: Some(seed), ..Self::of(addresses, chains) }
+    }
+
+    /// The draws in chains of traces. It keeps the sampled and recorded numbers that every trace has.
+    pub fn from_traces<T: Trace>(chains: &[impl AsRef<[T]>]) -> Result<Self> {
+        let len = chains.first().map_or(0, |chain| chain.as_ref().len());
+        if len == 0 || chains.iter().any(|chain| chain.as_ref().len() != len) {
+            return Err(ModelError::new(
+                ErrorKind::Inference,
+                "draws need chains of one length, and not empty",
+            ));
+        }
+        let mut columns = BTreeMap::<Address, Vec<f64>>::new();
+        for trace in chains.iter().flat_map(AsRef::as_ref) {
+            let mut row = HashMap::new();
+            for (address, choice) in entries(trace).iter().filter(|(_, choice)| choice.role != Role::Observed)
+            {
+                let mut clash = None;
+                choice.value.each_number(&mut Vec::new(), &mut |path, number| {
+                    clash = clash
+                        .take()
+                        .or(row.insert(element(address, path), number).map(|_| element(address, path)));
+                });
+                clash.map_or(Ok(()), |address| Err(super::run::repeated(&address)))?;
+            }
+            row.into_iter().for_each(|(address, number)| columns.entry(address).or_default().push(number));
+        }
+        columns.retain(|_, column| column.len() == len * chains.len());
+        let chain = |(id, traces): (usize, &[T])| Chain {
+            values: (id * len..(id + 1) * len)
+                .flat_map(|at| columns.values().map(move |column| column[at]))
+                .collect(),
+            scores: traces.iter().map(T::score).collect(),
+            ..Chain::default()
+        };
+        let chains = chains.iter().map(AsRef::as_ref).enumerate().map(chain).collect();
+        Ok(Self::of(columns.into_keys().collect(), chains))
+    }
+
+    /// The address of each column.
+    pub fn addresses(&self) -> &[Address] {
+        &self.addresses
+    }
+
+    /// The draws at `address`, chain by chain.
+    pub fn get(&self, address: impl ToAddress) -> Result<Vec<Vec<f64>>> {
+        let address = Address::new(address);
+        let unknown = || ModelError::unknown(&address, "asked for", self.addresses.iter());
+        self.columns.get(&address).map(|&at| self.column(at)).ok_or_else(unknown)
+    }
+
+    fn column(&self, at: usize) -> Vec<Vec<f64>> {
+        let of_chain =
+            |chain: &Chain| chain.values[at..].iter().step_by(self.addresses.len()).copied().collect();
+        self.chains.iter().map(of_chain).collect()
+    }
+
+    #[track_caller]
+    fn pooled(&self, address: impl ToAddress) -> Vec<f64> {
+        match self.get(address) {
+            Ok(chains) => chains.concat(),
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// The mean at `address`.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such column.
+    #[track_caller]
+    pub fn mean(&self, address: impl ToAddress) -> f64 {
+        diagnostics::mean(&self.pooled(address))
+    }
+
+    /// The standard deviation at `address`.
+    ///
+    /// # Panics
+    ///
+    /// If there is no such column.
+    #[track_caller]
+    pub fn sd(&self, address: impl ToAddress) -> f64 {
+        diagnostics::variance(&self.pooled(address)).sqrt()
+    }
+
+    /// The statistics of every column. It prints as a table.
+    pub fn summary(&self) -> Summary {
+        Summary(
+            self.addresses.iter().cloned().zip((0..).map(|at| Statistics::of(&self.column(at)))).collect(),
+        )
+    }
+
+    fn transitions(&self) -> impl Iterator<Item = &Transition> {
+        self.chains.iter().flat_map(|chain| &chain.transitions)
+    }
+
+    /// The number of draws whose trajectories diverged.
+    pub fn divergences(&self) -> usize {
+        self.transitions().filter(|transition| transition.diverged).count()
+    }
+
+    /// The number of gradients that the sampler took, warm-up included.
+    pub fn gradient_count(&self) -> u64 {
+        self.chains.iter().map(|chain| chain.gradients).sum()
+    }
+
+    /// Reasons to distrust the draws, a sentence each: divergences, and signs of poor mixing.
+    pub fn warnings(&self) -> Vec<String> {
+        let (total, divergences) = (self.transitions().count(), self.divergences());
+        let cut_short = self.transitions().filter(|transition| transition.is_cut_short).count();
+        let mut warnings = Vec::new();
+        if divergences > 0 {
+            warnings.push(format!(
+                "{divergences} of {total} draws diverged, so estimates may be biased; raise `target_accept`, or \
+                 reparametrise the model"
+            ));
+        }
+        if cut_short > 0 {
+            warnings.push(format!("{cut_short} of {total} trajectories were cut short; raise `max_depth`"));
+        }
+        warnings.extend(self.summary().warnings(self.chains.len()));
+        warnings
+    }
+}
+
+impl fmt::Debug for Draws {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let draws = self.chains.first().map_or(0, |chain| chain.scores.len());
+        let mut fields = f.debug_struct("Draws");
+        fields
+            .field("chains", &self.chains.len())
+            .field("draws", &draws)
+            .field("addresses", &self.addresses)
+            .finish()
+    }
+}

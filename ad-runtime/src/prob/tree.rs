@@ -1,0 +1,161 @@
+//! The default trace.
+
+use super::address::Address;
+use super::trace::{Choice, Role, Trace};
+use super::value::Value;
+use std::collections::BTreeMap;
+use std::fmt;
+
+/// A trace as a tree of calls, in the order of addresses. With the `serde` feature it can be stored.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct TreeTrace {
+    pub(super) function: String,
+    pub(super) arguments: Vec<Value>,
+    pub(super) return_value: Value,
+    pub(super) score: f64,
+    pub(super) choices: BTreeMap<Address, Choice>,
+    pub(super) calls: BTreeMap<Address, TreeTrace>,
+    pub(super) choice_gradients: BTreeMap<Address, Value>,
+    pub(super) argument_gradients: BTreeMap<usize, Value>,
+}
+
+impl TreeTrace {
+    /// The log joint density of the run.
+    pub fn score(&self) -> f64 {
+        self.score
+    }
+
+    /// The name of the model.
+    pub fn function(&self) -> &str {
+        &self.function
+    }
+
+    /// The arguments of the model.
+    pub fn arguments(&self) -> &[Value] {
+        &self.arguments
+    }
+
+    /// The result of the model.
+    pub fn return_value(&self) -> &Value {
+        &self.return_value
+    }
+
+    /// Replaces what `target` holds with this run.
+    pub(super) fn move_into(self, target: &mut dyn Trace) {
+        target.clear();
+        target.set_function(&self.function);
+        target.set_arguments(self.arguments);
+        self.choices.into_iter().for_each(|(address, choice)| target.insert_choice(address, choice));
+        self.calls.into_iter().for_each(|(address, call)| call.move_into(target.insert_call(address)));
+        target.set_return_value(self.return_value);
+        target.set_score(self.score);
+    }
+
+    fn print(&self, f: &mut fmt::Formatter<'_>, indent: &str) -> fmt::Result {
+        let arguments: Vec<_> = self.arguments.iter().map(Value::to_string).collect();
+        let Self { function, return_value, score, .. } = self;
+        writeln!(f, "{function}({}) = {return_value}  (score {score:.4})", arguments.join(", "))?;
+        for (position, gradient) in &self.argument_gradients {
+            writeln!(f, "{indent}gradient by argument {position}: {gradient}")?;
+        }
+        for (address, Choice { value, score, role }) in &self.choices {
+            let gradient =
+                self.choice_gradients.get(address).map(|gradient| format!(", gradient {gradient}"));
+            let note = match role {
+                Role::Sampled => format!("score {score:.4}{}", gradient.unwrap_or_default()),
+                Role::Observed => format!("observed, score {score:.4}"),
+                Role::Recorded => "recorded".into(),
+            };
+            writeln!(f, "{indent}{address} = {value}  ({note})")?;
+        }
+        self.calls.iter().try_for_each(|(address, call)| {
+            write!(f, "{indent}{address}: ")?;
+            call.print(f, &format!("{indent}  "))
+        })
+    }
+}
+
+impl fmt::Display for TreeTrace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.print(f, "  ")
+    }
+}
+
+impl Trace for TreeTrace {
+    fn new() -> Self {
+        Self::default()
+    }
+
+    fn clear(&mut self) {
+        *self = Self::default();
+    }
+
+    fn choice_addresses(&self) -> Vec<Address> {
+        self.choices.keys().cloned().collect()
+    }
+
+    fn choice(&self, address: &Address) -> Option<Choice> {
+        self.choices.get(address).cloned()
+    }
+
+    fn insert_choice(&mut self, address: Address, choice: Choice) {
+        self.choices.insert(address, choice);
+    }
+
+    fn call_addresses(&self) -> Vec<Address> {
+        self.calls.keys().cloned().collect()
+    }
+
+    fn call(&self, address: &Address) -> Option<&dyn Trace> {
+        Some(self.calls.get(address)?)
+    }
+
+    fn call_mut(&mut self, address: &Address) -> Option<&mut dyn Trace> {
+        Some(self.calls.get_mut(address)?)
+    }
+
+    fn insert_call(&mut self, address: Address) -> &mut dyn Trace {
+        let call = self.calls.entry(address).or_default();
+        call.clear();
+        call
+    }
+
+    fn score(&self) -> f64 {
+        self.score
+    }
+
+    fn set_score(&mut self, score: f64) {
+        self.score = score;
+    }
+
+    fn set_function(&mut self, name: &str) {
+        self.function = name.into();
+    }
+
+    fn set_arguments(&mut self, arguments: Vec<Value>) {
+        self.arguments = arguments;
+    }
+
+    fn set_return_value(&mut self, value: Value) {
+        self.return_value = value;
+    }
+
+    fn choice_gradient(&self, address: &Address) -> Option<Value> {
+        self.choice_gradients.get(address).cloned()
+    }
+
+    fn set_choice_gradient(&mut self, address: &Address, gradient: Option<Value>) {
+        match gradient {
+            Some(gradient) => self.choice_gradients.insert(address.clone(), gradient),
+            None => self.choice_gradients.remove(address),
+        };
+    }
+
+    fn argument_gradient(&self, position: usize) -> Option<Value> {
+        self.argument_gradients.get(&position).cloned()
+    }
+
+    fn set_argument_gradient(&mut self, position: usize, gradient: Value) {
+        self.argument_gradients.insert(position, gradient);
+    }
+}

@@ -1,0 +1,112 @@
+//! Compares the models with their reference points and moments.
+
+use crate::posterior::{Moments, Posterior, each};
+use anyhow::{Context, Result, ensure};
+use pullback::prob::*;
+use serde_json::json;
+use std::path::Path;
+
+const LEAST_BULK_SIZE: f64 = 400.0;
+
+/// The floats of a value, in order.
+pub fn floats(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Real(x) => vec![*x],
+        Value::Vector(x) => x.clone(),
+        Value::List(parts) => parts.iter().flat_map(floats).collect(),
+        _ => Vec::new(),
+    }
+}
+
+pub fn ensure_close(what: &str, found: &[f64], known: &[f64], tolerance: f64) -> Result<()> {
+    let is_close = |(found, known): (&f64, &f64)| found == known || (found / known - 1.0).abs() <= tolerance;
+    let agree = found.len() == known.len() && found.iter().zip(known).all(is_close);
+    ensure!(agree, "{what} is {found:?}, and should be {known:?}");
+    Ok(())
+}
+
+pub fn points(folder: &Path) -> Result<()> {
+    each(folder, 400, |posterior| {
+        // Its covariance is badly conditioned.
+        let tolerance = if posterior.name == "gp_pois_regr" { 1e-6 } else { 1e-9 };
+        for point in &posterior.reference.points {
+            let trace = (posterior.trace)(&posterior.choices(&point.values)?)?;
+            ensure_close("the log density", &[trace.score()], &[point.log_density], tolerance)?;
+            for (address, known) in posterior.choices(&point.gradient)?.iter() {
+                let found =
+                    trace.choice_gradient(address).with_context(|| format!("`{address}` has no gradient"))?;
+                ensure_close(
+                    &format!("the gradient by `{address}`"),
+                    &floats(&found),
+                    &floats(known),
+                    tolerance,
+                )?;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// The address of a name such as `theta[3]`, which counts from 1.
+fn address(name: &str) -> Result<Address> {
+    Ok(match name.strip_suffix(']').and_then(|name| name.split_once('[')) {
+        Some((name, index)) => Address::new((name, index.parse::<i64>()? - 1)),
+        None => Address::new(name),
+    })
+}
+
+/// Two posteriors have minor modes, in which a chain from anywhere may settle. These values are round
+/// numbers from their priors.
+fn start(name: &str) -> Choices {
+    let vector = |name, values: &'static [f64]| values.iter().enumerate().map(move |(at, x)| ((name, at), x));
+    match name {
+        "low_dim_gauss_mix" => vector("mu", &[-2.0, 2.0]).chain(vector("sigma", &[1.0, 1.0])).collect(),
+        "lotka_volterra" => vector("theta", &[1.0, 0.05, 1.0, 0.05])
+            .chain(vector("z_init", &[10.0, 10.0]))
+            .chain(vector("sigma", &[0.5, 0.5]))
+            .collect(),
+        _ => Choices::new(),
+    }
+}
+
+fn sample(posterior: &Posterior, output: &Path) -> Result<()> {
+    let sampler = Nuts::new().seed(1).draws(1500).target_accept(0.9).start(start(posterior.name)).quiet();
+    let draws = posterior.density.sample(&sampler)?;
+    let (summary, mut least_size, mut most_errors) = (draws.summary(), f64::INFINITY, 0.0_f64);
+    for Moments { name, mean, sd, mcse_mean, mcse_sd } in &posterior.reference.parameters {
+        let found =
+            summary.get(address(name)?).with_context(|| format!("`{name}` is not among the draws"))?;
+        let errors = [
+            (found.mean - mean) / found.mcse_mean.hypot(*mcse_mean),
+            (found.sd - sd) / found.mcse_sd.hypot(*mcse_sd),
+        ];
+        let agrees = errors.iter().all(|error| error.abs() <= 4.0) && found.ess_bulk >= LEAST_BULK_SIZE;
+        ensure!(agrees, "`{name}` should have mean {mean} and sd {sd}, but has {found:?}");
+        least_size = least_size.min(found.ess_bulk);
+        most_errors = most_errors.max(errors[0].abs()).max(errors[1].abs());
+    }
+    println!(
+        "{:<26} within {most_errors:.1} standard errors, bulk ESS from {least_size:.0}, {} divergences",
+        posterior.name,
+        draws.divergences()
+    );
+
+    let folder = output.join(posterior.name);
+    draws.write_csv(&folder)?;
+    let rows = summary.iter().map(|(address, row)| {
+        let statistics = json!({
+            "mean": row.mean, "sd": row.sd, "q5": row.q5, "median": row.median, "q95": row.q95,
+            "mcse_mean": row.mcse_mean, "mcse_sd": row.mcse_sd,
+            "ess_bulk": row.ess_bulk, "ess_tail": row.ess_tail, "r_hat": row.r_hat,
+        });
+        (address.to_string(), statistics)
+    });
+    let report =
+        json!({ "divergences": draws.divergences(), "summary": rows.collect::<serde_json::Map<_, _>>() });
+    Ok(std::fs::write(folder.join("summary.json"), report.to_string())?)
+}
+
+/// Also leaves the draws and their summaries in `output`, for `against_arviz.py`.
+pub fn moments(folder: &Path, output: &Path) -> Result<()> {
+    each(folder, crate::STEPS, |posterior| sample(&posterior, output))
+}
