@@ -160,6 +160,9 @@ mod tests {
             ("ht", "jacobian", json!({ "theta": [], "us": [] }), "missing field `data`"),
             ("lstm", "jacobian", one_step, "at least 2 rows"),
             ("ode", "gradient", json!({ "x": [1.0], "s": 0 }), "`s` must be positive"),
+            ("kmeans", "dir", json!({ "centroids": [[1.0]], "points": [[]] }), "`points` must be 1 by 1"),
+            ("particle", "f", json!({ "w": 0.0 }), "no function `f`"),
+            ("saddle", "ff", json!({ "start": [1.0] }), "length 2"),
             ("det", "gradient", json!({ "A": [1.0], "ell": 2 }), "2 times 2 entries"),
         ] {
             let answer = evaluate(module, function, input);

@@ -12,10 +12,46 @@ pub enum Size {
     Ba { n: usize, m: usize, p: usize },
     Ht { vertices: usize, triangles: usize, points: usize },
     Lstm { layers: usize, length: usize, width: usize },
+    Kmeans { k: usize, n: usize, d: usize },
     Llsq { n: usize, m: usize },
     Lse { n: usize },
     Ode { n: usize, steps: usize },
     Det { ell: usize },
+    Particle(Modes),
+    Saddle(Modes),
+}
+
+/// A way to take a derivative.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Mode {
+    /// By `jvp`, a direction at a time.
+    Forward,
+    /// By `grad`.
+    Reverse,
+}
+
+/// The ways to take a derivative of a function that itself takes one.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[allow(missing_docs, reason = "the names say which derivative")]
+pub struct Modes {
+    pub outer: Mode,
+    pub inner: Mode,
+}
+
+impl Modes {
+    /// The four pairs.
+    pub const ALL: [Self; 4] = [
+        Self { outer: Mode::Forward, inner: Mode::Forward },
+        Self { outer: Mode::Forward, inner: Mode::Reverse },
+        Self { outer: Mode::Reverse, inner: Mode::Forward },
+        Self { outer: Mode::Reverse, inner: Mode::Reverse },
+    ];
+
+    /// GradBench's name for the pair, such as `fr`.
+    pub fn name(self) -> String {
+        let letter = |mode| if mode == Mode::Forward { 'f' } else { 'r' };
+        [self.outer, self.inner].map(letter).iter().collect()
+    }
 }
 
 /// What a task computed, laid out flat so that tools can be compared.

@@ -147,16 +147,13 @@ impl Ba {
         let mut end = 0;
         for i in 0..p {
             let (camera, point) = (i % n, i % m);
-            let gradients = [[1.0, 0.0], [0.0, 1.0]].map(|seed| {
-                reprojection_error::vjp(
-                    &self.cameras[camera],
-                    self.points[point],
-                    self.weights[i],
-                    self.features[i],
-                    seed,
-                )
-                .1
-            });
+            let (_, gradients) = reprojection_error::vjp_batch(
+                &self.cameras[camera],
+                self.points[point],
+                self.weights[i],
+                self.features[i],
+                [[1.0, 0.0], [0.0, 1.0]],
+            );
             for (row, gradient) in gradients.iter().enumerate() {
                 gradient.copy_to_flat(&mut values[end..end + BLOCK_WIDTH]);
                 let columns = &mut columns[end..end + BLOCK_WIDTH];

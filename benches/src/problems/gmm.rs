@@ -17,7 +17,7 @@ use crate::random::SplitMix64;
 use crate::workload::Objective;
 
 /// The log posterior of the mixture, given the points `x` and the prior's `gamma` and `m`.
-#[autodiff(reverse, wrt(alpha, mu, q, l))]
+#[autodiff(reverse, hessian, wrt(alpha, mu, q, l))]
 pub fn log_posterior(
     alpha: &[f64],
     mu: &[f64],

@@ -3,19 +3,23 @@
 #![allow(clippy::needless_range_loop, reason = "the loops match the peers' C++ line by line")]
 
 pub mod ba;
+pub mod descent;
 pub mod det;
 pub mod gmm;
 pub mod ht;
+pub mod kmeans;
 pub mod llsq;
 pub mod lse;
 pub mod lstm;
 pub mod ode;
+pub mod particle;
+pub mod saddle;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
 use crate::protocol::{Evaluation, Runs};
-use crate::workload::{Objective, Size, Workload};
+use crate::workload::{Modes, Objective, Size, Workload};
 
 /// Runs the named function of one problem on a protocol input.
 pub type Evaluate = fn(function: &str, input: &Value, runs: &Runs) -> Result<Evaluation>;
@@ -27,10 +31,13 @@ pub fn find(module: &str) -> Result<Evaluate> {
         "det" => det::evaluate,
         "gmm" => gmm::evaluate,
         "ht" => ht::evaluate,
+        "kmeans" => kmeans::evaluate,
         "llsq" => llsq::evaluate,
         "lse" => lse::evaluate,
         "lstm" => lstm::evaluate,
         "ode" => ode::evaluate,
+        "particle" => particle::evaluate,
+        "saddle" => saddle::evaluate,
         _ => bail!("unknown module `{module}`"),
     })
 }
@@ -42,10 +49,13 @@ pub fn generate(size: Size) -> Box<dyn Workload> {
         Size::Det { ell } => Box::new(det::Det::generate(ell)),
         Size::Gmm { d, k, n } => Box::new(gmm::Gmm::generate(d, k, n)),
         Size::Ht { vertices, triangles, points } => Box::new(ht::Ht::generate(vertices, triangles, points)),
+        Size::Kmeans { k, n, d } => Box::new(kmeans::Kmeans::generate(k, n, d)),
         Size::Llsq { n, m } => Box::new(llsq::Llsq::generate(n, m)),
         Size::Lse { n } => Box::new(lse::Lse::generate(n)),
         Size::Lstm { layers, length, width } => Box::new(lstm::Lstm::generate(layers, length, width)),
         Size::Ode { n, steps } => Box::new(ode::Ode::generate(n, steps)),
+        Size::Particle(modes) => Box::new(particle::Particle::generate(modes)),
+        Size::Saddle(modes) => Box::new(saddle::Saddle::generate(modes)),
     }
 }
 
@@ -62,6 +72,11 @@ fn flat_gradient(objective: &impl Objective, runs: &Runs) -> Result<Evaluation> 
     let mut gradient = vec![0.0; objective.parameter_count()];
     let evaluation = runs.measure(|| objective.gradient_into(&mut gradient))?;
     Ok(evaluation.with_output(gradient.into()))
+}
+
+fn modes_named(function: &str) -> Result<Modes> {
+    let modes = Modes::ALL.into_iter().find(|modes| modes.name() == function);
+    modes.with_context(|| format!("no function `{function}`: expected `ff`, `fr`, `rf` or `rr`"))
 }
 
 /// Flattens the protocol's field `name`, which has to be a matrix of this shape.

@@ -2,9 +2,10 @@
 
 use pullback::Flatten;
 use pullback_benches::problems::{
-    ba::Ba, det::Det, gmm::Gmm, ht::Ht, llsq::Llsq, lse::Lse, lstm::Lstm, ode::Ode,
+    ba::Ba, det::Det, gmm::Gmm, ht::Ht, kmeans::Kmeans, llsq::Llsq, lse::Lse, lstm::Lstm, ode::Ode,
+    particle::Particle, saddle::Saddle,
 };
-use pullback_benches::workload::Size;
+use pullback_benches::workload::{Modes, Size};
 
 /// `Input` in `enzyme/problem.h`.
 pub struct Arguments {
@@ -35,11 +36,21 @@ impl Arguments {
                 let Lstm { main, extra, state, sequence } = Lstm::generate(layers, length, width);
                 Self::join(&[layers, length, width], &[&main, &extra], &[&state, &sequence])
             }
+            Size::Kmeans { k, n, d } => {
+                let Kmeans { centroids, points, d } = Kmeans::generate(k, n, d);
+                Self::join(&[k, n, d], &[&centroids], &[&points])
+            }
             Size::Llsq { n, m } => Self::join(&[m, n], &[&Llsq::generate(n, m).x], &[]),
             Size::Lse { n } => Self::join(&[n], &[&Lse::generate(n).x], &[]),
             Size::Ode { n, steps } => Self::join(&[n, steps], &[&Ode::generate(n, steps).x], &[]),
             Size::Det { ell } => Self::join(&[ell], &[&Det::generate(ell).a], &[]),
+            Size::Particle(modes) => Self::nested(modes, &[Particle::generate(modes).w]),
+            Size::Saddle(modes) => Self::nested(modes, &Saddle::generate(modes).start),
         }
+    }
+
+    fn nested(Modes { outer, inner }: Modes, start: &[f64]) -> Self {
+        Self::join(&[outer as usize, inner as usize], &[start], &[])
     }
 
     fn of_hand(Ht { theta, us, model, correspondences, points }: &Ht) -> Self {

@@ -1,7 +1,7 @@
 //! The inputs to time. Their check figures come from GradBench's own programs, run on the same inputs.
 //! Those of ba and of the small ode come from complex-step differentiation of the formulas.
 
-use pullback_benches::workload::Size;
+use pullback_benches::workload::{Modes, Size};
 
 pub struct Problem {
     /// Also the name of its C++ file.
@@ -27,6 +27,14 @@ pub struct Figures {
 
 const fn case(size: Size, objective: f64, derivative: f64) -> Case {
     Case { size, figures: Figures { objective, derivative }, timed: true }
+}
+
+const fn particle(pair: usize) -> Case {
+    case(Size::Particle(Modes::ALL[pair]), 0.0, 0.207191874649)
+}
+
+const fn saddle(pair: usize) -> Case {
+    case(Size::Saddle(Modes::ALL[pair]), 0.0, 3.29852993046e-5)
 }
 
 pub const PROBLEMS: &[Problem] = &[
@@ -60,6 +68,11 @@ pub const PROBLEMS: &[Problem] = &[
         ],
     },
     Problem {
+        name: "kmeans",
+        spellings: &["NEAREST_FIRST"],
+        cases: &[case(Size::Kmeans { k: 100, n: 10_000, d: 16 }, 10631.3515387, 161.829865231)],
+    },
+    Problem {
         name: "llsq",
         spellings: &[],
         cases: &[case(Size::Llsq { n: 16392, m: 128 }, 197194.222493, 742397.761631)],
@@ -87,4 +100,10 @@ pub const PROBLEMS: &[Problem] = &[
         spellings: &[],
         cases: &[case(Size::Det { ell: 9 }, 0.00220951870202, 0.552056053332)],
     },
+    Problem {
+        name: "particle",
+        spellings: &["BATCHED"],
+        cases: &[particle(0), particle(1), particle(2), particle(3)],
+    },
+    Problem { name: "saddle", spellings: &["BATCHED"], cases: &[saddle(0), saddle(1), saddle(2), saddle(3)] },
 ];

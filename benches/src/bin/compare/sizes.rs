@@ -9,10 +9,13 @@ pub fn title(size: Size) -> String {
         Size::Ba { n, m, p } => format!("ba n={n} m={m} p={p}"),
         Size::Ht { vertices, triangles, points } => format!("ht V={vertices} T={triangles} N={points}"),
         Size::Lstm { layers, length, width } => format!("lstm L={layers} c={length} b={width}"),
+        Size::Kmeans { k, n, d } => format!("kmeans k={k} n={n} d={d}"),
         Size::Llsq { n, m } => format!("llsq n={n} m={m}"),
         Size::Lse { n } => format!("lse n={n}"),
         Size::Ode { n, steps } => format!("ode n={n} s={steps}"),
         Size::Det { ell } => format!("det ell={ell}"),
+        Size::Particle(modes) => format!("particle {}", modes.name()),
+        Size::Saddle(modes) => format!("saddle {}", modes.name()),
     }
 }
 
@@ -20,12 +23,14 @@ pub fn title(size: Size) -> String {
 pub fn scaled(mut size: Size, mut factor: usize) -> Size {
     match &mut size {
         Size::Gmm { n, .. }
+        | Size::Kmeans { n, .. }
         | Size::Llsq { n, .. }
         | Size::Lse { n }
         | Size::Ode { n, .. }
         | Size::Lstm { length: n, .. } => *n *= factor,
         Size::Ba { n, m, p } => [*n, *m, *p] = [*n, *m, *p].map(|count| count * factor),
         Size::Ht { vertices, points, .. } => (*vertices, *points) = (*vertices * factor, *points * factor),
+        Size::Particle(_) | Size::Saddle(_) => {}
         // The work goes as the factorial.
         Size::Det { ell } => {
             while factor > *ell {

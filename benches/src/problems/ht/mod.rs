@@ -21,6 +21,9 @@ const BONES: usize = 22;
 /// A rotation, a translation, and four angles for each finger.
 const POSE_PARAMETERS: usize = 26;
 
+/// How many columns of the Jacobian one pass gives.
+pub const BATCH: usize = 8;
+
 /// An input: the arguments of [`residuals()`].
 #[allow(missing_docs, reason = "that function defines the fields")]
 pub struct Ht {
@@ -57,12 +60,20 @@ impl Ht {
 
     /// The tangent that gives a column of the Jacobian, or zero beyond the last. A residual depends on
     /// no `us` but its own pair, so one column serves every `u` and one every `v`.
-    pub fn direction(&self, column: usize) -> Direction {
+    fn direction(&self, column: usize) -> Direction {
         let first_pose = self.columns() - POSE_PARAMETERS;
         Direction {
             theta: (0..POSE_PARAMETERS).map(|i| f64::from(first_pose + i == column)).collect(),
             us: (0..self.us.len()).map(|i| f64::from(i % 2 == column)).collect(),
         }
+    }
+
+    /// The tangent of the residuals in each of `directions`, from one pass.
+    pub fn tangents(&self, directions: &[Direction; BATCH]) -> [Vec<f64>; BATCH] {
+        let Self { theta, us, model, correspondences, points } = self;
+        let theta_tan = directions.each_ref().map(|direction| &direction.theta[..]);
+        let us_tan = directions.each_ref().map(|direction| &direction.us[..]);
+        residuals::jvp_batch(theta, us, model, correspondences, points, theta_tan, us_tan).1
     }
 
     fn columns(&self) -> usize {
@@ -75,14 +86,13 @@ impl Ht {
 
     /// Writes the Jacobian by rows.
     fn jacobian_into(&self, jacobian: &mut [f64]) {
-        let Self { theta, us, model, correspondences, points } = self;
         let columns = self.columns();
-        for column in 0..columns {
-            let direction = self.direction(column);
-            let (_, tangent) =
-                residuals::jvp(theta, us, model, correspondences, points, &direction.theta, &direction.us);
-            for (row, entry) in jacobian.chunks_exact_mut(columns).zip(tangent) {
-                row[column] = entry;
+        for first in (0..columns).step_by(BATCH) {
+            let tangents = self.tangents(&array::from_fn(|lane| self.direction(first + lane)));
+            for (i, row) in jacobian.chunks_exact_mut(columns).enumerate() {
+                for (entry, tangent) in row[first..].iter_mut().zip(&tangents) {
+                    *entry = tangent[i];
+                }
             }
         }
     }
