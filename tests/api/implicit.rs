@@ -407,3 +407,51 @@ mod systems {
         );
     }
 }
+
+mod second_order {
+    use super::*;
+
+    #[autodiff(hessian)]
+    fn by_root(p: f64) -> f64 {
+        implicit::root(|x| x * x - p, 0.0, 10.0).unwrap()
+    }
+
+    #[autodiff(hessian)]
+    fn by_cholesky(p: f64) -> f64 {
+        implicit::cholesky(&[p]).unwrap()[0]
+    }
+
+    #[derive(Differentiable)]
+    struct Heron(f64);
+
+    #[autodiff(hessian)]
+    impl System for Heron {
+        fn evaluate(&self, x: &[f64]) -> Vec<f64> {
+            vec![0.5 * (x[0] + self.0 / x[0])]
+        }
+    }
+
+    #[autodiff(hessian)]
+    fn by_fixed_point(p: f64) -> f64 {
+        implicit::fixed_point(&Heron(p), &[1.0], Limits::default()).unwrap()[0]
+    }
+
+    #[test]
+    fn a_square_root_has_its_curvature_whichever_solver_finds_it() {
+        for curvature in [by_root::hvp(4.0, 1.0), by_cholesky::hvp(4.0, 1.0), by_fixed_point::hvp(4.0, 1.0)] {
+            assert_close(&[curvature], &[-1.0 / 32.0]);
+        }
+    }
+
+    #[autodiff(hessian)]
+    fn through_solves(a: &[f64], b: &[f64]) -> f64 {
+        let x = implicit::solve(a, b).unwrap();
+        let y = implicit::cholesky_solve(&implicit::cholesky(a).unwrap(), &x).unwrap();
+        x[0] * y[2]
+    }
+
+    #[test]
+    fn linear_solves_agree_with_differences_of_their_gradients() {
+        assert_gradient!(through_solves(&dominant(3), &floats(3)));
+    }
+}
