@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// The option that the copy gets. With `None` there is no copy, and `compare` has no columns for it.
-const OPTION: Option<&str> = None;
+const OPTION: Option<&str> = Some("fast_math");
 
 const MODULES: [&str; 2] = ["problems", "fields"];
 

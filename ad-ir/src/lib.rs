@@ -14,7 +14,7 @@ pub mod transform;
 
 pub use lower::{Scope, lower};
 
-use ir::{Function, Order};
+use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;
 use signature::Signature;
 
@@ -26,6 +26,7 @@ pub struct Source<'a> {
     pub scope: &'a Scope,
     /// The path of the runtime's hidden module.
     pub runtime: &'a syn::Path,
+    pub is_fast_math: bool,
 }
 
 /// A function that is ready to be differentiated.
@@ -87,6 +88,8 @@ pub struct Body {
     pub tokens: TokenStream,
     /// The function around it should choose the widest lanes.
     pub wants_lanes: bool,
+    /// The same, but only in an optimised build.
+    pub wants_packs: bool,
     pub has_loops: bool,
     /// It has vector loops, calls nothing, and is short enough to inline into every caller.
     pub is_small_kernel: bool,
@@ -99,11 +102,30 @@ pub struct Body {
 /// Every refusal comes from here.
 pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
+    function.is_fast_math = source.is_fast_math;
     transform::prepare(&mut function)?;
     Ok(Program { function, signature: source.signature.clone(), runtime: source.runtime.clone() })
 }
 
 impl Program {
+    /// Gives it second order unasked, if it only computes with numbers and passes them to functions. Those
+    /// need a second derivative only if its own is taken.
+    pub fn imply_second_order(&mut self) -> bool {
+        let function = &mut self.function;
+        let is_formula = !function.body.any(&mut |op| match &op.kind {
+            OpKind::Call(call) => {
+                !matches!(call.callee, ir::Callee::Function(_))
+                    || !call.arguments.iter().all(|argument| match argument.pass {
+                        ir::Pass::Value(at) => function.is_scalar(op.args[at]),
+                        _ => false,
+                    })
+            }
+            kind => matches!(kind, OpKind::Loop(_) | OpKind::Construct(_) | OpKind::Declare),
+        });
+        function.is_second_implied = is_formula;
+        is_formula
+    }
+
     pub fn body(&self, derivative: Derivative) -> Body {
         let (function, report) =
             transform::differentiate(&self.function, derivative, transform::Caching::MinCut);

@@ -37,6 +37,7 @@ pub struct Options {
     /// For the runtime's traits: an impl needs `hessian` only where its second derivative is taken.
     pub is_hessian_optional: bool,
     pub checkpoint: bool,
+    pub fast_math: bool,
     pub wrt: Option<Vec<Ident>>,
     /// A block's `wrt` applies to whichever of its functions have such parameters.
     pub inherited_wrt: Option<Vec<Ident>>,
@@ -64,6 +65,7 @@ impl Options {
             has_hessian: self.has_hessian,
             is_hessian_optional: self.is_hessian_optional,
             checkpoint: self.checkpoint,
+            fast_math: self.fast_math,
             is_tainted: self.is_tainted || self.error.is_some(),
             is_inherited: true,
             ..Self::default()
@@ -113,6 +115,11 @@ impl Options {
                 *(if name == "hessian" { &mut self.has_hessian } else { &mut self.checkpoint }) = true;
                 false
             }
+            "fast_math" => {
+                expect(!has_list && !has_value, &name)?;
+                self.fast_math = true;
+                false
+            }
             "__optional_hessian" => {
                 (self.has_hessian, self.is_hessian_optional) = (true, true);
                 false
@@ -154,7 +161,8 @@ impl Options {
             _ => {
                 return Err(option.error(
                     "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `hessian`, `wrt(..)`, \
-                     `checkpoint`, `strong_zero`, `vjp = ..`, `jvp = ..`, `name = ..`, `crate = ..` and `test(..)`",
+                     `checkpoint`, `strong_zero`, `fast_math`, `vjp = ..`, `jvp = ..`, \
+                     `name = ..`, `crate = ..` and `test(..)`",
                 ));
             }
         };

@@ -2,7 +2,7 @@ use pullback::autodiff;
 
 #[autodiff]
 fn first_order_only(x: f64) -> f64 {
-    x * x
+    (0..2).map(|_| x).sum()
 }
 
 #[autodiff(hessian)]

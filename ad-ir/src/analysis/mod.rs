@@ -2,12 +2,19 @@
 
 mod activity;
 mod effects;
+mod exact;
 mod layout;
 mod min_cut;
+pub mod packs;
+mod polynomial;
 mod sums;
+pub mod vectors;
 
 pub use activity::Activity;
 pub use effects::{Followed, Surroundings, followed, is_skipped};
 pub use layout::{Layout, Lenders, Reload};
 pub use min_cut::{Candidate, cheapest_cut};
+pub use exact::exact_values;
+pub use polynomial::Polynomial;
+pub use vectors::VectorLoop;
 pub use sums::{Term, Terms, exposes, is_sum};

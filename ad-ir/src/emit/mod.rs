@@ -9,10 +9,12 @@ mod journal;
 mod loans;
 mod naming;
 mod ops;
+mod packs;
 mod place;
 mod vector;
 
 use crate::analysis::Followed;
+use crate::analysis::packs::Packed;
 use crate::ir::*;
 use crate::signature::{DIRECTIONS, Role, Signature, hygienic};
 use crate::{Body, Derivative};
@@ -57,6 +59,8 @@ struct Emitter<'a> {
     /// In the reverse half of a split sweep, where parameters are `Option`s.
     is_replaying: bool,
     wants_lanes: bool,
+    packed: Packed,
+    wants_packs: bool,
 }
 
 pub fn emit(
@@ -93,6 +97,8 @@ pub fn emit(
         pockets: HashMap::new(),
         is_replaying: false,
         wants_lanes: false,
+        packed: if derivative == Derivative::Tangent { Packed::default() } else { Packed::of(function) },
+        wants_packs: false,
     };
     emitter.survey();
     let tokens = emitter.body();
@@ -101,11 +107,12 @@ pub fn emit(
         size += 1;
         op.call().is_some_and(|call| call.phase != Phase::Plain)
     });
-    let is_small_kernel = derivative.is_split() && emitter.wants_lanes && !calls && size <= LARGEST_INLINED;
+    let is_small_kernel = derivative.is_split() && emitter.wants_lanes && !emitter.wants_packs && !calls && size <= LARGEST_INLINED;
     Body {
         tokens,
         is_small_kernel,
         wants_lanes: emitter.wants_lanes,
+        wants_packs: emitter.wants_packs,
         has_loops: function.body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))),
         rereads: emitter.rereads.into_iter().collect(),
         report,
@@ -240,7 +247,7 @@ impl Emitter<'_> {
         let (inits, limit) = (self.values(op.inits()), op.limit().map(|limit| self.value(limit)));
         let mut before = code!(self, #(let mut #carried = #inits;)*);
         let mut first = code!(self, 0_usize);
-        if let Some((done, vector_loop)) = self.vector_loop(op) {
+        if let Some((done, vector_loop)) = self.packed_loop(op, reversed).or_else(|| self.vector_loop(op)) {
             before.extend(vector_loop);
             first = quote!(#done);
         }

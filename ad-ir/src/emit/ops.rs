@@ -66,6 +66,7 @@ impl Emitter<'_> {
             | OpKind::Clear
             | OpKind::Accumulate
             | OpKind::AccumulateScaled
+            | OpKind::Rescale
             | OpKind::Reshape(_) => {
                 unreachable!("these apply to shadows")
             }
@@ -358,7 +359,7 @@ impl Emitter<'_> {
 
     fn tape(&mut self, op: &Op, tape: &TapeOp, args: &[TokenStream]) -> TokenStream {
         match tape {
-            TapeOp::Push => code!(self, tape.push(#(#args)*)),
+            TapeOp::Push(_) => code!(self, tape.push(#(#args)*)),
             TapeOp::Pop(Some(value)) if self.popped.contains(value) => {
                 let key = self.key(Keyed::Value(*value));
                 code!(self, #key.of(tape.pop()))
@@ -392,6 +393,11 @@ impl Emitter<'_> {
             OpKind::Store => return apply!(change_shadow, set, #a),
             OpKind::Clear => return apply!(change_shadow, clear),
             OpKind::Accumulate => return apply!(change_shadow, add, #a),
+            OpKind::Rescale => return apply!(change_shadow, rescale, #a),
+            OpKind::Swap => {
+                let [a, b] = [0, 1].map(|at| self.var_name(op.places[at].root));
+                return code!(self, ::core::mem::swap(&mut #a, &mut #b););
+            }
             OpKind::Insert => return apply!(change_shadow, Splice::insert_shadow, #a, #b),
             OpKind::Truncate => return apply!(change_shadow, Splice::truncate_shadow, #a),
             OpKind::Reshape(Reshape::Convert) => return apply!(change_shadow, add_alike, #rt::convert(#a)),

@@ -132,6 +132,12 @@ pub struct Function {
     pub items: Vec<syn::Item>,
     /// New shadows are along the directions that the body is given.
     pub is_wide: bool,
+    /// Nobody asked for second order, so a callee that lacks it is an error only once it is used.
+    pub is_second_implied: bool,
+    /// Primal floats may change in their last bits.
+    pub is_fast_math: bool,
+    /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.
+    pub scratch: HashMap<RegionId, Vec<Var>>,
     pub(crate) regions: u32,
 }
 

@@ -70,6 +70,8 @@ pub enum OpKind {
     Accumulate,
     /// Adds `places[1]` times `args[0]` to `places[0]`.
     AccumulateScaled,
+    /// Multiplies `places[0]`, a run of floats, by `args[0]`.
+    Rescale,
     /// Adds the shadow `args[0]`, in another shape, to `places[0]`. `args[1]` is a length.
     Reshape(Reshape),
 
@@ -246,7 +248,8 @@ pub struct Label(pub u32);
 
 #[derive(Clone, Debug)]
 pub enum TapeOp {
-    Push,
+    /// Pushes `args[0]`, which stands for this value, or else is a buffer.
+    Push(Option<Value>),
     /// Pops the copy of this value, or else a buffer.
     Pop(Option<Value>),
     /// Claims `args[0]` floats and gives the position of the first.

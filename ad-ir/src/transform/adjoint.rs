@@ -7,7 +7,7 @@ use super::fuse::Fused;
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Terms};
 use crate::ir::*;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub type Mirrors = HashMap<RegionId, RegionId>;
@@ -19,8 +19,8 @@ pub enum Sweeps {
     Apart,
     /// One follows the other.
     Together,
-    /// They also interleave in loops that sum.
-    Fused,
+    /// They also interleave in loops that sum. It `is_last` unless it is differentiated again.
+    Fused { is_last: bool },
 }
 
 pub fn run(
@@ -31,11 +31,19 @@ pub fn run(
     report: &mut Vec<String>,
 ) -> (Function, Mirrors) {
     let body = std::mem::take(&mut function.body);
+    let is_gradient = |&var: &Var| {
+        let data = &function.vars[var];
+        sweeps == Sweeps::Fused { is_last: true }
+            && matches!(data.storage, Storage::Param(_, Passing::Shared))
+            && matches!(function.types.kind(data.ty), Kind::Sequence(Container::Slice, item) if function.types.is_f64(*item))
+    };
+    let still_zero = function.inputs.iter().copied().filter(is_gradient).map(Origin::Var).collect();
     let shadows = Shadows::new(function, activity, terms, Order::Adjoint);
     let mut pass = Adjoint {
         s: shadows,
         mirrors: Mirrors::new(),
-        fuses: sweeps == Sweeps::Fused,
+        fuses: matches!(sweeps, Sweeps::Fused { .. }),
+        still_zero,
         fused: HashMap::new(),
         report,
     };
@@ -55,6 +63,8 @@ pub(super) struct Adjoint<'a> {
     pub s: Shadows<'a>,
     mirrors: Mirrors,
     pub fuses: bool,
+    /// The slices whose gradients nothing has been added to yet.
+    pub still_zero: HashSet<Origin>,
     /// The loops whose adjoints have run already, by body.
     pub fused: HashMap<RegionId, Fused>,
     pub report: &'a mut Vec<String>,

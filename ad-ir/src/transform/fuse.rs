@@ -2,7 +2,8 @@
 //!
 //! The tape is then one iteration long. The adjoint of the sum has to be known before the loop,
 //! which it is if the rest of the function is linear in the sum. If not, the loop runs with an
-//! adjoint of 1 into scratch shadows, which are scaled when the reverse sweep gets there.
+//! adjoint of 1 into scratch shadows, which are scaled when the reverse sweep gets there. A gradient that
+//! gets nothing else until then is its own scratch.
 //!
 //! The loop may write only to buffers that each iteration fills before reading them.
 
@@ -11,12 +12,17 @@ use crate::analysis::{Term, exposes, is_sum};
 use crate::ir::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+/// A body that costs more additions than this is better not computed twice.
+const CHEAPEST_FUSED: u64 = 24;
+
 #[derive(Clone)]
 pub(super) struct Fused {
     /// The carried values that are active.
     sums: Vec<usize>,
     /// Each scratch shadow, and what it stands in for.
     scratch: Vec<(Var, Origin)>,
+    /// What is its own scratch.
+    rescaled: Vec<Origin>,
 }
 
 /// The active things from around a loop that it uses.
@@ -94,6 +100,7 @@ impl Adjoint<'_> {
     fn needs_tape(&self, op: &Op, sums: &[usize]) -> bool {
         let (function, body) = (&self.s.b.function, &op.regions[0]);
         op.inits().len() > sums.len()
+            || body.ops.iter().map(Op::cost).sum::<u64>() > CHEAPEST_FUSED
             || body.ops.iter().any(|op| match op.kind {
                 OpKind::Const(_) | OpKind::Load(_) | OpKind::Query(_) | OpKind::Prim(_) => {
                     op.cost() > 4 || !op.results.iter().all(|&result| function.is_scalar(result))
@@ -103,7 +110,7 @@ impl Adjoint<'_> {
     }
 
     /// Whether it is an innermost loop along an active sequence, whose scratch would be as long as its tape.
-    fn streams(&self, body: &Region) -> bool {
+    fn streams(&self, body: &Region, rescaled: &[Origin]) -> bool {
         let mut stepping = vec![body.params[0]];
         let mut is_streaming = false;
         for op in &body.ops {
@@ -112,7 +119,8 @@ impl Adjoint<'_> {
                 OpKind::Prim(Prim::Binary(Binary::Add | Binary::Sub) | Prim::Wrapping(_)) if steps => {
                     stepping.extend(&op.results)
                 }
-                OpKind::Load(_) => is_streaming |= steps && self.s.activity.value(op.results[0]),
+                OpKind::Load(_) if !rescaled.contains(&Origin::Var(op.places[0].root)) => {
+ is_streaming |= steps && self.s.activity.value(op.results[0]) }
                 OpKind::Loop(_) | OpKind::Call(_) => return false,
                 _ => {}
             }
@@ -139,21 +147,24 @@ impl Adjoint<'_> {
             return None;
         }
         // The transpose of a later write would take what this loop has added too early.
-        let is_overwritten =
-            self.surroundings(rest).written.iter().any(|&var| around.read.contains(&Origin::Var(var)));
+        let later = self.surroundings(rest);
+        let is_overwritten = later.written.iter().any(|&var| around.read.contains(&Origin::Var(var)));
         let mark = self.s.b.mark();
         let known = sums
             .iter()
             .map(|&at| self.adjoint_ahead(op.results[at + 1], op, rest, seeds))
             .collect::<Option<Vec<_>>>();
-        let mut scratch = Vec::new();
+        let (mut scratch, mut rescaled) = (Vec::new(), Vec::new());
         let adjoints = match known.filter(|_| !is_overwritten) {
             Some(adjoints) => adjoints,
             None => {
                 self.s.b.rewind(mark);
                 let [sum] = sums[..] else { return None };
-                (region.id == whole.id && !self.streams(body)).then_some(())?;
-                for &origin in &around.read {
+                let is_f64 = self.s.b.function.types.is_f64(self.s.b.function.ty(op.results[sum + 1]));
+                let is_own = |origin: &&Origin| is_f64 && self.still_zero.contains(origin) && !later.read.contains(origin);
+                rescaled.extend(around.read.iter().filter(is_own));
+                (region.id == whole.id && !self.streams(body, &rescaled)).then_some(())?;
+                for &origin in around.read.iter().filter(|origin| !rescaled.contains(*origin)) {
                     self.s.var(origin);
                     let var = self.s.create(origin, Storage::Local);
                     self.s.b.declare(var, None);
@@ -162,6 +173,7 @@ impl Adjoint<'_> {
                 vec![self.s.b.constant(Const::One, self.s.b.function.ty(op.results[sum + 1]))]
             }
         };
+        self.still_zero.retain(|origin| !around.read.contains(origin));
         let real: Vec<_> = scratch.iter().map(|&(_, origin)| (origin, self.s.var(origin))).collect();
         self.s.vars.extend(scratch.iter().map(|&(var, origin)| (origin, var)));
         self.s.b.reopen(Region {
@@ -183,7 +195,8 @@ impl Adjoint<'_> {
         self.report.push(format!(
             "The loop that sums `{name}` runs with its adjoint, so it tapes one iteration at a time."
         ));
-        self.fused.insert(body.id, Fused { sums, scratch });
+        self.s.b.function.scratch.insert(body.id, around.written.into_iter().collect());
+        self.fused.insert(body.id, Fused { sums, scratch, rescaled });
         Some(())
     }
 
@@ -246,15 +259,22 @@ impl Adjoint<'_> {
 
     /// What is left for the reverse sweep to do at a fused loop.
     pub(super) fn finish_fused(&mut self, op: &Op) {
-        let Fused { sums, scratch } = self.fused[&op.regions[0].id].clone();
+        let Fused { sums, scratch, rescaled } = self.fused[&op.regions[0].id].clone();
         for at in sums {
-            let Some(result) = self.s.of_value(op.results[at + 1]) else { continue };
-            let adjoint = self.s.peek(&result);
+            let (sum, ty) = (op.results[at + 1], self.s.b.function.ty(op.results[at + 1]));
+            let adjoint = match self.s.of_value(sum) {
+                Some(shadow) => self.s.peek(&shadow),
+                None => self.s.zero(ty),
+            };
+            for &origin in &rescaled {
+                let gradient = self.s.var(origin);
+                self.s.b.effect(OpKind::Rescale, &[adjoint], &[&self.s.b.function.place(gradient)]);
+            }
             self.s.of_value(op.inits()[at]).into_iter().for_each(|init| self.s.add(&init, adjoint));
             for &(var, origin) in &scratch {
                 let real = self.s.var(origin);
                 let (real, scratch) = (self.s.b.function.place(real), self.s.b.function.place(var));
-                if self.s.b.function.types.class(scratch.ty) == self.s.b.function.types.class(result.ty) {
+                if self.s.b.function.types.class(scratch.ty) == self.s.b.function.types.class(ty) {
                     let slope = self.s.peek(&scratch);
                     let term = self.s.b.prim(Prim::Chain, &[adjoint, slope], scratch.ty);
                     self.s.add(&real, term);

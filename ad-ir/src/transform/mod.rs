@@ -8,6 +8,7 @@ mod exits;
 mod extremum;
 mod fold;
 mod fuse;
+mod idle;
 mod linearize;
 mod nested;
 mod promote;
@@ -59,7 +60,7 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
     if derivative == Derivative::Tangent {
         function = forward(function);
     } else {
-        let sweeps = if derivative.is_split() { Sweeps::Apart } else { Sweeps::Fused };
+        let sweeps = if derivative.is_split() { Sweeps::Apart } else { Sweeps::Fused { is_last: !derivative.is_second() } };
         let mirrors;
         (function, mirrors) = reverse(function, sweeps, &mut report);
         if derivative.is_second() {
@@ -70,6 +71,7 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
         simplify::run(&mut function, Motion::Frozen);
         residuals::run(&mut function, &mirrors, caching, residuals::Store::Tape, &mut report);
         checkpoints::prune(&mut function, &mut report);
+        idle::run(&mut function, &mirrors);
     }
     simplify::run(&mut function, Motion::Free);
     retire::run(&mut function);

@@ -345,11 +345,11 @@ impl Writer {
         }
         for &var in &residuals.kept {
             let buffer = self.b.load(&self.b.function.place(var));
-            self.b.effect(OpKind::Tape(TapeOp::Push), &[buffer], &[]);
+            self.b.effect(OpKind::Tape(TapeOp::Push(None)), &[buffer], &[]);
         }
         for &value in &residuals.taped {
             let Some(stacks) = &mut self.stacks else {
-                self.b.effect(OpKind::Tape(TapeOp::Push), &[value], &[]);
+                self.b.effect(OpKind::Tape(TapeOp::Push(Some(value))), &[value], &[]);
                 continue;
             };
             let ty = self.b.function.types.add(Kind::Sequence(Container::Vec, self.b.function.ty(value)));

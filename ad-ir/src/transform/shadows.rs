@@ -107,6 +107,16 @@ impl<'a> Shadows<'a> {
 
     pub fn swap(&mut self, op: &Op) {
         let (first, second) = (self.of_place(&op.places[0]), self.of_place(&op.places[1]));
+        let function = &self.b.function;
+        let is_buffer = |place: &Place| {
+            place.path.is_empty() && function.is_local(place.root) && function.types.is_vec_of_f64(place.ty)
+        };
+        if let (Some(first), Some(second)) = (&first, &second)
+            && is_buffer(first)
+            && is_buffer(second)
+        {
+            return self.b.effect(OpKind::Swap, &[], &[first, second]);
+        }
         let taken = [&first, &second].map(|shadow| shadow.as_ref().map(|shadow| self.take(shadow)));
         for (shadow, term) in [second, first].into_iter().zip(taken) {
             if let Some((shadow, term)) = shadow.zip(term) {

@@ -15,7 +15,7 @@ fn lowered(text: &str) -> Function {
     let signature = Signature::read(&item.sig, &syn::Generics::default(), None).unwrap();
     let (scope, runtime) = (Scope::default(), syn::parse_quote!(rt));
     let source =
-        Source { signature: &signature, body: &item.block, self_ty: None, scope: &scope, runtime: &runtime };
+        Source { signature: &signature, body: &item.block, self_ty: None, scope: &scope, runtime: &runtime, is_fast_math: false };
     pullback_ir::lower(&source).unwrap()
 }
 

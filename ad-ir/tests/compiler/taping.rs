@@ -9,7 +9,7 @@ const POLICIES: [Caching; 3] = [Caching::MinCut, Caching::StoreAll, Caching::Rec
 
 fn pushed(function: &Function, op: &Op) -> Option<Value> {
     match op.kind {
-        OpKind::Tape(TapeOp::Push) => Some(op.args[0]),
+        OpKind::Tape(TapeOp::Push(_)) => Some(op.args[0]),
         OpKind::Store if matches!(function.vars[op.places[0].root].storage, Storage::Tape) => {
             Some(op.args[0])
         }

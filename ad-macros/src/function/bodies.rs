@@ -86,7 +86,7 @@ impl Function<'_> {
         match derivative {
             Derivative::Tangent | Derivative::Sweep => has_mode || !is_standalone,
             Derivative::Fused => can_fuse && (has_mode || !is_standalone),
-            Derivative::SecondSweep => has_mode || matches!(self.owner.home, Home::Trait | Home::TraitImpl),
+            Derivative::SecondSweep => self.offers(Mode::Hessian) || matches!(self.owner.home, Home::Trait | Home::TraitImpl),
             Derivative::SecondFused => can_fuse && has_mode && is_standalone && self.options.vjp.is_none(),
         }
     }
@@ -134,7 +134,10 @@ impl Function<'_> {
 
     fn bodies_taking(&self, tuples: impl Fn(Mode) -> Tuples) -> Bodies {
         let (program, error) = match self.compile() {
-            Ok(program) => (program, None),
+            Ok(mut program) => {
+                program.iter_mut().filter(|_| self.is_second_implied).for_each(|program| _ = program.imply_second_order());
+                (program, None)
+            }
             Err(error) => (None, Some(error)),
         };
         let is_sound = error.is_none() && !self.options.is_tainted;
@@ -143,7 +146,7 @@ impl Function<'_> {
             let mode = mode_of(derivative);
             let mut inline = quote!(#[inline]);
             let block = match (self.options.custom_rule(mode), &program) {
-                _ if !self.has(mode) => self.missing(derivative),
+                _ if !self.offers(mode) => self.missing(derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(program)) => {
                     let mut body = program.body(derivative);
@@ -177,7 +180,7 @@ impl Function<'_> {
     }
 
     /// `None` if no mode needs it.
-    fn compile(&self) -> syn::Result<Option<Program>> {
+    pub(super) fn compile(&self) -> syn::Result<Option<Program>> {
         if let Some(error) = &self.error {
             return Err(error.clone());
         }
@@ -190,6 +193,7 @@ impl Function<'_> {
                 self_ty: self.owner.self_ty.as_ref(),
                 scope: self.owner.scope,
                 runtime: &self.runtime,
+                is_fast_math: self.options.fast_math,
             })
         };
         self.written.body.filter(|_| is_needed).map(compile).transpose()
@@ -270,19 +274,21 @@ impl Function<'_> {
         let itself = self.body_path(derivative);
         let passed = self.interface(derivative, &self.tuples(mode_of(derivative))).passed;
         let outside = (!body.is_small_kernel).then(|| quote!(let #lanes = #lanes.outside();));
-        let widen = |wider: TokenStream| {
+        let widen = |wider: TokenStream, only: Option<TokenStream>| {
             quote! {
                 #outside
+                #only
                 if let ::core::option::Option::Some(#lanes) = #wider {
                     return #itself(#passed);
                 }
             }
         };
-        let block = if body.wants_lanes {
-            let widen = widen(quote!(#lanes.wider()));
+        let is_batch_loop = body.has_loops && derivative.is_batched();
+        let block = if body.wants_lanes || body.wants_packs {
+            let widen = widen(quote!(#lanes.wider()), (!body.wants_lanes).then(|| quote!(#[cfg(not(debug_assertions))])));
             quote!(#widen #lanes.run(#[inline(always)] move || { let #lanes = #lanes.inside(); #whole }))
-        } else if body.has_loops && derivative.is_batched() {
-            let widen = widen(quote!(#along.wider(#lanes)));
+        } else if is_batch_loop {
+            let widen = widen(quote!(#along.wider(#lanes)), None);
             quote!(#widen #along.run(#lanes, #[inline(always)] move || { #whole }))
         } else {
             quote!(#outside #whole)

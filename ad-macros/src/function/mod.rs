@@ -26,7 +26,7 @@ use crate::options::{Mode, Options};
 use crate::rewrite::{self, parameter_names};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::{Parameter, Role, Signature, hygienic};
+use pullback_ir::signature::{Parameter, Role, Signature, hygienic, is_floatless};
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -74,6 +74,8 @@ pub struct Function<'a> {
     runtime: Path,
     /// A mistake in its options, after which it gets stand-ins for bodies.
     error: Option<Error>,
+    /// It is a formula, whose second derivative callers get without asking.
+    is_second_implied: bool,
 }
 
 impl<'a> Function<'a> {
@@ -106,7 +108,10 @@ impl<'a> Function<'a> {
         rename_clashing(&mut signature.parameters);
         let runtime = options.runtime();
         let generics = generics::for_derivatives(&sig, &signature, owner, options);
-        Ok(Some(Self { owner, written, options, sig, signature, generics, runtime, error }))
+        let mut function = Self { owner, written, options, sig, signature, generics, runtime, error, is_second_implied: false };
+        function.is_second_implied = function.may_imply_second_order()
+            && matches!(function.compile().map(|program| program.map(|mut it| it.imply_second_order())), Ok(Some(true)));
+        Ok(Some(function))
     }
 
     pub fn error(&self) -> Option<&Error> {
@@ -115,6 +120,23 @@ impl<'a> Function<'a> {
 
     pub fn has(&self, mode: Mode) -> bool {
         self.options.has(mode)
+    }
+
+    /// Whether callers can have `mode`, which may be without its entry points.
+    fn offers(&self, mode: Mode) -> bool {
+        self.has(mode) || mode == Mode::Hessian && self.is_second_implied
+    }
+
+    fn may_imply_second_order(&self) -> bool {
+        let takes_a_number = |parameter: &Parameter| {
+            parameter.passing == Passing::Owned
+                && (types::is_primitive_float(&parameter.referent) || !parameter.is_differentiated() && is_floatless(&parameter.referent))
+        };
+        self.owner.home == Home::Free
+            && Mode::ALL.map(|mode| self.has(mode) && self.options.custom_rule(mode).is_none()) == [true, true, false]
+            && self.options.vjp.is_none()
+            && self.parameters().iter().all(takes_a_number)
+            && types::is_primitive_float(&self.signature.result)
     }
 
     fn parameters(&self) -> &[Parameter] {

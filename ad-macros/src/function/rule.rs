@@ -92,7 +92,7 @@ impl Function<'_> {
                 Mode::Forward => quote!(LacksForward),
                 Mode::Hessian => quote!(LacksHessian),
             };
-            let (generics, result, value) = match self.has(mode) {
+            let (generics, result, value) = match self.offers(mode) {
                 true => (
                     quote!(<#(#declared),*>),
                     quote!(#rule<#this #(#outer,)* #(#names),*>),
@@ -138,7 +138,7 @@ impl Function<'_> {
 
         let mut methods = Vec::new();
         for derivative in [Derivative::Sweep, Derivative::Tangent, Derivative::SecondSweep] {
-            if self.has(mode_of(derivative)) {
+            if self.offers(mode_of(derivative)) {
                 methods.push(self.rule_method(derivative, call));
                 methods.extend(self.callback_method(mode_of(derivative)));
             }

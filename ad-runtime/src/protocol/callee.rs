@@ -155,6 +155,7 @@ pub trait Rule: Copy {
 
     /// Lets the plain call, which never runs, pass the type checker.
     fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
+    fn harmless_if_used<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
 }
 
 /// Offers the helpers of [`Rule`] where a callback is called, which needs no rule.
@@ -256,6 +257,16 @@ impl<Reason> NoRule<Reason> {
         Sealed: Flag,
         Reason: Excuses<Inert::Or<Discrete::And<Sealed>>>,
     {
+    }
+    /// The same, but it fails to build only once its caller is instantiated.
+    #[inline(always)]
+    pub fn harmless_if_used<Inert: Flag, Discrete: Flag, Sealed: Flag>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {
+        const {
+            assert!(
+                Inert::HOLDS || Discrete::HOLDS && Sealed::HOLDS,
+                "a function that is called here has no second derivative; add `hessian` to its `#[autodiff(..)]`"
+            )
+        }
     }
     /// For a call that is handed a closure.
     pub fn required(self)

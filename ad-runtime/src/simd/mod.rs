@@ -3,12 +3,17 @@
 //! A function with vector loops is generic over [`Lanes`]. It starts by asking for wider ones and,
 //! if the machine has them, calls itself with those, so it is compiled once for each width.
 
+mod packs;
+
+pub use packs::*;
+
 use fearless_simd::{Level, Simd, prelude::*};
 use std::any::TypeId;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub trait Lanes: Copy {
+    type Simd: Simd;
     type Wider: Lanes;
     type Inside: Lanes<Vector = Self::Vector>;
     type Outside: Lanes<Vector = Self::Vector>;
@@ -27,6 +32,8 @@ pub trait Lanes: Copy {
     fn width(self) -> usize;
     /// Runs `body`, which has to be `#[inline(always)]`, with these lanes' instructions enabled.
     fn run<R>(self, body: impl FnOnce() -> R) -> R;
+    /// Runs `body`, which has to be `#[inline(always)]`, if packs are worth it in these lanes.
+    fn in_packs(self, body: impl FnOnce(Live<Self::Simd>));
     fn splat(self, value: f64) -> Self::Vector;
     fn load(self, from: &[f64], at: usize) -> Self::Vector;
     fn store(self, to: &mut [f64], at: usize, value: Self::Vector);
@@ -46,6 +53,8 @@ pub trait Lanes: Copy {
 
 /// An instruction set, and the next better one.
 pub trait Ladder: Simd {
+    /// Whether it has a fused multiply-add, and registers enough for packs.
+    const HAS_PACKS: bool;
     type Next: Ladder;
     fn next() -> Option<Self::Next>;
 }
@@ -92,6 +101,7 @@ pub fn limit_lanes(width: usize) {
 }
 
 impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
+    type Simd = S;
     type Wider = Using<Stage::Next<S>, Stage>;
     type Inside = Using<S, Settled<true>>;
     type Outside = Using<S, Stage::Outside>;
@@ -117,6 +127,12 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
     #[inline(always)]
     fn run<R>(self, body: impl FnOnce() -> R) -> R {
         if Stage::IS_INSIDE { body() } else { self.0.vectorize(body) }
+    }
+    #[inline(always)]
+    fn in_packs(self, body: impl FnOnce(Live<S>)) {
+        if S::HAS_PACKS {
+            body(Live::all(self.0));
+        }
     }
     #[inline(always)]
     fn splat(self, value: f64) -> S::f64s {
@@ -159,10 +175,11 @@ macro_rules! ladder {
         pub fn baseline() -> Using<$first> {
             Using($token, Climbing)
         }
-        ladder!(@steps $first $(, $rest = $detect)*);
+        ladder!(@steps cfg!(target_arch = "aarch64"), $first $(, $rest = $detect)*);
     };
-    (@steps $last:ty) => {
+    (@steps $has_packs:expr, $last:ty) => {
         impl Ladder for $last {
+            const HAS_PACKS: bool = $has_packs;
             type Next = Self;
             #[inline(always)]
             fn next() -> Option<Self> {
@@ -170,15 +187,16 @@ macro_rules! ladder {
             }
         }
     };
-    (@steps $this:ty, $next:ty = $detect:ident $($rest:tt)*) => {
+    (@steps $has_packs:expr, $this:ty, $next:ty = $detect:ident $($rest:tt)*) => {
         impl Ladder for $this {
+            const HAS_PACKS: bool = $has_packs;
             type Next = $next;
             #[inline(always)]
             fn next() -> Option<$next> {
                 Level::new().$detect()
             }
         }
-        ladder!(@steps $next $($rest)*);
+        ladder!(@steps true, $next $($rest)*);
     };
 }
 

@@ -226,6 +226,15 @@ pub fn removed<S: Splice + Items>(items: &mut S, at: usize) -> S::Item {
     items.remove_shadow(at)
 }
 
+/// Multiplies a run of floats by `scale`. Zero times anything is zero.
+#[inline(always)]
+pub fn rescale<S: Windows + ?Sized>(shadow: &mut S, scale: f64) {
+    let len = shadow.floats().map_or(0, <[f64]>::len);
+    for slope in shadow.floats_mut(0, len).expect("a gradient has one direction") {
+        *slope = super::Slope::chained(*slope, scale);
+    }
+}
+
 /// The sum of a sequence's elements: the adjoint of `[x; n]` and `vec![x; n]`.
 pub fn sum_items<S: Items, Sum: Shadow>(mut items: S) -> Sum {
     let (mut sum, mut at) = (S::Item::shapeless(), 0);

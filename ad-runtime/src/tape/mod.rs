@@ -16,6 +16,7 @@ pub use recording::{Pullback, Recording};
 pub use stack::Stack;
 
 use crate::buffers::{recycle, to_vec};
+use crate::simd::Slot;
 
 /// The heights of a tape's stacks, and of those of its spill.
 #[derive(Clone, Copy)]
@@ -25,6 +26,8 @@ struct Mark([[usize; 7]; 2]);
 #[derive(Default)]
 pub struct Tape {
     pub reals: Stack<f64>,
+    /// What the lanes of a pack push. They pop it again before the next pack starts.
+    pub packs: Stack<Slot>,
     singles: Stack<f32>,
     words: Stack<u64>,
     flags: Stack<bool>,
@@ -39,6 +42,8 @@ pub struct Tape {
     checkpoints: Vec<Checkpoints>,
     /// The most bytes that one loop's snapshots and the journal have held.
     most_logged: usize,
+    /// The most bytes in one run of partial gradients.
+    most_scratch: usize,
 }
 
 impl Tape {
@@ -56,6 +61,11 @@ impl Tape {
     #[inline]
     pub fn spill(&mut self) -> &mut Tape {
         self.spill.get_or_insert_default()
+    }
+
+    #[inline]
+    pub(crate) fn count_scratch(&mut self, bytes: usize) {
+        self.most_scratch = self.most_scratch.max(bytes);
     }
 
     /// Makes an empty tape hold what `other` does.
@@ -98,6 +108,7 @@ impl Tape {
     #[inline]
     fn rewind(&mut self) {
         self.discard_to(&Mark([[0; 7]; 2]));
+        self.packs.top = 0;
         self.journal = journal::Journal::default();
     }
 
@@ -108,6 +119,8 @@ impl Tape {
             + self.flags.peak_bytes()
             + self.most_kept_floats * size_of::<f64>()
             + self.most_logged
+            + self.packs.peak_bytes()
+            + self.most_scratch
             + self.spill.as_deref().map_or(0, Self::peak_bytes)
     }
 }

@@ -1,0 +1,221 @@
+//! Which values differ between lanes, and how. Anything that a pack cannot do is refused here.
+
+use super::*;
+use crate::rules::PREDICATES;
+use syn::punctuated::Punctuated;
+use syn::{Expr, Token};
+
+const VECTOR_METHODS: [&str; 4] = ["abs", "max", "min", "sqrt"];
+const APPROXIMATED: [&str; 5] = ["exp", "ln", "tanh", "sin", "cos"];
+
+struct Pass<'a> {
+    plan: &'a mut Plan,
+    facts: &'a Facts<'a>,
+    counter: Value,
+    /// What has been pushed and not popped, by its tag.
+    pushed: HashMap<Value, Value>,
+    open_blocks: usize,
+    /// An inner loop's carried value has turned out to vary, so what was made from it has too.
+    is_stale: bool,
+}
+
+impl Plan {
+    pub(super) fn find_forms(&mut self, facts: &Facts, body: &Region) -> Option<()> {
+        let counter = body.params[0];
+        self.forms.insert(counter, Form::Ramp);
+        let mut pass = Pass { plan: self, facts, counter, pushed: HashMap::new(), open_blocks: 0, is_stale: true };
+        while std::mem::take(&mut pass.is_stale) {
+            pass.region(body)?;
+            // Lanes lay their residuals out in a way that only they can read.
+            (pass.pushed.is_empty() && pass.open_blocks == 0).then_some(())?;
+        }
+        Some(())
+    }
+}
+
+impl Pass<'_> {
+    fn region(&mut self, region: &Region) -> Option<()> {
+        region.ops.iter().try_for_each(|op| self.op(op))
+    }
+
+    /// Records that `value` differs between lanes, in no known way.
+    fn vary(&mut self, value: Value) -> Option<()> {
+        let function = self.facts.function;
+        let form = match function.types.kind(function.ty(value)) {
+            _ if self.plan.form(value) == Some(Form::Summing) => return Some(()),
+            _ if is_f64(function, value) => Form::Floats,
+            Kind::Bool => Form::Flags,
+            Kind::Int(Some(_)) => Form::Each,
+            Kind::Float(Some(name)) if &**name == "f32" => Form::Each,
+            _ => return None,
+        };
+        self.plan.forms.insert(value, form);
+        self.plan.polynomials.remove(&value);
+        Some(())
+    }
+
+    fn op(&mut self, op: &Op) -> Option<()> {
+        let (function, varies) = (self.facts.function, self.plan.varies(op));
+        let gives_numbers = op.results.iter().all(|&result| function.is_scalar(result));
+        let is_private = op.places.first().is_some_and(|place| {
+            self.plan.private.contains_key(&place.root) || matches!(function.vars[place.root].storage, Storage::Tape)
+        });
+        if let OpKind::Tape(TapeOp::Reread(_)) = op.kind {
+            self.plan.reread.insert(op.places[0].root);
+        }
+        match kind_of(op) {
+            _ if self.plan.additions(op).is_some() => {}
+            OpKind::Const(_) => {}
+            OpKind::Declare | OpKind::Retire(_) if is_private => {}
+            OpKind::Construct(_) if self.plan.declared.values().any(|&(_, len)| op.args.get(1) == Some(&len)) => {
+                self.plan.form(op.args[1]).is_none().then_some(())?
+            }
+            OpKind::Prim(prim) if gives_numbers => self.prim(op, prim)?,
+            OpKind::Load(Read::Move | Read::Coerce) | OpKind::Take if gives_numbers && is_private => {
+                self.vary(op.results[0])?
+            }
+            OpKind::Load(Read::Move | Read::Coerce)
+            | OpKind::Query(Query::Len | Query::InBounds | Query::HasPayload | Query::Matches(_))
+            | OpKind::Store
+            | OpKind::Take
+            | OpKind::Clear
+            | OpKind::Accumulate
+                if gives_numbers && op.args.iter().all(|&arg| function.is_scalar(arg)) =>
+            {
+                op.results.iter().filter(|_| varies).try_for_each(|&result| self.vary(result))?
+            }
+            OpKind::Opaque(opaque) if op.places.is_empty() && only_checks(opaque) => {
+                op.args.iter().all(|&arg| function.is_scalar(arg)).then_some(())?;
+                op.results.iter().all(|&result| !function.is_scalar(result)).then_some(())?
+            }
+            OpKind::Tape(tape) => self.tape(op, tape)?,
+            OpKind::If if gives_numbers => {
+                op.regions.iter().try_for_each(|arm| self.region(arm))?;
+                for (at, &result) in op.results.iter().enumerate() {
+                    if varies || op.regions.iter().any(|arm| self.plan.form(arm.yields[at]).is_some()) {
+                        self.vary(result)?;
+                    }
+                }
+            }
+            OpKind::Loop(_) if gives_numbers && op.runs_to_its_limit() => self.repeat(op)?,
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn repeat(&mut self, op: &Op) -> Option<()> {
+        let body = &op.regions[0];
+        self.plan.form(op.args[0]).is_none().then_some(())?;
+        let follow = |this: &mut Self, sources: &[Value], is_late: bool| {
+            for (at, &source) in sources.iter().enumerate() {
+                if this.plan.form(source).is_some() {
+                    this.is_stale |= is_late && this.plan.form(body.params[at + 1]).is_none();
+                    this.vary(body.params[at + 1])?;
+                    this.vary(op.results[at + 1])?;
+                }
+            }
+            Some(())
+        };
+        follow(self, op.inits(), false)?;
+        self.region(body)?;
+        follow(self, &body.yields[1..], true)
+    }
+
+    fn tape(&mut self, op: &Op, tape: &TapeOp) -> Option<()> {
+        match *tape {
+            TapeOp::Push(Some(tag)) if self.facts.function.is_scalar(op.args[0]) => {
+                self.pushed.insert(tag, op.args[0]);
+            }
+            TapeOp::Pop(Some(tag)) => {
+                let (pushed, result) = (self.pushed.remove(&tag)?, op.results[0]);
+                match self.plan.form(pushed) {
+                    Some(Form::Ramp) => {
+                        let steps = self.plan.polynomial(self.facts, pushed).part(|of| of.contains(&self.counter));
+                        self.plan.polynomials.insert(result, steps.apply(Binary::Add, &Polynomial::of(result))?);
+                        self.plan.forms.insert(result, Form::Ramp);
+                    }
+                    Some(_) => self.vary(result)?,
+                    None => {}
+                }
+            }
+            TapeOp::PushBlock => self.open_blocks += 1,
+            TapeOp::PopBlock => self.open_blocks = self.open_blocks.checked_sub(1)?,
+            TapeOp::Spill(var) => _ = self.plan.reread.insert(var),
+            _ => return None,
+        }
+        Some(())
+    }
+
+    fn prim(&mut self, op: &Op, prim: &Prim) -> Option<()> {
+        let (function, result, varies) = (self.facts.function, op.results[0], self.plan.varies(op));
+        if let Some((polynomial, step)) = self.index(op, prim) {
+            match step.as_constant() {
+                Some(0) => self.plan.forms.remove(&result),
+                _ => self.plan.forms.insert(result, Form::Ramp),
+            };
+            self.plan.polynomials.insert(result, polynomial);
+            self.plan.arithmetic.extend(varies.then_some((std::ptr::from_ref(op), Arithmetic::Ramps)));
+            return Some(());
+        }
+        if !varies {
+            return Some(());
+        }
+        let are_floats = op.args.iter().all(|&arg| is_f64(function, arg));
+        let are_flags = op.args.iter().all(|&arg| *function.types.kind(function.ty(arg)) == Kind::Bool);
+        let may_be_near = function.is_fast_math || !self.facts.exact.contains(&result);
+        let is_total = !op.traps
+            && !matches!(prim, Prim::Forward | Prim::Steps)
+            && !(*prim == Prim::Neg && function.types.is_int(function.ty(result)));
+        let arithmetic = match prim {
+            Prim::Select => Arithmetic::Vector,
+            Prim::Binary(op) if are_floats && *op != Binary::Rem => Arithmetic::Vector,
+            Prim::Neg | Prim::Sum | Prim::Scale | Prim::Chain | Prim::Alike if are_floats => Arithmetic::Vector,
+            Prim::Ascribe(ty) if are_floats && &**ty == "f64" => Arithmetic::Vector,
+            Prim::Not | Prim::Binary(Binary::And | Binary::Or | Binary::Xor) if are_flags => Arithmetic::Vector,
+            Prim::Method(name) if are_floats && VECTOR_METHODS.contains(&&**name) => Arithmetic::Vector,
+            Prim::Method(name) if are_floats && may_be_near && APPROXIMATED.contains(&&**name) => {
+                Arithmetic::Approximate
+            }
+            _ if is_total && op.cost() <= 4 => Arithmetic::AllLanes,
+            _ => Arithmetic::LiveLanes,
+        };
+        self.plan.arithmetic.insert(op, arithmetic);
+        self.vary(result)
+    }
+
+    /// The result as a polynomial that is linear in the counter, and its step.
+    fn index(&self, op: &Op, prim: &Prim) -> Option<(Polynomial, Polynomial)> {
+        let (Prim::Binary(binary) | Prim::Wrapping(binary)) = prim else { return None };
+        let function = self.facts.function;
+        let is_index = |&arg: &Value| {
+            function.types.scalar_name(function.ty(arg)) == Some("usize")
+                && matches!(self.plan.form(arg), None | Some(Form::Ramp))
+        };
+        op.args.iter().all(is_index).then_some(())?;
+        let [a, b] = [0, 1].map(|at| self.plan.polynomial(self.facts, op.args[at]));
+        let polynomial = a.apply(*binary, &b)?;
+        let step = polynomial.step(self.counter)?;
+        Some((polynomial, step))
+    }
+}
+
+/// Whether it does nothing but panic, or not, by the values that it is given.
+fn only_checks(opaque: &Opaque) -> bool {
+    fn is_pure(expr: &Expr) -> bool {
+        match expr {
+            Expr::Lit(_) | Expr::Path(_) => true,
+            Expr::Paren(syn::ExprParen { expr, .. })
+            | Expr::Group(syn::ExprGroup { expr, .. })
+            | Expr::Unary(syn::ExprUnary { expr, .. }) => is_pure(expr),
+            Expr::Binary(binary) => is_pure(&binary.left) && is_pure(&binary.right),
+            Expr::MethodCall(call) => PREDICATES.iter().any(|name| call.method == name) && is_pure(&call.receiver),
+            _ => false,
+        }
+    }
+    let Expr::Macro(syn::ExprMacro { mac, .. }) = &opaque.expr else { return false };
+    let name = last_name(&mac.path);
+    let is_assertion = ["assert", "assert_eq", "assert_ne"].contains(&name.trim_start_matches("debug_"));
+    let arguments = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
+    (is_assertion || opaque.effect == Effect::Diverges)
+        && arguments.is_ok_and(|arguments| arguments.iter().all(is_pure))
+}

@@ -1,0 +1,142 @@
+//! Finds the loops whose iterations can run side by side, eight to a *pack*, inner loops and all.
+//!
+//! Each lane does the scalar operations in the written order. What is the same in every lane is computed
+//! once. The iterations may meet in sums, and in memory only where their order is kept or is no matter.
+
+mod cost;
+mod forms;
+mod memory;
+mod sums;
+
+pub use cost::Packed;
+pub use memory::{Address, Cache, Way};
+pub use sums::{Addition, Summing};
+
+use super::Polynomial;
+use crate::ir::*;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+pub const WIDTH: usize = 8;
+
+/// How a value that differs between lanes is held.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Form {
+    /// A `usize` that grows by the same step from each lane to the next.
+    Ramp,
+    /// A vector of `f64`.
+    Floats,
+    /// A mask.
+    Flags,
+    /// An array.
+    Each,
+    /// A carried sum on its way through the body, which is not held at all.
+    Summing,
+}
+
+/// How arithmetic is done on values that differ between lanes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// On the first lanes and the steps.
+    Ramps,
+    /// By a vector instruction.
+    Vector,
+    /// By the runtime's vector function, whose last bits are not libm's.
+    Approximate,
+    /// For one lane after another, live or not, which LLVM may make vector code of.
+    AllLanes,
+    LiveLanes,
+}
+
+/// What is known of a whole function.
+struct Facts<'a> {
+    function: &'a Function,
+    numbers: HashMap<Value, i32>,
+    exact: HashSet<Value>,
+}
+
+/// Names an operation of the function that a plan is for.
+type OpId = *const Op;
+
+#[derive(Default)]
+pub struct Plan {
+    /// A value that is not here is the same in every lane.
+    forms: HashMap<Value, Form>,
+    polynomials: HashMap<Value, Polynomial>,
+    /// The values that the body defines, but for constants.
+    inner: HashSet<Value>,
+    arithmetic: HashMap<OpId, Arithmetic>,
+    ways: HashMap<OpId, Way>,
+    additions: HashMap<OpId, Vec<Addition>>,
+    /// For each carried value.
+    pub sums: Vec<Summing>,
+    /// The buffers of which each lane has its own, each with the one that says how long it is.
+    pub private: BTreeMap<Var, Var>,
+    /// The item and the length of those that the body declares.
+    pub declared: HashMap<Var, (Value, Value)>,
+    /// Each has to be zero, or keep two accesses out of each other's packs.
+    pub distances: BTreeSet<Polynomial>,
+    /// Rows of a sequence that are read a column at a time.
+    pub rows: Vec<Cache>,
+    /// Runs of a shadow that each lane adds to by itself.
+    pub partials: Vec<Cache>,
+    /// The same for single floats, with the indices in each place.
+    pub registers: Vec<(Place, Vec<Polynomial>)>,
+    /// The parameters that have to have come again.
+    pub reread: BTreeSet<Var>,
+}
+
+impl Plan {
+    fn of(facts: &Facts, op: &Op) -> Option<Self> {
+        let (body, mut plan) = (&op.regions[0], Self::default());
+        plan.inner.extend(&body.params);
+        body.walk(&mut |op| {
+            let defined = op.results.iter().chain(op.regions.iter().flat_map(|region| &region.params));
+            plan.inner.extend(defined.filter(|_| !matches!(op.kind, OpKind::Const(_))));
+        });
+        plan.find_sums(facts.function, body)?;
+        plan.find_private(facts.function, body)?;
+        plan.find_forms(facts, body)?;
+        plan.find_ways(facts, body)?;
+        Some(plan)
+    }
+
+    pub fn form(&self, value: Value) -> Option<Form> {
+        self.forms.get(&value).copied()
+    }
+
+    pub fn arithmetic(&self, op: &Op) -> Option<Arithmetic> {
+        self.arithmetic.get(&std::ptr::from_ref(op)).copied()
+    }
+
+    pub fn way(&self, op: &Op) -> Option<&Way> {
+        self.ways.get(&std::ptr::from_ref(op))
+    }
+
+    /// What an operation on a carried sum adds to it.
+    pub fn additions(&self, op: &Op) -> Option<&[Addition]> {
+        self.additions.get(&std::ptr::from_ref(op)).map(Vec::as_slice)
+    }
+
+    pub fn varies(&self, op: &Op) -> bool {
+        op.operands().any(|operand| self.forms.contains_key(&operand))
+    }
+
+    fn polynomial(&self, facts: &Facts, value: Value) -> Polynomial {
+        match (self.polynomials.get(&value), facts.numbers.get(&value)) {
+            (Some(polynomial), _) => polynomial.clone(),
+            (None, Some(&number)) => Polynomial::constant(number),
+            (None, None) => Polynomial::of(value),
+        }
+    }
+}
+
+/// Whether `value` is an `f64`, or the derivative of one.
+pub fn is_f64(function: &Function, value: Value) -> bool {
+    let ty = function.ty(value);
+    function.types.is_f64(function.types.slope_of(ty).unwrap_or(ty))
+}
+
+/// What `op` does, once a parameter that it reads has come again.
+pub fn kind_of(op: &Op) -> &OpKind {
+    if let OpKind::Tape(TapeOp::Reread(read)) = &op.kind { read } else { &op.kind }
+}

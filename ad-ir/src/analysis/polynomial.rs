@@ -1,0 +1,69 @@
+//! Indices as polynomials in the values that they are made from, in wrapping arithmetic.
+
+use crate::ir::*;
+use std::collections::BTreeMap;
+
+const MOST_TERMS: usize = 12;
+const HIGHEST_DEGREE: usize = 4;
+
+/// The coefficient of each sorted product of values. None is zero.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Polynomial(BTreeMap<Vec<Value>, i32>);
+
+impl Polynomial {
+    pub fn of(value: Value) -> Self {
+        Self([(vec![value], 1)].into())
+    }
+
+    pub fn constant(number: i32) -> Self {
+        Self((number != 0).then_some((Vec::new(), number)).into_iter().collect())
+    }
+
+    /// `None` if the result is no polynomial, or too large a one.
+    pub fn apply(&self, op: Binary, other: &Self) -> Option<Self> {
+        let mut result = if op == Binary::Mul { Self::default() } else { self.clone() };
+        for (factors, coefficient) in other.terms() {
+            match op {
+                Binary::Add => result.add(factors.to_vec(), coefficient)?,
+                Binary::Sub => result.add(factors.to_vec(), coefficient.checked_neg()?)?,
+                Binary::Mul => self.terms().try_for_each(|(own, own_coefficient)| {
+                    result.add([own, factors].concat(), own_coefficient.checked_mul(coefficient)?)
+                })?,
+                _ => return None,
+            }
+        }
+        (matches!(op, Binary::Add | Binary::Sub | Binary::Mul) && result.0.len() <= MOST_TERMS).then_some(result)
+    }
+
+    fn add(&mut self, mut factors: Vec<Value>, coefficient: i32) -> Option<()> {
+        factors.sort();
+        let sum = self.0.remove(&factors).unwrap_or(0).checked_add(coefficient)?;
+        (factors.len() <= HIGHEST_DEGREE).then(|| self.0.extend((sum != 0).then_some((factors, sum))))
+    }
+
+    pub fn terms(&self) -> impl Iterator<Item = (&[Value], i32)> {
+        self.0.iter().map(|(factors, &coefficient)| (&factors[..], coefficient))
+    }
+
+    pub fn as_constant(&self) -> Option<i32> {
+        self.0.keys().all(Vec::is_empty).then(|| self.0.values().sum())
+    }
+
+    /// The terms whose factors pass `test`.
+    pub fn part(&self, test: impl Fn(&[Value]) -> bool) -> Self {
+        Self(self.0.clone().into_iter().filter(|(factors, _)| test(factors)).collect())
+    }
+
+    pub fn has_only(&self, test: impl Fn(Value) -> bool) -> bool {
+        self.0.keys().flatten().copied().all(test)
+    }
+
+    /// How much it grows with `counter`, if it is linear in that.
+    pub fn step(&self, counter: Value) -> Option<Self> {
+        let terms = self.terms().filter(|(factors, _)| factors.contains(&counter)).map(|(factors, coefficient)| {
+            let rest: Vec<_> = factors.iter().copied().filter(|&factor| factor != counter).collect();
+            (rest.len() + 1 == factors.len()).then_some((rest, coefficient))
+        });
+        terms.collect::<Option<_>>().map(Self)
+    }
+}

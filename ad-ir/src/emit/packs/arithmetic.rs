@@ -1,0 +1,121 @@
+//! Arithmetic on values that differ between lanes.
+
+use super::*;
+use crate::analysis::packs::Arithmetic;
+
+impl Emitter<'_> {
+    fn is_slope(&self, value: Value) -> bool {
+        self.function.types.slope_of(self.function.ty(value)).is_some()
+    }
+
+    /// The `f64` in `float` with the type of `value`, which may be a derivative along one direction.
+    pub(super) fn float_as(&self, value: Value, float: TokenStream) -> TokenStream {
+        let rt = &self.rt;
+        if self.is_slope(value) { code!(self, #rt::only_slope(along, #float)) } else { float }
+    }
+
+    /// The reverse of [`Self::float_as`].
+    fn plain_float(&mut self, value: Value) -> TokenStream {
+        let (tokens, rt) = (self.value(value), &self.rt);
+        if self.is_slope(value) { code!(self, #rt::Slope::along(#tokens, 0)) } else { tokens }
+    }
+
+    pub(super) fn in_form(&mut self, pack: &Pack, value: Value, form: Form) -> TokenStream {
+        let (live, rt) = (&pack.live, self.rt.clone());
+        if let Some(own) = pack.plan.form(value) {
+            let name = self.name(value);
+            return if own == form { quote!(#name) } else { code!(self, #name.each()) };
+        }
+        let value = self.plain_float(value);
+        match form {
+            Form::Floats => code!(self, #live.splat(#value)),
+            Form::Flags => code!(self, #live.flag(#value)),
+            Form::Ramp => code!(self, #rt::Ramp::flat(#value)),
+            Form::Each | Form::Summing => code!(self, [#value; #WIDTH]),
+        }
+    }
+
+    pub(super) fn pack_prim(&mut self, pack: &Pack, op: &Op, prim: &Prim, how: Arithmetic) -> TokenStream {
+        let (live, form) = (&pack.live, pack.plan.form(op.results[0]));
+        let operand_form = |at: usize| match how {
+            Arithmetic::Ramps => Form::Ramp,
+            _ if *self.function.types.kind(self.function.ty(op.args[at])) == Kind::Bool => Form::Flags,
+            _ if *prim == Prim::Select => form.unwrap_or(Form::Each),
+            _ => Form::Floats,
+        };
+        if let Arithmetic::AllLanes | Arithmetic::LiveLanes = how {
+            return self.by_lane(pack, op, how == Arithmetic::AllLanes);
+        }
+        let forms: Vec<_> = (0..op.args.len()).map(operand_form).collect();
+        let args: Vec<_> = op.args.iter().zip(forms).map(|(&arg, form)| self.in_form(pack, arg, form)).collect();
+        let (a, rest, b) = (&args[0], &args[1..], args.get(1));
+        let method = |name: &str| Ident::new(name, self.span);
+        let expr = match (prim, how) {
+            (Prim::Binary(binary) | Prim::Wrapping(binary), Arithmetic::Ramps) => {
+                let (name, first) = (method(&binary.name()), form.is_none().then(|| code!(self, .first)));
+                match op.traps {
+                    true => code!(self, #live.#name(#a, #b) #first),
+                    false => {
+                        let symbol = self.parsed(binary.symbol());
+                        code!(self, (#a #symbol #b) #first)
+                    }
+                }
+            }
+            (Prim::Binary(binary), _) if binary.is_comparison() => {
+                let name = method(&format!("is_{}", binary.name()));
+                code!(self, #a.#name(#b))
+            }
+            (Prim::Binary(binary), _) => {
+                let symbol = self.parsed(binary.symbol());
+                code!(self, #a #symbol #b)
+            }
+            (Prim::Method(name), Arithmetic::Approximate) => {
+                let name = method(name);
+                code!(self, #live.#name(#a))
+            }
+            (Prim::Method(name), _) => {
+                let name = method(name);
+                code!(self, #a.#name(#(#rest),*))
+            }
+            (Prim::Select, _) => code!(self, #a.choose(#(#rest),*)),
+            (Prim::Sum, _) => code!(self, #a + #b),
+            (Prim::Neg, _) => code!(self, -#a),
+            (Prim::Not, _) => code!(self, !#a),
+            (Prim::Scale, _) => code!(self, #a.scaled(#b)),
+            (Prim::Chain, _) => code!(self, #a.chained(#b)),
+            _ => a.clone(),
+        };
+        let result = self.name(op.results[0]);
+        code!(self, let #result = #expr;)
+    }
+
+    /// The scalar operation, for each live lane, or for all of them.
+    pub(super) fn by_lane(&mut self, pack: &Pack, op: &Op, takes_all: bool) -> TokenStream {
+        let (live, rt, lane) = (&pack.live, self.rt.clone(), self.fresh("lane"));
+        let operands: BTreeSet<_> = op.operands().collect();
+        let mut statements = TokenStream::new();
+        for (operand, form) in operands.into_iter().filter_map(|operand| Some((operand, pack.plan.form(operand)?))) {
+            let name = self.name(operand);
+            let own = if form == Form::Each { code!(self, #name[#lane]) } else { code!(self, #name.lane(#lane)) };
+            let own = self.float_as(operand, own);
+            statements.extend(code!(self, let #name = #own;));
+        }
+        let result = op.results.first().and_then(|&result| Some((result, pack.plan.form(result)?)));
+        self.used.extend(result.map(|(result, _)| result));
+        statements.extend(self.scalar_op(op));
+        let lanes = if takes_all { code!(self, 0..#WIDTH) } else { code!(self, #live.lanes()) };
+        let Some((result, form)) = result else { return code!(self, for #lane in #lanes { #statements }) };
+        let (each, name, own) = (self.fresh("each"), self.name(result), self.plain_float(result));
+        let item = self.type_name(self.function.ty(result)).unwrap_or(Ident::new("f64", self.span));
+        let whole = match form {
+            Form::Floats => code!(self, #live.floats(#each)),
+            Form::Flags => code!(self, #live.flags(#each)),
+            _ => quote!(#each),
+        };
+        code!(self,
+            let mut #each: [#item; #WIDTH] = #rt::unset_lanes();
+            for #lane in #lanes { #statements #each[#lane] = #own; }
+            let #name = #whole;
+        )
+    }
+}

@@ -1,0 +1,168 @@
+//! Scratch that holds a float for each lane: transposed rows, partial gradients, and the terms of a sum.
+
+use super::*;
+use crate::buffers::{Buffer, reserve};
+use crate::tape::Tape;
+use std::hint::cold_path;
+
+/// Two mebibytes. Past that, partial gradients would leave the cache, and summing the lanes is as quick.
+const MOST_COLUMNS: usize = 1 << 15;
+
+/// A run of slots that grows between packs, as far as earlier packs have reached.
+#[derive(Default)]
+pub struct Columns {
+    slots: Buffer<Slot>,
+    demand: Demand,
+}
+
+#[derive(Default)]
+struct Demand {
+    columns: usize,
+    misses: usize,
+}
+
+/// The columns as one pack sees them. Nothing takes its address, so it stays in registers.
+pub struct View<'a> {
+    slots: &'a mut [Slot],
+    start: usize,
+    demand: &'a mut Demand,
+}
+
+impl Demand {
+    #[inline(always)]
+    fn miss(&mut self, column: usize) {
+        self.misses += 1;
+        if column < MOST_COLUMNS {
+            self.columns = self.columns.max(column + 1);
+        }
+    }
+}
+
+impl Columns {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// It never costs much more than the misses that asked for it, however far apart those were.
+    #[inline(never)]
+    fn grow(&mut self) {
+        let len = self.demand.columns.next_multiple_of(WIDTH);
+        if self.demand.columns <= 4 * self.demand.misses && self.slots.len() < len {
+            reserve(&mut self.slots, len);
+            self.slots.resize(len, Slot::default());
+        }
+        self.demand.misses = 0;
+    }
+
+    /// Partial sums for the floats of a shadow from `start` on.
+    #[inline(always)]
+    pub fn partials(&mut self, start: usize) -> View<'_> {
+        if self.demand.misses > 0 {
+            self.grow();
+        }
+        View { slots: &mut self.slots, start, demand: &mut self.demand }
+    }
+
+    /// The index and the total of each partial sum that has any.
+    #[inline(always)]
+    pub fn totals(&self, tape: &mut Tape, start: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
+        tape.count_scratch(size_of_val(&self.slots[..]));
+        let totals = self.slots.iter().map(|&Slot([a, b, c, d, e, f, g, h])| ((a + e) + (c + g)) + ((b + f) + (d + h)));
+        totals.enumerate().filter(|&(_, total)| total != 0.0).map(move |(at, total)| (start.wrapping_add(at), total))
+    }
+}
+
+impl<S: Simd> Live<S> {
+    /// Transposes the lanes' rows, which are `step` apart from `start` on.
+    #[inline(always)]
+    pub fn rows<'a>(self, columns: &'a mut Columns, floats: &[f64], start: usize, step: usize) -> View<'a> {
+        let View { slots, demand, .. } = columns.partials(start);
+        let filled = transpose(self.simd, slots, floats, Ramp { first: start, step }, self.last());
+        View { slots: &mut slots[..filled], start, demand }
+    }
+
+    #[inline(always)]
+    pub fn column(self, rows: &mut View, floats: &[f64], at: Ramp) -> Pack<S> {
+        let column = at.first.wrapping_sub(rows.start);
+        match rows.slots.get(column) {
+            Some(&slot) => self.unslot(slot),
+            None => {
+                cold_path();
+                rows.demand.miss(column);
+                self.gather_live(floats, at.each())
+            }
+        }
+    }
+
+    /// Gives the sum of the lanes if there is no partial sum for `index`.
+    #[inline(always)]
+    pub fn add_partial(self, partials: &mut View, index: usize, term: Pack<S>) -> Option<f64> {
+        let column = index.wrapping_sub(partials.start);
+        let Some(slot) = partials.slots.get_mut(column) else {
+            cold_path();
+            partials.demand.miss(column);
+            return Some(self.total(term));
+        };
+        *slot = self.add_to(self.unslot(*slot), term).slot();
+        None
+    }
+}
+
+/// Fills as many slots as there are columns in bounds, and says how many.
+#[inline(never)]
+fn transpose<S: Simd>(simd: S, slots: &mut [Slot], floats: &[f64], starts: Ramp, last: usize) -> usize {
+    let rows = each(|lane| floats.get(starts.lane(lane.min(last))..).unwrap_or_default());
+    let len = rows.iter().fold(slots.len(), |len, row| len.min(row.len()));
+    let rows = each(|lane| rows[lane][..len].as_chunks::<WIDTH>());
+    let (blocks, rest) = slots[..len].as_chunks_mut::<WIDTH>();
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for (at, block) in blocks.iter_mut().enumerate() {
+                macro_rules! lanes {
+                    ($($lane:literal)*) => { [$(f64x8::load_array(simd, rows[$lane].0[at])),*] };
+                }
+                let columns = shuffled(shuffled(shuffled(lanes!(0 1 2 3 4 5 6 7))));
+                for column in 0..WIDTH {
+                    block[column] = Slot(columns[column].to_array());
+                }
+            }
+        },
+    );
+    for (at, slot) in rest.iter_mut().enumerate() {
+        *slot = Slot(each(|lane| rows[lane].1[at]));
+    }
+    len
+}
+
+/// A perfect shuffle of 64 floats. Three of them transpose the floats.
+#[inline(always)]
+fn shuffled<S: Simd>([a, b, c, d, e, f, g, h]: [f64x8<S>; WIDTH]) -> [f64x8<S>; WIDTH] {
+    let ((a, e), (b, f), (c, g), (d, h)) = (a.interleave(e), b.interleave(f), c.interleave(g), d.interleave(h));
+    [a, e, b, f, c, g, d, h]
+}
+
+/// What each lane has added to a sum, in order.
+#[derive(Default)]
+pub struct Terms(Buffer<Slot>);
+
+impl Terms {
+    #[inline(always)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    #[inline(always)]
+    pub fn log<S: Simd>(&mut self, live: Live<S>, term: Pack<S>) {
+        self.0.push(live.blend(term, live.splat(-0.0)).slot());
+    }
+
+    /// `sum` plus all the terms of each lane in turn. They are forgotten.
+    #[inline]
+    pub fn added_in_order(&mut self, sum: f64) -> f64 {
+        let sum = (0..WIDTH).fold(sum, |sum, lane| self.0.iter().fold(sum, |sum, terms| sum + terms.0[lane]));
+        self.0.clear();
+        sum
+    }
+}
