@@ -7,13 +7,13 @@ mod packs;
 
 pub use packs::*;
 
-use fearless_simd::{Level, Simd, prelude::*};
+use fearless_simd::{Level, prelude::*};
 use std::any::TypeId;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub trait Lanes: Copy {
-    type Simd: Simd;
+    type Simd: Masked;
     type Wider: Lanes;
     type Inside: Lanes<Vector = Self::Vector>;
     type Outside: Lanes<Vector = Self::Vector>;
@@ -52,7 +52,7 @@ pub trait Lanes: Copy {
 }
 
 /// An instruction set, and the next better one.
-pub trait Ladder: Simd {
+pub trait Ladder: Masked {
     /// Whether it has a fused multiply-add, and registers enough for packs.
     const HAS_PACKS: bool;
     type Next: Ladder;
@@ -157,7 +157,7 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
     #[inline(always)]
     fn scale(self, derivative: S::f64s, factor: S::f64s) -> S::f64s {
         let zero = self.splat(0.0);
-        derivative.simd_eq(zero).select(zero, derivative * factor)
+        derivative.simd_ne(zero).select(derivative * factor, zero)
     }
 
     #[inline(always)]

@@ -58,7 +58,7 @@ impl Packed {
         }
         let plan = Plan::of(facts, op);
         // Sums that overlap would fail the vector loop's check each time.
-        let overlaps = plan.iter().flat_map(|plan| plan.ways.values()).any(|way| matches!(way, Way::Spread { .. }));
+        let overlaps = plan.as_ref().is_some_and(|plan| !plan.spreads.is_empty());
         if !overlaps && VectorLoop::of(facts.function, op).is_some() {
             return scalar / 4;
         }
@@ -115,7 +115,7 @@ impl Plan {
             (_, Some(Way::Register(_)), _) => 3,
             (_, Some(Way::Private | Way::Run(_) | Way::Row(..) | Way::Partial(..)), _) => 2 * once,
             (_, Some(Way::Gather(_) | Way::Total), _) => 24,
-            (_, Some(Way::Spread { step, .. }), _) => 12 * *step as u64,
+            (_, Some(Way::Spread { .. }), _) => 20,
             (.., OpKind::Loop(_)) => LOOP + self.cost(facts, &op.regions[0]).saturating_mul(trips(facts, op)).min(1 << 50),
             (.., OpKind::If) => {
                 let both = op.regions.iter().map(|arm| self.cost(facts, arm)).sum::<u64>();

@@ -14,8 +14,8 @@ pub enum Way {
     Gather(Address),
     /// Through this one of [`Plan::rows`].
     Row(Address, usize),
-    /// Added to whole vectors that start `offset` before the first lane, as its neighbours' do.
-    Spread { address: Address, step: usize, offset: usize },
+    /// Through this one of [`Plan::spreads`], whose start it is `offset` past.
+    Spread { at: usize, offset: usize },
     /// The lanes add to one float: through this one of [`Plan::registers`],
     Register(usize),
     /// or of [`Plan::partials`],
@@ -210,8 +210,10 @@ impl Plan {
                 is_comparable.then_some(())?;
                 match distance.as_constant() {
                     Some(0) => {}
-                    Some(distance) if distance % step != 0 || (distance / step).unsigned_abs() >= WIDTH as u32 => {}
+                    Some(distance) if distance % step != 0 => {}
+                    Some(distance) if (distance / step).unsigned_abs() >= WIDTH as u32 => self.is_ordered = true,
                     None if step.abs() == 1 => {
+                        self.is_ordered = true;
                         let opposite = other_position.apply(Binary::Sub, &position)?;
                         self.distances.insert(distance.min(opposite));
                     }
@@ -236,13 +238,25 @@ impl Plan {
         }
         let position = self.position(facts, &address)?;
         let step = position.step(counter)?;
-        let offset = match (&op.kind, step.as_constant()) {
-            (OpKind::Accumulate, Some(1..=LONGEST_SPREAD)) => self.offset(facts, &address, &position, all),
-            _ => 0,
-        };
+        let is_only_summed = all.iter().all(|other| {
+            matches!(other.kind, OpKind::Accumulate) || other.places[0].is_apart_from(&address.sequence)
+        });
+        if let Some(length @ 1..=LONGEST_SPREAD) = step.as_constant()
+            && is_only_summed
+            && !self.is_ordered
+            && address.window.is_none()
+            && address.sequence.values().all(|value| !self.inner.contains(&value))
+            && self.is_invariant(&position.part(|factors| factors != [counter]))
+            && let offsets = self.offsets(facts, &address, &position, all)
+            && (length > 1 || offsets.iter().any(|&offset| offset != 0))
+        {
+            let offset = offsets.into_iter().max().unwrap_or(0);
+            let start = position.apply(Binary::Sub, &Polynomial::constant(offset))?;
+            let at = share(&mut self.spreads, Cache { sequence: address.sequence, start, step });
+            return Some(Way::Spread { at, offset: offset as usize });
+        }
         Some(match (&op.kind, step.as_constant()) {
-            (_, Some(1)) if offset == 0 => Way::Run(address),
-            (OpKind::Accumulate, Some(step @ 1..=LONGEST_SPREAD)) => Way::Spread { address, step: step as usize, offset },
+            (_, Some(1)) => Way::Run(address),
             _ if !is_primal_load => return None,
             _ => {
                 let is_written = all.iter().any(|other| {
@@ -261,13 +275,13 @@ impl Plan {
         })
     }
 
-    /// How far it is past the first of the sums into the same sequence that are within a vector of it.
-    fn offset(&self, facts: &Facts, address: &Address, position: &Polynomial, all: &[&Op]) -> usize {
-        let offsets = all.iter().filter(|op| matches!(op.kind, OpKind::Accumulate)).filter_map(|op| {
+    /// How far it is past each of the accesses to the same sequence that are within a vector of it.
+    fn offsets(&self, facts: &Facts, address: &Address, position: &Polynomial, all: &[&Op]) -> Vec<i32> {
+        let offsets = all.iter().filter_map(|op| {
             let other = self.address(facts.function, &op.places[0]).filter(|other| other.sequence.is_same(&address.sequence))?;
-            usize::try_from(position.apply(Binary::Sub, &self.position(facts, &other)?)?.as_constant()?).ok()
+            position.apply(Binary::Sub, &self.position(facts, &other)?)?.as_constant()
         });
-        offsets.filter(|&offset| offset < WIDTH).max().unwrap_or(0)
+        offsets.filter(|offset| offset.unsigned_abs() < WIDTH as u32).collect()
     }
 
     /// The way for a float of a shadow that every lane adds to.

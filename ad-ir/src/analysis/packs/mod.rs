@@ -75,6 +75,10 @@ pub struct Plan {
     pub declared: HashMap<Var, (Value, Value)>,
     /// Each has to be zero, or keep two accesses out of each other's packs.
     pub distances: BTreeSet<Polynomial>,
+    /// Some iteration touches what another writes, so packs have to keep the loop's order.
+    pub is_ordered: bool,
+    /// Runs of a shadow that neighbouring iterations add to, and that are summed in registers first.
+    pub spreads: Vec<Cache>,
     /// Rows of a sequence that are read a column at a time.
     pub rows: Vec<Cache>,
     /// Runs of a shadow that each lane adds to by itself.
@@ -94,6 +98,8 @@ impl Plan {
             plan.inner.extend(defined.filter(|_| !matches!(op.kind, OpKind::Const(_))));
         });
         plan.find_sums(facts.function, body)?;
+        let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
+        (!is_reversed || plan.sums.iter().all(|&summing| summing == Summing::Freely)).then_some(())?;
         plan.find_private(facts.function, body)?;
         plan.find_forms(facts, body)?;
         plan.find_ways(facts, body)?;

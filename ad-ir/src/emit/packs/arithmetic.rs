@@ -35,6 +35,39 @@ impl Emitter<'_> {
         }
     }
 
+    /// `value` as something to add: a product that is not yet taken, if it is one.
+    pub(super) fn term(&mut self, pack: &Pack, value: Value) -> TokenStream {
+        let product = pack.products.borrow().get(&value).map(|product| quote!(#product));
+        product.unwrap_or_else(|| self.in_form(pack, value, Form::Floats))
+    }
+
+    /// Products of derivatives are fused with the sums that they go into, and with `fast_math` all are.
+    fn fused(&mut self, pack: &Pack, op: &Op, prim: &Prim, args: &[TokenStream]) -> Option<TokenStream> {
+        let is_product = |at: usize| pack.products.borrow().contains_key(&op.args[at]);
+        let (result, a, b, is_fast) = (self.name(op.results[0]), &args[0], args.get(1), self.function.is_fast_math);
+        let sum = |this: &mut Self, at: usize, sign: TokenStream| {
+            let (other, product) = (&args[1 - at], this.term(pack, op.args[at]));
+            Some(code!(this, let #result = #other.plus(#sign #product);))
+        };
+        let product = match prim {
+            Prim::Scale => code!(self, #a.scaled(#b)),
+            Prim::Chain => code!(self, #a.chained(#b)),
+            Prim::Binary(Binary::Mul) if is_fast => code!(self, #a.times(#b)),
+            Prim::Neg if is_product(0) && !is_fast => {
+                let product = self.term(pack, op.args[0]);
+                code!(self, -#product)
+            }
+            Prim::Sum | Prim::Binary(Binary::Add) if is_fast || *prim == Prim::Sum => {
+                return sum(self, [1, 0].into_iter().find(|&at| is_product(at))?, quote!());
+            }
+            Prim::Binary(Binary::Sub) if is_fast && is_product(1) => return sum(self, 1, quote!(-)),
+            _ => return None,
+        };
+        let name = self.fresh("product");
+        pack.products.borrow_mut().insert(op.results[0], name.clone());
+        Some(code!(self, let #name = #product; let #result = #name.taken();))
+    }
+
     pub(super) fn pack_prim(&mut self, pack: &Pack, op: &Op, prim: &Prim, how: Arithmetic) -> TokenStream {
         let (live, form) = (&pack.live, pack.plan.form(op.results[0]));
         let operand_form = |at: usize| match how {
@@ -43,11 +76,17 @@ impl Emitter<'_> {
             _ if *prim == Prim::Select => form.unwrap_or(Form::Each),
             _ => Form::Floats,
         };
+        if let (Arithmetic::LiveLanes, Prim::Method(name), &[x], Some(Form::Floats)) = (how, prim, &op.args[..], form) {
+            let (result, x, name) = (self.name(op.results[0]), self.name(x), Ident::new(name, self.span));
+            return code!(self, let #result = #live.map(#x, f64::#name););
+        }
         if let Arithmetic::AllLanes | Arithmetic::LiveLanes = how {
             return self.by_lane(pack, op, how == Arithmetic::AllLanes);
         }
         let forms: Vec<_> = (0..op.args.len()).map(operand_form).collect();
         let args: Vec<_> = op.args.iter().zip(forms).map(|(&arg, form)| self.in_form(pack, arg, form)).collect();
+        if how == Arithmetic::Vector && let Some(tokens) = self.fused(pack, op, prim, &args) {
+ return tokens; }
         let (a, rest, b) = (&args[0], &args[1..], args.get(1));
         let method = |name: &str| Ident::new(name, self.span);
         let expr = match (prim, how) {
@@ -81,8 +120,6 @@ impl Emitter<'_> {
             (Prim::Sum, _) => code!(self, #a + #b),
             (Prim::Neg, _) => code!(self, -#a),
             (Prim::Not, _) => code!(self, !#a),
-            (Prim::Scale, _) => code!(self, #a.scaled(#b)),
-            (Prim::Chain, _) => code!(self, #a.chained(#b)),
             _ => a.clone(),
         };
         let result = self.name(op.results[0]);

@@ -5,13 +5,23 @@ use crate::analysis::packs::{Address, Way, kind_of};
 use Mutability::{Shared, Unique};
 
 impl Emitter<'_> {
-    pub(super) fn bracket_memory(&mut self, pack: &Pack, brackets: &mut Brackets) {
+    pub(super) fn bracket_memory(&mut self, pack: &Pack, op: &Op, brackets: &mut Brackets) {
         let (plan, live, rt) = (&pack.plan, &pack.live, self.rt.clone());
         let outer: BTreeSet<_> = plan.private.values().filter(|var| !plan.declared.contains_key(var)).collect();
         for &primal in outer {
             let whole = self.place(&self.function.place(primal), Shared);
             let (len, zero) = (code!(self, #rt::len(&#whole)), code!(self, #live.splat(0.0)));
             brackets.before.extend(self.privatise(pack, primal, zero, len));
+        }
+        for (cache, name) in plan.spreads.iter().zip(&pack.spreads) {
+            let (start, step, span) = (self.polynomial(&cache.start, Some(plan)), cache.step.as_constant().unwrap_or(1) as usize, self.span);
+            let (counter, limit) = (self.name(op.regions[0].params[0]), self.value(op.args[0]));
+            let [settle, finish] = [step, 1].map(|count| {
+                self.change_shadow(&cache.sequence, |shadow| quote_spanned!(span=> #name = #live.settle::<#count>(#shadow, #start, #name)))
+            });
+            brackets.before.extend(code!(self, let mut #name = #live.no_spread();));
+            brackets.closing.extend(settle);
+            brackets.after.extend(code!(self, let #counter = #rt::Ramp::flat(#rt::packs_in(#limit) * #WIDTH); #finish));
         }
         for (cache, name) in plan.rows.iter().zip(&pack.rows) {
             let sequence = self.place(&cache.sequence, Shared);
@@ -61,21 +71,23 @@ impl Emitter<'_> {
         if let Way::Private = way {
             return self.private_access(pack, op);
         }
-        let term = op.args.first().map_or(code!(self, #live.splat(0.0)), |&arg| self.in_form(pack, arg, Form::Floats));
+        let term = self.written_value(pack, op);
         match way {
             Way::Run(address) => self.run_access(pack, op, address, term),
             Way::Gather(address) => {
-                let (sequence, at) = (self.place(&address.sequence, Shared), self.position(pack, address, Form::Each));
-                code!(self, let #result = #live.gather(&#sequence[..], #at);)
+                let form = pack.plan.form(address.index).unwrap_or(Form::Ramp);
+                let (sequence, at) = (self.place(&address.sequence, Shared), self.position(pack, address, form));
+                let gather = Ident::new(if form == Form::Ramp { "stride" } else { "gather" }, span);
+                code!(self, let #result = #live.#gather(&#sequence[..], #at);)
             }
             Way::Row(address, at) => {
                 let (sequence, rows) = (self.place(&address.sequence, Shared), &pack.rows[*at]);
                 let at = self.position(pack, address, Form::Ramp);
                 code!(self, let #result = #live.column(&mut #rows, &#sequence[..], #at);)
             }
-            Way::Spread { address, step, offset } => {
-                let at = self.position(pack, address, Form::Ramp);
-                self.change_shadow(&address.sequence, |shadow| quote_spanned!(span=> #live.spread::<#step, #offset>(#shadow, #at.first, #term)))
+            Way::Spread { at, offset } => {
+                let (spread, step) = (&pack.spreads[*at], pack.plan.spreads[*at].step.as_constant().unwrap_or(1) as usize);
+                code!(self, #live.spread::<#step, #offset>(&mut #spread, #term);)
             }
             Way::Register(at) => {
                 let partial = &pack.registers[*at];
@@ -93,11 +105,19 @@ impl Emitter<'_> {
         }
     }
 
+    fn written_value(&mut self, pack: &Pack, op: &Op) -> TokenStream {
+        let live = &pack.live;
+        match (&op.kind, op.args.first()) {
+            (OpKind::Accumulate, Some(&term)) => self.term(pack, term),
+            (_, Some(&value)) => self.in_form(pack, value, Form::Floats),
+            (_, None) => code!(self, #live.splat(0.0)),
+        }
+    }
+
     fn position(&mut self, pack: &Pack, &Address { window, index, .. }: &Address, form: Form) -> TokenStream {
         let Some((start, len)) = window else { return self.in_form(pack, index, form) };
         let (start, len, index) = (self.value(start), self.value(len), self.value(index));
-        let each = (form == Form::Each).then(|| code!(self, .each()));
-        code!(self, #start.within(#len, #index) #each)
+        code!(self, #start.within(#len, #index))
     }
 
     fn run_access(&mut self, pack: &Pack, op: &Op, address: &Address, value: TokenStream) -> TokenStream {
@@ -114,7 +134,7 @@ impl Emitter<'_> {
                 return code!(self, #live.store(&mut #sequence[..], #at.first, #value););
             }
             (OpKind::Accumulate, _) => {
-                return self.change_shadow(sequence, |shadow| quote_spanned!(span=> #live.spread::<1, 0>(#shadow, #at.first, #value)));
+                return self.change_shadow(sequence, |shadow| quote_spanned!(span=> #live.accumulate(#shadow, #at.first, #value)));
             }
             (kind, _) => (result.is_some(), !matches!(kind, OpKind::Load(_))),
         };
@@ -148,14 +168,14 @@ impl Emitter<'_> {
             Storage::Tape => code!(self, tape.packs.slots),
             _ => self.parent(place, Unique),
         };
-        let value = op.args.first().map_or(code!(self, #live.splat(0.0)), |&arg| self.in_form(pack, arg, Form::Floats));
+        let value = self.written_value(pack, op);
         let is_uniform = pack.plan.form(index).is_none();
         let at = if is_uniform { self.value(index) } else { self.in_form(pack, index, Form::Each) };
         let old = if is_uniform { code!(self, #live.unslot(#slots[#at])) } else { code!(self, #live.pick(&#slots[..], #at)) };
         let read = result.map(|result| code!(self, let #result = #old;));
         let new = match op.kind {
             OpKind::Load(_) => return code!(self, #read),
-            OpKind::Accumulate => code!(self, (#old + #value)),
+            OpKind::Accumulate => code!(self, #old.plus(#value)),
             _ => value,
         };
         let stored = self.fresh("stored");

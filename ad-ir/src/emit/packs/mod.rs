@@ -17,6 +17,9 @@ struct Pack {
     /// How many branches that only some lanes take are open.
     divergence: std::cell::Cell<usize>,
     sums: Vec<Ident>,
+    /// The name of each product that may yet be fused with a sum.
+    products: std::cell::RefCell<HashMap<Value, Ident>>,
+    spreads: Vec<Ident>,
     rows: Vec<Ident>,
     partials: Vec<Ident>,
     registers: Vec<Ident>,
@@ -40,6 +43,8 @@ impl Emitter<'_> {
         let mut names = |stem: &str, count: usize| (0..count).map(|_| self.fresh(stem)).collect::<Vec<_>>();
         let pack = Pack {
             sums: names("terms", plan.sums.len()),
+            products: Default::default(),
+            spreads: names("spread", plan.spreads.len()),
             rows: names("rows", plan.rows.len()),
             partials: names("partials", plan.partials.len()),
             registers: names("partial", plan.registers.len()),
@@ -50,7 +55,7 @@ impl Emitter<'_> {
         let (done, group, limit) = (self.fresh("packed"), self.fresh("group"), self.value(op.args[0]));
         let mut brackets = Brackets::default();
         self.bracket_sums(&pack, body, &mut brackets);
-        self.bracket_memory(&pack, &mut brackets);
+        self.bracket_memory(&pack, op, &mut brackets);
         let statements = self.pack_statements(&pack, body);
         self.at(op.span);
 
@@ -67,7 +72,7 @@ impl Emitter<'_> {
         let reread: Vec<_> = reread.filter(|_| self.is_replaying).collect();
         let reread: Vec<_> = reread.into_iter().map(|&var| self.var_name(var)).collect();
         let (live, counter, groups) = (&pack.live, self.name(body.params[0]), code!(self, 0..#rt::packs_in(#limit)));
-        let groups = if reversed { code!(self, ::core::iter::Iterator::rev(#groups)) } else { groups };
+        let groups = if reversed && pack.plan.is_ordered { code!(self, ::core::iter::Iterator::rev(#groups)) } else { groups };
         self.wants_packs = true;
         let tokens = code!(self,
             let mut #done = 0_usize;
@@ -157,7 +162,8 @@ impl Emitter<'_> {
     }
 
     fn add_term(&mut self, pack: &Pack, &Addition { sum, term, negated, when }: &Addition) -> TokenStream {
-        let (terms, live, term) = (&pack.sums[sum], &pack.live, self.in_form(pack, term, Form::Floats));
+        let (terms, live) = (&pack.sums[sum], &pack.live);
+        let term = if pack.plan.sums[sum] == Summing::Freely { self.term(pack, term) } else { self.in_form(pack, term, Form::Floats) };
         let term = if negated { code!(self, -#term) } else { term };
         let when = when.map(|(condition, holds)| {
             let (condition, not) = (self.in_form(pack, condition, Form::Flags), (!holds).then(|| quote!(!)));

@@ -44,21 +44,18 @@ impl Columns {
         Self::default()
     }
 
-    /// It never costs much more than the misses that asked for it, however far apart those were.
     #[inline(never)]
     fn grow(&mut self) {
         let len = self.demand.columns.next_multiple_of(WIDTH);
-        if self.demand.columns <= 4 * self.demand.misses && self.slots.len() < len {
-            reserve(&mut self.slots, len);
-            self.slots.resize(len, Slot::default());
-        }
-        self.demand.misses = 0;
+        reserve(&mut self.slots, len);
+        self.slots.resize(len, Slot::default());
     }
 
     /// Partial sums for the floats of a shadow from `start` on.
     #[inline(always)]
     pub fn partials(&mut self, start: usize) -> View<'_> {
-        if self.demand.misses > 0 {
+        // Columns never cost much more than the misses that asked for them, however far apart those were.
+        if self.slots.len() < self.demand.columns && self.demand.columns <= 4 * self.demand.misses {
             self.grow();
         }
         View { slots: &mut self.slots, start, demand: &mut self.demand }
@@ -73,12 +70,12 @@ impl Columns {
     }
 }
 
-impl<S: Simd> Live<S> {
+impl<S: Masked> Live<S> {
     /// Transposes the lanes' rows, which are `step` apart from `start` on.
     #[inline(always)]
     pub fn rows<'a>(self, columns: &'a mut Columns, floats: &[f64], start: usize, step: usize) -> View<'a> {
         let View { slots, demand, .. } = columns.partials(start);
-        let filled = transpose(self.simd, slots, floats, Ramp { first: start, step }, self.last());
+        let filled = transpose(self.simd, slots, floats, Ramp { first: start, step }, self.highest);
         View { slots: &mut slots[..filled], start, demand }
     }
 
@@ -90,14 +87,14 @@ impl<S: Simd> Live<S> {
             None => {
                 cold_path();
                 rows.demand.miss(column);
-                self.gather_live(floats, at.each())
+                self.stride(floats, at)
             }
         }
     }
 
     /// Gives the sum of the lanes if there is no partial sum for `index`.
     #[inline(always)]
-    pub fn add_partial(self, partials: &mut View, index: usize, term: Pack<S>) -> Option<f64> {
+    pub fn add_partial(self, partials: &mut View, index: usize, term: impl Term<S>) -> Option<f64> {
         let column = index.wrapping_sub(partials.start);
         let Some(slot) = partials.slots.get_mut(column) else {
             cold_path();

@@ -1,26 +1,14 @@
-//! Loads and stores. Each has a quick way where a whole vector is in bounds, and else goes lane by lane.
+//! A pack's way into shadows, and into the buffers of which each lane has its own.
 
 use super::*;
 use crate::buffers::Buffer;
-use crate::tangent::{Windows, add, at, at_mut, read, set};
+use crate::tangent::{Windows, add, at_mut};
 use std::hint::cold_path;
 
 /// A buffer of `len` floats for each lane.
 #[inline(always)]
 pub fn slots<S: Simd>(item: Pack<S>, len: usize) -> Buffer<Slot> {
     Buffer::collect(std::iter::repeat_n(item.slot(), len))
-}
-
-#[inline(always)]
-fn vector(floats: &[f64], first: usize) -> Option<&[f64; WIDTH]> {
-    floats.get(first..)?.first_chunk()
-}
-
-/// As much of a shadow as is there.
-#[inline(always)]
-fn present<W: Windows + ?Sized>(shadow: &mut W) -> &mut [f64] {
-    let len = shadow.floats().map_or(0, <[f64]>::len);
-    shadow.floats_mut(0, len).unwrap_or_default()
 }
 
 #[inline(never)]
@@ -30,121 +18,98 @@ fn gather(floats: &[f64], at: [usize; WIDTH], lanes: LiveLanes) -> [f64; WIDTH] 
     each
 }
 
+/// Adds the terms that are not zero. The others may be out of bounds.
 #[inline(never)]
-fn scatter(floats: &mut [f64], first: usize, each: [f64; WIDTH], lanes: LiveLanes) {
-    lanes.for_each(|lane| floats[first.wrapping_add(lane)] = each[lane]);
-}
-
-#[inline(never)]
-fn gather_shadow<W: Windows + ?Sized>(shadow: Option<&W>, first: usize, lanes: LiveLanes) -> [f64; WIDTH] {
-    let mut each = unset_lanes();
-    lanes.for_each(|lane| each[lane] = read(at(shadow, first.wrapping_add(lane))));
-    each
-}
-
-#[inline(never)]
-fn scatter_shadow<W: Windows + ?Sized, const ADDS: bool>(shadow: &mut W, at: Ramp, each: [f64; WIDTH], bits: u8) {
+fn add_each<W: Windows + ?Sized>(shadow: &mut W, first: usize, terms: [f64; WIDTH]) {
     // The last goes first, so that a lazy shadow grows once.
-    for lane in (0..WIDTH).rev().filter(|lane| bits >> lane & 1 == 1) {
-        let item = at_mut(shadow, at.lane(lane));
-        if ADDS { add(item, each[lane]) } else { set(item, each[lane]) }
+    for (at, &term) in terms.iter().enumerate().rev().filter(|&(_, &term)| term != 0.0) {
+        add(at_mut(shadow, first.wrapping_add(at)), term);
     }
 }
 
-impl<S: Simd> Live<S> {
-    #[inline(always)]
-    pub fn load(self, floats: &[f64], first: usize) -> Pack<S> {
-        match vector(floats, first) {
-            Some(&vector) => self.floats(vector),
-            None => self.load_end(floats, first),
-        }
-    }
-
-    #[inline(always)]
-    fn load_end(self, floats: &[f64], first: usize) -> Pack<S> {
-        cold_path();
-        self.floats(gather(floats, Ramp { first, step: 1 }.each(), self.lanes()))
-    }
-
-    #[inline(always)]
-    pub fn store(self, floats: &mut [f64], first: usize, value: Pack<S>) {
-        if !self.store_vector(floats, first, value) {
-            cold_path();
-            scatter(floats, first, value.slot().0, self.lanes());
-        }
-    }
-
-    /// Whether there was room.
-    #[inline(always)]
-    fn store_vector(self, floats: &mut [f64], first: usize, value: Pack<S>) -> bool {
-        let Some(vector) = floats.get_mut(first..).and_then(<[f64]>::first_chunk_mut) else { return false };
-        *vector = if self.bits == u8::MAX { value } else { self.blend(value, self.floats(*vector)) }.slot().0;
-        true
-    }
-
+impl<S: Masked> Live<S> {
     #[inline(always)]
     pub fn gather(self, floats: &[f64], at: [usize; WIDTH]) -> Pack<S> {
-        let [a, b, c, d, e, f, g, h] = each(|lane| at[lane] < floats.len());
-        if a && b && c && d && e && f && g && h {
-            self.floats(each(|lane| floats[at[lane]]))
-        } else {
-            cold_path();
-            self.gather_live(floats, at)
-        }
-    }
-
-    #[inline(always)]
-    pub(super) fn gather_live(self, floats: &[f64], at: [usize; WIDTH]) -> Pack<S> {
         self.floats(gather(floats, at, self.lanes()))
     }
 
     #[inline(always)]
     pub fn read<W: Windows + ?Sized>(self, shadow: Option<&W>, first: usize) -> Pack<S> {
-        match vector(shadow.and_then(W::floats).unwrap_or_default(), first) {
-            Some(&vector) => self.floats(vector),
-            None => {
-                cold_path();
-                self.floats(gather_shadow(shadow, first, self.lanes()))
+        let floats = shadow.and_then(W::floats).unwrap_or_default();
+        let mut present = self;
+        if first.wrapping_add(self.highest) >= floats.len() {
+            cold_path();
+            let lanes = floats.len().saturating_sub(first.wrapping_add(self.lowest)) + self.lowest;
+            present = self.when(self.flags_of(first_lanes(lanes)));
+            if !present.any() {
+                return self.splat(0.0);
             }
         }
+        present.load(floats, first)
+    }
+
+    /// The shadow as far as the last live lane, unless it is inert.
+    #[inline(always)]
+    fn reach<W: Windows + ?Sized>(self, shadow: &mut W, first: usize) -> Option<&mut [f64]> {
+        shadow.floats_mut(0, first.wrapping_add(self.highest) + 1)
     }
 
     #[inline(always)]
     pub fn write<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, value: Pack<S>) {
-        if !self.store_vector(present(shadow), first, value) {
-            cold_path();
-            scatter_shadow::<W, false>(shadow, Ramp { first, step: 1 }, value.slot().0, self.bits);
+        if let Some(floats) = self.reach(shadow, first) {
+            self.store(floats, first, value);
         }
     }
 
-    /// Adds the lanes to every `STEP`th float from `first` on, through whole vectors that start `OFFSET`
-    /// before it. Neighbouring sums thus store the very vectors that the next loads, which is quick.
     #[inline(always)]
-    pub fn spread<const STEP: usize, const OFFSET: usize>(
-        self,
-        shadow: &mut (impl Windows + ?Sized),
-        first: usize,
-        term: Pack<S>,
-    ) {
-        let vectors = (OFFSET + STEP * (WIDTH - 1)) / WIDTH + 1;
-        let run = present(shadow).get_mut(first.wrapping_sub(OFFSET)..).and_then(|run| run.get_mut(..vectors * WIDTH));
-        let Some(run) = run else {
-            cold_path();
-            return scatter_shadow::<_, true>(shadow, Ramp { first, step: STEP }, term.slot().0, self.bits);
-        };
-        let terms = self.blend(term, self.splat(0.0)).slot().0;
-        let run = run.as_chunks_mut::<WIDTH>().0;
+    pub fn accumulate<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, term: impl Term<S>) {
+        if let Some(floats) = self.reach(shadow, first) {
+            self.store(floats, first, term.added_to(self.load(floats, first), self.flag(true)));
+        }
+    }
+
+    /// Adds the lanes to every `STEP`th float of `vectors`, from `OFFSET` on. The terms that neighbouring
+    /// iterations have for one float thus meet in a register, as they would in a gather.
+    #[inline(always)]
+    pub fn spread<const STEP: usize, const OFFSET: usize>(self, vectors: &mut Spread<S>, term: impl Term<S>) {
+        const { assert!(OFFSET + STEP * (WIDTH - 1) < SPREAD * WIDTH) };
+        let terms = self.blend(term.value(), self.splat(0.0)).slot().0;
         macro_rules! add {
-            ($($vector:literal)*) => {$(if $vector < vectors {
+            ($($vector:literal)*) => {$(if $vector * WIDTH <= OFFSET + STEP * (WIDTH - 1) {
                 let part = each(|lane| match ($vector * WIDTH + lane).checked_sub(OFFSET) {
                     Some(at) if at % STEP == 0 && at / STEP < WIDTH => terms[at / STEP],
                     _ => 0.0,
                 });
-                run[$vector] = (self.floats(run[$vector]) + self.floats(part)).slot().0;
+                vectors[$vector] = vectors[$vector] + self.floats(part);
             })*};
         }
-        const { assert!(OFFSET + STEP * (WIDTH - 1) < 5 * WIDTH) };
         add!(0 1 2 3 4);
+    }
+
+    #[inline(always)]
+    pub fn no_spread(self) -> Spread<S> {
+        [self.splat(-0.0); SPREAD]
+    }
+
+    /// Adds the first `COUNT` vectors to the shadow, and gives the next to the pack that follows.
+    #[inline(always)]
+    pub fn settle<const COUNT: usize>(self, shadow: &mut (impl Windows + ?Sized), first: usize, vectors: Spread<S>) -> Spread<S> {
+        macro_rules! add {
+            ($($vector:literal)*) => {$(if $vector < COUNT {
+                let (first, len) = (first.wrapping_add($vector * WIDTH), shadow.floats().map_or(0, <[f64]>::len));
+                match shadow.floats_mut(0, len).and_then(|floats| floats.get_mut(first..)?.first_chunk_mut()) {
+                    Some(floats) => *floats = (self.floats(*floats) + vectors[$vector]).slot().0,
+                    None => {
+                        cold_path();
+                        add_each(shadow, first, vectors[$vector].slot().0);
+                    }
+                }
+            })*};
+        }
+        add!(0 1 2 3);
+        let mut next = self.no_spread();
+        next[0] = vectors[COUNT];
+        next
     }
 
     /// The float at each lane's own index in its own buffer.
@@ -161,3 +126,8 @@ impl<S: Simd> Live<S> {
         self.lanes().for_each(|lane| slots[at[lane]].0[lane] = each[lane]);
     }
 }
+
+const SPREAD: usize = 5;
+
+/// What a pack has for consecutive floats of a shadow.
+type Spread<S> = [Pack<S>; SPREAD];

@@ -4,11 +4,13 @@
 //! All of this is inlined into code that [`Lanes::in_packs`](super::Lanes::in_packs) runs.
 
 mod columns;
+mod masked;
 mod math;
 mod memory;
 mod ramp;
 
 pub use columns::{Columns, Terms};
+pub use masked::Masked;
 pub use memory::slots;
 pub use ramp::{Ramp, are_apart};
 
@@ -55,6 +57,14 @@ pub struct Live<S: Simd> {
     simd: S,
     flags: Flags<S>,
     bits: u8,
+    /// The positions of the first and the last bit that is set, if any is.
+    lowest: usize,
+    highest: usize,
+}
+
+#[inline(always)]
+fn first_lanes(count: usize) -> u8 {
+    ((1_u32 << count.min(WIDTH)) - 1) as u8
 }
 
 /// The positions of the bits that are set.
@@ -74,21 +84,24 @@ impl Iterator for LiveLanes {
 impl<S: Simd> Live<S> {
     #[inline(always)]
     pub(super) fn all(simd: S) -> Self {
-        Self { simd, flags: Flags(mask64x8::splat(simd, true)), bits: u8::MAX }
+        Self { simd, flags: Flags(mask64x8::splat(simd, true)), bits: u8::MAX, lowest: 0, highest: WIDTH - 1 }
     }
 
     /// The lanes of this pack of a loop, and their counters.
     #[inline(always)]
     pub fn group(self, group: usize, iterations: usize) -> (Self, Ramp) {
         let first = group * WIDTH;
-        let bits = ((1_u32 << (iterations - first).min(WIDTH)) - 1) as u8;
-        (Self { flags: self.flags_of(bits), bits, ..self }, Ramp { first, step: 1 })
+        let count = (iterations - first).clamp(1, WIDTH);
+        let bits = first_lanes(count);
+        (Self { flags: self.flags_of(bits), bits, lowest: 0, highest: count - 1, ..self }, Ramp { first, step: 1 })
     }
 
     #[inline(always)]
     pub fn when(self, condition: Flags<S>) -> Self {
         let flags = self.flags & condition;
-        Self { flags, bits: flags.bits(), ..self }
+        let bits = flags.bits();
+        let (lowest, highest) = (bits.trailing_zeros() as usize, (bits | 1).ilog2() as usize);
+        Self { flags, bits, lowest, highest, ..self }
     }
 
     #[inline(always)]
@@ -102,8 +115,20 @@ impl<S: Simd> Live<S> {
     }
 
     #[inline(always)]
-    fn last(self) -> usize {
-        (self.bits | 1).ilog2() as usize
+    fn is_full(self) -> bool {
+        self.bits == u8::MAX
+    }
+
+    #[inline(always)]
+    fn has(self, lane: usize) -> bool {
+        self.bits >> lane & 1 == 1
+    }
+
+    /// A scalar function of each live lane.
+    #[inline(always)]
+    pub fn map(self, x: Pack<S>, function: impl Fn(f64) -> f64) -> Pack<S> {
+        let x = x.slot().0;
+        self.floats(each(|lane| if self.has(lane) { function(x[lane]) } else { 0.0 }))
     }
 
     #[inline(always)]
@@ -144,13 +169,13 @@ impl<S: Simd> Live<S> {
     }
 
     #[inline(always)]
-    pub fn add_to(self, sum: Pack<S>, term: Pack<S>) -> Pack<S> {
-        self.blend(sum + term, sum)
+    pub fn add_to(self, sum: Pack<S>, term: impl Term<S>) -> Pack<S> {
+        term.added_to(sum, self.flags)
     }
 
     #[inline(always)]
-    pub fn total(self, terms: Pack<S>) -> f64 {
-        self.blend(terms, self.splat(0.0)).sum()
+    pub fn total(self, terms: impl Term<S>) -> f64 {
+        self.blend(terms.value(), self.splat(0.0)).sum()
     }
 }
 
@@ -185,12 +210,7 @@ macro_rules! comparisons {
 }
 
 impl<S: Simd> Pack<S> {
-    comparisons!(is_eq simd_eq, is_lt simd_lt, is_le simd_le, is_gt simd_gt, is_ge simd_ge);
-
-    #[inline(always)]
-    pub fn is_ne(self, other: Self) -> Flags<S> {
-        !self.is_eq(other)
-    }
+    comparisons!(is_eq simd_eq, is_ne simd_ne, is_lt simd_lt, is_le simd_le, is_gt simd_gt, is_ge simd_ge);
 
     #[inline(always)]
     pub fn slot(self) -> Slot {
@@ -230,14 +250,25 @@ impl<S: Simd> Pack<S> {
 
     /// The product, but zero in the lanes where this derivative is.
     #[inline(always)]
-    pub fn scaled(self, factor: Self) -> Self {
-        self.is_eq(self.zero()).choose(self.zero(), self * factor)
+    pub fn scaled(self, factor: Self) -> Product<S> {
+        Product { factors: [self, factor], counts: self.is_ne(self.zero()) }
     }
 
     /// The product, but zero in the lanes where either is.
     #[inline(always)]
-    pub fn chained(self, factor: Self) -> Self {
-        (self.is_eq(self.zero()) | factor.is_eq(self.zero())).choose(self.zero(), self * factor)
+    pub fn chained(self, factor: Self) -> Product<S> {
+        Product { factors: [self, factor], counts: self.is_ne(self.zero()) & factor.is_ne(self.zero()) }
+    }
+
+    /// The product in every lane.
+    #[inline(always)]
+    pub fn times(self, factor: Self) -> Product<S> {
+        Product { factors: [self, factor], counts: Flags(mask64x8::splat(self.0.simd, true)) }
+    }
+
+    #[inline(always)]
+    pub fn plus(self, term: impl Term<S>) -> Self {
+        term.added_to(self, Flags(mask64x8::splat(self.0.simd, true)))
     }
 
     #[inline(always)]
@@ -253,6 +284,62 @@ impl<S: Simd> Pack<S> {
     pub fn added_in_order(self, sum: f64) -> f64 {
         let [a, b, c, d, e, f, g, h] = self.0.to_array();
         sum + a + b + c + d + e + f + g + h
+    }
+}
+
+/// A product that is zero where it does not count, and is not taken until it is known what it is added to.
+#[derive(Clone, Copy)]
+pub struct Product<S: Simd> {
+    factors: [Pack<S>; 2],
+    counts: Flags<S>,
+}
+
+impl<S: Simd> Product<S> {
+    #[inline(always)]
+    pub fn taken(self) -> Pack<S> {
+        let [a, b] = self.factors;
+        self.counts.choose(a * b, a.zero())
+    }
+}
+
+impl<S: Simd> Neg for Product<S> {
+    type Output = Self;
+
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self { factors: [-self.factors[0], self.factors[1]], ..self }
+    }
+}
+
+/// What can be added to a pack.
+pub trait Term<S: Simd>: Copy {
+    fn value(self) -> Pack<S>;
+    /// The other lanes of `sum` stay as they are.
+    fn added_to(self, sum: Pack<S>, lanes: Flags<S>) -> Pack<S>;
+}
+
+impl<S: Simd> Term<S> for Pack<S> {
+    #[inline(always)]
+    fn value(self) -> Self {
+        self
+    }
+
+    #[inline(always)]
+    fn added_to(self, sum: Self, lanes: Flags<S>) -> Self {
+        lanes.choose(sum + self, sum)
+    }
+}
+
+impl<S: Simd> Term<S> for Product<S> {
+    #[inline(always)]
+    fn value(self) -> Pack<S> {
+        self.taken()
+    }
+
+    #[inline(always)]
+    fn added_to(self, sum: Pack<S>, lanes: Flags<S>) -> Pack<S> {
+        let [a, b] = self.factors;
+        (lanes & self.counts).choose(Pack(a.0.mul_add(b.0, sum.0)), sum)
     }
 }
 

@@ -76,7 +76,7 @@ macro_rules! checked {
         #[inline(always)]
         pub fn $method(self, a: Ramp, b: Ramp) -> Ramp {
             // A ramp has its extremes at its ends.
-            let (first, last) = (self.bits.trailing_zeros() as usize, self.last());
+            let (first, last) = (self.lowest, self.highest);
             let _ = (a.lane(first) $symbol b.lane(first), a.lane(last) $symbol b.lane(last));
             a $symbol b
         }

@@ -1,0 +1,101 @@
+//! Loads and stores that touch only the live lanes' floats.
+#![allow(unsafe_code)]
+
+use super::*;
+
+/// An instruction set that packs can run on.
+pub trait Masked: Simd {
+    /// The other lanes are zero.
+    ///
+    /// # Safety
+    /// `first.wrapping_add(lane)` has to be readable for each live lane.
+    #[inline(always)]
+    unsafe fn load_live(live: Live<Self>, first: *const f64) -> [f64; WIDTH] {
+        // SAFETY: only the live lanes are read.
+        unsafe {
+            if live.is_full() {
+                return first.cast::<[f64; WIDTH]>().read();
+            }
+            each(|lane| if live.has(lane) { first.wrapping_add(lane).read() } else { 0.0 })
+        }
+    }
+
+    /// # Safety
+    /// `first.wrapping_add(lane)` has to be writable for each live lane.
+    #[inline(always)]
+    unsafe fn store_live(live: Live<Self>, first: *mut f64, floats: [f64; WIDTH]) {
+        // SAFETY: only the live lanes are written.
+        unsafe {
+            if live.is_full() {
+                return first.cast::<[f64; WIDTH]>().write(floats);
+            }
+            live.lanes().for_each(|lane| first.wrapping_add(lane).write(floats[lane]));
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use super::*;
+    use std::arch::x86_64::{__m512d, _mm512_mask_storeu_pd, _mm512_maskz_loadu_pd};
+    use std::mem::transmute;
+
+    impl Masked for fearless_simd::Sse2 {}
+    impl Masked for fearless_simd::Avx2 {}
+
+    // SAFETY: the token in `live` proves that the machine has these instructions, which do not touch the
+    // memory of lanes that are masked off. A vector and an array of its floats have the same bits.
+    impl Masked for fearless_simd::Avx512 {
+        #[inline(always)]
+        unsafe fn load_live(live: Live<Self>, first: *const f64) -> [f64; WIDTH] {
+            unsafe { transmute::<__m512d, _>(_mm512_maskz_loadu_pd(live.bits, first)) }
+        }
+
+        #[inline(always)]
+        unsafe fn store_live(live: Live<Self>, first: *mut f64, floats: [f64; WIDTH]) {
+            unsafe { _mm512_mask_storeu_pd(first, live.bits, transmute::<[f64; WIDTH], __m512d>(floats)) }
+        }
+    }
+}
+#[cfg(target_arch = "aarch64")]
+impl Masked for fearless_simd::Neon {}
+#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+impl Masked for fearless_simd::Fallback {}
+
+impl<S: Masked> Live<S> {
+    /// Panics unless every live lane is in bounds, counting from `first`.
+    #[inline(always)]
+    #[track_caller]
+    fn check(self, floats: &[f64], first: usize) {
+        // No slice is so long that the lanes between these could wrap around.
+        let _ = (floats[first.wrapping_add(self.lowest)], floats[first.wrapping_add(self.highest)]);
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn load(self, floats: &[f64], first: usize) -> Pack<S> {
+        self.check(floats, first);
+        // SAFETY: that was the check.
+        self.floats(unsafe { S::load_live(self, floats.as_ptr().wrapping_add(first)) })
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    pub fn store(self, floats: &mut [f64], first: usize, value: Pack<S>) {
+        self.check(floats, first);
+        // SAFETY: that was the check.
+        unsafe { S::store_live(self, floats.as_mut_ptr().wrapping_add(first), value.slot().0) }
+    }
+
+    #[inline(always)]
+    pub fn stride(self, floats: &[f64], at: Ramp) -> Pack<S> {
+        let (len, step) = (floats.len(), at.step.cast_signed().unsigned_abs());
+        if at.first < len && at.lane(WIDTH - 1) < len && step < usize::MAX / (2 * WIDTH) {
+            // SAFETY: both ends are in bounds, and the step is too short to leave and wrap back in.
+            self.floats(each(|lane| unsafe { *floats.get_unchecked(at.lane(lane)) }))
+        } else {
+            std::hint::cold_path();
+            self.gather(floats, at.each())
+        }
+    }
+}
