@@ -33,7 +33,7 @@ pub trait Lanes: Copy {
     /// Runs `body`, which has to be `#[inline(always)]`, with these lanes' instructions enabled.
     fn run<R>(self, body: impl FnOnce() -> R) -> R;
     /// Runs `body`, which has to be `#[inline(always)]`, if packs are worth it in these lanes.
-    fn in_packs(self, body: impl FnOnce(Live<Self::Simd>));
+    fn in_packs<const K: usize>(self, body: impl FnOnce(Live<Self::Simd, K>));
     fn splat(self, value: f64) -> Self::Vector;
     fn load(self, from: &[f64], at: usize) -> Self::Vector;
     fn store(self, to: &mut [f64], at: usize, value: Self::Vector);
@@ -129,7 +129,7 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
         if Stage::IS_INSIDE { body() } else { self.0.vectorize(body) }
     }
     #[inline(always)]
-    fn in_packs(self, body: impl FnOnce(Live<S>)) {
+    fn in_packs<const K: usize>(self, body: impl FnOnce(Live<S, K>)) {
         if S::HAS_PACKS {
             body(Live::all(self.0));
         }

@@ -27,7 +27,8 @@ struct Mark([[usize; 7]; 2]);
 pub struct Tape {
     pub reals: Stack<f64>,
     /// What the lanes of a pack push. They pop it again before the next pack starts.
-    pub packs: Stack<Slot>,
+    pub packs: Stack<[Slot; 1]>,
+    pub wide_packs: Stack<[Slot; 2]>,
     singles: Stack<f32>,
     words: Stack<u64>,
     flags: Stack<bool>,
@@ -108,7 +109,7 @@ impl Tape {
     #[inline]
     fn rewind(&mut self) {
         self.discard_to(&Mark([[0; 7]; 2]));
-        self.packs.top = 0;
+        (self.packs.top, self.wide_packs.top) = (0, 0);
         self.journal = journal::Journal::default();
     }
 
@@ -120,6 +121,7 @@ impl Tape {
             + self.most_kept_floats * size_of::<f64>()
             + self.most_logged
             + self.packs.peak_bytes()
+            + self.wide_packs.peak_bytes()
             + self.most_scratch
             + self.spill.as_deref().map_or(0, Self::peak_bytes)
     }

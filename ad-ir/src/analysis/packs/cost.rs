@@ -63,7 +63,9 @@ impl Packed {
             return scalar / 4;
         }
         let Some(plan) = plan else { return scalar };
-        let packed = (LATENCY + plan.cost(facts, body)) / WIDTH as u64;
+        // A pack of two vectors is priced as two packs.
+        let filled = trips(facts, op).min(plan.lanes() as u64) / plan.vectors as u64;
+        let packed = (LATENCY + plan.cost(facts, body)) / filled;
         if packed.saturating_mul(10) >= scalar.saturating_mul(9) {
             return scalar;
         }

@@ -211,7 +211,7 @@ impl Plan {
                 match distance.as_constant() {
                     Some(0) => {}
                     Some(distance) if distance % step != 0 => {}
-                    Some(distance) if (distance / step).unsigned_abs() >= WIDTH as u32 => self.is_ordered = true,
+                    Some(distance) if (distance / step).unsigned_abs() as usize >= self.lanes() => self.is_ordered = true,
                     None if step.abs() == 1 => {
                         self.is_ordered = true;
                         let opposite = other_position.apply(Binary::Sub, &position)?;
@@ -244,6 +244,7 @@ impl Plan {
         if let Some(length @ 1..=LONGEST_SPREAD) = step.as_constant()
             && is_only_summed
             && !self.is_ordered
+            && self.vectors == 1
             && address.window.is_none()
             && address.sequence.values().all(|value| !self.inner.contains(&value))
             && self.is_invariant(&position.part(|factors| factors != [counter]))

@@ -1,4 +1,4 @@
-//! Finds the loops whose iterations can run side by side, eight to a *pack*, inner loops and all.
+//! Finds the loops whose iterations can run side by side, as a *pack*, inner loops and all.
 //!
 //! Each lane does the scalar operations in the written order. What is the same in every lane is computed
 //! once. The iterations may meet in sums, and in memory only where their order is kept or is no matter.
@@ -16,6 +16,7 @@ use super::Polynomial;
 use crate::ir::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
+/// The lanes in one vector.
 pub const WIDTH: usize = 8;
 
 /// How a value that differs between lanes is held.
@@ -59,6 +60,8 @@ type OpId = *const Op;
 
 #[derive(Default)]
 pub struct Plan {
+    /// The vectors in a pack. Two share the overhead of inner loops, and hide their latency.
+    pub vectors: usize,
     /// A value that is not here is the same in every lane.
     forms: HashMap<Value, Form>,
     polynomials: HashMap<Value, Polynomial>,
@@ -92,6 +95,7 @@ pub struct Plan {
 impl Plan {
     fn of(facts: &Facts, op: &Op) -> Option<Self> {
         let (body, mut plan) = (&op.regions[0], Self::default());
+        plan.vectors = 1 + usize::from(body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))));
         plan.inner.extend(&body.params);
         body.walk(&mut |op| {
             let defined = op.results.iter().chain(op.regions.iter().flat_map(|region| &region.params));
@@ -104,6 +108,10 @@ impl Plan {
         plan.find_forms(facts, body)?;
         plan.find_ways(facts, body)?;
         Some(plan)
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.vectors * WIDTH
     }
 
     pub fn form(&self, value: Value) -> Option<Form> {

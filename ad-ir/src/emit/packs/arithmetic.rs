@@ -24,14 +24,15 @@ impl Emitter<'_> {
         let (live, rt) = (&pack.live, self.rt.clone());
         if let Some(own) = pack.plan.form(value) {
             let name = self.name(value);
-            return if own == form { quote!(#name) } else { code!(self, #name.each()) };
+            return if own == form { quote!(#name) } else { code!(self, #live.each(#name)) };
         }
         let value = self.plain_float(value);
         match form {
             Form::Floats => code!(self, #live.splat(#value)),
             Form::Flags => code!(self, #live.flag(#value)),
             Form::Ramp => code!(self, #rt::Ramp::flat(#value)),
-            Form::Each | Form::Summing => code!(self, [#value; #WIDTH]),
+            Form::Each | Form::Summing => {
+ let vectors = pack.plan.vectors; code!(self, [[#value; #WIDTH]; #vectors]) }
         }
     }
 
@@ -133,14 +134,15 @@ impl Emitter<'_> {
         let mut statements = TokenStream::new();
         for (operand, form) in operands.into_iter().filter_map(|operand| Some((operand, pack.plan.form(operand)?))) {
             let name = self.name(operand);
-            let own = if form == Form::Each { code!(self, #name[#lane]) } else { code!(self, #name.lane(#lane)) };
+            let own = if form == Form::Each { code!(self, #name[#lane / #WIDTH][#lane % #WIDTH]) } else { code!(self, #name.lane(#lane)) };
             let own = self.float_as(operand, own);
             statements.extend(code!(self, let #name = #own;));
         }
         let result = op.results.first().and_then(|&result| Some((result, pack.plan.form(result)?)));
         self.used.extend(result.map(|(result, _)| result));
         statements.extend(self.scalar_op(op));
-        let lanes = if takes_all { code!(self, 0..#WIDTH) } else { code!(self, #live.lanes()) };
+        let (vectors, width) = (pack.plan.vectors, pack.plan.lanes());
+        let lanes = if takes_all { code!(self, 0..#width) } else { code!(self, #live.lanes()) };
         let Some((result, form)) = result else { return code!(self, for #lane in #lanes { #statements }) };
         let (each, name, own) = (self.fresh("each"), self.name(result), self.plain_float(result));
         let item = self.type_name(self.function.ty(result)).unwrap_or(Ident::new("f64", self.span));
@@ -150,8 +152,8 @@ impl Emitter<'_> {
             _ => quote!(#each),
         };
         code!(self,
-            let mut #each: [#item; #WIDTH] = #rt::unset_lanes();
-            for #lane in #lanes { #statements #each[#lane] = #own; }
+            let mut #each: #rt::Each<#item, #vectors> = #live.unset();
+            for #lane in #lanes { #statements #each[#lane / #WIDTH][#lane % #WIDTH] = #own; }
             let #name = #whole;
         )
     }

@@ -21,7 +21,7 @@ impl Emitter<'_> {
             });
             brackets.before.extend(code!(self, let mut #name = #live.no_spread();));
             brackets.closing.extend(settle);
-            brackets.after.extend(code!(self, let #counter = #rt::Ramp::flat(#rt::packs_in(#limit) * #WIDTH); #finish));
+            brackets.after.extend(code!(self, let #counter = #rt::Ramp::flat(usize::next_multiple_of(#limit, #WIDTH)); #finish));
         }
         for (cache, name) in plan.rows.iter().zip(&pack.rows) {
             let sequence = self.place(&cache.sequence, Shared);
@@ -165,7 +165,9 @@ impl Emitter<'_> {
             _ => return TokenStream::new(),
         };
         let slots = match self.function.vars[place.root].storage {
-            Storage::Tape => code!(self, tape.packs.slots),
+            Storage::Tape => {
+ let stack = self.stack(pack);
+ code!(self, #stack.slots) }
             _ => self.parent(place, Unique),
         };
         let value = self.written_value(pack, op);

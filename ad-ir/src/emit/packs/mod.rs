@@ -60,25 +60,27 @@ impl Emitter<'_> {
         self.at(op.span);
 
         let (Brackets { before, opening, closing, after }, rt) = (brackets, self.rt.clone());
-        let mut conditions = vec![code!(self, #limit >= #rt::FEWEST_PACKED)];
+        let (vectors, lanes) = (pack.plan.vectors, pack.plan.lanes());
+        // Fewer iterations run faster one by one.
+        let mut conditions = vec![code!(self, #limit >= #lanes / 2)];
         // A batch has its directions in the lanes.
         conditions.extend(self.derivative.is_batched().then(|| code!(self, #rt::is_single(along))));
         conditions.extend(pack.plan.reread.iter().map(|&var| self.comes_again(var)).collect::<Vec<_>>());
         for distance in &pack.plan.distances {
             let distance = self.polynomial(distance, None);
-            conditions.push(code!(self, #rt::are_apart(#distance, #limit)));
+            conditions.push(code!(self, #rt::are_apart(#distance, usize::min(#limit, #lanes))));
         }
         let reread = pack.plan.reread.iter().filter(|&&var| !self.function.vars[var].shadow);
         let reread: Vec<_> = reread.filter(|_| self.is_replaying).collect();
         let reread: Vec<_> = reread.into_iter().map(|&var| self.var_name(var)).collect();
-        let (live, counter, groups) = (&pack.live, self.name(body.params[0]), code!(self, 0..#rt::packs_in(#limit)));
+        let (live, counter, groups) = (&pack.live, self.name(body.params[0]), code!(self, 0..usize::div_ceil(#limit, #lanes)));
         let groups = if reversed && pack.plan.is_ordered { code!(self, ::core::iter::Iterator::rev(#groups)) } else { groups };
         self.wants_packs = true;
         let tokens = code!(self,
             let mut #done = 0_usize;
             #[cfg(not(debug_assertions))]
             if #(#conditions)&&* {
-                lanes.in_packs(#[inline(always)] |#live| {
+                lanes.in_packs::<#vectors>(#[inline(always)] |#live| {
                     #(let #reread = #rt::held(#reread);)*
                     #before
                     for #group in #groups {
@@ -200,12 +202,12 @@ impl Emitter<'_> {
         if !diverges {
             return code!(self, let (#(#results,)*) = if #condition #then else #otherwise;);
         }
-        let (rt, [first, second]) = (self.rt.clone(), ["then", "otherwise"].map(|stem| self.fresh(stem)));
+        let [first, second] = ["then", "otherwise"].map(|stem| self.fresh(stem));
         let unset: Vec<_> = (held.iter())
             .map(|&result| match plan.form(result) {
                 Some(Form::Floats) => code!(self, #live.splat(0.0)),
                 Some(Form::Flags) => condition.clone(),
-                _ => code!(self, #rt::unset_lanes()),
+                _ => code!(self, #live.unset()),
             })
             .collect();
         let arm = |name: &Ident, taken: TokenStream, block: TokenStream| {
@@ -230,22 +232,27 @@ impl Emitter<'_> {
         code!(self, #(let mut #carried = #inits;)* for #counter in #range { #statements #advance } #(let #results = #carried;)*)
     }
 
+    fn stack(&self, pack: &Pack) -> TokenStream {
+        if pack.plan.vectors == 1 { code!(self, tape.packs) } else { code!(self, tape.wide_packs) }
+    }
+
     /// `None` where the ordinary tape serves.
     fn pack_tape(&mut self, pack: &Pack, op: &Op, tape: &TapeOp) -> Option<TokenStream> {
         let (live, argument) = (&pack.live, op.args.first().map(|&arg| self.value(arg)));
+        let (stack, vectors) = (self.stack(pack), pack.plan.vectors);
         let result = op.results.first().map(|&result| self.name(result));
         let form = op.args.iter().chain(&op.results).find_map(|&value| pack.plan.form(value));
         Some(match (tape, form) {
-            (TapeOp::PushBlock, _) => code!(self, let #result = tape.packs.push_block(#argument);),
-            (TapeOp::PopBlock, _) => code!(self, let #result = tape.packs.pop_block(#argument);),
-            (TapeOp::Push(_), Some(Form::Floats)) => code!(self, tape.packs.push(#argument.slot());),
-            (TapeOp::Pop(_), Some(Form::Floats)) => code!(self, let #result = #live.unslot(tape.packs.pop());),
+            (TapeOp::PushBlock, _) => code!(self, let #result = #stack.push_block(#argument);),
+            (TapeOp::PopBlock, _) => code!(self, let #result = #stack.pop_block(#argument);),
+            (TapeOp::Push(_), Some(Form::Floats)) => code!(self, #stack.push(#argument.slot());),
+            (TapeOp::Pop(_), Some(Form::Floats)) => code!(self, let #result = #live.unslot(#stack.pop());),
             (TapeOp::Push(_), Some(Form::Flags)) => code!(self, tape.push(#argument.bits());),
             (TapeOp::Pop(_), Some(Form::Flags)) => code!(self, let #result = #live.flags_of(tape.pop());),
             (TapeOp::Push(_), Some(_)) => code!(self, tape.push(#argument);),
             (TapeOp::Pop(_), Some(form)) => {
                 let (rt, item) = (&self.rt, self.type_name(self.function.ty(op.results[0])));
-                let ty = if form == Form::Ramp { code!(self, #rt::Ramp) } else { code!(self, [#item; #WIDTH]) };
+                let ty = if form == Form::Ramp { code!(self, #rt::Ramp) } else { code!(self, #rt::Each<#item, #vectors>) };
                 code!(self, let #result: #ty = tape.pop();)
             }
             _ => return None,

@@ -10,8 +10,8 @@ const MOST_COLUMNS: usize = 1 << 15;
 
 /// A run of slots that grows between packs, as far as earlier packs have reached.
 #[derive(Default)]
-pub struct Columns {
-    slots: Buffer<Slot>,
+pub struct Columns<const K: usize> {
+    slots: Buffer<[Slot; K]>,
     demand: Demand,
 }
 
@@ -22,8 +22,8 @@ struct Demand {
 }
 
 /// The columns as one pack sees them. Nothing takes its address, so it stays in registers.
-pub struct View<'a> {
-    slots: &'a mut [Slot],
+pub struct View<'a, const K: usize> {
+    slots: &'a mut [[Slot; K]],
     start: usize,
     demand: &'a mut Demand,
 }
@@ -38,7 +38,7 @@ impl Demand {
     }
 }
 
-impl Columns {
+impl<const K: usize> Columns<K> {
     #[inline(always)]
     pub fn new() -> Self {
         Self::default()
@@ -48,12 +48,12 @@ impl Columns {
     fn grow(&mut self) {
         let len = self.demand.columns.next_multiple_of(WIDTH);
         reserve(&mut self.slots, len);
-        self.slots.resize(len, Slot::default());
+        self.slots.resize(len, [Slot::default(); K]);
     }
 
     /// Partial sums for the floats of a shadow from `start` on.
     #[inline(always)]
-    pub fn partials(&mut self, start: usize) -> View<'_> {
+    pub fn partials(&mut self, start: usize) -> View<'_, K> {
         // Columns never cost much more than the misses that asked for them, however far apart those were.
         if self.slots.len() < self.demand.columns && self.demand.columns <= 4 * self.demand.misses {
             self.grow();
@@ -61,26 +61,30 @@ impl Columns {
         View { slots: &mut self.slots, start, demand: &mut self.demand }
     }
 
+}
+
+impl Columns<1> {
     /// The index and the total of each partial sum that has any.
     #[inline(always)]
     pub fn totals(&self, tape: &mut Tape, start: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
         tape.count_scratch(size_of_val(&self.slots[..]));
-        let totals = self.slots.iter().map(|&Slot([a, b, c, d, e, f, g, h])| ((a + e) + (c + g)) + ((b + f) + (d + h)));
+        let totals = self.slots.iter().map(|&[Slot([a, b, c, d, e, f, g, h])]| ((a + e) + (c + g)) + ((b + f) + (d + h)));
         totals.enumerate().filter(|&(_, total)| total != 0.0).map(move |(at, total)| (start.wrapping_add(at), total))
     }
 }
 
-impl<S: Masked> Live<S> {
+impl<S: Masked, const K: usize> Live<S, K> {
     /// Transposes the lanes' rows, which are `step` apart from `start` on.
     #[inline(always)]
-    pub fn rows<'a>(self, columns: &'a mut Columns, floats: &[f64], start: usize, step: usize) -> View<'a> {
+    pub fn rows<'a>(self, columns: &'a mut Columns<K>, floats: &[f64], start: usize, step: usize) -> View<'a, K> {
         let View { slots, demand, .. } = columns.partials(start);
-        let filled = transpose(self.simd, slots, floats, Ramp { first: start, step }, self.highest);
+        let row = |lane: usize| floats.get(Ramp { first: start, step }.lane(lane.min(self.highest))..).unwrap_or_default();
+        let filled = transpose(self.simd, slots, vectors!(|k| each(|lane| row(k * WIDTH + lane))));
         View { slots: &mut slots[..filled], start, demand }
     }
 
     #[inline(always)]
-    pub fn column(self, rows: &mut View, floats: &[f64], at: Ramp) -> Pack<S> {
+    pub fn column(self, rows: &mut View<K>, floats: &[f64], at: Ramp) -> Pack<S, K> {
         let column = at.first.wrapping_sub(rows.start);
         match rows.slots.get(column) {
             Some(&slot) => self.unslot(slot),
@@ -94,41 +98,44 @@ impl<S: Masked> Live<S> {
 
     /// Gives the sum of the lanes if there is no partial sum for `index`.
     #[inline(always)]
-    pub fn add_partial(self, partials: &mut View, index: usize, term: impl Term<S>) -> Option<f64> {
+    pub fn add_partial(self, partials: &mut View<1>, index: usize, term: impl Term<S, K>) -> Option<f64> {
         let column = index.wrapping_sub(partials.start);
-        let Some(slot) = partials.slots.get_mut(column) else {
+        let Some([slot]) = partials.slots.get_mut(column) else {
             cold_path();
             partials.demand.miss(column);
             return Some(self.total(term));
         };
-        *slot = self.add_to(self.unslot(*slot), term).slot();
+        let mut sum = f64x8::load_array(self.simd, slot.0);
+        let _ = vectors!(|k| sum = term.added_to(sum, k, self.flags.0[k]));
+        *slot = Slot(sum.to_array());
         None
     }
 }
 
 /// Fills as many slots as there are columns in bounds, and says how many.
 #[inline(never)]
-fn transpose<S: Simd>(simd: S, slots: &mut [Slot], floats: &[f64], starts: Ramp, last: usize) -> usize {
-    let rows = each(|lane| floats.get(starts.lane(lane.min(last))..).unwrap_or_default());
-    let len = rows.iter().fold(slots.len(), |len, row| len.min(row.len()));
-    let rows = each(|lane| rows[lane][..len].as_chunks::<WIDTH>());
+fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Slot; K]], rows: Each<&[f64], K>) -> usize {
+    let len = rows.as_flattened().iter().fold(slots.len(), |len, row| len.min(row.len()));
     let (blocks, rest) = slots[..len].as_chunks_mut::<WIDTH>();
-    simd.vectorize(
-        #[inline(always)]
-        || {
-            for (at, block) in blocks.iter_mut().enumerate() {
-                macro_rules! lanes {
-                    ($($lane:literal)*) => { [$(f64x8::load_array(simd, rows[$lane].0[at])),*] };
+    for (k, rows) in rows.iter().enumerate() {
+        let rows = each(|lane| rows[lane][..len].as_chunks::<WIDTH>());
+        simd.vectorize(
+            #[inline(always)]
+            || {
+                for (at, block) in blocks.iter_mut().enumerate() {
+                    macro_rules! lanes {
+                        ($($lane:literal)*) => { [$(f64x8::load_array(simd, rows[$lane].0[at])),*] };
+                    }
+                    let columns = shuffled(shuffled(shuffled(lanes!(0 1 2 3 4 5 6 7))));
+                    for column in 0..WIDTH {
+                        block[column][k] = Slot(columns[column].to_array());
+                    }
                 }
-                let columns = shuffled(shuffled(shuffled(lanes!(0 1 2 3 4 5 6 7))));
-                for column in 0..WIDTH {
-                    block[column] = Slot(columns[column].to_array());
-                }
-            }
-        },
-    );
-    for (at, slot) in rest.iter_mut().enumerate() {
-        *slot = Slot(each(|lane| rows[lane].1[at]));
+            },
+        );
+        for (at, slot) in rest.iter_mut().enumerate() {
+            slot[k] = Slot(each(|lane| rows[lane].1[at]));
+        }
     }
     len
 }
@@ -142,23 +149,23 @@ fn shuffled<S: Simd>([a, b, c, d, e, f, g, h]: [f64x8<S>; WIDTH]) -> [f64x8<S>; 
 
 /// What each lane has added to a sum, in order.
 #[derive(Default)]
-pub struct Terms(Buffer<Slot>);
+pub struct Terms<const K: usize>(Buffer<[Slot; K]>);
 
-impl Terms {
+impl<const K: usize> Terms<K> {
     #[inline(always)]
     pub fn new() -> Self {
         Self::default()
     }
 
     #[inline(always)]
-    pub fn log<S: Simd>(&mut self, live: Live<S>, term: Pack<S>) {
+    pub fn log<S: Simd>(&mut self, live: Live<S, K>, term: Pack<S, K>) {
         self.0.push(live.blend(term, live.splat(-0.0)).slot());
     }
 
     /// `sum` plus all the terms of each lane in turn. They are forgotten.
     #[inline]
     pub fn added_in_order(&mut self, sum: f64) -> f64 {
-        let sum = (0..WIDTH).fold(sum, |sum, lane| self.0.iter().fold(sum, |sum, terms| sum + terms.0[lane]));
+        let sum = (0..K * WIDTH).fold(sum, |sum, lane| self.0.iter().fold(sum, |sum, terms| sum + terms[lane / WIDTH].0[lane % WIDTH]));
         self.0.clear();
         sum
     }

@@ -8,28 +8,28 @@ pub trait Masked: Simd {
     /// The other lanes are zero.
     ///
     /// # Safety
-    /// `first.wrapping_add(lane)` has to be readable for each live lane.
+    /// `first.wrapping_add(lane)` has to be readable for each bit that is set in `live`.
     #[inline(always)]
-    unsafe fn load_live(live: Live<Self>, first: *const f64) -> [f64; WIDTH] {
+    unsafe fn load_live(self, live: u8, first: *const f64) -> [f64; WIDTH] {
         // SAFETY: only the live lanes are read.
         unsafe {
-            if live.is_full() {
+            if live == u8::MAX {
                 return first.cast::<[f64; WIDTH]>().read();
             }
-            each(|lane| if live.has(lane) { first.wrapping_add(lane).read() } else { 0.0 })
+            each(|lane| if live >> lane & 1 == 1 { first.wrapping_add(lane).read() } else { 0.0 })
         }
     }
 
     /// # Safety
-    /// `first.wrapping_add(lane)` has to be writable for each live lane.
+    /// `first.wrapping_add(lane)` has to be writable for each bit that is set in `live`.
     #[inline(always)]
-    unsafe fn store_live(live: Live<Self>, first: *mut f64, floats: [f64; WIDTH]) {
+    unsafe fn store_live(self, live: u8, first: *mut f64, floats: [f64; WIDTH]) {
         // SAFETY: only the live lanes are written.
         unsafe {
-            if live.is_full() {
+            if live == u8::MAX {
                 return first.cast::<[f64; WIDTH]>().write(floats);
             }
-            live.lanes().for_each(|lane| first.wrapping_add(lane).write(floats[lane]));
+            LiveLanes(live.into()).for_each(|lane| first.wrapping_add(lane).write(floats[lane]));
         }
     }
 }
@@ -43,17 +43,17 @@ mod x86 {
     impl Masked for fearless_simd::Sse2 {}
     impl Masked for fearless_simd::Avx2 {}
 
-    // SAFETY: the token in `live` proves that the machine has these instructions, which do not touch the
+    // SAFETY: the token proves that the machine has these instructions, which do not touch the
     // memory of lanes that are masked off. A vector and an array of its floats have the same bits.
     impl Masked for fearless_simd::Avx512 {
         #[inline(always)]
-        unsafe fn load_live(live: Live<Self>, first: *const f64) -> [f64; WIDTH] {
-            unsafe { transmute::<__m512d, _>(_mm512_maskz_loadu_pd(live.bits, first)) }
+        unsafe fn load_live(self, live: u8, first: *const f64) -> [f64; WIDTH] {
+            unsafe { transmute::<__m512d, _>(_mm512_maskz_loadu_pd(live, first)) }
         }
 
         #[inline(always)]
-        unsafe fn store_live(live: Live<Self>, first: *mut f64, floats: [f64; WIDTH]) {
-            unsafe { _mm512_mask_storeu_pd(first, live.bits, transmute::<[f64; WIDTH], __m512d>(floats)) }
+        unsafe fn store_live(self, live: u8, first: *mut f64, floats: [f64; WIDTH]) {
+            unsafe { _mm512_mask_storeu_pd(first, live, transmute::<[f64; WIDTH], __m512d>(floats)) }
         }
     }
 }
@@ -62,7 +62,7 @@ impl Masked for fearless_simd::Neon {}
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 impl Masked for fearless_simd::Fallback {}
 
-impl<S: Masked> Live<S> {
+impl<S: Masked, const K: usize> Live<S, K> {
     /// Panics unless every live lane is in bounds, counting from `first`.
     #[inline(always)]
     #[track_caller]
@@ -73,29 +73,31 @@ impl<S: Masked> Live<S> {
 
     #[inline(always)]
     #[track_caller]
-    pub fn load(self, floats: &[f64], first: usize) -> Pack<S> {
+    pub fn load(self, floats: &[f64], first: usize) -> Pack<S, K> {
         self.check(floats, first);
         // SAFETY: that was the check.
-        self.floats(unsafe { S::load_live(self, floats.as_ptr().wrapping_add(first)) })
+        let first = floats.as_ptr().wrapping_add(first);
+ self.floats(vectors!(|k| unsafe { self.simd.load_live(self.bits.to_le_bytes()[k], first.wrapping_add(k * WIDTH)) }))
     }
 
     #[inline(always)]
     #[track_caller]
-    pub fn store(self, floats: &mut [f64], first: usize, value: Pack<S>) {
+    pub fn store(self, floats: &mut [f64], first: usize, value: Pack<S, K>) {
         self.check(floats, first);
+        let (first, value) = (floats.as_mut_ptr().wrapping_add(first), value.each());
         // SAFETY: that was the check.
-        unsafe { S::store_live(self, floats.as_mut_ptr().wrapping_add(first), value.slot().0) }
+        let _ = vectors!(|k| unsafe { self.simd.store_live(self.bits.to_le_bytes()[k], first.wrapping_add(k * WIDTH), value[k]) });
     }
 
     #[inline(always)]
-    pub fn stride(self, floats: &[f64], at: Ramp) -> Pack<S> {
+    pub fn stride(self, floats: &[f64], at: Ramp) -> Pack<S, K> {
         let (len, step) = (floats.len(), at.step.cast_signed().unsigned_abs());
-        if at.first < len && at.lane(WIDTH - 1) < len && step < usize::MAX / (2 * WIDTH) {
+        if at.first < len && at.lane(Self::LANES - 1) < len && step < usize::MAX / (2 * Self::LANES) {
             // SAFETY: both ends are in bounds, and the step is too short to leave and wrap back in.
-            self.floats(each(|lane| unsafe { *floats.get_unchecked(at.lane(lane)) }))
+            self.floats(vectors!(|k| each(|lane| unsafe { *floats.get_unchecked(at.lane(k * WIDTH + lane)) })))
         } else {
             std::hint::cold_path();
-            self.gather(floats, at.each())
+            self.gather(floats, self.each(at))
         }
     }
 }

@@ -81,66 +81,83 @@ fn at_most<S: Simd>(x: Floats<S>, bound: f64) -> Floats<S> {
 }
 
 #[inline(never)]
-fn patch(results: &mut [f64; WIDTH], x: [f64; WIDTH], lanes: LiveLanes, function: fn(f64) -> f64) {
+fn patch(results: &mut [f64], x: &[f64], lanes: LiveLanes, function: fn(f64) -> f64) {
     lanes.for_each(|lane| results[lane] = function(x[lane]));
 }
 
-impl<S: Simd> Live<S> {
-    /// `result`, with the scalar function's in the lanes that are not `ordinary`.
+impl<S: Simd, const K: usize> Live<S, K> {
+    /// `results`, with the scalar function's in the lanes that are not `ordinary`.
     #[inline(always)]
-    fn or_scalar(self, result: Floats<S>, x: Pack<S>, ordinary: mask64x8<S>, function: fn(f64) -> f64) -> Pack<S> {
-        let rare = self.when(!Flags(ordinary));
+    fn or_scalar(self, results: [Floats<S>; K], x: Pack<S, K>, ordinary: Flags<S, K>, function: fn(f64) -> f64) -> Pack<S, K> {
+        let rare = self.when(!ordinary);
         if !rare.any() {
-            return Pack(result);
+            return Pack(results);
         }
         std::hint::cold_path();
-        let mut results = result.to_array();
-        patch(&mut results, x.slot().0, rare.lanes(), function);
+        let mut results = Pack(results).each();
+        patch(results.as_flattened_mut(), x.each().as_flattened(), rare.lanes(), function);
         self.floats(results)
     }
 
     #[inline(always)]
-    pub fn exp(self, Pack(x): Pack<S>) -> Pack<S> {
-        let (rounded, p) = reduced_exp(at_most(x.abs(), 750.0).copysign(x));
-        // In two steps, since `2ⁿ` may be out of range where the result is not.
-        let half = (rounded - ROUNDER).mul_add(0.5, ROUNDER);
-        let (first, second) = (power_of_two(half), Floats::from_bits((rounded.to_bits() - half.to_bits() + 1023) << 52));
-        Pack(p.mul_add(first, first) * second)
+    pub fn exp(self, x: Pack<S, K>) -> Pack<S, K> {
+        Pack(vectors!(|k| exp(x.0[k])))
     }
 
     #[inline(always)]
-    pub fn tanh(self, Pack(x): Pack<S>) -> Pack<S> {
-        let (rounded, p) = reduced_exp(at_most(x.abs(), 20.0) * 2.0);
-        let power = power_of_two(rounded);
-        let exp_m1 = power.mul_add(p, power - 1.0);
-        Pack((exp_m1 / (exp_m1 + 2.0)).copysign(x))
+    pub fn tanh(self, x: Pack<S, K>) -> Pack<S, K> {
+        Pack(vectors!(|k| tanh(x.0[k])))
     }
 
     #[inline(always)]
-    pub fn ln(self, x: Pack<S>) -> Pack<S> {
-        // `x = 2ᵏ (1 + f)`, with `1 + f` between `1 / √2` and `√2`.
-        let biased = (x.0.to_bits() + (1.0_f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
-        let k = Floats::from_bits(biased + ROUNDER.to_bits()) - (ROUNDER + 1023.0);
-        let f = Floats::from_bits(x.0.to_bits() - ((biased - 1023) << 52)) - 1.0;
-        // `ln(1 + f) = 2 atanh(s)`, and `2 s = f - s f`.
-        let s = f / (f + 2.0);
-        let square = s * s;
-        let small = s.mul_add(square.mul_add(series(square, ATANH), -f), k * LN_2_REST);
-        let is_ordinary = x.0.simd_ge(f64::MIN_POSITIVE) & x.0.simd_lt(f64::INFINITY);
-        self.or_scalar(k.mul_add(LN_2, small + f), x, is_ordinary, f64::ln)
+    pub fn ln(self, x: Pack<S, K>) -> Pack<S, K> {
+        let is_normal = x.is_ge(self.splat(f64::MIN_POSITIVE)) & x.is_lt(self.splat(f64::INFINITY));
+        self.or_scalar(vectors!(|k| ln(x.0[k])), x, is_normal, f64::ln)
     }
 
     #[inline(always)]
-    pub fn sin(self, x: Pack<S>) -> Pack<S> {
-        let sign = x.0.to_bits() & (-0.0_f64).to_bits();
-        let sine = Floats::from_bits(turned_sine(x.0.abs(), 0).to_bits() ^ sign);
-        self.or_scalar(sine, x, x.0.abs().simd_le(LARGEST_ANGLE), f64::sin)
+    pub fn sin(self, x: Pack<S, K>) -> Pack<S, K> {
+        let signs = vectors!(|k| x.0[k].to_bits() & (-0.0_f64).to_bits());
+        let sines = vectors!(|k| Floats::from_bits(turned_sine(x.0[k].abs(), 0).to_bits() ^ signs[k]));
+        self.or_scalar(sines, x, x.abs().is_le(self.splat(LARGEST_ANGLE)), f64::sin)
     }
 
     #[inline(always)]
-    pub fn cos(self, x: Pack<S>) -> Pack<S> {
-        self.or_scalar(turned_sine(x.0.abs(), 1), x, x.0.abs().simd_le(LARGEST_ANGLE), f64::cos)
+    pub fn cos(self, x: Pack<S, K>) -> Pack<S, K> {
+        let cosines = vectors!(|k| turned_sine(x.0[k].abs(), 1));
+        self.or_scalar(cosines, x, x.abs().is_le(self.splat(LARGEST_ANGLE)), f64::cos)
     }
+}
+
+#[inline(always)]
+fn exp<S: Simd>(x: Floats<S>) -> Floats<S> {
+    let (rounded, p) = reduced_exp(at_most(x.abs(), 750.0).copysign(x));
+    // In two steps, since `2ⁿ` may be out of range where the result is not.
+    let half = (rounded - ROUNDER).mul_add(0.5, ROUNDER);
+    let (first, second) = (power_of_two(half), Floats::from_bits((rounded.to_bits() - half.to_bits() + 1023) << 52));
+    p.mul_add(first, first) * second
+}
+
+#[inline(always)]
+fn tanh<S: Simd>(x: Floats<S>) -> Floats<S> {
+    let (rounded, p) = reduced_exp(at_most(x.abs(), 20.0) * 2.0);
+    let power = power_of_two(rounded);
+    let exp_m1 = power.mul_add(p, power - 1.0);
+    (exp_m1 / (exp_m1 + 2.0)).copysign(x)
+}
+
+/// For a positive, normal `x`.
+#[inline(always)]
+fn ln<S: Simd>(x: Floats<S>) -> Floats<S> {
+    // `x = 2ᵏ (1 + f)`, with `1 + f` between `1 / √2` and `√2`.
+    let biased = (x.to_bits() + (1.0_f64.to_bits() - FRAC_1_SQRT_2.to_bits())) >> 52;
+    let k = Floats::from_bits(biased + ROUNDER.to_bits()) - (ROUNDER + 1023.0);
+    let f = Floats::from_bits(x.to_bits() - ((biased - 1023) << 52)) - 1.0;
+    // `ln(1 + f) = 2 atanh(s)`, and `2 s = f - s f`.
+    let s = f / (f + 2.0);
+    let square = s * s;
+    let small = s.mul_add(square.mul_add(series(square, ATANH), -f), k * LN_2_REST);
+    k.mul_add(LN_2, small + f)
 }
 
 /// The sine of `x` and this many right angles.

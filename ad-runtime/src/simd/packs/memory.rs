@@ -7,15 +7,13 @@ use std::hint::cold_path;
 
 /// A buffer of `len` floats for each lane.
 #[inline(always)]
-pub fn slots<S: Simd>(item: Pack<S>, len: usize) -> Buffer<Slot> {
+pub fn slots<S: Simd, const K: usize>(item: Pack<S, K>, len: usize) -> Buffer<[Slot; K]> {
     Buffer::collect(std::iter::repeat_n(item.slot(), len))
 }
 
 #[inline(never)]
-fn gather(floats: &[f64], at: [usize; WIDTH], lanes: LiveLanes) -> [f64; WIDTH] {
-    let mut each = unset_lanes();
+fn gather(each: &mut [f64], floats: &[f64], at: &[usize], lanes: LiveLanes) {
     lanes.for_each(|lane| each[lane] = floats[at[lane]]);
-    each
 }
 
 /// Adds the terms that are not zero. The others may be out of bounds.
@@ -27,14 +25,16 @@ fn add_each<W: Windows + ?Sized>(shadow: &mut W, first: usize, terms: [f64; WIDT
     }
 }
 
-impl<S: Masked> Live<S> {
+impl<S: Masked, const K: usize> Live<S, K> {
     #[inline(always)]
-    pub fn gather(self, floats: &[f64], at: [usize; WIDTH]) -> Pack<S> {
-        self.floats(gather(floats, at, self.lanes()))
+    pub fn gather(self, floats: &[f64], at: Each<usize, K>) -> Pack<S, K> {
+        let mut each = self.unset();
+        gather(each.as_flattened_mut(), floats, at.as_flattened(), self.lanes());
+        self.floats(each)
     }
 
     #[inline(always)]
-    pub fn read<W: Windows + ?Sized>(self, shadow: Option<&W>, first: usize) -> Pack<S> {
+    pub fn read<W: Windows + ?Sized>(self, shadow: Option<&W>, first: usize) -> Pack<S, K> {
         let floats = shadow.and_then(W::floats).unwrap_or_default();
         let mut present = self;
         if first.wrapping_add(self.highest) >= floats.len() {
@@ -55,32 +55,57 @@ impl<S: Masked> Live<S> {
     }
 
     #[inline(always)]
-    pub fn write<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, value: Pack<S>) {
+    pub fn write<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, value: Pack<S, K>) {
         if let Some(floats) = self.reach(shadow, first) {
             self.store(floats, first, value);
         }
     }
 
     #[inline(always)]
-    pub fn accumulate<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, term: impl Term<S>) {
+    pub fn accumulate<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, term: impl Term<S, K>) {
         if let Some(floats) = self.reach(shadow, first) {
-            self.store(floats, first, term.added_to(self.load(floats, first), self.flag(true)));
+            self.store(floats, first, self.load(floats, first).plus(term));
         }
     }
 
+    /// The float at each lane's own index in its own buffer.
+    #[inline(always)]
+    pub fn pick(self, slots: &[[Slot; K]], at: Each<usize, K>) -> Pack<S, K> {
+        let mut each = self.unset();
+        for (k, lane) in self.lanes().map(|lane| (lane / WIDTH, lane % WIDTH)) {
+            each[k][lane] = slots[at[k][lane]][k].0[lane];
+        }
+        self.floats(each)
+    }
+
+    #[inline(always)]
+    pub fn put(self, slots: &mut [[Slot; K]], at: Each<usize, K>, value: Pack<S, K>) {
+        let each = value.each();
+        for (k, lane) in self.lanes().map(|lane| (lane / WIDTH, lane % WIDTH)) {
+            slots[at[k][lane]][k].0[lane] = each[k][lane];
+        }
+    }
+}
+
+const SPREAD: usize = 5;
+
+/// What a pack has for consecutive floats of a shadow.
+type Spread<S> = [Pack<S, 1>; SPREAD];
+
+impl<S: Masked> Live<S, 1> {
     /// Adds the lanes to every `STEP`th float of `vectors`, from `OFFSET` on. The terms that neighbouring
     /// iterations have for one float thus meet in a register, as they would in a gather.
     #[inline(always)]
-    pub fn spread<const STEP: usize, const OFFSET: usize>(self, vectors: &mut Spread<S>, term: impl Term<S>) {
+    pub fn spread<const STEP: usize, const OFFSET: usize>(self, vectors: &mut Spread<S>, term: impl Term<S, 1>) {
         const { assert!(OFFSET + STEP * (WIDTH - 1) < SPREAD * WIDTH) };
-        let terms = self.blend(term.value(), self.splat(0.0)).slot().0;
+        let terms = self.blend(term.taken(), self.splat(0.0)).each()[0];
         macro_rules! add {
             ($($vector:literal)*) => {$(if $vector * WIDTH <= OFFSET + STEP * (WIDTH - 1) {
                 let part = each(|lane| match ($vector * WIDTH + lane).checked_sub(OFFSET) {
                     Some(at) if at % STEP == 0 && at / STEP < WIDTH => terms[at / STEP],
                     _ => 0.0,
                 });
-                vectors[$vector] = vectors[$vector] + self.floats(part);
+                vectors[$vector] = vectors[$vector] + self.floats([part]);
             })*};
         }
         add!(0 1 2 3 4);
@@ -98,10 +123,10 @@ impl<S: Masked> Live<S> {
             ($($vector:literal)*) => {$(if $vector < COUNT {
                 let (first, len) = (first.wrapping_add($vector * WIDTH), shadow.floats().map_or(0, <[f64]>::len));
                 match shadow.floats_mut(0, len).and_then(|floats| floats.get_mut(first..)?.first_chunk_mut()) {
-                    Some(floats) => *floats = (self.floats(*floats) + vectors[$vector]).slot().0,
+                    Some(floats) => *floats = (self.floats([*floats]) + vectors[$vector]).each()[0],
                     None => {
                         cold_path();
-                        add_each(shadow, first, vectors[$vector].slot().0);
+                        add_each(shadow, first, vectors[$vector].each()[0]);
                     }
                 }
             })*};
@@ -111,23 +136,4 @@ impl<S: Masked> Live<S> {
         next[0] = vectors[COUNT];
         next
     }
-
-    /// The float at each lane's own index in its own buffer.
-    #[inline(always)]
-    pub fn pick(self, slots: &[Slot], at: [usize; WIDTH]) -> Pack<S> {
-        let mut each = unset_lanes();
-        self.lanes().for_each(|lane| each[lane] = slots[at[lane]].0[lane]);
-        self.floats(each)
-    }
-
-    #[inline(always)]
-    pub fn put(self, slots: &mut [Slot], at: [usize; WIDTH], value: Pack<S>) {
-        let each = value.slot().0;
-        self.lanes().for_each(|lane| slots[at[lane]].0[lane] = each[lane]);
-    }
 }
-
-const SPREAD: usize = 5;
-
-/// What a pack has for consecutive floats of a shadow.
-type Spread<S> = [Pack<S>; SPREAD];

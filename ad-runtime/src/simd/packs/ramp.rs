@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::tape::{Tape, Taped};
+use std::ops::{Add, Mul, Sub};
 
 /// Its arithmetic wraps, since lanes that are not live may be anywhere.
 #[derive(Clone, Copy)]
@@ -12,8 +13,8 @@ pub struct Ramp {
 
 /// Whether two accesses at this distance are by one lane, or else by no two lanes of a pack.
 #[inline(always)]
-pub fn are_apart(distance: usize, iterations: usize) -> bool {
-    distance == 0 || distance.cast_signed().unsigned_abs() >= iterations.min(WIDTH)
+pub fn are_apart(distance: usize, lanes: usize) -> bool {
+    distance == 0 || distance.cast_signed().unsigned_abs() >= lanes
 }
 
 impl Ramp {
@@ -25,11 +26,6 @@ impl Ramp {
     #[inline(always)]
     pub fn lane(self, lane: usize) -> usize {
         self.first.wrapping_add(self.step.wrapping_mul(lane))
-    }
-
-    #[inline(always)]
-    pub fn each(self) -> [usize; WIDTH] {
-        each(|lane| self.lane(lane))
     }
 
     /// The position of `index` in the windows of `len` items that start here.
@@ -84,8 +80,13 @@ macro_rules! checked {
 }
 
 #[allow(clippy::should_implement_trait, reason = "the operands are the ramps")]
-impl<S: Simd> Live<S> {
+impl<S: Simd, const K: usize> Live<S, K> {
     checked!(add +, sub -, mul *);
+
+    #[inline(always)]
+    pub fn each(self, ramp: Ramp) -> Each<usize, K> {
+        vectors!(|k| each(|lane| ramp.lane(k * WIDTH + lane)))
+    }
 }
 
 impl Taped for Ramp {
