@@ -12,7 +12,7 @@ pub mod rules;
 pub mod signature;
 pub mod transform;
 
-pub use lower::{Scope, lower};
+pub use lower::{Scope, lower, mentions_rayon};
 
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;

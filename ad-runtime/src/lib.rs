@@ -5,6 +5,7 @@ pub mod check;
 pub mod implicit;
 pub mod jacobian;
 pub mod prob;
+pub mod products;
 pub mod protocol;
 pub mod rules;
 pub mod simd;
@@ -13,6 +14,7 @@ pub mod special;
 mod standard;
 pub mod tangent;
 pub mod tape;
+pub mod threads;
 
 /// Everything that generated code names, under one path.
 pub mod __runtime {
@@ -24,7 +26,7 @@ pub mod __runtime {
     pub use crate::sparse::kernel as sparse;
     pub use crate::tangent::*;
     pub use crate::tape::*;
-    pub use crate::{check, jacobian};
+    pub use crate::{check, jacobian, products, threads};
 
     /// In scope only while a method's rule is looked for, since they would hide the methods of slices.
     pub mod standard {

@@ -7,6 +7,8 @@ mod layout;
 mod min_cut;
 pub mod packs;
 mod polynomial;
+pub mod products;
+mod stencils;
 mod sums;
 pub mod vectors;
 
@@ -15,6 +17,7 @@ pub use effects::{Followed, Surroundings, followed, is_skipped};
 pub use layout::{Layout, Lenders, Reload};
 pub use min_cut::{Candidate, cheapest_cut};
 pub use exact::exact_values;
-pub use polynomial::Polynomial;
+pub use polynomial::{Polynomial, Polynomials};
+pub use stencils::{Stencil, stencils};
 pub use vectors::VectorLoop;
-pub use sums::{Term, Terms, exposes, is_sum};
+pub use sums::{Term, Terms, exposes, fixed_length, is_sum};

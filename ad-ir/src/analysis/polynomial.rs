@@ -1,9 +1,11 @@
 //! Indices as polynomials in the values that they are made from, in wrapping arithmetic.
 
 use crate::ir::*;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MOST_TERMS: usize = 12;
+/// The most operations that are looked through for one index.
+const MOST_EXPANDED: usize = 32;
 const HIGHEST_DEGREE: usize = 4;
 
 /// The coefficient of each sorted product of values. None is zero.
@@ -65,5 +67,59 @@ impl Polynomial {
             (rest.len() + 1 == factors.len()).then_some((rest, coefficient))
         });
         terms.collect::<Option<_>>().map(Self)
+    }
+
+    /// Computes it.
+    pub fn build(&self, b: &mut Builder) -> Value {
+        let zero = b.usize(0);
+        self.terms().fold(zero, |sum, (factors, coefficient)| {
+            let size = b.usize(coefficient.unsigned_abs() as usize);
+            let product = factors.iter().fold(size, |product, &factor| b.wrapping(Binary::Mul, product, factor));
+            b.wrapping(if coefficient < 0 { Binary::Sub } else { Binary::Add }, sum, product)
+        })
+    }
+}
+
+/// How each `usize` of a function is made.
+pub struct Polynomials {
+    numbers: HashMap<Value, i32>,
+    operations: HashMap<Value, (Binary, [Value; 2])>,
+}
+
+impl Polynomials {
+    pub fn of(function: &Function) -> Self {
+        let (mut numbers, mut operations) = (HashMap::new(), HashMap::new());
+        function.body.walk(&mut |op| match op.kind {
+            OpKind::Const(Const::Number(ref digits)) => numbers.extend(digits.parse().ok().map(|number: i32| (op.results[0], number))),
+            OpKind::Prim(Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul)) | Prim::Wrapping(binary))
+                if function.types.scalar_name(function.ty(op.results[0])) == Some("usize") =>
+            {
+                operations.insert(op.results[0], (binary, [op.args[0], op.args[1]]));
+            }
+            _ => {}
+        });
+        Self { numbers, operations }
+    }
+
+    pub fn number(&self, value: Value) -> Option<i32> {
+        self.numbers.get(&value).copied()
+    }
+
+    /// `value`, with the arithmetic that gives the `inner` values multiplied out.
+    pub fn inside(&self, value: Value, inner: &HashSet<Value>) -> Polynomial {
+        let mut budget = MOST_EXPANDED;
+        self.expand(value, inner, &mut budget)
+    }
+
+    fn expand(&self, value: Value, inner: &HashSet<Value>, budget: &mut usize) -> Polynomial {
+        let expanded = match self.operations.get(&value) {
+            Some(&(binary, operands)) if inner.contains(&value) && *budget > 0 => {
+                *budget -= 1;
+                let [a, b] = operands.map(|operand| self.expand(operand, inner, budget));
+                a.apply(binary, &b)
+            }
+            _ => self.number(value).map(Polynomial::constant),
+        };
+        expanded.unwrap_or_else(|| Polynomial::of(value))
     }
 }

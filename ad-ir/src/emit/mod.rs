@@ -11,9 +11,11 @@ mod naming;
 mod ops;
 mod packs;
 mod place;
+mod products;
+mod threads;
 mod vector;
 
-use crate::analysis::Followed;
+use crate::analysis::{Followed, Polynomials};
 use crate::analysis::packs::Packed;
 use crate::ir::*;
 use crate::signature::{DIRECTIONS, Role, Signature, hygienic};
@@ -59,8 +61,10 @@ struct Emitter<'a> {
     /// In the reverse half of a split sweep, where parameters are `Option`s.
     is_replaying: bool,
     wants_lanes: bool,
+    polynomials: Polynomials,
     packed: Packed,
     wants_packs: bool,
+    report: Vec<String>,
 }
 
 pub fn emit(
@@ -72,6 +76,7 @@ pub fn emit(
 ) -> Body {
     let (constants, used, keys, shadowed, popped, probes, rereads) = Default::default();
     let (rt, span, names) = (quote!(#runtime), Span::mixed_site(), naming::Names::new(signature));
+    let polynomials = Polynomials::of(function);
     let mut emitter = Emitter {
         function,
         derivative,
@@ -97,8 +102,10 @@ pub fn emit(
         pockets: HashMap::new(),
         is_replaying: false,
         wants_lanes: false,
-        packed: if derivative == Derivative::Tangent { Packed::default() } else { Packed::of(function) },
+        packed: if derivative == Derivative::Tangent { Packed::default() } else { Packed::of(function, &polynomials) },
+        polynomials,
         wants_packs: false,
+        report,
     };
     emitter.survey();
     let tokens = emitter.body();
@@ -115,7 +122,7 @@ pub fn emit(
         wants_packs: emitter.wants_packs,
         has_loops: function.body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))),
         rereads: emitter.rereads.into_iter().collect(),
-        report,
+        report: emitter.report,
     }
 }
 
@@ -129,6 +136,7 @@ impl Emitter<'_> {
     fn survey(&mut self) {
         let function = self.function;
         function.body.each_use(&mut |value| _ = self.used.insert(value));
+        self.used.extend(function.forks.values().flat_map(|fork| &fork.windows).flat_map(|(_, window)| window));
         function.body.walk(&mut |op| match &op.kind {
             OpKind::Const(constant) => _ = self.constants.insert(op.results[0], constant.clone()),
             OpKind::Declare => {

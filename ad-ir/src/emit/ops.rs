@@ -27,7 +27,11 @@ impl Emitter<'_> {
                 code!(self, #rt::key_of(&#place).__recycle_in(&mut #place))
             }
             OpKind::If => return self.branch(op),
-            OpKind::Loop(repeat) => return self.repeat(op, *repeat),
+            OpKind::Loop(_) if let Some(fork) = self.function.forks.get(&op.regions[0].id) => return self.fork(op, fork),
+            OpKind::Loop(repeat) => {
+                let loops = self.repeat(op, *repeat);
+                return self.or_products(op, loops);
+            }
             OpKind::Sweeps => return self.sweeps(op),
             OpKind::Call(call) => return self.call(op, call),
             OpKind::Opaque(opaque) => return self.opaque(op, opaque),
@@ -232,6 +236,7 @@ impl Emitter<'_> {
             (OpKind::Load(Read::Coerce), _) => code!(self, #rt::scalar(&#whole)),
             (OpKind::Load(Read::Borrow), _) => code!(self, &#whole),
             (OpKind::Query(Query::Len), _) => code!(self, #rt::len(&#whole)),
+            (OpKind::Query(Query::PartLength), _) => code!(self, #rt::threads::part_length(#argument)),
             (OpKind::Query(Query::OwnLen), _) => code!(self, #whole.len()),
             (OpKind::Query(Query::InBounds), _) => code!(self, let _ = &#whole),
             (OpKind::Query(Query::HasPayload), _) => code!(self, #rt::Fallible::__value(&#whole).is_some()),

@@ -4,6 +4,7 @@
 //! through a [`Place`]. There are no references: lowering resolves each to the place that it names.
 
 mod build;
+mod copy;
 mod foreign;
 mod op;
 mod place;
@@ -12,6 +13,7 @@ mod types;
 mod verify;
 
 pub use build::Builder;
+pub use copy::Copies;
 pub use foreign::*;
 pub use op::*;
 pub use place::*;
@@ -138,7 +140,29 @@ pub struct Function {
     pub is_fast_math: bool,
     /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.
     pub scratch: HashMap<RegionId, Vec<Var>>,
+    /// The bodies of the loops that the user gave to rayon, and later of the loops over their parts.
+    pub parallel: HashSet<RegionId>,
+    /// The loops over parts that do run on threads, by body.
+    pub forks: HashMap<RegionId, Fork>,
     pub(crate) regions: u32,
+}
+
+/// What each part of a parallel loop gets for itself.
+#[derive(Clone, Debug)]
+pub struct Fork {
+    pub tapes: Branches,
+    /// The shadows that it only adds to.
+    pub summed: Vec<Var>,
+    /// The sequences that it has a window of, with where the first window starts and how long each is.
+    pub windows: Vec<(Var, [Value; 2])>,
+}
+
+/// What becomes of the parts' tapes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Branches {
+    Scratch,
+    Left,
+    Resumed,
 }
 
 impl Function {
@@ -244,6 +268,16 @@ impl Region {
 
     pub fn any(&self, test: &mut impl FnMut(&Op) -> bool) -> bool {
         self.ops.iter().any(|op| test(op) || op.regions.iter().any(|region| region.any(test)))
+    }
+
+    /// The values that it and the regions inside it define, but for constants.
+    pub fn definitions(&self) -> HashSet<Value> {
+        let mut defined: HashSet<_> = self.params.iter().copied().collect();
+        self.walk(&mut |op| {
+            defined.extend(op.results.iter().filter(|_| !matches!(op.kind, OpKind::Const(_))));
+            defined.extend(op.regions.iter().flat_map(|region| &region.params));
+        });
+        defined
     }
 
     pub fn touches(&self, var: Var) -> bool {

@@ -185,6 +185,8 @@ pub enum Query {
     HasPayload,
     /// Where `args[0]` leads in a container of unknown type.
     Locate,
+    /// How many of `args[0]` iterations go to one thread at a time.
+    PartLength,
 }
 
 #[derive(Clone, Debug)]

@@ -1,6 +1,6 @@
 //! Places: a variable, and a path into it.
 
-use super::{Ty, Value, Var};
+use super::{Container, Function, Kind, Ty, Value, Var};
 use std::rc::Rc;
 
 #[derive(Clone, Debug)]
@@ -68,6 +68,14 @@ impl Place {
 
     pub fn then(&self, step: Step, ty: Ty) -> Self {
         Self { root: self.root, path: self.path.iter().cloned().chain([step]).collect(), ty }
+    }
+
+    /// The sequence and the index, if this is an element of a run of `f64`.
+    pub fn float_at(&self, function: &Function) -> Option<(Self, Value)> {
+        let (&Step::Index(index, ty), path) = self.path.split_last()? else { return None };
+        let is_run = matches!(function.types.kind(ty),
+            Kind::Sequence(Container::Vec | Container::Array | Container::Slice, item) if function.types.is_f64(*item));
+        is_run.then(|| (Self { root: self.root, path: path.to_vec(), ty }, index))
     }
 
     pub fn is_like(&self, other: &Self) -> bool {

@@ -192,6 +192,15 @@ impl Types {
         matches!(self.kind(ty), Kind::Sequence(Container::Vec, element) if self.is_f64(*element))
     }
 
+    /// Whether it is known to be a number, or arrays and tuples of numbers.
+    pub fn is_plain_data(&self, ty: Ty) -> bool {
+        match self.kind(ty) {
+            Kind::Sequence(Container::Array, item) => self.is_plain_data(*item),
+            Kind::Tuple(parts) => !parts.is_empty() && parts.iter().all(|&part| self.is_plain_data(part)),
+            _ => self.scalar_name(ty).is_some(),
+        }
+    }
+
     /// False only if the type is known to hold no float.
     pub fn may_hold_floats(&self, ty: Ty) -> bool {
         match self.kind(ty) {

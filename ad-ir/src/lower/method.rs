@@ -90,6 +90,9 @@ impl Lowerer<'_> {
         {
             return self.slice_as_array(conversion, written);
         }
+        if let Some(result) = self.parallel(call, written)? {
+            return Ok(result);
+        }
         let name = call.method.to_string();
         let is_iterated = std::mem::take(&mut self.is_iterated) || is_only_for_iterators(&name);
         self.is_iterated = is_iterated

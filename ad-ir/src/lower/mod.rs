@@ -20,6 +20,7 @@ mod library;
 mod macros;
 mod method;
 mod nested;
+mod parallel;
 mod pattern;
 mod place;
 mod rule;
@@ -28,6 +29,7 @@ mod val;
 mod written;
 
 pub use method::CONTESTED;
+pub use parallel::mentions_rayon;
 pub use scope::Scope;
 
 use crate::Source;

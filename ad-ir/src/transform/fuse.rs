@@ -8,7 +8,7 @@
 //! The loop may write only to buffers that each iteration fills before reading them.
 
 use super::adjoint::{Adjoint, Seeds};
-use crate::analysis::{Term, exposes, is_sum};
+use crate::analysis::{Term, exposes, fixed_length, is_sum};
 use crate::ir::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -80,22 +80,6 @@ impl Adjoint<'_> {
         found
     }
 
-    /// The length of `var`, if it is made with one and never resized.
-    fn fixed_length(&self, var: Var, whole: &Region) -> Option<Value> {
-        let (mut lengths, mut len, mut is_resized) = (HashMap::new(), None, false);
-        let (function, place) = (&self.s.b.function, self.s.b.function.place(var));
-        whole.walk(&mut |op| match op.kind {
-            OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)) => {
-                _ = lengths.insert(op.results[0], op.args[1])
-            }
-            OpKind::Declare if op.places[0].root == var => {
-                len = op.args.first().and_then(|init| lengths.get(init).copied())
-            }
-            _ => is_resized |= op.written(function).any(|written| written.disturbs(&place, true)),
-        });
-        len.filter(|_| !is_resized)
-    }
-
     /// A loop whose reverse sweep can recompute all that it needs has no tape, and is faster apart.
     fn needs_tape(&self, op: &Op, sums: &[usize]) -> bool {
         let (function, body) = (&self.s.b.function, &op.regions[0]);
@@ -140,7 +124,7 @@ impl Adjoint<'_> {
         }
         let around = self.surroundings(std::slice::from_ref(op));
         let is_private = |&var: &Var| {
-            let len = self.fixed_length(var, whole);
+            let len = fixed_length(&self.s.b.function, var, whole);
             self.s.b.function.is_local(var) && !exposes(&body.ops, var, len) && !exposes(rest, var, len)
         };
         if !around.written.iter().all(is_private) {

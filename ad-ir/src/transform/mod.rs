@@ -16,7 +16,11 @@ mod residuals;
 mod retire;
 mod shadows;
 mod simplify;
+mod split;
 mod tangent;
+mod threads;
+mod versions;
+mod blocks;
 
 pub use residuals::Caching;
 
@@ -39,11 +43,12 @@ pub fn prepare(function: &mut Function) -> syn::Result<()> {
 /// A pass, and its name.
 pub type NamedPass = (&'static str, fn(&mut Function));
 
-pub const PREPARATION: [NamedPass; 5] = [
+pub const PREPARATION: [NamedPass; 6] = [
     ("exits", exits::run),
     ("elaborate", elaborate::run),
     ("promote", promote::run),
     ("simplify", |function| simplify::run(function, Motion::Free)),
+    ("split", split::run),
     ("extremum", extremum::run),
 ];
 
@@ -57,11 +62,16 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
     if !matches!(derivative, Derivative::Sweep | Derivative::Fused) {
         function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
     }
+    let mut mirrors = adjoint::Mirrors::new();
     if derivative == Derivative::Tangent {
+        function.parallel.clear();
         function = forward(function);
     } else {
         let sweeps = if derivative.is_split() { Sweeps::Apart } else { Sweeps::Fused { is_last: !derivative.is_second() } };
-        let mirrors;
+        threads::divide(&mut function);
+        if !derivative.is_split() {
+            versions::run(&mut function);
+        }
         (function, mirrors) = reverse(function, sweeps, &mut report);
         if derivative.is_second() {
             make_primal(&mut function, Sizes::of(primal));
@@ -75,6 +85,7 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
     }
     simplify::run(&mut function, Motion::Free);
     retire::run(&mut function);
+    threads::assign(&mut function, &mirrors, &mut report);
     debug_assert_eq!(verify(&function), Ok(()), "in\n{function}");
     (function, report)
 }

@@ -7,7 +7,8 @@
 //! what it would destroy has been taped by the load that read it.
 
 use super::adjoint::Mirrors;
-use crate::analysis::{Candidate, Layout, Reload, cheapest_cut};
+use super::blocks::Blocks;
+use crate::analysis::{Candidate, Layout, Reload, Stencil, cheapest_cut, stencils};
 use crate::ir::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
@@ -60,20 +61,21 @@ pub fn run(
 ) {
     let mut plan = Plan::default();
     choose_arguments(function, mirrors, &mut plan);
-    choose_values(function, mirrors, caching, store, &mut plan, report);
+    let stencils = if store == Store::Tape { stencils(function) } else { HashMap::new() };
+    choose_values(function, mirrors, caching, store, &stencils, &mut plan, report);
     let mut body = std::mem::take(&mut function.body);
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
+    let blocks = Blocks::new(tape, stencils);
     let forward_of = mirrors.iter().map(|(&forward, &mirror)| (mirror, forward)).collect();
-    let (values, vars, counters, blocked) = Default::default();
+    let (values, vars, counters) = Default::default();
     let mut writer = Writer {
         b: Builder::new(std::mem::take(function)),
         plan,
         forward_of,
-        tape,
         values,
         vars,
         counters,
-        blocked,
+        blocks,
         stacks: (store == Store::Locals).then(BTreeMap::new),
     };
     writer.region(&mut body, false, &[]);
@@ -128,6 +130,7 @@ fn choose_values(
     mirrors: &Mirrors,
     caching: Caching,
     store: Store,
+    stencils: &HashMap<RegionId, Vec<Stencil>>,
     plan: &mut Plan,
     report: &mut Vec<String>,
 ) {
@@ -169,11 +172,14 @@ fn choose_values(
             recipe(value).inspect(|(op, _)| pending.extend(op.operands().filter(is_missing)))
         });
     }
+    // The loads of a stencil share one word for each iteration.
+    let neighbours: HashMap<_, _> = (stencils.values().flatten()).flat_map(|Stencil { loads, .. }| loads.iter().map(|&(value, _)| (value, loads.len()))).collect();
     let numbers: HashMap<_, _> = recipes.keys().enumerate().map(|(at, &value)| (value, at)).collect();
     let candidates: Vec<_> = (recipes.iter())
         .map(|(&value, recipe)| {
             let weight = TRIPS.pow(layout.loop_depth(layout.definitions[&value].region).min(20));
             let size = match function.types.kind(function.ty(value)) {
+                _ if let Some(&count) = neighbours.get(&value) => WORD.div_ceil(count as u128),
                 Kind::Bool => FLAG,
                 Kind::Float(_) | Kind::Int(_) => WORD,
                 _ => UNKNOWN_TYPE,
@@ -248,13 +254,12 @@ struct Writer {
     b: Builder,
     plan: Plan,
     forward_of: HashMap<RegionId, RegionId>,
-    tape: Var,
     /// What stands for a value or a buffer of the forward sweep in the reverse sweep.
     values: HashMap<Value, Value>,
     vars: HashMap<Var, Var>,
     counters: HashMap<RegionId, Value>,
     /// The floats that each loop tapes into blocks, which it claims before it starts.
-    blocked: HashMap<RegionId, Vec<Value>>,
+    blocks: Blocks,
     /// The `Vec` of each residual, if they do not go on the tape.
     stacks: Option<BTreeMap<Value, Place>>,
 }
@@ -270,10 +275,7 @@ impl Writer {
 
     fn region(&mut self, region: &mut Region, mut is_reverse: bool, blocks: &[(Value, Value)]) {
         self.b.open();
-        let slot = |this: &mut Self, start: Value| {
-            let index = this.b.wrapping(Binary::Add, start, region.params[0]);
-            this.b.function.place(this.tape).then(Step::Index(index, Ty::F64), Ty::F64)
-        };
+        let slot = |this: &mut Self, start: Value| this.blocks.slot(&mut this.b, start, region.params[0]);
         self.counters.extend(region.params.first().map(|&counter| (region.id, counter)));
         if let Some(&forward) = self.forward_of.get(&region.id) {
             is_reverse = true;
@@ -308,34 +310,15 @@ impl Writer {
         region.ops = self.b.close().ops;
     }
 
-    /// Each float that an innermost loop tapes gets a block, so that the loop only stores or loads.
+    /// Claims the blocks of a loop, and gives where each value's starts.
     fn claim_blocks(&mut self, op: &Op) -> Vec<(Value, Value)> {
         let may_claim = op.runs_to_its_limit() && op.checkpoint().is_none() && self.stacks.is_none();
         let (true, Some(body)) = (may_claim, op.regions.first()) else { return Vec::new() };
-        let claim = |b: &mut Builder, kind, value| {
-            (value, b.compute(OpKind::Tape(kind), &op.args[..1], &[], Ty::USIZE))
-        };
-        if let Some(forward) = self.forward_of.get(&body.id) {
-            let floats = self.blocked.get(forward).into_iter().flatten().rev();
-            return floats.map(|&value| claim(&mut self.b, TapeOp::PopBlock, value)).collect();
+        match (self.forward_of.get(&body.id), self.plan.regions.get_mut(&body.id)) {
+            (Some(&forward), _) => self.blocks.pop(&mut self.b, forward, op.args[0]),
+            (None, Some(residuals)) => self.blocks.push(&mut self.b, op, &mut residuals.taped),
+            (None, None) => Vec::new(),
         }
-        let function = &self.b.function;
-        let is_innermost = body
-            .ops
-            .iter()
-            .all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
-        let Some(residuals) = self.plan.regions.get_mut(&body.id).filter(|_| is_innermost) else {
-            return Vec::new();
-        };
-        let (floats, others): (Vec<_>, Vec<_>) =
-            residuals.taped.iter().partition(|&&value| function.types.is_f64(function.ty(value)));
-        // Anything that might share the floats' stack would come to lie on top of the blocks.
-        if others.iter().any(|&value| function.types.may_hold_floats(function.ty(value))) {
-            return Vec::new();
-        }
-        residuals.taped = others;
-        self.blocked.insert(body.id, floats.clone());
-        floats.into_iter().map(|value| claim(&mut self.b, TapeOp::PushBlock, value)).collect()
     }
 
     fn save(&mut self, region: RegionId) {

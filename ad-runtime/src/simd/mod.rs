@@ -12,7 +12,7 @@ use std::any::TypeId;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-pub trait Lanes: Copy {
+pub trait Lanes: Copy + Sync {
     type Simd: Masked;
     type Wider: Lanes;
     type Inside: Lanes<Vector = Self::Vector>;
@@ -60,7 +60,7 @@ pub trait Ladder: Masked {
 }
 
 /// Whether lanes may still be traded for wider ones.
-pub trait Search: Copy + Default {
+pub trait Search: Copy + Default + Sync {
     const IS_INSIDE: bool = false;
     type Outside: Search;
     type Next<S: Ladder>: Ladder;

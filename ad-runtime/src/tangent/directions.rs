@@ -5,7 +5,7 @@ use super::{No, Real, Shadow, lit};
 use crate::simd::Lanes;
 use std::ops::{Add, Mul, Neg};
 
-pub trait Directions: Copy + Default + 'static {
+pub trait Directions: Copy + Default + Send + Sync + 'static {
     const WIDTH: usize;
     /// The derivative of one float.
     type Of<F: Real>: Slope<F>;

@@ -31,7 +31,7 @@ impl Flag for No {
 }
 
 /// The type of a shadow. The names are odd so that they never clash with those of `num_traits::Float`.
-pub trait Shadow: Clone + 'static {
+pub trait Shadow: Clone + Send + Sync + 'static {
     /// Itself without outer boxes. The macro cannot see a `Box`, so shadows look through them.
     type Core: Shadow<Core = Self::Core, Inert = Self::Inert>;
     /// Whether the type has no room for a derivative.

@@ -1,5 +1,6 @@
 //! What a forward sweep leaves for its reverse sweep.
 
+mod branches;
 mod checkpoints;
 mod copies;
 mod journal;
@@ -8,6 +9,7 @@ mod pool;
 mod recording;
 mod stack;
 
+pub(crate) use branches::Branch;
 pub use checkpoints::Checkpoints;
 pub use copies::LONGEST_SNAPSHOT;
 pub use log::{ByClone, ByItems, ByParts, Keeps, Log, Unclonable, Unkeepable, Unkept};
@@ -39,6 +41,7 @@ pub struct Tape {
     /// What custom rules keep, of any type.
     stashed: Vec<copies::Stashed>,
     spill: Option<Box<Tape>>,
+    pub(crate) branches: branches::Branches,
     journal: journal::Journal,
     checkpoints: Vec<Checkpoints>,
     /// The most bytes that one loop's snapshots and the journal have held.
@@ -77,6 +80,7 @@ impl Tape {
         self.flags.copy_from(&other.flags);
         other.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
         self.stashed.clone_from(&other.stashed);
+        self.branches.copy_from(&other.branches);
         self.journal.clone_from(&other.journal);
         self.checkpoints.clone_from(&other.checkpoints);
         if let Some(spill) = &other.spill {
@@ -109,7 +113,7 @@ impl Tape {
     #[inline]
     fn rewind(&mut self) {
         self.discard_to(&Mark([[0; 7]; 2]));
-        (self.packs.top, self.wide_packs.top) = (0, 0);
+        (self.packs.top, self.wide_packs.top, self.branches.top) = (0, 0, 0);
         self.journal = journal::Journal::default();
     }
 
@@ -122,6 +126,7 @@ impl Tape {
             + self.most_logged
             + self.packs.peak_bytes()
             + self.wide_packs.peak_bytes()
+            + self.branches.peak_bytes()
             + self.most_scratch
             + self.spill.as_deref().map_or(0, Self::peak_bytes)
     }

@@ -18,17 +18,10 @@ const MOST_OPS: usize = 1200;
 pub struct Packed(HashMap<RegionId, Plan>);
 
 impl Packed {
-    pub fn of(function: &Function) -> Self {
-        let mut numbers = HashMap::new();
-        let has_loops = function.body.any(&mut |op| op.runs_to_its_limit());
+    pub fn of(function: &Function, polynomials: &Polynomials) -> Self {
         let mut packed = Self::default();
-        if has_loops {
-            function.body.walk(&mut |op| {
-                if let OpKind::Const(Const::Number(digits)) = &op.kind {
-                    numbers.extend(digits.parse().ok().map(|number: i32| (op.results[0], number)));
-                }
-            });
-            packed.region(&Facts { function, numbers, exact: exact_values(function) }, &function.body);
+        if function.body.any(&mut |op| op.runs_to_its_limit()) {
+            packed.region(&Facts { function, polynomials, exact: exact_values(function) }, &function.body);
         }
         packed
     }
@@ -51,9 +44,7 @@ impl Packed {
         let body = &op.regions[0];
         let is_chained = body.params[1..].iter().any(|&param| facts.exact.contains(&param));
         let scalar = self.region(facts, body).max(if is_chained { LATENCY } else { 1 });
-        let mut size = 0;
-        body.walk(&mut |_| size += 1);
-        if !op.runs_to_its_limit() || trips(facts, op) < WIDTH as u64 / 2 || size > MOST_OPS {
+        if !op.runs_to_its_limit() || trips(facts, op) < WIDTH as u64 / 2 || op.size() > MOST_OPS || facts.function.forks.contains_key(&body.id) {
             return scalar;
         }
         let plan = Plan::of(facts, op);
@@ -76,7 +67,7 @@ impl Packed {
 }
 
 fn trips(facts: &Facts, op: &Op) -> u64 {
-    op.limit().and_then(|limit| u64::try_from(*facts.numbers.get(&limit)?).ok()).unwrap_or(TRIPS)
+    op.limit().and_then(|limit| u64::try_from(facts.polynomials.number(limit)?).ok()).unwrap_or(TRIPS)
 }
 
 fn scalar(function: &Function, op: &Op) -> u64 {

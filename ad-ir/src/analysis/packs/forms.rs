@@ -1,9 +1,6 @@
 //! Which values differ between lanes, and how. Anything that a pack cannot do is refused here.
 
 use super::*;
-use crate::rules::PREDICATES;
-use syn::punctuated::Punctuated;
-use syn::{Expr, Token};
 
 const VECTOR_METHODS: [&str; 4] = ["abs", "max", "min", "sqrt"];
 const APPROXIMATED: [&str; 5] = ["exp", "ln", "tanh", "sin", "cos"];
@@ -84,7 +81,7 @@ impl Pass<'_> {
             {
                 op.results.iter().filter(|_| varies).try_for_each(|&result| self.vary(result))?
             }
-            OpKind::Opaque(opaque) if op.places.is_empty() && only_checks(opaque) => {
+            OpKind::Opaque(opaque) if op.places.is_empty() && opaque.only_checks() => {
                 op.args.iter().all(|&arg| function.is_scalar(arg)).then_some(())?;
                 op.results.iter().all(|&result| !function.is_scalar(result)).then_some(())?
             }
@@ -97,7 +94,7 @@ impl Pass<'_> {
                     }
                 }
             }
-            OpKind::Loop(_) if gives_numbers && op.runs_to_its_limit() => self.repeat(op)?,
+            OpKind::Loop(_) if gives_numbers && op.runs_to_its_limit() && !function.forks.contains_key(&op.regions[0].id) => self.repeat(op)?,
             _ => return None,
         }
         Some(())
@@ -199,23 +196,3 @@ impl Pass<'_> {
     }
 }
 
-/// Whether it does nothing but panic, or not, by the values that it is given.
-fn only_checks(opaque: &Opaque) -> bool {
-    fn is_pure(expr: &Expr) -> bool {
-        match expr {
-            Expr::Lit(_) | Expr::Path(_) => true,
-            Expr::Paren(syn::ExprParen { expr, .. })
-            | Expr::Group(syn::ExprGroup { expr, .. })
-            | Expr::Unary(syn::ExprUnary { expr, .. }) => is_pure(expr),
-            Expr::Binary(binary) => is_pure(&binary.left) && is_pure(&binary.right),
-            Expr::MethodCall(call) => PREDICATES.iter().any(|name| call.method == name) && is_pure(&call.receiver),
-            _ => false,
-        }
-    }
-    let Expr::Macro(syn::ExprMacro { mac, .. }) = &opaque.expr else { return false };
-    let name = last_name(&mac.path);
-    let is_assertion = ["assert", "assert_eq", "assert_ne"].contains(&name.trim_start_matches("debug_"));
-    let arguments = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-    (is_assertion || opaque.effect == Effect::Diverges)
-        && arguments.is_ok_and(|arguments| arguments.iter().all(is_pure))
-}

@@ -161,10 +161,8 @@ impl Plan {
     }
 
     fn address(&self, function: &Function, place: &Place) -> Option<Address> {
-        let (&Step::Index(index, ty), path) = place.path.split_last()? else { return None };
-        let holds_floats = matches!(function.types.kind(ty),
-            Kind::Sequence(Container::Vec | Container::Array | Container::Slice, item) if function.types.is_f64(*item));
-        (holds_floats || matches!(function.vars[place.root].storage, Storage::Tape)).then_some(())?;
+        let (&Step::Index(index, _), path) = place.path.split_last()? else { return None };
+        (place.float_at(function).is_some() || matches!(function.vars[place.root].storage, Storage::Tape)).then_some(())?;
         let (path, window) = match path.split_last() {
             Some((&Step::Range(start, len), whole))
                 if self.form(start) == Some(Form::Ramp) && self.form(len).or(self.form(index)).is_none() =>

@@ -10,9 +10,9 @@ mod sums;
 
 pub use cost::Packed;
 pub use memory::{Address, Cache, Way};
-pub use sums::{Addition, Summing};
+pub use sums::{Addition, Summing, carries_only_sums};
 
-use super::Polynomial;
+use super::{Polynomial, Polynomials};
 use crate::ir::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -51,7 +51,7 @@ pub enum Arithmetic {
 /// What is known of a whole function.
 struct Facts<'a> {
     function: &'a Function,
-    numbers: HashMap<Value, i32>,
+    polynomials: &'a Polynomials,
     exact: HashSet<Value>,
 }
 
@@ -96,11 +96,8 @@ impl Plan {
     fn of(facts: &Facts, op: &Op) -> Option<Self> {
         let (body, mut plan) = (&op.regions[0], Self::default());
         plan.vectors = 1 + usize::from(body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))));
-        plan.inner.extend(&body.params);
-        body.walk(&mut |op| {
-            let defined = op.results.iter().chain(op.regions.iter().flat_map(|region| &region.params));
-            plan.inner.extend(defined.filter(|_| !matches!(op.kind, OpKind::Const(_))));
-        });
+        plan.inner = body.definitions();
+        body.params[1..].iter().all(|&param| is_f64(facts.function, param)).then_some(())?;
         plan.find_sums(facts.function, body)?;
         let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
         (!is_reversed || plan.sums.iter().all(|&summing| summing == Summing::Freely)).then_some(())?;
@@ -136,9 +133,9 @@ impl Plan {
     }
 
     fn polynomial(&self, facts: &Facts, value: Value) -> Polynomial {
-        match (self.polynomials.get(&value), facts.numbers.get(&value)) {
+        match (self.polynomials.get(&value), facts.polynomials.number(value)) {
             (Some(polynomial), _) => polynomial.clone(),
-            (None, Some(&number)) => Polynomial::constant(number),
+            (None, Some(number)) => Polynomial::constant(number),
             (None, None) => Polynomial::of(value),
         }
     }

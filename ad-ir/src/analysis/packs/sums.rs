@@ -31,10 +31,14 @@ struct Chain<'a> {
     is_derivative: bool,
 }
 
+/// Whether the body of a loop does nothing with its carried values but add to them.
+pub fn carries_only_sums(function: &Function, body: &Region) -> bool {
+    body.params[1..].iter().all(|&param| function.is_scalar(param)) && Plan::default().find_sums(function, body).is_some()
+}
+
 impl Plan {
     pub(super) fn find_sums(&mut self, function: &Function, body: &Region) -> Option<()> {
         for (sum, &param) in body.params[1..].iter().enumerate() {
-            is_f64(function, param).then_some(())?;
             let mut chain = Chain { plan: self, sum, uses: 0, links: HashSet::new(), is_derivative: true };
             let most_terms = chain.region(body, param, sum + 1)?;
             let (Chain { uses, links, is_derivative, .. }, mut all_uses) = (chain, 0);

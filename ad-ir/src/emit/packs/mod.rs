@@ -63,25 +63,22 @@ impl Emitter<'_> {
         let (vectors, lanes) = (pack.plan.vectors, pack.plan.lanes());
         // Fewer iterations run faster one by one.
         let mut conditions = vec![code!(self, #limit >= #lanes / 2)];
-        // A batch has its directions in the lanes.
-        conditions.extend(self.derivative.is_batched().then(|| code!(self, #rt::is_single(along))));
-        conditions.extend(pack.plan.reread.iter().map(|&var| self.comes_again(var)).collect::<Vec<_>>());
+        conditions.extend(self.conditions_for_lanes(&pack.plan.reread));
         for distance in &pack.plan.distances {
             let distance = self.polynomial(distance, None);
             conditions.push(code!(self, #rt::are_apart(#distance, usize::min(#limit, #lanes))));
         }
-        let reread = pack.plan.reread.iter().filter(|&&var| !self.function.vars[var].shadow);
-        let reread: Vec<_> = reread.filter(|_| self.is_replaying).collect();
-        let reread: Vec<_> = reread.into_iter().map(|&var| self.var_name(var)).collect();
+        let again = self.hold_again(&pack.plan.reread);
         let (live, counter, groups) = (&pack.live, self.name(body.params[0]), code!(self, 0..usize::div_ceil(#limit, #lanes)));
         let groups = if reversed && pack.plan.is_ordered { code!(self, ::core::iter::Iterator::rev(#groups)) } else { groups };
         self.wants_packs = true;
+        self.report.push(format!("The loop over `{counter}` runs in packs of {lanes} iterations, in an optimised build."));
         let tokens = code!(self,
             let mut #done = 0_usize;
             #[cfg(not(debug_assertions))]
             if #(#conditions)&&* {
                 lanes.in_packs::<#vectors>(#[inline(always)] |#live| {
-                    #(let #reread = #rt::held(#reread);)*
+                    #again
                     #before
                     for #group in #groups {
                         let (#live, #counter) = #live.group(#group, #limit);
@@ -93,6 +90,21 @@ impl Emitter<'_> {
             }
         );
         Some((done, tokens))
+    }
+
+    /// There has to be one direction, since a batch has its own in the lanes, and no spills.
+    pub(super) fn conditions_for_lanes(&mut self, reread: &BTreeSet<Var>) -> Vec<TokenStream> {
+        let rt = &self.rt;
+        let is_single = self.derivative.is_batched().then(|| code!(self, #rt::is_single(along)));
+        is_single.into_iter().chain(reread.iter().map(|&var| self.comes_again(var))).collect()
+    }
+
+    /// Takes the parameters that have come again out of their `Option`s.
+    pub(super) fn hold_again(&mut self, reread: &BTreeSet<Var>) -> TokenStream {
+        let (function, rt, is_replaying) = (self.function, self.rt.clone(), self.is_replaying);
+        let held = reread.iter().filter(|&&var| is_replaying && !function.vars[var].shadow);
+        let names: Vec<_> = held.map(|&var| self.var_name(var)).collect();
+        code!(self, #(let #names = #rt::held(#names);)*)
     }
 
     fn bracket_sums(&mut self, pack: &Pack, body: &Region, brackets: &mut Brackets) {
@@ -117,8 +129,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// `counter` is a ramp, and stands for its first lane.
-    fn polynomial(&mut self, polynomial: &Polynomial, plan: Option<&Plan>) -> TokenStream {
+    /// In a `plan`, the counter stands for its first lane.
+    pub(super) fn polynomial(&mut self, polynomial: &Polynomial, plan: Option<&Plan>) -> TokenStream {
         polynomial.terms().fold(code!(self, 0_usize), |sum, (factors, coefficient)| {
             let size = coefficient.unsigned_abs() as usize;
             let product = factors.iter().fold(quote!(#size), |product, &factor| {

@@ -1,0 +1,50 @@
+//! A chain of rayon's is lowered as the sequential chain with the same items, and its loop is marked.
+
+use super::*;
+use syn::{ExprMethodCall, Ident};
+
+const SOURCES: [&str; 8] =
+    ["par_iter", "par_iter_mut", "into_par_iter", "par_windows", "par_chunks", "par_chunks_mut", "par_chunks_exact", "par_chunks_exact_mut"];
+/// These mean in rayon what they mean in `std`.
+const ADAPTORS: [&str; 8] = ["map", "zip", "enumerate", "copied", "cloned", "filter", "filter_map", "flat_map_iter"];
+const CONSUMERS: [&str; 4] = ["sum", "product", "for_each", "collect"];
+
+/// Whether `body` may have a parallel sum, whose order is not fixed.
+pub fn mentions_rayon(body: &syn::Block) -> bool {
+    crate::signature::mentions(body, |name| SOURCES.iter().any(|source| name == source))
+}
+
+fn sequential(expr: &Expr) -> Option<Expr> {
+    let Expr::MethodCall(call) = plain(expr) else { return None };
+    let (name, mut call) = (call.method.to_string(), call.clone());
+    if name == "with_min_len" || name == "with_max_len" {
+        return sequential(&call.receiver);
+    }
+    if !SOURCES.contains(&&*name) {
+        *call.receiver = sequential(&call.receiver).filter(|_| ADAPTORS.contains(&&*name))?;
+    }
+    for other in call.args.iter_mut().filter(|_| name == "zip") {
+        *other = sequential(other).unwrap_or_else(|| other.clone());
+    }
+    call.method = Ident::new(&name.replace("par_", "").replace("map_iter", "map"), call.method.span());
+    Some(Expr::MethodCall(call))
+}
+
+impl Lowerer<'_> {
+    /// The result of `call`, if it consumes a chain of rayon's.
+    pub(super) fn parallel(&mut self, call: &ExprMethodCall, written: Option<&syn::Type>) -> Flow<Option<Val>> {
+        let Some(chain) = CONSUMERS.iter().any(|name| call.method == name).then(|| sequential(&call.receiver)).flatten() else {
+            return Ok(None);
+        };
+        let (_, first) = self.b.mark();
+        let result = self.method_call(&ExprMethodCall { receiver: chain.into(), ..call.clone() }, written)?;
+        let mut ops = self.b.current().ops.get(first..).unwrap_or_default();
+        let mut consumer = None;
+        while let Some(last) = ops.iter().rfind(|op| matches!(op.kind, OpKind::Loop(_) | OpKind::Block(_))).filter(|_| consumer.is_none()) {
+            consumer = matches!(last.kind, OpKind::Loop(_)).then_some(last.regions[0].id);
+            ops = &last.regions[0].ops;
+        }
+        self.b.function.parallel.extend(consumer);
+        Ok(Some(result))
+    }
+}

@@ -1,0 +1,83 @@
+//! Each float that an innermost loop tapes gets a *block* of the tape, so that the loop only stores or loads.
+//!
+//! The loads of a stencil share a block, which is a copy of the run that they read.
+
+use crate::analysis::Stencil;
+use crate::ir::*;
+use std::collections::HashMap;
+
+/// Each value in a block, and how far past the iteration's own slot it is.
+type Block = Vec<(Value, usize)>;
+
+pub struct Blocks {
+    tape: Var,
+    stencils: HashMap<RegionId, Vec<Stencil>>,
+    pushed: HashMap<RegionId, Vec<Block>>,
+}
+
+impl Blocks {
+    pub fn new(tape: Var, stencils: HashMap<RegionId, Vec<Stencil>>) -> Self {
+        Self { tape, stencils, pushed: HashMap::new() }
+    }
+
+    pub fn slot(&self, b: &mut Builder, start: Value, counter: Value) -> Place {
+        let index = b.wrapping(Binary::Add, start, counter);
+        b.function.place(self.tape).then(Step::Index(index, Ty::F64), Ty::F64)
+    }
+
+    /// Takes the floats out of `taped`, and gives the block of each one that the loop has to store.
+    pub fn push(&mut self, b: &mut Builder, op: &Op, taped: &mut Vec<Value>) -> Vec<(Value, Value)> {
+        let (body, types) = (&op.regions[0], &b.function.types);
+        let is_innermost = body.ops.iter().all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
+        let (mut floats, others): (Vec<_>, Vec<_>) = taped.iter().partition(|&&value| types.is_f64(b.function.ty(value)));
+        // Anything that might share the floats' stack would come to lie on top of the blocks.
+        if !is_innermost || others.iter().any(|&value| types.may_hold_floats(b.function.ty(value))) {
+            return Vec::new();
+        }
+        *taped = others;
+        let mut blocks = Vec::new();
+        for stencil in self.stencils.remove(&body.id).unwrap_or_default() {
+            let block: Block = stencil.loads.iter().copied().filter(|(value, _)| floats.contains(value)).collect();
+            if block.len() > 1 {
+                floats.retain(|float| block.iter().all(|(value, _)| value != float));
+                self.copy(b, &stencil, &block, op.args[0]);
+                blocks.push(block);
+            }
+        }
+        blocks.extend(floats.iter().map(|&value| vec![(value, 0)]));
+        self.pushed.insert(body.id, blocks);
+        floats.into_iter().map(|value| (value, b.compute(OpKind::Tape(TapeOp::PushBlock), &op.args[..1], &[], Ty::USIZE))).collect()
+    }
+
+    /// If that is out of bounds, so is one of the loop's own loads.
+    fn copy(&self, b: &mut Builder, stencil: &Stencil, block: &Block, trips: Value) {
+        let (len, first) = (length(b, block, trips), stencil.start.build(b));
+        let start = b.compute(OpKind::Tape(TapeOp::PushBlock), &[len], &[], Ty::USIZE);
+        let counter = b.open_loop();
+        let (index, slot) = (b.wrapping(Binary::Add, first, counter), self.slot(b, start, counter));
+        let float = b.load(&stencil.sequence.then(Step::Index(index, stencil.sequence.ty), Ty::F64));
+        b.store(&slot, float);
+        b.close_loop(Some(len), false);
+    }
+
+    /// Gives up the blocks of the loop with this body, and gives each value's slot in the first iteration.
+    pub fn pop(&mut self, b: &mut Builder, forward: RegionId, trips: Value) -> Vec<(Value, Value)> {
+        let mut starts = Vec::new();
+        for block in self.pushed.get(&forward).into_iter().flatten().rev() {
+            let len = length(b, block, trips);
+            let start = b.compute(OpKind::Tape(TapeOp::PopBlock), &[len], &[], Ty::USIZE);
+            for &(value, offset) in block {
+                let offset = b.usize(offset);
+                starts.push((value, b.wrapping(Binary::Add, start, offset)));
+            }
+        }
+        starts
+    }
+}
+
+fn length(b: &mut Builder, block: &Block, trips: Value) -> Value {
+    let Some(reach) = block.iter().map(|&(_, offset)| offset).max().filter(|&reach| reach > 0) else { return trips };
+    let (none, reach) = (b.usize(0), b.usize(reach));
+    let (is_empty, whole) = (b.test(Binary::Eq, trips, none), b.wrapping(Binary::Add, trips, reach));
+    b.select(is_empty, none, whole)
+}

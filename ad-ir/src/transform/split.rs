@@ -1,0 +1,318 @@
+//! Splits small arrays and tuples of numbers into a variable for each, and unrolls the loops over them.
+//!
+//! Their parts then become SSA values, which need no copies on the tape and can run in lanes.
+
+use super::simplify::{self, Motion};
+use crate::ir::*;
+use std::collections::{HashMap, HashSet};
+
+const MOST_LEAVES: usize = 12;
+const MOST_UNROLLED_TRIPS: usize = 4;
+const LARGEST_UNROLLED: usize = 160;
+
+#[derive(Clone, PartialEq)]
+struct Shape {
+    ty: Ty,
+    /// Empty for a number.
+    parts: Vec<Shape>,
+}
+
+impl Shape {
+    fn leaves(&self) -> Vec<Ty> {
+        if self.parts.is_empty() { vec![self.ty] } else { self.parts.iter().flat_map(Self::leaves).collect() }
+    }
+}
+
+#[derive(Default)]
+struct Shapes {
+    numbers: HashMap<Value, usize>,
+    of: HashMap<Origin, Shape>,
+}
+
+pub fn run(function: &mut Function) {
+    if !function.vars.values().any(|var| is_aggregate(&function.types, var.ty)) {
+        return;
+    }
+    if unroll(function) {
+        simplify::run(function, Motion::Free);
+    }
+    let shapes = Shapes::of(function);
+    let mut split: HashSet<_> = shapes.of.keys().filter_map(|origin| if let Origin::Var(var) = *origin { Some(var) } else { None }).collect();
+    function.body.walk(&mut |op| {
+        let is_plain = matches!(
+            op.kind,
+            OpKind::Declare | OpKind::Store | OpKind::Load(Read::Move | Read::Clone | Read::Duplicate) | OpKind::Query(Query::Len | Query::InBounds)
+        );
+        op.places.iter().filter(|place| !is_plain || shapes.part(place).is_none()).for_each(|place| _ = split.remove(&place.root));
+    });
+    if split.is_empty() {
+        return;
+    }
+    let mut body = std::mem::take(&mut function.body);
+    let mut wanted = HashMap::new();
+    want(&body, &shapes, &split, &mut wanted);
+    let mut pass = Split { b: Builder::new(std::mem::take(function)), shapes, split, wanted, vars: HashMap::new(), leaves: HashMap::new() };
+    pass.region(&mut body);
+    *function = Function { body, ..pass.b.function };
+    super::promote::run(function);
+    simplify::run(function, Motion::Free);
+}
+
+fn is_aggregate(types: &Types, ty: Ty) -> bool {
+    !types.is_scalar(ty) && types.is_plain_data(ty)
+}
+
+impl Shapes {
+    /// Types do not hold lengths, so those are followed from where they are written.
+    fn of(function: &Function) -> Self {
+        let mut shapes = Self::default();
+        function.body.walk(&mut |op| {
+            let of = |value: Value| {
+                let number = function.is_scalar(value).then(|| Shape { ty: function.ty(value), parts: Vec::new() });
+                number.or_else(|| shapes.of.get(&Origin::Value(value)).cloned())
+            };
+            let made = |parts: Option<Vec<Shape>>| Some((Origin::Value(op.results[0]), Shape { ty: function.ty(op.results[0]), parts: parts? }));
+            let found = match &op.kind {
+                OpKind::Const(Const::Number(digits)) => return shapes.numbers.extend(digits.parse().ok().map(|number| (op.results[0], number))),
+                OpKind::Construct(Constructor::Array | Constructor::Tuple) => made(op.args.iter().map(|&arg| of(arg)).collect()),
+                OpKind::Construct(Constructor::RepeatArray(_)) => {
+                    let len = shapes.numbers.get(&op.args[1]).filter(|&&len| len <= MOST_LEAVES);
+                    made(of(op.args[0]).zip(len).map(|(item, &len)| vec![item; len]))
+                }
+                OpKind::Load(_) => made(shapes.part(&op.places[0]).map(|(_, shape)| shape.parts.clone())),
+                OpKind::Declare | OpKind::Store if op.places[0].path.is_empty() && function.is_local(op.places[0].root) => {
+                    let data = &function.vars[op.places[0].root];
+                    let written = data.annotation.as_ref().and_then(|written| written_shape(&function.types, written, data.ty));
+                    written.or_else(|| of(*op.args.first()?)).map(|shape| (Origin::Var(op.places[0].root), shape))
+                }
+                _ => None,
+            };
+            let fits = |(_, shape): &(Origin, Shape)| {
+                !shape.parts.is_empty() && is_aggregate(&function.types, shape.ty) && shape.leaves().len() <= MOST_LEAVES
+            };
+            shapes.of.extend(found.filter(fits));
+        });
+        shapes
+    }
+
+    /// How many leaves of its variable come before `place`, and its shape.
+    fn part(&self, place: &Place) -> Option<(usize, &Shape)> {
+        place.path.iter().try_fold((0, self.of.get(&Origin::Var(place.root))?), |(before, whole), step| {
+            let at = match step {
+                Step::Field(syn::Member::Unnamed(position)) => position.index as usize,
+                Step::Index(index, _) => *self.numbers.get(index)?,
+                _ => return None,
+            };
+            let part = whole.parts.get(at)?;
+            Some((before + whole.parts[..at].iter().map(|part| part.leaves().len()).sum::<usize>(), part))
+        })
+    }
+}
+
+fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Shape> {
+    let parts = match (written, types.kind(ty)) {
+        _ if types.is_scalar(ty) => return Some(Shape { ty, parts: Vec::new() }),
+        (syn::Type::Array(array), &Kind::Sequence(_, item)) => {
+            let len = quote::ToTokens::to_token_stream(&array.len).to_string().parse().ok().filter(|&len| len <= MOST_LEAVES)?;
+            vec![written_shape(types, &array.elem, item)?; len]
+        }
+        (syn::Type::Tuple(tuple), Kind::Tuple(parts)) if tuple.elems.len() == parts.len() => {
+            tuple.elems.iter().zip(parts).map(|(written, &ty)| written_shape(types, written, ty)).collect::<Option<_>>()?
+        }
+        _ => return None,
+    };
+    (!parts.is_empty()).then_some(Shape { ty, parts })
+}
+
+/// Unrolls the short loops whose counters index a small array. Says whether there were any.
+fn unroll(function: &mut Function) -> bool {
+    let (shapes, mut has_unrolled) = (Shapes::of(function), false);
+    let mut small: HashSet<_> = shapes.of.keys().copied().collect();
+    let mut body = std::mem::take(&mut function.body);
+    let mut b = Builder::new(std::mem::take(function));
+    body.each_region_mut(&mut |region| {
+        b.open();
+        for op in std::mem::take(&mut region.ops) {
+            b.span = op.span;
+            let indexes = |op: &Op| {
+                let body = &op.regions[0];
+                let is_by_counter = |place: &Place| small.contains(&Origin::Var(place.root)) && place.values().any(|index| index == body.params[0]);
+                body.any(&mut |op| op.places.iter().any(is_by_counter))
+            };
+            let trips = op.limit().and_then(|limit| shapes.numbers.get(&limit).copied()).filter(|&trips| {
+                op.runs_to_its_limit() && trips <= MOST_UNROLLED_TRIPS && trips * op.size() <= LARGEST_UNROLLED && indexes(&op)
+            });
+            let Some(trips) = trips.filter(|_| op.can_be_copied(&b.function)) else {
+                b.push(op);
+                continue;
+            };
+            let (body, mut carried) = (&op.regions[0], op.inits().to_vec());
+            for trip in 0..trips {
+                let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
+                let (mut copies, counter) = (Copies::default(), b.usize(if is_reversed { trips - 1 - trip } else { trip }));
+                copies.values.extend(body.params.iter().copied().zip([counter].into_iter().chain(carried)));
+                for op in &body.ops {
+                    let copy = copies.op(&mut b.function, op);
+                    if matches!(op.kind, OpKind::Declare) && small.contains(&Origin::Var(op.places[0].root)) {
+                        small.insert(Origin::Var(copy.places[0].root));
+                    }
+                    b.push(copy);
+                }
+                carried = body.yields[1..].iter().map(|&value| copies.of(value)).collect();
+            }
+            // An `if` that is always taken gives the results their values, and is then folded away.
+            let (always, yields) = (b.bool(true), [&op.args[..1], &carried].concat());
+            let arms = [(); 2].map(|()| Region { yields: yields.clone(), ..b.function.new_region() });
+            b.nest(OpKind::If, &[always], arms.into());
+            (b.last().results, has_unrolled) = (op.results, true);
+        }
+        region.ops = b.close().ops;
+    });
+    *function = Function { body, ..b.function };
+    has_unrolled
+}
+
+/// Finds the values whose leaves are needed, last first.
+fn want(region: &Region, shapes: &Shapes, split: &HashSet<Var>, wanted: &mut HashMap<Value, Shape>) {
+    for op in region.ops.iter().rev() {
+        let result = op.results.first().and_then(|result| wanted.get(result)).cloned();
+        match (&op.kind, result) {
+            (OpKind::Declare | OpKind::Store, _) if split.contains(&op.places[0].root) => {
+                wanted.extend(op.args.first().copied().zip(shapes.part(&op.places[0]).map(|(_, shape)| shape.clone())))
+            }
+            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape)) => wanted.extend(op.args.iter().copied().zip(shape.parts)),
+            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => wanted.extend([op.args[0]].into_iter().zip(shape.parts)),
+            (OpKind::If, _) => {
+                for (at, result) in op.results.iter().enumerate() {
+                    let Some(shape) = wanted.get(result).cloned() else { continue };
+                    wanted.extend(op.regions.iter().map(|arm| (arm.yields[at], shape.clone())));
+                }
+            }
+            _ => {}
+        }
+        op.regions.iter().for_each(|inner| want(inner, shapes, split, wanted));
+    }
+}
+
+struct Split {
+    b: Builder,
+    shapes: Shapes,
+    split: HashSet<Var>,
+    wanted: HashMap<Value, Shape>,
+    vars: HashMap<Var, Vec<Var>>,
+    leaves: HashMap<Value, Vec<Value>>,
+}
+
+impl Split {
+    fn region(&mut self, region: &mut Region) {
+        self.b.open();
+        region.params.iter().for_each(|&param| self.unpack(param));
+        for mut op in std::mem::take(&mut region.ops) {
+            op.regions.iter_mut().for_each(|inner| self.region(inner));
+            self.b.span = op.span;
+            match op.places.first().filter(|place| self.split.contains(&place.root)) {
+                Some(place) => self.access(&op, place),
+                None => self.define(op),
+            }
+        }
+        region.ops = self.b.close().ops;
+    }
+
+    fn leaves(&self, value: Value) -> Vec<Value> {
+        self.leaves.get(&value).cloned().unwrap_or(vec![value])
+    }
+
+    fn wanted(&self, value: Value) -> Option<Shape> {
+        self.wanted.get(&value).filter(|shape| !shape.parts.is_empty()).cloned()
+    }
+
+    fn access(&mut self, op: &Op, place: &Place) {
+        let (before, shape) = self.shapes.part(place).map(|(before, shape)| (before, shape.clone())).expect("it is split");
+        if let OpKind::Declare = op.kind {
+            let whole = VarData { storage: Storage::Local, annotation: None, ..self.b.function.vars[place.root].clone() };
+            let parts = shape.leaves().into_iter().map(|ty| self.b.function.vars.alloc(VarData { ty, ..whole.clone() }));
+            self.vars.insert(place.root, parts.collect());
+        }
+        let parts: Vec<_> = self.vars[&place.root][before..][..shape.leaves().len()].iter().map(|&var| self.b.function.place(var)).collect();
+        match (&op.kind, op.args.first().map(|&arg| self.leaves(arg))) {
+            (OpKind::Query(Query::Len), _) => {
+                self.b.usize(shape.parts.len());
+                self.b.last().results.clone_from(&op.results);
+            }
+            (OpKind::Query(_), _) => {}
+            (OpKind::Load(_), _) => {
+                let leaves: Vec<_> = parts.iter().map(|part| self.b.load(part)).collect();
+                self.assemble(&shape, &mut leaves.iter().copied());
+                self.b.last().results.clone_from(&op.results);
+                self.leaves.extend((!shape.parts.is_empty()).then_some((op.results[0], leaves)));
+            }
+            (_, None) => parts.iter().for_each(|part| _ = self.b.declare(part.root, None)),
+            (kind, Some(leaves)) => parts.iter().zip(leaves).for_each(|(part, leaf)| self.b.effect(kind.clone(), &[leaf], &[part])),
+        }
+    }
+
+    fn assemble(&mut self, shape: &Shape, leaves: &mut impl Iterator<Item = Value>) -> Value {
+        if shape.parts.is_empty() {
+            return leaves.next().expect("there is a value for each leaf");
+        }
+        let parts: Vec<_> = shape.parts.iter().map(|part| self.assemble(part, leaves)).collect();
+        let is_tuple = matches!(self.b.function.types.kind(shape.ty), Kind::Tuple(_));
+        self.b.compute(OpKind::Construct(if is_tuple { Constructor::Tuple } else { Constructor::Array }), &parts, &[], shape.ty)
+    }
+
+    /// Adds `op`, and what gives the leaves of those of its results that are wanted.
+    fn define(&mut self, mut op: Op) {
+        let (results, shape) = (op.results.clone(), op.results.first().and_then(|&result| self.wanted(result)));
+        let leaves = match (&op.kind, shape) {
+            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape)) if shape.parts.len() == op.args.len() => {
+                Some(op.args.iter().flat_map(|&arg| self.leaves(arg)).collect())
+            }
+            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => Some(self.leaves(op.args[0]).repeat(shape.parts.len())),
+            (OpKind::Const(Const::Undefined), Some(shape)) => Some(shape.leaves().into_iter().map(|ty| self.b.constant(Const::Undefined, ty)).collect()),
+            (OpKind::Load(Read::Move | Read::Clone | Read::Duplicate), Some(shape)) if is_aggregate(&self.b.function.types, op.places[0].ty) => {
+                Some(self.load(&op.places[0], &shape, op.traps))
+            }
+            (OpKind::If, _) => {
+                for (at, &result) in results.iter().enumerate() {
+                    let Some(shape) = self.wanted(result) else { continue };
+                    let whole = self.b.function.values[result].clone();
+                    let leaves: Vec<_> = shape.leaves().into_iter().map(|ty| self.b.function.values.alloc(ValueData { ty, ..whole.clone() })).collect();
+                    op.regions.iter_mut().for_each(|arm| arm.yields.extend(self.leaves(arm.yields[at])));
+                    op.results.extend(&leaves);
+                    self.leaves.insert(result, leaves);
+                }
+                None
+            }
+            _ => None,
+        };
+        self.leaves.extend(results.first().copied().zip(leaves));
+        self.b.push(op);
+        results.into_iter().for_each(|result| self.unpack(result));
+    }
+
+    /// Gets the leaves of `value` through memory, if they are wanted and still unknown.
+    fn unpack(&mut self, value: Value) {
+        let Some(shape) = self.wanted(value).filter(|_| !self.leaves.contains_key(&value)) else { return };
+        let var = self.b.function.new_var("parts", shape.ty, Storage::Local, self.b.span);
+        self.b.function.vars[var].tainted = self.b.function.values[value].tainted;
+        let place = self.b.declare(var, Some(value));
+        let leaves = self.load(&place, &shape, false);
+        self.leaves.insert(value, leaves);
+    }
+
+    fn load(&mut self, place: &Place, shape: &Shape, traps: bool) -> Vec<Value> {
+        if shape.parts.is_empty() {
+            let leaf = self.b.load(place);
+            self.b.last().traps = traps;
+            return vec![leaf];
+        }
+        let part = |(at, part): (usize, &Shape)| {
+            let step = match self.b.function.types.kind(shape.ty) {
+                Kind::Tuple(_) => Step::Field(syn::Member::Unnamed(at.into())),
+                _ => Step::Index(self.b.usize(at), place.ty),
+            };
+            self.load(&place.then(step, part.ty), part, traps && at == 0)
+        };
+        shape.parts.iter().enumerate().flat_map(part).collect()
+    }
+}

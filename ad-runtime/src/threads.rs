@@ -1,0 +1,73 @@
+//! Runs the parts of a parallel loop on rayon's threads. Without the feature `rayon` there is one part.
+
+use crate::buffers::Buffer;
+use crate::tangent::{Shadow, Target, Windows, zero};
+use crate::tape::{Branch, Lease, Tape};
+
+/// Past this many iterations for each thread, it gets several parts, which evens out their loads.
+const SHORTEST_SHARED: usize = 1024;
+const MOST_PARTS_PER_THREAD: usize = 4;
+
+/// How many iterations a part has. It is never zero.
+pub fn part_length(iterations: usize) -> usize {
+    #[cfg(feature = "rayon")]
+    let threads = rayon::current_num_threads();
+    #[cfg(not(feature = "rayon"))]
+    let threads = 1;
+    let each = if threads == 1 { 1 } else { (iterations / threads / SHORTEST_SHARED).clamp(1, MOST_PARTS_PER_THREAD) };
+    iterations.div_ceil(threads * each).max(1)
+}
+
+fn map<Part: Send, R: Send>(parts: Vec<Part>, work: impl Fn(Part) -> R + Sync) -> Vec<R> {
+    #[cfg(feature = "rayon")]
+    use rayon::prelude::*;
+    #[cfg(feature = "rayon")]
+    let parts = parts.into_par_iter();
+    #[cfg(not(feature = "rayon"))]
+    let parts = parts.into_iter();
+    parts.map(&work).collect()
+}
+
+/// Each part pops all that it pushes.
+pub fn scratch<Part: Send, R: Send>(tape: &mut Tape, parts: impl Iterator<Item = Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+    // The threads keep no journal, so a checkpoint around them could not run them again.
+    tape.spoil();
+    map(parts.collect(), |part| work(Lease::default().tape(), part))
+}
+
+/// Each part leaves what it pushes on a branch of `tape`.
+pub fn left<Part: Send, R: Send>(tape: &mut Tape, parts: impl Iterator<Item = Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+    tape.spoil();
+    let parts: Vec<_> = parts.collect();
+    let branches = tape.branches.push(parts.len());
+    on_branches(branches, parts, work)
+}
+
+/// Each part pops from its branch.
+pub fn resumed<Part: Send, R: Send>(tape: &mut Tape, parts: impl Iterator<Item = Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+    let parts: Vec<_> = parts.collect();
+    let branches = tape.branches.pop(parts.len());
+    on_branches(branches, parts, work)
+}
+
+fn on_branches<Part: Send, R: Send>(branches: &mut [Branch], parts: Vec<Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+    map(branches.iter_mut().zip(parts).collect(), |(branch, part)| {
+        let mut lease = Lease::default();
+        branch.swap_with(lease.tape());
+        let result = work(lease.tape(), part);
+        branch.swap_with(lease.tape());
+        result
+    })
+}
+
+#[inline(always)]
+pub fn blank<T: Target + ?Sized>(_: Option<&T>) -> T::Owned {
+    zero()
+}
+
+/// Overwrites a shadow from `first` on.
+pub fn put_back<S: Shadow, W: Windows<Window = [S]> + ?Sized>(shadow: &mut W, first: usize, mut own: Buffer<S>) {
+    if !own.is_empty() {
+        shadow.window_mut(first, own.len()).swap_with_slice(&mut own);
+    }
+}
