@@ -32,7 +32,9 @@ impl Layout {
 
     /// `None` if a stride runs backwards.
     fn end(self) -> Option<usize> {
-        (0..2).try_fold(self.start.checked_add(1)?, |end, axis| end.checked_add(self.strides[axis].checked_mul(self.shape[axis] - 1)?))
+        (0..2).try_fold(self.start.checked_add(1)?, |end, axis| {
+            end.checked_add(self.strides[axis].checked_mul(self.shape[axis] - 1)?)
+        })
     }
 
     fn stride_shape(self) -> StrideShape<Ix2> {
@@ -42,7 +44,9 @@ impl Layout {
     /// Whether no two of its elements are one float.
     pub fn is_distinct(self) -> bool {
         let [short, long] = if self.strides[0] < self.strides[1] { [0, 1] } else { [1, 0] };
-        self.end().is_some() && self.strides[short] > 0 && self.strides[short] * (self.shape[short] - 1) < self.strides[long]
+        self.end().is_some()
+            && self.strides[short] > 0
+            && self.strides[short] * (self.shape[short] - 1) < self.strides[long]
     }
 
     pub fn is_in(self, floats: &[f64]) -> bool {

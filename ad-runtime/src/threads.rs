@@ -14,7 +14,11 @@ pub fn part_length(iterations: usize) -> usize {
     let threads = rayon::current_num_threads();
     #[cfg(not(feature = "rayon"))]
     let threads = 1;
-    let each = if threads == 1 { 1 } else { (iterations / threads / SHORTEST_SHARED).clamp(1, MOST_PARTS_PER_THREAD) };
+    let each = if threads == 1 {
+        1
+    } else {
+        (iterations / threads / SHORTEST_SHARED).clamp(1, MOST_PARTS_PER_THREAD)
+    };
     iterations.div_ceil(threads * each).max(1)
 }
 
@@ -29,14 +33,22 @@ fn map<Part: Send, R: Send>(parts: Vec<Part>, work: impl Fn(Part) -> R + Sync) -
 }
 
 /// Each part pops all that it pushes.
-pub fn scratch<Part: Send, R: Send>(tape: &mut Tape, parts: impl Iterator<Item = Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+pub fn scratch<Part: Send, R: Send>(
+    tape: &mut Tape,
+    parts: impl Iterator<Item = Part>,
+    work: impl Fn(&mut Tape, Part) -> R + Sync,
+) -> Vec<R> {
     // The threads keep no journal, so a checkpoint around them could not run them again.
     tape.spoil();
     map(parts.collect(), |part| work(Lease::default().tape(), part))
 }
 
 /// Each part leaves what it pushes on a branch of `tape`.
-pub fn left<Part: Send, R: Send>(tape: &mut Tape, parts: impl Iterator<Item = Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+pub fn left<Part: Send, R: Send>(
+    tape: &mut Tape,
+    parts: impl Iterator<Item = Part>,
+    work: impl Fn(&mut Tape, Part) -> R + Sync,
+) -> Vec<R> {
     tape.spoil();
     let parts: Vec<_> = parts.collect();
     let branches = tape.branches.push(parts.len());
@@ -44,13 +56,21 @@ pub fn left<Part: Send, R: Send>(tape: &mut Tape, parts: impl Iterator<Item = Pa
 }
 
 /// Each part pops from its branch.
-pub fn resumed<Part: Send, R: Send>(tape: &mut Tape, parts: impl Iterator<Item = Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+pub fn resumed<Part: Send, R: Send>(
+    tape: &mut Tape,
+    parts: impl Iterator<Item = Part>,
+    work: impl Fn(&mut Tape, Part) -> R + Sync,
+) -> Vec<R> {
     let parts: Vec<_> = parts.collect();
     let branches = tape.branches.pop(parts.len());
     on_branches(branches, parts, work)
 }
 
-fn on_branches<Part: Send, R: Send>(branches: &mut [Branch], parts: Vec<Part>, work: impl Fn(&mut Tape, Part) -> R + Sync) -> Vec<R> {
+fn on_branches<Part: Send, R: Send>(
+    branches: &mut [Branch],
+    parts: Vec<Part>,
+    work: impl Fn(&mut Tape, Part) -> R + Sync,
+) -> Vec<R> {
     map(branches.iter_mut().zip(parts).collect(), |(branch, part)| {
         let mut lease = Lease::default();
         branch.swap_with(lease.tape());
@@ -66,7 +86,11 @@ pub fn blank<T: Target + ?Sized>(_: Option<&T>) -> T::Owned {
 }
 
 /// Overwrites a shadow from `first` on.
-pub fn put_back<S: Shadow, W: Windows<Window = [S]> + ?Sized>(shadow: &mut W, first: usize, mut own: Buffer<S>) {
+pub fn put_back<S: Shadow, W: Windows<Window = [S]> + ?Sized>(
+    shadow: &mut W,
+    first: usize,
+    mut own: Buffer<S>,
+) {
     if !own.is_empty() {
         shadow.window_mut(first, own.len()).swap_with_slice(&mut own);
     }

@@ -17,7 +17,10 @@ pub fn exact_values(function: &Function) -> HashSet<Value> {
             OpKind::If => {
                 pending.extend(&op.args);
                 for region in &op.regions {
-                    op.results.iter().zip(&region.yields).for_each(|(&result, &value)| flow(result, &[value]));
+                    op.results
+                        .iter()
+                        .zip(&region.yields)
+                        .for_each(|(&result, &value)| flow(result, &[value]));
                 }
             }
             OpKind::Loop(_) => {

@@ -14,10 +14,10 @@ pub mod vectors;
 
 pub use activity::Activity;
 pub use effects::{Followed, Surroundings, followed, is_skipped};
+pub use exact::exact_values;
 pub use layout::{Layout, Lenders, Reload};
 pub use min_cut::{Candidate, cheapest_cut};
-pub use exact::exact_values;
 pub use polynomial::{Polynomial, Polynomials};
 pub use stencils::{Stencil, stencils};
-pub use vectors::VectorLoop;
 pub use sums::{Term, Terms, exposes, fixed_length, is_sum};
+pub use vectors::VectorLoop;

@@ -34,7 +34,8 @@ impl Polynomial {
                 _ => return None,
             }
         }
-        (matches!(op, Binary::Add | Binary::Sub | Binary::Mul) && result.0.len() <= MOST_TERMS).then_some(result)
+        (matches!(op, Binary::Add | Binary::Sub | Binary::Mul) && result.0.len() <= MOST_TERMS)
+            .then_some(result)
     }
 
     fn add(&mut self, mut factors: Vec<Value>, coefficient: i32) -> Option<()> {
@@ -62,10 +63,11 @@ impl Polynomial {
 
     /// How much it grows with `counter`, if it is linear in that.
     pub fn step(&self, counter: Value) -> Option<Self> {
-        let terms = self.terms().filter(|(factors, _)| factors.contains(&counter)).map(|(factors, coefficient)| {
-            let rest: Vec<_> = factors.iter().copied().filter(|&factor| factor != counter).collect();
-            (rest.len() + 1 == factors.len()).then_some((rest, coefficient))
-        });
+        let terms =
+            self.terms().filter(|(factors, _)| factors.contains(&counter)).map(|(factors, coefficient)| {
+                let rest: Vec<_> = factors.iter().copied().filter(|&factor| factor != counter).collect();
+                (rest.len() + 1 == factors.len()).then_some((rest, coefficient))
+            });
         terms.collect::<Option<_>>().map(Self)
     }
 
@@ -74,7 +76,8 @@ impl Polynomial {
         let zero = b.usize(0);
         self.terms().fold(zero, |sum, (factors, coefficient)| {
             let size = b.usize(coefficient.unsigned_abs() as usize);
-            let product = factors.iter().fold(size, |product, &factor| b.wrapping(Binary::Mul, product, factor));
+            let product =
+                factors.iter().fold(size, |product, &factor| b.wrapping(Binary::Mul, product, factor));
             b.wrapping(if coefficient < 0 { Binary::Sub } else { Binary::Add }, sum, product)
         })
     }
@@ -90,10 +93,12 @@ impl Polynomials {
     pub fn of(function: &Function) -> Self {
         let (mut numbers, mut operations) = (HashMap::new(), HashMap::new());
         function.body.walk(&mut |op| match op.kind {
-            OpKind::Const(Const::Number(ref digits)) => numbers.extend(digits.parse().ok().map(|number: i32| (op.results[0], number))),
-            OpKind::Prim(Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul)) | Prim::Wrapping(binary))
-                if function.types.scalar_name(function.ty(op.results[0])) == Some("usize") =>
-            {
+            OpKind::Const(Const::Number(ref digits)) => {
+                numbers.extend(digits.parse().ok().map(|number: i32| (op.results[0], number)))
+            }
+            OpKind::Prim(
+                Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul)) | Prim::Wrapping(binary),
+            ) if function.types.scalar_name(function.ty(op.results[0])) == Some("usize") => {
                 operations.insert(op.results[0], (binary, [op.args[0], op.args[1]]));
             }
             _ => {}

@@ -61,7 +61,8 @@ impl Nest {
             let mut nested = op.regions[0].ops.iter().filter(|op| !op.regions.is_empty());
             nested.next().filter(|op| op.runs_to_its_limit() && nested.next().is_none())
         }
-        let middle = inside(op).filter(|middle| op.runs_to_its_limit() && op.inits().is_empty() && middle.inits().is_empty())?;
+        let middle = inside(op)
+            .filter(|middle| op.runs_to_its_limit() && op.inits().is_empty() && middle.inits().is_empty())?;
         let loops = [op, middle, inside(middle)?];
         let mut zeros = HashSet::new();
         function.body.walk(&mut |op| match &op.kind {
@@ -72,7 +73,8 @@ impl Nest {
         let (inner, counters) = (op.regions[0].definitions(), loops.map(|op| op.regions[0].params[0]));
         let nest = Self { limits: loops.map(|op| op.args[0]).into(), ..Self::default() };
         nest.limits.iter().all(|limit| !inner.contains(limit)).then_some(())?;
-        let mut reader = Reader { function, polynomials, inner, counters, terms: HashMap::new(), zeros, nest };
+        let mut reader =
+            Reader { function, polynomials, inner, counters, terms: HashMap::new(), zeros, nest };
         reader.region(&op.regions[0], 0)?;
         let Self { products, taken, .. } = &reader.nest;
         let read = || products.iter().flat_map(|product| &product.factors).map(|factor| factor.sequence.root);
@@ -82,7 +84,9 @@ impl Nest {
         });
         let is_read_once = |matrix: &Matrix| {
             let mut uses = 0;
-            op.walk(&mut |op| uses += op.places.iter().filter(|place| place.root == matrix.sequence.root).count());
+            op.walk(&mut |op| {
+                uses += op.places.iter().filter(|place| place.root == matrix.sequence.root).count()
+            });
             uses == 1
         };
         (!products.is_empty() && is_apart && taken.iter().all(is_read_once)).then_some(reader.nest)
@@ -103,21 +107,31 @@ impl Reader<'_> {
                     self.nest.reread.insert(*var);
                     continue;
                 }
-                (OpKind::Prim(Prim::Wrapping(_) | Prim::Binary(Binary::Add | Binary::Sub | Binary::Mul)), _)
-                    if self.function.types.is_int(self.function.ty(op.results[0])) => continue,
+                (
+                    OpKind::Prim(Prim::Wrapping(_) | Prim::Binary(Binary::Add | Binary::Sub | Binary::Mul)),
+                    _,
+                ) if self.function.types.is_int(self.function.ty(op.results[0])) => continue,
                 (OpKind::Loop(_), _) if depth < 2 => {
                     self.repeat(op, depth)?;
                     continue;
                 }
-                (OpKind::Load(Read::Move), _) => Term::Element(self.matrix(&op.places[0])?, op.places[0].clone()),
+                (OpKind::Load(Read::Move), _) => {
+                    Term::Element(self.matrix(&op.places[0])?, op.places[0].clone())
+                }
                 (OpKind::Take, _) if depth == 1 => {
                     let matrix = self.matrix(&op.places[0])?;
                     self.nest.taken.push(matrix.clone());
                     Term::Element(matrix, op.places[0].clone())
                 }
                 (OpKind::Prim(prim), [Some(Term::Element(a, _)), Some(Term::Element(b, _))])
-                    if *prim == Prim::Scale || is_fast && *prim == Prim::Binary(Binary::Mul) => Term::Product([a.clone(), b.clone()]),
-                (OpKind::Prim(Prim::Sum | Prim::Binary(Binary::Add)), [Some(sum), Some(Term::Product(factors))]) if depth == 2 => match sum {
+                    if *prim == Prim::Scale || is_fast && *prim == Prim::Binary(Binary::Mul) =>
+                {
+                    Term::Product([a.clone(), b.clone()])
+                }
+                (
+                    OpKind::Prim(Prim::Sum | Prim::Binary(Binary::Add)),
+                    [Some(sum), Some(Term::Product(factors))],
+                ) if depth == 2 => match sum {
                     Term::Element(_, place) => Term::Updated(place.clone(), factors.clone()),
                     Term::Carried(None) => Term::Carried(Some(factors.clone())),
                     _ => return None,
@@ -149,7 +163,9 @@ impl Reader<'_> {
     fn write(&mut self, op: &Op, term: &Term, depth: usize) -> Option<()> {
         let (factors, overwrites) = match (&op.kind, term) {
             (OpKind::Accumulate, Term::Product(factors)) if depth == 2 => (factors, false),
-            (OpKind::Store, Term::Updated(place, factors)) if place.is_same(&op.places[0]) => (factors, false),
+            (OpKind::Store, Term::Updated(place, factors)) if place.is_same(&op.places[0]) => {
+                (factors, false)
+            }
             (kind, Term::Sum(factors)) => (factors, matches!(kind, OpKind::Store)),
             _ => return None,
         };
@@ -160,7 +176,12 @@ impl Reader<'_> {
         let [rows, columns] = [others, [others[1], others[0]]].into_iter().find(|&[rows, columns]| {
             factors[0].strides[columns] == none && factors[1].strides[rows] == none
         })?;
-        self.nest.products.push(Product { target, factors: factors.clone(), axes: [rows, columns, summed], overwrites });
+        self.nest.products.push(Product {
+            target,
+            factors: factors.clone(),
+            axes: [rows, columns, summed],
+            overwrites,
+        });
         Some(())
     }
 
@@ -171,7 +192,12 @@ impl Reader<'_> {
         let [i, j, k] = self.counters.map(|counter| position.step(counter));
         let strides = [i?, j?, k?];
         let is_invariant = |value: Value| !self.inner.contains(&value);
-        let is_steady = strides.iter().chain([&start]).all(|part| part.has_only(is_invariant)) && sequence.values().all(is_invariant);
-        (is_steady && !self.function.is_given_tangent(sequence.root)).then_some(Matrix { sequence, start, strides })
+        let is_steady = strides.iter().chain([&start]).all(|part| part.has_only(is_invariant))
+            && sequence.values().all(is_invariant);
+        (is_steady && !self.function.is_given_tangent(sequence.root)).then_some(Matrix {
+            sequence,
+            start,
+            strides,
+        })
     }
 }

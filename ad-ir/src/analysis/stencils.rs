@@ -38,10 +38,12 @@ fn of_loop(function: &Function, polynomials: &Polynomials, body: &Region) -> Vec
             && sequence.values().all(|value| !inner.contains(&value))
             && !function.vars[sequence.root].shadow
             && !body.any(&mut |op| op.written(function).any(|place| place.root == sequence.root));
-        let near = groups.iter_mut().filter(|(known, ..)| known.is_same(&sequence)).find_map(|(_, first, loads)| {
-            let offset = start.apply(Binary::Sub, first)?.as_constant().filter(|offset| offset.abs() < WIDEST)?;
-            Some((loads, offset))
-        });
+        let near =
+            groups.iter_mut().filter(|(known, ..)| known.is_same(&sequence)).find_map(|(_, first, loads)| {
+                let offset =
+                    start.apply(Binary::Sub, first)?.as_constant().filter(|offset| offset.abs() < WIDEST)?;
+                Some((loads, offset))
+            });
         match near {
             _ if !is_steady => {}
             Some((loads, offset)) => loads.push((op.results[0], offset)),
@@ -50,7 +52,8 @@ fn of_loop(function: &Function, polynomials: &Polynomials, body: &Region) -> Vec
     }
     let stencil = |(sequence, first, loads): (Place, Polynomial, Vec<(Value, i32)>)| {
         let lowest = loads.iter().map(|&(_, offset)| offset).min().filter(|_| loads.len() > 1)?;
-        let loads = loads.into_iter().map(|(value, offset)| (value, offset.abs_diff(lowest) as usize)).collect();
+        let loads =
+            loads.into_iter().map(|(value, offset)| (value, offset.abs_diff(lowest) as usize)).collect();
         Some(Stencil { sequence, start: first.apply(Binary::Add, &Polynomial::constant(lowest))?, loads })
     };
     groups.into_iter().filter_map(stencil).collect()

@@ -98,19 +98,18 @@ pub fn exposes(ops: &[Op], var: Var, len: Option<Value>) -> bool {
     false
 }
 
-    /// The length of `var`, if it is made with one and never resized.
-    pub fn fixed_length(function: &Function, var: Var, whole: &Region) -> Option<Value> {
-        let (mut lengths, mut len, mut is_resized) = (HashMap::new(), None, false);
-        let place = function.place(var);
-        whole.walk(&mut |op| match op.kind {
-            OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)) => {
-                _ = lengths.insert(op.results[0], op.args[1])
-            }
-            OpKind::Declare if op.places[0].root == var => {
-                len = op.args.first().and_then(|init| lengths.get(init).copied())
-            }
-            _ => is_resized |= op.written(function).any(|written| written.disturbs(&place, true)),
-        });
-        len.filter(|_| !is_resized)
-    }
-
+/// The length of `var`, if it is made with one and never resized.
+pub fn fixed_length(function: &Function, var: Var, whole: &Region) -> Option<Value> {
+    let (mut lengths, mut len, mut is_resized) = (HashMap::new(), None, false);
+    let place = function.place(var);
+    whole.walk(&mut |op| match op.kind {
+        OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)) => {
+            _ = lengths.insert(op.results[0], op.args[1])
+        }
+        OpKind::Declare if op.places[0].root == var => {
+            len = op.args.first().and_then(|init| lengths.get(init).copied())
+        }
+        _ => is_resized |= op.written(function).any(|written| written.disturbs(&place, true)),
+    });
+    len.filter(|_| !is_resized)
+}

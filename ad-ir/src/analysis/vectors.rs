@@ -177,4 +177,3 @@ impl VectorLoop {
                 .is_some_and(|result| matches!(self.forms.get(result), Some(Form::Vector | Form::Summing)))
     }
 }
-

@@ -15,8 +15,8 @@ mod products;
 mod threads;
 mod vector;
 
-use crate::analysis::{Followed, Polynomials};
 use crate::analysis::packs::Packed;
+use crate::analysis::{Followed, Polynomials};
 use crate::ir::*;
 use crate::signature::{DIRECTIONS, Role, Signature, hygienic};
 use crate::{Body, Derivative};
@@ -102,7 +102,11 @@ pub fn emit(
         pockets: HashMap::new(),
         is_replaying: false,
         wants_lanes: false,
-        packed: if derivative == Derivative::Tangent { Packed::default() } else { Packed::of(function, &polynomials) },
+        packed: if derivative == Derivative::Tangent {
+            Packed::default()
+        } else {
+            Packed::of(function, &polynomials)
+        },
         polynomials,
         wants_packs: false,
         report,
@@ -114,7 +118,11 @@ pub fn emit(
         size += 1;
         op.call().is_some_and(|call| call.phase != Phase::Plain)
     });
-    let is_small_kernel = derivative.is_split() && emitter.wants_lanes && !emitter.wants_packs && !calls && size <= LARGEST_INLINED;
+    let is_small_kernel = derivative.is_split()
+        && emitter.wants_lanes
+        && !emitter.wants_packs
+        && !calls
+        && size <= LARGEST_INLINED;
     Body {
         tokens,
         is_small_kernel,
@@ -136,7 +144,8 @@ impl Emitter<'_> {
     fn survey(&mut self) {
         let function = self.function;
         function.body.each_use(&mut |value| _ = self.used.insert(value));
-        self.used.extend(function.forks.values().flat_map(|fork| &fork.windows).flat_map(|(_, window)| window));
+        self.used
+            .extend(function.forks.values().flat_map(|fork| &fork.windows).flat_map(|(_, window)| window));
         function.body.walk(&mut |op| match &op.kind {
             OpKind::Const(constant) => _ = self.constants.insert(op.results[0], constant.clone()),
             OpKind::Declare => {

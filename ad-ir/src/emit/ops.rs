@@ -27,7 +27,9 @@ impl Emitter<'_> {
                 code!(self, #rt::key_of(&#place).__recycle_in(&mut #place))
             }
             OpKind::If => return self.branch(op),
-            OpKind::Loop(_) if let Some(fork) = self.function.forks.get(&op.regions[0].id) => return self.fork(op, fork),
+            OpKind::Loop(_) if let Some(fork) = self.function.forks.get(&op.regions[0].id) => {
+                return self.fork(op, fork);
+            }
             OpKind::Loop(repeat) => {
                 let loops = self.repeat(op, *repeat);
                 return self.or_products(op, loops);

@@ -9,25 +9,34 @@ impl Emitter<'_> {
         let Some(nest) = Nest::of(self.function, &self.polynomials, op) else { return loops };
         self.at(op.span);
         self.report.push("A nest of three loops goes to matrixmultiply, in an optimised build.".into());
-        let (rt, span, [done, limits]) = (self.rt.clone(), self.span, ["multiplied", "limits"].map(|stem| self.fresh(stem)));
+        let (rt, span, [done, limits]) =
+            (self.rt.clone(), self.span, ["multiplied", "limits"].map(|stem| self.fresh(stem)));
         let mut conditions = vec![code!(self, #rt::products::are_worthwhile(#limits))];
         conditions.extend(self.conditions_for_lanes(&nest.reread));
         let (mut checks, mut work) = (Vec::new(), TokenStream::new());
         for Product { target, factors, axes: [rows, columns, summed], overwrites } in &nest.products {
             let own = self.layout(target, [*rows, *columns], &limits);
             checks.push(code!(self, #own.is_distinct()));
-            let operands = [(&factors[0], [*rows, *summed]), (&factors[1], [*summed, *columns])].map(|(factor, axes)| {
-                let (layout, floats) = (self.layout(factor, axes, &limits), self.floats(factor));
-                if self.function.vars[factor.sequence.root].shadow {
-                    let reach = self.change_shadow(&factor.sequence, |shadow| quote_spanned!(span=> #layout.floats_of(#shadow)));
-                    checks.push(code!(self, { #reach true }));
-                }
-                checks.push(code!(self, #layout.is_finite_in(#floats)));
-                code!(self, (#layout, #floats))
-            });
-            let multiply = |floats| quote_spanned!(span=> #own.multiply(#floats, [#(#operands),*], #overwrites));
+            let operands = [(&factors[0], [*rows, *summed]), (&factors[1], [*summed, *columns])].map(
+                |(factor, axes)| {
+                    let (layout, floats) = (self.layout(factor, axes, &limits), self.floats(factor));
+                    if self.function.vars[factor.sequence.root].shadow {
+                        let reach = self.change_shadow(
+                            &factor.sequence,
+                            |shadow| quote_spanned!(span=> #layout.floats_of(#shadow)),
+                        );
+                        checks.push(code!(self, { #reach true }));
+                    }
+                    checks.push(code!(self, #layout.is_finite_in(#floats)));
+                    code!(self, (#layout, #floats))
+                },
+            );
+            let multiply =
+                |floats| quote_spanned!(span=> #own.multiply(#floats, [#(#operands),*], #overwrites));
             work.extend(if self.function.vars[target.sequence.root].shadow {
-                self.change_shadow(&target.sequence, |shadow| multiply(quote_spanned!(span=> #own.floats_of(#shadow))))
+                self.change_shadow(&target.sequence, |shadow| {
+                    multiply(quote_spanned!(span=> #own.floats_of(#shadow)))
+                })
             } else {
                 let sequence = self.place(&target.sequence, Mutability::Unique);
                 checks.push(code!(self, #own.is_in(&#sequence[..])));
@@ -38,7 +47,10 @@ impl Emitter<'_> {
         for matrix in &nest.taken {
             let layout = self.layout(matrix, [0, 1], &limits);
             checks.push(code!(self, #layout.is_distinct()));
-            work.extend(self.change_shadow(&matrix.sequence, |shadow| quote_spanned!(span=> #layout.clear(#layout.floats_of(#shadow)))));
+            work.extend(self.change_shadow(
+                &matrix.sequence,
+                |shadow| quote_spanned!(span=> #layout.clear(#layout.floats_of(#shadow))),
+            ));
         }
         let (sizes, again) = (self.values(&nest.limits), self.hold_again(&nest.reread));
         code!(self,
@@ -57,7 +69,10 @@ impl Emitter<'_> {
     }
 
     fn layout(&mut self, matrix: &Matrix, axes: [usize; 2], limits: &Ident) -> TokenStream {
-        let (start, strides) = (self.polynomial(&matrix.start, None), axes.map(|axis| self.polynomial(&matrix.strides[axis], None)));
+        let (start, strides) = (
+            self.polynomial(&matrix.start, None),
+            axes.map(|axis| self.polynomial(&matrix.strides[axis], None)),
+        );
         let rt = &self.rt;
         code!(self, #rt::products::Layout::new(#start, [#(#limits[#axes]),*], [#(#strides),*]))
     }

@@ -8,22 +8,30 @@ impl Emitter<'_> {
         let (part, parts) = (self.name(body.params[0]), self.value(op.args[0]));
         let (mut items, mut pattern) = (code!(self, 0..#parts), quote!(#part));
         let (mut opening, mut merging, mut given) = (TokenStream::new(), TokenStream::new(), Vec::new());
-        for (var, window) in summed.iter().map(|&var| (var, None)).chain(windows.iter().map(|&(var, window)| (var, Some(window)))) {
+        for (var, window) in summed
+            .iter()
+            .map(|&var| (var, None))
+            .chain(windows.iter().map(|&(var, window)| (var, Some(window))))
+        {
             let (whole, name, own) = (self.function.place(var), self.var_name(var), self.fresh("own"));
             let window = window.map(|window| window.map(|value| self.value(value)));
             if let (Some([start, len]), false) = (&window, self.function.vars[var].shadow) {
                 let sequence = self.place(&whole, Mutability::Unique);
-                items = code!(self, ::core::iter::Iterator::zip(#items, #sequence[#start..].chunks_mut(#len)));
+                items =
+                    code!(self, ::core::iter::Iterator::zip(#items, #sequence[#start..].chunks_mut(#len)));
                 pattern = code!(self, (#pattern, mut #name));
                 continue;
             }
-            let (shadow, first) = (self.shadow(&whole), window.as_ref().map(|[start, len]| code!(self, #start + #part * #len)));
+            let (shadow, first) =
+                (self.shadow(&whole), window.as_ref().map(|[start, len]| code!(self, #start + #part * #len)));
             let made = match &window {
                 Some([_, len]) => code!(self, #rt::copied(#rt::window(#shadow, #first, #len))),
                 None => code!(self, #rt::threads::blank(#shadow)),
             };
             opening.extend(match self.is_lent(&whole) {
-                true => code!(self, let mut #own = #made; let mut #name = #name.is_some().then_some(&mut #own);),
+                true => {
+                    code!(self, let mut #own = #made; let mut #name = #name.is_some().then_some(&mut #own);)
+                }
                 false => code!(self, let mut #name = #made;),
             });
             merging.extend(self.change_shadow(&whole, |shadow| match &first {
@@ -32,13 +40,23 @@ impl Emitter<'_> {
             }));
             given.push((if self.is_lent(&whole) { own.clone() } else { name }, own));
         }
-        let (carried, sums): (Vec<_>, Vec<_>) = body.params.iter().zip(&op.results).skip(1).map(|(&param, &result)| (self.name(param), self.name(result))).unzip();
-        let empty: Vec<_> = body.params[1..].iter().map(|&param| self.constant(&Const::EmptySum, self.function.ty(param))).collect();
+        let (carried, sums): (Vec<_>, Vec<_>) = body
+            .params
+            .iter()
+            .zip(&op.results)
+            .skip(1)
+            .map(|(&param, &result)| (self.name(param), self.name(result)))
+            .unzip();
+        let empty: Vec<_> = body.params[1..]
+            .iter()
+            .map(|&param| self.constant(&Const::EmptySum, self.function.ty(param)))
+            .collect();
         self.loops += 1;
         let (statements, next) = (self.statements(body), self.values(&body.yields[1..]));
         self.loops -= 1;
         self.at(op.span);
-        let (inits, (given, owns)): (_, (Vec<_>, Vec<_>)) = (self.values(op.inits()), given.into_iter().unzip());
+        let (inits, (given, owns)): (_, (Vec<_>, Vec<_>)) =
+            (self.values(op.inits()), given.into_iter().unzip());
         let (how, results) = (Ident::new(&format!("{tapes:?}").to_lowercase(), span), self.fresh("parts"));
         code!(self,
             let #results = #rt::threads::#how(tape, #items, |tape, #pattern| lanes.outside().run(#[inline(always)] || {

@@ -47,15 +47,23 @@ impl Copies {
 
     pub fn op(&mut self, function: &mut Function, op: &Op) -> Op {
         if let OpKind::Declare = op.kind {
-            let (var, copy) = (op.places[0].root, function.vars.alloc(function.vars[op.places[0].root].clone()));
+            let (var, copy) =
+                (op.places[0].root, function.vars.alloc(function.vars[op.places[0].root].clone()));
             if function.receivers.contains(&Origin::Var(var)) {
                 function.receivers.insert(Origin::Var(copy));
             }
             self.vars.insert(var, copy);
         }
-        let mut copy = Op { args: op.args.clone(), places: op.places.clone(), traps: op.traps, ..Op::new(op.kind.clone(), op.span) };
+        let mut copy = Op {
+            args: op.args.clone(),
+            places: op.places.clone(),
+            traps: op.traps,
+            ..Op::new(op.kind.clone(), op.span)
+        };
         copy.operands_mut(&mut |value| *value = self.of(*value));
-        copy.places.iter_mut().for_each(|place| place.root = self.vars.get(&place.root).copied().unwrap_or(place.root));
+        copy.places
+            .iter_mut()
+            .for_each(|place| place.root = self.vars.get(&place.root).copied().unwrap_or(place.root));
         for region in &op.regions {
             let params = self.define(function, &region.params);
             let ops = region.ops.iter().map(|op| self.op(function, op)).collect();

@@ -2,10 +2,10 @@
 
 use super::{Binary, ByOrder, Var, last_name};
 use crate::rules::PREDICATES;
-use syn::punctuated::Punctuated;
-use syn::{Expr, Token};
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
+use syn::punctuated::Punctuated;
+use syn::{Expr, Token};
 
 #[derive(Clone, Debug)]
 pub struct Opaque {
@@ -129,24 +129,26 @@ pub enum Pass {
 }
 
 impl Opaque {
-/// Whether it does nothing but panic, or not, by the values that it is given.
-pub fn only_checks(&self) -> bool {
-    fn is_pure(expr: &Expr) -> bool {
-        match expr {
-            Expr::Lit(_) | Expr::Path(_) => true,
-            Expr::Paren(syn::ExprParen { expr, .. })
-            | Expr::Group(syn::ExprGroup { expr, .. })
-            | Expr::Unary(syn::ExprUnary { expr, .. }) => is_pure(expr),
-            Expr::Binary(binary) => is_pure(&binary.left) && is_pure(&binary.right),
-            Expr::MethodCall(call) => PREDICATES.iter().any(|name| call.method == name) && is_pure(&call.receiver),
-            _ => false,
+    /// Whether it does nothing but panic, or not, by the values that it is given.
+    pub fn only_checks(&self) -> bool {
+        fn is_pure(expr: &Expr) -> bool {
+            match expr {
+                Expr::Lit(_) | Expr::Path(_) => true,
+                Expr::Paren(syn::ExprParen { expr, .. })
+                | Expr::Group(syn::ExprGroup { expr, .. })
+                | Expr::Unary(syn::ExprUnary { expr, .. }) => is_pure(expr),
+                Expr::Binary(binary) => is_pure(&binary.left) && is_pure(&binary.right),
+                Expr::MethodCall(call) => {
+                    PREDICATES.iter().any(|name| call.method == name) && is_pure(&call.receiver)
+                }
+                _ => false,
+            }
         }
+        let Expr::Macro(syn::ExprMacro { mac, .. }) = &self.expr else { return false };
+        let name = last_name(&mac.path);
+        let is_assertion = ["assert", "assert_eq", "assert_ne"].contains(&name.trim_start_matches("debug_"));
+        let arguments = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
+        (is_assertion || self.effect == Effect::Diverges)
+            && arguments.is_ok_and(|arguments| arguments.iter().all(is_pure))
     }
-    let Expr::Macro(syn::ExprMacro { mac, .. }) = &self.expr else { return false };
-    let name = last_name(&mac.path);
-    let is_assertion = ["assert", "assert_eq", "assert_ne"].contains(&name.trim_start_matches("debug_"));
-    let arguments = mac.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated);
-    (is_assertion || self.effect == Effect::Diverges)
-        && arguments.is_ok_and(|arguments| arguments.iter().all(is_pure))
-}
 }

@@ -67,7 +67,11 @@ impl Verifier<'_> {
             OpKind::Block(_) | OpKind::Exit(_) | OpKind::Anchor(_) | OpKind::Derive(_) => {
                 require(false, op, "is left")?
             }
-            OpKind::Take | OpKind::Clear | OpKind::Accumulate | OpKind::AccumulateScaled | OpKind::Rescale => {
+            OpKind::Take
+            | OpKind::Clear
+            | OpKind::Accumulate
+            | OpKind::AccumulateScaled
+            | OpKind::Rescale => {
                 require(vars[op.places[0].root].shadow, op, "is applied to a primal")?;
             }
             _ => {}

@@ -3,10 +3,19 @@
 use super::*;
 use syn::{ExprMethodCall, Ident};
 
-const SOURCES: [&str; 8] =
-    ["par_iter", "par_iter_mut", "into_par_iter", "par_windows", "par_chunks", "par_chunks_mut", "par_chunks_exact", "par_chunks_exact_mut"];
+const SOURCES: [&str; 8] = [
+    "par_iter",
+    "par_iter_mut",
+    "into_par_iter",
+    "par_windows",
+    "par_chunks",
+    "par_chunks_mut",
+    "par_chunks_exact",
+    "par_chunks_exact_mut",
+];
 /// These mean in rayon what they mean in `std`.
-const ADAPTORS: [&str; 8] = ["map", "zip", "enumerate", "copied", "cloned", "filter", "filter_map", "flat_map_iter"];
+const ADAPTORS: [&str; 8] =
+    ["map", "zip", "enumerate", "copied", "cloned", "filter", "filter_map", "flat_map_iter"];
 const CONSUMERS: [&str; 4] = ["sum", "product", "for_each", "collect"];
 
 /// Whether `body` may have a parallel sum, whose order is not fixed.
@@ -32,15 +41,25 @@ fn sequential(expr: &Expr) -> Option<Expr> {
 
 impl Lowerer<'_> {
     /// The result of `call`, if it consumes a chain of rayon's.
-    pub(super) fn parallel(&mut self, call: &ExprMethodCall, written: Option<&syn::Type>) -> Flow<Option<Val>> {
-        let Some(chain) = CONSUMERS.iter().any(|name| call.method == name).then(|| sequential(&call.receiver)).flatten() else {
+    pub(super) fn parallel(
+        &mut self,
+        call: &ExprMethodCall,
+        written: Option<&syn::Type>,
+    ) -> Flow<Option<Val>> {
+        let Some(chain) =
+            CONSUMERS.iter().any(|name| call.method == name).then(|| sequential(&call.receiver)).flatten()
+        else {
             return Ok(None);
         };
         let (_, first) = self.b.mark();
         let result = self.method_call(&ExprMethodCall { receiver: chain.into(), ..call.clone() }, written)?;
         let mut ops = self.b.current().ops.get(first..).unwrap_or_default();
         let mut consumer = None;
-        while let Some(last) = ops.iter().rfind(|op| matches!(op.kind, OpKind::Loop(_) | OpKind::Block(_))).filter(|_| consumer.is_none()) {
+        while let Some(last) = ops
+            .iter()
+            .rfind(|op| matches!(op.kind, OpKind::Loop(_) | OpKind::Block(_)))
+            .filter(|_| consumer.is_none())
+        {
             consumer = matches!(last.kind, OpKind::Loop(_)).then_some(last.regions[0].id);
             ops = &last.regions[0].ops;
         }

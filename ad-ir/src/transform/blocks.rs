@@ -28,8 +28,12 @@ impl Blocks {
     /// Takes the floats out of `taped`, and gives the block of each one that the loop has to store.
     pub fn push(&mut self, b: &mut Builder, op: &Op, taped: &mut Vec<Value>) -> Vec<(Value, Value)> {
         let (body, types) = (&op.regions[0], &b.function.types);
-        let is_innermost = body.ops.iter().all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
-        let (mut floats, others): (Vec<_>, Vec<_>) = taped.iter().partition(|&&value| types.is_f64(b.function.ty(value)));
+        let is_innermost = body
+            .ops
+            .iter()
+            .all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
+        let (mut floats, others): (Vec<_>, Vec<_>) =
+            taped.iter().partition(|&&value| types.is_f64(b.function.ty(value)));
         // Anything that might share the floats' stack would come to lie on top of the blocks.
         if !is_innermost || others.iter().any(|&value| types.may_hold_floats(b.function.ty(value))) {
             return Vec::new();
@@ -37,7 +41,8 @@ impl Blocks {
         *taped = others;
         let mut blocks = Vec::new();
         for stencil in self.stencils.remove(&body.id).unwrap_or_default() {
-            let block: Block = stencil.loads.iter().copied().filter(|(value, _)| floats.contains(value)).collect();
+            let block: Block =
+                stencil.loads.iter().copied().filter(|(value, _)| floats.contains(value)).collect();
             if block.len() > 1 {
                 floats.retain(|float| block.iter().all(|(value, _)| value != float));
                 self.copy(b, &stencil, &block, op.args[0]);
@@ -46,7 +51,10 @@ impl Blocks {
         }
         blocks.extend(floats.iter().map(|&value| vec![(value, 0)]));
         self.pushed.insert(body.id, blocks);
-        floats.into_iter().map(|value| (value, b.compute(OpKind::Tape(TapeOp::PushBlock), &op.args[..1], &[], Ty::USIZE))).collect()
+        floats
+            .into_iter()
+            .map(|value| (value, b.compute(OpKind::Tape(TapeOp::PushBlock), &op.args[..1], &[], Ty::USIZE)))
+            .collect()
     }
 
     /// If that is out of bounds, so is one of the loop's own loads.
@@ -76,7 +84,9 @@ impl Blocks {
 }
 
 fn length(b: &mut Builder, block: &Block, trips: Value) -> Value {
-    let Some(reach) = block.iter().map(|&(_, offset)| offset).max().filter(|&reach| reach > 0) else { return trips };
+    let Some(reach) = block.iter().map(|&(_, offset)| offset).max().filter(|&reach| reach > 0) else {
+        return trips;
+    };
     let (none, reach) = (b.usize(0), b.usize(reach));
     let (is_empty, whole) = (b.test(Binary::Eq, trips, none), b.wrapping(Binary::Add, trips, reach));
     b.select(is_empty, none, whole)

@@ -39,8 +39,11 @@ impl Uses<'_> {
             || match &op.kind {
                 OpKind::Const(_) | OpKind::Seed | OpKind::SeedTangent | OpKind::If => false,
                 OpKind::Load(Read::Move | Read::Clone | Read::Duplicate)
- | OpKind::Construct(Constructor::Array | Constructor::Tuple | Constructor::RepeatArray(_))
- if self.function.types.is_plain_data(self.function.ty(op.results[0])) => false,
+                | OpKind::Construct(Constructor::Array | Constructor::Tuple | Constructor::RepeatArray(_))
+                    if self.function.types.is_plain_data(self.function.ty(op.results[0])) =>
+                {
+                    false
+                }
                 OpKind::Prim(_) | OpKind::Load(_) => !op.args.iter().chain(&op.results).all(is_scalar),
                 OpKind::Query(query) => matches!(query, Query::OwnLen),
                 OpKind::Loop(repeat) => !repeat.bounded,

@@ -104,7 +104,8 @@ impl Adjoint<'_> {
                     stepping.extend(&op.results)
                 }
                 OpKind::Load(_) if !rescaled.contains(&Origin::Var(op.places[0].root)) => {
- is_streaming |= steps && self.s.activity.value(op.results[0]) }
+                    is_streaming |= steps && self.s.activity.value(op.results[0])
+                }
                 OpKind::Loop(_) | OpKind::Call(_) => return false,
                 _ => {}
             }
@@ -145,7 +146,9 @@ impl Adjoint<'_> {
                 self.s.b.rewind(mark);
                 let [sum] = sums[..] else { return None };
                 let is_f64 = self.s.b.function.types.is_f64(self.s.b.function.ty(op.results[sum + 1]));
-                let is_own = |origin: &&Origin| is_f64 && self.still_zero.contains(origin) && !later.read.contains(origin);
+                let is_own = |origin: &&Origin| {
+                    is_f64 && self.still_zero.contains(origin) && !later.read.contains(origin)
+                };
                 rescaled.extend(around.read.iter().filter(is_own));
                 (region.id == whole.id && !self.streams(body, &rescaled)).then_some(())?;
                 for &origin in around.read.iter().filter(|origin| !rescaled.contains(*origin)) {

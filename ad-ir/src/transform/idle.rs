@@ -11,7 +11,9 @@ pub fn run(function: &mut Function, mirrors: &Mirrors) {
     let mirrors: HashSet<_> = mirrors.values().copied().collect();
     let (mut zeros, mut sparse, mut finite) = (HashSet::new(), HashSet::new(), HashSet::new());
     function.body.walk(&mut |op| match op.kind {
-        OpKind::Const(Const::Number(ref digits) | Const::Real(ref digits)) if digits.parse().is_ok_and(f32::is_finite) => {
+        OpKind::Const(Const::Number(ref digits) | Const::Real(ref digits))
+            if digits.parse().is_ok_and(f32::is_finite) =>
+        {
             finite.insert(op.results[0]);
         }
         OpKind::Const(Const::Zero) => _ = zeros.insert(op.results[0]),
@@ -51,12 +53,19 @@ fn keeps_zero(op: &Op, zeros: &HashSet<Value>, finite: &HashSet<Value>) -> bool 
 }
 
 /// The often-zero derivatives from around a loop, if it does nothing when they all are zero.
-fn drivers(function: &Function, op: &Op, mirrors: &HashSet<RegionId>, [sparse, constants, finite]: [&HashSet<Value>; 3]) -> Option<BTreeSet<Value>> {
+fn drivers(
+    function: &Function,
+    op: &Op,
+    mirrors: &HashSet<RegionId>,
+    [sparse, constants, finite]: [&HashSet<Value>; 3],
+) -> Option<BTreeSet<Value>> {
     let body = op.regions.first().filter(|body| op.runs_to_its_limit() && mirrors.contains(&body.id))?;
     let inner: HashSet<_> = body.ops.iter().flat_map(|op| &op.results).collect();
     let operands = body.ops.iter().flat_map(|op| &op.args);
-    let drivers: BTreeSet<_> = operands.filter(|arg| sparse.contains(arg) && !inner.contains(arg)).copied().collect();
-    (!drivers.is_empty() && drivers.iter().all(|&driver| function.types.is_float(function.ty(driver)))).then_some(())?;
+    let drivers: BTreeSet<_> =
+        operands.filter(|arg| sparse.contains(arg) && !inner.contains(arg)).copied().collect();
+    (!drivers.is_empty() && drivers.iter().all(|&driver| function.types.is_float(function.ty(driver))))
+        .then_some(())?;
     let mut zeros: HashSet<_> = drivers.iter().chain(constants).copied().collect();
     // What each carried value has become by adding zeros.
     let mut carried = body.params[1..].to_vec();
@@ -68,7 +77,8 @@ fn drivers(function: &Function, op: &Op, mirrors: &HashSet<RegionId>, [sparse, c
                 same.for_each(|value| *value = op.results[0]);
             }
             (OpKind::Accumulate, &[term]) if zeros.contains(&term) => {}
-            (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Load(_), _) if function.is_scalar(op.results[0]) => {}
+            (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Load(_), _)
+                if function.is_scalar(op.results[0]) => {}
             _ => return None,
         }
     }

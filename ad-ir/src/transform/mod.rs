@@ -1,6 +1,7 @@
 //! The passes, and the order that they run in. Each takes the IR and leaves the IR.
 
 mod adjoint;
+mod blocks;
 mod checkpoints;
 mod dead_code;
 mod elaborate;
@@ -20,7 +21,6 @@ mod split;
 mod tangent;
 mod threads;
 mod versions;
-mod blocks;
 
 pub use residuals::Caching;
 
@@ -67,7 +67,11 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
         function.parallel.clear();
         function = forward(function);
     } else {
-        let sweeps = if derivative.is_split() { Sweeps::Apart } else { Sweeps::Fused { is_last: !derivative.is_second() } };
+        let sweeps = if derivative.is_split() {
+            Sweeps::Apart
+        } else {
+            Sweeps::Fused { is_last: !derivative.is_second() }
+        };
         threads::divide(&mut function);
         if !derivative.is_split() {
             versions::run(&mut function);

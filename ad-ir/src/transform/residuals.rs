@@ -173,7 +173,9 @@ fn choose_values(
         });
     }
     // The loads of a stencil share one word for each iteration.
-    let neighbours: HashMap<_, _> = (stencils.values().flatten()).flat_map(|Stencil { loads, .. }| loads.iter().map(|&(value, _)| (value, loads.len()))).collect();
+    let neighbours: HashMap<_, _> = (stencils.values().flatten())
+        .flat_map(|Stencil { loads, .. }| loads.iter().map(|&(value, _)| (value, loads.len())))
+        .collect();
     let numbers: HashMap<_, _> = recipes.keys().enumerate().map(|(at, &value)| (value, at)).collect();
     let candidates: Vec<_> = (recipes.iter())
         .map(|(&value, recipe)| {

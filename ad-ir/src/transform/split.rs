@@ -37,13 +37,23 @@ pub fn run(function: &mut Function) {
         simplify::run(function, Motion::Free);
     }
     let shapes = Shapes::of(function);
-    let mut split: HashSet<_> = shapes.of.keys().filter_map(|origin| if let Origin::Var(var) = *origin { Some(var) } else { None }).collect();
+    let mut split: HashSet<_> = shapes
+        .of
+        .keys()
+        .filter_map(|origin| if let Origin::Var(var) = *origin { Some(var) } else { None })
+        .collect();
     function.body.walk(&mut |op| {
         let is_plain = matches!(
             op.kind,
-            OpKind::Declare | OpKind::Store | OpKind::Load(Read::Move | Read::Clone | Read::Duplicate) | OpKind::Query(Query::Len | Query::InBounds)
+            OpKind::Declare
+                | OpKind::Store
+                | OpKind::Load(Read::Move | Read::Clone | Read::Duplicate)
+                | OpKind::Query(Query::Len | Query::InBounds)
         );
-        op.places.iter().filter(|place| !is_plain || shapes.part(place).is_none()).for_each(|place| _ = split.remove(&place.root));
+        op.places
+            .iter()
+            .filter(|place| !is_plain || shapes.part(place).is_none())
+            .for_each(|place| _ = split.remove(&place.root));
     });
     if split.is_empty() {
         return;
@@ -51,7 +61,14 @@ pub fn run(function: &mut Function) {
     let mut body = std::mem::take(&mut function.body);
     let mut wanted = HashMap::new();
     want(&body, &shapes, &split, &mut wanted);
-    let mut pass = Split { b: Builder::new(std::mem::take(function)), shapes, split, wanted, vars: HashMap::new(), leaves: HashMap::new() };
+    let mut pass = Split {
+        b: Builder::new(std::mem::take(function)),
+        shapes,
+        split,
+        wanted,
+        vars: HashMap::new(),
+        leaves: HashMap::new(),
+    };
     pass.region(&mut body);
     *function = Function { body, ..pass.b.function };
     super::promote::run(function);
@@ -68,27 +85,43 @@ impl Shapes {
         let mut shapes = Self::default();
         function.body.walk(&mut |op| {
             let of = |value: Value| {
-                let number = function.is_scalar(value).then(|| Shape { ty: function.ty(value), parts: Vec::new() });
+                let number =
+                    function.is_scalar(value).then(|| Shape { ty: function.ty(value), parts: Vec::new() });
                 number.or_else(|| shapes.of.get(&Origin::Value(value)).cloned())
             };
-            let made = |parts: Option<Vec<Shape>>| Some((Origin::Value(op.results[0]), Shape { ty: function.ty(op.results[0]), parts: parts? }));
+            let made = |parts: Option<Vec<Shape>>| {
+                Some((Origin::Value(op.results[0]), Shape { ty: function.ty(op.results[0]), parts: parts? }))
+            };
             let found = match &op.kind {
-                OpKind::Const(Const::Number(digits)) => return shapes.numbers.extend(digits.parse().ok().map(|number| (op.results[0], number))),
-                OpKind::Construct(Constructor::Array | Constructor::Tuple) => made(op.args.iter().map(|&arg| of(arg)).collect()),
+                OpKind::Const(Const::Number(digits)) => {
+                    return shapes.numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
+                }
+                OpKind::Construct(Constructor::Array | Constructor::Tuple) => {
+                    made(op.args.iter().map(|&arg| of(arg)).collect())
+                }
                 OpKind::Construct(Constructor::RepeatArray(_)) => {
                     let len = shapes.numbers.get(&op.args[1]).filter(|&&len| len <= MOST_LEAVES);
                     made(of(op.args[0]).zip(len).map(|(item, &len)| vec![item; len]))
                 }
                 OpKind::Load(_) => made(shapes.part(&op.places[0]).map(|(_, shape)| shape.parts.clone())),
-                OpKind::Declare | OpKind::Store if op.places[0].path.is_empty() && function.is_local(op.places[0].root) => {
+                OpKind::Declare | OpKind::Store
+                    if op.places[0].path.is_empty() && function.is_local(op.places[0].root) =>
+                {
                     let data = &function.vars[op.places[0].root];
-                    let written = data.annotation.as_ref().and_then(|written| written_shape(&function.types, written, data.ty));
-                    written.or_else(|| of(*op.args.first()?)).map(|shape| (Origin::Var(op.places[0].root), shape))
+                    let written = data
+                        .annotation
+                        .as_ref()
+                        .and_then(|written| written_shape(&function.types, written, data.ty));
+                    written
+                        .or_else(|| of(*op.args.first()?))
+                        .map(|shape| (Origin::Var(op.places[0].root), shape))
                 }
                 _ => None,
             };
             let fits = |(_, shape): &(Origin, Shape)| {
-                !shape.parts.is_empty() && is_aggregate(&function.types, shape.ty) && shape.leaves().len() <= MOST_LEAVES
+                !shape.parts.is_empty()
+                    && is_aggregate(&function.types, shape.ty)
+                    && shape.leaves().len() <= MOST_LEAVES
             };
             shapes.of.extend(found.filter(fits));
         });
@@ -113,12 +146,19 @@ fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Shape> {
     let parts = match (written, types.kind(ty)) {
         _ if types.is_scalar(ty) => return Some(Shape { ty, parts: Vec::new() }),
         (syn::Type::Array(array), &Kind::Sequence(_, item)) => {
-            let len = quote::ToTokens::to_token_stream(&array.len).to_string().parse().ok().filter(|&len| len <= MOST_LEAVES)?;
+            let len = quote::ToTokens::to_token_stream(&array.len)
+                .to_string()
+                .parse()
+                .ok()
+                .filter(|&len| len <= MOST_LEAVES)?;
             vec![written_shape(types, &array.elem, item)?; len]
         }
-        (syn::Type::Tuple(tuple), Kind::Tuple(parts)) if tuple.elems.len() == parts.len() => {
-            tuple.elems.iter().zip(parts).map(|(written, &ty)| written_shape(types, written, ty)).collect::<Option<_>>()?
-        }
+        (syn::Type::Tuple(tuple), Kind::Tuple(parts)) if tuple.elems.len() == parts.len() => tuple
+            .elems
+            .iter()
+            .zip(parts)
+            .map(|(written, &ty)| written_shape(types, written, ty))
+            .collect::<Option<_>>()?,
         _ => return None,
     };
     (!parts.is_empty()).then_some(Shape { ty, parts })
@@ -136,11 +176,17 @@ fn unroll(function: &mut Function) -> bool {
             b.span = op.span;
             let indexes = |op: &Op| {
                 let body = &op.regions[0];
-                let is_by_counter = |place: &Place| small.contains(&Origin::Var(place.root)) && place.values().any(|index| index == body.params[0]);
+                let is_by_counter = |place: &Place| {
+                    small.contains(&Origin::Var(place.root))
+                        && place.values().any(|index| index == body.params[0])
+                };
                 body.any(&mut |op| op.places.iter().any(is_by_counter))
             };
             let trips = op.limit().and_then(|limit| shapes.numbers.get(&limit).copied()).filter(|&trips| {
-                op.runs_to_its_limit() && trips <= MOST_UNROLLED_TRIPS && trips * op.size() <= LARGEST_UNROLLED && indexes(&op)
+                op.runs_to_its_limit()
+                    && trips <= MOST_UNROLLED_TRIPS
+                    && trips * op.size() <= LARGEST_UNROLLED
+                    && indexes(&op)
             });
             let Some(trips) = trips.filter(|_| op.can_be_copied(&b.function)) else {
                 b.push(op);
@@ -149,7 +195,8 @@ fn unroll(function: &mut Function) -> bool {
             let (body, mut carried) = (&op.regions[0], op.inits().to_vec());
             for trip in 0..trips {
                 let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
-                let (mut copies, counter) = (Copies::default(), b.usize(if is_reversed { trips - 1 - trip } else { trip }));
+                let (mut copies, counter) =
+                    (Copies::default(), b.usize(if is_reversed { trips - 1 - trip } else { trip }));
                 copies.values.extend(body.params.iter().copied().zip([counter].into_iter().chain(carried)));
                 for op in &body.ops {
                     let copy = copies.op(&mut b.function, op);
@@ -177,11 +224,15 @@ fn want(region: &Region, shapes: &Shapes, split: &HashSet<Var>, wanted: &mut Has
     for op in region.ops.iter().rev() {
         let result = op.results.first().and_then(|result| wanted.get(result)).cloned();
         match (&op.kind, result) {
-            (OpKind::Declare | OpKind::Store, _) if split.contains(&op.places[0].root) => {
-                wanted.extend(op.args.first().copied().zip(shapes.part(&op.places[0]).map(|(_, shape)| shape.clone())))
+            (OpKind::Declare | OpKind::Store, _) if split.contains(&op.places[0].root) => wanted.extend(
+                op.args.first().copied().zip(shapes.part(&op.places[0]).map(|(_, shape)| shape.clone())),
+            ),
+            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape)) => {
+                wanted.extend(op.args.iter().copied().zip(shape.parts))
             }
-            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape)) => wanted.extend(op.args.iter().copied().zip(shape.parts)),
-            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => wanted.extend([op.args[0]].into_iter().zip(shape.parts)),
+            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => {
+                wanted.extend([op.args[0]].into_iter().zip(shape.parts))
+            }
             (OpKind::If, _) => {
                 for (at, result) in op.results.iter().enumerate() {
                     let Some(shape) = wanted.get(result).cloned() else { continue };
@@ -227,13 +278,24 @@ impl Split {
     }
 
     fn access(&mut self, op: &Op, place: &Place) {
-        let (before, shape) = self.shapes.part(place).map(|(before, shape)| (before, shape.clone())).expect("it is split");
+        let (before, shape) =
+            self.shapes.part(place).map(|(before, shape)| (before, shape.clone())).expect("it is split");
         if let OpKind::Declare = op.kind {
-            let whole = VarData { storage: Storage::Local, annotation: None, ..self.b.function.vars[place.root].clone() };
-            let parts = shape.leaves().into_iter().map(|ty| self.b.function.vars.alloc(VarData { ty, ..whole.clone() }));
+            let whole = VarData {
+                storage: Storage::Local,
+                annotation: None,
+                ..self.b.function.vars[place.root].clone()
+            };
+            let parts = shape
+                .leaves()
+                .into_iter()
+                .map(|ty| self.b.function.vars.alloc(VarData { ty, ..whole.clone() }));
             self.vars.insert(place.root, parts.collect());
         }
-        let parts: Vec<_> = self.vars[&place.root][before..][..shape.leaves().len()].iter().map(|&var| self.b.function.place(var)).collect();
+        let parts: Vec<_> = self.vars[&place.root][before..][..shape.leaves().len()]
+            .iter()
+            .map(|&var| self.b.function.place(var))
+            .collect();
         match (&op.kind, op.args.first().map(|&arg| self.leaves(arg))) {
             (OpKind::Query(Query::Len), _) => {
                 self.b.usize(shape.parts.len());
@@ -247,7 +309,10 @@ impl Split {
                 self.leaves.extend((!shape.parts.is_empty()).then_some((op.results[0], leaves)));
             }
             (_, None) => parts.iter().for_each(|part| _ = self.b.declare(part.root, None)),
-            (kind, Some(leaves)) => parts.iter().zip(leaves).for_each(|(part, leaf)| self.b.effect(kind.clone(), &[leaf], &[part])),
+            (kind, Some(leaves)) => parts
+                .iter()
+                .zip(leaves)
+                .for_each(|(part, leaf)| self.b.effect(kind.clone(), &[leaf], &[part])),
         }
     }
 
@@ -257,26 +322,44 @@ impl Split {
         }
         let parts: Vec<_> = shape.parts.iter().map(|part| self.assemble(part, leaves)).collect();
         let is_tuple = matches!(self.b.function.types.kind(shape.ty), Kind::Tuple(_));
-        self.b.compute(OpKind::Construct(if is_tuple { Constructor::Tuple } else { Constructor::Array }), &parts, &[], shape.ty)
+        self.b.compute(
+            OpKind::Construct(if is_tuple { Constructor::Tuple } else { Constructor::Array }),
+            &parts,
+            &[],
+            shape.ty,
+        )
     }
 
     /// Adds `op`, and what gives the leaves of those of its results that are wanted.
     fn define(&mut self, mut op: Op) {
-        let (results, shape) = (op.results.clone(), op.results.first().and_then(|&result| self.wanted(result)));
+        let (results, shape) =
+            (op.results.clone(), op.results.first().and_then(|&result| self.wanted(result)));
         let leaves = match (&op.kind, shape) {
-            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape)) if shape.parts.len() == op.args.len() => {
+            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape))
+                if shape.parts.len() == op.args.len() =>
+            {
                 Some(op.args.iter().flat_map(|&arg| self.leaves(arg)).collect())
             }
-            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => Some(self.leaves(op.args[0]).repeat(shape.parts.len())),
-            (OpKind::Const(Const::Undefined), Some(shape)) => Some(shape.leaves().into_iter().map(|ty| self.b.constant(Const::Undefined, ty)).collect()),
-            (OpKind::Load(Read::Move | Read::Clone | Read::Duplicate), Some(shape)) if is_aggregate(&self.b.function.types, op.places[0].ty) => {
+            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => {
+                Some(self.leaves(op.args[0]).repeat(shape.parts.len()))
+            }
+            (OpKind::Const(Const::Undefined), Some(shape)) => {
+                Some(shape.leaves().into_iter().map(|ty| self.b.constant(Const::Undefined, ty)).collect())
+            }
+            (OpKind::Load(Read::Move | Read::Clone | Read::Duplicate), Some(shape))
+                if is_aggregate(&self.b.function.types, op.places[0].ty) =>
+            {
                 Some(self.load(&op.places[0], &shape, op.traps))
             }
             (OpKind::If, _) => {
                 for (at, &result) in results.iter().enumerate() {
                     let Some(shape) = self.wanted(result) else { continue };
                     let whole = self.b.function.values[result].clone();
-                    let leaves: Vec<_> = shape.leaves().into_iter().map(|ty| self.b.function.values.alloc(ValueData { ty, ..whole.clone() })).collect();
+                    let leaves: Vec<_> = shape
+                        .leaves()
+                        .into_iter()
+                        .map(|ty| self.b.function.values.alloc(ValueData { ty, ..whole.clone() }))
+                        .collect();
                     op.regions.iter_mut().for_each(|arm| arm.yields.extend(self.leaves(arm.yields[at])));
                     op.results.extend(&leaves);
                     self.leaves.insert(result, leaves);

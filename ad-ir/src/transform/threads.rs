@@ -18,8 +18,12 @@ pub fn divide(function: &mut Function) {
         b.open();
         for op in std::mem::take(&mut region.ops) {
             b.span = op.span;
-            let is_forward = matches!(op.kind, OpKind::Loop(Loop { reversed: false, .. })) && op.runs_to_its_limit();
-            if is_forward && parallel.contains(&op.regions[0].id) && carries_only_sums(&b.function, &op.regions[0]) {
+            let is_forward =
+                matches!(op.kind, OpKind::Loop(Loop { reversed: false, .. })) && op.runs_to_its_limit();
+            if is_forward
+                && parallel.contains(&op.regions[0].id)
+                && carries_only_sums(&b.function, &op.regions[0])
+            {
                 nest(&mut b, op);
             } else {
                 b.push(op);
@@ -64,13 +68,20 @@ pub fn assign(function: &mut Function, mirrors: &Mirrors, report: &mut Vec<Strin
         return;
     }
     let (polynomials, mut loops) = (Polynomials::of(function), HashMap::new());
-    outside_closures(&function.body, &mut |op| loops.extend(op.runs_to_its_limit().then(|| (op.regions[0].id, op))));
+    outside_closures(&function.body, &mut |op| {
+        loops.extend(op.runs_to_its_limit().then(|| (op.regions[0].id, op)))
+    });
     let mut plans = HashMap::new();
     for id in BTreeSet::from_iter(&function.parallel) {
-        let halves: Vec<_> = [Some(id), mirrors.get(id)].into_iter().filter_map(|id| loops.get(id?)).collect();
-        let tapes = if halves.len() == 2 { vec![Branches::Left, Branches::Resumed] } else { vec![Branches::Scratch] };
-        let planned: Option<Vec<_>> =
-            halves.iter().zip(tapes).map(|(op, tapes)| Some((op.regions[0].id, plan(function, &polynomials, op, tapes)?))).collect();
+        let halves: Vec<_> =
+            [Some(id), mirrors.get(id)].into_iter().filter_map(|id| loops.get(id?)).collect();
+        let tapes =
+            if halves.len() == 2 { vec![Branches::Left, Branches::Resumed] } else { vec![Branches::Scratch] };
+        let planned: Option<Vec<_>> = halves
+            .iter()
+            .zip(tapes)
+            .map(|(op, tapes)| Some((op.regions[0].id, plan(function, &polynomials, op, tapes)?)))
+            .collect();
         report.push(match planned {
             Some(_) => "A parallel loop runs on rayon's threads, each with its own partial gradients.".into(),
             None => "A parallel loop runs on one thread, since its parts cannot each be given what they write or tape.".into(),
@@ -110,12 +121,19 @@ struct Plan {
 fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches) -> Option<Plan> {
     let (body, mut ops) = (&op.regions[0], Vec::new());
     body.walk(&mut |op| ops.push(op));
-    let declared: HashSet<_> = ops.iter().filter(|op| matches!(op.kind, OpKind::Declare)).map(|op| op.places[0].root).collect();
-    let is_shared = |root: &Var| !declared.contains(root) && !matches!(function.vars[*root].storage, Storage::Tape);
+    let declared: HashSet<_> =
+        ops.iter().filter(|op| matches!(op.kind, OpKind::Declare)).map(|op| op.places[0].root).collect();
+    let is_shared =
+        |root: &Var| !declared.contains(root) && !matches!(function.vars[*root].storage, Storage::Tape);
     // A callee may tape what cannot be sent to another thread, and a caller's closure cannot be shared.
     let is_confined = |op: &&Op| match op.call() {
-        Some(call) => matches!(call.callee, Callee::Callback(_)) || !op.regions.is_empty()
-            || tapes != Branches::Scratch && call.phase != Phase::Plain && !matches!(call.callee, Callee::Operator(_)),
+        Some(call) => {
+            matches!(call.callee, Callee::Callback(_))
+                || !op.regions.is_empty()
+                || tapes != Branches::Scratch
+                    && call.phase != Phase::Plain
+                    && !matches!(call.callee, Callee::Operator(_))
+        }
         None => matches!(op.kind, OpKind::Checkpoint(_)),
     };
     (!ops.iter().any(is_confined) && carries_only_sums(function, body)).then_some(())?;
@@ -127,20 +145,35 @@ fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches
     for root in written.filter(is_shared).collect::<BTreeSet<_>>() {
         let data = &function.vars[root];
         matches!(data.storage, Storage::Local | Storage::Param(..)).then_some(())?;
-        let accesses = || ops.iter().flat_map(|&op| op.places.iter().enumerate().filter(move |(_, place)| place.root == root).map(move |(at, place)| (op, at, place)));
+        let accesses = || {
+            ops.iter().flat_map(|&op| {
+                op.places
+                    .iter()
+                    .enumerate()
+                    .filter(move |(_, place)| place.root == root)
+                    .map(move |(at, place)| (op, at, place))
+            })
+        };
         if data.shadow && accesses().all(|(op, at, _)| only_adds(op, at)) {
             plan.summed.insert(root);
             continue;
         }
-        matches!(function.types.kind(data.ty), Kind::Sequence(Container::Vec | Container::Slice, _)).then_some(())?;
+        matches!(function.types.kind(data.ty), Kind::Sequence(Container::Vec | Container::Slice, _))
+            .then_some(())?;
         let counter = body.ops.iter().find(|op| matches!(op.kind, OpKind::Loop(_)))?.regions[0].params[0];
         let window = |place: &Place| {
             let Step::Index(index, _) = *place.path.first()? else { return None };
             let position = polynomials.inside(index, &inner).apply(Binary::Sub, &Polynomial::of(counter))?;
-            let window = [position.part(|factors| !factors.contains(&body.params[0])), position.step(body.params[0])?];
-            (window[1].as_constant().is_none() && window.iter().all(|part| part.has_only(|value| !inner.contains(&value)))).then_some(window)
+            let window =
+                [position.part(|factors| !factors.contains(&body.params[0])), position.step(body.params[0])?];
+            (window[1].as_constant().is_none()
+                && window.iter().all(|part| part.has_only(|value| !inner.contains(&value))))
+            .then_some(window)
         };
-        let mut windows = accesses().map(|(.., place)| window(place)).collect::<Option<BTreeSet<_>>>().filter(|windows| windows.len() == 1)?;
+        let mut windows = accesses()
+            .map(|(.., place)| window(place))
+            .collect::<Option<BTreeSet<_>>>()
+            .filter(|windows| windows.len() == 1)?;
         plan.windows.insert(root, windows.pop_first()?);
     }
     Some(plan)
@@ -150,12 +183,19 @@ fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches
 fn only_adds(op: &Op, at: usize) -> bool {
     let Some(call) = op.call() else { return matches!(op.kind, OpKind::Accumulate | OpKind::Reshape(_)) };
     // A replay no longer shows how an argument was passed, but a rayon closure can only read what it shares.
-    call.phase == Phase::Replay && !op.places[at].path.iter().any(|step| matches!(step, Step::Index(..) | Step::Range(..) | Step::Located(..)))
-        || call.arguments.iter().any(|argument| argument.loans.contains(&Some(at)) && matches!(argument.pass, Pass::Borrow(_, Mutability::Shared)))
+    call.phase == Phase::Replay
+        && !op.places[at]
+            .path
+            .iter()
+            .any(|step| matches!(step, Step::Index(..) | Step::Range(..) | Step::Located(..)))
+        || call.arguments.iter().any(|argument| {
+            argument.loans.contains(&Some(at)) && matches!(argument.pass, Pass::Borrow(_, Mutability::Shared))
+        })
 }
 
 fn fork(b: &mut Builder, body: &mut Region, Plan { tapes, summed, windows }: Plan) {
-    let windows: Vec<_> = windows.into_iter().map(|(var, window)| (var, window.map(|part| part.build(b)))).collect();
+    let windows: Vec<_> =
+        windows.into_iter().map(|(var, window)| (var, window.map(|part| part.build(b)))).collect();
     b.open();
     let firsts = windows.iter().map(|&(var, [start, len])| {
         let before = b.wrapping(Binary::Mul, body.params[0], len);
@@ -167,7 +207,9 @@ fn fork(b: &mut Builder, body: &mut Region, Plan { tapes, summed, windows }: Pla
         b.open();
         for mut op in std::mem::take(&mut region.ops) {
             for place in &mut op.places {
-                if let (Some(&first), Some(Step::Index(index, _))) = (firsts.get(&place.root), place.path.first_mut()) {
+                if let (Some(&first), Some(Step::Index(index, _))) =
+                    (firsts.get(&place.root), place.path.first_mut())
+                {
                     *index = b.wrapping(Binary::Sub, *index, first);
                 }
             }

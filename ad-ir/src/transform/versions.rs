@@ -31,10 +31,14 @@ fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region) -> Option<()> 
         body.each_use(&mut |value| uses += usize::from(value == param));
         uses == 1 && b.function.types.is_float(b.function.ty(param))
     };
-    (body.params[1..].iter().all(may_be_sum) && op.size() <= LARGEST_COPIED && op.can_be_copied(&b.function)).then_some(())?;
-    let (mut written, mut declared, mut inner) = (BTreeSet::new(), HashSet::new(), HashSet::<Value>::from_iter(body.params.clone()));
+    (body.params[1..].iter().all(may_be_sum) && op.size() <= LARGEST_COPIED && op.can_be_copied(&b.function))
+        .then_some(())?;
+    let (mut written, mut declared, mut inner) =
+        (BTreeSet::new(), HashSet::new(), HashSet::<Value>::from_iter(body.params.clone()));
     body.walk(&mut |op| {
-        written.extend(op.written(&b.function).filter(|_| !matches!(op.kind, OpKind::Load(_))).map(|place| place.root));
+        written.extend(
+            op.written(&b.function).filter(|_| !matches!(op.kind, OpKind::Load(_))).map(|place| place.root),
+        );
         declared.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root));
         inner.extend(&op.results);
     });
@@ -65,7 +69,13 @@ fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region) -> Option<()> 
 }
 
 /// Computes an invariant `value` of `body` before it, without panicking. Where `body` would, it is any number.
-fn ahead(b: &mut Builder, value: Value, body: &Region, inner: &HashSet<Value>, done: &mut HashMap<Value, Value>) -> Option<Value> {
+fn ahead(
+    b: &mut Builder,
+    value: Value,
+    body: &Region,
+    inner: &HashSet<Value>,
+    done: &mut HashMap<Value, Value>,
+) -> Option<Value> {
     if let Some(&known) = done.get(&value).or((!inner.contains(&value)).then_some(&value)) {
         return Some(known);
     }
@@ -73,7 +83,9 @@ fn ahead(b: &mut Builder, value: Value, body: &Region, inner: &HashSet<Value>, d
     (b.function.types.scalar_name(b.function.ty(value)) == Some("usize")).then_some(())?;
     let mut args = op.args.iter().map(|&arg| ahead(b, arg, body, inner, done)).collect::<Option<Vec<_>>>()?;
     let kind = match &op.kind {
-        OpKind::Prim(Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul))) => OpKind::Prim(Prim::Wrapping(*binary)),
+        OpKind::Prim(Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul))) => {
+            OpKind::Prim(Prim::Wrapping(*binary))
+        }
         OpKind::Prim(Prim::Binary(Binary::Div | Binary::Rem)) => {
             let one = b.usize(1);
             args[1] = b.prim(Prim::Method("max".into()), &[args[1], one], Ty::USIZE);

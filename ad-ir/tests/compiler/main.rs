@@ -14,8 +14,14 @@ fn lowered(text: &str) -> Function {
     let item: syn::ItemFn = syn::parse_str(text).unwrap();
     let signature = Signature::read(&item.sig, &syn::Generics::default(), None).unwrap();
     let (scope, runtime) = (Scope::default(), syn::parse_quote!(rt));
-    let source =
-        Source { signature: &signature, body: &item.block, self_ty: None, scope: &scope, runtime: &runtime, is_fast_math: false };
+    let source = Source {
+        signature: &signature,
+        body: &item.block,
+        self_ty: None,
+        scope: &scope,
+        runtime: &runtime,
+        is_fast_math: false,
+    };
     pullback_ir::lower(&source).unwrap()
 }
 

@@ -86,7 +86,9 @@ impl Function<'_> {
         match derivative {
             Derivative::Tangent | Derivative::Sweep => has_mode || !is_standalone,
             Derivative::Fused => can_fuse && (has_mode || !is_standalone),
-            Derivative::SecondSweep => self.offers(Mode::Hessian) || matches!(self.owner.home, Home::Trait | Home::TraitImpl),
+            Derivative::SecondSweep => {
+                self.offers(Mode::Hessian) || matches!(self.owner.home, Home::Trait | Home::TraitImpl)
+            }
             Derivative::SecondFused => can_fuse && has_mode && is_standalone && self.options.vjp.is_none(),
         }
     }
@@ -135,7 +137,10 @@ impl Function<'_> {
     fn bodies_taking(&self, tuples: impl Fn(Mode) -> Tuples) -> Bodies {
         let (program, error) = match self.compile() {
             Ok(mut program) => {
-                program.iter_mut().filter(|_| self.is_second_implied).for_each(|program| _ = program.imply_second_order());
+                program
+                    .iter_mut()
+                    .filter(|_| self.is_second_implied)
+                    .for_each(|program| _ = program.imply_second_order());
                 (program, None)
             }
             Err(error) => (None, Some(error)),
@@ -285,7 +290,10 @@ impl Function<'_> {
         };
         let is_batch_loop = body.has_loops && derivative.is_batched();
         let block = if body.wants_lanes || body.wants_packs {
-            let widen = widen(quote!(#lanes.wider()), (!body.wants_lanes).then(|| quote!(#[cfg(not(debug_assertions))])));
+            let widen = widen(
+                quote!(#lanes.wider()),
+                (!body.wants_lanes).then(|| quote!(#[cfg(not(debug_assertions))])),
+            );
             quote!(#widen #lanes.run(#[inline(always)] move || { let #lanes = #lanes.inside(); #whole }))
         } else if is_batch_loop {
             let widen = widen(quote!(#along.wider(#lanes)), None);

@@ -207,7 +207,8 @@ impl Function<'_> {
             jvp: self.has(Mode::Forward).then(|| ["jvp", "jvp_batch"].map(|name| self.entry_path(name))),
             hvp: (self.has(Mode::Hessian) && is_float).then(|| self.entry_path("hvp")),
             exact: !self.options.fast_math
- && !self.written.body.is_some_and(pullback_ir::mentions_rayon) && !self.owner.scope.has_nested_derivatives(),
+                && !self.written.body.is_some_and(pullback_ir::mentions_rayon)
+                && !self.owner.scope.has_nested_derivatives(),
             vis: self.written.vis,
             runtime: &self.runtime,
         })

@@ -108,9 +108,22 @@ impl<'a> Function<'a> {
         rename_clashing(&mut signature.parameters);
         let runtime = options.runtime();
         let generics = generics::for_derivatives(&sig, &signature, owner, options);
-        let mut function = Self { owner, written, options, sig, signature, generics, runtime, error, is_second_implied: false };
+        let mut function = Self {
+            owner,
+            written,
+            options,
+            sig,
+            signature,
+            generics,
+            runtime,
+            error,
+            is_second_implied: false,
+        };
         function.is_second_implied = function.may_imply_second_order()
-            && matches!(function.compile().map(|program| program.map(|mut it| it.imply_second_order())), Ok(Some(true)));
+            && matches!(
+                function.compile().map(|program| program.map(|mut it| it.imply_second_order())),
+                Ok(Some(true))
+            );
         Ok(Some(function))
     }
 
@@ -130,10 +143,12 @@ impl<'a> Function<'a> {
     fn may_imply_second_order(&self) -> bool {
         let takes_a_number = |parameter: &Parameter| {
             parameter.passing == Passing::Owned
-                && (types::is_primitive_float(&parameter.referent) || !parameter.is_differentiated() && is_floatless(&parameter.referent))
+                && (types::is_primitive_float(&parameter.referent)
+                    || !parameter.is_differentiated() && is_floatless(&parameter.referent))
         };
         self.owner.home == Home::Free
-            && Mode::ALL.map(|mode| self.has(mode) && self.options.custom_rule(mode).is_none()) == [true, true, false]
+            && Mode::ALL.map(|mode| self.has(mode) && self.options.custom_rule(mode).is_none())
+                == [true, true, false]
             && self.options.vjp.is_none()
             && self.parameters().iter().all(takes_a_number)
             && types::is_primitive_float(&self.signature.result)

@@ -260,7 +260,12 @@ impl<Reason> NoRule<Reason> {
     }
     /// The same, but it fails to build only once its caller is instantiated.
     #[inline(always)]
-    pub fn harmless_if_used<Inert: Flag, Discrete: Flag, Sealed: Flag>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {
+    pub fn harmless_if_used<Inert: Flag, Discrete: Flag, Sealed: Flag>(
+        self,
+        _: Key<Inert>,
+        _: Key<Discrete>,
+        _: Key<Sealed>,
+    ) {
         const {
             assert!(
                 Inert::HOLDS || Discrete::HOLDS && Sealed::HOLDS,

@@ -36,13 +36,17 @@ impl Branch {
 
     /// A recording that was never replayed has left its residuals.
     fn clear(&mut self) {
-        (self.reals.top, self.singles.top, self.words.top, self.flags.top, self.kept_floats) = Default::default();
+        (self.reals.top, self.singles.top, self.words.top, self.flags.top, self.kept_floats) =
+            Default::default();
         self.kept.clear();
         self.spill.iter_mut().for_each(|spill| spill.clear());
     }
 
     fn peak_bytes(&self) -> usize {
-        let own = self.reals.peak_bytes() + self.singles.peak_bytes() + self.words.peak_bytes() + self.flags.peak_bytes();
+        let own = self.reals.peak_bytes()
+            + self.singles.peak_bytes()
+            + self.words.peak_bytes()
+            + self.flags.peak_bytes();
         own + self.spill.as_deref().map_or(0, Self::peak_bytes)
     }
 }

@@ -18,7 +18,7 @@ pub use recording::{Pullback, Recording};
 pub use stack::Stack;
 
 use crate::buffers::{recycle, to_vec};
-use crate::simd::Slot;
+use crate::simd::Stored;
 
 /// The heights of a tape's stacks, and of those of its spill.
 #[derive(Clone, Copy)]
@@ -29,8 +29,8 @@ struct Mark([[usize; 7]; 2]);
 pub struct Tape {
     pub reals: Stack<f64>,
     /// What the lanes of a pack push. They pop it again before the next pack starts.
-    pub packs: Stack<[Slot; 1]>,
-    pub wide_packs: Stack<[Slot; 2]>,
+    pub packs: Stack<[Stored; 1]>,
+    pub wide_packs: Stack<[Stored; 2]>,
     singles: Stack<f32>,
     words: Stack<u64>,
     flags: Stack<bool>,

@@ -44,7 +44,11 @@ impl Packed {
         let body = &op.regions[0];
         let is_chained = body.params[1..].iter().any(|&param| facts.exact.contains(&param));
         let scalar = self.region(facts, body).max(if is_chained { LATENCY } else { 1 });
-        if !op.runs_to_its_limit() || trips(facts, op) < WIDTH as u64 / 2 || op.size() > MOST_OPS || facts.function.forks.contains_key(&body.id) {
+        if !op.runs_to_its_limit()
+            || trips(facts, op) < WIDTH as u64 / 2
+            || op.size() > MOST_OPS
+            || facts.function.forks.contains_key(&body.id)
+        {
             return scalar;
         }
         let plan = Plan::of(facts, op);
@@ -104,12 +108,16 @@ impl Plan {
             (Some(Arithmetic::Approximate), ..) => 64,
             (Some(Arithmetic::AllLanes), ..) => 6 * once + 8,
             (Some(Arithmetic::LiveLanes), ..) | (_, Some(Way::LiveLanes), _) => live_lanes,
-            (_, Some(Way::Private), _) if op.places[0].values().any(|index| self.form(index).is_some()) => live_lanes,
+            (_, Some(Way::Private), _) if op.places[0].values().any(|index| self.form(index).is_some()) => {
+                live_lanes
+            }
             (_, Some(Way::Register(_)), _) => 3,
             (_, Some(Way::Private | Way::Run(_) | Way::Row(..) | Way::Partial(..)), _) => 2 * once,
             (_, Some(Way::Gather(_) | Way::Total), _) => 24,
             (_, Some(Way::Spread { .. }), _) => 20,
-            (.., OpKind::Loop(_)) => LOOP + self.cost(facts, &op.regions[0]).saturating_mul(trips(facts, op)).min(1 << 50),
+            (.., OpKind::Loop(_)) => {
+                LOOP + self.cost(facts, &op.regions[0]).saturating_mul(trips(facts, op)).min(1 << 50)
+            }
             (.., OpKind::If) => {
                 let both = op.regions.iter().map(|arm| self.cost(facts, arm)).sum::<u64>();
                 if self.varies(op) { both + 12 } else { both / 2 + 2 }

@@ -20,7 +20,8 @@ impl Plan {
     pub(super) fn find_forms(&mut self, facts: &Facts, body: &Region) -> Option<()> {
         let counter = body.params[0];
         self.forms.insert(counter, Form::Ramp);
-        let mut pass = Pass { plan: self, facts, counter, pushed: HashMap::new(), open_blocks: 0, is_stale: true };
+        let mut pass =
+            Pass { plan: self, facts, counter, pushed: HashMap::new(), open_blocks: 0, is_stale: true };
         while std::mem::take(&mut pass.is_stale) {
             pass.region(body)?;
             // Lanes lay their residuals out in a way that only they can read.
@@ -55,7 +56,8 @@ impl Pass<'_> {
         let (function, varies) = (self.facts.function, self.plan.varies(op));
         let gives_numbers = op.results.iter().all(|&result| function.is_scalar(result));
         let is_private = op.places.first().is_some_and(|place| {
-            self.plan.private.contains_key(&place.root) || matches!(function.vars[place.root].storage, Storage::Tape)
+            self.plan.private.contains_key(&place.root)
+                || matches!(function.vars[place.root].storage, Storage::Tape)
         });
         if let OpKind::Tape(TapeOp::Reread(_)) = op.kind {
             self.plan.reread.insert(op.places[0].root);
@@ -64,7 +66,9 @@ impl Pass<'_> {
             _ if self.plan.additions(op).is_some() => {}
             OpKind::Const(_) => {}
             OpKind::Declare | OpKind::Retire(_) if is_private => {}
-            OpKind::Construct(_) if self.plan.declared.values().any(|&(_, len)| op.args.get(1) == Some(&len)) => {
+            OpKind::Construct(_)
+                if self.plan.declared.values().any(|&(_, len)| op.args.get(1) == Some(&len)) =>
+            {
                 self.plan.form(op.args[1]).is_none().then_some(())?
             }
             OpKind::Prim(prim) if gives_numbers => self.prim(op, prim)?,
@@ -94,7 +98,13 @@ impl Pass<'_> {
                     }
                 }
             }
-            OpKind::Loop(_) if gives_numbers && op.runs_to_its_limit() && !function.forks.contains_key(&op.regions[0].id) => self.repeat(op)?,
+            OpKind::Loop(_)
+                if gives_numbers
+                    && op.runs_to_its_limit()
+                    && !function.forks.contains_key(&op.regions[0].id) =>
+            {
+                self.repeat(op)?
+            }
             _ => return None,
         }
         Some(())
@@ -127,8 +137,11 @@ impl Pass<'_> {
                 let (pushed, result) = (self.pushed.remove(&tag)?, op.results[0]);
                 match self.plan.form(pushed) {
                     Some(Form::Ramp) => {
-                        let steps = self.plan.polynomial(self.facts, pushed).part(|of| of.contains(&self.counter));
-                        self.plan.polynomials.insert(result, steps.apply(Binary::Add, &Polynomial::of(result))?);
+                        let steps =
+                            self.plan.polynomial(self.facts, pushed).part(|of| of.contains(&self.counter));
+                        self.plan
+                            .polynomials
+                            .insert(result, steps.apply(Binary::Add, &Polynomial::of(result))?);
                         self.plan.forms.insert(result, Form::Ramp);
                     }
                     Some(_) => self.vary(result)?,
@@ -166,9 +179,13 @@ impl Pass<'_> {
         let arithmetic = match prim {
             Prim::Select => Arithmetic::Vector,
             Prim::Binary(op) if are_floats && *op != Binary::Rem => Arithmetic::Vector,
-            Prim::Neg | Prim::Sum | Prim::Scale | Prim::Chain | Prim::Alike if are_floats => Arithmetic::Vector,
+            Prim::Neg | Prim::Sum | Prim::Scale | Prim::Chain | Prim::Alike if are_floats => {
+                Arithmetic::Vector
+            }
             Prim::Ascribe(ty) if are_floats && &**ty == "f64" => Arithmetic::Vector,
-            Prim::Not | Prim::Binary(Binary::And | Binary::Or | Binary::Xor) if are_flags => Arithmetic::Vector,
+            Prim::Not | Prim::Binary(Binary::And | Binary::Or | Binary::Xor) if are_flags => {
+                Arithmetic::Vector
+            }
             Prim::Method(name) if are_floats && VECTOR_METHODS.contains(&&**name) => Arithmetic::Vector,
             Prim::Method(name) if are_floats && may_be_near && APPROXIMATED.contains(&&**name) => {
                 Arithmetic::Approximate
@@ -195,4 +212,3 @@ impl Pass<'_> {
         Some((polynomial, step))
     }
 }
-

@@ -15,7 +15,10 @@ pub enum Way {
     /// Through this one of [`Plan::rows`].
     Row(Address, usize),
     /// Through this one of [`Plan::spreads`], whose start it is `offset` past.
-    Spread { at: usize, offset: usize },
+    Spread {
+        at: usize,
+        offset: usize,
+    },
     /// The lanes add to one float: through this one of [`Plan::registers`],
     Register(usize),
     /// or of [`Plan::partials`],
@@ -133,7 +136,8 @@ impl Plan {
 
     fn is_in_inner_loop(&self, body: &Region, op: &Op) -> bool {
         body.any(&mut |outer| {
-            matches!(outer.kind, OpKind::Loop(_)) && outer.regions[0].any(&mut |inner| std::ptr::eq(inner, op))
+            matches!(outer.kind, OpKind::Loop(_))
+                && outer.regions[0].any(&mut |inner| std::ptr::eq(inner, op))
         })
     }
 
@@ -162,7 +166,8 @@ impl Plan {
 
     fn address(&self, function: &Function, place: &Place) -> Option<Address> {
         let (&Step::Index(index, _), path) = place.path.split_last()? else { return None };
-        (place.float_at(function).is_some() || matches!(function.vars[place.root].storage, Storage::Tape)).then_some(())?;
+        (place.float_at(function).is_some() || matches!(function.vars[place.root].storage, Storage::Tape))
+            .then_some(())?;
         let (path, window) = match path.split_last() {
             Some((&Step::Range(start, len), whole))
                 if self.form(start) == Some(Form::Ramp) && self.form(len).or(self.form(index)).is_none() =>
@@ -209,7 +214,9 @@ impl Plan {
                 match distance.as_constant() {
                     Some(0) => {}
                     Some(distance) if distance % step != 0 => {}
-                    Some(distance) if (distance / step).unsigned_abs() as usize >= self.lanes() => self.is_ordered = true,
+                    Some(distance) if (distance / step).unsigned_abs() as usize >= self.lanes() => {
+                        self.is_ordered = true
+                    }
                     None if step.abs() == 1 => {
                         self.is_ordered = true;
                         let opposite = other_position.apply(Binary::Sub, &position)?;
@@ -228,9 +235,17 @@ impl Plan {
             && sequence.path.iter().all(|step| matches!(step, Step::Field(_) | Step::Deref))
     }
 
-    fn varying_way(&mut self, facts: &Facts, op: &Op, all: &[&Op], counter: Value, is_in_inner_loop: bool) -> Option<Way> {
+    fn varying_way(
+        &mut self,
+        facts: &Facts,
+        op: &Op,
+        all: &[&Op],
+        counter: Value,
+        is_in_inner_loop: bool,
+    ) -> Option<Way> {
         let (function, address) = (facts.function, self.address(facts.function, &op.places[0])?);
-        let is_primal_load = matches!(kind_of(op), OpKind::Load(_)) && !function.vars[address.sequence.root].shadow;
+        let is_primal_load =
+            matches!(kind_of(op), OpKind::Load(_)) && !function.vars[address.sequence.root].shadow;
         if matches!(kind_of(op), OpKind::Query(_)) || self.form(address.index) == Some(Form::Each) {
             return is_primal_load.then_some(Way::Gather(address));
         }
@@ -261,12 +276,17 @@ impl Plan {
                 let is_written = all.iter().any(|other| {
                     matches!(other.kind, OpKind::Store) && other.places[0].root == address.sequence.root
                 });
-                if !is_in_inner_loop || is_written || !self.is_invariant(&step) || !self.is_at_hand(function, &address.sequence) {
+                if !is_in_inner_loop
+                    || is_written
+                    || !self.is_invariant(&step)
+                    || !self.is_at_hand(function, &address.sequence)
+                {
                     return Some(Way::Gather(address));
                 }
                 // Columns that differ by a constant share their row.
                 let start = position.part(|factors| {
-                    !factors.is_empty() && factors.iter().all(|value| *value == counter || !self.inner.contains(value))
+                    !factors.is_empty()
+                        && factors.iter().all(|value| *value == counter || !self.inner.contains(value))
                 });
                 let at = share(&mut self.rows, Cache { sequence: address.sequence.clone(), start, step });
                 Way::Row(address, at)
@@ -277,7 +297,9 @@ impl Plan {
     /// How far it is past each of the accesses to the same sequence that are within a vector of it.
     fn offsets(&self, facts: &Facts, address: &Address, position: &Polynomial, all: &[&Op]) -> Vec<i32> {
         let offsets = all.iter().filter_map(|op| {
-            let other = self.address(facts.function, &op.places[0]).filter(|other| other.sequence.is_same(&address.sequence))?;
+            let other = self
+                .address(facts.function, &op.places[0])
+                .filter(|other| other.sequence.is_same(&address.sequence))?;
             position.apply(Binary::Sub, &self.position(facts, &other)?)?.as_constant()
         });
         offsets.filter(|offset| offset.unsigned_abs() < WIDTH as u32).collect()
@@ -287,15 +309,19 @@ impl Plan {
     fn shared_sum(&mut self, facts: &Facts, place: &Place) -> Way {
         let indices: Vec<_> = place.values().map(|value| self.polynomial(facts, value)).collect();
         let has_positions = place.path.iter().all(|step| !matches!(step, Step::Located(..)))
-            && place.values().all(|value| facts.function.types.scalar_name(facts.function.ty(value)) == Some("usize"));
+            && place
+                .values()
+                .all(|value| facts.function.types.scalar_name(facts.function.ty(value)) == Some("usize"));
         if has_positions && indices.iter().all(|index| self.is_invariant(index)) {
-            let known = self.registers.iter().position(|(other, same)| other.is_like(place) && *same == indices);
+            let known =
+                self.registers.iter().position(|(other, same)| other.is_like(place) && *same == indices);
             return Way::Register(known.unwrap_or_else(|| {
                 self.registers.push((place.clone(), indices));
                 self.registers.len() - 1
             }));
         }
-        let is_fixed = |address: &Address| address.sequence.values().all(|value| !self.inner.contains(&value));
+        let is_fixed =
+            |address: &Address| address.sequence.values().all(|value| !self.inner.contains(&value));
         let Some(address) = self.address(facts.function, place).filter(is_fixed) else { return Way::Total };
         let start = (self.polynomial(facts, address.index))
             .part(|factors| !factors.is_empty() && factors.iter().all(|value| !self.inner.contains(value)));
@@ -306,7 +332,9 @@ impl Plan {
 
 /// The position of `cache` among `caches`, to which it is added if it is new.
 fn share(caches: &mut Vec<Cache>, cache: Cache) -> usize {
-    let is_same = |known: &Cache| known.sequence.is_same(&cache.sequence) && (&known.start, &known.step) == (&cache.start, &cache.step);
+    let is_same = |known: &Cache| {
+        known.sequence.is_same(&cache.sequence) && (&known.start, &known.step) == (&cache.start, &cache.step)
+    };
     caches.iter().position(is_same).unwrap_or_else(|| {
         caches.push(cache);
         caches.len() - 1

@@ -33,7 +33,8 @@ struct Chain<'a> {
 
 /// Whether the body of a loop does nothing with its carried values but add to them.
 pub fn carries_only_sums(function: &Function, body: &Region) -> bool {
-    body.params[1..].iter().all(|&param| function.is_scalar(param)) && Plan::default().find_sums(function, body).is_some()
+    body.params[1..].iter().all(|&param| function.is_scalar(param))
+        && Plan::default().find_sums(function, body).is_some()
 }
 
 impl Plan {

@@ -32,7 +32,9 @@ impl Emitter<'_> {
             Form::Flags => code!(self, #live.flag(#value)),
             Form::Ramp => code!(self, #rt::Ramp::flat(#value)),
             Form::Each | Form::Summing => {
- let vectors = pack.plan.vectors; code!(self, [[#value; #WIDTH]; #vectors]) }
+                let vectors = pack.plan.vectors;
+                code!(self, [[#value; #WIDTH]; #vectors])
+            }
         }
     }
 
@@ -45,7 +47,8 @@ impl Emitter<'_> {
     /// Products of derivatives are fused with the sums that they go into, and with `fast_math` all are.
     fn fused(&mut self, pack: &Pack, op: &Op, prim: &Prim, args: &[TokenStream]) -> Option<TokenStream> {
         let is_product = |at: usize| pack.products.borrow().contains_key(&op.args[at]);
-        let (result, a, b, is_fast) = (self.name(op.results[0]), &args[0], args.get(1), self.function.is_fast_math);
+        let (result, a, b, is_fast) =
+            (self.name(op.results[0]), &args[0], args.get(1), self.function.is_fast_math);
         let sum = |this: &mut Self, at: usize, sign: TokenStream| {
             let (other, product) = (&args[1 - at], this.term(pack, op.args[at]));
             Some(code!(this, let #result = #other.plus(#sign #product);))
@@ -77,7 +80,9 @@ impl Emitter<'_> {
             _ if *prim == Prim::Select => form.unwrap_or(Form::Each),
             _ => Form::Floats,
         };
-        if let (Arithmetic::LiveLanes, Prim::Method(name), &[x], Some(Form::Floats)) = (how, prim, &op.args[..], form) {
+        if let (Arithmetic::LiveLanes, Prim::Method(name), &[x], Some(Form::Floats)) =
+            (how, prim, &op.args[..], form)
+        {
             let (result, x, name) = (self.name(op.results[0]), self.name(x), Ident::new(name, self.span));
             return code!(self, let #result = #live.map(#x, f64::#name););
         }
@@ -85,9 +90,13 @@ impl Emitter<'_> {
             return self.by_lane(pack, op, how == Arithmetic::AllLanes);
         }
         let forms: Vec<_> = (0..op.args.len()).map(operand_form).collect();
-        let args: Vec<_> = op.args.iter().zip(forms).map(|(&arg, form)| self.in_form(pack, arg, form)).collect();
-        if how == Arithmetic::Vector && let Some(tokens) = self.fused(pack, op, prim, &args) {
- return tokens; }
+        let args: Vec<_> =
+            op.args.iter().zip(forms).map(|(&arg, form)| self.in_form(pack, arg, form)).collect();
+        if how == Arithmetic::Vector
+            && let Some(tokens) = self.fused(pack, op, prim, &args)
+        {
+            return tokens;
+        }
         let (a, rest, b) = (&args[0], &args[1..], args.get(1));
         let method = |name: &str| Ident::new(name, self.span);
         let expr = match (prim, how) {
@@ -132,9 +141,15 @@ impl Emitter<'_> {
         let (live, rt, lane) = (&pack.live, self.rt.clone(), self.fresh("lane"));
         let operands: BTreeSet<_> = op.operands().collect();
         let mut statements = TokenStream::new();
-        for (operand, form) in operands.into_iter().filter_map(|operand| Some((operand, pack.plan.form(operand)?))) {
+        for (operand, form) in
+            operands.into_iter().filter_map(|operand| Some((operand, pack.plan.form(operand)?)))
+        {
             let name = self.name(operand);
-            let own = if form == Form::Each { code!(self, #name[#lane / #WIDTH][#lane % #WIDTH]) } else { code!(self, #name.lane(#lane)) };
+            let own = if form == Form::Each {
+                code!(self, #name[#lane / #WIDTH][#lane % #WIDTH])
+            } else {
+                code!(self, #name.lane(#lane))
+            };
             let own = self.float_as(operand, own);
             statements.extend(code!(self, let #name = #own;));
         }

@@ -7,39 +7,60 @@ use Mutability::{Shared, Unique};
 impl Emitter<'_> {
     pub(super) fn bracket_memory(&mut self, pack: &Pack, op: &Op, brackets: &mut Brackets) {
         let (plan, live, rt) = (&pack.plan, &pack.live, self.rt.clone());
-        let outer: BTreeSet<_> = plan.private.values().filter(|var| !plan.declared.contains_key(var)).collect();
+        let outer: BTreeSet<_> =
+            plan.private.values().filter(|var| !plan.declared.contains_key(var)).collect();
         for &primal in outer {
             let whole = self.place(&self.function.place(primal), Shared);
             let (len, zero) = (code!(self, #rt::len(&#whole)), code!(self, #live.splat(0.0)));
             brackets.before.extend(self.privatise(pack, primal, zero, len));
         }
         for (cache, name) in plan.spreads.iter().zip(&pack.spreads) {
-            let (start, step, span) = (self.polynomial(&cache.start, Some(plan)), cache.step.as_constant().unwrap_or(1) as usize, self.span);
+            let (start, step, span) = (
+                self.polynomial(&cache.start, Some(plan)),
+                cache.step.as_constant().unwrap_or(1) as usize,
+                self.span,
+            );
             let (counter, limit) = (self.name(op.regions[0].params[0]), self.value(op.args[0]));
             let [settle, finish] = [step, 1].map(|count| {
-                self.change_shadow(&cache.sequence, |shadow| quote_spanned!(span=> #name = #live.settle::<#count>(#shadow, #start, #name)))
+                self.change_shadow(
+                    &cache.sequence,
+                    |shadow| quote_spanned!(span=> #name = #live.settle::<#count>(#shadow, #start, #name)),
+                )
             });
             brackets.before.extend(code!(self, let mut #name = #live.no_spread();));
             brackets.closing.extend(settle);
-            brackets.after.extend(code!(self, let #counter = #rt::Ramp::flat(usize::next_multiple_of(#limit, #WIDTH)); #finish));
+            brackets.after.extend(
+                code!(self, let #counter = #rt::Ramp::flat(usize::next_multiple_of(#limit, #WIDTH)); #finish),
+            );
         }
         for (cache, name) in plan.rows.iter().zip(&pack.rows) {
             let sequence = self.place(&cache.sequence, Shared);
             let [start, step] = [&cache.start, &cache.step].map(|index| self.polynomial(index, Some(plan)));
             brackets.before.extend(code!(self, let mut #name = #rt::Columns::new();));
-            brackets.opening.extend(code!(self, let mut #name = #live.rows(&mut #name, &#sequence[..], #start, #step);));
+            brackets
+                .opening
+                .extend(code!(self, let mut #name = #live.rows(&mut #name, &#sequence[..], #start, #step);));
         }
         for (cache, name) in plan.partials.iter().zip(&pack.partials) {
-            let (start, [index, total]) = (self.polynomial(&cache.start, None), ["index", "total"].map(|stem| self.fresh(stem)));
+            let (start, [index, total]) =
+                (self.polynomial(&cache.start, None), ["index", "total"].map(|stem| self.fresh(stem)));
             let span = self.span;
-            let add = self.change_shadow(&cache.sequence, |shadow| quote_spanned!(span=> #rt::add(#rt::at_mut(#shadow, #index), #total)));
+            let add = self.change_shadow(
+                &cache.sequence,
+                |shadow| quote_spanned!(span=> #rt::add(#rt::at_mut(#shadow, #index), #total)),
+            );
             brackets.before.extend(code!(self, let mut #name = #rt::Columns::new();));
             brackets.opening.extend(code!(self, let mut #name = #name.partials(#start);));
             brackets.after.extend(code!(self, for (#index, #total) in #name.totals(tape, #start) { #add }));
         }
         for ((place, indices), name) in plan.registers.iter().zip(&pack.registers) {
             let mut bind = TokenStream::new();
-            for (value, index) in place.values().zip(indices).filter(|(value, _)| !self.constants.contains_key(value)).collect::<Vec<_>>() {
+            for (value, index) in place
+                .values()
+                .zip(indices)
+                .filter(|(value, _)| !self.constants.contains_key(value))
+                .collect::<Vec<_>>()
+            {
                 let (value, index) = (self.name(value), self.polynomial(index, None));
                 bind.extend(code!(self, let #value = #index;));
             }
@@ -56,8 +77,12 @@ impl Emitter<'_> {
         let (live, rt, length) = (&pack.live, self.rt.clone(), self.fresh("len"));
         let mut tokens = code!(self, let #length = #len;);
         for (&var, _) in pack.plan.private.iter().filter(|&(_, &of)| of == primal) {
-            let (name, item) = (self.var_name(var), if var == primal { item.clone() } else { code!(self, #live.splat(0.0)) });
-            tokens.extend(code!(self, let mut #name = #rt::slots(#item, #length); let #name = &mut #name[..];));
+            let (name, item) = (
+                self.var_name(var),
+                if var == primal { item.clone() } else { code!(self, #live.splat(0.0)) },
+            );
+            tokens
+                .extend(code!(self, let mut #name = #rt::slots(#item, #length); let #name = &mut #name[..];));
         }
         tokens
     }
@@ -76,7 +101,8 @@ impl Emitter<'_> {
             Way::Run(address) => self.run_access(pack, op, address, term),
             Way::Gather(address) => {
                 let form = pack.plan.form(address.index).unwrap_or(Form::Ramp);
-                let (sequence, at) = (self.place(&address.sequence, Shared), self.position(pack, address, form));
+                let (sequence, at) =
+                    (self.place(&address.sequence, Shared), self.position(pack, address, form));
                 let gather = Ident::new(if form == Form::Ramp { "stride" } else { "gather" }, span);
                 code!(self, let #result = #live.#gather(&#sequence[..], #at);)
             }
@@ -86,7 +112,8 @@ impl Emitter<'_> {
                 code!(self, let #result = #live.column(&mut #rows, &#sequence[..], #at);)
             }
             Way::Spread { at, offset } => {
-                let (spread, step) = (&pack.spreads[*at], pack.plan.spreads[*at].step.as_constant().unwrap_or(1) as usize);
+                let (spread, step) =
+                    (&pack.spreads[*at], pack.plan.spreads[*at].step.as_constant().unwrap_or(1) as usize);
                 code!(self, #live.spread::<#step, #offset>(&mut #spread, #term);)
             }
             Way::Register(at) => {
@@ -101,7 +128,8 @@ impl Emitter<'_> {
                     }
                 ))
             }
-            _ => self.change_shadow(place, |shadow| quote_spanned!(span=> #rt::add(#shadow, #live.total(#term)))),
+            _ => self
+                .change_shadow(place, |shadow| quote_spanned!(span=> #rt::add(#shadow, #live.total(#term)))),
         }
     }
 
@@ -122,7 +150,8 @@ impl Emitter<'_> {
 
     fn run_access(&mut self, pack: &Pack, op: &Op, address: &Address, value: TokenStream) -> TokenStream {
         let (live, span, sequence) = (&pack.live, self.span, &address.sequence);
-        let (at, result) = (self.position(pack, address, Form::Ramp), op.results.first().map(|&result| self.name(result)));
+        let (at, result) =
+            (self.position(pack, address, Form::Ramp), op.results.first().map(|&result| self.name(result)));
         let is_shadow = self.function.vars[sequence.root].shadow;
         let (read, write) = match (kind_of(op), is_shadow) {
             (OpKind::Load(_), false) => {
@@ -134,7 +163,10 @@ impl Emitter<'_> {
                 return code!(self, #live.store(&mut #sequence[..], #at.first, #value););
             }
             (OpKind::Accumulate, _) => {
-                return self.change_shadow(sequence, |shadow| quote_spanned!(span=> #live.accumulate(#shadow, #at.first, #value)));
+                return self.change_shadow(
+                    sequence,
+                    |shadow| quote_spanned!(span=> #live.accumulate(#shadow, #at.first, #value)),
+                );
             }
             (kind, _) => (result.is_some(), !matches!(kind, OpKind::Load(_))),
         };
@@ -142,7 +174,12 @@ impl Emitter<'_> {
             let shadow = self.shadow(sequence);
             code!(self, let #result = #live.read(#shadow, #at.first);)
         });
-        let write = write.then(|| self.change_shadow(sequence, |shadow| quote_spanned!(span=> #live.write(#shadow, #at.first, #value))));
+        let write = write.then(|| {
+            self.change_shadow(
+                sequence,
+                |shadow| quote_spanned!(span=> #live.write(#shadow, #at.first, #value)),
+            )
+        });
         code!(self, #read #write)
     }
 
@@ -166,14 +203,19 @@ impl Emitter<'_> {
         };
         let slots = match self.function.vars[place.root].storage {
             Storage::Tape => {
- let stack = self.stack(pack);
- code!(self, #stack.slots) }
+                let stack = self.stack(pack);
+                code!(self, #stack.slots)
+            }
             _ => self.parent(place, Unique),
         };
         let value = self.written_value(pack, op);
         let is_uniform = pack.plan.form(index).is_none();
         let at = if is_uniform { self.value(index) } else { self.in_form(pack, index, Form::Each) };
-        let old = if is_uniform { code!(self, #live.unslot(#slots[#at])) } else { code!(self, #live.pick(&#slots[..], #at)) };
+        let old = if is_uniform {
+            code!(self, #live.unslot(#slots[#at]))
+        } else {
+            code!(self, #live.pick(&#slots[..], #at))
+        };
         let read = result.map(|result| code!(self, let #result = #old;));
         let new = match op.kind {
             OpKind::Load(_) => return code!(self, #read),

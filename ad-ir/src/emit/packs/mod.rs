@@ -69,10 +69,17 @@ impl Emitter<'_> {
             conditions.push(code!(self, #rt::are_apart(#distance, usize::min(#limit, #lanes))));
         }
         let again = self.hold_again(&pack.plan.reread);
-        let (live, counter, groups) = (&pack.live, self.name(body.params[0]), code!(self, 0..usize::div_ceil(#limit, #lanes)));
-        let groups = if reversed && pack.plan.is_ordered { code!(self, ::core::iter::Iterator::rev(#groups)) } else { groups };
+        let (live, counter, groups) =
+            (&pack.live, self.name(body.params[0]), code!(self, 0..usize::div_ceil(#limit, #lanes)));
+        let groups = if reversed && pack.plan.is_ordered {
+            code!(self, ::core::iter::Iterator::rev(#groups))
+        } else {
+            groups
+        };
         self.wants_packs = true;
-        self.report.push(format!("The loop over `{counter}` runs in packs of {lanes} iterations, in an optimised build."));
+        self.report.push(format!(
+            "The loop over `{counter}` runs in packs of {lanes} iterations, in an optimised build."
+        ));
         let tokens = code!(self,
             let mut #done = 0_usize;
             #[cfg(not(debug_assertions))]
@@ -138,7 +145,11 @@ impl Emitter<'_> {
                 let factor = self.value(factor);
                 code!(self, #product.wrapping_mul(#factor #first))
             });
-            if coefficient < 0 { code!(self, #sum.wrapping_sub(#product)) } else { code!(self, #sum.wrapping_add(#product)) }
+            if coefficient < 0 {
+                code!(self, #sum.wrapping_sub(#product))
+            } else {
+                code!(self, #sum.wrapping_add(#product))
+            }
         })
     }
 
@@ -177,7 +188,11 @@ impl Emitter<'_> {
 
     fn add_term(&mut self, pack: &Pack, &Addition { sum, term, negated, when }: &Addition) -> TokenStream {
         let (terms, live) = (&pack.sums[sum], &pack.live);
-        let term = if pack.plan.sums[sum] == Summing::Freely { self.term(pack, term) } else { self.in_form(pack, term, Form::Floats) };
+        let term = if pack.plan.sums[sum] == Summing::Freely {
+            self.term(pack, term)
+        } else {
+            self.in_form(pack, term, Form::Floats)
+        };
         let term = if negated { code!(self, -#term) } else { term };
         let when = when.map(|(condition, holds)| {
             let (condition, not) = (self.in_form(pack, condition, Form::Flags), (!holds).then(|| quote!(!)));
@@ -191,11 +206,12 @@ impl Emitter<'_> {
 
     /// Each of `values` in the form of its counterpart in `targets`, but for the carried sums.
     fn passed_on(&mut self, pack: &Pack, values: &[Value], targets: &[Value]) -> Vec<TokenStream> {
-        let passed = values.iter().zip(targets).filter_map(|(&value, &target)| match pack.plan.form(target) {
-            Some(Form::Summing) => None,
-            Some(form) => Some(self.in_form(pack, value, form)),
-            None => Some(self.value(value)),
-        });
+        let passed =
+            values.iter().zip(targets).filter_map(|(&value, &target)| match pack.plan.form(target) {
+                Some(Form::Summing) => None,
+                Some(form) => Some(self.in_form(pack, value, form)),
+                None => Some(self.value(value)),
+            });
         passed.collect()
     }
 
@@ -209,8 +225,10 @@ impl Emitter<'_> {
         });
         pack.divergence.update(|depth| depth - usize::from(diverges));
         self.at(op.span);
-        let held: Vec<_> = op.results.iter().copied().filter(|&result| plan.form(result) != Some(Form::Summing)).collect();
-        let (results, condition): (Vec<_>, _) = (held.iter().map(|&result| self.name(result)).collect(), self.value(op.args[0]));
+        let held: Vec<_> =
+            op.results.iter().copied().filter(|&result| plan.form(result) != Some(Form::Summing)).collect();
+        let (results, condition): (Vec<_>, _) =
+            (held.iter().map(|&result| self.name(result)).collect(), self.value(op.args[0]));
         if !diverges {
             return code!(self, let (#(#results,)*) = if #condition #then else #otherwise;);
         }
@@ -222,9 +240,7 @@ impl Emitter<'_> {
                 _ => code!(self, #live.unset()),
             })
             .collect();
-        let arm = |name: &Ident, taken: TokenStream, block: TokenStream| {
-            code!(self, let #name = { let #live = #live.when(#taken); if #live.any() #block else { (#(#unset,)*) } };)
-        };
+        let arm = |name: &Ident, taken: TokenStream, block: TokenStream| code!(self, let #name = { let #live = #live.when(#taken); if #live.any() #block else { (#(#unset,)*) } };);
         let arms = [arm(&first, condition.clone(), then), arm(&second, code!(self, !#condition), otherwise)];
         let positions = (0..held.len()).map(syn::Index::from);
         code!(self, #(#arms)* #(let #results = #condition.choose(#first.#positions, #second.#positions);)*)
@@ -232,14 +248,20 @@ impl Emitter<'_> {
 
     fn pack_repeat(&mut self, pack: &Pack, op: &Op, reversed: bool) -> TokenStream {
         let (body, limit) = (&op.regions[0], self.value(op.args[0]));
-        let held = (1..body.params.len()).filter(|&at| pack.plan.form(body.params[at]) != Some(Form::Summing));
+        let held =
+            (1..body.params.len()).filter(|&at| pack.plan.form(body.params[at]) != Some(Form::Summing));
         let (carried, results): (Vec<_>, Vec<_>) =
             held.map(|at| (self.name(body.params[at]), self.name(op.results[at]))).unzip();
         let inits = self.passed_on(pack, op.inits(), &body.params[1..]);
         let statements = self.pack_statements(pack, body);
         self.at(op.span);
-        let (next, counter) = (self.passed_on(pack, &body.yields[1..], &body.params[1..]), self.name(body.params[0]));
-        let range = if reversed { code!(self, ::core::iter::Iterator::rev(0..#limit)) } else { code!(self, 0..#limit) };
+        let (next, counter) =
+            (self.passed_on(pack, &body.yields[1..], &body.params[1..]), self.name(body.params[0]));
+        let range = if reversed {
+            code!(self, ::core::iter::Iterator::rev(0..#limit))
+        } else {
+            code!(self, 0..#limit)
+        };
         let advance = (!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);));
         code!(self, #(let mut #carried = #inits;)* for #counter in #range { #statements #advance } #(let #results = #carried;)*)
     }
@@ -264,7 +286,11 @@ impl Emitter<'_> {
             (TapeOp::Push(_), Some(_)) => code!(self, tape.push(#argument);),
             (TapeOp::Pop(_), Some(form)) => {
                 let (rt, item) = (&self.rt, self.type_name(self.function.ty(op.results[0])));
-                let ty = if form == Form::Ramp { code!(self, #rt::Ramp) } else { code!(self, #rt::Each<#item, #vectors>) };
+                let ty = if form == Form::Ramp {
+                    code!(self, #rt::Ramp)
+                } else {
+                    code!(self, #rt::Each<#item, #vectors>)
+                };
                 code!(self, let #result: #ty = tape.pop();)
             }
             _ => return None,

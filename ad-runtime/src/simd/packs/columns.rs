@@ -11,7 +11,7 @@ const MOST_COLUMNS: usize = 1 << 15;
 /// A run of slots that grows between packs, as far as earlier packs have reached.
 #[derive(Default)]
 pub struct Columns<const K: usize> {
-    slots: Buffer<[Slot; K]>,
+    slots: Buffer<[Stored; K]>,
     demand: Demand,
 }
 
@@ -23,7 +23,7 @@ struct Demand {
 
 /// The columns as one pack sees them. Nothing takes its address, so it stays in registers.
 pub struct View<'a, const K: usize> {
-    slots: &'a mut [[Slot; K]],
+    slots: &'a mut [[Stored; K]],
     start: usize,
     demand: &'a mut Demand,
 }
@@ -48,7 +48,7 @@ impl<const K: usize> Columns<K> {
     fn grow(&mut self) {
         let len = self.demand.columns.next_multiple_of(WIDTH);
         reserve(&mut self.slots, len);
-        self.slots.resize(len, [Slot::default(); K]);
+        self.slots.resize(len, [Stored::default(); K]);
     }
 
     /// Partial sums for the floats of a shadow from `start` on.
@@ -60,7 +60,6 @@ impl<const K: usize> Columns<K> {
         }
         View { slots: &mut self.slots, start, demand: &mut self.demand }
     }
-
 }
 
 impl Columns<1> {
@@ -68,17 +67,31 @@ impl Columns<1> {
     #[inline(always)]
     pub fn totals(&self, tape: &mut Tape, start: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
         tape.count_scratch(size_of_val(&self.slots[..]));
-        let totals = self.slots.iter().map(|&[Slot([a, b, c, d, e, f, g, h])]| ((a + e) + (c + g)) + ((b + f) + (d + h)));
-        totals.enumerate().filter(|&(_, total)| total != 0.0).map(move |(at, total)| (start.wrapping_add(at), total))
+        let totals = self
+            .slots
+            .iter()
+            .map(|&[Stored([a, b, c, d, e, f, g, h])]| ((a + e) + (c + g)) + ((b + f) + (d + h)));
+        totals
+            .enumerate()
+            .filter(|&(_, total)| total != 0.0)
+            .map(move |(at, total)| (start.wrapping_add(at), total))
     }
 }
 
 impl<S: Masked, const K: usize> Live<S, K> {
     /// Transposes the lanes' rows, which are `step` apart from `start` on.
     #[inline(always)]
-    pub fn rows<'a>(self, columns: &'a mut Columns<K>, floats: &[f64], start: usize, step: usize) -> View<'a, K> {
+    pub fn rows<'a>(
+        self,
+        columns: &'a mut Columns<K>,
+        floats: &[f64],
+        start: usize,
+        step: usize,
+    ) -> View<'a, K> {
         let View { slots, demand, .. } = columns.partials(start);
-        let row = |lane: usize| floats.get(Ramp { first: start, step }.lane(lane.min(self.highest))..).unwrap_or_default();
+        let row = |lane: usize| {
+            floats.get(Ramp { first: start, step }.lane(lane.min(self.highest))..).unwrap_or_default()
+        };
         let filled = transpose(self.simd, slots, vectors!(|k| each(|lane| row(k * WIDTH + lane))));
         View { slots: &mut slots[..filled], start, demand }
     }
@@ -107,14 +120,14 @@ impl<S: Masked, const K: usize> Live<S, K> {
         };
         let mut sum = f64x8::load_array(self.simd, slot.0);
         let _ = vectors!(|k| sum = term.added_to(sum, k, self.flags.0[k]));
-        *slot = Slot(sum.to_array());
+        *slot = Stored(sum.to_array());
         None
     }
 }
 
 /// Fills as many slots as there are columns in bounds, and says how many.
 #[inline(never)]
-fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Slot; K]], rows: Each<&[f64], K>) -> usize {
+fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: Each<&[f64], K>) -> usize {
     let len = rows.as_flattened().iter().fold(slots.len(), |len, row| len.min(row.len()));
     let (blocks, rest) = slots[..len].as_chunks_mut::<WIDTH>();
     for (k, rows) in rows.iter().enumerate() {
@@ -128,13 +141,13 @@ fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Slot; K]], rows: Ea
                     }
                     let columns = shuffled(shuffled(shuffled(lanes!(0 1 2 3 4 5 6 7))));
                     for column in 0..WIDTH {
-                        block[column][k] = Slot(columns[column].to_array());
+                        block[column][k] = Stored(columns[column].to_array());
                     }
                 }
             },
         );
         for (at, slot) in rest.iter_mut().enumerate() {
-            slot[k] = Slot(each(|lane| rows[lane].1[at]));
+            slot[k] = Stored(each(|lane| rows[lane].1[at]));
         }
     }
     len
@@ -143,13 +156,14 @@ fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Slot; K]], rows: Ea
 /// A perfect shuffle of 64 floats. Three of them transpose the floats.
 #[inline(always)]
 fn shuffled<S: Simd>([a, b, c, d, e, f, g, h]: [f64x8<S>; WIDTH]) -> [f64x8<S>; WIDTH] {
-    let ((a, e), (b, f), (c, g), (d, h)) = (a.interleave(e), b.interleave(f), c.interleave(g), d.interleave(h));
+    let ((a, e), (b, f), (c, g), (d, h)) =
+        (a.interleave(e), b.interleave(f), c.interleave(g), d.interleave(h));
     [a, e, b, f, c, g, d, h]
 }
 
 /// What each lane has added to a sum, in order.
 #[derive(Default)]
-pub struct Terms<const K: usize>(Buffer<[Slot; K]>);
+pub struct Terms<const K: usize>(Buffer<[Stored; K]>);
 
 impl<const K: usize> Terms<K> {
     #[inline(always)]
@@ -165,7 +179,9 @@ impl<const K: usize> Terms<K> {
     /// `sum` plus all the terms of each lane in turn. They are forgotten.
     #[inline]
     pub fn added_in_order(&mut self, sum: f64) -> f64 {
-        let sum = (0..K * WIDTH).fold(sum, |sum, lane| self.0.iter().fold(sum, |sum, terms| sum + terms[lane / WIDTH].0[lane % WIDTH]));
+        let sum = (0..K * WIDTH).fold(sum, |sum, lane| {
+            self.0.iter().fold(sum, |sum, terms| sum + terms[lane / WIDTH].0[lane % WIDTH])
+        });
         self.0.clear();
         sum
     }

@@ -48,8 +48,8 @@ impl<S: Simd, const K: usize> Pack<S, K> {
     }
 
     #[inline(always)]
-    pub fn slot(self) -> [Slot; K] {
-        vectors!(|k| Slot(self.0[k].to_array()))
+    pub fn slot(self) -> [Stored; K] {
+        vectors!(|k| Stored(self.0[k].to_array()))
     }
 
     #[inline(always)]
@@ -205,7 +205,9 @@ impl<S: Simd, T: Copy, const K: usize> Choice<S, K> for Each<T, K> {
     fn chosen(self, otherwise: Self, condition: Flags<S, K>) -> Self {
         vectors!(|k| {
             let bits = condition.0[k].to_bitmask();
-            each(|lane| std::hint::select_unpredictable(bits >> lane & 1 == 1, self[k][lane], otherwise[k][lane]))
+            each(|lane| {
+                std::hint::select_unpredictable(bits >> lane & 1 == 1, self[k][lane], otherwise[k][lane])
+            })
         })
     }
 }

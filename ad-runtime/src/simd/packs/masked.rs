@@ -77,7 +77,9 @@ impl<S: Masked, const K: usize> Live<S, K> {
         self.check(floats, first);
         // SAFETY: that was the check.
         let first = floats.as_ptr().wrapping_add(first);
- self.floats(vectors!(|k| unsafe { self.simd.load_live(self.bits.to_le_bytes()[k], first.wrapping_add(k * WIDTH)) }))
+        self.floats(vectors!(|k| unsafe {
+            self.simd.load_live(self.bits.to_le_bytes()[k], first.wrapping_add(k * WIDTH))
+        }))
     }
 
     #[inline(always)]
@@ -86,7 +88,9 @@ impl<S: Masked, const K: usize> Live<S, K> {
         self.check(floats, first);
         let (first, value) = (floats.as_mut_ptr().wrapping_add(first), value.each());
         // SAFETY: that was the check.
-        let _ = vectors!(|k| unsafe { self.simd.store_live(self.bits.to_le_bytes()[k], first.wrapping_add(k * WIDTH), value[k]) });
+        let _ = vectors!(|k| unsafe {
+            self.simd.store_live(self.bits.to_le_bytes()[k], first.wrapping_add(k * WIDTH), value[k])
+        });
     }
 
     #[inline(always)]
@@ -94,7 +98,9 @@ impl<S: Masked, const K: usize> Live<S, K> {
         let (len, step) = (floats.len(), at.step.cast_signed().unsigned_abs());
         if at.first < len && at.lane(Self::LANES - 1) < len && step < usize::MAX / (2 * Self::LANES) {
             // SAFETY: both ends are in bounds, and the step is too short to leave and wrap back in.
-            self.floats(vectors!(|k| each(|lane| unsafe { *floats.get_unchecked(at.lane(k * WIDTH + lane)) })))
+            self.floats(vectors!(|k| each(|lane| unsafe {
+                *floats.get_unchecked(at.lane(k * WIDTH + lane))
+            })))
         } else {
             std::hint::cold_path();
             self.gather(floats, self.each(at))

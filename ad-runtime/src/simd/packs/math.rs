@@ -50,7 +50,8 @@ type Floats<S> = f64x8<S>;
 #[inline(always)]
 fn series<S: Simd, const N: usize>(x: Floats<S>, coefficients: [f64; N]) -> Floats<S> {
     let square = x * x;
-    let (mut even, mut odd) = (Floats::splat(x.simd, coefficients[N - 2]), Floats::splat(x.simd, coefficients[N - 1]));
+    let (mut even, mut odd) =
+        (Floats::splat(x.simd, coefficients[N - 2]), Floats::splat(x.simd, coefficients[N - 1]));
     let mut at = N - 2;
     while at > 0 {
         at -= 2;
@@ -88,7 +89,13 @@ fn patch(results: &mut [f64], x: &[f64], lanes: LiveLanes, function: fn(f64) -> 
 impl<S: Simd, const K: usize> Live<S, K> {
     /// `results`, with the scalar function's in the lanes that are not `ordinary`.
     #[inline(always)]
-    fn or_scalar(self, results: [Floats<S>; K], x: Pack<S, K>, ordinary: Flags<S, K>, function: fn(f64) -> f64) -> Pack<S, K> {
+    fn or_scalar(
+        self,
+        results: [Floats<S>; K],
+        x: Pack<S, K>,
+        ordinary: Flags<S, K>,
+        function: fn(f64) -> f64,
+    ) -> Pack<S, K> {
         let rare = self.when(!ordinary);
         if !rare.any() {
             return Pack(results);
@@ -134,7 +141,8 @@ fn exp<S: Simd>(x: Floats<S>) -> Floats<S> {
     let (rounded, p) = reduced_exp(at_most(x.abs(), 750.0).copysign(x));
     // In two steps, since `2ⁿ` may be out of range where the result is not.
     let half = (rounded - ROUNDER).mul_add(0.5, ROUNDER);
-    let (first, second) = (power_of_two(half), Floats::from_bits((rounded.to_bits() - half.to_bits() + 1023) << 52));
+    let (first, second) =
+        (power_of_two(half), Floats::from_bits((rounded.to_bits() - half.to_bits() + 1023) << 52));
     p.mul_add(first, first) * second
 }
 
@@ -167,6 +175,7 @@ fn turned_sine<S: Simd>(x: Floats<S>, right_angles: u64) -> Floats<S> {
     let (n, quadrant): (_, u64x8<S>) = (rounded - ROUNDER, rounded.to_bits() + right_angles);
     let r = n.mul_add(-FRAC_PI_2_REST[1], n.mul_add(-FRAC_PI_2_REST[0], n.mul_add(-FRAC_PI_2, x)));
     let square = r * r;
-    let (sine, cosine) = ((square * r).mul_add(series(square, SIN), r), square.mul_add(series(square, COS), 1.0));
+    let (sine, cosine) =
+        ((square * r).mul_add(series(square, SIN), r), square.mul_add(series(square, COS), 1.0));
     Floats::from_bits((quadrant & 1).simd_eq(0).select(sine, cosine).to_bits() ^ ((quadrant & 2) << 62))
 }

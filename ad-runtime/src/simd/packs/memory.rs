@@ -7,7 +7,7 @@ use std::hint::cold_path;
 
 /// A buffer of `len` floats for each lane.
 #[inline(always)]
-pub fn slots<S: Simd, const K: usize>(item: Pack<S, K>, len: usize) -> Buffer<[Slot; K]> {
+pub fn slots<S: Simd, const K: usize>(item: Pack<S, K>, len: usize) -> Buffer<[Stored; K]> {
     Buffer::collect(std::iter::repeat_n(item.slot(), len))
 }
 
@@ -70,7 +70,7 @@ impl<S: Masked, const K: usize> Live<S, K> {
 
     /// The float at each lane's own index in its own buffer.
     #[inline(always)]
-    pub fn pick(self, slots: &[[Slot; K]], at: Each<usize, K>) -> Pack<S, K> {
+    pub fn pick(self, slots: &[[Stored; K]], at: Each<usize, K>) -> Pack<S, K> {
         let mut each = self.unset();
         for (k, lane) in self.lanes().map(|lane| (lane / WIDTH, lane % WIDTH)) {
             each[k][lane] = slots[at[k][lane]][k].0[lane];
@@ -79,7 +79,7 @@ impl<S: Masked, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
-    pub fn put(self, slots: &mut [[Slot; K]], at: Each<usize, K>, value: Pack<S, K>) {
+    pub fn put(self, slots: &mut [[Stored; K]], at: Each<usize, K>, value: Pack<S, K>) {
         let each = value.each();
         for (k, lane) in self.lanes().map(|lane| (lane / WIDTH, lane % WIDTH)) {
             slots[at[k][lane]][k].0[lane] = each[k][lane];
@@ -96,7 +96,11 @@ impl<S: Masked> Live<S, 1> {
     /// Adds the lanes to every `STEP`th float of `vectors`, from `OFFSET` on. The terms that neighbouring
     /// iterations have for one float thus meet in a register, as they would in a gather.
     #[inline(always)]
-    pub fn spread<const STEP: usize, const OFFSET: usize>(self, vectors: &mut Spread<S>, term: impl Term<S, 1>) {
+    pub fn spread<const STEP: usize, const OFFSET: usize>(
+        self,
+        vectors: &mut Spread<S>,
+        term: impl Term<S, 1>,
+    ) {
         const { assert!(OFFSET + STEP * (WIDTH - 1) < SPREAD * WIDTH) };
         let terms = self.blend(term.taken(), self.splat(0.0)).each()[0];
         macro_rules! add {
@@ -118,7 +122,12 @@ impl<S: Masked> Live<S, 1> {
 
     /// Adds the first `COUNT` vectors to the shadow, and gives the next to the pack that follows.
     #[inline(always)]
-    pub fn settle<const COUNT: usize>(self, shadow: &mut (impl Windows + ?Sized), first: usize, vectors: Spread<S>) -> Spread<S> {
+    pub fn settle<const COUNT: usize>(
+        self,
+        shadow: &mut (impl Windows + ?Sized),
+        first: usize,
+        vectors: Spread<S>,
+    ) -> Spread<S> {
         macro_rules! add {
             ($($vector:literal)*) => {$(if $vector < COUNT {
                 let (first, len) = (first.wrapping_add($vector * WIDTH), shadow.floats().map_or(0, <[f64]>::len));

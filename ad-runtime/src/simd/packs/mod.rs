@@ -51,7 +51,7 @@ fn first_lanes(count: usize) -> u16 {
 /// A vector in memory.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Slot([f64; WIDTH]);
+pub struct Stored([f64; WIDTH]);
 
 /// The lanes that run. The others hold anything, so they must neither panic nor get into a result.
 #[derive(Clone, Copy)]
@@ -95,7 +95,10 @@ impl<S: Simd, const K: usize> Live<S, K> {
         let first = group * Self::LANES;
         let count = (iterations - first).clamp(1, Self::LANES);
         let bits = first_lanes(count);
-        (Self { flags: self.flags_of(bits), bits, lowest: 0, highest: count - 1, ..self }, Ramp { first, step: 1 })
+        (
+            Self { flags: self.flags_of(bits), bits, lowest: 0, highest: count - 1, ..self },
+            Ramp { first, step: 1 },
+        )
     }
 
     #[inline(always)]
@@ -132,7 +135,7 @@ impl<S: Simd, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
-    pub fn unslot(self, slots: [Slot; K]) -> Pack<S, K> {
+    pub fn unslot(self, slots: [Stored; K]) -> Pack<S, K> {
         self.floats(vectors!(|k| slots[k].0))
     }
 

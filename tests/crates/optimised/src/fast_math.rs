@@ -7,9 +7,12 @@ use pullback::autodiff;
 /// Every exponent with a few fractions, the ends of each function's range, and the floats nearest to
 /// multiples of a right angle.
 fn arguments() -> Vec<f64> {
-    let fractions = (0..24_u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 12).chain([1, (1 << 52) - 1]);
-    let everywhere = fractions.flat_map(|fraction| (0..2048).map(move |exponent| f64::from_bits(exponent << 52 | fraction)));
-    let dense = (0..40_000).flat_map(|i| [f64::from(i) * 0.018_7, f64::from(i) * 5.1e-5, 1.0 + f64::from(i - 20_000) * 1e-9]);
+    let fractions =
+        (0..24_u64).map(|i| i.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 12).chain([1, (1 << 52) - 1]);
+    let everywhere = fractions
+        .flat_map(|fraction| (0..2048).map(move |exponent| f64::from_bits(exponent << 52 | fraction)));
+    let dense = (0..40_000)
+        .flat_map(|i| [f64::from(i) * 0.018_7, f64::from(i) * 5.1e-5, 1.0 + f64::from(i - 20_000) * 1e-9]);
     let angles = (1..20_000).map(|i| f64::from(i).powi(2) * std::f64::consts::FRAC_PI_2);
     everywhere.chain(dense).chain(angles).flat_map(|x| [x, -x]).collect()
 }
@@ -24,7 +27,8 @@ fn check(lanes: impl Lanes, arguments: &[f64]) {
                 for (x, got) in x.into_iter().zip(result.each()[0]) {
                     let expected: f64 = function(x);
                     let ulps = if expected.is_finite() && x != 0.0 { 4 } else { 0 };
-                    let agrees = got.to_bits().abs_diff(expected.to_bits()) <= ulps || got.is_nan() && expected.is_nan();
+                    let agrees = got.to_bits().abs_diff(expected.to_bits()) <= ulps
+                        || got.is_nan() && expected.is_nan();
                     assert!(agrees, "function {which} at {x:e} gives {got:e}, not {expected:e}");
                 }
             }
@@ -36,7 +40,9 @@ fn check(lanes: impl Lanes, arguments: &[f64]) {
 fn vector_functions_are_within_four_ulp() {
     let arguments = arguments();
     at_each_width(|| match baseline().wider() {
-        Some(wider) => wider.wider().map_or_else(|| check(wider, &arguments), |widest| check(widest, &arguments)),
+        Some(wider) => {
+            wider.wider().map_or_else(|| check(wider, &arguments), |widest| check(widest, &arguments))
+        }
         None => check(baseline(), &arguments),
     });
 }

@@ -51,10 +51,23 @@ fn assert_reported(source: &str, words: &str) {
         if !options.contains("autodiff") {
             continue;
         }
-        let signature = Signature::read(&function.sig, &syn::Generics::default(), Some(&[syn::parse_quote!(x)])).unwrap();
-        let (scope, runtime, is_fast_math) = (&Scope::default(), &syn::parse_quote!(rt), options.contains("fast_math"));
-        let source = Source { signature: &signature, body: &function.block, self_ty: None, scope, runtime, is_fast_math };
+        let signature =
+            Signature::read(&function.sig, &syn::Generics::default(), Some(&[syn::parse_quote!(x)])).unwrap();
+        let (scope, runtime, is_fast_math) =
+            (&Scope::default(), &syn::parse_quote!(rt), options.contains("fast_math"));
+        let source = Source {
+            signature: &signature,
+            body: &function.block,
+            self_ty: None,
+            scope,
+            runtime,
+            is_fast_math,
+        };
         let report = pullback_ir::compile(&source).unwrap().body(Derivative::Fused).report;
-        assert!(report.iter().any(|sentence| sentence.contains(words)), "{}: {report:#?}", function.sig.ident);
+        assert!(
+            report.iter().any(|sentence| sentence.contains(words)),
+            "{}: {report:#?}",
+            function.sig.ident
+        );
     }
 }

@@ -48,7 +48,13 @@ agree!(scratch_that_is_only_partly_filled: classifier(20, |n| &floats(9 * n), &l
 #[test]
 fn second_order_runs_in_packs_too() {
     let (x, rows, labels, direction) = (floats(30), floats(9 * 21), labels(21), &floats(37)[7..]);
-    let moved = |by: f64| classifier::grad(&x.iter().zip(direction).map(|(x, d)| x + by * d).collect::<Vec<_>>(), &rows, &labels);
+    let moved = |by: f64| {
+        classifier::grad(
+            &x.iter().zip(direction).map(|(x, d)| x + by * d).collect::<Vec<_>>(),
+            &rows,
+            &labels,
+        )
+    };
     at_each_width(|| {
         let product = classifier::hvp(&x, &rows, &labels, direction);
         for ((product, above), below) in product.iter().zip(moved(1e-5)).zip(moved(-1e-5)) {
@@ -84,7 +90,7 @@ agree!(masks: branches(n, |n| &(0..n).map(|i| 2 * i).collect::<Vec<_>>()));
 fn many_terms(x: &[f64], n: usize) -> f64 {
     let mut total = 0.1;
     for i in 0..n {
-        let mut state = vec![x[0] * i as f64; x.len()];
+        let mut state = vec![i as f64; x.len()];
         for j in 1..x.len() {
             state[j] = (state[j - 1] * x[j] + 1.0) / (1.5 + x[j]);
             total += state[j] / (3.0 + i as f64 * x[j] * x[j]);

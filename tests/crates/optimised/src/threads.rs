@@ -10,7 +10,8 @@ use std::thread::ThreadId;
 #[autodiff(hessian, wrt(x))]
 fn loss(x: &[f64], data: &[f64]) -> f64 {
     let scale = x[0].exp();
-    let misfit: f64 = data.par_iter().enumerate().map(|(i, t)| (scale * t - x[i % x.len()]).powi(2).ln_1p()).sum();
+    let misfit: f64 =
+        data.par_iter().enumerate().map(|(i, t)| (scale * t - x[i % x.len()]).powi(2).ln_1p()).sum();
     misfit.sqrt() + x.par_iter().map(|x| x * x).sum::<f64>()
 }
 
