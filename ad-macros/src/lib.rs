@@ -41,6 +41,7 @@ pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
 ///
 /// The loops index tensors of `pullback::sparse`, slices and ndarray arrays, and mean what they mean
 /// without the attribute, but for the order of sums and that an absent entry times anything is zero.
+/// It stacks with `#[autodiff]` in either order, and under that it may also stand on one loop nest.
 ///
 /// A function `f` that returns a tensor, an array or a `Vec` gets `f::eval_into(args.., &mut out)`.
 ///

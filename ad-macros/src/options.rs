@@ -2,6 +2,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::last_name;
+use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
 use syn::parse::Parser;
@@ -47,6 +48,11 @@ pub struct Options {
     pub krate: Option<Path>,
     /// The arguments of each `test(..)`.
     pub tests: Vec<(Span, TokenStream)>,
+    /// For generated code and the runtime: the only entry points to declare.
+    only: Option<Vec<Ident>>,
+    has_own_eval_into: bool,
+    /// Its derivatives, if it is a statement of a sparse kernel.
+    pub nest: Option<Rc<pullback_sparse::Rule>>,
     /// What was wrong with this item's options.
     pub error: Option<Error>,
     /// Whether those of a block around it were wrong, so that further errors may be spurious.
@@ -63,6 +69,7 @@ impl Options {
             inherited_wrt: self.wrt.clone().or_else(|| self.inherited_wrt.clone()),
             krate: self.krate.clone(),
             has_hessian: self.has_hessian,
+            only: self.only.clone(),
             is_hessian_optional: self.is_hessian_optional,
             checkpoint: self.checkpoint,
             fast_math: self.fast_math,
@@ -149,6 +156,13 @@ impl Options {
                 let rule = if name == "vjp" { &mut self.vjp } else { &mut self.jvp };
                 rule.replace(Expr::Path(option.value()?.parse()?)).is_some()
             }
+            "__only" => {
+                let list;
+                syn::parenthesized!(list in option.input);
+                self.only = Some(list.parse_terminated(Ident::parse_any, Token![,])?.into_iter().collect());
+                false
+            }
+            "__own_eval_into" => std::mem::replace(&mut self.has_own_eval_into, true),
             "name" => {
                 expect(has_value, "name = identifier")?;
                 self.name.replace(option.value()?.parse()?).is_some()
@@ -207,6 +221,19 @@ impl Options {
         } else {
             self.inherited_modes.is_empty() || self.inherited_modes.contains(&mode)
         }
+    }
+
+    /// Whether to declare this entry point, where the function can have it.
+    pub fn offers(&self, entry_point: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| only.iter().any(|name| name == entry_point))
+            && !(self.has_own_eval_into && entry_point == "eval_into")
+    }
+
+    /// The options of one statement of this sparse kernel.
+    pub fn for_nest(&self, rule: pullback_sparse::Rule) -> Self {
+        let modes = Mode::BOTH.into_iter().filter(|&mode| self.has(mode)).collect();
+        let (wrt, krate) = (Some(rule.wrt.clone()), self.krate.clone());
+        Self { modes, wrt, krate, only: Some(Vec::new()), nest: Some(Rc::new(rule)), ..Self::default() }
     }
 
     pub fn krate(&self) -> Path {

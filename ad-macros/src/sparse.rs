@@ -1,17 +1,23 @@
 //! Expands `#[sparse_kernel]`, by itself and under `#[autodiff]`.
 
-use crate::function::{allow_lints, explain_dependency, write_explanation};
+use crate::function::{allow_lints, conditions, explain_dependency, write_explanation};
+use crate::options::{Mode, Options as AutodiffOptions};
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::ir::last_name;
 use pullback_ir::signature::mentions;
-use pullback_sparse::{Context, Modes, Options, Sparsified, sparsify};
+use pullback_sparse::{Context, Modes, Options, Primitive, Sparsified, is_attribute, sparsify};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Block, Error, GenericParam, ItemFn, Path, Result, Signature, WherePredicate, parse_quote};
+use syn::visit::Visit;
+use syn::{
+    Attribute, Block, Error, GenericParam, Generics, ImplItem, Item, ItemFn, ItemMod, Path, Result,
+    Signature, TraitItem, TraitItemFn, Visibility, WherePredicate, parse_quote,
+};
 
 pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     let expanded = || {
-        let advice = "`#[sparse_kernel]` goes on a function with a body";
+        let advice =
+            "`#[sparse_kernel]` goes on a function with a body, or on a loop nest under `#[autodiff]`";
         let mut item: ItemFn =
             syn::parse2(tokens.clone()).map_err(|_| Error::new(Span::call_site(), advice))?;
         let options = Options::read(arguments.clone())?;
@@ -75,7 +81,7 @@ fn standalone(mut item: ItemFn, Sparsified { body, reusing, primitives, .. }: Sp
         return quote!(#item);
     };
     *item.block = body;
-    let (vis, allow, eval_into) = (&item.vis, allow_lints(), eval_into(&item, reusing));
+    let (vis, allow, eval_into) = (&item.vis, allow_lints(), eval_into(&item.vis, &item.sig, reusing));
     let (mut companion, summary) =
         (item.sig.ident.clone(), format!("Other ways to call [`{0}`](fn@{0}).", item.sig.ident.unraw()));
     companion.set_span(Span::call_site());
@@ -90,9 +96,8 @@ fn standalone(mut item: ItemFn, Sparsified { body, reusing, primitives, .. }: Sp
     }
 }
 
-fn eval_into(item: &ItemFn, (out, body): (syn::Ident, Block)) -> TokenStream {
-    let (vis, allow, Signature { ident, generics, inputs, output, .. }) =
-        (&item.vis, allow_lints(), &item.sig);
+fn eval_into(vis: &Visibility, sig: &Signature, (out, body): (syn::Ident, Block)) -> TokenStream {
+    let (allow, Signature { ident, generics, inputs, output, .. }) = (allow_lints(), sig);
     let syn::ReturnType::Type(_, result) = output else { unreachable!("it returns a buffer") };
     let (inputs, bounds) = (inputs.iter(), &generics.where_clause);
     let arguments = crate::rewrite::parameter_names(generics);
@@ -109,4 +114,115 @@ fn eval_into(item: &ItemFn, (out, body): (syn::Ident, Block)) -> TokenStream {
             *#out = (|| -> #result #body)();
         }
     }
+}
+
+/// Compiles the kernels in an item under `#[autodiff]`, and returns the items that go beside it.
+pub fn lower(item: &mut Item, options: &AutodiffOptions) -> TokenStream {
+    if !mentions(item, |name| name == "sparse_kernel") {
+        return TokenStream::new();
+    }
+    let mut beside = TokenStream::new();
+    let mut function = |attrs: &mut Vec<Attribute>,
+                        sig: &Signature,
+                        body: &mut Block,
+                        outer: Option<&Generics>,
+                        vis: &Visibility| {
+        // A function that is not in a block has had its options read already.
+        let options = if outer.is_some() { &options.refined_by(&mut attrs.clone()) } else { options };
+        beside.extend(differentiated(Kernel { attrs, vis, sig, body, outer }, options));
+    };
+    match item {
+        Item::Fn(item) => function(&mut item.attrs, &item.sig, &mut item.block, None, &item.vis),
+        Item::Impl(block) => {
+            for member in &mut block.items {
+                if let ImplItem::Fn(it) = member {
+                    function(&mut it.attrs, &it.sig, &mut it.block, Some(&block.generics), &it.vis);
+                }
+            }
+        }
+        Item::Trait(declaration) => {
+            for member in &mut declaration.items {
+                if let TraitItem::Fn(TraitItemFn { attrs, sig, default: Some(body), .. }) = member {
+                    function(attrs, sig, body, Some(&declaration.generics), &Visibility::Inherited);
+                }
+            }
+        }
+        Item::Mod(ItemMod { content: Some((_, items)), .. }) => {
+            let lowered = |item: &mut Item| {
+                let attrs = crate::item::attributes(item)
+                    .filter(|attrs| !attrs.iter().any(crate::item::marks_test))?;
+                let options = options.refined_by(&mut attrs.clone());
+                Some(Item::Verbatim(lower(item, &options)))
+            };
+            let added: Vec<_> = items.iter_mut().filter_map(lowered).collect();
+            items.extend(added);
+        }
+        _ => {}
+    }
+    beside
+}
+
+struct Kernel<'a> {
+    attrs: &'a mut Vec<Attribute>,
+    vis: &'a Visibility,
+    sig: &'a Signature,
+    body: &'a mut Block,
+    /// The generics of its `impl` or trait, if it is in one.
+    outer: Option<&'a Generics>,
+}
+
+fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &AutodiffOptions) -> TokenStream {
+    struct Marks(Vec<Path>);
+    impl Visit<'_> for Marks {
+        fn visit_expr_for_loop(&mut self, each: &syn::ExprForLoop) {
+            self.0
+                .extend(each.attrs.iter().filter(|attr| is_attribute(attr)).map(|attr| attr.path().clone()));
+            syn::visit::visit_expr_for_loop(self, each);
+        }
+    }
+    let (own, own_options) = Options::take_from(attrs).unzip();
+    let mut marks = Marks(own.into_iter().collect());
+    marks.visit_block(body);
+    let Some(mark) = marks.0.first() else { return TokenStream::new() };
+    let (conditions, paths, krate) = (conditions(attrs), &marks.0, options.krate());
+    // The attribute has been taken off, and its import must still count as used.
+    let uses = quote!(#(#conditions const _: () = { #[#paths] #[allow(dead_code)] fn used() {} };)*);
+
+    let mut whole = sig.clone();
+    whole.generics.params.extend(outer.into_iter().flat_map(|outer| outer.params.clone()));
+    let bounds =
+        outer.into_iter().flat_map(|outer| &outer.where_clause).flat_map(|clause| clause.predicates.clone());
+    whole.generics.make_where_clause().predicates.extend(bounds);
+    let modes = Modes { forward: options.has(Mode::Forward), reverse: options.has(Mode::Reverse) };
+    let compiled = match own_options.transpose() {
+        _ if options.has(Mode::Hessian) && options.error.is_none() => Err(Error::new_spanned(
+            mark,
+            "a `#[sparse_kernel]` has first derivatives only; take `hessian` off its `#[autodiff]`",
+        )),
+        own => own.and_then(|own| compile(&whole, body, own.as_ref(), krate, Some(modes))),
+    };
+    let Sparsified { body: rewritten, reusing, primitives, .. } = match compiled {
+        Ok(sparsified) => sparsified,
+        Err(error) => {
+            // A body that cannot be differentiated would be a second error.
+            attrs.push(parse_quote!(#[allow(unused)]));
+            *body = parse_quote!({ ::core::unreachable!() });
+            return [uses, error.into_compile_error()].into_iter().collect();
+        }
+    };
+    *body = rewritten;
+    let eval_into = reusing.filter(|_| outer.is_none() && options.error.is_none()).map(|reusing| {
+        attrs.push(parse_quote!(#[autodiff(__own_eval_into)]));
+        let (companion, eval_into) =
+            (options.name.as_ref().unwrap_or(&sig.ident), eval_into(vis, sig, reusing));
+        quote!(#conditions impl #companion { #eval_into })
+    });
+    let items = primitives.into_iter().flat_map(|Primitive { items, rule }| {
+        let rule = rule.map(|rule| {
+            crate::item::free::expand(&rule.function.clone(), &options.for_nest(rule), &Default::default())
+        });
+        let file: syn::File = syn::parse2(quote!(#items #rule)).expect("generated code parses");
+        file.items
+    });
+    quote!(#uses #eval_into #(#conditions #items)*)
 }

@@ -1,4 +1,10 @@
-//! Dense Jacobians and Hessians: rows from replays of one recording, or columns from forward passes.
+//! Jacobians and Hessians: rows from replays of one recording, or columns from forward passes.
+
+mod coloured;
+mod probing;
+
+pub use coloured::JacobianPattern;
+pub use probing::Probing;
 
 use crate::protocol::{Filled, directions_of, spread_all};
 use crate::tangent::{Directions, Flatten, Many, Shadow, Tangential, Wide};
@@ -9,38 +15,92 @@ pub type Matrix = ndarray::Array2<f64>;
 /// The directions of one pass. They fill the widest vectors.
 pub const BATCH: Many<8> = Many;
 
-/// Whether one forward pass gives every column, which nothing can beat.
-pub fn is_one_pass(zeros: &impl Tangential) -> bool {
-    zeros.flat_len() <= Many::<8>::WIDTH
+/// One forward pass along given tangents. It is told whether to use up the arguments, or else copies.
+pub trait Pass<G: Tangential, D: Directions>: FnMut(&Wide<G, D>, &mut Columns<D>, bool) {}
+impl<G: Tangential, D: Directions, F: FnMut(&Wide<G, D>, &mut Columns<D>, bool)> Pass<G, D> for F {}
+
+/// Something to make of products with a Jacobian. Generated code calls the method for the modes that it has.
+pub trait Task {
+    type Along: Directions;
+    type Output;
+
+    /// Whether `by_either` is to get a recording.
+    fn wants_rows(&self, zeros: &impl Tangential, can_repeat: bool) -> bool;
+
+    #[track_caller]
+    fn by_rows<S: Tangential, G: Tangential>(self, recording: Recording<S, G, Self::Along>) -> Self::Output;
+
+    #[track_caller]
+    fn by_columns<G: Tangential>(
+        self,
+        zeros: &G,
+        can_repeat: bool,
+        pass: impl Pass<G, Self::Along>,
+    ) -> Self::Output;
+
+    #[track_caller]
+    fn by_either<S: Tangential, G: Tangential>(
+        self,
+        recording: Option<Recording<S, G, Self::Along>>,
+        zeros: &G,
+        can_repeat: bool,
+        pass: impl Pass<G, Self::Along>,
+    ) -> Self::Output;
+}
+
+/// The task of `jacobian`.
+pub struct Dense;
+
+impl Task for Dense {
+    type Along = Many<8>;
+    type Output = Matrix;
+
+    /// Nothing can beat one forward pass that gives every column.
+    fn wants_rows(&self, zeros: &impl Tangential, _: bool) -> bool {
+        zeros.flat_len() > Self::Along::WIDTH
+    }
+
+    fn by_rows<S: Tangential, G: Tangential>(self, recording: Recording<S, G, Self::Along>) -> Matrix {
+        by_rows(&recording)
+    }
+
+    fn by_columns<G: Tangential>(
+        self,
+        zeros: &G,
+        can_repeat: bool,
+        pass: impl Pass<G, Self::Along>,
+    ) -> Matrix {
+        by_columns(BATCH, zeros, can_repeat, pass)
+    }
+
+    /// By columns if there is no recording, or if they are fewer than its rows and `pass` can be repeated.
+    fn by_either<S: Tangential, G: Tangential>(
+        self,
+        recording: Option<Recording<S, G, Self::Along>>,
+        zeros: &G,
+        can_repeat: bool,
+        mut pass: impl Pass<G, Self::Along>,
+    ) -> Matrix {
+        let Some(recording) = recording else { return self.by_columns(zeros, can_repeat, pass) };
+        let is_tall = zeros.flat_len() < recording.zero_seed.flat_len();
+        let on_copies = |tangents: &_, columns: &mut _, _| pass(tangents, columns, false);
+        (is_tall && can_repeat)
+            .then(|| try_columns(zeros, on_copies))
+            .flatten()
+            .unwrap_or_else(|| by_rows(&recording))
+    }
 }
 
 /// Gives a closure the types of a pass.
-pub fn pass<G: Tangential, D: Directions, Pass: FnMut(&Wide<G, D>, &mut Columns<D>, bool)>(
+pub fn pass<G: Tangential, D: Directions, F: FnMut(&Wide<G, D>, &mut Columns<D>, bool)>(
     _: D,
     _: &G,
-    pass: Pass,
-) -> Pass {
+    pass: F,
+) -> F {
     pass
 }
 
-/// By columns if there is no recording, or if they are fewer than its rows and `pass` can be repeated.
-#[track_caller]
-pub fn cheaper<S: Tangential, G: Tangential, D: Directions>(
-    recording: Option<Recording<S, G, D>>,
-    zeros: &G,
-    can_repeat: bool,
-    mut pass: impl FnMut(&Wide<G, D>, &mut Columns<D>, bool),
-) -> Matrix {
-    let Some(recording) = recording else { return by_columns(D::default(), zeros, can_repeat, pass) };
-    let is_tall = zeros.flat_len() < recording.zero_seed.flat_len();
-    let on_copies = |tangents: &_, columns: &mut _, _| pass(tangents, columns, false);
-    (is_tall && can_repeat)
-        .then(|| try_columns(zeros, on_copies))
-        .flatten()
-        .unwrap_or_else(|| by_rows(&recording))
-}
-
-pub fn by_rows<S: Tangential, G: Tangential, D: Directions>(recording: &Recording<S, G, D>) -> Matrix {
+fn by_rows<S: Tangential, G: Tangential, D: Directions>(recording: &Recording<S, G, D>) -> Matrix {
     let (rows, columns) = (recording.zero_seed.flat_len(), recording.zero_gradients.flat_len());
     let mut matrix = Matrix::zeros((rows, columns));
     for first in (0..rows).step_by(D::WIDTH) {

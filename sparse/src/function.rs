@@ -249,7 +249,9 @@ impl Rewriter {
         if let (Some(reuse), Some(at)) = (&mut self.reuse, at) {
             reuse.notice(at, &site, &calls);
         }
-        block_of(code!(#checks #calls))
+        let mut replacement = block_of(code!(#checks #calls));
+        self.visit_expr_mut(&mut replacement);
+        replacement
     }
 }
 

@@ -93,7 +93,17 @@ fn storage_for(nest: &Nest, statements: &[Statement], temporary: &Access) -> Res
     let fits_in = |result: &Access| {
         !nest.is_sparse(result) && variables.iter().all(|it| result.variables().contains(it))
     };
+    // As in `let mut top = b[i];` before a reduction.
+    let starts_full = match statements.iter().filter(|it| it.target == *temporary).collect::<Vec<_>>()[..] {
+        [first, _, ..] => {
+            first.variables.len() == 1
+                && first.guards.is_empty()
+                && !first.value.accesses().any(|it| nest.is_sparse(it))
+        }
+        _ => false,
+    };
     let is_dense = match variables.len() {
+        1 if starts_full => true,
         // Only a sparse one can tell a sparse result that a reduction was empty.
         1 => {
             !results().any(|result| nest.is_sparse(result))

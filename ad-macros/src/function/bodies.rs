@@ -81,7 +81,8 @@ impl Function<'_> {
     pub(super) fn has_body(&self, derivative: Derivative) -> bool {
         let is_standalone = matches!(self.owner.home, Home::Free | Home::Inherent);
         // Both sweeps in one serve entry points whose seed cannot have a wrong shape.
-        let can_fuse = !self.signature.has_callbacks() && self.may_take_any_seed();
+        let can_fuse =
+            self.options.nest.is_none() && !self.signature.has_callbacks() && self.may_take_any_seed();
         let has_mode = self.has(mode_of(derivative));
         match derivative {
             Derivative::Tangent | Derivative::Sweep => has_mode || !is_standalone,
@@ -152,6 +153,7 @@ impl Function<'_> {
             let mut inline = quote!(#[inline]);
             let block = match (self.options.custom_rule(mode), &program) {
                 _ if !self.offers(mode) => self.missing(derivative),
+                _ if let Some(rule) = &self.options.nest => self.nest(derivative, rule),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(program)) => {
                     let mut body = program.body(derivative);
@@ -190,7 +192,8 @@ impl Function<'_> {
             return Err(error.clone());
         }
         let is_needed = |mode| self.has(mode) && self.options.custom_rule(mode).is_none();
-        let is_needed = Mode::ALL.into_iter().any(is_needed) && !self.options.is_tainted;
+        let is_needed =
+            Mode::ALL.into_iter().any(is_needed) && !self.options.is_tainted && self.options.nest.is_none();
         let compile = |body| {
             pullback_ir::compile(&Source {
                 signature: &self.signature,

@@ -14,6 +14,9 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{FnArg, Type, parse_quote};
 
+/// The hidden entry point behind the Jacobians.
+pub const PRODUCTS: &str = "__products";
+
 pub struct EntryPoint {
     pub name: &'static str,
     /// Its documentation, with `{}` for the function's name.
@@ -34,6 +37,10 @@ pub enum Form {
     Buffer,
     /// It takes an array, of any length, for each tangent and seed.
     Batch,
+    /// It is hidden, and generic over what is to be made of the Jacobian.
+    Task,
+    /// It passes its arguments on to that one, with its block as the task.
+    Delegating,
 }
 
 impl Form {
@@ -75,15 +82,14 @@ impl Function<'_> {
         }
         entry_points
             .extend(self.has(Mode::Forward).then(|| forms.map(|form| self.jvp(form))).into_iter().flatten());
-        entry_points.extend(
-            [self.pullback(), self.jacobian(), self.hvp(), self.hessian(), self.eval_into()]
-                .into_iter()
-                .flatten(),
-        );
+        entry_points
+            .extend([self.pullback(), self.hvp(), self.hessian(), self.eval_into()].into_iter().flatten());
+        entry_points.extend(self.jacobians().into_iter().flatten());
         entry_points
             .into_iter()
+            .filter(|entry_point| self.options.offers(entry_point.name))
             .map(|entry_point| self.declare(entry_point))
-            .chain([self.checker()])
+            .chain(self.options.offers("__check").then(|| self.checker()))
             .collect()
     }
 
@@ -123,6 +129,7 @@ impl Function<'_> {
         let prefix = self.options.name.as_ref().unwrap_or(&self.sig.ident).unraw();
         match self.owner.home {
             Home::Free => format_ident!("{entry_point}"),
+            _ if entry_point == PRODUCTS => format_ident!("{PRODUCTS}_{}", prefix.to_string()),
             _ => format_ident!("{}_{entry_point}", prefix.to_string()),
         }
     }
@@ -131,8 +138,8 @@ impl Function<'_> {
         let (owner, name) =
             (super::qualified_self(self.owner.declared_in.as_ref()), self.entry_name(entry_point));
         let arguments = parameter_names(&self.sig.generics);
-        let width = entry_point.ends_with("batch").then(|| quote!(_));
-        quote!(#owner::#name::<#(#arguments,)* #width>)
+        let inferred = (entry_point.ends_with("batch") || entry_point == PRODUCTS).then(|| quote!(_));
+        quote!(#owner::#name::<#(#arguments,)* #inferred>)
     }
 
     fn declare(&self, entry_point: EntryPoint) -> TokenStream {
@@ -149,7 +156,8 @@ impl Function<'_> {
             Form::Scalar if !is_primitive_float(value) => require(quote!(OneFloat)),
             Form::Buffer => require(quote!(Refill)),
             Form::Batch => generics.params.push(parse_quote!(const __WIDTH: ::core::primitive::usize)),
-            Form::Plain | Form::Scalar => {}
+            Form::Task => generics.params.push(parse_quote!(__Task: #runtime::jacobian::Task)),
+            Form::Plain | Form::Scalar | Form::Delegating => {}
         }
         let block = if form == Form::Scalar && !self.may_take_any_seed() {
             quote!(::core::unreachable!())
@@ -157,7 +165,11 @@ impl Function<'_> {
             block
         };
         let along = Variables::default().along;
-        let directions = if form == Form::Batch { quote!(Many::<__WIDTH>) } else { quote!(One) };
+        let directions = match form {
+            Form::Batch => quote!(Many::<__WIDTH>),
+            Form::Task => quote!(default::<__Task::Along>()),
+            _ => quote!(One),
+        };
 
         let mut name_self = None;
         let inputs = self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| {
@@ -176,16 +188,26 @@ impl Function<'_> {
         });
         let inputs: Vec<_> = inputs.chain(extra).collect();
         let (name, bounds) = (self.entry_name(name), &generics.where_clause);
-        let closures = self.hold_closures();
+        let block = if form == Form::Delegating {
+            let arguments =
+                self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| match input {
+                    FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+                    FnArg::Typed(_) => parameter.name.to_token_stream(),
+                });
+            let products = self.entry_path(PRODUCTS);
+            quote!(#products(#(#arguments,)* #block))
+        } else {
+            let closures = self.hold_closures();
+            quote!(let #along = #runtime::#directions; #name_self #closures #block)
+        };
+        let hidden = (form == Form::Task).then(|| quote!(#[doc(hidden)]));
         quote! {
             #[doc = #summary]
+            #hidden
             #[inline]
             #[track_caller]
             #allow
-            #vis fn #name #generics(#(#inputs),*) -> #result #bounds {
-                let #along = #runtime::#directions;
-                #name_self #closures #block
-            }
+            #vis fn #name #generics(#(#inputs),*) -> #result #bounds { #block }
         }
     }
 
@@ -297,13 +319,14 @@ impl Function<'_> {
             // The seed's shape can be checked only against the result, so between the sweeps.
             self.both_sweeps(
                 Derivative::Sweep,
-                quote!(#runtime::check_shapes(&#result, &#seed, "seed", "result"); #spread),
+                quote!(let #seed = #runtime::fitted_seeds(&#result, #seed); #spread),
             )
         };
         let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow", form));
         let ((start, finish), (lend_outputs, held)) =
             (self.new_gradients(form), self.lend_outputs(Order::Adjoint, form));
         let (lease, lend) = (self.lease(), self.lend_gradients(Order::Adjoint));
+        let finish_outputs = self.finish_outputs(held, quote!(finish_for));
         EntryPoint {
             name: if form == Form::Batch { "vjp_batch" } else { "vjp" },
             summary: match form {
@@ -326,7 +349,7 @@ impl Function<'_> {
                 #start #lease #lend #lend_outputs
                 let #seed = #seeds;
                 #sweeps
-                #(#held.finish();)*
+                #(#finish_outputs)*
                 (#result, #finish)
             },
         }
@@ -338,10 +361,7 @@ impl Function<'_> {
         let ((tangents, lend), (lend_outputs, held)) =
             (self.given_tangents(form), self.lend_outputs(Order::Tangent, form));
         let checks = self.outputs().map(|parameter| self.check(parameter, "tan", "tangent", form));
-        // A result that borrows from an output keeps it from being looked at.
-        let finish = self.outputs().map(borrowed).zip(held).map(|(output, held)| {
-            if has_lifetimes(value) { quote!(#held.finish();) } else { quote!(#held.finish_as(#output);) }
-        });
+        let finish = self.finish_outputs(held, quote!(finish_as));
         let (pass, pattern) = (self.forward_pass(true), form.array(&result_tan));
         let tangent_ty = form.each(self.types().tangent(value));
         EntryPoint {
@@ -444,6 +464,15 @@ impl Function<'_> {
             (quote!(let mut #held = #runtime::updated(#along, #array); let #shadow = #held.shadow();), held)
         });
         lend.unzip()
+    }
+
+    /// Statements that give the outputs' shadows back, each by a `method` that looks at its output.
+    fn finish_outputs(&self, held: Vec<Ident>, method: TokenStream) -> impl Iterator<Item = TokenStream> {
+        // A result that borrows from an output keeps it from being looked at.
+        let is_borrowed = has_lifetimes(&self.signature.result);
+        self.outputs().map(borrowed).zip(held).map(move |(output, held)| {
+            if is_borrowed { quote!(#held.finish();) } else { quote!(#held.#method(#output);) }
+        })
     }
 
     /// Statements that start a zero gradient for each input, and an expression that finishes them.

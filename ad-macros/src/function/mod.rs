@@ -11,6 +11,7 @@ mod custom;
 mod entry;
 mod explain;
 mod generics;
+mod nest;
 pub mod promise;
 mod repeated;
 mod rule;

@@ -1,7 +1,7 @@
-//! The entry points that run a sweep many times: `pullback` and `jacobian`.
+//! The entry points that run a sweep many times: `pullback` and the Jacobians.
 
 use super::bodies::Variables;
-use super::entry::{EntryPoint, Form, borrowed, tuple};
+use super::entry::{EntryPoint, Form, PRODUCTS, borrowed, tuple};
 use super::{Function, is_callback, local};
 use crate::options::Mode;
 use proc_macro2::TokenStream;
@@ -64,18 +64,18 @@ impl Function<'_> {
             .any(|p| is_callback(p) && (self.is_bound_by(p, "FnMut") || self.is_bound_by(p, "FnOnce")))
     }
 
-    pub(super) fn jacobian(&self) -> Option<EntryPoint> {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
-        let ([zeros, recording, pass], can_repeat) =
-            (["zeros__", "recording__", "pass__"].map(local), local("can_repeat__"));
+    /// The three Jacobians, and the hidden function that they share. That hands a task of the runtime the
+    /// ways that there are to multiply by the Jacobian.
+    pub(super) fn jacobians(&self) -> Option<[EntryPoint; 4]> {
+        let (runtime, krate) = (&self.runtime, self.options.krate());
+        let [zeros, recording, pass, can_repeat, task, pattern] =
+            ["zeros__", "recording__", "pass__", "can_repeat__", "task__", "pattern__"].map(local);
         let (spares, passes, record) = (self.spares(), self.passes(self.columns()), self.record_all());
         let block = match (self.has(Mode::Reverse), self.has(Mode::Forward) && !self.has_stateful_closure()) {
             _ if self.may_keep_a_borrow() => return None,
             (false, false) => return None,
-            (true, false) => quote!(#runtime::jacobian::by_rows(&{ #record })),
-            (false, true) => {
-                quote!(#spares #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass))
-            }
+            (true, false) => quote!(#task.by_rows({ #record })),
+            (false, true) => quote!(#spares #passes #task.by_columns(&#zeros, #can_repeat, #pass)),
             (true, true) => {
                 let (consumed, arguments): (Vec<_>, Vec<_>) = self
                     .parameters()
@@ -85,29 +85,55 @@ impl Function<'_> {
                     .unzip();
                 quote! {
                     #spares
-                    let #recording = match #runtime::jacobian::is_one_pass(&#zeros) {
-                        true => ::core::option::Option::None,
-                        false => ::core::option::Option::Some({
+                    let #recording = match #task.wants_rows(&#zeros, #can_repeat) {
+                        false => ::core::option::Option::None,
+                        true => ::core::option::Option::Some({
                             #(let #arguments = #runtime::held(#consumed.take());)*
                             #record
                         }),
                     };
                     #passes
-                    #runtime::jacobian::cheaper(#recording, &#zeros, #can_repeat, #pass)
+                    #task.by_either(#recording, &#zeros, #can_repeat, #pass)
                 }
             }
         };
         let start = self.zeros();
-        Some(EntryPoint {
+        let shared = EntryPoint {
+            name: PRODUCTS,
+            summary: "What the Jacobians of {} share.",
+            form: Form::Task,
+            extra: vec![quote!(#task: __Task)],
+            result: quote!(__Task::Output),
+            block: quote!(#start #block),
+        };
+        let dense = EntryPoint {
             name: "jacobian",
             summary: "The Jacobian of {}, with a row for each float of its result and then of its `&mut` \
                       outputs, and a column for each float of its other differentiated parameters.\n\n\
                       In forward mode the function runs once for every eight columns.",
-            form: Form::Plain,
+            form: Form::Delegating,
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),
-            block: quote!(let #along = #runtime::jacobian::BATCH; #start #block),
-        })
+            block: quote!(#runtime::jacobian::Dense),
+        };
+        let finding = EntryPoint {
+            name: "jacobian_pattern",
+            summary: "Which entries of the Jacobian of {} can be non-zero, on the path that these arguments take.",
+            form: Form::Delegating,
+            extra: Vec::new(),
+            result: quote!(#krate::sparse::JacobianPattern),
+            block: quote!(#runtime::jacobian::Probing),
+        };
+        let filling = EntryPoint {
+            name: "sparse_jacobian",
+            summary: "The Jacobian of {}, with the entries of a pattern from `jacobian_pattern`.\n\n\
+                      # Panics\n\nIf the Jacobian has another shape, or an entry outside the pattern.",
+            form: Form::Delegating,
+            extra: vec![quote!(#pattern: &#krate::sparse::JacobianPattern)],
+            result: quote!(#krate::sparse::Csr<f64>),
+            block: quote!(#pattern),
+        };
+        Some([shared, dense, finding, filling])
     }
 
     /// The inputs' shadows with this suffix.
@@ -154,7 +180,7 @@ impl Function<'_> {
         let recording = self.recording(
             quote!((#seed, #zeros)),
             quote!((mut #seed, #shadows)),
-            quote!(#runtime::jacobian::BATCH),
+            quote!(#runtime::default::<__Task::Along>()),
         );
         quote!(#lease let #seed = #runtime::Filled::zeros(&#record); #recording)
     }

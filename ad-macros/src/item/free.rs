@@ -26,7 +26,7 @@ pub fn expand(item: &ItemFn, options: &Options, scope: &Scope) -> TokenStream {
     let mistake = function.as_ref().ok().and_then(|function| function.as_ref()?.error().cloned());
     let ((members, rules), test) = match mistake.map_or(function, Err) {
         Ok(None) => return quote!(#item),
-        Err(error) => (poisoned(vis, Poison::new(&owner, vis, sig, error)), None),
+        Err(error) => (poisoned(vis, options, Poison::new(&owner, vis, sig, error)), None),
         Ok(Some(function)) => (function.standalone(&companion), function.test()),
     };
     let (conditions, allow) = (conditions(attrs), allow_lints());
@@ -51,8 +51,12 @@ pub fn expand(item: &ItemFn, options: &Options, scope: &Scope) -> TokenStream {
 }
 
 /// Entry points become constants of the poisoned type, so that any call of them passes in silence.
-fn poisoned(vis: &Visibility, Poison { ty, declaration, probes }: Poison) -> (Vec<TokenStream>, TokenStream) {
-    let names = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian hvp hessian eval_into __check".split(' ').map(|name| format_ident!("{name}"));
+fn poisoned(
+    vis: &Visibility,
+    options: &Options,
+    Poison { ty, declaration, probes }: Poison,
+) -> (Vec<TokenStream>, TokenStream) {
+    let names = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian jacobian_pattern sparse_jacobian hvp hessian eval_into __check".split(' ').filter(|name| options.offers(name)).map(|name| format_ident!("{name}"));
     let constants = names.map(|name| quote!(#vis const #name: #ty = [];));
     (constants.chain(probes).collect(), declaration)
 }

@@ -1,13 +1,15 @@
 //! Expands `#[autodiff]` on each kind of item.
 
 mod conversion;
-mod free;
+pub mod free;
 mod index;
 mod index_pair;
 mod inherent;
 mod module;
 mod operator;
 mod traits;
+
+pub use module::marks_test;
 
 use crate::function::{Home, Owner, conditions, explain_dependency};
 use crate::options::Options;
@@ -62,22 +64,26 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
             );
         }
     };
+    attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
+    let kernels = crate::sparse::lower(&mut item, &options);
+    // A kernel may have added an option.
+    attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
     let mut scope = match &item {
         Item::Impl(_) => Scope::of_items(std::slice::from_ref(&item)),
         _ => Scope::default(),
     };
-    attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
+
     scope.is_checkpointed = options.checkpoint;
     let unmatched = unmatched_wrt(&item, &options);
     unmatched.into_iter().for_each(|error| options.fail(error));
     let (expanded, dependency) = (annotated(item, options, &scope), explain_dependency());
     let expanded =
         if mentions(&tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded };
-    quote!(#expanded #dependency)
+    quote!(#expanded #kernels #dependency)
 }
 
 /// The attributes of an item that `#[autodiff]` applies to.
-fn attributes(item: &mut Item) -> Option<&mut Vec<Attribute>> {
+pub fn attributes(item: &mut Item) -> Option<&mut Vec<Attribute>> {
     match item {
         Item::Fn(item) => Some(&mut item.attrs),
         Item::Impl(item) => Some(&mut item.attrs),

@@ -35,7 +35,7 @@ pub fn expand(mut module: ItemMod, options: &Options) -> TokenStream {
     module.into_token_stream()
 }
 
-fn marks_test(attr: &Attribute) -> bool {
+pub fn marks_test(attr: &Attribute) -> bool {
     last_name(attr.path()) == "test" || attr.meta == parse_quote!(cfg(test))
 }
 

@@ -5,8 +5,8 @@
 use crate::buffers::Buffer;
 use crate::simd::{same_slice, same_slice_mut};
 use crate::tangent::{
-    Differentiable, Directions, One, Shadow, ShadowOf, Tan, Tangential, Target, Wide, cast, gather_items,
-    grow, spread_items, zero,
+    Differentiable, Directions, One, Shadow, ShadowOf, Shaped, Tan, Tangential, Target, Wide, cast,
+    check_layout, gather_items, grow, spread_items, zero,
 };
 use std::borrow::BorrowMut;
 
@@ -251,6 +251,18 @@ impl<B: BorrowMut<T>, T: Carried + ?Sized, D: Directions, const W: usize> Fillin
             }
         }
         self.tangents
+    }
+
+    /// For the adjoints of an output, whose seeds were given before the function wrote `value`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn finish_for<V: Shaped<Tangent = T> + ?Sized>(self, value: &V) {
+        if self.holder.is_some() {
+            for seed in &self.tangents {
+                check_layout(value, seed.borrow());
+            }
+        }
+        self.finish();
     }
 
     /// For the tangents of an output, whose shape the function may have changed.

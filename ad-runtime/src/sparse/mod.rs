@@ -1,5 +1,6 @@
 //! Sparse tensors, their files, and the usual kernels on them.
 
+mod arrays;
 mod builder;
 mod convert;
 mod error;
@@ -10,8 +11,10 @@ pub mod kernel;
 pub mod layout;
 mod pattern;
 mod ready;
+mod tangent;
 mod tensor;
 
+pub use crate::jacobian::JacobianPattern;
 pub use error::Error;
 pub use files::{read_matrix_market, read_tns, write_matrix_market, write_tns};
 pub use ready::{add, mttkrp, sddmm, spgemm, spmm, spmv, ttv};

@@ -1,14 +1,16 @@
 //! The usual kernels. Each is its dense loop nest, and panics if the shapes of its operands do not match.
+//! All have derivatives.
 
 #![allow(clippy::needless_range_loop, reason = "kernels are written as dense loops")]
 
 use super::{Csf, Csr, Dcsr, Element};
 use ndarray::Array2;
 use num_traits::Float;
-use pullback_macros::sparse_kernel;
+use pullback_macros::{autodiff, sparse_kernel};
 
 /// The product of a sparse matrix and a dense vector.
-#[sparse_kernel(crate = crate)]
+#[autodiff(crate = crate)]
+#[sparse_kernel]
 pub fn spmv<T: Float + Element>(a: &Csr<T>, x: &[T]) -> Vec<T> {
     let mut y = vec![T::zero(); a.shape()[0]];
     for i in 0..a.shape()[0] {
@@ -20,7 +22,8 @@ pub fn spmv<T: Float + Element>(a: &Csr<T>, x: &[T]) -> Vec<T> {
 }
 
 /// The product of a sparse matrix and a dense one.
-#[sparse_kernel(crate = crate)]
+#[autodiff(crate = crate)]
+#[sparse_kernel]
 pub fn spmm<T: Float + Element>(a: &Csr<T>, b: &Array2<T>) -> Array2<T> {
     let mut c = Array2::zeros((a.shape()[0], b.ncols()));
     for i in 0..a.shape()[0] {
@@ -34,7 +37,8 @@ pub fn spmm<T: Float + Element>(a: &Csr<T>, b: &Array2<T>) -> Array2<T> {
 }
 
 /// The product of two sparse matrices.
-#[sparse_kernel(crate = crate)]
+#[autodiff(crate = crate)]
+#[sparse_kernel]
 pub fn spgemm<T: Float + Element>(a: &Csr<T>, b: &Csr<T>) -> Csr<T> {
     let mut c = Csr::zeros([a.shape()[0], b.shape()[1]]);
     for i in 0..a.shape()[0] {
@@ -48,7 +52,8 @@ pub fn spgemm<T: Float + Element>(a: &Csr<T>, b: &Csr<T>) -> Csr<T> {
 }
 
 /// The sum of two sparse matrices.
-#[sparse_kernel(crate = crate)]
+#[autodiff(crate = crate)]
+#[sparse_kernel]
 pub fn add<T: Float + Element>(a: &Csr<T>, b: &Csr<T>) -> Csr<T> {
     let mut c = Csr::zeros(a.shape());
     for i in 0..a.shape()[0] {
@@ -60,7 +65,8 @@ pub fn add<T: Float + Element>(a: &Csr<T>, b: &Csr<T>) -> Csr<T> {
 }
 
 /// `s` times `u·vᵀ`, element by element. The result shares the pattern of `s`.
-#[sparse_kernel(crate = crate)]
+#[autodiff(crate = crate)]
+#[sparse_kernel]
 pub fn sddmm<T: Float + Element>(s: &Csr<T>, u: &Array2<T>, v: &Array2<T>) -> Csr<T> {
     let mut c = Csr::zeros(s.shape());
     for i in 0..s.shape()[0] {
@@ -74,7 +80,8 @@ pub fn sddmm<T: Float + Element>(s: &Csr<T>, u: &Array2<T>, v: &Array2<T>) -> Cs
 }
 
 /// The product of a tensor and a vector, along the tensor's last dimension.
-#[sparse_kernel(crate = crate)]
+#[autodiff(crate = crate)]
+#[sparse_kernel]
 pub fn ttv<T: Float + Element>(t: &Csf<T, 3>, x: &[T]) -> Dcsr<T> {
     let mut y = Dcsr::zeros([t.shape()[0], t.shape()[1]]);
     for i in 0..t.shape()[0] {
@@ -88,7 +95,8 @@ pub fn ttv<T: Float + Element>(t: &Csf<T, 3>, x: &[T]) -> Dcsr<T> {
 }
 
 /// A matricised tensor times a Khatri-Rao product: the sum of `t[i, j, k] · b[j, r] · c[k, r]` over `j` and `k`.
-#[sparse_kernel(crate = crate)]
+#[autodiff(crate = crate)]
+#[sparse_kernel]
 pub fn mttkrp<T: Float + Element>(t: &Csf<T, 3>, b: &Array2<T>, c: &Array2<T>) -> Array2<T> {
     let mut m = Array2::zeros((t.shape()[0], b.ncols()));
     for i in 0..t.shape()[0] {

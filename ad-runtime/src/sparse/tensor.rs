@@ -4,6 +4,8 @@ use super::Error;
 use super::builder::Builder;
 use super::layout::Layout;
 use super::pattern::{LIMIT, Pattern};
+use crate::protocol::stop_gradient;
+use pullback_macros::autodiff;
 use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
@@ -85,10 +87,42 @@ impl<T: Element, L: Layout, const RANK: usize> Tensor<T, L, RANK> {
         Ok(Builder::new(shape, entries.len()).collect(entries))
     }
 
+    /// The stored values, to be changed in place.
+    #[inline]
+    pub fn values_mut(&mut self) -> &mut [T] {
+        &mut self.values
+    }
+
+    /// The stored entries, in the order of the format: by rows, by columns, or block by block.
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = ([usize; RANK], T)> {
+        self.pattern.indices().zip(self.values.iter().copied())
+    }
+
+    #[track_caller]
+    pub(super) fn position(&self, index: [usize; RANK]) -> Option<usize> {
+        assert!(self.pattern.contains(index), "the index {index:?} is outside the shape {:?}", self.shape());
+        self.pattern.locate(index)
+    }
+}
+
+impl<T, L, const RANK: usize> Tensor<T, L, RANK> {
+    /// A tensor with the same pattern, and a value for each index.
+    pub(crate) fn mapped<U>(&self, value: impl FnMut([usize; RANK]) -> U) -> Tensor<U, L, RANK> {
+        self.with_values(self.pattern.indices().map(value).collect())
+    }
+
+    pub(super) fn with_values<U>(&self, values: Vec<U>) -> Tensor<U, L, RANK> {
+        Tensor { pattern: self.pattern.clone(), values, layout: PhantomData }
+    }
+}
+
+/// What differentiated code can read.
+#[autodiff(crate = crate, hessian, __only())]
+impl<T: Element, L: Layout, const RANK: usize> Tensor<T, L, RANK> {
     /// The length of each dimension.
     #[inline]
     pub fn shape(&self) -> [usize; RANK] {
-        self.pattern.shape
+        stop_gradient(self).pattern.shape
     }
 
     /// The number of stored entries, zeros among them.
@@ -103,27 +137,11 @@ impl<T: Element, L: Layout, const RANK: usize> Tensor<T, L, RANK> {
         &self.values
     }
 
-    /// The stored values, to be changed in place.
-    #[inline]
-    pub fn values_mut(&mut self) -> &mut [T] {
-        &mut self.values
-    }
-
     /// The entry at `index`, if one is stored there.
     #[inline]
     pub fn get(&self, index: [usize; RANK]) -> Option<T> {
-        self.pattern.locate(index).map(|at| self.values[at])
-    }
-
-    /// The stored entries, in the order of the format: by rows, by columns, or block by block.
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = ([usize; RANK], T)> {
-        self.pattern.indices().zip(self.values.iter().copied())
-    }
-
-    #[track_caller]
-    fn position(&self, index: [usize; RANK]) -> Option<usize> {
-        assert!(self.pattern.contains(index), "the index {index:?} is outside the shape {:?}", self.shape());
-        self.pattern.locate(index)
+        let at: usize = stop_gradient(self).pattern.locate(index)?;
+        Some(self.values[at])
     }
 }
 

@@ -15,6 +15,9 @@ macro_rules! sequences {
             fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
                 misfit_of_items(self.iter(), tangent)
             }
+            fn __conform(&self, seed: &mut Self::Tangent) {
+                self.iter().zip(seed).for_each(|(item, seed)| item.__conform(seed));
+            }
             fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
                 self.iter().for_each(|item| item.__each_float(visitor));
             }

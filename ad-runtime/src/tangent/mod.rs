@@ -48,6 +48,15 @@ pub trait Differentiable {
     where
         Self: Sized;
 
+    /// Gives a seed the patterns of the sparse tensors in `self`, where only those differ.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn __conform(&self, _seed: &mut Self::Tangent)
+    where
+        Self: Sized,
+    {
+    }
+
     /// Shows each differentiated float, in declaration order.
     #[doc(hidden)]
     fn __each_float(&self, visitor: &mut impl FnMut(Leaf))

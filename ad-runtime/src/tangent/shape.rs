@@ -7,13 +7,31 @@ use std::borrow::Borrow;
 #[derive(Debug)]
 pub struct Misfit {
     path: String,
-    /// The value's length and the tangent's; `None` where their variants differ.
-    lengths: Option<(usize, usize)>,
+    difference: Difference,
+}
+
+/// Each has the value's measure, and then the tangent's.
+#[derive(Debug)]
+enum Difference {
+    Lengths(usize, usize),
+    Shapes(Box<[Vec<usize>; 2]>),
+    Variants,
+    Patterns,
 }
 
 impl Misfit {
     pub fn variant() -> Self {
-        Self { path: String::new(), lengths: None }
+        Self { path: String::new(), difference: Difference::Variants }
+    }
+
+    pub(crate) fn pattern() -> Self {
+        Self { path: String::new(), difference: Difference::Patterns }
+    }
+
+    pub(crate) fn of_shapes(value: &[usize], tangent: &[usize]) -> Option<Self> {
+        let difference =
+            (value != tangent).then(|| Difference::Shapes(Box::new([value.into(), tangent.into()])))?;
+        Some(Self { path: String::new(), difference })
     }
 
     pub fn of_field<T: Differentiable>(value: &T, tangent: &Tan<T>, name: &str) -> Option<Self> {
@@ -29,11 +47,17 @@ impl Misfit {
     #[track_caller]
     fn report(self, role: &str, name: &str) -> ! {
         let path = self.path;
-        match self.lengths {
-            Some((wanted, given)) => {
+        match self.difference {
+            Difference::Lengths(wanted, given) => {
                 panic!("`{name}{path}` has length {wanted}, but its {role} has length {given}")
             }
-            None => panic!("`{name}{path}` and its {role} are different variants"),
+            Difference::Shapes(both) => {
+                panic!("`{name}{path}` has shape {:?}, but its {role} has shape {:?}", both[0], both[1])
+            }
+            Difference::Patterns => {
+                panic!("`{name}{path}` and its {role} store different entries; start from `zero_tangent()`")
+            }
+            Difference::Variants => panic!("`{name}{path}` and its {role} are different variants"),
         }
     }
 }
@@ -43,7 +67,10 @@ pub(super) fn misfit_of_items<'a, T: Differentiable + 'a>(
     tangents: &[Tan<T>],
 ) -> Option<Misfit> {
     if items.len() != tangents.len() {
-        return Some(Misfit { path: String::new(), lengths: Some((items.len(), tangents.len())) });
+        return Some(Misfit {
+            path: String::new(),
+            difference: Difference::Lengths(items.len(), tangents.len()),
+        });
     }
     (items.zip(tangents).enumerate())
         .find_map(|(at, (item, tangent))| Some(item.__misfit(tangent)?.below(&format!("[{at}]"))))
@@ -88,4 +115,28 @@ pub fn check_shapes<T: Shaped + ?Sized>(
     for tangent in tangents {
         check_shape(value, tangent.borrow(), role, name);
     }
+}
+
+/// Panics if a tensor or an array in an output is no longer laid out as its seed was. A `Vec` may have
+/// another length, since its elements keep their positions.
+#[inline]
+#[track_caller]
+pub(crate) fn check_layout<T: Shaped + ?Sized>(value: &T, seed: &T::Tangent) {
+    if let Some(Misfit { difference: Difference::Patterns | Difference::Shapes(_), .. }) = value.misfit(seed)
+    {
+        panic!(
+            "the function changed the pattern or the shape of a `&mut` parameter, so its seed does not fit; return a new tensor instead"
+        );
+    }
+}
+
+/// The seeds, in the patterns of `result`. Panics unless they then fit it.
+#[inline]
+#[track_caller]
+pub fn fitted_seeds<T: Differentiable, const W: usize>(result: &T, mut seeds: [Tan<T>; W]) -> [Tan<T>; W] {
+    for seed in &mut seeds {
+        result.__conform(seed);
+        check_shape(result, seed, "seed", "result");
+    }
+    seeds
 }

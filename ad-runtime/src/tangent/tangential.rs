@@ -30,6 +30,17 @@ pub(crate) fn spread_items<T: Tangential, D: Directions>(items: &[T], to: &mut [
     items.iter().zip(to).for_each(|(item, to)| item.spread::<D>(to, at));
 }
 
+/// [`spread_items`] to a lazy shadow. One that is still empty and holds plain floats is written only once.
+#[inline]
+pub(crate) fn spread_run<T: Tangential, D: Directions>(items: &[T], to: &mut Buffer<Wide<T, D>>, at: usize) {
+    if let Some(slopes) = crate::simd::same_slice(items).filter(|_| T::IS_FLAT && to.is_empty()) {
+        crate::buffers::reserve(to, items.len());
+        return to.extend_from_slice(slopes);
+    }
+    grow(to, items.len());
+    spread_items::<T, D>(items, to, at);
+}
+
 #[inline]
 pub(crate) fn gather_items<T: Tangential, D: Directions>(items: &mut [T], from: &[Wide<T, D>], at: usize) {
     items.iter_mut().zip(from).for_each(|(item, from)| item.gather::<D>(from, at));
@@ -46,8 +57,7 @@ impl<T: Tangential> Tangential for Vec<T> {
 
     #[inline]
     fn spread<D: Directions>(&self, to: &mut Self::Wide<D>, at: usize) {
-        grow(to, self.len());
-        spread_items::<T, D>(self, to, at);
+        spread_run::<T, D>(self, to, at);
     }
 
     #[inline]

@@ -22,6 +22,9 @@ macro_rules! tuples {
             fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
                 None$(.or_else(|| Misfit::of_field(&self.$at, &tangent.$at, stringify!($at))))*
             }
+            fn __conform(&self, seed: &mut Self::Tangent) {
+                $(self.$at.__conform(&mut seed.$at);)*
+            }
             fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
                 $(self.$at.__each_float(visitor);)*
             }

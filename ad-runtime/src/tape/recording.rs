@@ -2,7 +2,7 @@
 
 use super::{Lease, Tape};
 use crate::protocol::spread_all;
-use crate::tangent::{Directions, One, Tangential, Wide, check_shape};
+use crate::tangent::{Directions, One, Tangential, Wide, fitted_seeds};
 
 /// Not an `impl Fn`, which would capture the lifetimes of the function's arguments.
 pub type Pullback<Seed, Gradients> = Box<dyn Fn(Seed) -> Gradients>;
@@ -39,7 +39,7 @@ impl<S: Tangential, G: Tangential> Recording<S, G, One> {
     /// `arrange` puts the gradients as the user expects them.
     pub fn into_pullback<Arranged: 'static>(self, arrange: fn(G) -> Arranged) -> Pullback<S, Arranged> {
         Box::new(move |seed| {
-            check_shape(&self.zero_seed, &seed, "seed", "result");
+            let [seed] = fitted_seeds(&self.zero_seed, [seed]);
             arrange(self.pull_back(&[seed]).next().expect("each seed has its gradients"))
         })
     }

@@ -87,10 +87,13 @@ impl Kernel<'_> {
         let (mode, partials) = if self.is_reversed() && !inputs.is_empty() {
             let by: Vec<_> = (0..inputs.len()).map(|at| local(&format!("by{at}"))).collect();
             let converted = code!([#(#runtime::lit(#runtime::Real::real_into(#by))),*]);
-            (code!(reverse), code!(let (#(#by),*) = term::grad #turbofish(#(#names),*); #converted))
+            (
+                code!(reverse, __only(grad)),
+                code!(let (#(#by),*) = term::grad #turbofish(#(#names),*); #converted),
+            )
         } else {
             let partials = inputs.iter().map(partial);
-            (code!(forward), code!([#(#partials),*]))
+            (code!(forward, __only(jvp)), code!([#(#partials),*]))
         };
         let (attribute, count) =
             ((!inputs.is_empty()).then(|| code!(#[#krate::autodiff(#mode, crate = #krate)])), inputs.len());
@@ -306,6 +309,10 @@ impl Kernel<'_> {
             let loops = self.derivative_loops(Purpose::Adjoint, writes);
             code!(if #(!#arrays.is_empty())||* { #loops })
         };
-        groups.into_iter().filter(|writes| !writes.is_empty()).map(sweep).collect()
+        let (sweeps, seeds) = (
+            groups.into_iter().filter(|writes| !writes.is_empty()).map(sweep),
+            self.of_operand(target, "adj"),
+        );
+        code!(let #seeds = &*#seeds; #(#sweeps)*)
     }
 }

@@ -75,7 +75,7 @@ impl Kernel<'_> {
             (Kind::Method(name, operands), _) => {
                 // What is left of the receiver may be a literal, which has no methods until it has a type.
                 let (owner, operands) = (&operands[0].ty, operands.iter().map(print));
-                code!(<#owner>::#name(#(#operands),*))
+                code!(#owner::#name(#(#operands),*))
             }
             (Kind::Call(function, arguments), _) => {
                 let arguments = arguments.iter().map(print);

@@ -25,6 +25,7 @@ pub struct Rule {
     pub views: Vec<TokenStream>,
     /// `fn(&target) -> Witness`: what the derivatives need to know of the target.
     pub witness: Ident,
+    pub witness_ty: TokenStream,
     /// Whether that is to be taken after the function has run, and not before.
     pub is_witnessed_after: bool,
     /// `fn(directions, other arguments.., &witness, a slice of slopes for each of wrt..)`. In the adjoint,
@@ -142,7 +143,16 @@ impl Kernel<'_> {
         );
         Primitive {
             items,
-            rule: Some(Rule { function, wrt, views, witness, is_witnessed_after, tangent, adjoint }),
+            rule: Some(Rule {
+                function,
+                wrt,
+                views,
+                witness,
+                witness_ty: code!(#runtime::Witness<#element, #rank>),
+                is_witnessed_after,
+                tangent,
+                adjoint,
+            }),
         }
     }
 

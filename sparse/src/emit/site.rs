@@ -70,7 +70,16 @@ impl Site<'_> {
     pub fn checks(&self, unmade: Option<(&str, &TokenStream)>) -> TokenStream {
         let declarations = (0..self.nest.operands.len()).map(|at| self.declare(OperandId(at), unmade));
         let checks = self.statements().map(|statement| self.check(statement));
-        code!(#(#declarations)* #(#checks)*)
+        let sources = (0..self.nest.variables.len()).map(|at| self.declare_source(VariableId(at)));
+        code!(#(#declarations)* #(#sources)* #(#checks)*)
+    }
+
+    /// Binds the shape of the tensor that a loop's end is taken from, so that the checks are constant code.
+    fn declare_source(&self, variable: VariableId) -> Option<TokenStream> {
+        let (_, storage, place) = self.nest[self.nest[variable].end.as_scalar()?].measures.as_ref()?;
+        let (name, rank, shape) =
+            (self.nest.counter(variable, "source"), storage.rank(), self.shape(storage, place));
+        Some(code!(let #name: [usize; #rank] = #shape;))
     }
 
     fn declare(&self, id: OperandId, unmade: Option<(&str, &TokenStream)>) -> TokenStream {
@@ -185,15 +194,14 @@ impl Site<'_> {
             (self.context.kernels(), &self.nest[variable]);
         let measured = end.as_scalar().and_then(|end| self.nest[end].measures.as_ref());
         let source =
-            measured.map(|(label, storage, place)| (label, self.shape(storage, place))).or_else(|| {
+            measured.map(|(label, ..)| (label, self.nest.counter(variable, "source"))).or_else(|| {
                 let extent = self.nest.extent(end)?;
                 let at = self
                     .nest
                     .operands
                     .iter()
                     .position(|it| it.storage.rank() > 0 && it.extents.contains(&extent))?;
-                let shape = self.nest.name(OperandId(at), "shape");
-                Some((&self.nest.operands[at].label, code!(#shape)))
+                Some((&self.nest.operands[at].label, self.nest.name(OperandId(at), "shape")))
             });
         let source = source.map_or(
             code!(::core::option::Option::None),

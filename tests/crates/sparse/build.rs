@@ -226,8 +226,8 @@ impl Kernel<'_> {
         let operands = each(&|it| format!("{0} {0}_tan {0}_grad: {1} [{2}], ", it.name, it.ty, it.shape()));
         let options = self.pick(&["", "", "", "(parallel)"]);
         format!(
-            "mod kernel_{number} {{ use super::*;\n#[sparse_kernel{options}] fn kernel{sparse}\nfn slow{sparse}\n\
-             fn dense{dense}\ncompare!(ni nj nk; {operands} => {ty} [{shape}]); }}\n"
+            "mod kernel_{number} {{ use super::*;\n#[autodiff] #[sparse_kernel{options}] fn kernel{sparse}\nfn slow{sparse}\n\
+             #[autodiff(reverse)] fn dense{dense}\ncompare!(ni nj nk; {operands} => {ty} [{shape}]); }}\n"
         )
     }
 }

@@ -3,6 +3,7 @@
 mod dense;
 mod output;
 mod shapes;
+mod slopes;
 mod threads;
 
 pub use super::builder::Builder;
@@ -12,6 +13,7 @@ pub use super::{Bsr, Coo, Csc, Csf, Csr};
 pub use dense::*;
 pub use output::*;
 pub use shapes::*;
+pub use slopes::*;
 pub use threads::*;
 
 use super::Tensor;

@@ -1,7 +1,7 @@
 //! Kinds of fault that users of other sparse libraries have met.
 
 use pullback::ndarray::array;
-use pullback::{sparse::*, sparse_kernel};
+use pullback::{autodiff, sparse::*, sparse_kernel};
 
 #[sparse_kernel]
 pub fn gram(a: &Csr<f64>, b: &Csr<f64>) -> Csr<f64> {
@@ -115,6 +115,35 @@ fn minima_and_maxima_see_the_absent_zeros() {
     let a = Csr::from_dense(&array![[-2.0, 0.0], [-3.0, -1.0], [0.0, 0.0]]);
     assert_eq!(extremes(&a), (a, vec![0.0, -1.0, 0.0], vec![-2.0, -1.0, f64::NEG_INFINITY]));
     assert_eq!(extremes(&Csr::zeros([1, 4_000_000_000])).1, [0.0]);
+}
+
+#[test]
+fn a_product_of_sparse_matrices_has_the_right_gradients() {
+    #[autodiff(reverse)]
+    fn total(a: &Csr<f64>, b: &Csr<f64>) -> f64 {
+        spgemm(a, b).values().iter().sum()
+    }
+    let (a, b) =
+        (Csr::from_dense(&array![[1.0, 2.0], [0.0, 3.0]]), Csr::from_dense(&array![[4.0, 0.0], [5.0, 6.0]]));
+    let (value, (by_a, by_b)) = total::value_and_grad(&a, &b);
+    assert_eq!((value, by_a.values(), by_b.values()), (59.0, &[4.0, 11.0, 11.0][..], &[1.0, 5.0, 5.0][..]));
+}
+
+#[test]
+fn a_gradient_has_the_pattern_of_its_operand() {
+    #[autodiff(reverse)]
+    fn total(a: &Csr<f64>, x: &[f64]) -> f64 {
+        spmv(a, x).iter().sum()
+    }
+    let diagonal = |values: &[f64]| {
+        Csr::from_entries([values.len(); 2], values.iter().enumerate().map(|(at, &value)| ([at, at], value)))
+            .unwrap()
+    };
+    assert_eq!(total::grad(&diagonal(&[2.0, 0.0]), &[3.0, 5.0]), (diagonal(&[3.0, 5.0]), vec![2.0, 0.0]));
+    // Anything dense of this shape would take 8 terabytes.
+    let (twos, threes) = (vec![2.0; 1_000_000], vec![3.0; 1_000_000]);
+    let (by_a, by_x) = total::grad(&diagonal(&twos), &threes);
+    assert!(by_a.values() == threes && by_x == twos);
 }
 
 #[test]

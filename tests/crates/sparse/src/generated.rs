@@ -13,10 +13,27 @@ macro_rules! compare {
             for round in 0..24 {
                 let rng = &mut fastrand::Rng::with_seed(round);
                 $(let $len = [0, 2, 2, 4, 4, 4, 6, 6, 10][rng.usize(..9)];)*
-                let (alpha, lengths) = (rng.f64() + 0.5, [$($len),*]);
+                let alpha = rng.f64() + 0.5;
                 $(let $name = <$ty>::random(&[$($shape),*], rng);)*
                 let value = kernel($(&$name,)* alpha, $($len),*);
                 assert_close(&value.flat(), &slow($(&$name,)* alpha, $($len),*).flat());
+
+                let seed = <$result>::random(&[$($out),*], rng);
+                let (again, ($($tangent,)* found_by_alpha)) = kernel::vjp($(&$name,)* alpha, $($len,)* seed.clone());
+                let (_, ($($gradient,)* by_alpha)) = dense::vjp($(&$name.flat(), &$name.mask(),)* alpha, $($len,)* seed.flat());
+                assert_eq!(again, value);
+                assert_close(&[found_by_alpha], &[by_alpha]);
+                $(
+                    assert_eq!($tangent.mask(), $name.mask());
+                    let stored = $gradient.iter().zip($name.mask()).map(|(&slope, is_stored)| if is_stored { slope } else { 0.0 });
+                    assert_close(&$tangent.flat(), &Vec::from_iter(stored));
+                )*
+
+                $(let $tangent = $name.alike(&[$($shape),*], rng);)*
+                let (again, change) = kernel::jvp($(&$name,)* alpha, $($len,)* $(&$tangent,)* 0.5);
+                let dot = |left: &[f64], right: &[f64]| left.iter().zip(right).map(|(a, b)| a * b).sum::<f64>();
+                assert_eq!(again, value);
+                assert_close(&[dot(&change.flat(), &seed.flat())], &[0.5 * by_alpha $(+ dot(&$gradient, &$tangent.flat()))*]);
             }
         }
     };

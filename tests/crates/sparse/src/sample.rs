@@ -96,5 +96,9 @@ pub fn assert_close(found: &[f64], expected: &[f64]) {
 #[track_caller]
 pub fn panic_of<R>(run: impl FnOnce() -> R) -> String {
     let payload = std::panic::catch_unwind(std::panic::AssertUnwindSafe(run)).err().expect("it panics");
-    payload.downcast_ref::<String>().expect("the message is formatted").clone()
+    payload
+        .downcast_ref::<&str>()
+        .map(|text| text.to_string())
+        .or(payload.downcast_ref().cloned())
+        .expect("it has a message")
 }
