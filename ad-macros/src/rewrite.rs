@@ -209,3 +209,32 @@ pub fn without_checkpoints(tokens: TokenStream) -> TokenStream {
     }
     kept.into_iter().collect()
 }
+
+/// Writes `ArrayView2<'_, f64>` for a parameter of the type `ArrayView2<f64>`. Generated code has to name
+/// every lifetime, and ndarray's users tend to hide this one.
+pub fn show_view_lifetimes(item: &mut syn::Item) {
+    struct Show {
+        is_in_parameter: bool,
+    }
+    impl VisitMut for Show {
+        fn visit_block_mut(&mut self, _: &mut syn::Block) {}
+
+        fn visit_fn_arg_mut(&mut self, parameter: &mut syn::FnArg) {
+            syn::visit_mut::visit_fn_arg_mut(&mut Show { is_in_parameter: true }, parameter);
+        }
+
+        fn visit_path_segment_mut(&mut self, segment: &mut syn::PathSegment) {
+            let name = segment.ident.to_string();
+            let name = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == 'D');
+            if let syn::PathArguments::AngleBracketed(list) = &mut segment.arguments
+                && self.is_in_parameter
+                && matches!(name, "ArrayView" | "ArrayViewMut")
+                && matches!(list.args.first(), Some(syn::GenericArgument::Type(_)))
+            {
+                list.args.insert(0, syn::parse_quote!('_));
+            }
+            syn::visit_mut::visit_path_segment_mut(self, segment);
+        }
+    }
+    Show { is_in_parameter: false }.visit_item_mut(item);
+}

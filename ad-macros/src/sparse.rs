@@ -27,11 +27,23 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
             item.attrs.push(parse_quote!(#[#krate::sparse_kernel(#arguments)]));
             return Ok(quote!(#item));
         }
-        let sparsified = compile(&item.sig, &item.block, Some(&options), krate, None)?;
-        Ok(standalone(item, sparsified))
+        Ok(match compile(&item.sig, &item.block, Some(&options), krate, None) {
+            Ok(sparsified) => standalone(item, sparsified),
+            Err(error) => {
+                let error = refused(&mut item.attrs, &mut item.block, error);
+                quote!(#item #error)
+            }
+        })
     };
     expanded()
         .unwrap_or_else(|error: Error| [tokens.clone(), error.into_compile_error()].into_iter().collect())
+}
+
+/// Empties a refused kernel, whose body might give a second error for the same mistake.
+fn refused(attrs: &mut Vec<Attribute>, body: &mut Block, error: Error) -> TokenStream {
+    attrs.push(parse_quote!(#[allow(unused)]));
+    *body = parse_quote!({ ::core::unreachable!() });
+    error.into_compile_error()
 }
 
 /// `options` are those on the function, if it has the attribute itself.
@@ -203,12 +215,7 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
     };
     let Sparsified { body: rewritten, reusing, primitives, .. } = match compiled {
         Ok(sparsified) => sparsified,
-        Err(error) => {
-            // A body that cannot be differentiated would be a second error.
-            attrs.push(parse_quote!(#[allow(unused)]));
-            *body = parse_quote!({ ::core::unreachable!() });
-            return [uses, error.into_compile_error()].into_iter().collect();
-        }
+        Err(error) => return [uses, refused(attrs, body, error)].into_iter().collect(),
     };
     *body = rewritten;
     let eval_into = reusing.filter(|_| outer.is_none() && options.error.is_none()).map(|reusing| {

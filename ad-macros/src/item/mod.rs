@@ -13,7 +13,7 @@ pub use module::marks_test;
 
 use crate::function::{Home, Owner, conditions, explain_dependency};
 use crate::options::Options;
-use crate::rewrite::{name_header_lifetimes, without_checkpoints};
+use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, without_checkpoints};
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
 use pullback_ir::ir::last_name;
@@ -65,6 +65,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
         }
     };
     attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
+    show_view_lifetimes(&mut item);
     let kernels = crate::sparse::lower(&mut item, &options);
     // A kernel may have added an option.
     attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));

@@ -110,7 +110,8 @@ pub trait AnnotatedIndex<Index> {
 #[diagnostic::on_unimplemented(
     message = "`Index` for `{Self}` has `#[autodiff]`, but its `IndexMut` does not",
     label = "the derivative takes `index_mut` to pick the same element as this",
-    note = "put `#[autodiff]` on the `impl IndexMut` too"
+    note = "put `#[autodiff]` on the `impl IndexMut` too",
+    note = "a sparse tensor can be written only in a `#[sparse_kernel]` loop"
 )]
 pub trait AnnotatedIndexMut<Index> {
     /// Never runs. It holds the comparison of the two bodies.

@@ -45,7 +45,7 @@ pub fn write_matrix_market<T: Element + Into<f64>, L: Layout>(
 ///
 /// # Errors
 ///
-/// If the file cannot be read, or a line is not of that form.
+/// If the file cannot be read, has no entries, or has a line that is not of that form.
 pub fn read_tns<const RANK: usize>(path: impl AsRef<Path>) -> Result<Csf<f64, RANK>, Error> {
     read(path.as_ref(), |text| {
         let (mut shape, mut entries) = ([0; RANK], Vec::new());
@@ -53,6 +53,9 @@ pub fn read_tns<const RANK: usize>(path: impl AsRef<Path>) -> Result<Csf<f64, RA
             let (index, value) = line.entry([LIMIT; RANK], true)?;
             shape = std::array::from_fn(|at| shape[at].max(index[at] + 1));
             entries.push((index, value));
+        }
+        if entries.is_empty() {
+            return Err(Error::new("the file has no entries, and so no shape"));
         }
         Csf::from_entries(shape, entries)
     })

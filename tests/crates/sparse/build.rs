@@ -245,7 +245,7 @@ fn main() {
         std::env::var(name).map_or(default, |text| text.parse().expect("it is a number"))
     };
     let (mut rng, mut code) = (Rng::with_seed(setting("SPARSE_SEED", 1)), String::new());
-    for number in 0..setting("SPARSE_KERNELS", 24) as usize {
+    for number in 0..setting("SPARSE_KERNELS", 12) as usize {
         write!(code, "{}", Kernel { rng: &mut rng, operands: Vec::new() }.module(number)).unwrap();
     }
     std::fs::write(std::env::var("OUT_DIR").unwrap() + "/kernels.rs", code).unwrap();

@@ -1,6 +1,7 @@
-//! Times the ready-made sparse kernels beside their peers, on each Matrix Market file that it is given and
+//! Times the ready-made sparse kernels beside their gradients and their peers, on each Matrix Market file that it is given and
 //! on a Laplacian with a million rows. `docs/sparse.md` has the command.
 
+mod gradients;
 mod native;
 mod python;
 
@@ -107,8 +108,16 @@ fn main() -> Result<()> {
     };
     let problems: Vec<_> = matrices.into_iter().map(problem).collect();
 
+    println!("| `vjp`, to its kernel | {} |\n|{}", KERNELS.join(" | "), " --- |".repeat(KERNELS.len() + 1));
+    for (name, problem) in &problems {
+        println!(
+            "| {name} | {} |",
+            gradients::ratios(problem)?.map(|ratio| format!("{ratio:.1}")).join(" | ")
+        );
+    }
+
     println!(
-        "| kernel, in ms | matrix | {} | to the fastest peer |\n|{}",
+        "\n| kernel, in ms | matrix | {} | to the fastest peer |\n|{}",
         COLUMNS.join(" | "),
         " --- |".repeat(COLUMNS.len() + 3)
     );

@@ -148,7 +148,7 @@ fn a_method_may_be_a_differentiated_kernel() {
 fn dense_operands_may_be_outputs_and_have_any_layout() {
     #[autodiff(wrt(b, c))]
     #[sparse_kernel]
-    fn accumulate<'a>(a: &Csr<f64>, b: ArrayView2<'a, f64>, c: &mut Array2<f64>) {
+    fn accumulate(a: &Csr<f64>, b: ArrayView2<f64>, c: &mut Array2<f64>) {
         for i in 0..a.shape()[0] {
             for k in 0..a.shape()[1] {
                 for j in 0..b.ncols() {

@@ -66,6 +66,7 @@ fn a_bad_file_is_refused_with_the_line_and_the_cause() {
     assert!(read_matrix_market("no/such.mtx").unwrap_err().to_string().starts_with("no/such.mtx: "));
     let error = with_file(b"# three modes\n1 1 1 2.0\n1 1 2.0", |path| read_tns::<3>(path)).unwrap_err();
     assert!(error.to_string().contains("line 3: expected 3 coordinates and a value"));
+    assert!(with_file(b"", |path| read_tns::<3>(path)).unwrap_err().to_string().contains("no entries"));
 }
 
 #[test]
