@@ -27,7 +27,7 @@ use crate::options::{Mode, Options};
 use crate::rewrite::{self, parameter_names};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::{Parameter, Role, Signature, hygienic, is_floatless};
+use pullback_ir::signature::{Parameter, Role, Signature, hygienic, is_floatless, mentions};
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -103,6 +103,7 @@ impl<'a> Function<'a> {
             return error.map_or(Ok(None), Err);
         }
         refuse_unsupported(&sig)?;
+        refuse_unique_views(&signature)?;
         if let Err(mistake) = custom::validate(options, &signature) {
             error.get_or_insert(mistake);
         }
@@ -323,4 +324,13 @@ pub fn allow_lints() -> TokenStream {
             clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
         )]
     }
+}
+
+/// It would be taken for an input, and what is written through it would lose its derivative.
+fn refuse_unique_views(signature: &Signature) -> Result<()> {
+    let is_view =
+        |it: &&Parameter| mentions(&it.referent, |name| name.to_string().starts_with("ArrayViewMut"));
+    let advice = "an `ArrayViewMut` cannot carry derivatives; take a `&mut` to an owned array or to a slice";
+    let view = signature.parameters.iter().filter(|it| it.is_differentiated()).find(is_view);
+    view.map_or(Ok(()), |view| Err(Error::new_spanned(&view.referent, advice)))
 }
