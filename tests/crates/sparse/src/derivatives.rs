@@ -182,7 +182,7 @@ fn a_seed_may_have_any_pattern_but_a_tangent_may_not() {
 fn ordinary_code_reads_tensors_and_updates_arrays_by_index() {
     #[autodiff]
     fn picked(a: &Csr<f64>, v: &SparseVec<f64>, b: &Array2<f64>) -> f64 {
-        let mut c = spmm(a, b);
+        let mut c = b.clone();
         c[[1, 0]] *= (a[[0, 1]] + v[0]) * b[[2, 1]];
         c[[0, 1]] = a[[0, 2]] + v[1];
         let d = spmm(a, &c);
