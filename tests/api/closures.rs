@@ -70,3 +70,21 @@ fn methods_take_closures_too() {
     assert_eq!(Line(2.0).at_grad(&|_| 7.0).0, 7.0);
     assert_gradient!(Line(2.0).at(&|_| 7.0));
 }
+
+#[autodiff(hessian)]
+fn product_at(first: impl Fn(f64) -> f64, second: impl Fn(f64) -> f64, at: f64) -> f64 {
+    first(at) * second(at)
+}
+
+#[autodiff(hessian)]
+fn captured_twice(x: &[f64], scale: f64) -> f64 {
+    let local = x[0] * scale;
+    product_at(|t| x[0] * t + local, |t| x[1] * scale * t - local, x[1])
+}
+
+#[test]
+fn two_closures_of_one_call_may_capture_the_same_values() {
+    // That is (x₀ x₁ + x₀ s) (x₁² s - x₀ s).
+    assert_eq!(captured_twice::grad(&[1.0, 2.0], 3.0), (vec![30.0, 69.0], 24.0));
+    pullback::assert_gradient!(captured_twice(&[1.0, 2.0], 3.0));
+}

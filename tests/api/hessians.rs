@@ -109,3 +109,18 @@ fn cube_jvp(x: f64, tangent: f64) -> (f64, f64) {
 fn a_custom_rule_is_differentiated_by_its_own_attribute() {
     assert_eq!(cube::hvp(2.0, 1.0), 12.0);
 }
+
+#[autodiff]
+fn cubed(x: f64) -> f64 {
+    x * square(x)
+}
+
+#[autodiff(hessian)]
+fn calls_a_formula(x: f64) -> f64 {
+    cubed(2.0 * x)
+}
+
+#[test]
+fn a_formula_has_a_second_derivative_for_its_callers_without_the_option() {
+    assert_eq!(calls_a_formula::hvp(1.5, 1.0), 72.0);
+}

@@ -271,7 +271,19 @@ impl Adjoint<'_> {
     /// A shared borrow stays among the arguments, in case `residuals` finds that it can come again.
     fn replay(&mut self, op: &Op, call: &Call, result: Option<Place>) {
         let mut replay = self.s.call(op, call, Phase::Replay);
-        replay.regions = op.regions.iter().map(|region| self.mirror(region, None, Self::seed)).collect();
+        // Two closures cannot both borrow a shadow, so the later one adds to a stand-in.
+        let (mut captured, mut stand_ins) = (HashSet::new(), Vec::new());
+        for region in &op.regions {
+            let shared: Vec<_> = self.captures(region).into_iter().filter(|&origin| !captured.insert(origin)).collect();
+            let real: Vec<_> = shared.iter().map(|&origin| (origin, self.s.var(origin))).collect();
+            for &(origin, real) in &real {
+                let stand_in = self.s.create(origin, Storage::Local);
+                stand_ins.push((self.s.b.declare(stand_in, None), self.s.b.function.place(real)));
+                self.s.vars.insert(origin, stand_in);
+            }
+            replay.regions.push(self.mirror(region, None, Self::seed));
+            self.s.vars.extend(real);
+        }
         replay.results.clear();
         replay.args = result.map(|result| self.s.take(&result)).into_iter().collect();
         if let OpKind::Call(call) = &mut replay.kind {
@@ -288,5 +300,6 @@ impl Adjoint<'_> {
         }
         replay.drop_unused_places();
         self.s.b.push(replay);
+        stand_ins.into_iter().for_each(|(stand_in, real)| self.transfer(Some(stand_in), Some(real), false));
     }
 }

@@ -48,6 +48,12 @@ impl Adjoint<'_> {
         self.reverse(region, seeds);
     }
 
+    /// The active things from around a closure that it reads.
+    pub(super) fn captures(&self, closure: &Region) -> BTreeSet<Origin> {
+        let around = Op { regions: vec![closure.clone()], ..Op::new(OpKind::If, self.s.b.span) };
+        self.surroundings(&[around]).read
+    }
+
     fn surroundings(&self, ops: &[Op]) -> Surroundings {
         let (function, activity) = (&self.s.b.function, self.s.activity);
         let (mut found, mut inner) = (Surroundings::default(), HashSet::new());
