@@ -54,12 +54,12 @@ impl Derivative {
     pub const ALL: [Self; 5] =
         [Self::Tangent, Self::Sweep, Self::Fused, Self::SecondSweep, Self::SecondFused];
 
-    /// Whether it takes any number of directions, and not just one.
+    /// Whether it always takes any number of directions, and not just one.
     pub fn is_batched(self) -> bool {
         matches!(self, Self::Tangent | Self::Sweep)
     }
 
-    /// Whether it is generic over its directions. [`Self::Fused`] is given only one, but has the same
+    /// Whether it is generic over its directions. [`Self::Fused`] may take only one, but has the same
     /// types as the others, so that rustc reports an error in all of them once.
     pub fn has_directions(self) -> bool {
         !self.is_second()
@@ -91,6 +91,9 @@ pub struct Body {
     /// The same, but only in an optimised build.
     pub wants_packs: bool,
     pub has_loops: bool,
+    /// It takes any number of directions, as a fused body does if it has no loops.
+    pub is_batched: bool,
+    pub uses_tape: bool,
     /// It has vector loops, calls nothing, and is short enough to inline into every caller.
     pub is_small_kernel: bool,
     /// The shared parameters that the reverse half reads or passes on.

@@ -128,7 +128,9 @@ pub fn emit(
         is_small_kernel,
         wants_lanes: emitter.wants_lanes,
         wants_packs: emitter.wants_packs,
-        has_loops: function.body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))),
+        has_loops: function.has_loops(),
+        is_batched: function.types.is_batched(),
+        uses_tape: calls || function.body.any(&mut |op| matches!(op.kind, OpKind::Loop(_) | OpKind::Tape(_))),
         rereads: emitter.rereads.into_iter().collect(),
         report: emitter.report,
     }

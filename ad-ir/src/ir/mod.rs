@@ -220,6 +220,10 @@ impl Function {
         self.types.is_scalar(self.ty(value))
     }
 
+    pub fn has_loops(&self) -> bool {
+        self.body.any(&mut |op| matches!(op.kind, OpKind::Loop(_)))
+    }
+
     pub fn is_local(&self, var: Var) -> bool {
         matches!(self.vars[var].storage, Storage::Local | Storage::Deferred)
     }

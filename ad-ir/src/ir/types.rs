@@ -216,6 +216,10 @@ impl Types {
         self.slopes.get_or_insert_default();
     }
 
+    pub fn is_batched(&self) -> bool {
+        self.slopes.is_some()
+    }
+
     /// The float that `ty` is the slope of.
     pub fn slope_of(&self, ty: Ty) -> Option<Ty> {
         if let Kind::Slope(float) = self.kind(ty) { Some(*float) } else { None }

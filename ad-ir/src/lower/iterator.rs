@@ -381,6 +381,15 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn array_from_fn(&mut self, make: Val, stated: Option<&Type>) -> Flow<Val> {
+        if let Some(len) = stated.and_then(written::short_length)
+            && let item = self.type_made_by(make.clone())?
+            && self.types().is_f64(item)
+        {
+            let args = [self.b.constant(Const::Real("0.0".into()), item), self.b.usize(len)];
+            let zeros = self.construct(Constructor::RepeatArray(quote::quote!(#len)), &args, Kind::Sequence(Container::Array, item));
+            let out = self.owned(Val::Ssa(zeros), None)?;
+            return self.part_of_library("overwrite", &[out, Val::Ssa(args[1]), make]);
+        }
         let (runtime, ty) = (self.source.runtime, self.types().unknown());
         let stated = stated.filter(|ty| written::is_statable(ty)).cloned().unwrap_or(parse_quote!([_; _]));
         let key = self.native(parse_quote!(#runtime::key::<#stated>()), &[], ty)?;

@@ -9,6 +9,12 @@ use syn::{Type, parse_quote};
 
 pub(super) const ENTRY_POINTS: [&str; 4] = ["grad", "value_and_grad", "vjp", "jvp"];
 
+enum Argument {
+    Whole(Val),
+    /// An array, which has to be put together where its elements vary.
+    Elements(Vec<Place>),
+}
+
 impl Lowerer<'_> {
     /// The result of `function::entry(args)`, if that is a derivative which has to be differentiated.
     pub(super) fn nested(&mut self, function: &str, entry: &str, args: &[Val]) -> Flow<Option<Val>> {
@@ -32,30 +38,36 @@ impl Lowerer<'_> {
         }
         let order = if entry == "jvp" { Order::Tangent } else { Order::Adjoint };
         let mut op = Op::new(OpKind::Derive(order), self.b.span);
-        let (mut passed, given) = (args[..args.len() - extra].to_vec(), &args[args.len() - extra..]);
-        for (parameter, arg) in
-            signature.parameters.iter().zip(&mut passed).filter(|(p, _)| p.is_differentiated())
-        {
-            let ascribed = self.ascribe(arg.clone(), &parameter.ty())?;
-            let place = self.variable(&parameter.label(), ascribed, false, None)?;
-            self.b.function.vars[place.root].tainted = true;
-            *arg = Val::Place(place.clone());
-            op.places.push(place);
-        }
-        let mut zeros = Vec::new();
-        for (at, (parameter, place)) in inputs.iter().zip(&op.places).enumerate() {
+        let (mut passed, given) = (Vec::from_iter(args[..args.len() - extra].iter().cloned().map(Argument::Whole)), &args[args.len() - extra..]);
+        let (mut zeros, mut lengths) = (Vec::new(), Vec::new());
+        let differentiated = signature.parameters.iter().zip(args.iter().zip(&mut passed)).filter(|(p, _)| p.is_differentiated());
+        for (at, (parameter, (written, arg))) in differentiated.enumerate() {
+            let (label, len) = (parameter.label(), written::short_length(&parameter.referent).filter(|_| parameter.passing == Passing::Owned));
+            let ascribed = self.ascribe(written.clone(), &parameter.ty())?;
+            let whole = self.variable(&label, ascribed, false, None)?;
+            // A short array varies by its elements, which can then be SSA values.
+            let len = len.filter(|_| self.b.function.types.element(whole.ty).is_some_and(|item| self.b.function.types.is_f64(item)));
+            let places = self.elements(&label, whole, len)?;
+            *arg = match len {
+                Some(_) => Argument::Elements(places.clone()),
+                None => Argument::Whole(Val::Place(places[0].clone())),
+            };
             if order == Order::Adjoint {
-                zeros.push(self.zeros(place)?);
+                zeros.push(self.zeros(&places[0])?);
             } else {
-                let tangent = if has_own_tangent(&parameter.referent) {
-                    self.ascribe(given[at].clone(), &parameter.ty())?
-                } else {
-                    given[at].clone()
-                };
-                let (shadow, shape) = self.spread(tangent)?;
-                self.expect_shape(place, shape, "tangent", &parameter.label())?;
-                op.args.push(shadow);
+                let mut tangent = given[at].clone();
+                if has_own_tangent(&parameter.referent) {
+                    tangent = self.ascribe(tangent, &parameter.ty())?;
+                }
+                let tangent = self.variable("tangent", tangent, false, None)?;
+                for (place, tangent) in places.iter().zip(self.elements("tangent", tangent, len)?) {
+                    let (shadow, shape) = self.spread(Val::Place(tangent))?;
+                    self.expect_shape(place, shape, "tangent", &label)?;
+                    op.args.push(shadow);
+                }
             }
+            op.places.extend(places);
+            lengths.push(len);
         }
         let result_ty = self.written_type(&signature.result);
         let mut seed_shape = None;
@@ -89,8 +101,14 @@ impl Lowerer<'_> {
             let zeros = self.zeros(&result)?;
             derivatives.push(self.gathered(results[1], zeros, &signature.result));
         }
-        for ((parameter, &adjoint), zeros) in inputs.iter().zip(&results[1..]).zip(zeros) {
-            derivatives.push(self.gathered(adjoint, zeros, &parameter.referent));
+        let mut adjoints = &results[1..];
+        for ((parameter, len), zeros) in inputs.iter().zip(lengths).zip(zeros) {
+            let own;
+            (own, adjoints) = adjoints.split_at(len.unwrap_or(1));
+            derivatives.push(match len {
+                Some(_) => Val::Ssa(self.float_array(own)),
+                None => self.gathered(own[0], zeros, &parameter.referent),
+            });
         }
         let derivative = if derivatives.len() == 1 { derivatives.remove(0) } else { Val::Tuple(derivatives) };
         Ok(Some(if entry == "grad" {
@@ -98,6 +116,22 @@ impl Lowerer<'_> {
         } else {
             Val::Tuple(vec![self.read(Val::Place(result))?, derivative])
         }))
+    }
+
+    /// Variables that may vary: `whole`, or else one for each of its `len` elements.
+    fn elements(&mut self, name: &str, whole: Place, len: Option<usize>) -> Flow<Vec<Place>> {
+        let element = |at| {
+            let index = Step::Index(self.b.usize(at), whole.ty);
+            let item = self.b.load(&whole.then(index, Ty::F64));
+            self.variable(name, Val::Ssa(item), false, None)
+        };
+        let places = len.map_or(Ok(vec![whole.clone()]), |len| (0..len).map(element).collect())?;
+        places.iter().for_each(|place| self.b.function.vars[place.root].tainted = true);
+        Ok(places)
+    }
+
+    fn float_array(&mut self, items: &[Value]) -> Value {
+        self.construct(Constructor::Array, items, Kind::Sequence(Container::Array, Ty::F64))
     }
 
     fn nested_signature(&self, function: &str) -> Flow<Signature> {
@@ -116,9 +150,17 @@ impl Lowerer<'_> {
         signature.filter(is_plain).map_or_else(|| self.refuse(unnestable(function)), Ok)
     }
 
-    fn nested_body(&mut self, function: &str, args: Vec<Val>, result_ty: Ty) -> Flow<Region> {
+    fn nested_body(&mut self, function: &str, args: Vec<Argument>, result_ty: Ty) -> Flow<Region> {
         let outer = std::mem::replace(&mut self.is_deriving, true);
         let lowered = self.region(|this| {
+            let assemble = |arg| match arg {
+                Argument::Whole(val) => val,
+                Argument::Elements(places) => {
+                    let items: Vec<_> = places.iter().map(|place| this.b.load(place)).collect();
+                    Val::Ssa(this.float_array(&items))
+                }
+            };
+            let args: Vec<_> = args.into_iter().map(assemble).collect();
             let Some(result) = this.inline("", function, None, &args)? else {
                 return this.refuse(unnestable(function));
             };

@@ -27,7 +27,7 @@ pub(super) struct Sibling {
     pub signature: syn::Signature,
     pub body: syn::Block,
     pub wrt: Option<Vec<Ident>>,
-    /// It has options or takes closures, so it is inlined only where a call would not do.
+    /// It has other options than `wrt`, so it is inlined only where a call would not do.
     pub prefers_calls: bool,
 }
 
@@ -101,7 +101,6 @@ impl Scope {
     ) {
         let is_generic =
             !sig.generics.params.is_empty() || crate::signature::mentions(&sig.output, |name| name == "impl");
-        let takes_closures = crate::signature::mentions(sig, |name| name == "impl");
         let (own, others): (Vec<_>, Vec<_>) =
             attributes.iter().cloned().partition(|attribute| transparent_options(attribute).is_some());
         let options = own.iter().filter_map(transparent_options).flatten();
@@ -120,7 +119,7 @@ impl Scope {
                 signature: sig.clone(),
                 body: body.clone(),
                 wrt: wrt.map(Vec::from_iter),
-                prefers_calls: takes_closures || !own.is_empty(),
+                prefers_calls: own.iter().filter_map(transparent_options).flatten().any(|option| !option.path().is_ident("wrt")),
             };
             MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut sibling.signature);
             MarkCapitals { cannot_fail: false }.visit_block_mut(&mut sibling.body);

@@ -181,3 +181,9 @@ impl Lowerer<'_> {
         })
     }
 }
+
+/// The length of an array, if it is written as a number and is short enough to spell the elements out.
+pub(super) fn short_length(ty: &Type) -> Option<usize> {
+    let Type::Array(array) = crate::signature::bare(ty) else { return None };
+    quote::ToTokens::to_token_stream(&array.len).to_string().parse().ok().filter(|len| (1..=4).contains(len))
+}

@@ -47,7 +47,8 @@ impl Known {
         let types = &function.types;
         let integer = |value: Value| self.number::<i128>(value).filter(|_| types.is_int(function.ty(value)));
         let is_usize = |value: Value| types.scalar_name(function.ty(value)) == Some("usize");
-        let is_zero = |value| self.is(value, &Const::Zero);
+        // It is asked only of derivatives, which may be the literals that seed a nested one.
+        let is_zero = |value| self.is(value, &Const::Zero) || *prim != Prim::Neg && self.number(value) == Some(0.0);
         let count = |n: i128| {
             (0..=i128::from(i8::MAX)).contains(&n).then(|| Folded::Const(Const::Number(n.to_string().into())))
         };
@@ -77,13 +78,13 @@ impl Known {
                 if known == (*op == Or) { truth(known) } else { Same(other) }
             }
             (Prim::Sum, &[a, b]) if is_zero(a) || is_zero(b) => Same(if is_zero(a) { b } else { a }),
-            (Prim::Neg | Prim::Scale | Prim::Chain, &[a, ..]) if is_zero(a) => Same(a),
+            (Prim::Neg | Prim::Scale | Prim::Chain, &[a, ..]) if is_zero(a) => Folded::Const(Const::Zero),
             (Prim::Chain, &[_, b]) if is_zero(b) => Folded::Const(Const::Zero),
             (Prim::Chain, &[_, b]) if self.number(b).is_some_and(|factor: f32| factor.is_normal()) => {
                 Folded::Prim(Prim::Scale, args.to_vec())
             }
             (Prim::Scale, &[a, b]) if self.number(b) == Some(1.0) => Same(a),
-            (Prim::Scale, &[a, b]) if self.is(a, &Const::One) => Same(b),
+            (Prim::Scale | Prim::Chain, &[a, b]) if self.number(a) == Some(1.0) => Same(b),
             // A finite factor needs no guard.
             (Prim::Scale, &[_, b]) if self.number(b).is_some_and(|factor: f32| factor.is_finite()) => {
                 Folded::Prim(Prim::Binary(Mul), args.to_vec())
@@ -94,6 +95,7 @@ impl Known {
             }
             (Prim::Method(name), &[a, b]) => match &**name {
                 "min" | "max" if a == b && types.is_int(result) => Same(a),
+                "min" => count(integer(a)?.min(integer(b)?))?,
                 "powi" if integer(b) == Some(1) => Same(a),
                 "saturating_sub" => count(integer(a)? - integer(b)?)?,
                 _ => return None,
@@ -103,6 +105,7 @@ impl Known {
                     (Add | Sub, _, Some(0)) | (Mul | Div, _, Some(1)) => Same(a),
                     (Add, Some(0), _) | (Mul, Some(1), _) => Same(b),
                     (Add, Some(x), Some(y)) => count(x + y)?,
+                    (Mul, Some(x), Some(y)) => count(x.checked_mul(y)?)?,
                     (Sub, Some(x), Some(y)) => count(x - y)?,
                     (Sub, ..)
                         if let Some((Prim::Binary(Add) | Prim::Wrapping(Add), terms)) =

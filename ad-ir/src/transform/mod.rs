@@ -56,7 +56,7 @@ pub const PREPARATION: [NamedPass; 6] = [
 pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching) -> (Function, Vec<String>) {
     let (mut function, mut report) = (primal.clone(), Vec::new());
     function.is_wide = derivative.has_directions();
-    if derivative.is_batched() {
+    if derivative.is_batched() || derivative == Derivative::Fused && !primal.has_loops() {
         function.types.batch();
     }
     if !matches!(derivative, Derivative::Sweep | Derivative::Fused) {

@@ -20,6 +20,7 @@ pub fn run(function: &mut Function) -> syn::Result<()> {
     (function.body, function.inputs) = (body, inputs);
     promote::run(function);
     simplify::run(function, Motion::Free);
+    super::split::run(function);
     Ok(())
 }
 

@@ -31,6 +31,9 @@ pub enum Store {
 
 /// Prices are in additions. Taping a word is a store and a load, and traffic that grows.
 const WORD: u128 = 10;
+const REGISTER: u128 = 2;
+/// Lanes share the price of arithmetic, but not that of traffic.
+const LANES: u128 = 8;
 const FLAG: u128 = 5;
 /// It may not be possible at all.
 const UNKNOWN_TYPE: u128 = 1000;
@@ -50,6 +53,10 @@ struct Plan {
     regions: HashMap<RegionId, Residuals>,
     /// The arguments that come again, by site and position.
     again: HashSet<(u32, usize)>,
+    /// The arms whose mirrors run in the same pass through a region around them. Their numbers wait there.
+    near: HashMap<RegionId, RegionId>,
+    /// The loops whose tape grows, and whose mirrors will run in lanes.
+    streamed: HashSet<RegionId>,
 }
 
 pub fn run(
@@ -60,6 +67,7 @@ pub fn run(
     report: &mut Vec<String>,
 ) {
     let mut plan = Plan::default();
+    plan.survey(function, &function.body, mirrors, None, false);
     choose_arguments(function, mirrors, &mut plan);
     let stencils = if store == Store::Tape { stencils(function) } else { HashMap::new() };
     choose_values(function, mirrors, caching, store, &stencils, &mut plan, report);
@@ -67,7 +75,7 @@ pub fn run(
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
     let blocks = Blocks::new(tape, stencils);
     let forward_of = mirrors.iter().map(|(&forward, &mirror)| (mirror, forward)).collect();
-    let (values, vars, counters) = Default::default();
+    let (values, vars, counters, waiting) = Default::default();
     let mut writer = Writer {
         b: Builder::new(std::mem::take(function)),
         plan,
@@ -75,11 +83,12 @@ pub fn run(
         values,
         vars,
         counters,
+        waiting,
         blocks,
         stacks: (store == Store::Locals).then(BTreeMap::new),
     };
     writer.region(&mut body, false, &[]);
-    let Writer { mut b, stacks, .. } = writer;
+    let Writer { mut b, stacks, waiting, .. } = writer;
     b.open();
     for stack in stacks.into_iter().flat_map(BTreeMap::into_values) {
         let room = b.usize(0);
@@ -89,6 +98,42 @@ pub fn run(
     }
     body.ops.splice(..0, b.close().ops);
     *function = Function { body, ..b.function };
+    if !waiting.is_empty() {
+        super::promote::run(function);
+    }
+}
+
+impl Plan {
+    /// `home` is the region around this one that has both sweeps, if only `if`s stand between them.
+    fn survey(&mut self, function: &Function, region: &Region, mirrors: &Mirrors, mut home: Option<RegionId>, is_fused: bool) {
+        match home {
+            _ if !mirrors.contains_key(&region.id) => home = Some(region.id),
+            Some(home) => _ = self.near.insert(region.id, home),
+            None => {}
+        }
+        for op in &region.ops {
+            for inner in &op.regions {
+                let is_fused = is_fused || function.scratch.contains_key(&inner.id);
+                if op.runs_to_its_limit() && op.inits().len() <= 1 && !is_fused && is_smooth(function, inner) {
+                    self.streamed.insert(inner.id);
+                }
+                self.survey(function, inner, mirrors, home.filter(|_| matches!(op.kind, OpKind::If)), is_fused);
+            }
+        }
+    }
+}
+
+/// Whether it is elementwise arithmetic that compares nothing, so that it may be repeated to within an ulp.
+fn is_smooth(function: &Function, body: &Region) -> bool {
+    let is_index = |op: &Op| op.args.iter().all(|&arg| function.types.is_int(function.ty(arg)));
+    let is_sum = body.params.len() == 1 || crate::analysis::packs::carries_only_sums(function, body);
+    is_sum && body.ops.iter().all(|op| match &op.kind {
+        OpKind::Const(_) => true,
+        OpKind::Load(_) | OpKind::Store => op.places[0].float_at(function).is_some(),
+        OpKind::Prim(Prim::Binary(binary)) => binary.is_arithmetic() && (is_index(op) || *binary != Binary::Rem),
+        OpKind::Prim(Prim::Method(name)) => ["abs", "sqrt", "exp", "ln", "tanh", "sin", "cos"].contains(&&**name),
+        kind => matches!(kind, OpKind::Prim(Prim::Neg | Prim::Wrapping(_))),
+    })
 }
 
 fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan) {
@@ -179,8 +224,11 @@ fn choose_values(
     let numbers: HashMap<_, _> = recipes.keys().enumerate().map(|(at, &value)| (value, at)).collect();
     let candidates: Vec<_> = (recipes.iter())
         .map(|(&value, recipe)| {
-            let weight = TRIPS.pow(layout.loop_depth(layout.definitions[&value].region).min(20));
+            let region = layout.definitions[&value].region;
+            let weight = LANES * TRIPS.pow(layout.loop_depth(region).min(20));
+            let lanes = if plan.streamed.contains(&region) { LANES } else { 1 };
             let size = match function.types.kind(function.ty(value)) {
+                _ if plan.near.contains_key(&region) && function.is_scalar(value) => REGISTER,
                 _ if let Some(&count) = neighbours.get(&value) => WORD.div_ceil(count as u128),
                 Kind::Bool => FLAG,
                 Kind::Float(_) | Kind::Int(_) => WORD,
@@ -194,7 +242,7 @@ fn choose_values(
             });
             let is_recomputed = is_free || caching == Caching::RecomputeAll && recipe.is_some();
             let recomputing = recipe.filter(|_| is_free || caching != Caching::StoreAll).map(|(op, _)| {
-                let price = if is_recomputed { 0 } else { u128::from(op.cost()) * weight };
+                let price = if is_recomputed { 0 } else { u128::from(op.cost()) * weight / lanes };
                 (price, op.operands().filter_map(|operand| numbers.get(&operand).copied()).collect())
             });
             Candidate {
@@ -222,6 +270,8 @@ fn choose_values(
             }
             None => {
                 plan.regions.entry(definition.region).or_default().taped.push(value);
+                if plan.near.contains_key(&definition.region) && function.is_scalar(value) {
+ continue; }
                 report.push(explain(
                     function,
                     value,
@@ -260,6 +310,8 @@ struct Writer {
     values: HashMap<Value, Value>,
     vars: HashMap<Var, Var>,
     counters: HashMap<RegionId, Value>,
+    /// The variable of each residual of a near arm, and the region that declares it.
+    waiting: BTreeMap<Value, (Place, RegionId)>,
     /// The floats that each loop tapes into blocks, which it claims before it starts.
     blocks: Blocks,
     /// The `Vec` of each residual, if they do not go on the tape.
@@ -309,7 +361,12 @@ impl Writer {
             }
             self.save(region.id);
         }
-        region.ops = self.b.close().ops;
+        let ops = self.b.close().ops;
+        self.b.open();
+        for (place, _) in self.waiting.values().filter(|(_, home)| *home == region.id) {
+            self.b.declare(place.root, None);
+        }
+        region.ops = self.b.close().ops.into_iter().chain(ops).collect();
     }
 
     /// Claims the blocks of a loop, and gives where each value's starts.
@@ -333,6 +390,14 @@ impl Writer {
             self.b.effect(OpKind::Tape(TapeOp::Push(None)), &[buffer], &[]);
         }
         for &value in &residuals.taped {
+            if let Some(&home) = self.plan.near.get(&region).filter(|_| self.b.function.is_scalar(value)) {
+                let data = self.b.function.values[value].clone();
+                let var = self.b.function.new_var(data.name.unwrap_or("v".into()), data.ty, Storage::Local, self.b.span);
+                let place = self.b.function.place(var);
+                self.b.store(&place, value);
+                self.waiting.insert(value, (place, home));
+                continue;
+            }
             let Some(stacks) = &mut self.stacks else {
                 self.b.effect(OpKind::Tape(TapeOp::Push(Some(value))), &[value], &[]);
                 continue;
@@ -353,6 +418,7 @@ impl Writer {
         };
         for &value in residuals.taped.iter().rev() {
             let again = match &self.stacks {
+                _ if let Some((place, _)) = self.waiting.get(&value) => self.b.load(place),
                 Some(stacks) => {
                     let (len, one) = (
                         self.b.compute(OpKind::Query(Query::Len), &[], &[&stacks[&value]], Ty::USIZE),

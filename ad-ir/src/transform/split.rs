@@ -33,6 +33,9 @@ pub fn run(function: &mut Function) {
     if !function.vars.values().any(|var| is_aggregate(&function.types, var.ty)) {
         return;
     }
+    if measure(function) {
+        simplify::run(function, Motion::Free);
+    }
     if unroll(function) {
         simplify::run(function, Motion::Free);
     }
@@ -48,7 +51,7 @@ pub fn run(function: &mut Function) {
             OpKind::Declare
                 | OpKind::Store
                 | OpKind::Load(Read::Move | Read::Clone | Read::Duplicate)
-                | OpKind::Query(Query::Len | Query::InBounds)
+                | OpKind::Query(Query::InBounds)
         );
         op.places
             .iter()
@@ -105,7 +108,7 @@ impl Shapes {
                 }
                 OpKind::Load(_) => made(shapes.part(&op.places[0]).map(|(_, shape)| shape.parts.clone())),
                 OpKind::Declare | OpKind::Store
-                    if op.places[0].path.is_empty() && function.is_local(op.places[0].root) =>
+                    if op.places[0].path.is_empty() && function.is_local(op.places[0].root) && !function.vars[op.places[0].root].shadow =>
                 {
                     let data = &function.vars[op.places[0].root];
                     let written = data
@@ -125,7 +128,36 @@ impl Shapes {
             };
             shapes.of.extend(found.filter(fits));
         });
+        shapes.add_copies(function);
         shapes
+    }
+
+    /// A copy of an array from memory that is only ever indexed is as long as its indices need.
+    fn add_copies(&mut self, function: &Function) {
+        let (mut loaded, mut lengths) = (HashSet::new(), HashMap::new());
+        function.body.walk(&mut |op| {
+            for place in &op.places {
+                match (&op.kind, &place.path[..]) {
+                    (OpKind::Declare, _) if op.args.first().is_some_and(|init| loaded.contains(init)) => _ = lengths.insert(place.root, 0),
+                    (OpKind::Load(Read::Move), [Step::Index(index, _)]) if let Some(&at) = self.numbers.get(index) => {
+                        lengths.entry(place.root).and_modify(|len| *len = at.saturating_add(1).max(*len));
+                    }
+                    _ => _ = lengths.remove(&place.root),
+                }
+            }
+            if matches!(op.kind, OpKind::Load(Read::Move)) && !self.of.contains_key(&Origin::Var(op.places[0].root)) {
+                loaded.insert(op.results[0]);
+            }
+        });
+        for (var, len) in lengths.into_iter().filter(|(_, len)| (1..=MOST_LEAVES).contains(len)) {
+            let VarData { ty, shadow, .. } = function.vars[var];
+            if let Some(item) = function.types.element(ty).filter(|&item| function.types.is_scalar(item))
+                && is_aggregate(&function.types, ty)
+                && !shadow
+            {
+                self.of.entry(Origin::Var(var)).or_insert(Shape { ty, parts: vec![Shape { ty: item, parts: Vec::new() }; len] });
+            }
+        }
     }
 
     /// How many leaves of its variable come before `place`, and its shape.
@@ -162,6 +194,18 @@ fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Shape> {
         _ => return None,
     };
     (!parts.is_empty()).then_some(Shape { ty, parts })
+}
+
+/// Makes the known lengths constants. Says whether there were any.
+fn measure(function: &mut Function) -> bool {
+    let (shapes, mut has_measured) = (Shapes::of(function), false);
+    function.body.walk_mut(&mut |op| {
+        if let (OpKind::Query(Query::Len), Some((_, shape))) = (&op.kind, op.places.first().and_then(|place| shapes.part(place))) {
+            (op.kind, op.places) = (OpKind::Const(Const::Number(shape.parts.len().to_string().into())), Vec::new());
+            has_measured = true;
+        }
+    });
+    has_measured
 }
 
 /// Unrolls the short loops whose counters index a small array. Says whether there were any.
@@ -297,10 +341,6 @@ impl Split {
             .map(|&var| self.b.function.place(var))
             .collect();
         match (&op.kind, op.args.first().map(|&arg| self.leaves(arg))) {
-            (OpKind::Query(Query::Len), _) => {
-                self.b.usize(shape.parts.len());
-                self.b.last().results.clone_from(&op.results);
-            }
             (OpKind::Query(_), _) => {}
             (OpKind::Load(_), _) => {
                 let leaves: Vec<_> = parts.iter().map(|part| self.b.load(part)).collect();

@@ -36,6 +36,12 @@ pub struct Tuples {
     pub loans: TokenStream,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Fused {
+    pub takes_batches: bool,
+    pub needs_no_tape: bool,
+}
+
 /// The hidden functions, and what kept the compiler from writing them.
 pub struct Bodies {
     pub functions: Vec<TokenStream>,
@@ -158,6 +164,10 @@ impl Function<'_> {
                 (None, Some(program)) => {
                     let mut body = program.body(derivative);
                     reports.push((name_of(derivative), std::mem::take(&mut body.report)));
+                    // An impl may replace the bodies of a trait.
+                    if derivative == Derivative::Fused && matches!(self.owner.home, Home::Free | Home::Inherent) {
+                        self.fused.set(Fused { takes_batches: body.is_batched, needs_no_tape: !body.uses_tape });
+                    }
                     if body.is_small_kernel {
                         inline = quote!(#[inline(always)]);
                     }

@@ -301,7 +301,7 @@ impl Function<'_> {
         let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
         let zeros = self.outputs().map(|output| self.scratch_shadow(output, Order::Adjoint));
         let (lease, lend, fused) =
-            (self.lease(), self.lend_gradients(Order::Adjoint), self.fused(Derivative::Fused));
+            (self.fused_lease(), self.lend_gradients(Order::Adjoint), self.fused(Derivative::Fused));
         quote!(#lease #(#zeros)* #lend let #seed = #runtime::unit_seed(); #fused)
     }
 
@@ -312,7 +312,8 @@ impl Function<'_> {
         let seed_input = (!self.signature.returns_unit()).then(|| quote!(#seed: #seed_ty));
         let seeds = if seed_input.is_some() { seeds } else { quote!([(); 0]) };
         let spread = quote!(let #seed = #runtime::into_shadow(#along, &#seed););
-        let sweeps = if has_fixed_shape(value) && form == Form::Plain {
+        let is_fused = has_fixed_shape(value) && (form == Form::Plain || self.fused.get().takes_batches);
+        let sweeps = if is_fused {
             let fused = self.fused(Derivative::Fused);
             quote!(#spread #fused)
         } else {
@@ -325,7 +326,7 @@ impl Function<'_> {
         let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow", form));
         let ((start, finish), (lend_outputs, held)) =
             (self.new_gradients(form), self.lend_outputs(Order::Adjoint, form));
-        let (lease, lend) = (self.lease(), self.lend_gradients(Order::Adjoint));
+        let (lease, lend) = (if is_fused { self.fused_lease() } else { self.lease() }, self.lend_gradients(Order::Adjoint));
         let finish_outputs = self.finish_outputs(held, quote!(finish_for));
         EntryPoint {
             name: if form == Form::Batch { "vjp_batch" } else { "vjp" },

@@ -77,6 +77,8 @@ pub struct Function<'a> {
     error: Option<Error>,
     /// It is a formula, whose second derivative callers get without asking.
     is_second_implied: bool,
+    /// What entry points may count on, once its fused body has been written.
+    fused: std::cell::Cell<bodies::Fused>,
 }
 
 impl<'a> Function<'a> {
@@ -119,7 +121,7 @@ impl<'a> Function<'a> {
             generics,
             runtime,
             error,
-            is_second_implied: false,
+            is_second_implied: false, fused: Default::default(),
         };
         function.is_second_implied = function.may_imply_second_order()
             && matches!(

@@ -28,6 +28,15 @@ impl Function<'_> {
         }
     }
 
+    /// The same for the fused body. A tape that stays empty is optimised away.
+    pub(super) fn fused_lease(&self) -> TokenStream {
+        let (runtime, Variables { lanes, tape, .. }) = (&self.runtime, Variables::default());
+        match self.fused.get().needs_no_tape {
+            true => quote!(let mut #tape = #runtime::Tape::unused(); let (#lanes, #tape) = (#runtime::baseline(), &mut *#tape);),
+            false => self.lease(),
+        }
+    }
+
     /// A loan of each shadow of `derivative` that `is_lent`.
     pub(super) fn loans(
         &self,

@@ -51,6 +51,12 @@ pub struct Tape {
 }
 
 impl Tape {
+    /// For code that has to be given a tape, but puts nothing on it.
+    #[inline(always)]
+    pub fn unused() -> std::mem::ManuallyDrop<Self> {
+        std::mem::ManuallyDrop::default()
+    }
+
     #[inline(always)]
     pub fn push(&mut self, residual: impl Taped) {
         residual.push_on(self);

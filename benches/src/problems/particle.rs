@@ -6,8 +6,8 @@ use pullback::autodiff;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::descent::argmin;
 use super::modes_named;
+use super::saddle::argmin;
 use crate::protocol::{Evaluation, Runs};
 use crate::workload::{Mode, Modes, Task, Workload, flat_task};
 
@@ -67,11 +67,12 @@ impl Particle {
 
     fn solve(&self) -> f64 {
         let Modes { outer, inner } = self.modes;
-        let slope = |[w]: [f64; 1]| match outer {
-            Mode::Forward => [miss::jvp(w, inner, 1.0).1],
-            Mode::Reverse => [miss::grad(w, inner)],
+        // The search is in the plane, and stays on its first axis.
+        let slope = |[w, _]: [f64; 2]| match outer {
+            Mode::Forward => [miss::jvp(w, inner, 1.0).1, 0.0],
+            Mode::Reverse => [miss::grad(w, inner), 0.0],
         };
-        argmin(|[w]| miss(w, inner), slope, [self.w])[0]
+        argmin(|[w, _]| miss(w, inner), slope, [self.w, 0.0])[0]
     }
 }
 

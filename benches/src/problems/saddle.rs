@@ -6,17 +6,17 @@ use pullback::autodiff;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::descent::argmin;
 use super::modes_named;
 use crate::protocol::{Evaluation, Runs};
 use crate::workload::{Mode, Modes, Task, Workload, flat_task};
 
-pub use game::{best_reply, worst_payoff};
+pub use game::{argmin, best_reply, worst_payoff};
 
 #[autodiff]
 mod game {
-    use super::argmin;
     use crate::workload::Mode;
+
+    const TOLERANCE: f64 = 1e-5;
 
     /// The payoff of `x` against its best reply.
     #[autodiff(wrt(x))]
@@ -37,6 +37,42 @@ mod game {
             },
             start,
         )
+    }
+
+    /// Gradient descent, at a rate that doubles after ten good steps and halves after a bad one.
+    pub fn argmin(
+        value: impl Fn([f64; 2]) -> f64,
+        gradient: impl Fn([f64; 2]) -> [f64; 2],
+        start: [f64; 2],
+    ) -> [f64; 2] {
+        let mut x = start;
+        let (mut height, mut slope) = (value(x), gradient(x));
+        let mut rate = 1e-5;
+        let mut streak = 0;
+        while norm(slope) > TOLERANCE {
+            if streak == 10 {
+                rate *= 2.0;
+                streak = 0;
+            }
+            let next: [f64; 2] = std::array::from_fn(|i| x[i] - rate * slope[i]);
+            let moved: [f64; 2] = std::array::from_fn(|i| x[i] - next[i]);
+            if norm(moved) <= TOLERANCE {
+                break;
+            }
+            let next_height = value(next);
+            if next_height < height {
+                (x, height, slope) = (next, next_height, gradient(next));
+                streak += 1;
+            } else {
+                rate *= 0.5;
+                streak = 0;
+            }
+        }
+        x
+    }
+
+    fn norm(x: [f64; 2]) -> f64 {
+        x.iter().map(|x| x * x).sum::<f64>().sqrt()
     }
 
     fn payoff(x: [f64; 2], y: [f64; 2]) -> f64 {
