@@ -51,8 +51,8 @@ partials! {
         mul_add(a, b, c) = [b, a, 1.0];
         div(a, b) = [1.0 / b, -y / b];
         recip(x) = [-y * y];
-        // Infinite at zero, like the true slope.
-        sqrt(x) = [0.5 / y];
+        // Infinite at zero, like the true slope. The function often has the reciprocal already.
+        sqrt(x) = [0.5 * (1.0 / y)];
         powi(x, n) = [if n == 0 { 0.0 } else { real(n) * x.powi(n.saturating_sub(1)) }, 0.0];
         floor(x) = [0.0];
         ceil(x) = [0.0];

@@ -13,6 +13,7 @@ mod packs;
 mod place;
 mod products;
 mod threads;
+mod unguarded;
 mod vector;
 
 use crate::analysis::packs::Packed;
@@ -38,6 +39,8 @@ struct Emitter<'a> {
     names: naming::Names,
     constants: HashMap<Value, Const>,
     used: HashSet<Value>,
+    /// How often the IR uses each value.
+    uses: HashMap<Value, usize>,
     /// The lengths of the ranges that do not start at a constant.
     ranges_from_variables: HashSet<Value>,
     keys: BTreeMap<naming::Keyed, Ident>,
@@ -87,6 +90,7 @@ pub fn emit(
         names,
         constants,
         used,
+        uses: HashMap::new(),
         keys,
         shadowed,
         popped,
@@ -145,7 +149,8 @@ use code;
 impl Emitter<'_> {
     fn survey(&mut self) {
         let function = self.function;
-        function.body.each_use(&mut |value| _ = self.used.insert(value));
+        function.body.each_use(&mut |value| *self.uses.entry(value).or_default() += 1);
+        self.used.extend(self.uses.keys());
         self.used
             .extend(function.forks.values().flat_map(|fork| &fork.windows).flat_map(|(_, window)| window));
         function.body.walk(&mut |op| match &op.kind {
@@ -222,8 +227,24 @@ impl Emitter<'_> {
     }
 
     fn statements(&mut self, region: &Region) -> TokenStream {
-        let mut tokens = self.declare_pockets(region);
-        for op in &region.ops {
+        let (mut tokens, mut rest) = (self.declare_pockets(region), &region.ops[..]);
+        while !rest.is_empty() {
+            let (stretch, ops) = (unguarded::Stretch::of(self.function, rest), rest);
+            rest = &ops[stretch.len().max(1)..];
+            let Some(results) = stretch.results(&self.uses) else {
+                tokens.extend(self.each(&ops[..ops.len() - rest.len()]));
+                continue;
+            };
+            tokens.extend(self.each(stretch.before.iter().copied()));
+            tokens.extend(self.unguarded(&stretch, &results));
+            tokens.extend(self.each(stretch.after));
+        }
+        tokens
+    }
+
+    fn each<'a>(&mut self, ops: impl IntoIterator<Item = &'a Op>) -> TokenStream {
+        let mut tokens = TokenStream::new();
+        for op in ops {
             self.at(op.span);
             tokens.extend(self.check_writes_by_index(op));
             tokens.extend(self.op(op));
@@ -234,6 +255,12 @@ impl Emitter<'_> {
             }
         }
         tokens
+    }
+
+    /// A body is compiled for its lanes only if it has loops, and a closure never is.
+    fn enabled_lanes(&self) -> TokenStream {
+        let rt = &self.rt;
+        if self.loops > 0 && self.closures == 0 { code!(self, lanes) } else { code!(self, #rt::baseline()) }
     }
 
     /// A region as a block, whose value is what it yields.

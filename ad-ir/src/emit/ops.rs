@@ -90,6 +90,7 @@ impl Emitter<'_> {
     fn prim(&mut self, op: &Op, prim: &Prim, args: &[TokenStream]) -> TokenStream {
         let (rt, a, b) = (self.rt.clone(), &args[0], args.get(1));
         let parsed = |text: &str| self.parsed(text);
+        let lanes = || self.enabled_lanes();
         match prim {
             Prim::Binary(op) => {
                 let symbol = parsed(op.symbol());
@@ -133,13 +134,15 @@ impl Emitter<'_> {
                 code!(self, if #a { #b } else { #otherwise })
             }
             Prim::Scale if self.function.types.slope_of(self.function.ty(op.results[0])).is_some() => {
-                code!(self, #rt::Slope::scaled(#a, #b))
+                let lanes = lanes();
+                code!(self, #rt::Slope::scaled_in(#a, #b, #lanes))
+            }
+            Prim::Sum if self.function.types.slope_of(self.function.ty(op.results[0])).is_some() => {
+                let lanes = lanes();
+                code!(self, #rt::Slope::plus_in(#a, #b, #lanes))
             }
             Prim::Chain => code!(self, #rt::Slope::chained(#a, #b)),
-            Prim::Scale => {
-                let zero = self.constant(&Const::Zero, self.function.ty(op.results[0]));
-                code!(self, if #a == #zero { #zero } else { #a * #b })
-            }
+            Prim::Scale => code!(self, #rt::Slope::scaled(#a, #b)),
             Prim::Alike => a.clone(),
             Prim::Refloat => code!(self, #rt::lit(#rt::Real::real_into(#a))),
             Prim::Neg => code!(self, -#a),

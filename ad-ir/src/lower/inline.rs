@@ -42,7 +42,11 @@ impl Lowerer<'_> {
         let is_method = receiver.is_some();
         let args: Vec<_> = receiver.into_iter().chain(args.iter().cloned()).collect();
         let is_better_called = sibling.prefers_calls
-            || !signature.inputs.iter().zip(&args).all(|(input, arg)| self.can_inline_with(sibling, input, arg))
+            || !signature
+                .inputs
+                .iter()
+                .zip(&args)
+                .all(|(input, arg)| self.can_inline_with(sibling, input, arg))
             || self.source.scope.is_checkpointed
             || self.inlining.len() >= DEEPEST_INLINING;
         if is_shadowed
@@ -80,7 +84,9 @@ impl Lowerer<'_> {
 
     /// A call has to refuse a differentiated value that `wrt` leaves out, and gives a closure its types.
     fn can_inline_with(&self, sibling: &scope::Sibling, input: &FnArg, arg: &Val) -> bool {
-        let FnArg::Typed(typed) = input else { return sibling.wrt.as_ref().is_none_or(|wrt| wrt.iter().any(|name| name == "self")) };
+        let FnArg::Typed(typed) = input else {
+            return sibling.wrt.as_ref().is_none_or(|wrt| wrt.iter().any(|name| name == "self"));
+        };
         if crate::signature::mentions(&typed.ty, |name| name == "impl") {
             let is_typed = |pattern: &syn::Pat| matches!(pattern, syn::Pat::Type(_));
             return matches!(arg, Val::Closure(closure) if closure.syntax.inputs.iter().all(is_typed));

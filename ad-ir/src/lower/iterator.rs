@@ -386,7 +386,11 @@ impl Lowerer<'_> {
             && self.types().is_f64(item)
         {
             let args = [self.b.constant(Const::Real("0.0".into()), item), self.b.usize(len)];
-            let zeros = self.construct(Constructor::RepeatArray(quote::quote!(#len)), &args, Kind::Sequence(Container::Array, item));
+            let zeros = self.construct(
+                Constructor::RepeatArray(quote::quote!(#len)),
+                &args,
+                Kind::Sequence(Container::Array, item),
+            );
             let out = self.owned(Val::Ssa(zeros), None)?;
             return self.part_of_library("overwrite", &[out, Val::Ssa(args[1]), make]);
         }

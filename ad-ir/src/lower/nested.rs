@@ -38,15 +38,27 @@ impl Lowerer<'_> {
         }
         let order = if entry == "jvp" { Order::Tangent } else { Order::Adjoint };
         let mut op = Op::new(OpKind::Derive(order), self.b.span);
-        let (mut passed, given) = (Vec::from_iter(args[..args.len() - extra].iter().cloned().map(Argument::Whole)), &args[args.len() - extra..]);
+        let (mut passed, given) = (
+            Vec::from_iter(args[..args.len() - extra].iter().cloned().map(Argument::Whole)),
+            &args[args.len() - extra..],
+        );
         let (mut zeros, mut lengths) = (Vec::new(), Vec::new());
-        let differentiated = signature.parameters.iter().zip(args.iter().zip(&mut passed)).filter(|(p, _)| p.is_differentiated());
+        let differentiated = signature
+            .parameters
+            .iter()
+            .zip(args.iter().zip(&mut passed))
+            .filter(|(p, _)| p.is_differentiated());
         for (at, (parameter, (written, arg))) in differentiated.enumerate() {
-            let (label, len) = (parameter.label(), written::short_length(&parameter.referent).filter(|_| parameter.passing == Passing::Owned));
+            let (label, len) = (
+                parameter.label(),
+                written::short_length(&parameter.referent).filter(|_| parameter.passing == Passing::Owned),
+            );
             let ascribed = self.ascribe(written.clone(), &parameter.ty())?;
             let whole = self.variable(&label, ascribed, false, None)?;
             // A short array varies by its elements, which can then be SSA values.
-            let len = len.filter(|_| self.b.function.types.element(whole.ty).is_some_and(|item| self.b.function.types.is_f64(item)));
+            let len = len.filter(|_| {
+                self.b.function.types.element(whole.ty).is_some_and(|item| self.b.function.types.is_f64(item))
+            });
             let places = self.elements(&label, whole, len)?;
             *arg = match len {
                 Some(_) => Argument::Elements(places.clone()),

@@ -119,7 +119,11 @@ impl Scope {
                 signature: sig.clone(),
                 body: body.clone(),
                 wrt: wrt.map(Vec::from_iter),
-                prefers_calls: own.iter().filter_map(transparent_options).flatten().any(|option| !option.path().is_ident("wrt")),
+                prefers_calls: own
+                    .iter()
+                    .filter_map(transparent_options)
+                    .flatten()
+                    .any(|option| !option.path().is_ident("wrt")),
             };
             MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut sibling.signature);
             MarkCapitals { cannot_fail: false }.visit_block_mut(&mut sibling.body);

@@ -274,7 +274,8 @@ impl Adjoint<'_> {
         // Two closures cannot both borrow a shadow, so the later one adds to a stand-in.
         let (mut captured, mut stand_ins) = (HashSet::new(), Vec::new());
         for region in &op.regions {
-            let shared: Vec<_> = self.captures(region).into_iter().filter(|&origin| !captured.insert(origin)).collect();
+            let shared: Vec<_> =
+                self.captures(region).into_iter().filter(|&origin| !captured.insert(origin)).collect();
             let real: Vec<_> = shared.iter().map(|&origin| (origin, self.s.var(origin))).collect();
             for &(origin, real) in &real {
                 let stand_in = self.s.create(origin, Storage::Local);

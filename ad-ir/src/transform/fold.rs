@@ -34,6 +34,12 @@ impl Known {
         self.constants.get(&value) == Some(constant)
     }
 
+    /// Whether it is a zero of either sign.
+    fn is_nought(&self, value: Value) -> bool {
+        let size = if let Some((Prim::Neg, inner)) = self.prims.get(&value) { inner[0] } else { value };
+        self.number(size) == Some(0.0)
+    }
+
     pub fn number<N: std::str::FromStr>(&self, value: Value) -> Option<N> {
         match self.constants.get(&value)? {
             Const::Number(digits) | Const::Real(digits) => digits.parse().ok(),
@@ -48,7 +54,7 @@ impl Known {
         let integer = |value: Value| self.number::<i128>(value).filter(|_| types.is_int(function.ty(value)));
         let is_usize = |value: Value| types.scalar_name(function.ty(value)) == Some("usize");
         // It is asked only of derivatives, which may be the literals that seed a nested one.
-        let is_zero = |value| self.is(value, &Const::Zero) || *prim != Prim::Neg && self.number(value) == Some(0.0);
+        let is_zero = |value| self.is(value, &Const::Zero) || *prim != Prim::Neg && self.is_nought(value);
         let count = |n: i128| {
             (0..=i128::from(i8::MAX)).contains(&n).then(|| Folded::Const(Const::Number(n.to_string().into())))
         };
@@ -79,6 +85,12 @@ impl Known {
             }
             (Prim::Sum, &[a, b]) if is_zero(a) || is_zero(b) => Same(if is_zero(a) { b } else { a }),
             (Prim::Neg | Prim::Scale | Prim::Chain, &[a, ..]) if is_zero(a) => Folded::Const(Const::Zero),
+            (Prim::Neg, &[a])
+                if let Some((Prim::Neg, inner)) = self.prims.get(&a)
+                    && types.is_float(result) =>
+            {
+                Same(inner[0])
+            }
             (Prim::Chain, &[_, b]) if is_zero(b) => Folded::Const(Const::Zero),
             (Prim::Chain, &[_, b]) if self.number(b).is_some_and(|factor: f32| factor.is_normal()) => {
                 Folded::Prim(Prim::Scale, args.to_vec())

@@ -6,10 +6,16 @@
 use crate::analysis::{Activity, Term, Terms};
 use crate::ir::*;
 use crate::rules;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use syn::Expr;
 
 pub fn run(function: &mut Function, activity: &Activity) -> Terms {
+    let mut ones = HashSet::new();
+    function.body.walk(&mut |op| {
+        if matches!(&op.kind, OpKind::Const(Const::Number(digits) | Const::Real(digits)) if digits.parse() == Ok(1.0)) {
+            ones.extend(&op.results);
+        }
+    });
     let mut body = std::mem::take(&mut function.body);
     let (mut b, mut terms) = (Builder::new(std::mem::take(function)), Terms::new());
     body.each_region_mut(&mut |region| {
@@ -26,7 +32,9 @@ pub fn run(function: &mut Function, activity: &Activity) -> Terms {
             let is_active = matches!(op.kind, OpKind::Prim(_)) && activity.value(op.results[0]);
             let primal = is_active.then(|| op.clone());
             b.push(op);
-            terms.extend(primal.and_then(|op| Some((op.results[0], derivative(&mut b, &op, activity)?))));
+            terms.extend(
+                primal.and_then(|op| Some((op.results[0], derivative(&mut b, &op, activity, &ones)?))),
+            );
         }
         region.ops = b.close().ops;
     });
@@ -50,7 +58,7 @@ fn locate(b: &mut Builder, place: &mut Place) {
 }
 
 /// `None` for a conversion, whose derivative is no sum of terms.
-fn derivative(b: &mut Builder, op: &Op, activity: &Activity) -> Option<Vec<Term>> {
+fn derivative(b: &mut Builder, op: &Op, activity: &Activity, ones: &HashSet<Value>) -> Option<Vec<Term>> {
     let plain = |operand| Term { operand, factor: None, negated: false, is_chained: false, when: None };
     let name = match &op.kind {
         OpKind::Prim(Prim::Binary(op)) => op.name(),
@@ -76,16 +84,21 @@ fn derivative(b: &mut Builder, op: &Op, activity: &Activity) -> Option<Vec<Term>
         }
         _ => return None,
     };
-    let rule = rules::find(&name)?;
+    let is_reciprocal = name == "div" && ones.contains(&op.args[0]);
+    let (rule, args) = if is_reciprocal {
+        (rules::find("recip")?, &op.args[1..])
+    } else {
+        (rules::find(&name)?, &op.args[..])
+    };
     let names = rule
         .operands
         .iter()
         .map(|&name| name.into())
-        .zip(op.args.iter().copied())
+        .zip(args.iter().copied())
         .chain([("y".into(), op.results[0])])
         .collect();
     let mut partials = Partials { ty: b.function.ty(op.results[0]), b, names };
-    let active = op.args.iter().enumerate().filter(|&(_, &operand)| activity.value(operand));
+    let active = args.iter().enumerate().filter(|&(_, &operand)| activity.value(operand));
     Some(active.filter_map(|(at, &operand)| partials.term(&rule.partial(at), plain(operand))).collect())
 }
 

@@ -105,7 +105,14 @@ pub fn run(
 
 impl Plan {
     /// `home` is the region around this one that has both sweeps, if only `if`s stand between them.
-    fn survey(&mut self, function: &Function, region: &Region, mirrors: &Mirrors, mut home: Option<RegionId>, is_fused: bool) {
+    fn survey(
+        &mut self,
+        function: &Function,
+        region: &Region,
+        mirrors: &Mirrors,
+        mut home: Option<RegionId>,
+        is_fused: bool,
+    ) {
         match home {
             _ if !mirrors.contains_key(&region.id) => home = Some(region.id),
             Some(home) => _ = self.near.insert(region.id, home),
@@ -114,10 +121,17 @@ impl Plan {
         for op in &region.ops {
             for inner in &op.regions {
                 let is_fused = is_fused || function.scratch.contains_key(&inner.id);
-                if op.runs_to_its_limit() && op.inits().len() <= 1 && !is_fused && is_smooth(function, inner) {
+                if op.runs_to_its_limit() && op.inits().len() <= 1 && !is_fused && is_smooth(function, inner)
+                {
                     self.streamed.insert(inner.id);
                 }
-                self.survey(function, inner, mirrors, home.filter(|_| matches!(op.kind, OpKind::If)), is_fused);
+                self.survey(
+                    function,
+                    inner,
+                    mirrors,
+                    home.filter(|_| matches!(op.kind, OpKind::If)),
+                    is_fused,
+                );
             }
         }
     }
@@ -127,13 +141,18 @@ impl Plan {
 fn is_smooth(function: &Function, body: &Region) -> bool {
     let is_index = |op: &Op| op.args.iter().all(|&arg| function.types.is_int(function.ty(arg)));
     let is_sum = body.params.len() == 1 || crate::analysis::packs::carries_only_sums(function, body);
-    is_sum && body.ops.iter().all(|op| match &op.kind {
-        OpKind::Const(_) => true,
-        OpKind::Load(_) | OpKind::Store => op.places[0].float_at(function).is_some(),
-        OpKind::Prim(Prim::Binary(binary)) => binary.is_arithmetic() && (is_index(op) || *binary != Binary::Rem),
-        OpKind::Prim(Prim::Method(name)) => ["abs", "sqrt", "exp", "ln", "tanh", "sin", "cos"].contains(&&**name),
-        kind => matches!(kind, OpKind::Prim(Prim::Neg | Prim::Wrapping(_))),
-    })
+    is_sum
+        && body.ops.iter().all(|op| match &op.kind {
+            OpKind::Const(_) => true,
+            OpKind::Load(_) | OpKind::Store => op.places[0].float_at(function).is_some(),
+            OpKind::Prim(Prim::Binary(binary)) => {
+                binary.is_arithmetic() && (is_index(op) || *binary != Binary::Rem)
+            }
+            OpKind::Prim(Prim::Method(name)) => {
+                ["abs", "sqrt", "exp", "ln", "tanh", "sin", "cos"].contains(&&**name)
+            }
+            kind => matches!(kind, OpKind::Prim(Prim::Neg | Prim::Wrapping(_))),
+        })
 }
 
 fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan) {
@@ -271,7 +290,8 @@ fn choose_values(
             None => {
                 plan.regions.entry(definition.region).or_default().taped.push(value);
                 if plan.near.contains_key(&definition.region) && function.is_scalar(value) {
- continue; }
+                    continue;
+                }
                 report.push(explain(
                     function,
                     value,
@@ -392,7 +412,12 @@ impl Writer {
         for &value in &residuals.taped {
             if let Some(&home) = self.plan.near.get(&region).filter(|_| self.b.function.is_scalar(value)) {
                 let data = self.b.function.values[value].clone();
-                let var = self.b.function.new_var(data.name.unwrap_or("v".into()), data.ty, Storage::Local, self.b.span);
+                let var = self.b.function.new_var(
+                    data.name.unwrap_or("v".into()),
+                    data.ty,
+                    Storage::Local,
+                    self.b.span,
+                );
                 let place = self.b.function.place(var);
                 self.b.store(&place, value);
                 self.waiting.insert(value, (place, home));

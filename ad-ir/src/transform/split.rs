@@ -108,7 +108,9 @@ impl Shapes {
                 }
                 OpKind::Load(_) => made(shapes.part(&op.places[0]).map(|(_, shape)| shape.parts.clone())),
                 OpKind::Declare | OpKind::Store
-                    if op.places[0].path.is_empty() && function.is_local(op.places[0].root) && !function.vars[op.places[0].root].shadow =>
+                    if op.places[0].path.is_empty()
+                        && function.is_local(op.places[0].root)
+                        && !function.vars[op.places[0].root].shadow =>
                 {
                     let data = &function.vars[op.places[0].root];
                     let written = data
@@ -138,14 +140,20 @@ impl Shapes {
         function.body.walk(&mut |op| {
             for place in &op.places {
                 match (&op.kind, &place.path[..]) {
-                    (OpKind::Declare, _) if op.args.first().is_some_and(|init| loaded.contains(init)) => _ = lengths.insert(place.root, 0),
-                    (OpKind::Load(Read::Move), [Step::Index(index, _)]) if let Some(&at) = self.numbers.get(index) => {
+                    (OpKind::Declare, _) if op.args.first().is_some_and(|init| loaded.contains(init)) => {
+                        _ = lengths.insert(place.root, 0)
+                    }
+                    (OpKind::Load(Read::Move), [Step::Index(index, _)])
+                        if let Some(&at) = self.numbers.get(index) =>
+                    {
                         lengths.entry(place.root).and_modify(|len| *len = at.saturating_add(1).max(*len));
                     }
                     _ => _ = lengths.remove(&place.root),
                 }
             }
-            if matches!(op.kind, OpKind::Load(Read::Move)) && !self.of.contains_key(&Origin::Var(op.places[0].root)) {
+            if matches!(op.kind, OpKind::Load(Read::Move))
+                && !self.of.contains_key(&Origin::Var(op.places[0].root))
+            {
                 loaded.insert(op.results[0]);
             }
         });
@@ -155,7 +163,9 @@ impl Shapes {
                 && is_aggregate(&function.types, ty)
                 && !shadow
             {
-                self.of.entry(Origin::Var(var)).or_insert(Shape { ty, parts: vec![Shape { ty: item, parts: Vec::new() }; len] });
+                self.of
+                    .entry(Origin::Var(var))
+                    .or_insert(Shape { ty, parts: vec![Shape { ty: item, parts: Vec::new() }; len] });
             }
         }
     }
@@ -200,8 +210,11 @@ fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Shape> {
 fn measure(function: &mut Function) -> bool {
     let (shapes, mut has_measured) = (Shapes::of(function), false);
     function.body.walk_mut(&mut |op| {
-        if let (OpKind::Query(Query::Len), Some((_, shape))) = (&op.kind, op.places.first().and_then(|place| shapes.part(place))) {
-            (op.kind, op.places) = (OpKind::Const(Const::Number(shape.parts.len().to_string().into())), Vec::new());
+        if let (OpKind::Query(Query::Len), Some((_, shape))) =
+            (&op.kind, op.places.first().and_then(|place| shapes.part(place)))
+        {
+            (op.kind, op.places) =
+                (OpKind::Const(Const::Number(shape.parts.len().to_string().into())), Vec::new());
             has_measured = true;
         }
     });

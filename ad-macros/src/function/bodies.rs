@@ -165,8 +165,11 @@ impl Function<'_> {
                     let mut body = program.body(derivative);
                     reports.push((name_of(derivative), std::mem::take(&mut body.report)));
                     // An impl may replace the bodies of a trait.
-                    if derivative == Derivative::Fused && matches!(self.owner.home, Home::Free | Home::Inherent) {
-                        self.fused.set(Fused { takes_batches: body.is_batched, needs_no_tape: !body.uses_tape });
+                    if derivative == Derivative::Fused
+                        && matches!(self.owner.home, Home::Free | Home::Inherent)
+                    {
+                        self.fused
+                            .set(Fused { takes_batches: body.is_batched, needs_no_tape: !body.uses_tape });
                     }
                     if body.is_small_kernel {
                         inline = quote!(#[inline(always)]);

@@ -326,7 +326,8 @@ impl Function<'_> {
         let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow", form));
         let ((start, finish), (lend_outputs, held)) =
             (self.new_gradients(form), self.lend_outputs(Order::Adjoint, form));
-        let (lease, lend) = (if is_fused { self.fused_lease() } else { self.lease() }, self.lend_gradients(Order::Adjoint));
+        let (lease, lend) =
+            (if is_fused { self.fused_lease() } else { self.lease() }, self.lend_gradients(Order::Adjoint));
         let finish_outputs = self.finish_outputs(held, quote!(finish_for));
         EntryPoint {
             name: if form == Form::Batch { "vjp_batch" } else { "vjp" },
@@ -483,7 +484,9 @@ impl Function<'_> {
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("grad")).collect();
         let gradients = tuple(names.iter().map(|name| quote!(#runtime::held(#name.next()))));
         let (width, gradients) = match form {
-            Form::Batch => (quote!(__WIDTH), quote!(::core::array::from_fn(|_| #gradients))),
+            Form::Batch => {
+                (quote!(__WIDTH), quote!(::core::array::from_fn(#[inline(always)] |_| #gradients)))
+            }
             _ => (quote!(1), gradients),
         };
         (

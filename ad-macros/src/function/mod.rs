@@ -121,7 +121,8 @@ impl<'a> Function<'a> {
             generics,
             runtime,
             error,
-            is_second_implied: false, fused: Default::default(),
+            is_second_implied: false,
+            fused: Default::default(),
         };
         function.is_second_implied = function.may_imply_second_order()
             && matches!(

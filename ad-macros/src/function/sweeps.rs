@@ -32,7 +32,9 @@ impl Function<'_> {
     pub(super) fn fused_lease(&self) -> TokenStream {
         let (runtime, Variables { lanes, tape, .. }) = (&self.runtime, Variables::default());
         match self.fused.get().needs_no_tape {
-            true => quote!(let mut #tape = #runtime::Tape::unused(); let (#lanes, #tape) = (#runtime::baseline(), &mut *#tape);),
+            true => {
+                quote!(let mut #tape = #runtime::Tape::unused(); let (#lanes, #tape) = (#runtime::baseline(), &mut *#tape);)
+            }
             false => self.lease(),
         }
     }

@@ -200,14 +200,14 @@ pub fn gradients<V: Filled + ?Sized, D: Directions, const W: usize>(
     _: D,
     value: &V,
 ) -> Filling<V::Owned, V::Lent, D, W> {
-    Filling::new(std::array::from_fn(|_| value.zeros()))
+    Filling::zeroed(std::array::from_fn(|_| value.zeros()))
 }
 
 /// Gradients that overwrite the user's.
 #[inline(always)]
 pub fn overwritten<T: Carried + ?Sized, D: Directions>(_: D, gradient: &mut T) -> Filling<&mut T, T, D, 1> {
     gradient.clear();
-    Filling::new([gradient])
+    Filling::zeroed([gradient])
 }
 
 /// The shadows of an output, which start with what the user has put in them.
@@ -224,6 +224,15 @@ pub fn updated<T: Carried + ?Sized, D: Directions, const W: usize>(
 }
 
 impl<B: BorrowMut<T>, T: Carried + ?Sized, D: Directions, const W: usize> Filling<B, T, D, W> {
+    /// Zeros need not be copied into the holder.
+    #[inline(always)]
+    fn zeroed(tangents: [B; W]) -> Self {
+        const { assert!(W > 0, "a batch needs at least one direction") };
+        let first: &T = tangents[0].borrow();
+        let holder = if first.as_shadow::<D>().is_none() { Some(first.zero_holder()) } else { None };
+        Self { tangents, holder }
+    }
+
     #[inline(always)]
     fn new(tangents: [B; W]) -> Self {
         const { assert!(W > 0, "a batch needs at least one direction") };

@@ -18,6 +18,7 @@ macro_rules! sequences {
             fn __conform(&self, seed: &mut Self::Tangent) {
                 self.iter().zip(seed).for_each(|(item, seed)| item.__conform(seed));
             }
+            #[inline]
             fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
                 self.iter().for_each(|item| item.__each_float(visitor));
             }
@@ -70,6 +71,7 @@ impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
         misfit_of_items(self.iter(), tangent)
     }
+    #[inline]
     fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
         self.iter().for_each(|item| item.__each_float(visitor));
     }
@@ -102,6 +104,7 @@ macro_rules! shared_pointers {
             fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
                 T::__misfit(self, tangent)
             }
+            #[inline]
             fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
                 T::__each_float(self, visitor);
             }
@@ -121,6 +124,7 @@ impl<T: Differentiable> Differentiable for Box<T> {
     fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
         T::__misfit(self, tangent)
     }
+    #[inline]
     fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
         T::__each_float(self, visitor);
     }
@@ -149,6 +153,7 @@ impl<T: Differentiable> Differentiable for Option<T> {
             _ => Some(Misfit::variant()),
         }
     }
+    #[inline]
     fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
         self.iter().for_each(|item| item.__each_float(visitor));
     }
@@ -183,6 +188,7 @@ impl<T: Differentiable, E: Differentiable> Differentiable for Result<T, E> {
             _ => Some(Misfit::variant()),
         }
     }
+    #[inline]
     fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
         match self {
             Ok(value) => value.__each_float(visitor),

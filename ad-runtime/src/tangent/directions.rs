@@ -2,7 +2,7 @@
 //! special case, and one direction is a plain float.
 
 use super::{No, Real, Shadow, lit};
-use crate::simd::Lanes;
+use crate::simd::{Lanes, same_slice, same_slice_mut};
 use std::ops::{Add, Mul, Neg};
 
 pub trait Directions: Copy + Default + Send + Sync + 'static {
@@ -35,6 +35,16 @@ pub fn only_slope<D: Directions>(_: D, slope: f64) -> D::Of<f64> {
     Shadow::from_floats(|_| slope)
 }
 
+/// Whether a derivative is NaN along any direction.
+#[inline(always)]
+pub fn has_nan<F: Real, S: Slope<F>>(slope: S) -> bool {
+    let mut found = false;
+    for at in 0..size_of::<S>() / size_of::<F>() {
+        found |= slope.along(at).real_into().is_nan();
+    }
+    found
+}
+
 pub trait Slope<F: Real>:
     Shadow<Core = Self, Inert = No> + Copy + Add<Output = Self> + Neg<Output = Self> + Mul<F, Output = Self>
 {
@@ -44,6 +54,24 @@ pub trait Slope<F: Real>:
 
     /// The product, but zero wherever the derivative is.
     fn scaled(self, factor: F) -> Self;
+
+    /// [`Self::scaled`] in vectors of `lanes`, whose instructions have to be enabled.
+    #[inline(always)]
+    fn scaled_in(self, factor: F, _lanes: impl Lanes) -> Self {
+        self.scaled(factor)
+    }
+
+    /// The same for the plain product.
+    #[inline(always)]
+    fn times_in(self, factor: F, _lanes: impl Lanes) -> Self {
+        self * factor
+    }
+
+    /// The same for a sum.
+    #[inline(always)]
+    fn plus_in(self, other: Self, _lanes: impl Lanes) -> Self {
+        self + other
+    }
 
     /// The product, but zero wherever either is.
     #[inline(always)]
@@ -141,6 +169,25 @@ impl<F: Real, const W: usize> Mul<F> for Batch<F, W> {
     }
 }
 
+/// Returns the batch with each vector of it replaced, if it is whole vectors of `f64`. Left to itself, LLVM
+/// would cut some batches into odd pieces.
+macro_rules! in_vectors {
+    ($batch:ident, $lanes:ident, |$slopes:ident, $at:ident| $vector:expr) => {
+        if const { !cfg!(debug_assertions) }
+            && W.is_multiple_of($lanes.width())
+            && let Some($slopes) = same_slice_mut::<F, f64>(&mut $batch.0)
+        {
+            let mut $at = 0;
+            while $at < W {
+                let vector = $vector;
+                $lanes.store($slopes, $at, vector);
+                $at += $lanes.width();
+            }
+            return $batch;
+        }
+    };
+}
+
 impl<F: Real, const W: usize> Slope<F> for Batch<F, W> {
     #[inline(always)]
     fn along(self, at: usize) -> F {
@@ -155,6 +202,26 @@ impl<F: Real, const W: usize> Slope<F> for Batch<F, W> {
     #[inline(always)]
     fn scaled(self, factor: F) -> Self {
         self.each(|slope, _| slope.scaled(factor))
+    }
+
+    #[inline(always)]
+    fn scaled_in(mut self, factor: F, lanes: impl Lanes) -> Self {
+        in_vectors!(self, lanes, |slopes, at| lanes
+            .scale(lanes.load(slopes, at), lanes.splat(factor.real_into())));
+        self.scaled(factor)
+    }
+
+    #[inline(always)]
+    fn times_in(mut self, factor: F, lanes: impl Lanes) -> Self {
+        in_vectors!(self, lanes, |slopes, at| lanes.load(slopes, at) * lanes.splat(factor.real_into()));
+        self * factor
+    }
+
+    #[inline(always)]
+    fn plus_in(mut self, other: Self, lanes: impl Lanes) -> Self {
+        in_vectors!(self, lanes, |slopes, at| lanes.load(slopes, at)
+            + lanes.load(same_slice(&other.0).unwrap_or_default(), at));
+        self + other
     }
 }
 

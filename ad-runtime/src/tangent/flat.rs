@@ -8,6 +8,7 @@ use super::Differentiable;
 /// fields take no room, and no shape is ever changed.
 pub trait Flatten: Floats {
     /// The number of floats.
+    #[inline]
     fn flat_len(&self) -> usize {
         let mut len = 0;
         self.__read_floats(&mut |_| len += 1);
@@ -27,6 +28,7 @@ pub trait Flatten: Floats {
     ///
     /// If `flat` has another length.
     #[track_caller]
+    #[inline]
     fn copy_to_flat(&self, flat: &mut [f64]) {
         check_len(self.flat_len(), flat.len());
         let mut at = 0;
@@ -51,6 +53,7 @@ pub trait Flatten: Floats {
 impl<T: Floats + ?Sized> Flatten for T {}
 
 #[track_caller]
+#[inline]
 fn check_len(floats: usize, given: usize) {
     assert!(floats == given, "the value has {floats} floats, but the flat slice has length {given}");
 }
@@ -62,6 +65,7 @@ pub trait Floats {
     fn __write_floats(&mut self, map: &mut impl FnMut(f64) -> f64);
 }
 impl<T: Differentiable> Floats for T {
+    #[inline]
     fn __read_floats(&self, read: &mut impl FnMut(f64)) {
         self.__each_float(&mut |leaf| read(leaf.value));
     }
@@ -70,6 +74,7 @@ impl<T: Differentiable> Floats for T {
     }
 }
 impl<T: Differentiable> Floats for [T] {
+    #[inline]
     fn __read_floats(&self, read: &mut impl FnMut(f64)) {
         self.iter().for_each(|item| item.__read_floats(read));
     }

@@ -157,6 +157,7 @@ macro_rules! constants {
                 None
             }
 
+            #[inline]
             fn __each_float(&self, _: &mut impl FnMut(Leaf)) {}
             fn __map_floats(&mut self, _: &mut impl FnMut(f64) -> f64) {}
 

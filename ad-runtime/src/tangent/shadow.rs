@@ -207,12 +207,12 @@ pub fn take<T: Target + ?Sized, S: Shadow>(place: &mut T) -> S {
 #[inline(always)]
 #[track_caller]
 pub fn read<T: Target + ?Sized, S: Shadow>(place: Option<&T>) -> S {
-    place.map_or_else(zero, |place| cast(place.copied()))
+    if let Some(place) = place { cast(place.copied()) } else { zero() }
 }
 
 #[inline(always)]
 pub fn copied<T: Target + ?Sized>(place: Option<&T>) -> T::Owned {
-    place.map_or_else(zero, T::copied)
+    if let Some(place) = place { place.copied() } else { zero() }
 }
 
 /// Adds a term whose type is inferred from `place`.

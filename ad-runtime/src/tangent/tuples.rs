@@ -25,6 +25,7 @@ macro_rules! tuples {
             fn __conform(&self, seed: &mut Self::Tangent) {
                 $(self.$at.__conform(&mut seed.$at);)*
             }
+            #[inline]
             fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
                 $(self.$at.__each_float(visitor);)*
             }

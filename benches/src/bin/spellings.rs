@@ -2,7 +2,7 @@
 //! agree.
 
 use anyhow::{Context, Result, ensure};
-use pullback::Differentiable;
+use pullback::{Differentiable, Flatten};
 use pullback_benches::agreement;
 use pullback_benches::problems::gmm::Gmm;
 use pullback_benches::random::SplitMix64;
@@ -89,6 +89,23 @@ fn race_gmm(d: usize, k: usize, n: usize) -> Result<()> {
     )
 }
 
+fn race_threads(d: usize, k: usize, n: usize) -> Result<()> {
+    let Gmm { alpha, mu, q, l, x, .. } = Gmm::generate(d, k, n);
+    let mixture = gmm_module::Mixture { alpha, mu, q, l };
+    let [one, two] = [1, 2].map(|threads| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
+    let gradient = |pool: &rayon::ThreadPool| pool.install(|| mixture.likelihood_grad(&x));
+    let (one, two) = (one?, two?);
+    agreement::gradients(&gradient(&two).to_flat(), &gradient(&one).to_flat()).context("on two threads")?;
+    let times =
+        timing::fastest(&mut [timing::contestant(|| gradient(&one)), timing::contestant(|| gradient(&two))])?;
+    let [one, two] = [times[0], times[1]].map(milliseconds);
+    println!(
+        "\ngmm d={d} k={k} n={n}: {one} on one thread, {two} on two, {:.2} times as fast",
+        times[0].div_duration_f64(times[1])
+    );
+    Ok(())
+}
+
 fn race_kernels(n: usize) -> Result<()> {
     let mut random = SplitMix64::default();
     let (x, w) = (random.normals(n), random.uniforms(n));
@@ -113,5 +130,7 @@ fn main() -> Result<()> {
     println!("Gradients: the fastest run in {} interleaved rounds.", timing::ROUNDS);
     race_gmm(10, 25, 1000)?;
     race_gmm(32, 50, 1000)?;
+    race_threads(10, 25, 10_000)?;
+    race_threads(32, 50, 1000)?;
     race_kernels(KERNEL_LENGTH)
 }

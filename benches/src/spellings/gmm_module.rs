@@ -8,6 +8,7 @@ pub use mixture::Mixture;
 #[autodiff(reverse)]
 mod mixture {
     use pullback::Differentiable;
+    use rayon::prelude::*;
 
     use crate::problems::gmm::log_normaliser;
 
@@ -70,6 +71,25 @@ mod mixture {
             }
 
             likelihood - n as f64 * log_total_weight - penalty + log_normaliser(d, k, n, gamma, m)
+        }
+
+        /// The part of that which depends on the points, on rayon's threads.
+        #[autodiff(wrt(self))]
+        pub fn likelihood(&self, x: &[f64]) -> f64 {
+            let (k, d) = (self.alpha.len(), self.mu.len() / self.alpha.len());
+            let below = d * (d - 1) / 2;
+            let diagonals: Vec<f64> = self.q.iter().map(|q| q.exp()).collect();
+            let log_dets: Vec<f64> = self.q.chunks_exact(d).map(|q| q.iter().sum::<f64>()).collect();
+            let of_point = |point: &[f64]| {
+                let (mut centred, mut scaled, mut terms) = (vec![0.0; d], vec![0.0; d], vec![0.0; k]);
+                for c in 0..k {
+                    subtract(point, &self.mu[c * d..][..d], &mut centred);
+                    triangular_product(&diagonals[c * d..][..d], &self.l[c * below..][..below], &centred, &mut scaled);
+                    terms[c] = self.alpha[c] + log_dets[c] - 0.5 * squared_norm(&scaled);
+                }
+                log_sum_exp(&terms)
+            };
+            x.par_chunks_exact(d).map(of_point).sum()
         }
     }
 
