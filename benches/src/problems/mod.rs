@@ -3,7 +3,7 @@
 #![allow(clippy::needless_range_loop, reason = "the loops match the peers' C++ line by line")]
 
 pub mod ba;
-pub pub mod det;
+pub mod det;
 pub mod gmm;
 pub mod ht;
 pub mod kmeans;

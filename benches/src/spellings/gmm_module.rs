@@ -84,7 +84,12 @@ mod mixture {
                 let (mut centred, mut scaled, mut terms) = (vec![0.0; d], vec![0.0; d], vec![0.0; k]);
                 for c in 0..k {
                     subtract(point, &self.mu[c * d..][..d], &mut centred);
-                    triangular_product(&diagonals[c * d..][..d], &self.l[c * below..][..below], &centred, &mut scaled);
+                    triangular_product(
+                        &diagonals[c * d..][..d],
+                        &self.l[c * below..][..below],
+                        &centred,
+                        &mut scaled,
+                    );
                     terms[c] = self.alpha[c] + log_dets[c] - 0.5 * squared_norm(&scaled);
                 }
                 log_sum_exp(&terms)
