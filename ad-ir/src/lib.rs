@@ -88,8 +88,6 @@ pub struct Body {
     pub tokens: TokenStream,
     /// The function around it should choose the widest lanes.
     pub wants_lanes: bool,
-    /// The same, but only in an optimised build.
-    pub wants_packs: bool,
     pub has_loops: bool,
     /// It takes any number of directions, as a fused body does if it has no loops.
     pub is_batched: bool,

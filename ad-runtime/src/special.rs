@@ -11,7 +11,7 @@ use std::f64::consts::{FRAC_2_SQRT_PI, PI};
 /// Writes both rules of a function of one float from its slope.
 macro_rules! slopes {
     ($($function:ident($x:ident) = $slope:expr, as $vjp:ident $jvp:ident;)*) => {$(
-        #[autodiff(crate = crate, forward)]
+        #[autodiff(crate = crate, __only(), forward)]
         fn $vjp($x: f64, _value: &f64, seed: f64) -> f64 {
             $slope * seed
         }
@@ -83,14 +83,14 @@ pub fn log_sum_exp(x: &[f64]) -> f64 {
     Softmax::of(x).log_sum()
 }
 
-#[autodiff(crate = crate, forward)]
+#[autodiff(crate = crate, __only(), forward)]
 fn log_sum_exp_vjp(x: &[f64], _value: &f64, seed: f64) -> Vec<f64> {
     let mut gradient = softmax(x);
     gradient.iter_mut().for_each(|weight| *weight *= seed);
     gradient
 }
 
-#[autodiff(crate = crate, jvp = softmax_jvp)]
+#[autodiff(crate = crate, __only(), jvp = softmax_jvp)]
 fn softmax(x: &[f64]) -> Vec<f64> {
     let mut weights = vec_with_room(x.len());
     weights.extend(Softmax::of(x).weights());
@@ -144,7 +144,7 @@ impl<'a> Softmax<'a> {
 }
 
 /// `exp(-x²)`. The exponential would magnify the rounding of the square, so that is corrected.
-#[autodiff(crate = crate, jvp = gaussian_jvp)]
+#[autodiff(crate = crate, __only(), jvp = gaussian_jvp)]
 fn gaussian(x: f64) -> f64 {
     let square = x * x;
     if square.is_infinite() { 0.0 } else { (-square).exp() * (1.0 - x.mul_add(x, -square)) }
@@ -168,7 +168,7 @@ fn tetragamma(x: f64) -> f64 {
     -(1.0 + 1.0 / far + bernoulli_series(far, |order| 1.0 / (order + 1.0))) / far / far - steps
 }
 
-#[autodiff(crate = crate, jvp = trigamma_jvp)]
+#[autodiff(crate = crate, __only(), jvp = trigamma_jvp)]
 fn trigamma(x: f64) -> f64 {
     if x <= 0.0 {
         return (PI / (PI * (x - x.round())).sin()).powi(2) - trigamma(1.0 - x);

@@ -7,14 +7,14 @@ use crate::tangent::Differentiable;
 use pullback_macros::autodiff;
 use std::collections::VecDeque;
 
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub trait Stack<T: Differentiable> {
     fn push(&mut self, item: T);
     fn pop(&mut self) -> Option<T>;
     fn remove(&mut self, at: usize) -> T;
 }
 
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 impl<T: Differentiable> Stack<T> for Vec<T> {
     fn push(&mut self, item: T) {
         self.push(item);
@@ -27,18 +27,18 @@ impl<T: Differentiable> Stack<T> for Vec<T> {
     }
 }
 
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub trait Resizable<T: Differentiable> {
     fn insert(&mut self, at: usize, item: T);
     fn clear(&mut self);
 }
 
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub trait Fillable<T: Differentiable + Clone> {
     fn fill(&mut self, item: T);
 }
 
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub trait Indexed<T: Differentiable> {
     fn swap(&mut self, a: usize, b: usize);
     fn get<'a>(&'a self, at: usize) -> Option<&'a T>
@@ -48,7 +48,7 @@ pub trait Indexed<T: Differentiable> {
 
 macro_rules! resizable {
     ($($sequence:ty),*) => {$(
-        #[autodiff(crate = crate, hessian)]
+        #[autodiff(crate = crate, __only(), hessian)]
         impl<T: Differentiable> Resizable<T> for $sequence {
             fn insert(&mut self, at: usize, item: T) {
                 self.insert(at, item);
@@ -63,13 +63,13 @@ resizable!(Vec<T>, VecDeque<T>);
 
 macro_rules! contiguous {
     ($([$($generics:tt)*] $sequence:ty;)*) => {$(
-        #[autodiff(crate = crate, hessian)]
+        #[autodiff(crate = crate, __only(), hessian)]
         impl<T: Differentiable + Clone, $($generics)*> Fillable<T> for $sequence {
             fn fill(&mut self, item: T) {
                 self[..].fill(item);
             }
         }
-        #[autodiff(crate = crate, hessian)]
+        #[autodiff(crate = crate, __only(), hessian)]
         impl<T: Differentiable, $($generics)*> Indexed<T> for $sequence {
             fn swap(&mut self, a: usize, b: usize) {
                 self[..].swap(a, b);
@@ -85,7 +85,7 @@ contiguous! {
     [const N: usize] [T; N];
 }
 
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 impl<T: Differentiable> Indexed<T> for VecDeque<T> {
     fn swap(&mut self, a: usize, b: usize) {
         self.swap(a, b);

@@ -15,7 +15,6 @@ mod hessians;
 mod implicit;
 mod indexing;
 mod jacobians;
-mod lanes;
 mod nested;
 mod pullbacks;
 mod strong_zero;

@@ -130,8 +130,7 @@ pub fn emit(
     Body {
         tokens,
         is_small_kernel,
-        wants_lanes: emitter.wants_lanes,
-        wants_packs: emitter.wants_packs,
+        wants_lanes: emitter.wants_lanes || emitter.wants_packs,
         has_loops: function.has_loops(),
         is_batched: function.types.is_batched(),
         uses_tape: calls || function.body.any(&mut |op| matches!(op.kind, OpKind::Loop(_) | OpKind::Tape(_))),

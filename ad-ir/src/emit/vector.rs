@@ -68,6 +68,7 @@ impl Emitter<'_> {
         });
         let tokens = code!(self,
             let mut #done = 0_usize;
+            #[cfg(not(debug_assertions))]
             if #limit > 0 #is_single #(&& #again)* {
                 let #counter = 0_usize;
                 #first_iteration

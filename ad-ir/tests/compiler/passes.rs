@@ -219,31 +219,28 @@ fn a_sum_runs_in_one_loop_with_its_adjoint() {
 
 #[test]
 fn a_sum_whose_scratch_would_be_as_long_as_its_tape_is_not_fused() {
+    let text = "fn f(x: &[f64]) -> f64 { x.iter().map(|v| v.exp2()).sum::<f64>().ln() + x[0] }";
+    assert!(derived(Derivative::Fused, text).to_string().contains("pushblock"));
+}
+
+#[test]
+fn a_gradient_that_gets_nothing_else_is_its_own_scratch() {
     let text = "fn f(x: &[f64]) -> f64 { x.iter().map(|v| v.exp()).sum::<f64>().ln() }";
     assert_snapshot!(derived(Derivative::Fused, text), @r"
     %1 = seed
     %2 = len x
-    %3 = pushblock %2
-    %4, %5 = loop %2, emptysum { |%6, %7|
-      %8 = load x[%6]
-      %9 = exp %8
-      %10 = add %7, %9
-      %11 = add %3, %6
-      store tape[%11], %9
-      yield true, %10
+    %3, %4 = loop %2, emptysum { |%5, %6|
+      %7 = load x[%5]
+      %8 = exp %7
+      %9 = add %6, %8
+      accumulate x_adj[%5], %8
+      yield true, %9
     }
-    %12 = ln %5
-    %13 = div 1.0, %5
-    %14 = scale %1, %13
-    %15 = popblock %2
-    %16 = reversed loop %2 { |%17|
-      %18 = add %15, %17
-      %19 = load tape[%18]
-      %20 = scale %14, %19
-      accumulate x_adj[%17], %20
-      yield true
-    }
-    return %12
+    %10 = ln %4
+    %11 = div 1.0, %4
+    %12 = scale %1, %11
+    rescale x_adj, %12
+    return %10
     ");
 }
 

@@ -43,7 +43,7 @@ fn the_cut_beats_storing_everything_and_recomputing_everything() {
     // The exponential is worth storing, and the sums that follow from it are not.
     let primal = prepared(
         "fn f(x: &[f64], out: &mut [f64]) {
-            for i in 0..x.len() { let e = x[i].exp(); out[i] = (e + 1.0) * (e + 2.0) * (e + 3.0); }
+            for i in 0..x.len() { let e = x[i].exp2(); out[i] = (e + 1.0) * (e + 2.0) * (e + 3.0); }
         }",
     );
     let [cut, stored, recomputed] = POLICIES.map(|caching| {

@@ -295,24 +295,22 @@ impl Function<'_> {
         let itself = self.body_path(derivative);
         let passed = self.interface(derivative, &self.tuples(mode_of(derivative))).passed;
         let outside = (!body.is_small_kernel).then(|| quote!(let #lanes = #lanes.outside();));
-        let widen = |wider: TokenStream, only: Option<TokenStream>| {
+        // Without inlining, vectors are no faster, so a debug build has one version of each body.
+        let optimised = quote!(#[cfg(not(debug_assertions))]);
+        let widen = |wider: TokenStream| {
             quote! {
                 #outside
-                #only
+                #optimised
                 if let ::core::option::Option::Some(#lanes) = #wider {
                     return #itself(#passed);
                 }
             }
         };
-        let is_batch_loop = body.has_loops && derivative.is_batched();
-        let block = if body.wants_lanes || body.wants_packs {
-            let widen = widen(
-                quote!(#lanes.wider()),
-                (!body.wants_lanes).then(|| quote!(#[cfg(not(debug_assertions))])),
-            );
-            quote!(#widen #lanes.run(#[inline(always)] move || { let #lanes = #lanes.inside(); #whole }))
-        } else if is_batch_loop {
-            let widen = widen(quote!(#along.wider(#lanes)), None);
+        let block = if body.wants_lanes {
+            let widen = widen(quote!(#lanes.wider()));
+            quote!(#widen #lanes.run(#[inline(always)] move || { #optimised let #lanes = #lanes.inside(); #whole }))
+        } else if body.has_loops && derivative.is_batched() {
+            let widen = widen(quote!(#along.wider(#lanes)));
             quote!(#widen #along.run(#lanes, #[inline(always)] move || { #whole }))
         } else {
             quote!(#outside #whole)

@@ -50,6 +50,7 @@ fn family(family: &Family) -> TokenStream {
     let copy = is_scalar.then(|| quote!(Copy,));
     let check = is_scalar.then(|| {
         quote! {
+            #[allow(clippy::manual_range_contains)]
             impl #name {
                 fn check_parameters(&self) -> Result<(), String> { #(#unpack)* #(#checks)* Ok(()) }
             }
@@ -61,15 +62,15 @@ fn family(family: &Family) -> TokenStream {
         #[autodiff(crate = crate)]
         pub struct #name { #(#fields),* }
 
-        #[pullback_macros::autodiff(crate = crate, reverse)]
+        #[pullback_macros::autodiff(crate = crate, __only(), reverse)]
         impl #name {
             /// The parameters are checked where the distribution is used.
             #[inline]
             pub fn new(#(#inputs),*) -> Self { Self { #(#stored),* } }
         }
 
-        #[pullback_macros::autodiff(crate = crate, reverse)]
-        #[allow(clippy::approx_constant)]
+        #[pullback_macros::autodiff(crate = crate, __only(), reverse)]
+        #[allow(clippy::approx_constant, clippy::manual_range_contains)]
         impl Density for #name {
             type Value = #value;
 

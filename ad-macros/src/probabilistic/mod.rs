@@ -80,7 +80,7 @@ fn companion(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
         let (differentiated, entry_points) = (parts.differentiated(), parts.gradient_operations());
         quote! {
             #conditions
-            #[#krate::autodiff(reverse, crate = #krate)]
+            #[#krate::autodiff(reverse, crate = #krate, __only(grad_into, vjp))]
             #allow
             impl #name { #differentiated }
             #conditions
@@ -141,7 +141,7 @@ impl Parts<'_> {
         let (result, bounds) = (&self.signature.result, &generics.where_clause);
         let body = self.model.body(Target::Run, result);
         quote! {
-            #[allow(dead_code, clippy::too_many_arguments, clippy::unused_unit, clippy::approx_constant)]
+            #[allow(dead_code, clippy::too_many_arguments, clippy::unused_unit, clippy::approx_constant, clippy::manual_range_contains)]
             fn __body #generics(#inputs #run: &#runtime::Run<'_>) -> #result #bounds {
                 let _ = #run;
                 #body

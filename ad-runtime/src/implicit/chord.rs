@@ -8,7 +8,7 @@ use pullback_macros::autodiff;
 pub(super) const STEPS: usize = 2;
 
 /// Subtracts the derivatives of `step` from those of `x`, and leaves every bit of its value.
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub(super) fn take_step(x: &mut [f64], step: &[f64]) -> Result<(), Error> {
     // Infinity would not cancel.
     check_finite("the residual", stop_gradient(step))?;

@@ -8,7 +8,7 @@ use pullback_macros::autodiff;
 
 pub(super) use factors::Lu;
 
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 mod factors {
     /// The factors `L U = P R A C`, where `R` and `C` are diagonal and `P` permutes rows.
     pub struct Lu {

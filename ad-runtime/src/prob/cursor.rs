@@ -108,7 +108,7 @@ fn stray() -> ! {
 }
 
 /// The point between `low` and `high` that `u` stands for, and the logarithm of its slope in `u`.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 #[inline]
 pub fn constrain(u: f64, low: f64, high: f64) -> (f64, f64) {
     if low > f64::NEG_INFINITY && high < f64::INFINITY {
@@ -128,7 +128,7 @@ pub fn constrain(u: f64, low: f64, high: f64) -> (f64, f64) {
 }
 
 /// What a distribution can be over: `f64`, `Vec<f64>`, `bool`, `usize` or `i64`.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub trait Variate: Differentiable + FromValue + ToValue {
     const IS_DISCRETE: bool;
 
@@ -137,7 +137,7 @@ pub trait Variate: Differentiable + FromValue + ToValue {
     fn read(shape: Shape, low: f64, high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Self, f64);
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 impl Variate for f64 {
     const IS_DISCRETE: bool = false;
 
@@ -149,7 +149,7 @@ impl Variate for f64 {
     }
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 impl Variate for Vec<f64> {
     const IS_DISCRETE: bool = false;
 
@@ -186,7 +186,7 @@ impl Variate for Vec<f64> {
 
 macro_rules! discrete {
     ($($ty:ty: |$number:ident| $value:expr;)*) => {$(
-        #[autodiff(crate = crate, reverse)]
+        #[autodiff(crate = crate, __only(), reverse)]
         impl Variate for $ty {
             const IS_DISCRETE: bool = true;
 
@@ -205,7 +205,7 @@ discrete! {
 }
 
 /// A `sample!` from a distribution that the macro cannot see: the value, and what it adds to the score.
-#[autodiff(crate = crate, reverse, wrt(distribution, q))]
+#[autodiff(crate = crate, __only(), reverse, wrt(distribution, q))]
 pub fn read_choice<D: Distribution>(
     distribution: &D,
     site: u32,
@@ -219,7 +219,7 @@ pub fn read_choice<D: Distribution>(
 }
 
 /// An `observe!` from such a distribution.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub fn score<D: Distribution>(distribution: &D, x: &D::Value) -> f64 {
     if stop_gradient(distribution).check().is_ok() {
         Density::log_density(distribution, x)

@@ -1,6 +1,4 @@
 //! Prints a loop that runs in packs. The scalar loop follows it, and runs if the packs did not.
-//!
-//! Packs are for optimised builds: without inlining they would be slower to compile and to run.
 
 mod arithmetic;
 mod memory;

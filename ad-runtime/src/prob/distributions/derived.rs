@@ -21,7 +21,7 @@ pub struct Flat {
     high: f64,
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 impl Flat {
     /// On the real line.
     pub fn new() -> Self {
@@ -45,7 +45,7 @@ impl Default for Flat {
     }
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 impl Density for Flat {
     type Value = f64;
 
@@ -100,7 +100,7 @@ fn is_between(x: &impl ToValue, low: f64, high: f64) -> bool {
 
 macro_rules! narrowed {
     ($($name:ident where [$($bounds:tt)*] adds |$whole:ident, $low:ident, $high:ident| $normaliser:expr;)*) => {$(
-        #[autodiff(crate = crate, reverse)]
+        #[autodiff(crate = crate, __only(), reverse)]
         impl<D> $name<D> {
             /// The ends may be infinite or sampled.
             pub fn new(whole: D, low: f64, high: f64) -> Self {
@@ -108,7 +108,7 @@ macro_rules! narrowed {
             }
         }
 
-        #[autodiff(crate = crate, reverse)]
+        #[autodiff(crate = crate, __only(), reverse)]
         impl<D: $($bounds)*> Density for $name<D> {
             type Value = D::Value;
 
@@ -206,7 +206,7 @@ fn sorting(x: &[f64]) -> f64 {
 
 macro_rules! repeated {
     ($($name:ident is $shape:ident, adds $constant:expr, after $arrange:expr;)*) => {$(
-        #[autodiff(crate = crate, reverse)]
+        #[autodiff(crate = crate, __only(), reverse)]
         impl<D> $name<D> {
             /// A vector of length `len`.
             pub fn new(each: D, len: usize) -> Self {
@@ -214,7 +214,7 @@ macro_rules! repeated {
             }
         }
 
-        #[autodiff(crate = crate, reverse)]
+        #[autodiff(crate = crate, __only(), reverse)]
         impl<D: Distribution<Value = f64>> Density for $name<D> {
             type Value = Vec<f64>;
 
@@ -273,7 +273,7 @@ impl Simplex {
     }
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 impl Density for Simplex {
     type Value = Vec<f64>;
 

@@ -93,7 +93,7 @@ fn times_ln(factor: f64, x: f64) -> f64 {
 macro_rules! kernels {
     ($($(#[$doc:meta])* $name:ident($($input:ident),*) = $value:expr, $rule:ident = [$($partial:expr),*];)*) => {$(
         $(#[$doc])*
-        #[autodiff(crate = crate, vjp = $rule)]
+        #[autodiff(crate = crate, __only(), vjp = $rule)]
         #[inline]
         pub fn $name($($input: f64),*) -> f64 {
             $value

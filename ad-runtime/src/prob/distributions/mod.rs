@@ -27,7 +27,7 @@ pub mod plumbing {
 
 /// The differentiated half of a [`Distribution`]. An impl carries `#[autodiff]`, on a type that derives
 /// `Differentiable`.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub trait Density {
     /// What it is over: `f64`, `Vec<f64>`, `bool`, `usize` or `i64`.
     type Value;
@@ -61,7 +61,7 @@ pub trait Distribution: Density<Value: Variate> {
     }
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 impl<D: Distribution> Density for &D {
     type Value = D::Value;
 

@@ -8,7 +8,7 @@ use pullback_macros::autodiff;
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
 
 /// A distribution over numbers that can be [`Truncated`](super::derived::Truncated).
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be truncated, since its tails are not known",
     note = "implement `Tails`, or use `Restricted`, which does not renormalise"
@@ -21,13 +21,13 @@ pub trait Tails: Density {
 }
 
 /// `ln(1 - exp(x))`.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 fn complement(x: f64) -> f64 {
     if x > -LN_2 { (-x.exp_m1()).ln() } else { (-x.exp()).ln_1p() }
 }
 
 /// `ln P(Z > z)` for a standard normal.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 fn normal_tail(z: f64) -> f64 {
     if z > 30.0 {
         let w = 1.0 / (z * z);
@@ -45,7 +45,7 @@ fn terms(shape: f64) -> usize {
 }
 
 /// A tail of the gamma distribution of rate 1: by its series on the left, and its continued fraction on the right.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 fn gamma_tail(shape: f64, x: f64, upper: bool) -> f64 {
     let (count, is_right): (usize, bool) = (terms(shape), x > shape + 1.0);
     let mut rest: f64 = if count == 0 { f64::NAN } else { 0.0 };
@@ -64,7 +64,7 @@ fn gamma_tail(shape: f64, x: f64, upper: bool) -> f64 {
 }
 
 /// A tail of the beta distribution, by its continued fraction. `y` is `1 - x`, without the rounding.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 fn beta_tail(a: f64, b: f64, x: f64, y: f64, upper: bool) -> f64 {
     let is_right = x * (b + 1.0) > y * (a + 1.0);
     let (a, b, x, y) = if is_right { (b, a, y, x) } else { (a, b, x, y) };
@@ -81,7 +81,7 @@ fn beta_tail(a: f64, b: f64, x: f64, y: f64, upper: bool) -> f64 {
 }
 
 /// `ln P(X > z)` for a standard Student's t.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 fn student_tail(df: f64, z: f64) -> f64 {
     let beyond: f64 = if z.abs() < 1e-100 {
         // The square would hide the slope.
@@ -94,7 +94,7 @@ fn student_tail(df: f64, z: f64) -> f64 {
 
 macro_rules! tails {
     ($x:ident, $upper:ident; $($family:ident { $($field:ident),* } => $tail:expr;)*) => {$(
-        #[autodiff(crate = crate, reverse)]
+        #[autodiff(crate = crate, __only(), reverse)]
         impl Tails for $family {
             fn log_tail(&self, $x: f64, $upper: bool) -> f64 {
                 $(let $field: f64 = self.$field;)*
@@ -126,7 +126,7 @@ tails! { x, upper;
     NegativeBinomial { mean, phi } => beta_tail(x + 1.0, phi, mean / (mean + phi), phi / (mean + phi), !upper);
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 impl Tails for Binomial {
     fn log_tail(&self, x: f64, upper: bool) -> f64 {
         beta_tail(x + 1.0, self.n as f64 - x, self.p, 1.0 - self.p, !upper)
@@ -134,7 +134,7 @@ impl Tails for Binomial {
 }
 
 /// [`Tails::log_tail`] at any `x`.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub(super) fn tail<D: Tails + Distribution>(distribution: &D, x: f64, upper: bool) -> f64 {
     let (low, high): (f64, f64) = distribution.bounds();
     let is_discrete: bool = D::Value::IS_DISCRETE;
@@ -145,13 +145,13 @@ pub(super) fn tail<D: Tails + Distribution>(distribution: &D, x: f64, upper: boo
 }
 
 /// The greatest number that is surely below `from`: the mass up to it is what truncation cuts off.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub(super) fn before(from: f64, is_discrete: bool) -> f64 {
     if is_discrete { from.ceil() - 1.0 } else { from }
 }
 
 /// What truncation to the closed interval adds to a log density: minus the logarithm of the mass there.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub fn truncation<D: Tails + Distribution>(distribution: &D, from: f64, to: f64) -> f64 {
     let from: f64 = before(from, D::Value::IS_DISCRETE);
     // The difference is taken in the smaller tail, where it does not cancel.

@@ -35,13 +35,13 @@ fn peak(scores: &[f64], counted: impl Fn(usize) -> bool) -> usize {
     (0..scores.len()).filter(|&at| counted(at)).max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 #[inline]
 pub fn categorical(x: usize, probs: &[f64]) -> f64 {
     if x < probs.len() && is_simplex(probs) { probs[x].ln() } else { f64::NEG_INFINITY }
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub fn categorical_logit(x: usize, logits: &[f64]) -> f64 {
     let top: usize = peak(stop_gradient(logits), |_| true);
     if x >= logits.len() || !logits[top].is_finite() {
@@ -57,7 +57,7 @@ pub fn categorical_logit(x: usize, logits: &[f64]) -> f64 {
     (if x == top { 0.0 } else { logits[x] - logits[top] }) - f64::ln_1p(rest)
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub fn dirichlet(x: &[f64], alpha: &[f64]) -> f64 {
     if x.len() != alpha.len() || !is_simplex(x) || !alpha.iter().all(|&alpha| alpha > 0.0) {
         return f64::NEG_INFINITY;
@@ -72,7 +72,7 @@ pub fn dirichlet(x: &[f64], alpha: &[f64]) -> f64 {
 }
 
 /// The rows of the lower triangle. It reads both halves of `cov` alike, so its gradient is symmetric.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub(super) fn cholesky(cov: &[Vec<f64>]) -> Vec<Vec<f64>> {
     let mut chol = vec![vec![0.0; cov.len()]; cov.len()];
     for i in 0..cov.len() {
@@ -84,7 +84,7 @@ pub(super) fn cholesky(cov: &[Vec<f64>]) -> Vec<Vec<f64>> {
     chol
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub fn multivariate_normal(x: &[f64], mean: &[f64], cov: &[Vec<f64>]) -> f64 {
     if is_covariance(cov, mean.len()) {
         multivariate_normal_cholesky(x, mean, &cholesky(cov))
@@ -93,7 +93,7 @@ pub fn multivariate_normal(x: &[f64], mean: &[f64], cov: &[Vec<f64>]) -> f64 {
     }
 }
 
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[Vec<f64>]) -> f64 {
     if x.len() != mean.len() || !is_factor(chol, mean.len()) {
         return f64::NEG_INFINITY;
@@ -114,7 +114,7 @@ pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[Vec<f64>]) 
 /// # Panics
 ///
 /// If the slices differ in length.
-#[autodiff(crate = crate, reverse)]
+#[autodiff(crate = crate, __only(), reverse)]
 pub fn log_mix(weights: &[f64], log_densities: &[f64]) -> f64 {
     assert!(weights.len() == log_densities.len(), "`log_mix` needs one weight for each log density");
     let (scores, shares) = (stop_gradient(log_densities), stop_gradient(weights));

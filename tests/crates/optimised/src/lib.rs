@@ -6,6 +6,7 @@ mod fast_math;
 mod packs;
 mod products;
 mod threads;
+mod vectors;
 
 use approx::assert_relative_eq;
 use pullback::__runtime::limit_lanes;

@@ -1,8 +1,7 @@
 //! Vector loops, at each width that this machine has.
 
-use crate::floats;
+use crate::{at_each_width, floats};
 use approx::assert_relative_eq;
-use pullback::__runtime::limit_lanes;
 use pullback::autodiff;
 
 #[autodiff]
@@ -24,15 +23,13 @@ fn mixed(x: &[f64], shift: f64) -> f64 {
     roughness * dot(&lengths, x) + dot(x, x)
 }
 
-/// The limit holds for all threads, so one test goes through the widths.
 #[test]
 fn every_width_gives_the_plain_value_and_the_gradient_of_forward_mode() {
-    for width in [2, 4, 8, usize::MAX] {
-        limit_lanes(width);
+    at_each_width(|| {
         for len in (0..20).chain([67]) {
             let x = floats(len);
             let (value, (x_grad, shift_grad)) = mixed::value_and_grad(&x, 1.5);
-            assert_eq!(value.to_bits(), mixed(&x, 1.5).to_bits(), "width {width}, length {len}");
+            assert_eq!(value.to_bits(), mixed(&x, 1.5).to_bits(), "length {len}");
             for (at, slope) in x_grad.into_iter().chain([shift_grad]).enumerate() {
                 let direction: Vec<_> = (0..=len).map(|i| f64::from(i == at)).collect();
                 let (same, expected) = mixed::jvp(&x, 1.5, &direction[..len], direction[len]);
@@ -40,5 +37,5 @@ fn every_width_gives_the_plain_value_and_the_gradient_of_forward_mode() {
                 assert_relative_eq!(slope, expected, epsilon = 1e-12, max_relative = 1e-12);
             }
         }
-    }
+    });
 }
