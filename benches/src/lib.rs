@@ -13,7 +13,7 @@ pub mod timing;
 pub mod workload;
 
 /// The problems again, compiled with the `fast_math` option. `build.rs` makes the copy.
-#[cfg(fast_math)]
+#[cfg(feature = "compare")]
 pub mod fast_math {
     include!(concat!(env!("OUT_DIR"), "/fast_math.rs"));
 }

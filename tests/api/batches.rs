@@ -31,8 +31,8 @@ struct Body {
 #[autodiff]
 impl Body {
     fn push(&mut self, force: &[f32; 2]) {
-        for axis in 0..2 {
-            self.position[axis] += force[axis] / self.mass;
+        for (axis, force) in force.iter().enumerate() {
+            self.position[axis] += force / self.mass;
         }
     }
 }

@@ -2,6 +2,12 @@
 //! optimised build, and are in `benches/posteriors`.
 #![forbid(unsafe_code)]
 #![deny(warnings)]
+#![allow(
+    clippy::single_element_loop,
+    clippy::useless_vec,
+    clippy::eq_op,
+    reason = "models are spelled oddly on purpose"
+)]
 
 mod cases;
 mod densities;

@@ -15,6 +15,9 @@ pub struct Stencil {
     pub loads: Vec<(Value, usize)>,
 }
 
+/// A sequence, where the first load from it starts, and how far each load is from that one.
+type Neighbours = (Place, Polynomial, Vec<(Value, i32)>);
+
 /// The stencils of each loop, by its body.
 pub fn stencils(function: &Function) -> HashMap<RegionId, Vec<Stencil>> {
     let (mut found, polynomials) = (HashMap::new(), Polynomials::of(function));
@@ -28,7 +31,7 @@ pub fn stencils(function: &Function) -> HashMap<RegionId, Vec<Stencil>> {
 
 fn of_loop(function: &Function, polynomials: &Polynomials, body: &Region) -> Vec<Stencil> {
     let (inner, counter) = (body.definitions(), body.params[0]);
-    let mut groups: Vec<(Place, Polynomial, Vec<(Value, i32)>)> = Vec::new();
+    let mut groups: Vec<Neighbours> = Vec::new();
     for op in body.ops.iter().filter(|op| matches!(op.kind, OpKind::Load(Read::Move))) {
         let Some((sequence, index)) = op.places[0].float_at(function) else { continue };
         let position = polynomials.inside(index, &inner);
@@ -50,7 +53,7 @@ fn of_loop(function: &Function, polynomials: &Polynomials, body: &Region) -> Vec
             None => groups.push((sequence, start, vec![(op.results[0], 0)])),
         }
     }
-    let stencil = |(sequence, first, loads): (Place, Polynomial, Vec<(Value, i32)>)| {
+    let stencil = |(sequence, first, loads): Neighbours| {
         let lowest = loads.iter().map(|&(_, offset)| offset).min().filter(|_| loads.len() > 1)?;
         let loads =
             loads.into_iter().map(|(value, offset)| (value, offset.abs_diff(lowest) as usize)).collect();

@@ -17,7 +17,7 @@ mod unguarded;
 mod vector;
 
 use crate::analysis::packs::Packed;
-use crate::analysis::{Followed, Polynomials};
+use crate::analysis::{Followed, Polynomials, Search};
 use crate::ir::*;
 use crate::signature::{DIRECTIONS, Role, Signature, hygienic};
 use crate::{Body, Derivative};
@@ -318,6 +318,9 @@ impl Emitter<'_> {
         let repeat = match limit {
             Some(limit) if reversed => {
                 code!(self, for #counter in ::core::iter::Iterator::rev(#first..#limit) { #statements })
+            }
+            Some(limit) if let Some(search) = Search::of(self.function, &self.polynomials, op) => {
+                self.search(&search, &counter, &limit, &statements)
             }
             Some(limit) => code!(self, for #counter in #first..#limit { #statements }),
             None => code!(self, loop { let #counter = #trips; #statements }),

@@ -84,6 +84,28 @@ impl Emitter<'_> {
         Some((done, tokens))
     }
 
+    /// A loop that passes over the blocks of iterations that would change nothing.
+    pub(super) fn search(
+        &mut self,
+        search: &Search,
+        counter: &Ident,
+        limit: &TokenStream,
+        statements: &TokenStream,
+    ) -> TokenStream {
+        let Search { sequence, start, best, is_idle: (comparison, holds) } = search;
+        let (sequence, start, best) =
+            (self.place(sequence, Mutability::Shared), self.polynomial(start, None), self.name(*best));
+        let ([left, block, x], symbol, rt) =
+            (["left", "block", "x"].map(|stem| self.fresh(stem)), self.parsed(comparison.symbol()), &self.rt);
+        code!(self,
+            let mut #left = 0..#limit;
+            while #left.start < #left.end {
+                let #block = #rt::next_busy_block(&#sequence[..], #start, &mut #left, |#x| (#x #symbol #best) == #holds);
+                for #counter in #block { #statements }
+            }
+        )
+    }
+
     /// A condition that binds `names` to the runs.
     fn slice(&mut self, runs: &Runs, names: &[Ident], len: &TokenStream) -> TokenStream {
         let (starts, rt, data) =

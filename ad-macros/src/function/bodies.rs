@@ -87,8 +87,11 @@ impl Function<'_> {
     pub(super) fn has_body(&self, derivative: Derivative) -> bool {
         let is_standalone = matches!(self.owner.home, Home::Free | Home::Inherent);
         // Both sweeps in one serve entry points whose seed cannot have a wrong shape.
-        let can_fuse =
-            self.options.nest.is_none() && !self.signature.has_callbacks() && self.may_take_any_seed();
+        let is_called = |entry_point: &str| self.options.offers(entry_point);
+        let can_fuse = !self.signature.has_callbacks()
+            && self.may_take_any_seed()
+            && self.options.nest.is_none()
+            && (!is_standalone || ["grad_into", "vjp", "hvp"].into_iter().any(is_called));
         let has_mode = self.has(mode_of(derivative));
         match derivative {
             Derivative::Tangent | Derivative::Sweep => has_mode || !is_standalone,

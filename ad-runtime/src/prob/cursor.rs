@@ -160,6 +160,7 @@ impl Variate for Vec<f64> {
         if cursor.transforms() && shape == Shape::Simplex(len) && len > 0 {
             // Each element breaks a share off what is left; the offset makes `q = 0` the centre.
             let mut left = 1.0_f64;
+            #[allow(clippy::needless_range_loop, reason = "the position is needed as a number too")]
             for at in 0..len - 1 {
                 let logit = q[cursor.advance(site)] - ((len - 1 - at) as f64).ln();
                 x[at] = left * logistic(logit);

@@ -127,7 +127,9 @@ pub(super) type Result<T> = std::result::Result<T, ModelError>;
 
 /// Leaves the model from wherever it is, even inside the user's closures, up to the nearest [`caught`].
 pub(super) fn abandon(error: ModelError) -> ! {
-    assert!(cfg!(panic = "unwind"), "{error}");
+    if !cfg!(panic = "unwind") {
+        panic!("{error}");
+    }
     std::panic::resume_unwind(Box::new(error))
 }
 

@@ -1,4 +1,9 @@
 //! Rules for floats whose type the macro could not see. They come from the compiler's own table.
+#![allow(
+    clippy::too_many_arguments,
+    clippy::type_complexity,
+    reason = "the call protocol fixes these signatures"
+)]
 
 mod conversion;
 mod curvature;

@@ -9,7 +9,7 @@ pub use packs::*;
 
 use fearless_simd::{Level, prelude::*};
 use std::any::TypeId;
-use std::ops::{Add, Div, Mul, Neg, Sub};
+use std::ops::{Add, Div, Mul, Neg, Range, Sub};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub trait Lanes: Copy + Sync {
@@ -224,6 +224,27 @@ pub(crate) fn same_slice<A: 'static, B: 'static>(items: &[A]) -> Option<&[B]> {
 pub(crate) fn same_slice_mut<A: 'static, B: 'static>(items: &mut [A]) -> Option<&mut [B]> {
     // SAFETY: as in `same_slice`.
     (TypeId::of::<A>() == TypeId::of::<B>()).then(|| unsafe { &mut *(&raw mut *items as *mut [B]) })
+}
+
+/// Takes iterations off `left`: whole blocks whose floats are all idle, and then the block that it gives.
+#[inline(always)]
+pub fn next_busy_block(
+    floats: &[f64],
+    start: usize,
+    left: &mut Range<usize>,
+    is_idle: impl Fn(f64) -> bool,
+) -> Range<usize> {
+    const BLOCK: usize = 32;
+    let run = floats.get(start.wrapping_add(left.start)..start.wrapping_add(left.end)).unwrap_or_default();
+    for block in run.as_chunks::<BLOCK>().0 {
+        if !block.iter().fold(true, |all, &x| all & is_idle(x)) {
+            break;
+        }
+        left.start += BLOCK;
+    }
+    let block = left.start..left.end.min(left.start + BLOCK);
+    left.start = block.end;
+    block
 }
 
 /// A run of `len` floats from each start, unless two overlap or one is out of bounds.

@@ -52,7 +52,6 @@ fn main() -> Result<()> {
     ensure!(!cfg!(debug_assertions), "a debug build's times mean nothing: add --release");
     println!("The fastest run in {} interleaved rounds.", timing::ROUNDS);
     report("Default", &fields::all(), true)?;
-    #[cfg(fast_math)]
     report("With fast_math", &pullback_benches::fast_math::fields::all(), false)?;
     Ok(())
 }

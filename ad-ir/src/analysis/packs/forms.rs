@@ -173,9 +173,9 @@ impl Pass<'_> {
         let are_floats = op.args.iter().all(|&arg| is_f64(function, arg));
         let are_flags = op.args.iter().all(|&arg| *function.types.kind(function.ty(arg)) == Kind::Bool);
         let may_be_near = function.is_fast_math || !self.facts.exact.contains(&result);
-        let is_total = !op.traps
-            && !matches!(prim, Prim::Forward | Prim::Steps)
-            && !(*prim == Prim::Neg && function.types.is_int(function.ty(result)));
+        let may_panic = op.traps
+            || matches!(prim, Prim::Forward | Prim::Steps)
+            || *prim == Prim::Neg && function.types.is_int(function.ty(result));
         let arithmetic = match prim {
             Prim::Select => Arithmetic::Vector,
             Prim::Binary(op) if are_floats && *op != Binary::Rem => Arithmetic::Vector,
@@ -190,7 +190,7 @@ impl Pass<'_> {
             Prim::Method(name) if are_floats && may_be_near && APPROXIMATED.contains(&&**name) => {
                 Arithmetic::Approximate
             }
-            _ if is_total && op.cost() <= 4 => Arithmetic::AllLanes,
+            _ if !may_panic && op.cost() <= 4 => Arithmetic::AllLanes,
             _ => Arithmetic::LiveLanes,
         };
         self.plan.arithmetic.insert(op, arithmetic);

@@ -129,7 +129,7 @@ kernels! {
     ];
 
     /// The beta log density less `beta_normaliser(a, b)`.
-    beta_kernel(x, a, b) = if x >= f64::MIN_POSITIVE && x < 1.0 {
+    beta_kernel(x, a, b) = if (f64::MIN_POSITIVE..1.0).contains(&x) {
         let [left, right] = beta_logs(x, a, b);
         a * left + b * right - x.ln() - (-x).ln_1p()
     } else {

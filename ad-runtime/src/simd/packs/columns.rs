@@ -119,7 +119,9 @@ impl<S: Masked, const K: usize> Live<S, K> {
             return Some(self.total(term));
         };
         let mut sum = f64x8::load_array(self.simd, slot.0);
-        let _ = vectors!(|k| sum = term.added_to(sum, k, self.flags.0[k]));
+        for k in 0..K {
+            sum = term.added_to(sum, k, self.flags.0[k]);
+        }
         *slot = Stored(sum.to_array());
         None
     }

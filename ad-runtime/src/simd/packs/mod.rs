@@ -10,7 +10,8 @@ macro_rules! vectors {
         let mut items = [$item; K];
         if const { K > 1 } {
             let $k = K - 1;
-            items[$k] = $item;
+            let item = $item;
+            items[$k] = item;
         }
         items
     }};

@@ -75,7 +75,6 @@ fn compare(
 ) -> Result<Option<Row>> {
     let workloads: &[(Box<dyn Workload>, Math)] = &[
         (problems::generate(size), Math::Strict),
-        #[cfg(fast_math)]
         (pullback_benches::fast_math::problems::generate(size), Math::Fast),
     ];
     // echidna would take many minutes over a grown input.

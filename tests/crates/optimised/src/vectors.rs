@@ -39,3 +39,23 @@ fn every_width_gives_the_plain_value_and_the_gradient_of_forward_mode() {
         }
     });
 }
+
+#[autodiff]
+fn extremes(x: &[f64]) -> f64 {
+    let mut least = x[0];
+    for &x in &x[1..] {
+        if x <= least {
+            least = x;
+        }
+    }
+    x.iter().copied().fold(f64::NEG_INFINITY, f64::max) - 2.0 * least
+}
+
+#[test]
+fn a_search_that_skips_blocks_keeps_its_ties_and_passes_over_nan() {
+    let mut x = floats(200);
+    (x[70], x[150], x[71], x[199], x[130]) = (2.0, 2.0, -2.0, -2.0, f64::NAN);
+    let (value, gradient) = extremes::value_and_grad(&x);
+    let slopes: Vec<_> = gradient.into_iter().enumerate().filter(|&(_, slope)| slope != 0.0).collect();
+    assert_eq!((value, slopes), (6.0, vec![(70, 1.0), (199, -2.0)]));
+}
