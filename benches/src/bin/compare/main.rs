@@ -3,6 +3,7 @@
 
 mod arguments;
 mod cases;
+mod chart;
 mod check;
 mod entry;
 mod enzyme;
@@ -60,6 +61,10 @@ fn main() -> Result<()> {
     }
     if !rows.is_empty() {
         report::summarise(&rows);
+    }
+    if let Some(file) = &options.chart {
+        let svg = chart::speedups(&report::speedups(&rows));
+        std::fs::write(file, svg).with_context(|| format!("cannot write {}", file.display()))?;
     }
     println!("All answers match the check figures at the standard sizes, and each other entry by entry.");
     Ok(())

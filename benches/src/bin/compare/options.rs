@@ -11,11 +11,12 @@ use pullback_benches::timing;
 use crate::cases::PROBLEMS;
 
 const USAGE: &str = "\
-usage: compare [PROBLEM...] [--scale N] [--rounds N] [--enzyme FOLDER | --no-enzyme]
+usage: compare [PROBLEM...] [--scale N] [--rounds N] [--chart FILE] [--enzyme FOLDER | --no-enzyme]
 
   PROBLEM          run only this problem
   --scale N        make each problem about N times the work, except particle and saddle
   --rounds N       time this many rounds, or with 0 only check the answers
+  --chart FILE     draw the ratios to Enzyme there, as SVG
   --enzyme FOLDER  the folder that holds enzyme_cc.py (default: $PULLBACK_ENZYME,
                    or else ../shared/peers/enzyme from the repository)
   --no-enzyme      leave Enzyme out";
@@ -26,6 +27,7 @@ pub struct Options {
     problems: Vec<String>,
     pub scale: usize,
     pub rounds: usize,
+    pub chart: Option<PathBuf>,
     pub enzyme: Option<PathBuf>,
 }
 
@@ -33,7 +35,7 @@ impl Options {
     /// Gives `None` once a request for help has been answered.
     pub fn parse() -> Result<Option<Self>> {
         let mut problems = Vec::new();
-        let (mut scale, mut rounds) = (1, timing::ROUNDS);
+        let (mut scale, mut rounds, mut chart) = (1, timing::ROUNDS, None);
         let mut enzyme = Some(env::var_os("PULLBACK_ENZYME").unwrap_or(DEFAULT_ENZYME.into()));
         let names: Vec<&str> = PROBLEMS.iter().map(|problem| problem.name).collect();
         let usage = format!("{USAGE}\n\nproblems: {}", names.join(", "));
@@ -48,12 +50,13 @@ impl Options {
                 "--scale" => scale = number("--scale", arguments.next(), 1..=1000)?,
                 "--rounds" => rounds = number("--rounds", arguments.next(), 0..=1000)?,
                 "--enzyme" => enzyme = Some(arguments.next().context("--enzyme needs a folder")?),
+                "--chart" => chart = Some(arguments.next().context("--chart needs a file")?.into()),
                 "--no-enzyme" => enzyme = None,
                 name if names.contains(&name) => problems.push(name.to_owned()),
                 other => bail!("unknown problem or option `{other}`\n\n{usage}"),
             }
         }
-        Ok(Some(Self { problems, scale, rounds, enzyme: enzyme.map(PathBuf::from) }))
+        Ok(Some(Self { problems, scale, rounds, chart, enzyme: enzyme.map(PathBuf::from) }))
     }
 
     pub fn selects(&self, problem: &str) -> bool {

@@ -74,6 +74,18 @@ pub fn summarise(rows: &[Row]) {
     println!("The means count each problem once, and leave out those with no such ratio.");
 }
 
+/// For each problem that Enzyme has run: how many times as fast the default is as Enzyme without fast-math,
+/// and `fast_math` as its best.
+pub fn speedups(rows: &[Row]) -> Vec<(&'static str, [f64; 2])> {
+    let of_problem = |rows: &[Row]| {
+        let speedup = |math, column: usize| {
+            geometric_mean(rows.iter().filter_map(|row| row.ratios(math)[column])).map(f64::recip)
+        };
+        Some((rows[0].problem, [speedup(Math::Strict, 1)?, speedup(Math::Fast, 2)?]))
+    };
+    rows.chunk_by(|a, b| a.problem == b.problem).filter_map(of_problem).collect()
+}
+
 fn print_table(title: &str, rows: &[Row], math: Math) {
     let ratios = ["/ plain", "/ strict", "/ best", "best / plain"];
     println!();
