@@ -14,7 +14,8 @@ use proc_macro::TokenStream;
 
 /// Generates the derivatives of a function, or of every function in an `impl`, a trait or a `mod`.
 ///
-/// A function `f` gets `f::grad`, `f::value_and_grad`, `f::grad_into`, `f::vjp` and `f::jvp`.
+/// A function `f` gets `f::grad`, `f::value_and_grad`, `f::grad_into`, `f::vjp`, `f::jvp`, their
+/// batches, `f::pullback` and the Jacobians, as far as its modes and its result allow.
 /// A method `m` gets `m_grad` and so on. Inside a block, a function's own attribute refines the
 /// block's.
 ///
@@ -22,6 +23,10 @@ use proc_macro::TokenStream;
 /// | --- | --- |
 /// | `reverse`, `forward` | the modes to generate; naming neither means both |
 /// | `wrt(a, b)` | the differentiated parameters; without it, all that can hold a float |
+/// | `hessian` | second derivatives too: `f::hvp` and `f::hessian` |
+/// | `checkpoint` | keep the function's arguments in place of its tape, and run it again |
+/// | `strong_zero` | a tangent or adjoint of zero times an infinite or NaN slope is zero |
+/// | `fast_math` | reverse mode may reorder sums and use vector `exp`, `ln`, `tanh`, `sin` and `cos` |
 /// | `vjp = path` | a custom reverse rule, `fn(args.., &result, seed) -> gradients` |
 /// | `jvp = path` | a custom forward rule, `fn(args.., tangents..) -> (result, tangent)` |
 /// | `name = ident` | another name for the companion type, or prefix for a method's entry points |

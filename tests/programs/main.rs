@@ -65,6 +65,7 @@ mod mutated_constants;
 mod nested_closures;
 mod nested_totals;
 mod newton_system;
+mod optional_dimension;
 mod optional_weights;
 mod options_carry_derivatives;
 mod options_change_in_place;
@@ -182,6 +183,7 @@ check! {
     nested_closures,
     nested_totals,
     newton_system,
+    optional_dimension,
     optional_weights,
     options_carry_derivatives,
     options_change_in_place,

@@ -61,6 +61,8 @@ struct Emitter<'a> {
     /// How many loops and closures are open.
     loops: usize,
     closures: usize,
+    /// The shadows that the threads of the open fork share, which cannot be made longer.
+    frozen: HashSet<Var>,
     /// In the reverse half of a split sweep, where parameters are `Option`s.
     is_replaying: bool,
     wants_lanes: bool,
@@ -102,6 +104,7 @@ pub fn emit(
         run: if derivative == Derivative::Sweep { journal::Run::Either } else { journal::Run::Only },
         loops: 0,
         closures: 0,
+        frozen: HashSet::new(),
         ranges_from_variables: HashSet::new(),
         pockets: HashMap::new(),
         is_replaying: false,

@@ -7,6 +7,10 @@ impl Emitter<'_> {
     /// `loops`, which run only if the products could not be taken in their place.
     pub(super) fn or_products(&mut self, op: &Op, loops: TokenStream) -> TokenStream {
         let Some(nest) = Nest::of(self.function, &self.polynomials, op) else { return loops };
+        let mut factors = nest.products.iter().flat_map(|product| &product.factors);
+        if factors.any(|factor| self.frozen.contains(&factor.sequence.root)) {
+            return loops;
+        }
         self.at(op.span);
         self.report.push("A nest of three loops goes to matrixmultiply, in an optimised build.".into());
         let (rt, span, [done, limits]) =

@@ -51,9 +51,17 @@ impl Emitter<'_> {
             .iter()
             .map(|&param| self.constant(&Const::EmptySum, self.function.ty(param)))
             .collect();
+        let (mut shared, mut owned) = (HashSet::new(), HashSet::new());
+        owned.extend(summed.iter().chain(windows.iter().map(|(var, _)| var)));
+        body.walk(&mut |op| {
+            let roots = if matches!(op.kind, OpKind::Declare) { &mut owned } else { &mut shared };
+            roots.extend(op.places.iter().map(|place| place.root));
+        });
+        let frozen = shared.difference(&owned).copied().filter(|&var| self.function.vars[var].shadow);
+        let outer = std::mem::replace(&mut self.frozen, frozen.collect());
         self.loops += 1;
         let (statements, next) = (self.statements(body), self.values(&body.yields[1..]));
-        self.loops -= 1;
+        (self.loops, self.frozen) = (self.loops - 1, outer);
         self.at(op.span);
         let (inits, (given, owns)): (_, (Vec<_>, Vec<_>)) =
             (self.values(op.inits()), given.into_iter().unzip());

@@ -13,6 +13,10 @@ impl Emitter<'_> {
         (op.runs_to_its_limit() && self.closures == 0 && self.derivative != Derivative::Tangent)
             .then_some(())?;
         let (plan, body) = (VectorLoop::of(self.function, op)?, &op.regions[0]);
+        plan.runs
+            .iter()
+            .all(|runs| !runs.is_written || !self.frozen.contains(&runs.sequence.root))
+            .then_some(())?;
         let (done, limit, counter) =
             (self.fresh("sliced"), self.value(op.args[0]), self.name(body.params[0]));
         let is_spill = |op: &Op| matches!(op.kind, OpKind::Tape(TapeOp::Spill(_)));

@@ -216,6 +216,7 @@ fn choose_values(
         let all_scalar = op.args.iter().chain(&op.results).all(|&value| function.is_scalar(value));
         let measured = matches!(op.kind, OpKind::Query(Query::Len));
         match (&op.kind, op.places.first()) {
+            _ if function.is_fast_math && decides_on_arithmetic(function, &layout, op) => None,
             (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Query(Query::Matches(_)), None) if all_scalar => {
                 Some((op, None))
             }
@@ -302,6 +303,17 @@ fn choose_values(
             }
         }
     }
+}
+
+/// Whether `op` makes a flag or an integer of a computed float. With `fast_math` the float's last bits can
+/// differ between the sweeps, which still have to take the same path.
+fn decides_on_arithmetic(function: &Function, layout: &Layout, op: &Op) -> bool {
+    let is_float = |value: &Value| function.types.is_float(function.ty(*value));
+    let is_computed = |value: &Value| {
+        let definition = layout.definitions.get(value).and_then(|definition| definition.op);
+        definition.is_some_and(|op| matches!(op.kind, OpKind::Prim(_)))
+    };
+    !op.results.iter().any(is_float) && op.args.iter().any(|arg| is_float(arg) && is_computed(arg))
 }
 
 fn explain(function: &Function, value: Value, op: Option<&Op>, is_recomputable: bool, depth: u32) -> String {

@@ -134,7 +134,8 @@ impl Shapes {
         shapes
     }
 
-    /// A copy of an array from memory that is only ever indexed is as long as its indices need.
+    /// A copy of an array from memory that is only ever indexed is as long as its indices need. Only a read
+    /// that is sure to run shows that an item exists, so there has to be one of the last.
     fn add_copies(&mut self, function: &Function) {
         let (mut loaded, mut lengths) = (HashSet::new(), HashMap::new());
         function.body.walk(&mut |op| {
@@ -157,7 +158,25 @@ impl Shapes {
                 loaded.insert(op.results[0]);
             }
         });
-        for (var, len) in lengths.into_iter().filter(|(_, len)| (1..=MOST_LEAVES).contains(len)) {
+        let mut surely_read = HashSet::new();
+        let mut regions = vec![&function.body];
+        while let Some(region) = regions.pop() {
+            let mut declared = HashSet::new();
+            for op in &region.ops {
+                regions.extend(&op.regions);
+                match (&op.kind, op.places.first().map(|place| (place.root, &place.path[..]))) {
+                    (OpKind::Declare, Some((var, _))) => _ = declared.insert(var),
+                    (OpKind::Load(_), Some((var, [Step::Index(index, _)]))) if declared.contains(&var) => {
+                        surely_read.extend(self.numbers.get(index).map(|&at| (var, at)))
+                    }
+                    _ => {}
+                }
+            }
+        }
+        let is_known = |&(var, len): &(Var, usize)| {
+            (1..=MOST_LEAVES).contains(&len) && surely_read.contains(&(var, len - 1))
+        };
+        for (var, len) in lengths.into_iter().filter(is_known) {
             let VarData { ty, shadow, .. } = function.vars[var];
             if let Some(item) = function.types.element(ty).filter(|&item| function.types.is_scalar(item))
                 && is_aggregate(&function.types, ty)

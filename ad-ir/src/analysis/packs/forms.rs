@@ -9,9 +9,12 @@ struct Pass<'a> {
     plan: &'a mut Plan,
     facts: &'a Facts<'a>,
     counter: Value,
-    /// What has been pushed and not popped, by its tag.
-    pushed: HashMap<Value, Value>,
-    open_blocks: usize,
+    /// What has been pushed and not popped, by its tag, with its stretch.
+    pushed: HashMap<Value, (Value, usize)>,
+    /// The stretch of each block that has been pushed and not popped.
+    open_blocks: Vec<usize>,
+    /// Counts the arms that only some lanes take, in the order that a pack runs them.
+    stretch: usize,
     /// An inner loop's carried value has turned out to vary, so what was made from it has too.
     is_stale: bool,
 }
@@ -20,12 +23,19 @@ impl Plan {
     pub(super) fn find_forms(&mut self, facts: &Facts, body: &Region) -> Option<()> {
         let counter = body.params[0];
         self.forms.insert(counter, Form::Ramp);
-        let mut pass =
-            Pass { plan: self, facts, counter, pushed: HashMap::new(), open_blocks: 0, is_stale: true };
+        let mut pass = Pass {
+            plan: self,
+            facts,
+            counter,
+            pushed: HashMap::new(),
+            open_blocks: Vec::new(),
+            stretch: 0,
+            is_stale: true,
+        };
         while std::mem::take(&mut pass.is_stale) {
             pass.region(body)?;
             // Lanes lay their residuals out in a way that only they can read.
-            (pass.pushed.is_empty() && pass.open_blocks == 0).then_some(())?;
+            (pass.pushed.is_empty() && pass.open_blocks.is_empty()).then_some(())?;
         }
         Some(())
     }
@@ -91,7 +101,13 @@ impl Pass<'_> {
             }
             OpKind::Tape(tape) => self.tape(op, tape)?,
             OpKind::If if gives_numbers => {
-                op.regions.iter().try_for_each(|arm| self.region(arm))?;
+                if self.pops_from_outside(op) {
+                    self.plan.mirrors.insert(op);
+                }
+                for arm in self.plan.arm_order(op) {
+                    self.stretch += usize::from(varies);
+                    self.region(&op.regions[arm])?;
+                }
                 for (at, &result) in op.results.iter().enumerate() {
                     if varies || op.regions.iter().any(|arm| self.plan.form(arm.yields[at]).is_some()) {
                         self.vary(result)?;
@@ -108,6 +124,24 @@ impl Pass<'_> {
             _ => return None,
         }
         Some(())
+    }
+
+    fn pops_from_outside(&self, op: &Op) -> bool {
+        let (mut blocks, mut pops) = (0_isize, false);
+        for arm in &op.regions {
+            arm.walk(&mut |op| match op.kind {
+                OpKind::Tape(TapeOp::Pop(Some(tag))) => pops |= self.pushed.contains_key(&tag),
+                OpKind::Tape(TapeOp::PushBlock) => blocks += 1,
+                OpKind::Tape(TapeOp::PopBlock) => blocks -= 1,
+                _ => {}
+            });
+        }
+        pops || blocks < 0
+    }
+
+    /// A pack runs both arms of a branch, so what one of them pushed can lie above what the other did.
+    fn is_on_top(&self, stretch: usize) -> bool {
+        self.pushed.values().map(|(_, other)| other).chain(&self.open_blocks).all(|&other| other <= stretch)
     }
 
     fn repeat(&mut self, op: &Op) -> Option<()> {
@@ -131,10 +165,11 @@ impl Pass<'_> {
     fn tape(&mut self, op: &Op, tape: &TapeOp) -> Option<()> {
         match *tape {
             TapeOp::Push(Some(tag)) if self.facts.function.is_scalar(op.args[0]) => {
-                self.pushed.insert(tag, op.args[0]);
+                self.pushed.insert(tag, (op.args[0], self.stretch));
             }
             TapeOp::Pop(Some(tag)) => {
-                let (pushed, result) = (self.pushed.remove(&tag)?, op.results[0]);
+                let ((pushed, stretch), result) = (self.pushed.remove(&tag)?, op.results[0]);
+                self.is_on_top(stretch).then_some(())?;
                 match self.plan.form(pushed) {
                     Some(Form::Ramp) => {
                         let steps =
@@ -148,8 +183,8 @@ impl Pass<'_> {
                     None => {}
                 }
             }
-            TapeOp::PushBlock => self.open_blocks += 1,
-            TapeOp::PopBlock => self.open_blocks = self.open_blocks.checked_sub(1)?,
+            TapeOp::PushBlock => self.open_blocks.push(self.stretch),
+            TapeOp::PopBlock => _ = self.open_blocks.pop().filter(|&stretch| self.is_on_top(stretch))?,
             TapeOp::Spill(var) => _ = self.plan.reread.insert(var),
             _ => return None,
         }

@@ -120,10 +120,9 @@ impl Plan {
         }
         self.keep_apart(facts, &shared, counter)?;
         for &op in &shared {
-            let is_in_inner_loop = self.is_in_inner_loop(body, op);
             let way = match kind_of(op) {
                 _ if self.varies_in(&op.places[0].path) => {
-                    self.varying_way(facts, op, &shared, counter, is_in_inner_loop).unwrap_or(Way::LiveLanes)
+                    self.varying_way(facts, op, &shared, body).unwrap_or(Way::LiveLanes)
                 }
                 OpKind::Accumulate if is_f64(function, op.args[0]) => self.shared_sum(facts, &op.places[0]),
                 OpKind::Load(_) | OpKind::Query(_) => continue,
@@ -235,14 +234,8 @@ impl Plan {
             && sequence.path.iter().all(|step| matches!(step, Step::Field(_) | Step::Deref))
     }
 
-    fn varying_way(
-        &mut self,
-        facts: &Facts,
-        op: &Op,
-        all: &[&Op],
-        counter: Value,
-        is_in_inner_loop: bool,
-    ) -> Option<Way> {
+    fn varying_way(&mut self, facts: &Facts, op: &Op, all: &[&Op], body: &Region) -> Option<Way> {
+        let (counter, is_always_run) = (body.params[0], body.ops.iter().any(|outer| std::ptr::eq(outer, op)));
         let (function, address) = (facts.function, self.address(facts.function, &op.places[0])?);
         let is_primal_load =
             matches!(kind_of(op), OpKind::Load(_)) && !function.vars[address.sequence.root].shadow;
@@ -259,6 +252,8 @@ impl Plan {
             && !self.is_ordered
             && self.vectors == 1
             && address.window.is_none()
+            // Each pack settles it, whether or not a lane got there.
+            && (is_always_run || self.is_at_hand(function, &address.sequence))
             && address.sequence.values().all(|value| !self.inner.contains(&value))
             && self.is_invariant(&position.part(|factors| factors != [counter]))
             && let offsets = self.offsets(facts, &address, &position, all)
@@ -276,7 +271,7 @@ impl Plan {
                 let is_written = all.iter().any(|other| {
                     matches!(other.kind, OpKind::Store) && other.places[0].root == address.sequence.root
                 });
-                if !is_in_inner_loop
+                if !self.is_in_inner_loop(body, op)
                     || is_written
                     || !self.is_invariant(&step)
                     || !self.is_at_hand(function, &address.sequence)

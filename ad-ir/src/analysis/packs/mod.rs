@@ -88,6 +88,8 @@ pub struct Plan {
     pub partials: Vec<Cache>,
     /// The same for single floats, with the indices in each place.
     pub registers: Vec<(Place, Vec<Polynomial>)>,
+    /// The branches that pop what an earlier one pushed.
+    mirrors: HashSet<*const Op>,
     /// The parameters that have to have come again.
     pub reread: BTreeSet<Var>,
 }
@@ -126,6 +128,11 @@ impl Plan {
     /// What an operation on a carried sum adds to it.
     pub fn additions(&self, op: &Op) -> Option<&[Addition]> {
         self.additions.get(&std::ptr::from_ref(op)).map(Vec::as_slice)
+    }
+
+    /// The order in which lanes that part at a branch take its arms: backwards in a mirror, like the tape.
+    pub fn arm_order(&self, op: &Op) -> [usize; 2] {
+        if self.mirrors.contains(&std::ptr::from_ref(op)) { [1, 0] } else { [0, 1] }
     }
 
     pub fn varies(&self, op: &Op) -> bool {

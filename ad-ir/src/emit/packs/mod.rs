@@ -240,6 +240,7 @@ impl Emitter<'_> {
             .collect();
         let arm = |name: &Ident, taken: TokenStream, block: TokenStream| code!(self, let #name = { let #live = #live.when(#taken); if #live.any() #block else { (#(#unset,)*) } };);
         let arms = [arm(&first, condition.clone(), then), arm(&second, code!(self, !#condition), otherwise)];
+        let arms = plan.arm_order(op).map(|arm| &arms[arm]);
         let positions = (0..held.len()).map(syn::Index::from);
         code!(self, #(#arms)* #(let #results = #condition.choose(#first.#positions, #second.#positions);)*)
     }

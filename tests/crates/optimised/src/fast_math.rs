@@ -64,3 +64,23 @@ fn fast_math_changes_only_the_last_bits() {
     });
     pullback::assert_gradient!(waves(&x));
 }
+
+#[autodiff(fast_math, wrt(x))]
+fn turns(x: &[f64], y: &[f64]) -> f64 {
+    let mut total = 0.0;
+    for (x, y) in x.iter().zip(y) {
+        total += if x * 0.1 - y * 0.1 > 0.0 { 1.0 / (2.0 + x) } else { 7.0 / (2.0 + x) };
+    }
+    total * total
+}
+
+/// The derivative of `total` is `-n / (2 + x)²`, for the `n` of the arm that the value came from.
+#[test]
+fn both_sweeps_take_the_same_arm_at_a_tie() {
+    for x in floats(12) {
+        at_each_width(|| {
+            let (value, gradient) = turns::value_and_grad(&[x; 16], &[x; 16]);
+            assert_close(&gradient, &[-value / 8.0 / (2.0 + x); 16]);
+        });
+    }
+}

@@ -167,6 +167,59 @@ fn log_sum_exp(x: &[f64]) -> f64 {
 
 agree!(a_gradient_that_is_its_own_scratch: log_sum_exp(n, |n|));
 
+#[autodiff]
+fn arms(x: &[f64]) -> f64 {
+    let mut total = 0.0;
+    for &x in x {
+        let mut t = x;
+        for _ in 0..10 {
+            if x > 0.0 { t /= 2.0 + x } else { t /= 3.0 + x * t }
+        }
+        total += 1e3 * t;
+    }
+    total
+}
+
+agree!(both_arms_push: arms(n, |n|));
+
+#[autodiff(wrt(x))]
+fn loops_in_arms(x: &[f64], steps: usize) -> f64 {
+    let mut total = 0.0;
+    for &x in x {
+        let mut t = x;
+        if x > 0.0 {
+            (0..steps).for_each(|_| t = (1.0 + t) / (2.0 + x * t));
+        } else {
+            (0..steps + 2).for_each(|_| t = (2.0 - t) / (3.0 + x * t));
+        }
+        total += t * t;
+    }
+    total
+}
+
+agree!(both_arms_claim_blocks: loops_in_arms(n, |n| 5));
+
+#[autodiff(wrt(x))]
+fn two_rows(x: &[Vec<f64>], other: usize) -> f64 {
+    let mut total = 0.0;
+    for i in 1..x[0].len() {
+        let mut t = x[0][i] / (2.0 + x[0][i - 1]);
+        if other < x.len() {
+            t *= x[other][i] / (3.0 + x[other][i - 1]);
+        }
+        total += t / (2.0 + t * t);
+    }
+    total
+}
+
+#[test]
+fn a_row_that_no_lane_reaches_need_not_exist() {
+    let x = [floats(21), floats(22)];
+    for other in [1, 2, usize::MAX] {
+        at_each_width(|| pullback::assert_gradient!(two_rows(&x, other)));
+    }
+}
+
 #[test]
 fn a_caller_reaches_packs_through_the_sweeps() {
     let x = floats(41);

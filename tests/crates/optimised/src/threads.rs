@@ -24,6 +24,17 @@ fn relaxed(x: &[f64]) -> f64 {
     y.iter().map(|y| y * y).sum()
 }
 
+#[autodiff(hessian)]
+fn of_a_copy(x: &[f64]) -> f64 {
+    let y = x.to_vec();
+    y.par_iter().map(|y| y * y).sum::<f64>().powi(2)
+}
+
+#[test]
+fn threads_share_the_tangent_of_a_local_buffer() {
+    on_threads(2, || assert_close(&of_a_copy::hvp(&[1.0, 2.0], &[1.0, 0.0]), &[28.0, 16.0]));
+}
+
 fn on_threads(count: usize, test: impl Fn() + Sync) {
     rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().install(&test);
 }
