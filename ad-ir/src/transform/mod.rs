@@ -46,7 +46,10 @@ pub type NamedPass = (&'static str, fn(&mut Function));
 pub const PREPARATION: [NamedPass; 6] = [
     ("exits", exits::run),
     ("elaborate", elaborate::run),
-    ("promote", promote::run),
+    ("promote", |function| {
+        promote::skip_waypoints(function);
+        promote::run(function);
+    }),
     ("simplify", |function| simplify::run(function, Motion::Free)),
     ("split", split::run),
     ("extremum", extremum::run),

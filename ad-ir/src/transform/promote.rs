@@ -32,6 +32,46 @@ pub fn run(function: &mut Function) {
     function.body.substitute(&pass.replaced);
 }
 
+/// Removes the variables that a new `Vec` only passes through, as in `let (a, b) = (vec![..], vec![..])`, so
+/// that later passes see where it was made.
+pub fn skip_waypoints(function: &mut Function) {
+    let mut uses = HashMap::<Var, usize>::new();
+    function.body.walk(&mut |op| {
+        for place in &op.places {
+            *uses.entry(place.root).or_default() += 1;
+            // A nested derivative's shadow takes its type from the variable.
+            if let Some(Origin::Var(primal)) = function.vars[place.root].origin {
+                *uses.entry(primal).or_default() += 1;
+            }
+        }
+    });
+    let (mut body, mut replaced, mut skipped) =
+        (std::mem::take(&mut function.body), HashMap::new(), HashSet::new());
+    body.each_region_mut(&mut |region| {
+        let (mut made, mut held) = (HashSet::new(), HashMap::new());
+        for op in &region.ops {
+            let whole = op.places.first().filter(|place| place.path.is_empty()).map(|place| place.root);
+            match (&op.kind, whole, &op.args[..]) {
+                (OpKind::Construct(Constructor::RepeatVec), ..) => _ = made.insert(op.results[0]),
+                (OpKind::Declare, Some(var), &[init]) if made.contains(&init) && uses[&var] == 2 => {
+                    let data = &function.vars[var];
+                    if data.annotation.is_none() && !data.shadow && function.types.is_vec_of_f64(data.ty) {
+                        held.insert(var, init);
+                    }
+                }
+                (OpKind::Load(Read::Move), Some(var), _) if let Some(&init) = held.get(&var) => {
+                    replaced.insert(op.results[0], init);
+                    skipped.insert(var);
+                }
+                _ => {}
+            }
+        }
+        region.ops.retain(|op| !op.places.iter().any(|place| skipped.contains(&place.root)));
+    });
+    body.substitute(&replaced);
+    function.body = body;
+}
+
 /// The variables from around `op` that its regions may assign.
 fn assigned(op: &Op) -> BTreeSet<Var> {
     let (mut assigned, mut inner) = (BTreeSet::new(), HashSet::new());

@@ -33,9 +33,21 @@ pub enum Way {
 #[derive(Clone)]
 pub struct Address {
     pub sequence: Place,
-    /// The start and the length of a window that differs between lanes, which `index` is in.
+    /// The start and the length of a window which `index` is in. It differs between lanes, except in a
+    /// [`Way::Partial`].
     pub window: Option<(Value, Value)>,
     pub index: Value,
+}
+
+impl Address {
+    /// The same float, in what its sequence is a window of.
+    fn in_whole(mut self) -> Self {
+        if let Some(&Step::Range(start, len)) = self.sequence.path.last() {
+            self.sequence.path.pop();
+            self.window = Some((start, len));
+        }
+        self
+    }
 }
 
 pub struct Cache {
@@ -317,8 +329,11 @@ impl Plan {
         }
         let is_fixed =
             |address: &Address| address.sequence.values().all(|value| !self.inner.contains(&value));
-        let Some(address) = self.address(facts.function, place).filter(is_fixed) else { return Way::Total };
-        let start = (self.polynomial(facts, address.index))
+        let address = self.address(facts.function, place).map(Address::in_whole).filter(is_fixed);
+        let Some((position, address)) = address.and_then(|at| Some((self.position(facts, &at)?, at))) else {
+            return Way::Total;
+        };
+        let start = position
             .part(|factors| !factors.is_empty() && factors.iter().all(|value| !self.inner.contains(value)));
         let cache = Cache { sequence: address.sequence.clone(), start, step: Polynomial::default() };
         Way::Partial(address, share(&mut self.partials, cache))

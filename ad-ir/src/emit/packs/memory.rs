@@ -120,8 +120,10 @@ impl Emitter<'_> {
                 let partial = &pack.registers[*at];
                 code!(self, #partial = #live.add_to(#partial, #term);)
             }
-            Way::Partial(Address { sequence, index, .. }, at) => {
+            Way::Partial(Address { sequence, window, index }, at) => {
                 let (partials, index, total) = (&pack.partials[*at], self.value(*index), self.fresh("total"));
+                let start = window.map(|(start, _)| self.value(start)).into_iter();
+                let index = code!(self, #(#start +)* #index);
                 self.change_shadow(sequence, |shadow| quote_spanned!(span=>
                     if let ::core::option::Option::Some(#total) = #live.add_partial(&mut #partials, #index, #term) {
                         #rt::add(#rt::at_mut(#shadow, #index), #total)

@@ -167,6 +167,25 @@ fn log_sum_exp(x: &[f64]) -> f64 {
 
 agree!(a_gradient_that_is_its_own_scratch: log_sum_exp(n, |n|));
 
+#[autodiff(wrt(x))]
+fn buffers_from_a_tuple(x: &[f64], points: &[f64]) -> f64 {
+    let mut total = 0.0;
+    for point in points.chunks_exact(5) {
+        let (mut gaps, mut terms) = (vec![0.0; point.len()], vec![0.0; x.len() / 5]);
+        for c in 0..terms.len() {
+            let centre = &x[c * 5..(c + 1) * 5];
+            for j in 0..gaps.len() {
+                gaps[j] = point[j] - centre[j];
+            }
+            terms[c] = gaps.iter().map(|gap| gap * gap).sum::<f64>();
+        }
+        total += terms.iter().map(|term| 1.0 / (1.0 + term)).sum::<f64>();
+    }
+    total
+}
+
+agree!(sums_into_windows: buffers_from_a_tuple(15, |n| &floats(5 * n + 1)[1..]));
+
 #[autodiff]
 fn arms(x: &[f64]) -> f64 {
     let mut total = 0.0;
