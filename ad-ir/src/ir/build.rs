@@ -8,6 +8,24 @@ pub struct Builder {
     open: Vec<Region>,
 }
 
+impl Function {
+    /// Replaces each operation, innermost first, with what `replace` builds at its span. The builder's
+    /// function has no body meanwhile.
+    pub fn rewrite(&mut self, mut replace: impl FnMut(&mut Builder, Op)) {
+        let mut body = std::mem::take(&mut self.body);
+        let mut b = Builder::new(std::mem::take(self));
+        body.each_region_mut(&mut |region| {
+            b.open();
+            for op in std::mem::take(&mut region.ops) {
+                b.span = op.span;
+                replace(&mut b, op);
+            }
+            region.ops = b.close().ops;
+        });
+        *self = Function { body, ..b.function };
+    }
+}
+
 impl Builder {
     pub fn new(function: Function) -> Self {
         Self { function, span: Span::call_site(), open: Vec::new() }

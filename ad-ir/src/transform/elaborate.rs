@@ -8,7 +8,7 @@ use crate::rules;
 use std::collections::HashMap;
 
 pub fn run(function: &mut Function) {
-    let mut body = std::mem::take(&mut function.body);
+    let body = std::mem::take(&mut function.body);
     let mut ops = Vec::new();
     body.walk(&mut |op| {
         ops.extend((op.call().is_some() || matches!(op.kind, OpKind::Prim(Prim::Coerce))).then_some(op))
@@ -25,19 +25,11 @@ pub fn run(function: &mut Function) {
             break;
         }
     }
-    let mut b = Builder::new(std::mem::take(function));
-    body.each_region_mut(&mut |region| {
-        b.open();
-        for op in std::mem::take(&mut region.ops) {
-            b.span = op.span;
-            match (op.call(), op.results.first().and_then(|result| settled.get(result))) {
-                (Some(call), Some(&ty)) => rewrite(&mut b, &op, call, ty),
-                _ => b.push(op),
-            }
-        }
-        region.ops = b.close().ops;
+    function.body = body;
+    function.rewrite(|b, op| match (op.call(), op.results.first().and_then(|result| settled.get(result))) {
+        (Some(call), Some(&ty)) => rewrite(b, &op, call, ty),
+        _ => b.push(op),
     });
-    *function = Function { body, ..b.function };
     coerce_in_loads(function);
     for (_, var) in function.vars.iter_mut() {
         if matches!(var.storage, Storage::Deferred) && function.types.is_scalar(var.ty) {

@@ -7,27 +7,17 @@ use crate::ir::*;
 use std::collections::HashSet;
 
 pub fn run(function: &mut Function) {
-    let mut body = std::mem::take(&mut function.body);
-    let mut b = Builder::new(std::mem::take(function));
-    body.each_region_mut(&mut |region| {
-        b.open();
-        for mut op in std::mem::take(&mut region.ops) {
-            b.span = op.span;
-            let carried = if let OpKind::Loop(_) = op.kind { op.inits().len() } else { 0 };
-            let mut after = Vec::new();
-            for at in 1..=carried {
-                after.extend(
-                    find(&b.function, &op, at)
-                        .into_iter()
-                        .flat_map(|choice| rewrite(&mut b, &mut op, at, choice)),
-                );
-            }
-            b.push(op);
-            b.current().ops.extend(after);
+    function.rewrite(|b, mut op| {
+        let carried = if let OpKind::Loop(_) = op.kind { op.inits().len() } else { 0 };
+        let mut after = Vec::new();
+        for at in 1..=carried {
+            after.extend(
+                find(&b.function, &op, at).into_iter().flat_map(|choice| rewrite(b, &mut op, at, choice)),
+            );
         }
-        region.ops = b.close().ops;
+        b.push(op);
+        b.current().ops.extend(after);
     });
-    *function = Function { body, ..b.function };
 }
 
 struct Choice {

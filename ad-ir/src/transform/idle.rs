@@ -23,20 +23,10 @@ pub fn run(function: &mut Function, mirrors: &Mirrors) {
         _ if keeps_zero(op, &sparse, &finite) => _ = sparse.insert(op.results[0]),
         _ => {}
     });
-    let mut body = std::mem::take(&mut function.body);
-    let mut b = Builder::new(std::mem::take(function));
-    body.each_region_mut(&mut |region| {
-        b.open();
-        for op in std::mem::take(&mut region.ops) {
-            b.span = op.span;
-            match drivers(&b.function, &op, &mirrors, [&sparse, &zeros, &finite]) {
-                Some(drivers) => guard(&mut b, op, drivers),
-                None => b.push(op),
-            }
-        }
-        region.ops = b.close().ops;
+    function.rewrite(|b, op| match drivers(&b.function, &op, &mirrors, [&sparse, &zeros, &finite]) {
+        Some(drivers) => guard(b, op, drivers),
+        None => b.push(op),
     });
-    *function = Function { body, ..b.function };
 }
 
 /// Whether its result is zero if all of `zeros` are.

@@ -16,29 +16,20 @@ pub fn run(function: &mut Function, activity: &Activity) -> Terms {
             ones.extend(&op.results);
         }
     });
-    let mut body = std::mem::take(&mut function.body);
-    let (mut b, mut terms) = (Builder::new(std::mem::take(function)), Terms::new());
-    body.each_region_mut(&mut |region| {
-        b.open();
-        for mut op in std::mem::take(&mut region.ops) {
-            b.span = op.span;
-            if !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)) {
-                for place in &mut op.places {
-                    if activity.place(&b.function, place) && !b.function.vars[place.root].shadow {
-                        locate(&mut b, place);
-                    }
+    let mut terms = Terms::new();
+    function.rewrite(|b, mut op| {
+        if !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)) {
+            for place in &mut op.places {
+                if activity.place(&b.function, place) && !b.function.vars[place.root].shadow {
+                    locate(b, place);
                 }
             }
-            let is_active = matches!(op.kind, OpKind::Prim(_)) && activity.value(op.results[0]);
-            let primal = is_active.then(|| op.clone());
-            b.push(op);
-            terms.extend(
-                primal.and_then(|op| Some((op.results[0], derivative(&mut b, &op, activity, &ones)?))),
-            );
         }
-        region.ops = b.close().ops;
+        let is_active = matches!(op.kind, OpKind::Prim(_)) && activity.value(op.results[0]);
+        let primal = is_active.then(|| op.clone());
+        b.push(op);
+        terms.extend(primal.and_then(|op| Some((op.results[0], derivative(b, &op, activity, &ones)?))));
     });
-    *function = Function { body, ..b.function };
     terms
 }
 

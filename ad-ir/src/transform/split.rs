@@ -244,54 +244,46 @@ fn measure(function: &mut Function) -> bool {
 fn unroll(function: &mut Function) -> bool {
     let (shapes, mut has_unrolled) = (Shapes::of(function), false);
     let mut small: HashSet<_> = shapes.of.keys().copied().collect();
-    let mut body = std::mem::take(&mut function.body);
-    let mut b = Builder::new(std::mem::take(function));
-    body.each_region_mut(&mut |region| {
-        b.open();
-        for op in std::mem::take(&mut region.ops) {
-            b.span = op.span;
-            let indexes = |op: &Op| {
-                let body = &op.regions[0];
-                let is_by_counter = |place: &Place| {
-                    small.contains(&Origin::Var(place.root))
-                        && place.values().any(|index| index == body.params[0])
-                };
-                body.any(&mut |op| op.places.iter().any(is_by_counter))
+    function.rewrite(|b, op| {
+        let indexes = |op: &Op| {
+            let body = &op.regions[0];
+            let is_by_counter = |place: &Place| {
+                small.contains(&Origin::Var(place.root))
+                    && place.values().any(|index| index == body.params[0])
             };
-            let trips = op.limit().and_then(|limit| shapes.numbers.get(&limit).copied()).filter(|&trips| {
-                op.runs_to_its_limit()
-                    && trips <= MOST_UNROLLED_TRIPS
-                    && trips * op.size() <= LARGEST_UNROLLED
-                    && indexes(&op)
-            });
-            let Some(trips) = trips.filter(|_| op.can_be_copied(&b.function)) else {
-                b.push(op);
-                continue;
-            };
-            let (body, mut carried) = (&op.regions[0], op.inits().to_vec());
-            for trip in 0..trips {
-                let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
-                let (mut copies, counter) =
-                    (Copies::default(), b.usize(if is_reversed { trips - 1 - trip } else { trip }));
-                copies.values.extend(body.params.iter().copied().zip([counter].into_iter().chain(carried)));
-                for op in &body.ops {
-                    let copy = copies.op(&mut b.function, op);
-                    if matches!(op.kind, OpKind::Declare) && small.contains(&Origin::Var(op.places[0].root)) {
-                        small.insert(Origin::Var(copy.places[0].root));
-                    }
-                    b.push(copy);
+            body.any(&mut |op| op.places.iter().any(is_by_counter))
+        };
+        let trips = op.limit().and_then(|limit| shapes.numbers.get(&limit).copied()).filter(|&trips| {
+            op.runs_to_its_limit()
+                && trips <= MOST_UNROLLED_TRIPS
+                && trips * op.size() <= LARGEST_UNROLLED
+                && indexes(&op)
+        });
+        let Some(trips) = trips.filter(|_| op.can_be_copied(&b.function)) else {
+            b.push(op);
+            return;
+        };
+        let (body, mut carried) = (&op.regions[0], op.inits().to_vec());
+        for trip in 0..trips {
+            let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
+            let (mut copies, counter) =
+                (Copies::default(), b.usize(if is_reversed { trips - 1 - trip } else { trip }));
+            copies.values.extend(body.params.iter().copied().zip([counter].into_iter().chain(carried)));
+            for op in &body.ops {
+                let copy = copies.op(&mut b.function, op);
+                if matches!(op.kind, OpKind::Declare) && small.contains(&Origin::Var(op.places[0].root)) {
+                    small.insert(Origin::Var(copy.places[0].root));
                 }
-                carried = body.yields[1..].iter().map(|&value| copies.of(value)).collect();
+                b.push(copy);
             }
-            // An `if` that is always taken gives the results their values, and is then folded away.
-            let (always, yields) = (b.bool(true), [&op.args[..1], &carried].concat());
-            let arms = [(); 2].map(|()| Region { yields: yields.clone(), ..b.function.new_region() });
-            b.nest(OpKind::If, &[always], arms.into());
-            (b.last().results, has_unrolled) = (op.results, true);
+            carried = body.yields[1..].iter().map(|&value| copies.of(value)).collect();
         }
-        region.ops = b.close().ops;
+        // An `if` that is always taken gives the results their values, and is then folded away.
+        let (always, yields) = (b.bool(true), [&op.args[..1], &carried].concat());
+        let arms = [(); 2].map(|()| Region { yields: yields.clone(), ..b.function.new_region() });
+        b.nest(OpKind::If, &[always], arms.into());
+        (b.last().results, has_unrolled) = (op.results, true);
     });
-    *function = Function { body, ..b.function };
     has_unrolled
 }
 

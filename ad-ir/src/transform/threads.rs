@@ -12,26 +12,19 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// Puts a loop over parts around each parallel loop, and marks that one in its place.
 pub fn divide(function: &mut Function) {
-    let (parallel, mut body) = (std::mem::take(&mut function.parallel), std::mem::take(&mut function.body));
-    let mut b = Builder::new(std::mem::take(function));
-    body.each_region_mut(&mut |region| {
-        b.open();
-        for op in std::mem::take(&mut region.ops) {
-            b.span = op.span;
-            let is_forward =
-                matches!(op.kind, OpKind::Loop(Loop { reversed: false, .. })) && op.runs_to_its_limit();
-            if is_forward
-                && parallel.contains(&op.regions[0].id)
-                && carries_only_sums(&b.function, &op.regions[0])
-            {
-                nest(&mut b, op);
-            } else {
-                b.push(op);
-            }
+    let parallel = std::mem::take(&mut function.parallel);
+    function.rewrite(|b, op| {
+        let is_forward =
+            matches!(op.kind, OpKind::Loop(Loop { reversed: false, .. })) && op.runs_to_its_limit();
+        if is_forward
+            && parallel.contains(&op.regions[0].id)
+            && carries_only_sums(&b.function, &op.regions[0])
+        {
+            nest(b, op);
+        } else {
+            b.push(op);
         }
-        region.ops = b.close().ops;
     });
-    *function = Function { body, ..b.function };
 }
 
 fn nest(b: &mut Builder, mut op: Op) {
@@ -88,20 +81,12 @@ pub fn assign(function: &mut Function, mirrors: &Mirrors, report: &mut Vec<Strin
         });
         plans.extend(planned.into_iter().flatten());
     }
-    let mut body = std::mem::take(&mut function.body);
-    let mut b = Builder::new(std::mem::take(function));
-    body.each_region_mut(&mut |region| {
-        b.open();
-        for mut op in std::mem::take(&mut region.ops) {
-            b.span = op.span;
-            if let Some(plan) = op.regions.first().and_then(|body| plans.remove(&body.id)) {
-                fork(&mut b, &mut op.regions[0], plan);
-            }
-            b.push(op);
+    function.rewrite(|b, mut op| {
+        if let Some(plan) = op.regions.first().and_then(|body| plans.remove(&body.id)) {
+            fork(b, &mut op.regions[0], plan);
         }
-        region.ops = b.close().ops;
+        b.push(op);
     });
-    *function = Function { body, ..b.function };
 }
 
 fn outside_closures<'a>(region: &'a Region, visit: &mut impl FnMut(&'a Op)) {
