@@ -311,7 +311,7 @@ impl Function<'_> {
         let (seed_ty, seeds) = (form.each(self.types().tangent(value)), form.array(&seed));
         let seed_input = (!self.signature.returns_unit()).then(|| quote!(#seed: #seed_ty));
         let seeds = if seed_input.is_some() { seeds } else { quote!([(); 0]) };
-        let spread = quote!(let #seed = #runtime::into_shadow(#along, &#seed););
+        let spread = quote!(let #seed = #runtime::seed_shadow(#along, #seed););
         let is_fused = has_fixed_shape(value) && (form == Form::Plain || self.fused.get().takes_batches);
         let sweeps = if is_fused {
             let fused = self.fused(Derivative::Fused);

@@ -1,7 +1,9 @@
 //! The `Vec`s of generated code, whose storage comes from a pool and goes back to it.
 
+mod pages;
 mod pool;
 
+pub(crate) use pages::prefer_huge_pages;
 pub(crate) use pool::release;
 pub use pool::{recycle, vec_with_room};
 

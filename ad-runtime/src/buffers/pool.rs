@@ -88,7 +88,11 @@ pub fn vec_with_room<T>(len: usize) -> Vec<T> {
     match draw(Layout::new::<T>(), capacity) {
         // SAFETY: a `Vec` of this capacity, whose items had the layout of `T`, gave up this buffer.
         Some(spare) => unsafe { Vec::from_raw_parts(spare.as_ptr().cast(), 0, capacity) },
-        None => Vec::with_capacity(capacity),
+        None => {
+            let fresh = Vec::with_capacity(capacity);
+            super::prefer_huge_pages(fresh.as_ptr(), capacity);
+            fresh
+        }
     }
 }
 

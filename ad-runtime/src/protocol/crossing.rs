@@ -1,9 +1,11 @@
 //! How entry points and custom rules get from users' tangents to shadows and back.
 //!
-//! A slice of floats is its own shadow along one direction. Anything else is copied to pooled storage.
+//! A slice of floats is its own shadow along one direction. A seed or a new gradient that is one run of
+//! floats is moved. Anything else is copied to pooled storage.
 
 use crate::buffers::Buffer;
 use crate::simd::{same_slice, same_slice_mut};
+use crate::tangent::moving::Outline;
 use crate::tangent::{
     Differentiable, Directions, One, Shadow, ShadowOf, Shaped, Tan, Tangential, Target, Wide, cast,
     check_layout, gather_items, grow, spread_items, zero,
@@ -65,6 +67,14 @@ pub trait Carried {
     fn clear(&mut self);
 
     #[inline(always)]
+    fn surrender_to<D: Directions>(&mut self, _: &mut Self::Holder<D>) -> Option<Outline> {
+        None
+    }
+
+    #[inline(always)]
+    fn reclaim_from<D: Directions>(&mut self, _: &mut Self::Holder<D>, _: Outline) {}
+
+    #[inline(always)]
     fn as_shadow<D: Directions>(&self) -> Option<&Self::Target<D>> {
         None
     }
@@ -102,6 +112,16 @@ impl<T: Tangential> Carried for T {
     #[inline(always)]
     fn clear(&mut self) {
         self.__map_floats(&mut |_| 0.0);
+    }
+
+    #[inline(always)]
+    fn surrender_to<D: Directions>(&mut self, holder: &mut Wide<T, D>) -> Option<Outline> {
+        self.surrender::<D>(holder)
+    }
+
+    #[inline(always)]
+    fn reclaim_from<D: Directions>(&mut self, holder: &mut Wide<T, D>, outline: Outline) {
+        self.reclaim::<D>(holder, outline);
     }
 }
 
@@ -192,6 +212,8 @@ pub struct Filling<B, T: Carried + ?Sized, D: Directions, const W: usize> {
     tangents: [B; W],
     /// `None` if the one tangent is its own shadow.
     holder: Option<T::Holder<D>>,
+    /// `Some` if the holder has the storage of the one tangent.
+    moved: Option<Outline>,
 }
 
 /// New gradients for `value`.
@@ -200,7 +222,11 @@ pub fn gradients<V: Filled + ?Sized, D: Directions, const W: usize>(
     _: D,
     value: &V,
 ) -> Filling<V::Owned, V::Lent, D, W> {
-    Filling::zeroed(std::array::from_fn(|_| value.zeros()))
+    let mut filling = Filling::<V::Owned, V::Lent, D, W>::zeroed(std::array::from_fn(|_| value.zeros()));
+    if let ([only], Some(holder)) = (&mut filling.tangents[..], &mut filling.holder) {
+        filling.moved = BorrowMut::<V::Lent>::borrow_mut(only).surrender_to::<D>(holder);
+    }
+    filling
 }
 
 /// Gradients that overwrite the user's.
@@ -230,7 +256,7 @@ impl<B: BorrowMut<T>, T: Carried + ?Sized, D: Directions, const W: usize> Fillin
         const { assert!(W > 0, "a batch needs at least one direction") };
         let first: &T = tangents[0].borrow();
         let holder = if first.as_shadow::<D>().is_none() { Some(first.zero_holder()) } else { None };
-        Self { tangents, holder }
+        Self { tangents, holder, moved: None }
     }
 
     #[inline(always)]
@@ -241,7 +267,7 @@ impl<B: BorrowMut<T>, T: Carried + ?Sized, D: Directions, const W: usize> Fillin
             .as_shadow::<D>()
             .is_none()
             .then(|| holder_of::<T, D>(first, tangents.iter().map(B::borrow)));
-        Self { tangents, holder }
+        Self { tangents, holder, moved: None }
     }
 
     #[inline(always)]
@@ -254,7 +280,9 @@ impl<B: BorrowMut<T>, T: Carried + ?Sized, D: Directions, const W: usize> Fillin
 
     #[inline(always)]
     pub fn finish(mut self) -> [B; W] {
-        if let Some(holder) = &self.holder {
+        if let (Some(outline), Some(holder)) = (self.moved, &mut self.holder) {
+            self.tangents[0].borrow_mut().reclaim_from::<D>(holder, outline);
+        } else if let Some(holder) = &self.holder {
             for (at, tangent) in self.tangents.iter_mut().enumerate() {
                 tangent.borrow_mut().gather_from::<D>(holder, at);
             }
@@ -302,6 +330,17 @@ pub fn zero_like<T: Tangential, D: Directions>(_: D, zeros: &T) -> Wide<T, D> {
 #[inline(always)]
 pub fn into_shadow<T: Tangential, D: Directions>(_: D, tangents: &[T]) -> <Wide<T, D> as Shadow>::Core {
     spread_all::<T, D>(tangents).unboxed_mut().taken()
+}
+
+/// The same for seeds that are given away.
+#[inline(always)]
+pub fn seed_shadow<T: Tangential, D: Directions, const W: usize>(
+    along: D,
+    mut seeds: [T; W],
+) -> <Wide<T, D> as Shadow>::Core {
+    let mut shadow: Wide<T, D> = zero();
+    let is_moved = W == 1 && seeds[0].surrender::<D>(&mut shadow).is_some();
+    if is_moved { shadow.unboxed_mut().taken() } else { into_shadow(along, &seeds) }
 }
 
 /// A shadow as users' tangents of `value`, at their full shape, a direction at a time.

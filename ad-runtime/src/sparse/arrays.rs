@@ -6,6 +6,7 @@
 
 use crate::buffers::{Buffer, Refill};
 use crate::protocol::{AnnotatedIndexMut, Locate, Route, Routed};
+use crate::tangent::moving::{self, Outline};
 use crate::tangent::{
     Differentiable, Directions, Items, Leaf, Misfit, Real, ShadowOf, Tangential, Wide, gather_items, lit,
     spread_run,
@@ -19,7 +20,7 @@ macro_rules! arrays {
             type Tangent = Array<T, D>;
 
             fn zero_tangent(&self) -> Array<T, D> {
-                Array::from_elem(self.raw_dim(), lit(0.0))
+                moving::array_of(self.raw_dim(), moving::zeros(self.len()))
             }
 
             fn __misfit(&self, tangent: &Array<T, D>) -> Option<Misfit> {
@@ -66,6 +67,14 @@ impl<T: Real, D: Dimension + 'static> Tangential for Array<T, D> {
 
     fn gather<Along: Directions>(&mut self, from: &Self::Wide<Along>, at: usize) {
         gather_items::<T, Along>(super::kernel::ElementsMut::new(self).get(), from, at);
+    }
+
+    fn surrender<Along: Directions>(&mut self, to: &mut Self::Wide<Along>) -> Option<Outline> {
+        moving::surrender_array::<T, D, Along>(self, to)
+    }
+
+    fn reclaim<Along: Directions>(&mut self, from: &mut Self::Wide<Along>, outline: Outline) {
+        *self = moving::reclaimed_array::<T, D, Along>(from, outline);
     }
 }
 

@@ -2,9 +2,24 @@
 
 use super::layout::{Kind, Layout, block, by_level};
 use super::pattern::{Pattern, narrow};
+use super::tail::Tail;
 use super::{Element, Tensor};
+use crate::buffers::prefer_huge_pages;
 use std::marker::PhantomData;
 use std::sync::Arc;
+
+/// `Vec::reserve`, in huge pages if it comes to that.
+#[inline(always)]
+pub(super) fn make_room<T>(items: &mut Vec<T>, more: usize) {
+    #[cold]
+    fn grow<T>(items: &mut Vec<T>, more: usize) {
+        items.reserve(more);
+        prefer_huge_pages(items.as_ptr(), items.capacity());
+    }
+    if items.capacity() - items.len() < more {
+        grow(items, more);
+    }
+}
 
 /// Entries are pushed to the last level, and each fiber of them is then closed with its index.
 pub struct Builder<T, L, const RANK: usize> {
@@ -38,14 +53,14 @@ impl<T: Element, L: Layout, const RANK: usize> Builder<T, L, RANK> {
         }
         if L::level(0).0 == Kind::Dense {
             let rows = Self::dense_len(&upper);
-            upper.levels[RANK - 1].positions.reserve(rows + 1);
+            make_room(&mut upper.levels[RANK - 1].positions, rows + 1);
         }
         let mut coordinates = std::mem::take(&mut upper.levels[RANK - 1].coordinates);
         values.clear();
         // Storage that is there already was sized by a real result, which beats a guess.
         if values.capacity() == 0 {
-            values.reserve(room);
-            coordinates.reserve(room);
+            make_room(&mut values, room);
+            make_room(&mut coordinates, room);
         }
         Self { pattern, upper, coordinates, values, closed: 0, layout }
     }
@@ -54,16 +69,17 @@ impl<T: Element, L: Layout, const RANK: usize> Builder<T, L, RANK> {
         pattern.shape[L::level(0).1] / pattern.block()[0]
     }
 
-    /// `coordinate` has to be within the shape, and above the last one of this fiber.
+    /// Where the entries of the next fiber are pushed.
     #[inline(always)]
-    pub fn push(&mut self, coordinate: usize, value: T) {
-        self.coordinates.push(coordinate as u32);
-        self.values.push(value);
+    pub fn tail(&mut self) -> Tail<'_, T> {
+        Tail::new(&mut self.coordinates, &mut self.values)
     }
 
     /// Pushes sorted coordinates, with a value for each.
     #[inline(always)]
     pub(super) fn extend(&mut self, coordinates: &[u32], values: impl Iterator<Item = T>) {
+        make_room(&mut self.coordinates, coordinates.len());
+        make_room(&mut self.values, coordinates.len());
         self.coordinates.extend_from_slice(coordinates);
         self.values.extend(values);
     }

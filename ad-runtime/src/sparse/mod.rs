@@ -11,6 +11,7 @@ pub mod kernel;
 pub mod layout;
 mod pattern;
 mod ready;
+mod tail;
 mod tangent;
 mod tensor;
 

@@ -4,6 +4,7 @@ use super::layout::{AllCompressed, Blocks, Compressed, Dense, Layout, Repeated, 
 use super::{Element, Tensor};
 use crate::buffers::{Buffer, Refill};
 use crate::protocol::{Locate, Route, Routed};
+use crate::tangent::moving::Outline;
 use crate::tangent::{
     Differentiable, Directions, Items, Leaf, Misfit, Part, Shadow, ShadowOf, Tan, Tangential, Wide, Zero,
     gather_items, name, spread_run, zero,
@@ -17,7 +18,7 @@ impl<T: Differentiable + Clone + 'static, L: Layout, const RANK: usize> Differen
     type Tangent = Tensor<Tan<T>, L, RANK>;
 
     fn zero_tangent(&self) -> Self::Tangent {
-        self.with_values(self.values.zero_tangent())
+        self.with_values(crate::tangent::moving::zeros(self.values.len()))
     }
 
     fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
@@ -64,6 +65,14 @@ impl<T: Tangential, L: Layout, const RANK: usize> Tangential for Tensor<T, L, RA
 
     fn gather<D: Directions>(&mut self, from: &Self::Wide<D>, at: usize) {
         gather_items::<T, D>(&mut self.values, &from.values, at);
+    }
+
+    fn surrender<D: Directions>(&mut self, to: &mut Self::Wide<D>) -> Option<Outline> {
+        self.values.surrender::<D>(&mut to.values)
+    }
+
+    fn reclaim<D: Directions>(&mut self, from: &mut Self::Wide<D>, outline: Outline) {
+        self.values.reclaim::<D>(&mut from.values, outline);
     }
 }
 

@@ -6,6 +6,7 @@ mod directions;
 mod flat;
 mod lazy;
 mod leaves;
+pub(crate) mod moving;
 mod shadow;
 mod shape;
 mod tangential;

@@ -1,5 +1,6 @@
 //! Tangents as users hold them, and the way from those to shadows and back.
 
+use super::moving::{Outline, storage, taken_floats};
 use super::{Differentiable, Directions, Flag, Shadow, grow, zero};
 use crate::buffers::Buffer;
 
@@ -20,6 +21,16 @@ pub trait Tangential: Differentiable<Tangent = Self> + Clone + 'static {
 
     /// Reads the direction `at`. The floats that the shadow lacks are left as they are.
     fn gather<D: Directions>(&mut self, from: &Self::Wide<D>, at: usize);
+
+    /// Moves its floats to an empty shadow, if they can serve as that. It is then fit only for `reclaim`.
+    #[inline(always)]
+    fn surrender<D: Directions>(&mut self, _to: &mut Self::Wide<D>) -> Option<Outline> {
+        None
+    }
+
+    /// Takes back what `surrender` moved.
+    #[inline(always)]
+    fn reclaim<D: Directions>(&mut self, _from: &mut Self::Wide<D>, _: Outline) {}
 }
 
 /// The shadow of the tangent type `T`.
@@ -66,6 +77,17 @@ impl<T: Tangential> Tangential for Vec<T> {
             self.resize_with(from.len(), T::blank);
         }
         gather_items::<T, D>(self, from, at);
+    }
+
+    #[inline]
+    fn surrender<D: Directions>(&mut self, to: &mut Self::Wide<D>) -> Option<Outline> {
+        std::mem::swap(storage::<T, D>(to)?, self);
+        Some(ndarray::IxDyn(&[to.len()]))
+    }
+
+    #[inline]
+    fn reclaim<D: Directions>(&mut self, from: &mut Self::Wide<D>, outline: Outline) {
+        *self = taken_floats::<T, D>(from, outline[0]);
     }
 }
 

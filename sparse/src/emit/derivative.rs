@@ -141,6 +141,9 @@ impl Kernel<'_> {
         let (runtime, element) = (self.context.runtime(), &self.statement.value.ty);
         let product =
             if self.statement.value.terms().iter().any(is_choice) { code!(chained) } else { code!(scaled) };
+        if self.ends_dense() {
+            return code!(#runtime::sparse::#product::<#element, _>(#slope, #partial));
+        }
         code!(#runtime::Slope::<#element>::#product(#slope, #partial))
     }
 
@@ -192,8 +195,8 @@ impl Kernel<'_> {
                 if is_fold {
                     code!(#array[place] = #sum;)
                 } else {
-                    let cell = self.cell(pass, 0, state);
-                    code!(let change = #sum; let cell = &mut #cell; *cell = *cell + change;)
+                    let add = state.add(self.cell(pass, 0, state), code!(+), code!(change));
+                    code!(let change = #sum; #add)
                 }
             }
             (_, true) => {
@@ -234,8 +237,7 @@ impl Kernel<'_> {
                     let is_sure =
                         pass.writes.len() == 1 && (self.is_proven(access) || self.walk(access).is_some());
                     let add = if is_sure || state.accumulators[write].is_some() {
-                        let cell = self.cell(pass, write, state);
-                        code!(let cell = &mut #cell; *cell = *cell + #change;)
+                        state.add(self.cell(pass, write, state), code!(+), change)
                     } else {
                         let slot = self.slot(access, state, Outside::ReadsZero);
                         code!(#runtime::add_at(#array, #slot, #change);)
@@ -298,21 +300,12 @@ impl Kernel<'_> {
                 }
             };
         }
-        // A dense loop runs in lanes only if it has one write. Stepping through fibers is best done once.
-        let groups: Vec<Vec<_>> = if self.ends_dense() {
-            writes.map(|write| vec![write]).collect()
-        } else {
-            vec![writes.collect()]
-        };
-        let sweep = |writes: Vec<Write>| {
-            let arrays: Vec<_> = writes.iter().map(|write| write.array.clone()).collect();
-            let loops = self.derivative_loops(Purpose::Adjoint, writes);
-            code!(if #(!#arrays.is_empty())||* { #loops })
-        };
-        let (sweeps, seeds) = (
-            groups.into_iter().filter(|writes| !writes.is_empty()).map(sweep),
-            self.of_operand(target, "adj"),
-        );
-        code!(let #seeds = &*#seeds; #(#sweeps)*)
+        let (writes, seeds) = (Vec::from_iter(writes), self.of_operand(target, "adj"));
+        if writes.is_empty() {
+            return TokenStream::new();
+        }
+        let arrays: Vec<_> = writes.iter().map(|write| write.array.clone()).collect();
+        let loops = self.derivative_loops(Purpose::Adjoint, writes);
+        code!(let #seeds = &*#seeds; if #(!#arrays.is_empty())||* { #loops })
     }
 }

@@ -203,6 +203,11 @@ impl Kernel<'_> {
             for level in 0..walk.format.rank() {
                 let crate::format::Arrays { positions, coordinates, .. } = self.arrays(access, level);
                 code.extend(code!(let (#positions, #coordinates) = #pattern.arrays(#level);));
+                // With equal lengths, one bounds check serves both.
+                if level + 1 == walk.format.rank() && walk.format.levels[level].is_contiguous() {
+                    let values = self.array(access, "values");
+                    code.extend(code!(let #values = &#values[..#coordinates.len()];));
+                }
             }
         }
         code
@@ -244,8 +249,10 @@ impl Kernel<'_> {
                     }
                     _ => code!(let #values = #given;),
                 };
+                let is_fresh = fill.is_some() && *storage != Storage::Scalar;
+                let readying = is_fresh.then(|| code!(let #values = #runtime::fresh(#values);));
                 let work = self.in_place(&pass, loops, part);
-                code!(#elements #work)
+                code!(#elements #readying #work)
             }
             _ => self.building(loops, part, &state),
         };

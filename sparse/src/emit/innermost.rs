@@ -1,22 +1,21 @@
 //! Loops with a known count, and the shapes that let the innermost one run in vector lanes.
 //!
-//! A sum over that loop is split among several accumulators. If the loop instead runs along a row of the
-//! result, inside a reduction, the row is cut into tiles that stay in registers for the whole reduction.
-//! Neither depends on the machine, so the order of every sum is fixed.
+//! A sum over a fiber is split among several accumulators. A dense loop is cut into tiles, whose terms
+//! are all computed before any is added. If it runs along a row of the result, inside a reduction, each
+//! tile of that row stays in registers for the whole reduction. None of this depends on the machine, so
+//! the order of every sum is fixed.
 
 use super::expression::Outside;
 use super::loops::Cursor;
-use super::pass::Pass;
-use super::{Kernel, Presence, Run, Runs, State};
+use super::pass::{Pass, Purpose, Write};
+use super::{Kernel, Presence, Runs, State, when};
 use crate::ir::Update;
+use crate::schedule::Insertion;
 use proc_macro2::{Ident, TokenStream};
 use std::rc::Rc;
 
-/// The widest takes half the registers of AVX2, in `f64`.
-const TILES: [usize; 4] = [32, 8, 4, 1];
-/// Accumulators along a dense dimension, and along a fiber, which tends to be short.
-const DENSE_LANES: usize = 8;
-const FIBER_LANES: usize = 4;
+/// Accumulators along a fiber, which tends to be short.
+const LANES: usize = 4;
 
 impl Kernel<'_> {
     /// Whether the innermost loop runs over a dimension that no sparse tensor has.
@@ -53,54 +52,94 @@ impl Kernel<'_> {
             })
         });
         state.runs = Some(runs.clone());
-        let iteration = |state: State, first: TokenStream| {
+        let iteration = |pass: &Pass, state: State, first: TokenStream| {
             let (current, body) = (current.iter(), self.body(pass, state));
             code!(let #counter = #first + lane; #(let #variable = #current;)* #body)
         };
-        let runtime = &self.runtime;
+        let (runtime, is_sum) =
+            (&self.runtime, self.statement.update == Update::Sum && self.statement.value.ty.is_float());
 
-        if let Some(width) = state.tile {
-            let iteration = iteration(state, code!(corner));
-            let sliced = runs.sliced.take().into_iter().map(|Run { name, array, start, .. }| code!(let #name = #runtime::tile::<_, #width>(#array, #start);));
-            return code!({ let #variable = corner; #(#sliced)* for lane in 0..#width { #iteration } });
+        if state.is_tiled {
+            let (iteration, sliced) = (iteration(pass, state, code!(corner)), runs.slices(code!(width)));
+            return code!({ let #variable = corner; #sliced for lane in 0..width { #iteration } });
         }
-        let plain = iteration(state.clone(), code!(first));
+        if self.wants_tiles(pass, &state) {
+            let one_write =
+                |at| self.tile_of(pass, at, &state, |pass, state| iteration(pass, state, code!(corner)));
+            let writes: TokenStream = (0..pass.writes.len()).map(one_write).collect();
+            let sliced = runs.slices(code!(width));
+            return code!(#runtime::by_tiles(#start..#end, #[inline(always)] |corner, width| { let #variable = corner; #sliced #writes }););
+        }
+        let plain = iteration(pass, state.clone(), code!(first));
         let mut loops = code!(for lane in 0..len { #plain });
-        if let ([write], [Some(sum)]) = (&pass.writes[..], &state.accumulators[..])
-            && self.statement.update == Update::Sum
-            && self.statement.value.ty.is_float()
-        {
-            let (width, zero, sum) =
-                (if cursor.is_some() { FIBER_LANES } else { DENSE_LANES }, &write.zero, sum.clone());
+        if let ([write], [Some(sum)], true) = (&pass.writes[..], &state.accumulators[..], is_sum) {
+            let (lanes, zero, sum) = (LANES, &write.zero, sum.clone());
             state.accumulators[0] = Some(code!(sums[lane]));
-            let split = iteration(state, code!(first + chunk * #width));
+            let split = iteration(pass, state, code!(first + chunk * #lanes));
             let names: Vec<_> = runs.sliced.borrow().iter().map(|run| run.name.clone()).collect();
             loops = code! {
-                let chunks = len / #width;
+                let chunks = len / #lanes;
                 if chunks > 0 {
-                    let mut sums = [#zero; #width];
-                    #(let #names = #names.as_chunks::<#width>().0;)*
+                    let mut sums = [#zero; #lanes];
+                    #(let #names = #names.as_chunks::<#lanes>().0;)*
                     for chunk in 0..chunks {
                         #(let #names = &#names[chunk];)*
-                        for lane in 0..#width { #split }
+                        for lane in 0..#lanes { #split }
                     }
-                    #sum = #sum + #runtime::total(sums);
+                    #sum = #sum + #runtime::total(sums, #lanes);
                 }
-                for lane in chunks * #width..len { #plain }
+                // A constant count is unrolled, where another would be made ready for a long loop.
+                for rest in 0..#lanes - 1 {
+                    let lane = chunks * #lanes + rest;
+                    if lane >= len { break; }
+                    #plain
+                }
             };
         }
-        let sliced = runs.sliced.take().into_iter().map(|Run { name, array, start, is_written }| {
-            let unique = is_written.then(|| code!(mut));
-            code!(let #name = &#unique #array[#start..][..len];)
-        });
+        let sliced = runs.slices(code!(len));
         code! {
             if #start < #end {
                 let (first, len) = (#start, #end - #start);
                 let #counter = first;
-                #(#sliced)*
+                #sliced
                 #loops
             }
         }
+    }
+
+    /// Whether the innermost loop is dense, but has a sum or several writes, which keep the compiler from
+    /// putting it in vector lanes as it stands.
+    fn wants_tiles(&self, pass: &Pass, state: &State) -> bool {
+        // The entries of such a result are counted as they come, and so the loop can run only once.
+        let is_counting =
+            matches!(self.schedule.insertion, Insertion::Ordered { entry, .. } if entry == state.depth);
+        let is_sum = self.statement.update == Update::Sum && self.statement.value.ty.is_float();
+        let is_summing =
+            (is_sum || pass.purpose == Purpose::Adjoint) && state.accumulators.iter().any(Option::is_some);
+        self.ends_dense() && !is_counting && (is_summing || pass.writes.len() > 1)
+    }
+
+    /// One tile's iterations, for one of the writes of a pass.
+    fn tile_of(
+        &self,
+        pass: &Pass,
+        at: usize,
+        state: &State,
+        iteration: impl Fn(&Pass, State) -> TokenStream,
+    ) -> TokenStream {
+        let (runtime, write @ Write { array, access, zero }) = (&self.runtime, &pass.writes[at]);
+        let run = self.addressing(*access).and_then(|access| self.run_start(access, state));
+        let adding = match (&state.accumulators[at], run) {
+            (Some(sum), _) => Some(code!(#sum = #sum + #runtime::total(terms, width);)),
+            (None, Some(start)) => Some(code!(#runtime::add_tile(#array, #start, &terms[..width]);)),
+            (None, None) => None,
+        };
+        let (sets_term, accumulators) = (adding.is_some(), vec![adding.as_ref().map(|_| code!(terms[lane]))]);
+        let alone = Pass { purpose: pass.purpose, writes: vec![write.clone()] };
+        let iteration = iteration(&alone, State { sets_term, accumulators, ..state.clone() });
+        let terms = sets_term.then(|| code!(let mut terms = [#zero; #runtime::TILE];));
+        let is_wanted = if pass.writes.len() > 1 { code!(!#array.is_empty()) } else { code!(true) };
+        when(&is_wanted, code!(#terms for lane in 0..width { #iteration } #adding))
     }
 
     /// The loops from here on, once for each tile of the written row, if they can be tiled.
@@ -119,25 +158,22 @@ impl Kernel<'_> {
         let [variable, start, end] = ["now", "start", "end"].map(|role| self.nest.counter(last, role));
         let (runtime, array) = (&self.runtime, &write.array);
         let position = can_tile.then(|| pass.offset(self.position(write.access, state, Outside::Panics)))?;
-        let sweep = |width: usize| {
-            let mut state = state.clone();
-            (state.tile, state.accumulators[0]) = (Some(width), Some(code!(tile[lane])));
-            let before = self
-                .known_before(pass, &state)
-                .map_or(code!(*#runtime::tile(#array, place)), |fill| code!([#fill; #width]));
-            let loops = self.deeper(pass, state);
-            code! {
-                while #end - corner >= #width {
-                    let #variable = corner;
-                    let place = #position;
-                    let mut tile: [_; #width] = #before;
-                    #loops
-                    #array[place..][..#width].copy_from_slice(&tile);
-                    corner += #width;
-                }
-            }
-        };
-        let sweeps = TILES.map(sweep);
-        Some(code!(let mut corner = #start; #(#sweeps)*))
+        let mut state = state.clone();
+        (state.is_tiled, state.accumulators[0]) = (true, Some(code!(tile[lane])));
+        let (zero, fill) = (&write.zero, self.known_before(pass, &state));
+        let before = fill.map_or(
+            code!([#zero; #runtime::TILE]; tile[..width].copy_from_slice(&#array[place..][..width])),
+            |fill| code!([#fill; #runtime::TILE]),
+        );
+        let loops = self.deeper(pass, state);
+        Some(code! {
+            #runtime::by_tiles(#start..#end, #[inline(always)] |corner, width| {
+                let #variable = corner;
+                let place = #position;
+                let mut tile = #before;
+                #loops
+                #array[place..][..width].copy_from_slice(&tile[..width]);
+            });
+        })
     }
 }

@@ -99,8 +99,9 @@ impl Kernel<'_> {
             .map(|(walk, level)| self.cursor(&self.schedule.walks[walk], level))
             .collect();
         let is_part = pass.is_split() && state.depth == 0;
-        let opening: TokenStream =
-            cursors.iter().map(|cursor| self.open(cursor, variable, is_part, &state)).collect();
+        let open =
+            |cursor| [self.open(cursor, variable, is_part, &state), self.look_ahead(pass, cursor, &state)];
+        let opening: TokenStream = cursors.iter().flat_map(open).collect();
 
         // A cursor below an absent entry is simply empty, so its flag no longer counts.
         let is_cursor = |access: &_| cursors.iter().any(|cursor| cursor.walk.access == *access);
@@ -176,6 +177,19 @@ impl Kernel<'_> {
         let is_short = if walk.format.is_stored() { code!(high < #shape[#dimension]) } else { code!(true) };
         let shorten = when(&is_short, code!(#end = #to;));
         code!(#fiber #range if low > 0 { #at = #from; } #shorten)
+    }
+
+    /// Prefetches for a cursor on the last level, if the loops take its fibers one after the other.
+    fn look_ahead(&self, pass: &Pass, cursor: &Cursor, state: &State) -> TokenStream {
+        let (Cursor { access, walk, level, arrays, at, .. }, runtime) = (cursor, &self.runtime);
+        let is_in_order = walk.depths.iter().copied().eq(1..=state.depth + 1);
+        if !is_in_order || state.depth == 0 || !level.is_contiguous() {
+            return TokenStream::new();
+        }
+        let shadows = pass.writes.iter().filter(|write| write.access == *access && !walk.is_converted);
+        let own = [arrays.coordinates.clone(), self.array(*access, "values")];
+        let arrays = own.iter().chain(shadows.map(|write| &write.array));
+        code!(#(#runtime::look_ahead(#arrays, #at);)*)
     }
 
     /// Enters each further level of an access whose subscript is known by now.
@@ -259,7 +273,13 @@ impl Kernel<'_> {
         let (at, end, current) =
             (live().map(|it| &it.at), live().map(|it| &it.end), live().map(Cursor::current));
         let values: Vec<_> = live().map(|it| &it.value).collect();
+        // One bounds check here lets the compiler drop those in the loop.
+        let checks = live().filter(|it| it.level.is_contiguous()).map(|Cursor { arrays, end, .. }| {
+            let coordinates = &arrays.coordinates;
+            code!(let _ = &#coordinates[..#end];)
+        });
         code! {
+            #(#checks)*
             while #(#at < #end)&&* {
                 #(let #values = #current;)*
                 let #variable = usize::MAX #(.min(#values))*;

@@ -65,8 +65,10 @@ struct State {
     accumulators: Vec<Option<TokenStream>>,
     /// The target's adjoint, once it has been loaded.
     seed: Option<Ident>,
-    /// How many iterations of the innermost loop are held in registers.
-    tile: Option<usize>,
+    /// Whether the innermost loop runs over one tile: `width` iterations from `corner` on.
+    is_tiled: bool,
+    /// Whether the write's accumulator is a term of this iteration alone, which is set and not added to.
+    sets_term: bool,
     runs: Option<Rc<Runs>>,
 }
 
@@ -93,6 +95,15 @@ impl Runs {
             sliced.push(Run { name: name.clone(), array: array.clone(), start, is_written });
         }
         code!(#name[lane])
+    }
+
+    /// Names those that have been asked for, each `len` long.
+    fn slices(&self, len: TokenStream) -> TokenStream {
+        let slice = |Run { name, array, start, is_written }| {
+            let unique = is_written.then(|| code!(mut));
+            code!(let #name = &#unique #array[#start..#start + #len];)
+        };
+        self.sliced.take().into_iter().map(slice).collect()
     }
 }
 
@@ -138,7 +149,8 @@ impl<'a> Kernel<'a> {
             is_tested: vec![false; self.statement.guards.len()],
             accumulators: vec![None; writes],
             seed: None,
-            tile: None,
+            is_tiled: false,
+            sets_term: false,
             runs: None,
         }
     }
@@ -217,6 +229,17 @@ impl<'a> Kernel<'a> {
             &|left, right| code!((#left && #right)),
             &|left, right| code!((#left || #right)),
         )
+    }
+}
+
+impl State {
+    /// Adds `term` to the place of a write.
+    fn add(&self, cell: TokenStream, plus: TokenStream, term: TokenStream) -> TokenStream {
+        if self.sets_term {
+            code!(#cell = #term;)
+        } else {
+            code!(let cell = &mut #cell; *cell = *cell #plus #term;)
+        }
     }
 }
 

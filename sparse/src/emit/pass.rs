@@ -23,6 +23,7 @@ pub struct Pass {
 }
 
 /// An array that a pass updates, at the elements of an access.
+#[derive(Clone)]
 pub struct Write {
     pub array: Ident,
     pub access: usize,
@@ -144,14 +145,14 @@ impl Kernel<'_> {
         if is_entry {
             inner = match pass.is_value() {
                 true => {
-                    code!(let (mut entry, mut found): (#element, _) = (#fill, false); #inner if found { builder.push(#last, entry); })
+                    code!(let (mut entry, mut found): (#element, _) = (#fill, false); #inner if found { tail.push(#last, entry); })
                 }
                 false => code!(let mut found = false; #inner slot += usize::from(found);),
             };
         }
         inner = match (&self.schedule.insertion, pass.is_value()) {
             (&Insertion::Ordered { fiber, .. }, true) if fiber == depth => {
-                code!(#inner builder.close(&[#(#upper),*]);)
+                code!({ let mut tail = builder.tail(); #inner } builder.close(&[#(#upper),*]);)
             }
             (&Insertion::Expanded { fiber }, true) if fiber == depth => code! {
                 let mut fiber = workspace.expand();
@@ -209,7 +210,8 @@ impl Kernel<'_> {
             (self.expr(&self.statement.value, state), if element.is_bool() { code!(|) } else { code!(+) });
         let update = match self.statement.update {
             Update::Sum => {
-                code!(let term: #element = #value; let cell = &mut #cell; *cell = *cell #plus term;)
+                let add = state.add(cell, plus, code!(term));
+                code!(let term: #element = #value; #add)
             }
             _ => code!(let cell = &mut #cell; let current: #element = *cell; *cell = #value;),
         };

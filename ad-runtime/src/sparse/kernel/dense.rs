@@ -1,5 +1,6 @@
 //! Dense operands, as runs of elements in row-major order.
 
+use crate::buffers::prefer_huge_pages;
 use ndarray::{Array, ArrayRef, Dim, Dimension, IntoDimension};
 use std::borrow::Cow;
 
@@ -55,6 +56,13 @@ pub fn flat<const RANK: usize>(index: [usize; RANK], shape: [usize; RANK]) -> us
 #[inline(always)]
 pub fn get_or<T: Copy>(items: &[T], at: usize, otherwise: T) -> T {
     items.get(at).copied().unwrap_or(otherwise)
+}
+
+/// Readies the elements of a result that has just been made, and may not have been touched yet.
+#[inline]
+pub fn fresh<T>(elements: &mut [T]) -> &mut [T] {
+    prefer_huge_pages(elements.as_ptr(), elements.len());
+    elements
 }
 
 /// The lengths of any of ndarray's ways to write a shape.

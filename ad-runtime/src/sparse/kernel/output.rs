@@ -1,6 +1,6 @@
 //! Sparse results whose entries do not simply come in order.
 
-use crate::sparse::builder::Builder;
+use crate::sparse::builder::{Builder, make_room};
 use crate::sparse::layout::{Layout, by_level};
 use crate::sparse::pattern::Pattern;
 use crate::sparse::{Element, Tensor};
@@ -160,6 +160,7 @@ pub fn share<'a, T: Element, L: Layout, const RANK: usize>(
     assert_eq!(result.shape(), pattern.shape, "mismatched shapes");
     result.pattern = pattern.clone();
     result.values.clear();
+    make_room(&mut result.values, pattern.nnz());
     result.values.resize(pattern.nnz(), fill);
     &mut result.values
 }
