@@ -22,7 +22,11 @@ pub use ndarray;
 pub use pullback_macros::{Differentiable, assert_gradient, autodiff, probabilistic, sparse_kernel};
 pub use pullback_runtime::implicit;
 pub use pullback_runtime::prob::public as prob;
+#[cfg(feature = "argmin")]
+pub use pullback_runtime::problem::{Problem, ProblemMatrix};
 pub use pullback_runtime::protocol::stop_gradient;
+#[cfg(feature = "mpi")]
+pub use pullback_runtime::ranks::{Ranks, mpi};
 pub use pullback_runtime::sparse;
 pub use pullback_runtime::special;
 pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};

@@ -44,6 +44,8 @@ pub struct Options {
     pub inherited_wrt: Option<Vec<Ident>>,
     pub vjp: Option<Expr>,
     pub jvp: Option<Expr>,
+    /// For the runtime's collectives: what to record with. Their rules run on zero seeds and tangents too.
+    pub collective: Option<Path>,
     pub name: Option<Ident>,
     pub krate: Option<Path>,
     /// The arguments of each `test(..)`.
@@ -162,6 +164,7 @@ impl Options {
                 self.only = Some(list.parse_terminated(Ident::parse_any, Token![,])?.into_iter().collect());
                 false
             }
+            "__collective" => self.collective.replace(option.value()?.parse()?).is_some(),
             "__own_eval_into" => std::mem::replace(&mut self.has_own_eval_into, true),
             "name" => {
                 expect(has_value, "name = identifier")?;
@@ -221,6 +224,11 @@ impl Options {
         } else {
             self.inherited_modes.is_empty() || self.inherited_modes.contains(&mode)
         }
+    }
+
+    /// Whether it has no entry points, as the runtime's functions and traits have not.
+    pub fn is_internal(&self) -> bool {
+        self.only.as_ref().is_some_and(Vec::is_empty)
     }
 
     /// Whether to declare this entry point, where the function can have it.

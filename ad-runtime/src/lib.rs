@@ -5,8 +5,12 @@ pub mod check;
 pub mod implicit;
 pub mod jacobian;
 pub mod prob;
+#[cfg(feature = "argmin")]
+pub mod problem;
 pub mod products;
 pub mod protocol;
+#[cfg(feature = "mpi")]
+pub mod ranks;
 pub mod rules;
 pub mod simd;
 pub mod sparse;
@@ -23,7 +27,11 @@ use {protocol::stop_gradient, pullback_macros::autodiff};
 pub mod __runtime {
     pub use crate::buffers::*;
     pub use crate::prob::plumbing as prob;
+    #[cfg(feature = "argmin")]
+    pub use crate::problem;
     pub use crate::protocol::*;
+    #[cfg(feature = "mpi")]
+    pub use crate::ranks;
     pub use crate::rules::*;
     pub use crate::simd::*;
     pub use crate::sparse::kernel as sparse;

@@ -15,6 +15,7 @@ mod distributions;
 mod draws;
 mod enumeration;
 mod errors;
+mod textbook;
 mod traces;
 
 use pullback::prob::*;

@@ -85,7 +85,9 @@ impl Function<'_> {
     }
 
     pub(super) fn has_body(&self, derivative: Derivative) -> bool {
-        let is_standalone = matches!(self.owner.home, Home::Free | Home::Inherent);
+        // The runtime's own impls leave what they lack to their trait's stand-ins, which saves compile time.
+        let is_lean = self.owner.home == Home::TraitImpl && self.options.is_internal();
+        let is_standalone = is_lean || matches!(self.owner.home, Home::Free | Home::Inherent);
         // Both sweeps in one serve entry points whose seed cannot have a wrong shape.
         let is_called = |entry_point: &str| self.options.offers(entry_point);
         let can_fuse = !self.signature.has_callbacks()
@@ -97,7 +99,8 @@ impl Function<'_> {
             Derivative::Tangent | Derivative::Sweep => has_mode || !is_standalone,
             Derivative::Fused => can_fuse && (has_mode || !is_standalone),
             Derivative::SecondSweep => {
-                self.offers(Mode::Hessian) || matches!(self.owner.home, Home::Trait | Home::TraitImpl)
+                self.offers(Mode::Hessian)
+                    || !is_lean && matches!(self.owner.home, Home::Trait | Home::TraitImpl)
             }
             Derivative::SecondFused => can_fuse && has_mode && is_standalone && self.options.vjp.is_none(),
         }

@@ -98,8 +98,9 @@ impl Function<'_> {
         });
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* #(#tangents),*));
         let (is_still, names) = (local("is_still__"), self.differentiated().map(|p| p.shadow_name("tan")));
+        let may_skip = self.options.collective.is_none();
         quote!({
-            let #is_still = true #(&& #runtime::is_zero(&#names))*;
+            let #is_still = #may_skip #(&& #runtime::is_zero(&#names))*;
             let (#result, #result_tan): (#result_ty, #tangent_ty) = #call;
             #runtime::check_shape(&#result, &#result_tan, "tangent from the custom rule", "result");
             // Zero tangents give zero, even where the rule has multiplied them by an infinite slope.
@@ -161,8 +162,8 @@ impl Function<'_> {
 
     fn custom_record(&self) -> TokenStream {
         let (runtime, Variables { tape, result, .. }) = (&self.runtime, Variables::default());
-        let (keep, plain, arguments) =
-            (self.keep_arguments(), self.plain_path(), self.parameters().iter().map(passed));
+        let (keep, arguments) = (self.keep_arguments(), self.parameters().iter().map(passed));
+        let plain = self.options.collective.as_ref().map_or(self.plain_path(), |record| quote!(#record));
         let keeper = quote!(#runtime::key::<#runtime::ByParts>());
         quote! {
             #keep
@@ -181,13 +182,14 @@ impl Function<'_> {
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* &#result, #given_seed));
         let (restore, at) = (self.restore_arguments(), local("at__"));
         let (lend, add) = self.add_gradients(Order::Adjoint, quote!(#at));
+        let is_collective = self.options.collective.is_some();
         quote! {
             #restore #lend
             let #seed = #runtime::directions_of(#along, &#result, #seed);
             for #at in #runtime::positions(#along) {
                 let #seed = #seed(#at);
                 // A result that was not used contributes nothing, even where its slope is infinite.
-                if !#runtime::is_zero(&#seed) {
+                if #is_collective || !#runtime::is_zero(&#seed) {
                     let #gradients: #gradients_ty = #call;
                     #add
                 }

@@ -84,7 +84,7 @@ impl Function<'_> {
             .extend(self.has(Mode::Forward).then(|| forms.map(|form| self.jvp(form))).into_iter().flatten());
         entry_points
             .extend([self.pullback(), self.hvp(), self.hessian(), self.eval_into()].into_iter().flatten());
-        entry_points.extend(self.jacobians().into_iter().flatten());
+        entry_points.extend(self.jacobians().into_iter().flatten().chain(self.problem()));
         entry_points
             .into_iter()
             .filter(|entry_point| self.options.offers(entry_point.name))
@@ -134,7 +134,7 @@ impl Function<'_> {
         }
     }
 
-    fn entry_path(&self, entry_point: &str) -> TokenStream {
+    pub(super) fn entry_path(&self, entry_point: &str) -> TokenStream {
         let (owner, name) =
             (super::qualified_self(self.owner.declared_in.as_ref()), self.entry_name(entry_point));
         let arguments = parameter_names(&self.sig.generics);

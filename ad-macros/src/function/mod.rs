@@ -12,6 +12,7 @@ mod entry;
 mod explain;
 mod generics;
 mod nest;
+mod problem;
 pub mod promise;
 mod repeated;
 mod rule;

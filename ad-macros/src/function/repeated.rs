@@ -97,14 +97,14 @@ impl Function<'_> {
                 }
             }
         };
-        let start = self.zeros();
+        let (alone, start) = (self.alone(), self.zeros());
         let shared = EntryPoint {
             name: PRODUCTS,
             summary: "What the Jacobians of {} share.",
             form: Form::Task,
             extra: vec![quote!(#task: __Task)],
             result: quote!(__Task::Output),
-            block: quote!(#start #block),
+            block: quote!(#alone #start #block),
         };
         let dense = EntryPoint {
             name: "jacobian",
@@ -134,6 +134,12 @@ impl Function<'_> {
             block: quote!(#pattern),
         };
         Some([shared, dense, finding, filling])
+    }
+
+    /// A statement that refuses collectives, in an entry point whose passes each rank would choose for itself.
+    pub(super) fn alone(&self) -> Option<TokenStream> {
+        let (runtime, guard) = (&self.runtime, local("alone__"));
+        cfg!(feature = "mpi").then(|| quote!(let #guard = #runtime::ranks::Alone::begin();))
     }
 
     /// The inputs' shadows with this suffix.

@@ -17,14 +17,14 @@ fn family(family: &Family) -> TokenStream {
     let (mut fields, mut inputs, mut stored, mut unpack, mut checks) =
         (vec![], vec![], vec![], vec![], vec![]);
     let mut conditions: Vec<_> = family.support().map(|holds| code(&holds)).collect();
-    for &(label, domain) in family.parameters {
+    for (&(label, domain), at) in family.parameters.iter().zip((0..).map(syn::Index::from)) {
         let (field, local, ty) = (format_ident!("{label}"), variable(label), domain.ty());
         let (owned, copy, read) = match domain {
-            Domain::Vector => (quote!(Vec<f64>), quote!(#field: #field.to_vec()), quote!(&self.#field)),
-            Domain::Matrix => (quote!(Vec<Vec<f64>>), quote!(#field: #field.to_vec()), quote!(&self.#field)),
-            _ => (ty.clone(), quote!(#field), quote!(self.#field)),
+            Domain::Vector => (quote!(Vec<f64>), quote!(#field.to_vec()), quote!(&self.parameters.#at)),
+            Domain::Matrix => (quote!(Vec<Vec<f64>>), quote!(#field.to_vec()), quote!(&self.parameters.#at)),
+            _ => (ty.clone(), quote!(#field), quote!(self.parameters.#at)),
         };
-        fields.push(quote!(pub(super) #field: #owned));
+        fields.push(owned);
         inputs.push(quote!(#field: #ty));
         stored.push(copy);
         unpack.push(quote!(let #local: #ty = #read;));
@@ -46,6 +46,7 @@ fn family(family: &Family) -> TokenStream {
         let (low, high) = (low.unwrap_or(quote!(f64::NEG_INFINITY)), high.unwrap_or(quote!(f64::INFINITY)));
         quote!(fn bounds(&self) -> (f64, f64) { #(#unpack)* (#low, #high) })
     });
+    let (title, positions) = (family.name, (0..names.len()).map(syn::Index::from));
     let is_scalar = !family.parameters.iter().any(|(_, domain)| *domain == Domain::Vector);
     let copy = is_scalar.then(|| quote!(Copy,));
     let check = is_scalar.then(|| {
@@ -58,15 +59,23 @@ fn family(family: &Family) -> TokenStream {
     });
     quote! {
         #(#[doc = #doc])*
-        #[derive(Clone, #copy Debug, PartialEq, pullback_macros::Differentiable)]
-        #[autodiff(crate = crate)]
-        pub struct #name { #(#fields),* }
+        #[derive(Clone, #copy PartialEq)]
+        pub struct #name { pub(super) parameters: (#(#fields,)*) }
+
+        differentiable!(#name: (#(#fields,)*));
+
+        impl std::fmt::Debug for #name {
+            #[inline]
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.debug_struct(#title) #(.field(#names, &self.parameters.#positions))* .finish()
+            }
+        }
 
         #[pullback_macros::autodiff(crate = crate, __only(), reverse)]
         impl #name {
             /// The parameters are checked where the distribution is used.
             #[inline]
-            pub fn new(#(#inputs),*) -> Self { Self { #(#stored),* } }
+            pub fn new(#(#inputs),*) -> Self { Self { parameters: (#(#stored,)*) } }
         }
 
         #[pullback_macros::autodiff(crate = crate, __only(), reverse)]

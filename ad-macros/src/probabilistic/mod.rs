@@ -260,7 +260,7 @@ impl Parts<'_> {
             #[doc(hidden)]
             #[autodiff(wrt(#(#wrt,)* #q))]
             #vis fn #score_name #generics(#inputs) -> (#result, f64) #bounds { #score }
-            #[autodiff(wrt(#q))]
+            #[autodiff(wrt(#q), fast_math)]
             fn #density_name #generics(#inputs) -> f64 #bounds { #density }
         }
     }

@@ -5,34 +5,22 @@ use super::error::{Error, check_finite, check_length};
 use crate::protocol::stop_gradient;
 use pullback_macros::autodiff;
 
-pub use factoring::cholesky;
-
-// In one module the step is inlined, and the tape holds each matrix once.
-#[autodiff(crate = crate, hessian)]
-mod factoring {
-    use super::*;
-
-    /// The lower triangular `l` with `l lᵀ = a` and a positive diagonal. It has zeros above the diagonal.
-    ///
-    /// Only the lower triangle of `a` is read. An entry there stands for its mirror image too, and takes
-    /// the derivative of both.
-    ///
-    /// # Errors
-    ///
-    /// [`Error::WrongShape`] unless the length of `a` is a square, [`Error::NotFinite`] and
-    /// [`Error::NotPositiveDefinite`].
-    pub fn cholesky(a: &[f64]) -> Result<Vec<f64>, Error> {
-        let n: usize = a.len().isqrt();
-        let constant: Vec<f64> = factor(stop_gradient(a), n)?;
-        // The two chord steps, each into a buffer of its own: were `l` overwritten, every read of it would
-        // have to be taped.
-        let once: Vec<f64> = chord_step(a, &constant, &constant, n)?;
-        chord_step(a, &once, &constant, n)
-    }
-
-    #[autodiff(wrt(a, l))]
-    fn chord_step(a: &[f64], l: &[f64], constant: &[f64], n: usize) -> Result<Vec<f64>, Error> {
-        // Solves `step constantᵀ + constant stepᵀ = l lᵀ - a`, an entry at a time.
+/// The lower triangular `l` with `l lᵀ = a` and a positive diagonal. It has zeros above the diagonal.
+///
+/// Only the lower triangle of `a` is read. An entry there stands for its mirror image too, and takes
+/// the derivative of both.
+///
+/// # Errors
+///
+/// [`Error::WrongShape`] unless the length of `a` is a square, [`Error::NotFinite`] and
+/// [`Error::NotPositiveDefinite`].
+#[autodiff(crate = crate, __only(), hessian)]
+pub fn cholesky(a: &[f64]) -> Result<Vec<f64>, Error> {
+    let n: usize = a.len().isqrt();
+    let constant: Vec<f64> = factor(stop_gradient(a), n)?;
+    // Solves `step constantᵀ + constant stepᵀ = l lᵀ - a`, an entry at a time. As a closure it is inlined,
+    // and the tape holds each matrix once.
+    let chord_step = |l: &[f64]| {
         let mut step = vec![0.0; n * n];
         for i in 0..n {
             for j in 0..i + 1 {
@@ -46,10 +34,14 @@ mod factoring {
                 step[i * n + j] = rest / (copies * constant[j * n + j]);
             }
         }
-        let mut next = l.to_vec();
-        take_step(&mut next, &step)?;
-        Ok(next)
-    }
+        step
+    };
+    // Each step goes into a buffer of its own: were `l` overwritten, every read of it would have to be taped.
+    let mut once = constant.to_vec();
+    take_step(&mut once, &chord_step(&constant))?;
+    let mut twice = once.to_vec();
+    take_step(&mut twice, &chord_step(&once))?;
+    Ok(twice)
 }
 
 /// The `x` with `l lᵀ x = b`, where `l` is a factor such as [`cholesky()`] gives. Only its lower
@@ -59,7 +51,7 @@ mod factoring {
 ///
 /// [`Error::WrongShape`] unless `l` has `b.len()` rows and columns, [`Error::NotFinite`], and
 /// [`Error::Singular`] if there is a zero on the diagonal.
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub fn cholesky_solve(l: &[f64], b: &[f64]) -> Result<Vec<f64>, Error> {
     let n = b.len();
     check_factor(stop_gradient(l), n)?;

@@ -12,7 +12,7 @@ use pullback_macros::autodiff;
 ///
 /// [`Error::WrongShape`] unless `a` has `b.len()` rows and columns, [`Error::NotFinite`] and
 /// [`Error::Singular`].
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub fn solve(a: &[f64], b: &[f64]) -> Result<Vec<f64>, Error> {
     let n = b.len();
     let (lu, solution) = eliminate(stop_gradient(a), stop_gradient(b))?;
@@ -39,4 +39,16 @@ fn eliminate(a: &[f64], b: &[f64]) -> Result<(Lu, Vec<f64>), Error> {
     let x = lu.solve(b);
     check_finite("the solution", &x)?;
     Ok((lu, x))
+}
+
+/// The inverse of a constant matrix, with the errors of [`solve()`].
+#[cfg(feature = "argmin")]
+pub(crate) fn inverse(matrix: &ndarray::Array2<f64>) -> Result<ndarray::Array2<f64>, Error> {
+    let (entries, n): (Vec<_>, _) = (matrix.iter().copied().collect(), matrix.nrows());
+    let (lu, _) = eliminate(&entries, &vec![0.0; n])?;
+    let mut inverse = ndarray::Array2::eye(n);
+    for mut column in inverse.columns_mut() {
+        column.assign(&ndarray::aview1(&lu.solve(&column.to_vec())));
+    }
+    Ok(inverse)
 }

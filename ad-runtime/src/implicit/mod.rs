@@ -38,6 +38,8 @@ mod system;
 
 pub use definite::{cholesky, cholesky_solve};
 pub use error::Error;
+#[cfg(feature = "argmin")]
+pub(crate) use linear::inverse;
 pub use linear::solve;
 pub use newton::Limits;
 pub use scalar::root;

@@ -26,7 +26,7 @@ const GOLDEN: f64 = 0.618_033_988_749_894_9;
 /// # Errors
 ///
 /// [`Error::NoSignChange`], [`Error::NotFinite`] and [`Error::NoSlope`].
-#[autodiff(crate = crate, hessian)]
+#[autodiff(crate = crate, __only(), hessian)]
 pub fn root(f: impl Fn(f64) -> f64, low: f64, high: f64) -> Result<f64, Error> {
     let (low, high): (f64, f64) = (stop_gradient(low), stop_gradient(high));
     check_finite("the interval", &[low, high])?;

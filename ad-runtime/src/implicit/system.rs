@@ -48,7 +48,7 @@ pub trait System: Differentiable {
 ///
 /// [`Error::WrongShape`] unless there are as many values as unknowns, [`Error::NotFinite`],
 /// [`Error::NoConvergence`], and [`Error::Singular`] if the Jacobian is, at the root or on the way.
-#[autodiff(crate = crate, hessian, wrt(system, start))]
+#[autodiff(crate = crate, __only(), hessian, wrt(system, start))]
 pub fn system_root<S: System>(system: &S, start: &[f64], limits: Limits) -> Result<Vec<f64>, Error> {
     solution(system, stop_gradient(start), limits, Seek::Root)
 }
@@ -59,12 +59,12 @@ pub fn system_root<S: System>(system: &S, start: &[f64], limits: Limits) -> Resu
 /// # Errors
 ///
 /// Those of [`system_root()`]. It is [`Error::Singular`] if the Jacobian has the eigenvalue 1 there.
-#[autodiff(crate = crate, hessian, wrt(system, start))]
+#[autodiff(crate = crate, __only(), hessian, wrt(system, start))]
 pub fn fixed_point<S: System>(system: &S, start: &[f64], limits: Limits) -> Result<Vec<f64>, Error> {
     solution(system, stop_gradient(start), limits, Seek::FixedPoint)
 }
 
-#[autodiff(crate = crate, hessian, wrt(system))]
+#[autodiff(crate = crate, __only(), hessian, wrt(system))]
 fn solution<S: System>(system: &S, start: &[f64], limits: Limits, seek: Seek) -> Result<Vec<f64>, Error> {
     let (lu, solution) = Problem::new(stop_gradient(system), seek, limits).solve_from(start)?;
     let mut x: Vec<f64> = solution;

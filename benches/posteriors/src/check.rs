@@ -56,13 +56,13 @@ fn address(name: &str) -> Result<Address> {
 }
 
 /// Two posteriors have minor modes, in which a chain from anywhere may settle. These values are round
-/// numbers from their priors.
+/// numbers from their priors, and the populations that were counted first.
 fn start(name: &str) -> Choices {
     let vector = |name, values: &'static [f64]| values.iter().enumerate().map(move |(at, x)| ((name, at), x));
     match name {
         "low_dim_gauss_mix" => vector("mu", &[-2.0, 2.0]).chain(vector("sigma", &[1.0, 1.0])).collect(),
         "lotka_volterra" => vector("theta", &[1.0, 0.05, 1.0, 0.05])
-            .chain(vector("z_init", &[10.0, 10.0]))
+            .chain(vector("z_init", &[30.0, 4.0]))
             .chain(vector("sigma", &[0.5, 0.5]))
             .collect(),
         _ => Choices::new(),

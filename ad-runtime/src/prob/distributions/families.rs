@@ -1,5 +1,6 @@
 //! The built-in distributions, and how each is drawn from.
 
+use super::parameters::differentiable;
 use super::vectors::{cholesky, is_covariance, is_factor, is_simplex};
 use super::{Density, Distribution, Shape, require};
 use crate::special::{log_sum_exp, logistic};
@@ -58,7 +59,7 @@ macro_rules! scalars {
     ($rng:ident; $($family:ident { $($field:ident),* } => $draw:expr;)*) => {$(
         impl Distribution for $family {
             fn draw(&self, $rng: &mut dyn Rng) -> Option<Self::Value> {
-                let Self { $($field),* } = *self;
+                let ($($field,)*) = self.parameters;
                 Some($draw)
             }
 
@@ -96,39 +97,44 @@ scalars! { rng;
 
 impl Distribution for Categorical {
     fn draw(&self, rng: &mut dyn Rng) -> Option<usize> {
-        Some(rng.sample(WeightedIndex::new(&self.probs).ok()?))
+        let (probs,) = &self.parameters;
+        Some(rng.sample(WeightedIndex::new(probs).ok()?))
     }
 
     fn check(&self) -> Result<(), String> {
-        require(is_simplex(&self.probs), "Categorical", "probs", "probabilities that sum to 1", &self.probs)
+        let (probs,) = &self.parameters;
+        require(is_simplex(probs), "Categorical", "probs", "probabilities that sum to 1", probs)
     }
 }
 
 impl Distribution for CategoricalLogit {
     fn draw(&self, rng: &mut dyn Rng) -> Option<usize> {
-        Some(rng.sample(WeightedIndex::new(softmax(&self.logits)).ok()?))
+        let (logits,) = &self.parameters;
+        Some(rng.sample(WeightedIndex::new(softmax(logits)).ok()?))
     }
 
     fn check(&self) -> Result<(), String> {
+        let (logits,) = &self.parameters;
         let rule = "below infinity, and not all minus infinity";
-        require(log_sum_exp(&self.logits).is_finite(), "CategoricalLogit", "logits", rule, &self.logits)
+        require(log_sum_exp(logits).is_finite(), "CategoricalLogit", "logits", rule, logits)
     }
 }
 
 impl Distribution for Dirichlet {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
-        let logits = self.alpha.iter().map(|&alpha| log_gamma(alpha, rng)).collect::<Option<Vec<_>>>()?;
+        let (alpha,) = &self.parameters;
+        let logits = alpha.iter().map(|&alpha| log_gamma(alpha, rng)).collect::<Option<Vec<_>>>()?;
         Some(softmax(&logits).map(positive).collect())
     }
 
     fn check(&self) -> Result<(), String> {
-        let holds =
-            !self.alpha.is_empty() && self.alpha.iter().all(|&alpha| alpha > 0.0 && alpha.is_finite());
-        require(holds, "Dirichlet", "alpha", "positive and finite, and not empty", &self.alpha)
+        let (alpha,) = &self.parameters;
+        let holds = !alpha.is_empty() && alpha.iter().all(|&alpha| alpha > 0.0 && alpha.is_finite());
+        require(holds, "Dirichlet", "alpha", "positive and finite, and not empty", alpha)
     }
 
     fn shape(&self) -> Shape {
-        Shape::Simplex(self.alpha.len())
+        Shape::Simplex(self.parameters.0.len())
     }
 }
 
@@ -138,34 +144,36 @@ fn check_mean(family: &str, mean: &[f64]) -> Result<(), String> {
 
 impl Distribution for MultivariateNormal {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
-        Some(correlated(&self.mean, &cholesky(&self.cov), rng))
+        let (mean, cov) = &self.parameters;
+        Some(correlated(mean, &cholesky(cov), rng))
     }
 
     fn check(&self) -> Result<(), String> {
-        let (Self { mean, cov }, family) = (self, "MultivariateNormal");
+        let ((mean, cov), family) = (&self.parameters, "MultivariateNormal");
         let holds = is_covariance(cov, mean.len()) && is_factor(&cholesky(cov), mean.len());
         check_mean(family, mean)?;
         require(holds, family, "cov", "symmetric, positive definite and as large as `mean`", cov)
     }
 
     fn shape(&self) -> Shape {
-        Shape::Vector(self.mean.len())
+        Shape::Vector(self.parameters.0.len())
     }
 }
 
 impl Distribution for MultivariateNormalCholesky {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
-        Some(correlated(&self.mean, &self.chol, rng))
+        let (mean, chol) = &self.parameters;
+        Some(correlated(mean, chol, rng))
     }
 
     fn check(&self) -> Result<(), String> {
-        let (Self { mean, chol }, family) = (self, "MultivariateNormalCholesky");
+        let ((mean, chol), family) = (&self.parameters, "MultivariateNormalCholesky");
         let rule = "a finite lower triangle with a positive diagonal, as large as `mean`";
         check_mean(family, mean)?;
         require(is_factor(chol, mean.len()), family, "chol", rule, chol)
     }
 
     fn shape(&self) -> Shape {
-        Shape::Vector(self.mean.len())
+        Shape::Vector(self.parameters.0.len())
     }
 }

@@ -3,6 +3,7 @@
 mod derived;
 mod families;
 mod kernels;
+mod parameters;
 mod tails;
 mod vectors;
 

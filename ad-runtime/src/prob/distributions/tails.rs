@@ -97,7 +97,8 @@ macro_rules! tails {
         #[autodiff(crate = crate, __only(), reverse)]
         impl Tails for $family {
             fn log_tail(&self, $x: f64, $upper: bool) -> f64 {
-                $(let $field: f64 = self.$field;)*
+                let ($($field,)*) = self.parameters;
+                $(let $field: f64 = $field;)*
                 $tail
             }
         }
@@ -129,7 +130,8 @@ tails! { x, upper;
 #[autodiff(crate = crate, __only(), reverse)]
 impl Tails for Binomial {
     fn log_tail(&self, x: f64, upper: bool) -> f64 {
-        beta_tail(x + 1.0, self.n as f64 - x, self.p, 1.0 - self.p, !upper)
+        let (n, p): (usize, f64) = self.parameters;
+        beta_tail(x + 1.0, n as f64 - x, p, 1.0 - p, !upper)
     }
 }
 

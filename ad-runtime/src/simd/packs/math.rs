@@ -1,4 +1,4 @@
-//! `exp`, `ln`, `tanh`, `sin` and `cos` of a pack, within 4 ulp. They need a fused multiply-add.
+//! `exp`, `ln`, `ln_1p`, `tanh`, `sin` and `cos` of a pack, within 4 ulp. They need a fused multiply-add.
 //!
 //! Each reduces its argument to a short interval, and sums a Taylor series there.
 
@@ -123,6 +123,12 @@ impl<S: Simd, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
+    pub fn ln_1p(self, x: Pack<S, K>) -> Pack<S, K> {
+        let is_ordinary = x.is_gt(self.splat(-1.0)) & x.is_lt(self.splat(f64::INFINITY));
+        self.or_scalar(vectors!(|k| ln_1p(x.0[k])), x, is_ordinary, f64::ln_1p)
+    }
+
+    #[inline(always)]
     pub fn sin(self, x: Pack<S, K>) -> Pack<S, K> {
         let signs = vectors!(|k| x.0[k].to_bits() & (-0.0_f64).to_bits());
         let sines = vectors!(|k| Floats::from_bits(turned_sine(x.0[k].abs(), 0).to_bits() ^ signs[k]));
@@ -166,6 +172,13 @@ fn ln<S: Simd>(x: Floats<S>) -> Floats<S> {
     let square = s * s;
     let small = s.mul_add(square.mul_add(series(square, ATANH), -f), k * LN_2_REST);
     k.mul_add(LN_2, small + f)
+}
+
+/// For a finite `x` above -1. What rounding takes from `1 + x` comes back through the slope.
+#[inline(always)]
+fn ln_1p<S: Simd>(x: Floats<S>) -> Floats<S> {
+    let sum = x + 1.0;
+    (ln(sum) + (x - (sum - 1.0)) / sum).copysign(x)
 }
 
 /// The sine of `x` and this many right angles.

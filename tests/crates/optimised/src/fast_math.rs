@@ -21,8 +21,15 @@ fn check(lanes: impl Lanes, arguments: &[f64]) {
     for &x in arguments.as_chunks::<8>().0 {
         lanes.in_packs::<1>(|live| {
             let pack = live.floats([x]);
-            let results = [live.exp(pack), live.ln(pack), live.tanh(pack), live.sin(pack), live.cos(pack)];
-            let functions = [f64::exp, f64::ln, f64::tanh, f64::sin, f64::cos];
+            let results = [
+                live.exp(pack),
+                live.ln(pack),
+                live.tanh(pack),
+                live.sin(pack),
+                live.cos(pack),
+                live.ln_1p(pack),
+            ];
+            let functions = [f64::exp, f64::ln, f64::tanh, f64::sin, f64::cos, f64::ln_1p];
             for (which, (result, function)) in results.into_iter().zip(functions).enumerate() {
                 for (x, got) in x.into_iter().zip(result.each()[0]) {
                     let expected: f64 = function(x);
