@@ -3,6 +3,7 @@
 //! `docs/architecture.md` follows a function through the passes.
 
 pub mod analysis;
+pub mod dense;
 mod emit;
 pub mod ir;
 mod lower;

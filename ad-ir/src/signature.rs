@@ -41,6 +41,8 @@ pub struct Parameter {
     pub consumed_self: Option<bool>,
     pub lifetime: Option<syn::Lifetime>,
     pub role: Role,
+    /// Its type as written, if that is an `ArrayViewMut`. Generated code takes the `&mut ArrayRef` instead.
+    pub view: Option<Type>,
 }
 
 #[derive(Clone)]
@@ -114,6 +116,22 @@ impl Signature {
         Self { parameters, result: result_of(output), floats: Vec::new(), generics: Vec::new() }
     }
 
+    /// Makes outputs of the parameters that are ndarray's mutable views, whatever `wrt` says.
+    pub fn lend_views(&mut self, runtime: &syn::Path) {
+        for parameter in &mut self.parameters {
+            let Type::Path(written) = &parameter.referent else { continue };
+            let Some(mut last) = written.path.segments.last().cloned() else { continue };
+            let (name, syn::PathArguments::AngleBracketed(list)) = (last.ident.to_string(), &mut last.arguments) else { continue };
+            let is_output = parameter.passing != Passing::Shared && !is_floatless(&parameter.referent);
+            let Some(rank) = name.strip_prefix("ArrayViewMut").filter(|_| is_output) else { continue };
+            let arguments = list.args.iter().filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)));
+            let name = format_ident!("ArrayRef{rank}", span = last.ident.span());
+            parameter.view = Some(parameter.ty());
+            parameter.referent = parse_quote!(#runtime::dense::functions::#name<#(#arguments),*>);
+            (parameter.passing, parameter.role, parameter.lifetime) = (Passing::Unique, Role::Output, None);
+        }
+    }
+
     pub fn has_callbacks(&self) -> bool {
         self.parameters.iter().any(|parameter| matches!(parameter.role, Role::Callback(_)))
     }
@@ -169,7 +187,7 @@ impl Parameter {
             other => (Passing::Owned, None, other),
         };
         let (referent, role) = (referent.clone(), Role::Constant);
-        Self { name, pattern: None, referent, passing, consumed_self: None, lifetime, role }
+        Self { name, pattern: None, referent, passing, consumed_self: None, lifetime, role, view: None }
     }
 
     fn is_called(&self, name: &Ident) -> bool {
@@ -249,6 +267,16 @@ pub fn mentions(node: &impl ToTokens, test: impl Fn(&Ident) -> bool) -> bool {
     search(node.to_token_stream(), &test)
 }
 
+fn has_type_arguments(path: &syn::Path) -> bool {
+    let is_type = |argument: &syn::GenericArgument| matches!(argument, syn::GenericArgument::Type(_));
+    path.segments.iter().any(|part| matches!(&part.arguments, syn::PathArguments::AngleBracketed(list) if list.args.iter().any(is_type)))
+}
+
+/// Whether the written type is ndarray's `ArrayRef`, which is unsized.
+pub fn is_array_ref(ty: &Type) -> bool {
+    matches!(bare(ty), Type::Path(path) if crate::ir::last_name(&path.path).starts_with("ArrayRef"))
+}
+
 /// Whether the written type holds only integers, `bool`, `char` and strings.
 pub fn is_floatless(ty: &Type) -> bool {
     const LEAVES: [&str; 5] = ["bool", "char", "str", "String", "Ordering"];
@@ -280,6 +308,7 @@ pub fn is_floatless(ty: &Type) -> bool {
                     let name = crate::ir::last_name(&path.path);
                     [&INTEGERS[..], &LEAVES, &HOLDERS].concat().contains(&&*name)
                         || name.starts_with("Atomic")
+                        || crate::lower::is_array_name(&name) && has_type_arguments(&path.path)
                 }
                 Type::ImplTrait(_) | Type::TraitObject(_) | Type::Infer(_) | Type::Macro(_) => false,
                 _ => true,

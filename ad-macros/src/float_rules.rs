@@ -20,7 +20,7 @@ pub fn expand() -> TokenStream {
 
         /// Partials are worked out in `f64`, which holds every `f32` exactly.
         #[allow(unused_variables, clippy::approx_constant)]
-        mod table { #(#rows)* }
+        pub(crate) mod table { #(#rows)* }
 
         #(#jets)*
 

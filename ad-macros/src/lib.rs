@@ -1,6 +1,7 @@
 //! The attributes of `pullback`. Use them through that crate.
 
 mod check;
+mod dense_rules;
 mod derive;
 mod float_rules;
 mod function;
@@ -104,4 +105,10 @@ pub fn distributions(_: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn float_rules(_: TokenStream) -> TokenStream {
     float_rules::expand().into()
+}
+
+#[doc(hidden)]
+#[proc_macro]
+pub fn dense_rules(families: TokenStream) -> TokenStream {
+    dense_rules::expand(families.into()).into()
 }

@@ -2,6 +2,7 @@
 
 pub mod buffers;
 pub mod check;
+pub mod dense;
 pub mod implicit;
 pub mod jacobian;
 pub mod prob;
@@ -37,7 +38,7 @@ pub mod __runtime {
     pub use crate::sparse::kernel as sparse;
     pub use crate::tangent::*;
     pub use crate::tape::*;
-    pub use crate::{check, jacobian, products, threads};
+    pub use crate::{check, dense, jacobian, products, threads};
 
     /// In scope only while a method's rule is looked for, since they would hide the methods of slices.
     pub mod standard {
@@ -46,6 +47,8 @@ pub mod __runtime {
 
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
+        pub use super::dense::{Unmade as _, Watched as _};
+        pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
         pub use super::{
             Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _,
             Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _, Unmoved as _,

@@ -75,9 +75,14 @@ impl Layout {
     }
 
     pub fn multiply(self, target: &mut [f64], factors: [(Self, &[f64]); 2], overwrites: bool) {
+        self.combine(target, 1.0, factors, f64::from(!overwrites));
+    }
+
+    /// `target = scale * product + kept * target`.
+    pub(crate) fn combine(self, target: &mut [f64], scale: f64, factors: [(Self, &[f64]); 2], kept: f64) {
         let [left, right] = factors.map(|(layout, floats)| layout.view(floats));
         if let Some(mut target) = self.view_mut(target) {
-            ndarray::linalg::general_mat_mul(1.0, &left, &right, f64::from(!overwrites), &mut target);
+            ndarray::linalg::general_mat_mul(scale, &left, &right, kept, &mut target);
         }
     }
 

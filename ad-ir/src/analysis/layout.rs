@@ -108,7 +108,7 @@ impl<'a> Layout<'a> {
         if let OpKind::Call(_)
         | OpKind::Opaque(_)
         | OpKind::Unpack(..)
-        | OpKind::Load(Read::Borrow | Read::Element) = op.kind
+        | OpKind::Load(Read::Borrow | Read::Element | Read::Mapped) = op.kind
         {
             lenders.extend(op.places.iter().map(|place| Some(place.root)));
             lenders.extend(op.written(self.function).next().map(|_| None));

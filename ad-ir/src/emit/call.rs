@@ -1,5 +1,6 @@
 //! Calls, by the protocol that `docs/architecture.md` describes.
 
+use super::dense::{is_watched, name_of};
 use super::journal::Run;
 use super::naming::Keyed;
 use super::*;
@@ -24,10 +25,10 @@ fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
 }
 
 /// Parameters that take these generic arguments, so that a missing rule is reported as that.
-fn generics_like(turbofish: Option<&syn::AngleBracketedGenericArguments>) -> TokenStream {
+fn generics_like(turbofish: Option<&syn::AngleBracketedGenericArguments>, are_sizes: bool) -> TokenStream {
     let parameters = turbofish.into_iter().flat_map(|list| &list.args).enumerate().map(|(at, argument)| {
         let name = quote::format_ident!("__G{at}");
-        if let syn::GenericArgument::Const(_) = argument { quote!(const #name: usize) } else { quote!(#name) }
+        if are_sizes || matches!(argument, syn::GenericArgument::Const(_)) { quote!(const #name: usize) } else { quote!(#name) }
     });
     quote!(<#(#parameters),*>)
 }
@@ -41,7 +42,7 @@ fn operator_name(operator: Operator) -> String {
 }
 
 impl Emitter<'_> {
-    fn mode_name(&self) -> &'static str {
+    pub(super) fn mode_name(&self) -> &'static str {
         match self.derivative {
             Derivative::Tangent => "forward",
             Derivative::Sweep | Derivative::Fused => "reverse",
@@ -75,8 +76,8 @@ impl Emitter<'_> {
         self.wants_lanes |= matches!(self.derivative, Derivative::Fused | Derivative::SecondFused)
             && self.loops > 0
             && call.phase != Phase::Plain
-            && !matches!(call.callee, Callee::Operator(_));
-        let statement = match call.phase {
+            && !matches!(call.callee, Callee::Operator(_) | Callee::Dense(..));
+ let statement = match call.phase {
             Phase::Plain => {
                 let plain = self.plain(call, &operands, None);
                 return self.effect(op, split, plain, |this, expr| this.statement(op, expr));
@@ -108,12 +109,18 @@ impl Emitter<'_> {
             .arguments
             .iter()
             .zip(operands)
-            .map(|(argument, operand)| self.passed(argument, operand))
-            .collect();
-        let symbol = |op: Binary, suffix: &str| self.parsed(&format!("{}{suffix}", op.symbol()));
+            .map(|(argument, operand)| match (argument.viewed, &self.rt) {
+                (None, _) => self.passed(argument, operand),
+                (Some(Passing::Owned), rt) => code!(self, #rt::dense::viewed(&mut #operand)),
+                (Some(_), rt) => code!(self, &mut #rt::dense::viewed(&mut #operand)),
+            }).collect(); let symbol = |op: Binary, suffix: &str| self.parsed(&format!("{}{suffix}", op.symbol()));
         match &call.callee {
             Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
             Callee::Callback(name) => code!(self, #name(#(#args),*)),
+            Callee::Dense(_, expr) => {
+                let names = (0..args.len()).map(crate::lower::operand);
+                code!(self, match (#(#args,)*) { (#(#names,)*) => #expr })
+            }
             Callee::Method(name, turbofish) => {
                 let (receiver, rest) = (receiver.unwrap_or_else(|| operands[0].clone()), &args[1..]);
                 code!(self, #receiver.#name #turbofish(#(#rest),*))
@@ -136,7 +143,7 @@ impl Emitter<'_> {
         let probe = Ident::new(&format!("__{}", self.mode_name()), self.span);
         let fallback = match &turbofish {
             Some(syn::PathArguments::AngleBracketed(list)) => {
-                let generics = generics_like(Some(list));
+                let generics = generics_like(Some(list), false);
                 code!(self,
                     enum __Unannotated {}
                     impl __Unannotated { fn #probe #generics() -> #rt::NoRule { ::core::default::Default::default() } }
@@ -148,26 +155,39 @@ impl Emitter<'_> {
         code!(self, { #fallback { use #path as __callee; __callee::#probe #turbofish() } })
     }
 
-    fn rule(&mut self, call: &Call, operands: &[TokenStream]) -> TokenStream {
+    /// `setup` gets the statements that have to come first.
+    fn rule(&mut self, call: &Call, operands: &[TokenStream], setup: &mut TokenStream) -> TokenStream {
         let (rt, mode) = (self.rt.clone(), self.mode_name());
         let unraw = |name: &Ident| name.to_string().trim_start_matches("r#").to_string();
         match &call.callee {
             Callee::Function(path) => self.function_rule(path),
             Callee::Callback(_) => code!(self, #rt::Direct),
+            Callee::Dense(rule, _) => {
+                let rule = Ident::new(rule, self.span);
+                code!(self, <#rt::dense::Dense<#rt::dense::rules::#rule, #rt::No, _, _> as #rt::Rule>::RULE)
+            }
             Callee::Associated { path, may_lack_rule } => {
                 let mut path = path.clone();
                 let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
                 let probe =
                     Ident::new(&format!("__{}_{mode}_by_path", unraw(&last.ident)), last.ident.span());
-                let converts = *may_lack_rule && last.ident == "from" && operands.len() == 1;
-                last.ident = probe.clone();
-                if converts && !operands[0].is_empty() {
-                    let source = self.operand_key(&call.arguments[0], &operands[0]);
-                    return code!(self, {
+                let name = std::mem::replace(&mut last.ident, probe.clone()).to_string();
+                let converts = *may_lack_rule && name == "from" && operands.len() == 1 && !operands[0].is_empty();
+                if converts || is_watched(call) {
+                    let source = match converts {
+                        true => self.operand_key(&call.arguments[0], &operands[0]),
+                        false => code!(self, #rt::key::<()>()),
+                    };
+                    setup.extend(code!(self, let maker = {
                         trait __Unannotated { fn #probe() -> #rt::Key<Self> { #rt::key() } }
                         impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
-                        #rt::Converting(#path(), #source).__conversion()
-                    });
+                        #path()
+                    };));
+                    let (found, name) = (code!(self, #rt::Converting(maker, #source).__conversion()), name_of(&rt, &name, true));
+                    return match is_watched(call) {
+                        true => code!(self, #rt::dense::Making::<#name, _, _, _>(#found, maker, #source).__maker()),
+                        false => found,
+                    };
                 }
                 let fallback = may_lack_rule.then(|| code!(self,
                     trait __Unannotated { fn #probe() -> #rt::NoRule { ::core::default::Default::default() } }
@@ -178,8 +198,11 @@ impl Emitter<'_> {
             Callee::Method(name, turbofish) => {
                 let (probe, receiver) =
                     (Ident::new(&format!("__{}_{mode}", unraw(name)), self.span), &operands[0]);
-                self.probes.insert(unraw(name), generics_like(turbofish.as_ref()));
-                let found = code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish());
+                // A size that is given by name reads as a type.
+                let are_sizes = name.to_string().starts_with("fixed_") && is_watched(call);
+                self.probes.insert(unraw(name), generics_like(turbofish.as_ref(), are_sizes));
+                let formed = crate::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
+                let found = code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish() #formed);
                 let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }
@@ -215,12 +238,13 @@ impl Emitter<'_> {
         );
         let (float_probes, float_rules) =
             (floats.iter().map(|rule| probe(&rule.name.into())), floats.iter().map(|rule| rule.ident()));
-        let generics = self.probes.values();
+        let (generics, dense) = (self.probes.values(), self.dense_probes());
         let tokens = code!(self,
             trait __WithoutRule { #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })* }
             impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
             trait __OfFloats: #rt::Real { #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> { ::core::default::Default::default() })* }
             impl<__T: #rt::Real> __OfFloats for __T {}
+            #dense
         );
         if all.is_empty() { TokenStream::new() } else { tokens }
     }
@@ -289,21 +313,27 @@ impl Emitter<'_> {
         tokens
     }
 
+    /// Says which half of the callee runs, what is active, and what comes again if anything `may_return`.
+    pub(super) fn half(&mut self, op: &Op, call: &Call, may_return: bool) -> TokenStream {
+        let records = call.phase != Phase::Replay;
+        let mut again = code!(self, 0_u64);
+        for (at, argument) in call.arguments.iter().enumerate() {
+            if let (Pass::Borrow(place, _), true) = (&argument.pass, argument.again && may_return) {
+                let (flag, bit) = (self.comes_again(op.places[*place].root), 1_u64 << at.min(63));
+                again = code!(self, #again | if #flag { #bit } else { 0 });
+            }
+        }
+        let (rt, active) = (&self.rt, mask(call, |argument| argument.active));
+        code!(self, #rt::Half::<#records, #active>(#again))
+    }
+
     /// The start of a call of one half of the callee.
     fn sweep(&mut self, op: &Op, call: &Call, arguments: TokenStream) -> TokenStream {
         let records = call.phase == Phase::Record;
         if let Callee::Callback(name) = &call.callee {
             return code!(self, #name(#records, tape, #arguments));
         }
-        let mut again = code!(self, 0_u64);
-        for (at, argument) in call.arguments.iter().enumerate() {
-            if let (Pass::Borrow(place, _), true) = (&argument.pass, argument.again) {
-                let (flag, bit) = (self.comes_again(op.places[*place].root), 1_u64 << at.min(63));
-                again = code!(self, #again | if #flag { #bit } else { 0 });
-            }
-        }
-        let (rt, active) = (&self.rt, mask(call, |argument| argument.active));
-        let mut half = code!(self, #rt::Half::<#records, #active>(#again));
+        let (mut half, rt) = (self.half(op, call, true), &self.rt);
         if let Some(pocket) = self.pockets.get(&call.site) {
             half = code!(self, #rt::Nearby(#half, &#pocket));
         }
@@ -322,14 +352,15 @@ impl Emitter<'_> {
     }
 
     fn run(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
-        let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands));
+        let mut setup = TokenStream::new();
+ let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands, &mut setup));
         let mut args = Vec::new();
         for (argument, operand) in call.arguments.iter().zip(operands) {
             args.push(
                 self.callback(op, call, &argument.pass).unwrap_or_else(|| self.passed(argument, operand)),
             );
         }
-        let (before, loans, after) = self.loans(op, call);
+        let (before, loans, after) = self.loans(op, call, false);
         let derivative = if call.phase == Phase::Record {
             let (site, seed) = (self.key(Keyed::Rule(call.site)), self.seed(call, &[]));
             rule = code!(self, #site.of(#rule));
@@ -356,20 +387,27 @@ impl Emitter<'_> {
             .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
         let mut note = TokenStream::new();
         let expr = if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
-            code!(self, { rule.required(); #derivative })
+            code!(self, { rule.required(); #derivative }) } else if let Callee::Dense(..) = call.callee {
+            let plain = self.plain(call, operands, None);
+            self.watched(op, call, operands, plain)
         } else {
+            let or_dense = is_watched(call).then(|| code!(self, || rule.is_dense()));
             let mut checked = self.checked(op, call, operands);
             if self.run != Run::Only && !matches!(call.callee, Callee::Operator(_)) {
                 // A second run has the arguments too, and rustc may need the call to infer from.
                 let (run, result) = (std::mem::replace(&mut self.run, Run::Either), op.results[0]);
-                checked = self.once(result, checked);
+                checked = self.once(result, checked, or_dense.clone());
                 self.run = run;
                 self.used.insert(result);
                 let noted = self.note(result);
                 note = code!(self, if rule.is_plain() { #noted });
             }
-            let plain = if op.results.len() > 1 { code!(self, #rt::with_zero(#checked)) } else { checked };
-            code!(self, if rule.is_plain() { #plain } else { #derivative })
+            let plain = match op.results.len() {
+                _ if is_watched(call) => self.watched(op, call, operands, checked),
+                1 => checked,
+                _ => code!(self, #rt::with_zero(#checked)),
+            };
+            code!(self, if rule.is_plain() #or_dense { #plain } else { #derivative })
         };
         let statement = match op.results[..] {
             [value, tangent] => {
@@ -381,7 +419,7 @@ impl Emitter<'_> {
             }
             _ => self.statement(op, expr),
         };
-        code!(self, let rule = #rule; #statement #note)
+        code!(self, #setup let rule = #rule; #statement #note)
     }
 
     /// The key of whether an active argument's type has no room for a derivative after all.
@@ -464,7 +502,7 @@ impl Emitter<'_> {
                 (None, _) => code!(self, rule.gone()),
             });
         }
-        let (before, loans, after) = self.loans(op, call);
+        let (before, loans, after) = self.loans(op, call, false);
         let seed = self.seed(call, &op.args);
         let sweep = self.sweep(op, call, code!(self, (#(#args,)*), #loans, #seed));
         let (site, rt) = (self.key(Keyed::Rule(call.site)), &self.rt);

@@ -59,14 +59,15 @@ impl Emitter<'_> {
     }
 
     /// `expr`, or in a second run its answer. [`Self::note`] has to follow its definition.
-    pub(super) fn once(&mut self, result: Value, expr: TokenStream) -> TokenStream {
+    /// `or` may add a condition under which it runs again.
+ pub(super) fn once(&mut self, result: Value, expr: TokenStream, or: Option<TokenStream>) -> TokenStream {
         let kept = Kept::Whole(Origin::Value(result));
         let keeper = self.keeper(kept);
         if self.run == Run::Second {
             let ty = self.kept_type(kept);
             return code!(self, #ty.of(tape.recall(#keeper)));
         }
-        code!(self, if tape.runs_effects() { #expr } else { tape.recall(#keeper) })
+        code!(self, if tape.runs_effects() #or { #expr } else { tape.recall(#keeper) })
     }
 
     pub(super) fn note(&mut self, result: Value) -> TokenStream {
@@ -99,7 +100,7 @@ impl Emitter<'_> {
         }
         let mut tokens = if is_second { TokenStream::new() } else { setup };
         if let Some(result) = result {
-            let expr = self.once(result, expr);
+            let expr = self.once(result, expr, None);
             tokens.extend([define(self, expr), self.note(result)]);
         } else if !is_second {
             let statement = define(self, expr);
@@ -129,7 +130,7 @@ impl Emitter<'_> {
                 tokens.extend(code!(self, if #rt::key_of(&#name).__has_destructor() { tape.spoil(); }));
             }
             OpKind::Call(call)
-                if call.phase == Phase::Record && !matches!(call.callee, Callee::Operator(_)) =>
+                if call.phase == Phase::Record && !matches!(call.callee, Callee::Operator(_) | Callee::Dense(..)) =>
             {
                 for argument in call
                     .arguments

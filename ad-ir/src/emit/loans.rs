@@ -7,10 +7,17 @@ use super::*;
 
 impl Emitter<'_> {
     /// Statements for before the call, the loans in the form that it takes, and statements for after it.
-    pub(super) fn loans(&mut self, op: &Op, call: &Call) -> (TokenStream, TokenStream, TokenStream) {
+    /// Loans that are `bare` do not go through the rule.
+    pub(super) fn loans(&mut self, op: &Op, call: &Call, bare: bool) -> (TokenStream, TokenStream, TokenStream) {
         let (mut before, mut tuples, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
         for &order in self.derivative.orders() {
             let loans = self.loans_of(op, call, order, &mut before, &mut after);
+            let loans = loans.into_iter().map(|loan| match (loan, bare) {
+                (Some(loan), true) => loan,
+                (Some(loan), false) => code!(self, rule.lend(#loan)),
+                (None, true) => quote!(()),
+                (None, false) => code!(self, rule.unlent()),
+            });
             tuples.push(code!(self, (#(#loans,)*)));
         }
         (before, self.together(&tuples), after)
@@ -21,6 +28,7 @@ impl Emitter<'_> {
         if let [only] = things { only.clone() } else { code!(self, (#(#things),*)) }
     }
 
+    /// `None` where the sweep uses no shadows.
     fn loans_of(
         &mut self,
         op: &Op,
@@ -28,7 +36,7 @@ impl Emitter<'_> {
         order: Order,
         before: &mut TokenStream,
         after: &mut TokenStream,
-    ) -> Vec<TokenStream> {
+    ) -> Vec<Option<TokenStream>> {
         let (rt, mut loans) = (self.rt.clone(), Vec::new());
         let shadow_of = |argument: &Argument| argument.loans[order as usize].map(|at| &op.places[at]);
         let root_of = |argument: &Argument| shadow_of(argument).map(|shadow| shadow.root);
@@ -46,11 +54,7 @@ impl Emitter<'_> {
         };
         for (at, argument) in call.arguments.iter().enumerate() {
             let Some(shadow) = shadow_of(argument) else {
-                loans.push(if is_used {
-                    code!(self, rule.lend(#rt::Absent))
-                } else {
-                    code!(self, rule.unlent())
-                });
+                loans.push(is_used.then(|| code!(self, #rt::Absent)));
                 continue;
             };
             let mut writers = call
@@ -88,7 +92,7 @@ impl Emitter<'_> {
                     code!(self, #moved.as_mut())
                 }
             };
-            loans.push(code!(self, rule.lend(#lent)));
+            loans.push(Some(lent));
         }
         loans
     }

@@ -5,6 +5,7 @@
 
 mod call;
 mod checkpoint;
+mod dense;
 mod journal;
 mod loans;
 mod naming;

@@ -184,8 +184,8 @@ impl Emitter<'_> {
             Constructor::Boxed(function) => code!(self, #function(#a)),
             Constructor::Converted => code!(self, ::core::convert::From::from(#a)),
             Constructor::ArrayOf => code!(self, #rt::array_keyed(#c, #a)),
-            Constructor::Mapped => code!(self, #rt::Mappable::with_items(#c, #a)),
-            Constructor::Unmapped => code!(self, #rt::to_vec(#rt::Mappable::items(&*#a))),
+            Constructor::Mapped => code!(self, #rt::WithItems::with_items(#c, #a)),
+            Constructor::Unmapped => code!(self, #rt::Mappable::items(&*#a)),
             Constructor::Failure => code!(self, #rt::FailsAs::failure(#a)),
         }
     }
@@ -232,8 +232,13 @@ impl Emitter<'_> {
                     _ => clone,
                 }
             }
-            (OpKind::Load(Read::ToVec), _)
-                if matches!(self.function.types.kind(op.places[0].ty), Kind::Sequence(..)) =>
+            (OpKind::Load(Read::ToOwned), _) => code!(self, #whole.to_owned()),
+            (OpKind::Load(Read::Mapped), _) => code!(self, #whole.__mapped()),
+            (OpKind::Load(Read::ToVec), Some(&Step::Range(start, len))) => {
+                let (parent, start, len) = (self.parent(&op.places[0], Shared), self.value(start), self.value(len));
+                code!(self, #rt::copied_run(&#parent, #start, #len))
+            }
+            (OpKind::Load(Read::ToVec), _) if matches!(self.function.types.kind(op.places[0].ty), Kind::Sequence(..)) =>
             {
                 code!(self, #rt::to_vec(&#whole[..]))
             }

@@ -1,6 +1,6 @@
 //! Code that the IR cannot see into: the user's own tokens, and calls.
 
-use super::{Binary, ByOrder, Var, last_name};
+use super::{Binary, ByOrder, Passing, Var, last_name};
 use crate::rules::PREDICATES;
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
@@ -81,6 +81,8 @@ pub enum Callee {
     Operator(Operator),
     /// The closure parameter with this name.
     Callback(Ident),
+    /// The compiler's own expression of the arguments, and the name of its rule in the runtime's `dense`.
+    Dense(Rc<str>, Rc<Expr>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,6 +112,8 @@ pub struct Argument {
     pub active: bool,
     /// It is an `Option`, passed by value.
     pub is_optional: bool,
+    /// It is an array that stands for a mutable view, which the user's call takes in this way.
+    pub viewed: Option<Passing>,
     /// The reverse sweep is handed this argument too.
     pub again: bool,
 }

@@ -144,6 +144,8 @@ pub struct Function {
     pub parallel: HashSet<RegionId>,
     /// The loops over parts that do run on threads, by body.
     pub forks: HashMap<RegionId, Fork>,
+    /// The types in those index steps that count elements as `iter` does, each with the access that it allows.
+    pub counted: HashMap<Ty, Mutability>,
     pub(crate) regions: u32,
 }
 

@@ -163,6 +163,10 @@ pub enum Read {
     Clone,
     /// A clone in place of a move that rustc could not follow.
     Duplicate,
+    /// The `to_owned` method, which makes an array of a view.
+    ToOwned,
+    /// Moves or borrows, as the `map` method of its type does.
+    Mapped,
     ToVec,
     /// See [`Prim::Coerce`].
     Coerce,
@@ -309,7 +313,7 @@ impl Op {
             {
                 false
             }
-            OpKind::Load(Read::Move) => {
+            OpKind::Load(Read::Move | Read::Mapped) => {
                 !function.types.is_scalar(place.ty) && place.values().next().is_none()
             }
             OpKind::Unpack(..) | OpKind::AccumulateScaled => at == 0,

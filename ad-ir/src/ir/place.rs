@@ -1,6 +1,6 @@
 //! Places: a variable, and a path into it.
 
-use super::{Container, Function, Kind, Ty, Value, Var};
+use super::{Container, Function, Kind, Mutability, Ty, Value, Var};
 use std::rc::Rc;
 
 #[derive(Clone, Debug)]
@@ -23,7 +23,9 @@ pub enum Step {
     Located(Value, Value),
     /// A start and a length.
     Range(Value, Value),
-    Deref,
+Deref,
+/// The elements as a slice, which has the same shadow.
+Run(Mutability),
 }
 
 impl Step {
@@ -31,7 +33,7 @@ impl Step {
         match *self {
             Self::Index(index, _) => [Some(index), None],
             Self::Located(a, b) | Self::Range(a, b) => [Some(a), Some(b)],
-            Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref => [None, None],
+            Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref | Self::Run(_) => [None, None],
         }
         .into_iter()
         .flatten()
@@ -61,7 +63,7 @@ impl Place {
             match step {
                 Step::Index(index, _) => visit(index),
                 Step::Located(a, b) | Step::Range(a, b) => [a, b].into_iter().for_each(&mut *visit),
-                Step::Field(_) | Step::Variant(..) | Step::Payload | Step::Deref => {}
+                Step::Field(_) | Step::Variant(..) | Step::Payload | Step::Deref | Step::Run(_) => {}
             }
         }
     }
@@ -91,7 +93,7 @@ impl Place {
     /// Whether writing here may change what is read from `other`, or only its length if `measured`.
     pub fn disturbs(&self, other: &Self, measured: bool) -> bool {
         let depth = |place: &Self| {
-            place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Range(..))).count()
+            place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Run(_) | Step::Range(..))).count()
         };
         let is_window = matches!(self.path.last(), Some(Step::Range(..)));
         let keeps_length = depth(self) + usize::from(is_window) > depth(other);

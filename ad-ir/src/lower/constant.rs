@@ -233,16 +233,19 @@ impl Lowerer<'_> {
             Expr::Range(_) => Kind::Iterator,
             Expr::Struct(record) => return self.record_type(&record.path),
             Expr::Macro(call) if call.mac.path.is_ident("vec") => Kind::Sequence(Container::Vec, item),
+            Expr::Macro(call) if ["array", "vector", "dvector", "matrix", "dmatrix"].contains(&&*last_name(&call.mac.path)) => {
+                return self.array_type(None);
+            }
             Expr::Call(call) => return self.result_type(&call.func),
             Expr::MethodCall(call) => {
                 let stated = call.turbofish.as_ref().and_then(|list| written::type_arguments(list).next());
                 match (&*call.method.to_string(), stated) {
                     ("sum" | "product" | "collect", Some(stated)) => return self.written_type(stated),
                     ("to_vec", _) => Kind::Sequence(Container::Vec, item),
+                    (name, _) if let Some(ty) = self.evident_array(&call.receiver).and_then(|ty| self.derived_array(ty, name)) => return ty,
                     (name, _) if ITERATOR_MAKERS.contains(&name) => Kind::Iterator,
                     ("map" | "filter" | "zip" | "take" | "copied" | "cloned" | "flatten" | "clone", _) => {
-                        let receiver = self.evident_type(&call.receiver);
-                        if self.kind(receiver) == Kind::Iterator { Kind::Iterator } else { Kind::Unknown }
+                        let receiver = self.evident_type(&call.receiver); if self.kind(receiver) == Kind::Iterator { Kind::Iterator } else { Kind::Unknown }
                     }
                     _ => Kind::Unknown,
                 }
@@ -257,6 +260,16 @@ impl Lowerer<'_> {
             _ => Kind::Unknown,
         };
         self.types().add(kind)
+    }
+
+    /// The type of a constant expression, if that may be a known array.
+    fn evident_array(&mut self, expr: &Expr) -> Option<Ty> {
+        let Expr::Path(path) = plain(expr) else { return Some(self.evident_type(expr)) };
+        let mut val = self.env.get(&path.path.get_ident()?.to_string())?;
+        while let Val::Ref(target, _) = val {
+            val = target;
+        }
+        self.type_of(val)
     }
 
     /// Whether a constant expression is worth taking apart: that finds its type, lets it be
@@ -310,9 +323,10 @@ impl Lowerer<'_> {
         let Expr::MethodCall(call) = plain(expr) else { return false };
         let name = call.method.to_string();
         match name.strip_suffix("_mut") {
+            _ if self.is_mutable_view(call) => true,
             Some(name) if library::holds(library::Shelf::View, name) => {
                 let root = root_name(&call.receiver).and_then(|name| self.env.get(&name));
-                root.is_some_and(|val| self.is_sequence(val))
+                root.is_some_and(|val| self.is_sequence(val) || self.is_array(val))
             }
             _ => {
                 (library::is_lazy(&name) || name == "unwrap" || name == "expect")
@@ -334,7 +348,7 @@ fn holds_unique_borrow(val: &Val) -> bool {
     }
 }
 
-fn root_name(expr: &Expr) -> Option<String> {
+pub(super) fn root_name(expr: &Expr) -> Option<String> {
     match plain(expr) {
         Expr::Path(path) => Some(last_name(&path.path)),
         Expr::Field(field) => root_name(&field.base),

@@ -49,6 +49,7 @@ impl Lowerer<'_> {
             (Val::Iter(iter), _, None) => return Ok(iter.clone()),
             (Val::Iter(_), ..) => self.try_library(Shelf::Adaptor, "by_ref", &[target])?,
             (Val::Range(range), ..) => Some(self.count_through(range)?),
+            (Val::View(_), ..) => self.try_library(Shelf::View, "iter", &[target.borrowed(Mutability::Unique)])?,
             (Val::Variant(_), _, reference) | (_, Kind::Option(_) | Kind::Result(..), reference) => {
                 let target = if reference.is_some() { target } else { self.read(target)? };
                 let variant = Val::Variant(self.as_variant(target, None)?);
@@ -255,20 +256,10 @@ impl Lowerer<'_> {
                 } else {
                     stated
                 };
-                let ty = match stated {
-                    Some(stated) => self.written_type(stated),
-                    None => self.types().add(Kind::Owned),
-                };
-                let start = self.b.constant(if name == "sum" { Const::EmptySum } else { Const::One }, ty);
-                if let Some(family) = family {
-                    return self.part_of_library(
-                        &format!("try_{name}"),
-                        &[it, Val::Ssa(start), Val::variant(family, true, UNIT)],
-                    );
+                if family.is_none() && self.may_sum_objects(stated) && !self.env.in_library {
+                    return self.accumulate_anything(name, it, stated);
                 }
-                let total = self.part_of_library(name, &[it, Val::Ssa(start)])?;
-                self.types().presume(ty, Kind::Float(None));
-                stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
+                self.accumulate(name, it, stated, family)
             }
             "collect"
                 if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) =>
@@ -290,6 +281,10 @@ impl Lowerer<'_> {
                 let ty = self.types().unknown();
                 self.native(parse_quote!(items.into_iter().collect::<#stated>()), &[("items", items)], ty)
                     .map(Val::Ssa)
+            }
+            "collect" if let Some(stated) = stated.filter(|ty| head(ty).is_some_and(|(name, _)| is_array_name(&name))) => {
+                let items = self.consume(name, it, args, Some(&parse_quote!(Vec<_>)))?;
+                self.collect_array(items, stated)
             }
             "collect" if let Some(out) = self.zeroed_buffer(&it, stated)? => {
                 self.part_of_library("refill", &[it, out])
@@ -317,6 +312,34 @@ impl Lowerer<'_> {
                 )
             }
         }
+    }
+
+    /// `sum` or `product` over numbers, which may be in `Option`s or `Result`s of this family.
+    fn accumulate(&mut self, name: &str, it: Val, stated: Option<&Type>, family: Option<Family>) -> Flow<Val> {
+        let ty = match stated { Some(stated) => self.written_type(stated), None => self.types().add(Kind::Owned), };
+                let start = self.b.constant(if name == "sum" { Const::EmptySum } else { Const::One }, ty);
+                if let Some(family) = family {
+                    return self.part_of_library(
+                        &format!("try_{name}"),
+                        &[it, Val::Ssa(start), Val::variant(family, true, UNIT)],
+                    );
+                }
+                let total = self.part_of_library(name, &[it, Val::Ssa(start)])?;
+                self.types().presume(ty, Kind::Float(None));
+                stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
+            }
+
+    /// The same where the items may be complex numbers or matrices, unless they turn out to be known numbers.
+    fn accumulate_anything(&mut self, name: &str, it: Val, stated: Option<&Type>) -> Flow<Val> {
+        let (mark, outer) = (self.b.mark(), std::mem::replace(&mut self.doubts_items, true));
+        let numbers = self.accumulate(name, it.clone(), stated, None);
+        self.doubts_items = outer;
+        let Err(Stop::Refused(_)) = numbers else { return numbers };
+        self.b.rewind(mark);
+        let (runtime, empty) = (self.source.runtime, quote::format_ident!("empty_{name}", span = self.b.span));
+        let (turbofish, ty) = (stated.map(|stated| quote::quote!(::<#stated>)), self.types().add(Kind::Owned));
+        let start = self.native(parse_quote!(#runtime::dense::#empty #turbofish()), &[], ty)?;
+        self.part_of_library(&format!("{name}_of_objects"), &[it, Val::Ssa(start)])
     }
 
     /// `function(sequence)`, which gives the same elements in another kind of sequence.
@@ -402,9 +425,15 @@ impl Lowerer<'_> {
 
     /// `map` on an array, or on something that is an array or an `Option`.
     pub(super) fn map_in_place(&mut self, source: Val, f: Val) -> Flow<Val> {
-        let is_array = matches!(self.kind_of(&source), Kind::Sequence(..));
+        let is_array = matches!(self.kind_of(&source), Kind::Sequence(container, _) if container != Container::Any);
+        let how = match &source {
+            _ if is_array => Read::Duplicate,
+            _ if self.is_array(&source) => Read::Borrow,
+            Val::Place(place) if self.is_read_in_place(place) => Read::Mapped,
+            _ => Read::Move,
+        };
         // `f` may change the array that was copied.
-        let source = self.read_as(source, if is_array { Read::Duplicate } else { Read::Move })?;
+        let source = self.read_as(source, how)?;
         let source = Val::Place(self.in_memory(source)?);
         let borrowed = [source.clone().borrowed(Mutability::Shared)];
         if is_array {
@@ -422,7 +451,13 @@ impl Lowerer<'_> {
         let items = self.pin("items", items, false)?.borrowed(Mutability::Shared);
         let make = self.part_of_library("mapper", &[items, f])?;
         let args = [self.tabulate_vec(len, make)?, args[1], self.materialize(source)?];
-        Ok(Val::Ssa(self.construct(Constructor::Mapped, &args, Kind::Owned)))
+        let mapped = self.construct(Constructor::Mapped, &args, Kind::Owned);
+        if !self.b.function.types.may_hold_floats(self.ty(args[0])) {
+            // An array of anything else is not `Differentiable`, and need not be.
+            self.b.function.receivers.remove(&Origin::Value(mapped));
+            self.b.function.values[mapped].tainted &= how != Read::Borrow;
+        }
+        Ok(Val::Ssa(mapped))
     }
 }
 

@@ -50,12 +50,13 @@ pub fn is_method(name: &str) -> bool {
 /// Whether the method only sets up a view or an iterator.
 pub fn is_lazy(name: &str) -> bool {
     let name = name.strip_suffix("_mut").unwrap_or(name);
-    holds(Shelf::Adaptor, name) || ["iter", "into_iter", "windows", "chunks", "chunks_exact"].contains(&name)
+    holds(Shelf::Adaptor, name) || ["iter", "indexed_iter", "into_iter", "windows", "chunks", "chunks_exact"].contains(&name)
 }
 
 library! {
     View {
         iter(s) { indexed(len(s), |i| at(s, i), true) }
+        indexed_iter(s) { indexed(len(s), |i| (coordinates(&*s, i), at(s, i)), true) }
         as_slice | as_mut_slice | as_ref | as_mut(s) { part(s, 0, len(s)) }
         is_empty(s) { len(s) == 0 }
         get(s, i) {
@@ -368,6 +369,8 @@ library! {
         }
         sum(it, start) { let mut sum = start; for x in it { sum = sum + number(x, start); } sum }
         product(it, start) { let mut product = start; for x in it { product = product * number(x, start); } product }
+        sum_of_objects(it, start) { let mut sum = start; for x in it { sum = sum + x; } sum }
+        product_of_objects(it, start) { let mut product = start; for x in it { product = product * x; } product }
         try_sum(it, start, like) {
             it.try_fold(start, |sum, x| option(x, like).map(|x| sum + number(x, start)))
         }
@@ -396,6 +399,14 @@ library! {
         tabulate(out, n, f) { for i in 0..n { insert(out, i, f(i)); } *out }
         overwrite(out, n, f) { for i in 0..n { *at(out, i) = f(i); } *out }
         mapper(s, f) { |i| f(duplicate(at(s, i))) }
+        lanes(all, n) { indexed(n, |i| nth_lane(all, i), true) }
+        lane_folder(start, f) { |lane| { let mut state = duplicate(&start); for x in &lane { state = f(&state, x); } state } }
+        joined(arrays) { let out = owned(empty_vec(0)); for array in arrays { append(out, array); } *out }
+        mapped(s, f) { s.iter().copied().map(f).collect::<Vec<_>>() }
+        mapped_together(s, other, f) { s.iter().zip(other).map(|(&a, &b)| f(a, b)).collect::<Vec<_>>() }
+        made_from_pairs(s, f) { s.iter().map(|&(row, column)| f(row, column)).collect::<Vec<_>>() }
+        made_blindly(s, f) { s.iter().map(|_| f()).collect::<Vec<_>>() }
+        changed(s, f) { for x in s { f(x); } *s }
         permute(s, swaps) { for i in 0..len(s) { swap(at(s, i), at(s, index(at(&swaps, i)))); } }
         cloner(s) { |i| duplicate(checked_at(s, i)) }
         same_length(s, array) { let (n, m) = (len(s), len(array)); assert!(n == m, "could not convert slice to array"); }

@@ -35,7 +35,15 @@ impl Lowerer<'_> {
             )?;
             return self.read(val);
         }
+        if let Some(val) = self.array_macro(call)? {
+            return Ok(val);
+        }
         let diverges = DIVERGING_MACROS.contains(&&*name);
+        if name == "s" && !free_variables(&whole, &self.env).1.exits {
+            // Its bounds may come from the shape of a differentiated array.
+            let runtime = self.source.runtime;
+            return self.opaque(&parse_quote!(#runtime::discrete(#whole)), None, Licence::Reading).map(Val::Ssa);
+        }
         if !diverges && !OBSERVING_MACROS.contains(&&*name) {
             return self.refuse(format!(
                 "`#[autodiff]` cannot see what `{name}!` does with differentiated values; write its expansion out, or make it \

@@ -22,8 +22,8 @@ const INTEGER_METHODS: [&str; 11] = [
     "wrapping_add",
 ];
 
-/// Standard methods that only compare. Generated code checks that the result is discrete.
-const OBSERVERS: [&str; 15] = [
+/// Methods that only measure or compare. Generated code checks that the result is discrete.
+const OBSERVERS: [&str; 27] = ["nrows", "ncols", "ndim", "dim", "raw_dim", "len_of", "shape_generic", "is_square", "imax", "imin", "iamax", "iamin",
     "partial_cmp",
     "total_cmp",
     "eq",
@@ -93,7 +93,21 @@ impl Lowerer<'_> {
         if let Some(result) = self.parallel(call, written)? {
             return Ok(result);
         }
+        if let Some(result) = self.zip_chain(call)? {
+            return Ok(result);
+        }
         let name = call.method.to_string();
+        // ndarray's `as_slice` gives an `Option`, and ours panics where that is `None`.
+        if let ("unwrap" | "expect", Expr::MethodCall(inner)) = (&*name, plain(&call.receiver))
+            && (inner.method == "as_slice" || inner.method == "as_slice_mut")
+        {
+            return self.method_call(inner, None);
+        }
+        match &*name {
+            "into_iter" => self.note_iterated(&call.receiver),
+            "zip" => call.args.iter().for_each(|other| self.note_iterated(other)),
+            _ => {}
+        }
         let is_iterated = std::mem::take(&mut self.is_iterated) || is_only_for_iterators(&name);
         self.is_iterated = is_iterated
             && name != "into_iter"
@@ -111,8 +125,11 @@ impl Lowerer<'_> {
             && self.type_of(&receiver).is_some()
             && (name == "map" || name == "filter" || name == "zip" || is_only_for_iterators(&name))
             && matches!(self.kind_of(&receiver), Kind::Unknown | Kind::Owned | Kind::Named(_))
+            && !self.is_array(&receiver)
             && call.args.iter().any(|arg| !self.is_constant(arg))
         {
+            receiver = self.pin("items", receiver, true)?;
+            self.runtime_call("expect_iterator", &[receiver.clone().borrowed(Mutability::Shared)], Kind::Unknown)?;
             receiver = Val::Iter(self.iterator(receiver)?);
         }
         // A number is read before the arguments run, and they may change it.
@@ -133,11 +150,17 @@ impl Lowerer<'_> {
             && self.is_tainted(&receiver)
             && written::primitive(&last_name(&to.path)).is_none()
             && to.path.segments.last().is_some_and(|last| {
-                last.arguments.is_none() && !call::FLOAT_ALIASES.contains(&&*last.ident.to_string())
+                let name = last.ident.to_string();
+                (last.arguments.is_none() || is_array_name(&name) || name == "Complex") && !call::FLOAT_ALIASES.contains(&&*name)
             })
         {
             self.at(call.method.span());
-            let source = self.read(receiver)?;
+            let (source, mut to) = (self.read(receiver)?, to.clone());
+            for segment in &mut to.path.segments {
+                if let syn::PathArguments::AngleBracketed(list) = &mut segment.arguments {
+                    list.colon2_token.get_or_insert_default();
+                }
+            }
             return self.apply(
                 Val::Function(Rc::new(syn::parse_quote_spanned!(call.method.span()=> #to::from))),
                 vec![source],
@@ -202,6 +225,13 @@ impl Lowerer<'_> {
         let (target, through) = self.referent(receiver.clone())?;
         let kind = self.kind_of(&target);
         let stated = turbofish.and_then(|list| written::type_arguments(list).next()).or(written);
+        let is_own = matches!(&kind, Kind::Named(owner) if self.source.scope.has_method(owner, name));
+        let may_be_array = matches!(kind, Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
+        if may_be_array && matches!(target, Val::Place(_) | Val::View(_)) && !self.env.in_library
+            && let Some(val) = self.view_method(method, turbofish, &target, &args, written)?
+        {
+            return Ok(val);
+        }
         let is_for_iterators = library::holds(Shelf::Adaptor, name)
             || library::holds(Shelf::Consumer, name)
             || ["sum", "product", "collect", "partition", "unzip"].contains(&name);
@@ -231,7 +261,9 @@ impl Lowerer<'_> {
                 return Ok(val);
             }
         }
-        let is_own = matches!(&kind, Kind::Named(owner) if self.source.scope.has_method(owner, name));
+        if let Some(val) = self.closure_method(name, &target, &args)? {
+            return Ok(val);
+        }
         if !is_own && let Some(val) = self.standard_method(method, &target, &args)? {
             return Ok(val);
         }
@@ -247,8 +279,7 @@ impl Lowerer<'_> {
         let (shared, unique) =
             (target.clone().borrowed(Mutability::Shared), target.clone().borrowed(Mutability::Unique));
 
-        if OBSERVERS.contains(&name)
-            || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
+        if OBSERVERS.contains(&name) || name == "shape" && self.is_array(target) || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
         {
             let runtime = self.source.runtime;
 
@@ -271,7 +302,20 @@ impl Lowerer<'_> {
             ("to_owned", []) if matches!(kind, Kind::Sequence(Container::Slice, _)) => {
                 return self.try_library(Shelf::View, "to_vec", &[shared]);
             }
-            ("to_owned", []) => return self.read_as(target.clone(), Read::Clone).map(Some),
+            ("to_owned", []) => {
+                let may_be_view = is_unknown || matches!(kind, Kind::Sequence(Container::Any, _));
+                return self.read_as(target.clone(), if may_be_view { Read::ToOwned } else { Read::Clone }).map(Some);
+            }
+            ("as_slice" | "as_mut_slice" | "as_slice_mut", [])
+                if is_unknown && is_involved || matches!(kind, Kind::Sequence(Container::Any, _)) =>
+            {
+                let access = if name == "as_slice" { Mutability::Shared } else { Mutability::Unique };
+                return self.run_of(target.clone(), access).map(Some);
+            }
+            ("to_polar", []) if is_involved => {
+                let part = |this: &mut Self, name| this.method(&syn::Ident::new(name, method.span()), None, shared.clone(), Vec::new(), None);
+                return Ok(Some(Val::Tuple(vec![part(self, "norm")?, part(self, "arg")?])));
+            }
             ("into_boxed_slice", []) => {
                 return self
                     .reboxed(target.clone(), quote::quote!(::std::vec::Vec::into_boxed_slice))
@@ -353,7 +397,7 @@ impl Lowerer<'_> {
             }
             _ => false,
         };
-        if is_call || !(is_sequence || is_presumed) {
+        if is_call || !(is_sequence || is_presumed) || self.is_array(target) && crate::dense::is_method(name) {
             return Ok(None);
         }
         match (name.strip_suffix("_mut"), library::holds(Shelf::Edit, name)) {

@@ -7,10 +7,12 @@
 //! The result keeps all state in variables, and has blocks and exits.
 
 mod arithmetic;
+mod arrays;
 mod call;
 mod cell;
 mod constant;
 mod control;
+mod elementwise;
 mod expr;
 mod inline;
 mod intrinsic;
@@ -26,8 +28,10 @@ mod place;
 mod rule;
 mod scope;
 mod val;
+mod views;
 mod written;
 
+pub(crate) use arrays::{is_array_name, operand};
 pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
 pub use scope::Scope;
@@ -43,6 +47,7 @@ use std::rc::Rc;
 use syn::Expr;
 use syn::visit_mut::VisitMut;
 use val::*;
+use views::View;
 
 /// How deeply expressions, inlined closures and iterator adaptors may nest.
 const DEEPEST: usize = 400;
@@ -69,7 +74,7 @@ struct Lowerer<'a> {
     source: &'a Source<'a>,
     env: Env,
     cells: Vec<cell::Cell>,
-    /// The cells, by the place in the source that makes them, which hold references at run time.
+    /// By their place in the source: the cells that hold references at run time, and the views that rustc makes.
     demoted: HashSet<String>,
     births: HashMap<Var, Birth>,
     clock: usize,
@@ -80,6 +85,16 @@ struct Lowerer<'a> {
     /// The functions that are being inlined, outermost first.
     inlining: Vec<*const syn::Block>,
     named_iterators: Vec<Rc<Iter>>,
+    /// The types that are known to be ndarray's or nalgebra's arrays, each with that of its elements.
+    arrays: Vec<(Ty, Ty)>,
+    /// The variables that each call of `row_mut` or the like has made a view of.
+    view_sites: HashMap<String, Vec<Var>>,
+    /// The method calls whose results are iterated over.
+    iterated_sites: HashSet<String>,
+    /// The variables of which a shared view may be alive.
+    viewed: HashSet<Var>,
+    /// A sum that is being lowered is of numbers only if its items are known to be.
+    doubts_items: bool,
     /// The receivers of the method calls whose arguments are being lowered.
     pending_receivers: Vec<Place>,
     /// The iterator that is running is consumed as `fold` does it, and not by `next`.
@@ -114,7 +129,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             fields: HashMap::new(),
             globals: HashMap::new(),
             inlining: Vec::new(),
-            named_iterators: Vec::new(),
+            named_iterators: Vec::new(), arrays: Vec::new(), view_sites: HashMap::new(), iterated_sites: HashSet::new(), viewed: HashSet::new(), doubts_items: false,
             pending_receivers: Vec::new(),
             is_folding: false,
             is_iterated: false,
@@ -124,6 +139,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
         };
         match lowerer.function() {
             Err(Stop::Restart) => demoted = lowerer.demoted,
+ _ if lowerer.demote_constant_views() => demoted = lowerer.demoted,
             Err(Stop::Refused(error)) => return Err(error),
             Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
         }
@@ -164,6 +180,10 @@ impl Lowerer<'_> {
             self.b.function.inputs.extend(parameter.is_differentiated().then_some(var));
             let place = Val::Place(self.b.function.place(var));
             match (parameter.passing, parameter.consumed_self) {
+                _ if let Some(view) = &parameter.view => {
+                    let whole = Val::View(Rc::new(View::whole(place)));
+                    if matches!(view, syn::Type::Reference(_)) { whole.borrowed(Mutability::Unique) } else { whole }
+                }
                 (_, Some(true)) => Val::Place(self.variable("self_", place, true, None)?),
                 (Passing::Owned, _) | (_, Some(false)) => place,
                 (Passing::Shared, _) => place.borrowed(Mutability::Shared),
@@ -270,7 +290,8 @@ impl Lowerer<'_> {
             Val::Closure(closure) => {
                 !self.is_constant_in(&Expr::Closure(closure.syntax.clone()), &closure.env)
             }
-            Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
+            // Opaque code cannot be given a view, since none exists at run time.
+Val::View(_) | Val::Lanes(_) | Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
             Val::Function(_) | Val::Flag(_) | Val::Target(_) => false,
         }
     }

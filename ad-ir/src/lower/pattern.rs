@@ -316,7 +316,7 @@ impl Lowerer<'_> {
                     self.named_iterators.extend((!self.env.in_library).then(|| iter.clone()));
                     Val::Iter(iter)
                 }
-                val if val.is_callable() || matches!(val, Val::Body(_)) => val,
+                val if val.is_callable() || matches!(val, Val::Body(_) | Val::View(_)) => val,
                 val @ Val::Range(_) if is_mutable && !self.is_tainted(&val) => {
                     let place = self.variable(&name, val, true, written)?;
                     self.types().presume(place.ty, Kind::Iterator);

@@ -72,7 +72,8 @@ impl Lowerer<'_> {
                     how = Read::Duplicate;
                 }
                 let ty = match (how, self.kind(place.ty)) {
-                    (Read::Clone, Kind::Unknown | Kind::Sequence(Container::Any, _)) => {
+                    (Read::Clone | Read::ToOwned, _) if let Some(ty) = self.derived_array(place.ty, "clone") => ty,
+                    (Read::Clone, Kind::Unknown | Kind::Sequence(Container::Any, _)) | (Read::ToOwned | Read::Mapped, _) => {
                         self.types().unknown()
                     }
                     (Read::Borrow, _) => self.types().add(Kind::Ref(place.ty)),
@@ -101,6 +102,13 @@ impl Lowerer<'_> {
                 Storage::Deferred => !place.path.is_empty(),
                 _ => false,
             }
+    }
+
+    /// Whether generated code moves out of `place` by naming it, as the user's code does.
+    pub(super) fn is_read_in_place(&self, place: &Place) -> bool {
+        !self.is_borrowed_in_disguise(place)
+            && !matches!(place.path.last(), Some(Step::Variant(..) | Step::Payload))
+            && !matches!(self.b.function.vars[place.root].storage, Storage::Deferred)
     }
 
     /// Applies `action` to whichever place `val` is.
@@ -219,18 +227,24 @@ impl Lowerer<'_> {
 
     /// The type of the elements of `sequence`, which is taken to be a standard one.
     pub(super) fn item_type(&mut self, sequence: &Val) -> Flow<Ty> {
-        let item = self.types().unknown();
+        if let Val::View(view) = sequence {
+            return self.item_type(view.root());
+        }
         let Some(ty) = self.type_of(sequence) else {
             return self.refuse(
                 "the derivative needs a slice, an array or a `Vec` here; collect this into one first",
             );
         };
-        self.types().presume(ty, Kind::Sequence(Container::Any, item));
+        let item = self.array_element(ty).unwrap_or_else(|| self.types().unknown());
+ self.types().presume(ty, Kind::Sequence(Container::Any, item));
         Ok(item)
     }
 
     pub(super) fn len(&mut self, sequence: Val) -> Flow<Value> {
         let (sequence, _) = self.referent(sequence)?;
+        if let Val::View(view) = &sequence {
+            return self.view_len(view);
+        }
         let len = self.on_each(sequence, &mut |this, val| {
             let place = this.in_memory(val)?;
             Ok(Val::Ssa(match place.path.last() {
@@ -254,10 +268,38 @@ impl Lowerer<'_> {
         })
     }
 
+    /// The element that `iter` or `iter_mut` yields after `index` others.
+    pub(super) fn counted_element(&mut self, sequence: Val, index: Value, checked: bool, access: Mutability) -> Flow<Val> {
+        if let Val::View(view) = &sequence {
+            return self.view_element(view, Val::Ssa(index), true);
+        }
+        let mut element = self.element(sequence, index, checked)?;
+        if let Val::Place(Place { path, .. }) = &mut element
+            && let Some(Step::Index(_, ty)) = path.last_mut()
+            && matches!(self.kind(*ty), Kind::Sequence(Container::Any, _))
+        {
+            // Another name for the same type marks this step alone.
+            let alias = self.types().unknown();
+            self.types().unify(std::mem::replace(ty, alias), alias);
+            self.b.function.counted.insert(alias, access);
+        }
+        Ok(element)
+    }
+
+    /// `as_slice`, on what may be no slice itself.
+    pub(super) fn run_of(&mut self, sequence: Val, access: Mutability) -> Flow<Val> {
+        let run = self.project(sequence, &mut |this, place| {
+            let item = this.item_type(&Val::Place(place.clone()))?;
+            Ok(place.then(Step::Run(access), this.types().add(Kind::Sequence(Container::Slice, item))))
+        })?;
+        Ok(self.whole_window(run)?.borrowed(access))
+    }
+
     /// `container[index]`, where the container may be the user's own.
     pub(super) fn locate(&mut self, container: Val, index: Value) -> Flow<Val> {
         self.project(container, &mut |this, place| {
-            let item = this.field_type(place.ty, &position(u32::MAX as usize - 1));
+            let item = this.array_element(place.ty).filter(|&item| this.is_scalar(item));
+            let item = item.unwrap_or_else(|| this.field_type(place.ty, &position(u32::MAX as usize - 1)));
             Ok(place.then(Step::Index(index, place.ty), item))
         })
     }
@@ -301,6 +343,8 @@ impl Lowerer<'_> {
         match self.read(val)? {
             Val::Ssa(value) => Ok(value),
             Val::Flag(holds) => Ok(self.b.bool(holds)),
+            // Nothing can be written through this, so a write that was not followed is a compile error.
+            Val::View(view) => self.shared_view(&view).and_then(|view| self.materialize(view)),
             Val::Tuple(parts) => {
                 let parts = parts.into_iter().map(|part| self.materialize(part)).collect::<Flow<Vec<_>>>()?;
                 let kind = Kind::Tuple(parts.iter().map(|&part| self.ty(part)).collect());

@@ -3,6 +3,7 @@
 use super::call::owner_and_name;
 use super::constant::Licence;
 use super::*;
+use crate::dense::{self, Use};
 use syn::{Type, parse_quote};
 
 /// Whether `val` is a reference that overlaps `place`, or a closure that captures one.
@@ -21,7 +22,13 @@ fn may_borrow(val: &Val, place: &Place) -> bool {
 
 impl Lowerer<'_> {
     pub(super) fn operator_call(&mut self, operator: Operator, operands: Vec<Val>) -> Flow<Val> {
-        let ty = self.types().add(Kind::Owned);
+        let element = operands.iter().find_map(|mut val| {
+            while let Val::Ref(target, _) = val {
+                val = target;
+            }
+            self.array_element(self.type_of(val)?)
+        });
+        let ty = if element.is_some() { self.array_type(element) } else { self.types().add(Kind::Owned) };
         // An operand with a lower-case name is a constant, and no function.
         let operand =
             |val| if let Val::Function(_) = val { self.materialize(val).map(Val::Ssa) } else { Ok(val) };
@@ -39,7 +46,9 @@ impl Lowerer<'_> {
         args: Vec<Val>,
     ) -> Flow<Val> {
         let kind = if method::is_arithmetic(&method.to_string()) { Kind::Owned } else { Kind::Unknown };
-        let (turbofish, ty) = (turbofish.cloned(), self.types().add(kind));
+        let name = &*method.to_string();
+        let derived = self.type_of(&target).and_then(|ty| self.derived_array(ty, name));
+        let (turbofish, ty) = (turbofish.cloned(), derived.unwrap_or_else(|| self.types().add(kind)));
         if !self.is_tainted(&target) && !args.iter().any(|arg| self.is_tainted(arg)) {
             let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
             let operands = names.iter().map(|name| quote::format_ident!("{name}"));
@@ -54,13 +63,17 @@ impl Lowerer<'_> {
             // It may be a `&mut` from constant code, which then fails to have a shadow.
             if &*this.b.function.vars[place.root].name == "temporary"
                 && args.iter().any(|arg| this.is_tainted(arg))
-                && method::CONTESTED.iter().any(|name| method == name)
+                && (method::CONTESTED.contains(&name) || dense::has(name, Use::Writes))
             {
                 this.b.function.receivers.insert(Origin::Var(place.root));
             }
             // Nothing says whether it takes `&mut self`, so it is given that wherever Rust would allow it.
             let is_shared_too = args.iter().any(|arg| may_borrow(arg, &place));
-            let is_mutable = through != Some(Mutability::Shared)
+            let shares = (dense::has(name, Use::Shares) || name == "shape") && !matches!(this.kind(place.ty), Kind::Named(owner) if this.source.scope.has_method(&owner, name));
+            this.viewed.extend(shares.then_some(place.root));
+            let is_array = this.array_element(place.ty).is_some() || this.viewed.contains(&place.root);
+            let only_reads = shares || is_array && dense::is_method(name) && !dense::has(name, Use::Writes);
+            let is_mutable = through != Some(Mutability::Shared) && !only_reads
                 && this.b.function.vars[place.root].mutable
                 && !is_shared_too
                 && this.pending_receivers.iter().all(|pending| pending.is_apart_from(&place))
@@ -94,17 +107,33 @@ impl Lowerer<'_> {
         self.call_with_rule(Callee::Callback(name), args, ty)
     }
 
-    pub(super) fn call_with_rule(&mut self, callee: Callee, args: Vec<Val>, ty: Ty) -> Flow<Val> {
+    /// A mutable view among the arguments is passed as an array, and put back afterwards.
+    pub(super) fn call_with_rule(&mut self, callee: Callee, mut args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        let (mut copies, mut viewed) = (Vec::new(), vec![None; args.len()]);
+        for (arg, viewed) in args.iter_mut().zip(&mut viewed) {
+            let (view, passing) = match &*arg {
+                Val::View(view) if !matches!(callee, Callee::Operator(_)) => (view.clone(), Passing::Owned),
+                Val::Ref(target, Mutability::Unique) if let Val::View(view) = &**target => (view.clone(), Passing::Unique),
+                _ => continue,
+            };
+            let copy = self.open(&view)?;
+            (*arg, *viewed) = (copy.clone().borrowed(Mutability::Unique), Some(passing));
+            copies.push((view, copy));
+        }
+        let result = self.push_call(callee, args, &viewed, ty)?;
+        copies.into_iter().try_for_each(|(view, copy)| self.close(&view, copy))?;
+        Ok(result)
+    }
+
+    fn push_call(&mut self, callee: Callee, args: Vec<Val>, viewed: &[Option<Passing>], ty: Ty) -> Flow<Val> {
         let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
         let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut arguments = Vec::new();
-        for arg in args {
-            let pass = self.pass(&mut op, arg, is_tainted)?;
+        for (arg, &viewed) in args.into_iter().zip(viewed) { let pass = self.pass(&mut op, arg, is_tainted)?;
             let is_optional = matches!(pass, Pass::Value(at) if matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)))
                 && !matches!(callee, Callee::Operator(_));
             arguments.push(Argument {
-                pass,
-                is_optional,
+                pass, is_optional, viewed,
                 span: self.b.span,
                 loans: [None; 3],
                 active: false,
@@ -121,7 +150,7 @@ impl Lowerer<'_> {
                 if place
                     .path
                     .iter()
-                    .any(|step| is_assignment || matches!(step, Step::Deref | Step::Range(..)))
+                    .any(|step| is_assignment || matches!(step, Step::Deref | Step::Run(_) | Step::Range(..)))
                 {
                     self.b.function.receivers.insert(Origin::Var(place.root));
                 }

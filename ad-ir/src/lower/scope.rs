@@ -63,6 +63,11 @@ impl Scope {
         self.functions.values().any(|sibling| crate::signature::mentions(&sibling.body, is_entry))
     }
 
+    /// Whether a type of this name is declared or has methods here.
+    pub(super) fn declares(&self, name: &str) -> bool {
+        self.structs.contains_key(name) || self.names.iter().any(|(owner, _)| owner == name)
+    }
+
     pub(super) fn has_method(&self, owner: &str, name: &str) -> bool {
         self.names.contains(&(owner.into(), name.into()))
     }

@@ -1,5 +1,6 @@
 //! What an expression evaluates to while it is being lowered.
 
+use super::View;
 use crate::ir::{Label, Mutability, Place, Ty, Value, Var};
 use std::cell::Cell;
 use std::rc::Rc;
@@ -18,6 +19,10 @@ pub enum Val {
     Variant(Rc<Variant>),
     Range(Rc<Range>),
     Iter(Rc<Iter>),
+/// A mutable view of an array; see `views.rs`.
+View(Rc<View>),
+/// The rows of an array, or the like.
+Lanes(Rc<View>),
     Closure(Rc<Closure>),
     Function(Rc<syn::ExprPath>),
     /// The closure parameter at this position.

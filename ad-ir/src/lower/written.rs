@@ -50,6 +50,7 @@ impl Lowerer<'_> {
             Type::Array(array) => Kind::Sequence(Container::Array, self.written_type(&array.elem)),
             Type::Tuple(tuple) => Kind::Tuple(tuple.elems.iter().map(|ty| self.written_type(ty)).collect()),
             Type::Reference(to) if to.mutability.is_none() => Kind::Ref(self.written_type(&to.elem)),
+            Type::Path(path) if let Some(ty) = path.path.segments.last().and_then(|last| self.named_array(last)) => return ty,
             Type::Path(path) if path.qself.is_none() => match (path.path.get_ident(), head(written)) {
                 (Some(name), _) => return self.named_type(&name.to_string()),
                 (None, Some((name, arguments))) => match (&*name, &arguments[..]) {
@@ -73,7 +74,7 @@ impl Lowerer<'_> {
             _ => None,
         });
         let alias = local_alias.or_else(|| scope.aliases.get(name).cloned());
-        let is_own = |(owner, _): &(String, String)| owner == name;
+        
         let kind = match (primitive(name), alias, self.env.self_ty) {
             (Some(kind), ..) => kind,
             (.., Some(self_ty)) if name == "Self" => self.kind(self_ty),
@@ -87,7 +88,7 @@ impl Lowerer<'_> {
                 self.nesting -= 1;
                 return ty;
             }
-            _ if scope.structs.contains_key(name) || scope.names.iter().any(is_own) => {
+            _ if scope.declares(name) => {
                 Kind::Named(name.into())
             }
             _ => Kind::Owned,

@@ -90,7 +90,7 @@ impl Exits {
         op.walk(&mut |op| inner.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root)));
         rest.iter().for_each(|op| op.walk(&mut |op| later.extend(op.places.iter().map(|place| place.root))));
         let mut copy = |op: &mut Op| {
-            if let (OpKind::Load(how @ Read::Move), [place]) = (&mut op.kind, &op.places[..])
+            if let (OpKind::Load(how @ (Read::Move | Read::Mapped)), [place]) = (&mut op.kind, &op.places[..])
                 && !inner.contains(&place.root)
                 && (is_loop || later.contains(&place.root))
                 && matches!(

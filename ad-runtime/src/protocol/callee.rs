@@ -435,6 +435,10 @@ macro_rules! discrete {
     ($($result:ty),*) => {$(impl Discrete for $result {})*};
 }
 discrete!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
+// The shapes of arrays and matrices.
+discrete!((usize, usize, usize), (usize, usize, usize, usize), &[usize]);
+impl<const N: usize> Discrete for [usize; N] {}
+impl<A: Discrete, B: Discrete> Discrete for (A, B) {}
 impl<T: Discrete> Discrete for Option<T> {}
 impl<T: Discrete, E: Discrete> Discrete for Result<T, E> {}
 

@@ -3,7 +3,7 @@
 //! The macro takes `a.iter()` or `a.push(x)` to be the standard method. It emits these traits in
 //! place of the method, so a type with one of its own gets a compile error, not another meaning.
 
-use crate::buffers::{recycle, reserve, vec_with_room};
+use crate::buffers::{collected, recycle, reserve, to_vec, vec_with_room};
 use crate::tangent::{Items, Shadow, Target};
 use crate::tape::Taped;
 use std::collections::VecDeque;
@@ -91,6 +91,39 @@ pub trait Sequence {
     fn count(&self) -> usize;
     /// The elements, if they lie side by side.
     fn contiguous(&self) -> Option<&[Self::Item]>;
+
+    /// The element that `iter` yields after `at` others, which an array of several axes has no index for.
+    fn nth(&self, at: usize) -> &Self::Item;
+}
+
+#[diagnostic::on_unimplemented(message = "the elements of `{Self}` cannot be changed where derivatives are taken")]
+pub trait SequenceMut: Sequence {
+    fn contiguous_mut(&mut self) -> Option<&mut [Self::Item]>;
+    fn nth_mut(&mut self, at: usize) -> &mut Self::Item;
+}
+
+const SCATTERED: &str = "the elements do not lie side by side";
+
+#[inline(always)]
+#[track_caller]
+pub fn run<S: Sequence + ?Sized>(items: &S) -> &[S::Item] {
+    items.contiguous().expect(SCATTERED)
+}
+
+#[inline(always)]
+#[track_caller]
+pub fn run_mut<S: SequenceMut + ?Sized>(items: &mut S) -> &mut [S::Item] {
+    items.contiguous_mut().expect(SCATTERED)
+}
+
+/// `items[start..][..len].to_vec()`.
+#[inline(always)]
+#[track_caller]
+pub fn copied_run<S: Sequence<Item: Clone> + ?Sized>(items: &S, start: usize, len: usize) -> Vec<S::Item> {
+    match items.contiguous() {
+        Some(items) => to_vec(&items[start..][..len]),
+        None => collected((start..start + len).map(|at| items.nth(at).clone())),
+    }
 }
 
 #[inline(always)]
@@ -155,6 +188,36 @@ impl<S: Items + ?Sized, D> Located<(usize, AtIndex), D> for S {
     }
 }
 
+/// Where an element of an array or a matrix is in its flat shadow.
+#[derive(Clone, Copy)]
+pub struct Position(pub usize);
+
+impl Taped for Position {
+    #[inline(always)]
+    fn push_on(self, tape: &mut crate::tape::Tape) {
+        tape.push(self.0);
+    }
+
+    #[inline(always)]
+    fn pop_off(tape: &mut crate::tape::Tape) -> Self {
+        Self(tape.pop())
+    }
+}
+
+impl<S: Items + ?Sized, D> Located<(usize, Position), D> for S {
+    type Item = S::Item;
+
+    #[inline(always)]
+    fn located(&self, (_, Position(at)): (usize, Position)) -> Option<&S::Item> {
+        self.item(at)
+    }
+
+    #[inline(always)]
+    fn located_mut(&mut self, (_, Position(at)): (usize, Position)) -> &mut S::Item {
+        self.item_mut(at)
+    }
+}
+
 #[inline(always)]
 pub fn located<S: Located<L, D> + ?Sized, L, D>(_: D, of: Option<&S>, location: L) -> Option<&S::Item> {
     of?.located(location)
@@ -165,7 +228,7 @@ pub fn located_mut<S: Located<L, D> + ?Sized, L, D>(_: D, of: &mut S, location: 
 }
 
 macro_rules! sequences {
-    ($([$($generics:tt)*] $sequence:ty: $contiguous:expr;)*) => {$(
+    ($([$($generics:tt)*] $sequence:ty: $contiguous:expr, $contiguous_mut:expr;)*) => {$(
         impl<T, $($generics)*> Sequence for $sequence {
             type Item = T;
             #[inline(always)]
@@ -175,6 +238,25 @@ macro_rules! sequences {
             #[inline(always)]
             fn contiguous(&self) -> Option<&[T]> {
                 Some(self).and_then($contiguous)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn nth(&self, at: usize) -> &T {
+                &self[at]
+            }
+        }
+
+        impl<T, $($generics)*> SequenceMut for $sequence {
+            #[inline(always)]
+            fn contiguous_mut(&mut self) -> Option<&mut [T]> {
+                Some(self).and_then($contiguous_mut)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn nth_mut(&mut self, at: usize) -> &mut T {
+                &mut self[at]
             }
         }
         impl<T, $($generics)*> Locate<usize> for $sequence {
@@ -192,10 +274,10 @@ macro_rules! sequences {
     )*};
 }
 sequences! {
-    [] [T]: Some;
-    [] Vec<T>: |items| Some(&items[..]);
-    [const N: usize] [T; N]: |items| Some(&items[..]);
-    [] VecDeque<T>: |_| None;
+    [] [T]: Some, Some;
+    [] Vec<T>: |items| Some(&items[..]), |items| Some(&mut items[..]);
+    [const N: usize] [T; N]: |items| Some(&items[..]), |items| Some(&mut items[..]);
+    [] VecDeque<T>: |_| None, |_| None;
 }
 
 macro_rules! pointers {
@@ -209,6 +291,12 @@ macro_rules! pointers {
             #[inline(always)]
             fn contiguous(&self) -> Option<&[S::Item]> {
                 S::contiguous(self)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn nth(&self, at: usize) -> &S::Item {
+                S::nth(self, at)
             }
         }
         impl<I, S: Locate<I> + ?Sized> Locate<I> for $pointer {
@@ -226,6 +314,24 @@ macro_rules! pointers {
     )*};
 }
 pointers!(&S, &mut S, Box<S>, std::rc::Rc<S>, std::sync::Arc<S>);
+
+macro_rules! unique_pointers {
+    ($($pointer:ty),*) => {$(
+        impl<S: SequenceMut + ?Sized> SequenceMut for $pointer {
+            #[inline(always)]
+            fn contiguous_mut(&mut self) -> Option<&mut [S::Item]> {
+                S::contiguous_mut(self)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn nth_mut(&mut self, at: usize) -> &mut S::Item {
+                S::nth_mut(self, at)
+            }
+        }
+    )*};
+}
+unique_pointers!(&mut S, Box<S>);
 
 /// A sequence that can change its length.
 #[diagnostic::on_unimplemented(

@@ -82,11 +82,11 @@ elements! {
     [] std::collections::VecDeque<T>;
     [const N: usize] [T; N];
 }
-impl<'a, S: Sequence<Item: 'a> + std::ops::Index<usize, Output = S::Item> + ?Sized> Elements for &'a S {
+impl<'a, S: Sequence<Item: 'a> + ?Sized> Elements for &'a S {
     type Element = &'a S::Item;
     #[inline(always)]
     fn element(&self, at: usize) -> &'a S::Item {
-        &self[at]
+        S::nth(*self, at)
     }
 }
 
@@ -94,6 +94,18 @@ impl<'a, S: Sequence<Item: 'a> + std::ops::Index<usize, Output = S::Item> + ?Siz
 pub fn into_iter<I: IntoIterator>(items: I) -> I::IntoIter {
     items.into_iter()
 }
+#[diagnostic::on_unimplemented(
+    message = "the derivative's compiler took this `{Self}` for an iterator",
+    note = "for an array, write `mapv`, or `iter()` first, or bind it with a `let` that states its type"
+)]
+pub trait PresumedIterator {}
+
+#[diagnostic::do_not_recommend]
+impl<I: Iterator> PresumedIterator for I {}
+
+#[inline(always)]
+pub fn expect_iterator(_: &impl PresumedIterator) {}
+
 #[inline(always)]
 pub fn next<I: Iterator>(items: &mut I) -> Option<I::Item> {
     items.next()

@@ -1,8 +1,8 @@
 //! `Option`, `Result` and arrays, where the macro cannot tell which a value is.
 
 use super::array_of;
-use crate::buffers::recycle;
-use crate::tangent::{Shadow, Zero, cast, zero};
+use crate::buffers::{Buffer, recycle, to_vec};
+use crate::tangent::{Shadow, Untracked, Zero, cast, zero};
 
 /// `Option` or `Result`, where the macro cannot tell which.
 #[diagnostic::on_unimplemented(
@@ -81,64 +81,115 @@ impl<T, U, E, F: From<E>> FailsAs<Result<U, F>> for Result<T, E> {
 /// What `map` gives back in the same shape.
 #[diagnostic::on_unimplemented(
     message = "`map` on `{Self}` has no derivative",
-    note = "it is differentiated on arrays, `Option`, `Result`, and iterators that are built in this function",
+    note = "it is differentiated on arrays and matrices, `Option`, `Result`, and iterators that are built in this function",
     note = "for a method of your own, call it as `Type::map(..)`"
 )]
 pub trait Mappable {
     type Item;
-    type Mapped<U>;
-    fn items(&self) -> &[Self::Item];
-    fn with_items<U>(self, items: Vec<U>) -> Self::Mapped<U>;
+
+    fn mapped_len(&self) -> usize;
+    fn items(&self) -> Vec<Self::Item>
+    where
+        Self::Item: Clone;
 }
-impl<T, const N: usize> Mappable for [T; N] {
-    type Item = T;
-    type Mapped<U> = [U; N];
-    fn items(&self) -> &[T] {
-        self
-    }
-    fn with_items<U>(self, items: Vec<U>) -> [U; N] {
-        array_of(items)
-    }
+
+/// The result of `map`, from what its closure gave.
+pub trait WithItems<U> {
+    type Mapped;
+
+    fn with_items(self, items: Vec<U>) -> Self::Mapped;
 }
-impl<T> Mappable for Option<T> {
-    type Item = T;
-    type Mapped<U> = Option<U>;
-    fn items(&self) -> &[T] {
-        self.as_slice()
-    }
-    fn with_items<U>(self, mut items: Vec<U>) -> Option<U> {
-        let item = items.pop();
-        recycle(items);
-        item
-    }
+
+/// Takes its last item out of a `Vec` that has at most one.
+fn only<U>(mut items: Vec<U>) -> Option<U> {
+    let item = items.pop();
+    recycle(items);
+    item
 }
-impl<T, E> Mappable for Result<T, E> {
-    type Item = T;
-    type Mapped<U> = Result<U, E>;
-    fn items(&self) -> &[T] {
-        self.as_ref().map_or(&[], std::slice::from_ref)
-    }
-    fn with_items<U>(self, mut items: Vec<U>) -> Result<U, E> {
-        let item = items.pop();
-        recycle(items);
-        self.map(|_| super::held(item))
-    }
+
+macro_rules! mappable {
+    ($([$($generics:tt)*] $source:ty => $mapped:ty: |$this:ident, $items:ident| $slice:expr, $rebuilt:expr;)*) => {$(
+        mappable!(@items [$($generics)*] $source, $this, $slice);
+        mappable!(@items [$($generics)*] &$source, $this, $slice);
+
+        impl<T, U, $($generics)*> WithItems<U> for $source {
+            type Mapped = $mapped;
+
+            #[allow(unused_variables)]
+            fn with_items(self, $items: Vec<U>) -> $mapped {
+                let $this = self;
+                $rebuilt
+            }
+        }
+
+        impl<T, U, $($generics)*> WithItems<U> for &$source
+        where
+            $source: Copy,
+        {
+            type Mapped = $mapped;
+
+            fn with_items(self, items: Vec<U>) -> $mapped {
+                (*self).with_items(items)
+            }
+        }
+    )*};
+    (@items [$($generics:tt)*] $source:ty, $this:ident, $slice:expr) => {
+        impl<T, $($generics)*> MappedByValue for $source {}
+
+        impl<T, $($generics)*> Mappable for $source {
+            type Item = T;
+
+            fn mapped_len(&self) -> usize {
+                let $this = self;
+                <[T]>::len($slice)
+            }
+
+            fn items(&self) -> Vec<T>
+            where
+                T: Clone,
+            {
+                let $this = self;
+                to_vec($slice)
+            }
+        }
+    };
 }
-impl<M: Mappable + Copy> Mappable for &M {
-    type Item = M::Item;
-    type Mapped<U> = M::Mapped<U>;
-    fn items(&self) -> &[M::Item] {
-        M::items(self)
-    }
-    fn with_items<U>(self, items: Vec<U>) -> M::Mapped<U> {
-        M::with_items(*self, items)
-    }
+
+mappable! {
+    [const N: usize] [T; N] => [U; N]: |array, items| &array[..], array_of(items);
+    [] Option<T> => Option<U>: |option, items| option.as_slice(), only(items);
+    [E] Result<T, E> => Result<U, E>:
+        |result, items| result.as_ref().map_or(&[], std::slice::from_ref), result.map(|_| super::held(only(items)));
 }
 
 #[inline(always)]
 pub fn mapped_len(source: &impl Mappable) -> usize {
-    source.items().len()
+    source.mapped_len()
 }
+
+/// `source.__mapped()` moves or borrows as `source.map(..)` would, by the same method resolution.
+pub trait MappedByValue: Sized {
+    #[inline(always)]
+    fn __mapped(self) -> Self {
+        self
+    }
+}
+
+pub trait MappedInPlace {
+    #[inline(always)]
+    fn __mapped(&self) -> &Self {
+        self
+    }
+}
+
+/// Answers last, so that [`Mappable`] can say what is wrong.
+pub trait Unmappable {
+    fn __mapped(&mut self) -> &mut Self {
+        self
+    }
+}
+
+impl<T: ?Sized> Unmappable for T {}
 
 /// The shadow of one of those types, whose error passes through `map` and `?`.
 #[diagnostic::on_unimplemented(message = "the derivatives of these elements cannot be found in `{Self}`")]
@@ -151,6 +202,8 @@ pub trait HasError: Shadow {
     }
 }
 impl HasError for Zero {}
+impl HasError for Untracked {}
+impl<S: Shadow> HasError for Buffer<S> {}
 impl<S: Shadow> HasError for Option<S> {}
 impl<S: Shadow, const N: usize> HasError for [S; N] {}
 impl<S: Shadow, E: Shadow> HasError for Result<S, E> {

@@ -23,7 +23,7 @@ impl PartialOrd for Jet {
 
 /// The partials of one operation, and their tangents.
 #[derive(Clone, Copy)]
-pub struct Curvature<const N: usize>([Jet; N]);
+pub struct Curvature<const N: usize>(pub [Jet; N]);
 
 impl<const N: usize> Curvature<N> {
     /// Also gives the result's tangent. `partials` takes the operands' tangents and that.

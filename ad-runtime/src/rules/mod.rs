@@ -12,6 +12,7 @@ mod primitive;
 
 pub use conversion::*;
 pub use operator::*;
+pub(crate) use primitive::{Arithmetic, Assigns};
 
 use crate::protocol::{Constant, Done, Key, Lent, Rule, SecondLoans, Sweep, Swept};
 use crate::simd::Lanes;
@@ -22,7 +23,7 @@ use std::marker::PhantomData;
 
 /// A zero on either side is a true zero, whatever the other side is.
 #[inline(always)]
-fn chain<T: Real, S: Slope<T>>(derivative: S, partial: f64) -> S {
+pub(crate) fn chain<T: Real, S: Slope<T>>(derivative: S, partial: f64) -> S {
     if size_of::<T>() == size_of::<f64>() {
         return derivative.chained(lit(partial));
     }

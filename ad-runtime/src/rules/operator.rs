@@ -107,12 +107,12 @@ pub trait AssignOperator<Op, Rhs> {
 
 /// A member of [`op`].
 pub trait Symbol {
-    type Rule<A, B>: Rule;
+    type Rule<A: ?Sized, B>: Rule;
 }
 
 /// The rule of `a op b`, in both modes.
 #[inline(always)]
-pub fn operation<Op: Symbol, A, B>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<A, B> {
+pub fn operation<Op: Symbol, A: ?Sized, B>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<A, B> {
     Rule::RULE
 }
 
@@ -123,19 +123,19 @@ macro_rules! rules {
             $($(pub struct $symbol;)*)*
         }
         $(
-            pub struct $rule<Op, A, B>(Key<(Op, A, B)>);
-            impl<Op, A, B> Clone for $rule<Op, A, B> {
+            pub struct $rule<Op, A: ?Sized, B>(Key<(Op, Key<A>, B)>);
+            impl<Op, A: ?Sized, B> Clone for $rule<Op, A, B> {
                 #[inline(always)]
                 fn clone(&self) -> Self {
                     *self
                 }
             }
-            impl<Op, A, B> Copy for $rule<Op, A, B> {}
-            impl<Op, A, B> Rule for $rule<Op, A, B> {
+            impl<Op, A: ?Sized, B> Copy for $rule<Op, A, B> {}
+            impl<Op, A: ?Sized, B> Rule for $rule<Op, A, B> {
                 const RULE: Self = Self(key());
             }
             $(impl Symbol for op::$symbol {
-                type Rule<A, B> = $rule<Self, A, B>;
+                type Rule<A: ?Sized, B> = $rule<Self, A, B>;
             })*
         )*
     };
@@ -199,7 +199,7 @@ impl<Op, A, B> BinaryRule<Op, A, B> {
     }
 }
 
-impl<Op, A, B> AssignRule<Op, A, B> {
+impl<Op, A: ?Sized, B> AssignRule<Op, A, B> {
     #[inline(always)]
     pub fn sweep<D: Directions>(
         self,

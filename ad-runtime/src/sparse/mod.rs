@@ -1,6 +1,5 @@
 //! Sparse tensors, their files, and the usual kernels on them.
 
-mod arrays;
 mod builder;
 mod convert;
 mod error;

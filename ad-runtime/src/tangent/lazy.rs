@@ -7,6 +7,17 @@ impl<S: Shadow> Shadow for Buffer<S> {
     crate::__unboxed!();
     type Inert = S::Inert;
     type Narrow = Vec<S::Narrow>;
+
+    #[inline(always)]
+    fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
+        S::flatten(self)
+    }
+
+    #[inline(always)]
+    fn flat_slopes_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of] {
+        grow(self, len.checked_div(S::FLAT_LEN).unwrap_or(0));
+        S::flatten_mut(self)
+    }
     #[inline(always)]
     fn shapeless() -> Self {
         Self::default()
@@ -41,6 +52,17 @@ impl<S: Shadow, const N: usize> Shadow for [S; N] {
     crate::__unboxed!();
     type Inert = S::Inert;
     type Narrow = [S::Narrow; N];
+    const FLAT_LEN: usize = N * S::FLAT_LEN;
+
+    #[inline(always)]
+    fn flatten<Of: Shadow>(items: &[Self]) -> &[Of] {
+        S::flatten(items.as_flattened())
+    }
+
+    #[inline(always)]
+    fn flatten_mut<Of: Shadow>(items: &mut [Self]) -> &mut [Of] {
+        S::flatten_mut(items.as_flattened_mut())
+    }
     #[inline(always)]
     fn shapeless() -> Self {
         std::array::from_fn(|_| zero())
@@ -85,6 +107,16 @@ impl<S: Shadow> Shadow for Option<S> {
     crate::__unboxed!();
     type Inert = S::Inert;
     type Narrow = Option<S::Narrow>;
+
+    #[inline(always)]
+    fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
+        self.as_ref().map_or(&[], S::flat_slopes)
+    }
+
+    #[inline(always)]
+    fn flat_slopes_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of] {
+        self.get_or_insert_with(zero).flat_slopes_mut(len)
+    }
     #[inline(always)]
     fn shapeless() -> Self {
         None
@@ -106,6 +138,16 @@ impl<S: Shadow, E: Shadow> Shadow for Result<S, E> {
     crate::__unboxed!();
     type Inert = <S::Inert as Flag>::And<E::Inert>;
     type Narrow = Result<S::Narrow, E::Narrow>;
+
+    #[inline(always)]
+    fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
+        self.as_ref().map_or(&[], S::flat_slopes)
+    }
+
+    #[inline(always)]
+    fn flat_slopes_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of] {
+        self.as_mut().map_or(&mut [], |value| value.flat_slopes_mut(len))
+    }
     fn shapeless() -> Self {
         Ok(zero())
     }

@@ -195,7 +195,8 @@ constants!({ saved!(|n, log| log.write(*n), log.read()); } for u64);
 constants!({ saved!(|it, log| log.save_clone(it), log.restore_clone()); } for u128, i128, char, String, std::cmp::Ordering, std::ops::Range<usize>);
 constants!({} for &str, std::convert::Infallible, std::fmt::Error, std::io::Error);
 constants!({} for Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
-constants!({} for std::num::ParseFloatError, std::num::ParseIntError);
+constants!({} for std::num::ParseFloatError, std::num::ParseIntError, ndarray::ShapeError);
+constants!({ saved!(|axis, log| axis.0.__save(log), Self(usize::__restore(log))); } for ndarray::Axis);
 
 macro_rules! inert {
     ($($shadow:tt: $untracked:literal),*) => {$(

@@ -15,6 +15,7 @@ mod tuples;
 pub use access::*;
 pub use directions::*;
 pub use flat::Flatten;
+pub(crate) use flat::Floats;
 pub use lazy::add_other_variant;
 pub use leaves::{Real, Untracked, Zero, lit};
 pub use shadow::*;

@@ -9,6 +9,7 @@
 
 use super::Tangential;
 use crate::buffers::Buffer;
+use crate::simd::{same_slice, same_slice_mut};
 use std::any::{Any, type_name};
 
 /// A boolean at the level of types.
@@ -65,6 +66,35 @@ pub trait Shadow: Clone + Send + Sync + 'static {
         self.add_scaled_shadow(&other, 1.0);
     }
 
+    /// How many slopes it has, if it is one or arrays of them.
+    const FLAT_LEN: usize = 1;
+
+    /// The slopes of a number, an array or a matrix, as far as they are there.
+    #[inline(always)]
+    #[track_caller]
+    fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
+        Self::flatten(std::slice::from_ref(self))
+    }
+
+    /// The same, with room for `len`.
+    #[inline(always)]
+    #[track_caller]
+    fn flat_slopes_mut<Of: Shadow>(&mut self, _len: usize) -> &mut [Of] {
+        Self::flatten_mut(std::slice::from_mut(self))
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn flatten<Of: Shadow>(items: &[Self]) -> &[Of] {
+        same_slice(items).unwrap_or_else(|| no_slopes::<Self, Of>())
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn flatten_mut<Of: Shadow>(items: &mut [Self]) -> &mut [Of] {
+        same_slice_mut(items).unwrap_or_else(no_slopes::<Self, Of>)
+    }
+
     /// Makes it zero, keeping its storage where it can.
     #[inline]
     fn reset_shadow(&mut self) {
@@ -108,6 +138,13 @@ pub(crate) fn expect_inert<A: Shadow, B: Shadow>() {
     );
 }
 
+#[inline(always)]
+#[track_caller]
+fn no_slopes<'a, S: Shadow, Of: Shadow>() -> &'a mut [Of] {
+    expect_inert::<S, Of>();
+    &mut []
+}
+
 /// `shadow` as a `To`, or zero if either is inert.
 #[inline(always)]
 #[track_caller]
@@ -128,9 +165,23 @@ pub trait Target {
     fn emptied(&mut self);
     fn added(&mut self, other: Self::Owned);
     fn added_scaled(&mut self, other: &Self::Owned, scale: f64);
+
+    /// See [`Shadow::flat_slopes`].
+    fn flat_run<Of: Shadow>(&self) -> &[Of];
+    fn flat_run_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of];
 }
 impl<S: Shadow> Target for S {
     type Owned = S;
+
+    #[inline(always)]
+    fn flat_run<Of: Shadow>(&self) -> &[Of] {
+        self.flat_slopes()
+    }
+
+    #[inline(always)]
+    fn flat_run_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of] {
+        self.flat_slopes_mut(len)
+    }
     #[inline(always)]
     fn copied(&self) -> S {
         self.clone()
@@ -154,6 +205,16 @@ impl<S: Shadow> Target for S {
 }
 impl<S: Shadow> Target for [S] {
     type Owned = Buffer<S>;
+
+    #[inline(always)]
+    fn flat_run<Of: Shadow>(&self) -> &[Of] {
+        S::flatten(self)
+    }
+
+    #[inline(always)]
+    fn flat_run_mut<Of: Shadow>(&mut self, _: usize) -> &mut [Of] {
+        S::flatten_mut(self)
+    }
 
     fn copied(&self) -> Buffer<S> {
         Buffer::collect(self.iter().cloned())

@@ -1,0 +1,257 @@
+//! What lowering knows of ndarray's and nalgebra's types, and the ways of making one that are no plain call.
+//!
+//! Such a type is recognised by its name. That only steers lowering: a wrong guess is a compile error.
+
+use super::call::owner_and_name;
+use super::*;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
+use syn::punctuated::Punctuated;
+use syn::{Token, Type, parse_quote};
+
+/// Methods whose result is an array with the receiver's elements, unless a vector has become a number.
+const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag to_owned into_owned clone clone_owned \
+    transpose sum_axis insert_axis reversed_axes normalize cross component_mul";
+
+/// Whether the name is that of one of ndarray's arrays or nalgebra's matrices.
+pub(crate) fn is_array_name(name: &str) -> bool {
+    let is_size = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || "xXD".contains(c));
+    let ndarray = ["ArrayViewMut", "ArrayView", "ArrayRef", "Array"].iter().find_map(|start| name.strip_prefix(start));
+    let name = name.trim_start_matches("Row");
+    let (is_generic, name) = name.strip_prefix(['D', 'S', 'O']).map_or((false, name), |name| (true, name));
+    let nalgebra = name.strip_prefix("Matrix").or(name.strip_prefix("Vector")).map(|rest| rest.trim_start_matches("View"));
+    ndarray.is_some_and(is_size) || nalgebra.is_some_and(|rest| is_size(rest) && (is_generic || !rest.is_empty()))
+}
+
+/// The name of the argument at this position in the expression of a [`Callee::Dense`].
+pub(crate) fn operand(at: usize) -> Ident {
+    format_ident!("__{at}")
+}
+
+impl Lowerer<'_> {
+    /// The type of the elements, if `ty` is known to be an array.
+    pub(super) fn array_element(&self, ty: Ty) -> Option<Ty> {
+        let types = &self.b.function.types;
+        self.arrays.iter().find(|(array, _)| types.class(*array) == types.class(ty)).map(|&(_, element)| element)
+    }
+
+    pub(super) fn is_array(&self, val: &Val) -> bool {
+        matches!(val, Val::View(_)) || self.type_of(val).is_some_and(|ty| self.array_element(ty).is_some())
+    }
+
+    pub(super) fn array_type(&mut self, element: Option<Ty>) -> Ty {
+        let (ty, element) = (self.types().add(Kind::Owned), element.unwrap_or_else(|| self.types().unknown()));
+        self.arrays.push((ty, element));
+        ty
+    }
+
+    /// The type that this part of a path names, if that is an array.
+    pub(super) fn named_array(&mut self, segment: &syn::PathSegment) -> Option<Ty> {
+        let name = segment.ident.to_string();
+        (is_array_name(&name) && !self.source.scope.declares(&name)).then_some(())?;
+        let element = match &segment.arguments {
+            syn::PathArguments::AngleBracketed(list) => written::type_arguments(list).next(),
+            _ => None,
+        };
+        let element = element.map(|element| self.written_type(element)).filter(|&ty| self.is_scalar(ty));
+        Some(self.array_type(element))
+    }
+
+    /// The type of `receiver.name(..)`, where that is an array like the receiver.
+    pub(super) fn derived_array(&mut self, receiver: Ty, name: &str) -> Option<Ty> {
+        let element = self.array_element(receiver).filter(|_| KEEP_ELEMENTS.split(' ').any(|known| known == name))?;
+        Some(self.array_type(Some(element)))
+    }
+
+    /// The type of the elements of what is taken to be an array. One that carries derivatives holds floats.
+    pub(super) fn element_type(&mut self, array: &Val) -> Ty {
+        let known = self.type_of(array).and_then(|ty| self.array_element(ty).or(self.b.function.types.element(ty)));
+        let element = known.unwrap_or_else(|| self.types().unknown());
+        if self.is_tainted(array) {
+            self.types().presume(element, Kind::Float(None));
+        }
+        element
+    }
+
+    /// Runs `expr` on `args`, with this rule for its derivative.
+    pub(super) fn with_rule(&mut self, rule: &str, expr: Expr, args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        self.call_with_rule(Callee::Dense(rule.into(), Rc::new(expr)), args, ty)
+    }
+
+    /// The same for a function of the runtime's `dense` module.
+    pub(super) fn dense(&mut self, rule: &str, function: &str, args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        let (runtime, function, operands) = (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
+        self.with_rule(rule, parse_quote!(#runtime::dense::#function(#(#operands),*)), args, ty)
+    }
+
+    /// The constant `expr` of `args`, ready to be used many times.
+    pub(super) fn constant_of(&mut self, expr: Expr, args: &[Val], kind: Kind) -> Flow<Val> {
+        let names: Vec<_> = (0..args.len()).map(|at| operand(at).to_string()).collect();
+        let given: Vec<_> = names.iter().map(|name| &**name).zip(args.iter().cloned()).collect();
+        let ty = self.types().add(kind);
+        let value = self.native(expr, &given, ty)?;
+        self.pin("constant", Val::Ssa(value), false)
+    }
+
+    /// The same for a function of the runtime's `dense` module.
+    pub(super) fn dense_constant(&mut self, function: &str, args: &[Val], kind: Kind) -> Flow<Val> {
+        let (runtime, function, operands) = (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
+        self.constant_of(parse_quote!(#runtime::dense::#function(#(#operands),*)), args, kind)
+    }
+
+    /// `val` as an argument that the rule does not look at.
+    pub(super) fn setting(&mut self, val: Val) -> Flow<Val> {
+        let setting = self.dense_constant("Setting", &[val], Kind::Owned)?;
+        self.read(setting)
+    }
+
+    /// `array![..]`, `vector![..]` and their like. The user's macro runs, on the values of its elements.
+    pub(super) fn array_macro(&mut self, call: &syn::Macro) -> Flow<Option<Val>> {
+        let (name, tokens, runtime) = (last_name(&call.path), &call.tokens, self.source.runtime);
+        let list = Punctuated::<Expr, Token![,]>::parse_terminated;
+        let mut leaves = Vec::new();
+        let (rule, tokens) = match &*name {
+            "array" => ("Same", listed(&syn::parse2(quote!([#tokens])).map_err(Stop::Refused)?, &mut leaves)),
+            "vector" | "dvector" | "point" | "matrix" | "dmatrix" => {
+                let trees: Vec<_> = tokens.clone().into_iter().collect();
+                let is_end = |tree: &proc_macro2::TokenTree| tree.to_string() == ";";
+                let rows = trees.split(is_end).filter(|row| !row.is_empty()).map(|row| {
+                    Ok(listed(&syn::parse2(quote!([#(#row)*])).map_err(Stop::Refused)?, &mut leaves))
+                });
+                let rows = rows.collect::<Flow<Vec<_>>>()?;
+                ("ByRows", quote!(#(#rows);*))
+            }
+            "stack" | "concatenate" if let Ok(parts) = call.parse_body_with(list) && parts.len() > 1 => {
+                let (function, axis, arrays) = (Ident::new(&name, self.b.span), &parts[0], parts.iter().skip(1));
+                let call = parse_quote!(#runtime::dense::functions::#function(#axis, &[#((#arrays).view()),*]).unwrap());
+                return self.value(&call).map(Some);
+            }
+            "azip" | "par_azip" => return self.azip(call).map(Some),
+            _ => return Ok(None),
+        };
+        let elements = self.sequence(&parse_quote!([#(#leaves),*]), Container::Array)?;
+        let (path, element) = (&call.path, self.item_type(&elements)?);
+        let ty = if name == "point" { self.types().unknown() } else { self.array_type(Some(element)) };
+        self.with_rule(rule, parse_quote!(#path![#tokens]), vec![elements], ty).map(Some)
+    }
+
+    /// A function or a constructor that takes a closure, an iterator or a list of arrays.
+    pub(super) fn array_function(&mut self, path: &syn::ExprPath, args: &mut [Val]) -> Flow<Option<Val>> {
+        let ((owner, name), runtime) = (owner_and_name(&path.path), self.source.runtime);
+        if !args.iter().any(|arg| self.is_tainted(arg)) || self.source.scope.has_method("", &name) {
+            return Ok(None);
+        }
+        let segment = path.path.segments.iter().nth_back(1).filter(|_| path.qself.is_none());
+        let array = segment.and_then(|segment| self.named_array(segment));
+        let is_free = ["", "ndarray", "prelude", "functions"].contains(&&*owner);
+        let function = format_ident!("{name}");
+        let function = quote!(#runtime::dense::functions::same(#path, #runtime::dense::functions::#function));
+        Ok(Some(match (&*name, array, &mut *args) {
+            ("arr0" | "arr1" | "arr2" | "arr3" | "aview1" | "aview2", _, [_]) if is_free => {
+                let ty = self.array_type(None);
+                self.with_rule("Same", parse_quote!(#function(__0)), args.to_vec(), ty)?
+            }
+            ("stack" | "concatenate", _, [axis, arrays]) if is_free && !self.is_tainted(axis) && self.is_list_of_views(arrays) => {
+                let (floats, arrays) = self.joined(arrays.clone())?;
+                let counts = self.constant_of(parse_quote!(#runtime::dense::counts(__0)), std::slice::from_ref(&arrays), Kind::Owned)?;
+                let (args, ty) = (vec![floats, axis.clone(), self.read(counts)?, self.setting(arrays)?], self.types().unknown());
+                self.with_rule("Concatenated", parse_quote!(#function(__1, __3.0)), args, ty)?
+            }
+            ("from_columns" | "from_rows", Some(ty), [arrays]) => {
+                let (floats, arrays) = self.joined(arrays.clone())?;
+                let args = vec![floats, self.setting(arrays)?];
+                self.with_rule(if name == "from_rows" { "ByRows" } else { "Same" }, parse_quote!(#path(__1.0)), args, ty)?
+            }
+            ("from_shape_fn" | "from_fn" | "from_shape_simple_fn", Some(ty), [shape @ .., make]) if make.is_callable() => {
+                self.array_from_closure(path, shape, make.clone(), ty)?
+            }
+            ("from_iter" | "from_iterator" | "from_row_iterator", _, [.., items @ Val::Iter(_)])
+                if array.is_some() || name != "from_iter" =>
+            {
+                *items = self.iterator_method("collect", items.clone(), Vec::new(), Some(&parse_quote!(Vec<_>)))?;
+                return Ok(None);
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// A function of the user's may be called `stack` too, but hardly takes these.
+    fn is_list_of_views(&self, list: &Val) -> bool {
+        let Val::Ref(list, _) = list else { return false };
+        let item = self.type_of(list).map(|ty| self.b.function.types.element(ty));
+        item.flatten().is_none_or(|item| self.b.function.types.is_unknown(item))
+    }
+
+    /// The elements of all the arrays in a list, and a reference to the list.
+    fn joined(&mut self, arrays: Val) -> Flow<(Val, Val)> {
+        let arrays = self.pin("arrays", arrays, false)?;
+        let arrays = self.referent(arrays)?.0.borrowed(Mutability::Shared);
+        let floats = self.part_of_library("joined", std::slice::from_ref(&arrays))?;
+        Ok((floats, arrays))
+    }
+
+    /// The constructor runs with a closure that notes its indices, and the user's is then called with those.
+    fn array_from_closure(&mut self, path: &syn::ExprPath, shape: &[Val], make: Val, ty: Ty) -> Flow<Val> {
+        let (runtime, lengths) = (self.source.runtime, (0..shape.len()).map(operand));
+        let (indices, closure) = match &*last_name(&path.path) {
+            "from_fn" => (2, quote!(|row, column| note((row, column)))),
+            "from_shape_fn" => (1, quote!(|index| note(index))),
+            _ => (0, quote!(|| note(()))),
+        };
+        let made = parse_quote!(#runtime::dense::tabulated(|note| #path(#(#lengths,)* #closure)));
+        let index = self.types().add(if indices == 2 { Kind::Tuple(vec![Ty::USIZE; 2]) } else { Kind::Owned });
+        let noted = self.types().add(Kind::Sequence(Container::Vec, index));
+        let made = self.constant_of(made, shape, Kind::Tuple(vec![ty, noted]))?;
+        let (array, noted) = (self.field(made.clone(), &position(0))?, self.field(made, &position(1))?);
+        let array = Val::Place(self.variable("array", array, true, None)?);
+        let part = ["made_blindly", "mapped", "made_from_pairs"][indices];
+        let items = self.part_of_library(part, &[noted.borrowed(Mutability::Shared), make])?;
+        let (item, element) = (self.item_type(&items)?, self.element_type(&array));
+        self.types().unify(item, element);
+        let frame = self.dense_constant("folding", &[array.clone().borrowed(Mutability::Shared)], Kind::Owned)?;
+        self.scatter(array.clone(), &frame, items)?;
+        self.read(array)
+    }
+
+    /// `collect` into one of ndarray's vectors.
+    pub(super) fn collect_array(&mut self, items: Val, stated: &Type) -> Flow<Val> {
+        let ty = self.written_type(stated);
+        self.with_rule("Same", parse_quote!(<#stated as ::core::convert::From<::std::vec::Vec<_>>>::from(__0)), vec![items], ty)
+    }
+
+    /// Whether a sum of this type might be of complex numbers or matrices.
+    pub(super) fn may_sum_objects(&mut self, stated: Option<&Type>) -> bool {
+        let is_object = |name: &Ident| {
+            let name = name.to_string();
+            name.starts_with("Complex") || is_array_name(&name)
+        };
+        match stated.and_then(written::head) {
+            Some((name, _)) => {
+                let ty = stated.map(|stated| self.written_type(stated));
+                ty.is_some_and(|ty| self.kind(ty) == Kind::Owned) && !call::FLOAT_ALIASES.contains(&&*name) && name != "Float"
+            }
+            None => {
+                let parameters = self.source.signature.parameters.iter();
+                crate::signature::mentions(self.source.body, is_object)
+                    || parameters.into_iter().any(|parameter| crate::signature::mentions(&parameter.referent, is_object))
+            }
+        }
+    }
+}
+
+/// The inside of a list, with its innermost elements moved to `leaves` and read from the first operand.
+fn listed(list: &syn::ExprArray, leaves: &mut Vec<Expr>) -> TokenStream {
+    let elements = list.elems.iter().map(|element| match plain(element) {
+        Expr::Array(inner) => {
+            let inner = listed(inner, leaves);
+            quote!([#inner])
+        }
+        leaf => {
+            let at = leaves.len();
+            leaves.push(leaf.clone());
+            quote!(__0[#at])
+        }
+    });
+    let elements: Vec<_> = elements.collect();
+    quote!(#(#elements),*)
+}

@@ -1,0 +1,285 @@
+//! Closures over the elements of arrays: `mapv`, `fold`, `Zip` and their like.
+//!
+//! The elements are gathered into a `Vec` in the order in which the array's own method visits them, which a
+//! *frame* tells. The closure is inlined into a loop over that, and what it gives is put in place afterwards.
+
+use super::arrays::operand;
+use super::*;
+use Mutability::{Shared, Unique};
+use quote::{format_ident, quote};
+use syn::parse::ParseStream;
+use syn::{ExprMethodCall, Token, parse_quote};
+
+/// What a `Zip` draws one argument of its closure from.
+enum Producer {
+    /// The array, its gathered elements, and how the closure gets one.
+    Elements(Val, Place, Mutability),
+    Indices,
+    Lanes(Rc<View>),
+}
+
+/// What becomes of the closure's results.
+enum Outcome {
+    Dropped,
+    Collected,
+    Folded(Val),
+}
+
+impl Lowerer<'_> {
+    fn gather(&mut self, array: &Val, frame: &Val) -> Flow<Place> {
+        let element = self.element_type(array);
+        let ty = self.types().add(Kind::Sequence(Container::Vec, element));
+        let items = self.dense("Gathered", "gather", vec![array.clone().borrowed(Shared), frame.clone().borrowed(Shared)], ty)?;
+        self.variable("elements", items, true, None)
+    }
+
+    pub(super) fn scatter(&mut self, array: Val, frame: &Val, items: Val) -> Flow<()> {
+        let (items, ty) = (self.read(items)?, self.types().add(Kind::Tuple(Vec::new())));
+        self.expect_derivatives_in(&array, &items);
+        self.dense("Scattered", "scatter", vec![array.borrowed(Unique), frame.clone().borrowed(Shared), items], ty).map(drop)
+    }
+
+    fn assemble(&mut self, frame: &Val, items: Val) -> Flow<Val> {
+        let (element, items) = (self.item_type(&items)?, self.read(items)?);
+        let ty = self.array_type(Some(element));
+        self.dense("Assembled", "assemble", vec![frame.clone().borrowed(Shared), items], ty)
+    }
+
+    /// A method of an array that takes a closure.
+    pub(super) fn closure_method(&mut self, name: &str, target: &Val, args: &[Val]) -> Flow<Option<Val>> {
+        let is_array = self.is_array(target);
+        let may_be_array = is_array || matches!(self.kind_of(target), Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
+        let is_involved = self.is_tainted(target) || args.iter().any(|arg| self.is_tainted(arg));
+        let Some((f, rest)) = args.split_last().filter(|_| may_be_array && is_involved && self.type_of(target).is_some()) else {
+            return Ok(None);
+        };
+        let (shared, f, runtime) = (target.clone().borrowed(Shared), f.clone(), self.source.runtime);
+        let frame = |this: &mut Self, order: &str| this.dense_constant(order, std::slice::from_ref(&shared), Kind::Owned);
+        Ok(Some(match (name, rest) {
+            ("mapv", []) => {
+                let frame = frame(self, "mapping")?;
+                let items = Val::Place(self.gather(target, &frame)?).borrowed(Shared);
+                let items = self.part_of_library("mapped", &[items, f])?;
+                self.assemble(&frame, items)?
+            }
+            ("mapv_into", []) => {
+                let array = Val::Place(self.variable("array", target.clone(), true, None)?);
+                self.closure_method("mapv_inplace", &array, args)?;
+                self.read(array)?
+            }
+            ("mapv_inplace" | "map_inplace" | "apply", []) if name != "apply" || is_array => {
+                let frame = frame(self, "folding")?;
+                let items = Val::Place(self.gather(target, &frame)?);
+                let items = match name {
+                    "mapv_inplace" => self.part_of_library("mapped", &[items.borrowed(Shared), f])?,
+                    _ => self.part_of_library("changed", &[items.borrowed(Unique), f])?,
+                };
+                self.scatter(target.clone(), &frame, items).map(|()| UNIT)?
+            }
+            ("fold", [_]) | ("for_each", []) if f.is_callable() && (is_array || self.is_tainted(target)) => {
+                let (frame, item) = (frame(self, "folding")?, self.types().unknown());
+                let ty = self.types().add(Kind::Sequence(Container::Vec, item));
+                let items = self.dense("Gathered", "gather_folded", vec![shared, frame.borrowed(Shared)], ty)?;
+                let items = Val::Iter(self.iterator(items)?);
+                self.iterator_method(name, items, args.to_vec(), None)?
+            }
+            ("zip_map", [other]) => {
+                let other = self.pin("other", other.clone(), false)?;
+                self.constant_of(parse_quote!(__0.zip_map(__1, |_, _| ())), &[shared.clone(), other.clone()], Kind::Owned)?;
+                let (frame, other) = (frame(self, "mapping")?, self.referent(other)?.0);
+                let [left, right] = [self.gather(target, &frame)?, self.gather(&other, &frame)?].map(|items| Val::Place(items).borrowed(Shared));
+                let items = self.part_of_library("mapped_together", &[left, right, f])?;
+                self.assemble(&frame, items)?
+            }
+            ("zip_mut_with", [other]) => {
+                let zip = quote!(#runtime::dense::functions::Zip::from);
+                let producers = [(zip, target.clone().borrowed(Unique)), (quote!(.and_broadcast), other.clone())];
+                self.zip(producers.into(), false, f, Outcome::Dropped)?
+            }
+            ("map_axis", [_]) => {
+                let lanes = self.lanes("lanes", target, rest)?;
+                self.zip(vec![(quote!(#runtime::dense::functions::Zip::from), lanes)], false, f, Outcome::Collected)?
+            }
+            ("fold_axis", [axis, start]) => {
+                let (lanes, start) = (self.lanes("lanes", target, std::slice::from_ref(axis))?, start.clone());
+                let fold = self.part_of_library("lane_folder", &[start, f])?;
+                self.zip(vec![(quote!(#runtime::dense::functions::Zip::from), lanes)], false, fold, Outcome::Collected)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    /// The result of `call`, if it ends a chain that starts with `Zip::from` or `Zip::indexed`.
+    pub(super) fn zip_chain(&mut self, call: &ExprMethodCall) -> Flow<Option<Val>> {
+        let (mut links, mut rest) = (Vec::new(), plain(&call.receiver));
+        while let Expr::MethodCall(link) = rest
+            && (link.method == "and" || link.method == "and_broadcast")
+            && let Some(producer) = link.args.first()
+        {
+            let method = &link.method;
+            links.push((quote!(.#method), producer));
+            rest = plain(&link.receiver);
+        }
+        let Expr::Call(syn::ExprCall { func, args, .. }) = rest else { return Ok(None) };
+        let (Expr::Path(start), Some(first)) = (plain(func), args.first()) else { return Ok(None) };
+        let (owner, name) = call::owner_and_name(&start.path);
+        if owner != "Zip" || self.source.scope.declares("Zip") {
+            return Ok(None);
+        }
+        let mut producers = Vec::new();
+        for (link, expr) in [(quote!(#start), first)].into_iter().chain(links.into_iter().rev()) {
+            let val = match plain(expr) {
+                Expr::MethodCall(lanes) if views::is_lanes(&lanes.method.to_string(), lanes.args.len()) => {
+                    let array = self.expr(&lanes.receiver, None).and_then(|array| self.pin("array", array, true))?;
+                    let (array, args) = (self.referent(array)?.0, self.arguments(&lanes.args)?);
+                    self.lanes(&lanes.method.to_string(), &array, &args)?
+                }
+                _ => self.value(expr)?,
+            };
+            producers.push((link, val));
+        }
+        let args = self.arguments(&call.args)?;
+        self.at(call.method.span());
+        let (outcome, f) = match (call.method.to_string().trim_start_matches("par_"), &args[..]) {
+            ("for_each", [f]) => (Outcome::Dropped, f),
+            ("map_collect", [f]) => (Outcome::Collected, f),
+            ("fold", [start, f]) => (Outcome::Folded(start.clone()), f),
+            (other, _) => {
+                return self.refuse(format!(
+                    "`{other}` on a `Zip` has no derivative; end the chain with `for_each`, `map_collect` or `fold`"
+                ));
+            }
+        };
+        self.zip(producers, name == "indexed", f.clone(), outcome).map(Some)
+    }
+
+    /// Each producer comes with the part of the chain that adds it.
+    fn zip(&mut self, links: Vec<(proc_macro2::TokenStream, Val)>, is_indexed: bool, f: Val, outcome: Outcome) -> Flow<Val> {
+        let (runtime, count) = (self.source.runtime, links.len() + usize::from(is_indexed));
+        if count > 5 {
+            return self.refuse("a `Zip` is differentiated over at most five producers; index the others");
+        }
+        let (mut chain, mut given, mut arrays, mut copies) = (quote!(), Vec::new(), Vec::new(), Vec::new());
+        for (link, val) in links {
+            let (val, name) = (self.pin("producer", val, true)?, operand(given.len()));
+            let (mut array, mut through) = self.referent(val)?;
+            let (producer, shown) = match array.clone() {
+                Val::Lanes(lanes) => (quote!(#name), self.all_lanes(&lanes)?),
+                Val::View(view) if through != Some(Shared) => {
+                    (array, through) = (self.open(&view)?, Some(Unique));
+                    copies.push((view, array.clone()));
+                    (quote!(#name), array.clone().borrowed(Shared))
+                }
+                _ => {
+                    array = Val::Place(self.in_memory(array)?);
+                    (if through.is_some() { quote!(#name) } else { quote!(#name.view()) }, array.clone().borrowed(Shared))
+                }
+            };
+            arrays.push((array, through.unwrap_or(Shared), link.to_string().ends_with("broadcast")));
+            chain.extend(quote!(#link(#producer)));
+            given.push(shown);
+        }
+        let ignored = (0..count).map(|_| quote!(_));
+        let frame = parse_quote!(#runtime::dense::zipped(#chain.map_collect(|#(#ignored),*| ())));
+        let frame = self.constant_of(frame, &given, Kind::Owned)?;
+
+        let mut producers = Vec::from_iter(is_indexed.then_some(Producer::Indices));
+        for (mut array, access, is_broadcast) in arrays {
+            if let Val::Lanes(lanes) = array {
+                if is_broadcast {
+                    return self.refuse("`and_broadcast` is differentiated for arrays only");
+                }
+                producers.push(Producer::Lanes(lanes));
+                continue;
+            }
+            if is_broadcast {
+                let element = self.element_type(&array);
+                let (args, ty) = (vec![array.borrowed(Shared), frame.clone().borrowed(Shared)], self.array_type(Some(element)));
+                array = self.dense("Broadcast", "broadcast_like", args, ty).and_then(|view| self.pin("array", view, false))?;
+            }
+            let items = self.gather(&array, &frame)?;
+            producers.push(Producer::Elements(array, items, access));
+        }
+        let (_, start) = self.b.mark();
+        let result = self.zip_loop(&frame, &producers, f, outcome)?;
+        for producer in producers {
+            let Producer::Elements(array, items, _) = producer else { continue };
+            let ran = Region { ops: self.b.current().ops[start..].to_vec(), ..Region::default() };
+            if ran.any(&mut |op| op.written(&self.b.function).any(|place| place.root == items.root)) {
+                self.scatter(array, &frame, Val::Place(items))?;
+            }
+        }
+        copies.into_iter().try_for_each(|(view, copy)| self.close(&view, copy))?;
+        Ok(result)
+    }
+
+    fn zip_loop(&mut self, frame: &Val, producers: &[Producer], f: Val, outcome: Outcome) -> Flow<Val> {
+        let (shared, usize) = (frame.clone().borrowed(Shared), Kind::Int(Some("usize".into())));
+        let len = self.dense_constant("frame_len", std::slice::from_ref(&shared), usize.clone())?;
+        let state = match &outcome {
+            Outcome::Dropped => UNIT,
+            Outcome::Collected => {
+                let items = self.empty(len.clone(), Container::Vec)?;
+                Val::Place(self.variable("results", items, true, None)?)
+            }
+            Outcome::Folded(start) => {
+                let cell = self.variable_cell("state", None);
+                self.assign_cell(cell, start.clone()).map(|()| Val::Cell(cell))?
+            }
+        };
+        let len = self.scalar(len, Ty::USIZE)?;
+        self.counted(Some(len), |this, counter| {
+            let mut args = if let Outcome::Folded(_) = outcome { vec![this.read(state.clone())?] } else { Vec::new() };
+            let visit = [shared.clone(), Val::Ssa(counter)];
+            for producer in producers {
+                args.push(match producer {
+                    Producer::Elements(_, items, access) => this.element(Val::Place(items.clone()), counter, false)?.borrowed(*access),
+                    Producer::Indices => this.dense_constant("nth_index", &visit, Kind::Owned)?,
+                    Producer::Lanes(lanes) => {
+                        let at = this.dense_constant("nth_position", &visit, usize.clone())?;
+                        this.nth_lane(lanes, at)?
+                    }
+                });
+            }
+            let result = this.apply(f.clone(), args)?;
+            match outcome {
+                Outcome::Dropped => Ok(()),
+                Outcome::Collected => {
+                    let item = this.item_type(&state)?;
+                    this.splice("insert", state.clone(), counter, Some(&result), item).map(drop)
+                }
+                Outcome::Folded(_) => this.assign(state.clone(), result),
+            }
+        })?;
+        if let Outcome::Collected = outcome { self.assemble(frame, state) } else { self.read(state) }
+    }
+
+    /// `azip!((index i, a in &mut x, &b in &y) body)`.
+    pub(super) fn azip(&mut self, call: &syn::Macro) -> Flow<Val> {
+        let parts = |input: ParseStream| {
+            let (list, mut patterns, mut producers);
+            syn::parenthesized!(list in input);
+            (patterns, producers) = (Vec::new(), Vec::new());
+            let is_indexed = list.cursor().ident().is_some_and(|(word, _)| word == "index") && !list.peek2(Token![in]);
+            if is_indexed {
+                list.parse::<syn::Ident>()?;
+                patterns.push(syn::Pat::parse_single(&list)?);
+                list.parse::<Token![,]>()?;
+            }
+            while !list.is_empty() {
+                patterns.push(syn::Pat::parse_single(&list)?);
+                list.parse::<Token![in]>()?;
+                producers.push(list.parse::<Expr>()?);
+                list.parse::<Option<Token![,]>>()?;
+            }
+            Ok((is_indexed, patterns, producers, input.parse::<Expr>()?))
+        };
+        let (is_indexed, patterns, producers, body) = call.parse_body_with(parts).map_err(Stop::Refused)?;
+        let (runtime, start) = (self.source.runtime, format_ident!("{}", if is_indexed { "indexed" } else { "from" }));
+        let (first, rest) = (producers.first(), producers.iter().skip(1));
+        let chain = syn::parse_quote_spanned! {self.b.span=>
+            #runtime::dense::functions::Zip::#start(#first)#(.and(#rest))*.for_each(|#(#patterns),*| #body)
+        };
+        self.value(&chain)
+    }
+}

@@ -1,0 +1,257 @@
+//! Mutable views of arrays, such as `a.row_mut(0)`, and iterators over lanes.
+//!
+//! Such a view exists only while lowering runs. It is read through the shared view of the same name. An
+//! element of it is an element of the array, and a write to all of it is made to a copy, which is put back.
+
+use super::arrays::operand;
+use super::*;
+use crate::dense::{self, Use};
+use Mutability::{Shared, Unique};
+use quote::{format_ident, quote};
+use syn::parse_quote;
+
+/// Methods that write, and whose names [`dense`] does not list.
+const WRITERS: [&str; 6] = ["mapv_inplace", "map_inplace", "apply", "zip_mut_with", "copy_from_slice", "swap"];
+
+/// One method on the way from an array to a view.
+#[derive(Clone)]
+pub struct Hop {
+    /// The shared view, of the array and then `args` as its operands.
+    expr: Expr,
+    args: Vec<Val>,
+}
+
+#[derive(Clone)]
+pub struct View {
+    root: Val,
+    hops: Vec<Hop>,
+    /// Where it is in `root`, unless it is all of that.
+    window: Option<Val>,
+    /// For lanes: the iterator over them all. The last hop then lacks its last argument.
+    lanes: Option<(Hop, Mutability)>,
+}
+
+impl View {
+    pub(super) fn whole(root: Val) -> Self {
+        Self { root, hops: Vec::new(), window: None, lanes: None }
+    }
+
+    pub(super) fn root(&self) -> &Val {
+        &self.root
+    }
+}
+
+pub(super) fn is_lanes(name: &str, args: usize) -> bool {
+    match name.trim_end_matches("_mut") {
+        "rows" | "columns" | "outer_iter" | "row_iter" | "column_iter" => args == 0,
+        "lanes" | "axis_iter" => args == 1,
+        _ => false,
+    }
+}
+
+/// The shared view that has this mutable twin.
+fn shared_name(name: &str, args: usize) -> Option<&str> {
+    name.strip_suffix("_mut").filter(|name| dense::has(name, Use::Shares) || is_lanes(name, args))
+}
+
+fn site(method: &syn::Ident) -> String {
+    format!("{method} {:?}", method.span())
+}
+
+impl Lowerer<'_> {
+    /// Whether `call` makes a view through which derivatives may be written later.
+    pub(super) fn is_mutable_view(&self, call: &syn::ExprMethodCall) -> bool {
+        let is_variable = |name: String| self.env.get(&name).is_some();
+        shared_name(&call.method.to_string(), call.args.len()).is_some()
+            && !self.demoted.contains(&site(&call.method))
+            && match plain(&call.receiver) {
+                Expr::MethodCall(inner) => self.is_mutable_view(inner),
+                other => constant::root_name(other).is_some_and(is_variable),
+            }
+    }
+
+    /// Leaves to rustc the views of arrays that no derivative has reached. If there are any, lowering starts again.
+    pub(super) fn demote_constant_views(&mut self) -> bool {
+        let is_constant = |roots: &Vec<Var>| roots.iter().all(|&root| !self.b.function.vars[root].tainted);
+        let sites: Vec<_> = self.view_sites.iter().filter(|(_, roots)| is_constant(roots)).map(|(site, _)| site.clone()).collect();
+        let before = self.demoted.len();
+        self.demoted.extend(sites);
+        self.demoted.len() > before
+    }
+
+    /// Says that `expr` is iterated over, so that a `rows()` there is ndarray's and no count.
+    pub(super) fn note_iterated(&mut self, expr: &Expr) {
+        if let Expr::MethodCall(call) = plain(expr) {
+            self.iterated_sites.insert(site(&call.method));
+        }
+    }
+
+    /// A method that makes a mutable view or lanes, or that is called on such a view.
+    pub(super) fn view_method(
+        &mut self,
+        method: &syn::Ident,
+        turbofish: Option<&syn::AngleBracketedGenericArguments>,
+        target: &Val,
+        args: &[Val],
+        written: Option<&syn::Type>,
+    ) -> Flow<Option<Val>> {
+        let name = &*method.to_string();
+        let shared = shared_name(name, args.len()).filter(|_| !self.demoted.contains(&site(method)));
+        let root = if let Val::View(view) = target { &view.root } else { target };
+        if let (Some(_), Val::Place(place)) = (shared, root) {
+            self.view_sites.entry(site(method)).or_default().push(place.root);
+        }
+        let is_known = self.is_array(target) || self.iterated_sites.contains(&site(method));
+        let has_lanes = match name {
+            "windows" => self.is_array(target) && args.len() == 1,
+            _ => is_lanes(name, args.len()) && (is_known || !["rows", "columns"].contains(&name)),
+        };
+        if has_lanes && (shared.is_some() || self.is_tainted(target)) {
+            let Val::Lanes(lanes) = self.lanes(name, target, args)? else { return Ok(None) };
+            let (all, runtime) = (self.all_lanes(&lanes)?, self.source.runtime);
+            let count = self.constant_of(parse_quote!(#runtime::dense::lane_count(__0)), &[all], Kind::Int(Some("usize".into())))?;
+            return self.part_of_library("lanes", &[Val::Lanes(lanes), count]).map(Some);
+        }
+        if let Some(shared) = shared {
+            let (shared, operands) = (syn::Ident::new(shared, method.span()), (1..=args.len()).map(operand));
+            let hop = self.hop(parse_quote!(__0.#shared #turbofish(#(#operands),*)), args)?;
+            return self.view_through(Self::extended(target, hop)).map(Some);
+        }
+        let Val::View(view) = target else { return Ok(None) };
+        let run = |this: &mut Self, array| this.method(method, turbofish, array, args.to_vec(), written);
+        Ok(Some(match name {
+            "len" => Val::Ssa(self.len(target.clone())?),
+            "iter" | "iter_mut" | "into_iter" => Val::Iter(self.iterator(target.clone())?),
+            _ if dense::has(name, Use::Writes) || WRITERS.contains(&name) || name == "indexed_iter_mut" && view.window.is_none() => {
+                self.through_copy(view, run)?
+            }
+            _ => {
+                let shared = self.shared_view(view)?;
+                run(self, shared)?
+            }
+        }))
+    }
+
+    fn hop(&mut self, expr: Expr, args: &[Val]) -> Flow<Hop> {
+        let args = args.iter().map(|arg| self.pin("argument", arg.clone(), false));
+        Ok(Hop { expr, args: args.collect::<Flow<_>>()? })
+    }
+
+    fn extended(target: &Val, hop: Hop) -> View {
+        let mut view = if let Val::View(view) = target { (**view).clone() } else { View::whole(target.clone()) };
+        view.hops.push(hop);
+        view
+    }
+
+    /// What the hops lead to, as a constant.
+    fn follow<'h>(&mut self, root: &Val, hops: impl IntoIterator<Item = &'h Hop>) -> Flow<Val> {
+        hops.into_iter().try_fold(root.clone(), |array, Hop { expr, args }| {
+            // They are used again, and may be ranges.
+            let copies = (1..=args.len()).map(operand).map(|name| quote!(let #name = ::core::clone::Clone::clone(#name);));
+            let given: Vec<_> = [&array].into_iter().chain(args).map(|val| val.clone().borrowed(Shared)).collect();
+            let runtime = self.source.runtime;
+            self.constant_of(parse_quote!(#runtime::stop_gradient({ #(#copies)* #expr })), &given, Kind::Owned)
+        })
+    }
+
+    fn view_through(&mut self, mut view: View) -> Flow<Val> {
+        let reached = self.follow(&view.root, &view.hops)?;
+        let args = [view.root.clone().borrowed(Shared), reached.borrowed(Shared)];
+        view.window = Some(self.dense_constant("window", &args, Kind::Owned)?);
+        Ok(Val::View(Rc::new(view)))
+    }
+
+    /// The shared view of the same elements.
+    pub(super) fn shared_view(&mut self, view: &View) -> Flow<Val> {
+        let (root, element) = (view.root.clone().borrowed(Shared), self.element_type(&view.root));
+        let ty = self.array_type(Some(element));
+        if view.hops.is_empty() {
+            return self.with_rule("Same", parse_quote!(__0.view()), vec![root], ty);
+        }
+        let reached = self.follow(&view.root, &view.hops)?;
+        let args = vec![root, self.setting(reached)?];
+        self.with_rule("Part", parse_quote!(__1.0), args, ty)
+    }
+
+    pub(super) fn lanes(&mut self, name: &str, target: &Val, args: &[Val]) -> Flow<Val> {
+        let (runtime, shared) = (self.source.runtime, name.trim_end_matches("_mut"));
+        let lane = match shared {
+            "rows" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::None, __1)),
+            "columns" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(#runtime::dense::functions::Axis(0)), __1)),
+            "lanes" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(__1), __2)),
+            "windows" => parse_quote!(#runtime::dense::stretch(__0, __1, __2)),
+            "axis_iter" => parse_quote!(__0.index_axis(__1, __2)),
+            "outer_iter" => parse_quote!(__0.index_axis(#runtime::dense::functions::Axis(0), __1)),
+            "row_iter" => parse_quote!(__0.row(__1)),
+            _ => parse_quote!(__0.column(__1)),
+        };
+        let (lane, method, operands) = (self.hop(lane, args)?, format_ident!("{shared}", span = self.b.span), (1..=args.len()).map(operand));
+        let all = Hop { expr: parse_quote!(__0.#method(#(#operands),*)), args: lane.args.clone() };
+        let access = if shared == name { Shared } else { Unique };
+        Ok(Val::Lanes(Rc::new(View { lanes: Some((all, access)), ..Self::extended(target, lane) })))
+    }
+
+    /// The user's own iterator over shared lanes, as a constant.
+    pub(super) fn all_lanes(&mut self, lanes: &View) -> Flow<Val> {
+        let before = &lanes.hops[..lanes.hops.len() - 1];
+        self.follow(&lanes.root, before.iter().chain(lanes.lanes.as_ref().map(|(all, _)| all)))
+    }
+
+    pub(super) fn nth_lane(&mut self, lanes: &View, at: Val) -> Flow<Val> {
+        let mut view = View { lanes: None, ..lanes.clone() };
+        view.hops.last_mut().into_iter().for_each(|hop| hop.args.push(at.clone()));
+        if matches!(lanes.lanes, Some((_, Unique))) { self.view_through(view) } else { self.shared_view(&view) }
+    }
+
+    pub(super) fn view_len(&mut self, view: &View) -> Flow<Value> {
+        let Some(window) = &view.window else { return self.len(view.root.clone()) };
+        let len = self.dense_constant("frame_len", &[window.clone().borrowed(Shared)], Kind::Int(Some("usize".into())))?;
+        self.scalar(len, Ty::USIZE)
+    }
+
+    /// The element of the array that is at `index` in the view: the user's, or else a count of elements.
+    pub(super) fn view_element(&mut self, view: &View, index: Val, is_counted: bool) -> Flow<Val> {
+        let position = match &view.window {
+            Some(window) => {
+                let function = if is_counted { "nth_position" } else { "position_at" };
+                self.dense_constant(function, &[window.clone().borrowed(Shared), index], Kind::Int(Some("usize".into())))?
+            }
+            None if is_counted => index,
+            None => return self.materialize(index).and_then(|index| self.locate(view.root.clone(), index)),
+        };
+        let position = self.scalar(position, Ty::USIZE)?;
+        self.counted_element(view.root.clone(), position, false, Unique)
+    }
+
+    /// An array that stands for the view until [`Self::close`].
+    pub(super) fn open(&mut self, view: &View) -> Flow<Val> {
+        let Some(window) = &view.window else { return Ok(view.root.clone()) };
+        let element = self.element_type(&view.root);
+        let (args, ty) = (vec![view.root.clone().borrowed(Shared), window.clone().borrowed(Shared)], self.array_type(Some(element)));
+        let copy = self.dense("Gathered", "extract", args, ty)?;
+        self.variable("copy", copy, true, None).map(Val::Place)
+    }
+
+    pub(super) fn close(&mut self, view: &View, copy: Val) -> Flow<()> {
+        let Some(window) = &view.window else { return Ok(()) };
+        let (copy, ty) = (self.read(copy)?, self.types().add(Kind::Tuple(Vec::new())));
+        self.expect_derivatives_in(&view.root, &copy);
+        let args = vec![view.root.clone().borrowed(Unique), window.clone().borrowed(Shared), copy];
+        self.dense("Scattered", "insert", args, ty).map(drop)
+    }
+
+    pub(super) fn through_copy(&mut self, view: &View, change: impl FnOnce(&mut Self, Val) -> Flow<Val>) -> Flow<Val> {
+        let copy = self.open(view)?;
+        let result = change(self, copy.clone())?;
+        self.close(view, copy).map(|()| result)
+    }
+
+    /// `array` may be a view that constant code made, which then fails to have a shadow.
+    pub(super) fn expect_derivatives_in(&mut self, array: &Val, written: &Val) {
+        if let (Val::Place(place), true) = (array, self.is_tainted(written))
+            && self.b.function.is_local(place.root)
+        {
+            self.b.function.receivers.insert(Origin::Var(place.root));
+        }
+    }
+}

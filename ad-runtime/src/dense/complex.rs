@@ -1,0 +1,116 @@
+//! num-complex's numbers. A tangent is a complex number too: the derivatives of the two parts.
+
+use super::call::Has;
+use super::fixed::{Fixed, Sized};
+use super::floats::Floats;
+use super::frame::Accumulates;
+use super::operand::Receiver;
+use super::operators::{operators, pairs, prelude::*};
+use super::region::Shape;
+use super::rules::*;
+use crate::tangent::{Leaf, Misfit, No, Tangential};
+use crate::tape::Log;
+use num_complex::Complex;
+
+impl<T: Real> Differentiable for Complex<T> {
+    type Tangent = Self;
+
+    #[inline]
+    fn zero_tangent(&self) -> Self {
+        Self::blank()
+    }
+
+    #[inline]
+    fn __misfit(&self, _: &Self) -> Option<Misfit> {
+        None
+    }
+
+    #[inline]
+    fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
+        [self.re, self.im].__each_float(visitor);
+    }
+
+    fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64) {
+        self.re.__map_floats(map);
+        self.im.__map_floats(map);
+    }
+
+    fn __save(&self, log: &mut Log) {
+        [self.re, self.im].__save(log);
+    }
+
+    fn __restore(log: &mut Log) -> Self {
+        Self::new(T::__restore(log), T::__restore(log))
+    }
+}
+
+impl<T: Real> Tangential for Complex<T> {
+    type Wide<D: Directions> = Fixed<T::Wide<D>, 2, 1>;
+    type Floatless = No;
+
+    #[inline]
+    fn blank() -> Self {
+        Self::new(T::blank(), T::blank())
+    }
+
+    #[inline]
+    fn spread<D: Directions>(&self, to: &mut Self::Wide<D>, at: usize) {
+        [self.re, self.im].spread::<D>(&mut to.0[0], at);
+    }
+
+    #[inline]
+    fn gather<D: Directions>(&mut self, Fixed([[re, im]]): &Self::Wide<D>, at: usize) {
+        self.re.gather::<D>(re, at);
+        self.im.gather::<D>(im, at);
+    }
+}
+
+impl<T: Real> Operand for Complex<T> {
+    type Form = Sized<family::Complex, T, 2, 1>;
+    type Core = Self;
+
+    #[inline]
+    fn outline(&self) -> Option<Shape> {
+        Some(Shape::new(&[1, 2]))
+    }
+
+    #[inline]
+    fn floats(&self) -> Floats<'_> {
+        Floats::collect(2, [self.re, self.im].into_iter().map(T::real_into))
+    }
+}
+
+impl<T: Real> Receiver for Complex<T> {
+    type Kind = family::Complex;
+}
+
+impl<T> Accumulates for Complex<T> {}
+
+pullback_macros::dense_rules!(Complex);
+
+macro_rules! arithmetic {
+    ($($symbol:ident $assign:ident $rule:ident;)*) => {$(
+        pairs! {
+            Complex Complex: $symbol => OnComplex<complex::$rule>, $assign => Assigning<OnComplex<complex::$rule>>;
+            Complex Scalar: $symbol => OnComplex<complex::$rule>, $assign => Assigning<OnComplex<complex::$rule>>;
+            Scalar Complex: $symbol => OnComplex<complex::$rule>;
+        }
+    )*};
+}
+
+arithmetic!(Add AddAssign add; Sub SubAssign sub; Mul MulAssign mul; Div DivAssign div;);
+pairs!(Complex Unread: Neg => OnComplex<complex::neg>;);
+
+operators! { binary
+    [T, B] Complex<T>, B;
+    ['a, T, B] &'a Complex<T>, B;
+    [T: Real] T, Complex<T>;
+    ['a, T: Real] T, &'a Complex<T>;
+    ['a] &'a f32, Complex<f32>;
+    ['a] &'a f64, Complex<f64>;
+    ['a, 'b] &'a f32, &'b Complex<f32>;
+    ['a, 'b] &'a f64, &'b Complex<f64>;
+}
+
+operators!(negation [T] Complex<T>; ['a, T] &'a Complex<T>;);
+operators!(assignment [T] Complex<T>;);

@@ -1,0 +1,85 @@
+//! What a rule is, and what it is told of a call.
+
+use super::operand::Family;
+use super::region::{Grid, Region, Shape};
+use super::track::Track;
+use crate::tangent::Flag;
+
+/// The derivative of one operation, as steps from the operands' tracks to the result's.
+pub trait Linear: 'static {
+    const READS: Reads = Reads::Nothing;
+
+    /// Whether it changes its first operand. The result is then `()`.
+    type Writes: Flag;
+
+    /// Finds [`Call::region`] from where the operands and the result are.
+    const LOCATE: Option<Locate> = None;
+
+    /// Whether the first operand grows by the second.
+    const APPENDS: bool = false;
+
+    /// How many derivatives it needs room for on the way.
+    #[inline(always)]
+    fn scratch(_first: Shape, _result: Shape) -> usize {
+        0
+    }
+
+    fn flow<T: Track>(call: &Call<'_, T>);
+}
+
+pub type Locate = fn(&[Region], &Region) -> Region;
+
+/// The floats that a rule's coefficients are made of. Settings are always there.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reads {
+    Nothing,
+    /// It is linear in each operand, so an operand is needed only if another is differentiated.
+    Others,
+    Operands,
+    Result,
+    Everything,
+}
+
+/// An operand or the result.
+#[derive(Clone, Copy)]
+pub struct Term<'a, T: Track> {
+    pub family: Family,
+    pub shape: Shape,
+    pub floats: &'a [T::Number],
+    pub track: T,
+}
+
+pub struct Call<'a, T: Track> {
+    pub operands: &'a [Term<'a, T>],
+    pub result: Term<'a, T>,
+    pub region: Region,
+    /// It starts as zeros.
+    pub scratch: T,
+}
+
+impl<T: Track> Term<'_, T> {
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.shape.len()
+    }
+
+    /// It as a matrix. An ndarray vector is a column.
+    #[inline(always)]
+    pub fn grid(&self) -> Grid {
+        let grid = Grid::by_rows(self.shape.lengths[0], self.shape.lengths[1]);
+        if matches!(self.family, Family::Array | Family::List) { grid } else { grid.transposed() }
+    }
+}
+
+impl<'a, T: Track> Call<'a, T> {
+    /// The first operand that is no setting.
+    #[inline(always)]
+    pub fn source(&self) -> &'a Term<'a, T> {
+        self.operands.iter().find(|operand| !operand.family.is_setting()).expect("a rule has floats to work on")
+    }
+
+    #[inline(always)]
+    pub fn setting(&self, family: Family) -> Option<&'a [T::Number]> {
+        self.operands.iter().find(|operand| operand.family == family).map(|operand| operand.floats)
+    }
+}

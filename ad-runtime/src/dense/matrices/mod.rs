@@ -1,0 +1,188 @@
+//! nalgebra's matrices, vectors and points, its rotations, and its LU and Cholesky factors.
+//! A shadow has the elements' slopes in column-major order.
+
+mod elements;
+mod tangent;
+
+use super::call::Has;
+use super::fixed::Sized;
+use super::floats::Floats;
+use super::frame::Elementwise;
+use super::operand::{Form, Kind, Open, Receiver, settings};
+use super::operators::{operators, pairs, prelude::*};
+use super::region::{Region, Shape};
+use super::rules::*;
+use nalgebra::allocator::Allocator;
+use nalgebra::{
+    Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, Dyn, LU, Matrix, OVector, Point, Quaternion, RawStorage,
+    Rotation, Scalar, Unit,
+};
+
+/// The dimensions of a matrix.
+pub trait Extent {
+    type Form<K: Kind, T: Real>: Form<Kind = K>;
+}
+
+impl<const R: usize, const C: usize> Extent for (Const<R>, Const<C>) {
+    type Form<K: Kind, T: Real> = Sized<K, T, R, C>;
+}
+
+impl<C> Extent for (Dyn, C) {
+    type Form<K: Kind, T: Real> = Open<K, T>;
+}
+
+impl<const R: usize> Extent for (Const<R>, Dyn) {
+    type Form<K: Kind, T: Real> = Open<K, T>;
+}
+
+impl<T: Real, R: Dim, C: Dim, S: RawStorage<T, R, C>> Operand for Matrix<T, R, C, S>
+where
+    (R, C): Extent,
+{
+    type Form = <(R, C) as Extent>::Form<family::Matrix, T>;
+    type Core = Self;
+
+    #[inline]
+    fn outline(&self) -> Option<Shape> {
+        Some(Shape::new(&[self.ncols(), self.nrows()]))
+    }
+
+    #[inline]
+    fn floats(&self) -> Floats<'_> {
+        let copy = || Floats::collect(self.len(), self.iter().map(|x| x.real_into()));
+        crate::protocol::Sequence::contiguous(self).map_or_else(copy, Floats::of_slice)
+    }
+
+    #[inline]
+    fn region(&self) -> Region {
+        elements::memory(self)
+    }
+}
+
+impl<T: Real, R, C, S> Receiver for Matrix<T, R, C, S> {
+    type Kind = family::Matrix;
+}
+
+/// Types that hold one matrix.
+macro_rules! wrappers {
+    ($([$($generics:tt)*] $wrapper:ty $(where [$($bounds:tt)*])? => $form:ty: |$this:ident| $matrix:expr;)*) => {$(
+        impl<T: Real + Scalar, $($generics)*> Operand for $wrapper $(where $($bounds)*)? {
+            type Form = $form;
+            type Core = Self;
+
+            #[inline]
+            fn outline(&self) -> Option<Shape> {
+                let $this = self;
+                $matrix.outline()
+            }
+
+            #[inline]
+            fn floats(&self) -> Floats<'_> {
+                let $this = self;
+                $matrix.floats()
+            }
+
+            #[inline]
+            fn region(&self) -> Region {
+                let $this = self;
+                $matrix.memory()
+            }
+        }
+
+        impl<T: Real + Scalar, $($generics)*> Receiver for $wrapper $(where $($bounds)*)? {
+            type Kind = <$form as Form>::Kind;
+        }
+    )*};
+}
+
+wrappers! {
+    [const D: usize] Point<T, D> => Sized<family::Matrix, T, D, 1>: |point| point.coords;
+    [const D: usize] Rotation<T, D> => Sized<family::Rotation, T, D, D>: |rotation| rotation.matrix();
+    [] Quaternion<T> => Sized<family::Quaternion, T, 4, 1>: |quaternion| quaternion.coords;
+    [] Unit<Quaternion<T>> => Sized<family::Versor, T, 4, 1>: |unit| unit.coords;
+    [R: Dim, C: Dim, S: RawStorage<T, R, C>] Unit<Matrix<T, R, C, S>> where [(R, C): Extent]
+        => <(R, C) as Extent>::Form<family::Matrix, T>: |unit| unit.as_ref();
+    [D: Dim] Cholesky<T, D> where [T: ComplexField, DefaultAllocator: Allocator<D, D>, (D, D): Extent]
+        => <(D, D) as Extent>::Form<family::Cholesky, T>: |factor| factor.l_dirty();
+}
+
+impl<T: Real + ComplexField, D: DimMin<D, Output = D>> Operand for LU<T, D, D>
+where
+    DefaultAllocator: Allocator<D, D> + Allocator<D>,
+{
+    type Form = Open<family::Lu, T>;
+    type Core = Self;
+
+    fn outline(&self) -> Option<Shape> {
+        Some(Shape::new(&[self.lu_internal().nrows(); 2]))
+    }
+
+    fn floats(&self) -> Floats<'_> {
+        let packed = self.lu_internal();
+        let mut rows = OVector::<f64, D>::from_fn_generic(packed.shape_generic().0, Const::<1>, |row, _| row as f64);
+        self.p().permute_rows(&mut rows);
+        Floats::collect(packed.len() + rows.len(), packed.iter().map(|x| x.real_into()).chain(rows.iter().copied()))
+    }
+}
+
+impl<T: Real + ComplexField, D: DimMin<D, Output = D>> Receiver for LU<T, D, D>
+where
+    DefaultAllocator: Allocator<D, D> + Allocator<D>,
+{
+    type Kind = family::Lu;
+}
+
+settings! {
+    [] Dyn => Unread: |_| [];
+    [const N: usize] Const<N> => Unread: |_| [];
+}
+
+pullback_macros::dense_rules!(Matrix Rotation Quaternion Versor Lu Cholesky);
+
+macro_rules! linear_spaces {
+    ($($family:ident)*) => {$(
+        pairs! {
+            $family $family: Add => Each<Plus>, Sub => Each<Minus>, AddAssign => InPlace<Plus>, SubAssign => InPlace<Minus>;
+            $family Scalar: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
+            Scalar $family: Mul => Each<Times>;
+            $family Unread: Neg => Each<Negated>;
+        }
+    )*};
+}
+
+linear_spaces!(Matrix Quaternion);
+
+pairs! {
+    Matrix Matrix: Mul => MatrixProduct<false>, MulAssign => Assigning<MatrixProduct<false>>;
+    Matrix Rotation: Mul => MatrixProduct<false>, MulAssign => Assigning<MatrixProduct<false>>;
+    Rotation Rotation: Mul => MatrixProduct<false>, MulAssign => Assigning<MatrixProduct<false>>;
+    Rotation Matrix: Mul => MatrixProduct<false>;
+    Quaternion Quaternion: Mul => ByFormula<Hamilton>, MulAssign => Assigning<ByFormula<Hamilton>>;
+    Versor Versor: Mul => ByFormula<Hamilton>, MulAssign => Assigning<ByFormula<Hamilton>>;
+    Versor Matrix: Mul => ByFormula<Rotated>;
+}
+
+macro_rules! all_operators {
+    ($([$($generics:tt)*] $operand:ty;)*) => {$(
+        operators!(binary [$($generics)*, B] $operand, B; ['a, $($generics)*, B] &'a $operand, B;);
+        operators!(negation [$($generics)*] $operand; ['a, $($generics)*] &'a $operand;);
+        operators!(assignment [$($generics)*] $operand;);
+    )*};
+}
+
+all_operators! {
+    [T, R, C, S] Matrix<T, R, C, S>;
+    [T: Scalar, const D: usize] Point<T, D>;
+    [T, const D: usize] Rotation<T, D>;
+    [T] Quaternion<T>;
+    [T] Unit<T>;
+}
+
+operators! { binary
+    [T: Real, R, C, S] T, Matrix<T, R, C, S>;
+    ['a, T: Real, R, C, S] T, &'a Matrix<T, R, C, S>;
+    [T: Real + Scalar, const D: usize] T, Point<T, D>;
+    ['a, T: Real + Scalar, const D: usize] T, &'a Point<T, D>;
+    [T: Real] T, Quaternion<T>;
+    ['a, T: Real] T, &'a Quaternion<T>;
+}

@@ -1,0 +1,32 @@
+//! Rules for the operations of ndarray, nalgebra and num-complex.
+//!
+//! The value of such an operation comes from the user's own call. Its derivative is a [`Linear`] program
+//! over flat shadows, written once: run as it stands it is the tangent, transposed it is the adjoint, and
+//! transposed on dual numbers it is the second derivative. The compiler's table says which name has which.
+
+mod arguments;
+mod arrays;
+mod call;
+#[cfg(feature = "num-complex")]
+mod complex;
+#[cfg(any(feature = "nalgebra", feature = "num-complex"))]
+mod fixed;
+mod floats;
+mod frame;
+mod linear;
+#[cfg(feature = "nalgebra")]
+mod matrices;
+mod number;
+mod operand;
+mod operators;
+mod passes;
+mod region;
+pub mod rules;
+mod track;
+
+pub use arguments::Stays;
+pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
+pub use call::{Dense, Found, Has, Making, Unmade, Watched};
+pub use frame::*;
+pub use linear::Linear;
+pub use operand::{Receiver, Setting};

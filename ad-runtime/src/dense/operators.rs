@@ -1,0 +1,231 @@
+//! Operators on arrays, matrices and complex numbers. The value comes from the crate's own operator.
+
+use super::arguments::{Loans, Note};
+use super::linear::Linear;
+use super::operand::{Form, Operand};
+use super::passes::{Once, Passes};
+use crate::protocol::{Done, Half, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept, held};
+use crate::rules::op;
+use crate::tangent::{Differentiable, Directions, One, ShadowOf};
+use crate::tape::Tape;
+use std::marker::PhantomData;
+use std::ops;
+
+/// The families `Self` and `Right` have a rule for the operator `Op`.
+pub trait Pairs<Op, Right> {
+    type Rule: Linear;
+}
+
+/// An operator without its derivative.
+pub trait Evaluates<A, B> {
+    type Output;
+
+    fn evaluate(a: A, b: B) -> Self::Output;
+}
+
+macro_rules! evaluations {
+    ($($symbol:ident $method:ident $assign:ident $assign_method:ident;)*) => {$(
+        impl<A: ops::$symbol<B>, B> Evaluates<A, B> for op::$symbol {
+            type Output = A::Output;
+
+            #[inline(always)]
+            #[track_caller]
+            fn evaluate(a: A, b: B) -> A::Output {
+                a.$method(b)
+            }
+        }
+
+        impl<A: ops::$assign<B> + ?Sized, B> Evaluates<&mut A, B> for op::$assign {
+            type Output = ();
+
+            #[inline(always)]
+            #[track_caller]
+            fn evaluate(a: &mut A, b: B) {
+                a.$assign_method(b);
+            }
+        }
+    )*};
+}
+
+evaluations! {
+    Add add AddAssign add_assign;
+    Sub sub SubAssign sub_assign;
+    Mul mul MulAssign mul_assign;
+    Div div DivAssign div_assign;
+}
+
+impl<A: ops::Neg> Evaluates<A, ()> for op::Neg {
+    type Output = A::Output;
+
+    #[inline(always)]
+    fn evaluate(a: A, (): ()) -> A::Output {
+        -a
+    }
+}
+
+pub type KindOf<T> = <<T as Operand>::Form as Form>::Kind;
+pub type ShadowFor<T, D> = <<T as Operand>::Form as Form>::Shadow<D>;
+
+/// `A op B` in each mode.
+pub struct Operation<Op, A, B>(PhantomData<(Op, A, B)>);
+
+type PassesOf<Op, A, B, Y> =
+    Passes<<KindOf<A> as Pairs<Op, KindOf<B>>>::Rule, (<A as Operand>::Form, <B as Operand>::Form), <Y as Operand>::Form, 2>;
+
+impl<Op, A: Operand, B: Operand, Y: Operand + Differentiable> Operation<Op, A, B>
+where
+    Op: Evaluates<A, B, Output = Y>,
+    KindOf<A>: Pairs<Op, KindOf<B>>,
+{
+    #[inline]
+    fn run(mode: impl Sweep, a: A, b: B) -> ([Note<'static>; 2], Y) {
+        (PassesOf::<Op, A, B, Y>::note(mode, (&a, &b)), Op::evaluate(a, b))
+    }
+
+    #[inline]
+    pub fn sweep<D: Directions>(
+        mode: impl Sweep,
+        tape: &mut Tape,
+        args: (Option<A>, Option<B>),
+        loans: impl Loans<2>,
+        seed: ShadowOf<Y, D>,
+    ) -> Swept<Y> {
+        if !mode.records() {
+            PassesOf::<Op, A, B, Y>::replay::<D, _>(mode, tape, &args, loans, seed);
+            return Done(None);
+        }
+        let (notes, value) = Self::run(mode, held(args.0), held(args.1));
+        PassesOf::<Op, A, B, Y>::record(mode, tape, PassesOf::<Op, A, B, Y>::see(notes, &value));
+        Done(Some(value))
+    }
+
+    #[inline]
+    pub fn jvp<D: Directions>((a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, ShadowOf<Y, D>)> {
+        let (notes, value) = Self::run(Half::<true, 3>(0), a, b);
+        let tangent = PassesOf::<Op, A, B, Y>::push_forward::<D, _, _>(&PassesOf::<Op, A, B, Y>::see(notes, &value), &mut loans);
+        Done((value, tangent))
+    }
+
+    #[inline]
+    pub fn second(
+        mode: impl Sweep,
+        tape: &mut Tape,
+        args: (Option<A>, Option<B>),
+        loans: SecondLoans<impl Loans<2>>,
+        seed: SecondSeed<Y>,
+    ) -> SecondSwept<Y> {
+        if !mode.records() {
+            PassesOf::<Op, A, B, Y>::replay_second(Once(mode), tape, (loans.1, loans.2), seed);
+            return Done(None);
+        }
+        let (notes, value) = Self::run(Once(mode), held(args.0), held(args.1));
+        let seen = PassesOf::<Op, A, B, Y>::see(notes, &value);
+        let tangent: ShadowOf<Y, One> = PassesOf::<Op, A, B, Y>::record_second(Once(mode), tape, seen, loans.0);
+        Done(Some((value, tangent)))
+    }
+}
+
+/// What the impls that [`operators`] writes name.
+pub(super) mod prelude {
+    pub use super::{Evaluates, KindOf, Operation, Pairs, ShadowFor};
+    pub use crate::dense::arguments::Unlent;
+    pub use crate::dense::operand::{Operand, family};
+    pub use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};
+    pub(crate) use crate::rules::{Arithmetic, AssignOperator, Assigns, Operator, op};
+    pub use crate::simd::Lanes;
+    pub use crate::tangent::{Differentiable, Directions, One, Real, ShadowOf, Yes};
+    pub use crate::tape::Tape;
+}
+
+/// Gives operators their rules: `binary` for a pair of types, `negation` and `assignment` for one on the left.
+macro_rules! operators {
+    (@members $op:ty, $a:ty, $b:ty, $y:ty, $left:ty, $right:ty, |$loans:pat_param| $lent:expr) => {
+        type LeftLoan<'s, Along: Directions> = $left;
+        type RightLoan<'s, Along: Directions> = $right;
+        type HasReverse = Yes;
+        type HasForward = Yes;
+        type HasHessian = Yes;
+
+        #[inline]
+        fn __sweep<Along: Directions>(
+            mode: impl Sweep,
+            _: impl Lanes,
+            _: Along,
+            tape: &mut Tape,
+            args: (Option<$a>, Option<$b>),
+            $loans: (Self::LeftLoan<'_, Along>, Self::RightLoan<'_, Along>),
+            seed: ShadowOf<$y, Along>,
+        ) -> Swept<$y> {
+            Operation::<$op, $a, $b>::sweep::<Along>(mode, tape, args, $lent, seed)
+        }
+
+        #[inline]
+        fn __jvp<Along: Directions>(
+            _: impl Lanes,
+            _: Along,
+            args: ($a, $b),
+            $loans: (Self::LeftLoan<'_, Along>, Self::RightLoan<'_, Along>),
+        ) -> Done<($y, ShadowOf<$y, Along>)> {
+            Operation::<$op, $a, $b>::jvp::<Along>(args, $lent)
+        }
+
+        fn __second(
+            mode: impl Sweep,
+            _: impl Lanes,
+            tape: &mut Tape,
+            args: (Option<$a>, Option<$b>),
+            loans: SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+            seed: SecondSeed<$y>,
+        ) -> SecondSwept<$y> {
+            let loans = ({ let $loans = loans.0; $lent }, { let $loans = loans.1; $lent }, { let $loans = loans.2; $lent });
+            Operation::<$op, $a, $b>::second(mode, tape, args, loans, seed)
+        }
+    };
+    (binary $([$($generics:tt)*] $a:ty, $b:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*, Op: Arithmetic, Y: Operand + Differentiable> Operator<Op, $b> for $a
+        where
+            $a: Operand,
+            $b: Operand,
+            Op: Evaluates<$a, $b, Output = Y>,
+            KindOf<$a>: Pairs<Op, KindOf<$b>>,
+        {
+            type Output = Y;
+            operators!(@members Op, $a, $b, Y, Lent<'s, ShadowFor<$a, Along>>, Lent<'s, ShadowFor<$b, Along>>, |loans| loans);
+        }
+    )*};
+    (negation $([$($generics:tt)*] $a:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*, Y: Operand + Differentiable> Operator<op::Neg, ()> for $a
+        where
+            $a: Operand,
+            op::Neg: Evaluates<$a, (), Output = Y>,
+            KindOf<$a>: Pairs<op::Neg, family::Unread>,
+        {
+            type Output = Y;
+            operators!(@members op::Neg, $a, (), Y, Lent<'s, ShadowFor<$a, Along>>, Constant, |(loan, _)| (loan, Unlent));
+        }
+    )*};
+    (assignment $([$($generics:tt)*] $a:ty;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*, Op: Assigns, B: Operand> AssignOperator<Op, B> for $a
+        where
+            $a: Operand,
+            Op: for<'any> Evaluates<&'any mut $a, B, Output = ()>,
+            KindOf<$a>: Pairs<Op, KindOf<B>>,
+        {
+            operators!(@members Op, &mut $a, B, (), Lent<'s, ShadowFor<$a, Along>, true>, Lent<'s, ShadowFor<B, Along>>, |loans| loans);
+        }
+    )*};
+}
+pub(super) use operators;
+
+/// Says which rule each operator has between two families.
+macro_rules! pairs {
+    ($($left:ident $right:ident: $($symbol:ident => $rule:ty),*;)*) => {$($(
+        impl Pairs<op::$symbol, family::$right> for family::$left {
+            type Rule = $rule;
+        }
+    )*)*};
+}
+pub(super) use pairs;

@@ -1,0 +1,170 @@
+//! LU and Cholesky factors, and solving with them.
+//!
+//! The shadow of a factorisation is that of its packed triangles, so a solve costs what the plain one does.
+//! The floats of an LU factorisation end with the row of the matrix that each of its rows comes from.
+
+use super::*;
+use crate::buffers::Buffer;
+
+/// A triangle of a square matrix.
+#[derive(Clone, Copy)]
+struct Factor<'a, T: Track> {
+    of: &'a Term<'a, T>,
+    grid: Grid,
+    is_upper: bool,
+    has_unit_diagonal: bool,
+}
+
+impl<'a, T: Track> Factor<'a, T> {
+    /// The two whose product is the matrix, but for the order of rows.
+    fn both(of: &'a Term<'a, T>) -> [Self; 2] {
+        let (grid, is_lu) = (of.grid(), of.family == Family::Lu);
+        let upper = Self { of, grid: if is_lu { grid } else { grid.transposed() }, is_upper: true, has_unit_diagonal: false };
+        [Self { of, grid, is_upper: false, has_unit_diagonal: is_lu }, upper]
+    }
+
+    /// The rows of a column that are in the triangle and off the diagonal.
+    fn beside(self, column: usize) -> std::ops::Range<usize> {
+        if self.is_upper { 0..column } else { column + 1..self.grid.rows }
+    }
+
+    fn pivot(self, k: usize) -> T::Number {
+        if self.has_unit_diagonal { Number::of(1.0) } else { self.of.floats[self.grid.at(k, k)] }
+    }
+
+    fn times(self, x: &[T::Number]) -> Buffer<T::Number> {
+        let mut y = Buffer::collect((0..x.len()).map(|k| self.pivot(k) * x[k]));
+        for (k, &x) in x.iter().enumerate() {
+            self.beside(k).for_each(|i| y[i] = y[i] + self.of.floats[self.grid.at(i, k)] * x);
+        }
+        y
+    }
+
+    /// Turns the derivatives of a right-hand side into those of the solution `x`.
+    fn solve(self, track: T, x: &[T::Number]) {
+        let (n, own) = (x.len(), self.of.track);
+        T::in_turn(0..n, |step| {
+            let k = if self.is_upper { n - 1 - step } else { step };
+            let (rows, unknown) = (self.beside(k), track.from(k));
+            let (rest, column) = (track.from(rows.start), self.grid.column(rows.start, k));
+            T::in_turn(0..3, |stage| match stage {
+                0 | 1 if self.has_unit_diagonal => {}
+                0 => unknown.add(own.from(self.grid.at(k, k)), 1, |_| -x[k]),
+                1 => unknown.scale(1, |_| T::Number::of(1.0) / self.pivot(k)),
+                _ => {
+                    rest.add(track.at(k), rows.len(), |at| -self.of.floats[column.at(at)]);
+                    rest.add(own.along(column), rows.len(), |_| -x[k]);
+                }
+            });
+        });
+    }
+}
+
+/// The row of the matrix that the row `at` of its factors comes from.
+fn source_row<T: Track>(factors: &Term<'_, T>, at: usize) -> usize {
+    factors.floats.get(factors.len() + at).map_or(at, |row| row.index())
+}
+
+/// Calls `step` with where each column of the result starts, and its floats.
+fn each_column<T: Track>(call: &Call<'_, T>, step: impl Fn(usize, &[T::Number])) {
+    let n = call.result.grid().rows;
+    call.result.floats.chunks(n.max(1)).enumerate().for_each(|(column, x)| step(column * n, x));
+}
+
+linear! {
+    /// Gaussian elimination, linearised about the factors that it gave.
+    LuFactors gives, reads Result => |call, T| {
+        let (lu, grid) = (&call.result, call.result.grid());
+        let (n, track, at) = (grid.rows, lu.track, |row, column| lu.floats[grid.at(row, column)]);
+        let permute = || (0..n).for_each(|row| {
+            track.along(grid.row(row, 0)).pass(call.operands[0].track.along(grid.row(source_row(lu, row), 0)), n);
+        });
+        T::then(permute, || T::in_turn(0..n.saturating_sub(1), |k| {
+            let (below, len) = (|column| track.from(grid.at(k + 1, column)), n - k - 1);
+            T::in_turn(0..3, |stage| match stage {
+                // The factors of a matrix with a zero pivot before the last have no derivative.
+                0 if at(k, k).value() == 0.0 => track.from(grid.at(k, k)).add(below(k), 1, |_| Number::of(f64::NAN)),
+                0 => below(k).add(track.at(grid.at(k, k)), len, |i| -at(k + 1 + i, k)),
+                1 => below(k).scale(len, |_| T::Number::of(1.0) / at(k, k)),
+                _ => (k + 1..n).for_each(|j| {
+                    let multipliers = &lu.floats[grid.at(k + 1, k)..][..len];
+                    below(j).add(below(k), len, |_| -at(k, j));
+                    below(j).add(track.at(grid.at(k, j)), len, |i| -multipliers[i]);
+                }),
+            });
+        }));
+    }
+
+    /// As nalgebra does, this reads only the lower triangle.
+    CholeskyFactor gives, reads Result => |call, T| {
+        let (l, grid) = (&call.result, call.result.grid());
+        let (n, track, at) = (grid.rows, l.track, |row, column| l.floats[grid.at(row, column)]);
+        T::in_turn(0..n, |j| {
+            let (column, below) = (track.from(grid.at(j, j)), track.from(grid.at(j + 1, j)));
+            T::in_turn(0..4, |stage| match stage {
+                0 => {
+                    column.pass(call.operands[0].track.from(grid.at(j, j)), n - j);
+                    for k in 0..j {
+                        let earlier = &l.floats[grid.at(j, k)..][..n - j];
+                        column.add(track.from(grid.at(j, k)), n - j, |_| -earlier[0]);
+                        column.add(track.at(grid.at(j, k)), n - j, |i| -earlier[i]);
+                    }
+                }
+                1 => column.scale(1, |_| T::Number::of(0.5) / at(j, j)),
+                2 => below.add(track.at(grid.at(j, j)), n - j - 1, |i| -at(j + 1 + i, j)),
+                _ => below.scale(n - j - 1, |_| T::Number::of(1.0) / at(j, j)),
+            });
+        });
+    }
+
+    /// Solves for the second operand, or else for the identity.
+    Solved gives, reads Everything => |call, T| {
+        let (factors, [lower, upper]) = (&call.operands[0], Factor::both(&call.operands[0]));
+        each_column(call, |start, x| {
+            let track = call.result.track.from(start);
+            T::in_turn(0..3, |stage| match (stage, call.operands.get(1)) {
+                (0, Some(b)) => (0..x.len()).for_each(|row| track.from(row).pass(b.track.from(start + source_row(factors, row)), 1)),
+                (0, None) => {}
+                (1, _) => lower.solve(track, &upper.times(x)),
+                _ => upper.solve(track, x),
+            });
+        });
+    }
+
+    TriangleSolved<const IS_UPPER: bool> gives, reads Everything => |call, T| {
+        let [of, b] = call.operands else { unreachable!() };
+        let factor = Factor { of, grid: of.grid(), is_upper: IS_UPPER, has_unit_diagonal: false };
+        each_column(call, |start, x| {
+            let track = call.result.track.from(start);
+            T::then(|| track.pass(b.track.from(start), x.len()), || factor.solve(track, x));
+        });
+    }
+
+    /// The lower factor of LU, whose diagonal is constant.
+    UnitLower gives => |call, T| {
+        let grid = call.result.grid();
+        for column in 0..grid.columns {
+            let start = grid.at(column + 1, column);
+            call.result.track.from(start).pass(call.operands[0].track.from(start), grid.rows - column - 1);
+        }
+    }
+
+    FactorsDeterminant gives, reads Operands => |call, T| {
+        let (factors, grid) = (&call.operands[0], call.operands[0].grid());
+        let (n, pivot) = (grid.rows, |k| factors.floats[grid.at(k, k)]);
+        let others = products_of_others(n, pivot);
+        let scale = match (factors.family, others.first()) {
+            (Family::Cholesky, Some(&rest)) => rest * pivot(0) * Number::of(2.0),
+            _ => {
+                let disorder = (0..n).flat_map(|j| (0..j).filter(move |&i| source_row(factors, i) > source_row(factors, j)));
+                Number::of(if disorder.count() % 2 == 0 { 1.0 } else { -1.0 })
+            }
+        };
+        call.result.track.at(0).add(factors.track.along(grid.diagonal()), n, |k| scale * others[k]);
+    }
+
+    CholeskyLogDeterminant gives, reads Operands => |call, T| {
+        let (l, grid) = (&call.operands[0], call.operands[0].grid());
+        call.result.track.at(0).add(l.track.along(grid.diagonal()), grid.rows, |k| T::Number::of(2.0) / l.floats[grid.at(k, k)]);
+    }
+}

@@ -1,0 +1,194 @@
+//! Operations that only move floats.
+
+use super::*;
+
+/// The positions that a frame among the operands stands for.
+fn framed(operands: &[Region], _: &Region) -> Region {
+    operands[1]
+}
+
+fn integers<T: Track>(call: &Call<'_, T>, operand: usize) -> impl Iterator<Item = usize> {
+    call.operands[operand].floats.iter().map(|integer| integer.index())
+}
+
+/// The result is these positions of `source`.
+#[inline]
+fn take<T: Track>(call: &Call<'_, T>, source: &Term<'_, T>, positions: Region) {
+    pass((call.result.track, Region::whole(positions.shape)), (source.track, positions));
+}
+
+/// Copies a line of the source to one of the result, or of the first operand in place of what is there.
+#[inline]
+fn overwrite<T: Track>(to: T, from: T, len: usize) {
+    T::then(|| to.clear(len), || to.pass(from, len));
+}
+
+linear! {
+    /// No float of the result depends on an operand.
+    Fresh gives => |_, T| {}
+
+    /// The floats keep their order. A result that is longer ends in constants.
+    Same gives => |call, T| {
+        call.result.track.pass(call.source().track, call.source().len().min(call.result.len()));
+    }
+
+    /// The operands' floats, one after another.
+    Joined gives => |call, T| {
+        call.operands.iter().fold(0, |start, operand| {
+            call.result.track.from(start).pass(operand.track, operand.len());
+            start + operand.len()
+        });
+    }
+
+    /// A view of the source, which is found by its addresses.
+    Part gives, locates |operands, result| {
+        operands.iter().find(|operand| operand.start != 0).unwrap_or(&operands[0]).locate(result)
+    } => |call, T| { take(call, call.source(), call.region) }
+
+    Gathered gives, locates framed => |call, T| { take(call, &call.operands[0], call.region) }
+
+    Assembled gives, locates |operands, _| operands[0] => |call, T| {
+        pass((call.result.track, call.region), (call.operands[1].track, Region::whole(call.region.shape)));
+    }
+
+    Scattered writes, locates framed => |call, T| {
+        let (to, from) = (call.operands[0].track, call.operands[2].track);
+        each_line([call.region, Region::whole(call.region.shape)], |[a, b], len| overwrite(to.along(a), from.along(b), len));
+    }
+
+    /// One number in every element, or an array along new axes.
+    Broadcast gives => |call, T| {
+        take(call, call.source(), Region::broadcast(call.source().shape, call.result.shape));
+    }
+
+    Transposed gives => |call, T| { take(call, call.source(), Region::whole(call.source().shape).reversed()) }
+
+    Permuted gives => |call, T| {
+        let order = |axis: usize| call.operands[1].floats[axis].index();
+        take(call, call.source(), Region::whole(call.source().shape).permuted(order));
+    }
+
+    Reshaped gives, scratch |first, _| first.len() => |call, T| {
+        if call.setting(Family::Order).is_none_or(|order| order[0].index() == 0) {
+            return Same::flow(call);
+        }
+        let by_columns = |term: &Term<'_, T>| {
+            let positions = Region::whole(term.shape).reversed();
+            ((term.track, positions), (call.scratch, Region::whole(positions.shape)))
+        };
+        let ((source, read), (result, written)) = (by_columns(call.source()), by_columns(&call.result));
+        T::then(|| pass(read, source), || pass(result, written));
+    }
+
+    /// Positions along an axis: those listed, or the first.
+    Selected gives => |call, T| {
+        let (source, axis) = (call.source(), call.operands[1].floats[0].index());
+        let [outer, len, inner] = source.shape.around(axis);
+        let chosen = call.operands.get(2).map(|chosen| chosen.floats);
+        let count = chosen.map_or(1, <[_]>::len);
+        for block in 0..outer * count {
+            let at = block / count * len + chosen.map_or(0, |chosen| chosen[block % count].index());
+            call.result.track.from(block * inner).pass(source.track.from(at * inner), inner);
+        }
+    }
+
+    /// Arrays along an axis, given all their floats, the axis, and how many floats each has.
+    Concatenated gives => |call, T| {
+        let [outer, len, inner] = call.result.shape.around(call.operands[1].floats[0].index());
+        let mut start = 0;
+        for count in integers(call, 2).filter(|&count| count > 0) {
+            for block in 0..outer {
+                let (to, from) = (block * len * inner + start / outer, start + block * count / outer);
+                call.result.track.from(to).pass(call.operands[0].track.from(from), count / outer);
+            }
+            start += count;
+        }
+    }
+
+    /// A matrix from its elements by rows: one list, or an argument for each.
+    ByRows gives => |call, T| {
+        let (grid, source) = (call.result.grid(), call.source());
+        for row in 0..grid.rows {
+            if source.family == Family::List {
+                call.result.track.along(grid.row(row, 0)).pass(source.track.from(row * grid.columns), grid.columns);
+            } else {
+                let elements = call.operands[row * grid.columns..][..grid.columns].iter().enumerate();
+                elements.for_each(|(column, element)| call.result.track.at(grid.at(row, column)).pass(element.track, 1));
+            }
+        }
+    }
+
+    Diagonal gives => |call, T| {
+        call.result.track.pass(call.source().track.along(call.source().grid().diagonal()), call.result.len());
+    }
+
+    /// A diagonal matrix, from a vector or one number.
+    OnDiagonal gives => |call, T| {
+        let (grid, source) = (call.result.grid(), call.source());
+        let from = if source.family == Family::Scalar { source.track.at(0) } else { source.track };
+        call.result.track.along(grid.diagonal()).pass(from, grid.rows.min(grid.columns));
+    }
+
+    /// The diagonal, or the one that is named, and what is on one side of it.
+    Triangle<const IS_UPPER: bool> gives => |call, T| {
+        let (shape, source) = (call.result.shape, call.source());
+        let offset = call.setting(Family::Integers).map_or(0, |offset| offset[0].value() as isize);
+        if shape.rank < 2 {
+            return Same::flow(call);
+        }
+        let [lines, len] = [shape.lengths[shape.rank - 2], shape.lengths[shape.rank - 1]];
+        for line in 0..shape.len().checked_div(len).unwrap_or(0) {
+            let cut = |shift: isize| (line % lines).saturating_add_signed(offset.saturating_add(shift)).min(len);
+            // The lines of a matrix of nalgebra's are its columns.
+            let kept = if IS_UPPER == (source.family == Family::Array) { cut(0)..len } else { 0..cut(1) };
+            call.result.track.from(line * len + kept.start).pass(source.track.from(line * len + kept.start), kept.len());
+        }
+    }
+
+    /// Overwrites one column, or one row.
+    SetLine<const IS_ROW: bool> writes => |call, T| {
+        let [matrix, at, new] = call.operands else { unreachable!() };
+        let grid = if IS_ROW { matrix.grid().transposed() } else { matrix.grid() };
+        overwrite(matrix.track.along(grid.column(0, at.floats[0].index())), new.track, grid.rows);
+    }
+
+    SetDiagonal writes => |call, T| {
+        let (grid, new) = (call.operands[0].grid(), call.operands[1]);
+        let from = if new.family == Family::Scalar { new.track.at(0) } else { new.track };
+        overwrite(call.operands[0].track.along(grid.diagonal()), from, grid.rows.min(grid.columns));
+    }
+
+    Linspace gives => |call, T| {
+        let len = call.result.len();
+        let share = |at: usize| at as f64 / len.saturating_sub(1).max(1) as f64;
+        call.result.track.add(call.operands[0].track.at(0), len, |at| Number::of(1.0 - share(at)));
+        call.result.track.add(call.operands[1].track.at(0), len, |at| Number::of(share(at)));
+    }
+
+    /// Differences of any order along an axis.
+    Differences gives => |call, T| {
+        let (order, axis) = (call.operands[1].floats[0].index(), call.operands[2].floats[0].index());
+        let (mut positions, mut weight) = (Region { shape: call.result.shape, ..Region::whole(call.source().shape) }, 1.0);
+        positions.start = order * positions.steps[axis] as usize;
+        for back in 0..=order {
+            each_line([Region::whole(call.result.shape), positions], |[to, from], len| {
+                call.result.track.along(to).add(call.source().track.along(from), len, |_| Number::of(weight));
+            });
+            positions.start = positions.start.wrapping_add_signed(-positions.steps[axis]);
+            weight *= -((order - back) as f64) / (back + 1) as f64;
+        }
+    }
+}
+
+/// The first operand grows by the second.
+pub enum Appended {}
+
+impl Linear for Appended {
+    type Writes = Yes;
+    const APPENDS: bool = true;
+
+    fn flow<T: Track>(call: &Call<'_, T>) {
+        let [items, array] = call.operands else { unreachable!() };
+        overwrite(items.track.from(items.len()), array.track, array.len());
+    }
+}

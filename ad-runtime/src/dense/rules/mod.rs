@@ -1,0 +1,85 @@
+//! The rules, under the names that the compiler's table uses.
+
+#[cfg(feature = "nalgebra")]
+mod factors;
+#[cfg(feature = "num-complex")]
+mod holomorphic;
+#[cfg(feature = "nalgebra")]
+mod inverses;
+mod layout;
+mod pointwise;
+mod products;
+#[cfg(feature = "nalgebra")]
+mod rotations;
+mod statistics;
+
+#[cfg(feature = "num-complex")]
+pub use holomorphic::*;
+pub use {layout::*, pointwise::*, products::*, statistics::*};
+#[cfg(feature = "nalgebra")]
+pub use {factors::*, inverses::*, rotations::*};
+
+use super::linear::{Call, Linear, Reads, Term};
+use super::number::Number;
+use super::operand::Family;
+use super::region::{Grid, Line, Region, Shape, each_line};
+use super::track::Track;
+use crate::tangent::{No, Yes};
+
+/// Declares rules. Each may name the floats that it `reads`, and `writes` to its first operand or `gives` a result.
+macro_rules! linear {
+    ($($(#[$doc:meta])* $name:ident $(<$(const $flag:ident: $flag_ty:ty),*>)? $how:ident $(, reads $reads:ident)?
+        $(, locates $locate:expr)? $(, scratch $scratch:expr)? => |$call:pat_param, $track:ident| $flow:block)*) => {$(
+        $(#[$doc])*
+        pub enum $name $(<$(const $flag: $flag_ty),*>)? {}
+
+        impl $(<$(const $flag: $flag_ty),*>)? Linear for $name $(<$($flag),*>)? {
+            type Writes = linear!(@$how);
+            $(const READS: Reads = Reads::$reads;)?
+            $(const LOCATE: Option<crate::dense::linear::Locate> = Some($locate);)?
+
+            $(#[inline(always)]
+            fn scratch(first: Shape, result: Shape) -> usize {
+                let scratch: fn(Shape, Shape) -> usize = $scratch;
+                scratch(first, result)
+            })?
+
+            #[inline]
+            fn flow<$track: Track>($call: &Call<'_, $track>) $flow
+        }
+    )*};
+    (@gives) => { No };
+    (@writes) => { Yes };
+}
+use linear;
+
+/// The rule `R`, whose result replaces the first operand. `R` may not need scratch or its result's floats.
+pub struct Assigning<R>(R);
+
+impl<R: Linear> Linear for Assigning<R> {
+    type Writes = Yes;
+    const READS: Reads = R::READS;
+
+    #[inline(always)]
+    fn scratch(first: Shape, _: Shape) -> usize {
+        first.len()
+    }
+
+    #[inline]
+    fn flow<T: Track>(call: &Call<'_, T>) {
+        let target = call.operands[0];
+        let compute = || R::flow(&Call { result: Term { track: call.scratch, floats: &[], ..target }, ..*call });
+        T::then(compute, || T::then(|| target.track.clear(target.len()), || target.track.pass(call.scratch, target.len())));
+    }
+}
+
+/// `to += from`, between regions of one shape.
+#[inline]
+fn pass<T: Track>(to: (T, Region), from: (T, Region)) {
+    each_line([to.1, from.1], |[a, b], len| to.0.along(a).pass(from.0.along(b), len));
+}
+
+#[inline]
+fn whole<T: Track>(term: &Term<'_, T>) -> (T, Region) {
+    (term.track, Region::whole(term.shape))
+}

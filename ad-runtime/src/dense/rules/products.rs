@@ -1,0 +1,68 @@
+//! Products of vectors and matrices.
+
+use super::*;
+
+/// `result = a * b`, each with its own layout.
+#[inline]
+fn product<T: Track>((result, to): (T, Grid), (a, left): (&Term<'_, T>, Grid), (b, right): (&Term<'_, T>, Grid)) {
+    result.add_product(to, 1.0, (a.floats, left), (b.track, right));
+    result.add_product(to.transposed(), 1.0, (b.floats, right.transposed()), (a.track, left.transposed()));
+}
+
+linear! {
+    /// The first operand is transposed if `IS_TRANSPOSED`, or if it is a vector of ndarray's.
+    MatrixProduct<const IS_TRANSPOSED: bool> gives, reads Others => |call, T| {
+        let [a, b] = call.operands else { unreachable!() };
+        let left = if IS_TRANSPOSED || a.shape.rank == 1 { a.grid().transposed() } else { a.grid() };
+        let to = if a.family == Family::Array { Grid::by_rows(left.rows, b.grid().columns) } else { call.result.grid() };
+        product((call.result.track, to), (a, left), (b, b.grid()));
+    }
+
+    /// The cross product, or in the plane its last component.
+    Cross gives, reads Others => |call, T| {
+        let ([a, b], len) = (call.operands, call.result.len()) else { unreachable!() };
+        for at in 0..len {
+            let (next, last) = ((at + 4 - len) % 3, (at + 5 - len) % 3);
+            for (own, other, sign) in [(a, b, 1.0), (b, a, -1.0)] {
+                for (i, j, sign) in [(next, last, sign), (last, next, -sign)] {
+                    call.result.track.from(at).add(own.track.from(i), 1, |_| other.floats[j] * Number::of(sign));
+                }
+            }
+        }
+    }
+
+    Kronecker gives, reads Others => |call, T| {
+        let ([a, b], to) = (call.operands, call.result.grid()) else { unreachable!() };
+        let (outer, inner) = (a.grid(), b.grid());
+        for (i, j) in (0..outer.rows).flat_map(|i| (0..outer.columns).map(move |j| (i, j))) {
+            for column in 0..inner.columns {
+                let block = call.result.track.along(to.column(i * inner.rows, j * inner.columns + column));
+                block.add(a.track.at(outer.at(i, j)), inner.rows, |row| b.floats[inner.at(row, column)]);
+                block.add(b.track.along(inner.column(0, column)), inner.rows, |_| a.floats[outer.at(i, j)]);
+            }
+        }
+    }
+
+    Trace gives => |call, T| {
+        let grid = call.operands[0].grid();
+        call.result.track.at(0).pass(call.operands[0].track.along(grid.diagonal()), grid.rows);
+    }
+
+    /// The mean of a matrix and its transpose.
+    Symmetric gives => |call, T| {
+        let (track, positions) = whole(&call.operands[0]);
+        for from in [positions, positions.reversed()] {
+            each_line([positions, from], |[to, from], len| call.result.track.along(to).add(track.along(from), len, |_| Number::of(0.5)));
+        }
+    }
+
+    /// `y = a * x + b * y`.
+    Axpy writes, reads Operands => |call, T| {
+        let [y, a, x, b] = call.operands else { unreachable!() };
+        T::then(|| y.track.scale(y.len(), |_| b.floats[0]), || {
+            y.track.add(x.track, y.len(), |_| a.floats[0]);
+            y.track.add(a.track.at(0), y.len(), |at| x.floats[at]);
+            y.track.add(b.track.at(0), y.len(), |at| y.floats[at]);
+        });
+    }
+}
