@@ -13,7 +13,7 @@ pub mod rules;
 pub mod signature;
 pub mod transform;
 
-pub use lower::{Scope, lower, mentions_rayon};
+pub use lower::{Scope, is_array_name, lower, mentions_rayon};
 
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;

@@ -231,11 +231,18 @@ fn one_trial(subject: &Subject) -> TokenStream {
             continue;
         }
         let original = if is_borrowed { quote!(&*#given) } else { quote!(&#given) };
-        copies.push(quote!(let mut #name = (&#runtime::check::Original(#original)).copy_or_panic(#label);));
+        copies.push(match pullback_ir::signature::is_array_ref(&parameter.referent) {
+            true => quote!(let mut #name = ::std::boxed::Box::new(#given.to_owned());),
+            false => quote!(let mut #name = (&#runtime::check::Original(#original)).copy_or_panic(#label);),
+        });
         if parameter.is_differentiated() {
             copies.push(quote!(#trial.argument(#label, &mut *#name);));
         }
-        arguments.push(passed(parameter, quote!(*#name)));
+        arguments.push(match &parameter.view {
+            Some(syn::Type::Reference(_)) => quote!(&mut #name.view_mut()),
+            Some(_) => quote!(#name.view_mut()),
+            None => passed(parameter, quote!(*#name)),
+        });
     }
 
     let with_role = |is_output| {

@@ -210,25 +210,26 @@ pub fn without_checkpoints(tokens: TokenStream) -> TokenStream {
     kept.into_iter().collect()
 }
 
-/// Writes `ArrayView2<'_, f64>` for a parameter of the type `ArrayView2<f64>`. Generated code has to name
-/// every lifetime, and ndarray's users tend to hide this one.
+/// Writes `ArrayView2<'_, f64>` for an `ArrayView2<f64>` in a signature, and likewise for nalgebra's views.
+/// Generated code has to name every lifetime, and users tend to hide this one.
 pub fn show_view_lifetimes(item: &mut syn::Item) {
     struct Show {
-        is_in_parameter: bool,
+        is_in_signature: bool,
     }
     impl VisitMut for Show {
         fn visit_block_mut(&mut self, _: &mut syn::Block) {}
 
-        fn visit_fn_arg_mut(&mut self, parameter: &mut syn::FnArg) {
-            syn::visit_mut::visit_fn_arg_mut(&mut Show { is_in_parameter: true }, parameter);
+        fn visit_signature_mut(&mut self, signature: &mut syn::Signature) {
+            let mut inside = Show { is_in_signature: true };
+            signature.inputs.iter_mut().for_each(|input| inside.visit_fn_arg_mut(input));
+            inside.visit_return_type_mut(&mut signature.output);
         }
 
         fn visit_path_segment_mut(&mut self, segment: &mut syn::PathSegment) {
             let name = segment.ident.to_string();
-            let name = name.trim_end_matches(|last: char| last.is_ascii_digit() || last == 'D');
             if let syn::PathArguments::AngleBracketed(list) = &mut segment.arguments
-                && self.is_in_parameter
-                && matches!(name, "ArrayView" | "ArrayViewMut")
+                && self.is_in_signature
+                && (pullback_ir::is_array_name(&name) && name.contains("View") || name == "CowArray")
                 && matches!(list.args.first(), Some(syn::GenericArgument::Type(_)))
             {
                 list.args.insert(0, syn::parse_quote!('_));
@@ -236,5 +237,5 @@ pub fn show_view_lifetimes(item: &mut syn::Item) {
             syn::visit_mut::visit_path_segment_mut(self, segment);
         }
     }
-    Show { is_in_parameter: false }.visit_item_mut(item);
+    Show { is_in_signature: false }.visit_item_mut(item);
 }

@@ -198,7 +198,12 @@ impl Function<'_> {
             quote!(#products(#(#arguments,)* #block))
         } else {
             let closures = self.hold_closures();
-            quote!(let #along = #runtime::#directions; #name_self #closures #block)
+            let views =
+                self.parameters().iter().filter(|parameter| parameter.view.is_some()).map(|parameter| {
+                    let (name, ty) = (&parameter.name, parameter.ty());
+                    quote!(let mut #name = #name; let #name: #ty = &mut #name;)
+                });
+            quote!(let #along = #runtime::#directions; #name_self #(#views)* #closures #block)
         };
         let hidden = (form == Form::Task).then(|| quote!(#[doc(hidden)]));
         quote! {

@@ -54,7 +54,12 @@ pub fn concrete_types<'a>(sig: &syn::Signature, signature: &'a Signature, owner:
     let differentiated = signature.parameters.iter().filter(|parameter| parameter.is_differentiated());
     let mut types = Vec::new();
     for ty in differentiated.map(|p| p.slice_element().unwrap_or(&p.referent)).chain([&signature.result]) {
-        if !(has_fixed_shape(ty) || has_lifetimes(ty) || mentions(ty, is_generic) || types.contains(&ty)) {
+        if !(has_fixed_shape(ty)
+            || pullback_ir::signature::is_array_ref(ty)
+            || has_lifetimes(ty)
+            || mentions(ty, is_generic)
+            || types.contains(&ty))
+        {
             types.push(ty);
         }
     }

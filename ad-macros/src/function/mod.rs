@@ -106,12 +106,13 @@ impl<'a> Function<'a> {
             return error.map_or(Ok(None), Err);
         }
         refuse_unsupported(&sig)?;
+        let runtime = options.runtime();
+        signature.lend_views(&runtime);
         refuse_unique_views(&signature)?;
         if let Err(mistake) = custom::validate(options, &signature) {
             error.get_or_insert(mistake);
         }
         rename_clashing(&mut signature.parameters);
-        let runtime = options.runtime();
         let generics = generics::for_derivatives(&sig, &signature, owner, options);
         let mut function = Self {
             owner,
@@ -332,9 +333,12 @@ pub fn allow_lints() -> TokenStream {
 
 /// It would be taken for an input, and what is written through it would lose its derivative.
 fn refuse_unique_views(signature: &Signature) -> Result<()> {
-    let is_view =
-        |it: &&Parameter| mentions(&it.referent, |name| name.to_string().starts_with("ArrayViewMut"));
-    let advice = "an `ArrayViewMut` cannot carry derivatives; take a `&mut` to an owned array or to a slice";
+    let is_view = |it: &&Parameter| {
+        mentions(&it.referent, |name| {
+            pullback_ir::is_array_name(&name.to_string()) && name.to_string().contains("ViewMut")
+        })
+    };
+    let advice = "this mutable view cannot carry derivatives; take a `&mut` to an owned matrix or a slice, or an `ArrayViewMut` by itself";
     let view = signature.parameters.iter().filter(|it| it.is_differentiated()).find(is_view);
     view.map_or(Ok(()), |view| Err(Error::new_spanned(&view.referent, advice)))
 }

@@ -167,7 +167,9 @@ impl Function<'_> {
         let (mut tuples, mut borrow_self) = (self.tuples(mode), None);
         if self.consumes_self(call) {
             tuples = Tuples {
-                arguments: self.types_in(mode).arguments_as(&self.signature, mode, as_written),
+                arguments: self.types_in(mode).arguments_as(&self.signature, mode, |parameter| {
+                    if parameter.view.is_some() { parameter.ty() } else { as_written(parameter) }
+                }),
                 ..tuples
             };
             let this = if derivative.is_split() { quote!(#args.0.as_ref()) } else { quote!(&#args.0) };

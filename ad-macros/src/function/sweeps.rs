@@ -149,6 +149,9 @@ impl Function<'_> {
             Some(_) => {
                 quote!(let mut #shadow = #runtime::zero_run(#name.len()); let #shadow = &mut #shadow[..];)
             }
+            None if pullback_ir::signature::is_array_ref(&output.referent) => {
+                quote!(let mut #shadow = #runtime::shadow_key(#along, &&*#name).zero(); let #shadow = &mut #shadow;)
+            }
             None => {
                 quote!(let mut #shadow = #runtime::shadow_key(#along, &*#name).zero(); let #shadow = &mut #shadow;)
             }

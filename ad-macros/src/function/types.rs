@@ -3,13 +3,17 @@
 use super::is_consumed;
 use crate::options::Mode;
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::signature::{DIRECTIONS, Parameter, Role, Signature, bare, single_name};
+use pullback_ir::signature::{DIRECTIONS, Parameter, Role, Signature, bare, is_array_ref, single_name};
 use quote::{ToTokens, quote};
 use syn::{Path, Type};
 
 /// Its type in the user's function.
 pub fn as_written(parameter: &Parameter) -> Type {
-    if is_consumed(parameter) { parameter.referent.clone() } else { parameter.ty() }
+    match &parameter.view {
+        Some(view) => view.clone(),
+        None if is_consumed(parameter) => parameter.referent.clone(),
+        None => parameter.ty(),
+    }
 }
 
 pub fn is_primitive_float(ty: &Type) -> bool {
@@ -51,6 +55,7 @@ impl Types<'_> {
                 quote!([#element])
             }
             _ if has_fixed_shape(of) => of.to_token_stream(),
+            _ if is_array_ref(of) => quote!(#runtime::Tangent<#of>),
             _ => quote!(#runtime::Tan<#of>),
         }
     }
@@ -68,6 +73,7 @@ impl Types<'_> {
             Type::Slice(syn::TypeSlice { elem, .. }) => {
                 quote!([#runtime::Wide<#runtime::Tan<#elem>, #along>])
             }
+            _ if is_array_ref(of) => quote!(#runtime::ShadowOf<#runtime::Tangent<#of>, #along>),
             _ => quote!(#runtime::ShadowOf<#of, #along>),
         }
     }

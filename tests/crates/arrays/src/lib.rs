@@ -1,0 +1,26 @@
+//! Programs as the users of ndarray, nalgebra and num-complex write them.
+
+#![cfg(test)]
+
+/// Declares a test for each program, which checks every mode against differences and the value bit for bit.
+macro_rules! check {
+    ($($program:ident),* $(,)?) => {
+        mod agrees_with_differences {
+            $(#[test]
+            fn $program() {
+                for x in [[0.7, -0.4, 1.3, 0.25, -1.1, 0.9], [-0.6, 1.2, 0.35, -0.85, 0.55, 1.7]] {
+                    pullback::assert_gradient!(super::$program(&x));
+                }
+            })*
+        }
+    };
+}
+
+mod array_closures;
+mod array_signatures;
+mod array_views;
+mod arrays;
+mod complex;
+mod factors;
+mod matrices;
+mod rotations;
