@@ -24,10 +24,11 @@ use proc_macro::TokenStream;
 /// | --- | --- |
 /// | `reverse`, `forward` | the modes to generate; naming neither means both |
 /// | `wrt(a, b)` | the differentiated parameters; without it, all that can hold a float |
-/// | `hessian` | second derivatives too: `f::hvp` and `f::hessian` |
+/// | `hessian` | second derivatives too: `f::hvp`, `f::grad_and_hvp` and `f::hessian` |
 /// | `checkpoint` | keep the function's arguments in place of its tape, and run it again |
 /// | `strong_zero` | a tangent or adjoint of zero times an infinite or NaN slope is zero |
 /// | `fast_math` | reverse mode may reorder sums and use vector `exp`, `ln`, `tanh`, `sin` and `cos` |
+/// | `check_finite` | panic, with the file and line, at the first derivative that is infinite or NaN |
 /// | `vjp = path` | a custom reverse rule, `fn(args.., &result, seed) -> gradients` |
 /// | `jvp = path` | a custom forward rule, `fn(args.., tangents..) -> (result, tangent)` |
 /// | `name = ident` | another name for the companion type, or prefix for a method's entry points |

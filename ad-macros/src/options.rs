@@ -39,6 +39,7 @@ pub struct Options {
     pub is_hessian_optional: bool,
     pub checkpoint: bool,
     pub fast_math: bool,
+    pub check_finite: bool,
     pub wrt: Option<Vec<Ident>>,
     /// A block's `wrt` applies to whichever of its functions have such parameters.
     pub inherited_wrt: Option<Vec<Ident>>,
@@ -75,6 +76,7 @@ impl Options {
             is_hessian_optional: self.is_hessian_optional,
             checkpoint: self.checkpoint,
             fast_math: self.fast_math,
+            check_finite: self.check_finite,
             is_tainted: self.is_tainted || self.error.is_some(),
             is_inherited: true,
             ..Self::default()
@@ -124,9 +126,9 @@ impl Options {
                 *(if name == "hessian" { &mut self.has_hessian } else { &mut self.checkpoint }) = true;
                 false
             }
-            "fast_math" => {
+            "fast_math" | "check_finite" => {
                 expect(!has_list && !has_value, &name)?;
-                self.fast_math = true;
+                *(if name == "fast_math" { &mut self.fast_math } else { &mut self.check_finite }) = true;
                 false
             }
             "__optional_hessian" => {
@@ -178,7 +180,7 @@ impl Options {
             _ => {
                 return Err(option.error(
                     "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `hessian`, `wrt(..)`, \
-                     `checkpoint`, `strong_zero`, `fast_math`, `vjp = ..`, `jvp = ..`, \
+                     `checkpoint`, `strong_zero`, `fast_math`, `check_finite`, `vjp = ..`, `jvp = ..`, \
                      `name = ..`, `crate = ..` and `test(..)`",
                 ));
             }

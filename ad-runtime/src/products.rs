@@ -64,22 +64,29 @@ impl Layout {
         self.end().and_then(|end| shadow.floats_mut(0, end)).unwrap_or_default()
     }
 
-    fn view(self, floats: &[f64]) -> ArrayView2<'_, f64> {
+    fn view<F>(self, floats: &[F]) -> ArrayView2<'_, F> {
         ArrayView2::from_shape(self.stride_shape(), &floats[self.start..]).expect("the bounds were checked")
     }
 
     /// `None` for an inert shadow, which has no floats.
-    fn view_mut(self, floats: &mut [f64]) -> Option<ArrayViewMut2<'_, f64>> {
+    fn view_mut<F>(self, floats: &mut [F]) -> Option<ArrayViewMut2<'_, F>> {
         let floats = (!floats.is_empty()).then(|| &mut floats[self.start..])?;
         Some(ArrayViewMut2::from_shape(self.stride_shape(), floats).expect("the bounds were checked"))
     }
 
+    #[inline]
     pub fn multiply(self, target: &mut [f64], factors: [(Self, &[f64]); 2], overwrites: bool) {
         self.combine(target, 1.0, factors, f64::from(!overwrites));
     }
 
     /// `target = scale * product + kept * target`.
-    pub(crate) fn combine(self, target: &mut [f64], scale: f64, factors: [(Self, &[f64]); 2], kept: f64) {
+    pub(crate) fn combine<F: ndarray::LinalgScalar>(
+        self,
+        target: &mut [F],
+        scale: F,
+        factors: [(Self, &[F]); 2],
+        kept: F,
+    ) {
         let [left, right] = factors.map(|(layout, floats)| layout.view(floats));
         if let Some(mut target) = self.view_mut(target) {
             ndarray::linalg::general_mat_mul(scale, &left, &right, kept, &mut target);

@@ -124,3 +124,14 @@ fn calls_a_formula(x: f64) -> f64 {
 fn a_formula_has_a_second_derivative_for_its_callers_without_the_option() {
     assert_eq!(calls_a_formula::hvp(1.5, 1.0), 72.0);
 }
+
+#[test]
+fn the_gradient_comes_with_the_product_from_one_pass() {
+    #[autodiff(reverse, hessian)]
+    fn weighted_cubes(x: &[f64], weight: f64) -> f64 {
+        x.iter().map(|x| weight * x * x * x).sum()
+    }
+    let (gradient, product) = weighted_cubes::grad_and_hvp(&[1.0, 2.0], 0.5, &[1.0, 10.0], 2.0);
+    assert_eq!(gradient, (vec![1.5, 6.0], 9.0));
+    assert_eq!(product, (vec![9.0, 84.0], 123.0));
+}

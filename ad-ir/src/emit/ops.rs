@@ -249,6 +249,15 @@ impl Emitter<'_> {
             (OpKind::Load(Read::Borrow), _) => code!(self, &#whole),
             (OpKind::Query(Query::Len), _) => code!(self, #rt::len(&#whole)),
             (OpKind::Query(Query::PartLength), _) => code!(self, #rt::threads::part_length(#argument)),
+            (OpKind::Query(Query::Finite), _) => {
+                // Tokens of the macro's own would report the attribute's line.
+                let users = |mut token: proc_macro2::TokenTree| {
+                    token.set_span(op.span);
+                    token
+                };
+                let path: TokenStream = quote!(#rt::expect_finite).into_iter().map(users).collect();
+                quote_spanned!(op.span=> #path(&#argument))
+            }
             (OpKind::Query(Query::OwnLen), _) => code!(self, #whole.len()),
             (OpKind::Query(Query::InBounds), _) => code!(self, let _ = &#whole),
             (OpKind::Query(Query::HasPayload), _) => code!(self, #rt::Fallible::__value(&#whole).is_some()),

@@ -138,6 +138,8 @@ pub struct Function {
     pub is_second_implied: bool,
     /// Primal floats may change in their last bits.
     pub is_fast_math: bool,
+    /// Each derivative is checked as it is computed.
+    pub checks_finite: bool,
     /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.
     pub scratch: HashMap<RegionId, Vec<Var>>,
     /// The bodies of the loops that the user gave to rayon, and later of the loops over their parts.

@@ -191,6 +191,8 @@ pub enum Query {
     Locate,
     /// How many of `args[0]` iterations go to one thread at a time.
     PartLength,
+    /// Panics, at the user's line, unless the derivative `args[0]` is finite.
+    Finite,
 }
 
 #[derive(Clone, Debug)]

@@ -300,7 +300,7 @@ impl Adjoint<'_> {
             }
         }
         replay.drop_unused_places();
-        self.s.b.push(replay);
+        self.s.push_call(replay);
         stand_ins.into_iter().for_each(|(stand_in, real)| self.transfer(Some(stand_in), Some(real), false));
     }
 }

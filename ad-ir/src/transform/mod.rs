@@ -72,6 +72,9 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
     } else {
         let sweeps = if derivative.is_split() {
             Sweeps::Apart
+        } else if function.checks_finite {
+            // A fused loop runs before its adjoint is known, which may then be zero.
+            Sweeps::Together
         } else {
             Sweeps::Fused { is_last: !derivative.is_second() }
         };

@@ -77,6 +77,26 @@ impl<'a> Shadows<'a> {
 
     pub fn add(&mut self, shadow: &Place, term: Value) {
         self.b.effect(OpKind::Accumulate, &[term], &[shadow]);
+        if self.b.function.types.is_float(shadow.ty) {
+            self.check(shadow);
+        }
+    }
+
+    /// Stops at a derivative in `shadow` that is not finite, if the function asks for that.
+    pub fn check(&mut self, shadow: &Place) {
+        if self.b.function.checks_finite {
+            let derivative = self.peek(shadow);
+            self.b.effect(OpKind::Query(Query::Finite), &[derivative], &[]);
+            self.b.last().traps = true;
+        }
+    }
+
+    /// Pushes a call, and checks the shadows that it may have written to.
+    pub fn push_call(&mut self, op: Op) {
+        let written = op.written(&self.b.function).filter(|place| self.b.function.vars[place.root].shadow);
+        let written: Vec<_> = written.cloned().collect();
+        self.b.push(op);
+        written.iter().for_each(|shadow| self.check(shadow));
     }
 
     pub fn zero(&mut self, primal: Ty) -> Value {

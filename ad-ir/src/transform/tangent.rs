@@ -159,13 +159,13 @@ impl Tangent<'_> {
         paired.regions = op.regions.iter().map(|region| self.region(region, Self::yield_tangents)).collect();
         let Some(&result) = op.results.first() else {
             paired.args.extend(op.args.first().map(|&seed| self.consume(seed, self.s.b.function.ty(seed))));
-            return self.s.b.push(paired);
+            return self.s.push_call(paired);
         };
         let ty = self.s.b.function.types.shadow(self.s.b.function.ty(result));
         let tangent = self.s.b.function.new_value(ty);
         paired.results.push(tangent);
-        self.s.b.push(paired);
-        self.define(result, |_| Some(tangent));
+        self.s.push_call(paired);
+        self.define(result, |_| Some(tangent)).into_iter().for_each(|shadow| self.s.check(&shadow));
     }
 
     fn memory(&mut self, op: &Op) {

@@ -24,7 +24,7 @@ impl Function<'_> {
         let shadows = match derivative {
             Derivative::Fused | Derivative::SecondFused => {
                 let shadows =
-                    self.fused_shadows(derivative).map(|(of, order)| of.shadow_name(order.suffix()));
+                    self.fused_shadows(derivative).map(|(of, order, _)| of.shadow_name(order.suffix()));
                 quote!((#(#shadows,)*))
             }
             _ => super::entry::tuple(derivative.orders().iter().map(of_order)),
@@ -47,7 +47,7 @@ impl Function<'_> {
 
     /// The block, after each loan has become an `Option` of a reference.
     pub(super) fn with_shadows(&self, derivative: Derivative, body: &Body) -> TokenStream {
-        let (runtime, block) = (&self.runtime, &body.tokens);
+        let block = &body.tokens;
         match derivative {
             Derivative::Tangent => {
                 let shadows = self.differentiated().map(tangent_from_loan);
@@ -55,13 +55,9 @@ impl Function<'_> {
             }
             Derivative::Sweep | Derivative::SecondSweep => self.around_sweep(derivative, body),
             Derivative::Fused | Derivative::SecondFused => {
-                let shadows =
-                    self.fused_shadows(derivative).map(|(of, order)| of.shadow_name(order.suffix()));
-                let unread = self.inputs().filter(|_| derivative.is_second()).map(|parameter| {
-                    let [adjoint, tangent] = ["adj", "adj_tan"].map(|suffix| parameter.shadow_name(suffix));
-                    quote!(let #adjoint = #runtime::absent_like(&#tangent);)
-                });
-                quote!(#(let #shadows = ::core::option::Option::Some(#shadows);)* #(#unread)* #block)
+                let shadows = self.fused_shadows(derivative).filter(|&(.., is_optional)| !is_optional);
+                let shadows = shadows.map(|(of, order, _)| of.shadow_name(order.suffix()));
+                quote!(#(let #shadows = ::core::option::Option::Some(#shadows);)* #block)
             }
         }
     }

@@ -222,6 +222,10 @@ impl Function<'_> {
                 runtime: &self.runtime,
                 is_fast_math: self.options.fast_math,
             })
+            .map(|mut program| {
+                program.function.checks_finite = self.options.check_finite;
+                program
+            })
         };
         self.written.body.filter(|_| is_needed).map(compile).transpose()
     }
@@ -254,9 +258,11 @@ impl Function<'_> {
         // Its shadows are not optional, so that no test for them is left in its loops.
         if let Derivative::Fused | Derivative::SecondFused = derivative {
             let value = &signature.result;
-            let shadows = self.fused_shadows(derivative).map(|(parameter, order)| {
+            let shadows = self.fused_shadows(derivative).map(|(parameter, order, is_optional)| {
                 let shadow = types.shadow(&parameter.referent);
-                if order == Order::Tangent && !is_output(parameter) {
+                if is_optional {
+                    quote!(::core::option::Option<&mut #shadow>)
+                } else if order == Order::Tangent && !is_output(parameter) {
                     quote!(&#shadow)
                 } else {
                     quote!(&mut #shadow)
@@ -280,13 +286,15 @@ impl Function<'_> {
         Interface { inputs: quote!(#(#names: #types),*), passed: quote!(#(#names),*), result }
     }
 
-    /// The shadows that a fused body takes. In second order nobody reads the gradient itself.
-    pub(super) fn fused_shadows(&self, derivative: Derivative) -> impl Iterator<Item = (&Parameter, Order)> {
-        let shadows = self
-            .differentiated()
-            .flat_map(move |parameter| derivative.orders().iter().map(move |&order| (parameter, order)));
-        shadows.filter(move |&(parameter, order)| {
-            !derivative.is_second() || order != Order::Adjoint || is_output(parameter)
+    /// The shadows that a fused body takes, and whether each is optional: in second order the gradient itself is.
+    pub(super) fn fused_shadows(
+        &self,
+        derivative: Derivative,
+    ) -> impl Iterator<Item = (&Parameter, Order, bool)> {
+        self.differentiated().flat_map(move |parameter| {
+            let is_optional =
+                move |order| derivative.is_second() && order == Order::Adjoint && !is_output(parameter);
+            derivative.orders().iter().map(move |&order| (parameter, order, is_optional(order)))
         })
     }
 

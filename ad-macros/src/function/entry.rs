@@ -82,8 +82,11 @@ impl Function<'_> {
         }
         entry_points
             .extend(self.has(Mode::Forward).then(|| forms.map(|form| self.jvp(form))).into_iter().flatten());
-        entry_points
-            .extend([self.pullback(), self.hvp(), self.hessian(), self.eval_into()].into_iter().flatten());
+        entry_points.extend(
+            [self.pullback(), self.hvp(), self.grad_and_hvp(), self.hessian(), self.eval_into()]
+                .into_iter()
+                .flatten(),
+        );
         entry_points.extend(self.jacobians().into_iter().flatten().chain(self.problem()));
         entry_points
             .into_iter()
@@ -484,9 +487,13 @@ impl Function<'_> {
 
     /// Statements that start a zero gradient for each input, and an expression that finishes them.
     pub(super) fn new_gradients(&self, form: Form) -> (TokenStream, TokenStream) {
+        self.gradients_named("grad", form)
+    }
+
+    pub(super) fn gradients_named(&self, suffix: &str, form: Form) -> (TokenStream, TokenStream) {
         let (runtime, Variables { along, .. }, values) =
             (&self.runtime, Variables::default(), self.inputs().map(borrowed));
-        let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("grad")).collect();
+        let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name(suffix)).collect();
         let gradients = tuple(names.iter().map(|name| quote!(#runtime::held(#name.next()))));
         let (width, gradients) = match form {
             Form::Batch => {
@@ -502,8 +509,12 @@ impl Function<'_> {
 
     /// Binds each input's shadow of this order to that of its gradient.
     pub(super) fn lend_gradients(&self, order: Order) -> TokenStream {
+        self.lend_named("grad", order)
+    }
+
+    pub(super) fn lend_named(&self, suffix: &str, order: Order) -> TokenStream {
         let lend = self.inputs().map(|input| {
-            let (shadow, gradient) = (input.shadow_name(order.suffix()), input.shadow_name("grad"));
+            let (shadow, gradient) = (input.shadow_name(order.suffix()), input.shadow_name(suffix));
             quote!(let #shadow = #gradient.shadow();)
         });
         lend.collect()

@@ -167,7 +167,7 @@ impl Function<'_> {
             quote!(let #adjoint = #lent;)
         });
         let ([lease, zeros], adjoints) = (["lease__", "zeros__"].map(local), self.listed("adj"));
-        let replay = self.replay(Derivative::Sweep, |_| false);
+        let replay = self.replay(Derivative::Sweep, |_| false, true);
         quote! {
             #runtime::Recording::new(#along, #lease, #zero_seeds, ::core::clone::Clone::clone(&#zeros), |#tape, #seeds, #adjoints| {
                 let (#lanes, #along) = (#runtime::baseline(), #directions);

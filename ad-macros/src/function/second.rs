@@ -11,19 +11,19 @@ use pullback_ir::ir::Order;
 use quote::quote;
 
 impl Function<'_> {
-    /// Binds the result, and adds the tangent of its gradient to the inputs' `adj_tan`.
-    fn second_pass(&self) -> TokenStream {
+    /// Binds the result, and adds the tangent of its gradient to the inputs' `adj_tan`, and the `gradient` to their `adj`.
+    fn second_pass(&self, gradient: bool) -> TokenStream {
         let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
         let zeros =
             self.outputs().flat_map(|output| Order::ALL.map(|order| self.scratch_shadow(output, order)));
-        let (lease, fused) = (self.lease(), self.fused(Derivative::SecondFused));
+        let (lease, fused) = (self.lease(), self.fused_with(Derivative::SecondFused, gradient));
         quote!(#lease #(#zeros)* let #seed = (#runtime::unit_seed(), #runtime::zero()); #fused)
     }
 
     pub(super) fn hvp(&self) -> Option<EntryPoint> {
         let ((tangents, lend), (start, finish)) =
             (self.given_tangents(Form::Plain), self.new_gradients(Form::Plain));
-        let (lend_gradients, pass) = (self.lend_gradients(Order::AdjointTangent), self.second_pass());
+        let (lend_gradients, pass) = (self.lend_gradients(Order::AdjointTangent), self.second_pass(false));
         self.has(Mode::Hessian).then(|| EntryPoint {
             name: "hvp",
             summary: "The product of the Hessian of {} with the given tangents.\n\n\
@@ -32,6 +32,23 @@ impl Function<'_> {
             extra: tangents,
             result: self.gradients_type(),
             block: quote!(#lend #start #lend_gradients #pass #finish),
+        })
+    }
+
+    pub(super) fn grad_and_hvp(&self) -> Option<EntryPoint> {
+        let (hvp, (_, lend)) = (self.hvp()?, self.given_tangents(Form::Plain));
+        let [(start, finish), (start_product, finish_product)] =
+            ["grad", "product__"].map(|suffix| self.gradients_named(suffix, Form::Plain));
+        let (lend_gradients, lend_products) =
+            (self.lend_gradients(Order::Adjoint), self.lend_named("product__", Order::AdjointTangent));
+        let (pass, gradients) = (self.second_pass(true), self.gradients_type());
+        Some(EntryPoint {
+            name: "grad_and_hvp",
+            summary: "The gradient of {}, and the product of its Hessian with the given tangents, from one pass.\n\n\
+                      # Panics\n\nIf a tangent does not have its parameter's shape.",
+            result: quote!((#gradients, #gradients)),
+            block: quote!(#lend #start #start_product #lend_gradients #lend_products #pass (#finish, #finish_product)),
+            ..hvp
         })
     }
 
@@ -48,7 +65,7 @@ impl Function<'_> {
             let lent = self.as_lent(input, &sum);
             quote!(let #sum = #lent;)
         });
-        let (start, spares, second_pass) = (self.zeros(), self.spares(), self.second_pass());
+        let (start, spares, second_pass) = (self.zeros(), self.spares(), self.second_pass(false));
         let passes = self.passes(quote! {
             let mut #sums = #runtime::zero_like(#along, &#zeros);
             let #names = &mut #sums;

@@ -75,22 +75,37 @@ impl Function<'_> {
 
     /// Binds the result, and runs the reverse sweep from `seed`. `derivative` is a fused one.
     pub(super) fn fused(&self, derivative: Derivative) -> TokenStream {
+        self.fused_with(derivative, !derivative.is_second())
+    }
+
+    /// The same, and in second order the gradient itself may be left out.
+    pub(super) fn fused_with(&self, derivative: Derivative, gradient: bool) -> TokenStream {
         if !self.has_body(derivative) {
             let split = if derivative.is_second() { Derivative::SecondSweep } else { Derivative::Sweep };
-            return self.both_sweeps(split, TokenStream::new());
+            return self.sweeps_with(split, TokenStream::new(), gradient);
         }
         let Variables { lanes, along, tape, seed, result, .. } = Variables::default();
         let along = derivative.has_directions().then(|| quote!(#along,));
         let (body, arguments) = (self.body_path(derivative), self.parameters().iter().map(argument));
-        let shadows = self.fused_shadows(derivative).map(|(of, order)| of.shadow_name(order.suffix()));
+        let shadows = self.fused_shadows(derivative).map(|(of, order, is_optional)| {
+            match (of.shadow_name(order.suffix()), is_optional) {
+                (name, false) => quote!(#name),
+                (name, true) if gradient => quote!(::core::option::Option::Some(#name)),
+                _ => quote!(::core::option::Option::None),
+            }
+        });
         quote!(let #result = #body(#lanes, #along #tape, (#(#arguments,)*), (#(#shadows,)*), #seed).0;)
     }
 
     /// Binds the result by recording, runs `between`, and replays into the adjoints.
     pub(super) fn both_sweeps(&self, derivative: Derivative, between: TokenStream) -> TokenStream {
+        self.sweeps_with(derivative, between, true)
+    }
+
+    fn sweeps_with(&self, derivative: Derivative, between: TokenStream, gradient: bool) -> TokenStream {
         let Variables { result, .. } = Variables::default();
         let again = |parameter: &Parameter| parameter.passing == Passing::Shared && !is_callback(parameter);
-        let (record, replay) = (self.record(derivative, again), self.replay(derivative, again));
+        let (record, replay) = (self.record(derivative, again), self.replay(derivative, again, gradient));
         quote!(let #result = #record; #between #replay)
     }
 
@@ -117,7 +132,7 @@ impl Function<'_> {
         quote!(#runtime::held(#half.0)#value)
     }
 
-    pub(super) fn replay(&self, derivative: Derivative, again: Again) -> TokenStream {
+    pub(super) fn replay(&self, derivative: Derivative, again: Again, gradient: bool) -> TokenStream {
         let Variables { seed, .. } = Variables::default();
         let given = self.parameters().iter().map(|parameter| {
             let given = match parameter.role {
@@ -129,7 +144,7 @@ impl Function<'_> {
         });
         let loans = self.loans(derivative, |parameter, order| match order {
             Order::Tangent => again(parameter),
-            Order::Adjoint => !derivative.is_second() || is_output(parameter),
+            Order::Adjoint => gradient || is_output(parameter),
             Order::AdjointTangent => true,
         });
         let half = self.half(derivative, false, again, quote!((#(#given,)*), #loans, #seed));

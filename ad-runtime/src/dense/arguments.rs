@@ -5,13 +5,40 @@ use super::operand::{Form, Operand, Sign};
 use super::region::{Region, Shape};
 use super::track::Store;
 use crate::protocol::{Absent, Constant, Lent};
-use crate::tangent::{Flag, No, Shadow, Target, Yes};
+use crate::tangent::{Flag, No, Real, Shadow, Target, Yes};
+use crate::tape::Tape;
 
 /// What is seen of an operand before the call, which may consume or change it.
 pub struct Note<'a> {
     pub shape: Option<Shape>,
     pub floats: Floats<'a>,
     pub region: Region,
+}
+
+impl Note<'_> {
+    pub const BLANK: Self = Self { shape: Some(Shape::SCALAR), floats: Floats::NONE, region: Region::POINT };
+
+    /// What `sign` says is left out.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn push_on(&mut self, tape: &mut Tape, sign: &Sign, with_floats: bool) {
+        if with_floats {
+            std::mem::replace(&mut self.floats, Floats::NONE).push_on(tape, sign.shape.is_some());
+        }
+        if sign.shape.is_none() {
+            tape.push(self.shape.unwrap_or(Shape::SCALAR));
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn pop_off(tape: &mut Tape, sign: &Sign, with_floats: bool) -> Self {
+        let shape = Some(sign.shape.unwrap_or_else(|| tape.pop()));
+        let floats = if with_floats {
+            Floats::pop_off(tape, sign.shape.map(|shape| shape.len()))
+        } else {
+            Floats::NONE
+        };
+        Self { shape, floats, ..Self::BLANK }
+    }
 }
 
 /// An argument that is only borrowed, and so need not be copied.
@@ -26,7 +53,7 @@ pub trait Argument<'a> {
 impl<'a, T: Operand + ?Sized> Argument<'a> for Stays<'a, T> {
     type Form = T::Form;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn note(self, wants_floats: bool, wants_region: bool) -> Note<'a> {
         Note {
             shape: self.0.outline(),
@@ -39,7 +66,7 @@ impl<'a, T: Operand + ?Sized> Argument<'a> for Stays<'a, T> {
 impl<'a, T: Operand + ?Sized> Argument<'a> for &T {
     type Form = T::Form;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn note(self, wants_floats: bool, wants_region: bool) -> Note<'a> {
         let Note { shape, floats, region } = Stays(self).note(wants_floats, wants_region);
         Note { shape, floats: floats.into_owned(), region }
@@ -52,7 +79,7 @@ pub trait Returning {
 }
 
 impl<T: Operand> Returning for Option<T> {
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn floats_again(&self) -> Floats<'_> {
         self.as_ref().expect("the argument comes again").floats()
     }
@@ -67,12 +94,12 @@ pub trait Loan {
     const IS_UNTRACKED: bool = false;
 
     #[inline(always)]
-    fn reading<S: Shadow + Copy>(&self) -> Store<'_, S> {
+    fn reading<F: Real>(&self) -> Store<'_, F> {
         Store::Absent
     }
 
     #[inline(always)]
-    fn writing<S: Shadow + Copy>(&mut self, _len: usize) -> Store<'_, S> {
+    fn writing<F: Real>(&mut self, _len: usize) -> Store<'_, F> {
         Store::Absent
     }
 }
@@ -92,17 +119,18 @@ impl Loan for &mut Constant {
     type IsAbsent = Yes;
 }
 
-#[inline]
-pub fn reading<T: Target + ?Sized, S: Shadow + Copy>(shadow: Option<&T>) -> Store<'_, S> {
-    shadow.map(T::flat_run).filter(|slopes| !slopes.is_empty()).map_or(Store::Absent, Store::Read)
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn reading<T: Target + ?Sized, F: Real>(shadow: Option<&T>) -> Store<'_, F> {
+    match shadow {
+        Some(shadow) if !shadow.flat_run::<F>().is_empty() => Store::Read(shadow.flat_run()),
+        _ => Store::Absent,
+    }
 }
 
-#[inline]
-pub fn writing<T: Target + ?Sized, S: Shadow + Copy>(shadow: Option<&mut T>, len: usize) -> Store<'_, S> {
-    shadow
-        .map(|shadow| shadow.flat_run_mut(len))
-        .filter(|slopes| !slopes.is_empty())
-        .map_or(Store::Absent, Store::writing)
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn writing<T: Target + ?Sized, F: Real>(shadow: Option<&mut T>, len: usize) -> Store<'_, F> {
+    let Some(shadow) = shadow else { return Store::Absent };
+    Store::writing(shadow.flat_run_mut(len))
 }
 
 macro_rules! loans {
@@ -111,16 +139,16 @@ macro_rules! loans {
             type IsAbsent = No;
             const IS_UNTRACKED: bool = T::Owned::UNTRACKED;
 
-            #[inline]
-            fn reading<S: Shadow + Copy>(&self) -> Store<'_, S> {
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn reading<F: Real>(&self) -> Store<'_, F> {
                 let $this = self;
-                reading::<T, S>($read)
+                reading::<T, F>($read)
             }
 
-            #[inline]
-            fn writing<S: Shadow + Copy>(&mut self, len: usize) -> Store<'_, S> {
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn writing<F: Real>(&mut self, len: usize) -> Store<'_, F> {
                 let $this = self;
-                writing::<T, S>($write, len)
+                writing::<T, F>($write, len)
             }
         }
     )*};
@@ -141,18 +169,20 @@ pub trait Forms<const N: usize>: 'static {
 pub trait Arguments<'a, const N: usize> {
     type Forms: Forms<N>;
 
-    fn notes(self, wants_floats: impl Fn(usize) -> bool, wants_regions: bool) -> [Note<'a>; N];
+    /// `with_floats` has a bit for each argument.
+    fn notes(self, with_floats: u32, with_regions: bool) -> [Note<'a>; N];
 }
 
 pub trait Returned<const N: usize> {
-    fn floats_again(&self, at: usize) -> Floats<'_>;
+    /// Gives the notes that have a bit in `which` their floats.
+    fn come_again<'a>(&'a self, which: u32, notes: &mut [Note<'a>; N]);
 }
 
 pub trait Loans<const N: usize> {
     type First: Loan;
 
-    /// Those for which `written` gives a length are made that long.
-    fn stores<S: Shadow + Copy>(&mut self, written: impl Fn(usize) -> Option<usize>) -> [Store<'_, S>; N];
+    /// Those that have a bit in `written` are given their `room`.
+    fn stores<F: Real>(&mut self, written: u32, room: [usize; N]) -> [Store<'_, F>; N];
 }
 
 macro_rules! tuples {
@@ -164,31 +194,27 @@ macro_rules! tuples {
         impl<'a, $($item: Argument<'a>),*> Arguments<'a, $len> for ($($item,)*) {
             type Forms = ($($item::Form,)*);
 
-            #[inline]
-            fn notes(self, wants_floats: impl Fn(usize) -> bool, wants_regions: bool) -> [Note<'a>; $len] {
-                [$(self.$at.note(wants_floats($at), wants_regions)),*]
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn notes(self, with_floats: u32, with_regions: bool) -> [Note<'a>; $len] {
+                [$(self.$at.note(with_floats >> $at & 1 == 1, with_regions)),*]
             }
         }
 
         impl<$($item: Returning),*> Returned<$len> for ($($item,)*) {
-            #[inline]
-            fn floats_again(&self, at: usize) -> Floats<'_> {
-                match at {
-                    $($at => self.$at.floats_again(),)*
-                    _ => Floats::NONE,
-                }
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn come_again<'a>(&'a self, which: u32, notes: &mut [Note<'a>; $len]) {
+                $(if which >> $at & 1 == 1 {
+                    notes[$at].floats = self.$at.floats_again();
+                })*
             }
         }
 
         impl<$($item: Loan),*> Loans<$len> for ($($item,)*) {
             type First = A;
 
-            #[inline]
-            fn stores<S: Shadow + Copy>(&mut self, written: impl Fn(usize) -> Option<usize>) -> [Store<'_, S>; $len] {
-                [$(match written($at) {
-                    Some(len) => self.$at.writing(len),
-                    None => self.$at.reading(),
-                }),*]
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            fn stores<F: Real>(&mut self, written: u32, room: [usize; $len]) -> [Store<'_, F>; $len] {
+                [$(if written >> $at & 1 == 1 { self.$at.writing(room[$at]) } else { self.$at.reading() }),*]
             }
         }
     };
@@ -203,9 +229,9 @@ tuples!(4: A 0 B 1 C 2 D 3);
 #[cfg(feature = "nalgebra")]
 const _: () = {
     tuples!(5: A 0 B 1 C 2 D 3 E 4);
-    tuples!(6: A 0 B 1 C 2 D 3 E 4 F 5);
-    tuples!(8: A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7);
-    tuples!(9: A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8);
-    tuples!(12: A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11);
-    tuples!(16: A 0 B 1 C 2 D 3 E 4 F 5 G 6 H 7 I 8 J 9 K 10 L 11 M 12 N 13 O 14 P 15);
+    tuples!(6: A 0 B 1 C 2 D 3 E 4 G 5);
+    tuples!(8: A 0 B 1 C 2 D 3 E 4 G 5 H 6 I 7);
+    tuples!(9: A 0 B 1 C 2 D 3 E 4 G 5 H 6 I 7 J 8);
+    tuples!(12: A 0 B 1 C 2 D 3 E 4 G 5 H 6 I 7 J 8 K 9 L 10 M 11);
+    tuples!(16: A 0 B 1 C 2 D 3 E 4 G 5 H 6 I 7 J 8 K 9 L 10 M 11 N 12 O 13 P 14 Q 15);
 };

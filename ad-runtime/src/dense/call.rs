@@ -6,7 +6,8 @@
 use super::arguments::{Arguments, Forms, Loan, Loans, Note, Returned, Unlent};
 use super::linear::Linear;
 use super::operand::{Form, Kind, Operand, Receiver, family};
-use super::passes::{Once, Passes};
+use super::passes::Passes;
+use super::plan::Masks;
 use crate::protocol::{Key, NoRule, Rule, Sweep, key};
 use crate::simd::Lanes;
 use crate::tangent::{Differentiable, Directions, Flag, No, One, Shadow, ShadowOf, Yes, zero};
@@ -116,7 +117,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     #[inline(always)]
     pub fn made<T: ?Sized>(self, _: Key<T>, _: &impl Operand<Core = T>) {}
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn note<'a, const N: usize>(
         self,
         mode: impl Sweep,
@@ -125,10 +126,10 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     where
         A: Forms<N>,
     {
-        Passes::<R, A, O, N>::note(mode, arguments)
+        Passes::<R, A, O, N>::note(Masks::of(mode), arguments)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn record<const N: usize>(
         self,
         mode: impl Sweep,
@@ -138,10 +139,10 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     ) where
         A: Forms<N>,
     {
-        Passes::<R, A, O, N>::record(mode, tape, Passes::<R, A, O, N>::see(notes, value));
+        Passes::<R, A, O, N>::record(Masks::of(mode), tape, Passes::<R, A, O, N>::see(notes, value));
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_forward<V: Operand<Form = O> + Differentiable, D: Directions, L: Loans<N>, const N: usize>(
         self,
         _: D,
@@ -153,10 +154,10 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         A: Forms<N>,
         Loses<R, L, N>: KeepsDerivatives,
     {
-        Passes::<R, A, O, N>::push_forward::<D, _, _>(&Passes::<R, A, O, N>::see(notes, value), &mut loans)
+        Passes::<R, A, O, N>::push_forward(D::WIDTH, &Passes::<R, A, O, N>::see(notes, value), &mut loans)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn record_second<V: Operand<Form = O> + Differentiable, const N: usize>(
         self,
         mode: impl Sweep,
@@ -168,11 +169,16 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     where
         A: Forms<N>,
     {
-        Passes::<R, A, O, N>::record_second(mode, tape, Passes::<R, A, O, N>::see(notes, value), loans.0)
+        Passes::<R, A, O, N>::record_second(
+            Masks::of(mode),
+            tape,
+            Passes::<R, A, O, N>::see(notes, value),
+            loans.0,
+        )
     }
 
     /// Only the replay comes here.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     #[allow(clippy::too_many_arguments)]
     pub fn sweep<D: Directions, L: Loans<N>, const N: usize>(
         self,
@@ -187,10 +193,10 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         A: Forms<N>,
         Loses<R, L, N>: KeepsDerivatives,
     {
-        Passes::<R, A, O, N>::replay::<D, L>(mode, tape, &arguments, loans, seed);
+        Passes::<R, A, O, N>::replay(Masks::of(mode), D::WIDTH, tape, &arguments, loans, seed);
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn second<const N: usize>(
         self,
         mode: impl Sweep,
@@ -202,7 +208,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     ) where
         A: Forms<N>,
     {
-        Passes::<R, A, O, N>::replay_second(Once(mode), tape, (loans.1, loans.2), seed);
+        Passes::<R, A, O, N>::replay_second(Masks::of(mode), tape, (loans.1, loans.2), seed);
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 
 use super::floats::Floats;
 use super::operand::{Open, Operand, family};
-use super::region::{Region, Shape};
+use super::region::{Line, Region, Shape, walk};
 use crate::buffers::collected;
 use crate::protocol::{Sequence, SequenceMut};
 use ndarray::{Dimension, IntoDimension};
@@ -144,7 +144,12 @@ pub fn counts<List: Sequence<Item: Sequence> + ?Sized>(arrays: &List) -> Vec<usi
 }
 
 fn each_position(positions: Region, mut visit: impl FnMut(usize)) {
-    super::region::each_line([positions], |[line], len| (0..len).for_each(|at| visit(line.at(at))));
+    let mut visit_line = |[line]: [Line; 1], len| {
+        for at in 0..len {
+            visit(line.at(at));
+        }
+    };
+    walk([positions], &mut visit_line as &mut dyn FnMut([Line; 1], usize));
 }
 
 fn items_at<U>(positions: Region, item: impl Fn(usize) -> U) -> Vec<U> {

@@ -20,6 +20,7 @@ mod number;
 mod operand;
 mod operators;
 mod passes;
+mod plan;
 mod region;
 pub mod rules;
 mod track;
@@ -30,3 +31,13 @@ pub use call::{Dense, Found, Has, Making, Unmade, Watched};
 pub use frame::*;
 pub use linear::Linear;
 pub use operand::{Receiver, Setting};
+
+/// A closure, as a trait object where there is no optimisation, so that what it is passed to is compiled once.
+macro_rules! erased {
+    ($closure:ident: $($bound:tt)*) => {{
+        #[cfg(debug_assertions)]
+        let $closure = &$closure as &dyn $($bound)*;
+        $closure
+    }};
+}
+use erased;

@@ -47,7 +47,7 @@ families! {
 
 impl Family {
     #[inline(always)]
-    pub fn is_setting(self) -> bool {
+    pub const fn is_setting(self) -> bool {
         matches!(self, Self::Axis | Self::Order | Self::Integers | Self::Unread)
     }
 }

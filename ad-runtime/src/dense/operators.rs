@@ -3,10 +3,11 @@
 use super::arguments::{Loans, Note};
 use super::linear::Linear;
 use super::operand::{Form, Operand};
-use super::passes::{Once, Passes};
-use crate::protocol::{Done, Half, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept, held};
+use super::passes::Passes;
+use super::plan::Masks;
+use crate::protocol::{Done, SecondLoans, SecondSeed, SecondSwept, Swept, held};
 use crate::rules::op;
-use crate::tangent::{Differentiable, Directions, One, ShadowOf};
+use crate::tangent::{Differentiable, Shadow};
 use crate::tape::Tape;
 use std::marker::PhantomData;
 use std::ops;
@@ -81,54 +82,60 @@ where
     Op: Evaluates<A, B, Output = Y>,
     KindOf<A>: Pairs<Op, KindOf<B>>,
 {
-    #[inline]
-    fn run(mode: impl Sweep, a: A, b: B) -> ([Note<'static>; 2], Y) {
-        (PassesOf::<Op, A, B, Y>::note(mode, (&a, &b)), Op::evaluate(a, b))
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn run(masks: Masks, a: A, b: B) -> ([Note<'static>; 2], Y) {
+        (PassesOf::<Op, A, B, Y>::note(masks, (&a, &b)), Op::evaluate(a, b))
     }
 
-    #[inline]
-    pub fn sweep<D: Directions>(
-        mode: impl Sweep,
-        tape: &mut Tape,
-        args: (Option<A>, Option<B>),
-        loans: impl Loans<2>,
-        seed: ShadowOf<Y, D>,
-    ) -> Swept<Y> {
-        if !mode.records() {
-            PassesOf::<Op, A, B, Y>::replay::<D, _>(mode, tape, &args, loans, seed);
-            return Done(None);
-        }
-        let (notes, value) = Self::run(mode, held(args.0), held(args.1));
-        PassesOf::<Op, A, B, Y>::record(mode, tape, PassesOf::<Op, A, B, Y>::see(notes, &value));
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn record(masks: Masks, tape: &mut Tape, args: (Option<A>, Option<B>)) -> Swept<Y> {
+        let (notes, value) = Self::run(masks, held(args.0), held(args.1));
+        PassesOf::<Op, A, B, Y>::record(masks, tape, PassesOf::<Op, A, B, Y>::see(notes, &value));
         Done(Some(value))
     }
 
-    #[inline]
-    pub fn jvp<D: Directions>((a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, ShadowOf<Y, D>)> {
-        let (notes, value) = Self::run(Half::<true, 3>(0), a, b);
-        let tangent = PassesOf::<Op, A, B, Y>::push_forward::<D, _, _>(
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn replay(
+        masks: Masks,
+        width: usize,
+        tape: &mut Tape,
+        args: (Option<A>, Option<B>),
+        loans: impl Loans<2>,
+        seed: impl Shadow,
+    ) -> Swept<Y> {
+        PassesOf::<Op, A, B, Y>::replay(masks, width, tape, &args, loans, seed);
+        Done(None)
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn jvp<T: Shadow>(width: usize, (a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, T)> {
+        let (notes, value) = Self::run(Masks { active: 3, again: 0 }, a, b);
+        let tangent = PassesOf::<Op, A, B, Y>::push_forward(
+            width,
             &PassesOf::<Op, A, B, Y>::see(notes, &value),
             &mut loans,
         );
         Done((value, tangent))
     }
 
-    #[inline]
     pub fn second(
-        mode: impl Sweep,
+        (masks, records): (Masks, bool),
         tape: &mut Tape,
         args: (Option<A>, Option<B>),
         loans: SecondLoans<impl Loans<2>>,
         seed: SecondSeed<Y>,
     ) -> SecondSwept<Y> {
-        if !mode.records() {
-            PassesOf::<Op, A, B, Y>::replay_second(Once(mode), tape, (loans.1, loans.2), seed);
+        if !records {
+            PassesOf::<Op, A, B, Y>::replay_second(masks, tape, (loans.1, loans.2), seed);
             return Done(None);
         }
-        let (notes, value) = Self::run(Once(mode), held(args.0), held(args.1));
-        let seen = PassesOf::<Op, A, B, Y>::see(notes, &value);
-        let tangent: ShadowOf<Y, One> =
-            PassesOf::<Op, A, B, Y>::record_second(Once(mode), tape, seen, loans.0);
+        let (notes, value) = Self::run(masks.once(), held(args.0), held(args.1));
+        let tangent = PassesOf::<Op, A, B, Y>::record_second(
+            masks,
+            tape,
+            PassesOf::<Op, A, B, Y>::see(notes, &value),
+            loans.0,
+        );
         Done(Some((value, tangent)))
     }
 }
@@ -138,6 +145,7 @@ pub(super) mod prelude {
     pub use super::{Evaluates, KindOf, Operation, Pairs, ShadowFor};
     pub use crate::dense::arguments::Unlent;
     pub use crate::dense::operand::{Operand, family};
+    pub use crate::dense::plan::Masks;
     pub use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};
     pub(crate) use crate::rules::{Arithmetic, AssignOperator, Assigns, Operator, op};
     pub use crate::simd::Lanes;
@@ -154,7 +162,7 @@ macro_rules! operators {
         type HasForward = Yes;
         type HasHessian = Yes;
 
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn __sweep<Along: Directions>(
             mode: impl Sweep,
             _: impl Lanes,
@@ -164,17 +172,20 @@ macro_rules! operators {
             $loans: (Self::LeftLoan<'_, Along>, Self::RightLoan<'_, Along>),
             seed: ShadowOf<$y, Along>,
         ) -> Swept<$y> {
-            Operation::<$op, $a, $b>::sweep::<Along>(mode, tape, args, $lent, seed)
+            match mode.records() {
+                true => Operation::<$op, $a, $b>::record(Masks::of(mode), tape, args),
+                false => Operation::<$op, $a, $b>::replay(Masks::of(mode), Along::WIDTH, tape, args, $lent, seed),
+            }
         }
 
-        #[inline]
+        #[cfg_attr(not(debug_assertions), inline(always))]
         fn __jvp<Along: Directions>(
             _: impl Lanes,
             _: Along,
             args: ($a, $b),
             $loans: (Self::LeftLoan<'_, Along>, Self::RightLoan<'_, Along>),
         ) -> Done<($y, ShadowOf<$y, Along>)> {
-            Operation::<$op, $a, $b>::jvp::<Along>(args, $lent)
+            Operation::<$op, $a, $b>::jvp(Along::WIDTH, args, $lent)
         }
 
         fn __second(
@@ -186,7 +197,7 @@ macro_rules! operators {
             seed: SecondSeed<$y>,
         ) -> SecondSwept<$y> {
             let loans = ({ let $loans = loans.0; $lent }, { let $loans = loans.1; $lent }, { let $loans = loans.2; $lent });
-            Operation::<$op, $a, $b>::second(mode, tape, args, loans, seed)
+            Operation::<$op, $a, $b>::second((Masks::of(mode), mode.records()), tape, args, loans, seed)
         }
     };
     (binary $([$($generics:tt)*] $a:ty, $b:ty;)*) => {$(

@@ -190,8 +190,13 @@ impl Region {
 }
 
 /// Walks regions of one shape side by side, in lines that are as long as they can be.
-#[inline]
-pub fn each_line<const N: usize>(regions: [Region; N], mut visit: impl FnMut([Line; N], usize)) {
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn each_line<const N: usize>(regions: [Region; N], visit: impl Fn([Line; N], usize)) {
+    walk(regions, super::erased!(visit: Fn([Line; N], usize)));
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+pub fn walk<const N: usize>(regions: [Region; N], mut visit: impl FnMut([Line; N], usize)) {
     let shape = regions[0].shape;
     let (mut outer, mut len, mut steps) = (shape.rank, 1, [0; N]);
     while outer > 0 {

@@ -1,13 +1,14 @@
 //! The steps that rules are made of. Each is linear in the derivatives, and has a transpose.
 
+use super::erased;
 use super::number::{Dual, Number};
 use super::region::{Grid, Line};
-use crate::products::are_worthwhile;
+use crate::buffers::Buffer;
+use crate::products::{Layout, are_worthwhile};
 use crate::rules::chain;
-use crate::tangent::{Real, Slope, zero};
-use std::any::TypeId;
+use crate::simd::{same_slice, same_slice_mut};
+use crate::tangent::{Real, zero};
 use std::cell::Cell;
-use std::marker::PhantomData;
 use std::ops::Range;
 
 /// Evenly spaced derivatives in a flat shadow. The methods are described as forward mode runs them.
@@ -28,35 +29,35 @@ pub trait Track: Copy {
     fn scale(self, len: usize, by: impl Fn(usize) -> Self::Number);
 
     /// [`Self::add_product`] by matrixmultiply, where that applies.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn multiply(self, _: Grid, _sign: f64, _factor: (&[Self::Number], Grid), _from: (Self, Grid)) -> bool {
         false
     }
 
     /// The derivatives from this one on.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn from(self, start: usize) -> Self {
         self.along(Line { start, step: 1 })
     }
 
     /// One derivative, over and over.
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn at(self, start: usize) -> Self {
         self.along(Line { start, step: 0 })
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn pass(self, from: Self, len: usize) {
         self.add(from, len, |_| Number::of(1.0));
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn clear(self, len: usize) {
         self.scale(len, |_| Number::of(0.0));
     }
 
     /// `self += sign * factor * from`, as matrices.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_product(
         self,
         to: Grid,
@@ -105,7 +106,7 @@ pub trait Track: Copy {
     }
 
     /// Two steps, of which the second reads what the first writes.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn then(first: impl FnOnce(), second: impl FnOnce()) {
         if Self::IS_REVERSE {
             second();
@@ -117,28 +118,30 @@ pub trait Track: Copy {
     }
 
     /// The same for any number.
-    #[inline]
-    fn in_turn(steps: Range<usize>, step: impl FnMut(usize)) {
-        if Self::IS_REVERSE { steps.rev().for_each(step) } else { steps.for_each(step) }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn in_turn(steps: Range<usize>, step: impl Fn(usize)) {
+        for done in 0..steps.len() {
+            step(if Self::IS_REVERSE { steps.end - 1 - done } else { steps.start + done });
+        }
     }
 }
 
 /// A flat shadow. One that is only read may be short, and then reads as zero.
 #[derive(Clone, Copy)]
-pub enum Store<'a, S: Copy> {
+pub enum Store<'a, F: Copy> {
     Absent,
-    Read(&'a [S]),
-    Write(&'a [Cell<S>]),
+    Read(&'a [F]),
+    Write(&'a [Cell<F>]),
 }
 
-impl<'a, S: Copy> Store<'a, S> {
+impl<'a, F: Copy> Store<'a, F> {
     #[inline(always)]
-    pub fn writing(slopes: &'a mut [S]) -> Self {
-        Self::Write(Cell::from_mut(slopes).as_slice_of_cells())
+    pub fn writing(slopes: &'a mut [F]) -> Self {
+        if slopes.is_empty() { Self::Absent } else { Self::Write(Cell::from_mut(slopes).as_slice_of_cells()) }
     }
 
     #[inline]
-    pub fn get(self, at: usize) -> Option<S> {
+    pub fn get(self, at: usize) -> Option<F> {
         match self {
             Self::Absent => None,
             Self::Read(slopes) => slopes.get(at).copied(),
@@ -147,98 +150,117 @@ impl<'a, S: Copy> Store<'a, S> {
     }
 }
 
-/// First derivatives: tangents, or adjoints if `IS_REVERSE`.
+/// First derivatives along one direction: tangents, or adjoints if `IS_REVERSE`.
 #[derive(Clone, Copy)]
-pub struct First<'a, F, S: Copy, const IS_REVERSE: bool> {
-    store: Store<'a, S>,
+pub struct First<'a, F: Copy, const IS_REVERSE: bool> {
+    store: Store<'a, F>,
     line: Line,
-    float: PhantomData<F>,
+    /// How many directions lie side by side.
+    width: usize,
 }
 
-impl<'a, F: Real, S: Slope<F>, const IS_REVERSE: bool> First<'a, F, S, IS_REVERSE> {
+impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
     #[inline(always)]
-    pub fn new(store: Store<'a, S>) -> Self {
-        Self { store, line: Line { start: 0, step: 1 }, float: PhantomData }
+    pub fn new(store: Store<'a, F>, direction: usize, width: usize) -> Self {
+        Self { store, line: Line { start: direction, step: width as isize }, width }
     }
 
     /// `self[k] += by(k) * from[k]`, in either mode.
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn accumulate(self, from: Self, len: usize, by: impl Fn(usize) -> f64) {
         let Store::Write(sums) = self.store else { return };
-        let term = |slope, at| chain::<F, S>(slope, by(at));
         match from.store {
             Store::Absent => {}
             Store::Read(slopes) => {
-                accumulate((sums, self.line), (slopes, from.line), len, |&slope, at| term(slope, at))
+                accumulate((sums, self.line), (slopes, from.line), len, |&slope| slope, by)
             }
-            Store::Write(slopes) => {
-                accumulate((sums, self.line), (slopes, from.line), len, |slope, at| term(slope.get(), at))
-            }
+            Store::Write(slopes) => accumulate((sums, self.line), (slopes, from.line), len, Cell::get, by),
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn multiply_each(self, len: usize, by: impl Fn(usize) -> f64) {
+        let Store::Write(slopes) = self.store else { return };
+        for at in 0..len {
+            let slope = &slopes[self.line.at(at)];
+            slope.set(chain::<F, F>(slope.get(), by(at)));
         }
     }
 }
 
-#[inline]
-fn accumulate<F: Real, S: Slope<F>, Held>(
-    (sums, to): (&[Cell<S>], Line),
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn accumulate<F: Real, Held>(
+    (sums, to): (&[Cell<F>], Line),
     (slopes, from): (&[Held], Line),
     len: usize,
-    term: impl Fn(&Held, usize) -> S,
+    get: impl Fn(&Held) -> F,
+    by: impl Fn(usize) -> f64,
 ) {
-    let add = |sum: &Cell<S>, term: S| sum.set(sum.get() + term);
-    let run = slopes.get(from.start..).and_then(|rest| rest.get(..len)).filter(|_| from.step == 1 && len > 0);
-    match (to.step, run, slopes.get(from.start)) {
-        (1, Some(run), _) => {
-            let sums = &sums[to.start..][..len];
-            (0..len).for_each(|at| add(&sums[at], term(&run[at], at)));
-        }
-        (0, Some(run), _) => {
-            // Several sums, so that each addition need not wait for the last.
-            let (mut partial, whole) = ([zero::<S>(); 4], len / 4);
-            for at in (0..whole).map(|block| 4 * block) {
-                (0..4).for_each(|lane| partial[lane] = partial[lane] + term(&run[at + lane], at + lane));
+    let (add, term) =
+        (|sum: &Cell<F>, term: F| sum.set(sum.get() + term), |slope, at| chain::<F, F>(get(slope), by(at)));
+    let rest = slopes.get(from.start..).unwrap_or_default();
+    match (to.step, from.step) {
+        (1, 1) if (1..=rest.len()).contains(&len) => {
+            let (sums, run) = (&sums[to.start..][..len], &rest[..len]);
+            for at in 0..len {
+                add(&sums[at], term(&run[at], at));
             }
-            (4 * whole..len).for_each(|at| partial[0] = partial[0] + term(&run[at], at));
+        }
+        (0, 1) if (1..=rest.len()).contains(&len) => {
+            // Several sums, so that each addition need not wait for the last.
+            let (mut partial, run) = ([zero::<F>(); 4], &rest[..len]);
+            for block in 0..len / 4 {
+                for (lane, sum) in partial.iter_mut().enumerate() {
+                    *sum = *sum + term(&run[4 * block + lane], 4 * block + lane);
+                }
+            }
+            for (at, slope) in run.iter().enumerate().skip(len / 4 * 4) {
+                partial[0] = partial[0] + term(slope, at);
+            }
             add(&sums[to.start], partial[0] + partial[1] + (partial[2] + partial[3]));
         }
-        (1, _, Some(slope)) if from.step == 0 && len > 0 => {
-            let sums = &sums[to.start..][..len];
-            (0..len).for_each(|at| add(&sums[at], term(slope, at)));
+        (1, 0) if len > 0 && !rest.is_empty() => {
+            let slope = get(&rest[0]);
+            for (at, sum) in sums[to.start..][..len].iter().enumerate() {
+                add(sum, chain::<F, F>(slope, by(at)));
+            }
         }
         _ => {
             for at in 0..len {
-                slopes.get(from.at(at)).into_iter().for_each(|slope| add(&sums[to.at(at)], term(slope, at)));
+                if let Some(slope) = slopes.get(from.at(at)) {
+                    add(&sums[to.at(at)], term(slope, at));
+                }
             }
         }
     }
 }
 
-impl<F: Real, S: Slope<F>, const IS_REVERSE: bool> Track for First<'_, F, S, IS_REVERSE> {
+impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     type Number = f64;
     const IS_REVERSE: bool = IS_REVERSE;
 
-    #[inline(always)]
-    fn along(self, line: Line) -> Self {
-        Self { line: Line { start: self.line.start + line.start, step: line.step }, ..self }
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn along(self, Line { start, step }: Line) -> Self {
+        Self {
+            line: Line { start: self.line.start + start * self.width, step: step * self.width as isize },
+            ..self
+        }
     }
 
-    #[inline(always)]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_absent(self) -> bool {
         matches!(self.store, Store::Absent)
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add(self, from: Self, len: usize, by: impl Fn(usize) -> f64) {
         let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
-        to.accumulate(from, len, by);
+        to.accumulate(from, len, erased!(by: Fn(usize) -> f64));
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn scale(self, len: usize, by: impl Fn(usize) -> f64) {
-        let Store::Write(slopes) = self.store else { return };
-        for at in 0..len {
-            slopes[self.line.at(at)].update(|slope| chain::<F, S>(slope, by(at)));
-        }
+        self.multiply_each(len, erased!(by: Fn(usize) -> f64));
     }
 
     fn multiply(
@@ -248,11 +270,12 @@ impl<F: Real, S: Slope<F>, const IS_REVERSE: bool> Track for First<'_, F, S, IS_
         (floats, factor): (&[f64], Grid),
         (from, grid): (Self, Grid),
     ) -> bool {
-        let (to, factor, from) = if IS_REVERSE {
-            ((from, grid), factor.transposed(), (self, to))
-        } else {
-            ((self, to), factor, (from, grid))
-        };
+        let spread =
+            |grid: Grid| Grid { down: grid.down * self.width, across: grid.across * self.width, ..grid };
+        let (mut to, mut from, mut factor) = ((self, spread(to)), (from, spread(grid)), factor);
+        if IS_REVERSE {
+            (to, from, factor) = (from, to, factor.transposed());
+        }
         let (first, held) = match from.0.store {
             Store::Absent => return true,
             Store::Read(slopes) => (slopes.as_ptr(), slopes.len()),
@@ -264,43 +287,52 @@ impl<F: Real, S: Slope<F>, const IS_REVERSE: bool> Track for First<'_, F, S, IS_
         };
         // Otherwise a derivative of zero times an element would not be zero.
         let is_finite = floats.iter().fold(true, |are_finite, x| are_finite & x.is_finite());
-        if TypeId::of::<S>() != TypeId::of::<f64>() || span(from).end > held || !is_finite {
+        if span(from).end > held || !is_finite {
             return false;
         }
         let (sums, first) = (&sums[span(to)], first.wrapping_add(span(from).start));
         let is_apart = first >= sums.as_ptr_range().end.cast()
             || first.wrapping_add(span(from).len()) <= sums.as_ptr().cast();
         assert!(is_apart, "a product is not added to one of its factors");
-        // SAFETY: `S` is `f64`, and both runs are in bounds. They do not overlap, and nothing else touches
-        // their cells until these slices are gone.
+        // SAFETY: both runs are in bounds, and a `Cell<F>` is laid out as an `F`. They do not overlap, and nothing
+        // else touches their cells until these slices are gone.
         #[allow(unsafe_code)]
         let (sums, slopes) = unsafe {
             (
-                std::slice::from_raw_parts_mut(sums.as_ptr().cast::<f64>().cast_mut(), sums.len()),
-                std::slice::from_raw_parts(first.cast::<f64>(), span(from).len()),
+                std::slice::from_raw_parts_mut(sums.as_ptr().cast::<F>().cast_mut(), sums.len()),
+                std::slice::from_raw_parts(first, span(from).len()),
             )
         };
-        let layout =
-            |grid: Grid| crate::products::Layout::new(0, [grid.rows, grid.columns], [grid.down, grid.across]);
-        layout(to.1).combine(sums, sign, [(layout(factor), floats), (layout(from.1), slopes)], 1.0);
+        let layout = |grid: Grid| Layout::new(0, [grid.rows, grid.columns], [grid.down, grid.across]);
+        if let (Some(sums), Some(slopes)) = (same_slice_mut::<F, f64>(sums), same_slice(slopes)) {
+            layout(to.1).combine(sums, sign, [(layout(factor), floats), (layout(from.1), slopes)], 1.0);
+        } else if let (Some(sums), Some(slopes)) = (same_slice_mut::<F, f32>(sums), same_slice(slopes)) {
+            let floats = Buffer::collect(floats.iter().map(|&float| float as f32));
+            layout(to.1).combine(
+                sums,
+                sign as f32,
+                [(layout(factor), &floats), (layout(from.1), slopes)],
+                1.0,
+            );
+        }
         true
     }
 }
 
 /// Adjoints and their tangents.
 #[derive(Clone, Copy)]
-pub struct Second<'a, F: Copy>(pub First<'a, F, F, true>, pub First<'a, F, F, true>);
+pub struct Second<'a, F: Copy>(pub First<'a, F, true>, pub First<'a, F, true>);
 
 impl<F: Real> Track for Second<'_, F> {
     type Number = Dual<f64>;
     const IS_REVERSE: bool = true;
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn along(self, line: Line) -> Self {
-        Self(Track::along(self.0, line), Track::along(self.1, line))
+        Self(self.0.along(line), self.1.along(line))
     }
 
-    #[inline]
+    #[cfg_attr(not(debug_assertions), inline(always))]
     fn is_absent(self) -> bool {
         self.0.is_absent() && self.1.is_absent()
     }
@@ -315,8 +347,8 @@ impl<F: Real> Track for Second<'_, F> {
 
     fn scale(self, len: usize, by: impl Fn(usize) -> Dual<f64>) {
         let [value, tangent]: [&dyn Fn(usize) -> f64; 2] = [&|at| by(at).0, &|at| by(at).1];
-        self.1.scale(len, value);
+        self.1.multiply_each(len, value);
         self.1.accumulate(self.0, len, tangent);
-        self.0.scale(len, value);
+        self.0.multiply_each(len, value);
     }
 }

@@ -20,9 +20,20 @@ pub trait Sweep: Copy {
     fn inner<const RECORDS: bool>(self) -> Self::Inner<RECORDS>;
     fn is_inner(self) -> bool;
     fn records(self) -> bool;
-    fn is_active(self, position: u32) -> bool;
+
+    /// A bit for each argument that is differentiated, and one for each that comes again.
+    fn masks(self) -> (u64, u64);
+
+    #[inline(always)]
+    fn is_active(self, position: u32) -> bool {
+        self.masks().0 >> position & 1 == 1
+    }
+
     /// Whether the reverse sweep is handed this argument again, unchanged.
-    fn comes_again(self, position: u32) -> bool;
+    #[inline(always)]
+    fn comes_again(self, position: u32) -> bool {
+        self.masks().1 >> position & 1 == 1
+    }
     #[inline(always)]
     fn pocket(&self) -> Option<&Pocket> {
         None
@@ -51,12 +62,8 @@ impl<const RECORDS: bool, const ACTIVE: u64, const IS_INNER: bool> Sweep for Hal
         RECORDS
     }
     #[inline(always)]
-    fn is_active(self, position: u32) -> bool {
-        ACTIVE >> position & 1 == 1
-    }
-    #[inline(always)]
-    fn comes_again(self, position: u32) -> bool {
-        self.0 >> position & 1 == 1
+    fn masks(self) -> (u64, u64) {
+        (ACTIVE, self.0)
     }
 }
 
@@ -85,12 +92,8 @@ impl<S: Sweep> Sweep for Nearby<'_, S> {
         self.0.records()
     }
     #[inline(always)]
-    fn is_active(self, position: u32) -> bool {
-        self.0.is_active(position)
-    }
-    #[inline(always)]
-    fn comes_again(self, position: u32) -> bool {
-        self.0.comes_again(position)
+    fn masks(self) -> (u64, u64) {
+        self.0.masks()
     }
     #[inline(always)]
     fn pocket(&self) -> Option<&Pocket> {

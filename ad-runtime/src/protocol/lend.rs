@@ -262,8 +262,3 @@ pub fn target_key<L: Loaned>(_: &L) -> super::Key<L::Target> {
 pub fn owned_key<L: Loaned>(_: &L) -> super::Key<<L::Target as Target>::Owned> {
     super::key()
 }
-
-#[inline(always)]
-pub fn absent_like<T>(_: &Option<T>) -> Option<T> {
-    None
-}

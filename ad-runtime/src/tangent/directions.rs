@@ -128,6 +128,7 @@ impl<const W: usize> Directions for Many<W> {
 
 /// The derivatives of one float, side by side, so that each operation on them is a vector instruction.
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Batch<F, const W: usize>([F; W]);
 
 impl<F: Real, const W: usize> Batch<F, W> {
@@ -229,6 +230,20 @@ impl<F: Real, const W: usize> Shadow for Batch<F, W> {
     crate::__unboxed!();
     type Inert = No;
     type Narrow = F;
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn flatten<Of: Shadow>(items: &[Self]) -> &[Of] {
+        // SAFETY: a `Batch` is laid out as the array in it.
+        <[F; W]>::flatten(unsafe { &*(&raw const *items as *const [[F; W]]) })
+    }
+
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn flatten_mut<Of: Shadow>(items: &mut [Self]) -> &mut [Of] {
+        // SAFETY: as in `flatten`.
+        <[F; W]>::flatten_mut(unsafe { &mut *(&raw mut *items as *mut [[F; W]]) })
+    }
 
     #[inline(always)]
     fn shapeless() -> Self {

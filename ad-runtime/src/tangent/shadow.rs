@@ -69,14 +69,14 @@ pub trait Shadow: Clone + Send + Sync + 'static {
     /// How many slopes it has, if it is one or arrays of them.
     const FLAT_LEN: usize = 1;
 
-    /// The slopes of a number, an array or a matrix, as far as they are there.
+    /// The floats in the slopes of a number, an array or a matrix, as far as they are there.
     #[inline(always)]
     #[track_caller]
     fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
         Self::flatten(std::slice::from_ref(self))
     }
 
-    /// The same, with room for `len`.
+    /// The same, with room for `len` slopes.
     #[inline(always)]
     #[track_caller]
     fn flat_slopes_mut<Of: Shadow>(&mut self, _len: usize) -> &mut [Of] {
@@ -291,4 +291,17 @@ pub fn set<S: Shadow>(place: &mut S, value: impl Shadow) {
 #[inline(always)]
 pub fn clear<T: Target + ?Sized>(place: &mut T) {
     place.emptied();
+}
+
+/// What the option `check_finite` asks of each derivative.
+#[track_caller]
+pub fn expect_finite<S: Shadow>(derivative: &S) {
+    // Only a finite number less itself is zero.
+    let mut difference = derivative.clone();
+    difference.add_scaled_shadow(derivative, -1.0);
+    assert!(
+        difference.is_zero_shadow(),
+        "a derivative is infinite or NaN at {}",
+        std::panic::Location::caller()
+    );
 }

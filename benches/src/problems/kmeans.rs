@@ -55,10 +55,9 @@ impl Kmeans {
     /// The Hessian is diagonal, so its product with a vector of ones is that diagonal.
     fn newton_step_into(&self, step: &mut [f64]) {
         let Self { centroids, points, d } = self;
-        cost::grad_into(centroids, points, *d, step);
-        let diagonal = cost::hvp(centroids, points, *d, &vec![1.0; centroids.len()]);
-        for (step, curvature) in step.iter_mut().zip(diagonal) {
-            *step /= curvature;
+        let (gradient, diagonal) = cost::grad_and_hvp(centroids, points, *d, &vec![1.0; centroids.len()]);
+        for ((step, slope), curvature) in step.iter_mut().zip(gradient).zip(diagonal) {
+            *step = slope / curvature;
         }
     }
 }

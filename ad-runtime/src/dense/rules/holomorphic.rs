@@ -3,6 +3,7 @@
 //! A real operand has no imaginary derivative, and a real result takes the real part of the product.
 
 use super::*;
+use crate::dense::erased;
 use std::f64::consts::{LN_2, LN_10};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
@@ -111,16 +112,26 @@ impl<H: Holomorphic> Linear for OnComplex<H> {
 
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
-        let part = |floats: &[T::Number], at| floats.get(at).copied().unwrap_or(Number::of(0.0));
-        let number = |term: Option<&Term<'_, T>>| {
-            term.map_or(of(0.0, 0.0), |term| Z(part(term.floats, 0), part(term.floats, 1)))
-        };
-        let [a, b, y] = [call.operands.first(), call.operands.get(1), Some(&call.result)].map(number);
-        for (by, operand) in
-            call.operands.iter().enumerate().filter(|(_, operand)| !operand.track.is_absent())
-        {
-            let Z(re, im) = H::partial(by, a, b, y);
-            for (from, column) in [[re, im], [-im, re]].into_iter().enumerate().take(operand.len()) {
+        let partial = H::partial;
+        multiply(call, erased!(partial: Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number>));
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn multiply<T: Track>(
+    call: &Call<'_, T>,
+    partial: impl Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number>,
+) {
+    let number = |term: Option<&Term<'_, T>>| match term.map_or(&[][..], |term| term.floats) {
+        [] => of(0.0, 0.0),
+        &[re] => Z(re, Number::of(0.0)),
+        &[re, im, ..] => Z(re, im),
+    };
+    let (a, b, y) = (number(call.operands.first()), number(call.operands.get(1)), number(Some(&call.result)));
+    for (by, operand) in call.operands.iter().enumerate() {
+        if !operand.track.is_absent() {
+            let Z(re, im) = partial(by, a, b, y);
+            for (from, column) in [[re, im], [-im, re]][..operand.len()].iter().enumerate() {
                 call.result.track.add(operand.track.at(from), call.result.len(), |to| column[to]);
             }
         }

@@ -1,10 +1,14 @@
 //! Operations whose partial at an element depends on the operands and the result there, with broadcasting.
 
 use super::*;
+use crate::dense::erased;
 use crate::rules::table;
 
 pub trait Pointwise: 'static {
     const READS: Reads;
+
+    /// How many operands may be differentiated.
+    const ARITY: usize;
 
     /// Whether the result sums over elements of the first operand.
     const REDUCES: bool;
@@ -21,39 +25,63 @@ pub struct Each<P>(P);
 /// The first operand is the result.
 pub struct InPlace<P>(P);
 
-/// Calls `step` with a line of the result and one of the operand `by`, their length, and the partials along them.
-macro_rules! each_partial {
-    ($call:expr, $result:expr, $by:expr, |$to:pat_param, $from:pat_param, $len:ident, $partial:ident| $step:expr) => {{
-        let (operands, mut shape) = ($call.operands, $result.shape);
-        let domain = if P::REDUCES { operands[0].shape } else { shape };
-        if let Some(axis) = $call.setting(Family::Axis) {
-            shape = shape.with_axis(axis[0].index(), 1);
-        }
-        let has_floats = |at: usize| operands.get(at).filter(|operand| operand.family != Family::Unread);
-        let shapes = [0, 1, 2].map(|at| has_floats(at).map_or(Shape::SCALAR, |operand| operand.shape));
-        let floats = [0, 1, 2].map(|at| operands.get(at).map_or(&[][..], |operand| operand.floats));
-        let count = domain.len() as f64 / shape.len() as f64;
-        let visit = |[own, lines @ ..]: [Line; 4], $len: usize| {
-            let read = |floats: &[T::Number], at: usize| floats.get(at).copied().unwrap_or(Number::of(0.0));
-            let $partial = |at| {
-                let operand = |which: usize| read(floats[which], lines[which].at(at));
-                P::partial($by, [operand(0), operand(1), operand(2)], read($result.floats, own.at(at)), count)
-            };
-            let ($to, $from) = ($result.track.along(own), operands[$by].track.along(lines[$by]));
-            $step
-        };
-        each_broadcast_line(domain, [shape, shapes[0], shapes[1], shapes[2]], visit);
-    }};
+/// The partials by the operand `by`, which go from its track to that of `result`, or else `scale` that.
+#[derive(Clone, Copy)]
+struct Step {
+    by: usize,
+    reduces: bool,
+    scales: bool,
 }
 
-#[inline]
-fn each_broadcast_line(domain: Shape, shapes: [Shape; 4], visit: impl Fn([Line; 4], usize)) {
-    let len = domain.len();
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn apply<T: Track>(
+    call: &Call<'_, T>,
+    result: &Term<'_, T>,
+    Step { by, reduces, scales }: Step,
+    partial: impl Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number,
+) {
+    let domain = if reduces { call.operands[0].shape } else { result.shape };
+    let (mut shapes, mut floats) = ([Shape::SCALAR; 4], [&[][..]; 4]);
+    for (at, term) in call.operands.iter().chain([result]).enumerate() {
+        let at = if at < call.operands.len() { at } else { 3 };
+        (shapes[at], floats[at]) = (term.shape, term.floats);
+    }
+    if let Some(axis) = call.setting(Family::Axis) {
+        shapes[3] = shapes[3].with_axis(axis[0].index(), 1);
+    }
+    let (len, count) = (domain.len(), domain.len() as f64 / result.len() as f64);
+    let visit = |lines: [Line; 4], len: usize| {
+        let partial = |at| {
+            let read =
+                |which: usize| floats[which].get(lines[which].at(at)).copied().unwrap_or(Number::of(0.0));
+            partial(by, [read(0), read(1), read(2)], read(3), count)
+        };
+        let to = result.track.along(lines[3]);
+        if scales {
+            to.scale(len, partial)
+        } else {
+            to.add(call.operands[by].track.along(lines[by]), len, partial)
+        }
+    };
     if shapes.iter().all(|shape| shape.len() == len || shape.len() == 1) {
         return visit(shapes.map(|shape| Line { start: 0, step: (shape.len() > 1).into() }), len);
     }
-    each_line(shapes.map(|shape| Region::broadcast(shape, domain)), &visit);
+    crate::dense::region::walk(
+        shapes.map(|shape| Region::broadcast(shape, domain)),
+        &visit as &dyn Fn([Line; 4], usize),
+    );
 }
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn step<P: Pointwise, T: Track>(call: &Call<'_, T>, result: &Term<'_, T>, by: usize, scales: bool) {
+    let partial = P::partial;
+    if by < call.operands.len() && !call.operands[by].track.is_absent() {
+        let partial = erased!(partial: Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number);
+        apply(call, result, Step { by, reduces: P::REDUCES, scales }, partial);
+    }
+}
+
+// The steps are written out, so that each has its own loop with one partial in it.
 
 impl<P: Pointwise> Linear for Each<P> {
     type Writes = No;
@@ -61,8 +89,12 @@ impl<P: Pointwise> Linear for Each<P> {
 
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
-        for by in (0..call.operands.len()).filter(|&by| !call.operands[by].track.is_absent()) {
-            each_partial!(call, call.result, by, |to, from, len, partial| to.add(from, len, partial));
+        step::<P, T>(call, &call.result, 0, false);
+        if P::ARITY > 1 {
+            step::<P, T>(call, &call.result, 1, false);
+        }
+        if P::ARITY > 2 {
+            step::<P, T>(call, &call.result, 2, false);
         }
     }
 }
@@ -74,15 +106,21 @@ impl<P: Pointwise> Linear for InPlace<P> {
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
         let target = Term { floats: &[], ..call.operands[0] };
-        T::in_turn(usize::from(P::KEEPS)..call.operands.len(), |by| match by {
-            _ if call.operands[by].track.is_absent() => {}
-            0 => each_partial!(call, target, by, |to, _, len, partial| to.scale(len, partial)),
-            _ => each_partial!(call, target, by, |to, from, len, partial| to.add(from, len, partial)),
+        let scale = || {
+            if !P::KEEPS {
+                step::<P, T>(call, &target, 0, true)
+            }
+        };
+        T::then(scale, || {
+            step::<P, T>(call, &target, 1, false);
+            if P::ARITY > 2 {
+                step::<P, T>(call, &target, 2, false);
+            }
         });
     }
 }
 
-/// Declares an operation with a partial for each operand. The last stands for any further ones.
+/// Declares an operation with a partial for each operand.
 macro_rules! pointwise {
     ($reduces:literal $($(#[$doc:meta])* $name:ident $reads:ident $($keeps:ident)? |$operands:pat_param, $y:pat_param, $count:pat_param| [$($partial:expr),*];)*) => {$(
         $(#[$doc])*
@@ -90,20 +128,20 @@ macro_rules! pointwise {
 
         impl Pointwise for $name {
             const READS: Reads = Reads::$reads;
+            const ARITY: usize = [$(stringify!($partial)),*].len();
             const REDUCES: bool = $reduces;
             const KEEPS: bool = !stringify!($($keeps)?).is_empty();
 
             #[inline(always)]
             fn partial<N: Number>(by: usize, $operands: [N; 3], $y: N, $count: f64) -> N {
-                let partials = [$($partial),*];
-                partials[by.min(partials.len() - 1)]
+                [$($partial),*][by]
             }
         }
     )*};
 }
 
 pointwise! { false
-    Plus Nothing keeps |_, _, _| [N::of(1.0)];
+    Plus Nothing keeps |_, _, _| [N::of(1.0), N::of(1.0)];
     Minus Nothing keeps |_, _, _| [N::of(1.0), N::of(-1.0)];
     Negated Nothing |_, _, _| [N::of(-1.0)];
     Times Others |[a, b, _], _, _| [b, a];
@@ -147,6 +185,7 @@ macro_rules! of_floats {
 
         impl Pointwise for $name {
             const READS: Reads = Reads::Everything;
+            const ARITY: usize = [$($at),*].len();
             const REDUCES: bool = false;
             const KEEPS: bool = false;
 

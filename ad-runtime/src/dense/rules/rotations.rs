@@ -14,6 +14,8 @@ pub trait Formula: 'static {
     fn at<N: Number>(x: &[N]) -> [N; MOST];
 }
 
+type Evaluation<N> = fn(&[N]) -> [N; MOST];
+
 pub struct ByFormula<F>(F);
 
 impl<F: Formula> Linear for ByFormula<F> {
@@ -22,18 +24,21 @@ impl<F: Formula> Linear for ByFormula<F> {
 
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
-        let (mut x, mut len) = ([Dual::<T::Number>::of(0.0); MOST], 0);
-        for &float in call.operands.iter().flat_map(|operand| operand.floats) {
-            (x[len].0, len) = (float, len + 1);
-        }
-        let inputs =
-            call.operands.iter().flat_map(|operand| (0..operand.len()).map(|at| operand.track.at(at)));
-        for (at, track) in inputs.enumerate().filter(|(_, track)| !track.is_absent()) {
-            let mut x = x;
-            x[at].1 = Number::of(1.0);
-            let y = F::at(&x[..len]);
-            call.result.track.add(track, call.result.len(), |at| y[at].1);
-        }
+        differentiate(call, F::at);
+    }
+}
+
+fn differentiate<T: Track>(call: &Call<'_, T>, formula: Evaluation<Dual<T::Number>>) {
+    let (mut x, mut len) = ([Dual::<T::Number>::of(0.0); MOST], 0);
+    for &float in call.operands.iter().flat_map(|operand| operand.floats) {
+        (x[len].0, len) = (float, len + 1);
+    }
+    let inputs = call.operands.iter().flat_map(|operand| (0..operand.len()).map(|at| operand.track.at(at)));
+    for (at, track) in inputs.enumerate().filter(|(_, track)| !track.is_absent()) {
+        let mut x = x;
+        x[at].1 = Number::of(1.0);
+        let y = formula(&x[..len]);
+        call.result.track.add(track, call.result.len(), |at| y[at].1);
     }
 }
 

@@ -1,0 +1,239 @@
+//! Runs a rule in each mode, and keeps on the tape what its transpose will need.
+//!
+//! Nothing here is generic over the rule, so a program has one copy of it however many calls it makes. An
+//! optimised build inlines it for operands of fixed size, where the plan is a constant that folds away.
+
+use super::arguments::Note;
+use super::floats::Floats;
+use super::linear::{Call, Linear, Locate, Reads, Term};
+use super::number::Dual;
+use super::operand::Sign;
+use super::region::Shape;
+use super::track::{First, Second, Store, Track};
+use crate::buffers::Buffer;
+use crate::protocol::{Sweep, zero_run};
+use crate::tangent::{Flag, Real};
+use crate::tape::Tape;
+
+/// What the types at a call site say about it.
+pub struct Plan {
+    pub operands: &'static [Sign],
+    pub result: Sign,
+    pub reads: Reads,
+    pub writes: bool,
+    pub appends: bool,
+    pub locate: Option<Locate>,
+    pub scratch: fn(Shape, Shape) -> usize,
+}
+
+/// A bit for each argument that is differentiated, and for each that comes again.
+#[derive(Clone, Copy)]
+pub struct Masks {
+    pub active: u32,
+    pub again: u32,
+}
+
+impl Masks {
+    #[inline(always)]
+    pub fn of(mode: impl Sweep) -> Self {
+        let (active, again) = mode.masks();
+        Self { active: active as u32, again: again as u32 }
+    }
+
+    /// Second order would lack the tangent of an argument that comes again.
+    #[inline(always)]
+    pub fn once(self) -> Self {
+        Self { again: 0, ..self }
+    }
+}
+
+/// All that is known of a call once it has returned.
+pub struct Seen<'a, const N: usize> {
+    pub operands: [Note<'a>; N],
+    pub result: Note<'a>,
+}
+
+pub type Flow<F, const IS_REVERSE: bool> = for<'a> fn(&Call<'_, First<'a, F, IS_REVERSE>>);
+pub type SecondFlow<F> = for<'a> fn(&Call<'_, Second<'a, F>>);
+
+impl Plan {
+    pub const fn of<R: Linear>(operands: &'static [Sign], result: Sign) -> Self {
+        let (reads, writes, appends, locate) = (R::READS, R::Writes::HOLDS, R::APPENDS, R::LOCATE);
+        Self { operands, result, reads, writes, appends, locate, scratch: R::scratch }
+    }
+
+    pub const fn is_single(&self) -> bool {
+        if self.writes { self.operands[0].is_single } else { self.result.is_single }
+    }
+
+    /// Whether it is worth a copy of its own.
+    pub const fn is_small(&self) -> bool {
+        let (mut is_small, mut at) = (!cfg!(debug_assertions), 0);
+        while at < self.operands.len() {
+            is_small &= self.operands[at].shape.is_some() || self.operands[at].family.is_setting();
+            at += 1;
+        }
+        is_small
+    }
+
+    #[inline(always)]
+    pub fn reads_result(&self) -> bool {
+        matches!(self.reads, Reads::Result | Reads::Everything)
+    }
+
+    /// A bit for each operand whose floats the rule needs.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn read(&self, masks: Masks) -> u32 {
+        let (active, mut read) = (masks.active | u32::from(self.writes), 0);
+        for (at, sign) in self.operands.iter().enumerate() {
+            let is_read = match self.reads {
+                Reads::Nothing | Reads::Result => false,
+                Reads::Others => active & !(1 << at) != 0,
+                Reads::Operands | Reads::Everything => true,
+            };
+            read |= u32::from(is_read || sign.family.is_setting()) << at;
+        }
+        read
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn taped(&self, masks: Masks) -> u32 {
+        self.read(masks) & !masks.again
+    }
+
+    /// A shape is the type's where that gives one, so that loops over it can be unrolled. The result's is last.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn shape<const N: usize>(&self, seen: &Seen<'_, N>, at: usize) -> Shape {
+        let (sign, note) =
+            if at < N { (&self.operands[at], &seen.operands[at]) } else { (&self.result, &seen.result) };
+        sign.shape.unwrap_or(note.shape.unwrap_or(Shape::SCALAR))
+    }
+
+    /// How many slopes each operand's shadow needs, and the result's.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn room<const N: usize>(&self, seen: &Seen<'_, N>) -> ([usize; N], usize) {
+        let mut room = [0; N];
+        for (at, room) in room.iter_mut().enumerate() {
+            *room = self.shape(seen, at).len();
+        }
+        room[0] += if self.appends { room[N - 1] } else { 0 };
+        (room, self.shape(seen, N).len())
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn see<'a, const N: usize>(&self, operands: [Note<'a>; N], mut result: Note<'a>) -> Seen<'a, N> {
+        if let (Some(locate), Some(_)) = (self.locate, result.shape) {
+            result.region = locate(&operands.each_ref().map(|operand| operand.region), &result.region);
+        }
+        Seen { operands, result }
+    }
+
+    /// `term` gives the floats and the track at each position.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn call<'a, T: Track<Number: 'a>, const N: usize>(
+        &self,
+        seen: &Seen<'_, N>,
+        scratch: T,
+        term: impl Fn(usize) -> (&'a [T::Number], T),
+        flow: impl Fn(&Call<'_, T>),
+    ) {
+        let ((floats, track), shape) = (term(N), self.shape(seen, N));
+        let result = Term { family: self.result.family, shape, floats, track };
+        let mut operands = [result; N];
+        for (at, operand) in operands.iter_mut().enumerate() {
+            let (floats, track) = term(at);
+            *operand = Term { family: self.operands[at].family, shape: self.shape(seen, at), floats, track };
+        }
+        flow(&Call { operands: &operands, result, region: seen.result.region, scratch });
+    }
+
+    /// Runs the rule once for each of `width` directions, which lie side by side in the stores.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn first<F: Real, const IS_REVERSE: bool, const N: usize>(
+        &self,
+        flow: Flow<F, IS_REVERSE>,
+        width: usize,
+        seen: &Seen<'_, N>,
+        (stores, result): ([Store<'_, F>; N], Store<'_, F>),
+    ) {
+        let mut scratch = zero_run::<F>(width * (self.scratch)(self.shape(seen, 0), self.shape(seen, N)));
+        let scratch = Store::writing(&mut scratch);
+        for direction in 0..width {
+            let track = |store| First::new(store, direction, width);
+            let term = |at: usize| match at < N {
+                true => (&seen.operands[at].floats[..], track(stores[at])),
+                false => (&seen.result.floats[..], track(result)),
+            };
+            self.call(seen, track(scratch), term, flow);
+        }
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn record<const N: usize>(&self, masks: Masks, tape: &mut Tape, mut seen: Seen<'_, N>) {
+        let (is_there, taped) = (seen.result.shape.is_some(), self.taped(masks));
+        if is_there {
+            for (at, operand) in seen.operands.iter_mut().enumerate() {
+                operand.push_on(tape, &self.operands[at], taped >> at & 1 == 1);
+            }
+            if self.locate.is_some() {
+                tape.push(seen.result.region);
+            }
+            if !self.writes {
+                seen.result.push_on(tape, &self.result, self.reads_result());
+            }
+        }
+        if self.result.is_optional {
+            tape.push(is_there);
+        }
+    }
+
+    /// `None` if the call failed.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn recall<'a, const N: usize>(&self, masks: Masks, tape: &mut Tape) -> Option<Seen<'a, N>> {
+        if self.result.is_optional && !tape.pop::<bool>() {
+            return None;
+        }
+        let (mut seen, taped) = (Seen { operands: [Note::BLANK; N], result: Note::BLANK }, self.taped(masks));
+        if !self.writes {
+            seen.result = Note::pop_off(tape, &self.result, self.reads_result());
+        }
+        if self.locate.is_some() {
+            seen.result.region = tape.pop();
+        }
+        for at in (0..N).rev() {
+            seen.operands[at] = Note::pop_off(tape, &self.operands[at], taped >> at & 1 == 1);
+        }
+        Some(seen)
+    }
+
+    /// Tapes the tangents of the floats in a note.
+    pub fn keep_tangents<F: Real>(tape: &mut Tape, note: &Note<'_>, store: Store<'_, F>) {
+        let tangents = (0..note.floats.len()).map(|at| store.get(at).map_or(0.0, Real::real_into));
+        Floats::collect(note.floats.len(), tangents).push_on(tape, false);
+    }
+
+    /// Takes back what [`Self::keep_tangents`] taped, and runs the rule on adjoints and their tangents.
+    pub fn second<F: Real, const N: usize>(
+        &self,
+        flow: SecondFlow<F>,
+        tape: &mut Tape,
+        seen: &Seen<'_, N>,
+        stores: [[Store<'_, F>; N]; 2],
+        seed: [Store<'_, F>; 2],
+    ) {
+        let mut duals = |note: &Note<'_>| {
+            let tangents = Floats::pop_off(tape, None);
+            Buffer::collect(note.floats.iter().zip(&*tangents).map(|(&value, &tangent)| Dual(value, tangent)))
+        };
+        let result = duals(&seen.result);
+        let backwards: [_; N] = std::array::from_fn(|at| duals(&seen.operands[N - 1 - at]));
+        let len = (self.scratch)(self.shape(seen, 0), self.shape(seen, N));
+        let (mut adjoints, mut tangents) = (zero_run::<F>(len), zero_run::<F>(len));
+        let track = |adjoints, tangents| Second(First::new(adjoints, 0, 1), First::new(tangents, 0, 1));
+        let term = |at: usize| match at < N {
+            true => (&backwards[N - 1 - at][..], track(stores[0][at], stores[1][at])),
+            false => (&result[..], track(seed[0], seed[1])),
+        };
+        self.call(seen, track(Store::writing(&mut adjoints), Store::writing(&mut tangents)), term, flow);
+    }
+}
