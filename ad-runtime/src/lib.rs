@@ -16,8 +16,8 @@ pub mod tangent;
 pub mod tape;
 pub mod threads;
 
-// The code of this crate's own kernels names these as it would in `pullback`.
-use {protocol::stop_gradient, pullback_macros::autodiff};
+// The code of this crate's own kernels names this as it would in `pullback`.
+use protocol::stop_gradient;
 
 /// Everything that generated code names, under one path.
 pub mod __runtime {

@@ -1,9 +1,9 @@
 //! A statement's derivatives, in the statement's own loops.
 //!
 //! Its right side becomes a function of numbers, the *term*, which `#[autodiff]` differentiates like any
-//! other. What is left is linear: a tangent gathers where the value does, and an adjoint scatters there.
-//! So a sum needs no tape, and each shadow has its operand's pattern. A fold runs again and notes the
-//! partials of each step, which are then applied from the last.
+//! other unless it is a polynomial. What is left is linear: a tangent gathers where the value does, and an
+//! adjoint scatters there. So a sum needs no tape, and each shadow has its operand's pattern. A fold runs
+//! again and notes the partials of each step, which are then applied from the last.
 
 use super::expression::Outside;
 use super::pass::{Pass, Purpose, Write};
@@ -11,6 +11,7 @@ use super::{Kernel, Presence, State, either, when};
 use crate::ir::{Expr, Kind, Ty, Update, distinct};
 use crate::local;
 use proc_macro2::{Ident, TokenStream};
+use syn::parse_quote;
 
 impl Kernel<'_> {
     /// The parameters of the term: the elements that it reads, their flags, and its variables.
@@ -84,19 +85,23 @@ impl Kernel<'_> {
                 (inputs.iter().map(|input| &input.ty), inputs.iter().map(|input| f64::from(input == by)));
             code!(term::jvp #turbofish(#(#names,)* #(#runtime::lit::<#types>(#units)),*).1)
         };
-        let (mode, partials) = if self.is_reversed() && !inputs.is_empty() {
+        let (mode, partials) = if self.statement.value.is_polynomial() {
+            let one = Expr { kind: Kind::Constant(parse_quote!(#runtime::lit::<#element>(1.0)), 1.0), ty: element.clone() };
+            let partial = |by| self.statement.value.partial(by, &one).unwrap_or_else(|| Expr::zero(element));
+            let partials = inputs.iter().map(|by| self.expr(&partial(by), &state));
+            (None, code!([#(#partials),*]))
+        } else if self.is_reversed() && !inputs.is_empty() {
             let by: Vec<_> = (0..inputs.len()).map(|at| local(&format!("by{at}"))).collect();
             let converted = code!([#(#runtime::lit(#runtime::Real::real_into(#by))),*]);
             (
-                code!(reverse, __only(grad)),
+                Some(code!(reverse, __only(grad))),
                 code!(let (#(#by),*) = term::grad #turbofish(#(#names),*); #converted),
             )
         } else {
             let partials = inputs.iter().map(partial);
-            (code!(forward, __only(jvp)), code!([#(#partials),*]))
+            ((!inputs.is_empty()).then(|| code!(forward, __only(jvp))), code!([#(#partials),*]))
         };
-        let (attribute, count) =
-            ((!inputs.is_empty()).then(|| code!(#[#krate::autodiff(#mode, crate = #krate)])), inputs.len());
+        let (attribute, count) = (mode.map(|mode| code!(#[#krate::autodiff(#mode, crate = #krate)])), inputs.len());
         code! {
             #attribute
             #[inline(always)]
@@ -117,7 +122,7 @@ impl Kernel<'_> {
         if pass.purpose == Purpose::Adjoint && is_known && !self.is_fold() {
             let seed = self.shadow(target, "adj", state);
             hoisted.extend(code!(let fixed = #seed;));
-            state.seed = Some(local("fixed"));
+            state.seed = Some(code!(fixed));
         }
         hoisted
     }
@@ -223,10 +228,7 @@ impl Kernel<'_> {
                 )
             }
             (_, false) => {
-                let seed = state
-                    .seed
-                    .as_ref()
-                    .map_or_else(|| self.shadow(target, "adj", state), |seed| code!(#seed));
+                let seed = state.seed.clone().unwrap_or_else(|| self.shadow(target, "adj", state));
                 let add = |(at, access): (usize, usize)| {
                     let write = pass.writes.iter().position(|write| write.access == access)?;
                     let (array, change) = (
@@ -236,7 +238,7 @@ impl Kernel<'_> {
                     // Beside other writes an array may be empty, which is how a constant operand is skipped.
                     let is_sure =
                         pass.writes.len() == 1 && (self.is_proven(access) || self.walk(access).is_some());
-                    let add = if is_sure || state.accumulators[write].is_some() {
+                    let add = if is_sure || state.sets_term || state.accumulators[write].is_some() {
                         state.add(self.cell(pass, write, state), code!(+), change)
                     } else {
                         let slot = self.slot(access, state, Outside::ReadsZero);

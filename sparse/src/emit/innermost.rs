@@ -8,8 +8,9 @@
 use super::expression::Outside;
 use super::loops::Cursor;
 use super::pass::{Pass, Purpose, Write};
-use super::{Kernel, Presence, Runs, State, when};
+use super::{Kernel, Presence, Runs, State};
 use crate::ir::Update;
+use crate::local;
 use crate::schedule::Insertion;
 use proc_macro2::{Ident, TokenStream};
 use std::rc::Rc;
@@ -56,19 +57,29 @@ impl Kernel<'_> {
             let (current, body) = (current.iter(), self.body(pass, state));
             code!(let #counter = #first + lane; #(let #variable = #current;)* #body)
         };
-        let (runtime, is_sum) =
-            (&self.runtime, self.statement.update == Update::Sum && self.statement.value.ty.is_float());
+        let (runtime, is_sum) = (&self.runtime, self.is_float_sum());
 
+        if self.wants_tiles(pass, &state) {
+            let one_write = |at| {
+                let (alone, accumulators) = (pass.only(at), vec![state.accumulators[at].clone()]);
+                let state = State { accumulators, ..state.clone() };
+                let tile = self.by_terms(&alone, state, code!(TILE), |state| iteration(&alone, state, code!(corner)));
+                let array = &pass.writes[at].array;
+                if pass.writes.len() > 1 { code!(if !#array.is_empty() { #tile }) } else { tile }
+            };
+            let writes: TokenStream = (0..pass.writes.len()).map(one_write).collect();
+            let sliced = runs.slices(code!(width));
+            let tile = code!({ let #variable = corner; #sliced #writes });
+            return if state.is_tiled { tile } else { self.each_tile(start, end, tile) };
+        }
         if state.is_tiled {
             let (iteration, sliced) = (iteration(pass, state, code!(corner)), runs.slices(code!(width)));
             return code!({ let #variable = corner; #sliced for lane in 0..width { #iteration } });
         }
-        if self.wants_tiles(pass, &state) {
-            let one_write =
-                |at| self.tile_of(pass, at, &state, |pass, state| iteration(pass, state, code!(corner)));
-            let writes: TokenStream = (0..pass.writes.len()).map(one_write).collect();
+        if cursor.is_some() && self.wants_chunks(pass, &state) {
+            let chunk = self.by_terms(pass, state, code!(CHUNK), |state| iteration(pass, state, code!(first)));
             let sliced = runs.slices(code!(width));
-            return code!(#runtime::by_tiles(#start..#end, #[inline(always)] |corner, width| { let #variable = corner; #sliced #writes }););
+            return code!(#runtime::by_chunks(#start..#end, #[inline(always)] |first, width| { #sliced #chunk }););
         }
         let plain = iteration(pass, state.clone(), code!(first));
         let mut loops = code!(for lane in 0..len { #plain });
@@ -107,73 +118,107 @@ impl Kernel<'_> {
         }
     }
 
+    /// The entries of some results are counted as they come, so that the loop has to run once, in order.
+    fn is_counting(&self, state: &State) -> bool {
+        matches!(self.schedule.insertion, Insertion::Ordered { entry, .. } if entry == state.depth)
+    }
+
     /// Whether the innermost loop is dense, but has a sum or several writes, which keep the compiler from
     /// putting it in vector lanes as it stands.
     fn wants_tiles(&self, pass: &Pass, state: &State) -> bool {
-        // The entries of such a result are counted as they come, and so the loop can run only once.
-        let is_counting =
-            matches!(self.schedule.insertion, Insertion::Ordered { entry, .. } if entry == state.depth);
-        let is_sum = self.statement.update == Update::Sum && self.statement.value.ty.is_float();
-        let is_summing =
-            (is_sum || pass.purpose == Purpose::Adjoint) && state.accumulators.iter().any(Option::is_some);
-        self.ends_dense() && !is_counting && (is_summing || pass.writes.len() > 1)
+        let is_summing = (self.is_float_sum() || pass.purpose == Purpose::Adjoint)
+            && !state.holds_tile
+            && state.accumulators.iter().any(Option::is_some);
+        self.ends_dense() && !self.is_counting(state) && (is_summing || pass.writes.len() > 1)
     }
 
-    /// One tile's iterations, for one of the writes of a pass.
-    fn tile_of(
+    /// Whether the innermost loop, over a fiber, adds to scattered elements or has several writes.
+    fn wants_chunks(&self, pass: &Pass, state: &State) -> bool {
+        let scatters = |at: usize| state.accumulators[at].is_none() && self.run_of(&pass.writes[at], state).is_none();
+        let adds_in_place = !pass.is_value() || self.is_float_sum() && self.addressing(self.target()).is_some();
+        adds_in_place && !self.is_counting(state) && (pass.writes.len() > 1 || (0..pass.writes.len()).any(scatters))
+    }
+
+    fn is_float_sum(&self) -> bool {
+        self.statement.update == Update::Sum && self.statement.value.ty.is_float()
+    }
+
+    /// Where the run starts that a write steps through, if it does.
+    fn run_of(&self, write: &Write, state: &State) -> Option<TokenStream> {
+        self.run_start(self.addressing(write.access)?, state)
+    }
+
+    fn each_tile(&self, start: &Ident, end: &Ident, body: TokenStream) -> TokenStream {
+        let runtime = &self.runtime;
+        code!(#runtime::by_tiles(#start..#end, #[inline(always)] |corner, width| #body);)
+    }
+
+    /// `width` iterations, of at most the runtime's constant `widest`. What they add is all
+    /// computed first.
+    fn by_terms(
         &self,
         pass: &Pass,
-        at: usize,
-        state: &State,
-        iteration: impl Fn(&Pass, State) -> TokenStream,
+        mut state: State,
+        widest: TokenStream,
+        iteration: impl FnOnce(State) -> TokenStream,
     ) -> TokenStream {
-        let (runtime, write @ Write { array, access, zero }) = (&self.runtime, &pass.writes[at]);
-        let run = self.addressing(*access).and_then(|access| self.run_start(access, state));
-        let adding = match (&state.accumulators[at], run) {
-            (Some(sum), _) => Some(code!(#sum = #sum + #runtime::total(terms, width);)),
-            (None, Some(start)) => Some(code!(#runtime::add_tile(#array, #start, &terms[..width]);)),
-            (None, None) => None,
-        };
-        let (sets_term, accumulators) = (adding.is_some(), vec![adding.as_ref().map(|_| code!(terms[lane]))]);
-        let alone = Pass { purpose: pass.purpose, writes: vec![write.clone()] };
-        let iteration = iteration(&alone, State { sets_term, accumulators, ..state.clone() });
-        let terms = sets_term.then(|| code!(let mut terms = [#zero; #runtime::TILE];));
-        let is_wanted = if pass.writes.len() > 1 { code!(!#array.is_empty()) } else { code!(true) };
-        when(&is_wanted, code!(#terms for lane in 0..width { #iteration } #adding))
+        let (runtime, mut before, mut after) = (&self.runtime, TokenStream::new(), TokenStream::new());
+        for (at, write @ Write { array, zero, .. }) in pass.writes.iter().enumerate() {
+            let (terms, places) = (local(&format!("terms{at}")), local(&format!("places{at}")));
+            before.extend(code!(let mut #terms = [#zero; #runtime::#widest];));
+            after.extend(match (&state.accumulators[at], self.run_of(write, &state)) {
+                (Some(sum), _) => code!(#sum = #sum + #runtime::total(#terms, width);),
+                (None, Some(start)) => code!(#runtime::add_tile(#array, #start, &#terms[..width]);),
+                (None, None) => {
+                    before.extend(code!(let mut #places = [usize::MAX; #runtime::#widest];));
+                    after.extend(code!(#runtime::scatter(#array, &#places[..width], &#terms);));
+                    continue;
+                }
+            });
+            state.accumulators[at] = Some(code!(#terms[lane]));
+        }
+        state.sets_term = true;
+        let iteration = iteration(state);
+        code!(#before for lane in 0..width { #iteration } #after)
     }
 
-    /// The loops from here on, once for each tile of the written row, if they can be tiled.
-    pub(super) fn tiled(&self, pass: &Pass, state: &State) -> Option<TokenStream> {
-        let ([write], &last) = (&pass.writes[..], self.schedule.order.last()?) else { return None };
-        let access = self.accesses[write.access];
-        let others: Vec<_> = access.variables().into_iter().filter(|&variable| variable != last).collect();
-        let can_tile = self.statement.update == Update::Sum
+    /// Whether an access is to one row throughout the loops from here on, the last of which runs along it.
+    fn has_row(&self, access: usize, state: &State) -> bool {
+        let (Some(&last), row) = (self.schedule.order.last(), self.accesses[access]) else { return false };
+        let others: Vec<_> = row.variables().into_iter().filter(|&variable| variable != last).collect();
+        self.statement.update == Update::Sum
             && self.ends_dense()
             && self.nest[last].is_rectangular()
-            && !self.nest.is_sparse(access)
-            && self.is_proven(write.access)
-            && access.is_run_along(last)
+            && !self.nest.is_sparse(row)
+            && self.is_proven(access)
+            && row.is_run_along(last)
             && self.schedule.depth(&others) == state.depth
-            && state.depth + 1 < self.schedule.order.len();
+            && state.depth + 1 < self.schedule.order.len()
+            && !state.is_tiled
+    }
+
+    /// The loops from here on, once for each tile of a row, if they can be tiled. That is the row that is
+    /// written, or else that of the seeds.
+    pub(super) fn tiled(&self, pass: &Pass, state: &State) -> Option<TokenStream> {
+        let (write, seeds) = (pass.writes.first()?, self.of_operand(self.target(), "adj"));
+        let is_written = pass.writes.len() == 1 && self.has_row(write.access, state);
+        let (array, access) = match pass.purpose {
+            _ if is_written => (&write.array, write.access),
+            Purpose::Adjoint if self.has_row(self.target(), state) => (&seeds, self.target()),
+            _ => return None,
+        };
+        let (runtime, last) = (&self.runtime, *self.schedule.order.last()?);
         let [variable, start, end] = ["now", "start", "end"].map(|role| self.nest.counter(last, role));
-        let (runtime, array) = (&self.runtime, &write.array);
-        let position = can_tile.then(|| pass.offset(self.position(write.access, state, Outside::Panics)))?;
-        let mut state = state.clone();
-        (state.is_tiled, state.accumulators[0]) = (true, Some(code!(tile[lane])));
-        let (zero, fill) = (&write.zero, self.known_before(pass, &state));
-        let before = fill.map_or(
-            code!([#zero; #runtime::TILE]; tile[..width].copy_from_slice(&#array[place..][..width])),
+        let position = pass.offset(self.position(access, state, Outside::Panics));
+        let before = self.known_before(pass, state).map_or_else(
+            || code!(#runtime::tile(&#array[place..][..width])),
             |fill| code!([#fill; #runtime::TILE]),
         );
+        let mut state = State { is_tiled: true, holds_tile: is_written, ..state.clone() };
+        *(if is_written { &mut state.accumulators[0] } else { &mut state.seed }) = Some(code!(tile[lane]));
+        let after = is_written.then(|| code!(#array[place..][..width].copy_from_slice(&tile[..width]);));
         let loops = self.deeper(pass, state);
-        Some(code! {
-            #runtime::by_tiles(#start..#end, #[inline(always)] |corner, width| {
-                let #variable = corner;
-                let place = #position;
-                let mut tile = #before;
-                #loops
-                #array[place..][..width].copy_from_slice(&tile[..width]);
-            });
-        })
+        let tile = code!({ let #variable = corner; let place = #position; let mut tile = #before; #loops #after });
+        Some(self.each_tile(&start, &end, tile))
     }
 }

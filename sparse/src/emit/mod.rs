@@ -8,6 +8,7 @@ mod functions;
 mod innermost;
 mod loops;
 mod pass;
+mod polynomial;
 pub mod site;
 
 pub use functions::{Primitive, Rule};
@@ -64,10 +65,12 @@ struct State {
     /// For each of the pass's writes, the local that stands in for its element.
     accumulators: Vec<Option<TokenStream>>,
     /// The target's adjoint, once it has been loaded.
-    seed: Option<Ident>,
+    seed: Option<TokenStream>,
     /// Whether the innermost loop runs over one tile: `width` iterations from `corner` on.
     is_tiled: bool,
-    /// Whether the write's accumulator is a term of this iteration alone, which is set and not added to.
+    /// Whether the write's accumulator is an element of that tile.
+    holds_tile: bool,
+    /// Whether each write only sets a term for this iteration, which is added after the loop.
     sets_term: bool,
     runs: Option<Rc<Runs>>,
 }
@@ -150,6 +153,7 @@ impl<'a> Kernel<'a> {
             accumulators: vec![None; writes],
             seed: None,
             is_tiled: false,
+holds_tile: false,
             sets_term: false,
             runs: None,
         }

@@ -39,6 +39,11 @@ impl Pass {
         matches!(self.purpose, Purpose::Value { .. })
     }
 
+    /// The same, with just one of its writes.
+    pub fn only(&self, write: usize) -> Self {
+        Self { purpose: self.purpose, writes: vec![self.writes[write].clone()] }
+    }
+
     /// A position in the target, as one in the part of it that this pass has.
     pub fn offset(&self, position: TokenStream) -> TokenStream {
         if self.is_split() { code!((#position - origin)) } else { position }
@@ -90,6 +95,12 @@ impl Kernel<'_> {
         match (&state.accumulators[write], run) {
             (Some(accumulator), _) => accumulator.clone(),
             (None, Some((start, runs))) => runs.element(array, *access, pass.offset(start), true),
+            (None, None) if state.sets_term => {
+                let outside = if pass.purpose == Purpose::Adjoint { Outside::ReadsZero } else { Outside::Panics };
+                let [terms, places] = ["terms", "places"].map(|role| local(&format!("{role}{write}")));
+                let slot = pass.offset(self.slot(*access, state, outside));
+                code!(*{ #places[lane] = #slot; &mut #terms[lane] })
+            }
             (None, None) => {
                 let slot = pass.offset(self.slot(*access, state, Outside::Panics));
                 code!(#array[#slot])
