@@ -1,12 +1,17 @@
 //! Finds the loop nests of a function and replaces each by calls. Everything around them stays as written.
+//!
+//! A loop that is no nest may still run in its written order: over a fiber's stored entries, or in full
+//! around nests. It is refused if that would visit every coordinate of a sparse matrix.
 
 use crate::emit::site::Site;
 use crate::emit::{Kernel, Primitive};
-use crate::ir::{Nest, Statement, Step, Storage};
-use crate::read::scope::{SHAPE_QUERIES, Scope, Sort, name_of, names_in, root_of};
+use crate::ir::{Nest, Operand, Statement, Step, Storage};
+use crate::read::scope::{SHAPE_QUERIES, Scope, Sort, name_of, names_in, root_of, ungrouped};
 use crate::read::{Fresh, Reader, assigned_places};
 use crate::reuse::Reuse;
-use crate::{Context, Options, dependence, normalize};
+use crate::spelling::respelled;
+use crate::stored::{Lookup, StoredLoop, over_stored};
+use crate::{Context, Options, dependence, identity, normalize};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::signature::mentions;
 use quote::format_ident;
@@ -38,7 +43,7 @@ pub fn sparsify(
         scope,
         context,
         is_marked,
-        is_peeled: false,
+        outer: Vec::new(),
         reuse,
         depth: 0,
         primitives,
@@ -56,14 +61,24 @@ struct Rewriter {
     scope: Scope,
     context: Context,
     is_marked: bool,
-    /// Whether this is inside a loop that was left to run as written, for its dependences.
-    is_peeled: bool,
+    /// The loops around this point that subscript tensors, and run in their written order.
+    outer: Vec<Sweep>,
     reuse: Option<Reuse>,
     /// How many blocks are open.
     depth: usize,
     primitives: Vec<Primitive>,
     report: Vec<String>,
     error: Option<Error>,
+}
+
+/// A loop or a closure that runs as written.
+#[derive(Default)]
+struct Sweep {
+    /// Its variables.
+    names: Vec<Ident>,
+    /// If they take every value of a range, the reason why no nest has them.
+    full: Option<Error>,
+    assigned: Vec<Ident>,
 }
 
 /// What a loop indexes.
@@ -87,16 +102,9 @@ fn uses_of(scope: &Scope, each: &ExprForLoop) -> Uses {
         }
 
         fn visit_expr(&mut self, expr: &Expr) {
-            let indexed = match expr {
-                Expr::Index(index) => Some((&*index.expr, &*index.index)),
-                Expr::MethodCall(call) if call.method == "get" => {
-                    call.args.first().map(|index| (&*call.receiver, index))
-                }
-                _ => None,
-            };
             self.2.has_inner_loop |= matches!(expr, Expr::ForLoop(_));
-            if let Some((base, index)) = indexed {
-                match self.0.binding_of(base).and_then(|binding| binding.sort.storage.as_ref()) {
+            if let Some(Lookup { tensor, index }) = Lookup::of(expr) {
+                match self.0.binding_of(tensor).and_then(|binding| binding.sort.storage.as_ref()) {
                     Some(Storage::Sparse(_)) => self.2.sparse = true,
                     Some(Storage::Array(..)) => self.2.arrays = true,
                     Some(Storage::Scalar | Storage::Slice) => {}
@@ -132,6 +140,14 @@ fn is_shape_query(call: &syn::ExprMethodCall) -> bool {
     name_of(&call.receiver).is_some() && SHAPE_QUERIES.iter().any(|query| call.method == query)
 }
 
+/// Whether an iterator counts through a range, as opposed to giving the items of a list.
+fn counts(iterator: &Expr) -> bool {
+    match ungrouped(iterator) {
+        Expr::MethodCall(call) => call.method == "enumerate" || counts(&call.receiver),
+        other => matches!(other, Expr::Range(_)),
+    }
+}
+
 impl Rewriter {
     fn scoped(&mut self, patterns: &[&Pat], visit: impl FnOnce(&mut Self)) {
         let outer = self.scope.bindings.len();
@@ -142,38 +158,97 @@ impl Rewriter {
 
     /// Rewrites a loop, or the loops inside it. `at` is its place in the function's own block.
     fn for_loop(&mut self, each: &mut ExprForLoop, fresh: &Fresh, at: Option<usize>) -> Option<Expr> {
-        let outer = (self.is_marked, self.context.is_parallel, self.is_peeled);
+        let outer = (self.is_marked, self.context.is_parallel);
         if let Some((_, options)) = Options::take_from(&mut each.attrs) {
             let options = options.map_err(|error| self.error.get_or_insert(error)).unwrap_or_default();
             (self.is_marked, self.context.is_parallel) = (true, options.is_parallel);
         }
+        Lookup::all_in(&each.body).into_iter().for_each(|lookup| self.refuse_dense_sweep(lookup));
         let uses = uses_of(&self.scope, each);
         // Loops over slices alone are ordinary code. Those over arrays are too, but gain a derivative here.
         let is_nest =
             self.is_marked && (uses.sparse || uses.arrays) && (uses.by_its_variable || !uses.has_inner_loop);
-        let mut replacement = None;
-        match is_nest.then(|| self.compile(each, fresh)) {
-            Some(Ok((nest, steps))) => replacement = Some(self.emit(&nest, &steps, at)),
-            Some(Err((_, true))) if uses.has_inner_loop && !self.writes_sparse(each) => {
-                let name = &each.pat;
-                self.report.push(format!(
-                    "The loop over `{}` runs as written, since its iterations depend on each other.",
-                    code!(#name)
-                ));
-                self.is_peeled = true;
+        let replacement = match is_nest.then(|| self.compile(each, fresh)) {
+            Some(Ok((nest, steps))) if !self.would_copy(&nest, &steps) => Some(self.emit(&nest, &steps, at)),
+            Some(Ok((nest, steps))) if uses.sparse => {
+                let checks = Site { nest: &nest, steps: &steps, context: &self.context }.checks(None);
+                Some(self.over_stored(each, checks).unwrap_or_else(|| self.emit(&nest, &steps, at)))
             }
-            Some(Err((error, _))) if uses.sparse => {
-                self.error.get_or_insert(error);
-            }
-            _ => {}
-        }
-        if replacement.is_none() {
-            self.visit_expr_mut(&mut each.expr);
-            let ExprForLoop { pat, body, .. } = each;
-            self.scoped(&[pat], |this| this.visit_block_mut(body));
-        }
-        (self.is_marked, self.context.is_parallel, self.is_peeled) = outer;
+            Some(Err(error)) if uses.sparse => self.in_order(each, &uses, error),
+            Some(_) => self.as_written(each, Some(Sweep::default())),
+            None => self.as_written(each, None),
+        };
+        (self.is_marked, self.context.is_parallel) = outer;
         replacement
+    }
+
+    /// Whether reverse mode would copy a whole operand for each iteration of an outer loop, where ordinary
+    /// code keeps only the elements that it reads.
+    fn would_copy(&self, nest: &Nest, steps: &[Step]) -> bool {
+        let is_overwritten = |operand: &Operand| {
+            operand.storage.rank() > 0
+                && self.outer.iter().flat_map(|sweep| &sweep.assigned).any(|name| *name == operand.label)
+        };
+        let reads_such = |step: &Step| matches!(step, Step::Run(it) if it.reads(nest).iter().any(|read| is_overwritten(&nest[read.operand])));
+        self.context.modes.is_some_and(|modes| modes.reverse)
+            && steps.iter().any(reads_such)
+            && !nest.operands.iter().any(|it| it.format().is_some() && is_overwritten(it))
+    }
+
+    /// Runs a loop that is no nest, for the reason `refusal`, in its written order if that is cheap.
+    fn in_order(&mut self, each: &mut ExprForLoop, uses: &Uses, refusal: Error) -> Option<Expr> {
+        // Each insertion would move the entries after it.
+        if !self.writes_sparse(each) {
+            if let Some(replacement) = self.over_stored(each, TokenStream::new()) {
+                return Some(replacement);
+            }
+            if uses.has_inner_loop || !counts(&each.expr) {
+                let name = &each.pat;
+                self.report.push(format!("The loop over `{}` runs as written: {refusal}.", code!(#name)));
+                let full = counts(&each.expr).then_some(refusal);
+                return self.as_written(each, Some(Sweep { full, ..Sweep::default() }));
+            }
+        }
+        self.error.get_or_insert(refusal);
+        None
+    }
+
+    fn over_stored(&mut self, each: &ExprForLoop, checks: TokenStream) -> Option<Expr> {
+        let (name, found) = (&each.pat, over_stored(&self.scope, each, &self.context));
+        let StoredLoop { tensor, before, mut each } = found.filter(|_| !self.writes_sparse(each))?;
+        self.report
+            .push(format!("The loop over `{}` runs in order over the entries of `{tensor}`.", code!(#name)));
+        self.as_written(&mut each, Some(Sweep::default()));
+        let mut replacement = block_of(checks);
+        self.visit_expr_mut(&mut replacement);
+        Some(block_of(code!(#replacement #before #each)))
+    }
+
+    /// Rewrites what is inside a loop. The loop itself has no replacement.
+    fn as_written(&mut self, each: &mut ExprForLoop, sweep: Option<Sweep>) -> Option<Expr> {
+        let (ExprForLoop { pat, body, expr, .. }, outer) = (each, self.outer.len());
+        self.visit_expr_mut(expr);
+        if let Some(sweep) = sweep {
+            let assigned = assigned_places(body).into_iter().filter_map(root_of).cloned().collect();
+            self.outer.push(Sweep { names: names_in(pat), assigned, ..sweep });
+            // One iteration is too little work for threads.
+            self.context.is_parallel = false;
+        }
+        self.scoped(&[pat], |this| this.visit_block_mut(body));
+        self.outer.truncate(outer);
+        None
+    }
+
+    /// Refuses a lookup that runs as written for every value of two variables.
+    fn refuse_dense_sweep(&mut self, Lookup { tensor, index }: Lookup) {
+        let is_sparse = self
+            .scope
+            .binding_of(tensor)
+            .is_some_and(|it| matches!(it.sort.storage, Some(Storage::Sparse(_))));
+        let sweeps = self.outer.iter().filter(|sweep| mentions(index, |name| sweep.names.contains(name)));
+        if let (true, Some(refusal)) = (is_sparse, sweeps.filter_map(|sweep| sweep.full.as_ref()).nth(1)) {
+            self.error.get_or_insert(refusal.clone());
+        }
     }
 
     fn writes_sparse(&self, each: &ExprForLoop) -> bool {
@@ -187,21 +262,15 @@ impl Rewriter {
         })
     }
 
-    /// A refusal comes with whether it was of a dependence between iterations.
-    fn compile(
-        &self,
-        each: &ExprForLoop,
-        fresh: &Fresh,
-    ) -> std::result::Result<(Nest, Vec<Step>), (Error, bool)> {
-        let mut reader = Reader::new(&self.scope, fresh, each);
-        reader.for_loop(each).map_err(|error| (error, reader.found_dependence))?;
-        let Reader { mut nest, statements, .. } = reader;
-        dependence::check(&nest, &statements).map_err(|error| (error, true))?;
-        let admit = || {
-            statements.iter().try_for_each(|statement| self.admit(&nest, statement))?;
-            normalize::normalize(&mut nest, statements)
-        };
-        let steps = admit().map_err(|error| (error, false))?;
+    fn compile(&self, each: &ExprForLoop, fresh: &Fresh) -> Result<(Nest, Vec<Step>)> {
+        let each = respelled(&self.scope, each);
+        let mut reader = Reader::new(&self.scope, fresh, &each);
+        reader.for_loop(&each)?;
+        let Reader { mut nest, mut statements, .. } = reader;
+        identity::find(&nest, &mut statements);
+        dependence::check(&nest, &statements)?;
+        statements.iter().try_for_each(|statement| self.admit(&nest, statement))?;
+        let steps = normalize::normalize(&mut nest, statements)?;
         Ok((nest, steps))
     }
 
@@ -218,12 +287,13 @@ impl Rewriter {
                 target.label
             ));
         }
-        for access in statement.reads(nest).into_iter().filter(|_| self.is_peeled) {
+        let is_in_sweep = self.outer.iter().any(|sweep| sweep.full.is_some());
+        for access in statement.reads(nest).into_iter().filter(|_| is_in_sweep) {
             let levels = nest[access.operand].format().into_iter().flat_map(|format| &format.levels);
             if !levels.map(|level| !access.subscripts[level.dimension].variables().is_empty()).is_sorted() {
                 return statement.refuse(format!(
-                    "the iterations of the outer loop depend on each other, so it has to run as written, against the \
-                     order of `{}`; convert that first, so that the outer loop runs over its first level",
+                    "the outer loop cannot be reordered, so it has to run as written, against the order of `{}`; \
+                     convert that first, so that the outer loop runs over its first level",
                     nest[access.operand].label
                 ));
             }
@@ -312,7 +382,21 @@ impl VisitMut for Rewriter {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        Lookup::of(expr).into_iter().for_each(|lookup| self.refuse_dense_sweep(lookup));
         match expr {
+            Expr::MethodCall(call) if self.is_marked && counts(&call.receiver) => {
+                self.visit_expr_mut(&mut call.receiver);
+                for argument in &mut call.args {
+                    let inputs = if let Expr::Closure(it) = &*argument { Some(&it.inputs) } else { None };
+                    let names = inputs.into_iter().flatten().flat_map(names_in).collect();
+                    let advice = "this would visit every coordinate of a sparse tensor, since `#[sparse_kernel]` compiles only \
+                                  `for` loops; write it as one";
+                    let full = Some(Error::new_spanned(&call.method, advice));
+                    self.outer.push(Sweep { names, full, assigned: Vec::new() });
+                    self.visit_expr_mut(argument);
+                    self.outer.pop();
+                }
+            }
             Expr::ForLoop(each) => {
                 if let Some(replacement) = self.for_loop(each, &Fresh::new(), None) {
                     *expr = replacement;

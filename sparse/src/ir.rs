@@ -184,7 +184,7 @@ pub struct Statement {
     pub target: Access,
     pub update: Update,
     pub value: Expr,
-    /// What all the target's elements are before, if that is known. It always is for a sparse one.
+    /// What all the target's elements are before, if that is known. A sparse one's entries start as this.
     pub fill: Option<Expr>,
     /// The user's tokens, for messages.
     pub written: TokenStream,

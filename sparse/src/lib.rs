@@ -11,12 +11,15 @@ mod dependence;
 mod emit;
 mod format;
 mod function;
+mod identity;
 mod ir;
 mod lattice;
 mod normalize;
 mod read;
 mod reuse;
 mod schedule;
+mod spelling;
+mod stored;
 mod subscripts;
 mod support;
 
@@ -99,6 +102,12 @@ impl Context {
     fn kernels(&self) -> TokenStream {
         let krate = &self.krate;
         code!(#krate::__runtime::sparse)
+    }
+
+    /// `value`, which differentiated code may read only as a constant.
+    fn constant(&self, value: TokenStream) -> TokenStream {
+        let krate = &self.krate;
+        if self.modes.is_some() { code!(#krate::stop_gradient(#value)) } else { value }
     }
 
     fn turbofish(&self) -> TokenStream {

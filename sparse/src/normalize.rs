@@ -8,6 +8,7 @@ use crate::format::Format;
 use crate::ir::{
     Access, Expr, Kind, Nest, OperandId, Origin, Statement, Step, Storage, Ty, Update, VariableId, distinct,
 };
+use crate::subscripts::Safety;
 use crate::support::{EVERYWHERE, NOWHERE};
 use syn::{BinOp, Result, parse_quote};
 
@@ -31,7 +32,7 @@ fn is_temporary(nest: &Nest, operand: OperandId) -> bool {
     matches!(nest[operand].origin, Origin::Temporary(_))
 }
 
-fn classify(statement: &mut Statement) {
+pub fn classify(statement: &mut Statement) {
     if let Some(term) = summand(&statement.value) {
         (statement.update, statement.value) = (Update::Sum, term);
     } else {
@@ -65,7 +66,7 @@ pub fn summand(value: &Expr) -> Option<Expr> {
 }
 
 /// The term of a fold whose order does not matter, and in which a second zero changes nothing.
-fn folded_term(value: &Expr) -> Option<&Expr> {
+pub fn folded_term(value: &Expr) -> Option<&Expr> {
     let pair = match (&value.kind, value.operands()) {
         (Kind::Method(name, _), pair) if name == "max" || name == "min" => pair,
         (Kind::Binary(BinOp::Mul(_) | BinOp::BitAnd(_) | BinOp::And(_), _), pair) => pair,
@@ -146,7 +147,10 @@ fn mask(nest: &Nest, statements: &mut [Statement], temporary: &Access) {
             _ if user.guards.iter().any(reads_it) => nest.reach(user),
             _ => nest.reach(user).and(nest.sparsity(&user.value).varies),
         };
-        let is_sound = |access: &Access| is_usable(access) && nest.is_proven(user, access);
+        let is_sound = |access: &Access| {
+            is_usable(access)
+                && (0..access.subscripts.len()).all(|at| nest.safety(user, access, at) > Safety::Guarded)
+        };
         demand.given(|access| (!is_sound(access)).then_some(true))
     };
     let users = statements.iter().filter(|it| it.target != *temporary && it.expressions(nest).any(reads_it));
@@ -172,7 +176,8 @@ struct Normalizer<'a> {
 impl Normalizer<'_> {
     fn add(&mut self, mut statement: Statement) -> Result<()> {
         let target = statement.target.operand;
-        statement.fill = self.nest[target].fill.clone().filter(|_| !self.written.contains(&target));
+        let made = self.nest[target].fill.clone().filter(|_| !self.written.contains(&target));
+        statement.fill = statement.fill.or(made);
         self.written.push(target);
         if self.nest.is_sparse(&statement.target) && statement.fill.is_none() {
             return self.update_sparse(statement);
@@ -341,7 +346,9 @@ impl Normalizer<'_> {
 }
 
 fn refuse_filling(nest: &Nest, statement: &Statement) -> Result<()> {
-    if nest.support(statement) != EVERYWHERE || !statement.guards.is_empty() {
+    // A diagonal or a single row may be full.
+    let is_thin = distinct(statement.target.variables()).len() < statement.target.subscripts.len();
+    if is_thin || nest.support(statement) != EVERYWHERE || !statement.guards.is_empty() {
         return Ok(());
     }
     statement.refuse(format!(

@@ -53,6 +53,21 @@ pub enum Safety {
 }
 
 impl Nest {
+    /// Something known before the loops that a loop's `end` does not exceed.
+    pub fn ceiling(&self, end: &Expr) -> Option<Expr> {
+        match (&end.kind, end.operands()) {
+            (Kind::Constant(..), _) => Some(end.clone()),
+            (Kind::Variable(outer), _) => self.ceiling(&self[*outer].end),
+            (Kind::Binary(BinOp::Add(_), _), [outer, Expr { kind: Kind::Constant(_, 1.0), .. }]) => {
+                self.ceiling(outer).filter(|_| outer.as_variable().is_some())
+            }
+            (Kind::Method(name, _), both) if name == "min" => {
+                both.iter().rev().find_map(|side| self.ceiling(side))
+            }
+            _ => end.as_scalar().map(|_| end.clone()),
+        }
+    }
+
     /// Whether no two iterations of `statement` write the same element.
     pub fn is_injective(&self, statement: &Statement) -> bool {
         let mut known = Vec::new();

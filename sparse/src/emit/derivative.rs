@@ -86,7 +86,10 @@ impl Kernel<'_> {
             code!(term::jvp #turbofish(#(#names,)* #(#runtime::lit::<#types>(#units)),*).1)
         };
         let (mode, partials) = if self.statement.value.is_polynomial() {
-            let one = Expr { kind: Kind::Constant(parse_quote!(#runtime::lit::<#element>(1.0)), 1.0), ty: element.clone() };
+            let one = Expr {
+                kind: Kind::Constant(parse_quote!(#runtime::lit::<#element>(1.0)), 1.0),
+                ty: element.clone(),
+            };
             let partial = |by| self.statement.value.partial(by, &one).unwrap_or_else(|| Expr::zero(element));
             let partials = inputs.iter().map(|by| self.expr(&partial(by), &state));
             (None, code!([#(#partials),*]))
@@ -101,7 +104,8 @@ impl Kernel<'_> {
             let partials = inputs.iter().map(partial);
             ((!inputs.is_empty()).then(|| code!(forward, __only(jvp))), code!([#(#partials),*]))
         };
-        let (attribute, count) = (mode.map(|mode| code!(#[#krate::autodiff(#mode, crate = #krate)])), inputs.len());
+        let (attribute, count) =
+            (mode.map(|mode| code!(#[#krate::autodiff(#mode, crate = #krate)])), inputs.len());
         code! {
             #attribute
             #[inline(always)]

@@ -63,7 +63,8 @@ impl Kernel<'_> {
             let one_write = |at| {
                 let (alone, accumulators) = (pass.only(at), vec![state.accumulators[at].clone()]);
                 let state = State { accumulators, ..state.clone() };
-                let tile = self.by_terms(&alone, state, code!(TILE), |state| iteration(&alone, state, code!(corner)));
+                let tile = self
+                    .by_terms(&alone, state, code!(TILE), |state| iteration(&alone, state, code!(corner)));
                 let array = &pass.writes[at].array;
                 if pass.writes.len() > 1 { code!(if !#array.is_empty() { #tile }) } else { tile }
             };
@@ -77,7 +78,8 @@ impl Kernel<'_> {
             return code!({ let #variable = corner; #sliced for lane in 0..width { #iteration } });
         }
         if cursor.is_some() && self.wants_chunks(pass, &state) {
-            let chunk = self.by_terms(pass, state, code!(CHUNK), |state| iteration(pass, state, code!(first)));
+            let chunk =
+                self.by_terms(pass, state, code!(CHUNK), |state| iteration(pass, state, code!(first)));
             let sliced = runs.slices(code!(width));
             return code!(#runtime::by_chunks(#start..#end, #[inline(always)] |first, width| { #sliced #chunk }););
         }
@@ -134,9 +136,13 @@ impl Kernel<'_> {
 
     /// Whether the innermost loop, over a fiber, adds to scattered elements or has several writes.
     fn wants_chunks(&self, pass: &Pass, state: &State) -> bool {
-        let scatters = |at: usize| state.accumulators[at].is_none() && self.run_of(&pass.writes[at], state).is_none();
-        let adds_in_place = !pass.is_value() || self.is_float_sum() && self.addressing(self.target()).is_some();
-        adds_in_place && !self.is_counting(state) && (pass.writes.len() > 1 || (0..pass.writes.len()).any(scatters))
+        let scatters =
+            |at: usize| state.accumulators[at].is_none() && self.run_of(&pass.writes[at], state).is_none();
+        let adds_in_place =
+            !pass.is_value() || self.is_float_sum() && self.addressing(self.target()).is_some();
+        adds_in_place
+            && !self.is_counting(state)
+            && (pass.writes.len() > 1 || (0..pass.writes.len()).any(scatters))
     }
 
     fn is_float_sum(&self) -> bool {
@@ -218,7 +224,8 @@ impl Kernel<'_> {
         *(if is_written { &mut state.accumulators[0] } else { &mut state.seed }) = Some(code!(tile[lane]));
         let after = is_written.then(|| code!(#array[place..][..width].copy_from_slice(&tile[..width]);));
         let loops = self.deeper(pass, state);
-        let tile = code!({ let #variable = corner; let place = #position; let mut tile = #before; #loops #after });
+        let tile =
+            code!({ let #variable = corner; let place = #position; let mut tile = #before; #loops #after });
         Some(self.each_tile(&start, &end, tile))
     }
 }

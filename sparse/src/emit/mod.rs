@@ -153,7 +153,7 @@ impl<'a> Kernel<'a> {
             accumulators: vec![None; writes],
             seed: None,
             is_tiled: false,
-holds_tile: false,
+            holds_tile: false,
             sets_term: false,
             runs: None,
         }

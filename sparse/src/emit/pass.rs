@@ -96,7 +96,8 @@ impl Kernel<'_> {
             (Some(accumulator), _) => accumulator.clone(),
             (None, Some((start, runs))) => runs.element(array, *access, pass.offset(start), true),
             (None, None) if state.sets_term => {
-                let outside = if pass.purpose == Purpose::Adjoint { Outside::ReadsZero } else { Outside::Panics };
+                let outside =
+                    if pass.purpose == Purpose::Adjoint { Outside::ReadsZero } else { Outside::Panics };
                 let [terms, places] = ["terms", "places"].map(|role| local(&format!("{role}{write}")));
                 let slot = pass.offset(self.slot(*access, state, outside));
                 code!(*{ #places[lane] = #slot; &mut #terms[lane] })

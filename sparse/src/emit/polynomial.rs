@@ -25,7 +25,11 @@ impl Expr {
     pub(super) fn partial(&self, by: &Self, one: &Self) -> Option<Self> {
         let negated = |partial| Self::unary(parse_quote!(-), partial);
         let times = |partial: Self, factor: &Self| {
-            if partial == *one { factor.clone() } else { Self::binary(parse_quote!(*), partial, factor.clone()) }
+            if partial == *one {
+                factor.clone()
+            } else {
+                Self::binary(parse_quote!(*), partial, factor.clone())
+            }
         };
         let terms = match (&self.kind, self.operands()) {
             (Kind::Unary(..), [only]) => [only.partial(by, one).map(negated), None],

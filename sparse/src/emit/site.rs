@@ -40,14 +40,9 @@ impl Site<'_> {
         }
     }
 
-    /// `value`, which differentiated code may read only as a constant.
-    fn constant(&self, value: TokenStream) -> TokenStream {
-        let krate = &self.context.krate;
-        if self.context.modes.is_some() { code!(#krate::stop_gradient(#value)) } else { value }
-    }
-
     fn shape(&self, storage: &Storage, place: &TokenStream) -> TokenStream {
-        let tensor = if *storage == Storage::Slice { place.clone() } else { self.constant(code!((&#place))) };
+        let tensor =
+            if *storage == Storage::Slice { place.clone() } else { self.context.constant(code!((&#place))) };
         shape_of(storage, &tensor, &self.context.kernels())
     }
 
@@ -233,7 +228,7 @@ impl Site<'_> {
                     let is_hidden =
                         self.nest[input].element.is_float() && !self.nest[target].element.is_float();
                     if is_hidden {
-                        self.constant(borrowed(input, code!(&)))
+                        self.context.constant(borrowed(input, code!(&)))
                     } else {
                         borrowed(input, code!(&))
                     }

@@ -221,6 +221,7 @@ impl Reader<'_> {
             expr if let Some(local) = name_of(expr).and_then(|name| self.find(name)) => {
                 Some(match &local.meaning {
                     Meaning::Value(held) => held.value.ty.clone(),
+                    Meaning::Lookup(held) => self.nest[held.value.access()?.operand].element.clone(),
                     Meaning::Temporary(access) => self.nest[access.operand].element.clone(),
                 })
             }
@@ -252,6 +253,7 @@ impl Reader<'_> {
             _ if let Some(local) = name_of(written).and_then(|name| self.find(name)) => {
                 match &local.meaning {
                     Meaning::Temporary(access) => self.nest.read(access.clone()),
+                    Meaning::Lookup(_) => return refuse_expression(written),
                     Meaning::Value(held) if held.value.parts().len() > MOST_PARTS => {
                         return refuse(
                             written,
@@ -269,10 +271,16 @@ impl Reader<'_> {
                 let operand = self.invariant(written, &ty);
                 self.nest.scalar(operand)
             }
-            syn::Expr::Index(index) => {
-                let access = self.access(&index.expr, &index.index, Some(&ty))?;
-                self.nest.read(access)
-            }
+            syn::Expr::Index(index) => match self.access(&index.expr, &index.index, Some(&ty)) {
+                // An element of a table's row is some number, which is all that a probe has to know.
+                Err(_) if self.is_probing && matches!(ungrouped(&index.expr), syn::Expr::Index(_)) => {
+                    self.subscript(&index.index)?;
+                    self.expr(&index.expr, Some(&ty))?;
+                    let operand = self.invariant(written, &ty);
+                    self.nest.scalar(operand)
+                }
+                access => self.nest.read(access?),
+            },
             syn::Expr::Unary(syn::ExprUnary { op: op @ (UnOp::Neg(_) | UnOp::Not(_)), expr, .. }) => {
                 Expr::unary(*op, self.expr(expr, Some(&ty))?)
             }

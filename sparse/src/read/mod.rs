@@ -5,6 +5,7 @@
 
 mod expression;
 mod pattern;
+mod probe;
 pub mod scope;
 
 use crate::dependence::carried;
@@ -23,8 +24,8 @@ pub struct Reader<'a> {
     fresh: &'a Fresh,
     pub nest: Nest,
     pub statements: Vec<Statement>,
-    /// Whether the refusal was of a dependence between iterations.
-    pub found_dependence: bool,
+    /// Whether it only asks where the loop does something, and so reads what a nest cannot hold too.
+    is_probing: bool,
     /// The variables that the nest assigns to, or to a part of.
     assigned: Vec<Ident>,
     /// The user's places and values that have become operands, by their text.
@@ -41,6 +42,8 @@ struct Local {
 
 enum Meaning {
     Value(Held),
+    /// What `get` gave, as the test of whether that entry is stored.
+    Lookup(Held),
     Temporary(Access),
 }
 
@@ -87,7 +90,7 @@ impl<'a> Reader<'a> {
             fresh,
             nest: Nest::default(),
             statements: Vec::new(),
-            found_dependence: false,
+            is_probing: false,
             assigned: assigned_places(&root.body).into_iter().filter_map(root_of).cloned().collect(),
             operands: Vec::new(),
             locals: Vec::new(),
@@ -171,10 +174,9 @@ impl<'a> Reader<'a> {
     }
 
     fn outdate(&mut self, operand: OperandId) {
-        let values = self
-            .locals
-            .iter_mut()
-            .filter_map(|it| if let Meaning::Value(held) = &mut it.meaning { Some(held) } else { None });
+        let values = self.locals.iter_mut().filter_map(|it| {
+            if let Meaning::Value(held) | Meaning::Lookup(held) = &mut it.meaning { Some(held) } else { None }
+        });
         for held in values.chain(&mut self.guards) {
             if held.value.accesses().any(|access| access.operand == operand) {
                 held.outdated = Some(operand);
@@ -182,31 +184,39 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn recall(&mut self, held: Held, at: &impl ToTokens) -> Result<Expr> {
-        self.found_dependence |= held.outdated.is_some();
-        held.outdated.map_or(Ok(held.value), |operand| refuse(at, carried(&self.nest[operand].label)))
+    fn recall(&self, held: Held, at: &impl ToTokens) -> Result<Expr> {
+        held.outdated
+            .filter(|_| !self.is_probing)
+            .map_or(Ok(held.value), |operand| refuse(at, carried(&self.nest[operand].label)))
     }
 
     /// `ends_iteration` says that nothing follows the block in its loop, so that `continue` skips only it.
     fn block(&mut self, block: &syn::Block, ends_iteration: bool) -> Result<()> {
         self.scoped(|this| {
-            for (at, statement) in block.stmts.iter().enumerate() {
-                match statement {
-                    Stmt::Local(local) => this.local(local, ends_iteration)?,
-                    Stmt::Expr(syn::Expr::If(test), _)
-                        if ends_iteration && test.else_branch.is_none() && skips(&test.then_branch) =>
-                    {
-                        let condition = this.scoped(|this| this.condition(&test.cond))?;
-                        this.guard(condition.negated());
-                    }
-                    Stmt::Expr(expr, _) => {
-                        this.statement(expr, ends_iteration && at + 1 == block.stmts.len())?
-                    }
-                    Stmt::Item(_) | Stmt::Macro(_) => return refuse_statement(statement),
-                }
+            let (loops, read) = (this.loops.len(), this.in_order(&block.stmts, ends_iteration));
+            if read.is_err() && this.is_probing {
+                this.loops.truncate(loops);
+                return this.do_anything();
             }
-            Ok(())
+            read
         })
+    }
+
+    fn in_order(&mut self, statements: &[Stmt], ends_iteration: bool) -> Result<()> {
+        for (at, statement) in statements.iter().enumerate() {
+            match statement {
+                Stmt::Local(local) => self.local(local, ends_iteration)?,
+                Stmt::Expr(syn::Expr::If(test), _)
+                    if ends_iteration && test.else_branch.is_none() && skips(&test.then_branch) =>
+                {
+                    let condition = self.scoped(|this| this.condition(&test.cond))?;
+                    self.guard(condition.negated());
+                }
+                Stmt::Expr(expr, _) => self.statement(expr, ends_iteration && at + 1 == statements.len())?,
+                Stmt::Item(_) | Stmt::Macro(_) => return refuse_statement(statement),
+            }
+        }
+        Ok(())
     }
 
     fn local(&mut self, local: &syn::Local, ends_iteration: bool) -> Result<()> {
@@ -228,18 +238,24 @@ impl<'a> Reader<'a> {
             Pat::Ident(plain) if plain.mutability.is_some() && self.assigned.contains(&plain.ident) => {
                 &plain.ident
             }
+            Pat::Ident(plain) if let Some(access) = self.lookup(&init.expr)? => {
+                let meaning = Meaning::Lookup(Expr::stored(access).into());
+                self.locals.push(Local { name: plain.ident.clone(), meaning });
+                return Ok(());
+            }
             _ => return self.bind(&local.pat, &init.expr),
         };
         let element =
             written.or_else(|| self.type_of(&init.expr)).unwrap_or_else(|| self.literal_type(&init.expr));
         let (value, fill) = (self.expr(&init.expr, Some(&element))?, scope::fill(Some(&init.expr), &element));
-        if !self.loops.iter().all(|&variable| self.nest[variable].is_rectangular()) {
+        let Some(shape) =
+            self.loops.iter().map(|&variable| self.nest.ceiling(&self.nest[variable].end)).collect()
+        else {
             return refuse(
                 local,
-                "a `let mut` cannot stand in a loop whose bounds depend on another loop; update the result directly",
+                "a `let mut` cannot stand in a loop whose end is computed from another loop's variable; update the result directly",
             );
-        }
-        let shape = self.loops.iter().map(|&variable| self.nest[variable].end.clone()).collect();
+        };
         let zero = Expr::zero(&element);
         let operand = self.nest.add_operand(
             &name.to_string(),

@@ -1,7 +1,7 @@
 //! Patterns and conditions. The only `Option` in a nest is what `get` gives.
 
-use super::scope::ungrouped;
-use super::{Reader, refuse};
+use super::scope::{name_of, ungrouped};
+use super::{Meaning, Reader, refuse};
 use crate::ir::{Access, Expr, Ty};
 use pullback_ir::ir::last_name;
 use syn::{BinOp, Pat, Result, parse_quote};
@@ -9,12 +9,15 @@ use syn::{BinOp, Pat, Result, parse_quote};
 /// The chain of `if let` that a `match` stands for.
 pub fn as_if(choice: &syn::ExprMatch) -> Result<syn::Expr> {
     let (scrutinee, mut chain) = (&choice.expr, None::<syn::Expr>);
-    for arm in choice.arms.iter().rev() {
+    let alternatives = choice.arms.iter().flat_map(|arm| {
         let (pattern, guard) = match &arm.pat {
-            Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard).into_iter()),
-            pattern => (pattern, None.into_iter()),
+            Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
+            pattern => (pattern, None),
         };
-        let body = &arm.body;
+        let cases = if let Pat::Or(any) = pattern { any.cases.iter().collect() } else { vec![pattern] };
+        cases.into_iter().map(move |case| (case, guard.into_iter(), &arm.body))
+    });
+    for (pattern, guard, body) in alternatives.rev() {
         chain = Some(match chain {
             Some(rest) => {
                 parse_quote!(if let #pattern = (#scrutinee) #(&& (#guard))* { #body } else { #rest })
@@ -126,6 +129,11 @@ impl Reader<'_> {
                 let access = self.access(&call.receiver, &call.args[0], None)?;
                 Ok(self.nest.is_sparse(&access).then_some(access))
             }
+            _ if let Some(Meaning::Lookup(held)) =
+                name_of(expr).and_then(|name| Some(&self.find(name)?.meaning)) =>
+            {
+                Ok(self.recall(held.clone(), expr)?.access().cloned())
+            }
             _ => Ok(None),
         }
     }
@@ -150,6 +158,10 @@ impl Reader<'_> {
             ("is_some", []) => stored,
             ("is_none", []) => stored.negated(),
             ("unwrap_or_default", []) => entry,
+            ("unwrap" | "expect", _) if self.guards.iter().any(|guard| guard.value == stored) => entry,
+            ("is_none_or", [syn::Expr::Closure(test)]) => {
+                Expr::binary(parse_quote!(||), stored.negated(), apply(self, test, None)?)
+            }
             ("unwrap_or", [absent]) => {
                 Expr::choice(stored, entry.clone(), self.expr(absent, Some(&entry.ty))?)
             }

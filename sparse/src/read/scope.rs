@@ -196,6 +196,16 @@ impl Scope {
             pattern => (pattern, None),
         };
         let value = local.init.as_ref().map(|init| &*init.expr);
+        if let (Pat::Tuple(parts), Some(syn::Expr::Tuple(values)), None) = (pattern, value, written)
+            && parts.elems.len() == values.elems.len()
+        {
+            let described: Vec<_> = values.elems.iter().map(|value| self.describe(value)).collect();
+            for (part, (sort, extents)) in parts.elems.iter().zip(described) {
+                let sort = self.as_returned(part, sort);
+                self.declare(part, sort, extents, false);
+            }
+            return None;
+        }
         if let Some(parts) = parts_of(pattern) {
             let extents = value.map_or_else(Vec::new, |value| self.shape_extents(value));
             let is_shape =
@@ -231,15 +241,39 @@ impl Scope {
                 ..written
             };
         }
+        self.declare(pattern, self.as_returned(pattern, sort), extents, false);
+        let made = constructor.filter(|_| matches!(pattern, Pat::Ident(_)))?;
+        Some((self.declared, made.item.cloned()))
+    }
+
+    /// `sort`, with what the function's result type adds to it if the variable is returned.
+    fn as_returned(&self, pattern: &Pat, mut sort: Sort) -> Sort {
         if let (Pat::Ident(plain), false) = (pattern, sort.is_reference)
             && let Some((_, ty)) = self.returned.iter().find(|(name, _)| *name == plain.ident)
             && let result = self.sort_of(ty)
         {
             (sort.storage, sort.element) = (sort.storage.or(result.storage), sort.element.or(result.element));
         }
-        self.declare(pattern, sort, extents, false);
-        let made = constructor.filter(|_| matches!(pattern, Pat::Ident(_)))?;
-        Some((self.declared, made.item.cloned()))
+        sort
+    }
+
+    /// The sort of what a conversion or a view of `source` gives.
+    fn converted(&self, source: &Sort, method: &str) -> Option<Sort> {
+        let storage = match (source.storage.as_ref()?, method) {
+            (sparse @ Storage::Sparse(_), "transpose") => sparse.clone(),
+            (Storage::Sparse(format), "to_dense") => Storage::Array(format.rank(), None),
+            (Storage::Sparse(format), _) => {
+                let is_named = |alias: &&str| method.strip_prefix("to_") == Some(&alias.to_lowercase());
+                Storage::Sparse(Format::named(
+                    Format::ALIASES.into_iter().find(is_named)?,
+                    &[],
+                    Some(format.rank()),
+                )?)
+            }
+            (&Storage::Array(rank, _), "t" | "view" | "view_mut") => Storage::Array(rank, None),
+            _ => return None,
+        };
+        Some(Sort { storage: Some(storage), element: source.element.clone(), ..Sort::default() })
     }
 
     fn describe(&self, value: &syn::Expr) -> (Sort, Vec<Option<Extent>>) {
@@ -274,8 +308,20 @@ impl Scope {
                     (sort, extents)
                 })
             }
-            syn::Expr::MethodCall(call) if call.method == "transpose" => {
-                like(&call.receiver, false).map(|(sort, _)| (sort, Vec::new()))
+            syn::Expr::Try(syn::ExprTry { expr, .. }) => Some(self.describe(expr)),
+            syn::Expr::MethodCall(call) if call.method == "unwrap" || call.method == "expect" => {
+                Some(self.describe(&call.receiver))
+            }
+            syn::Expr::MethodCall(call) => self
+                .converted(&self.describe(&call.receiver).0, &call.method.to_string())
+                .map(|sort| (sort, Vec::new())),
+            // Any function of a tensor type, such as `Csr::from_entries`, is taken to make one.
+            syn::Expr::Call(call)
+                if let syn::Expr::Path(function) = &*call.func
+                    && let Some(owner) = function.path.segments.iter().nth_back(1)
+                    && let sort @ Sort { storage: Some(_), .. } = self.sort_named(owner, None) =>
+            {
+                Some((sort, Vec::new()))
             }
             _ => constant(value).map(|(_, ty)| scalar(ty)),
         };
@@ -401,16 +447,25 @@ pub fn root_of(place: &syn::Expr) -> Option<&Ident> {
     }
 }
 
-pub fn names_in(pattern: &Pat) -> Vec<Ident> {
-    struct Names(Vec<Ident>);
-    impl Visit<'_> for Names {
-        fn visit_pat_ident(&mut self, plain: &syn::PatIdent) {
-            self.0.push(plain.ident.clone());
-            syn::visit::visit_pat_ident(self, plain);
-        }
+struct Names(Vec<Ident>);
+
+impl Visit<'_> for Names {
+    fn visit_pat_ident(&mut self, plain: &syn::PatIdent) {
+        self.0.push(plain.ident.clone());
+        syn::visit::visit_pat_ident(self, plain);
     }
+}
+
+pub fn names_in(pattern: &Pat) -> Vec<Ident> {
     let mut names = Names(Vec::new());
     names.visit_pat(pattern);
+    names.0
+}
+
+/// The names in all the patterns of `block`.
+pub fn bound_in(block: &syn::Block) -> Vec<Ident> {
+    let mut names = Names(Vec::new());
+    names.visit_block(block);
     names.0
 }
 

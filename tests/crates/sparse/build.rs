@@ -161,14 +161,20 @@ impl Kernel<'_> {
     }
 
     fn looped(&mut self, variables: &[&str], body: Code) -> Code {
-        variables.iter().rfold(body, |body, variable| {
+        variables.iter().enumerate().rfold(body, |body, (depth, variable)| {
             let own = (variable.to_string(), format!("n{variable}"));
             let measured = self.operands.iter().filter(|it| it.ty != "Vec<f64>").find_map(|tensor| {
                 let at = tensor.subscripts.iter().position(|subscript| *subscript == own)?;
                 Some(format!("«{}.shape()[{at}]¦n{variable}»", tensor.name))
             });
             let end = measured.filter(|_| self.rng.u8(..4) > 0).unwrap_or(own.1);
-            format!("for {variable} in {}..{end} {{ {body} }}", self.pick(&[0, 0, 0, 0, 0, 0, 1]))
+            let range = match (self.rng.u8(..14), variables[..depth].last()) {
+                (0 | 1, _) => format!("1..{end}"),
+                (2, Some(outer)) => format!("{outer}..{end}"),
+                (3, Some(outer)) => format!("0..({outer} + 1).min({end})"),
+                _ => format!("0..{end}"),
+            };
+            format!("for {variable} in {range} {{ {body} }}")
         })
     }
 

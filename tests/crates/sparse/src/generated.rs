@@ -12,7 +12,7 @@ macro_rules! compare {
         fn matches_the_dense_loops() {
             for round in 0..24 {
                 let rng = &mut fastrand::Rng::with_seed(round);
-                $(let $len = [0, 2, 2, 4, 4, 4, 6, 6, 10][rng.usize(..9)];)*
+                $(let $len = [0, 2, 2, 4, 4, 4, 6, 6, 10, 14][rng.usize(..10)];)*
                 let alpha = rng.f64() + 0.5;
                 $(let $name = <$ty>::random(&[$($shape),*], rng);)*
                 let value = kernel($(&$name,)* alpha, $($len),*);
