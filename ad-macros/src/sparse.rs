@@ -67,7 +67,7 @@ fn compile(
     let is_parallel = options.is_some_and(|options| options.is_parallel);
     let context = Context { prefix, krate, modes, is_parallel, generics, allow: allow_lints() };
     let sparsified = sparsify(sig, body, options.is_some(), &context)?;
-    if !sparsified.primitives.is_empty() {
+    if !sparsified.report.is_empty() {
         let (items, body) =
             (sparsified.primitives.iter().map(|primitive| &primitive.items), &sparsified.body);
         let report: String = sparsified.report.iter().map(|sentence| format!("//   {sentence}\n")).collect();

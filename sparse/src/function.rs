@@ -204,7 +204,8 @@ impl Rewriter {
             }
             if uses.has_inner_loop || !counts(&each.expr) {
                 let name = &each.pat;
-                self.report.push(format!("The loop over `{}` runs as written: {refusal}.", code!(#name)));
+                self.report
+                    .push(format!("The loop over `{}` runs as written. In it, {refusal}.", code!(#name)));
                 let full = counts(&each.expr).then_some(refusal);
                 return self.as_written(each, Some(Sweep { full, ..Sweep::default() }));
             }

@@ -147,9 +147,12 @@ fn mask(nest: &Nest, statements: &mut [Statement], temporary: &Access) {
             _ if user.guards.iter().any(reads_it) => nest.reach(user),
             _ => nest.reach(user).and(nest.sparsity(&user.value).varies),
         };
+        // As a guard it must not get a check of its shape that its use is spared.
         let is_sound = |access: &Access| {
-            is_usable(access)
-                && (0..access.subscripts.len()).all(|at| nest.safety(user, access, at) > Safety::Guarded)
+            let gains_no_check = |(at, &variable): (usize, &VariableId)| {
+                !nest[variable].is_rectangular() || nest.safety(user, access, at) == Safety::Proven
+            };
+            is_usable(access) && access.variables().iter().enumerate().all(gains_no_check)
         };
         demand.given(|access| (!is_sound(access)).then_some(true))
     };

@@ -53,9 +53,9 @@ impl Respell<'_> {
         };
         let (vector, index) = (name_of(&iter.receiver)?, &index.ident);
         let is_vector = self.scope.find(vector)?.sort.storage.as_ref()?.rank() == 1;
-        let item = match item {
-            Pat::Reference(syn::PatReference { pat, .. }) if iter.method == "iter" => &**pat,
-            item => item,
+        let (item, is_reference) = match item {
+            Pat::Reference(syn::PatReference { pat, .. }) if iter.method == "iter" => (&**pat, false),
+            item => (item, true),
         };
         let Pat::Ident(syn::PatIdent { ident: item, mutability: None, .. }) = item else { return None };
         let is_shadowed = bound_in(&each.body).iter().any(|name| [vector, index, item].contains(&name));
@@ -65,7 +65,11 @@ impl Respell<'_> {
             return None;
         }
         let mut body = each.body.clone();
-        Element(item, parse_quote!(#vector[#index])).visit_block_mut(&mut body);
+        let mut element = Element { item, place: parse_quote!(#vector[#index]), is_passed: false };
+        element.visit_block_mut(&mut body);
+        if is_reference && element.is_passed {
+            return None;
+        }
         Some(ExprForLoop {
             pat: parse_quote!(#index),
             expr: parse_quote!(0..#vector.len()),
@@ -76,16 +80,24 @@ impl Respell<'_> {
 }
 
 /// Replaces an item, with or without its `*`, by the element that it refers to.
-struct Element<'a>(&'a Ident, Expr);
+struct Element<'a> {
+    item: &'a Ident,
+    place: Expr,
+    /// Whether a function is given the item itself, and so may need a reference.
+    is_passed: bool,
+}
 
 impl VisitMut for Element<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if let Expr::Call(call) = expr {
+            self.is_passed |= call.args.iter().any(|argument| name_of(argument) == Some(self.item));
+        }
         let inner = match &*expr {
             Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr, .. }) => expr,
             other => other,
         };
-        if name_of(inner) == Some(self.0) {
-            *expr = self.1.clone();
+        if name_of(inner) == Some(self.item) {
+            *expr = self.place.clone();
         } else {
             syn::visit_mut::visit_expr_mut(self, expr);
         }

@@ -5,7 +5,7 @@
 //!
 //! ```text
 //! for j in 0..n { if let Some(w) = a.get([i, j]) { queue.push((j, w)) } }
-//! for at in first..last { let j = last_coordinate(a, at); queue.push((j, a.values()[at])) }
+//! for at in first..last { let j = last_coordinate(a, at); queue.push((j, a.__value_at(at))) }
 //! ```
 
 use crate::ir::Storage;
@@ -104,7 +104,7 @@ fn driven_by(lookup: Lookup, scope: &Scope, each: &ExprForLoop, context: &Contex
     body.stmts = parse_quote! {
         let #variable: usize = #runtime::last_coordinate(#constant, #at);
         let _ = #variable;
-        let #entry #(: #element)* = #tensor.values()[#at];
+        let #entry #(: #element)* = #tensor.__value_at(#at);
         #(#statements)*
     };
     let fiber = code!(#runtime::stored_along(#constant, [#(#index),*], (#start, #end, #is_closed), [#(#is_checked),*], #label));

@@ -153,6 +153,14 @@ impl Nest {
             (Kind::Binary(BinOp::Add(_) | BinOp::Sub(_), _), [left, right]) if left.reads_current() => {
                 self.changes(left).or(self.nonzero(right))
             }
+            (Kind::Binary(BinOp::Mul(_) | BinOp::Div(_), _), [left, right]) if left.reads_current() => {
+                self.changes(left).or(self.sparsity(right).differs_from(1.0))
+            }
+            (Kind::Binary(BinOp::And(_) | BinOp::BitAnd(_), _), [left, right])
+                if value.ty.is_bool() && left.reads_current() =>
+            {
+                self.changes(left).or(self.sparsity(right).differs_from(1.0))
+            }
             (Kind::Method(name, _), [left, right, sum]) if name == "mul_add" => {
                 self.changes(sum).or(self.nonzero(left).and(self.nonzero(right)))
             }

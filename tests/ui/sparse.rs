@@ -145,4 +145,29 @@ fn converts(a: &Csr<f64>) -> Csr<f64> {
     a.transpose()
 }
 
+#[sparse_kernel]
+fn iterates_densely(a: &Csr<f64>) -> Vec<f64> {
+    (0..a.shape()[0]).map(|i| (0..a.shape()[1]).map(|j| a[[i, j]]).sum()).collect()
+}
+
+#[sparse_kernel]
+fn pushes_every_coordinate(a: &Csr<f64>, all: &mut Vec<f64>) {
+    for i in 0..a.shape()[0] {
+        for j in 0..a.shape()[1] {
+            all.push(a[[i, j]]);
+        }
+    }
+}
+
+#[sparse_kernel]
+fn sums_in_a_wedge(a: &Csr<f64>, c: &mut Csr<f64>) {
+    for i in 0..a.shape()[0] {
+        for j in 0..2 * i {
+            let mut sum = 0.0;
+            sum += a[[i, j]];
+            c[[i, j]] = sum;
+        }
+    }
+}
+
 fn main() {}

@@ -137,6 +137,13 @@ impl<T: Element, L: Layout, const RANK: usize> Tensor<T, L, RANK> {
         &self.values
     }
 
+    /// `values()[position]`, whose derivative does not pass through a shadow of all the values.
+    #[doc(hidden)]
+    #[inline]
+    pub fn __value_at(&self, position: usize) -> T {
+        self.values[position]
+    }
+
     /// The entry at `index`, if one is stored there.
     #[inline]
     pub fn get(&self, index: [usize; RANK]) -> Option<T> {

@@ -119,6 +119,28 @@ fn nests_of_several_statements_have_derivatives() {
 }
 
 #[test]
+fn the_gradient_of_a_solve_follows_the_stored_entries() {
+    #[autodiff(reverse)]
+    #[sparse_kernel]
+    fn last_unknown(l: &Csr<f64>, b: &[f64]) -> f64 {
+        let mut x = b.to_vec();
+        for i in 0..b.len() {
+            for j in 0..i {
+                x[i] -= l[[i, j]] * x[j];
+            }
+        }
+        x[b.len() - 1]
+    }
+    // The solution is 1, 2, 3 and so on. A copy of it for each row would take 80 GB.
+    let n = 100_000;
+    let l = Csr::from_entries([n, n], (1..n).map(|i| ([i, i - 1], -1.0))).unwrap();
+    let (by_l, by_b) = last_unknown::grad(&l, &vec![1.0; n]);
+    assert!(by_l.entries().all(|([i, _], slope)| slope == -(i as f64)) && by_b == vec![1.0; n]);
+    let narrow = Csr::zeros([3, 1]);
+    assert!(panic_of(|| last_unknown(&narrow, &[1.0; 3])).contains("is 1, outside its shape [3, 1]"));
+}
+
+#[test]
 fn a_method_may_be_a_differentiated_kernel() {
     #[derive(Clone, Differentiable)]
     struct Graph {

@@ -82,6 +82,62 @@ same! {
         x
     }
 
+    fn a_solve_may_run_backwards_and_by_columns(u: &Csc<f64> = [6, 6], b: &Vec<f64> = [6]) -> Vec<f64> {
+        let mut x = b.to_vec();
+        for j in (0..b.len()).rev() {
+            x[j] /= 2.0 + u[[j, j]];
+            for i in 0..j {
+                x[i] -= u[[i, j]] * x[j];
+            }
+        }
+        x
+    }
+
+    fn a_loop_over_stored_entries_may_hold_any_code(a: &Coo<f64> = [5, 7]) -> Vec<f64> {
+        let mut found = Vec::new();
+        for i in 0..5 {
+            for j in (1..=5).rev() {
+                let Some(v) = a.get([i, j]) else { continue };
+                found.push(j as f64);
+                if v < 0.0 {
+                    break;
+                }
+            }
+        }
+        found
+    }
+
+    fn iterators_may_stand_for_loops(a: &Csr<f64> = [4, 5], x: &Vec<f64> = [5]) -> Vec<f64> {
+        let (by_columns, mut y) = (a.to_csc(), vec![0.0; 4]);
+        for (i, element) in y.iter_mut().enumerate() {
+            let (mut sum, scale) = (0.0, 0.5);
+            for (j, factor) in x.iter().enumerate() {
+                sum += by_columns[[i, j]] * factor;
+            }
+            *element = scale * sum - (0..5).map(|j| a[[i, j]].abs()).sum::<f64>();
+        }
+        y
+    }
+
+    fn a_semiring_may_ask_for_its_own_entry(a: &Csr<f64> = [5, 5]) -> Csr<f64> {
+        let mut longest: Csr<f64> = Csr::zeros([5, 5]);
+        let mut shortest: Csr<f64> = Csr::zeros([5, 5]);
+        for i in 0..5 {
+            for j in 0..5 {
+                for k in 0..5 {
+                    let second = a.get([k, j]);
+                    if let (Some(x), Some(y)) = (a.get([i, k]), second) {
+                        longest[[i, j]] = longest.get([i, j]).map_or(x + y, |old| old.max(x + y));
+                        if x + y < shortest.get([i, j]).unwrap_or(0.5) {
+                            shortest[[i, j]] = x + y;
+                        }
+                    }
+                }
+            }
+        }
+        add(&longest, &shortest)
+    }
+
     fn nests_may_stand_in_ordinary_loops(a: &Csc<f64> = [5, 5], start: &Array1<f64> = [5]) -> Vec<f64> {
         let mut x = start.to_vec();
         for _ in 0..3 {
@@ -150,6 +206,9 @@ same! {
                 }
                 c[[i, j]] -= b[[i, j]];
             }
+        }
+        for i in 0..4 {
+            c[[i, i]] += 1.0 + b[[i, i]];
         }
         c
     }
@@ -243,7 +302,7 @@ fn cost_follows_the_stored_entries() {
     fn sampled(s: &Csr<f64>, u: &Array2<f64>) -> Csr<f64> {
         let mut c = Csr::zeros(s.shape());
         for i in 0..s.shape()[0] {
-            for j in 0..s.shape()[1] {
+            for j in i..s.shape()[1] {
                 let mut dot = 0.0;
                 for k in 0..u.ncols() {
                     dot += u[[i, k]] * u[[j, k]];
@@ -258,6 +317,18 @@ fn cost_follows_the_stored_entries() {
     let s = Csr::from_entries([n, n], [([5, n - 1], 2.0)]).unwrap();
     let c = sampled(&s, &Array2::ones((n, 3)));
     assert_eq!((c.nnz(), c[[5, n - 1]], c[[7, 7]]), (n + 1, 6.0, 1.0));
+
+    #[sparse_kernel]
+    fn is_symmetric(a: &Csr<f64>) -> bool {
+        let mut holds = true;
+        for i in 0..a.shape()[0] {
+            for j in 0..a.shape()[1] {
+                holds &= a[[i, j]] == a[[j, i]];
+            }
+        }
+        holds
+    }
+    assert!(!is_symmetric(&s) && is_symmetric(&add(&s, &s.transpose())));
 }
 
 #[test]
