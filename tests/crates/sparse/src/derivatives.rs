@@ -42,6 +42,8 @@ fn the_ready_made_kernels_have_derivatives() {
     let (t, s, u, x) = (filled(&[3, 3, 3], 1), filled(&[3, 3], 2), filled(&[3, 5], 3), [0.5, -1.0, 2.0]);
     let seed: Array2<f64> = filled(&[3, 5], 4);
     let (_, gradients) = chain::vjp(&t, &s, &u, &x, (1.0, seed.clone()));
+    let middle_rows = filled::<Array2<f64>>(&[5, 5], 8).slice_move(pullback::ndarray::s![1..4, ..]);
+    assert_eq!(spmm::vjp(&s, &u, middle_rows.view().to_owned()), spmm::vjp(&s, &u, middle_rows));
     let (dt, ds, du, dx) = (filled(&[3, 3, 3], 5), filled(&[3, 3], 6), filled(&[3, 5], 7), [1.0, 0.5, -0.3]);
     let (_, change) = chain::jvp(&t, &s, &u, &x, &dt, &ds, &du, &dx);
 
