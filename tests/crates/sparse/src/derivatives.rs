@@ -42,6 +42,8 @@ fn the_ready_made_kernels_have_derivatives() {
     let (t, s, u, x) = (filled(&[3, 3, 3], 1), filled(&[3, 3], 2), filled(&[3, 5], 3), [0.5, -1.0, 2.0]);
     let seed: Array2<f64> = filled(&[3, 5], 4);
     let (_, gradients) = chain::vjp(&t, &s, &u, &x, (1.0, seed.clone()));
+    let middle_rows = filled::<Array2<f64>>(&[5, 5], 8).slice_move(pullback::ndarray::s![1..4, ..]);
+    assert_eq!(spmm::vjp(&s, &u, middle_rows.view().to_owned()), spmm::vjp(&s, &u, middle_rows));
     let (dt, ds, du, dx) = (filled(&[3, 3, 3], 5), filled(&[3, 3], 6), filled(&[3, 5], 7), [1.0, 0.5, -0.3]);
     let (_, change) = chain::jvp(&t, &s, &u, &x, &dt, &ds, &du, &dx);
 
@@ -116,6 +118,28 @@ fn nests_of_several_statements_have_derivatives() {
         squares(&x)
     }
     assert_gradient!(softmax_and_solve(&filled(&[4, 4], 1), &[0.3, -0.2, 0.9, 0.5]));
+}
+
+#[test]
+fn the_gradient_of_a_solve_follows_the_stored_entries() {
+    #[autodiff(reverse)]
+    #[sparse_kernel]
+    fn last_unknown(l: &Csr<f64>, b: &[f64]) -> f64 {
+        let mut x = b.to_vec();
+        for i in 0..b.len() {
+            for j in 0..i {
+                x[i] -= l[[i, j]] * x[j];
+            }
+        }
+        x[b.len() - 1]
+    }
+    // The solution is 1, 2, 3 and so on. A copy of it for each row would take 80 GB.
+    let n = 100_000;
+    let l = Csr::from_entries([n, n], (1..n).map(|i| ([i, i - 1], -1.0))).unwrap();
+    let (by_l, by_b) = last_unknown::grad(&l, &vec![1.0; n]);
+    assert!(by_l.entries().all(|([i, _], slope)| slope == -(i as f64)) && by_b == vec![1.0; n]);
+    let narrow = Csr::zeros([3, 1]);
+    assert!(panic_of(|| last_unknown(&narrow, &[1.0; 3])).contains("is 1, outside its shape [3, 1]"));
 }
 
 #[test]
