@@ -122,12 +122,18 @@ fn hinged(ranks: &Ranks, x: &[f64], floor: f64) -> f64 {
     x.iter().map(|&x| ranks.all_reduce(x)).sum::<f64>().max(floor)
 }
 
+#[autodiff(wrt(x))]
+fn greatest(ranks: &Ranks, x: &[f64], sign: f64) -> f64 {
+    x.iter().map(|&x| sign * ranks.all_reduce(x)).fold(f64::NEG_INFINITY, f64::max)
+}
+
 fn a_rank_with_a_zero_seed_or_tangent_takes_part(ranks: &Ranks) {
     let x = own(ranks, [3.0, 4.0]);
     assert_eq!(weighted::grad(ranks, x, own(ranks, [5.0, 0.0])), 10.0 * x);
     assert_eq!(weighted::vjp(ranks, x, 1.0, own(ranks, [0.0, 7.0])), (25.0, 14.0 * x));
     assert_eq!(weighted::jvp(ranks, x, 1.0, own(ranks, [0.0, 1.0])), (25.0, 8.0));
     assert_eq!(hinged::grad(ranks, &[x; 20], own(ranks, [1e9, 0.0])), [1.0; 20]);
+    assert_eq!(greatest::grad(ranks, &[2.0, 3.0, 1.0], own(ranks, [1.0, -2.0])), [0.0, 1.0, -2.0]);
 }
 
 #[autodiff(wrt(x))]

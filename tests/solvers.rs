@@ -18,7 +18,7 @@ macro_rules! solve {
     ($problem:expr, $solver:expr) => {{
         let problem = $problem;
         let start = problem.start();
-        let run = Executor::new(problem, $solver).configure(|state| state.param(start).max_iters(100)).run();
+        let run = Executor::new(problem, $solver).configure(|state| state.param(start).max_iters(1000)).run();
         run.unwrap().state.get_best_param().unwrap().clone()
     }};
 }

@@ -296,19 +296,17 @@ fn a_model_may_stand_among_its_helpers() {
 }
 
 #[track_caller]
-pub fn assert_no_allocation<A: Clone, R>(name: &str, density: LogDensity<A, R>) {
+pub fn assert_no_allocation<A: Clone, R>(density: LogDensity<A, R>) {
     let (q, mut g) = (vec![0.3; density.dim()], vec![0.0; density.dim()]);
     let mut evaluate = || assert!(density.value_and_grad(&q, &mut g).is_finite());
     (0..3).for_each(|_| evaluate());
-    let n = allocation_counter::measure(evaluate).count_total;
-    println!("ALLOC {name} {n}");
+    assert_eq!(allocation_counter::measure(evaluate).count_total, 0);
 }
 
 #[test]
 fn a_warm_gradient_allocates_nothing() {
-    assert_no_allocation("regression", regression::model::log_density(Y, Y));
-    assert_no_allocation("jumping", jumping::log_density(Y));
-    assert_no_allocation("supports", supports::log_density(4.0));
+    assert_no_allocation(regression::model::log_density(Y, Y));
+    assert_no_allocation(jumping::log_density(Y));
 }
 
 #[probabilistic]

@@ -121,6 +121,43 @@ fn version_1_of_the_csv_keeps_names_as_text_and_numbers_exact() {
     assert_eq!(std::fs::read_to_string(&paths[0]).unwrap(), include_str!("fixtures/draws-1.csv"));
 }
 
+fn opened(name: &str, text: &str) -> std::io::Result<Draws> {
+    let directory = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    std::fs::create_dir_all(&directory)?;
+    std::fs::write(directory.join("chain-1.csv"), text)?;
+    Draws::read_csv(directory)
+}
+
+#[test]
+fn version_1_of_the_csv_still_opens() {
+    let (found, known) = (opened("old", include_str!("fixtures/draws-1.csv")).unwrap(), awkward());
+    assert_eq!(found.addresses(), known.addresses());
+    for address in known.addresses() {
+        assert_eq!(format!("{:?}", found.get(address)), format!("{:?}", known.get(address)));
+    }
+
+    let directory = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("series");
+    series().write_csv(&directory).unwrap();
+    assert_eq!(Draws::read_csv(directory).unwrap(), series());
+}
+
+#[test]
+fn a_later_or_damaged_csv_is_named() {
+    let text = include_str!("fixtures/draws-1.csv");
+    for (text, words) in [
+        (text.replace("version = 1", "version = 2"), "chain-1.csv: it has format version 2"),
+        (text.replace("chains = 1", "chains = 2"), "chain-2.csv: "),
+        (text[..text.len() - 2].into(), "cut short"),
+        (text.replace(",2.5", ""), "draw 1 has the wrong number of columns"),
+        (text.replace("2.5", "two"), "a value cannot be \"two\""),
+        (text.replace("%3d", "%z"), "pullback_addresses is missing or damaged"),
+        (String::new(), "pullback_draws_version is missing"),
+    ] {
+        let error = opened("damaged", &text).unwrap_err().to_string();
+        assert!(error.contains(words), "{error}");
+    }
+}
+
 #[test]
 fn a_plot_has_two_lines_for_each_chain_and_column() {
     let svg = series().plot(&Selection::new().with("slow").with("tied")).unwrap();

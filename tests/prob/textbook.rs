@@ -12,7 +12,7 @@ const COUNTS: &[usize] = &[0, 3, 0, 7, 1, 2];
 macro_rules! assert_sound {
     ($model:ident($($argument:expr),*)) => {{
         assert_agreement($model::bind($($argument),*), $model::log_density($($argument),*));
-        assert_no_allocation(stringify!($model), $model::log_density($($argument),*));
+        assert_no_allocation($model::log_density($($argument),*));
     }};
 }
 
@@ -124,8 +124,9 @@ fn survival(times: &[f64], is_censored: &[bool], ages: &[Option<f64>]) {
 }
 
 #[probabilistic]
-fn clusters(y: &[f64], count: usize) {
-    let weights = sample!("simplex", Dirichlet::new(&vec![2.0; count]));
+fn clusters(y: &[f64], prior: &[f64]) {
+    let count = prior.len();
+    let weights = sample!("simplex", Dirichlet::new(prior));
     let means = sample!("means", Ordered::new(Normal::new(0.0, 5.0), count));
     for &y in y {
         let scores: Vec<f64> =
@@ -139,7 +140,7 @@ fn mixtures_censoring_and_missing_data() {
     assert_sound!(zero_inflated(COUNTS));
     assert_sound!(tumours(COUNTS, 9));
     assert_sound!(survival(&Y[..3], &[false, true, false], &[Some(0.3), None, None]));
-    assert_sound!(clusters(Y, 3));
+    assert_sound!(clusters(Y, &[2.0; 3]));
 }
 
 #[probabilistic]
@@ -162,7 +163,7 @@ fn volatility(returns: &[f64]) {
 }
 
 #[probabilistic]
-fn gaussian_process(x: &[f64], y: &[f64]) {
+fn gaussian_process(x: &[f64], mean: &[f64], y: &[f64]) {
     let (length, noise) =
         (sample!("length", InverseGamma::new(5.0, 5.0)), sample!("noise", HalfNormal::new(1.0)));
     let mut cov: Vec<Vec<f64>> =
@@ -170,7 +171,7 @@ fn gaussian_process(x: &[f64], y: &[f64]) {
     for (i, row) in cov.iter_mut().enumerate() {
         row[i] += noise * noise;
     }
-    observe!("y", MultivariateNormal::new(&vec![0.0; x.len()], &cov), y);
+    observe!("y", MultivariateNormal::new(mean, &cov), y);
 }
 
 #[probabilistic]
@@ -195,10 +196,20 @@ fn latent_process(x: &[f64], counts: &[usize]) {
     }
 }
 
+#[probabilistic]
+fn known_covariance(cov: &[Vec<f64>], y: &[[f64; 2]]) {
+    let mean = sample!("mean", MultivariateNormal::new(&[0.0, 1.0], cov));
+    for (i, y) in y.iter().enumerate() {
+        observe!(("y", i), MultivariateNormal::new(&mean, cov), y);
+    }
+}
+
 #[test]
 fn series_and_processes() {
     assert_sound!(volatility(X));
-    assert_sound!(gaussian_process(X, Y));
+    assert_sound!(gaussian_process(X, &[0.0; 6], Y));
     assert_sound!(correlated_effects(&[[0.5, 1.0], [-1.0, 0.2]]));
+    let cov = [vec![2.0, 0.5], vec![0.5, 1.0]];
+    assert_sound!(known_covariance(&cov, &[[0.5, 1.0], [-1.0, 0.2]]));
     assert_agreement(latent_process::bind(X, COUNTS), latent_process::log_density(X, COUNTS));
 }

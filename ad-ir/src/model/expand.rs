@@ -7,7 +7,7 @@ use super::walk::Walker;
 use crate::ir::last_name;
 use crate::signature::mentions;
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, Path, parse_quote};
@@ -43,8 +43,8 @@ impl Walker<'_> {
         match site {
             Site::Sample { address, distribution } => {
                 let visible = Visible::read(&distribution, runtime);
-                let visible = visible.filter(|visible| visible.variate() != Variate::Vector);
-                self.found.needs_cursor |= self.is_uncertain || visible.is_none();
+                let is_scalar = visible.as_ref().is_some_and(|visible| visible.variate() != Variate::Vector);
+                self.found.needs_cursor |= self.is_uncertain || !is_scalar;
                 if let Some(visible) = visible {
                     return self.visible_sample(&address, &visible);
                 }
@@ -167,13 +167,18 @@ impl Walker<'_> {
 
     /// The value as formulas take it. A variable may be a reference, as a loop over a slice gives.
     fn given_value(&mut self, variate: Variate, value: &Expr) -> Operand {
-        let (runtime, x) = (self.runtime, variable("x"));
+        let (runtime, x, is_run) = (self.runtime, variable("x"), self.target == Target::Run);
         self.operand("x", unborrowed(value), |value| match (variate, &value) {
             (Variate::Real, Expr::Path(_)) => quote!(let #x: f64 = 1.0_f64 * #value;),
             (Variate::Real, _) => quote!(let #x: f64 = #value;),
             (Variate::Vector, _) => {
                 let whole: Expr = parse_quote!((#value)[..]);
                 quote!(let #x: &[f64] = &#whole;)
+            }
+            // A call would keep the loop out of packs. The run has rustc check that these are no floats.
+            (_, Expr::Path(_)) if !is_run => quote!(let #x: f64 = #value.clone() as i64 as f64;),
+            (_, Expr::Index(_) | Expr::Unary(_) | Expr::Binary(_) | Expr::Cast(_)) if !is_run => {
+                quote!(let #x: f64 = (#value) as i64 as f64;)
             }
             (Variate::Count | Variate::Flag, _) => quote!(let #x: f64 = #runtime::count(#value) as f64;),
         })
@@ -275,6 +280,19 @@ impl Walker<'_> {
         if self.target == Target::Run {
             let (construct, at, hoist) = (&visible.construct, self.locate(address), self.hoist(&terms));
             return quote!(#(#bindings)* let #x = #run.sample(#id, &#construct, #at); #hoist #x);
+        }
+        if let Some(family) = visible.family.filter(|family| family.variate == Variate::Vector) {
+            let (name, first) = (format_ident!("{}", family.name), variable(family.parameters[0].0));
+            terms.varying.push(jacobian.to_token_stream());
+            let add = self.add(&sum(&terms.varying));
+            return quote! {
+                #(#bindings)*
+                let (#u, #jacobian): (::std::vec::Vec<f64>, f64) =
+                    #runtime::read_vector(#runtime::shape_of::<#runtime::#name>(#first.len()), #id, #q, #cursor);
+                let #x: &[f64] = &#u;
+                #add
+                #u
+            };
         }
         let read = if self.target == Target::Score || self.known.needs_cursor {
             quote!(let #at: usize = #cursor.advance(#id); let #u: f64 = #q[#at];)

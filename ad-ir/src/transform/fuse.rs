@@ -152,11 +152,7 @@ impl Adjoint<'_> {
                 self.s.b.rewind(mark);
                 let [sum] = sums[..] else { return None };
                 // A callee may hand its seed to other ranks. See Note [Every rank takes part].
-                if cfg!(feature = "mpi")
-                    && body.any(&mut |op| {
-                        op.call().is_some_and(|call| call.arguments.iter().any(|it| it.active))
-                    })
-                {
+                if cfg!(feature = "mpi") && body.any(&mut |op| op.call().is_some()) {
                     return None;
                 }
                 let is_f64 = self.s.b.function.types.is_f64(self.s.b.function.ty(op.results[sum + 1]));

@@ -48,7 +48,8 @@ pub(crate) fn inverse(matrix: &ndarray::Array2<f64>) -> Result<ndarray::Array2<f
     let (lu, _) = eliminate(&entries, &vec![0.0; n])?;
     let mut inverse = ndarray::Array2::eye(n);
     for mut column in inverse.columns_mut() {
-        column.assign(&ndarray::aview1(&lu.solve(&column.to_vec())));
+        let solution = lu.solve(&column.to_vec());
+        column.assign(&ndarray::aview1(&solution));
     }
     Ok(inverse)
 }

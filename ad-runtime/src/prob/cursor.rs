@@ -219,7 +219,13 @@ pub fn read_choice<D: Distribution>(
     (x, jacobian + density)
 }
 
-/// An `observe!` from such a distribution.
+/// The value of a built-in distribution over vectors, and the log Jacobian of its transform.
+#[autodiff(crate = crate, __only(), reverse, wrt(q))]
+pub fn read_vector(shape: Shape, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Vec<f64>, f64) {
+    <Vec<f64> as Variate>::read(shape, f64::NEG_INFINITY, f64::INFINITY, site, q, cursor)
+}
+
+/// An `observe!` from a distribution that the macro cannot see.
 #[autodiff(crate = crate, __only(), reverse)]
 pub fn score<D: Distribution>(distribution: &D, x: &D::Value) -> f64 {
     if stop_gradient(distribution).check().is_ok() {

@@ -285,6 +285,10 @@ impl Handler for Expansion<'_> {
         Ok(())
     }
 
+    fn wants_scores(&self) -> bool {
+        false
+    }
+
     fn record(&mut self, at: Locate, value: Lazy<Value>) -> Result<()> {
         self.push(at, &value())
     }

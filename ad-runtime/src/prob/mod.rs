@@ -62,7 +62,7 @@ pub mod public {
 
 /// Everything that generated code names.
 pub mod plumbing {
-    pub use super::cursor::{Cursor, constrain, read_choice, score};
+    pub use super::cursor::{Cursor, constrain, read_choice, read_vector, score};
     pub use super::distributions::plumbing::*;
     pub use super::public::*;
     pub use super::run::{Locate, Run, built_in, count, same};

@@ -76,18 +76,33 @@ pub(super) trait Handler {
     fn leave(&mut self, result: Lazy<Value>);
     /// Takes a term that the compiled density leaves out.
     fn hoist(&mut self, _term: Lazy<f64>) {}
+    /// If not, it is not shown observations, factors and hoisted terms.
+    fn wants_scores(&self) -> bool {
+        true
+    }
 }
 
 /// It is shared, so that any number of the user's closures can hold it.
-pub struct Run<'a>(RefCell<&'a mut dyn Handler>);
+pub struct Run<'a> {
+    handler: RefCell<&'a mut dyn Handler>,
+    wants_scores: bool,
+}
 
 impl Run<'_> {
     pub(super) fn under<R>(handler: &mut dyn Handler, model: impl FnOnce(&Run) -> R) -> Result<R> {
-        caught(|| model(&Run(RefCell::new(handler))))
+        caught(|| model(&Run { wants_scores: handler.wants_scores(), handler: RefCell::new(handler) }))
     }
 
     fn handle<T>(&self, action: impl FnOnce(&mut dyn Handler) -> Result<T>) -> T {
-        action(*self.0.borrow_mut()).unwrap_or_else(|error| abandon(error))
+        action(*self.handler.borrow_mut()).unwrap_or_else(|error| abandon(error))
+    }
+
+    /// It is inlined, so that a loop of observations costs next to nothing where they are not wanted.
+    #[inline(always)]
+    fn score(&self, action: impl FnOnce(&mut dyn Handler) -> Result<()>) {
+        if self.wants_scores {
+            self.handle(action);
+        }
     }
 
     pub fn sample<D: Distribution>(&self, site: u32, distribution: &D, at: Locate) -> D::Value {
@@ -95,16 +110,19 @@ impl Run<'_> {
         D::Value::from_value(&value).expect("a handler gives what the distribution has accepted")
     }
 
+    #[inline]
     pub fn observe<D: Distribution>(&self, distribution: &D, value: &D::Value, at: Locate) {
-        self.handle(|handler| handler.observe(distribution, &|| value.to_value(), at));
+        self.score(|handler| handler.observe(distribution, &|| value.to_value(), at));
     }
 
+    #[inline]
     pub fn observe_count(&self, distribution: &impl Distribution, count: f64, at: Locate) {
-        self.handle(|handler| handler.observe(distribution, &|| Value::Int(count as i128), at));
+        self.score(|handler| handler.observe(distribution, &|| Value::Int(count as i128), at));
     }
 
+    #[inline]
     pub fn factor(&self, weight: f64, line: u32) {
-        self.handle(|handler| handler.factor(weight, line));
+        self.score(|handler| handler.factor(weight, line));
     }
 
     pub fn record(&self, at: Locate, value: &dyn Fn() -> Value) {
@@ -116,11 +134,14 @@ impl Run<'_> {
     }
 
     pub fn leave(&self, result: &dyn Fn() -> Value) {
-        self.0.borrow_mut().leave(result);
+        self.handler.borrow_mut().leave(result);
     }
 
+    #[inline]
     pub fn hoist(&self, term: &dyn Fn() -> f64) {
-        self.0.borrow_mut().hoist(term);
+        if self.wants_scores {
+            self.handler.borrow_mut().hoist(term);
+        }
     }
 }
 

@@ -93,6 +93,11 @@ fn sample(posterior: &Posterior, output: &Path) -> Result<()> {
 
     let folder = output.join(posterior.name);
     draws.write_csv(&folder)?;
+    ensure!(
+        Draws::read_csv(&folder)? == draws,
+        "the draws changed on their way through {}",
+        folder.display()
+    );
     let rows = summary.iter().map(|(address, row)| {
         let statistics = json!({
             "mean": row.mean, "sd": row.sd, "q5": row.q5, "median": row.median, "q95": row.q95,

@@ -18,6 +18,17 @@ const DRAWS: (usize, usize) = (500, 50_000);
 /// Programs that are timed beside the usual one, and left out of the mean.
 const OTHER_FORMS: [(&str, &str); 1] = [("arK", "arK_glm")];
 
+/// CmdStan's fastest, but for link-time optimisation, which would compile its `main` again for each program.
+/// It does not recognise conda's GCC by name.
+const MAKE_FLAGS: [&str; 6] = [
+    "STANCFLAGS=--O1",
+    "STAN_NO_RANGE_CHECKS=true",
+    "STAN_CPP_OPTIMS=true",
+    "CXXFLAGS_FLTO=",
+    "CXX_TYPE=gcc",
+    "PRECOMPILED_HEADERS=true",
+];
+
 fn run(command: &mut Command) -> Result<()> {
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {command:?}"))?;
     ensure!(output.status.success(), "{command:?} failed:\n{}", String::from_utf8_lossy(&output.stderr));
@@ -43,11 +54,7 @@ impl Program {
         std::fs::write(&data, serde_json::to_string(&posterior.reference.data)?)?;
         let mut make = Command::new("make");
         make.env("CXXFLAGS", "-march=native -mtune=native -DNDEBUG").env_remove("CPPFLAGS");
-        run(make
-            .arg("-C")
-            .arg(cmdstan)
-            .args(["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true"])
-            .arg(&executable))?;
+        run(make.arg("-C").arg(cmdstan).args(MAKE_FLAGS).arg(&executable))?;
         Ok(Self { executable, data })
     }
 

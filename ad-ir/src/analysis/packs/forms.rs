@@ -8,6 +8,7 @@ const APPROXIMATED: [&str; 6] = ["exp", "ln", "ln_1p", "tanh", "sin", "cos"];
 struct Pass<'a> {
     plan: &'a mut Plan,
     facts: &'a Facts<'a>,
+    body: &'a Region,
     counter: Value,
     /// What has been pushed and not popped, by its tag, with its stretch.
     pushed: HashMap<Value, (Value, usize)>,
@@ -26,6 +27,7 @@ impl Plan {
         let mut pass = Pass {
             plan: self,
             facts,
+            body,
             counter,
             pushed: HashMap::new(),
             open_blocks: Vec::new(),
@@ -75,6 +77,7 @@ impl Pass<'_> {
         match kind_of(op) {
             _ if self.plan.additions(op).is_some() => {}
             OpKind::Const(_) => {}
+            OpKind::Query(_) if self.plan.table_way(self.facts, self.body, op).is_some() => {}
             OpKind::Declare | OpKind::Retire(_) if is_private => {}
             OpKind::Construct(_)
                 if self.plan.declared.values().any(|&(_, len)| op.args.get(1) == Some(&len)) =>

@@ -14,6 +14,12 @@ pub enum Way {
     Gather(Address),
     /// Through this one of [`Plan::rows`].
     Row(Address, usize),
+    /// The length of every row in this one of [`Plan::tables`].
+    Width(usize),
+    Column {
+        table: usize,
+        column: Value,
+    },
     /// Through this one of [`Plan::spreads`], whose start it is `offset` past.
     Spread {
         at: usize,
@@ -117,7 +123,9 @@ impl Plan {
         for op in ops {
             let place = &op.places[0];
             let is_tape = matches!(function.vars[place.root].storage, Storage::Tape);
-            if self.private.contains_key(&place.root) || is_tape && !self.varies_in(&place.path) {
+            if let Some(way) = self.table_way(facts, body, op) {
+                self.ways.insert(op, way);
+            } else if self.private.contains_key(&place.root) || is_tape && !self.varies_in(&place.path) {
                 self.check_private(op)?;
                 self.ways.insert(op, Way::Private);
             } else if is_tape {
@@ -157,7 +165,7 @@ impl Plan {
     }
 
     /// Whether it has one value for the whole loop, and can be computed before it.
-    fn is_invariant(&self, polynomial: &Polynomial) -> bool {
+    pub(super) fn is_invariant(&self, polynomial: &Polynomial) -> bool {
         polynomial.has_only(|value| !self.inner.contains(&value))
     }
 
@@ -241,7 +249,7 @@ impl Plan {
     }
 
     /// Whether `sequence` can be named before the loop, where that must not panic.
-    fn is_at_hand(&self, function: &Function, sequence: &Place) -> bool {
+    pub(super) fn is_at_hand(&self, function: &Function, sequence: &Place) -> bool {
         !matches!(function.vars[sequence.root].storage, Storage::Deferred)
             && sequence.path.iter().all(|step| matches!(step, Step::Field(_) | Step::Deref))
     }

@@ -7,10 +7,12 @@ mod cost;
 mod forms;
 mod memory;
 mod sums;
+mod tables;
 
 pub use cost::Packed;
 pub use memory::{Address, Cache, Way};
 pub use sums::{Addition, Summing, carries_only_sums};
+use tables::Table;
 
 use super::{Polynomial, Polynomials};
 use crate::ir::*;
@@ -84,6 +86,8 @@ pub struct Plan {
     pub spreads: Vec<Cache>,
     /// Rows of a sequence that are read a column at a time.
     pub rows: Vec<Cache>,
+    /// The same where each row is a sequence of its own.
+    pub tables: Vec<Table>,
     /// Runs of a shadow that each lane adds to by itself.
     pub partials: Vec<Cache>,
     /// The same for single floats, with the indices in each place.

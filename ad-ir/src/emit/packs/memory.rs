@@ -41,6 +41,15 @@ impl Emitter<'_> {
                 .opening
                 .extend(code!(self, let mut #name = #live.rows(&mut #name, &#sequence[..], #start, #step);));
         }
+        for (table, name) in plan.tables.iter().zip(&pack.tables) {
+            let (sequence, start) =
+                (self.place(&table.sequence, Shared), self.polynomial(&table.start, None));
+            let (counter, limit) = (self.name(op.regions[0].params[0]), self.value(op.args[0]));
+            brackets.before.extend(code!(self,
+                let ::core::option::Option::Some(mut #name) = #rt::Table::of(&#sequence[..], #start, #limit) else { return };
+            ));
+            brackets.opening.extend(code!(self, let mut #name = #name.rows(#live, #counter.first);));
+        }
         for (cache, name) in plan.partials.iter().zip(&pack.partials) {
             let (start, [index, total]) =
                 (self.polynomial(&cache.start, None), ["index", "total"].map(|stem| self.fresh(stem)));
@@ -110,6 +119,14 @@ impl Emitter<'_> {
                 let (sequence, rows) = (self.place(&address.sequence, Shared), &pack.rows[*at]);
                 let at = self.position(pack, address, Form::Ramp);
                 code!(self, let #result = #live.column(&mut #rows, &#sequence[..], #at);)
+            }
+            Way::Width(table) => {
+                let (table, result) = (&pack.tables[*table], result.into_iter());
+                code!(self, #(let #result = #table.width();)*)
+            }
+            Way::Column { table, column } => {
+                let (table, column) = (&pack.tables[*table], self.value(*column));
+                code!(self, let #result = #table.column(#live, #column);)
             }
             Way::Spread { at, offset } => {
                 let (spread, step) =

@@ -19,6 +19,7 @@ struct Pack {
     products: std::cell::RefCell<HashMap<Value, Ident>>,
     spreads: Vec<Ident>,
     rows: Vec<Ident>,
+    tables: Vec<Ident>,
     partials: Vec<Ident>,
     registers: Vec<Ident>,
 }
@@ -44,6 +45,7 @@ impl Emitter<'_> {
             products: Default::default(),
             spreads: names("spread", plan.spreads.len()),
             rows: names("rows", plan.rows.len()),
+            tables: names("table", plan.tables.len()),
             partials: names("partials", plan.partials.len()),
             registers: names("partial", plan.registers.len()),
             live: self.fresh("live"),

@@ -1,7 +1,7 @@
 //! The built-in distributions, and how each is drawn from.
 
 use super::parameters::differentiable;
-use super::vectors::{cholesky, is_covariance, is_factor, is_simplex};
+use super::vectors::{OverVectors, cholesky, is_covariance, is_factor, is_simplex};
 use super::{Density, Distribution, Shape, require};
 use crate::special::{log_sum_exp, logistic};
 use rand::distr::Open01;
@@ -120,6 +120,10 @@ impl Distribution for CategoricalLogit {
     }
 }
 
+impl OverVectors for Dirichlet {
+    const SHAPE: fn(usize) -> Shape = Shape::Simplex;
+}
+
 impl Distribution for Dirichlet {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
         let (alpha,) = &self.parameters;
@@ -134,12 +138,16 @@ impl Distribution for Dirichlet {
     }
 
     fn shape(&self) -> Shape {
-        Shape::Simplex(self.parameters.0.len())
+        Self::SHAPE(self.parameters.0.len())
     }
 }
 
 fn check_mean(family: &str, mean: &[f64]) -> Result<(), String> {
     require(mean.iter().all(|mean| mean.is_finite()), family, "mean", "finite", mean)
+}
+
+impl OverVectors for MultivariateNormal {
+    const SHAPE: fn(usize) -> Shape = Shape::Vector;
 }
 
 impl Distribution for MultivariateNormal {
@@ -156,8 +164,12 @@ impl Distribution for MultivariateNormal {
     }
 
     fn shape(&self) -> Shape {
-        Shape::Vector(self.parameters.0.len())
+        Self::SHAPE(self.parameters.0.len())
     }
+}
+
+impl OverVectors for MultivariateNormalCholesky {
+    const SHAPE: fn(usize) -> Shape = Shape::Vector;
 }
 
 impl Distribution for MultivariateNormalCholesky {
@@ -174,6 +186,6 @@ impl Distribution for MultivariateNormalCholesky {
     }
 
     fn shape(&self) -> Shape {
-        Shape::Vector(self.parameters.0.len())
+        Self::SHAPE(self.parameters.0.len())
     }
 }

@@ -1,11 +1,21 @@
 //! The log densities that take slices. Each is minus infinity where a parameter is invalid.
 
+use super::Shape;
 use crate::protocol::stop_gradient;
 use crate::special::ln_gamma;
 use pullback_macros::autodiff;
 
 /// How far a sum of probabilities may be from 1, and a covariance from symmetry.
 const TOLERANCE: f64 = 1e-8;
+
+/// A built-in family whose values are as long as its first parameter.
+pub trait OverVectors {
+    const SHAPE: fn(usize) -> Shape;
+}
+
+pub fn shape_of<D: OverVectors>(len: usize) -> Shape {
+    D::SHAPE(len)
+}
 
 pub(super) fn is_simplex(x: &[f64]) -> bool {
     x.iter().all(|&x| x >= 0.0) && (x.iter().sum::<f64>() - 1.0).abs() <= TOLERANCE

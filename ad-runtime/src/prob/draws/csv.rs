@@ -7,7 +7,42 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-const VERSION: u32 = 1;
+pub(super) const VERSION: u64 = 1;
+/// The last is our own, and the others are CmdStan's.
+pub(super) const SAMPLER_COLUMNS: [&str; 7] =
+    ["accept_stat__", "stepsize__", "treedepth__", "n_leapfrog__", "divergent__", "energy__", "cut_short__"];
+
+pub(super) fn chain_path(directory: &Path, at: usize) -> PathBuf {
+    directory.join(format!("chain-{}.csv", at + 1))
+}
+
+/// An address as one word, since column names lose some of it. `("a b", 0)` is `/:a%20b/0`.
+fn encode(address: &Address) -> String {
+    let byte = |byte: u8| match byte.is_ascii_alphanumeric() || byte == b'_' {
+        true => char::from(byte).to_string(),
+        false => format!("%{byte:02x}"),
+    };
+    let key = |key: &Key| match key {
+        Key::Name(name) => format!(":{}", name.bytes().map(byte).collect::<String>()),
+        Key::Index(index) => index.to_string(),
+    };
+    format!("/{}", address.keys().iter().map(key).collect::<Vec<_>>().join("/"))
+}
+
+pub(super) fn decode(word: &str) -> Option<Address> {
+    let key = |text: &str| {
+        let Some(name) = text.strip_prefix(':') else { return text.parse().ok().map(Key::Index) };
+        let mut pieces = name.split('%');
+        let mut bytes = pieces.next()?.as_bytes().to_vec();
+        for piece in pieces {
+            let (code, rest) = piece.split_at_checked(2)?;
+            bytes.push(u8::from_str_radix(code, 16).ok()?);
+            bytes.extend(rest.bytes());
+        }
+        Some(Key::Name(String::from_utf8(bytes).ok()?.into()))
+    };
+    word.strip_prefix('/')?.split_terminator('/').map(key).collect::<Option<_>>().map(Address)
+}
 
 /// An identifier, so that no text of the user's can end a cell, start a formula or pass for a statistic.
 fn identifier(words: impl Iterator<Item = String>) -> String {
@@ -80,7 +115,7 @@ impl Draws {
         std::fs::create_dir_all(&directory)?;
         let names = column_names(&self.addresses);
         let write = |(at, chain): (usize, &Chain)| {
-            let path = directory.as_ref().join(format!("chain-{}.csv", at + 1));
+            let path = chain_path(directory.as_ref(), at);
             let written = File::create(&path)
                 .and_then(|file| self.write_chain(BufWriter::new(file), at, chain, &names));
             written.map_err(|error| io::Error::new(error.kind(), format!("{}: {error}", path.display())))?;
@@ -96,22 +131,31 @@ impl Draws {
             "# num_samples = {}\n# num_warmup = 0\n# save_warmup = 0\n# thin = 1",
             chain.scores.len()
         )?;
+        writeln!(
+            out,
+            "# pullback_chains = {}\n# pullback_gradients = {}",
+            self.chains.len(),
+            chain.gradients
+        )?;
+        let addresses: Vec<_> = self.addresses.iter().map(encode).collect();
+        writeln!(out, "# pullback_addresses = {}", addresses.join(" "))?;
         writeln!(out, "# id = {}", at + 1)?;
         self.seed.map_or(Ok(()), |seed| writeln!(out, "# seed = {seed}"))?;
         write!(out, "lp__")?;
         if !chain.transitions.is_empty() {
-            write!(out, ",accept_stat__,stepsize__,treedepth__,n_leapfrog__,divergent__,energy__")?;
+            write!(out, ",{}", SAMPLER_COLUMNS.join(","))?;
         }
         names.iter().try_for_each(|name| write!(out, ",{name}"))?;
         for (draw, score) in chain.scores.iter().enumerate() {
             write!(out, "\n{score:?}")?;
-            if let Some(Transition { acceptance, step_size, depth, steps, diverged, energy, .. }) =
+            if let Some(Transition { acceptance, step_size, depth, steps, diverged, energy, is_cut_short }) =
                 chain.transitions.get(draw)
             {
                 write!(
                     out,
-                    ",{acceptance:?},{step_size:?},{depth},{steps},{},{energy:?}",
-                    u8::from(*diverged)
+                    ",{acceptance:?},{step_size:?},{depth},{steps},{},{energy:?},{}",
+                    u8::from(*diverged),
+                    u8::from(*is_cut_short)
                 )?;
             }
             chain.values[draw * names.len()..][..names.len()]

@@ -3,6 +3,7 @@
 mod csv;
 mod diagnostics;
 mod plot;
+mod read;
 mod summary;
 
 pub use summary::{Statistics, Summary};

@@ -127,6 +127,56 @@ impl<S: Masked, const K: usize> Live<S, K> {
     }
 }
 
+/// Rows of one length, one for each iteration of a loop.
+pub struct Table<'a, R, const K: usize> {
+    rows: &'a [R],
+    columns: Columns<K>,
+}
+
+/// The rows of one pack, transposed.
+pub struct Rows<'a, R, const K: usize> {
+    rows: &'a [R],
+    columns: View<'a, K>,
+}
+
+impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
+    /// `None` if a row is missing, or of another length than the first.
+    #[inline(always)]
+    pub fn of(rows: &'a [R], start: usize, count: usize) -> Option<Self> {
+        let rows = rows.get(start..)?.get(..count)?;
+        let width = rows.first()?.as_ref().len();
+        rows.iter().all(|row| row.as_ref().len() == width).then(|| Self { rows, columns: Columns::new() })
+    }
+
+    #[inline(always)]
+    pub fn rows<S: Simd>(&mut self, live: Live<S, K>, first: usize) -> Rows<'_, R, K> {
+        let (rows, View { slots, start, demand }) =
+            (&self.rows[first..][..=live.highest], self.columns.partials(0));
+        let row = |lane: usize| rows[lane.min(live.highest)].as_ref();
+        let filled = transpose(live.simd, slots, vectors!(|k| each(|lane| row(k * WIDTH + lane))));
+        Rows { rows, columns: View { slots: &mut slots[..filled], start, demand } }
+    }
+}
+
+impl<R: AsRef<[f64]>, const K: usize> Rows<'_, R, K> {
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.rows[0].as_ref().len()
+    }
+
+    #[inline(always)]
+    pub fn column<S: Simd>(&mut self, live: Live<S, K>, column: usize) -> Pack<S, K> {
+        if let Some(&slot) = self.columns.slots.get(column) {
+            return live.unslot(slot);
+        }
+        cold_path();
+        self.columns.demand.miss(column);
+        let mut each = live.unset();
+        each.as_flattened_mut().iter_mut().zip(self.rows).for_each(|(own, row)| *own = row.as_ref()[column]);
+        live.floats(each)
+    }
+}
+
 /// Fills as many slots as there are columns in bounds, and says how many.
 #[inline(never)]
 fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: Each<&[f64], K>) -> usize {

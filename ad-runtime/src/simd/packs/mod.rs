@@ -24,7 +24,7 @@ mod math;
 mod memory;
 mod ramp;
 
-pub use columns::{Columns, Terms};
+pub use columns::{Columns, Table, Terms};
 pub use floats::{Flags, Pack};
 pub use masked::Masked;
 pub use memory::slots;

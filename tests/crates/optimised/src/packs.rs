@@ -45,6 +45,34 @@ fn labels(len: usize) -> Vec<usize> {
 agree!(scratch_buffers_and_rows: classifier(30, |n| &floats(9 * n), &labels(n)));
 agree!(scratch_that_is_only_partly_filled: classifier(20, |n| &floats(9 * n), &labels(n)));
 
+#[autodiff(wrt(x))]
+fn regression(x: &[f64], rows: &[Vec<f64>], skipped: usize, count: usize) -> f64 {
+    let mut total = 0.0;
+    for i in 0..count {
+        let row = &rows[skipped + i];
+        let mean: f64 = row.iter().zip(x).map(|(a, w)| a * w).sum();
+        if row.len() > 2 && mean > 0.0 {
+            total += row[2] * x[0];
+        }
+        total += (mean - row[0]).powi(2) / row.len() as f64;
+    }
+    total
+}
+
+fn rows(count: usize, len: impl Fn(usize) -> usize) -> Vec<Vec<f64>> {
+    (0..count).map(|i| floats(3 * i + len(i)).split_off(3 * i)).collect()
+}
+
+agree!(rows_that_are_vectors: regression(11, |n| &rows(n, |_| 11), 0, n));
+agree!(short_rows_from_an_offset: regression(11, |n| &rows(n + 9, |i| if i < 3 { 7 } else { 2 }), 3, n));
+agree!(ragged_rows: regression(11, |n| &rows(n, |i| 3 + i / 13), 0, n));
+
+#[test]
+#[should_panic(expected = "index out of bounds")]
+fn a_missing_row_panics() {
+    regression::grad(&floats(3), &rows(20, |_| 3), 1, 20);
+}
+
 #[test]
 fn second_order_runs_in_packs_too() {
     let (x, rows, labels, direction) = (floats(30), floats(9 * 21), labels(21), &floats(37)[7..]);
