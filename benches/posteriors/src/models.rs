@@ -49,10 +49,13 @@ pub fn garch(y: &[f64], sigma1: f64) {
     let alpha0 = sample!("alpha0", Flat::positive());
     let alpha1 = sample!("alpha1", Flat::between(0.0, 1.0));
     let beta1 = sample!("beta1", Flat::between(0.0, 1.0 - alpha1));
-    let mut variance = sigma1 * sigma1;
-    for (t, y) in y.iter().enumerate() {
-        observe!(("y", t), Normal::new(mu, variance.sqrt()), y);
-        variance = alpha0 + alpha1 * (y - mu) * (y - mu) + beta1 * variance;
+    let (mut variance, mut next) = (vec![0.0; y.len()], sigma1 * sigma1);
+    for t in 0..y.len() {
+        variance[t] = next;
+        next = alpha0 + alpha1 * (y[t] - mu) * (y[t] - mu) + beta1 * next;
+    }
+    for t in 0..y.len() {
+        observe!(("y", t), Normal::new(mu, variance[t].sqrt()), y[t]);
     }
 }
 

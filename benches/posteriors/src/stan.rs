@@ -6,13 +6,14 @@ use pullback::prob::Nuts;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-const SEEDS: [u64; 3] = [1, 2, 3];
-const ROUNDS: usize = 3;
+const SEEDS: [u64; 2] = [1, 2];
+/// The two take turns for this long on each seed, so that both meet the machine at its quietest.
+const TURNS: Duration = Duration::from_secs(4);
 const WARMUP: usize = 1000;
 /// A chain is given about this many seconds of Stan's time, within the limits on its draws.
-const SECONDS: f64 = 0.5;
+const SECONDS: f64 = 0.25;
 const DRAWS: (usize, usize) = (500, 50_000);
 
 /// Programs that are timed beside the usual one, and left out of the mean.
@@ -93,7 +94,8 @@ fn race(program: &Program, posterior: &Posterior) -> Result<(f64, f64)> {
     for seed in SEEDS {
         let gradients = program.gradients(seed, draws)?;
         let sampler = Nuts::new().chains(1).warmup(WARMUP).draws(draws).seed(seed).quiet();
-        for _ in 0..ROUNDS {
+        let began = Instant::now();
+        while began.elapsed() < TURNS {
             theirs = theirs.min(program.time(seed, draws)? / gradients);
             let start = Instant::now();
             let count = posterior.density.sample(&sampler)?.gradient_count();

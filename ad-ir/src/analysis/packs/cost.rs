@@ -112,7 +112,7 @@ impl Plan {
                 live_lanes
             }
             (_, Some(Way::Register(_)), _) => 3,
-            (_, Some(Way::Column { .. }), _) => 2 * once,
+            (_, Some(Way::Column { .. } | Way::Integers(_)), _) => 2 * once,
             (_, Some(Way::Private | Way::Run(_) | Way::Row(..) | Way::Partial(..)), _) => 2 * once,
             (_, Some(Way::Gather(_) | Way::Total), _) => 24,
             (_, Some(Way::Spread { .. }), _) => 20,

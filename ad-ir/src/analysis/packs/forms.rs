@@ -3,7 +3,7 @@
 use super::*;
 
 const VECTOR_METHODS: [&str; 4] = ["abs", "max", "min", "sqrt"];
-const APPROXIMATED: [&str; 6] = ["exp", "ln", "ln_1p", "tanh", "sin", "cos"];
+pub(super) const APPROXIMATED: [&str; 6] = ["exp", "ln", "ln_1p", "tanh", "sin", "cos"];
 
 struct Pass<'a> {
     plan: &'a mut Plan,

@@ -11,6 +11,8 @@ pub enum Way {
     Private,
     /// The lanes are side by side.
     Run(Address),
+    /// The same for a read of integers.
+    Integers(Address),
     Gather(Address),
     /// Through this one of [`Plan::rows`].
     Row(Address, usize),
@@ -142,7 +144,8 @@ impl Plan {
         for &op in &shared {
             let way = match kind_of(op) {
                 _ if self.varies_in(&op.places[0].path) => {
-                    self.varying_way(facts, op, &shared, body).unwrap_or(Way::LiveLanes)
+                    let way = self.varying_way(facts, op, &shared, body);
+                    way.or_else(|| self.integers(facts, op, counter)).unwrap_or(Way::LiveLanes)
                 }
                 OpKind::Accumulate if is_f64(function, op.args[0]) => self.shared_sum(facts, &op.places[0]),
                 OpKind::Load(_) | OpKind::Query(_) => continue,
@@ -307,6 +310,17 @@ impl Plan {
                 Way::Row(address, at)
             }
         })
+    }
+
+    fn integers(&self, facts: &Facts, op: &Op, counter: Value) -> Option<Way> {
+        let (place, types) = (&op.places[0], &facts.function.types);
+        let (&Step::Index(index, ty), path) = place.path.split_last()? else { return None };
+        let is_run = matches!(kind_of(op), OpKind::Load(_))
+            && matches!(types.kind(ty), Kind::Sequence(Container::Vec | Container::Array | Container::Slice, item) if types.is_int(*item))
+            && self.form(index) == Some(Form::Ramp)
+            && !self.varies_in(path)
+            && self.polynomial(facts, index).step(counter)?.as_constant() == Some(1);
+        is_run.then(|| Way::Integers(Address { sequence: prefix(place, path.len()), window: None, index }))
     }
 
     /// How far it is past each of the accesses to the same sequence that are within a vector of it.

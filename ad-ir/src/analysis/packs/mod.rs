@@ -62,7 +62,8 @@ type OpId = *const Op;
 
 #[derive(Default)]
 pub struct Plan {
-    /// The vectors in a pack. Two share the overhead of inner loops, and hide their latency.
+    /// The vectors in a pack. Two share the overhead of inner loops, and hide their latency, or
+    /// that of one vector function after another.
     pub vectors: usize,
     /// A value that is not here is the same in every lane.
     forms: HashMap<Value, Form>,
@@ -101,7 +102,9 @@ pub struct Plan {
 impl Plan {
     fn of(facts: &Facts, op: &Op) -> Option<Self> {
         let (body, mut plan) = (&op.regions[0], Self::default());
-        plan.vectors = 1 + usize::from(body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))));
+        let is_series = |op: &&Op| matches!(&op.kind, OpKind::Prim(Prim::Method(name)) if forms::APPROXIMATED.contains(&&**name));
+        let is_slow = facts.function.is_fast_math && body.ops.iter().filter(is_series).count() > 1;
+        plan.vectors = 1 + usize::from(is_slow || body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))));
         plan.inner = body.definitions();
         body.params[1..].iter().all(|&param| is_f64(facts.function, param)).then_some(())?;
         plan.find_sums(facts.function, body)?;

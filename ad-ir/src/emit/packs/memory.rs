@@ -108,6 +108,10 @@ impl Emitter<'_> {
         let term = self.written_value(pack, op);
         match way {
             Way::Run(address) => self.run_access(pack, op, address, term),
+            Way::Integers(address) => {
+                let (sequence, at) = (self.place(&address.sequence, Shared), self.value(address.index));
+                code!(self, let #result = #live.integers(&#sequence[..], #at.first);)
+            }
             Way::Gather(address) => {
                 let form = pack.plan.form(address.index).unwrap_or(Form::Ramp);
                 let (sequence, at) =

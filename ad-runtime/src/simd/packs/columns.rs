@@ -92,7 +92,7 @@ impl<S: Masked, const K: usize> Live<S, K> {
         let row = |lane: usize| {
             floats.get(Ramp { first: start, step }.lane(lane.min(self.highest))..).unwrap_or_default()
         };
-        let filled = transpose(self.simd, slots, vectors!(|k| each(|lane| row(k * WIDTH + lane))));
+        let filled = transpose(self.simd, slots, &vectors!(|k| each(|lane| row(k * WIDTH + lane))));
         View { slots: &mut slots[..filled], start, demand }
     }
 
@@ -145,15 +145,18 @@ impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
     pub fn of(rows: &'a [R], start: usize, count: usize) -> Option<Self> {
         let rows = rows.get(start..)?.get(..count)?;
         let width = rows.first()?.as_ref().len();
-        rows.iter().all(|row| row.as_ref().len() == width).then(|| Self { rows, columns: Columns::new() })
+        let mut columns = Columns::new();
+        // One block is transposed at once anyway.
+        columns.demand = Demand { columns: width.min(WIDTH), misses: WIDTH };
+        rows.iter().all(|row| row.as_ref().len() == width).then_some(Self { rows, columns })
     }
 
     #[inline(always)]
-    pub fn rows<S: Simd>(&mut self, live: Live<S, K>, first: usize) -> Rows<'_, R, K> {
+    pub fn rows<S: Masked>(&mut self, live: Live<S, K>, first: usize) -> Rows<'_, R, K> {
         let (rows, View { slots, start, demand }) =
             (&self.rows[first..][..=live.highest], self.columns.partials(0));
         let row = |lane: usize| rows[lane.min(live.highest)].as_ref();
-        let filled = transpose(live.simd, slots, vectors!(|k| each(|lane| row(k * WIDTH + lane))));
+        let filled = transpose(live.simd, slots, &vectors!(|k| each(|lane| row(k * WIDTH + lane))));
         Rows { rows, columns: View { slots: &mut slots[..filled], start, demand } }
     }
 }
@@ -179,29 +182,33 @@ impl<R: AsRef<[f64]>, const K: usize> Rows<'_, R, K> {
 
 /// Fills as many slots as there are columns in bounds, and says how many.
 #[inline(never)]
-fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: Each<&[f64], K>) -> usize {
+fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: &Each<&[f64], K>) -> usize {
     let len = rows.as_flattened().iter().fold(slots.len(), |len, row| len.min(row.len()));
-    let (blocks, rest) = slots[..len].as_chunks_mut::<WIDTH>();
-    for (k, rows) in rows.iter().enumerate() {
-        let rows = each(|lane| rows[lane][..len].as_chunks::<WIDTH>());
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                for (at, block) in blocks.iter_mut().enumerate() {
-                    macro_rules! lanes {
-                        ($($lane:literal)*) => { [$(f64x8::load_array(simd, rows[$lane].0[at])),*] };
-                    }
-                    let columns = shuffled(shuffled(shuffled(lanes!(0 1 2 3 4 5 6 7))));
-                    for column in 0..WIDTH {
-                        block[column][k] = Stored(columns[column].to_array());
-                    }
+    let (whole, rest) = (len / WIDTH, len % WIDTH);
+    // There are whole blocks of slots, so the last columns have one too.
+    let blocks = &mut slots.as_chunks_mut::<WIDTH>().0[..len.div_ceil(WIDTH)];
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            macro_rules! fill {
+                ($block:expr, $k:ident, |$lane:ident| $row:expr) => { fill!($block, $k, |$lane| $row, 0 1 2 3 4 5 6 7) };
+                ($block:expr, $k:ident, |$lane:ident| $row:expr, $($at:literal)*) => {
+                    let columns = shuffled(shuffled(shuffled([$({ let $lane = $at; $row }),*])));
+                    $($block[$at][$k] = Stored(columns[$at].to_array());)*
+                };
+            }
+            for (k, rows) in rows.iter().enumerate() {
+                let chunks = each(|lane| &rows[lane].as_chunks::<WIDTH>().0[..whole]);
+                for (at, block) in blocks[..whole].iter_mut().enumerate() {
+                    fill!(block, k, |lane| f64x8::load_array(simd, chunks[lane][at]));
                 }
-            },
-        );
-        for (at, slot) in rest.iter_mut().enumerate() {
-            slot[k] = Stored(each(|lane| rows[lane].1[at]));
-        }
-    }
+                if let Some(block) = blocks.get_mut(whole) {
+                    let (last, _) = Live::<S, 1>::all(simd).group(0, rest);
+                    fill!(block, k, |lane| last.load(rows[lane], whole * WIDTH).0[0]);
+                }
+            }
+        },
+    );
     len
 }
 

@@ -34,6 +34,17 @@ impl<S: Masked, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
+    pub fn integers<T: Copy + Default>(self, all: &[T], first: usize) -> Each<T, K> {
+        if let Some(run) = all.get(first..).and_then(|rest| rest.get(..Self::LANES)) {
+            return vectors!(|k| each(|lane| run[k * WIDTH + lane]));
+        }
+        cold_path();
+        let mut each = self.unset();
+        self.lanes().for_each(|lane| each.as_flattened_mut()[lane] = all[first.wrapping_add(lane)]);
+        each
+    }
+
+    #[inline(always)]
     pub fn read<W: Windows + ?Sized>(self, shadow: Option<&W>, first: usize) -> Pack<S, K> {
         let floats = shadow.and_then(W::floats).unwrap_or_default();
         let mut present = self;
