@@ -1,6 +1,5 @@
 //! Sparse tensors, their files, and the usual kernels on them.
 
-mod arrays;
 mod builder;
 mod convert;
 mod error;
@@ -11,6 +10,7 @@ pub mod kernel;
 pub mod layout;
 mod pattern;
 mod ready;
+mod tail;
 mod tangent;
 mod tensor;
 
