@@ -279,9 +279,13 @@ table! {
 
 pub fn entries() -> impl Iterator<Item = Entry> {
     TABLE.iter().flat_map(|&(families, groups)| {
-        let rows = groups.iter().flat_map(|&(usage, rows)| rows.iter().map(move |&(names, rule)| (usage, names, rule)));
+        let rows = groups
+            .iter()
+            .flat_map(|&(usage, rows)| rows.iter().map(move |&(names, rule)| (usage, names, rule)));
         rows.flat_map(move |(usage, names, rule)| {
-            names.iter().flat_map(move |&name| families.iter().map(move |&family| Entry { family, usage, name, rule }))
+            names.iter().flat_map(move |&name| {
+                families.iter().map(move |&family| Entry { family, usage, name, rule })
+            })
         })
     })
 }
@@ -293,7 +297,8 @@ impl Entry {
     }
 
     pub fn rule(self) -> TokenStream {
-        let rule = self.rule.split_whitespace().collect::<String>().replace("::Name", &format!("::{}", self.name));
+        let rule =
+            self.rule.split_whitespace().collect::<String>().replace("::Name", &format!("::{}", self.name));
         rule.parse().expect("it was parsed as a type above")
     }
 }

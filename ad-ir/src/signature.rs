@@ -121,10 +121,15 @@ impl Signature {
         for parameter in &mut self.parameters {
             let Type::Path(written) = &parameter.referent else { continue };
             let Some(mut last) = written.path.segments.last().cloned() else { continue };
-            let (name, syn::PathArguments::AngleBracketed(list)) = (last.ident.to_string(), &mut last.arguments) else { continue };
+            let (name, syn::PathArguments::AngleBracketed(list)) =
+                (last.ident.to_string(), &mut last.arguments)
+            else {
+                continue;
+            };
             let is_output = parameter.passing != Passing::Shared && !is_floatless(&parameter.referent);
             let Some(rank) = name.strip_prefix("ArrayViewMut").filter(|_| is_output) else { continue };
-            let arguments = list.args.iter().filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)));
+            let arguments =
+                list.args.iter().filter(|argument| !matches!(argument, syn::GenericArgument::Lifetime(_)));
             let name = format_ident!("ArrayRef{rank}", span = last.ident.span());
             parameter.view = Some(parameter.ty());
             parameter.referent = parse_quote!(#runtime::dense::functions::#name<#(#arguments),*>);

@@ -48,11 +48,11 @@ pub mod __runtime {
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
         pub use super::dense::{Unmade as _, Watched as _};
-        pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
         pub use super::{
             Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _,
             Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _, Unmoved as _,
             Unpooled as _, Unproven as _, UntrackedKey as _,
         };
+        pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
     }
 }

@@ -28,7 +28,11 @@ fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
 fn generics_like(turbofish: Option<&syn::AngleBracketedGenericArguments>, are_sizes: bool) -> TokenStream {
     let parameters = turbofish.into_iter().flat_map(|list| &list.args).enumerate().map(|(at, argument)| {
         let name = quote::format_ident!("__G{at}");
-        if are_sizes || matches!(argument, syn::GenericArgument::Const(_)) { quote!(const #name: usize) } else { quote!(#name) }
+        if are_sizes || matches!(argument, syn::GenericArgument::Const(_)) {
+            quote!(const #name: usize)
+        } else {
+            quote!(#name)
+        }
     });
     quote!(<#(#parameters),*>)
 }
@@ -77,7 +81,7 @@ impl Emitter<'_> {
             && self.loops > 0
             && call.phase != Phase::Plain
             && !matches!(call.callee, Callee::Operator(_) | Callee::Dense(..));
- let statement = match call.phase {
+        let statement = match call.phase {
             Phase::Plain => {
                 let plain = self.plain(call, &operands, None);
                 return self.effect(op, split, plain, |this, expr| this.statement(op, expr));
@@ -113,7 +117,9 @@ impl Emitter<'_> {
                 (None, _) => self.passed(argument, operand),
                 (Some(Passing::Owned), rt) => code!(self, #rt::dense::viewed(&mut #operand)),
                 (Some(_), rt) => code!(self, &mut #rt::dense::viewed(&mut #operand)),
-            }).collect(); let symbol = |op: Binary, suffix: &str| self.parsed(&format!("{}{suffix}", op.symbol()));
+            })
+            .collect();
+        let symbol = |op: Binary, suffix: &str| self.parsed(&format!("{}{suffix}", op.symbol()));
         match &call.callee {
             Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
             Callee::Callback(name) => code!(self, #name(#(#args),*)),
@@ -172,7 +178,8 @@ impl Emitter<'_> {
                 let probe =
                     Ident::new(&format!("__{}_{mode}_by_path", unraw(&last.ident)), last.ident.span());
                 let name = std::mem::replace(&mut last.ident, probe.clone()).to_string();
-                let converts = *may_lack_rule && name == "from" && operands.len() == 1 && !operands[0].is_empty();
+                let converts =
+                    *may_lack_rule && name == "from" && operands.len() == 1 && !operands[0].is_empty();
                 if converts || is_watched(call) {
                     let source = match converts {
                         true => self.operand_key(&call.arguments[0], &operands[0]),
@@ -183,9 +190,14 @@ impl Emitter<'_> {
                         impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
                         #path()
                     };));
-                    let (found, name) = (code!(self, #rt::Converting(maker, #source).__conversion()), name_of(&rt, &name, true));
+                    let (found, name) = (
+                        code!(self, #rt::Converting(maker, #source).__conversion()),
+                        name_of(&rt, &name, true),
+                    );
                     return match is_watched(call) {
-                        true => code!(self, #rt::dense::Making::<#name, _, _, _>(#found, maker, #source).__maker()),
+                        true => {
+                            code!(self, #rt::dense::Making::<#name, _, _, _>(#found, maker, #source).__maker())
+                        }
                         false => found,
                     };
                 }
@@ -202,7 +214,8 @@ impl Emitter<'_> {
                 let are_sizes = name.to_string().starts_with("fixed_") && is_watched(call);
                 self.probes.insert(unraw(name), generics_like(turbofish.as_ref(), are_sizes));
                 let formed = crate::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
-                let found = code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish() #formed);
+                let found =
+                    code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish() #formed);
                 let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }
@@ -353,7 +366,7 @@ impl Emitter<'_> {
 
     fn run(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
         let mut setup = TokenStream::new();
- let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands, &mut setup));
+        let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands, &mut setup));
         let mut args = Vec::new();
         for (argument, operand) in call.arguments.iter().zip(operands) {
             args.push(
@@ -387,7 +400,8 @@ impl Emitter<'_> {
             .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
         let mut note = TokenStream::new();
         let expr = if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
-            code!(self, { rule.required(); #derivative }) } else if let Callee::Dense(..) = call.callee {
+            code!(self, { rule.required(); #derivative })
+        } else if let Callee::Dense(..) = call.callee {
             let plain = self.plain(call, operands, None);
             self.watched(op, call, operands, plain)
         } else {

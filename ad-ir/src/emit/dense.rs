@@ -10,13 +10,16 @@ pub(super) fn name_of(rt: &TokenStream, name: &str, is_constructor: bool) -> Tok
 }
 
 pub(super) fn is_watched(call: &Call) -> bool {
-    let has_callbacks = call.arguments.iter().any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
+    let has_callbacks =
+        call.arguments.iter().any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
     !has_callbacks
         && match &call.callee {
             Callee::Dense(..) => true,
             Callee::Method(name, _) => dense::is_method(&name.to_string()),
             Callee::Associated { path, may_lack_rule } => {
-                *may_lack_rule && path.path.segments[0].ident != "Self" && dense::has(&last_name(&path.path), Use::Makes)
+                *may_lack_rule
+                    && path.path.segments[0].ident != "Self"
+                    && dense::has(&last_name(&path.path), Use::Makes)
             }
             Callee::Function(_) | Callee::Operator(_) | Callee::Callback(_) => false,
         }
@@ -40,7 +43,13 @@ impl Emitter<'_> {
     }
 
     /// `plain`, between the steps in which a dense rule sees the arguments and the value.
-    pub(super) fn watched(&mut self, op: &Op, call: &Call, operands: &[TokenStream], plain: TokenStream) -> TokenStream {
+    pub(super) fn watched(
+        &mut self,
+        op: &Op,
+        call: &Call,
+        operands: &[TokenStream],
+        plain: TokenStream,
+    ) -> TokenStream {
         let rt = self.rt.clone();
         let shown = call.arguments.iter().zip(operands).map(|(argument, operand)| match argument.pass {
             Pass::Borrow(_, Mutability::Shared) => code!(self, #rt::dense::Stays(&#operand)),
@@ -48,7 +57,8 @@ impl Emitter<'_> {
         });
         let (shown, notes) = (shown.collect::<Vec<_>>(), self.fresh("notes"));
         let half = self.half(op, call, call.phase == Phase::Record && !call.is_second);
-        let made = matches!(call.callee, Callee::Associated { .. }).then(|| code!(self, rule.made(maker, &it);));
+        let made =
+            matches!(call.callee, Callee::Associated { .. }).then(|| code!(self, rule.made(maker, &it);));
         let finish = if op.results.len() == 1 {
             code!(self, rule.record(#half, &mut *tape, #notes, &it); it)
         } else {

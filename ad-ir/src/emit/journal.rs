@@ -60,7 +60,7 @@ impl Emitter<'_> {
 
     /// `expr`, or in a second run its answer. [`Self::note`] has to follow its definition.
     /// `or` may add a condition under which it runs again.
- pub(super) fn once(&mut self, result: Value, expr: TokenStream, or: Option<TokenStream>) -> TokenStream {
+    pub(super) fn once(&mut self, result: Value, expr: TokenStream, or: Option<TokenStream>) -> TokenStream {
         let kept = Kept::Whole(Origin::Value(result));
         let keeper = self.keeper(kept);
         if self.run == Run::Second {
@@ -130,7 +130,8 @@ impl Emitter<'_> {
                 tokens.extend(code!(self, if #rt::key_of(&#name).__has_destructor() { tape.spoil(); }));
             }
             OpKind::Call(call)
-                if call.phase == Phase::Record && !matches!(call.callee, Callee::Operator(_) | Callee::Dense(..)) =>
+                if call.phase == Phase::Record
+                    && !matches!(call.callee, Callee::Operator(_) | Callee::Dense(..)) =>
             {
                 for argument in call
                     .arguments

@@ -8,7 +8,12 @@ use super::*;
 impl Emitter<'_> {
     /// Statements for before the call, the loans in the form that it takes, and statements for after it.
     /// Loans that are `bare` do not go through the rule.
-    pub(super) fn loans(&mut self, op: &Op, call: &Call, bare: bool) -> (TokenStream, TokenStream, TokenStream) {
+    pub(super) fn loans(
+        &mut self,
+        op: &Op,
+        call: &Call,
+        bare: bool,
+    ) -> (TokenStream, TokenStream, TokenStream) {
         let (mut before, mut tuples, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
         for &order in self.derivative.orders() {
             let loans = self.loans_of(op, call, order, &mut before, &mut after);

@@ -26,7 +26,8 @@ pub(super) struct Names {
 
 impl Names {
     pub fn new(signature: &Signature) -> Self {
-        let fixed = "along lanes mode seed tape rule maker done it self crate super".split(' ').map(String::from);
+        let fixed =
+            "along lanes mode seed tape rule maker done it self crate super".split(' ').map(String::from);
         let parameters = signature.parameters.iter().flat_map(|parameter| {
             let shadows = ["tan", "adj", "adj_tan", "again"].map(|suffix| parameter.shadow_name(suffix));
             shadows.into_iter().chain([parameter.name.clone()]).map(|name| name.unraw().to_string())

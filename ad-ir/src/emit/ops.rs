@@ -235,10 +235,12 @@ impl Emitter<'_> {
             (OpKind::Load(Read::ToOwned), _) => code!(self, #whole.to_owned()),
             (OpKind::Load(Read::Mapped), _) => code!(self, #whole.__mapped()),
             (OpKind::Load(Read::ToVec), Some(&Step::Range(start, len))) => {
-                let (parent, start, len) = (self.parent(&op.places[0], Shared), self.value(start), self.value(len));
+                let (parent, start, len) =
+                    (self.parent(&op.places[0], Shared), self.value(start), self.value(len));
                 code!(self, #rt::copied_run(&#parent, #start, #len))
             }
-            (OpKind::Load(Read::ToVec), _) if matches!(self.function.types.kind(op.places[0].ty), Kind::Sequence(..)) =>
+            (OpKind::Load(Read::ToVec), _)
+                if matches!(self.function.types.kind(op.places[0].ty), Kind::Sequence(..)) =>
             {
                 code!(self, #rt::to_vec(&#whole[..]))
             }

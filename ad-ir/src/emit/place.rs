@@ -33,7 +33,9 @@ impl Emitter<'_> {
         path.iter().fold(root, |base, step| match *step {
             Step::Field(ref member) => code!(self, #base.#member),
             Step::Deref => code!(self, (*#base)),
-            Step::Run(Mutability::Unique) if access == Mutability::Unique => code!(self, (*#rt::run_mut(&mut #base))),
+            Step::Run(Mutability::Unique) if access == Mutability::Unique => {
+                code!(self, (*#rt::run_mut(&mut #base)))
+            }
             Step::Run(_) => code!(self, (*#rt::run(&#base))),
             // An array of several axes has no index that counts its elements.
             Step::Index(index, ty)
@@ -42,7 +44,9 @@ impl Emitter<'_> {
             {
                 let index = self.value(index);
                 match (allowed, access) {
-                    (Mutability::Unique, Mutability::Unique) => code!(self, (*#rt::SequenceMut::nth_mut(&mut #base, #index))),
+                    (Mutability::Unique, Mutability::Unique) => {
+                        code!(self, (*#rt::SequenceMut::nth_mut(&mut #base, #index)))
+                    }
                     _ => code!(self, (*#rt::Sequence::nth(&#base, #index))),
                 }
             }

@@ -23,9 +23,9 @@ pub enum Step {
     Located(Value, Value),
     /// A start and a length.
     Range(Value, Value),
-Deref,
-/// The elements as a slice, which has the same shadow.
-Run(Mutability),
+    Deref,
+    /// The elements as a slice, which has the same shadow.
+    Run(Mutability),
 }
 
 impl Step {
@@ -93,7 +93,11 @@ impl Place {
     /// Whether writing here may change what is read from `other`, or only its length if `measured`.
     pub fn disturbs(&self, other: &Self, measured: bool) -> bool {
         let depth = |place: &Self| {
-            place.path.iter().filter(|step| !matches!(step, Step::Deref | Step::Run(_) | Step::Range(..))).count()
+            place
+                .path
+                .iter()
+                .filter(|step| !matches!(step, Step::Deref | Step::Run(_) | Step::Range(..)))
+                .count()
         };
         let is_window = matches!(self.path.last(), Some(Step::Range(..)));
         let keeps_length = depth(self) + usize::from(is_window) > depth(other);

@@ -49,7 +49,7 @@ impl Printer<'_> {
                 Step::Index(index, _) | Step::Located(index, _) => format!("[{}]", self.value(*index)),
                 Step::Range(start, len) => format!("[{}; {}]", self.value(*start), self.value(*len)),
                 Step::Deref => ".*".into(),
-Step::Run(_) => "[..]".into(),
+                Step::Run(_) => "[..]".into(),
             };
         }
         text
@@ -109,7 +109,7 @@ pub(crate) fn mnemonic(kind: &OpKind) -> String {
                 Callee::Operator(Operator::Binary(op)) => op.symbol().into(),
                 Callee::Operator(Operator::Assign(op)) => format!("{}=", op.symbol()),
                 Callee::Operator(Operator::Neg) => "-".into(),
-Callee::Dense(rule, _) => rule.to_string(),
+                Callee::Dense(rule, _) => rule.to_string(),
             };
             format!("{} `{name}`", word(format!("{:?}", call.phase)).replace("plain", "call"))
         }

@@ -135,9 +135,12 @@ impl Lowerer<'_> {
     /// `target op= right`.
     fn update(&mut self, op: Binary, target: Val, right: Val) -> Flow<()> {
         if let Val::View(view) = &target {
-            return self.through_copy(view, |this, copy| this.update(op, copy, right).map(|()| UNIT)).map(drop);
+            return self
+                .through_copy(view, |this, copy| this.update(op, copy, right).map(|()| UNIT))
+                .map(drop);
         }
-        let is_scalar = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty)); if !is_scalar && op.is_arithmetic() {
+        let is_scalar = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty));
+        if !is_scalar && op.is_arithmetic() {
             let operands = vec![target.borrowed(Mutability::Unique), right];
             return self.operator_call(Operator::Assign(op), operands).map(drop);
         }

@@ -16,11 +16,16 @@ const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag 
 /// Whether the name is that of one of ndarray's arrays or nalgebra's matrices.
 pub(crate) fn is_array_name(name: &str) -> bool {
     let is_size = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || "xXD".contains(c));
-    let ndarray = ["ArrayViewMut", "ArrayView", "ArrayRef", "Array"].iter().find_map(|start| name.strip_prefix(start));
+    let ndarray =
+        ["ArrayViewMut", "ArrayView", "ArrayRef", "Array"].iter().find_map(|start| name.strip_prefix(start));
     let name = name.trim_start_matches("Row");
     let (is_generic, name) = name.strip_prefix(['D', 'S', 'O']).map_or((false, name), |name| (true, name));
-    let nalgebra = name.strip_prefix("Matrix").or(name.strip_prefix("Vector")).map(|rest| rest.trim_start_matches("View"));
-    ndarray.is_some_and(is_size) || nalgebra.is_some_and(|rest| is_size(rest) && (is_generic || !rest.is_empty()))
+    let nalgebra = name
+        .strip_prefix("Matrix")
+        .or(name.strip_prefix("Vector"))
+        .map(|rest| rest.trim_start_matches("View"));
+    ndarray.is_some_and(is_size)
+        || nalgebra.is_some_and(|rest| is_size(rest) && (is_generic || !rest.is_empty()))
 }
 
 /// The name of the argument at this position in the expression of a [`Callee::Dense`].
@@ -32,7 +37,10 @@ impl Lowerer<'_> {
     /// The type of the elements, if `ty` is known to be an array.
     pub(super) fn array_element(&self, ty: Ty) -> Option<Ty> {
         let types = &self.b.function.types;
-        self.arrays.iter().find(|(array, _)| types.class(*array) == types.class(ty)).map(|&(_, element)| element)
+        self.arrays
+            .iter()
+            .find(|(array, _)| types.class(*array) == types.class(ty))
+            .map(|&(_, element)| element)
     }
 
     pub(super) fn is_array(&self, val: &Val) -> bool {
@@ -40,7 +48,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn array_type(&mut self, element: Option<Ty>) -> Ty {
-        let (ty, element) = (self.types().add(Kind::Owned), element.unwrap_or_else(|| self.types().unknown()));
+        let (ty, element) =
+            (self.types().add(Kind::Owned), element.unwrap_or_else(|| self.types().unknown()));
         self.arrays.push((ty, element));
         ty
     }
@@ -59,13 +68,15 @@ impl Lowerer<'_> {
 
     /// The type of `receiver.name(..)`, where that is an array like the receiver.
     pub(super) fn derived_array(&mut self, receiver: Ty, name: &str) -> Option<Ty> {
-        let element = self.array_element(receiver).filter(|_| KEEP_ELEMENTS.split(' ').any(|known| known == name))?;
+        let element =
+            self.array_element(receiver).filter(|_| KEEP_ELEMENTS.split(' ').any(|known| known == name))?;
         Some(self.array_type(Some(element)))
     }
 
     /// The type of the elements of what is taken to be an array. One that carries derivatives holds floats.
     pub(super) fn element_type(&mut self, array: &Val) -> Ty {
-        let known = self.type_of(array).and_then(|ty| self.array_element(ty).or(self.b.function.types.element(ty)));
+        let known =
+            self.type_of(array).and_then(|ty| self.array_element(ty).or(self.b.function.types.element(ty)));
         let element = known.unwrap_or_else(|| self.types().unknown());
         if self.is_tainted(array) {
             self.types().presume(element, Kind::Float(None));
@@ -80,7 +91,8 @@ impl Lowerer<'_> {
 
     /// The same for a function of the runtime's `dense` module.
     pub(super) fn dense(&mut self, rule: &str, function: &str, args: Vec<Val>, ty: Ty) -> Flow<Val> {
-        let (runtime, function, operands) = (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
+        let (runtime, function, operands) =
+            (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
         self.with_rule(rule, parse_quote!(#runtime::dense::#function(#(#operands),*)), args, ty)
     }
 
@@ -95,7 +107,8 @@ impl Lowerer<'_> {
 
     /// The same for a function of the runtime's `dense` module.
     pub(super) fn dense_constant(&mut self, function: &str, args: &[Val], kind: Kind) -> Flow<Val> {
-        let (runtime, function, operands) = (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
+        let (runtime, function, operands) =
+            (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
         self.constant_of(parse_quote!(#runtime::dense::#function(#(#operands),*)), args, kind)
     }
 
@@ -121,8 +134,12 @@ impl Lowerer<'_> {
                 let rows = rows.collect::<Flow<Vec<_>>>()?;
                 ("ByRows", quote!(#(#rows);*))
             }
-            "stack" | "concatenate" if let Ok(parts) = call.parse_body_with(list) && parts.len() > 1 => {
-                let (function, axis, arrays) = (Ident::new(&name, self.b.span), &parts[0], parts.iter().skip(1));
+            "stack" | "concatenate"
+                if let Ok(parts) = call.parse_body_with(list)
+                    && parts.len() > 1 =>
+            {
+                let (function, axis, arrays) =
+                    (Ident::new(&name, self.b.span), &parts[0], parts.iter().skip(1));
                 let call = parse_quote!(#runtime::dense::functions::#function(#axis, &[#((#arrays).view()),*]).unwrap());
                 return self.value(&call).map(Some);
             }
@@ -151,24 +168,41 @@ impl Lowerer<'_> {
                 let ty = self.array_type(None);
                 self.with_rule("Same", parse_quote!(#function(__0)), args.to_vec(), ty)?
             }
-            ("stack" | "concatenate", _, [axis, arrays]) if is_free && !self.is_tainted(axis) && self.is_list_of_views(arrays) => {
+            ("stack" | "concatenate", _, [axis, arrays])
+                if is_free && !self.is_tainted(axis) && self.is_list_of_views(arrays) =>
+            {
                 let (floats, arrays) = self.joined(arrays.clone())?;
-                let counts = self.constant_of(parse_quote!(#runtime::dense::counts(__0)), std::slice::from_ref(&arrays), Kind::Owned)?;
-                let (args, ty) = (vec![floats, axis.clone(), self.read(counts)?, self.setting(arrays)?], self.types().unknown());
+                let counts = self.constant_of(
+                    parse_quote!(#runtime::dense::counts(__0)),
+                    std::slice::from_ref(&arrays),
+                    Kind::Owned,
+                )?;
+                let (args, ty) = (
+                    vec![floats, axis.clone(), self.read(counts)?, self.setting(arrays)?],
+                    self.types().unknown(),
+                );
                 self.with_rule("Concatenated", parse_quote!(#function(__1, __3.0)), args, ty)?
             }
             ("from_columns" | "from_rows", Some(ty), [arrays]) => {
                 let (floats, arrays) = self.joined(arrays.clone())?;
                 let args = vec![floats, self.setting(arrays)?];
-                self.with_rule(if name == "from_rows" { "ByRows" } else { "Same" }, parse_quote!(#path(__1.0)), args, ty)?
+                self.with_rule(
+                    if name == "from_rows" { "ByRows" } else { "Same" },
+                    parse_quote!(#path(__1.0)),
+                    args,
+                    ty,
+                )?
             }
-            ("from_shape_fn" | "from_fn" | "from_shape_simple_fn", Some(ty), [shape @ .., make]) if make.is_callable() => {
+            ("from_shape_fn" | "from_fn" | "from_shape_simple_fn", Some(ty), [shape @ .., make])
+                if make.is_callable() =>
+            {
                 self.array_from_closure(path, shape, make.clone(), ty)?
             }
             ("from_iter" | "from_iterator" | "from_row_iterator", _, [.., items @ Val::Iter(_)])
                 if array.is_some() || name != "from_iter" =>
             {
-                *items = self.iterator_method("collect", items.clone(), Vec::new(), Some(&parse_quote!(Vec<_>)))?;
+                *items =
+                    self.iterator_method("collect", items.clone(), Vec::new(), Some(&parse_quote!(Vec<_>)))?;
                 return Ok(None);
             }
             _ => return Ok(None),
@@ -199,7 +233,8 @@ impl Lowerer<'_> {
             _ => (0, quote!(|| note(()))),
         };
         let made = parse_quote!(#runtime::dense::tabulated(|note| #path(#(#lengths,)* #closure)));
-        let index = self.types().add(if indices == 2 { Kind::Tuple(vec![Ty::USIZE; 2]) } else { Kind::Owned });
+        let index =
+            self.types().add(if indices == 2 { Kind::Tuple(vec![Ty::USIZE; 2]) } else { Kind::Owned });
         let noted = self.types().add(Kind::Sequence(Container::Vec, index));
         let made = self.constant_of(made, shape, Kind::Tuple(vec![ty, noted]))?;
         let (array, noted) = (self.field(made.clone(), &position(0))?, self.field(made, &position(1))?);
@@ -208,7 +243,8 @@ impl Lowerer<'_> {
         let items = self.part_of_library(part, &[noted.borrowed(Mutability::Shared), make])?;
         let (item, element) = (self.item_type(&items)?, self.element_type(&array));
         self.types().unify(item, element);
-        let frame = self.dense_constant("folding", &[array.clone().borrowed(Mutability::Shared)], Kind::Owned)?;
+        let frame =
+            self.dense_constant("folding", &[array.clone().borrowed(Mutability::Shared)], Kind::Owned)?;
         self.scatter(array.clone(), &frame, items)?;
         self.read(array)
     }
@@ -216,7 +252,12 @@ impl Lowerer<'_> {
     /// `collect` into one of ndarray's vectors.
     pub(super) fn collect_array(&mut self, items: Val, stated: &Type) -> Flow<Val> {
         let ty = self.written_type(stated);
-        self.with_rule("Same", parse_quote!(<#stated as ::core::convert::From<::std::vec::Vec<_>>>::from(__0)), vec![items], ty)
+        self.with_rule(
+            "Same",
+            parse_quote!(<#stated as ::core::convert::From<::std::vec::Vec<_>>>::from(__0)),
+            vec![items],
+            ty,
+        )
     }
 
     /// Whether a sum of this type might be of complex numbers or matrices.
@@ -228,12 +269,16 @@ impl Lowerer<'_> {
         match stated.and_then(written::head) {
             Some((name, _)) => {
                 let ty = stated.map(|stated| self.written_type(stated));
-                ty.is_some_and(|ty| self.kind(ty) == Kind::Owned) && !call::FLOAT_ALIASES.contains(&&*name) && name != "Float"
+                ty.is_some_and(|ty| self.kind(ty) == Kind::Owned)
+                    && !call::FLOAT_ALIASES.contains(&&*name)
+                    && name != "Float"
             }
             None => {
                 let parameters = self.source.signature.parameters.iter();
                 crate::signature::mentions(self.source.body, is_object)
-                    || parameters.into_iter().any(|parameter| crate::signature::mentions(&parameter.referent, is_object))
+                    || parameters
+                        .into_iter()
+                        .any(|parameter| crate::signature::mentions(&parameter.referent, is_object))
             }
         }
     }

@@ -45,7 +45,8 @@ impl Lowerer<'_> {
             return self.written_type(result);
         }
         if !["from_shape", "from_shape_vec", "geomspace"].contains(&&*name)
-            && let Some(ty) = function.path.segments.iter().nth_back(1).and_then(|owner| self.named_array(owner))
+            && let Some(ty) =
+                function.path.segments.iter().nth_back(1).and_then(|owner| self.named_array(owner))
         {
             return ty;
         }
@@ -235,7 +236,7 @@ impl Lowerer<'_> {
             {
                 return self.expect_standard(path).map(|()| val);
             }
-                        _ if !is_variable(last) && !is_sibling => {
+            _ if !is_variable(last) && !is_sibling => {
                 let fields =
                     args.into_iter().enumerate().map(|(at, arg)| Ok((position(at), self.materialize(arg)?)));
                 let fields = fields.collect::<Flow<_>>()?;
@@ -261,7 +262,8 @@ impl Lowerer<'_> {
         if let Some(val) = self.array_function(path, &mut args)? {
             return Ok(val);
         }
-        if path.path.segments.len() == 2 && let Some(val) = self.nested(&owner, &name, &args)?
+        if path.path.segments.len() == 2
+            && let Some(val) = self.nested(&owner, &name, &args)?
         {
             return Ok(val);
         }

@@ -233,7 +233,10 @@ impl Lowerer<'_> {
             Expr::Range(_) => Kind::Iterator,
             Expr::Struct(record) => return self.record_type(&record.path),
             Expr::Macro(call) if call.mac.path.is_ident("vec") => Kind::Sequence(Container::Vec, item),
-            Expr::Macro(call) if ["array", "vector", "dvector", "matrix", "dmatrix"].contains(&&*last_name(&call.mac.path)) => {
+            Expr::Macro(call)
+                if ["array", "vector", "dvector", "matrix", "dmatrix"]
+                    .contains(&&*last_name(&call.mac.path)) =>
+            {
                 return self.array_type(None);
             }
             Expr::Call(call) => return self.result_type(&call.func),
@@ -242,10 +245,17 @@ impl Lowerer<'_> {
                 match (&*call.method.to_string(), stated) {
                     ("sum" | "product" | "collect", Some(stated)) => return self.written_type(stated),
                     ("to_vec", _) => Kind::Sequence(Container::Vec, item),
-                    (name, _) if let Some(ty) = self.evident_array(&call.receiver).and_then(|ty| self.derived_array(ty, name)) => return ty,
+                    (name, _)
+                        if let Some(ty) = self
+                            .evident_array(&call.receiver)
+                            .and_then(|ty| self.derived_array(ty, name)) =>
+                    {
+                        return ty;
+                    }
                     (name, _) if ITERATOR_MAKERS.contains(&name) => Kind::Iterator,
                     ("map" | "filter" | "zip" | "take" | "copied" | "cloned" | "flatten" | "clone", _) => {
-                        let receiver = self.evident_type(&call.receiver); if self.kind(receiver) == Kind::Iterator { Kind::Iterator } else { Kind::Unknown }
+                        let receiver = self.evident_type(&call.receiver);
+                        if self.kind(receiver) == Kind::Iterator { Kind::Iterator } else { Kind::Unknown }
                     }
                     _ => Kind::Unknown,
                 }

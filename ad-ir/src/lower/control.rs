@@ -365,7 +365,7 @@ impl Lowerer<'_> {
 
     pub(super) fn for_loop(&mut self, each: &syn::ExprForLoop) -> Flow<Val> {
         self.note_iterated(&each.expr);
- let source = self.receiver(&each.expr)?;
+        let source = self.receiver(&each.expr)?;
         self.at(each.for_token.span);
         // The library's generators name this parameter, and pass it on to what they draw from.
         let is_resumed = self.env.in_library && matches!(self.env.get("resumable"), Some(Val::Flag(true)));

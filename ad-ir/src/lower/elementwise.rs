@@ -29,14 +29,25 @@ impl Lowerer<'_> {
     fn gather(&mut self, array: &Val, frame: &Val) -> Flow<Place> {
         let element = self.element_type(array);
         let ty = self.types().add(Kind::Sequence(Container::Vec, element));
-        let items = self.dense("Gathered", "gather", vec![array.clone().borrowed(Shared), frame.clone().borrowed(Shared)], ty)?;
+        let items = self.dense(
+            "Gathered",
+            "gather",
+            vec![array.clone().borrowed(Shared), frame.clone().borrowed(Shared)],
+            ty,
+        )?;
         self.variable("elements", items, true, None)
     }
 
     pub(super) fn scatter(&mut self, array: Val, frame: &Val, items: Val) -> Flow<()> {
         let (items, ty) = (self.read(items)?, self.types().add(Kind::Tuple(Vec::new())));
         self.expect_derivatives_in(&array, &items);
-        self.dense("Scattered", "scatter", vec![array.borrowed(Unique), frame.clone().borrowed(Shared), items], ty).map(drop)
+        self.dense(
+            "Scattered",
+            "scatter",
+            vec![array.borrowed(Unique), frame.clone().borrowed(Shared), items],
+            ty,
+        )
+        .map(drop)
     }
 
     fn assemble(&mut self, frame: &Val, items: Val) -> Flow<Val> {
@@ -48,13 +59,21 @@ impl Lowerer<'_> {
     /// A method of an array that takes a closure.
     pub(super) fn closure_method(&mut self, name: &str, target: &Val, args: &[Val]) -> Flow<Option<Val>> {
         let is_array = self.is_array(target);
-        let may_be_array = is_array || matches!(self.kind_of(target), Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
+        let may_be_array = is_array
+            || matches!(
+                self.kind_of(target),
+                Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _)
+            );
         let is_involved = self.is_tainted(target) || args.iter().any(|arg| self.is_tainted(arg));
-        let Some((f, rest)) = args.split_last().filter(|_| may_be_array && is_involved && self.type_of(target).is_some()) else {
+        let Some((f, rest)) =
+            args.split_last().filter(|_| may_be_array && is_involved && self.type_of(target).is_some())
+        else {
             return Ok(None);
         };
         let (shared, f, runtime) = (target.clone().borrowed(Shared), f.clone(), self.source.runtime);
-        let frame = |this: &mut Self, order: &str| this.dense_constant(order, std::slice::from_ref(&shared), Kind::Owned);
+        let frame = |this: &mut Self, order: &str| {
+            this.dense_constant(order, std::slice::from_ref(&shared), Kind::Owned)
+        };
         Ok(Some(match (name, rest) {
             ("mapv", []) => {
                 let frame = frame(self, "mapping")?;
@@ -79,31 +98,49 @@ impl Lowerer<'_> {
             ("fold", [_]) | ("for_each", []) if f.is_callable() && (is_array || self.is_tainted(target)) => {
                 let (frame, item) = (frame(self, "folding")?, self.types().unknown());
                 let ty = self.types().add(Kind::Sequence(Container::Vec, item));
-                let items = self.dense("Gathered", "gather_folded", vec![shared, frame.borrowed(Shared)], ty)?;
+                let items =
+                    self.dense("Gathered", "gather_folded", vec![shared, frame.borrowed(Shared)], ty)?;
                 let items = Val::Iter(self.iterator(items)?);
                 self.iterator_method(name, items, args.to_vec(), None)?
             }
             ("zip_map", [other]) => {
                 let other = self.pin("other", other.clone(), false)?;
-                self.constant_of(parse_quote!(__0.zip_map(__1, |_, _| ())), &[shared.clone(), other.clone()], Kind::Owned)?;
+                self.constant_of(
+                    parse_quote!(__0.zip_map(__1, |_, _| ())),
+                    &[shared.clone(), other.clone()],
+                    Kind::Owned,
+                )?;
                 let (frame, other) = (frame(self, "mapping")?, self.referent(other)?.0);
-                let [left, right] = [self.gather(target, &frame)?, self.gather(&other, &frame)?].map(|items| Val::Place(items).borrowed(Shared));
+                let [left, right] = [self.gather(target, &frame)?, self.gather(&other, &frame)?]
+                    .map(|items| Val::Place(items).borrowed(Shared));
                 let items = self.part_of_library("mapped_together", &[left, right, f])?;
                 self.assemble(&frame, items)?
             }
             ("zip_mut_with", [other]) => {
                 let zip = quote!(#runtime::dense::functions::Zip::from);
-                let producers = [(zip, target.clone().borrowed(Unique)), (quote!(.and_broadcast), other.clone())];
+                let producers =
+                    [(zip, target.clone().borrowed(Unique)), (quote!(.and_broadcast), other.clone())];
                 self.zip(producers.into(), false, f, Outcome::Dropped)?
             }
             ("map_axis", [_]) => {
                 let lanes = self.lanes("lanes", target, rest)?;
-                self.zip(vec![(quote!(#runtime::dense::functions::Zip::from), lanes)], false, f, Outcome::Collected)?
+                self.zip(
+                    vec![(quote!(#runtime::dense::functions::Zip::from), lanes)],
+                    false,
+                    f,
+                    Outcome::Collected,
+                )?
             }
             ("fold_axis", [axis, start]) => {
-                let (lanes, start) = (self.lanes("lanes", target, std::slice::from_ref(axis))?, start.clone());
+                let (lanes, start) =
+                    (self.lanes("lanes", target, std::slice::from_ref(axis))?, start.clone());
                 let fold = self.part_of_library("lane_folder", &[start, f])?;
-                self.zip(vec![(quote!(#runtime::dense::functions::Zip::from), lanes)], false, fold, Outcome::Collected)?
+                self.zip(
+                    vec![(quote!(#runtime::dense::functions::Zip::from), lanes)],
+                    false,
+                    fold,
+                    Outcome::Collected,
+                )?
             }
             _ => return Ok(None),
         }))
@@ -130,7 +167,8 @@ impl Lowerer<'_> {
         for (link, expr) in [(quote!(#start), first)].into_iter().chain(links.into_iter().rev()) {
             let val = match plain(expr) {
                 Expr::MethodCall(lanes) if views::is_lanes(&lanes.method.to_string(), lanes.args.len()) => {
-                    let array = self.expr(&lanes.receiver, None).and_then(|array| self.pin("array", array, true))?;
+                    let array =
+                        self.expr(&lanes.receiver, None).and_then(|array| self.pin("array", array, true))?;
                     let (array, args) = (self.referent(array)?.0, self.arguments(&lanes.args)?);
                     self.lanes(&lanes.method.to_string(), &array, &args)?
                 }
@@ -154,7 +192,13 @@ impl Lowerer<'_> {
     }
 
     /// Each producer comes with the part of the chain that adds it.
-    fn zip(&mut self, links: Vec<(proc_macro2::TokenStream, Val)>, is_indexed: bool, f: Val, outcome: Outcome) -> Flow<Val> {
+    fn zip(
+        &mut self,
+        links: Vec<(proc_macro2::TokenStream, Val)>,
+        is_indexed: bool,
+        f: Val,
+        outcome: Outcome,
+    ) -> Flow<Val> {
         let (runtime, count) = (self.source.runtime, links.len() + usize::from(is_indexed));
         if count > 5 {
             return self.refuse("a `Zip` is differentiated over at most five producers; index the others");
@@ -172,7 +216,10 @@ impl Lowerer<'_> {
                 }
                 _ => {
                     array = Val::Place(self.in_memory(array)?);
-                    (if through.is_some() { quote!(#name) } else { quote!(#name.view()) }, array.clone().borrowed(Shared))
+                    (
+                        if through.is_some() { quote!(#name) } else { quote!(#name.view()) },
+                        array.clone().borrowed(Shared),
+                    )
                 }
             };
             arrays.push((array, through.unwrap_or(Shared), link.to_string().ends_with("broadcast")));
@@ -194,8 +241,13 @@ impl Lowerer<'_> {
             }
             if is_broadcast {
                 let element = self.element_type(&array);
-                let (args, ty) = (vec![array.borrowed(Shared), frame.clone().borrowed(Shared)], self.array_type(Some(element)));
-                array = self.dense("Broadcast", "broadcast_like", args, ty).and_then(|view| self.pin("array", view, false))?;
+                let (args, ty) = (
+                    vec![array.borrowed(Shared), frame.clone().borrowed(Shared)],
+                    self.array_type(Some(element)),
+                );
+                array = self
+                    .dense("Broadcast", "broadcast_like", args, ty)
+                    .and_then(|view| self.pin("array", view, false))?;
             }
             let items = self.gather(&array, &frame)?;
             producers.push(Producer::Elements(array, items, access));
@@ -229,11 +281,14 @@ impl Lowerer<'_> {
         };
         let len = self.scalar(len, Ty::USIZE)?;
         self.counted(Some(len), |this, counter| {
-            let mut args = if let Outcome::Folded(_) = outcome { vec![this.read(state.clone())?] } else { Vec::new() };
+            let mut args =
+                if let Outcome::Folded(_) = outcome { vec![this.read(state.clone())?] } else { Vec::new() };
             let visit = [shared.clone(), Val::Ssa(counter)];
             for producer in producers {
                 args.push(match producer {
-                    Producer::Elements(_, items, access) => this.element(Val::Place(items.clone()), counter, false)?.borrowed(*access),
+                    Producer::Elements(_, items, access) => {
+                        this.element(Val::Place(items.clone()), counter, false)?.borrowed(*access)
+                    }
                     Producer::Indices => this.dense_constant("nth_index", &visit, Kind::Owned)?,
                     Producer::Lanes(lanes) => {
                         let at = this.dense_constant("nth_position", &visit, usize.clone())?;
@@ -260,7 +315,8 @@ impl Lowerer<'_> {
             let (list, mut patterns, mut producers);
             syn::parenthesized!(list in input);
             (patterns, producers) = (Vec::new(), Vec::new());
-            let is_indexed = list.cursor().ident().is_some_and(|(word, _)| word == "index") && !list.peek2(Token![in]);
+            let is_indexed =
+                list.cursor().ident().is_some_and(|(word, _)| word == "index") && !list.peek2(Token![in]);
             if is_indexed {
                 list.parse::<syn::Ident>()?;
                 patterns.push(syn::Pat::parse_single(&list)?);
@@ -275,7 +331,8 @@ impl Lowerer<'_> {
             Ok((is_indexed, patterns, producers, input.parse::<Expr>()?))
         };
         let (is_indexed, patterns, producers, body) = call.parse_body_with(parts).map_err(Stop::Refused)?;
-        let (runtime, start) = (self.source.runtime, format_ident!("{}", if is_indexed { "indexed" } else { "from" }));
+        let (runtime, start) =
+            (self.source.runtime, format_ident!("{}", if is_indexed { "indexed" } else { "from" }));
         let (first, rest) = (producers.first(), producers.iter().skip(1));
         let chain = syn::parse_quote_spanned! {self.b.span=>
             #runtime::dense::functions::Zip::#start(#first)#(.and(#rest))*.for_each(|#(#patterns),*| #body)

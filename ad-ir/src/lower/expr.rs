@@ -200,14 +200,19 @@ impl Lowerer<'_> {
         self.at(index.bracket_token.span.join());
         let is_sequence = matches!(self.kind_of(&base), Kind::Sequence(..));
         // An array of several axes takes these, even if it is iterated over as a sequence.
-        let is_subscript = matches!(key, Val::Tuple(_)) || matches!(self.kind_of(&key), Kind::Tuple(_) | Kind::Sequence(..));
+        let is_subscript =
+            matches!(key, Val::Tuple(_)) || matches!(self.kind_of(&key), Kind::Tuple(_) | Kind::Sequence(..));
         match key {
             key if let Val::View(view) = &base => self.view_element(view, key, false),
             Val::Range(range) if is_sequence || self.is_tainted(&base) => {
                 let (start, len) = self.span_of(&range, base.clone())?;
                 self.window(base, start, len, true)
             }
-            key if is_sequence && !is_subscript && !self.is_array(&base) && !matches!(self.kind_of(&key), Kind::Iterator) => {
+            key if is_sequence
+                && !is_subscript
+                && !self.is_array(&base)
+                && !matches!(self.kind_of(&key), Kind::Iterator) =>
+            {
                 let key = self.scalar(key, Ty::USIZE)?;
                 self.element(base, key, true)
             }

@@ -57,7 +57,10 @@ impl Lowerer<'_> {
             ("index", [val]) => Val::Ssa(self.scalar(val.clone(), Ty::USIZE)?),
             ("number", [val, Val::Ssa(like)]) => {
                 let ty = self.ty(*like);
-                if matches!(val, Val::Variant(_)) || matches!(self.kind_of(val), Kind::Named(_)) || self.doubts_items && self.known_scalar(val)?.is_none() {
+                if matches!(val, Val::Variant(_))
+                    || matches!(self.kind_of(val), Kind::Named(_))
+                    || self.doubts_items && self.known_scalar(val)?.is_none()
+                {
                     return self.refuse(
                         "`sum` and `product` are differentiated over numbers only; use `fold` or `try_fold`",
                     );
@@ -68,7 +71,9 @@ impl Lowerer<'_> {
                 Val::Ssa(self.scalar(val.clone(), ty)?)
             }
             ("nth_lane", [Val::Lanes(lanes), at]) => self.nth_lane(lanes, at.clone())?,
-            ("coordinates", [array, at]) => self.dense_constant(name, &[array.clone(), at.clone()], Kind::Owned)?,
+            ("coordinates", [array, at]) => {
+                self.dense_constant(name, &[array.clone(), at.clone()], Kind::Owned)?
+            }
             ("append", [items, array]) => {
                 let ty = self.types().add(Kind::Tuple(Vec::new()));
                 self.dense("Appended", name, vec![items.clone(), array.clone()], ty)?
@@ -230,7 +235,14 @@ impl Lowerer<'_> {
         }))
     }
 
-    pub(super) fn splice(&mut self, name: &str, sequence: Val, index: Value, new: Option<&Val>, item: Ty) -> Flow<Val> {
+    pub(super) fn splice(
+        &mut self,
+        name: &str,
+        sequence: Val,
+        index: Value,
+        new: Option<&Val>,
+        item: Ty,
+    ) -> Flow<Val> {
         let place = self.in_memory(sequence)?;
         if let Some(new) = new {
             let value = if self.is_scalar(item) {

@@ -49,7 +49,9 @@ impl Lowerer<'_> {
             (Val::Iter(iter), _, None) => return Ok(iter.clone()),
             (Val::Iter(_), ..) => self.try_library(Shelf::Adaptor, "by_ref", &[target])?,
             (Val::Range(range), ..) => Some(self.count_through(range)?),
-            (Val::View(_), ..) => self.try_library(Shelf::View, "iter", &[target.borrowed(Mutability::Unique)])?,
+            (Val::View(_), ..) => {
+                self.try_library(Shelf::View, "iter", &[target.borrowed(Mutability::Unique)])?
+            }
             (Val::Variant(_), _, reference) | (_, Kind::Option(_) | Kind::Result(..), reference) => {
                 let target = if reference.is_some() { target } else { self.read(target)? };
                 let variant = Val::Variant(self.as_variant(target, None)?);
@@ -282,7 +284,10 @@ impl Lowerer<'_> {
                 self.native(parse_quote!(items.into_iter().collect::<#stated>()), &[("items", items)], ty)
                     .map(Val::Ssa)
             }
-            "collect" if let Some(stated) = stated.filter(|ty| head(ty).is_some_and(|(name, _)| is_array_name(&name))) => {
+            "collect"
+                if let Some(stated) =
+                    stated.filter(|ty| head(ty).is_some_and(|(name, _)| is_array_name(&name))) =>
+            {
                 let items = self.consume(name, it, args, Some(&parse_quote!(Vec<_>)))?;
                 self.collect_array(items, stated)
             }
@@ -315,19 +320,28 @@ impl Lowerer<'_> {
     }
 
     /// `sum` or `product` over numbers, which may be in `Option`s or `Result`s of this family.
-    fn accumulate(&mut self, name: &str, it: Val, stated: Option<&Type>, family: Option<Family>) -> Flow<Val> {
-        let ty = match stated { Some(stated) => self.written_type(stated), None => self.types().add(Kind::Owned), };
-                let start = self.b.constant(if name == "sum" { Const::EmptySum } else { Const::One }, ty);
-                if let Some(family) = family {
-                    return self.part_of_library(
-                        &format!("try_{name}"),
-                        &[it, Val::Ssa(start), Val::variant(family, true, UNIT)],
-                    );
-                }
-                let total = self.part_of_library(name, &[it, Val::Ssa(start)])?;
-                self.types().presume(ty, Kind::Float(None));
-                stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
-            }
+    fn accumulate(
+        &mut self,
+        name: &str,
+        it: Val,
+        stated: Option<&Type>,
+        family: Option<Family>,
+    ) -> Flow<Val> {
+        let ty = match stated {
+            Some(stated) => self.written_type(stated),
+            None => self.types().add(Kind::Owned),
+        };
+        let start = self.b.constant(if name == "sum" { Const::EmptySum } else { Const::One }, ty);
+        if let Some(family) = family {
+            return self.part_of_library(
+                &format!("try_{name}"),
+                &[it, Val::Ssa(start), Val::variant(family, true, UNIT)],
+            );
+        }
+        let total = self.part_of_library(name, &[it, Val::Ssa(start)])?;
+        self.types().presume(ty, Kind::Float(None));
+        stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
+    }
 
     /// The same where the items may be complex numbers or matrices, unless they turn out to be known numbers.
     fn accumulate_anything(&mut self, name: &str, it: Val, stated: Option<&Type>) -> Flow<Val> {
@@ -336,8 +350,10 @@ impl Lowerer<'_> {
         self.doubts_items = outer;
         let Err(Stop::Refused(_)) = numbers else { return numbers };
         self.b.rewind(mark);
-        let (runtime, empty) = (self.source.runtime, quote::format_ident!("empty_{name}", span = self.b.span));
-        let (turbofish, ty) = (stated.map(|stated| quote::quote!(::<#stated>)), self.types().add(Kind::Owned));
+        let (runtime, empty) =
+            (self.source.runtime, quote::format_ident!("empty_{name}", span = self.b.span));
+        let (turbofish, ty) =
+            (stated.map(|stated| quote::quote!(::<#stated>)), self.types().add(Kind::Owned));
         let start = self.native(parse_quote!(#runtime::dense::#empty #turbofish()), &[], ty)?;
         self.part_of_library(&format!("{name}_of_objects"), &[it, Val::Ssa(start)])
     }
@@ -425,7 +441,8 @@ impl Lowerer<'_> {
 
     /// `map` on an array, or on something that is an array or an `Option`.
     pub(super) fn map_in_place(&mut self, source: Val, f: Val) -> Flow<Val> {
-        let is_array = matches!(self.kind_of(&source), Kind::Sequence(container, _) if container != Container::Any);
+        let is_array =
+            matches!(self.kind_of(&source), Kind::Sequence(container, _) if container != Container::Any);
         let how = match &source {
             _ if is_array => Read::Duplicate,
             _ if self.is_array(&source) => Read::Borrow,

@@ -50,7 +50,8 @@ pub fn is_method(name: &str) -> bool {
 /// Whether the method only sets up a view or an iterator.
 pub fn is_lazy(name: &str) -> bool {
     let name = name.strip_suffix("_mut").unwrap_or(name);
-    holds(Shelf::Adaptor, name) || ["iter", "indexed_iter", "into_iter", "windows", "chunks", "chunks_exact"].contains(&name)
+    holds(Shelf::Adaptor, name)
+        || ["iter", "indexed_iter", "into_iter", "windows", "chunks", "chunks_exact"].contains(&name)
 }
 
 library! {

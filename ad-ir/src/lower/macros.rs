@@ -42,7 +42,9 @@ impl Lowerer<'_> {
         if name == "s" && !free_variables(&whole, &self.env).1.exits {
             // Its bounds may come from the shape of a differentiated array.
             let runtime = self.source.runtime;
-            return self.opaque(&parse_quote!(#runtime::discrete(#whole)), None, Licence::Reading).map(Val::Ssa);
+            return self
+                .opaque(&parse_quote!(#runtime::discrete(#whole)), None, Licence::Reading)
+                .map(Val::Ssa);
         }
         if !diverges && !OBSERVING_MACROS.contains(&&*name) {
             return self.refuse(format!(

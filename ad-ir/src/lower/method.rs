@@ -23,7 +23,19 @@ const INTEGER_METHODS: [&str; 11] = [
 ];
 
 /// Methods that only measure or compare. Generated code checks that the result is discrete.
-const OBSERVERS: [&str; 27] = ["nrows", "ncols", "ndim", "dim", "raw_dim", "len_of", "shape_generic", "is_square", "imax", "imin", "iamax", "iamin",
+const OBSERVERS: [&str; 27] = [
+    "nrows",
+    "ncols",
+    "ndim",
+    "dim",
+    "raw_dim",
+    "len_of",
+    "shape_generic",
+    "is_square",
+    "imax",
+    "imin",
+    "iamax",
+    "iamin",
     "partial_cmp",
     "total_cmp",
     "eq",
@@ -129,7 +141,11 @@ impl Lowerer<'_> {
             && call.args.iter().any(|arg| !self.is_constant(arg))
         {
             receiver = self.pin("items", receiver, true)?;
-            self.runtime_call("expect_iterator", &[receiver.clone().borrowed(Mutability::Shared)], Kind::Unknown)?;
+            self.runtime_call(
+                "expect_iterator",
+                &[receiver.clone().borrowed(Mutability::Shared)],
+                Kind::Unknown,
+            )?;
             receiver = Val::Iter(self.iterator(receiver)?);
         }
         // A number is read before the arguments run, and they may change it.
@@ -151,7 +167,8 @@ impl Lowerer<'_> {
             && written::primitive(&last_name(&to.path)).is_none()
             && to.path.segments.last().is_some_and(|last| {
                 let name = last.ident.to_string();
-                (last.arguments.is_none() || is_array_name(&name) || name == "Complex") && !call::FLOAT_ALIASES.contains(&&*name)
+                (last.arguments.is_none() || is_array_name(&name) || name == "Complex")
+                    && !call::FLOAT_ALIASES.contains(&&*name)
             })
         {
             self.at(call.method.span());
@@ -227,7 +244,9 @@ impl Lowerer<'_> {
         let stated = turbofish.and_then(|list| written::type_arguments(list).next()).or(written);
         let is_own = matches!(&kind, Kind::Named(owner) if self.source.scope.has_method(owner, name));
         let may_be_array = matches!(kind, Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
-        if may_be_array && matches!(target, Val::Place(_) | Val::View(_)) && !self.env.in_library
+        if may_be_array
+            && matches!(target, Val::Place(_) | Val::View(_))
+            && !self.env.in_library
             && let Some(val) = self.view_method(method, turbofish, &target, &args, written)?
         {
             return Ok(val);
@@ -279,7 +298,9 @@ impl Lowerer<'_> {
         let (shared, unique) =
             (target.clone().borrowed(Mutability::Shared), target.clone().borrowed(Mutability::Unique));
 
-        if OBSERVERS.contains(&name) || name == "shape" && self.is_array(target) || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
+        if OBSERVERS.contains(&name)
+            || name == "shape" && self.is_array(target)
+            || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
         {
             let runtime = self.source.runtime;
 
@@ -304,7 +325,9 @@ impl Lowerer<'_> {
             }
             ("to_owned", []) => {
                 let may_be_view = is_unknown || matches!(kind, Kind::Sequence(Container::Any, _));
-                return self.read_as(target.clone(), if may_be_view { Read::ToOwned } else { Read::Clone }).map(Some);
+                return self
+                    .read_as(target.clone(), if may_be_view { Read::ToOwned } else { Read::Clone })
+                    .map(Some);
             }
             ("as_slice" | "as_mut_slice" | "as_slice_mut", [])
                 if is_unknown && is_involved || matches!(kind, Kind::Sequence(Container::Any, _)) =>
@@ -313,7 +336,9 @@ impl Lowerer<'_> {
                 return self.run_of(target.clone(), access).map(Some);
             }
             ("to_polar", []) if is_involved => {
-                let part = |this: &mut Self, name| this.method(&syn::Ident::new(name, method.span()), None, shared.clone(), Vec::new(), None);
+                let part = |this: &mut Self, name| {
+                    this.method(&syn::Ident::new(name, method.span()), None, shared.clone(), Vec::new(), None)
+                };
                 return Ok(Some(Val::Tuple(vec![part(self, "norm")?, part(self, "arg")?])));
             }
             ("into_boxed_slice", []) => {
@@ -397,7 +422,8 @@ impl Lowerer<'_> {
             }
             _ => false,
         };
-        if is_call || !(is_sequence || is_presumed) || self.is_array(target) && crate::dense::is_method(name) {
+        if is_call || !(is_sequence || is_presumed) || self.is_array(target) && crate::dense::is_method(name)
+        {
             return Ok(None);
         }
         match (name.strip_suffix("_mut"), library::holds(Shelf::Edit, name)) {

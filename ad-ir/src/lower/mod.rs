@@ -129,7 +129,12 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             fields: HashMap::new(),
             globals: HashMap::new(),
             inlining: Vec::new(),
-            named_iterators: Vec::new(), arrays: Vec::new(), view_sites: HashMap::new(), iterated_sites: HashSet::new(), viewed: HashSet::new(), doubts_items: false,
+            named_iterators: Vec::new(),
+            arrays: Vec::new(),
+            view_sites: HashMap::new(),
+            iterated_sites: HashSet::new(),
+            viewed: HashSet::new(),
+            doubts_items: false,
             pending_receivers: Vec::new(),
             is_folding: false,
             is_iterated: false,
@@ -139,7 +144,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
         };
         match lowerer.function() {
             Err(Stop::Restart) => demoted = lowerer.demoted,
- _ if lowerer.demote_constant_views() => demoted = lowerer.demoted,
+            _ if lowerer.demote_constant_views() => demoted = lowerer.demoted,
             Err(Stop::Refused(error)) => return Err(error),
             Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
         }
@@ -182,7 +187,11 @@ impl Lowerer<'_> {
             match (parameter.passing, parameter.consumed_self) {
                 _ if let Some(view) = &parameter.view => {
                     let whole = Val::View(Rc::new(View::whole(place)));
-                    if matches!(view, syn::Type::Reference(_)) { whole.borrowed(Mutability::Unique) } else { whole }
+                    if matches!(view, syn::Type::Reference(_)) {
+                        whole.borrowed(Mutability::Unique)
+                    } else {
+                        whole
+                    }
                 }
                 (_, Some(true)) => Val::Place(self.variable("self_", place, true, None)?),
                 (Passing::Owned, _) | (_, Some(false)) => place,
@@ -291,7 +300,7 @@ impl Lowerer<'_> {
                 !self.is_constant_in(&Expr::Closure(closure.syntax.clone()), &closure.env)
             }
             // Opaque code cannot be given a view, since none exists at run time.
-Val::View(_) | Val::Lanes(_) | Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
+            Val::View(_) | Val::Lanes(_) | Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
             Val::Function(_) | Val::Flag(_) | Val::Target(_) => false,
         }
     }

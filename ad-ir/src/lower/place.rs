@@ -72,10 +72,13 @@ impl Lowerer<'_> {
                     how = Read::Duplicate;
                 }
                 let ty = match (how, self.kind(place.ty)) {
-                    (Read::Clone | Read::ToOwned, _) if let Some(ty) = self.derived_array(place.ty, "clone") => ty,
-                    (Read::Clone, Kind::Unknown | Kind::Sequence(Container::Any, _)) | (Read::ToOwned | Read::Mapped, _) => {
-                        self.types().unknown()
+                    (Read::Clone | Read::ToOwned, _)
+                        if let Some(ty) = self.derived_array(place.ty, "clone") =>
+                    {
+                        ty
                     }
+                    (Read::Clone, Kind::Unknown | Kind::Sequence(Container::Any, _))
+                    | (Read::ToOwned | Read::Mapped, _) => self.types().unknown(),
                     (Read::Borrow, _) => self.types().add(Kind::Ref(place.ty)),
                     _ => place.ty,
                 };
@@ -236,7 +239,7 @@ impl Lowerer<'_> {
             );
         };
         let item = self.array_element(ty).unwrap_or_else(|| self.types().unknown());
- self.types().presume(ty, Kind::Sequence(Container::Any, item));
+        self.types().presume(ty, Kind::Sequence(Container::Any, item));
         Ok(item)
     }
 
@@ -269,7 +272,13 @@ impl Lowerer<'_> {
     }
 
     /// The element that `iter` or `iter_mut` yields after `index` others.
-    pub(super) fn counted_element(&mut self, sequence: Val, index: Value, checked: bool, access: Mutability) -> Flow<Val> {
+    pub(super) fn counted_element(
+        &mut self,
+        sequence: Val,
+        index: Value,
+        checked: bool,
+        access: Mutability,
+    ) -> Flow<Val> {
         if let Val::View(view) = &sequence {
             return self.view_element(view, Val::Ssa(index), true);
         }

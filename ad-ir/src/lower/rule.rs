@@ -113,7 +113,9 @@ impl Lowerer<'_> {
         for (arg, viewed) in args.iter_mut().zip(&mut viewed) {
             let (view, passing) = match &*arg {
                 Val::View(view) if !matches!(callee, Callee::Operator(_)) => (view.clone(), Passing::Owned),
-                Val::Ref(target, Mutability::Unique) if let Val::View(view) = &**target => (view.clone(), Passing::Unique),
+                Val::Ref(target, Mutability::Unique) if let Val::View(view) = &**target => {
+                    (view.clone(), Passing::Unique)
+                }
                 _ => continue,
             };
             let copy = self.open(&view)?;
@@ -129,11 +131,14 @@ impl Lowerer<'_> {
         let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
         let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut arguments = Vec::new();
-        for (arg, &viewed) in args.into_iter().zip(viewed) { let pass = self.pass(&mut op, arg, is_tainted)?;
+        for (arg, &viewed) in args.into_iter().zip(viewed) {
+            let pass = self.pass(&mut op, arg, is_tainted)?;
             let is_optional = matches!(pass, Pass::Value(at) if matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)))
                 && !matches!(callee, Callee::Operator(_));
             arguments.push(Argument {
-                pass, is_optional, viewed,
+                pass,
+                is_optional,
+                viewed,
                 span: self.b.span,
                 loans: [None; 3],
                 active: false,

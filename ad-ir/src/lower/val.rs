@@ -19,10 +19,10 @@ pub enum Val {
     Variant(Rc<Variant>),
     Range(Rc<Range>),
     Iter(Rc<Iter>),
-/// A mutable view of an array; see `views.rs`.
-View(Rc<View>),
-/// The rows of an array, or the like.
-Lanes(Rc<View>),
+    /// A mutable view of an array; see `views.rs`.
+    View(Rc<View>),
+    /// The rows of an array, or the like.
+    Lanes(Rc<View>),
     Closure(Rc<Closure>),
     Function(Rc<syn::ExprPath>),
     /// The closure parameter at this position.

@@ -11,7 +11,8 @@ use quote::{format_ident, quote};
 use syn::parse_quote;
 
 /// Methods that write, and whose names [`dense`] does not list.
-const WRITERS: [&str; 6] = ["mapv_inplace", "map_inplace", "apply", "zip_mut_with", "copy_from_slice", "swap"];
+const WRITERS: [&str; 6] =
+    ["mapv_inplace", "map_inplace", "apply", "zip_mut_with", "copy_from_slice", "swap"];
 
 /// One method on the way from an array to a view.
 #[derive(Clone)]
@@ -73,7 +74,12 @@ impl Lowerer<'_> {
     /// Leaves to rustc the views of arrays that no derivative has reached. If there are any, lowering starts again.
     pub(super) fn demote_constant_views(&mut self) -> bool {
         let is_constant = |roots: &Vec<Var>| roots.iter().all(|&root| !self.b.function.vars[root].tainted);
-        let sites: Vec<_> = self.view_sites.iter().filter(|(_, roots)| is_constant(roots)).map(|(site, _)| site.clone()).collect();
+        let sites: Vec<_> = self
+            .view_sites
+            .iter()
+            .filter(|(_, roots)| is_constant(roots))
+            .map(|(site, _)| site.clone())
+            .collect();
         let before = self.demoted.len();
         self.demoted.extend(sites);
         self.demoted.len() > before
@@ -109,7 +115,11 @@ impl Lowerer<'_> {
         if has_lanes && (shared.is_some() || self.is_tainted(target)) {
             let Val::Lanes(lanes) = self.lanes(name, target, args)? else { return Ok(None) };
             let (all, runtime) = (self.all_lanes(&lanes)?, self.source.runtime);
-            let count = self.constant_of(parse_quote!(#runtime::dense::lane_count(__0)), &[all], Kind::Int(Some("usize".into())))?;
+            let count = self.constant_of(
+                parse_quote!(#runtime::dense::lane_count(__0)),
+                &[all],
+                Kind::Int(Some("usize".into())),
+            )?;
             return self.part_of_library("lanes", &[Val::Lanes(lanes), count]).map(Some);
         }
         if let Some(shared) = shared {
@@ -122,7 +132,10 @@ impl Lowerer<'_> {
         Ok(Some(match name {
             "len" => Val::Ssa(self.len(target.clone())?),
             "iter" | "iter_mut" | "into_iter" => Val::Iter(self.iterator(target.clone())?),
-            _ if dense::has(name, Use::Writes) || WRITERS.contains(&name) || name == "indexed_iter_mut" && view.window.is_none() => {
+            _ if dense::has(name, Use::Writes)
+                || WRITERS.contains(&name)
+                || name == "indexed_iter_mut" && view.window.is_none() =>
+            {
                 self.through_copy(view, run)?
             }
             _ => {
@@ -138,7 +151,8 @@ impl Lowerer<'_> {
     }
 
     fn extended(target: &Val, hop: Hop) -> View {
-        let mut view = if let Val::View(view) = target { (**view).clone() } else { View::whole(target.clone()) };
+        let mut view =
+            if let Val::View(view) = target { (**view).clone() } else { View::whole(target.clone()) };
         view.hops.push(hop);
         view
     }
@@ -147,10 +161,17 @@ impl Lowerer<'_> {
     fn follow<'h>(&mut self, root: &Val, hops: impl IntoIterator<Item = &'h Hop>) -> Flow<Val> {
         hops.into_iter().try_fold(root.clone(), |array, Hop { expr, args }| {
             // They are used again, and may be ranges.
-            let copies = (1..=args.len()).map(operand).map(|name| quote!(let #name = ::core::clone::Clone::clone(#name);));
-            let given: Vec<_> = [&array].into_iter().chain(args).map(|val| val.clone().borrowed(Shared)).collect();
+            let copies = (1..=args.len())
+                .map(operand)
+                .map(|name| quote!(let #name = ::core::clone::Clone::clone(#name);));
+            let given: Vec<_> =
+                [&array].into_iter().chain(args).map(|val| val.clone().borrowed(Shared)).collect();
             let runtime = self.source.runtime;
-            self.constant_of(parse_quote!(#runtime::stop_gradient({ #(#copies)* #expr })), &given, Kind::Owned)
+            self.constant_of(
+                parse_quote!(#runtime::stop_gradient({ #(#copies)* #expr })),
+                &given,
+                Kind::Owned,
+            )
         })
     }
 
@@ -177,7 +198,9 @@ impl Lowerer<'_> {
         let (runtime, shared) = (self.source.runtime, name.trim_end_matches("_mut"));
         let lane = match shared {
             "rows" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::None, __1)),
-            "columns" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(#runtime::dense::functions::Axis(0)), __1)),
+            "columns" => {
+                parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(#runtime::dense::functions::Axis(0)), __1))
+            }
             "lanes" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(__1), __2)),
             "windows" => parse_quote!(#runtime::dense::stretch(__0, __1, __2)),
             "axis_iter" => parse_quote!(__0.index_axis(__1, __2)),
@@ -185,7 +208,11 @@ impl Lowerer<'_> {
             "row_iter" => parse_quote!(__0.row(__1)),
             _ => parse_quote!(__0.column(__1)),
         };
-        let (lane, method, operands) = (self.hop(lane, args)?, format_ident!("{shared}", span = self.b.span), (1..=args.len()).map(operand));
+        let (lane, method, operands) = (
+            self.hop(lane, args)?,
+            format_ident!("{shared}", span = self.b.span),
+            (1..=args.len()).map(operand),
+        );
         let all = Hop { expr: parse_quote!(__0.#method(#(#operands),*)), args: lane.args.clone() };
         let access = if shared == name { Shared } else { Unique };
         Ok(Val::Lanes(Rc::new(View { lanes: Some((all, access)), ..Self::extended(target, lane) })))
@@ -200,12 +227,20 @@ impl Lowerer<'_> {
     pub(super) fn nth_lane(&mut self, lanes: &View, at: Val) -> Flow<Val> {
         let mut view = View { lanes: None, ..lanes.clone() };
         view.hops.last_mut().into_iter().for_each(|hop| hop.args.push(at.clone()));
-        if matches!(lanes.lanes, Some((_, Unique))) { self.view_through(view) } else { self.shared_view(&view) }
+        if matches!(lanes.lanes, Some((_, Unique))) {
+            self.view_through(view)
+        } else {
+            self.shared_view(&view)
+        }
     }
 
     pub(super) fn view_len(&mut self, view: &View) -> Flow<Value> {
         let Some(window) = &view.window else { return self.len(view.root.clone()) };
-        let len = self.dense_constant("frame_len", &[window.clone().borrowed(Shared)], Kind::Int(Some("usize".into())))?;
+        let len = self.dense_constant(
+            "frame_len",
+            &[window.clone().borrowed(Shared)],
+            Kind::Int(Some("usize".into())),
+        )?;
         self.scalar(len, Ty::USIZE)
     }
 
@@ -214,7 +249,11 @@ impl Lowerer<'_> {
         let position = match &view.window {
             Some(window) => {
                 let function = if is_counted { "nth_position" } else { "position_at" };
-                self.dense_constant(function, &[window.clone().borrowed(Shared), index], Kind::Int(Some("usize".into())))?
+                self.dense_constant(
+                    function,
+                    &[window.clone().borrowed(Shared), index],
+                    Kind::Int(Some("usize".into())),
+                )?
             }
             None if is_counted => index,
             None => return self.materialize(index).and_then(|index| self.locate(view.root.clone(), index)),
@@ -227,7 +266,10 @@ impl Lowerer<'_> {
     pub(super) fn open(&mut self, view: &View) -> Flow<Val> {
         let Some(window) = &view.window else { return Ok(view.root.clone()) };
         let element = self.element_type(&view.root);
-        let (args, ty) = (vec![view.root.clone().borrowed(Shared), window.clone().borrowed(Shared)], self.array_type(Some(element)));
+        let (args, ty) = (
+            vec![view.root.clone().borrowed(Shared), window.clone().borrowed(Shared)],
+            self.array_type(Some(element)),
+        );
         let copy = self.dense("Gathered", "extract", args, ty)?;
         self.variable("copy", copy, true, None).map(Val::Place)
     }
@@ -240,7 +282,11 @@ impl Lowerer<'_> {
         self.dense("Scattered", "insert", args, ty).map(drop)
     }
 
-    pub(super) fn through_copy(&mut self, view: &View, change: impl FnOnce(&mut Self, Val) -> Flow<Val>) -> Flow<Val> {
+    pub(super) fn through_copy(
+        &mut self,
+        view: &View,
+        change: impl FnOnce(&mut Self, Val) -> Flow<Val>,
+    ) -> Flow<Val> {
         let copy = self.open(view)?;
         let result = change(self, copy.clone())?;
         self.close(view, copy).map(|()| result)

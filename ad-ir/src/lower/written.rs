@@ -50,7 +50,11 @@ impl Lowerer<'_> {
             Type::Array(array) => Kind::Sequence(Container::Array, self.written_type(&array.elem)),
             Type::Tuple(tuple) => Kind::Tuple(tuple.elems.iter().map(|ty| self.written_type(ty)).collect()),
             Type::Reference(to) if to.mutability.is_none() => Kind::Ref(self.written_type(&to.elem)),
-            Type::Path(path) if let Some(ty) = path.path.segments.last().and_then(|last| self.named_array(last)) => return ty,
+            Type::Path(path)
+                if let Some(ty) = path.path.segments.last().and_then(|last| self.named_array(last)) =>
+            {
+                return ty;
+            }
             Type::Path(path) if path.qself.is_none() => match (path.path.get_ident(), head(written)) {
                 (Some(name), _) => return self.named_type(&name.to_string()),
                 (None, Some((name, arguments))) => match (&*name, &arguments[..]) {
@@ -74,7 +78,7 @@ impl Lowerer<'_> {
             _ => None,
         });
         let alias = local_alias.or_else(|| scope.aliases.get(name).cloned());
-        
+
         let kind = match (primitive(name), alias, self.env.self_ty) {
             (Some(kind), ..) => kind,
             (.., Some(self_ty)) if name == "Self" => self.kind(self_ty),
@@ -88,9 +92,7 @@ impl Lowerer<'_> {
                 self.nesting -= 1;
                 return ty;
             }
-            _ if scope.declares(name) => {
-                Kind::Named(name.into())
-            }
+            _ if scope.declares(name) => Kind::Named(name.into()),
             _ => Kind::Owned,
         };
         self.types().add(kind)

@@ -96,7 +96,7 @@ impl Walker<'_> {
                 let hidden = |name| syn::Ident::new(name, model.span());
                 if is_run {
                     let (at, function) = (self.locate(&address), hidden("__run"));
-                    return quote!(#model::#function #generics(#(#arguments,)* #run, #at));
+                    return quote!(#runtime::finished(#model::#function #generics(#(#arguments,)* #run, #at)));
                 }
                 let (add, function) = (self.add(&score), hidden("__score"));
                 quote! {

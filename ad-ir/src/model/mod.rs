@@ -86,11 +86,42 @@ impl<'a> Model<'a> {
         (statements, walker)
     }
 
+    /// Whether the run gives an `Option`, and `None` if the handler has all that it wants.
+    pub fn can_stop_early(&self) -> bool {
+        self.last_value().is_some()
+    }
+
+    /// The last statement to sample or record, if any follows it, and the model has no exits of its own.
+    fn last_value(&self) -> Option<usize> {
+        let statements = &self.function.block.stmts;
+        let has_values = |statement: &Stmt| {
+            mentions(statement, |name| name == "sample" || name == "record" || name == "call")
+        };
+        statements
+            .iter()
+            .rposition(has_values)
+            .filter(|at| at + 1 < statements.len() && !self.findings.returns)
+    }
+
+    fn run_body(&self, mut statements: Vec<Stmt>, result: &syn::Type) -> TokenStream {
+        let Some(last) = self.last_value() else { return quote!(#(#statements)*) };
+        let ([run, value], tail) = (["run", "value"].map(variable), statements.split_off(last + 1));
+        let (items, tail): (Vec<_>, Vec<_>) = tail.into_iter().partition(|it| matches!(it, Stmt::Item(_)));
+        quote! {
+            #(#statements)*
+            #(#items)*
+            if #run.is_satisfied() { return ::core::option::Option::None; }
+            let #value: #result = { #(#tail)* };
+            #[allow(unreachable_code)]
+            ::core::option::Option::Some(#value)
+        }
+    }
+
     /// The statements of the function for `target`. `result` is the model's own return type.
     pub fn body(&self, target: Target, result: &syn::Type) -> TokenStream {
         let (mut statements, walker) = self.walk(target);
         if target == Target::Run {
-            return quote!(#(#statements)*);
+            return self.run_body(statements, result);
         }
         let [value, at, cursor] = ["value", "at", "cursor"].map(variable);
         let mut items = TokenStream::new();

@@ -140,8 +140,13 @@ impl Parts<'_> {
         let ((inputs, generics), runtime, run) = (self.own_inputs(), self.runtime, variable("run"));
         let (result, bounds) = (&self.signature.result, &generics.where_clause);
         let body = self.model.body(Target::Run, result);
+        let result = if self.model.can_stop_early() {
+            quote!(::core::option::Option<#result>)
+        } else {
+            quote!(#result)
+        };
         quote! {
-            #[allow(dead_code, clippy::too_many_arguments, clippy::unused_unit, clippy::approx_constant, clippy::manual_range_contains)]
+            #[allow(dead_code, clippy::too_many_arguments, clippy::unused_unit, clippy::let_unit_value, clippy::approx_constant, clippy::manual_range_contains)]
             fn __body #generics(#inputs #run: &#runtime::Run<'_>) -> #result #bounds {
                 let _ = #run;
                 #body
@@ -195,12 +200,13 @@ impl Parts<'_> {
         let [run, at, value] = ["run", "at", "value"].map(variable);
         let labels = self.signature.parameters.iter().map(|parameter| &parameter.label);
         let label = self.function.sig.ident.unraw().to_string();
+        let stop = self.model.can_stop_early().then(|| quote!(?));
         let enter = quote! {
             use #runtime::{Described as _, Undescribed as _};
             #run.enter(#at, #label, &|| ::std::vec![#((#labels, (&#runtime::Probe(&#names)).describe())),*]);
-            let #value = Self::__body #turbofish(#(#names,)* #run);
+            let #value = Self::__body #turbofish(#(#names,)* #run) #stop;
             #run.leave(&|| (&#runtime::Probe(&#value)).describe());
-            #value
+            ::core::option::Option::Some(#value)
         };
         let bind = quote! {
             #runtime::Model::new((#(#names,)*), |(#(#names,)*), #run| Self::__run #turbofish(#(#names,)* #run, &|_| ()))
@@ -209,7 +215,7 @@ impl Parts<'_> {
         let (trace, choices) = (("trace", quote!(&dyn #runtime::Trace)), quote!(&#runtime::Choices));
         let (constraints, tree) = (("constraints", choices.clone()), quote!(#runtime::TreeTrace));
         [
-            self.function("", "__run", quote!(#run: &#runtime::Run<'_>, #at: #runtime::Locate<'_>), quote!(#result), enter),
+            self.function("", "__run", quote!(#run: &#runtime::Run<'_>, #at: #runtime::Locate<'_>), quote!(::core::option::Option<#result>), enter),
             self.function(
                 "The model with its arguments, for inference and for traces of other types.",
                 "bind",

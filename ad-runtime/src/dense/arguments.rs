@@ -99,7 +99,10 @@ pub fn reading<T: Target + ?Sized, S: Shadow + Copy>(shadow: Option<&T>) -> Stor
 
 #[inline]
 pub fn writing<T: Target + ?Sized, S: Shadow + Copy>(shadow: Option<&mut T>, len: usize) -> Store<'_, S> {
-    shadow.map(|shadow| shadow.flat_run_mut(len)).filter(|slopes| !slopes.is_empty()).map_or(Store::Absent, Store::writing)
+    shadow
+        .map(|shadow| shadow.flat_run_mut(len))
+        .filter(|slopes| !slopes.is_empty())
+        .map_or(Store::Absent, Store::writing)
 }
 
 macro_rules! loans {

@@ -90,7 +90,8 @@ pub trait KeepsDerivatives {}
 impl KeepsDerivatives for No {}
 
 /// Whether the rule `R` writes to a constant.
-type Loses<R, L, const N: usize> = <<R as Linear>::Writes as Flag>::And<<<L as Loans<N>>::First as Loan>::IsAbsent>;
+type Loses<R, L, const N: usize> =
+    <<R as Linear>::Writes as Flag>::And<<<L as Loans<N>>::First as Loan>::IsAbsent>;
 
 impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     #[inline(always)]
@@ -99,7 +100,12 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     }
 
     #[inline(always)]
-    pub fn on<Inert, Place, Value>(self, _: Key<Inert>, place: Place, call: impl FnOnce(C::Receiver) -> Value) -> Value
+    pub fn on<Inert, Place, Value>(
+        self,
+        _: Key<Inert>,
+        place: Place,
+        call: impl FnOnce(C::Receiver) -> Value,
+    ) -> Value
     where
         C: Hands<Place>,
     {
@@ -111,7 +117,11 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     pub fn made<T: ?Sized>(self, _: Key<T>, _: &impl Operand<Core = T>) {}
 
     #[inline]
-    pub fn note<'a, const N: usize>(self, mode: impl Sweep, arguments: impl Arguments<'a, N, Forms = A>) -> [Note<'a>; N]
+    pub fn note<'a, const N: usize>(
+        self,
+        mode: impl Sweep,
+        arguments: impl Arguments<'a, N, Forms = A>,
+    ) -> [Note<'a>; N]
     where
         A: Forms<N>,
     {
@@ -119,8 +129,13 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     }
 
     #[inline]
-    pub fn record<const N: usize>(self, mode: impl Sweep, tape: &mut Tape, notes: [Note<'_>; N], value: &impl Operand<Form = O>)
-    where
+    pub fn record<const N: usize>(
+        self,
+        mode: impl Sweep,
+        tape: &mut Tape,
+        notes: [Note<'_>; N],
+        value: &impl Operand<Form = O>,
+    ) where
         A: Forms<N>,
     {
         Passes::<R, A, O, N>::record(mode, tape, Passes::<R, A, O, N>::see(notes, value));

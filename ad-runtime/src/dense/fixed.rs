@@ -4,8 +4,8 @@ use super::operand::{Form, Kind, Sign, sign};
 use super::region::Shape;
 use crate::protocol::HasError;
 use crate::tangent::{
-    Differentiable, Directions, Items, Leaf, Misfit, No, Part, Real, Shadow, Tangential, Windows, gather_items, name,
-    spread_items,
+    Differentiable, Directions, Items, Leaf, Misfit, No, Part, Real, Shadow, Tangential, Windows,
+    gather_items, name, spread_items,
 };
 use std::marker::PhantomData;
 

@@ -35,7 +35,8 @@ impl<'a> Floats<'a> {
 
     #[inline]
     pub fn of_slice<T: Real>(floats: &'a [T]) -> Self {
-        same_slice(floats).map_or_else(|| Self::collect(floats.len(), floats.iter().map(|x| x.real_into())), Self::Lent)
+        same_slice(floats)
+            .map_or_else(|| Self::collect(floats.len(), floats.iter().map(|x| x.real_into())), Self::Lent)
     }
 
     #[inline]

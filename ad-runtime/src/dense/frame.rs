@@ -69,10 +69,10 @@ pub trait Fills<U> {
 pub trait Copyable: Elementwise {
     type Copy;
 
-/// Whether its index has the axes of its [`Region`] in reverse.
-const IS_BY_COLUMNS: bool;
+    /// Whether its index has the axes of its [`Region`] in reverse.
+    const IS_BY_COLUMNS: bool;
 
- fn copy(elements: impl Fn(usize) -> Self::Item, memory: &Region) -> Self::Copy;
+    fn copy(elements: impl Fn(usize) -> Self::Item, memory: &Region) -> Self::Copy;
 }
 
 /// What a mutable view is of the array that it comes from. `Copy` is the type of a copy of it.
@@ -92,9 +92,19 @@ pub fn folding<A: Elementwise + ?Sized>(array: &A) -> Frame<()> {
     array.folding()
 }
 
-pub fn window<View: Copyable>(whole: &(impl Elementwise + ?Sized), view: &View) -> Window<View::Item, View::Copy> {
+pub fn window<View: Copyable>(
+    whole: &(impl Elementwise + ?Sized),
+    view: &View,
+) -> Window<View::Item, View::Copy> {
     let memory = view.memory();
-    Frame { positions: whole.memory().locate(&memory), like: Layout { memory, is_by_columns: View::IS_BY_COLUMNS, copy: |elements, memory| View::copy(elements, memory) } }
+    Frame {
+        positions: whole.memory().locate(&memory),
+        like: Layout {
+            memory,
+            is_by_columns: View::IS_BY_COLUMNS,
+            copy: |elements, memory| View::copy(elements, memory),
+        },
+    }
 }
 
 #[inline]
@@ -157,7 +167,9 @@ pub fn gather_folded<'a, A: Elementwise + ?Sized>(array: &'a A, frame: &Frame<()
 
 pub fn scatter<A: SequenceMut + ?Sized, Like>(array: &mut A, frame: &Frame<Like>, mut items: Vec<A::Item>) {
     let mut drained = items.drain(..);
-    each_position(frame.positions, |at| *array.nth_mut(at) = drained.next().expect("each position has an item"));
+    each_position(frame.positions, |at| {
+        *array.nth_mut(at) = drained.next().expect("each position has an item")
+    });
     drop(drained);
     crate::buffers::recycle(items);
 }
@@ -185,7 +197,9 @@ pub fn append<A: Sequence<Item: Clone> + ?Sized>(items: &mut Vec<A::Item>, array
 }
 
 /// What `make` builds, with default elements, and the indices that it asks its closure for.
-pub fn tabulated<Index, T: Default, A>(make: impl FnOnce(&mut dyn FnMut(Index) -> T) -> A) -> (A, Vec<Index>) {
+pub fn tabulated<Index, T: Default, A>(
+    make: impl FnOnce(&mut dyn FnMut(Index) -> T) -> A,
+) -> (A, Vec<Index>) {
     let mut indices = Vec::new();
     let array = make(&mut |index| {
         indices.push(index);

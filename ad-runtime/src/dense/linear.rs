@@ -75,7 +75,10 @@ impl<'a, T: Track> Call<'a, T> {
     /// The first operand that is no setting.
     #[inline(always)]
     pub fn source(&self) -> &'a Term<'a, T> {
-        self.operands.iter().find(|operand| !operand.family.is_setting()).expect("a rule has floats to work on")
+        self.operands
+            .iter()
+            .find(|operand| !operand.family.is_setting())
+            .expect("a rule has floats to work on")
     }
 
     #[inline(always)]

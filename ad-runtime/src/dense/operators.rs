@@ -69,8 +69,12 @@ pub type ShadowFor<T, D> = <<T as Operand>::Form as Form>::Shadow<D>;
 /// `A op B` in each mode.
 pub struct Operation<Op, A, B>(PhantomData<(Op, A, B)>);
 
-type PassesOf<Op, A, B, Y> =
-    Passes<<KindOf<A> as Pairs<Op, KindOf<B>>>::Rule, (<A as Operand>::Form, <B as Operand>::Form), <Y as Operand>::Form, 2>;
+type PassesOf<Op, A, B, Y> = Passes<
+    <KindOf<A> as Pairs<Op, KindOf<B>>>::Rule,
+    (<A as Operand>::Form, <B as Operand>::Form),
+    <Y as Operand>::Form,
+    2,
+>;
 
 impl<Op, A: Operand, B: Operand, Y: Operand + Differentiable> Operation<Op, A, B>
 where
@@ -102,7 +106,10 @@ where
     #[inline]
     pub fn jvp<D: Directions>((a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, ShadowOf<Y, D>)> {
         let (notes, value) = Self::run(Half::<true, 3>(0), a, b);
-        let tangent = PassesOf::<Op, A, B, Y>::push_forward::<D, _, _>(&PassesOf::<Op, A, B, Y>::see(notes, &value), &mut loans);
+        let tangent = PassesOf::<Op, A, B, Y>::push_forward::<D, _, _>(
+            &PassesOf::<Op, A, B, Y>::see(notes, &value),
+            &mut loans,
+        );
         Done((value, tangent))
     }
 
@@ -120,7 +127,8 @@ where
         }
         let (notes, value) = Self::run(Once(mode), held(args.0), held(args.1));
         let seen = PassesOf::<Op, A, B, Y>::see(notes, &value);
-        let tangent: ShadowOf<Y, One> = PassesOf::<Op, A, B, Y>::record_second(Once(mode), tape, seen, loans.0);
+        let tangent: ShadowOf<Y, One> =
+            PassesOf::<Op, A, B, Y>::record_second(Once(mode), tape, seen, loans.0);
         Done(Some((value, tangent)))
     }
 }

@@ -103,7 +103,11 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
     }
 
     #[inline]
-    fn first<F: Real, S: Slope<F>, const IS_REVERSE: bool>(seen: &Seen<'_, N>, stores: [Store<'_, S>; N], result: Store<'_, S>) {
+    fn first<F: Real, S: Slope<F>, const IS_REVERSE: bool>(
+        seen: &Seen<'_, N>,
+        stores: [Store<'_, S>; N],
+        result: Store<'_, S>,
+    ) {
         let (mut scratch, track) = (Self::scratch::<S>(seen), First::<F, S, IS_REVERSE>::new);
         Self::flow(seen, track(Store::writing(&mut scratch)), |at| match seen.operands.get(at) {
             Some(operand) => (&operand.floats[..], track(stores[at])),
@@ -169,7 +173,11 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
         }
         let pop = |tape: &mut Tape, sign: Sign, has_floats: bool| {
             let shape = Some(sign.shape.unwrap_or_else(|| tape.pop()));
-            let floats = if has_floats { Floats::pop_off(tape, sign.shape.map(|shape| shape.len())) } else { Floats::NONE };
+            let floats = if has_floats {
+                Floats::pop_off(tape, sign.shape.map(|shape| shape.len()))
+            } else {
+                Floats::NONE
+            };
             Note { shape, floats, region: Region::POINT }
         };
         let blank = || Note { shape: Some(Shape::SCALAR), floats: Floats::NONE, region: Region::POINT };
@@ -206,7 +214,12 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
     }
 
     /// Records the floats that the rule reads and their tangents, and gives the result's tangent.
-    pub fn record_second<T: Shadow>(mode: impl Sweep, tape: &mut Tape, seen: Seen<'_, N>, mut loans: impl Loans<N>) -> T {
+    pub fn record_second<T: Shadow>(
+        mode: impl Sweep,
+        tape: &mut Tape,
+        seen: Seen<'_, N>,
+        mut loans: impl Loans<N>,
+    ) -> T {
         with_float!(F => {
             let keep = |tape: &mut Tape, note: &Note<'_>, store: Store<'_, F>| {
                 let tangents = (0..note.floats.len()).map(|at| store.get(at).map_or(0.0, Real::real_into));

@@ -102,7 +102,8 @@ impl Region {
     pub fn permuted(self, order: impl Fn(usize) -> usize) -> Self {
         let mut new = self;
         for axis in 0..self.shape.rank {
-            (new.shape.lengths[axis], new.steps[axis]) = (self.shape.lengths[order(axis)], self.steps[order(axis)]);
+            (new.shape.lengths[axis], new.steps[axis]) =
+                (self.shape.lengths[order(axis)], self.steps[order(axis)]);
         }
         new
     }
@@ -114,7 +115,10 @@ impl Region {
 
     #[inline]
     pub fn position(&self, coordinates: impl IntoIterator<Item = usize>) -> usize {
-        coordinates.into_iter().zip(self.steps).fold(self.start, |start, (at, step)| Line { start, step }.at(at))
+        coordinates
+            .into_iter()
+            .zip(self.steps)
+            .fold(self.start, |start, (at, step)| Line { start, step }.at(at))
     }
 
     /// The position of the element that is `at` in row-major order.
@@ -133,7 +137,8 @@ impl Region {
         let (mut positions, rank) = (Self::whole(self.shape), self.shape.rank);
         for axis in (0..rank).filter(|&axis| self.steps[axis] < 0) {
             let line = Line { start: positions.start, step: positions.steps[axis] };
-            (positions.start, positions.steps[axis]) = (line.at(self.shape.lengths[axis].saturating_sub(1)), -line.step);
+            (positions.start, positions.steps[axis]) =
+                (line.at(self.shape.lengths[axis].saturating_sub(1)), -line.step);
         }
         let order = self.axes_by_step();
         positions.permuted(|axis| order[axis])
@@ -170,13 +175,15 @@ impl Region {
             let (mut offset, mut start) = (address - lowest, positions.start);
             for place in long() {
                 let stride = self.steps[order[place]].unsigned_abs();
-                (start, offset) = (Line { start, step: positions.steps[place] }.at(offset / stride), offset % stride);
+                (start, offset) =
+                    (Line { start, step: positions.steps[place] }.at(offset / stride), offset % stride);
             }
             start
         };
         found.start = position(part.start);
         for axis in (0..part.shape.rank).filter(|&axis| part.shape.lengths[axis] > 1) {
-            found.steps[axis] = position(part.start.wrapping_add_signed(part.steps[axis])).wrapping_sub(found.start) as isize;
+            found.steps[axis] =
+                position(part.start.wrapping_add_signed(part.steps[axis])).wrapping_sub(found.start) as isize;
         }
         found
     }

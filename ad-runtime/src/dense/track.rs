@@ -57,9 +57,17 @@ pub trait Track: Copy {
 
     /// `self += sign * factor * from`, as matrices.
     #[inline]
-    fn add_product(self, to: Grid, sign: f64, (floats, factor): (&[Self::Number], Grid), (from, grid): (Self, Grid)) {
+    fn add_product(
+        self,
+        to: Grid,
+        sign: f64,
+        (floats, factor): (&[Self::Number], Grid),
+        (from, grid): (Self, Grid),
+    ) {
         let [m, k, n] = [to.rows, grid.rows, to.columns];
-        if from.is_absent() || are_worthwhile([m, k, n]) && self.multiply(to, sign, (floats, factor), (from, grid)) {
+        if from.is_absent()
+            || are_worthwhile([m, k, n]) && self.multiply(to, sign, (floats, factor), (from, grid))
+        {
             return;
         }
         let sign = Self::Number::of(sign);
@@ -73,7 +81,11 @@ pub trait Track: Copy {
         };
         // The lines run the way that has the shortest steps.
         let cost = |len, steps: [usize; 2]| if len > 1 { steps[0] + steps[1] } else { usize::MAX };
-        let costs = [cost(m, [to.down, factor.down]), cost(k, [factor.across, grid.down]), cost(n, [to.across, grid.across])];
+        let costs = [
+            cost(m, [to.down, factor.down]),
+            cost(k, [factor.across, grid.down]),
+            cost(n, [to.across, grid.across]),
+        ];
         let way = (0..3).min_by_key(|&way| costs[way]).unwrap_or(0);
         let ([outer, inner], len) = [([n, k], m), ([m, n], k), ([m, k], n)][way];
         for a in 0..if len == 0 { 0 } else { outer } {
@@ -81,7 +93,11 @@ pub trait Track: Copy {
                 let (to, from, line) = match way {
                     0 => (self.along(to.column(0, a)), from.at(grid.at(b, a)), factor.column(0, b)),
                     1 => (self.at(to.at(a, b)), from.along(grid.column(0, b)), factor.row(a, 0)),
-                    _ => (self.along(to.row(a, 0)), from.along(grid.row(b, 0)), Line { start: factor.at(a, b), step: 0 }),
+                    _ => (
+                        self.along(to.row(a, 0)),
+                        from.along(grid.row(b, 0)),
+                        Line { start: factor.at(a, b), step: 0 },
+                    ),
                 };
                 add(to, from, len, line);
             }
@@ -152,8 +168,12 @@ impl<'a, F: Real, S: Slope<F>, const IS_REVERSE: bool> First<'a, F, S, IS_REVERS
         let term = |slope, at| chain::<F, S>(slope, by(at));
         match from.store {
             Store::Absent => {}
-            Store::Read(slopes) => accumulate((sums, self.line), (slopes, from.line), len, |&slope, at| term(slope, at)),
-            Store::Write(slopes) => accumulate((sums, self.line), (slopes, from.line), len, |slope, at| term(slope.get(), at)),
+            Store::Read(slopes) => {
+                accumulate((sums, self.line), (slopes, from.line), len, |&slope, at| term(slope, at))
+            }
+            Store::Write(slopes) => {
+                accumulate((sums, self.line), (slopes, from.line), len, |slope, at| term(slope.get(), at))
+            }
         }
     }
 }
@@ -221,23 +241,35 @@ impl<F: Real, S: Slope<F>, const IS_REVERSE: bool> Track for First<'_, F, S, IS_
         }
     }
 
-    fn multiply(self, to: Grid, sign: f64, (floats, factor): (&[f64], Grid), (from, grid): (Self, Grid)) -> bool {
-        let (to, factor, from) =
-            if IS_REVERSE { ((from, grid), factor.transposed(), (self, to)) } else { ((self, to), factor, (from, grid)) };
+    fn multiply(
+        self,
+        to: Grid,
+        sign: f64,
+        (floats, factor): (&[f64], Grid),
+        (from, grid): (Self, Grid),
+    ) -> bool {
+        let (to, factor, from) = if IS_REVERSE {
+            ((from, grid), factor.transposed(), (self, to))
+        } else {
+            ((self, to), factor, (from, grid))
+        };
         let (first, held) = match from.0.store {
             Store::Absent => return true,
             Store::Read(slopes) => (slopes.as_ptr(), slopes.len()),
             Store::Write(slopes) => (slopes.as_ptr().cast(), slopes.len()),
         };
         let Store::Write(sums) = to.0.store else { return true };
-        let span = |(track, grid): (Self, Grid)| track.line.start..track.line.start + grid.at(grid.rows - 1, grid.columns - 1) + 1;
+        let span = |(track, grid): (Self, Grid)| {
+            track.line.start..track.line.start + grid.at(grid.rows - 1, grid.columns - 1) + 1
+        };
         // Otherwise a derivative of zero times an element would not be zero.
         let is_finite = floats.iter().fold(true, |are_finite, x| are_finite & x.is_finite());
         if TypeId::of::<S>() != TypeId::of::<f64>() || span(from).end > held || !is_finite {
             return false;
         }
         let (sums, first) = (&sums[span(to)], first.wrapping_add(span(from).start));
-        let is_apart = first >= sums.as_ptr_range().end.cast() || first.wrapping_add(span(from).len()) <= sums.as_ptr().cast();
+        let is_apart = first >= sums.as_ptr_range().end.cast()
+            || first.wrapping_add(span(from).len()) <= sums.as_ptr().cast();
         assert!(is_apart, "a product is not added to one of its factors");
         // SAFETY: `S` is `f64`, and both runs are in bounds. They do not overlap, and nothing else touches
         // their cells until these slices are gone.
@@ -248,7 +280,8 @@ impl<F: Real, S: Slope<F>, const IS_REVERSE: bool> Track for First<'_, F, S, IS_
                 std::slice::from_raw_parts(first.cast::<f64>(), span(from).len()),
             )
         };
-        let layout = |grid: Grid| crate::products::Layout::new(0, [grid.rows, grid.columns], [grid.down, grid.across]);
+        let layout =
+            |grid: Grid| crate::products::Layout::new(0, [grid.rows, grid.columns], [grid.down, grid.across]);
         layout(to.1).combine(sums, sign, [(layout(factor), floats), (layout(from.1), slopes)], 1.0);
         true
     }

@@ -285,6 +285,10 @@ impl Handler for Expansion<'_> {
         Ok(())
     }
 
+    fn is_satisfied(&self) -> bool {
+        self.prefix.marks.len() == 1 && self.entries.len() == 0
+    }
+
     fn wants_scores(&self) -> bool {
         false
     }

@@ -65,7 +65,7 @@ pub mod plumbing {
     pub use super::cursor::{Cursor, constrain, read_choice, read_vector, score};
     pub use super::distributions::plumbing::*;
     pub use super::public::*;
-    pub use super::run::{Locate, Run, built_in, count, same};
+    pub use super::run::{Locate, Run, built_in, count, finished, same};
     pub use super::value::{Described, Probe, Undescribed};
     pub use rand::Rng;
 }

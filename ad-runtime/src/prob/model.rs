@@ -4,7 +4,7 @@ use super::address::Address;
 use super::choices::{Choices, Selection};
 use super::cursor::Cursor;
 use super::error::{ErrorKind, ModelError, Result, caught};
-use super::run::{Handler, Run};
+use super::run::{Handler, Run, finished};
 use super::trace::{Choice, Role, Trace, TraceExt, entries};
 use super::tracer::Tracer;
 use super::tree::TreeTrace;
@@ -17,7 +17,7 @@ use std::collections::BTreeMap;
 /// The `_into` operations write a trace of any type. They leave it untouched if they fail.
 pub struct Model<A, R> {
     pub(super) arguments: A,
-    run: fn(A, &Run<'_>) -> R,
+    run: fn(A, &Run<'_>) -> Option<R>,
 }
 
 impl<A: Clone, R> Clone for Model<A, R> {
@@ -40,16 +40,16 @@ fn log_ratio(new: f64, old: f64) -> f64 {
 
 impl<A: Clone, R> Model<A, R> {
     #[doc(hidden)]
-    pub fn new(arguments: A, run: fn(A, &Run<'_>) -> R) -> Self {
+    pub fn new(arguments: A, run: fn(A, &Run<'_>) -> Option<R>) -> Self {
         Self { arguments, run }
     }
 
-    pub(super) fn run_under(&self, handler: &mut dyn Handler) -> Result<R> {
+    pub(super) fn run_under(&self, handler: &mut dyn Handler) -> Result<Option<R>> {
         Run::under(handler, |run| (self.run)(self.arguments.clone(), run))
     }
 
     pub(super) fn trace(&self, tracer: &mut Tracer) -> Result<(TreeTrace, R)> {
-        let result = self.run_under(tracer)?;
+        let result = finished(self.run_under(tracer)?);
         Ok((tracer.finish()?, result))
     }
 

@@ -80,6 +80,10 @@ pub(super) trait Handler {
     fn wants_scores(&self) -> bool {
         true
     }
+    /// Whether the outermost model may stop here, since it has nothing more to sample or record.
+    fn is_satisfied(&self) -> bool {
+        false
+    }
 }
 
 /// It is shared, so that any number of the user's closures can hold it.
@@ -133,6 +137,10 @@ impl Run<'_> {
         self.handle(|handler| handler.enter(at, function, arguments));
     }
 
+    pub fn is_satisfied(&self) -> bool {
+        self.handler.borrow().is_satisfied()
+    }
+
     pub fn leave(&self, result: &dyn Fn() -> Value) {
         self.handler.borrow_mut().leave(result);
     }
@@ -143,6 +151,11 @@ impl Run<'_> {
             self.handler.borrow_mut().hoist(term);
         }
     }
+}
+
+/// The result of a run that its handler did not stop.
+pub fn finished<R>(result: Option<R>) -> R {
+    result.expect("only the outermost model stops early, and only for a row of draws")
 }
 
 /// `at` after `prefix`.

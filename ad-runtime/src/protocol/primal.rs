@@ -96,7 +96,9 @@ pub trait Sequence {
     fn nth(&self, at: usize) -> &Self::Item;
 }
 
-#[diagnostic::on_unimplemented(message = "the elements of `{Self}` cannot be changed where derivatives are taken")]
+#[diagnostic::on_unimplemented(
+    message = "the elements of `{Self}` cannot be changed where derivatives are taken"
+)]
 pub trait SequenceMut: Sequence {
     fn contiguous_mut(&mut self) -> Option<&mut [Self::Item]>;
     fn nth_mut(&mut self, at: usize) -> &mut Self::Item;

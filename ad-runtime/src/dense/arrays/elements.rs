@@ -8,8 +8,8 @@ use crate::protocol::{
     AnnotatedIndexMut, Elements, Locate, Mappable, MappedInPlace, Position, Sequence, SequenceMut, WithItems,
 };
 use ndarray::{
-    Array, ArrayBase, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, Axis, Data, DataMut, Dimension, IntoDimension, Ix1,
-    NdIndex, ShapeBuilder,
+    Array, ArrayBase, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, Axis, Data, DataMut, Dimension,
+    IntoDimension, Ix1, NdIndex, ShapeBuilder,
 };
 
 /// The index of the element that is `at` in row-major order.
@@ -50,7 +50,11 @@ pub fn viewed<T, D: Dimension>(array: &mut ArrayRef<T, D>) -> ArrayViewMut<'_, T
 
 /// The order of a `Zip`, from the layout of what it collects.
 pub fn zipped<D: Dimension>(like: Array<(), D>) -> Frame<Array<(), D>> {
-    Frame { positions: Region::of_memory(like.as_ptr().cast::<u8>(), like.shape(), like.strides()).in_memory_order(), like }
+    Frame {
+        positions: Region::of_memory(like.as_ptr().cast::<u8>(), like.shape(), like.strides())
+            .in_memory_order(),
+        like,
+    }
 }
 
 pub fn broadcast_like<'a, T, D: Dimension, E: Dimension>(
@@ -206,7 +210,7 @@ impl<'a, T, D: Dimension> Elements for ArrayView<'a, T, D> {
 
 impl<T: Clone, D: Dimension> Copyable for ArrayView<'_, T, D> {
     type Copy = Array<T, D>;
- const IS_BY_COLUMNS: bool = false;
+    const IS_BY_COLUMNS: bool = false;
 
     /// Axes keep their order in memory and their direction, and have gaps between them where the view has.
     fn copy(elements: impl Fn(usize) -> T, memory: &Region) -> Array<T, D> {
@@ -223,7 +227,8 @@ impl<T: Clone, D: Dimension> Copyable for ArrayView<'_, T, D> {
             strides[axis] = (stride as isize * step.signum()) as usize;
             (adjacent, room) = (step.unsigned_abs() * shape[axis], stride * shape[axis]);
         }
-        let mut copy = Array::from_shape_vec(shape.strides(strides), vec![elements(0); room]).expect("the strides fit");
+        let mut copy =
+            Array::from_shape_vec(shape.strides(strides), vec![elements(0); room]).expect("the strides fit");
         copy.iter_mut().enumerate().for_each(|(at, element)| *element = elements(at));
         copy
     }

@@ -11,11 +11,15 @@ use super::operand::{Open, Operand, Receiver, family, settings};
 use super::operators::{operators, pairs, prelude::*};
 use super::region::{Region, Shape};
 use super::rules::*;
-use ndarray::{ArrayBase, ArrayRef, Axis, Data, Dim, Dimension, Order, RawData, Slice, SliceInfo, StrideShape};
+use ndarray::{
+    ArrayBase, ArrayRef, Axis, Data, Dim, Dimension, Order, RawData, Slice, SliceInfo, StrideShape,
+};
 
 /// What generated code names of ndarray, which the user may know by another name.
 pub mod functions {
-    pub use ndarray::{ArrayRef, ArrayRef0, ArrayRef1, ArrayRef2, ArrayRef3, ArrayRef4, ArrayRef5, ArrayRef6, ArrayRefD};
+    pub use ndarray::{
+        ArrayRef, ArrayRef0, ArrayRef1, ArrayRef2, ArrayRef3, ArrayRef4, ArrayRef5, ArrayRef6, ArrayRefD,
+    };
     pub use ndarray::{Axis, Zip, arr0, arr1, arr2, arr3, aview1, aview2, concatenate, stack};
 
     /// The user's function, which has to be ndarray's.

@@ -8,8 +8,8 @@ use crate::protocol::{Discrete, Filled};
 use crate::sparse::kernel::{ElementsMut, elements};
 use crate::tangent::moving::{self, Outline};
 use crate::tangent::{
-    Differentiable, Directions, Floats, HasTangent, Leaf, Misfit, Real, Shaped, Tangential, Wide, gather_items, lit,
-    spread_run,
+    Differentiable, Directions, Floats, HasTangent, Leaf, Misfit, Real, Shaped, Tangential, Wide,
+    gather_items, lit, spread_run,
 };
 use crate::tape::Log;
 use ndarray::{ArcArray, Array, ArrayRef, ArrayView, CowArray, Dim, Dimension};

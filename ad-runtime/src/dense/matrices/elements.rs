@@ -202,11 +202,13 @@ where
     DefaultAllocator: Allocator<R, C>,
 {
     type Copy = OMatrix<T, R, C>;
- const IS_BY_COLUMNS: bool = true;
+    const IS_BY_COLUMNS: bool = true;
 
     fn copy(elements: impl Fn(usize) -> T, memory: &Region) -> Self::Copy {
         let [columns, rows, ..] = memory.shape.lengths;
-        OMatrix::from_fn_generic(R::from_usize(rows), C::from_usize(columns), |row, column| elements(row + column * rows))
+        OMatrix::from_fn_generic(R::from_usize(rows), C::from_usize(columns), |row, column| {
+            elements(row + column * rows)
+        })
     }
 }
 

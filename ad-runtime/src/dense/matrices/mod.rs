@@ -14,8 +14,8 @@ use super::region::{Region, Shape};
 use super::rules::*;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, Dyn, LU, Matrix, OVector, Point, Quaternion, RawStorage,
-    Rotation, Scalar, Unit,
+    Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, Dyn, LU, Matrix, OVector, Point,
+    Quaternion, RawStorage, Rotation, Scalar, Unit,
 };
 
 /// The dimensions of a matrix.
@@ -119,9 +119,13 @@ where
 
     fn floats(&self) -> Floats<'_> {
         let packed = self.lu_internal();
-        let mut rows = OVector::<f64, D>::from_fn_generic(packed.shape_generic().0, Const::<1>, |row, _| row as f64);
+        let mut rows =
+            OVector::<f64, D>::from_fn_generic(packed.shape_generic().0, Const::<1>, |row, _| row as f64);
         self.p().permute_rows(&mut rows);
-        Floats::collect(packed.len() + rows.len(), packed.iter().map(|x| x.real_into()).chain(rows.iter().copied()))
+        Floats::collect(
+            packed.len() + rows.len(),
+            packed.iter().map(|x| x.real_into()).chain(rows.iter().copied()),
+        )
     }
 }
 

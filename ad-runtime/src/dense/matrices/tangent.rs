@@ -5,13 +5,14 @@ use crate::buffers::{Buffer, Refill};
 use crate::dense::fixed::Fixed;
 use crate::protocol::Discrete;
 use crate::tangent::{
-    Differentiable, Directions, Leaf, Misfit, No, Real, Tangential, Wide, gather_items, spread_items, spread_run,
+    Differentiable, Directions, Leaf, Misfit, No, Real, Tangential, Wide, gather_items, spread_items,
+    spread_run,
 };
 use crate::tape::Log;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    ArrayStorage, Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, Dyn, LU, Matrix, OMatrix, Point, Quaternion,
-    Rotation, SMatrix, SVector, Scalar, Unit, VecStorage, ViewStorage,
+    ArrayStorage, Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, Dyn, LU, Matrix, OMatrix,
+    Point, Quaternion, Rotation, SMatrix, SVector, Scalar, Unit, VecStorage, ViewStorage,
 };
 
 fn borrowed() {

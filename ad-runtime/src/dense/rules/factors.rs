@@ -19,7 +19,12 @@ impl<'a, T: Track> Factor<'a, T> {
     /// The two whose product is the matrix, but for the order of rows.
     fn both(of: &'a Term<'a, T>) -> [Self; 2] {
         let (grid, is_lu) = (of.grid(), of.family == Family::Lu);
-        let upper = Self { of, grid: if is_lu { grid } else { grid.transposed() }, is_upper: true, has_unit_diagonal: false };
+        let upper = Self {
+            of,
+            grid: if is_lu { grid } else { grid.transposed() },
+            is_upper: true,
+            has_unit_diagonal: false,
+        };
         [Self { of, grid, is_upper: false, has_unit_diagonal: is_lu }, upper]
     }
 

@@ -112,9 +112,13 @@ impl<H: Holomorphic> Linear for OnComplex<H> {
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
         let part = |floats: &[T::Number], at| floats.get(at).copied().unwrap_or(Number::of(0.0));
-        let number = |term: Option<&Term<'_, T>>| term.map_or(of(0.0, 0.0), |term| Z(part(term.floats, 0), part(term.floats, 1)));
+        let number = |term: Option<&Term<'_, T>>| {
+            term.map_or(of(0.0, 0.0), |term| Z(part(term.floats, 0), part(term.floats, 1)))
+        };
         let [a, b, y] = [call.operands.first(), call.operands.get(1), Some(&call.result)].map(number);
-        for (by, operand) in call.operands.iter().enumerate().filter(|(_, operand)| !operand.track.is_absent()) {
+        for (by, operand) in
+            call.operands.iter().enumerate().filter(|(_, operand)| !operand.track.is_absent())
+        {
             let Z(re, im) = H::partial(by, a, b, y);
             for (from, column) in [[re, im], [-im, re]].into_iter().enumerate().take(operand.len()) {
                 call.result.track.add(operand.track.at(from), call.result.len(), |to| column[to]);

@@ -15,9 +15,9 @@ mod statistics;
 
 #[cfg(feature = "num-complex")]
 pub use holomorphic::*;
-pub use {layout::*, pointwise::*, products::*, statistics::*};
 #[cfg(feature = "nalgebra")]
 pub use {factors::*, inverses::*, rotations::*};
+pub use {layout::*, pointwise::*, products::*, statistics::*};
 
 use super::linear::{Call, Linear, Reads, Term};
 use super::number::Number;
@@ -68,8 +68,11 @@ impl<R: Linear> Linear for Assigning<R> {
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
         let target = call.operands[0];
-        let compute = || R::flow(&Call { result: Term { track: call.scratch, floats: &[], ..target }, ..*call });
-        T::then(compute, || T::then(|| target.track.clear(target.len()), || target.track.pass(call.scratch, target.len())));
+        let compute =
+            || R::flow(&Call { result: Term { track: call.scratch, floats: &[], ..target }, ..*call });
+        T::then(compute, || {
+            T::then(|| target.track.clear(target.len()), || target.track.pass(call.scratch, target.len()))
+        });
     }
 }
 

@@ -4,7 +4,11 @@ use super::*;
 
 /// `result = a * b`, each with its own layout.
 #[inline]
-fn product<T: Track>((result, to): (T, Grid), (a, left): (&Term<'_, T>, Grid), (b, right): (&Term<'_, T>, Grid)) {
+fn product<T: Track>(
+    (result, to): (T, Grid),
+    (a, left): (&Term<'_, T>, Grid),
+    (b, right): (&Term<'_, T>, Grid),
+) {
     result.add_product(to, 1.0, (a.floats, left), (b.track, right));
     result.add_product(to.transposed(), 1.0, (b.floats, right.transposed()), (a.track, left.transposed()));
 }

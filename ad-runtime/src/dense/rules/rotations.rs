@@ -26,7 +26,8 @@ impl<F: Formula> Linear for ByFormula<F> {
         for &float in call.operands.iter().flat_map(|operand| operand.floats) {
             (x[len].0, len) = (float, len + 1);
         }
-        let inputs = call.operands.iter().flat_map(|operand| (0..operand.len()).map(|at| operand.track.at(at)));
+        let inputs =
+            call.operands.iter().flat_map(|operand| (0..operand.len()).map(|at| operand.track.at(at)));
         for (at, track) in inputs.enumerate().filter(|(_, track)| !track.is_absent()) {
             let mut x = x;
             x[at].1 = Number::of(1.0);
@@ -96,7 +97,9 @@ fn about<N: Number>(v: [N; 3], diagonal: N, outer: N, skew: N) -> [N; 9] {
 /// The unit quaternion that turns about `v` by its length. A series keeps it smooth at zero.
 fn versor_of<N: Number>(v: [N; 3]) -> [N; 4] {
     let square = dot(&v, &v) * N::of(0.25);
-    let series = |ratios: [f64; 4]| ratios.iter().rfold(N::of(1.0), |tail, &ratio| N::of(1.0) - square * tail / N::of(ratio));
+    let series = |ratios: [f64; 4]| {
+        ratios.iter().rfold(N::of(1.0), |tail, &ratio| N::of(1.0) - square * tail / N::of(ratio))
+    };
     let (sinc, w) = match square.value() < 1e-3 {
         true => (series([6.0, 20.0, 42.0, 72.0]), series([2.0, 12.0, 30.0, 56.0])),
         false => (square.sqrt().sin() / square.sqrt(), square.sqrt().cos()),
@@ -112,7 +115,15 @@ fn matrix_of<N: Number>(q: [N; 4]) -> [N; 9] {
 fn euler<N: Number>(angles: &[N]) -> [N; 4] {
     let turn = |axis: usize| {
         let half = angles[axis] * N::of(0.5);
-        std::array::from_fn(|at| if at == 3 { half.cos() } else if at == axis { half.sin() } else { N::of(0.0) })
+        std::array::from_fn(|at| {
+            if at == 3 {
+                half.cos()
+            } else if at == axis {
+                half.sin()
+            } else {
+                N::of(0.0)
+            }
+        })
     };
     hamilton(turn(2), hamilton(turn(1), turn(0)))
 }

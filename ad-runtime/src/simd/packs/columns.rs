@@ -8,6 +8,15 @@ use std::hint::cold_path;
 /// Two mebibytes. Past that, partial gradients would leave the cache, and summing the lanes is as quick.
 const MOST_COLUMNS: usize = 1 << 15;
 
+/// Transposes the vector `$row` of each `$lane` into the vectors `$k` of a block of slots.
+macro_rules! fill {
+    ($block:expr, $k:ident, |$lane:ident| $row:expr) => { fill!($block, $k, |$lane| $row, 0 1 2 3 4 5 6 7) };
+    ($block:expr, $k:ident, |$lane:ident| $row:expr, $($at:literal)*) => {{
+        let columns = shuffled(shuffled(shuffled([$({ let $lane: usize = $at; $row }),*])));
+        $($block[$at][$k] = Stored(columns[$at].to_array());)*
+    }};
+}
+
 /// A run of slots that grows between packs, as far as earlier packs have reached.
 #[derive(Default)]
 pub struct Columns<const K: usize> {
@@ -130,12 +139,16 @@ impl<S: Masked, const K: usize> Live<S, K> {
 /// Rows of one length, one for each iteration of a loop.
 pub struct Table<'a, R, const K: usize> {
     rows: &'a [R],
+    width: usize,
+    /// Serves for rows that fit in a vector, where drawing from the pool would cost as much as the loop.
+    narrow: [[Stored; K]; WIDTH],
     columns: Columns<K>,
 }
 
 /// The rows of one pack, transposed.
 pub struct Rows<'a, R, const K: usize> {
     rows: &'a [R],
+    width: usize,
     columns: View<'a, K>,
 }
 
@@ -145,26 +158,43 @@ impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
     pub fn of(rows: &'a [R], start: usize, count: usize) -> Option<Self> {
         let rows = rows.get(start..)?.get(..count)?;
         let width = rows.first()?.as_ref().len();
-        let mut columns = Columns::new();
-        // One block is transposed at once anyway.
-        columns.demand = Demand { columns: width.min(WIDTH), misses: WIDTH };
-        rows.iter().all(|row| row.as_ref().len() == width).then_some(Self { rows, columns })
+        let differences = rows.iter().fold(0, |bits, row| bits | row.as_ref().len() ^ width);
+        let narrow = [[Stored::default(); K]; WIDTH];
+        (differences == 0).then(|| Self { rows, width, narrow, columns: Columns::new() })
     }
 
     #[inline(always)]
     pub fn rows<S: Masked>(&mut self, live: Live<S, K>, first: usize) -> Rows<'_, R, K> {
-        let (rows, View { slots, start, demand }) =
-            (&self.rows[first..][..=live.highest], self.columns.partials(0));
+        let (rows, width) = (&self.rows[first..][..=live.highest], self.width);
+        let View { mut slots, start, demand } = self.columns.partials(0);
         let row = |lane: usize| rows[lane.min(live.highest)].as_ref();
-        let filled = transpose(live.simd, slots, &vectors!(|k| each(|lane| row(k * WIDTH + lane))));
-        Rows { rows, columns: View { slots: &mut slots[..filled], start, demand } }
+        let filled = if (1..=WIDTH).contains(&width) {
+            let (present, _) = Live::<S, 1>::all(live.simd).group(0, width);
+            for k in 0..K {
+                // A pack that is not full takes the slower way, which repeats its last row.
+                match rows.get(k * WIDTH..).and_then(<[R]>::first_chunk::<WIDTH>) {
+                    Some(own) => {
+                        fill!(self.narrow, k, |lane| present.load(&own[lane].as_ref()[..width], 0).0[0])
+                    }
+                    None if k * WIDTH < rows.len() => {
+                        fill!(self.narrow, k, |lane| present.load(row(k * WIDTH + lane), 0).0[0])
+                    }
+                    None => {}
+                }
+            }
+            slots = &mut self.narrow;
+            width
+        } else {
+            transpose(live.simd, slots, &vectors!(|k| each(|lane| row(k * WIDTH + lane))))
+        };
+        Rows { rows, width, columns: View { slots: &mut slots[..filled], start, demand } }
     }
 }
 
 impl<R: AsRef<[f64]>, const K: usize> Rows<'_, R, K> {
     #[inline(always)]
     pub fn width(&self) -> usize {
-        self.rows[0].as_ref().len()
+        self.width
     }
 
     #[inline(always)]
@@ -190,13 +220,6 @@ fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows
     simd.vectorize(
         #[inline(always)]
         || {
-            macro_rules! fill {
-                ($block:expr, $k:ident, |$lane:ident| $row:expr) => { fill!($block, $k, |$lane| $row, 0 1 2 3 4 5 6 7) };
-                ($block:expr, $k:ident, |$lane:ident| $row:expr, $($at:literal)*) => {
-                    let columns = shuffled(shuffled(shuffled([$({ let $lane = $at; $row }),*])));
-                    $($block[$at][$k] = Stored(columns[$at].to_array());)*
-                };
-            }
             for (k, rows) in rows.iter().enumerate() {
                 let chunks = each(|lane| &rows[lane].as_chunks::<WIDTH>().0[..whole]);
                 for (at, block) in blocks[..whole].iter_mut().enumerate() {
