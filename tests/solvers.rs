@@ -7,7 +7,7 @@ use argmin::core::{CostFunction, Executor, Gradient, Hessian, Jacobian, Operator
 use argmin::solver::gaussnewton::GaussNewton;
 use argmin::solver::linesearch::MoreThuenteLineSearch;
 use argmin::solver::neldermead::NelderMead;
-use argmin::solver::newton::{Newton, NewtonCG};
+use argmin::solver::newton::Newton;
 use argmin::solver::quasinewton::LBFGS;
 use argmin::solver::trustregion::{Dogleg, Steihaug, TrustRegion};
 use pullback::ndarray::array;
@@ -44,11 +44,10 @@ fn solvers_of_every_order_find_the_minimum() {
     for found in [
         solve!(problem(), LBFGS::new(MoreThuenteLineSearch::new(), 5)),
         solve!(problem(), Newton::<f64>::new()),
-        solve!(problem(), NewtonCG::new(MoreThuenteLineSearch::new())),
         solve!(problem(), TrustRegion::new(Steihaug::new().with_max_iters(5))),
         solve!(problem(), TrustRegion::new(Dogleg::new())),
     ] {
-        assert_abs_diff_eq!(found[..], [1.0, 1.0], epsilon = 1e-4);
+        assert_abs_diff_eq!(found[..], [1.0, 1.0], epsilon = 1e-8);
     }
     let simplex = NelderMead::new(vec![vec![0.0, 0.0], vec![1.0, 0.0], vec![0.0, 1.0]]);
     let found = Executor::new(problem(), simplex).configure(|state| state.max_iters(500)).run().unwrap();

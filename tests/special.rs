@@ -20,16 +20,15 @@ fn guarded_by_a_branch(x: f64) -> f64 {
     if x > 0.0 { pole } else { x }
 }
 
+#[autodiff(hessian)]
+fn one(x: f64, which: usize) -> f64 {
+    [erf(x), erfc(x), ln_gamma(x), digamma(x), logistic(x), softplus(x), log_sum_exp(&[x, 0.5, -x])][which]
+}
+
 #[test]
 fn every_rule_matches_finite_differences() {
     for x in [-7.5, -2.3, -0.4, 0.01, 1.0, 3.7, 25.0] {
-        assert_gradient!(erf(x));
-        assert_gradient!(erfc(x));
-        assert_gradient!(ln_gamma(x));
-        assert_gradient!(digamma(x));
-        assert_gradient!(logistic(x));
-        assert_gradient!(softplus(x));
-        assert_gradient!(log_sum_exp(&[x, 0.5, -x]));
+        (0..7).for_each(|which| assert_gradient!(one(x, which)));
     }
 }
 

@@ -27,7 +27,7 @@ use proc_macro::TokenStream;
 /// | `hessian` | second derivatives too: `f::hvp` and `f::hessian` |
 /// | `checkpoint` | keep the function's arguments in place of its tape, and run it again |
 /// | `strong_zero` | a tangent or adjoint of zero times an infinite or NaN slope is zero |
-/// | `fast_math` | reverse mode may reorder sums and use vector `exp`, `ln`, `tanh`, `sin` and `cos` |
+/// | `fast_math` | reverse mode may reorder sums and use vector `exp`, `ln`, `ln_1p`, `tanh`, `sin` and `cos` |
 /// | `vjp = path` | a custom reverse rule, `fn(args.., &result, seed) -> gradients` |
 /// | `jvp = path` | a custom forward rule, `fn(args.., tangents..) -> (result, tangent)` |
 /// | `name = ident` | another name for the companion type, or prefix for a method's entry points |

@@ -31,19 +31,19 @@ slopes! {
 }
 
 /// The error function.
-#[autodiff(crate = crate, hessian, vjp = erf_vjp, jvp = erf_jvp)]
+#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = erf_vjp, jvp = erf_jvp)]
 pub fn erf(x: f64) -> f64 {
     libm::erf(x)
 }
 
 /// `1 - erf(x)`, without the cancellation at large `x`.
-#[autodiff(crate = crate, hessian, vjp = erfc_vjp, jvp = erfc_jvp)]
+#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = erfc_vjp, jvp = erfc_jvp)]
 pub fn erfc(x: f64) -> f64 {
     libm::erfc(x)
 }
 
 /// The logarithm of the absolute value of the gamma function.
-#[autodiff(crate = crate, hessian, vjp = ln_gamma_vjp, jvp = ln_gamma_jvp)]
+#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = ln_gamma_vjp, jvp = ln_gamma_jvp)]
 pub fn ln_gamma(x: f64) -> f64 {
     libm::lgamma(x)
 }
@@ -51,7 +51,7 @@ pub fn ln_gamma(x: f64) -> f64 {
 /// The derivative of [`ln_gamma()`]. It is NaN at the poles: zero and the negative integers.
 ///
 /// Close to its roots, such as 1.4616, the error is small only in absolute terms.
-#[autodiff(crate = crate, hessian, vjp = digamma_vjp, jvp = digamma_jvp)]
+#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = digamma_vjp, jvp = digamma_jvp)]
 pub fn digamma(x: f64) -> f64 {
     if x <= 0.0 {
         let phase = x - x.round();
@@ -62,14 +62,14 @@ pub fn digamma(x: f64) -> f64 {
 }
 
 /// `1 / (1 + exp(-x))`, also called the sigmoid.
-#[autodiff(crate = crate, hessian, vjp = logistic_vjp, jvp = logistic_jvp)]
+#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = logistic_vjp, jvp = logistic_jvp)]
 pub fn logistic(x: f64) -> f64 {
     let small = (-x.abs()).exp();
     (if x >= 0.0 { 1.0 } else { small }) / (1.0 + small)
 }
 
 /// `ln(1 + exp(x))`, a smooth `max(x, 0)`.
-#[autodiff(crate = crate, hessian, vjp = softplus_vjp, jvp = softplus_jvp)]
+#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = softplus_vjp, jvp = softplus_jvp)]
 pub fn softplus(x: f64) -> f64 {
     x.max(0.0) + (-x.abs()).exp().ln_1p()
 }
@@ -78,7 +78,7 @@ pub fn softplus(x: f64) -> f64 {
 ///
 /// It is minus infinity for an empty slice. Where the largest element is infinite, the derivative
 /// is that of `max`: all of it goes to the first such element.
-#[autodiff(crate = crate, hessian, vjp = log_sum_exp_vjp, jvp = log_sum_exp_jvp)]
+#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = log_sum_exp_vjp, jvp = log_sum_exp_jvp)]
 pub fn log_sum_exp(x: &[f64]) -> f64 {
     Softmax::of(x).log_sum()
 }

@@ -9,6 +9,29 @@ pub fn expand() -> TokenStream {
     FAMILIES.iter().map(family).collect()
 }
 
+fn example(family: &Family) -> String {
+    let argument = |&(_, domain): &(_, Domain)| match domain {
+        Domain::Finite | Domain::Extended => "0.5",
+        Domain::Positive | Domain::NonNegative | Domain::AboveLow => "2.0",
+        Domain::Probability => "0.3",
+        Domain::Count => "10",
+        Domain::Vector => "&[0.4, 0.6]",
+        Domain::Matrix => "&[vec![2.0, 0.0], vec![0.0, 1.0]]",
+    };
+    let (name, arguments) =
+        (family.name, family.parameters.iter().map(argument).collect::<Vec<_>>().join(", "));
+    [
+        "",
+        " ```",
+        " # use pullback::{prob::*, rand::{SeedableRng, rngs::StdRng}};",
+        &format!(" let distribution = {name}::new({arguments});"),
+        " let x = distribution.draw(&mut StdRng::seed_from_u64(1)).unwrap();",
+        " assert!(distribution.log_density(&x).is_finite());",
+        " ```",
+    ]
+    .join("\n")
+}
+
 fn family(family: &Family) -> TokenStream {
     let (name, doc, x) = (format_ident!("{}", family.name), family.doc, variable("x"));
     let names: Vec<_> = family.parameters.iter().map(|(name, _)| *name).collect();
@@ -57,8 +80,10 @@ fn family(family: &Family) -> TokenStream {
             }
         }
     });
+    let example = example(family);
     quote! {
         #(#[doc = #doc])*
+        #[doc = #example]
         #[derive(Clone, #copy PartialEq)]
         pub struct #name { pub(super) parameters: (#(#fields,)*) }
 

@@ -22,6 +22,11 @@ impl Key<'_> {
 }
 
 /// A path of strings and integers. Nesting does not count: `(("a", 1), "y")` is `("a", 1, "y")`.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Address::new((("a", 1), "y")).to_string(), "a[1].y");
+/// ```
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address(pub(super) Vec<Key<'static>>);
 

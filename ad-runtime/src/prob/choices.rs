@@ -6,6 +6,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 /// Values by their full addresses. A sub-model's choice `"y"` under `call!("a", ..)` is `("a", "y")`.
+///
+/// ```
+/// # use pullback::prob::*;
+/// let choices = Choices::new().with("mu", 1.5).with(("flip", 0), true);
+/// assert_eq!(choices.get("mu"), Some(&Value::Real(1.5)));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Choices(pub(super) BTreeMap<Address, Value>);
 
@@ -62,6 +68,11 @@ impl fmt::Display for Choices {
 }
 
 /// A set of choices. An address selects all that start with it: `"z"` selects every `("z", j)`.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert!(Selection::new().with("z").contains(&Address::new(("z", 3))));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Selection(Vec<Address>);
 

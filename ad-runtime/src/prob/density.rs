@@ -20,6 +20,20 @@ type Compiled<A> = fn(A, &[f64], &mut Cursor<'_>, &mut [f64]) -> f64;
 /// It includes the Jacobians of the transforms, and all normalising constants. Making it runs the model
 /// twice, to find its layout. If that fails, [`check`](Self::check) says why, and [`dim`](Self::dim) and
 /// [`value_and_grad`](Self::value_and_grad) panic with the same message.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let density = noisy::log_density(3.0);
+/// let mut gradient = vec![0.0; density.dim()];
+/// density.value_and_grad(&[1.0], &mut gradient);
+/// assert_eq!(gradient, [1.0]);
+/// ```
 pub struct LogDensity<A, R> {
     program: Program<A, R>,
     layout: Result<Layout>,

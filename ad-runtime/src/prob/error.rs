@@ -33,6 +33,18 @@ pub enum ErrorKind {
 }
 
 /// Why an operation on a model failed, and where.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let error = noisy::assess(f64::NAN, &Choices::new().with("x", 0.0)).unwrap_err();
+/// assert_eq!((error.kind(), error.address()), (ModelErrorKind::NotANumber, Some(&Address::new("y"))));
+/// ```
 #[derive(Clone)]
 pub struct ModelError(Box<Details>);
 

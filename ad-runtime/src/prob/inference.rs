@@ -98,6 +98,21 @@ fn gather(count: usize, mut particle: impl FnMut() -> Result<(TreeTrace, f64)>) 
 }
 
 /// Runs the model `count` times, drawing what is not constrained from its own distributions.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let particles = importance_sampling(&noisy::bind(1.0), &Choices::new(), 2000, &mut rng)?;
+/// assert!((particles.mean("x")? - 0.5).abs() < 0.1);
+/// # Ok::<(), ModelError>(())
+/// ```
 pub fn importance_sampling<A: Clone, R>(
     model: &Model<A, R>,
     constraints: &Choices,
@@ -115,6 +130,26 @@ fn propose<A: Clone, R>(proposal: &Model<A, R>, rng: &mut (impl Rng + ?Sized)) -
 }
 
 /// The same with a proposal: a model that samples some of the same addresses.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// #[probabilistic]
+/// fn around(centre: f64) {
+///     sample!("x", Normal::new(centre, 1.0));
+/// }
+///
+/// let particles = importance_sampling_with(&noisy::bind(8.0), &Choices::new(), &around::bind(4.0), 2000, &mut rng)?;
+/// assert!((particles.mean("x")? - 4.0).abs() < 0.1);
+/// # Ok::<(), ModelError>(())
+/// ```
 pub fn importance_sampling_with<A: Clone, R, B: Clone, S>(
     model: &Model<A, R>,
     constraints: &Choices,
@@ -143,6 +178,26 @@ fn decide(trace: &mut dyn Trace, moved: Option<(TreeTrace, f64)>, rng: &mut (imp
 }
 
 /// One Metropolis-Hastings step that draws the selected choices from the model. Gives whether it moved.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let (model, mut sum) = (noisy::bind(1.0), 0.0);
+/// let mut trace = model.simulate(&mut rng)?;
+/// for _ in 0..2000 {
+///     metropolis_hastings(&model, &mut trace, &Selection::new().with("x"), &mut rng)?;
+///     sum += trace.get::<f64>("x")?;
+/// }
+/// assert!((sum / 2000.0 - 0.5).abs() < 0.15);
+/// # Ok::<(), ModelError>(())
+/// ```
 pub fn metropolis_hastings<A: Clone, R>(
     model: &Model<A, R>,
     trace: &mut dyn Trace,
@@ -156,6 +211,31 @@ pub fn metropolis_hastings<A: Clone, R>(
 /// One step with a proposal: a model, made from the current trace, that samples some of its addresses.
 ///
 /// Choices that the move brings about, and the proposal leaves out, are drawn from the model.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// #[probabilistic]
+/// fn around(centre: f64) {
+///     sample!("x", Normal::new(centre, 1.0));
+/// }
+///
+/// let (model, mut sum) = (noisy::bind(1.0), 0.0);
+/// let mut trace = model.simulate(&mut rng)?;
+/// for _ in 0..2000 {
+///     metropolis_hastings_with(&model, &mut trace, |now| Ok(around::bind(now.get("x")?)), &mut rng)?;
+///     sum += trace.get::<f64>("x")?;
+/// }
+/// assert!((sum / 2000.0 - 0.5).abs() < 0.15);
+/// # Ok::<(), ModelError>(())
+/// ```
 pub fn metropolis_hastings_with<A: Clone, R, B: Clone, S>(
     model: &Model<A, R>,
     trace: &mut dyn Trace,

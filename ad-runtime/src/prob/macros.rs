@@ -11,6 +11,19 @@ macro_rules! __outside_model {
 }
 
 /// `sample!(address, distribution)` makes a random choice, and gives its value.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn coin() -> bool {
+///     sample!("heads", Bernoulli::new(0.5))
+/// }
+///
+/// assert_eq!(coin::simulate(&mut rng)?.score(), 0.5_f64.ln());
+/// # Ok::<(), ModelError>(())
+/// ```
 #[macro_export]
 macro_rules! sample {
     ($($any:tt)*) => {
@@ -19,6 +32,17 @@ macro_rules! sample {
 }
 
 /// `observe!(address, distribution, value)` scores a given value.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// #[probabilistic]
+/// fn coin(is_heads: bool) {
+///     observe!("heads", Bernoulli::new(0.25), is_heads);
+/// }
+///
+/// assert_eq!(coin::assess(true, &Choices::new())?.0, 0.25_f64.ln());
+/// # Ok::<(), ModelError>(())
+/// ```
 #[macro_export]
 macro_rules! observe {
     ($($any:tt)*) => {
@@ -27,6 +51,18 @@ macro_rules! observe {
 }
 
 /// `factor!(log_weight)` adds to the score.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// #[probabilistic]
+/// fn well() {
+///     let x = sample!("x", Flat::new());
+///     factor!(-x.powi(4));
+/// }
+///
+/// assert_eq!(well::assess(&Choices::new().with("x", 2.0))?.0, -16.0);
+/// # Ok::<(), ModelError>(())
+/// ```
 #[macro_export]
 macro_rules! factor {
     ($($any:tt)*) => {
@@ -35,6 +71,21 @@ macro_rules! factor {
 }
 
 /// `record!(address, value)` keeps a derived quantity in traces and draws. Gradients never compute it.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn spread() {
+///     let sd = sample!("sd", HalfNormal::new(1.0));
+///     record!("variance", sd * sd);
+/// }
+///
+/// let (trace, _) = spread::generate(&Choices::new().with("sd", 3.0), &mut rng)?;
+/// assert_eq!(trace.get::<f64>("variance")?, 9.0);
+/// # Ok::<(), ModelError>(())
+/// ```
 #[macro_export]
 macro_rules! record {
     ($($any:tt)*) => {
@@ -43,6 +94,23 @@ macro_rules! record {
 }
 
 /// `call!(address, model(arguments..))` runs a model with `address` before its own, and gives its result.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// #[probabilistic]
+/// fn step(from: f64) -> f64 {
+///     from + sample!("size", Exponential::new(1.0))
+/// }
+///
+/// #[probabilistic]
+/// fn walk() -> f64 {
+///     call!("second", step(call!("first", step(0.0))))
+/// }
+///
+/// let sizes = Choices::new().with(("first", "size"), 1.0).with(("second", "size"), 2.0);
+/// assert_eq!(walk::assess(&sizes)?, (-3.0, 3.0));
+/// # Ok::<(), ModelError>(())
+/// ```
 #[macro_export]
 macro_rules! call {
     ($($any:tt)*) => {

@@ -15,6 +15,23 @@ use std::collections::BTreeMap;
 /// A model with its arguments `A`, as `bind` gives it. `R` is its result.
 ///
 /// The `_into` operations write a trace of any type. They leave it untouched if they fail.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let model = noisy::bind(3.0);
+/// let old = model.simulate(&mut rng)?;
+/// let (new, weight, discarded) = model.update(&old, &Choices::new().with("x", 1.5), &mut rng)?;
+/// assert_eq!((weight, discarded), (new.score() - old.score(), old.choices()));
+/// # Ok::<(), ModelError>(())
+/// ```
 pub struct Model<A, R> {
     pub(super) arguments: A,
     run: fn(A, &Run<'_>) -> Option<R>,

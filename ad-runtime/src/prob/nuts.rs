@@ -22,6 +22,19 @@ const MOST_CHAINS: usize = 1024;
 const MOST_DOUBLINGS: usize = 30;
 
 /// The no-U-turn sampler, with a diagonal mass matrix that it adapts during warm-up.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let draws = Nuts::new().chains(2).seed(1).run(&noisy::log_density(3.0))?;
+/// assert!((draws.mean("x") - 1.5).abs() < 0.15);
+/// # Ok::<(), ModelError>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Nuts {

@@ -30,6 +30,22 @@ pub struct Choice {
 /// A record of one run of one model. Each `call!` has a trace of its own inside it.
 ///
 /// The addresses here are those that the model itself wrote. [`TraceExt`] looks through calls.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let trace: &mut dyn Trace = &mut TreeTrace::new();
+/// noisy::bind(3.0).simulate_into(trace, &mut rng)?;
+/// assert_eq!(trace.choice(&Address::new("y")).map(|choice| choice.role), Some(Role::Observed));
+/// # Ok::<(), ModelError>(())
+/// ```
 pub trait Trace {
     /// An empty trace.
     fn new() -> Self

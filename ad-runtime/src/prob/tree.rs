@@ -7,6 +7,23 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 /// A trace as a tree of calls, in the order of addresses. With the `serde` feature it can be stored.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let (mut trace, _) = noisy::generate(3.0, &Choices::new().with("x", 1.0), &mut rng)?;
+/// noisy::gradients(3.0, &mut trace)?;
+/// assert_eq!((trace.get("x")?, trace.gradient("x")?), (1.0, 1.0));
+/// println!("{trace}");
+/// # Ok::<(), ModelError>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct TreeTrace {
     pub(super) function: String,

@@ -3,6 +3,12 @@
 use std::fmt;
 
 /// A choice, an argument, a result or a gradient.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!([1.0, 2.0].to_value(), Value::Vector(vec![1.0, 2.0]));
+/// assert_eq!(usize::from_value(&Value::Int(3)), Some(3));
+/// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 pub enum Value {
     /// `()` or `None`.

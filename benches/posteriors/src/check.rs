@@ -70,7 +70,7 @@ fn start(name: &str) -> Choices {
 }
 
 fn sample(posterior: &Posterior, output: &Path) -> Result<()> {
-    let sampler = Nuts::new().seed(1).draws(1500).target_accept(0.9).start(start(posterior.name)).quiet();
+    let sampler = Nuts::new().seed(1).warmup(500).target_accept(0.9).start(start(posterior.name)).quiet();
     let draws = posterior.density.sample(&sampler)?;
     let (summary, mut least_size, mut most_errors) = (draws.summary(), f64::INFINITY, 0.0_f64);
     for Moments { name, mean, sd, mcse_mean, mcse_sd } in &posterior.reference.parameters {

@@ -14,6 +14,11 @@ use rand::distr::Open01;
 use rand::{Rng, RngExt};
 
 /// The improper prior whose log density is 0. It cannot be drawn from, so traces have to constrain it.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Flat::between(0.0, 4.0).log_density(&1.0), 0.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Differentiable)]
 #[autodiff(crate = crate)]
 pub struct Flat {
@@ -75,6 +80,11 @@ impl Distribution for Flat {
 /// A density on a narrower support, and not renormalised, like a prior on a bounded parameter in Stan.
 ///
 /// It cannot be drawn from, so traces have to constrain it. [`Truncated`] can.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Restricted::new(Exponential::new(1.0), 2.0, f64::INFINITY).log_density(&3.0), -3.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Differentiable)]
 #[autodiff(crate = crate)]
 pub struct Restricted<D> {
@@ -84,6 +94,11 @@ pub struct Restricted<D> {
 }
 
 /// A distribution given that it lies in a closed interval.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Truncated::new(Exponential::new(1.0), 2.0, f64::INFINITY).log_density(&3.0), -1.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Differentiable)]
 #[autodiff(crate = crate)]
 pub struct Truncated<D> {
@@ -185,6 +200,11 @@ impl<D: Distribution + Tails> Distribution for Truncated<D> {
 }
 
 /// A vector of independent draws from one distribution.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Iid::new(Exponential::new(1.0), 2).log_density(&vec![3.0, 1.0]), -4.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Differentiable)]
 #[autodiff(crate = crate)]
 pub struct Iid<D> {
@@ -193,6 +213,11 @@ pub struct Iid<D> {
 }
 
 /// The same sorted, so that a log density keeps the vector increasing. Sorting adds `ln(len!)`.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Ordered::new(Exponential::new(1.0), 2).log_density(&vec![3.0, 1.0]), f64::NEG_INFINITY);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Differentiable)]
 #[autodiff(crate = crate)]
 pub struct Ordered<D> {
@@ -260,6 +285,11 @@ repeated! {
 }
 
 /// The uniform distribution of `len` probabilities that sum to 1.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Simplex::new(2).log_density(&vec![0.25, 0.75]), 0.0);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Differentiable)]
 #[autodiff(crate = crate)]
 pub struct Simplex {

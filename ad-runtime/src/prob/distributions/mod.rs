@@ -43,6 +43,37 @@ pub trait Density {
 }
 
 /// What `sample!` and `observe!` take.
+///
+/// ```
+/// use pullback::rand::{Rng, RngExt};
+/// use pullback::{Differentiable, autodiff, prob::*};
+///
+/// #[derive(Clone, Differentiable)]
+/// struct Power {
+///     index: f64,
+/// }
+///
+/// #[autodiff]
+/// impl Density for Power {
+///     type Value = f64;
+///
+///     fn log_density(&self, x: &Self::Value) -> f64 {
+///         if 0.0 < *x && *x <= 1.0 { self.index.ln() + (self.index - 1.0) * x.ln() } else { f64::NEG_INFINITY }
+///     }
+///
+///     fn bounds(&self) -> (f64, f64) {
+///         (0.0, 1.0)
+///     }
+/// }
+///
+/// impl Distribution for Power {
+///     fn draw(&self, rng: &mut dyn Rng) -> Option<f64> {
+///         Some(rng.random::<f64>().powf(self.index.recip()))
+///     }
+/// }
+///
+/// assert_eq!(Power { index: 2.0 }.log_density(&0.5), 0.0);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a distribution",
     note = "use one from `pullback::prob`, or implement `Density` and `Distribution`"

@@ -8,6 +8,11 @@ use pullback_macros::autodiff;
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
 
 /// A distribution over numbers that can be [`Truncated`](super::derived::Truncated).
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(Exponential::new(2.0).log_tail(3.0, true), -6.0);
+/// ```
 #[autodiff(crate = crate, __only(), reverse)]
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be truncated, since its tails are not known",

@@ -124,6 +124,11 @@ pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[Vec<f64>]) 
 /// # Panics
 ///
 /// If the slices differ in length.
+///
+/// ```
+/// # use pullback::prob::*;
+/// assert_eq!(log_mix(&[0.25, 0.75], &[-1000.0, -1000.0]), -1000.0);
+/// ```
 #[autodiff(crate = crate, __only(), reverse)]
 pub fn log_mix(weights: &[f64], log_densities: &[f64]) -> f64 {
     assert!(weights.len() == log_densities.len(), "`log_mix` needs one weight for each log density");

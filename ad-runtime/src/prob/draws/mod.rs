@@ -18,6 +18,24 @@ use std::fmt;
 /// Chains of equal length, with a column for each number that was sampled or recorded.
 ///
 /// An element of a vector at `"beta"` has the address `("beta", k)`.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn noisy(y: f64) {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     observe!("y", Normal::new(x, 1.0), y);
+/// }
+///
+/// let prior: Vec<_> = (0..400).map(|_| noisy::simulate(3.0, &mut rng)).collect::<Result<_, _>>()?;
+/// let draws = Draws::from_traces(&[&prior[..200], &prior[200..]])?;
+/// assert!((draws.sd("x") - 1.0).abs() < 0.15);
+/// assert!(draws.summary().get("x").is_some_and(|x| x.r_hat < 1.05));
+/// assert!(draws.plot(&Selection::all())?.contains("<svg"));
+/// # Ok::<(), ModelError>(())
+/// ```
 #[derive(Clone, PartialEq)]
 pub struct Draws {
     addresses: Vec<Address>,

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod fast_math;
+mod models;
 mod packs;
 mod products;
 mod threads;
