@@ -2,6 +2,7 @@
 
 use crate::densities::{assert_agreement, assert_no_allocation};
 use pullback::implicit;
+use pullback::ndarray::{Array1, Array2, array};
 use pullback::special::{ln_gamma, log_sum_exp, logistic};
 use pullback::{autodiff, prob::*, probabilistic};
 
@@ -212,4 +213,45 @@ fn series_and_processes() {
     let cov = [vec![2.0, 0.5], vec![0.5, 1.0]];
     assert_sound!(known_covariance(&cov, &[[0.5, 1.0], [-1.0, 0.2]]));
     assert_agreement(latent_process::bind(X, COUNTS), latent_process::log_density(X, COUNTS));
+}
+
+#[probabilistic]
+fn design_matrix(x: &Array2<f64>, counts: &Array1<i32>) -> Vec<f64> {
+    let beta = sample!("beta", Iid::new(Normal::new(0.0, 1.0), x.ncols()));
+    let rates = x.dot(&Array1::from(beta.clone()));
+    for i in 0..x.nrows() {
+        observe!(("count", i), PoissonLog::new(rates[i]), counts[i]);
+        observe!(("any", i), BernoulliLogit::new(beta[0] * x[[i, 1]]), counts[i] > 0);
+    }
+    beta
+}
+
+struct Trial {
+    name: &'static str,
+    patients: u32,
+    cured: u32,
+}
+
+#[probabilistic]
+fn trials<'a>(trials: &'a [Trial], relapses: &[Option<u16>]) -> &'a str {
+    let logit = sample!("logit", Normal::new(0.0, 1.5));
+    for trial in trials {
+        let Trial { name, patients, cured } = trial;
+        observe!(("cured", *name), BinomialLogit::new(*patients as usize, logit), cured);
+        observe!(("again", trial.name), Binomial::new(trial.patients as usize, logistic(logit)), trial.cured);
+    }
+    for (i, count) in relapses.iter().enumerate() {
+        if let Some(count) = count {
+            observe!(("relapses", i), Poisson::new(logit.exp()), *count);
+        }
+    }
+    trials[0].name
+}
+
+#[test]
+fn data_in_arrays_and_records() {
+    let (x, counts) = (array![[1.0, 0.5], [1.0, -1.0], [1.0, 0.2]], array![2, 0, 5]);
+    assert_agreement(design_matrix::bind(&x, &counts), design_matrix::log_density(&x, &counts));
+    let both = [Trial { name: "a", patients: 9, cured: 2 }, Trial { name: "b", patients: 4, cured: 4 }];
+    assert_sound!(trials(&both, &[Some(2), None]));
 }

@@ -14,7 +14,7 @@ const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag 
     transpose sum_axis insert_axis reversed_axes normalize cross component_mul";
 
 /// Whether the name is that of one of ndarray's arrays or nalgebra's matrices.
-pub(crate) fn is_array_name(name: &str) -> bool {
+pub fn is_array_name(name: &str) -> bool {
     let is_size = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || "xXD".contains(c));
     let ndarray =
         ["ArrayViewMut", "ArrayView", "ArrayRef", "Array"].iter().find_map(|start| name.strip_prefix(start));
@@ -23,7 +23,7 @@ pub(crate) fn is_array_name(name: &str) -> bool {
     let nalgebra = name
         .strip_prefix("Matrix")
         .or(name.strip_prefix("Vector"))
-        .map(|rest| rest.trim_start_matches("View"));
+        .map(|rest| rest.trim_start_matches("View").trim_start_matches("Mut"));
     ndarray.is_some_and(is_size)
         || nalgebra.is_some_and(|rest| is_size(rest) && (is_generic || !rest.is_empty()))
 }

@@ -209,7 +209,7 @@ impl Lowerer<'_> {
             ("take_at", [_]) => {
                 let index = number(1)?;
                 let is_exact = !matches!(self.kind_of(&sequence), Kind::Sequence(Container::Any, _));
-                let element = self.element(sequence, index, false)?;
+                let element = self.counted_element(sequence, index, false, Mutability::Shared)?;
                 self.read_as(element, if is_exact { Read::Duplicate } else { Read::Element })?
             }
             ("part", [_, _]) => {

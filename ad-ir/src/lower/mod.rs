@@ -31,7 +31,8 @@ mod val;
 mod views;
 mod written;
 
-pub(crate) use arrays::{is_array_name, operand};
+pub use arrays::is_array_name;
+pub(crate) use arrays::operand;
 pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
 pub use scope::Scope;

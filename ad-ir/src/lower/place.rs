@@ -78,7 +78,7 @@ impl Lowerer<'_> {
                         ty
                     }
                     (Read::Clone, Kind::Unknown | Kind::Sequence(Container::Any, _))
-                    | (Read::ToOwned | Read::Mapped, _) => self.types().unknown(),
+                    | (Read::ToOwned | Read::Mapped | Read::Element, _) => self.types().unknown(),
                     (Read::Borrow, _) => self.types().add(Kind::Ref(place.ty)),
                     _ => place.ty,
                 };
