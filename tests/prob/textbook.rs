@@ -2,6 +2,7 @@
 
 use crate::densities::{assert_agreement, assert_no_allocation};
 use pullback::implicit;
+use pullback::ndarray::{Array1, Array2, array};
 use pullback::special::{ln_gamma, log_sum_exp, logistic};
 use pullback::{autodiff, prob::*, probabilistic};
 
@@ -12,7 +13,7 @@ const COUNTS: &[usize] = &[0, 3, 0, 7, 1, 2];
 macro_rules! assert_sound {
     ($model:ident($($argument:expr),*)) => {{
         assert_agreement($model::bind($($argument),*), $model::log_density($($argument),*));
-        assert_no_allocation(stringify!($model), $model::log_density($($argument),*));
+        assert_no_allocation($model::log_density($($argument),*));
     }};
 }
 
@@ -124,8 +125,9 @@ fn survival(times: &[f64], is_censored: &[bool], ages: &[Option<f64>]) {
 }
 
 #[probabilistic]
-fn clusters(y: &[f64], count: usize) {
-    let weights = sample!("simplex", Dirichlet::new(&vec![2.0; count]));
+fn clusters(y: &[f64], prior: &[f64]) {
+    let count = prior.len();
+    let weights = sample!("simplex", Dirichlet::new(prior));
     let means = sample!("means", Ordered::new(Normal::new(0.0, 5.0), count));
     for &y in y {
         let scores: Vec<f64> =
@@ -139,7 +141,7 @@ fn mixtures_censoring_and_missing_data() {
     assert_sound!(zero_inflated(COUNTS));
     assert_sound!(tumours(COUNTS, 9));
     assert_sound!(survival(&Y[..3], &[false, true, false], &[Some(0.3), None, None]));
-    assert_sound!(clusters(Y, 3));
+    assert_sound!(clusters(Y, &[2.0; 3]));
 }
 
 #[probabilistic]
@@ -162,7 +164,7 @@ fn volatility(returns: &[f64]) {
 }
 
 #[probabilistic]
-fn gaussian_process(x: &[f64], y: &[f64]) {
+fn gaussian_process(x: &[f64], mean: &[f64], y: &[f64]) {
     let (length, noise) =
         (sample!("length", InverseGamma::new(5.0, 5.0)), sample!("noise", HalfNormal::new(1.0)));
     let mut cov: Vec<Vec<f64>> =
@@ -170,7 +172,7 @@ fn gaussian_process(x: &[f64], y: &[f64]) {
     for (i, row) in cov.iter_mut().enumerate() {
         row[i] += noise * noise;
     }
-    observe!("y", MultivariateNormal::new(&vec![0.0; x.len()], &cov), y);
+    observe!("y", MultivariateNormal::new(mean, &cov), y);
 }
 
 #[probabilistic]
@@ -195,10 +197,61 @@ fn latent_process(x: &[f64], counts: &[usize]) {
     }
 }
 
+#[probabilistic]
+fn known_covariance(cov: &[Vec<f64>], y: &[[f64; 2]]) {
+    let mean = sample!("mean", MultivariateNormal::new(&[0.0, 1.0], cov));
+    for (i, y) in y.iter().enumerate() {
+        observe!(("y", i), MultivariateNormal::new(&mean, cov), y);
+    }
+}
+
 #[test]
 fn series_and_processes() {
     assert_sound!(volatility(X));
-    assert_sound!(gaussian_process(X, Y));
+    assert_sound!(gaussian_process(X, &[0.0; 6], Y));
     assert_sound!(correlated_effects(&[[0.5, 1.0], [-1.0, 0.2]]));
+    let cov = [vec![2.0, 0.5], vec![0.5, 1.0]];
+    assert_sound!(known_covariance(&cov, &[[0.5, 1.0], [-1.0, 0.2]]));
     assert_agreement(latent_process::bind(X, COUNTS), latent_process::log_density(X, COUNTS));
+}
+
+#[probabilistic]
+fn design_matrix(x: &Array2<f64>, counts: &Array1<i32>) -> Vec<f64> {
+    let beta = sample!("beta", Iid::new(Normal::new(0.0, 1.0), x.ncols()));
+    let rates = x.dot(&Array1::from(beta.clone()));
+    for i in 0..x.nrows() {
+        observe!(("count", i), PoissonLog::new(rates[i]), counts[i]);
+        observe!(("any", i), BernoulliLogit::new(beta[0] * x[[i, 1]]), counts[i] > 0);
+    }
+    beta
+}
+
+struct Trial {
+    name: &'static str,
+    patients: u32,
+    cured: u32,
+}
+
+#[probabilistic]
+fn trials<'a>(trials: &'a [Trial], relapses: &[Option<u16>]) -> &'a str {
+    let logit = sample!("logit", Normal::new(0.0, 1.5));
+    for trial in trials {
+        let Trial { name, patients, cured } = trial;
+        observe!(("cured", *name), BinomialLogit::new(*patients as usize, logit), cured);
+        observe!(("again", trial.name), Binomial::new(trial.patients as usize, logistic(logit)), trial.cured);
+    }
+    for (i, count) in relapses.iter().enumerate() {
+        if let Some(count) = count {
+            observe!(("relapses", i), Poisson::new(logit.exp()), *count);
+        }
+    }
+    trials[0].name
+}
+
+#[test]
+fn data_in_arrays_and_records() {
+    let (x, counts) = (array![[1.0, 0.5], [1.0, -1.0], [1.0, 0.2]], array![2, 0, 5]);
+    assert_agreement(design_matrix::bind(&x, &counts), design_matrix::log_density(&x, &counts));
+    let both = [Trial { name: "a", patients: 9, cured: 2 }, Trial { name: "b", patients: 4, cured: 4 }];
+    assert_sound!(trials(&both, &[Some(2), None]));
 }

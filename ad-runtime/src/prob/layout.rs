@@ -285,6 +285,14 @@ impl Handler for Expansion<'_> {
         Ok(())
     }
 
+    fn is_satisfied(&self) -> bool {
+        self.prefix.marks.len() == 1 && self.entries.len() == 0
+    }
+
+    fn wants_scores(&self) -> bool {
+        false
+    }
+
     fn record(&mut self, at: Locate, value: Lazy<Value>) -> Result<()> {
         self.push(at, &value())
     }

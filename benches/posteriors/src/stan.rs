@@ -6,17 +6,29 @@ use pullback::prob::Nuts;
 use std::hint::black_box;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-const SEEDS: [u64; 3] = [1, 2, 3];
-const ROUNDS: usize = 3;
+const SEEDS: [u64; 2] = [1, 2];
+/// The two take turns for this long on each seed, so that both meet the machine at its quietest.
+const TURNS: Duration = Duration::from_secs(4);
 const WARMUP: usize = 1000;
 /// A chain is given about this many seconds of Stan's time, within the limits on its draws.
-const SECONDS: f64 = 0.5;
+const SECONDS: f64 = 0.25;
 const DRAWS: (usize, usize) = (500, 50_000);
 
 /// Programs that are timed beside the usual one, and left out of the mean.
 const OTHER_FORMS: [(&str, &str); 1] = [("arK", "arK_glm")];
+
+/// CmdStan's fastest, but for link-time optimisation, which would compile its `main` again for each program.
+/// It does not recognise conda's GCC by name.
+const MAKE_FLAGS: [&str; 6] = [
+    "STANCFLAGS=--O1",
+    "STAN_NO_RANGE_CHECKS=true",
+    "STAN_CPP_OPTIMS=true",
+    "CXXFLAGS_FLTO=",
+    "CXX_TYPE=gcc",
+    "PRECOMPILED_HEADERS=true",
+];
 
 fn run(command: &mut Command) -> Result<()> {
     let output = command.stdin(Stdio::null()).output().with_context(|| format!("cannot run {command:?}"))?;
@@ -43,11 +55,7 @@ impl Program {
         std::fs::write(&data, serde_json::to_string(&posterior.reference.data)?)?;
         let mut make = Command::new("make");
         make.env("CXXFLAGS", "-march=native -mtune=native -DNDEBUG").env_remove("CPPFLAGS");
-        run(make
-            .arg("-C")
-            .arg(cmdstan)
-            .args(["STANCFLAGS=--O1", "STAN_NO_RANGE_CHECKS=true"])
-            .arg(&executable))?;
+        run(make.arg("-C").arg(cmdstan).args(MAKE_FLAGS).arg(&executable))?;
         Ok(Self { executable, data })
     }
 
@@ -86,7 +94,8 @@ fn race(program: &Program, posterior: &Posterior) -> Result<(f64, f64)> {
     for seed in SEEDS {
         let gradients = program.gradients(seed, draws)?;
         let sampler = Nuts::new().chains(1).warmup(WARMUP).draws(draws).seed(seed).quiet();
-        for _ in 0..ROUNDS {
+        let began = Instant::now();
+        while began.elapsed() < TURNS {
             theirs = theirs.min(program.time(seed, draws)? / gradients);
             let start = Instant::now();
             let count = posterior.density.sample(&sampler)?.gradient_count();

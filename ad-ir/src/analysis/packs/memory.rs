@@ -11,9 +11,17 @@ pub enum Way {
     Private,
     /// The lanes are side by side.
     Run(Address),
+    /// The same for a read of integers.
+    Integers(Address),
     Gather(Address),
     /// Through this one of [`Plan::rows`].
     Row(Address, usize),
+    /// The length of every row in this one of [`Plan::tables`].
+    Width(usize),
+    Column {
+        table: usize,
+        column: Value,
+    },
     /// Through this one of [`Plan::spreads`], whose start it is `offset` past.
     Spread {
         at: usize,
@@ -117,7 +125,9 @@ impl Plan {
         for op in ops {
             let place = &op.places[0];
             let is_tape = matches!(function.vars[place.root].storage, Storage::Tape);
-            if self.private.contains_key(&place.root) || is_tape && !self.varies_in(&place.path) {
+            if let Some(way) = self.table_way(facts, body, op) {
+                self.ways.insert(op, way);
+            } else if self.private.contains_key(&place.root) || is_tape && !self.varies_in(&place.path) {
                 self.check_private(op)?;
                 self.ways.insert(op, Way::Private);
             } else if is_tape {
@@ -134,7 +144,8 @@ impl Plan {
         for &op in &shared {
             let way = match kind_of(op) {
                 _ if self.varies_in(&op.places[0].path) => {
-                    self.varying_way(facts, op, &shared, body).unwrap_or(Way::LiveLanes)
+                    let way = self.varying_way(facts, op, &shared, body);
+                    way.or_else(|| self.integers(facts, op, counter)).unwrap_or(Way::LiveLanes)
                 }
                 OpKind::Accumulate if is_f64(function, op.args[0]) => self.shared_sum(facts, &op.places[0]),
                 OpKind::Load(_) | OpKind::Query(_) => continue,
@@ -157,7 +168,7 @@ impl Plan {
     }
 
     /// Whether it has one value for the whole loop, and can be computed before it.
-    fn is_invariant(&self, polynomial: &Polynomial) -> bool {
+    pub(super) fn is_invariant(&self, polynomial: &Polynomial) -> bool {
         polynomial.has_only(|value| !self.inner.contains(&value))
     }
 
@@ -241,7 +252,7 @@ impl Plan {
     }
 
     /// Whether `sequence` can be named before the loop, where that must not panic.
-    fn is_at_hand(&self, function: &Function, sequence: &Place) -> bool {
+    pub(super) fn is_at_hand(&self, function: &Function, sequence: &Place) -> bool {
         !matches!(function.vars[sequence.root].storage, Storage::Deferred)
             && sequence.path.iter().all(|step| matches!(step, Step::Field(_) | Step::Deref))
     }
@@ -299,6 +310,17 @@ impl Plan {
                 Way::Row(address, at)
             }
         })
+    }
+
+    fn integers(&self, facts: &Facts, op: &Op, counter: Value) -> Option<Way> {
+        let (place, types) = (&op.places[0], &facts.function.types);
+        let (&Step::Index(index, ty), path) = place.path.split_last()? else { return None };
+        let is_run = matches!(kind_of(op), OpKind::Load(_))
+            && matches!(types.kind(ty), Kind::Sequence(Container::Vec | Container::Array | Container::Slice, item) if types.is_int(*item))
+            && self.form(index) == Some(Form::Ramp)
+            && !self.varies_in(path)
+            && self.polynomial(facts, index).step(counter)?.as_constant() == Some(1);
+        is_run.then(|| Way::Integers(Address { sequence: prefix(place, path.len()), window: None, index }))
     }
 
     /// How far it is past each of the accesses to the same sequence that are within a vector of it.

@@ -8,6 +8,15 @@ use std::hint::cold_path;
 /// Two mebibytes. Past that, partial gradients would leave the cache, and summing the lanes is as quick.
 const MOST_COLUMNS: usize = 1 << 15;
 
+/// Transposes the vector `$row` of each `$lane` into the vectors `$k` of a block of slots.
+macro_rules! fill {
+    ($block:expr, $k:ident, |$lane:ident| $row:expr) => { fill!($block, $k, |$lane| $row, 0 1 2 3 4 5 6 7) };
+    ($block:expr, $k:ident, |$lane:ident| $row:expr, $($at:literal)*) => {{
+        let columns = shuffled(shuffled(shuffled([$({ let $lane: usize = $at; $row }),*])));
+        $($block[$at][$k] = Stored(columns[$at].to_array());)*
+    }};
+}
+
 /// A run of slots that grows between packs, as far as earlier packs have reached.
 #[derive(Default)]
 pub struct Columns<const K: usize> {
@@ -92,7 +101,7 @@ impl<S: Masked, const K: usize> Live<S, K> {
         let row = |lane: usize| {
             floats.get(Ramp { first: start, step }.lane(lane.min(self.highest))..).unwrap_or_default()
         };
-        let filled = transpose(self.simd, slots, vectors!(|k| each(|lane| row(k * WIDTH + lane))));
+        let filled = transpose(self.simd, slots, &vectors!(|k| each(|lane| row(k * WIDTH + lane))));
         View { slots: &mut slots[..filled], start, demand }
     }
 
@@ -127,31 +136,102 @@ impl<S: Masked, const K: usize> Live<S, K> {
     }
 }
 
+/// Rows of one length, one for each iteration of a loop.
+pub struct Table<'a, R, const K: usize> {
+    rows: &'a [R],
+    width: usize,
+    /// Serves for rows that fit in a vector, where drawing from the pool would cost as much as the loop.
+    narrow: [[Stored; K]; WIDTH],
+    columns: Columns<K>,
+}
+
+/// The rows of one pack, transposed.
+pub struct Rows<'a, R, const K: usize> {
+    rows: &'a [R],
+    width: usize,
+    columns: View<'a, K>,
+}
+
+impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
+    /// `None` if a row is missing, or of another length than the first.
+    #[inline(always)]
+    pub fn of(rows: &'a [R], start: usize, count: usize) -> Option<Self> {
+        let rows = rows.get(start..)?.get(..count)?;
+        let width = rows.first()?.as_ref().len();
+        let differences = rows.iter().fold(0, |bits, row| bits | row.as_ref().len() ^ width);
+        let narrow = [[Stored::default(); K]; WIDTH];
+        (differences == 0).then(|| Self { rows, width, narrow, columns: Columns::new() })
+    }
+
+    #[inline(always)]
+    pub fn rows<S: Masked>(&mut self, live: Live<S, K>, first: usize) -> Rows<'_, R, K> {
+        let (rows, width) = (&self.rows[first..][..=live.highest], self.width);
+        let View { mut slots, start, demand } = self.columns.partials(0);
+        let row = |lane: usize| rows[lane.min(live.highest)].as_ref();
+        let filled = if (1..=WIDTH).contains(&width) {
+            let (present, _) = Live::<S, 1>::all(live.simd).group(0, width);
+            for k in 0..K {
+                // A pack that is not full takes the slower way, which repeats its last row.
+                match rows.get(k * WIDTH..).and_then(<[R]>::first_chunk::<WIDTH>) {
+                    Some(own) => {
+                        fill!(self.narrow, k, |lane| present.load(&own[lane].as_ref()[..width], 0).0[0])
+                    }
+                    None if k * WIDTH < rows.len() => {
+                        fill!(self.narrow, k, |lane| present.load(row(k * WIDTH + lane), 0).0[0])
+                    }
+                    None => {}
+                }
+            }
+            slots = &mut self.narrow;
+            width
+        } else {
+            transpose(live.simd, slots, &vectors!(|k| each(|lane| row(k * WIDTH + lane))))
+        };
+        Rows { rows, width, columns: View { slots: &mut slots[..filled], start, demand } }
+    }
+}
+
+impl<R: AsRef<[f64]>, const K: usize> Rows<'_, R, K> {
+    #[inline(always)]
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    #[inline(always)]
+    pub fn column<S: Simd>(&mut self, live: Live<S, K>, column: usize) -> Pack<S, K> {
+        if let Some(&slot) = self.columns.slots.get(column) {
+            return live.unslot(slot);
+        }
+        cold_path();
+        self.columns.demand.miss(column);
+        let mut each = live.unset();
+        each.as_flattened_mut().iter_mut().zip(self.rows).for_each(|(own, row)| *own = row.as_ref()[column]);
+        live.floats(each)
+    }
+}
+
 /// Fills as many slots as there are columns in bounds, and says how many.
 #[inline(never)]
-fn transpose<S: Simd, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: Each<&[f64], K>) -> usize {
+fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: &Each<&[f64], K>) -> usize {
     let len = rows.as_flattened().iter().fold(slots.len(), |len, row| len.min(row.len()));
-    let (blocks, rest) = slots[..len].as_chunks_mut::<WIDTH>();
-    for (k, rows) in rows.iter().enumerate() {
-        let rows = each(|lane| rows[lane][..len].as_chunks::<WIDTH>());
-        simd.vectorize(
-            #[inline(always)]
-            || {
-                for (at, block) in blocks.iter_mut().enumerate() {
-                    macro_rules! lanes {
-                        ($($lane:literal)*) => { [$(f64x8::load_array(simd, rows[$lane].0[at])),*] };
-                    }
-                    let columns = shuffled(shuffled(shuffled(lanes!(0 1 2 3 4 5 6 7))));
-                    for column in 0..WIDTH {
-                        block[column][k] = Stored(columns[column].to_array());
-                    }
+    let (whole, rest) = (len / WIDTH, len % WIDTH);
+    // There are whole blocks of slots, so the last columns have one too.
+    let blocks = &mut slots.as_chunks_mut::<WIDTH>().0[..len.div_ceil(WIDTH)];
+    simd.vectorize(
+        #[inline(always)]
+        || {
+            for (k, rows) in rows.iter().enumerate() {
+                let chunks = each(|lane| &rows[lane].as_chunks::<WIDTH>().0[..whole]);
+                for (at, block) in blocks[..whole].iter_mut().enumerate() {
+                    fill!(block, k, |lane| f64x8::load_array(simd, chunks[lane][at]));
                 }
-            },
-        );
-        for (at, slot) in rest.iter_mut().enumerate() {
-            slot[k] = Stored(each(|lane| rows[lane].1[at]));
-        }
-    }
+                if let Some(block) = blocks.get_mut(whole) {
+                    let (last, _) = Live::<S, 1>::all(simd).group(0, rest);
+                    fill!(block, k, |lane| last.load(rows[lane], whole * WIDTH).0[0]);
+                }
+            }
+        },
+    );
     len
 }
 
