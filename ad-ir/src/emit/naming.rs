@@ -101,6 +101,12 @@ impl Emitter<'_> {
         Some(generic.cloned().unwrap_or_else(|| Ident::new(name, self.span)))
     }
 
+    /// Whether `value` is a float, or its derivative, whose type only a key carries.
+    pub(super) fn is_unnamed_float(&self, value: Value) -> bool {
+        let (types, ty) = (&self.function.types, self.function.ty(value));
+        *types.kind(types.slope_of(ty).unwrap_or(ty)) == Kind::Float(None)
+    }
+
     /// `expr`, with rustc told that it has the number type `ty`.
     pub(super) fn typed(&mut self, expr: TokenStream, ty: Ty) -> TokenStream {
         if let Some(float) = self.function.types.slope_of(ty) {

@@ -145,6 +145,8 @@ impl Emitter<'_> {
             Prim::Scale => code!(self, #rt::Slope::scaled(#a, #b)),
             Prim::Alike => a.clone(),
             Prim::Refloat => code!(self, #rt::lit(#rt::Real::real_into(#a))),
+            // The operator needs its operand's type at once, which a key may get only later.
+            Prim::Neg if self.is_unnamed_float(op.results[0]) => code!(self, ::core::ops::Neg::neg(#a)),
             Prim::Neg => code!(self, -#a),
             Prim::Not => code!(self, !#a),
             Prim::Sum => code!(self, #a + #b),
