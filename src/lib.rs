@@ -16,7 +16,20 @@
 //!
 //! The function itself is untouched. What cannot be differentiated is a compile error, never a
 //! wrong number. Derive [`Differentiable`](macro@Differentiable) for your own types, and test
-//! derivatives with [`assert_gradient!`].
+//! derivatives with [`assert_gradient!`]. [`companions`] shows what the attribute generates.
+//!
+//! | feature | adds |
+//! | --- | --- |
+//! | `nalgebra`, `num-complex` | derivatives of those crates' types; ndarray's need no feature |
+//! | `rayon` | derivatives of parallel iterators, and parallel sparse kernels |
+//! | `argmin` | `f::problem`, a problem for argmin's solvers |
+//! | `mpi` | differentiable all-reduce and broadcast |
+//! | `nuts` | the NUTS sampler for [`probabilistic`] models |
+//! | `serde` | stored traces |
+//! | `sprs` | conversions between sparse matrices |
+
+#[cfg(any(doc, doctest))]
+pub mod companions;
 
 pub use ndarray;
 pub use pullback_macros::{Differentiable, assert_gradient, autodiff, probabilistic, sparse_kernel};

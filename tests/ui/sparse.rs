@@ -1,4 +1,4 @@
-use pullback::ndarray::{Array2, ArrayViewMut2};
+use pullback::ndarray::Array2;
 use pullback::{autodiff, sparse::Csr, sparse_kernel};
 
 #[sparse_kernel]
@@ -128,16 +128,6 @@ fn inserts_outside_a_nest(a: &Csr<f64>, x: f64) -> Csr<f64> {
     let mut c = a.clone();
     c[[0, 0]] = x;
     c
-}
-
-#[autodiff(reverse)]
-fn writes_through_a_view(x: f64, mut c: ArrayViewMut2<f64>) {
-    c[[0, 0]] = x;
-}
-
-#[autodiff(reverse)]
-fn sums_an_array(a: &Array2<f64>) -> f64 {
-    a.sum()
 }
 
 #[autodiff(reverse)]

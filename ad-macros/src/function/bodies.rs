@@ -1,7 +1,7 @@
 //! The hidden functions around the blocks that the compiler emits.
 
 use super::types::{Types, directions, has_fixed_shape};
-use super::{Function, Home, allow_lints, is_output, local, promise};
+use super::{Function, Home, is_output, local, promise};
 use crate::options::Mode;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ir::{Order, last_name};
@@ -184,7 +184,7 @@ impl Function<'_> {
                 }
                 _ => quote!(::core::unreachable!()),
             };
-            let (name, allow) = (self.hidden(name_of(derivative)), allow_lints());
+            let (name, allow) = (self.hidden(name_of(derivative)), self.allow_lints());
             let (runtime, directions, mut generics) = (&self.runtime, directions(), self.generics.clone());
             generics.params.extend(
                 derivative

@@ -2,7 +2,7 @@
 
 use super::bodies::Variables;
 use super::types::{as_written, has_fixed_shape, is_primitive_float};
-use super::{Function, Home, allow_lints, is_callback, is_consumed, is_output, label, local};
+use super::{Function, Home, is_callback, is_consumed, is_output, label, local};
 use crate::check::{self, Subject};
 use crate::options::Mode;
 use crate::rewrite::{has_lifetimes, parameter_names};
@@ -147,7 +147,7 @@ impl Function<'_> {
 
     fn declare(&self, entry_point: EntryPoint) -> TokenStream {
         let EntryPoint { name, summary, form, extra, result, block } = entry_point;
-        let (runtime, vis, allow) = (&self.runtime, self.written.vis, allow_lints());
+        let (runtime, vis, allow) = (&self.runtime, self.written.vis, self.allow_lints());
         let summary = summary.replace("{}", &format!("`{}`", self.sig.ident.unraw()));
         let mut generics = self.entry_generics();
         let value = &self.signature.result;

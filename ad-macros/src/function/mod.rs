@@ -199,10 +199,15 @@ impl<'a> Function<'a> {
         (members.concat(), rules.chain(bodies.error.map(Error::into_compile_error)).collect())
     }
 
+    /// The members of a free function's companion are in a block that allows them all at once.
+    fn allow_lints(&self) -> Option<TokenStream> {
+        (self.owner.home != Home::Free).then(allow_lints)
+    }
+
     /// Calls the function, which may otherwise be reported as unused where only its derivatives are.
     /// It is also the one place that checks the types which the derivatives take on trust.
     pub fn mention(&self) -> TokenStream {
-        let (name, plain, allow) = (self.hidden("plain"), self.plain_path(), allow_lints());
+        let (name, plain, allow) = (self.hidden("plain"), self.plain_path(), self.allow_lints());
         let mut generics = self.written.sig.generics.clone();
         if self.owner.home == Home::Trait {
             generics.make_where_clause().predicates.push(syn::parse_quote!(Self: ::core::marker::Sized));

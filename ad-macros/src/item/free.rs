@@ -56,7 +56,9 @@ fn poisoned(
     options: &Options,
     Poison { ty, declaration, probes }: Poison,
 ) -> (Vec<TokenStream>, TokenStream) {
-    let names = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian jacobian_pattern sparse_jacobian hvp hessian eval_into __check".split(' ').filter(|name| options.offers(name)).map(|name| format_ident!("{name}"));
+    let names = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian jacobian_pattern \
+                 sparse_jacobian hvp grad_and_hvp hessian eval_into problem __check";
+    let names = names.split(' ').filter(|name| options.offers(name)).map(|name| format_ident!("{name}"));
     let constants = names.map(|name| quote!(#vis const #name: #ty = [];));
     (constants.chain(probes).collect(), declaration)
 }

@@ -144,6 +144,7 @@ where
 pub(super) mod prelude {
     pub use super::{Evaluates, KindOf, Operation, Pairs, ShadowFor};
     pub use crate::dense::arguments::Unlent;
+    #[cfg(any(feature = "nalgebra", feature = "num-complex"))]
     pub use crate::dense::operand::{Operand, family};
     pub use crate::dense::plan::Masks;
     pub use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};

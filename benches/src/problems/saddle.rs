@@ -101,9 +101,7 @@ impl Saddle {
     fn solve(&self) -> [f64; 4] {
         let Self { start, modes: Modes { outer, inner } } = *self;
         let gradient = |x| match outer {
-            Mode::Forward => {
-                [[1.0, 0.0], [0.0, 1.0]].map(|x_tan| worst_payoff::jvp(x, start, inner, x_tan).1)
-            }
+            Mode::Forward => worst_payoff::jvp_batch(x, start, inner, [[1.0, 0.0], [0.0, 1.0]]).1,
             Mode::Reverse => worst_payoff::grad(x, start, inner),
         };
         let x = argmin(|x| worst_payoff(x, start, inner), gradient, start);
