@@ -2,7 +2,7 @@
 
 use crate::sample::{Sample, assert_close, panic_of};
 use fastrand::Rng;
-use pullback::ndarray::{Array2, ArrayView2, array};
+use pullback::ndarray::{Array2, ArrayView2, Axis, array};
 use pullback::{Differentiable, assert_gradient, autodiff, sparse::*, sparse_kernel};
 
 fn filled<T: Sample>(shape: &[usize], seed: u64) -> T {
@@ -42,7 +42,8 @@ fn the_ready_made_kernels_have_derivatives() {
     let (t, s, u, x) = (filled(&[3, 3, 3], 1), filled(&[3, 3], 2), filled(&[3, 5], 3), [0.5, -1.0, 2.0]);
     let seed: Array2<f64> = filled(&[3, 5], 4);
     let (_, gradients) = chain::vjp(&t, &s, &u, &x, (1.0, seed.clone()));
-    let middle_rows = filled::<Array2<f64>>(&[5, 5], 8).slice_move(pullback::ndarray::s![1..4, ..]);
+    let mut middle_rows: Array2<f64> = filled(&[5, 5], 8);
+    middle_rows.slice_axis_inplace(Axis(0), (1..4).into());
     assert_eq!(spmm::vjp(&s, &u, middle_rows.view().to_owned()), spmm::vjp(&s, &u, middle_rows));
     let (dt, ds, du, dx) = (filled(&[3, 3, 3], 5), filled(&[3, 3], 6), filled(&[3, 5], 7), [1.0, 0.5, -0.3]);
     let (_, change) = chain::jvp(&t, &s, &u, &x, &dt, &ds, &du, &dx);
