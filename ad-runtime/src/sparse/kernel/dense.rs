@@ -79,16 +79,18 @@ where
     Array::from_elem(shape, item)
 }
 
-/// `vec![item; len]` in the storage of `old`.
-#[inline]
+/// `vec![item; len]` in the storage of `old`. Inlined, a constant zero makes this a `memset`, which does
+/// not read the memory first.
+#[inline(always)]
 pub fn refilled<T: Clone>(old: &mut Vec<T>, item: T, len: usize) -> Vec<T> {
     let mut items = std::mem::take(old);
     items.clear();
-    items.resize(len, item);
+    items.extend((0..len).map(|_| item.clone()));
     items
 }
 
 /// `Array::from_elem(shape, item)` in the storage of `old`.
+#[inline(always)]
 pub fn refilled_array<T: Clone + Default, D: Dimension>(
     old: &mut Array<T, D>,
     item: T,
