@@ -26,6 +26,11 @@ fn outcomes(rows: &[Vec<f64>], groups: &[usize], flags: &[bool], counts: &[u8]) 
 
 #[test]
 fn a_density_in_packs_is_that_of_the_run() {
+    // Unoptimised, every inlined vector function has a stack slot for each of its steps.
+    std::thread::Builder::new().stack_size(64 << 20).spawn(compare).unwrap().join().unwrap();
+}
+
+fn compare() {
     for len in [5, 16, 37] {
         let rows: Vec<_> = floats(3 * len).chunks(3).map(<[f64]>::to_vec).collect();
         let groups: Vec<_> = (0..len).map(|i| i * i % 3).collect();
