@@ -61,7 +61,7 @@ table! {
             t => Transposed;
             broadcast => Broadcast;
             to_shape flatten_with_order => Reshaped;
-            slice slice_axis index_axis row column diag => Part;
+            slice slice_axis index_axis row column diag => Portion;
         }
         Reads {
             sum_axis => Each<Sum>;
@@ -92,7 +92,7 @@ table! {
         }
         Makes {
             from_iter => Same;
-            from_shape from_shape_vec => Part;
+            from_shape from_shape_vec => Portion;
             from_elem => Broadcast;
             from_diag from_diag_elem => OnDiagonal;
             linspace => Linspace;
@@ -112,9 +112,9 @@ table! {
     }
     Matrix {
         Shares {
-            row column rows columns view fixed_rows fixed_columns fixed_view => Part;
-            rows_range columns_range view_range rows_with_step columns_with_step view_with_steps => Part;
-            row_part column_part => Part;
+            row column rows columns view fixed_rows fixed_columns fixed_view => Portion;
+            rows_range columns_range view_range rows_with_step columns_with_step view_with_steps => Portion;
+            row_part column_part => Portion;
             tr_mul => MatrixProduct<true>;
         }
         Reads {

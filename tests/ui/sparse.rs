@@ -1,4 +1,3 @@
-use pullback::ndarray::Array2;
 use pullback::{autodiff, sparse::Csr, sparse_kernel};
 
 #[sparse_kernel]

@@ -405,7 +405,7 @@ impl Emitter<'_> {
             let plain = self.plain(call, operands, None);
             self.watched(op, call, operands, plain)
         } else {
-            let or_dense = is_watched(call).then(|| code!(self, || rule.is_dense()));
+            let or_dense = is_watched(call).then(|| code!(self, || rule.runs_densely()));
             let mut checked = self.checked(op, call, operands);
             if self.run != Run::Only && !matches!(call.callee, Callee::Operator(_)) {
                 // A second run has the arguments too, and rustc may need the call to infer from.

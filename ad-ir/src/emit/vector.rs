@@ -50,18 +50,26 @@ impl Emitter<'_> {
         let totals: Vec<_> = body.params[1..].iter().zip(&partial).map(total).collect();
         // A batch has its directions in the lanes.
         let is_single = self.derivative.is_batched().then(|| code!(self, && #rt::is_single(along)));
-        let [wide, narrow] = if is_end_fixed {
-            [(quote!(#rest), limit.clone()), (quote!(0_usize), quote!(#rest))]
+        // The wide loop tests against the runs' own length, which lets LLVM drop their bounds checks.
+        let (wide, narrow) = if is_end_fixed {
+            (quote!(#rest), (quote!(0_usize), quote!(#rest)))
         } else {
-            [(quote!(0_usize), quote!(#limit - #rest)), (quote!(#limit - #rest), limit.clone())]
+            (quote!(0_usize), (quote!(#limit - #rest), limit.clone()))
         };
-        let [wide, narrow] = [wide, narrow].map(|(from, to)| {
+        let hints = plan.runs.iter().zip(&names).filter_map(|(runs, names)| {
+            let (run, is_recording) = (names.first()?, runs.is_written);
+            matches!(self.function.vars[runs.sequence.root].storage, Storage::Tape)
+                .then(|| code!(self, #rt::expect_next_block(#run, #at, #is_recording);))
+        });
+        let loops = [((wide, limit.clone()), hints.collect()), (narrow, TokenStream::new())];
+        let [wide, narrow] = loops.map(|((from, to), hints)| {
             code!(self,
                 let mut #at = #from;
                 if #at < #to {
                     #(let mut #partial = lanes.splat(0.0);)*
                     while #at + lanes.width() <= #to {
                         #(let #sums = #partial;)*
+                        #hints
                         #statements
                         #(#partial = #next;)*
                         #at += lanes.width();

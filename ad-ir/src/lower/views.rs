@@ -191,7 +191,7 @@ impl Lowerer<'_> {
         }
         let reached = self.follow(&view.root, &view.hops)?;
         let args = vec![root, self.setting(reached)?];
-        self.with_rule("Part", parse_quote!(__1.0), args, ty)
+        self.with_rule("Portion", parse_quote!(__1.0), args, ty)
     }
 
     pub(super) fn lanes(&mut self, name: &str, target: &Val, args: &[Val]) -> Flow<Val> {

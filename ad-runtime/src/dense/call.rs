@@ -96,7 +96,7 @@ type Loses<R, L, const N: usize> =
 
 impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     #[inline(always)]
-    pub fn is_dense(self) -> bool {
+    pub fn runs_densely(self) -> bool {
         true
     }
 
@@ -256,7 +256,7 @@ pub trait Watched: Sized {
     }
 
     #[inline(always)]
-    fn is_dense(self) -> bool {
+    fn runs_densely(self) -> bool {
         false
     }
 

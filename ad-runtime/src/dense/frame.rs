@@ -69,7 +69,7 @@ pub trait Fills<U> {
 pub trait Copyable: Elementwise {
     type Copy;
 
-    /// Whether its index has the axes of its [`Region`] in reverse.
+    /// Whether its index has the axes of its `Region` in reverse.
     const IS_BY_COLUMNS: bool;
 
     fn copy(elements: impl Fn(usize) -> Self::Item, memory: &Region) -> Self::Copy;

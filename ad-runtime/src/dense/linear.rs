@@ -12,7 +12,7 @@ pub trait Linear: 'static {
     /// Whether it changes its first operand. The result is then `()`.
     type Writes: Flag;
 
-    /// Finds [`Call::region`] from where the operands and the result are.
+    /// Finds `Call::region` from where the operands and the result are.
     const LOCATE: Option<Locate> = None;
 
     /// Whether the first operand grows by the second.

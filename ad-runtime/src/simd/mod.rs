@@ -4,8 +4,10 @@
 //! if the machine has them, calls itself with those, so it is compiled once for each width.
 
 mod packs;
+mod prefetch;
 
 pub use packs::*;
+pub use prefetch::*;
 
 use fearless_simd::{Level, prelude::*};
 use std::any::TypeId;

@@ -41,7 +41,7 @@ linear! {
     }
 
     /// A view of the source, which is found by its addresses.
-    Part gives, locates |operands, result| {
+    Portion gives, locates |operands, result| {
         operands.iter().find(|operand| operand.start != 0).unwrap_or(&operands[0]).locate(result)
     } => |call, T| { take(call, call.source(), call.region) }
 
