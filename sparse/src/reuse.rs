@@ -43,8 +43,9 @@ impl Reuse {
             |step: &Step| matches!(step, Step::Run(it) if site.nest[it.target.operand].label == label);
         let (checks, make) = (site.checks(Some((&label, &code!(lengths)))), &making.make);
         let is_needed_sooner = site.nest.operands.iter().any(|it| it.label.contains(&format!("{label}.")));
-        making.delayed =
-            (site.steps.iter().any(is_target) && !is_needed_sooner).then(|| code!(#checks #make #calls));
+        let overwriting = site.overwrites(&label).map(|test| code!(let is_overwritten = #test;));
+        making.delayed = (site.steps.iter().any(is_target) && !is_needed_sooner)
+            .then(|| code!(#checks #overwriting #make #calls));
     }
 
     pub fn apply(self, body: &Block) -> (Ident, Block) {
@@ -91,8 +92,8 @@ impl Making {
                     made.item.map_or(code!(::core::default::Default::default()), |item| code!(#item)),
                 );
                 (
-                    code!(let (lengths, item) = (#runtime::lengths::<#rank>(#shape), #item);),
-                    code!(refilled_array(out, item, lengths)),
+                    code!(let (lengths, item, is_overwritten) = (#runtime::lengths::<#rank>(#shape), #item, false);),
+                    code!(refilled_array(out, item, lengths, is_overwritten)),
                 )
             }
             _ => return None,

@@ -11,7 +11,9 @@ use super::pass::{Pass, Purpose, Write};
 use super::{Kernel, Presence, Runs, State};
 use crate::ir::Update;
 use crate::local;
-use crate::schedule::Insertion;
+use crate::schedule::{Insertion, Walk};
+use crate::support::NOWHERE;
+use itertools::Itertools;
 use proc_macro2::{Ident, TokenStream};
 use std::rc::Rc;
 
@@ -201,6 +203,29 @@ impl Kernel<'_> {
             && self.schedule.depth(&others) == state.depth
             && state.depth + 1 < self.schedule.order.len()
             && !state.is_tiled
+    }
+
+    /// Whether the value's loops, if none is empty, store a tile over every element of the target without
+    /// loading it. That is so if nothing is tested or stepped through before they come to a row.
+    pub(super) fn sets_every_row(&self) -> bool {
+        let (statement, target) = (self.statement, &self.statement.target);
+        let Some(variables) = target.plain_variables().filter(|all| all.len() > 1 && all.iter().all_unique())
+        else {
+            return false;
+        };
+        let state = State { depth: variables.len() - 1, ..self.start(1) };
+        let is_entered_freely = |walk: &Walk| {
+            let mut levels = walk.format.levels.iter().zip(&walk.depths);
+            self.is_proven(self.place_of(&walk.access))
+                && levels.all(|(level, &depth)| depth > state.depth || level.is_full())
+        };
+        statement.fill.is_some()
+            && statement.guards.is_empty()
+            && self.schedule.support != NOWHERE
+            && self.has_row(self.target(), &state)
+            && (0..variables.len()).all(|at| self.nest.covers(statement, target, at))
+            && self.schedule.walks.iter().all(is_entered_freely)
+            && statement.reads(self.nest).iter().all(|read| read.operand != target.operand)
     }
 
     /// The loops from here on, once for each tile of a row, if they can be tiled. That is the row that is

@@ -1,5 +1,6 @@
 //! What stands in the place of a loop nest: its checks, and a call for each statement.
 
+use super::Kernel;
 use super::functions::shape_of;
 use crate::Context;
 use crate::ir::{
@@ -58,6 +59,15 @@ impl Site<'_> {
         let [start, end] =
             [&self.nest[variable].start, &self.nest[variable].end].map(|bound| self.known(bound));
         code!(!::core::ops::Range::<usize>::is_empty(&(#start..#end)))
+    }
+
+    /// A test of whether the first statement sets every element of the tensor `label`, and reads none.
+    pub fn overwrites(&self, label: &str) -> Option<TokenStream> {
+        let first =
+            self.statements().next().filter(|first| self.nest[first.target.operand].label == label)?;
+        let rectangular = first.variables.iter().filter(|&&variable| self.nest[variable].is_rectangular());
+        let running = rectangular.map(|&variable| self.is_running(variable));
+        Kernel::new(self.nest, first, self.context).sets_every_row().then(|| code!(true #(&& #running)*))
     }
 
     /// Evaluates what the nest needs, and panics unless its shapes fit. Nothing is written yet. `unmade`

@@ -89,14 +89,20 @@ pub fn refilled<T: Clone>(old: &mut Vec<T>, item: T, len: usize) -> Vec<T> {
     items
 }
 
-/// `Array::from_elem(shape, item)` in the storage of `old`.
+/// `Array::from_elem(shape, item)` in the storage of `old`, whose elements may stay if it `is_overwritten`.
 #[inline(always)]
 pub fn refilled_array<T: Clone + Default, D: Dimension>(
     old: &mut Array<T, D>,
     item: T,
     shape: impl IntoDimension<Dim = D>,
+    is_overwritten: bool,
 ) -> Array<T, D> {
     let (shape, (mut items, _)) = (shape.into_dimension(), std::mem::take(old).into_raw_vec_and_offset());
     let len = shape.size_checked().expect("the shape has more elements than a `usize` can count");
-    Array::from_shape_vec(shape, refilled(&mut items, item, len)).expect("it has the length of its shape")
+    if is_overwritten {
+        items.resize(len, item);
+    } else {
+        items = refilled(&mut items, item, len);
+    }
+    Array::from_shape_vec(shape, items).expect("it has the length of its shape")
 }

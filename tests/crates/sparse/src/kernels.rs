@@ -390,6 +390,19 @@ fn eval_into_reuses_the_storage() {
         assert_eq!((&c, &y, &m), (&spgemm(&a, &full), &spmv(&a, &[2.0; 6]), &spmm(&a, &x)));
         assert_eq!((c.values().as_ptr(), y.as_ptr(), m.as_ptr()), storage);
     }
+    for inner in [0, 2] {
+        m.fill(7.0);
+        spmm::eval_into(&Csr::zeros([5, inner]), &Array2::ones((inner, 3)), &mut m);
+        assert_eq!(m, Array2::from_elem((5, 3), 0.0));
+    }
+}
+
+#[test]
+fn eval_into_clears_the_rows_that_the_loops_skip() {
+    let (t, ones) = (Csf::from_entries([2, 1, 1], [([1, 0, 0], 2.0)]).unwrap(), Array2::ones((1, 2)));
+    let mut m = Array2::from_elem((2, 2), 7.0);
+    mttkrp::eval_into(&t, &ones, &ones, &mut m);
+    assert_eq!(m, array![[0.0, 0.0], [2.0, 2.0]]);
 }
 
 #[test]
