@@ -10,16 +10,25 @@ pub fn expect_next_block(block: &[f64], at: usize, is_recording: bool) {
     const FARTHEST: usize = 1 << 15;
     let distance = if block.len() > FARTHEST { 0 } else { block.len().max(NEAREST) };
     let here = block.as_ptr().wrapping_add(at);
-    prefetch(if is_recording { here.wrapping_add(distance) } else { here.wrapping_sub(distance) });
+    prefetch::<false, _>(if is_recording {
+        here.wrapping_add(distance)
+    } else {
+        here.wrapping_sub(distance)
+    });
 }
 
+/// Starts to load `address`, into the nearest cache if it is needed `SOON`, and otherwise into the second.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
-pub(crate) fn prefetch<T>(address: *const T) {
+pub(crate) fn prefetch<const SOON: bool, T>(address: *const T) {
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-    {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        // SAFETY: x86-64 includes SSE, and a prefetch of any address is harmless.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
+    // SAFETY: x86-64 includes SSE, and a prefetch of any address is harmless.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _MM_HINT_T1, _mm_prefetch};
+        if SOON {
+            _mm_prefetch::<_MM_HINT_T0>(address.cast())
+        } else {
+            _mm_prefetch::<_MM_HINT_T1>(address.cast())
+        }
     }
 }

@@ -142,13 +142,7 @@ pub fn chained<F: Real, S: Slope<F>>(slope: S, factor: F) -> S {
 /// Starts to load what a loop that has come to `at` will soon read. Over short fibers the processor does
 /// not look far enough ahead by itself, which costs the benchmark's Laplacian a third of its speed.
 #[inline(always)]
-#[allow(unsafe_code, unused_variables)]
 pub fn look_ahead<T>(items: &[T], at: usize) {
-    #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
-    {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        const DISTANCE: usize = 256;
-        // SAFETY: x86-64 includes SSE, and a prefetch of any address is harmless.
-        unsafe { _mm_prefetch::<_MM_HINT_T0>(items.as_ptr().wrapping_add(at).wrapping_add(DISTANCE).cast()) }
-    }
+    const DISTANCE: usize = 256;
+    crate::simd::prefetch::<true, T>(items.as_ptr().wrapping_add(at).wrapping_add(DISTANCE));
 }
