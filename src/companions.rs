@@ -1,4 +1,4 @@
-//! What [`autodiff`](crate::autodiff) generates. This module exists only in the documentation.
+//! What [`autodiff`] generates. This module exists only in the documentation.
 //!
 //! A function gets a companion type of the same name, whose associated functions are its derivatives.
 //! [`energy`](enum@energy) and [`polar`](enum@polar) are two such types, as your own documentation would show them.
