@@ -9,11 +9,13 @@ pub mod ir;
 mod lower;
 pub mod model;
 mod names;
+mod optimisation;
 pub mod rules;
 pub mod signature;
 pub mod transform;
 
 pub use lower::{Scope, is_array_name, lower, mentions_rayon};
+pub use optimisation::Optimisation;
 
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;
@@ -28,6 +30,7 @@ pub struct Source<'a> {
     /// The path of the runtime's hidden module.
     pub runtime: &'a syn::Path,
     pub is_fast_math: bool,
+    pub without: &'a [Optimisation],
 }
 
 /// A function that is ready to be differentiated.
@@ -105,6 +108,7 @@ pub struct Body {
 pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
     function.is_fast_math = source.is_fast_math;
+    function.without = source.without.to_vec();
     transform::prepare(&mut function)?;
     Ok(Program { function, signature: source.signature.clone(), runtime: source.runtime.clone() })
 }
@@ -129,8 +133,7 @@ impl Program {
     }
 
     pub fn body(&self, derivative: Derivative) -> Body {
-        let (function, report) =
-            transform::differentiate(&self.function, derivative, transform::Caching::MinCut);
+        let (function, report) = transform::differentiate(&self.function, derivative);
         emit::emit(&function, derivative, &self.signature, &self.runtime, report)
     }
 }

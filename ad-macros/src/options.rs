@@ -1,6 +1,7 @@
 //! The options of `#[autodiff(..)]`, and how an item's own refine those of the block around it.
 
 use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::Optimisation;
 use pullback_ir::ir::last_name;
 use std::rc::Rc;
 use syn::ext::IdentExt;
@@ -54,6 +55,8 @@ pub struct Options {
     /// For generated code and the runtime: the only entry points to declare.
     only: Option<Vec<Ident>>,
     has_own_eval_into: bool,
+    /// For testing the compiler: the optimisations to switch off.
+    pub without: Vec<Optimisation>,
     /// Its derivatives, if it is a statement of a sparse kernel.
     pub nest: Option<Rc<pullback_sparse::Rule>>,
     /// What was wrong with this item's options.
@@ -73,6 +76,7 @@ impl Options {
             krate: self.krate.clone(),
             has_hessian: self.has_hessian,
             only: self.only.clone(),
+            without: self.without.clone(),
             is_hessian_optional: self.is_hessian_optional,
             checkpoint: self.checkpoint,
             fast_math: self.fast_math,
@@ -164,6 +168,14 @@ impl Options {
                 let list;
                 syn::parenthesized!(list in option.input);
                 self.only = Some(list.parse_terminated(Ident::parse_any, Token![,])?.into_iter().collect());
+                false
+            }
+            "__without" => {
+                option.parse_nested_meta(|inner| {
+                    let known = Optimisation::named(&last_name(&inner.path));
+                    self.without.push(known.ok_or_else(|| inner.error("there is no such optimisation"))?);
+                    Ok(())
+                })?;
                 false
             }
             "__collective" => self.collective.replace(option.value()?.parse()?).is_some(),

@@ -57,6 +57,7 @@ struct Reader<'a> {
 
 impl Nest {
     pub fn of(function: &Function, polynomials: &Polynomials, op: &Op) -> Option<Self> {
+        function.allows(Optimisation::Products).then_some(())?;
         fn inside(op: &Op) -> Option<&Op> {
             let mut nested = op.regions[0].ops.iter().filter(|op| !op.regions.is_empty());
             nested.next().filter(|op| op.runs_to_its_limit() && nested.next().is_none())

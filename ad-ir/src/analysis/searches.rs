@@ -14,6 +14,7 @@ pub struct Search {
 
 impl Search {
     pub fn of(function: &Function, polynomials: &Polynomials, op: &Op) -> Option<Self> {
+        function.allows(Optimisation::Searches).then_some(())?;
         let body = &op.regions[0];
         let mut work = body.ops.iter().filter(|op| match &op.kind {
             OpKind::Prim(Prim::Wrapping(_)) | OpKind::Const(_) => false,

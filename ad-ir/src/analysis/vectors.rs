@@ -38,6 +38,7 @@ pub fn split(place: &Place) -> Option<(Place, Value)> {
 
 impl VectorLoop {
     pub fn of(function: &Function, op: &Op) -> Option<Self> {
+        function.allows(Optimisation::Vectors).then_some(())?;
         let (body, mut plan) = (&op.regions[0], Self::default());
         plan.forms.insert(body.params[0], Form::Stepping);
         plan.forms.extend(body.params[1..].iter().map(|&param| (param, Form::Summing)));

@@ -110,7 +110,7 @@ pub fn emit(
         pockets: HashMap::new(),
         is_replaying: false,
         wants_lanes: false,
-        packed: if derivative == Derivative::Tangent {
+        packed: if derivative == Derivative::Tangent || !function.allows(Optimisation::Packs) {
             Packed::default()
         } else {
             Packed::of(function, &polynomials)
@@ -234,7 +234,9 @@ impl Emitter<'_> {
         while !rest.is_empty() {
             let (stretch, ops) = (unguarded::Stretch::of(self.function, rest), rest);
             rest = &ops[stretch.len().max(1)..];
-            let Some(results) = stretch.results(&self.uses) else {
+            let Some(results) =
+                stretch.results(&self.uses).filter(|_| self.function.allows(Optimisation::Unguarded))
+            else {
                 tokens.extend(self.each(&ops[..ops.len() - rest.len()]));
                 continue;
             };
@@ -316,7 +318,7 @@ impl Emitter<'_> {
         statements.extend(stops_early.then(|| code!(self, let #go_on = #again;)));
         statements.extend((!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);)));
         let counts = self.used.contains(&op.results[0]) || limit.is_none();
-        before.extend(counts.then(|| code!(self, let mut #trips = 0_usize;)));
+        before.extend(counts.then(|| code!(self, let mut #trips = #first;)));
         statements.extend(counts.then(|| code!(self, #trips += 1;)));
         statements.extend(stops_early.then(|| code!(self, if !#go_on { break; })));
         let repeat = match limit {

@@ -12,6 +12,7 @@ mod print;
 mod types;
 mod verify;
 
+pub use crate::Optimisation;
 pub use build::Builder;
 pub use copy::Copies;
 pub use foreign::*;
@@ -140,6 +141,8 @@ pub struct Function {
     pub is_fast_math: bool,
     /// Each derivative is checked as it is computed.
     pub checks_finite: bool,
+    /// The optimisations that are switched off.
+    pub without: Vec<Optimisation>,
     /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.
     pub scratch: HashMap<RegionId, Vec<Var>>,
     /// The bodies of the loops that the user gave to rayon, and later of the loops over their parts.
@@ -222,6 +225,10 @@ impl Function {
 
     pub fn is_scalar(&self, value: Value) -> bool {
         self.types.is_scalar(self.ty(value))
+    }
+
+    pub fn allows(&self, optimisation: Optimisation) -> bool {
+        !self.without.contains(&optimisation)
     }
 
     pub fn has_loops(&self) -> bool {

@@ -61,6 +61,13 @@ impl Lowerer<'_> {
                  move that to a statement of its own"
             ));
         }
+        if let Some((closure, ..)) =
+            free.iter().find(|(_, val, _)| matches!(val, Val::Closure(_)) && self.is_tainted(val))
+        {
+            return self.refuse(format!(
+                "`{closure}` captures differentiated values, so it cannot be called inside `{name}!`; call it in a `let` first"
+            ));
+        }
         if ["format", "write", "writeln"].contains(&&*name)
             && crate::signature::mentions(self.source.body, |word| word == "parse" || word == "from_str")
         {

@@ -7,6 +7,9 @@ use crate::ir::*;
 use std::collections::HashSet;
 
 pub fn run(function: &mut Function) {
+    if !function.allows(Optimisation::Extremum) {
+        return;
+    }
     function.rewrite(|b, mut op| {
         let carried = if let OpKind::Loop(_) = op.kind { op.inits().len() } else { 0 };
         let mut after = Vec::new();

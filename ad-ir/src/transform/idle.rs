@@ -8,6 +8,9 @@ use crate::ir::*;
 use std::collections::{BTreeSet, HashSet};
 
 pub fn run(function: &mut Function, mirrors: &Mirrors) {
+    if !function.allows(Optimisation::Idle) {
+        return;
+    }
     let mirrors: HashSet<_> = mirrors.values().copied().collect();
     let (mut zeros, mut sparse, mut finite) = (HashSet::new(), HashSet::new(), HashSet::new());
     function.body.walk(&mut |op| match op.kind {

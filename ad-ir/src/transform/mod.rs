@@ -22,11 +22,9 @@ mod tangent;
 mod threads;
 mod versions;
 
-pub use residuals::Caching;
-
 use crate::Derivative;
 use crate::analysis::Activity;
-use crate::ir::{Function, OpKind, Storage, verify};
+use crate::ir::{Function, OpKind, Optimisation, Storage, verify};
 use adjoint::Sweeps;
 use simplify::Motion;
 
@@ -56,7 +54,7 @@ pub const PREPARATION: [NamedPass; 6] = [
 ];
 
 /// The derivative of a prepared function, and a sentence on each thing that it tapes.
-pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching) -> (Function, Vec<String>) {
+pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Vec<String>) {
     let (mut function, mut report) = (primal.clone(), Vec::new());
     function.is_wide = derivative.has_directions();
     if derivative.is_batched() || derivative == Derivative::Fused && !primal.has_loops() {
@@ -72,14 +70,14 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
     } else {
         let sweeps = if derivative.is_split() {
             Sweeps::Apart
-        } else if function.checks_finite {
+        } else if function.checks_finite || !function.allows(Optimisation::Fuse) {
             // A fused loop runs before its adjoint is known, which may then be zero.
             Sweeps::Together
         } else {
             Sweeps::Fused { is_last: !derivative.is_second() }
         };
         threads::divide(&mut function);
-        if !derivative.is_split() {
+        if !derivative.is_split() && function.allows(Optimisation::Versions) {
             versions::run(&mut function);
         }
         (function, mirrors) = reverse(function, sweeps, &mut report);
@@ -89,7 +87,7 @@ pub fn differentiate(primal: &Function, derivative: Derivative, caching: Caching
             function.body.yields.truncate(1);
         }
         simplify::run(&mut function, Motion::Frozen);
-        residuals::run(&mut function, &mirrors, caching, residuals::Store::Tape, &mut report);
+        residuals::run(&mut function, &mirrors, residuals::Store::Tape, &mut report);
         checkpoints::prune(&mut function, &mut report);
         idle::run(&mut function, &mirrors);
     }

@@ -4,7 +4,7 @@
 //! go into local `Vec`s, are then primal values like any other.
 
 use super::adjoint::Sweeps;
-use super::residuals::{self, Caching, Store};
+use super::residuals::{self, Store};
 use super::simplify::{self, Motion};
 use super::{Sizes, forward, make_primal, promote, reverse};
 use crate::analysis::Activity;
@@ -57,7 +57,7 @@ fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Regi
         let mirrors;
         (*function, mirrors) = reverse(std::mem::take(function), Sweeps::Together, report);
         simplify::run(function, Motion::Frozen);
-        residuals::run(function, &mirrors, Caching::MinCut, Store::Locals, report);
+        residuals::run(function, &mirrors, Store::Locals, report);
     }
     let mut body = std::mem::take(&mut function.body);
     let mut b = Builder::new(std::mem::take(function));

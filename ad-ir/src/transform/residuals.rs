@@ -13,14 +13,6 @@ use crate::ir::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::rc::Rc;
 
-/// The policies other than the cut exist to be compared with it.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Caching {
-    MinCut,
-    StoreAll,
-    RecomputeAll,
-}
-
 /// Where residuals go.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Store {
@@ -59,18 +51,12 @@ struct Plan {
     streamed: HashSet<RegionId>,
 }
 
-pub fn run(
-    function: &mut Function,
-    mirrors: &Mirrors,
-    caching: Caching,
-    store: Store,
-    report: &mut Vec<String>,
-) {
+pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, report: &mut Vec<String>) {
     let mut plan = Plan::default();
     plan.survey(function, &function.body, mirrors, None, false);
     choose_arguments(function, mirrors, &mut plan);
     let stencils = if store == Store::Tape { stencils(function) } else { HashMap::new() };
-    choose_values(function, mirrors, caching, store, &stencils, &mut plan, report);
+    choose_values(function, mirrors, store, &stencils, &mut plan, report);
     let mut body = std::mem::take(&mut function.body);
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
     let blocks = Blocks::new(tape, stencils);
@@ -192,7 +178,6 @@ fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan)
 fn choose_values(
     function: &Function,
     mirrors: &Mirrors,
-    caching: Caching,
     store: Store,
     stencils: &HashMap<RegionId, Vec<Stencil>>,
     plan: &mut Plan,
@@ -260,11 +245,12 @@ fn choose_values(
                 }
                 None => matches!(op.kind, OpKind::Const(_)),
             });
-            let is_recomputed = is_free || caching == Caching::RecomputeAll && recipe.is_some();
-            let recomputing = recipe.filter(|_| is_free || caching != Caching::StoreAll).map(|(op, _)| {
-                let price = if is_recomputed { 0 } else { u128::from(op.cost()) * weight / lanes };
-                (price, op.operands().filter_map(|operand| numbers.get(&operand).copied()).collect())
-            });
+            let is_recomputed = is_free || !function.allows(Optimisation::Storing) && recipe.is_some();
+            let recomputing =
+                recipe.filter(|_| is_free || function.allows(Optimisation::Recomputing)).map(|(op, _)| {
+                    let price = if is_recomputed { 0 } else { u128::from(op.cost()) * weight / lanes };
+                    (price, op.operands().filter_map(|operand| numbers.get(&operand).copied()).collect())
+                });
             Candidate {
                 storing: (!is_recomputed).then_some(size * weight),
                 recomputing,
@@ -403,7 +389,10 @@ impl Writer {
 
     /// Claims the blocks of a loop, and gives where each value's starts.
     fn claim_blocks(&mut self, op: &Op) -> Vec<(Value, Value)> {
-        let may_claim = op.runs_to_its_limit() && op.checkpoint().is_none() && self.stacks.is_none();
+        let may_claim = op.runs_to_its_limit()
+            && op.checkpoint().is_none()
+            && self.stacks.is_none()
+            && self.b.function.allows(Optimisation::Blocks);
         let (true, Some(body)) = (may_claim, op.regions.first()) else { return Vec::new() };
         match (self.forward_of.get(&body.id), self.plan.regions.get_mut(&body.id)) {
             (Some(&forward), _) => self.blocks.pop(&mut self.b, forward, op.args[0]),

@@ -11,6 +11,9 @@ use crate::ir::*;
 use std::collections::HashMap;
 
 pub fn run(function: &mut Function) {
+    if !function.allows(Optimisation::Retire) {
+        return;
+    }
     let lenders = Layout::of(function, &HashMap::new()).into_lenders();
     let mut body = std::mem::take(&mut function.body);
     let owned = function

@@ -18,6 +18,9 @@ pub enum Motion {
 }
 
 pub fn run(function: &mut Function, motion: Motion) {
+    if !function.allows(Optimisation::Simplify) {
+        return dead_code::run(function);
+    }
     let size = |function: &Function| {
         let mut size = 0;
         function.body.walk(&mut |op| size += 1 + op.results.len());

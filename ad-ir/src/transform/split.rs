@@ -30,7 +30,9 @@ struct Shapes {
 }
 
 pub fn run(function: &mut Function) {
-    if !function.vars.values().any(|var| is_aggregate(&function.types, var.ty)) {
+    if !function.allows(Optimisation::Split)
+        || !function.vars.values().any(|var| is_aggregate(&function.types, var.ty))
+    {
         return;
     }
     if measure(function) {

@@ -7,7 +7,7 @@ mod verifier;
 
 use pullback_ir::ir::Function;
 use pullback_ir::signature::Signature;
-use pullback_ir::transform::{self, Caching};
+use pullback_ir::transform;
 use pullback_ir::{Derivative, Scope, Source};
 
 fn lowered(text: &str) -> Function {
@@ -21,6 +21,7 @@ fn lowered(text: &str) -> Function {
         scope: &scope,
         runtime: &runtime,
         is_fast_math: false,
+        without: &[],
     };
     pullback_ir::lower(&source).unwrap()
 }
@@ -40,5 +41,5 @@ fn prepared(text: &str) -> Function {
 }
 
 fn derived(derivative: Derivative, text: &str) -> Function {
-    transform::differentiate(&prepared(text), derivative, Caching::MinCut).0
+    transform::differentiate(&prepared(text), derivative).0
 }

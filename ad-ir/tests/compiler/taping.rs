@@ -2,10 +2,17 @@
 
 use crate::{derived, prepared};
 use pullback_ir::Derivative;
-use pullback_ir::ir::{Function, Op, OpKind, Region, Storage, TapeOp, Value};
-use pullback_ir::transform::{Caching, differentiate};
+use pullback_ir::ir::{Function, Op, OpKind, Optimisation, Region, Storage, TapeOp, Value};
+use pullback_ir::transform::differentiate;
 
-const POLICIES: [Caching; 3] = [Caching::MinCut, Caching::StoreAll, Caching::RecomputeAll];
+/// The derivative by the cut, with everything stored, and with everything recomputed.
+fn by_each_policy(primal: &Function, derivative: Derivative) -> [Function; 3] {
+    [vec![], vec![Optimisation::Recomputing], vec![Optimisation::Storing]].map(|without| {
+        let mut primal = primal.clone();
+        primal.without = without;
+        differentiate(&primal, derivative).0
+    })
+}
 
 fn pushed(function: &Function, op: &Op) -> Option<Value> {
     match op.kind {
@@ -46,10 +53,8 @@ fn the_cut_beats_storing_everything_and_recomputing_everything() {
             for i in 0..x.len() { let e = x[i].exp2(); out[i] = (e + 1.0) * (e + 2.0) * (e + 3.0); }
         }",
     );
-    let [cut, stored, recomputed] = POLICIES.map(|caching| {
-        let (function, _) = differentiate(&primal, Derivative::Fused, caching);
-        cost(&function, &function.body)
-    });
+    let [cut, stored, recomputed] =
+        by_each_policy(&primal, Derivative::Fused).map(|function| cost(&function, &function.body));
     assert!(cut < stored && cut < recomputed, "cut {cut}, stored {stored}, recomputed {recomputed}");
 }
 
@@ -62,9 +67,8 @@ fn loads_from_shared_parameters_are_never_taped() {
             h
         }",
     );
-    for caching in POLICIES {
-        for derivative in [Derivative::Sweep, Derivative::Fused] {
-            let (function, _) = differentiate(&primal, derivative, caching);
+    for derivative in [Derivative::Sweep, Derivative::Fused] {
+        for function in by_each_policy(&primal, derivative) {
             assert!(!taped(&function).is_empty() && !tapes_a_load(&function), "in\n{function}");
         }
     }

@@ -2,8 +2,8 @@
 
 use crate::{lowered, prepared};
 use pullback_ir::Derivative;
-use pullback_ir::ir::{Function, Op, OpKind, verify};
-use pullback_ir::transform::{Caching, PREPARATION, differentiate};
+use pullback_ir::ir::{Function, Op, OpKind, Optimisation, verify};
+use pullback_ir::transform::{PREPARATION, differentiate};
 
 const BRANCH: &str = "fn f(x: f64) -> f64 { if x > 0.0 { x.exp() } else { x.sin() } }";
 const BUFFER: &str = "fn f(x: f64) -> f64 { let mut v = vec![0.0; 2]; v[0] = x; v[1] }";
@@ -119,8 +119,9 @@ fn every_pass_leaves_valid_ir() {
             assert_eq!(verify(&function), Ok(()), "after {name} of {text}");
         }
         for derivative in [Derivative::Tangent, Derivative::Sweep, Derivative::Fused] {
-            for caching in [Caching::MinCut, Caching::StoreAll, Caching::RecomputeAll] {
-                let (derived, _) = differentiate(&function, derivative, caching);
+            for without in [vec![], vec![Optimisation::Recomputing], vec![Optimisation::Storing]] {
+                function.without = without;
+                let (derived, _) = differentiate(&function, derivative);
                 assert_eq!(verify(&derived), Ok(()), "in {derivative:?} of {text}");
             }
         }

@@ -221,6 +221,7 @@ impl Function<'_> {
                 scope: self.owner.scope,
                 runtime: &self.runtime,
                 is_fast_math: self.options.fast_math,
+                without: &self.options.without,
             })
             .map(|mut program| {
                 program.function.checks_finite = self.options.check_finite;

@@ -3,6 +3,7 @@
 
 use super::{No, Real, Shadow, lit};
 use crate::simd::{Lanes, same_slice, same_slice_mut};
+use std::any::TypeId;
 use std::ops::{Add, Mul, Neg};
 
 pub trait Directions: Copy + Default + Send + Sync + 'static {
@@ -24,9 +25,10 @@ pub trait Directions: Copy + Default + Send + Sync + 'static {
 /// The derivative of an `F` along the directions `D`.
 pub type SlopeOf<F, D> = <D as Directions>::Of<F>;
 
+/// Whether derivatives are plain floats, which those in a batch of one are not.
 #[inline(always)]
 pub fn is_single<D: Directions>(_: D) -> bool {
-    D::WIDTH == 1
+    TypeId::of::<D>() == TypeId::of::<One>()
 }
 
 /// `slope` as the derivative along the one direction that there is.

@@ -1,13 +1,7 @@
-#![cfg(test)]
-#![forbid(unsafe_code)]
-#![allow(clippy::needless_range_loop, clippy::ptr_arg, reason = "kernels are dense loops over any operand")]
+//! Random operands, and the tests of sparse tensors and kernels.
 
-mod derivatives;
-mod faults;
-mod files;
-mod generated;
-mod jacobians;
-mod kernels;
-mod reference;
-mod sample;
-mod tensors;
+#![forbid(unsafe_code)]
+
+pub mod sample;
+#[cfg(test)]
+mod tests;

@@ -1,6 +1,6 @@
 //! Real matrices against SciPy's figures. `SPARSE_DATA` names the folder that holds `expected.json`.
 
-use crate::faults::symmetrised;
+use super::faults::symmetrised;
 use pullback::sparse::*;
 use serde_json::{Value, json};
 use std::path::Path;

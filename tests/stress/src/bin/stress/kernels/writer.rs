@@ -1,9 +1,4 @@
-//! Makes up kernels for `src/generated.rs` to check. `SPARSE_KERNELS` and `SPARSE_SEED` ask for others.
-//!
-//! Each is written three times: with the attributes, without them, and over flat dense slices.
-
-use fastrand::Rng;
-use std::fmt::Write;
+//! Writes the kernel that a list of choices leads to.
 
 const VARIABLES: [&str; 3] = ["i", "j", "k"];
 const FORMATS: [&[&str]; 4] = [
@@ -49,23 +44,45 @@ impl Tensor {
     }
 }
 
-struct Kernel<'a> {
-    rng: &'a mut Rng,
+/// One kernel in its three spellings, and the call of its judge.
+pub struct Texts {
+    pub kernel: String,
+    /// Without the attributes.
+    pub written: String,
+    /// Over flat slices.
+    pub dense: String,
+    pub case: String,
+}
+
+pub struct Writer<'a> {
+    choices: std::slice::Iter<'a, u8>,
     operands: Vec<Tensor>,
 }
 
-impl Kernel<'_> {
-    fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.rng.usize(..choices.len())]
+impl<'a> Writer<'a> {
+    pub fn new(choices: &'a [u8]) -> Self {
+        Self { choices: choices.iter(), operands: Vec::new() }
+    }
+
+    fn below(&mut self, limit: usize) -> usize {
+        self.choices.next().map_or(0, |&choice| usize::from(choice) % limit)
+    }
+
+    fn pick<T: Copy>(&mut self, options: &[T]) -> T {
+        options[self.below(options.len())]
+    }
+
+    fn shuffle(&mut self, variables: &mut [&str]) {
+        (1..variables.len()).for_each(|at| variables.swap(at, at - self.below(at + 1)));
     }
 
     fn subscripts(&mut self, variables: &[&str], rank: usize) -> Vec<(String, String)> {
         let mut shuffled = variables.to_vec();
-        self.rng.shuffle(&mut shuffled);
+        self.shuffle(&mut shuffled);
         let subscript = |variable: &&str| {
             let other = self.pick(variables);
-            match self.rng.u8(..24) {
-                0 => (format!("{variable} + {other}"), format!("n{variable} + n{other}")),
+            match self.below(24) {
+                6 => (format!("{variable} + {other}"), format!("n{variable} + n{other}")),
                 1 => (format!("{variable} + 1"), format!("n{variable} + 2")),
                 2 => (format!("2 * {variable}"), format!("2 * n{variable}")),
                 3 => (format!("n{variable} - 1 - {variable}"), format!("n{variable}")),
@@ -93,9 +110,9 @@ impl Kernel<'_> {
         if size <= 1 {
             return self.operand(variables, true).element();
         }
-        let left = self.rng.usize(1..size);
+        let left = 1 + self.below(size - 1);
         let (first, right) = (self.preserving(variables, left), size - left);
-        match self.rng.u8(..10) {
+        match self.below(10) {
             0..=2 => format!("({first} {} {})", self.pick(&["+", "-"]), self.preserving(variables, right)),
             3..=5 => format!("({first} * {})", self.any(variables, right)),
             6 => format!("({first} / ({} * 0.1f64).exp())", self.any(variables, right)),
@@ -106,7 +123,7 @@ impl Kernel<'_> {
     }
 
     fn any(&mut self, variables: &[&str], size: usize) -> Code {
-        match self.rng.u8(..10) {
+        match self.below(10) {
             0 => "alpha".into(),
             1 => format!("({} as f64 + 0.5)", self.pick(variables)),
             2 | 3 => self.operand(variables, false).element(),
@@ -118,8 +135,8 @@ impl Kernel<'_> {
 
     fn guarded(&mut self, variables: &[&str], statement: impl FnOnce(&mut Self, &str) -> Code) -> Code {
         let (one, other) = (self.pick(variables), self.pick(variables));
-        let (test, factor) = match self.rng.u8(..12) {
-            0 | 1 => {
+        let (test, factor) = match self.below(12) {
+            4 | 5 => {
                 let mask = self.operand(variables, true);
                 let (name, index, flat) = (&mask.name, mask.index(), mask.flat());
                 (
@@ -145,11 +162,11 @@ impl Kernel<'_> {
         may_assign: bool,
     ) -> Code {
         self.guarded(variables, |this, factor| {
-            let size = this.rng.usize(1..=4);
+            let size = 1 + this.below(4);
             let value =
                 if is_sparse { this.preserving(variables, size) } else { this.any(variables, size) } + factor;
-            match this.rng.u8(..10) {
-                0 | 1 if may_fold => {
+            match this.below(10) {
+                1 | 7 if may_fold => {
                     format!("{target} = f64::{}({target}, {value});", this.pick(&["max", "min"]))
                 }
                 2 if may_fold && !is_sparse => format!("{target} = 0.5 * {target} - {value};"),
@@ -167,9 +184,9 @@ impl Kernel<'_> {
                 let at = tensor.subscripts.iter().position(|subscript| *subscript == own)?;
                 Some(format!("«{}.shape()[{at}]¦n{variable}»", tensor.name))
             });
-            let end = measured.filter(|_| self.rng.u8(..4) > 0).unwrap_or(own.1);
-            let range = match (self.rng.u8(..14), variables[..depth].last()) {
-                (0 | 1, _) => format!("1..{end}"),
+            let end = measured.filter(|_| self.below(4) > 0).unwrap_or(own.1);
+            let range = match (self.below(14), variables[..depth].last()) {
+                (1 | 4, _) => format!("1..{end}"),
                 (2, Some(outer)) => format!("{outer}..{end}"),
                 (3, Some(outer)) => format!("0..({outer} + 1).min({end})"),
                 _ => format!("0..{end}"),
@@ -181,7 +198,7 @@ impl Kernel<'_> {
     fn nest(&mut self, result: &Tensor, kept: &[&str], mut variables: Vec<&str>, is_first: bool) -> Code {
         let (target, is_sparse) = (result.element(), !DENSE.contains(&result.ty));
         let reduced: Vec<_> = variables.iter().copied().filter(|it| !kept.contains(it)).collect();
-        if !kept.is_empty() && !reduced.is_empty() && self.rng.u8(..3) == 0 {
+        if !kept.is_empty() && !reduced.is_empty() && self.below(3) == 1 {
             let update = self.update("s", &variables, is_sparse, true, false);
             let (start, inner) =
                 (if is_sparse { "0.0" } else { self.pick(&["0.0", "0.25"]) }, self.looped(&reduced, update));
@@ -189,7 +206,7 @@ impl Kernel<'_> {
             return self
                 .looped(kept, format!("let mut s: f64 = {start}; {inner} {target} += s.sin() * {factor};"));
         }
-        self.rng.shuffle(&mut variables);
+        self.shuffle(&mut variables);
         let update = self.update(
             &target,
             &variables,
@@ -200,11 +217,11 @@ impl Kernel<'_> {
         self.looped(&variables, update)
     }
 
-    fn module(mut self, number: usize) -> String {
+    pub fn texts(mut self) -> Texts {
         let mut variables = VARIABLES[..self.pick(&[1, 2, 2, 2, 3, 3])].to_vec();
-        self.rng.shuffle(&mut variables);
+        self.shuffle(&mut variables);
         let rank = self.pick(&[0, 1, 2, 2, 2, 3]).min(variables.len());
-        let ty = if rank > 0 && self.rng.bool() { self.pick(FORMATS[rank]) } else { DENSE[rank] };
+        let ty = if rank > 0 && self.below(2) == 1 { self.pick(FORMATS[rank]) } else { DENSE[rank] };
         let kept = &variables[..rank];
         let result = Tensor {
             name: "out".into(),
@@ -231,10 +248,13 @@ impl Kernel<'_> {
         let [sparse, dense] = [0, 1].map(|side| spelled(&format!("{signature} {{ {body} }}"), side));
         let operands = each(&|it| format!("{0} {0}_tan {0}_grad: {1} [{2}], ", it.name, it.ty, it.shape()));
         let options = self.pick(&["", "", "", "(parallel)"]);
-        format!(
-            "mod kernel_{number} {{ use super::*;\n#[autodiff] #[sparse_kernel{options}] fn kernel{sparse}\nfn slow{sparse}\n\
-             #[autodiff(reverse)] fn dense{dense}\ncompare!(ni nj nk; {operands} => {ty} [{shape}]); }}\n"
-        )
+        let block = if sparse.contains("Bsr") { 2 } else { 1 };
+        Texts {
+            kernel: format!("#[autodiff] #[sparse_kernel{options}] fn kernel{sparse}"),
+            written: format!("fn written{sparse}"),
+            dense: format!("pub fn dense{dense}"),
+            case: format!("pullback_stress::kernel_case!({block}; ni nj nk; {operands} => {ty} [{shape}]);"),
+        }
     }
 }
 
@@ -243,16 +263,4 @@ fn spelled(code: &str, side: usize) -> String {
         if at % 2 == 0 { part } else { part.split('¦').nth(side).unwrap() }.to_owned()
     };
     code.split(['«', '»']).enumerate().map(choose).collect()
-}
-
-fn main() {
-    let setting = |name: &str, default: u64| {
-        println!("cargo::rerun-if-env-changed={name}");
-        std::env::var(name).map_or(default, |text| text.parse().expect("it is a number"))
-    };
-    let (mut rng, mut code) = (Rng::with_seed(setting("SPARSE_SEED", 1)), String::new());
-    for number in 0..setting("SPARSE_KERNELS", 12) as usize {
-        write!(code, "{}", Kernel { rng: &mut rng, operands: Vec::new() }.module(number)).unwrap();
-    }
-    std::fs::write(std::env::var("OUT_DIR").unwrap() + "/kernels.rs", code).unwrap();
 }
