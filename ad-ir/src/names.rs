@@ -11,6 +11,8 @@ use syn::{Expr, Pat};
 pub enum Usage {
     /// As the receiver of `len` or `is_empty`.
     Measured,
+    /// In a way that only reads it, if it is a standard sequence.
+    Viewed,
     Mentioned,
     /// As the receiver of a method that might take `&mut self`.
     Receiver,
@@ -43,6 +45,22 @@ pub const OBSERVING_MACROS: [&str; 14] = [
     "matches",
 ];
 pub const DIVERGING_MACROS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
+
+/// The methods of slices that take `&self`, and give what may borrow from it.
+const VIEWING_METHODS: [&str; 12] = [
+    "iter",
+    "windows",
+    "chunks",
+    "chunks_exact",
+    "rchunks",
+    "first",
+    "last",
+    "get",
+    "as_slice",
+    "split_at",
+    "split_first",
+    "split_last",
+];
 
 /// Shows each free variable of `expr` to `found`, which may give tokens to put in its place.
 pub fn each_free(expr: &mut Expr, found: &mut dyn FnMut(&Ident, Usage) -> Option<TokenStream>) -> Reach {
@@ -342,11 +360,12 @@ impl VisitMut for Walker<'_> {
             Expr::Tuple(tuple) => tuple.elems.iter_mut().for_each(|part| self.used(part, inherited)),
             Expr::Array(array) => array.elems.iter_mut().for_each(|part| self.used(part, inherited)),
             Expr::Index(index) => {
-                self.used(&mut index.expr, inherited);
+                let is_read = usage < Usage::Receiver;
+                self.used(&mut index.expr, if is_read { Usage::Viewed } else { inherited });
                 self.visit_expr_mut(&mut index.index);
             }
-            Expr::Reference(borrow) if borrow.mutability.is_some() => {
-                self.used(&mut borrow.expr, Usage::Written)
+            Expr::Reference(borrow) => {
+                self.used(&mut borrow.expr, borrow.mutability.map_or(Usage::Viewed, |_| Usage::Written))
             }
             Expr::RawAddr(address) => self.used(&mut address.expr, Usage::Written),
             Expr::Assign(assign) => {
@@ -360,6 +379,7 @@ impl VisitMut for Walker<'_> {
             Expr::MethodCall(call) => {
                 let usage = match &*call.method.to_string() {
                     "len" | "is_empty" => Usage::Measured,
+                    name if VIEWING_METHODS.contains(&name) => Usage::Viewed,
                     name if name.ends_with("_assign") || name == "clone_from" => Usage::Written,
                     name if crate::rules::method(name).is_some() => Usage::Mentioned,
                     _ => Usage::Receiver,

@@ -204,7 +204,10 @@ impl Lowerer<'_> {
                 let receiver = args.remove(0);
                 return self.method(last, None, receiver, args, written);
             }
-            ("array", "from_fn", [make]) => return self.array_from_fn(make.clone(), written),
+            ("array", "from_fn", [make]) => {
+                let stated = array_in_turbofish(&path.path);
+                return self.array_from_fn(make.clone(), written.or(stated.as_ref()));
+            }
             ("Vec" | "VecDeque", "from" | "from_iter", [items]) => {
                 let items = Val::Iter(self.iterator(items.clone())?);
                 let items = match (&args[0], &*name) {
@@ -312,4 +315,11 @@ impl Lowerer<'_> {
         )
         .map(drop)
     }
+}
+
+/// The `[T; N]` of `from_fn::<T, N, _>`.
+fn array_in_turbofish(path: &syn::Path) -> Option<Type> {
+    let syn::PathArguments::AngleBracketed(list) = &path.segments.last()?.arguments else { return None };
+    let (item, len) = (list.args.get(0)?, list.args.get(1)?);
+    syn::parse2(quote::quote!([#item; #len])).ok()
 }

@@ -101,6 +101,13 @@ impl Lowerer<'_> {
         }
     }
 
+    fn is_list_of_numbers(&self, val: &Val) -> bool {
+        match val {
+            Val::Ref(target, _) => self.is_list_of_numbers(target),
+            _ => matches!(self.kind_of(val), Kind::Sequence(_, item) if self.is_scalar(item)),
+        }
+    }
+
     /// Runs `expr` as it is written.
     pub(super) fn opaque(
         &mut self,
@@ -159,19 +166,20 @@ impl Lowerer<'_> {
     }
 
     fn capture(&mut self, op: &mut Op, val: Val, usage: Usage, may_write: bool) -> Flow<(Operand, Access)> {
+        let only_looks = usage == Usage::Measured || usage == Usage::Viewed && self.is_list_of_numbers(&val);
         let (place, access) = match self.resolve(val)? {
             Val::Place(place)
                 if usage == Usage::Written
                     || !self.is_scalar(place.ty)
                     || usage == Usage::Receiver && may_write && self.b.function.vars[place.root].mutable =>
             {
-                let is_own = may_write && usage != Usage::Measured;
+                let is_own = may_write && !only_looks;
                 (place, if is_own { Access::Own } else { Access::Look })
             }
             Val::Ref(target, mutability) => {
                 let target = self.resolve((*target).clone())?;
                 let mutability =
-                    if may_write && usage != Usage::Measured { mutability } else { Mutability::Shared };
+                    if may_write && !only_looks { mutability } else { Mutability::Shared };
                 match target {
                     Val::Either(..) => {
                         let borrowed = target.borrowed(mutability);

@@ -264,7 +264,13 @@ impl Emitter<'_> {
             code!(self, 0..#limit)
         };
         let advance = (!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);));
-        code!(self, #(let mut #carried = #inits;)* for #counter in #range { #statements #advance } #(let #results = #carried;)*)
+        let trips = self.used.contains(&op.results[0]).then(|| self.name(op.results[0])).into_iter();
+        code!(self,
+            #(let mut #carried = #inits;)*
+            for #counter in #range { #statements #advance }
+            #(let #results = #carried;)*
+            #(let #trips = #limit;)*
+        )
     }
 
     fn stack(&self, pack: &Pack) -> TokenStream {
