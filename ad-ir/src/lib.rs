@@ -6,6 +6,7 @@ pub mod analysis;
 pub mod dense;
 mod emit;
 pub mod ir;
+pub mod limits;
 mod lower;
 pub mod model;
 mod names;
@@ -107,6 +108,7 @@ pub struct Body {
 /// Every refusal comes from here.
 pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
+    limits::check_exits(&function.body, 0)?;
     function.is_fast_math = source.is_fast_math;
     function.without = source.without.to_vec();
     transform::prepare(&mut function)?;

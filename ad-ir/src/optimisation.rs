@@ -32,6 +32,8 @@ optimisations! {
     Products = "products",
     Searches = "searches",
     Unguarded = "unguarded",
+    /// The plainer code for short regions and few loops. Without it, all is printed as in a long function.
+    ShortForms = "short_forms",
 }
 
 impl Optimisation {

@@ -12,6 +12,18 @@ mod rewrite;
 mod sparse;
 
 use proc_macro::TokenStream;
+use proc_macro2::TokenStream as Tokens;
+
+/// An item that is too deep to parse is left out, since rustc may not get through it either.
+fn within_limits(
+    expand: fn(Tokens, Tokens) -> Tokens,
+    options: TokenStream,
+    item: TokenStream,
+) -> TokenStream {
+    let item = item.into();
+    let expanded = pullback_ir::limits::check_tokens(&item).map(|()| expand(options.into(), item));
+    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+}
 
 /// Generates the derivatives of a function, or of every function in an `impl`, a trait or a `mod`.
 ///
@@ -41,7 +53,7 @@ use proc_macro::TokenStream;
 /// `PULLBACK_EXPLAIN` set to the absolute path of a directory.
 #[proc_macro_attribute]
 pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
-    item::expand(options.into(), item.into()).into()
+    within_limits(item::expand, options, item)
 }
 
 /// Compiles the dense loop nests of a function into code whose cost follows the stored entries.
@@ -60,7 +72,7 @@ pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
 /// `PULLBACK_EXPLAIN` shows the generated code, with its loop orders and conversions.
 #[proc_macro_attribute]
 pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    sparse::expand(options.into(), item.into()).into()
+    within_limits(sparse::expand, options, item)
 }
 
 /// Lets a struct or an enum `S` carry derivatives, and declares their type, `STangent`.
@@ -93,7 +105,7 @@ pub fn assert_gradient(call: TokenStream) -> TokenStream {
 /// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
 #[proc_macro_attribute]
 pub fn probabilistic(options: TokenStream, item: TokenStream) -> TokenStream {
-    probabilistic::expand(options.into(), item.into()).into()
+    within_limits(probabilistic::expand, options, item)
 }
 
 #[doc(hidden)]

@@ -10,6 +10,7 @@ mod cost;
 mod custom_rules;
 mod effects;
 mod entry_points;
+mod faults;
 mod finite;
 mod flatten;
 mod hessians;

@@ -179,3 +179,22 @@ fn version_1_still_opens_and_others_are_named() {
     assert!(refusal(r#""version": 1"#, r#""version": 2"#).starts_with("this trace has format version 2"));
     assert!(refusal(r#""caller": 0"#, r#""caller": 1"#).starts_with("this trace is damaged"));
 }
+
+#[test]
+fn a_stored_trace_nests_at_most_10_000_calls_deep() {
+    let chain = |depth: usize| {
+        let mut trace = TreeTrace::new();
+        (0..depth).fold(&mut trace as &mut dyn Trace, |caller, _| caller.insert_call(Address::new("inner")));
+        trace
+    };
+    let stored = serde_json::to_string(&chain(10_000)).unwrap();
+    assert_eq!(serde_json::to_string(&serde_json::from_str::<TreeTrace>(&stored).unwrap()).unwrap(), stored);
+
+    let last = &stored[stored.rfind("{\"caller\"").unwrap()..];
+    let deeper = [stored.strip_suffix("]}").unwrap(), ",", &last.replace("9999", "10000")].concat();
+    for error in
+        [serde_json::from_str::<TreeTrace>(&deeper).err(), serde_json::to_string(&chain(10_001)).err()]
+    {
+        assert!(error.unwrap().to_string().contains("at most 10000 calls deep"));
+    }
+}

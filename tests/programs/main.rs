@@ -12,6 +12,7 @@ mod adaptive_quadrature;
 mod adaptors_run_closures_lazily;
 mod aliased_updates;
 mod argsort_ranks;
+mod array_lengths_by_turbofish;
 mod arrays_iterate_over_a_copy;
 mod associated_types;
 mod autocorrelation;
@@ -23,6 +24,7 @@ mod chosen_borrow;
 mod closure_into_buffer;
 mod const_matrix;
 mod constant_iterator_map;
+mod constant_lists_stay_borrowed;
 mod constructor_as_function;
 mod containers_convert_and_share;
 mod conversion_by_into;
@@ -130,6 +132,7 @@ check! {
     adaptors_run_closures_lazily,
     aliased_updates,
     argsort_ranks,
+    array_lengths_by_turbofish,
     arrays_iterate_over_a_copy,
     associated_types,
     autocorrelation,
@@ -141,6 +144,7 @@ check! {
     closure_into_buffer,
     const_matrix,
     constant_iterator_map,
+    constant_lists_stay_borrowed,
     constructor_as_function,
     containers_convert_and_share,
     conversion_by_into,

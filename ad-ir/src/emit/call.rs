@@ -2,7 +2,7 @@
 
 use super::dense::{is_watched, name_of};
 use super::journal::Run;
-use super::naming::Keyed;
+use super::keys::Keyed;
 use super::*;
 use Mutability::{Shared, Unique};
 
@@ -310,20 +310,24 @@ impl Emitter<'_> {
         })
     }
 
-    pub(super) fn declare_pockets(&mut self, region: &Region) -> TokenStream {
-        let (mut recorded, mut tokens) = (HashSet::new(), TokenStream::new());
+    pub(super) fn find_pockets(&mut self, region: &Region) {
+        let mut recorded = HashSet::new();
         for call in region.ops.iter().filter_map(Op::call) {
             let may_be_float = match &call.callee {
                 Callee::Method(name, _) => crate::rules::method(&name.to_string()).is_some(),
                 callee => matches!(callee, Callee::Operator(_)),
             };
             if may_be_float && !call.is_second && !recorded.insert(call.site) {
-                let (pocket, rt) = (self.fresh("pocket"), &self.rt);
-                tokens.extend(code!(self, let #pocket = #rt::Pocket::default();));
+                let pocket = self.fresh("pocket");
                 self.pockets.insert(call.site, pocket);
             }
         }
-        tokens
+    }
+
+    pub(super) fn declare_pocket(&self, op: &Op) -> TokenStream {
+        let (recording, rt) = (op.call().filter(|call| call.phase == Phase::Record), &self.rt);
+        let pocket = recording.and_then(|call| self.pockets.get(&call.site)).into_iter();
+        code!(self, #(let #pocket = #rt::Pocket::default();)*)
     }
 
     /// Says which half of the callee runs, what is active, and what comes again if anything `may_return`.

@@ -4,8 +4,10 @@
 //! method resolution, at the end of the body, where rustc has inferred it. Types are tied together in
 //! dead code, where a key keeps no borrow alive.
 
-use super::naming::Keyed;
+use super::keys::Keyed;
 use super::*;
+
+const MOST_UNFOUND: usize = 32;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Run {
@@ -16,7 +18,7 @@ pub(super) enum Run {
 }
 
 /// Something that is written down.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kept {
     Whole(Origin),
     /// One of the places that this operation changes.
@@ -24,13 +26,9 @@ pub(super) enum Kept {
 }
 
 impl Emitter<'_> {
-    fn dead(&self, statements: TokenStream) -> TokenStream {
-        code!(self, if false { loop {} #statements })
-    }
-
     /// The key of the way that `kept` is written down.
     pub(super) fn keeper(&mut self, kept: Kept) -> Ident {
-        self.kept.extend((!self.keys.contains_key(&Keyed::Keeper(kept))).then_some(kept));
+        self.kept.extend((!self.keys.has(Keyed::Keeper(kept))).then_some(kept));
         self.key(Keyed::Keeper(kept))
     }
 
@@ -47,9 +45,14 @@ impl Emitter<'_> {
         code!(self, { let it = #rt::key(); #tie it })
     }
 
-    /// A statement for the end of the body.
-    pub(super) fn find_keepers(&mut self) -> TokenStream {
-        let all = self.kept.clone();
+    /// A long region does not wait for the end of the body. See Note [Few open questions].
+    pub(super) fn find_old_keepers(&mut self) -> TokenStream {
+        self.find_keepers(self.kept.len().saturating_sub(MOST_UNFOUND))
+    }
+
+    /// A statement that finds the way for the `count` oldest that have none yet.
+    pub(super) fn find_keepers(&mut self, count: usize) -> TokenStream {
+        let all: Vec<_> = self.kept.drain(..count).collect();
         let find = |kept| {
             let (keeper, key) = (self.key(Keyed::Keeper(kept)), self.key(Keyed::Kept(kept)));
             code!(self, #keeper.is(#key.__keeper());)

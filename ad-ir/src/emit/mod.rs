@@ -1,18 +1,21 @@
 //! Prints the IR as one Rust block.
 //!
 //! A type that lowering knows by name is written out, so a wrong guess is a compile error. Any
-//! other is carried by a *key*: a zero-sized value, declared first, whose type rustc infers.
+//! other is carried by a *key*: a zero-sized value whose type rustc infers.
 
 mod call;
 mod checkpoint;
 mod dense;
 mod journal;
+mod keys;
 mod loans;
+mod loops;
 mod naming;
 mod ops;
 mod packs;
 mod place;
 mod products;
+mod regions;
 mod threads;
 mod unguarded;
 mod vector;
@@ -44,7 +47,7 @@ struct Emitter<'a> {
     uses: HashMap<Value, usize>,
     /// The lengths of the ranges that do not start at a constant.
     ranges_from_variables: HashSet<Value>,
-    keys: BTreeMap<naming::Keyed, Ident>,
+    keys: keys::Keys,
     /// What needs the key of its shadow's type, and whether that is wide.
     shadowed: HashSet<(Origin, bool)>,
     /// The values of unknown type that are popped.
@@ -55,6 +58,7 @@ struct Emitter<'a> {
     /// The pocket of each operation on possible floats that has both its halves in one region.
     pockets: HashMap<u32, Ident>,
     followed: Followed,
+    /// What is written down in a way that is still to be found.
     kept: Vec<journal::Kept>,
     run: journal::Run,
     /// The variables that a second run has only a reference to.
@@ -62,6 +66,7 @@ struct Emitter<'a> {
     /// How many loops and closures are open.
     loops: usize,
     closures: usize,
+    has_many_loops: bool,
     /// The shadows that the threads of the open fork share, which cannot be made longer.
     frozen: HashSet<Var>,
     /// In the reverse half of a split sweep, where parameters are `Option`s.
@@ -83,6 +88,8 @@ pub fn emit(
     let (constants, used, keys, shadowed, popped, probes, rereads) = Default::default();
     let (rt, span, names) = (quote!(#runtime), Span::mixed_site(), naming::Names::new(signature));
     let polynomials = Polynomials::of(function);
+    let mut loop_count = 0;
+    function.body.walk(&mut |op| loop_count += usize::from(matches!(op.kind, OpKind::Loop(_))));
     let mut emitter = Emitter {
         function,
         derivative,
@@ -105,6 +112,7 @@ pub fn emit(
         run: if derivative == Derivative::Sweep { journal::Run::Either } else { journal::Run::Only },
         loops: 0,
         closures: 0,
+        has_many_loops: loop_count > loops::MOST_FOR_LOOPS || !function.allows(Optimisation::ShortForms),
         frozen: HashSet::new(),
         ranges_from_variables: HashSet::new(),
         pockets: HashMap::new(),
@@ -186,7 +194,7 @@ impl Emitter<'_> {
         let body = &self.function.body;
         let statements = self.statements(body);
         self.at(Span::call_site());
-        let keepers = self.find_keepers();
+        let keepers = self.find_keepers(self.kept.len());
         let (result, rt) = (self.recorded(body), self.rt.clone());
         let result = (!result.is_empty()).then(|| quote!(#rt::Done(#result)));
         let rebound = self.signature.parameters.iter().map(|parameter| {
@@ -196,8 +204,7 @@ impl Emitter<'_> {
             names.map(|name| quote!(let mut #name = #name;)).collect::<TokenStream>()
         });
 
-        let mut keys: Vec<_> = self.keys.values().collect();
-        keys.sort();
+        let keys = self.keys.take_declarations();
         let (items, fallbacks) = (&self.function.items, self.fallbacks());
         let done = hygienic("done", Span::call_site());
         quote_spanned!(self.span=> {
@@ -205,7 +212,7 @@ impl Emitter<'_> {
             #(#items)*
             #fallbacks
             #(#rebound)*
-            #(let #keys = #rt::key();)*
+            #keys
             // rustc would see these in branches that are never taken, once constants are folded.
             #[allow(arithmetic_overflow, unconditional_panic)]
             let #done = { #statements #result };
@@ -229,111 +236,10 @@ impl Emitter<'_> {
         self.rt = quote::ToTokens::to_token_stream(self.runtime).into_iter().map(relocate).collect();
     }
 
-    fn statements(&mut self, region: &Region) -> TokenStream {
-        let (mut tokens, mut rest) = (self.declare_pockets(region), &region.ops[..]);
-        while !rest.is_empty() {
-            let (stretch, ops) = (unguarded::Stretch::of(self.function, rest), rest);
-            rest = &ops[stretch.len().max(1)..];
-            let Some(results) =
-                stretch.results(&self.uses).filter(|_| self.function.allows(Optimisation::Unguarded))
-            else {
-                tokens.extend(self.each(&ops[..ops.len() - rest.len()]));
-                continue;
-            };
-            tokens.extend(self.each(stretch.before.iter().copied()));
-            tokens.extend(self.unguarded(&stretch, &results));
-            tokens.extend(self.each(stretch.after));
-        }
-        tokens
-    }
-
-    fn each<'a>(&mut self, ops: impl IntoIterator<Item = &'a Op>) -> TokenStream {
-        let mut tokens = TokenStream::new();
-        for op in ops {
-            self.at(op.span);
-            tokens.extend(self.check_writes_by_index(op));
-            tokens.extend(self.op(op));
-            self.at(op.span);
-            tokens.extend(self.guard(op));
-            for &result in &op.results {
-                tokens.extend(self.bind_keys(result));
-            }
-        }
-        tokens
-    }
-
     /// A body is compiled for its lanes only if it has loops, and a closure never is.
     fn enabled_lanes(&self) -> TokenStream {
         let rt = &self.rt;
         if self.loops > 0 && self.closures == 0 { code!(self, lanes) } else { code!(self, #rt::baseline()) }
-    }
-
-    /// A region as a block, whose value is what it yields.
-    fn block(&mut self, region: &Region) -> TokenStream {
-        let (statements, yields) = (self.statements(region), self.values(&region.yields));
-        if yields.is_empty() {
-            code!(self, { #statements })
-        } else {
-            code!(self, { #statements (#(#yields),*) })
-        }
-    }
-
-    fn branch(&mut self, op: &Op) -> TokenStream {
-        let (condition, then, otherwise) =
-            (self.value(op.args[0]), self.block(&op.regions[0]), self.block(&op.regions[1]));
-        let results: Vec<_> = op.results.iter().map(|&result| self.name(result)).collect();
-        match (&results[..], op.regions[1].ops.is_empty()) {
-            ([], true) => code!(self, if #condition #then),
-            ([], false) => code!(self, if #condition #then else #otherwise;),
-            _ => code!(self, let (#(#results),*) = if #condition #then else #otherwise;),
-        }
-    }
-
-    fn repeat(&mut self, op: &Op, Loop { stops_early, reversed, .. }: Loop) -> TokenStream {
-        let body = &op.regions[0];
-        let (counter, carried) = (
-            self.name(body.params[0]),
-            body.params[1..].iter().map(|&param| self.name(param)).collect::<Vec<_>>(),
-        );
-        let (inits, limit) = (self.values(op.inits()), op.limit().map(|limit| self.value(limit)));
-        let mut before = code!(self, #(let mut #carried = #inits;)*);
-        let mut first = code!(self, 0_usize);
-        if let Some((done, vector_loop)) = self.packed_loop(op, reversed).or_else(|| self.vector_loop(op)) {
-            before.extend(vector_loop);
-            first = quote!(#done);
-        }
-        let (wrapping, run) = (self.wrapping(op), self.run);
-        if run == journal::Run::Only && op.checkpoint().is_some() {
-            self.run = journal::Run::Either;
-        }
-        self.loops += 1;
-        let mut statements =
-            TokenStream::from_iter([wrapping.step_begins, self.statements(body), wrapping.step_ends]);
-        (self.loops, self.run) = (self.loops - 1, run);
-        self.at(op.span);
-        let (next, trips) = (self.values(&body.yields), self.name(op.results[0]));
-        let (again, next) = (&next[0], &next[1..]);
-        // The condition may itself be a carried value, so it is read before they change.
-        let go_on = self.fresh("go_on");
-        statements.extend(stops_early.then(|| code!(self, let #go_on = #again;)));
-        statements.extend((!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);)));
-        let counts = self.used.contains(&op.results[0]) || limit.is_none();
-        before.extend(counts.then(|| code!(self, let mut #trips = #first;)));
-        statements.extend(counts.then(|| code!(self, #trips += 1;)));
-        statements.extend(stops_early.then(|| code!(self, if !#go_on { break; })));
-        let repeat = match limit {
-            Some(limit) if reversed => {
-                code!(self, for #counter in ::core::iter::Iterator::rev(#first..#limit) { #statements })
-            }
-            Some(limit) if let Some(search) = Search::of(self.function, &self.polynomials, op) => {
-                self.search(&search, &counter, &limit, &statements)
-            }
-            Some(limit) => code!(self, for #counter in #first..#limit { #statements }),
-            None => code!(self, loop { let #counter = #trips; #statements }),
-        };
-        // The carried variables hold the results from here on.
-        op.results[1..].iter().zip(carried).for_each(|(&result, name)| self.names.alias(result, name));
-        TokenStream::from_iter([before, wrapping.before, repeat, wrapping.after])
     }
 
     /// What a forward region gives its caller: the value, with its tangent if it has one.

@@ -1,22 +1,8 @@
-//! Names, constants and keys. A name is the user's own where that is free, with a number where not.
+//! Names, types and constants. A name is the user's own where that is free, with a number where not.
 
+use super::keys::Keyed;
 use super::*;
 use syn::ext::IdentExt;
-
-/// What a key stands for.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Keyed {
-    /// A number type that has no known name.
-    Class(Ty),
-    /// A shadow, and whether it is wide.
-    ShadowOf(Origin, bool),
-    Value(Value),
-    /// The rule of a call site.
-    Rule(u32),
-    /// The type of something that a checkpoint writes down, and the way that it does so.
-    Kept(journal::Kept),
-    Keeper(journal::Kept),
-}
 
 pub(super) struct Names {
     given: HashMap<Origin, Ident>,
@@ -84,14 +70,6 @@ impl Emitter<'_> {
             Storage::Param(at, _) => self.located(&self.signature.parameters[at].name),
             _ => self.named(Origin::Var(var), &data.name),
         }
-    }
-
-    pub(super) fn key(&mut self, keyed: Keyed) -> Ident {
-        if !self.keys.contains_key(&keyed) {
-            let key = self.fresh(if let Keyed::Rule(_) = keyed { "site" } else { "key" });
-            self.keys.insert(keyed, key);
-        }
-        self.located(&self.keys[&keyed])
     }
 
     /// The written form of a number type, if its name is known.
@@ -195,49 +173,5 @@ impl Emitter<'_> {
         let number = self.parsed(digits);
         let is_users = matches!(constant, Const::Number(_)) || types.is_int(ty);
         self.typed(if is_users { number } else { code!(self, #rt::lit(#number)) }, ty)
-    }
-
-    /// Gives the keys that stand for `value` their types.
-    pub(super) fn bind_keys(&mut self, value: Value) -> TokenStream {
-        let mut tokens = TokenStream::new();
-        if self.is_shadowed(Origin::Value(value)) {
-            let name = self.name(value);
-            tokens.extend(self.bind_shadow_key(Origin::Value(value), &name));
-        }
-        if self.popped.contains(&value) {
-            let (key, name, rt) = (self.key(Keyed::Value(value)), self.name(value), &self.rt);
-            tokens.extend(code!(self, #key.is(#rt::key_of(&#name));));
-        }
-        tokens
-    }
-
-    fn is_shadowed(&self, origin: Origin) -> bool {
-        [false, true].into_iter().any(|is_wide| self.shadowed.contains(&(origin, is_wide)))
-    }
-
-    /// What only might hold derivatives may turn out to have a type that cannot.
-    pub(super) fn bind_shadow_key(&mut self, origin: Origin, holder: &Ident) -> TokenStream {
-        let is_shadow = match origin {
-            Origin::Var(var) => self.function.vars[var].shadow,
-            Origin::Value(value) => *self.function.types.kind(self.function.ty(value)) == Kind::Shadow,
-        };
-        let mut tokens = TokenStream::new();
-        for is_wide in [false, true] {
-            if !self.shadowed.contains(&(origin, is_wide)) {
-                continue;
-            }
-            let (key, along, rt) =
-                (self.key(Keyed::ShadowOf(origin, is_wide)), self.along(is_wide), &self.rt);
-            let found = match (is_shadow, is_wide) {
-                (true, false) => code!(self, #rt::key_of(&#holder)),
-                (true, true) => code!(self, #rt::second_key(#along, &#holder)),
-                _ if self.function.receivers.contains(&origin) => {
-                    code!(self, #rt::shadow_key(#along, &#holder))
-                }
-                _ => code!(self, #rt::key_of(&#holder).__shadow(#along)),
-            };
-            tokens.extend(code!(self, #key.is(#found);));
-        }
-        tokens
     }
 }

@@ -1,6 +1,6 @@
 //! One statement for each operation.
 
-use super::naming::Keyed;
+use super::keys::Keyed;
 use super::*;
 use crate::names::each_free;
 use Mutability::{Shared, Unique};

@@ -8,10 +8,11 @@ use super::*;
 /// Operations that follow each other, in three groups that can run one after the other.
 #[derive(Default)]
 pub(super) struct Stretch<'a> {
-    pub before: Vec<&'a Op>,
+    pub ops: &'a [Op],
+    before: Vec<&'a Op>,
     arithmetic: Vec<&'a Op>,
     /// The sums into shadows.
-    pub after: Vec<&'a Op>,
+    after: Vec<&'a Op>,
 }
 
 fn is_guarded(op: &Op) -> bool {
@@ -19,9 +20,18 @@ fn is_guarded(op: &Op) -> bool {
 }
 
 impl<'a> Stretch<'a> {
-    /// The longest one that `ops` start with. It may be empty.
-    pub fn of(function: &Function, ops: &'a [Op]) -> Self {
-        let (mut stretch, mut derived) = (Self::default(), HashSet::new());
+    /// `ops` in stretches. An operation that fits in none has one to itself, and is in no group.
+    pub fn all(function: &'a Function, mut ops: &'a [Op]) -> impl Iterator<Item = Self> {
+        std::iter::from_fn(move || {
+            let stretch = Self::of(function, ops);
+            let len = stretch.before.len() + stretch.arithmetic.len() + stretch.after.len();
+            Some(Self { ops: ops.split_off(..len.max(1))?, ..stretch })
+        })
+    }
+
+    /// The groups of the longest one that `ops` start with.
+    fn of(function: &Function, ops: &'a [Op]) -> Self {
+        let (mut stretch, mut derived, mut summed) = (Self::default(), HashSet::new(), HashSet::new());
         for op in ops {
             let is_derived = op.operands().any(|operand| derived.contains(&operand));
             let keeps_nan = match &op.kind {
@@ -32,14 +42,16 @@ impl<'a> Stretch<'a> {
                 OpKind::Prim(prim) => matches!(prim, Prim::Sum | Prim::Neg | Prim::Select),
                 _ => false,
             };
-            let is_untouched =
-                |place: &Place| stretch.after.iter().all(|sum| sum.places[0].root != place.root);
+            let is_untouched = |place: &Place| !summed.contains(&place.root);
             match op.kind {
                 _ if is_guarded(op) || is_derived && keeps_nan => {
                     derived.insert(op.results[0]);
                     stretch.arithmetic.push(op);
                 }
-                OpKind::Accumulate => stretch.after.push(op),
+                OpKind::Accumulate => {
+                    summed.insert(op.places[0].root);
+                    stretch.after.push(op);
+                }
                 OpKind::Const(_)
                 | OpKind::Prim(_)
                 | OpKind::Load(_)
@@ -55,12 +67,8 @@ impl<'a> Stretch<'a> {
         stretch
     }
 
-    pub fn len(&self) -> usize {
-        self.before.len() + self.arithmetic.len() + self.after.len()
-    }
-
     /// The values that it gives, if checking them costs less than the guards.
-    pub fn results(&self, uses: &HashMap<Value, usize>) -> Option<Vec<Value>> {
+    fn results(&self, uses: &HashMap<Value, usize>) -> Option<Vec<Value>> {
         let mut inner_uses = HashMap::new();
         self.arithmetic
             .iter()
@@ -74,7 +82,18 @@ impl<'a> Stretch<'a> {
 }
 
 impl Emitter<'_> {
-    pub(super) fn unguarded(&mut self, stretch: &Stretch, results: &[Value]) -> TokenStream {
+    pub(super) fn stretch(&mut self, stretch: &Stretch) -> TokenStream {
+        match stretch.results(&self.uses).filter(|_| self.function.allows(Optimisation::Unguarded)) {
+            Some(results) => TokenStream::from_iter([
+                self.each(stretch.before.iter().copied()),
+                self.unguarded(stretch, &results),
+                self.each(stretch.after.iter().copied()),
+            ]),
+            None => self.each(stretch.ops),
+        }
+    }
+
+    fn unguarded(&mut self, stretch: &Stretch, results: &[Value]) -> TokenStream {
         let (mut quick, mut guarded) = (TokenStream::new(), TokenStream::new());
         for &op in &stretch.arithmetic {
             self.at(op.span);

@@ -178,8 +178,7 @@ impl Lowerer<'_> {
             }
             Val::Ref(target, mutability) => {
                 let target = self.resolve((*target).clone())?;
-                let mutability =
-                    if may_write && !only_looks { mutability } else { Mutability::Shared };
+                let mutability = if may_write && !only_looks { mutability } else { Mutability::Shared };
                 match target {
                     Val::Either(..) => {
                         let borrowed = target.borrowed(mutability);

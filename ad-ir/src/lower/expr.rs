@@ -2,6 +2,7 @@
 
 use super::constant::{Licence, diverges, free_variables};
 use super::*;
+use crate::limits::{DEEPEST, MOST_VALUES};
 use crate::names::is_variable;
 use quote::ToTokens;
 use syn::spanned::Spanned;
@@ -46,6 +47,12 @@ impl Lowerer<'_> {
         if self.nesting >= DEEPEST {
             return self.refuse(format!(
                 "`#[autodiff]` follows expressions {DEEPEST} deep, and this is deeper; name some of its parts with `let`"
+            ));
+        }
+        if self.b.function.values.len() > MOST_VALUES {
+            return self.refuse(format!(
+                "with its closures inlined, this function has more than {MOST_VALUES} operations; move part of it to \
+                 another `#[autodiff]` function"
             ));
         }
         self.refuse_conditional(expr)?;

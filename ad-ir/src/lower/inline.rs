@@ -6,7 +6,7 @@ use syn::FnArg;
 
 const DEEPEST_INLINING: usize = 8;
 /// Past this many values in the function, callees stay calls, so that code grows linearly.
-const MOST_VALUES: usize = 20_000;
+const MOST_VALUES_INLINED: usize = 20_000;
 
 fn with_self_named(tokens: TokenStream, owner: &str) -> TokenStream {
     let replace = |tree| match tree {
@@ -52,7 +52,7 @@ impl Lowerer<'_> {
         if is_shadowed
             || is_recursive
             || is_better_called && !self.is_deriving
-            || self.b.function.values.len() > MOST_VALUES
+            || self.b.function.values.len() > MOST_VALUES_INLINED
             || args.len() != sibling.signature.inputs.len()
             || !args.iter().any(|arg| self.is_tainted(arg))
         {

@@ -27,6 +27,7 @@ mod pattern;
 mod place;
 mod rule;
 mod scope;
+mod taint;
 mod val;
 mod views;
 mod written;
@@ -49,9 +50,6 @@ use syn::Expr;
 use syn::visit_mut::VisitMut;
 use val::*;
 use views::View;
-
-/// How deeply expressions, inlined closures and iterator adaptors may nest.
-const DEEPEST: usize = 400;
 
 /// Why lowering does not go on after an expression.
 enum Stop {
@@ -81,6 +79,7 @@ struct Lowerer<'a> {
     clock: usize,
     /// The earliest birth among the variables and cells that have been tainted or reshaped.
     oldest_change: usize,
+    settling: taint::Settling,
     fields: HashMap<(Ty, syn::Member), Ty>,
     globals: HashMap<String, Var>,
     /// The functions that are being inlined, outermost first.
@@ -109,6 +108,7 @@ struct Lowerer<'a> {
 }
 
 pub fn lower(source: &Source) -> syn::Result<Function> {
+    crate::limits::check_length(source.body)?;
     let mut body = source.body.clone();
     MarkCapitals { cannot_fail: false }.visit_block_mut(&mut body);
     crate::names::expect_distinct(
@@ -127,6 +127,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             births: HashMap::new(),
             clock: 0,
             oldest_change: usize::MAX,
+            settling: taint::Settling::default(),
             fields: HashMap::new(),
             globals: HashMap::new(),
             inlining: Vec::new(),
@@ -264,70 +265,6 @@ impl Lowerer<'_> {
 
     fn scoped<T>(&mut self, body: impl FnOnce(&mut Self) -> Flow<T>) -> Flow<T> {
         self.within(self.env.clone(), body)
-    }
-
-    /// Lowers `body` again until nothing from before it changes, since it may run many times.
-    fn settle<T>(&mut self, mut body: impl FnMut(&mut Self) -> Flow<T>) -> Flow<T> {
-        let (mark, start) = (self.b.mark(), self.clock);
-        let mut oldest = self.oldest_change;
-        loop {
-            self.oldest_change = usize::MAX;
-            let result = body(self)?;
-            oldest = oldest.min(self.oldest_change);
-            if self.oldest_change > start {
-                self.oldest_change = oldest;
-                return Ok(result);
-            }
-            self.b.rewind(mark);
-        }
-    }
-
-    fn is_tainted(&self, val: &Val) -> bool {
-        let function = &self.b.function;
-        match val {
-            Val::Ssa(value) => {
-                function.values[*value].tainted && function.types.may_hold_floats(self.ty(*value))
-            }
-            Val::Place(place) => {
-                function.vars[place.root].tainted && function.types.may_hold_floats(place.ty)
-            }
-            Val::Cell(cell) => self.is_cell_tainted(*cell),
-            Val::Either(_, both) => both.iter().any(|val| self.is_tainted(val)),
-            Val::Ref(inner, _) => self.is_tainted(inner),
-            Val::Tuple(parts) => parts.iter().any(|val| self.is_tainted(val)),
-            Val::Variant(variant) => variant.payloads.iter().flatten().any(|val| self.is_tainted(val)),
-            Val::Range(range) => range.start.iter().chain(&range.end).any(|val| self.is_tainted(val)),
-            Val::Closure(closure) => {
-                !self.is_constant_in(&Expr::Closure(closure.syntax.clone()), &closure.env)
-            }
-            // Opaque code cannot be given a view, since none exists at run time.
-            Val::View(_) | Val::Lanes(_) | Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
-            Val::Function(_) | Val::Flag(_) | Val::Target(_) => false,
-        }
-    }
-
-    /// Whether derivatives can be kept for what is written to `var`.
-    fn can_taint(&self, var: Var) -> bool {
-        let data = &self.b.function.vars[var];
-        data.tainted || self.b.function.is_local(var)
-    }
-
-    /// Records that a differentiated value is written to `place`.
-    fn taint(&mut self, place: &Place) -> Flow<()> {
-        if !self.types().may_hold_floats(place.ty) {
-            return Ok(());
-        }
-        if !self.can_taint(place.root) {
-            let name = &self.b.function.vars[place.root].name;
-            return self.refuse(format!(
-                "a differentiated value is written to `{name}`, which carries no derivative; list it in \
-                 `#[autodiff(wrt(..))]` if it is a parameter, or store `stop_gradient(..)`"
-            ));
-        }
-        if !std::mem::replace(&mut self.b.function.vars[place.root].tainted, true) {
-            self.oldest_change = self.oldest_change.min(self.births[&place.root].time);
-        }
-        Ok(())
     }
 }
 

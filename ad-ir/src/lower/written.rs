@@ -1,6 +1,7 @@
 //! Reads the types that the user wrote.
 
 use super::*;
+use crate::limits::DEEPEST;
 use crate::signature::{INTEGERS, bare, mentions};
 use quote::ToTokens;
 use syn::Type;

@@ -1,6 +1,7 @@
 //! Tests the compiler through its IR. Snapshots pin shape; the tests of `pullback` run the code.
 
 mod activity;
+mod limits;
 mod passes;
 mod taping;
 mod verifier;
@@ -10,7 +11,7 @@ use pullback_ir::signature::Signature;
 use pullback_ir::transform;
 use pullback_ir::{Derivative, Scope, Source};
 
-fn lowered(text: &str) -> Function {
+fn with_source<R>(text: &str, run: impl FnOnce(&Source) -> R) -> R {
     let item: syn::ItemFn = syn::parse_str(text).unwrap();
     let signature = Signature::read(&item.sig, &syn::Generics::default(), None).unwrap();
     let (scope, runtime) = (Scope::default(), syn::parse_quote!(rt));
@@ -23,7 +24,11 @@ fn lowered(text: &str) -> Function {
         is_fast_math: false,
         without: &[],
     };
-    pullback_ir::lower(&source).unwrap()
+    run(&source)
+}
+
+fn lowered(text: &str) -> Function {
+    with_source(text, pullback_ir::lower).unwrap()
 }
 
 /// The function after the passes up to and including `last`.

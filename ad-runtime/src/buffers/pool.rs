@@ -9,6 +9,13 @@ use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
 
 const SMALLEST: usize = 4;
+const MOST_SPARE_BYTES: usize = 1 << 30;
+
+#[derive(Default)]
+struct Pool {
+    shelves: Vec<Shelf>,
+    spare_bytes: usize,
+}
 
 /// The allocations for items of one layout. Bin `k` has those with room for `2^k` items.
 struct Shelf {
@@ -25,7 +32,7 @@ struct Bin {
 }
 
 thread_local! {
-    static SHELVES: RefCell<Vec<Shelf>> = const { RefCell::new(Vec::new()) };
+    static POOL: RefCell<Pool> = const { RefCell::new(Pool { shelves: Vec::new(), spare_bytes: 0 }) };
 }
 
 impl Drop for Shelf {
@@ -44,33 +51,39 @@ impl Drop for Shelf {
     }
 }
 
-/// `None` while the thread's other destructors run.
+/// `visit` also gets the spare bytes of the whole pool. `None` while the thread's other destructors run.
 #[inline]
-fn with_bin<R>(item: Layout, capacity: usize, visit: impl FnOnce(&mut Bin) -> Option<R>) -> Option<R> {
+fn with_bin<R>(
+    item: Layout,
+    capacity: usize,
+    visit: impl FnOnce(&mut Bin, &mut usize) -> Option<R>,
+) -> Option<R> {
     #[cold]
     fn add_shelf(shelves: &mut Vec<Shelf>, item: Layout) -> usize {
         shelves.push(Shelf { item, bins: std::array::from_fn(|_| Bin::default()) });
         shelves.len() - 1
     }
-    let visit = |shelves: &RefCell<Vec<Shelf>>| {
-        let shelves = &mut *shelves.borrow_mut();
+    let visit = |pool: &RefCell<Pool>| {
+        let Pool { shelves, spare_bytes } = &mut *pool.borrow_mut();
         let at =
             shelves.iter().position(|shelf| shelf.item == item).unwrap_or_else(|| add_shelf(shelves, item));
-        visit(&mut shelves[at].bins[capacity.ilog2() as usize])
+        visit(&mut shelves[at].bins[capacity.ilog2() as usize], spare_bytes)
     };
-    SHELVES.try_with(visit).ok().flatten()
+    POOL.try_with(visit).ok().flatten()
 }
 
 fn draw(item: Layout, capacity: usize) -> Option<NonNull<u8>> {
-    with_bin(item, capacity, |bin| {
-        bin.lent += 1;
-        bin.spare.pop()
+    with_bin(item, capacity, |bin, spare_bytes| {
+        bin.lent = bin.lent.saturating_add(1);
+        bin.spare.pop().inspect(|_| *spare_bytes -= item.size() * capacity)
     })
 }
 
 fn put_back(item: Layout, capacity: usize, storage: NonNull<u8>) -> bool {
-    let kept = with_bin(item, capacity, |bin| {
+    let kept = with_bin(item, capacity, |bin, spare_bytes| {
         bin.lent = bin.lent.checked_sub(1)?;
+        *spare_bytes =
+            Some(*spare_bytes + item.size() * capacity).filter(|&bytes| bytes <= MOST_SPARE_BYTES)?;
         bin.spare.push(storage);
         Some(())
     });
@@ -110,5 +123,5 @@ pub fn recycle<T>(mut items: Vec<T>) {
 }
 
 pub(crate) fn release() {
-    drop(SHELVES.take());
+    drop(POOL.take());
 }

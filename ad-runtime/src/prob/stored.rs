@@ -13,6 +13,8 @@ use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 const VERSION: u32 = 1;
+/// Printing, comparing and cloning a trace recurse.
+const DEEPEST_CALL: usize = 10_000;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "TreeTrace")]
@@ -140,15 +142,37 @@ fn value(datum: Datum) -> Value {
     }
 }
 
-fn flatten(trace: &TreeTrace, caller: Option<usize>, at: &Address, calls: &mut Vec<Call>) {
+fn flatten(trace: &TreeTrace) -> Vec<Call> {
+    let root = Address::default();
+    let (mut calls, mut pending) = (Vec::new(), vec![(trace, None, &root)]);
+    while let Some((trace, caller, at)) = pending.pop() {
+        pending.extend(trace.calls.iter().rev().map(|(at, call)| (call, Some(calls.len()), at)));
+        calls.push(call(trace, caller, at));
+    }
+    calls
+}
+
+fn check_depth(calls: &[Call]) -> Result<(), String> {
+    let mut depths = Vec::new();
+    for call in calls {
+        match call.caller.and_then(|caller| depths.get(caller)) {
+            Some(&DEEPEST_CALL) => {
+                return Err(format!("a stored trace nests at most {DEEPEST_CALL} calls deep"));
+            }
+            above => depths.push(above.map_or(0, |depth| depth + 1)),
+        }
+    }
+    Ok(())
+}
+
+fn call(trace: &TreeTrace, caller: Option<usize>, at: &Address) -> Call {
     let entry = |(at, choice): (&Address, &Choice)| Entry {
         address: steps(at),
         role: choice.role,
         value: datum(&choice.value),
         score: Exact(choice.score),
     };
-    let position = calls.len();
-    calls.push(Call {
+    Call {
         caller,
         address: steps(at),
         function: trace.function.clone(),
@@ -162,8 +186,7 @@ fn flatten(trace: &TreeTrace, caller: Option<usize>, at: &Address, calls: &mut V
             .map(|(at, slope)| (steps(at), datum(slope)))
             .collect(),
         argument_gradients: trace.argument_gradients.iter().map(|(&at, slope)| (at, datum(slope))).collect(),
-    });
-    trace.calls.iter().for_each(|(at, call)| flatten(call, Some(position), at, calls));
+    }
 }
 
 /// `None` unless the calls form one tree, with no address twice in a call.
@@ -199,15 +222,17 @@ fn assemble(calls: Vec<Call>) -> Option<TreeTrace> {
 
 impl Serialize for TreeTrace {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut calls = Vec::new();
-        flatten(self, None, &Address::default(), &mut calls);
+        let calls = flatten(self);
+        check_depth(&calls).map_err(serde::ser::Error::custom)?;
         Stored { version: VERSION, calls }.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for TreeTrace {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        assemble(Stored::deserialize(deserializer)?.calls).ok_or_else(|| {
+        let calls = Stored::deserialize(deserializer)?.calls;
+        check_depth(&calls).map_err(D::Error::custom)?;
+        assemble(calls).ok_or_else(|| {
             D::Error::custom("this trace is damaged: its calls are no tree, or an address is repeated")
         })
     }

@@ -166,7 +166,8 @@ impl Handler for Tracer<'_> {
         } else {
             self.claim(at)?
         };
-        let trace = TreeTrace { function: function.into(), arguments, ..TreeTrace::default() };
+        let mut trace = TreeTrace::default();
+        (trace.function, trace.arguments) = (function.into(), arguments);
         self.frames.push(Frame { own: located(&Address::default(), at), full, trace });
         Ok(())
     }

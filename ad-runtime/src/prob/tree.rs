@@ -5,6 +5,7 @@ use super::trace::{Choice, Role, Trace};
 use super::value::Value;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::mem::take;
 
 /// A trace as a tree of calls, in the order of addresses. With the `serde` feature it can be stored.
 ///
@@ -58,13 +59,17 @@ impl TreeTrace {
     }
 
     /// Replaces what `target` holds with this run.
-    pub(super) fn move_into(self, target: &mut dyn Trace) {
+    pub(super) fn move_into(mut self, target: &mut dyn Trace) {
         target.clear();
         target.set_function(&self.function);
-        target.set_arguments(self.arguments);
-        self.choices.into_iter().for_each(|(address, choice)| target.insert_choice(address, choice));
-        self.calls.into_iter().for_each(|(address, call)| call.move_into(target.insert_call(address)));
-        target.set_return_value(self.return_value);
+        target.set_arguments(take(&mut self.arguments));
+        take(&mut self.choices)
+            .into_iter()
+            .for_each(|(address, choice)| target.insert_choice(address, choice));
+        take(&mut self.calls)
+            .into_iter()
+            .for_each(|(address, call)| call.move_into(target.insert_call(address)));
+        target.set_return_value(take(&mut self.return_value));
         target.set_score(self.score);
     }
 
@@ -89,6 +94,16 @@ impl TreeTrace {
             write!(f, "{indent}{address}: ")?;
             call.print(f, &format!("{indent}  "))
         })
+    }
+}
+
+/// A stored trace may be deeper than the stack of the thread that reads it.
+impl Drop for TreeTrace {
+    fn drop(&mut self) {
+        let mut pending = Vec::from_iter(take(&mut self.calls).into_values());
+        while let Some(mut call) = pending.pop() {
+            pending.extend(take(&mut call.calls).into_values());
+        }
     }
 }
 

@@ -59,3 +59,34 @@ fn a_search_that_skips_blocks_keeps_its_ties_and_passes_over_nan() {
     let slopes: Vec<_> = gradient.into_iter().enumerate().filter(|&(_, slope)| slope != 0.0).collect();
     assert_eq!((value, slopes), (6.0, vec![(70, 1.0), (199, -2.0)]));
 }
+
+/// Unless it is simplified, the reverse sweep asks each loop how often it ran.
+#[autodiff(__without(simplify))]
+fn counted(x: &[f64]) -> f64 {
+    let mut squares = vec![0.0; x.len()];
+    for i in 0..x.len() {
+        squares[i] = x[i] * x[i];
+    }
+    let mut total = 0.0;
+    for i in 0..x.len() {
+        let mut term = squares[i];
+        for _ in 0..3 {
+            term = term * x[i] + 0.5;
+        }
+        total += term;
+    }
+    total * total
+}
+
+#[test]
+fn trips_in_vectors_and_packs_are_counted() {
+    let x = floats(21);
+    at_each_width(|| crate::assert_close(&counted::grad(&x), &crate::slopes!(counted(x))));
+}
+
+#[test]
+fn a_batch_of_one_is_the_gradient() {
+    let x = floats(21);
+    let (_, [(batched, _)]) = mixed::vjp_batch(&x, 2.0, [1.0]);
+    crate::assert_close(&batched, &mixed::grad(&x, 2.0).0);
+}

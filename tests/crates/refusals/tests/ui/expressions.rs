@@ -100,3 +100,10 @@ fn too_deep(x: f64) -> f64 {
 }
 
 fn main() {}
+
+#[autodiff]
+fn closure_in_an_assertion(x: f64) -> f64 {
+    let scaled = |factor: f64| factor * x;
+    assert!(scaled(2.0) > 0.0);
+    x
+}

@@ -33,7 +33,7 @@ impl Subject for Program {
             Expander::new(rng, statements).symbol("Function", 1).expect("a function needs no variable");
         let (_, optimisation) = Optimisation::ALL[rng.usize(..Optimisation::ALL.len())];
         let options = [
-            (rng.u8(..4) == 0, format!("__without({optimisation})")),
+            (rng.u8(..3) == 0, format!("__without({optimisation})")),
             (rng.u8(..12) == 0, "checkpoint".into()),
             (rng.u8(..5) == 0 && build != Build::Debug, "fast_math".into()),
         ];
