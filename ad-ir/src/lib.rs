@@ -97,6 +97,8 @@ pub struct Body {
     /// It takes any number of directions, as a fused body does if it has no loops.
     pub is_batched: bool,
     pub uses_tape: bool,
+    /// It calls other derivatives, and they can call it.
+    pub may_recurse: bool,
     /// It has vector loops, calls nothing, and is short enough to inline into every caller.
     pub is_small_kernel: bool,
     /// The shared parameters that the reverse half reads or passes on.

@@ -19,6 +19,7 @@ mod indexing;
 mod jacobians;
 mod nested;
 mod pullbacks;
+mod recursion;
 mod strong_zero;
 mod wrong_shapes;
 

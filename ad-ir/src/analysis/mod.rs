@@ -21,5 +21,5 @@ pub use min_cut::{Candidate, cheapest_cut};
 pub use polynomial::{Polynomial, Polynomials};
 pub use searches::Search;
 pub use stencils::{Stencil, stencils};
-pub use sums::{Term, Terms, exposes, fixed_length, is_sum};
+pub use sums::{Term, Terms, exposes, first_fusable, fixed_length, is_sum};
 pub use vectors::VectorLoop;

@@ -19,6 +19,14 @@ pub struct Term {
 /// The derivative of each active result of arithmetic.
 pub type Terms = HashMap<Value, Vec<Term>>;
 
+/// The position in `region` from which loops are considered for fusion. Each takes a look at all that follows it,
+/// so only the last ones are.
+pub fn first_fusable(region: &Region) -> usize {
+    const MOST_CONSIDERED: usize = 48;
+    let loops = region.ops.iter().enumerate().filter(|(_, op)| matches!(op.kind, OpKind::Loop(_)));
+    loops.rev().nth(MOST_CONSIDERED).map_or(0, |(at, _)| at + 1)
+}
+
 /// Whether the derivative of the loop's carried value `at` only passes through it, with slope 1.
 pub fn is_sum(op: &Op, at: usize, activity: &Activity, terms: &Terms) -> bool {
     let body = &op.regions[0];

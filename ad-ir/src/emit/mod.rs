@@ -142,6 +142,12 @@ pub fn emit(
     Body {
         tokens,
         is_small_kernel,
+        may_recurse: !matches!(derivative, Derivative::Fused | Derivative::SecondFused)
+            && function.body.any(&mut |op| {
+                op.call().is_some_and(|call| {
+                    call.phase != Phase::Plain && !matches!(call.callee, Callee::Dense(..))
+                })
+            }),
         wants_lanes: emitter.wants_lanes || emitter.wants_packs,
         has_loops: function.has_loops(),
         is_batched: function.types.is_batched(),

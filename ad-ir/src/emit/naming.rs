@@ -102,14 +102,19 @@ impl Emitter<'_> {
         code!(self, #key.of(#expr))
     }
 
+    /// The written form of a number type or of its derivatives, if its name is known.
+    pub(super) fn written_type(&self, ty: Ty) -> Option<TokenStream> {
+        let Some(float) = self.function.types.slope_of(ty) else {
+            return self.type_name(ty).map(|name| quote!(#name));
+        };
+        let (float, directions) = (self.type_name(float)?, Ident::new(DIRECTIONS, Span::call_site()));
+        Some(code!(self, #directions::Of<#float>))
+    }
+
     /// `let name = expr`, which states the type if it is a number's.
     pub(super) fn binding(&mut self, name: TokenStream, expr: TokenStream, ty: Ty) -> TokenStream {
-        if let Some(ty) = self.type_name(ty) {
+        if let Some(ty) = self.written_type(ty) {
             return code!(self, let #name: #ty = #expr;);
-        }
-        if let Some(float) = self.function.types.slope_of(ty).and_then(|float| self.type_name(float)) {
-            let directions = Ident::new(DIRECTIONS, Span::call_site());
-            return code!(self, let #name: #directions::Of<#float> = #expr;);
         }
         let expr = if self.function.types.is_scalar(ty) { self.typed(expr, ty) } else { expr };
         code!(self, let #name = #expr;)

@@ -72,10 +72,13 @@ impl Emitter<'_> {
         let (condition, then, otherwise) =
             (self.value(op.args[0]), self.block(&op.regions[0]), self.block(&op.regions[1]));
         let results: Vec<_> = op.results.iter().map(|&result| self.name(result)).collect();
+        // Without them, each level of a deep nest would leave rustc some open questions.
+        let types =
+            op.results.iter().map(|&result| self.written_type(self.function.ty(result)).unwrap_or(quote!(_)));
         match (&results[..], op.regions[1].ops.is_empty()) {
             ([], true) => code!(self, if #condition #then),
             ([], false) => code!(self, if #condition #then else #otherwise;),
-            _ => code!(self, let (#(#results),*) = if #condition #then else #otherwise;),
+            _ => code!(self, let (#(#results),*): (#(#types),*) = if #condition #then else #otherwise;),
         }
     }
 }

@@ -295,6 +295,13 @@ impl Region {
         defined
     }
 
+    /// The variables that it and the regions inside it name.
+    pub fn roots(&self) -> HashSet<Var> {
+        let mut roots = HashSet::new();
+        self.walk(&mut |op| roots.extend(op.places.iter().map(|place| place.root)));
+        roots
+    }
+
     pub fn touches(&self, var: Var) -> bool {
         self.any(&mut |op| op.places.iter().any(|place| place.root == var))
     }

@@ -8,7 +8,7 @@
 //! The loop may write only to buffers that each iteration fills before reading them.
 
 use super::adjoint::{Adjoint, Seeds};
-use crate::analysis::{Term, exposes, fixed_length, is_sum};
+use crate::analysis::{Term, exposes, first_fusable, fixed_length, is_sum};
 use crate::ir::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -36,9 +36,10 @@ impl Adjoint<'_> {
     /// Appends both sweeps of `region` to the open region. `whole` is the function's body.
     pub(super) fn both_sweeps(&mut self, region: &Region, seeds: &Seeds, whole: &Region) {
         self.open_shadows(region);
+        let first = first_fusable(region);
         for (at, op) in region.ops.iter().enumerate() {
             self.s.b.span = op.span;
-            if !(self.fuses && matches!(op.kind, OpKind::Loop(_)))
+            if !(self.fuses && at >= first && matches!(op.kind, OpKind::Loop(_)))
                 || self.fuse(region, at, seeds, whole).is_none()
             {
                 let recorded = self.record_op(op);

@@ -21,7 +21,7 @@ pub fn run(function: &mut Function) {
         .iter()
         .filter(|(_, data)| matches!(data.storage, Storage::Param(_, Passing::Owned)) && !data.shadow);
     let owned: Vec<_> = owned.map(|(var, _)| var).collect();
-    let pass = || Retire { function, lenders: &lenders, moved: Vec::new() };
+    let pass = || Retire { function, lenders: &lenders, moved: HashMap::new() };
     match body.ops.iter_mut().find(|op| matches!(op.kind, OpKind::Sweeps)) {
         Some(sweeps) => {
             pass().region(&mut sweeps.regions[0], owned);
@@ -36,7 +36,7 @@ struct Retire<'a> {
     function: &'a Function,
     lenders: &'a HashMap<Origin, Lenders>,
     /// What may have been moved from, here.
-    moved: Vec<Place>,
+    moved: HashMap<Var, Vec<Place>>,
 }
 
 /// How long after its last use a variable can still be used.
@@ -71,7 +71,7 @@ impl Retire<'_> {
                         Storage::Deferred | Storage::Callback
                     );
                     let is_plain = !place.path.iter().any(|step| matches!(step, Step::Located(..)));
-                    let is_whole = self.moved.iter().all(|moved| moved.is_apart_from(place));
+                    let is_whole = self.moved_of(place.root).iter().all(|moved| moved.is_apart_from(place));
                     if self.has_buffers(place)
                         && !is_slot
                         && is_plain
@@ -83,31 +83,17 @@ impl Retire<'_> {
                             .ops
                             .push(Op { places: vec![place.clone()], ..Op::new(OpKind::Recycle, op.span) });
                     }
-                    self.moved.retain(|moved| !is_within(moved, place));
+                    self.moved.entry(place.root).or_default().retain(|moved| !is_within(moved, place));
                 }
                 _ => self.note_moves(&op),
             }
-            let before = self.moved.clone();
-            let mut after = if let OpKind::If = op.kind { Vec::new() } else { before.clone() };
-            for inner in &mut op.regions {
-                self.moved.clone_from(&before);
-                self.region(inner, Vec::new());
-                let new: Vec<_> = self
-                    .moved
-                    .drain(..)
-                    .filter(|place| !after.iter().any(|known| known.is_like(place)))
-                    .collect();
-                after.extend(new);
-            }
-            self.moved = after;
+            self.inner_regions(&mut op);
             region.ops.push(op);
         }
         let function = self.function;
         let is_whole = |place: &Place| {
             let data = &function.vars[place.root];
-            !data.shadow
-                && !function.types.is_scalar(data.ty)
-                && self.moved.iter().all(|moved| moved.root != place.root)
+            !data.shadow && !function.types.is_scalar(data.ty) && self.moved_of(place.root).is_empty()
         };
         let places = declared.iter().map(|&var| function.place(var)).filter(is_whole);
         for place in places.skip_while(|place| !self.has_buffers(place)).collect::<Vec<_>>().into_iter().rev()
@@ -120,7 +106,30 @@ impl Retire<'_> {
             };
             region.ops.insert(at, Op { places: vec![place], ..Op::new(kind, function.vars[var].span) });
         }
-        self.moved.retain(|moved| !declared.contains(&moved.root));
+        declared.iter().for_each(|var| _ = self.moved.remove(var));
+    }
+
+    fn moved_of(&self, var: Var) -> &[Place] {
+        self.moved.get(&var).map_or(&[], Vec::as_slice)
+    }
+
+    /// Afterwards, what any path through `op` moves counts as moved.
+    fn inner_regions(&mut self, op: &mut Op) {
+        let roots = op.regions.iter().flat_map(Region::roots);
+        let before: HashMap<_, _> = roots.map(|root| (root, self.moved_of(root).to_vec())).collect();
+        let mut after =
+            Vec::from_iter(before.values().flatten().filter(|_| !matches!(op.kind, OpKind::If)).cloned());
+        for inner in &mut op.regions {
+            self.moved.extend(before.clone());
+            self.region(inner, Vec::new());
+            after.extend(before.keys().filter_map(|root| self.moved.remove(root)).flatten());
+        }
+        after.iter().for_each(|place| self.note_move(place));
+    }
+
+    fn note_move(&mut self, place: &Place) {
+        let moved = self.moved.entry(place.root).or_default();
+        moved.extend((!moved.iter().any(|known| known.is_like(place))).then(|| place.clone()));
     }
 
     fn usable(&self, var: Var, ops: &[Op]) -> Usable {
@@ -188,9 +197,7 @@ impl Retire<'_> {
                 && !data.shadow
                 && !is_copy(&function.types, place.ty)
         };
-        for place in moved.into_iter().filter(can_move) {
-            self.moved.extend((!self.moved.iter().any(|known| known.is_like(place))).then(|| place.clone()));
-        }
+        moved.into_iter().filter(can_move).for_each(|place| self.note_move(place));
     }
 
     /// Whether it may own storage that came from the pool.

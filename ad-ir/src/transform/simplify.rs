@@ -29,9 +29,10 @@ pub fn run(function: &mut Function, motion: Motion) {
     for _ in 0..MOST_ROUNDS {
         let before = size(function);
         let body = std::mem::take(&mut function.body);
-        let (known, replaced, expressions, memory, lengths, limits) = Default::default();
+        let (known, replaced, expressions, computed, memory, lengths, limits) = Default::default();
         let b = Builder::new(std::mem::take(function));
-        let mut pass = Simplify { b, motion, known, replaced, expressions, memory, lengths, limits };
+        let mut pass =
+            Simplify { b, motion, known, replaced, expressions, computed, memory, lengths, limits };
         let mut body = pass.region(body);
         body.each_region_mut(&mut |region| {
             region.ops.iter_mut().for_each(|op| op.operands_mut(&mut |value| *value = pass.current(*value)));
@@ -67,8 +68,9 @@ struct Simplify {
     motion: Motion,
     known: Known,
     replaced: HashMap<Value, Value>,
-    /// One table for each open region.
-    expressions: Vec<HashMap<Expression, Value>>,
+    /// What the open regions have computed, and the same in order.
+    expressions: HashMap<Expression, Value>,
+    computed: Vec<Expression>,
     memory: Memory,
     lengths: HashMap<Value, Value>,
     /// The limit of each loop counter.
@@ -84,12 +86,14 @@ impl Simplify {
     }
 
     fn region(&mut self, mut region: Region) -> Region {
-        let (ops, memory) = (std::mem::take(&mut region.ops), self.memory.clone());
+        let before = |root| (root, self.memory.get(&root).cloned().unwrap_or_default());
+        let (memory, ops) =
+            (Vec::from_iter(region.roots().into_iter().map(before)), std::mem::take(&mut region.ops));
         self.b.reopen(region);
-        self.expressions.push(HashMap::new());
+        let outer = self.computed.len();
         ops.into_iter().for_each(|op| self.op(op));
-        self.expressions.pop();
-        self.memory = memory;
+        self.computed.drain(outer..).for_each(|expression| _ = self.expressions.remove(&expression));
+        self.memory.extend(memory);
         let mut region = self.b.close();
         region.yields.iter_mut().for_each(|value| *value = self.current(*value));
         region
@@ -204,14 +208,12 @@ impl Simplify {
             }
             _ => return self.b.push(op),
         };
-        if let Some(&same) = self.expressions.iter().find_map(|table| table.get(&expression)) {
+        if let Some(&same) = self.expressions.get(&expression) {
             self.replaced.insert(result, same);
             return;
         }
-        self.expressions
-            .last_mut()
-            .into_iter()
-            .for_each(|table| _ = table.insert(expression.clone(), result));
+        self.expressions.insert(expression.clone(), result);
+        self.computed.push(expression);
         self.b.push(op);
     }
 

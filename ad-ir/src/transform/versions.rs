@@ -3,7 +3,7 @@
 //! `out.iter_mut().zip(rows)` fills `out` if there are rows enough. Such a loop is followed by a copy in
 //! which it does, and only one of the two has any iterations.
 
-use crate::analysis::{exposes, fixed_length};
+use crate::analysis::{exposes, first_fusable, fixed_length};
 use crate::ir::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -13,10 +13,11 @@ pub fn run(function: &mut Function) {
     let whole = std::mem::take(&mut function.body);
     let mut b = Builder::new(std::mem::take(function));
     b.reopen(Region { id: whole.id, params: Vec::new(), ops: Vec::new(), yields: whole.yields.clone() });
+    let first = first_fusable(&whole);
     for (at, op) in whole.ops.iter().enumerate() {
         let mark = b.mark();
         b.span = op.span;
-        if version(&mut b, op, &whole.ops[at + 1..], &whole).is_none() {
+        if at < first || version(&mut b, op, &whole.ops[at + 1..], &whole).is_none() {
             b.rewind(mark);
             b.push(op.clone());
         }

@@ -331,7 +331,15 @@ impl Function<'_> {
             quote!(#outside #whole)
         };
         let checkpoint = (derivative == Derivative::Sweep).then(|| self.checkpoint());
-        quote!(use #runtime::{Directions as _, Lanes as _}; #checkpoint #block)
+        let deeper = body.may_recurse.then(|| {
+            quote! {
+                #[cfg(debug_assertions)]
+                if #runtime::is_stack_low() {
+                    return #runtime::on_new_stack(move || #itself(#passed));
+                }
+            }
+        });
+        quote!(use #runtime::{Directions as _, Lanes as _}; #deeper #checkpoint #block)
     }
 }
 

@@ -9,6 +9,7 @@ mod key;
 mod lend;
 mod primal;
 mod route;
+mod stack;
 mod support;
 mod variants;
 
@@ -19,5 +20,6 @@ pub use key::*;
 pub use lend::*;
 pub use primal::*;
 pub use route::*;
+pub use stack::{is_stack_low, on_new_stack};
 pub use support::*;
 pub use variants::*;
