@@ -6,7 +6,8 @@
 use crate::emit::site::Site;
 use crate::emit::{Kernel, Primitive};
 use crate::ir::{Nest, Operand, Statement, Step, Storage};
-use crate::read::scope::{SHAPE_QUERIES, Scope, Sort, name_of, names_in, root_of, ungrouped};
+use crate::read::scope::{Scope, Sort};
+use crate::read::syntax::{SHAPE_QUERIES, name_of, names_in, root_of, ungrouped};
 use crate::read::{Fresh, Reader, assigned_places};
 use crate::reuse::Reuse;
 use crate::spelling::respelled;

@@ -3,7 +3,8 @@
 use crate::emit::site::Site;
 use crate::function::block_of;
 use crate::ir::{Step, Storage};
-use crate::read::scope::{Scope, name_of, names_in, repetition};
+use crate::read::scope::Scope;
+use crate::read::syntax::{name_of, names_in, repetition};
 use crate::{Context, local};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::signature::mentions;

@@ -4,7 +4,8 @@
 //! `let (mut a, mut b) = (x, y)` becomes two `let`s, and `(0..n).map(|j| ..).sum()` a loop.
 
 use crate::local;
-use crate::read::scope::{Scope, bound_in, name_of, names_in, ungrouped};
+use crate::read::scope::Scope;
+use crate::read::syntax::{bound_in, name_of, names_in, ungrouped};
 use proc_macro2::Ident;
 use pullback_ir::signature::mentions;
 use syn::visit_mut::VisitMut;

@@ -9,7 +9,8 @@
 //! ```
 
 use crate::ir::Storage;
-use crate::read::scope::{Scope, bound_in, name_of, root_of, ungrouped};
+use crate::read::scope::Scope;
+use crate::read::syntax::{bound_in, name_of, root_of, ungrouped};
 use crate::read::{Reader, assigned_places};
 use crate::{Context, local};
 use proc_macro2::Ident;

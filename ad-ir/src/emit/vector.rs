@@ -50,7 +50,6 @@ impl Emitter<'_> {
         let totals: Vec<_> = body.params[1..].iter().zip(&partial).map(total).collect();
         // A batch has its directions in the lanes.
         let is_single = self.derivative.is_batched().then(|| code!(self, && #rt::is_single(along)));
-        // The wide loop tests against the runs' own length, which lets LLVM drop their bounds checks.
         let (wide, narrow) = if is_end_fixed {
             (quote!(#rest), (quote!(0_usize), quote!(#rest)))
         } else {

@@ -141,6 +141,8 @@ pub struct Function {
     pub is_fast_math: bool,
     /// Each derivative is checked as it is computed.
     pub checks_finite: bool,
+    /// A callee may be one of MPI's collectives.
+    pub may_call_ranks: bool,
     /// The optimisations that are switched off.
     pub without: Vec<Optimisation>,
     /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.

@@ -153,7 +153,7 @@ impl Adjoint<'_> {
                 self.s.b.rewind(mark);
                 let [sum] = sums[..] else { return None };
                 // A callee may hand its seed to other ranks. See Note [Every rank takes part].
-                if cfg!(feature = "mpi") && body.any(&mut |op| op.call().is_some()) {
+                if self.s.b.function.may_call_ranks && body.any(&mut |op| op.call().is_some()) {
                     return None;
                 }
                 let is_f64 = self.s.b.function.types.is_f64(self.s.b.function.ty(op.results[sum + 1]));

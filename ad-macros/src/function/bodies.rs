@@ -225,6 +225,7 @@ impl Function<'_> {
             })
             .map(|mut program| {
                 program.function.checks_finite = self.options.check_finite;
+                program.function.may_call_ranks = cfg!(feature = "mpi");
                 program
             })
         };

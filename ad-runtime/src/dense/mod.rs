@@ -41,3 +41,17 @@ macro_rules! erased {
     }};
 }
 use erased;
+
+/// The methods of `Differentiable` by which a checkpoint keeps a clone.
+macro_rules! saved_as_clone {
+    () => {
+        fn __save(&self, log: &mut Log) {
+            log.save_clone(self);
+        }
+
+        fn __restore(log: &mut Log) -> Self {
+            log.restore_clone()
+        }
+    };
+}
+use saved_as_clone;

@@ -71,8 +71,8 @@ impl Number for f64 {
 pub struct Dual<N>(pub N, pub N);
 
 macro_rules! operators {
-    ($($operator:ident $method:ident($a:ident $(, $b:ident)?) = $result:expr;)*) => {$(
-        impl<N: Number> $operator for Dual<N> {
+    ($pair:ident: $($operator:ident $method:ident($a:ident $(, $b:ident)?) = $result:expr;)*) => {$(
+        impl<N: Number> $operator for $pair<N> {
             type Output = Self;
 
             #[inline]
@@ -83,8 +83,10 @@ macro_rules! operators {
         }
     )*};
 }
+pub(super) use operators;
 
 operators! {
+    Dual:
     Add add(a, b) = Self(a.0 + b.0, a.1 + b.1);
     Sub sub(a, b) = Self(a.0 - b.0, a.1 - b.1);
     Mul mul(a, b) = Self(a.0 * b.0, a.1.times(b.0) + b.1.times(a.0));

@@ -143,6 +143,7 @@ pub fn contiguous<S: Sequence + ?Sized>(items: &S, start: usize, len: usize) -> 
     message = "indexing `{Self}` with `{Index}` has no derivative",
     note = "put `#[autodiff]` on its `impl Index`, or keep differentiated values in a slice, an array or a `Vec`"
 )]
+#[doc(hidden)]
 pub trait Locate<Index> {
     type Location: Taped + Copy;
     fn locate(&self, index: Index) -> Self::Location;
@@ -160,6 +161,7 @@ pub fn locate<C: Locate<I> + ?Sized, I>(container: &C, index: I) -> C::Location 
 }
 
 /// The shadow of a container that has [`Locate`].
+#[doc(hidden)]
 pub trait Located<Location, D> {
     type Item: Target + ?Sized;
     fn located(&self, location: Location) -> Option<&Self::Item>;

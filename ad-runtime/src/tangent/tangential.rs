@@ -5,6 +5,7 @@ use super::{Differentiable, Directions, Flag, Shadow, grow, zero};
 use crate::buffers::Buffer;
 
 /// A tangent type.
+#[doc(hidden)]
 pub trait Tangential: Differentiable<Tangent = Self> + Clone + 'static {
     /// Its shadow: the same shape, with a derivative along each of `D` in place of each float.
     type Wide<D: Directions>: Shadow<Inert = Self::Floatless>;

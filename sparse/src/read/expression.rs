@@ -1,6 +1,6 @@
 //! Reads expressions, and gives each part a type: its own if it shows one, or else what its place expects.
 
-use super::scope::{SHAPE_QUERIES, constant, fill, name_of, root_of, ungrouped};
+use super::syntax::{SHAPE_QUERIES, constant, fill, name_of, root_of, ungrouped};
 use super::{Meaning, Reader, pattern, refuse};
 use crate::format::Format;
 use crate::ir::{Access, Expr, Extent, Kind, OperandId, Origin, Storage, Ty, is_comparison};

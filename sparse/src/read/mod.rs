@@ -7,14 +7,16 @@ mod expression;
 mod pattern;
 mod probe;
 pub mod scope;
+pub mod syntax;
 
 use crate::dependence::carried;
 use crate::ir::{Access, Expr, Kind, Nest, OperandId, Origin, Statement, Storage, Ty, Update, VariableId};
 use proc_macro2::Ident;
 use quote::{ToTokens, quote};
-use scope::{Scope, is_assignment, root_of, ungrouped};
+use scope::Scope;
 use syn::visit::Visit;
 use syn::{Error, Pat, Result, Stmt};
+use syntax::{is_assignment, root_of, ungrouped};
 
 /// The variables whose elements are all one constant, by their ids, with that constant unless it is zero.
 pub type Fresh = Vec<(usize, Option<syn::Expr>)>;
@@ -144,7 +146,7 @@ impl<'a> Reader<'a> {
 
     fn bound(&mut self, written: &syn::Expr) -> Result<Expr> {
         let usize_ty = Ty::named("usize");
-        if scope::constant(written).is_some() {
+        if syntax::constant(written).is_some() {
             return self.expr(written, Some(&usize_ty)).map(|bound| Expr { ty: usize_ty, ..bound });
         }
         if self.is_invariant(written) {
@@ -247,7 +249,8 @@ impl<'a> Reader<'a> {
         };
         let element =
             written.or_else(|| self.type_of(&init.expr)).unwrap_or_else(|| self.literal_type(&init.expr));
-        let (value, fill) = (self.expr(&init.expr, Some(&element))?, scope::fill(Some(&init.expr), &element));
+        let (value, fill) =
+            (self.expr(&init.expr, Some(&element))?, syntax::fill(Some(&init.expr), &element));
         let Some(shape) =
             self.loops.iter().map(|&variable| self.nest.ceiling(&self.nest[variable].end)).collect()
         else {

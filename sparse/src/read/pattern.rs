@@ -1,6 +1,6 @@
 //! Patterns and conditions. The only `Option` in a nest is what `get` gives.
 
-use super::scope::{name_of, ungrouped};
+use super::syntax::{name_of, ungrouped};
 use super::{Meaning, Reader, refuse};
 use crate::ir::{Access, Expr, Ty};
 use pullback_ir::ir::last_name;
@@ -22,7 +22,7 @@ pub fn as_if(choice: &syn::ExprMatch) -> Result<syn::Expr> {
             Some(rest) => {
                 parse_quote!(if let #pattern = (#scrutinee) #(&& (#guard))* { #body } else { #rest })
             }
-            None if super::scope::names_in(pattern).iter().all(|name| name == "None") => (**body).clone(),
+            None if super::syntax::names_in(pattern).iter().all(|name| name == "None") => (**body).clone(),
             // The last arm has to match, so its test serves only to bind.
             None => parse_quote!({ let #pattern = #scrutinee; #body }),
         });
@@ -148,7 +148,7 @@ impl Reader<'_> {
         let (stored, entry) = (Expr::stored(access.clone()), self.nest.read(access));
         let apply = |this: &mut Self, closure: &syn::ExprClosure, expected: Option<&Ty>| {
             this.scoped(|this| {
-                for name in closure.inputs.iter().flat_map(super::scope::names_in) {
+                for name in closure.inputs.iter().flat_map(super::syntax::names_in) {
                     this.define(&name, entry.clone());
                 }
                 this.expr(&closure.body, expected)

@@ -4,6 +4,7 @@
 //! it would lose its derivative. As a parameter it is treated as the `&mut ArrayRef` that it leads to.
 
 use crate::buffers::{Buffer, Refill};
+use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Filled};
 use crate::sparse::kernel::{ElementsMut, elements};
 use crate::tangent::moving::{self, Outline};
@@ -39,18 +40,6 @@ macro_rules! arrays {
             $($members)*
         }
     )*};
-}
-
-macro_rules! saved_as_clone {
-    () => {
-        fn __save(&self, log: &mut Log) {
-            log.save_clone(self);
-        }
-
-        fn __restore(log: &mut Log) -> Self {
-            log.restore_clone()
-        }
-    };
 }
 
 arrays! {

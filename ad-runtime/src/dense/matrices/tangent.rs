@@ -3,6 +3,7 @@
 
 use crate::buffers::{Buffer, Refill};
 use crate::dense::fixed::Fixed;
+use crate::dense::saved_as_clone;
 use crate::protocol::Discrete;
 use crate::tangent::{
     Differentiable, Directions, Leaf, Misfit, No, Real, Tangential, Wide, gather_items, spread_items,
@@ -17,18 +18,6 @@ use nalgebra::{
 
 fn borrowed() {
     panic!("the floats of a view or of a factorisation cannot be overwritten");
-}
-
-macro_rules! saved_as_clone {
-    () => {
-        fn __save(&self, log: &mut Log) {
-            log.save_clone(self);
-        }
-
-        fn __restore(log: &mut Log) -> Self {
-            log.restore_clone()
-        }
-    };
 }
 
 macro_rules! matrices {

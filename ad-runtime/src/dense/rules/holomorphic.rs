@@ -4,27 +4,15 @@
 
 use super::*;
 use crate::dense::erased;
+use crate::dense::number::operators;
 use std::f64::consts::{LN_2, LN_10};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 #[derive(Clone, Copy)]
 pub struct Z<N>(N, N);
 
-macro_rules! arithmetic {
-    ($($operator:ident $method:ident($a:ident $(, $b:ident)?) = $result:expr;)*) => {$(
-        impl<N: Number> $operator for Z<N> {
-            type Output = Self;
-
-            #[inline]
-            fn $method(self, $($b: Self)?) -> Self {
-                let $a = self;
-                $result
-            }
-        }
-    )*};
-}
-
-arithmetic! {
+operators! {
+    Z:
     Add add(a, b) = Z(a.0 + b.0, a.1 + b.1);
     Sub sub(a, b) = Z(a.0 - b.0, a.1 - b.1);
     Mul mul(a, b) = Z(a.0 * b.0 - a.1 * b.1, a.0 * b.1 + a.1 * b.0);

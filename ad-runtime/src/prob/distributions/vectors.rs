@@ -9,6 +9,7 @@ use pullback_macros::autodiff;
 const TOLERANCE: f64 = 1e-8;
 
 /// A built-in family whose values are as long as its first parameter.
+#[doc(hidden)]
 pub trait OverVectors {
     const SHAPE: fn(usize) -> Shape;
 }

@@ -1,22 +1,21 @@
-//! How build time and generated code grow with a function's length and depth.
+//! How build time and generated code grow with a function's length and depth, and whether a long tape works.
 
 use crate::toolchain::{Toolchain, errors};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use std::ffi::OsString;
+use std::process::Command;
 use std::time::Instant;
 
 /// Statements that are repeated to make a long function, with a counter for `@`, and how many they are.
 #[rustfmt::skip]
-const LONG: [(&str, usize, &str); 9] = [
+const LONG: [(&str, usize, &str); 7] = [
     ("arithmetic", 2, "let t@ = s * x[@ % n] + u.sin(); (s, u) = (t@ * 0.5, u - t@ * s);"),
     ("branches", 4, "let t = s * x[@ % n]; if t > u { s = t.sin(); } else { u += t * s; }"),
     ("loops", 4, "let mut t = 0.0; for i in 0..n { t += x[i] * s * x[@ % n]; } s = t.sin() + u;"),
     ("buffers", 4, "for i in 1..n { v[i] = v[i - 1] * s + x[i]; } s += v[@ % n].sin(); u *= s;"),
-    ("exits", 4, "s = s * x[@ % n] + u; if s > @.0 { return s * u; } u += s.sin();"),
-    ("calls", 2, "s = helper(x, s) * u; u += helper(&v, s);"),
-    ("iterators", 2, "let w@: Vec<f64> = x.iter().map(|x| x * s).collect(); s += w@.iter().zip(x).map(|(w, x)| w * x).sum::<f64>();"),
-    ("options", 2, "let o = if s > @.0 { Some(s * u) } else { None }; s += o.map_or(u, |t| t * x[0]);"),
-    ("maxima", 4, "let mut t = s; for i in 0..n { t = t.max(x[i] * u); } s += t;"),
+    ("calls", 4, "let t = helper(x, s); s = t * u; u += s; u *= t;"),
+    ("iterators", 5, "let w: Vec<f64> = x.iter().map(|x| x * s).collect(); let t: f64 = w.iter().sum(); s += t; u *= s; u -= t;"),
+    ("exits", 8, "s = s * x[@ % n] + u; if s > @.0 { return s * u; } u += s.sin(); s *= u; u -= s; s += u; u *= s;"),
 ];
 
 /// What stands before and after each level of a nest.
@@ -31,6 +30,15 @@ const DEEP: [(&str, &str, &str); 5] = [
 
 /// Fifty lines of the usual kinds.
 const TYPICAL: &str = include_str!("typical.rs");
+
+/// It tapes one float in each step.
+const LONG_TAPE: &str = "
+    #[pullback::autodiff(reverse)]
+    fn settled(x: f64, steps: usize) -> f64 { (0..steps).fold(0.0, |state, _| state * x + 1.0) }
+    fn main() {
+        assert!((settled::grad(0.5, 100_000_000) - 4.0).abs() < 1e-12);
+        println!(\"10⁸ steps give the right gradient, from a tape of {} MB\", pullback::tape::peak_bytes() / 1_000_000);
+    }";
 
 fn function(body: &str) -> String {
     format!(
@@ -85,6 +93,11 @@ pub fn run(shapes: &[OsString], toolchain: &Toolchain) -> Result<()> {
         };
         let added = least(&format!("#[autodiff]\n{TYPICAL}"))? - least(TYPICAL)?;
         println!("a function of {} lines adds {added:.2} s to a check", TYPICAL.lines().count());
+    }
+    if is_wanted("tape") {
+        let folder = toolchain.scratch.join("scale");
+        ensure!(toolchain.rustc(&folder, LONG_TAPE)?.arg("-O").status()?.success());
+        ensure!(Command::new(folder.join("main")).status()?.success());
     }
     println!("200 and 2,000 statements, or 4 and 16 levels: check in s | build in s | object code in kB");
     for (name, count, text) in LONG.into_iter().filter(|(name, ..)| is_wanted(name)) {

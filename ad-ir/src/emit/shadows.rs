@@ -1,0 +1,87 @@
+//! The operations on shadows.
+
+use super::keys::Keyed;
+use super::*;
+
+impl Emitter<'_> {
+    pub(super) fn shadow_op(&mut self, op: &Op) -> TokenStream {
+        let (place, args, rt) = (&op.places[0], self.values(&op.args), self.rt.clone());
+        let (a, b, span) = (args.first(), args.get(1), self.span);
+        let is_float = op.results.first().is_some_and(|&result| self.function.is_scalar(result));
+        macro_rules! apply {
+            ($how:ident, $function:ident $(:: $member:ident)? $(, $($rest:tt)*)?) => {
+                self.$how(place, |shadow| quote_spanned!(span=> #rt::$function $(:: $member)? (#shadow $(, $($rest)*)?)))
+            };
+        }
+        let drawn = match op.kind {
+            OpKind::Declare => return self.declare_shadow(place.root, a),
+            OpKind::Store => return apply!(change_shadow, set, #a),
+            OpKind::Clear => return apply!(change_shadow, clear),
+            OpKind::Accumulate => return apply!(change_shadow, add, #a),
+            OpKind::Rescale => return apply!(change_shadow, rescale, #a),
+            OpKind::Swap => {
+                let [a, b] = [0, 1].map(|at| self.var_name(op.places[at].root));
+                return code!(self, ::core::mem::swap(&mut #a, &mut #b););
+            }
+            OpKind::Insert => return apply!(change_shadow, Splice::insert_shadow, #a, #b),
+            OpKind::Truncate => return apply!(change_shadow, Splice::truncate_shadow, #a),
+            OpKind::Reshape(Reshape::Convert) => return apply!(change_shadow, add_alike, #rt::convert(#a)),
+            OpKind::Reshape(Reshape::Error) => {
+                return apply!(change_shadow, add_alike, #rt::HasError::from_error_of(#a));
+            }
+            OpKind::Reshape(Reshape::SumItems) => return apply!(change_shadow, add_alike, #rt::sum_items(#a)),
+            OpKind::Reshape(Reshape::RepeatItem) => {
+                return apply!(change_shadow, add_alike, #rt::repeat_item(#a, #b));
+            }
+            OpKind::Reshape(Reshape::Regroup) => {
+                return apply!(change_shadow, add_alike, #rt::regroup(#a, #b));
+            }
+            OpKind::AccumulateScaled => {
+                let term = self.var_name(op.places[1].root);
+                return apply!(change_shadow, add_scaled, &#term, #a);
+            }
+            OpKind::Tape(TapeOp::Reread(_)) => {
+                let (again, shadow) = (self.comes_again(place.root), self.shadow(place));
+                code!(self, if #again { #rt::read(#shadow) } else { tape.spill().pop() })
+            }
+            OpKind::Take if is_float => apply!(draw_from_shadow, take),
+            OpKind::Take => apply!(draw_from_shadow, Target::taken),
+            OpKind::Remove if is_float => apply!(draw_from_shadow, Splice::remove_shadow, #a),
+            OpKind::Remove => apply!(draw_from_shadow, removed, #a),
+            _ => {
+                let shadow = self.shadow(place);
+                if is_float { code!(self, #rt::read(#shadow)) } else { code!(self, #rt::copied(#shadow)) }
+            }
+        };
+        self.statement(op, drawn)
+    }
+
+    fn declare_shadow(&mut self, var: Var, init: Option<&TokenStream>) -> TokenStream {
+        let (name, data, rt) = (self.var_name(var), &self.function.vars[var], self.rt.clone());
+        let init = init.map_or(code!(self, #rt::zero()), |init| code!(self, #rt::cast(#init)));
+        let init = match data.origin.filter(|&origin| self.shadowed.contains(&(origin, data.is_wide))) {
+            Some(Origin::Var(parameter)) if !self.function.is_local(parameter) => {
+                let lent = self.lent_shadow(parameter);
+                code!(self, #rt::owned_key(&#lent).of(#init))
+            }
+            Some(origin) => {
+                let key = self.key(Keyed::ShadowOf(origin, data.is_wide));
+                code!(self, #key.of(#init))
+            }
+            None => init,
+        };
+        let ty = self.function.types.known_slope(data.ty).filter(|_| data.is_wide).unwrap_or(data.ty);
+        let mut tokens = self.binding(code!(self, mut #name), init, ty);
+        tokens.extend(self.bind_shadow_key(Origin::Var(var), &name));
+        tokens
+    }
+
+    /// The name of the shadow of a parameter, of the function or of a closure.
+    pub(super) fn lent_shadow(&mut self, parameter: Var) -> Option<Ident> {
+        let is_its_shadow = |data: &VarData| {
+            data.origin == Some(Origin::Var(parameter)) && !matches!(data.storage, Storage::Local)
+        };
+        let (shadow, _) = self.function.vars.iter().find(|(_, data)| is_its_shadow(data))?;
+        Some(self.var_name(shadow))
+    }
+}
