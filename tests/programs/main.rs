@@ -71,6 +71,7 @@ mod optional_dimension;
 mod optional_weights;
 mod options_carry_derivatives;
 mod options_change_in_place;
+mod options_from_constants;
 mod overwritten_in_long_loops;
 mod own_functions_outrank_std;
 mod owned_generator;
@@ -191,6 +192,7 @@ check! {
     optional_weights,
     options_carry_derivatives,
     options_change_in_place,
+    options_from_constants,
     overwritten_in_long_loops,
     own_functions_outrank_std,
     owned_generator,

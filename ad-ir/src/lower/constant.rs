@@ -341,6 +341,10 @@ impl Lowerer<'_> {
         let name = call.method.to_string();
         match name.strip_suffix("_mut") {
             _ if self.is_mutable_view(call) => true,
+            Some("as") if let Expr::Path(path) = plain(&call.receiver) => {
+                let val = self.env.get(&last_name(&path.path));
+                val.is_some_and(|val| matches!(self.kind_of(val), Kind::Option(_)))
+            }
             Some(name) if library::holds(library::Shelf::View, name) => {
                 let root = root_name(&call.receiver).and_then(|name| self.env.get(&name));
                 root.is_some_and(|val| self.is_sequence(val) || self.is_array(val))

@@ -243,6 +243,14 @@ impl Lowerer<'_> {
         let kind = self.kind_of(&target);
         let stated = turbofish.and_then(|list| written::type_arguments(list).next()).or(written);
         let is_own = matches!(&kind, Kind::Named(owner) if self.source.scope.has_method(owner, name));
+        let is_for_bools = match (name, &args[..]) {
+            ("then", [Val::Closure(make)]) => make.syntax.inputs.is_empty(),
+            _ => name == "then_some" && args.len() == 1,
+        };
+        if is_for_bools && matches!(kind, Kind::Unknown | Kind::Owned) && self.is_tainted(&args[0]) {
+            let holds = Val::Ssa(self.scalar(target, Ty::BOOL)?);
+            return self.part_of_library(name, &[holds, args[0].clone()]);
+        }
         let may_be_array = matches!(kind, Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
         if may_be_array
             && matches!(target, Val::Place(_) | Val::View(_))

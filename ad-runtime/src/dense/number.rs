@@ -83,6 +83,7 @@ macro_rules! operators {
         }
     )*};
 }
+#[cfg(feature = "num-complex")]
 pub(super) use operators;
 
 operators! {

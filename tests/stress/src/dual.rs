@@ -41,6 +41,8 @@ pub struct Dual {
     slopes: Option<[Bounded; 3]>,
     /// How far the value moves, in ulps of 1, if each operation may be rounded otherwise.
     drift: f64,
+    /// The most that a change in anything before it is multiplied by, which is how large an adjoint gets.
+    gain: f64,
 }
 
 /// What a run has met on its way.
@@ -70,7 +72,7 @@ impl Dual {
     pub const NEG_INFINITY: Self = Self::of(f64::NEG_INFINITY);
 
     pub const fn of(value: f64) -> Self {
-        Self { value, slopes: None, drift: 0.0 }
+        Self { value, slopes: None, drift: 0.0, gain: 1.0 }
     }
 
     pub fn input(value: f64, first: f64, second: f64) -> Self {
@@ -105,6 +107,7 @@ impl Dual {
         for (at, operand) in operands.into_iter().enumerate() {
             result.drift += if operand.drift > 0.0 { first[at].abs() * operand.drift } else { 0.0 };
             let Some(slopes) = operand.slopes else { continue };
+            result.gain = result.gain.max(first[at].abs() * operand.gain);
             let (sums, partial) = (result.slopes.get_or_insert_default(), Bounded::of(first[at]));
             *sums = [0, 1, 2].map(|part| sums[part] + partial * slopes[part]);
             for (other, curvature) in operands.into_iter().zip(second[at]) {
@@ -117,6 +120,7 @@ impl Dual {
         let extreme = |size: f64| !(size < 1e60) || size != 0.0 && size < 1e-60;
         if let Some(slopes) = &mut result.slopes
             && (extreme(value.abs())
+                || result.gain.is_finite() && result.gain > 1e200
                 || first.into_iter().any(|partial| partial.is_finite() && extreme(partial.abs())))
         {
             *slopes = [Bounded::of(f64::NAN); 3];

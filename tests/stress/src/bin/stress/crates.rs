@@ -88,6 +88,8 @@ fn sources(folder: &OsString) -> Result<Vec<String>> {
     };
     let mut sources: Vec<_> = functions.0.iter().flat_map(variants).collect();
     sources.dedup();
+    // This edition reserves the word.
+    sources.retain(|source| !source.contains(" gen "));
     Ok(sources)
 }
 
