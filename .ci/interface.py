@@ -18,7 +18,7 @@ TRAIT_METHOD = re.compile(r"(const |unsafe )?fn ")
 
 def text(markup: str) -> str:
     bare = re.sub(r"<summary.*?</summary>|<[^>]*>", "", markup.replace("<div", " <div"))
-    return " ".join(html.unescape(bare).replace("ⓘ", "").split())
+    return " ".join(html.unescape(bare).replace("ⓘ", "").split()).replace("( ", "(").replace(", )", ")")
 
 
 def declarations(page: Path) -> Iterator[str]:
