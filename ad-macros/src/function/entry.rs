@@ -346,7 +346,7 @@ impl Function<'_> {
                 }
                 _ => {
                     "The value of {}, and the product of a seed with its Jacobian.\n\n\
-                      The shadow of a `&mut` parameter holds its seed before the call, and the cotangent of \
+                      The shadow of a `&mut` parameter holds its seed before the call, and the adjoint of \
                       its initial contents after.\n\n\
                       # Panics\n\nIf the seed or a shadow does not have the shape of its value."
                 }
