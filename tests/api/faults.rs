@@ -54,8 +54,9 @@ fn evolved(x: &[f64]) -> f64 {
 
 #[test]
 fn a_panic_anywhere_leaves_later_derivatives_right_and_leaks_nothing() {
+    type Entry = fn(&[f64]) -> Vec<f64>;
     let x = floats(5);
-    let entries: [fn(&[f64]) -> Vec<f64>; 4] = [
+    let entries: [Entry; 4] = [
         evolved::grad,
         |x| vec![evolved::jvp(x, x).1],
         |x| evolved::vjp_batch(x, [1.0, 2.0]).1.concat(),
@@ -92,7 +93,7 @@ fn power_vjp(x: f64, levels: i32, _: &f64, seed: f64) -> f64 {
 
 #[autodiff(reverse)]
 fn through_a_tape(x: f64, levels: i32) -> f64 {
-    let mut factors = vec![x; 2];
+    let mut factors = [x; 2].to_vec();
     for at in 1..factors.len() {
         factors[at] = factors[at - 1] * power(factors[at], levels);
     }

@@ -3,6 +3,7 @@
 use pullback::autodiff;
 
 #[autodiff]
+#[allow(clippy::useless_vec, reason = "an array is copied, where a `Vec` is borrowed")]
 pub fn f(x: &[f64]) -> f64 {
     let mut weights = vec![0.5_f64; 3];
     weights[1] = 2.0;

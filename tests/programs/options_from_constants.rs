@@ -10,7 +10,7 @@ fn is_wanted(len: usize) -> bool {
 pub fn f(x: &[f64]) -> f64 {
     let lazy = is_wanted(x.len()).then(|| x[0].sin());
     let eager = is_wanted(x.len()).then_some(x[1] * x[0]);
-    let mut bonus = (x[0] > 0.5).then(|| 0.1 * x.len() as f64);
+    let mut bonus = (x[0] > 0.5).then(|| (x.len() as f64).ln());
     if let Some(bonus) = bonus.as_mut() {
         *bonus += x[1] * x[1];
     }

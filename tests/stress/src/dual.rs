@@ -117,7 +117,7 @@ impl Dual {
             }
         }
         // Nothing is promised for a derivative that passes through an overflow.
-        let extreme = |size: f64| !(size < 1e60) || size != 0.0 && size < 1e-60;
+        let extreme = |size: f64| size != 0.0 && !(1e-60..1e60).contains(&size);
         if let Some(slopes) = &mut result.slopes
             && (extreme(value.abs())
                 || result.gain.is_finite() && result.gain > 1e200

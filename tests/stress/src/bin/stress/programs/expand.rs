@@ -119,7 +119,8 @@ impl<'a> Expander<'a> {
             .filter(|it| it.kind == "f64" && it.is_writable && !it.is_hidden);
         let sum = self.rng.choice(sums.map(|it| it.place.clone()).collect::<Vec<_>>());
         let mut terms = Node::leaf("", "");
-        for variable in self.scope.variables[outer..].to_vec() {
+        let declared = self.scope.variables[outer..].to_vec();
+        for variable in declared {
             if self.rng.u8(..8) > 0 {
                 let narrow = Scope { variables: vec![variable], ..self.scope.clone() };
                 let scope = std::mem::replace(&mut self.scope, narrow);
