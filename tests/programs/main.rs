@@ -111,6 +111,7 @@ mod ties_by_key;
 mod trait_defaults;
 mod tuple_reused;
 mod turbofish_reaches_helpers;
+mod types_from_dead_branches;
 mod unstable_sorts_keep_their_order;
 mod vec_splicing;
 mod workspace_struct;
@@ -232,6 +233,7 @@ check! {
     trait_defaults,
     tuple_reused,
     turbofish_reaches_helpers,
+    types_from_dead_branches,
     unstable_sorts_keep_their_order,
     vec_splicing,
     workspace_struct,

@@ -274,9 +274,23 @@ impl Simplify {
         self.b.push(op);
     }
 
+    /// Whether rustc may need `arm` though it never runs: a `push` there can be all that says what a `Vec` holds.
+    fn may_give_a_type(&self, arm: &Region) -> bool {
+        let (function, mut own) = (&self.b.function, HashSet::new());
+        arm.any(&mut |op| {
+            own.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root));
+            op.written(function).any(|place| {
+                let is_outer = function.is_local(place.root) && !own.contains(&place.root);
+                is_outer && !function.vars[place.root].shadow && !function.types.is_scalar(place.ty)
+            })
+        })
+    }
+
     fn branch(&mut self, mut op: Op) {
         let (condition, is_free) = (op.args[0], self.motion == Motion::Free);
-        if let Some(holds) = self.known.truth(condition).filter(|_| is_free) {
+        if let Some(holds) = self.known.truth(condition).filter(|_| is_free)
+            && !self.may_give_a_type(&op.regions[usize::from(holds)])
+        {
             let taken = &mut op.regions[usize::from(!holds)];
             // What it declares has to be dropped where it ends.
             let declares = |op: &Op| {
