@@ -17,6 +17,7 @@ mod arrays_iterate_over_a_copy;
 mod associated_types;
 mod autocorrelation;
 mod blanket_impl;
+mod borrows_chosen_by_calls;
 mod buffers_fill_from_closures;
 mod builder;
 mod capitals_may_be_variables;
@@ -139,6 +140,7 @@ check! {
     associated_types,
     autocorrelation,
     blanket_impl,
+    borrows_chosen_by_calls,
     buffers_fill_from_closures,
     builder,
     capitals_may_be_variables,

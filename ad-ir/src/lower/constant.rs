@@ -310,6 +310,7 @@ impl Lowerer<'_> {
             Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_number_like),
             Expr::Repeat(repeat) => is_number_like(&repeat.expr),
             Expr::Macro(call) => macros::vec_parts(&call.mac).is_some_and(|parts| is_number_like(&parts)),
+            Expr::Block(_) | Expr::If(_) | Expr::Match(_) if self.ends_in_borrow_of_floats(expr) => true,
             Expr::Block(block) => block.label.is_none() && is_simple(&block.block),
             Expr::If(choice) => {
                 self.is_transparent(&choice.cond)
@@ -332,6 +333,34 @@ impl Lowerer<'_> {
                     || self.borrows_uniquely(expr)
             }
             _ => false,
+        }
+    }
+
+    /// Whether some way through `expr` gives a `&mut` into a variable that may come to hold derivatives.
+    fn ends_in_borrow_of_floats(&self, expr: &Expr) -> bool {
+        let by_tail = |block: &syn::Block| matches!(block.stmts.last(), Some(syn::Stmt::Expr(tail, None)) if self.ends_in_borrow_of_floats(tail));
+        match plain(expr) {
+            Expr::Reference(borrow) if borrow.mutability.is_some() => {
+                let Some(mut root) = root_name(&borrow.expr).and_then(|name| self.env.get(&name)) else {
+                    return false;
+                };
+                while let Val::Ref(target, _) = root {
+                    root = target;
+                }
+                // Borrows of unknown types may meet only as a trait object, which takes the user's own tokens.
+                self.kind_of(root) != Kind::Unknown
+                    && self.type_of(root).is_some_and(|ty| self.b.function.types.may_hold_floats(ty))
+            }
+            Expr::Block(block) => by_tail(&block.block),
+            Expr::If(choice) => {
+                by_tail(&choice.then_branch)
+                    || choice
+                        .else_branch
+                        .iter()
+                        .any(|(_, otherwise)| self.ends_in_borrow_of_floats(otherwise))
+            }
+            Expr::Match(choice) => choice.arms.iter().any(|arm| self.ends_in_borrow_of_floats(&arm.body)),
+            other => self.borrows_uniquely(other),
         }
     }
 

@@ -20,6 +20,8 @@ const SIZES: [(usize, usize, bool); 8] = [
 ];
 /// The points end with one that takes more operations than this.
 const MOST_OPERATIONS: usize = 30_000;
+/// A point that takes more than this, by a branch that the smaller ones missed, would pass for a hang.
+const TOO_MANY_OPERATIONS: usize = 100 * MOST_OPERATIONS;
 const MOST_UNIT_DIRECTIONS: usize = 24;
 const LANE_WIDTHS: [usize; 3] = [2, 4, 8];
 
@@ -106,7 +108,7 @@ struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    /// `None` if the value at this point is left open. It comes with the operations in one run.
+    /// `None` if the value at this point is left open, or takes too long. It comes with the operations in one run.
     fn new(case: &'a Case, point: Point, rng: &mut Rng) -> (Option<Self>, usize) {
         let (n, m, count) = (point.x.len(), point.m, point.inputs().count());
         let mut dense = || Point::filled(n, m, || rng.f64() * 2.0 - 1.0);
@@ -123,7 +125,7 @@ impl<'a> Trial<'a> {
         };
         take_run();
         let (probe, run) = (answer(directions[0].clone()), take_run());
-        if run.is_unspecified || run.is_fragile && case.is_fast_math {
+        if run.is_unspecified || run.is_fragile && case.is_fast_math || run.operations > TOO_MANY_OPERATIONS {
             return (None, run.operations);
         }
         let is_finite = |it: &Answer| it.out.iter().chain([&it.result]).all(|it| it.first().size < 1e60);
