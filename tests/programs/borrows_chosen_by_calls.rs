@@ -29,7 +29,15 @@ pub fn f(x: &[f64]) -> f64 {
     let stays_constant = if is_odd(x.len()) { first(&mut weights) } else { &mut offset };
     *stays_constant += 1.0;
 
-    (scalar + 2.0 * list[1]) * (left + 3.0 * right) + (offset + 2.0 * weights[0]) * x[0]
+    let (mut lazy, mut eager) = (is_odd(x.len()).then(|| offset.sqrt()), is_odd(x.len()).then_some(offset));
+    if let (Some(lazy), Some(eager)) = (lazy.as_mut(), eager.as_mut()) {
+        *lazy *= x[1];
+        *eager += x[0] * *lazy;
+    }
+
+    lazy.unwrap_or(0.0) * eager.unwrap_or(1.0)
+        + (scalar + 2.0 * list[1]) * (left + 3.0 * right)
+        + (offset + 2.0 * weights[0]) * x[0]
 }
 
 pub const POINTS: &[&[f64]] = &[&[0.7, -0.4, 1.3], &[0.7, -0.4]];

@@ -252,6 +252,10 @@ impl Lowerer<'_> {
                 match (&*call.method.to_string(), stated) {
                     ("sum" | "product" | "collect", Some(stated)) => return self.written_type(stated),
                     ("to_vec", _) => Kind::Sequence(Container::Vec, item),
+                    ("then_some", _) => Kind::Option(item),
+                    ("then", _) if matches!(call.args.first(), Some(Expr::Closure(make)) if make.inputs.is_empty()) => {
+                        Kind::Option(item)
+                    }
                     (name, _)
                         if let Some(ty) = self
                             .evident_array(&call.receiver)
