@@ -31,6 +31,7 @@ pub struct Source<'a> {
     /// The path of the runtime's hidden module.
     pub runtime: &'a syn::Path,
     pub is_fast_math: bool,
+    pub has_strong_zero: bool,
     pub without: &'a [Optimisation],
 }
 
@@ -112,6 +113,7 @@ pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
     limits::check_exits(&function.body, 0)?;
     function.is_fast_math = source.is_fast_math;
+    function.has_strong_zero = source.has_strong_zero;
     function.without = source.without.to_vec();
     transform::prepare(&mut function)?;
     Ok(Program { function, signature: source.signature.clone(), runtime: source.runtime.clone() })

@@ -1,8 +1,8 @@
 //! Turns the compiler's table of partials into the runtime's rules for floats.
 
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::rules::{PREDICATES, RULES, Rule};
-use quote::{format_ident, quote};
+use pullback_ir::rules::{PREDICATES, RULES, Rule, Steepness};
+use quote::{ToTokens, format_ident, quote};
 use syn::Expr;
 use syn::visit_mut::VisitMut;
 
@@ -19,7 +19,7 @@ pub fn expand() -> TokenStream {
         impl Math for f64 { #(#definitions)* }
 
         /// Partials are worked out in `f64`, which holds every `f32` exactly.
-        #[allow(unused_variables, clippy::approx_constant)]
+        #[allow(unused, clippy::approx_constant)]
         pub(crate) mod table { #(#rows)* }
 
         #(#jets)*
@@ -65,21 +65,54 @@ fn row(rule: &Rule) -> TokenStream {
     let (positions, floats): (Vec<_>, Vec<_>) =
         operands.iter().enumerate().filter(|&(at, _)| !rule.takes_integer(at)).unzip();
     let on_jets = (0..count).map(|at| on_jets(rule.partial(at)));
+    let stepped = (0..count).find_map(|at| Some((at, second_step(&rule.partial(at))?)));
+    let last_step = stepped.as_ref().map_or(quote!(1.0), |(_, step)| quote!(#step));
     let partials = (0..count).map(|at| rule.partial(at));
-    let partials = quote!(Partials([#(#partials),*]));
-    let fixed = if rule.is_linear() { quote!(Some(#partials)) } else { quote!(None) };
+    let partials = quote!(Partials { factors: [#(#partials),*], last_step: #last_step });
+    let fixed = optional(rule.is_linear().then_some(&partials));
+    let stepped = optional(stepped.map(|(at, _)| at));
+    let steep = optional((0..count).find_map(|at| {
+        let is_root = rule.steepness(at)? == Steepness::Root || rule.name == "powf";
+        Some(quote!(Steep { operand: #at, is_root: #is_root }))
+    }));
+    // These have an infinite slope at a finite value, which a slope of zero elsewhere must not cancel.
+    let is_high_root = match rule.name {
+        "cbrt" => quote!(true),
+        "powf" => quote!((0.0..0.5).contains(&p)),
+        _ => quote!(false),
+    };
+    let (selects, is_product, has_kink) = (rule.selects(), rule.name == "mul", rule.kink().is_some());
+    let beside = rule.kink().map(|condition| {
+        let math = format_ident!("__{}", rule.name);
+        quote! {
+            #(let #floats = #floats.real_into();)*
+            let y = y.real_into();
+            if #condition {
+                let [#(#operands),*] = tangents;
+                beside = at(#(#operands,)* Math::#math(#(#operands),*));
+            }
+        }
+    });
     quote! {
         pub mod #name {
-            use super::super::{Curvature, Jet, Partials, Real};
+            use super::super::{Curvature, Jet, Math, Partials, Real, Row, Steep};
 
-            /// The partials, if they are the same everywhere and so need no tape.
-            pub const FIXED: Option<Partials<#count>> = #fixed;
+            pub const ROW: Row<#count> = Row {
+                fixed: #fixed,
+                stepped: #stepped,
+                steep: #steep,
+                selects: #selects,
+                is_product: #is_product,
+                has_kink: #has_kink,
+            };
 
             #[inline(always)]
             pub fn at<T: Real>(#(#operands: #types,)* y: T) -> Partials<#count> {
                 #(let #floats = #floats.real_into();)*
                 let (y, real) = (y.real_into(), <f64 as From<i32>>::from);
-                #partials
+                const AGAIN: bool = false;
+                let steps = |first: f64, _: f64| first;
+                #partials.without_infinity(#is_high_root)
             }
 
             /// Also gives the tangent of `y`.
@@ -87,13 +120,32 @@ fn row(rule: &Rule) -> TokenStream {
             pub fn curvature<T: Real>(
                 #(#operands: #types,)* y: T, tangents: [Option<&T>; #count],
             ) -> (Curvature<#count>, T) {
-                Curvature::new(at(#(#operands,)* y), tangents, |tangents, y_tan| {
+                let tangents = tangents.map(|tangent| tangent.map_or(0.0, |tangent| tangent.real_into()));
+                let first = at(#(#operands,)* y);
+                let mut beside = first;
+                { #beside }
+                Curvature::new(ROW, first, beside, tangents, |y_tan| {
+                    const AGAIN: bool = true;
+                    let steps = |first: Jet, second: Jet| first * second;
                     #(let #floats = Jet(#floats.real_into(), tangents[#positions]);)*
                     let (y, real) = (Jet(y.real_into(), y_tan), |n: i32| Jet(n.into(), 0.0));
                     [#(#on_jets),*]
                 })
             }
         }
+    }
+}
+
+fn optional(value: Option<impl ToTokens>) -> TokenStream {
+    value.map_or(quote!(None), |value| quote!(Some(#value)))
+}
+
+/// The second factor of a partial that is taken in steps.
+fn second_step(partial: &Expr) -> Option<Expr> {
+    match partial {
+        Expr::Unary(negation) => second_step(&negation.expr),
+        Expr::Call(steps) => steps.args.get(1).cloned(),
+        _ => None,
     }
 }
 
@@ -121,15 +173,15 @@ fn jet_method(rule: &Rule) -> TokenStream {
     let (name, math, operands) = (rule.ident(), format_ident!("__{}", rule.name), operands(rule));
     let (first, rest, types) = (&operands[0], &operands[1..], &types(rule, quote!(Self))[1..]);
     let part = |(at, name): (usize, &Ident)| match rule.takes_integer(at) {
-        true => (quote!(#name), quote!(None)),
-        false => (quote!(#name.0), quote!(Some(&#name.1))),
+        true => (quote!(#name), quote!(0.0)),
+        false => (quote!(#name.0), quote!(#name.1)),
     };
     let (values, tangents): (Vec<_>, Vec<_>) = operands.iter().enumerate().map(part).unzip();
     let function = quote! {
         fn #name(self, #(#rest: #types),*) -> Self {
             let #first = self;
             let y = Math::#math(#(#values),*);
-            Self(y, table::#name::at(#(#values,)* y).push_forward::<f64, f64>([#(#tangents),*]))
+            Self(y, table::#name::at(#(#values,)* y).tangent(table::#name::ROW, [#(#tangents),*]))
         }
     };
     if !rule.is_operator() {

@@ -41,6 +41,7 @@ pub struct Options {
     pub checkpoint: bool,
     pub fast_math: bool,
     pub check_finite: bool,
+    pub strong_zero: bool,
     pub wrt: Option<Vec<Ident>>,
     /// A block's `wrt` applies to whichever of its functions have such parameters.
     pub inherited_wrt: Option<Vec<Ident>>,
@@ -81,6 +82,7 @@ impl Options {
             checkpoint: self.checkpoint,
             fast_math: self.fast_math,
             check_finite: self.check_finite,
+            strong_zero: self.strong_zero,
             is_tainted: self.is_tainted || self.error.is_some(),
             is_inherited: true,
             ..Self::default()
@@ -139,9 +141,9 @@ impl Options {
                 (self.has_hessian, self.is_hessian_optional) = (true, true);
                 false
             }
-            // Every product is guarded anyway, so that a value which is not used contributes nothing.
             "strong_zero" => {
                 expect(!has_list && !has_value, &name)?;
+                self.strong_zero = true;
                 false
             }
             "wrt" => {

@@ -17,10 +17,12 @@ mod hessians;
 mod implicit;
 mod indexing;
 mod jacobians;
+mod kinks;
 mod nested;
 mod pullbacks;
 mod recursion;
 mod strong_zero;
+mod vanishing;
 mod wrong_shapes;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};

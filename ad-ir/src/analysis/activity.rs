@@ -110,6 +110,12 @@ impl Graph {
         match &op.kind {
             OpKind::Prim(Prim::Method(name))
                 if crate::rules::find(name).is_some_and(|rule| rule.is_flat()) => {}
+            OpKind::Prim(Prim::Size | Prim::Vanished | Prim::Marked | Prim::Tangent) => {}
+            OpKind::Prim(Prim::Alike) => self.flow(value(&op.args[1]), value(&op.results[0])),
+            OpKind::Prim(Prim::Doubt(_) | Prim::Mark | Prim::WithTangent) => {
+                self.flow(value(&op.args[0]), value(&op.results[0]));
+            }
+            OpKind::Reshape(Reshape::Mark) => {}
             OpKind::Prim(_) | OpKind::Construct(_) => {
                 op.args.iter().for_each(|arg| self.flow(value(arg), value(&op.results[0])));
             }

@@ -125,7 +125,8 @@ impl Reader<'_> {
                     Term::Element(matrix, op.places[0].clone())
                 }
                 (OpKind::Prim(prim), [Some(Term::Element(a, _)), Some(Term::Element(b, _))])
-                    if *prim == Prim::Scale || is_fast && *prim == Prim::Binary(Binary::Mul) =>
+                    if matches!(prim, Prim::Scale | Prim::Curve)
+                        || is_fast && *prim == Prim::Binary(Binary::Mul) =>
                 {
                     Term::Product([a.clone(), b.clone()])
                 }

@@ -1,23 +1,8 @@
 //! What fusion has to know of a loop: that its iterations meet only in sums.
 
-use super::Activity;
+use super::{Activity, Terms, sources};
 use crate::ir::*;
 use std::collections::{HashMap, HashSet};
-
-/// One term of a derivative: that of `operand`, times `factor`.
-#[derive(Clone, Copy, Debug)]
-pub struct Term {
-    pub operand: Value,
-    pub factor: Option<Value>,
-    pub negated: bool,
-    /// The factor is a derivative too, so that a zero there is a true zero.
-    pub is_chained: bool,
-    /// The term is there only if this condition has this value.
-    pub when: Option<(Value, bool)>,
-}
-
-/// The derivative of each active result of arithmetic.
-pub type Terms = HashMap<Value, Vec<Term>>;
 
 /// The position in `region` from which loops are considered for fusion. Each takes a look at all that follows it,
 /// so only the last ones are.
@@ -41,7 +26,7 @@ pub fn is_sum(op: &Op, at: usize, activity: &Activity, terms: &Terms) -> bool {
 fn follow(region: &Region, sums: &mut HashSet<Value>, activity: &Activity, terms: &Terms) -> bool {
     region.ops.iter().all(|op| match &op.kind {
         OpKind::Prim(prim)
-            if activity.value(op.results[0]) && op.args.iter().any(|arg| sums.contains(arg)) =>
+            if activity.value(op.results[0]) && sources(op, terms).any(|arg| sums.contains(arg)) =>
         {
             let Some(terms) = terms.get(&op.results[0]) else { return false };
             let passed: Vec<_> = terms.iter().filter(|term| sums.contains(&term.operand)).collect();

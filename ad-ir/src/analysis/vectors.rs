@@ -120,7 +120,11 @@ impl VectorLoop {
                     | Prim::Neg
                     | Prim::Sum
                     | Prim::Scale
-                    | Prim::Chain,
+                    | Prim::Chain
+                    | Prim::Curve
+                    | Prim::Size
+                    | Prim::Vanished
+                    | Prim::Doubt(_),
                 ),
                 _,
             ) if are_floats(0) => Some(Form::Vector),

@@ -2,6 +2,7 @@
 
 use super::keys::Keyed;
 use super::*;
+use crate::rules::Steepness;
 use Mutability::{Shared, Unique};
 
 impl Emitter<'_> {
@@ -142,7 +143,20 @@ impl Emitter<'_> {
             }
             Prim::Chain => code!(self, #rt::Slope::chained(#a, #b)),
             Prim::Scale => code!(self, #rt::Slope::scaled(#a, #b)),
-            Prim::Alike => a.clone(),
+            Prim::Curve => {
+                let lanes = lanes();
+                code!(self, #rt::Slope::curved_in(#a, #b, #lanes))
+            }
+            Prim::Doubt(steepness) => {
+                let is_root = *steepness == Steepness::Root;
+                code!(self, #rt::doubted(#(#args,)* #is_root))
+            }
+            Prim::Size => code!(self, #rt::witness_of(#a)),
+            Prim::Vanished => code!(self, #rt::where_vanished(#a, #b)),
+            Prim::Mark => code!(self, #rt::marked(#a, #b)),
+            Prim::Marked => code!(self, #rt::witness_of_marked(#a)),
+            Prim::Rescaled => code!(self, #rt::rescaled(#a, #b)),
+            Prim::Alike | Prim::Tangent | Prim::WithTangent => unreachable!("differentiation leaves none"),
             Prim::Refloat => code!(self, #rt::lit(#rt::Real::real_into(#a))),
             // The operator needs its operand's type at once, which a key may get only later.
             Prim::Neg if self.is_unnamed_float(op.results[0]) => code!(self, ::core::ops::Neg::neg(#a)),

@@ -17,7 +17,11 @@ impl Emitter<'_> {
             OpKind::Declare => return self.declare_shadow(place.root, a),
             OpKind::Store => return apply!(change_shadow, set, #a),
             OpKind::Clear => return apply!(change_shadow, clear),
-            OpKind::Accumulate => return apply!(change_shadow, add, #a),
+            OpKind::Accumulate if self.function.is_scalar(op.args[0]) => {
+                return apply!(change_shadow, add, #a);
+            }
+            OpKind::Accumulate => return apply!(change_shadow, add_marked, #a),
+            OpKind::Reshape(Reshape::Mark) => return apply!(change_shadow, mark, #a),
             OpKind::Rescale => return apply!(change_shadow, rescale, #a),
             OpKind::Swap => {
                 let [a, b] = [0, 1].map(|at| self.var_name(op.places[at].root));

@@ -16,7 +16,7 @@ pub(super) struct Stretch<'a> {
 }
 
 fn is_guarded(op: &Op) -> bool {
-    matches!(op.kind, OpKind::Prim(Prim::Scale | Prim::Chain))
+    matches!(op.kind, OpKind::Prim(Prim::Scale | Prim::Chain | Prim::Curve))
 }
 
 impl<'a> Stretch<'a> {
@@ -39,6 +39,7 @@ impl<'a> Stretch<'a> {
                     binary.is_arithmetic() && function.types.is_float(function.ty(op.results[0]))
                         || *binary == Binary::Mul
                 }
+                OpKind::Prim(Prim::Size | Prim::Doubt(_) | Prim::Mark) => true,
                 OpKind::Prim(prim) => matches!(prim, Prim::Sum | Prim::Neg | Prim::Select),
                 _ => false,
             };
@@ -48,7 +49,7 @@ impl<'a> Stretch<'a> {
                     derived.insert(op.results[0]);
                     stretch.arithmetic.push(op);
                 }
-                OpKind::Accumulate => {
+                OpKind::Accumulate | OpKind::Reshape(Reshape::Mark) => {
                     summed.insert(op.places[0].root);
                     stretch.after.push(op);
                 }

@@ -5,6 +5,7 @@
 
 use super::*;
 use crate::analysis::vectors::{Runs, VectorLoop, split};
+use crate::rules::Steepness;
 
 impl Emitter<'_> {
     /// A variable that counts the iterations that are done, and the statements that do them.
@@ -174,6 +175,13 @@ impl Emitter<'_> {
                 Prim::Neg => code!(self, -#a),
                 Prim::Scale => code!(self, lanes.scale(#a, #b)),
                 Prim::Chain => code!(self, lanes.chain(#a, #b)),
+                Prim::Curve => code!(self, lanes.curve(#a, #b)),
+                Prim::Size => code!(self, lanes.size(#a)),
+                Prim::Vanished => code!(self, lanes.vanished(#a, #b)),
+                Prim::Doubt(steepness) => {
+                    let is_root = *steepness == Steepness::Root;
+                    code!(self, lanes.doubt(#a, #b, #c, #is_root))
+                }
                 Prim::Select => code!(self, if #a { #b } else { #c }),
                 _ => code!(self, lanes.sqrt(#a)),
             };

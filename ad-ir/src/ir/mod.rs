@@ -139,6 +139,8 @@ pub struct Function {
     pub is_second_implied: bool,
     /// Primal floats may change in their last bits.
     pub is_fast_math: bool,
+    /// A derivative of zero times any slope is zero, even if it has vanished.
+    pub has_strong_zero: bool,
     /// Each derivative is checked as it is computed.
     pub checks_finite: bool,
     /// A callee may be one of MPI's collectives.

@@ -153,6 +153,25 @@ pub enum Prim {
     Scale,
     /// A product of two derivatives, which is zero if either is.
     Chain,
+    /// As [`Prim::Scale`], but a factor of zero also settles the doubt of a root. See Note [Vanished derivatives].
+    Curve,
+    /// The derivative `args[0]`, or NaN if it has vanished, by its witness `args[1]`, and the slope `args[2]` is
+    /// not finite.
+    Doubt(crate::rules::Steepness),
+    /// The absolute value of a derivative, for a witness.
+    Size,
+    /// The witness `args[1]` where the derivative `args[0]` is zero, and zero elsewhere.
+    Vanished,
+    /// The derivative `args[0]` for other code, marked if it has vanished by its witness `args[1]`.
+    Mark,
+    /// A witness for a derivative that other code may have marked.
+    Marked,
+    /// What [`OpKind::Rescale`] makes of one float, `args[0]`, with the scale `args[1]`.
+    Rescaled,
+    /// The tangent of `args[0]`, as a constant. Forward mode puts that in its place.
+    Tangent,
+    /// `args[0]`, with the tangent `args[1]`.
+    WithTangent,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -240,6 +259,8 @@ pub enum Reshape {
     Regroup,
     /// Only the error in a `Result`.
     Error,
+    /// Only a mark, if the sum has vanished by the witness `args[0]`.
+    Mark,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -5,7 +5,7 @@
 
 use super::fuse::Fused;
 use super::shadows::Shadows;
-use crate::analysis::{Activity, Terms};
+use crate::analysis::{Activity, Terms, Vanishing};
 use crate::ir::*;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -30,6 +30,7 @@ pub fn run(
     sweeps: Sweeps,
     report: &mut Vec<String>,
 ) -> (Function, Mirrors) {
+    let vanishing = &Vanishing::of(&function, activity, terms, sweeps == Sweeps::Apart);
     let body = std::mem::take(&mut function.body);
     let is_gradient = |&var: &Var| {
         let data = &function.vars[var];
@@ -41,6 +42,8 @@ pub fn run(
     let shadows = Shadows::new(function, activity, terms, Order::Adjoint);
     let mut pass = Adjoint {
         s: shadows,
+        vanishing,
+        witnesses: HashMap::new(),
         mirrors: Mirrors::new(),
         fuses: matches!(sweeps, Sweeps::Fused { .. }),
         still_zero,
@@ -53,7 +56,7 @@ pub fn run(
         pass.both_sweeps(&body, &seeds, &body);
         pass.s.b.current().yields = body.yields.clone();
     } else {
-        let sweeps = vec![pass.record(&body), pass.mirror(&body, None, Adjoint::seed)];
+        let sweeps = vec![pass.record(&body), pass.mirror(&body, None, Adjoint::seed_from_caller)];
         pass.s.b.nest(OpKind::Sweeps, &[], sweeps);
     }
     (pass.s.b.finish(), pass.mirrors)
@@ -61,6 +64,9 @@ pub fn run(
 
 pub(super) struct Adjoint<'a> {
     pub s: Shadows<'a>,
+    pub vanishing: &'a Vanishing,
+    /// The variables for the witnesses that are in reach.
+    pub witnesses: HashMap<Origin, Var>,
     mirrors: Mirrors,
     pub fuses: bool,
     /// The slices whose gradients nothing has been added to yet.
@@ -80,6 +86,12 @@ impl Adjoint<'_> {
             (result, self.s.b.compute(OpKind::Seed, &[], &[], ty))
         };
         region.yields.iter().map(seed).collect()
+    }
+
+    fn seed_from_caller(&mut self, region: &Region) -> Seeds {
+        let seeds = self.seed(region);
+        seeds.iter().for_each(|&(value, seed)| self.read_mark(value, seed));
+        seeds
     }
 
     fn record(&mut self, region: &Region) -> Region {
@@ -112,7 +124,12 @@ impl Adjoint<'_> {
                 shadows.extend(self.s.of_place(&op.places[0]));
             }
         }
-        shadows.iter().for_each(|shadow| _ = self.s.b.declare(shadow.root, None));
+        for shadow in shadows {
+            self.s.b.declare(shadow.root, None);
+            if let Some(origin) = self.s.b.function.vars[shadow.root].origin {
+                self.open_witness(origin);
+            }
+        }
     }
 
     /// Runs the transposes of the operations of `region`.
@@ -124,7 +141,9 @@ impl Adjoint<'_> {
         }
         for op in region.ops.iter().rev() {
             self.s.b.span = op.span;
+            self.witness_moves(op);
             self.transpose(op);
+            self.leave_mark(op);
         }
     }
 
@@ -172,7 +191,7 @@ impl Adjoint<'_> {
             (OpKind::Prim(_), Some(result), _) if let Some(terms) = self.s.terms.get(&op.results[0]) => {
                 let adjoint = self.s.peek(&result);
                 for term in terms {
-                    let scaled = self.s.through(term, adjoint);
+                    let scaled = self.back_through(op.results[0], term, adjoint);
                     self.s.of_value(term.operand).into_iter().for_each(|shadow| self.s.add(&shadow, scaled));
                 }
             }
@@ -229,6 +248,7 @@ impl Adjoint<'_> {
             (OpKind::If, ..) => {
                 let seeds = |this: &mut Self, region: &Region| {
                     let pairs = region.yields.iter().zip(&op.results);
+                    pairs.clone().for_each(|(&value, &result)| this.pass_witness(result, value));
                     pairs
                         .filter_map(|(&value, &result)| {
                             this.s.of_value(result).map(|shadow| (value, this.s.peek(&shadow)))
@@ -254,11 +274,14 @@ impl Adjoint<'_> {
             let carry = self.s.create(Origin::Value(param), Storage::Local);
             carries.push((at, self.s.b.declare(carry, last)));
         }
+        let witnesses = self.carry_witnesses(op);
         let seeds = |this: &mut Self, body: &Region| {
+            this.enter_trip(body, &witnesses);
             carries.iter().map(|(at, carry)| (body.yields[at + 1], this.s.peek(carry))).collect()
         };
         let mirror = self.mirror(body, Some(&carries), seeds);
         self.s.b.reopen(mirror);
+        self.leave_trip(body, &witnesses);
         self.s
             .b
             .close_loop(Some(op.results[0]), !matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. })));
@@ -266,6 +289,7 @@ impl Adjoint<'_> {
             let init = self.s.of_value(op.inits()[at]);
             self.transfer(Some(carry), init, false);
         }
+        self.leave_loop(op, &witnesses);
     }
 
     /// A shared borrow stays among the arguments, in case `residuals` finds that it can come again.
@@ -282,11 +306,15 @@ impl Adjoint<'_> {
                 stand_ins.push((self.s.b.declare(stand_in, None), self.s.b.function.place(real)));
                 self.s.vars.insert(origin, stand_in);
             }
-            replay.regions.push(self.mirror(region, None, Self::seed));
+            // A closure would have to borrow the witnesses around it, which only one could.
+            let around = std::mem::take(&mut self.witnesses);
+            replay.regions.push(self.mirror(region, None, Self::seed_from_caller));
+            self.witnesses = around;
             self.s.vars.extend(real);
         }
         replay.results.clear();
-        replay.args = result.map(|result| self.s.take(&result)).into_iter().collect();
+        let seed = result.map(|result| self.s.take(&result));
+        replay.args = seed.map(|seed| self.marked(op.results[0], seed)).into_iter().collect();
         if let OpKind::Call(call) = &mut replay.kind {
             let call = Rc::make_mut(call);
             let is_direct = matches!(call.callee, Callee::Callback(_) | Callee::Operator(_));
@@ -301,6 +329,11 @@ impl Adjoint<'_> {
         }
         replay.drop_unused_places();
         self.s.push_call(replay);
+        for &arg in &op.args {
+            if let Some(shadow) = self.s.of_value(arg) {
+                self.read_mark_in(arg, &shadow);
+            }
+        }
         stand_ins.into_iter().for_each(|(stand_in, real)| self.transfer(Some(stand_in), Some(real), false));
     }
 }

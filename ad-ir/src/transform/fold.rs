@@ -40,6 +40,15 @@ impl Known {
         self.number(size) == Some(0.0)
     }
 
+    /// Whether it is a finite constant, or a choice between two.
+    fn is_finite(&self, value: Value) -> bool {
+        let is_finite = |&value: &Value| self.number(value).is_some_and(f32::is_finite);
+        match self.prims.get(&value) {
+            Some((Prim::Select, args)) => args[1..].iter().all(is_finite),
+            _ => is_finite(&value),
+        }
+    }
+
     pub fn number<N: std::str::FromStr>(&self, value: Value) -> Option<N> {
         match self.constants.get(&value)? {
             Const::Number(digits) | Const::Real(digits) => digits.parse().ok(),
@@ -84,7 +93,12 @@ impl Known {
                 if known == (*op == Or) { truth(known) } else { Same(other) }
             }
             (Prim::Sum, &[a, b]) if is_zero(a) || is_zero(b) => Same(if is_zero(a) { b } else { a }),
-            (Prim::Neg | Prim::Scale | Prim::Chain, &[a, ..]) if is_zero(a) => Folded::Const(Const::Zero),
+            (Prim::Neg | Prim::Scale | Prim::Chain | Prim::Curve | Prim::Size, &[a, ..]) if is_zero(a) => {
+                Folded::Const(Const::Zero)
+            }
+            (Prim::Size, &[a]) if matches!(self.prims.get(&a), Some((Prim::Size, _))) => Same(a),
+            (Prim::Vanished, &[_, witness]) if is_zero(witness) => Same(witness),
+            (Prim::Doubt(_), &[a, witness, _]) if is_zero(witness) || self.number(a) == Some(1.0) => Same(a),
             (Prim::Neg, &[a])
                 if let Some((Prim::Neg, inner)) = self.prims.get(&a)
                     && types.is_float(result) =>
@@ -96,11 +110,9 @@ impl Known {
                 Folded::Prim(Prim::Scale, args.to_vec())
             }
             (Prim::Scale, &[a, b]) if self.number(b) == Some(1.0) => Same(a),
-            (Prim::Scale | Prim::Chain, &[a, b]) if self.number(a) == Some(1.0) => Same(b),
+            (Prim::Scale | Prim::Chain | Prim::Curve, &[a, b]) if self.number(a) == Some(1.0) => Same(b),
             // A finite factor needs no guard.
-            (Prim::Scale, &[_, b]) if self.number(b).is_some_and(|factor: f32| factor.is_finite()) => {
-                Folded::Prim(Prim::Binary(Mul), args.to_vec())
-            }
+            (Prim::Scale, &[_, b]) if self.is_finite(b) => Folded::Prim(Prim::Binary(Mul), args.to_vec()),
             (Prim::Steps, &[start, end]) if integer(start) == Some(0) && is_usize(end) => Same(end),
             (Prim::Forward, &[start, _]) if is_usize(start) => {
                 Folded::Prim(Prim::Wrapping(Add), args.to_vec())

@@ -5,10 +5,13 @@
 //! adjoint of 1 into scratch shadows, which are scaled when the reverse sweep gets there. A gradient that
 //! gets nothing else until then is its own scratch.
 //!
+//! Scratch shadows could overflow where the gradient does not, as in the logarithm of a sum of exponentials.
+//! So a loop with no effects runs again, with a tiny adjoint, if its sum comes out huge.
+//!
 //! The loop may write only to buffers that each iteration fills before reading them.
 
 use super::adjoint::{Adjoint, Seeds};
-use crate::analysis::{Term, exposes, first_fusable, fixed_length, is_sum};
+use crate::analysis::{Term, exposes, first_fusable, fixed_length, is_sum, sources};
 use crate::ir::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
@@ -23,6 +26,10 @@ pub(super) struct Fused {
     scratch: Vec<(Var, Origin)>,
     /// What is its own scratch.
     rescaled: Vec<Origin>,
+    /// The adjoint that it ran with, if that was made up and may not be 1.
+    unit: Option<Value>,
+    /// Each scratch witness, and the one that it stands in for.
+    witnesses: Vec<(Var, Var)>,
 }
 
 /// The active things from around a loop that it uses.
@@ -147,6 +154,9 @@ impl Adjoint<'_> {
             .map(|&at| self.adjoint_ahead(op.results[at + 1], op, rest, seeds))
             .collect::<Option<Vec<_>>>();
         let (mut scratch, mut rescaled) = (Vec::new(), Vec::new());
+        let around_witnesses = self.witnesses.clone();
+        let mut witnesses = Vec::new();
+        let mut unit = None;
         let adjoints = match known.filter(|_| !is_overwritten) {
             Some(adjoints) => adjoints,
             None => {
@@ -167,8 +177,15 @@ impl Adjoint<'_> {
                     let var = self.s.create(origin, Storage::Local);
                     self.s.b.declare(var, None);
                     scratch.push((var, origin));
+                    if let Some(&real) = self.witnesses.get(&origin) {
+                        self.open_witness(origin);
+                        witnesses.push((self.witnesses[&origin], real));
+                    }
                 }
-                vec![self.s.b.constant(Const::One, self.s.b.function.ty(op.results[sum + 1]))]
+                let ty = self.s.b.function.ty(op.results[sum + 1]);
+                unit = can_run_again(&self.s.b.function, body, &around.written)
+                    .then(|| self.s.b.function.new_value(ty));
+                vec![unit.unwrap_or_else(|| self.s.b.constant(Const::One, ty))]
             }
         };
         self.still_zero.retain(|origin| !around.read.contains(origin));
@@ -180,22 +197,77 @@ impl Adjoint<'_> {
             ops: Vec::new(),
             yields: body.yields.clone(),
         });
+        around.written.iter().for_each(|&var| self.open_witness(Origin::Var(var)));
         self.both_sweeps(body, &sums.iter().map(|&at| body.yields[at + 1]).zip(adjoints).collect(), whole);
         let fused = self.s.b.close();
         self.s.vars.extend(real);
-        self.s.b.push(Op {
+        self.witnesses = around_witnesses;
+        let fused = Op {
             args: op.args.clone(),
             results: op.results.clone(),
             regions: vec![fused],
             ..Op::new(op.kind.clone(), op.span)
-        });
+        };
+        let unit = match unit {
+            Some(unit) => Some(self.run_in_range(fused, sums[0], unit, &scratch, &rescaled)),
+            None => {
+                self.s.b.push(fused);
+                None
+            }
+        };
         let name = self.s.b.function.values[op.results[sums[0] + 1]].name.clone().unwrap_or_default();
         self.report.push(format!(
             "The loop that sums `{name}` runs with its adjoint, so it tapes one iteration at a time."
         ));
         self.s.b.function.scratch.insert(body.id, around.written.into_iter().collect());
-        self.fused.insert(body.id, Fused { sums, scratch, rescaled });
+        self.fused.insert(body.id, Fused { sums, scratch, rescaled, unit, witnesses });
         Some(())
+    }
+
+    /// Runs `fused` with the adjoint `unit`: first 1, and again with a tiny one if the sum is then huge. Gives the last.
+    fn run_in_range(
+        &mut self,
+        mut fused: Op,
+        sum: usize,
+        unit: Value,
+        scratch: &[(Var, Origin)],
+        rescaled: &[Origin],
+    ) -> Value {
+        let gradients: Vec<_> = rescaled.iter().map(|&origin| self.s.var(origin)).collect();
+        let b = &mut self.s.b;
+        let ty = b.function.ty(unit);
+        let (huge, tiny) = if b.function.types.is_f64(ty) { ("1e150", "1e-150") } else { ("1e19", "1e-19") };
+        let [huge, tiny] = [huge, tiny].map(|digits| b.constant(Const::Real(digits.into()), ty));
+        let one = b.constant(Const::One, ty);
+        let inner: Vec<_> = fused.results.iter().map(|&result| b.function.copy_value(result)).collect();
+        let results = std::mem::replace(&mut fused.results, inner.clone());
+        let unset: Vec<_> =
+            results.iter().map(|&result| b.constant(Const::Undefined, b.function.ty(result))).collect();
+        let earlier: Vec<_> = results.iter().map(|&result| b.function.copy_value(result)).collect();
+
+        b.open_loop();
+        b.push(fused);
+        let size = b.prim(Prim::Method("abs".into()), &[inner[sum + 1]], ty);
+        let is_huge = b.test(Binary::Gt, size, huge);
+        let is_first = b.test(Binary::Eq, unit, one);
+        let again = b.test(Binary::And, is_huge, is_first);
+        b.open();
+        let zero = b.constant(Const::Zero, ty);
+        gradients.iter().for_each(|&var| b.effect(OpKind::Rescale, &[zero], &[&b.function.place(var)]));
+        scratch.iter().for_each(|&(var, _)| b.effect(OpKind::Clear, &[], &[&b.function.place(var)]));
+        let arms = vec![b.close(), b.function.new_region()];
+        b.nest(OpKind::If, &[again], arms);
+        let next_unit = b.select(again, tiny, unit);
+        b.close_loop(None, false);
+
+        let last_unit = b.function.new_value(ty);
+        let outer = b.last();
+        outer.kind = OpKind::Loop(Loop { bounded: false, stops_early: true, reversed: false });
+        outer.args = [&[one], &unset[..]].concat();
+        outer.results.extend([&[last_unit], &results[..]].concat());
+        outer.regions[0].params.extend([&[unit], &earlier[..]].concat());
+        outer.regions[0].yields = [&[again, next_unit], &inner[..]].concat();
+        last_unit
     }
 
     /// Computes the adjoint that `sum` will have, if `rest` is linear in it with slopes known now.
@@ -215,12 +287,15 @@ impl Adjoint<'_> {
             match op.kind {
                 _ if is_used_inside => return None,
                 OpKind::Opaque(_) => {}
-                _ if !op.args.iter().any(|arg| slopes.contains_key(arg)) => {}
+                _ if !sources(op, terms).any(|arg| slopes.contains_key(arg)) => {}
                 OpKind::Prim(_) if !activity.value(op.results[0]) => {}
                 OpKind::Prim(_) => {
                     let mut slope = self.s.zero(ty);
                     for term in terms.get(&op.results[0])? {
                         let Some(&inner) = slopes.get(&term.operand) else { continue };
+                        if term.when.is_some() || term.corner.is_some() || term.second_factor.is_some() {
+                            return None;
+                        }
                         let factor = match term.factor.and_then(|factor| later.get(&factor)) {
                             Some(Op { kind: OpKind::Const(constant), .. }) => {
                                 Some(self.s.b.constant(constant.clone(), ty))
@@ -228,8 +303,7 @@ impl Adjoint<'_> {
                             Some(_) => return None,
                             None => term.factor,
                         };
-                        let part =
-                            term.when.is_none().then(|| self.s.through(&Term { factor, ..*term }, inner))?;
+                        let part = self.s.through(&Term { factor, ..*term }, inner);
                         slope = self.s.b.prim(Prim::Sum, &[slope, part], ty);
                     }
                     slopes.insert(op.results[0], slope);
@@ -257,29 +331,51 @@ impl Adjoint<'_> {
 
     /// What is left for the reverse sweep to do at a fused loop.
     pub(super) fn finish_fused(&mut self, op: &Op) {
-        let Fused { sums, scratch, rescaled } = self.fused[&op.regions[0].id].clone();
+        let Fused { sums, scratch, rescaled, unit, witnesses } = self.fused[&op.regions[0].id].clone();
         for at in sums {
             let (sum, ty) = (op.results[at + 1], self.s.b.function.ty(op.results[at + 1]));
             let adjoint = match self.s.of_value(sum) {
                 Some(shadow) => self.s.peek(&shadow),
                 None => self.s.zero(ty),
             };
+            self.s.of_value(op.inits()[at]).into_iter().for_each(|init| self.s.add(&init, adjoint));
+            self.pass_witness(sum, op.inits()[at]);
+            if scratch.is_empty() && rescaled.is_empty() {
+                continue;
+            }
+            self.merge_witnesses(sum, adjoint, &witnesses);
+            let scale =
+                unit.map_or(adjoint, |unit| self.s.b.prim(Prim::Binary(Binary::Div), &[adjoint, unit], ty));
+            let scale = self.marked(sum, scale);
             for &origin in &rescaled {
                 let gradient = self.s.var(origin);
-                self.s.b.effect(OpKind::Rescale, &[adjoint], &[&self.s.b.function.place(gradient)]);
+                self.s.b.effect(OpKind::Rescale, &[scale], &[&self.s.b.function.place(gradient)]);
             }
-            self.s.of_value(op.inits()[at]).into_iter().for_each(|init| self.s.add(&init, adjoint));
             for &(var, origin) in &scratch {
                 let real = self.s.var(origin);
                 let (real, scratch) = (self.s.b.function.place(real), self.s.b.function.place(var));
                 if self.s.b.function.types.class(scratch.ty) == self.s.b.function.types.class(ty) {
                     let slope = self.s.peek(&scratch);
-                    let term = self.s.b.prim(Prim::Chain, &[adjoint, slope], scratch.ty);
+                    let term = self.s.b.prim(Prim::Rescaled, &[slope, scale], scratch.ty);
                     self.s.add(&real, term);
                 } else {
-                    self.s.b.effect(OpKind::AccumulateScaled, &[adjoint], &[&real, &scratch]);
+                    self.s.b.effect(OpKind::AccumulateScaled, &[scale], &[&real, &scratch]);
                 }
             }
         }
     }
+}
+
+/// Whether a second run of `body` would do what the first did, and nothing else. It fills `private` itself.
+fn can_run_again(function: &Function, body: &Region, private: &BTreeSet<Var>) -> bool {
+    let mut declared = HashSet::new();
+    !body.any(&mut |op| {
+        declared.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root));
+        let is_outer = |place: &Place| !declared.contains(&place.root) && !private.contains(&place.root);
+        match &op.kind {
+            OpKind::Call(_) => true,
+            OpKind::Opaque(opaque) => !op.places.is_empty() || !opaque.only_checks(),
+            _ => op.written(function).any(is_outer),
+        }
+    })
 }

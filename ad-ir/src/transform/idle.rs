@@ -19,6 +19,9 @@ pub fn run(function: &mut Function, mirrors: &Mirrors) {
         {
             finite.insert(op.results[0]);
         }
+        OpKind::Prim(Prim::Select) if op.args[1..].iter().all(|arm| finite.contains(arm)) => {
+            finite.insert(op.results[0]);
+        }
         OpKind::Const(Const::Zero) => _ = zeros.insert(op.results[0]),
         OpKind::Prim(Prim::Select) if op.args[1..].iter().any(|arm| zeros.contains(arm)) => {
             sparse.insert(op.results[0]);
@@ -36,10 +39,11 @@ pub fn run(function: &mut Function, mirrors: &Mirrors) {
 fn keeps_zero(op: &Op, zeros: &HashSet<Value>, finite: &HashSet<Value>) -> bool {
     let is_zero = |at: usize| zeros.contains(&op.args[at]);
     match op.kind {
-        OpKind::Prim(Prim::Neg | Prim::Scale) => is_zero(0),
+        OpKind::Prim(Prim::Neg | Prim::Scale | Prim::Curve | Prim::Size) => is_zero(0),
+        OpKind::Prim(Prim::Vanished) => is_zero(1),
         OpKind::Prim(Prim::Binary(Binary::Mul)) => is_zero(0) && finite.contains(&op.args[1]),
         OpKind::Prim(Prim::Chain) => is_zero(0) || is_zero(1),
-        OpKind::Prim(Prim::Sum) => is_zero(0) && is_zero(1),
+        OpKind::Prim(Prim::Sum | Prim::Doubt(_)) => is_zero(0) && is_zero(1),
         OpKind::Prim(Prim::Select) => is_zero(1) && is_zero(2),
         _ => false,
     }

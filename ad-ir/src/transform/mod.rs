@@ -10,6 +10,7 @@ mod extremum;
 mod fold;
 mod fuse;
 mod idle;
+mod kinks;
 mod linearize;
 mod nested;
 mod promote;
@@ -21,12 +22,15 @@ mod split;
 mod tangent;
 mod threads;
 mod versions;
+mod witness;
 
 use crate::Derivative;
 use crate::analysis::Activity;
-use crate::ir::{Function, OpKind, Optimisation, Storage, verify};
+use crate::ir::{Function, Op, OpKind, Optimisation, Prim, Storage, verify};
 use adjoint::Sweeps;
+use linearize::Again;
 use simplify::Motion;
+use std::collections::HashMap;
 
 /// What lowering leaves, as simplified SSA.
 pub fn prepare(function: &mut Function) -> syn::Result<()> {
@@ -41,7 +45,7 @@ pub fn prepare(function: &mut Function) -> syn::Result<()> {
 /// A pass, and its name.
 pub type NamedPass = (&'static str, fn(&mut Function));
 
-pub const PREPARATION: [NamedPass; 6] = [
+pub const PREPARATION: [NamedPass; 7] = [
     ("exits", exits::run),
     ("elaborate", elaborate::run),
     ("promote", |function| {
@@ -51,6 +55,7 @@ pub const PREPARATION: [NamedPass; 6] = [
     ("simplify", |function| simplify::run(function, Motion::Free)),
     ("split", split::run),
     ("extremum", extremum::run),
+    ("kinks", kinks::run),
 ];
 
 /// The derivative of a prepared function, and a sentence on each thing that it tapes.
@@ -66,7 +71,8 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Ve
     let mut mirrors = adjoint::Mirrors::new();
     if derivative == Derivative::Tangent {
         function.parallel.clear();
-        function = forward(function);
+        function = forward(function, Again::Never);
+        drop_carriers(&mut function);
     } else {
         let sweeps = if derivative.is_split() {
             Sweeps::Apart
@@ -80,12 +86,14 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Ve
         if !derivative.is_split() && function.allows(Optimisation::Versions) {
             versions::run(&mut function);
         }
-        (function, mirrors) = reverse(function, sweeps, &mut report);
+        let again = if derivative.is_second() { Again::Forward } else { Again::Never };
+        (function, mirrors) = reverse(function, sweeps, again, &mut report);
         if derivative.is_second() {
             make_primal(&mut function, Sizes::of(primal));
-            function = forward(function);
+            function = forward(function, Again::Never);
             function.body.yields.truncate(1);
         }
+        drop_carriers(&mut function);
         simplify::run(&mut function, Motion::Frozen);
         residuals::run(&mut function, &mirrors, residuals::Store::Tape, &mut report);
         checkpoints::prune(&mut function, &mut report);
@@ -98,20 +106,41 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Ve
     (function, report)
 }
 
-fn forward(mut function: Function) -> Function {
+fn forward(mut function: Function, again: Again) -> Function {
     let activity = Activity::of(&function);
-    let terms = linearize::run(&mut function, &activity);
+    let terms = linearize::run(&mut function, &activity, again);
     function = tangent::run(function, &activity, &terms);
     promote::run(&mut function);
     function
 }
 
-fn reverse(mut function: Function, sweeps: Sweeps, report: &mut Vec<String>) -> (Function, adjoint::Mirrors) {
+fn reverse(
+    mut function: Function,
+    sweeps: Sweeps,
+    again: Again,
+    report: &mut Vec<String>,
+) -> (Function, adjoint::Mirrors) {
     let activity = Activity::of(&function);
-    let terms = linearize::run(&mut function, &activity);
+    let terms = linearize::run(&mut function, &activity, again);
     let (mut function, mirrors) = adjoint::run(function, &activity, &terms, sweeps, report);
     promote::run(&mut function);
     (function, mirrors)
+}
+
+/// After the last derivative, an operation that only gave a value another derivative is that value.
+fn drop_carriers(function: &mut Function) {
+    let is_carrier = |op: &Op| matches!(op.kind, OpKind::Prim(Prim::Alike | Prim::WithTangent));
+    let mut replaced = HashMap::new();
+    function.body.walk(&mut |op| {
+        if is_carrier(op) {
+            let value = replaced.get(&op.args[0]).copied().unwrap_or(op.args[0]);
+            replaced.insert(op.results[0], value);
+        }
+    });
+    if !replaced.is_empty() {
+        function.body.retain(|op| !is_carrier(op));
+        function.body.substitute(&replaced);
+    }
 }
 
 /// How many values and variables a function had at some point.

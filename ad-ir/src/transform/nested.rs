@@ -4,6 +4,7 @@
 //! go into local `Vec`s, are then primal values like any other.
 
 use super::adjoint::Sweeps;
+use super::linearize::Again;
 use super::residuals::{self, Store};
 use super::simplify::{self, Motion};
 use super::{Sizes, forward, make_primal, promote, reverse};
@@ -51,11 +52,11 @@ fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Regi
     refuse_calls(function)?;
     let before = Sizes::of(function);
     if order == Order::Tangent {
-        *function = forward(std::mem::take(function));
+        *function = forward(std::mem::take(function), Again::Anyhow);
     } else {
         let report = &mut Vec::new();
         let mirrors;
-        (*function, mirrors) = reverse(std::mem::take(function), Sweeps::Together, report);
+        (*function, mirrors) = reverse(std::mem::take(function), Sweeps::Together, Again::Anyhow, report);
         simplify::run(function, Motion::Frozen);
         residuals::run(function, &mirrors, Store::Locals, report);
     }

@@ -1,7 +1,7 @@
 //! What both modes do with shadows. Every active value and variable gets a shadow variable, and
 //! `promote` then turns those of floats into SSA.
 
-use crate::analysis::{Activity, Term, Terms};
+use crate::analysis::{Activity, Corner, Product, Term, Terms};
 use crate::ir::*;
 use std::collections::HashMap;
 use std::rc::Rc;
@@ -105,24 +105,57 @@ impl<'a> Shadows<'a> {
     }
 
     /// `derivative` through `term`. A term is its own transpose, so this serves both modes.
-    pub fn through(&mut self, term: &Term, mut derivative: Value) -> Value {
+    pub fn through(&mut self, term: &Term, derivative: Value) -> Value {
         let ty = self.b.function.ty(derivative);
-        if let Some(factor) = term.factor {
-            let product = if term.is_chained { Prim::Chain } else { Prim::Scale };
-            derivative = self.b.prim(product, &[derivative, factor], ty);
+        let mut product = derivative;
+        for factor in term.factors() {
+            let prim = match term.product {
+                Product::Scale => Prim::Scale,
+                Product::Curve => Prim::Curve,
+                Product::Chain => Prim::Chain,
+            };
+            product = self.b.prim(prim, &[product, factor], ty);
         }
         if term.negated {
-            derivative = self.b.prim(Prim::Neg, &[derivative], ty);
+            product = self.b.prim(Prim::Neg, &[product], ty);
         }
-        if let Some((condition, holds)) = term.when {
-            let zero = self.zero(ty);
-            derivative = if holds {
-                self.b.select(condition, derivative, zero)
-            } else {
-                self.b.select(condition, zero, derivative)
-            };
+        product = self.when_present(term, product);
+        match term.corner {
+            Some(corner) => self.round(corner, derivative, product),
+            None => product,
         }
-        derivative
+    }
+
+    /// `derivative` if `term` is there, and zero if not.
+    pub fn when_present(&mut self, term: &Term, derivative: Value) -> Value {
+        let Some((condition, holds)) = term.when else { return derivative };
+        let zero = self.zero(self.b.function.ty(derivative));
+        if holds {
+            self.b.select(condition, derivative, zero)
+        } else {
+            self.b.select(condition, zero, derivative)
+        }
+    }
+
+    /// `product`, which is `derivative` times a slope, with what it needs at `corner` to be differentiated again.
+    fn round(&mut self, corner: Corner, derivative: Value, product: Value) -> Value {
+        let ty = self.b.function.ty(derivative);
+        match corner {
+            Corner::Kink { is_there, slope_beside } => {
+                let beside = self.b.prim(Prim::Chain, &[derivative, slope_beside], ty);
+                let carrier = self.b.select(is_there, beside, product);
+                self.b.prim(Prim::Alike, &[product, carrier], ty)
+            }
+            // The adjoint over twice the length is 0/0, which is the quotient of their tangents.
+            Corner::Origin { is_there, twice_speed } => {
+                let zero = self.zero(ty);
+                let has_vanished = self.b.test(Binary::Eq, derivative, zero);
+                let has_limit = self.b.test(Binary::And, is_there, has_vanished);
+                let tangent = self.b.prim(Prim::Tangent, &[derivative], ty);
+                let limit = self.b.prim(Prim::Binary(Binary::Div), &[tangent, twice_speed], ty);
+                self.b.select(has_limit, limit, product)
+            }
+        }
     }
 
     pub fn swap(&mut self, op: &Op) {

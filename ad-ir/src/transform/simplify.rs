@@ -126,6 +126,7 @@ impl Simplify {
             OpKind::Const(_) | OpKind::Prim(_) if self.is_pure(&op) => self.pure(op),
             OpKind::If => self.branch(op),
             OpKind::Loop(_) => self.repeat(op),
+            OpKind::Reshape(Reshape::Mark) if self.known.is(op.args[0], &Const::Zero) => {}
             OpKind::Accumulate if self.known.is(op.args[0], &Const::Zero) || self.cancels_a_take(&op) => {}
             _ => {
                 op.places.iter_mut().for_each(|place| self.look_through_windows(place));

@@ -3,9 +3,13 @@
 //! It also takes a function that has both sweeps of reverse mode, which gives second derivatives.
 
 use super::shadows::Shadows;
-use crate::analysis::{Activity, Terms};
+use crate::analysis::{Activity, Term, Terms};
 use crate::ir::*;
+use crate::rules::Steepness;
 use std::collections::HashMap;
+
+/// How many operations before a logarithm or a high root are searched for a tangent that has vanished.
+const WITNESS_DEPTH: usize = 3;
 
 /// The body then yields its result's tangent too.
 pub fn run(mut function: Function, activity: &Activity, terms: &Terms) -> Function {
@@ -35,12 +39,16 @@ impl Tangent<'_> {
         let mut waiting: Vec<&Op> = Vec::new();
         for op in &region.ops {
             let is_partial = matches!(op.kind, OpKind::Const(_) | OpKind::Prim(_))
+                && !matches!(op.kind, OpKind::Prim(Prim::Tangent))
                 && !self.s.activity.value(op.results[0]);
             if !is_partial {
                 waiting.drain(..).for_each(|op| self.arithmetic(op));
             }
             self.s.b.span = op.span;
-            if matches!(op.kind, OpKind::Prim(_)) && !is_partial {
+            if let OpKind::Prim(Prim::Tangent) = op.kind {
+                let tangent = self.consume(op.args[0], self.s.b.function.ty(op.args[0]));
+                self.s.b.push(Op { kind: OpKind::Prim(Prim::Alike), args: vec![tangent; 2], ..op.clone() });
+            } else if matches!(op.kind, OpKind::Prim(_)) && !is_partial {
                 self.s.b.push(op.clone());
                 waiting.push(op);
             } else {
@@ -89,14 +97,51 @@ impl Tangent<'_> {
         let Some(shadow) = self.define(op.results[0], |_| None) else { return };
         for term in self.s.terms.get(&op.results[0]).into_iter().flatten() {
             let tangent = self.consume(term.operand, shadow.ty);
+            let tangent = self.doubted(term, tangent);
             let term = self.s.through(term, tangent);
             self.s.add(&shadow, term);
+        }
+        if let OpKind::Prim(Prim::WithTangent) = op.kind {
+            self.s.add(&shadow, op.args[1]);
         }
         if let Some(from) = self.s.of_value(op.args[0]).filter(|_| !self.s.terms.contains_key(&op.results[0]))
         {
             self.s.convert(op, 0, &from, &shadow, true);
         }
         self.settle(&op.results);
+    }
+
+    /// `tangent`, or NaN if it has vanished before an infinite slope, as in `x.powi(3).cbrt()`. A square root
+    /// needs none of that: see [`Steepness::Root`].
+    fn doubted(&mut self, term: &Term, tangent: Value) -> Value {
+        if term.steepness == Some(Steepness::Logarithm)
+            && !self.s.b.function.has_strong_zero
+            && let Some(slope) = term.factor
+            && let Some(witness) = self.witness(term.operand, WITNESS_DEPTH)
+        {
+            let ty = self.s.b.function.ty(tangent);
+            return self.s.b.prim(Prim::Doubt(Steepness::Logarithm), &[tangent, witness, slope], ty);
+        }
+        tangent
+    }
+
+    /// The sizes of the tangents that slopes of zero may have kept from `value`.
+    fn witness(&mut self, value: Value, depth: usize) -> Option<Value> {
+        let depth = depth.checked_sub(1)?;
+        let mut sum = None;
+        for term in self.s.terms.get(&value)? {
+            let Some(&tangent) = self.floats.get(&term.operand) else { continue };
+            let ty = self.s.b.function.ty(tangent);
+            // The slope of an exponential is the result, and is never zero.
+            let may_vanish =
+                term.factor.is_some_and(|slope| slope != value && self.s.b.function.values[slope].tainted);
+            let own = may_vanish.then(|| self.s.b.prim(Prim::Size, &[tangent], ty));
+            for part in own.into_iter().chain(self.witness(term.operand, depth)) {
+                let part = self.s.when_present(term, part);
+                sum = Some(sum.map_or(part, |sum| self.s.b.prim(Prim::Sum, &[sum, part], ty)));
+            }
+        }
+        sum
     }
 
     /// Sets the tangents of `targets` to those of `sources`, all at once.
@@ -219,6 +264,7 @@ impl Tangent<'_> {
                 self.define(op.results[0], |_| Some(tangent));
             }
             (OpKind::Take, None) => _ = self.define(op.results[0], |_| None),
+            (OpKind::Reshape(Reshape::Mark), _) => {}
             (OpKind::Accumulate | OpKind::Reshape(_), Some(shadow)) if self.s.activity.value(op.args[0]) => {
                 let mut args = op.args.clone();
                 args[0] = self.consume(args[0], self.s.b.function.ty(args[0]));

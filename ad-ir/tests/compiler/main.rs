@@ -22,6 +22,7 @@ fn with_source<R>(text: &str, run: impl FnOnce(&Source) -> R) -> R {
         scope: &scope,
         runtime: &runtime,
         is_fast_math: false,
+        has_strong_zero: false,
         without: &[],
     };
     run(&source)

@@ -192,9 +192,14 @@ fn a_split_adjoint_tapes_one_partial_for_two_operands() {
     } else {
       %6 = pop
       %7 = seed
-      %8 = scale %7, %6
-      accumulate b_adj, %8
-      accumulate a_adj, %8
+      %8 = marked %7
+      %9 = size %7
+      %10 = sum %8, %9
+      %11 = curve %7, %6
+      accumulate b_adj, %11
+      mark b_adj, %10
+      accumulate a_adj, %11
+      mark a_adj, %10
     }
     ");
 }
@@ -229,18 +234,33 @@ fn a_gradient_that_gets_nothing_else_is_its_own_scratch() {
     assert_snapshot!(derived(Derivative::Fused, text), @r"
     %1 = seed
     %2 = len x
-    %3, %4 = loop %2, emptysum { |%5, %6|
-      %7 = load x[%5]
-      %8 = exp %7
-      %9 = add %6, %8
-      accumulate x_adj[%5], %8
-      yield true, %9
+    %3, %4, %5 = loop one, undefined { |%6, %7, %8|
+      %9, %10 = loop %2, emptysum { |%11, %12|
+        %13 = load x[%11]
+        %14 = exp %13
+        %15 = add %12, %14
+        %16 = scale %7, %14
+        accumulate x_adj[%11], %16
+        yield true, %15
+      }
+      %17 = abs %10
+      %18 = gt %17, 1e150
+      %19 = eq %7, one
+      %20 = and %18, %19
+      if %20 {
+        rescale x_adj, zero
+      } else {
+      }
+      %21 = select %20, 1e-150, %7
+      yield %20, %21, %10
     }
-    %10 = ln %4
-    %11 = div 1.0, %4
-    %12 = scale %1, %11
-    rescale x_adj, %12
-    return %10
+    %22 = ln %5
+    %23 = div 1.0, %5
+    %24 = scale %1, %23
+    %25 = div %24, %4
+    %26 = mark %25, zero
+    rescale x_adj, %26
+    return %22
     ");
 }
 
@@ -251,22 +271,34 @@ fn a_sum_whose_adjoint_is_not_known_yet_fuses_into_scratch() {
     %1 = seed
     %2 = load a
     %3 = steps 0, 9
-    %4, %5, %6 = loop %3, emptysum, zero { |%7, %8, %9|
-      %10 = forward 0, %7
-      %11 = cast %10
-      %12 = mul %2, %11
-      %13 = exp %12
-      %14 = add %8, %13
-      %15 = scale %13, %11
-      %16 = sum %9, %15
-      yield true, %14, %16
+    %4, %5, %6, %7 = loop one, undefined, zero { |%8, %9, %10, %11|
+      %12, %13, %14 = loop %3, emptysum, %11 { |%15, %16, %17|
+        %18 = forward 0, %15
+        %19 = cast %18
+        %20 = mul %2, %19
+        %21 = exp %20
+        %22 = add %16, %21
+        %23 = scale %9, %21
+        %24 = scale %23, %19
+        %25 = sum %17, %24
+        yield true, %22, %25
+      }
+      %26 = abs %13
+      %27 = gt %26, 1e150
+      %28 = eq %9, one
+      %29 = and %27, %28
+      %30 = select %29, zero, %14
+      %31 = select %29, 1e-150, %9
+      yield %29, %31, %13, %30
     }
-    %17 = ln %5
-    %18 = div 1.0, %5
-    %19 = scale %1, %18
-    %20 = chain %19, %6
-    accumulate a_adj, %20
-    return %17
+    %32 = ln %6
+    %33 = div 1.0, %6
+    %34 = scale %1, %33
+    %35 = div %34, %5
+    %36 = mark %35, zero
+    %37 = rescaled %7, %36
+    accumulate a_adj, %37
+    return %32
     ");
 }
 

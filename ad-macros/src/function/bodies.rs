@@ -221,6 +221,7 @@ impl Function<'_> {
                 scope: self.owner.scope,
                 runtime: &self.runtime,
                 is_fast_math: self.options.fast_math,
+                has_strong_zero: self.options.strong_zero,
                 without: &self.options.without,
             })
             .map(|mut program| {

@@ -8,6 +8,7 @@
 mod conversion;
 mod curvature;
 mod operator;
+mod partials;
 mod primitive;
 
 pub use conversion::*;
@@ -16,70 +17,12 @@ pub(crate) use primitive::{Arithmetic, Assigns};
 
 use crate::protocol::{Constant, Done, Key, Lent, Rule, SecondLoans, Sweep, Swept};
 use crate::simd::Lanes;
-use crate::tangent::{Directions, Real, Slope, lit, zero};
+use crate::tangent::{Directions, Real};
 use crate::tape::Tape;
 use curvature::{Curvature, Jet};
+pub(crate) use partials::chain;
+use partials::{Partials, Row, Steep};
 use std::marker::PhantomData;
-
-/// A zero on either side is a true zero, whatever the other side is.
-#[inline(always)]
-pub(crate) fn chain<T: Real, S: Slope<T>>(derivative: S, partial: f64) -> S {
-    if size_of::<T>() == size_of::<f64>() {
-        return derivative.chained(lit(partial));
-    }
-    // The partial of an `f32` may be out of range where the product is not.
-    S::from_floats(|at| derivative.along(at).real_into().chained(partial))
-}
-
-/// The partials of one operation by each of its `N` operands.
-#[derive(Clone, Copy)]
-pub struct Partials<const N: usize>([f64; N]);
-
-impl<const N: usize> Partials<N> {
-    /// Tapes those that `wanted` selects, unless they are `fixed`.
-    #[inline(always)]
-    fn record(self, mode: impl Sweep, tape: &mut Tape, fixed: Option<Self>, wanted: impl Fn(u32) -> bool) {
-        for at in 0..N {
-            if fixed.is_none() && wanted(at as u32) {
-                match mode.pocket() {
-                    Some(pocket) => pocket[at].set(self.0[at]),
-                    None => tape.push(self.0[at]),
-                }
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn replay(mode: impl Sweep, tape: &mut Tape, fixed: Option<Self>, wanted: impl Fn(u32) -> bool) -> Self {
-        let mut partials = [0.0; N];
-        for at in (0..N).rev() {
-            if wanted(at as u32) {
-                partials[at] = match (fixed, mode.pocket()) {
-                    (Some(fixed), _) => fixed.0[at],
-                    (_, Some(pocket)) => pocket[at].get(),
-                    _ => tape.pop(),
-                };
-            }
-        }
-        Self(partials)
-    }
-
-    #[inline(always)]
-    fn pull_back<T: Real, S: Slope<T>>(self, seed: S, adjoints: [Option<&mut S>; N]) {
-        for (adjoint, partial) in adjoints.into_iter().zip(self.0) {
-            if let Some(adjoint) = adjoint {
-                *adjoint = *adjoint + chain::<T, S>(seed, partial);
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn push_forward<T: Real, S: Slope<T>>(self, tangents: [Option<&S>; N]) -> S {
-        let terms = tangents.into_iter().zip(self.0);
-        terms
-            .fold(zero(), |sum, (tangent, partial)| tangent.map_or(sum, |&t| sum + chain::<T, S>(t, partial)))
-    }
-}
 
 /// Declares the rule of a float method. Each operand after the first has a type and a loan.
 macro_rules! method_rule {
@@ -115,12 +58,12 @@ macro_rules! method_rule {
                 if mode.records() {
                     let (Some(&$first), $(Some($operand),)*) = args else { unreachable!() };
                     let y = $first.$math($($operand),*);
-                    table::$name::at($first, $($operand,)* y).record(mode, tape, table::$name::FIXED, wanted);
+                    table::$name::at($first, $($operand,)* y).record(mode, tape, table::$name::ROW, wanted);
                     return Done(Some(y));
                 }
                 let ($first, $($operand,)*) = loans;
                 let adjoints = [$first.write(), $(operand!(write $kind $operand)),*];
-                Partials::replay(mode, tape, table::$name::FIXED, wanted).pull_back::<T, _>(seed, adjoints);
+                Partials::replay(mode, tape, table::$name::ROW, wanted).pull_back::<T, _>(table::$name::ROW, seed, adjoints);
                 Done(None)
             }
 
@@ -135,7 +78,7 @@ macro_rules! method_rule {
                 let y = $first.$math($($operand),*);
                 let partials = table::$name::at($first, $($operand,)* y);
                 let ($first, $($operand,)*) = loans;
-                Done((y, partials.push_forward::<T, _>([$first.read(), $(operand!(read $kind $operand)),*])))
+                Done((y, partials.push_forward::<T, _>(table::$name::ROW, [$first.read(), $(operand!(read $kind $operand)),*])))
             }
 
             #[inline(always)]
@@ -155,12 +98,12 @@ macro_rules! method_rule {
                     let (Some(&$first), $(Some($operand),)*) = args else { unreachable!() };
                     let y = $first.$math($($operand),*);
                     let (curvature, y_tan) = table::$name::curvature($first, $($operand,)* y, tangents);
-                    curvature.record(tape, wanted);
+                    curvature.record(tape, table::$name::ROW, wanted);
                     return Done(Some((y, y_tan)));
                 }
                 let [adjoints, adjoint_tangents] = [loans.1, loans.2]
                     .map(|($first, $($operand,)*)| [$first.write(), $(operand!(write $kind $operand)),*]);
-                Curvature::replay(tape, wanted).pull_back(seed, adjoints, adjoint_tangents);
+                Curvature::replay(tape, table::$name::ROW, wanted).pull_back(table::$name::ROW, seed, adjoints, adjoint_tangents);
                 Done(None)
             }
 

@@ -1,6 +1,6 @@
 //! The operators of primitive numbers, and of references to them.
 
-use super::{AssignOperator, Curvature, FloatOperand, Operator, Partials, chain, op, table};
+use super::{AssignOperator, Curvature, FloatOperand, Operator, Partials, Row, op, table};
 use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept, scalar};
 use crate::simd::Lanes;
 use crate::tangent::{Directions, One, Real, ShadowOf, Yes, Zero, cast, take, zero};
@@ -9,7 +9,7 @@ use std::ops;
 
 /// A binary operator on floats.
 pub trait Arithmetic {
-    const FIXED: Option<Partials<2>>;
+    const ROW: Row<2>;
     fn evaluate<T: Real>(a: T, b: T) -> (T, Partials<2>);
     fn curve<T: Real>(a: T, b: T, tangents: [Option<&T>; 2]) -> (T, (Curvature<2>, T));
 }
@@ -27,7 +27,7 @@ pub trait Assigns {
 macro_rules! arithmetic {
     ($($symbol:ident $assign:ident $name:ident $math:ident;)*) => {$(
         impl Arithmetic for op::$symbol {
-            const FIXED: Option<Partials<2>> = table::$name::FIXED;
+            const ROW: Row<2> = table::$name::ROW;
             #[inline(always)]
             fn evaluate<T: Real>(a: T, b: T) -> (T, Partials<2>) {
                 let y = a.$math(b);
@@ -90,10 +90,10 @@ macro_rules! float_binary {
                 if mode.records() {
                     let (Some(a), Some(b)) = args else { unreachable!() };
                     let (y, partials) = Op::evaluate::<$float>(scalar(&a), scalar(&b));
-                    partials.record(mode, tape, Op::FIXED, wanted);
+                    partials.record(mode, tape, Op::ROW, wanted);
                     return Done(Some(y));
                 }
-                Partials::replay(mode, tape, Op::FIXED, wanted).pull_back::<$float, _>(cast(seed), [a.write(), b.write()]);
+                Partials::replay(mode, tape, Op::ROW, wanted).pull_back::<$float, _>(Op::ROW, cast(seed), [a.write(), b.write()]);
                 Done(None)
             }
 
@@ -105,7 +105,7 @@ macro_rules! float_binary {
                 (a, b): (Lent<'_, D::Of<$float>>, Lent<'_, D::Of<$float>>),
             ) -> Done<($float, ShadowOf<$float, D>)> {
                 let (y, partials) = Op::evaluate::<$float>(scalar(&args.0), scalar(&args.1));
-                Done((y, cast(partials.push_forward::<$float, _>([a.read(), b.read()]))))
+                Done((y, cast(partials.push_forward::<$float, _>(Op::ROW, [a.read(), b.read()]))))
             }
 
             #[inline(always)]
@@ -122,10 +122,11 @@ macro_rules! float_binary {
                     let (Some(a), Some(b)) = args else { unreachable!() };
                     let tangents = [a_tan.read(), b_tan.read()];
                     let (y, (curvature, y_tan)) = Op::curve::<$float>(scalar(&a), scalar(&b), tangents);
-                    curvature.record(tape, wanted);
+                    curvature.record(tape, Op::ROW, wanted);
                     return Done(Some((y, cast(y_tan))));
                 }
-                Curvature::replay(tape, wanted).pull_back::<$float>(
+                Curvature::replay(tape, Op::ROW, wanted).pull_back::<$float>(
+                    Op::ROW,
                     (cast(seed.0), cast(seed.1)),
                     [adjoints.0.write(), adjoints.1.write()],
                     [adjoint_tangents.0.write(), adjoint_tangents.1.write()],
@@ -166,13 +167,12 @@ macro_rules! float_assign {
                     let (Some(a), Some(b)) = args else { unreachable!() };
                     let (y, partials) = Op::Binary::evaluate::<$float>(*a, scalar(&b));
                     *a = y;
-                    partials.record(mode, tape, Op::Binary::FIXED, wanted);
+                    partials.record(mode, tape, Op::Binary::ROW, wanted);
                     return Done(Some(()));
                 }
-                let partials = Partials::replay(mode, tape, Op::Binary::FIXED, wanted);
+                let partials = Partials::replay(mode, tape, Op::Binary::ROW, wanted);
                 if let Some(a) = a.write() {
-                    partials.pull_back::<$float, _>(*a, [None, b.write()]);
-                    *a = chain::<$float, _>(*a, partials.0[0]);
+                    partials.pull_back::<$float, _>(Op::Binary::ROW, take(a), [Some(a), b.write()]);
                 }
                 Done(None)
             }
@@ -187,7 +187,7 @@ macro_rules! float_assign {
                 let (y, partials) = Op::Binary::evaluate::<$float>(*args.0, scalar(&args.1));
                 *args.0 = y;
                 if let Some(a) = a.write() {
-                    *a = partials.push_forward::<$float, _>([Some(&*a), b.read()]);
+                    *a = partials.push_forward::<$float, _>(Op::Binary::ROW, [Some(&*a), b.read()]);
                 }
                 Done(((), ()))
             }
@@ -209,12 +209,13 @@ macro_rules! float_assign {
                     let (y, (curvature, y_tan)) = Op::Binary::curve::<$float>(*a, scalar(&b), tangents);
                     *a = y;
                     a_tan.into_iter().for_each(|a_tan| *a_tan = y_tan);
-                    curvature.record(tape, wanted);
+                    curvature.record(tape, Op::Binary::ROW, wanted);
                     return Done(Some(((), ())));
                 }
                 let (mut a_adj, mut a_adj_tan) = (adjoints.0.write(), adjoint_tangents.0.write());
                 let seed = |adjoint: &mut Option<&mut $float>| adjoint.as_deref_mut().map_or_else(zero, take);
-                Curvature::replay(tape, wanted).pull_back::<$float>(
+                Curvature::replay(tape, Op::Binary::ROW, wanted).pull_back::<$float>(
+                    Op::Binary::ROW,
                     (seed(&mut a_adj), seed(&mut a_adj_tan)),
                     [a_adj, adjoints.1.write()],
                     [a_adj_tan, adjoint_tangents.1.write()],
@@ -250,7 +251,7 @@ macro_rules! float_negation {
                 if mode.records() {
                     return Done(args.0.map(|a| <$float as super::Math>::__neg(scalar(&a))));
                 }
-                Partials::replay(mode, tape, table::neg::FIXED, |_| true).pull_back::<$float, _>(cast(seed), [a.write()]);
+                Partials::replay(mode, tape, table::neg::ROW, |_| true).pull_back::<$float, _>(table::neg::ROW, cast(seed), [a.write()]);
                 Done(None)
             }
 
@@ -263,7 +264,7 @@ macro_rules! float_negation {
             ) -> Done<($float, ShadowOf<$float, D>)> {
                 let x: $float = scalar(&args.0);
                 let y = super::Math::__neg(x);
-                Done((y, cast(table::neg::at(x, y).push_forward::<$float, _>([a.read()]))))
+                Done((y, cast(table::neg::at(x, y).push_forward::<$float, _>(table::neg::ROW, [a.read()]))))
             }
 
             #[inline(always)]

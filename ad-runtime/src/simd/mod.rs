@@ -9,6 +9,7 @@ mod prefetch;
 pub use packs::*;
 pub use prefetch::*;
 
+use crate::tangent::{Slope, doubted, nan_for, where_vanished};
 use fearless_simd::{Level, prelude::*};
 use std::any::TypeId;
 use std::ops::{Add, Div, Mul, Neg, Range, Sub};
@@ -46,6 +47,19 @@ pub trait Lanes: Copy + Sync {
 
     /// The product, but zero in the lanes where either is.
     fn chain(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
+    /// [`Slope::curved_in`] in each lane.
+    fn curve(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
+    fn size(self, derivative: Self::Vector) -> Self::Vector;
+    /// [`where_vanished`] in each lane.
+    fn vanished(self, derivative: Self::Vector, witness: Self::Vector) -> Self::Vector;
+    /// [`doubted`] in each lane.
+    fn doubt(
+        self,
+        derivative: Self::Vector,
+        witness: Self::Vector,
+        slope: Self::Vector,
+        is_root: bool,
+    ) -> Self::Vector;
 
     #[inline(always)]
     fn accumulate(self, to: &mut [f64], at: usize, term: Self::Vector) {
@@ -167,6 +181,46 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
         let zero = self.splat(0.0);
         (derivative.simd_eq(zero) | factor.simd_eq(zero)).select(zero, derivative * factor)
     }
+
+    #[inline(always)]
+    fn curve(self, mut derivative: S::f64s, factor: S::f64s) -> S::f64s {
+        if derivative.simd_ne(derivative).any_true() {
+            std::hint::cold_path();
+            derivative = settled_by(self.0, derivative, factor);
+        }
+        self.scale(derivative, factor)
+    }
+
+    #[inline(always)]
+    fn size(self, derivative: S::f64s) -> S::f64s {
+        derivative.abs()
+    }
+
+    #[inline(always)]
+    fn vanished(self, derivative: S::f64s, witness: S::f64s) -> S::f64s {
+        let zero = self.splat(0.0);
+        derivative.simd_eq(zero).select(witness, zero)
+    }
+
+    #[inline(always)]
+    fn doubt(self, derivative: S::f64s, witness: S::f64s, slope: S::f64s, is_root: bool) -> S::f64s {
+        if slope.abs().simd_lt(self.splat(f64::INFINITY)).all_true() {
+            return derivative;
+        }
+        std::hint::cold_path();
+        let zero = self.splat(0.0);
+        let is_steep = !slope.abs().simd_lt(self.splat(f64::INFINITY));
+        let is_in_doubt = is_steep & derivative.simd_eq(zero) & witness.simd_ne(zero);
+        is_in_doubt.select(self.splat(nan_for(is_root)), derivative)
+    }
+}
+
+/// `derivative`, with zero for each doubt whose `factor` is zero.
+#[inline(always)]
+fn settled_by<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, derivative: V, factor: V) -> V {
+    let zero = V::splat(simd, 0.0);
+    let settled = V::from_fn(simd, |lane| crate::tangent::settled(derivative[lane]));
+    factor.simd_eq(zero).select(settled, derivative)
 }
 
 /// Lists instruction sets from the one that every such machine has to the best.
@@ -323,6 +377,26 @@ impl OneLane {
 
     #[inline(always)]
     pub fn chain(self, derivative: f64, factor: f64) -> f64 {
-        crate::tangent::Slope::chained(derivative, factor)
+        derivative.chained(factor)
+    }
+
+    #[inline(always)]
+    pub fn curve(self, derivative: f64, factor: f64) -> f64 {
+        derivative.curved_in(factor, baseline())
+    }
+
+    #[inline(always)]
+    pub fn size(self, derivative: f64) -> f64 {
+        derivative.abs()
+    }
+
+    #[inline(always)]
+    pub fn vanished(self, derivative: f64, witness: f64) -> f64 {
+        where_vanished(derivative, witness)
+    }
+
+    #[inline(always)]
+    pub fn doubt(self, derivative: f64, witness: f64, slope: f64, is_root: bool) -> f64 {
+        doubted(derivative, witness, slope, is_root)
     }
 }

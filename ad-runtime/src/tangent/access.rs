@@ -226,11 +226,15 @@ pub fn removed<S: Splice + Items>(items: &mut S, at: usize) -> S::Item {
     items.remove_shadow(at)
 }
 
-/// Multiplies a run of floats by `scale`. Zero times anything is zero.
+/// Multiplies a run of floats by `scale`, as [`rescaled`](super::rescaled) does.
 #[inline(always)]
 pub fn rescale<S: Windows + ?Sized>(shadow: &mut S, scale: f64) {
     let len = shadow.floats().map_or(0, <[f64]>::len);
-    for slope in shadow.floats_mut(0, len).expect("a gradient has one direction") {
+    let slopes = shadow.floats_mut(0, len).expect("a gradient has one direction");
+    if super::vanishing::is_doubtful_scale(scale) {
+        return slopes.iter_mut().for_each(|slope| *slope = super::rescaled(*slope, scale));
+    }
+    for slope in slopes {
         *slope = super::Slope::chained(*slope, scale);
     }
 }

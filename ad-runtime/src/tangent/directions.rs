@@ -1,6 +1,7 @@
 //! How many derivatives a pass carries at once. Bodies are generic over that, so a batch is no
 //! special case, and one direction is a plain float.
 
+use super::vanishing::{is_doubt, settled};
 use super::{No, Real, Shadow, lit};
 use crate::simd::{Lanes, same_slice, same_slice_mut};
 use std::any::TypeId;
@@ -63,6 +64,16 @@ pub trait Slope<F: Real>:
         self.scaled(factor)
     }
 
+    /// [`Self::scaled_in`], where a factor of zero also settles a doubt.
+    #[inline(always)]
+    fn curved_in(self, factor: F, lanes: impl Lanes) -> Self {
+        if factor == lit(0.0) {
+            std::hint::cold_path();
+            return settled(self).scaled(factor);
+        }
+        self.scaled_in(factor, lanes)
+    }
+
     /// The same for the plain product.
     #[inline(always)]
     fn times_in(self, factor: F, _lanes: impl Lanes) -> Self {
@@ -110,6 +121,18 @@ impl<F: Real> Slope<F> for F {
     #[inline(always)]
     fn scaled(self, factor: F) -> F {
         if self == lit(0.0) { lit(0.0) } else { self * factor }
+    }
+
+    #[inline(always)]
+    fn curved_in(self, factor: F, _: impl Lanes) -> F {
+        let product = self * factor;
+        if product.real_into().is_nan() {
+            std::hint::cold_path();
+            if self == lit(0.0) || factor == lit(0.0) && is_doubt(self.real_into()) {
+                return lit(0.0);
+            }
+        }
+        product
     }
 }
 
@@ -232,6 +255,7 @@ impl<F: Real, const W: usize> Shadow for Batch<F, W> {
     crate::__unboxed!();
     type Inert = No;
     type Narrow = F;
+    const IS_SLOPE: bool = true;
 
     #[inline(always)]
     #[allow(unsafe_code)]

@@ -1,5 +1,6 @@
 //! Floats, which are their own tangents, and types that hold none.
 
+use super::vanishing::{is_doubtful_scale, rescaled};
 use super::{Differentiable, Directions, Leaf, Misfit, No, Shadow, Slope, Tangential, Yes};
 use crate::protocol::{Number, Scalar};
 use crate::rules::Math;
@@ -101,6 +102,7 @@ macro_rules! floats {
             crate::__unboxed!();
             type Inert = No;
             type Narrow = Self;
+            const IS_SLOPE: bool = true;
 
             #[inline(always)]
             fn is_zero_shadow(&self) -> bool {
@@ -123,10 +125,11 @@ macro_rules! floats {
             }
             #[inline(always)]
             fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
-                let scale = lit::<Self>(scale);
-                // A zero derivative stays zero under any scale.
-                if scale.is_finite() || *other != 0.0 {
-                    *self += other * scale;
+                let factor = lit::<Self>(scale);
+                if factor.is_finite() && !is_doubtful_scale(scale) {
+                    *self += other * factor;
+                } else {
+                    *self += rescaled(other.real_into(), scale) as Self;
                 }
             }
         }

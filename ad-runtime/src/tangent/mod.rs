@@ -11,6 +11,7 @@ mod shadow;
 mod shape;
 mod tangential;
 mod tuples;
+mod vanishing;
 
 pub use access::*;
 pub use directions::*;
@@ -21,6 +22,7 @@ pub use leaves::{Real, Untracked, Zero, lit};
 pub use shadow::*;
 pub use shape::*;
 pub use tangential::*;
+pub use vanishing::*;
 
 use crate::tape::Log;
 

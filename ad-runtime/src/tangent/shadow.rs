@@ -42,6 +42,8 @@ pub trait Shadow: Clone + Send + Sync + 'static {
     type Narrow: Tangential;
     /// Whether it stands for a type that is not `Differentiable`.
     const UNTRACKED: bool = false;
+    /// Whether it is the derivatives of one float, as numbers.
+    const IS_SLOPE: bool = false;
 
     fn shapeless() -> Self;
     fn unboxed(&self) -> &Self::Core;
@@ -166,6 +168,12 @@ pub trait Target {
     fn added(&mut self, other: Self::Owned);
     fn added_scaled(&mut self, other: &Self::Owned, scale: f64);
 
+    /// Itself, if it is the derivatives of one float.
+    #[inline(always)]
+    fn as_slope(&mut self) -> Option<&mut Self::Owned> {
+        None
+    }
+
     /// See [`Shadow::flat_slopes`].
     fn flat_run<Of: Shadow>(&self) -> &[Of];
     fn flat_run_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of];
@@ -173,6 +181,10 @@ pub trait Target {
 impl<S: Shadow> Target for S {
     type Owned = S;
 
+    #[inline(always)]
+    fn as_slope(&mut self) -> Option<&mut S> {
+        if S::IS_SLOPE { Some(self) } else { None }
+    }
     #[inline(always)]
     fn flat_run<Of: Shadow>(&self) -> &[Of] {
         self.flat_slopes()
@@ -247,13 +259,13 @@ pub fn add<T: Target + ?Sized>(place: &mut T, term: impl Shadow) {
     place.added(cast(term));
 }
 
-/// A zero scale adds exactly nothing, even to an infinite term.
+/// A zero scale adds exactly nothing, even to an infinite term, unless it is marked.
 #[inline]
 #[track_caller]
 pub fn add_scaled<T: Target + ?Sized, S: Shadow>(place: &mut T, term: &S, scale: impl super::Real) {
     let scale = scale.real_into();
     match (term as &dyn Any).downcast_ref() {
-        Some(term) if scale != 0.0 => place.added_scaled(term, scale),
+        Some(term) if scale.to_bits() != 0 => place.added_scaled(term, scale),
         Some(_) => {}
         None => expect_inert::<S, T::Owned>(),
     }

@@ -217,9 +217,10 @@ impl Pass<'_> {
         let arithmetic = match prim {
             Prim::Select => Arithmetic::Vector,
             Prim::Binary(op) if are_floats && *op != Binary::Rem => Arithmetic::Vector,
-            Prim::Neg | Prim::Sum | Prim::Scale | Prim::Chain | Prim::Alike if are_floats => {
+            Prim::Neg | Prim::Sum | Prim::Scale | Prim::Chain | Prim::Curve if are_floats => {
                 Arithmetic::Vector
             }
+            Prim::Size | Prim::Vanished | Prim::Doubt(_) if are_floats => Arithmetic::Vector,
             Prim::Ascribe(ty) if are_floats && &**ty == "f64" => Arithmetic::Vector,
             Prim::Not | Prim::Binary(Binary::And | Binary::Or | Binary::Xor) if are_flags => {
                 Arithmetic::Vector

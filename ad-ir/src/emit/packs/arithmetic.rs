@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::analysis::packs::Arithmetic;
+use crate::rules::Steepness;
 
 impl Emitter<'_> {
     fn is_slope(&self, value: Value) -> bool {
@@ -55,6 +56,7 @@ impl Emitter<'_> {
         };
         let product = match prim {
             Prim::Scale => code!(self, #a.scaled(#b)),
+            Prim::Curve => code!(self, #a.curved(#b)),
             Prim::Chain => code!(self, #a.chained(#b)),
             Prim::Binary(Binary::Mul) if is_fast => code!(self, #a.times(#b)),
             Prim::Neg if is_product(0) && !is_fast => {
@@ -127,6 +129,12 @@ impl Emitter<'_> {
                 code!(self, #a.#name(#(#rest),*))
             }
             (Prim::Select, _) => code!(self, #a.choose(#(#rest),*)),
+            (Prim::Size, _) => code!(self, #a.abs()),
+            (Prim::Vanished, _) => code!(self, #a.vanished(#b)),
+            (Prim::Doubt(steepness), _) => {
+                let is_root = *steepness == Steepness::Root;
+                code!(self, #a.doubted(#(#rest,)* #is_root))
+            }
             (Prim::Sum, _) => code!(self, #a + #b),
             (Prim::Neg, _) => code!(self, -#a),
             (Prim::Not, _) => code!(self, !#a),

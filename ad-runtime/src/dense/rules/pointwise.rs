@@ -193,7 +193,7 @@ macro_rules! of_floats {
             fn partial<N: Number>(by: usize, x: [N; 3], y: N, _: f64) -> N {
                 let tangents = [$(x[$at].tangent()),*];
                 let (partials, _) = table::$name::curvature($(x[$at].value() $(as $integer)?,)* y.value(), tangents.each_ref().map(Some));
-                N::with_tangent(partials.0[by].0, partials.0[by].1)
+                N::with_tangent(partials.partials[by].0, partials.partials[by].1)
             }
         }
     };

@@ -1,6 +1,8 @@
 //! Floats and conditions, a lane each. Every operation gives the bits that the scalar one does.
 
 use super::*;
+use crate::simd::settled_by;
+use crate::tangent::nan_for;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 #[derive(Clone, Copy)]
@@ -94,6 +96,36 @@ impl<S: Simd, const K: usize> Pack<S, K> {
     pub fn chained(self, factor: Self) -> Product<S, K> {
         let zero = self.live().splat(0.0);
         Product { factors: [self, factor], counts: self.is_ne(zero) & factor.is_ne(zero) }
+    }
+
+    /// [`Self::scaled`], where a factor of zero also settles a doubt.
+    #[inline(always)]
+    pub fn curved(mut self, factor: Self) -> Product<S, K> {
+        if self.is_ne(self).bits() != 0 {
+            std::hint::cold_path();
+            self = Self(vectors!(|k| settled_by(self.0[k].simd, self.0[k], factor.0[k])));
+        }
+        self.scaled(factor)
+    }
+
+    /// `witness` in the lanes where this derivative is zero.
+    #[inline(always)]
+    pub fn vanished(self, witness: Self) -> Self {
+        let zero = self.live().splat(0.0);
+        self.is_eq(zero).choose(witness, zero)
+    }
+
+    /// This derivative, or NaN in the lanes where it has vanished and `slope` is not finite.
+    #[inline(always)]
+    pub fn doubted(self, witness: Self, slope: Self, is_root: bool) -> Self {
+        let live = self.live();
+        let is_steep = !slope.abs().is_lt(live.splat(f64::INFINITY));
+        if is_steep.bits() == 0 {
+            return self;
+        }
+        std::hint::cold_path();
+        let zero = live.splat(0.0);
+        (is_steep & self.is_eq(zero) & witness.is_ne(zero)).choose(live.splat(nan_for(is_root)), self)
     }
 
     /// The product in every lane.

@@ -64,6 +64,7 @@ fn assert_reported(source: &str, words: &str) {
             scope,
             runtime,
             is_fast_math,
+            has_strong_zero: false,
             without: &[],
         };
         let report = pullback_ir::compile(&source).unwrap().body(Derivative::Fused).report;

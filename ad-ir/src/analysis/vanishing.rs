@@ -1,0 +1,291 @@
+//! Finds where reverse mode has to tell an adjoint that has vanished from one that was never there.
+//!
+//! # Note [Vanished derivatives]
+//!
+//! ```text
+//! let sd = variance.sqrt();
+//! if is_used { sd * sd } else { 0.0 }
+//! ```
+//!
+//! At a variance of zero the adjoint of `sd` is zero either way, and meets an infinite slope. If `sd` is not used, the
+//! product has to be zero. If it is, the adjoint has *vanished*: a slope that depends on `sd` is zero just there,
+//! or terms have cancelled. The product is then a limit that first order cannot know, so it has to be NaN.
+//!
+//! So each float between a steep operation and such a slope has a *witness* beside its adjoint: the sum of the sizes
+//! of the adjoints that came to those slopes. Nothing reads it unless a slope is infinite. A local buffer of roots
+//! or logarithms has one witness for all its floats. Across a call, a float's adjoint is its own witness: one
+//! that has vanished is *marked* as `-0.0`, which no sum that starts from `0.0` can be.
+//!
+//! If a root's operand is stationary, as in the length of a vector at the origin, the limit is zero after all. So a
+//! root's NaN is a special one, a *doubt*, which a slope of zero further back settles.
+
+use super::{Activity, Term, Terms};
+use crate::ir::{Function, Op, OpKind, Origin, Phase, Place, Prim, Region, Storage, Value};
+use crate::rules::Steepness;
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub struct Vanishing {
+    /// What has a witness, with a float of the witness's type.
+    watched: HashMap<Origin, Value>,
+    /// The results and operands whose slope can make an adjoint vanish.
+    bends: HashSet<(Value, Value)>,
+    /// The floats that are read from a place whose shadow may be marked for them.
+    marking: HashSet<Value>,
+    /// The floats that other code is given, and whose adjoints it may mark.
+    given: HashSet<Value>,
+    /// What a doubt can get to.
+    doubtful: HashSet<Origin>,
+}
+
+#[derive(Default)]
+struct Edges {
+    forward: HashMap<Origin, Vec<Origin>>,
+    backward: HashMap<Origin, Vec<Origin>>,
+}
+
+struct Survey<'a> {
+    function: &'a Function,
+    activity: &'a Activity,
+    terms: &'a Terms,
+    is_callee: bool,
+    /// Between floats, and through buffers of roots and logarithms.
+    close: Edges,
+    /// What else goes into memory.
+    stored: Edges,
+    /// Roots and logarithms, and their constant multiples.
+    roots: HashSet<Value>,
+    /// The results of steep operations and of calls.
+    steep: Vec<Value>,
+    /// The floats that a caller gives.
+    passed: Vec<Value>,
+    /// The floats whose adjoints come from other code.
+    returned: Vec<Value>,
+    found: Vanishing,
+}
+
+/// Where `op` moves floats, into or out of memory or an aggregate.
+pub fn moves(op: &Op) -> Vec<(Origin, Origin)> {
+    let var = |place: &Place| Origin::Var(place.root);
+    let values = |values: &[Value]| values.iter().copied().map(Origin::Value).collect::<Vec<_>>();
+    let (from, to) = match op.kind {
+        OpKind::Declare | OpKind::Store | OpKind::Insert => (values(&op.args), vec![var(&op.places[0])]),
+        OpKind::Load(_) | OpKind::Remove | OpKind::Unpack(..) => {
+            (vec![var(&op.places[0])], values(&op.results))
+        }
+        OpKind::Construct(_) => (values(&op.args), values(&op.results)),
+        _ => return Vec::new(),
+    };
+    from.iter().flat_map(|&from| to.iter().map(move |&to| (from, to))).collect()
+}
+
+/// All that `sources` lead to along any of `edges`, each with the first source that does.
+fn reach(edges: &[&HashMap<Origin, Vec<Origin>>], sources: &[Value]) -> HashMap<Origin, Value> {
+    let mut reached = HashMap::new();
+    for &source in sources {
+        let mut pending = vec![Origin::Value(source)];
+        while let Some(node) = pending.pop() {
+            if !reached.contains_key(&node) {
+                reached.insert(node, source);
+                pending.extend(edges.iter().filter_map(|edges| edges.get(&node)).flatten());
+            }
+        }
+    }
+    reached
+}
+
+impl Vanishing {
+    /// `is_callee` says that the seed comes from a caller's sweep, and the parameters' adjoints go back to it.
+    pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
+        if function.has_strong_zero {
+            return Self::default();
+        }
+        let mut survey = Survey {
+            function,
+            activity,
+            terms,
+            is_callee,
+            close: Edges::default(),
+            stored: Edges::default(),
+            roots: HashSet::new(),
+            steep: Vec::new(),
+            passed: Vec::new(),
+            returned: Vec::new(),
+            found: Self::default(),
+        };
+        survey.region(&function.body, true);
+        if is_callee {
+            survey.give(&function.body.yields);
+        }
+        survey.finish()
+    }
+
+    /// A float of the type of the witness of `origin`, if it has one.
+    pub fn witness_like(&self, origin: Origin) -> Option<Value> {
+        self.watched.get(&origin).copied()
+    }
+
+    pub fn bends(&self, result: Value, term: &Term) -> bool {
+        self.bends.contains(&(result, term.operand))
+    }
+
+    pub fn marks_its_source(&self, value: Value) -> bool {
+        self.marking.contains(&value)
+    }
+
+    pub fn may_be_marked(&self, value: Value) -> bool {
+        self.given.contains(&value)
+    }
+
+    pub fn may_be_in_doubt(&self, value: Value) -> bool {
+        self.doubtful.contains(&Origin::Value(value))
+    }
+}
+
+impl Edges {
+    fn add(&mut self, from: Origin, to: Origin) {
+        self.forward.entry(from).or_default().push(to);
+        self.backward.entry(to).or_default().push(from);
+    }
+}
+
+impl Survey<'_> {
+    fn is_float(&self, value: Value) -> bool {
+        self.function.types.is_float(self.function.ty(value))
+    }
+
+    fn is_active_float(&self, value: Value) -> bool {
+        self.is_float(value) && self.activity.value(value)
+    }
+
+    fn flow(&mut self, from: Value, to: Value) {
+        if self.is_float(from) && self.is_float(to) {
+            self.close.add(Origin::Value(from), Origin::Value(to));
+        }
+    }
+
+    fn give(&mut self, values: &[Value]) {
+        let floats: Vec<_> = values.iter().copied().filter(|&value| self.is_active_float(value)).collect();
+        self.found.given.extend(&floats);
+        self.returned.extend(floats);
+    }
+
+    /// Marks would keep a loop out of lanes, so one that makes no call has none.
+    fn region(&mut self, region: &Region, has_marks: bool) {
+        for op in &region.ops {
+            let has_marks = match op.kind {
+                OpKind::Loop(_) => op.regions[0].any(&mut |op| op.call().is_some()),
+                _ => has_marks,
+            };
+            op.regions.iter().for_each(|region| self.region(region, has_marks));
+            match &op.kind {
+                OpKind::Prim(prim) => self.prim(op, prim, has_marks),
+                OpKind::If => {
+                    let pairs = op.regions.iter().flat_map(|arm| arm.yields.iter().zip(&op.results));
+                    pairs.for_each(|(&value, &result)| self.flow(value, result));
+                }
+                OpKind::Loop(_) => {
+                    let body = &op.regions[0];
+                    for (at, &init) in op.inits().iter().enumerate() {
+                        self.flow(init, body.params[at + 1]);
+                        self.flow(body.yields[at + 1], body.params[at + 1]);
+                        self.flow(body.params[at + 1], op.results[at + 1]);
+                    }
+                }
+                OpKind::Call(call) if call.phase == Phase::Plain && self.activity.call(call) => {
+                    self.give(&op.args);
+                    op.regions.iter().for_each(|closure| self.give(&closure.yields));
+                    if self.is_active_float(op.results[0]) {
+                        self.steep.push(op.results[0]);
+                    }
+                }
+                _ => self.memory(op, has_marks),
+            }
+        }
+    }
+
+    fn prim(&mut self, op: &Op, prim: &Prim, has_marks: bool) {
+        let result = op.results[0];
+        op.args.iter().for_each(|&arg| self.flow(arg, result));
+        if *prim == Prim::Coerce && has_marks && self.is_active_float(result) {
+            self.found.marking.insert(result);
+            self.steep.push(result);
+        }
+        for term in self.terms.get(&result).into_iter().flatten() {
+            let is_linear = term.factors().all(|factor| !self.function.values[factor].tainted);
+            if term.steepness.is_some() {
+                self.steep.push(result);
+            }
+            if term.steepness.is_some_and(|steepness| steepness != Steepness::Pole)
+                || is_linear && self.roots.contains(&term.operand)
+            {
+                self.roots.insert(result);
+            }
+        }
+    }
+
+    fn memory(&mut self, op: &Op, has_marks: bool) {
+        let types = &self.function.types;
+        if let Some(place) = op.places.first().filter(|place| has_marks && place.path.is_empty())
+            && (types.is_unknown(place.ty) || types.is_float(place.ty))
+        {
+            let is_parameter = matches!(self.function.vars[place.root].storage, Storage::Param(..));
+            match op.kind {
+                _ if is_parameter && !self.is_callee => {}
+                OpKind::Declare | OpKind::Store => self.give(&op.args),
+                OpKind::Load(_) if self.is_active_float(op.results[0]) => {
+                    self.found.marking.insert(op.results[0]);
+                    if is_parameter { &mut self.passed } else { &mut self.steep }.push(op.results[0]);
+                }
+                _ => {}
+            }
+        }
+        for (from, to) in moves(op) {
+            let is_close = match (from, to) {
+                (Origin::Var(var), _) | (_, Origin::Var(var)) if !self.function.is_local(var) => false,
+                (Origin::Value(value), _) if self.function.is_scalar(value) => self.roots.contains(&value),
+                _ => true,
+            };
+            if is_close { &mut self.close } else { &mut self.stored }.add(from, to);
+        }
+    }
+
+    fn finish(mut self) -> Vanishing {
+        let after_steep = reach(&[&self.close.forward], &self.steep);
+        let after_any = reach(&[&self.close.forward], &[&self.steep[..], &self.passed].concat());
+        let mut vanishing = self.returned.clone();
+        for (&result, terms) in self.terms {
+            for term in terms {
+                // A slope that is zero for a reason of its own, as in `x * x.sqrt()`, is a true zero.
+                let after = if after_steep.contains_key(&Origin::Value(term.operand)) {
+                    &after_steep
+                } else {
+                    &after_any
+                };
+                let is_after = |value| after.contains_key(&Origin::Value(value));
+                if is_after(term.operand) && term.factors().any(is_after) {
+                    self.found.bends.insert((result, term.operand));
+                    vanishing.push(term.operand);
+                }
+            }
+        }
+        let before_vanishing = reach(&[&self.close.backward], &vanishing);
+        for (&origin, &source) in after_any.iter().filter(|(origin, _)| before_vanishing.contains_key(origin))
+        {
+            let like = match origin {
+                Origin::Value(value) if self.is_float(value) => value,
+                _ => source,
+            };
+            self.found.watched.insert(origin, like);
+        }
+
+        let is_watched = |result: Value| self.found.watched.contains_key(&Origin::Value(result));
+        let terms = self.terms.iter().filter(|(result, _)| is_watched(**result)).flat_map(|(_, terms)| terms);
+        let radicands: Vec<_> =
+            terms.filter(|term| term.steepness == Some(Steepness::Root)).map(|term| term.operand).collect();
+        let by_roots = reach(&[&self.close.backward, &self.stored.backward], &radicands);
+        let by_others = reach(&[&self.close.backward], &self.returned);
+        self.found.doubtful = by_roots.into_keys().chain(by_others.into_keys()).collect();
+        self.found
+    }
+}

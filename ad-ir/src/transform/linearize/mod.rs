@@ -1,0 +1,170 @@
+//! Computes each active primitive's partial derivatives beside it, from the rule table.
+//!
+//! Both modes read the terms that this leaves. It also asks each container of unknown type where
+//! an index leads, so that the shadow can follow.
+
+mod corners;
+mod partials;
+
+use crate::analysis::{Activity, Lengths, Product, Term, Terms, root_of};
+use crate::ir::*;
+use crate::rules::{self, Rule, Steepness};
+use partials::Partials;
+use std::collections::HashMap;
+
+/// How the derivative will be differentiated in turn.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Again {
+    Never,
+    /// Once, along one tangent.
+    Forward,
+    /// In any mode, and any number of times.
+    Anyhow,
+}
+
+struct Linearize<'a> {
+    activity: &'a Activity,
+    again: Again,
+    numbers: HashMap<Value, f64>,
+    lengths: Lengths,
+    /// For each sum of squares, the same sum of the squares of the tangents.
+    squared_speeds: HashMap<Value, Value>,
+}
+
+pub fn run(function: &mut Function, activity: &Activity, again: Again) -> Terms {
+    let mut numbers = HashMap::new();
+    function.body.walk(&mut |op| {
+        if let OpKind::Const(Const::Number(digits) | Const::Real(digits)) = &op.kind {
+            numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
+        }
+    });
+    let lengths = Lengths::of(function, activity);
+    let squared_speeds =
+        if again == Again::Forward { corners::squared_speeds(function, &lengths) } else { HashMap::new() };
+    let pass = Linearize { activity, again, numbers, lengths, squared_speeds };
+    let mut terms = Terms::new();
+    function.rewrite(|b, mut op| {
+        if !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)) {
+            for place in &mut op.places {
+                if activity.place(&b.function, place) && !b.function.vars[place.root].shadow {
+                    locate(b, place);
+                }
+            }
+        }
+        if matches!(op.kind, OpKind::Prim(_)) && activity.value(op.results[0]) {
+            let result = op.results[0];
+            terms.extend(pass.arithmetic(b, op).map(|terms| (result, terms)));
+        } else {
+            b.push(op);
+        }
+    });
+    terms
+}
+
+fn locate(b: &mut Builder, place: &mut Place) {
+    for at in 0..place.path.len() {
+        if let Step::Index(index, ty) = place.path[at]
+            && (b.function.types.element(ty).is_none() || !b.function.types.is_int(b.function.ty(index)))
+        {
+            let (container, unknown) =
+                (Place { root: place.root, path: place.path[..at].to_vec(), ty }, b.function.types.unknown());
+            place.path[at] = Step::Located(
+                index,
+                b.compute(OpKind::Query(Query::Locate), &[index], &[&container], unknown),
+            );
+        }
+    }
+}
+
+impl Linearize<'_> {
+    /// Appends `op` and its partials. `None` for a conversion, whose derivative is no sum of terms.
+    fn arithmetic(&self, b: &mut Builder, op: Op) -> Option<Vec<Term>> {
+        if let Some((rule, operands)) = self.rule(&op) {
+            return Some(self.by_rule(b, rule, operands, op.clone()));
+        }
+        let terms = self.without_rule(&op);
+        b.push(op);
+        terms
+    }
+
+    /// The row of the table for `op`, and its operands there.
+    fn rule<'o>(&self, op: &'o Op) -> Option<(&'static Rule, &'o [Value])> {
+        let name = match &op.kind {
+            OpKind::Prim(Prim::Binary(Binary::Div)) if self.numbers.get(&op.args[0]) == Some(&1.0) => {
+                return Some((rules::find("recip")?, &op.args[1..]));
+            }
+            OpKind::Prim(Prim::Binary(op)) => op.name(),
+            OpKind::Prim(Prim::Neg) => "neg".into(),
+            OpKind::Prim(Prim::Method(name)) => name.to_string(),
+            OpKind::Prim(Prim::Sum) => "add".into(),
+            _ => return None,
+        };
+        Some((rules::find(&name)?, &op.args))
+    }
+
+    fn without_rule(&self, op: &Op) -> Option<Vec<Term>> {
+        let times =
+            |at: usize, product| Term { factor: Some(op.args[1 - at]), product, ..Term::of(op.args[at]) };
+        let arm = |at: usize, holds| Term { when: Some((op.args[0], holds)), ..Term::of(op.args[at]) };
+        let mut terms = match op.kind {
+            OpKind::Prim(Prim::Ascribe(_) | Prim::Doubt(_) | Prim::Mark) => vec![Term::of(op.args[0])],
+            OpKind::Prim(Prim::Alike) => vec![Term::of(op.args[1])],
+            OpKind::Prim(Prim::WithTangent) => Vec::new(),
+            OpKind::Prim(Prim::Scale) => vec![times(0, Product::Scale), times(1, Product::Chain)],
+            OpKind::Prim(Prim::Curve) => vec![times(0, Product::Curve), times(1, Product::Chain)],
+            OpKind::Prim(Prim::Chain | Prim::Rescaled) => {
+                vec![times(0, Product::Chain), times(1, Product::Chain)]
+            }
+            OpKind::Prim(Prim::Select) => vec![arm(1, true), arm(2, false)],
+            _ => return None,
+        };
+        terms.retain(|term| self.activity.value(term.operand));
+        Some(terms)
+    }
+
+    fn by_rule(&self, b: &mut Builder, rule: &Rule, operands: &[Value], mut op: Op) -> Vec<Term> {
+        let result = op.results[0];
+        let radicand = root_of(&op, |value| self.numbers.get(&value).copied());
+        let squared_speed = radicand.and_then(|radicand| self.squared_speeds.get(&radicand));
+        let has_kink = self.again != Again::Never && rule.kink().is_some();
+        // At a corner the result needs another derivative than the operation's own.
+        if has_kink || squared_speed.is_some() {
+            op.results[0] = b.function.copy_value(result);
+        }
+        let y = op.results[0];
+        b.push(op);
+        let mut corners = match squared_speed {
+            Some(&squared_speed) => vec![corners::origin(b, y, squared_speed, result)],
+            None if has_kink => corners::kink(b, rule, operands, y, self.again, result),
+            None => Vec::new(),
+        }
+        .into_iter();
+
+        // A length has only a kink, for which a guard is enough, unless it is differentiated with no direction.
+        let is_length = self.again != Again::Anyhow
+            && radicand.is_some_and(|radicand| self.lengths.is_sum_of_squares(radicand));
+        let mut partials = Partials::at(b, rule, operands, y, self.again != Again::Never);
+        let mut terms = Vec::new();
+        for (at, &operand) in operands.iter().enumerate() {
+            let corner = corners.next();
+            if self.activity.value(operand) {
+                let steepness = self.steepness(rule, at, operands).filter(|_| !is_length);
+                terms.extend(
+                    partials.term(&rule.partial(at), Term { steepness, corner, ..Term::of(operand) }),
+                );
+            }
+        }
+        terms
+    }
+
+    /// The rule's, unless a power is written out and says better.
+    fn steepness(&self, rule: &Rule, at: usize, operands: &[Value]) -> Option<Steepness> {
+        let steepness = rule.steepness(at)?;
+        let exponent = matches!(rule.name, "powi" | "powf").then(|| self.numbers.get(&operands[1])).flatten();
+        match exponent {
+            Some(0.0 | 1.0..) => None,
+            Some(0.5..1.0) => Some(Steepness::Root),
+            _ => Some(steepness),
+        }
+    }
+}
