@@ -38,7 +38,7 @@ fn within_limits(
 /// | `wrt(a, b)` | the differentiated parameters; without it, all that can hold a float |
 /// | `hessian` | second derivatives too: `f::hvp`, `f::grad_and_hvp` and `f::hessian` |
 /// | `checkpoint` | keep the function's arguments in place of its tape, and run it again |
-/// | `strong_zero` | a tangent or adjoint of zero times an infinite or NaN slope is zero |
+/// | `strong_zero` | a tangent or adjoint of zero times an infinite or NaN slope is zero, even if that zero was computed |
 /// | `check_finite` | panic, with the file and line, at the first derivative that is infinite or NaN |
 /// | `fast_math` | reverse mode may reorder sums and use vector `exp`, `ln`, `ln_1p`, `tanh`, `sin` and `cos` |
 /// | `vjp = path` | a custom reverse rule, `fn(args.., &result, seed) -> gradients` |

@@ -26,7 +26,7 @@ slopes! {
     erfc(x) = -FRAC_2_SQRT_PI * gaussian(x), as erfc_vjp erfc_jvp;
     ln_gamma(x) = digamma(x), as ln_gamma_vjp ln_gamma_jvp;
     digamma(x) = trigamma(x), as digamma_vjp digamma_jvp;
-    logistic(x) = logistic(x) * logistic(-x), as logistic_vjp logistic_jvp; // `y * (1 - y)` cancels
+    logistic(x) = logistic_slope(x), as logistic_vjp logistic_jvp;
     softplus(x) = logistic(x), as softplus_vjp softplus_jvp;
 }
 
@@ -98,9 +98,14 @@ fn softmax(x: &[f64]) -> Vec<f64> {
 }
 
 fn softmax_jvp(x: &[f64], tangent: &[f64]) -> (Vec<f64>, Vec<f64>) {
-    let (weights, (_, mean)) = (softmax(x), log_sum_exp_jvp(x, tangent));
+    let weights = softmax(x);
+    // Tangents are taken relative to the largest element's, or its own slope would cancel where its weight is near 1.
+    let base = tangent.get(Softmax::of(x).peak_at).copied().unwrap_or(0.0);
+    let mean: f64 =
+        weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - base).chained(weight)).sum();
     let slopes =
-        weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - mean).chained(weight)).collect();
+        weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - base - mean).chained(weight));
+    let slopes = slopes.collect();
     (weights, slopes)
 }
 
@@ -141,6 +146,17 @@ impl<'a> Softmax<'a> {
     fn weights(&self) -> impl Iterator<Item = f64> {
         (0..self.x.len()).map(|at| self.relative(at) / (1.0 + self.rest))
     }
+}
+
+/// `y * (1 - y)` would cancel in the tails, and the product rule would near zero.
+#[autodiff(crate = crate, __only(), jvp = logistic_slope_jvp)]
+fn logistic_slope(x: f64) -> f64 {
+    logistic(x) * logistic(-x)
+}
+
+fn logistic_slope_jvp(x: f64, tangent: f64) -> (f64, f64) {
+    let slope = logistic_slope(x);
+    (slope, -slope * (0.5 * x).tanh() * tangent)
 }
 
 /// `exp(-x²)`. The exponential would magnify the rounding of the square, so that is corrected.
@@ -239,6 +255,8 @@ mod tests {
         let tiny = (-700.0_f64).exp();
         assert_close(logistic(-700.0), tiny);
         assert_close(logistic_jvp(700.0, 1.0).1, tiny);
+        assert_close(logistic_slope_jvp(1e-20, 1.0).1, -1.25e-21);
+        assert_close(logistic_slope_jvp(-700.0, 1.0).1, tiny);
         assert_close(softplus(-700.0), tiny);
         assert_eq!(softplus_jvp(1000.0, 1.0), (1000.0, 1.0));
         assert_eq!(softplus_jvp(0.0, 1.0), (LN_2, 0.5));
@@ -251,6 +269,7 @@ mod tests {
         assert_close(log_sum_exp(&[1000.0, 1000.0]), 1000.0 + LN_2);
         assert_close(log_sum_exp(&[-100.0, 0.0]), (-100.0_f64).exp());
         assert_eq!(log_sum_exp_vjp(&[1e300, -INFINITY, 1e300], &1e300, 2.0), [1.0, 0.0, 1.0]);
+        assert_close(softmax_jvp(&[0.0, -100.0], &[1.0, 0.0]).1[0], (-100.0_f64).exp());
         assert_eq!(log_sum_exp(&[]), -INFINITY);
         assert_eq!(log_sum_exp(&[-INFINITY; 2]), -INFINITY);
         assert_eq!(log_sum_exp_jvp(&[0.0, INFINITY, INFINITY], &[1.0, 2.0, 3.0]), (INFINITY, 2.0));
