@@ -82,7 +82,7 @@ fn mask(stored: &Stored) -> Vec<bool> {
 }
 
 fn agree(fault: &str, found: f64, expected: Bounded) -> Result<(), String> {
-    let agrees = (found - expected.exact).abs() <= 1e-10 * (1.0 + expected.size);
+    let agrees = (found - expected.exact).abs() <= 1e-10 * (1.0 + expected.size) + expected.slack;
     if agrees { Ok(()) } else { Err(format!("{fault}: {found:?} for {:?}", expected.exact)) }
 }
 
@@ -100,7 +100,7 @@ impl Round {
             oracle(&Vec::from_iter(self.operands.iter().enumerate().map(operand)))
         };
         let expected = along(&|_| true);
-        if !expected.iter().all(|it| it.value.is_finite() && it.first().size < 1e60) {
+        if !expected.iter().all(|it| it.value.is_finite() && it.first().is_finite()) {
             return Ok(false);
         }
         let [value, reverse, forward] = &self.values;

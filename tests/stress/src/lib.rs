@@ -4,10 +4,15 @@ mod dual;
 pub mod kernels;
 pub mod programs;
 
-pub use dual::Dual;
+pub use dual::{Dual, Precision};
 
 use std::process::ExitCode;
 use std::time::Duration;
+
+/// Vector code that is not optimised has huge frames.
+const STACK_BYTES: usize = 1 << 30;
+/// Of rayon's, so that a program is cut into the same uneven parts on every machine.
+const THREADS: usize = 3;
 
 /// The number of points at which derivatives agreed, or the fault.
 pub type Verdict = Result<usize, String>;
@@ -24,8 +29,9 @@ pub fn main(judges: &[(&str, Judge)]) -> ExitCode {
         println!("timeout");
         std::process::exit(1);
     });
-    // Vector code that is not optimised has huge frames.
-    let judging = std::thread::Builder::new().stack_size(1 << 30).spawn(judge).expect("a thread starts");
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(THREADS).stack_size(STACK_BYTES);
+    pool.build_global().expect("the threads start");
+    let judging = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(judge).expect("a thread starts");
     match judging.join().unwrap_or_else(|panic| Err(format!("panic: {}", message(&*panic)))) {
         Ok(points) => println!("{points}"),
         Err(fault) => {

@@ -1,6 +1,8 @@
 //! A program's entry points behind plain function pointers, so that the judge is compiled only once.
 
+pub use super::tolerance::{Rounding, Tolerance};
 use crate::Dual;
+pub use crate::dual::Precision;
 
 /// The arguments of a program, or a direction in them. One without the parameter `out` leaves it as it is.
 #[derive(Clone, Debug)]
@@ -17,35 +19,46 @@ pub struct Point<T = f64> {
 }
 
 /// By `x`, `w` and `a`.
-pub type Gradient = (Vec<f64>, Vec<f64>, f64);
+pub type Gradient<R> = (Vec<R>, Vec<R>, R);
 
 /// Takes directions, and leaves the tangent of `out` in each. Gives the value and its tangents.
-pub type Forward = fn(&mut Point, &mut [Point]) -> (f64, Vec<f64>);
+pub type Forward<R> = fn(&mut Point<R>, &mut [Point<R>]) -> (R, Vec<R>);
 
 /// Takes seeds, with that of the result in `a`, and leaves the cotangent of `out` in each.
-pub type Reverse = fn(&mut Point, &mut [Point]) -> (f64, Vec<Gradient>);
+pub type Reverse<R> = fn(&mut Point<R>, &mut [Point<R>]) -> (R, Vec<Gradient<R>>);
 
-pub struct Case {
-    pub is_fast_math: bool,
-    pub plain: fn(&mut Point) -> f64,
+/// Takes a direction, and gives the Hessian times it.
+pub type Second<R> = fn(&mut Point<R>, &Point<R>) -> Gradient<R>;
+
+pub struct Case<R: 'static> {
+    /// Chooses the points.
+    pub seed: u64,
+    pub tolerance: Tolerance,
+    /// Whether it has vector code.
+    pub has_lanes: bool,
+    pub plain: fn(&mut Point<R>) -> R,
     pub dual: fn(&mut Point<Dual>) -> Dual,
-    pub entries: &'static [(&'static str, Entry)],
+    pub entries: &'static [(&'static str, Entry<R>)],
 }
 
 /// The first two say how many directions they take.
-pub enum Entry {
-    Forward(usize, Forward),
-    Reverse(usize, Reverse),
-    Second(fn(&mut Point, &Point) -> Gradient),
+pub enum Entry<R> {
+    Forward(usize, Forward<R>),
+    Reverse(usize, Reverse<R>),
+    Second(Second<R>),
 }
 
 /// The judge of the modules `real` and `oracle`, whose functions `f` take `out` if it is named here.
 #[macro_export]
 macro_rules! case {
-    ($is_fast_math:literal, $out:tt, $width:literal, [$($entry:ident),*]) => {
+    ($seed:literal, $prelude:ident, $precision:ident, $rounding:ident, $out:tt, $width:literal,
+     [$($entry:ident),*]) => {
         pub fn judge() -> $crate::Verdict {
-            $crate::programs::judge(&$crate::programs::case::Case {
-                is_fast_math: $is_fast_math,
+            use $crate::programs::case::{Case, Precision, Rounding, Tolerance};
+            $crate::programs::$prelude::judge(&Case {
+                seed: $seed,
+                tolerance: Tolerance { precision: Precision::$precision, rounding: Rounding::$rounding },
+                has_lanes: cfg!(not(debug_assertions)),
                 plain: |p| $crate::call!(real::f, p, $out),
                 dual: |p| $crate::call!(oracle::f, p, $out),
                 entries: &[$((stringify!($entry), $crate::entry!($entry, $out, $width))),*],
@@ -76,7 +89,7 @@ macro_rules! entry {
     };
     (jvp_batch, $out:tt, $width:literal) => {
         $crate::programs::case::Entry::Forward($width, |p, d| {
-            let (x, w, a, out) = $crate::programs::case::columns::<$width>(d);
+            let (x, w, a, out) = $crate::programs::case::columns::<_, $width>(d);
             let (value, tangents) = $crate::call!(real::f::jvp_batch, p, $out, x, w, a; out);
             (value, tangents.into())
         })
@@ -89,7 +102,7 @@ macro_rules! entry {
     };
     (vjp_batch, $out:tt, $width:literal) => {
         $crate::programs::case::Entry::Reverse($width, |p, d| {
-            let (_, _, seeds, out) = $crate::programs::case::columns::<$width>(d);
+            let (_, _, seeds, out) = $crate::programs::case::columns::<_, $width>(d);
             let (value, gradients) = $crate::call!(real::f::vjp_batch, p, $out, seeds; out);
             (value, gradients.into())
         })
@@ -105,10 +118,10 @@ macro_rules! entry {
     };
 }
 
-type Columns<'a, const W: usize> = ([&'a [f64]; W], [&'a [f64]; W], [f64; W], [&'a mut [f64]; W]);
+type Columns<'a, R, const W: usize> = ([&'a [R]; W], [&'a [R]; W], [R; W], [&'a mut [R]; W]);
 
-pub fn columns<const W: usize>(directions: &mut [Point]) -> Columns<'_, W> {
-    let mut columns: Columns<W> = ([&[]; W], [&[]; W], [0.0; W], [(); W].map(|()| &mut [][..]));
+pub fn columns<R: Copy + Default, const W: usize>(directions: &mut [Point<R>]) -> Columns<'_, R, W> {
+    let mut columns: Columns<R, W> = ([&[]; W], [&[]; W], [R::default(); W], [(); W].map(|()| &mut [][..]));
     for (at, Point { x, w, a, out, .. }) in directions.iter_mut().enumerate() {
         (columns.0[at], columns.1[at], columns.2[at], columns.3[at]) = (x, w, *a, out);
     }

@@ -27,16 +27,15 @@ pub fn note(number: usize) {
     happen(Effect::Note(number));
 }
 
-pub fn draw() -> f64 {
-    happen(Effect::Draw) as f64 * 0.23 - 1.1
+pub fn draw() -> f32 {
+    happen(Effect::Draw) as f32 * 0.23 - 1.1
 }
 
 pub fn coin() -> bool {
     draw() > 0.0
 }
 
-/// A function with no rule that reads a differentiated value.
-pub fn peek(x: f64) -> bool {
-    happen(Effect::Peek(x > 0.0));
-    x > 0.0
+pub fn peek(is_positive: bool) -> bool {
+    happen(Effect::Peek(is_positive));
+    is_positive
 }

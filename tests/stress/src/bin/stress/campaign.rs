@@ -1,27 +1,50 @@
-//! Builds made-up code, many pieces to a crate, runs each in a process of its own, and shrinks what fails.
+//! Makes up code from a range of seeds, has it judged in batches, reports, and shrinks what fails.
 
-use crate::toolchain::{Toolchain, errors};
+use crate::toolchain::Toolchain;
+use crate::workshop::{Finding, Workshop};
 use anyhow::{Result, ensure};
-use pullback_stress::Verdict;
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::ops::Range;
 use std::sync::Mutex;
 
-/// How many share a crate. Their seeds start at a multiple of it, and have one build.
-const BATCH: u64 = 10;
+/// How many share a crate at most, and with it one link and one copy of each generic function.
+const BATCH: usize = 50;
 
 /// Something made up.
 pub trait Subject: Clone + Send {
+    /// The command that makes these.
+    const COMMAND: &str;
+
     fn new(seed: u64, build: Build) -> Self;
 
-    fn name(&self) -> String;
+    fn seed(&self) -> u64;
+
+    fn name(&self) -> String {
+        format!("{}{}", &Self::COMMAND[..1], self.seed())
+    }
+
+    /// What it is mainly about.
+    fn theme(&self) -> &'static str {
+        Self::COMMAND
+    }
+
+    /// Those of one family share batches, since they need the same generic functions, or the same second try.
+    fn family(&self) -> &'static str {
+        ""
+    }
+
+    /// Whether a refusal is as good as the right derivative.
+    fn may_be_refused(&self) -> bool {
+        false
+    }
 
     /// The part with the attributes, as a user would have written it.
     fn listing(&self) -> syn::Result<String>;
 
-    /// A module with a function `judge`.
+    /// A module with a function `judge`, which sees the module `oracle`.
     fn source(&self) -> syn::Result<String>;
+
+    fn oracle(&self) -> syn::Result<String>;
 
     fn shrink(shrinker: &mut Shrinker<Self>) -> Result<()>;
 }
@@ -35,25 +58,23 @@ pub enum Build {
 }
 
 impl Build {
-    fn named(name: &str) -> Result<Self, &'static str> {
-        match name {
-            "debug" => Ok(Self::Debug),
-            "vector" => Ok(Self::Vector),
-            "release" => Ok(Self::Release),
-            _ => Err("a build is `debug`, `vector` or `release`"),
+    const ALL: [Self; 3] = [Self::Debug, Self::Vector, Self::Release];
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Debug => "debug",
+            Self::Vector => "vector",
+            Self::Release => "release",
         }
     }
 
-    fn of_batch(number: u64) -> Self {
-        match number % 20 {
-            2 => Self::Release,
-            1 | 5 | 8 | 11 | 15 | 18 => Self::Vector,
-            _ => Self::Debug,
-        }
+    fn list(names: &str) -> Result<Vec<Self>, &'static str> {
+        let named = |name| Self::ALL.into_iter().find(|build| build.name() == name);
+        names.split(',').map(named).collect::<Option<_>>().ok_or("a build is `debug`, `vector` or `release`")
     }
 
     /// LLVM's only pass without optimisation is the forced inlining, which would take a third of the time.
-    fn flags(self) -> &'static [&'static str] {
+    pub fn flags(self) -> &'static [&'static str] {
         match self {
             Self::Debug => &["-Cno-prepopulate-passes"],
             Self::Vector => &["-Cno-prepopulate-passes", "-Cdebug-assertions=off"],
@@ -63,20 +84,33 @@ impl Build {
 }
 
 pub struct Campaign {
-    from: u64,
-    count: u64,
-    build: Option<Build>,
+    profile: String,
+    seeds: Range<u64>,
+    /// The seeds take them in turn.
+    builds: Vec<Build>,
+    theme: Option<String>,
     jobs: usize,
     shrink: usize,
     print: bool,
 }
 
+struct Judged<S> {
+    subject: S,
+    build: Build,
+    finding: Finding,
+}
+
 impl Campaign {
-    pub fn read(mut arguments: pico_args::Arguments) -> Result<Self> {
+    pub fn read(mut arguments: pico_args::Arguments, profile: String) -> Result<Self> {
+        let from = match arguments.contains("--fresh") {
+            true => fastrand::u64(..1_000_000_000_000),
+            false => arguments.opt_value_from_str("--from")?.unwrap_or(0),
+        };
         let campaign = Self {
-            from: arguments.opt_value_from_str("--from")?.unwrap_or(0),
-            count: arguments.opt_value_from_str("--count")?.unwrap_or(100),
-            build: arguments.opt_value_from_fn("--build", Build::named)?,
+            profile,
+            seeds: from..from + arguments.opt_value_from_str("--count")?.unwrap_or(100),
+            builds: arguments.opt_value_from_fn("--build", Build::list)?.unwrap_or(Build::ALL.into()),
+            theme: arguments.opt_value_from_str("--theme")?,
             jobs: arguments.opt_value_from_str("--jobs")?.unwrap_or(1),
             shrink: arguments.opt_value_from_str("--shrink")?.unwrap_or(1),
             print: arguments.contains("--print"),
@@ -85,139 +119,141 @@ impl Campaign {
         Ok(campaign)
     }
 
-    fn batches<S: Subject>(&self) -> impl Iterator<Item = (Vec<S>, Build)> + Send {
-        let end = self.from + self.count;
-        (self.from / BATCH..end.div_ceil(BATCH)).map(move |number| {
-            let build = self.build.unwrap_or(Build::of_batch(number));
-            let seeds = (number * BATCH).max(self.from)..((number + 1) * BATCH).min(end);
-            (seeds.map(|seed| S::new(seed, build)).collect(), build)
-        })
+    /// The command that judges these seeds again.
+    fn command<S: Subject>(&self, seeds: &Range<u64>, builds: &[Build]) -> String {
+        let builds: Vec<_> = builds.iter().map(|build| build.name()).collect();
+        format!(
+            "cargo run --profile {0} -p pullback-stress -- {1} --profile {0} --from {2} --count {3} --build {4}",
+            self.profile,
+            S::COMMAND,
+            seeds.start,
+            seeds.end - seeds.start,
+            builds.join(",")
+        )
     }
 
-    pub fn run<S: Subject>(&self, toolchain: impl Fn() -> Result<Toolchain>) -> Result<()> {
+    fn subjects<S: Subject>(&self) -> impl Iterator<Item = (S, Build)> {
+        let made = self.seeds.clone().map(|seed| {
+            let build = self.builds[(seed % self.builds.len() as u64) as usize];
+            (S::new(seed, build), build)
+        });
+        made.filter(|(subject, _)| self.theme.as_ref().is_none_or(|theme| theme == subject.theme()))
+    }
+
+    fn batches<S: Subject>(&self) -> Vec<(Vec<S>, Build)> {
+        let mut groups = BTreeMap::<_, Vec<S>>::new();
+        for (subject, build) in self.subjects::<S>() {
+            groups.entry((build, subject.family())).or_default().push(subject);
+        }
+        let mut batches = Vec::new();
+        for ((build, _), group) in groups {
+            let size = group.len().div_ceil(group.len().div_ceil(BATCH));
+            batches.extend(group.chunks(size).map(|batch| (batch.to_vec(), build)));
+        }
+        // So a run that is stopped early has tried some of each kind.
+        batches.sort_by_key(|(batch, _)| batch[0].seed());
+        batches
+    }
+
+    pub fn run<S: Subject>(&self) -> Result<()> {
         if self.print {
-            for subject in self.batches::<S>().flat_map(|(subjects, _)| subjects) {
-                println!("// {}\n{}", subject.name(), subject.listing()?);
+            for (subject, _) in self.subjects::<S>() {
+                println!("// {}, on {}\n{}", subject.name(), subject.theme(), subject.listing()?);
             }
             return Ok(());
         }
-        let (toolchain, batches) = (&toolchain()?, Mutex::new(self.batches::<S>()));
-        let work = |job: usize| -> Result<Vec<(S, Build, Verdict)>> {
-            let (folder, mut judged) = (toolchain.scratch.join(job.to_string()), Vec::new());
-            for (subjects, build) in std::iter::from_fn(|| batches.lock().expect("no worker panics").next()) {
-                let verdicts = Workshop { toolchain, folder: &folder, build }.judge(&subjects)?;
-                for (subject, verdict) in subjects.into_iter().zip(verdicts) {
-                    if let Err(fault) = &verdict {
-                        println!("FAIL {} in {build:?}: {fault}", subject.name());
-                    }
-                    judged.push((subject, build, verdict));
-                }
-            }
-            Ok(judged)
-        };
-        let judged = std::thread::scope(|scope| {
-            let workers: Vec<_> = (0..self.jobs).map(|job| scope.spawn(move || work(job))).collect();
-            workers
-                .into_iter()
-                .map(|worker| worker.join().expect("no worker panics"))
-                .collect::<Result<Vec<_>>>()
-        })?;
+        let Range { start, end } = self.seeds;
+        println!("seeds {start}..{end}: {}", self.command::<S>(&self.seeds, &self.builds));
+        let toolchain = &Toolchain::new(&self.profile)?;
+        let mut judged = self.judge_all::<S>(toolchain)?;
+        judged.sort_by_key(|it| it.subject.seed());
+        summarise(&judged);
 
-        let (mut builds, mut points, mut singular, mut failures) =
-            (BTreeMap::<_, usize>::new(), 0, 0, Vec::new());
-        for (subject, build, verdict) in judged.concat() {
-            *builds.entry(build).or_default() += 1;
-            match verdict {
-                Ok(0) => singular += 1,
-                Ok(compared) => points += compared,
-                Err(fault) => failures.push((subject, build, fault)),
-            }
-        }
-        println!("{builds:?}: derivatives agree at {points} points; {singular} have none that is finite");
+        let failures: Vec<_> = judged
+            .into_iter()
+            .filter_map(|Judged { subject, build, finding }| match finding {
+                Finding::Fault(fault) => Some((subject, build, fault)),
+                Finding::Right(_) | Finding::Refused(_) => None,
+            })
+            .collect();
         for (subject, build, fault) in failures.iter().take(self.shrink).cloned() {
             let workshop = Workshop { toolchain, folder: &toolchain.scratch.join("0"), build };
             let mut shrinker = Shrinker { subject, fault, workshop };
             S::shrink(&mut shrinker)?;
-            println!(
-                "{} shrinks to\n{}{}\n",
-                shrinker.subject.name(),
-                shrinker.subject.listing()?,
-                shrinker.fault
-            );
+            let Shrinker { subject, fault, .. } = shrinker;
+            println!("{} shrinks to\n{}{fault}\n", subject.name(), subject.listing()?);
         }
-        ensure!(failures.is_empty(), "{} failed", failures.len());
+        let seeds: Vec<_> = failures.iter().map(|(subject, ..)| subject.seed()).collect();
+        ensure!(seeds.is_empty(), "{} failed, with the seeds {seeds:?}", seeds.len());
         Ok(())
     }
-}
 
-/// A folder that one thread builds in.
-struct Workshop<'a> {
-    toolchain: &'a Toolchain,
-    folder: &'a Path,
-    build: Build,
-}
-
-impl Workshop<'_> {
-    fn file(&self, subject: &impl Subject) -> PathBuf {
-        self.folder.join(subject.name() + ".rs")
-    }
-
-    fn judge<S: Subject>(&self, subjects: &[S]) -> Result<Vec<Verdict>> {
-        std::fs::create_dir_all(self.folder)?;
-        let mut faults = BTreeMap::new();
-        for subject in subjects {
-            let source =
-                subject.source().unwrap_or_else(|error| format!("compile_error!({:?});", error.to_string()));
-            std::fs::write(self.file(subject), source)?;
-        }
-        loop {
-            let names: Vec<_> =
-                subjects.iter().map(S::name).filter(|name| !faults.contains_key(name)).collect();
-            match self.compile(&names)? {
-                errors if errors.is_empty() => break,
-                errors => faults.extend(errors),
+    fn judge_all<S: Subject>(&self, toolchain: &Toolchain) -> Result<Vec<Judged<S>>> {
+        let batches = Mutex::new(self.batches::<S>().into_iter());
+        let judged = Mutex::new(Vec::new());
+        let work = |job: usize| -> Result<()> {
+            let folder = &toolchain.scratch.join(job.to_string());
+            for (subjects, build) in std::iter::from_fn(|| batches.lock().expect("no worker panics").next()) {
+                let findings = Workshop { toolchain, folder, build }.judge(&subjects)?;
+                let mut judged = judged.lock().expect("no worker panics");
+                for (subject, finding) in subjects.into_iter().zip(findings) {
+                    self.announce(judged.push_mut(Judged { subject, build, finding }));
+                }
+                eprintln!("{} judged", judged.len());
             }
-        }
-        let verdict = |subject: &S| {
-            std::fs::remove_file(self.file(subject))?;
-            if let Some(fault) = faults.remove(&subject.name()) {
-                return Ok(Err(fault));
-            }
-            let output = Command::new(self.folder.join("main")).arg(subject.name()).output()?;
-            let said = String::from_utf8([output.stdout, output.stderr].concat())?;
-            Ok(if output.status.success() { Ok(said.trim().parse()?) } else { Err(said.trim().into()) })
+            Ok(())
         };
-        subjects.iter().map(verdict).collect()
+        std::thread::scope(|scope| {
+            let workers: Vec<_> = (0..self.jobs).map(|job| scope.spawn(move || work(job))).collect();
+            workers.into_iter().try_for_each(|worker| worker.join().expect("no worker panics"))
+        })?;
+        Ok(judged.into_inner().expect("no worker panics"))
     }
 
-    /// The first error of each module that has one.
-    fn compile(&self, names: &[String]) -> Result<BTreeMap<String, String>> {
-        let mut faults = BTreeMap::new();
-        if names.is_empty() {
-            return Ok(faults);
-        }
-        let each = |text: &str| names.iter().map(|name| text.replace('@', name)).collect::<String>();
-        let main = format!(
-            "#![forbid(unsafe_code)] #![allow(warnings, unconditional_panic)] {}\n\
-             fn main() -> std::process::ExitCode {{ pullback_stress::main(&[{}]) }}",
-            each("mod @; "),
-            each("(\"@\", @::judge), ")
-        );
-        let mut rustc = self.toolchain.rustc(self.folder, &main)?;
-        let output =
-            rustc.args(["-Ccodegen-units=1", "-Cstrip=symbols"]).args(self.build.flags()).output()?;
-        for error in errors(&output) {
-            if let Some(name) = error.modules.iter().find(|module| names.contains(module)) {
-                faults
-                    .entry(name.clone())
-                    .or_insert(format!("does not compile {}: {}", error.code, error.rendered));
+    fn announce<S: Subject>(&self, Judged { subject, build, finding }: &Judged<S>) {
+        let which = format!("{}, on {}, in {}", subject.name(), subject.theme(), build.name());
+        match finding {
+            Finding::Right(_) => {}
+            Finding::Refused(message) => println!("refused {which}: {message}"),
+            Finding::Fault(fault) => {
+                let command = self.command::<S>(&(subject.seed()..subject.seed() + 1), &[*build]);
+                println!("FAIL {which}: {}\n    repeat it: {command}", fault.trim_end());
             }
         }
-        if !output.status.success() && faults.is_empty() {
-            let said = format!("does not compile in its batch: {}", String::from_utf8_lossy(&output.stderr));
-            faults.extend(names.iter().map(|name| (name.clone(), said.clone())));
+    }
+}
+
+#[derive(Default)]
+struct Tally {
+    right: usize,
+    /// Those with no point at which the derivative could be compared.
+    singular: usize,
+    refused: usize,
+    failed: usize,
+    points: usize,
+}
+
+fn summarise<S: Subject>(judged: &[Judged<S>]) {
+    println!("{:<12} {:>8} {:>8} {:>8} {:>8} {:>8}", "", "right", "singular", "refused", "failed", "points");
+    let groupings: [fn(&Judged<S>) -> &'static str; 2] = [|it| it.subject.theme(), |it| it.build.name()];
+    for group_of in groupings {
+        let mut tallies = BTreeMap::<_, Tally>::new();
+        for it in judged {
+            let tally = tallies.entry(group_of(it)).or_default();
+            match it.finding {
+                Finding::Right(0) => tally.singular += 1,
+                Finding::Right(points) => {
+                    tally.right += 1;
+                    tally.points += points;
+                }
+                Finding::Refused(_) => tally.refused += 1,
+                Finding::Fault(_) => tally.failed += 1,
+            }
         }
-        Ok(faults)
+        for (group, Tally { right, singular, refused, failed, points }) in tallies {
+            println!("{group:<12} {right:>8} {singular:>8} {refused:>8} {failed:>8} {points:>8}");
+        }
+        println!();
     }
 }
 
@@ -236,9 +272,13 @@ fn kind(fault: &str) -> Vec<&str> {
 impl<S: Subject> Shrinker<'_, S> {
     /// Keeps `smaller` if the fault is still there, and says whether it did.
     pub fn attempt(&mut self, smaller: S) -> Result<bool> {
-        let fault = self.workshop.judge(std::slice::from_ref(&smaller))?.remove(0).err();
-        let Some(fault) = fault.filter(|fault| kind(fault) == kind(&self.fault)) else { return Ok(false) };
-        (self.subject, self.fault) = (smaller, fault);
-        Ok(true)
+        match self.workshop.judge(std::slice::from_ref(&smaller))?.remove(0) {
+            Finding::Fault(fault) if kind(&fault) == kind(&self.fault) => {
+                self.subject = smaller;
+                self.fault = fault;
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
     }
 }

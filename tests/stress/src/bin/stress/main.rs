@@ -7,6 +7,7 @@ mod oracle;
 mod programs;
 mod scale;
 mod toolchain;
+mod workshop;
 
 use anyhow::{Result, bail};
 use campaign::Campaign;
@@ -17,8 +18,10 @@ usage: stress COMMAND [--profile NAME]
 
 programs, kernels   make some up, and compare their derivatives with dual numbers
   --from SEED         the first seed (0)
-  --count N           how many (100)
-  --build BUILD       debug, vector or release; without it, the seed decides
+  --fresh             a random first seed, in place of that
+  --count N           how many seeds (100)
+  --build BUILD,..    debug, vector or release, which the seeds take in turn (all three)
+  --theme THEME       only those of the seeds that are mainly about this
   --jobs N            how many builds run at once (1)
   --shrink N          how many of the failures to cut down (1)
   --print             show them, and do not build them
@@ -31,12 +34,11 @@ fn main() -> Result<()> {
     let mut arguments = pico_args::Arguments::from_env();
     let command = arguments.subcommand()?;
     let profile = arguments.opt_value_from_str("--profile")?.unwrap_or("dev".to_owned());
-    let toolchain = || Toolchain::new(&profile);
     match command.as_deref() {
-        Some("programs") => Campaign::read(arguments)?.run::<programs::Program>(toolchain),
-        Some("kernels") => Campaign::read(arguments)?.run::<kernels::Kernel>(toolchain),
-        Some("crates") => crates::run(&arguments.finish(), &toolchain()?),
-        Some("scale") => scale::run(&arguments.finish(), &toolchain()?),
+        Some("programs") => Campaign::read(arguments, profile)?.run::<programs::Program>(),
+        Some("kernels") => Campaign::read(arguments, profile)?.run::<kernels::Kernel>(),
+        Some("crates") => crates::run(&arguments.finish(), &Toolchain::new(&profile)?),
+        Some("scale") => scale::run(&arguments.finish(), &Toolchain::new(&profile)?),
         _ => bail!(USAGE),
     }
 }

@@ -64,6 +64,16 @@ pub struct Diagnostic {
     pub rendered: String,
     /// The files that it points into, without their extensions.
     pub modules: Vec<String>,
+    /// The line of source at which it starts.
+    line: String,
+}
+
+impl Diagnostic {
+    /// Whether it speaks of differentiation, and points at code and not at the attribute.
+    pub fn is_refusal(&self) -> bool {
+        let is_on_code = !self.line.is_empty() && !self.line.trim_start().starts_with("#[autodiff");
+        is_on_code && ["derivative", "ifferentia", "autodiff"].iter().any(|word| self.message.contains(word))
+    }
 }
 
 pub fn errors(output: &Output) -> impl Iterator<Item = Diagnostic> {
@@ -74,7 +84,9 @@ pub fn errors(output: &Output) -> impl Iterator<Item = Diagnostic> {
             .into_iter()
             .flatten()
             .flat_map(|span| [span, &span["expansion"]["span"]]);
+        let primary = spans.clone().find(|span| span["is_primary"] == true);
         Diagnostic {
+            line: primary.map(|span| text(&span["text"][0]["text"])).unwrap_or_default(),
             code: text(&error["code"]["code"]),
             message: text(&error["message"]),
             rendered: text(&error["rendered"]),

@@ -4,6 +4,7 @@ mod writer;
 
 use crate::campaign::{Build, Shrinker, Subject};
 use anyhow::Result;
+use pullback_stress::Precision;
 use writer::{Texts, Writer};
 
 /// Enough for the largest kernels. Any further choice is the first of its options.
@@ -22,14 +23,16 @@ impl Kernel {
 }
 
 impl Subject for Kernel {
+    const COMMAND: &str = "kernels";
+
     fn new(seed: u64, _: Build) -> Self {
         let mut choices = vec![0; CHOICES];
         fastrand::Rng::with_seed(seed).fill(&mut choices);
         Self { seed, choices }
     }
 
-    fn name(&self) -> String {
-        format!("k{}", self.seed)
+    fn seed(&self) -> u64 {
+        self.seed
     }
 
     fn listing(&self) -> syn::Result<String> {
@@ -37,11 +40,13 @@ impl Subject for Kernel {
     }
 
     fn source(&self) -> syn::Result<String> {
-        let Texts { written, dense, case, .. } = self.texts();
-        let (kernel, oracle) = (self.listing()?, crate::oracle::on_duals(&dense)?);
-        Ok(format!(
-            "use pullback_stress::kernels::*;\n{kernel}\n{written}\n{case}\nmod oracle {{ use pullback_stress::Dual;\n{oracle} }}"
-        ))
+        let Texts { written, case, .. } = self.texts();
+        Ok(format!("use pullback_stress::kernels::*;\n{}\n{written}\n{case}", self.listing()?))
+    }
+
+    fn oracle(&self) -> syn::Result<String> {
+        let dense = crate::oracle::on_duals(&self.texts().dense, Precision::Double)?;
+        Ok(format!("use pullback_stress::Dual;\n{dense}"))
     }
 
     /// Drops runs of choices, or makes them the first, wherever that gives a shorter kernel.

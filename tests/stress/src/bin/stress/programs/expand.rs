@@ -1,7 +1,7 @@
 //! Grows a tree from the grammar, and keeps track of what is in scope and what may be written.
 
-use super::grammar::{RECURSIVE, ROWS, Row, is_a};
-use super::tree::{Node, Part, is_made_up, words};
+use super::grammar::{CLASHES, RECURSIVE, ROWS, Row, is_a, is_exclusive, weighted};
+use super::tree::{Node, OUTSIDE, Part, is_made_up, words};
 use fastrand::Rng;
 use std::collections::{BTreeSet, HashMap};
 
@@ -29,11 +29,15 @@ struct Scope {
     variables: Vec<Variable>,
     has_sizes: bool,
     loops: usize,
+    /// Themes that may not be drawn on here.
+    barred: Vec<String>,
 }
 
 pub struct Expander<'a> {
     rng: &'a mut Rng,
     themes: BTreeSet<&'static str>,
+    /// The theme of the first statement, until that is made.
+    opening: Option<&'static str>,
     scope: Scope,
     statements_left: usize,
     blocks: usize,
@@ -50,13 +54,22 @@ struct Instance {
 
 impl<'a> Expander<'a> {
     /// Each program draws on a few themes only, so that their forms meet each other often.
-    pub fn new(rng: &'a mut Rng, statements: usize) -> Self {
-        let all: BTreeSet<_> = ROWS.iter().map(|row| row.theme).collect();
-        let (count, is_numeric) = (rng.usize(1..=6), rng.u8(..3) == 0);
-        let mut themes =
-            BTreeSet::from_iter(rng.choose_multiple(all, if is_numeric { count / 3 } else { count }));
-        themes.extend([""].into_iter().chain(is_numeric.then_some("kernels")));
-        Self { rng, themes, scope: Scope::default(), statements_left: statements, blocks: 0, names: 0 }
+    pub fn new(rng: &'a mut Rng, main_theme: &'static str, statements: usize) -> Self {
+        let rows = ROWS.iter().filter(|row| row.symbol != "Type" && !is_exclusive(row.theme));
+        let others: BTreeSet<_> = rows.map(|row| row.theme).collect();
+        // Most other forms would keep a loop from being vectorised.
+        let count = rng.usize(..if main_theme == "kernels" { 3 } else { 5 });
+        let mut themes = BTreeSet::from_iter(rng.choose_multiple(others, count));
+        themes.extend(["", main_theme]);
+        Self {
+            rng,
+            themes,
+            opening: Some(main_theme),
+            scope: Scope::default(),
+            statements_left: statements,
+            blocks: 0,
+            names: 0,
+        }
     }
 
     pub fn symbol(&mut self, symbol: &str, depth: usize) -> Option<Node> {
@@ -66,9 +79,14 @@ impl<'a> Expander<'a> {
             _ => {}
         }
         let may_nest = self.statements_left > 0 && self.blocks < DEEPEST_BLOCKS;
+        let opening = self.opening.take_if(|_| symbol == "S");
+        let may_nest = may_nest || opening.is_some();
         let fits = |row: &&Row| {
             row.symbol == symbol
                 && self.themes.contains(row.theme)
+                // Two clashes could declare the same name.
+                && opening.map_or(row.theme != CLASHES, |theme| row.theme == theme)
+                && !self.scope.barred.iter().any(|theme| theme == row.theme)
                 && (symbol == "Function"
                     || (self.scope.has_sizes || !row.needs_sizes()) && (may_nest || !row.has_statements()))
                 && (!RECURSIVE.contains(&symbol) || depth > 0 || row.is_leaf())
@@ -78,10 +96,10 @@ impl<'a> Expander<'a> {
             row.weight * if depth > 0 && row.is_leaf() && RECURSIVE.contains(&symbol) { 1 } else { 8 }
         };
         for _ in 0..TRIES {
-            let mut ticket = self.rng.choice(0..rows.iter().map(|row| weight(row)).sum::<u32>())?;
-            let at = rows
-                .iter()
-                .position(|row| ticket.checked_sub(weight(row)).inspect(|&left| ticket = left).is_none())?;
+            if rows.is_empty() {
+                break;
+            }
+            let at = weighted(self.rng, &Vec::from_iter(rows.iter().map(|row| weight(row)).zip(0..)));
             let (row, before, left) = (rows.swap_remove(at), self.scope.clone(), self.statements_left);
             let mut instance = Instance {
                 node: Node { symbol: row.symbol, ..Node::default() },
@@ -99,7 +117,7 @@ impl<'a> Expander<'a> {
             }
             self.statements_left = left;
         }
-        None
+        opening.and_then(|_| self.symbol(symbol, depth))
     }
 
     /// Statements, and then a use of what they declared: in the value of a `Body`, or else in a sum from outside.
@@ -149,13 +167,18 @@ impl<'a> Expander<'a> {
                     directives.split(", ").try_for_each(|directive| self.directive(directive, instance))?;
                     rest = after;
                 }
-                '⟦' => {
-                    let (item, after) = rest.split_once('⟧').expect("a helper is closed");
-                    let (scope, parts) =
-                        (std::mem::take(&mut self.scope), std::mem::take(&mut instance.node.parts));
+                '⟦' | '⟪' => {
+                    let (item, after) = rest.split_once(['⟧', '⟫']).expect("a helper is closed");
+                    let mut barred = self.scope.barred.clone();
+                    // What is outside cannot see the helpers and types that are inside.
+                    let needs_inside = ["closures", "helpers", "options", "structs"].map(String::from);
+                    barred.extend(needs_inside.into_iter().filter(|_| first == '⟪'));
+                    let scope = std::mem::replace(&mut self.scope, Scope { barred, ..Scope::default() });
+                    let parts = std::mem::take(&mut instance.node.parts);
                     self.template(item, instance)?;
                     let parts = std::mem::replace(&mut instance.node.parts, parts);
-                    instance.node.parts.push(Part::Item(Node { parts, ..Node::default() }));
+                    let symbol = if first == '⟪' { OUTSIDE } else { "" };
+                    instance.node.parts.push(Part::Item(Node { symbol, parts, ..Node::default() }));
                     (self.scope, rest) = (scope, after);
                 }
                 '$' => {
@@ -177,8 +200,9 @@ impl<'a> Expander<'a> {
                         ')' | ']' | '}' | '⟩' => self.scope = outer.pop().expect("brackets are balanced"),
                         _ => {}
                     }
+                    let first = if first == '§' { '$' } else { first };
                     match instance.node.parts.last_mut() {
-                        _ if !first.is_ascii() => {}
+                        _ if matches!(first, '⟨' | '⟩') => {}
                         Some(Part::Text(text)) => text.push(first),
                         _ => instance.node.parts.push(Part::Text(first.into())),
                     }
@@ -217,6 +241,10 @@ impl<'a> Expander<'a> {
         let access = |kind: &str| {
             kind.strip_prefix("mut ").map_or((kind.to_owned(), false), |kind| (kind.into(), true))
         };
+        if let Some((name, text)) = directive.split_once(" is ") {
+            instance.names.insert(name[1..].into(), text.into());
+            return Some(());
+        }
         if let Some((place, kind)) = directive.split_once(": ") {
             let (place, (kind, is_writable)) = (self.spelled(place, instance), access(kind));
             let variable = Variable { place, kind, is_writable, is_hidden: false };
@@ -246,9 +274,11 @@ impl<'a> Expander<'a> {
                 "only" | "closure" => variable.is_writable &= is_named(variable),
                 _ => {}
             }
-            variable.is_hidden |= verb == "closure" && is_a(&variable.kind, "jump")
+            variable.is_hidden |= verb == "alone" && !is_named(variable)
+                || verb == "closure" && is_a(&variable.kind, "jump")
                 || verb == "forget" && is_a(&variable.kind, &objects);
         }
+        self.scope.barred.extend(objects.split(' ').filter(|_| verb == "bar").map(String::from));
         self.scope.has_sizes |= verb == "sizes";
         self.scope.loops += usize::from(verb == "loop");
         (self.scope.loops <= DEEPEST_LOOPS).then_some(())

@@ -1,5 +1,6 @@
 //! Reads `grammar.txt`, whose head explains its notation.
 
+use fastrand::Rng;
 use std::sync::LazyLock;
 
 pub struct Row {
@@ -23,6 +24,27 @@ pub static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     }
     rows
 });
+
+/// The theme whose programs the compiler may refuse.
+pub const CLASHES: &str = "clashes";
+
+/// Whether only programs that are mainly about `theme` draw on it.
+pub fn is_exclusive(theme: &str) -> bool {
+    [CLASHES, "nalgebra", "ndarray", "rayon"].contains(&theme)
+}
+
+/// Each choice comes after its weight.
+pub fn weighted<T: Copy>(rng: &mut Rng, choices: &[(u32, T)]) -> T {
+    let mut ticket = rng.u32(..choices.iter().map(|(weight, _)| weight).sum::<u32>());
+    let chosen =
+        choices.iter().find(|(weight, _)| ticket.checked_sub(*weight).map(|left| ticket = left).is_none());
+    chosen.expect("the ticket is below the sum").1
+}
+
+pub fn main_theme(rng: &mut Rng) -> &'static str {
+    let themes = ROWS.iter().filter(|row| row.symbol == "Theme").map(|row| (row.weight, row.template));
+    weighted(rng, &Vec::from_iter(themes))
+}
 
 /// Each kind of variable, and a wider one that it also is.
 const KINDS: [(&str, &str); 16] = [
@@ -63,10 +85,13 @@ impl Row {
 
     /// Whether it names `n` or `m` outside its helpers.
     pub fn needs_sizes(&self) -> bool {
-        let outside = self.template.split(['⟦', '⟧']).step_by(2);
+        let outside = self.template.split(['⟦', '⟧', '⟪', '⟫']).step_by(2);
         outside.flat_map(super::tree::words).any(|word| word == "n" || word == "m")
     }
 }
 
 /// The symbols whose depth has to be limited.
-pub const RECURSIVE: [&str; 9] = ["F", "B", "G", "Iter", "Exact", "Column", "Stack", "Maybe", "Pair"];
+pub const RECURSIVE: [&str; 14] = [
+    "F", "B", "G", "Iter", "Exact", "Column", "Stack", "Maybe", "Pair", "Line", "Sheet", "Arrow", "Square",
+    "Tall",
+];

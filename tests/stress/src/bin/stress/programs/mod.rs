@@ -8,14 +8,39 @@ mod tree;
 use crate::campaign::{Build, Shrinker, Subject};
 use expand::Expander;
 use fastrand::Rng;
-use grammar::ROWS;
+use grammar::{CLASHES, ROWS, weighted};
 use pullback_ir::Optimisation;
-use tree::{Node, words};
+use pullback_stress::Precision;
+use pullback_stress::programs::case::Rounding;
+use tree::{Item, Node, words};
+
+/// Most programs are short, since a long one costs more than its parts would and is no likelier to fail.
+const STATEMENTS: [(u32, usize); 6] = [(34, 1), (34, 2), (18, 3), (9, 4), (3, 6), (2, 8)];
+
+/// Each mode is a body to compile, so a program has few. Forward mode is first, since it shows a tie's shares.
+const ENTRIES: [(u32, &[&str]); 9] = [
+    (34, &["vjp"]),
+    (14, &["jvp", "vjp"]),
+    (10, &["jvp"]),
+    (10, &["jvp_batch"]),
+    (10, &["vjp_batch"]),
+    (5, &["pullback"]),
+    (13, &["hvp"]),
+    (3, &["jvp_batch", "vjp_batch"]),
+    (1, &["jvp", "jvp_batch", "vjp", "vjp_batch", "hvp"]),
+];
+
+/// For the programs about ties, where the modes have to agree with each other, and second order takes sides.
+const ENTRIES_AT_TIES: [(u32, &[&str]); 3] =
+    [(4, &["jvp", "vjp"]), (1, &["jvp_batch", "vjp_batch"]), (3, &["hvp"])];
 
 #[derive(Clone)]
 pub struct Program {
     seed: u64,
+    theme: &'static str,
     function: Node,
+    /// Its floats are `f32`.
+    is_single: bool,
     /// Options of the attribute, beside those for the modes.
     options: Vec<String>,
     /// One attribute covers all functions, so that they can be inlined.
@@ -26,45 +51,78 @@ pub struct Program {
 }
 
 impl Subject for Program {
+    const COMMAND: &str = "programs";
+
     fn new(seed: u64, build: Build) -> Self {
         let rng = &mut Rng::with_seed(seed);
-        let statements = rng.usize(2..=8);
-        let function =
-            Expander::new(rng, statements).symbol("Function", 1).expect("a function needs no variable");
+        let theme = grammar::main_theme(rng);
+        let statements = weighted(rng, &STATEMENTS);
+        let function = Expander::new(rng, theme, statements)
+            .symbol("Function", 1)
+            .expect("a function needs no variable");
         let (_, optimisation) = Optimisation::ALL[rng.usize(..Optimisation::ALL.len())];
         let options = [
             (rng.u8(..3) == 0, format!("__without({optimisation})")),
             (rng.u8(..12) == 0, "checkpoint".into()),
             (rng.u8(..5) == 0 && build != Build::Debug, "fast_math".into()),
         ];
-        let options =
-            options.into_iter().filter_map(|(is_chosen, option)| is_chosen.then_some(option)).collect();
-        let (is_module, width) = (rng.bool(), [1, 2, 3, 4, 8][rng.usize(..5)]);
-        let entries = vec!["vjp", "jvp", "vjp_batch", "jvp_batch", "hvp"];
-        let mut program = Self { seed, function, options, is_module, entries, width };
-        program.entries.extend((rng.u8(..4) == 0 && !program.has_output()).then_some("pullback"));
+        let mut program = Self {
+            seed,
+            theme,
+            function,
+            is_single: rng.u8(..5) == 0,
+            options: options
+                .into_iter()
+                .filter_map(|(is_chosen, option)| is_chosen.then_some(option))
+                .collect(),
+            is_module: rng.bool(),
+            entries: weighted(rng, if theme == "ties" { &ENTRIES_AT_TIES } else { &ENTRIES }).into(),
+            width: [1, 2, 3, 4, 8][rng.usize(..5)],
+        };
+        if program.has_output() && program.entries == ["pullback"] {
+            program.entries = vec!["vjp"];
+        }
         program
     }
 
-    fn name(&self) -> String {
-        format!("p{}", self.seed)
+    fn seed(&self) -> u64 {
+        self.seed
+    }
+
+    fn theme(&self) -> &'static str {
+        self.theme
+    }
+
+    fn family(&self) -> &'static str {
+        if grammar::is_exclusive(self.theme) { self.theme } else { "" }
+    }
+
+    fn may_be_refused(&self) -> bool {
+        self.theme == CLASHES
     }
 
     fn listing(&self) -> syn::Result<String> {
-        Ok(prettyplease::unparse(&syn::parse_file(&self.annotated())?))
+        Ok(prettyplease::unparse(&syn::parse_file(&self.annotated().replace('†', ""))?))
     }
 
     fn source(&self) -> syn::Result<String> {
-        let (out, entries) = (if self.has_output() { "out" } else { "" }, self.entries.join(", "));
-        let is_fast_math = self.options.iter().any(|option| option == "fast_math");
+        let out = if self.has_output() { "out" } else { "" };
         Ok(format!(
-            "use pullback::autodiff;\n{}\n\
-             pullback_stress::case!({is_fast_math}, [{out}], {}, [{entries}]);\n\n\
-             mod oracle {{\nuse pullback_stress::programs::oracle::*;\n{}}}\n",
+            "{}\npullback_stress::case!({}, {}, {:?}, {:?}, [{out}], {}, [{}]);\n",
             self.listing()?,
+            self.seed,
+            self.prelude(),
+            self.precision(),
+            self.rounding(),
             self.width,
-            crate::oracle::on_duals(&self.items().concat())?,
+            self.entries.join(", "),
         ))
+    }
+
+    fn oracle(&self) -> syn::Result<String> {
+        let items: String = self.items().into_iter().map(|item| item.text).collect();
+        let items = crate::oracle::on_duals(&items.replace('†', "_of_duals"), self.precision())?;
+        Ok(format!("use pullback_stress::programs::oracle::*;\n{items}"))
     }
 
     fn shrink(shrinker: &mut Shrinker<Self>) -> anyhow::Result<()> {
@@ -77,40 +135,90 @@ impl Program {
         self.function.print(&mut Vec::new()).contains("out: &mut")
     }
 
-    /// The function, its helpers, and the types that they name.
-    fn items(&self) -> Vec<String> {
+    fn mentions(&self, is_wanted: impl Fn(&str) -> bool) -> bool {
+        self.items().iter().flat_map(|item| words(&item.text)).any(is_wanted)
+    }
+
+    fn prelude(&self) -> &'static str {
+        if self.is_single { "single" } else { "double" }
+    }
+
+    fn precision(&self) -> Precision {
+        match self.is_single {
+            true => Precision::Single,
+            false if self.mentions(|word| word == "f32") => Precision::Mixed,
+            false => Precision::Double,
+        }
+    }
+
+    fn rounding(&self) -> Rounding {
+        let is_array = |word: &str| ["Array", "Vector", "Matrix"].iter().any(|name| word.contains(name));
+        if self.options.iter().any(|option| option == "fast_math") || self.theme == "rayon" {
+            Rounding::Free
+        } else if self.mentions(is_array) {
+            Rounding::OtherInOracle
+        } else {
+            Rounding::Exact
+        }
+    }
+
+    /// The types that it names, its helpers, and last the function.
+    fn items(&self) -> Vec<Item> {
         let mut items = Vec::new();
-        let function = self.function.print(&mut items);
-        items.push(function);
+        let text = self.function.print(&mut items);
+        items.push(Item { text, is_outside: false });
         for row in ROWS.iter().filter(|row| row.symbol == "Type") {
-            if items.iter().any(|item| words(item).any(|word| word == row.theme)) {
-                items.insert(0, row.template.into());
+            if items.iter().any(|item| words(&item.text).any(|word| word == row.theme)) {
+                items.insert(0, Item { text: row.template.into(), is_outside: false });
             }
+        }
+        for item in items.iter_mut().filter(|_| self.is_single) {
+            let pieces: Vec<_> = item.text.split("f32").map(|piece| piece.replace("f64", "f32")).collect();
+            item.text = pieces.join("f64");
         }
         items
     }
 
-    fn annotated(&self) -> String {
+    fn modes(&self) -> Vec<&'static str> {
         let has = |start: &str| self.entries.iter().any(|entry| entry.starts_with(start));
-        let mut options = self.options.clone();
-        options.extend(has("jvp").then(|| "forward".into()));
-        options.extend((has("vjp") || has("pullback") || has("hvp")).then(|| "reverse".into()));
-        options.extend(has("hvp").then(|| "hessian".into()));
+        let modes = [
+            (has("jvp"), "forward"),
+            (has("vjp") || has("pullback") || has("hvp"), "reverse"),
+            (has("hvp"), "hessian"),
+        ];
+        modes.into_iter().filter_map(|(is_needed, mode)| is_needed.then_some(mode)).collect()
+    }
+
+    fn annotated(&self) -> String {
+        let modes = self.modes().join(", ");
+        let options: String = self.options.iter().map(|option| format!("{option}, ")).collect();
+        let options = options + &modes;
         // Entry points that are not called would only cost time.
-        let (options, only) = (options.join(", "), self.entries.join(", "));
-        let mut items = self.items();
-        let last = items.len() - 1;
-        for (at, item) in items.iter_mut().enumerate().filter(|(_, item)| !item.starts_with('#')) {
-            let own = match (self.is_module, at == last) {
-                (true, true) => "#[autodiff(wrt(x, w, a@))]".into(),
+        let only = format!("__only({})", self.entries.join(", "));
+        let wrt = if self.has_output() { "wrt(x, w, a, out)" } else { "wrt(x, w, a)" };
+
+        let mut outside = format!("use pullback_stress::programs::{}::*;", self.prelude());
+        let mut inside = String::from("use super::*;");
+        if self.theme == "rayon" {
+            inside += "use rayon::prelude::*;";
+        }
+        let items = self.items();
+        for (at, Item { text, is_outside }) in items.iter().enumerate() {
+            if *is_outside {
+                outside += &text.replace("autodiff(..", &format!("autodiff({modes}, __only()"));
+                continue;
+            }
+            inside += &match (self.is_module, at + 1 == items.len()) {
+                _ if text.starts_with('#') => String::new(),
+                (true, true) => format!("#[autodiff({wrt})]"),
                 (true, false) => String::new(),
-                (false, true) => format!("#[autodiff({options}, __only({only}), wrt(x, w, a@))]"),
+                (false, true) => format!("#[autodiff({options}, {only}, {wrt})]"),
                 (false, false) => format!("#[autodiff({options}, __only())]"),
             };
-            item.insert_str(0, &own.replace('@', if self.has_output() { ", out" } else { "" }));
+            inside += text;
         }
         let attribute =
-            if self.is_module { format!("#[autodiff({options}, __only({only}))]") } else { String::new() };
-        format!("{attribute} mod real {{ use pullback_stress::programs::real::*; {} }}", items.concat())
+            if self.is_module { format!("#[autodiff({options}, {only})]") } else { String::new() };
+        format!("{outside} {attribute} mod real {{ {inside} }}")
     }
 }

@@ -6,7 +6,7 @@ use crate::campaign::{Shrinker, Subject};
 use anyhow::Result;
 
 /// The simplest text of the symbols that have one.
-const SIMPLEST: [(&str, &str); 9] = [
+const SIMPLEST: [(&str, &str); 14] = [
     ("S", ""),
     ("Term", ""),
     ("Checkpoint", ""),
@@ -16,12 +16,33 @@ const SIMPLEST: [(&str, &str); 9] = [
     ("J", "0_usize"),
     ("U", "1_usize"),
     ("Maybe", "Some(0.5_f64)"),
+    ("Line", "Array1::from_elem(n, 0.5_f64)"),
+    ("Sheet", "Array2::from_elem((n, m), 0.5_f64)"),
+    ("Arrow", "Vector3::new(0.5_f64, 1.0, 2.0)"),
+    ("Square", "Matrix3::<f64>::identity()"),
+    ("Tall", "DMatrix::from_element(n, m, 0.5_f64)"),
 ];
 
 /// The symbols that each round simplifies. Whole statements go first, since the rest is slower.
 const ROUNDS: [&[&str]; 3] = [
     &["S"],
-    &["Term", "S", "Checkpoint", "Maybe", "Iter", "Exact", "Column", "Stack", "F", "B"],
+    &[
+        "Term",
+        "S",
+        "Checkpoint",
+        "Maybe",
+        "Iter",
+        "Exact",
+        "Column",
+        "Stack",
+        "Sheet",
+        "Line",
+        "Tall",
+        "Square",
+        "Arrow",
+        "F",
+        "B",
+    ],
     &["S", "I", "J", "U"],
 ];
 

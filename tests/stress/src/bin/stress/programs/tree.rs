@@ -10,6 +10,14 @@ pub enum Part {
     Item(Node),
 }
 
+/// The symbol of a helper that stands outside the function's module, with no attributes but its own.
+pub const OUTSIDE: &str = "Outside";
+
+pub struct Item {
+    pub text: String,
+    pub is_outside: bool,
+}
+
 #[derive(Clone, Default)]
 pub struct Node {
     pub symbol: &'static str,
@@ -23,13 +31,13 @@ impl Node {
         Self { symbol, parts: vec![Part::Text(text.into())], names: Vec::new() }
     }
 
-    pub fn print(&self, items: &mut Vec<String>) -> String {
+    pub fn print(&self, items: &mut Vec<Item>) -> String {
         let print = |part: &Part| match part {
             Part::Text(text) => text.clone(),
             Part::Node(node) => node.print(items),
             Part::Item(node) => {
-                let item = node.print(items);
-                items.push(item);
+                let text = node.print(items);
+                items.push(Item { text, is_outside: node.symbol == OUTSIDE });
                 String::new()
             }
         };
@@ -67,10 +75,11 @@ impl Node {
     pub fn is_closed(&self) -> bool {
         let names: HashSet<_> =
             self.nodes().into_iter().flat_map(|node| &node.names).map(|name| &**name).collect();
-        let mut texts = Vec::new();
-        let own = self.print(&mut texts);
-        texts
+        let mut items = Vec::new();
+        let own = self.print(&mut items);
+        items
             .iter()
+            .map(|item| &item.text)
             .chain([&own])
             .flat_map(|text| words(text))
             .all(|word| !is_made_up(word) || names.contains(word))
