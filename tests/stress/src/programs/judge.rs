@@ -59,6 +59,7 @@ where
         if oracle.can_judge(&run) {
             compared += usize::from(probe.as_ref().is_some_and(|probe| probe.tangents[0].is_finite()));
             let mut trial = Trial::new(case, &oracle, probe, run, rng);
+            trial.check_oracle()?;
             for width in LANE_WIDTHS.into_iter().take(if case.has_lanes { LANE_WIDTHS.len() } else { 1 }) {
                 pullback::__runtime::limit_lanes(width);
                 for (name, entry) in case.entries {
@@ -113,6 +114,17 @@ where
         let point = oracle.point.map(f64::as_);
         let plain = observe(point.clone(), case.plain);
         Self { case, point, plain, second: oracle.second.map(f64::as_), seeds, answers, run, is_smooth }
+    }
+
+    /// An oracle that is not the plain function would blame the compiler for a fault of the generator's.
+    fn check_oracle(&self) -> Result<(), String> {
+        let plain: Option<f64> = self.plain.result.as_ref().ok().map(|&value| value.into());
+        let oracle = self.answers.first().map(|answer| answer.value);
+        let agrees = match (oracle, plain) {
+            (Some(oracle), Some(plain)) => !plain.is_finite() || self.case.tolerance.is_near(oracle, plain),
+            _ => oracle.is_none() && plain.is_none(),
+        };
+        if agrees { Ok(()) } else { Err(format!("oracle: other value: {oracle:?} for {plain:?}")) }
     }
 
     fn check(&mut self, entry: &Entry<R>) -> Result<(), String> {

@@ -14,6 +14,7 @@ const MOST_UNIT_DIRECTIONS: usize = 24;
 
 pub struct Answer {
     pub direction: Point,
+    pub value: f64,
     /// The tangents of the result, and then of `out`.
     pub tangents: Vec<Bounded>,
     /// The result's second derivative, along the direction and that of `hvp`.
@@ -35,6 +36,7 @@ impl Oracle<'_> {
         let (Outcome { result, out, .. }, run) = Run::watch(self.tolerance.precision, side, call);
         let answer = result.ok().map(|result| Answer {
             direction: direction.clone(),
+            value: result.value,
             tangents: [result].into_iter().chain(out).map(Dual::first).collect(),
             mixed: result.mixed(),
         });

@@ -19,12 +19,15 @@ pub struct Tolerance {
 }
 
 impl Tolerance {
+    pub(super) fn is_near(self, found: f64, expected: f64) -> bool {
+        (found - expected).abs() <= self.precision.choose(1e-9, 2e-4) * (1.0 + expected.abs())
+    }
+
     pub(super) fn is_same_value(self, found: f64, expected: f64) -> bool {
-        let is_near = (found - expected).abs() <= self.precision.choose(1e-9, 2e-4) * (1.0 + expected.abs());
         found.to_bits() == expected.to_bits()
             || found.is_nan() && expected.is_nan()
             || self.rounding == Rounding::OtherInOracle && found == expected
-            || self.rounding == Rounding::Free && is_near
+            || self.rounding == Rounding::Free && self.is_near(found, expected)
     }
 
     pub(super) fn is_same_slope(self, found: f64, expected: Bounded) -> bool {

@@ -163,7 +163,8 @@ impl Campaign {
             return Ok(());
         }
         let Range { start, end } = self.seeds;
-        println!("seeds {start}..{end}: {}", self.command::<S>(&self.seeds, &self.builds));
+        let theme = self.theme.as_ref().map(|theme| format!(" --theme {theme}")).unwrap_or_default();
+        println!("seeds {start}..{end}: {}{theme}", self.command::<S>(&self.seeds, &self.builds));
         let toolchain = &Toolchain::new(&self.profile)?;
         let mut judged = self.judge_all::<S>(toolchain)?;
         judged.sort_by_key(|it| it.subject.seed());
