@@ -8,6 +8,8 @@ use std::ops::{Add, Mul, Neg};
 
 pub trait Directions: Copy + Default + Send + Sync + 'static {
     const WIDTH: usize;
+    /// Whether a derivative says only that it is there, and no factor changes it.
+    const IS_PATTERN: bool = false;
     /// The derivative of one float.
     type Of<F: Real>: Slope<F>;
     type Wider<L: Lanes>: Lanes;
