@@ -104,7 +104,7 @@ table! {
             dot => Each<Dot>;
         }
         Reads {
-            norm magnitude => Each<Norm>;
+            norm magnitude => Length;
             norm_squared magnitude_squared => Each<SumOfSquares>;
             normalize => Normalized;
             lerp => Each<Lerp>;
@@ -128,10 +128,12 @@ table! {
             row_sum column_sum => Each<Sum>;
             row_mean column_mean => Each<Mean>;
             variance => Spread<false>;
-            max min => Extreme<false>;
-            amax amin => Extreme<true>;
+            max => Extreme<true, false>;
+            min => Extreme<false, false>;
+            amax => Extreme<true, true>;
+            amin => Extreme<false, true>;
             trace => Trace;
-            metric_distance => Each<Distance>;
+            metric_distance => Length;
             try_normalize => Normalized;
             angle => Angle;
             cross perp => Cross;
@@ -177,7 +179,7 @@ table! {
             inverse transpose => Transposed;
             transform_vector transform_point => MatrixProduct<false>;
             inverse_transform_vector inverse_transform_point => MatrixProduct<true>;
-            angle => ByFormula<AngleOfMatrix>;
+            angle => AngleOfMatrix;
         }
         Consumes {
             into_inner => Same;
@@ -207,7 +209,7 @@ table! {
             conjugate inverse => ByFormula<Conjugate>;
             transform_vector transform_point => ByFormula<Rotated>;
             inverse_transform_vector inverse_transform_point => ByFormula<RotatedBack>;
-            angle => ByFormula<AngleOfVersor>;
+            angle => AngleOfVersor;
         }
         Consumes {
             into_inner => Same;
@@ -221,27 +223,27 @@ table! {
             new_unchecked => Same;
         }
     }
-    Lu Cholesky {
-        Shares {
-            solve => Solved;
-        }
-        Reads {
-            determinant => FactorsDeterminant;
-        }
-    }
     Lu {
+        Shares {
+            solve => LuSolved;
+        }
         Reads {
-            try_inverse => Solved;
-            l => UnitLower;
-            u => Triangle<true>;
+            try_inverse => LuSolved;
+            determinant => LuDeterminant;
+            l => LuTriangle<false>;
+            u => LuTriangle<true>;
         }
         Makes {
             new => LuFactors;
         }
     }
     Cholesky {
+        Shares {
+            solve => Solved;
+        }
         Reads {
             inverse => Solved;
+            determinant => CholeskyDeterminant;
             l => Triangle<false>;
             ln_determinant => CholeskyLogDeterminant;
         }
@@ -256,13 +258,13 @@ table! {
         Reads {
             conj => ComplexConjugate;
             norm_sqr => Each<SumOfSquares>;
-            scale => OnComplex<complex::mul>;
-            unscale => OnComplex<complex::div>;
+            scale => Each<Times>;
+            unscale => Each<Over>;
             inv => OnComplex<complex::Name>;
             powi powu => OnComplex<complex::pow>;
         }
         Consumes {
-            norm abs => Each<Norm>;
+            norm abs => Length;
             re => Same;
             finv recip => OnComplex<complex::inv>;
             fdiv => OnComplex<complex::div>;

@@ -154,7 +154,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         A: Forms<N>,
         Loses<R, L, N>: KeepsDerivatives,
     {
-        Passes::<R, A, O, N>::push_forward(D::WIDTH, &Passes::<R, A, O, N>::see(notes, value), &mut loans)
+        Passes::<R, A, O, N>::push_forward::<D, _>(&Passes::<R, A, O, N>::see(notes, value), &mut loans)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -193,7 +193,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         A: Forms<N>,
         Loses<R, L, N>: KeepsDerivatives,
     {
-        Passes::<R, A, O, N>::replay(Masks::of(mode), D::WIDTH, tape, &arguments, loans, seed);
+        Passes::<R, A, O, N>::replay::<D>(Masks::of(mode), tape, &arguments, loans, seed);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]

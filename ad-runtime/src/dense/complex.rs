@@ -89,16 +89,25 @@ impl<T> Accumulates for Complex<T> {}
 pullback_macros::dense_rules!(Complex);
 
 macro_rules! arithmetic {
-    ($($symbol:ident $assign:ident $rule:ident;)*) => {$(
+    ($($left:ident $right:ident: $($symbol:ident $assign:ident $rule:ident),*;)*) => {
         pairs! {
-            Complex Complex: $symbol => OnComplex<complex::$rule>, $assign => Assigning<OnComplex<complex::$rule>>;
-            Complex Scalar: $symbol => OnComplex<complex::$rule>, $assign => Assigning<OnComplex<complex::$rule>>;
-            Scalar Complex: $symbol => OnComplex<complex::$rule>;
+            $($($left $right: $symbol => OnComplex<complex::$rule>, $assign => Assigning<OnComplex<complex::$rule>>;)*)*
         }
-    )*};
+    };
 }
 
-arithmetic!(Add AddAssign add; Sub SubAssign sub; Mul MulAssign mul; Div DivAssign div;);
+arithmetic! {
+    Complex Complex: Add AddAssign add, Sub SubAssign sub, Mul MulAssign mul, Div DivAssign div;
+    Complex Scalar: Add AddAssign add, Sub SubAssign sub;
+}
+
+// A real factor keeps the two parts apart.
+pairs! {
+    Complex Scalar: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
+    Scalar Complex: Add => OnComplex<complex::add>, Sub => OnComplex<complex::sub>;
+    Scalar Complex: Mul => Each<Times>, Div => OnComplex<complex::div>;
+}
+
 pairs!(Complex Unread: Neg => OnComplex<complex::neg>;);
 
 operators! { binary

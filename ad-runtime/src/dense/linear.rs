@@ -9,6 +9,9 @@ use crate::tangent::Flag;
 pub trait Linear: 'static {
     const READS: Reads = Reads::Nothing;
 
+    /// Whether second order has to show it the tangents, so that it can [take a side](super::sided).
+    const HAS_KINKS: bool = false;
+
     /// Whether it changes its first operand. The result is then `()`.
     type Writes: Flag;
 
@@ -72,6 +75,24 @@ impl<T: Track> Term<'_, T> {
 }
 
 impl<'a, T: Track> Call<'a, T> {
+    /// Runs `R` on this call with tracks of another kind, and the floats that go with those.
+    pub(super) fn run_on<R: Linear, U: Track, const N: usize>(
+        &self,
+        track: impl Fn(T) -> U,
+        operands: [&[U::Number]; N],
+        result: &[U::Number],
+    ) {
+        let term = |old: &Term<'a, T>, floats| Term {
+            family: old.family,
+            shape: old.shape,
+            floats,
+            track: track(old.track),
+        };
+        let operands: [_; N] = std::array::from_fn(|at| term(&self.operands[at], operands[at]));
+        let result = term(&self.result, result);
+        R::flow(&Call { operands: &operands, result, region: self.region, scratch: track(self.scratch) });
+    }
+
     /// The first operand that is no setting.
     #[inline(always)]
     pub fn source(&self) -> &'a Term<'a, T> {

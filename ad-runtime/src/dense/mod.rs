@@ -13,6 +13,7 @@ mod complex;
 mod fixed;
 mod floats;
 mod frame;
+mod guard;
 mod linear;
 #[cfg(feature = "nalgebra")]
 mod matrices;
@@ -21,9 +22,12 @@ mod operand;
 mod operators;
 mod passes;
 mod plan;
+mod reach;
 mod region;
 pub mod rules;
+mod sided;
 mod track;
+mod unbounded;
 
 pub use arguments::Stays;
 pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};

@@ -1,15 +1,22 @@
 //! What the coefficients of a rule are computed in: floats, or floats with tangents.
 
-use crate::tangent::Slope;
+use super::guard;
+use super::unbounded::Unbounded;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 pub trait Number:
     Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + Neg<Output = Self>
 {
+    const HAS_TANGENT: bool;
+
+    /// The same kind of number, with an exponent that cannot overflow.
+    type Unbounded: Number;
+
     /// A float that has no tangent leaves the second out.
     fn with_tangent(value: f64, tangent: f64) -> Self;
     fn value(self) -> f64;
     fn tangent(self) -> f64;
+    fn unbounded(self) -> Self::Unbounded;
 
     /// The product of this derivative, which is zero where that is, whatever the factor is.
     fn times(self, factor: Self) -> Self;
@@ -17,13 +24,23 @@ pub trait Number:
     fn sqrt(self) -> Self;
     fn sin(self) -> Self;
     fn cos(self) -> Self;
+    fn sinh(self) -> Self;
+    fn cosh(self) -> Self;
     fn exp(self) -> Self;
     fn ln(self) -> Self;
+    fn ln_1p(self) -> Self;
     fn atan2(self, x: Self) -> Self;
 
     #[inline(always)]
     fn of(value: f64) -> Self {
         Self::with_tangent(value, 0.0)
+    }
+
+    /// Whether a product or a quotient of up to five such numbers stays in the range of `f64`.
+    #[inline(always)]
+    fn is_moderate(self) -> bool {
+        let is_moderate = |x: f64| (x == 0.0) | (x.abs() > 1e-60) & (x.abs() < 1e60);
+        is_moderate(self.value()) & is_moderate(self.tangent())
     }
 
     /// A setting, such as an axis, as what it was.
@@ -43,6 +60,9 @@ macro_rules! of_floats {
 }
 
 impl Number for f64 {
+    const HAS_TANGENT: bool = false;
+    type Unbounded = Unbounded;
+
     #[inline(always)]
     fn with_tangent(value: f64, _: f64) -> f64 {
         value
@@ -58,12 +78,16 @@ impl Number for f64 {
         0.0
     }
 
-    #[inline(always)]
-    fn times(self, factor: f64) -> f64 {
-        self.scaled(factor)
+    fn unbounded(self) -> Unbounded {
+        Unbounded::of(self)
     }
 
-    of_floats!(sqrt() sin() cos() exp() ln() atan2(x));
+    #[inline(always)]
+    fn times(self, factor: f64) -> f64 {
+        guard::times(self, factor)
+    }
+
+    of_floats!(sqrt() sin() cos() sinh() cosh() exp() ln() ln_1p() atan2(x));
 }
 
 /// A number and its tangent.
@@ -96,6 +120,9 @@ operators! {
 }
 
 impl<N: Number> Number for Dual<N> {
+    const HAS_TANGENT: bool = true;
+    type Unbounded = Dual<N::Unbounded>;
+
     #[inline]
     fn with_tangent(value: f64, tangent: f64) -> Self {
         Self(N::of(value), N::of(tangent))
@@ -109,6 +136,10 @@ impl<N: Number> Number for Dual<N> {
     #[inline]
     fn tangent(self) -> f64 {
         self.1.value()
+    }
+
+    fn unbounded(self) -> Self::Unbounded {
+        Dual(self.0.unbounded(), self.1.unbounded())
     }
 
     #[inline]
@@ -129,6 +160,14 @@ impl<N: Number> Number for Dual<N> {
         Self(self.0.cos(), self.1.times(-self.0.sin()))
     }
 
+    fn sinh(self) -> Self {
+        Self(self.0.sinh(), self.1.times(self.0.cosh()))
+    }
+
+    fn cosh(self) -> Self {
+        Self(self.0.cosh(), self.1.times(self.0.sinh()))
+    }
+
     fn exp(self) -> Self {
         let power = self.0.exp();
         Self(power, self.1.times(power))
@@ -136,6 +175,10 @@ impl<N: Number> Number for Dual<N> {
 
     fn ln(self) -> Self {
         Self(self.0.ln(), self.1.times(N::of(1.0) / self.0))
+    }
+
+    fn ln_1p(self) -> Self {
+        Self(self.0.ln_1p(), self.1.times(N::of(1.0) / (N::of(1.0) + self.0)))
     }
 
     fn atan2(self, x: Self) -> Self {

@@ -7,7 +7,7 @@ use super::passes::Passes;
 use super::plan::Masks;
 use crate::protocol::{Done, SecondLoans, SecondSeed, SecondSwept, Swept, held};
 use crate::rules::op;
-use crate::tangent::{Differentiable, Shadow};
+use crate::tangent::{Differentiable, Directions, Shadow};
 use crate::tape::Tape;
 use std::marker::PhantomData;
 use std::ops;
@@ -95,23 +95,21 @@ where
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn replay(
+    pub fn replay<D: Directions>(
         masks: Masks,
-        width: usize,
         tape: &mut Tape,
         args: (Option<A>, Option<B>),
         loans: impl Loans<2>,
         seed: impl Shadow,
     ) -> Swept<Y> {
-        PassesOf::<Op, A, B, Y>::replay(masks, width, tape, &args, loans, seed);
+        PassesOf::<Op, A, B, Y>::replay::<D>(masks, tape, &args, loans, seed);
         Done(None)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn jvp<T: Shadow>(width: usize, (a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, T)> {
+    pub fn jvp<D: Directions, T: Shadow>((a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, T)> {
         let (notes, value) = Self::run(Masks { active: 3, again: 0 }, a, b);
-        let tangent = PassesOf::<Op, A, B, Y>::push_forward(
-            width,
+        let tangent = PassesOf::<Op, A, B, Y>::push_forward::<D, _>(
             &PassesOf::<Op, A, B, Y>::see(notes, &value),
             &mut loans,
         );
@@ -175,7 +173,7 @@ macro_rules! operators {
         ) -> Swept<$y> {
             match mode.records() {
                 true => Operation::<$op, $a, $b>::record(Masks::of(mode), tape, args),
-                false => Operation::<$op, $a, $b>::replay(Masks::of(mode), Along::WIDTH, tape, args, $lent, seed),
+                false => Operation::<$op, $a, $b>::replay::<Along>(Masks::of(mode), tape, args, $lent, seed),
             }
         }
 
@@ -186,7 +184,7 @@ macro_rules! operators {
             args: ($a, $b),
             $loans: (Self::LeftLoan<'_, Along>, Self::RightLoan<'_, Along>),
         ) -> Done<($y, ShadowOf<$y, Along>)> {
-            Operation::<$op, $a, $b>::jvp(Along::WIDTH, args, $lent)
+            Operation::<$op, $a, $b>::jvp::<Along, _>(args, $lent)
         }
 
         fn __second(

@@ -1,11 +1,12 @@
 //! From the typed arguments, shadows and rule of one call to its [`Plan`].
 
 use super::arguments::{Argument, Arguments, Forms, Loan, Loans, Note, Returned, Stays, reading, writing};
-use super::linear::{Call, Linear};
+use super::linear::{Call, Linear, Reads};
 use super::operand::{Form, Operand};
 use super::plan::{Flow, Masks, Plan, SecondFlow, Seen};
 use super::track::{First, Second, Store};
-use crate::tangent::{Real, Shadow, zero};
+use super::{reach, sided};
+use crate::tangent::{Directions, Real, Shadow, zero};
 use crate::tape::Tape;
 use std::marker::PhantomData;
 
@@ -44,22 +45,21 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
 
     /// The tangent of the result. An operand that the call changed has its own changed too.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn push_forward<T: Shadow>(width: usize, seen: &Seen<'_, N>, loans: &mut impl Loans<N>) -> T {
+    pub fn push_forward<D: Directions, T: Shadow>(seen: &Seen<'_, N>, loans: &mut impl Loans<N>) -> T {
         let mut tangent = zero();
-        step!(push_forward(first::<R, _, false>, width, seen, loans, &mut tangent));
+        step!(push_forward(first::<R, D, _, false, N>, D::WIDTH, seen, loans, &mut tangent));
         tangent
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn replay(
+    pub fn replay<D: Directions>(
         masks: Masks,
-        width: usize,
         tape: &mut Tape,
         arguments: &impl Returned<N>,
         loans: impl Loans<N>,
         seed: impl Shadow,
     ) {
-        step!(replay(first::<R, _, true>, (masks, width), tape, arguments, loans, seed));
+        step!(replay(first::<R, D, _, true, N>, (masks, D::WIDTH), tape, arguments, loans, seed));
     }
 
     /// Records the floats that the rule reads and their tangents, and gives the result's tangent.
@@ -70,7 +70,8 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
         mut loans: impl Loans<N>,
     ) -> T {
         step!(keep_operands(tape, &seen, &mut loans));
-        let tangent = Self::push_forward(1, &seen, &mut loans);
+        let mut tangent: T = zero();
+        step!(push_forward(before_second::<R, _, N>, 1, &seen, &mut loans, &mut tangent));
         step!(keep_result(tape, &seen, &tangent));
         Self::record(masks.once(), tape, seen);
         tangent
@@ -87,8 +88,20 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
 }
 
 #[inline]
-fn first<R: Linear, F: Real, const IS_REVERSE: bool>(call: &Call<'_, First<'_, F, IS_REVERSE>>) {
-    R::flow(call);
+fn first<R: Linear, D: Directions, F: Real, const IS_REVERSE: bool, const N: usize>(
+    call: &Call<'_, First<'_, F, IS_REVERSE>>,
+) {
+    // A rule that reads no floats has the same zeros everywhere.
+    if const { D::IS_PATTERN && !matches!(R::READS, Reads::Nothing) } {
+        reach::flow::<R, F, IS_REVERSE, N>(call);
+    } else {
+        R::flow(call);
+    }
+}
+
+/// The forward sweep of second order.
+fn before_second<R: Linear, F: Real, const N: usize>(call: &Call<'_, First<'_, F, false>>) {
+    if const { R::HAS_KINKS } { sided::flow::<R, F, N>(call) } else { R::flow(call) }
 }
 
 fn second<R: Linear, F: Real>(call: &Call<'_, Second<'_, F>>) {

@@ -1,11 +1,12 @@
 //! The steps that rules are made of. Each is linear in the derivatives, and has a transpose.
 
 use super::erased;
+use super::guard::{self, chain};
 use super::number::{Dual, Number};
 use super::region::{Grid, Line};
+use super::unbounded::Unbounded;
 use crate::buffers::Buffer;
 use crate::products::{Layout, are_worthwhile};
-use crate::rules::chain;
 use crate::simd::{same_slice, same_slice_mut};
 use crate::tangent::{Real, zero};
 use std::cell::Cell;
@@ -16,6 +17,9 @@ pub trait Track: Copy {
     type Number: Number;
     const IS_REVERSE: bool;
 
+    /// The precision of the floats that the plain operation ran on.
+    const EPSILON: f64;
+
     /// A line in a track that is contiguous.
     fn along(self, line: Line) -> Self;
 
@@ -24,6 +28,9 @@ pub trait Track: Copy {
 
     /// `self[k] += by(k) * from[k]`.
     fn add(self, from: Self, len: usize, by: impl Fn(usize) -> Self::Number);
+
+    /// The same, slowly, for coefficients that may be out of the range of floats.
+    fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> <Self::Number as Number>::Unbounded);
 
     /// `self[k] *= by(k)`.
     fn scale(self, len: usize, by: impl Fn(usize) -> Self::Number);
@@ -165,6 +172,11 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
         Self { store, line: Line { start: direction, step: width as isize }, width }
     }
 
+    /// The derivative at a position.
+    pub fn get(self, at: usize) -> f64 {
+        self.store.get(self.line.at(at)).map_or(0.0, Real::real_into)
+    }
+
     /// `self[k] += by(k) * from[k]`, in either mode.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn accumulate(self, from: Self, len: usize, by: impl Fn(usize) -> f64) {
@@ -178,12 +190,20 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
         }
     }
 
+    fn accumulate_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> Unbounded) {
+        let Store::Write(sums) = self.store else { return };
+        for at in 0..if matches!(from.store, Store::Absent) { 0 } else { len } {
+            let sum = &sums[self.line.at(at)];
+            sum.set(sum.get() + F::real_from(by(at).applied_to(from.get(at))));
+        }
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn multiply_each(self, len: usize, by: impl Fn(usize) -> f64) {
         let Store::Write(slopes) = self.store else { return };
         for at in 0..len {
             let slope = &slopes[self.line.at(at)];
-            slope.set(chain::<F, F>(slope.get(), by(at)));
+            slope.set(chain(slope.get(), by(at)));
         }
     }
 }
@@ -197,7 +217,7 @@ fn accumulate<F: Real, Held>(
     by: impl Fn(usize) -> f64,
 ) {
     let (add, term) =
-        (|sum: &Cell<F>, term: F| sum.set(sum.get() + term), |slope, at| chain::<F, F>(get(slope), by(at)));
+        (|sum: &Cell<F>, term: F| sum.set(sum.get() + term), |slope, at| chain(get(slope), by(at)));
     let rest = slopes.get(from.start..).unwrap_or_default();
     match (to.step, from.step) {
         (1, 1) if (1..=rest.len()).contains(&len) => {
@@ -222,7 +242,7 @@ fn accumulate<F: Real, Held>(
         (1, 0) if len > 0 && !rest.is_empty() => {
             let slope = get(&rest[0]);
             for (at, sum) in sums[to.start..][..len].iter().enumerate() {
-                add(sum, chain::<F, F>(slope, by(at)));
+                add(sum, chain(slope, by(at)));
             }
         }
         _ => {
@@ -238,6 +258,7 @@ fn accumulate<F: Real, Held>(
 impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     type Number = f64;
     const IS_REVERSE: bool = IS_REVERSE;
+    const EPSILON: f64 = if size_of::<F>() == size_of::<f32>() { f32::EPSILON as f64 } else { f64::EPSILON };
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn along(self, Line { start, step }: Line) -> Self {
@@ -256,6 +277,11 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     fn add(self, from: Self, len: usize, by: impl Fn(usize) -> f64) {
         let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
         to.accumulate(from, len, erased!(by: Fn(usize) -> f64));
+    }
+
+    fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> Unbounded) {
+        let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
+        to.accumulate_unbounded(from, len, by);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -285,9 +311,7 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
         let span = |(track, grid): (Self, Grid)| {
             track.line.start..track.line.start + grid.at(grid.rows - 1, grid.columns - 1) + 1
         };
-        // Otherwise a derivative of zero times an element would not be zero.
-        let is_finite = floats.iter().fold(true, |are_finite, x| are_finite & x.is_finite());
-        if span(from).end > held || !is_finite {
+        if span(from).end > held || !guard::is_needless(floats) {
             return false;
         }
         let (sums, first) = (&sums[span(to)], first.wrapping_add(span(from).start));
@@ -326,6 +350,7 @@ pub struct Second<'a, F: Copy>(pub First<'a, F, true>, pub First<'a, F, true>);
 impl<F: Real> Track for Second<'_, F> {
     type Number = Dual<f64>;
     const IS_REVERSE: bool = true;
+    const EPSILON: f64 = First::<F, true>::EPSILON;
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn along(self, line: Line) -> Self {
@@ -343,6 +368,12 @@ impl<F: Real> Track for Second<'_, F> {
         for (to, from, by) in [(from.0, self.0, value), (from.1, self.1, value), (from.1, self.0, tangent)] {
             to.accumulate(from, len, by);
         }
+    }
+
+    fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> Dual<Unbounded>) {
+        from.0.accumulate_unbounded(self.0, len, &|at| by(at).0);
+        from.1.accumulate_unbounded(self.1, len, &|at| by(at).0);
+        from.1.accumulate_unbounded(self.0, len, &|at| by(at).1);
     }
 
     fn scale(self, len: usize, by: impl Fn(usize) -> Dual<f64>) {

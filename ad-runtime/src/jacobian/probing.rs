@@ -14,6 +14,7 @@ pub struct Probing;
 
 impl Directions for Probing {
     const WIDTH: usize = WIDTH;
+    const IS_PATTERN: bool = true;
     type Of<F: Real> = Probe<F>;
     type Wider<L: Lanes> = L;
 
@@ -23,6 +24,7 @@ impl Directions for Probing {
 }
 
 #[derive(Clone, Copy)]
+#[repr(transparent)]
 pub struct Probe<F>(Batch<F, WIDTH>);
 
 impl<F: Real> Add for Probe<F> {
@@ -76,6 +78,18 @@ impl<F: Real> Shadow for Probe<F> {
     crate::__unboxed!();
     type Inert = No;
     type Narrow = F;
+
+    #[allow(unsafe_code)]
+    fn flatten<Of: Shadow>(items: &[Self]) -> &[Of] {
+        // SAFETY: a `Probe` is laid out as the batch in it.
+        Batch::flatten(unsafe { &*(&raw const *items as *const [Batch<F, WIDTH>]) })
+    }
+
+    #[allow(unsafe_code)]
+    fn flatten_mut<Of: Shadow>(items: &mut [Self]) -> &mut [Of] {
+        // SAFETY: as in `flatten`.
+        Batch::flatten_mut(unsafe { &mut *(&raw mut *items as *mut [Batch<F, WIDTH>]) })
+    }
 
     #[inline]
     fn shapeless() -> Self {

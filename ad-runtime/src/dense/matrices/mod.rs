@@ -12,10 +12,11 @@ use super::operand::{Form, Kind, Open, Receiver, settings};
 use super::operators::{operators, pairs, prelude::*};
 use super::region::{Region, Shape};
 use super::rules::*;
+use crate::buffers::Buffer;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, Dyn, LU, Matrix, OVector, Point,
-    Quaternion, RawStorage, Rotation, Scalar, Unit,
+    Cholesky, ComplexField, Const, DVectorViewMut, DefaultAllocator, Dim, DimMin, DimMinimum, Dyn, LU,
+    Matrix, Point, Quaternion, RawStorage, Rotation, Scalar, Unit,
 };
 
 /// The dimensions of a matrix.
@@ -106,22 +107,21 @@ wrappers! {
         => <(D, D) as Extent>::Form<family::Cholesky, T>: |factor| factor.l_dirty();
 }
 
-impl<T: Real + ComplexField, D: DimMin<D, Output = D>> Operand for LU<T, D, D>
+impl<T: Real + ComplexField, R: DimMin<C>, C: Dim> Operand for LU<T, R, C>
 where
-    DefaultAllocator: Allocator<D, D> + Allocator<D>,
+    DefaultAllocator: Allocator<R, C> + Allocator<DimMinimum<R, C>>,
 {
     type Form = Open<family::Lu, T>;
     type Core = Self;
 
     fn outline(&self) -> Option<Shape> {
-        Some(Shape::new(&[self.lu_internal().nrows(); 2]))
+        Some(Shape::new(&[self.lu_internal().ncols(), self.lu_internal().nrows()]))
     }
 
     fn floats(&self) -> Floats<'_> {
         let packed = self.lu_internal();
-        let mut rows =
-            OVector::<f64, D>::from_fn_generic(packed.shape_generic().0, Const::<1>, |row, _| row as f64);
-        self.p().permute_rows(&mut rows);
+        let mut rows = Buffer::collect((0..packed.nrows()).map(|row| row as f64));
+        self.p().permute_rows(&mut DVectorViewMut::from_slice(&mut rows, packed.nrows()));
         Floats::collect(
             packed.len() + rows.len(),
             packed.iter().map(|x| x.real_into()).chain(rows.iter().copied()),
@@ -129,9 +129,9 @@ where
     }
 }
 
-impl<T: Real + ComplexField, D: DimMin<D, Output = D>> Receiver for LU<T, D, D>
+impl<T: Real + ComplexField, R: DimMin<C>, C: Dim> Receiver for LU<T, R, C>
 where
-    DefaultAllocator: Allocator<D, D> + Allocator<D>,
+    DefaultAllocator: Allocator<R, C> + Allocator<DimMinimum<R, C>>,
 {
     type Kind = family::Lu;
 }

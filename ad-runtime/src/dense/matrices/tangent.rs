@@ -12,8 +12,8 @@ use crate::tangent::{
 use crate::tape::Log;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    ArrayStorage, Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, Dyn, LU, Matrix, OMatrix,
-    Point, Quaternion, Rotation, SMatrix, SVector, Scalar, Unit, VecStorage, ViewStorage,
+    ArrayStorage, Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, DimMinimum, Dyn, LU, Matrix,
+    OMatrix, Point, Quaternion, Rotation, SMatrix, SVector, Scalar, Unit, VecStorage, ViewStorage,
 };
 
 fn borrowed() {
@@ -153,9 +153,9 @@ wrappers! {
     }
     [T: ComplexField, D: Dim] Cholesky<T, D> where [DefaultAllocator: Allocator<D, D>, OMatrix<T, D, D>: Differentiable]
         => OMatrix<T, D, D>: |factor, _| factor.l_dirty(), borrowed(), {}
-    [T: ComplexField, D: DimMin<D, Output = D>] LU<T, D, D>
-        where [DefaultAllocator: Allocator<D, D> + Allocator<D>, OMatrix<T, D, D>: Differentiable]
-        => OMatrix<T, D, D>: |factors, _| factors.lu_internal(), borrowed(), {}
+    [T: ComplexField, R: DimMin<C>, C: Dim] LU<T, R, C>
+        where [DefaultAllocator: Allocator<R, C> + Allocator<DimMinimum<R, C>>, OMatrix<T, R, C>: Differentiable]
+        => OMatrix<T, R, C>: |factors, _| factors.lu_internal(), borrowed(), {}
 }
 
 impl Discrete for Dyn {}

@@ -1,4 +1,4 @@
-//! LU and Cholesky factors, and solving with them.
+//! Cholesky factors, and solving with those and with LU factors.
 //!
 //! The shadow of a factorisation is that of its packed triangles, so a solve costs what the plain one does.
 //! The floats of an LU factorisation end with the row of the matrix that each of its rows comes from.
@@ -66,7 +66,7 @@ impl<'a, T: Track> Factor<'a, T> {
 }
 
 /// The row of the matrix that the row `at` of its factors comes from.
-fn source_row<T: Track>(factors: &Term<'_, T>, at: usize) -> usize {
+pub(super) fn source_row<T: Track>(factors: &Term<'_, T>, at: usize) -> usize {
     factors.floats.get(factors.len() + at).map_or(at, |row| row.index())
 }
 
@@ -77,29 +77,6 @@ fn each_column<T: Track>(call: &Call<'_, T>, step: impl Fn(usize, &[T::Number]))
 }
 
 linear! {
-    /// Gaussian elimination, linearised about the factors that it gave.
-    LuFactors gives, reads Result => |call, T| {
-        let (lu, grid) = (&call.result, call.result.grid());
-        let (n, track, at) = (grid.rows, lu.track, |row, column| lu.floats[grid.at(row, column)]);
-        let permute = || (0..n).for_each(|row| {
-            track.along(grid.row(row, 0)).pass(call.operands[0].track.along(grid.row(source_row(lu, row), 0)), n);
-        });
-        T::then(permute, || T::in_turn(0..n.saturating_sub(1), |k| {
-            let (below, len) = (|column| track.from(grid.at(k + 1, column)), n - k - 1);
-            T::in_turn(0..3, |stage| match stage {
-                // The factors of a matrix with a zero pivot before the last have no derivative.
-                0 if at(k, k).value() == 0.0 => track.from(grid.at(k, k)).add(below(k), 1, |_| Number::of(f64::NAN)),
-                0 => below(k).add(track.at(grid.at(k, k)), len, |i| -at(k + 1 + i, k)),
-                1 => below(k).scale(len, |_| T::Number::of(1.0) / at(k, k)),
-                _ => (k + 1..n).for_each(|j| {
-                    let multipliers = &lu.floats[grid.at(k + 1, k)..][..len];
-                    below(j).add(below(k), len, |_| -at(k, j));
-                    below(j).add(track.at(grid.at(k, j)), len, |i| -multipliers[i]);
-                }),
-            });
-        }));
-    }
-
     /// As nalgebra does, this reads only the lower triangle.
     CholeskyFactor gives, reads Result => |call, T| {
         let (l, grid) = (&call.result, call.result.grid());
@@ -145,27 +122,12 @@ linear! {
         });
     }
 
-    /// The lower factor of LU, whose diagonal is constant.
-    UnitLower gives => |call, T| {
-        let grid = call.result.grid();
-        for column in 0..grid.columns {
-            let start = grid.at(column + 1, column);
-            call.result.track.from(start).pass(call.operands[0].track.from(start), grid.rows - column - 1);
-        }
-    }
-
-    FactorsDeterminant gives, reads Operands => |call, T| {
-        let (factors, grid) = (&call.operands[0], call.operands[0].grid());
-        let (n, pivot) = (grid.rows, |k| factors.floats[grid.at(k, k)]);
-        let others = products_of_others(n, pivot);
-        let scale = match (factors.family, others.first()) {
-            (Family::Cholesky, Some(&rest)) => rest * pivot(0) * Number::of(2.0),
-            _ => {
-                let disorder = (0..n).flat_map(|j| (0..j).filter(move |&i| source_row(factors, i) > source_row(factors, j)));
-                Number::of(if disorder.count() % 2 == 0 { 1.0 } else { -1.0 })
-            }
-        };
-        call.result.track.at(0).add(factors.track.along(grid.diagonal()), n, |k| scale * others[k]);
+    CholeskyDeterminant gives, reads Operands => |call, T| {
+        let l = &call.operands[0];
+        let grid = l.grid();
+        let pivot = |k| l.floats[grid.at(k, k)];
+        let twice_root = (0..grid.rows).fold(T::Number::of(2.0), |product, k| product * pivot(k));
+        add_product_slopes(call.result.track.at(0), l.track.along(grid.diagonal()), grid.rows, twice_root, pivot);
     }
 
     CholeskyLogDeterminant gives, reads Operands => |call, T| {

@@ -2,89 +2,10 @@
 //!
 //! A real operand has no imaginary derivative, and a real result takes the real part of the product.
 
+use super::plane::{Z, of};
 use super::*;
 use crate::dense::erased;
-use crate::dense::number::operators;
 use std::f64::consts::{LN_2, LN_10};
-use std::ops::{Add, Div, Mul, Neg, Sub};
-
-#[derive(Clone, Copy)]
-pub struct Z<N>(N, N);
-
-operators! {
-    Z:
-    Add add(a, b) = Z(a.0 + b.0, a.1 + b.1);
-    Sub sub(a, b) = Z(a.0 - b.0, a.1 - b.1);
-    Mul mul(a, b) = Z(a.0 * b.0 - a.1 * b.1, a.0 * b.1 + a.1 * b.0);
-    Div div(a, b) = a.mul(b.recip());
-    Neg neg(a) = Z(-a.0, -a.1);
-}
-
-#[inline(always)]
-fn of<N: Number>(re: f64, im: f64) -> Z<N> {
-    Z(N::of(re), N::of(im))
-}
-
-impl<N: Number> Z<N> {
-    fn is_zero(self) -> bool {
-        self.0.value() == 0.0 && self.1.value() == 0.0
-    }
-
-    /// Divided by its larger part, and that part, so that a square of it cannot overflow.
-    #[inline]
-    fn balanced(self) -> (Self, N) {
-        let size = N::of(self.0.value().abs().max(self.1.value().abs()));
-        (Z(self.0 / size, self.1 / size), size)
-    }
-
-    #[inline]
-    fn recip(self) -> Self {
-        let (Z(re, im), size) = self.balanced();
-        let square = (re * re + im * im) * size;
-        Z(re / square, -im / square)
-    }
-
-    fn exp(self) -> Self {
-        Z(self.0.exp() * self.1.cos(), self.0.exp() * self.1.sin())
-    }
-
-    fn ln(self) -> Self {
-        let (Z(re, im), size) = self.balanced();
-        Z((re * re + im * im).ln() * N::of(0.5) + size.ln(), im.atan2(re))
-    }
-
-    fn cosh(self) -> Self {
-        (self.exp() + (-self).exp()) * of(0.5, 0.0)
-    }
-
-    fn sinh(self) -> Self {
-        // The difference of two exponentials would cancel near zero.
-        let real = match self.0.value().abs() < 1e-3 {
-            true => self.0 + self.0 * self.0 * self.0 / N::of(6.0),
-            false => (self.0.exp() - (-self.0).exp()) * N::of(0.5),
-        };
-        Z(real * self.1.cos(), Z(self.0, N::of(0.0)).cosh().0 * self.1.sin())
-    }
-
-    fn cos(self) -> Self {
-        (self * of(0.0, 1.0)).cosh()
-    }
-
-    fn sin(self) -> Self {
-        (self * of(0.0, 1.0)).sinh() * of(0.0, -1.0)
-    }
-
-    /// The slope of `self` to the power `p`, which is `y`.
-    fn power_slope(self, p: Self, y: Self) -> Self {
-        match (self.is_zero(), p.0.value(), p.1.value()) {
-            (false, ..) => p * y / self,
-            (_, 0.0, 0.0) => of(0.0, 0.0),
-            (_, 1.0, 0.0) => of(1.0, 0.0),
-            (_, 2.0, 0.0) => self + self,
-            (_, re, _) => of(if re > 1.0 { 0.0 } else { f64::NAN }, 0.0),
-        }
-    }
-}
 
 pub trait Holomorphic: 'static {
     const READS: Reads;
@@ -101,26 +22,42 @@ impl<H: Holomorphic> Linear for OnComplex<H> {
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
         let partial = H::partial;
-        multiply(call, erased!(partial: Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number>));
+        let partial = erased!(partial: Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number>);
+        let is_plain = matches!(H::READS, Reads::Nothing | Reads::Others);
+        multiply(call, partial, (!is_plain).then_some(H::partial));
     }
 }
 
+type Partial<N> = fn(usize, Z<N>, Z<N>, Z<N>) -> Z<N>;
+
+/// `unbounded` takes over where `partial` may leave the range of floats.
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn multiply<T: Track>(
     call: &Call<'_, T>,
     partial: impl Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number>,
+    unbounded: Option<Partial<<T::Number as Number>::Unbounded>>,
 ) {
     let number = |term: Option<&Term<'_, T>>| match term.map_or(&[][..], |term| term.floats) {
         [] => of(0.0, 0.0),
         &[re] => Z(re, Number::of(0.0)),
         &[re, im, ..] => Z(re, im),
     };
-    let (a, b, y) = (number(call.operands.first()), number(call.operands.get(1)), number(Some(&call.result)));
+    let [a, b, y] = [number(call.operands.first()), number(call.operands.get(1)), number(Some(&call.result))];
+    let to = call.result.track;
     for (by, operand) in call.operands.iter().enumerate() {
-        if !operand.track.is_absent() {
-            let Z(re, im) = partial(by, a, b, y);
-            for (from, column) in [[re, im], [-im, re]][..operand.len()].iter().enumerate() {
-                call.result.track.add(operand.track.at(from), call.result.len(), |to| column[to]);
+        if operand.track.is_absent() {
+            continue;
+        }
+        let slope = partial(by, a, b, y);
+        let is_in_range = || a.is_moderate() && b.is_moderate() && slope.is_moderate() && !slope.is_zero();
+        if let Some(unbounded) = unbounded.filter(|_| !is_in_range()) {
+            let slope = unbounded(by, a.unbounded(), b.unbounded(), y.unbounded());
+            for (from, column) in slope.columns()[..operand.len()].iter().enumerate() {
+                to.add_unbounded(operand.track.at(from), call.result.len(), &|to| column[to]);
+            }
+        } else {
+            for (from, column) in slope.columns()[..operand.len()].iter().enumerate() {
+                to.add(operand.track.at(from), call.result.len(), |to| column[to]);
             }
         }
     }
@@ -153,39 +90,39 @@ macro_rules! holomorphic {
 
 holomorphic! {
     new Nothing |_, _, _| [of(1.0, 0.0), of(0.0, 1.0)];
-    from_polar Everything |_, angle, y| [Z(angle.0.cos(), angle.0.sin()), y * of(0.0, 1.0)];
-    cis Result |_, _, y| [y * of(0.0, 1.0)];
+    from_polar Everything |_, angle, y| [Z(angle.0.cos(), angle.0.sin()), y.times_i()];
+    cis Result |_, _, y| [y.times_i()];
     add Nothing |_, _, _| [of(1.0, 0.0)];
     sub Nothing |_, _, _| [of(1.0, 0.0), of(-1.0, 0.0)];
     neg Nothing |_, _, _| [of(-1.0, 0.0)];
     mul Others |a, b, _| [b, a];
     div Operands |a, b, _| [b.recip(), -(a / b) / b];
     im Nothing |_, _, _| [of(0.0, -1.0)];
-    arg Operands |z, _, _| [z.recip() * of(0.0, -1.0)];
-    inv Result |_, _, y| [-y * y];
+    arg Operands |z, _, _| [-z.recip().times_i()];
+    inv Operands |z, _, _| [-z.recip().square()];
     exp Result |_, _, y| [y];
     exp2 Result |_, _, y| [y * of(LN_2, 0.0)];
-    expf Everything |z, base, y| [y * base.ln(), y * z / base];
+    expf Everything |z, base, y| [y * base.ln(), base.slope_by_base(z, y)];
     ln Operands |z, _, _| [z.recip()];
     log2 Operands |z, _, _| [(z * of(LN_2, 0.0)).recip()];
     log10 Operands |z, _, _| [(z * of(LN_10, 0.0)).recip()];
     log Everything |z, base, y| [(z * base.ln()).recip(), -y / (base * base.ln())];
     sqrt Result |_, _, y| [(y + y).recip()];
     cbrt Result |_, _, y| [(y * y * of(3.0, 0.0)).recip()];
-    pow Everything |z, p, y| [z.power_slope(p, y), if y.is_zero() { y } else { y * z.ln() }];
+    pow Everything |z, p, y| [z.slope_by_base(p, y), z.slope_by_exponent(p, y)];
     sin Operands |z, _, _| [z.cos()];
     cos Operands |z, _, _| [-z.sin()];
-    tan Operands |z, _, _| [z.cos().recip() * z.cos().recip()];
+    tan Operands |z, _, _| [z.cos().recip().square()];
     sinh Operands |z, _, _| [z.cosh()];
     cosh Operands |z, _, _| [z.sinh()];
-    tanh Operands |z, _, _| [z.cosh().recip() * z.cosh().recip()];
+    tanh Operands |z, _, _| [z.cosh().recip().square()];
     // The result says which side of a branch cut the operand is on.
-    asin Result |_, _, y| [y.cos().recip()];
-    acos Result |_, _, y| [-y.sin().recip()];
-    atan Operands |z, _, _| [(of(1.0, 0.0) + z * z).recip()];
-    asinh Result |_, _, y| [y.cosh().recip()];
-    acosh Result |_, _, y| [y.sinh().recip()];
-    atanh Operands |z, _, _| [((of(1.0, 0.0) - z) * (of(1.0, 0.0) + z)).recip()];
+    asin Everything |z, _, y| [z.on_side(y.1).arcsine_slope()];
+    acos Everything |z, _, y| [-z.on_side(-y.1).arcsine_slope()];
+    asinh Everything |z, _, y| [z.times_i().on_side(y.0).arcsine_slope()];
+    acosh Everything |z, _, y| [z.on_side(y.1).arcsine_slope() * of(0.0, -z.on_side(y.1).1.value().signum())];
+    atan Operands |z, _, _| [z.times_i().one_less_square().recip()];
+    atanh Operands |z, _, _| [z.one_less_square().recip()];
 }
 
 linear! {

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::buffers::Buffer;
+use std::ops::Mul;
 
 linear! {
     Inverse gives, reads Result, scratch |first, _| first.len() => |call, T| {
@@ -15,8 +16,7 @@ linear! {
     Determinant gives, reads Operands => |call, T| {
         let (a, n, to) = (&call.operands[0], call.operands[0].grid().rows, call.result.track.at(0));
         if n > 3 {
-            let cofactors = cofactors(a.floats, n);
-            return to.add(a.track, n * n, |at| cofactors[at]);
+            return add_cofactors(to, a.track, a.floats, n, &|_| 1.0);
         }
         let element = |row: usize, column: usize| a.floats[row % n + n * (column % n)];
         to.add(a.track, n * n, |at| match (n, at % n, at / n) {
@@ -27,48 +27,80 @@ linear! {
     }
 }
 
-/// The slopes of the determinant, by columns.
-///
-/// Elimination with complete pivoting leaves the smallest pivot for last, and this never divides by that
-/// one. So it holds for a singular matrix too, where the determinant times the inverse does not.
-fn cofactors<N: Number>(floats: &[N], n: usize) -> Buffer<N> {
-    let mut a = Buffer::collect(floats.iter().copied());
-    let (mut rows, mut columns) = (Buffer::collect(0..n), Buffer::collect(0..n));
-    let mut leading = N::of(1.0);
-    for k in 0..n - 1 {
-        let size = |&(i, j): &(usize, usize)| a[i + n * j].value().abs();
-        let candidates = (k..n).flat_map(|j| (k..n).map(move |i| (i, j)));
-        let (row, column) = candidates.max_by(|p, q| size(p).total_cmp(&size(q))).unwrap_or((k, k));
-        (0..n).for_each(|j| a.swap(k + n * j, row + n * j));
-        (0..n).for_each(|i| a.swap(i + n * k, i + n * column));
-        rows.swap(k, row);
-        columns.swap(k, column);
-        let pivot = a[k + n * k];
-        if pivot.value() == 0.0 {
-            // Every minor is zero. Their tangents are too, unless the rank is short by exactly two.
-            let tangent = if k == n - 2 { f64::NAN } else { 0.0 };
-            return Buffer::collect((0..n * n).map(|_| N::with_tangent(0.0, tangent)));
-        }
-        leading = leading * if (row == k) == (column == k) { pivot } else { -pivot };
-        (k + 1..n).for_each(|i| a[i + n * k] = a[i + n * k] / pivot);
-        for j in k + 1..n {
-            (k + 1..n).for_each(|i| a[i + n * j] = a[i + n * j] - a[i + n * k] * a[k + n * j]);
-        }
+/// Adds the slopes of the determinant of a matrix of side `n`, which is at least 2, each times a weight.
+pub(super) fn add_cofactors<T: Track>(
+    to: T,
+    from: T,
+    floats: &[T::Number],
+    n: usize,
+    weight: &dyn Fn(usize) -> f64,
+) {
+    if !floats.iter().all(|float| float.is_moderate()) {
+        let Cofactors { pivots, rest } = Cofactors::of(floats.iter().map(|float| float.unbounded()), n);
+        let leading = pivots.iter().copied().reduce(Mul::mul).unwrap_or(Number::of(1.0));
+        return to.add_unbounded(from, n * n, &|at| leading * rest[at] * Number::of(weight(at)));
     }
-    let last = a[n * n - 1];
-    let mut cofactors = Buffer::collect((0..n * n).map(|_| N::of(0.0)));
-    for unit in 0..n {
-        // A column of the inverse, times the last pivot.
-        let mut x = Buffer::collect((0..n).map(|i| N::of(f64::from(i == unit))));
-        for k in unit..n {
-            (k + 1..n).for_each(|i| x[i] = x[i] - a[i + n * k] * x[k]);
-        }
-        (0..n - 1).for_each(|i| x[i] = x[i] * last);
-        for k in (0..n).rev() {
-            x[k] = if k < n - 1 { x[k] / a[k + n * k] } else { x[k] };
-            (0..k).for_each(|i| x[i] = x[i] - a[i + n * k] * x[k]);
-        }
-        (0..n).for_each(|k| cofactors[rows[unit] + n * columns[k]] = leading * x[k]);
+    let Cofactors { pivots, rest } = Cofactors::of(floats.iter().copied(), n);
+    let multiply = |product: T::Number, &pivot| Some(product * pivot).filter(|next| next.is_moderate());
+    if let Some(leading) = pivots.iter().try_fold(Number::of(1.0), multiply) {
+        return to.add(from, n * n, |at| leading * rest[at] * Number::of(weight(at)));
     }
-    cofactors
+    let leading = pivots.iter().map(|pivot| pivot.unbounded()).reduce(Mul::mul).unwrap_or(Number::of(1.0));
+    to.add_unbounded(from, n * n, &|at| leading * (rest[at] * Number::of(weight(at))).unbounded());
+}
+
+/// The slopes of a determinant, by columns, are `rest` times the product of the `pivots`.
+struct Cofactors<N> {
+    pivots: Buffer<N>,
+    rest: Buffer<N>,
+}
+
+impl<N: Number> Cofactors<N> {
+    /// Elimination with complete pivoting leaves the smallest elements for a last block of side 2, and this never
+    /// divides by those. So it holds to second order for a matrix of any rank.
+    fn of(floats: impl ExactSizeIterator<Item = N>, n: usize) -> Self {
+        let mut a = Buffer::collect(floats);
+        let mut rows = Buffer::collect(0..n);
+        let mut columns = Buffer::collect(0..n);
+        let mut pivots = Buffer::default();
+        let mut rest = Buffer::collect((0..n * n).map(|_| N::of(0.0)));
+        let block = n - 2;
+        for k in 0..block {
+            let size = |&(i, j): &(usize, usize)| a[i + n * j].value().abs();
+            let candidates = (k..n).flat_map(|j| (k..n).map(move |i| (i, j)));
+            let (row, column) = candidates.max_by(|p, q| size(p).total_cmp(&size(q))).unwrap_or((k, k));
+            (0..n).for_each(|j| a.swap(k + n * j, row + n * j));
+            (0..n).for_each(|i| a.swap(i + n * k, i + n * column));
+            rows.swap(k, row);
+            columns.swap(k, column);
+            let pivot = a[k + n * k];
+            if pivot.value() == 0.0 {
+                // The rank is short by three or more, so every minor is zero, and so is its tangent.
+                return Self { pivots, rest };
+            }
+            pivots.push(if (row == k) == (column == k) { pivot } else { -pivot });
+            (k + 1..n).for_each(|i| a[i + n * k] = a[i + n * k] / pivot);
+            for j in k + 1..n {
+                (k + 1..n).for_each(|i| a[i + n * j] = a[i + n * j] - a[i + n * k] * a[k + n * j]);
+            }
+        }
+        let [[p, q], [r, s]] = [block, block + 1].map(|i| [block, block + 1].map(|j| a[i + n * j]));
+        let last = p * s - q * r;
+        for unit in 0..n {
+            // A column of the inverse, times the determinant of the last block.
+            let mut x = Buffer::collect((0..n).map(|i| N::of(f64::from(i == unit))));
+            for k in unit..block {
+                (k + 1..n).for_each(|i| x[i] = x[i] - a[i + n * k] * x[k]);
+            }
+            (0..block).for_each(|i| x[i] = x[i] * last);
+            let solved = [s * x[block] - q * x[block + 1], p * x[block + 1] - r * x[block]];
+            x[block..].copy_from_slice(&solved);
+            for k in (0..n).rev() {
+                x[k] = if k < block { x[k] / a[k + n * k] } else { x[k] };
+                (0..k.min(block)).for_each(|i| x[i] = x[i] - a[i + n * k] * x[k]);
+            }
+            (0..n).for_each(|k| rest[rows[unit] + n * columns[k]] = x[k]);
+        }
+        Self { pivots, rest }
+    }
 }

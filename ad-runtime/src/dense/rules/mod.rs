@@ -1,12 +1,21 @@
 //! The rules, under the names that the compiler's table uses.
 
 #[cfg(feature = "nalgebra")]
+mod angles;
+mod direction;
+#[cfg(feature = "nalgebra")]
 mod factors;
+pub mod float;
 #[cfg(feature = "num-complex")]
 mod holomorphic;
 #[cfg(feature = "nalgebra")]
 mod inverses;
 mod layout;
+mod lengths;
+#[cfg(feature = "nalgebra")]
+mod lu;
+#[cfg(feature = "num-complex")]
+mod plane;
 mod pointwise;
 mod products;
 #[cfg(feature = "nalgebra")]
@@ -16,8 +25,8 @@ mod statistics;
 #[cfg(feature = "num-complex")]
 pub use holomorphic::*;
 #[cfg(feature = "nalgebra")]
-pub use {factors::*, inverses::*, rotations::*};
-pub use {layout::*, pointwise::*, products::*, statistics::*};
+pub use {angles::*, factors::*, inverses::*, lu::*, rotations::*};
+pub use {layout::*, lengths::*, pointwise::*, products::*, statistics::*};
 
 use super::linear::{Call, Linear, Reads, Term};
 use super::number::Number;
@@ -29,6 +38,7 @@ use crate::tangent::{No, Yes};
 /// Declares rules. Each may name the floats that it `reads`, and `writes` to its first operand or `gives` a result.
 macro_rules! linear {
     ($($(#[$doc:meta])* $name:ident $(<$(const $flag:ident: $flag_ty:ty),*>)? $how:ident $(, reads $reads:ident)?
+        $(, has_kinks $has_kinks:expr)?
         $(, locates $locate:expr)? $(, scratch $scratch:expr)? => |$call:pat_param, $track:ident| $flow:block)*) => {$(
         $(#[$doc])*
         pub enum $name $(<$(const $flag: $flag_ty),*>)? {}
@@ -36,6 +46,7 @@ macro_rules! linear {
         impl $(<$(const $flag: $flag_ty),*>)? Linear for $name $(<$($flag),*>)? {
             type Writes = linear!(@$how);
             $(const READS: Reads = Reads::$reads;)?
+            $(const HAS_KINKS: bool = $has_kinks;)?
             $(const LOCATE: Option<crate::dense::linear::Locate> = Some($locate);)?
 
             $(#[inline(always)]

@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::dense::erased;
-use crate::rules::table;
+use crate::dense::region::walk;
 
 pub trait Pointwise: 'static {
     const READS: Reads;
@@ -14,7 +14,13 @@ pub trait Pointwise: 'static {
     const REDUCES: bool;
 
     /// Whether the partial by the first operand is 1.
-    const KEEPS: bool;
+    const KEEPS: bool = false;
+
+    /// Whether it divides by its last operand, so that a slope may be out of range where a derivative is not.
+    const DIVIDES: bool = false;
+
+    /// See [`Linear::HAS_KINKS`].
+    const HAS_KINKS: bool = false;
 
     /// `count` is how many elements meet in one of the result.
     fn partial<N: Number>(by: usize, operands: [N; 3], result: N, count: f64) -> N;
@@ -33,6 +39,55 @@ struct Step {
     scales: bool,
 }
 
+/// Elements that are evenly spaced in each of three operands and in the result, which is last.
+struct Run<'a, N> {
+    floats: [&'a [N]; 4],
+    lines: [Line; 4],
+    len: usize,
+    /// How many elements meet in one of the result.
+    count: f64,
+}
+
+impl<N: Number> Run<'_, N> {
+    /// A float that the rule does not read is zero.
+    #[inline(always)]
+    fn read(&self, which: usize, at: usize) -> N {
+        self.floats[which].get(self.lines[which].at(at)).copied().unwrap_or(N::of(0.0))
+    }
+
+    #[inline(always)]
+    fn operands(&self, at: usize) -> [N; 3] {
+        [self.read(0, at), self.read(1, at), self.read(2, at)]
+    }
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn each_run<T: Track>(
+    call: &Call<'_, T>,
+    result: &Term<'_, T>,
+    reduces: bool,
+    visit: impl Fn(Run<'_, T::Number>),
+) {
+    let domain = if reduces { call.operands[0].shape } else { result.shape };
+    let mut shapes = [Shape::SCALAR; 4];
+    let mut floats = [&[][..]; 4];
+    for (at, term) in call.operands.iter().chain([result]).enumerate() {
+        let at = if at < call.operands.len() { at } else { 3 };
+        shapes[at] = term.shape;
+        floats[at] = term.floats;
+    }
+    if let Some(axis) = call.setting(Family::Axis) {
+        shapes[3] = shapes[3].with_axis(axis[0].index(), 1);
+    }
+    let len = domain.len();
+    let count = len as f64 / result.len() as f64;
+    let visit = |lines: [Line; 4], len: usize| visit(Run { floats, lines, len, count });
+    if shapes.iter().all(|shape| shape.len() == len || shape.len() == 1) {
+        return visit(shapes.map(|shape| Line { start: 0, step: (shape.len() > 1).into() }), len);
+    }
+    walk(shapes.map(|shape| Region::broadcast(shape, domain)), &visit as &dyn Fn([Line; 4], usize));
+}
+
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn apply<T: Track>(
     call: &Call<'_, T>,
@@ -40,45 +95,43 @@ fn apply<T: Track>(
     Step { by, reduces, scales }: Step,
     partial: impl Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number,
 ) {
-    let domain = if reduces { call.operands[0].shape } else { result.shape };
-    let (mut shapes, mut floats) = ([Shape::SCALAR; 4], [&[][..]; 4]);
-    for (at, term) in call.operands.iter().chain([result]).enumerate() {
-        let at = if at < call.operands.len() { at } else { 3 };
-        (shapes[at], floats[at]) = (term.shape, term.floats);
-    }
-    if let Some(axis) = call.setting(Family::Axis) {
-        shapes[3] = shapes[3].with_axis(axis[0].index(), 1);
-    }
-    let (len, count) = (domain.len(), domain.len() as f64 / result.len() as f64);
-    let visit = |lines: [Line; 4], len: usize| {
-        let partial = |at| {
-            let read =
-                |which: usize| floats[which].get(lines[which].at(at)).copied().unwrap_or(Number::of(0.0));
-            partial(by, [read(0), read(1), read(2)], read(3), count)
-        };
-        let to = result.track.along(lines[3]);
+    each_run(call, result, reduces, |run| {
+        let partial = |at| partial(by, run.operands(at), run.read(3, at), run.count);
+        let to = result.track.along(run.lines[3]);
         if scales {
-            to.scale(len, partial)
+            to.scale(run.len, partial)
         } else {
-            to.add(call.operands[by].track.along(lines[by]), len, partial)
+            to.add(call.operands[by].track.along(run.lines[by]), run.len, partial)
         }
-    };
-    if shapes.iter().all(|shape| shape.len() == len || shape.len() == 1) {
-        return visit(shapes.map(|shape| Line { start: 0, step: (shape.len() > 1).into() }), len);
-    }
-    crate::dense::region::walk(
-        shapes.map(|shape| Region::broadcast(shape, domain)),
-        &visit as &dyn Fn([Line; 4], usize),
-    );
+    });
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn apply_unbounded<P: Pointwise, T: Track>(call: &Call<'_, T>, result: &Term<'_, T>, by: usize) {
+    each_run(call, result, P::REDUCES, |run| {
+        let partial = |at| {
+            P::partial(by, run.operands(at).map(Number::unbounded), run.read(3, at).unbounded(), run.count)
+        };
+        let from = call.operands[by].track.along(run.lines[by]);
+        result.track.along(run.lines[3]).add_unbounded(from, run.len, &partial);
+    });
 }
 
 #[cfg_attr(not(debug_assertions), inline(always))]
 fn step<P: Pointwise, T: Track>(call: &Call<'_, T>, result: &Term<'_, T>, by: usize, scales: bool) {
-    let partial = P::partial;
-    if by < call.operands.len() && !call.operands[by].track.is_absent() {
-        let partial = erased!(partial: Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number);
-        apply(call, result, Step { by, reduces: P::REDUCES, scales }, partial);
+    if by >= call.operands.len() || call.operands[by].track.is_absent() {
+        return;
     }
+    if const { P::DIVIDES } {
+        let divisor = &call.operands[P::ARITY - 1];
+        let is_moderate = || divisor.floats.iter().fold(true, |all, float| all & float.is_moderate());
+        if !scales && !divisor.track.is_absent() && !is_moderate() {
+            return apply_unbounded::<P, T>(call, result, by);
+        }
+    }
+    let partial = P::partial;
+    let partial = erased!(partial: Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number);
+    apply(call, result, Step { by, reduces: P::REDUCES, scales }, partial);
 }
 
 // The steps are written out, so that each has its own loop with one partial in it.
@@ -86,6 +139,7 @@ fn step<P: Pointwise, T: Track>(call: &Call<'_, T>, result: &Term<'_, T>, by: us
 impl<P: Pointwise> Linear for Each<P> {
     type Writes = No;
     const READS: Reads = P::READS;
+    const HAS_KINKS: bool = P::HAS_KINKS;
 
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
@@ -120,9 +174,9 @@ impl<P: Pointwise> Linear for InPlace<P> {
     }
 }
 
-/// Declares an operation with a partial for each operand.
+/// Declares an operation with a partial for each operand, and the flag of [`Pointwise`] that it sets.
 macro_rules! pointwise {
-    ($reduces:literal $($(#[$doc:meta])* $name:ident $reads:ident $($keeps:ident)? |$operands:pat_param, $y:pat_param, $count:pat_param| [$($partial:expr),*];)*) => {$(
+    ($reduces:literal $($(#[$doc:meta])* $name:ident $reads:ident $($flag:ident)? |$operands:pat_param, $y:pat_param, $count:pat_param| [$($partial:expr),*];)*) => {$(
         $(#[$doc])*
         pub enum $name {}
 
@@ -130,7 +184,7 @@ macro_rules! pointwise {
             const READS: Reads = Reads::$reads;
             const ARITY: usize = [$(stringify!($partial)),*].len();
             const REDUCES: bool = $reduces;
-            const KEEPS: bool = !stringify!($($keeps)?).is_empty();
+            $(const $flag: bool = true;)?
 
             #[inline(always)]
             fn partial<N: Number>(by: usize, $operands: [N; 3], $y: N, $count: f64) -> N {
@@ -139,24 +193,19 @@ macro_rules! pointwise {
         }
     )*};
 }
+pub(super) use pointwise;
 
 pointwise! { false
-    Plus Nothing keeps |_, _, _| [N::of(1.0), N::of(1.0)];
-    Minus Nothing keeps |_, _, _| [N::of(1.0), N::of(-1.0)];
+    Plus Nothing KEEPS |_, _, _| [N::of(1.0), N::of(1.0)];
+    Minus Nothing KEEPS |_, _, _| [N::of(1.0), N::of(-1.0)];
     Negated Nothing |_, _, _| [N::of(-1.0)];
     Times Others |[a, b, _], _, _| [b, a];
-    Over Operands |[a, b, _], _, _| [N::of(1.0) / b, -(a / b) / b];
+    Over Operands DIVIDES |[a, b, _], _, _| [N::of(1.0) / b, -(a / b) / b];
     Replaced Nothing |_, _, _| [N::of(0.0), N::of(1.0)];
     Square Operands |[x, ..], _, _| [x + x];
     /// `a + s * b`.
-    PlusScaled Operands keeps |[_, s, b], _, _| [N::of(1.0), b, s];
+    PlusScaled Operands KEEPS |[_, s, b], _, _| [N::of(1.0), b, s];
     Lerp Operands |[a, b, t], _, _| [N::of(1.0) - t, t, b - a];
-}
-
-/// The slope of a length, which is 0 where that is.
-#[inline(always)]
-pub(super) fn direction<N: Number>(x: N, length: N) -> N {
-    if length.value() == 0.0 { N::of(0.0) } else { x / length }
 }
 
 pointwise! { true
@@ -164,45 +213,4 @@ pointwise! { true
     Mean Nothing |_, _, count| [N::of(1.0 / count)];
     Dot Others |[a, b, _], _, _| [b, a];
     SumOfSquares Operands |[x, ..], _, _| [x + x];
-    Norm Everything |[x, ..], y, _| [direction(x, y)];
-    Distance Everything |[a, b, _], y, _| [direction(a - b, y), direction(b - a, y)];
-}
-
-/// Declares the operations whose partials are in the table for floats.
-macro_rules! of_floats {
-    ($($($name:ident)* ($($at:literal $($integer:ident)?),*);)*) => {
-        /// The methods of floats, on each element.
-        #[allow(non_camel_case_types)]
-        pub mod float {
-            use super::*;
-
-            $(of_floats!(@each [$($name)*] ($($at $($integer)?),*));)*
-        }
-    };
-    (@each [$($name:ident)*] $operands:tt) => { $(of_floats!(@one $name $operands);)* };
-    (@one $name:ident ($($at:literal $($integer:ident)?),*)) => {
-        pub enum $name {}
-
-        impl Pointwise for $name {
-            const READS: Reads = Reads::Everything;
-            const ARITY: usize = [$($at),*].len();
-            const REDUCES: bool = false;
-            const KEEPS: bool = false;
-
-            #[inline]
-            fn partial<N: Number>(by: usize, x: [N; 3], y: N, _: f64) -> N {
-                let tangents = [$(x[$at].tangent()),*];
-                let (partials, _) = table::$name::curvature($(x[$at].value() $(as $integer)?,)* y.value(), tangents.each_ref().map(Some));
-                N::with_tangent(partials.0[by].0, partials.0[by].1)
-            }
-        }
-    };
-}
-
-of_floats! {
-    abs signum floor ceil round trunc fract recip sqrt cbrt exp exp2 exp_m1 ln log2 log10 ln_1p to_degrees to_radians (0);
-    sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh (0);
-    powf log hypot (0, 1);
-    powi (0, 1 i32);
-    clamp (0, 1, 2);
 }

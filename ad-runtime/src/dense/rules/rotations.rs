@@ -3,6 +3,7 @@
 //! A formula agrees with nalgebra's off the unit sphere too, so that gradients by an axis or a quaternion
 //! are those of the function as it runs. A quaternion's floats are `i, j, k, w`, and a matrix's go by columns.
 
+use super::statistics::dot;
 use super::*;
 use crate::dense::number::Dual;
 
@@ -10,6 +11,8 @@ use crate::dense::number::Dual;
 const MOST: usize = 9;
 
 pub trait Formula: 'static {
+    const IS_LINEAR: bool;
+
     /// `x` has the operands' floats, one after another.
     fn at<N: Number>(x: &[N]) -> [N; MOST];
 }
@@ -20,7 +23,7 @@ pub struct ByFormula<F>(F);
 
 impl<F: Formula> Linear for ByFormula<F> {
     type Writes = No;
-    const READS: Reads = Reads::Operands;
+    const READS: Reads = if F::IS_LINEAR { Reads::Nothing } else { Reads::Operands };
 
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
@@ -29,10 +32,11 @@ impl<F: Formula> Linear for ByFormula<F> {
 }
 
 fn differentiate<T: Track>(call: &Call<'_, T>, formula: Evaluation<Dual<T::Number>>) {
-    let (mut x, mut len) = ([Dual::<T::Number>::of(0.0); MOST], 0);
-    for &float in call.operands.iter().flat_map(|operand| operand.floats) {
-        (x[len].0, len) = (float, len + 1);
+    let mut x = [Dual::<T::Number>::of(0.0); MOST];
+    for (slot, &float) in x.iter_mut().zip(call.operands.iter().flat_map(|operand| operand.floats)) {
+        slot.0 = float;
     }
+    let len = call.operands.iter().map(Term::len).sum();
     let inputs = call.operands.iter().flat_map(|operand| (0..operand.len()).map(|at| operand.track.at(at)));
     for (at, track) in inputs.enumerate().filter(|(_, track)| !track.is_absent()) {
         let mut x = x;
@@ -43,11 +47,13 @@ fn differentiate<T: Track>(call: &Call<'_, T>, formula: Evaluation<Dual<T::Numbe
 }
 
 macro_rules! formulas {
-    ($($(#[$doc:meta])* $name:ident |$x:ident| $value:expr;)*) => {$(
+    ($($(#[$doc:meta])* $name:ident $($linear:ident)? |$x:ident| $value:expr;)*) => {$(
         $(#[$doc])*
         pub enum $name {}
 
         impl Formula for $name {
+            const IS_LINEAR: bool = !stringify!($($linear)?).is_empty();
+
             #[inline]
             fn at<N: Number>($x: &[N]) -> [N; MOST] {
                 padded($value)
@@ -135,9 +141,9 @@ fn euler<N: Number>(angles: &[N]) -> [N; 4] {
 
 formulas! {
     Hamilton |x| hamilton(first(x), first(&x[4..]));
-    Conjugate |x| [-x[0], -x[1], -x[2], x[3]];
+    Conjugate linear |x| [-x[0], -x[1], -x[2], x[3]];
     /// From `w, i, j, k`.
-    RealPartFirst |x| [x[1], x[2], x[3], x[0]];
+    RealPartFirst linear |x| [x[1], x[2], x[3], x[0]];
     Rotated |x| rotated(first(x), x[3], first(&x[4..]));
     RotatedBack |x| rotated(first(x), -x[3], first(&x[4..]));
     MatrixOfVersor |x| matrix_of(first(x));
@@ -153,14 +159,10 @@ formulas! {
         let half = x[3] * N::of(0.5);
         [x[0] * half.sin(), x[1] * half.sin(), x[2] * half.sin(), half.cos()]
     };
-    MatrixOfAxisAngle |x| about(first(x), x[3].cos(), N::of(1.0) - x[3].cos(), x[3].sin());
-    CrossMatrix |x| about(first(x), N::of(0.0), N::of(0.0), N::of(1.0));
-    AngleOfVersor |x| [dot(&x[..3], &x[..3]).sqrt().atan2(x[3] * N::of(x[3].value().signum())) * N::of(2.0)];
-    AngleOfMatrix |x| match *x {
-        [cosine, sine, _, _] => [sine.atan2(cosine)],
-        _ => {
-            let cosine = (x[0] + x[4] + x[8] - N::of(1.0)) * N::of(0.5);
-            [((N::of(1.0) - cosine) * (N::of(1.0) + cosine)).sqrt().atan2(cosine)]
-        }
+    MatrixOfAxisAngle |x| {
+        // `1 - cos` would cancel at a small angle.
+        let sine = (x[3] * N::of(0.5)).sin();
+        about(first(x), x[3].cos(), sine * (sine + sine), x[3].sin())
     };
+    CrossMatrix linear |x| about(first(x), N::of(0.0), N::of(0.0), N::of(1.0));
 }
