@@ -9,7 +9,7 @@ use crate::tangent::Flag;
 pub trait Linear: 'static {
     const READS: Reads = Reads::Nothing;
 
-    /// Whether second order has to show it the tangents, so that it can [take a side](super::sided).
+    /// Whether second order has to show it the tangents, so that it can take a side: see `sided`.
     const HAS_KINKS: bool = false;
 
     /// Whether it changes its first operand. The result is then `()`.
