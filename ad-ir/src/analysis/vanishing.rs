@@ -20,8 +20,8 @@
 //! root's NaN is a special one, a *doubt*, which a slope of zero further back settles.
 
 use super::{Activity, Term, Terms};
-use crate::ir::{Function, Op, OpKind, Origin, Phase, Place, Prim, Region, Storage, Value};
-use crate::rules::Steepness;
+use crate::ir::{Call, Callee, Function, Op, OpKind, Origin, Phase, Place, Prim, Region, Storage, Value};
+use crate::rules::{self, Steepness};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -61,6 +61,8 @@ struct Survey<'a> {
     passed: Vec<Value>,
     /// The floats whose adjoints come from other code.
     returned: Vec<Value>,
+    /// The results of calls that may be the roots of floats or of arrays.
+    called_roots: Vec<Value>,
     found: Vanishing,
 }
 
@@ -111,6 +113,7 @@ impl Vanishing {
             steep: Vec::new(),
             passed: Vec::new(),
             returned: Vec::new(),
+            called_roots: Vec::new(),
             found: Self::default(),
         };
         survey.region(&function.body, true);
@@ -193,6 +196,7 @@ impl Survey<'_> {
                     }
                 }
                 OpKind::Call(call) if call.phase == Phase::Plain && self.activity.call(call) => {
+                    self.call(op, call);
                     self.give(&op.args);
                     op.regions.iter().for_each(|closure| self.give(&closure.yields));
                     if self.is_active_float(op.results[0]) {
@@ -201,6 +205,19 @@ impl Survey<'_> {
                 }
                 _ => self.memory(op, has_marks),
             }
+        }
+    }
+
+    fn call(&mut self, op: &Op, call: &Call) {
+        let values = op.args.iter().copied().map(Origin::Value);
+        for argument in values.chain(op.places.iter().map(|place| Origin::Var(place.root))) {
+            self.stored.add(argument, Origin::Value(op.results[0]));
+        }
+        if let Callee::Method(name, _) = &call.callee
+            && let Some(rule) = rules::method(&name.to_string())
+            && (rule.steepness(0) == Some(Steepness::Root) || rule.name == "powf")
+        {
+            self.called_roots.push(op.results[0]);
         }
     }
 
@@ -281,8 +298,13 @@ impl Survey<'_> {
 
         let is_watched = |result: Value| self.found.watched.contains_key(&Origin::Value(result));
         let terms = self.terms.iter().filter(|(result, _)| is_watched(**result)).flat_map(|(_, terms)| terms);
-        let radicands: Vec<_> =
+        let mut radicands: Vec<_> =
             terms.filter(|term| term.steepness == Some(Steepness::Root)).map(|term| term.operand).collect();
+        radicands.extend(&self.called_roots);
+        // A caller may take the root of any float in the result, but a loop over buffers is not slowed for that.
+        if self.is_callee && !self.function.has_loops() {
+            radicands.extend(&self.function.body.yields);
+        }
         let by_roots = reach(&[&self.close.backward, &self.stored.backward], &radicands);
         let by_others = reach(&[&self.close.backward], &self.returned);
         self.found.doubtful = by_roots.into_keys().chain(by_others.into_keys()).collect();

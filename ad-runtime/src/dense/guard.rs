@@ -1,12 +1,26 @@
 //! Every product in which a zero wins over an infinity or a NaN.
 
-use crate::tangent::{Real, Slope};
+use crate::tangent::{Real, Slope, marked, nan_for};
 
 /// A derivative times a rule's coefficient, which is zero if either is. Rules write a coefficient of zero for
 /// an element that takes no part, and clear a track by it.
 #[inline(always)]
 pub fn chain<F: Real>(derivative: F, coefficient: f64) -> F {
     crate::rules::chain::<F, F>(derivative, coefficient)
+}
+
+/// `sum`, to which [`chain`] has added an `adjoint` that is there times a `slope`, with the mark or the doubt that is
+/// due. See the compiler's Note [Vanished derivatives].
+pub fn mended_adjoint(sum: f64, adjoint: f64, slope: f64, may_vanish: bool) -> f64 {
+    if adjoint == 0.0 && !slope.is_finite() {
+        return nan_for(true);
+    }
+    if slope == 0.0 && !may_vanish { sum } else { marked(sum, 1.0) }
+}
+
+/// The same in forward mode, where an infinite `tangent` comes first.
+pub fn mended_tangent(sum: f64, tangent: f64, slope: f64, may_vanish: bool) -> f64 {
+    if slope == 0.0 && may_vanish && !tangent.is_finite() { f64::NAN } else { sum }
 }
 
 /// Within a coefficient: a tangent times a factor, which is zero if the tangent is.

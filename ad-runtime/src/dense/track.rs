@@ -29,6 +29,12 @@ pub trait Track: Copy {
     /// `self[k] += by(k) * from[k]`.
     fn add(self, from: Self, len: usize, by: impl Fn(usize) -> Self::Number);
 
+    /// The same for the slopes of a smooth function. If they `may_vanish`, one of zero is no true zero.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_slopes(self, from: Self, len: usize, _may_vanish: bool, by: impl Fn(usize) -> Self::Number) {
+        self.add(from, len, by);
+    }
+
     /// The same, slowly, for coefficients that may be out of the range of floats.
     fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> <Self::Number as Number>::Unbounded);
 
@@ -177,16 +183,30 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
         self.store.get(self.line.at(at)).map_or(0.0, Real::real_into)
     }
 
-    /// `self[k] += by(k) * from[k]`, in either mode.
+    /// `self[k] += by(k) * from[k]`, in either mode. Says whether a derivative that was there gave a term of zero.
     #[cfg_attr(not(debug_assertions), inline(always))]
-    fn accumulate(self, from: Self, len: usize, by: impl Fn(usize) -> f64) {
-        let Store::Write(sums) = self.store else { return };
+    fn accumulate(self, from: Self, len: usize, by: impl Fn(usize) -> f64) -> bool {
+        let Store::Write(sums) = self.store else { return false };
         match from.store {
-            Store::Absent => {}
+            Store::Absent => false,
             Store::Read(slopes) => {
                 accumulate((sums, self.line), (slopes, from.line), len, |&slope| slope, by)
             }
             Store::Write(slopes) => accumulate((sums, self.line), (slopes, from.line), len, Cell::get, by),
+        }
+    }
+
+    /// Puts marks and NaNs where [`Self::accumulate`] has let a derivative vanish.
+    #[cold]
+    fn mend(self, from: Self, len: usize, may_vanish: bool, by: &dyn Fn(usize) -> f64) {
+        let Store::Write(sums) = self.store else { return };
+        for at in 0..len {
+            let derivative = from.get(at);
+            if derivative.to_bits() != 0 {
+                let sum = &sums[self.line.at(at)];
+                let mend = if IS_REVERSE { guard::mended_adjoint } else { guard::mended_tangent };
+                sum.set(F::real_from(mend(sum.get().real_into(), derivative, by(at), may_vanish)));
+            }
         }
     }
 
@@ -215,15 +235,20 @@ fn accumulate<F: Real, Held>(
     len: usize,
     get: impl Fn(&Held) -> F,
     by: impl Fn(usize) -> f64,
-) {
-    let (add, term) =
-        (|sum: &Cell<F>, term: F| sum.set(sum.get() + term), |slope, at| chain(get(slope), by(at)));
+) -> bool {
+    let mut has_vanished = false;
+    let mut product = |slope: F, at| {
+        let product = chain(slope, by(at));
+        has_vanished |= (product == zero()) & (slope.real_into().to_bits() != 0);
+        product
+    };
+    let add = |sum: &Cell<F>, term: F| sum.set(sum.get() + term);
     let rest = slopes.get(from.start..).unwrap_or_default();
     match (to.step, from.step) {
         (1, 1) if (1..=rest.len()).contains(&len) => {
             let (sums, run) = (&sums[to.start..][..len], &rest[..len]);
             for at in 0..len {
-                add(&sums[at], term(&run[at], at));
+                add(&sums[at], product(get(&run[at]), at));
             }
         }
         (0, 1) if (1..=rest.len()).contains(&len) => {
@@ -231,28 +256,29 @@ fn accumulate<F: Real, Held>(
             let (mut partial, run) = ([zero::<F>(); 4], &rest[..len]);
             for block in 0..len / 4 {
                 for (lane, sum) in partial.iter_mut().enumerate() {
-                    *sum = *sum + term(&run[4 * block + lane], 4 * block + lane);
+                    *sum = *sum + product(get(&run[4 * block + lane]), 4 * block + lane);
                 }
             }
             for (at, slope) in run.iter().enumerate().skip(len / 4 * 4) {
-                partial[0] = partial[0] + term(slope, at);
+                partial[0] = partial[0] + product(get(slope), at);
             }
             add(&sums[to.start], partial[0] + partial[1] + (partial[2] + partial[3]));
         }
         (1, 0) if len > 0 && !rest.is_empty() => {
             let slope = get(&rest[0]);
             for (at, sum) in sums[to.start..][..len].iter().enumerate() {
-                add(sum, chain(slope, by(at)));
+                add(sum, product(slope, at));
             }
         }
         _ => {
             for at in 0..len {
                 if let Some(slope) = slopes.get(from.at(at)) {
-                    add(&sums[to.at(at)], term(slope, at));
+                    add(&sums[to.at(at)], product(get(slope), at));
                 }
             }
         }
     }
+    has_vanished
 }
 
 impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
@@ -277,6 +303,15 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     fn add(self, from: Self, len: usize, by: impl Fn(usize) -> f64) {
         let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
         to.accumulate(from, len, erased!(by: Fn(usize) -> f64));
+    }
+
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    fn add_slopes(self, from: Self, len: usize, may_vanish: bool, by: impl Fn(usize) -> f64) {
+        let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
+        let borrowed = &by;
+        if to.accumulate(from, len, erased!(borrowed: Fn(usize) -> f64)) {
+            to.mend(from, len, may_vanish, &by);
+        }
     }
 
     fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> Unbounded) {

@@ -37,6 +37,8 @@ struct Step {
     by: usize,
     reduces: bool,
     scales: bool,
+    /// Whether a partial of zero may be so just here, and not for want of a part in the result.
+    may_vanish: bool,
 }
 
 /// Elements that are evenly spaced in each of three operands and in the result, which is last.
@@ -92,7 +94,7 @@ fn each_run<T: Track>(
 fn apply<T: Track>(
     call: &Call<'_, T>,
     result: &Term<'_, T>,
-    Step { by, reduces, scales }: Step,
+    Step { by, reduces, scales, may_vanish }: Step,
     partial: impl Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number,
 ) {
     each_run(call, result, reduces, |run| {
@@ -101,7 +103,7 @@ fn apply<T: Track>(
         if scales {
             to.scale(run.len, partial)
         } else {
-            to.add(call.operands[by].track.along(run.lines[by]), run.len, partial)
+            to.add_slopes(call.operands[by].track.along(run.lines[by]), run.len, may_vanish, partial)
         }
     });
 }
@@ -131,7 +133,13 @@ fn step<P: Pointwise, T: Track>(call: &Call<'_, T>, result: &Term<'_, T>, by: us
     }
     let partial = P::partial;
     let partial = erased!(partial: Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number);
-    apply(call, result, Step { by, reduces: P::REDUCES, scales }, partial);
+    let is_differentiated = |at: usize| call.operands.get(at).is_some_and(|term| !term.track.is_absent());
+    let may_vanish = match P::READS {
+        Reads::Nothing => false,
+        Reads::Others => (0..P::ARITY).any(|other| other != by && is_differentiated(other)),
+        _ => !P::HAS_KINKS,
+    };
+    apply(call, result, Step { by, reduces: P::REDUCES, scales, may_vanish }, partial);
 }
 
 // The steps are written out, so that each has its own loop with one partial in it.

@@ -24,3 +24,4 @@ mod complex;
 mod factors;
 mod matrices;
 mod rotations;
+mod vanishing;

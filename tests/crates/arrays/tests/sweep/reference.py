@@ -364,7 +364,6 @@ def reduction_cases() -> Iterator[Case]:
 def elementwise_cases() -> Iterator[Case]:
     for x in (0, 1e-11, 0.75):
         yield Case("elementwise", "sin cos tan atan sinh cosh asinh exp exp2 exp_m1 ln_1p powi clamp", (x,))
-    for x in (0, 0.75):
         yield Case("elementwise", "asin acos tanh atanh", (x,))
     yield Case("elementwise", "asin acos atanh", (0.999999,))
     yield Case("elementwise", "acosh", (1.000001,))
