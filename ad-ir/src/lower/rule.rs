@@ -147,15 +147,21 @@ impl Lowerer<'_> {
         }
         // It may turn out to be a plain store, with no callee to ask for a shadow.
         let is_assignment = matches!(callee, Callee::Operator(Operator::Assign(_)));
+        let writes = is_assignment
+            || matches!(&callee, Callee::Method(name, _) if dense::has(&name.to_string(), Use::Writes));
         for argument in arguments.iter().filter(|_| is_tainted) {
             if let Pass::Borrow(at, Mutability::Unique) = argument.pass
                 && (is_assignment || self.can_taint(op.places[at].root))
             {
                 let place = op.places[at].clone();
-                if place
-                    .path
-                    .iter()
-                    .any(|step| is_assignment || matches!(step, Step::Deref | Step::Run(_) | Step::Range(..)))
+                // What is still constant may be a mutable view that constant code has made.
+                let may_be_view = writes
+                    && !self.b.function.vars[place.root].tainted
+                    && self.b.function.is_local(place.root);
+                if may_be_view
+                    || place.path.iter().any(|step| {
+                        is_assignment || matches!(step, Step::Deref | Step::Run(_) | Step::Range(..))
+                    })
                 {
                     self.b.function.receivers.insert(Origin::Var(place.root));
                 }

@@ -5,6 +5,7 @@ mod limits;
 mod passes;
 mod taping;
 mod verifier;
+mod views;
 
 use pullback_ir::ir::Function;
 use pullback_ir::signature::Signature;
