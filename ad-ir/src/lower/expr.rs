@@ -401,6 +401,9 @@ impl Lowerer<'_> {
                         self.assign_cell(copy, val)?;
                         env.bind(name, Val::Cell(copy));
                     }
+                    Val::Closure(inner) => {
+                        env.bind(name, self.capture_by_move(&inner.syntax, inner.env.clone())?)
+                    }
                     _ => {}
                 }
             }
