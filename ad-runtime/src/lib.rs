@@ -42,7 +42,7 @@ pub mod __runtime {
 
     /// In scope only while a method's rule is looked for, since they would hide the methods of slices.
     pub mod standard {
-        pub use crate::standard::{Fillable as _, Indexed as _, Resizable as _, Stack as _};
+        pub use crate::standard::{Fillable as _, Indexed as _, Queue as _, Resizable as _, Stack as _};
     }
 
     /// The traits whose methods generated code calls with a dot.

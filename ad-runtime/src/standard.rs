@@ -28,6 +28,32 @@ impl<T: Differentiable> Stack<T> for Vec<T> {
 }
 
 #[autodiff(crate = crate, __only(), hessian)]
+pub trait Queue<T: Differentiable> {
+    fn remove(&mut self, at: usize) -> Option<T>;
+}
+
+#[autodiff(crate = crate, __only(), hessian)]
+impl<T: Differentiable> Queue<T> for VecDeque<T> {
+    /// The item is moved to the nearer end.
+    fn remove(&mut self, at: usize) -> Option<T> {
+        let len = self.len();
+        if at >= len {
+            return None;
+        }
+        if at < len / 2 {
+            for step in 0..at {
+                self.swap(at - step - 1, at - step);
+            }
+            return self.pop_front();
+        }
+        for next in at + 1..len {
+            self.swap(next - 1, next);
+        }
+        self.pop_back()
+    }
+}
+
+#[autodiff(crate = crate, __only(), hessian)]
 pub trait Resizable<T: Differentiable> {
     fn insert(&mut self, at: usize, item: T);
     fn clear(&mut self);
