@@ -198,11 +198,15 @@ impl Lowerer<'_> {
             {
                 self.array_from_closure(path, shape, make.clone(), ty)?
             }
-            ("from_iter" | "from_iterator" | "from_row_iterator", _, [.., items @ Val::Iter(_)])
-                if array.is_some() || name != "from_iter" =>
-            {
+            ("from_iter", Some(_), [.., items @ Val::Iter(_)]) => {
                 *items =
                     self.iterator_method("collect", items.clone(), Vec::new(), Some(&parse_quote!(Vec<_>)))?;
+                return Ok(None);
+            }
+            ("from_iterator" | "from_row_iterator", _, [.., items])
+                if array.is_some() || self.type_of(items).is_none() =>
+            {
+                self.draw_elements(path, args)?;
                 return Ok(None);
             }
             _ => return Ok(None),

@@ -152,7 +152,8 @@ impl Lowerer<'_> {
             Expr::Call(call) if let Expr::Path(function) = plain(&call.func) => {
                 let (owner, name) = call::owner_and_name(&function.path);
                 let runs_users_code =
-                    ["into_iter", "next", "is_counted", "swaps_by", "swaps_by_key"].contains(&&*name);
+                    ["foreign", "next", "items_left", "iterator_has", "swaps_by", "swaps_by_key"]
+                        .contains(&&*name);
                 let is_ours =
                     crate::signature::mentions(function, |word| word == "__runtime") && !runs_users_code;
                 is_ours

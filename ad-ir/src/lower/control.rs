@@ -373,11 +373,7 @@ impl Lowerer<'_> {
         self.breakable(each.label.as_ref(), |this, _| {
             let (pattern, block) = ((*each.pat).clone(), each.body.clone());
             let body = LoopBody { pattern, block, label: each.label.clone(), env: this.env.clone() };
-            let outer = this.is_folding;
-            this.is_folding &= this.env.in_library;
-            let driven = this.drive(&iter, Val::Body(Rc::new(body)), is_resumed);
-            this.is_folding = outer;
-            driven.map(|()| UNIT)
+            this.drive(&iter, Val::Body(Rc::new(body)), is_resumed).map(|()| UNIT)
         })
     }
 

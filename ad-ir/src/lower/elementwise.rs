@@ -18,6 +18,14 @@ enum Producer {
     Lanes(Rc<View>),
 }
 
+/// Which of ndarray's ways through several arrays at once is taken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Traversal {
+    Zip,
+    IndexedZip,
+    ZipMutWith,
+}
+
 /// What becomes of the closure's results.
 enum Outcome {
     Dropped,
@@ -120,27 +128,28 @@ impl Lowerer<'_> {
                 let zip = quote!(#runtime::dense::functions::Zip::from);
                 let producers =
                     [(zip, target.clone().borrowed(Unique)), (quote!(.and_broadcast), other.clone())];
-                self.zip(producers.into(), false, f, Outcome::Dropped)?
+                self.zip(producers.into(), Traversal::ZipMutWith, f, Outcome::Dropped)?
             }
             ("map_axis", [_]) => {
                 let lanes = self.lanes("lanes", target, rest)?;
                 self.zip(
                     vec![(quote!(#runtime::dense::functions::Zip::from), lanes)],
-                    false,
+                    Traversal::Zip,
                     f,
                     Outcome::Collected,
                 )?
             }
             ("fold_axis", [axis, start]) => {
-                let (lanes, start) =
-                    (self.lanes("lanes", target, std::slice::from_ref(axis))?, start.clone());
-                let fold = self.part_of_library("lane_folder", &[start, f])?;
-                self.zip(
-                    vec![(quote!(#runtime::dense::functions::Zip::from), lanes)],
-                    false,
-                    fold,
-                    Outcome::Collected,
-                )?
+                let operands = [shared, self.pin("axis", axis.clone(), false)?];
+                let subviews = self.dense_constant("subviews", &operands, Kind::Owned)?;
+                let order = self.dense_constant("folding_axis", &operands, Kind::Owned)?.borrowed(Shared);
+                let result = self.dense_constant("folded_axis", &operands, Kind::Owned)?;
+                let usize = Kind::Int(Some("usize".into()));
+                let len = self.dense_constant("frame_len", std::slice::from_ref(&order), usize)?;
+                let items = Val::Place(self.gather(target, &subviews)?).borrowed(Shared);
+                let folded =
+                    self.part_of_library("folded_by_subviews", &[items, len, order, start.clone(), f])?;
+                self.assemble(&result, folded)?
             }
             _ => return Ok(None),
         }))
@@ -188,17 +197,19 @@ impl Lowerer<'_> {
                 ));
             }
         };
-        self.zip(producers, name == "indexed", f.clone(), outcome).map(Some)
+        let order = if name == "indexed" { Traversal::IndexedZip } else { Traversal::Zip };
+        self.zip(producers, order, f.clone(), outcome).map(Some)
     }
 
     /// Each producer comes with the part of the chain that adds it.
     fn zip(
         &mut self,
         links: Vec<(proc_macro2::TokenStream, Val)>,
-        is_indexed: bool,
+        order: Traversal,
         f: Val,
         outcome: Outcome,
     ) -> Flow<Val> {
+        let is_indexed = order == Traversal::IndexedZip;
         let (runtime, count) = (self.source.runtime, links.len() + usize::from(is_indexed));
         if count > 5 {
             return self.refuse("a `Zip` is differentiated over at most five producers; index the others");
@@ -227,7 +238,10 @@ impl Lowerer<'_> {
             given.push(shown);
         }
         let ignored = (0..count).map(|_| quote!(_));
-        let frame = parse_quote!(#runtime::dense::zipped(#chain.map_collect(|#(#ignored),*| ())));
+        let frame = match order {
+            Traversal::ZipMutWith => parse_quote!(#runtime::dense::zipping_mutably(__0, __1)),
+            _ => parse_quote!(#runtime::dense::zipped(#chain.map_collect(|#(#ignored),*| ()))),
+        };
         let frame = self.constant_of(frame, &given, Kind::Owned)?;
 
         let mut producers = Vec::from_iter(is_indexed.then_some(Producer::Indices));

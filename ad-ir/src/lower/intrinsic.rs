@@ -11,11 +11,17 @@ impl Lowerer<'_> {
         let Some((parameters, body)) = library::find(shelf, name, args.len()) else { return Ok(None) };
         let body: syn::Block = syn::parse_str(body).map_err(Stop::Refused)?;
         self.within(Env::library(), |this| {
+            let mut pinned = Vec::new();
             for (parameter, arg) in parameters.iter().zip(args) {
                 let val = this.pin(parameter, arg.clone(), false)?;
+                pinned.push(val.clone());
                 this.env.bind(parameter, val);
             }
-            this.function_body(None, |this| this.block(&body, None)).map(Some)
+            let result = this.function_body(None, |this| this.block(&body, None))?;
+            if let Val::Iter(iter) = &result {
+                iter.note_recipe(|| Recipe { shelf, name: name.into(), args: pinned });
+            }
+            Ok(Some(result))
         })
     }
 
@@ -53,6 +59,9 @@ impl Lowerer<'_> {
         if let Some(val) = self.on_iterator(name, &args)? {
             return Ok(val);
         }
+        if let Some(val) = self.on_markers(name, &args)? {
+            return Ok(val);
+        }
         Ok(match (name, &args[..]) {
             ("index", [val]) => Val::Ssa(self.scalar(val.clone(), Ty::USIZE)?),
             ("number", [val, Val::Ssa(like)]) => {
@@ -74,6 +83,11 @@ impl Lowerer<'_> {
             ("coordinates", [array, at]) => {
                 self.dense_constant(name, &[array.clone(), at.clone()], Kind::Owned)?
             }
+            ("visited", [frame, at]) => self.dense_constant(
+                "nth_position",
+                &[frame.clone(), at.clone()],
+                Kind::Int(Some("usize".into())),
+            )?,
             ("append", [items, array]) => {
                 let ty = self.types().add(Kind::Tuple(Vec::new()));
                 self.dense("Appended", name, vec![items.clone(), array.clone()], ty)?
@@ -81,11 +95,14 @@ impl Lowerer<'_> {
             ("owned", [val]) => self.owned(val.clone(), None)?,
             ("duplicate", [val]) => {
                 let target = self.dereference(val.clone())?;
+                let target = self.with_own_state(&target)?;
                 self.read_as(target, Read::Duplicate)?
             }
+            ("exceeds", [a, b]) => self.exceeds(a.clone(), b.clone())?,
             ("copied", [Val::Ref(target, _)]) => self.read_as((**target).clone(), Read::Duplicate)?,
             ("copied", [val]) => val.clone(),
             ("swap", [a, b]) => self.swap(a.clone(), b.clone())?,
+            ("is_result", [Val::Variant(variant)]) => Val::Flag(variant.family == Some(Family::Result)),
             ("option", [val]) => Val::Variant(self.as_variant(val.clone(), Some(Family::Option))?),
             ("option", [val, Val::Variant(like)]) => Val::Variant(self.as_variant(val.clone(), like.family)?),
             ("success", [val, like @ ..]) => {
@@ -161,6 +178,15 @@ impl Lowerer<'_> {
         self.native(expr, &given, ty).map(|_| UNIT)
     }
 
+    /// Whether `Ord::cmp` finds `*a` greater than `*b`. A type may give `>` another meaning.
+    fn exceeds(&mut self, a: Val, b: Val) -> Flow<Val> {
+        if let (Some(a), Some(b)) = (self.known_scalar(&a)?, self.known_scalar(&b)?) {
+            return self.operate(Binary::Gt, Val::Ssa(a), Val::Ssa(b));
+        }
+        let comparison = parse_quote!(::core::cmp::Ord::cmp(a, b).is_gt());
+        self.native(comparison, &[("a", a), ("b", b)], Ty::BOOL).map(Val::Ssa)
+    }
+
     fn swap(&mut self, a: Val, b: Val) -> Flow<Val> {
         let (a, b) = (self.dereference(a)?, self.dereference(b)?);
         let (a, b) = (self.resolve(a)?, self.resolve(b)?);
@@ -187,10 +213,14 @@ impl Lowerer<'_> {
     }
 
     fn on_sequence(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
-        const NAMES: &str = "len at checked_at take_at part bounds to_vec insert remove truncate";
+        const NAMES: &str =
+            "len is_vec at checked_at take_at part bounds to_vec insert remove own_remove truncate";
         let (Some(sequence), true) = (args.first(), NAMES.split(' ').any(|known| known == name)) else {
             return Ok(match (name, args) {
                 ("is_range", [val]) => Some(Val::Flag(matches!(val, Val::Range(_)))),
+                ("is_inclusive", [val]) => {
+                    Some(Val::Flag(matches!(val, Val::Range(range) if range.inclusive)))
+                }
                 ("empty_vec", [room]) => Some(self.empty(room.clone(), Container::Vec)?),
                 _ => None,
             });
@@ -201,9 +231,19 @@ impl Lowerer<'_> {
         let mut number = |at: usize| self.scalar(args[at].clone(), Ty::USIZE);
         Ok(Some(match (name, &args[1..]) {
             ("len", []) => Val::Ssa(self.len(sequence)?),
+            ("is_vec", []) => Val::Flag(matches!(self.kind_of(&sequence), Kind::Sequence(Container::Vec, _))),
+            // The rule of the type's own method is called.
+            ("own_remove", [_]) => {
+                let index = Val::Ssa(number(1)?);
+                let method = syn::Ident::new("remove", self.b.span);
+                self.method_with_rule(&method, None, sequence, through, vec![index])?
+            }
             ("at" | "checked_at", [_]) => {
                 let index = number(1)?;
                 let element = self.counted_element(sequence, index, name == "checked_at", mutability)?;
+                if let (Val::Place(place), "checked_at") = (&element, name) {
+                    self.check_bounds(place);
+                }
                 element.borrowed(mutability)
             }
             ("take_at", [_]) => {

@@ -3,12 +3,14 @@
 use super::library::Shelf;
 use super::written::{family_of, head};
 use super::*;
-use std::cell::Cell;
-use syn::visit::Visit;
+use std::cell::{Cell, OnceCell};
 use syn::{Type, parse_quote};
 
 const OTHER_COLLECTIONS: [&str; 7] =
     ["Box", "String", "HashMap", "HashSet", "BTreeMap", "BTreeSet", "BinaryHeap"];
+
+pub(super) const NOT_COUNTED: &str =
+    "the derivative cannot measure or copy this iterator; `collect` it into a `Vec` first";
 
 impl Lowerer<'_> {
     /// Evaluates what a method is called on, or a `for` runs over. A constant chain over a range
@@ -55,11 +57,12 @@ impl Lowerer<'_> {
             (Val::Variant(_), _, reference) | (_, Kind::Option(_) | Kind::Result(..), reference) => {
                 let target = if reference.is_some() { target } else { self.read(target)? };
                 let variant = Val::Variant(self.as_variant(target, None)?);
-                self.try_library(
-                    Shelf::Variant,
-                    if reference.is_some() { "iter" } else { "into_iter" },
-                    &[variant],
-                )?
+                let name = match through {
+                    Some(Mutability::Shared) => "iter",
+                    Some(Mutability::Unique) => "iter_mut",
+                    None => "into_iter",
+                };
+                self.try_library(Shelf::Variant, name, &[variant])?
             }
             (_, kind, reference)
                 if !self.is_tainted(&target)
@@ -67,7 +70,10 @@ impl Lowerer<'_> {
                     && (through != Some(Mutability::Unique) || kind == Kind::Iterator) =>
             {
                 let source = reference.map_or_else(|| self.read(target), Ok)?;
-                Some(self.part_of_library("foreign", &[source])?)
+                let source = self.pin("source", source, false)?;
+                let state = self.runtime_call("foreign", &[source], Kind::Unknown)?;
+                let state = self.owned(state, None)?;
+                Some(self.part_of_library("foreign", &[state])?)
             }
             (.., Some(reference)) => self.try_library(Shelf::View, "iter", &[reference])?,
             (.., None) => {
@@ -99,13 +105,20 @@ impl Lowerer<'_> {
                 len = self.b.select(is_ordered, with_end, none);
             }
         }
-        self.part_of_library("range", &[Val::Ssa(start), Val::Ssa(len)])
+        let is_half_open = range.end.is_some() && !range.inclusive;
+        self.part_of_library(
+            if is_half_open { "range" } else { "other_range" },
+            &[Val::Ssa(start), Val::Ssa(len)],
+        )
     }
 
     /// Calls `emit` with each item that `iter` has left.
     pub(super) fn drive(&mut self, iter: &Iter, emit: Val, is_resumed: bool) -> Flow<()> {
+        let folding = self.env.get("folding").filter(|_| self.env.in_library);
+        let folding = folding.cloned().unwrap_or(Val::Flag(false));
         match iter {
             Iter::Indexed { end, item, position, .. } => {
+                self.check_skipped(iter, matches!(folding, Val::Flag(true)))?;
                 let end = self.b.load(&self.b.function.place(*end));
                 let position = self.b.function.place(*position);
                 let (start, one) = (self.b.load(&position), self.b.usize(1));
@@ -118,110 +131,111 @@ impl Lowerer<'_> {
                     this.apply(emit.clone(), vec![item]).map(drop)
                 })
             }
-            Iter::Generator { run, resumable, .. } => {
-                resumable.set(resumable.get() || is_resumed);
-                self.apply(run.clone(), vec![emit, Val::Flag(resumable.get())]).map(drop)
+            Iter::Generator { run, resumable, born, .. } => {
+                // A loop around here may have taken it for untouched.
+                if is_resumed && !resumable.replace(true) {
+                    self.oldest_change = self.oldest_change.min(*born);
+                }
+                self.apply(run.clone(), vec![emit, Val::Flag(resumable.get()), folding]).map(drop)
             }
         }
     }
 
-    fn indexed(&mut self, len: Value, item: Val, start: Value, pure: bool, extra: Option<Val>) -> Val {
+    fn indexed(&mut self, len: Value, item: Val, pure: bool) -> Val {
+        let start = self.b.usize(0);
         let position = self.new_var("position", Ty::USIZE, Storage::Local);
         self.b.declare(position, Some(start));
         let end = self.new_var("end", Ty::USIZE, Storage::Local);
         self.b.declare(end, Some(len));
-        Val::Iter(Rc::new(Iter::Indexed { end, item, position, pure, extra }))
+        Val::Iter(Rc::new(Iter::Indexed { end, item, position, pure, extra: None, recipe: OnceCell::new() }))
     }
 
     pub(super) fn on_iterator(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
-        let generator = |run: &Val, backwards: Option<&Val>, extra| {
-            Val::Iter(Rc::new(Iter::Generator {
-                run: run.clone(),
-                backwards: backwards.cloned(),
-                resumable: Cell::new(false),
-                extra,
-            }))
-        };
         Ok(Some(match (name, args) {
             ("iterate", [val]) => Val::Iter(self.iterator(val.clone())?),
-            ("is_folding", []) => Val::Flag(self.is_folding),
             ("endless", []) => Val::Ssa(self.b.usize(usize::MAX)),
             ("forward", &[Val::Ssa(start), Val::Ssa(steps)]) => {
                 Val::Ssa(self.b.prim(Prim::Forward, &[start, steps], self.ty(start)))
             }
-            ("generator", [run, backwards @ ..]) => generator(run, backwards.first(), None),
+            ("generator", [run, backwards @ ..]) => Val::Iter(Rc::new(Iter::Generator {
+                run: run.clone(),
+                backwards: backwards.first().cloned(),
+                resumable: Cell::new(false),
+                born: self.tick().time,
+                size: None,
+                extra: None,
+                recipe: OnceCell::new(),
+            })),
             ("indexed", [len, item, Val::Flag(pure)]) => {
-                let (len, start) = (self.scalar(len.clone(), Ty::USIZE)?, self.b.usize(0));
-                self.indexed(len, item.clone(), start, *pure, None)
+                let len = self.scalar(len.clone(), Ty::USIZE)?;
+                self.indexed(len, item.clone(), *pure)
             }
-            ("is_pure", [Val::Closure(closure)]) => {
-                Val::Flag(closure.env.in_library || is_pure(&closure.syntax.body))
-            }
-            ("is_pure", [Val::Function(path)]) => Val::Flag(
-                method::is_arithmetic(&last_name(&path.path))
-                    || last_name(&path.path).starts_with(char::is_uppercase),
-            ),
-            ("is_pure", [val]) if val.is_callable() => Val::Flag(false),
+            ("is_pure", [function]) if function.is_callable() => Val::Flag(self.is_pure_function(function)),
+            ("fork", [it]) => self.with_own_state(it)?,
+            ("restore", [clone, original]) => self.restore(clone, original).map(|()| UNIT)?,
             // Only an iterator with a name can be used after it has been searched.
             ("is_shared", [Val::Iter(iter)]) => {
                 Val::Flag(self.named_iterators.iter().any(|named| Rc::ptr_eq(named, iter)))
             }
-            (_, [Val::Iter(iter), rest @ ..]) => match (name, &**iter, rest) {
-                ("is_indexed", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { .. })),
-                ("is_counted", Iter::Generator { extra, .. }, []) => {
-                    extra.clone().filter(|extra| !extra.is_callable()).unwrap_or(Val::Flag(false))
+            ("with_size" | "with_extra", [Val::Iter(iter), function]) => {
+                let mut iter = (**iter).clone();
+                match &mut iter {
+                    Iter::Generator { size, .. } if name == "with_size" => *size = Some(function.clone()),
+                    Iter::Generator { extra, .. } | Iter::Indexed { extra, .. } => {
+                        *extra = Some(function.clone())
+                    }
                 }
-                ("is_counted", _, []) => Val::Flag(true),
+                Val::Iter(Rc::new(iter))
+            }
+            (_, [Val::Iter(iter), rest @ ..]) => match (name, &**iter, rest) {
+                ("is_indexed", iter, []) => Val::Flag(iter.is_indexed()),
+                ("is_pure", iter, []) => Val::Flag(iter.is_pure()),
+                ("check_skipped", iter, []) => self.check_skipped(iter, true).map(|()| UNIT)?,
+                ("is_skippable", iter, []) => Val::Flag(iter.is_pure() && !purity::checks_bounds(iter)),
                 ("backwards", Iter::Generator { backwards: Some(backwards), resumable, .. }, [])
                     if !resumable.get() =>
                 {
                     self.apply(backwards.clone(), Vec::new())?
                 }
-                ("backwards", ..) => {
+                ("backwards" | "no_way_back", ..) => {
                     return self.refuse("the derivative cannot run this iterator backwards; put `rev` earlier in the chain, or `collect` first");
-                }
-                ("is_pure", iter, []) => Val::Flag(matches!(iter, Iter::Indexed { pure: true, .. })),
-                ("with_extra", Iter::Generator { run, .. }, [extra]) => {
-                    generator(run, None, Some(extra.clone()))
                 }
                 (
                     "extra",
-                    Iter::Indexed { extra: Some(extra), .. } | Iter::Generator { extra: Some(extra), .. },
+                    Iter::Indexed { extra: Some(function), .. }
+                    | Iter::Generator { extra: Some(function), .. },
                     [],
-                ) => self.apply(extra.clone(), Vec::new())?,
+                )
+                | ("size", Iter::Generator { size: Some(function), .. }, []) => {
+                    self.apply(function.clone(), Vec::new())?
+                }
                 (
-                    "count" | "nth" | "fork" | "with_extra" | "shorten",
-                    Iter::Indexed { end, item, position, pure, extra },
+                    "count" | "size" | "nth" | "advance" | "shorten",
+                    Iter::Indexed { end, item, position, .. },
                     _,
                 ) => {
-                    let start = self.b.load(&self.b.function.place(*position));
+                    let position = self.b.function.place(*position);
                     let end = self.b.function.place(*end);
+                    let start = self.b.load(&position);
                     let len = self.b.load(&end);
-                    match (name, rest) {
-                        ("count", _) => Val::Ssa(self.b.wrapping(Binary::Sub, len, start)),
+                    let offset =
+                        rest.first().map(|offset| self.scalar(offset.clone(), Ty::USIZE)).transpose()?;
+                    match (name, offset.map(|offset| self.b.wrapping(Binary::Add, start, offset))) {
+                        ("nth", Some(index)) => self.apply(item.clone(), vec![Val::Ssa(index)])?,
+                        ("advance", Some(index)) => {
+                            self.b.store(&position, index);
+                            UNIT
+                        }
                         ("shorten", _) => {
                             let one = self.b.usize(1);
                             let shorter = self.b.wrapping(Binary::Sub, len, one);
                             self.b.store(&end, shorter);
                             UNIT
                         }
-                        ("nth", [offset]) => {
-                            let offset = self.scalar(offset.clone(), Ty::USIZE)?;
-                            let index = self.b.wrapping(Binary::Add, start, offset);
-                            self.apply(item.clone(), vec![Val::Ssa(index)])?
-                        }
-                        _ => self.indexed(
-                            len,
-                            item.clone(),
-                            start,
-                            *pure,
-                            rest.first().or(extra.as_ref()).cloned(),
-                        ),
+                        _ => Val::Ssa(self.b.wrapping(Binary::Sub, len, start)),
                     }
                 }
-                ("count" | "fork", ..) => {
-                    return self.refuse("the derivative cannot measure or copy this iterator; `collect` it into a `Vec` first");
-                }
+                ("count" | "size", ..) => return self.refuse(NOT_COUNTED),
                 _ => return Ok(None),
             },
             _ => return Ok(None),
@@ -236,16 +250,6 @@ impl Lowerer<'_> {
         args: Vec<Val>,
         stated: Option<&Type>,
     ) -> Flow<Val> {
-        const FOLDS: [&str; 9] =
-            ["sum", "product", "collect", "fold", "for_each", "count", "last", "unzip", "partition"];
-        let outer = self.is_folding;
-        self.is_folding = FOLDS.contains(&name) || outer && self.env.in_library;
-        let result = self.consume(name, it, args, stated);
-        self.is_folding = outer;
-        result
-    }
-
-    fn consume(&mut self, name: &str, it: Val, args: Vec<Val>, stated: Option<&Type>) -> Flow<Val> {
         let halves: Vec<_> = match stated {
             Some(Type::Tuple(pair)) => pair.elems.iter().collect(),
             _ => Vec::new(),
@@ -273,7 +277,7 @@ impl Lowerer<'_> {
                 if let Some(stated) = stated
                     .filter(|ty| head(ty).is_some_and(|(name, _)| OTHER_COLLECTIONS.contains(&&*name))) =>
             {
-                let items = self.consume(name, it, args, Some(&parse_quote!(Vec<_>)))?;
+                let items = self.iterator_method(name, it, args, Some(&parse_quote!(Vec<_>)))?;
                 if head(stated).is_some_and(|(name, _)| name == "Box") {
                     return self.reboxed(items, quote::quote!(::std::vec::Vec::into_boxed_slice));
                 }
@@ -288,7 +292,7 @@ impl Lowerer<'_> {
                 if let Some(stated) =
                     stated.filter(|ty| head(ty).is_some_and(|(name, _)| is_array_name(&name))) =>
             {
-                let items = self.consume(name, it, args, Some(&parse_quote!(Vec<_>)))?;
+                let items = self.iterator_method(name, it, args, Some(&parse_quote!(Vec<_>)))?;
                 self.collect_array(items, stated)
             }
             "collect" if let Some(out) = self.zeroed_buffer(&it, stated)? => {
@@ -304,7 +308,10 @@ impl Lowerer<'_> {
                 self.part_of_library(name, &[&[it], &args[..], &buffers].concat())
             }
             _ => {
-                let args = [vec![it], args].concat();
+                let mut args = [vec![it], args].concat();
+                if let ("zip" | "chain", [_, other]) = (name, &mut args[..]) {
+                    *other = Val::Iter(self.iterator(other.clone())?);
+                }
                 let shelf =
                     if library::holds(Shelf::Adaptor, name) { Shelf::Adaptor } else { Shelf::Consumer };
                 self.try_library(shelf, name, &args)?.map_or_else(
@@ -397,6 +404,33 @@ impl Lowerer<'_> {
         self.owned(empty, stated)
     }
 
+    /// The items that nalgebra's constructor at `path` draws from the last of `args`, in place of that.
+    pub(super) fn draw_elements(&mut self, path: &syn::ExprPath, args: &mut [Val]) -> Flow<()> {
+        let Some((items, lengths)) = args.split_last_mut() else { return Ok(()) };
+        let it = Val::Iter(self.iterator(items.clone())?);
+        // Only this one looks for items that are left over.
+        if last_name(&path.path) == "from_iterator" && !lengths.is_empty() {
+            *items = self.iterator_method("collect", it, Vec::new(), Some(&parse_quote!(Vec<_>)))?;
+            return Ok(());
+        }
+        // It tells rustc the type of the items before there are any.
+        let room = Val::Ssa(self.b.usize(0));
+        let out = self.empty(room, Container::Vec).and_then(|empty| self.owned(empty, None))?;
+        let mut given = vec![self.referent(out.clone())?.0.borrowed(Mutability::Shared)];
+        for length in lengths {
+            *length = Val::Ssa(self.scalar(length.clone(), Ty::USIZE)?);
+            given.push(length.clone());
+        }
+        let runtime = self.source.runtime;
+        let lengths: Vec<_> = (1..given.len()).map(operand).collect();
+        let wanted = parse_quote! {
+            #runtime::dense::elements_wanted(__0, &[#(#lengths),*], |__items| #path(#(#lengths,)* __items))
+        };
+        let wanted = self.constant_of(wanted, &given, Kind::Int(Some("usize".into())))?;
+        *items = self.part_of_library("collect_first", &[it, wanted, out])?;
+        Ok(())
+    }
+
     /// The array whose elements are `make(i)`, and whose type `key` stands for.
     pub(super) fn tabulate(&mut self, key: Val, make: Val) -> Flow<Val> {
         let key = self.pin("key", key, false)?;
@@ -465,9 +499,18 @@ impl Lowerer<'_> {
         );
         let items =
             Val::Ssa(self.construct(Constructor::Unmapped, &args, Kind::Sequence(Container::Vec, item)));
-        let items = self.pin("items", items, false)?.borrowed(Mutability::Shared);
-        let make = self.part_of_library("mapper", &[items, f])?;
-        let args = [self.tabulate_vec(len, make)?, args[1], self.materialize(source)?];
+        let results = if self.is_pure_function(&f) {
+            let items = self.pin("items", items, false)?.borrowed(Mutability::Shared);
+            let make = self.part_of_library("mapper", &[items, f])?;
+            self.tabulate_vec(len, make)?
+        } else {
+            let swaps =
+                self.runtime_call("mapping_swaps", &borrowed, Kind::Sequence(Container::Vec, Ty::USIZE))?;
+            let items = self.owned(items, None)?;
+            let results = self.part_of_library("mapped_in_order", &[items, len, swaps, f])?;
+            self.materialize(results)?
+        };
+        let args = [results, args[1], self.materialize(source)?];
         let mapped = self.construct(Constructor::Mapped, &args, Kind::Owned);
         if !self.b.function.types.may_hold_floats(self.ty(args[0])) {
             // An array of anything else is not `Differentiable`, and need not be.
@@ -476,32 +519,4 @@ impl Lowerer<'_> {
         }
         Ok(Val::Ssa(mapped))
     }
-}
-
-/// Whether the form of `body` shows that running it changes nothing.
-fn is_pure(body: &Expr) -> bool {
-    struct Purity(bool);
-    impl Visit<'_> for Purity {
-        fn visit_macro(&mut self, _: &syn::Macro) {
-            self.0 = false;
-        }
-        fn visit_expr(&mut self, expr: &Expr) {
-            self.0 &= match expr {
-                Expr::Assign(_) | Expr::Call(_) | Expr::Unsafe(_) => false,
-                Expr::Binary(binary) => !matches!(Binary::of(&binary.op), Some((_, true))),
-                Expr::MethodCall(call) => {
-                    let name = call.method.to_string();
-                    method::is_arithmetic(&name)
-                        || library::is_lazy(&name) && name != "by_ref"
-                        || name == "len"
-                        || name == "sum"
-                }
-                _ => true,
-            };
-            syn::visit::visit_expr(self, expr);
-        }
-    }
-    let mut purity = Purity(true);
-    purity.visit_expr(body);
-    purity.0
 }

@@ -306,6 +306,11 @@ impl Lowerer<'_> {
         let (shared, unique) =
             (target.clone().borrowed(Mutability::Shared), target.clone().borrowed(Mutability::Unique));
 
+        if name == "capacity" && is_sequence && is_involved {
+            return self.refuse(
+                "the derivative gives its sequences other capacities; keep the limit in a variable of its own",
+            );
+        }
         if OBSERVERS.contains(&name)
             || name == "shape" && self.is_array(target)
             || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
@@ -321,7 +326,8 @@ impl Lowerer<'_> {
         match (name, args) {
             ("clone", []) if !matches!(kind, Kind::Sequence(Container::Slice, _)) => {
                 let how = if matches!(target, Val::Place(_)) { Read::Clone } else { Read::Duplicate };
-                return self.read_as(target.clone(), how).map(Some);
+                let target = self.with_own_state(target)?;
+                return self.read_as(target, how).map(Some);
             }
             ("clone_from", [source]) => {
                 let (source, _) = self.referent(source.clone())?;

@@ -10,6 +10,7 @@ mod arithmetic;
 mod arrays;
 mod call;
 mod cell;
+mod cloning;
 mod constant;
 mod control;
 mod elementwise;
@@ -20,11 +21,13 @@ mod items;
 mod iterator;
 mod library;
 mod macros;
+mod markers;
 mod method;
 mod nested;
 mod parallel;
 mod pattern;
 mod place;
+mod purity;
 mod rule;
 mod scope;
 mod taint;
@@ -97,8 +100,6 @@ struct Lowerer<'a> {
     doubts_items: bool,
     /// The receivers of the method calls whose arguments are being lowered.
     pending_receivers: Vec<Place>,
-    /// The iterator that is running is consumed as `fold` does it, and not by `next`.
-    is_folding: bool,
     /// The method call that is lowered next has an iterator's method called on its result.
     is_iterated: bool,
     /// This is inside a derivative that the function takes.
@@ -138,7 +139,6 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             viewed: HashSet::new(),
             doubts_items: false,
             pending_receivers: Vec::new(),
-            is_folding: false,
             is_iterated: false,
             is_deriving: false,
             mentions_cfg: crate::signature::mentions(source.body, |name| name == "cfg"),

@@ -1,8 +1,9 @@
 //! What an expression evaluates to while it is being lowered.
 
 use super::View;
+use super::library::Shelf;
 use crate::ir::{Label, Mutability, Place, Ty, Value, Var};
-use std::cell::Cell;
+use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
 #[derive(Clone)]
@@ -62,6 +63,7 @@ pub struct Range {
     pub inclusive: bool,
 }
 
+#[derive(Clone)]
 pub enum Iter {
     /// Yields `item(position)` while `position < end`.
     Indexed {
@@ -72,17 +74,59 @@ pub enum Iter {
         pure: bool,
         /// The remainder of exact chunks.
         extra: Option<Val>,
+        recipe: OnceCell<Recipe>,
     },
-    /// `run(emit, resumable)` calls `emit` with each item that is left.
+    /// `run(emit, resumable, folding)` calls `emit` with each item that is left.
     Generator {
         run: Val,
         /// Makes the same iterator in reverse.
         backwards: Option<Val>,
         /// It has been stopped part of the way, so it has to keep all its state from now on.
         resumable: Cell<bool>,
-        /// The function that peeks, or whether its length is known.
+        /// The lowerer's clock when it was made.
+        born: usize,
+        /// Tells how many items are left, wherever `std` can.
+        size: Option<Val>,
+        /// The function that peeks.
         extra: Option<Val>,
+        recipe: OnceCell<Recipe>,
     },
+}
+
+/// The call of the library that made an iterator. If one method is written with another, it is the inner one.
+#[derive(Clone)]
+pub struct Recipe {
+    pub shelf: Shelf,
+    pub name: String,
+    pub args: Vec<Val>,
+}
+
+impl Recipe {
+    /// The iterators that it draws from.
+    pub fn sources(&self) -> impl Iterator<Item = &Iter> {
+        self.args.iter().filter_map(|arg| if let Val::Iter(iter) = arg { Some(&**iter) } else { None })
+    }
+}
+
+impl Iter {
+    pub fn is_indexed(&self) -> bool {
+        matches!(self, Self::Indexed { .. })
+    }
+
+    pub fn is_pure(&self) -> bool {
+        matches!(self, Self::Indexed { pure: true, .. })
+    }
+
+    pub fn recipe(&self) -> Option<&Recipe> {
+        let (Self::Indexed { recipe, .. } | Self::Generator { recipe, .. }) = self;
+        recipe.get()
+    }
+
+    /// Does nothing if it has a recipe already.
+    pub fn note_recipe(&self, make: impl FnOnce() -> Recipe) {
+        let (Self::Indexed { recipe, .. } | Self::Generator { recipe, .. }) = self;
+        recipe.get_or_init(make);
+    }
 }
 
 pub struct Closure {

@@ -19,6 +19,7 @@ mod matrices;
 mod number;
 mod operand;
 mod operators;
+mod orders;
 mod passes;
 mod plan;
 mod region;
@@ -31,6 +32,7 @@ pub use call::{Dense, Found, Has, Making, Unmade, Watched};
 pub use frame::*;
 pub use linear::Linear;
 pub use operand::{Receiver, Setting};
+pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};
 
 /// A closure, as a trait object where there is no optimisation, so that what it is passed to is compiled once.
 macro_rules! erased {

@@ -107,16 +107,6 @@ impl<I: Iterator> PresumedIterator for I {}
 pub fn expect_iterator(_: &impl PresumedIterator) {}
 
 #[inline(always)]
-pub fn next<I: Iterator>(items: &mut I) -> Option<I::Item> {
-    items.next()
-}
-/// Whether it says exactly how many items it has, or that they never end.
-#[inline(always)]
-pub fn is_counted(items: &impl Iterator) -> bool {
-    let (least, most) = items.size_hint();
-    least == most.unwrap_or(usize::MAX)
-}
-#[inline(always)]
 pub fn is_greater(order: Ordering) -> bool {
     order.is_gt()
 }
@@ -139,32 +129,6 @@ pub fn zeroed_array<T: Real, const N: usize>(_: Key<[T; N]>) -> [T; N] {
 #[inline(always)]
 pub fn key_of_like_array<T, U, const N: usize>(_: &[T; N]) -> Key<[U; N]> {
     key()
-}
-
-/// Swapping each position in turn with the one given for it sorts `items`.
-pub fn swaps_by<T>(items: &[T], is_stable: bool, mut order: impl FnMut(&T, &T) -> Ordering) -> Vec<usize> {
-    let mut sorted: Vec<_> = (0..items.len()).collect();
-    // Where an unstable sort leaves ties is unspecified, and depends on whether an item fits a register.
-    if is_stable {
-        sorted.sort_by(|&a, &b| order(&items[a], &items[b]));
-    } else if size_of::<T>() <= size_of::<usize>() {
-        sorted.sort_unstable_by(|&a, &b| order(&items[a], &items[b]));
-    } else {
-        let mut wide: Vec<_> = sorted.iter().map(|&at| (at, &items[at])).collect();
-        wide.sort_unstable_by(|a, b| order(a.1, b.1));
-        sorted = wide.into_iter().map(|(at, _)| at).collect();
-    }
-    let (mut whereabouts, mut occupants): (Vec<_>, Vec<_>) = (0..items.len()).map(|at| (at, at)).unzip();
-    for (at, wanted) in sorted.iter_mut().enumerate() {
-        *wanted = whereabouts[*wanted];
-        occupants.swap(at, *wanted);
-        whereabouts[occupants[*wanted]] = *wanted;
-    }
-    sorted
-}
-
-pub fn swaps_by_key<T, K: Ord>(items: &[T], is_stable: bool, mut key: impl FnMut(&T) -> K) -> Vec<usize> {
-    swaps_by(items, is_stable, |a, b| key(a).cmp(&key(b)))
 }
 
 /// Parts of one sequence that the user's code has borrowed at once, so that they cannot overlap.

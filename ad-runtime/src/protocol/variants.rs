@@ -91,6 +91,12 @@ pub trait Mappable {
     fn items(&self) -> Vec<Self::Item>
     where
         Self::Item: Clone;
+
+    /// The swaps that put `items` in the order in which `map` visits them.
+    #[inline(always)]
+    fn mapping_swaps(&self) -> Vec<usize> {
+        Vec::new()
+    }
 }
 
 /// The result of `map`, from what its closure gave.
@@ -165,6 +171,11 @@ mappable! {
 #[inline(always)]
 pub fn mapped_len(source: &impl Mappable) -> usize {
     source.mapped_len()
+}
+
+#[inline(always)]
+pub fn mapping_swaps(source: &impl Mappable) -> Vec<usize> {
+    source.mapping_swaps()
 }
 
 /// `source.__mapped()` moves or borrows as `source.map(..)` would, by the same method resolution.

@@ -174,6 +174,10 @@ macro_rules! arrays {
             fn items(&self) -> Vec<&'a T> {
                 collected((*self).iter())
             }
+
+            fn mapping_swaps(&self) -> Vec<usize> {
+                crate::dense::orders::mapping_swaps(self)
+            }
         }
 
         impl<T, U: Clone, D: Dimension, $($generics)*> WithItems<U> for &$array {
