@@ -455,3 +455,142 @@ mod second_order {
         assert_gradient!(through_solves(&dominant(3), &floats(3)));
     }
 }
+
+mod trust {
+    use super::*;
+    use pullback::stop_gradient;
+
+    /// `shown` is the share of the slope of `t²` that forward and reverse mode see.
+    #[autodiff(hessian, wrt(p))]
+    fn square_root(p: f64, shown: f64) -> f64 {
+        implicit::root(|t| shown * t * t + (1.0 - shown) * stop_gradient(t * t) - p, 0.0, 3.0).unwrap()
+    }
+
+    #[autodiff(hessian, wrt(p))]
+    fn squared_error(p: f64, shown: f64) -> f64 {
+        (square_root(p, shown) - 2.0).powi(2)
+    }
+
+    #[test]
+    fn a_closure_that_hides_its_unknown_has_the_slope_of_its_values() {
+        for slope in [square_root::grad(4.0, 0.0), square_root::jvp(4.0, 0.0, 1.0).1] {
+            assert_relative_eq!(slope, 0.25, max_relative = 1e-8);
+        }
+        assert!(square_root::hvp(4.0, 0.0, 1.0).is_nan());
+        assert!(squared_error::hvp(4.0, 0.0, 1.0).is_nan());
+        assert_close(&[squared_error::hvp(4.0, 1.0, 1.0)], &[0.125]);
+    }
+
+    #[test]
+    fn a_closure_with_a_wrong_derivative_gives_nan() {
+        for shown in [-1.0, 0.01, 0.5, 0.99, 2.0, 1e3] {
+            assert!(square_root::grad(4.0, shown).is_nan(), "{shown}");
+            assert!(square_root::jvp(4.0, shown, 1.0).1.is_nan(), "{shown}");
+            assert!(square_root::hvp(4.0, shown, 1.0).is_nan(), "{shown}");
+        }
+    }
+
+    #[test]
+    fn a_direction_along_which_the_root_stays_is_no_fault() {
+        #[autodiff]
+        fn ratio(a: f64, b: f64) -> f64 {
+            implicit::root(|t| a * t.exp() - b, -9.0, 9.0).unwrap()
+        }
+        for b in floats(50).into_iter().map(|b| 2.0 + b) {
+            assert!(ratio::jvp(0.7, b, 0.7, b).1.abs() < 1e-14);
+        }
+    }
+
+    /// Has the roots `centre ± √gap`, and hides a share of its slope.
+    #[derive(Differentiable)]
+    struct Parabola {
+        centre: f64,
+        gap: f64,
+        hidden: f64,
+    }
+
+    #[autodiff]
+    impl System for Parabola {
+        fn evaluate(&self, x: &[f64]) -> Vec<f64> {
+            let all = x[0] * x[0] - 2.0 * self.centre * x[0] + self.centre * self.centre;
+            vec![all + self.hidden * (stop_gradient(all) - all) - self.gap, x[1] * x[1] - 2.0]
+        }
+    }
+
+    #[autodiff(wrt(gap))]
+    fn upper_root(centre: f64, gap: f64, hidden: f64, start: f64) -> Result<f64, Error> {
+        Ok(implicit::system_root(&Parabola { centre, gap, hidden }, &[start, 1.0], Limits::default())?[0])
+    }
+
+    #[test]
+    fn a_repeated_root_that_rounding_hides_is_an_error() {
+        for centre in floats(40).into_iter().map(|x| (9.0 * x).exp()).chain([1.0]) {
+            for start in [0.0, 2.0 * centre, 1.7 * centre] {
+                assert!(upper_root(centre, 0.0, 0.0, start).is_err(), "{centre} from {start}");
+            }
+        }
+        assert_eq!(upper_root(1.0, 0.0, 0.0, 0.0), Err(Error::Singular));
+    }
+
+    #[test]
+    fn close_roots_and_tiny_ones_have_their_slopes() {
+        for (centre, distance) in [(1.0, 1e-4), (1e-9, 1e-12), (0.0, 1e-40), (1e12, 1e10)] {
+            let gap = distance * distance;
+            let (_, slope) = upper_root::jvp(centre, gap, 0.0, 2.0 * centre + 1.0, 1.0);
+            assert_relative_eq!(slope.unwrap() * distance, 0.5, max_relative = 1e-6);
+        }
+    }
+
+    #[test]
+    fn a_system_with_a_wrong_derivative_is_an_error() {
+        assert_eq!(upper_root(1.0, 4.0, 0.1, 4.0), Err(Error::WrongSlope));
+
+        #[derive(Differentiable)]
+        struct Blind(f64);
+        #[autodiff]
+        impl System for Blind {
+            fn evaluate(&self, x: &[f64]) -> Vec<f64> {
+                vec![0.5 * stop_gradient(x[0]).cos() + self.0]
+            }
+        }
+        assert_eq!(implicit::fixed_point(&Blind(1.0), &[0.0], Limits::default()), Err(Error::WrongSlope));
+    }
+
+    /// A boundary value problem whose solution is odd, so that its middle is zero but for rounding.
+    #[derive(Differentiable)]
+    struct Rod(f64);
+
+    #[autodiff]
+    impl System for Rod {
+        fn evaluate(&self, u: &[f64]) -> Vec<f64> {
+            let at = |i: usize| {
+                if i == 0 {
+                    -self.0
+                } else if i > u.len() {
+                    self.0
+                } else {
+                    u[i - 1]
+                }
+            };
+            (1..u.len() + 1)
+                .map(|i| at(i - 1) - 2.0 * at(i) + at(i + 1) - 1e-3 * (at(i).exp() - (-at(i)).exp()))
+                .collect()
+        }
+    }
+
+    #[test]
+    fn unknowns_at_zero_are_no_fault() {
+        for end in [0.0, 1e-20, 1.0] {
+            let u = implicit::system_root(&Rod(end), &floats(61), Limits::default()).unwrap();
+            assert!(u[30].abs() < 1e-12, "{end}");
+        }
+    }
+
+    #[test]
+    fn a_matrix_that_leaves_no_digits_is_an_error() {
+        let hilbert = |n: usize| (0..n * n).map(|at| 1.0 / (at / n + at % n + 1) as f64).collect::<Vec<_>>();
+        assert!(implicit::solve(&hilbert(9), &floats(9)).is_ok() && implicit::cholesky(&hilbert(9)).is_ok());
+        assert_eq!(implicit::solve(&hilbert(11), &floats(11)), Err(Error::Singular));
+        assert_fails(implicit::cholesky(&hilbert(12)), "not positive definite");
+    }
+}

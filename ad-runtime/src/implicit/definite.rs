@@ -2,6 +2,7 @@
 
 use super::chord::take_step;
 use super::error::{Error, check_finite, check_length};
+use super::lu::WORST_CONDITION;
 use crate::protocol::stop_gradient;
 use pullback_macros::autodiff;
 
@@ -93,7 +94,34 @@ fn factor(a: &[f64], n: usize) -> Result<Vec<f64>, Error> {
         }
         row[i] = pivot.sqrt();
     }
+    if n > 0 && inverse_norm(a, &l, n) >= WORST_CONDITION {
+        let share = |i: usize| l[i * n + i] / a[i * n + i].sqrt();
+        let row = (0..n).min_by(|&i, &j| share(i).total_cmp(&share(j))).unwrap_or_default();
+        return Err(Error::NotPositiveDefinite { row });
+    }
     Ok(l)
+}
+
+/// A lower bound on the norm of the inverse of `a`, once that is scaled to a diagonal of ones, by two steps of
+/// inverse iteration. No pivot need be small for it to be large.
+fn inverse_norm(a: &[f64], l: &[f64], n: usize) -> f64 {
+    let scales: Vec<f64> = a.iter().step_by(n + 1).map(|diagonal| diagonal.sqrt()).collect();
+    // Irregular, so that no simple null vector is orthogonal to it.
+    let mut x: Vec<f64> = (0..n).map(|i| (1.0 + i as f64).sin()).collect();
+    let mut growth = 0.0;
+    for _ in 0..2 {
+        let length = dot(&x, &x).sqrt();
+        for i in 0..n {
+            x[i] = (x[i] / length * scales[i] - dot(&l[i * n..][..i], &x)) / l[i * n + i];
+        }
+        for i in (0..n).rev() {
+            let solved = x[i] / l[i * n + i];
+            x.iter_mut().zip(&l[i * n..][..i]).for_each(|(x, entry)| *x -= entry * solved);
+            x[i] = solved * scales[i];
+        }
+        growth = dot(&x, &x).sqrt();
+    }
+    if growth.is_nan() { f64::INFINITY } else { growth }
 }
 
 /// Over the shorter of the two.

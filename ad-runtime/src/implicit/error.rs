@@ -24,7 +24,7 @@ pub enum Error {
         /// What holds such a number.
         what: &'static str,
     },
-    /// The matrix, or the system's Jacobian, is singular to working precision.
+    /// The matrix, or the system's Jacobian, is singular to working precision, or the solution lies on a kink.
     Singular,
     /// The matrix is not positive definite to working precision.
     #[non_exhaustive]
@@ -42,6 +42,8 @@ pub enum Error {
     NoSignChange,
     /// The function has no slope other than zero where it changes sign, so the root has no derivative.
     NoSlope,
+    /// The system's values change at another rate than its derivatives say.
+    WrongSlope,
 }
 
 impl fmt::Display for Error {
@@ -62,6 +64,10 @@ impl fmt::Display for Error {
             Self::NoSlope => f.write_str(
                 "the function has no slope to solve by where it changes sign: \
                  it has a repeated root, a kink, a jump or a pole there, or is too noisy",
+            ),
+            Self::WrongSlope => f.write_str(
+                "the system's values change at another rate than its derivatives say: \
+                 look for `stop_gradient`, rounding or a wrong custom rule on the way from the unknowns",
             ),
         }
     }

@@ -8,6 +8,9 @@ use pullback_macros::autodiff;
 
 pub(super) use factors::Lu;
 
+/// Past this condition number, rounding may leave a solution and its derivatives fewer than two digits.
+pub(super) const WORST_CONDITION: f64 = 0.01 / f64::EPSILON;
+
 #[autodiff(crate = crate, __only(), hessian)]
 mod factors {
     /// The factors `L U = P R A C`, where `R` and `C` are diagonal and `P` permutes rows.
@@ -76,9 +79,11 @@ impl Lu {
             }
         }
 
+        // Entries that grow in the elimination bring their own rounding errors.
+        let norm = norm.max(largest_magnitude(a.iter().copied()));
         // Rounding seldom leaves a singular matrix a pivot of exactly zero.
         let lu = Self { triangles: a, rows, row_scales, column_scales };
-        if norm * lu.inverse_norm() < 1.0 / f64::EPSILON { Ok(lu) } else { Err(Error::Singular) }
+        if norm * lu.inverse_norm() < WORST_CONDITION { Ok(lu) } else { Err(Error::Singular) }
     }
 
     /// A lower bound on the 1-norm of `(L U)⁻¹`, by one pass of Hager's method. It is tight where it

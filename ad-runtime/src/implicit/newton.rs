@@ -2,6 +2,7 @@
 
 use super::error::{Error, FUNCTION_VALUE, check_finite, check_length};
 use super::lu::{Lu, largest_magnitude};
+use super::model::{Model, subtract};
 use super::system::System;
 
 /// The line search gives up on a step once it has halved it this often.
@@ -9,6 +10,9 @@ const MOST_HALVINGS: i32 = 40;
 
 /// Enough for Newton's method to go from two correct digits to all of them.
 const MOST_REFINEMENTS: usize = 6;
+
+/// An unknown far below the tolerance may still be many halvings away from its root.
+const MOST_APPROACHES: usize = 400;
 
 /// A step that changes the Jacobian by this share leaves the derivative an error of about its square.
 const SETTLED: f64 = 1e-8;
@@ -59,15 +63,6 @@ pub(super) struct Problem<'a, S> {
     limits: Limits,
 }
 
-/// The residual's linear model at a point.
-struct Linearised {
-    x: Vec<f64>,
-    jacobian: Vec<f64>,
-    lu: Lu,
-    /// What to subtract from `x` to reach the model's root.
-    step: Vec<f64>,
-}
-
 impl<'a, S: System> Problem<'a, S> {
     pub fn new(system: &'a S, seek: Seek, limits: Limits) -> Self {
         Self { system, seek, limits }
@@ -81,8 +76,9 @@ impl<'a, S: System> Problem<'a, S> {
             Seek::Root => self.newton(start.to_vec())?,
             Seek::FixedPoint => self.newton(self.iterate(start.to_vec())?)?,
         };
-        let Linearised { lu, x, .. } = self.refine(near)?;
-        Ok((lu, x))
+        let model = self.refine(near)?;
+        model.confirm(|x| self.residual(x))?;
+        Ok((model.lu, model.x))
     }
 
     fn iterate(&self, mut x: Vec<f64>) -> Result<Vec<f64>, Error> {
@@ -100,7 +96,7 @@ impl<'a, S: System> Problem<'a, S> {
         Err(Error::NoConvergence { iterations: self.limits.iterations })
     }
 
-    fn newton(&self, mut x: Vec<f64>) -> Result<Linearised, Error> {
+    fn newton(&self, mut x: Vec<f64>) -> Result<Model, Error> {
         for done in 0..self.limits.iterations {
             let model = self.linearise(x)?;
             if self.limits.are_met(&model.x, &model.step) {
@@ -113,7 +109,7 @@ impl<'a, S: System> Problem<'a, S> {
 
     /// Progress is measured by the step that the same model would take next, as in Deuflhard's natural
     /// monotonicity test, since the size of the residual depends on the units of each equation.
-    fn search_line(&self, Linearised { x, lu, step, .. }: &Linearised) -> Result<Option<Vec<f64>>, Error> {
+    fn search_line(&self, Model { x, lu, step, .. }: &Model) -> Result<Option<Vec<f64>>, Error> {
         for halvings in 0..MOST_HALVINGS {
             let share = 0.5_f64.powi(halvings);
             let trial = subtract(x, share, step);
@@ -127,28 +123,35 @@ impl<'a, S: System> Problem<'a, S> {
     }
 
     /// Steps on until the Jacobian stops changing, so that a loose tolerance cannot spoil the derivative.
-    fn refine(&self, mut model: Linearised) -> Result<Linearised, Error> {
-        let mut change = 0.0;
-        for _ in 0..MOST_REFINEMENTS {
-            let next = self.linearise(subtract(&model.x, 1.0, &model.step))?;
-            change = model.change_to(&next);
+    fn refine(&self, mut model: Model) -> Result<Model, Error> {
+        let mut refinements = 0;
+        for _ in 0..MOST_APPROACHES {
+            let next = self.step_on(&model)?;
+            let change = model.change_to(&next);
             model = next;
-            if change <= SETTLED {
-                break;
+            refinements = if change <= UNSETTLED { refinements + 1 } else { 0 };
+            if change <= SETTLED || refinements == MOST_REFINEMENTS {
+                return Ok(model);
             }
         }
-        if change <= UNSETTLED { Ok(model) } else { Err(Error::Singular) }
+        Err(Error::Singular)
     }
 
-    fn linearise(&self, x: Vec<f64>) -> Result<Linearised, Error> {
+    /// Takes as much of the model's step as stays in the function's domain.
+    fn step_on(&self, model: &Model) -> Result<Model, Error> {
+        let after = |halvings| self.linearise(subtract(&model.x, 0.5_f64.powi(halvings), &model.step));
+        let is_inside = |next: &Result<Model, Error>| !matches!(next, Err(Error::NotFinite { .. }));
+        (0..MOST_HALVINGS)
+            .map(after)
+            .find(is_inside)
+            .unwrap_or(Err(Error::NotFinite { what: FUNCTION_VALUE }))
+    }
+
+    fn linearise(&self, x: Vec<f64>) -> Result<Model, Error> {
         let residual = self.residual(&x)?;
         check_finite(FUNCTION_VALUE, &residual)?;
         let jacobian = self.jacobian(&x);
-        check_finite("the function's Jacobian", &jacobian)?;
-        let lu = Lu::of(&jacobian, x.len())?;
-        let step = lu.solve(&residual);
-        check_finite("Newton's step", &step)?;
-        Ok(Linearised { x, jacobian, lu, step })
+        Model::new(x, residual, jacobian)
     }
 
     fn value(&self, x: &[f64]) -> Result<Vec<f64>, Error> {
@@ -182,25 +185,6 @@ impl<'a, S: System> Problem<'a, S> {
     }
 }
 
-impl Linearised {
-    /// The share by which the Jacobian of `next` differs from this one, along this one's step.
-    fn change_to(&self, next: &Self) -> f64 {
-        let size = relative_size(&self.step, &self.x);
-        if size == 0.0 {
-            return 0.0;
-        }
-        let along_step = |row: &[f64]| row.iter().zip(&self.step).map(|(slope, step)| slope * step).sum();
-        let difference = subtract(&self.jacobian, 1.0, &next.jacobian);
-        let drift: Vec<f64> = difference.chunks_exact(self.x.len()).map(along_step).collect();
-        relative_size(&next.lu.solve(&drift), &self.x) / size
-    }
-}
-
 fn relative_size(step: &[f64], x: &[f64]) -> f64 {
     largest_magnitude(step.iter().zip(x).map(|(step, x)| step / x.abs().max(1.0)))
-}
-
-/// `a - share * b`.
-fn subtract(a: &[f64], share: f64, b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - share * b).collect()
 }

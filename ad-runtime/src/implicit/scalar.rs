@@ -5,15 +5,12 @@
 
 use super::bracket::{Bracket, Sample};
 use super::error::{Error, FUNCTION_VALUE, check_finite};
+use super::feedback::{STEPS, join, split};
 use crate::protocol::stop_gradient;
 use pullback_macros::autodiff;
 
 /// A slope is trusted once two differences agree to this share of it.
 const AGREEMENT: f64 = 1e-4;
-
-/// Each step multiplies the error of a first derivative by that of the slope, which is well within
-/// [`AGREEMENT`]. A second derivative is one step behind.
-const STEPS: usize = 5;
 
 /// Irrational, so that neither symmetry nor rounding makes two poor differences agree.
 const GOLDEN: f64 = 0.618_033_988_749_894_9;
@@ -21,7 +18,8 @@ const GOLDEN: f64 = 0.618_033_988_749_894_9;
 /// An `x` between `low` and `high` at which `f` changes sign, to the last bit.
 ///
 /// The root is differentiated by whatever `f` captures. `f` is called only inside the interval, and has
-/// to give the same value whenever it is given the same `x`.
+/// to give the same value whenever it is given the same `x`. The derivative is NaN if that of `f` by `x`
+/// is neither zero nor the slope that its values show.
 ///
 /// # Errors
 ///
@@ -55,12 +53,20 @@ pub fn root(f: impl Fn(f64) -> f64, low: f64, high: f64) -> Result<f64, Error> {
 
     // See Note [Chord steps].
     let mut x: f64 = root.x;
-    for _ in 0..STEPS {
+    let mut first: f64 = x;
+    let mut response: f64 = 0.0;
+    for taken in 0..STEPS {
         let step = f(x) / slope;
         check_finite(FUNCTION_VALUE, &[stop_gradient(step)])?;
         x -= step - stop_gradient(step);
+        if taken == 0 {
+            let copies: (f64, f64, f64) = split(x);
+            x = copies.0;
+            first = copies.1;
+            response = f(copies.2) / slope;
+        }
     }
-    Ok(x)
+    Ok(join(x, first, response))
 }
 
 /// Pairs of points near `x` to take differences at, the likeliest distance first. They lie on both sides
