@@ -1,5 +1,7 @@
 //! Jacobians and Hessians: rows from replays of one recording, or columns from forward passes.
 
+mod agreement;
+mod codes;
 mod coloured;
 mod probing;
 
@@ -9,6 +11,7 @@ pub use probing::Probing;
 use crate::protocol::{Filled, directions_of, spread_all};
 use crate::tangent::{Directions, Flatten, Many, Shadow, Tangential, Wide};
 use crate::tape::Recording;
+use agreement::{Product, are_repeatable, are_same, tolerance, weight, weights};
 
 pub type Matrix = ndarray::Array2<f64>;
 
@@ -85,8 +88,9 @@ impl Task for Dense {
         let is_tall = zeros.flat_len() < recording.zero_seed.flat_len();
         let on_copies = |tangents: &_, columns: &mut _, _| pass(tangents, columns, false);
         (is_tall && can_repeat)
-            .then(|| try_columns(zeros, on_copies))
+            .then(|| try_columns(zeros, on_copies).ok())
             .flatten()
+            .filter(|matrix| is_of_recording(matrix, &recording))
             .unwrap_or_else(|| by_rows(&recording))
     }
 }
@@ -126,32 +130,95 @@ pub fn by_columns<G: Tangential, D: Directions>(
         can_repeat || zeros.flat_len() <= D::WIDTH,
         "{CAUSE}, so what it takes by value or `&mut` must be `Clone`"
     );
-    let Some(matrix) = try_columns(zeros, pass) else { panic!("{CAUSE}, but its value changed") };
-    matrix
+    match try_columns(zeros, pass) {
+        Ok(matrix) => matrix,
+        Err(Changed::Value) => panic!("{CAUSE}, but its value changed"),
+        Err(Changed::Derivatives) => panic!("{CAUSE}, but its derivatives changed"),
+    }
 }
 
-/// `None` if the passes disagree about the value, as when the function draws random numbers.
+/// What differs between the passes, as when the function draws random numbers.
+enum Changed {
+    Value,
+    Derivatives,
+}
+
 fn try_columns<G: Tangential, D: Directions>(
     zeros: &G,
     mut pass: impl FnMut(&Wide<G, D>, &mut Columns<D>, bool),
-) -> Option<Matrix> {
-    let (count, mut found) = (zeros.flat_len(), None);
+) -> Result<Matrix, Changed> {
+    let count = zeros.flat_len();
+    // Where it takes several passes, the direction after the last column has the weights.
+    let is_checked = count > D::WIDTH;
+    let directions = count + usize::from(is_checked);
     // One pass runs even if there are no columns, to count the rows.
-    for first in (0..count.max(1)).step_by(D::WIDTH) {
+    let passes = directions.div_ceil(D::WIDTH).max(1);
+    let along = |number: usize| number * D::WIDTH..directions.min((number + 1) * D::WIDTH);
+    let mut run = |number: usize, is_last: bool| {
+        let mut tangents = units::<G, D>(zeros, along(number).start);
+        if along(number).contains(&count) {
+            tangents[count % D::WIDTH] = weights(zeros);
+        }
         let mut columns =
             Columns { along: D::default(), values: Vec::new(), slopes: vec![Vec::new(); D::WIDTH] };
-        pass(&spread_all::<G, D>(&units::<G, D>(zeros, first)), &mut columns, first + D::WIDTH >= count);
-        let (values, matrix) = found
-            .get_or_insert_with(|| (columns.values.clone(), Matrix::zeros((columns.slopes[0].len(), count))));
-        let is_same = |(a, b): (&f64, &f64)| a == b || a.is_nan() && b.is_nan();
-        if values.len() != columns.values.len() || !values.iter().zip(&columns.values).all(is_same) {
-            return None;
+        pass(&spread_all::<G, D>(&tangents), &mut columns, is_last);
+        columns
+    };
+
+    let mut values = Vec::new();
+    let mut matrix = Matrix::zeros((0, 0));
+    let mut direct = Vec::new();
+    for number in 0..passes {
+        let columns = run(number, number + 1 == passes);
+        if number == 0 {
+            matrix = Matrix::zeros((columns.slopes[0].len(), count));
+            values = columns.values;
+        } else if !are_same(&values, &columns.values) {
+            return Err(Changed::Value);
         }
-        for (at, slopes) in (first..count).zip(&columns.slopes) {
-            matrix.column_mut(at).assign(&ndarray::aview1(slopes));
+        for (at, slopes) in along(number).zip(columns.slopes) {
+            if at == count {
+                direct = slopes;
+            } else {
+                matrix.column_mut(at).assign(&ndarray::aview1(&slopes));
+            }
         }
     }
-    found.map(|(_, matrix)| matrix)
+    if !is_checked {
+        return Ok(matrix);
+    }
+
+    let weights: Vec<_> = (0..count).map(weight).collect();
+    let tolerance = tolerance(zeros);
+    let agrees = |(row, &direct)| Product::of(row, &weights).agrees_with(direct, tolerance);
+    let gives_the_same = |number: usize| {
+        let is_same = |(at, slopes): (usize, Vec<f64>)| match at == count {
+            true => are_same(&direct, &slopes),
+            false => are_same(matrix.column(at), &slopes),
+        };
+        along(number).zip(run(number, false).slopes).all(is_same)
+    };
+    if matrix.rows().into_iter().zip(&direct).all(agrees) || are_repeatable(passes, gives_the_same) {
+        Ok(matrix)
+    } else {
+        Err(Changed::Derivatives)
+    }
+}
+
+/// Whether `matrix` is of the run that was recorded, which is the one that has written the outputs.
+fn is_of_recording<S: Tangential, G: Tangential, D: Directions>(
+    matrix: &Matrix,
+    recording: &Recording<S, G, D>,
+) -> bool {
+    let seed = weights(&recording.zero_seed);
+    let weights = seed.to_flat();
+    let products: Vec<_> = matrix.columns().into_iter().map(|column| Product::of(column, &weights)).collect();
+    // A column that is nothing but rounding errors is no reason for a replay for every eight rows.
+    let size = products.iter().map(|product| product.size).sum::<f64>();
+    let allowed = size * tolerance(&recording.zero_gradients).max(tolerance(&seed));
+    let differs = |(product, direct): (&Product, f64)| (product.sum - direct).abs() > allowed;
+    let direct = recording.pull_back(&[seed]).flat_map(|gradients| gradients.to_flat()).collect::<Vec<_>>();
+    matrix.nrows() == weights.len() && !products.iter().zip(direct).any(differs)
 }
 
 /// A batch of unit vectors, from this one on. Those past the end are zero.

@@ -94,3 +94,74 @@ fn an_argument_that_is_not_clone_needs_reverse_mode() {
     assert_eq!(Mass(2.0).shrink_jacobian(&[2.0]), array![[-0.5]]);
     assert!(panic_message(|| Mass(2.0).shrink_jacobian(&[3.0; 9])).ends_with("must be `Clone`"));
 }
+
+#[test]
+fn runs_that_differ_only_in_their_derivatives_are_not_mixed() {
+    let calls = Cell::new(0);
+    #[autodiff]
+    fn scaled(x: &[f64], out: &mut f64, gain: &dyn Fn() -> f64) -> Vec<f64> {
+        let gain = gain();
+        *out = gain;
+        x.iter().map(|x| gain * x).collect()
+    }
+    let mut gain = 0.0;
+    let matrix = scaled::jacobian(&[0.0; 16], &mut gain, &|| count(&calls));
+    assert_eq!(matrix.diag().to_vec(), [gain; 16]);
+
+    #[autodiff(forward)]
+    fn forward(x: &[f32], gain: &dyn Fn() -> f32) -> f32 {
+        gain() * x.iter().sum::<f32>()
+    }
+    let message = panic_message(|| forward::jacobian(&[0.0; 9], &|| count(&calls) as f32));
+    assert!(message.ends_with("its derivatives changed"), "{message}");
+    let pattern = forward::jacobian_pattern(&[0.0; 9], &|| 1.0);
+    let message = panic_message(|| forward::sparse_jacobian(&[0.0; 9], &|| count(&calls) as f32, &pattern));
+    assert!(message.ends_with("its derivatives changed"), "{message}");
+
+    // Its Hessian is diagonal, so symmetry shows nothing.
+    #[autodiff(hessian)]
+    fn squares(x: &[f64], weight: &dyn Fn() -> f64) -> f64 {
+        weight() * (x[0] * x[0] + x[1] * x[1])
+    }
+    for period in 2..6 {
+        calls.set(0);
+        let message =
+            panic_message(|| squares::hessian(&[0.0; 2], &|| 1.0 + count(&calls) % f64::from(period)));
+        assert!(message.ends_with("its derivatives changed"), "{message}");
+    }
+}
+
+#[test]
+fn rounding_is_not_taken_for_a_difference_between_runs() {
+    #[autodiff(forward)]
+    fn cancelling(x: &[f64]) -> f64 {
+        (1e12 * x[0] + x[8]) - 1e12 * x[0]
+    }
+    assert_eq!(cancelling::jacobian(&[1.0; 9]), array![[0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0]]);
+}
+
+macro_rules! stray_entries {
+    ($($name:ident: $mode:ident, $float:ty, $coupling:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            #[autodiff($mode)]
+            fn rates(x: &[$float], row: usize, column: usize) -> Vec<$float> {
+                let mut rates = x.to_vec();
+                if x[column] > 0.0 {
+                    rates[row] += $coupling * x[column];
+                }
+                rates
+            }
+            let pattern = rates::jacobian_pattern(&[0.0; 12], 0, 0);
+            assert_eq!(rates::sparse_jacobian(&[-1.0; 12], 0, 5, &pattern).values(), [1.0; 12]);
+            for (row, column) in (0..144).map(|at| (at / 12, at % 12)).filter(|(row, column)| row != column) {
+                let message = panic_message(|| rates::sparse_jacobian(&[1.0; 12], row, column, &pattern));
+                assert!(message.contains(&format!("an entry at [{row}, {column}]")), "{message}");
+            }
+        }
+    )*};
+}
+stray_entries! {
+    a_stale_pattern_loses_no_entry_by_columns: forward, f64, 1e-300;
+    a_stale_pattern_loses_no_entry_by_rows: reverse, f32, 1e-30;
+}

@@ -76,7 +76,7 @@ impl Function<'_> {
         Some(EntryPoint {
             name: "hessian",
             summary: "The Hessian of {}, with a row and a column for each float of its differentiated parameters.\n\n\
-                      The function runs once for each column.",
+                      The function runs once for each column, and at least once more as a check.",
             form: Form::Scalar,
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),

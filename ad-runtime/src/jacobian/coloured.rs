@@ -8,6 +8,8 @@
 //! blocks are cut in eight, coloured and probed, until they are single sources. That takes a few products
 //! for each factor of eight, and not one for every eight sources.
 
+use super::agreement::{Product, are_repeatable, are_same, tolerance, weight};
+use super::codes::Codes;
 use super::{Columns, Pass, Probing, Task};
 use crate::protocol::spread_all;
 use crate::sparse::Csr;
@@ -19,6 +21,8 @@ use std::fmt;
 const CUTS: usize = 8;
 /// A row with more entries than this needs as many colours, so reverse mode is tried.
 const LONGEST_ROW: usize = 64;
+
+const CAUSE: &str = "a sparse Jacobian in forward mode runs the function several times";
 
 /// Which entries of a function's Jacobian can be non-zero, and a colouring of them.
 ///
@@ -41,7 +45,7 @@ impl JacobianPattern {
         self.entries.nnz()
     }
 
-    /// The number of colours. One pass serves eight directions: one for each colour, and one for a check.
+    /// The number of colours. One pass serves eight directions: one for each colour, and some for checks.
     pub fn colours(&self) -> usize {
         count(&self.colours)
     }
@@ -78,8 +82,8 @@ struct Side<'a> {
 pub struct Products<'a> {
     columns: Option<Side<'a>>,
     rows: Option<Side<'a>>,
-    /// The precision of the coarsest float among the inputs and the results.
-    epsilon: f64,
+    /// For the coarsest float among the inputs and the results.
+    tolerance: f64,
 }
 
 fn seeded<T: Tangential>(zeros: &T, width: usize, seeds: Seeds) -> Vec<T> {
@@ -169,19 +173,13 @@ impl<T: Coloured> Task for T {
     }
 }
 
-/// A number from 1 to 2 that looks random. Evenly spaced ones would cancel in a difference stencil.
-fn weight(source: usize) -> f64 {
-    let mix = |bits: u64, _| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    f64::from_bits(1f64.to_bits() | (0..3).fold(source as u64 + 1, mix) >> 12)
-}
-
 impl<'a> Products<'a> {
     fn new() -> Self {
-        Self { columns: None, rows: None, epsilon: f64::EPSILON }
+        Self { columns: None, rows: None, tolerance: 0.0 }
     }
 
     fn note_precision(&mut self, zeros: &impl Tangential) {
-        zeros.__each_float(&mut |leaf| self.epsilon = self.epsilon.max(leaf.epsilon));
+        self.tolerance = self.tolerance.max(tolerance(zeros));
     }
 
     fn add_rows<S: Tangential, G: Tangential, D: Directions>(&mut self, recording: Recording<S, G, D>) {
@@ -205,7 +203,6 @@ impl<'a> Products<'a> {
         can_repeat: bool,
         mut pass: impl Pass<G, D> + 'a,
     ) {
-        const CAUSE: &str = "a sparse Jacobian in forward mode runs the function several times";
         if !can_repeat {
             return assert!(
                 self.rows.is_some(),
@@ -262,50 +259,80 @@ impl<'a> Products<'a> {
         let Some(side) = (if is_by_rows { &mut self.rows } else { &mut self.columns }) else {
             panic!("the pattern is for another mode than this function has; {ADVICE}");
         };
-        // One more direction seeds every source, and has to agree with what the colours give.
+        // The colours come first, then a direction with the weights, and then those of the codes.
         let check = pattern.colours();
-        let seeds = |source: usize, direction: usize| match direction == check {
-            true => weight(source),
-            false => f64::from(colours.get(source) == Some(&direction)),
+        let codes = Codes::new(colours, check, check + 1);
+        let seeds = |source: usize, direction: usize| match colours.get(source) {
+            Some(&colour) if direction < check => f64::from(colour == direction),
+            Some(&colour) if direction == check || codes.seeds(source, colour, direction) => weight(source),
+            _ => 0.0,
         };
-        let found: Found = side.products(check + 1, &seeds).collect();
-        let (sources, sinks) = (side.sources, found[check].len());
-        let shape = if is_by_rows { [sources, sinks] } else { [sinks, sources] };
-        assert!(
-            shape == pattern.shape(),
-            "the Jacobian has shape {shape:?}, but its pattern has {:?}; {ADVICE}",
-            pattern.shape()
-        );
+        let orient = |[row, column]: [usize; 2]| if is_by_rows { (row, column) } else { (column, row) };
+        let known: Vec<_> = entries.entries().map(|(index, _)| orient(index)).collect();
 
-        let mut sums = vec![(0.0, 0.0); sinks];
-        let jacobian = entries.mapped(|[row, column]| {
-            let (source, sink) = if is_by_rows { (row, column) } else { (column, row) };
-            let (value, (sum, size)) = (found[colours[source]][sink], &mut sums[sink]);
-            (*sum, *size) = (*sum + value * weight(source), *size + value.abs());
-            value
+        let mut found = Found::new();
+        let mut has_stray = false;
+        for first in (0..codes.end().unwrap_or(1)).step_by(side.width) {
+            let batch = side.batch(first, &seeds);
+            let (sources, sinks) = (side.sources, batch[0].len());
+            let shape = if is_by_rows { [sources, sinks] } else { [sinks, sources] };
+            assert!(
+                shape == pattern.shape(),
+                "the Jacobian has shape {shape:?}, but its pattern has {:?}; {ADVICE}",
+                pattern.shape()
+            );
+            has_stray |= shows_a_stray(&batch, &known, sources, &|source, at| seeds(source, first + at));
+            found.extend(batch.into_iter().filter(|_| first <= check));
+        }
+
+        let mut products = vec![Product::default(); found[check].len()];
+        let jacobian = entries.mapped(|index| {
+            let (source, sink) = orient(index);
+            let entry = found[colours[source]][sink];
+            products[sink].add(entry, weight(source));
+            entry
         });
-        let agrees =
-            |(&(sum, size), &direct): (&(f64, f64), &f64)| (sum - direct).abs() <= 64.0 * self.epsilon * size;
-        // Rounding can also be the cause, so only the pattern itself can tell.
-        if !sums.iter().zip(&found[check]).all(agrees) {
+        let agrees = |(product, &direct): (&Product, &f64)| product.agrees_with(direct, self.tolerance);
+        // All rows are of one run.
+        if !is_by_rows && !products.iter().zip(&found[check]).all(agrees) {
+            let gives_the_same = |number: usize| {
+                let first = number * side.width;
+                found[first..].iter().zip(side.batch(first, &seeds)).all(|(then, now)| are_same(then, &now))
+            };
+            assert!(are_repeatable(check / CUTS + 1, gives_the_same), "{CAUSE}, but its derivatives changed");
+        }
+        if has_stray {
             let (by_row, _) = self.probe();
-            let all = by_row
+            let mut all = by_row
                 .iter()
                 .enumerate()
                 .flat_map(|(row, list)| list.iter().map(move |&column| [row, column]));
-            if let Some(index) = all.into_iter().find(|&index| entries.get(index).is_none()) {
-                panic!("the pattern no longer fits: the Jacobian has an entry at {index:?}; {ADVICE}");
+            match all.find(|&index| entries.get(index).is_none()) {
+                Some(index) => {
+                    panic!("the pattern no longer fits: the Jacobian has an entry at {index:?}; {ADVICE}")
+                }
+                None => panic!("{CAUSE}, but its entries changed"),
             }
         }
         jacobian
     }
 }
 
+/// Whether a sink moves along a direction that seeds none of the sources that it is `known` to have.
+fn shows_a_stray(batch: &Found, known: &[(usize, usize)], sources: usize, seeds: Seeds) -> bool {
+    let along = |source| (0..batch.len()).map(|at| u64::from(seeds(source, at) != 0.0) << at).sum();
+    let seeded: Vec<u64> = (0..sources).map(along).collect();
+    let mut reached = vec![0; batch[0].len()];
+    known.iter().for_each(|&(source, sink)| reached[sink] |= seeded[source]);
+    batch.iter().enumerate().any(|(at, slopes)| {
+        slopes.iter().zip(&reached).any(|(&slope, reached)| slope != 0.0 && reached >> at & 1 == 0)
+    })
+}
+
 impl Side<'_> {
-    /// The sinks' derivatives along each of `count` directions.
-    fn products(&mut self, count: usize, seeds: Seeds) -> impl Iterator<Item = Vec<f64>> {
-        let batch = |first: usize| (self.pass)(&|source, direction| seeds(source, first + direction));
-        (0..count).step_by(self.width).map(batch).collect::<Vec<_>>().into_iter().flatten().take(count)
+    /// One pass, along the directions from `first` on.
+    fn batch(&mut self, first: usize, seeds: Seeds) -> Found {
+        (self.pass)(&|source, direction| seeds(source, first + direction))
     }
 
     /// `None` if a sink has more than `longest` sources.
