@@ -46,7 +46,9 @@ fn expand_all(function: &mut Function, region: &mut Region) -> syn::Result<()> {
 /// A region that yields the results of `op`.
 fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Region> {
     function.body = op.regions.remove(0);
-    function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
+    if order != Order::Tangent {
+        refuse_checkpoints(function)?;
+    }
     function.inputs = op.places.iter().map(|place| place.root).collect();
     refuse_calls(function)?;
     let before = Sizes::of(function);
@@ -93,6 +95,19 @@ fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Regi
 }
 
 /// A callee's rule gives a derivative, but no rule for that.
+/// Residuals that are differentiated again have to stay in their `Vec`s.
+fn refuse_checkpoints(function: &Function) -> syn::Result<()> {
+    let advice = "this loop cannot be checkpointed inside a reverse-mode derivative that is differentiated again; \
+                  take `#[checkpoint]` off it, or use `hessian`";
+    let mut refusal = Ok(());
+    function.body.walk(&mut |op| {
+        if matches!(op.kind, OpKind::Checkpoint(_)) {
+            refusal = Err(syn::Error::new(op.span, advice));
+        }
+    });
+    refusal
+}
+
 fn refuse_calls(function: &Function) -> syn::Result<()> {
     let (activity, mut refusal) = (Activity::of(function), Ok(()));
     function.body.any(&mut |op| {
