@@ -88,6 +88,15 @@ impl Derivative {
     }
 }
 
+/// The derivatives that a body calls, as far as they might call it in turn.
+pub enum Callees {
+    None,
+    Operators,
+    /// The function around it declares these keys, and the body gives each the type of a callee's rule.
+    Keyed(Vec<proc_macro2::Ident>),
+    Any,
+}
+
 pub struct Body {
     /// One block, whose free variables `docs/architecture.md` lists.
     pub tokens: TokenStream,
@@ -97,8 +106,7 @@ pub struct Body {
     /// It takes any number of directions, as a fused body does if it has no loops.
     pub is_batched: bool,
     pub uses_tape: bool,
-    /// It calls other derivatives, and they can call it.
-    pub may_recurse: bool,
+    pub callees: Callees,
     /// It has vector loops, calls nothing, and is short enough to inline into every caller.
     pub is_small_kernel: bool,
     /// The shared parameters that the reverse half reads or passes on.

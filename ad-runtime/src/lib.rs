@@ -3,6 +3,7 @@
 pub mod buffers;
 pub mod check;
 pub mod dense;
+mod idle;
 pub mod implicit;
 pub mod jacobian;
 pub mod prob;
@@ -51,7 +52,7 @@ pub mod __runtime {
         pub use super::{
             Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _,
             Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _, Unmoved as _,
-            Unpooled as _, Unproven as _, UntrackedKey as _,
+            Unpooled as _, Unproven as _, Unreferenced as _, UntrackedKey as _, Unwalkable as _,
         };
         pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
     }

@@ -2,7 +2,7 @@
 
 use crate::buffers::Buffer;
 use crate::tangent::{Shadow, Target, Windows, zero};
-use crate::tape::{Branch, Lease, Tape};
+use crate::tape::{Branch, Lease, PartJournal, Tape};
 
 /// Past this many iterations for each thread, it gets several parts, which evens out their loads.
 const SHORTEST_SHARED: usize = 1024;
@@ -32,15 +32,30 @@ fn map<Part: Send, R: Send>(parts: Vec<Part>, work: impl Fn(Part) -> R + Sync) -
     parts.map(&work).collect()
 }
 
+/// Gives each part its share of the journal, so that a checkpoint around them can run them again.
+fn map_with_journals<Part: Send, R: Send>(
+    tape: &mut Tape,
+    parts: Vec<Part>,
+    work: impl Fn(&mut PartJournal, Part) -> R + Sync,
+) -> Vec<R> {
+    let parts = tape.split_journal(parts.len()).zip(parts).collect();
+    let done = map(parts, |(mut journal, part)| (work(&mut journal, part), journal));
+    let join = |(result, journal)| {
+        tape.join_journal(&journal);
+        result
+    };
+    done.into_iter().map(join).collect()
+}
+
 /// Each part pops all that it pushes.
 pub fn scratch<Part: Send, R: Send>(
     tape: &mut Tape,
     parts: impl Iterator<Item = Part>,
     work: impl Fn(&mut Tape, Part) -> R + Sync,
 ) -> Vec<R> {
-    // The threads keep no journal, so a checkpoint around them could not run them again.
-    tape.spoil();
-    map(parts.collect(), |part| work(Lease::default().tape(), part))
+    map_with_journals(tape, parts.collect(), |journal, part| {
+        Lease::default().tape().with_journal(journal, |tape| work(tape, part))
+    })
 }
 
 /// Each part leaves what it pushes on a branch of `tape`.
@@ -49,10 +64,14 @@ pub fn left<Part: Send, R: Send>(
     parts: impl Iterator<Item = Part>,
     work: impl Fn(&mut Tape, Part) -> R + Sync,
 ) -> Vec<R> {
-    tape.spoil();
     let parts: Vec<_> = parts.collect();
-    let branches = tape.branches.push(parts.len());
-    on_branches(branches, parts, work)
+    let mut branches = std::mem::take(&mut tape.branches);
+    let parts = branches.push(parts.len()).iter_mut().zip(parts).collect();
+    let results = map_with_journals(tape, parts, |journal, (branch, part)| {
+        on_branch(branch, |tape| tape.with_journal(journal, |tape| work(tape, part)))
+    });
+    tape.branches = branches;
+    results
 }
 
 /// Each part pops from its branch.
@@ -62,22 +81,16 @@ pub fn resumed<Part: Send, R: Send>(
     work: impl Fn(&mut Tape, Part) -> R + Sync,
 ) -> Vec<R> {
     let parts: Vec<_> = parts.collect();
-    let branches = tape.branches.pop(parts.len());
-    on_branches(branches, parts, work)
+    let parts = tape.branches.pop(parts.len()).iter_mut().zip(parts).collect();
+    map(parts, |(branch, part)| on_branch(branch, |tape| work(tape, part)))
 }
 
-fn on_branches<Part: Send, R: Send>(
-    branches: &mut [Branch],
-    parts: Vec<Part>,
-    work: impl Fn(&mut Tape, Part) -> R + Sync,
-) -> Vec<R> {
-    map(branches.iter_mut().zip(parts).collect(), |(branch, part)| {
-        let mut lease = Lease::default();
-        branch.swap_with(lease.tape());
-        let result = work(lease.tape(), part);
-        branch.swap_with(lease.tape());
-        result
-    })
+fn on_branch<R>(branch: &mut Branch, work: impl FnOnce(&mut Tape) -> R) -> R {
+    let mut lease = Lease::default();
+    branch.swap_with(lease.tape());
+    let result = work(lease.tape());
+    branch.swap_with(lease.tape());
+    result
 }
 
 #[inline(always)]

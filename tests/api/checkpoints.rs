@@ -1,6 +1,6 @@
 //! `checkpoint` on a function, and `#[checkpoint(n)]` on a loop.
 
-use crate::floats;
+use crate::{floats, panic_message};
 use pullback::{Differentiable, assert_gradient, autodiff, tape};
 use std::cell::Cell;
 
@@ -136,33 +136,91 @@ fn kick(x: f64, generator: &mut Generator) -> f64 {
 }
 
 #[autodiff(reverse, wrt(x))]
-fn walk(mut x: f64, snapshots: usize, generator: &mut Generator, in_helper: bool) -> f64 {
+fn walk(mut x: f64, snapshots: usize, generator: &mut Generator) -> f64 {
     #[checkpoint(snapshots)]
-    for step in 0..50 {
-        x = if in_helper && step > 20 { kick(x, generator) } else { (x + generator.next()).sin() };
+    for _ in 0..50 {
+        x = (x + generator.next()).sin();
+    }
+    x
+}
+
+#[autodiff(reverse, wrt(x))]
+fn kicked(mut x: f64, generator: &mut Generator) -> f64 {
+    #[checkpoint(4)]
+    for _ in 0..50 {
+        x = kick(x, generator);
     }
     x
 }
 
 #[test]
-fn state_that_cannot_be_saved_is_taped_and_still_changes_once() {
-    let (mut direct, mut lent) = (Generator(0), Generator(0));
-    let (mut plain, mut x, mut slope) = (Generator(0), 0.5_f64, 1.0);
+fn a_generator_in_the_loop_advances_once() {
+    let mut plain = Generator(0);
+    let mut x = 0.5_f64;
+    let mut slope = 1.0;
     for _ in 0..50 {
         let sum = x + plain.next();
         (x, slope) = (sum.sin(), slope * sum.cos());
     }
-    approx::assert_relative_eq!(
-        walk::grad(0.5, 4, &mut direct, false),
-        slope,
-        epsilon = 0.0,
-        max_relative = 1e-12
-    );
-    approx::assert_relative_eq!(
-        walk::grad(0.5, 4, &mut lent, true),
-        slope,
-        epsilon = 0.0,
-        max_relative = 1e-12
-    );
-    assert_eq!((direct.0, lent.0), (50, 50));
+    let mut generator = Generator(0);
+    let found = walk::grad(0.5, 4, &mut generator);
+    approx::assert_relative_eq!(found, slope, epsilon = 0.0, max_relative = 1e-12);
+    assert_eq!(generator.0, 50);
+}
+
+struct Draws(u32);
+
+impl Iterator for Draws {
+    type Item = f64;
+
+    fn next(&mut self) -> Option<f64> {
+        self.0 = self.0.checked_sub(1)?;
+        Some(f64::from(self.0).cos())
+    }
+}
+
+fn draws() -> Draws {
+    Draws(3)
+}
+
+#[test]
+fn a_loop_that_cannot_run_again_says_why() {
+    let message = panic_message(|| kicked::grad(0.5, &mut Generator(0)));
+    assert!(message.contains("`#[checkpoint]`") && message.contains("Generator"), "{message}");
+
+    #[autodiff(reverse)]
+    fn over_draws(mut x: f64) -> f64 {
+        #[checkpoint(2)]
+        for _ in 0..5 {
+            for draw in draws() {
+                x = (x * draw).sin();
+            }
+        }
+        x
+    }
+    let message = panic_message(|| over_draws::grad(0.5));
+    assert!(message.contains("`#[checkpoint]`") && message.contains("Draws"), "{message}");
+}
+
+#[test]
+fn a_function_that_cannot_run_again_keeps_only_a_small_tape() {
+    #[autodiff(reverse, checkpoint, wrt(x))]
+    fn kicks(mut x: f64, generator: &mut Generator) -> f64 {
+        for _ in 0..100 {
+            x += 1e-3 * (x + generator.next()).sin();
+        }
+        x
+    }
+    #[autodiff(reverse, wrt(x))]
+    fn repeated(mut x: f64, calls: usize, generator: &mut Generator) -> f64 {
+        for _ in 0..calls {
+            x = kicks(x, generator);
+        }
+        x
+    }
+    let slope = repeated::grad(0.5, 3, &mut Generator(0));
+    let at = |x| repeated(x, 3, &mut Generator(0));
+    approx::assert_relative_eq!(slope, (at(0.5 + 1e-6) - at(0.5 - 1e-6)) / 2e-6, max_relative = 1e-8);
+    let message = panic_message(|| repeated::grad(0.5, 2000, &mut Generator(0)));
+    assert!(message.contains("`checkpoint` of `kicks`") && message.contains("Generator"), "{message}");
 }

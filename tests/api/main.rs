@@ -4,6 +4,8 @@
 
 mod batches;
 mod checkpoints;
+mod checkpoints_with_closures;
+mod checkpoints_with_constants;
 mod closures;
 mod conversions;
 mod cost;
@@ -37,4 +39,22 @@ fn panic_message<R>(call: impl FnOnce() -> R) -> String {
 /// Distinct floats whose sums depend on their order.
 fn floats(len: usize) -> Vec<f64> {
     (1..=len).map(|i| (i as f64).sin()).collect()
+}
+
+/// What `derivative` gives, and the bytes of tape that it takes.
+fn with_tape_bytes<R>(derivative: impl FnOnce() -> R) -> (R, usize) {
+    pullback::tape::release();
+    (derivative(), pullback::tape::peak_bytes())
+}
+
+/// Checks that checkpoints change no bit of a derivative, and save most of its tape.
+#[track_caller]
+fn assert_spares<R: PartialEq + std::fmt::Debug>(
+    checkpointed: impl FnOnce() -> R,
+    taped: impl FnOnce() -> R,
+) {
+    let (found, bytes) = with_tape_bytes(checkpointed);
+    let (expected, all_bytes) = with_tape_bytes(taped);
+    assert_eq!(found, expected);
+    assert!(4 * bytes < all_bytes, "{bytes} bytes, and {all_bytes} without");
 }

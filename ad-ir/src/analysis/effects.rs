@@ -1,7 +1,8 @@
 //! What a checkpoint has to know to run code twice and its effects once.
 
-use crate::ir::*;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use super::surroundings::Slot;
+use crate::ir::{Effect, Function, Op, OpKind, Passing, Phase, Place, Region, Storage, Var};
+use std::collections::{HashMap, HashSet};
 
 /// Whether a second run leaves it out.
 pub fn is_skipped(op: &Op) -> bool {
@@ -12,10 +13,13 @@ pub fn is_skipped(op: &Op) -> bool {
 }
 
 /// For each skipped operation: the places that it may change and other code then reads.
+///
+/// What is read only after a checkpointed loop is listed once, for that loop, since its own second runs do without it.
 pub type Followed = HashMap<*const Op, Vec<Place>>;
 
 pub fn followed(function: &Function) -> Followed {
-    let mut liveness = Liveness { function, changed: HashSet::new(), followed: Followed::new() };
+    let mut liveness =
+        Liveness { function, changed: HashSet::new(), followed: Followed::new(), in_checkpoint: false };
     function.body.walk(&mut |op| {
         let written =
             op.written(function).filter(|place| is_skipped(op) && function.vars[place.root].mutable);
@@ -31,23 +35,48 @@ struct Liveness<'a> {
     function: &'a Function,
     changed: HashSet<Var>,
     followed: Followed,
+    in_checkpoint: bool,
 }
 
 impl Liveness<'_> {
+    fn is_read(&self, place: &Place, live: &HashSet<Var>) -> bool {
+        let data = &self.function.vars[place.root];
+        // The caller may read an output.
+        let is_output = data.tainted && matches!(data.storage, Storage::Param(_, Passing::Unique));
+        live.contains(&place.root) || is_output && !self.in_checkpoint
+    }
+
+    fn checkpointed_loop(&mut self, op: &Op, live: &mut HashSet<Var>) {
+        let function = self.function;
+        let body = &op.regions[0];
+        let mut declared = HashSet::new();
+        let mut changed = Vec::new();
+        body.walk(&mut |op| {
+            declared.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root));
+            for place in op.written(function).filter(|place| is_skipped(op) && self.is_read(place, live)) {
+                let slot = Slot::around(function, place);
+                changed.extend((!declared.contains(&slot.var) && !changed.contains(&slot)).then_some(slot));
+            }
+        });
+        self.followed.insert(op, changed.iter().map(|slot| slot.place(function)).collect());
+
+        let mut in_steps = HashSet::new();
+        let outer = std::mem::replace(&mut self.in_checkpoint, true);
+        self.region(body, &mut in_steps, false);
+        self.region(body, &mut in_steps.clone(), true);
+        self.in_checkpoint = outer;
+        live.extend(in_steps);
+    }
+
     /// Turns what is live after `region` into what is live before it.
     fn region(&mut self, region: &Region, live: &mut HashSet<Var>, is_final: bool) {
         for op in region.ops.iter().rev() {
             match &op.kind {
                 _ if is_skipped(op) && is_final => {
-                    // The caller may read an output.
-                    let is_read = |place: &&Place| {
-                        let data = &self.function.vars[place.root];
-                        live.contains(&place.root)
-                            || data.tainted && matches!(data.storage, Storage::Param(_, Passing::Unique))
-                    };
-                    let places = op.written(self.function).filter(is_read).cloned().collect();
-                    self.followed.insert(op, places);
+                    let places = op.written(self.function).filter(|place| self.is_read(place, live));
+                    self.followed.insert(op, places.cloned().collect());
                 }
+                _ if is_final && op.checkpoint().is_some() => self.checkpointed_loop(op, live),
                 _ if is_skipped(op) => {}
                 OpKind::Declare | OpKind::Store | OpKind::Recycle | OpKind::Retire(_)
                     if op.places[0].path.is_empty() =>
@@ -77,49 +106,5 @@ impl Liveness<'_> {
                 }
             }
         }
-    }
-}
-
-/// What a second run of a loop's body needs from around it.
-#[derive(Default)]
-pub struct Surroundings {
-    pub values: BTreeSet<Value>,
-    pub read: BTreeSet<Var>,
-    pub written: BTreeSet<Var>,
-}
-
-impl Surroundings {
-    pub fn of(function: &Function, body: &Region, followed: &Followed) -> Self {
-        let (mut found, mut inner) = (Self::default(), HashSet::new());
-        inner.extend(body.params.iter().copied().map(Origin::Value));
-        found.values.extend(&body.yields[1..]);
-        body.walk(&mut |op| {
-            let defined = op.results.iter().chain(op.regions.iter().flat_map(|region| &region.params));
-            inner.extend(defined.copied().map(Origin::Value));
-            inner.extend(matches!(op.kind, OpKind::Declare).then(|| Origin::Var(op.places[0].root)));
-            if is_skipped(op) {
-                for place in followed.get(&std::ptr::from_ref(op)).into_iter().flatten() {
-                    found.written.insert(place.root);
-                    found.values.extend(place.values());
-                }
-            } else {
-                found.values.extend(
-                    op.operands().chain(op.regions.iter().flat_map(|region| region.yields.iter().copied())),
-                );
-                found.read.extend(op.places.iter().map(|place| place.root));
-                found.written.extend(op.written(function).map(|place| place.root));
-            }
-        });
-        let is_outer = |&var: &Var| {
-            !inner.contains(&Origin::Var(var))
-                && !matches!(
-                    function.vars[var].storage,
-                    Storage::Global(_) | Storage::Tape | Storage::Callback
-                )
-        };
-        found.values.retain(|&value| !inner.contains(&Origin::Value(value)));
-        found.written.retain(is_outer);
-        found.read.retain(|var| is_outer(var) && !found.written.contains(var));
-        found
     }
 }

@@ -1,5 +1,6 @@
 //! Calls, by the protocol that `docs/architecture.md` describes.
 
+use super::captures::AroundCall;
 use super::dense::is_watched;
 use super::journal::Run;
 use super::keys::Keyed;
@@ -123,10 +124,16 @@ impl Emitter<'_> {
     }
 
     /// A closure or a function, in the form that the callee's rule takes.
-    fn callback(&mut self, op: &Op, call: &Call, pass: &Pass) -> Option<TokenStream> {
+    fn callback(
+        &mut self,
+        op: &Op,
+        call: &Call,
+        pass: &Pass,
+        around: &mut AroundCall,
+    ) -> Option<TokenStream> {
         let rt = self.rt.clone();
-        let (region, parameters) = match pass {
-            Pass::Closure(at, parameters) => (&op.regions[*at], parameters),
+        let (at, parameters) = match pass {
+            Pass::Closure(at, parameters) => (*at, parameters),
             Pass::Function(path) => {
                 self.at(syn::spanned::Spanned::span(path));
                 let (rule, adapter) = (
@@ -149,9 +156,16 @@ impl Emitter<'_> {
                 shadows.map(|name| name.map_or(quote!(_), |name| quote!(mut #name))).collect();
             loans.push(code!(self, (#(#patterns,)*)));
         }
+        let loans = self.together(&loans);
         self.closures += 1;
-        let (loans, statements, result) =
-            (self.together(&loans), self.statements(region), self.recorded(region));
+        let statements = match call.phase {
+            Phase::Record => self.recording_closure(op, at, around),
+            _ => self.statements(&op.regions[at]),
+        };
+        let result = match call.phase {
+            Phase::Replay => self.rerun_closure(op, at, around),
+            _ => self.recorded(&op.regions[at]),
+        };
         self.closures -= 1;
         self.at(op.span);
         Some(match call.phase {
@@ -159,7 +173,16 @@ impl Emitter<'_> {
                 code!(self, &mut |(#(mut #names,)*), #loans| { #statements #rt::Done(#result) })
             }
             Phase::Replay => {
-                code!(self, &mut |_, tape, _, #loans, seed| { let lanes = lanes.outside(); #statements #rt::Done(::core::option::Option::None) })
+                let records = self.fresh("records");
+                code!(self, &mut |#records, tape, (#(#names,)*), #loans, seed| {
+                    let lanes = lanes.outside();
+                    if #records {
+                        #(let mut #names = #rt::held(#names);)*
+                        return #rt::Done(::core::option::Option::Some({ #result }));
+                    }
+                    #statements
+                    #rt::Done(::core::option::Option::None)
+                })
             }
             _ => code!(self, &mut |_, tape, (#(#names,)*), #loans, _| {
                 let lanes = lanes.outside();
@@ -232,9 +255,11 @@ impl Emitter<'_> {
         let mut setup = TokenStream::new();
         let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands, &mut setup));
         let mut args = Vec::new();
+        let mut around = AroundCall::default();
         for (argument, operand) in call.arguments.iter().zip(operands) {
             args.push(
-                self.callback(op, call, &argument.pass).unwrap_or_else(|| self.passed(argument, operand)),
+                self.callback(op, call, &argument.pass, &mut around)
+                    .unwrap_or_else(|| self.passed(argument, operand)),
             );
         }
         let (before, loans, after) = self.loans(op, call, false);
@@ -297,7 +322,9 @@ impl Emitter<'_> {
             }
             _ => self.statement(op, expr),
         };
-        code!(self, #setup let rule = #rule; #statement #note)
+        let AroundCall { before, after } = around;
+        let callee = self.name_callee(call);
+        code!(self, #setup let rule = #rule; #callee #before #statement #after #note)
     }
 
     /// The key of whether an active argument's type has no room for a derivative after all.
@@ -369,8 +396,9 @@ impl Emitter<'_> {
 
     fn replay(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
         let mut args = Vec::new();
+        let mut around = AroundCall::default();
         for (argument, operand) in call.arguments.iter().zip(operands) {
-            args.push(match (self.callback(op, call, &argument.pass), &argument.pass) {
+            args.push(match (self.callback(op, call, &argument.pass, &mut around), &argument.pass) {
                 (Some(callback), _) => code!(self, ::core::option::Option::Some(#callback)),
                 (None, &Pass::Borrow(at, _)) if self.is_replaying && matches!(self.function.vars[op.places[at].root].storage, Storage::Param(..)) => {
                     let name = self.var_name(op.places[at].root);
@@ -384,6 +412,7 @@ impl Emitter<'_> {
         let seed = self.seed(call, &op.args);
         let sweep = self.sweep(op, call, code!(self, (#(#args,)*), #loans, #seed));
         let (site, rt) = (self.key(Keyed::Rule(call.site)), &self.rt);
-        code!(self, let rule = #rt::remake(#site); #before #sweep; #after)
+        let captures = around.before;
+        code!(self, let rule = #rt::remake(#site); #captures #before #sweep; #after)
     }
 }

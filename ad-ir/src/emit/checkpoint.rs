@@ -1,11 +1,13 @@
 //! A checkpointed loop: each step's tape is dropped, and the mirror runs the body again from a snapshot.
-//!
-//! The *state* is what steps change, and each snapshot has it. The *context* is what they only read,
-//! and is saved once.
 
-use super::journal::{Kept, Run};
-use super::*;
-use crate::analysis::{Layout, Reload, Surroundings};
+use super::rerun::{Input, Saved};
+use super::{Emitter, code};
+use crate::analysis::walks::Walk;
+use crate::analysis::{Layout, Surroundings};
+use crate::ir::{Op, RegionId};
+use proc_macro2::{Ident, TokenStream};
+use quote::{quote, quote_spanned};
+use std::collections::HashMap;
 
 /// What goes around a loop, and around its body.
 #[derive(Default)]
@@ -16,167 +18,113 @@ pub(super) struct Wrapping {
     pub after: TokenStream,
 }
 
-struct Saved {
-    state: Vec<Origin>,
-    context: Vec<Origin>,
+struct Checkpointed<'a> {
+    forward: &'a Op,
+    saved: Saved,
+    /// Those that go on from step to step.
+    walks: Vec<Walk<'a>>,
+    plan: Ident,
 }
 
 impl<'a> Emitter<'a> {
-    /// The loop with this body, and its mirror.
-    fn halves(&self, site: RegionId) -> [&'a Op; 2] {
+    fn checkpointed(&mut self, site: RegionId) -> Checkpointed<'a> {
+        let function = self.function;
         let mut halves = Vec::new();
-        self.function
+        function
             .body
             .walk(&mut |op| halves.extend(op.checkpoint().filter(|(other, _)| *other == site).map(|_| op)));
-        halves.try_into().unwrap_or_else(|_| unreachable!("a marked loop has one mirror"))
+        let [forward, mirror] = halves[..] else { unreachable!("a marked loop has one mirror") };
+        let body = &forward.regions[0];
+
+        let walks: Vec<_> = self.walks.iter().filter(|walk| walk.spans.contains(&site)).cloned().collect();
+        let remade: Vec<_> = walks.iter().map(Walk::source).collect();
+        let around = Surroundings::of_loop(function, body, &self.followed, &remade);
+        let mirrors = HashMap::new();
+        let layout = Layout::of(function, &mirrors);
+        let mut saved = self.saved(around, &layout, forward, layout.definitions[&mirror.results[0]].position);
+        saved.state.extend(body.params[1..].iter().copied().map(Input::Value));
+        Checkpointed { forward, saved, walks, plan: self.fresh("plan") }
     }
 
-    fn saved(&self, site: RegionId) -> Saved {
-        let (function, [forward, mirror], mirrors) = (self.function, self.halves(site), HashMap::new());
-        let (around, layout) =
-            (Surroundings::of(function, &forward.regions[0], &self.followed), Layout::of(function, &mirrors));
-        let [start, end] = [forward, mirror].map(|op| &layout.definitions[&op.results[0]]);
-        let is_still_there = |var: Var| {
-            let is_shared = matches!(function.vars[var].storage, Storage::Param(_, Passing::Shared));
-            (is_shared || start.region == function.body.id)
-                && layout.reload(&function.place(var), false, start, Some(end.position))
-                    == Some(Reload::InScope)
-        };
-        let values = around
-            .values
-            .iter()
-            .filter(|value| !self.constants.contains_key(value))
-            .copied()
-            .map(Origin::Value);
-        let vars = around.read.iter().copied().filter(|&var| !is_still_there(var)).map(Origin::Var);
-        let carried = forward.regions[0].params[1..].iter().copied().map(Origin::Value);
-        Saved {
-            state: carried.chain(around.written.iter().copied().map(Origin::Var)).collect(),
-            context: values.chain(vars).collect(),
-        }
-    }
-
-    fn passing(&self, origin: Origin) -> Passing {
-        match origin {
-            Origin::Var(var) if let Storage::Param(_, passing) = self.function.vars[var].storage => passing,
-            _ => Passing::Owned,
-        }
-    }
-
-    fn holder(&mut self, origin: Origin) -> Ident {
-        match origin {
-            Origin::Value(value) => self.name(value),
-            Origin::Var(var) => self.var_name(var),
-        }
-    }
-
-    /// A statement that writes `origin` to `log`, unless it is a parameter that comes again.
-    fn save(&mut self, origin: Origin, log: TokenStream) -> TokenStream {
-        let (name, keeper, rt) = (self.holder(origin), self.keeper(Kept::Whole(origin)), self.rt.clone());
-        let is_borrowed = matches!(origin, Origin::Var(var) if self.borrowed.contains(&var));
-        let whole = if self.passing(origin) == Passing::Owned && !is_borrowed {
-            quote!(#name)
-        } else {
-            quote!(*#name)
-        };
-        let tie = (self.run != Run::Second).then(|| self.tie(Kept::Whole(origin), &whole));
-        let save = code!(self, #tie #keeper.save(#rt::key(), #log, &#whole););
-        match origin {
-            Origin::Var(var) if self.passing(origin) == Passing::Shared => {
-                let again = self.comes_again(var);
-                code!(self, if !#again { #save })
-            }
-            _ => save,
-        }
-    }
-
-    fn restore(&mut self, origin: Origin, is_owned: bool, log: &Ident) -> TokenStream {
-        let (keeper, ty) = (self.keeper(Kept::Whole(origin)), self.kept_type(Kept::Whole(origin)));
-        if is_owned {
-            code!(self, #keeper.restore(#ty, #log))
-        } else {
-            code!(self, #keeper.restore_copy(#ty, #log))
-        }
-    }
-
-    fn step(&mut self, plan: &Ident, counter: &Ident, state: &[Origin]) -> (TokenStream, TokenStream) {
+    /// Statements for the start of a step, and for its end.
+    fn step(&mut self, of: &Checkpointed, counter: &Ident) -> (TokenStream, TokenStream) {
+        let Checkpointed { saved, walks, plan, .. } = of;
         let log = self.fresh("snapshot");
-        let saves: Vec<_> = state.iter().map(|&origin| self.save(origin, quote!(#log))).collect();
-        (
-            code!(self, if let ::core::option::Option::Some(#log) = #plan.begin_step(tape, #counter) { #(#saves)* }),
-            code!(self, #plan.end_step(tape, #counter);),
-        )
+        let mut saves = TokenStream::new();
+        for input in &saved.state {
+            saves.extend(self.save_state(input, |this, way, expr| {
+                let rt = &this.rt;
+                code!(this, #way.save(#rt::key(), #log, &#expr);)
+            }));
+        }
+        let walks: Vec<_> = walks.iter().map(|walk| self.var_name(walk.state)).collect();
+        let refusal = self.refuse_unsaved(saved);
+        let begins = code!(self,
+            if let ::core::option::Option::Some(#log) = #plan.begin_step(tape, #counter) { #saves #(#walks.save(#log);)* }
+            #refusal
+        );
+        // A token of the macro's own would give a panic the attribute's line.
+        let arguments = code!(self, tape, #counter);
+        let end_step = quote_spanned!(of.forward.span=> end_step(#arguments));
+        (begins, code!(self, #plan.#end_step;))
     }
 
     /// What `op` needs if it is a checkpointed loop or the mirror of one.
     pub(super) fn wrapping(&mut self, op: &Op) -> Wrapping {
         let Some((site, marker)) = op.checkpoint() else { return Wrapping::default() };
-        let (saved, plan, counter) =
-            (self.saved(site), self.fresh("plan"), self.name(op.regions[0].params[0]));
-        let Some(&snapshots) = marker.args.first() else { return self.mirror(site, &saved, &plan, &counter) };
+        let checkpointed = self.checkpointed(site);
+        let counter = self.name(op.regions[0].params[0]);
+        let Some(&snapshots) = marker.args.first() else {
+            return self.in_second_run(|this| this.mirror(&checkpointed, &counter));
+        };
         let steps = match op.limit().filter(|_| op.runs_to_its_limit()).map(|limit| self.value(limit)) {
             Some(limit) => code!(self, ::core::option::Option::Some(#limit)),
             None => code!(self, ::core::option::Option::None),
         };
-        let saves: Vec<_> =
-            saved.context.iter().map(|&origin| self.save(origin, quote!(&mut #plan.context))).collect();
-        let (snapshots, (step_begins, step_ends)) =
-            (self.value(snapshots), self.step(&plan, &counter, &saved.state));
-        let before = code!(self, let mut #plan = tape.checkpoints(#snapshots, #steps); #(#saves)*);
-        Wrapping { before, step_begins, step_ends, after: code!(self, tape.keep(#plan);) }
+        let plan = &checkpointed.plan;
+        let saves = self.save_context(&checkpointed.saved, &quote!(&mut #plan.context));
+        let snapshots = self.value(snapshots);
+        let (step_begins, step_ends) = self.step(&checkpointed, &counter);
+        let follows = self.follow(op);
+        Wrapping {
+            before: code!(self, let mut #plan = tape.checkpoints(#snapshots, #steps); #saves),
+            step_begins,
+            step_ends,
+            after: code!(self, tape.keep(#plan); #follows),
+        }
     }
 
-    fn mirror(&mut self, site: RegionId, saved: &Saved, plan: &Ident, counter: &Ident) -> Wrapping {
-        let ([log, context, first], rt) =
-            (["log", "context", "first"].map(|name| self.fresh(name)), self.rt.clone());
-        let (mut copies, mut bind, mut retire) = (Vec::new(), TokenStream::new(), TokenStream::new());
-        let outer = (self.run, self.is_replaying, self.borrowed.clone());
-        for (at, &origin) in saved.context.iter().enumerate() {
-            let (name, at) = (self.holder(origin), syn::Index::from(at));
-            let (mut copy, kept) = (
-                self.restore(origin, matches!(origin, Origin::Value(_)), &log),
-                code!(self, #rt::held(#context.as_ref()).#at),
-            );
-            bind.extend(match origin {
-                Origin::Value(_) => code!(self, let #name = #kept;),
-                Origin::Var(var) if self.passing(origin) == Passing::Shared => {
-                    let again = self.comes_again(var);
-                    copy = code!(self, (!#again).then(|| #copy));
-                    code!(self, let #name = #rt::held(#kept.as_deref().or(#name));)
-                }
-                Origin::Var(var) => {
-                    self.borrowed.insert(var);
-                    code!(self, let #name = &*#kept;)
-                }
-            });
-            copies.push(copy);
-        }
-        for &origin in &saved.state {
-            let (name, is_owned) = (self.holder(origin), self.passing(origin) == Passing::Owned);
-            let restored = self.restore(origin, is_owned, &log);
-            bind.extend(code!(self, let mut #name = #restored;));
-            bind.extend((!is_owned).then(|| code!(self, let #name = &mut *#name;)));
-            retire.extend(
-                (is_owned && matches!(origin, Origin::Var(_)))
-                    .then(|| code!(self, #rt::key_of(&#name).__retire(#name);)),
-            );
-        }
-        (self.run, self.is_replaying) = (Run::Second, false);
-        let body = &self.halves(site)[0].regions[0];
-        let (step, carried) = (self.name(body.params[0]), self.values(&body.params[1..]));
-        let ((begins, ends), statements) = (self.step(plan, &step, &saved.state), self.statements(body));
+    fn mirror(&mut self, of: &Checkpointed, counter: &Ident) -> Wrapping {
+        let Checkpointed { forward, saved, walks, plan } = of;
+        let [log, first] = ["log", "first"].map(|name| self.fresh(name));
+        let rt = self.rt.clone();
+        let mut rebinding = self.restore_context(saved, &code!(self, #plan.context()));
+        let restored = self.restore_state(saved, &log, &mut rebinding);
+        let holders = restored.iter().map(|restored| &restored.holder);
+        let reads = restored.iter().map(|restored| &restored.read);
+        let variables =
+            restored.iter().filter(|restored| restored.is_variable).map(|restored| &restored.holder);
+        let walks: TokenStream = walks.iter().map(|walk| self.restore_walk(walk, &log)).collect();
+
+        let body = &forward.regions[0];
+        let step = self.name(body.params[0]);
+        let carried = self.values(&body.params[1..]);
+        let (begins, ends) = self.step(of, &step);
+        let statements = self.statements(body);
         let next = self.values(&body.yields[1..]);
-        (self.run, self.is_replaying, self.borrowed) = outer;
+        let before = &rebinding.before;
+        let bind = &rebinding.bind;
         Wrapping {
-            before: code!(self, let mut #plan = tape.resume(); let #context = #plan.context().map(|#log| (#(#copies,)*));),
+            before: code!(self, let mut #plan = tape.resume(); #before),
             step_begins: code!(self,
                 if let ::core::option::Option::Some((#first, #log)) = #plan.rewind(tape, #counter) {
-                    #bind
+                    #(let mut #holders = #reads;)*
+                    #bind #walks
                     for #step in #first..#counter + 1 {
                         #begins #statements #ends
                         (#(#carried),*) = (#(#next),*);
                     }
-                    #retire
+                    #(#rt::key_of(&#variables).__retire(#variables);)*
                 }
             ),
             step_ends: TokenStream::new(),

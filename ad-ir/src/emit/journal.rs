@@ -20,7 +20,13 @@ pub(super) enum Run {
 /// Something that is written down.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kept {
-    Whole(Origin),
+    Answer(Value),
+    /// These hold the position of an [`Input`](super::rerun::Input).
+    State(usize),
+    Context {
+        input: usize,
+        may_be_reference: bool,
+    },
     /// One of the places that this operation changes.
     Followed(*const Op, usize),
 }
@@ -55,7 +61,12 @@ impl Emitter<'_> {
         let all: Vec<_> = self.kept.drain(..count).collect();
         let find = |kept| {
             let (keeper, key) = (self.key(Keyed::Keeper(kept)), self.key(Keyed::Kept(kept)));
-            code!(self, #keeper.is(#key.__keeper());)
+            let way = match kept {
+                Kept::Context { may_be_reference: true, .. } => code!(self, #key.__holder(#key.__keeper())),
+                Kept::Context { .. } => code!(self, #key.__keeper().whole()),
+                Kept::Answer(_) | Kept::State(_) | Kept::Followed(..) => code!(self, #key.__keeper()),
+            };
+            code!(self, #keeper.is(#way);)
         };
         let found: TokenStream = all.into_iter().map(find).collect();
         if found.is_empty() { found } else { self.dead(found) }
@@ -64,7 +75,7 @@ impl Emitter<'_> {
     /// `expr`, or in a second run its answer. [`Self::note`] has to follow its definition.
     /// `or` may add a condition under which it runs again.
     pub(super) fn once(&mut self, result: Value, expr: TokenStream, or: Option<TokenStream>) -> TokenStream {
-        let kept = Kept::Whole(Origin::Value(result));
+        let kept = Kept::Answer(result);
         let keeper = self.keeper(kept);
         if self.run == Run::Second {
             let ty = self.kept_type(kept);
@@ -74,7 +85,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn note(&mut self, result: Value) -> TokenStream {
-        let (kept, name) = (Kept::Whole(Origin::Value(result)), self.name(result));
+        let (kept, name) = (Kept::Answer(result), self.name(result));
         let (keeper, tie) = (self.keeper(kept), self.tie(kept, &name));
         if self.run == Run::Second {
             TokenStream::new()
@@ -101,6 +112,15 @@ impl Emitter<'_> {
             let statement = define(self, expr);
             return quote!(#setup #statement);
         }
+        if let Some((walk, result)) = self.spanning_walk(op).zip(result) {
+            let is_passive = self.fresh("is_passive");
+            let run = std::mem::replace(&mut self.run, Run::Either);
+            let expr = self.once(result, expr, Some(code!(self, || #is_passive)));
+            self.run = run;
+            let statement = define(self, expr);
+            let note = self.note(result);
+            return code!(self, let #is_passive = #walk.is_passive(); #setup #statement if !#is_passive { #note });
+        }
         let mut tokens = if is_second { TokenStream::new() } else { setup };
         if let Some(result) = result {
             let expr = self.once(result, expr, None);
@@ -110,27 +130,41 @@ impl Emitter<'_> {
             tokens.extend(code!(self, if tape.runs_effects() { #statement }));
         }
         // The result may hold the borrow, and then what is written through it cannot be followed.
-        let places = self.followed.get(&std::ptr::from_ref(op)).cloned().unwrap_or_default();
-        if !places.is_empty() && result.is_some_and(|result| !self.function.is_scalar(result)) {
-            return code!(self, #tokens tape.spoil(););
+        let changes = self.followed.get(&std::ptr::from_ref(op)).is_some_and(|places| !places.is_empty());
+        if changes && result.is_some_and(|result| !self.function.is_scalar(result)) {
+            let rt = &self.rt;
+            return code!(self, #tokens tape.spoil(#rt::Obstacle::BorrowedChange););
         }
-        for (at, place) in places.iter().enumerate() {
-            let (kept, place) = (Kept::Followed(op, at), self.place(place, Mutability::Unique));
-            let (keeper, tie) = (self.keeper(kept), (!is_second).then(|| self.tie(kept, &place)));
+        tokens.extend(self.follow(op));
+        tokens
+    }
+
+    /// Statements that note or recall what the effects of `op` have left in variables.
+    pub(super) fn follow(&mut self, op: &Op) -> TokenStream {
+        let places = self.followed.get(&std::ptr::from_ref(op)).filter(|_| self.run != Run::Only);
+        let mut tokens = TokenStream::new();
+        for (at, place) in places.cloned().unwrap_or_default().iter().enumerate() {
+            let kept = Kept::Followed(op, at);
+            let place = self.place(place, Mutability::Unique);
+            let keeper = self.keeper(kept);
+            let tie = (self.run != Run::Second).then(|| self.tie(kept, &place));
             tokens.extend(code!(self, #tie tape.follow(#keeper, &mut #place);));
         }
         tokens
     }
 
-    /// Keeps `op` from a second run if that would go wrong: a destructor would run twice, or a callee
-    /// would leave out what its effects do to a constant.
+    /// Keeps `op` from a second run if that would go wrong: a destructor would run twice, an iterator may have
+    /// effects, or a callee would leave out what its effects do to a constant.
     pub(super) fn guard(&mut self, op: &Op) -> TokenStream {
         let (rt, mut tokens) = (self.rt.clone(), TokenStream::new());
         match &op.kind {
+            OpKind::Declare => return self.start_walk(op.places[0].root),
             _ if self.run != Run::Either => {}
             OpKind::Construct(Constructor::Record(..)) if self.is_named(op.results[0]) => {
                 let name = self.name(op.results[0]);
-                tokens.extend(code!(self, if #rt::key_of(&#name).__has_destructor() { tape.spoil(); }));
+                tokens.extend(code!(self,
+                    if #rt::key_of(&#name).__has_destructor() { tape.spoil(#rt::Obstacle::Destructor); }
+                ));
             }
             OpKind::Call(call)
                 if call.phase == Phase::Record
@@ -143,7 +177,7 @@ impl Emitter<'_> {
                 {
                     let is_inert =
                         self.inertness(op, argument).unwrap_or(code!(self, #rt::key::<#rt::Yes>()));
-                    tokens.extend(code!(self, tape.spoil_if(#is_inert);));
+                    tokens.extend(code!(self, tape.spoil_if(#is_inert, #rt::Obstacle::LentConstant);));
                 }
             }
             _ => {}

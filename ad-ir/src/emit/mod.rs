@@ -4,6 +4,7 @@
 //! other is carried by a *key*: a zero-sized value whose type rustc infers.
 
 mod call;
+mod captures;
 mod checkpoint;
 mod dense;
 mod journal;
@@ -17,17 +18,21 @@ mod packs;
 mod place;
 mod probe;
 mod products;
+mod recursion;
 mod regions;
+mod rerun;
 mod shadows;
 mod threads;
 mod unguarded;
 mod vector;
+mod walks;
 
 use crate::analysis::packs::Packed;
+use crate::analysis::walks::Walk;
 use crate::analysis::{Followed, Polynomials, Search};
 use crate::ir::*;
 use crate::signature::{DIRECTIONS, Role, Signature, hygienic};
-use crate::{Body, Derivative};
+use crate::{Body, Callees, Derivative};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -66,6 +71,9 @@ struct Emitter<'a> {
     run: journal::Run,
     /// The variables that a second run has only a reference to.
     borrowed: HashSet<Var>,
+    reruns: rerun::Reruns,
+    walks: Vec<Walk<'a>>,
+    callees: Callees,
     /// How many loops and closures are open.
     loops: usize,
     closures: usize,
@@ -112,7 +120,10 @@ pub fn emit(
         followed: crate::analysis::followed(function),
         kept: Vec::new(),
         borrowed: HashSet::new(),
-        run: if derivative == Derivative::Sweep { journal::Run::Either } else { journal::Run::Only },
+        reruns: rerun::Reruns::default(),
+        walks: crate::analysis::walks::walks(function),
+        callees: recursion::callees(function, derivative),
+        run: if derivative.is_split() { journal::Run::Either } else { journal::Run::Only },
         loops: 0,
         closures: 0,
         has_many_loops: loop_count > loops::MOST_FOR_LOOPS || !function.allows(Optimisation::ShortForms),
@@ -145,12 +156,7 @@ pub fn emit(
     Body {
         tokens,
         is_small_kernel,
-        may_recurse: !matches!(derivative, Derivative::Fused | Derivative::SecondFused)
-            && function.body.any(&mut |op| {
-                op.call().is_some_and(|call| {
-                    call.phase != Phase::Plain && !matches!(call.callee, Callee::Dense(..))
-                })
-            }),
+        callees: emitter.callees,
         wants_lanes: emitter.wants_lanes || emitter.wants_packs,
         has_loops: function.has_loops(),
         is_batched: function.types.is_batched(),

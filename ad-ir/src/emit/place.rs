@@ -5,14 +5,17 @@ use syn::ext::IdentExt;
 
 impl Emitter<'_> {
     pub(super) fn place(&mut self, place: &Place, access: Mutability) -> TokenStream {
-        let root = self.root(place.root, access);
-        self.steps(root, &place.path, access)
+        self.reach(place.root, &place.path, access)
     }
 
     /// The place without its last step.
     pub(super) fn parent(&mut self, place: &Place, access: Mutability) -> TokenStream {
-        let root = self.root(place.root, access);
-        self.steps(root, &place.path[..place.path.len() - 1], access)
+        self.reach(place.root, &place.path[..place.path.len() - 1], access)
+    }
+
+    fn reach(&mut self, var: Var, path: &[Step], access: Mutability) -> TokenStream {
+        let (root, rest) = self.stand_in(var, path).unwrap_or_else(|| (self.root(var, access), path));
+        self.steps(root, rest, access)
     }
 
     fn root(&mut self, var: Var, access: Mutability) -> TokenStream {
@@ -194,6 +197,7 @@ impl Emitter<'_> {
         let root = match self.function.vars[place.root].storage {
             Storage::Callback => code!(self, #name.peek()),
             Storage::Param(..) => code!(self, #name.as_deref()),
+            _ if self.borrowed.contains(&place.root) => code!(self, ::core::option::Option::Some(#name)),
             _ => code!(self, ::core::option::Option::Some(&#name)),
         };
         self.shadow_steps(root, &place.path, Mutability::Shared, self.function.vars[place.root].is_wide)

@@ -21,6 +21,7 @@ mod split;
 mod tangent;
 mod threads;
 mod versions;
+mod walks;
 
 use crate::Derivative;
 use crate::analysis::Activity;
@@ -60,7 +61,7 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Ve
     if derivative.is_batched() || derivative == Derivative::Fused && !primal.has_loops() {
         function.types.batch();
     }
-    if !matches!(derivative, Derivative::Sweep | Derivative::Fused) {
+    if derivative == Derivative::Tangent {
         function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
     }
     let mut mirrors = adjoint::Mirrors::new();
@@ -94,6 +95,9 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Ve
     simplify::run(&mut function, Motion::Free);
     retire::run(&mut function);
     threads::assign(&mut function, &mirrors, &mut report);
+    if derivative != Derivative::Tangent {
+        walks::run(&mut function);
+    }
     debug_assert_eq!(verify(&function), Ok(()), "in\n{function}");
     (function, report)
 }

@@ -331,15 +331,8 @@ impl Function<'_> {
         } else {
             quote!(#outside #whole)
         };
-        let checkpoint = (derivative == Derivative::Sweep).then(|| self.checkpoint());
-        let deeper = body.may_recurse.then(|| {
-            quote! {
-                #[cfg(debug_assertions)]
-                if #runtime::is_stack_low() {
-                    return #runtime::on_new_stack(move || #itself(#passed));
-                }
-            }
-        });
+        let checkpoint = derivative.is_split().then(|| self.checkpoint(derivative));
+        let deeper = self.deeper(&body.callees, &quote!(#itself(#passed)));
         quote!(use #runtime::{Directions as _, Lanes as _}; #deeper #checkpoint #block)
     }
 }

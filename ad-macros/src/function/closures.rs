@@ -77,7 +77,7 @@ impl Function<'_> {
         quote!(&mut |(#(#names,)*), _| #runtime::Done((#callee(#(#names),*), #runtime::zero())))
     }
 
-    /// The closure as a sweep that records nothing.
+    /// The closure as a sweep that records nothing. A checkpoint keeps what it returns, and calls it only once.
     pub(super) fn constant_record(
         &self,
         closure: &Parameter,
@@ -85,14 +85,36 @@ impl Function<'_> {
         derivative: Derivative,
     ) -> TokenStream {
         let (runtime, callee, names) = (&self.runtime, self.callee(closure), argument_names(inner));
-        let value = quote!(#callee(#(#runtime::held(#names)),*));
-        let value = if derivative.is_second() { quote!(#runtime::with_zero(#value)) } else { value };
-        quote!(&mut |_, _, (#(#names,)*), _, _| #runtime::Done(::core::option::Option::Some(#value)))
+        let [tape, answer] = ["tape__", "answer__"].map(local);
+        let keeper = self.keeper_of(inner);
+        let recorded = self.recorded_constant(&quote!(#answer), derivative);
+        quote!(&mut |_, #tape, (#(#names,)*), _, _| {
+            let #answer = if #tape.runs_effects() { #callee(#(#runtime::held(#names)),*) } else { #tape.recall(#keeper) };
+            #tape.note(#keeper, &#answer);
+            #runtime::Done(#recorded)
+        })
     }
 
-    pub(super) fn constant_replay(&self) -> TokenStream {
+    pub(super) fn constant_replay(&self, inner: &Signature, derivative: Derivative) -> TokenStream {
         let runtime = &self.runtime;
-        quote!(&mut |_, _, _, _, _| #runtime::Done(::core::option::Option::None))
+        let [records, tape] = ["records__", "tape__"].map(local);
+        let keeper = self.keeper_of(inner);
+        let recorded = self.recorded_constant(&quote!(#tape.recall(#keeper)), derivative);
+        quote!(&mut |#records, #tape, _, _, _| #runtime::Done(if #records { #recorded } else { ::core::option::Option::None }))
+    }
+
+    fn keeper_of(&self, closure: &Signature) -> TokenStream {
+        let runtime = &self.runtime;
+        let result = &closure.result;
+        quote!({ use #runtime::Unkeepable as _; #runtime::key::<#result>().__keeper() })
+    }
+
+    fn recorded_constant(&self, value: &TokenStream, derivative: Derivative) -> TokenStream {
+        let runtime = &self.runtime;
+        match derivative.is_second() {
+            true => quote!(::core::option::Option::Some(#runtime::with_zero(#value))),
+            false => quote!(::core::option::Option::Some(#value)),
+        }
     }
 
     fn callee(&self, closure: &Parameter) -> TokenStream {

@@ -224,11 +224,16 @@ impl Function<'_> {
         let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
 
         let tangents = local("tangents__");
+        let keeper = quote!(#runtime::key::<#runtime::ByParts>());
+        let cloner = quote!(#runtime::key::<#runtime::ByClone>());
         quote! {
             #keep
             let (#(#names,)*) = { #filled (#(#names(0),)*) };
             let #tangents = (#(::core::clone::Clone::clone(&#names),)*);
-            let (#result, #result_tan) = #call;
+            let (#result, #result_tan) =
+                if #tape.runs_effects() { #call } else { (#tape.recall(#keeper), #tape.recall(#cloner)) };
+            #tape.note(#keeper, &#result);
+            #tape.note(#cloner, &#result_tan);
             #tape.stash(&#result);
             #tape.stash(&#tangents);
             #tape.stash(&#result_tan);

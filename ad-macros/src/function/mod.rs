@@ -14,6 +14,7 @@ mod generics;
 mod nest;
 mod problem;
 pub mod promise;
+mod recursion;
 mod repeated;
 mod rule;
 mod second;
@@ -80,6 +81,8 @@ pub struct Function<'a> {
     is_second_implied: bool,
     /// What entry points may count on, once its fused body has been written.
     fused: std::cell::Cell<bodies::Fused>,
+    /// Whether one of the bodies that have been written calls another derivative by name.
+    calls_by_name: std::cell::Cell<bool>,
 }
 
 impl<'a> Function<'a> {
@@ -125,6 +128,7 @@ impl<'a> Function<'a> {
             error,
             is_second_implied: false,
             fused: Default::default(),
+            calls_by_name: Default::default(),
         };
         function.is_second_implied = function.may_imply_second_order()
             && matches!(

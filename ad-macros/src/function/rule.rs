@@ -153,11 +153,12 @@ impl Function<'_> {
             }
         });
         let (header, rule) = (quote!(impl<#(#declared),*>), quote!(#name<#(#names),*>));
+        let rank = self.rank_for_callers();
         [
             quote!(#[doc(hidden)] #vis struct #name<#(#declared),*>(#runtime::Key<(#(#runtime::Key<#types>,)*)>);),
             quote!(#header ::core::marker::Copy for #rule {}),
             quote!(#header ::core::clone::Clone for #rule { #[inline(always)] fn clone(&self) -> #rule { *self } }),
-            quote!(#header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); }),
+            quote!(#header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); #rank }),
             quote!(#header #rule { #(#methods)* }),
         ]
     }

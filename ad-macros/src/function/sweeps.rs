@@ -135,8 +135,8 @@ impl Function<'_> {
     pub(super) fn replay(&self, derivative: Derivative, again: Again, gradient: bool) -> TokenStream {
         let Variables { seed, .. } = Variables::default();
         let given = self.parameters().iter().map(|parameter| {
-            let given = match parameter.role {
-                Role::Callback(_) => self.constant_replay(),
+            let given = match &parameter.role {
+                Role::Callback(inner) => self.constant_replay(inner, derivative),
                 _ if again(parameter) => parameter.name.to_token_stream(),
                 _ => return quote!(::core::option::Option::None),
             };

@@ -119,6 +119,8 @@ pub type SecondSwept<R> = Swept<(R, ShadowOf<R, One>)>;
 /// The rule of a function that has the derivative asked for.
 pub trait Rule: Copy {
     const RULE: Self;
+    /// See Note [Calls that may recurse].
+    const RANK: u32 = 0;
 
     #[inline(always)]
     fn is_plain(self) -> bool {

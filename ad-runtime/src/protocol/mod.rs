@@ -20,6 +20,7 @@ pub use key::*;
 pub use lend::*;
 pub use primal::*;
 pub use route::*;
-pub use stack::{is_stack_low, on_new_stack};
+pub(crate) use stack::release_stack;
+pub use stack::{AnyCallee, OperatorOn, is_stack_low, on_new_stack};
 pub use support::*;
 pub use variants::*;

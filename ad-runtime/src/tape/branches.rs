@@ -1,16 +1,22 @@
-//! What the parts of a parallel loop have taped, in a form that can go from one thread to another.
+//! The stacks of a tape, in a form that can go from one thread to another. The parts of a parallel loop
+//! leave what they have taped in these.
 
 use super::{Stack, Tape};
+use crate::simd::Stored;
 use std::mem::swap;
 
 #[derive(Clone, Default)]
 pub(crate) struct Branch {
     reals: Stack<f64>,
+    packs: Stack<[Stored; 1]>,
+    wide_packs: Stack<[Stored; 2]>,
     singles: Stack<f32>,
     words: Stack<u64>,
     flags: Stack<bool>,
     kept: Vec<Vec<f64>>,
     kept_floats: usize,
+    /// Those of the parallel loops inside this part.
+    branches: Branches,
     spill: Option<Box<Branch>>,
 }
 
@@ -24,11 +30,14 @@ pub(crate) struct Branches {
 impl Branch {
     pub fn swap_with(&mut self, tape: &mut Tape) {
         swap(&mut self.reals, &mut tape.reals);
+        swap(&mut self.packs, &mut tape.packs);
+        swap(&mut self.wide_packs, &mut tape.wide_packs);
         swap(&mut self.singles, &mut tape.singles);
         swap(&mut self.words, &mut tape.words);
         swap(&mut self.flags, &mut tape.flags);
         swap(&mut self.kept, &mut tape.kept);
         swap(&mut self.kept_floats, &mut tape.kept_floats);
+        swap(&mut self.branches, &mut tape.branches);
         if self.spill.is_some() || tape.spill.is_some() {
             self.spill.get_or_insert_default().swap_with(tape.spill());
         }
@@ -36,18 +45,40 @@ impl Branch {
 
     /// A recording that was never replayed has left its residuals.
     fn clear(&mut self) {
-        (self.reals.top, self.singles.top, self.words.top, self.flags.top, self.kept_floats) =
-            Default::default();
+        (self.reals.top, self.singles.top, self.words.top, self.flags.top) = Default::default();
+        (self.packs.top, self.wide_packs.top, self.branches.top, self.kept_floats) = Default::default();
         self.kept.clear();
         self.spill.iter_mut().for_each(|spill| spill.clear());
     }
 
+    /// Whether its large stacks have been put to use since this was last asked. It has to be empty.
+    pub(super) fn was_needed(&mut self) -> bool {
+        let mut needed = 0;
+        let mut all = 0;
+        self.each_use(&mut |bytes, was_needed| {
+            needed += if was_needed { bytes } else { 0 };
+            all += bytes;
+        });
+        2 * needed >= all
+    }
+
+    /// The sentinels are arbitrary. To meet one among the residuals would at worst free a stack early.
+    fn each_use(&mut self, visit: &mut impl FnMut(usize, bool)) {
+        visit(self.reals.peak_bytes(), self.reals.was_needed(1.234_567e-301));
+        visit(self.singles.peak_bytes(), self.singles.was_needed(1.234_567e-31));
+        visit(self.words.peak_bytes(), self.words.was_needed(0xfeed_face_feed_face));
+        self.branches.all.iter_mut().chain(self.spill.as_deref_mut()).for_each(|inner| inner.each_use(visit));
+    }
+
     fn peak_bytes(&self) -> usize {
-        let own = self.reals.peak_bytes()
+        self.reals.peak_bytes()
+            + self.packs.peak_bytes()
+            + self.wide_packs.peak_bytes()
             + self.singles.peak_bytes()
             + self.words.peak_bytes()
-            + self.flags.peak_bytes();
-        own + self.spill.as_deref().map_or(0, Self::peak_bytes)
+            + self.flags.peak_bytes()
+            + self.branches.peak_bytes()
+            + self.spill.as_deref().map_or(0, Self::peak_bytes)
     }
 }
 
@@ -69,6 +100,7 @@ impl Branches {
         self.push(other.top).clone_from_slice(&other.all[..other.top]);
     }
 
+    #[inline]
     pub(super) fn peak_bytes(&self) -> usize {
         self.all.iter().map(Branch::peak_bytes).sum()
     }

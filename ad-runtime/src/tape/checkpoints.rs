@@ -3,11 +3,28 @@
 //! Each step is recorded as usual, and its tape is then thrown away. Snapshots follow Griewank's
 //! binomial schedule. While the number of steps is unknown they follow the online schedule of Wang,
 //! Moin and Iaccarino (2009). A checkpointed function is a loop of one step.
+//!
+//! A loop whose step cannot run again panics. The option on a function also covers whole modules, with small
+//! helpers for which it matters little, so such a function keeps its tape for as long as that is small.
 
 use super::journal::Activity;
 use super::log::Position;
 use super::{Log, Mark, Tape};
 use crate::buffers::Buffer;
+
+/// In bytes: the most tape that the checkpointed functions which cannot run again may keep, all together.
+const MOST_UNSPARED: usize = 1 << 20;
+
+#[derive(Clone, Copy)]
+enum Subject {
+    Loop,
+    Function {
+        name: &'static str,
+        /// The tape's bytes before the call, and how many of those are unspared.
+        taped: usize,
+        unspared: usize,
+    },
+}
 
 #[derive(Clone)]
 struct Snapshot {
@@ -28,8 +45,9 @@ pub struct Checkpoints {
     /// The step after the last of this run, if that is known.
     end: Option<usize>,
     next_snapshot: usize,
-    /// The first step that could not be run again. The tape is kept from there on.
-    first_taped: usize,
+    subject: Subject,
+    /// It is a function that cannot run again, whose tape is kept.
+    is_taped: bool,
     /// The tape, and the journal's count of failures, before the current step.
     before: (Mark, usize),
     is_first_run: bool,
@@ -63,20 +81,29 @@ impl Tape {
         if self.journal.activity == Activity::Idle {
             self.journal.activity = Activity::Writing;
         }
+        self.journal.depth += 1;
         Checkpoints {
             context: Log::default(),
             snapshots: Buffer::default(),
             most_snapshots,
             end: steps,
             next_snapshot: 0,
-            first_taped: usize::MAX,
+            subject: Subject::Loop,
+            is_taped: false,
             before: (self.mark(), 0),
             is_first_run: true,
             outer,
         }
     }
 
+    /// The same for a call of the function `name`.
+    pub fn checkpoint(&mut self, name: &'static str) -> Checkpoints {
+        let subject = Subject::Function { name, taped: self.taped_bytes(), unspared: self.unspared };
+        Checkpoints { subject, ..self.checkpoints(1, Some(1)) }
+    }
+
     pub fn keep(&mut self, mut checkpoints: Checkpoints) {
+        self.journal.depth -= 1;
         self.journal.activity = checkpoints.outer.0;
         checkpoints.is_first_run = false;
         self.checkpoints.push(checkpoints);
@@ -91,9 +118,7 @@ impl Tape {
 impl Checkpoints {
     /// Where to save the state, if this step is to have a snapshot.
     pub fn begin_step(&mut self, tape: &mut Tape, step: usize) -> Option<&mut Log> {
-        if step >= self.first_taped {
-            return None;
-        }
+        tape.journal.steps += 1;
         self.before = (tape.mark(), tape.journal.log.failures);
         let level = match self.end {
             Some(_) if step != self.next_snapshot => return None,
@@ -129,32 +154,39 @@ impl Checkpoints {
         }
     }
 
+    #[track_caller]
     pub fn end_step(&mut self, tape: &mut Tape, step: usize) {
-        if step >= self.first_taped {
-            return;
-        }
-        let is_unsaved = self.snapshots.pop_if(|last| last.state.failures > 0).is_some();
         let bytes = self.snapshots.iter().map(|snapshot| snapshot.state.bytes()).sum::<usize>();
         tape.most_logged = tape.most_logged.max(bytes + self.context.bytes() + tape.journal.log.bytes());
-        let is_spoiled = is_unsaved || self.context.failures > 0 || tape.journal.log.failures > self.before.1;
-        if self.is_first_run && is_spoiled {
-            self.first_taped = step;
-            tape.journal.activity = self.outer.0;
-        } else if !self.is_first_run && self.end == Some(step + 1) {
-            tape.journal.activity = Activity::Idle;
-        } else {
-            tape.discard_to(&self.before.0);
+        let in_journal = tape.journal.log.obstacle.filter(|_| tape.journal.log.failures > self.before.1);
+        let in_state = self.snapshots.last().and_then(|last| last.state.obstacle);
+        match (in_state.or(self.context.obstacle).or(in_journal), self.subject) {
+            (Some(obstacle), Subject::Loop) => {
+                panic!("the derivative cannot keep to the `#[checkpoint]` on this loop: {obstacle}")
+            }
+            (Some(obstacle), Subject::Function { name, taped, unspared }) => {
+                self.is_taped = true;
+                tape.unspared = unspared + (tape.taped_bytes() - taped);
+                assert!(
+                    tape.unspared <= MOST_UNSPARED,
+                    "the derivative cannot keep to the option `checkpoint` of `{name}`: {obstacle}"
+                );
+            }
+            (None, _) if !self.is_first_run && self.end == Some(step + 1) => {
+                tape.journal.activity = Activity::Idle;
+            }
+            (None, _) => tape.discard_to(&self.before.0),
         }
     }
 
     /// The context, if any step has to run again.
     pub fn context(&mut self) -> Option<&mut Log> {
-        (self.first_taped > 0 && !self.snapshots.is_empty()).then_some(&mut self.context)
+        (!self.snapshots.is_empty()).then_some(&mut self.context)
     }
 
     /// Unless `step` is on the tape: the step to run again from, up to that one, and the state before it.
     pub fn rewind(&mut self, tape: &mut Tape, step: usize) -> Option<(usize, &mut Log)> {
-        if step >= self.first_taped {
+        if self.is_taped {
             return None;
         }
         while self.snapshots.pop_if(|last| last.step > step).is_some() {}
@@ -168,6 +200,9 @@ impl Checkpoints {
     }
 
     pub fn finish(self, tape: &mut Tape) {
+        if let Subject::Function { unspared, .. } = self.subject {
+            tape.unspared = unspared;
+        }
         if self.outer.0 == Activity::Idle {
             tape.journal.log.truncate(self.outer.1);
         }

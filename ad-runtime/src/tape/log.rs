@@ -1,9 +1,11 @@
 //! Values written down in a row, so that they can be read again any number of times.
 
+use super::Obstacle;
 use super::copies::Stashed;
 use crate::buffers::{Buffer, collected};
 use crate::protocol::{Key, key};
 use crate::tangent::Differentiable;
+use std::any::type_name;
 use std::ops::{Deref, DerefMut};
 
 #[derive(Clone, Default)]
@@ -13,6 +15,8 @@ pub struct Log {
     pub(super) cursor: Position,
     /// How many things could not be written.
     pub(super) failures: usize,
+    /// The cause of the last of those.
+    pub(super) obstacle: Option<Obstacle>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -36,6 +40,27 @@ impl Log {
     #[inline]
     pub fn fail(&mut self) {
         self.failures += 1;
+    }
+
+    #[cold]
+    pub fn refuse(&mut self, obstacle: Obstacle) {
+        self.fail();
+        self.obstacle = Some(obstacle);
+    }
+
+    /// Blames `obstacle` if `save` fails.
+    #[inline(always)]
+    pub(super) fn attempt(&mut self, obstacle: Obstacle, save: impl FnOnce(&mut Self)) {
+        let before = self.failures;
+        save(self);
+        if self.failures > before {
+            self.obstacle = Some(obstacle);
+        }
+    }
+
+    /// All that it holds, if that can go to another thread.
+    pub(super) fn words(&self) -> Option<&[u64]> {
+        self.clones.is_empty().then_some(&self.words)
     }
 
     pub fn save_clone<T: Clone + 'static>(&mut self, value: &T) {
@@ -212,7 +237,7 @@ impl<Way> Key<Way> {
     where
         Way: Keeps<T>,
     {
-        Way::save(value, log);
+        log.attempt(Obstacle::State(type_name::<T>()), |log| Way::save(value, log));
     }
 
     #[inline(always)]

@@ -1,28 +1,38 @@
 //! What a forward sweep leaves for its reverse sweep.
 
 mod branches;
+mod captures;
 mod checkpoints;
+mod context;
 mod copies;
 mod journal;
 mod log;
+mod obstacle;
 mod pool;
 mod recording;
 mod stack;
+mod walks;
 
 pub(crate) use branches::Branch;
 pub use checkpoints::Checkpoints;
+pub use context::{Unreferenced, copy_of_lent, relent, relent_mut};
 pub use copies::LONGEST_SNAPSHOT;
+pub(crate) use journal::PartJournal;
 pub use log::{ByClone, ByItems, ByParts, Keeps, Log, Unclonable, Unkeepable, Unkept};
+pub use obstacle::Obstacle;
 pub use pool::{Lease, peak_bytes, release};
 pub use recording::{Pullback, Recording};
 pub use stack::Stack;
+pub use walks::{Unwalkable, Walk};
 
 use crate::buffers::{recycle, to_vec};
 use crate::simd::Stored;
 
 /// The heights of a tape's stacks, and of those of its spill.
 #[derive(Clone, Copy)]
-struct Mark([[usize; 7]; 2]);
+struct Mark([[usize; HEIGHTS]; 2]);
+
+const HEIGHTS: usize = 10;
 
 /// One stack for each kind of residual, shared by all the calls under one entry point.
 #[derive(Default)]
@@ -44,6 +54,11 @@ pub struct Tape {
     pub(crate) branches: branches::Branches,
     journal: journal::Journal,
     checkpoints: Vec<Checkpoints>,
+    /// What the closures that may run again only read.
+    captures: Vec<Log>,
+    /// How many of its bytes are of checkpointed functions that cannot run again.
+    unspared: usize,
+    history: pool::History,
     /// The most bytes that one loop's snapshots and the journal have held.
     most_logged: usize,
     /// The most bytes in one run of partial gradients.
@@ -89,6 +104,8 @@ impl Tape {
         self.branches.copy_from(&other.branches);
         self.journal.clone_from(&other.journal);
         self.checkpoints.clone_from(&other.checkpoints);
+        self.captures.clone_from(&other.captures);
+        self.unspared = other.unspared;
         if let Some(spill) = &other.spill {
             self.spill().copy_from(spill);
         }
@@ -96,45 +113,75 @@ impl Tape {
 
     fn mark(&self) -> Mark {
         let heights = |tape: &Self| {
-            let Self { reals, singles, words, flags, kept, stashed, checkpoints, .. } = tape;
-            [reals.top, singles.top, words.top, flags.top, kept.len(), stashed.len(), checkpoints.len()]
+            [
+                tape.reals.top,
+                tape.singles.top,
+                tape.words.top,
+                tape.flags.top,
+                tape.branches.top,
+                tape.unspared,
+                tape.kept.len(),
+                tape.stashed.len(),
+                tape.checkpoints.len(),
+                tape.captures.len(),
+            ]
         };
-        Mark([heights(self), self.spill.as_deref().map_or([0; 7], heights)])
+        Mark([heights(self), self.spill.as_deref().map_or([0; HEIGHTS], heights)])
     }
 
     #[inline]
     fn discard_to(&mut self, &Mark([own, spilled]): &Mark) {
-        let [reals, singles, words, flags, kept, stashed, checkpoints] = own;
+        let [reals, singles, words, flags, branches, unspared, kept, stashed, checkpoints, captures] = own;
         (self.reals.top, self.singles.top, self.words.top, self.flags.top) = (reals, singles, words, flags);
+        self.branches.top = branches;
+        self.unspared = unspared;
         while self.kept.len() > kept {
             recycle(self.pop::<Vec<f64>>());
         }
         self.stashed.truncate(stashed);
         self.checkpoints.truncate(checkpoints);
+        self.captures.truncate(captures);
         if let Some(spill) = &mut self.spill {
-            spill.discard_to(&Mark([spilled, [0; 7]]));
+            spill.discard_to(&Mark([spilled, [0; HEIGHTS]]));
         }
     }
 
     #[inline]
     fn rewind(&mut self) {
-        self.discard_to(&Mark([[0; 7]; 2]));
-        (self.packs.top, self.wide_packs.top, self.branches.top) = (0, 0, 0);
-        self.journal = journal::Journal::default();
+        self.discard_to(&Mark([[0; HEIGHTS]; 2]));
+        (self.packs.top, self.wide_packs.top) = (0, 0);
+        // Most calls have no checkpoints, and should not pay for clearing up after them.
+        if self.journal.is_used() {
+            self.journal = journal::Journal::default();
+        }
     }
 
-    fn peak_bytes(&self) -> usize {
+    /// The bytes of the numbers that are on it now.
+    fn taped_bytes(&self) -> usize {
+        (self.reals.top + self.words.top + self.kept_floats) * size_of::<f64>()
+            + self.singles.top * size_of::<f32>()
+            + self.flags.top
+            + self.spill.as_deref().map_or(0, Self::taped_bytes)
+    }
+
+    /// The bytes of storage that its stacks have.
+    #[inline]
+    fn stacked_bytes(&self) -> usize {
         self.reals.peak_bytes()
             + self.singles.peak_bytes()
             + self.words.peak_bytes()
             + self.flags.peak_bytes()
-            + self.most_kept_floats * size_of::<f64>()
-            + self.most_logged
             + self.packs.peak_bytes()
             + self.wide_packs.peak_bytes()
             + self.branches.peak_bytes()
+            + self.spill.as_deref().map_or(0, Self::stacked_bytes)
+    }
+
+    fn peak_bytes(&self) -> usize {
+        self.stacked_bytes().max(self.history.most_stacked)
+            + self.most_kept_floats * size_of::<f64>()
+            + self.most_logged
             + self.most_scratch
-            + self.spill.as_deref().map_or(0, Self::peak_bytes)
     }
 }
 

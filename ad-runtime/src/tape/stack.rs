@@ -53,6 +53,16 @@ impl<T: Copy + Default> Stack<T> {
         self.slots[start..self.top].copy_from_slice(&other.slots[..other.top]);
     }
 
+    /// Whether a quarter of it has been in use since this was last asked. It has to be empty.
+    pub(super) fn was_needed(&mut self, sentinel: T) -> bool
+    where
+        T: PartialEq,
+    {
+        let quarter = self.slots.len() / 4;
+        self.slots.get_mut(quarter).is_some_and(|slot| std::mem::replace(slot, sentinel) != sentinel)
+    }
+
+    #[inline]
     pub(super) fn peak_bytes(&self) -> usize {
         size_of_val(self.slots.as_slice())
     }

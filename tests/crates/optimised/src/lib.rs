@@ -4,6 +4,7 @@
 
 mod fast_math;
 mod models;
+mod nested_threads;
 mod packs;
 mod products;
 mod threads;
