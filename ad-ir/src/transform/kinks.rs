@@ -128,6 +128,13 @@ impl Facts {
     /// `op` as a choice by a test of the sign, if it has a kink at the zero of one of `sides`.
     fn on_one_side(&self, b: &mut Builder, op: &Op, sides: &HashMap<Value, Vec<Side>>) -> Option<Value> {
         let x = match (method(op)?, &op.args[..]) {
+            // Its own convention at a size of zero would undo that of `abs`.
+            ("copysign", &[size, x]) if sides.contains_key(&x) => {
+                let ty = b.function.ty(x);
+                let signs = [size, x].map(|signed| b.prim(Prim::Method("signum".into()), &[signed], ty));
+                let sign = b.prim(Prim::Binary(Binary::Mul), &signs, ty);
+                return Some(b.prim(Prim::Binary(Binary::Mul), &[sign, size], ty));
+            }
             ("abs", &[x]) => x,
             ("max" | "min", &([x, zero] | [zero, x])) if self.is(zero, 0.0) => x,
             _ => return None,
