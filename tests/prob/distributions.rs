@@ -53,6 +53,80 @@ fn continuous_draws_densities_and_tails_agree() {
 }
 
 #[track_caller]
+fn check_ends(distribution: impl Tails, below: &[f64], above: &[f64]) {
+    let tails = |x: f64| [distribution.log_tail(x, false), distribution.log_tail(x, true)];
+    for &x in below.iter().chain(&[f64::NEG_INFINITY]) {
+        assert_eq!(tails(x), [f64::NEG_INFINITY, 0.0], "at {x}");
+    }
+    for &x in above.iter().chain(&[f64::INFINITY]) {
+        assert_eq!(tails(x), [0.0, f64::NEG_INFINITY], "at {x}");
+    }
+    assert!(tails(f64::NAN).iter().all(|tail| tail.is_nan()));
+}
+
+#[test]
+fn tails_are_certain_at_and_beyond_the_ends() {
+    check_ends(Normal::new(1.0, 2.0), &[], &[]);
+    check_ends(StudentT::new(3.0, 1.0, 2.0), &[], &[]);
+    check_ends(Cauchy::new(1.0, 2.0), &[], &[]);
+    check_ends(Laplace::new(1.0, 2.0), &[], &[]);
+    check_ends(LogNormal::new(0.3, 0.7), &[-1.0, 0.0], &[]);
+    check_ends(HalfNormal::new(2.0), &[-1.0, 0.0], &[1e300]);
+    check_ends(HalfCauchy::new(2.0), &[-1.0, 0.0], &[]);
+    check_ends(Exponential::new(2.0), &[-1.0, 0.0], &[]);
+    check_ends(Gamma::new(0.4, 20.0), &[-1.0, 0.0], &[f64::MAX]);
+    check_ends(InverseGamma::new(3.0, 2.0), &[-1.0, 0.0, 1e-320], &[]);
+    check_ends(Weibull::new(1.5, 2.0), &[-1.0, 0.0], &[]);
+    check_ends(Beta::new(2.0, 5.0), &[-1.0, 0.0], &[1.0, 2.0]);
+    check_ends(Uniform::new(-1.0, 3.0), &[-2.0, -1.0], &[3.0, 4.0]);
+    check_ends(Binomial::new(9, 0.3), &[-2.0, -0.5], &[9.0, 9.5, 20.0]);
+    check_ends(Binomial::new(9, 0.0), &[-1.0], &[0.0, 4.0]);
+    check_ends(Binomial::new(9, 1.0), &[0.0, 8.5], &[9.0]);
+    check_ends(Poisson::new(3.5), &[-2.0, -0.5], &[]);
+    check_ends(Poisson::new(0.0), &[-1.0], &[0.0, 2.0]);
+    check_ends(PoissonLog::new(0.2), &[-2.0, -0.5], &[]);
+    check_ends(NegativeBinomial::new(3.0, 1.5), &[-2.0, -0.5], &[]);
+
+    assert!(Normal::new(0.0, -1.0).log_tail(1.0, true).is_nan());
+    assert_close(Poisson::new(3.5).log_tail(0.0, false), -3.5);
+    assert_close(Poisson::new(3.5).log_tail(0.9, false), -3.5);
+    assert_close(Binomial::new(9, 0.3).log_tail(8.5, true), 9.0 * 0.3_f64.ln());
+}
+
+#[test]
+fn tails_keep_their_digits_near_the_ends() {
+    use std::f64::consts::{FRAC_1_PI, FRAC_2_PI};
+    let ln_tiny = 1e-200_f64.ln();
+    assert_close(HalfNormal::new(1.0).log_tail(1e-200, false), ln_tiny + 0.5 * FRAC_2_PI.ln());
+    assert_close(Exponential::new(1e-200).log_tail(1e-200, false), 2.0 * ln_tiny);
+    assert_close(Gamma::new(1.0, 1e-200).log_tail(1e-200, false), 2.0 * ln_tiny);
+    assert_close(Weibull::new(3.0, 1.0).log_tail(1e-200, false), 3.0 * ln_tiny);
+    assert_close(PoissonLog::new(-1000.0).log_tail(0.0, true), -1000.0);
+    assert_close(StudentT::new(1.0, 0.0, 1.0).log_tail(1e200, true), ln_tiny + FRAC_1_PI.ln());
+    assert_close(StudentT::new(2.0, 0.0, 1.0).log_tail(-1e200, false), 2.0 * ln_tiny + 0.5_f64.ln());
+    assert_close(Cauchy::new(0.0, 1.0).log_tail(1e200, false), -1e-200 * FRAC_1_PI);
+    assert_close(HalfCauchy::new(1.0).log_tail(1e-200, true), -1e-200 * FRAC_2_PI);
+}
+
+#[autodiff(reverse)]
+fn censored(rate: f64, x: f64) -> f64 {
+    Exponential::new(rate).log_tail(x, true) + Weibull::new(1.5, rate).log_tail(x, true)
+}
+
+#[test]
+fn a_tail_has_no_slope_outside_the_support() {
+    assert_eq!(censored::grad(2.0, -1.0), (0.0, 0.0));
+    assert_gradient!(censored(2.0, 0.7));
+}
+
+#[test]
+fn a_truncated_draw_has_a_finite_density() {
+    let mut rng = rng();
+    let cut = Truncated::new(Beta::new(2.0, 0.01), 0.5, 1.0);
+    assert!((0..20).all(|_| cut.log_density(&cut.draw(&mut rng).unwrap()).is_finite()));
+}
+
+#[track_caller]
 fn check_discrete<D: Distribution>(distribution: &D, value: impl Fn(usize) -> D::Value)
 where
     D::Value: PartialEq,

@@ -13,6 +13,7 @@ mod cases;
 mod densities;
 mod distributions;
 mod draws;
+mod ends;
 mod enumeration;
 mod errors;
 mod textbook;

@@ -1,7 +1,7 @@
 //! What each site becomes: a call of the handler in a run, and arithmetic where gradients are taken.
 
 use super::Target;
-use super::families::{Domain, Variate, instantiate, variable};
+use super::families::{Domain, Family, Variate, instantiate, variable};
 use super::site::{Site, Visible, identify, path_call, plain, unborrowed};
 use super::walk::Walker;
 use crate::ir::last_name;
@@ -31,6 +31,14 @@ struct Terms {
     varying: Vec<TokenStream>,
 }
 
+/// The terms with a sampled value in them, for a family in which its rounding would spoil them.
+struct ValueTerms {
+    /// For a value that is made from an unconstrained coordinate.
+    by_gaps: TokenStream,
+    /// For one that is given.
+    by_value: TokenStream,
+}
+
 fn sum(terms: &[TokenStream]) -> TokenStream {
     if terms.is_empty() { quote!(0.0) } else { quote!(#((#terms))+*) }
 }
@@ -46,7 +54,7 @@ impl Walker<'_> {
                 let is_scalar = visible.as_ref().is_some_and(|visible| visible.variate() != Variate::Vector);
                 self.found.needs_cursor |= self.is_uncertain || !is_scalar;
                 if let Some(visible) = visible {
-                    return self.visible_sample(&address, &visible);
+                    return self.visible_sample(&address, visible);
                 }
                 let (id, at, distribution) =
                     (identify(&address), self.locate(&address), self.lent(&distribution));
@@ -267,32 +275,28 @@ impl Walker<'_> {
         quote!(#(#bindings)* #run.#observe; #hoist)
     }
 
-    fn visible_sample(&mut self, address: &Expr, visible: &Visible) -> TokenStream {
-        let mut operands = self.operands(visible);
+    fn visible_sample(&mut self, address: &Expr, mut visible: Visible) -> TokenStream {
+        let mut operands = self.operands(&visible);
         let binding = TokenStream::new();
         operands.push(Operand { name: "x", binding, is_fixed: false, depth: None, is_scale: false });
+        let by_gaps = visible.take_rounded_terms().map(|(exact, rounded)| {
+            let rounded: Vec<_> = rounded.iter().map(|term| self.formula(term, &operands)).collect();
+            ValueTerms { by_gaps: self.formula(&exact, &operands), by_value: sum(&rounded) }
+        });
         // A transform keeps the value in the support, and `gradients` has scored the trace beforehand.
-        let mut terms = self.terms(visible, &operands, &[]);
+        let mut terms = self.terms(&visible, &operands, &[]);
         let bindings = operands.iter().map(|operand| &operand.binding);
-        let [run, q, cursor, at, x, u, jacobian] =
-            ["run", "q", "cursor", "at", "x", "u", "jacobian"].map(variable);
-        let (runtime, id) = (self.runtime, identify(address));
+        let [run, q, cursor, at, x, u, score] = ["run", "q", "cursor", "at", "x", "u", "score"].map(variable);
+        let id = identify(address);
         if self.target == Target::Run {
             let (construct, at, hoist) = (&visible.construct, self.locate(address), self.hoist(&terms));
             return quote!(#(#bindings)* let #x = #run.sample(#id, &#construct, #at); #hoist #x);
         }
         if let Some(family) = visible.family.filter(|family| family.variate == Variate::Vector) {
-            let (name, first) = (format_ident!("{}", family.name), variable(family.parameters[0].0));
-            terms.varying.push(jacobian.to_token_stream());
+            let read = self.read_vector(family, id, by_gaps);
+            terms.varying.push(score.to_token_stream());
             let add = self.add(&sum(&terms.varying));
-            return quote! {
-                #(#bindings)*
-                let (#u, #jacobian): (::std::vec::Vec<f64>, f64) =
-                    #runtime::read_vector(#runtime::shape_of::<#runtime::#name>(#first.len()), #id, #q, #cursor);
-                let #x: &[f64] = &#u;
-                #add
-                #u
-            };
+            return quote!(#(#bindings)* #read #add #u);
         }
         let read = if self.target == Target::Score || self.known.needs_cursor {
             quote!(let #at: usize = #cursor.advance(#id); let #u: f64 = #q[#at];)
@@ -302,20 +306,10 @@ impl Walker<'_> {
         let transform = match &visible.ends {
             _ if visible.variate() != Variate::Real => quote!(let #x: f64 = #u as i64 as f64;),
             [None, None] => quote!(let #x: f64 = #u;),
-            [low, high] => {
-                let mut pair = if high.is_none() && *low == Some(parse_quote!(0.0)) {
-                    quote!((#u.exp(), #u))
-                } else {
-                    let low =
-                        self.formula(low.as_ref().unwrap_or(&parse_quote!(f64::NEG_INFINITY)), &operands);
-                    let high = self.formula(high.as_ref().unwrap_or(&parse_quote!(f64::INFINITY)), &operands);
-                    quote!(#runtime::constrain(#u, #low, #high))
-                };
-                if self.target == Target::Score {
-                    pair = quote!(if #cursor.transforms() { #pair } else { (#u, 0.0) });
-                }
-                terms.varying.push(jacobian.to_token_stream());
-                quote!(let (#x, #jacobian): (f64, f64) = #pair;)
+            _ => {
+                let pair = self.constrained(&visible, &operands, by_gaps);
+                terms.varying.push(score.to_token_stream());
+                quote!(let (#x, #score): (f64, f64) = #pair;)
             }
         };
         let value = match visible.variate() {
@@ -325,6 +319,68 @@ impl Walker<'_> {
         };
         let add = (!terms.varying.is_empty()).then(|| self.add(&sum(&terms.varying)));
         quote!(#(#bindings)* #read #transform #add #value)
+    }
+
+    /// `unconstrained`, or in a score, whichever of the two the cursor says that it reads.
+    fn by_cursor(&self, unconstrained: TokenStream, constrained: TokenStream) -> TokenStream {
+        let cursor = variable("cursor");
+        match self.target {
+            Target::Score => quote!(if #cursor.transforms() { #unconstrained } else { #constrained }),
+            Target::Density | Target::Run => quote!({ #unconstrained }),
+        }
+    }
+
+    /// The bounded value that `u` stands for, and the sum of its log Jacobian and of `terms`.
+    fn constrained(&self, visible: &Visible, operands: &[Operand], terms: Option<ValueTerms>) -> TokenStream {
+        let runtime = self.runtime;
+        let [x, u, jacobian, density, below, above] =
+            ["x", "u", "jacobian", "density", "below", "above"].map(variable);
+        let is_positive = visible.ends == [Some(parse_quote!(0.0)), None];
+        let [low, high] = visible.bounds().map(|end| self.formula(&end, operands));
+        let general = quote!(#runtime::constrain(#u, #low, #high));
+        let Some(ValueTerms { by_gaps, by_value }) = terms else {
+            return self
+                .by_cursor(if is_positive { quote!((#u.exp(), #u)) } else { general }, quote!((#u, 0.0)));
+        };
+        let place = if is_positive {
+            quote!(let #x: f64 = #runtime::distance(#u); let #jacobian: f64 = #u; let #below: f64 = #u;)
+        } else {
+            quote! {
+                let (#x, #jacobian): (f64, f64) = #general;
+                let (#below, #above): (f64, f64) = #runtime::gaps(#u, #low, #high);
+            }
+        };
+        self.by_cursor(
+            quote!(#place let #density: f64 = #by_gaps; (#x, #density + #jacobian)),
+            quote!(let #x: f64 = #u; (#x, #by_value)),
+        )
+    }
+
+    /// Binds a vector as `u` and `x`, and the sum of its log Jacobian and of `terms` as `score`.
+    fn read_vector(&self, family: &Family, id: u32, terms: Option<ValueTerms>) -> TokenStream {
+        let runtime = self.runtime;
+        let [q, cursor, x, u, start, logs, below, density, score] =
+            ["q", "cursor", "x", "u", "start", "logs", "below", "density", "score"].map(variable);
+        let name = format_ident!("{}", family.name);
+        let first = variable(family.parameters[0].0);
+        let read = quote! {
+            let (#u, #score): (::std::vec::Vec<f64>, f64) =
+                #runtime::read_vector(#runtime::shape_of::<#runtime::#name>(#first.len()), #id, #q, #cursor);
+            let #x: &[f64] = &#u;
+        };
+        let Some(ValueTerms { by_gaps, by_value }) = terms else { return read };
+        let exact = quote! {
+            let #logs: ::std::vec::Vec<f64> = #runtime::simplex_logs(#first.len(), #q, #start);
+            let #below: &[f64] = &#logs;
+            #by_gaps
+        };
+        let either = self.by_cursor(exact, by_value);
+        quote! {
+            let #start: usize = #cursor.position();
+            #read
+            let #density: f64 = #either;
+            let #score: f64 = #score + #density;
+        }
     }
 
     /// `Family::new(..).log_density(&x)`, in place.

@@ -3,10 +3,13 @@
 //! Models get the terms in place, and the runtime's types are generated from the same rows. A density
 //! is split into terms by what they depend on, so that each can be hoisted as far as it will go. `x`
 //! is the value, as a float even if it is a count, and `rt` holds the kernels that need rules of their own.
+//!
+//! A sampled `x` may have rounded to an end of its support. Where that matters, a row goes on with `by_logs`:
+//! what stands for the terms with `x` in them, given the unrounded `ln_x`, and `ln_y` for `ln(1 - x)`.
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::{Expr, Path};
+use syn::{Expr, Path, parse_quote};
 
 pub struct Family {
     pub name: &'static str,
@@ -16,6 +19,7 @@ pub struct Family {
     /// The closed ends of the support, or `_`.
     ends: [&'static str; 2],
     terms: &'static [&'static str],
+    by_logs: &'static [&'static str],
 }
 
 /// What a parameter may be.
@@ -45,7 +49,7 @@ pub enum Variate {
 
 macro_rules! families {
     ($($(#[doc = $doc:literal])* $name:ident($($parameter:ident: $domain:ident),*)
-        -> $variate:ident in [$low:tt, $high:tt] = [$($term:expr),*];)*) => {
+        -> $variate:ident in [$low:tt, $high:tt] = [$($term:expr),*] $(by_logs $by_logs:expr)?;)*) => {
         pub const FAMILIES: &[Family] = &[$(Family {
             name: stringify!($name),
             doc: &[$($doc),*],
@@ -53,12 +57,13 @@ macro_rules! families {
             variate: Variate::$variate,
             ends: [stringify!($low), stringify!($high)],
             terms: &[$(stringify!($term)),*],
+            by_logs: &[$(stringify!($by_logs))?],
         }),*];
     };
 }
 
-/// The variables that terms declare.
-const LOCALS: [&str; 2] = ["z", "near"];
+/// The variables that formulas declare, and the gaps that [`Family::by_gaps`] reads.
+const LOCALS: [&str; 6] = ["z", "near", "ln_x", "ln_y", "below", "above"];
 
 // The literals are the logarithms of √(2π), π, √(2/π), 2/π and 2.
 families! {
@@ -67,7 +72,8 @@ families! {
         [{ let z = (x - mean) / sd; -0.5 * z * z }, -sd.ln() - 0.9189385332046728];
     /// The distribution of `exp(Normal(mu, sigma))`.
     LogNormal(mu: Finite, sigma: Positive) -> Real in [0.0, _] =
-        [{ let z = (x.ln() - mu) / sigma; -0.5 * z * z }, -x.ln(), -sigma.ln() - 0.9189385332046728];
+        [{ let z = (x.ln() - mu) / sigma; -0.5 * z * z }, -x.ln(), -sigma.ln() - 0.9189385332046728]
+        by_logs { let z = (ln_x - mu) / sigma; -0.5 * z * z - ln_x };
     /// Student's t distribution with `df` degrees of freedom, moved and scaled.
     StudentT(df: Positive, loc: Finite, scale: Positive) -> Real in [_, _] =
         [rt::student_kernel((x - loc) / scale, df), rt::student_normaliser(df), -scale.ln()];
@@ -83,18 +89,21 @@ families! {
     HalfCauchy(scale: Positive) -> Real in [0.0, _] = [
         { let z = x / scale; if z < 1e150 { -(z * z).ln_1p() } else { -2.0 * z.ln() } },
         -scale.ln() - 0.4515827052894549
-    ];
+    ] by_logs { let z = x / scale; if z < 1e150 { -(z * z).ln_1p() } else { -2.0 * (ln_x - scale.ln()) } };
     /// The exponential distribution, whose mean is `1 / rate`.
     Exponential(rate: Positive) -> Real in [0.0, _] = [-rate * x, rate.ln()];
     /// The gamma distribution, whose mean is `shape / rate`.
     Gamma(shape: Positive, rate: Positive) -> Real in [0.0, _] =
-        [rt::gamma_kernel(x, shape, rate), rt::stirling(shape)];
+        [rt::gamma_kernel(x, shape, rate), rt::stirling(shape)]
+        by_logs rt::log_gamma_kernel(ln_x, shape, rate) - ln_x;
     /// The distribution of `1 / Gamma(shape, scale)`.
     InverseGamma(shape: Positive, scale: Positive) -> Real in [0.0, _] =
-        [-rt::deviance(shape, scale / x), -x.ln(), rt::stirling(shape)];
+        [-rt::deviance(shape, scale / x), -x.ln(), rt::stirling(shape)]
+        by_logs rt::log_gamma_kernel(-ln_x, shape, scale) - ln_x;
     /// The beta distribution, whose mean is `a / (a + b)`.
     Beta(a: Positive, b: Positive) -> Real in [0.0, 1.0] =
-        [rt::beta_kernel(x, a, b), rt::beta_normaliser(a, b)];
+        [rt::beta_kernel(x, a, b), rt::beta_normaliser(a, b)]
+        by_logs rt::beta_kernel_by_logs(ln_x, ln_y, a, b);
     /// The uniform distribution on a closed interval.
     Uniform(low: Finite, high: AboveLow) -> Real in [low, high] = [-(high - low).ln()];
     /// The Laplace, or double exponential, distribution.
@@ -107,7 +116,7 @@ families! {
             (if (shape == 1.0) & (z == 0.0) { 0.0 } else { (shape - 1.0) * z.ln() }) - z.powf(shape)
         },
         shape.ln() - scale.ln()
-    ];
+    ] by_logs { let z = ln_x - scale.ln(); (shape - 1.0) * z - (shape * z).exp() };
     /// A `bool` that is true with probability `p`.
     Bernoulli(p: Probability) -> Flag in [0.0, 1.0] = [if x > 0.0 { p.ln() } else { (-p).ln_1p() }];
     /// A `bool` that is true with probability `1 / (1 + exp(-logit))`.
@@ -144,7 +153,8 @@ families! {
     /// An index from 0, with probabilities in proportion to `exp(logits[k])`.
     CategoricalLogit(logits: Vector) -> Count in [0.0, _] = [rt::categorical_logit(x as usize, logits)];
     /// The Dirichlet distribution, on the simplex.
-    Dirichlet(alpha: Vector) -> Vector in [_, _] = [rt::dirichlet(x, alpha)];
+    Dirichlet(alpha: Vector) -> Vector in [_, _] = [rt::dirichlet(x, alpha)]
+        by_logs rt::dirichlet_by_logs(ln_x, alpha);
     /// The multivariate normal distribution. The covariance is a list of rows.
     MultivariateNormal(mean: Vector, cov: Matrix) -> Vector in [_, _] =
         [rt::multivariate_normal(x, mean, cov)];
@@ -185,6 +195,23 @@ pub fn instantiate(formula: &impl ToTokens, operands: &[&str], runtime: &Path) -
 impl Family {
     pub fn terms(&self) -> impl Iterator<Item = Expr> {
         self.terms.iter().map(|term| formula(term))
+    }
+
+    /// What stands for the terms with `x` in them, if rounding spoils those. It reads the gaps `below` and `above`:
+    /// the logarithms of the distances to `low` and `high`, which are within the support.
+    pub fn by_gaps(&self, low: &Expr, high: &Expr) -> Option<Expr> {
+        let density = formula(self.by_logs.first()?);
+        if self.variate == Variate::Vector {
+            return Some(parse_quote!({ let ln_x: &[f64] = below; #density }));
+        }
+        let [own_low, own_high] = self.ends();
+        let ln_x =
+            if own_low.as_ref() == Some(low) { quote!(below) } else { quote!(rt::widened(below, #low)) };
+        let ln_y = own_high.map(|end| match end == *high {
+            true => quote!(let ln_y: f64 = above;),
+            false => quote!(let ln_y: f64 = rt::widened(above, #end - #high);),
+        });
+        Some(parse_quote!({ let ln_x: f64 = #ln_x; #ln_y #density }))
     }
 
     /// The ends of the support, where it has any.

@@ -2,6 +2,7 @@
 
 use super::families::{self, Domain, Family, Variate, formula, variable};
 use crate::ir::last_name;
+use crate::signature::mentions;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::punctuated::Punctuated;
@@ -191,6 +192,22 @@ impl Visible {
             Some(high.map_or(formula("to"), |high| syn::parse_quote!(to.min(#high)))),
         ];
         self
+    }
+
+    /// The ends, infinite where there are none.
+    pub fn bounds(&self) -> [Expr; 2] {
+        let [low, high] = self.ends.clone();
+        [
+            low.unwrap_or_else(|| formula("f64::NEG_INFINITY")),
+            high.unwrap_or_else(|| formula("f64::INFINITY")),
+        ]
+    }
+
+    /// Removes the terms that the rounding of a sampled value would spoil. Gives what stands for them, and them.
+    pub fn take_rounded_terms(&mut self) -> Option<(Expr, Vec<Expr>)> {
+        let [low, high] = self.bounds();
+        let exact = self.family?.by_gaps(&low, &high)?;
+        Some((exact, self.terms.extract_if(.., |term| mentions(term, |name| name == "x")).collect()))
     }
 
     pub fn variate(&self) -> Variate {

@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use pullback_ir::model::families::{Domain, FAMILIES, Family, Variate, instantiate, variable};
+use pullback_ir::signature::mentions;
 use quote::{format_ident, quote};
 use syn::parse_quote;
 
@@ -30,6 +31,34 @@ fn example(family: &Family) -> String {
         " ```",
     ]
     .join("\n")
+}
+
+/// The method `__by_gaps`, if the family needs its own. `unpack` and `read` bind the parameters and the value.
+fn by_gaps(
+    family: &Family,
+    names: &[&str],
+    unpack: &[TokenStream],
+    read: &TokenStream,
+) -> Option<TokenStream> {
+    let code = |formula: &syn::Expr| instantiate(formula, names, &parse_quote!(crate::__runtime::prob));
+    let density = code(&family.by_gaps(&parse_quote!(from), &parse_quote!(to))?);
+    let constants = family.terms().filter(|term| !mentions(term, |name| name == "x")).map(|term| code(&term));
+    let [below, above] = ["below", "above"].map(variable);
+    let gaps = match family.variate {
+        Variate::Vector => quote!(let #below: &[f64] = below;),
+        _ => quote!(let #below: f64 = *below; let #above: f64 = *above;),
+    };
+    Some(quote! {
+        #[inline]
+        #[allow(unused_variables)]
+        fn __by_gaps(&self, x: &Self::Value, below: &Self::Value, above: &Self::Value, from: f64, to: f64) -> f64 {
+            #(#unpack)*
+            #read
+            #gaps
+            let score: f64 = #density;
+            score #(+ (#constants))*
+        }
+    })
 }
 
 fn family(family: &Family) -> TokenStream {
@@ -69,6 +98,8 @@ fn family(family: &Family) -> TokenStream {
         let (low, high) = (low.unwrap_or(quote!(f64::NEG_INFINITY)), high.unwrap_or(quote!(f64::INFINITY)));
         quote!(fn bounds(&self) -> (f64, f64) { #(#unpack)* (#low, #high) })
     });
+    let by_gaps = by_gaps(family, &names, &unpack, &read);
+    let takes_gaps = by_gaps.is_some();
     let (title, positions) = (family.name, (0..names.len()).map(syn::Index::from));
     let is_scalar = !family.parameters.iter().any(|(_, domain)| *domain == Domain::Vector);
     let copy = is_scalar.then(|| quote!(Copy,));
@@ -88,6 +119,11 @@ fn family(family: &Family) -> TokenStream {
         pub struct #name { pub(super) parameters: (#(#fields,)*) }
 
         differentiable!(#name: (#(#fields,)*));
+
+        impl #name {
+            #[allow(dead_code, reason = "some families over vectors never ask")]
+            const TAKES_GAPS: bool = #takes_gaps;
+        }
 
         impl std::fmt::Debug for #name {
             #[inline]
@@ -117,6 +153,8 @@ fn family(family: &Family) -> TokenStream {
             }
 
             #bounds
+
+            #by_gaps
         }
 
         #check

@@ -1,10 +1,11 @@
-//! How compiled code reads choices from a flat vector, and maps the real line onto their supports.
+//! How compiled code reads choices from a flat vector.
 
 use super::distributions::{Density, Distribution};
 use super::error::{ErrorKind, ModelError, abandon};
+use super::transform::{constrain, divide, gaps, share_logit, simplex_logs, split, vector_gaps};
 use super::value::{FromValue, ToValue};
 use crate::protocol::stop_gradient;
-use crate::special::{logistic, softplus};
+use crate::special::logistic;
 use crate::tangent::Differentiable;
 use pullback_macros::autodiff;
 
@@ -89,6 +90,12 @@ impl<'a> Cursor<'a> {
         self.at - 1
     }
 
+    /// The index of the next coordinate.
+    #[inline]
+    pub fn position(&self) -> usize {
+        self.at
+    }
+
     /// For code that has counted for itself, since its sites are certain.
     #[inline]
     pub fn skip_to(&mut self, at: usize) {
@@ -107,26 +114,6 @@ fn stray() -> ! {
     abandon(ModelError::new(ErrorKind::VaryingLayout, "the model made other choices on a second run"))
 }
 
-/// The point between `low` and `high` that `u` stands for, and the logarithm of its slope in `u`.
-#[autodiff(crate = crate, __only(), reverse)]
-#[inline]
-pub fn constrain(u: f64, low: f64, high: f64) -> (f64, f64) {
-    if low > f64::NEG_INFINITY && high < f64::INFINITY {
-        // Measuring from the nearer end keeps the distance to it accurate.
-        let near = if u > 0.0 { -u } else { u };
-        let (odds, width) = (near.exp(), high - low);
-        let distance = width * odds / (1.0 + odds);
-        let slope = width.ln() + near - 2.0 * odds.ln_1p();
-        (if u > 0.0 { high - distance } else { low + distance }, slope)
-    } else if low > f64::NEG_INFINITY {
-        (low + u.exp(), u)
-    } else if high < f64::INFINITY {
-        (high - u.exp(), u)
-    } else {
-        (u, 0.0)
-    }
-}
-
 /// What a distribution can be over: `f64`, `Vec<f64>`, `bool`, `usize` or `i64`.
 #[autodiff(crate = crate, __only(), reverse)]
 pub trait Variate: Differentiable + FromValue + ToValue {
@@ -135,6 +122,10 @@ pub trait Variate: Differentiable + FromValue + ToValue {
     /// The next value, and the log Jacobian of its transform.
     #[autodiff(wrt(low, high, q))]
     fn read(shape: Shape, low: f64, high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Self, f64);
+
+    /// The [gaps](super::transform) of the value whose coordinates start at `start`.
+    #[autodiff(wrt(low, high, q))]
+    fn read_gaps(shape: Shape, low: f64, high: f64, q: &[f64], start: usize) -> (Self, Self);
 }
 
 #[autodiff(crate = crate, __only(), reverse)]
@@ -147,6 +138,12 @@ impl Variate for f64 {
         let u = q[cursor.advance(site)];
         if cursor.transforms() { constrain(u, low, high) } else { (u, 0.0) }
     }
+
+    #[autodiff(wrt(low, high, q))]
+    #[inline]
+    fn read_gaps(_: Shape, low: f64, high: f64, q: &[f64], start: usize) -> (Self, Self) {
+        gaps(q[start], low, high)
+    }
 }
 
 #[autodiff(crate = crate, __only(), reverse)]
@@ -158,16 +155,37 @@ impl Variate for Vec<f64> {
         let len: usize = shape.len();
         let (mut x, mut jacobian) = (vec![0.0; len], 0.0);
         if cursor.transforms() && shape == Shape::Simplex(len) && len > 0 {
-            // Each element breaks a share off what is left; the offset makes `q = 0` the centre.
+            // Each element breaks a share off what is left. `room` is its logarithm, which does not underflow.
             let mut left = 1.0_f64;
+            let mut room = 0.0_f64;
             #[allow(clippy::needless_range_loop, reason = "the position is needed as a number too")]
             for at in 0..len - 1 {
-                let logit = q[cursor.advance(site)] - ((len - 1 - at) as f64).ln();
+                let logit: f64 = share_logit(q[cursor.advance(site)], len - 1 - at);
+                let (share, rest): (f64, f64) = split(logit, room);
                 x[at] = left * logistic(logit);
-                jacobian += left.ln() - softplus(logit) - softplus(-logit);
+                jacobian += share + rest - room;
                 left *= logistic(-logit);
+                room = rest;
             }
             x[len - 1] = left;
+        } else if cursor.transforms() && shape == Shape::Ordered(len) && high < f64::INFINITY {
+            // `room` is the logarithm of `high - floor`, a difference that rounds to 0.
+            let mut floor = low;
+            let mut room = if low > f64::NEG_INFINITY { (high - low).ln() } else { 0.0 };
+            for element in &mut x {
+                let u = q[cursor.advance(site)];
+                if floor > f64::NEG_INFINITY {
+                    let (step, rest): (f64, f64) = split(u, room);
+                    jacobian += step + rest - room;
+                    floor = divide(u, floor, high);
+                    room = rest;
+                } else {
+                    jacobian += u;
+                    floor = high - u.exp();
+                    room = u;
+                }
+                *element = floor;
+            }
         } else {
             let mut floor = low;
             for element in &mut x {
@@ -183,6 +201,16 @@ impl Variate for Vec<f64> {
         }
         (x, jacobian)
     }
+
+    #[autodiff(wrt(low, high, q))]
+    fn read_gaps(shape: Shape, low: f64, high: f64, q: &[f64], start: usize) -> (Self, Self) {
+        let len: usize = shape.len();
+        if shape == Shape::Simplex(len) {
+            (simplex_logs(len, q, start), vec![f64::INFINITY; len])
+        } else {
+            vector_gaps(len, shape == Shape::Ordered(len), low, high, q, start)
+        }
+    }
 }
 
 macro_rules! discrete {
@@ -195,6 +223,11 @@ macro_rules! discrete {
             fn read(_: Shape, _low: f64, _high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Self, f64) {
                 let $number = q[cursor.advance(site)];
                 ($value, 0.0)
+            }
+
+            #[autodiff(wrt(_low, _high, _q))]
+            fn read_gaps(_: Shape, _low: f64, _high: f64, _q: &[f64], _: usize) -> (Self, Self) {
+                unreachable!("a log density has no discrete choices")
             }
         }
     )*};
@@ -214,8 +247,15 @@ pub fn read_choice<D: Distribution>(
     cursor: &mut Cursor<'_>,
 ) -> (D::Value, f64) {
     let (shape, (low, high)) = (stop_gradient(distribution).shape(), distribution.bounds());
+    let start: usize = cursor.position();
     let (x, jacobian) = <D::Value as Variate>::read(shape, low, high, site, q, cursor);
-    let density: f64 = score(distribution, &x);
+    let takes_gaps: bool = stop_gradient(distribution).__takes_gaps() && cursor.transforms();
+    let density: f64 = if takes_gaps && stop_gradient(distribution).check().is_ok() {
+        let (below, above) = <D::Value as Variate>::read_gaps(shape, low, high, q, start);
+        Density::__by_gaps(distribution, &x, &below, &above, low, high)
+    } else {
+        score(distribution, &x)
+    };
     (x, jacobian + density)
 }
 

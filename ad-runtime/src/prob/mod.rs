@@ -18,6 +18,7 @@ mod run;
 mod stored;
 mod trace;
 mod tracer;
+mod transform;
 mod tree;
 mod value;
 
@@ -62,10 +63,11 @@ pub mod public {
 
 /// Everything that generated code names.
 pub mod plumbing {
-    pub use super::cursor::{Cursor, constrain, read_choice, read_vector, score};
+    pub use super::cursor::{Cursor, read_choice, read_vector, score};
     pub use super::distributions::plumbing::*;
     pub use super::public::*;
     pub use super::run::{Locate, Run, built_in, count, finished, same};
+    pub use super::transform::{constrain, distance, gaps, simplex_logs, widened};
     pub use super::value::{Described, Probe, Undescribed};
     pub use rand::Rng;
 }

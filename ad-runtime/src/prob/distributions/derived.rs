@@ -140,12 +140,19 @@ macro_rules! narrowed {
                 let (own_low, own_high): (f64, f64) = self.whole.bounds();
                 (f64::max(self.low, own_low), f64::min(self.high, own_high))
             }
+
+            fn __by_gaps(&self, x: &Self::Value, below: &Self::Value, above: &Self::Value, low: f64, high: f64) -> f64 {
+                let density: f64 = self.whole.__by_gaps(x, below, above, low, high);
+                let ($whole, $low, $high): (&D, f64, f64) = (&self.whole, self.low, self.high);
+                let normaliser: f64 = $normaliser;
+                density + normaliser
+            }
         }
     )*};
 }
 narrowed! {
-    Restricted where [Distribution<Value = f64>] adds |whole, low, high| 0.0;
-    Truncated where [Distribution + Tails] adds |whole, low, high| truncation(whole, low, high);
+    Restricted where [Distribution<Value = f64>] adds |_whole, _from, _to| 0.0;
+    Truncated where [Distribution + Tails] adds |whole, from, to| truncation(whole, from, to);
 }
 
 impl<D: Distribution<Value = f64>> Distribution for Restricted<D> {
@@ -158,6 +165,10 @@ impl<D: Distribution<Value = f64>> Distribution for Restricted<D> {
         let (low, high) = self.bounds();
         check_interval("Restricted", self.low, self.high)
             .and_then(|()| check_interval("Restricted", low, high))
+    }
+
+    fn __takes_gaps(&self) -> bool {
+        self.whole.__takes_gaps()
     }
 }
 
@@ -188,7 +199,12 @@ impl<D: Distribution + Tails> Distribution for Truncated<D> {
             tail if upper => tail <= target,
             tail => tail >= target,
         });
-        D::Value::from_value(&if D::Value::IS_DISCRETE { Value::Int(x as i128) } else { Value::Real(x) })
+        if D::Value::IS_DISCRETE {
+            return D::Value::from_value(&Value::Int(x as i128));
+        }
+        // The density may be infinite at the very end of the support.
+        let (_, end) = whole.bounds();
+        D::Value::from_value(&Value::Real(x.min(end.next_down()).max(low)))
     }
 
     fn check(&self) -> Result<(), String> {
@@ -196,6 +212,10 @@ impl<D: Distribution + Tails> Distribution for Truncated<D> {
         let holds = truncation(&self.whole, self.low, self.high).is_finite();
         let rule = "an interval with some probability, at shapes and counts of up to 1e8";
         require(holds, "Truncated", "low..=high", rule, self.low..=self.high)
+    }
+
+    fn __takes_gaps(&self) -> bool {
+        self.whole.__takes_gaps()
     }
 }
 
@@ -255,6 +275,15 @@ macro_rules! repeated {
             fn bounds(&self) -> (f64, f64) {
                 self.each.bounds()
             }
+
+            fn __by_gaps(&self, x: &Vec<f64>, below: &Vec<f64>, above: &Vec<f64>, low: f64, high: f64) -> f64 {
+                let mut total: f64 = $constant(stop_gradient(x));
+                for at in 0..x.len() {
+                    let score: f64 = self.each.__by_gaps(&x[at], &below[at], &above[at], low, high);
+                    total += score;
+                }
+                total
+            }
         }
 
         impl<D: Distribution<Value = f64>> Distribution for $name<D> {
@@ -270,6 +299,10 @@ macro_rules! repeated {
 
             fn shape(&self) -> Shape {
                 Shape::$shape(self.len)
+            }
+
+            fn __takes_gaps(&self) -> bool {
+                self.each.__takes_gaps()
             }
         }
     )*};

@@ -67,6 +67,11 @@ macro_rules! scalars {
             fn check(&self) -> Result<(), String> {
                 self.check_parameters()
             }
+
+            #[inline]
+            fn __takes_gaps(&self) -> bool {
+                Self::TAKES_GAPS
+            }
         }
     )*};
 }
@@ -135,6 +140,10 @@ impl Distribution for Dirichlet {
         let (alpha,) = &self.parameters;
         let holds = !alpha.is_empty() && alpha.iter().all(|&alpha| alpha > 0.0 && alpha.is_finite());
         require(holds, "Dirichlet", "alpha", "positive and finite, and not empty", alpha)
+    }
+
+    fn __takes_gaps(&self) -> bool {
+        Self::TAKES_GAPS
     }
 
     fn shape(&self) -> Shape {

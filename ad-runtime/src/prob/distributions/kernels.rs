@@ -136,6 +136,18 @@ kernels! {
         times_ln(a - 1.0, x) + times_ln(b - 1.0, 1.0 - x) + a * (b / a).ln_1p() + b * (a / b).ln_1p()
     }, beta_vjp = [over(a - 1.0, x) - over(b - 1.0, 1.0 - x), beta_logs(x, a, b)[0], beta_logs(x, a, b)[1]];
 
+    /// The log density of the logarithm `u` of a gamma variable, less `stirling(shape)`.
+    log_gamma_kernel(u, shape, rate) = shape * ln_over_mean(u, shape, rate) + (shape - times_exp(rate, u)),
+        log_gamma_vjp =
+            [shape - times_exp(rate, u), ln_over_mean(u, shape, rate), (shape - times_exp(rate, u)) / rate];
+
+    /// `beta_kernel`, given the logarithms of `x` and of `1 - x`.
+    beta_kernel_by_logs(ln_x, ln_y, a, b) = {
+        let [left, right] = beta_logs_by_logs(ln_x, ln_y, a, b);
+        a * left + b * right - ln_x - ln_y
+    }, beta_by_logs_vjp =
+        [a - 1.0, b - 1.0, beta_logs_by_logs(ln_x, ln_y, a, b)[0], beta_logs_by_logs(ln_x, ln_y, a, b)[1]];
+
     /// `stirling(a) + stirling(b) - stirling(a + b)`.
     beta_normaliser(a, b) = stirling(a.min(b)) - rise(a.max(b), a.min(b)),
         beta_normaliser_vjp = [-rise_slope(a, b), -rise_slope(b, a)];
@@ -171,6 +183,34 @@ fn beta_logs(x: f64, a: f64, b: f64) -> [f64; 2] {
     // `(a + b) x - a`, without rounding the sum.
     let excess = if a < b { a.mul_add(x, b.mul_add(x, -a)) } else { b * x - a * (1.0 - x) };
     [ln_ratio((a + b) * x / a, excess / a), ln_ratio((a + b) * (1.0 - x) / b, -excess / b)]
+}
+
+/// The same, from whichever of `x` and `1 - x` is smaller, and so has all its digits.
+#[inline]
+fn beta_logs_by_logs(ln_x: f64, ln_y: f64, a: f64, b: f64) -> [f64; 2] {
+    // The logarithms alone lose digits only where they cancel against large shapes.
+    let smaller = ln_x.min(ln_y).exp();
+    if smaller < 1e-100 {
+        return [ln_x + (b / a).ln_1p(), ln_y + (a / b).ln_1p()];
+    }
+    if ln_x <= ln_y {
+        return beta_logs(smaller, a, b);
+    }
+    let [right, left] = beta_logs(smaller, b, a);
+    [left, right]
+}
+
+/// `factor · exp(u)`, even where the exponential is out of range.
+#[inline]
+fn times_exp(factor: f64, u: f64) -> f64 {
+    if u.abs() < 700.0 { factor * u.exp() } else { (u + factor.ln()).exp() }
+}
+
+/// The logarithm of `exp(u)` over the mean of a gamma distribution.
+#[inline]
+fn ln_over_mean(u: f64, shape: f64, rate: f64) -> f64 {
+    let scaled = times_exp(rate, u);
+    if scaled.is_normal() { ln_quotient(scaled, shape) } else { u + ln_quotient(rate, shape) }
 }
 
 #[inline]

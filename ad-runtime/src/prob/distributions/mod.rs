@@ -40,6 +40,20 @@ pub trait Density {
     fn bounds(&self) -> (f64, f64) {
         (f64::NEG_INFINITY, f64::INFINITY)
     }
+
+    /// The log density, for valid parameters, of a value that lies `exp(below)` above `low` and `exp(above)`
+    /// below `high`. Those two are within the bounds, and `x` is the value after rounding.
+    #[doc(hidden)]
+    fn __by_gaps(
+        &self,
+        x: &Self::Value,
+        _below: &Self::Value,
+        _above: &Self::Value,
+        _low: f64,
+        _high: f64,
+    ) -> f64 {
+        self.log_density(x)
+    }
 }
 
 /// What `sample!` and `observe!` take.
@@ -91,6 +105,13 @@ pub trait Distribution: Density<Value: Variate> {
     fn shape(&self) -> Shape {
         Shape::Scalar
     }
+
+    /// Whether `Density::__by_gaps` is more accurate than `log_density`. If so, the support has a lower end.
+    #[doc(hidden)]
+    #[inline]
+    fn __takes_gaps(&self) -> bool {
+        false
+    }
 }
 
 #[autodiff(crate = crate, __only(), reverse)]
@@ -103,6 +124,17 @@ impl<D: Distribution> Density for &D {
 
     fn bounds(&self) -> (f64, f64) {
         D::bounds(*self)
+    }
+
+    fn __by_gaps(
+        &self,
+        x: &Self::Value,
+        below: &Self::Value,
+        above: &Self::Value,
+        low: f64,
+        high: f64,
+    ) -> f64 {
+        D::__by_gaps(*self, x, below, above, low, high)
     }
 }
 
@@ -118,6 +150,10 @@ impl<D: Distribution> Distribution for &D {
 
     fn shape(&self) -> Shape {
         D::shape(self)
+    }
+
+    fn __takes_gaps(&self) -> bool {
+        D::__takes_gaps(self)
     }
 }
 

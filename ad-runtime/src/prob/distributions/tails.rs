@@ -3,6 +3,7 @@
 use super::families::*;
 use super::{Density, Distribution};
 use crate::prob::cursor::Variate;
+use crate::protocol::stop_gradient;
 use crate::special::{erfc, ln_gamma};
 use pullback_macros::autodiff;
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
@@ -21,7 +22,8 @@ use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
 pub trait Tails: Density {
     /// `ln P(X > x)` if `upper`, and `ln P(X ≤ x)` if not.
     ///
-    /// `x` is below the upper bound, and above the lower one; for a count it is whole, and may be that bound.
+    /// The built-in families take any `x`, and give NaN for invalid parameters. Truncation calls an impl of
+    /// your own only between its bounds; for a count, `x` is then whole, and may be the lower bound.
     fn log_tail(&self, x: f64, upper: bool) -> f64;
 }
 
@@ -50,8 +52,12 @@ fn terms(shape: f64) -> usize {
 }
 
 /// A tail of the gamma distribution of rate 1: by its series on the left, and its continued fraction on the right.
+/// `ln_x` has the digits that `x` may have lost by underflow.
 #[autodiff(crate = crate, __only(), reverse)]
-fn gamma_tail(shape: f64, x: f64, upper: bool) -> f64 {
+fn gamma_tail(shape: f64, x: f64, ln_x: f64, upper: bool) -> f64 {
+    if x == f64::INFINITY {
+        return if upper { f64::NEG_INFINITY } else { 0.0 };
+    }
     let (count, is_right): (usize, bool) = (terms(shape), x > shape + 1.0);
     let mut rest: f64 = if count == 0 { f64::NAN } else { 0.0 };
     for k in (1..=count).rev() {
@@ -63,7 +69,7 @@ fn gamma_tail(shape: f64, x: f64, upper: bool) -> f64 {
         };
     }
     let gamma: f64 = ln_gamma(shape);
-    let near = shape * x.ln() - x - gamma
+    let near = shape * ln_x - x - gamma
         + if is_right { -(x + 1.0 - shape + rest).ln() } else { ((1.0 + rest) / shape).ln() };
     if upper == is_right { near } else { complement(near) }
 }
@@ -91,19 +97,49 @@ fn student_tail(df: f64, z: f64) -> f64 {
     let beyond: f64 = if z.abs() < 1e-100 {
         // The square would hide the slope.
         -2.0 * z * f64::exp(super::kernels::student_normaliser(df)) * if z < 0.0 { -1.0 } else { 1.0 }
+    } else if z * z > 1e100 * df {
+        // The square may overflow, and the first term of the series is exact by now.
+        super::kernels::student_normaliser(df) + LN_2 + 0.5 * (df - 1.0) * df.ln() - df * z.abs().ln()
     } else {
         beta_tail(0.5 * df, 0.5, 1.0 / (1.0 + z * z / df), 1.0 / (1.0 + df / (z * z)), false)
     };
     if z < 0.0 { complement(beyond - LN_2) } else { beyond - LN_2 }
 }
 
+/// `ln P(X > z)` for a Cauchy distribution around 0.
+#[autodiff(crate = crate, __only(), reverse)]
+fn cauchy_tail(scale: f64, z: f64) -> f64 {
+    if z < 0.0 { (-scale.atan2(-z) * FRAC_1_PI).ln_1p() } else { (scale.atan2(z) * FRAC_1_PI).ln() }
+}
+
+/// Below this, `1 - exp(-x)` is `x`, whose logarithm is better taken from its factors.
+const TINY: f64 = 1e-100;
+
+/// The tail where the support alone settles it: at and beyond its ends.
+fn beyond_support<D: Distribution>(distribution: &D, x: f64, upper: bool) -> Option<f64> {
+    let (low, high) = distribution.bounds();
+    let is_beyond = x >= high || x < low || x == low && !D::Value::IS_DISCRETE;
+    is_beyond.then_some(if upper == (x >= high) { f64::NEG_INFINITY } else { 0.0 })
+}
+
+/// The tail where no formula applies.
+fn settled<D: Distribution>(distribution: &D, x: f64, upper: bool) -> Option<f64> {
+    if x.is_nan() || distribution.check().is_err() {
+        return Some(f64::NAN);
+    }
+    beyond_support(distribution, x, upper)
+}
+
 macro_rules! tails {
-    ($x:ident, $upper:ident; $($family:ident { $($field:ident),* } => $tail:expr;)*) => {$(
+    ($x:ident, $upper:ident; $($family:ident { $($field:ident: $ty:ty),* } => $tail:expr;)*) => {$(
         #[autodiff(crate = crate, __only(), reverse)]
         impl Tails for $family {
             fn log_tail(&self, $x: f64, $upper: bool) -> f64 {
+                if let Some(known) = settled(stop_gradient(self), stop_gradient($x), $upper) {
+                    return known;
+                }
                 let ($($field,)*) = self.parameters;
-                $(let $field: f64 = $field;)*
+                $(let $field: $ty = $field;)*
                 $tail
             }
         }
@@ -111,44 +147,44 @@ macro_rules! tails {
 }
 
 tails! { x, upper;
-    Normal { mean, sd } => normal_tail(if upper { x - mean } else { mean - x } / sd);
-    LogNormal { mu, sigma } => normal_tail(if upper { x.ln() - mu } else { mu - x.ln() } / sigma);
-    StudentT { df, loc, scale } => student_tail(df, if upper { x - loc } else { loc - x } / scale);
-    Cauchy { loc, scale } => (scale.atan2(if upper { x - loc } else { loc - x }) * FRAC_1_PI).ln();
-    HalfNormal { scale } => gamma_tail(0.5, 0.5 * (x / scale) * (x / scale), upper);
-    HalfCauchy { scale } => (if upper { scale.atan2(x) } else { x.atan2(scale) } * 2.0 * FRAC_1_PI).ln();
-    Exponential { rate } => if upper { -rate * x } else { complement(-rate * x) };
-    Gamma { shape, rate } => gamma_tail(shape, rate * x, upper);
-    InverseGamma { shape, scale } => gamma_tail(shape, scale / x, !upper);
-    Beta { a, b } => beta_tail(a, b, x, 1.0 - x, upper);
-    Uniform { low, high } => (if upper { high - x } else { x - low } / (high - low)).ln();
-    Laplace { loc, scale } => {
+    Normal { mean: f64, sd: f64 } => normal_tail(if upper { x - mean } else { mean - x } / sd);
+    LogNormal { mu: f64, sigma: f64 } => normal_tail(if upper { x.ln() - mu } else { mu - x.ln() } / sigma);
+    StudentT { df: f64, loc: f64, scale: f64 } => student_tail(df, if upper { x - loc } else { loc - x } / scale);
+    Cauchy { loc: f64, scale: f64 } => cauchy_tail(scale, if upper { x - loc } else { loc - x });
+    HalfNormal { scale: f64 } =>
+        gamma_tail(0.5, 0.5 * (x / scale) * (x / scale), 2.0 * (x.ln() - scale.ln()) - LN_2, upper);
+    HalfCauchy { scale: f64 } => {
+        let smaller = if x > scale { scale.atan2(x) } else { x.atan2(scale) } * 2.0 * FRAC_1_PI;
+        if upper == (x > scale) { smaller.ln() } else { (-smaller).ln_1p() }
+    };
+    Exponential { rate: f64 } =>
+        if upper { -rate * x } else if rate * x < TINY { rate.ln() + x.ln() } else { complement(-rate * x) };
+    Gamma { shape: f64, rate: f64 } => gamma_tail(shape, rate * x, rate.ln() + x.ln(), upper);
+    InverseGamma { shape: f64, scale: f64 } => gamma_tail(shape, scale / x, scale.ln() - x.ln(), !upper);
+    Beta { a: f64, b: f64 } => beta_tail(a, b, x, 1.0 - x, upper);
+    Uniform { low: f64, high: f64 } => (if upper { high - x } else { x - low } / (high - low)).ln();
+    Laplace { loc: f64, scale: f64 } => {
         let z = if upper { x - loc } else { loc - x } / scale;
         if z < 0.0 { complement(z - LN_2) } else { -z - LN_2 }
     };
-    Weibull { shape, scale } => if upper { -(x / scale).powf(shape) } else { complement(-(x / scale).powf(shape)) };
-    Poisson { rate } => gamma_tail(x + 1.0, rate, !upper);
-    PoissonLog { log_rate } => gamma_tail(x + 1.0, log_rate.exp(), !upper);
-    NegativeBinomial { mean, phi } => beta_tail(x + 1.0, phi, mean / (mean + phi), phi / (mean + phi), !upper);
+    Weibull { shape: f64, scale: f64 } => {
+        let hazard = (x / scale).powf(shape);
+        if upper { -hazard } else if hazard < TINY { shape * (x.ln() - scale.ln()) } else { complement(-hazard) }
+    };
+    Binomial { n: usize, p: f64 } => beta_tail(x.floor() + 1.0, n as f64 - x.floor(), p, 1.0 - p, !upper);
+    Poisson { rate: f64 } => gamma_tail(x.floor() + 1.0, rate, rate.ln(), !upper);
+    PoissonLog { log_rate: f64 } => gamma_tail(x.floor() + 1.0, log_rate.exp(), log_rate, !upper);
+    NegativeBinomial { mean: f64, phi: f64 } =>
+        beta_tail(x.floor() + 1.0, phi, mean / (mean + phi), phi / (mean + phi), !upper);
 }
 
-#[autodiff(crate = crate, __only(), reverse)]
-impl Tails for Binomial {
-    fn log_tail(&self, x: f64, upper: bool) -> f64 {
-        let (n, p): (usize, f64) = self.parameters;
-        beta_tail(x + 1.0, n as f64 - x, p, 1.0 - p, !upper)
-    }
-}
-
-/// [`Tails::log_tail`] at any `x`.
+/// [`Tails::log_tail`] at any `x`, also for an impl that expects it inside the support.
 #[autodiff(crate = crate, __only(), reverse)]
 pub(super) fn tail<D: Tails + Distribution>(distribution: &D, x: f64, upper: bool) -> f64 {
-    let (low, high): (f64, f64) = distribution.bounds();
-    let is_discrete: bool = D::Value::IS_DISCRETE;
-    if x >= high || x < low || x == low && !is_discrete {
-        return if upper == (x >= high) { f64::NEG_INFINITY } else { 0.0 };
+    if let Some(known) = beyond_support(stop_gradient(distribution), stop_gradient(x), upper) {
+        return known;
     }
-    distribution.log_tail(if is_discrete { x.floor() } else { x }, upper)
+    distribution.log_tail(if D::Value::IS_DISCRETE { x.floor() } else { x }, upper)
 }
 
 /// The greatest number that is surely below `from`: the mass up to it is what truncation cuts off.

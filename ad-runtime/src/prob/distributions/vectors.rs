@@ -82,6 +82,22 @@ pub fn dirichlet(x: &[f64], alpha: &[f64]) -> f64 {
     score + ln_gamma(total)
 }
 
+/// The same, given the logarithms of the elements of a simplex.
+#[autodiff(crate = crate, __only(), reverse)]
+pub fn dirichlet_by_logs(ln_x: &[f64], alpha: &[f64]) -> f64 {
+    if alpha.is_empty() || !alpha.iter().all(|&alpha| alpha > 0.0) {
+        return f64::NEG_INFINITY;
+    }
+    let mut score = 0.0;
+    let mut total = 0.0;
+    for (&ln_x, &alpha) in ln_x.iter().zip(alpha) {
+        let gamma: f64 = ln_gamma(alpha);
+        score += (alpha - 1.0) * ln_x - gamma;
+        total += alpha;
+    }
+    score + ln_gamma(total)
+}
+
 /// The rows of the lower triangle. It reads both halves of `cov` alike, so its gradient is symmetric.
 #[autodiff(crate = crate, __only(), reverse)]
 pub(super) fn cholesky(cov: &[Vec<f64>]) -> Vec<Vec<f64>> {
