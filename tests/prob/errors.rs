@@ -158,6 +158,25 @@ fn endless() {
     }
 }
 
+#[probabilistic(no_gradients)]
+fn unending(p: f64) {
+    sample!("coin", Bernoulli::new(p));
+    call!("next", unending(p));
+}
+
+#[probabilistic(no_gradients)]
+fn fussy(sd: f64) {
+    sample!("x", Normal::new(0.0, sd));
+    assert!(sd > 0.0);
+    sample!("y", Normal::new(0.0, sd));
+}
+
+#[test]
+fn what_a_run_does_after_its_error_does_not_hide_it() {
+    assert_eq!(failure(unending::simulate(2.0, &mut rng())).0, InvalidParameter);
+    assert_eq!(failure(fussy::simulate(-1.0, &mut rng())).0, InvalidParameter);
+}
+
 #[test]
 fn a_recursion_that_ends_on_a_sampled_value_is_refused() {
     assert_eq!(failure(endless::log_density().check()).0, VaryingLayout);

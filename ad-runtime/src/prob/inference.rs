@@ -5,7 +5,7 @@ use super::choices::{Choices, Selection};
 use super::error::{ErrorKind, ModelError, Result};
 use super::model::{Model, sampled};
 use super::trace::{Trace, TraceExt, wrong_type};
-use super::tracer::Tracer;
+use super::tracer::{OnImpossible, Tracer};
 use super::tree::TreeTrace;
 use super::value::Value;
 use crate::special::log_sum_exp;
@@ -73,11 +73,6 @@ fn gather(count: usize, mut particle: impl FnMut() -> Result<(TreeTrace, f64)>) 
                 traces.push(trace);
                 log_weights.push(weight);
             }
-            Ok((trace, _)) if cause.is_none() => {
-                let mut entries = super::trace::entries(&trace).into_iter();
-                let found = entries.find(|(_, choice)| choice.score == f64::NEG_INFINITY);
-                cause = found.map(|(address, choice)| super::run::impossible(&address, &choice.value));
-            }
             Ok(_) => {}
             Err(error) if error.kind() == ErrorKind::Impossible => cause = Some(error),
             Err(error) => return Err(error),
@@ -119,7 +114,7 @@ pub fn importance_sampling<A: Clone, R>(
     count: usize,
     rng: &mut (impl Rng + ?Sized),
 ) -> Result<Particles> {
-    gather(count, || model.generate(constraints, rng))
+    gather(count, || model.generate_with(OnImpossible::Reject, constraints, rng))
 }
 
 /// The choices of one run of a proposal, and the log density of having drawn them.
@@ -168,7 +163,8 @@ pub fn importance_sampling_with<A: Clone, R, B: Clone, S>(
                 "is both constrained and proposed",
             ));
         }
-        model.generate(&choices, rng).map(|(trace, weight)| (trace, weight - score))
+        let (trace, weight) = model.generate_with(OnImpossible::Reject, &choices, rng)?;
+        Ok((trace, weight - score))
     })
 }
 
@@ -204,7 +200,7 @@ pub fn metropolis_hastings<A: Clone, R>(
     selection: &Selection,
     rng: &mut (impl Rng + ?Sized),
 ) -> Result<bool> {
-    let moved = possible(model.regenerate(trace, selection, rng))?;
+    let moved = possible(model.regenerate_with(OnImpossible::Reject, trace, selection, rng))?;
     Ok(decide(trace, moved, rng))
 }
 
@@ -243,12 +239,13 @@ pub fn metropolis_hastings_with<A: Clone, R, B: Clone, S>(
     rng: &mut (impl Rng + ?Sized),
 ) -> Result<bool> {
     let (proposed, forward) = propose(&proposal(trace)?, rng)?;
-    let updated = possible(model.update(trace, &proposed, rng))?;
+    let updated = possible(model.update_with(OnImpossible::Reject, trace, &proposed, rng))?;
     let Some((new, weight, discarded)) = updated.filter(|(_, weight, _)| *weight > f64::NEG_INFINITY) else {
         return Ok(false);
     };
     // The way back: the proposal has to choose old values, and the model draws the rest of what was lost.
     let mut back = Tracer::new(None, None);
+    back.on_impossible = OnImpossible::Reject;
     back.old = sampled(trace);
     let returned = match proposal(&new)?.trace(&mut back) {
         Err(error) if [ErrorKind::MissingChoice, ErrorKind::Impossible].contains(&error.kind()) => {

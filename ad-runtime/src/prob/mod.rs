@@ -7,6 +7,7 @@ mod density;
 mod distributions;
 mod draws;
 mod error;
+mod failure;
 mod inference;
 mod layout;
 mod macros;

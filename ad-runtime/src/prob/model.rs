@@ -6,11 +6,12 @@ use super::cursor::Cursor;
 use super::error::{ErrorKind, ModelError, Result, caught};
 use super::run::{Handler, Run, finished};
 use super::trace::{Choice, Role, Trace, TraceExt, entries};
-use super::tracer::Tracer;
+use super::tracer::{OnImpossible, Tracer};
 use super::tree::TreeTrace;
 use super::value::Value;
 use rand::Rng;
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// A model with its arguments `A`, as `bind` gives it. `R` is its result.
 ///
@@ -66,7 +67,12 @@ impl<A: Clone, R> Model<A, R> {
     }
 
     pub(super) fn trace(&self, tracer: &mut Tracer) -> Result<(TreeTrace, R)> {
-        let result = finished(self.run_under(tracer)?);
+        // If the model panics on what stands in for its choices, the failure before that is the cause.
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.run_under(tracer)));
+        if let Some(failure) = tracer.failure.take() {
+            return Err(failure.error);
+        }
+        let result = finished(outcome.unwrap_or_else(|payload| resume_unwind(payload))?);
         Ok((tracer.finish()?, result))
     }
 
@@ -77,12 +83,18 @@ impl<A: Clone, R> Model<A, R> {
 
     /// Draws the choices that are not constrained. The log weight is the sum of the scores of what was
     /// constrained, observed or factored.
-    pub fn generate(
+    pub fn generate(&self, constraints: &Choices, rng: &mut (impl Rng + ?Sized)) -> Result<(TreeTrace, f64)> {
+        self.generate_with(OnImpossible::GoOn, constraints, rng)
+    }
+
+    pub(super) fn generate_with(
         &self,
+        on_impossible: OnImpossible,
         constraints: &Choices,
         mut rng: &mut (impl Rng + ?Sized),
     ) -> Result<(TreeTrace, f64)> {
         let mut tracer = Tracer::new(Some(constraints), Some(&mut rng));
+        tracer.on_impossible = on_impossible;
         Ok((self.trace(&mut tracer)?.0, tracer.weight))
     }
 
@@ -100,9 +112,20 @@ impl<A: Clone, R> Model<A, R> {
         &self,
         trace: &dyn Trace,
         constraints: &Choices,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<(TreeTrace, f64, Choices)> {
+        self.update_with(OnImpossible::GoOn, trace, constraints, rng)
+    }
+
+    pub(super) fn update_with(
+        &self,
+        on_impossible: OnImpossible,
+        trace: &dyn Trace,
+        constraints: &Choices,
         mut rng: &mut (impl Rng + ?Sized),
     ) -> Result<(TreeTrace, f64, Choices)> {
         let mut tracer = Tracer::new(Some(constraints), Some(&mut rng));
+        tracer.on_impossible = on_impossible;
         tracer.old = sampled(trace);
         let (new, _) = self.trace(&mut tracer)?;
         let discarded = tracer.old.into_iter().map(|(address, choice)| (address, choice.value));
@@ -114,9 +137,20 @@ impl<A: Clone, R> Model<A, R> {
         &self,
         trace: &dyn Trace,
         selection: &Selection,
+        rng: &mut (impl Rng + ?Sized),
+    ) -> Result<(TreeTrace, f64)> {
+        self.regenerate_with(OnImpossible::GoOn, trace, selection, rng)
+    }
+
+    pub(super) fn regenerate_with(
+        &self,
+        on_impossible: OnImpossible,
+        trace: &dyn Trace,
+        selection: &Selection,
         mut rng: &mut (impl Rng + ?Sized),
     ) -> Result<(TreeTrace, f64)> {
         let mut tracer = Tracer::new(None, Some(&mut rng));
+        tracer.on_impossible = on_impossible;
         (tracer.old, tracer.selection) = (sampled(trace), Some(selection));
         let (new, _) = self.trace(&mut tracer)?;
         let discarded: f64 = tracer.old.values().map(|choice| choice.score).filter(|s| s.is_finite()).sum();

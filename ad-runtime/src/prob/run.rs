@@ -155,7 +155,7 @@ impl Run<'_> {
 
 /// The result of a run that its handler did not stop.
 pub fn finished<R>(result: Option<R>) -> R {
-    result.expect("only the outermost model stops early, and only for a row of draws")
+    result.expect("only the outermost model stops early, and only if its result is not wanted")
 }
 
 /// `at` after `prefix`.

@@ -6,6 +6,7 @@
 use super::address::Address;
 use super::choices::{Choices, Selection};
 use super::error::{ErrorKind, ModelError, Result};
+use super::failure::Failure;
 use super::run::{
     Arguments, Handler, Law, Lazy, Locate, bad_factor, check_parameters, impossible, located, nan_note,
     repeated, scored,
@@ -16,8 +17,20 @@ use super::value::Value;
 use rand::Rng;
 use std::collections::{BTreeMap, HashSet};
 
+/// What a run does once its weight is zero.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) enum OnImpossible {
+    /// It gives a trace all the same, if it can.
+    #[default]
+    GoOn,
+    /// It fails as [`ErrorKind::Impossible`], and the model never sees an impossible value.
+    Reject,
+}
+
 #[derive(Default)]
 pub(super) struct Tracer<'a> {
+    pub on_impossible: OnImpossible,
+    pub failure: Option<Failure>,
     pub constraints: Option<&'a Choices>,
     pub selection: Option<&'a Selection>,
     pub rng: Option<&'a mut dyn Rng>,
@@ -85,6 +98,19 @@ impl<'a> Tracer<'a> {
         trace.choices.insert(Address(address.0[full.0.len()..].to_vec()), Choice { value, score, role });
     }
 
+    /// Does the work of a site, unless the run has failed. `None` means that it has, here or before.
+    fn attempt<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<Option<T>> {
+        let depth = self.frames.len();
+        if let Some(failure) = &mut self.failure {
+            return failure.pass(depth).map(|()| None);
+        }
+        let outcome = work(self).and_then(|done| {
+            let rejects = self.on_impossible == OnImpossible::Reject && self.weight == f64::NEG_INFINITY;
+            self.impossible.take_if(|_| rejects).map_or(Ok(done), Err)
+        });
+        Ok(outcome.map_err(|error| self.failure = Some(Failure::new(error, depth))).ok())
+    }
+
     /// What goes wrong after an impossible value follows from it, and inference takes it as a rejection.
     fn blame(&mut self, error: ModelError) -> ModelError {
         if let Some(cause) = self.impossible.take() {
@@ -121,40 +147,56 @@ impl<'a> Tracer<'a> {
 
 impl Handler for Tracer<'_> {
     fn sample(&mut self, site: u32, law: &dyn Law, at: Locate) -> Result<Value> {
-        let address = self.claim(at)?;
-        check_parameters(law, &address).map_err(|error| self.blame(error))?;
-        let (value, score, is_fresh) = self.choose(law, &address)?;
-        self.weight += if is_fresh { 0.0 } else { score };
-        self.store(&address, value.clone(), score, Role::Sampled);
-        self.sampled.push((address, site));
-        Ok(value)
+        let chosen = self.attempt(|this| {
+            let address = this.claim(at)?;
+            check_parameters(law, &address).map_err(|error| this.blame(error))?;
+            let (value, score, is_fresh) = this.choose(law, &address)?;
+            this.weight += if is_fresh { 0.0 } else { score };
+            this.store(&address, value.clone(), score, Role::Sampled);
+            this.sampled.push((address, site));
+            Ok(value)
+        })?;
+        Ok(chosen.unwrap_or_else(|| {
+            let address = located(&self.frame().full, at);
+            let constraint = self.constraints.and_then(|constraints| constraints.0.get(&address));
+            let old = self.old.get(&address).map(|choice| &choice.value);
+            let failure = self.failure.as_mut().expect("only a failed run makes no choice");
+            failure.stand_in(law, address, constraint.into_iter().chain(old))
+        }))
     }
 
     fn observe(&mut self, law: &dyn Law, value: Lazy<Value>, at: Locate) -> Result<()> {
-        let address = self.claim(at)?;
-        let outcome = check_parameters(law, &address).and_then(|()| scored(law, &address, &value()));
-        let (value, score) = outcome.map_err(|error| self.blame(error))?;
-        self.weight += score;
-        self.store(&address, value, score, Role::Observed);
+        self.attempt(|this| {
+            let address = this.claim(at)?;
+            let outcome = check_parameters(law, &address).and_then(|()| scored(law, &address, &value()));
+            let (value, score) = outcome.map_err(|error| this.blame(error))?;
+            this.weight += score;
+            this.store(&address, value, score, Role::Observed);
+            Ok(())
+        })?;
         Ok(())
     }
 
     fn factor(&mut self, weight: f64, line: u32) -> Result<()> {
-        if weight.is_nan() || weight == f64::NEG_INFINITY {
-            let error = bad_factor(weight, line, &self.frame().full);
-            if weight.is_nan() {
-                return Err(self.blame(error));
+        self.attempt(|this| {
+            if weight.is_nan() || weight == f64::NEG_INFINITY {
+                let error = bad_factor(weight, line, &this.frame().full);
+                if weight.is_nan() {
+                    return Err(this.blame(error));
+                }
+                this.impossible.get_or_insert(error);
             }
-            self.impossible.get_or_insert(error);
-        }
-        self.weight += weight;
-        self.frame().trace.score += weight;
+            this.weight += weight;
+            this.frame().trace.score += weight;
+            Ok(())
+        })?;
         Ok(())
     }
 
     fn record(&mut self, at: Locate, value: Lazy<Value>) -> Result<()> {
-        let address = self.claim(at)?;
-        self.store(&address, value(), 0.0, Role::Recorded);
+        self.attempt(|this| {
+            this.claim(at).map(|address| this.store(&address, value(), 0.0, Role::Recorded))
+        })?;
         Ok(())
     }
 
@@ -164,7 +206,7 @@ impl Handler for Tracer<'_> {
             self.argument_names = names;
             Address::default()
         } else {
-            self.claim(at)?
+            self.attempt(|this| this.claim(at))?.unwrap_or_else(|| located(&self.frame().full, at))
         };
         let mut trace = TreeTrace::default();
         (trace.function, trace.arguments) = (function.into(), arguments);
@@ -182,5 +224,9 @@ impl Handler for Tracer<'_> {
             }
             None => self.finished = trace,
         }
+    }
+
+    fn is_satisfied(&self) -> bool {
+        self.failure.is_some() && self.frames.len() == 1
     }
 }
