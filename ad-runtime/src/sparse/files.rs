@@ -2,9 +2,7 @@
 
 use super::layout::Layout;
 use super::pattern::LIMIT;
-use super::{Csf, Csr, Element, Error, Tensor};
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use super::{Csf, Csr, Element, Error, Tensor, gzip};
 use std::path::Path;
 
 /// A `Csr` takes four bytes for a row even if it is empty, so the rows need a limit of their own.
@@ -13,7 +11,7 @@ const MOST_SURPLUS_ROWS: usize = 1 << 26;
 /// Reads a real, integer or pattern matrix from a Matrix Market file, in coordinate or array form.
 ///
 /// A symmetric or skew-symmetric matrix is expanded, and duplicates are summed. Zeros are kept in
-/// coordinate form and dropped in array form.
+/// coordinate form and dropped in array form. The file may be packed with gzip.
 ///
 /// # Errors
 ///
@@ -23,6 +21,8 @@ pub fn read_matrix_market(path: impl AsRef<Path>) -> Result<Csr<f64>, Error> {
 }
 
 /// Writes a matrix in Matrix Market's general coordinate form. It reads back bit for bit.
+///
+/// It is packed with gzip if the name ends in `.gz`.
 ///
 /// # Errors
 ///
@@ -41,13 +41,18 @@ pub fn write_matrix_market<T: Element + Into<f64>, L: Layout>(
 
 /// Reads a FROSTT file: on each line, `RANK` coordinates from 1 and a value. Duplicates are summed.
 ///
-/// The format has no header, so each dimension is as long as its largest coordinate.
+/// The format has no header, so each dimension is as long as its largest coordinate. The file may be packed
+/// with gzip.
 ///
 /// # Errors
 ///
 /// If the file cannot be read, has no entries, or has a line that is not of that form.
 pub fn read_tns<const RANK: usize>(path: impl AsRef<Path>) -> Result<Csf<f64, RANK>, Error> {
     read(path.as_ref(), |text| {
+        // Its banner would pass for a comment, and its sizes for an entry.
+        if let Some(banner) = lines(text).take_while(|line| !line.has_data()).find(Line::is_banner) {
+            return banner.refuse("this is a Matrix Market file; use `read_matrix_market`");
+        }
         let (mut shape, mut entries) = ([0; RANK], Vec::new());
         for line in lines(text).filter(Line::has_data) {
             let (index, value) = line.entry([LIMIT; RANK], true)?;
@@ -63,6 +68,8 @@ pub fn read_tns<const RANK: usize>(path: impl AsRef<Path>) -> Result<Csf<f64, RA
 
 /// Writes a tensor as a FROSTT file, which records its entries but not its shape.
 ///
+/// It is packed with gzip if the name ends in `.gz`.
+///
 /// # Errors
 ///
 /// If the file cannot be written.
@@ -74,10 +81,17 @@ pub fn write_tns<T: Element + Into<f64>, L: Layout, const RANK: usize>(
 }
 
 fn read<R>(path: &Path, parse: impl FnOnce(&str) -> Result<R, Error>) -> Result<R, Error> {
-    let bytes = std::fs::read(path).map_err(Error::new);
-    let parsed =
-        bytes.and_then(|bytes| parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}')));
-    parsed.map_err(|error| error.in_file(path))
+    let attempt = || {
+        let bytes = gzip::read(path).map_err(Error::new)?;
+        // SuiteSparse ships its matrices so.
+        if bytes.get(257..263).is_some_and(|mark| mark == b"ustar\0" || mark == b"ustar ")
+            && bytes[..257].contains(&0)
+        {
+            return Err(Error::new("it is a tar archive; extract it, and read the file inside"));
+        }
+        parse(String::from_utf8_lossy(&bytes).trim_start_matches('\u{feff}'))
+    };
+    attempt().map_err(|error| error.in_file(path))
 }
 
 fn write<T: Element + Into<f64>, L: Layout, const RANK: usize>(
@@ -85,16 +99,15 @@ fn write<T: Element + Into<f64>, L: Layout, const RANK: usize>(
     header: &str,
     tensor: &Tensor<T, L, RANK>,
 ) -> Result<(), Error> {
-    let attempt = || -> io::Result<()> {
-        let mut file = BufWriter::new(File::create(path)?);
-        file.write_all(header.as_bytes())?;
+    let written = gzip::write(path, |out| {
+        out.write_all(header.as_bytes())?;
         for (index, value) in tensor.entries() {
-            index.iter().try_for_each(|coordinate| write!(file, "{} ", coordinate + 1))?;
-            writeln!(file, "{:?}", value.into())?;
+            index.iter().try_for_each(|coordinate| write!(out, "{} ", coordinate + 1))?;
+            writeln!(out, "{:?}", value.into())?;
         }
-        file.flush()
-    };
-    attempt().map_err(|error| Error::new(error).in_file(path))
+        Ok(())
+    });
+    written.map_err(|error| Error::new(error).in_file(path))
 }
 
 #[derive(Clone, Copy)]
@@ -114,9 +127,23 @@ fn excerpt(text: &str) -> String {
     format!("`{}`", text.chars().take(40).flat_map(char::escape_debug).collect::<String>())
 }
 
+/// A whole number that is written as a float, as by `numpy.savetxt`. The digits have to reach its units:
+/// `1.23457e+06` may have been rounded.
+fn whole_float(field: &str) -> Option<usize> {
+    let (mantissa, exponent) = field.split_once(['e', 'E']).unwrap_or((field, "0"));
+    let decimals = mantissa.split_once('.').map_or(0, |(_, decimals)| decimals.len());
+    let number: f64 = field.parse().ok()?;
+    let is_exact = exponent.parse::<usize>().ok()? <= decimals && number >= 0.0 && number.fract() == 0.0;
+    is_exact.then_some(number as usize)
+}
+
 impl<'a> Line<'a> {
     fn has_data(&self) -> bool {
         !self.text.starts_with(['%', '#'])
+    }
+
+    fn is_banner(&self) -> bool {
+        self.text.trim_start_matches(['%', ' ']).to_lowercase().starts_with("matrixmarket")
     }
 
     fn refuse<R>(self, cause: impl std::fmt::Display) -> Result<R, Error> {
@@ -141,8 +168,8 @@ impl<'a> Line<'a> {
     }
 
     fn whole(self, field: &str) -> Result<usize, Error> {
-        match field.parse() {
-            Ok(number) if number <= LIMIT => Ok(number),
+        match field.parse().ok().or_else(|| whole_float(field)) {
+            Some(number) if number <= LIMIT => Ok(number),
             _ => self.refuse(format!("{} is not a whole number from 0 to {LIMIT}", excerpt(field))),
         }
     }
@@ -150,7 +177,13 @@ impl<'a> Line<'a> {
     fn real(self, field: &str) -> Result<f64, Error> {
         // Fortran writes `D` before an exponent.
         let number = field.parse().or_else(|_| field.replace(['D', 'd'], "e").parse());
-        number.or_else(|_| self.refuse(format!("{} is not a number such as `-1.5e3`", excerpt(field))))
+        match number {
+            Ok(f64::INFINITY | f64::NEG_INFINITY) if field.ends_with(|c: char| c.is_ascii_digit()) => {
+                self.refuse(format!("{} is too large for an `f64`", excerpt(field)))
+            }
+            Ok(number) => Ok(number),
+            Err(_) => self.refuse(format!("{} is not a number such as `-1.5e3`", excerpt(field))),
+        }
     }
 
     fn entry<const RANK: usize>(
@@ -197,7 +230,7 @@ impl Banner {
             _ => return line.refuse(unknown(form, "`coordinate` or `array`")),
         };
         let has_values = match field {
-            "real" | "double" | "integer" => true,
+            "real" | "double" | "integer" | "unsigned-integer" => true,
             "pattern" if is_array => return line.refuse("an `array` cannot be a `pattern`"),
             "pattern" => false,
             "complex" => return line.refuse("the matrix has complex values, and only real ones can be read"),

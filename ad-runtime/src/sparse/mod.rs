@@ -4,6 +4,7 @@ mod builder;
 mod convert;
 mod error;
 mod files;
+mod gzip;
 #[doc(hidden)]
 pub mod kernel;
 #[doc(hidden)]

@@ -50,6 +50,9 @@ fn a_bad_file_is_refused_with_the_line_and_the_cause() {
         (GENERAL, "2 2 1\n0 1 1", 3, "counts from 1"),
         (GENERAL, "2 2 1\n\n1 3 1", 4, "3 is outside the shape [2, 2]"),
         (GENERAL, "2 2 1\n1 1 1,5", 3, "`1,5` is not a number"),
+        (GENERAL, "2 2 1\n1 1 1e999", 3, "`1e999` is too large"),
+        (GENERAL, "2 2 1\n1.5 1 1", 3, "`1.5` is not a whole number"),
+        (GENERAL, "2000000 2 1\n1.23457e+06 1 1", 3, "`1.23457e+06` is not a whole number"),
         (GENERAL, "2 2 1\n1 1", 3, "2 coordinates and a value"),
         (GENERAL, "2 2 1\n1 1 1\n2 2 1", 4, "more entries than the 1"),
         (GENERAL, "2 2 4000000000\n1 1 1", 2, "the file ends after 1"),
@@ -67,6 +70,60 @@ fn a_bad_file_is_refused_with_the_line_and_the_cause() {
     let error = with_file(b"# three modes\n1 1 1 2.0\n1 1 2.0", |path| read_tns::<3>(path)).unwrap_err();
     assert!(error.to_string().contains("line 3: expected 3 coordinates and a value"));
     assert!(with_file(b"", |path| read_tns::<3>(path)).unwrap_err().to_string().contains("no entries"));
+}
+
+#[test]
+fn what_numpy_and_scipy_write_is_read() {
+    assert_eq!(
+        matrix("coordinate unsigned-integer general", "1 1 1\n1 1 3").unwrap().to_dense(),
+        array![[3.0]]
+    );
+    let saved = b"1.000000000000000000e+00 1.200000000000000000e+01 3.500000000000000000e+00\n";
+    let t = with_file(saved, |path| read_tns::<2>(path)).unwrap();
+    assert_eq!(t.entries().collect::<Vec<_>>(), [([0, 11], 3.5)]);
+}
+
+#[test]
+fn another_kind_of_file_is_named() {
+    let refusal = |bytes: &[u8]| with_file(bytes, |path| read_tns::<2>(path)).unwrap_err().to_string();
+    let matrix = refusal(b"%%MatrixMarket matrix coordinate real general\n2 2 1\n1 1 3\n");
+    assert!(matrix.contains("line 1: this is a Matrix Market file"), "{matrix}");
+    assert!(refusal(&[&[0; 257][..], b"ustar\0"].concat()).contains("tar archive"));
+}
+
+/// `2 1 3.5` and a line break, as gzip packs it.
+const PACKED: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\x33\x52\x30\x54\x30\xd6\x33\xe5\x02\x00\xf4\x5e\x39\xf1\x08\x00\x00\x00";
+
+#[test]
+fn gzip_is_unpacked_whole_or_not_at_all() {
+    let read = |bytes: &[u8]| with_file(bytes, |path| read_tns::<2>(path));
+    assert_eq!(read(PACKED).unwrap().entries().collect::<Vec<_>>(), [([1, 0], 3.5)]);
+    assert_eq!(read(&PACKED.repeat(2)).unwrap().entries().collect::<Vec<_>>(), [([1, 0], 7.0)]);
+    let mut damaged = PACKED.to_vec();
+    damaged[12] ^= 1;
+    for bytes in [&damaged, &PACKED[..PACKED.len() - 4]] {
+        assert!(read(bytes).unwrap_err().to_string().contains("gzip data are damaged or cut short"));
+    }
+}
+
+#[test]
+fn gzip_that_grows_without_measure_is_refused() {
+    // A mebibyte of line breaks, as gzip packs it.
+    let start: &[u8] = b"\x1f\x8b\x08\x00\x00\x00\x00\x00\x02\x03\xed\xc1\x21\x01\x00\x00\x00\xc3\x20\xbf\xfe\x81\x1f\xe2\x16\x28";
+    let end = b"\x80\xcf\x00\x85\xdf\xd0\xe7\x00\x00\x10\x00";
+    let member = [start, &[0; 1015], end].concat();
+    let error = with_file(&member.repeat(64), |path| read_tns::<2>(path)).unwrap_err();
+    assert!(error.to_string().contains("unpacks to over 100 times its size"), "{error}");
+}
+
+#[test]
+fn a_name_that_ends_in_gz_is_written_packed() {
+    let a = Csr::from_entries([2, 3], [([1, 0], 0.5), ([0, 2], -3.0)]).unwrap();
+    let path = std::env::temp_dir().join(format!("pullback-sparse-{}.mtx.gz", std::process::id()));
+    write_matrix_market(&path, &a).unwrap();
+    assert!(std::fs::read(&path).unwrap().starts_with(&PACKED[..2]));
+    assert_eq!(read_matrix_market(&path).unwrap(), a);
+    std::fs::remove_file(path).unwrap();
 }
 
 #[test]
