@@ -1,8 +1,8 @@
-//! Summaries, files and plots.
+//! Summaries and plots.
 
 use crate::*;
 
-fn trace(entries: impl IntoIterator<Item = (Address, f64)>) -> TreeTrace {
+pub fn trace(entries: impl IntoIterator<Item = (Address, f64)>) -> TreeTrace {
     let mut trace = TreeTrace::new();
     for (address, x) in entries {
         trace.insert_choice(address, Choice { value: Value::Real(x), score: 0.0, role: Role::Sampled });
@@ -11,7 +11,7 @@ fn trace(entries: impl IntoIterator<Item = (Address, f64)>) -> TreeTrace {
 }
 
 /// Three chains of 101 draws: a slow series that each chain has elsewhere, an antithetic one, and one with ties.
-fn series() -> Draws {
+pub fn series() -> Draws {
     let chain = |id: i32| -> Vec<_> {
         let (mut slow, mut antithetic) = (0.0, 0.0);
         let step = |t: i32| {
@@ -102,7 +102,7 @@ tied         0.27   1.47   -2.00    0.00   3.00       0.22     0.11        45   
     );
 }
 
-fn awkward() -> Draws {
+pub fn awkward() -> Draws {
     let mut addresses = vec![Address::new("=1+1,\n<b>&"), Address::new("lp__"), Address::new("draw")];
     addresses.extend([Address::new(("year", 2020)), Address::new(("year", -1)), Address::new("year_2020")]);
     addresses.extend([0, 1].map(|i| Address::new(("group", i, "mean", 0))));
@@ -113,48 +113,61 @@ fn awkward() -> Draws {
     Draws::from_traces(&[[row(-0.0), row(1.0), partial]]).unwrap()
 }
 
-#[test]
-fn version_1_of_the_csv_keeps_names_as_text_and_numbers_exact() {
-    let directory = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("draws");
-    let paths = awkward().write_csv(&directory).unwrap();
-    assert_eq!(paths, [directory.join("chain-1.csv")]);
-    assert_eq!(std::fs::read_to_string(&paths[0]).unwrap(), include_str!("fixtures/draws-1.csv"));
-}
-
-fn opened(name: &str, text: &str) -> std::io::Result<Draws> {
-    let directory = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
-    std::fs::create_dir_all(&directory)?;
-    std::fs::write(directory.join("chain-1.csv"), text)?;
-    Draws::read_csv(directory)
+/// Two chains with the same draws of `x`.
+fn repeated(draws: &[f64]) -> Draws {
+    let chain: Vec<_> = draws.iter().map(|&x| trace([(Address::new("x"), x)])).collect();
+    Draws::from_traces(&[&chain, &chain]).unwrap()
 }
 
 #[test]
-fn version_1_of_the_csv_still_opens() {
-    let (found, known) = (opened("old", include_str!("fixtures/draws-1.csv")).unwrap(), awkward());
-    assert_eq!(found.addresses(), known.addresses());
-    for address in known.addresses() {
-        assert_eq!(format!("{:?}", found.get(address)), format!("{:?}", known.get(address)));
+fn a_choice_that_never_moved_has_no_effective_size() {
+    let draws = repeated(&[0.1; 300]);
+    let summary = draws.summary();
+    let x = summary.get("x").unwrap();
+    assert_eq!([x.mean, x.sd, x.median, draws.mean("x"), draws.sd("x")], [0.1, 0.0, 0.1, 0.1, 0.0]);
+    assert!([x.ess_bulk, x.ess_tail, x.r_hat, x.mcse_mean].iter().all(|statistic| statistic.is_nan()));
+    assert!(summary.to_string().contains("x  0.100  0.00  0.100"), "{summary}");
+    let [stuck] = &draws.warnings()[..] else { panic!("there should be one warning") };
+    assert!(stuck.starts_with("the draws never moved in 1 of 1 columns, such as `x`"), "{stuck}");
+
+    let mut nearly = [0.1; 300];
+    nearly[..5].fill(0.0);
+    assert!(repeated(&nearly).summary().get("x").unwrap().ess_tail.is_nan());
+}
+
+#[test]
+fn a_recorded_constant_is_no_warning() {
+    let mut trace = TreeTrace::new();
+    trace.insert_choice(
+        Address::new("k"),
+        Choice { value: Value::Real(3e-5), score: 0.0, role: Role::Recorded },
+    );
+    let draws = Draws::from_traces(&[vec![trace; 10]]).unwrap();
+    assert_eq!(draws.warnings(), [""; 0]);
+    assert!(draws.summary().to_string().contains("k  0.0000300"), "{}", draws.summary());
+}
+
+#[test]
+fn quantiles_are_nan_whatever_the_sign_of_a_nan_draw() {
+    for nan in [f64::NAN, -f64::NAN] {
+        let draws = repeated(&[1.0, nan, 2.0, 3.0, 4.0, 5.0]);
+        let summary = draws.summary();
+        let x = summary.get("x").unwrap();
+        assert!([x.mean, x.q5, x.median, x.q95].iter().all(|statistic| statistic.is_nan()));
+        assert!(draws.warnings()[0].starts_with("some draws are NaN or infinite in 1 of 1 columns"));
     }
-
-    let directory = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("series");
-    series().write_csv(&directory).unwrap();
-    assert_eq!(Draws::read_csv(directory).unwrap(), series());
 }
 
 #[test]
-fn a_later_or_damaged_csv_is_named() {
-    let text = include_str!("fixtures/draws-1.csv");
-    for (text, words) in [
-        (text.replace("version = 1", "version = 2"), "chain-1.csv: it has format version 2"),
-        (text.replace("chains = 1", "chains = 2"), "chain-2.csv: "),
-        (text[..text.len() - 2].into(), "cut short"),
-        (text.replace(",2.5", ""), "draw 1 has the wrong number of columns"),
-        (text.replace("2.5", "two"), "a value cannot be \"two\""),
-        (text.replace("%3d", "%z"), "pullback_addresses is missing or damaged"),
-        (String::new(), "pullback_draws_version is missing"),
-    ] {
-        let error = opened("damaged", &text).unwrap_err().to_string();
-        assert!(error.contains(words), "{error}");
+fn statistics_scale_with_the_draws() {
+    let chain = series().get("slow").unwrap().remove(0);
+    let statistics = |unit: f64| {
+        let scaled: Vec<_> = chain.iter().map(|x| x * unit).collect();
+        let x = *repeated(&scaled).summary().get("x").unwrap();
+        [x.mean / unit, x.sd / unit, x.mcse_mean / unit, x.mcse_sd / unit, x.ess_bulk]
+    };
+    for unit in [1e-250, 1e307] {
+        approx::assert_relative_eq!(statistics(unit)[..], statistics(1.0)[..], max_relative = 1e-10);
     }
 }
 

@@ -16,6 +16,7 @@ mod draws;
 mod ends;
 mod enumeration;
 mod errors;
+mod files;
 mod textbook;
 mod traces;
 

@@ -7,7 +7,7 @@ use super::run::{
     Arguments, Handler, Law, Lazy, Locate, bad_factor, check_parameters, impossible, located, nan_note,
     repeated, scored,
 };
-use super::trace::wrong_type;
+use super::trace::{Role, wrong_type};
 use super::value::Value;
 use std::collections::HashSet;
 
@@ -22,6 +22,8 @@ pub(super) struct Layout {
     entries: Vec<(Address, usize)>,
     /// The address of each of those numbers.
     pub columns: Vec<Address>,
+    /// Whether each is sampled, and not recorded.
+    pub is_sampled: Vec<bool>,
     /// For each coordinate, its site and its entry.
     pub sites: Vec<u32>,
     owners: Vec<usize>,
@@ -137,7 +139,7 @@ impl<'a> Survey<'a> {
         Ok(())
     }
 
-    fn add_entry(&mut self, address: &Address, value: &Value) -> Result<()> {
+    fn add_entry(&mut self, address: &Address, value: &Value, role: Role) -> Result<()> {
         let columns = &mut self.layout.columns;
         let before = columns.len();
         let is_numeric =
@@ -149,6 +151,7 @@ impl<'a> Survey<'a> {
         if let Some(column) = elements.find(|&column| !self.seen.insert(column.clone())) {
             return Err(repeated(column));
         }
+        self.layout.is_sampled.resize(columns.len(), role == Role::Sampled);
         self.layout.entries.push((address.clone(), columns.len() - before));
         Ok(())
     }
@@ -192,7 +195,7 @@ impl Handler for Survey<'_> {
         self.layout.sites.resize(end, site);
         self.layout.owners.resize(end, self.layout.entries.len());
         let value = law.constrain(&self.q[start..]);
-        self.add_entry(&address, &value)?;
+        self.add_entry(&address, &value, Role::Sampled)?;
         self.examine(law, &address, &value)?;
         self.choices.0.insert(address, value.clone());
         Ok(value)
@@ -212,7 +215,7 @@ impl Handler for Survey<'_> {
 
     fn record(&mut self, at: Locate, value: Lazy<Value>) -> Result<()> {
         let address = self.claim(at)?;
-        self.add_entry(&address, &value())
+        self.add_entry(&address, &value(), Role::Recorded)
     }
 
     fn enter(&mut self, at: Locate, _: &'static str, arguments: Lazy<Arguments>) -> Result<()> {

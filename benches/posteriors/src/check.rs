@@ -1,9 +1,9 @@
 //! Compares the models with their reference points and moments.
 
+use crate::export::export;
 use crate::posterior::{Moments, Posterior, each};
 use anyhow::{Context, Result, ensure};
 use pullback::prob::*;
-use serde_json::json;
 use std::path::Path;
 
 const LEAST_BULK_SIZE: f64 = 400.0;
@@ -91,27 +91,10 @@ fn sample(posterior: &Posterior, output: &Path) -> Result<()> {
         draws.divergences()
     );
 
-    let folder = output.join(posterior.name);
-    draws.write_csv(&folder)?;
-    ensure!(
-        Draws::read_csv(&folder)? == draws,
-        "the draws changed on their way through {}",
-        folder.display()
-    );
-    let rows = summary.iter().map(|(address, row)| {
-        let statistics = json!({
-            "mean": row.mean, "sd": row.sd, "q5": row.q5, "median": row.median, "q95": row.q95,
-            "mcse_mean": row.mcse_mean, "mcse_sd": row.mcse_sd,
-            "ess_bulk": row.ess_bulk, "ess_tail": row.ess_tail, "r_hat": row.r_hat,
-        });
-        (address.to_string(), statistics)
-    });
-    let report =
-        json!({ "divergences": draws.divergences(), "summary": rows.collect::<serde_json::Map<_, _>>() });
-    Ok(std::fs::write(folder.join("summary.json"), report.to_string())?)
+    export(&draws, &output.join(posterior.name))
 }
 
-/// Also leaves the draws and their summaries in `output`, for `against_arviz.py`.
+/// Also leaves the draws and their summaries in `output`, for `readers.py`.
 pub fn moments(folder: &Path, output: &Path) -> Result<()> {
     each(folder, crate::STEPS, |posterior| sample(&posterior, output))
 }

@@ -2,6 +2,7 @@
 
 mod check;
 mod densities;
+mod export;
 mod models;
 mod posterior;
 mod stan;
@@ -14,6 +15,7 @@ const STEPS: usize = 10;
 
 const USAGE: &str = "\
 usage: posteriors check DATA OUTPUT   compare with the references in DATA, and write the draws to OUTPUT
+       posteriors layouts OUTPUT      write only the draws that show the order of columns
        posteriors stan DATA BUILD     time beside the CmdStan in $CMDSTAN, whose programs are built in BUILD";
 
 fn main() -> Result<()> {
@@ -21,8 +23,10 @@ fn main() -> Result<()> {
         [command, data, output] if command.as_os_str() == "check" => {
             densities::check(data)?;
             check::points(data)?;
+            export::layouts(output)?;
             check::moments(data, output)
         }
+        [command, output] if command.as_os_str() == "layouts" => export::layouts(output),
         [command, data, build] if command.as_os_str() == "stan" => stan::compare(data, build),
         _ => bail!(USAGE),
     }

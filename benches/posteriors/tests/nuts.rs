@@ -122,6 +122,127 @@ fn a_choice_with_no_effect_is_named() {
     assert_eq!(Nuts::new().run(&idle::log_density()).unwrap_err().address(), Some(&Address::new("unused")));
 }
 
+/// The mean at `address` is `known`, within four standard errors that are themselves at most `precision`.
+#[track_caller]
+fn assert_mean(draws: &Draws, address: impl ToAddress, known: f64, precision: f64) {
+    let found = *draws.summary().get(address).unwrap();
+    assert!((found.mean - known).abs() < 4.0 * found.mcse_mean && found.mcse_mean < precision, "{found:?}");
+}
+
+#[probabilistic]
+fn piled_at_one() {
+    let p = sample!("p", Beta::new(2.0, 0.05));
+    record!("rounded", p == 1.0);
+}
+
+#[probabilistic]
+fn vague() {
+    let precision = sample!("precision", Gamma::new(0.001, 0.001));
+    record!("rounded", precision == 0.0);
+}
+
+#[probabilistic]
+fn sparse_shares() {
+    sample!("shares", Dirichlet::new(&[0.002, 0.006]));
+}
+
+#[test]
+fn mass_where_values_round_to_an_end_is_sampled() {
+    let sampler = Nuts::new().seed(1).draws(4000).quiet();
+    let draws = sampler.run(&piled_at_one::log_density()).unwrap();
+    assert_mean(&draws, "p", 2.0 / 2.05, 0.003);
+    // The mass within 2⁻⁵⁴ of 1.
+    assert_mean(&draws, "rounded", Beta::new(0.05, 2.0).log_tail(0.5_f64.powi(54), false).exp(), 0.02);
+    let draws = sampler.run(&vague::log_density()).unwrap();
+    assert_mean(&draws, "rounded", Gamma::new(0.001, 0.001).log_tail(5e-324, false).exp(), 0.05);
+    assert_mean(&sampler.run(&sparse_shares::log_density()).unwrap(), ("shares", 0), 0.25, 0.03);
+}
+
+#[probabilistic]
+fn unequal(scale: f64) {
+    sample!("x", Normal::new(3.0 * scale, scale));
+    sample!("y", Normal::new(0.0, 1.0));
+}
+
+#[test]
+fn any_scale_samples_as_well_as_one() {
+    for scale in [1e-20, 1e-12, 1e20] {
+        for start in
+            [Choices::new(), Choices::new().with("x", 3.0 * scale), Choices::new().with("x", 3.5 * scale)]
+        {
+            let sampler = Nuts::new().seed(1).chains(2).warmup(400).start(start).quiet();
+            let draws = sampler.run(&unequal::log_density(scale)).unwrap();
+            assert_eq!(draws.warnings(), [""; 0], "at the scale {scale}");
+            assert_mean(&draws, "x", 3.0 * scale, 0.05 * scale);
+            assert_mean(&draws, "y", 0.0, 0.05);
+        }
+    }
+}
+
+#[probabilistic]
+fn medians(count: usize, half_width: f64) {
+    for i in 0..count {
+        let mu = sample!(("mu", i), Flat::new());
+        observe!(("low", i), Laplace::new(mu, 0.5 * half_width), -half_width);
+        observe!(("high", i), Laplace::new(mu, 0.5 * half_width), half_width);
+    }
+}
+
+#[test]
+fn a_flat_stretch_is_crossed() {
+    for (count, half_width) in [(1, 1.0), (12, 1.0), (2, 100.0)] {
+        let draws =
+            Nuts::new().seed(1).chains(2).quiet().run(&medians::log_density(count, half_width)).unwrap();
+        assert_mean(&draws, ("mu", 0), 0.0, 0.05 * half_width);
+        // A box, and an exponential of mean 1/4 at each side.
+        let variance: f64 = (1.0 / 3.0 + 0.25 * (1.0 + 0.5 + 0.125)) / 1.25;
+        assert!((draws.sd(("mu", 0)) / half_width - variance.sqrt()).abs() < 0.06, "{}", draws.summary());
+    }
+}
+
+#[probabilistic]
+fn steep(x: &[f64], counts: &[u32]) {
+    let level = sample!("level", Normal::new(0.0, 10.0));
+    let slope = sample!("slope", Normal::new(0.0, 10.0));
+    for i in 0..x.len() {
+        observe!(("count", i), PoissonLog::new(level + slope * x[i]), counts[i]);
+    }
+}
+
+#[test]
+fn a_start_on_a_cliff_is_left() {
+    let density = steep::log_density(&[-200.0, 0.0, 200.0], &[100, 200, 400]);
+    let draws = Nuts::new().seed(1).chains(16).draws(200).quiet().run(&density).unwrap();
+    assert_mean(&draws, "slope", 2.0_f64.ln() / 200.0, 2e-5);
+}
+
+#[probabilistic]
+fn normal(sd: f64) {
+    sample!("x", Normal::new(0.0, sd));
+}
+
+#[test]
+fn each_draw_has_its_own_energy_and_step_size() {
+    let draws = Nuts::new().seed(1).chains(1).max_depth(1).quiet().run(&normal::log_density(1e-3)).unwrap();
+    let paths = draws.write_csv(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("energy")).unwrap();
+    let text = std::fs::read_to_string(&paths[0]).unwrap();
+    let numbers = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect::<Vec<f64>>();
+    let rows: Vec<_> = text.lines().filter(|line| !line.starts_with(['#', 'l'])).map(numbers).collect();
+    let mut moves = 0;
+    for pair in rows.windows(2) {
+        let [lp, _, step, _, _, _, energy, _, x] = pair[1][..] else { panic!("there are nine columns") };
+        assert!(energy >= -lp);
+        // The metric of a normal is exact, so one leapfrog step ties the step size to the final speed.
+        let [from, to] = [pair[0][8], x].map(|x| x / 1e-3);
+        if from != to {
+            let speed = (to - from) / step - 0.5 * step * to;
+            assert!((0.5 * speed * speed - (energy + lp)).abs() < 1e-8);
+            moves += 1;
+        }
+    }
+    assert!(moves > 500);
+}
+
 #[test]
 fn the_shortest_run_works() {
     let draws =

@@ -5,8 +5,30 @@ use std::f64::consts::{FRAC_1_SQRT_2, TAU};
 
 pub type Chains = [Vec<f64>];
 
+pub fn is_constant(x: &[f64]) -> bool {
+    x.iter().all(|&other| other == x[0])
+}
+
+/// A second pass takes out the rounding of the first, so that the mean of a constant is that constant.
 pub fn mean(x: &[f64]) -> f64 {
-    x.iter().sum::<f64>() / x.len() as f64
+    let around = |centre: f64| centre + x.iter().map(|x| x - centre).sum::<f64>() / x.len() as f64;
+    let rough = around(0.0);
+    if rough.is_finite() { around(rough) } else { rough }
+}
+
+/// A power of two near the largest of `x`. Dividing by it keeps their squares in range.
+pub fn unit(x: &[f64]) -> f64 {
+    const EXPONENT: u64 = 0x7ff << 52;
+    let largest =
+        x.iter().filter(|x| x.is_finite()).fold(f64::MIN_POSITIVE, |largest, x| largest.max(x.abs()));
+    f64::from_bits(largest.to_bits() & EXPONENT)
+}
+
+/// The mean and the standard deviation, at any magnitude.
+pub fn moments(x: &[f64]) -> (f64, f64) {
+    let unit = unit(x);
+    let scaled: Vec<_> = x.iter().map(|x| x / unit).collect();
+    (unit * mean(&scaled), unit * variance(&scaled).sqrt())
 }
 
 /// The unbiased estimate.
@@ -21,8 +43,12 @@ pub fn sorted(chains: &Chains) -> Vec<f64> {
     all
 }
 
-/// Interpolates between order statistics.
+/// Interpolates between order statistics. It is NaN if a draw is.
 pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
+    // A NaN is sorted to one end or the other, by its sign.
+    if sorted[0].is_nan() || sorted[sorted.len() - 1].is_nan() {
+        return f64::NAN;
+    }
     let position = probability * (sorted.len() - 1) as f64;
     let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
     if below == above { below } else { (1.0 - position.fract()) * below + position.fract() * above }
@@ -119,11 +145,13 @@ fn autocovariance(chains: &Chains) -> Vec<f64> {
 }
 
 /// Sums autocorrelations in pairs while those stay positive, and lets no pair exceed the one before (Geyer).
+///
+/// It is NaN for a constant, which may as well be a stuck chain as a certainty.
 pub fn effective_size(halves: &Chains) -> f64 {
     let (len, (within, whole)) = (halves[0].len(), variances(halves));
     let total = (len * halves.len()) as f64;
-    if halves.iter().flatten().all(|&x| x == halves[0][0]) {
-        return total;
+    if is_constant(&halves.concat()) {
+        return f64::NAN;
     }
     let covariances = autocovariance(halves);
     let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / whole };

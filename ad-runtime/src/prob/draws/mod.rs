@@ -1,5 +1,6 @@
 //! The draws of several chains, and what is made of them.
 
+mod columns;
 mod csv;
 mod diagnostics;
 mod plot;
@@ -12,7 +13,8 @@ use super::address::{Address, ToAddress};
 use super::error::{ErrorKind, ModelError, Result};
 use super::layout::element;
 use super::trace::{Role, Trace, entries};
-use std::collections::{BTreeMap, HashMap};
+use diagnostics::is_constant;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fmt;
 
 /// Chains of equal length, with a column for each number that was sampled or recorded.
@@ -40,8 +42,26 @@ use std::fmt;
 pub struct Draws {
     addresses: Vec<Address>,
     columns: HashMap<Address, usize>,
+    /// Whether each column is known to be sampled, and so should move.
+    is_sampled: Vec<bool>,
     chains: Vec<Chain>,
-    seed: Option<u64>,
+    sampling: Option<Sampling>,
+}
+
+/// The settings of a run of NUTS.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Sampling {
+    pub seed: Option<u64>,
+    pub warmup: u64,
+    pub max_depth: u64,
+}
+
+/// What the warm-up of a chain arrived at.
+#[derive(Clone, PartialEq)]
+pub(super) struct Adaptation {
+    /// Each draw takes one within a tenth of this.
+    pub step_size: f64,
+    pub inverse_metric: Vec<f64>,
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -52,6 +72,7 @@ pub(super) struct Chain {
     pub scores: Vec<f64>,
     /// Empty unless the chain is from NUTS.
     pub transitions: Vec<Transition>,
+    pub adaptation: Option<Adaptation>,
     pub gradients: u64,
 }
 
@@ -68,13 +89,24 @@ pub(super) struct Transition {
 }
 
 impl Draws {
-    fn of(addresses: Vec<Address>, chains: Vec<Chain>) -> Self {
-        Self { columns: addresses.iter().cloned().zip(0..).collect(), addresses, chains, seed: None }
+    fn of(
+        addresses: Vec<Address>,
+        is_sampled: Vec<bool>,
+        chains: Vec<Chain>,
+        sampling: Option<Sampling>,
+    ) -> Self {
+        Self {
+            columns: addresses.iter().cloned().zip(0..).collect(),
+            addresses,
+            is_sampled,
+            chains,
+            sampling,
+        }
     }
 
     #[cfg(feature = "nuts")]
-    pub(super) fn sampled(addresses: Vec<Address>, chains: Vec<Chain>, seed: u64) -> Self {
-        Self { seed: Some(seed), ..Self::of(addresses, chains) }
+    pub(super) fn sampled(layout: &super::layout::Layout, chains: Vec<Chain>, sampling: Sampling) -> Self {
+        Self::of(layout.columns.clone(), layout.is_sampled.clone(), chains, Some(sampling))
     }
 
     /// The draws in chains of traces. It keeps the sampled and recorded numbers that every trace has.
@@ -87,12 +119,14 @@ impl Draws {
             ));
         }
         let mut columns = BTreeMap::<Address, Vec<f64>>::new();
+        let mut recorded = HashSet::new();
         for trace in chains.iter().flat_map(AsRef::as_ref) {
             let mut row = HashMap::new();
             for (address, choice) in entries(trace).iter().filter(|(_, choice)| choice.role != Role::Observed)
             {
                 let mut clash = None;
                 choice.value.each_number(&mut Vec::new(), &mut |path, number| {
+                    recorded.extend((choice.role == Role::Recorded).then(|| element(address, path)));
                     clash = clash
                         .take()
                         .or(row.insert(element(address, path), number).map(|_| element(address, path)));
@@ -110,7 +144,8 @@ impl Draws {
             ..Chain::default()
         };
         let chains = chains.iter().map(AsRef::as_ref).enumerate().map(chain).collect();
-        Ok(Self::of(columns.into_keys().collect(), chains))
+        let is_sampled = columns.keys().map(|address| !recorded.contains(address)).collect();
+        Ok(Self::of(columns.into_keys().collect(), is_sampled, chains, None))
     }
 
     /// The address of each column.
@@ -146,7 +181,7 @@ impl Draws {
     /// If there is no such column.
     #[track_caller]
     pub fn mean(&self, address: impl ToAddress) -> f64 {
-        diagnostics::mean(&self.pooled(address))
+        diagnostics::moments(&self.pooled(address)).0
     }
 
     /// The standard deviation at `address`.
@@ -156,7 +191,7 @@ impl Draws {
     /// If there is no such column.
     #[track_caller]
     pub fn sd(&self, address: impl ToAddress) -> f64 {
-        diagnostics::variance(&self.pooled(address)).sqrt()
+        diagnostics::moments(&self.pooled(address)).1
     }
 
     /// The statistics of every column. It prints as a table.
@@ -180,7 +215,8 @@ impl Draws {
         self.chains.iter().map(|chain| chain.gradients).sum()
     }
 
-    /// Reasons to distrust the draws, a sentence each: divergences, and signs of poor mixing.
+    /// Reasons to distrust the draws, a sentence each: divergences, signs of poor mixing, and draws that never
+    /// moved or are not finite.
     pub fn warnings(&self) -> Vec<String> {
         let (total, divergences) = (self.transitions().count(), self.divergences());
         let cut_short = self.transitions().filter(|transition| transition.is_cut_short).count();
@@ -195,7 +231,27 @@ impl Draws {
             warnings.push(format!("{cut_short} of {total} trajectories were cut short; raise `max_depth`"));
         }
         warnings.extend(self.summary().warnings(self.chains.len()));
+        let is_stuck =
+            |at: usize, draws: &[f64]| self.is_sampled[at] && draws.len() > 1 && is_constant(draws);
+        warnings.extend(self.flagged(is_stuck).map(|columns| {
+            format!(
+                "the draws never moved in {columns}; unless that choice is constrained, the chains are stuck"
+            )
+        }));
+        warnings.extend(
+            self.flagged(|_, draws| !draws.iter().all(|x| x.is_finite())).map(|columns| {
+                format!("some draws are NaN or infinite in {columns}, which has no diagnostics")
+            }),
+        );
         warnings
+    }
+
+    /// How many columns are `bad`, and the first of them, as part of a sentence.
+    fn flagged(&self, bad: impl Fn(usize, &[f64]) -> bool) -> Option<String> {
+        let all = self.addresses.len();
+        let mut found = (0..all).filter(|&at| bad(at, &self.column(at).concat()));
+        let first = &self.addresses[found.next()?];
+        Some(format!("{} of {all} columns, such as `{first}`", 1 + found.count()))
     }
 }
 

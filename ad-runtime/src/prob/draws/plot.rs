@@ -91,8 +91,8 @@ fn envelope(chain: &[f64]) -> impl Iterator<Item = (f64, f64)> {
     let stretch = chain.len().div_ceil(RESOLUTION);
     chain.chunks(stretch).enumerate().flat_map(move |(at, draws)| {
         let order = |a: &usize, b: &usize| draws[*a].total_cmp(&draws[*b]);
-        let mut ends: Vec<_> =
-            (0..draws.len()).min_by(order).into_iter().chain((0..draws.len()).max_by(order)).collect();
+        let finite = || (0..draws.len()).filter(|&at| draws[at].is_finite());
+        let mut ends: Vec<_> = finite().min_by(order).into_iter().chain(finite().max_by(order)).collect();
         ends.sort_unstable();
         ends.dedup();
         ends.into_iter().map(move |end| ((at * stretch + end) as f64, draws[end]))

@@ -7,7 +7,8 @@ use std::fmt;
 const MOST_R_HAT: f64 = 1.01;
 const LEAST_SIZE_PER_CHAIN: f64 = 100.0;
 
-/// What is known of one column. The diagnostics are NaN for fewer than 4 draws, or draws that are not finite.
+/// What is known of one column. Everything is NaN if a draw is. The diagnostics are also NaN for fewer than
+/// 4 draws, for infinite ones, and for draws that are all the same.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Statistics {
@@ -37,18 +38,19 @@ impl Statistics {
     pub(super) fn of(chains: &Chains) -> Self {
         let all = sorted(chains);
         let [q5, median, q95] = [0.05, 0.5, 0.95].map(|probability| quantile(&all, probability));
-        let (centre, sd) = (mean(&all), variance(&all).sqrt());
+        let (centre, sd) = moments(&chains.concat());
         let mut diagnostics = [f64::NAN; 5];
         if chains[0].len() >= 4 && sd.is_finite() {
+            let unit = unit(&all);
             let halves = split(chains);
             let ranks = rank_normalised(&halves);
-            let squares = mapped(chains, |x| (x - centre) * (x - centre));
+            let squares = mapped(chains, |x| (x / unit - centre / unit).powi(2));
             let spread = mean(&squares.concat());
             let scatter = mean(&mapped(&squares, |square| (square - spread) * (square - spread)).concat());
             let below = |limit: f64| effective_size(&mapped(&halves, |x| f64::from(x <= limit)));
             diagnostics = [
-                sd / effective_size(&halves).sqrt(),
-                0.5 * (scatter / effective_size(&split(&squares)) / spread).sqrt(),
+                sd / effective_size(&mapped(&halves, |x| x / unit)).sqrt(),
+                0.5 * unit * (scatter / effective_size(&split(&squares)) / spread).sqrt(),
                 effective_size(&ranks),
                 below(q5).min(below(q95)),
                 r_hat(&ranks).max(r_hat(&rank_normalised(&mapped(&halves, |x| (x - median).abs())))),
@@ -108,10 +110,13 @@ impl Summary {
 
 /// `x` to the decimal place that gives `scale` three digits.
 pub(super) fn rounded(x: f64, scale: f64) -> String {
-    let scale = if scale.is_normal() { scale } else { x.abs().max(1.0) };
+    let scale = [scale, x.abs()].into_iter().find(|scale| scale.is_normal()).unwrap_or(1.0);
     let place = scale.log10().floor();
     if (-6.0..8.0).contains(&place) && x.abs() < 1e12 {
         return format!("{x:.*}", (2.0 - place).max(0.0) as usize);
+    }
+    if !x.is_finite() {
+        return x.to_string();
     }
     format!("{x:.*e}", (x.abs().log10().floor() - place + 2.0).clamp(1.0, 16.0) as usize)
 }

@@ -1,23 +1,26 @@
 //! The no-U-turn sampler of nuts-rs, with a thread for each chain.
 
+mod math;
+mod start;
+
 use super::choices::Choices;
 use super::density::{LogDensity, Runnable, Target};
-use super::draws::{Chain, Draws, Transition};
+use super::draws::{Adaptation, Chain, Draws, Sampling, Transition};
 use super::error::{ErrorKind, ModelError, Result};
 use super::layout::{Expansion, Layout};
 use indicatif::{ProgressBar, ProgressStyle};
+use math::AnyScale;
 use nuts_rs::{
     Chain as _, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings,
 };
 use rand::rngs::ChaCha8Rng;
-use rand::{Rng, RngExt, SeedableRng};
+use rand::{Rng, SeedableRng};
 use std::cell::Cell;
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
 /// How many draws a chain makes between two updates of the progress bar.
 const DRAWS_PER_UPDATE: usize = 16;
-const NUDGES: i32 = 30;
 const MOST_CHAINS: usize = 1024;
 const MOST_DOUBLINGS: usize = 30;
 
@@ -156,7 +159,9 @@ impl Nuts {
             }
         }
         let finished = chains.len();
-        let draws = Draws::sampled(layout.columns.clone(), chains, seed);
+        let sampling =
+            Sampling { seed: Some(seed), warmup: self.warmup as u64, max_depth: self.max_depth as u64 };
+        let draws = Draws::sampled(layout, chains, sampling);
         if let Some((id, error)) = first_failure {
             let (kind, all) = (error.kind(), self.chains);
             let error = error
@@ -169,25 +174,6 @@ impl Nuts {
         Ok(draws)
     }
 
-    /// nuts-rs takes its first scales from the gradient, so it cannot start where a slope is zero.
-    fn sloping_start(&self, target: Target, rng: &mut dyn Rng) -> Result<Vec<f64>> {
-        let start = target.starting_point(&self.start, rng)?;
-        let (mut q, mut g, mut level) = (start.clone(), start.clone(), 0);
-        for attempt in 0..NUDGES {
-            let is_finite =
-                target.evaluate(&q, &mut g)?.is_finite() && g.iter().all(|slope| slope.is_finite());
-            match g.iter().position(|&slope| slope == 0.0) {
-                None if is_finite => return Ok(q),
-                Some(at) if is_finite => level = at,
-                _ => {}
-            }
-            let reach = 1e-4 * 1.5_f64.powi(attempt);
-            q = start.iter().map(|u| u + rng.random_range(-reach..reach)).collect();
-        }
-        let advice = "has no effect on the density around the start; give it a proper prior";
-        Err(ModelError::at(ErrorKind::NoStartingPoint, target.layout.owner(level), advice))
-    }
-
     fn chain(&self, target: Target, seed: u64, id: usize, bar: &ProgressBar) -> Result<Chain> {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         rng.set_stream(id as u64);
@@ -195,38 +181,52 @@ impl Nuts {
             num_tune: self.warmup as u64,
             num_draws: self.draws as u64,
             maxdepth: self.max_depth as u64,
+            // A clipped gradient is no longer that of the density, once a scale is small. `climb` does its job.
+            gradient_clipping: None,
             ..DiagNutsSettings::default()
         };
+        settings.adapt_options.mass_matrix_options.store_mass_matrix = true;
         settings.adapt_options.step_size_settings.target_accept = self.target_accept;
 
         let (gradients, error) = (Cell::new(0), Cell::new(None));
         let gave_up =
             |why| error.take().unwrap_or_else(|| failure(format_args!("the sampler gave up: {why:#}")));
-        let start = self.sloping_start(target, &mut rng)?;
-        let math = CpuMath::new(Adapter { target, gradients: &gradients, error: &error });
+        let start = start::climb(target, target.starting_point(&self.start, &mut rng)?)?;
+        start::check_effects(target, &start, &mut rng)?;
+        let math = AnyScale(CpuMath::new(Adapter { target, gradients: &gradients, error: &error }));
         let mut sampler = settings.new_chain(id as u64, math, &mut rng).map_err(gave_up)?;
         sampler.set_position(&start).map_err(gave_up)?;
 
         let mut chain = Chain::default();
+        // nuts-rs reports the step size of the next draw. There is at least one draw of warm-up.
+        let mut step_size = f64::NAN;
         for draw in 0..self.warmup.saturating_add(self.draws) {
             if (draw + 1) % DRAWS_PER_UPDATE == 0 {
                 bar.inc(DRAWS_PER_UPDATE as u64);
             }
             if draw < self.warmup {
-                sampler.draw().map_err(gave_up)?;
+                step_size = sampler.draw().map_err(gave_up)?.1.step_size;
                 continue;
             }
             let (q, _, stats, progress) = sampler.expanded_draw().map_err(gave_up)?;
             let mut expansion = Expansion::new(target.layout, &q, &mut chain.values);
             target.program.run(&mut expansion)?;
             expansion.finish()?;
+            // Despite their name, these are standard deviations. They come with the first draw.
+            if let Some(scales) = stats.hamiltonian.transformation.mass_matrix_inv {
+                chain.adaptation = Some(Adaptation {
+                    step_size: stats.adapt.step_size.step_size_bar,
+                    inverse_metric: scales.iter().map(|scale| scale * scale).collect(),
+                });
+            }
             chain.scores.push(stats.point.logp);
             chain.transitions.push(Transition {
                 acceptance: stats.adapt.step_size.mean_tree_accept,
-                step_size: progress.step_size,
+                step_size: std::mem::replace(&mut step_size, progress.step_size),
                 depth: stats.depth,
                 steps: progress.num_steps,
-                energy: stats.point.energy,
+                // Its own `energy` also counts the determinant of the metric.
+                energy: stats.point.kinetic_energy - stats.point.logp,
                 diverged: progress.diverging,
                 is_cut_short: stats.maxdepth_reached,
             });
