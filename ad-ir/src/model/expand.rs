@@ -342,8 +342,26 @@ impl Walker<'_> {
             return self
                 .by_cursor(if is_positive { quote!((#u.exp(), #u)) } else { general }, quote!((#u, 0.0)));
         };
+        // The two usual supports are worked out in place, since a call costs more than their arithmetic.
         let place = if is_positive {
-            quote!(let #x: f64 = #runtime::distance(#u); let #jacobian: f64 = #u; let #below: f64 = #u;)
+            // Once it overflows it is a constant, so that its slope spoils no density that is finite there.
+            let most = f64::MAX.ln();
+            quote! {
+                let #x: f64 = if #u > #most { f64::INFINITY } else { #u.exp() };
+                let #below: f64 = #u;
+                let #jacobian: f64 = #u;
+            }
+        } else if visible.ends == [Some(parse_quote!(0.0)), Some(parse_quote!(1.0))] {
+            let [odds, offset, larger] = ["odds", "offset", "larger"].map(variable);
+            quote! {
+                let #odds: f64 = (if #u > 0.0 { -#u } else { #u }).exp();
+                let #offset: f64 = #odds / (1.0 + #odds);
+                let #larger: f64 = -#odds.ln_1p();
+                let #x: f64 = if #u > 0.0 { 1.0 - #offset } else { #offset };
+                let #below: f64 = if #u > 0.0 { #larger } else { #larger + #u };
+                let #above: f64 = if #u > 0.0 { #larger - #u } else { #larger };
+                let #jacobian: f64 = #below + #above;
+            }
         } else {
             quote! {
                 let (#x, #jacobian): (f64, f64) = #general;

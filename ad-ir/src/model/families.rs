@@ -95,11 +95,11 @@ families! {
     /// The gamma distribution, whose mean is `shape / rate`.
     Gamma(shape: Positive, rate: Positive) -> Real in [0.0, _] =
         [rt::gamma_kernel(x, shape, rate), rt::stirling(shape)]
-        by_logs rt::log_gamma_kernel(ln_x, shape, rate) - ln_x;
+        by_logs rt::log_gamma_kernel(ln_x, x, shape, rate) - ln_x;
     /// The distribution of `1 / Gamma(shape, scale)`.
     InverseGamma(shape: Positive, scale: Positive) -> Real in [0.0, _] =
         [-rt::deviance(shape, scale / x), -x.ln(), rt::stirling(shape)]
-        by_logs rt::log_gamma_kernel(-ln_x, shape, scale) - ln_x;
+        by_logs rt::log_inverse_gamma_kernel(ln_x, x, shape, scale) - ln_x;
     /// The beta distribution, whose mean is `a / (a + b)`.
     Beta(a: Positive, b: Positive) -> Real in [0.0, 1.0] =
         [rt::beta_kernel(x, a, b), rt::beta_normaliser(a, b)]

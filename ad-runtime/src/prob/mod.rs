@@ -68,7 +68,7 @@ pub mod plumbing {
     pub use super::distributions::plumbing::*;
     pub use super::public::*;
     pub use super::run::{Locate, Run, built_in, count, finished, same};
-    pub use super::transform::{constrain, distance, gaps, simplex_logs, widened};
+    pub use super::transform::{constrain, gaps, simplex_logs, widened};
     pub use super::value::{Described, Probe, Undescribed};
     pub use rand::Rng;
 }

@@ -9,15 +9,9 @@
 
 use pullback_macros::autodiff;
 
-/// The greatest number whose exponential is finite.
+/// The greatest number whose exponential is finite. Past it a value is a constant, so that its infinite slope
+/// spoils no density that is finite there.
 const LN_MAX: f64 = 709.782_712_893_384;
-
-/// `exp(u)`. Once it has overflowed it is a constant, so that its slope spoils no density that is finite there.
-#[autodiff(crate = crate, __only(), reverse)]
-#[inline]
-pub fn distance(u: f64) -> f64 {
-    if u > LN_MAX { f64::INFINITY } else { u.exp() }
-}
 
 /// The point that divides a finite interval in the ratio `exp(u)` to 1.
 #[autodiff(crate = crate, __only(), reverse)]
@@ -43,12 +37,17 @@ pub(super) fn split(u: f64, room: f64) -> (f64, f64) {
 #[inline]
 pub fn constrain(u: f64, low: f64, high: f64) -> (f64, f64) {
     if low > f64::NEG_INFINITY && high < f64::INFINITY {
+        // This is `divide`, with its exponential shared.
         let near = if u > 0.0 { -u } else { u };
-        (divide(u, low, high), (high - low).ln() + near - 2.0 * near.exp().ln_1p())
+        let odds = near.exp();
+        let width = high - low;
+        let offset = width * odds / (1.0 + odds);
+        let slope = width.ln() + near - 2.0 * odds.ln_1p();
+        (if u > 0.0 { high - offset } else { low + offset }, slope)
     } else if low > f64::NEG_INFINITY {
-        (low + distance(u), u)
+        (if u > LN_MAX { f64::INFINITY } else { low + u.exp() }, u)
     } else if high < f64::INFINITY {
-        (high - distance(u), u)
+        (high - u.exp(), u)
     } else {
         (u, 0.0)
     }

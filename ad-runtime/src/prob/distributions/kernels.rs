@@ -136,10 +136,23 @@ kernels! {
         times_ln(a - 1.0, x) + times_ln(b - 1.0, 1.0 - x) + a * (b / a).ln_1p() + b * (a / b).ln_1p()
     }, beta_vjp = [over(a - 1.0, x) - over(b - 1.0, 1.0 - x), beta_logs(x, a, b)[0], beta_logs(x, a, b)[1]];
 
-    /// The log density of the logarithm `u` of a gamma variable, less `stirling(shape)`.
-    log_gamma_kernel(u, shape, rate) = shape * ln_over_mean(u, shape, rate) + (shape - times_exp(rate, u)),
-        log_gamma_vjp =
-            [shape - times_exp(rate, u), ln_over_mean(u, shape, rate), (shape - times_exp(rate, u)) / rate];
+    /// The log density of the logarithm `u` of a gamma variable, less `stirling(shape)`. `x` only saves taking
+    /// `exp(u)` again, and has no slope.
+    log_gamma_kernel(u, x, shape, rate) = log_gamma(u, rate * x, shape, rate)[0], log_gamma_vjp = [
+        shape - times_exp(rate, u, rate * x),
+        0.0,
+        log_gamma(u, rate * x, shape, rate)[1],
+        (shape - times_exp(rate, u, rate * x)) / rate
+    ];
+
+    /// The same for an inverse gamma variable.
+    log_inverse_gamma_kernel(u, x, shape, scale) = log_gamma(-u, scale / x, shape, scale)[0],
+    log_inverse_gamma_vjp = [
+        times_exp(scale, -u, scale / x) - shape,
+        0.0,
+        log_gamma(-u, scale / x, shape, scale)[1],
+        (shape - times_exp(scale, -u, scale / x)) / scale
+    ];
 
     /// `beta_kernel`, given the logarithms of `x` and of `1 - x`.
     beta_kernel_by_logs(ln_x, ln_y, a, b) = {
@@ -186,31 +199,30 @@ fn beta_logs(x: f64, a: f64, b: f64) -> [f64; 2] {
 }
 
 /// The same, from whichever of `x` and `1 - x` is smaller, and so has all its digits.
-#[inline]
+#[inline(always)]
 fn beta_logs_by_logs(ln_x: f64, ln_y: f64, a: f64, b: f64) -> [f64; 2] {
     // The logarithms alone lose digits only where they cancel against large shapes.
     let smaller = ln_x.min(ln_y).exp();
     if smaller < 1e-100 {
         return [ln_x + (b / a).ln_1p(), ln_y + (a / b).ln_1p()];
     }
-    if ln_x <= ln_y {
-        return beta_logs(smaller, a, b);
-    }
-    let [right, left] = beta_logs(smaller, b, a);
-    [left, right]
+    let is_left = ln_x <= ln_y;
+    let [near, far] = beta_logs(smaller, if is_left { a } else { b }, if is_left { b } else { a });
+    if is_left { [near, far] } else { [far, near] }
 }
 
-/// `factor · exp(u)`, even where the exponential is out of range.
-#[inline]
-fn times_exp(factor: f64, u: f64) -> f64 {
-    if u.abs() < 700.0 { factor * u.exp() } else { (u + factor.ln()).exp() }
+/// `factor · exp(u)`, which is `direct` unless the exponential is out of range.
+#[inline(always)]
+fn times_exp(factor: f64, u: f64, direct: f64) -> f64 {
+    if u.abs() < 700.0 { direct } else { (u + factor.ln()).exp() }
 }
 
-/// The logarithm of `exp(u)` over the mean of a gamma distribution.
-#[inline]
-fn ln_over_mean(u: f64, shape: f64, rate: f64) -> f64 {
-    let scaled = times_exp(rate, u);
-    if scaled.is_normal() { ln_quotient(scaled, shape) } else { u + ln_quotient(rate, shape) }
+/// [`log_gamma_kernel`] and its slope in `shape`, which is the logarithm of `exp(u)` over the mean.
+#[inline(always)]
+fn log_gamma(u: f64, direct: f64, shape: f64, rate: f64) -> [f64; 2] {
+    let scaled = times_exp(rate, u, direct);
+    let ln_ratio = if scaled.is_normal() { ln_quotient(scaled, shape) } else { u + ln_quotient(rate, shape) };
+    [shape * ln_ratio + (shape - scaled), ln_ratio]
 }
 
 #[inline]

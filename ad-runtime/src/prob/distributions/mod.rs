@@ -46,13 +46,13 @@ pub trait Density {
     #[doc(hidden)]
     fn __by_gaps(
         &self,
-        x: &Self::Value,
+        _x: &Self::Value,
         _below: &Self::Value,
         _above: &Self::Value,
         _low: f64,
         _high: f64,
     ) -> f64 {
-        self.log_density(x)
+        unreachable!("it is called only where `__takes_gaps` holds")
     }
 }
 
