@@ -13,8 +13,10 @@ mod cases;
 mod densities;
 mod distributions;
 mod draws;
+mod ends;
 mod enumeration;
 mod errors;
+mod files;
 mod textbook;
 mod traces;
 

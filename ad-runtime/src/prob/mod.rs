@@ -7,6 +7,7 @@ mod density;
 mod distributions;
 mod draws;
 mod error;
+mod failure;
 mod inference;
 mod layout;
 mod macros;
@@ -18,6 +19,7 @@ mod run;
 mod stored;
 mod trace;
 mod tracer;
+mod transform;
 mod tree;
 mod value;
 
@@ -62,10 +64,11 @@ pub mod public {
 
 /// Everything that generated code names.
 pub mod plumbing {
-    pub use super::cursor::{Cursor, constrain, read_choice, read_vector, score};
+    pub use super::cursor::{Cursor, read_choice, read_vector, score};
     pub use super::distributions::plumbing::*;
     pub use super::public::*;
     pub use super::run::{Locate, Run, built_in, count, finished, same};
+    pub use super::transform::{constrain, gaps, simplex_logs, widened};
     pub use super::value::{Described, Probe, Undescribed};
     pub use rand::Rng;
 }
