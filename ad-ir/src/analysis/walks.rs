@@ -46,7 +46,7 @@ pub struct Walk<'a> {
     pub state: Var,
     /// The user's chain of standard methods, if there is one.
     pub chain: Option<&'a Op>,
-    /// The call of `into_iter`.
+    /// The call that turns it into an iterator.
     pub start: &'a Op,
     /// The calls that advance or measure it.
     pub steps: Vec<&'a Op>,
@@ -89,7 +89,7 @@ struct Index<'a> {
 }
 
 pub fn walks(function: &Function) -> Vec<Walk<'_>> {
-    if !function.body.any(&mut |op| runtime_call(op).is_some_and(|name| name == "into_iter")) {
+    if !function.body.any(&mut |op| runtime_call(op).is_some_and(|name| name == "foreign")) {
         return Vec::new();
     }
     let mut index = Index::default();
@@ -103,7 +103,7 @@ pub fn chains(function: &Function) -> Vec<Value> {
     let mut starts = Vec::new();
     function
         .body
-        .walk(&mut |op| starts.extend(runtime_call(op).filter(|name| name == "into_iter").map(|_| op)));
+        .walk(&mut |op| starts.extend(runtime_call(op).filter(|name| name == "foreign").map(|_| op)));
     if !starts.is_empty() {
         index.enter(&function.body, &mut Vec::new());
     }
@@ -134,7 +134,7 @@ impl<'a> Index<'a> {
         let (OpKind::Declare, [init]) = (&declared.op.kind, &declared.op.args[..]) else { return None };
         let started = *self.definitions.get(init)?;
         let start = self.visits[started].op;
-        if runtime_call(start)? != "into_iter" {
+        if runtime_call(start)? != "foreign" {
             return None;
         }
         let chain = self.chain(start);
@@ -151,7 +151,7 @@ impl<'a> Index<'a> {
             if matches!(op.kind, OpKind::Retire(_) | OpKind::Recycle) {
                 continue;
             }
-            if !["next", "is_counted"].contains(&&*runtime_call(op)?) {
+            if !["next", "items_left", "iterator_has"].contains(&&*runtime_call(op)?) {
                 return None;
             }
             for scope in &scopes[declared.scopes.len()..] {

@@ -20,31 +20,56 @@ pub enum Marker {
 }
 
 /// An iterator, until a fold has consumed it.
-pub struct Foreign<I>(Option<I>);
+pub struct Foreign<I>(pub(crate) Option<I>);
 
 #[inline(always)]
 pub fn foreign<I: IntoIterator>(items: I) -> Foreign<I::IntoIter> {
     Foreign(Some(items.into_iter()))
 }
 
+/// What a loop draws a constant's items from.
+pub trait Source {
+    type Items: Iterator;
+
+    fn items(&self) -> Option<&Self::Items>;
+
+    /// The iterator, for one item to be drawn from it.
+    fn for_one_item(&mut self) -> &mut Option<Self::Items>;
+}
+
+impl<I: Iterator> Source for Foreign<I> {
+    type Items = I;
+
+    #[inline(always)]
+    fn items(&self) -> Option<&I> {
+        self.0.as_ref()
+    }
+
+    #[inline(always)]
+    fn for_one_item(&mut self) -> &mut Option<I> {
+        &mut self.0
+    }
+}
+
 /// A fold ends in the iterator's own, since a `zip` in it may then draw less than `next` does.
 #[inline(always)]
-pub fn next<I: Iterator>(items: &mut Foreign<I>, is_folded: bool) -> Option<I::Item> {
-    if is_folded && items.0.as_ref()?.size_hint().1 == Some(0) {
-        items.0.take()?.for_each(drop);
+pub fn next<S: Source>(source: &mut S, is_folded: bool) -> Option<<S::Items as Iterator>::Item> {
+    let items = source.for_one_item();
+    if is_folded && items.as_ref()?.size_hint().1 == Some(0) {
+        items.take()?.for_each(drop);
     }
-    items.0.as_mut()?.next()
+    items.as_mut()?.next()
 }
 
 /// This is exact if the iterator has a marker.
 #[inline(always)]
-pub fn items_left<I: Iterator>(items: &Foreign<I>) -> usize {
-    items.0.as_ref().map_or(0, |items| items.size_hint().0)
+pub fn items_left(source: &impl Source) -> usize {
+    source.items().map_or(0, |items| items.size_hint().0)
 }
 
 #[inline]
-pub fn iterator_has<I>(_: &Foreign<I>, marker: Marker) -> bool {
-    let name = type_name::<I>();
+pub fn iterator_has<S: Source>(_: &S, marker: Marker) -> bool {
+    let name = type_name::<S::Items>();
     // The first test is decided at compile time.
     name.starts_with("core::slice::iter::Iter<") || has(name, marker)
 }

@@ -2,6 +2,7 @@
 
 use super::{Log, Obstacle, Tape};
 use crate::protocol::Key;
+use crate::protocol::{Foreign, Source};
 use std::any::type_name;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::{Range, RangeFrom, RangeInclusive};
@@ -78,8 +79,8 @@ pub struct Walk<I> {
 
 impl<I: Iterator> Walk<I> {
     #[inline]
-    pub fn new(items: I, obstacle: Option<Obstacle>) -> Self {
-        Self { items: Some(items), taken: 0, is_passive: obstacle.is_none() }
+    pub fn new(Foreign(items): Foreign<I>, obstacle: Option<Obstacle>) -> Self {
+        Self { items, taken: 0, is_passive: obstacle.is_none() }
     }
 
     #[inline]
@@ -103,17 +104,17 @@ impl<I: Iterator> Walk<I> {
     }
 }
 
-impl<I: Iterator> Iterator for Walk<I> {
-    type Item = I::Item;
+impl<I: Iterator> Source for Walk<I> {
+    type Items = I;
 
     #[inline]
-    fn next(&mut self) -> Option<I::Item> {
-        self.taken += 1;
-        self.items.as_mut()?.next()
+    fn items(&self) -> Option<&I> {
+        self.items.as_ref()
     }
 
     #[inline]
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        self.items.as_ref().map_or((0, None), I::size_hint)
+    fn for_one_item(&mut self) -> &mut Option<I> {
+        self.taken += 1;
+        &mut self.items
     }
 }
