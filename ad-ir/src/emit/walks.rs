@@ -66,6 +66,8 @@ impl Emitter<'_> {
         let made = self.name(source.results[0]);
         let name = self.var_name(walk.state);
         let rt = &self.rt;
-        code!(self, let mut #name = #rt::Walk::restore(#log, || { #make #rt::into_iter(#made) });)
+        let started =
+            if walk.chain.is_some() { code!(self, #rt::foreign(#made)) } else { quote::quote!(#made) };
+        code!(self, let mut #name = #rt::Walk::restore(#log, || { #make #started });)
     }
 }

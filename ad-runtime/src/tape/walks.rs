@@ -93,10 +93,10 @@ impl<I: Iterator> Walk<I> {
         log.write(self.taken as u64);
     }
 
-    pub fn restore(log: &mut Log, start: impl FnOnce() -> I) -> Self {
+    pub fn restore(log: &mut Log, start: impl FnOnce() -> Foreign<I>) -> Self {
         let is_passive = log.read() != 0;
         let taken = log.read() as usize;
-        let mut items = is_passive.then(start);
+        let mut items = is_passive.then(start).and_then(|Foreign(items)| items);
         if let (Some(items), Some(last)) = (&mut items, taken.checked_sub(1)) {
             items.nth(last);
         }
