@@ -108,7 +108,7 @@ impl Emitter<'_> {
                 {
                     Some(float) => {
                         let (float, method) = (Ident::new(float, self.span), Ident::new(name, self.span));
-                        code!(self, #float::#method(#(#args),*))
+                        code!(self, <#float>::#method(#(#args),*))
                     }
                     None => {
                         let method = Ident::new(&format!("__{name}"), self.span);
