@@ -8,6 +8,10 @@ impl<S: Shadow> Shadow for Buffer<S> {
     type Inert = S::Inert;
     type Narrow = Vec<S::Narrow>;
 
+    fn expect_faithful_clone<Site>() {
+        S::expect_faithful_clone::<Site>();
+    }
+
     #[inline(always)]
     fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
         S::flatten(self)
@@ -54,6 +58,10 @@ impl<S: Shadow, const N: usize> Shadow for [S; N] {
     type Narrow = [S::Narrow; N];
     const FLAT_LEN: usize = N * S::FLAT_LEN;
 
+    fn expect_faithful_clone<Site>() {
+        S::expect_faithful_clone::<Site>();
+    }
+
     #[inline(always)]
     fn flatten<Of: Shadow>(items: &[Self]) -> &[Of] {
         S::flatten(items.as_flattened())
@@ -84,6 +92,11 @@ impl<S: Shadow> Shadow for Box<S> {
     type Core = S::Core;
     type Inert = S::Inert;
     type Narrow = Box<S::Narrow>;
+
+    fn expect_faithful_clone<Site>() {
+        S::expect_faithful_clone::<Site>();
+    }
+
     fn shapeless() -> Self {
         Box::new(zero())
     }
@@ -107,6 +120,10 @@ impl<S: Shadow> Shadow for Option<S> {
     crate::__unboxed!();
     type Inert = S::Inert;
     type Narrow = Option<S::Narrow>;
+
+    fn expect_faithful_clone<Site>() {
+        S::expect_faithful_clone::<Site>();
+    }
 
     #[inline(always)]
     fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
@@ -138,6 +155,11 @@ impl<S: Shadow, E: Shadow> Shadow for Result<S, E> {
     crate::__unboxed!();
     type Inert = <S::Inert as Flag>::And<E::Inert>;
     type Narrow = Result<S::Narrow, E::Narrow>;
+
+    fn expect_faithful_clone<Site>() {
+        S::expect_faithful_clone::<Site>();
+        E::expect_faithful_clone::<Site>();
+    }
 
     #[inline(always)]
     fn flat_slopes<Of: Shadow>(&self) -> &[Of] {

@@ -43,6 +43,9 @@ pub trait Shadow: Clone + Send + Sync + 'static {
     /// Whether it stands for a type that is not `Differentiable`.
     const UNTRACKED: bool = false;
 
+    /// Never runs. It fails to be instantiated if the primal holds a type whose `Clone` is not a plain copy.
+    fn expect_faithful_clone<Site>() {}
+
     fn shapeless() -> Self;
     fn unboxed(&self) -> &Self::Core;
     fn unboxed_mut(&mut self) -> &mut Self::Core;

@@ -71,6 +71,10 @@ macro_rules! tuples {
             type Inert = all_inert!(Inert: $($item)*);
             type Narrow = ($($item::Narrow,)*);
 
+            fn expect_faithful_clone<Site>() {
+                $($item::expect_faithful_clone::<Site>();)*
+            }
+
             #[inline]
             fn is_zero_shadow(&self) -> bool {
                 $(self.$at.is_zero_shadow())&&*
