@@ -5,6 +5,7 @@
 pub mod analysis;
 pub mod dense;
 mod emit;
+mod guesses;
 pub mod ir;
 pub mod limits;
 mod lower;
@@ -34,9 +35,19 @@ pub struct Source<'a> {
     pub without: &'a [Optimisation],
 }
 
+impl Source<'_> {
+    /// Whether it has type parameters, or the `self` of a trait.
+    fn is_generic(&self) -> bool {
+        let has_self = self.signature.parameters.iter().any(|parameter| parameter.pattern.is_none());
+        !self.signature.generics.is_empty() || has_self && self.self_ty.is_none()
+    }
+}
+
 /// A function that is ready to be differentiated.
 pub struct Program {
     pub function: Function,
+    /// A body for a copy of the plain function, in which rustc confirms what was concluded from names.
+    pub confirmation: Option<TokenStream>,
     signature: Signature,
     runtime: syn::Path,
 }
@@ -111,10 +122,16 @@ pub struct Body {
 pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
     limits::check_exits(&function.body, 0)?;
+    let confirmation = guesses::confirmation(source, &std::mem::take(&mut function.guesses));
     function.is_fast_math = source.is_fast_math;
     function.without = source.without.to_vec();
     transform::prepare(&mut function)?;
-    Ok(Program { function, signature: source.signature.clone(), runtime: source.runtime.clone() })
+    Ok(Program {
+        function,
+        confirmation,
+        signature: source.signature.clone(),
+        runtime: source.runtime.clone(),
+    })
 }
 
 impl Program {

@@ -2,6 +2,7 @@
 
 use proc_macro2::{Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use std::collections::HashSet;
 use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Pat};
@@ -86,6 +87,63 @@ pub struct MarkCapitals {
     pub cannot_fail: bool,
 }
 
+/// Does that in all of a body, and then wherever such a variable's name is bound again: no constant of that name
+/// can be in scope.
+pub fn mark_variables<'a>(parameters: impl Iterator<Item = &'a Pat>, body: &mut syn::Block) {
+    #[derive(Default)]
+    struct Variables(HashSet<Ident>);
+    impl Visit<'_> for Variables {
+        fn visit_item(&mut self, _: &syn::Item) {}
+        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+            self.0.extend((binds(binding) && !is_variable(&binding.ident)).then(|| binding.ident.clone()));
+            syn::visit::visit_pat_ident(self, binding);
+        }
+    }
+    impl VisitMut for Variables {
+        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+        fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
+            visit_mut::visit_pat_ident_mut(self, binding);
+            MarkCapitals { cannot_fail: self.0.contains(&binding.ident) }.mark(binding);
+        }
+    }
+    let mut variables = Variables::default();
+    for parameter in parameters {
+        let mut parameter = parameter.clone();
+        MarkCapitals { cannot_fail: true }.visit_pat_mut(&mut parameter);
+        variables.visit_pat(&parameter);
+    }
+    MarkCapitals { cannot_fail: false }.visit_block_mut(body);
+    variables.visit_block(body);
+    if !variables.0.is_empty() {
+        variables.visit_block_mut(body);
+    }
+}
+
+impl MarkCapitals {
+    fn mark(&self, binding: &mut syn::PatIdent) {
+        if self.cannot_fail && !binds(binding) {
+            binding.subpat = Some((Default::default(), syn::parse_quote!(_)));
+        }
+    }
+}
+
+/// Whether the arms are those of an `Option` or a `Result`, one for each case, so that no payload can fail to match.
+fn has_one_arm_for_each_case(choice: &syn::ExprMatch) -> bool {
+    // A word, as in `Err(Singular)`, is more likely a unit struct than a variable.
+    let is_symbol = |name: &Ident| name.to_string().chars().filter(char::is_ascii_lowercase).count() < 2;
+    let may_bind = |name: &Ident| is_variable(name) || is_symbol(name);
+    let case = |arm: &syn::Arm| match &arm.pat {
+        Pat::TupleStruct(case) if matches!(case.elems.first(), Some(Pat::Ident(name)) if may_bind(&name.ident)) => {
+            crate::ir::last_name(&case.path)
+        }
+        Pat::Ident(name) => name.ident.to_string(),
+        _ => String::new(),
+    };
+    let mut cases: Vec<_> = choice.arms.iter().map(case).collect();
+    cases.sort();
+    cases == ["None", "Some"] || cases == ["Err", "Ok"]
+}
+
 impl VisitMut for MarkCapitals {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 
@@ -98,9 +156,7 @@ impl VisitMut for MarkCapitals {
 
     fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
         visit_mut::visit_pat_ident_mut(self, binding);
-        if self.cannot_fail && !binds(binding) {
-            binding.subpat = Some((Default::default(), syn::parse_quote!(_)));
-        }
+        self.mark(binding);
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
@@ -114,6 +170,10 @@ impl VisitMut for MarkCapitals {
         match expr {
             Expr::Closure(closure) => {
                 closure.inputs.iter_mut().for_each(|input| certain.visit_pat_mut(input))
+            }
+            Expr::Match(choice) if has_one_arm_for_each_case(choice) => {
+                let cases = choice.arms.iter_mut().filter(|arm| matches!(arm.pat, Pat::TupleStruct(_)));
+                cases.for_each(|arm| certain.visit_pat_mut(&mut arm.pat));
             }
             Expr::ForLoop(each) => certain.visit_pat_mut(&mut each.pat),
             _ => {}
@@ -216,6 +276,14 @@ fn matches_arguments(input: syn::parse::ParseStream) -> syn::Result<(Expr, Pat, 
     let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse()).transpose()?;
     input.parse::<Option<syn::Token![,]>>()?;
     Ok((tested, pattern, guard))
+}
+
+/// The expressions that a standard macro is given.
+pub fn arguments_of(call: &syn::Macro) -> Vec<Expr> {
+    let list = syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated;
+    let tested = |(tested, _, guard): (Expr, Pat, Option<Expr>)| [tested].into_iter().chain(guard).collect();
+    let arguments = call.parse_body_with(list).map(Vec::from_iter);
+    arguments.or_else(|_| call.parse_body_with(matches_arguments).map(tested)).unwrap_or_default()
 }
 
 /// Refuses a function, made by a `macro_rules!`, that has two variables which only hygiene tells apart.

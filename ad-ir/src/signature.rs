@@ -23,6 +23,8 @@ pub struct Signature {
     pub result: Type,
     /// The type parameters, of the function or its `impl`, that are bound by `Float`.
     pub floats: Vec<Ident>,
+    /// Those of them that have a bound which is taken for one of `num_traits`, each with that trait's name.
+    pub numeric_bounds: Vec<(Ident, &'static str)>,
     /// All its type and const parameters.
     pub generics: Vec<Ident>,
 }
@@ -91,7 +93,7 @@ impl Signature {
                 return Err(Error::new(name.span(), advice));
             }
         }
-        let floats = (generics.iter().flat_map(|generics| generics.type_params()))
+        let floats: Vec<_> = (generics.iter().flat_map(|generics| generics.type_params()))
             .map(|param| param.ident.clone())
             .filter(|name| is_generic_float(name, &generics))
             .collect();
@@ -101,6 +103,7 @@ impl Signature {
         Ok(Self {
             parameters,
             result: result_of(&sig.output),
+            numeric_bounds: floats.iter().filter_map(|name| numeric_bound(name, &generics)).collect(),
             floats,
             generics: types.chain(constants).cloned().collect(),
         })
@@ -113,7 +116,13 @@ impl Signature {
             parameter
         };
         let parameters = inputs.enumerate().map(parameter).collect();
-        Self { parameters, result: result_of(output), floats: Vec::new(), generics: Vec::new() }
+        Self {
+            parameters,
+            result: result_of(output),
+            floats: Vec::new(),
+            numeric_bounds: Vec::new(),
+            generics: Vec::new(),
+        }
     }
 
     /// Makes outputs of the parameters that are ndarray's mutable views, whatever `wrt` says.
@@ -311,9 +320,14 @@ pub fn is_floatless(ty: &Type) -> bool {
             self.0 &= match ty {
                 Type::Path(path) => {
                     let name = crate::ir::last_name(&path.path);
-                    [&INTEGERS[..], &LEAVES, &HOLDERS].concat().contains(&&*name)
-                        || name.starts_with("Atomic")
-                        || crate::lower::is_array_name(&name) && has_type_arguments(&path.path)
+                    let is_primitive = |name: &str| INTEGERS.contains(&name) || name == "bool";
+                    // Without arguments a `Cell`, a `Range` or an `Arc` is the user's own.
+                    let is_holder = HOLDERS.contains(&&*name) || crate::lower::is_array_name(&name);
+                    is_primitive(&name)
+                        || LEAVES.contains(&&*name)
+                        || name.strip_prefix("Atomic").is_some_and(|held| is_primitive(&held.to_lowercase()))
+                        || is_holder && has_type_arguments(&path.path)
+                        || name == "Result" && path.path.segments.iter().any(|part| part.ident == "fmt")
                 }
                 Type::ImplTrait(_) | Type::TraitObject(_) | Type::Infer(_) | Type::Macro(_) => false,
                 _ => true,
@@ -364,6 +378,20 @@ fn is_generic_float(name: &Ident, generics: &[&Generics]) -> bool {
     bounds_of(name, generics).any(is_float_bound)
         || bounds_of(name, generics).any(is_arithmetic)
             && bounds_of(name, generics).all(|bound| is_arithmetic(bound) || is_among(HARMLESS, bound))
+}
+
+/// The trait of `num_traits` from which the parameter seems to have the methods of floats.
+fn numeric_bound(name: &Ident, generics: &[&Generics]) -> Option<(Ident, &'static str)> {
+    let implied = |bound: &TypeParamBound| {
+        let TypeParamBound::Trait(bound) = bound else { return None };
+        match &*crate::ir::last_name(&bound.path) {
+            "Float" | "NdFloat" => Some("Float"),
+            "FloatCore" => Some("FloatCore"),
+            "Signed" => Some("Signed"),
+            _ => None,
+        }
+    };
+    bounds_of(name, generics).find_map(implied).map(|bound| (name.clone(), bound))
 }
 
 fn is_float_bound(bound: &TypeParamBound) -> bool {

@@ -77,7 +77,7 @@ pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
 
 /// Lets a struct or an enum `S` carry derivatives, and declares their type, `STangent`.
 ///
-/// `#[autodiff(skip)]` on a field makes it a constant.
+/// `#[autodiff(skip)]` on a field makes it a constant, in which no differentiated value may be stored.
 #[proc_macro_derive(Differentiable, attributes(autodiff))]
 pub fn differentiable(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(derive::expand).unwrap_or_else(syn::Error::into_compile_error).into()

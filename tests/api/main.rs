@@ -17,6 +17,7 @@ mod hessians;
 mod implicit;
 mod indexing;
 mod jacobians;
+mod names;
 mod nested;
 mod pullbacks;
 mod recursion;

@@ -15,6 +15,16 @@ pub(super) fn origin(op: &Op, argument: &Argument) -> Option<Origin> {
     }
 }
 
+/// Whether the call is of `to_bits` or the like, whose integer is the whole of a float.
+fn gives_bits(call: &Call) -> bool {
+    let name = match &call.callee {
+        Callee::Method(name, _) => name.to_string(),
+        Callee::Associated { path, .. } => last_name(&path.path),
+        _ => return false,
+    };
+    crate::analysis::ENCODERS.contains(&&*name)
+}
+
 fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
     call.arguments
         .iter()
@@ -86,7 +96,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// The user's own call. `receiver` stands in for that of a method.
+    /// The user's own call. `receiver` stands in for that of a method, or for a free function.
     fn plain(&self, call: &Call, operands: &[TokenStream], receiver: Option<TokenStream>) -> TokenStream {
         let args: Vec<_> = call
             .arguments
@@ -100,6 +110,7 @@ impl Emitter<'_> {
             .collect();
         let symbol = |op: Binary, suffix: &str| self.parsed(&format!("{}{suffix}", op.symbol()));
         match &call.callee {
+            Callee::Function(_) if let Some(function) = receiver => code!(self, #function(#(#args),*)),
             Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
             Callee::Callback(name) => code!(self, #name(#(#args),*)),
             Callee::Dense(_, expr) => {
@@ -263,6 +274,7 @@ impl Emitter<'_> {
             .iter()
             .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
         let mut note = TokenStream::new();
+        let mut identity = TokenStream::new();
         let expr = if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
             code!(self, { rule.required(); #derivative })
         } else if let Callee::Dense(..) = call.callee {
@@ -271,6 +283,9 @@ impl Emitter<'_> {
         } else {
             let or_dense = is_watched(call).then(|| code!(self, || rule.runs_densely()));
             let mut checked = self.checked(op, call, operands);
+            if let Callee::Function(path) = &call.callee {
+                identity = code!(self, let callee__ = #path; rule.expect_callee(&callee__););
+            }
             if self.run != Run::Only && !matches!(call.callee, Callee::Operator(_)) {
                 // A second run has the arguments too, and rustc may need the call to infer from.
                 let (run, result) = (std::mem::replace(&mut self.run, Run::Either), op.results[0]);
@@ -297,31 +312,36 @@ impl Emitter<'_> {
             }
             _ => self.statement(op, expr),
         };
-        code!(self, #setup let rule = #rule; #statement #note)
+        code!(self, #setup let rule = #rule; #identity #statement #note)
     }
 
     /// The key of whether an active argument's type has no room for a derivative after all.
     pub(super) fn inertness(&mut self, op: &Op, argument: &Argument) -> Option<TokenStream> {
-        let (rt, is_wide) = (self.rt.clone(), self.function.is_wide);
         let (ty, path) = match argument.pass {
             Pass::Borrow(at, _) | Pass::Native(at) => (op.places[at].ty, &op.places[at].path[..]),
             Pass::Value(at) => (self.function.ty(op.args[at]), &[][..]),
             _ => return None,
         };
-        let root = match origin(op, argument)? {
-            _ if self.function.types.is_float(ty) => None,
+        let origin = origin(op, argument)?;
+        let rt = &self.rt;
+        Some(if self.function.types.is_float(ty) {
+            code!(self, #rt::key::<#rt::No>())
+        } else {
+            self.is_inert(origin, path)
+        })
+    }
+
+    /// The key of whether the part of the shadow of `origin` at `path` has no room for a derivative.
+    pub(super) fn is_inert(&mut self, origin: Origin, path: &[Step]) -> TokenStream {
+        let (rt, is_wide) = (self.rt.clone(), self.function.is_wide);
+        let root = match origin {
             Origin::Var(var) if !self.function.is_local(var) => {
                 self.lent_shadow(var).map(|lent| code!(self, #rt::target_key(&#lent)))
             }
             origin => Some(quote::ToTokens::into_token_stream(self.key(Keyed::ShadowOf(origin, is_wide)))),
         };
         let reach = self.shadow_steps(code!(self, it), path, Unique, is_wide);
-        Some(
-            root.map_or(
-                code!(self, #rt::key::<#rt::No>()),
-                |root| code!(self, #rt::inert(#root, |it| #reach)),
-            ),
-        )
+        root.map_or(code!(self, #rt::key::<#rt::No>()), |root| code!(self, #rt::inert(#root, |it| #reach)))
     }
 
     /// The plain call, with the proof that it loses no derivative, which is asked only of `NoRule`.
@@ -333,6 +353,7 @@ impl Emitter<'_> {
         let (rt, is_method) = (self.rt.clone(), matches!(call.callee, Callee::Method(..)));
         let (mut inert, mut sealed) =
             (code!(self, #rt::key::<#rt::Yes>()), code!(self, #rt::key::<#rt::Yes>()));
+        let mut holders = Vec::new();
         for (at, (argument, operand)) in call.arguments.iter().zip(operands).enumerate() {
             let ty = match argument.pass {
                 Pass::Borrow(at, _) | Pass::Native(at) => op.places[at].ty,
@@ -350,9 +371,24 @@ impl Emitter<'_> {
                 _ => code!(self, __unborrowed),
             };
             sealed = code!(self, #rt::both(#sealed, #rt::key_of(&#operand).#test()));
+            // A variable with a shadow of its own is no lock and no channel.
+            let is_field = matches!(argument.pass, Pass::Borrow(at, _) if !op.places[at].path.is_empty());
+            if (is_field || !argument.active) && !self.function.types.is_transparent(ty) {
+                holders.push((self.fresh("holder"), operand));
+            }
+        }
+        if gives_bits(call) {
+            sealed = code!(self, #rt::key::<#rt::No>());
         }
         let [inert_name, sealed_name] = ["inert", "sealed"].map(|name| self.fresh(name));
-        let mut plain = self.plain(call, operands, Some(code!(self, it)));
+        // Their types may be known only after the call.
+        let all_sealed = holders.iter().fold(quote!(#sealed_name), |sealed, (holder, _)| {
+            code!(self, #rt::both(#sealed, #holder.__pointee().__pointee().__unsynchronised()))
+        });
+        let holders =
+            holders.iter().map(|(holder, operand)| code!(self, let #holder = #rt::key_of(&#operand);));
+        let stand_in = if is_method { code!(self, it) } else { code!(self, callee__) };
+        let mut plain = self.plain(call, operands, Some(stand_in));
         if is_method {
             let receiver = self.passed(&call.arguments[0], &operands[0]);
             plain = code!(self, rule.on(#inert_name, #receiver, |it| #plain));
@@ -361,8 +397,9 @@ impl Emitter<'_> {
         let harmless = Ident::new(if is_late { "harmless_if_used" } else { "harmless" }, self.span);
         code!(self, {
             let (#inert_name, #sealed_name) = (#inert, #sealed);
+            #(#holders)*
             let it = #plain;
-            rule.#harmless(#inert_name, #rt::key_of(&it).__discrete(), #sealed_name);
+            rule.#harmless(#inert_name, #rt::key_of(&it).__discrete(), #all_sealed);
             it
         })
     }

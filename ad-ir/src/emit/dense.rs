@@ -30,7 +30,7 @@ impl Emitter<'_> {
     pub(super) fn dense_probes(&self) -> TokenStream {
         let rt = &self.rt;
         let probes = self.probes.iter().filter(|(name, _)| dense::is_method(name)).map(|(name, generics)| {
-            let (owner, probe) = (quote::format_ident!("__Dense_{name}"), quote::format_ident!("__{name}_{}", self.mode_name()));
+            let (owner, probe) = (quote::format_ident!("__AutodiffHasARuleFor_{name}"), quote::format_ident!("__{name}_{}", self.mode_name()));
             let hash = name_of(rt, name, false);
             code!(self,
                 trait #owner: #rt::dense::Receiver {

@@ -23,6 +23,8 @@ pub(super) enum Keyed {
     /// The type of something that a checkpoint writes down, and the way that it does so.
     Kept(Kept),
     Keeper(Kept),
+    /// Whether the shadow of a field that is read is inert.
+    Gate(crate::analysis::Gate),
     /// A tuple of other keys.
     Bundle(usize),
 }

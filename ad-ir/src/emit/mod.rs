@@ -10,6 +10,7 @@ mod journal;
 mod keys;
 mod loans;
 mod loops;
+mod losses;
 mod naming;
 mod opaque;
 mod ops;
@@ -23,14 +24,17 @@ mod threads;
 mod unguarded;
 mod vector;
 
+pub(crate) use probe::generics_like;
+
 use crate::analysis::packs::Packed;
-use crate::analysis::{Followed, Polynomials, Search};
+use crate::analysis::{Followed, Polynomials, Search, Stores};
 use crate::ir::*;
 use crate::signature::{DIRECTIONS, Role, Signature, hygienic};
 use crate::{Body, Derivative};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::rc::Rc;
 
 /// The most operations, in both sweeps together, of a body that is inlined into its callers.
 const LARGEST_INLINED: usize = 200;
@@ -53,6 +57,9 @@ struct Emitter<'a> {
     keys: keys::Keys,
     /// What needs the key of its shadow's type, and whether that is wide.
     shadowed: HashSet<(Origin, bool)>,
+    stores: Rc<Stores>,
+    /// The types whose clones have been asked to be copies.
+    cloned: HashSet<Ty>,
     /// The values of unknown type that are popped.
     popped: HashSet<Value>,
     /// The methods whose rules are looked for, each with the generics that its fallback needs.
@@ -106,6 +113,8 @@ pub fn emit(
         uses: HashMap::new(),
         keys,
         shadowed,
+        stores: Rc::default(),
+        cloned: HashSet::new(),
         popped,
         probes,
         rereads,
@@ -197,6 +206,12 @@ impl Emitter<'_> {
                 Origin::Value(value) => function.ty(value),
             })
         });
+        let with_shadows: HashSet<_> = function.vars.values().filter_map(|data| data.origin).collect();
+        let is_active = |origin| match origin {
+            Origin::Var(var) if !function.is_local(var) => with_shadows.contains(&origin),
+            _ => self.shadowed.contains(&(origin, function.is_wide)),
+        };
+        self.stores = Rc::new(Stores::of(function, &is_active));
     }
 
     fn body(&mut self) -> TokenStream {
@@ -215,12 +230,14 @@ impl Emitter<'_> {
 
         let keys = self.keys.take_declarations();
         let (items, fallbacks) = (&self.function.items, self.fallbacks());
+        let differentiated = self.differentiated_parameters();
         let done = hygienic("done", Span::call_site());
         quote_spanned!(self.span=> {
             use #rt::prelude::*;
             #(#items)*
             #fallbacks
             #(#rebound)*
+            #differentiated
             #keys
             // rustc would see these in branches that are never taken, once constants are folded.
             #[allow(arithmetic_overflow, unconditional_panic)]

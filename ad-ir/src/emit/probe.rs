@@ -5,7 +5,10 @@ use super::*;
 use Mutability::Shared;
 
 /// Parameters that take these generic arguments, so that a missing rule is reported as that.
-fn generics_like(turbofish: Option<&syn::AngleBracketedGenericArguments>, are_sizes: bool) -> TokenStream {
+pub(crate) fn generics_like(
+    turbofish: Option<&syn::AngleBracketedGenericArguments>,
+    are_sizes: bool,
+) -> TokenStream {
     let parameters = turbofish.into_iter().flat_map(|list| &list.args).enumerate().map(|(at, argument)| {
         let name = quote::format_ident!("__G{at}");
         if are_sizes || matches!(argument, syn::GenericArgument::Const(_)) {
@@ -143,8 +146,8 @@ impl Emitter<'_> {
         let tokens = code!(self,
             trait __WithoutRule { #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })* }
             impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
-            trait __OfFloats: #rt::Real { #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> { ::core::default::Default::default() })* }
-            impl<__T: #rt::Real> __OfFloats for __T {}
+            trait __AutodiffHasRulesForFloats: #rt::Real { #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> { ::core::default::Default::default() })* }
+            impl<__T: #rt::Real> __AutodiffHasRulesForFloats for __T {}
             #dense
         );
         if all.is_empty() { TokenStream::new() } else { tokens }

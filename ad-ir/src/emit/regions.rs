@@ -54,6 +54,7 @@ impl Emitter<'_> {
             for &result in &op.results {
                 tokens.extend(self.bind_keys(result));
             }
+            tokens.extend([self.expect_no_loss(op), self.expect_faithful_clone(op)]);
         }
         tokens
     }

@@ -133,6 +133,8 @@ pub struct Function {
     pub receivers: HashSet<Origin>,
     /// Items declared in the user's function.
     pub items: Vec<syn::Item>,
+    /// What lowering has concluded from names.
+    pub(crate) guesses: crate::guesses::Guesses,
     /// New shadows are along the directions that the body is given.
     pub is_wide: bool,
     /// Nobody asked for second order, so a callee that lacks it is an error only once it is used.

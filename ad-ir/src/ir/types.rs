@@ -201,6 +201,15 @@ impl Types {
         }
     }
 
+    /// Whether it is known to be numbers in standard containers, with no type of the user's in it.
+    pub fn is_transparent(&self, ty: Ty) -> bool {
+        match self.kind(ty) {
+            Kind::Sequence(_, inner) | Kind::Option(inner) | Kind::Ref(inner) => self.is_transparent(*inner),
+            Kind::Tuple(parts) => parts.iter().all(|&part| self.is_transparent(part)),
+            _ => self.is_scalar(ty),
+        }
+    }
+
     /// False only if the type is known to hold no float.
     pub fn may_hold_floats(&self, ty: Ty) -> bool {
         match self.kind(ty) {

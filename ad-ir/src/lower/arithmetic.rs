@@ -157,7 +157,10 @@ impl Lowerer<'_> {
         let operand = self.expr(&unary.expr, None)?;
         self.at(unary.op.span());
         let prim = match (&unary.op, &operand) {
-            (syn::UnOp::Deref(_), _) => return self.dereference(operand),
+            (syn::UnOp::Deref(_), _) => {
+                self.guess_read(&operand, "*", unary.op.span());
+                return self.dereference(operand);
+            }
             (syn::UnOp::Not(_), Val::Flag(holds)) => return Ok(Val::Flag(!holds)),
             (syn::UnOp::Not(_), _) => Prim::Not,
             _ => Prim::Neg,

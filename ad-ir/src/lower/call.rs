@@ -1,8 +1,11 @@
 //! What a call means: a closure is inlined, and a path may be a constructor or a part of `std`.
 
 use super::library::Shelf;
+use super::scope::ELSEWHERE;
 use super::*;
 use crate::names::is_variable;
+use crate::signature::mentions;
+use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{Type, parse_quote};
 
@@ -39,10 +42,22 @@ impl Lowerer<'_> {
         let Expr::Path(function) = plain(function) else { return self.types().unknown() };
         let (owner, name) = owner_and_name(&function.path);
         let declared = self.source.scope.functions.get(&(owner.clone(), name.clone()));
-        if let (Some(sibling), "") = (declared, &*owner)
-            && let syn::ReturnType::Type(_, result) = &sibling.signature.output
+        // A longer path may lead to another item of the same name.
+        let is_beside =
+            function.qself.is_none() && function.path.segments.len() == 1 + usize::from(!owner.is_empty());
+        if let Some(syn::ReturnType::Type(_, result)) =
+            declared.filter(|_| is_beside).map(|it| &it.signature.output)
         {
-            return self.written_type(result);
+            if owner.is_empty() {
+                return self.written_type(result);
+            }
+            // A constructor may give a builder.
+            if !mentions(result, |word| word == "Self" || *word == owner) {
+                return self.written_type(result);
+            }
+        }
+        if (&*owner, &*name) == ("Vec", "with_capacity") {
+            self.guess_function(&function.path, quote!(::std::vec::Vec::with_capacity));
         }
         if !["from_shape", "from_shape_vec", "geomspace"].contains(&&*name)
             && let Some(ty) =
@@ -68,7 +83,7 @@ impl Lowerer<'_> {
                 if owner.starts_with(char::is_uppercase)
                     && !["Box", "Rc", "Arc", "Default", "Option"].contains(&&*owner) =>
             {
-                Kind::Named(owner.into())
+                Kind::Named(if is_beside { owner.into() } else { ELSEWHERE.into() })
             }
             _ => Kind::Unknown,
         };
@@ -170,6 +185,9 @@ impl Lowerer<'_> {
             || written::primitive(&owner).is_some()
             || path.qself.is_some();
         let is_sibling = self.source.scope.has_method(&owner, &name);
+        let runtime = self.source.runtime;
+        let module =
+            quote::format_ident!("{}", if owner.is_empty() { "iter" } else { &owner }, span = last.span());
         match (&*owner, &*name, &args[..]) {
             ("" | "Option", "Some", [payload]) => {
                 return Ok(Val::variant(Family::Option, true, payload.clone()));
@@ -177,15 +195,30 @@ impl Lowerer<'_> {
             ("" | "Result", "Ok" | "Err", [payload]) => {
                 return Ok(Val::variant(Family::Result, name == "Ok", payload.clone()));
             }
-            (_, "stop_gradient", [val]) => {
+            (_, "stop_gradient", [val]) if !is_sibling => {
+                self.guess_function(&path.path, quote!(#runtime::stop_gradient));
                 let value = self.materialize(val.clone())?;
                 let ty = self.ty(value);
                 return self
                     .native(parse_quote!(#path(value)), &[("value", Val::Ssa(value))], ty)
                     .map(Val::Ssa);
             }
-            ("" | "mem", "drop", [val]) if self.is_tainted(val) => return Ok(UNIT),
+            ("" | "mem", "drop", [val]) if self.is_tainted(val) && !is_sibling => {
+                self.guess_function(&path.path, quote!(::core::mem::drop));
+                // A type of the user's may have a destructor.
+                if matches!(val, Val::Ssa(value) if !self.b.function.types.is_transparent(self.ty(*value))) {
+                    let ty = self.types().add(Kind::Tuple(Vec::new()));
+                    self.native(parse_quote!(::core::mem::drop(value)), &[("value", val.clone())], ty)?;
+                }
+                return Ok(UNIT);
+            }
             ("Box" | "Rc" | "Arc", "new", [val]) if !is_sibling => {
+                let known = match &*owner {
+                    "Box" => quote!(::std::boxed::Box::new),
+                    "Rc" => quote!(::std::rc::Rc::new),
+                    _ => quote!(::std::sync::Arc::new),
+                };
+                self.guess_function(&path.path, known);
                 let value = self.materialize(val.clone())?;
                 return Ok(Val::Ssa(self.construct(
                     Constructor::Boxed(quote::quote!(#path)),
@@ -194,6 +227,7 @@ impl Lowerer<'_> {
                 )));
             }
             ("Add" | "Sub" | "Mul" | "Div", _, [a, b]) if let Some(op) = method::operator(&name) => {
+                self.guess_function(&path.path, quote!(::core::ops::#module::#last));
                 return self.operate(op, a.clone(), b.clone());
             }
             ("Vec" | "Option" | "Result" | "Iterator" | "IntoIterator" | "Rc" | "Arc", ..) | ("", ..)
@@ -201,14 +235,20 @@ impl Lowerer<'_> {
                     && library::is_method(&name)
                     && !args.is_empty() =>
             {
+                if ["Vec", "Option", "Result"].contains(&&*owner) {
+                    self.guess_inherent(&path.path);
+                }
                 let receiver = args.remove(0);
                 return self.method(last, None, receiver, args, written);
             }
             ("array", "from_fn", [make]) => {
+                self.guess_function(&path.path, quote!(::core::array::from_fn));
                 let stated = array_in_turbofish(&path.path);
                 return self.array_from_fn(make.clone(), written.or(stated.as_ref()));
             }
             ("Vec" | "VecDeque", "from" | "from_iter", [items]) => {
+                let home = if owner == "Vec" { quote!(vec) } else { quote!(collections) };
+                self.guess_function(&path.path, quote!(::std::#home::#module::#last));
                 let items = Val::Iter(self.iterator(items.clone())?);
                 let items = match (&args[0], &*name) {
                     (Val::Ref(..), "from") => self.iterator_method("cloned", items, Vec::new(), None)?,
@@ -237,7 +277,8 @@ impl Lowerer<'_> {
                 && is_standard(&owner, &name)
                 && let Some(val) = self.try_library(Shelf::Function, &name, &args)? =>
             {
-                return self.expect_standard(path).map(|()| val);
+                self.guess_function(&path.path, quote!(::core::#module::#last));
+                return Ok(val);
             }
             _ if !is_variable(last) && !is_sibling => {
                 let fields =
@@ -246,10 +287,12 @@ impl Lowerer<'_> {
                 return Ok(self.build_record(&path.path, fields, Syntax::Parentheses));
             }
             (.., [_, ..]) if is_type && !is_sibling && self.is_standard_method(&owner, &name) => {
+                if owner == "f32" || owner == "f64" {
+                    self.guess_function(&path.path, quote!(<::core::primitive::#module>::#last));
+                }
                 let mut receiver = args.remove(0);
                 if FLOAT_ALIASES.contains(&&*owner) {
-                    let (runtime, alias, ty) =
-                        (self.source.runtime, quote::format_ident!("{owner}"), self.types().unknown());
+                    let (alias, ty) = (quote::format_ident!("{owner}"), self.types().unknown());
                     receiver = self.pin("receiver", receiver, false)?;
                     let given = [("number", self.referent(receiver.clone())?.0.borrowed(Mutability::Shared))];
                     self.native(parse_quote!(#runtime::scalar::<#alias>(number)), &given, ty)?;
@@ -278,6 +321,13 @@ impl Lowerer<'_> {
         if is_beside && let Some(val) = self.inline(&own_name, &name, None, &args)? {
             return Ok(val);
         }
+        if is_array_name(&owner)
+            && !self.source.scope.declares(&owner)
+            && crate::dense::has(&name, crate::dense::Use::Makes)
+            && args.iter().any(|arg| self.is_tainted(arg))
+        {
+            self.guess_inherent(&path.path);
+        }
         let is_generic =
             self.source.signature.generics.iter().any(|generic| *generic == owner) || path.qself.is_some();
         let callee = if is_type {
@@ -296,24 +346,6 @@ impl Lowerer<'_> {
             self.is_scalar(ty) || FLOAT_ALIASES.contains(&owner) || ["Float", "Ord"].contains(&owner);
         is_number && (method::is_arithmetic(name) || name == "total_cmp")
             || ["partial_cmp", "clone"].contains(&name)
-    }
-
-    /// A bare name may be the user's own function, so rustc is asked whether it is the one in `std`.
-    fn expect_standard(&mut self, path: &syn::ExprPath) -> Flow<()> {
-        let Some(name) = path.path.get_ident() else { return Ok(()) };
-        let generics = match &*name.to_string() {
-            "zip" => quote::quote!([(); 0], [(); 0]),
-            "successors" => quote::quote!((), fn(&()) -> ::core::option::Option<()>),
-            "repeat_with" => quote::quote!((), fn()),
-            _ => quote::quote!(()),
-        };
-        let (runtime, ty) = (self.source.runtime, self.types().unknown());
-        self.native(
-            parse_quote!(#runtime::key_of(&::core::iter::#name::<#generics>).is(#runtime::key_of(&#name))),
-            &[],
-            ty,
-        )
-        .map(drop)
     }
 }
 

@@ -169,20 +169,6 @@ impl Lowerer<'_> {
         self.scoped_block(&block.block, written)
     }
 
-    /// A block that is no region already. It becomes one, so that its variables are dropped where it
-    /// ends, unless it has a value that might need them and no sign of a guard.
-    pub(super) fn scoped_block(&mut self, block: &syn::Block, written: Option<&Type>) -> Flow<Val> {
-        let has_tail = matches!(block.stmts.last(), Some(syn::Stmt::Expr(_, None)));
-        let declares = block.stmts.iter().any(|statement| matches!(statement, syn::Stmt::Local(_)));
-        if self.env.in_library || !declares || has_tail && !holds_guard(block) {
-            return self.block(block, written);
-        }
-        let always = Val::Ssa(self.b.bool(true));
-        self.branch(always, &mut |this, holds| {
-            if holds { this.block(block, written) } else { this.impossible() }
-        })
-    }
-
     /// Runs `then` if `condition` holds, with what its `let`s bind in scope.
     fn when(&mut self, condition: &Expr, then: Then<Self>) -> Flow<()> {
         match plain(condition) {
@@ -399,18 +385,6 @@ fn has_binding_alternatives(pattern: &syn::Pat) -> bool {
     let mut search = Search(false);
     search.visit_pat(pattern);
     search.0
-}
-
-/// Whether `block` seems to hold something for the sake of what dropping it does.
-fn holds_guard(block: &syn::Block) -> bool {
-    const MAKERS: [&str; 7] = ["borrow", "borrow_mut", "lock", "read", "write", "guard", "entered"];
-    block.stmts.iter().any(|statement| match statement {
-        syn::Stmt::Local(local) => {
-            bindings(&local.pat).iter().any(|binding| binding.ident.to_string().starts_with('_'))
-                || crate::signature::mentions(local, |name| MAKERS.iter().any(|maker| name == maker))
-        }
-        _ => false,
-    })
 }
 
 fn binds(condition: &Expr) -> bool {

@@ -1,6 +1,7 @@
 //! Expressions and statements, by their form.
 
 use super::constant::{Licence, diverges, free_variables};
+use super::scope::ELSEWHERE;
 use super::*;
 use crate::limits::{DEEPEST, MOST_VALUES};
 use crate::names::is_variable;
@@ -86,6 +87,7 @@ impl Lowerer<'_> {
             Expr::Field(field) => {
                 let base = self.expr(&field.base, None)?;
                 self.at(field.member.span());
+                self.guess_read(&base, ".", field.member.span());
                 self.field(base, &field.member)
             }
             Expr::Index(index) => self.index(index),
@@ -205,6 +207,7 @@ impl Lowerer<'_> {
         let (base, _) = self.referent(base)?;
         let key = self.value(&index.index)?;
         self.at(index.bracket_token.span.join());
+        self.guess_read(&base, "[]", index.bracket_token.span.join());
         let is_sequence = matches!(self.kind_of(&base), Kind::Sequence(..));
         // An array of several axes takes these, even if it is iterated over as a sequence.
         let is_subscript =
@@ -334,7 +337,8 @@ impl Lowerer<'_> {
             _ => self.types().unknown(),
         };
         // Whatever it is, it is no number.
-        self.types().presume(ty, Kind::Named(if path.segments.len() == 1 { name.into() } else { "".into() }));
+        self.types()
+            .presume(ty, Kind::Named(if path.segments.len() == 1 { name.into() } else { ELSEWHERE.into() }));
         ty
     }
 

@@ -20,6 +20,7 @@ impl Lowerer<'_> {
         let name = last_name(&call.path);
         let whole = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.clone() });
         self.at(call.path.span());
+        self.guess_macro(call);
         if let Some(parts) = vec_parts(call) {
             return self.sequence(&parts, Container::Vec);
         }
@@ -73,6 +74,7 @@ impl Lowerer<'_> {
         {
             return self.refuse("the derivative would be lost if this text is parsed again; format `stop_gradient(..)` if that is meant");
         }
+        self.expect_no_stores(&whole)?;
         let value = self.scoped(|this| {
             let mut call = call.clone();
             let mut sink = None;

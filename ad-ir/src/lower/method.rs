@@ -23,7 +23,7 @@ const INTEGER_METHODS: [&str; 11] = [
 ];
 
 /// Methods that only measure or compare. Generated code checks that the result is discrete.
-const OBSERVERS: [&str; 27] = [
+pub(super) const OBSERVERS: [&str; 27] = [
     "nrows",
     "ncols",
     "ndim",
@@ -150,7 +150,11 @@ impl Lowerer<'_> {
         }
         // A number is read before the arguments run, and they may change it.
         if matches!(receiver, Val::Place(_)) && is_arithmetic(&call.method.to_string()) {
-            receiver = self.known_scalar(&receiver)?.map_or(receiver, Val::Ssa);
+            let is_reference = matches!(self.kind_of(&receiver), Kind::Ref(_));
+            receiver = match self.known_scalar(&receiver)?.map(Val::Ssa) {
+                Some(number) if is_reference => number.borrowed(Mutability::Shared),
+                number => number.unwrap_or(receiver),
+            };
         }
         let mut args = self.arguments_after(&mut receiver, call)?;
         // Here a name with a capital is a constructor, and no constant.
@@ -257,6 +261,7 @@ impl Lowerer<'_> {
             && !self.env.in_library
             && let Some(val) = self.view_method(method, turbofish, &target, &args, written)?
         {
+            self.guess_view(method, (&target, through));
             return Ok(val);
         }
         let is_for_iterators = library::holds(Shelf::Adaptor, name)
@@ -269,6 +274,7 @@ impl Lowerer<'_> {
             _ => name == "into_iter" && args.is_empty(),
         };
         if is_iterator {
+            self.guess_iterator(method, &target);
             let only_looks =
                 ["next", "next_back", "nth", "peek", "remainder", "clone", "len", "by_ref"].contains(&name);
             let it = if matches!(target, Val::Iter(_)) && only_looks { target } else { receiver };
@@ -285,14 +291,28 @@ impl Lowerer<'_> {
         if let Kind::Named(owner) = &kind {
             let reference = target.clone().borrowed(through.unwrap_or(Mutability::Unique));
             if let Some(val) = self.inline(owner, name, Some(reference), &args)? {
+                self.guess_inlined(method, (&target, through), owner);
                 return Ok(val);
             }
         }
         if let Some(val) = self.closure_method(name, &target, &args)? {
+            self.guess_standard(method, (&target, through));
             return Ok(val);
         }
+        // These are called as they are written, whichever method they are.
+        let is_native = OBSERVERS.contains(&name)
+            || name == "shape"
+            || !self.type_of(&target).is_some_and(|ty| self.is_scalar(ty))
+                && rules::PREDICATES.contains(&name)
+            || matches!(kind, Kind::Unknown | Kind::Owned) && ["len", "is_empty"].contains(&name);
         if !is_own && let Some(val) = self.standard_method(method, &target, &args)? {
+            if !is_native {
+                self.guess_standard(method, (&target, through));
+            }
             return Ok(val);
+        }
+        if self.is_tainted(&target) || args.iter().any(|arg| self.is_tainted(arg)) {
+            self.guess_ruled(method, (&target, through));
         }
         self.method_with_rule(method, turbofish, target, through, args)
     }
@@ -466,7 +486,12 @@ impl Lowerer<'_> {
             }));
         }
         let expr = call(tokens);
-        self.within(env, |this| this.opaque(&expr, None, Licence::Reading))
+        self.within(env, |this| {
+            for closure in args.iter().filter_map(closure) {
+                this.expect_no_stores(&Expr::Closure(closure.syntax.clone()))?;
+            }
+            this.opaque(&expr, None, Licence::Reading)
+        })
     }
 
     fn scalar_method(&mut self, name: &str, value: Value, args: &[Val]) -> Flow<Option<Val>> {

@@ -12,8 +12,10 @@ mod call;
 mod cell;
 mod constant;
 mod control;
+mod drops;
 mod elementwise;
 mod expr;
+mod guess;
 mod inline;
 mod intrinsic;
 mod items;
@@ -22,6 +24,7 @@ mod library;
 mod macros;
 mod method;
 mod nested;
+mod observed;
 mod parallel;
 mod pattern;
 mod place;
@@ -110,11 +113,9 @@ struct Lowerer<'a> {
 pub fn lower(source: &Source) -> syn::Result<Function> {
     crate::limits::check_length(source.body)?;
     let mut body = source.body.clone();
-    MarkCapitals { cannot_fail: false }.visit_block_mut(&mut body);
-    crate::names::expect_distinct(
-        source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern),
-        &body,
-    )?;
+    let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
+    crate::names::mark_variables(parameters.clone(), &mut body);
+    crate::names::expect_distinct(parameters, &body)?;
     let source = &Source { body: &body, ..*source };
     let mut demoted = HashSet::new();
     loop {

@@ -166,6 +166,7 @@ impl Lowerer<'_> {
 
     /// Whether `val`, which is pinned, matches.
     pub(super) fn test(&mut self, pattern: &Pat, val: Val) -> Flow<Val> {
+        self.guess_variables(pattern);
         match pattern {
             Pat::Wild(_) | Pat::Rest(_) => Ok(Val::Flag(true)),
             Pat::Paren(inner) => self.test(&inner.pat, val),

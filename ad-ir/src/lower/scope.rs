@@ -1,12 +1,15 @@
 //! The items that the macro sees beside a function, in an annotated `mod` or `impl`.
 
 use crate::ir::last_name;
-use crate::names::MarkCapitals;
+use crate::names::{MarkCapitals, mark_variables};
 use crate::signature::single_name;
 use std::collections::{HashMap, HashSet};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Ident, Item, Meta, Token};
+
+/// The name of a type that is written with a path. It is none of a scope's, and not the empty owner of free functions.
+pub(super) const ELSEWHERE: &str = "::";
 
 #[derive(Default)]
 pub struct Scope {
@@ -131,7 +134,11 @@ impl Scope {
                     .any(|option| !option.path().is_ident("wrt")),
             };
             MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut sibling.signature);
-            MarkCapitals { cannot_fail: false }.visit_block_mut(&mut sibling.body);
+            let parameters = sig.inputs.iter().filter_map(|input| match input {
+                syn::FnArg::Typed(typed) => Some(&*typed.pat),
+                syn::FnArg::Receiver(_) => None,
+            });
+            mark_variables(parameters, &mut sibling.body);
             self.functions.insert((owner, sig.ident.to_string()), sibling);
         }
     }

@@ -30,8 +30,11 @@ use simplify::Motion;
 
 /// What lowering leaves, as simplified SSA.
 pub fn prepare(function: &mut Function) -> syn::Result<()> {
-    for (_, pass) in PREPARATION {
+    for (name, pass) in PREPARATION {
         pass(function);
+        if name == "elaborate" {
+            crate::analysis::refuse_laundering(function)?;
+        }
     }
     nested::run(function)?;
     debug_assert_eq!(verify(function), Ok(()), "in\n{function}");

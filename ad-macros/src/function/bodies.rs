@@ -160,6 +160,13 @@ impl Function<'_> {
         };
         let is_sound = error.is_none() && !self.options.is_tainted;
         let (mut functions, mut reports) = (Vec::new(), Vec::new());
+        let is_operator = self.owner.home == Home::Operator;
+        // The runtime's own impls are of the methods that the guesses are about.
+        let guesses = program
+            .as_ref()
+            .and_then(|program| program.confirmation.as_ref())
+            .filter(|_| !self.options.is_internal());
+        let mut apart = guesses.filter(|_| is_operator).map(|body| self.confirmation_apart(body));
         for derivative in Derivative::ALL.into_iter().filter(|&derivative| self.has_body(derivative)) {
             let mode = mode_of(derivative);
             let mut inline = quote!(#[inline]);
@@ -194,14 +201,18 @@ impl Function<'_> {
             let bounds = &generics.where_clause;
             let interface = self.interface(derivative, &tuples(mode));
             let (inputs, result) = (interface.inputs, interface.result);
+            let apart = apart.take().map(|items| quote!(const _: () = { #items };));
             functions.push(quote! {
                 #[doc(hidden)]
                 #inline
                 #allow
-                fn #name #generics(#inputs) -> #result #bounds { #block }
+                fn #name #generics(#inputs) -> #result #bounds { #apart #block }
             });
         }
         let explained = (!reports.is_empty()).then(|| self.explain(&functions, &reports));
+        // It is first so that a wrong guess is reported before what follows from it.
+        functions.splice(..0, self.confirmation(guesses).filter(|_| !is_operator));
+        functions.extend(self.origin());
         Bodies { functions, error: error.or(explained.and_then(Result::err)) }
     }
 

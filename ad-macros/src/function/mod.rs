@@ -11,6 +11,7 @@ mod custom;
 mod entry;
 mod explain;
 mod generics;
+mod guesses;
 mod nest;
 mod problem;
 pub mod promise;

@@ -3,7 +3,7 @@
 use super::bodies::{Interface, Tuples, Variables, mode_of, name_of};
 use super::generics::Split;
 use super::types::{as_written, directions};
-use super::{Function, Home, Owner, allow_lints, hidden, local};
+use super::{Function, Home, Owner, allow_lints, hidden, is_output, local};
 use crate::options::Mode;
 use crate::rewrite::{parameter_names, substitute};
 use proc_macro2::{Ident, TokenStream};
@@ -152,12 +152,22 @@ impl Function<'_> {
                 #vis fn #name<#(#lifetimes,)* #types>(self, #inputs) -> #result where #(#bounds,)* #bound { #block }
             }
         });
+        let facts = match self.parameters().first() {
+            _ if self.owner.home == Home::Free && self.options.name.is_none() => Some(quote! {
+                #[inline(always)]
+                fn companion() -> &'static ::core::primitive::str { ::core::any::type_name::<Self>() }
+            }),
+            Some(this) if this.pattern.is_none() && is_output(this) => Some(quote!(
+                const WRITES_SELF: ::core::primitive::bool = true;
+            )),
+            _ => None,
+        };
         let (header, rule) = (quote!(impl<#(#declared),*>), quote!(#name<#(#names),*>));
         [
             quote!(#[doc(hidden)] #vis struct #name<#(#declared),*>(#runtime::Key<(#(#runtime::Key<#types>,)*)>);),
             quote!(#header ::core::marker::Copy for #rule {}),
             quote!(#header ::core::clone::Clone for #rule { #[inline(always)] fn clone(&self) -> #rule { *self } }),
-            quote!(#header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); }),
+            quote!(#header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); #facts }),
             quote!(#header #rule { #(#methods)* }),
         ]
     }

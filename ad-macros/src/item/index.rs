@@ -6,11 +6,13 @@
 use super::{Block, errors, index_pair};
 use crate::function::allow_lints;
 use crate::rewrite::associated_type;
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use pullback_ir::ir::last_name;
 use pullback_ir::signature::mentions;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Member, Path, Stmt, parse_quote};
 
@@ -83,6 +85,7 @@ impl<F: FnMut(&mut Expr)> VisitMut for EachResult<F> {
 
 /// The steps of each branch, in the order of [`EachResult`].
 fn branches(body: &syn::Block) -> syn::Result<Vec<Vec<Step>>> {
+    refuse_effects(body)?;
     let mut branches = Vec::new();
     let read = |result: &mut Expr| {
         let advice = "`#[autodiff]` follows indexing only to one element of a field, as in \
@@ -92,6 +95,31 @@ fn branches(body: &syn::Block) -> syn::Result<Vec<Vec<Step>>> {
     };
     EachResult(read).of_body(&mut body.clone());
     branches.into_iter().collect()
+}
+
+/// The derivative runs the body to find an element's shadow, and may read an element again or not at all.
+fn refuse_effects(body: &syn::Block) -> syn::Result<()> {
+    const WRITERS: &str =
+        "set replace update store swap fetch_add fetch_sub borrow_mut with_borrow_mut lock write send";
+    struct Effects(Option<Span>);
+    impl Visit<'_> for Effects {
+        fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+            if WRITERS.split(' ').any(|writer| call.method == writer) {
+                self.0.get_or_insert(call.method.span());
+            }
+            visit::visit_expr_method_call(self, call);
+        }
+        fn visit_macro(&mut self, call: &syn::Macro) {
+            if ["print", "println", "eprint", "eprintln", "dbg"].contains(&&*last_name(&call.path)) {
+                self.0.get_or_insert(call.path.span());
+            }
+        }
+    }
+    let mut effects = Effects(None);
+    effects.visit_block(body);
+    let advice = "the derivative may index more or less often than the function does, so `#[autodiff]` takes no \
+                  effect here; move it to an ordinary method";
+    effects.0.map_or(Ok(()), |span| Err(Error::new(span, advice)))
 }
 
 fn indices(steps: &[Step]) -> impl Iterator<Item = &Expr> {

@@ -136,6 +136,7 @@ pub fn implementation(block: Block) -> TokenStream {
                 bounds.extend(function.outer_bounds());
                 beside.extend(errors(bodies.error));
                 let conditions = block.conditions(method);
+                beside.extend(function.namesake_question().iter().map(|item| quote!(#conditions #item)));
                 beside.extend(function.test().map(|test| quote!(#conditions #test)));
             }
         }

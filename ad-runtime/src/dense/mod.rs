@@ -13,6 +13,7 @@ mod complex;
 mod fixed;
 mod floats;
 mod frame;
+mod inherent;
 mod linear;
 #[cfg(feature = "nalgebra")]
 mod matrices;
@@ -29,6 +30,7 @@ pub use arguments::Stays;
 pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
 pub use call::{Dense, Found, Has, Making, Unmade, Watched};
 pub use frame::*;
+pub use inherent::{Elsewhere, Operation};
 pub use linear::Linear;
 pub use operand::{Receiver, Setting};
 

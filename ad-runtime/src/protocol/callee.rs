@@ -4,18 +4,20 @@
 //! else [`NoRule`]. The two have methods of the same names, so one piece of code compiles for
 //! both, and `NoRule`'s bounds refuse every call that would lose a derivative.
 
-use super::{Key, Lend, LosesNothing, Unlent, key};
+use super::{Arguments, Key, Lend, LosesNothing, Parameters, Unlent};
 use crate::simd::Lanes;
-use crate::tangent::{Directions, Flag, No, One, Shadow, ShadowOf, Target, Yes, cast, zero};
+use crate::tangent::{Directions, Flag, No, One, Shadow, ShadowOf, Yes, cast, zero};
 use crate::tape::Tape;
+use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::Deref;
-use std::panic::RefUnwindSafe;
 
 /// Which half of reverse mode a call runs. Each bit of `ACTIVE` marks a differentiated argument.
 pub trait Sweep: Copy {
     /// The same call, of a checkpointed function by itself, in either half.
     type Inner<const RECORDS: bool>: Sweep;
+    /// The arguments that are differentiated.
+    type Active: Parameters;
 
     fn inner<const RECORDS: bool>(self) -> Self::Inner<RECORDS>;
     fn is_inner(self) -> bool;
@@ -46,6 +48,7 @@ pub struct Half<const RECORDS: bool, const ACTIVE: u64, const IS_INNER: bool = f
 
 impl<const RECORDS: bool, const ACTIVE: u64, const IS_INNER: bool> Sweep for Half<RECORDS, ACTIVE, IS_INNER> {
     type Inner<const R: bool> = Half<R, ACTIVE, true>;
+    type Active = Arguments<ACTIVE>;
 
     #[inline(always)]
     fn inner<const R: bool>(self) -> Self::Inner<R> {
@@ -76,6 +79,7 @@ pub struct Nearby<'a, S>(pub S, pub &'a Pocket);
 
 impl<S: Sweep> Sweep for Nearby<'_, S> {
     type Inner<const R: bool> = S::Inner<R>;
+    type Active = S::Active;
 
     #[inline(always)]
     fn inner<const R: bool>(self) -> Self::Inner<R> {
@@ -119,6 +123,24 @@ pub type SecondSwept<R> = Swept<(R, ShadowOf<R, One>)>;
 /// The rule of a function that has the derivative asked for.
 pub trait Rule: Copy {
     const RULE: Self;
+    /// It is of an annotated method that takes `&mut self`.
+    const WRITES_SELF: bool = false;
+
+    /// For a free function: the path of its companion, which is also its own.
+    #[inline(always)]
+    fn companion() -> &'static str {
+        ""
+    }
+
+    /// A function can hide an imported one and leave that one's companion in sight. No bound can compare the
+    /// two, since a function's type has no name; their paths are constants, so this folds away.
+    #[inline(always)]
+    #[track_caller]
+    fn expect_callee<F>(self, _: &F) {
+        if !type_name::<F>().starts_with(Self::companion()) {
+            hidden_callee(type_name::<F>(), Self::companion());
+        }
+    }
 
     #[inline(always)]
     fn is_plain(self) -> bool {
@@ -159,6 +181,14 @@ pub trait Rule: Copy {
     /// Lets the plain call, which never runs, pass the type checker.
     fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
     fn harmless_if_used<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
+}
+
+#[cold]
+#[track_caller]
+fn hidden_callee(callee: &str, hidden: &str) -> ! {
+    panic!(
+        "`{callee}` has no derivative, and hides `{hidden}`, which has; put `#[autodiff]` on it, or rename it"
+    )
 }
 
 /// Offers the helpers of [`Rule`] where a callback is called, which needs no rule.
@@ -243,6 +273,8 @@ impl<Reason> NoRule<Reason> {
         true
     }
     #[inline(always)]
+    pub fn expect_callee<F>(self, _: &F) {}
+    #[inline(always)]
     pub fn on<Inert, Place: Receives<Inert>, R>(
         self,
         _: Key<Inert>,
@@ -323,9 +355,13 @@ impl<Reason> NoRule<Reason> {
 
 /// Makes a rule again in the reverse sweep, where its receiver may be gone.
 pub trait Remade {
+    const WRITES_SELF: bool = false;
+
     fn remade() -> Self;
 }
 impl<R: Rule> Remade for R {
+    const WRITES_SELF: bool = <R as Rule>::WRITES_SELF;
+
     #[inline(always)]
     fn remade() -> R {
         R::RULE
@@ -431,80 +467,3 @@ pub trait NotAPointer: Sized {
     }
 }
 impl<T: ?Sized> NotAPointer for Peel<'_, T> {}
-
-/// Results that cannot carry a float. Not `()`: such a call is made for its effects.
-pub trait Discrete {}
-macro_rules! discrete {
-    ($($result:ty),*) => {$(impl Discrete for $result {})*};
-}
-discrete!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
-// The shapes of arrays and matrices.
-discrete!((usize, usize, usize), (usize, usize, usize, usize), &[usize]);
-impl<const N: usize> Discrete for [usize; N] {}
-impl<A: Discrete, B: Discrete> Discrete for (A, B) {}
-impl<T: Discrete> Discrete for Option<T> {}
-impl<T: Discrete, E: Discrete> Discrete for Result<T, E> {}
-
-impl<T: Discrete> Key<T> {
-    #[inline(always)]
-    pub fn __discrete(self) -> Key<Yes> {
-        key()
-    }
-}
-impl<T: RefUnwindSafe + ?Sized> Key<T> {
-    /// Whether nothing can be written through a `&T`.
-    #[inline(always)]
-    pub fn __sealed(self) -> Key<Yes> {
-        key()
-    }
-}
-impl<T: crate::tangent::Differentiable> Key<T> {
-    /// Whether no float can be written through a `&mut T`.
-    #[inline(always)]
-    pub fn __floatless(self) -> Key<<T::Tangent as crate::tangent::Tangential>::Floatless> {
-        key()
-    }
-}
-pub trait Unproven: Sized {
-    #[inline(always)]
-    fn __discrete(self) -> Key<No> {
-        key()
-    }
-    #[inline(always)]
-    fn __sealed(self) -> Key<No> {
-        key()
-    }
-    #[inline(always)]
-    fn __floatless(self) -> Key<No> {
-        key()
-    }
-}
-impl<T: ?Sized> Unproven for Key<T> {}
-
-/// Whether the shadow that `reach` leads to is inert. `reach` is never called.
-#[inline(always)]
-pub fn inert<Root: ?Sized, T: Target + ?Sized>(
-    _: Key<Root>,
-    _reach: impl FnOnce(&mut Root) -> &mut T,
-) -> Key<<T::Owned as Shadow>::Inert> {
-    key()
-}
-
-#[inline(always)]
-pub fn both<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::And<B>> {
-    key()
-}
-
-#[diagnostic::on_unimplemented(
-    message = "the derivative of a differentiated value would be lost in `{Self}`",
-    note = "only an integer, a `bool` or an `Ordering` may come out of code that has no derivative",
-    note = "if the value is meant as a constant, use `stop_gradient(..)`"
-)]
-pub trait OnlyDiscrete {}
-impl<T: Discrete> OnlyDiscrete for T {}
-
-/// Checks the result of a standard method that only compares floats, in case it is not that one.
-#[inline(always)]
-pub fn discrete<T: OnlyDiscrete>(result: T) -> T {
-    result
-}

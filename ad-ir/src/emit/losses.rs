@@ -1,0 +1,149 @@
+//! The questions that show that a store or a clone loses no derivative. See Note [Stores to skipped fields] in
+//! the runtime.
+
+use super::Emitter;
+use super::code;
+use super::keys::Keyed;
+use crate::Derivative;
+use crate::analysis::{Destination, Gate, Store};
+use crate::ir::{Constructor, Mutability, Op, OpKind, Origin, Read, Step};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+
+impl Emitter<'_> {
+    /// The start of a body that has such stores: which parameters this call differentiates.
+    pub(super) fn differentiated_parameters(&self) -> TokenStream {
+        let rt = &self.rt;
+        let given = match self.derivative {
+            _ if self.stores.of.is_empty() => return TokenStream::new(),
+            Derivative::Tangent => {
+                let parameters = self.signature.parameters.iter().enumerate();
+                let bits = parameters.filter(|(_, parameter)| parameter.is_differentiated()).map(
+                    |(at, parameter)| {
+                        let tangent = parameter.shadow_name("tan");
+                        code!(self, (#tangent.is_some() as ::core::primitive::u128) << #at)
+                    },
+                );
+                code!(self, 0 #(| #bits)*)
+            }
+            Derivative::Sweep | Derivative::SecondSweep => code!(self, #rt::active_key(mode)),
+            Derivative::Fused | Derivative::SecondFused => {
+                code!(self, #rt::key::<#rt::Arguments<{ ::core::primitive::u64::MAX }>>())
+            }
+        };
+        code!(self, let differentiated__ = #given;)
+    }
+
+    /// What has to follow `op`, if it reads a gate or stores to a field.
+    pub(super) fn expect_no_loss(&mut self, op: &Op) -> TokenStream {
+        let mut ties = TokenStream::new();
+        for (at, place) in op.places.iter().enumerate() {
+            let gate: Gate = (op, at);
+            if self.stores.gates.contains(&gate) {
+                let inert = self.is_inert(Origin::Var(place.root), &place.path);
+                let key = self.key(Keyed::Gate(gate));
+                ties.extend(code!(self, #key.is(#inert);));
+            }
+        }
+        let stores = self.stores.clone();
+        let lost: Vec<_> = stores
+            .of
+            .get(&std::ptr::from_ref(op))
+            .into_iter()
+            .flatten()
+            .map(|store| self.lost(op, store))
+            .collect();
+        let Some(lost) = together(&lost) else {
+            return if ties.is_empty() { ties } else { self.dead(ties) };
+        };
+        let rt = &self.rt;
+        let ties = self.dead(code!(self, #ties it.is(#rt::key_of(&#lost));));
+        let refusal = match self.derivative {
+            Derivative::Tangent => {
+                // Tokens of the macro's own would report the attribute's line.
+                let path = quote!(#rt::expect_no_loss).into_iter().map(|mut token| {
+                    token.set_span(op.span);
+                    token
+                });
+                let arguments = code!(self, differentiated__, it);
+                quote_spanned!(op.span=> #(#path)*(#arguments);)
+            }
+            _ => code!(self,
+                #[inline(always)]
+                fn differentiated_value_in_a_skip_field<__Active: #rt::Parameters, __Lost: #rt::Parameters>(
+                    _: #rt::Key<__Active>,
+                    _: #rt::Key<__Lost>,
+                ) {
+                    const { #rt::take_skip_off_the_field_or_store_stop_gradient::<__Active, __Lost>() }
+                }
+                differentiated_value_in_a_skip_field(differentiated__, it);
+            ),
+        };
+        code!(self, { let it = #rt::key(); #ties #refusal };)
+    }
+
+    /// An expression whose type says which parameters lose their derivatives in `store`.
+    fn lost(&mut self, op: &Op, store: &Store) -> TokenStream {
+        let rt = self.rt.clone();
+        let mut sources = Vec::new();
+        for &(gate, bits) in &store.sources {
+            let parameters = code!(self, #rt::These::<#bits>);
+            let gate = gate.map(|gate| self.key(Keyed::Gate(gate)));
+            sources.push(
+                gate.map_or(parameters.clone(), |gate| code!(self, #rt::by_way_of(#gate, #parameters))),
+            );
+        }
+        let sources = together(&sources);
+        let (inert, stored, ty) = match (store.destination, &op.kind) {
+            (Destination::Place(at) | Destination::Receiver(at), _) => {
+                let place = &op.places[at];
+                let inert = self.is_inert(Origin::Var(place.root), &place.path);
+                (inert, self.place(place, Mutability::Shared), place.ty)
+            }
+            (Destination::Field(at), OpKind::Construct(Constructor::Record(path, members, _))) => {
+                let field = Step::Variant(path.clone(), members[at].clone());
+                let inert = self.is_inert(Origin::Value(op.results[0]), &[field]);
+                (inert, self.value(op.args[at]), self.function.ty(op.args[at]))
+            }
+            (Destination::Field(_), _) => unreachable!("only a record has fields"),
+        };
+        let floatless = match self.function.types.is_float(ty) {
+            true => code!(self, #rt::key::<#rt::No>()),
+            false => code!(self, #rt::key_of(&#stored).__has_no_floats()),
+        };
+        let lost = code!(self, #rt::lost_in(#inert, #floatless, #sources));
+        match store.destination {
+            Destination::Receiver(_) => code!(self, #rt::if_written_by(&rule, #lost)),
+            _ => lost,
+        }
+    }
+
+    /// What has to follow `op` if it clones, since the derivative of a clone is a copy. Once is enough for a type.
+    pub(super) fn expect_faithful_clone(&mut self, op: &Op) -> TokenStream {
+        let clones = matches!(
+            op.kind,
+            OpKind::Load(Read::Clone | Read::Duplicate | Read::ToOwned | Read::ToVec | Read::Element)
+                | OpKind::Construct(Constructor::RepeatVec | Constructor::Unmapped)
+        );
+        let Some(&result) = op.results.first().filter(|_| clones) else { return TokenStream::new() };
+        let (types, is_wide) = (&self.function.types, self.function.is_wide);
+        let ty = types.class(self.function.ty(result));
+        if types.is_transparent(ty)
+            || !self.shadowed.contains(&(Origin::Value(result), is_wide))
+            || !self.cloned.insert(ty)
+        {
+            return TokenStream::new();
+        }
+        let key = self.key(Keyed::ShadowOf(Origin::Value(result), is_wide));
+        let rt = &self.rt;
+        code!(self, #rt::expect_faithful_clone(#key);)
+    }
+}
+
+/// Pairs of pairs, which are no deeper than they have to be.
+fn together(parts: &[TokenStream]) -> Option<TokenStream> {
+    let [_, _, ..] = parts else { return parts.first().cloned() };
+    let (left, right) = parts.split_at(parts.len() / 2);
+    let (left, right) = (together(left), together(right));
+    Some(quote!((#left, #right)))
+}

@@ -1,0 +1,306 @@
+//! Copies the user's body, and puts a question beside each name that lowering has guessed the meaning of.
+
+use super::methods::{is_place, questioned, sentinel};
+use super::{Function, Guesses, Site, located};
+use crate::Source;
+use crate::ir::last_name;
+use crate::names::DIVERGING_MACROS;
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use std::collections::{HashMap, HashSet};
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::spanned::Spanned;
+use syn::visit::Visit;
+use syn::visit_mut::{self, VisitMut};
+use syn::{Expr, Stmt, Token};
+
+/// A body for a function with the plain one's signature, which compiles only if the guesses hold. `None` if
+/// there is nothing to ask.
+pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
+    let mut copier = Copier {
+        guesses,
+        runtime: source.runtime,
+        shared_sites: shared_sites(source.body),
+        is_generic: source.is_generic(),
+        before: TokenStream::new(),
+        asked: HashSet::new(),
+        has_questions: false,
+    };
+    for (parameter, bound) in &source.signature.numeric_bounds {
+        if let Some(&at) = guesses.floats.get(&parameter.to_string()) {
+            let (rt, span) = copier.at(at);
+            let expect = format_ident!("expect_{}", bound.to_lowercase(), span = span);
+            let parameter = Ident::new(&parameter.to_string(), span);
+            copier.before.extend(quote_spanned!(span=> #rt::guess::#expect::<#parameter>();));
+        }
+    }
+    let mut body = source.body.clone();
+    copier.visit_block_mut(&mut body);
+    let Copier { runtime, before, has_questions, .. } = copier;
+    has_questions.then(|| quote!({ use #runtime::guess::prelude::*; loop {}; #before #body }))
+}
+
+/// The sites of several different method calls, as a macro can make them. A guess could be about any of those.
+fn shared_sites(body: &syn::Block) -> HashSet<Site> {
+    #[derive(Default)]
+    struct Search<'a>(HashMap<Site, &'a syn::ExprMethodCall>, HashSet<Site>);
+    impl<'a> Visit<'a> for Search<'a> {
+        fn visit_expr_method_call(&mut self, call: &'a syn::ExprMethodCall) {
+            if *self.0.entry(Site::of(&call.method)).or_insert(call) != call {
+                self.1.insert(Site::of(&call.method));
+            }
+            syn::visit::visit_expr_method_call(self, call);
+        }
+    }
+    let mut search = Search::default();
+    search.visit_block(body);
+    search.1
+}
+
+struct Copier<'a> {
+    guesses: &'a Guesses,
+    runtime: &'a syn::Path,
+    shared_sites: HashSet<Site>,
+    /// Of a type parameter nothing can be proved that its bounds do not say.
+    is_generic: bool,
+    /// The questions that go before the statement that is being copied.
+    before: TokenStream,
+    /// Those that are worth asking only once.
+    asked: HashSet<String>,
+    has_questions: bool,
+}
+
+impl Copier<'_> {
+    /// The runtime's path and a span for a question, whose errors then point at the user's token.
+    fn at(&mut self, at: Span) -> (TokenStream, Span) {
+        self.has_questions = true;
+        (located(self.runtime, at), Span::mixed_site().located_at(at))
+    }
+
+    fn function(&mut self, path: &syn::ExprPath) -> Option<TokenStream> {
+        let guess = self.guesses.functions.get(&Site::of_path(&path.path))?;
+        let name = &path.path.segments.last()?.ident;
+        let (rt, span) = self.at(name.span());
+        Some(match guess {
+            Function::Known(known) => {
+                let known = located(known, span);
+                quote_spanned!(span=> #rt::guess::Functions(#path, #known).__same())
+            }
+            Function::Inherent => {
+                let sentinel = sentinel(span);
+                quote_spanned!(span=> ({
+                    trait #sentinel { fn #name() {} }
+                    impl<__T: ?::core::marker::Sized> #sentinel for __T {}
+                    #path
+                }))
+            }
+        })
+    }
+
+    /// Asks whether the macro is the well-known one. See the runtime's `guess::macros`.
+    fn expect_known(&mut self, call: &syn::Macro) {
+        if !self.asked.insert(call.path.to_token_stream().to_string() + "!") {
+            return;
+        }
+        let (rt, span) = self.at(call.path.span());
+        let mut path = call.path.clone();
+        // An import may not name a local variable, and with this hygiene it sees none.
+        if let Some(name) = path.get_ident() {
+            path = Ident::new(&name.to_string(), span).into();
+        }
+        let name = Ident::new(&last_name(&path), span);
+        let alias = Ident::new("autodiff_takes_this_macro_for_the_well_known_one_so_rename_it", span);
+        // `vec` is a module too, of which the user may have another.
+        let mention = match name == "vec" {
+            true => quote_spanned!(span=> #alias![(); 0];),
+            false => quote_spanned!(span=> use #alias as _;),
+        };
+        self.before.extend(quote_spanned!(span=> {
+            use #path as #alias;
+            { use #rt::guess::macros::#name::*; #mention }
+        };));
+    }
+
+    /// The call of a macro that has to panic, with the proof of that.
+    fn diverging(&mut self, call: &syn::Macro) -> Option<TokenStream> {
+        let is_guessed = self.guesses.macros.contains(&Site::of_path(&call.path));
+        (is_guessed && DIVERGING_MACROS.contains(&&*last_name(&call.path))).then(|| {
+            let (rt, span) = self.at(call.path.span());
+            quote_spanned!(span=> (match ::core::convert::identity::<#rt::guess::AutodiffTakesThisMacroToPanic>(#call) {}))
+        })
+    }
+
+    /// Asks whether the operator `symbol` can have an effect on `base`.
+    fn expect_no_effect(&mut self, symbol: &str, base: &Expr, at: Span) -> Option<TokenStream> {
+        let is_asked =
+            self.guesses.reads.contains(&Site::new(symbol, at)) && !self.is_generic && is_place(base);
+        if !is_asked || !self.asked.insert(format!("{symbol} {}", base.to_token_stream())) {
+            return None;
+        }
+        let (rt, span) = self.at(at);
+        // A field and an index look through references, and a field calls `Deref` only on a pointer.
+        let reached = match symbol {
+            "*" => TokenStream::new(),
+            "[]" => quote_spanned!(span=> .__pointee().__pointee()),
+            _ => quote_spanned!(span=> .__pointee().__pointee().__if_pointer()),
+        };
+        let doubted = quote_spanned! {span=>
+            #rt::key_of(&#base) #reached
+                .__unless_steady().__unless_sequence().__unless_differentiable().__unless_sealed()
+        };
+        Some(quote_spanned!(span=> #rt::guess::expect_no_effect(#doubted);))
+    }
+
+    /// The question that follows the `let` of a variable which lingers. Its type has to be known by then.
+    fn expect_no_destructor(&mut self, statement: &Stmt) -> Option<TokenStream> {
+        let Stmt::Local(syn::Local { pat: syn::Pat::Ident(name), init: Some(init), .. }) = statement else {
+            return None;
+        };
+        let name = &name.ident;
+        let is_typed = match &*init.expr {
+            Expr::Call(call) => !call.args.is_empty(),
+            other => matches!(other, Expr::Struct(_)),
+        };
+        (is_typed && self.guesses.lingering.contains(&Site::of(name))).then(|| {
+            let (rt, span) = self.at(name.span());
+            let doubted = quote_spanned!(span=> #rt::key_of(&#name).__unless_steady().__unless_sequence());
+            quote_spanned!(span=> #rt::guess::expect_no_destructor(#doubted.__if_destructor());)
+        })
+    }
+
+    /// The question about a place that is read, if there is one.
+    fn read(&mut self, expr: &Expr) -> Option<(TokenStream, Span)> {
+        let (symbol, base, at) = match expr {
+            Expr::Field(field) => (".", &field.base, field.member.span()),
+            Expr::Index(index) => ("[]", &index.expr, index.bracket_token.span.join()),
+            Expr::Unary(syn::ExprUnary { op: op @ syn::UnOp::Deref(_), expr, .. }) => ("*", expr, op.span()),
+            _ => return None,
+        };
+        let question = self.expect_no_effect(symbol, base, at)?;
+        Some((question, Span::mixed_site().located_at(at)))
+    }
+}
+
+/// The variable at the root of a place.
+fn root_of(place: &mut Expr) -> &mut Expr {
+    match place {
+        Expr::Field(syn::ExprField { base: inner, .. })
+        | Expr::Index(syn::ExprIndex { expr: inner, .. })
+        | Expr::Unary(syn::ExprUnary { expr: inner, .. })
+        | Expr::Paren(syn::ExprParen { expr: inner, .. })
+        | Expr::Group(syn::ExprGroup { expr: inner, .. }) => root_of(inner),
+        root => root,
+    }
+}
+
+impl VisitMut for Copier<'_> {
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+    fn visit_type_mut(&mut self, _: &mut syn::Type) {}
+    fn visit_attribute_mut(&mut self, _: &mut syn::Attribute) {}
+    fn visit_generic_argument_mut(&mut self, _: &mut syn::GenericArgument) {}
+    fn visit_expr_const_mut(&mut self, _: &mut syn::ExprConst) {}
+
+    fn visit_expr_repeat_mut(&mut self, repeat: &mut syn::ExprRepeat) {
+        self.visit_expr_mut(&mut repeat.expr);
+    }
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        let outer = std::mem::take(&mut self.before);
+        for mut statement in std::mem::take(&mut block.stmts) {
+            self.visit_stmt_mut(&mut statement);
+            let before = std::mem::take(&mut self.before);
+            block.stmts.extend((!before.is_empty()).then(|| Stmt::Item(syn::Item::Verbatim(before))));
+            let after = self.expect_no_destructor(&statement);
+            block.stmts.push(statement);
+            block.stmts.extend(after.map(|after| Stmt::Item(syn::Item::Verbatim(after))));
+        }
+        self.before = outer;
+    }
+
+    fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
+        match statement {
+            Stmt::Macro(call) if let Some(proof) = self.diverging(&call.mac) => {
+                *statement = Stmt::Expr(Expr::Verbatim(proof), call.semi_token);
+            }
+            _ => visit_mut::visit_stmt_mut(self, statement),
+        }
+    }
+
+    fn visit_pat_mut(&mut self, pattern: &mut syn::Pat) {
+        match pattern {
+            syn::Pat::Ident(syn::PatIdent { ident, .. })
+                if self.guesses.variables.contains(&Site::of(ident))
+                    && self.asked.insert(ident.to_string()) =>
+            {
+                let (rt, span) = self.at(ident.span());
+                self.before.extend(quote_spanned!(span=> {
+                    let __matched = #rt::key();
+                    match __matched.any() { #ident => {} _ => {} }
+                    __matched.__variable();
+                };));
+            }
+            syn::Pat::Lit(_) | syn::Pat::Range(_) | syn::Pat::Macro(_) => return,
+            _ => {}
+        }
+        visit_mut::visit_pat_mut(self, pattern);
+    }
+
+    /// The arguments of a well-known macro are lists of expressions, with `;` between them.
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if !self.guesses.macros.contains(&Site::of_path(&call.path)) {
+            return;
+        }
+        // ndarray has this one only with a feature, which the runtime does not turn on.
+        if last_name(&call.path) != "par_azip" {
+            self.expect_known(call);
+        }
+        if ["s", "azip", "par_azip", "matches"].contains(&&*last_name(&call.path)) {
+            return;
+        }
+        let trees: Vec<_> = call.tokens.clone().into_iter().collect();
+        let is_separator = |tree: &TokenTree| matches!(tree, TokenTree::Punct(mark) if mark.as_char() == ';');
+        let parse =
+            |list: &[TokenTree]| Punctuated::<Expr, Token![,]>::parse_terminated.parse2(quote!(#(#list)*));
+        if let Ok(mut lists) = trees.split(is_separator).map(parse).collect::<Result<Vec<_>, _>>() {
+            lists.iter_mut().flatten().for_each(|argument| self.visit_expr_mut(argument));
+            call.tokens = quote!(#(#lists);*);
+        }
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        match expr {
+            Expr::MethodCall(call)
+                if let site = Site::of(&call.method)
+                    && let Some(guess) = self.guesses.methods.get(&site)
+                    && !self.shared_sites.contains(&site) =>
+            {
+                let place = is_place(&call.receiver).then(|| (*call.receiver).clone());
+                visit_mut::visit_expr_method_call_mut(self, call);
+                let (rt, _) = self.at(call.method.span());
+                *expr = Expr::Verbatim(questioned(call, place, guess, &rt));
+            }
+            Expr::Path(path) if let Some(questioned) = self.function(path) => {
+                *expr = Expr::Verbatim(questioned)
+            }
+            Expr::Macro(call) if let Some(proof) = self.diverging(&call.mac) => *expr = Expr::Verbatim(proof),
+            Expr::Closure(closure) => {
+                self.visit_expr_closure_mut(closure);
+                let body = &closure.body;
+                *closure.body = Expr::Verbatim(quote!({ loop {}; (#body) }));
+            }
+            _ => {
+                let question = self.read(expr);
+                visit_mut::visit_expr_mut(self, expr);
+                // A place has to stay one, so the question goes inside it.
+                if let Some((question, span)) = question {
+                    let root = root_of(expr);
+                    let rt = self.runtime;
+                    *root = Expr::Verbatim(
+                        quote_spanned!(span=> (*#rt::guess::then(#rt::guess::lent(&#root), { #question }))),
+                    );
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! A method call, followed by the search that shows which method it is. See Note [Rival methods] in the runtime.
+
+use super::{Meaning, Method, Step};
+use crate::dense;
+use crate::emit::generics_like;
+use crate::lower::CONTESTED;
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::{Expr, ExprMethodCall};
+
+/// Complex numbers have these from `ComplexFloat`, `ComplexField` and `Inv`, with the meaning of their rules.
+const IN_COMPLEX_TRAITS: [&str; 9] = ["abs", "re", "im", "recip", "conj", "powi", "scale", "unscale", "inv"];
+
+/// The trait whose method is ambiguous with any other trait's. Its name is the advice.
+pub(super) fn sentinel(span: Span) -> Ident {
+    Ident::new("AutodiffTookAnotherMethodSoCallYoursAsTraitMethod", span)
+}
+
+/// Whether it names a place, which cannot be passed through a function.
+pub(super) fn is_place(expr: &Expr) -> bool {
+    match expr {
+        Expr::Paren(inner) => is_place(&inner.expr),
+        Expr::Group(inner) => is_place(&inner.expr),
+        Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Deref(_)),
+        _ => matches!(expr, Expr::Path(_) | Expr::Field(_) | Expr::Index(_)),
+    }
+}
+
+/// An argument as the true call takes it, as the search passes it, and as the sentinel declares it.
+struct Argument {
+    given: TokenStream,
+    stand_in: TokenStream,
+    ty: TokenStream,
+}
+
+impl Argument {
+    fn new(expr: &Expr, key: &Ident, span: Span) -> Self {
+        Self::closure(expr, span).unwrap_or_else(|| Self {
+            given: quote_spanned!(span=> #key.of(#expr)),
+            stand_in: quote_spanned!(span=> #key.any()),
+            ty: quote_spanned!(span=> impl ::core::marker::Sized),
+        })
+    }
+
+    /// A closure gets the types of its parameters from the call, so it cannot go through a key.
+    fn closure(expr: &Expr, span: Span) -> Option<Self> {
+        let given = expr.to_token_stream();
+        match expr {
+            Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+                Some(Self { given, ..Self::closure(expr, span)? })
+            }
+            Expr::Block(block) if let Some(syn::Stmt::Expr(tail, None)) = block.block.stmts.last() => {
+                Some(Self { given, ..Self::closure(tail, span)? })
+            }
+            Expr::Reference(syn::ExprReference { mutability, expr, .. }) => {
+                let Self { stand_in, ty, .. } = Self::closure(expr, span)?;
+                Some(Self { given, stand_in: quote!(&#mutability #stand_in), ty: quote!(&#mutability #ty) })
+            }
+            Expr::Closure(closure) => {
+                let ignored = closure.inputs.iter().map(|_| quote!(_));
+                let units = closure.inputs.iter().map(|_| quote!(()));
+                Some(Self {
+                    given,
+                    stand_in: quote_spanned!(span=> |#(#ignored),*| loop {}),
+                    ty: quote_spanned!(span=> impl ::core::ops::Fn(#(#units),*)),
+                })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// `call`, with the questions about it. `place` is its receiver as the user wrote it, if that is a place.
+pub(super) fn questioned(
+    call: &ExprMethodCall,
+    place: Option<Expr>,
+    guess: &Method,
+    rt: &TokenStream,
+) -> TokenStream {
+    let ExprMethodCall { attrs, receiver, method, turbofish, args, .. } = call;
+    let span = Span::mixed_site().located_at(method.span());
+    let keys: Vec<_> = (0..args.len()).map(|at| format_ident!("__argument{at}", span = span)).collect();
+    let arguments: Vec<_> = args.iter().zip(&keys).map(|(arg, key)| Argument::new(arg, key, span)).collect();
+    let keys =
+        keys.iter().zip(args).filter(|(_, arg)| Argument::closure(arg, span).is_none()).map(|(key, _)| key);
+    let (receiver, tie) = match place {
+        Some(place) => {
+            (receiver.to_token_stream(), quote_spanned!(span=> __written.is(#rt::key_of(&#place));))
+        }
+        None => (quote_spanned!(span=> __written.of(#receiver)), TokenStream::new()),
+    };
+    let given = arguments.iter().map(|argument| &argument.given);
+    let questions = questions(call, &arguments, guess, rt, span);
+    quote_spanned!(span=> #(#attrs)* ({
+        let __written = #rt::key();
+        let __result = #rt::key();
+        #(let #keys = #rt::key();)*
+        #rt::guess::then(__result.of(#receiver.#method #turbofish(#(#given),*)), {
+            #tie
+            let __receiver = __written.__pointee().__pointee();
+            if false { #questions }
+        })
+    }))
+}
+
+fn questions(
+    call: &ExprMethodCall,
+    arguments: &[Argument],
+    guess: &Method,
+    rt: &TokenStream,
+    span: Span,
+) -> TokenStream {
+    let method = &call.method;
+    let mut course = quote_spanned!(span=> #rt::key::<#rt::guess::Everywhere>());
+    let first = match &guess.meaning {
+        Meaning::Standard => TokenStream::new(),
+        Meaning::StandardOnAnyType => quote_spanned!(span=> #rt::guess::expect_standard_owner(__receiver);),
+        Meaning::OfIterator => quote_spanned!(span=> #rt::guess::expect_iterator(__receiver);),
+        Meaning::Operator { name, float } => {
+            let name = Ident::new(name, span);
+            let float = Ident::new(float, span);
+            let right = arguments.iter().map(|argument| &argument.stand_in);
+            let function = quote_spanned!(span=> #rt::guess::Functions(<#float>::#method, ::core::ops::#name::#method).__same());
+            quote_spanned!(span=> #function(#rt::key().any(), #(#right),*);)
+        }
+        Meaning::Inlined(owner) => {
+            let owner = Ident::new(owner, span);
+            quote_spanned!(span=> #rt::guess::expect_owner::<#owner>(__receiver);)
+        }
+        Meaning::Ruled => {
+            course = course_of_rule(method, rt, span);
+            TokenStream::new()
+        }
+    };
+    if guess.steps.is_empty() {
+        return first;
+    }
+    let stand_ins: Vec<_> = arguments.iter().map(|argument| &argument.stand_in).collect();
+    let turbofish = &call.turbofish;
+    let steps = guess.steps.iter().map(|step| {
+        let receiver = match step {
+            Step::Written => quote_spanned!(span=> written(__written.__unless_owned())),
+            Step::ByValue => quote_spanned!(span=> by_value(__receiver.__sized())),
+            Step::Shared => quote_spanned!(span=> shared(__receiver)),
+            Step::Unique => quote_spanned!(span=> unique(__receiver)),
+            Step::Target => quote_spanned!(span=> shared(__receiver.__target().__unsized())),
+        };
+        let call = quote_spanned!(span=> __search.#receiver.#method #turbofish(#(#stand_ins),*));
+        quote_spanned!(span=> let __search = __search.after({ __result.of(#call); }).__next();)
+    });
+    let sentinel = sentinel(span);
+    let types = arguments.iter().map(|argument| &argument.ty);
+    let generics = generics_like(turbofish.as_ref(), method.to_string().starts_with("fixed_"));
+    quote_spanned! {span=>
+        #first
+        let __search = #rt::guess::Search(#course);
+        {
+            trait #sentinel: ::core::marker::Sized {
+                fn #method #generics(self, #(_: #types),*) -> ! { loop {} }
+            }
+            impl<__T> #sentinel for __T {}
+            #(#steps)*
+        }
+    }
+}
+
+/// How far to search for a call that goes through a rule, which depends on where that rule is declared.
+fn course_of_rule(method: &Ident, rt: &TokenStream, span: Span) -> TokenStream {
+    let name = method.unraw().to_string();
+    let mut builtin = Vec::new();
+    if crate::rules::method(&name).is_some() {
+        builtin.push(quote_spanned!(span=> __receiver.__is_float()));
+    }
+    if CONTESTED.contains(&&*name) {
+        builtin.push(quote_spanned!(span=> __receiver.__is_sequence()));
+    }
+    if dense::is_method(&name) {
+        let key = dense::key(&name, false);
+        let in_traits = IN_COMPLEX_TRAITS.contains(&&*name);
+        let operation = quote_spanned!(span=> #rt::dense::Operation::<_, { #rt::name(#key) }, #in_traits>);
+        builtin.push(quote_spanned!(span=> #operation(__receiver).__is_dense()));
+    }
+    let builtin = builtin.into_iter().reduce(|a, b| quote_spanned!(span=> #rt::guess::either(#a, #b)));
+    let builtin = builtin.unwrap_or_else(|| quote_spanned!(span=> #rt::key::<#rt::No>()));
+    let origin = format_ident!("__{name}_origin", span = span);
+    quote_spanned!(span=> {
+        trait __Unannotated { fn #origin(&self) -> #rt::Key<#rt::guess::Unruled> { loop {} } }
+        impl<__T: ?::core::marker::Sized> __Unannotated for &__T {}
+        let __origin = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel().0.#origin();
+        #rt::guess::course(__origin.__or_hidden(), #builtin)
+    })
+}

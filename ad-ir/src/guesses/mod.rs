@@ -1,0 +1,106 @@
+//! What lowering concludes from spelling, and the copy of the user's body in which rustc confirms it.
+//!
+//! The derivative has lost the receivers' references, the closures and the macros, so the questions cannot be asked
+//! there. The copy has the plain function's types. It starts with `loop {}`, as each closure in it does, so it is
+//! checked for types and for nothing else. The questions themselves are in the runtime's `protocol::guess`.
+
+mod copy;
+mod methods;
+
+pub use copy::confirmation;
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::ToTokens;
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::rc::Rc;
+
+/// A name at its place in the source.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Site(String);
+
+impl Site {
+    pub fn new(text: impl std::fmt::Display, at: Span) -> Self {
+        // On the stable compiler spans can be compared only in this form.
+        Self(format!("{text} {at:?}"))
+    }
+
+    pub fn of(name: &Ident) -> Self {
+        Self::new(name, name.span())
+    }
+
+    /// That of the last two names in a path.
+    pub fn of_path(path: &syn::Path) -> Self {
+        let names = path.segments.iter().rev().take(2).map(|segment| segment.ident.to_string());
+        let at = path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
+        Self::new(names.collect::<Vec<_>>().join(" "), at)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Guesses {
+    pub methods: HashMap<Site, Method>,
+    pub functions: HashMap<Site, Function>,
+    /// The macros that are taken for the well-known ones of their names.
+    pub macros: HashSet<Site>,
+    /// The names in patterns that can fail which are taken for new variables.
+    pub variables: HashSet<Site>,
+    /// The indices, `*`s and fields of constants, which are taken to have no effect.
+    pub reads: HashSet<Site>,
+    /// The differentiated variables that are dropped after the end of their block.
+    pub lingering: HashSet<Site>,
+    /// The type parameters on which a method of floats may be called, each with that call.
+    pub floats: BTreeMap<String, Span>,
+}
+
+/// What a path is taken to name.
+#[derive(Clone, Debug)]
+pub enum Function {
+    Known(TokenStream),
+    /// A function of the type itself, and not of a trait.
+    Inherent,
+}
+
+/// What a method call is taken to mean.
+#[derive(Clone, Debug)]
+pub struct Method {
+    pub meaning: Meaning,
+    /// Where a trait's method could be found before that one.
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// A method of `std`, ndarray or nalgebra, on a type that the derivative has bounds for.
+    Standard,
+    /// The same, where the derivative would compile for any type.
+    StandardOnAnyType,
+    /// A method of `Iterator`, on a constant that is taken to be one.
+    OfIterator,
+    /// The method of this trait in `std::ops`, for this float.
+    Operator { name: Rc<str>, float: Rc<str> },
+    /// An inherent method of the type with this name.
+    Inlined(Rc<str>),
+    /// Whichever method's rule the call finds.
+    Ruled,
+}
+
+/// One of the types that rustc tries as `self`, in its order. See Note [Rival methods] in the runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    /// The receiver as it is written, which may be a reference.
+    Written,
+    ByValue,
+    Shared,
+    Unique,
+    /// A reference to the slice or the `ArrayRef` in it.
+    Target,
+}
+
+/// The same path, with errors about it pointing at `at`.
+pub fn located(path: &impl ToTokens, at: Span) -> TokenStream {
+    let relocate = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(at));
+        token
+    };
+    path.to_token_stream().into_iter().map(relocate).collect()
+}

@@ -1,0 +1,114 @@
+//! Where the variables of a block are dropped.
+//!
+//! A block that is lowered in line leaves them alive until the region around it ends. That is faster, and is seen
+//! only by a destructor.
+
+use super::val::Val;
+use super::{Flow, Lowerer, Stop, plain, reached};
+use crate::guesses::Site;
+use crate::ir::{OpKind, Place};
+use crate::names::bindings;
+use syn::visit::Visit;
+use syn::{Expr, Ident, Type};
+
+impl Lowerer<'_> {
+    /// A block that is no region already. It becomes one, so that its variables are dropped where it
+    /// ends, unless it has a value that might need them and no sign of a guard.
+    pub(super) fn scoped_block(&mut self, block: &syn::Block, written: Option<&Type>) -> Flow<Val> {
+        let has_tail = matches!(block.stmts.last(), Some(syn::Stmt::Expr(_, None)));
+        let declares = block.stmts.iter().any(|statement| matches!(statement, syn::Stmt::Local(_)));
+        if self.env.in_library || !declares {
+            return self.block(block, written);
+        }
+        if has_tail && !holds_guard(block) {
+            return self.block_with_value(block, written);
+        }
+        let always = Val::Ssa(self.b.bool(true));
+        self.branch(always, &mut |this, holds| {
+            if holds { this.block(block, written) } else { this.impossible() }
+        })
+    }
+
+    /// Such a block becomes a region too if it turns out to hold a constant that may have a destructor.
+    fn block_with_value(&mut self, block: &syn::Block, written: Option<&Type>) -> Flow<Val> {
+        let objects = objects_of(block);
+        if objects.is_empty() {
+            return self.block(block, written);
+        }
+        let cell = self.new_cell("chosen");
+        self.b.open();
+        let last = reached(self.block(block, written))?;
+        let declared = self.b.current().ops.iter().filter(|op| matches!(op.kind, OpKind::Declare));
+        let declared: Vec<_> = declared.map(|op| op.places[0].clone()).collect();
+        let may_have_destructor = |place: &Place| {
+            let data = &self.b.function.vars[place.root];
+            objects.iter().any(|object| *object == *data.name)
+                && !data.tainted
+                && !self.b.function.types.is_transparent(place.ty)
+                && self.array_element(place.ty).is_none()
+        };
+        let Some(val) = last.clone().filter(|val| val.is_data() && declared.iter().any(may_have_destructor))
+        else {
+            self.guess_no_destructors(&declared, &objects);
+            let region = self.b.close();
+            self.b.current().ops.extend(region.ops);
+            return last.ok_or(Stop::Diverged);
+        };
+        self.assign_cell(cell, val)?;
+        let region = self.b.close();
+        let (never, _) = self.region(Self::impossible)?;
+        let always = self.b.bool(true);
+        self.b.nest(OpKind::If, &[always], vec![region, never]);
+        self.read_cell(cell)
+    }
+
+    fn guess_no_destructors(&mut self, declared: &[Place], objects: &[Ident]) {
+        let function = &mut self.b.function;
+        for place in declared.iter().filter(|place| !function.types.is_transparent(place.ty)) {
+            let named = objects.iter().filter(|&object| *object == *function.vars[place.root].name);
+            function.guesses.lingering.extend(named.map(Site::of));
+        }
+    }
+}
+
+/// Whether `block` seems to hold something for the sake of what dropping it does.
+fn holds_guard(block: &syn::Block) -> bool {
+    const MAKERS: [&str; 7] = ["borrow", "borrow_mut", "lock", "read", "write", "guard", "entered"];
+    block.stmts.iter().any(|statement| match statement {
+        syn::Stmt::Local(local) => {
+            bindings(&local.pat).iter().any(|binding| binding.ident.to_string().starts_with('_'))
+                || crate::signature::mentions(local, |name| MAKERS.iter().any(|maker| name == maker))
+        }
+        _ => false,
+    })
+}
+
+/// The variables of `block` that a call or a literal makes, and that are not used as numbers are.
+fn objects_of(block: &syn::Block) -> Vec<Ident> {
+    struct Operands(Vec<Ident>);
+    impl Visit<'_> for Operands {
+        fn visit_expr_binary(&mut self, binary: &syn::ExprBinary) {
+            for operand in [&binary.left, &binary.right] {
+                if let Expr::Path(path) = plain(operand) {
+                    self.0.retain(|object| !path.path.is_ident(object));
+                }
+            }
+            syn::visit::visit_expr_binary(self, binary);
+        }
+    }
+    let mut objects = Operands(Vec::new());
+    for statement in &block.stmts {
+        if let syn::Stmt::Local(syn::Local { pat, init: Some(init), .. }) = statement
+            && matches!(
+                plain(&init.expr),
+                Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_) | Expr::Macro(_) | Expr::Try(_)
+            )
+        {
+            objects.0.extend(bindings(pat).iter().map(|binding| binding.ident.clone()));
+        }
+    }
+    if !objects.0.is_empty() {
+        objects.visit_block(block);
+    }
+    objects.0
+}

@@ -1,0 +1,202 @@
+//! Notes each conclusion that lowering draws from a name, for rustc to confirm; see `crate::guesses`.
+
+use super::library::{self, Shelf};
+use super::val::Val;
+use super::{Lowerer, method};
+use crate::guesses::{Function, Meaning, Method, Site, Step};
+use crate::ir::{Container, Kind, Mutability};
+use crate::names::bindings;
+use proc_macro2::{Ident, Span, TokenStream};
+
+/// `std` has these in traits, where a second trait's method of the name is an ambiguity in the plain function.
+pub(super) const OF_TRAITS: [&str; 12] = [
+    "clone",
+    "clone_from",
+    "to_owned",
+    "into",
+    "try_into",
+    "into_iter",
+    "extend",
+    "as_ref",
+    "as_mut",
+    "from",
+    "from_iter",
+    "default",
+];
+
+/// The methods of iterators that borrow, so that one of the user's which takes `self` comes first.
+const BORROW_ITERATORS: &str =
+    "next next_back nth any all find rfind find_map position rposition try_fold try_for_each by_ref len peek";
+
+/// Methods that the library has for every sequence, but slices do not.
+const NOT_OF_SLICES: [&str; 4] = ["front", "back", "indexed_iter", "as_slice"];
+
+/// `Option` and `Result` both have these, and take `self`.
+const CONSUME_VARIANTS: &str =
+    "unwrap expect unwrap_or unwrap_or_else unwrap_or_default map map_or map_or_else and_then or or_else";
+
+/// The library's code for these puts no bound on the receiver.
+const FOR_ANY_TYPE: [&str; 5] = ["take", "reserve", "reserve_exact", "shrink_to_fit", "to_polar"];
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split(' ').any(|known| known == name)
+}
+
+/// A receiver behind its references, and the access that they give if it has any.
+pub(super) type Receiver<'a> = (&'a Val, Option<Mutability>);
+
+impl Lowerer<'_> {
+    fn guess_method(&mut self, method: &Ident, meaning: Meaning, steps: Vec<Step>) {
+        let is_certain = meaning == Meaning::Standard && steps.is_empty();
+        if !self.env.in_library && !is_certain {
+            self.b.function.guesses.methods.insert(Site::of(method), Method { meaning, steps });
+        }
+    }
+
+    /// `later`, after the step for the receiver as it is written if that may be a reference.
+    fn steps(&self, (target, through): Receiver, later: &[Step]) -> Vec<Step> {
+        let may_be_reference = through.is_some()
+            || matches!(self.kind_of(target), Kind::Unknown | Kind::Sequence(Container::Any, _));
+        may_be_reference.then_some(Step::Written).into_iter().chain(later.iter().copied()).collect()
+    }
+
+    /// `method` has been taken for one of `std`, ndarray or nalgebra.
+    pub(super) fn guess_standard(&mut self, method: &Ident, receiver @ (target, through): Receiver) {
+        use Step::{ByValue, Shared, Target, Unique};
+        let name = &*method.to_string();
+        let kind = self.kind_of(target);
+        let is_variant =
+            matches!(target, Val::Variant(_)) || matches!(kind, Kind::Option(_) | Kind::Result(..));
+        let views_slices =
+            (library::holds(Shelf::View, name) || name == "len") && !NOT_OF_SLICES.contains(&name);
+        let steps = match kind {
+            _ if OF_TRAITS.contains(&name) => return,
+            Kind::Float(float) => return self.guess_float_method(method, receiver, float.as_deref()),
+            Kind::Int(_) | Kind::Bool => return,
+            Kind::Sequence(Container::Slice, _) if views_slices && through != Some(Mutability::Unique) => {
+                return;
+            }
+            Kind::Sequence(Container::Slice, _) => self.steps(receiver, &[Shared, Unique]),
+            Kind::Sequence(Container::Vec | Container::Array, _) if views_slices => {
+                self.steps(receiver, &[ByValue, Shared, Unique])
+            }
+            _ if is_variant && is_among(CONSUME_VARIANTS, name) => self.steps(receiver, &[]),
+            _ if is_variant => self.steps(receiver, &[ByValue, Shared, Unique]),
+            _ => self.steps(receiver, &[ByValue, Shared, Unique, Target]),
+        };
+        let meaning =
+            if FOR_ANY_TYPE.contains(&name) { Meaning::StandardOnAnyType } else { Meaning::Standard };
+        self.guess_method(method, meaning, steps);
+    }
+
+    /// The same for a method that makes a view. One that is called on a view has been lowered for the array.
+    pub(super) fn guess_view(&mut self, method: &Ident, receiver: Receiver) {
+        if !self.b.function.guesses.methods.contains_key(&Site::of(method))
+            && !method::OBSERVERS.contains(&&*method.to_string())
+        {
+            self.guess_standard(method, receiver);
+        }
+    }
+
+    /// A float's own methods take `self`, so only on a reference can another come first.
+    fn guess_float_method(&mut self, method: &Ident, receiver: Receiver, float: Option<&str>) {
+        let name = method.to_string();
+        match (method::operator(&name), float) {
+            (Some(op), Some(float)) => {
+                let meaning = Meaning::Operator { name: format!("{op:?}").into(), float: float.into() };
+                self.guess_method(method, meaning, Vec::new());
+            }
+            _ if method::is_arithmetic(&name) => {
+                self.guess_bound(method, float);
+                self.guess_method(method, Meaning::Standard, self.steps(receiver, &[]));
+            }
+            _ => {}
+        }
+    }
+
+    /// A method of floats is called on the type with this name, or on any.
+    fn guess_bound(&mut self, method: &Ident, float: Option<&str>) {
+        let floats = self.source.signature.floats.iter().map(Ident::to_string);
+        for generic in
+            floats.filter(|generic| !self.env.in_library && float.is_none_or(|float| float == generic))
+        {
+            self.b.function.guesses.floats.entry(generic).or_insert(method.span());
+        }
+    }
+
+    /// `method` has been taken for one of `Iterator`.
+    pub(super) fn guess_iterator(&mut self, method: &Ident, target: &Val) {
+        let name = &*method.to_string();
+        // A chain of rayon's is lowered as an iterator's, and is none.
+        let is_presumed = self.kind_of(target) == Kind::Iterator
+            && name != "into_iter"
+            && !super::mentions_rayon(self.source.body);
+        let meaning = if is_presumed { Meaning::OfIterator } else { Meaning::Standard };
+        let steps = Vec::from_iter(is_among(BORROW_ITERATORS, name).then_some(Step::ByValue));
+        self.guess_method(method, meaning, steps);
+    }
+
+    pub(super) fn guess_inlined(&mut self, method: &Ident, receiver: Receiver, owner: &str) {
+        let steps = self.steps(receiver, &[Step::ByValue, Step::Shared]);
+        self.guess_method(method, Meaning::Inlined(owner.into()), steps);
+    }
+
+    /// The call of `method` goes through the rule that is found by its name.
+    pub(super) fn guess_ruled(&mut self, method: &Ident, receiver: Receiver) {
+        let name = &*method.to_string();
+        if method::is_arithmetic(name) {
+            self.guess_bound(method, None);
+        }
+        // Every type has these two from a trait, also the one that stands in where a search takes no step.
+        if name != "into" && name != "try_into" {
+            let steps = self.steps(receiver, &[Step::ByValue, Step::Shared, Step::Unique]);
+            self.guess_method(method, Meaning::Ruled, steps);
+        }
+    }
+
+    /// `path` has been taken for the function `known`.
+    pub(super) fn guess_function(&mut self, path: &syn::Path, known: TokenStream) {
+        if !self.env.in_library {
+            self.b.function.guesses.functions.insert(Site::of_path(path), Function::Known(known));
+        }
+    }
+
+    /// `path` has been taken for a function that its type has itself, unless `std` has that one in a trait.
+    pub(super) fn guess_inherent(&mut self, path: &syn::Path) {
+        if !self.env.in_library && !OF_TRAITS.contains(&&*crate::ir::last_name(path)) {
+            self.b.function.guesses.functions.insert(Site::of_path(path), Function::Inherent);
+        }
+    }
+
+    pub(super) fn guess_macro(&mut self, call: &syn::Macro) {
+        if !self.env.in_library {
+            self.b.function.guesses.macros.insert(Site::of_path(&call.path));
+        }
+    }
+
+    /// The names in `pattern`, which can fail, have been taken for new variables.
+    pub(super) fn guess_variables(&mut self, pattern: &syn::Pat) {
+        if !self.env.in_library {
+            let sites = bindings(pattern).into_iter().map(|binding| Site::of(&binding.ident));
+            self.b.function.guesses.variables.extend(sites);
+        }
+    }
+
+    /// `base` is read through the operator `symbol`, at a time and as often as suits the derivative. For a
+    /// differentiated value the attribute on its `impl Index` has seen to that.
+    pub(super) fn guess_read(&mut self, base: &Val, symbol: &str, at: Span) {
+        let mut target = base;
+        while let Val::Ref(inner, _) = target {
+            target = inner;
+        }
+        let is_foreign = match self.kind_of(target) {
+            Kind::Named(name) => symbol != "." || !self.source.scope.structs.contains_key(&*name),
+            Kind::Unknown | Kind::Owned => self.type_of(target).is_some() && !self.is_array(target),
+            _ => false,
+        };
+        let is_lent = symbol == "*" && matches!(base, Val::Ref(..));
+        if is_foreign && !is_lent && !self.env.in_library && !self.is_tainted(target) {
+            self.b.function.guesses.reads.insert(Site::new(symbol, at));
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The hidden functions by which rustc confirms what the compiler concluded from names.
+
+use super::{Function, Home, allow_lints};
+use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::ir::Passing;
+use pullback_ir::is_array_name;
+use pullback_ir::signature::{mentions, single_name};
+use quote::{ToTokens, format_ident, quote};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use syn::{FnArg, ReturnType, parse_quote};
+
+impl Function<'_> {
+    /// A member with the plain function's signature and this body. A trait has one anyway, for its impls to replace.
+    pub(super) fn confirmation(&self, body: Option<&TokenStream>) -> Option<TokenStream> {
+        let empty = quote!({ loop {} });
+        let body = body.or((self.owner.home == Home::Trait).then_some(&empty))?;
+        let mut sig =
+            syn::Signature { ident: self.hidden("guesses"), constness: None, ..self.written.sig.clone() };
+        if self.owner.home == Home::Trait {
+            sig.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
+        }
+        let allow = self.allow_lints();
+        Some(quote!(#[doc(hidden)] #allow #sig #body))
+    }
+
+    /// The same as items, for an operator or `From`, whose traits have no room for it.
+    pub(super) fn confirmation_apart(&self, body: &TokenStream) -> TokenStream {
+        let sig = self.written.sig;
+        let name = self.hidden("guesses");
+        let receiver = sig.receiver().map(|_| match self.parameters()[0].passing {
+            Passing::Unique => quote!(&mut self,),
+            _ => quote!(self,),
+        });
+        let typed =
+            |input: &FnArg| if let FnArg::Typed(typed) = input { Some(typed.ty.clone()) } else { None };
+        let types: Vec<_> = sig.inputs.iter().filter_map(typed).collect();
+        let names: Vec<_> = (0..types.len()).map(|at| format_ident!("__Operand{at}")).collect();
+        let output = if let ReturnType::Type(_, ty) = &sig.output { quote!(#ty) } else { quote!(()) };
+        let (generics, self_ty) = (&self.owner.generics, &self.owner.self_ty);
+        let bounds = &generics.where_clause;
+        let member = self.confirmation(Some(body));
+        quote! {
+            trait __Guesses<#(#names),*>: ::core::marker::Sized {
+                type Output;
+                fn #name(#receiver #(_: #names),*) -> Self::Output;
+            }
+            impl #generics __Guesses<#(#types),*> for #self_ty #bounds {
+                type Output = #output;
+                #member
+            }
+        }
+    }
+
+    /// A probe that is found as its rule's are, and says whether the method is inherent or a trait's.
+    pub(super) fn origin(&self) -> Option<TokenStream> {
+        self.sig.receiver()?;
+        let runtime = &self.runtime;
+        let course = match &self.parameters()[0] {
+            this if this.consumed_self.is_some() => quote!(BeforeValue),
+            this if this.passing == Passing::Shared => quote!(BeforeShared),
+            _ => quote!(BeforeUnique),
+        };
+        let in_trait =
+            |rival: TokenStream| quote!(#runtime::guess::InTrait<#runtime::guess::#course, #rival>);
+        let (origin, value) = match self.owner.home {
+            Home::Inherent => (quote!(#runtime::guess::Inherent), quote!(#runtime::key())),
+            Home::Trait => {
+                let unknown = in_trait(quote!(()));
+                (in_trait(quote!(impl ::core::marker::Sized)), quote!(#runtime::key::<#unknown>()))
+            }
+            Home::TraitImpl => {
+                let module = self.namesake_module()?;
+                (in_trait(quote!(#runtime::guess::Hidden<{ #module::IS_HIDDEN }>)), quote!(#runtime::key()))
+            }
+            Home::Free | Home::Operator => return None,
+        };
+        let bounds = (self.owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
+        let (vis, name, allow) = (self.written.vis, self.hidden("origin"), allow_lints());
+        Some(quote!(#[doc(hidden)] #allow #vis fn #name(&self) -> #runtime::Key<#origin> #bounds { #value }))
+    }
+
+    /// The name of the module that says whether the type of a trait's impl has an inherent function of this name.
+    ///
+    /// `None` where that function might be generic, as it could not be named then, or where it is called from here.
+    fn namesake_module(&self) -> Option<Ident> {
+        self.sig.receiver()?;
+        let name = &self.sig.ident;
+        let self_ty = single_name(self.owner.self_ty.as_ref()?)?;
+        let type_name = self_ty.to_string();
+        let is_foreign = !type_name.starts_with(char::is_uppercase) || is_array_name(&type_name);
+        let is_generic =
+            !self.owner.generics.params.is_empty() || self.sig.generics.type_params().next().is_some();
+        let may_forward = mentions(&self.written.body, |word| word == name);
+        if is_foreign || is_generic || may_forward {
+            return None;
+        }
+        // A type may have several impls of one generic trait.
+        let mut hasher = DefaultHasher::new();
+        self.owner.declared_in.to_token_stream().to_string().hash(&mut hasher);
+        Some(format_ident!("__{}_{}_{:x}", self_ty, name, hasher.finish(), span = Span::call_site()))
+    }
+
+    /// The items of that module, which stand beside the impl. No other trait is in scope there, so the name is
+    /// that of the inherent function or else of the sentinel's.
+    pub fn namesake_question(&self) -> Vec<TokenStream> {
+        let Some(module) = self.namesake_module() else { return Vec::new() };
+        let (name, self_ty, allow) = (&self.sig.ident, &self.owner.self_ty, allow_lints());
+        let question = quote! {
+            #allow
+            mod #module {
+                #![no_implicit_prelude]
+                pub(super) trait Subject {
+                    type Type: ?::core::marker::Sized;
+                }
+                trait Sentinel {
+                    fn #name() {}
+                }
+                impl<T: ?::core::marker::Sized> Sentinel for T {}
+                struct Both<A, B>(A, B);
+                impl<F> Both<F, F> {
+                    fn differ(self) -> [(); 0] { [] }
+                }
+                trait Two: ::core::marker::Sized {
+                    fn differ(self) -> [(); 1] { [()] }
+                }
+                impl<A, B> Two for Both<A, B> {}
+                const fn holds<const N: usize>(_: &impl ::core::ops::Fn() -> [(); N]) -> bool { N == 1 }
+                type Type = <() as Subject>::Type;
+                pub(super) const IS_HIDDEN: bool = holds(&|| Both(<Type>::#name, <Type as Sentinel>::#name).differ());
+            }
+        };
+        vec![question, quote!(#allow impl #module::Subject for () { type Type = #self_ty; })]
+    }
+}

@@ -1,0 +1,125 @@
+//! What rustc can prove of the arguments and the result of code that has no derivative.
+
+use super::{Key, key};
+use crate::tangent::{Flag, No, Shadow, Target, Yes};
+use std::panic::RefUnwindSafe;
+
+/// Results that cannot carry a float. Not `()`: such a call is made for its effects.
+pub trait Discrete {}
+macro_rules! discrete {
+    ($($result:ty),*) => {$(impl Discrete for $result {})*};
+}
+discrete!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
+// The shapes of arrays and matrices.
+discrete!((usize, usize, usize), (usize, usize, usize, usize), &[usize]);
+impl<const N: usize> Discrete for [usize; N] {}
+impl<A: Discrete, B: Discrete> Discrete for (A, B) {}
+impl<T: Discrete> Discrete for Option<T> {}
+impl<T: Discrete, E: Discrete> Discrete for Result<T, E> {}
+
+impl<T: Discrete> Key<T> {
+    #[inline(always)]
+    pub fn __discrete(self) -> Key<Yes> {
+        key()
+    }
+}
+impl<T: RefUnwindSafe + ?Sized> Key<T> {
+    /// Whether nothing can be written through a `&T`.
+    #[inline(always)]
+    pub fn __sealed(self) -> Key<Yes> {
+        key()
+    }
+}
+impl<T: crate::tangent::Differentiable> Key<T> {
+    /// Whether no float can be written through a `&mut T`.
+    #[inline(always)]
+    pub fn __floatless(self) -> Key<<T::Tangent as crate::tangent::Tangential>::Floatless> {
+        key()
+    }
+}
+
+/// What can be written through a shared reference, and yet is `RefUnwindSafe`.
+pub trait Synchronised {}
+impl<T: ?Sized> Synchronised for std::sync::Mutex<T> {}
+impl<T: ?Sized> Synchronised for std::sync::RwLock<T> {}
+impl<T> Synchronised for std::sync::OnceLock<T> {}
+impl<T> Synchronised for std::sync::mpsc::Sender<T> {}
+impl<T> Synchronised for std::sync::mpsc::SyncSender<T> {}
+// These are as wide as a float.
+impl Synchronised for std::sync::atomic::AtomicU32 {}
+#[cfg(target_has_atomic = "64")]
+impl Synchronised for std::sync::atomic::AtomicU64 {}
+
+impl<T: Synchronised + ?Sized> Key<T> {
+    #[inline(always)]
+    pub fn __unsynchronised(self) -> Key<No> {
+        key()
+    }
+}
+
+impl<T: Clone> Key<T> {
+    pub const __IS_CLONE: bool = true;
+}
+
+pub trait Unproven: Sized {
+    const __IS_CLONE: bool = false;
+
+    #[inline(always)]
+    fn __unsynchronised(self) -> Key<Yes> {
+        key()
+    }
+    #[inline(always)]
+    fn __pointee(self) -> Self {
+        self
+    }
+    #[inline(always)]
+    fn __unless_differentiable(self) -> Self {
+        self
+    }
+    /// A type that is not `Differentiable` has been given no derivative.
+    #[inline(always)]
+    fn __has_no_floats(self) -> Key<Yes> {
+        key()
+    }
+    #[inline(always)]
+    fn __discrete(self) -> Key<No> {
+        key()
+    }
+    #[inline(always)]
+    fn __sealed(self) -> Key<No> {
+        key()
+    }
+    #[inline(always)]
+    fn __floatless(self) -> Key<No> {
+        key()
+    }
+}
+impl<T: ?Sized> Unproven for Key<T> {}
+
+/// Whether the shadow that `reach` leads to is inert. `reach` is never called.
+#[inline(always)]
+pub fn inert<Root: ?Sized, T: Target + ?Sized>(
+    _: Key<Root>,
+    _reach: impl FnOnce(&mut Root) -> &mut T,
+) -> Key<<T::Owned as Shadow>::Inert> {
+    key()
+}
+
+#[inline(always)]
+pub fn both<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::And<B>> {
+    key()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the derivative of a differentiated value would be lost in `{Self}`",
+    note = "only an integer, a `bool` or an `Ordering` may come out of code that has no derivative",
+    note = "if the value is meant as a constant, use `stop_gradient(..)`"
+)]
+pub trait OnlyDiscrete {}
+impl<T: Discrete> OnlyDiscrete for T {}
+
+/// Checks the result of a standard method that only compares floats, in case it is not that one.
+#[inline(always)]
+pub fn discrete<T: OnlyDiscrete>(result: T) -> T {
+    result
+}
