@@ -20,6 +20,7 @@ mod implicit;
 mod indexing;
 mod jacobians;
 mod kinks;
+mod names;
 mod nested;
 mod pullbacks;
 mod recursion;

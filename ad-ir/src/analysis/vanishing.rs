@@ -280,7 +280,11 @@ impl Survey<'_> {
                     &after_any
                 };
                 let is_after = |value| after.contains_key(&Origin::Value(value));
-                if is_after(term.operand) && term.factors().any(is_after) {
+                // Where a root is zero, its reciprocal and its logarithm are steep too.
+                let is_root = |inner: &Term| inner.steepness == Some(Steepness::Root);
+                let is_steep_too = term.steepness.is_some()
+                    && self.terms.get(&term.operand).is_some_and(|inner| inner.iter().any(is_root));
+                if !is_steep_too && is_after(term.operand) && term.factors().any(is_after) {
                     self.found.bends.insert((result, term.operand));
                     vanishing.push(term.operand);
                 }

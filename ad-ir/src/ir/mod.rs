@@ -133,6 +133,8 @@ pub struct Function {
     pub receivers: HashSet<Origin>,
     /// Items declared in the user's function.
     pub items: Vec<syn::Item>,
+    /// What lowering has concluded from names.
+    pub(crate) guesses: crate::guesses::Guesses,
     /// New shadows are along the directions that the body is given.
     pub is_wide: bool,
     /// Nobody asked for second order, so a callee that lacks it is an error only once it is used.
@@ -149,6 +151,8 @@ pub struct Function {
     pub without: Vec<Optimisation>,
     /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.
     pub scratch: HashMap<RegionId, Vec<Var>>,
+    /// The adjoints that fused loops make up, which are never zero.
+    pub units: HashSet<Value>,
     /// The bodies of the loops that the user gave to rayon, and later of the loops over their parts.
     pub parallel: HashSet<RegionId>,
     /// The loops over parts that do run on threads, by body.

@@ -13,8 +13,10 @@ mod cell;
 mod cloning;
 mod constant;
 mod control;
+mod drops;
 mod elementwise;
 mod expr;
+mod guess;
 mod inline;
 mod intrinsic;
 mod items;
@@ -24,6 +26,7 @@ mod macros;
 mod markers;
 mod method;
 mod nested;
+mod observed;
 mod parallel;
 mod pattern;
 mod place;
@@ -111,11 +114,9 @@ struct Lowerer<'a> {
 pub fn lower(source: &Source) -> syn::Result<Function> {
     crate::limits::check_length(source.body)?;
     let mut body = source.body.clone();
-    MarkCapitals { cannot_fail: false }.visit_block_mut(&mut body);
-    crate::names::expect_distinct(
-        source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern),
-        &body,
-    )?;
+    let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
+    crate::names::mark_variables(parameters.clone(), &mut body);
+    crate::names::expect_distinct(parameters, &body)?;
     let source = &Source { body: &body, ..*source };
     let mut demoted = HashSet::new();
     loop {

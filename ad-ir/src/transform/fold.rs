@@ -111,6 +111,9 @@ impl Known {
             }
             (Prim::Scale, &[a, b]) if self.number(b) == Some(1.0) => Same(a),
             (Prim::Scale | Prim::Chain | Prim::Curve, &[a, b]) if self.number(a) == Some(1.0) => Same(b),
+            (Prim::Scale | Prim::Curve, &[a, _]) if function.units.contains(&a) => {
+                Folded::Prim(Prim::Binary(Mul), args.to_vec())
+            }
             // A finite factor needs no guard.
             (Prim::Scale, &[_, b]) if self.is_finite(b) => Folded::Prim(Prim::Binary(Mul), args.to_vec()),
             (Prim::Steps, &[start, end]) if integer(start) == Some(0) && is_usize(end) => Same(end),

@@ -235,6 +235,7 @@ impl Adjoint<'_> {
     ) -> Value {
         let gradients: Vec<_> = rescaled.iter().map(|&origin| self.s.var(origin)).collect();
         let b = &mut self.s.b;
+        b.function.units.insert(unit);
         let ty = b.function.ty(unit);
         let (huge, tiny) = if b.function.types.is_f64(ty) { ("1e150", "1e-150") } else { ("1e19", "1e-19") };
         let [huge, tiny] = [huge, tiny].map(|digits| b.constant(Const::Real(digits.into()), ty));

@@ -14,6 +14,7 @@ mod fixed;
 mod floats;
 mod frame;
 mod guard;
+mod inherent;
 mod linear;
 #[cfg(feature = "nalgebra")]
 mod matrices;
@@ -34,6 +35,7 @@ pub use arguments::Stays;
 pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
 pub use call::{Dense, Found, Has, Making, Unmade, Watched};
 pub use frame::*;
+pub use inherent::{Elsewhere, Operation};
 pub use linear::Linear;
 pub use operand::{Receiver, Setting};
 pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};

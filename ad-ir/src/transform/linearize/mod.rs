@@ -10,7 +10,7 @@ use crate::analysis::{Activity, Lengths, Product, Term, Terms, root_of};
 use crate::ir::*;
 use crate::rules::{self, Rule, Steepness};
 use partials::Partials;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// How the derivative will be differentiated in turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,6 +26,8 @@ struct Linearize<'a> {
     activity: &'a Activity,
     again: Again,
     numbers: HashMap<Value, f64>,
+    /// The results of square roots.
+    roots: HashSet<Value>,
     lengths: Lengths,
     /// For each sum of squares, the same sum of the squares of the tangents.
     squared_speeds: HashMap<Value, Value>,
@@ -33,7 +35,9 @@ struct Linearize<'a> {
 
 pub fn run(function: &mut Function, activity: &Activity, again: Again) -> Terms {
     let mut numbers = HashMap::new();
+    let mut roots = HashSet::new();
     function.body.walk(&mut |op| {
+        roots.extend(root_of(op, |value| numbers.get(&value).copied()).map(|_| op.results[0]));
         if let OpKind::Const(Const::Number(digits) | Const::Real(digits)) = &op.kind {
             numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
         }
@@ -41,7 +45,7 @@ pub fn run(function: &mut Function, activity: &Activity, again: Again) -> Terms 
     let lengths = Lengths::of(function, activity);
     let squared_speeds =
         if again == Again::Forward { corners::squared_speeds(function, &lengths) } else { HashMap::new() };
-    let pass = Linearize { activity, again, numbers, lengths, squared_speeds };
+    let pass = Linearize { activity, again, numbers, roots, lengths, squared_speeds };
     let mut terms = Terms::new();
     function.rewrite(|b, mut op| {
         if !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)) {
@@ -152,6 +156,13 @@ impl Linearize<'_> {
                 terms.extend(
                     partials.term(&rule.partial(at), Term { steepness, corner, ..Term::of(operand) }),
                 );
+            }
+        }
+        // The square of a root's reciprocal is in range, as what is under the root is.
+        if rule.name == "recip" && self.roots.contains(&operands[0]) {
+            for term in &mut terms {
+                term.factor = Some(b.prim(Prim::Binary(Binary::Mul), &[y, y], b.function.ty(y)));
+                term.second_factor = None;
             }
         }
         terms
