@@ -54,7 +54,7 @@ fn abs_takes_the_side_that_a_test_of_the_sign_puts_zero_on() {
     #[autodiff]
     fn at_odds(x: f64) -> f64 {
         let sign = if x > 0.0 { 1.0 } else { -1.0 };
-        sign * x.abs() + x.signum() * x.abs()
+        sign * x.abs() + 2.0 * x.signum() * x.abs()
     }
     #[autodiff]
     fn unrelated(x: f64, y: f64) -> f64 {
@@ -64,7 +64,7 @@ fn abs_takes_the_side_that_a_test_of_the_sign_puts_zero_on() {
     assert_eq!(odd::grad(0.0, 0.0, 0.0), (1.0, 1.0, 1.0));
     assert_eq!(odd::jvp(-0.0, -0.0, -0.0, 1.0, 2.0, 4.0).1, 7.0);
     assert!(at_odds::grad(0.0).is_nan());
-    assert_eq!((at_odds::grad(-0.0), at_odds::grad(1.0)), (2.0, 2.0));
+    assert_eq!((at_odds::grad(-0.0), at_odds::grad(1.0)), (3.0, 3.0));
     assert_eq!(unrelated::grad(0.0, 1.0), (0.0, 2.0));
 }
 

@@ -212,6 +212,10 @@ impl Lowerer<'_> {
                 }
                 return Ok(UNIT);
             }
+            // Its companion could not be imported, since the prelude has the name too.
+            ("", "drop", [] | [_, _, ..]) if !is_sibling && args.iter().any(|arg| self.is_tainted(arg)) => {
+                return self.refuse("the derivative cannot tell this `drop` from the prelude's; rename it, or write `self::drop`");
+            }
             ("Box" | "Rc" | "Arc", "new", [val]) if !is_sibling => {
                 let known = match &*owner {
                     "Box" => quote!(::std::boxed::Box::new),

@@ -70,7 +70,6 @@ impl Lowerer<'_> {
                     && (through != Some(Mutability::Unique) || kind == Kind::Iterator) =>
             {
                 let source = reference.map_or_else(|| self.read(target), Ok)?;
-                let source = self.pin("source", source, false)?;
                 let state = self.runtime_call("foreign", &[source], Kind::Unknown)?;
                 let state = self.owned(state, None)?;
                 Some(self.part_of_library("foreign", &[state])?)

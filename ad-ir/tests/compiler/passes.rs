@@ -239,7 +239,7 @@ fn a_gradient_that_gets_nothing_else_is_its_own_scratch() {
         %13 = load x[%11]
         %14 = exp %13
         %15 = add %12, %14
-        %16 = scale %7, %14
+        %16 = mul %7, %14
         accumulate x_adj[%11], %16
         yield true, %15
       }
@@ -278,7 +278,7 @@ fn a_sum_whose_adjoint_is_not_known_yet_fuses_into_scratch() {
         %20 = mul %2, %19
         %21 = exp %20
         %22 = add %16, %21
-        %23 = scale %9, %21
+        %23 = mul %9, %21
         %24 = scale %23, %19
         %25 = sum %17, %24
         yield true, %22, %25

@@ -17,6 +17,13 @@ linear! {
     /// The first operand is transposed if `IS_TRANSPOSED`, or if it is a vector of ndarray's.
     MatrixProduct<const IS_TRANSPOSED: bool> gives, reads Others => |call, T| {
         let [a, b] = call.operands else { unreachable!() };
+        let are_vectors = a.family == Family::Array && a.shape.rank == 1 && b.shape.rank == 1;
+        if are_vectors && !a.track.is_absent() && !b.track.is_absent() {
+            for (own, other) in [(a, b), (b, a)] {
+                call.result.track.at(0).add_slopes(own.track, own.len(), true, |at| other.floats[at]);
+            }
+            return;
+        }
         let left = if IS_TRANSPOSED || a.shape.rank == 1 { a.grid().transposed() } else { a.grid() };
         let to = if a.family == Family::Array { Grid::by_rows(left.rows, b.grid().columns) } else { call.result.grid() };
         product((call.result.track, to), (a, left), (b, b.grid()));

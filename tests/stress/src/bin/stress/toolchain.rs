@@ -72,7 +72,11 @@ impl Diagnostic {
     /// Whether it speaks of differentiation, and points at code and not at the attribute.
     pub fn is_refusal(&self) -> bool {
         let is_on_code = !self.line.is_empty() && !self.line.trim_start().starts_with("#[autodiff");
-        is_on_code && ["derivative", "ifferentia", "autodiff"].iter().any(|word| self.message.contains(word))
+        let says_why =
+            ["derivative", "ifferentia", "autodiff"].iter().any(|word| self.message.contains(word));
+        // A guess that rustc refutes is one of its own errors, with the advice in a name that the macro made up.
+        let refutes_guess = ["AutodiffT", "autodiff_takes"].iter().any(|name| self.rendered.contains(name));
+        is_on_code && (says_why || refutes_guess)
     }
 }
 

@@ -80,7 +80,9 @@ impl Row {
     }
 
     pub fn is_leaf(&self) -> bool {
-        !self.has_statements() && !RECURSIVE.iter().any(|symbol| self.has(symbol))
+        // These have no leaves of their own, and lead back to a recursive symbol.
+        let leading_on = ["Counted", "Dominant", "Ruled"];
+        !self.has_statements() && !RECURSIVE.iter().chain(&leading_on).any(|symbol| self.has(symbol))
     }
 
     /// Whether it names `n` or `m` outside its helpers.
