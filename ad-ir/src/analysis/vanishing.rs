@@ -22,6 +22,7 @@
 use super::{Activity, Term, Terms};
 use crate::ir::{Call, Callee, Function, Op, OpKind, Origin, Phase, Place, Prim, Region, Storage, Value};
 use crate::rules::{self, Steepness};
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -87,8 +88,8 @@ fn reach(edges: &[&HashMap<Origin, Vec<Origin>>], sources: &[Value]) -> HashMap<
     for &source in sources {
         let mut pending = vec![Origin::Value(source)];
         while let Some(node) = pending.pop() {
-            if !reached.contains_key(&node) {
-                reached.insert(node, source);
+            if let Entry::Vacant(entry) = reached.entry(node) {
+                entry.insert(source);
                 pending.extend(edges.iter().filter_map(|edges| edges.get(&node)).flatten());
             }
         }

@@ -210,8 +210,9 @@ impl Lowerer<'_> {
         self.guess_read(&base, "[]", index.bracket_token.span.join());
         let is_sequence = matches!(self.kind_of(&base), Kind::Sequence(..));
         // An array of several axes takes these, even if it is iterated over as a sequence.
-        let is_subscript =
-            matches!(key, Val::Tuple(_)) || matches!(self.kind_of(&key), Kind::Tuple(_) | Kind::Sequence(..));
+        let is_subscript = matches!(plain(&index.index), Expr::Array(_) | Expr::Tuple(_))
+            || matches!(key, Val::Tuple(_))
+            || matches!(self.kind_of(&key), Kind::Tuple(_) | Kind::Sequence(..));
         match key {
             key if let Val::View(view) = &base => self.view_element(view, key, false),
             Val::Range(range) if is_sequence || self.is_tainted(&base) => {

@@ -3,7 +3,7 @@
 use ndarray::prelude::*;
 use pullback::autodiff;
 
-check!(blocks, elements, helpers, constant_views, iterators, slices);
+check!(blocks, elements, helpers, constant_views, iterators, slices, subscripts);
 
 #[autodiff(hessian)]
 fn blocks(x: &[f64]) -> f64 {
@@ -15,6 +15,16 @@ fn blocks(x: &[f64]) -> f64 {
     let total = block.sum();
     block.column_mut(0).mapv_inplace(|v| v * total);
     u.dot(&u).sum()
+}
+
+/// Iterating over it has made a sequence of it, as far as the macro can tell.
+#[autodiff]
+fn subscripts(x: &[f64]) -> f64 {
+    let mut u = ArrayView2::from_shape((2, 3), x).unwrap().t().to_owned();
+    for mut row in u.rows_mut() {
+        row[0] *= row[1];
+    }
+    (0..2).map(|column| u[[0, column]].sin()).sum()
 }
 
 #[autodiff]
