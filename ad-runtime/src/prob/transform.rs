@@ -53,7 +53,7 @@ pub fn constrain(u: f64, low: f64, high: f64) -> (f64, f64) {
     }
 }
 
-/// The gaps of the point that [`constrain`] gives. `low` is finite.
+/// The gaps of the point that [`constrain()`] gives. `low` is finite.
 #[autodiff(crate = crate, __only(), reverse)]
 #[inline]
 pub fn gaps(u: f64, low: f64, high: f64) -> (f64, f64) {

@@ -48,7 +48,7 @@ impl<T: Passive + ?Sized> Key<T> {
     }
 }
 
-/// Takes over where the type is not [`Passive`].
+/// Takes over where the type is not `Passive`.
 pub trait Unwalkable {
     fn __obstacle(self) -> Option<Obstacle>;
 }

@@ -2,7 +2,7 @@
 //! ones.
 //!
 //! A case is a function of some floats `x` and a number `n`, and runs on many of both. Its derivatives have
-//! to give the plain function's bits, call [`tick`] as often, and panic where it does. Each tick is another
+//! to give the plain function's bits, call `tick` as often, and panic where it does. Each tick is another
 //! weight, so the order of the calls shows in the value.
 
 #![cfg(test)]
