@@ -1,7 +1,7 @@
 //! What a checkpoint has to know to run code twice and its effects once.
 
 use super::surroundings::Slot;
-use crate::ir::{Effect, Function, Op, OpKind, Passing, Phase, Place, Region, Storage, Var};
+use crate::ir::{Effect, Function, Op, OpId, OpKind, Passing, Phase, Place, Region, Storage, Var};
 use std::collections::{HashMap, HashSet};
 
 /// Whether a second run leaves it out.
@@ -15,7 +15,7 @@ pub fn is_skipped(op: &Op) -> bool {
 /// For each skipped operation: the places that it may change and other code then reads.
 ///
 /// What is read only after a checkpointed loop is listed once, for that loop, since its own second runs do without it.
-pub type Followed = HashMap<*const Op, Vec<Place>>;
+pub type Followed = HashMap<OpId, Vec<Place>>;
 
 pub fn followed(function: &Function) -> Followed {
     let mut liveness =
@@ -58,7 +58,7 @@ impl Liveness<'_> {
                 changed.extend((!declared.contains(&slot.var) && !changed.contains(&slot)).then_some(slot));
             }
         });
-        self.followed.insert(op, changed.iter().map(|slot| slot.place(function)).collect());
+        self.followed.insert(op.id(), changed.iter().map(|slot| slot.place(function)).collect());
 
         let mut in_steps = HashSet::new();
         let outer = std::mem::replace(&mut self.in_checkpoint, true);
@@ -74,7 +74,7 @@ impl Liveness<'_> {
             match &op.kind {
                 _ if is_skipped(op) && is_final => {
                     let places = op.written(self.function).filter(|place| self.is_read(place, live));
-                    self.followed.insert(op, places.cloned().collect());
+                    self.followed.insert(op.id(), places.cloned().collect());
                 }
                 _ if is_final && op.checkpoint().is_some() => self.checkpointed_loop(op, live),
                 _ if is_skipped(op) => {}

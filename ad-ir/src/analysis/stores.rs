@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 const CLOSURES: u128 = 1 << u64::BITS;
 
 /// One of the places of an operation.
-pub type Gate = (*const Op, usize);
+pub type Gate = (OpId, usize);
 
 /// Where an operation puts a value.
 #[derive(Clone, Copy)]
@@ -31,7 +31,7 @@ pub struct Store {
 
 #[derive(Default)]
 pub struct Stores {
-    pub of: HashMap<*const Op, Vec<Store>>,
+    pub of: HashMap<OpId, Vec<Store>>,
     pub gates: HashSet<Gate>,
 }
 
@@ -51,7 +51,7 @@ struct Graph<'a> {
     is_active: &'a dyn Fn(Origin) -> bool,
     inflows: HashMap<Node, Vec<Edge>>,
     gates: Vec<Gate>,
-    stores: Vec<(*const Op, Destination, Vec<Edge>)>,
+    stores: Vec<(OpId, Destination, Vec<Edge>)>,
 }
 
 impl Stores {
@@ -100,7 +100,7 @@ impl Graph<'_> {
             return Some((Node::Holder(root), None));
         }
         (self.is_active)(root).then(|| {
-            self.gates.push((op, at));
+            self.gates.push((op.id(), at));
             (Node::Holder(root), Some(self.gates.len() - 1))
         })
     }
@@ -115,12 +115,12 @@ impl Graph<'_> {
 
     fn store(&mut self, op: &Op, destination: Destination, from: Vec<Edge>) {
         let (Destination::Place(at) | Destination::Receiver(at)) = destination else {
-            return self.stores.push((op, destination, from));
+            return self.stores.push((op.id(), destination, from));
         };
         let root = Origin::Var(op.places[at].root);
         self.flow(from.iter().copied(), root);
         if self.may_be_skipped(&op.places[at]) && (self.is_active)(root) {
-            self.stores.push((op, destination, from));
+            self.stores.push((op.id(), destination, from));
         }
     }
 

@@ -99,7 +99,7 @@ impl<'a> Uses<'a> {
         self.inner.extend(defined.copied().map(Origin::Value));
         self.inner.extend(matches!(op.kind, OpKind::Declare).then(|| Origin::Var(op.places[0].root)));
         self.add_parameters(op);
-        for place in self.followed.get(&std::ptr::from_ref(op)).into_iter().flatten() {
+        for place in self.followed.get(&op.id()).into_iter().flatten() {
             self.written.push(Slot::around(function, place));
             self.values.extend(place.values());
         }

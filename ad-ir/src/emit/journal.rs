@@ -28,7 +28,7 @@ pub(super) enum Kept {
         may_be_reference: bool,
     },
     /// One of the places that this operation changes.
-    Followed(*const Op, usize),
+    Followed(OpId, usize),
 }
 
 impl Emitter<'_> {
@@ -130,7 +130,7 @@ impl Emitter<'_> {
             tokens.extend(code!(self, if tape.runs_effects() { #statement }));
         }
         // The result may hold the borrow, and then what is written through it cannot be followed.
-        let changes = self.followed.get(&std::ptr::from_ref(op)).is_some_and(|places| !places.is_empty());
+        let changes = self.followed.get(&op.id()).is_some_and(|places| !places.is_empty());
         if changes && result.is_some_and(|result| !self.function.is_scalar(result)) {
             let rt = &self.rt;
             return code!(self, #tokens tape.spoil(#rt::Obstacle::BorrowedChange););
@@ -141,10 +141,10 @@ impl Emitter<'_> {
 
     /// Statements that note or recall what the effects of `op` have left in variables.
     pub(super) fn follow(&mut self, op: &Op) -> TokenStream {
-        let places = self.followed.get(&std::ptr::from_ref(op)).filter(|_| self.run != Run::Only);
+        let places = self.followed.get(&op.id()).filter(|_| self.run != Run::Only);
         let mut tokens = TokenStream::new();
         for (at, place) in places.cloned().unwrap_or_default().iter().enumerate() {
-            let kept = Kept::Followed(op, at);
+            let kept = Kept::Followed(op.id(), at);
             let place = self.place(place, Mutability::Unique);
             let keeper = self.keeper(kept);
             let tie = (self.run != Run::Second).then(|| self.tie(kept, &place));

@@ -38,7 +38,7 @@ impl Emitter<'_> {
     pub(super) fn expect_no_loss(&mut self, op: &Op) -> TokenStream {
         let mut ties = TokenStream::new();
         for (at, place) in op.places.iter().enumerate() {
-            let gate: Gate = (op, at);
+            let gate: Gate = (op.id(), at);
             if self.stores.gates.contains(&gate) {
                 let inert = self.is_inert(Origin::Var(place.root), &place.path);
                 let key = self.key(Keyed::Gate(gate));
@@ -46,13 +46,8 @@ impl Emitter<'_> {
             }
         }
         let stores = self.stores.clone();
-        let lost: Vec<_> = stores
-            .of
-            .get(&std::ptr::from_ref(op))
-            .into_iter()
-            .flatten()
-            .map(|store| self.lost(op, store))
-            .collect();
+        let lost: Vec<_> =
+            stores.of.get(&op.id()).into_iter().flatten().map(|store| self.lost(op, store)).collect();
         let Some(lost) = together(&lost) else {
             return if ties.is_empty() { ties } else { self.dead(ties) };
         };

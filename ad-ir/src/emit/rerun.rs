@@ -68,7 +68,7 @@ impl Emitter<'_> {
             let mut is_around = false;
             outermost.walk(&mut |op| {
                 size += 1;
-                is_around |= std::ptr::eq(op, first);
+                is_around |= op.id() == first.id();
             });
             if is_around {
                 break;

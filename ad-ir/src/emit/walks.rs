@@ -54,7 +54,7 @@ impl Emitter<'_> {
     /// The iterator that `op` advances, if that goes on from one step of a checkpointed loop to the next.
     pub(super) fn spanning_walk(&mut self, op: &Op) -> Option<Ident> {
         let is_its =
-            |walk: &&Walk| !walk.spans.is_empty() && walk.steps.iter().any(|step| std::ptr::eq(*step, op));
+            |walk: &&Walk| !walk.spans.is_empty() && walk.steps.iter().any(|step| step.id() == op.id());
         let state = self.walks.iter().find(is_its)?.state;
         Some(self.var_name(state))
     }

@@ -6,6 +6,7 @@
 mod build;
 mod copy;
 mod foreign;
+mod id;
 mod op;
 mod place;
 mod print;
@@ -16,6 +17,7 @@ pub use crate::Optimisation;
 pub use build::Builder;
 pub use copy::Copies;
 pub use foreign::*;
+pub use id::{Identity, OpId};
 pub use op::*;
 pub use place::*;
 pub(crate) use print::mnemonic;
@@ -160,6 +162,8 @@ pub struct Function {
     /// The types in those index steps that count elements as `iter` does, each with the access that it allows.
     pub counted: HashMap<Ty, Mutability>,
     pub(crate) regions: u32,
+    /// How many ids of operations have been given out.
+    pub(crate) numbered_ops: u32,
 }
 
 /// What each part of a parallel loop gets for itself.

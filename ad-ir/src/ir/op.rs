@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 #[derive(Clone, Debug)]
 pub struct Op {
+    pub identity: Identity,
     pub kind: OpKind,
     pub args: Vec<Value>,
     pub places: Vec<Place>,
@@ -293,7 +294,7 @@ pub enum TapeOp {
 impl Op {
     pub fn new(kind: OpKind, span: Span) -> Self {
         let (args, places, regions, results) = Default::default();
-        Self { kind, args, places, regions, results, span, traps: false }
+        Self { identity: Identity::default(), kind, args, places, regions, results, span, traps: false }
     }
 
     /// Its arguments and the indices in its places, but nothing in its regions.

@@ -7,17 +7,19 @@
 //! 5. A loop's starting values, parameters, yields and results agree in number.
 //! 6. No block, exit, anchor or nested derivative is left.
 //! 7. Only shadows are taken, cleared or accumulated into.
+//! 8. No two operations have the same id.
 
 use super::*;
 
 /// Returns what is wrong with `function`, if anything is.
 pub fn verify(function: &Function) -> Result<(), String> {
-    let (defined, values, vars) = Default::default();
-    Verifier { function, defined, values, vars }.region(&function.body)
+    let (ids, defined, values, vars) = Default::default();
+    Verifier { function, ids, defined, values, vars }.region(&function.body)
 }
 
 struct Verifier<'a> {
     function: &'a Function,
+    ids: HashSet<OpId>,
     defined: HashSet<Value>,
     values: HashSet<Value>,
     vars: HashSet<Var>,
@@ -54,6 +56,7 @@ impl Verifier<'_> {
 
     fn op(&mut self, op: &Op) -> Result<(), String> {
         let vars = &self.function.vars;
+        require(op.identity.0.is_none_or(|id| self.ids.insert(id)), op, "has the id of another operation")?;
         match op.kind {
             OpKind::Declare => _ = self.vars.insert(op.places[0].root),
             OpKind::If => {

@@ -104,12 +104,12 @@ impl Adjoint<'_> {
         match op.call().filter(|call| self.s.activity.call(call)) {
             Some(call) => Op { regions, ..self.s.call(op, call, Phase::Record) },
             None => Op {
-                kind: op.kind.clone(),
                 args: op.args.clone(),
                 places: op.places.clone(),
                 results: op.results.clone(),
                 regions,
-                ..*op
+                traps: op.traps,
+                ..Op::new(op.kind.clone(), op.span)
             },
         }
     }

@@ -55,7 +55,7 @@ fn find(function: &Function, op: &Op, at: usize) -> Option<Choice> {
         let mut uses = op.args.iter().chain(op.regions.iter().flat_map(|region| &region.yields));
         op.written(function).any(|place| place.root == element.root)
             || !compares
-                && !std::ptr::eq(op, choosing)
+                && op.results != choosing.results
                 && uses.any(|&value| value == earlier || value == next)
     });
     let is_yielded_once = body.yields.iter().filter(|&&value| value == earlier || value == next).count() == 1;

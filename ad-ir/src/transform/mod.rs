@@ -109,6 +109,7 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Ve
     if derivative != Derivative::Tangent {
         walks::run(&mut function);
     }
+    function.number_ops();
     debug_assert_eq!(verify(&function), Ok(()), "in\n{function}");
     (function, report)
 }

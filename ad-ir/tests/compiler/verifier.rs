@@ -28,6 +28,37 @@ fn a_value_is_defined_once() {
 }
 
 #[test]
+fn an_id_names_one_operation() {
+    let mut stranger = prepared(SUM);
+    stranger.number_ops();
+    let damage = |f: &mut Function| {
+        f.number_ops();
+        f.body.ops[1].identity = stranger.body.ops.remove(0).identity;
+    };
+    assert_fault(BRANCH, damage, "has the id of another operation");
+}
+
+#[test]
+#[should_panic(expected = "has no id yet")]
+fn a_clone_does_not_inherit_the_id() {
+    let mut function = prepared(SUM);
+    function.number_ops();
+    function.body.ops[0].clone().id();
+}
+
+#[test]
+fn an_id_is_kept_and_never_given_again() {
+    let mut function = prepared(SUM);
+    function.number_ops();
+    let removed = function.body.ops.remove(0);
+    let kept = function.body.ops[0].id();
+    function.body.ops.insert(0, removed.clone());
+    function.number_ops();
+    assert_ne!(function.body.ops[0].id(), removed.id());
+    assert_eq!(function.body.ops[1].id(), kept);
+}
+
+#[test]
 fn a_value_is_used_after_its_definition() {
     assert_fault(BRANCH, |f| f.body.ops.reverse(), "uses a value that is out of scope");
 }

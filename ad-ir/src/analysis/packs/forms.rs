@@ -105,7 +105,7 @@ impl Pass<'_> {
             OpKind::Tape(tape) => self.tape(op, tape)?,
             OpKind::If if gives_numbers => {
                 if self.pops_from_outside(op) {
-                    self.plan.mirrors.insert(op);
+                    self.plan.mirrors.insert(op.id());
                 }
                 for arm in self.plan.arm_order(op) {
                     self.stretch += usize::from(varies);
@@ -202,7 +202,7 @@ impl Pass<'_> {
                 _ => self.plan.forms.insert(result, Form::Ramp),
             };
             self.plan.polynomials.insert(result, polynomial);
-            self.plan.arithmetic.extend(varies.then_some((std::ptr::from_ref(op), Arithmetic::Ramps)));
+            self.plan.arithmetic.extend(varies.then_some((op.id(), Arithmetic::Ramps)));
             return Some(());
         }
         if !varies {
@@ -232,7 +232,7 @@ impl Pass<'_> {
             _ if !may_panic && op.cost() <= 4 => Arithmetic::AllLanes,
             _ => Arithmetic::LiveLanes,
         };
-        self.plan.arithmetic.insert(op, arithmetic);
+        self.plan.arithmetic.insert(op.id(), arithmetic);
         self.vary(result)
     }
 

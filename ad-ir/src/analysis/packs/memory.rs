@@ -126,16 +126,16 @@ impl Plan {
             let place = &op.places[0];
             let is_tape = matches!(function.vars[place.root].storage, Storage::Tape);
             if let Some(way) = self.table_way(facts, body, op) {
-                self.ways.insert(op, way);
+                self.ways.insert(op.id(), way);
             } else if self.private.contains_key(&place.root) || is_tape && !self.varies_in(&place.path) {
                 self.check_private(op)?;
-                self.ways.insert(op, Way::Private);
+                self.ways.insert(op.id(), Way::Private);
             } else if is_tape {
                 // Each block of the loop's own has a slot for each iteration.
                 let address = self.address(function, place)?;
-                self.ways.insert(op, Way::Run(address));
+                self.ways.insert(op.id(), Way::Run(address));
             } else if matches!(kind_of(op), OpKind::Query(Query::Len | Query::InBounds)) {
-                self.ways.extend(self.varies(op).then_some((std::ptr::from_ref(op), Way::LiveLanes)));
+                self.ways.extend(self.varies(op).then_some((op.id(), Way::LiveLanes)));
             } else {
                 shared.push(op);
             }
@@ -151,15 +151,14 @@ impl Plan {
                 OpKind::Load(_) | OpKind::Query(_) => continue,
                 _ => return None,
             };
-            self.ways.insert(op, way);
+            self.ways.insert(op.id(), way);
         }
         Some(())
     }
 
     fn is_in_inner_loop(&self, body: &Region, op: &Op) -> bool {
         body.any(&mut |outer| {
-            matches!(outer.kind, OpKind::Loop(_))
-                && outer.regions[0].any(&mut |inner| std::ptr::eq(inner, op))
+            matches!(outer.kind, OpKind::Loop(_)) && outer.regions[0].any(&mut |inner| inner.id() == op.id())
         })
     }
 
@@ -258,7 +257,7 @@ impl Plan {
     }
 
     fn varying_way(&mut self, facts: &Facts, op: &Op, all: &[&Op], body: &Region) -> Option<Way> {
-        let (counter, is_always_run) = (body.params[0], body.ops.iter().any(|outer| std::ptr::eq(outer, op)));
+        let (counter, is_always_run) = (body.params[0], body.ops.iter().any(|outer| outer.id() == op.id()));
         let (function, address) = (facts.function, self.address(facts.function, &op.places[0])?);
         let is_primal_load =
             matches!(kind_of(op), OpKind::Load(_)) && !function.vars[address.sequence.root].shadow;

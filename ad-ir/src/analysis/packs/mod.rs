@@ -57,9 +57,6 @@ struct Facts<'a> {
     exact: HashSet<Value>,
 }
 
-/// Names an operation of the function that a plan is for.
-type OpId = *const Op;
-
 #[derive(Default)]
 pub struct Plan {
     /// The vectors in a pack. Two share the overhead of inner loops, and hide their latency, or
@@ -72,7 +69,7 @@ pub struct Plan {
     inner: HashSet<Value>,
     arithmetic: HashMap<OpId, Arithmetic>,
     ways: HashMap<OpId, Way>,
-    additions: HashMap<OpId, Vec<Addition>>,
+    additions: HashMap<Value, Vec<Addition>>,
     /// For each carried value.
     pub sums: Vec<Summing>,
     /// The buffers of which each lane has its own, each with the one that says how long it is.
@@ -94,7 +91,7 @@ pub struct Plan {
     /// The same for single floats, with the indices in each place.
     pub registers: Vec<(Place, Vec<Polynomial>)>,
     /// The branches that pop what an earlier one pushed.
-    mirrors: HashSet<*const Op>,
+    mirrors: HashSet<OpId>,
     /// The parameters that have to have come again.
     pub reread: BTreeSet<Var>,
 }
@@ -125,21 +122,21 @@ impl Plan {
     }
 
     pub fn arithmetic(&self, op: &Op) -> Option<Arithmetic> {
-        self.arithmetic.get(&std::ptr::from_ref(op)).copied()
+        self.arithmetic.get(&op.id()).copied()
     }
 
     pub fn way(&self, op: &Op) -> Option<&Way> {
-        self.ways.get(&std::ptr::from_ref(op))
+        self.ways.get(&op.id())
     }
 
     /// What an operation on a carried sum adds to it.
     pub fn additions(&self, op: &Op) -> Option<&[Addition]> {
-        self.additions.get(&std::ptr::from_ref(op)).map(Vec::as_slice)
+        self.additions.get(op.results.first()?).map(Vec::as_slice)
     }
 
     /// The order in which lanes that part at a branch take its arms: backwards in a mirror, like the tape.
     pub fn arm_order(&self, op: &Op) -> [usize; 2] {
-        if self.mirrors.contains(&std::ptr::from_ref(op)) { [1, 0] } else { [0, 1] }
+        if self.mirrors.contains(&op.id()) { [1, 0] } else { [0, 1] }
     }
 
     pub fn varies(&self, op: &Op) -> bool {

@@ -83,7 +83,7 @@ impl Chain<'_> {
                             additions.push(Addition { when: Some((op.args[0], holds)), ..addition });
                         }
                     }
-                    self.plan.additions.insert(op, additions);
+                    self.plan.additions.insert(op.results[0], additions);
                     (self.uses, terms) = (self.uses + 2, terms + 1);
                     op.results[0]
                 }
@@ -92,10 +92,10 @@ impl Chain<'_> {
                     self.links.insert(op.results[0]);
                     if chosen.contains(&op.results[0]) {
                         speculated.insert(op.results[0], addition);
-                        self.plan.additions.insert(op, Vec::new());
+                        self.plan.additions.insert(op.results[0], Vec::new());
                         continue;
                     }
-                    self.plan.additions.insert(op, vec![addition]);
+                    self.plan.additions.insert(op.results[0], vec![addition]);
                     terms += 1;
                     op.results[0]
                 }
