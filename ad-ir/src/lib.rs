@@ -7,12 +7,12 @@ pub mod dense;
 mod emit;
 mod guesses;
 pub mod ir;
+pub mod library;
 pub mod limits;
 mod lower;
 pub mod model;
 mod names;
 mod optimisation;
-pub mod rules;
 pub mod signature;
 pub mod transform;
 

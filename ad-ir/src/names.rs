@@ -449,7 +449,7 @@ impl VisitMut for Walker<'_> {
                     "len" | "is_empty" => Usage::Measured,
                     name if VIEWING_METHODS.contains(&name) => Usage::Viewed,
                     name if name.ends_with("_assign") || name == "clone_from" => Usage::Written,
-                    name if crate::rules::method(name).is_some() => Usage::Mentioned,
+                    name if crate::ir::FloatFn::method(name).is_some() => Usage::Mentioned,
                     _ => Usage::Receiver,
                 };
                 self.used(&mut call.receiver, usage);

@@ -1,17 +1,22 @@
 //! Turns the compiler's table of partials into the runtime's rules for floats.
 
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::rules::{PREDICATES, RULES, Rule, Steepness};
+use pullback_ir::ir::{FloatFn, Predicate, Steepness};
+use pullback_ir::library::partials::Singularity;
 use quote::{ToTokens, format_ident, quote};
 use syn::Expr;
 use syn::visit_mut::VisitMut;
 
 /// Expands inside the runtime's `rules` module, whose names it uses.
 pub fn expand() -> TokenStream {
-    let (declarations, definitions): (Vec<_>, Vec<_>) =
-        RULES.iter().map(math_method).chain(PREDICATES.into_iter().map(predicate)).unzip();
-    let (rows, jets) = (RULES.iter().map(row), RULES.iter().map(jet_method));
-    let methods = RULES.iter().filter(|rule| !rule.is_operator()).map(method_rule);
+    let (declarations, definitions): (Vec<_>, Vec<_>) = FloatFn::ALL
+        .iter()
+        .copied()
+        .map(math_method)
+        .chain(Predicate::ALL.iter().map(|test| predicate(test.name())))
+        .unzip();
+    let (rows, jets) = (FloatFn::ALL.iter().copied().map(row), FloatFn::ALL.iter().copied().map(jet_method));
+    let methods = FloatFn::ALL.iter().copied().filter(|rule| !rule.is_operator()).map(method_rule);
     quote! {
         /// The operations of `f32` and `f64`, under names that no other trait has.
         pub trait Math: Copy { #(#declarations)* }
@@ -32,18 +37,18 @@ pub fn expand() -> TokenStream {
     }
 }
 
-fn operands(rule: &Rule) -> Vec<Ident> {
-    rule.operands.iter().map(|operand| format_ident!("{operand}")).collect()
+fn operands(rule: FloatFn) -> Vec<Ident> {
+    rule.operands().iter().map(|operand| format_ident!("{}", operand.name)).collect()
 }
 
 /// The type of each operand, where a float is a `float`.
-fn types(rule: &Rule, float: TokenStream) -> Vec<TokenStream> {
-    let type_at = |at| if rule.takes_integer(at) { quote!(i32) } else { float.clone() };
-    (0..rule.operands.len()).map(type_at).collect()
+fn types(rule: FloatFn, float: TokenStream) -> Vec<TokenStream> {
+    let type_at = |at: usize| if rule.operands()[at].is_integer { quote!(i32) } else { float.clone() };
+    (0..rule.operands().len()).map(type_at).collect()
 }
 
-fn math_method(rule: &Rule) -> (TokenStream, TokenStream) {
-    let (name, math) = (rule.ident(), format_ident!("__{}", rule.name));
+fn math_method(rule: FloatFn) -> (TokenStream, TokenStream) {
+    let (name, math) = (format_ident!("{}", rule.name()), format_ident!("__{}", rule.name()));
     let (rest, types) = (&operands(rule)[1..], &types(rule, quote!(Self))[1..]);
     let signature = quote!(fn #math(self, #(#rest: #types),*) -> Self);
     let import = rule.is_operator().then(|| {
@@ -59,31 +64,35 @@ fn predicate(name: &str) -> (TokenStream, TokenStream) {
     (quote!(fn #math(self) -> bool;), quote!(#[inline(always)] fn #math(self) -> bool { self.#name() }))
 }
 
-fn row(rule: &Rule) -> TokenStream {
-    let (name, operands, types) = (rule.ident(), operands(rule), types(rule, quote!(T)));
+fn row(rule: FloatFn) -> TokenStream {
+    let (name, operands, types) = (format_ident!("{}", rule.name()), operands(rule), types(rule, quote!(T)));
     let count = operands.len();
     let (positions, floats): (Vec<_>, Vec<_>) =
-        operands.iter().enumerate().filter(|&(at, _)| !rule.takes_integer(at)).unzip();
-    let on_jets = (0..count).map(|at| on_jets(rule.partial(at)));
-    let stepped = (0..count).find_map(|at| Some((at, second_step(&rule.partial(at))?)));
+        operands.iter().enumerate().filter(|&(at, _)| !rule.operands()[at].is_integer).unzip();
+    let on_jets = (0..count).map(|at| on_jets(parsed(rule.written_partials()[at])));
+    let stepped = (0..count).find_map(|at| Some((at, second_step(&parsed(rule.written_partials()[at]))?)));
     let last_step = stepped.as_ref().map_or(quote!(1.0), |(_, step)| quote!(#step));
-    let partials = (0..count).map(|at| rule.partial(at));
+    let partials = (0..count).map(|at| parsed(rule.written_partials()[at]));
     let partials = quote!(Partials { factors: [#(#partials),*], last_step: #last_step });
     let fixed = optional(rule.is_linear().then_some(&partials));
     let stepped = optional(stepped.map(|(at, _)| at));
     let steep = optional((0..count).find_map(|at| {
-        let is_root = rule.steepness(at)? == Steepness::Root || rule.name == "powf";
+        let is_root = rule.steepness(at)? == Steepness::Root || rule == FloatFn::Powf;
         Some(quote!(Steep { operand: #at, is_root: #is_root }))
     }));
     // These have an infinite slope at a finite value, which a slope of zero elsewhere must not cancel.
-    let is_high_root = match rule.name {
-        "cbrt" => quote!(true),
-        "powf" => quote!((0.0..0.5).contains(&p)),
+    let is_high_root = match rule {
+        FloatFn::Cbrt => quote!(true),
+        FloatFn::Powf => quote!((0.0..0.5).contains(&p)),
         _ => quote!(false),
     };
-    let (selects, is_product, has_kink) = (rule.selects(), rule.name == "mul", rule.kink().is_some());
-    let beside = rule.kink().map(|condition| {
-        let math = format_ident!("__{}", rule.name);
+    let (selects, is_product, has_kink) = (rule.selects(), rule == FloatFn::Mul, rule.kink().is_some());
+    let kink = match rule.singularity() {
+        Some(Singularity::Kink(condition) | Singularity::Cone(condition)) => Some(parsed(condition)),
+        _ => None,
+    };
+    let beside = kink.map(|condition| {
+        let math = format_ident!("__{}", rule.name());
         quote! {
             #(let #floats = #floats.real_into();)*
             let y = y.real_into();
@@ -136,6 +145,10 @@ fn row(rule: &Rule) -> TokenStream {
     }
 }
 
+fn parsed(text: &str) -> Expr {
+    syn::parse_str(text).expect("the table's macro has parsed it as an expression")
+}
+
 fn optional(value: Option<impl ToTokens>) -> TokenStream {
     value.map_or(quote!(None), |value| quote!(Some(#value)))
 }
@@ -169,10 +182,11 @@ fn on_jets(mut partial: Expr) -> Expr {
 }
 
 /// The operation on numbers with tangents.
-fn jet_method(rule: &Rule) -> TokenStream {
-    let (name, math, operands) = (rule.ident(), format_ident!("__{}", rule.name), operands(rule));
+fn jet_method(rule: FloatFn) -> TokenStream {
+    let (name, math, operands) =
+        (format_ident!("{}", rule.name()), format_ident!("__{}", rule.name()), operands(rule));
     let (first, rest, types) = (&operands[0], &operands[1..], &types(rule, quote!(Self))[1..]);
-    let part = |(at, name): (usize, &Ident)| match rule.takes_integer(at) {
+    let part = |(at, name): (usize, &Ident)| match rule.operands()[at].is_integer {
         true => (quote!(#name), quote!(0.0)),
         false => (quote!(#name.0), quote!(#name.1)),
     };
@@ -187,14 +201,15 @@ fn jet_method(rule: &Rule) -> TokenStream {
     if !rule.is_operator() {
         return quote!(#[allow(dead_code, clippy::wrong_self_convention)] impl Jet { #[inline] #function });
     }
-    let operator = format_ident!("{}{}", rule.name[..1].to_uppercase(), &rule.name[1..]);
+    let operator = format_ident!("{}{}", rule.name()[..1].to_uppercase(), &rule.name()[1..]);
     quote!(impl std::ops::#operator for Jet { type Output = Self; #[inline] #function })
 }
 
-fn method_rule(rule: &Rule) -> TokenStream {
-    let (name, math, operands) = (rule.ident(), format_ident!("__{}", rule.name), operands(rule));
+fn method_rule(rule: FloatFn) -> TokenStream {
+    let (name, math, operands) =
+        (format_ident!("{}", rule.name()), format_ident!("__{}", rule.name()), operands(rule));
     let (first, rest) = (&operands[0], &operands[1..]);
-    let kinds =
-        (1..operands.len()).map(|at| if rule.takes_integer(at) { quote!(integer) } else { quote!(real) });
+    let kinds = (1..operands.len())
+        .map(|at| if rule.operands()[at].is_integer { quote!(integer) } else { quote!(real) });
     quote!(method_rule!(#name, #math, #first #(, #rest: #kinds)*);)
 }

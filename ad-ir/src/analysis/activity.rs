@@ -108,8 +108,7 @@ impl Graph {
             can_vary.then_some(Node::Holder(Origin::Var(place.root)))
         };
         match &op.kind {
-            OpKind::Prim(Prim::Method(name))
-                if crate::rules::find(name).is_some_and(|rule| rule.is_flat()) => {}
+            OpKind::Prim(Prim::Float(function)) if function.is_flat() => {}
             OpKind::Prim(Prim::Size | Prim::Vanished | Prim::Marked | Prim::Tangent) => {}
             OpKind::Prim(Prim::Alike) => self.flow(value(&op.args[1]), value(&op.results[0])),
             OpKind::Prim(Prim::Doubt(_) | Prim::Mark | Prim::WithTangent) => {

@@ -1,7 +1,7 @@
 //! Finds the square roots of sums of squares. At the origin they have a kink, and not an infinite slope.
 
 use super::Activity;
-use crate::ir::{Binary, Const, Function, Op, OpKind, Prim, Value};
+use crate::ir::{Binary, Const, FloatFn, Function, Op, OpKind, Prim, Value};
 use std::collections::HashMap;
 
 /// What a sum of squares is made of.
@@ -42,8 +42,8 @@ struct Search<'a> {
 
 /// What `op` takes the square root of. `number` knows the literals.
 pub fn root_of(op: &Op, number: impl Fn(Value) -> Option<f64>) -> Option<Value> {
-    let OpKind::Prim(Prim::Method(name)) = &op.kind else { return None };
-    let is_root = &**name == "sqrt" || &**name == "powf" && number(op.args[1]) == Some(0.5);
+    let OpKind::Prim(Prim::Float(function)) = op.kind else { return None };
+    let is_root = function == FloatFn::Sqrt || function == FloatFn::Powf && number(op.args[1]) == Some(0.5);
     is_root.then(|| op.args[0])
 }
 
@@ -111,8 +111,8 @@ impl Search<'_> {
                 }
                 _ => return None,
             },
-            (Prim::Method(name), &[base, exponent])
-                if matches!(&**name, "powi" | "powf") && self.numbers.get(&exponent) == Some(&2.0) =>
+            (Prim::Float(FloatFn::Powi | FloatFn::Powf), &[base, exponent])
+                if self.numbers.get(&exponent) == Some(&2.0) =>
             {
                 Summand::Square { base, weight: None }
             }

@@ -98,7 +98,7 @@ impl Polynomials {
             }
             OpKind::Prim(
                 Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul)) | Prim::Wrapping(binary),
-            ) if function.types.scalar_name(function.ty(op.results[0])) == Some("usize") => {
+            ) if function.types.is_usize(function.ty(op.results[0])) => {
                 operations.insert(op.results[0], (binary, [op.args[0], op.args[1]]));
             }
             _ => {}

@@ -32,13 +32,16 @@ impl Search {
             (Prim::Binary(binary @ (Binary::Gt | Binary::Ge | Binary::Lt | Binary::Le)), []) if x == a => {
                 ((*binary, false), (test.results[0], false))
             }
-            (Prim::Method(name), [same])
-                if matches!(&**name, "max" | "min") && test.results[0] == body.yields[at] =>
+            (Prim::Float(extremum @ (FloatFn::Max | FloatFn::Min)), [same])
+                if test.results[0] == body.yields[at] =>
             {
                 (matches!(same.kind, OpKind::Prim(Prim::Binary(Binary::Eq)))
                     && same.args == [body.yields[at], best])
                 .then_some(())?;
-                ((if &**name == "max" { Binary::Lt } else { Binary::Gt }, true), (same.results[0], true))
+                (
+                    (if *extremum == FloatFn::Max { Binary::Lt } else { Binary::Gt }, true),
+                    (same.results[0], true),
+                )
             }
             _ => return None,
         };

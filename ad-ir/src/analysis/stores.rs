@@ -127,8 +127,7 @@ impl Graph<'_> {
     fn add(&mut self, op: &Op) {
         let args: Vec<_> = op.args.iter().filter_map(|&arg| self.value(arg)).collect();
         match &op.kind {
-            OpKind::Prim(Prim::Method(name))
-                if crate::rules::find(name).is_some_and(|rule| rule.is_flat()) => {}
+            OpKind::Prim(Prim::Float(function)) if function.is_flat() => {}
             OpKind::Prim(_) => self.flow(args, Origin::Value(op.results[0])),
             OpKind::Construct(constructor) => {
                 let result = Origin::Value(op.results[0]);

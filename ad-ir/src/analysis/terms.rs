@@ -1,7 +1,7 @@
 //! The derivative of arithmetic, as `linearize` leaves it for both modes.
 
+use crate::ir::Steepness;
 use crate::ir::{Op, Value};
-use crate::rules::Steepness;
 use std::collections::HashMap;
 
 /// One term of a derivative: that of `operand`, times its factors.

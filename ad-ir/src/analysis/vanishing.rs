@@ -21,7 +21,7 @@
 
 use super::{Activity, Term, Terms};
 use crate::ir::{Call, Callee, Function, Op, OpKind, Origin, Phase, Place, Prim, Region, Storage, Value};
-use crate::rules::{self, Steepness};
+use crate::ir::{FloatFn, Steepness};
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
@@ -215,8 +215,8 @@ impl Survey<'_> {
             self.stored.add(argument, Origin::Value(op.results[0]));
         }
         if let Callee::Method(name, _) = &call.callee
-            && let Some(rule) = rules::method(&name.to_string())
-            && (rule.steepness(0) == Some(Steepness::Root) || rule.name == "powf")
+            && let Some(rule) = FloatFn::method(&name.to_string())
+            && (rule.steepness(0) == Some(Steepness::Root) || rule == FloatFn::Powf)
         {
             self.called_roots.push(op.results[0]);
         }

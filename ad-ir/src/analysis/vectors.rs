@@ -128,7 +128,7 @@ impl VectorLoop {
                 ),
                 _,
             ) if are_floats(0) => Some(Form::Vector),
-            (OpKind::Prim(Prim::Method(name)), _) if &**name == "sqrt" && are_floats(0) => Some(Form::Vector),
+            (OpKind::Prim(Prim::Float(FloatFn::Sqrt)), _) if are_floats(0) => Some(Form::Vector),
             (OpKind::Prim(Prim::Select), [None, ..]) if are_floats(1) => Some(Form::Vector),
             (
                 OpKind::Load(Read::Move)

@@ -208,7 +208,7 @@ impl Emitter<'_> {
         let mut recorded = HashSet::new();
         for call in region.ops.iter().filter_map(Op::call) {
             let may_be_float = match &call.callee {
-                Callee::Method(name, _) => crate::rules::method(&name.to_string()).is_some(),
+                Callee::Method(name, _) => FloatFn::method(&name.to_string()).is_some(),
                 callee => matches!(callee, Callee::Operator(_)),
             };
             if may_be_float && !call.is_second && !recorded.insert(call.site) {

@@ -75,8 +75,8 @@ impl Emitter<'_> {
     /// The written form of a number type, if its name is known.
     pub(super) fn type_name(&self, ty: Ty) -> Option<Ident> {
         let name = self.function.types.scalar_name(ty)?;
-        let generic = self.signature.floats.iter().find(|float| *float == name);
-        Some(generic.cloned().unwrap_or_else(|| Ident::new(name, self.span)))
+        let generic = self.signature.floats.iter().find(|float| *float == name.text());
+        Some(generic.cloned().unwrap_or_else(|| Ident::new(name.text(), self.span)))
     }
 
     /// Whether `value` is a float, or its derivative, whose type only a key carries.
@@ -167,9 +167,10 @@ impl Emitter<'_> {
             (_, Kind::Float(_)) => "0.0",
             _ => return code!(self, #rt::Zero),
         };
-        if let Some(name) =
-            types.scalar_name(ty).filter(|name| self.signature.floats.iter().all(|float| float != name))
+        if let Some(name) = types.scalar_name(ty)
+            && !matches!(name, TypeName::Float(FloatType::Generic(_)))
         {
+            let name = name.text();
             // `1._f64` would be a field of an integer.
             let number =
                 self.parsed(&format!("{digits}{}_{name}", if digits.ends_with('.') { "0" } else { "" }));

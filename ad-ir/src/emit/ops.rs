@@ -2,7 +2,6 @@
 
 use super::keys::Keyed;
 use super::*;
-use crate::rules::Steepness;
 use Mutability::{Shared, Unique};
 
 impl Emitter<'_> {
@@ -87,6 +86,21 @@ impl Emitter<'_> {
         }
     }
 
+    fn float_method(&self, name: &str, op: &Op, args: &[TokenStream]) -> TokenStream {
+        match self.function.types.kind(self.function.ty(op.args[0])) {
+            Kind::Float(Some(float @ (FloatType::F32 | FloatType::F64))) => {
+                let float = Ident::new(float.name(), self.span);
+                let method = Ident::new(name, self.span);
+                code!(self, <#float>::#method(#(#args),*))
+            }
+            _ => {
+                let rt = &self.rt;
+                let method = Ident::new(&format!("__{name}"), self.span);
+                code!(self, #rt::Math::#method(#(#args),*))
+            }
+        }
+    }
+
     fn prim(&mut self, op: &Op, prim: &Prim, args: &[TokenStream]) -> TokenStream {
         let (rt, a, b) = (self.rt.clone(), &args[0], args.get(1));
         let parsed = |text: &str| self.parsed(text);
@@ -100,33 +114,19 @@ impl Emitter<'_> {
                 let method = Ident::new(&format!("wrapping_{}", op.name()), self.span);
                 code!(self, usize::#method(#a, #b))
             }
-            Prim::Method(name) if self.function.types.is_float(self.function.ty(op.args[0])) => {
-                match self
-                    .function
-                    .types
-                    .scalar_name(self.function.ty(op.args[0]))
-                    .filter(|name| ["f32", "f64"].contains(name))
-                {
-                    Some(float) => {
-                        let (float, method) = (Ident::new(float, self.span), Ident::new(name, self.span));
-                        code!(self, <#float>::#method(#(#args),*))
-                    }
-                    None => {
-                        let method = Ident::new(&format!("__{name}"), self.span);
-                        code!(self, #rt::Math::#method(#(#args),*))
-                    }
-                }
-            }
-            Prim::Method(name) => {
-                let (method, rest) = (Ident::new(name, self.span), &args[1..]);
+            Prim::Float(function) => self.float_method(function.name(), op, args),
+            Prim::Test(predicate) => self.float_method(predicate.name(), op, args),
+            Prim::Int(function) => {
+                let method = Ident::new(function.name(), self.span);
+                let rest = &args[1..];
                 code!(self, #a.#method(#(#rest),*))
             }
             Prim::Cast(ty) => {
-                let ty = parsed(ty);
+                let ty = parsed(ty.text());
                 code!(self, #a as #ty)
             }
             Prim::Ascribe(ty) => {
-                let ty = parsed(ty);
+                let ty = parsed(ty.text());
                 code!(self, ::core::convert::identity::<#ty>(#a))
             }
             Prim::Select => {

@@ -138,10 +138,12 @@ impl Emitter<'_> {
         let probe = |name: &String| quote::format_ident!("__{name}_{}", self.mode_name());
         let (all, floats): (Vec<_>, Vec<_>) = (
             self.probes.keys().map(probe).collect(),
-            self.probes.keys().filter_map(|name| crate::rules::method(name)).collect(),
+            self.probes.keys().filter_map(|name| FloatFn::method(name)).collect(),
         );
-        let (float_probes, float_rules) =
-            (floats.iter().map(|rule| probe(&rule.name.into())), floats.iter().map(|rule| rule.ident()));
+        let (float_probes, float_rules) = (
+            floats.iter().map(|rule| probe(&rule.name().into())),
+            floats.iter().map(|rule| quote::format_ident!("{}", rule.name())),
+        );
         let (generics, dense) = (self.probes.values(), self.dense_probes());
         let tokens = code!(self,
             trait __WithoutRule { #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })* }

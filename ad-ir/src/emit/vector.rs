@@ -5,7 +5,6 @@
 
 use super::*;
 use crate::analysis::vectors::{Runs, VectorLoop, split};
-use crate::rules::Steepness;
 
 impl Emitter<'_> {
     /// A variable that counts the iterations that are done, and the statements that do them.

@@ -169,7 +169,7 @@ fn questions(
 fn course_of_rule(method: &Ident, rt: &TokenStream, span: Span) -> TokenStream {
     let name = method.unraw().to_string();
     let mut builtin = Vec::new();
-    if crate::rules::method(&name).is_some() {
+    if crate::ir::FloatFn::method(&name).is_some() {
         builtin.push(quote_spanned!(span=> __receiver.__is_float()));
     }
     if CONTESTED.contains(&&*name) {

@@ -1,7 +1,6 @@
 //! Code that the IR cannot see into: the user's own tokens, and calls.
 
-use super::{Binary, ByOrder, Passing, Var, last_name};
-use crate::rules::PREDICATES;
+use super::{Binary, ByOrder, Passing, Predicate, Var, last_name};
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
 use syn::punctuated::Punctuated;
@@ -143,7 +142,7 @@ impl Opaque {
                 | Expr::Unary(syn::ExprUnary { expr, .. }) => is_pure(expr),
                 Expr::Binary(binary) => is_pure(&binary.left) && is_pure(&binary.right),
                 Expr::MethodCall(call) => {
-                    PREDICATES.iter().any(|name| call.method == name) && is_pure(&call.receiver)
+                    Predicate::named(&call.method.to_string()).is_some() && is_pure(&call.receiver)
                 }
                 _ => false,
             }

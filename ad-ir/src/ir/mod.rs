@@ -7,20 +7,26 @@ mod build;
 mod copy;
 mod foreign;
 mod id;
+mod named;
 mod op;
 mod place;
+mod prim;
 mod print;
+mod scalar;
 mod types;
 mod verify;
 
 pub use crate::Optimisation;
+pub use crate::library::partials::{FloatFn, Steepness};
 pub use build::Builder;
 pub use copy::Copies;
 pub use foreign::*;
 pub use id::{Identity, OpId};
 pub use op::*;
 pub use place::*;
+pub use prim::{Binary, Cost, IntFn, Predicate, Prim};
 pub(crate) use print::mnemonic;
+pub use scalar::{FloatType, IntType, TypeName};
 pub use types::{Container, Kind, Ty, Types};
 pub use verify::verify;
 

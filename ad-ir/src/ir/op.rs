@@ -100,81 +100,6 @@ pub enum Const {
     Undefined,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Binary {
-    Add,
-    Sub,
-    Mul,
-    Div,
-    Rem,
-    And,
-    Or,
-    Xor,
-    Shl,
-    Shr,
-    Eq,
-    Ne,
-    Lt,
-    Le,
-    Gt,
-    Ge,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Prim {
-    Binary(Binary),
-    Neg,
-    Not,
-    /// A method of a primitive type.
-    Method(Rc<str>),
-    /// `as`, to the type written.
-    Cast(Rc<str>),
-    /// `From`, between primitives.
-    Widen,
-    /// Its argument, which has the type written.
-    Ascribe(Rc<str>),
-    /// A scalar from a value of unknown type, which may be a reference to one.
-    Coerce,
-    /// `args[0]`, with the derivative of `args[1]`.
-    Alike,
-    /// One float as another, where either may be generic.
-    Refloat,
-    /// An `i32` as a float.
-    Real,
-    Select,
-    /// Arithmetic on positions that the compiler made up, which cannot overflow where it matters.
-    Wrapping(Binary),
-    /// The length of `args[0]..args[1]`.
-    Steps,
-    /// `args[0]` advanced by `args[1]`, a `usize`.
-    Forward,
-    /// A sum of derivatives, which may be reassociated.
-    Sum,
-    /// A derivative times a factor. Zero stays zero, whatever the factor is.
-    Scale,
-    /// A product of two derivatives, which is zero if either is.
-    Chain,
-    /// As [`Prim::Scale`], but a factor of zero also settles the doubt of a root. See Note [Vanished derivatives].
-    Curve,
-    /// The derivative `args[0]`, or NaN if it has vanished, by its witness `args[1]`, and the slope `args[2]` is
-    /// not finite.
-    Doubt(crate::rules::Steepness),
-    /// The absolute value of a derivative, for a witness.
-    Size,
-    /// The witness `args[1]` where the derivative `args[0]` is zero, and zero elsewhere.
-    Vanished,
-    /// The derivative `args[0]` for other code, marked if it has vanished by its witness `args[1]`.
-    Mark,
-    /// A witness for a derivative that other code may have marked.
-    Marked,
-    /// What [`OpKind::Rescale`] makes of one float, `args[0]`, with the scale `args[1]`.
-    Rescaled,
-    /// The tangent of `args[0]`, as a constant. Forward mode puts that in its place.
-    Tangent,
-    /// `args[0]`, with the tangent `args[1]`.
-    WithTangent,
-}
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Read {
     /// Moves or copies, as the user's code does.
@@ -359,15 +284,12 @@ impl Op {
         self.places.iter().enumerate().filter(writes).map(|(_, place)| place)
     }
 
-    /// Roughly how many additions it takes as long as.
-    pub fn cost(&self) -> u64 {
-        let name = match &self.kind {
-            OpKind::Const(_) => return 0,
-            OpKind::Prim(Prim::Binary(op)) => op.name(),
-            OpKind::Prim(Prim::Method(name)) => name.to_string(),
-            _ => return 1,
-        };
-        crate::rules::find(&name).map_or(1, |rule| rule.cost)
+    pub fn cost(&self) -> Cost {
+        match &self.kind {
+            OpKind::Const(_) => Cost::Free,
+            OpKind::Prim(prim) => prim.cost(),
+            _ => Cost::Addition,
+        }
     }
 
     /// Removes the places that no argument of this call names any more.
@@ -394,79 +316,5 @@ impl Op {
 
     pub fn call(&self) -> Option<&Call> {
         if let OpKind::Call(call) = &self.kind { Some(call) } else { None }
-    }
-}
-
-impl Binary {
-    pub fn symbol(self) -> &'static str {
-        match self {
-            Self::Add => "+",
-            Self::Sub => "-",
-            Self::Mul => "*",
-            Self::Div => "/",
-            Self::Rem => "%",
-            Self::And => "&",
-            Self::Or => "|",
-            Self::Xor => "^",
-            Self::Shl => "<<",
-            Self::Shr => ">>",
-            Self::Eq => "==",
-            Self::Ne => "!=",
-            Self::Lt => "<",
-            Self::Le => "<=",
-            Self::Gt => ">",
-            Self::Ge => ">=",
-        }
-    }
-
-    /// Its name in `std::ops` and in the rule table.
-    pub fn name(self) -> String {
-        format!("{self:?}").to_lowercase()
-    }
-
-    pub fn is_arithmetic(self) -> bool {
-        matches!(self, Self::Add | Self::Sub | Self::Mul | Self::Div | Self::Rem)
-    }
-
-    pub fn is_comparison(self) -> bool {
-        matches!(self, Self::Eq | Self::Ne | Self::Lt | Self::Le | Self::Gt | Self::Ge)
-    }
-
-    /// The operator, and whether it is the assigning form. `&&` and `||` are control flow.
-    pub fn of(op: &syn::BinOp) -> Option<(Self, bool)> {
-        use syn::BinOp as B;
-        let plain = match op {
-            B::Add(_) | B::AddAssign(_) => Self::Add,
-            B::Sub(_) | B::SubAssign(_) => Self::Sub,
-            B::Mul(_) | B::MulAssign(_) => Self::Mul,
-            B::Div(_) | B::DivAssign(_) => Self::Div,
-            B::Rem(_) | B::RemAssign(_) => Self::Rem,
-            B::BitAnd(_) | B::BitAndAssign(_) => Self::And,
-            B::BitOr(_) | B::BitOrAssign(_) => Self::Or,
-            B::BitXor(_) | B::BitXorAssign(_) => Self::Xor,
-            B::Shl(_) | B::ShlAssign(_) => Self::Shl,
-            B::Shr(_) | B::ShrAssign(_) => Self::Shr,
-            B::Eq(_) => Self::Eq,
-            B::Ne(_) => Self::Ne,
-            B::Lt(_) => Self::Lt,
-            B::Le(_) => Self::Le,
-            B::Gt(_) => Self::Gt,
-            B::Ge(_) => Self::Ge,
-            _ => return None,
-        };
-        let assigns = matches!(
-            op,
-            B::AddAssign(_)
-                | B::SubAssign(_)
-                | B::MulAssign(_)
-                | B::DivAssign(_)
-                | B::RemAssign(_)
-                | B::BitAndAssign(_)
-                | B::BitOrAssign(_)
-                | B::BitXorAssign(_)
-                | B::ShlAssign(_)
-                | B::ShrAssign(_)
-        );
-        Some((plain, assigns))
     }
 }

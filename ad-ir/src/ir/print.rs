@@ -98,8 +98,10 @@ pub(crate) fn mnemonic(kind: &OpKind) -> String {
     let word =
         |debug: String| debug.split(|c: char| !c.is_alphanumeric()).next().unwrap_or_default().to_lowercase();
     match kind {
-        OpKind::Prim(Prim::Binary(op) | Prim::Wrapping(op)) => op.name(),
-        OpKind::Prim(Prim::Method(name)) => name.to_string(),
+        OpKind::Prim(Prim::Binary(op) | Prim::Wrapping(op)) => op.name().into(),
+        OpKind::Prim(Prim::Float(function)) => function.name().into(),
+        OpKind::Prim(Prim::Int(function)) => function.name().into(),
+        OpKind::Prim(Prim::Test(predicate)) => predicate.name().into(),
         OpKind::Prim(prim) => word(format!("{prim:?}")),
         OpKind::Opaque(opaque) => format!("opaque `{}`", opaque.expr.to_token_stream()),
         OpKind::Call(call) => {

@@ -3,6 +3,7 @@
 //! Types only steer optimisation: generated code states each one that it
 //! relies on, so a wrong guess is a compile error.
 
+use super::{FloatType, IntType, TypeName};
 use std::collections::HashMap;
 use std::rc::Rc;
 
@@ -23,9 +24,9 @@ pub enum Kind {
     Unknown,
     /// Unknown, but not a reference.
     Owned,
-    /// `f32`, `f64` or a generic float, by name if that is known.
-    Float(Option<Rc<str>>),
-    Int(Option<Rc<str>>),
+    /// A float, and which one if that is known.
+    Float(Option<FloatType>),
+    Int(Option<IntType>),
     Bool,
     Sequence(Container, Ty),
     Tuple(Vec<Ty>),
@@ -43,6 +44,24 @@ pub enum Kind {
     Slope(Ty),
 }
 
+impl Kind {
+    pub const F32: Self = Self::Float(Some(FloatType::F32));
+    pub const F64: Self = Self::Float(Some(FloatType::F64));
+    pub const I32: Self = Self::Int(Some(IntType::I32));
+    pub const USIZE: Self = Self::Int(Some(IntType::Usize));
+}
+
+impl From<TypeName> for Kind {
+    fn from(name: TypeName) -> Self {
+        match name {
+            TypeName::Float(float) => Self::Float(Some(float)),
+            TypeName::Int(integer) => Self::Int(Some(integer)),
+            TypeName::Bool => Self::Bool,
+            TypeName::Alias(_) => Self::Unknown,
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 enum Entry {
     Root(Kind),
@@ -58,7 +77,7 @@ pub struct Types {
 
 impl Default for Types {
     fn default() -> Self {
-        let kinds = [Kind::Bool, Kind::Int(Some("usize".into())), Kind::Float(Some("f64".into()))];
+        let kinds = [Kind::Bool, Kind::USIZE, Kind::F64];
         Self { entries: kinds.map(Entry::Root).into(), slopes: None }
     }
 }
@@ -173,13 +192,18 @@ impl Types {
     }
 
     pub fn is_f64(&self, ty: Ty) -> bool {
-        self.scalar_name(ty) == Some("f64")
+        matches!(self.kind(ty), Kind::Float(Some(FloatType::F64)))
     }
 
-    pub fn scalar_name(&self, ty: Ty) -> Option<&str> {
+    pub fn is_usize(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), Kind::Int(Some(IntType::Usize)))
+    }
+
+    pub fn scalar_name(&self, ty: Ty) -> Option<TypeName> {
         match self.kind(ty) {
-            Kind::Float(name) | Kind::Int(name) => name.as_deref(),
-            Kind::Bool => Some("bool"),
+            Kind::Float(float) => float.clone().map(TypeName::Float),
+            Kind::Int(integer) => integer.map(TypeName::Int),
+            Kind::Bool => Some(TypeName::Bool),
             _ => None,
         }
     }

@@ -4,7 +4,6 @@
 //! arithmetic if the types turn out to be numbers.
 
 use super::*;
-use quote::ToTokens;
 use syn::parse_quote;
 use syn::spanned::Spanned;
 
@@ -203,6 +202,6 @@ impl Lowerer<'_> {
                 .refuse("only a cast to a number can be differentiated; state other types with a `let`");
         }
         let (operand, ty) = (self.materialize(operand)?, self.written_type(&cast.ty));
-        Ok(Val::Ssa(self.b.prim(Prim::Cast(cast.ty.to_token_stream().to_string().into()), &[operand], ty)))
+        Ok(Val::Ssa(self.b.prim(Prim::Cast(TypeName::written(&cast.ty)), &[operand], ty)))
     }
 }

@@ -272,7 +272,7 @@ impl Lowerer<'_> {
                 if self.source.signature.floats.iter().any(|float| *float == owner)
                     && self.b.function.types.is_float(self.ty(value)) =>
             {
-                return Ok(self.refloat(value, Kind::Float(Some(owner.into()))));
+                return Ok(self.refloat(value, Kind::Float(Some(FloatType::Generic(owner.into())))));
             }
             (_, "from", [val]) if let Some(kind) = written::primitive(&owner) => {
                 return self.widen(val.clone(), kind);

@@ -144,7 +144,7 @@ impl Lowerer<'_> {
                 let subviews = self.dense_constant("subviews", &operands, Kind::Owned)?;
                 let order = self.dense_constant("folding_axis", &operands, Kind::Owned)?.borrowed(Shared);
                 let result = self.dense_constant("folded_axis", &operands, Kind::Owned)?;
-                let usize = Kind::Int(Some("usize".into()));
+                let usize = Kind::USIZE;
                 let len = self.dense_constant("frame_len", std::slice::from_ref(&order), usize)?;
                 let items = Val::Place(self.gather(target, &subviews)?).borrowed(Shared);
                 let folded =
@@ -280,7 +280,7 @@ impl Lowerer<'_> {
     }
 
     fn zip_loop(&mut self, frame: &Val, producers: &[Producer], f: Val, outcome: Outcome) -> Flow<Val> {
-        let (shared, usize) = (frame.clone().borrowed(Shared), Kind::Int(Some("usize".into())));
+        let (shared, usize) = (frame.clone().borrowed(Shared), Kind::USIZE);
         let len = self.dense_constant("frame_len", std::slice::from_ref(&shared), usize.clone())?;
         let state = match &outcome {
             Outcome::Dropped => UNIT,

@@ -4,7 +4,7 @@ use super::library::{self, Shelf};
 use super::val::Val;
 use super::{Lowerer, method};
 use crate::guesses::{Function, Meaning, Method, Site, Step};
-use crate::ir::{Container, Kind, Mutability};
+use crate::ir::{Container, FloatType, Kind, Mutability};
 use crate::names::bindings;
 use proc_macro2::{Ident, Span, TokenStream};
 
@@ -71,7 +71,9 @@ impl Lowerer<'_> {
             (library::holds(Shelf::View, name) || name == "len") && !NOT_OF_SLICES.contains(&name);
         let steps = match kind {
             _ if OF_TRAITS.contains(&name) => return,
-            Kind::Float(float) => return self.guess_float_method(method, receiver, float.as_deref()),
+            Kind::Float(float) => {
+                return self.guess_float_method(method, receiver, float.as_ref().map(FloatType::name));
+            }
             Kind::Int(_) | Kind::Bool => return,
             Kind::Sequence(Container::Slice, _) if views_slices && through != Some(Mutability::Unique) => {
                 return;

@@ -83,11 +83,9 @@ impl Lowerer<'_> {
             ("coordinates", [array, at]) => {
                 self.dense_constant(name, &[array.clone(), at.clone()], Kind::Owned)?
             }
-            ("visited", [frame, at]) => self.dense_constant(
-                "nth_position",
-                &[frame.clone(), at.clone()],
-                Kind::Int(Some("usize".into())),
-            )?,
+            ("visited", [frame, at]) => {
+                self.dense_constant("nth_position", &[frame.clone(), at.clone()], Kind::USIZE)?
+            }
             ("append", [items, array]) => {
                 let ty = self.types().add(Kind::Tuple(Vec::new()));
                 self.dense("Appended", name, vec![items.clone(), array.clone()], ty)?

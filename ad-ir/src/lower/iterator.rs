@@ -100,7 +100,7 @@ impl Lowerer<'_> {
             if range.inclusive {
                 let (is_ordered, one, none) =
                     (self.b.test(Binary::Le, start, end), self.b.usize(1), self.b.usize(0));
-                let with_end = self.b.prim(Prim::Method("saturating_add".into()), &[len, one], Ty::USIZE);
+                let with_end = self.b.prim(Prim::Int(IntFn::SaturatingAdd), &[len, one], Ty::USIZE);
                 len = self.b.select(is_ordered, with_end, none);
             }
         }
@@ -425,7 +425,7 @@ impl Lowerer<'_> {
         let wanted = parse_quote! {
             #runtime::dense::elements_wanted(__0, &[#(#lengths),*], |__items| #path(#(#lengths,)* __items))
         };
-        let wanted = self.constant_of(wanted, &given, Kind::Int(Some("usize".into())))?;
+        let wanted = self.constant_of(wanted, &given, Kind::USIZE)?;
         *items = self.part_of_library("collect_first", &[it, wanted, out])?;
         Ok(())
     }
@@ -433,8 +433,7 @@ impl Lowerer<'_> {
     /// The array whose elements are `make(i)`, and whose type `key` stands for.
     pub(super) fn tabulate(&mut self, key: Val, make: Val) -> Flow<Val> {
         let key = self.pin("key", key, false)?;
-        let len =
-            self.runtime_call("array_len", std::slice::from_ref(&key), Kind::Int(Some("usize".into())))?;
+        let len = self.runtime_call("array_len", std::slice::from_ref(&key), Kind::USIZE)?;
         let item = self.type_made_by(make.clone())?;
         let kind = Kind::Sequence(Container::Array, item);
         if self.types().is_float(item) {
@@ -491,7 +490,7 @@ impl Lowerer<'_> {
             let make = self.part_of_library("mapper", &[borrowed[0].clone(), f])?;
             return self.tabulate(key, make);
         }
-        let len = self.runtime_call("mapped_len", &borrowed, Kind::Int(Some("usize".into())))?;
+        let len = self.runtime_call("mapped_len", &borrowed, Kind::USIZE)?;
         let (args, item) = (
             [self.materialize(borrowed[0].clone())?, self.materialize(len.clone())?],
             self.types().unknown(),

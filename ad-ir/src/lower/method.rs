@@ -3,24 +3,8 @@
 use super::constant::Licence;
 use super::library::Shelf;
 use super::*;
-use crate::rules;
 use quote::format_ident;
 use syn::parse_quote;
-
-/// Methods of integers that are total or panic, and return their own type.
-const INTEGER_METHODS: [&str; 11] = [
-    "min",
-    "max",
-    "abs",
-    "clamp",
-    "rem_euclid",
-    "div_euclid",
-    "div_ceil",
-    "saturating_sub",
-    "saturating_add",
-    "wrapping_sub",
-    "wrapping_add",
-];
 
 /// Methods that only measure or compare. Generated code checks that the result is discrete.
 pub(super) const OBSERVERS: [&str; 27] = [
@@ -83,9 +67,9 @@ pub(super) fn operator(name: &str) -> Option<Binary> {
 }
 
 pub(super) fn is_arithmetic(name: &str) -> bool {
-    rules::method(name).is_some()
-        || rules::PREDICATES.contains(&name)
-        || INTEGER_METHODS.contains(&name)
+    FloatFn::method(name).is_some()
+        || Predicate::named(name).is_some()
+        || IntFn::named(name).is_some()
         || name == "sin_cos"
 }
 
@@ -303,7 +287,7 @@ impl Lowerer<'_> {
         let is_native = OBSERVERS.contains(&name)
             || name == "shape"
             || !self.type_of(&target).is_some_and(|ty| self.is_scalar(ty))
-                && rules::PREDICATES.contains(&name)
+                && Predicate::named(name).is_some()
             || matches!(kind, Kind::Unknown | Kind::Owned) && ["len", "is_empty"].contains(&name);
         if !is_own && let Some(val) = self.standard_method(method, &target, &args)? {
             if !is_native {
@@ -333,7 +317,7 @@ impl Lowerer<'_> {
         }
         if OBSERVERS.contains(&name)
             || name == "shape" && self.is_array(target)
-            || rules::PREDICATES.contains(&name) && self.known_scalar(target)?.is_none()
+            || Predicate::named(name).is_some() && self.known_scalar(target)?.is_none()
         {
             let runtime = self.source.runtime;
 
@@ -502,9 +486,7 @@ impl Lowerer<'_> {
 
     fn scalar_method(&mut self, name: &str, value: Value, args: &[Val]) -> Flow<Option<Val>> {
         let ty = self.ty(value);
-        let prim = |this: &mut Self, name: &str, args: &[Value], ty| {
-            Val::Ssa(this.b.prim(Prim::Method(name.into()), args, ty))
-        };
+        let prim = |this: &mut Self, prim: Prim, args: &[Value], ty| Val::Ssa(this.b.prim(prim, args, ty));
 
         Ok(Some(match (self.kind(ty), name, args) {
             (_, "clone" | "to_owned", []) => Val::Ssa(value),
@@ -515,30 +497,26 @@ impl Lowerer<'_> {
             (_, _, [right]) if let Some(op) = operator(name) => {
                 self.operate(op, Val::Ssa(value), right.clone())?
             }
-            (Kind::Float(_), "to_f64" | "to_f32", []) => {
-                self.refloat(value, Kind::Float(Some(name[3..].into())))
-            }
-            (Kind::Float(_), "sin_cos", []) => {
-                Val::Tuple(vec![prim(self, "sin", &[value], ty), prim(self, "cos", &[value], ty)])
-            }
-            (Kind::Float(_), _, []) if rules::PREDICATES.contains(&name) => {
-                prim(self, name, &[value], Ty::BOOL)
+            (Kind::Float(_), "to_f32", []) => self.refloat(value, Kind::F32),
+            (Kind::Float(_), "to_f64", []) => self.refloat(value, Kind::F64),
+            (Kind::Float(_), "sin_cos", []) => Val::Tuple(
+                [FloatFn::Sin, FloatFn::Cos].map(|part| prim(self, Prim::Float(part), &[value], ty)).into(),
+            ),
+            (Kind::Float(_), _, []) if let Some(predicate) = Predicate::named(name) => {
+                prim(self, Prim::Test(predicate), &[value], Ty::BOOL)
             }
             (Kind::Float(_), ..)
                 if let Some(rule) =
-                    rules::method(name).filter(|rule| rule.operands.len() == args.len() + 1) =>
+                    FloatFn::method(name).filter(|rule| rule.operands().len() == args.len() + 1) =>
             {
                 let mut operands = vec![value];
                 for (at, arg) in args.iter().enumerate() {
-                    let ty = if rule.takes_integer(at + 1) {
-                        self.types().add(Kind::Int(Some("i32".into())))
-                    } else {
-                        ty
-                    };
+                    let ty =
+                        if rule.operands()[at + 1].is_integer { self.types().add(Kind::I32) } else { ty };
                     operands.push(self.scalar(arg.clone(), ty)?);
                 }
-                let result = prim(self, name, &operands, ty);
-                self.b.last().traps = name == "clamp";
+                let result = prim(self, Prim::Float(rule), &operands, ty);
+                self.b.last().traps = rule == FloatFn::Clamp;
                 result
             }
             (Kind::Float(_), ..)
@@ -546,13 +524,16 @@ impl Lowerer<'_> {
             {
                 return self.refuse(format!("the derivative would be lost in `{name}`; call it on `stop_gradient(..)` if that is meant"));
             }
-            (Kind::Int(_), ..) if INTEGER_METHODS.contains(&name) => {
+            (Kind::Int(_), ..)
+                if let Some(function) = IntFn::named(name)
+                    && function.arity() == args.len() + 1 =>
+            {
                 let mut operands = vec![value];
                 for arg in args {
                     operands.push(self.scalar(arg.clone(), ty)?);
                 }
-                let result = prim(self, name, &operands, ty);
-                self.b.last().traps = !["min", "max"].contains(&name) && !name.contains("ing_");
+                let result = prim(self, Prim::Int(function), &operands, ty);
+                self.b.last().traps = function.may_panic();
                 result
             }
             _ => return Ok(None),

@@ -220,9 +220,9 @@ impl Lowerer<'_> {
                 self.callback_signature(*position).parameters.iter().map(|p| Some(p.ty())).collect()
             }
             Val::Function(path) => {
-                match (crate::rules::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
+                match (FloatFn::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
                     (Some(rule), owner) if written::primitive(&owner).is_some() => {
-                        vec![None; rule.operands.len()]
+                        vec![None; rule.operands().len()]
                     }
                     (_, owner)
                         if owner.starts_with(char::is_uppercase) || written::primitive(&owner).is_some() =>

@@ -115,11 +115,8 @@ impl Lowerer<'_> {
         if has_lanes && (shared.is_some() || self.is_tainted(target)) {
             let Val::Lanes(lanes) = self.lanes(name, target, args)? else { return Ok(None) };
             let (all, runtime) = (self.all_lanes(&lanes)?, self.source.runtime);
-            let count = self.constant_of(
-                parse_quote!(#runtime::dense::lane_count(__0)),
-                &[all],
-                Kind::Int(Some("usize".into())),
-            )?;
+            let count =
+                self.constant_of(parse_quote!(#runtime::dense::lane_count(__0)), &[all], Kind::USIZE)?;
             return self.part_of_library("lanes", &[Val::Lanes(lanes), count]).map(Some);
         }
         if let Some(shared) = shared {
@@ -236,11 +233,7 @@ impl Lowerer<'_> {
 
     pub(super) fn view_len(&mut self, view: &View) -> Flow<Value> {
         let Some(window) = &view.window else { return self.len(view.root.clone()) };
-        let len = self.dense_constant(
-            "frame_len",
-            &[window.clone().borrowed(Shared)],
-            Kind::Int(Some("usize".into())),
-        )?;
+        let len = self.dense_constant("frame_len", &[window.clone().borrowed(Shared)], Kind::USIZE)?;
         self.scalar(len, Ty::USIZE)
     }
 
@@ -249,11 +242,7 @@ impl Lowerer<'_> {
         let position = match &view.window {
             Some(window) => {
                 let function = if is_counted { "nth_position" } else { "position_at" };
-                self.dense_constant(
-                    function,
-                    &[window.clone().borrowed(Shared), index],
-                    Kind::Int(Some("usize".into())),
-                )?
+                self.dense_constant(function, &[window.clone().borrowed(Shared), index], Kind::USIZE)?
             }
             None if is_counted => index,
             None => return self.materialize(index).and_then(|index| self.locate(view.root.clone(), index)),

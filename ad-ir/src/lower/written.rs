@@ -2,8 +2,7 @@
 
 use super::*;
 use crate::limits::DEEPEST;
-use crate::signature::{INTEGERS, bare, mentions};
-use quote::ToTokens;
+use crate::signature::{bare, mentions};
 use syn::Type;
 
 /// The last name in a type's path, and its type arguments.
@@ -37,11 +36,7 @@ pub(super) fn is_statable(ty: &Type) -> bool {
 }
 
 pub(super) fn primitive(name: &str) -> Option<Kind> {
-    match name {
-        "f32" | "f64" => Some(Kind::Float(Some(name.into()))),
-        "bool" => Some(Kind::Bool),
-        _ => INTEGERS.contains(&name).then(|| Kind::Int(Some(name.into()))),
-    }
+    TypeName::primitive(name).map(Kind::from)
 }
 
 impl Lowerer<'_> {
@@ -84,7 +79,7 @@ impl Lowerer<'_> {
             (Some(kind), ..) => kind,
             (.., Some(self_ty)) if name == "Self" => self.kind(self_ty),
             _ if self.source.signature.floats.iter().any(|float| float == name) => {
-                Kind::Float(Some(name.into()))
+                Kind::Float(Some(FloatType::Generic(name.into())))
             }
             _ if self.source.signature.generics.iter().any(|generic| generic == name) => Kind::Unknown,
             (_, Some(alias), _) if self.nesting < DEEPEST => {
@@ -171,11 +166,7 @@ impl Lowerer<'_> {
                     && self.types().scalar_name(ty).is_none()
                     && is_statable(written)
                 {
-                    let ascribed = self.b.prim(
-                        Prim::Ascribe(written.to_token_stream().to_string().into()),
-                        &[value],
-                        ty,
-                    );
+                    let ascribed = self.b.prim(Prim::Ascribe(TypeName::written(written)), &[value], ty);
                     self.b.last().traps = true;
                     return Ok(Val::Ssa(ascribed));
                 }

@@ -4,7 +4,6 @@
 //! code states the guess, so a wrong one is a compile error.
 
 use crate::ir::*;
-use crate::rules;
 use std::collections::HashMap;
 
 pub fn run(function: &mut Function) {
@@ -72,10 +71,10 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
         }
         Callee::Method(name, _) => {
             let rule =
-                rules::method(&name.to_string()).filter(|rule| rule.operands.len() == operands.len())?;
-            operands.truncate(if rule.name == "powi" { 1 } else { operands.len() });
+                FloatFn::method(&name.to_string()).filter(|rule| rule.operands().len() == operands.len())?;
+            operands.truncate(rule.operands().iter().take_while(|operand| !operand.is_integer).count());
             // The modulus of a vector or a complex number is a float too.
-            let is_likely = types.is_float(result) && rule.name != "abs" && types.is_unknown(operands[0]);
+            let is_likely = types.is_float(result) && rule != FloatFn::Abs && types.is_unknown(operands[0]);
             if types.is_float(operands[0]) { operands[0] } else { is_likely.then_some(result)? }
         }
         _ => return None,
@@ -97,10 +96,18 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
 }
 
 fn rewrite(b: &mut Builder, op: &Op, call: &Call, ty: Ty) {
+    let prim = match &call.callee {
+        Callee::Operator(Operator::Binary(op) | Operator::Assign(op)) => Prim::Binary(*op),
+        Callee::Operator(Operator::Neg) => Prim::Neg,
+        Callee::Method(name, _) if let Some(function) = FloatFn::method(&name.to_string()) => {
+            Prim::Float(function)
+        }
+        _ => unreachable!("no other call is inferred to be arithmetic"),
+    };
     let mut operands = Vec::new();
     for (position, argument) in call.arguments.iter().enumerate() {
-        let is_exponent = position == 1 && matches!(&call.callee, Callee::Method(name, _) if name == "powi");
-        let ty = if is_exponent { b.function.types.add(Kind::Int(Some("i32".into()))) } else { ty };
+        let is_integer = matches!(prim, Prim::Float(function) if function.operands()[position].is_integer);
+        let ty = if is_integer { b.function.types.add(Kind::I32) } else { ty };
         let operand = match argument.pass {
             Pass::Value(at) => b.prim(Prim::Coerce, &[op.args[at]], ty),
             Pass::Borrow(at, _) | Pass::Native(at) => {
@@ -110,11 +117,6 @@ fn rewrite(b: &mut Builder, op: &Op, call: &Call, ty: Ty) {
         };
         operands.push(operand);
     }
-    let prim = match &call.callee {
-        Callee::Operator(Operator::Binary(op) | Operator::Assign(op)) => Prim::Binary(*op),
-        Callee::Method(name, _) => Prim::Method(name.to_string().into()),
-        _ => Prim::Neg,
-    };
     let result = b.prim(prim, &operands, ty);
     b.last().traps = b.function.types.is_int(ty);
     match call.callee {

@@ -39,9 +39,7 @@ fn find(function: &Function, op: &Op, at: usize) -> Option<Choice> {
         (OpKind::Prim(Prim::Select), &[condition, a, b]) if a == earlier || b == earlier => {
             (if a == earlier { b } else { a }, Some((condition, b == earlier)))
         }
-        (OpKind::Prim(Prim::Method(name)), &[a, b]) if a == earlier && matches!(&**name, "max" | "min") => {
-            (b, None)
-        }
+        (OpKind::Prim(Prim::Float(FloatFn::Max | FloatFn::Min)), &[a, b]) if a == earlier => (b, None),
         _ => return None,
     };
     let load = definition(candidate)
@@ -60,7 +58,7 @@ fn find(function: &Function, op: &Op, at: usize) -> Option<Choice> {
     });
     let is_yielded_once = body.yields.iter().filter(|&&value| value == earlier || value == next).count() == 1;
     let is_fixed = element.values().filter(|value| inner.contains(value)).eq([index]);
-    let is_position = function.types.scalar_name(function.ty(index)) == Some("usize");
+    let is_position = function.types.is_usize(function.ty(index));
     (!is_entangled && is_yielded_once && is_fixed && is_position).then_some(Choice {
         element,
         index,

@@ -61,7 +61,7 @@ impl Known {
         use {Binary::*, Folded::Value as Same};
         let types = &function.types;
         let integer = |value: Value| self.number::<i128>(value).filter(|_| types.is_int(function.ty(value)));
-        let is_usize = |value: Value| types.scalar_name(function.ty(value)) == Some("usize");
+        let is_usize = |value: Value| types.is_usize(function.ty(value));
         // It is asked only of derivatives, which may be the literals that seed a nested one.
         let is_zero = |value| self.is(value, &Const::Zero) || *prim != Prim::Neg && self.is_nought(value);
         let count = |n: i128| {
@@ -120,13 +120,10 @@ impl Known {
             (Prim::Forward, &[start, _]) if is_usize(start) => {
                 Folded::Prim(Prim::Wrapping(Add), args.to_vec())
             }
-            (Prim::Method(name), &[a, b]) => match &**name {
-                "min" | "max" if a == b && types.is_int(result) => Same(a),
-                "min" => count(integer(a)?.min(integer(b)?))?,
-                "powi" if integer(b) == Some(1) => Same(a),
-                "saturating_sub" => count(integer(a)? - integer(b)?)?,
-                _ => return None,
-            },
+            (Prim::Int(IntFn::Min | IntFn::Max), &[a, b]) if a == b => Same(a),
+            (Prim::Int(IntFn::Min), &[a, b]) => count(integer(a)?.min(integer(b)?))?,
+            (Prim::Int(IntFn::SaturatingSub), &[a, b]) => count(integer(a)? - integer(b)?)?,
+            (Prim::Float(FloatFn::Powi), &[a, b]) if integer(b) == Some(1) => Same(a),
             (Prim::Binary(op) | Prim::Wrapping(op), &[a, b]) if types.is_int(function.ty(a)) => {
                 match (op, integer(a), integer(b)) {
                     (Add | Sub, _, Some(0)) | (Mul | Div, _, Some(1)) => Same(a),

@@ -98,10 +98,10 @@ impl Adjoint<'_> {
     fn needs_tape(&self, op: &Op, sums: &[usize]) -> bool {
         let (function, body) = (&self.s.b.function, &op.regions[0]);
         op.inits().len() > sums.len()
-            || body.ops.iter().map(Op::cost).sum::<u64>() > CHEAPEST_FUSED
+            || body.ops.iter().map(|op| op.cost().additions()).sum::<u64>() > CHEAPEST_FUSED
             || body.ops.iter().any(|op| match op.kind {
                 OpKind::Const(_) | OpKind::Load(_) | OpKind::Query(_) | OpKind::Prim(_) => {
-                    op.cost() > 4 || !op.results.iter().all(|&result| function.is_scalar(result))
+                    op.cost() == Cost::Series || !op.results.iter().all(|&result| function.is_scalar(result))
                 }
                 _ => true,
             })
@@ -248,7 +248,7 @@ impl Adjoint<'_> {
 
         b.open_loop();
         b.push(fused);
-        let size = b.prim(Prim::Method("abs".into()), &[inner[sum + 1]], ty);
+        let size = b.prim(Prim::Float(FloatFn::Abs), &[inner[sum + 1]], ty);
         let is_huge = b.test(Binary::Gt, size, huge);
         let is_first = b.test(Binary::Eq, unit, one);
         let again = b.test(Binary::And, is_huge, is_first);

@@ -7,7 +7,7 @@
 //!   So `abs`, and `max` and `min` with zero, take that side too. If two tests disagree, the slope is NaN.
 
 use crate::analysis::{moves, root_of};
-use crate::ir::{Binary, Builder, Const, Function, Op, OpKind, Origin, Prim, Value};
+use crate::ir::{Binary, Builder, Const, FloatFn, Function, Op, OpKind, Origin, Predicate, Prim, Value};
 use std::collections::{HashMap, HashSet};
 
 /// The side that a test of a float's sign puts zero on.
@@ -28,8 +28,8 @@ struct Facts {
     sized: HashSet<Value>,
 }
 
-fn method(op: &Op) -> Option<&str> {
-    if let OpKind::Prim(Prim::Method(name)) = &op.kind { Some(name) } else { None }
+fn method(op: &Op) -> Option<FloatFn> {
+    if let OpKind::Prim(Prim::Float(function)) = op.kind { Some(function) } else { None }
 }
 
 pub fn run(function: &mut Function) {
@@ -70,7 +70,9 @@ impl Facts {
             (OpKind::Prim(Prim::Binary(Binary::Mul)), &[a, b]) => {
                 _ = facts.products.insert(op.results[0], [a, b])
             }
-            (_, &[x]) if method(op) == Some("abs") && function.values[x].tainted => _ = facts.sized.insert(x),
+            (_, &[x]) if method(op) == Some(FloatFn::Abs) && function.values[x].tainted => {
+                _ = facts.sized.insert(x)
+            }
             _ => {
                 let radicand = root_of(op, |value| facts.numbers.get(&value).copied());
                 facts.radicands.extend(radicand.map(|radicand| (op.results[0], radicand)));
@@ -97,7 +99,7 @@ impl Facts {
                 }
             }
             (_, &[root, exponent])
-                if matches!(method(op), Some("powi" | "powf")) && self.is(exponent, 2.0) =>
+                if matches!(method(op), Some(FloatFn::Powi | FloatFn::Powf)) && self.is(exponent, 2.0) =>
             {
                 self.radicands.get(&root).copied()
             }
@@ -117,9 +119,9 @@ impl Facts {
                 };
                 Some((x, if is_with_positive { Side::Positive } else { Side::Negative }))
             }
-            (_, &[.., x]) => {
-                let reads_sign_bit = ["signum", "copysign", "is_sign_positive", "is_sign_negative"];
-                reads_sign_bit.contains(&method(op)?).then_some((x, Side::SignBit))
+            (OpKind::Prim(Prim::Float(FloatFn::Signum | FloatFn::Copysign)), &[.., x])
+            | (OpKind::Prim(Prim::Test(Predicate::IsSignPositive | Predicate::IsSignNegative)), &[x]) => {
+                Some((x, Side::SignBit))
             }
             _ => None,
         }
@@ -129,14 +131,14 @@ impl Facts {
     fn on_one_side(&self, b: &mut Builder, op: &Op, sides: &HashMap<Value, Vec<Side>>) -> Option<Value> {
         let x = match (method(op)?, &op.args[..]) {
             // Its own convention at a size of zero would undo that of `abs`.
-            ("copysign", &[size, x]) if sides.contains_key(&x) => {
+            (FloatFn::Copysign, &[size, x]) if sides.contains_key(&x) => {
                 let ty = b.function.ty(x);
-                let signs = [size, x].map(|signed| b.prim(Prim::Method("signum".into()), &[signed], ty));
+                let signs = [size, x].map(|signed| b.prim(Prim::Float(FloatFn::Signum), &[signed], ty));
                 let sign = b.prim(Prim::Binary(Binary::Mul), &signs, ty);
                 return Some(b.prim(Prim::Binary(Binary::Mul), &[sign, size], ty));
             }
-            ("abs", &[x]) => x,
-            ("max" | "min", &([x, zero] | [zero, x])) if self.is(zero, 0.0) => x,
+            (FloatFn::Abs, &[x]) => x,
+            (FloatFn::Max | FloatFn::Min, &([x, zero] | [zero, x])) if self.is(zero, 0.0) => x,
             _ => return None,
         };
         let ty = b.function.ty(x);
@@ -144,8 +146,8 @@ impl Facts {
         let zero = b.constant(Const::Real("0.0".into()), ty);
         let is_positive = first.holds(b, x, zero);
         let (positive, negative) = match method(op)? {
-            "max" => (x, zero),
-            "min" => (zero, x),
+            FloatFn::Max => (x, zero),
+            FloatFn::Min => (zero, x),
             _ => (x, b.prim(Prim::Neg, &[x], ty)),
         };
         let mut at_zero = b.select(is_positive, positive, negative);
@@ -157,7 +159,7 @@ impl Facts {
             at_zero = b.select(disagree, nan, at_zero);
         }
         let is_zero = b.test(Binary::Eq, x, zero);
-        let elsewhere = b.prim(Prim::Method(method(op)?.into()), &op.args, ty);
+        let elsewhere = b.prim(Prim::Float(method(op)?), &op.args, ty);
         Some(b.select(is_zero, at_zero, elsewhere))
     }
 }
@@ -169,7 +171,7 @@ impl Side {
             Self::Positive => b.bool(true),
             Self::Negative => b.bool(false),
             Self::SignBit => {
-                let sign = b.prim(Prim::Method("signum".into()), &[x], b.function.ty(x));
+                let sign = b.prim(Prim::Float(FloatFn::Signum), &[x], b.function.ty(x));
                 b.test(Binary::Gt, sign, zero)
             }
         }
@@ -181,7 +183,7 @@ fn steers_size(function: &Function, test: &Op, x: Value) -> bool {
     let mut sizes = HashSet::new();
     function.body.walk(&mut |op| {
         let is_size = |value: &Value| sizes.contains(&Origin::Value(*value));
-        if method(op) == Some("abs") && op.args == [x] || op.args.iter().any(is_size) {
+        if method(op) == Some(FloatFn::Abs) && op.args == [x] || op.args.iter().any(is_size) {
             sizes.extend(op.results.iter().copied().map(Origin::Value));
         }
         for (source, target) in moves(op) {
@@ -198,7 +200,7 @@ fn steers_size(function: &Function, test: &Op, x: Value) -> bool {
         }
     });
     let is_size = |value: &Value| sizes.contains(&Origin::Value(*value));
-    if method(test) == Some("copysign") && is_size(&test.args[0]) {
+    if method(test) == Some(FloatFn::Copysign) && is_size(&test.args[0]) {
         return true;
     }
     let mut signs = HashSet::from([test.results[0]]);

@@ -309,7 +309,7 @@ impl Simplify {
         }
         self.forget_what_is_written(&op);
         let inner = || op.regions.iter().flat_map(|region| &region.ops);
-        let is_cheap = |op: &Op| self.is_pure(op) && !op.traps && op.cost() <= 1;
+        let is_cheap = |op: &Op| self.is_pure(op) && !op.traps && op.cost() <= Cost::Addition;
         let is_small = inner().filter(|op| !matches!(op.kind, OpKind::Const(_))).count() <= MOST_SPECULATED;
         let arms: Vec<_> =
             op.regions[0].yields.iter().copied().zip(op.regions[1].yields.iter().copied()).collect();

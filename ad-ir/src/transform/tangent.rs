@@ -5,7 +5,6 @@
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Term, Terms};
 use crate::ir::*;
-use crate::rules::Steepness;
 use std::collections::HashMap;
 
 /// How many operations before a logarithm or a high root are searched for a tangent that has vanished.

@@ -30,12 +30,12 @@ pub fn divide(function: &mut Function) {
 fn nest(b: &mut Builder, mut op: Op) {
     let (limit, inits) = (op.args[0], op.inits().to_vec());
     let size = b.compute(OpKind::Query(Query::PartLength), &[limit], &[], Ty::USIZE);
-    let parts = b.prim(Prim::Method("div_ceil".into()), &[limit, size], Ty::USIZE);
+    let parts = b.prim(Prim::Int(IntFn::DivCeil), &[limit, size], Ty::USIZE);
     let part = b.open_loop();
     let start = b.wrapping(Binary::Mul, part, size);
     let left = b.wrapping(Binary::Sub, limit, start);
     let carried: Vec<_> = op.results[1..].iter().map(|&result| b.function.copy_value(result)).collect();
-    op.args = [&[b.prim(Prim::Method("min".into()), &[size, left], Ty::USIZE)], &carried[..]].concat();
+    op.args = [&[b.prim(Prim::Int(IntFn::Min), &[size, left], Ty::USIZE)], &carried[..]].concat();
 
     let body = &mut op.regions[0];
     let (index, counter) = (body.params[0], b.function.copy_value(body.params[0]));

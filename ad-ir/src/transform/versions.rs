@@ -81,7 +81,7 @@ fn ahead(
         return Some(known);
     }
     let op = body.ops.iter().find(|op| op.results == [value])?;
-    (b.function.types.scalar_name(b.function.ty(value)) == Some("usize")).then_some(())?;
+    (b.function.types.is_usize(b.function.ty(value))).then_some(())?;
     let mut args = op.args.iter().map(|&arg| ahead(b, arg, body, inner, done)).collect::<Option<Vec<_>>>()?;
     let kind = match &op.kind {
         OpKind::Prim(Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul))) => {
@@ -89,7 +89,7 @@ fn ahead(
         }
         OpKind::Prim(Prim::Binary(Binary::Div | Binary::Rem)) => {
             let one = b.usize(1);
-            args[1] = b.prim(Prim::Method("max".into()), &[args[1], one], Ty::USIZE);
+            args[1] = b.prim(Prim::Int(IntFn::Max), &[args[1], one], Ty::USIZE);
             op.kind.clone()
         }
         OpKind::Const(_) | OpKind::Prim(_) if !op.traps => op.kind.clone(),

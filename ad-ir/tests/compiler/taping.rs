@@ -40,7 +40,7 @@ fn cost(function: &Function, region: &Region) -> u64 {
     let of_op = |op: &Op| {
         let trips = if let OpKind::Loop(_) = op.kind { 100 } else { 1 };
         let inside: u64 = op.regions.iter().map(|inner| cost(function, inner)).sum();
-        pushed(function, op).map_or(op.cost(), |_| 10) + trips * inside
+        pushed(function, op).map_or(op.cost().additions(), |_| 10) + trips * inside
     };
     region.ops.iter().map(of_op).sum()
 }

@@ -5,7 +5,7 @@ use super::{Meaning, Reader, pattern, refuse};
 use crate::format::Format;
 use crate::ir::{Access, Expr, Extent, Kind, OperandId, Origin, Storage, Ty, is_comparison};
 use pullback_ir::ir::last_name;
-use pullback_ir::rules::{self, PREDICATES};
+use pullback_ir::ir::{FloatFn, Predicate};
 use pullback_ir::signature::mentions;
 use quote::{ToTokens, quote};
 use syn::{BinOp, Result, Stmt, UnOp};
@@ -363,8 +363,8 @@ impl Reader<'_> {
 
     fn method(&mut self, name: &syn::Ident, written: Vec<&syn::Expr>, ty: &Ty) -> Result<Expr> {
         let text = name.to_string();
-        let is_predicate = PREDICATES.contains(&&*text) || text == "is_multiple_of";
-        if rules::method(&text).is_none() && !is_predicate && !INTEGER_METHODS.contains(&&*text) {
+        let is_predicate = Predicate::named(&text).is_some() || text == "is_multiple_of";
+        if FloatFn::method(&text).is_none() && !is_predicate && !INTEGER_METHODS.contains(&&*text) {
             return refuse(
                 name,
                 "`#[sparse_kernel]` knows only the standard methods of numbers; call this before the loops, or in a function of numbers",

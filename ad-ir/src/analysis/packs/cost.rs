@@ -77,9 +77,9 @@ fn trips(facts: &Facts, op: &Op) -> u64 {
 fn scalar(function: &Function, op: &Op) -> u64 {
     match kind_of(op) {
         OpKind::Const(_) | OpKind::Tape(TapeOp::Spill(_)) => 0,
-        OpKind::Prim(_) if function.types.is_int(function.ty(op.results[0])) => op.cost(),
-        OpKind::Prim(_) if op.cost() == 4 => 16,
-        OpKind::Prim(_) => 2 * op.cost(),
+        OpKind::Prim(_) if function.types.is_int(function.ty(op.results[0])) => op.cost().additions(),
+        OpKind::Prim(_) if op.cost() == Cost::Division => 16,
+        OpKind::Prim(_) => 2 * op.cost().additions(),
         OpKind::Load(_) | OpKind::Query(_) | OpKind::Opaque(_) => 2,
         OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate | OpKind::Tape(_) => 5,
         _ => 40,

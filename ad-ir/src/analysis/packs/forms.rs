@@ -2,8 +2,9 @@
 
 use super::*;
 
-const VECTOR_METHODS: [&str; 4] = ["abs", "max", "min", "sqrt"];
-pub(super) const APPROXIMATED: [&str; 6] = ["exp", "ln", "ln_1p", "tanh", "sin", "cos"];
+const VECTOR_METHODS: [FloatFn; 4] = [FloatFn::Abs, FloatFn::Max, FloatFn::Min, FloatFn::Sqrt];
+pub(super) const APPROXIMATED: [FloatFn; 6] =
+    [FloatFn::Exp, FloatFn::Ln, FloatFn::Ln1p, FloatFn::Tanh, FloatFn::Sin, FloatFn::Cos];
 
 struct Pass<'a> {
     plan: &'a mut Plan,
@@ -56,7 +57,7 @@ impl Pass<'_> {
             _ if is_f64(function, value) => Form::Floats,
             Kind::Bool => Form::Flags,
             Kind::Int(Some(_)) => Form::Each,
-            Kind::Float(Some(name)) if &**name == "f32" => Form::Each,
+            Kind::Float(Some(FloatType::F32)) => Form::Each,
             _ => return None,
         };
         self.plan.forms.insert(value, form);
@@ -221,15 +222,14 @@ impl Pass<'_> {
                 Arithmetic::Vector
             }
             Prim::Size | Prim::Vanished | Prim::Doubt(_) if are_floats => Arithmetic::Vector,
-            Prim::Ascribe(ty) if are_floats && &**ty == "f64" => Arithmetic::Vector,
             Prim::Not | Prim::Binary(Binary::And | Binary::Or | Binary::Xor) if are_flags => {
                 Arithmetic::Vector
             }
-            Prim::Method(name) if are_floats && VECTOR_METHODS.contains(&&**name) => Arithmetic::Vector,
-            Prim::Method(name) if are_floats && may_be_near && APPROXIMATED.contains(&&**name) => {
+            Prim::Float(method) if are_floats && VECTOR_METHODS.contains(method) => Arithmetic::Vector,
+            Prim::Float(method) if are_floats && may_be_near && APPROXIMATED.contains(method) => {
                 Arithmetic::Approximate
             }
-            _ if !may_panic && op.cost() <= 4 => Arithmetic::AllLanes,
+            _ if !may_panic && op.cost() < Cost::Series => Arithmetic::AllLanes,
             _ => Arithmetic::LiveLanes,
         };
         self.plan.arithmetic.insert(op.id(), arithmetic);
@@ -241,7 +241,7 @@ impl Pass<'_> {
         let (Prim::Binary(binary) | Prim::Wrapping(binary)) = prim else { return None };
         let function = self.facts.function;
         let is_index = |&arg: &Value| {
-            function.types.scalar_name(function.ty(arg)) == Some("usize")
+            function.types.is_usize(function.ty(arg))
                 && matches!(self.plan.form(arg), None | Some(Form::Ramp))
         };
         op.args.iter().all(is_index).then_some(())?;

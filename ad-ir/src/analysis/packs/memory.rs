@@ -337,9 +337,7 @@ impl Plan {
     fn shared_sum(&mut self, facts: &Facts, place: &Place) -> Way {
         let indices: Vec<_> = place.values().map(|value| self.polynomial(facts, value)).collect();
         let has_positions = place.path.iter().all(|step| !matches!(step, Step::Located(..)))
-            && place
-                .values()
-                .all(|value| facts.function.types.scalar_name(facts.function.ty(value)) == Some("usize"));
+            && place.values().all(|value| facts.function.types.is_usize(facts.function.ty(value)));
         if has_positions && indices.iter().all(|index| self.is_invariant(index)) {
             let known =
                 self.registers.iter().position(|(other, same)| other.is_like(place) && *same == indices);

@@ -2,7 +2,6 @@
 
 use super::*;
 use crate::analysis::packs::Arithmetic;
-use crate::rules::Steepness;
 
 impl Emitter<'_> {
     fn is_slope(&self, value: Value) -> bool {
@@ -82,10 +81,11 @@ impl Emitter<'_> {
             _ if *prim == Prim::Select => form.unwrap_or(Form::Each),
             _ => Form::Floats,
         };
-        if let (Arithmetic::LiveLanes, Prim::Method(name), &[x], Some(Form::Floats)) =
+        if let (Arithmetic::LiveLanes, Prim::Float(function), &[x], Some(Form::Floats)) =
             (how, prim, &op.args[..], form)
         {
-            let (result, x, name) = (self.name(op.results[0]), self.name(x), Ident::new(name, self.span));
+            let (result, x, name) =
+                (self.name(op.results[0]), self.name(x), Ident::new(function.name(), self.span));
             return code!(self, let #result = #live.map(#x, f64::#name););
         }
         if let Arithmetic::AllLanes | Arithmetic::LiveLanes = how {
@@ -103,7 +103,7 @@ impl Emitter<'_> {
         let method = |name: &str| Ident::new(name, self.span);
         let expr = match (prim, how) {
             (Prim::Binary(binary) | Prim::Wrapping(binary), Arithmetic::Ramps) => {
-                let (name, first) = (method(&binary.name()), form.is_none().then(|| code!(self, .first)));
+                let (name, first) = (method(binary.name()), form.is_none().then(|| code!(self, .first)));
                 match op.traps {
                     true => code!(self, #live.#name(#a, #b) #first),
                     false => {
@@ -120,12 +120,12 @@ impl Emitter<'_> {
                 let symbol = self.parsed(binary.symbol());
                 code!(self, #a #symbol #b)
             }
-            (Prim::Method(name), Arithmetic::Approximate) => {
-                let name = method(name);
+            (Prim::Float(function), Arithmetic::Approximate) => {
+                let name = method(function.name());
                 code!(self, #live.#name(#a))
             }
-            (Prim::Method(name), _) => {
-                let name = method(name);
+            (Prim::Float(function), _) => {
+                let name = method(function.name());
                 code!(self, #a.#name(#(#rest),*))
             }
             (Prim::Select, _) => code!(self, #a.choose(#(#rest),*)),

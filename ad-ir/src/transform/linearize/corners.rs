@@ -8,8 +8,8 @@
 use super::Again;
 use super::partials::Partials;
 use crate::analysis::{Corner, Lengths, Summand};
-use crate::ir::{Binary, Builder, Const, Function, OpKind, Prim, Value};
-use crate::rules::{Rule, Singularity};
+use crate::ir::{Binary, Builder, Const, FloatFn, Function, OpKind, Prim, Value};
+use crate::library::partials::Singularity;
 use std::collections::{BTreeSet, HashMap};
 
 fn real(b: &mut Builder, digits: &str, like: Value) -> Value {
@@ -28,16 +28,16 @@ fn define(b: &mut Builder, result: Value, prim: Prim, args: &[Value]) {
 /// Defines `result` as `y`, which `rule` makes of `operands`, and gives the corner of each of those.
 pub(super) fn kink(
     b: &mut Builder,
-    rule: &Rule,
+    rule: FloatFn,
     operands: &[Value],
     y: Value,
     again: Again,
     result: Value,
 ) -> Vec<Corner> {
     let condition = rule.kink().expect("the caller has seen it");
-    let is_there = Partials::at(b, rule, operands, y, true).value(&condition);
+    let is_there = Partials::at(b, operands, y, true).value(condition);
     let zero = real(b, "0.0", y);
-    let direction: Vec<_> = match (again, rule.singularity) {
+    let direction: Vec<_> = match (again, rule.singularity()) {
         (Again::Forward, _) => {
             operands.iter().map(|&operand| compute(b, Prim::Tangent, &[operand])).collect()
         }
@@ -45,9 +45,9 @@ pub(super) fn kink(
         (_, Some(Singularity::Cone(_))) => vec![compute(b, Prim::Binary(Binary::Div), &[zero, zero]); 2],
         _ => [real(b, "1.0", y), zero][..operands.len()].to_vec(),
     };
-    let y_beside = compute(b, Prim::Method(rule.name.into()), &direction);
-    let mut partials = Partials::at(b, rule, &direction, y_beside, true);
-    let slopes: Vec<_> = (0..operands.len()).map(|at| partials.value(&rule.partial(at))).collect();
+    let y_beside = compute(b, Prim::Float(rule), &direction);
+    let mut partials = Partials::at(b, &direction, y_beside, true);
+    let slopes: Vec<_> = rule.partials().iter().map(|partial| partials.value(partial)).collect();
     let mut beside = zero;
     for (&operand, &slope) in operands.iter().zip(&slopes) {
         let part = compute(b, Prim::Binary(Binary::Mul), &[slope, operand]);
@@ -61,7 +61,7 @@ pub(super) fn kink(
 /// Defines `result` as `length`, which leaves the origin at the root of `squared_speed`.
 pub(super) fn origin(b: &mut Builder, length: Value, squared_speed: Value, result: Value) -> Corner {
     let zero = real(b, "0.0", length);
-    let speed = compute(b, Prim::Method("sqrt".into()), &[squared_speed]);
+    let speed = compute(b, Prim::Float(FloatFn::Sqrt), &[squared_speed]);
     let is_zero = b.test(Binary::Eq, length, zero);
     let moves = b.test(Binary::Ne, speed, zero);
     let is_there = b.test(Binary::And, is_zero, moves);

@@ -8,7 +8,6 @@ mod partials;
 
 use crate::analysis::{Activity, Lengths, Product, Term, Terms, root_of};
 use crate::ir::*;
-use crate::rules::{self, Rule, Steepness};
 use partials::Partials;
 use std::collections::{HashMap, HashSet};
 
@@ -92,18 +91,18 @@ impl Linearize<'_> {
     }
 
     /// The row of the table for `op`, and its operands there.
-    fn rule<'o>(&self, op: &'o Op) -> Option<(&'static Rule, &'o [Value])> {
-        let name = match &op.kind {
+    fn rule<'o>(&self, op: &'o Op) -> Option<(FloatFn, &'o [Value])> {
+        let rule = match &op.kind {
             OpKind::Prim(Prim::Binary(Binary::Div)) if self.numbers.get(&op.args[0]) == Some(&1.0) => {
-                return Some((rules::find("recip")?, &op.args[1..]));
+                return Some((FloatFn::Recip, &op.args[1..]));
             }
-            OpKind::Prim(Prim::Binary(op)) => op.name(),
-            OpKind::Prim(Prim::Neg) => "neg".into(),
-            OpKind::Prim(Prim::Method(name)) => name.to_string(),
-            OpKind::Prim(Prim::Sum) => "add".into(),
+            OpKind::Prim(Prim::Binary(op)) => FloatFn::operator(*op)?,
+            OpKind::Prim(Prim::Neg) => FloatFn::Neg,
+            OpKind::Prim(Prim::Float(function)) => *function,
+            OpKind::Prim(Prim::Sum) => FloatFn::Add,
             _ => return None,
         };
-        Some((rules::find(&name)?, &op.args))
+        Some((rule, &op.args))
     }
 
     fn without_rule(&self, op: &Op) -> Option<Vec<Term>> {
@@ -126,7 +125,7 @@ impl Linearize<'_> {
         Some(terms)
     }
 
-    fn by_rule(&self, b: &mut Builder, rule: &Rule, operands: &[Value], mut op: Op) -> Vec<Term> {
+    fn by_rule(&self, b: &mut Builder, rule: FloatFn, operands: &[Value], mut op: Op) -> Vec<Term> {
         let result = op.results[0];
         let radicand = root_of(&op, |value| self.numbers.get(&value).copied());
         let squared_speed = radicand.and_then(|radicand| self.squared_speeds.get(&radicand));
@@ -147,19 +146,19 @@ impl Linearize<'_> {
         // A length has only a kink, for which a guard is enough, unless it is differentiated with no direction.
         let is_length = self.again != Again::Anyhow
             && radicand.is_some_and(|radicand| self.lengths.is_sum_of_squares(radicand));
-        let mut partials = Partials::at(b, rule, operands, y, self.again != Again::Never);
+        let mut partials = Partials::at(b, operands, y, self.again != Again::Never);
         let mut terms = Vec::new();
         for (at, &operand) in operands.iter().enumerate() {
             let corner = corners.next();
             if self.activity.value(operand) {
                 let steepness = self.steepness(rule, at, operands).filter(|_| !is_length);
                 terms.extend(
-                    partials.term(&rule.partial(at), Term { steepness, corner, ..Term::of(operand) }),
+                    partials.term(&rule.partials()[at], Term { steepness, corner, ..Term::of(operand) }),
                 );
             }
         }
         // The square of a root's reciprocal is in range, as what is under the root is.
-        if rule.name == "recip" && self.roots.contains(&operands[0]) {
+        if rule == FloatFn::Recip && self.roots.contains(&operands[0]) {
             for term in &mut terms {
                 term.factor = Some(b.prim(Prim::Binary(Binary::Mul), &[y, y], b.function.ty(y)));
                 term.second_factor = None;
@@ -169,9 +168,10 @@ impl Linearize<'_> {
     }
 
     /// The rule's, unless a power is written out and says better.
-    fn steepness(&self, rule: &Rule, at: usize, operands: &[Value]) -> Option<Steepness> {
+    fn steepness(&self, rule: FloatFn, at: usize, operands: &[Value]) -> Option<Steepness> {
         let steepness = rule.steepness(at)?;
-        let exponent = matches!(rule.name, "powi" | "powf").then(|| self.numbers.get(&operands[1])).flatten();
+        let exponent =
+            matches!(rule, FloatFn::Powi | FloatFn::Powf).then(|| self.numbers.get(&operands[1])).flatten();
         match exponent {
             Some(0.0 | 1.0..) => None,
             Some(0.5..1.0) => Some(Steepness::Root),

@@ -62,10 +62,11 @@ fn is_smooth(function: &Function, body: &Region) -> bool {
             OpKind::Prim(Prim::Binary(binary)) => {
                 binary.is_arithmetic() && (is_index(op) || *binary != Binary::Rem)
             }
-            OpKind::Prim(Prim::Method(name)) => {
-                ["abs", "sqrt", "exp", "ln", "tanh", "sin", "cos"].contains(&&**name)
+            OpKind::Prim(Prim::Float(function)) => {
+                use FloatFn::{Abs, Cos, Exp, Ln, Sin, Sqrt, Tanh};
+                matches!(function, Abs | Sqrt | Exp | Ln | Tanh | Sin | Cos)
             }
-            kind => matches!(kind, OpKind::Prim(Prim::Neg | Prim::Wrapping(_))),
+            kind => matches!(kind, OpKind::Prim(Prim::Neg | Prim::Wrapping(_) | Prim::Int(IntFn::Abs))),
         })
 }
 
@@ -176,7 +177,8 @@ pub(super) fn choose_values(
             let is_recomputed = is_free || !function.allows(Optimisation::Storing) && recipe.is_some();
             let recomputing =
                 recipe.filter(|_| is_free || function.allows(Optimisation::Recomputing)).map(|(op, _)| {
-                    let price = if is_recomputed { 0 } else { u128::from(op.cost()) * weight / lanes };
+                    let price =
+                        if is_recomputed { 0 } else { u128::from(op.cost().additions()) * weight / lanes };
                     (price, op.operands().filter_map(|operand| numbers.get(&operand).copied()).collect())
                 });
             Candidate {
