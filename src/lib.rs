@@ -20,6 +20,9 @@
 //!
 //! | feature | adds |
 //! | --- | --- |
+//! | `implicit` (default) | solvers that are differentiated through their equations |
+//! | `prob` (default) | [`probabilistic`] models, their distributions and `rand` |
+//! | `sparse` (default) | sparse tensors, [`sparse_kernel`] and sparse Jacobians |
 //! | `nalgebra`, `num-complex` | derivatives of those crates' types; ndarray's need no feature |
 //! | `rayon` | derivatives of parallel iterators, and parallel sparse kernels |
 //! | `argmin` | `f::problem`, a problem for argmin's solvers |
@@ -32,17 +35,21 @@
 pub mod companions;
 
 pub use ndarray;
-pub use pullback_macros::{Differentiable, assert_gradient, autodiff, probabilistic, sparse_kernel};
-pub use pullback_runtime::implicit;
-pub use pullback_runtime::prob::public as prob;
+#[cfg(feature = "implicit")]
+pub use pullback_library::implicit;
 #[cfg(feature = "argmin")]
-pub use pullback_runtime::problem::{Problem, ProblemMatrix};
-pub use pullback_runtime::protocol::stop_gradient;
+pub use pullback_library::problem::{Problem, ProblemMatrix};
 #[cfg(feature = "mpi")]
-pub use pullback_runtime::ranks::{Ranks, mpi};
-pub use pullback_runtime::sparse;
-pub use pullback_runtime::special;
+pub use pullback_library::ranks::{Ranks, mpi};
+#[cfg(feature = "sparse")]
+pub use pullback_library::sparse;
+pub use pullback_library::special;
+pub use pullback_macros::{Differentiable, assert_gradient, autodiff, probabilistic, sparse_kernel};
+#[cfg(feature = "prob")]
+pub use pullback_prob::public as prob;
+pub use pullback_runtime::protocol::stop_gradient;
 pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};
+#[cfg(feature = "prob")]
 pub use rand;
 
 /// The memory that reverse mode keeps between calls.
@@ -50,5 +57,10 @@ pub mod tape {
     pub use pullback_runtime::tape::{peak_bytes, release};
 }
 
+/// All that generated code names, under one path.
 #[doc(hidden)]
-pub use pullback_runtime::__runtime;
+pub mod __runtime {
+    pub use pullback_library::__runtime::*;
+    #[cfg(feature = "prob")]
+    pub use pullback_prob::plumbing as prob;
+}

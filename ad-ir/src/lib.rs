@@ -121,6 +121,8 @@ pub struct Body {
     pub callees: Callees,
     /// It has vector loops, calls nothing, and is short enough to inline into every caller.
     pub is_small_kernel: bool,
+    /// A fused loop gives its callees seeds that are scaled only afterwards, which is wrong for a collective.
+    pub seeds_calls_provisionally: bool,
     /// The shared parameters that the reverse half reads or passes on.
     pub rereads: Vec<usize>,
     /// What is taped and why, a sentence each.

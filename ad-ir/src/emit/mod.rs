@@ -165,6 +165,7 @@ pub fn emit(
     Body {
         tokens,
         is_small_kernel,
+        seeds_calls_provisionally: function.seeds_calls_provisionally,
         callees: emitter.callees,
         wants_lanes: emitter.wants_lanes || emitter.wants_packs,
         has_loops: function.has_loops(),

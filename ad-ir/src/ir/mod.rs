@@ -153,8 +153,8 @@ pub struct Function {
     pub has_strong_zero: bool,
     /// Each derivative is checked as it is computed.
     pub checks_finite: bool,
-    /// A callee may be one of MPI's collectives.
-    pub may_call_ranks: bool,
+    /// A fused loop gives its callees seeds that are scaled only afterwards.
+    pub seeds_calls_provisionally: bool,
     /// The optimisations that are switched off.
     pub without: Vec<Optimisation>,
     /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.

@@ -162,16 +162,13 @@ impl Adjoint<'_> {
             None => {
                 self.s.b.rewind(mark);
                 let [sum] = sums[..] else { return None };
-                // A callee may hand its seed to other ranks. See Note [Every rank takes part].
-                if self.s.b.function.may_call_ranks && body.any(&mut |op| op.call().is_some()) {
-                    return None;
-                }
                 let is_f64 = self.s.b.function.types.is_f64(self.s.b.function.ty(op.results[sum + 1]));
                 let is_own = |origin: &&Origin| {
                     is_f64 && self.still_zero.contains(origin) && !later.read.contains(origin)
                 };
                 rescaled.extend(around.read.iter().filter(is_own));
                 (region.id == whole.id && !self.streams(body, &rescaled)).then_some(())?;
+                self.s.b.function.seeds_calls_provisionally |= body.any(&mut |op| op.call().is_some());
                 for &origin in around.read.iter().filter(|origin| !rescaled.contains(*origin)) {
                     self.s.var(origin);
                     let var = self.s.create(origin, Storage::Local);

@@ -237,7 +237,6 @@ impl Function<'_> {
             })
             .map(|mut program| {
                 program.function.checks_finite = self.options.check_finite;
-                program.function.may_call_ranks = cfg!(feature = "mpi");
                 program
             })
         };
@@ -345,7 +344,8 @@ impl Function<'_> {
         };
         let checkpoint = derivative.is_split().then(|| self.checkpoint(derivative));
         let deeper = self.deeper(&body.callees, &quote!(#itself(#passed)));
-        quote!(use #runtime::{Directions as _, Lanes as _}; #deeper #checkpoint #block)
+        let apart = body.seeds_calls_provisionally.then(|| self.sweeps_apart_under_mpi(derivative));
+        quote!(use #runtime::{Directions as _, Lanes as _}; #deeper #checkpoint #apart #block)
     }
 }
 

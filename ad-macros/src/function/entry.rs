@@ -28,6 +28,17 @@ pub struct EntryPoint {
     pub block: TokenStream,
 }
 
+impl EntryPoint {
+    /// The runtime's macro that keeps it only with the feature that it needs.
+    fn gate(&self) -> Option<TokenStream> {
+        match self.name {
+            "jacobian_pattern" | "sparse_jacobian" => Some(quote!(with_sparse)),
+            "problem" => Some(quote!(with_argmin)),
+            _ => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     Plain,
@@ -91,7 +102,7 @@ impl Function<'_> {
         entry_points
             .into_iter()
             .filter(|entry_point| self.options.offers(entry_point.name))
-            .map(|entry_point| self.declare(entry_point))
+            .map(|entry_point| self.gated(entry_point))
             .chain(self.options.offers("__check").then(|| self.checker()))
             .collect()
     }
@@ -143,6 +154,16 @@ impl Function<'_> {
         let arguments = parameter_names(&self.sig.generics);
         let inferred = (entry_point.ends_with("batch") || entry_point == PRODUCTS).then(|| quote!(_));
         quote!(#owner::#name::<#(#arguments,)* #inferred>)
+    }
+
+    fn gated(&self, entry_point: EntryPoint) -> TokenStream {
+        let runtime = &self.runtime;
+        let gate = entry_point.gate();
+        let declaration = self.declare(entry_point);
+        match gate {
+            Some(gate) => quote!(#runtime::#gate! { #declaration }),
+            None => declaration,
+        }
     }
 
     fn declare(&self, entry_point: EntryPoint) -> TokenStream {

@@ -24,9 +24,7 @@ impl Function<'_> {
 
     pub(super) fn problem(&self) -> Option<EntryPoint> {
         let is_standalone = matches!(self.owner.home, Home::Free | Home::Inherent);
-        if !(cfg!(feature = "argmin") && is_standalone && self.is_repeatable())
-            || self.signature.returns_unit()
-        {
+        if !is_standalone || !self.is_repeatable() || self.signature.returns_unit() {
             return None;
         }
         let (runtime, result) = (&self.runtime, &self.signature.result);

@@ -122,7 +122,7 @@ impl Function<'_> {
             form: Form::Delegating,
             extra: Vec::new(),
             result: quote!(#krate::sparse::JacobianPattern),
-            block: quote!(#runtime::jacobian::Probing),
+            block: quote!(#runtime::sparse::ByColours(#runtime::sparse::Probing)),
         };
         let filling = EntryPoint {
             name: "sparse_jacobian",
@@ -131,15 +131,15 @@ impl Function<'_> {
             form: Form::Delegating,
             extra: vec![quote!(#pattern: &#krate::sparse::JacobianPattern)],
             result: quote!(#krate::sparse::Csr<f64>),
-            block: quote!(#pattern),
+            block: quote!(#runtime::sparse::ByColours(#pattern)),
         };
         Some([shared, dense, finding, filling])
     }
 
     /// A statement that refuses collectives, in an entry point whose passes each rank would choose for itself.
-    pub(super) fn alone(&self) -> Option<TokenStream> {
+    fn alone(&self) -> TokenStream {
         let (runtime, guard) = (&self.runtime, local("alone__"));
-        cfg!(feature = "mpi").then(|| quote!(let #guard = #runtime::ranks::Alone::begin();))
+        quote!(#runtime::with_mpi! { let #guard = #runtime::ranks::Alone::for_jacobian(); })
     }
 
     /// The inputs' shadows with this suffix.

@@ -102,6 +102,39 @@ impl Function<'_> {
         self.sweeps_with(derivative, between, true)
     }
 
+    /// Statements for the start of a fused body, which run the two sweeps in its place if a call could reach
+    /// another rank. See Note [Every rank takes part] in the runtime's library.
+    pub(super) fn sweeps_apart_under_mpi(&self, derivative: Derivative) -> TokenStream {
+        let runtime = &self.runtime;
+        let result = Variables::default().result;
+        let guard = local("alone__");
+        let unpack = self.unpack(derivative);
+        let sweeps = |split, gradient| {
+            let sweeps = self.sweeps_with(split, TokenStream::new(), gradient);
+            quote!(#sweeps return #runtime::Done(#result);)
+        };
+        let sweeps = if derivative.is_second() {
+            let optional = self.fused_shadows(derivative).filter(|&(.., is_optional)| is_optional);
+            let gradients: Vec<_> = optional.map(|(of, order, _)| of.shadow_name(order.suffix())).collect();
+            let [with, without] = [true, false].map(|gradient| sweeps(Derivative::SecondSweep, gradient));
+            quote! {
+                if let (#(::core::option::Option::Some(#gradients),)*) = (#(#gradients,)*) { #with }
+                #without
+            }
+        } else {
+            sweeps(Derivative::Sweep, true)
+        };
+        quote! {
+            #runtime::with_mpi! {
+                let ::core::option::Option::Some(#guard) = #runtime::ranks::Alone::before_mpi() else {
+                    use #runtime::prelude::*;
+                    #unpack
+                    #sweeps
+                };
+            }
+        }
+    }
+
     fn sweeps_with(&self, derivative: Derivative, between: TokenStream, gradient: bool) -> TokenStream {
         let Variables { result, .. } = Variables::default();
         let again = |parameter: &Parameter| parameter.passing == Passing::Shared && !is_callback(parameter);

@@ -3,7 +3,7 @@
 mod pages;
 mod pool;
 
-pub(crate) use pages::prefer_huge_pages;
+pub use pages::prefer_huge_pages;
 pub(crate) use pool::release;
 pub use pool::{recycle, vec_with_room};
 

@@ -7,7 +7,7 @@ const HUGE_PAGE: usize = 2 << 20;
 
 /// A hint for the `len` items from `first` on, best given before they are touched. It changes no contents.
 #[inline]
-pub(crate) fn prefer_huge_pages<T>(first: *const T, len: usize) {
+pub fn prefer_huge_pages<T>(first: *const T, len: usize) {
     // Anything shorter may not hold a whole one.
     if len * size_of::<T>() >= 2 * HUGE_PAGE {
         advise(first.cast(), len * size_of::<T>());

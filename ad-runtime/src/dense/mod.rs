@@ -32,6 +32,7 @@ mod track;
 mod unbounded;
 
 pub use arguments::Stays;
+pub use arrays::row_major::{ElementsMut, elements};
 pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
 pub use call::{Dense, Found, Has, Making, Unmade, Watched};
 pub use frame::*;

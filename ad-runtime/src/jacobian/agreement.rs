@@ -10,13 +10,13 @@ use crate::tangent::Tangential;
 const REPEATS: usize = 20;
 
 /// A number from 1 to 2 that looks random. Evenly spaced ones would cancel in a difference stencil.
-pub(super) fn weight(source: usize) -> f64 {
+pub fn weight(source: usize) -> f64 {
     let mix = |bits: u64, _| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     f64::from_bits(1f64.to_bits() | (0..3).fold(source as u64 + 1, mix) >> 12)
 }
 
 /// A tangent with the shape of `zeros`, and the weight of each source.
-pub(super) fn weights<T: Tangential>(zeros: &T) -> T {
+pub fn weights<T: Tangential>(zeros: &T) -> T {
     let mut tangent = zeros.clone();
     let mut sources = 0..;
     tangent.__map_floats(&mut |_| sources.next().map_or(0.0, weight));
@@ -24,7 +24,7 @@ pub(super) fn weights<T: Tangential>(zeros: &T) -> T {
 }
 
 /// The share of a sum's terms that rounding can account for, with the coarsest float in `zeros`.
-pub(super) fn tolerance(zeros: &impl Tangential) -> f64 {
+pub fn tolerance(zeros: &impl Tangential) -> f64 {
     let mut epsilon = f64::EPSILON;
     zeros.__each_float(&mut |leaf| epsilon = epsilon.max(leaf.epsilon));
     epsilon.powf(0.75)
@@ -32,7 +32,7 @@ pub(super) fn tolerance(zeros: &impl Tangential) -> f64 {
 
 /// One float of the product of a matrix with the weights.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Product {
+pub struct Product {
     pub sum: f64,
     /// The sum of its terms' magnitudes.
     pub size: f64,
@@ -56,11 +56,11 @@ impl Product {
 }
 
 /// Whether each of this many passes, by its number, gives again what it gave at first. The last has the weights.
-pub(super) fn are_repeatable(passes: usize, gives_the_same: impl FnMut(usize) -> bool) -> bool {
+pub fn are_repeatable(passes: usize, gives_the_same: impl FnMut(usize) -> bool) -> bool {
     (0..passes - 1).chain([passes - 1; REPEATS]).all(gives_the_same)
 }
 
-pub(super) fn are_same<'a>(
+pub fn are_same<'a>(
     first: impl IntoIterator<Item = &'a f64, IntoIter: ExactSizeIterator>,
     second: &[f64],
 ) -> bool {

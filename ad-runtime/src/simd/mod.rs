@@ -270,14 +270,14 @@ ladder!(fearless_simd::Fallback = fearless_simd::Fallback::new());
 /// `items`, if they are `B`s.
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(crate) fn same_slice<A: 'static, B: 'static>(items: &[A]) -> Option<&[B]> {
+pub fn same_slice<A: 'static, B: 'static>(items: &[A]) -> Option<&[B]> {
     // SAFETY: `A` is `B`, so the cast changes nothing.
     (TypeId::of::<A>() == TypeId::of::<B>()).then(|| unsafe { &*(&raw const *items as *const [B]) })
 }
 
 #[inline(always)]
 #[allow(unsafe_code)]
-pub(crate) fn same_slice_mut<A: 'static, B: 'static>(items: &mut [A]) -> Option<&mut [B]> {
+pub fn same_slice_mut<A: 'static, B: 'static>(items: &mut [A]) -> Option<&mut [B]> {
     // SAFETY: as in `same_slice`.
     (TypeId::of::<A>() == TypeId::of::<B>()).then(|| unsafe { &mut *(&raw mut *items as *mut [B]) })
 }

@@ -20,7 +20,7 @@ pub fn expect_next_block(block: &[f64], at: usize, is_recording: bool) {
 /// Starts to load `address`, into the nearest cache if it is needed `SOON`, and otherwise into the second.
 #[inline(always)]
 #[allow(unsafe_code, unused_variables)]
-pub(crate) fn prefetch<const SOON: bool, T>(address: *const T) {
+pub fn prefetch<const SOON: bool, T>(address: *const T) {
     #[cfg(all(target_arch = "x86_64", not(debug_assertions)))]
     // SAFETY: x86-64 includes SSE, and a prefetch of any address is harmless.
     unsafe {

@@ -108,7 +108,7 @@ pub fn window_mut<S: Windows + ?Sized>(of: &mut S, start: usize, len: usize) -> 
 }
 
 #[inline(always)]
-pub(crate) fn grow<S: Shadow>(shadow: &mut Buffer<S>, len: usize) {
+pub fn grow<S: Shadow>(shadow: &mut Buffer<S>, len: usize) {
     #[cold]
     #[inline(never)]
     fn resize<S: Shadow>(shadow: &mut Buffer<S>, len: usize) {

@@ -6,7 +6,7 @@ mod directions;
 mod flat;
 mod lazy;
 mod leaves;
-pub(crate) mod moving;
+pub mod moving;
 mod shadow;
 mod shape;
 mod tangential;

@@ -26,7 +26,7 @@ pub(crate) fn taken_floats<T: Tangential, D: Directions>(
 
 /// `len` zeros that will all be added to.
 #[inline]
-pub(crate) fn zeros<T: Tangential>(len: usize) -> Vec<T> {
+pub fn zeros<T: Tangential>(len: usize) -> Vec<T> {
     let mut zeros = Vec::with_capacity(len);
     prefer_huge_pages(zeros.as_ptr(), len);
     zeros.resize(len, T::blank());

@@ -24,11 +24,11 @@ impl Misfit {
         Self { path: String::new(), difference: Difference::Variants }
     }
 
-    pub(crate) fn pattern() -> Self {
+    pub fn pattern() -> Self {
         Self { path: String::new(), difference: Difference::Patterns }
     }
 
-    pub(crate) fn of_shapes(value: &[usize], tangent: &[usize]) -> Option<Self> {
+    pub fn of_shapes(value: &[usize], tangent: &[usize]) -> Option<Self> {
         let difference =
             (value != tangent).then(|| Difference::Shapes(Box::new([value.into(), tangent.into()])))?;
         Some(Self { path: String::new(), difference })

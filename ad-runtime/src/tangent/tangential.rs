@@ -44,7 +44,7 @@ pub(crate) fn spread_items<T: Tangential, D: Directions>(items: &[T], to: &mut [
 
 /// [`spread_items`] to a lazy shadow. One that is still empty and holds plain floats is written only once.
 #[inline]
-pub(crate) fn spread_run<T: Tangential, D: Directions>(items: &[T], to: &mut Buffer<Wide<T, D>>, at: usize) {
+pub fn spread_run<T: Tangential, D: Directions>(items: &[T], to: &mut Buffer<Wide<T, D>>, at: usize) {
     if let Some(slopes) = crate::simd::same_slice(items).filter(|_| T::IS_FLAT && to.is_empty()) {
         crate::buffers::reserve(to, items.len());
         return to.extend_from_slice(slopes);
@@ -54,7 +54,7 @@ pub(crate) fn spread_run<T: Tangential, D: Directions>(items: &[T], to: &mut Buf
 }
 
 #[inline]
-pub(crate) fn gather_items<T: Tangential, D: Directions>(items: &mut [T], from: &[Wide<T, D>], at: usize) {
+pub fn gather_items<T: Tangential, D: Directions>(items: &mut [T], from: &[Wide<T, D>], at: usize) {
     items.iter_mut().zip(from).for_each(|(item, from)| item.gather::<D>(from, at));
 }
 

@@ -11,8 +11,8 @@ type Replay<S, G, D> = fn(&mut Tape, Wide<S, D>, &mut Wide<G, D>);
 
 pub struct Recording<S: Tangential, G: Tangential, D: Directions> {
     lease: Lease,
-    pub(crate) zero_seed: S,
-    pub(crate) zero_gradients: G,
+    pub zero_seed: S,
+    pub zero_gradients: G,
     replay: Replay<S, G, D>,
 }
 
@@ -23,7 +23,7 @@ impl<S: Tangential, G: Tangential, D: Directions> Recording<S, G, D> {
     }
 
     /// The gradients for up to `D::WIDTH` seeds. A replay uses its tape up, so each gets a copy.
-    pub(crate) fn pull_back(&self, seeds: &[S]) -> impl Iterator<Item = G> {
+    pub fn pull_back(&self, seeds: &[S]) -> impl Iterator<Item = G> {
         let (mut copy, mut adjoints) = (Lease::default(), spread_all::<_, D>([&self.zero_gradients]));
         self.lease.recorded().into_iter().for_each(|tape| copy.tape().copy_from(tape));
         (self.replay)(copy.tape(), spread_all::<_, D>(seeds), &mut adjoints);

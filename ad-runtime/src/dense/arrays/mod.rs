@@ -1,6 +1,7 @@
 //! ndarray's arrays and views, of any layout. A shadow has the elements' slopes in row-major order.
 
 mod elements;
+pub(super) mod row_major;
 mod tangent;
 
 pub use elements::*;

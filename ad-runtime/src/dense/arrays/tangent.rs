@@ -3,10 +3,10 @@
 //! `ArrayViewMut` is left out: inside another type it would be taken for an input, and what is written through
 //! it would lose its derivative. As a parameter it is treated as the `&mut ArrayRef` that it leads to.
 
+use super::row_major::{ElementsMut, elements};
 use crate::buffers::{Buffer, Refill};
 use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Filled};
-use crate::sparse::kernel::{ElementsMut, elements};
 use crate::tangent::moving::{self, Outline};
 use crate::tangent::{
     Differentiable, Directions, Floats, HasTangent, Leaf, Misfit, Real, Shaped, Tangential, Wide,

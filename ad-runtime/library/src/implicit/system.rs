@@ -1,0 +1,81 @@
+//! Roots and fixed points of a function of several unknowns.
+
+use super::chord::{STEPS, take_step};
+use super::error::Error;
+use super::lu::Lu;
+use super::newton::{Limits, Problem, Seek};
+use pullback_macros::autodiff;
+use pullback_runtime::protocol::stop_gradient;
+use pullback_runtime::tangent::Differentiable;
+
+/// A function from `n` unknowns to `n` values. The type holds the parameters that the solution is
+/// differentiated by, and its `impl` carries `#[autodiff]`.
+///
+/// ```
+/// use pullback::implicit::{self, Limits, System};
+/// use pullback::{Differentiable, autodiff};
+///
+/// #[derive(Differentiable)]
+/// struct Rectangle {
+///     area: f64,
+///     excess: f64,
+/// }
+///
+/// #[autodiff]
+/// impl System for Rectangle {
+///     fn evaluate(&self, sides: &[f64]) -> Vec<f64> {
+///         vec![sides[0] * sides[1] - self.area, sides[0] - sides[1] - self.excess]
+///     }
+/// }
+///
+/// #[autodiff]
+/// fn long_side(area: f64, excess: f64) -> f64 {
+///     implicit::system_root(&Rectangle { area, excess }, &[1.0, 1.0], Limits::default()).unwrap()[0]
+/// }
+///
+/// let (by_area, by_excess) = long_side::grad(6.0, 1.0);
+/// assert!((by_area - 0.2).abs() < 1e-15 && (by_excess - 0.6).abs() < 1e-15);
+/// ```
+#[autodiff(crate = crate, __optional_hessian)]
+pub trait System: Differentiable {
+    /// The function at `x`. It has to give the same values whenever it is given the same `x`.
+    fn evaluate(&self, x: &[f64]) -> Vec<f64>;
+}
+
+/// An `x` at which `system` is zero, by Newton's method from `start`, with a line search.
+///
+/// # Errors
+///
+/// [`Error::WrongShape`] unless there are as many values as unknowns, [`Error::NotFinite`],
+/// [`Error::NoConvergence`], [`Error::WrongSlope`], and [`Error::Singular`] if the Jacobian is, at the root or on the way.
+#[autodiff(crate = crate, __only(), hessian, wrt(system, start))]
+pub fn system_root<S: System>(system: &S, start: &[f64], limits: Limits) -> Result<Vec<f64>, Error> {
+    solution(system, stop_gradient(start), limits, Seek::Root)
+}
+
+/// The `x` that `system` maps to itself, by applying it to `start` again and again. Newton's method
+/// then removes the error that remains.
+///
+/// # Errors
+///
+/// Those of [`system_root()`]. It is [`Error::Singular`] if the Jacobian has the eigenvalue 1 there.
+#[autodiff(crate = crate, __only(), hessian, wrt(system, start))]
+pub fn fixed_point<S: System>(system: &S, start: &[f64], limits: Limits) -> Result<Vec<f64>, Error> {
+    solution(system, stop_gradient(start), limits, Seek::FixedPoint)
+}
+
+#[autodiff(crate = crate, __only(), hessian, wrt(system))]
+fn solution<S: System>(system: &S, start: &[f64], limits: Limits, seek: Seek) -> Result<Vec<f64>, Error> {
+    let (lu, solution) = Problem::new(stop_gradient(system), seek, limits).solve_from(start)?;
+    let mut x: Vec<f64> = solution;
+    for _ in 0..STEPS {
+        let mut residual: Vec<f64> = system.evaluate(&x);
+        if seek == Seek::FixedPoint {
+            for i in 0..x.len() {
+                residual[i] -= x[i];
+            }
+        }
+        take_step(&mut x, &Lu::solve(&lu, &residual))?;
+    }
+    Ok(x)
+}

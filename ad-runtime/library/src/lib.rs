@@ -1,0 +1,34 @@
+//! The parts of `pullback` that are written with its own macros. Use them through that crate.
+
+mod gates;
+#[cfg(feature = "implicit")]
+pub mod implicit;
+#[cfg(feature = "argmin")]
+pub mod problem;
+#[cfg(feature = "mpi")]
+pub mod ranks;
+#[cfg(feature = "sparse")]
+pub mod sparse;
+pub mod special;
+mod standard;
+
+// The code of this crate's own kernels names this as it would in `pullback`.
+#[cfg(feature = "sparse")]
+use pullback_runtime::protocol::stop_gradient;
+
+/// All that generated code names in this crate and in the core, under one path.
+pub mod __runtime {
+    pub use crate::gates::{with_argmin, with_mpi, with_sparse};
+    #[cfg(feature = "argmin")]
+    pub use crate::problem;
+    #[cfg(feature = "mpi")]
+    pub use crate::ranks;
+    #[cfg(feature = "sparse")]
+    pub use crate::sparse::kernel as sparse;
+    pub use pullback_runtime::__runtime::*;
+
+    /// In scope only while a method's rule is looked for, since they would hide the methods of slices.
+    pub mod standard {
+        pub use crate::standard::{Fillable as _, Indexed as _, Queue as _, Resizable as _, Stack as _};
+    }
+}

@@ -1,0 +1,80 @@
+//! What the `#[probabilistic]` models of `pullback` run on. Use it through that crate.
+
+mod address;
+mod choices;
+mod cursor;
+mod density;
+mod distributions;
+mod draws;
+mod error;
+mod failure;
+mod inference;
+mod layout;
+mod macros;
+mod model;
+#[cfg(feature = "nuts")]
+mod nuts;
+mod run;
+#[cfg(feature = "serde")]
+mod stored;
+mod trace;
+mod tracer;
+mod transform;
+mod tree;
+mod value;
+
+/// Probabilistic models: distributions, traces, inference and its results.
+///
+/// ```
+/// use pullback::rand::{SeedableRng, rngs::StdRng};
+/// use pullback::{prob::*, probabilistic};
+///
+/// #[probabilistic]
+/// fn coin(flips: &[bool]) {
+///     let bias = sample!("bias", Beta::new(2.0, 2.0));
+///     for (i, flip) in flips.iter().enumerate() {
+///         observe!(("flip", i), Bernoulli::new(bias), flip);
+///     }
+/// }
+///
+/// let model = coin::bind(&[true, true, false, true]);
+/// let particles = importance_sampling(&model, &Choices::new(), 2000, &mut StdRng::seed_from_u64(1))?;
+/// assert!((particles.mean("bias")? - 5.0 / 8.0).abs() < 0.02);
+/// # Ok::<(), ModelError>(())
+/// ```
+pub mod public {
+    pub use super::address::{Address, Key, ToAddress};
+    pub use super::choices::{Choices, Selection};
+    pub use super::density::LogDensity;
+    pub use super::distributions::public::*;
+    pub use super::draws::{Draws, Statistics, Summary};
+    pub use super::error::{ErrorKind as ModelErrorKind, ModelError};
+    pub use super::inference::{
+        Particles, importance_sampling, importance_sampling_with, metropolis_hastings,
+        metropolis_hastings_with,
+    };
+    pub use super::model::Model;
+    #[cfg(feature = "nuts")]
+    pub use super::nuts::Nuts;
+    pub use super::trace::{Choice, Role, Trace, TraceExt};
+    pub use super::tree::TreeTrace;
+    pub use super::value::{FromValue, ToValue, Value};
+    pub use crate::{call, factor, observe, record, sample};
+}
+
+/// All that generated code names in this crate.
+pub mod plumbing {
+    pub use super::cursor::{Cursor, read_choice, read_vector, score};
+    pub use super::distributions::plumbing::*;
+    pub use super::public::*;
+    pub use super::run::{Locate, Run, built_in, count, finished, same};
+    pub use super::transform::{constrain, gaps, simplex_logs, widened};
+    pub use super::value::{Described, Probe, Undescribed};
+    pub use rand::Rng;
+}
+
+/// The same for this crate's own annotated code, under the paths that it has in `pullback`.
+mod __runtime {
+    pub use crate::plumbing as prob;
+    pub use pullback_library::__runtime::*;
+}
