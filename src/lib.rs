@@ -54,7 +54,8 @@ pub use rand;
 
 /// The memory that reverse mode keeps between calls.
 pub mod tape {
-    pub use pullback_runtime::tape::{peak_bytes, release};
+    pub use pullback_runtime::release;
+    pub use pullback_runtime::tape::peak_bytes;
 }
 
 /// All that generated code names, under one path.

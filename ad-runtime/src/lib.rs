@@ -1,22 +1,28 @@
 //! What the code that `pullback` generates runs on. Use it through that crate.
+//!
+//! Its modules are layers, and each names only those below it. `tests/layers.rs` lists them from the bottom up.
 
 pub mod buffers;
 pub mod check;
 pub mod dense;
-mod idle;
 pub mod jacobian;
 pub mod products;
 pub mod protocol;
+mod release;
+mod rerun;
 pub mod rules;
 pub mod simd;
 pub mod tangent;
 pub mod tape;
 pub mod threads;
 
+pub use release::release;
+
 /// All that generated code names in this crate, under one path.
 pub mod __runtime {
     pub use crate::buffers::*;
     pub use crate::protocol::*;
+    pub use crate::rerun::*;
     pub use crate::rules::*;
     pub use crate::simd::*;
     pub use crate::tangent::*;

@@ -1,8 +1,9 @@
 //! Runs the parts of a parallel loop on rayon's threads. Without the feature `rayon` there is one part.
 
 use crate::buffers::Buffer;
+use crate::rerun::PartJournal;
 use crate::tangent::{Shadow, Target, Windows, zero};
-use crate::tape::{Branch, Lease, PartJournal, Tape};
+use crate::tape::{Branch, Lease, Tape};
 
 /// Past this many iterations for each thread, it gets several parts, which evens out their loads.
 const SHORTEST_SHARED: usize = 1024;

@@ -5,7 +5,7 @@
 //!
 //! Large allocations wait in the thread's [`Locker`]. So do the small ones, once they have become many.
 
-use crate::idle::{Locker, Spares};
+use super::idle::{Locker, Spares};
 use std::alloc::Layout;
 use std::cell::RefCell;
 use std::mem::ManuallyDrop;

@@ -158,7 +158,7 @@ impl<F: FnMut(f64) -> Option<Vec<f64>>> Column<F> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Column, Leaf};
 
     fn stands_in(epsilon: f64, f: impl Fn(f64) -> f64, x: f64, slope: f64) -> bool {
         let (input, output) = (Leaf { value: x, epsilon }, Leaf { value: f(x), epsilon });

@@ -1,7 +1,6 @@
 //! The floats of an operand, in the order of its shadow, wherever they have to be kept.
 
-use crate::buffers::{Buffer, vec_with_room};
-use crate::simd::same_slice;
+use crate::buffers::{Buffer, same_slice, vec_with_room};
 use crate::tangent::Real;
 use crate::tape::Tape;
 use std::ops::Deref;

@@ -1,6 +1,7 @@
 //! Every product in which a zero wins over an infinity or a NaN.
 
-use crate::tangent::{Real, Slope, marked, nan_for};
+use crate::simd::nan_for;
+use crate::tangent::{Real, Slope, marked};
 
 /// A derivative times a rule's coefficient, which is zero if either is. Rules write a coefficient of zero for
 /// an element that takes no part, and clear a track by it.

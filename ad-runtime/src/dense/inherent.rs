@@ -2,8 +2,9 @@
 
 use super::call::Has;
 use super::operand::{Receiver, family};
+use crate::protocol::guess::Elsewhere;
 use crate::protocol::{Key, key};
-use crate::tangent::{No, Yes};
+use crate::tangent::Yes;
 
 /// The method of `T` whose name has this hash. `IN_TRAITS` says that well-known traits have it for complex numbers.
 pub struct Operation<T: ?Sized, const NAME: u64, const IN_TRAITS: bool>(pub Key<T>);
@@ -22,13 +23,6 @@ where
     T: Receiver<Kind: Has<NAME> + Inherently<IN_TRAITS>> + ?Sized,
 {
     pub fn __is_dense(self) -> Key<Yes> {
-        key()
-    }
-}
-
-/// Takes over where the type has no such method in the table.
-pub trait Elsewhere: Sized {
-    fn __is_dense(self) -> Key<No> {
         key()
     }
 }

@@ -36,7 +36,7 @@ pub use arrays::row_major::{ElementsMut, elements};
 pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
 pub use call::{Dense, Found, Has, Making, Unmade, Watched};
 pub use frame::*;
-pub use inherent::{Elsewhere, Operation};
+pub use inherent::Operation;
 pub use linear::Linear;
 pub use operand::{Receiver, Setting};
 pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};

@@ -120,7 +120,10 @@ fn expect_tracked<L: Loans<N>, const N: usize>(plan: &Plan, _: &L) {
 macro_rules! steps {
     ($($module:ident $how:meta),*) => {$(
         mod $module {
-            use super::*;
+            use super::{
+                Flow, Loans, Masks, Plan, Real, Returned, SecondFlow, Seen, Shadow, Store, Tape,
+                expect_tracked, reading, writing,
+            };
 
             #[$how]
             #[allow(clippy::extra_unused_type_parameters)]

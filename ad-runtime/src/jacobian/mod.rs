@@ -2,9 +2,8 @@
 
 pub mod agreement;
 
-use crate::protocol::{Filled, directions_of, spread_all};
+use crate::protocol::{Filled, Recording, directions_of, spread_all};
 use crate::tangent::{Directions, Flatten, Many, Shadow, Tangential, Wide};
-use crate::tape::Recording;
 use agreement::{Product, are_repeatable, are_same, tolerance, weight, weights};
 
 pub type Matrix = ndarray::Array2<f64>;

@@ -3,8 +3,7 @@
 //! A slice of floats is its own shadow along one direction. A seed or a new gradient that is one run of
 //! floats is moved. Anything else is copied to pooled storage.
 
-use crate::buffers::Buffer;
-use crate::simd::{same_slice, same_slice_mut};
+use crate::buffers::{Buffer, same_slice, same_slice_mut};
 use crate::tangent::moving::Outline;
 use crate::tangent::{
     Differentiable, Directions, One, Shadow, ShadowOf, Shaped, Tan, Tangential, Target, Wide, cast,

@@ -4,36 +4,9 @@
 //! place of the method, so a type with one of its own gets a compile error, not another meaning.
 
 use crate::buffers::{collected, recycle, reserve, to_vec, vec_with_room};
-use crate::tangent::{Items, Shadow, Target};
+use crate::tangent::{Items, Number, Shadow, Target};
 use crate::tape::Taped;
 use std::collections::VecDeque;
-
-/// A primitive that fits in a register.
-#[diagnostic::on_unimplemented(
-    message = "this has a derivative only between primitive numbers, and `{Self}` is not one",
-    note = "for a conversion, write `Type::from(..)`, and put `#[autodiff]` on the `impl From`"
-)]
-pub trait Number: Copy {}
-
-/// A `T`, or references to one.
-#[diagnostic::on_unimplemented(
-    message = "the derivative's compiler took this `{Self}` for a `{T}`",
-    note = "bind it with a `let` that states its type, or move the operation into an `#[autodiff]` function"
-)]
-pub trait Scalar<T> {
-    fn scalar(&self) -> T;
-}
-impl<T: Number, S: Scalar<T>> Scalar<T> for &S {
-    #[inline(always)]
-    fn scalar(&self) -> T {
-        S::scalar(self)
-    }
-}
-
-#[inline(always)]
-pub fn scalar<T>(value: &impl Scalar<T>) -> T {
-    value.scalar()
-}
 
 /// An integer that a range can count through.
 pub trait Step: Number {
@@ -51,21 +24,8 @@ pub fn forward<T: Step>(start: T, steps: usize) -> T {
     start.forward(steps)
 }
 
-macro_rules! numbers {
-    ($($number:ty)*) => {$(
-        impl Number for $number {}
-        impl Scalar<$number> for $number {
-            #[inline(always)]
-            fn scalar(&self) -> Self {
-                *self
-            }
-        }
-    )*};
-}
-
 macro_rules! integers {
     ($($integer:ty)*) => {$(
-        numbers!($integer);
         impl Step for $integer {
             #[inline(always)]
             fn steps_to(self, end: Self) -> usize {
@@ -79,7 +39,6 @@ macro_rules! integers {
     )*};
 }
 integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
-numbers!(f32 f64 bool char);
 
 /// A standard container whose elements are numbered from zero.
 #[diagnostic::on_unimplemented(

@@ -1,7 +1,7 @@
 //! Small functions that generated code calls in place of the standard methods that it has taken apart.
 
-use super::{Key, Number, Sequence, key};
-use crate::tangent::{No, Real, Yes, zero};
+use super::{Key, Sequence, key};
+use crate::tangent::{No, Number, Real, Yes, zero};
 use std::cmp::Ordering;
 use std::ops::Range;
 use std::panic::UnwindSafe;

@@ -1,7 +1,8 @@
 //! The first derivatives of one float operation, in both modes.
 
 use crate::protocol::Sweep;
-use crate::tangent::{Real, Slope, doubted, is_doubt, lit, marked_sum, witness_of_marked, zero};
+use crate::simd::is_doubt;
+use crate::tangent::{Real, Slope, doubted, lit, marked_sum, witness_of_marked, zero};
 use crate::tape::Tape;
 
 /// A zero on either side is a true zero, whatever the other side is.

@@ -1,9 +1,9 @@
 //! The operators of primitive numbers, and of references to them.
 
 use super::{AssignOperator, Curvature, FloatOperand, Operator, Partials, Row, op, table};
-use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept, scalar};
+use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};
 use crate::simd::Lanes;
-use crate::tangent::{Directions, One, Real, ShadowOf, Yes, Zero, cast, take, zero};
+use crate::tangent::{Directions, One, Real, ShadowOf, Yes, Zero, cast, scalar, take, zero};
 use crate::tape::Tape;
 use std::ops;
 

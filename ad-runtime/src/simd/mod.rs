@@ -3,15 +3,15 @@
 //! A function with vector loops is generic over [`Lanes`]. It starts by asking for wider ones and,
 //! if the machine has them, calls itself with those, so it is compiled once for each width.
 
-mod packs;
+mod doubt;
+pub(crate) mod packs;
 mod prefetch;
 
+pub(crate) use doubt::{is_doubt, nan_for};
 pub use packs::*;
 pub use prefetch::*;
 
-use crate::tangent::{Slope, doubted, nan_for, where_vanished};
 use fearless_simd::{Level, prelude::*};
-use std::any::TypeId;
 use std::ops::{Add, Div, Mul, Neg, Range, Sub};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -47,12 +47,12 @@ pub trait Lanes: Copy + Sync {
 
     /// The product, but zero in the lanes where either is.
     fn chain(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
-    /// [`Slope::curved_in`] in each lane.
+    /// `Slope::curved_in` in each lane.
     fn curve(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
     fn size(self, derivative: Self::Vector) -> Self::Vector;
-    /// [`where_vanished`] in each lane.
+    /// `where_vanished` in each lane.
     fn vanished(self, derivative: Self::Vector, witness: Self::Vector) -> Self::Vector;
-    /// [`doubted`] in each lane.
+    /// `doubted` in each lane.
     fn doubt(
         self,
         derivative: Self::Vector,
@@ -219,7 +219,7 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
 #[inline(always)]
 fn settled_by<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, derivative: V, factor: V) -> V {
     let zero = V::splat(simd, 0.0);
-    let settled = V::from_fn(simd, |lane| crate::tangent::settled(derivative[lane]));
+    let settled = V::from_fn(simd, |lane| if is_doubt(derivative[lane]) { 0.0 } else { derivative[lane] });
     factor.simd_eq(zero).select(settled, derivative)
 }
 
@@ -267,21 +267,6 @@ ladder!(fearless_simd::Neon = Level::baseline().as_neon().expect("AArch64 includ
 #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
 ladder!(fearless_simd::Fallback = fearless_simd::Fallback::new());
 
-/// `items`, if they are `B`s.
-#[inline(always)]
-#[allow(unsafe_code)]
-pub fn same_slice<A: 'static, B: 'static>(items: &[A]) -> Option<&[B]> {
-    // SAFETY: `A` is `B`, so the cast changes nothing.
-    (TypeId::of::<A>() == TypeId::of::<B>()).then(|| unsafe { &*(&raw const *items as *const [B]) })
-}
-
-#[inline(always)]
-#[allow(unsafe_code)]
-pub fn same_slice_mut<A: 'static, B: 'static>(items: &mut [A]) -> Option<&mut [B]> {
-    // SAFETY: as in `same_slice`.
-    (TypeId::of::<A>() == TypeId::of::<B>()).then(|| unsafe { &mut *(&raw mut *items as *mut [B]) })
-}
-
 /// Takes iterations off `left`: whole blocks whose floats are all idle, and then the block that it gives.
 #[inline(always)]
 pub fn next_busy_block(
@@ -311,92 +296,4 @@ pub fn runs_mut<const N: usize>(
     len: usize,
 ) -> Option<[&mut [f64]; N]> {
     floats?.get_disjoint_mut(starts.map(|start| start..start.saturating_add(len))).ok()
-}
-
-/// The same in a shadow, which grows to hold them.
-#[inline(always)]
-pub fn shadow_runs_mut<S: crate::tangent::Windows + ?Sized, const N: usize>(
-    shadow: &mut S,
-    starts: [usize; N],
-    len: usize,
-) -> Option<[&mut [f64]; N]> {
-    let end = starts.into_iter().max()? + len;
-    runs_mut(shadow.floats_mut(0, end), starts, len)
-}
-
-/// A run in a shadow that is only read. It is `Some(None)` if the shadow has none of it.
-#[inline(always)]
-pub fn shadow_run<S: crate::tangent::Windows + ?Sized>(
-    shadow: Option<&S>,
-    start: usize,
-    len: usize,
-) -> Option<Option<&[f64]>> {
-    match shadow.map_or(Some(&[][..]), S::floats)?.get(start..) {
-        None | Some([]) => Some(None),
-        Some(rest) => rest.get(..len).map(Some),
-    }
-}
-
-/// Stands in for [`Lanes`] in the iterations that do not fill a vector.
-#[derive(Clone, Copy)]
-pub struct OneLane;
-
-impl OneLane {
-    #[inline(always)]
-    pub fn width(self) -> usize {
-        1
-    }
-    #[inline(always)]
-    pub fn splat(self, value: f64) -> f64 {
-        value
-    }
-    #[inline(always)]
-    pub fn load(self, from: &[f64], at: usize) -> f64 {
-        from[at]
-    }
-    #[inline(always)]
-    pub fn store(self, to: &mut [f64], at: usize, value: f64) {
-        to[at] = value;
-    }
-    #[inline(always)]
-    pub fn accumulate(self, to: &mut [f64], at: usize, term: f64) {
-        to[at] += term;
-    }
-    #[inline(always)]
-    pub fn sum(self, value: f64) -> f64 {
-        value
-    }
-    #[inline(always)]
-    pub fn sqrt(self, value: f64) -> f64 {
-        value.sqrt()
-    }
-    #[inline(always)]
-    pub fn scale(self, derivative: f64, factor: f64) -> f64 {
-        if derivative == 0.0 { 0.0 } else { derivative * factor }
-    }
-
-    #[inline(always)]
-    pub fn chain(self, derivative: f64, factor: f64) -> f64 {
-        derivative.chained(factor)
-    }
-
-    #[inline(always)]
-    pub fn curve(self, derivative: f64, factor: f64) -> f64 {
-        derivative.curved_in(factor, baseline())
-    }
-
-    #[inline(always)]
-    pub fn size(self, derivative: f64) -> f64 {
-        derivative.abs()
-    }
-
-    #[inline(always)]
-    pub fn vanished(self, derivative: f64, witness: f64) -> f64 {
-        where_vanished(derivative, witness)
-    }
-
-    #[inline(always)]
-    pub fn doubt(self, derivative: f64, witness: f64, slope: f64, is_root: bool) -> f64 {
-        doubted(derivative, witness, slope, is_root)
-    }
 }

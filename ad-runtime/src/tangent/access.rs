@@ -149,12 +149,12 @@ macro_rules! sequences {
             }
             #[inline(always)]
             fn floats_mut(&mut self, start: usize, len: usize) -> Option<&mut [f64]> {
-                crate::simd::same_slice_mut(self.window_mut(start, len))
+                crate::buffers::same_slice_mut(self.window_mut(start, len))
             }
 
             #[inline(always)]
             fn floats(&self) -> Option<&[f64]> {
-                crate::simd::same_slice(self)
+                crate::buffers::same_slice(self)
             }
         }
     )*};

@@ -1,7 +1,7 @@
 //! The standard containers, whose tangents keep their shape.
 
 use super::{Differentiable, Leaf, Misfit, misfit_of_items};
-use crate::buffers::recycle;
+use crate::buffers::{collected, recycle};
 use crate::tape::Log;
 use std::collections::VecDeque;
 
@@ -217,5 +217,19 @@ impl<T: Differentiable, E: Differentiable> Differentiable for Result<T, E> {
     #[inline]
     fn __recycle(&mut self) {
         self.iter_mut().for_each(T::__recycle);
+    }
+}
+
+impl Log {
+    pub(crate) fn save_items<'a, T: Differentiable + 'a>(
+        &mut self,
+        items: impl ExactSizeIterator<Item = &'a T>,
+    ) {
+        self.write(items.len() as u64);
+        items.for_each(|item| item.__save(self));
+    }
+
+    pub(crate) fn restore_items<T: Differentiable>(&mut self) -> Vec<T> {
+        collected((0..self.read() as usize).map(|_| T::__restore(self)))
     }
 }

@@ -1,9 +1,10 @@
 //! How many derivatives a pass carries at once. Bodies are generic over that, so a batch is no
 //! special case, and one direction is a plain float.
 
-use super::vanishing::{is_doubt, settled};
+use super::vanishing::settled;
 use super::{No, Real, Shadow, lit};
-use crate::simd::{Lanes, same_slice, same_slice_mut};
+use crate::buffers::{same_slice, same_slice_mut};
+use crate::simd::{Lanes, is_doubt};
 use std::any::TypeId;
 use std::ops::{Add, Mul, Neg};
 

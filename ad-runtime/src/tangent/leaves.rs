@@ -1,8 +1,7 @@
 //! Floats, which are their own tangents, and types that hold none.
 
 use super::vanishing::{is_doubtful_scale, rescaled};
-use super::{Differentiable, Directions, Leaf, Misfit, No, Shadow, Slope, Tangential, Yes};
-use crate::protocol::{Number, Scalar};
+use super::{Differentiable, Directions, Leaf, Misfit, No, Number, Scalar, Shadow, Slope, Tangential, Yes};
 use crate::rules::Math;
 use crate::tape::{Log, Taped};
 use std::ops::{Add, Div, Mul, Neg, Sub};

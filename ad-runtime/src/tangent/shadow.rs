@@ -8,8 +8,7 @@
 //! A shadow is never longer than its primal, and where their variants differ it is all zero.
 
 use super::Tangential;
-use crate::buffers::Buffer;
-use crate::simd::{same_slice, same_slice_mut};
+use crate::buffers::{Buffer, same_slice, same_slice_mut};
 use std::any::{Any, type_name};
 
 /// A boolean at the level of types.

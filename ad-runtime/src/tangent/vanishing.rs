@@ -4,12 +4,10 @@
 //! derivatives] explains witnesses, marks and doubts. All of this does nothing to a shadow that is not a float's.
 
 use super::{Real, Shadow, Target, cast, lit};
+use crate::simd::{is_doubt, nan_for};
 use std::hint::cold_path;
 
 const MARK: f64 = -0.0;
-
-/// A quiet NaN whose payload survives in an `f32`. If a processor drops the payload, a NaN merely stays one.
-const DOUBT: u64 = 0x7FFA << 48;
 
 #[inline(always)]
 fn each<S: Shadow>(slope: S, change: impl Fn(f64, usize) -> f64) -> S {
@@ -94,16 +92,6 @@ pub fn doubted<S: Shadow>(derivative: S, witness: S, slope: impl Real, is_root: 
     cold_path();
     let nan = nan_for(is_root);
     each(derivative, |slope, at| if slope == 0.0 && witness.float_along(at) != 0.0 { nan } else { slope })
-}
-
-#[inline(always)]
-pub(crate) fn nan_for(is_root: bool) -> f64 {
-    if is_root { f64::from_bits(DOUBT) } else { f64::NAN }
-}
-
-#[inline(always)]
-pub(crate) fn is_doubt(derivative: f64) -> bool {
-    derivative.abs().to_bits() == DOUBT
 }
 
 /// `derivative`, with zero for each doubt.

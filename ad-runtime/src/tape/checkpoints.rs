@@ -211,7 +211,7 @@ impl Checkpoints {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Checkpoints, Tape, reach};
 
     /// How many steps run again to reverse a loop whose state is its step.
     fn repeated_steps(steps: usize, snapshots: usize, is_counted: bool) -> usize {

@@ -3,27 +3,23 @@
 mod branches;
 mod captures;
 mod checkpoints;
-mod context;
 mod copies;
 mod journal;
 mod log;
 mod obstacle;
+mod packs;
 mod pool;
-mod recording;
 mod stack;
-mod walks;
 
 pub(crate) use branches::Branch;
 pub use checkpoints::Checkpoints;
-pub use context::{Unreferenced, copy_of_lent, relent, relent_mut};
 pub use copies::LONGEST_SNAPSHOT;
-pub(crate) use journal::PartJournal;
-pub use log::{ByClone, ByItems, ByParts, Keeps, Log, Unclonable, Unkeepable, Unkept};
+pub(crate) use journal::{Activity, Journal};
+pub use log::Log;
 pub use obstacle::Obstacle;
-pub use pool::{Lease, peak_bytes, release};
-pub use recording::{Pullback, Recording};
+pub(crate) use pool::release;
+pub use pool::{Lease, peak_bytes};
 pub use stack::Stack;
-pub use walks::{Unwalkable, Walk};
 
 use crate::buffers::{recycle, to_vec};
 use crate::simd::Stored;
@@ -52,7 +48,7 @@ pub struct Tape {
     stashed: Vec<copies::Stashed>,
     spill: Option<Box<Tape>>,
     pub(crate) branches: branches::Branches,
-    journal: journal::Journal,
+    pub(crate) journal: Journal,
     checkpoints: Vec<Checkpoints>,
     /// What the closures that may run again only read.
     captures: Vec<Log>,
@@ -88,13 +84,8 @@ impl Tape {
         self.spill.get_or_insert_default()
     }
 
-    #[inline]
-    pub(crate) fn count_scratch(&mut self, bytes: usize) {
-        self.most_scratch = self.most_scratch.max(bytes);
-    }
-
     /// Makes an empty tape hold what `other` does.
-    fn copy_from(&mut self, other: &Self) {
+    pub(crate) fn copy_from(&mut self, other: &Self) {
         self.reals.copy_from(&other.reals);
         self.singles.copy_from(&other.singles);
         self.words.copy_from(&other.words);
@@ -152,7 +143,7 @@ impl Tape {
         (self.packs.top, self.wide_packs.top) = (0, 0);
         // Most calls have no checkpoints, and should not pay for clearing up after them.
         if self.journal.is_used() {
-            self.journal = journal::Journal::default();
+            self.journal = Journal::default();
         }
     }
 

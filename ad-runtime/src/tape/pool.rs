@@ -4,7 +4,7 @@
 
 use super::Tape;
 use super::branches::Branches;
-use crate::idle::{Locker, Spares, free_all};
+use crate::buffers::idle::{Locker, Spares};
 use std::cell::RefCell;
 
 /// More than one tape is in use only while derivatives nest, as in a custom rule that calls `grad`.
@@ -51,7 +51,7 @@ impl Lease {
         self.0.get_or_insert_default()
     }
 
-    pub(super) fn recorded(&self) -> Option<&Tape> {
+    pub(crate) fn recorded(&self) -> Option<&Tape> {
         self.0.as_deref()
     }
 }
@@ -112,18 +112,12 @@ fn store_stacks(tape: &mut Tape) {
     let _ = LARGE.try_with(|locker| locker.open(store));
 }
 
-/// Frees the tapes and the buffers that threads keep for reuse.
-///
-/// This thread keeps nothing. Any other keeps what it is using, and its small tapes and buffers, which
-/// come to about 2 MiB at most.
-pub fn release() {
+/// Frees the tapes that this thread keeps.
+pub(crate) fn release() {
     POOL.take();
-    crate::buffers::release();
-    crate::protocol::release_stack();
-    free_all();
 }
 
-/// The most bytes that this thread's tapes have held since it last called [`release`].
+/// The most bytes that this thread's tapes have held since it last called [`release`](crate::release()).
 ///
 /// Each kind of value has a stack of its own, and this is the sum of their peaks.
 pub fn peak_bytes() -> usize {

@@ -2,8 +2,8 @@
 
 use super::layout::{AllCompressed, Blocks, Compressed, Dense, Layout, Repeated, Singleton};
 use super::{Element, Tensor};
-use pullback_runtime::buffers::{Buffer, Refill};
-use pullback_runtime::protocol::{Locate, Route, Routed};
+use pullback_runtime::buffers::Buffer;
+use pullback_runtime::protocol::{Locate, Refill, Route, Routed};
 use pullback_runtime::tangent::moving::Outline;
 use pullback_runtime::tangent::{
     Differentiable, Directions, Items, Leaf, Misfit, Part, Shadow, ShadowOf, Tan, Tangential, Wide, Zero,

@@ -4,9 +4,9 @@
 //! it would lose its derivative. As a parameter it is treated as the `&mut ArrayRef` that it leads to.
 
 use super::row_major::{ElementsMut, elements};
-use crate::buffers::{Buffer, Refill};
+use crate::buffers::Buffer;
 use crate::dense::saved_as_clone;
-use crate::protocol::{Discrete, Filled};
+use crate::protocol::{Discrete, Filled, Refill};
 use crate::tangent::moving::{self, Outline};
 use crate::tangent::{
     Differentiable, Directions, Floats, HasTangent, Leaf, Misfit, Real, Shaped, Tangential, Wide,

@@ -1,10 +1,10 @@
 //! The tangent of a matrix or a view is an owned matrix, and that of any other type is the tangent of the
 //! matrix in it. Mutable views are left out, as ndarray's are.
 
-use crate::buffers::{Buffer, Refill};
+use crate::buffers::Buffer;
 use crate::dense::fixed::Fixed;
 use crate::dense::saved_as_clone;
-use crate::protocol::Discrete;
+use crate::protocol::{Discrete, Refill};
 use crate::tangent::{
     Differentiable, Directions, Leaf, Misfit, No, Real, Tangential, Wide, gather_items, spread_items,
     spread_run,

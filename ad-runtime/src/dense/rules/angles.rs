@@ -4,10 +4,9 @@ use super::direction::{Direction, largest, sign};
 use super::linear;
 use super::statistics::dot;
 use crate::buffers::Buffer;
-use crate::dense::linear::{Call, Linear, Reads};
+use crate::dense::linear::Call;
 use crate::dense::number::Number;
 use crate::dense::track::Track;
-use crate::tangent::No;
 use std::f64::consts::PI;
 
 /// Up to this cosine, the sine that follows from it has its digits.

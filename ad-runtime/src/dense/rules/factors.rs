@@ -3,8 +3,14 @@
 //! The shadow of a factorisation is that of its packed triangles, so a solve costs what the plain one does.
 //! The floats of an LU factorisation end with the row of the matrix that each of its rows comes from.
 
-use super::*;
+use super::linear;
+use super::statistics::add_product_slopes;
 use crate::buffers::Buffer;
+use crate::dense::linear::{Call, Term};
+use crate::dense::number::Number;
+use crate::dense::operand::Family;
+use crate::dense::region::Grid;
+use crate::dense::track::Track;
 
 /// A triangle of a square matrix.
 #[derive(Clone, Copy)]

@@ -2,9 +2,13 @@
 //!
 //! A real operand has no imaginary derivative, and a real result takes the real part of the product.
 
+use super::linear;
 use super::plane::{Z, of};
-use super::*;
 use crate::dense::erased;
+use crate::dense::linear::{Call, Linear, Reads, Term};
+use crate::dense::number::Number;
+use crate::dense::track::Track;
+use crate::tangent::No;
 use std::f64::consts::{LN_2, LN_10};
 
 pub trait Holomorphic: 'static {
@@ -68,7 +72,7 @@ macro_rules! holomorphic {
         /// Named after num-complex's methods.
         #[allow(non_camel_case_types)]
         pub mod complex {
-            use super::*;
+            use super::{Holomorphic, LN_2, LN_10, Number, Reads, Z, of};
 
             $(pub enum $name {}
 

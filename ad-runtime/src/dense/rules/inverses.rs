@@ -1,7 +1,10 @@
 //! The inverse and the determinant of a matrix.
 
-use super::*;
+use super::linear;
 use crate::buffers::Buffer;
+use crate::dense::linear::Call;
+use crate::dense::number::Number;
+use crate::dense::track::Track;
 use std::ops::Mul;
 
 linear! {

@@ -1,6 +1,12 @@
 //! Operations that only move floats.
 
-use super::*;
+use super::{linear, pass};
+use crate::dense::linear::{Call, Linear, Term};
+use crate::dense::number::Number;
+use crate::dense::operand::Family;
+use crate::dense::region::{Region, each_line};
+use crate::dense::track::Track;
+use crate::tangent::Yes;
 
 /// The positions that a frame among the operands stands for.
 fn framed(operands: &[Region], _: &Region) -> Region {

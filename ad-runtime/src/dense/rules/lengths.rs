@@ -2,11 +2,9 @@
 
 use super::direction::{Direction, largest};
 use super::linear;
-use crate::dense::linear::{Call, Linear, Reads};
+use crate::dense::linear::{Call, Linear};
 use crate::dense::number::Number;
-use crate::dense::region::Shape;
 use crate::dense::track::Track;
-use crate::tangent::No;
 
 /// A part of the vector whose length is taken.
 #[inline(always)]

@@ -12,11 +12,10 @@ use super::inverses::add_cofactors;
 use super::linear;
 use super::statistics::add_product_slopes;
 use crate::buffers::Buffer;
-use crate::dense::linear::{Call, Linear, Reads, Term};
+use crate::dense::linear::{Call, Linear, Term};
 use crate::dense::number::Number;
-use crate::dense::region::{Grid, Shape};
+use crate::dense::region::Grid;
 use crate::dense::track::Track;
-use crate::tangent::No;
 
 /// Both factors in one matrix.
 struct Packed<'a, T: Track> {

@@ -29,11 +29,9 @@ pub use {angles::*, factors::*, inverses::*, lu::*, rotations::*};
 pub use {layout::*, lengths::*, pointwise::*, products::*, statistics::*};
 
 use super::linear::{Call, Linear, Reads, Term};
-use super::number::Number;
-use super::operand::Family;
-use super::region::{Grid, Line, Region, Shape, each_line};
+use super::region::{Region, Shape, each_line};
 use super::track::Track;
-use crate::tangent::{No, Yes};
+use crate::tangent::Yes;
 
 /// Declares rules. Each may name the floats that it `reads`, and `writes` to its first operand or `gives` a result.
 macro_rules! linear {
@@ -43,14 +41,15 @@ macro_rules! linear {
         $(#[$doc])*
         pub enum $name $(<$(const $flag: $flag_ty),*>)? {}
 
-        impl $(<$(const $flag: $flag_ty),*>)? Linear for $name $(<$($flag),*>)? {
+        impl $(<$(const $flag: $flag_ty),*>)? $crate::dense::Linear for $name $(<$($flag),*>)? {
             type Writes = linear!(@$how);
-            $(const READS: Reads = Reads::$reads;)?
+            $(const READS: $crate::dense::linear::Reads = $crate::dense::linear::Reads::$reads;)?
             $(const HAS_KINKS: bool = $has_kinks;)?
-            $(const LOCATE: Option<crate::dense::linear::Locate> = Some($locate);)?
+            $(const LOCATE: Option<$crate::dense::linear::Locate> = Some($locate);)?
 
             $(#[inline(always)]
-            fn scratch(first: Shape, result: Shape) -> usize {
+            fn scratch(first: $crate::dense::region::Shape, result: $crate::dense::region::Shape) -> usize {
+                use $crate::dense::region::Shape;
                 let scratch: fn(Shape, Shape) -> usize = $scratch;
                 scratch(first, result)
             })?
@@ -59,8 +58,8 @@ macro_rules! linear {
             fn flow<$track: Track>($call: &Call<'_, $track>) $flow
         }
     )*};
-    (@gives) => { No };
-    (@writes) => { Yes };
+    (@gives) => { $crate::tangent::No };
+    (@writes) => { $crate::tangent::Yes };
 }
 use linear;
 

@@ -1,8 +1,12 @@
 //! Operations whose partial at an element depends on the operands and the result there, with broadcasting.
 
-use super::*;
 use crate::dense::erased;
-use crate::dense::region::walk;
+use crate::dense::linear::{Call, Linear, Reads, Term};
+use crate::dense::number::Number;
+use crate::dense::operand::Family;
+use crate::dense::region::{Line, Region, Shape, walk};
+use crate::dense::track::Track;
+use crate::tangent::{No, Yes};
 
 pub trait Pointwise: 'static {
     const READS: Reads;

@@ -1,6 +1,11 @@
 //! Products of vectors and matrices.
 
-use super::*;
+use super::{linear, whole};
+use crate::dense::linear::{Call, Term};
+use crate::dense::number::Number;
+use crate::dense::operand::Family;
+use crate::dense::region::{Grid, each_line};
+use crate::dense::track::Track;
 
 /// `result = a * b`, each with its own layout.
 #[inline]

@@ -4,8 +4,10 @@
 //! are those of the function as it runs. A quaternion's floats are `i, j, k, w`, and a matrix's go by columns.
 
 use super::statistics::dot;
-use super::*;
-use crate::dense::number::Dual;
+use crate::dense::linear::{Call, Linear, Reads, Term};
+use crate::dense::number::{Dual, Number};
+use crate::dense::track::Track;
+use crate::tangent::No;
 
 /// The most floats in the operands together, or in the result.
 const MOST: usize = 9;

@@ -1,8 +1,13 @@
 //! Reductions whose partials depend on more than one element.
 
 use super::direction::{Direction, sign};
-use super::*;
+use super::linear;
 use crate::buffers::Buffer;
+use crate::dense::linear::Call;
+use crate::dense::number::Number;
+use crate::dense::operand::Family;
+use crate::dense::region::Line;
+use crate::dense::track::Track;
 
 /// The sum of `a[k] * b[k]`.
 #[cfg(feature = "nalgebra")]

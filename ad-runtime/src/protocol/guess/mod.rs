@@ -16,8 +16,9 @@ use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
 
 /// The traits that answer where the inherent methods of a key do not apply.
 pub mod prelude {
-    pub use super::{Doubted as _, Found as _, NotAVariable as _, NotTheSame as _, Unknown as _};
-    pub use crate::dense::Elsewhere as _;
+    pub use super::{
+        Doubted as _, Elsewhere as _, Found as _, NotAVariable as _, NotTheSame as _, Unknown as _,
+    };
     pub use crate::protocol::{NotAPointer as _, Unproven as _};
 }
 

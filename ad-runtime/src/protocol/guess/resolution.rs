@@ -217,3 +217,10 @@ pub fn course<O: Origin<Builtin>, Builtin>(_: Key<O>, _: Key<Builtin>) -> Key<O:
 pub fn either<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::Or<B>> {
     key()
 }
+
+/// Takes over where the type has no such method in the table of array operations.
+pub trait Elsewhere: Sized {
+    fn __is_dense(self) -> Key<No> {
+        key()
+    }
+}

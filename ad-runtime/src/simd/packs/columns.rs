@@ -1,8 +1,9 @@
 //! Scratch that holds a float for each lane: transposed rows, partial gradients, and the terms of a sum.
 
-use super::*;
+use super::{Each, Live, Masked, Pack, Ramp, Stored, Term, WIDTH, each};
 use crate::buffers::{Buffer, reserve};
-use crate::tape::Tape;
+use fearless_simd::prelude::*;
+use fearless_simd::{Simd, f64x8};
 use std::hint::cold_path;
 
 /// Two mebibytes. Past that, partial gradients would leave the cache, and summing the lanes is as quick.
@@ -72,10 +73,14 @@ impl<const K: usize> Columns<K> {
 }
 
 impl Columns<1> {
+    #[inline(always)]
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&self.slots[..])
+    }
+
     /// The index and the total of each partial sum that has any.
     #[inline(always)]
-    pub fn totals(&self, tape: &mut Tape, start: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
-        tape.count_scratch(size_of_val(&self.slots[..]));
+    pub(crate) fn sums(&self, start: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
         let totals = self
             .slots
             .iter()

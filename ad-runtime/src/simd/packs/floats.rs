@@ -1,8 +1,9 @@
 //! Floats and conditions, a lane each. Every operation gives the bits that the scalar one does.
 
-use super::*;
-use crate::simd::settled_by;
-use crate::tangent::nan_for;
+use super::{Each, Live, Stored, WIDTH, each};
+use crate::simd::{nan_for, settled_by};
+use fearless_simd::prelude::*;
+use fearless_simd::{Simd, f64x8, mask64x8};
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 #[derive(Clone, Copy)]

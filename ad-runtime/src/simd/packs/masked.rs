@@ -1,7 +1,8 @@
 //! Loads and stores that touch only the live lanes' floats.
 #![allow(unsafe_code)]
 
-use super::*;
+use super::{Live, LiveLanes, Pack, Ramp, WIDTH, each};
+use fearless_simd::Simd;
 
 /// An instruction set that packs can run on.
 pub trait Masked: Simd {
@@ -36,7 +37,7 @@ pub trait Masked: Simd {
 
 #[cfg(target_arch = "x86_64")]
 mod x86 {
-    use super::*;
+    use super::{Masked, WIDTH};
     use std::arch::x86_64::{__m512d, _mm512_mask_storeu_pd, _mm512_maskz_loadu_pd};
     use std::mem::transmute;
 

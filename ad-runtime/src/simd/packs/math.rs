@@ -2,8 +2,9 @@
 //!
 //! Each reduces its argument to a short interval, and sums a Taylor series there.
 
-use super::*;
-use fearless_simd::u64x8;
+use super::{Flags, Live, LiveLanes, Pack};
+use fearless_simd::prelude::*;
+use fearless_simd::{Simd, f64x8, u64x8};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E};
 
 /// Adding this rounds a small float to an integer, and leaves that in the low bits.

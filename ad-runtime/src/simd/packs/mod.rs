@@ -25,27 +25,27 @@ mod memory;
 mod ramp;
 
 pub use columns::{Columns, Table, Terms};
+pub(crate) use floats::Term;
 pub use floats::{Flags, Pack};
 pub use masked::Masked;
 pub use memory::slots;
 pub use ramp::{Ramp, are_apart};
 
 use fearless_simd::{Simd, f64x8, mask64x8, prelude::*};
-use floats::Term;
 
-const WIDTH: usize = 8;
+pub(crate) const WIDTH: usize = 8;
 
 /// Something for each lane.
 pub type Each<T, const K: usize> = [[T; WIDTH]; K];
 
 /// `array::from_fn`, which is sure to be unrolled.
 #[inline(always)]
-fn each<T>(of_lane: impl Fn(usize) -> T) -> [T; WIDTH] {
+pub(crate) fn each<T>(of_lane: impl Fn(usize) -> T) -> [T; WIDTH] {
     [of_lane(0), of_lane(1), of_lane(2), of_lane(3), of_lane(4), of_lane(5), of_lane(6), of_lane(7)]
 }
 
 #[inline(always)]
-fn first_lanes(count: usize) -> u16 {
+pub(crate) fn first_lanes(count: usize) -> u16 {
     ((1_u32 << count.min(2 * WIDTH)) - 1) as u16
 }
 
@@ -62,8 +62,8 @@ pub struct Live<S: Simd, const K: usize> {
     /// The same as `flags`.
     bits: u16,
     /// The positions of the first and the last bit that is set, if any is.
-    lowest: usize,
-    highest: usize,
+    pub(crate) lowest: usize,
+    pub(crate) highest: usize,
 }
 
 /// The positions of the bits that are set.

@@ -1,14 +1,14 @@
 //! Indices that step evenly from lane to lane.
 
-use super::*;
-use crate::tape::{Tape, Taped};
+use super::{Each, Live, WIDTH, each};
+use fearless_simd::Simd;
 use std::ops::{Add, Mul, Sub};
 
 /// Its arithmetic wraps, since lanes that are not live may be anywhere.
 #[derive(Clone, Copy)]
 pub struct Ramp {
     pub first: usize,
-    pub(super) step: usize,
+    pub(crate) step: usize,
 }
 
 /// Whether two accesses at this distance are by one lane, or else by no two lanes of a pack.
@@ -86,18 +86,5 @@ impl<S: Simd, const K: usize> Live<S, K> {
     #[inline(always)]
     pub fn each(self, ramp: Ramp) -> Each<usize, K> {
         vectors!(|k| each(|lane| ramp.lane(k * WIDTH + lane)))
-    }
-}
-
-impl Taped for Ramp {
-    #[inline(always)]
-    fn push_on(self, tape: &mut Tape) {
-        tape.push((self.first, self.step));
-    }
-
-    #[inline(always)]
-    fn pop_off(tape: &mut Tape) -> Self {
-        let (first, step) = tape.pop();
-        Self { first, step }
     }
 }

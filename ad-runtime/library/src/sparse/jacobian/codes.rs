@@ -63,7 +63,7 @@ fn successor(code: u64) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Codes, length_for};
 
     #[test]
     fn some_direction_seeds_any_source_without_any_other_of_its_colour() {

@@ -13,9 +13,8 @@ use super::codes::Codes;
 use crate::sparse::Csr;
 use pullback_runtime::jacobian::agreement::{Product, are_repeatable, are_same, tolerance, weight};
 use pullback_runtime::jacobian::{Columns, Pass, Task};
-use pullback_runtime::protocol::spread_all;
+use pullback_runtime::protocol::{Recording, spread_all};
 use pullback_runtime::tangent::{Directions, Flatten, Many, Tangential};
-use pullback_runtime::tape::Recording;
 use std::fmt;
 
 /// As many as a pass has directions.

@@ -1,8 +1,7 @@
 //! Iterators over constants that a second run can go through again, since that has no effects.
 
-use super::{Log, Obstacle, Tape};
-use crate::protocol::Key;
-use crate::protocol::{Foreign, Source};
+use crate::protocol::{Foreign, Key, Source};
+use crate::tape::{Log, Obstacle};
 use std::any::type_name;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::{Range, RangeFrom, RangeInclusive};
@@ -57,15 +56,6 @@ impl<T: ?Sized> Unwalkable for Key<T> {
     #[inline(always)]
     fn __obstacle(self) -> Option<Obstacle> {
         Some(Obstacle::Iterator(type_name::<T>()))
-    }
-}
-
-impl Tape {
-    #[inline(always)]
-    pub fn spoil_by(&mut self, obstacle: Option<Obstacle>) {
-        if let Some(obstacle) = obstacle {
-            self.spoil(obstacle);
-        }
     }
 }
 

@@ -113,7 +113,7 @@ fn free_if_idle(contents: &mut Contents<dyn Spares>) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
+    use super::{Contents, LEAST_WATCHED, Spares, free_if_idle};
 
     struct Bytes(usize);
 

@@ -1,8 +1,8 @@
 //! A forward sweep that is kept, so that its reverse sweep can run later and more than once.
 
-use super::{Lease, Tape};
-use crate::protocol::spread_all;
+use super::spread_all;
 use crate::tangent::{Directions, One, Tangential, Wide, fitted_seeds};
+use crate::tape::{Lease, Tape};
 
 /// Not an `impl Fn`, which would capture the lifetimes of the function's arguments.
 pub type Pullback<Seed, Gradients> = Box<dyn Fn(Seed) -> Gradients>;

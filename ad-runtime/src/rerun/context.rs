@@ -1,9 +1,10 @@
 //! What a second run only reads: it is written down once, and lent to each run.
 
-use super::log::Keepable;
-use super::{Keeps, Log, Obstacle};
+use super::Keeps;
+use super::keeping::Keepable;
 use crate::protocol::{Key, Lent, Unlent, key};
 use crate::tangent::{Shadow, Target};
+use crate::tape::{Log, Obstacle};
 use std::any::type_name;
 use std::marker::PhantomData;
 use std::mem::ManuallyDrop;
