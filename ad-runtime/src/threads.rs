@@ -2,6 +2,7 @@
 
 use crate::buffers::Buffer;
 use crate::rerun::PartJournal;
+use crate::simd::CommonWitness;
 use crate::tangent::{Shadow, Target, Windows, zero};
 use crate::tape::{Branch, Lease, Tape};
 
@@ -30,7 +31,15 @@ fn map<Part: Send, R: Send>(parts: Vec<Part>, work: impl Fn(Part) -> R + Sync) -
     let parts = parts.into_par_iter();
     #[cfg(not(feature = "rayon"))]
     let parts = parts.into_iter();
-    parts.map(&work).collect()
+    // A part reads and adds to the common witness as it would on this thread.
+    let witness = CommonWitness::current();
+    let run = |part| {
+        let _scope = witness.enter();
+        (work(part), CommonWitness::current())
+    };
+    let (results, witnesses): (Vec<_>, Vec<_>) = parts.map(run).unzip();
+    witnesses.into_iter().for_each(CommonWitness::join);
+    results
 }
 
 /// Gives each part its share of the journal, so that a checkpoint around them can run them again.

@@ -198,3 +198,187 @@ fn a_fused_sum_does_not_overflow_where_its_gradient_does_not() {
     assert_relative_eq!(single::grad(0.87, 5), 100.0, max_relative = 1e-6);
     assert!(with_calls::grad(&[7.08, 1.0])[0].is_nan());
 }
+
+mod through_memory {
+    use super::root;
+    use pullback::ndarray::{Array1, arr1};
+    use pullback::special::log_sum_exp;
+    use pullback::{Differentiable, autodiff};
+
+    #[derive(Clone, Differentiable)]
+    struct Spread {
+        mean: f64,
+        sd: f64,
+    }
+
+    #[autodiff(hessian)]
+    fn spread(mean: f64, sd: f64) -> Spread {
+        Spread { mean, sd }
+    }
+
+    #[autodiff(hessian)]
+    fn moment(spread: &Spread, is_second: bool) -> f64 {
+        if is_second { spread.sd * spread.sd } else { spread.mean.exp() }
+    }
+
+    #[autodiff(hessian)]
+    fn total(logs: &[f64]) -> f64 {
+        logs.iter().map(|log| log.exp()).sum()
+    }
+
+    #[autodiff(hessian)]
+    fn product(a: &[f64], b: &[f64]) -> f64 {
+        a.iter().zip(b).map(|(a, b)| a * b).sum()
+    }
+
+    #[test]
+    fn a_struct() {
+        #[autodiff]
+        fn limit(variance: f64, case: u8, is_second: bool) -> f64 {
+            let made = match case {
+                0 => Spread { mean: 1.0, sd: variance.sqrt() },
+                1 => Spread { mean: 1.0, sd: root(variance) },
+                _ => spread(1.0, variance.sqrt()),
+            };
+            moment(&made, is_second)
+        }
+        for case in 0..3 {
+            assert!(limit::grad(0.0, case, true).is_nan(), "used, case {case}");
+            assert_eq!(limit::grad(0.0, case, false), 0.0, "unused, case {case}");
+            let [seeded, unseeded] = limit::vjp_batch(0.0, case, true, [1.0, 0.0]).1;
+            assert!(seeded.is_nan() && unseeded == 0.0, "batch, case {case}");
+        }
+    }
+
+    #[test]
+    fn a_buffer_that_crosses_a_call() {
+        #[autodiff(hessian)]
+        fn limit(weights: &[f64], from: usize, case: u8) -> f64 {
+            let logs: Vec<f64> = weights.iter().map(|weight| weight.ln()).collect();
+            let roots: Vec<f64> = weights.iter().map(|weight| weight.sqrt()).collect();
+            match case {
+                0 => total(&logs[from..]),
+                1 => log_sum_exp(&logs[from..]).exp(),
+                _ => product(&roots[from..], &roots[from..]),
+            }
+        }
+        let mut weights = [4.0; 21];
+        weights[0] = 0.0;
+        for case in 0..3 {
+            let gradient = limit::grad(&weights, 0, case);
+            assert!(gradient[0].is_nan(), "used, case {case}");
+            assert!((gradient[1] - 1.0).abs() < 1e-14, "beside it, case {case}");
+            assert!(limit::hvp(&weights, 0, case, &[1.0; 21])[0].is_nan(), "second order, case {case}");
+        }
+        for case in 0..2 {
+            assert_eq!(limit::grad(&weights, 1, case)[0], 0.0, "unused, case {case}");
+        }
+    }
+
+    #[test]
+    fn a_buffer_of_quotients() {
+        #[autodiff]
+        fn in_parallel(resistances: &[f64]) -> f64 {
+            let conductances: Vec<f64> = resistances.iter().map(|resistance| 1.0 / resistance).collect();
+            1.0 / conductances.iter().sum::<f64>()
+        }
+        let gradient = in_parallel::grad(&[0.0, 2.0]);
+        assert!(gradient[0].is_nan() && gradient[1] == 0.0);
+    }
+
+    #[test]
+    fn a_pass_does_not_doubt_the_next() {
+        #[autodiff]
+        fn totals(weights: &[f64]) -> [f64; 2] {
+            let logs: Vec<f64> = weights.iter().map(|weight| weight.ln()).collect();
+            [total(&logs[..1]), total(&logs[1..])]
+        }
+        assert!(totals::vjp(&[0.0, 1.0], [1.0, 0.0]).1[0].is_nan());
+        assert_eq!(totals::vjp(&[0.0, 1.0], [0.0, 1.0]).1, [0.0, 1.0]);
+        assert_eq!(totals::jacobian(&[0.0, 1.0]).row(1), arr1(&[0.0, 1.0]));
+    }
+
+    #[test]
+    fn a_custom_rule() {
+        fn square_vjp(x: f64, _: &f64, seed: f64) -> f64 {
+            2.0 * x * seed
+        }
+        fn root_vjp(_: f64, root: &f64, seed: f64) -> f64 {
+            0.5 / root * seed
+        }
+        #[autodiff(reverse, vjp = square_vjp)]
+        fn own_square(x: f64) -> f64 {
+            x * x
+        }
+        #[autodiff(reverse, vjp = root_vjp)]
+        fn own_root(x: f64) -> f64 {
+            x.sqrt()
+        }
+        #[autodiff(reverse)]
+        fn limit(x: f64, case: u8) -> f64 {
+            let unused = own_root(x);
+            match case {
+                0 => own_square(x.sqrt()),
+                1 => own_root(x).cos(),
+                2 => own_square(own_root(x)),
+                3 => x,
+                _ => unused,
+            }
+        }
+        for case in 0..3 {
+            assert!(limit::grad(0.0, case).is_nan(), "case {case}");
+        }
+        assert_eq!(limit::grad(0.0, 3), 1.0);
+    }
+
+    #[test]
+    fn array_operations() {
+        #[autodiff(hessian)]
+        fn limit(x: &Array1<f64>, case: u8) -> f64 {
+            let mut roots = x.sqrt();
+            match case {
+                0 => roots.dot(&roots),
+                1 => {
+                    roots *= &x.sqrt();
+                    roots.sum()
+                }
+                2 => x.ln().exp().sum(),
+                3 => (&roots + 0.0).dot(&x.mapv(f64::sqrt)),
+                _ => roots[1] * roots[1],
+            }
+        }
+        let x = arr1(&[0.0, 4.0]);
+        for case in 0..4 {
+            assert!(limit::grad(&x, case)[0].is_nan(), "case {case}");
+            assert!(limit::hvp(&x, case, &arr1(&[1.0, 1.0]))[0].is_nan(), "second order, case {case}");
+        }
+        assert_eq!(limit::grad(&x, 4), arr1(&[0.0, 1.0]));
+    }
+
+    #[test]
+    fn forward_mode() {
+        #[autodiff]
+        fn volume(radius: f64) -> f64 {
+            4.0 * radius * radius * radius
+        }
+        #[autodiff]
+        fn radius(volume: f64) -> f64 {
+            (volume / 4.0).cbrt()
+        }
+        #[autodiff]
+        fn limit(r: f64, other: f64, case: u8) -> f64 {
+            other
+                + match case {
+                    0 => radius(volume(r)),
+                    1 => volume(r).cbrt(),
+                    2 => radius(r * r * r),
+                    3 => spread(0.0, r * r * r).sd.cbrt(),
+                    _ => (0..3 + other as u32).fold(1.0, |power: f64, _| power * r).cbrt(),
+                }
+        }
+        for case in 0..5 {
+            assert!(limit::jvp(0.0, 0.0, case, 1.0, 0.0).1.is_nan(), "case {case}");
+            assert_eq!(limit::jvp(0.0, 0.0, case, 0.0, 1.0).1, 1.0, "zero seed, case {case}");
+        }
+    }
+}

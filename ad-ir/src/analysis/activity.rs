@@ -109,9 +109,9 @@ impl Graph {
         };
         match &op.kind {
             OpKind::Prim(Prim::Float(function)) if function.is_flat() => {}
-            OpKind::Prim(Prim::Size | Prim::Vanished | Prim::Marked | Prim::Tangent) => {}
+            OpKind::Prim(Prim::Size | Prim::Common(_) | Prim::Vanished | Prim::Marked | Prim::Tangent) => {}
             OpKind::Prim(Prim::Alike) => self.flow(value(&op.args[1]), value(&op.results[0])),
-            OpKind::Prim(Prim::Doubt(_) | Prim::Mark | Prim::WithTangent) => {
+            OpKind::Prim(Prim::Doubt(_) | Prim::Report(_) | Prim::Mark | Prim::WithTangent) => {
                 self.flow(value(&op.args[0]), value(&op.results[0]));
             }
             OpKind::Reshape(Reshape::Mark) => {}

@@ -1,7 +1,7 @@
 //! Finds the square roots of sums of squares. At the origin they have a kink, and not an infinite slope.
 
-use super::Activity;
-use crate::ir::{Binary, Const, FloatFn, Function, Op, OpKind, Prim, Value};
+use super::{Activity, Signs};
+use crate::ir::{Binary, FloatFn, Function, Op, OpKind, Prim, Value};
 use std::collections::HashMap;
 
 /// What a sum of squares is made of.
@@ -34,31 +34,27 @@ pub struct Lengths {
 
 struct Search<'a> {
     activity: &'a Activity,
-    numbers: HashMap<Value, f64>,
+    signs: &'a Signs,
     products: HashMap<Value, [Value; 2]>,
     /// What each value is, if the values that it names are sums of squares.
     candidates: HashMap<Value, Summand>,
 }
 
-/// What `op` takes the square root of. `number` knows the literals.
-pub fn root_of(op: &Op, number: impl Fn(Value) -> Option<f64>) -> Option<Value> {
+/// What `op` takes the square root of.
+pub fn root_of(op: &Op, signs: &Signs) -> Option<Value> {
     let OpKind::Prim(Prim::Float(function)) = op.kind else { return None };
-    let is_root = function == FloatFn::Sqrt || function == FloatFn::Powf && number(op.args[1]) == Some(0.5);
+    let is_root =
+        function == FloatFn::Sqrt || function == FloatFn::Powf && signs.literal(op.args[1]) == Some(0.5);
     is_root.then(|| op.args[0])
 }
 
 impl Lengths {
-    pub fn of(function: &Function, activity: &Activity) -> Self {
-        let mut search = Search {
-            activity,
-            numbers: HashMap::new(),
-            products: HashMap::new(),
-            candidates: HashMap::new(),
-        };
+    pub fn of(function: &Function, activity: &Activity, signs: &Signs) -> Self {
+        let mut search = Search { activity, signs, products: HashMap::new(), candidates: HashMap::new() };
         let mut radicands = Vec::new();
         function.body.walk(&mut |op| {
             search.add(op);
-            radicands.extend(root_of(op, |value| search.numbers.get(&value).copied()));
+            radicands.extend(root_of(op, signs));
         });
         let active = radicands.into_iter().filter(|&radicand| activity.value(radicand));
         Self { summands: active.filter_map(|radicand| search.parts(radicand)).flatten().collect() }
@@ -72,9 +68,6 @@ impl Lengths {
 impl Search<'_> {
     fn add(&mut self, op: &Op) {
         match &op.kind {
-            OpKind::Const(Const::Number(digits) | Const::Real(digits)) => {
-                self.numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
-            }
             OpKind::Prim(prim) => {
                 let summand = self.summand(prim, &op.args);
                 self.candidates.extend(summand.map(|summand| (op.results[0], summand)));
@@ -112,7 +105,7 @@ impl Search<'_> {
                 _ => return None,
             },
             (Prim::Float(FloatFn::Powi | FloatFn::Powf), &[base, exponent])
-                if self.numbers.get(&exponent) == Some(&2.0) =>
+                if self.signs.literal(exponent) == Some(2.0) =>
             {
                 Summand::Square { base, weight: None }
             }

@@ -14,15 +14,16 @@
 //! So each float between a steep operation and such a slope has a *witness* beside its adjoint: the sum of the sizes
 //! of the adjoints that came to those slopes. Nothing reads it unless a slope is infinite. A local buffer of roots
 //! or logarithms has one witness for all its floats. Across a call, a float's adjoint is its own witness: one
-//! that has vanished is *marked* as `-0.0`, which no sum that starts from `0.0` can be.
+//! that has vanished is *marked* as `-0.0`, which no sum that starts from `0.0` can be. For every other way through
+//! memory, see Note [The common witness].
 //!
 //! If a root's operand is stationary, as in the length of a vector at the origin, the limit is zero after all. So a
 //! root's NaN is a special one, a *doubt*, which a slope of zero further back settles.
 
-use super::{Activity, Term, Terms};
-use crate::ir::{Call, Callee, Function, Op, OpKind, Origin, Phase, Place, Prim, Region, Storage, Value};
+use super::flows::{Flows, joins, moves, origins, reach};
+use super::{Activity, Hidden, Term, Terms};
+use crate::ir::{Call, Callee, Function, Op, OpKind, Origin, Phase, Prim, Region, Storage, Value};
 use crate::ir::{FloatFn, Steepness};
-use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -37,12 +38,7 @@ pub struct Vanishing {
     given: HashSet<Value>,
     /// What a doubt can get to.
     doubtful: HashSet<Origin>,
-}
-
-#[derive(Default)]
-struct Edges {
-    forward: HashMap<Origin, Vec<Origin>>,
-    backward: HashMap<Origin, Vec<Origin>>,
+    pub hidden: Hidden,
 }
 
 struct Survey<'a> {
@@ -51,9 +47,9 @@ struct Survey<'a> {
     terms: &'a Terms,
     is_callee: bool,
     /// Between floats, and through buffers of roots and logarithms.
-    close: Edges,
+    close: Flows,
     /// What else goes into memory.
-    stored: Edges,
+    stored: Flows,
     /// Roots and logarithms, and their constant multiples.
     roots: HashSet<Value>,
     /// The results of steep operations and of calls.
@@ -67,36 +63,6 @@ struct Survey<'a> {
     found: Vanishing,
 }
 
-/// Where `op` moves floats, into or out of memory or an aggregate.
-pub fn moves(op: &Op) -> Vec<(Origin, Origin)> {
-    let var = |place: &Place| Origin::Var(place.root);
-    let values = |values: &[Value]| values.iter().copied().map(Origin::Value).collect::<Vec<_>>();
-    let (from, to) = match op.kind {
-        OpKind::Declare | OpKind::Store | OpKind::Insert => (values(&op.args), vec![var(&op.places[0])]),
-        OpKind::Load(_) | OpKind::Remove | OpKind::Unpack(..) => {
-            (vec![var(&op.places[0])], values(&op.results))
-        }
-        OpKind::Construct(_) => (values(&op.args), values(&op.results)),
-        _ => return Vec::new(),
-    };
-    from.iter().flat_map(|&from| to.iter().map(move |&to| (from, to))).collect()
-}
-
-/// All that `sources` lead to along any of `edges`, each with the first source that does.
-fn reach(edges: &[&HashMap<Origin, Vec<Origin>>], sources: &[Value]) -> HashMap<Origin, Value> {
-    let mut reached = HashMap::new();
-    for &source in sources {
-        let mut pending = vec![Origin::Value(source)];
-        while let Some(node) = pending.pop() {
-            if let Entry::Vacant(entry) = reached.entry(node) {
-                entry.insert(source);
-                pending.extend(edges.iter().filter_map(|edges| edges.get(&node)).flatten());
-            }
-        }
-    }
-    reached
-}
-
 impl Vanishing {
     /// `is_callee` says that the seed comes from a caller's sweep, and the parameters' adjoints go back to it.
     pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
@@ -108,14 +74,14 @@ impl Vanishing {
             activity,
             terms,
             is_callee,
-            close: Edges::default(),
-            stored: Edges::default(),
+            close: Flows::default(),
+            stored: Flows::default(),
             roots: HashSet::new(),
             steep: Vec::new(),
             passed: Vec::new(),
             returned: Vec::new(),
             called_roots: Vec::new(),
-            found: Self::default(),
+            found: Self { hidden: Hidden::of(function, activity, terms, is_callee), ..Self::default() },
         };
         survey.region(&function.body, true);
         if is_callee {
@@ -143,13 +109,6 @@ impl Vanishing {
 
     pub fn may_be_in_doubt(&self, value: Value) -> bool {
         self.doubtful.contains(&Origin::Value(value))
-    }
-}
-
-impl Edges {
-    fn add(&mut self, from: Origin, to: Origin) {
-        self.forward.entry(from).or_default().push(to);
-        self.backward.entry(to).or_default().push(from);
     }
 }
 
@@ -182,20 +141,11 @@ impl Survey<'_> {
                 _ => has_marks,
             };
             op.regions.iter().for_each(|region| self.region(region, has_marks));
+            for (from, to) in joins(op) {
+                self.flow(from, to);
+            }
             match &op.kind {
                 OpKind::Prim(prim) => self.prim(op, prim, has_marks),
-                OpKind::If => {
-                    let pairs = op.regions.iter().flat_map(|arm| arm.yields.iter().zip(&op.results));
-                    pairs.for_each(|(&value, &result)| self.flow(value, result));
-                }
-                OpKind::Loop(_) => {
-                    let body = &op.regions[0];
-                    for (at, &init) in op.inits().iter().enumerate() {
-                        self.flow(init, body.params[at + 1]);
-                        self.flow(body.yields[at + 1], body.params[at + 1]);
-                        self.flow(body.params[at + 1], op.results[at + 1]);
-                    }
-                }
                 OpKind::Call(call) if call.phase == Phase::Plain && self.activity.call(call) => {
                     self.call(op, call);
                     self.give(&op.args);
@@ -247,7 +197,9 @@ impl Survey<'_> {
         if let Some(place) = op.places.first().filter(|place| has_marks && place.path.is_empty())
             && (types.is_unknown(place.ty) || types.is_float(place.ty))
         {
-            let is_parameter = matches!(self.function.vars[place.root].storage, Storage::Param(..));
+            // The inputs of a nested derivative are local variables.
+            let is_parameter = matches!(self.function.vars[place.root].storage, Storage::Param(..))
+                || self.function.inputs.contains(&place.root);
             match op.kind {
                 _ if is_parameter && !self.is_callee => {}
                 OpKind::Declare | OpKind::Store => self.give(&op.args),
@@ -269,8 +221,8 @@ impl Survey<'_> {
     }
 
     fn finish(mut self) -> Vanishing {
-        let after_steep = reach(&[&self.close.forward], &self.steep);
-        let after_any = reach(&[&self.close.forward], &[&self.steep[..], &self.passed].concat());
+        let after_steep = reach(&[&self.close.forward], &origins(&self.steep));
+        let after_any = reach(&[&self.close.forward], &origins(&[&self.steep[..], &self.passed].concat()));
         let mut vanishing = self.returned.clone();
         for (&result, terms) in self.terms {
             for term in terms {
@@ -291,14 +243,20 @@ impl Survey<'_> {
                 }
             }
         }
-        let before_vanishing = reach(&[&self.close.backward], &vanishing);
+        let before_vanishing = reach(&[&self.close.backward], &origins(&vanishing));
         for (&origin, &source) in after_any.iter().filter(|(origin, _)| before_vanishing.contains_key(origin))
         {
-            let like = match origin {
-                Origin::Value(value) if self.is_float(value) => value,
-                _ => source,
+            let like = match (origin, source) {
+                (Origin::Value(value), _) if self.is_float(value) => value,
+                (_, Origin::Value(source)) => source,
+                (_, Origin::Var(_)) => unreachable!("the sources are values"),
             };
             self.found.watched.insert(origin, like);
+        }
+        for &source in self.steep.iter().chain(&self.passed) {
+            if self.found.hidden.exposure(source).is_some() {
+                self.found.watched.insert(Origin::Value(source), source);
+            }
         }
 
         let is_watched = |result: Value| self.found.watched.contains_key(&Origin::Value(result));
@@ -310,8 +268,8 @@ impl Survey<'_> {
         if self.is_callee && !self.function.has_loops() {
             radicands.extend(&self.function.body.yields);
         }
-        let by_roots = reach(&[&self.close.backward, &self.stored.backward], &radicands);
-        let by_others = reach(&[&self.close.backward], &self.returned);
+        let by_roots = reach(&[&self.close.backward, &self.stored.backward], &origins(&radicands));
+        let by_others = reach(&[&self.close.backward], &origins(&self.returned));
         self.found.doubtful = by_roots.into_keys().chain(by_others.into_keys()).collect();
         self.found
     }

@@ -123,6 +123,8 @@ impl VectorLoop {
                     | Prim::Chain
                     | Prim::Curve
                     | Prim::Size
+                    | Prim::Report(_)
+                    | Prim::Common(_)
                     | Prim::Vanished
                     | Prim::Doubt(_),
                 ),

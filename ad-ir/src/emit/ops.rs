@@ -151,6 +151,8 @@ impl Emitter<'_> {
                 let is_root = *steepness == Steepness::Root;
                 code!(self, #rt::doubted(#(#args,)* #is_root))
             }
+            Prim::Report(extreme) => code!(self, #rt::reported(#a, #b, #rt::#extreme)),
+            Prim::Common(extreme) => code!(self, #rt::common_witness(&#a, #rt::#extreme)),
             Prim::Size => code!(self, #rt::witness_of(#a)),
             Prim::Vanished => code!(self, #rt::where_vanished(#a, #b)),
             Prim::Mark => code!(self, #rt::marked(#a, #b)),

@@ -39,7 +39,9 @@ impl<'a> Stretch<'a> {
                     binary.is_arithmetic() && function.types.is_float(function.ty(op.results[0]))
                         || *binary == Binary::Mul
                 }
-                OpKind::Prim(Prim::Size | Prim::Doubt(_) | Prim::Mark) => true,
+                OpKind::Prim(
+                    Prim::Size | Prim::Doubt(_) | Prim::Report(_) | Prim::Common(_) | Prim::Mark,
+                ) => true,
                 OpKind::Prim(prim) => matches!(prim, Prim::Sum | Prim::Neg | Prim::Select),
                 _ => false,
             };
@@ -78,7 +80,23 @@ impl<'a> Stretch<'a> {
         let results = self.arithmetic.iter().map(|op| op.results[0]);
         let results: Vec<_> = results.filter(|result| uses.get(result) != inner_uses.get(result)).collect();
         let guards = self.arithmetic.iter().filter(|op| is_guarded(op)).count();
-        (!results.is_empty() && guards >= results.len() + 4).then_some(results)
+        let witnesses = self.witnesses();
+        let checks = results.iter().filter(|result| !witnesses.contains(result)).count();
+        (checks > 0 && guards >= checks + 4).then_some(results)
+    }
+
+    /// The witnesses that it computes. They need no check: where one lacks a guard, so does its derivative.
+    fn witnesses(&self) -> HashSet<Value> {
+        let mut witnesses = HashSet::new();
+        for op in &self.arithmetic {
+            let is_witness = match op.kind {
+                OpKind::Prim(Prim::Size | Prim::Common(_)) => true,
+                OpKind::Prim(Prim::Sum | Prim::Select) => op.args.iter().any(|arg| witnesses.contains(arg)),
+                _ => false,
+            };
+            witnesses.extend(is_witness.then_some(op.results[0]));
+        }
+        witnesses
     }
 }
 
@@ -99,12 +117,18 @@ impl Emitter<'_> {
         for &op in &stretch.arithmetic {
             self.at(op.span);
             let statement = self.op(op);
-            quick.extend(if is_guarded(op) {
-                let (args, lanes, rt) = (self.values(&op.args), self.enabled_lanes(), self.rt.clone());
-                self.statement(op, code!(self, #rt::Slope::times_in(#(#args),*, #lanes)))
-            } else {
-                statement.clone()
-            });
+            quick.extend(
+                if matches!(op.kind, OpKind::Prim(Prim::Doubt(_))) && !results.contains(&op.results[0]) {
+                    // The product that follows is NaN whenever there is a doubt.
+                    let derivative = self.value(op.args[0]);
+                    self.statement(op, derivative)
+                } else if is_guarded(op) {
+                    let (args, lanes, rt) = (self.values(&op.args), self.enabled_lanes(), self.rt.clone());
+                    self.statement(op, code!(self, #rt::Slope::times_in(#(#args),*, #lanes)))
+                } else {
+                    statement.clone()
+                },
+            );
             guarded.extend(statement);
         }
         let (names, rt, lanes): (Vec<_>, _, _) = (
@@ -114,7 +138,8 @@ impl Emitter<'_> {
         );
         // A sum has a NaN if a term has. If it has one otherwise, the guards change nothing.
         let mut sums = BTreeMap::new();
-        for (&result, name) in results.iter().zip(&names) {
+        let witnesses = stretch.witnesses();
+        for (&result, name) in results.iter().zip(&names).filter(|(result, _)| !witnesses.contains(result)) {
             let sum = sums.entry(self.function.types.class(self.function.ty(result)));
             sum.and_modify(|sum| *sum = code!(self, #rt::Slope::plus_in(#sum, #name, #lanes)))
                 .or_insert(quote!(#name));

@@ -165,6 +165,7 @@ impl Emitter<'_> {
         let (a, b, c, result) =
             (args.first(), args.get(1), args.get(2), op.results.first().map(|&result| self.name(result)));
         if let OpKind::Prim(prim) = &op.kind {
+            let rt = &self.rt;
             let expr = match prim {
                 Prim::Binary(op) => {
                     let symbol = self.parsed(op.symbol());
@@ -175,6 +176,8 @@ impl Emitter<'_> {
                 Prim::Scale => code!(self, lanes.scale(#a, #b)),
                 Prim::Chain => code!(self, lanes.chain(#a, #b)),
                 Prim::Curve => code!(self, lanes.curve(#a, #b)),
+                Prim::Report(extreme) => code!(self, lanes.report(#a, #b, #rt::#extreme)),
+                Prim::Common(extreme) => code!(self, lanes.common(#rt::#extreme)),
                 Prim::Size => code!(self, lanes.size(#a)),
                 Prim::Vanished => code!(self, lanes.vanished(#a, #b)),
                 Prim::Doubt(steepness) => {

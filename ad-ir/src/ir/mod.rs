@@ -24,7 +24,7 @@ pub use foreign::*;
 pub use id::{Identity, OpId};
 pub use op::*;
 pub use place::*;
-pub use prim::{Binary, Cost, IntFn, Predicate, Prim};
+pub use prim::{Binary, Cost, Extreme, IntFn, Predicate, Prim};
 pub(crate) use print::mnemonic;
 pub use scalar::{FloatType, IntType, TypeName};
 pub use types::{Container, Kind, Ty, Types};

@@ -45,6 +45,11 @@ pub enum Prim {
     /// The derivative `args[0]`, or NaN if it has vanished, by its witness `args[1]`, and the slope `args[2]` is
     /// not finite.
     Doubt(Steepness),
+    /// The derivative `args[0]`, which reports to the common witness if the slope `args[1]` is zero. See Note [The
+    /// common witness].
+    Report(Extreme),
+    /// The common witness, once the derivative `args[0]` is known.
+    Common(Extreme),
     /// The absolute value of a derivative, for a witness.
     Size,
     /// The witness `args[1]` where the derivative `args[0]` is zero, and zero elsewhere.
@@ -232,5 +237,30 @@ impl Binary {
                 | B::ShrAssign(_)
         );
         Some((plain, assigns))
+    }
+}
+
+/// What an operation gives where its slope is infinite.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extreme {
+    Finite,
+    Infinite,
+    Either,
+}
+
+impl Extreme {
+    pub fn covers(self, other: Self) -> bool {
+        self == other || self == Self::Either
+    }
+}
+
+impl quote::ToTokens for Extreme {
+    /// Its path in the runtime.
+    fn to_tokens(&self, tokens: &mut proc_macro2::TokenStream) {
+        tokens.extend(match self {
+            Self::Finite => quote::quote!(Extreme::Finite),
+            Self::Infinite => quote::quote!(Extreme::Infinite),
+            Self::Either => quote::quote!(Extreme::Either),
+        });
     }
 }

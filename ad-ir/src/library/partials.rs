@@ -119,12 +119,12 @@ partials! {
         Copysign: copysign(x, s) = [if x == 0.0 { 0.0 } else { x.signum() * y.signum() }, 0.0] (piecewise);
         // Whichever operand came out gets the slope, so a NaN is passed over. Halving a tie agrees with `abs`.
         Max: max(a, b) = [
-            if y == a { if a == b { 0.5 } else { 1.0 } } else { 0.0 },
-            if y == b { if a == b { 0.5 } else { 1.0 } } else { 0.0 }
+            if y == a { if y == b { 0.5 } else { 1.0 } } else { 0.0 },
+            if y == b { if y == a { 0.5 } else { 1.0 } } else { 0.0 }
         ] (kink where a == b);
         Min: min(a, b) = [
-            if y == a { if a == b { 0.5 } else { 1.0 } } else { 0.0 },
-            if y == b { if a == b { 0.5 } else { 1.0 } } else { 0.0 }
+            if y == a { if y == b { 0.5 } else { 1.0 } } else { 0.0 },
+            if y == b { if y == a { 0.5 } else { 1.0 } } else { 0.0 }
         ] (kink where a == b);
         Clamp: clamp(x, low, high) = [
             if (x < low) | (x > high) { 0.0 } else { 1.0 },

@@ -53,10 +53,15 @@ pub fn run(
     pass.s.b.open();
     if sweeps != Sweeps::Apart {
         let seeds = pass.seed(&body);
+        pass.report_products();
         pass.both_sweeps(&body, &seeds, &body);
         pass.s.b.current().yields = body.yields.clone();
     } else {
-        let sweeps = vec![pass.record(&body), pass.mirror(&body, None, Adjoint::seed_from_caller)];
+        let seeds = |pass: &mut Adjoint, body: &Region| {
+            pass.report_products();
+            pass.seed_from_caller(body)
+        };
+        let sweeps = vec![pass.record(&body), pass.mirror(&body, None, seeds)];
         pass.s.b.nest(OpKind::Sweeps, &[], sweeps);
     }
     (pass.s.b.finish(), pass.mirrors)

@@ -93,10 +93,12 @@ impl Known {
                 if known == (*op == Or) { truth(known) } else { Same(other) }
             }
             (Prim::Sum, &[a, b]) if is_zero(a) || is_zero(b) => Same(if is_zero(a) { b } else { a }),
-            (Prim::Neg | Prim::Scale | Prim::Chain | Prim::Curve | Prim::Size, &[a, ..]) if is_zero(a) => {
-                Folded::Const(Const::Zero)
-            }
+            (
+                Prim::Neg | Prim::Scale | Prim::Chain | Prim::Curve | Prim::Size | Prim::Report(_),
+                &[a, ..],
+            ) if is_zero(a) => Folded::Const(Const::Zero),
             (Prim::Size, &[a]) if matches!(self.prims.get(&a), Some((Prim::Size, _))) => Same(a),
+            (Prim::Common(_), &[a]) if is_zero(a) => Same(a),
             (Prim::Vanished, &[_, witness]) if is_zero(witness) => Same(witness),
             (Prim::Doubt(_), &[a, witness, _]) if is_zero(witness) || self.number(a) == Some(1.0) => Same(a),
             (Prim::Neg, &[a])

@@ -39,7 +39,7 @@ pub fn run(function: &mut Function, mirrors: &Mirrors) {
 fn keeps_zero(op: &Op, zeros: &HashSet<Value>, finite: &HashSet<Value>) -> bool {
     let is_zero = |at: usize| zeros.contains(&op.args[at]);
     match op.kind {
-        OpKind::Prim(Prim::Neg | Prim::Scale | Prim::Curve | Prim::Size) => is_zero(0),
+        OpKind::Prim(Prim::Neg | Prim::Scale | Prim::Curve | Prim::Size | Prim::Report(_)) => is_zero(0),
         OpKind::Prim(Prim::Vanished) => is_zero(1),
         OpKind::Prim(Prim::Binary(Binary::Mul)) => is_zero(0) && finite.contains(&op.args[1]),
         OpKind::Prim(Prim::Chain) => is_zero(0) || is_zero(1),

@@ -6,7 +6,7 @@
 //! - In `sign * g(x.abs())`, and in `if x >= 0.0 { g(x.abs()) } else { h(x.abs()) }`, the test puts zero on one side.
 //!   So `abs`, and `max` and `min` with zero, take that side too. If two tests disagree, the slope is NaN.
 
-use crate::analysis::{moves, root_of};
+use crate::analysis::{Signs, moves, root_of};
 use crate::ir::{Binary, Builder, Const, FloatFn, Function, Op, OpKind, Origin, Predicate, Prim, Value};
 use std::collections::{HashMap, HashSet};
 
@@ -20,7 +20,7 @@ enum Side {
 
 #[derive(Default)]
 struct Facts {
-    numbers: HashMap<Value, f64>,
+    signs: Signs,
     /// What is under each root.
     radicands: HashMap<Value, Value>,
     products: HashMap<Value, [Value; 2]>,
@@ -61,11 +61,8 @@ pub fn run(function: &mut Function) {
 
 impl Facts {
     fn of(function: &Function) -> Self {
-        let mut facts = Self::default();
+        let mut facts = Self { signs: Signs::of(function), ..Self::default() };
         function.body.walk(&mut |op| match (&op.kind, &op.args[..]) {
-            (OpKind::Const(Const::Number(digits) | Const::Real(digits)), _) => {
-                facts.numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
-            }
             (OpKind::Prim(_), &[x, ..]) if !function.types.is_float(function.ty(x)) => {}
             (OpKind::Prim(Prim::Binary(Binary::Mul)), &[a, b]) => {
                 _ = facts.products.insert(op.results[0], [a, b])
@@ -74,7 +71,7 @@ impl Facts {
                 _ = facts.sized.insert(x)
             }
             _ => {
-                let radicand = root_of(op, |value| facts.numbers.get(&value).copied());
+                let radicand = root_of(op, &facts.signs);
                 facts.radicands.extend(radicand.map(|radicand| (op.results[0], radicand)));
             }
         });
@@ -82,7 +79,7 @@ impl Facts {
     }
 
     fn is(&self, value: Value, number: f64) -> bool {
-        self.numbers.get(&value) == Some(&number)
+        self.signs.literal(value) == Some(number)
     }
 
     /// What `op` comes to, if it is the square of a root, or `weight * root * root`.

@@ -3,18 +3,22 @@
 //! It also takes a function that has both sweeps of reverse mode, which gives second derivatives.
 
 use super::shadows::Shadows;
-use crate::analysis::{Activity, Term, Terms};
+use crate::analysis::{Activity, Stationary, Term, Terms, WITNESS_DEPTH};
 use crate::ir::*;
 use std::collections::HashMap;
 
-/// How many operations before a logarithm or a high root are searched for a tangent that has vanished.
-const WITNESS_DEPTH: usize = 3;
-
 /// The body then yields its result's tangent too.
 pub fn run(mut function: Function, activity: &Activity, terms: &Terms) -> Function {
+    // In second order the reverse sweep has looked after vanished derivatives.
+    let is_second = function.body.any(&mut |op| matches!(op.kind, OpKind::Seed));
+    let stationary = if is_second || function.has_strong_zero {
+        Stationary::default()
+    } else {
+        Stationary::of(&function, activity, terms)
+    };
     let body = std::mem::take(&mut function.body);
-    let mut pass =
-        Tangent { s: Shadows::new(function, activity, terms, Order::Tangent), floats: HashMap::new() };
+    let shadows = Shadows::new(function, activity, terms, Order::Tangent);
+    let mut pass = Tangent { s: shadows, floats: HashMap::new(), stationary, common: HashMap::new() };
     let body = pass.region(&body, Tangent::yield_tangents);
     Function { body, ..pass.s.b.function }
 }
@@ -23,6 +27,9 @@ struct Tangent<'a> {
     s: Shadows<'a>,
     /// The tangent of each float, read where it is defined, since a mirror names it from outside.
     floats: HashMap<Value, Value>,
+    stationary: Stationary,
+    /// The common witness, as it was when each of its readers was defined.
+    common: HashMap<Value, Value>,
 }
 
 impl Tangent<'_> {
@@ -70,7 +77,12 @@ impl Tangent<'_> {
     fn settle(&mut self, values: &[Value]) {
         for &value in values {
             if let Some(shadow) = self.s.of_value(value).filter(|_| self.s.b.function.is_scalar(value)) {
-                self.floats.insert(value, self.s.peek(&shadow));
+                let tangent = self.s.peek(&shadow);
+                self.floats.insert(value, tangent);
+                if self.stationary.readers.contains(&value) {
+                    let ty = self.s.b.function.ty(tangent);
+                    self.common.insert(value, self.s.b.prim(Prim::Common(Extreme::Finite), &[tangent], ty));
+                }
             }
         }
     }
@@ -108,6 +120,21 @@ impl Tangent<'_> {
             self.s.convert(op, 0, &from, &shadow, true);
         }
         self.settle(&op.results);
+        if self.stationary.reporters.contains(&op.results[0]) {
+            self.report(op.results[0]);
+        }
+    }
+
+    /// Reports to the common witness if `value` is zero and its tangent has vanished.
+    fn report(&mut self, value: Value) {
+        if let Some(&tangent) = self.floats.get(&value)
+            && let Some(witness) = self.witness(value, WITNESS_DEPTH)
+        {
+            let ty = self.s.b.function.ty(tangent);
+            let vanished = self.s.b.prim(Prim::Vanished, &[tangent, witness], ty);
+            self.s.b.prim(Prim::Report(Extreme::Finite), &[vanished, value], ty);
+            self.s.b.last().traps = true;
+        }
     }
 
     /// `tangent`, or NaN if it has vanished before an infinite slope, as in `x.powi(3).cbrt()`. A square root
@@ -126,6 +153,9 @@ impl Tangent<'_> {
 
     /// The sizes of the tangents that slopes of zero may have kept from `value`.
     fn witness(&mut self, value: Value, depth: usize) -> Option<Value> {
+        if let Some(&common) = self.common.get(&value) {
+            return Some(common);
+        }
         let depth = depth.checked_sub(1)?;
         let mut sum = None;
         for term in self.s.terms.get(&value)? {

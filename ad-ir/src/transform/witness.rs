@@ -4,7 +4,9 @@
 
 use super::adjoint::Adjoint;
 use crate::analysis::{Product, Term, moves};
-use crate::ir::{Op, OpKind, Origin, Place, Prim, Read, Region, Reshape, Storage, Ty, Value, Var};
+use crate::ir::{
+    Const, Extreme, Op, OpKind, Origin, Place, Prim, Read, Region, Reshape, Storage, Ty, Value, Var,
+};
 
 /// The positions of a loop's carried values that have witnesses, each with the variable that carries that.
 pub(super) type Carries = Vec<(usize, Place)>;
@@ -70,6 +72,9 @@ impl Adjoint<'_> {
         if let (Some(steepness), Some(witness), Some(slope)) = (term.steepness, witness, term.factor) {
             adjoint = self.s.b.prim(Prim::Doubt(steepness), &[adjoint, witness, slope], ty);
         }
+        if let (Some(extreme), Some(slope)) = (self.vanishing.hidden.report(result, term), term.factor) {
+            adjoint = self.s.b.prim(Prim::Report(extreme), &[adjoint, slope], ty);
+        }
         let may_settle = term.product == Product::Scale
             && self.vanishing.may_be_in_doubt(result)
             && term.factors().any(|factor| self.s.b.function.values[factor].tainted);
@@ -95,10 +100,33 @@ impl Adjoint<'_> {
         Some(self.unary(Prim::Size, scaled))
     }
 
+    fn add_common_witness(&mut self, value: Value) {
+        if self.is_watched(value)
+            && let Some(extreme) = self.vanishing.hidden.exposure(value)
+            && let Some(shadow) = self.s.of_value(value)
+        {
+            let adjoint = self.s.peek(&shadow);
+            let common = self.unary(Prim::Common(extreme), adjoint);
+            self.add_to_witness(Origin::Value(value), common);
+        }
+    }
+
+    /// Reports the products of hidden floats in loops, in every direction.
+    pub(super) fn report_products(&mut self) {
+        if self.vanishing.hidden.has_products {
+            let args = ["1.0", "0.0"].map(|digits| self.s.b.constant(Const::Number(digits.into()), Ty::F64));
+            self.s.b.prim(Prim::Report(Extreme::Finite), &args, Ty::F64);
+            self.s.b.last().traps = true;
+        }
+    }
+
     /// Passes witnesses back through what `op` moves or converts, before the adjoints go.
     pub(super) fn witness_moves(&mut self, op: &Op) {
         if self.witnesses.is_empty() {
             return;
+        }
+        if let Some(&result) = op.results.first() {
+            self.add_common_witness(result);
         }
         match (&op.kind, &op.args[..]) {
             (OpKind::Prim(_), &[arg]) if !self.s.terms.contains_key(&op.results[0]) => {
@@ -127,10 +155,15 @@ impl Adjoint<'_> {
 
     /// The `adjoint` of `value` as other code is given it, marked if and only if it has vanished.
     pub(super) fn marked(&mut self, value: Value, adjoint: Value) -> Value {
-        if !self.s.b.function.is_scalar(value) && !self.s.b.function.has_strong_zero {
-            return adjoint;
-        }
-        let witness = self.witness(Origin::Value(value)).unwrap_or_else(|| self.s.zero(Ty::F64));
+        let witness = match (self.witness(Origin::Value(value)), self.vanishing.hidden.exposure(value)) {
+            (Some(witness), _) => witness,
+            // Its type is not known, and may be a float.
+            (None, Some(extreme)) => self.unary(Prim::Common(extreme), adjoint),
+            _ if self.s.b.function.is_scalar(value) || self.s.b.function.has_strong_zero => {
+                self.s.zero(Ty::F64)
+            }
+            _ => return adjoint,
+        };
         self.s.b.prim(Prim::Mark, &[adjoint, witness], self.s.b.function.ty(adjoint))
     }
 

@@ -188,8 +188,7 @@ impl Function<'_> {
             let #seed = #runtime::directions_of(#along, &#result, #seed);
             for #at in #runtime::positions(#along) {
                 let #seed = #seed(#at);
-                // A result that was not used contributes nothing, even where its slope is infinite.
-                if #is_collective || !#runtime::is_zero(&#seed) {
+                if #is_collective || #runtime::is_used(&#seed, #at) {
                     let #gradients: #gradients_ty = #call;
                     #add
                 }
@@ -201,6 +200,7 @@ impl Function<'_> {
     /// Statements that unwrap the loans of this order, and statements that add the gradients to them.
     fn add_gradients(&self, order: Order, direction: TokenStream) -> (TokenStream, TokenStream) {
         let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let adder = if order == Order::Adjoint { quote!(add_gradient) } else { quote!(add_direction) };
         let statements = self.differentiated().map(|parameter| {
             let (name, value, label) = (&parameter.name, borrowed(parameter), label(parameter));
             let (shadow, gradient) = (parameter.shadow_name(order.suffix()), parameter.shadow_name("grad"));
@@ -208,7 +208,7 @@ impl Function<'_> {
             let add = quote! {
                 #runtime::check_shape(#value, &#gradient, "gradient from the custom rule", #label);
                 if let ::core::option::Option::Some(#shadow) = #shadow.as_deref_mut() {
-                    #runtime::add_direction(#along, #shadow, #gradient, #direction);
+                    #runtime::#adder(#along, #shadow, #gradient, #direction);
                 }
             };
             (quote!(let mut #shadow = #shadow #sized.write();), add)

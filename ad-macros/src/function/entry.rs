@@ -227,7 +227,11 @@ impl Function<'_> {
                     let (name, ty) = (&parameter.name, parameter.ty());
                     quote!(let mut #name = #name; let #name: #ty = &mut #name;)
                 });
-            quote!(let #along = #runtime::#directions; #name_self #(#views)* #closures #block)
+            quote! {
+                let #along = #runtime::#directions;
+                let _witness = #runtime::fresh_witness();
+                #name_self #(#views)* #closures #block
+            }
         };
         let hidden = (form == Form::Task).then(|| quote!(#[doc(hidden)]));
         quote! {

@@ -12,6 +12,9 @@ pub trait Linear: 'static {
     /// Whether second order has to show it the tangents, so that it can take a side: see `sided`.
     const HAS_KINKS: bool = false;
 
+    /// Whether first order marks each adjoint that vanishes. If not, it reports to the common witness.
+    const MARKS: bool = false;
+
     /// Whether it changes its first operand. The result is then `()`.
     type Writes: Flag;
 

@@ -30,6 +30,7 @@ pub mod rules;
 mod sided;
 mod track;
 mod unbounded;
+mod vanishing;
 
 pub use arguments::Stays;
 pub use arrays::row_major::{ElementsMut, elements};

@@ -10,6 +10,7 @@ use super::number::Dual;
 use super::operand::Sign;
 use super::region::Shape;
 use super::track::{First, Second, Store, Track};
+use super::vanishing::report_extremes;
 use crate::buffers::Buffer;
 use crate::protocol::{Sweep, zero_run};
 use crate::tangent::{Flag, Real};
@@ -22,6 +23,7 @@ pub struct Plan {
     pub reads: Reads,
     pub writes: bool,
     pub appends: bool,
+    marks: bool,
     pub locate: Option<Locate>,
     pub scratch: fn(Shape, Shape) -> usize,
 }
@@ -59,7 +61,7 @@ pub type SecondFlow<F> = for<'a> fn(&Call<'_, Second<'a, F>>);
 impl Plan {
     pub const fn of<R: Linear>(operands: &'static [Sign], result: Sign) -> Self {
         let (reads, writes, appends, locate) = (R::READS, R::Writes::HOLDS, R::APPENDS, R::LOCATE);
-        Self { operands, result, reads, writes, appends, locate, scratch: R::scratch }
+        Self { operands, result, reads, writes, appends, locate, marks: R::MARKS, scratch: R::scratch }
     }
 
     pub const fn is_single(&self) -> bool {
@@ -156,6 +158,9 @@ impl Plan {
         seen: &Seen<'_, N>,
         (stores, result): ([Store<'_, F>; N], Store<'_, F>),
     ) {
+        if IS_REVERSE && !self.marks {
+            report_extremes(seen, &stores, if self.writes { stores[0] } else { result }, width);
+        }
         let mut scratch = zero_run::<F>(width * (self.scratch)(self.shape(seen, 0), self.shape(seen, N)));
         let scratch = Store::writing(&mut scratch);
         for direction in 0..width {
@@ -221,6 +226,7 @@ impl Plan {
         stores: [[Store<'_, F>; N]; 2],
         seed: [Store<'_, F>; 2],
     ) {
+        report_extremes(seen, &stores[0], if self.writes { stores[0][0] } else { seed[0] }, 1);
         let mut duals = |note: &Note<'_>| {
             let tangents = Floats::pop_off(tape, None);
             Buffer::collect(note.floats.iter().zip(&*tangents).map(|(&value, &tangent)| Dual(value, tangent)))

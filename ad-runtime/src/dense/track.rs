@@ -7,6 +7,7 @@ use super::region::{Grid, Line};
 use super::unbounded::Unbounded;
 use crate::buffers::{Buffer, same_slice, same_slice_mut};
 use crate::products::{Layout, are_worthwhile};
+use crate::simd::{CommonWitness, Extreme, nan_for};
 use crate::tangent::{Real, zero};
 use std::cell::Cell;
 use std::ops::Range;
@@ -182,7 +183,8 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
         self.store.get(self.line.at(at)).map_or(0.0, Real::real_into)
     }
 
-    /// `self[k] += by(k) * from[k]`, in either mode. Says whether a derivative that was there gave a term of zero.
+    /// `self[k] += by(k) * from[k]`, in either mode. Says whether a term is zero although its derivative
+    /// is there, or its coefficient is not finite.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn accumulate(self, from: Self, len: usize, by: impl Fn(usize) -> f64) -> bool {
         let Store::Write(sums) = self.store else { return false };
@@ -200,12 +202,27 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
     fn mend(self, from: Self, len: usize, may_vanish: bool, by: &dyn Fn(usize) -> f64) {
         let Store::Write(sums) = self.store else { return };
         for at in 0..len {
-            let derivative = from.get(at);
-            if derivative.to_bits() != 0 {
-                let sum = &sums[self.line.at(at)];
-                let mend = if IS_REVERSE { guard::mended_adjoint } else { guard::mended_tangent };
-                sum.set(F::real_from(mend(sum.get().real_into(), derivative, by(at), may_vanish)));
-            }
+            let sum = &sums[self.line.at(at)];
+            let before = sum.get().real_into();
+            let mended = if IS_REVERSE {
+                guard::mended_adjoint(before, from.get(at), by(at), may_vanish, self.line.start % self.width)
+            } else {
+                guard::mended_tangent(before, from.get(at), by(at), may_vanish)
+            };
+            sum.set(F::real_from(mended));
+        }
+    }
+
+    fn has_common_witness(self) -> bool {
+        CommonWitness::size(Extreme::Either, self.line.start % self.width) != 0.0
+    }
+
+    /// Puts a doubt wherever an adjoint of zero in `from` has met a coefficient that is not finite.
+    #[cold]
+    fn doubt(self, from: Self, len: usize, by: &dyn Fn(usize) -> f64) {
+        let Store::Write(sums) = self.store else { return };
+        for at in (0..len).filter(|&at| from.get(at) == 0.0 && !by(at).is_finite()) {
+            sums[self.line.at(at)].set(F::real_from(nan_for(true)));
         }
     }
 
@@ -237,8 +254,9 @@ fn accumulate<F: Real, Held>(
 ) -> bool {
     let mut has_vanished = false;
     let mut product = |slope: F, at| {
-        let product = chain(slope, by(at));
-        has_vanished |= (product == zero()) & (slope.real_into().to_bits() != 0);
+        let coefficient = by(at);
+        let product = chain(slope, coefficient);
+        has_vanished |= (product == zero()) & ((slope.real_into().to_bits() != 0) | !coefficient.is_finite());
         product
     };
     let add = |sum: &Cell<F>, term: F| sum.set(sum.get() + term);
@@ -316,11 +334,16 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> Unbounded) {
         let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
         to.accumulate_unbounded(from, len, by);
+        to.mend(from, len, true, &|at| by(at).applied_to(1.0));
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn scale(self, len: usize, by: impl Fn(usize) -> f64) {
-        self.multiply_each(len, erased!(by: Fn(usize) -> f64));
+        let borrowed = &by;
+        self.multiply_each(len, erased!(borrowed: Fn(usize) -> f64));
+        if IS_REVERSE && self.has_common_witness() {
+            self.doubt(self, len, &by);
+        }
     }
 
     fn multiply(
@@ -381,6 +404,16 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
 #[derive(Clone, Copy)]
 pub struct Second<'a, F: Copy>(pub First<'a, F, true>, pub First<'a, F, true>);
 
+impl<F: Real> Second<'_, F> {
+    /// Puts doubts in both tracks of `from`, where an adjoint here may have vanished before an infinite slope.
+    fn doubt(self, from: Self, len: usize, by: &dyn Fn(usize) -> f64) {
+        if self.0.has_common_witness() {
+            from.1.doubt(self.0, len, by);
+            from.0.doubt(self.0, len, by);
+        }
+    }
+}
+
 impl<F: Real> Track for Second<'_, F> {
     type Number = Dual<f64>;
     const IS_REVERSE: bool = true;
@@ -402,12 +435,14 @@ impl<F: Real> Track for Second<'_, F> {
         for (to, from, by) in [(from.0, self.0, value), (from.1, self.1, value), (from.1, self.0, tangent)] {
             to.accumulate(from, len, by);
         }
+        self.doubt(from, len, value);
     }
 
     fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> Dual<Unbounded>) {
         from.0.accumulate_unbounded(self.0, len, &|at| by(at).0);
         from.1.accumulate_unbounded(self.1, len, &|at| by(at).0);
         from.1.accumulate_unbounded(self.0, len, &|at| by(at).1);
+        self.doubt(from, len, &|at| by(at).0.applied_to(1.0));
     }
 
     fn scale(self, len: usize, by: impl Fn(usize) -> Dual<f64>) {
@@ -415,5 +450,6 @@ impl<F: Real> Track for Second<'_, F> {
         self.1.multiply_each(len, value);
         self.1.accumulate(self.0, len, tangent);
         self.0.multiply_each(len, value);
+        self.doubt(self, len, value);
     }
 }

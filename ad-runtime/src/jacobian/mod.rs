@@ -3,6 +3,7 @@
 pub mod agreement;
 
 use crate::protocol::{Filled, Recording, directions_of, spread_all};
+use crate::simd::fresh_witness;
 use crate::tangent::{Directions, Flatten, Many, Shadow, Tangential, Wide};
 use agreement::{Product, are_repeatable, are_same, tolerance, weight, weights};
 
@@ -92,9 +93,12 @@ impl Task for Dense {
 pub fn pass<G: Tangential, D: Directions, F: FnMut(&Wide<G, D>, &mut Columns<D>, bool)>(
     _: D,
     _: &G,
-    pass: F,
-) -> F {
-    pass
+    mut pass: F,
+) -> impl FnMut(&Wide<G, D>, &mut Columns<D>, bool) + use<G, D, F> {
+    move |tangents, columns, is_last| {
+        let _scope = fresh_witness();
+        pass(tangents, columns, is_last);
+    }
 }
 
 fn by_rows<S: Tangential, G: Tangential, D: Directions>(recording: &Recording<S, G, D>) -> Matrix {

@@ -4,10 +4,11 @@
 //! floats is moved. Anything else is copied to pooled storage.
 
 use crate::buffers::{Buffer, same_slice, same_slice_mut};
+use crate::simd::{CommonWitness, Extreme, direction_bit};
 use crate::tangent::moving::Outline;
 use crate::tangent::{
-    Differentiable, Directions, One, Shadow, ShadowOf, Shaped, Tan, Tangential, Target, Wide, cast,
-    check_layout, gather_items, grow, spread_items, zero,
+    Differentiable, Directions, MARK, One, Shadow, ShadowOf, Shaped, Tan, Tangential, Target, Wide, cast,
+    check_layout, gather_items, grow, mark, spread_items, zero,
 };
 use std::borrow::BorrowMut;
 
@@ -413,7 +414,37 @@ pub fn add_direction<T: Tangential, D: Directions>(
     let mut term = zero();
     tangent.spread::<D>(&mut term, at);
     tangent.__recycle();
-    crate::tangent::add(shadow, term.unboxed_mut().taken());
+    crate::tangent::add_marked(shadow, term.unboxed_mut().taken());
+}
+
+/// The same for a gradient. Nothing says whether a zero in it has vanished, so that is assumed.
+#[inline]
+pub fn add_gradient<T: Tangential, D: Directions>(
+    along: D,
+    shadow: &mut (impl Target + ?Sized),
+    gradient: T,
+    at: usize,
+) {
+    let mut has_zero = false;
+    gradient.__each_float(&mut |leaf| has_zero |= leaf.value == 0.0);
+    add_direction(along, shadow, gradient, at);
+    if has_zero {
+        CommonWitness::report(Extreme::Either, direction_bit(at));
+        mark(shadow, D::Of::<f64>::from_floats(|direction| f64::from(direction == at)));
+    }
+}
+
+/// Whether a custom rule has to be shown `seed`, which is in the direction `at`. A result that was not used
+/// contributes nothing, even where its slope is infinite.
+pub fn is_used<T: Tangential>(seed: &T, at: usize) -> bool {
+    let mut floats = 0;
+    let mut is_marked = false;
+    seed.__each_float(&mut |leaf| {
+        floats += 1;
+        is_marked |= leaf.value.to_bits() == MARK.to_bits();
+    });
+    let has_vanished = if floats == 1 { is_marked } else { CommonWitness::size(Extreme::Either, at) != 0.0 };
+    has_vanished || !is_zero(seed)
 }
 
 /// Whether every float of a tangent is zero.

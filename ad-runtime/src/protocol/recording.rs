@@ -1,6 +1,7 @@
 //! A forward sweep that is kept, so that its reverse sweep can run later and more than once.
 
 use super::spread_all;
+use crate::simd::fresh_witness;
 use crate::tangent::{Directions, One, Tangential, Wide, fitted_seeds};
 use crate::tape::{Lease, Tape};
 
@@ -26,6 +27,7 @@ impl<S: Tangential, G: Tangential, D: Directions> Recording<S, G, D> {
     pub fn pull_back(&self, seeds: &[S]) -> impl Iterator<Item = G> {
         let (mut copy, mut adjoints) = (Lease::default(), spread_all::<_, D>([&self.zero_gradients]));
         self.lease.recorded().into_iter().for_each(|tape| copy.tape().copy_from(tape));
+        let _scope = fresh_witness();
         (self.replay)(copy.tape(), spread_all::<_, D>(seeds), &mut adjoints);
         (0..seeds.len()).map(move |at| {
             let mut gradients = self.zero_gradients.clone();

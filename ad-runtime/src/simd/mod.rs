@@ -3,10 +3,13 @@
 //! A function with vector loops is generic over [`Lanes`]. It starts by asking for wider ones and,
 //! if the machine has them, calls itself with those, so it is compiled once for each width.
 
+mod common;
 mod doubt;
 pub(crate) mod packs;
 mod prefetch;
 
+pub(crate) use common::{CommonWitness, EVERY_DIRECTION, direction_bit};
+pub use common::{Extreme, WitnessScope, fresh_witness};
 pub(crate) use doubt::{is_doubt, nan_for};
 pub use packs::*;
 pub use prefetch::*;
@@ -60,6 +63,14 @@ pub trait Lanes: Copy + Sync {
         slope: Self::Vector,
         is_root: bool,
     ) -> Self::Vector;
+
+    /// `derivative`, which reports to the common witness if it meets a `slope` of zero in any lane.
+    fn report(self, derivative: Self::Vector, slope: Self::Vector, extreme: Extreme) -> Self::Vector;
+
+    #[inline(always)]
+    fn common(self, extreme: Extreme) -> Self::Vector {
+        self.splat(CommonWitness::size(extreme, 0))
+    }
 
     #[inline(always)]
     fn accumulate(self, to: &mut [f64], at: usize, term: Self::Vector) {
@@ -189,6 +200,18 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
             derivative = settled_by(self.0, derivative, factor);
         }
         self.scale(derivative, factor)
+    }
+
+    #[inline(always)]
+    fn report(self, derivative: S::f64s, slope: S::f64s, extreme: Extreme) -> S::f64s {
+        let zero = self.splat(0.0);
+        if slope.simd_eq(zero).any_true() {
+            std::hint::cold_path();
+            if (slope.simd_eq(zero) & derivative.simd_ne(zero)).any_true() {
+                CommonWitness::report(extreme, EVERY_DIRECTION);
+            }
+        }
+        derivative
     }
 
     #[inline(always)]

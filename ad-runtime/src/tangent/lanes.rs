@@ -1,7 +1,7 @@
 //! What vector loops need of shadows: their runs of floats, and the arithmetic of one lane.
 
-use super::{Slope, Windows, doubted, where_vanished};
-use crate::simd::{baseline, runs_mut};
+use super::{Slope, Windows, common_witness, doubted, reported, where_vanished};
+use crate::simd::{Extreme, baseline, runs_mut};
 
 /// [`runs_mut`] in a shadow, which grows to hold them.
 #[inline(always)]
@@ -73,6 +73,16 @@ impl OneLane {
     #[inline(always)]
     pub fn curve(self, derivative: f64, factor: f64) -> f64 {
         derivative.curved_in(factor, baseline())
+    }
+
+    #[inline(always)]
+    pub fn report(self, derivative: f64, slope: f64, extreme: Extreme) -> f64 {
+        reported(derivative, slope, extreme)
+    }
+
+    #[inline(always)]
+    pub fn common(self, extreme: Extreme) -> f64 {
+        common_witness(&0.0, extreme)
     }
 
     #[inline(always)]

@@ -4,10 +4,11 @@
 //! derivatives] explains witnesses, marks and doubts. All of this does nothing to a shadow that is not a float's.
 
 use super::{Real, Shadow, Target, cast, lit};
-use crate::simd::{is_doubt, nan_for};
+use crate::simd::{CommonWitness, EVERY_DIRECTION, Extreme, direction_bit, is_doubt, nan_for};
+use std::cell::Cell;
 use std::hint::cold_path;
 
-const MARK: f64 = -0.0;
+pub(crate) const MARK: f64 = -0.0;
 
 #[inline(always)]
 fn each<S: Shadow>(slope: S, change: impl Fn(f64, usize) -> f64) -> S {
@@ -34,15 +35,38 @@ pub fn where_vanished<S: Shadow>(derivative: S, witness: S) -> S {
     each(witness, |size, at| if derivative.float_along(at) == 0.0 { size } else { 0.0 })
 }
 
+/// A bit for each direction of `slope` that passes `test`. A plain float speaks for every direction.
+#[inline(always)]
+fn directions_where<S: Shadow>(slope: &S, test: impl Fn(f64, usize) -> bool) -> u64 {
+    if !S::IS_SLOPE {
+        return 0;
+    }
+    let is_single = size_of::<S>() == size_of::<S::Narrow>();
+    let found = Cell::new(0);
+    S::from_floats(|at| {
+        let bits = if is_single { EVERY_DIRECTION } else { direction_bit(at) };
+        found.set(found.get() | if test(slope.float_along(at), at) { bits } else { 0 });
+        0.0
+    });
+    found.get()
+}
+
+/// `derivative`, with a mark for each zero that `has_vanished`. A mark may be lost in memory, so it is reported too.
+#[inline(always)]
+fn with_marks<S: Shadow>(derivative: S, has_vanished: impl Fn(usize) -> bool) -> S {
+    if directions_where(&derivative, |slope, _| slope == 0.0) == 0 {
+        return derivative;
+    }
+    cold_path();
+    let needs_mark = |slope: f64, at| slope == 0.0 && has_vanished(at);
+    CommonWitness::report(Extreme::Either, directions_where(&derivative, needs_mark));
+    each(derivative, |slope, at| if needs_mark(slope, at) { MARK } else { slope + 0.0 })
+}
+
 /// `derivative`, whose zeros are marked if and only if they have vanished.
 #[inline(always)]
 pub fn marked<S: Shadow>(derivative: S, witness: impl Shadow) -> S {
-    each(
-        derivative,
-        |slope, at| {
-            if slope == 0.0 && witness.float_along(at) != 0.0 { MARK } else { slope + 0.0 }
-        },
-    )
+    with_marks(derivative, |at| witness.float_along(at) != 0.0)
 }
 
 /// `sum + term`, which is marked if it is zero although `source`, that `term` was made of, is there.
@@ -50,26 +74,35 @@ pub fn marked<S: Shadow>(derivative: S, witness: impl Shadow) -> S {
 pub(crate) fn marked_sum<S: Shadow>(mut sum: S, term: S, source: &S) -> S {
     let before = sum.clone();
     sum.add_shadow(term);
-    each(sum, |slope, at| {
-        let is_reached = is_there(before.float_along(at)) | is_there(source.float_along(at));
-        if (slope == 0.0) & is_reached { MARK } else { slope }
-    })
+    with_marks(sum, |at| is_there(before.float_along(at)) | is_there(source.float_along(at)))
 }
 
 /// Marks `place` if it is zero although `witness` is not.
 #[inline(always)]
 pub fn mark<T: Target + ?Sized>(place: &mut T, witness: impl Shadow) {
     if let Some(slope) = place.as_slope() {
-        *slope = each(slope.clone(), |slope, at| {
-            if slope == 0.0 {
-                cold_path();
-                if witness.float_along(at) != 0.0 {
-                    return MARK;
-                }
-            }
-            slope
+        let before = slope.clone();
+        *slope = with_marks(before.clone(), |at| {
+            is_there(before.float_along(at)) | (witness.float_along(at) != 0.0)
         });
     }
+}
+
+/// `derivative`, which reports to the common witness if it is there and `slope` is zero.
+#[inline(always)]
+pub fn reported<S: Shadow>(derivative: S, slope: impl Real, extreme: Extreme) -> S {
+    if slope.real_into() == 0.0 {
+        cold_path();
+        // Without its guards, a stretch of arithmetic makes NaNs of zeros.
+        CommonWitness::report(extreme, directions_where(&derivative, |slope, _| slope.abs() > 0.0));
+    }
+    derivative
+}
+
+/// The common witness, as one for the float whose derivative this is.
+#[inline(always)]
+pub fn common_witness<S: Shadow>(_: &S, extreme: Extreme) -> S {
+    if S::IS_SLOPE { S::from_floats(|at| CommonWitness::size(extreme, at)) } else { S::shapeless() }
 }
 
 /// Adds to a shadow that may be a float's, and keeps the marks on either side.

@@ -221,7 +221,11 @@ impl Pass<'_> {
             Prim::Neg | Prim::Sum | Prim::Scale | Prim::Chain | Prim::Curve if are_floats => {
                 Arithmetic::Vector
             }
-            Prim::Size | Prim::Vanished | Prim::Doubt(_) if are_floats => Arithmetic::Vector,
+            Prim::Size | Prim::Report(_) | Prim::Common(_) | Prim::Vanished | Prim::Doubt(_)
+                if are_floats =>
+            {
+                Arithmetic::Vector
+            }
             Prim::Not | Prim::Binary(Binary::And | Binary::Or | Binary::Xor) if are_flags => {
                 Arithmetic::Vector
             }

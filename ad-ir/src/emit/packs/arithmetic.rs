@@ -101,6 +101,7 @@ impl Emitter<'_> {
         }
         let (a, rest, b) = (&args[0], &args[1..], args.get(1));
         let method = |name: &str| Ident::new(name, self.span);
+        let rt = &self.rt;
         let expr = match (prim, how) {
             (Prim::Binary(binary) | Prim::Wrapping(binary), Arithmetic::Ramps) => {
                 let (name, first) = (method(binary.name()), form.is_none().then(|| code!(self, .first)));
@@ -129,6 +130,8 @@ impl Emitter<'_> {
                 code!(self, #a.#name(#(#rest),*))
             }
             (Prim::Select, _) => code!(self, #a.choose(#(#rest),*)),
+            (Prim::Report(extreme), _) => code!(self, #live.report(#a, #b, #rt::#extreme)),
+            (Prim::Common(extreme), _) => code!(self, #live.common(#rt::#extreme)),
             (Prim::Size, _) => code!(self, #a.abs()),
             (Prim::Vanished, _) => code!(self, #a.vanished(#b)),
             (Prim::Doubt(steepness), _) => {

@@ -6,7 +6,7 @@
 mod corners;
 mod partials;
 
-use crate::analysis::{Activity, Lengths, Product, Term, Terms, root_of};
+use crate::analysis::{Activity, Lengths, Product, Signs, Term, Terms, root_of};
 use crate::ir::*;
 use partials::Partials;
 use std::collections::{HashMap, HashSet};
@@ -24,7 +24,7 @@ pub enum Again {
 struct Linearize<'a> {
     activity: &'a Activity,
     again: Again,
-    numbers: HashMap<Value, f64>,
+    signs: Signs,
     /// The results of square roots.
     roots: HashSet<Value>,
     lengths: Lengths,
@@ -33,18 +33,13 @@ struct Linearize<'a> {
 }
 
 pub fn run(function: &mut Function, activity: &Activity, again: Again) -> Terms {
-    let mut numbers = HashMap::new();
+    let signs = Signs::of(function);
     let mut roots = HashSet::new();
-    function.body.walk(&mut |op| {
-        roots.extend(root_of(op, |value| numbers.get(&value).copied()).map(|_| op.results[0]));
-        if let OpKind::Const(Const::Number(digits) | Const::Real(digits)) = &op.kind {
-            numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
-        }
-    });
-    let lengths = Lengths::of(function, activity);
+    function.body.walk(&mut |op| roots.extend(root_of(op, &signs).map(|_| op.results[0])));
+    let lengths = Lengths::of(function, activity, &signs);
     let squared_speeds =
         if again == Again::Forward { corners::squared_speeds(function, &lengths) } else { HashMap::new() };
-    let pass = Linearize { activity, again, numbers, roots, lengths, squared_speeds };
+    let pass = Linearize { activity, again, signs, roots, lengths, squared_speeds };
     let mut terms = Terms::new();
     function.rewrite(|b, mut op| {
         if !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)) {
@@ -93,7 +88,7 @@ impl Linearize<'_> {
     /// The row of the table for `op`, and its operands there.
     fn rule<'o>(&self, op: &'o Op) -> Option<(FloatFn, &'o [Value])> {
         let rule = match &op.kind {
-            OpKind::Prim(Prim::Binary(Binary::Div)) if self.numbers.get(&op.args[0]) == Some(&1.0) => {
+            OpKind::Prim(Prim::Binary(Binary::Div)) if self.signs.literal(op.args[0]) == Some(1.0) => {
                 return Some((FloatFn::Recip, &op.args[1..]));
             }
             OpKind::Prim(Prim::Binary(op)) => FloatFn::operator(*op)?,
@@ -110,7 +105,9 @@ impl Linearize<'_> {
             |at: usize, product| Term { factor: Some(op.args[1 - at]), product, ..Term::of(op.args[at]) };
         let arm = |at: usize, holds| Term { when: Some((op.args[0], holds)), ..Term::of(op.args[at]) };
         let mut terms = match op.kind {
-            OpKind::Prim(Prim::Ascribe(_) | Prim::Doubt(_) | Prim::Mark) => vec![Term::of(op.args[0])],
+            OpKind::Prim(Prim::Ascribe(_) | Prim::Doubt(_) | Prim::Report(_) | Prim::Mark) => {
+                vec![Term::of(op.args[0])]
+            }
             OpKind::Prim(Prim::Alike) => vec![Term::of(op.args[1])],
             OpKind::Prim(Prim::WithTangent) => Vec::new(),
             OpKind::Prim(Prim::Scale) => vec![times(0, Product::Scale), times(1, Product::Chain)],
@@ -127,7 +124,7 @@ impl Linearize<'_> {
 
     fn by_rule(&self, b: &mut Builder, rule: FloatFn, operands: &[Value], mut op: Op) -> Vec<Term> {
         let result = op.results[0];
-        let radicand = root_of(&op, |value| self.numbers.get(&value).copied());
+        let radicand = root_of(&op, &self.signs);
         let squared_speed = radicand.and_then(|radicand| self.squared_speeds.get(&radicand));
         let has_kink = self.again != Again::Never && rule.kink().is_some();
         // At a corner the result needs another derivative than the operation's own.
@@ -167,11 +164,19 @@ impl Linearize<'_> {
         terms
     }
 
-    /// The rule's, unless a power is written out and says better.
+    /// The rule's, unless the operand's sign or a power that is written out says better.
     fn steepness(&self, rule: FloatFn, at: usize, operands: &[Value]) -> Option<Steepness> {
         let steepness = rule.steepness(at)?;
+        let is_out_of_reach = match rule {
+            FloatFn::Ln1p => self.signs.is_not_negative(operands[at]),
+            FloatFn::Asin | FloatFn::Acos | FloatFn::Acosh | FloatFn::Atanh => false,
+            _ => self.signs.is_positive(operands[at]),
+        };
+        if is_out_of_reach {
+            return None;
+        }
         let exponent =
-            matches!(rule, FloatFn::Powi | FloatFn::Powf).then(|| self.numbers.get(&operands[1])).flatten();
+            matches!(rule, FloatFn::Powi | FloatFn::Powf).then(|| self.signs.literal(operands[1])).flatten();
         match exponent {
             Some(0.0 | 1.0..) => None,
             Some(0.5..1.0) => Some(Steepness::Root),

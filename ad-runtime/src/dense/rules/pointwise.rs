@@ -152,6 +152,7 @@ impl<P: Pointwise> Linear for Each<P> {
     type Writes = No;
     const READS: Reads = P::READS;
     const HAS_KINKS: bool = P::HAS_KINKS;
+    const MARKS: bool = true;
 
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {

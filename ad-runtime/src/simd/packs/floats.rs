@@ -1,7 +1,7 @@
 //! Floats and conditions, a lane each. Every operation gives the bits that the scalar one does.
 
 use super::{Each, Live, Stored, WIDTH, each};
-use crate::simd::{nan_for, settled_by};
+use crate::simd::{CommonWitness, EVERY_DIRECTION, Extreme, nan_for, settled_by};
 use fearless_simd::prelude::*;
 use fearless_simd::{Simd, f64x8, mask64x8};
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
@@ -155,6 +155,27 @@ impl<S: Simd, const K: usize> Pack<S, K> {
             sum = sum + a + b + c + d + e + f + g + h;
         }
         sum
+    }
+}
+
+impl<S: Simd, const K: usize> Live<S, K> {
+    /// `derivative`, which reports to the common witness if it meets a `slope` of zero in one of these lanes.
+    #[inline(always)]
+    pub fn report(self, derivative: Pack<S, K>, slope: Pack<S, K>, extreme: Extreme) -> Pack<S, K> {
+        let zero = self.splat(0.0);
+        let is_flat = slope.is_eq(zero);
+        if is_flat.bits() != 0 {
+            std::hint::cold_path();
+            if (self.flags & is_flat & derivative.is_ne(zero)).bits() != 0 {
+                CommonWitness::report(extreme, EVERY_DIRECTION);
+            }
+        }
+        derivative
+    }
+
+    #[inline(always)]
+    pub fn common(self, extreme: Extreme) -> Pack<S, K> {
+        self.splat(CommonWitness::size(extreme, 0))
     }
 }
 

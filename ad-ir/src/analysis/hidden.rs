@@ -1,0 +1,292 @@
+//! Finds where reverse mode needs the common witness, because a float's way is hidden in memory.
+//!
+//! # Note [The common witness]
+//!
+//! ```text
+//! let logs: Vec<f64> = weights.iter().map(|w| w.ln()).collect();
+//! log_sum_exp(&logs)
+//! ```
+//!
+//! At a weight of zero the adjoint of its logarithm vanishes in another function, and neither a witness nor a mark
+//! can come back with it (see Note [Vanished derivatives]). So the runtime keeps one witness for all such floats,
+//! for as long as an entry point runs.
+//!
+//! A float is *hidden* if it comes out of memory that a steep result may have gone into. A slope that depends on it
+//! *reports* to the common witness if it is zero under an adjoint that is not. A steep result is *exposed* if it goes
+//! into such memory, and then adds the common witness to its own. That may give NaN for an infinite slope that was
+//! merely unused, but only in a pass in which another derivative has vanished.
+//!
+//! A root is finite where it is steep, and a product or a cosine is what hides that. A logarithm or a quotient is
+//! infinite, and takes an exponential or the like. Each [`Extreme`] has a witness of its own.
+
+use super::flows::{Flows, joins, moves, origins, reach};
+use super::{Activity, Term, Terms};
+use crate::ir::{
+    Binary, Call, Callee, Extreme, FloatFn, Function, Op, OpKind, Operator, Origin, Pass, Phase, Prim,
+    Region, Value,
+};
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub struct Hidden {
+    /// The terms that report, by result and operand.
+    reports: HashMap<(Value, Value), Extreme>,
+    /// Steep results, the results of calls, and the floats that a caller gives.
+    exposed: HashMap<Value, Extreme>,
+    /// A loop multiplies two hidden floats. To keep products of matrices as they are, that is reported once and
+    /// for all, whether or not they are zero.
+    pub has_products: bool,
+}
+
+/// A term whose slope may be zero just where its operand is extreme.
+struct Bend {
+    result: Value,
+    operand: Value,
+    extreme: Extreme,
+    /// The other factor, if this is a product in a loop.
+    cofactor: Option<Value>,
+}
+
+struct Survey<'a> {
+    function: &'a Function,
+    activity: &'a Activity,
+    terms: &'a Terms,
+    is_callee: bool,
+    flows: Flows,
+    /// Each value that becomes a part of a whole, and that whole.
+    packings: Vec<(Value, Origin)>,
+    /// What other code has filled.
+    arrivals: Vec<Origin>,
+    /// What other code will read.
+    departures: Vec<Origin>,
+    sources: Vec<(Value, Extreme)>,
+    bends: Vec<Bend>,
+}
+
+impl Hidden {
+    pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
+        let mut hidden = Self::default();
+        if function.has_strong_zero {
+            return hidden;
+        }
+        let mut survey = Survey {
+            function,
+            activity,
+            terms,
+            is_callee,
+            flows: Flows::default(),
+            packings: Vec::new(),
+            arrivals: Vec::new(),
+            departures: Vec::new(),
+            sources: Vec::new(),
+            bends: Vec::new(),
+        };
+        survey.region(&function.body, false);
+        if is_callee {
+            survey.departures.extend(origins(&function.body.yields));
+            for &input in &function.inputs {
+                survey.share(Origin::Var(input));
+            }
+        }
+        survey.find(Extreme::Finite, &mut hidden);
+        survey.find(Extreme::Infinite, &mut hidden);
+        hidden
+    }
+
+    pub fn report(&self, result: Value, term: &Term) -> Option<Extreme> {
+        self.reports.get(&(result, term.operand)).copied()
+    }
+
+    pub fn exposure(&self, value: Value) -> Option<Extreme> {
+        self.exposed.get(&value).copied()
+    }
+}
+
+/// What `function` gives where its slope is infinite.
+fn extreme_result(function: FloatFn) -> Extreme {
+    match function {
+        FloatFn::Sqrt | FloatFn::Cbrt | FloatFn::Asin | FloatFn::Acos | FloatFn::Acosh => Extreme::Finite,
+        FloatFn::Powf => Extreme::Either,
+        _ => Extreme::Infinite,
+    }
+}
+
+/// What `function` has to be given for its slope to be zero.
+fn flat_operand(function: FloatFn) -> Extreme {
+    match function {
+        FloatFn::Mul | FloatFn::MulAdd | FloatFn::Cos | FloatFn::Cosh => Extreme::Finite,
+        FloatFn::Powi | FloatFn::Powf => Extreme::Either,
+        _ => Extreme::Infinite,
+    }
+}
+
+impl Survey<'_> {
+    fn holds_floats(&self, origin: Origin) -> bool {
+        match origin {
+            Origin::Value(value) => self.activity.value(value),
+            Origin::Var(var) => self.activity.var(var),
+        }
+    }
+
+    fn is_float(&self, origin: Origin) -> bool {
+        self.function.types.is_float(match origin {
+            Origin::Value(value) => self.function.ty(value),
+            Origin::Var(var) => self.function.vars[var].ty,
+        })
+    }
+
+    fn flow(&mut self, from: Origin, to: Origin) {
+        if self.holds_floats(from) && self.holds_floats(to) {
+            self.flows.add(from, to);
+        }
+    }
+
+    /// Other code may both fill and read `origin`. A whole float needs none of this, since it has marks.
+    fn share(&mut self, origin: Origin) {
+        if self.holds_floats(origin) && !self.is_float(origin) {
+            self.arrivals.push(origin);
+            self.departures.push(origin);
+        }
+    }
+
+    fn region(&mut self, region: &Region, is_in_loop: bool) {
+        for op in &region.ops {
+            for inner in &op.regions {
+                self.region(inner, is_in_loop || matches!(op.kind, OpKind::Loop(_)));
+            }
+            for (from, to) in joins(op) {
+                self.flow(Origin::Value(from), Origin::Value(to));
+            }
+            match &op.kind {
+                OpKind::Prim(prim) => self.prim(op, prim, is_in_loop),
+                OpKind::Call(call) if call.phase == Phase::Plain && self.activity.call(call) => {
+                    self.call(op, call);
+                }
+                _ => self.memory(op),
+            }
+        }
+    }
+
+    fn prim(&mut self, op: &Op, prim: &Prim, is_in_loop: bool) {
+        let result = op.results[0];
+        for &arg in &op.args {
+            self.flow(Origin::Value(arg), Origin::Value(result));
+        }
+        let function = match prim {
+            Prim::Float(function) => Some(*function),
+            Prim::Binary(operator) => FloatFn::operator(*operator),
+            _ => None,
+        };
+        let (Some(function), Some(terms)) = (function, self.terms.get(&result)) else { return };
+        if terms.iter().any(|term| term.steepness.is_some()) {
+            self.sources.push((result, extreme_result(function)));
+        }
+        let is_product = matches!(function, FloatFn::Mul | FloatFn::MulAdd);
+        // A product hides a root only if both its factors are zero, so one of its terms is enough.
+        for term in terms.iter().take(if is_product { 1 } else { terms.len() }) {
+            let Some(slope) = term.factor else { continue };
+            let is_bend = match function {
+                FloatFn::Mul | FloatFn::MulAdd => self.activity.value(slope),
+                FloatFn::Div => term.operand == op.args[1],
+                // These are flat nowhere, or only where an operand takes no part.
+                FloatFn::Sin | FloatFn::Tan | FloatFn::Sinh => false,
+                _ => !function.selects() && !function.is_linear(),
+            };
+            if is_bend {
+                let cofactor = (is_product && is_in_loop && slope != term.operand).then_some(slope);
+                self.bends.push(Bend {
+                    result,
+                    operand: term.operand,
+                    extreme: flat_operand(function),
+                    cofactor,
+                });
+            }
+        }
+    }
+
+    fn call(&mut self, op: &Op, call: &Call) {
+        let result = op.results[0];
+        let places = op.places.iter().map(|place| Origin::Var(place.root));
+        for argument in origins(&op.args).into_iter().chain(places) {
+            self.flow(argument, Origin::Value(result));
+            self.departures.push(argument);
+        }
+        for place in op.written(self.function) {
+            self.share(Origin::Var(place.root));
+        }
+        for closure in &op.regions {
+            self.departures.extend(origins(&closure.yields));
+        }
+        for argument in &call.arguments {
+            if let Pass::Closure(_, parameters) = &argument.pass {
+                parameters.iter().for_each(|&(var, _)| self.share(Origin::Var(var)));
+            }
+        }
+        if !self.is_float(Origin::Value(result)) {
+            self.arrivals.push(Origin::Value(result));
+        }
+        let is_linear = matches!(
+            call.callee,
+            Callee::Operator(Operator::Binary(Binary::Add | Binary::Sub | Binary::Mul))
+        );
+        let ty = self.function.ty(result);
+        if !is_linear && (self.function.types.is_float(ty) || self.function.types.is_unknown(ty)) {
+            self.sources.push((result, Extreme::Either));
+        }
+    }
+
+    fn memory(&mut self, op: &Op) {
+        let place = op.places.first();
+        let is_part = match op.kind {
+            OpKind::Construct(_) | OpKind::Insert => true,
+            _ => place.is_some_and(|place| !place.path.is_empty()),
+        };
+        for (from, to) in moves(op) {
+            self.flow(from, to);
+            match (from, to) {
+                (Origin::Value(part), _) if is_part => self.packings.push((part, to)),
+                (Origin::Var(var), Origin::Value(given))
+                    if self.is_callee
+                        && !is_part
+                        && self.is_float(to)
+                        && self.function.inputs.contains(&var) =>
+                {
+                    self.sources.push((given, Extreme::Either));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Adds what concerns one extreme.
+    fn find(&self, extreme: Extreme, hidden: &mut Hidden) {
+        let forward = [&self.flows.forward];
+        let backward = [&self.flows.backward];
+        let sources = self.sources.iter().filter(|(_, given)| given.covers(extreme));
+        let sources: Vec<_> = sources.map(|&(source, _)| source).collect();
+        let after_source = reach(&forward, &origins(&sources));
+        let packings =
+            self.packings.iter().filter(|(part, _)| after_source.contains_key(&Origin::Value(*part)));
+
+        let wholes = packings.clone().map(|&(_, whole)| whole);
+        let is_hidden = reach(&forward, &wholes.chain(self.arrivals.iter().copied()).collect::<Vec<_>>());
+        let is_hidden = |value| is_hidden.contains_key(&Origin::Value(value));
+        let mut readers = self.departures.clone();
+        for bend in self.bends.iter().filter(|bend| bend.extreme.covers(extreme) && is_hidden(bend.operand)) {
+            match bend.cofactor {
+                Some(cofactor) if !is_hidden(cofactor) => continue,
+                Some(_) => hidden.has_products = true,
+                None => _ = hidden.reports.insert((bend.result, bend.operand), bend.extreme),
+            }
+            readers.push(Origin::Value(bend.operand));
+        }
+
+        let is_read = reach(&backward, &readers);
+        let parts = packings.filter(|(_, whole)| is_read.contains_key(whole));
+        let parts: Vec<_> = parts.map(|&(part, _)| Origin::Value(part)).collect();
+        let before_part: HashSet<_> = reach(&backward, &parts).into_keys().collect();
+        for source in sources.into_iter().filter(|&source| before_part.contains(&Origin::Value(source))) {
+            hidden.exposed.entry(source).and_modify(|both| *both = Extreme::Either).or_insert(extreme);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! Finds the literals, and the floats that cannot be negative, such as the denominator of a sigmoid.
+
+use crate::ir::{Binary, Const, FloatFn, Function, Op, OpKind, Prim, Value};
+use std::collections::HashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Sign {
+    NotNegative,
+    Positive,
+}
+
+/// A NaN is allowed under any sign.
+#[derive(Default)]
+pub struct Signs {
+    literals: HashMap<Value, f64>,
+    signs: HashMap<Value, Sign>,
+}
+
+impl Signs {
+    pub fn of(function: &Function) -> Self {
+        let mut found = Self::default();
+        function.body.walk(&mut |op| {
+            if let OpKind::Const(Const::Number(digits) | Const::Real(digits)) = &op.kind
+                && let Ok(number) = digits.parse()
+            {
+                found.literals.insert(op.results[0], number);
+            }
+            if let Some(sign) = found.sign_of(op) {
+                found.signs.insert(op.results[0], sign);
+            }
+        });
+        found
+    }
+
+    pub fn literal(&self, value: Value) -> Option<f64> {
+        self.literals.get(&value).copied()
+    }
+
+    pub fn is_positive(&self, value: Value) -> bool {
+        self.signs.get(&value) == Some(&Sign::Positive)
+    }
+
+    pub fn is_not_negative(&self, value: Value) -> bool {
+        self.signs.contains_key(&value)
+    }
+
+    fn sign_of(&self, op: &Op) -> Option<Sign> {
+        let operand = |at: usize| self.signs.get(&op.args[at]).copied();
+        let prim = match &op.kind {
+            OpKind::Const(Const::One) => return Some(Sign::Positive),
+            // A smaller one would be zero as an `f32`.
+            OpKind::Const(_) => return (self.literal(op.results[0])? as f32 > 0.0).then_some(Sign::Positive),
+            OpKind::Prim(prim) => prim,
+            _ => return None,
+        };
+        match prim {
+            Prim::Binary(Binary::Add) => Some(operand(0)?.max(operand(1)?)),
+            Prim::Binary(Binary::Mul) if op.args[0] == op.args[1] => Some(Sign::NotNegative),
+            // A product may underflow.
+            Prim::Binary(Binary::Mul) => operand(0).and(operand(1)).and(Some(Sign::NotNegative)),
+            Prim::Float(FloatFn::Powi) if self.literal(op.args[1]) == Some(2.0) => Some(Sign::NotNegative),
+            Prim::Float(FloatFn::Exp | FloatFn::Abs) => Some(Sign::NotNegative),
+            Prim::Float(FloatFn::Sqrt) => operand(0).or(Some(Sign::NotNegative)),
+            Prim::Float(FloatFn::Cosh) => Some(Sign::Positive),
+            Prim::Float(FloatFn::Max) => operand(0).max(operand(1)),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Finds where forward mode has to tell a tangent that has vanished from one that was never there.
+//!
+//! In `(r * r * r).cbrt()` at zero, a tangent of zero meets an infinite slope, and the limit is 1. A square root has
+//! no such limit, so this concerns only logarithms and higher roots. Their witness is summed from the last few terms
+//! before them. Where those begin at a call, a parameter, a branch, a loop or a load, the common witness stands for
+//! what came before (see Note [The common witness]), and a float that is zero with a vanished tangent reports to it
+//! on its way out.
+
+use super::flows::{joins, moves};
+use super::{Activity, Terms};
+use crate::ir::{Callee, Function, Op, OpKind, Origin, Steepness, Value};
+use std::collections::{HashMap, HashSet};
+
+/// How many terms a witness is summed from, one behind the other.
+pub const WITNESS_DEPTH: usize = 3;
+
+#[derive(Default)]
+pub struct Stationary {
+    /// The floats whose witness is the common one.
+    pub readers: HashSet<Value>,
+    /// The results of arithmetic that report to it.
+    pub reporters: HashSet<Value>,
+}
+
+/// What goes into each branch's result, carried value, variable or aggregate.
+type Suppliers = HashMap<Origin, Vec<Origin>>;
+
+impl Stationary {
+    pub fn of(function: &Function, activity: &Activity, terms: &Terms) -> Self {
+        let mut found = Self::default();
+        let steep = terms.values().flatten().filter(|term| term.steepness == Some(Steepness::Logarithm));
+        for term in steep {
+            found.add_readers(terms, term.operand, WITNESS_DEPTH);
+        }
+
+        let mut suppliers = Suppliers::new();
+        let mut leaving = function.body.yields.clone();
+        function.body.walk(&mut |op| {
+            // Each iteration would pay for a check, which only a steep operation here is worth.
+            if !found.readers.is_empty() || matches!(op.kind, OpKind::If | OpKind::Construct(_)) {
+                add_suppliers(op, &mut suppliers);
+            }
+            if op
+                .call()
+                .is_some_and(|call| activity.call(call) && !matches!(call.callee, Callee::Operator(_)))
+            {
+                leaving.extend(&op.args);
+            }
+        });
+
+        let mut pending: Vec<_> = found.readers.iter().chain(&leaving).copied().map(Origin::Value).collect();
+        let mut seen = HashSet::new();
+        while let Some(origin) = pending.pop() {
+            match origin {
+                _ if !seen.insert(origin) => {}
+                Origin::Value(value) if terms.contains_key(&value) => _ = found.reporters.insert(value),
+                _ => pending.extend(suppliers.get(&origin).into_iter().flatten()),
+            }
+        }
+        found
+    }
+
+    fn add_readers(&mut self, terms: &Terms, value: Value, depth: usize) {
+        match terms.get(&value) {
+            None => _ = self.readers.insert(value),
+            Some(_) if depth == 0 => {}
+            Some(own) => own.iter().for_each(|term| self.add_readers(terms, term.operand, depth - 1)),
+        }
+    }
+}
+
+fn add_suppliers(op: &Op, suppliers: &mut Suppliers) {
+    let joined = joins(op).into_iter().map(|(from, to)| (Origin::Value(from), Origin::Value(to)));
+    for (from, to) in joined.chain(moves(op)) {
+        suppliers.entry(to).or_default().push(from);
+    }
+}
