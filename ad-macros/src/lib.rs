@@ -6,6 +6,7 @@ mod derive;
 mod float_rules;
 mod function;
 mod item;
+mod model;
 mod options;
 mod probabilistic;
 mod rewrite;

@@ -1,7 +1,7 @@
 //! The runtime's types for the built-in distributions, from the table that models expand in place.
 
+use crate::model::families::{Domain, FAMILIES, Family, Variate, instantiate, variable};
 use proc_macro2::TokenStream;
-use pullback_ir::model::families::{Domain, FAMILIES, Family, Variate, instantiate, variable};
 use pullback_ir::signature::mentions;
 use quote::{format_ident, quote};
 use syn::parse_quote;

@@ -4,11 +4,11 @@ pub mod distributions;
 mod signature;
 
 use crate::function::{allow_lints, conditions};
+use crate::model::families::variable;
+use crate::model::{Model, Target};
 use crate::rewrite::parameter_names;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::last_name;
-use pullback_ir::model::families::variable;
-use pullback_ir::model::{Model, Target};
 use pullback_ir::signature::mentions;
 use quote::{ToTokens, quote};
 use signature::{Options, Signature};

@@ -1,8 +1,8 @@
 //! The options and the signature of a model.
 
+use crate::model::families::variable;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::last_name;
-use pullback_ir::model::families::variable;
 use pullback_ir::signature::{INTEGERS, mentions};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;

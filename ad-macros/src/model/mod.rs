@@ -16,9 +16,9 @@ mod scopes;
 mod site;
 mod walk;
 
-use crate::signature::mentions;
 use families::variable;
 use proc_macro2::{Ident, TokenStream};
+use pullback_ir::signature::mentions;
 use quote::quote;
 use scopes::Source;
 use syn::visit_mut::VisitMut;

@@ -1,9 +1,9 @@
 //! Reads the macros of a model, and recognises the distributions that can be expanded in place.
 
 use super::families::{self, Domain, Family, Variate, formula, variable};
-use crate::ir::last_name;
-use crate::signature::mentions;
 use proc_macro2::TokenStream;
+use pullback_ir::ir::last_name;
+use pullback_ir::signature::mentions;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;

@@ -4,8 +4,8 @@
 //! anything else merely costs speed.
 
 use super::site::plain;
-use crate::names::each_free;
-use crate::signature::mentions;
+use pullback_ir::names::each_free;
+use pullback_ir::signature::mentions;
 use syn::visit::Visit;
 use syn::{Expr, Pat};
 

@@ -3,9 +3,9 @@
 use super::scopes::{Scopes, Source};
 use super::site::{Site, has_sites, is_site};
 use super::{Findings, Target};
-use crate::ir::last_name;
-use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS};
 use proc_macro2::TokenStream;
+use pullback_ir::ir::last_name;
+use pullback_ir::names::{DIVERGING_MACROS, OBSERVING_MACROS};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Path, Stmt, parse_quote};
@@ -105,7 +105,7 @@ impl<'a> Walker<'a> {
             if !DIVERGING_MACROS.contains(&&*name) {
                 self.leave_model(false);
             }
-        } else if crate::signature::mentions(call, |word| {
+        } else if pullback_ir::signature::mentions(call, |word| {
             word == "return" || word == "break" || word == "continue"
         }) {
             self.leave_model(false);
