@@ -11,12 +11,12 @@ pub mod library;
 pub mod limits;
 mod lower;
 pub mod names;
-mod optimisation;
+mod options;
 pub mod signature;
 pub mod transform;
 
 pub use lower::{Scope, is_array_name, lower, mentions_rayon};
-pub use optimisation::Optimisation;
+pub use options::{Optimisation, Options};
 
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;
@@ -30,9 +30,7 @@ pub struct Source<'a> {
     pub scope: &'a Scope,
     /// The path of the runtime's hidden module.
     pub runtime: &'a syn::Path,
-    pub is_fast_math: bool,
-    pub has_strong_zero: bool,
-    pub without: &'a [Optimisation],
+    pub options: &'a Options,
 }
 
 impl Source<'_> {
@@ -133,9 +131,7 @@ pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
     limits::check_exits(&function.body, 0)?;
     let confirmation = guesses::confirmation(source, &std::mem::take(&mut function.guesses));
-    function.is_fast_math = source.is_fast_math;
-    function.has_strong_zero = source.has_strong_zero;
-    function.without = source.without.to_vec();
+    function.options = source.options.clone();
     transform::prepare(&mut function)?;
     Ok(Program {
         function,
@@ -160,7 +156,7 @@ impl Program {
             }
             kind => matches!(kind, OpKind::Loop(_) | OpKind::Construct(_) | OpKind::Declare),
         });
-        function.is_second_implied = is_formula;
+        function.options.is_second_implied = is_formula;
         is_formula
     }
 

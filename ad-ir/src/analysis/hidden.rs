@@ -66,7 +66,7 @@ struct Survey<'a> {
 impl Hidden {
     pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
         let mut hidden = Self::default();
-        if function.has_strong_zero {
+        if function.options.has_strong_zero {
             return hidden;
         }
         let mut survey = Survey {

@@ -101,7 +101,7 @@ impl Reader<'_> {
             if let OpKind::Tape(TapeOp::Reread(_)) = op.kind {
                 self.nest.reread.insert(op.places[0].root);
             }
-            let is_fast = self.function.is_fast_math;
+            let is_fast = self.function.options.is_fast_math;
             let term = match (kind_of(op), &terms[..]) {
                 (OpKind::Const(_), _) => continue,
                 (OpKind::Tape(TapeOp::Spill(var)), _) => {

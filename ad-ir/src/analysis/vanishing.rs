@@ -66,7 +66,7 @@ struct Survey<'a> {
 impl Vanishing {
     /// `is_callee` says that the seed comes from a caller's sweep, and the parameters' adjoints go back to it.
     pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
-        if function.has_strong_zero {
+        if function.options.has_strong_zero {
             return Self::default();
         }
         let mut survey = Survey {

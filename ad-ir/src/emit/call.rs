@@ -420,7 +420,7 @@ impl Emitter<'_> {
             let receiver = self.passed(&call.arguments[0], &operands[0]);
             plain = code!(self, rule.on(#inert_name, #receiver, |it| #plain));
         }
-        let is_late = self.derivative.is_second() && self.function.is_second_implied;
+        let is_late = self.derivative.is_second() && self.function.options.is_second_implied;
         let harmless = Ident::new(if is_late { "harmless_if_used" } else { "harmless" }, self.span);
         code!(self, {
             let (#inert_name, #sealed_name) = (#inert, #sealed);

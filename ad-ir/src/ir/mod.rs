@@ -28,8 +28,9 @@ pub use prim::{Binary, Cost, Extreme, IntFn, Predicate, Prim};
 pub(crate) use print::mnemonic;
 pub use scalar::{FloatType, IntType, TypeName};
 pub use types::{Container, Kind, Ty, Types};
-pub use verify::verify;
+pub use verify::{Stage, verify};
 
+use crate::Options;
 use la_arena::{Arena, Idx};
 use proc_macro2::{Span, TokenStream};
 use std::collections::{HashMap, HashSet};
@@ -145,18 +146,9 @@ pub struct Function {
     pub(crate) guesses: crate::guesses::Guesses,
     /// New shadows are along the directions that the body is given.
     pub is_wide: bool,
-    /// Nobody asked for second order, so a callee that lacks it is an error only once it is used.
-    pub is_second_implied: bool,
-    /// Primal floats may change in their last bits.
-    pub is_fast_math: bool,
-    /// A derivative of zero times any slope is zero, even if it has vanished.
-    pub has_strong_zero: bool,
-    /// Each derivative is checked as it is computed.
-    pub checks_finite: bool,
+    pub options: Options,
     /// A fused loop gives its callees seeds that are scaled only afterwards.
     pub seeds_calls_provisionally: bool,
-    /// The optimisations that are switched off.
-    pub without: Vec<Optimisation>,
     /// The buffers that each iteration of a fused loop fills before reading them, and nothing reads after.
     pub scratch: HashMap<RegionId, Vec<Var>>,
     /// The adjoints that fused loops make up, which are never zero.
@@ -246,7 +238,7 @@ impl Function {
     }
 
     pub fn allows(&self, optimisation: Optimisation) -> bool {
-        !self.without.contains(&optimisation)
+        !self.options.without.contains(&optimisation)
     }
 
     pub fn has_loops(&self) -> bool {

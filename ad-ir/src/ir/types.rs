@@ -73,12 +73,13 @@ pub struct Types {
     entries: Vec<Entry>,
     /// The slope of each float, once derivatives are taken in batches. Until then a float is its own.
     slopes: Option<HashMap<Ty, Ty>>,
+    has_conflict: bool,
 }
 
 impl Default for Types {
     fn default() -> Self {
         let kinds = [Kind::Bool, Kind::USIZE, Kind::F64];
-        Self { entries: kinds.map(Entry::Root).into(), slopes: None }
+        Self { entries: kinds.map(Entry::Root).into(), slopes: None, has_conflict: false }
     }
 }
 
@@ -154,10 +155,18 @@ impl Types {
             }
             // One name may stand for several instances of a generic type.
             (x, y) if x == y && !matches!(x, Named(_)) => x,
-            _ => return,
+            _ => {
+                self.has_conflict |= self.is_scalar(a) || self.is_scalar(b);
+                return;
+            }
         };
         self.entries[a.0 as usize] = Entry::Root(merged);
         self.entries[b.0 as usize] = Entry::Link(a);
+    }
+
+    /// Whether a scalar has been said to be some other type too.
+    pub fn has_conflict(&self) -> bool {
+        self.has_conflict
     }
 
     pub fn presume(&mut self, ty: Ty, kind: Kind) {

@@ -26,113 +26,208 @@ mod walks;
 mod witness;
 
 use crate::Derivative;
-use crate::analysis::Activity;
-use crate::ir::{Function, Op, OpKind, Optimisation, Prim, Storage, verify};
-use adjoint::Sweeps;
+use crate::analysis::{Activity, Terms, refuse_laundering};
+use crate::ir::{Function, Op, OpKind, Optimisation, Prim, Stage, Storage, verify};
+use adjoint::{Mirrors, Sweeps};
 use linearize::Again;
+use residuals::Store;
 use simplify::Motion;
 use std::collections::HashMap;
+use std::fmt::Debug;
+use std::mem::take;
+use std::sync::LazyLock;
+
+/// A pass that runs once, before any derivative is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preparation {
+    Exits,
+    Elaborate,
+    RefuseLaundering,
+    SkipWaypoints,
+    Promote,
+    Simplify,
+    Split,
+    Extremum,
+    Kinks,
+    Nested,
+}
+
+impl Preparation {
+    /// In the order that they run in.
+    pub const ALL: [Self; 10] = [
+        Self::Exits,
+        Self::Elaborate,
+        Self::RefuseLaundering,
+        Self::SkipWaypoints,
+        Self::Promote,
+        Self::Simplify,
+        Self::Split,
+        Self::Extremum,
+        Self::Kinks,
+        Self::Nested,
+    ];
+
+    pub fn run(self, function: &mut Function) -> syn::Result<()> {
+        match self {
+            Self::Exits => exits::run(function),
+            Self::Elaborate => elaborate::run(function),
+            Self::RefuseLaundering => refuse_laundering(function)?,
+            Self::SkipWaypoints => promote::skip_waypoints(function),
+            Self::Promote => promote::run(function),
+            Self::Simplify => simplify::run(function, Motion::Free),
+            Self::Split => split::run(function),
+            Self::Extremum => extremum::run(function),
+            Self::Kinks => kinks::run(function),
+            Self::Nested => nested::run(function)?,
+        }
+        check(function, self, if self == Self::Nested { Stage::Plain } else { Stage::Structured });
+        Ok(())
+    }
+}
 
 /// What lowering leaves, as simplified SSA.
 pub fn prepare(function: &mut Function) -> syn::Result<()> {
-    for (name, pass) in PREPARATION {
-        pass(function);
-        if name == "elaborate" {
-            crate::analysis::refuse_laundering(function)?;
-        }
-    }
-    nested::run(function)?;
-    debug_assert_eq!(verify(function), Ok(()), "in\n{function}");
-    Ok(())
+    check(function, "lower", Stage::Lowered);
+    Preparation::ALL.into_iter().try_for_each(|pass| pass.run(function))
 }
 
-/// A pass, and its name.
-pub type NamedPass = (&'static str, fn(&mut Function));
-
-pub const PREPARATION: [NamedPass; 7] = [
-    ("exits", exits::run),
-    ("elaborate", elaborate::run),
-    ("promote", |function| {
-        promote::skip_waypoints(function);
-        promote::run(function);
-    }),
-    ("simplify", |function| simplify::run(function, Motion::Free)),
-    ("split", split::run),
-    ("extremum", extremum::run),
-    ("kinks", kinks::run),
-];
+/// Panics if `pass` has left invalid IR, where the environment asks for that with `PULLBACK_VERIFY=1`.
+///
+/// Debug assertions cannot decide it, since cargo builds every user's macros with them.
+fn check(function: &Function, pass: impl Debug, stage: Stage) {
+    static IS_WANTED: LazyLock<bool> =
+        LazyLock::new(|| std::env::var_os("PULLBACK_VERIFY").is_some_and(|value| value == "1"));
+    if *IS_WANTED && let Err(fault) = verify(function, stage) {
+        panic!("after {pass:?}, {fault}, in\n{function}");
+    }
+}
 
 /// The derivative of a prepared function, and a sentence on each thing that it tapes.
 pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Vec<String>) {
-    let (mut function, mut report) = (primal.clone(), Vec::new());
+    let mut function = primal.clone();
     function.is_wide = derivative.has_directions();
     if derivative.is_batched() || derivative == Derivative::Fused && !primal.has_loops() {
         function.types.batch();
     }
+    let mut pipeline = Pipeline::new(function);
     if derivative == Derivative::Tangent {
-        function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
-    }
-    let mut mirrors = adjoint::Mirrors::new();
-    if derivative == Derivative::Tangent {
-        function.parallel.clear();
-        function = forward(function, Again::Never);
-        drop_carriers(&mut function);
+        pipeline.forward_mode();
     } else {
+        pipeline.reverse_mode(derivative, Sizes::of(primal));
+    }
+    pipeline.function.number_ops();
+    (pipeline.function, pipeline.report)
+}
+
+/// A function on its way through the passes that differentiate it.
+struct Pipeline {
+    function: Function,
+    mirrors: Mirrors,
+    report: Vec<String>,
+    /// The mirrors name values of the forward sweep, as they do from `adjoint` until `residuals`.
+    awaits_residuals: bool,
+    /// The body is a region of a larger one, whose values it uses. Only the whole can be verified.
+    is_nested: bool,
+}
+
+impl Pipeline {
+    fn new(function: Function) -> Self {
+        Self {
+            function,
+            mirrors: Mirrors::new(),
+            report: Vec::new(),
+            awaits_residuals: false,
+            is_nested: false,
+        }
+    }
+
+    fn forward_mode(&mut self) {
+        self.function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
+        self.function.parallel.clear();
+        self.tangent(Again::Never);
+        self.run("drop_carriers", drop_carriers);
+        self.finish();
+    }
+
+    fn reverse_mode(&mut self, derivative: Derivative, primal: Sizes) {
         let sweeps = if derivative.is_split() {
             Sweeps::Apart
-        } else if function.checks_finite || !function.allows(Optimisation::Fuse) {
+        } else if self.function.options.checks_finite || !self.function.allows(Optimisation::Fuse) {
             // A fused loop runs before its adjoint is known, which may then be zero.
             Sweeps::Together
         } else {
             Sweeps::Fused { is_last: !derivative.is_second() }
         };
-        threads::divide(&mut function);
-        if !derivative.is_split() && function.allows(Optimisation::Versions) {
-            versions::run(&mut function);
+        self.run("threads::divide", threads::divide);
+        if !derivative.is_split() && self.function.allows(Optimisation::Versions) {
+            self.run("versions", versions::run);
         }
-        let again = if derivative.is_second() { Again::Forward } else { Again::Never };
-        (function, mirrors) = reverse(function, sweeps, again, &mut report);
         if derivative.is_second() {
-            make_primal(&mut function, Sizes::of(primal));
-            function = forward(function, Again::Never);
-            function.body.yields.truncate(1);
+            self.adjoint(sweeps, Again::Forward);
+            make_primal(&mut self.function, primal);
+            self.tangent(Again::Never);
+            self.function.body.yields.truncate(1);
+        } else {
+            self.adjoint(sweeps, Again::Never);
         }
-        drop_carriers(&mut function);
-        simplify::run(&mut function, Motion::Frozen);
-        residuals::run(&mut function, &mirrors, residuals::Store::Tape, &mut report);
-        checkpoints::prune(&mut function, &mut report);
-        idle::run(&mut function, &mirrors);
+        self.run("drop_carriers", drop_carriers);
+        self.residuals(Store::Tape);
+        checkpoints::prune(&mut self.function, &mut self.report);
+        self.check("checkpoints");
+        idle::run(&mut self.function, &self.mirrors);
+        self.check("idle");
+        self.finish();
+        self.run("walks", walks::run);
     }
-    simplify::run(&mut function, Motion::Free);
-    retire::run(&mut function);
-    threads::assign(&mut function, &mirrors, &mut report);
-    if derivative != Derivative::Tangent {
-        walks::run(&mut function);
+
+    fn linearize(&mut self, again: Again) -> (Activity, Terms) {
+        let activity = Activity::of(&self.function);
+        let terms = linearize::run(&mut self.function, &activity, again);
+        self.check("linearize");
+        (activity, terms)
     }
-    function.number_ops();
-    debug_assert_eq!(verify(&function), Ok(()), "in\n{function}");
-    (function, report)
-}
 
-fn forward(mut function: Function, again: Again) -> Function {
-    let activity = Activity::of(&function);
-    let terms = linearize::run(&mut function, &activity, again);
-    function = tangent::run(function, &activity, &terms);
-    promote::run(&mut function);
-    function
-}
+    fn tangent(&mut self, again: Again) {
+        let (activity, terms) = self.linearize(again);
+        self.run("tangent", |function| *function = tangent::run(take(function), &activity, &terms));
+        self.run("promote", promote::run);
+    }
 
-fn reverse(
-    mut function: Function,
-    sweeps: Sweeps,
-    again: Again,
-    report: &mut Vec<String>,
-) -> (Function, adjoint::Mirrors) {
-    let activity = Activity::of(&function);
-    let terms = linearize::run(&mut function, &activity, again);
-    let (mut function, mirrors) = adjoint::run(function, &activity, &terms, sweeps, report);
-    promote::run(&mut function);
-    (function, mirrors)
+    fn adjoint(&mut self, sweeps: Sweeps, again: Again) {
+        let (activity, terms) = self.linearize(again);
+        let primal = take(&mut self.function);
+        (self.function, self.mirrors) = adjoint::run(primal, &activity, &terms, sweeps, &mut self.report);
+        self.awaits_residuals = true;
+        self.check("adjoint");
+        self.run("promote", promote::run);
+    }
+
+    fn residuals(&mut self, store: Store) {
+        self.run("simplify", |function| simplify::run(function, Motion::Frozen));
+        residuals::run(&mut self.function, &self.mirrors, store, &mut self.report);
+        self.awaits_residuals = false;
+        self.check("residuals");
+    }
+
+    /// What both modes end with.
+    fn finish(&mut self) {
+        self.run("simplify", |function| simplify::run(function, Motion::Free));
+        self.run("retire", retire::run);
+        threads::assign(&mut self.function, &self.mirrors, &mut self.report);
+        self.check("threads::assign");
+    }
+
+    fn run(&mut self, name: &str, pass: impl FnOnce(&mut Function)) {
+        pass(&mut self.function);
+        self.check(name);
+    }
+
+    fn check(&self, pass: &str) {
+        if !self.is_nested {
+            let stage = if self.awaits_residuals { Stage::Mirrored(&self.mirrors) } else { Stage::Plain };
+            check(&self.function, pass, stage);
+        }
+    }
 }
 
 /// After the last derivative, an operation that only gave a value another derivative is that value.

@@ -5,9 +5,9 @@
 
 use super::adjoint::Sweeps;
 use super::linearize::Again;
-use super::residuals::{self, Store};
+use super::residuals::Store;
 use super::simplify::{self, Motion};
-use super::{Sizes, forward, make_primal, promote, reverse};
+use super::{Pipeline, Sizes, make_primal, promote};
 use crate::analysis::Activity;
 use crate::ir::*;
 use std::collections::HashMap;
@@ -53,15 +53,14 @@ fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Regi
     function.inputs = op.places.iter().map(|place| place.root).collect();
     refuse_calls(function)?;
     let before = Sizes::of(function);
+    let mut pipeline = Pipeline { is_nested: true, ..Pipeline::new(std::mem::take(function)) };
     if order == Order::Tangent {
-        *function = forward(std::mem::take(function), Again::Anyhow);
+        pipeline.tangent(Again::Anyhow);
     } else {
-        let report = &mut Vec::new();
-        let mirrors;
-        (*function, mirrors) = reverse(std::mem::take(function), Sweeps::Together, Again::Anyhow, report);
-        simplify::run(function, Motion::Frozen);
-        residuals::run(function, &mirrors, Store::Locals, report);
+        pipeline.adjoint(Sweeps::Together, Again::Anyhow);
+        pipeline.residuals(Store::Locals);
     }
+    *function = pipeline.function;
     let mut body = std::mem::take(&mut function.body);
     let mut b = Builder::new(std::mem::take(function));
     b.span = op.span;
@@ -95,7 +94,6 @@ fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Regi
     Ok(std::mem::take(&mut function.body))
 }
 
-/// A callee's rule gives a derivative, but no rule for that.
 /// Residuals that are differentiated again have to stay in their `Vec`s.
 fn refuse_checkpoints(function: &Function) -> syn::Result<()> {
     let advice = "this loop cannot be checkpointed inside a reverse-mode derivative that is differentiated again; \
@@ -109,6 +107,7 @@ fn refuse_checkpoints(function: &Function) -> syn::Result<()> {
     refusal
 }
 
+/// A callee's rule gives a derivative, but no rule for that.
 fn refuse_calls(function: &Function) -> syn::Result<()> {
     let (activity, mut refusal) = (Activity::of(function), Ok(()));
     function.body.any(&mut |op| {

@@ -84,7 +84,7 @@ impl<'a> Shadows<'a> {
 
     /// Stops at a derivative in `shadow` that is not finite, if the function asks for that.
     pub fn check(&mut self, shadow: &Place) {
-        if self.b.function.checks_finite {
+        if self.b.function.options.checks_finite {
             let derivative = self.peek(shadow);
             self.b.effect(OpKind::Query(Query::Finite), &[derivative], &[]);
             self.b.last().traps = true;

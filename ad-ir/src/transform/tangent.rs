@@ -11,7 +11,7 @@ use std::collections::HashMap;
 pub fn run(mut function: Function, activity: &Activity, terms: &Terms) -> Function {
     // In second order the reverse sweep has looked after vanished derivatives.
     let is_second = function.body.any(&mut |op| matches!(op.kind, OpKind::Seed));
-    let stationary = if is_second || function.has_strong_zero {
+    let stationary = if is_second || function.options.has_strong_zero {
         Stationary::default()
     } else {
         Stationary::of(&function, activity, terms)
@@ -141,7 +141,7 @@ impl Tangent<'_> {
     /// needs none of that: see [`Steepness::Root`].
     fn doubted(&mut self, term: &Term, tangent: Value) -> Value {
         if term.steepness == Some(Steepness::Logarithm)
-            && !self.s.b.function.has_strong_zero
+            && !self.s.b.function.options.has_strong_zero
             && let Some(slope) = term.factor
             && let Some(witness) = self.witness(term.operand, WITNESS_DEPTH)
         {

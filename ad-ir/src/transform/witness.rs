@@ -159,7 +159,7 @@ impl Adjoint<'_> {
             (Some(witness), _) => witness,
             // Its type is not known, and may be a float.
             (None, Some(extreme)) => self.unary(Prim::Common(extreme), adjoint),
-            _ if self.s.b.function.is_scalar(value) || self.s.b.function.has_strong_zero => {
+            _ if self.s.b.function.is_scalar(value) || self.s.b.function.options.has_strong_zero => {
                 self.s.zero(Ty::F64)
             }
             _ => return adjoint,

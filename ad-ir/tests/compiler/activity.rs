@@ -2,10 +2,11 @@
 
 use crate::after;
 use pullback_ir::analysis::Activity;
+use pullback_ir::transform::Preparation;
 
 /// Whether a value or a variable called `name` is active. Dead code is still there to be asked about.
 fn is_active(name: &str, text: &str) -> bool {
-    let function = after("promote", text);
+    let function = after(Preparation::Promote, text);
     let activity = Activity::of(&function);
     let values = function.values.iter().filter(|(_, data)| data.name.as_deref() == Some(name));
     let vars = function.vars.iter().filter(|(_, data)| &*data.name == name);

@@ -9,8 +9,8 @@ mod views;
 
 use pullback_ir::ir::Function;
 use pullback_ir::signature::Signature;
-use pullback_ir::transform;
-use pullback_ir::{Derivative, Scope, Source};
+use pullback_ir::transform::{self, Preparation};
+use pullback_ir::{Derivative, Options, Scope, Source};
 
 fn with_source<R>(text: &str, run: impl FnOnce(&Source) -> R) -> R {
     let item: syn::ItemFn = syn::parse_str(text).unwrap();
@@ -22,9 +22,7 @@ fn with_source<R>(text: &str, run: impl FnOnce(&Source) -> R) -> R {
         self_ty: None,
         scope: &scope,
         runtime: &runtime,
-        is_fast_math: false,
-        has_strong_zero: false,
-        without: &[],
+        options: &Options::default(),
     };
     run(&source)
 }
@@ -34,10 +32,12 @@ fn lowered(text: &str) -> Function {
 }
 
 /// The function after the passes up to and including `last`.
-fn after(last: &str, text: &str) -> Function {
+fn after(last: Preparation, text: &str) -> Function {
     let mut function = lowered(text);
-    let end = transform::PREPARATION.iter().position(|(name, _)| *name == last).unwrap();
-    transform::PREPARATION[..=end].iter().for_each(|(_, pass)| pass(&mut function));
+    let end = Preparation::ALL.iter().position(|&pass| pass == last).unwrap();
+    for pass in &Preparation::ALL[..=end] {
+        pass.run(&mut function).unwrap();
+    }
     function
 }
 

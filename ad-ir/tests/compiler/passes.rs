@@ -3,6 +3,7 @@
 use crate::{after, derived, lowered, prepared};
 use insta::assert_snapshot;
 use pullback_ir::Derivative;
+use pullback_ir::transform::Preparation;
 
 #[test]
 fn lowering_resolves_references_to_places() {
@@ -40,7 +41,7 @@ fn lowering_inlines_closures() {
 #[test]
 fn an_early_return_becomes_an_else() {
     let text = "fn f(x: f64) -> f64 { if x < 0.0 { return x; } x.sqrt() }";
-    assert_snapshot!(after("exits", text), @r"
+    assert_snapshot!(after(Preparation::Exits, text), @r"
     %1 = load x
     declare result
     declare left, false
@@ -71,7 +72,7 @@ fn an_operator_on_an_unseen_field_is_a_call_at_first() {
 #[test]
 fn elaboration_finds_that_it_is_arithmetic() {
     let text = "fn f(p: &P, x: f64) -> f64 { p.a * x }";
-    assert_snapshot!(after("elaborate", text), @r"
+    assert_snapshot!(after(Preparation::Elaborate, text), @r"
     %1 = load x
     %2 = load p.a
     %3 = coerce %2
@@ -84,7 +85,7 @@ fn elaboration_finds_that_it_is_arithmetic() {
 #[test]
 fn promotion_makes_an_assigned_variable_the_result_of_an_if() {
     let text = "fn f(x: f64) -> f64 { let mut y = x; if x < 0.0 { y = x.exp(); } y }";
-    assert_snapshot!(after("promote", text), @r"
+    assert_snapshot!(after(Preparation::Promote, text), @r"
     %1 = load x
     %2 = lt %1, 0.0
     %3 = if %2 {

@@ -9,7 +9,7 @@ use pullback_ir::transform::differentiate;
 fn by_each_policy(primal: &Function, derivative: Derivative) -> [Function; 3] {
     [vec![], vec![Optimisation::Recomputing], vec![Optimisation::Storing]].map(|without| {
         let mut primal = primal.clone();
-        primal.without = without;
+        primal.options.without = without;
         differentiate(&primal, derivative).0
     })
 }

@@ -231,13 +231,13 @@ impl Function<'_> {
                 self_ty: self.owner.self_ty.as_ref(),
                 scope: self.owner.scope,
                 runtime: &self.runtime,
-                is_fast_math: self.options.fast_math,
-                has_strong_zero: self.options.strong_zero,
-                without: &self.options.without,
-            })
-            .map(|mut program| {
-                program.function.checks_finite = self.options.check_finite;
-                program
+                options: &pullback_ir::Options {
+                    is_fast_math: self.options.fast_math,
+                    has_strong_zero: self.options.strong_zero,
+                    checks_finite: self.options.check_finite,
+                    is_second_implied: false,
+                    without: self.options.without.clone(),
+                },
             })
         };
         self.written.body.filter(|_| is_needed).map(compile).transpose()

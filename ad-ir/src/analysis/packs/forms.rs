@@ -211,7 +211,7 @@ impl Pass<'_> {
         }
         let are_floats = op.args.iter().all(|&arg| is_f64(function, arg));
         let are_flags = op.args.iter().all(|&arg| *function.types.kind(function.ty(arg)) == Kind::Bool);
-        let may_be_near = function.is_fast_math || !self.facts.exact.contains(&result);
+        let may_be_near = function.options.is_fast_math || !self.facts.exact.contains(&result);
         let may_panic = op.traps
             || matches!(prim, Prim::Forward | Prim::Steps)
             || *prim == Prim::Neg && function.types.is_int(function.ty(result));

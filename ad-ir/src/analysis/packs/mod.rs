@@ -100,7 +100,7 @@ impl Plan {
     fn of(facts: &Facts, op: &Op) -> Option<Self> {
         let (body, mut plan) = (&op.regions[0], Self::default());
         let is_series = |op: &&Op| matches!(&op.kind, OpKind::Prim(Prim::Float(method)) if forms::APPROXIMATED.contains(method));
-        let is_slow = facts.function.is_fast_math && body.ops.iter().filter(is_series).count() > 1;
+        let is_slow = facts.function.options.is_fast_math && body.ops.iter().filter(is_series).count() > 1;
         plan.vectors = 1 + usize::from(is_slow || body.any(&mut |op| matches!(op.kind, OpKind::Loop(_))));
         plan.inner = body.definitions();
         body.params[1..].iter().all(|&param| is_f64(facts.function, param)).then_some(())?;

@@ -47,7 +47,7 @@ impl Plan {
             let is_its_own = links.into_iter().all(|link| self.forms.insert(link, Form::Summing).is_none());
             (is_its_own && uses == all_uses).then_some(())?;
             self.sums.push(match most_terms {
-                _ if is_derivative || function.is_fast_math => Summing::Freely,
+                _ if is_derivative || function.options.is_fast_math => Summing::Freely,
                 0 | 1 => Summing::InOrder,
                 _ => Summing::FromLog,
             });

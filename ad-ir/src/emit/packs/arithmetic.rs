@@ -48,7 +48,7 @@ impl Emitter<'_> {
     fn fused(&mut self, pack: &Pack, op: &Op, prim: &Prim, args: &[TokenStream]) -> Option<TokenStream> {
         let is_product = |at: usize| pack.products.borrow().contains_key(&op.args[at]);
         let (result, a, b, is_fast) =
-            (self.name(op.results[0]), &args[0], args.get(1), self.function.is_fast_math);
+            (self.name(op.results[0]), &args[0], args.get(1), self.function.options.is_fast_math);
         let sum = |this: &mut Self, at: usize, sign: TokenStream| {
             let (other, product) = (&args[1 - at], this.term(pack, op.args[at]));
             Some(code!(this, let #result = #other.plus(#sign #product);))

@@ -130,7 +130,7 @@ pub(super) fn choose_values(
         let all_scalar = op.args.iter().chain(&op.results).all(|&value| function.is_scalar(value));
         let measured = matches!(op.kind, OpKind::Query(Query::Len));
         match (&op.kind, op.places.first()) {
-            _ if function.is_fast_math && decides_on_arithmetic(function, &layout, op) => None,
+            _ if function.options.is_fast_math && decides_on_arithmetic(function, &layout, op) => None,
             (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Query(Query::Matches(_)), None) if all_scalar => {
                 Some((op, None))
             }

@@ -64,9 +64,7 @@ fn assert_reported(source: &str, words: &str) {
             self_ty: None,
             scope,
             runtime,
-            is_fast_math,
-            has_strong_zero: false,
-            without: &[],
+            options: &pullback_ir::Options { is_fast_math, ..Default::default() },
         };
         let report = pullback_ir::compile(&source).unwrap().body(Derivative::Fused).report;
         assert!(

@@ -58,6 +58,8 @@ fn time(toolchain: &Toolchain, source: &str, emit: &str) -> Result<Result<f64, S
     let folder = toolchain.scratch.join("scale");
     let mut rustc =
         toolchain.rustc(&folder, &format!("#![allow(warnings)] use pullback::autodiff; {source}"))?;
+    // A user's build does not verify.
+    rustc.env_remove("PULLBACK_VERIFY");
     let start = Instant::now();
     let output = rustc.args(["--crate-type=lib", "-Ccodegen-units=1", "--emit", emit]).output()?;
     let error = || errors(&output).next().map_or(output.status.to_string(), |error| error.message);

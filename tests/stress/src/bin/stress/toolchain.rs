@@ -41,6 +41,7 @@ impl Toolchain {
         rustc
             .args(["main.rs", "--edition=2024", "--error-format=json"])
             .args(&self.libraries)
+            .env("PULLBACK_VERIFY", "1")
             .current_dir(folder);
         Ok(rustc)
     }

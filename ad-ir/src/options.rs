@@ -1,7 +1,22 @@
-//! The optimisations that can be switched off, to test that no result depends on one, and to find the one at fault.
+//! How a function is to be compiled. Passes read this, and none changes it.
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Primal floats may change in their last bits.
+    pub is_fast_math: bool,
+    /// A derivative of zero times any slope is zero, even if it has vanished.
+    pub has_strong_zero: bool,
+    /// Each derivative is checked as it is computed.
+    pub checks_finite: bool,
+    /// Nobody asked for second order, so a callee that lacks it is an error only once it is used.
+    pub is_second_implied: bool,
+    /// The optimisations that are switched off.
+    pub without: Vec<Optimisation>,
+}
 
 macro_rules! optimisations {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)*) => {
+        /// What can be switched off, to test that no result depends on it, and to find the one at fault.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
         pub enum Optimisation {
             $($(#[$doc])* $variant,)*
