@@ -43,12 +43,20 @@ pub use pullback_library::problem::{Problem, ProblemMatrix};
 pub use pullback_library::ranks::{Ranks, mpi};
 #[cfg(feature = "sparse")]
 pub use pullback_library::sparse;
-pub use pullback_library::special;
-pub use pullback_macros::{Differentiable, assert_gradient, autodiff, probabilistic, sparse_kernel};
+#[cfg(not(feature = "prob"))]
+pub use pullback_macros::absent_probabilistic as probabilistic;
+#[cfg(not(feature = "sparse"))]
+pub use pullback_macros::absent_sparse_kernel as sparse_kernel;
+#[cfg(feature = "prob")]
+pub use pullback_macros::probabilistic;
+#[cfg(feature = "sparse")]
+pub use pullback_macros::sparse_kernel;
+pub use pullback_macros::{Differentiable, assert_gradient, autodiff};
 #[cfg(feature = "prob")]
 pub use pullback_prob::public as prob;
 pub use pullback_runtime::protocol::stop_gradient;
 pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};
+pub use pullback_special::functions as special;
 #[cfg(feature = "prob")]
 pub use rand;
 

@@ -3,11 +3,9 @@
 //! `docs/architecture.md` follows a function through the passes.
 
 pub mod analysis;
-pub mod dense;
 mod emit;
 mod guesses;
 pub mod ir;
-pub mod library;
 pub mod limits;
 mod lower;
 pub mod names;

@@ -1,15 +1,17 @@
 //! The attributes of `pullback`. Use them through that crate.
 
+mod absent;
 mod check;
-mod dense_rules;
 mod derive;
-mod float_rules;
 mod function;
 mod item;
+#[cfg(feature = "prob")]
 mod model;
 mod options;
+#[cfg(feature = "prob")]
 mod probabilistic;
 mod rewrite;
+#[cfg(feature = "sparse")]
 mod sparse;
 
 use proc_macro::TokenStream;
@@ -71,6 +73,7 @@ pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
 /// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
 ///
 /// `PULLBACK_EXPLAIN` shows the generated code, with its loop orders and conversions.
+#[cfg(feature = "sparse")]
 #[proc_macro_attribute]
 pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     within_limits(sparse::expand, options, item)
@@ -104,25 +107,27 @@ pub fn assert_gradient(call: TokenStream) -> TokenStream {
 /// | `no_gradients` | leave out `gradients` and `log_density`, so that helpers need no derivatives |
 /// | `wrt(a, b)` | the differentiated arguments; without it, those written as floats in standard containers |
 /// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
+#[cfg(feature = "prob")]
 #[proc_macro_attribute]
 pub fn probabilistic(options: TokenStream, item: TokenStream) -> TokenStream {
     within_limits(probabilistic::expand, options, item)
 }
 
+#[cfg(feature = "prob")]
 #[doc(hidden)]
 #[proc_macro]
 pub fn distributions(_: TokenStream) -> TokenStream {
     probabilistic::distributions::expand().into()
 }
 
-#[doc(hidden)]
-#[proc_macro]
-pub fn float_rules(_: TokenStream) -> TokenStream {
-    float_rules::expand().into()
+/// Needs the feature `prob`.
+#[proc_macro_attribute]
+pub fn absent_probabilistic(_: TokenStream, item: TokenStream) -> TokenStream {
+    absent::model(item.into()).into()
 }
 
-#[doc(hidden)]
-#[proc_macro]
-pub fn dense_rules(families: TokenStream) -> TokenStream {
-    dense_rules::expand(families.into()).into()
+/// Needs the feature `sparse`.
+#[proc_macro_attribute]
+pub fn absent_sparse_kernel(_: TokenStream, item: TokenStream) -> TokenStream {
+    absent::kernel(item.into()).into()
 }

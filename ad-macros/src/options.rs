@@ -1,6 +1,8 @@
 //! The options of `#[autodiff(..)]`, and how an item's own refine those of the block around it.
 
+use crate::function::Function;
 use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::Derivative;
 use pullback_ir::Optimisation;
 use pullback_ir::ir::last_name;
 use std::rc::Rc;
@@ -29,6 +31,9 @@ impl Mode {
         }
     }
 }
+
+/// Writes the bodies of one statement of a sparse kernel.
+type NestBodies = dyn Fn(&Function, Derivative) -> TokenStream;
 
 #[derive(Clone, Default)]
 pub struct Options {
@@ -59,7 +64,7 @@ pub struct Options {
     /// For testing the compiler: the optimisations to switch off.
     pub without: Vec<Optimisation>,
     /// Its derivatives, if it is a statement of a sparse kernel.
-    pub nest: Option<Rc<pullback_sparse::Rule>>,
+    pub nest: Option<Rc<NestBodies>>,
     /// What was wrong with this item's options.
     pub error: Option<Error>,
     /// Whether those of a block around it were wrong, so that further errors may be spurious.
@@ -254,10 +259,16 @@ impl Options {
     }
 
     /// The options of one statement of this sparse kernel.
+    #[cfg(feature = "sparse")]
     pub fn for_nest(&self, rule: pullback_sparse::Rule) -> Self {
-        let modes = Mode::BOTH.into_iter().filter(|&mode| self.has(mode)).collect();
-        let (wrt, krate) = (Some(rule.wrt.clone()), self.krate.clone());
-        Self { modes, wrt, krate, only: Some(Vec::new()), nest: Some(Rc::new(rule)), ..Self::default() }
+        Self {
+            modes: Mode::BOTH.into_iter().filter(|&mode| self.has(mode)).collect(),
+            wrt: Some(rule.wrt.clone()),
+            krate: self.krate.clone(),
+            only: Some(Vec::new()),
+            nest: Some(Rc::new(move |function: &Function, derivative| function.nest(derivative, &rule))),
+            ..Self::default()
+        }
     }
 
     pub fn krate(&self) -> Path {

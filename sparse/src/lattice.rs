@@ -4,9 +4,9 @@
 //! split into one for each point, from the largest, and each ends when one of its cursors does. For
 //! `a + b` the points are `{a, b}`, `{a}` and `{b}`; for `a * b` there is only `{a, b}`.
 
+use crate::combinatorics::combinations;
 use crate::ir::Access;
 use crate::support::Formula;
-use itertools::Itertools;
 
 /// The cases of a lattice triple with each cursor, so beyond this one loop tests the formula as it runs.
 const MOST_CURSORS: usize = 2;
@@ -36,5 +36,5 @@ impl Lattice {
 
 /// The subsets of `point` that are not empty, from the largest.
 pub fn subsets(point: &Point) -> Vec<Point> {
-    (1..=point.len()).rev().flat_map(|size| point.iter().copied().combinations(size)).collect()
+    (1..=point.len()).rev().flat_map(|size| combinations(point, size)).collect()
 }

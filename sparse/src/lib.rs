@@ -7,6 +7,7 @@ macro_rules! code {
     ($($tokens:tt)*) => { ::quote::quote_spanned!(::proc_macro2::Span::mixed_site()=> $($tokens)*) };
 }
 
+mod combinatorics;
 mod dependence;
 mod emit;
 mod format;

@@ -6,10 +6,10 @@
 //! result's entries come, and the cheapest is taken. `Aᵀ·B` into rows thus converts `A`, which is cheaper
 //! than sorting the products.
 
+use crate::combinatorics::{are_distinct, permutations};
 use crate::format::Format;
 use crate::ir::{Access, Expr, Nest, Statement, Update, VariableId};
 use crate::support::{EVERYWHERE, Formula};
-use itertools::Itertools;
 
 /// The sizes that orders are compared at: a sparse dimension, a fiber, and a dimension that is only dense.
 const LONG: f64 = 1e4;
@@ -69,7 +69,7 @@ impl Schedule {
         let sparse: Vec<_> =
             statement.reads(nest).into_iter().filter(|access| nest.is_sparse(access)).collect();
         let orders: Vec<Vec<_>> = if written.len() <= MOST_PERMUTED {
-            written.iter().copied().permutations(written.len()).collect()
+            permutations(&written)
         } else {
             let by_format = |access: &&Access| {
                 let levels = nest[access.operand].format().into_iter().flat_map(|format| &format.levels);
@@ -102,7 +102,8 @@ impl Schedule {
         // A fixed subscript is looked up in each fiber, which is no dearer than converting.
         let is_converted =
             !dimensions().map(depth_of).filter(|&depth| depth > 0 || !own.is_stored()).is_sorted();
-        let sorted: Vec<_> = dimensions().sorted_by_key(|&dimension| depth_of(dimension)).collect();
+        let mut sorted: Vec<_> = dimensions().collect();
+        sorted.sort_by_key(|&dimension| depth_of(dimension));
         let format = if is_converted { own.reordered(&sorted) } else { own.clone() };
         let mut deepest = 0;
         let reached = |dimension| {
@@ -230,15 +231,16 @@ impl Schedule {
 
     /// What was decided, a sentence each.
     pub fn report(&self, nest: &Nest, statement: &Statement, is_parallel: bool) -> Vec<String> {
-        let (target, order) =
-            (&nest[statement.target.operand].label, self.order.iter().map(|&it| &nest[it].label).join(", "));
+        let target = &nest[statement.target.operand].label;
+        let order: Vec<_> = self.order.iter().map(|&it| nest[it].label.to_string()).collect();
+        let order = order.join(", ");
         let mut report = vec![format!("`{target}` is written in the loop order ({order}).")];
         for walk in self.walks.iter().filter(|walk| walk.is_converted && walk.format.is_stored()) {
-            let (label, order) =
-                (&nest[walk.access.operand].label, walk.format.levels.iter().map(|it| it.dimension));
+            let label = &nest[walk.access.operand].label;
+            let order: Vec<_> = walk.format.levels.iter().map(|it| it.dimension.to_string()).collect();
             report.push(format!(
                 "`{label}` is converted on each call, to have its dimensions in the order ({}).",
-                order.format(", ")
+                order.join(", ")
             ));
         }
         if self.support == EVERYWHERE && !self.walks.is_empty() {
@@ -286,7 +288,7 @@ fn shared_pattern<'a>(
 ) -> Option<&'a Access> {
     let (target, variables) = (&statement.target, statement.target.plain_variables()?);
     let is_total = statement.variables.iter().all(|&variable| nest[variable].is_rectangular())
-        && variables.iter().all_unique();
+        && are_distinct(&variables);
     sparse.iter().copied().find(|&access| {
         is_total
             && access.subscripts == target.subscripts

@@ -8,6 +8,7 @@ mod hidden;
 mod laundering;
 mod layout;
 mod lengths;
+mod max_flow;
 mod min_cut;
 pub mod packs;
 mod polynomial;

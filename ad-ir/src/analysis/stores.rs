@@ -3,8 +3,8 @@
 //! Only rustc knows which fields are marked. So a way from a parameter to a store comes with its *gate*: the last
 //! field that it reads. In `self.time += self.step` nothing is lost if both are marked.
 
-use crate::dense::{self, Use};
 use crate::ir::*;
+use pullback_rules::dense::{self, Use};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// The bit of what a closure parameter gives, after those of the parameters.

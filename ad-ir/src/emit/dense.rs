@@ -1,7 +1,7 @@
 //! Calls that may be of an array's operations, whose rule watches the plain call instead of replacing it.
 
 use super::*;
-use crate::dense::{self, Use};
+use pullback_rules::dense::{self, Use};
 
 /// The hash that the runtime looks the operation up by.
 pub(super) fn name_of(rt: &TokenStream, name: &str, is_constructor: bool) -> TokenStream {

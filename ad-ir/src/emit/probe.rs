@@ -104,7 +104,8 @@ impl Emitter<'_> {
                 // A size that is given by name reads as a type.
                 let are_sizes = name.to_string().starts_with("fixed_") && is_watched(call);
                 self.probes.insert(unraw(name), generics_like(turbofish.as_ref(), are_sizes));
-                let formed = crate::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
+                let formed =
+                    pullback_rules::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
                 let found =
                     code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish() #formed);
                 let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);

@@ -1,10 +1,10 @@
 //! A method call, followed by the search that shows which method it is. See Note [Rival methods] in the runtime.
 
 use super::{Meaning, Method, Step};
-use crate::dense;
 use crate::emit::generics_like;
 use crate::lower::CONTESTED;
 use proc_macro2::{Ident, Span, TokenStream};
+use pullback_rules::dense;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall};

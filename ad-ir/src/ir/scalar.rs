@@ -1,6 +1,6 @@
 //! The names of scalar types.
 
-use super::named::named_enum;
+use pullback_rules::named_enum;
 use std::rc::Rc;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -327,7 +327,7 @@ impl Lowerer<'_> {
         }
         if is_array_name(&owner)
             && !self.source.scope.declares(&owner)
-            && crate::dense::has(&name, crate::dense::Use::Makes)
+            && pullback_rules::dense::has(&name, pullback_rules::dense::Use::Makes)
             && args.iter().any(|arg| self.is_tainted(arg))
         {
             self.guess_inherent(&path.path);

@@ -440,7 +440,9 @@ impl Lowerer<'_> {
             }
             _ => false,
         };
-        if is_call || !(is_sequence || is_presumed) || self.is_array(target) && crate::dense::is_method(name)
+        if is_call
+            || !(is_sequence || is_presumed)
+            || self.is_array(target) && pullback_rules::dense::is_method(name)
         {
             return Ok(None);
         }

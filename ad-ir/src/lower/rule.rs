@@ -3,7 +3,7 @@
 use super::call::owner_and_name;
 use super::constant::Licence;
 use super::*;
-use crate::dense::{self, Use};
+use pullback_rules::dense::{self, Use};
 use syn::{Type, parse_quote};
 
 /// Whether `val` is a reference that overlaps `place`, or a closure that captures one.

@@ -5,8 +5,8 @@
 
 use super::arrays::operand;
 use super::*;
-use crate::dense::{self, Use};
 use Mutability::{Shared, Unique};
+use pullback_rules::dense::{self, Use};
 use quote::{format_ident, quote};
 use syn::parse_quote;
 

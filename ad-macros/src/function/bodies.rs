@@ -172,7 +172,7 @@ impl Function<'_> {
             let mut inline = quote!(#[inline]);
             let block = match (self.options.custom_rule(mode), &program) {
                 _ if !self.offers(mode) => self.missing(derivative),
-                _ if let Some(rule) = &self.options.nest => self.nest(derivative, rule),
+                _ if let Some(bodies) = &self.options.nest => bodies(self, derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(program)) => {
                     let mut body = program.body(derivative);

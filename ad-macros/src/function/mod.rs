@@ -12,6 +12,7 @@ mod entry;
 mod explain;
 mod generics;
 mod guesses;
+#[cfg(feature = "sparse")]
 mod nest;
 mod problem;
 pub mod promise;

@@ -11,7 +11,7 @@ use pullback_sparse::Rule;
 use quote::quote;
 
 impl Function<'_> {
-    pub(super) fn nest(&self, derivative: Derivative, rule: &Rule) -> TokenStream {
+    pub fn nest(&self, derivative: Derivative, rule: &Rule) -> TokenStream {
         let (runtime, unpack, Variables { mode, .. }) =
             (&self.runtime, self.unpack(derivative), Variables::default());
         let rest = match derivative {

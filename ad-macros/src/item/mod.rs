@@ -66,7 +66,10 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     };
     attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
     show_view_lifetimes(&mut item);
+    #[cfg(feature = "sparse")]
     let kernels = crate::sparse::lower(&mut item, &options);
+    #[cfg(not(feature = "sparse"))]
+    let kernels = crate::absent::loop_nests(&mut item);
     // A kernel may have added an option.
     attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
     let mut scope = match &item {

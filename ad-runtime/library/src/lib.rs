@@ -9,7 +9,6 @@ pub mod problem;
 pub mod ranks;
 #[cfg(feature = "sparse")]
 pub mod sparse;
-pub mod special;
 mod standard;
 
 // The code of this crate's own kernels names this as it would in `pullback`.

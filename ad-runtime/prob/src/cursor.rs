@@ -4,10 +4,10 @@ use super::distributions::{Density, Distribution};
 use super::error::{ErrorKind, ModelError, abandon};
 use super::transform::{constrain, divide, gaps, share_logit, simplex_logs, split, vector_gaps};
 use super::value::{FromValue, ToValue};
-use pullback_library::special::logistic;
 use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
 use pullback_runtime::tangent::Differentiable;
+use pullback_special::functions::logistic;
 
 /// The form of a distribution's values. Each element also lies within [`Density::bounds`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

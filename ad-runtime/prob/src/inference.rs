@@ -8,7 +8,7 @@ use super::trace::{Trace, TraceExt, wrong_type};
 use super::tracer::{OnImpossible, Tracer};
 use super::tree::TreeTrace;
 use super::value::Value;
-use pullback_library::special::log_sum_exp;
+use pullback_special::functions::log_sum_exp;
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
 

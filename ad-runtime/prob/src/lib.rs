@@ -76,5 +76,5 @@ pub mod plumbing {
 /// The same for this crate's own annotated code, under the paths that it has in `pullback`.
 mod __runtime {
     pub use crate::plumbing as prob;
-    pub use pullback_library::__runtime::*;
+    pub use pullback_runtime::__runtime::*;
 }

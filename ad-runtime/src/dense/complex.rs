@@ -86,7 +86,8 @@ impl<T: Real> Receiver for Complex<T> {
 
 impl<T> Accumulates for Complex<T> {}
 
-pullback_macros::dense_rules!(Complex);
+// The rule of each name, from the table in `pullback-rules`.
+include!(concat!(env!("OUT_DIR"), "/complex.rs"));
 
 macro_rules! arithmetic {
     ($($left:ident $right:ident: $($symbol:ident $assign:ident $rule:ident),*;)*) => {

@@ -1,6 +1,6 @@
 //! Second derivatives of one float operation: the table of partials, evaluated on numbers with tangents.
 
-use super::{Partials, Row, chain};
+use super::partials::{Partials, Row, chain};
 use crate::tangent::{Real, lit};
 use crate::tape::Tape;
 use std::cmp::Ordering;

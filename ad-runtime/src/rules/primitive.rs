@@ -1,9 +1,12 @@
 //! The operators of primitive numbers, and of references to them.
 
-use super::{AssignOperator, Curvature, FloatOperand, Operator, Partials, Row, op, table};
+use super::curvature::Curvature;
+use super::methods::{Binary as _, Unary as _};
+use super::partials::{Partials, Row};
+use super::{AssignOperator, FloatOperand, Operator, op, table};
 use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};
 use crate::simd::Lanes;
-use crate::tangent::{Directions, One, Real, ShadowOf, Yes, Zero, cast, scalar, take, zero};
+use crate::tangent::{Directions, Math, One, Real, ShadowOf, Yes, Zero, cast, scalar, take, zero};
 use crate::tape::Tape;
 use std::ops;
 
@@ -249,7 +252,7 @@ macro_rules! float_negation {
                 seed: ShadowOf<$float, D>,
             ) -> Swept<$float> {
                 if mode.records() {
-                    return Done(args.0.map(|a| <$float as super::Math>::__neg(scalar(&a))));
+                    return Done(args.0.map(|a| <$float as Math>::__neg(scalar(&a))));
                 }
                 Partials::replay(mode, tape, table::neg::ROW, |_| true).pull_back::<$float, _>(table::neg::ROW, cast(seed), [a.write()]);
                 Done(None)
@@ -263,7 +266,7 @@ macro_rules! float_negation {
                 (a, _): (Lent<'_, D::Of<$float>>, Constant),
             ) -> Done<($float, ShadowOf<$float, D>)> {
                 let x: $float = scalar(&args.0);
-                let y = super::Math::__neg(x);
+                let y = Math::__neg(x);
                 Done((y, cast(table::neg::at(x, y).push_forward::<$float, _>(table::neg::ROW, [a.read()]))))
             }
 

@@ -1,8 +1,9 @@
 //! Floats, which are their own tangents, and types that hold none.
 
 use super::vanishing::{is_doubtful_scale, rescaled};
-use super::{Differentiable, Directions, Leaf, Misfit, No, Number, Scalar, Shadow, Slope, Tangential, Yes};
-use crate::rules::Math;
+use super::{
+    Differentiable, Directions, Leaf, Math, Misfit, No, Number, Scalar, Shadow, Slope, Tangential, Yes,
+};
 use crate::tape::{Log, Taped};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 

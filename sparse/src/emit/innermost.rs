@@ -9,11 +9,11 @@ use super::expression::Outside;
 use super::loops::Cursor;
 use super::pass::{Pass, Purpose, Write};
 use super::{Kernel, Presence, Runs, State};
+use crate::combinatorics::are_distinct;
 use crate::ir::Update;
 use crate::local;
 use crate::schedule::{Insertion, Walk};
 use crate::support::NOWHERE;
-use itertools::Itertools;
 use proc_macro2::{Ident, TokenStream};
 use std::rc::Rc;
 
@@ -209,7 +209,7 @@ impl Kernel<'_> {
     /// loading it. That is so if nothing is tested or stepped through before they come to a row.
     pub(super) fn sets_every_row(&self) -> bool {
         let (statement, target) = (self.statement, &self.statement.target);
-        let Some(variables) = target.plain_variables().filter(|all| all.len() > 1 && all.iter().all_unique())
+        let Some(variables) = target.plain_variables().filter(|all| all.len() > 1 && are_distinct(all))
         else {
             return false;
         };

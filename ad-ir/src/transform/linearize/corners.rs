@@ -9,7 +9,7 @@ use super::Again;
 use super::partials::Partials;
 use crate::analysis::{Corner, Lengths, Summand};
 use crate::ir::{Binary, Builder, Const, FloatFn, Function, OpKind, Prim, Value};
-use crate::library::partials::Singularity;
+use pullback_rules::partials::Singularity;
 use std::collections::{BTreeSet, HashMap};
 
 fn real(b: &mut Builder, digits: &str, like: Value) -> Value {

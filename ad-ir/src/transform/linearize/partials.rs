@@ -2,7 +2,7 @@
 
 use crate::analysis::Term;
 use crate::ir::{Builder, Const, Prim, Ty, Value};
-use crate::library::formula::Formula;
+use pullback_rules::formula::Formula;
 
 pub(super) struct Partials<'a> {
     pub b: &'a mut Builder,

@@ -7,9 +7,9 @@ use super::vectors::is_simplex;
 use super::{Density, Distribution, Shape, require};
 use crate::cursor::Variate;
 use crate::value::{FromValue, ToValue, Value};
-use pullback_library::special::log_sum_exp;
 use pullback_macros::{Differentiable, autodiff};
 use pullback_runtime::protocol::stop_gradient;
+use pullback_special::functions::log_sum_exp;
 use rand::distr::Open01;
 use rand::{Rng, RngExt};
 

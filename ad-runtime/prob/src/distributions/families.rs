@@ -3,7 +3,7 @@
 use super::parameters::differentiable;
 use super::vectors::{OverVectors, cholesky, is_covariance, is_factor, is_simplex};
 use super::{Density, Distribution, Shape, require};
-use pullback_library::special::{log_sum_exp, logistic};
+use pullback_special::functions::{log_sum_exp, logistic};
 use rand::distr::Open01;
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};

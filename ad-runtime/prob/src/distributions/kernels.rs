@@ -4,8 +4,8 @@
 //! in Loader's "Fast and accurate computation of binomial probabilities" (2000), each `ln Γ(z)` is split
 //! into `z ln z - z`, which joins the other terms in a *deviance*, and a small rest, [`stirling`].
 
-use pullback_library::special::{digamma, ln_gamma};
 use pullback_macros::autodiff;
+use pullback_special::functions::{digamma, ln_gamma};
 
 const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
 /// From here on, the asymptotic series are exact to rounding.

@@ -3,9 +3,9 @@
 use super::families::*;
 use super::{Density, Distribution};
 use crate::cursor::Variate;
-use pullback_library::special::{erfc, ln_gamma};
 use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
+use pullback_special::functions::{erfc, ln_gamma};
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
 
 /// A distribution over numbers that can be [`Truncated`](super::derived::Truncated).

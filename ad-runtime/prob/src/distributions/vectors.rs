@@ -1,9 +1,9 @@
 //! The log densities that take slices. Each is minus infinity where a parameter is invalid.
 
 use super::Shape;
-use pullback_library::special::ln_gamma;
 use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
+use pullback_special::functions::ln_gamma;
 
 /// How far a sum of probabilities may be from 1, and a covariance from symmetry.
 const TOLERANCE: f64 = 1e-8;

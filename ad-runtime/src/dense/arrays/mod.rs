@@ -77,7 +77,8 @@ settings! {
     [const RANK: usize] Dim<[usize; RANK]> where Self: Dimension => Integers: |lengths| *lengths.slice();
 }
 
-pullback_macros::dense_rules!(Array);
+// The rule of each name, from the table in `pullback-rules`.
+include!(concat!(env!("OUT_DIR"), "/arrays.rs"));
 
 macro_rules! elementwise {
     ($($left:ident $right:ident)*) => {

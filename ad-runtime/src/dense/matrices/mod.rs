@@ -141,7 +141,8 @@ settings! {
     [const N: usize] Const<N> => Unread: |_| [];
 }
 
-pullback_macros::dense_rules!(Matrix Rotation Quaternion Versor Lu Cholesky);
+// The rule of each name, from the table in `pullback-rules`.
+include!(concat!(env!("OUT_DIR"), "/matrices.rs"));
 
 macro_rules! linear_spaces {
     ($($family:ident)*) => {$(

@@ -5,6 +5,7 @@ use super::direction::{Direction, sign};
 use super::pointwise::{Pointwise, pointwise};
 use crate::dense::linear::Reads;
 use crate::dense::number::Number;
+use crate::rules::methods::{Binary as _, Power as _, Unary as _};
 use crate::rules::table;
 use std::f64::consts::{LOG2_E, LOG10_E};
 

@@ -2,7 +2,7 @@
 
 use super::direction::{Direction, largest};
 use super::linear;
-use crate::dense::linear::{Call, Linear};
+use crate::dense::linear::Call;
 use crate::dense::number::Number;
 use crate::dense::track::Track;
 

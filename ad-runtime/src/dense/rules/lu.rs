@@ -12,7 +12,7 @@ use super::inverses::add_cofactors;
 use super::linear;
 use super::statistics::add_product_slopes;
 use crate::buffers::Buffer;
-use crate::dense::linear::{Call, Linear, Term};
+use crate::dense::linear::{Call, Term};
 use crate::dense::number::Number;
 use crate::dense::region::Grid;
 use crate::dense::track::Track;

@@ -10,8 +10,8 @@
 //!   could overflow.
 //! - `AGAIN` holds if the partial will be differentiated too, which may need another formula to keep its digits.
 
-use super::formula::Formula;
-use crate::ir::{Binary, Cost};
+use crate::formula::Formula;
+use crate::operations::{Binary, Cost};
 use std::sync::OnceLock;
 
 /// A row of the table, as it is written.

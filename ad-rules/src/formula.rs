@@ -1,7 +1,7 @@
 //! The expressions in the table of partials, parsed. They hold no tokens, so they outlive an expansion.
 
-use super::partials::{FloatFn, Operand};
-use crate::ir::{Binary, IntFn};
+use crate::operations::{Binary, IntFn};
+use crate::partials::{FloatFn, Operand};
 use syn::{Expr, Lit, Pat, Stmt};
 
 #[derive(Debug)]

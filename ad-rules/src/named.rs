@@ -1,6 +1,7 @@
 //! Enums whose variants have names in Rust.
 
 /// Declares an enum, with `name` and its inverse `named`.
+#[macro_export]
 macro_rules! named_enum {
     ($(#[$attribute:meta])* pub enum $enum:ident { $($variant:ident = $name:literal,)* }) => {
         $(#[$attribute])*
@@ -27,5 +28,3 @@ macro_rules! named_enum {
         }
     };
 }
-
-pub(super) use named_enum;

@@ -3,8 +3,6 @@
 //! A call of one of these names asks the type for such a rule. The rules are in the runtime's `dense::rules`,
 //! and its lookup is generated from this table. In a rule, `Name` stands for the name.
 
-use proc_macro2::TokenStream;
-
 /// What an operation does with `self`.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Use {
@@ -298,22 +296,22 @@ impl Entry {
         key(self.name, self.usage == Use::Makes)
     }
 
-    pub fn rule(self) -> TokenStream {
-        let rule =
-            self.rule.split_whitespace().collect::<String>().replace("::Name", &format!("::{}", self.name));
-        rule.parse().expect("it was parsed as a type above")
+    /// The type of its rule, as Rust source.
+    pub fn rule(self) -> String {
+        let rule: String = self.rule.split_whitespace().collect();
+        rule.replace("::Name", &format!("::{}", self.name))
     }
 }
 
-pub(crate) fn key(name: &str, is_constructor: bool) -> String {
+pub fn key(name: &str, is_constructor: bool) -> String {
     if is_constructor { format!("::{name}") } else { name.into() }
 }
 
-pub(crate) fn is_method(name: &str) -> bool {
+pub fn is_method(name: &str) -> bool {
     entries().any(|entry| entry.name == name && entry.usage != Use::Makes)
 }
 
 /// Whether some family has an operation of this name and use.
-pub(crate) fn has(name: &str, usage: Use) -> bool {
+pub fn has(name: &str, usage: Use) -> bool {
     entries().any(|entry| entry.name == name && entry.usage == usage)
 }

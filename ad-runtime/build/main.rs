@@ -1,0 +1,29 @@
+//! Turns the tables of `pullback-rules` into Rust, which this crate includes.
+
+mod dense;
+mod floats;
+
+use proc_macro2::TokenStream;
+use std::io;
+use std::path::PathBuf;
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build");
+    write("math.rs", floats::math())?;
+    write("table.rs", floats::table())?;
+    write("jets.rs", floats::jets())?;
+    write("methods.rs", floats::methods())?;
+    write("arrays.rs", dense::lookup(&["Array"]))?;
+    write("matrices.rs", dense::lookup(&["Matrix", "Rotation", "Quaternion", "Versor", "Lu", "Cholesky"]))?;
+    write("complex.rs", dense::lookup(&["Complex"]))
+}
+
+/// Each item gets a line, since rustc may quote one to a user.
+fn write(name: &str, items: Vec<TokenStream>) -> io::Result<()> {
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").expect("Cargo names the folder"));
+    let mut text = String::new();
+    for item in items {
+        text += &format!("{item}\n");
+    }
+    std::fs::write(folder.join(name), text)
+}

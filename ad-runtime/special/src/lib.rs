@@ -1,0 +1,7 @@
+//! The special functions of `pullback`. Use them through that crate.
+//!
+//! Models need them and nothing else of the library, so with these apart the two are built side by side.
+
+pub mod functions;
+
+use pullback_runtime::__runtime;
