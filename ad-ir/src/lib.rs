@@ -10,14 +10,17 @@ pub mod limits;
 mod lower;
 pub mod names;
 mod options;
+mod schedule;
 pub mod signature;
 pub mod transform;
 
 pub use lower::{Scope, is_array_name, lower, mentions_rayon};
 pub use options::{Optimisation, Options};
+pub use schedule::explain;
 
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;
+use schedule::Schedule;
 use signature::Signature;
 
 /// A function as the user wrote it.
@@ -120,8 +123,6 @@ pub struct Body {
     pub seeds_calls_provisionally: bool,
     /// The shared parameters that the reverse half reads or passes on.
     pub rereads: Vec<usize>,
-    /// What is taped and why, a sentence each.
-    pub report: Vec<String>,
 }
 
 /// Every refusal comes from here.
@@ -159,7 +160,26 @@ impl Program {
     }
 
     pub fn body(&self, derivative: Derivative) -> Body {
-        let (function, report) = transform::differentiate(&self.function, derivative);
-        emit::emit(&function, derivative, &self.signature, &self.runtime, report)
+        let (function, _) = transform::differentiate(&self.function, derivative);
+        let schedule = Schedule::of(&function, derivative);
+        let printed = emit::emit(&schedule, &self.signature, &self.runtime);
+        let plan = schedule.body;
+        Body {
+            tokens: printed.tokens,
+            wants_lanes: plan.wants_lanes,
+            has_loops: function.has_loops(),
+            is_batched: function.types.is_batched(),
+            uses_tape: plan.uses_tape,
+            callees: plan.callees,
+            is_small_kernel: plan.is_small_kernel,
+            seeds_calls_provisionally: function.seeds_calls_provisionally,
+            rereads: printed.rereads,
+        }
+    }
+
+    /// What becomes of each loop in [`Self::body`], and what is taped.
+    pub fn explain(&self, derivative: Derivative) -> explain::Explanation {
+        let (function, decisions) = transform::differentiate(&self.function, derivative);
+        explain::Explanation::of(&Schedule::of(&function, derivative), decisions)
     }
 }

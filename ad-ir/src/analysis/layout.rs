@@ -1,6 +1,9 @@
 //! Where things are in a function that has both sweeps, and which reads the second can repeat.
 
-use crate::ir::*;
+use crate::ir::{
+    Container, Function, Kind, Op, OpKind, Origin, Passing, Phase, Place, Read, Region, RegionId, Step,
+    Storage, Ty, Value, Var,
+};
 use std::collections::{BTreeSet, HashMap};
 
 struct RegionInfo {
@@ -145,7 +148,8 @@ impl<'a> Layout<'a> {
         read: &Definition,
         reverse_position: Option<usize>,
     ) -> Option<Reload> {
-        let (data, home) = (&self.function.vars[place.root], self.homes.get(&place.root).copied());
+        let data = &self.function.vars[place.root];
+        let home = self.homes.get(&place.root).copied();
         if place.path.iter().any(|step| matches!(*step, Step::Index(index, _) | Step::Located(index, _) if !self.function.is_scalar(index))) {
             return None;
         }
@@ -194,7 +198,8 @@ impl<'a> Layout<'a> {
 
     /// Where each replaying call is, by site.
     pub fn replay_positions(&self) -> HashMap<u32, usize> {
-        let (mut positions, mut position) = (HashMap::new(), 0);
+        let mut positions = HashMap::new();
+        let mut position = 0;
         self.function.body.walk(&mut |op| {
             position += 1;
             positions.extend(

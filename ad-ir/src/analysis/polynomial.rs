@@ -1,6 +1,6 @@
 //! Indices as polynomials in the values that they are made from, in wrapping arithmetic.
 
-use crate::ir::*;
+use crate::ir::{Binary, Builder, Const, Function, OpKind, Prim, Value};
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 const MOST_TERMS: usize = 12;
@@ -91,7 +91,8 @@ pub struct Polynomials {
 
 impl Polynomials {
     pub fn of(function: &Function) -> Self {
-        let (mut numbers, mut operations) = (HashMap::new(), HashMap::new());
+        let mut numbers = HashMap::new();
+        let mut operations = HashMap::new();
         function.body.walk(&mut |op| match op.kind {
             OpKind::Const(Const::Number(ref digits)) => {
                 numbers.extend(digits.parse().ok().map(|number: i32| (op.results[0], number)))

@@ -1,7 +1,7 @@
 //! Finds the loads of neighbouring floats in an innermost loop. One copy of the run saves them all.
 
 use super::{Polynomial, Polynomials};
-use crate::ir::*;
+use crate::ir::{Binary, Function, OpKind, Place, Read, Region, RegionId, Value};
 use std::collections::HashMap;
 
 const WIDEST: i32 = 8;
@@ -20,7 +20,8 @@ type Neighbours = (Place, Polynomial, Vec<(Value, i32)>);
 
 /// The stencils of each loop, by its body.
 pub fn stencils(function: &Function) -> HashMap<RegionId, Vec<Stencil>> {
-    let (mut found, polynomials) = (HashMap::new(), Polynomials::of(function));
+    let mut found = HashMap::new();
+    let polynomials = Polynomials::of(function);
     function.body.walk(&mut |op| {
         if op.runs_to_its_limit() && op.regions[0].ops.iter().all(|op| op.regions.is_empty()) {
             found.insert(op.regions[0].id, of_loop(function, &polynomials, &op.regions[0]));
@@ -30,7 +31,8 @@ pub fn stencils(function: &Function) -> HashMap<RegionId, Vec<Stencil>> {
 }
 
 fn of_loop(function: &Function, polynomials: &Polynomials, body: &Region) -> Vec<Stencil> {
-    let (inner, counter) = (body.definitions(), body.params[0]);
+    let inner = body.definitions();
+    let counter = body.params[0];
     let mut groups: Vec<Neighbours> = Vec::new();
     for op in body.ops.iter().filter(|op| matches!(op.kind, OpKind::Load(Read::Move))) {
         let Some((sequence, index)) = op.places[0].float_at(function) else { continue };

@@ -3,7 +3,10 @@
 //! Only rustc knows which fields are marked. So a way from a parameter to a store comes with its *gate*: the last
 //! field that it reads. In `self.time += self.step` nothing is lost if both are marked.
 
-use crate::ir::*;
+use crate::ir::{
+    Call, Callee, Constructor, Function, Kind, Mutability, Op, OpId, OpKind, Origin, Pass, Phase, Place,
+    Prim, Step, Storage, Value, VarData,
+};
 use pullback_rules::dense::{self, Use};
 use std::collections::{BTreeMap, HashMap, HashSet};
 

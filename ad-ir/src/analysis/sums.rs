@@ -1,7 +1,7 @@
 //! What fusion has to know of a loop: that its iterations meet only in sums.
 
 use super::{Activity, Terms, sources};
-use crate::ir::*;
+use crate::ir::{Constructor, Function, Op, OpKind, Prim, Region, Step, Value, Var};
 use std::collections::{HashMap, HashSet};
 
 /// The position in `region` from which loops are considered for fusion. Each takes a look at all that follows it,
@@ -93,7 +93,9 @@ pub fn exposes(ops: &[Op], var: Var, len: Option<Value>) -> bool {
 
 /// The length of `var`, if it is made with one and never resized.
 pub fn fixed_length(function: &Function, var: Var, whole: &Region) -> Option<Value> {
-    let (mut lengths, mut len, mut is_resized) = (HashMap::new(), None, false);
+    let mut lengths = HashMap::new();
+    let mut len = None;
+    let mut is_resized = false;
     let place = function.place(var);
     whole.walk(&mut |op| match op.kind {
         OpKind::Construct(Constructor::RepeatVec | Constructor::RepeatArray(_)) => {

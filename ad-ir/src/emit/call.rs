@@ -1,19 +1,30 @@
 //! Calls, by the protocol that `docs/architecture.md` describes.
 
 use super::captures::AroundCall;
-use super::dense::is_watched;
-use super::journal::Run;
+use super::cursor::{Nesting, Run};
+use super::dense::may_be_dense;
 use super::keys::Keyed;
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{
+    Argument, Binary, Call, Callee, Mutability, Op, Operator, Origin, Pass, Passing, Phase, Step, Value,
+    last_name,
+};
+use crate::schedule::{callee_key, is_by_name, origin};
+use crate::{Callees, Derivative};
 use Mutability::{Shared, Unique};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-/// What an active argument's derivative belongs to.
-pub(super) fn origin(op: &Op, argument: &Argument) -> Option<Origin> {
-    match argument.pass {
-        Pass::Value(at) if argument.active => Some(Origin::Value(op.args[at])),
-        Pass::Borrow(at, _) | Pass::Native(at) if argument.active => Some(Origin::Var(op.places[at].root)),
-        _ => None,
-    }
+/// What the calls that have been printed need from the rest of the body.
+#[derive(Default)]
+pub(super) struct Calls {
+    /// The methods whose rules are looked for, each with the generics that its fallback needs.
+    pub probes: BTreeMap<String, TokenStream>,
+    /// The positions of the parameters that the reverse half has to be passed again.
+    pub rereads: BTreeSet<usize>,
+    /// The variable that holds the partials of each nearby call, by site.
+    partials: HashMap<u32, Ident>,
 }
 
 /// Whether the call is of `to_bits` or the like, whose integer is the whole of a float.
@@ -27,12 +38,8 @@ fn gives_bits(call: &Call) -> bool {
 }
 
 fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
-    call.arguments
-        .iter()
-        .enumerate()
-        .filter(|(_, argument)| test(argument))
-        .map(|(at, _)| 1_u64 << at.min(63))
-        .fold(0, |a, b| a | b)
+    let chosen = call.arguments.iter().enumerate().filter(|(_, argument)| test(argument));
+    chosen.fold(0, |mask, (at, _)| mask | 1 << at.min(63))
 }
 
 impl Emitter<'_> {
@@ -45,15 +52,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn call(&mut self, op: &Op, call: &Call) -> TokenStream {
-        let borrowed: Vec<_> = (call.arguments.iter())
-            .filter_map(|argument| {
-                if let Pass::Borrow(at, access) = argument.pass {
-                    Some((&op.places[at], access))
-                } else {
-                    None
-                }
-            })
-            .collect();
+        let borrowed = |argument: &Argument| match argument.pass {
+            Pass::Borrow(at, access) => Some((&op.places[at], access)),
+            _ => None,
+        };
+        let borrowed: Vec<_> = call.arguments.iter().filter_map(borrowed).collect();
         let (split, places) = self.places_together(&borrowed);
         let mut places = places.into_iter();
         // Each argument as a place or a value, without its `&`.
@@ -67,10 +70,6 @@ impl Emitter<'_> {
                 Pass::Closure(..) | Pass::Gone => TokenStream::new(),
             });
         }
-        self.wants_lanes |= matches!(self.derivative, Derivative::Fused | Derivative::SecondFused)
-            && self.loops > 0
-            && call.phase != Phase::Plain
-            && !matches!(call.callee, Callee::Operator(_) | Callee::Dense(..));
         let statement = match call.phase {
             Phase::Plain => {
                 let plain = self.plain(call, &operands, None);
@@ -99,14 +98,15 @@ impl Emitter<'_> {
 
     /// The user's own call. `receiver` stands in for that of a method, or for a free function.
     fn plain(&self, call: &Call, operands: &[TokenStream], receiver: Option<TokenStream>) -> TokenStream {
+        let rt = self.rt();
         let args: Vec<_> = call
             .arguments
             .iter()
             .zip(operands)
-            .map(|(argument, operand)| match (argument.viewed, &self.rt) {
-                (None, _) => self.passed(argument, operand),
-                (Some(Passing::Owned), rt) => code!(self, #rt::dense::viewed(&mut #operand)),
-                (Some(_), rt) => code!(self, &mut #rt::dense::viewed(&mut #operand)),
+            .map(|(argument, operand)| match argument.viewed {
+                None => self.passed(argument, operand),
+                Some(Passing::Owned) => code!(self, #rt::dense::viewed(&mut #operand)),
+                Some(_) => code!(self, &mut #rt::dense::viewed(&mut #operand)),
             })
             .collect();
         let symbol = |op: Binary, suffix: &str| self.parsed(&format!("{}{suffix}", op.symbol()));
@@ -119,7 +119,8 @@ impl Emitter<'_> {
                 code!(self, match (#(#args,)*) { (#(#names,)*) => #expr })
             }
             Callee::Method(name, turbofish) => {
-                let (receiver, rest) = (receiver.unwrap_or_else(|| operands[0].clone()), &args[1..]);
+                let receiver = receiver.unwrap_or_else(|| operands[0].clone());
+                let rest = &args[1..];
                 code!(self, #receiver.#name #turbofish(#(#rest),*))
             }
             Callee::Operator(operator) => {
@@ -142,17 +143,19 @@ impl Emitter<'_> {
         pass: &Pass,
         around: &mut AroundCall,
     ) -> Option<TokenStream> {
-        let rt = self.rt.clone();
+        let rt = self.rt();
         let (at, parameters) = match pass {
             Pass::Closure(at, parameters) => (*at, parameters),
             Pass::Function(path) => {
                 self.at(syn::spanned::Spanned::span(path));
-                let (rule, adapter) = (
-                    self.function_rule(path),
-                    Ident::new(&format!("{}_callback", self.mode_name()), self.span),
-                );
+                let rule = self.function_rule(path);
+                let adapter = Ident::new(&format!("{}_callback", self.mode_name()), self.span());
                 let along = (!call.is_second).then(|| self.along(self.function.is_wide));
-                let adapted = code!(self, &mut { let rule = #rule; rule.required(); rule.#adapter(lanes.outside(), #along) });
+                let adapted = code!(self, &mut {
+                    let rule = #rule;
+                    rule.required();
+                    rule.#adapter(lanes.outside(), #along)
+                });
                 self.at(op.span);
                 return Some(adapted);
             }
@@ -168,16 +171,16 @@ impl Emitter<'_> {
             loans.push(code!(self, (#(#patterns,)*)));
         }
         let loans = self.together(&loans);
-        self.closures += 1;
-        let statements = match call.phase {
-            Phase::Record => self.recording_closure(op, at, around),
-            _ => self.statements(&op.regions[at]),
-        };
-        let result = match call.phase {
-            Phase::Replay => self.rerun_closure(op, at, around),
-            _ => self.recorded(&op.regions[at]),
-        };
-        self.closures -= 1;
+        let (statements, result) = self.inside(Nesting { is_in_closure: true, ..self.nesting }, |this| {
+            let statements = match call.phase {
+                Phase::Record => this.recording_closure(op, call, at, around),
+                _ => this.statements(&op.regions[at]),
+            };
+            match call.phase {
+                Phase::Replay => (statements, this.rerun_closure(call, at, around)),
+                _ => (statements, this.recorded(&op.regions[at])),
+            }
+        });
         self.at(op.span);
         Some(match call.phase {
             Phase::Tangent => {
@@ -204,37 +207,43 @@ impl Emitter<'_> {
         })
     }
 
-    pub(super) fn find_pockets(&mut self, region: &Region) {
-        let mut recorded = HashSet::new();
-        for call in region.ops.iter().filter_map(Op::call) {
-            let may_be_float = match &call.callee {
-                Callee::Method(name, _) => FloatFn::method(&name.to_string()).is_some(),
-                callee => matches!(callee, Callee::Operator(_)),
-            };
-            if may_be_float && !call.is_second && !recorded.insert(call.site) {
-                let pocket = self.fresh("pocket");
-                self.pockets.insert(call.site, pocket);
-            }
+    /// Names the variable for the partials of each of these calls.
+    pub(super) fn name_partials(&mut self, sites: &[u32]) {
+        for &site in sites {
+            let name = self.fresh("pocket");
+            self.calls.partials.insert(site, name);
         }
     }
 
-    pub(super) fn declare_pocket(&self, op: &Op) -> TokenStream {
-        let (recording, rt) = (op.call().filter(|call| call.phase == Phase::Record), &self.rt);
-        let pocket = recording.and_then(|call| self.pockets.get(&call.site)).into_iter();
-        code!(self, #(let #pocket = #rt::Pocket::default();)*)
+    pub(super) fn declare_partials(&self, op: &Op) -> TokenStream {
+        let recording = op.call().filter(|call| call.phase == Phase::Record);
+        let name = recording.and_then(|call| self.calls.partials.get(&call.site)).into_iter();
+        let rt = self.rt();
+        code!(self, #(let #name = #rt::Pocket::default();)*)
     }
 
-    /// Says which half of the callee runs, what is active, and what comes again if anything `may_return`.
+    /// Gives the key of `call` the type of its rule. See Note [Calls that may recurse] in the runtime.
+    fn name_callee(&self, call: &Call) -> Option<TokenStream> {
+        let has_keys = matches!(self.schedule.body.callees, Callees::Keyed(_));
+        let key = callee_key(call);
+        let rt = self.rt();
+        let is_keyed = has_keys && is_by_name(call) && self.nesting.run != Run::Second;
+        is_keyed.then(|| self.dead(code!(self, #key.is(#rt::key_of(&rule));)))
+    }
+
+    /// Says which half of the callee runs, what is active, and what is passed again if anything `may_return`.
     pub(super) fn half(&mut self, op: &Op, call: &Call, may_return: bool) -> TokenStream {
         let records = call.phase != Phase::Replay;
         let mut again = code!(self, 0_u64);
         for (at, argument) in call.arguments.iter().enumerate() {
             if let (Pass::Borrow(place, _), true) = (&argument.pass, argument.again && may_return) {
-                let (flag, bit) = (self.comes_again(op.places[*place].root), 1_u64 << at.min(63));
+                let flag = self.is_passed_again(op.places[*place].root);
+                let bit = 1_u64 << at.min(63);
                 again = code!(self, #again | if #flag { #bit } else { 0 });
             }
         }
-        let (rt, active) = (&self.rt, mask(call, |argument| argument.active));
+        let rt = self.rt();
+        let active = mask(call, |argument| argument.active);
         code!(self, #rt::Half::<#records, #active>(#again))
     }
 
@@ -244,9 +253,10 @@ impl Emitter<'_> {
         if let Callee::Callback(name) = &call.callee {
             return code!(self, #name(#records, tape, #arguments));
         }
-        let (mut half, rt) = (self.half(op, call, true), &self.rt);
-        if let Some(pocket) = self.pockets.get(&call.site) {
-            half = code!(self, #rt::Nearby(#half, &#pocket));
+        let mut half = self.half(op, call, true);
+        let rt = self.rt();
+        if let Some(partials) = self.calls.partials.get(&call.site) {
+            half = code!(self, #rt::Nearby(#half, &#partials));
         }
         if call.is_second {
             return code!(self, rule.second(#half, lanes, &mut *tape, #arguments));
@@ -264,7 +274,8 @@ impl Emitter<'_> {
 
     fn run(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
         let mut setup = TokenStream::new();
-        let (rt, mut rule) = (self.rt.clone(), self.rule(call, operands, &mut setup));
+        let rt = self.rt();
+        let mut rule = self.rule(call, operands, &mut setup);
         let mut args = Vec::new();
         let mut around = AroundCall::default();
         for (argument, operand) in call.arguments.iter().zip(operands) {
@@ -275,7 +286,8 @@ impl Emitter<'_> {
         }
         let (before, loans, after) = self.loans(op, call, false);
         let derivative = if call.phase == Phase::Record {
-            let (site, seed) = (self.key(Keyed::Rule(call.site)), self.seed(call, &[]));
+            let site = self.key(Keyed::Rule(call.site));
+            let seed = self.seed(call, &[]);
             rule = code!(self, #site.of(#rule));
             let sweep =
                 self.sweep(op, call, code!(self, (#(::core::option::Option::Some(#args),)*), #loans, #seed));
@@ -304,24 +316,24 @@ impl Emitter<'_> {
             code!(self, { rule.required(); #derivative })
         } else if let Callee::Dense(..) = call.callee {
             let plain = self.plain(call, operands, None);
-            self.watched(op, call, operands, plain)
+            self.beside_dense_rule(op, call, operands, plain)
         } else {
-            let or_dense = is_watched(call).then(|| code!(self, || rule.runs_densely()));
+            let or_dense = may_be_dense(call).then(|| code!(self, || rule.runs_densely()));
             let mut checked = self.checked(op, call, operands);
             if let Callee::Function(path) = &call.callee {
                 identity = code!(self, let callee__ = #path; rule.expect_callee(&callee__););
             }
-            if self.run != Run::Only && !matches!(call.callee, Callee::Operator(_)) {
+            if self.nesting.run != Run::Only && !matches!(call.callee, Callee::Operator(_)) {
                 // A second run has the arguments too, and rustc may need the call to infer from.
-                let (run, result) = (std::mem::replace(&mut self.run, Run::Either), op.results[0]);
-                checked = self.once(result, checked, or_dense.clone());
-                self.run = run;
-                self.used.insert(result);
+                let result = op.results[0];
+                let either = self.nesting.in_run(Run::Either);
+                checked = self.inside(either, |this| this.once(result, checked, or_dense.clone()));
+                self.names.need(result);
                 let noted = self.note(result);
                 note = code!(self, if rule.is_plain() { #noted });
             }
             let plain = match op.results.len() {
-                _ if is_watched(call) => self.watched(op, call, operands, checked),
+                _ if may_be_dense(call) => self.beside_dense_rule(op, call, operands, checked),
                 1 => checked,
                 _ => code!(self, #rt::with_zero(#checked)),
             };
@@ -329,9 +341,12 @@ impl Emitter<'_> {
         };
         let statement = match op.results[..] {
             [value, tangent] => {
-                let (both, tangent_expr) = (self.fresh("pair"), self.function.is_scalar(tangent));
-                let tangent_expr =
-                    if tangent_expr { code!(self, #rt::cast(#both.1)) } else { code!(self, #both.1) };
+                let both = self.fresh("pair");
+                let tangent_expr = if self.function.is_scalar(tangent) {
+                    code!(self, #rt::cast(#both.1))
+                } else {
+                    code!(self, #both.1)
+                };
                 let parts = [self.define(value, code!(self, #both.0)), self.define(tangent, tangent_expr)];
                 code!(self, let #both = #expr; #(#parts)*)
             }
@@ -350,7 +365,7 @@ impl Emitter<'_> {
             _ => return None,
         };
         let origin = origin(op, argument)?;
-        let rt = &self.rt;
+        let rt = self.rt();
         Some(if self.function.types.is_float(ty) {
             code!(self, #rt::key::<#rt::No>())
         } else {
@@ -360,12 +375,13 @@ impl Emitter<'_> {
 
     /// The key of whether the part of the shadow of `origin` at `path` has no room for a derivative.
     pub(super) fn is_inert(&mut self, origin: Origin, path: &[Step]) -> TokenStream {
-        let (rt, is_wide) = (self.rt.clone(), self.function.is_wide);
+        let rt = self.rt();
+        let is_wide = self.function.is_wide;
         let root = match origin {
             Origin::Var(var) if !self.function.is_local(var) => {
                 self.lent_shadow(var).map(|lent| code!(self, #rt::target_key(&#lent)))
             }
-            origin => Some(quote::ToTokens::into_token_stream(self.key(Keyed::ShadowOf(origin, is_wide)))),
+            origin => Some(self.key(Keyed::ShadowOf(origin, is_wide)).into_token_stream()),
         };
         let reach = self.shadow_steps(code!(self, it), path, Unique, is_wide);
         root.map_or(code!(self, #rt::key::<#rt::No>()), |root| code!(self, #rt::inert(#root, |it| #reach)))
@@ -377,9 +393,10 @@ impl Emitter<'_> {
         if let Callee::Operator(_) = call.callee {
             return self.plain(call, operands, None);
         }
-        let (rt, is_method) = (self.rt.clone(), matches!(call.callee, Callee::Method(..)));
-        let (mut inert, mut sealed) =
-            (code!(self, #rt::key::<#rt::Yes>()), code!(self, #rt::key::<#rt::Yes>()));
+        let rt = self.rt();
+        let is_method = matches!(call.callee, Callee::Method(..));
+        let mut inert = code!(self, #rt::key::<#rt::Yes>());
+        let mut sealed = code!(self, #rt::key::<#rt::Yes>());
         let mut holders = Vec::new();
         for (at, (argument, operand)) in call.arguments.iter().zip(operands).enumerate() {
             let ty = match argument.pass {
@@ -421,7 +438,7 @@ impl Emitter<'_> {
             plain = code!(self, rule.on(#inert_name, #receiver, |it| #plain));
         }
         let is_late = self.derivative.is_second() && self.function.options.is_second_implied;
-        let harmless = Ident::new(if is_late { "harmless_if_used" } else { "harmless" }, self.span);
+        let harmless = Ident::new(if is_late { "harmless_if_used" } else { "harmless" }, self.span());
         code!(self, {
             let (#inert_name, #sealed_name) = (#inert, #sealed);
             #(#holders)*
@@ -437,9 +454,12 @@ impl Emitter<'_> {
         for (argument, operand) in call.arguments.iter().zip(operands) {
             args.push(match (self.callback(op, call, &argument.pass, &mut around), &argument.pass) {
                 (Some(callback), _) => code!(self, ::core::option::Option::Some(#callback)),
-                (None, &Pass::Borrow(at, _)) if self.is_replaying && matches!(self.function.vars[op.places[at].root].storage, Storage::Param(..)) => {
+                (None, &Pass::Borrow(at, _)) if self.is_optional(op.places[at].root) => {
                     let name = self.var_name(op.places[at].root);
-                    code!(self, match #name { ::core::option::Option::Some(#name) => ::core::option::Option::Some(&#operand), _ => ::core::option::Option::None })
+                    code!(self, match #name {
+                        ::core::option::Option::Some(#name) => ::core::option::Option::Some(&#operand),
+                        _ => ::core::option::Option::None
+                    })
                 }
                 (None, Pass::Borrow(..)) => code!(self, ::core::option::Option::Some(&#operand)),
                 (None, _) => code!(self, rule.gone()),
@@ -448,7 +468,8 @@ impl Emitter<'_> {
         let (before, loans, after) = self.loans(op, call, false);
         let seed = self.seed(call, &op.args);
         let sweep = self.sweep(op, call, code!(self, (#(#args,)*), #loans, #seed));
-        let (site, rt) = (self.key(Keyed::Rule(call.site)), &self.rt);
+        let site = self.key(Keyed::Rule(call.site));
+        let rt = self.rt();
         let captures = around.before;
         code!(self, let rule = #rt::remake(#site); #captures #before #sweep; #after)
     }

@@ -3,13 +3,14 @@
 //! The callee may have a checkpoint, so the closure of the reverse sweep can also record again. It does so
 //! from what the closure of the forward sweep has saved, which that does only under a checkpoint.
 
-use super::journal::Run;
-use super::rerun::{Rebinding, Saved};
+use super::rerun::Rebinding;
 use super::{Emitter, code};
-use crate::analysis::{Layout, Surroundings};
-use crate::ir::{Op, Origin, Phase, Region, Storage, Var};
+use crate::analysis::Surroundings;
+use crate::ir::{Call, Op, Origin, Region, Storage, Var};
+use crate::schedule::Closure;
 use proc_macro2::{Ident, TokenStream};
-use std::collections::{BTreeMap, HashMap};
+use quote::quote;
+use std::collections::BTreeMap;
 
 /// What the closures among a call's arguments need before and after it.
 #[derive(Default)]
@@ -18,38 +19,21 @@ pub(super) struct AroundCall {
     pub after: TokenStream,
 }
 
-impl<'a> Emitter<'a> {
-    /// The recording closure at this position of the call `op`, what it takes from around it, and what it saves.
-    fn captured(&self, op: &Op, at: usize) -> (&'a Region, Surroundings, Saved) {
-        let function = self.function;
-        let site = op.call().expect("only calls take closures").site;
-        let mirrors = HashMap::new();
-        let layout = Layout::of(function, &mirrors);
-        let mut records = Vec::new();
-        function.body.walk(&mut |op| {
-            records.extend(
-                op.call().filter(|call| call.site == site && call.phase == Phase::Record).map(|_| op),
-            );
-        });
-        let record = records[0];
-        let body = &record.regions[at];
-        let around = Surroundings::of_closure(function, record, body, &self.followed);
-        let saved = self.saved(around.clone(), &layout, record, layout.replay_positions()[&site]);
-        (body, around, saved)
-    }
-
+impl Emitter<'_> {
     /// The statements of a recording closure, whose parameters are bound.
-    pub(super) fn recording_closure(&mut self, op: &Op, at: usize, around: &mut AroundCall) -> TokenStream {
-        let (_, _, saved) = self.captured(op, at);
-        let outer = self.run;
-        if outer == Run::Only {
-            self.run = Run::Either;
-        }
+    pub(super) fn recording_closure(
+        &mut self,
+        op: &Op,
+        call: &Call,
+        at: usize,
+        around: &mut AroundCall,
+    ) -> TokenStream {
+        let saved = &self.schedule.reruns.closures[&(call.site, at)].saved;
         let mut saves = TokenStream::new();
         if !saved.is_empty() {
             let [captures, log] = ["captures", "log"].map(|name| self.fresh(name));
-            let context = self.save_context(&saved, &quote::quote!(#log));
-            let mut state = self.refuse_unsaved(&saved).unwrap_or_default();
+            let context = self.save_context(saved, &quote!(#log));
+            let mut state = self.refuse_unsaved(saved).unwrap_or_default();
             for input in &saved.state {
                 state.extend(
                     self.save_state(input, |this, way, expr| code!(this, tape.note_state(#way, &#expr);)),
@@ -65,21 +49,21 @@ impl<'a> Emitter<'a> {
             let later = &around.after;
             around.after = code!(self, tape.keep_captures(#captures); #later);
         }
-        let statements = self.statements(&op.regions[at]);
-        self.run = outer;
+        let statements =
+            self.inside(self.nesting.under_checkpoint(), |this| this.statements(&op.regions[at]));
         code!(self, #saves #statements)
     }
 
     /// Statements that record again in a closure of the reverse sweep, whose parameters are bound, and its result.
-    pub(super) fn rerun_closure(&mut self, op: &Op, at: usize, around: &mut AroundCall) -> TokenStream {
-        let (body, surroundings, saved) = self.captured(op, at);
+    pub(super) fn rerun_closure(&mut self, call: &Call, at: usize, around: &mut AroundCall) -> TokenStream {
+        let Closure { body, surroundings, saved } = &self.schedule.reruns.closures[&(call.site, at)];
         let [captures, state, log, result] =
             ["captures", "state", "log", "result"].map(|name| self.fresh(name));
-        let rt = self.rt.clone();
+        let rt = self.rt();
         self.in_second_run(|this| {
-            let unused = this.unused_loans(body, &surroundings);
-            let mut rebinding = this.restore_context(&saved, &code!(this, #captures.context()));
-            let restored = this.restore_state(&saved, &log, &mut rebinding);
+            let unused = this.unused_loans(body, surroundings);
+            let mut rebinding = this.restore_context(saved, &code!(this, #captures.context()));
+            let restored = this.restore_state(saved, &log, &mut rebinding);
             let holders: Vec<_> = restored.iter().map(|restored| &restored.holder).collect();
             let reads = restored.iter().map(|restored| &restored.read);
             let mut take = None;
@@ -136,7 +120,7 @@ impl<'a> Emitter<'a> {
         let mut rebinding = Rebinding::default();
         for name in names.into_values() {
             let key = self.fresh("key");
-            let rt = &self.rt;
+            let rt = self.rt();
             rebinding.before.extend(code!(self, let #key = #rt::key_of(&#name);));
             rebinding.bind.extend(code!(self, let mut #name = #key.of(#rt::Unlent::unlent());));
         }

@@ -1,13 +1,10 @@
 //! A checkpointed loop: each step's tape is dropped, and the mirror runs the body again from a snapshot.
 
-use super::rerun::{Input, Saved};
 use super::{Emitter, code};
-use crate::analysis::walks::Walk;
-use crate::analysis::{Layout, Surroundings};
-use crate::ir::{Op, RegionId};
+use crate::ir::Op;
+use crate::schedule::Checkpoint;
 use proc_macro2::{Ident, TokenStream};
 use quote::{quote, quote_spanned};
-use std::collections::HashMap;
 
 /// What goes around a loop, and around its body.
 #[derive(Default)]
@@ -18,73 +15,50 @@ pub(super) struct Wrapping {
     pub after: TokenStream,
 }
 
-struct Checkpointed<'a> {
-    forward: &'a Op,
-    saved: Saved,
-    /// Those that go on from step to step.
-    walks: Vec<Walk<'a>>,
-    plan: Ident,
-}
-
 impl<'a> Emitter<'a> {
-    fn checkpointed(&mut self, site: RegionId) -> Checkpointed<'a> {
-        let function = self.function;
-        let mut halves = Vec::new();
-        function
-            .body
-            .walk(&mut |op| halves.extend(op.checkpoint().filter(|(other, _)| *other == site).map(|_| op)));
-        let [forward, mirror] = halves[..] else { unreachable!("a marked loop has one mirror") };
-        let body = &forward.regions[0];
-
-        let walks: Vec<_> = self.walks.iter().filter(|walk| walk.spans.contains(&site)).cloned().collect();
-        let remade: Vec<_> = walks.iter().map(Walk::source).collect();
-        let around = Surroundings::of_loop(function, body, &self.followed, &remade);
-        let mirrors = HashMap::new();
-        let layout = Layout::of(function, &mirrors);
-        let mut saved = self.saved(around, &layout, forward, layout.definitions[&mirror.results[0]].position);
-        saved.state.extend(body.params[1..].iter().copied().map(Input::Value));
-        Checkpointed { forward, saved, walks, plan: self.fresh("plan") }
-    }
-
     /// Statements for the start of a step, and for its end.
-    fn step(&mut self, of: &Checkpointed, counter: &Ident) -> (TokenStream, TokenStream) {
-        let Checkpointed { saved, walks, plan, .. } = of;
+    fn step(&mut self, of: &'a Checkpoint<'a>, plan: &Ident, counter: &Ident) -> (TokenStream, TokenStream) {
+        let Checkpoint { forward, saved, walks } = of;
         let log = self.fresh("snapshot");
         let mut saves = TokenStream::new();
         for input in &saved.state {
             saves.extend(self.save_state(input, |this, way, expr| {
-                let rt = &this.rt;
+                let rt = this.rt();
                 code!(this, #way.save(#rt::key(), #log, &#expr);)
             }));
         }
         let walks: Vec<_> = walks.iter().map(|walk| self.var_name(walk.state)).collect();
         let refusal = self.refuse_unsaved(saved);
         let begins = code!(self,
-            if let ::core::option::Option::Some(#log) = #plan.begin_step(tape, #counter) { #saves #(#walks.save(#log);)* }
+            if let ::core::option::Option::Some(#log) = #plan.begin_step(tape, #counter) {
+                #saves
+                #(#walks.save(#log);)*
+            }
             #refusal
         );
         // A token of the macro's own would give a panic the attribute's line.
         let arguments = code!(self, tape, #counter);
-        let end_step = quote_spanned!(of.forward.span=> end_step(#arguments));
+        let end_step = quote_spanned!(forward.span=> end_step(#arguments));
         (begins, code!(self, #plan.#end_step;))
     }
 
     /// What `op` needs if it is a checkpointed loop or the mirror of one.
     pub(super) fn wrapping(&mut self, op: &Op) -> Wrapping {
         let Some((site, marker)) = op.checkpoint() else { return Wrapping::default() };
-        let checkpointed = self.checkpointed(site);
+        let checkpoint = &self.schedule.reruns.checkpoints[&site];
+        let plan = &self.fresh("plan");
         let counter = self.name(op.regions[0].params[0]);
         let Some(&snapshots) = marker.args.first() else {
-            return self.in_second_run(|this| this.mirror(&checkpointed, &counter));
+            return self.in_second_run(|this| this.mirror(checkpoint, plan, &counter));
         };
         let steps = match op.limit().filter(|_| op.runs_to_its_limit()).map(|limit| self.value(limit)) {
             Some(limit) => code!(self, ::core::option::Option::Some(#limit)),
             None => code!(self, ::core::option::Option::None),
         };
-        let plan = &checkpointed.plan;
-        let saves = self.save_context(&checkpointed.saved, &quote!(&mut #plan.context));
+
+        let saves = self.save_context(&checkpoint.saved, &quote!(&mut #plan.context));
         let snapshots = self.value(snapshots);
-        let (step_begins, step_ends) = self.step(&checkpointed, &counter);
+        let (step_begins, step_ends) = self.step(checkpoint, plan, &counter);
         let follows = self.follow(op);
         Wrapping {
             before: code!(self, let mut #plan = tape.checkpoints(#snapshots, #steps); #saves),
@@ -94,10 +68,10 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    fn mirror(&mut self, of: &Checkpointed, counter: &Ident) -> Wrapping {
-        let Checkpointed { forward, saved, walks, plan } = of;
+    fn mirror(&mut self, of: &'a Checkpoint<'a>, plan: &Ident, counter: &Ident) -> Wrapping {
+        let Checkpoint { forward, saved, walks } = of;
         let [log, first] = ["log", "first"].map(|name| self.fresh(name));
-        let rt = self.rt.clone();
+        let rt = self.rt();
         let mut rebinding = self.restore_context(saved, &code!(self, #plan.context()));
         let restored = self.restore_state(saved, &log, &mut rebinding);
         let holders = restored.iter().map(|restored| &restored.holder);
@@ -109,7 +83,7 @@ impl<'a> Emitter<'a> {
         let body = &forward.regions[0];
         let step = self.name(body.params[0]);
         let carried = self.values(&body.params[1..]);
-        let (begins, ends) = self.step(of, &step);
+        let (begins, ends) = self.step(of, plan, &step);
         let statements = self.statements(body);
         let next = self.values(&body.yields[1..]);
         let before = &rebinding.before;

@@ -4,24 +4,39 @@
 //! method resolution, at the end of the body, where rustc has inferred it. Types are tied together in
 //! dead code, where a key keeps no borrow alive.
 
+use super::cursor::Run;
 use super::keys::Keyed;
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{Argument, Callee, Constructor, Effect, Mutability, Op, OpId, OpKind, Pass, Phase, Value};
+use crate::schedule::Input;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 
 const MOST_UNFOUND: usize = 32;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Run {
-    Only,
-    /// It may be a first run or a second.
-    Either,
-    Second,
+/// What the body writes down for second runs.
+#[derive(Default)]
+pub(super) struct Journal<'a> {
+    /// All that is saved anywhere in the body. A [`Kept`] holds a position in this.
+    inputs: Vec<&'a Input>,
+    /// What is written down in a way that is still to be found, oldest first.
+    unfound: Vec<Kept>,
+}
+
+impl<'a> Journal<'a> {
+    pub fn position_of(&mut self, input: &'a Input) -> usize {
+        self.inputs.iter().position(|&known| known == input).unwrap_or_else(|| {
+            self.inputs.push(input);
+            self.inputs.len() - 1
+        })
+    }
 }
 
 /// Something that is written down.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Kept {
     Answer(Value),
-    /// These hold the position of an [`Input`](super::rerun::Input).
+    /// These hold the position of an [`Input`].
     State(usize),
     Context {
         input: usize,
@@ -34,33 +49,42 @@ pub(super) enum Kept {
 impl Emitter<'_> {
     /// The key of the way that `kept` is written down.
     pub(super) fn keeper(&mut self, kept: Kept) -> Ident {
-        self.kept.extend((!self.keys.has(Keyed::Keeper(kept))).then_some(kept));
+        if !self.keys.has(Keyed::Keeper(kept)) {
+            self.journal.unfound.push(kept);
+        }
         self.key(Keyed::Keeper(kept))
     }
 
     /// Says that `kept` has the type of `place`.
     pub(super) fn tie(&mut self, kept: Kept, place: impl quote::ToTokens) -> TokenStream {
-        let (key, rt) = (self.key(Keyed::Kept(kept)), &self.rt);
+        let key = self.key(Keyed::Kept(kept));
+        let rt = self.rt();
         self.dead(code!(self, #key.is(#rt::key_of(&#place));))
     }
 
     /// A key of the type of `kept`, with lifetimes of its own.
     pub(super) fn kept_type(&mut self, kept: Kept) -> TokenStream {
-        let (key, rt) = (self.key(Keyed::Kept(kept)), &self.rt);
+        let key = self.key(Keyed::Kept(kept));
+        let rt = self.rt();
         let tie = self.dead(code!(self, it.is(#key);));
         code!(self, { let it = #rt::key(); #tie it })
     }
 
     /// A long region does not wait for the end of the body. See Note [Few open questions].
     pub(super) fn find_old_keepers(&mut self) -> TokenStream {
-        self.find_keepers(self.kept.len().saturating_sub(MOST_UNFOUND))
+        self.find_keepers(self.journal.unfound.len().saturating_sub(MOST_UNFOUND))
+    }
+
+    pub(super) fn find_all_keepers(&mut self) -> TokenStream {
+        self.find_keepers(self.journal.unfound.len())
     }
 
     /// A statement that finds the way for the `count` oldest that have none yet.
-    pub(super) fn find_keepers(&mut self, count: usize) -> TokenStream {
-        let all: Vec<_> = self.kept.drain(..count).collect();
+    fn find_keepers(&mut self, count: usize) -> TokenStream {
+        let all: Vec<_> = self.journal.unfound.drain(..count).collect();
         let find = |kept| {
-            let (keeper, key) = (self.key(Keyed::Keeper(kept)), self.key(Keyed::Kept(kept)));
+            let keeper = self.key(Keyed::Keeper(kept));
+            let key = self.key(Keyed::Kept(kept));
             let way = match kept {
                 Kept::Context { may_be_reference: true, .. } => code!(self, #key.__holder(#key.__keeper())),
                 Kept::Context { .. } => code!(self, #key.__keeper().whole()),
@@ -77,7 +101,7 @@ impl Emitter<'_> {
     pub(super) fn once(&mut self, result: Value, expr: TokenStream, or: Option<TokenStream>) -> TokenStream {
         let kept = Kept::Answer(result);
         let keeper = self.keeper(kept);
-        if self.run == Run::Second {
+        if self.nesting.run == Run::Second {
             let ty = self.kept_type(kept);
             return code!(self, #ty.of(tape.recall(#keeper)));
         }
@@ -85,9 +109,11 @@ impl Emitter<'_> {
     }
 
     pub(super) fn note(&mut self, result: Value) -> TokenStream {
-        let (kept, name) = (Kept::Answer(result), self.name(result));
-        let (keeper, tie) = (self.keeper(kept), self.tie(kept, &name));
-        if self.run == Run::Second {
+        let kept = Kept::Answer(result);
+        let name = self.name(result);
+        let keeper = self.keeper(kept);
+        let tie = self.tie(kept, &name);
+        if self.nesting.run == Run::Second {
             TokenStream::new()
         } else {
             code!(self, #tie tape.note(#keeper, &#name);)
@@ -102,24 +128,29 @@ impl Emitter<'_> {
         expr: TokenStream,
         define: impl Fn(&mut Self, TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let (result, is_second) =
-            (op.results.first().copied().filter(|&result| self.is_named(result)), self.run == Run::Second);
+        let result = op.results.first().copied().filter(|&result| self.is_named(result));
+        let is_second = self.nesting.run == Run::Second;
         let diverges = matches!(&op.kind, OpKind::Opaque(opaque) if opaque.effect == Effect::Diverges);
         if is_second && diverges {
             return define(self, code!(self, ::core::unreachable!()));
         }
-        if self.run == Run::Only || diverges || !crate::analysis::is_skipped(op) {
+        if self.nesting.run == Run::Only || diverges || !crate::analysis::is_skipped(op) {
             let statement = define(self, expr);
             return quote!(#setup #statement);
         }
         if let Some((walk, result)) = self.spanning_walk(op).zip(result) {
             let is_passive = self.fresh("is_passive");
-            let run = std::mem::replace(&mut self.run, Run::Either);
-            let expr = self.once(result, expr, Some(code!(self, || #is_passive)));
-            self.run = run;
+            let or_passive = Some(code!(self, || #is_passive));
+            let expr =
+                self.inside(self.nesting.in_run(Run::Either), |this| this.once(result, expr, or_passive));
             let statement = define(self, expr);
             let note = self.note(result);
-            return code!(self, let #is_passive = #walk.is_passive(); #setup #statement if !#is_passive { #note });
+            return code!(self,
+                let #is_passive = #walk.is_passive();
+                #setup
+                #statement
+                if !#is_passive { #note }
+            );
         }
         let mut tokens = if is_second { TokenStream::new() } else { setup };
         if let Some(result) = result {
@@ -130,9 +161,9 @@ impl Emitter<'_> {
             tokens.extend(code!(self, if tape.runs_effects() { #statement }));
         }
         // The result may hold the borrow, and then what is written through it cannot be followed.
-        let changes = self.followed.get(&op.id()).is_some_and(|places| !places.is_empty());
+        let changes = self.schedule.reruns.followed.get(&op.id()).is_some_and(|places| !places.is_empty());
         if changes && result.is_some_and(|result| !self.function.is_scalar(result)) {
-            let rt = &self.rt;
+            let rt = self.rt();
             return code!(self, #tokens tape.spoil(#rt::Obstacle::BorrowedChange););
         }
         tokens.extend(self.follow(op));
@@ -141,13 +172,13 @@ impl Emitter<'_> {
 
     /// Statements that note or recall what the effects of `op` have left in variables.
     pub(super) fn follow(&mut self, op: &Op) -> TokenStream {
-        let places = self.followed.get(&op.id()).filter(|_| self.run != Run::Only);
+        let places = self.schedule.reruns.followed.get(&op.id()).filter(|_| self.nesting.run != Run::Only);
         let mut tokens = TokenStream::new();
-        for (at, place) in places.cloned().unwrap_or_default().iter().enumerate() {
+        for (at, place) in places.into_iter().flatten().enumerate() {
             let kept = Kept::Followed(op.id(), at);
             let place = self.place(place, Mutability::Unique);
             let keeper = self.keeper(kept);
-            let tie = (self.run != Run::Second).then(|| self.tie(kept, &place));
+            let tie = (self.nesting.run != Run::Second).then(|| self.tie(kept, &place));
             tokens.extend(code!(self, #tie tape.follow(#keeper, &mut #place);));
         }
         tokens
@@ -156,10 +187,11 @@ impl Emitter<'_> {
     /// Keeps `op` from a second run if that would go wrong: a destructor would run twice, an iterator may have
     /// effects, or a callee would leave out what its effects do to a constant.
     pub(super) fn guard(&mut self, op: &Op) -> TokenStream {
-        let (rt, mut tokens) = (self.rt.clone(), TokenStream::new());
+        let rt = self.rt();
+        let mut tokens = TokenStream::new();
         match &op.kind {
             OpKind::Declare => return self.start_walk(op.places[0].root),
-            _ if self.run != Run::Either => {}
+            _ if self.nesting.run != Run::Either => {}
             OpKind::Construct(Constructor::Record(..)) if self.is_named(op.results[0]) => {
                 let name = self.name(op.results[0]);
                 tokens.extend(code!(self,
@@ -170,11 +202,9 @@ impl Emitter<'_> {
                 if call.phase == Phase::Record
                     && !matches!(call.callee, Callee::Operator(_) | Callee::Dense(..)) =>
             {
-                for argument in call
-                    .arguments
-                    .iter()
-                    .filter(|argument| matches!(argument.pass, Pass::Borrow(_, Mutability::Unique)))
-                {
+                let is_lent =
+                    |argument: &&Argument| matches!(argument.pass, Pass::Borrow(_, Mutability::Unique));
+                for argument in call.arguments.iter().filter(is_lent) {
                     let is_inert =
                         self.inertness(op, argument).unwrap_or(code!(self, #rt::key::<#rt::Yes>()));
                     tokens.extend(code!(self, tape.spoil_if(#is_inert, #rt::Obstacle::LentConstant);));

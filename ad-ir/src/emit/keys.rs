@@ -6,7 +6,12 @@
 //! a few *bundles* around it, from which later code takes them out again.
 
 use super::journal::Kept;
-use super::*;
+use super::{Emitter, code};
+use crate::analysis::Gate;
+use crate::ir::{Kind, Origin, Ty, Value};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{quote, quote_spanned};
+use std::collections::{HashMap, HashSet};
 
 const KEYS_IN_A_BUNDLE: usize = 128;
 
@@ -24,7 +29,7 @@ pub(super) enum Keyed {
     Kept(Kept),
     Keeper(Kept),
     /// Whether the shadow of a field that is read is inert.
-    Gate(crate::analysis::Gate),
+    Gate(Gate),
     /// A tuple of other keys.
     Bundle(usize),
 }
@@ -69,7 +74,8 @@ impl Emitter<'_> {
             Some(&bundle) => self.unbundle(bundle),
             None => {
                 let name = self.fresh(if let Keyed::Rule(_) = keyed { "site" } else { "key" });
-                let (rt, keys) = (self.runtime, &mut self.keys);
+                let rt = self.cursor.runtime;
+                let keys = &mut self.keys;
                 keys.innermost
                     .declarations
                     .extend(quote_spanned!(Span::mixed_site()=> let #name = #rt::key();));
@@ -82,7 +88,8 @@ impl Emitter<'_> {
     }
 
     fn unbundle(&mut self, bundle: usize) {
-        let (whole, rt) = (self.key(Keyed::Bundle(bundle)), self.runtime);
+        let whole = self.key(Keyed::Bundle(bundle));
+        let rt = self.cursor.runtime;
         let members = &self.keys.bundles[bundle];
         let (names, blanks): (Vec<_>, Vec<_>) =
             members.iter().map(|member| (&self.keys.names[member], quote!(#rt::key()))).unzip();
@@ -94,17 +101,16 @@ impl Emitter<'_> {
     /// The last statements of a long region.
     pub(super) fn close_key_scope(&mut self, outer: KeyScope) -> TokenStream {
         let closed = std::mem::replace(&mut self.keys.innermost, outer);
-        closed
-            .declared
-            .iter()
-            .chain(&closed.unbundled)
-            .for_each(|keyed| _ = self.keys.in_scope.remove(keyed));
+        for keyed in closed.declared.iter().chain(&closed.unbundled) {
+            self.keys.in_scope.remove(keyed);
+        }
         let mut tokens = TokenStream::new();
         for members in closed.declared.chunks(KEYS_IN_A_BUNDLE) {
             let bundle = self.keys.bundles.len();
             self.keys.bundle_of.extend(members.iter().map(|&member| (member, bundle)));
             self.keys.bundles.push(members.to_vec());
-            let (whole, rt) = (self.key(Keyed::Bundle(bundle)), self.runtime);
+            let whole = self.key(Keyed::Bundle(bundle));
+            let rt = self.cursor.runtime;
             let names = members.iter().map(|member| &self.keys.names[member]);
             tokens.extend(self.dead(code!(self, #whole.is(#rt::key_of(&(#(#names,)*)));)));
         }
@@ -119,19 +125,17 @@ impl Emitter<'_> {
     /// Gives the keys that stand for `value` their types.
     pub(super) fn bind_keys(&mut self, value: Value) -> TokenStream {
         let mut tokens = TokenStream::new();
-        if self.is_shadowed(Origin::Value(value)) {
+        if self.usage().is_shadowed(Origin::Value(value)) {
             let name = self.name(value);
             tokens.extend(self.bind_shadow_key(Origin::Value(value), &name));
         }
-        if self.popped.contains(&value) {
-            let (key, name, rt) = (self.key(Keyed::Value(value)), self.name(value), &self.rt);
+        if self.usage().popped.contains(&value) {
+            let key = self.key(Keyed::Value(value));
+            let name = self.name(value);
+            let rt = self.rt();
             tokens.extend(code!(self, #key.is(#rt::key_of(&#name));));
         }
         tokens
-    }
-
-    pub(super) fn is_shadowed(&self, origin: Origin) -> bool {
-        [false, true].into_iter().any(|is_wide| self.shadowed.contains(&(origin, is_wide)))
     }
 
     /// What only might hold derivatives may turn out to have a type that cannot.
@@ -142,11 +146,12 @@ impl Emitter<'_> {
         };
         let mut tokens = TokenStream::new();
         for is_wide in [false, true] {
-            if !self.shadowed.contains(&(origin, is_wide)) {
+            if !self.usage().shadowed.contains(&(origin, is_wide)) {
                 continue;
             }
-            let (key, along, rt) =
-                (self.key(Keyed::ShadowOf(origin, is_wide)), self.along(is_wide), &self.rt);
+            let key = self.key(Keyed::ShadowOf(origin, is_wide));
+            let along = self.along(is_wide);
+            let rt = self.rt();
             let found = match (is_shadow, is_wide) {
                 (true, false) => code!(self, #rt::key_of(&#holder)),
                 (true, true) => code!(self, #rt::second_key(#along, &#holder)),

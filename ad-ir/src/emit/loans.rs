@@ -3,7 +3,10 @@
 //! Two parts of one shadow cannot be borrowed at once, so each but the first is moved out for the
 //! length of the call, or copied if it is only read.
 
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{Argument, Call, Mutability, Op, Order, Pass, Phase, Place, Storage, Var};
+use proc_macro2::TokenStream;
+use quote::quote;
 
 impl Emitter<'_> {
     /// Statements for before the call, the loans in the form that it takes, and statements for after it.
@@ -14,7 +17,9 @@ impl Emitter<'_> {
         call: &Call,
         bare: bool,
     ) -> (TokenStream, TokenStream, TokenStream) {
-        let (mut before, mut tuples, mut after) = (TokenStream::new(), Vec::new(), TokenStream::new());
+        let mut before = TokenStream::new();
+        let mut tuples = Vec::new();
+        let mut after = TokenStream::new();
         for &order in self.derivative.orders() {
             let loans = self.loans_of(op, call, order, &mut before, &mut after);
             let loans = loans.into_iter().map(|loan| match (loan, bare) {
@@ -42,7 +47,8 @@ impl Emitter<'_> {
         before: &mut TokenStream,
         after: &mut TokenStream,
     ) -> Vec<Option<TokenStream>> {
-        let (rt, mut loans) = (self.rt.clone(), Vec::new());
+        let rt = self.rt();
+        let mut loans = Vec::new();
         let shadow_of = |argument: &Argument| argument.loans[order as usize].map(|at| &op.places[at]);
         let root_of = |argument: &Argument| shadow_of(argument).map(|shadow| shadow.root);
         let is_used = (order == Order::Tangent) != (call.phase == Phase::Replay);
@@ -80,15 +86,14 @@ impl Emitter<'_> {
                 }
                 (true, false) => self.optional(shadow, |reached| reached),
                 (false, true) => {
-                    let (copy, read) = (self.fresh("copy"), self.shadow(shadow));
+                    let copy = self.fresh("copy");
+                    let read = self.shadow(shadow);
                     before.extend(code!(self, let #copy = #rt::copied(#read);));
                     code!(self, ::core::option::Option::Some(&#copy))
                 }
                 (true, true) => {
-                    let (moved, taken) = (
-                        self.fresh("moved"),
-                        self.optional(shadow, |reached| quote!(#rt::Target::taken(#reached))),
-                    );
+                    let moved = self.fresh("moved");
+                    let taken = self.optional(shadow, |reached| quote!(#rt::Target::taken(#reached)));
                     let restored = self.change_shadow(shadow, |reached| quote!(#rt::add(#reached, #moved)));
                     before.extend(code!(self, let mut #moved = #taken;));
                     after.extend(
@@ -108,7 +113,8 @@ impl Emitter<'_> {
         shadow: &Place,
         reach: impl FnOnce(TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let (name, reached) = (self.var_name(shadow.root), reach(self.shadow_mut(shadow)));
+        let name = self.var_name(shadow.root);
+        let reached = reach(self.shadow_mut(shadow));
         if self.is_lent(shadow) {
             code!(self, #name.as_deref_mut().map(|it| #reached))
         } else {

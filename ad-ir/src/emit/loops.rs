@@ -1,62 +1,83 @@
-//! A loop as it is written, after whatever part of it runs in vectors or packs.
+//! A loop as it is written, with whatever its plan puts before it and around it.
 
-use super::*;
-
-/// The most loops of a body in which they are `for` loops.
-///
-/// What a `for` loop's body assigns reaches its exit only by the way back. rustc's borrow checker carries that
-/// through all the rest of the function in a pass of its own, which for many loops takes cubic time. A loop that
-/// ends in `continue` or `break` assigns nothing on the way back.
-pub(super) const MOST_FOR_LOOPS: usize = 40;
+use super::cursor::Run;
+use super::lanes::InLanes;
+use super::{Emitter, code};
+use crate::ir::{Loop, Mutability, Op};
+use crate::schedule::{Lanes, LoopPlan, Search};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 
 impl Emitter<'_> {
-    pub(super) fn repeat(&mut self, op: &Op, Loop { stops_early, reversed, .. }: Loop) -> TokenStream {
+    pub(super) fn planned_loop(&mut self, op: &Op, kind: Loop) -> TokenStream {
+        let plan = self.schedule.of_loop(op);
+        if let Some(fork) = plan.threads {
+            return self.fork(op, fork);
+        }
+        let loops = self.repeat(op, kind, plan);
+        match &plan.products {
+            Ok(nest) => self.products_or(op, nest, loops),
+            Err(_) => loops,
+        }
+    }
+
+    fn repeat(&mut self, op: &Op, kind: Loop, plan: &LoopPlan) -> TokenStream {
         let body = &op.regions[0];
-        let (counter, carried) = (
-            self.name(body.params[0]),
-            body.params[1..].iter().map(|&param| self.name(param)).collect::<Vec<_>>(),
-        );
-        let (inits, limit) = (self.values(op.inits()), op.limit().map(|limit| self.value(limit)));
+        let counter = self.name(body.params[0]);
+        let carried = self.names_of(&body.params[1..]);
+        let inits = self.values(op.inits());
+        let limit = op.limit().map(|limit| self.value(limit));
         let mut before = code!(self, #(let mut #carried = #inits;)*);
         let mut first = code!(self, 0_usize);
-        if let Some((done, vector_loop)) = self.packed_loop(op, reversed).or_else(|| self.vector_loop(op)) {
-            before.extend(vector_loop);
+        if let Some(InLanes { done, statements }) = self.in_lanes(op, kind, plan) {
+            before.extend(statements);
             first = quote!(#done);
         }
-        let (wrapping, run) = (self.wrapping(op), self.run);
-        if run == journal::Run::Only && op.checkpoint().is_some() {
-            self.run = journal::Run::Either;
-        }
-        self.loops += 1;
-        let mut statements =
-            TokenStream::from_iter([wrapping.step_begins, self.statements(body), wrapping.step_ends]);
-        (self.loops, self.run) = (self.loops - 1, run);
+
+        let wrapping = self.wrapping(op);
+        let nesting = if op.checkpoint().is_some() { self.nesting.under_checkpoint() } else { self.nesting };
+        let step = self.inside(nesting.in_loop(), |this| this.statements(body));
+        let mut statements = TokenStream::from_iter([wrapping.step_begins, step, wrapping.step_ends]);
         self.at(op.span);
-        let (next, trips) = (self.values(&body.yields), self.name(op.results[0]));
-        let (again, next) = (&next[0], &next[1..]);
+        let again = self.value(body.yields[0]);
+        let next = self.values(&body.yields[1..]);
+        let trips = self.name(op.results[0]);
         // The condition may itself be a carried value, so it is read before they change.
         let go_on = self.fresh("go_on");
-        statements.extend(stops_early.then(|| code!(self, let #go_on = #again;)));
-        statements.extend((!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);)));
-        let counts = self.used.contains(&op.results[0]) || limit.is_none();
-        before.extend(counts.then(|| code!(self, let mut #trips = #first;)));
-        statements.extend(counts.then(|| code!(self, #trips += 1;)));
-        statements.extend(stops_early.then(|| match limit {
-            None if self.has_many_loops => code!(self, if #go_on { continue; } break;),
-            _ => code!(self, if !#go_on { break; }),
-        }));
-        let repeat = match limit {
-            Some(limit)
-                if !reversed && let Some(search) = Search::of(self.function, &self.polynomials, op) =>
-            {
-                self.search(&search, &counter, &limit, &statements)
-            }
-            Some(limit) => self.counted(&counter, [&first, &limit], reversed, &statements),
-            None => code!(self, loop { let #counter = #trips; #statements }),
+        if kind.stops_early {
+            statements.extend(code!(self, let #go_on = #again;));
+        }
+        if !carried.is_empty() {
+            statements.extend(code!(self, (#(#carried),*) = (#(#next),*);));
+        }
+        if self.usage().is_used(op.results[0]) || limit.is_none() {
+            before.extend(code!(self, let mut #trips = #first;));
+            statements.extend(code!(self, #trips += 1;));
+        }
+        if kind.stops_early {
+            statements.extend(match limit {
+                None if self.schedule.body.has_many_loops => code!(self, if #go_on { continue; } break;),
+                _ => code!(self, if !#go_on { break; }),
+            });
+        }
+
+        let repeat = match (limit, &plan.search) {
+            (Some(limit), Ok(search)) => self.search(search, &counter, &limit, &statements),
+            (Some(limit), Err(_)) => self.counted(&counter, [&first, &limit], kind.reversed, &statements),
+            (None, _) => code!(self, loop { let #counter = #trips; #statements }),
         };
         // The carried variables hold the results from here on.
         op.results[1..].iter().zip(carried).for_each(|(&result, name)| self.names.alias(result, name));
         TokenStream::from_iter([before, wrapping.before, repeat, wrapping.after])
+    }
+
+    fn in_lanes(&mut self, op: &Op, kind: Loop, plan: &LoopPlan) -> Option<InLanes> {
+        let lanes = if self.nesting.run == Run::Second { plan.lanes_when_rerun() } else { plan.lanes() };
+        match lanes {
+            Lanes::Packs(packs) => Some(self.packed_loop(op, packs, kind.reversed)),
+            Lanes::Vectors(vectors) => Some(self.vector_loop(op, vectors)),
+            Lanes::Scalar => None,
+        }
     }
 
     fn counted(
@@ -66,7 +87,7 @@ impl Emitter<'_> {
         reversed: bool,
         statements: &TokenStream,
     ) -> TokenStream {
-        let next = self.has_many_loops.then(|| self.fresh("next"));
+        let next = self.schedule.body.has_many_loops.then(|| self.fresh("next"));
         match (next, reversed) {
             (None, false) => code!(self, for #counter in #first..#limit { #statements }),
             (None, true) => {
@@ -81,5 +102,30 @@ impl Emitter<'_> {
                 loop { #next -= 1; let #counter = #next; #statements if #next != #first { continue; } break; }
             }),
         }
+    }
+
+    /// A loop that passes over the blocks of iterations that would change nothing.
+    fn search(
+        &mut self,
+        search: &Search,
+        counter: &Ident,
+        limit: &TokenStream,
+        statements: &TokenStream,
+    ) -> TokenStream {
+        let (comparison, holds) = search.is_idle;
+        let sequence = self.place(&search.sequence, Mutability::Shared);
+        let start = self.polynomial(&search.start);
+        let best = self.name(search.best);
+        let [left, block, x] = ["left", "block", "x"].map(|stem| self.fresh(stem));
+        let symbol = self.parsed(comparison.symbol());
+        let rt = self.rt();
+        let is_idle = code!(self, |#x| (#x #symbol #best) == #holds);
+        code!(self,
+            let mut #left = 0..#limit;
+            while #left.start < #left.end {
+                let #block = #rt::next_busy_block(&#sequence[..], #start, &mut #left, #is_idle);
+                for #counter in #block { #statements }
+            }
+        )
     }
 }

@@ -1,9 +1,8 @@
 //! The questions that show that a store or a clone loses no derivative. See Note [Stores to skipped fields] in
 //! the runtime.
 
-use super::Emitter;
-use super::code;
 use super::keys::Keyed;
+use super::{Emitter, code};
 use crate::Derivative;
 use crate::analysis::{Destination, Gate, Store};
 use crate::ir::{Constructor, Mutability, Op, OpKind, Origin, Read, Step};
@@ -13,9 +12,9 @@ use quote::{quote, quote_spanned};
 impl Emitter<'_> {
     /// The start of a body that has such stores: which parameters this call differentiates.
     pub(super) fn differentiated_parameters(&self) -> TokenStream {
-        let rt = &self.rt;
+        let rt = self.rt();
         let given = match self.derivative {
-            _ if self.stores.of.is_empty() => return TokenStream::new(),
+            _ if self.usage().stores.of.is_empty() => return TokenStream::new(),
             Derivative::Tangent => {
                 let parameters = self.signature.parameters.iter().enumerate();
                 let bits = parameters.filter(|(_, parameter)| parameter.is_differentiated()).map(
@@ -39,19 +38,18 @@ impl Emitter<'_> {
         let mut ties = TokenStream::new();
         for (at, place) in op.places.iter().enumerate() {
             let gate: Gate = (op.id(), at);
-            if self.stores.gates.contains(&gate) {
+            if self.usage().stores.gates.contains(&gate) {
                 let inert = self.is_inert(Origin::Var(place.root), &place.path);
                 let key = self.key(Keyed::Gate(gate));
                 ties.extend(code!(self, #key.is(#inert);));
             }
         }
-        let stores = self.stores.clone();
-        let lost: Vec<_> =
-            stores.of.get(&op.id()).into_iter().flatten().map(|store| self.lost(op, store)).collect();
+        let stores = self.usage().stores.of.get(&op.id()).into_iter().flatten();
+        let lost: Vec<_> = stores.map(|store| self.lost(op, store)).collect();
         let Some(lost) = together(&lost) else {
             return if ties.is_empty() { ties } else { self.dead(ties) };
         };
-        let rt = &self.rt;
+        let rt = self.rt();
         let ties = self.dead(code!(self, #ties it.is(#rt::key_of(&#lost));));
         let refusal = match self.derivative {
             Derivative::Tangent => {
@@ -79,7 +77,7 @@ impl Emitter<'_> {
 
     /// An expression whose type says which parameters lose their derivatives in `store`.
     fn lost(&mut self, op: &Op, store: &Store) -> TokenStream {
-        let rt = self.rt.clone();
+        let rt = self.rt();
         let mut sources = Vec::new();
         for &(gate, bits) in &store.sources {
             let parameters = code!(self, #rt::These::<#bits>);
@@ -121,16 +119,17 @@ impl Emitter<'_> {
                 | OpKind::Construct(Constructor::RepeatVec | Constructor::Unmapped)
         );
         let Some(&result) = op.results.first().filter(|_| clones) else { return TokenStream::new() };
-        let (types, is_wide) = (&self.function.types, self.function.is_wide);
+        let types = &self.function.types;
+        let is_wide = self.function.is_wide;
         let ty = types.class(self.function.ty(result));
         if types.is_transparent(ty)
-            || !self.shadowed.contains(&(Origin::Value(result), is_wide))
-            || !self.cloned.insert(ty)
+            || !self.usage().shadowed.contains(&(Origin::Value(result), is_wide))
+            || !self.checked_clones.insert(ty)
         {
             return TokenStream::new();
         }
         let key = self.key(Keyed::ShadowOf(Origin::Value(result), is_wide));
-        let rt = &self.rt;
+        let rt = self.rt();
         code!(self, #rt::expect_faithful_clone(#key);)
     }
 }
@@ -139,6 +138,7 @@ impl Emitter<'_> {
 fn together(parts: &[TokenStream]) -> Option<TokenStream> {
     let [_, _, ..] = parts else { return parts.first().cloned() };
     let (left, right) = parts.split_at(parts.len() / 2);
-    let (left, right) = (together(left), together(right));
+    let left = together(left);
+    let right = together(right);
     Some(quote!((#left, #right)))
 }

@@ -1,13 +1,23 @@
 //! Names, types and constants. A name is the user's own where that is free, with a number where not.
 
 use super::keys::Keyed;
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{Const, FloatType, Kind, Origin, Storage, Ty, TypeName, Value, Var};
+use crate::signature::{DIRECTIONS, Signature, hygienic};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, quote};
+use std::collections::{HashMap, HashSet};
 use syn::ext::IdentExt;
+
+/// The stem for values that the user has not named.
+const UNNAMED: &str = "v";
 
 pub(super) struct Names {
     given: HashMap<Origin, Ident>,
     taken: HashSet<String>,
     counts: HashMap<String, usize>,
+    /// The values that generated code mentions although the IR may not.
+    needed: HashSet<Value>,
 }
 
 impl Names {
@@ -18,28 +28,46 @@ impl Names {
             let shadows = ["tan", "adj", "adj_tan", "again"].map(|suffix| parameter.shadow_name(suffix));
             shadows.into_iter().chain([parameter.name.clone()]).map(|name| name.unraw().to_string())
         });
-        Self { given: HashMap::new(), taken: fixed.chain(parameters).collect(), counts: HashMap::new() }
+        Self {
+            given: HashMap::new(),
+            taken: fixed.chain(parameters).collect(),
+            counts: HashMap::new(),
+            needed: HashSet::new(),
+        }
     }
 
     pub fn alias(&mut self, value: Value, name: Ident) {
         self.given.insert(Origin::Value(value), name);
     }
+
+    pub fn need(&mut self, value: Value) {
+        self.needed.insert(value);
+    }
+
+    fn fresh(&mut self, wanted: &str) -> String {
+        let stem = wanted.trim_start_matches("r#").to_lowercase();
+        let stem = stem.trim_end_matches('_');
+        let count = self.counts.entry(stem.into()).or_default();
+        loop {
+            *count += 1;
+            // `gen` is a keyword that syn does not know.
+            let is_bare =
+                *count == 1 && stem != UNNAMED && stem != "gen" && syn::parse_str::<Ident>(stem).is_ok();
+            let name = if is_bare { stem.into() } else { format!("{stem}_{count}") };
+            if self.taken.insert(name.clone()) {
+                return name;
+            }
+        }
+    }
 }
 
 impl Emitter<'_> {
     pub(super) fn fresh(&mut self, wanted: &str) -> Ident {
-        let stem = wanted.trim_start_matches("r#").to_lowercase();
-        let stem = stem.trim_end_matches('_');
-        let count = self.names.counts.entry(stem.into()).or_default();
-        loop {
-            *count += 1;
-            let is_bare =
-                *count == 1 && stem != "v" && syn::parse_str::<Ident>(stem).is_ok() && stem != "gen";
-            let name = if is_bare { stem.into() } else { format!("{stem}_{count}") };
-            if self.names.taken.insert(name.clone()) {
-                return hygienic(&name, self.span);
-            }
-        }
+        hygienic(&self.names.fresh(wanted), self.span())
+    }
+
+    pub(super) fn fresh_names(&mut self, wanted: &str, count: usize) -> Vec<Ident> {
+        (0..count).map(|_| self.fresh(wanted)).collect()
     }
 
     fn named(&mut self, origin: Origin, wanted: &str) -> Ident {
@@ -53,12 +81,16 @@ impl Emitter<'_> {
     /// So that an error points at this use, and not at the first.
     pub(super) fn located(&self, name: &Ident) -> Ident {
         let mut name = name.clone();
-        name.set_span(name.span().located_at(self.span));
+        name.set_span(name.span().located_at(self.span()));
         name
     }
 
     pub(super) fn name(&mut self, value: Value) -> Ident {
-        self.named(Origin::Value(value), self.function.values[value].name.as_deref().unwrap_or("v"))
+        self.named(Origin::Value(value), self.function.values[value].name.as_deref().unwrap_or(UNNAMED))
+    }
+
+    pub(super) fn names_of(&mut self, values: &[Value]) -> Vec<Ident> {
+        values.iter().map(|&value| self.name(value)).collect()
     }
 
     pub(super) fn var_name(&mut self, var: Var) -> Ident {
@@ -76,22 +108,23 @@ impl Emitter<'_> {
     pub(super) fn type_name(&self, ty: Ty) -> Option<Ident> {
         let name = self.function.types.scalar_name(ty)?;
         let generic = self.signature.floats.iter().find(|float| *float == name.text());
-        Some(generic.cloned().unwrap_or_else(|| Ident::new(name.text(), self.span)))
+        Some(generic.cloned().unwrap_or_else(|| Ident::new(name.text(), self.span())))
     }
 
     /// Whether `value` is a float, or its derivative, whose type only a key carries.
     pub(super) fn is_unnamed_float(&self, value: Value) -> bool {
-        let (types, ty) = (&self.function.types, self.function.ty(value));
+        let types = &self.function.types;
+        let ty = self.function.ty(value);
         *types.kind(types.slope_of(ty).unwrap_or(ty)) == Kind::Float(None)
     }
 
     /// `expr`, with rustc told that it has the number type `ty`.
     pub(super) fn typed(&mut self, expr: TokenStream, ty: Ty) -> TokenStream {
         if let Some(float) = self.function.types.slope_of(ty) {
-            let rt = self.rt.clone();
+            let rt = self.rt();
             let key = match self.type_name(float) {
                 Some(name) => code!(self, #rt::key::<#name>()),
-                None => quote::ToTokens::into_token_stream(self.key(Keyed::Class(float))),
+                None => self.key(Keyed::Class(float)).into_token_stream(),
             };
             return code!(self, #rt::slope_key(along, #key).of(#expr));
         }
@@ -107,7 +140,8 @@ impl Emitter<'_> {
         let Some(float) = self.function.types.slope_of(ty) else {
             return self.type_name(ty).map(|name| quote!(#name));
         };
-        let (float, directions) = (self.type_name(float)?, Ident::new(DIRECTIONS, Span::call_site()));
+        let float = self.type_name(float)?;
+        let directions = Ident::new(DIRECTIONS, Span::call_site());
         Some(code!(self, #directions::Of<#float>))
     }
 
@@ -121,22 +155,20 @@ impl Emitter<'_> {
     }
 
     pub(super) fn is_named(&self, value: Value) -> bool {
-        self.used.contains(&value) || self.is_shadowed(Origin::Value(value))
+        self.usage().is_used(value)
+            || self.names.needed.contains(&value)
+            || self.usage().is_shadowed(Origin::Value(value))
     }
 
     pub(super) fn define(&mut self, value: Value, expr: TokenStream) -> TokenStream {
-        let name = if self.is_named(value) {
-            quote::ToTokens::into_token_stream(self.name(value))
-        } else {
-            code!(self, _)
-        };
+        let name = if self.is_named(value) { self.name(value).into_token_stream() } else { code!(self, _) };
         self.binding(name, expr, self.function.ty(value))
     }
 
     pub(super) fn value(&mut self, value: Value) -> TokenStream {
-        match self.constants.get(&value).cloned() {
-            Some(constant) => self.constant(&constant, self.function.ty(value)),
-            None => quote::ToTokens::into_token_stream(self.name(value)),
+        match self.usage().constants.get(&value) {
+            Some(constant) => self.constant(constant, self.function.ty(value)),
+            None => self.name(value).into_token_stream(),
         }
     }
 
@@ -147,14 +179,15 @@ impl Emitter<'_> {
     /// `text` as tokens that point at the current operation.
     pub(super) fn parsed(&self, text: &str) -> TokenStream {
         let relocate = |mut token: proc_macro2::TokenTree| {
-            token.set_span(self.span);
+            token.set_span(self.span());
             token
         };
         text.parse::<TokenStream>().unwrap_or_default().into_iter().map(relocate).collect()
     }
 
     pub(super) fn constant(&mut self, constant: &Const, ty: Ty) -> TokenStream {
-        let (types, rt) = (&self.function.types, self.rt.clone());
+        let types = &self.function.types;
+        let rt = self.rt();
         let digits = match (constant, types.kind(ty)) {
             (Const::Bool(holds), _) => return code!(self, #holds),
             (_, Kind::Bool) => return code!(self, false),

@@ -1,8 +1,12 @@
 //! The user's constant code, with our names in place of its variables.
 
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{Access, Mutability, Op, Opaque, Operand};
 use crate::names::each_free;
 use Mutability::{Shared, Unique};
+use proc_macro2::TokenStream;
+use quote::quote;
+use std::collections::HashMap;
 
 impl Emitter<'_> {
     pub(super) fn opaque(&mut self, op: &Op, opaque: &Opaque) -> TokenStream {
@@ -46,8 +50,9 @@ impl Emitter<'_> {
 
     /// `expr`, with its storage from the pool if it makes an empty `Vec`.
     fn pooled(&self, expr: syn::Expr) -> TokenStream {
-        match (&expr, &self.rt) {
-            (syn::Expr::Call(syn::ExprCall { func, args, .. }), rt)
+        let rt = self.rt();
+        match &expr {
+            syn::Expr::Call(syn::ExprCall { func, args, .. })
                 if **func == syn::parse_quote!(Vec::with_capacity) =>
             {
                 code!(self, #rt::vec_with_room(#args))

@@ -1,8 +1,14 @@
 //! One statement for each operation.
 
 use super::keys::Keyed;
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{
+    Const, Constructor, Container, FloatType, Kind, Mutability, Op, OpKind, Origin, Place, Prim, Query, Read,
+    Steepness, Step, Storage, Syntax, TapeOp, Var,
+};
 use Mutability::{Shared, Unique};
+use proc_macro2::{Ident, TokenStream};
+use quote::{ToTokens, quote, quote_spanned};
 
 impl Emitter<'_> {
     pub(super) fn op(&mut self, op: &Op) -> TokenStream {
@@ -10,7 +16,8 @@ impl Emitter<'_> {
         {
             return self.shadow_op(op);
         }
-        let (args, rt) = (self.values(&op.args), self.rt.clone());
+        let args = self.values(&op.args);
+        let rt = self.rt();
         let expr = match &op.kind {
             OpKind::Const(_) | OpKind::Checkpoint(_) => return TokenStream::new(),
             OpKind::Retire(has_buffers) => {
@@ -26,13 +33,7 @@ impl Emitter<'_> {
                 code!(self, #rt::key_of(&#place).__recycle_in(&mut #place))
             }
             OpKind::If => return self.branch(op),
-            OpKind::Loop(_) if let Some(fork) = self.function.forks.get(&op.regions[0].id) => {
-                return self.fork(op, fork);
-            }
-            OpKind::Loop(repeat) => {
-                let loops = self.repeat(op, *repeat);
-                return self.or_products(op, loops);
-            }
+            OpKind::Loop(kind) => return self.planned_loop(op, *kind),
             OpKind::Sweeps => return self.sweeps(op),
             OpKind::Call(call) => return self.call(op, call),
             OpKind::Opaque(opaque) => return self.opaque(op, opaque),
@@ -40,11 +41,12 @@ impl Emitter<'_> {
             OpKind::Store => return self.store(op, &args[0]),
             OpKind::Swap => return self.swap(op),
             OpKind::Unpack(pattern, names) => {
-                let (place, results) = (
-                    self.place(&op.places[0], Shared),
-                    op.results.iter().map(|&result| self.name(result)).collect::<Vec<_>>(),
-                );
-                return code!(self, let (#(#results),*) = match #place { #pattern => (#(#names),*), _ => ::core::unreachable!() };);
+                let place = self.place(&op.places[0], Shared);
+                let results = self.names_of(&op.results);
+                return code!(self, let (#(#results),*) = match #place {
+                    #pattern => (#(#names),*),
+                    _ => ::core::unreachable!()
+                };);
             }
             OpKind::Prim(prim) => self.prim(op, prim, &args),
             OpKind::Construct(constructor) => self.construct(op, constructor, &args),
@@ -89,20 +91,22 @@ impl Emitter<'_> {
     fn float_method(&self, name: &str, op: &Op, args: &[TokenStream]) -> TokenStream {
         match self.function.types.kind(self.function.ty(op.args[0])) {
             Kind::Float(Some(float @ (FloatType::F32 | FloatType::F64))) => {
-                let float = Ident::new(float.name(), self.span);
-                let method = Ident::new(name, self.span);
+                let float = Ident::new(float.name(), self.span());
+                let method = Ident::new(name, self.span());
                 code!(self, <#float>::#method(#(#args),*))
             }
             _ => {
-                let rt = &self.rt;
-                let method = Ident::new(&format!("__{name}"), self.span);
+                let rt = self.rt();
+                let method = Ident::new(&format!("__{name}"), self.span());
                 code!(self, #rt::Math::#method(#(#args),*))
             }
         }
     }
 
     fn prim(&mut self, op: &Op, prim: &Prim, args: &[TokenStream]) -> TokenStream {
-        let (rt, a, b) = (self.rt.clone(), &args[0], args.get(1));
+        let rt = self.rt();
+        let a = &args[0];
+        let b = args.get(1);
         let parsed = |text: &str| self.parsed(text);
         let lanes = || self.enabled_lanes();
         match prim {
@@ -111,13 +115,13 @@ impl Emitter<'_> {
                 code!(self, #a #symbol #b)
             }
             Prim::Wrapping(op) => {
-                let method = Ident::new(&format!("wrapping_{}", op.name()), self.span);
+                let method = Ident::new(&format!("wrapping_{}", op.name()), self.span());
                 code!(self, usize::#method(#a, #b))
             }
             Prim::Float(function) => self.float_method(function.name(), op, args),
             Prim::Test(predicate) => self.float_method(predicate.name(), op, args),
             Prim::Int(function) => {
-                let method = Ident::new(function.name(), self.span);
+                let method = Ident::new(function.name(), self.span());
                 let rest = &args[1..];
                 code!(self, #a.#method(#(#rest),*))
             }
@@ -133,11 +137,11 @@ impl Emitter<'_> {
                 let otherwise = &args[2];
                 code!(self, if #a { #b } else { #otherwise })
             }
-            Prim::Scale if self.function.types.slope_of(self.function.ty(op.results[0])).is_some() => {
+            Prim::Scale if self.is_slope(op.results[0]) => {
                 let lanes = lanes();
                 code!(self, #rt::Slope::scaled_in(#a, #b, #lanes))
             }
-            Prim::Sum if self.function.types.slope_of(self.function.ty(op.results[0])).is_some() => {
+            Prim::Sum if self.is_slope(op.results[0]) => {
                 let lanes = lanes();
                 code!(self, #rt::Slope::plus_in(#a, #b, #lanes))
             }
@@ -174,7 +178,10 @@ impl Emitter<'_> {
     }
 
     fn construct(&mut self, op: &Op, constructor: &Constructor, args: &[TokenStream]) -> TokenStream {
-        let (rt, a, b, c) = (&self.rt, args.first(), args.get(1), args.get(2));
+        let rt = self.rt();
+        let a = args.first();
+        let b = args.get(1);
+        let c = args.get(2);
         match constructor {
             Constructor::Tuple => code!(self, (#(#args,)*)),
             Constructor::Array => code!(self, [#(#args),*]),
@@ -209,7 +216,7 @@ impl Emitter<'_> {
 
     /// A load or a query.
     fn read(&mut self, op: &Op, kind: &OpKind) -> TokenStream {
-        let rt = self.rt.clone();
+        let rt = self.rt();
         let argument = op.args.first().map(|&arg| self.value(arg));
         let whole = op.places.first().map(|place| self.place(place, Shared)).or(argument.clone());
         let last = op.places.first().and_then(|place| place.path.last());
@@ -230,7 +237,8 @@ impl Emitter<'_> {
                 self.variant_field(parent, path, member)
             }
             (OpKind::Load(Read::Element), Some(&(Step::Index(index, _) | Step::Located(index, _)))) => {
-                let (parent, index) = (self.parent(&op.places[0], Shared), self.value(index));
+                let parent = self.parent(&op.places[0], Shared);
+                let index = self.value(index);
                 code!(self, #rt::Elements::element(&#parent, #index))
             }
             (OpKind::Load(how @ (Read::Clone | Read::Duplicate)), _) => {
@@ -252,8 +260,9 @@ impl Emitter<'_> {
             (OpKind::Load(Read::ToOwned), _) => code!(self, #whole.to_owned()),
             (OpKind::Load(Read::Mapped), _) => code!(self, #whole.__mapped()),
             (OpKind::Load(Read::ToVec), Some(&Step::Range(start, len))) => {
-                let (parent, start, len) =
-                    (self.parent(&op.places[0], Shared), self.value(start), self.value(len));
+                let parent = self.parent(&op.places[0], Shared);
+                let start = self.value(start);
+                let len = self.value(len);
                 code!(self, #rt::copied_run(&#parent, #start, #len))
             }
             (OpKind::Load(Read::ToVec), _)
@@ -296,7 +305,8 @@ impl Emitter<'_> {
 
     fn declare(&mut self, op: &Op, init: Option<&TokenStream>) -> TokenStream {
         let var = op.places[0].root;
-        let (name, data) = (self.var_name(var), &self.function.vars[var]);
+        let name = self.var_name(var);
+        let data = &self.function.vars[var];
         let init = match (init, &data.storage) {
             (Some(init), _) => init.clone(),
             (None, Storage::Deferred) => return code!(self, let mut #name = ::core::option::Option::None;),
@@ -313,7 +323,8 @@ impl Emitter<'_> {
     fn store(&mut self, op: &Op, value: &TokenStream) -> TokenStream {
         let place = &op.places[0];
         if let (Storage::Deferred, []) = (&self.function.vars[place.root].storage, &place.path[..]) {
-            let (name, stored) = (self.var_name(place.root), self.fresh("stored"));
+            let name = self.var_name(place.root);
+            let stored = self.fresh("stored");
             let key = self.bind_shadow_key(Origin::Var(place.root), &stored);
             return code!(self, let #stored = #value; #key #name = ::core::option::Option::Some(#stored););
         }
@@ -331,28 +342,35 @@ impl Emitter<'_> {
                 [a, b].map(|place| Place { path: place.path[..place.path.len() - 1].to_vec(), ..*place })
             && first.is_same(&second)
         {
-            let (parent, i, j) = (self.place(&first, Unique), self.value(i), self.value(j));
+            let parent = self.place(&first, Unique);
+            let i = self.value(i);
+            let j = self.value(j);
             return code!(self, #parent.swap(#i, #j););
         }
         let (split, places) = self.places_together(&[(a, Unique), (b, Unique)]);
         code!(self, #split ::core::mem::swap(#(&mut #places),*);)
     }
 
-    /// The flag that says whether the parameter `var` comes again.
-    pub(super) fn comes_again(&mut self, var: Var) -> TokenStream {
+    /// The flag that says whether the parameter `var` is passed to the reverse half again.
+    pub(super) fn is_passed_again(&mut self, var: Var) -> TokenStream {
         match self.function.vars[var].storage {
             Storage::Param(at, _) if self.derivative.is_split() => {
-                self.rereads.insert(at);
-                quote::ToTokens::into_token_stream(self.signature.parameters[at].shadow_name("again"))
+                self.calls.rereads.insert(at);
+                self.signature.parameters[at].shadow_name("again").into_token_stream()
             }
             _ => quote!(true),
         }
     }
 
+    /// Whether `var` is a parameter that is in an `Option` here, since it may not have been passed again.
+    pub(super) fn is_optional(&self, var: Var) -> bool {
+        self.nesting.is_replaying && matches!(self.function.vars[var].storage, Storage::Param(..))
+    }
+
     fn tape(&mut self, op: &Op, tape: &TapeOp, args: &[TokenStream]) -> TokenStream {
         match tape {
             TapeOp::Push(_) => code!(self, tape.push(#(#args)*)),
-            TapeOp::Pop(Some(value)) if self.popped.contains(value) => {
+            TapeOp::Pop(Some(value)) if self.usage().popped.contains(value) => {
                 let key = self.key(Keyed::Value(*value));
                 code!(self, #key.of(tape.pop()))
             }
@@ -361,12 +379,16 @@ impl Emitter<'_> {
             TapeOp::PushBlock => code!(self, tape.reals.push_block(#(#args)*)),
             TapeOp::PopBlock => code!(self, tape.reals.pop_block(#(#args)*)),
             TapeOp::Spill(var) => {
-                let again = self.comes_again(*var);
+                let again = self.is_passed_again(*var);
                 code!(self, if !#again { tape.spill().push(#(#args)*); })
             }
             TapeOp::Reread(kind) => {
-                let (name, read) = (self.var_name(op.places[0].root), self.read(op, kind));
-                code!(self, match #name { ::core::option::Option::Some(#name) => #read, _ => tape.spill().pop() })
+                let name = self.var_name(op.places[0].root);
+                let read = self.read(op, kind);
+                code!(self, match #name {
+                    ::core::option::Option::Some(#name) => #read,
+                    _ => tape.spill().pop()
+                })
             }
         }
     }

@@ -1,6 +1,9 @@
 //! Places, in primals and in shadows.
 
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{Container, Kind, Mutability, Op, OpKind, Passing, Place, Step, Storage, Var, last_name};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 use syn::ext::IdentExt;
 
 impl Emitter<'_> {
@@ -14,25 +17,27 @@ impl Emitter<'_> {
     }
 
     fn reach(&mut self, var: Var, path: &[Step], access: Mutability) -> TokenStream {
-        let (root, rest) = self.stand_in(var, path).unwrap_or_else(|| (self.root(var, access), path));
+        let (root, rest) =
+            self.stand_ins.of_fields(var, path).unwrap_or_else(|| (self.root(var, access), path));
         self.steps(root, rest, access)
     }
 
     fn root(&mut self, var: Var, access: Mutability) -> TokenStream {
-        let (name, rt) = (self.var_name(var), &self.rt);
+        let name = self.var_name(var);
+        let rt = self.rt();
         match (&self.function.vars[var].storage, access) {
             (Storage::Global(path), _) => path.clone(),
             (Storage::Tape, _) => code!(self, tape.reals.slots),
             (Storage::Param(_, Passing::Shared | Passing::Unique), _) => code!(self, (*#name)),
             (Storage::Deferred, Mutability::Shared) => code!(self, (*#rt::held(#name.as_ref()))),
             (Storage::Deferred, Mutability::Unique) => code!(self, (*#rt::held(#name.as_mut()))),
-            _ if self.borrowed.contains(&var) => code!(self, (*#name)),
+            _ if self.stand_ins.is_borrowed(var) => code!(self, (*#name)),
             _ => quote!(#name),
         }
     }
 
     fn steps(&mut self, root: TokenStream, path: &[Step], access: Mutability) -> TokenStream {
-        let rt = self.rt.clone();
+        let rt = self.rt();
         path.iter().fold(root, |base, step| match *step {
             Step::Field(ref member) => code!(self, #base.#member),
             Step::Deref => code!(self, (*#base)),
@@ -58,7 +63,8 @@ impl Emitter<'_> {
                 code!(self, #base[#index])
             }
             Step::Range(start, len) => {
-                let (start, len) = (self.value(start), self.value(len));
+                let start = self.value(start);
+                let len = self.value(len);
                 code!(self, #base[#start..][..#len])
             }
             Step::Payload if access == Mutability::Shared => {
@@ -74,13 +80,15 @@ impl Emitter<'_> {
 
     /// A shadow follows `index`, so `index_mut` has to be known to agree with it.
     pub(super) fn check_writes_by_index(&mut self, op: &Op) -> TokenStream {
-        let (function, mut tokens) = (self.function, TokenStream::new());
+        let function = self.function;
+        let mut tokens = TokenStream::new();
         for place in op.written(function).filter(|place| !function.vars[place.root].shadow) {
             for (depth, step) in place.path.iter().enumerate() {
                 if let (&Step::Located(index, _), false) = (step, matches!(op.kind, OpKind::Unpack(..))) {
                     let container = self
                         .place(&Place { path: place.path[..depth].to_vec(), ..*place }, Mutability::Shared);
-                    let (index, rt) = (self.value(index), &self.rt);
+                    let index = self.value(index);
+                    let rt = self.rt();
                     tokens.extend(code!(self, #rt::require_index_mut(&#container, #index);));
                 }
             }
@@ -108,7 +116,8 @@ impl Emitter<'_> {
         places: &[(&Place, Mutability)],
     ) -> (TokenStream, Vec<TokenStream>) {
         let mut tokens: Vec<_> = places.iter().map(|&(place, access)| self.place(place, access)).collect();
-        let (mut statements, mut is_split) = (TokenStream::new(), vec![false; places.len()]);
+        let mut statements = TokenStream::new();
+        let mut is_split = vec![false; places.len()];
         for (at, &(unique, access)) in places.iter().enumerate() {
             let is_rival = |other: &usize| !is_split[*other] && !unique.is_apart_from(places[*other].0);
             let rivals: Vec<_> = (0..places.len()).filter(is_rival).collect();
@@ -135,7 +144,8 @@ impl Emitter<'_> {
             let names: Vec<_> = rivals.iter().map(|_| self.fresh("part")).collect();
             let whole =
                 self.place(&Place { path: unique.path[..common].to_vec(), ..*unique }, Mutability::Unique);
-            let (ranges, rt) = (parts.iter().map(|(start, len, _)| quote!(#start..#start + #len)), &self.rt);
+            let ranges = parts.iter().map(|(start, len, _)| quote!(#start..#start + #len));
+            let rt = self.rt();
             statements
                 .extend(code!(self, let [#(#names),*] = #rt::split_apart(&mut #whole[..], [#(#ranges),*]);));
             for ((&other, name), (.., is_element)) in rivals.iter().zip(names).zip(parts) {
@@ -155,10 +165,11 @@ impl Emitter<'_> {
         access: Mutability,
         is_wide: bool,
     ) -> TokenStream {
-        let (rt, along) = (self.rt.clone(), self.along(is_wide));
+        let rt = self.rt();
+        let along = self.along(is_wide);
         let suffix = if access == Mutability::Unique { "_mut" } else { "" };
-        let [part, at, window, located] =
-            ["part", "at", "window", "located"].map(|name| Ident::new(&format!("{name}{suffix}"), self.span));
+        let [part, at, window, located] = ["part", "at", "window", "located"]
+            .map(|name| Ident::new(&format!("{name}{suffix}"), self.span()));
         let named = |name: String| quote!({ #rt::name(#name) });
         let field = |member: &syn::Member| match member {
             syn::Member::Named(name) => named(name.unraw().to_string()),
@@ -197,7 +208,7 @@ impl Emitter<'_> {
         let root = match self.function.vars[place.root].storage {
             Storage::Callback => code!(self, #name.peek()),
             Storage::Param(..) => code!(self, #name.as_deref()),
-            _ if self.borrowed.contains(&place.root) => code!(self, ::core::option::Option::Some(#name)),
+            _ if self.stand_ins.is_borrowed(place.root) => code!(self, ::core::option::Option::Some(#name)),
             _ => code!(self, ::core::option::Option::Some(&#name)),
         };
         self.shadow_steps(root, &place.path, Mutability::Shared, self.function.vars[place.root].is_wide)
@@ -216,7 +227,8 @@ impl Emitter<'_> {
         place: &Place,
         change: impl FnOnce(TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let (name, changed) = (self.var_name(place.root), change(self.shadow_mut(place)));
+        let name = self.var_name(place.root);
+        let changed = change(self.shadow_mut(place));
         if self.is_lent(place) {
             code!(self, if let ::core::option::Option::Some(it) = #name.as_deref_mut() { #changed; })
         } else {
@@ -230,8 +242,9 @@ impl Emitter<'_> {
         place: &Place,
         change: impl FnOnce(TokenStream) -> TokenStream,
     ) -> TokenStream {
-        let (name, changed) = (self.var_name(place.root), change(self.shadow_mut(place)));
-        let rt = &self.rt;
+        let name = self.var_name(place.root);
+        let changed = change(self.shadow_mut(place));
+        let rt = self.rt();
         if self.is_lent(place) {
             code!(self, #name.as_deref_mut().map_or_else(#rt::zero, |it| #changed))
         } else {

@@ -1,8 +1,11 @@
 //! Finds a callee's rule by method resolution, with a fallback for one that has none.
 
-use super::dense::{is_watched, name_of};
-use super::*;
+use super::dense::{may_be_dense, name_of};
+use super::{Emitter, code};
+use crate::ir::{Argument, Call, Callee, FloatFn, Mutability, Operator, Pass};
 use Mutability::Shared;
+use proc_macro2::{Ident, TokenStream};
+use quote::{format_ident, quote};
 
 /// Parameters that take these generic arguments, so that a missing rule is reported as that.
 pub(crate) fn generics_like(
@@ -10,7 +13,7 @@ pub(crate) fn generics_like(
     are_sizes: bool,
 ) -> TokenStream {
     let parameters = turbofish.into_iter().flat_map(|list| &list.args).enumerate().map(|(at, argument)| {
-        let name = quote::format_ident!("__G{at}");
+        let name = format_ident!("__G{at}");
         if are_sizes || matches!(argument, syn::GenericArgument::Const(_)) {
             quote!(const #name: usize)
         } else {
@@ -30,15 +33,18 @@ fn operator_name(operator: Operator) -> String {
 
 impl Emitter<'_> {
     pub(super) fn function_rule(&self, path: &syn::ExprPath) -> TokenStream {
-        let (mut path, rt) = (path.path.clone(), &self.rt);
+        let mut path = path.path.clone();
+        let rt = self.rt();
         let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
-        let probe = Ident::new(&format!("__{}", self.mode_name()), self.span);
+        let probe = Ident::new(&format!("__{}", self.mode_name()), self.span());
         let fallback = match &turbofish {
             Some(syn::PathArguments::AngleBracketed(list)) => {
                 let generics = generics_like(Some(list), false);
                 code!(self,
                     enum __Unannotated {}
-                    impl __Unannotated { fn #probe #generics() -> #rt::NoRule { ::core::default::Default::default() } }
+                    impl __Unannotated {
+                        fn #probe #generics() -> #rt::NoRule { ::core::default::Default::default() }
+                    }
                     use __Unannotated as __callee;
                 )
             }
@@ -54,13 +60,14 @@ impl Emitter<'_> {
         operands: &[TokenStream],
         setup: &mut TokenStream,
     ) -> TokenStream {
-        let (rt, mode) = (self.rt.clone(), self.mode_name());
+        let rt = self.rt();
+        let mode = self.mode_name();
         let unraw = |name: &Ident| name.to_string().trim_start_matches("r#").to_string();
         match &call.callee {
             Callee::Function(path) => self.function_rule(path),
             Callee::Callback(_) => code!(self, #rt::Direct),
             Callee::Dense(rule, _) => {
-                let rule = Ident::new(rule, self.span);
+                let rule = Ident::new(rule, self.span());
                 code!(self, <#rt::dense::Dense<#rt::dense::rules::#rule, #rt::No, _, _> as #rt::Rule>::RULE)
             }
             Callee::Associated { path, may_lack_rule } => {
@@ -71,7 +78,7 @@ impl Emitter<'_> {
                 let name = std::mem::replace(&mut last.ident, probe.clone()).to_string();
                 let converts =
                     *may_lack_rule && name == "from" && operands.len() == 1 && !operands[0].is_empty();
-                if converts || is_watched(call) {
+                if converts || may_be_dense(call) {
                     let source = match converts {
                         true => self.operand_key(&call.arguments[0], &operands[0]),
                         false => code!(self, #rt::key::<()>()),
@@ -81,29 +88,31 @@ impl Emitter<'_> {
                         impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
                         #path()
                     };));
-                    let (found, name) = (
-                        code!(self, #rt::Converting(maker, #source).__conversion()),
-                        name_of(&rt, &name, true),
-                    );
-                    return match is_watched(call) {
+                    let found = code!(self, #rt::Converting(maker, #source).__conversion());
+                    let name = name_of(&rt, &name, true);
+                    return match may_be_dense(call) {
                         true => {
                             code!(self, #rt::dense::Making::<#name, _, _, _>(#found, maker, #source).__maker())
                         }
                         false => found,
                     };
                 }
-                let fallback = may_lack_rule.then(|| code!(self,
-                    trait __Unannotated { fn #probe() -> #rt::NoRule { ::core::default::Default::default() } }
-                    impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
-                ));
+                let fallback = may_lack_rule.then(|| {
+                    code!(self,
+                        trait __Unannotated {
+                            fn #probe() -> #rt::NoRule { ::core::default::Default::default() }
+                        }
+                        impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
+                    )
+                });
                 code!(self, { #fallback #path() })
             }
             Callee::Method(name, turbofish) => {
-                let (probe, receiver) =
-                    (Ident::new(&format!("__{}_{mode}", unraw(name)), self.span), &operands[0]);
+                let probe = Ident::new(&format!("__{}_{mode}", unraw(name)), self.span());
+                let receiver = &operands[0];
                 // A size that is given by name reads as a type.
-                let are_sizes = name.to_string().starts_with("fixed_") && is_watched(call);
-                self.probes.insert(unraw(name), generics_like(turbofish.as_ref(), are_sizes));
+                let are_sizes = name.to_string().starts_with("fixed_") && may_be_dense(call);
+                self.calls.probes.insert(unraw(name), generics_like(turbofish.as_ref(), are_sizes));
                 let formed =
                     pullback_rules::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
                 let found =
@@ -112,13 +121,14 @@ impl Emitter<'_> {
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }
             Callee::Operator(operator) => {
-                let name = Ident::new(&operator_name(*operator), self.span);
+                let name = Ident::new(&operator_name(*operator), self.span());
                 let mut types = call
                     .arguments
                     .iter()
                     .zip(operands)
                     .map(|(argument, operand)| self.operand_key(argument, operand));
-                let (left, right) = (types.next(), types.next().unwrap_or(code!(self, #rt::key::<()>())));
+                let left = types.next();
+                let right = types.next().unwrap_or(code!(self, #rt::key::<()>()));
                 code!(self, #rt::operation(#rt::op::#name, #left, #right))
             }
         }
@@ -126,7 +136,7 @@ impl Emitter<'_> {
 
     /// The key of an argument whose type chooses the rule.
     fn operand_key(&self, argument: &Argument, operand: &TokenStream) -> TokenStream {
-        let rt = &self.rt;
+        let rt = self.rt();
         match argument.pass {
             Pass::Borrow(_, Shared) => code!(self, #rt::key_of(&&#operand)),
             _ => code!(self, #rt::key_of(&#operand)),
@@ -135,21 +145,24 @@ impl Emitter<'_> {
 
     /// Traits that answer for the methods that have no rule of their own.
     pub(super) fn fallbacks(&self) -> TokenStream {
-        let rt = &self.rt;
-        let probe = |name: &String| quote::format_ident!("__{name}_{}", self.mode_name());
-        let (all, floats): (Vec<_>, Vec<_>) = (
-            self.probes.keys().map(probe).collect(),
-            self.probes.keys().filter_map(|name| FloatFn::method(name)).collect(),
-        );
-        let (float_probes, float_rules) = (
-            floats.iter().map(|rule| probe(&rule.name().into())),
-            floats.iter().map(|rule| quote::format_ident!("{}", rule.name())),
-        );
-        let (generics, dense) = (self.probes.values(), self.dense_probes());
+        let rt = self.rt();
+        let probe = |name: &String| format_ident!("__{name}_{}", self.mode_name());
+        let all: Vec<_> = self.calls.probes.keys().map(probe).collect();
+        let floats: Vec<_> = self.calls.probes.keys().filter_map(|name| FloatFn::method(name)).collect();
+        let float_probes = floats.iter().map(|rule| probe(&rule.name().into()));
+        let float_rules = floats.iter().map(|rule| format_ident!("{}", rule.name()));
+        let generics = self.calls.probes.values();
+        let dense = self.dense_probes();
         let tokens = code!(self,
-            trait __WithoutRule { #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })* }
+            trait __WithoutRule {
+                #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })*
+            }
             impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
-            trait __AutodiffHasRulesForFloats: #rt::Real { #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> { ::core::default::Default::default() })* }
+            trait __AutodiffHasRulesForFloats: #rt::Real {
+                #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> {
+                    ::core::default::Default::default()
+                })*
+            }
             impl<__T: #rt::Real> __AutodiffHasRulesForFloats for __T {}
             #dense
         );

@@ -1,29 +1,29 @@
 //! Hands a nest that multiplies matrices to matrixmultiply, if they are large enough and in bounds.
 
-use super::*;
-use crate::analysis::products::{Matrix, Nest, Product};
+use super::{Emitter, code};
+use crate::ir::{Mutability, Op};
+use crate::schedule::products::{Matrix, Nest, Product};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote_spanned;
 
 impl Emitter<'_> {
     /// `loops`, which run only if the products could not be taken in their place.
-    pub(super) fn or_products(&mut self, op: &Op, loops: TokenStream) -> TokenStream {
-        let Some(nest) = Nest::of(self.function, &self.polynomials, op) else { return loops };
-        let mut factors = nest.products.iter().flat_map(|product| &product.factors);
-        if factors.any(|factor| self.frozen.contains(&factor.sequence.root)) {
-            return loops;
-        }
+    pub(super) fn products_or(&mut self, op: &Op, nest: &Nest, loops: TokenStream) -> TokenStream {
         self.at(op.span);
-        self.report.push("A nest of three loops goes to matrixmultiply, in an optimised build.".into());
-        let (rt, span, [done, limits]) =
-            (self.rt.clone(), self.span, ["multiplied", "limits"].map(|stem| self.fresh(stem)));
+        let rt = self.rt();
+        let span = self.span();
+        let [done, limits] = ["multiplied", "limits"].map(|stem| self.fresh(stem));
         let mut conditions = vec![code!(self, #rt::products::are_worthwhile(#limits))];
         conditions.extend(self.conditions_for_lanes(&nest.reread));
-        let (mut checks, mut work) = (Vec::new(), TokenStream::new());
+        let mut checks = Vec::new();
+        let mut work = TokenStream::new();
         for Product { target, factors, axes: [rows, columns, summed], overwrites } in &nest.products {
             let own = self.layout(target, [*rows, *columns], &limits);
             checks.push(code!(self, #own.is_distinct()));
             let operands = [(&factors[0], [*rows, *summed]), (&factors[1], [*summed, *columns])].map(
                 |(factor, axes)| {
-                    let (layout, floats) = (self.layout(factor, axes, &limits), self.floats(factor));
+                    let layout = self.layout(factor, axes, &limits);
+                    let floats = self.floats(factor);
                     if self.function.vars[factor.sequence.root].shadow {
                         let reach = self.change_shadow(
                             &factor.sequence,
@@ -56,7 +56,8 @@ impl Emitter<'_> {
                 |shadow| quote_spanned!(span=> #layout.clear(#layout.floats_of(#shadow))),
             ));
         }
-        let (sizes, again) = (self.values(&nest.limits), self.hold_again(&nest.reread));
+        let sizes = self.values(&nest.limits);
+        let again = self.unwrap_parameters(&nest.reread);
         code!(self,
             let mut #done = false;
             let #limits = [#(#sizes),*];
@@ -73,16 +74,14 @@ impl Emitter<'_> {
     }
 
     fn layout(&mut self, matrix: &Matrix, axes: [usize; 2], limits: &Ident) -> TokenStream {
-        let (start, strides) = (
-            self.polynomial(&matrix.start, None),
-            axes.map(|axis| self.polynomial(&matrix.strides[axis], None)),
-        );
-        let rt = &self.rt;
+        let start = self.polynomial(&matrix.start);
+        let strides = axes.map(|axis| self.polynomial(&matrix.strides[axis]));
+        let rt = self.rt();
         code!(self, #rt::products::Layout::new(#start, [#(#limits[#axes]),*], [#(#strides),*]))
     }
 
     fn floats(&mut self, Matrix { sequence, .. }: &Matrix) -> TokenStream {
-        let rt = self.rt.clone();
+        let rt = self.rt();
         if self.function.vars[sequence.root].shadow {
             let shadow = self.shadow(sequence);
             return code!(self, #rt::products::floats(#shadow));

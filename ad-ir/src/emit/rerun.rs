@@ -1,26 +1,37 @@
 //! Saves what a loop's body or a closure takes from around it, and binds copies of that for a second run.
-//!
-//! The *state* is what the code changes, and is saved again and again. The *context* is what it only reads,
-//! and is saved once.
 
-use super::journal::{Kept, Run};
+use super::cursor::{Nesting, Run};
+use super::journal::Kept;
 use super::{Emitter, code};
-use crate::analysis::{Definition, Layout, Reload, Slot, Surroundings};
-use crate::ir::{Kind, Mutability, Op, Passing, Step, Storage, Value, Var};
+use crate::analysis::Slot;
+use crate::ir::{Kind, Mutability, Passing, Step, Storage, Var};
+use crate::schedule::{Input, Saved};
 use proc_macro2::{Ident, TokenStream};
-use quote::quote;
+use quote::{ToTokens, quote};
+use std::collections::HashSet;
 
-#[derive(Clone, PartialEq, Eq)]
-pub(super) enum Input {
-    Value(Value),
-    Slot(Slot),
+/// The copies that stand for variables in the second run that is being printed.
+#[derive(Default)]
+pub(super) struct StandIns {
+    /// The variables whose names are those of references to their copies.
+    borrowed: HashSet<Var>,
+    fields: Vec<(Slot, TokenStream)>,
 }
 
-pub(super) struct Saved {
-    pub state: Vec<Input>,
-    pub context: Vec<Input>,
-    /// It uses the tangent of a parameter of a closure around it, for which no copy can stand.
-    has_closure_tangent: bool,
+impl StandIns {
+    pub fn is_borrowed(&self, var: Var) -> bool {
+        self.borrowed.contains(&var)
+    }
+
+    /// The copy of the fields at the start of `path`, and the rest of that.
+    pub fn of_fields<'p>(&self, root: Var, path: &'p [Step]) -> Option<(TokenStream, &'p [Step])> {
+        self.fields.iter().find_map(|(slot, copy)| {
+            let (start, rest) = path.split_at_checked(slot.fields.len()).filter(|_| slot.var == root)?;
+            let is_same =
+                |(step, field): (&Step, &syn::Member)| matches!(step, Step::Field(member) if member == field);
+            start.iter().zip(&slot.fields).all(is_same).then(|| (copy.clone(), rest))
+        })
+    }
 }
 
 /// The code that makes an input there again.
@@ -51,55 +62,10 @@ enum Holding {
     LentShadow,
 }
 
-impl Saved {
-    pub fn is_empty(&self) -> bool {
-        self.state.is_empty() && self.context.is_empty() && !self.has_closure_tangent
-    }
-}
-
-impl Emitter<'_> {
-    /// What to save of `around` at `first`, for a second run at the position `second`.
-    pub(super) fn saved(&self, around: Surroundings, layout: &Layout, first: &Op, second: usize) -> Saved {
-        let function = self.function;
-        // The outermost operation around `first` may be a loop, all of whose writes then come in between.
-        let mut start = Definition { op: None, region: function.body.id, position: 1 };
-        for outermost in &function.body.ops {
-            let mut size = 0;
-            let mut is_around = false;
-            outermost.walk(&mut |op| {
-                size += 1;
-                is_around |= op.id() == first.id();
-            });
-            if is_around {
-                break;
-            }
-            start.position += size;
-        }
-        let is_still_there = |slot: &Slot| {
-            layout.homes.get(&slot.var).is_none_or(|&home| home == function.body.id)
-                && layout.reload(&slot.place(function), false, &start, Some(second)) == Some(Reload::InScope)
-        };
-        let is_closure_tangent = |slot: &Slot| {
-            function.vars[slot.var].shadow && matches!(function.vars[slot.var].storage, Storage::Callback)
-        };
-        let has_closure_tangent = around.read.iter().chain(&around.written).any(is_closure_tangent);
-        let values = around.values.into_iter().filter(|value| !self.constants.contains_key(value));
-        let read = around.read.into_iter().filter(|slot| !is_closure_tangent(slot) && !is_still_there(slot));
-        Saved {
-            state: around
-                .written
-                .into_iter()
-                .filter(|slot| !is_closure_tangent(slot))
-                .map(Input::Slot)
-                .collect(),
-            context: values.map(Input::Value).chain(read.map(Input::Slot)).collect(),
-            has_closure_tangent,
-        }
-    }
-
+impl<'a> Emitter<'a> {
     /// A statement that keeps the current step from a second run, if `saved` is not all that it needs.
     pub(super) fn refuse_unsaved(&self, saved: &Saved) -> Option<TokenStream> {
-        let rt = &self.rt;
+        let rt = self.rt();
         saved.has_closure_tangent.then(|| code!(self, tape.spoil(#rt::Obstacle::ClosureTangent);))
     }
 
@@ -115,33 +81,30 @@ impl Emitter<'_> {
         }
     }
 
-    fn position_of(&mut self, input: &Input) -> usize {
-        let inputs = &mut self.reruns.inputs;
-        inputs.iter().position(|known| known == input).unwrap_or_else(|| {
-            inputs.push(input.clone());
-            inputs.len() - 1
-        })
+    fn as_state(&mut self, input: &'a Input) -> Kept {
+        Kept::State(self.journal.position_of(input))
     }
 
-    fn as_state(&mut self, input: &Input) -> Kept {
-        Kept::State(self.position_of(input))
-    }
-
-    fn as_context(&mut self, input: &Input) -> Kept {
-        let may_be_reference = matches!(input, Input::Slot(slot) if !slot.fields.is_empty()
-            || matches!(self.function.types.kind(self.function.vars[slot.var].ty), Kind::Unknown | Kind::Ref(_) | Kind::Sequence(..)));
-        Kept::Context { input: self.position_of(input), may_be_reference }
+    fn as_context(&mut self, input: &'a Input) -> Kept {
+        let may_be_reference = match input {
+            Input::Value(_) => false,
+            Input::Slot(slot) => {
+                let kind = self.function.types.kind(self.function.vars[slot.var].ty);
+                !slot.fields.is_empty() || matches!(kind, Kind::Unknown | Kind::Ref(_) | Kind::Sequence(..))
+            }
+        };
+        Kept::Context { input: self.journal.position_of(input), may_be_reference }
     }
 
     /// The key of the way that `input` is written down. A shadow is always cloned.
     fn way(&mut self, input: &Input, kept: Kept) -> TokenStream {
-        let rt = self.rt.clone();
+        let rt = self.rt();
         match (self.holding(input), kept) {
             (Holding::OwnShadow | Holding::LentShadow, Kept::State(_)) => {
                 code!(self, #rt::key::<#rt::ByClone>())
             }
             (Holding::OwnShadow | Holding::LentShadow, _) => code!(self, #rt::key::<#rt::ByClone>().whole()),
-            _ => quote::ToTokens::into_token_stream(self.keeper(kept)),
+            _ => self.keeper(kept).into_token_stream(),
         }
     }
 
@@ -151,25 +114,25 @@ impl Emitter<'_> {
             Input::Value(value) => self.value(*value),
             Input::Slot(slot) => {
                 let name = self.var_name(slot.var);
-                let rt = &self.rt;
+                let rt = self.rt();
                 match self.function.vars[slot.var].storage {
                     _ if self.holding(input) == Holding::LentShadow => {
                         code!(self, #rt::copy_of_lent(#name.as_deref()))
                     }
-                    Storage::Deferred if self.borrowed.contains(&slot.var) => code!(self, (*#name)),
+                    Storage::Deferred if self.stand_ins.is_borrowed(slot.var) => code!(self, (*#name)),
                     Storage::Deferred => quote!(#name),
                     _ => self.place(&slot.place(self.function), Mutability::Shared),
                 }
             }
         };
-        let tie = (self.run != Run::Second).then(|| self.tie(kept, &expr));
+        let tie = (self.nesting.run != Run::Second).then(|| self.tie(kept, &expr));
         (expr, tie)
     }
 
     /// A statement that `save` makes of the way to keep a part of the state, and of that part.
     pub(super) fn save_state(
         &mut self,
-        input: &Input,
+        input: &'a Input,
         save: impl FnOnce(&Self, TokenStream, TokenStream) -> TokenStream,
     ) -> TokenStream {
         let kept = self.as_state(input);
@@ -179,7 +142,7 @@ impl Emitter<'_> {
         quote!(#tie #save)
     }
 
-    /// The flag that says whether `input` comes again, if it is part of a shared parameter.
+    /// The flag that says whether `input` is passed again, if it is part of a shared parameter.
     fn again(&self, input: &Input) -> Option<TokenStream> {
         match input {
             Input::Slot(slot) if let Storage::Param(at, _) = self.function.vars[slot.var].storage => {
@@ -190,8 +153,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// Statements that write the context to `log`, but for the parameters that come again.
-    pub(super) fn save_context(&mut self, saved: &Saved, log: &TokenStream) -> TokenStream {
+    /// Statements that write the context to `log`, but for the parameters that are passed again.
+    pub(super) fn save_context(&mut self, saved: &'a Saved, log: &TokenStream) -> TokenStream {
         let mut tokens = TokenStream::new();
         for input in &saved.context {
             let kept = self.as_context(input);
@@ -210,16 +173,16 @@ impl Emitter<'_> {
     fn target_of(&mut self, shadow: Var, rebinding: &mut Rebinding) -> Ident {
         let target = self.fresh("target");
         let name = self.var_name(shadow);
-        let rt = &self.rt;
+        let rt = self.rt();
         rebinding.before.extend(code!(self, let #target = #rt::target_key(&#name);));
         target
     }
 
     /// Reads the context from the `Option` of a log that `source` is. From here on its copies stand in for it.
-    pub(super) fn restore_context(&mut self, saved: &Saved, source: &TokenStream) -> Rebinding {
+    pub(super) fn restore_context(&mut self, saved: &'a Saved, source: &TokenStream) -> Rebinding {
         let [log, context, views, holder] =
             ["log", "context", "views", "holder"].map(|name| self.fresh(name));
-        let rt = self.rt.clone();
+        let rt = self.rt();
         let mut rebinding = Rebinding::default();
         let mut holders = Vec::new();
         let mut viewings = Vec::new();
@@ -264,14 +227,14 @@ impl Emitter<'_> {
         match self.holding(input) {
             Holding::LentShadow => {
                 let target = self.target_of(slot.var, rebinding);
-                let rt = &self.rt;
+                let rt = self.rt();
                 return code!(self, let mut #name = #rt::relent(#target, &*#view););
             }
             _ if !slot.fields.is_empty() => {
                 name = self.fresh("field");
-                self.reruns.stand_ins.push((slot.clone(), code!(self, (*#name))));
+                self.stand_ins.fields.push((slot.clone(), code!(self, (*#name))));
             }
-            _ => _ = self.borrowed.insert(slot.var),
+            _ => _ = self.stand_ins.borrowed.insert(slot.var),
         }
         code!(self, let #name = &*#view;)
     }
@@ -279,11 +242,11 @@ impl Emitter<'_> {
     /// Reads the state from `log`. From here on its copies stand in for it.
     pub(super) fn restore_state(
         &mut self,
-        saved: &Saved,
+        saved: &'a Saved,
         log: &Ident,
         rebinding: &mut Rebinding,
     ) -> Vec<Restored> {
-        let rt = self.rt.clone();
+        let rt = self.rt();
         let mut restored = Vec::new();
         for input in &saved.state {
             let kept = self.as_state(input);
@@ -295,7 +258,7 @@ impl Emitter<'_> {
                 Input::Value(value) => self.name(*value),
                 Input::Slot(slot) if !slot.fields.is_empty() => {
                     let field = self.fresh("field");
-                    self.reruns.stand_ins.push((slot.clone(), quote!(#field)));
+                    self.stand_ins.fields.push((slot.clone(), quote!(#field)));
                     field
                 }
                 Input::Slot(slot) if matches!(holding, Holding::Owned | Holding::OwnShadow) => {
@@ -321,34 +284,11 @@ impl Emitter<'_> {
         restored
     }
 
-    /// Emits a second run. The copies that `emit` binds stand in for their originals until it returns.
-    pub(super) fn in_second_run<R>(&mut self, emit: impl FnOnce(&mut Self) -> R) -> R {
-        let run = std::mem::replace(&mut self.run, Run::Second);
-        let is_replaying = std::mem::replace(&mut self.is_replaying, false);
-        let result = emit(self);
-        self.run = run;
-        self.is_replaying = is_replaying;
+    /// Prints a second run. The copies that `print` binds stand in for their originals until it returns.
+    pub(super) fn in_second_run<R>(&mut self, print: impl FnOnce(&mut Self) -> R) -> R {
+        let printed = self.inside(Nesting { run: Run::Second, is_replaying: false, ..self.nesting }, print);
         // A second run has no reverse sweep in it, so they do not nest.
-        self.borrowed.clear();
-        self.reruns.stand_ins.clear();
-        result
+        self.stand_ins = StandIns::default();
+        printed
     }
-
-    /// The copy that stands in for the fields at the start of `path`, and the rest of that.
-    pub(super) fn stand_in<'p>(&self, root: Var, path: &'p [Step]) -> Option<(TokenStream, &'p [Step])> {
-        self.reruns.stand_ins.iter().find_map(|(slot, copy)| {
-            let (start, rest) = path.split_at_checked(slot.fields.len()).filter(|_| slot.var == root)?;
-            let is_same =
-                |(step, field): (&Step, &syn::Member)| matches!(step, Step::Field(member) if member == field);
-            start.iter().zip(&slot.fields).all(is_same).then(|| (copy.clone(), rest))
-        })
-    }
-}
-
-/// What the emitter keeps for second runs.
-#[derive(Default)]
-pub(super) struct Reruns {
-    /// All that is saved anywhere in the body. A [`Kept`] holds a position in this.
-    inputs: Vec<Input>,
-    stand_ins: Vec<(Slot, TokenStream)>,
 }

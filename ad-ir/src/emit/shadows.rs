@@ -1,12 +1,19 @@
 //! The operations on shadows.
 
 use super::keys::Keyed;
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{Op, OpKind, Origin, Reshape, Storage, TapeOp, Var, VarData};
+use proc_macro2::{Ident, TokenStream};
+use quote::quote_spanned;
 
 impl Emitter<'_> {
     pub(super) fn shadow_op(&mut self, op: &Op) -> TokenStream {
-        let (place, args, rt) = (&op.places[0], self.values(&op.args), self.rt.clone());
-        let (a, b, span) = (args.first(), args.get(1), self.span);
+        let place = &op.places[0];
+        let args = self.values(&op.args);
+        let rt = self.rt();
+        let a = args.first();
+        let b = args.get(1);
+        let span = self.span();
         let is_float = op.results.first().is_some_and(|&result| self.function.is_scalar(result));
         macro_rules! apply {
             ($how:ident, $function:ident $(:: $member:ident)? $(, $($rest:tt)*)?) => {
@@ -45,7 +52,8 @@ impl Emitter<'_> {
                 return apply!(change_shadow, add_scaled, &#term, #a);
             }
             OpKind::Tape(TapeOp::Reread(_)) => {
-                let (again, shadow) = (self.comes_again(place.root), self.shadow(place));
+                let again = self.is_passed_again(place.root);
+                let shadow = self.shadow(place);
                 code!(self, if #again { #rt::read(#shadow) } else { tape.spill().pop() })
             }
             OpKind::Take if is_float => apply!(draw_from_shadow, take),
@@ -61,9 +69,12 @@ impl Emitter<'_> {
     }
 
     fn declare_shadow(&mut self, var: Var, init: Option<&TokenStream>) -> TokenStream {
-        let (name, data, rt) = (self.var_name(var), &self.function.vars[var], self.rt.clone());
+        let name = self.var_name(var);
+        let data = &self.function.vars[var];
+        let rt = self.rt();
         let init = init.map_or(code!(self, #rt::zero()), |init| code!(self, #rt::cast(#init)));
-        let init = match data.origin.filter(|&origin| self.shadowed.contains(&(origin, data.is_wide))) {
+        let init = match data.origin.filter(|&origin| self.usage().shadowed.contains(&(origin, data.is_wide)))
+        {
             Some(Origin::Var(parameter)) if !self.function.is_local(parameter) => {
                 let lent = self.lent_shadow(parameter);
                 code!(self, #rt::owned_key(&#lent).of(#init))

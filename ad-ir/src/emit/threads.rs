@@ -1,19 +1,27 @@
 //! Prints a loop over parts as a closure that rayon's threads call, and a loop that adds up what they give.
 
-use super::*;
+use super::{Emitter, code};
+use crate::ir::{Branches, Const, Fork, Mutability, Op};
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
 
 impl Emitter<'_> {
     pub(super) fn fork(&mut self, op: &Op, Fork { tapes, summed, windows }: &Fork) -> TokenStream {
-        let (body, rt, span) = (&op.regions[0], self.rt.clone(), self.span);
-        let (part, parts) = (self.name(body.params[0]), self.value(op.args[0]));
-        let (mut items, mut pattern) = (code!(self, 0..#parts), quote!(#part));
-        let (mut opening, mut merging, mut given) = (TokenStream::new(), TokenStream::new(), Vec::new());
-        for (var, window) in summed
-            .iter()
-            .map(|&var| (var, None))
-            .chain(windows.iter().map(|&(var, window)| (var, Some(window))))
-        {
-            let (whole, name, own) = (self.function.place(var), self.var_name(var), self.fresh("own"));
+        let body = &op.regions[0];
+        let rt = self.rt();
+        let span = self.span();
+        let part = self.name(body.params[0]);
+        let parts = self.value(op.args[0]);
+        let mut items = code!(self, 0..#parts);
+        let mut pattern = quote!(#part);
+        let mut opening = TokenStream::new();
+        let mut merging = TokenStream::new();
+        let mut given = Vec::new();
+        let summed = summed.iter().map(|&var| (var, None));
+        for (var, window) in summed.chain(windows.iter().map(|&(var, window)| (var, Some(window)))) {
+            let whole = self.function.place(var);
+            let name = self.var_name(var);
+            let own = self.fresh("own");
             let window = window.map(|window| window.map(|value| self.value(value)));
             if let (Some([start, len]), false) = (&window, self.function.vars[var].shadow) {
                 let sequence = self.place(&whole, Mutability::Unique);
@@ -22,8 +30,8 @@ impl Emitter<'_> {
                 pattern = code!(self, (#pattern, mut #name));
                 continue;
             }
-            let (shadow, first) =
-                (self.shadow(&whole), window.as_ref().map(|[start, len]| code!(self, #start + #part * #len)));
+            let shadow = self.shadow(&whole);
+            let first = window.as_ref().map(|[start, len]| code!(self, #start + #part * #len));
             let made = match &window {
                 Some([_, len]) => code!(self, #rt::copied(#rt::window(#shadow, #first, #len))),
                 None => code!(self, #rt::threads::blank(#shadow)),
@@ -51,28 +59,25 @@ impl Emitter<'_> {
             .iter()
             .map(|&param| self.constant(&Const::EmptySum, self.function.ty(param)))
             .collect();
-        let (mut shared, mut owned) = (HashSet::new(), HashSet::new());
-        owned.extend(summed.iter().chain(windows.iter().map(|(var, _)| var)));
-        body.walk(&mut |op| {
-            let roots = if matches!(op.kind, OpKind::Declare) { &mut owned } else { &mut shared };
-            roots.extend(op.places.iter().map(|place| place.root));
-        });
-        let frozen = shared.difference(&owned).copied().filter(|&var| self.function.vars[var].shadow);
-        let outer = std::mem::replace(&mut self.frozen, frozen.collect());
-        self.loops += 1;
-        let (statements, next) = (self.statements(body), self.values(&body.yields[1..]));
-        (self.loops, self.frozen) = (self.loops - 1, outer);
+        let statements = self.inside(self.nesting.in_loop(), |this| this.statements(body));
+        let next = self.values(&body.yields[1..]);
         self.at(op.span);
-        let (inits, (given, owns)): (_, (Vec<_>, Vec<_>)) =
-            (self.values(op.inits()), given.into_iter().unzip());
-        let (how, results) = (Ident::new(&format!("{tapes:?}").to_lowercase(), span), self.fresh("parts"));
+        let inits = self.values(op.inits());
+        let (given, owns): (Vec<_>, Vec<_>) = given.into_iter().unzip();
+        let how = match tapes {
+            Branches::Scratch => code!(self, scratch),
+            Branches::Left => code!(self, left),
+            Branches::Resumed => code!(self, resumed),
+        };
+        let results = self.fresh("parts");
+        let one_part = code!(self, |tape, #pattern| lanes.outside().run(#[inline(always)] || {
+            #opening
+            #(let #carried = #empty;)*
+            #statements
+            (#part, #(#next,)* #(#given,)*)
+        }));
         code!(self,
-            let #results = #rt::threads::#how(tape, #items, |tape, #pattern| lanes.outside().run(#[inline(always)] || {
-                #opening
-                #(let #carried = #empty;)*
-                #statements
-                (#part, #(#next,)* #(#given,)*)
-            }));
+            let #results = #rt::threads::#how(tape, #items, #one_part);
             #(let mut #sums = #inits;)*
             for (#part, #(#carried,)* #(#owns,)*) in #results {
                 #(#sums = #sums + #carried;)*

@@ -1,28 +1,30 @@
 //! The [walks](crate::analysis::walks): rustc's word that they have no effects, and their places in snapshots.
 
-use super::journal::Run;
+use super::cursor::Run;
 use super::{Emitter, code};
 use crate::analysis::walks::Walk;
 use crate::ir::{Access, Mutability, Op, OpKind, Operand, Var};
 use crate::names::each_free;
 use proc_macro2::{Ident, TokenStream};
+use quote::quote;
 use std::collections::HashMap;
 
 impl Emitter<'_> {
     /// Statements for after the declaration of `var`, if that holds a walk.
     pub(super) fn start_walk(&mut self, var: Var) -> TokenStream {
-        let is_watched = |walk: &&Walk| self.run == Run::Either || !walk.spans.is_empty();
-        let Some(walk) = self.walks.iter().find(|walk| walk.state == var).filter(is_watched).cloned() else {
+        let walks = &self.schedule.reruns.walks;
+        let is_checked = |walk: &&Walk| self.nesting.run == Run::Either || !walk.spans.is_empty();
+        let Some(walk) = walks.iter().find(|walk| walk.state == var).filter(is_checked) else {
             return TokenStream::new();
         };
         let obstacle = self.fresh("obstacle");
-        let verdicts = self.verdicts(&walk);
+        let verdicts = self.verdicts(walk);
         let name = self.var_name(var);
-        let rt = &self.rt;
-        let spoil = (self.run == Run::Either).then(|| code!(self, tape.spoil_by(#obstacle);));
+        let rt = self.rt();
+        let refusal = (self.nesting.run == Run::Either).then(|| code!(self, tape.spoil_by(#obstacle);));
         let count =
             (!walk.spans.is_empty()).then(|| code!(self, let mut #name = #rt::Walk::new(#name, #obstacle);));
-        code!(self, let #obstacle = ::core::option::Option::None #(.or(#verdicts))*; #spoil #count)
+        code!(self, let #obstacle = ::core::option::Option::None #(.or(#verdicts))*; #refusal #count)
     }
 
     /// For each root, an `Option` of why it cannot be gone through twice.
@@ -41,7 +43,7 @@ impl Emitter<'_> {
             };
             operands.insert(&*capture.name, code!(self, (#operand)));
         }
-        let rt = &self.rt;
+        let rt = self.rt();
         let verdict = |root: &syn::Expr| {
             let mut root = root.clone();
             each_free(&mut root, &mut |name, _| operands.get(&*name.to_string()).cloned());
@@ -55,7 +57,7 @@ impl Emitter<'_> {
     pub(super) fn spanning_walk(&mut self, op: &Op) -> Option<Ident> {
         let is_its =
             |walk: &&Walk| !walk.spans.is_empty() && walk.steps.iter().any(|step| step.id() == op.id());
-        let state = self.walks.iter().find(is_its)?.state;
+        let state = self.schedule.reruns.walks.iter().find(is_its)?.state;
         Some(self.var_name(state))
     }
 
@@ -65,9 +67,8 @@ impl Emitter<'_> {
         let make = self.op(source);
         let made = self.name(source.results[0]);
         let name = self.var_name(walk.state);
-        let rt = &self.rt;
-        let started =
-            if walk.chain.is_some() { code!(self, #rt::foreign(#made)) } else { quote::quote!(#made) };
+        let rt = self.rt();
+        let started = if walk.chain.is_some() { code!(self, #rt::foreign(#made)) } else { quote!(#made) };
         code!(self, let mut #name = #rt::Walk::restore(#log, || { #make #started });)
     }
 }

@@ -3,6 +3,7 @@
 //! Each forward region gets a *mirror* in the reverse sweep. The mirror names the forward region's
 //! values as though they were still in scope, which `residuals` then makes true.
 
+use super::Decisions;
 use super::fuse::Fused;
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Terms, Vanishing};
@@ -28,7 +29,7 @@ pub fn run(
     activity: &Activity,
     terms: &Terms,
     sweeps: Sweeps,
-    report: &mut Vec<String>,
+    decisions: &mut Decisions,
 ) -> (Function, Mirrors) {
     let vanishing = &Vanishing::of(&function, activity, terms, sweeps == Sweeps::Apart);
     let body = std::mem::take(&mut function.body);
@@ -48,7 +49,7 @@ pub fn run(
         fuses: matches!(sweeps, Sweeps::Fused { .. }),
         still_zero,
         fused: HashMap::new(),
-        report,
+        decisions,
     };
     pass.s.b.open();
     if sweeps != Sweeps::Apart {
@@ -78,7 +79,7 @@ pub(super) struct Adjoint<'a> {
     pub still_zero: HashSet<Origin>,
     /// The loops whose adjoints have run already, by body.
     pub fused: HashMap<RegionId, Fused>,
-    pub report: &'a mut Vec<String>,
+    pub decisions: &'a mut Decisions,
 }
 
 /// Values that a region yields, each with its adjoint.

@@ -4,7 +4,7 @@
 
 use crate::analysis::Stencil;
 use crate::ir::*;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Each value in a block, and how far past the iteration's own slot it is.
 type Block = Vec<(Value, usize)>;
@@ -13,11 +13,13 @@ pub struct Blocks {
     tape: Var,
     stencils: HashMap<RegionId, Vec<Stencil>>,
     pushed: HashMap<RegionId, Vec<Block>>,
+    /// The bodies of the loops that have had a run copied.
+    pub copied: HashSet<RegionId>,
 }
 
 impl Blocks {
     pub fn new(tape: Var, stencils: HashMap<RegionId, Vec<Stencil>>) -> Self {
-        Self { tape, stencils, pushed: HashMap::new() }
+        Self { tape, stencils, pushed: HashMap::new(), copied: HashSet::new() }
     }
 
     pub fn slot(&self, b: &mut Builder, start: Value, counter: Value) -> Place {
@@ -46,6 +48,7 @@ impl Blocks {
             if block.len() > 1 {
                 floats.retain(|float| block.iter().all(|(value, _)| value != float));
                 self.copy(b, &stencil, &block, op.args[0]);
+                self.copied.insert(body.id);
                 blocks.push(block);
             }
         }

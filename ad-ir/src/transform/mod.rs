@@ -4,6 +4,7 @@ mod adjoint;
 mod blocks;
 mod checkpoints;
 mod dead_code;
+mod decisions;
 mod elaborate;
 mod exits;
 mod extremum;
@@ -24,6 +25,8 @@ mod threads;
 mod versions;
 mod walks;
 mod witness;
+
+pub use decisions::{Decisions, PrimalLoop, Within};
 
 use crate::Derivative;
 use crate::analysis::{Activity, Terms, refuse_laundering};
@@ -102,8 +105,8 @@ fn check(function: &Function, pass: impl Debug, stage: Stage) {
     }
 }
 
-/// The derivative of a prepared function, and a sentence on each thing that it tapes.
-pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Vec<String>) {
+/// The derivative of a prepared function, and what the passes decided on the way.
+pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Decisions) {
     let mut function = primal.clone();
     function.is_wide = derivative.has_directions();
     if derivative.is_batched() || derivative == Derivative::Fused && !primal.has_loops() {
@@ -115,15 +118,16 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, Ve
     } else {
         pipeline.reverse_mode(derivative, Sizes::of(primal));
     }
-    pipeline.function.number_ops();
-    (pipeline.function, pipeline.report)
+    pipeline.run("number_ops", Function::number_ops);
+    pipeline.decisions.mirrors = pipeline.mirrors;
+    (pipeline.function, pipeline.decisions)
 }
 
 /// A function on its way through the passes that differentiate it.
 struct Pipeline {
     function: Function,
     mirrors: Mirrors,
-    report: Vec<String>,
+    decisions: Decisions,
     /// The mirrors name values of the forward sweep, as they do from `adjoint` until `residuals`.
     awaits_residuals: bool,
     /// The body is a region of a larger one, whose values it uses. Only the whole can be verified.
@@ -135,7 +139,7 @@ impl Pipeline {
         Self {
             function,
             mirrors: Mirrors::new(),
-            report: Vec::new(),
+            decisions: Decisions::default(),
             awaits_residuals: false,
             is_nested: false,
         }
@@ -144,6 +148,7 @@ impl Pipeline {
     fn forward_mode(&mut self) {
         self.function.body.retain(|op| !matches!(op.kind, OpKind::Checkpoint(_)));
         self.function.parallel.clear();
+        self.decisions.list_loops(&self.function);
         self.tangent(Again::Never);
         self.run("drop_carriers", drop_carriers);
         self.finish();
@@ -160,8 +165,10 @@ impl Pipeline {
         };
         self.run("threads::divide", threads::divide);
         if !derivative.is_split() && self.function.allows(Optimisation::Versions) {
-            self.run("versions", versions::run);
+            versions::run(&mut self.function, &mut self.decisions);
+            self.check("versions");
         }
+        self.decisions.list_loops(&self.function);
         if derivative.is_second() {
             self.adjoint(sweeps, Again::Forward);
             make_primal(&mut self.function, primal);
@@ -172,7 +179,7 @@ impl Pipeline {
         }
         self.run("drop_carriers", drop_carriers);
         self.residuals(Store::Tape);
-        checkpoints::prune(&mut self.function, &mut self.report);
+        checkpoints::prune(&mut self.function, &mut self.decisions.sentences);
         self.check("checkpoints");
         idle::run(&mut self.function, &self.mirrors);
         self.check("idle");
@@ -196,7 +203,7 @@ impl Pipeline {
     fn adjoint(&mut self, sweeps: Sweeps, again: Again) {
         let (activity, terms) = self.linearize(again);
         let primal = take(&mut self.function);
-        (self.function, self.mirrors) = adjoint::run(primal, &activity, &terms, sweeps, &mut self.report);
+        (self.function, self.mirrors) = adjoint::run(primal, &activity, &terms, sweeps, &mut self.decisions);
         self.awaits_residuals = true;
         self.check("adjoint");
         self.run("promote", promote::run);
@@ -204,7 +211,7 @@ impl Pipeline {
 
     fn residuals(&mut self, store: Store) {
         self.run("simplify", |function| simplify::run(function, Motion::Frozen));
-        residuals::run(&mut self.function, &self.mirrors, store, &mut self.report);
+        residuals::run(&mut self.function, &self.mirrors, store, &mut self.decisions);
         self.awaits_residuals = false;
         self.check("residuals");
     }
@@ -213,7 +220,7 @@ impl Pipeline {
     fn finish(&mut self) {
         self.run("simplify", |function| simplify::run(function, Motion::Free));
         self.run("retire", retire::run);
-        threads::assign(&mut self.function, &self.mirrors, &mut self.report);
+        threads::assign(&mut self.function, &self.mirrors, &mut self.decisions);
         self.check("threads::assign");
     }
 

@@ -4,9 +4,9 @@
 //! other. Each part then gets shadows of its own, which are added up in order. Where that cannot be
 //! arranged, the parts run in turn.
 
+use super::Decisions;
 use super::adjoint::Mirrors;
-use crate::analysis::packs::carries_only_sums;
-use crate::analysis::{Polynomial, Polynomials};
+use crate::analysis::{CarriedSums, Polynomial, Polynomials, Reason, Verdict, carries_only_sums};
 use crate::ir::*;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
@@ -56,7 +56,7 @@ fn nest(b: &mut Builder, mut op: Op) {
 }
 
 /// Decides which loops over parts are forks, and makes their indices relative to their windows.
-pub fn assign(function: &mut Function, mirrors: &Mirrors, report: &mut Vec<String>) {
+pub fn assign(function: &mut Function, mirrors: &Mirrors, decisions: &mut Decisions) {
     if function.parallel.is_empty() {
         return;
     }
@@ -70,16 +70,12 @@ pub fn assign(function: &mut Function, mirrors: &Mirrors, report: &mut Vec<Strin
             [Some(id), mirrors.get(id)].into_iter().filter_map(|id| loops.get(id?)).collect();
         let tapes =
             if halves.len() == 2 { vec![Branches::Left, Branches::Resumed] } else { vec![Branches::Scratch] };
-        let planned: Option<Vec<_>> = halves
+        let planned: Verdict<Vec<_>> = halves
             .iter()
             .zip(tapes)
-            .map(|(op, tapes)| Some((op.regions[0].id, plan(function, &polynomials, op, tapes)?)))
+            .map(|(op, tapes)| Ok((op.regions[0].id, plan(function, &polynomials, op, tapes)?)))
             .collect();
-        report.push(match planned {
-            Some(_) => "A parallel loop runs on rayon's threads, each with its own partial gradients.".into(),
-            None => "A parallel loop runs on one thread, since its parts cannot each be given what they write or tape.".into(),
-        });
-        plans.extend(planned.into_iter().flatten());
+        decisions.threads.insert(*id, planned.map(|planned| plans.extend(planned)));
     }
     function.rewrite(|b, mut op| {
         if let Some(plan) = op.regions.first().and_then(|body| plans.remove(&body.id)) {
@@ -103,7 +99,7 @@ struct Plan {
     windows: BTreeMap<Var, [Polynomial; 2]>,
 }
 
-fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches) -> Option<Plan> {
+fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches) -> Verdict<Plan> {
     let (body, mut ops) = (&op.regions[0], Vec::new());
     body.walk(&mut |op| ops.push(op));
     let declared: HashSet<_> =
@@ -121,7 +117,12 @@ fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches
         }
         None => matches!(op.kind, OpKind::Checkpoint(_)),
     };
-    (!ops.iter().any(is_confined) && carries_only_sums(function, body)).then_some(())?;
+    if let Some(confined) = ops.iter().copied().find(is_confined) {
+        let reason = if confined.call().is_some() { Reason::Call } else { Reason::Checkpoint };
+        return Err(reason.at(confined));
+    }
+    Reason::Aggregate.unless(body.params.iter().all(|&param| function.is_scalar(param)), op)?;
+    CarriedSums::of(function, op)?;
 
     let mut plan = Plan { tapes, summed: BTreeSet::new(), windows: BTreeMap::new() };
     let is_write = |op: &&&Op| !matches!(op.kind, OpKind::Load(_));
@@ -129,7 +130,8 @@ fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches
     let inner = body.definitions();
     for root in written.filter(is_shared).collect::<BTreeSet<_>>() {
         let data = &function.vars[root];
-        matches!(data.storage, Storage::Local | Storage::Param(..)).then_some(())?;
+        let indivisible = Reason::NotDivisible(root);
+        indivisible.unless(matches!(data.storage, Storage::Local | Storage::Param(..)), op)?;
         let accesses = || {
             ops.iter().flat_map(|&op| {
                 op.places
@@ -143,9 +145,10 @@ fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches
             plan.summed.insert(root);
             continue;
         }
-        matches!(function.types.kind(data.ty), Kind::Sequence(Container::Vec | Container::Slice, _))
-            .then_some(())?;
-        let counter = body.ops.iter().find(|op| matches!(op.kind, OpKind::Loop(_)))?.regions[0].params[0];
+        let kind = function.types.kind(data.ty);
+        indivisible.unless(matches!(kind, Kind::Sequence(Container::Vec | Container::Slice, _)), op)?;
+        let one_part = body.ops.iter().find(|op| matches!(op.kind, OpKind::Loop(_)));
+        let counter = one_part.ok_or(indivisible.at(op))?.regions[0].params[0];
         let window = |place: &Place| {
             let Step::Index(index, _) = *place.path.first()? else { return None };
             let position = polynomials.inside(index, &inner).apply(Binary::Sub, &Polynomial::of(counter))?;
@@ -155,13 +158,11 @@ fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches
                 && window.iter().all(|part| part.has_only(|value| !inner.contains(&value))))
             .then_some(window)
         };
-        let mut windows = accesses()
-            .map(|(.., place)| window(place))
-            .collect::<Option<BTreeSet<_>>>()
-            .filter(|windows| windows.len() == 1)?;
-        plan.windows.insert(root, windows.pop_first()?);
+        let windows: Option<BTreeSet<_>> = accesses().map(|(.., place)| window(place)).collect();
+        let only = windows.filter(|windows| windows.len() == 1).and_then(|mut windows| windows.pop_first());
+        plan.windows.insert(root, only.ok_or(indivisible.at(op))?);
     }
-    Some(plan)
+    Ok(plan)
 }
 
 /// Whether `op` does nothing to the shadow among its places at `at` but add to it.

@@ -3,13 +3,14 @@
 //! `out.iter_mut().zip(rows)` fills `out` if there are rows enough. Such a loop is followed by a copy in
 //! which it does, and only one of the two has any iterations.
 
+use super::Decisions;
 use crate::analysis::{exposes, first_fusable, fixed_length};
 use crate::ir::*;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 const LARGEST_COPIED: usize = 400;
 
-pub fn run(function: &mut Function) {
+pub fn run(function: &mut Function, decisions: &mut Decisions) {
     let whole = std::mem::take(&mut function.body);
     let mut b = Builder::new(std::mem::take(function));
     b.reopen(Region { id: whole.id, params: Vec::new(), ops: Vec::new(), yields: whole.yields.clone() });
@@ -17,7 +18,7 @@ pub fn run(function: &mut Function) {
     for (at, op) in whole.ops.iter().enumerate() {
         let mark = b.mark();
         b.span = op.span;
-        if at < first || version(&mut b, op, &whole.ops[at + 1..], &whole).is_none() {
+        if at < first || version(&mut b, op, &whole.ops[at + 1..], &whole, decisions).is_none() {
             b.rewind(mark);
             b.push(op.clone());
         }
@@ -25,7 +26,7 @@ pub fn run(function: &mut Function) {
     *function = b.finish();
 }
 
-fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region) -> Option<()> {
+fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region, decisions: &mut Decisions) -> Option<()> {
     let body = op.regions.first().filter(|_| op.runs_to_its_limit() && !op.inits().is_empty())?;
     let may_be_sum = |&param: &Value| {
         let mut uses = 0;
@@ -64,6 +65,7 @@ fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region) -> Option<()> 
     copy.args[0] = b.select(is_filled, op.args[0], none);
     std::mem::swap(&mut general.results, &mut copy.results);
     copy.args[1..].copy_from_slice(&general.results[1..]);
+    decisions.fallbacks.insert(copy.regions[0].id, body.id);
     b.push(general);
     b.push(copy);
     Some(())

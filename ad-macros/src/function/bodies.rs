@@ -159,7 +159,8 @@ impl Function<'_> {
             Err(error) => (None, Some(error)),
         };
         let is_sound = error.is_none() && !self.options.is_tainted;
-        let (mut functions, mut reports) = (Vec::new(), Vec::new());
+        let mut functions = Vec::new();
+        let mut compiled = Vec::new();
         let is_operator = self.owner.home == Home::Operator;
         // The runtime's own impls are of the methods that the guesses are about.
         let guesses = program
@@ -175,8 +176,8 @@ impl Function<'_> {
                 _ if let Some(bodies) = &self.options.nest => bodies(self, derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(program)) => {
-                    let mut body = program.body(derivative);
-                    reports.push((name_of(derivative), std::mem::take(&mut body.report)));
+                    let body = program.body(derivative);
+                    compiled.push(derivative);
                     // An impl may replace the bodies of a trait.
                     if derivative == Derivative::Fused
                         && matches!(self.owner.home, Home::Free | Home::Inherent)
@@ -209,7 +210,7 @@ impl Function<'_> {
                 fn #name #generics(#inputs) -> #result #bounds { #apart #block }
             });
         }
-        let explained = (!reports.is_empty()).then(|| self.explain(&functions, &reports));
+        let explained = program.as_ref().map(|program| self.explain(program, &compiled, &functions));
         // It is first so that a wrong guess is reported before what follows from it.
         functions.splice(..0, self.confirmation(guesses).filter(|_| !is_operator));
         functions.extend(self.origin());

@@ -1,10 +1,12 @@
-//! Writes generated code out for people to read.
+//! Writes generated code out for people to read, with what became of each loop and why.
 
 use super::Function;
+use super::bodies::name_of;
 use proc_macro2::TokenStream;
 use pullback_ir::signature::mentions;
+use pullback_ir::{Derivative, Program};
 use quote::{ToTokens, quote};
-use std::fmt::Write;
+use std::ffi::OsString;
 use std::path::Path;
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
@@ -17,6 +19,20 @@ pub fn dependency() -> TokenStream {
     quote!(
         const _: ::core::option::Option<&str> = ::core::option_env!(#VARIABLE);
     )
+}
+
+fn directory() -> Option<OsString> {
+    std::env::var_os(VARIABLE).filter(|name| !name.is_empty())
+}
+
+fn purpose(derivative: Derivative) -> &'static str {
+    match derivative {
+        Derivative::Tangent => "for forward mode",
+        Derivative::Sweep => "for reverse mode in a caller, or where the seed comes later",
+        Derivative::Fused => "for `grad` and `vjp`",
+        Derivative::SecondSweep => "for second order in a caller",
+        Derivative::SecondFused => "for `hvp`",
+    }
 }
 
 /// Removes what is there for rustc only.
@@ -62,15 +78,23 @@ impl VisitMut for Tidy<'_> {
 }
 
 impl Function<'_> {
-    /// Writes one file with its bodies, headed by what the compiler reported on each.
-    pub(super) fn explain(&self, bodies: &[TokenStream], reports: &[(&str, Vec<String>)]) -> syn::Result<()> {
+    /// Writes one file with its `bodies`, headed by what the compiler decided for each that it `compiled`.
+    pub(super) fn explain(
+        &self,
+        program: &Program,
+        compiled: &[Derivative],
+        bodies: &[TokenStream],
+    ) -> syn::Result<()> {
+        if compiled.is_empty() || directory().is_none() {
+            return Ok(());
+        }
         let mut text = String::new();
-        for (body, report) in reports.iter().filter(|(_, report)| !report.is_empty()) {
-            let _ = writeln!(text, "//\n// {}:", self.hidden(body));
-            report
-                .iter()
-                .flat_map(|sentence| sentence.lines())
-                .for_each(|line| text += &format!("//   {line}\n"));
+        for &derivative in compiled {
+            let explanation = program.explain(derivative).text(|span| span.unwrap().line());
+            if !explanation.is_empty() {
+                text += &format!("//\n// {}, {}:\n", self.hidden(name_of(derivative)), purpose(derivative));
+                text.extend(explanation.lines().map(|line| format!("//   {line}\n")));
+            }
         }
         let owner = self.owner.self_ty.to_token_stream().to_string();
         write(&self.sig.ident, &owner, "The derivatives of", &text, quote!(#(#bodies)*), &self.runtime)
@@ -86,10 +110,11 @@ pub fn write(
     code: TokenStream,
     runtime: &syn::Path,
 ) -> syn::Result<()> {
-    let Some(directory) = std::env::var_os(VARIABLE).filter(|name| !name.is_empty()) else {
+    let Some(directory) = directory() else {
         return Ok(());
     };
-    let (name, at) = (function.unraw(), function.span().unwrap());
+    let name = function.unraw();
+    let at = function.span().unwrap();
     let mut text = format!("// {title} `{name}`, from {}:{}.\n{report}\n", at.file(), at.line());
     text += &syn::parse2(code.clone()).map_or(code.to_string(), |mut file: syn::File| {
         Tidy(runtime).visit_file_mut(&mut file);

@@ -3,25 +3,38 @@
 mod arithmetic;
 mod memory;
 
-use super::*;
-use crate::analysis::Polynomial;
-use crate::analysis::packs::{Addition, Form, Plan, Summing, WIDTH};
+use crate::analysis::{Addition, Summing};
+use crate::emit::lanes::InLanes;
+use crate::emit::{Emitter, code};
+use crate::ir::{Op, OpKind, Region, TapeOp, Value};
+use crate::schedule::LaneForm;
+use crate::schedule::packs::{Arithmetic, Packs};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::quote;
+use std::collections::HashMap;
 
-/// A plan, and the variables of its loop.
-struct Pack {
-    plan: Plan,
-    /// The lanes that run the code that is being printed.
-    live: Ident,
-    /// How many branches that only some lanes take are open.
-    divergence: std::cell::Cell<usize>,
+/// Prints the body of one loop, with the variables that its plan calls for.
+struct PackPrinter<'p, 'a> {
+    /// Prints what is the same as outside a pack.
+    scalar: &'p mut Emitter<'a>,
+    plan: &'p Packs,
+    vars: &'p Variables,
+    /// The name of each product that a sum may take in one instruction with itself.
+    products: HashMap<Value, Ident>,
+    /// In a branch that only some lanes take.
+    is_divergent: bool,
+}
+
+/// Each list has a name for each item in the plan's list.
+struct Variables {
     sums: Vec<Ident>,
-    /// The name of each product that may yet be fused with a sum.
-    products: std::cell::RefCell<HashMap<Value, Ident>>,
     spreads: Vec<Ident>,
     rows: Vec<Ident>,
     tables: Vec<Ident>,
     partials: Vec<Ident>,
     registers: Vec<Ident>,
+    /// The lanes that run the code that is being printed.
+    live: Ident,
 }
 
 /// Statements around a loop of packs, and at the start and the end of its body.
@@ -34,58 +47,51 @@ struct Brackets {
 }
 
 impl Emitter<'_> {
-    /// A variable that counts the iterations that are done, and the statements that do them.
-    pub(super) fn packed_loop(&mut self, op: &Op, reversed: bool) -> Option<(Ident, TokenStream)> {
+    pub(super) fn packed_loop(&mut self, op: &Op, plan: &Packs, reversed: bool) -> InLanes {
         let body = &op.regions[0];
-        // A closure would not be compiled with the lanes' instructions.
-        let plan = self.packed.take(body.id).filter(|_| self.closures == 0)?;
-        let mut names = |stem: &str, count: usize| (0..count).map(|_| self.fresh(stem)).collect::<Vec<_>>();
-        let pack = Pack {
-            sums: names("terms", plan.sums.len()),
-            products: Default::default(),
-            spreads: names("spread", plan.spreads.len()),
-            rows: names("rows", plan.rows.len()),
-            tables: names("table", plan.tables.len()),
-            partials: names("partials", plan.partials.len()),
-            registers: names("partial", plan.registers.len()),
+        let vars = Variables {
+            sums: self.fresh_names("terms", plan.sums.summing.len()),
+            spreads: self.fresh_names("spread", plan.spreads.len()),
+            rows: self.fresh_names("rows", plan.rows.len()),
+            tables: self.fresh_names("table", plan.tables.len()),
+            partials: self.fresh_names("partials", plan.partials.len()),
+            registers: self.fresh_names("partial", plan.registers.len()),
             live: self.fresh("live"),
-            divergence: 0.into(),
-            plan,
         };
-        let (done, group, limit) = (self.fresh("packed"), self.fresh("group"), self.value(op.args[0]));
+        let [done, group] = ["packed", "group"].map(|stem| self.fresh(stem));
+        let limit = self.value(op.args[0]);
+        let mut printer =
+            PackPrinter { scalar: self, plan, vars: &vars, products: HashMap::new(), is_divergent: false };
         let mut brackets = Brackets::default();
-        self.bracket_sums(&pack, body, &mut brackets);
-        self.bracket_memory(&pack, op, &mut brackets);
-        let statements = self.pack_statements(&pack, body);
+        printer.bracket_sums(body, &mut brackets);
+        printer.bracket_memory(op, &mut brackets);
+        let statements = printer.statements(body);
         self.at(op.span);
 
-        let (Brackets { before, opening, closing, after }, rt) = (brackets, self.rt.clone());
-        let (vectors, lanes) = (pack.plan.vectors, pack.plan.lanes());
+        let rt = self.rt();
+        let lanes = plan.lanes();
         // Fewer iterations run faster one by one.
         let mut conditions = vec![code!(self, #limit >= #lanes / 2)];
-        conditions.extend(self.conditions_for_lanes(&pack.plan.reread));
-        for distance in &pack.plan.distances {
-            let distance = self.polynomial(distance, None);
+        conditions.extend(self.conditions_for_lanes(&plan.reread));
+        for distance in &plan.distances {
+            let distance = self.polynomial(distance);
             conditions.push(code!(self, #rt::are_apart(#distance, usize::min(#limit, #lanes))));
         }
-        let again = self.hold_again(&pack.plan.reread);
-        let (live, counter, groups) =
-            (&pack.live, self.name(body.params[0]), code!(self, 0..usize::div_ceil(#limit, #lanes)));
-        let groups = if reversed && pack.plan.is_ordered {
-            code!(self, ::core::iter::Iterator::rev(#groups))
-        } else {
-            groups
-        };
-        self.wants_packs = true;
-        self.report.push(format!(
-            "The loop over `{counter}` runs in packs of {lanes} iterations, in an optimised build."
-        ));
-        let tokens = code!(self,
+        let parameters = self.unwrap_parameters(&plan.reread);
+        let counter = self.name(body.params[0]);
+        let mut groups = code!(self, 0..usize::div_ceil(#limit, #lanes));
+        if reversed && plan.is_ordered {
+            groups = code!(self, ::core::iter::Iterator::rev(#groups));
+        }
+        let Brackets { before, opening, closing, after } = brackets;
+        let live = &vars.live;
+        let vectors = plan.vectors;
+        let statements = code!(self,
             let mut #done = 0_usize;
             #[cfg(not(debug_assertions))]
             if #(#conditions)&&* {
                 lanes.in_packs::<#vectors>(#[inline(always)] |#live| {
-                    #again
+                    #parameters
                     #before
                     for #group in #groups {
                         let (#live, #counter) = #live.group(#group, #limit);
@@ -96,31 +102,37 @@ impl Emitter<'_> {
                 });
             }
         );
-        Some((done, tokens))
+        InLanes { done, statements }
+    }
+}
+
+impl PackPrinter<'_, '_> {
+    fn span(&self) -> Span {
+        self.scalar.span()
     }
 
-    /// There has to be one direction, since a batch has its own in the lanes, and no spills.
-    pub(super) fn conditions_for_lanes(&mut self, reread: &BTreeSet<Var>) -> Vec<TokenStream> {
-        let rt = &self.rt;
-        let is_single = self.derivative.is_batched().then(|| code!(self, #rt::is_single(along)));
-        is_single.into_iter().chain(reread.iter().map(|&var| self.comes_again(var))).collect()
+    fn form(&self, value: Value) -> Option<LaneForm> {
+        self.plan.forms.of(value)
     }
 
-    /// Takes the parameters that have come again out of their `Option`s.
-    pub(super) fn hold_again(&mut self, reread: &BTreeSet<Var>) -> TokenStream {
-        let (function, rt, is_replaying) = (self.function, self.rt.clone(), self.is_replaying);
-        let held = reread.iter().filter(|&&var| is_replaying && !function.vars[var].shadow);
-        let names: Vec<_> = held.map(|&var| self.var_name(var)).collect();
-        code!(self, #(let #names = #rt::held(#names);)*)
+    /// Whether it has a variable, which a carried sum has not.
+    fn is_held(&self, value: Value) -> bool {
+        self.form(value) != Some(LaneForm::Summing)
     }
 
-    fn bracket_sums(&mut self, pack: &Pack, body: &Region, brackets: &mut Brackets) {
-        let (live, rt) = (&pack.live, self.rt.clone());
-        for ((summing, terms), &param) in pack.plan.sums.iter().zip(&pack.sums).zip(&body.params[1..]) {
-            let (sum, empty) = (self.name(param), code!(self, let mut #terms = #live.splat(-0.0);));
+    fn result(&mut self, op: &Op) -> Option<Ident> {
+        op.results.first().map(|&result| self.scalar.name(result))
+    }
+
+    fn bracket_sums(&mut self, body: &Region, brackets: &mut Brackets) {
+        let Variables { live, sums, .. } = self.vars;
+        let rt = self.scalar.rt();
+        for ((summing, terms), &param) in self.plan.sums.summing.iter().zip(sums).zip(&body.params[1..]) {
+            let sum = self.scalar.name(param);
+            let empty = code!(self, let mut #terms = #live.splat(-0.0););
             match summing {
                 Summing::Freely => {
-                    let total = self.float_as(param, code!(self, #terms.sum()));
+                    let total = self.scalar.float_as(param, code!(self, #terms.sum()));
                     brackets.before.extend(empty);
                     brackets.after.extend(code!(self, #sum = #sum + #total;));
                 }
@@ -136,135 +148,133 @@ impl Emitter<'_> {
         }
     }
 
-    /// In a `plan`, the counter stands for its first lane.
-    pub(super) fn polynomial(&mut self, polynomial: &Polynomial, plan: Option<&Plan>) -> TokenStream {
-        polynomial.terms().fold(code!(self, 0_usize), |sum, (factors, coefficient)| {
-            let size = coefficient.unsigned_abs() as usize;
-            let product = factors.iter().fold(quote!(#size), |product, &factor| {
-                let first = plan.and_then(|plan| plan.form(factor)).map(|_| code!(self, .first));
-                let factor = self.value(factor);
-                code!(self, #product.wrapping_mul(#factor #first))
-            });
-            if coefficient < 0 {
-                code!(self, #sum.wrapping_sub(#product))
-            } else {
-                code!(self, #sum.wrapping_add(#product))
-            }
-        })
-    }
-
-    fn pack_statements(&mut self, pack: &Pack, region: &Region) -> TokenStream {
+    fn statements(&mut self, region: &Region) -> TokenStream {
         let statement = |op: &Op| {
-            self.at(op.span);
-            self.pack_op(pack, op)
+            self.scalar.at(op.span);
+            self.op(op)
         };
         region.ops.iter().map(statement).collect()
     }
 
-    fn pack_op(&mut self, pack: &Pack, op: &Op) -> TokenStream {
-        let plan = &pack.plan;
-        if let Some(additions) = plan.additions(op) {
-            return additions.iter().map(|addition| self.add_term(pack, addition)).collect();
+    fn op(&mut self, op: &Op) -> TokenStream {
+        let plan = self.plan;
+        if let Some(additions) = plan.sums.added_by(op) {
+            return additions.iter().map(|addition| self.add_term(addition)).collect();
         }
-        match (plan.arithmetic(op), plan.way(op), &op.kind) {
-            (Some(arithmetic), _, OpKind::Prim(prim)) => self.pack_prim(pack, op, prim, arithmetic),
-            (_, Some(way), _) => self.pack_access(pack, op, way),
-            (.., OpKind::Construct(_) | OpKind::Tape(TapeOp::Spill(_))) => TokenStream::new(),
-            (.., OpKind::If) => self.pack_branch(pack, op),
-            (.., OpKind::Loop(repeat)) => self.pack_repeat(pack, op, repeat.reversed),
-            (.., OpKind::Tape(tape)) if let Some(tokens) = self.pack_tape(pack, op, tape) => tokens,
-            _ if plan.varies(op) => self.by_lane(pack, op, false),
+        if let Some(way) = plan.way(op) {
+            return self.access(op, way);
+        }
+        match &op.kind {
+            OpKind::Prim(prim) if let Some(arithmetic) = plan.arithmetic(op) => {
+                self.prim(op, prim, arithmetic)
+            }
+            OpKind::Construct(_) | OpKind::Tape(TapeOp::Spill(_)) => TokenStream::new(),
+            OpKind::If => self.branch(op),
+            OpKind::Loop(kind) => self.repeat(op, kind.reversed),
+            OpKind::Tape(tape) if let Some(tokens) = self.tape(op, tape) => tokens,
+            _ if plan.forms.reach(op) => self.by_lane(op, Arithmetic::LiveLanes),
             _ => self.scalar_op(op),
         }
     }
 
-    /// The operation as it is outside a pack, with every parameter come again.
+    /// The operation as it is outside a pack, with every parameter passed again.
     fn scalar_op(&mut self, op: &Op) -> TokenStream {
         match &op.kind {
-            OpKind::Tape(TapeOp::Reread(read)) => self.op(&Op { kind: (**read).clone(), ..op.clone() }),
-            _ => self.op(op),
+            OpKind::Tape(TapeOp::Reread(read)) => {
+                self.scalar.op(&Op { kind: (**read).clone(), ..op.clone() })
+            }
+            _ => self.scalar.op(op),
         }
     }
 
-    fn add_term(&mut self, pack: &Pack, &Addition { sum, term, negated, when }: &Addition) -> TokenStream {
-        let (terms, live) = (&pack.sums[sum], &pack.live);
-        let term = if pack.plan.sums[sum] == Summing::Freely {
-            self.term(pack, term)
-        } else {
-            self.in_form(pack, term, Form::Floats)
-        };
+    fn add_term(&mut self, &Addition { sum, term, negated, when }: &Addition) -> TokenStream {
+        let live = &self.vars.live;
+        let terms = &self.vars.sums[sum];
+        let summing = self.plan.sums.summing[sum];
+        let term = if summing == Summing::Freely { self.term(term) } else { self.floats(term) };
         let term = if negated { code!(self, -#term) } else { term };
         let when = when.map(|(condition, holds)| {
-            let (condition, not) = (self.in_form(pack, condition, Form::Flags), (!holds).then(|| quote!(!)));
+            let condition = self.in_form(condition, LaneForm::Flags);
+            let not = (!holds).then(|| quote!(!));
             code!(self, .when(#not #condition))
         });
-        match pack.plan.sums[sum] {
+        match summing {
             Summing::FromLog => code!(self, #terms.log(#live #when, #term);),
             Summing::Freely | Summing::InOrder => code!(self, #terms = #live #when.add_to(#terms, #term);),
         }
     }
 
     /// Each of `values` in the form of its counterpart in `targets`, but for the carried sums.
-    fn passed_on(&mut self, pack: &Pack, values: &[Value], targets: &[Value]) -> Vec<TokenStream> {
-        let passed =
-            values.iter().zip(targets).filter_map(|(&value, &target)| match pack.plan.form(target) {
-                Some(Form::Summing) => None,
-                Some(form) => Some(self.in_form(pack, value, form)),
-                None => Some(self.value(value)),
-            });
+    fn passed_on(&mut self, values: &[Value], targets: &[Value]) -> Vec<TokenStream> {
+        let passed = values.iter().zip(targets).filter_map(|(&value, &target)| match self.form(target) {
+            Some(LaneForm::Summing) => None,
+            Some(form) => Some(self.in_form(value, form)),
+            None => Some(self.scalar.value(value)),
+        });
         passed.collect()
     }
 
-    fn pack_branch(&mut self, pack: &Pack, op: &Op) -> TokenStream {
-        let (plan, live, diverges) = (&pack.plan, &pack.live, pack.plan.varies(op));
-        pack.divergence.update(|depth| depth + usize::from(diverges));
+    fn branch(&mut self, op: &Op) -> TokenStream {
+        let live = &self.vars.live;
+        let diverges = self.plan.forms.reach(op);
+        let was_divergent = self.is_divergent;
+        self.is_divergent |= diverges;
         let [then, otherwise] = [0, 1].map(|arm| {
-            let statements = self.pack_statements(pack, &op.regions[arm]);
-            let yields = self.passed_on(pack, &op.regions[arm].yields, &op.results);
+            let statements = self.statements(&op.regions[arm]);
+            let yields = self.passed_on(&op.regions[arm].yields, &op.results);
             code!(self, { #statements (#(#yields,)*) })
         });
-        pack.divergence.update(|depth| depth - usize::from(diverges));
-        self.at(op.span);
-        let held: Vec<_> =
-            op.results.iter().copied().filter(|&result| plan.form(result) != Some(Form::Summing)).collect();
-        let (results, condition): (Vec<_>, _) =
-            (held.iter().map(|&result| self.name(result)).collect(), self.value(op.args[0]));
+        self.is_divergent = was_divergent;
+        self.scalar.at(op.span);
+        let held: Vec<_> = op.results.iter().copied().filter(|&result| self.is_held(result)).collect();
+        let results = self.scalar.names_of(&held);
+        let condition = self.scalar.value(op.args[0]);
         if !diverges {
             return code!(self, let (#(#results,)*) = if #condition #then else #otherwise;);
         }
-        let [first, second] = ["then", "otherwise"].map(|stem| self.fresh(stem));
-        let unset: Vec<_> = (held.iter())
-            .map(|&result| match plan.form(result) {
-                Some(Form::Floats) => code!(self, #live.splat(0.0)),
-                Some(Form::Flags) => condition.clone(),
-                _ => code!(self, #live.unset()),
-            })
-            .collect();
-        let arm = |name: &Ident, taken: TokenStream, block: TokenStream| code!(self, let #name = { let #live = #live.when(#taken); if #live.any() #block else { (#(#unset,)*) } };);
+
+        let [first, second] = ["then", "otherwise"].map(|stem| self.scalar.fresh(stem));
+        let unset = |&result: &Value| match self.form(result) {
+            Some(LaneForm::Floats) => code!(self, #live.splat(0.0)),
+            Some(LaneForm::Flags) => condition.clone(),
+            _ => code!(self, #live.unset()),
+        };
+        let unset: Vec<_> = held.iter().map(unset).collect();
+        let arm = |name: &Ident, taken: TokenStream, block: TokenStream| {
+            code!(self, let #name = {
+                let #live = #live.when(#taken);
+                if #live.any() #block else { (#(#unset,)*) }
+            };)
+        };
         let arms = [arm(&first, condition.clone(), then), arm(&second, code!(self, !#condition), otherwise)];
-        let arms = plan.arm_order(op).map(|arm| &arms[arm]);
+        let arms = self.plan.arm_order(op).map(|arm| &arms[arm]);
         let positions = (0..held.len()).map(syn::Index::from);
         code!(self, #(#arms)* #(let #results = #condition.choose(#first.#positions, #second.#positions);)*)
     }
 
-    fn pack_repeat(&mut self, pack: &Pack, op: &Op, reversed: bool) -> TokenStream {
-        let (body, limit) = (&op.regions[0], self.value(op.args[0]));
-        let held =
-            (1..body.params.len()).filter(|&at| pack.plan.form(body.params[at]) != Some(Form::Summing));
-        let (carried, results): (Vec<_>, Vec<_>) =
-            held.map(|at| (self.name(body.params[at]), self.name(op.results[at]))).unzip();
-        let inits = self.passed_on(pack, op.inits(), &body.params[1..]);
-        let statements = self.pack_statements(pack, body);
-        self.at(op.span);
-        let (next, counter) =
-            (self.passed_on(pack, &body.yields[1..], &body.params[1..]), self.name(body.params[0]));
-        let range = if reversed {
-            code!(self, ::core::iter::Iterator::rev(0..#limit))
-        } else {
-            code!(self, 0..#limit)
-        };
+    fn repeat(&mut self, op: &Op, reversed: bool) -> TokenStream {
+        let body = &op.regions[0];
+        let limit = self.scalar.value(op.args[0]);
+        let mut carried = Vec::new();
+        let mut results = Vec::new();
+        for (&param, &result) in body.params.iter().zip(&op.results).skip(1) {
+            if self.is_held(param) {
+                carried.push(self.scalar.name(param));
+                results.push(self.scalar.name(result));
+            }
+        }
+        let inits = self.passed_on(op.inits(), &body.params[1..]);
+        let statements = self.statements(body);
+        self.scalar.at(op.span);
+        let next = self.passed_on(&body.yields[1..], &body.params[1..]);
+        let counter = self.scalar.name(body.params[0]);
+        let mut range = code!(self, 0..#limit);
+        if reversed {
+            range = code!(self, ::core::iter::Iterator::rev(#range));
+        }
         let advance = (!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);));
-        let trips = self.used.contains(&op.results[0]).then(|| self.name(op.results[0])).into_iter();
+        let is_counted = self.scalar.usage().is_used(op.results[0]);
+        let trips = is_counted.then(|| self.scalar.name(op.results[0])).into_iter();
         code!(self,
             #(let mut #carried = #inits;)*
             for #counter in #range { #statements #advance }
@@ -273,32 +283,32 @@ impl Emitter<'_> {
         )
     }
 
-    fn stack(&self, pack: &Pack) -> TokenStream {
-        if pack.plan.vectors == 1 { code!(self, tape.packs) } else { code!(self, tape.wide_packs) }
+    /// The tape's stack for vectors of this many lanes.
+    fn stack(&self) -> TokenStream {
+        if self.plan.vectors == 1 { code!(self, tape.packs) } else { code!(self, tape.wide_packs) }
     }
 
     /// `None` where the ordinary tape serves.
-    fn pack_tape(&mut self, pack: &Pack, op: &Op, tape: &TapeOp) -> Option<TokenStream> {
-        let (live, argument) = (&pack.live, op.args.first().map(|&arg| self.value(arg)));
-        let (stack, vectors) = (self.stack(pack), pack.plan.vectors);
-        let result = op.results.first().map(|&result| self.name(result));
-        let form = op.args.iter().chain(&op.results).find_map(|&value| pack.plan.form(value));
+    fn tape(&mut self, op: &Op, tape: &TapeOp) -> Option<TokenStream> {
+        use LaneForm::{Flags, Floats, Ramp};
+        let live = &self.vars.live;
+        let rt = self.scalar.rt();
+        let stack = self.stack();
+        let argument = op.args.first().map(|&arg| self.scalar.value(arg));
+        let result = self.result(op);
+        let form = op.args.iter().chain(&op.results).find_map(|&value| self.form(value));
         Some(match (tape, form) {
             (TapeOp::PushBlock, _) => code!(self, let #result = #stack.push_block(#argument);),
             (TapeOp::PopBlock, _) => code!(self, let #result = #stack.pop_block(#argument);),
-            (TapeOp::Push(_), Some(Form::Floats)) => code!(self, #stack.push(#argument.slot());),
-            (TapeOp::Pop(_), Some(Form::Floats)) => code!(self, let #result = #live.unslot(#stack.pop());),
-            (TapeOp::Push(_), Some(Form::Flags)) => code!(self, tape.push(#argument.bits());),
-            (TapeOp::Pop(_), Some(Form::Flags)) => code!(self, let #result = #live.flags_of(tape.pop());),
+            (TapeOp::Push(_), Some(Floats)) => code!(self, #stack.push(#argument.slot());),
+            (TapeOp::Pop(_), Some(Floats)) => code!(self, let #result = #live.unslot(#stack.pop());),
+            (TapeOp::Push(_), Some(Flags)) => code!(self, tape.push(#argument.bits());),
+            (TapeOp::Pop(_), Some(Flags)) => code!(self, let #result = #live.flags_of(tape.pop());),
             (TapeOp::Push(_), Some(_)) => code!(self, tape.push(#argument);),
-            (TapeOp::Pop(_), Some(form)) => {
-                let (rt, item) = (&self.rt, self.type_name(self.function.ty(op.results[0])));
-                let ty = if form == Form::Ramp {
-                    code!(self, #rt::Ramp)
-                } else {
-                    code!(self, #rt::Each<#item, #vectors>)
-                };
-                code!(self, let #result: #ty = tape.pop();)
+            (TapeOp::Pop(_), Some(Ramp)) => code!(self, let #result: #rt::Ramp = tape.pop();),
+            (TapeOp::Pop(_), Some(_)) => {
+                let each = self.type_of_each(op.results[0]);
+                code!(self, let #result: #each = tape.pop();)
             }
             _ => return None,
         })

@@ -54,7 +54,7 @@ impl Plan {
 /// Whether it is elementwise arithmetic that compares nothing, so that it may be repeated to within an ulp.
 fn is_smooth(function: &Function, body: &Region) -> bool {
     let is_index = |op: &Op| op.args.iter().all(|&arg| function.types.is_int(function.ty(arg)));
-    let is_sum = body.params.len() == 1 || crate::analysis::packs::carries_only_sums(function, body);
+    let is_sum = body.params.len() == 1 || crate::analysis::carries_only_sums(function, body);
     is_sum
         && body.ops.iter().all(|op| match &op.kind {
             OpKind::Const(_) => true,

@@ -8,6 +8,7 @@
 
 mod choose;
 
+use super::Decisions;
 use super::adjoint::Mirrors;
 use super::blocks::Blocks;
 use crate::analysis::{Reload, stencils};
@@ -42,12 +43,12 @@ struct Plan {
     streamed: HashSet<RegionId>,
 }
 
-pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, report: &mut Vec<String>) {
+pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, decisions: &mut Decisions) {
     let mut plan = Plan::default();
     plan.survey(function, &function.body, mirrors, None, false);
     choose_arguments(function, mirrors, &mut plan);
     let stencils = if store == Store::Tape { stencils(function) } else { HashMap::new() };
-    choose_values(function, mirrors, store, &stencils, &mut plan, report);
+    choose_values(function, mirrors, store, &stencils, &mut plan, &mut decisions.sentences);
     let mut body = std::mem::take(&mut function.body);
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
     let blocks = Blocks::new(tape, stencils);
@@ -65,7 +66,8 @@ pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, report: &mu
         stacks: (store == Store::Locals).then(BTreeMap::new),
     };
     writer.region(&mut body, false, &[]);
-    let Writer { mut b, stacks, waiting, .. } = writer;
+    let Writer { mut b, stacks, waiting, blocks, .. } = writer;
+    decisions.stencil_copies = blocks.copied;
     b.open();
     for stack in stacks.into_iter().flat_map(BTreeMap::into_values) {
         let room = b.usize(0);

@@ -61,7 +61,7 @@ fn waves(x: &[f64]) -> f64 {
 
 #[test]
 fn fast_math_changes_only_the_last_bits() {
-    assert_reported(include_str!("fast_math.rs"), "in packs");
+    assert_reported(include_str!("fast_math.rs"), "in packs of");
     let x = floats(27);
     at_each_width(|| {
         let (value, gradient) = waves::value_and_grad(&x);

@@ -66,11 +66,7 @@ fn assert_reported(source: &str, words: &str) {
             runtime,
             options: &pullback_ir::Options { is_fast_math, ..Default::default() },
         };
-        let report = pullback_ir::compile(&source).unwrap().body(Derivative::Fused).report;
-        assert!(
-            report.iter().any(|sentence| sentence.contains(words)),
-            "{}: {report:#?}",
-            function.sig.ident
-        );
+        let report = pullback_ir::compile(&source).unwrap().explain(Derivative::Fused).text(|_| 0);
+        assert!(report.contains(words), "{}:\n{report}", function.sig.ident);
     }
 }

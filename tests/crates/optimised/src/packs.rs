@@ -5,7 +5,7 @@ use pullback::autodiff;
 
 #[test]
 fn each_function_here_runs_in_packs() {
-    assert_reported(include_str!("packs.rs"), "in packs");
+    assert_reported(include_str!("packs.rs"), "in packs of");
 }
 
 macro_rules! agree {

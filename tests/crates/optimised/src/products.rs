@@ -39,7 +39,7 @@ fn by_rows(x: &[f64], m: usize, k: usize, n: usize) -> f64 {
 
 #[test]
 fn each_function_here_goes_to_matrixmultiply() {
-    assert_reported(include_str!("products.rs"), "matrixmultiply");
+    assert_reported(include_str!("products.rs"), "as a matrix product");
 }
 
 #[test]

@@ -41,7 +41,7 @@ fn on_threads(count: usize, test: impl Fn() + Sync) {
 
 #[test]
 fn each_function_here_runs_on_threads() {
-    assert_reported(include_str!("threads.rs"), "on rayon's threads");
+    assert_reported(include_str!("threads.rs"), "parts on rayon's threads");
 }
 
 #[test]

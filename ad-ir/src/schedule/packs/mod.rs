@@ -1,0 +1,185 @@
+//! Plans a loop whose iterations can run side by side, as a *pack*, inner loops and all.
+//!
+//! Each lane does the scalar operations in the written order. What is the same in every lane is computed
+//! once. The iterations may meet in sums, and in memory only where their order is kept or is no matter.
+
+mod buffers;
+mod forms;
+mod memory;
+mod tables;
+
+pub use memory::{Address, Strip, Way};
+pub use tables::Table;
+
+use super::lanes::{Facts, LaneForm, LaneForms, reread_parameters};
+use crate::analysis::{CarriedSums, Polynomial, Reason, Summing, Verdict};
+use crate::ir::{Binary, Loop, Op, OpId, OpKind, Place, Prim, Region, Value, Var};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+/// The lanes in one vector.
+pub const WIDTH: usize = 8;
+
+/// How arithmetic is done on values that differ between lanes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arithmetic {
+    /// On the first lanes and the steps.
+    Ramps,
+    /// By a vector instruction.
+    Vector,
+    /// The same for a product, or its negative, that a sum may also take in one instruction with itself.
+    Product,
+    /// Such a sum or difference, whose argument `at` is the product.
+    PlusProduct {
+        at: usize,
+    },
+    /// By the runtime's vector function, whose last bits are not libm's.
+    Approximate,
+    /// For one lane after another, live or not, which LLVM may make vector code of.
+    AllLanes,
+    LiveLanes,
+}
+
+#[derive(Default)]
+pub struct Packs {
+    /// The vectors in a pack. Two share the overhead of inner loops, and hide their latency, or
+    /// that of one vector function after another.
+    pub vectors: usize,
+    pub forms: LaneForms,
+    pub sums: CarriedSums,
+    arithmetic: HashMap<OpId, Arithmetic>,
+    ways: HashMap<OpId, Way>,
+    /// The branches that pop what an earlier one pushed.
+    mirrors: HashSet<OpId>,
+    /// The buffers of which each lane has its own, each with the one that says how long it is.
+    pub private: BTreeMap<Var, Var>,
+    /// The item and the length of those that the body declares.
+    pub declared: HashMap<Var, (Value, Value)>,
+    /// Each has to be zero, or keep two accesses out of each other's packs.
+    pub distances: BTreeSet<Polynomial>,
+    /// Some iteration touches what another writes, so packs have to keep the loop's order.
+    pub is_ordered: bool,
+    /// Runs of a shadow that neighbouring iterations add to, and that are summed in registers first.
+    pub spreads: Vec<Strip>,
+    /// Rows of a sequence that are read a column at a time.
+    pub rows: Vec<Strip>,
+    /// The same where each row is a sequence of its own.
+    pub tables: Vec<Table>,
+    /// Runs of a shadow that each lane adds to by itself.
+    pub partials: Vec<Strip>,
+    /// The same for single floats, with the indices in each place.
+    pub registers: Vec<(Place, Vec<Polynomial>)>,
+    /// The parameters that have to be passed again.
+    pub reread: BTreeSet<Var>,
+}
+
+impl Packs {
+    pub(super) fn of(facts: &Facts, op: &Op) -> Verdict<Self> {
+        let function = facts.function;
+        let body = &op.regions[0];
+        let carried = &body.params[1..];
+        let sums = CarriedSums::of(function, op)?;
+        let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
+        for (&param, &summing) in carried.iter().zip(&sums.summing) {
+            Reason::OtherType(param).unless(facts.fits_a_lane(param), op)?;
+            Reason::OrderedSum(param).unless(!is_reversed || summing == Summing::Freely, op)?;
+        }
+        let mut forms = LaneForms::default();
+        sums.links.iter().for_each(|&link| forms.set(link, Some(LaneForm::Summing)));
+        forms.set(body.params[0], Some(LaneForm::Ramp));
+
+        let has_series =
+            function.options.is_fast_math && body.ops.iter().filter(|op| forms::is_series(op)).count() > 1;
+        let has_loops = body.any(&mut |op| matches!(op.kind, OpKind::Loop(_)));
+        let vectors = if has_series || has_loops { 2 } else { 1 };
+        let mut planner = Planner {
+            facts,
+            body,
+            counter: body.params[0],
+            inner: body.definitions(),
+            polynomials: HashMap::new(),
+            plan: Self { vectors, forms, sums, ..Self::default() },
+        };
+        planner.find_private_buffers()?;
+        planner.find_forms(op)?;
+        planner.find_ways()?;
+        planner.find_products();
+        Ok(Self { reread: reread_parameters(body), ..planner.plan })
+    }
+
+    pub fn lanes(&self) -> usize {
+        self.vectors * WIDTH
+    }
+
+    pub fn arithmetic(&self, op: &Op) -> Option<Arithmetic> {
+        self.arithmetic.get(&op.id()).copied()
+    }
+
+    pub fn way(&self, op: &Op) -> Option<&Way> {
+        self.ways.get(&op.id())
+    }
+
+    /// The order in which lanes that part at a branch take its arms: backwards in a mirror, like the tape.
+    pub fn arm_order(&self, op: &Op) -> [usize; 2] {
+        if self.mirrors.contains(&op.id()) { [1, 0] } else { [0, 1] }
+    }
+}
+
+/// A plan in the making.
+struct Planner<'a> {
+    facts: &'a Facts<'a>,
+    body: &'a Region,
+    counter: Value,
+    /// The values that the body defines, but for constants.
+    inner: HashSet<Value>,
+    /// The indices that are known to be linear in the counter.
+    polynomials: HashMap<Value, Polynomial>,
+    plan: Packs,
+}
+
+impl Planner<'_> {
+    fn form(&self, value: Value) -> Option<LaneForm> {
+        self.plan.forms.of(value)
+    }
+
+    fn polynomial(&self, value: Value) -> Polynomial {
+        match (self.polynomials.get(&value), self.facts.polynomials.number(value)) {
+            (Some(polynomial), _) => polynomial.clone(),
+            (None, Some(number)) => Polynomial::constant(number),
+            (None, None) => Polynomial::of(value),
+        }
+    }
+
+    /// Whether it has one value for the whole loop, and can be computed before it.
+    fn is_invariant(&self, polynomial: &Polynomial) -> bool {
+        polynomial.has_only(|value| !self.inner.contains(&value))
+    }
+
+    /// Products of derivatives are contracted with the sums that they go into, and with `fast_math` all are.
+    fn find_products(&mut self) {
+        let is_fast = self.facts.function.options.is_fast_math;
+        let mut products = HashSet::new();
+        self.body.walk(&mut |op| {
+            let (OpKind::Prim(prim), Some(Arithmetic::Vector)) = (&op.kind, self.plan.arithmetic(op)) else {
+                return;
+            };
+            let is_product = |at: usize| products.contains(&op.args[at]);
+            let may_contract = is_fast || *prim == Prim::Sum;
+            let arithmetic = match prim {
+                Prim::Scale | Prim::Curve | Prim::Chain => Arithmetic::Product,
+                Prim::Binary(Binary::Mul) if is_fast => Arithmetic::Product,
+                Prim::Neg if !is_fast && is_product(0) => Arithmetic::Product,
+                Prim::Sum | Prim::Binary(Binary::Add | Binary::Sub) if may_contract && is_product(1) => {
+                    Arithmetic::PlusProduct { at: 1 }
+                }
+                Prim::Sum | Prim::Binary(Binary::Add) if may_contract && is_product(0) => {
+                    Arithmetic::PlusProduct { at: 0 }
+                }
+                _ => return,
+            };
+            if arithmetic == Arithmetic::Product {
+                products.insert(op.results[0]);
+            }
+            self.plan.arithmetic.insert(op.id(), arithmetic);
+        });
+    }
+}

@@ -1,0 +1,129 @@
+//! Finds the stretches of derivative arithmetic that can do without their guards against zero times infinity.
+//!
+//! Where a guard would have mattered there is a NaN, which reaches what the stretch gives. Only then is it
+//! done again, guarded.
+
+use super::Usage;
+use crate::ir::{Binary, Function, Op, OpKind, Optimisation, Place, Prim, Reshape, TapeOp, Value};
+use std::collections::{HashMap, HashSet};
+
+/// How many more guards than tests a stretch needs for those to pay.
+const FEWEST_SAVED: usize = 4;
+
+/// Operations that follow each other.
+pub struct Stretch<'a> {
+    pub ops: &'a [Op],
+    /// Without this they run as they stand.
+    pub unguarded: Option<Unguarded<'a>>,
+}
+
+/// The operations of a stretch, in three groups that can run one after the other.
+#[derive(Default)]
+pub struct Unguarded<'a> {
+    pub before: Vec<&'a Op>,
+    pub arithmetic: Vec<&'a Op>,
+    /// The sums into shadows.
+    pub after: Vec<&'a Op>,
+    /// What the arithmetic gives to other code.
+    pub results: Vec<Value>,
+    /// The results that are tested for a NaN. A witness is not: where it lacks a guard, so does its derivative.
+    pub tested: Vec<Value>,
+}
+
+pub fn is_guarded(op: &Op) -> bool {
+    matches!(op.kind, OpKind::Prim(Prim::Scale | Prim::Chain | Prim::Curve))
+}
+
+/// `ops` in stretches. An operation that fits in no group has one to itself.
+pub(super) fn divide<'a>(
+    function: &Function,
+    usage: &Usage,
+    mut ops: &'a [Op],
+) -> impl Iterator<Item = Stretch<'a>> {
+    std::iter::from_fn(move || {
+        let groups = Unguarded::longest(function, usage, ops);
+        let len = groups.before.len() + groups.arithmetic.len() + groups.after.len();
+        let pays = function.allows(Optimisation::Unguarded) && groups.pays();
+        Some(Stretch { ops: ops.split_off(..len.max(1))?, unguarded: pays.then_some(groups) })
+    })
+}
+
+impl<'a> Unguarded<'a> {
+    /// The longest one that `ops` start with.
+    fn longest(function: &Function, usage: &Usage, ops: &'a [Op]) -> Self {
+        let mut groups = Self::default();
+        let mut derived = HashSet::new();
+        let mut summed = HashSet::new();
+        for op in ops {
+            let is_derived = op.operands().any(|operand| derived.contains(&operand));
+            let is_untouched = |place: &Place| !summed.contains(&place.root);
+            match op.kind {
+                _ if is_guarded(op) || is_derived && keeps_nan(function, op) => {
+                    derived.insert(op.results[0]);
+                    groups.arithmetic.push(op);
+                }
+                OpKind::Accumulate | OpKind::Reshape(Reshape::Mark) => {
+                    summed.insert(op.places[0].root);
+                    groups.after.push(op);
+                }
+                OpKind::Const(_)
+                | OpKind::Prim(_)
+                | OpKind::Load(_)
+                | OpKind::Take
+                | OpKind::Tape(TapeOp::Pop(_) | TapeOp::Reread(_))
+                    if !is_derived && op.places.iter().all(is_untouched) =>
+                {
+                    groups.before.push(op)
+                }
+                _ => break,
+            }
+        }
+
+        let mut inner_uses = HashMap::new();
+        for &arg in groups.arithmetic.iter().flat_map(|op| &op.args) {
+            *inner_uses.entry(arg).or_insert(0) += 1;
+        }
+        let results = groups.arithmetic.iter().map(|op| op.results[0]);
+        groups.results = results.filter(|result| usage.uses.get(result) != inner_uses.get(result)).collect();
+        let witnesses = groups.witnesses();
+        groups.tested = groups.results.iter().copied().filter(|result| !witnesses.contains(result)).collect();
+        groups
+    }
+
+    fn witnesses(&self) -> HashSet<Value> {
+        let mut witnesses = HashSet::new();
+        for op in &self.arithmetic {
+            let is_witness = match op.kind {
+                OpKind::Prim(Prim::Size | Prim::Common(_)) => true,
+                OpKind::Prim(Prim::Sum | Prim::Select) => op.args.iter().any(|arg| witnesses.contains(arg)),
+                _ => false,
+            };
+            if is_witness {
+                witnesses.insert(op.results[0]);
+            }
+        }
+        witnesses
+    }
+
+    /// Whether `op` is a doubt that need not be raised without guards, since the product that follows is then NaN.
+    pub fn skips(&self, op: &Op) -> bool {
+        matches!(op.kind, OpKind::Prim(Prim::Doubt(_))) && !self.results.contains(&op.results[0])
+    }
+
+    fn pays(&self) -> bool {
+        let guards = self.arithmetic.iter().filter(|op| is_guarded(op)).count();
+        !self.tested.is_empty() && guards >= self.tested.len() + FEWEST_SAVED
+    }
+}
+
+fn keeps_nan(function: &Function, op: &Op) -> bool {
+    match &op.kind {
+        OpKind::Prim(Prim::Binary(Binary::Mul)) => true,
+        OpKind::Prim(Prim::Binary(binary)) => {
+            binary.is_arithmetic() && function.types.is_float(function.ty(op.results[0]))
+        }
+        OpKind::Prim(Prim::Size | Prim::Doubt(_) | Prim::Report(_) | Prim::Common(_) | Prim::Mark) => true,
+        OpKind::Prim(Prim::Sum | Prim::Neg | Prim::Select) => true,
+        _ => false,
+    }
+}
