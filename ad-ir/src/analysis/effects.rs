@@ -52,10 +52,14 @@ impl Liveness<'_> {
         let mut declared = HashSet::new();
         let mut changed = Vec::new();
         body.walk(&mut |op| {
-            declared.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root));
+            if let OpKind::Declare = op.kind {
+                declared.insert(op.places[0].root);
+            }
             for place in op.written(function).filter(|place| is_skipped(op) && self.is_read(place, live)) {
                 let slot = Slot::around(function, place);
-                changed.extend((!declared.contains(&slot.var) && !changed.contains(&slot)).then_some(slot));
+                if !declared.contains(&slot.var) && !changed.contains(&slot) {
+                    changed.push(slot);
+                }
             }
         });
         self.followed.insert(op.id(), changed.iter().map(|slot| slot.place(function)).collect());
@@ -96,13 +100,11 @@ impl Liveness<'_> {
                         self.region(inner, &mut before, false);
                         live.extend(before);
                     }
-                    op.regions
-                        .iter()
-                        .filter(|_| is_final)
-                        .for_each(|inner| self.region(inner, &mut live.clone(), true));
-                    live.extend(
-                        op.places.iter().map(|place| place.root).filter(|var| self.changed.contains(var)),
-                    );
+                    if is_final {
+                        op.regions.iter().for_each(|inner| self.region(inner, &mut live.clone(), true));
+                    }
+                    let roots = op.places.iter().map(|place| place.root);
+                    live.extend(roots.filter(|var| self.changed.contains(var)));
                 }
             }
         }

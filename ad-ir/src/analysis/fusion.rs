@@ -4,6 +4,7 @@
 //! reading them. The adjoint of each sum has to be known before the loop, which it is if the rest of the function
 //! is linear in the sum. Failing that, an outermost loop with one sum can run with an adjoint that is made up.
 
+use super::sums::uses_any;
 use super::{Activity, Reason, Term, Terms, Verdict, exposes, fixed_length, is_sum, sources};
 use crate::ir::{
     Binary, Const, Cost, Function, Op, OpKind, Origin, Place, Prim, Region, Storage, Value, Var,
@@ -187,12 +188,8 @@ impl Fuser<'_> {
         let mut reached = HashSet::from([sum]);
         let mut steps = Vec::new();
         for op in rest {
-            let mut is_used_inside = false;
-            for region in &op.regions {
-                region.each_use(&mut |value| is_used_inside |= reached.contains(&value));
-            }
             match op.kind {
-                _ if is_used_inside => return Err(op),
+                _ if op.regions.iter().any(|region| uses_any(region, &reached)) => return Err(op),
                 OpKind::Opaque(_) => {}
                 _ if !sources(op, self.terms).any(|arg| reached.contains(arg)) => {}
                 OpKind::Prim(_) if !self.activity.value(op.results[0]) => {}

@@ -24,7 +24,7 @@ pub struct Definition<'a> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reload {
     InScope,
-    /// It is a parameter that the caller may hand in again.
+    /// It is a parameter that the caller may pass again.
     Again,
     /// It is a buffer that can be moved to the tape as it goes out of scope.
     Kept,
@@ -50,17 +50,16 @@ pub struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     pub fn of(function: &'a Function, mirrors: &'a HashMap<RegionId, RegionId>) -> Self {
-        let (regions, definitions, records, homes, writes, lenders) = Default::default();
         let is_split = function.body.ops.iter().any(|op| matches!(op.kind, OpKind::Sweeps));
         let mut layout = Self {
             function,
             mirrors,
-            regions,
-            definitions,
-            records,
-            homes,
-            writes,
-            lenders,
+            regions: HashMap::new(),
+            definitions: HashMap::new(),
+            records: HashMap::new(),
+            homes: HashMap::new(),
+            writes: HashMap::new(),
+            lenders: HashMap::new(),
             is_split,
             position: 0,
         };
@@ -76,8 +75,9 @@ impl<'a> Layout<'a> {
         for op in &region.ops {
             self.position += 1;
             let position = self.position;
-            op.written(self.function)
-                .for_each(|place| self.writes.entry(place.root).or_default().push((position, place)));
+            for place in op.written(self.function) {
+                self.writes.entry(place.root).or_default().push((position, place));
+            }
             self.definitions.extend(op.results.iter().map(|&result| (result, defined(Some(op), position))));
             match &op.kind {
                 OpKind::Declare => _ = self.homes.insert(op.places[0].root, region.id),
@@ -114,7 +114,9 @@ impl<'a> Layout<'a> {
         | OpKind::Load(Read::Borrow | Read::Element | Read::Mapped) = op.kind
         {
             lenders.extend(op.places.iter().map(|place| Some(place.root)));
-            lenders.extend(op.written(self.function).next().map(|_| None));
+            if op.written(self.function).next().is_some() {
+                lenders.insert(None);
+            }
         }
         let results = op.results.iter().map(|&result| (Origin::Value(result), self.function.ty(result)));
         let stored =
@@ -150,7 +152,11 @@ impl<'a> Layout<'a> {
     ) -> Option<Reload> {
         let data = &self.function.vars[place.root];
         let home = self.homes.get(&place.root).copied();
-        if place.path.iter().any(|step| matches!(*step, Step::Index(index, _) | Step::Located(index, _) if !self.function.is_scalar(index))) {
+        let has_foreign_index = place.path.iter().any(|step| match *step {
+            Step::Index(index, _) | Step::Located(index, _) => !self.function.is_scalar(index),
+            _ => false,
+        });
+        if has_foreign_index {
             return None;
         }
         let how = match data.storage {
@@ -168,7 +174,10 @@ impl<'a> Layout<'a> {
                 let is_buffer = self.function.types.is_vec_of_f64(data.ty)
                     && matches!(data.storage, Storage::Local)
                     && !data.shadow;
-                (is_buffer && is_read_often && !measured).then_some(Reload::Kept)?
+                if !is_buffer || !is_read_often || measured {
+                    return None;
+                }
+                Reload::Kept
             }
             _ => Reload::InScope,
         };
@@ -202,9 +211,11 @@ impl<'a> Layout<'a> {
         let mut position = 0;
         self.function.body.walk(&mut |op| {
             position += 1;
-            positions.extend(
-                op.call().filter(|call| call.phase == Phase::Replay).map(|call| (call.site, position)),
-            );
+            if let Some(call) = op.call()
+                && call.phase == Phase::Replay
+            {
+                positions.insert(call.site, position);
+            }
         });
         positions
     }

@@ -36,7 +36,7 @@ pub use layout::{Definition, Layout, Lenders, Reload};
 pub use lengths::{Lengths, Summand, root_of};
 pub use min_cut::{Candidate, cheapest_cut};
 pub use polynomial::{Polynomial, Polynomials};
-pub use reason::{Declined, Reason, Verdict};
+pub use reason::{Declined, Reason, Verdict, name_of_var};
 pub use signs::Signs;
 pub use stationary::{Stationary, WITNESS_DEPTH};
 pub use stencils::{Stencil, stencils};

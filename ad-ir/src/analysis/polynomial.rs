@@ -41,7 +41,13 @@ impl Polynomial {
     fn add(&mut self, mut factors: Vec<Value>, coefficient: i32) -> Option<()> {
         factors.sort();
         let sum = self.0.remove(&factors).unwrap_or(0).checked_add(coefficient)?;
-        (factors.len() <= HIGHEST_DEGREE).then(|| self.0.extend((sum != 0).then_some((factors, sum))))
+        if factors.len() > HIGHEST_DEGREE {
+            return None;
+        }
+        if sum != 0 {
+            self.0.insert(factors, sum);
+        }
+        Some(())
     }
 
     pub fn terms(&self) -> impl Iterator<Item = (&[Value], i32)> {

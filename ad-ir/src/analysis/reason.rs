@@ -84,7 +84,7 @@ impl Reason {
     /// A clause about the loop, for the user, that can follow "because".
     pub fn describe(self, function: &Function) -> String {
         let value = |value| name(function, Origin::Value(value)).unwrap_or_else(|| "a value".into());
-        let var = |var| name(function, Origin::Var(var)).unwrap_or_else(|| "a sequence".into());
+        let var = |var| name_of_var(function, var);
         let fixed = match self {
             Self::SwitchedOff => "that is switched off",
             Self::ForwardMode => "forward mode has no vector loops",
@@ -142,11 +142,16 @@ impl Reason {
                 "it is an inner loop, and the slope of its sum is not known before it runs"
             }
             Self::UnknownSlopeOfLongSum => {
-                "the slope of its sum is not known before it runs, and waiting for that takes as much as a tape"
+                "the slope of its sum is not known before it runs, and fusing would save no memory"
             }
         };
         fixed.into()
     }
+}
+
+/// What the user calls a variable that is indexed.
+pub fn name_of_var(function: &Function, var: Var) -> String {
+    name(function, Origin::Var(var)).unwrap_or_else(|| "a sequence".into())
 }
 
 /// What the user calls it, if it has a name.

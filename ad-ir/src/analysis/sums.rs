@@ -23,6 +23,7 @@ pub fn is_sum(op: &Op, at: usize, activity: &Activity, terms: &Terms) -> bool {
         })
 }
 
+/// Adds to `sums` the values in `region` that pass one of them on. False if anything else is done with one.
 fn follow(region: &Region, sums: &mut HashSet<Value>, activity: &Activity, terms: &Terms) -> bool {
     region.ops.iter().all(|op| match &op.kind {
         OpKind::Prim(prim)
@@ -31,40 +32,41 @@ fn follow(region: &Region, sums: &mut HashSet<Value>, activity: &Activity, terms
             let Some(terms) = terms.get(&op.results[0]) else { return false };
             let passed: Vec<_> = terms.iter().filter(|term| sums.contains(&term.operand)).collect();
             let is_unit = passed.iter().all(|term| term.factor.is_none() && !term.negated);
+            let is_passed_once = match prim {
+                Prim::Select => passed.len() == 2,
+                _ => passed.len() == 1 && passed[0].when.is_none(),
+            };
             sums.insert(op.results[0]);
-            is_unit
-                && if *prim == Prim::Select {
-                    passed.len() == 2
-                } else {
-                    passed.len() == 1 && passed[0].when.is_none()
-                }
+            is_unit && is_passed_once
         }
         OpKind::Prim(_) | OpKind::Opaque(_) | OpKind::Query(_) => true,
-        OpKind::If => {
-            op.regions.iter().all(|region| follow(region, sums, activity, terms))
-                && op.results.iter().enumerate().filter(|(_, result)| activity.value(**result)).all(
-                    |(at, &result)| {
-                        let [then, otherwise] = [0, 1].map(|arm| sums.contains(&op.regions[arm].yields[at]));
-                        sums.extend(then.then_some(result));
-                        then == otherwise
-                    },
-                )
-        }
-        _ => {
-            let mut is_used_inside = false;
-            op.regions
-                .iter()
-                .for_each(|region| region.each_use(&mut |value| is_used_inside |= sums.contains(&value)));
-            let passes_on = |(at, init): (usize, &Value)| {
-                !sums.contains(init) || sums.insert(op.results[at + 1]) && is_sum(op, at, activity, terms)
-            };
-            !is_used_inside
-                && match op.kind {
-                    OpKind::Loop(_) => op.inits().iter().enumerate().all(passes_on),
-                    _ => op.args.iter().all(|arg| !sums.contains(arg)),
-                }
-        }
+        OpKind::If => follow_branch(op, sums, activity, terms),
+        _ if op.regions.iter().any(|region| uses_any(region, sums)) => false,
+        OpKind::Loop(_) => op.inits().iter().enumerate().all(|(at, init)| {
+            !sums.contains(init) || sums.insert(op.results[at + 1]) && is_sum(op, at, activity, terms)
+        }),
+        _ => op.args.iter().all(|arg| !sums.contains(arg)),
     })
+}
+
+fn follow_branch(op: &Op, sums: &mut HashSet<Value>, activity: &Activity, terms: &Terms) -> bool {
+    if !op.regions.iter().all(|arm| follow(arm, sums, activity, terms)) {
+        return false;
+    }
+    let mut active = op.results.iter().enumerate().filter(|&(_, &result)| activity.value(result));
+    active.all(|(at, &result)| {
+        let [then, otherwise] = [0, 1].map(|arm| sums.contains(&op.regions[arm].yields[at]));
+        if then {
+            sums.insert(result);
+        }
+        then == otherwise
+    })
+}
+
+pub(super) fn uses_any(region: &Region, values: &HashSet<Value>) -> bool {
+    let mut is_used = false;
+    region.each_use(&mut |value| is_used |= values.contains(&value));
+    is_used
 }
 
 /// Whether `ops` may read floats that `var` held before them. `len` is its length, if that is fixed.

@@ -97,7 +97,9 @@ impl<'a> Uses<'a> {
         let function = self.function;
         let defined = op.results.iter().chain(op.regions.iter().flat_map(|region| &region.params));
         self.inner.extend(defined.copied().map(Origin::Value));
-        self.inner.extend(matches!(op.kind, OpKind::Declare).then(|| Origin::Var(op.places[0].root)));
+        if let OpKind::Declare = op.kind {
+            self.inner.insert(Origin::Var(op.places[0].root));
+        }
         self.add_parameters(op);
         for place in self.followed.get(&op.id()).into_iter().flatten() {
             self.written.push(Slot::around(function, place));

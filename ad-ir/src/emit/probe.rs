@@ -90,12 +90,10 @@ impl Emitter<'_> {
                     };));
                     let found = code!(self, #rt::Converting(maker, #source).__conversion());
                     let name = name_of(&rt, &name, true);
-                    return match may_be_dense(call) {
-                        true => {
-                            code!(self, #rt::dense::Making::<#name, _, _, _>(#found, maker, #source).__maker())
-                        }
-                        false => found,
-                    };
+                    if !may_be_dense(call) {
+                        return found;
+                    }
+                    return code!(self, #rt::dense::Making::<#name, _, _, _>(#found, maker, #source).__maker());
                 }
                 let fallback = may_lack_rule.then(|| {
                     code!(self,

@@ -17,7 +17,9 @@ impl Emitter<'_> {
         let is_float = op.results.first().is_some_and(|&result| self.function.is_scalar(result));
         macro_rules! apply {
             ($how:ident, $function:ident $(:: $member:ident)? $(, $($rest:tt)*)?) => {
-                self.$how(place, |shadow| quote_spanned!(span=> #rt::$function $(:: $member)? (#shadow $(, $($rest)*)?)))
+                self.$how(place, |shadow| {
+                    quote_spanned!(span=> #rt::$function $(:: $member)? (#shadow $(, $($rest)*)?))
+                })
             };
         }
         let drawn = match op.kind {

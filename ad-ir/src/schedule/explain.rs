@@ -2,7 +2,7 @@
 
 use super::{Lanes, LoopPlan, Schedule};
 use crate::Derivative;
-use crate::analysis::{Declined, Reason, Verdict};
+use crate::analysis::{Declined, Reason, Verdict, name_of_var};
 use crate::ir::{OpKind, Optimisation, Region, RegionId};
 use crate::transform::{Decisions, PrimalLoop, Within};
 use proc_macro2::Span;
@@ -151,7 +151,13 @@ impl Explainer<'_> {
             (Some(outer), _) => format!("in the outer {outer}"),
             _ if plan.products.is_ok() => "as a matrix product".into(),
             (None, Lanes::Packs(packs)) => format!("in packs of {}", packs.lanes()),
-            (None, Lanes::Vectors(_)) => "in vectors".into(),
+            (None, Lanes::Vectors(vectors)) => match vectors.may_overlap(self.schedule.function) {
+                Some(root) => format!(
+                    "in vectors unless parts of {} overlap",
+                    name_of_var(self.schedule.function, root)
+                ),
+                None => "in vectors".into(),
+            },
             (None, Lanes::Scalar) if plan.search.is_ok() => "as a search".into(),
             (None, Lanes::Scalar) => {
                 reasons = self.why_scalar(plan);

@@ -4,7 +4,7 @@
 //! Inner loops are planned first. A loop takes packs if they cost less than the best that was found inside it.
 
 use super::cost;
-use super::lanes::{Facts, Target};
+use super::lanes::{Facts, Target, unsupported};
 use super::packs::{Packs, WIDTH};
 use super::products::Nest;
 use super::vectors::VectorLoop;
@@ -144,7 +144,15 @@ impl<'a> Planner<'a, '_> {
     fn allows_lanes(&self, op: &Op, around: Around) -> Verdict<()> {
         Reason::ForwardMode.unless(self.facts.target.has_lanes, op)?;
         Reason::InClosure.unless(!around.is_closure, op)?;
-        Reason::StopsEarly.unless(op.runs_to_its_limit(), op)
+        Reason::StopsEarly.unless(op.runs_to_its_limit(), op)?;
+        // Foreign code is blamed first, since it is why much else in such a body is no plain number.
+        let mut foreign = None;
+        op.walk(&mut |inner| {
+            if foreign.is_none() && is_foreign(inner) {
+                foreign = Some(inner);
+            }
+        });
+        foreign.map_or(Ok(()), |foreign| Err(unsupported(foreign).at(foreign)))
     }
 
     /// Packs if they are the cheapest way, and the cost of an iteration in the way that is.
@@ -168,6 +176,14 @@ impl<'a> Planner<'a, '_> {
             Ok(_) => (Err(Reason::NoFaster.at(op)), scalar),
             Err(declined) => (Err(declined), scalar),
         }
+    }
+}
+
+/// Whether it is code that lanes can neither do nor repeat for each of them.
+fn is_foreign(op: &Op) -> bool {
+    match &op.kind {
+        OpKind::Opaque(opaque) => !op.places.is_empty() || !opaque.only_checks(),
+        kind => matches!(kind, OpKind::Call(_)),
     }
 }
 

@@ -6,8 +6,8 @@
 use super::lanes::{Facts, LaneForm, LaneForms, kind_of, reread_parameters, unsupported};
 use crate::analysis::{Reason, Verdict};
 use crate::ir::{
-    Binary, Container, FloatFn, Kind, Op, OpId, OpKind, Optimisation, Place, Prim, Query, Read, Step, TapeOp,
-    Value, Var,
+    Binary, Container, FloatFn, Function, Kind, Op, OpId, OpKind, Optimisation, Place, Prim, Query, Read,
+    Step, Storage, TapeOp, Value, Var,
 };
 use LaneForm::{Floats, Ramp, Summing};
 use std::collections::{BTreeSet, HashMap};
@@ -71,6 +71,15 @@ impl VectorLoop {
     /// The variables that it writes to.
     pub(super) fn written(&self) -> impl Iterator<Item = Var> {
         self.runs.iter().filter(|runs| runs.is_written).map(|runs| runs.sequence.root)
+    }
+
+    /// A variable that it writes and has several runs of. The scalar loop runs instead if those overlap.
+    pub(super) fn may_overlap(&self, function: &Function) -> Option<Var> {
+        let several = self.runs.iter().filter(|runs| runs.is_written && runs.starts.len() > 1);
+        // The blocks of the tape are always apart.
+        several
+            .map(|runs| runs.sequence.root)
+            .find(|&root| !matches!(function.vars[root].storage, Storage::Tape))
     }
 
     pub fn access(&self, op: &Op) -> Option<(usize, usize)> {

@@ -1,6 +1,8 @@
 //! Tests the compiler through its IR. Snapshots pin shape; the tests of `pullback` run the code.
 
 mod activity;
+mod benchmarks;
+mod explain;
 mod limits;
 mod passes;
 mod taping;

@@ -9,6 +9,9 @@ fn the_explanation_is_formatted_code_with_the_users_names() {
 
     assert!(report.starts_with("// The derivatives of `cascade`, from "), "{report}");
     assert!(report.contains("tape"), "{report}");
+    let line = 1 + include_str!("lib.rs").lines().position(|line| line.contains("for gain in")).unwrap();
+    assert!(report.contains(&format!("The loop at line {line}:\n//     not fused\n")), "{report}");
+    assert!(report.contains("because each iteration hands `signal` to the next"), "{report}");
     for expected in ["fn __jvp", "fn __sweep", "fn __fused", "gains_adj", "signal_tan", "signal_adj"] {
         assert!(code.contains(expected), "`{expected}` is missing from:\n{code}");
     }
