@@ -4,6 +4,7 @@
 
 use approx::assert_relative_eq;
 use pullback::{Differentiable, Flatten, Ranks, autodiff, mpi};
+use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::process::Command;
 
@@ -21,7 +22,8 @@ fn main() {
 }
 
 fn on_a_rank() {
-    let universe = mpi::initialize().unwrap();
+    a_sum_of_calls_is_fused_until_mpi_starts();
+    let universe = starting_mpi_inside_a_fused_gradient_panics();
     let ranks = Ranks::new(universe.world());
     assert_eq!(ranks.size(), 2);
     macro_rules! run {
@@ -37,6 +39,8 @@ fn on_a_rank() {
         a_rank_with_a_zero_seed_or_tangent_takes_part,
         a_rank_that_ignores_the_result_takes_part,
         a_sum_of_collectives_is_scaled_before_its_seed_is_sent,
+        a_sum_of_helpers_is_scaled_before_its_seed_is_sent,
+        a_sum_of_calls_has_the_same_derivatives_unfused,
         checkpoints_and_batches_keep_the_ranks_in_step,
         ranks_that_disagree_all_panic,
     );
@@ -183,6 +187,81 @@ fn squared_sum(ranks: &Ranks, x: &[f64], shift: f64) -> f64 {
 fn a_sum_of_collectives_is_scaled_before_its_seed_is_sent(ranks: &Ranks) {
     // The ranks' sums are 6 and 16.
     assert_eq!(squared_sum::grad(ranks, &[1.0, 2.0], own(ranks, [0.0, 10.0])), [44.0; 2]);
+}
+
+#[autodiff]
+trait Loss {
+    fn loss(&self, x: &[f64]) -> f64;
+}
+
+#[derive(Clone, Differentiable)]
+struct Shifted {
+    ranks: Ranks,
+    shift: f64,
+}
+
+#[autodiff]
+impl Loss for Shifted {
+    fn loss(&self, x: &[f64]) -> f64 {
+        let mut sum = self.shift;
+        for &x in x {
+            sum += weighted(&self.ranks, x, 1.0);
+        }
+        sum * sum
+    }
+}
+
+fn a_sum_of_helpers_is_scaled_before_its_seed_is_sent(ranks: &Ranks) {
+    // The ranks' sums are 10 and 20, so every square has the seed 60.
+    let shifted = Shifted { ranks: ranks.clone(), shift: own(ranks, [0.0, 10.0]) };
+    assert_eq!(shifted.loss_grad(&[1.0, 2.0]).1, [120.0, 240.0]);
+}
+
+#[autodiff(hessian)]
+fn cube(x: f64) -> f64 {
+    x * x * x
+}
+
+#[autodiff(hessian)]
+fn squared_cubes(x: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for &x in x {
+        sum += cube(x);
+    }
+    sum * sum
+}
+
+fn a_sum_of_calls_is_fused_until_mpi_starts() {
+    assert_eq!(squared_cubes::grad(&[1.0; 10_000]), [60_000.0; 10_000]);
+    assert!(pullback::tape::peak_bytes() < 10_000);
+}
+
+fn a_sum_of_calls_has_the_same_derivatives_unfused(_: &Ranks) {
+    let x = [1.0, 2.0];
+    assert_eq!(squared_cubes::grad(&x), [54.0, 216.0]);
+    assert_eq!(squared_cubes::hvp(&x, &[1.0, 0.0]), [126.0, 72.0]);
+    assert_eq!(squared_cubes::grad_and_hvp(&x, &[0.0, 1.0]), (vec![54.0, 216.0], vec![72.0, 504.0]));
+}
+
+thread_local!(static UNIVERSE: RefCell<Option<mpi::environment::Universe>> = const { RefCell::new(None) });
+
+fn start_mpi() -> Ranks {
+    UNIVERSE.with_borrow_mut(|universe| Ranks::new(universe.insert(mpi::initialize().unwrap()).world()))
+}
+
+#[autodiff]
+fn late(x: &[f64]) -> f64 {
+    let ranks = start_mpi();
+    let mut sum = 0.0;
+    for &x in x {
+        sum += total(&ranks, x);
+    }
+    sum * sum
+}
+
+fn starting_mpi_inside_a_fused_gradient_panics() -> mpi::environment::Universe {
+    assert_refused("initialised inside a derivative", || late::grad(&[1.0]));
+    UNIVERSE.take().unwrap()
 }
 
 #[autodiff(wrt(x))]

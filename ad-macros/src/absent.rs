@@ -22,6 +22,18 @@ pub fn model(item: TokenStream) -> TokenStream {
     }
 }
 
+/// Hides the models in an `#[autodiff] mod` from that attribute, so that only their own gives an error.
+#[cfg(not(feature = "prob"))]
+pub fn models_among(items: &mut [syn::Item]) {
+    for item in items {
+        if let syn::Item::Fn(function) = item
+            && function.attrs.iter().any(|attr| pullback_ir::ir::last_name(attr.path()) == "probabilistic")
+        {
+            *item = syn::Item::Verbatim(quote!(#function));
+        }
+    }
+}
+
 /// A kernel means the same without its attribute, so its callers still compile.
 pub fn kernel(item: TokenStream) -> TokenStream {
     let error = error(Span::call_site(), "sparse_kernel", "sparse");

@@ -23,7 +23,9 @@ mod second;
 mod sweeps;
 mod types;
 
-pub use explain::{dependency as explain_dependency, write as write_explanation};
+pub use explain::dependency as explain_dependency;
+#[cfg(feature = "sparse")]
+pub use explain::write as write_explanation;
 pub use rule::Poison;
 pub use types::directions;
 

@@ -9,6 +9,7 @@ mod module;
 mod operator;
 mod traits;
 
+#[cfg(feature = "sparse")]
 pub use module::marks_test;
 
 use crate::function::{Home, Owner, conditions, explain_dependency};
