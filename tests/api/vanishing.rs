@@ -49,6 +49,7 @@ fn within_a_function() {
             4 => 1.0 / (1.0 / x + 1.0),
             5 => x.powi(3).cbrt(),
             6 => (x.powi(3).ln() / 3.0).exp(),
+            7 => (0.5 * x.ln()).exp().cos(),
             _ => {
                 let (root, mut sum) = (x.sqrt(), 0.0);
                 for n in 1..x as u32 + 4 {
@@ -58,7 +59,7 @@ fn within_a_function() {
             }
         }
     }
-    for case in 0..8 {
+    for case in 0..9 {
         assert!(limit::grad(0.0, case).is_nan(), "reverse, case {case}");
         assert!(limit::vjp_batch(0.0, case, [1.0, 0.0]).1[0].is_nan(), "batch, case {case}");
         assert_eq!(limit::vjp_batch(0.0, case, [1.0, 0.0]).1[1], 0.0, "zero seed, case {case}");
@@ -238,11 +239,12 @@ mod through_memory {
             let made = match case {
                 0 => Spread { mean: 1.0, sd: variance.sqrt() },
                 1 => Spread { mean: 1.0, sd: root(variance) },
+                2 => Spread { mean: 1.0, sd: (0.5 * variance.ln()).exp() },
                 _ => spread(1.0, variance.sqrt()),
             };
             moment(&made, is_second)
         }
-        for case in 0..3 {
+        for case in 0..4 {
             assert!(limit::grad(0.0, case, true).is_nan(), "used, case {case}");
             assert_eq!(limit::grad(0.0, case, false), 0.0, "unused, case {case}");
             let [seeded, unseeded] = limit::vjp_batch(0.0, case, true, [1.0, 0.0]).1;

@@ -20,6 +20,7 @@
 //! infinite, and takes an exponential or the like. Each [`Extreme`] has a witness of its own.
 
 use super::flows::{Flows, joins, moves, origins, reach};
+use super::vanishing::is_saturating;
 use super::{Activity, Term, Terms};
 use crate::ir::{
     Binary, Call, Callee, Extreme, FloatFn, Function, Op, OpKind, Operator, Origin, Pass, Phase, Prim,
@@ -102,24 +103,6 @@ impl Hidden {
     }
 }
 
-/// What `function` gives where its slope is infinite.
-fn extreme_result(function: FloatFn) -> Extreme {
-    match function {
-        FloatFn::Sqrt | FloatFn::Cbrt | FloatFn::Asin | FloatFn::Acos | FloatFn::Acosh => Extreme::Finite,
-        FloatFn::Powf => Extreme::Either,
-        _ => Extreme::Infinite,
-    }
-}
-
-/// What `function` has to be given for its slope to be zero.
-fn flat_operand(function: FloatFn) -> Extreme {
-    match function {
-        FloatFn::Mul | FloatFn::MulAdd | FloatFn::Cos | FloatFn::Cosh => Extreme::Finite,
-        FloatFn::Powi | FloatFn::Powf => Extreme::Either,
-        _ => Extreme::Infinite,
-    }
-}
-
 impl Survey<'_> {
     fn holds_floats(&self, origin: Origin) -> bool {
         match origin {
@@ -172,14 +155,9 @@ impl Survey<'_> {
         for &arg in &op.args {
             self.flow(Origin::Value(arg), Origin::Value(result));
         }
-        let function = match prim {
-            Prim::Float(function) => Some(*function),
-            Prim::Binary(operator) => FloatFn::operator(*operator),
-            _ => None,
-        };
-        let (Some(function), Some(terms)) = (function, self.terms.get(&result)) else { return };
+        let (Some(function), Some(terms)) = (prim.float_fn(), self.terms.get(&result)) else { return };
         if terms.iter().any(|term| term.steepness.is_some()) {
-            self.sources.push((result, extreme_result(function)));
+            self.sources.push((result, Extreme::given_by(function)));
         }
         let is_product = matches!(function, FloatFn::Mul | FloatFn::MulAdd);
         // A product hides a root only if both its factors are zero, so one of its terms is enough.
@@ -187,19 +165,17 @@ impl Survey<'_> {
             let Some(slope) = term.factor else { continue };
             let is_bend = match function {
                 FloatFn::Mul | FloatFn::MulAdd => self.activity.value(slope),
-                FloatFn::Div => term.operand == op.args[1],
-                // These are flat nowhere, or only where an operand takes no part.
-                FloatFn::Sin | FloatFn::Tan | FloatFn::Sinh => false,
-                _ => !function.selects() && !function.is_linear(),
+                FloatFn::Cos | FloatFn::Cosh | FloatFn::Powi => true,
+                _ => is_saturating(function, op, term),
             };
             if is_bend {
                 let cofactor = (is_product && is_in_loop && slope != term.operand).then_some(slope);
-                self.bends.push(Bend {
-                    result,
-                    operand: term.operand,
-                    extreme: flat_operand(function),
-                    cofactor,
-                });
+                let extreme = if function == FloatFn::Powi && term.steepness.is_none() {
+                    Extreme::Finite
+                } else {
+                    Extreme::flattening(function)
+                };
+                self.bends.push(Bend { result, operand: term.operand, extreme, cofactor });
             }
         }
     }
@@ -258,13 +234,33 @@ impl Survey<'_> {
         }
     }
 
+    fn sources_of(&self, extreme: Extreme) -> Vec<Value> {
+        self.sources.iter().filter(|(_, given)| given.covers(extreme)).map(|&(source, _)| source).collect()
+    }
+
     /// Adds what concerns one extreme.
     fn find(&self, extreme: Extreme, hidden: &mut Hidden) {
         let forward = [&self.flows.forward];
         let backward = [&self.flows.backward];
-        let sources = self.sources.iter().filter(|(_, given)| given.covers(extreme));
-        let sources: Vec<_> = sources.map(|&(source, _)| source).collect();
-        let after_source = reach(&forward, &origins(&sources));
+        let mut sources = self.sources_of(extreme);
+        let mut starts = origins(&sources);
+        if extreme == Extreme::Finite {
+            // `(0.5 * x.ln()).exp()` is a root.
+            let infinite = self.sources_of(Extreme::Infinite);
+            let after_infinite = reach(&forward, &origins(&infinite));
+            let ends_infinity = |bend: &&Bend| {
+                bend.extreme.covers(Extreme::Infinite)
+                    && after_infinite.contains_key(&Origin::Value(bend.operand))
+            };
+            let ends: Vec<_> = self.bends.iter().filter(ends_infinity).collect();
+            let before_end =
+                reach(&backward, &ends.iter().map(|bend| Origin::Value(bend.operand)).collect::<Vec<_>>());
+            sources.extend(
+                infinite.into_iter().filter(|&source| before_end.contains_key(&Origin::Value(source))),
+            );
+            starts.extend(ends.iter().map(|bend| Origin::Value(bend.result)));
+        }
+        let after_source = reach(&forward, &starts);
         let packings =
             self.packings.iter().filter(|(part, _)| after_source.contains_key(&Origin::Value(*part)));
 

@@ -26,7 +26,8 @@ pub struct Stationary {
 type Suppliers = HashMap<Origin, Vec<Origin>>;
 
 impl Stationary {
-    pub fn of(function: &Function, activity: &Activity, terms: &Terms) -> Self {
+    /// `is_callee` says that the result's tangent may go on to a caller's steep operation.
+    pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
         let mut found = Self::default();
         let steep = terms.values().flatten().filter(|term| term.steepness == Some(Steepness::Logarithm));
         for term in steep {
@@ -34,7 +35,7 @@ impl Stationary {
         }
 
         let mut suppliers = Suppliers::new();
-        let mut leaving = function.body.yields.clone();
+        let mut leaving = if is_callee { function.body.yields.clone() } else { Vec::new() };
         function.body.walk(&mut |op| {
             // Each iteration would pay for a check, which only a steep operation here is worth.
             if !found.readers.is_empty() || matches!(op.kind, OpKind::If | OpKind::Construct(_)) {

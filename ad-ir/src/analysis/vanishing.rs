@@ -22,7 +22,7 @@
 
 use super::flows::{Flows, joins, moves, origins, reach};
 use super::{Activity, Hidden, Term, Terms};
-use crate::ir::{Call, Callee, Function, Op, OpKind, Origin, Phase, Prim, Region, Storage, Value};
+use crate::ir::{Call, Callee, Extreme, Function, Op, OpKind, Origin, Phase, Prim, Region, Storage, Value};
 use crate::ir::{FloatFn, Steepness};
 use std::collections::{HashMap, HashSet};
 
@@ -52,8 +52,12 @@ struct Survey<'a> {
     stored: Flows,
     /// Roots and logarithms, and their constant multiples.
     roots: HashSet<Value>,
-    /// The results of steep operations and of calls.
+    /// The results of calls, and of steep operations that may be finite where they are steep.
     steep: Vec<Value>,
+    /// The results of the other steep operations.
+    infinite: Vec<Value>,
+    /// The results and operands of operations that may make something finite of an infinity, with a slope of zero.
+    saturating: Vec<(Value, Value)>,
     /// The floats that a caller gives.
     passed: Vec<Value>,
     /// The floats whose adjoints come from other code.
@@ -78,6 +82,8 @@ impl Vanishing {
             stored: Flows::default(),
             roots: HashSet::new(),
             steep: Vec::new(),
+            infinite: Vec::new(),
+            saturating: Vec::new(),
             passed: Vec::new(),
             returned: Vec::new(),
             called_roots: Vec::new(),
@@ -109,6 +115,20 @@ impl Vanishing {
 
     pub fn may_be_in_doubt(&self, value: Value) -> bool {
         self.doubtful.contains(&Origin::Value(value))
+    }
+}
+
+/// Whether the slope of `term` can be zero because its operand is infinite, while the result is not.
+pub(super) fn is_saturating(function: FloatFn, op: &Op, term: &Term) -> bool {
+    match function {
+        FloatFn::Div => term.operand == op.args[1],
+        FloatFn::Powi => term.steepness.is_some(),
+        FloatFn::Sqrt | FloatFn::Cbrt | FloatFn::Ln | FloatFn::Sin | FloatFn::Tan | FloatFn::Sinh => false,
+        _ => {
+            Extreme::flattening(function).covers(Extreme::Infinite)
+                && !function.selects()
+                && !function.is_linear()
+        }
     }
 }
 
@@ -180,9 +200,16 @@ impl Survey<'_> {
             self.steep.push(result);
         }
         for term in self.terms.get(&result).into_iter().flatten() {
+            if let Some(function) = prim.float_fn()
+                && is_saturating(function, op, term)
+            {
+                self.saturating.push((result, term.operand));
+            }
             let is_linear = term.factors().all(|factor| !self.function.values[factor].tainted);
-            if term.steepness.is_some() {
-                self.steep.push(result);
+            match prim.float_fn().filter(|_| term.steepness.is_some()).map(Extreme::given_by) {
+                Some(Extreme::Infinite) => self.infinite.push(result),
+                Some(Extreme::Finite | Extreme::Either) => self.steep.push(result),
+                None => {}
             }
             if term.steepness.is_some_and(|steepness| steepness != Steepness::Pole)
                 || is_linear && self.roots.contains(&term.operand)
@@ -221,16 +248,26 @@ impl Survey<'_> {
     }
 
     fn finish(mut self) -> Vanishing {
-        let after_steep = reach(&[&self.close.forward], &origins(&self.steep));
-        let after_any = reach(&[&self.close.forward], &origins(&[&self.steep[..], &self.passed].concat()));
+        // Only a saturating operation can be flat at an infinity. What it gives may be as steep as a root.
+        let forward = [&self.close.forward];
+        let after_infinite = reach(&forward, &origins(&self.infinite));
         let mut vanishing = self.returned.clone();
+        for &(result, operand) in &self.saturating {
+            if after_infinite.contains_key(&Origin::Value(operand)) {
+                self.found.bends.insert((result, operand));
+                vanishing.push(operand);
+                self.steep.push(result);
+            }
+        }
+        let after_steep = reach(&forward, &origins(&self.steep));
+        let after_finite = reach(&forward, &origins(&[&self.steep[..], &self.passed].concat()));
         for (&result, terms) in self.terms {
             for term in terms {
                 // A slope that is zero for a reason of its own, as in `x * x.sqrt()`, is a true zero.
                 let after = if after_steep.contains_key(&Origin::Value(term.operand)) {
                     &after_steep
                 } else {
-                    &after_any
+                    &after_finite
                 };
                 let is_after = |value| after.contains_key(&Origin::Value(value));
                 // Where a root is zero, its reciprocal and its logarithm are steep too.
@@ -244,6 +281,8 @@ impl Survey<'_> {
             }
         }
         let before_vanishing = reach(&[&self.close.backward], &origins(&vanishing));
+        let sources = [&self.infinite[..], &self.steep, &self.passed].concat();
+        let after_any = reach(&forward, &origins(&sources));
         for (&origin, &source) in after_any.iter().filter(|(origin, _)| before_vanishing.contains_key(origin))
         {
             let like = match (origin, source) {
@@ -253,7 +292,7 @@ impl Survey<'_> {
             };
             self.found.watched.insert(origin, like);
         }
-        for &source in self.steep.iter().chain(&self.passed) {
+        for source in sources {
             if self.found.hidden.exposure(source).is_some() {
                 self.found.watched.insert(Origin::Value(source), source);
             }

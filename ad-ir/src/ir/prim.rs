@@ -67,6 +67,15 @@ pub enum Prim {
 }
 
 impl Prim {
+    /// Its row in the table of partials, if it is a method or a binary operator that has one.
+    pub fn float_fn(&self) -> Option<FloatFn> {
+        match self {
+            Self::Float(function) => Some(*function),
+            Self::Binary(operator) => FloatFn::operator(*operator),
+            _ => None,
+        }
+    }
+
     pub fn cost(&self) -> Cost {
         match self {
             Self::Binary(operator) => FloatFn::operator(*operator).map_or(Cost::Addition, FloatFn::cost),
@@ -86,6 +95,24 @@ pub enum Extreme {
 }
 
 impl Extreme {
+    /// What `function` gives where its slope is infinite.
+    pub fn given_by(function: FloatFn) -> Self {
+        match function {
+            FloatFn::Sqrt | FloatFn::Cbrt | FloatFn::Asin | FloatFn::Acos | FloatFn::Acosh => Self::Finite,
+            FloatFn::Powf => Self::Either,
+            _ => Self::Infinite,
+        }
+    }
+
+    /// What `function` has to be given for its slope to be zero.
+    pub fn flattening(function: FloatFn) -> Self {
+        match function {
+            FloatFn::Mul | FloatFn::MulAdd | FloatFn::Cos | FloatFn::Cosh => Self::Finite,
+            FloatFn::Powi | FloatFn::Powf => Self::Either,
+            _ => Self::Infinite,
+        }
+    }
+
     pub fn covers(self, other: Self) -> bool {
         self == other || self == Self::Either
     }

@@ -196,7 +196,7 @@ impl Pipeline {
 
     fn tangent(&mut self, again: Again) {
         let (activity, terms) = self.linearize(again);
-        self.run("tangent", |function| *function = tangent::run(take(function), &activity, &terms));
+        self.run("tangent", |function| *function = tangent::run(take(function), &activity, &terms, again));
         self.run("promote", promote::run);
     }
 

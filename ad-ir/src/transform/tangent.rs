@@ -2,19 +2,20 @@
 //!
 //! It also takes a function that has both sweeps of reverse mode, which gives second derivatives.
 
+use super::linearize::Again;
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Stationary, Term, Terms, WITNESS_DEPTH};
 use crate::ir::*;
 use std::collections::HashMap;
 
 /// The body then yields its result's tangent too.
-pub fn run(mut function: Function, activity: &Activity, terms: &Terms) -> Function {
+pub fn run(mut function: Function, activity: &Activity, terms: &Terms, again: Again) -> Function {
     // In second order the reverse sweep has looked after vanished derivatives.
     let is_second = function.body.any(&mut |op| matches!(op.kind, OpKind::Seed));
     let stationary = if is_second || function.options.has_strong_zero {
         Stationary::default()
     } else {
-        Stationary::of(&function, activity, terms)
+        Stationary::of(&function, activity, terms, again == Again::Never)
     };
     let body = std::mem::take(&mut function.body);
     let shadows = Shadows::new(function, activity, terms, Order::Tangent);
