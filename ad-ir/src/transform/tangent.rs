@@ -128,13 +128,21 @@ impl Tangent<'_> {
 
     /// Reports to the common witness if `value` is zero and its tangent has vanished.
     fn report(&mut self, value: Value) {
-        if let Some(&tangent) = self.floats.get(&value)
-            && let Some(witness) = self.witness(value, WITNESS_DEPTH)
-        {
+        let Some(&tangent) = self.floats.get(&value) else { return };
+        self.s.b.open();
+        let witness = self.witness(value, WITNESS_DEPTH);
+        if let Some(witness) = witness {
             let ty = self.s.b.function.ty(tangent);
             let vanished = self.s.b.prim(Prim::Vanished, &[tangent, witness], ty);
             self.s.b.prim(Prim::Report(Extreme::Finite), &[vanished, value], ty);
             self.s.b.last().traps = true;
+        }
+        // Under a branch, the witness costs nothing until it is needed.
+        let arms = vec![self.s.b.close(), self.s.b.function.new_region()];
+        if witness.is_some() {
+            let zero = self.s.b.constant(Const::Real("0.0".into()), self.s.b.function.ty(value));
+            let is_zero = self.s.b.test(Binary::Eq, value, zero);
+            self.s.b.nest(OpKind::If, &[is_zero], arms);
         }
     }
 
@@ -162,9 +170,12 @@ impl Tangent<'_> {
         for term in self.s.terms.get(&value)? {
             let Some(&tangent) = self.floats.get(&term.operand) else { continue };
             let ty = self.s.b.function.ty(tangent);
-            // The slope of an exponential is the result, and is never zero.
+            // Nothing finite makes a reciprocal zero.
+            if term.steepness == Some(Steepness::Pole) {
+                continue;
+            }
             let may_vanish =
-                term.factor.is_some_and(|slope| slope != value && self.s.b.function.values[slope].tainted);
+                term.has_zeros && term.factor.is_some_and(|slope| self.s.b.function.values[slope].tainted);
             let own = may_vanish.then(|| self.s.b.prim(Prim::Size, &[tangent], ty));
             for part in own.into_iter().chain(self.witness(term.operand, depth)) {
                 let part = self.s.when_present(term, part);

@@ -1,8 +1,8 @@
 //! The first derivatives of one float operation, in both modes.
 
 use crate::protocol::Sweep;
-use crate::simd::is_doubt;
-use crate::tangent::{Real, Slope, doubted, lit, marked_sum, witness_of_marked, zero};
+use crate::simd::{Extreme, is_doubt};
+use crate::tangent::{Real, Slope, doubted, lit, marked_sum, reported, witness_of_marked, zero};
 use crate::tape::Tape;
 
 /// A zero on either side is a true zero, whatever the other side is.
@@ -150,7 +150,7 @@ impl<const N: usize> Partials<N> {
         let is_linear = row.selects || row.is_product && tangents.iter().any(Option::is_none);
         let times = |slope, factor| match is_linear {
             true => chain::<T, S>(slope, factor),
-            false => chain_or_nan::<T, S>(slope, factor, |_| false),
+            false => chain_or_nan::<T, S>(reported(slope, factor, Extreme::Finite), factor, |_| false),
         };
         let mut sum = zero();
         for (at, tangent) in tangents.into_iter().enumerate() {

@@ -177,8 +177,11 @@ pub(super) fn choose_values(
             let is_recomputed = is_free || !function.allows(Optimisation::Storing) && recipe.is_some();
             let recomputing =
                 recipe.filter(|_| is_free || function.allows(Optimisation::Recomputing)).map(|(op, _)| {
-                    let price =
-                        if is_recomputed { 0 } else { u128::from(op.cost().additions()) * weight / lanes };
+                    let price = if is_recomputed {
+                        0
+                    } else {
+                        u128::from(cost(&layout, op).additions()) * weight / lanes
+                    };
                     (price, op.operands().filter_map(|operand| numbers.get(&operand).copied()).collect())
                 });
             Candidate {
@@ -218,6 +221,19 @@ pub(super) fn choose_values(
                 ));
             }
         }
+    }
+}
+
+/// What it takes to run `op` again. The remainder by a power of two is a mask.
+fn cost(layout: &Layout, op: &Op) -> Cost {
+    let is_power_of_two = |value: &Value| {
+        let definition = layout.definitions.get(value).and_then(|definition| definition.op);
+        matches!(definition.map(|op| &op.kind), Some(OpKind::Const(Const::Number(digits)))
+            if digits.parse().is_ok_and(u64::is_power_of_two))
+    };
+    match op.kind {
+        OpKind::Prim(Prim::Binary(Binary::Rem)) if is_power_of_two(&op.args[1]) => Cost::Addition,
+        _ => op.cost(),
     }
 }
 
