@@ -1,7 +1,7 @@
 //! Finds the literals, and the floats that cannot be negative, such as the denominator of a sigmoid.
 
 use crate::ir::{Binary, Const, FloatFn, Function, Op, OpKind, Prim, Value};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Sign {
@@ -14,6 +14,7 @@ enum Sign {
 pub struct Signs {
     literals: HashMap<Value, f64>,
     signs: HashMap<Value, Sign>,
+    even: HashSet<Value>,
 }
 
 impl Signs {
@@ -24,6 +25,9 @@ impl Signs {
                 && let Ok(number) = digits.parse()
             {
                 found.literals.insert(op.results[0], number);
+            }
+            if found.makes_even(op) {
+                found.even.insert(op.results[0]);
             }
             if let Some(sign) = found.sign_of(op) {
                 found.signs.insert(op.results[0], sign);
@@ -42,6 +46,23 @@ impl Signs {
 
     pub fn is_not_negative(&self, value: Value) -> bool {
         self.signs.contains_key(&value)
+    }
+
+    /// Whether it is made of squares by sums, products and roots, as a distance is. It is then the same on opposite
+    /// sides of its zero, where any function of it has the slope 0, or a kink that is given that slope.
+    pub fn is_even(&self, value: Value) -> bool {
+        self.even.contains(&value)
+    }
+
+    fn makes_even(&self, op: &Op) -> bool {
+        match op.kind {
+            OpKind::Prim(Prim::Binary(Binary::Mul)) if op.args[0] == op.args[1] => true,
+            OpKind::Prim(Prim::Float(FloatFn::Powi)) if self.literal(op.args[1]) == Some(2.0) => true,
+            OpKind::Prim(Prim::Binary(Binary::Add | Binary::Mul) | Prim::Float(FloatFn::Sqrt)) => {
+                op.args.iter().all(|&operand| self.is_even(operand))
+            }
+            _ => false,
+        }
     }
 
     fn sign_of(&self, op: &Op) -> Option<Sign> {

@@ -180,7 +180,9 @@ impl Linearize<'_> {
             FloatFn::Asin | FloatFn::Acos | FloatFn::Acosh | FloatFn::Atanh => false,
             _ => self.signs.is_positive(operands[at]),
         };
-        if is_out_of_reach {
+        let is_mere_kink =
+            steepness == Steepness::Pole && self.again != Again::Forward && self.signs.is_even(operands[at]);
+        if is_out_of_reach || is_mere_kink {
             return None;
         }
         let exponent =

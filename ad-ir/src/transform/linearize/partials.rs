@@ -40,6 +40,10 @@ impl<'a> Partials<'a> {
 
     pub fn value(&mut self, formula: &Formula) -> Value {
         match formula {
+            // As the user's own literal, so that `1.0 / y` is one value in the function and in its partial.
+            Formula::Float(digits) if self.b.function.types.is_f64(self.ty) => {
+                self.b.constant(Const::Number((**digits).into()), self.ty)
+            }
             Formula::Float(digits) => self.b.constant(Const::Real((**digits).into()), self.ty),
             Formula::Integer(digits) => {
                 self.b.constant(Const::Number((**digits).into()), self.integer_type())
