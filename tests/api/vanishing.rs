@@ -278,6 +278,27 @@ mod through_memory {
     }
 
     #[test]
+    fn adjoints_that_cancel() {
+        #[autodiff]
+        fn either_side(spread: &Spread) -> f64 {
+            let step = 2.0 * spread.sd;
+            (spread.mean + step).exp() + (spread.mean - step).exp()
+        }
+        #[autodiff]
+        fn limit(variance: f64, is_in_callee: bool) -> f64 {
+            let sd = variance.sqrt();
+            if is_in_callee { either_side(&Spread { mean: 1.0, sd }) } else { 0.0 }
+        }
+        #[autodiff]
+        fn sigma_points(variance: f64) -> f64 {
+            let sd = variance.sqrt();
+            total(&[1.0 + sd, 1.0 - sd])
+        }
+        assert!(limit::grad(0.0, true).is_nan() && sigma_points::grad(0.0).is_nan());
+        assert_eq!(limit::grad(0.0, false), 0.0);
+    }
+
+    #[test]
     fn a_buffer_of_quotients() {
         #[autodiff]
         fn in_parallel(resistances: &[f64]) -> f64 {

@@ -34,9 +34,9 @@ pub struct Hidden {
     reports: HashMap<(Value, Value), Extreme>,
     /// Steep results, the results of calls, and the floats that a caller gives.
     exposed: HashMap<Value, Extreme>,
-    /// A loop multiplies two hidden floats. To keep products of matrices as they are, that is reported once and
-    /// for all, whether or not they are zero.
-    pub has_products: bool,
+    /// The function reports once and for all, with no test. It does if a loop multiplies two hidden floats, so that a
+    /// product of matrices stays one, and if it both adds and subtracts a float, whose adjoints may then cancel.
+    pub reports_always: bool,
 }
 
 /// A term whose slope may be zero just where its operand is extreme.
@@ -62,6 +62,10 @@ struct Survey<'a> {
     departures: Vec<Origin>,
     sources: Vec<(Value, Extreme)>,
     bends: Vec<Bend>,
+    /// The floats that are subtracted or negated.
+    negated: HashSet<Value>,
+    /// Those that have any other use in arithmetic.
+    unnegated: HashSet<Value>,
 }
 
 impl Hidden {
@@ -81,6 +85,8 @@ impl Hidden {
             departures: Vec::new(),
             sources: Vec::new(),
             bends: Vec::new(),
+            negated: HashSet::new(),
+            unnegated: HashSet::new(),
         };
         survey.region(&function.body, false);
         if is_callee {
@@ -155,7 +161,12 @@ impl Survey<'_> {
         for &arg in &op.args {
             self.flow(Origin::Value(arg), Origin::Value(result));
         }
-        let (Some(function), Some(terms)) = (prim.float_fn(), self.terms.get(&result)) else { return };
+        let Some(terms) = self.terms.get(&result) else { return };
+        for term in terms {
+            let is_negated = term.negated && term.factor.is_none();
+            if is_negated { &mut self.negated } else { &mut self.unnegated }.insert(term.operand);
+        }
+        let Some(function) = prim.float_fn() else { return };
         if terms.iter().any(|term| term.steepness.is_some()) {
             self.sources.push((result, Extreme::given_by(function)));
         }
@@ -271,16 +282,24 @@ impl Survey<'_> {
         for bend in self.bends.iter().filter(|bend| bend.extreme.covers(extreme) && is_hidden(bend.operand)) {
             match bend.cofactor {
                 Some(cofactor) if !is_hidden(cofactor) => continue,
-                Some(_) => hidden.has_products = true,
+                Some(_) => hidden.reports_always = true,
                 None => _ = hidden.reports.insert((bend.result, bend.operand), bend.extreme),
             }
             readers.push(Origin::Value(bend.operand));
+        }
+
+        let opposed = self.negated.intersection(&self.unnegated).filter(|_| extreme == Extreme::Finite);
+        for &value in opposed.clone().filter(|&&value| is_hidden(value)) {
+            hidden.reports_always = true;
+            readers.push(Origin::Value(value));
         }
 
         let is_read = reach(&backward, &readers);
         let parts = packings.filter(|(_, whole)| is_read.contains_key(whole));
         let parts: Vec<_> = parts.map(|&(part, _)| Origin::Value(part)).collect();
         let before_part: HashSet<_> = reach(&backward, &parts).into_keys().collect();
+        let is_on_the_way = |origin| after_source.contains_key(&origin) && before_part.contains(&origin);
+        hidden.reports_always |= opposed.copied().map(Origin::Value).any(is_on_the_way);
         for source in sources.into_iter().filter(|&source| before_part.contains(&Origin::Value(source))) {
             hidden.exposed.entry(source).and_modify(|both| *both = Extreme::Either).or_insert(extreme);
         }

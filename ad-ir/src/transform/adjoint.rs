@@ -54,12 +54,12 @@ pub fn run(
     pass.s.b.open();
     if sweeps != Sweeps::Apart {
         let seeds = pass.seed(&body);
-        pass.report_products();
+        pass.report_always();
         pass.both_sweeps(&body, &seeds, &body);
         pass.s.b.current().yields = body.yields.clone();
     } else {
         let seeds = |pass: &mut Adjoint, body: &Region| {
-            pass.report_products();
+            pass.report_always();
             pass.seed_from_caller(body)
         };
         let sweeps = vec![pass.record(&body), pass.mirror(&body, None, seeds)];

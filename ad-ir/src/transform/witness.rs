@@ -111,9 +111,9 @@ impl Adjoint<'_> {
         }
     }
 
-    /// Reports the products of hidden floats in loops, in every direction.
-    pub(super) fn report_products(&mut self) {
-        if self.vanishing.hidden.has_products {
+    /// Reports to the common witness in every direction, if the function has to.
+    pub(super) fn report_always(&mut self) {
+        if self.vanishing.hidden.reports_always {
             let args = ["1.0", "0.0"].map(|digits| self.s.b.constant(Const::Number(digits.into()), Ty::F64));
             self.s.b.prim(Prim::Report(Extreme::Finite), &args, Ty::F64);
             self.s.b.last().traps = true;
