@@ -50,6 +50,7 @@ fn within_a_function() {
             5 => x.powi(3).cbrt(),
             6 => (x.powi(3).ln() / 3.0).exp(),
             7 => (0.5 * x.ln()).exp().cos(),
+            8 => (x - x.sin()).cbrt(),
             _ => {
                 let (root, mut sum) = (x.sqrt(), 0.0);
                 for n in 1..x as u32 + 4 {
@@ -59,7 +60,7 @@ fn within_a_function() {
             }
         }
     }
-    for case in 0..9 {
+    for case in 0..10 {
         assert!(limit::grad(0.0, case).is_nan(), "reverse, case {case}");
         assert!(limit::vjp_batch(0.0, case, [1.0, 0.0]).1[0].is_nan(), "batch, case {case}");
         assert_eq!(limit::vjp_batch(0.0, case, [1.0, 0.0]).1[1], 0.0, "zero seed, case {case}");

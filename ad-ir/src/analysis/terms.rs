@@ -17,8 +17,6 @@ pub struct Term {
     pub when: Option<(Value, bool)>,
     /// How the first factor can be infinite, if a derivative of zero may not make up for that.
     pub steepness: Option<Steepness>,
-    /// The first factor can be zero where everything is finite, as in a product or a power.
-    pub has_zeros: bool,
     pub corner: Option<Corner>,
 }
 
@@ -64,7 +62,6 @@ impl Term {
             negated: false,
             when: None,
             steepness: None,
-            has_zeros: false,
             corner: None,
         }
     }

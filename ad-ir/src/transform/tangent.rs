@@ -174,8 +174,7 @@ impl Tangent<'_> {
             if term.steepness == Some(Steepness::Pole) {
                 continue;
             }
-            let may_vanish =
-                term.has_zeros && term.factor.is_some_and(|slope| self.s.b.function.values[slope].tainted);
+            let may_vanish = term.factor.is_some_and(|slope| self.s.b.function.values[slope].tainted);
             let own = may_vanish.then(|| self.s.b.prim(Prim::Size, &[tangent], ty));
             for part in own.into_iter().chain(self.witness(term.operand, depth)) {
                 let part = self.s.when_present(term, part);

@@ -101,12 +101,8 @@ impl Linearize<'_> {
     }
 
     fn without_rule(&self, op: &Op) -> Option<Vec<Term>> {
-        let times = |at: usize, product| Term {
-            factor: Some(op.args[1 - at]),
-            product,
-            has_zeros: true,
-            ..Term::of(op.args[at])
-        };
+        let times =
+            |at: usize, product| Term { factor: Some(op.args[1 - at]), product, ..Term::of(op.args[at]) };
         let arm = |at: usize, holds| Term { when: Some((op.args[0], holds)), ..Term::of(op.args[at]) };
         let mut terms = match op.kind {
             OpKind::Prim(Prim::Ascribe(_) | Prim::Doubt(_) | Prim::Report(_) | Prim::Mark) => {
@@ -148,17 +144,13 @@ impl Linearize<'_> {
         let is_length = self.again != Again::Anyhow
             && radicand.is_some_and(|radicand| self.lengths.is_sum_of_squares(radicand));
         let mut partials = Partials::at(b, operands, y, self.again != Again::Never);
-        let has_zeros = Extreme::flattening(rule).covers(Extreme::Finite);
         let mut terms = Vec::new();
         for (at, &operand) in operands.iter().enumerate() {
             let corner = corners.next();
             if self.activity.value(operand) {
                 let steepness = self.steepness(rule, at, operands).filter(|_| !is_length);
                 terms.extend(
-                    partials.term(
-                        &rule.partials()[at],
-                        Term { steepness, has_zeros, corner, ..Term::of(operand) },
-                    ),
+                    partials.term(&rule.partials()[at], Term { steepness, corner, ..Term::of(operand) }),
                 );
             }
         }
