@@ -332,3 +332,154 @@ fn rescaled(x: f64) -> f64 {
 fn bits_that_arithmetic_makes_are_a_constant() {
     assert_eq!(rescaled::value_and_grad(12.0), (1.5, 0.125));
 }
+
+mod closures {
+    #[pullback::autodiff]
+    pub fn twice(f: impl Fn(f64) -> f64, x: f64) -> f64 {
+        f(f(x))
+    }
+
+    #[pullback::autodiff]
+    pub fn by_pointer(f: fn(f64) -> f64, x: f64) -> f64 {
+        f(x)
+    }
+
+    /// Only the closure says what `T` is.
+    #[pullback::autodiff]
+    pub fn discarding<T: num_traits::Float>(f: &impl Fn(f64) -> T, x: f64) -> f64 {
+        if f(x).is_nan() { 0.0 } else { x }
+    }
+}
+
+mod overriding_closures {
+    pub use super::closures::*;
+
+    fn twice(f: impl Fn(f64) -> f64, x: f64) -> f64 {
+        2.0 * f(x)
+    }
+
+    #[pullback::autodiff]
+    pub fn hidden(x: f64) -> f64 {
+        twice(|t| t * x, x)
+    }
+
+    #[pullback::autodiff]
+    pub fn visible(x: f64) -> f64 {
+        by_pointer(|t| t * t, x) + discarding(&|t: f64| t * x, x)
+    }
+}
+
+#[test]
+#[should_panic(expected = "has no derivative, and hides")]
+fn nor_does_one_that_takes_a_closure() {
+    overriding_closures::hidden::grad(1.0);
+}
+
+#[test]
+fn a_callee_is_identified_however_it_takes_its_closure() {
+    assert_eq!(overriding_closures::visible::value_and_grad(3.0), (12.0, 7.0));
+    assert_eq!(overriding_closures::visible::jvp(3.0, 1.0), (12.0, 7.0));
+}
+
+mod iter {
+    #[pullback::autodiff]
+    pub fn take(x: f64) -> f64 {
+        x * x
+    }
+}
+
+#[autodiff]
+fn taken(x: f64) -> f64 {
+    iter::take(x) + iter::take(2.0) * x
+}
+
+#[test]
+fn a_module_of_the_users_may_be_called_iter() {
+    assert_eq!(taken::value_and_grad(3.0), (21.0, 10.0));
+}
+
+#[derive(Differentiable)]
+struct Scaled<'a, E: Energy, const N: usize>(&'a E);
+
+#[autodiff]
+impl<E: Energy, const N: usize> Energy for Scaled<'_, E, N> {
+    fn energy(&self) -> f64 {
+        N as f64 * self.0.energy()
+    }
+}
+
+#[autodiff]
+fn scaled_energy(gain: &Gain) -> f64 {
+    Scaled::<_, 3>(gain).energy()
+}
+
+#[test]
+fn a_generic_impl_with_bounds_is_not_taken_to_be_hidden() {
+    assert_eq!(scaled_energy::grad(&Gain(2.0)).0, 12.0);
+}
+
+struct Countdown(u32);
+
+impl Iterator for Countdown {
+    type Item = f64;
+
+    fn next(&mut self) -> Option<f64> {
+        self.0 = self.0.checked_sub(1)?;
+        Some(self.0.into())
+    }
+}
+
+#[autodiff]
+fn counted_down(x: f64) -> f64 {
+    Countdown(3).map(|k| k * x).sum::<f64>() + Countdown(4).fold(0.0, |sum, k| sum + k * x)
+}
+
+#[test]
+fn an_iterator_of_the_users_has_the_standard_methods() {
+    assert_eq!(counted_down::grad(1.0), 9.0);
+}
+
+#[derive(Differentiable)]
+struct Unclonable<T>(T);
+
+#[autodiff]
+fn through_cloned_references(x: f64) -> f64 {
+    let held = Unclonable(x * x);
+    let references = vec![&held, &held];
+    let copies = references.clone();
+    copies[0].0 + references[1].0
+}
+
+#[test]
+fn a_reference_is_cloned_without_what_it_points_to() {
+    assert_eq!(through_cloned_references::grad(3.0), 12.0);
+}
+
+fn weights() -> Vec<f64> {
+    vec![2.0, 3.0]
+}
+
+#[autodiff(wrt(x))]
+fn weighted(x: &[f64], weights: &[f64]) -> f64 {
+    x[0] * weights[0] + x[1] * weights[1]
+}
+
+#[autodiff]
+fn borrowing_from_temporaries(x: &[f64]) -> f64 {
+    let table = std::cell::RefCell::new(weights());
+    let mut total = weighted(x, table.borrow().as_slice());
+    table.borrow_mut().reverse();
+    total += weighted(x, table.borrow().as_slice());
+    table.borrow_mut().clear();
+    for weight in weights().iter().skip(1) {
+        total += weight * x[0];
+    }
+    total
+        + weighted(x, weights().as_slice())
+        + x.iter().zip(weights().iter()).map(|(x, w)| x * w).sum::<f64>()
+}
+
+#[test]
+fn a_constant_may_borrow_from_a_temporary_until_its_statement_ends() {
+    assert_eq!(borrowing_from_temporaries::value_and_grad(&[1.0, 1.0]), (23.0, vec![12.0, 11.0]));
+}

@@ -6,8 +6,8 @@ use super::dense::may_be_dense;
 use super::keys::Keyed;
 use super::{Emitter, code};
 use crate::ir::{
-    Argument, Binary, Call, Callee, Mutability, Op, Operator, Origin, Pass, Passing, Phase, Step, Value,
-    last_name,
+    Argument, Binary, Call, Callee, Mutability, Op, Operator, Origin, Pass, Passing, Phase, StandIn, Step,
+    Value, last_name,
 };
 use crate::schedule::{callee_key, is_by_name, origin};
 use crate::{Callees, Derivative};
@@ -171,7 +171,8 @@ impl Emitter<'_> {
             loans.push(code!(self, (#(#patterns,)*)));
         }
         let loans = self.together(&loans);
-        let (statements, result) = self.inside(Nesting { is_in_closure: true, ..self.nesting }, |this| {
+        let tie = self.tie_closure_result(op, call, at);
+        let (mut statements, result) = self.inside(Nesting { is_in_closure: true, ..self.nesting }, |this| {
             let statements = match call.phase {
                 Phase::Record => this.recording_closure(op, call, at, around),
                 _ => this.statements(&op.regions[at]),
@@ -181,6 +182,7 @@ impl Emitter<'_> {
                 _ => (statements, this.recorded(&op.regions[at])),
             }
         });
+        statements.extend(tie);
         self.at(op.span);
         Some(match call.phase {
             Phase::Tangent => {
@@ -205,6 +207,50 @@ impl Emitter<'_> {
                 #rt::Done(::core::option::Option::Some(#result))
             }),
         })
+    }
+
+    /// Gives the type of what the closure in region `at` returns to the key that its stand-in returns.
+    fn tie_closure_result(&mut self, op: &Op, call: &Call, at: usize) -> Option<TokenStream> {
+        let needs_key = |argument: &Argument| {
+            matches!(argument.stand_in, Some(StandIn::Head(_)))
+                && matches!(argument.pass, Pass::Closure(own, _) if own == at)
+        };
+        if call.phase == Phase::Replay
+            || !matches!(call.callee, Callee::Function(_))
+            || !call.arguments.iter().any(needs_key)
+        {
+            return None;
+        }
+        let &result = op.regions[at].yields.first()?;
+        let key = self.key(Keyed::Value(result));
+        let value = self.value(result);
+        let rt = self.rt();
+        Some(self.dead(code!(self, #key.is(#rt::key_of(&#value));)))
+    }
+
+    /// The user's call of a function with stand-ins for its closures, which never runs.
+    fn with_stand_ins(
+        &mut self,
+        op: &Op,
+        call: &Call,
+        operands: &[TokenStream],
+        callee: TokenStream,
+    ) -> TokenStream {
+        let mut operands = operands.to_vec();
+        for (argument, operand) in call.arguments.iter().zip(&mut operands) {
+            match (&argument.stand_in, &argument.pass) {
+                (Some(StandIn::Whole(whole)), _) => *operand = whole.clone(),
+                (Some(StandIn::Head(head)), Pass::Closure(at, _)) => {
+                    let key = op.regions[*at].yields.first().map(|&result| self.key(Keyed::Value(result)));
+                    let body = key.map_or(quote!(loop {}), |key| code!(self, #key.any()));
+                    *operand = code!(self, #head #body);
+                }
+                _ => {}
+            }
+        }
+        let plain = self.plain(call, &operands, Some(callee));
+        let rt = self.rt();
+        if op.results.len() == 1 { plain } else { code!(self, #rt::with_zero(#plain)) }
     }
 
     /// Names the variable for the partials of each of these calls.
@@ -311,8 +357,18 @@ impl Emitter<'_> {
             .iter()
             .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
         let mut note = TokenStream::new();
-        let mut identity = TokenStream::new();
-        let expr = if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
+        let identity = match &call.callee {
+            // Through a variable, a closure would not get the lifetimes of its parameters from the callee's bound.
+            Callee::Function(_) if has_callbacks => {
+                code!(self, let callee__ = #rt::key(); rule.expect_callee_of(callee__);)
+            }
+            Callee::Function(path) => code!(self, let callee__ = #path; rule.expect_callee(&callee__);),
+            _ => TokenStream::new(),
+        };
+        let expr = if has_callbacks && let Callee::Function(path) = &call.callee {
+            let plain = self.with_stand_ins(op, call, operands, code!(self, callee__.of(#path)));
+            code!(self, { rule.required(); if true { #derivative } else { loop {} #plain } })
+        } else if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
             code!(self, { rule.required(); #derivative })
         } else if let Callee::Dense(..) = call.callee {
             let plain = self.plain(call, operands, None);
@@ -320,9 +376,6 @@ impl Emitter<'_> {
         } else {
             let or_dense = may_be_dense(call).then(|| code!(self, || rule.runs_densely()));
             let mut checked = self.checked(op, call, operands);
-            if let Callee::Function(path) = &call.callee {
-                identity = code!(self, let callee__ = #path; rule.expect_callee(&callee__););
-            }
             if self.nesting.run != Run::Only && !matches!(call.callee, Callee::Operator(_)) {
                 // A second run has the arguments too, and rustc may need the call to infer from.
                 let result = op.results[0];

@@ -128,9 +128,25 @@ impl Emitter<'_> {
         {
             return TokenStream::new();
         }
-        let key = self.key(Keyed::ShadowOf(Origin::Value(result), is_wide));
+        let name = self.name(result);
         let rt = self.rt();
-        code!(self, #rt::expect_faithful_clone(#key);)
+        code!(self, #rt::key_of(&#name).__audit::<#rt::Cloning>();)
+    }
+
+    /// What has to follow `op` if it declares a differentiated variable that outlives its block.
+    pub(super) fn expect_no_destructor(&mut self, op: &Op) -> TokenStream {
+        let (OpKind::Declare, [place], [_]) = (&op.kind, &op.places[..], &op.args[..]) else {
+            return TokenStream::new();
+        };
+        if !self.function.lingering.contains(&place.root)
+            || !self.usage().is_shadowed(Origin::Var(place.root))
+            || self.function.types.is_transparent(place.ty)
+        {
+            return TokenStream::new();
+        }
+        let name = self.var_name(place.root);
+        let rt = self.rt();
+        code!(self, #rt::key_of(&#name).__audit::<#rt::Lingering>();)
     }
 }
 

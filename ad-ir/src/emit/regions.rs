@@ -40,7 +40,11 @@ impl Emitter<'_> {
             for &result in &op.results {
                 tokens.extend(self.bind_keys(result));
             }
-            tokens.extend([self.expect_no_loss(op), self.expect_faithful_clone(op)]);
+            tokens.extend([
+                self.expect_no_loss(op),
+                self.expect_faithful_clone(op),
+                self.expect_no_destructor(op),
+            ]);
         }
         tokens
     }

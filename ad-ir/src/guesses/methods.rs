@@ -3,14 +3,20 @@
 use super::{Meaning, Method, Step};
 use crate::emit::generics_like;
 use crate::lower::CONTESTED;
+use crate::lower::library::{self, Shelf};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_rules::dense;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall};
 
-/// Complex numbers have these from `ComplexFloat`, `ComplexField` and `Inv`, with the meaning of their rules.
-const IN_COMPLEX_TRAITS: [&str; 9] = ["abs", "re", "im", "recip", "conj", "powi", "scale", "unscale", "inv"];
+/// The well-known traits that give complex numbers a method with the meaning of its rule. Each row has a call that
+/// finds the trait if it is in scope, and the names of those methods.
+const COMPLEX_TRAITS: [(&str, &[&str]); 3] = [
+    ("expf(1.0)", &["abs", "re", "im", "recip", "conj", "powi"]),
+    ("coshc()", &["abs", "recip", "powi", "scale", "unscale"]),
+    ("inv()", &["inv"]),
+];
 
 /// The trait whose method is ambiguous with any other trait's. Its name is the advice.
 pub(super) fn sentinel(span: Span) -> Ident {
@@ -92,7 +98,14 @@ pub(super) fn questioned(
     };
     let given = arguments.iter().map(|argument| &argument.given);
     let questions = questions(call, &arguments, guess, rt, span);
+    let imports =
+        (guess.meaning == Meaning::OfRayon).then(|| quote_spanned!(span=> use #rt::guess::parallel::*;));
+    let turbofish = match turbofish {
+        None if guess.meaning == Meaning::OfIterator => turbofish_of_consumer(method),
+        written => written.to_token_stream(),
+    };
     quote_spanned!(span=> #(#attrs)* ({
+        #imports
         let __written = #rt::key();
         let __result = #rt::key();
         #(let #keys = #rt::key();)*
@@ -102,6 +115,19 @@ pub(super) fn questioned(
             if false { #questions }
         })
     }))
+}
+
+/// Blanks for the type parameters that this method of `Iterator` has, so that an inherent one with others is an error.
+fn turbofish_of_consumer(method: &Ident) -> TokenStream {
+    let count = match &*method.to_string() {
+        "for_each" | "reduce" | "any" | "all" | "find" | "rfind" | "position" | "rposition" | "max_by"
+        | "min_by" => 1,
+        "fold" | "rfold" | "try_for_each" | "find_map" | "max_by_key" | "min_by_key" | "partition" => 2,
+        "try_fold" => 3,
+        _ => return TokenStream::new(),
+    };
+    let blanks = (0..count).map(|_| quote_spanned!(method.span()=> _));
+    quote_spanned!(method.span()=> ::<#(#blanks),*>)
 }
 
 fn questions(
@@ -116,7 +142,12 @@ fn questions(
     let first = match &guess.meaning {
         Meaning::Standard => TokenStream::new(),
         Meaning::StandardOnAnyType => quote_spanned!(span=> #rt::guess::expect_standard_owner(__receiver);),
-        Meaning::OfIterator => quote_spanned!(span=> #rt::guess::expect_iterator(__receiver);),
+        Meaning::OfIterator => {
+            let is_adaptor = library::holds(Shelf::Adaptor, &method.to_string());
+            let adaptor = is_adaptor.then(|| quote_spanned!(span=> #rt::guess::expect_adaptor(__result);));
+            quote_spanned!(span=> #rt::guess::expect_iterator(__receiver); #adaptor)
+        }
+        Meaning::OfRayon => quote_spanned!(span=> __result.any().opt_len();),
         Meaning::Operator { name, float } => {
             let name = Ident::new(name, span);
             let float = Ident::new(float, span);
@@ -144,6 +175,8 @@ fn questions(
             Step::ByValue => quote_spanned!(span=> by_value(__receiver.__sized())),
             Step::Shared => quote_spanned!(span=> shared(__receiver)),
             Step::Unique => quote_spanned!(span=> unique(__receiver)),
+            Step::SharedOwner => quote_spanned!(span=> shared(__receiver.__sized())),
+            Step::UniqueOwner => quote_spanned!(span=> unique(__receiver.__sized())),
             Step::Target => quote_spanned!(span=> shared(__receiver.__target().__unsized())),
         };
         let call = quote_spanned!(span=> __search.#receiver.#method #turbofish(#(#stand_ins),*));
@@ -177,17 +210,34 @@ fn course_of_rule(method: &Ident, rt: &TokenStream, span: Span) -> TokenStream {
     }
     if dense::is_method(&name) {
         let key = dense::key(&name, false);
-        let in_traits = IN_COMPLEX_TRAITS.contains(&&*name);
-        let operation = quote_spanned!(span=> #rt::dense::Operation::<_, { #rt::name(#key) }, #in_traits>);
+        let operation = quote_spanned!(span=> #rt::dense::Operation::<_, { #rt::name(#key) }>);
         builtin.push(quote_spanned!(span=> #operation(__receiver).__is_dense()));
     }
     let builtin = builtin.into_iter().reduce(|a, b| quote_spanned!(span=> #rt::guess::either(#a, #b)));
     let builtin = builtin.unwrap_or_else(|| quote_spanned!(span=> #rt::key::<#rt::No>()));
+    let builtin = unless_from_complex_trait(&name, builtin, rt, span);
     let origin = format_ident!("__{name}_origin", span = span);
     quote_spanned!(span=> {
         trait __Unannotated { fn #origin(&self) -> #rt::Key<#rt::guess::Unruled> { loop {} } }
         impl<__T: ?::core::marker::Sized> __Unannotated for &__T {}
         let __origin = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel().0.#origin();
         #rt::guess::course(__origin.__or_hidden(), #builtin)
+    })
+}
+
+/// `builtin`, unless the receiver is a complex number and a well-known trait with the method `name` is in scope.
+fn unless_from_complex_trait(name: &str, builtin: TokenStream, rt: &TokenStream, span: Span) -> TokenStream {
+    let traits = COMPLEX_TRAITS.iter().filter(|(_, names)| names.contains(&name));
+    let in_scope = traits.map(|&(call, _)| {
+        let receiver = if name == "inv" { quote!(#rt::guess::Invertible) } else { quote!(1.0_f64) };
+        let call: TokenStream = call.parse().unwrap_or_default();
+        quote_spanned!(span=> #rt::guess::is_found(#receiver.#call))
+    });
+    let Some(in_scope) = in_scope.reduce(|a, b| quote_spanned!(span=> #rt::guess::either(#a, #b))) else {
+        return builtin;
+    };
+    quote_spanned!(span=> {
+        use #rt::guess::OutOfScope as _;
+        __receiver.__if_complex(#in_scope).__from_trait_or(#builtin)
     })
 }

@@ -76,6 +76,8 @@ pub enum Meaning {
     StandardOnAnyType,
     /// A method of `Iterator`, on a constant that is taken to be one.
     OfIterator,
+    /// The method of rayon's that starts a chain.
+    OfRayon,
     /// The method of this trait in `std::ops`, for this float.
     Operator { name: Rc<str>, float: Rc<str> },
     /// An inherent method of the type with this name.
@@ -92,6 +94,9 @@ pub enum Step {
     ByValue,
     Shared,
     Unique,
+    /// A reference to the receiver, unless that is a slice.
+    SharedOwner,
+    UniqueOwner,
     /// A reference to the slice or the `ArrayRef` in it.
     Target,
 }

@@ -115,6 +115,15 @@ pub struct Argument {
     pub viewed: Option<Passing>,
     /// The reverse sweep is handed this argument too.
     pub again: bool,
+    /// For a closure: what is passed in its place in a call that never runs, from which rustc infers the callee.
+    pub stand_in: Option<StandIn>,
+}
+
+#[derive(Clone, Debug)]
+pub enum StandIn {
+    Whole(proc_macro2::TokenStream),
+    /// A closure without its body, which has to give the type that the true one does.
+    Head(proc_macro2::TokenStream),
 }
 
 #[derive(Clone, Debug)]

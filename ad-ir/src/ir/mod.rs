@@ -140,6 +140,8 @@ pub struct Function {
     pub body: Region,
     /// What has derivatives put into it here, and so has to be `Differentiable`.
     pub receivers: HashSet<Origin>,
+    /// The variables that are dropped later than the user's are, and so may hold no destructor.
+    pub lingering: HashSet<Var>,
     /// Items declared in the user's function.
     pub items: Vec<syn::Item>,
     /// What lowering has concluded from names.

@@ -19,9 +19,10 @@ pub(super) fn owner_and_name(path: &syn::Path) -> (String, String) {
 }
 
 fn is_standard(owner: &str, name: &str) -> bool {
+    const OF_MEM: [&str; 3] = ["swap", "replace", "take"];
     match owner {
-        "mem" => ["swap", "replace", "take"].contains(&name),
-        "iter" => library::holds(Shelf::Function, name),
+        "mem" => OF_MEM.contains(&name),
+        "iter" => library::holds(Shelf::Function, name) && !OF_MEM.contains(&name),
         "" => ["successors", "repeat_n", "repeat_with", "zip"].contains(&name),
         _ => false,
     }
@@ -69,8 +70,8 @@ impl Lowerer<'_> {
         let kind = match (&*owner, &*name) {
             ("Vec", "new" | "with_capacity" | "default") => Kind::Sequence(Container::Vec, item),
             ("VecDeque", "new" | "with_capacity" | "default") => Kind::Sequence(Container::Any, item),
-            ("iter", _) => Kind::Iterator,
-            ("", _) if is_standard(&owner, &name) => Kind::Iterator,
+            ("iter", "empty" | "once_with" | "chain") => Kind::Iterator,
+            ("iter" | "", _) if is_standard(&owner, &name) => Kind::Iterator,
             ("", "Some") => Kind::Option(item),
             (_, "zero" | "one" | "default" | "epsilon" | "infinity" | "neg_infinity")
                 if self.is_scalar(owner_ty) =>
@@ -230,7 +231,10 @@ impl Lowerer<'_> {
                     Kind::Owned,
                 )));
             }
-            ("Add" | "Sub" | "Mul" | "Div", _, [a, b]) if let Some(op) = method::operator(&name) => {
+            ("Add" | "Sub" | "Mul" | "Div", _, [a, b])
+                if let Some(op) = method::operator(&name)
+                    && owner.to_lowercase() == name =>
+            {
                 self.guess_function(&path.path, quote!(::core::ops::#module::#last));
                 return self.operate(op, a.clone(), b.clone());
             }

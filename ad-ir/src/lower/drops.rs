@@ -6,7 +6,7 @@
 use super::val::Val;
 use super::{Flow, Lowerer, Stop, plain, reached};
 use crate::guesses::Site;
-use crate::ir::{OpKind, Place};
+use crate::ir::{OpKind, Place, Read};
 use crate::names::bindings;
 use syn::visit::Visit;
 use syn::{Expr, Ident, Type};
@@ -23,10 +23,13 @@ impl Lowerer<'_> {
         if has_tail && !holds_guard(block) {
             return self.block_with_value(block, written);
         }
+        self.in_own_region(&mut |this| this.block(block, written))
+    }
+
+    /// Lowers `body` in a region, at whose end its variables are dropped.
+    pub(super) fn in_own_region(&mut self, body: &mut dyn FnMut(&mut Self) -> Flow<Val>) -> Flow<Val> {
         let always = Val::Ssa(self.b.bool(true));
-        self.branch(always, &mut |this, holds| {
-            if holds { this.block(block, written) } else { this.impossible() }
-        })
+        self.branch(always, &mut |this, holds| if holds { body(this) } else { this.impossible() })
     }
 
     /// Such a block becomes a region too if it turns out to hold a constant that may have a destructor.
@@ -63,21 +66,33 @@ impl Lowerer<'_> {
     }
 
     fn guess_no_destructors(&mut self, declared: &[Place], objects: &[Ident]) {
+        let moves = self.b.current().ops.iter().filter(|op| matches!(op.kind, OpKind::Load(Read::Move)));
+        let moved: Vec<_> =
+            moves.map(|op| &op.places[0]).filter(|place| place.path.is_empty()).cloned().collect();
         let function = &mut self.b.function;
-        for place in declared.iter().filter(|place| !function.types.is_transparent(place.ty)) {
-            let named = objects.iter().filter(|&object| *object == *function.vars[place.root].name);
-            function.guesses.lingering.extend(named.map(Site::of));
+        for place in declared {
+            if function.types.is_transparent(place.ty) || moved.iter().any(|moved| moved.root == place.root) {
+                continue;
+            }
+            for object in objects.iter().filter(|&object| *object == *function.vars[place.root].name) {
+                function.guesses.lingering.insert(Site::of(object));
+                function.lingering.insert(place.root);
+            }
         }
     }
 }
 
-/// Whether `block` seems to hold something for the sake of what dropping it does.
-fn holds_guard(block: &syn::Block) -> bool {
+/// Whether `code` seems to make something for the sake of what dropping it does.
+pub(super) fn mentions_guard(code: &impl quote::ToTokens) -> bool {
     const MAKERS: [&str; 7] = ["borrow", "borrow_mut", "lock", "read", "write", "guard", "entered"];
+    crate::signature::mentions(code, |name| MAKERS.iter().any(|maker| name == maker))
+}
+
+fn holds_guard(block: &syn::Block) -> bool {
     block.stmts.iter().any(|statement| match statement {
         syn::Stmt::Local(local) => {
             bindings(&local.pat).iter().any(|binding| binding.ident.to_string().starts_with('_'))
-                || crate::signature::mentions(local, |name| MAKERS.iter().any(|maker| name == maker))
+                || mentions_guard(local)
         }
         _ => false,
     })

@@ -61,7 +61,7 @@ impl Lowerer<'_> {
         self.nesting += 1;
         let result = if !is_projection(expr) && self.is_opaque(expr) {
             self.at(expr.span());
-            self.opaque(expr, written, Licence::Anything).map(Val::Ssa)
+            self.constant_code(expr, written).map(Val::Ssa)
         } else {
             self.by_form(expr, written)
         };
@@ -431,8 +431,12 @@ impl Lowerer<'_> {
                 match statement {
                     Stmt::Item(_) => {}
                     Stmt::Local(local) => this.local(local)?,
-                    Stmt::Expr(tail, None) if is_last => return this.value_as(tail, written),
-                    Stmt::Expr(expr, _) => _ = this.expr(expr, None)?,
+                    Stmt::Expr(tail, None) if is_last => {
+                        return this.with_temporaries(tail, |this| this.value_as(tail, written));
+                    }
+                    Stmt::Expr(expr, _) => {
+                        _ = this.with_temporaries(expr, |this| this.expr(expr, None).map(|_| UNIT))?
+                    }
                     Stmt::Macro(call) => {
                         let expr = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() });
                         let val = this.value(&expr)?;
@@ -475,8 +479,11 @@ impl Lowerer<'_> {
             return Ok(());
         };
         let is_read = matches!(pattern, syn::Pat::Ident(name) if name.by_ref.is_none());
-        let mut val =
-            if is_read { self.value_as(&init.expr, written)? } else { self.expr(&init.expr, written)? };
+        let mut val = if is_read {
+            self.with_temporaries(&init.expr, |this| this.value_as(&init.expr, written))?
+        } else {
+            self.expr(&init.expr, written)?
+        };
         if let Some((_, otherwise)) = &init.diverge {
             val = self.pin("matched", val, true)?;
             let matches = self.test(pattern, val.clone())?;

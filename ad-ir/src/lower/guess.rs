@@ -129,13 +129,25 @@ impl Lowerer<'_> {
     /// `method` has been taken for one of `Iterator`.
     pub(super) fn guess_iterator(&mut self, method: &Ident, target: &Val) {
         let name = &*method.to_string();
+        let is_foreign = match target {
+            Val::Iter(iter) => iter.recipe().is_some_and(|recipe| recipe.name == "foreign"),
+            _ => self.kind_of(target) == Kind::Iterator,
+        };
         // A chain of rayon's is lowered as an iterator's, and is none.
-        let is_presumed = self.kind_of(target) == Kind::Iterator
-            && name != "into_iter"
-            && !super::mentions_rayon(self.source.body);
+        let is_presumed = is_foreign && name != "into_iter" && !super::mentions_rayon(self.source.body);
         let meaning = if is_presumed { Meaning::OfIterator } else { Meaning::Standard };
         let steps = Vec::from_iter(is_among(BORROW_ITERATORS, name).then_some(Step::ByValue));
         self.guess_method(method, meaning, steps);
+    }
+
+    /// `method` has been taken for the one of rayon's that starts a chain.
+    pub(super) fn guess_parallel(&mut self, method: &Ident) {
+        let steps = match &*method.to_string() {
+            "into_par_iter" => Vec::new(),
+            "par_iter" | "par_iter_mut" => vec![Step::ByValue],
+            _ => vec![Step::ByValue, Step::SharedOwner, Step::UniqueOwner],
+        };
+        self.guess_method(method, Meaning::OfRayon, steps);
     }
 
     pub(super) fn guess_inlined(&mut self, method: &Ident, receiver: Receiver, owner: &str) {

@@ -58,6 +58,12 @@ impl Lowerer<'_> {
         {
             return Ok(None);
         }
+        if sibling.is_checkpointed || self.source.scope.is_checkpointed {
+            return self.refuse(format!(
+"`{name}` cannot be checkpointed inside a derivative that is differentiated again; take the option \
+                 `checkpoint` off it, or use `hessian`"
+));
+        }
         let function: syn::ItemFn =
             syn::parse2(with_self_named(quote::quote!(#signature #body), owner)).map_err(Stop::Refused)?;
         self.inlining.push(&raw const sibling.body);

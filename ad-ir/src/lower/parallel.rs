@@ -23,17 +23,20 @@ pub fn mentions_rayon(body: &syn::Block) -> bool {
     crate::signature::mentions(body, |name| SOURCES.iter().any(|source| name == source))
 }
 
-fn sequential(expr: &Expr) -> Option<Expr> {
+/// The chain with the methods of `std`. `sources` gets those of rayon's that start it.
+fn sequential(expr: &Expr, sources: &mut Vec<Ident>) -> Option<Expr> {
     let Expr::MethodCall(call) = plain(expr) else { return None };
     let (name, mut call) = (call.method.to_string(), call.clone());
     if name == "with_min_len" || name == "with_max_len" {
-        return sequential(&call.receiver);
+        return sequential(&call.receiver, sources);
     }
-    if !SOURCES.contains(&&*name) {
-        *call.receiver = sequential(&call.receiver).filter(|_| ADAPTORS.contains(&&*name))?;
+    if SOURCES.contains(&&*name) {
+        sources.push(call.method.clone());
+    } else {
+        *call.receiver = sequential(&call.receiver, sources).filter(|_| ADAPTORS.contains(&&*name))?;
     }
     for other in call.args.iter_mut().filter(|_| name == "zip") {
-        *other = sequential(other).unwrap_or_else(|| other.clone());
+        *other = sequential(other, sources).unwrap_or_else(|| other.clone());
     }
     call.method = Ident::new(&name.replace("par_", "").replace("map_iter", "map"), call.method.span());
     Some(Expr::MethodCall(call))
@@ -46,13 +49,18 @@ impl Lowerer<'_> {
         call: &ExprMethodCall,
         written: Option<&syn::Type>,
     ) -> Flow<Option<Val>> {
-        let Some(chain) =
-            CONSUMERS.iter().any(|name| call.method == name).then(|| sequential(&call.receiver)).flatten()
+        let mut sources = Vec::new();
+        let Some(chain) = CONSUMERS
+            .iter()
+            .any(|name| call.method == name)
+            .then(|| sequential(&call.receiver, &mut sources))
+            .flatten()
         else {
             return Ok(None);
         };
         let (_, first) = self.b.mark();
         let result = self.method_call(&ExprMethodCall { receiver: chain.into(), ..call.clone() }, written)?;
+        sources.iter().for_each(|source| self.guess_parallel(source));
         let mut ops = self.b.current().ops.get(first..).unwrap_or_default();
         let mut consumer = None;
         while let Some(last) = ops

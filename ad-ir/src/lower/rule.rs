@@ -4,6 +4,7 @@ use super::call::owner_and_name;
 use super::constant::Licence;
 use super::*;
 use pullback_rules::dense::{self, Use};
+use quote::quote;
 use syn::{Type, parse_quote};
 
 /// Whether `val` is a reference that overlaps `place`, or a closure that captures one.
@@ -132,6 +133,7 @@ impl Lowerer<'_> {
         let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut arguments = Vec::new();
         for (arg, &viewed) in args.into_iter().zip(viewed) {
+            let stand_in = self.stand_in(&arg);
             let pass = self.pass(&mut op, arg, is_tainted)?;
             let is_optional = matches!(pass, Pass::Value(at) if matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)))
                 && !matches!(callee, Callee::Operator(_));
@@ -143,6 +145,7 @@ impl Lowerer<'_> {
                 loans: [None; 3],
                 active: false,
                 again: false,
+                stand_in,
             });
         }
         // It may turn out to be a plain store, with no callee to ask for a shadow.
@@ -174,6 +177,43 @@ impl Lowerer<'_> {
             Call { site: result.into_raw().into(), callee, arguments, phase: Phase::Plain, is_second: false };
         self.b.push(Op { kind: OpKind::Call(Rc::new(call)), results: vec![result], ..op });
         Ok(Val::Ssa(result))
+    }
+
+    /// A closure that captures nothing stands for itself, since the callee may take a function pointer.
+    fn stand_in(&self, arg: &Val) -> Option<StandIn> {
+        Some(match arg {
+            Val::Ref(target, mutability) => {
+                let borrow = if *mutability == Mutability::Unique { quote!(&mut) } else { quote!(&) };
+                match self.stand_in(target)? {
+                    StandIn::Whole(whole) => StandIn::Whole(quote!(#borrow #whole)),
+                    StandIn::Head(head) => StandIn::Head(quote!(#borrow #head)),
+                }
+            }
+            Val::Function(path) => StandIn::Whole(quote!(#path)),
+            Val::Callback(position) => {
+                let signature = self.callback_signature(*position);
+                let types = signature.parameters.iter().map(Parameter::ty);
+                let result = &signature.result;
+                let borrow = match self.source.signature.parameters[*position].passing {
+                    Passing::Owned => quote!(),
+                    Passing::Shared => quote!(&),
+                    Passing::Unique => quote!(&mut),
+                };
+                StandIn::Whole(quote!(#borrow |#(_: #types),*| -> #result { loop {} }))
+            }
+            Val::Closure(closure) => {
+                let whole = Expr::Closure(closure.syntax.clone());
+                if constant::free_variables(&whole, &closure.env).0.is_empty() {
+                    return Some(StandIn::Whole(quote!(#whole)));
+                }
+                let inputs = closure.syntax.inputs.iter().map(|input| match input {
+                    syn::Pat::Type(syn::PatType { ty, .. }) => quote!(_: #ty),
+                    _ => quote!(_),
+                });
+                StandIn::Head(quote!(|#(#inputs),*|))
+            }
+            _ => return None,
+        })
     }
 
     fn pass(&mut self, op: &mut Op, arg: Val, is_tainted: bool) -> Flow<Pass> {

@@ -32,6 +32,7 @@ pub(super) struct Sibling {
     pub wrt: Option<Vec<Ident>>,
     /// It has other options than `wrt`, so it is inlined only where a call would not do.
     pub prefers_calls: bool,
+    pub is_checkpointed: bool,
 }
 
 /// Whether the item means what it seems to, which any other attribute could change.
@@ -132,6 +133,11 @@ impl Scope {
                     .filter_map(transparent_options)
                     .flatten()
                     .any(|option| !option.path().is_ident("wrt")),
+                is_checkpointed: own
+                    .iter()
+                    .filter_map(transparent_options)
+                    .flatten()
+                    .any(|option| option.path().is_ident("checkpoint")),
             };
             MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut sibling.signature);
             let parameters = sig.inputs.iter().filter_map(|input| match input {

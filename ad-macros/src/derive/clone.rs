@@ -7,36 +7,24 @@ use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use pullback_ir::signature::mentions;
 use syn::{DeriveInput, Expr, Member, Pat, Stmt};
 
-pub enum Cloning {
-    /// It is derived, or it is written in this file and copies each field.
-    Copies,
-    /// It is written in this file, and may do something else.
-    Differs,
-    /// It is written in another file, if the type has it at all.
-    Unseen,
-}
-
-pub fn of(item: &DeriveInput) -> Cloning {
+/// Whether its `Clone` is derived, or is written in the same file and copies each field.
+pub fn is_plain_copy(item: &DeriveInput) -> bool {
     let derive = proc_macro::Span::call_site();
     // An editor has no file, and builds nothing.
     let Some(text) = derive.local_file().and_then(|path| std::fs::read_to_string(path).ok()) else {
-        return Cloning::Copies;
+        return true;
     };
     let line = text.lines().nth(derive.line().saturating_sub(1)).unwrap_or_default();
     let list =
         line.split_once("derive(").and_then(|(_, rest)| rest.split_once(')')).map_or("", |(list, _)| list);
     if list.contains("Differentiable") && list.split(',').any(|name| name.trim() == "Clone") {
-        return Cloning::Copies;
+        return true;
     }
     let mut findings = Findings::default();
     // A documentation test is not Rust as a whole.
     let is_rust = derive.file().ends_with(".rs");
     findings.search(text.parse().ok().filter(|_| is_rust).unwrap_or_default(), &item.ident);
-    match findings {
-        Findings { has_other_clone: true, .. } => Cloning::Differs,
-        _ if findings.without_derive > findings.copying_clones => Cloning::Unseen,
-        _ => Cloning::Copies,
-    }
+    !findings.has_other_clone && findings.without_derive <= findings.copying_clones
 }
 
 /// What a file says of the types of one name.

@@ -18,20 +18,22 @@ pub fn differentiable(input: &Input) -> TokenStream {
     let (name, arguments, tangent_type) = (&item.ident, &input.generics.arguments, input.tangent_type());
     let of_primal = traversals(input, name, |field| guarded(field.guard.as_ref(), &field.written.ty));
     let storage = storage(input);
+    let audit = super::audit::method(input);
     let of_tangent = traversals(input, tangent, |field| field.tangent.clone());
     quote! {
-            #[automatically_derived]
-            impl #generics #runtime::Differentiable for #name #own_arguments #where_clause {
-                type Tangent = #tangent<#(#arguments),*>;
-                #of_primal
-    #storage
-            }
-            #[automatically_derived]
-            impl #tangent_generics #runtime::Differentiable for #tangent_type {
-                type Tangent = Self;
-                #of_tangent
-            }
+        #[automatically_derived]
+        impl #generics #runtime::Differentiable for #name #own_arguments #where_clause {
+            type Tangent = #tangent<#(#arguments),*>;
+            #of_primal
+            #storage
+            #audit
         }
+        #[automatically_derived]
+        impl #tangent_generics #runtime::Differentiable for #tangent_type {
+            type Tangent = Self;
+            #of_tangent
+        }
+    }
 }
 
 /// The methods of `Differentiable` for `owner`.

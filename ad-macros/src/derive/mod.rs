@@ -1,5 +1,6 @@
 //! `#[derive(Differentiable)]`: declares a type's tangent, and implements the runtime's traits.
 
+mod audit;
 mod clone;
 mod declare;
 mod guard;

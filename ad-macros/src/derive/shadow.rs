@@ -1,13 +1,11 @@
 //! The hidden type that generated code keeps derivatives in: the tangent, with any number of directions.
 
-use super::clone::{self, Cloning};
-use super::guard::is_plain;
 use super::impls::statements;
 use super::input::{Field, Input, Variant};
 use super::types::{Container, is_type_parameter};
 use super::{declare, inert};
 use crate::rewrite::substitute;
-use proc_macro2::{Ident, Literal, TokenStream, TokenTree};
+use proc_macro2::{Ident, Literal, TokenStream};
 use pullback_ir::signature::{is_floatless, mentions, single_name};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -119,7 +117,7 @@ pub fn shadow(input: &Input) -> TokenStream {
         each(&|sum, term| quote!(#runtime::Shadow::add_scaled_shadow(#sum, #term, __scale);));
     let additions = each(&|sum, term| quote!(#runtime::Shadow::add_shadow(#sum, #term);));
     let resets = each(&|sum, _| quote!(#runtime::Shadow::reset_shadow(#sum);));
-    let clone_check = clone_check(input);
+
     let are_zero = each(&|sum, _| quote!(&& #runtime::Shadow::is_zero_shadow(#sum)));
     quote! {
         #[allow(nonstandard_style, private_interfaces, unreachable_pub, missing_debug_implementations, unnameable_types)]
@@ -138,9 +136,6 @@ pub fn shadow(input: &Input) -> TokenStream {
             type Core = Self;
             type Inert = <#tangent_type as #runtime::Tangential>::Floatless;
             type Narrow = #tangent_type;
-            fn expect_faithful_clone<__Site>() {
-                #clone_check
-            }
             #[inline]
             fn shapeless() -> Self {
                 #shapeless
@@ -177,30 +172,6 @@ pub fn shadow(input: &Input) -> TokenStream {
             }
         }
     }
-}
-
-/// The body of `Shadow::expect_faithful_clone`. Its constant is evaluated only if a derivative clones the type.
-fn clone_check(input: &Input) -> TokenStream {
-    let (runtime, name) = (&input.runtime, &input.item.ident);
-    let fields = input.differentiated_fields().filter(|field| !is_plain(&field.written.ty));
-    let shadows = fields.map(|field| input.shadow_of(field));
-    let of_fields = quote!(#(<#shadows as #runtime::Shadow>::expect_faithful_clone::<__Site>();)*);
-    let differs = match clone::of(input.item) {
-        Cloning::Differs => quote!(true),
-        // One without `Clone` may still be behind a reference that is cloned.
-        Cloning::Unseen if input.item.generics.params.is_empty() => {
-            quote!({ use #runtime::Unproven as _; <#runtime::Key<#name>>::__IS_CLONE })
-        }
-        Cloning::Unseen | Cloning::Copies => return of_fields,
-    };
-    let at_type = |mut token: TokenTree| {
-        token.set_span(token.span().located_at(name.span()));
-        token
-    };
-    let refusal =
-        quote!(#runtime::derive_clone_since_a_derivative_takes_it_for_a_plain_copy::<__Site>(#differs));
-    let refusal = refusal.into_iter().map(at_type);
-    quote_spanned!(name.span()=> const { #(#refusal)* })
 }
 
 fn zero_of(input: &Input, variant: &Variant) -> TokenStream {

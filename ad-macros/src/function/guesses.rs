@@ -2,12 +2,13 @@
 
 use super::{Function, Home, allow_lints};
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::ir::Passing;
+use pullback_ir::ir::{Passing, last_name};
 use pullback_ir::is_array_name;
-use pullback_ir::signature::{mentions, single_name};
-use quote::{ToTokens, format_ident, quote};
+use pullback_ir::signature::{bare, mentions, single_name};
+use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use syn::{FnArg, ReturnType, parse_quote};
+use syn::visit::Visit;
+use syn::{FnArg, GenericParam, ReturnType, Type, parse_quote};
 
 impl Function<'_> {
     /// A member with the plain function's signature and this body. A trait has one anyway, for its impls to replace.
@@ -85,32 +86,66 @@ impl Function<'_> {
     fn namesake_module(&self) -> Option<Ident> {
         self.sig.receiver()?;
         let name = &self.sig.ident;
-        let self_ty = single_name(self.owner.self_ty.as_ref()?)?;
-        let type_name = self_ty.to_string();
-        let is_foreign = !type_name.starts_with(char::is_uppercase) || is_array_name(&type_name);
-        let is_generic =
-            !self.owner.generics.params.is_empty() || self.sig.generics.type_params().next().is_some();
-        let may_forward = mentions(&self.written.body, |word| word == name);
-        if is_foreign || is_generic || may_forward {
+        let self_ty = self.owner.self_ty.as_ref()?;
+        let Type::Path(path) = bare(self_ty) else { return None };
+        let type_name = last_name(&path.path);
+        let is_parameter = self.owner.generics.type_params().any(|param| param.ident == type_name);
+        let is_foreign = !type_name.starts_with(char::is_uppercase)
+            || is_array_name(&type_name)
+            || STANDARD_TYPES.contains(&&*type_name);
+        let has_odd_constant = self
+            .owner
+            .generics
+            .const_params()
+            .any(|param| single_name(&param.ty).is_none_or(|ty| ty != "usize"));
+        let is_bound_by_self = mentions(&self.owner.generics.where_clause, |word| word == "Self")
+            || mentions(&self.owner.generics, |word| word == "Self");
+        let has_instance = self.owner.generics.params.is_empty() || !has_odd_constant && !is_bound_by_self;
+        let is_generic = self.sig.generics.type_params().next().is_some() || !has_instance;
+        let may_forward = self.written.body.is_some_and(|body| calls_on_self(body, name));
+        if is_parameter || is_foreign || is_generic || may_forward {
             return None;
         }
         // A type may have several impls of one generic trait.
         let mut hasher = DefaultHasher::new();
-        self.owner.declared_in.to_token_stream().to_string().hash(&mut hasher);
-        Some(format_ident!("__{}_{}_{:x}", self_ty, name, hasher.finish(), span = Span::call_site()))
+        let declared_in = &self.owner.declared_in;
+        quote!(#declared_in #self_ty).to_string().hash(&mut hasher);
+        Some(format_ident!("__{}_{}_{:x}", type_name, name, hasher.finish(), span = Span::call_site()))
     }
 
     /// The items of that module, which stand beside the impl. No other trait is in scope there, so the name is
     /// that of the inherent function or else of the sentinel's.
+    ///
+    /// The module cannot name the bounds of a generic impl, so it asks about the instance for `f64`, if there is one.
     pub fn namesake_question(&self) -> Vec<TokenStream> {
         let Some(module) = self.namesake_module() else { return Vec::new() };
         let (name, self_ty, allow) = (&self.sig.ident, &self.owner.self_ty, allow_lints());
+        let generics = &self.owner.generics;
+        let written = generics
+            .where_clause
+            .iter()
+            .filter(|_| !generics.params.is_empty())
+            .flat_map(|clause| &clause.predicates);
+        // These take the place of the bounds that the impl's type implies.
+        let types = generics.type_params().map(|param| &param.ident);
+        let lifetimes = generics.lifetimes().map(|param| &param.lifetime);
+        let bounds = quote!(where #(#written,)* #(#types: 'static,)* #(#lifetimes: 'static,)*);
+        let (arguments, asked): (Vec<_>, Vec<_>) = generics.params.iter().map(as_type_argument).unzip();
+        let instance = quote!(#module::Instance<(#(#arguments,)*)>);
         let question = quote! {
             #allow
             mod #module {
                 #![no_implicit_prelude]
-                pub(super) trait Subject {
+                pub(super) struct Instance<Arguments>(Arguments);
+                trait Missing {
+                    const EXISTS: bool = false;
+                }
+                impl<Arguments> Missing for Instance<Arguments> {}
+                pub(super) trait Subject<const EXISTS: bool> {
                     type Type: ?::core::marker::Sized;
+                }
+                impl<Arguments> Subject<false> for Instance<Arguments> {
+                    type Type = ();
                 }
                 trait Sentinel {
                     fn #name() {}
@@ -125,10 +160,46 @@ impl Function<'_> {
                 }
                 impl<A, B> Two for Both<A, B> {}
                 const fn holds<const N: usize>(_: &impl ::core::ops::Fn() -> [(); N]) -> bool { N == 1 }
-                type Type = <() as Subject>::Type;
+                type Asked = Instance<(#(#asked,)*)>;
+                type Type = <Asked as Subject<{ Asked::EXISTS }>>::Type;
                 pub(super) const IS_HIDDEN: bool = holds(&|| Both(<Type>::#name, <Type as Sentinel>::#name).differ());
             }
         };
-        vec![question, quote!(#allow impl #module::Subject for () { type Type = #self_ty; })]
+        vec![
+            question,
+            quote!(#allow impl #generics #instance #bounds { const EXISTS: bool = true; }),
+            quote!(#allow impl #generics #module::Subject<true> for #instance #bounds { type Type = #self_ty; }),
+        ]
     }
+}
+
+/// Their inherent methods may be generic, and are none of the user's.
+const STANDARD_TYPES: [&str; 8] = ["Vec", "VecDeque", "Option", "Result", "Box", "Rc", "Arc", "Complex"];
+
+/// A type that carries the parameter of an impl, and the same for the instance that is asked about.
+fn as_type_argument(parameter: &GenericParam) -> (TokenStream, TokenStream) {
+    match parameter {
+        GenericParam::Type(syn::TypeParam { ident, .. }) => (quote!(*const #ident), quote!(*const f64)),
+        GenericParam::Lifetime(syn::LifetimeParam { lifetime, .. }) => {
+            (quote!(&#lifetime ()), quote!(&'static ()))
+        }
+        GenericParam::Const(syn::ConstParam { ident, .. }) => (quote!([(); #ident]), quote!([(); 2])),
+    }
+}
+
+/// Whether `body` may call the function `name` of its own type, and not just that of a field.
+fn calls_on_self(body: &syn::Block, name: &Ident) -> bool {
+    struct Search<'a>(&'a Ident, bool);
+    impl Visit<'_> for Search<'_> {
+        fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+            self.1 |= call.method == *self.0 && !matches!(*call.receiver, syn::Expr::Field(_));
+            syn::visit::visit_expr_method_call(self, call);
+        }
+        fn visit_path(&mut self, path: &syn::Path) {
+            self.1 |= path.segments.len() > 1 && *self.0 == last_name(path);
+        }
+    }
+    let mut search = Search(name, false);
+    search.visit_block(body);
+    search.1
 }

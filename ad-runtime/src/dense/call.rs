@@ -297,7 +297,7 @@ impl Plain for family::Matrix {}
 
 impl<const NAME: u64, T, Source> Making<NAME, NoRule, Key<T>, Source>
 where
-    T: Receiver<Kind: Has<NAME> + Kind>,
+    T: Receiver<Kind: Has<NAME> + Kind, Element: crate::tangent::Real>,
     Source: Operand<Form: Form<Kind: Plain>>,
 {
     #[inline(always)]

@@ -80,7 +80,8 @@ impl<T: Real> Operand for Complex<T> {
     }
 }
 
-impl<T: Real> Receiver for Complex<T> {
+impl<T> Receiver for Complex<T> {
+    type Element = T;
     type Kind = family::Complex;
 }
 

@@ -139,6 +139,12 @@ pub trait Rule: Copy {
     #[inline(always)]
     #[track_caller]
     fn expect_callee<F>(self, _: &F) {
+        self.expect_callee_of(super::key::<F>());
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn expect_callee_of<F>(self, _: super::Key<F>) {
         if !type_name::<F>().starts_with(Self::companion()) {
             hidden_callee(type_name::<F>(), Self::companion());
         }
@@ -276,6 +282,8 @@ impl<Reason> NoRule<Reason> {
     }
     #[inline(always)]
     pub fn expect_callee<F>(self, _: &F) {}
+    #[inline(always)]
+    pub fn expect_callee_of<F>(self, _: super::Key<F>) {}
     #[inline(always)]
     pub fn on<Inert, Place: Receives<Inert>, R>(
         self,

@@ -57,13 +57,21 @@ impl<T: Synchronised + ?Sized> Key<T> {
     }
 }
 
-impl<T: Clone> Key<T> {
-    pub const __IS_CLONE: bool = true;
+#[allow(drop_bounds, reason = "this asks whether the user wrote a destructor")]
+impl<T: Drop + ?Sized> Key<T> {
+    pub const __IMPLEMENTS_DROP: bool = true;
+}
+
+impl<T: super::guess::Steady + ?Sized> Key<T> {
+    pub const __IS_STEADY: bool = true;
 }
 
 pub trait Unproven: Sized {
-    const __IS_CLONE: bool = false;
+    const __IMPLEMENTS_DROP: bool = false;
+    const __IS_STEADY: bool = false;
 
+    #[inline(always)]
+    fn __audit<A>(self) {}
     #[inline(always)]
     fn __unsynchronised(self) -> Key<Yes> {
         key()

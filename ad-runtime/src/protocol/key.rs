@@ -51,12 +51,6 @@ pub fn shadow_key<T: Differentiable, D: Directions>(_: D, _: &T) -> Key<ShadowOf
     key()
 }
 
-/// Stands after a clone of a value with this shadow, whose derivative is taken to be a copy.
-#[inline(always)]
-pub fn expect_faithful_clone<S: Shadow>(_: Key<S>) {
-    let _instantiated: fn() = S::expect_faithful_clone::<()>;
-}
-
 /// The key of the shadow of a shadow.
 #[inline(always)]
 pub fn second_key<S: Shadow, D: Directions>(_: D, _: &S) -> Key<<Wide<S::Narrow, D> as Shadow>::Core> {

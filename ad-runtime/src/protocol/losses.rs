@@ -6,7 +6,7 @@
 //! mode by a constant, so the refusal comes when the body is instantiated, and in forward mode at run time.
 
 use super::{Key, Remade, Sweep, key};
-use crate::tangent::{Differentiable, Flag, Tangential};
+use crate::tangent::{Audit, Differentiable, Flag, Tangential};
 
 /// A set of parameters, as bits. The one after the last stands for what a closure gives.
 pub trait Parameters {
@@ -88,10 +88,22 @@ pub const fn take_skip_off_the_field_or_store_stop_gradient<Active: Parameters, 
     _ = ["a differentiated value is stored in a `skip` field, where it loses its derivative"][is_lost];
 }
 
-/// `Site` keeps it from being evaluated before a derivative clones the type.
-pub const fn derive_clone_since_a_derivative_takes_it_for_a_plain_copy<Site>(is_by_hand: bool) {
-    let is_unfaithful = (is_by_hand && size_of::<Site>() == 0) as usize;
+pub const fn derive_clone_since_a_derivative_takes_it_for_a_plain_copy<A: Audit>() {
+    let is_unfaithful = A::FORBIDS_OWN_CLONE as usize;
     _ = ["a derivative clones this type, whose `Clone` is written by hand and may be no copy"][is_unfaithful];
+}
+
+pub const fn start_the_variables_name_with_an_underscore<A: Audit>(has_destructor: bool) {
+    let is_late = (has_destructor && A::FORBIDS_DESTRUCTOR) as usize;
+    _ = ["a variable holds this type, whose destructor the derivative would run after its block"][is_late];
+}
+
+impl<T: Differentiable> Key<T> {
+    /// Fails to be instantiated if a `T` owns something that the audit forbids.
+    #[inline(always)]
+    pub fn __audit<A: Audit>(self) {
+        let _instantiated: fn() = T::__audit::<A>;
+    }
 }
 
 /// For a store in forward mode, where `given` has a bit for each parameter that has a tangent.

@@ -1,6 +1,6 @@
 //! The standard containers, whose tangents keep their shape.
 
-use super::{Differentiable, Leaf, Misfit, misfit_of_items};
+use super::{Audit, Differentiable, Leaf, Misfit, misfit_of_items};
 use crate::buffers::{collected, recycle};
 use crate::tape::Log;
 use std::collections::VecDeque;
@@ -31,8 +31,17 @@ macro_rules! sequences {
         }
     )*};
 }
-macro_rules! saved_as_vec {
+macro_rules! owning {
+    ($($owned:ident)*) => {
+        fn __audit<Asked: Audit>() {
+            $($owned::__audit::<Asked>();)*
+        }
+    };
+}
+macro_rules! owned_as_vec {
     () => {
+        owning!(T);
+
         fn __save(&self, log: &mut Log) {
             log.save_items(self.iter());
         }
@@ -45,7 +54,7 @@ macro_rules! saved_as_vec {
 
 sequences! {
     Vec<T>: |items| items.iter_mut(), {
-        saved_as_vec!();
+        owned_as_vec!();
 
         #[inline]
         fn __recycle(&mut self) {
@@ -53,8 +62,8 @@ sequences! {
             recycle(std::mem::take(self));
         }
     }
-    VecDeque<T>: |items| items.iter_mut(), { saved_as_vec!(); }
-    Box<[T]>: |items| items.iter_mut(), { saved_as_vec!(); }
+    VecDeque<T>: |items| items.iter_mut(), { owned_as_vec!(); }
+    Box<[T]>: |items| items.iter_mut(), { owned_as_vec!(); }
     &[T]: |items| items.iter().map(|_| borrowed()), {}
 }
 
@@ -64,6 +73,7 @@ fn borrowed<T>() -> T {
 
 impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     type Tangent = [T::Tangent; N];
+    owning!(T);
     #[inline]
     fn zero_tangent(&self) -> Self::Tangent {
         self.each_ref().map(T::zero_tangent)
@@ -118,6 +128,7 @@ shared_pointers!(&T, std::rc::Rc<T>, std::sync::Arc<T>);
 
 impl<T: Differentiable> Differentiable for Box<T> {
     type Tangent = Box<T::Tangent>;
+    owning!(T);
     fn zero_tangent(&self) -> Self::Tangent {
         Box::new(T::zero_tangent(self))
     }
@@ -143,6 +154,7 @@ impl<T: Differentiable> Differentiable for Box<T> {
 
 impl<T: Differentiable> Differentiable for Option<T> {
     type Tangent = Option<T::Tangent>;
+    owning!(T);
     fn zero_tangent(&self) -> Self::Tangent {
         self.as_ref().map(T::zero_tangent)
     }
@@ -178,6 +190,7 @@ impl<T: Differentiable> Differentiable for Option<T> {
 
 impl<T: Differentiable, E: Differentiable> Differentiable for Result<T, E> {
     type Tangent = Result<T::Tangent, E::Tangent>;
+    owning!(T E);
     fn zero_tangent(&self) -> Self::Tangent {
         self.as_ref().map(T::zero_tangent).map_err(E::zero_tangent)
     }

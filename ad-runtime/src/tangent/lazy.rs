@@ -8,10 +8,6 @@ impl<S: Shadow> Shadow for Buffer<S> {
     type Inert = S::Inert;
     type Narrow = Vec<S::Narrow>;
 
-    fn expect_faithful_clone<Site>() {
-        S::expect_faithful_clone::<Site>();
-    }
-
     #[inline(always)]
     fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
         S::flatten(self)
@@ -58,10 +54,6 @@ impl<S: Shadow, const N: usize> Shadow for [S; N] {
     type Narrow = [S::Narrow; N];
     const FLAT_LEN: usize = N * S::FLAT_LEN;
 
-    fn expect_faithful_clone<Site>() {
-        S::expect_faithful_clone::<Site>();
-    }
-
     #[inline(always)]
     fn flatten<Of: Shadow>(items: &[Self]) -> &[Of] {
         S::flatten(items.as_flattened())
@@ -93,10 +85,6 @@ impl<S: Shadow> Shadow for Box<S> {
     type Inert = S::Inert;
     type Narrow = Box<S::Narrow>;
 
-    fn expect_faithful_clone<Site>() {
-        S::expect_faithful_clone::<Site>();
-    }
-
     fn shapeless() -> Self {
         Box::new(zero())
     }
@@ -120,10 +108,6 @@ impl<S: Shadow> Shadow for Option<S> {
     crate::__unboxed!();
     type Inert = S::Inert;
     type Narrow = Option<S::Narrow>;
-
-    fn expect_faithful_clone<Site>() {
-        S::expect_faithful_clone::<Site>();
-    }
 
     #[inline(always)]
     fn flat_slopes<Of: Shadow>(&self) -> &[Of] {
@@ -155,11 +139,6 @@ impl<S: Shadow, E: Shadow> Shadow for Result<S, E> {
     crate::__unboxed!();
     type Inert = <S::Inert as Flag>::And<E::Inert>;
     type Narrow = Result<S::Narrow, E::Narrow>;
-
-    fn expect_faithful_clone<Site>() {
-        S::expect_faithful_clone::<Site>();
-        E::expect_faithful_clone::<Site>();
-    }
 
     #[inline(always)]
     fn flat_slopes<Of: Shadow>(&self) -> &[Of] {

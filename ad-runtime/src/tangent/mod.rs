@@ -1,6 +1,7 @@
 //! Which types have derivatives, and the types that hold those derivatives.
 
 mod access;
+mod audit;
 mod containers;
 mod directions;
 mod flat;
@@ -18,6 +19,7 @@ mod tuples;
 mod vanishing;
 
 pub use access::*;
+pub use audit::{Audit, Cloning, Lingering};
 pub use directions::*;
 pub use flat::Flatten;
 pub(crate) use flat::Floats;
@@ -79,6 +81,14 @@ pub trait Differentiable {
     fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64)
     where
         Self: Sized;
+
+    /// Never runs. It instantiates the same function for each type that `Self` owns.
+    #[doc(hidden)]
+    fn __audit<A: Audit>()
+    where
+        Self: Sized,
+    {
+    }
 
     /// Writes all of itself down for a checkpoint, or tells the log that it cannot.
     #[doc(hidden)]

@@ -44,9 +44,6 @@ pub trait Shadow: Clone + Send + Sync + 'static {
     /// Whether it is the derivatives of one float, as numbers.
     const IS_SLOPE: bool = false;
 
-    /// Never runs. It fails to be instantiated if the primal holds a type whose `Clone` is not a plain copy.
-    fn expect_faithful_clone<Site>() {}
-
     fn shapeless() -> Self;
     fn unboxed(&self) -> &Self::Core;
     fn unboxed_mut(&mut self) -> &mut Self::Core;

@@ -1,6 +1,6 @@
 //! Tuples of up to twelve, as values, as tangents and as shadows.
 
-use super::{Differentiable, Directions, Flag, Leaf, Misfit, Shadow, Tangential, Yes};
+use super::{Audit, Differentiable, Directions, Flag, Leaf, Misfit, Shadow, Tangential, Yes};
 use crate::tape::Log;
 
 macro_rules! all_inert {
@@ -31,6 +31,10 @@ macro_rules! tuples {
             }
             fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64) {
                 $(self.$at.__map_floats(map);)*
+            }
+
+            fn __audit<Asked: Audit>() {
+                $($item::__audit::<Asked>();)*
             }
 
             fn __save(&self, log: &mut Log) {
@@ -70,10 +74,6 @@ macro_rules! tuples {
             crate::__unboxed!();
             type Inert = all_inert!(Inert: $($item)*);
             type Narrow = ($($item::Narrow,)*);
-
-            fn expect_faithful_clone<Site>() {
-                $($item::expect_faithful_clone::<Site>();)*
-            }
 
             #[inline]
             fn is_zero_shadow(&self) -> bool {

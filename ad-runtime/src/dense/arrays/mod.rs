@@ -57,7 +57,8 @@ macro_rules! operands {
             }
         }
 
-        impl<T: Real, D: Dimension, $($generics)*> Receiver for $array {
+        impl<T, D, $($generics)*> Receiver for $array {
+            type Element = T;
             type Kind = family::Array;
         }
     )*};

@@ -60,8 +60,25 @@ where
     }
 }
 
-impl<T: Real, R, C, S> Receiver for Matrix<T, R, C, S> {
-    type Kind = family::Matrix;
+macro_rules! receivers {
+    ($([$($generics:tt)*] $receiver:ty $(where [$($bounds:tt)*])? => $family:ident;)*) => {$(
+        impl<T, $($generics)*> Receiver for $receiver $(where $($bounds)*)? {
+            type Kind = family::$family;
+            type Element = T;
+        }
+    )*};
+}
+
+receivers! {
+    [R, C, S] Matrix<T, R, C, S> => Matrix;
+    [R, C, S] Unit<Matrix<T, R, C, S>> => Matrix;
+    [const D: usize] Point<T, D> where [T: Scalar] => Matrix;
+    [const D: usize] Rotation<T, D> => Rotation;
+    [] Quaternion<T> => Quaternion;
+    [] Unit<Quaternion<T>> => Versor;
+    [D: Dim] Cholesky<T, D> where [T: ComplexField, DefaultAllocator: Allocator<D, D>] => Cholesky;
+    [R: DimMin<C>, C: Dim] LU<T, R, C>
+        where [T: ComplexField, DefaultAllocator: Allocator<R, C> + Allocator<DimMinimum<R, C>>] => Lu;
 }
 
 /// Types that hold one matrix.
@@ -88,10 +105,6 @@ macro_rules! wrappers {
                 let $this = self;
                 $matrix.memory()
             }
-        }
-
-        impl<T: Real + Scalar, $($generics)*> Receiver for $wrapper $(where $($bounds)*)? {
-            type Kind = <$form as Form>::Kind;
         }
     )*};
 }
@@ -127,13 +140,6 @@ where
             packed.iter().map(|x| x.real_into()).chain(rows.iter().copied()),
         )
     }
-}
-
-impl<T: Real + ComplexField, R: DimMin<C>, C: Dim> Receiver for LU<T, R, C>
-where
-    DefaultAllocator: Allocator<R, C> + Allocator<DimMinimum<R, C>>,
-{
-    type Kind = family::Lu;
 }
 
 settings! {

@@ -4,7 +4,7 @@
 
 use crate::protocol::{Key, Sequence, key};
 use crate::tangent::{Differentiable, Yes};
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ops::Deref;
 use std::panic::RefUnwindSafe;
 
@@ -15,6 +15,8 @@ macro_rules! steady {
     ($([$($generics:tt)*] $standard:ty;)*) => {$(impl<$($generics)*> Steady for $standard {})*};
 }
 steady! {
+    [T] Vec<T>;
+    [T] VecDeque<T>;
     [K, V, S] HashMap<K, V, S>;
     [K, V] BTreeMap<K, V>;
     [T: ?Sized] &T;
@@ -108,6 +110,17 @@ pub trait MayLinger {}
 impl MayLinger for () {}
 
 pub fn expect_no_destructor(_: Key<impl MayLinger>) {}
+
+#[diagnostic::on_unimplemented(
+    message = "this borrows from a temporary `{Self}`, whose destructor the derivative would run after the statement",
+    note = "bind the temporary to a variable first"
+)]
+pub trait MayLend {}
+#[diagnostic::do_not_recommend]
+impl MayLend for () {}
+
+#[inline(always)]
+pub fn expect_lender(_: Key<impl MayLend>) {}
 
 #[diagnostic::on_unimplemented(
     message = "a differentiated value could be stored through a `Cell`, a lock or a channel here, and lose its derivative",

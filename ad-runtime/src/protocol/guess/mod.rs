@@ -5,11 +5,13 @@
 mod effects;
 pub mod macros;
 mod resolution;
+mod traits;
 
 pub use effects::*;
 pub use num_traits::float::FloatCore;
 pub use num_traits::{Float, Signed};
 pub use resolution::*;
+pub use traits::*;
 
 use super::Key;
 use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};

@@ -158,6 +158,9 @@ pub trait Unknown: Sized {
     fn __or_hidden(self) -> Self {
         self
     }
+    fn __if_complex<F>(self, _: Key<F>) -> Key<No> {
+        key()
+    }
     fn __is_float(self) -> Key<No> {
         key()
     }
@@ -198,6 +201,10 @@ impl<Builtin, C, Rival> Origin<Builtin> for InTrait<C, Rival> {
 #[diagnostic::do_not_recommend]
 impl Origin<Yes> for Unruled {
     type Course = Everywhere;
+}
+#[diagnostic::do_not_recommend]
+impl Origin<super::FromTrait> for Unruled {
+    type Course = BeforeValue;
 }
 #[diagnostic::do_not_recommend]
 impl Origin<No> for Unruled {

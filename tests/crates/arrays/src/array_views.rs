@@ -136,3 +136,16 @@ fn an_index_past_a_view_panics_though_the_array_has_it() {
     }
     overrun::grad(1.0, 2);
 }
+
+#[autodiff(wrt(x))]
+fn with_views_of_temporaries(x: &Array1<f64>, c: &[f64]) -> f64 {
+    let mut v = x.clone();
+    v.slice_mut(s![1..]).assign(&Array1::from(c.to_vec()).slice(s![..2]));
+    v.dot(x) + x.dot(&Array2::<f64>::eye(3).t().row(1))
+}
+
+#[test]
+fn a_constant_view_may_be_of_a_temporary() {
+    let gradient = with_views_of_temporaries::grad(&Array1::from(vec![1.0, 2.0, 3.0]), &[5.0, 7.0, 9.0]);
+    assert_eq!(gradient.to_vec(), [2.0, 6.0, 7.0]);
+}

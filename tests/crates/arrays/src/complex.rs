@@ -49,3 +49,19 @@ fn a_gradient_has_the_slopes_by_both_parts() {
     assert_eq!(real_of_square::grad(Complex64::new(3.0, 4.0)), Complex64::new(6.0, -8.0));
     assert_eq!(real_of_square::grad(Complex64::ZERO), Complex64::ZERO);
 }
+
+mod by_traits {
+    use num_complex::{Complex64, ComplexFloat};
+
+    #[pullback::autodiff]
+    fn of_num_complex(z: Complex64) -> f64 {
+        z.conj().abs() + z.powi(2).re()
+    }
+
+    #[test]
+    fn a_well_known_trait_is_no_rival() {
+        let gradient = of_num_complex::grad(Complex64::new(3.0, 4.0));
+        approx::assert_relative_eq!(gradient.re, 6.6);
+        approx::assert_relative_eq!(gradient.im, -7.2);
+    }
+}

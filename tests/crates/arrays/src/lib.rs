@@ -1,4 +1,26 @@
 //! Programs as the users of ndarray, nalgebra and num-complex write them.
+//!
+//! A trait of the user's is refused where it has a method that complex numbers have from well-known traits:
+//!
+//! ```compile_fail,E0034
+//! use num_complex::Complex64;
+//!
+//! trait Manhattan {
+//!     fn abs(self) -> f64;
+//! }
+//!
+//! impl Manhattan for Complex64 {
+//!     fn abs(self) -> f64 {
+//!         self.l1_norm()
+//!     }
+//! }
+//!
+//! #[pullback::autodiff]
+//! fn length(z: Complex64) -> f64 {
+//!     z.abs()
+//! }
+//! # fn main() {}
+//! ```
 
 #![cfg(test)]
 

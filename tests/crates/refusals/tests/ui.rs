@@ -11,5 +11,7 @@ fn some_mistakes_show_once_the_derivative_is_instantiated() {
     let cases = trybuild::TestCases::new();
     cases.pass("tests/instantiated/constants.rs");
     cases.compile_fail("tests/instantiated/clones.rs");
+    cases.compile_fail("tests/instantiated/destructors.rs");
+    cases.compile_fail("tests/instantiated/generic_clones.rs");
     cases.compile_fail("tests/instantiated/skipped_fields.rs");
 }
