@@ -6,22 +6,22 @@ pub mod analysis;
 mod emit;
 mod guesses;
 pub mod ir;
-pub mod limits;
+mod library;
 mod lower;
 pub mod names;
 mod options;
 mod schedule;
-pub mod signature;
+pub mod syntax;
 pub mod transform;
 
-pub use lower::{Scope, is_array_name, lower, mentions_rayon};
+pub use lower::{Scope, lower, mentions_rayon};
 pub use options::{Optimisation, Options};
 pub use schedule::explain;
 
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;
 use schedule::Schedule;
-use signature::Signature;
+use syntax::Signature;
 
 /// A function as the user wrote it.
 pub struct Source<'a> {
@@ -128,7 +128,7 @@ pub struct Body {
 /// Every refusal comes from here.
 pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
-    limits::check_exits(&function.body, 0)?;
+    lower::check_exits(&function.body, 0)?;
     let confirmation = guesses::confirmation(source, &std::mem::take(&mut function.guesses));
     function.options = source.options.clone();
     transform::prepare(&mut function)?;

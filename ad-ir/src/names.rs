@@ -134,7 +134,7 @@ fn has_one_arm_for_each_case(choice: &syn::ExprMatch) -> bool {
     let may_bind = |name: &Ident| is_variable(name) || is_symbol(name);
     let case = |arm: &syn::Arm| match &arm.pat {
         Pat::TupleStruct(case) if matches!(case.elems.first(), Some(Pat::Ident(name)) if may_bind(&name.ident)) => {
-            crate::ir::last_name(&case.path)
+            crate::syntax::last_name(&case.path)
         }
         Pat::Ident(name) => name.ident.to_string(),
         _ => String::new(),
@@ -366,7 +366,7 @@ impl VisitMut for Walker<'_> {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        let name = crate::ir::last_name(&call.path);
+        let name = crate::syntax::last_name(&call.path);
         let is_standard =
             [&OBSERVING_MACROS[..], &DIVERGING_MACROS, &["vec", "dbg"]].concat().contains(&&*name);
         self.reach.has_unknown_macro |= !is_standard;

@@ -27,7 +27,10 @@ pub fn model(item: TokenStream) -> TokenStream {
 pub fn models_among(items: &mut [syn::Item]) {
     for item in items {
         if let syn::Item::Fn(function) = item
-            && function.attrs.iter().any(|attr| pullback_ir::ir::last_name(attr.path()) == "probabilistic")
+            && function
+                .attrs
+                .iter()
+                .any(|attr| pullback_ir::syntax::last_name(attr.path()) == "probabilistic")
         {
             *item = syn::Item::Verbatim(quote!(#function));
         }
@@ -44,7 +47,7 @@ pub fn kernel(item: TokenStream) -> TokenStream {
 /// an empty function.
 #[cfg(not(feature = "sparse"))]
 pub fn loop_nests(item: &mut syn::Item) -> TokenStream {
-    use pullback_ir::ir::last_name;
+    use pullback_ir::syntax::last_name;
     use syn::visit_mut::{self, VisitMut};
 
     struct Marks(TokenStream);
@@ -59,7 +62,7 @@ pub fn loop_nests(item: &mut syn::Item) -> TokenStream {
     }
 
     let mut marks = Marks(TokenStream::new());
-    if pullback_ir::signature::mentions(item, |name| name == "sparse_kernel") {
+    if pullback_ir::syntax::mentions(item, |name| name == "sparse_kernel") {
         marks.visit_item_mut(item);
     }
     marks.0

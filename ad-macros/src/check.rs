@@ -6,7 +6,7 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::{Parameter, Role, Signature, hygienic, mentions};
+use pullback_ir::syntax::{Parameter, Role, Signature, hygienic, mentions};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::visit_mut::VisitMut;
@@ -231,7 +231,7 @@ fn one_trial(subject: &Subject) -> TokenStream {
             continue;
         }
         let original = if is_borrowed { quote!(&*#given) } else { quote!(&#given) };
-        copies.push(match pullback_ir::signature::is_array_ref(&parameter.referent) {
+        copies.push(match pullback_ir::syntax::is_array_ref(&parameter.referent) {
             true => quote!(let mut #name = ::std::boxed::Box::new(#given.to_owned());),
             false => quote!(let mut #name = (&#runtime::check::Original(#original)).copy_or_panic(#label);),
         });

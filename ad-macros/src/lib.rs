@@ -24,7 +24,7 @@ fn within_limits(
     item: TokenStream,
 ) -> TokenStream {
     let item = item.into();
-    let expanded = pullback_ir::limits::check_tokens(&item).map(|()| expand(options.into(), item));
+    let expanded = pullback_ir::syntax::limits::check_tokens(&item).map(|()| expand(options.into(), item));
     expanded.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 

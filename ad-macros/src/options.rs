@@ -4,7 +4,7 @@ use crate::function::Function;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::Derivative;
 use pullback_ir::Optimisation;
-use pullback_ir::ir::last_name;
+use pullback_ir::syntax::last_name;
 use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;

@@ -1,7 +1,7 @@
 //! Rewrites written types so that they mean the same away from where they were written.
 
 use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
-use pullback_ir::signature::{bare, mentions};
+use pullback_ir::syntax::{bare, mentions};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
@@ -33,7 +33,7 @@ pub fn associated_name(ty: &Type) -> Option<&Ident> {
     let Type::Path(path) = ty else { return None };
     let segments = &path.path.segments;
     let is_of_self = match &path.qself {
-        Some(qualified) => pullback_ir::signature::single_name(&qualified.ty).is_some_and(|n| n == "Self"),
+        Some(qualified) => pullback_ir::syntax::single_name(&qualified.ty).is_some_and(|n| n == "Self"),
         None => segments.len() == 2 && segments[0].ident == "Self",
     };
     segments.last().filter(|last| is_of_self && last.arguments.is_none()).map(|last| &last.ident)
@@ -229,7 +229,7 @@ pub fn show_view_lifetimes(item: &mut syn::Item) {
             let name = segment.ident.to_string();
             if let syn::PathArguments::AngleBracketed(list) = &mut segment.arguments
                 && self.is_in_signature
-                && (pullback_ir::is_array_name(&name) && name.contains("View") || name == "CowArray")
+                && (pullback_ir::syntax::is_array_name(&name) && name.contains("View") || name == "CowArray")
                 && matches!(list.args.first(), Some(syn::GenericArgument::Type(_)))
             {
                 list.args.insert(0, syn::parse_quote!('_));

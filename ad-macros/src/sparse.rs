@@ -3,8 +3,7 @@
 use crate::function::{allow_lints, conditions, explain_dependency, write_explanation};
 use crate::options::{Mode, Options as AutodiffOptions};
 use proc_macro2::{Span, TokenStream};
-use pullback_ir::ir::last_name;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::{last_name, mentions};
 use pullback_sparse::{Context, Modes, Options, Primitive, Sparsified, is_attribute, sparsify};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;

@@ -14,7 +14,7 @@ use crate::spelling::respelled;
 use crate::stored::{Lookup, StoredLoop, over_stored};
 use crate::{Context, Options, dependence, identity, normalize};
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use quote::format_ident;
 use syn::parse::Parser;
 use syn::visit::Visit;

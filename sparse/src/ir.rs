@@ -3,7 +3,7 @@
 
 use crate::format::Format;
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::signature::INTEGERS;
+use pullback_ir::syntax::INTEGERS;
 use quote::ToTokens;
 use syn::{BinOp, UnOp};
 

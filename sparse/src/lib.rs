@@ -70,7 +70,7 @@ impl Options {
 }
 
 pub fn is_attribute(attr: &Attribute) -> bool {
-    pullback_ir::ir::last_name(attr.path()) == "sparse_kernel"
+    pullback_ir::syntax::last_name(attr.path()) == "sparse_kernel"
 }
 
 /// The derivatives that are wanted.

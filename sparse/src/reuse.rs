@@ -7,7 +7,7 @@ use crate::read::scope::Scope;
 use crate::read::syntax::{name_of, names_in, repetition};
 use crate::{Context, local};
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use syn::{Block, Stmt};
 
 pub struct Reuse {

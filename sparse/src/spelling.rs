@@ -7,7 +7,7 @@ use crate::local;
 use crate::read::scope::Scope;
 use crate::read::syntax::{bound_in, name_of, names_in, ungrouped};
 use proc_macro2::Ident;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use syn::visit_mut::VisitMut;
 use syn::{BinOp, Block, Expr, ExprForLoop, Pat, Stmt, UnOp, parse_quote};
 

@@ -14,7 +14,7 @@ use crate::read::syntax::{bound_in, name_of, root_of, ungrouped};
 use crate::read::{Reader, assigned_places};
 use crate::{Context, local};
 use proc_macro2::Ident;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprForLoop, Pat, parse_quote};

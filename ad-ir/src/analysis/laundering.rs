@@ -3,8 +3,8 @@
 //! Code without a derivative may turn a differentiated value into an integer, and a print into text. Both count as
 //! constants. In `f64::from_bits(magnitude_bits(x))` the float comes back, and its derivative does not.
 
-use crate::ir::{Callee, Function, Op, OpKind, Origin, Prim, last_name};
-use crate::signature::mentions;
+use crate::ir::{Callee, Function, Op, OpKind, Origin, Prim};
+use crate::syntax::{last_name, mentions};
 use std::collections::{HashMap, HashSet};
 
 /// The functions that make a float of bits.

@@ -5,8 +5,8 @@
 //! such an iterator that is made by nothing but standard methods. The emitter has rustc confirm that by the
 //! types of its *roots*, which are what it starts from.
 
-use crate::ir::{Binary, Function, Op, OpKind, Opaque, Read, Region, RegionId, Value, Var, last_name};
-use crate::signature::mentions;
+use crate::ir::{Binary, Function, Op, OpKind, Opaque, Read, Region, RegionId, Value, Var};
+use crate::syntax::{last_name, mentions};
 use std::collections::HashMap;
 use syn::Expr;
 

@@ -7,9 +7,10 @@ use super::keys::Keyed;
 use super::{Emitter, code};
 use crate::ir::{
     Argument, Binary, Call, Callee, Mutability, Op, Operator, Origin, Pass, Passing, Phase, StandIn, Step,
-    Value, last_name,
+    Value,
 };
 use crate::schedule::{callee_key, is_by_name, origin};
+use crate::syntax::last_name;
 use crate::{Callees, Derivative};
 use Mutability::{Shared, Unique};
 use proc_macro2::{Ident, TokenStream};

@@ -1,7 +1,8 @@
 //! Calls that may be of an array's operations, whose rule runs beside the plain call and not in its place.
 
 use super::{Emitter, code};
-use crate::ir::{Call, Callee, Mutability, Op, Pass, Phase, last_name};
+use crate::ir::{Call, Callee, Mutability, Op, Pass, Phase};
+use crate::syntax::last_name;
 use proc_macro2::TokenStream;
 use pullback_rules::dense::{self, Use};
 use quote::{format_ident, quote};

@@ -35,7 +35,7 @@ pub(crate) use probe::generics_like;
 use crate::Derivative;
 use crate::ir::{Function, Op, Region, Ty};
 use crate::schedule::{Schedule, Usage};
-use crate::signature::{Role, Signature, hygienic};
+use crate::syntax::{Role, Signature, hygienic};
 use call::Calls;
 use cursor::{Cursor, Nesting, code};
 use journal::Journal;

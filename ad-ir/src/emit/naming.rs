@@ -3,7 +3,7 @@
 use super::keys::Keyed;
 use super::{Emitter, code};
 use crate::ir::{Const, FloatType, Kind, Origin, Storage, Ty, TypeName, Value, Var};
-use crate::signature::{DIRECTIONS, Signature, hygienic};
+use crate::syntax::{DIRECTIONS, Signature, hygienic};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::collections::{HashMap, HashSet};

@@ -1,7 +1,8 @@
 //! Places, in primals and in shadows.
 
 use super::{Emitter, code};
-use crate::ir::{Container, Kind, Mutability, Op, OpKind, Passing, Place, Step, Storage, Var, last_name};
+use crate::ir::{Container, Kind, Mutability, Op, OpKind, Passing, Place, Step, Storage, Var};
+use crate::syntax::last_name;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use syn::ext::IdentExt;

@@ -1,10 +1,10 @@
 //! Copies the user's body, and puts a question beside each name that lowering has guessed the meaning of.
 
-use super::methods::{is_place, questioned, sentinel};
-use super::{Function, Guesses, Site, located};
+use super::methods::{questioned, sentinel};
+use super::{Function, Guesses, Site};
 use crate::Source;
-use crate::ir::last_name;
 use crate::names::DIVERGING_MACROS;
+use crate::syntax::{is_place, last_name, located};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::collections::{HashMap, HashSet};

@@ -2,8 +2,8 @@
 
 use super::{Meaning, Method, Step};
 use crate::emit::generics_like;
+use crate::library::{self, Shelf};
 use crate::lower::CONTESTED;
-use crate::lower::library::{self, Shelf};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_rules::dense;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -21,16 +21,6 @@ const COMPLEX_TRAITS: [(&str, &[&str]); 3] = [
 /// The trait whose method is ambiguous with any other trait's. Its name is the advice.
 pub(super) fn sentinel(span: Span) -> Ident {
     Ident::new("AutodiffTookAnotherMethodSoCallYoursAsTraitMethod", span)
-}
-
-/// Whether it names a place, which cannot be passed through a function.
-pub(super) fn is_place(expr: &Expr) -> bool {
-    match expr {
-        Expr::Paren(inner) => is_place(&inner.expr),
-        Expr::Group(inner) => is_place(&inner.expr),
-        Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Deref(_)),
-        _ => matches!(expr, Expr::Path(_) | Expr::Field(_) | Expr::Index(_)),
-    }
 }
 
 /// An argument as the true call takes it, as the search passes it, and as the sentinel declares it.

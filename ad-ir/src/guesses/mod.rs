@@ -9,8 +9,7 @@ mod methods;
 
 pub use copy::confirmation;
 
-use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use proc_macro2::{Ident, Span, TokenStream};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
@@ -99,13 +98,4 @@ pub enum Step {
     UniqueOwner,
     /// A reference to the slice or the `ArrayRef` in it.
     Target,
-}
-
-/// The same path, with errors about it pointing at `at`.
-pub fn located(path: &impl ToTokens, at: Span) -> TokenStream {
-    let relocate = |mut token: TokenTree| {
-        token.set_span(token.span().located_at(at));
-        token
-    };
-    path.to_token_stream().into_iter().map(relocate).collect()
 }

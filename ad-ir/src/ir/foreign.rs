@@ -1,6 +1,7 @@
 //! Code that the IR cannot see into: the user's own tokens, and calls.
 
-use super::{Binary, ByOrder, Passing, Predicate, Var, last_name};
+use super::{Binary, ByOrder, Passing, Predicate, Var};
+use crate::syntax::last_name;
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
 use syn::punctuated::Punctuated;

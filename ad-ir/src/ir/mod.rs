@@ -16,6 +16,7 @@ mod types;
 mod verify;
 
 pub use crate::Optimisation;
+pub use crate::syntax::Passing;
 pub use build::Builder;
 pub use copy::Copies;
 pub use foreign::*;
@@ -108,13 +109,6 @@ pub enum Storage {
     Global(TokenStream),
     /// The tape's stack of `f64`.
     Tape,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Passing {
-    Owned,
-    Shared,
-    Unique,
 }
 
 /// Names a region across clones and rewrites.

@@ -1,6 +1,7 @@
 //! Places: a variable, and a path into it.
 
 use super::{Container, Function, Kind, Mutability, Ty, Value, Var};
+use crate::syntax::last_name;
 use std::rc::Rc;
 
 #[derive(Clone, Debug)]
@@ -47,10 +48,6 @@ impl Step {
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
-}
-
-pub fn last_name(path: &syn::Path) -> String {
-    path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }
 
 impl Place {

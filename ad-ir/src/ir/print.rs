@@ -1,6 +1,7 @@
 //! The text form, for tests and for debugging. Values are numbered in the order they appear.
 
 use super::*;
+use crate::syntax::last_name;
 use quote::ToTokens;
 use std::fmt::{self, Display, Formatter};
 

@@ -189,9 +189,9 @@ impl Lowerer<'_> {
 
     pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Flow<Val> {
         let whole = Expr::Cast(cast.clone());
-        let is_numeric = matches!(crate::signature::bare(&cast.ty), syn::Type::Path(_));
+        let is_numeric = matches!(crate::syntax::bare(&cast.ty), syn::Type::Path(_));
         // The cast gives a bare literal its type.
-        let is_literal = !crate::signature::mentions(&cast.expr, |_| true);
+        let is_literal = !crate::syntax::mentions(&cast.expr, |_| true);
         if (is_literal || !is_numeric) && self.is_constant(&whole) {
             return self.opaque(&whole, None, constant::Licence::Anything).map(Val::Ssa);
         }

@@ -13,21 +13,6 @@ use syn::{Token, Type, parse_quote};
 const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag to_owned into_owned clone clone_owned \
     transpose sum_axis insert_axis reversed_axes normalize cross component_mul";
 
-/// Whether the name is that of one of ndarray's arrays or nalgebra's matrices.
-pub fn is_array_name(name: &str) -> bool {
-    let is_size = |rest: &str| rest.chars().all(|c| c.is_ascii_digit() || "xXD".contains(c));
-    let ndarray =
-        ["ArrayViewMut", "ArrayView", "ArrayRef", "Array"].iter().find_map(|start| name.strip_prefix(start));
-    let name = name.trim_start_matches("Row");
-    let (is_generic, name) = name.strip_prefix(['D', 'S', 'O']).map_or((false, name), |name| (true, name));
-    let nalgebra = name
-        .strip_prefix("Matrix")
-        .or(name.strip_prefix("Vector"))
-        .map(|rest| rest.trim_start_matches("View").trim_start_matches("Mut"));
-    ndarray.is_some_and(is_size)
-        || nalgebra.is_some_and(|rest| is_size(rest) && (is_generic || !rest.is_empty()))
-}
-
 /// The name of the argument at this position in the expression of a [`Callee::Dense`].
 pub(crate) fn operand(at: usize) -> Ident {
     format_ident!("__{at}")
@@ -59,7 +44,7 @@ impl Lowerer<'_> {
         let name = segment.ident.to_string();
         (is_array_name(&name) && !self.source.scope.declares(&name)).then_some(())?;
         let element = match &segment.arguments {
-            syn::PathArguments::AngleBracketed(list) => written::type_arguments(list).next(),
+            syn::PathArguments::AngleBracketed(list) => crate::syntax::type_arguments(list).next(),
             _ => None,
         };
         let element = element.map(|element| self.written_type(element)).filter(|&ty| self.is_scalar(ty));
@@ -270,7 +255,7 @@ impl Lowerer<'_> {
             let name = name.to_string();
             name.starts_with("Complex") || is_array_name(&name)
         };
-        match stated.and_then(written::head) {
+        match stated.and_then(crate::syntax::head) {
             Some((name, _)) => {
                 let ty = stated.map(|stated| self.written_type(stated));
                 ty.is_some_and(|ty| self.kind(ty) == Kind::Owned)
@@ -279,10 +264,10 @@ impl Lowerer<'_> {
             }
             None => {
                 let parameters = self.source.signature.parameters.iter();
-                crate::signature::mentions(self.source.body, is_object)
+                crate::syntax::mentions(self.source.body, is_object)
                     || parameters
                         .into_iter()
-                        .any(|parameter| crate::signature::mentions(&parameter.referent, is_object))
+                        .any(|parameter| crate::syntax::mentions(&parameter.referent, is_object))
             }
         }
     }

@@ -1,10 +1,10 @@
 //! What a call means: a closure is inlined, and a path may be a constructor or a part of `std`.
 
-use super::library::Shelf;
 use super::scope::ELSEWHERE;
 use super::*;
+use crate::library::Shelf;
 use crate::names::is_variable;
-use crate::signature::mentions;
+use crate::syntax::mentions;
 use quote::quote;
 use syn::punctuated::Punctuated;
 use syn::{Type, parse_quote};
@@ -125,7 +125,7 @@ impl Lowerer<'_> {
         if self.env.in_library && !is_case && owner != "rt" {
             return self.intrinsic(&name, call);
         }
-        let args = match (call.args.first(), written.and_then(written::head)) {
+        let args = match (call.args.first(), written.and_then(crate::syntax::head)) {
             (Some(payload), Some((_, inner))) if is_case && name != "Err" => {
                 vec![self.value_as(payload, inner.first().copied())?]
             }

@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::names::{DIVERGING_MACROS, Usage, each_free};
+use crate::syntax::root_name;
 use syn::parse_quote;
 
 /// Methods that make an iterator, whatever they are called on.
@@ -123,7 +124,7 @@ impl Lowerer<'_> {
             let (source, access) = self.capture(&mut op, val, usage, may_write)?;
             captures.push(Capture { name: name.into(), source, access });
         }
-        let written = written.filter(|ty| written::is_statable(ty));
+        let written = written.filter(|ty| crate::syntax::is_statable(ty));
         let ty = match written {
             Some(written) => self.written_type(written),
             None => self.evident_type(expr),
@@ -155,7 +156,7 @@ impl Lowerer<'_> {
                     ["foreign", "next", "items_left", "iterator_has", "swaps_by", "swaps_by_key"]
                         .contains(&&*name);
                 let is_ours =
-                    crate::signature::mentions(function, |word| word == "__runtime") && !runs_users_code;
+                    crate::syntax::mentions(function, |word| word == "__runtime") && !runs_users_code;
                 is_ours
                     || (name == "stop_gradient"
                         || owner == "Vec" && ["new", "with_capacity"].contains(&&*name))
@@ -249,7 +250,8 @@ impl Lowerer<'_> {
             }
             Expr::Call(call) => return self.result_type(&call.func),
             Expr::MethodCall(call) => {
-                let stated = call.turbofish.as_ref().and_then(|list| written::type_arguments(list).next());
+                let stated =
+                    call.turbofish.as_ref().and_then(|list| crate::syntax::type_arguments(list).next());
                 match (&*call.method.to_string(), stated) {
                     ("sum" | "product" | "collect", Some(stated)) => return self.written_type(stated),
                     ("to_vec", _) => Kind::Sequence(Container::Vec, item),
@@ -400,16 +402,6 @@ fn holds_unique_borrow(val: &Val) -> bool {
             .flatten()
             .any(|val| holds_unique_borrow(val) || matches!(val, Val::Cell(_))),
         _ => matches!(val, Val::Ref(_, Mutability::Unique)),
-    }
-}
-
-pub(super) fn root_name(expr: &Expr) -> Option<String> {
-    match plain(expr) {
-        Expr::Path(path) => Some(last_name(&path.path)),
-        Expr::Field(field) => root_name(&field.base),
-        Expr::Index(index) => root_name(&index.expr),
-        Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => root_name(expr),
-        _ => None,
     }
 }
 

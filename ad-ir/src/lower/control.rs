@@ -145,10 +145,10 @@ impl Lowerer<'_> {
 
     /// `error` as `?` converts it, in a function that returns `result`.
     fn convert_error(&mut self, error: Val, result: &Type) -> Flow<Val> {
-        let stated = written::head(result).and_then(|(_, arguments)| arguments.get(1).copied());
+        let stated = crate::syntax::head(result).and_then(|(_, arguments)| arguments.get(1).copied());
         if let Some(Type::Path(to)) = stated
             && to.path.segments.iter().all(|segment| segment.arguments.is_none())
-            && !crate::signature::mentions(to, |name| self.source.signature.generics.contains(name))
+            && !crate::syntax::mentions(to, |name| self.source.signature.generics.contains(name))
             && self.is_tainted(&error)
         {
             let from = syn::parse_quote_spanned!(self.b.span=> #to::from);

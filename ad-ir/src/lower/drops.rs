@@ -4,10 +4,11 @@
 //! only by a destructor.
 
 use super::val::Val;
-use super::{Flow, Lowerer, Stop, plain, reached};
+use super::{Flow, Lowerer, Stop, reached};
 use crate::guesses::Site;
 use crate::ir::{OpKind, Place, Read};
 use crate::names::bindings;
+use crate::syntax::plain;
 use syn::visit::Visit;
 use syn::{Expr, Ident, Type};
 
@@ -85,7 +86,7 @@ impl Lowerer<'_> {
 /// Whether `code` seems to make something for the sake of what dropping it does.
 pub(super) fn mentions_guard(code: &impl quote::ToTokens) -> bool {
     const MAKERS: [&str; 7] = ["borrow", "borrow_mut", "lock", "read", "write", "guard", "entered"];
-    crate::signature::mentions(code, |name| MAKERS.iter().any(|maker| name == maker))
+    crate::syntax::mentions(code, |name| MAKERS.iter().any(|maker| name == maker))
 }
 
 fn holds_guard(block: &syn::Block) -> bool {

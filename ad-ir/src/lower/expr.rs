@@ -3,8 +3,8 @@
 use super::constant::{Licence, diverges, free_variables};
 use super::scope::ELSEWHERE;
 use super::*;
-use crate::limits::{DEEPEST, MOST_VALUES};
 use crate::names::is_variable;
+use crate::syntax::limits::{DEEPEST, MOST_VALUES};
 use quote::ToTokens;
 use syn::spanned::Spanned;
 use syn::{Stmt, Type};

@@ -1,10 +1,10 @@
 //! Notes each conclusion that lowering draws from a name, for rustc to confirm; see `crate::guesses`.
 
-use super::library::{self, Shelf};
 use super::val::Val;
 use super::{Lowerer, method};
 use crate::guesses::{Function, Meaning, Method, Site, Step};
 use crate::ir::{Container, FloatType, Kind, Mutability};
+use crate::library::{self, Shelf};
 use crate::names::bindings;
 use proc_macro2::{Ident, Span, TokenStream};
 
@@ -177,7 +177,7 @@ impl Lowerer<'_> {
 
     /// `path` has been taken for a function that its type has itself, unless `std` has that one in a trait.
     pub(super) fn guess_inherent(&mut self, path: &syn::Path) {
-        if !self.env.in_library && !OF_TRAITS.contains(&&*crate::ir::last_name(path)) {
+        if !self.env.in_library && !OF_TRAITS.contains(&&*crate::syntax::last_name(path)) {
             self.b.function.guesses.functions.insert(Site::of_path(path), Function::Inherent);
         }
     }

@@ -70,7 +70,7 @@ impl Lowerer<'_> {
         let result = self.within(Env::default(), |this| {
             for (input, arg) in function.sig.inputs.iter().zip(args) {
                 match input {
-                    FnArg::Typed(typed) if crate::signature::mentions(&typed.ty, |name| name == "impl") => {
+                    FnArg::Typed(typed) if crate::syntax::mentions(&typed.ty, |name| name == "impl") => {
                         this.bind(&typed.pat, arg)?
                     }
                     FnArg::Typed(typed) => this.bind(&syn::Pat::Type(typed.clone()), arg)?,
@@ -93,11 +93,11 @@ impl Lowerer<'_> {
         let FnArg::Typed(typed) = input else {
             return sibling.wrt.as_ref().is_none_or(|wrt| wrt.iter().any(|name| name == "self"));
         };
-        if crate::signature::mentions(&typed.ty, |name| name == "impl") {
+        if crate::syntax::mentions(&typed.ty, |name| name == "impl") {
             let is_typed = |pattern: &syn::Pat| matches!(pattern, syn::Pat::Type(_));
             return matches!(arg, Val::Closure(closure) if closure.syntax.inputs.iter().all(is_typed));
         }
-        let is_listed = |wrt: &Vec<Ident>| crate::signature::mentions(&typed.pat, |name| wrt.contains(name));
+        let is_listed = |wrt: &Vec<Ident>| crate::syntax::mentions(&typed.pat, |name| wrt.contains(name));
         sibling.wrt.as_ref().is_none_or(is_listed) || !self.is_tainted(arg)
     }
 

@@ -1,14 +1,17 @@
 //! The primitives that the library is written in.
 
-use super::library::{self, Shelf};
 use super::*;
+use crate::library::{self, Shelf};
 use quote::ToTokens;
 use syn::parse_quote;
 
 impl Lowerer<'_> {
     /// Runs the library's `name`, if it has one that takes `args`.
     pub(super) fn try_library(&mut self, shelf: Shelf, name: &str, args: &[Val]) -> Flow<Option<Val>> {
-        let Some((parameters, body)) = library::find(shelf, name, args.len()) else { return Ok(None) };
+        let Some(&library::Definition { parameters, body, .. }) = library::find(shelf, name, args.len())
+        else {
+            return Ok(None);
+        };
         let body: syn::Block = syn::parse_str(body).map_err(Stop::Refused)?;
         self.within(Env::library(), |this| {
             let mut pinned = Vec::new();

@@ -4,7 +4,7 @@
 //! where it could change what a name means.
 
 use super::*;
-use crate::signature::mentions;
+use crate::syntax::mentions;
 use proc_macro2::{Ident, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;

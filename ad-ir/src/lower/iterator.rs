@@ -1,8 +1,9 @@
 //! Iterators, which become loops, and the methods whose result type the user has to state.
 
-use super::library::Shelf;
-use super::written::{family_of, head};
+use super::written::family_of;
 use super::*;
+use crate::library::Shelf;
+use crate::syntax::head;
 use std::cell::{Cell, OnceCell};
 use syn::{Type, parse_quote};
 
@@ -452,7 +453,7 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn array_from_fn(&mut self, make: Val, stated: Option<&Type>) -> Flow<Val> {
-        if let Some(len) = stated.and_then(written::short_length)
+        if let Some(len) = stated.and_then(crate::syntax::short_length)
             && let item = self.type_made_by(make.clone())?
             && self.types().is_f64(item)
         {
@@ -466,7 +467,8 @@ impl Lowerer<'_> {
             return self.part_of_library("overwrite", &[out, Val::Ssa(args[1]), make]);
         }
         let (runtime, ty) = (self.source.runtime, self.types().unknown());
-        let stated = stated.filter(|ty| written::is_statable(ty)).cloned().unwrap_or(parse_quote!([_; _]));
+        let stated =
+            stated.filter(|ty| crate::syntax::is_statable(ty)).cloned().unwrap_or(parse_quote!([_; _]));
         let key = self.native(parse_quote!(#runtime::key::<#stated>()), &[], ty)?;
         self.tabulate(Val::Ssa(key), make)
     }

@@ -55,7 +55,7 @@ impl Lowerer<'_> {
         }
         let (free, reach) = free_variables(&whole, &self.env);
         let writes_inside =
-            crate::signature::mentions(call, |name| INTERIOR_WRITERS.iter().any(|writer| name == writer));
+            crate::syntax::mentions(call, |name| INTERIOR_WRITERS.iter().any(|writer| name == writer));
         if reach.exits || writes_inside || free.iter().any(|(.., usage)| *usage == Usage::Written) {
             return self.refuse(format!(
                 "`{name}!` may read differentiated values, but the derivative cannot follow a change or a jump inside it; \
@@ -70,7 +70,7 @@ impl Lowerer<'_> {
             ));
         }
         if ["format", "write", "writeln"].contains(&&*name)
-            && crate::signature::mentions(self.source.body, |word| word == "parse" || word == "from_str")
+            && crate::syntax::mentions(self.source.body, |word| word == "parse" || word == "from_str")
         {
             return self.refuse("the derivative would be lost if this text is parsed again; format `stop_gradient(..)` if that is meant");
         }

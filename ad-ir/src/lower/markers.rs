@@ -5,8 +5,8 @@
 //! `NoCoerce` twin or `TrustedLen`. They follow from an iterator's [`Recipe`]. Where they depend on a type
 //! that is not known here, generated code asks the runtime's `protocol::iterators`.
 
-use super::library::Shelf;
 use super::*;
+use crate::library::Shelf;
 use quote::format_ident;
 use syn::parse_quote;
 

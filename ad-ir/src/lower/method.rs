@@ -1,8 +1,8 @@
 //! Method calls: what the receiver is known or presumed to be decides what they mean.
 
 use super::constant::Licence;
-use super::library::Shelf;
 use super::*;
+use crate::library::Shelf;
 use quote::format_ident;
 use syn::parse_quote;
 
@@ -229,7 +229,7 @@ impl Lowerer<'_> {
         let receiver = self.pin("temporary", receiver, true)?;
         let (target, through) = self.referent(receiver.clone())?;
         let kind = self.kind_of(&target);
-        let stated = turbofish.and_then(|list| written::type_arguments(list).next()).or(written);
+        let stated = turbofish.and_then(|list| crate::syntax::type_arguments(list).next()).or(written);
         let is_own = matches!(&kind, Kind::Named(owner) if self.source.scope.has_method(owner, name));
         let is_for_bools = match (name, &args[..]) {
             ("then", [Val::Closure(make)]) => make.syntax.inputs.is_empty(),
@@ -263,7 +263,7 @@ impl Lowerer<'_> {
                 ["next", "next_back", "nth", "peek", "remainder", "clone", "len", "by_ref"].contains(&name);
             let it = if matches!(target, Val::Iter(_)) && only_looks { target } else { receiver };
             let it = Val::Iter(self.iterator(it)?);
-            let listed: Vec<_> = turbofish.into_iter().flat_map(written::type_arguments).collect();
+            let listed: Vec<_> = turbofish.into_iter().flat_map(crate::syntax::type_arguments).collect();
             let pair: Option<syn::Type> = match (name, &listed[..]) {
                 ("partition", [half, _]) => Some(parse_quote!((#half, #half))),
                 ("unzip", [_, _, left, right]) => Some(parse_quote!((#left, #right))),

@@ -15,13 +15,13 @@ mod constant;
 mod control;
 mod drops;
 mod elementwise;
+mod exits;
 mod expr;
 mod guess;
 mod inline;
 mod intrinsic;
 mod items;
 mod iterator;
-pub(crate) mod library;
 mod macros;
 mod markers;
 mod method;
@@ -39,16 +39,17 @@ mod val;
 mod views;
 mod written;
 
-pub use arrays::is_array_name;
 pub(crate) use arrays::operand;
+pub(crate) use exits::check_exits;
 pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
 pub use scope::Scope;
 
 use crate::Source;
 use crate::ir::*;
+use crate::library;
 use crate::names::MarkCapitals;
-use crate::signature::{Parameter, Role};
+use crate::syntax::{Parameter, Role, is_array_name, last_name, plain};
 use proc_macro2::Span;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
@@ -113,7 +114,7 @@ struct Lowerer<'a> {
 }
 
 pub fn lower(source: &Source) -> syn::Result<Function> {
-    crate::limits::check_length(source.body)?;
+    crate::syntax::limits::check_length(source.body)?;
     let mut body = source.body.clone();
     let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
     crate::names::mark_variables(parameters.clone(), &mut body);
@@ -143,7 +144,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
             pending_receivers: Vec::new(),
             is_iterated: false,
             is_deriving: false,
-            mentions_cfg: crate::signature::mentions(source.body, |name| name == "cfg"),
+            mentions_cfg: crate::syntax::mentions(source.body, |name| name == "cfg"),
             nesting: 0,
         };
         match lowerer.function() {
@@ -275,15 +276,6 @@ fn reached<T>(flow: Flow<T>) -> Flow<Option<T>> {
     match flow {
         Err(Stop::Diverged) => Ok(None),
         flow => flow.map(Some),
-    }
-}
-
-/// `expr` without parentheses.
-fn plain(expr: &Expr) -> &Expr {
-    match expr {
-        Expr::Paren(inner) => plain(&inner.expr),
-        Expr::Group(inner) => plain(&inner.expr),
-        other => other,
     }
 }
 

@@ -4,7 +4,7 @@
 //! derivative. So it is not confused with the outer one, even if the same data comes in twice.
 
 use super::*;
-use crate::signature::{Signature, mentions};
+use crate::syntax::{Signature, mentions};
 use syn::{Type, parse_quote};
 
 pub(super) const ENTRY_POINTS: [&str; 4] = ["grad", "value_and_grad", "vjp", "jvp"];
@@ -51,7 +51,8 @@ impl Lowerer<'_> {
         for (at, (parameter, (written, arg))) in differentiated.enumerate() {
             let (label, len) = (
                 parameter.label(),
-                written::short_length(&parameter.referent).filter(|_| parameter.passing == Passing::Owned),
+                crate::syntax::short_length(&parameter.referent)
+                    .filter(|_| parameter.passing == Passing::Owned),
             );
             let ascribed = self.ascribe(written.clone(), &parameter.ty())?;
             let whole = self.variable(&label, ascribed, false, None)?;
@@ -234,7 +235,7 @@ impl Lowerer<'_> {
 
 /// Whether it is written as floats in slices, arrays, tuples and `Vec`s.
 fn has_own_tangent(ty: &Type) -> bool {
-    match crate::signature::bare(ty) {
+    match crate::syntax::bare(ty) {
         Type::Array(array) => has_own_tangent(&array.elem),
         other => !mentions(other, |name| !["f32", "f64", "Vec"].iter().any(|known| name == known)),
     }

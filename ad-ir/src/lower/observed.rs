@@ -2,12 +2,12 @@
 //! such a value where later code finds it as a constant, so rustc is asked to show that it has nowhere to.
 
 use super::constant::free_variables;
-use super::library::{self, Shelf};
 use super::val::{Env, Val};
 use super::{Flow, Lowerer, method};
-use crate::ir::{Kind, Mutability, last_name};
+use crate::ir::{Kind, Mutability};
+use crate::library::{self, Shelf};
 use crate::names::{arguments_of, bindings};
-use crate::signature::mentions;
+use crate::syntax::{last_name, mentions};
 use std::collections::{BTreeMap, HashSet};
 use syn::visit::{self, Visit};
 use syn::{Expr, parse_quote};
@@ -103,7 +103,7 @@ impl Lowerer<'_> {
 
     fn expect_sealed(&mut self, reference: Expr, given: &[(&str, Val)]) -> Flow<()> {
         let span = self.b.span;
-        let runtime = crate::guesses::located(self.source.runtime, span);
+        let runtime = crate::syntax::located(self.source.runtime, span);
         let key = quote::quote_spanned!(span=> #runtime::key_of(#reference).__pointee().__pointee());
         // Of a type parameter rustc can prove no more than that it is `Differentiable`.
         let unless_differentiable =

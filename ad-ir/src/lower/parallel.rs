@@ -20,7 +20,7 @@ const CONSUMERS: [&str; 4] = ["sum", "product", "for_each", "collect"];
 
 /// Whether `body` may have a parallel sum, whose order is not fixed.
 pub fn mentions_rayon(body: &syn::Block) -> bool {
-    crate::signature::mentions(body, |name| SOURCES.iter().any(|source| name == source))
+    crate::syntax::mentions(body, |name| SOURCES.iter().any(|source| name == source))
 }
 
 /// The chain with the methods of `std`. `sources` gets those of rayon's that start it.

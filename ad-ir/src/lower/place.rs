@@ -24,7 +24,7 @@ impl Lowerer<'_> {
         self.b.function.values[value].name.get_or_insert(name.into());
         let data = &mut self.b.function.vars[var];
         (data.tainted, data.mutable) = (tainted, mutable);
-        data.annotation = shared(written.filter(|ty| written::is_statable(ty)));
+        data.annotation = shared(written.filter(|ty| crate::syntax::is_statable(ty)));
         Ok(self.b.declare(var, Some(value)))
     }
 

@@ -89,7 +89,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn callback_signature(&self, position: usize) -> &crate::signature::Signature {
+    fn callback_signature(&self, position: usize) -> &crate::syntax::Signature {
         match &self.source.signature.parameters[position].role {
             Role::Callback(signature) => signature,
             _ => self.source.signature,

@@ -1,8 +1,7 @@
 //! The items that the macro sees beside a function, in an annotated `mod` or `impl`.
 
-use crate::ir::last_name;
 use crate::names::{MarkCapitals, mark_variables};
-use crate::signature::single_name;
+use crate::syntax::{last_name, single_name};
 use std::collections::{HashMap, HashSet};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
@@ -64,7 +63,7 @@ impl Scope {
     /// Whether a function here takes a derivative, whose sums a derivative of it may take in another order.
     pub fn has_nested_derivatives(&self) -> bool {
         let is_entry = |name: &Ident| super::nested::ENTRY_POINTS.iter().any(|entry| name == entry);
-        self.functions.values().any(|sibling| crate::signature::mentions(&sibling.body, is_entry))
+        self.functions.values().any(|sibling| crate::syntax::mentions(&sibling.body, is_entry))
     }
 
     /// Whether a type of this name is declared or has methods here.
@@ -109,7 +108,7 @@ impl Scope {
         body: &syn::Block,
     ) {
         let is_generic =
-            !sig.generics.params.is_empty() || crate::signature::mentions(&sig.output, |name| name == "impl");
+            !sig.generics.params.is_empty() || crate::syntax::mentions(&sig.output, |name| name == "impl");
         let (own, others): (Vec<_>, Vec<_>) =
             attributes.iter().cloned().partition(|attribute| transparent_options(attribute).is_some());
         let options = own.iter().filter_map(transparent_options).flatten();
@@ -117,7 +116,7 @@ impl Scope {
             option.require_list().ok()?.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated).ok()
         });
         // Its items would land among the caller's.
-        let has_items = crate::signature::mentions(body, |name| {
+        let has_items = crate::syntax::mentions(body, |name| {
             ["fn", "use", "const", "static", "struct", "enum", "type", "macro_rules"]
                 .iter()
                 .any(|word| name == word)

@@ -6,10 +6,11 @@
 
 use super::constant::Licence;
 use super::drops::mentions_guard;
-use super::library::{self, Shelf};
 use super::val::Val;
-use super::{Flow, Lowerer, plain, views};
+use super::{Flow, Lowerer, views};
 use crate::ir::{Kind, Mutability, Value};
+use crate::library::{self, Shelf};
+use crate::syntax::plain;
 use pullback_rules::dense::{self, Use};
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprMethodCall, Type, parse_quote};
@@ -54,7 +55,7 @@ fn only_looks(expr: &Expr) -> bool {
         Expr::MethodCall(call) => {
             library::is_lazy(&call.method.to_string()) && call.args.is_empty() && only_looks(&call.receiver)
         }
-        other => super::constant::root_name(other).is_some(),
+        other => crate::syntax::root_name(other).is_some(),
     }
 }
 
@@ -136,7 +137,7 @@ impl Lowerer<'_> {
 
     fn expect_no_destructor(&mut self, kept: Val) -> Flow<()> {
         let span = self.b.span;
-        let runtime = crate::guesses::located(self.source.runtime, span);
+        let runtime = crate::syntax::located(self.source.runtime, span);
         let question = syn::parse_quote_spanned! {span=>
             #runtime::guess::expect_lender({
                 use #runtime::guess::Doubted as _;

@@ -1,8 +1,8 @@
 //! What an expression evaluates to while it is being lowered.
 
 use super::View;
-use super::library::Shelf;
 use crate::ir::{Label, Mutability, Place, Ty, Value, Var};
+use crate::library::Shelf;
 use std::cell::{Cell, OnceCell};
 use std::rc::Rc;
 
@@ -179,7 +179,7 @@ impl Val {
 #[derive(Clone, Default)]
 pub struct Env {
     innermost: Option<Rc<Binding>>,
-    /// The code is the compiler's own; see `library.rs`.
+    /// The code is the compiler's own; see `crate::library`.
     pub in_library: bool,
     pub self_ty: Option<Ty>,
 }

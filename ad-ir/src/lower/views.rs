@@ -67,7 +67,7 @@ impl Lowerer<'_> {
             && !self.demoted.contains(&site(&call.method))
             && match plain(&call.receiver) {
                 Expr::MethodCall(inner) => self.is_mutable_view(inner),
-                other => constant::root_name(other).is_some_and(is_variable),
+                other => crate::syntax::root_name(other).is_some_and(is_variable),
             }
     }
 

@@ -1,38 +1,16 @@
 //! Reads the types that the user wrote.
 
 use super::*;
-use crate::limits::DEEPEST;
-use crate::signature::{bare, mentions};
+use crate::syntax::limits::DEEPEST;
+use crate::syntax::{bare, mentions};
+use crate::syntax::{head, is_statable};
 use syn::Type;
-
-/// The last name in a type's path, and its type arguments.
-pub(super) fn head(ty: &Type) -> Option<(String, Vec<&Type>)> {
-    let Type::Path(path) = bare(ty) else { return None };
-    let last = path.path.segments.last()?;
-    let arguments = match &last.arguments {
-        syn::PathArguments::AngleBracketed(list) => type_arguments(list).collect(),
-        _ => Vec::new(),
-    };
-    Some((last.ident.to_string(), arguments))
-}
-
-pub(super) fn type_arguments(list: &syn::AngleBracketedGenericArguments) -> impl Iterator<Item = &Type> {
-    list.args.iter().filter_map(|argument| match argument {
-        syn::GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    })
-}
 
 pub(super) fn family_of(ty: &Type) -> Option<Family> {
     match &*head(ty)?.0 {
         "Option" => Some(Family::Option),
         name => name.ends_with("Result").then_some(Family::Result),
     }
-}
-
-/// Whether a `let` in generated code can state this type.
-pub(super) fn is_statable(ty: &Type) -> bool {
-    !mentions(ty, |name| name == "impl")
 }
 
 pub(super) fn primitive(name: &str) -> Option<Kind> {
@@ -175,10 +153,4 @@ impl Lowerer<'_> {
             (val, _) => val,
         })
     }
-}
-
-/// The length of an array, if it is written as a number and is short enough to spell the elements out.
-pub(super) fn short_length(ty: &Type) -> Option<usize> {
-    let Type::Array(array) = crate::signature::bare(ty) else { return None };
-    quote::ToTokens::to_token_stream(&array.len).to_string().parse().ok().filter(|len| (1..=4).contains(len))
 }

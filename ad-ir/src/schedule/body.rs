@@ -2,7 +2,7 @@
 
 use super::{Lanes, LoopPlan};
 use crate::ir::{Call, Callee, Function, OpId, OpKind, Optimisation, Pass, Phase, Region};
-use crate::signature::hygienic;
+use crate::syntax::hygienic;
 use crate::{Callees, Derivative};
 use proc_macro2::{Ident, Span};
 use std::collections::HashMap;

@@ -5,8 +5,8 @@
 //! `INSTA_UPDATE=always cargo test -p pullback-ir benchmarks` writes the snapshots anew.
 
 use pullback_ir::explain::ExplainedLoop;
-use pullback_ir::ir::{Callee, last_name};
-use pullback_ir::signature::Signature;
+use pullback_ir::ir::Callee;
+use pullback_ir::syntax::{Signature, last_name};
 use pullback_ir::{Derivative, Options, Program, Scope, Source};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -165,7 +165,7 @@ impl Annotated {
 
     /// The bodies behind its entry points. There is no fused one for a result whose length varies, or with a closure.
     fn entry_bodies(&self) -> Vec<(&Self, Derivative)> {
-        let gives_a_vec = pullback_ir::signature::mentions(&self.sig.output, |name| name == "Vec");
+        let gives_a_vec = pullback_ir::syntax::mentions(&self.sig.output, |name| name == "Vec");
         let first = if gives_a_vec || self.signature().has_callbacks() {
             Derivative::Sweep
         } else {

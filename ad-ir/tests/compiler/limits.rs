@@ -6,7 +6,7 @@ use pullback_ir::Derivative;
 fn compile(body: String) -> Result<(), String> {
     let run = move || -> syn::Result<()> {
         let text = format!("fn f(x: f64, n: usize) -> f64 {{ let mut s = x; {body} }}");
-        pullback_ir::limits::check_tokens(&text.parse()?)?;
+        pullback_ir::syntax::limits::check_tokens(&text.parse()?)?;
         with_source(&text, pullback_ir::compile).map(|program| drop(program.body(Derivative::Fused)))
     };
     let thread = std::thread::Builder::new().stack_size(7 << 20);

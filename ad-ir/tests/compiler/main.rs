@@ -10,7 +10,7 @@ mod verifier;
 mod views;
 
 use pullback_ir::ir::Function;
-use pullback_ir::signature::Signature;
+use pullback_ir::syntax::Signature;
 use pullback_ir::transform::{self, Preparation};
 use pullback_ir::{Derivative, Options, Scope, Source};
 

@@ -4,7 +4,7 @@
 //! in. So this reads the source file, on which the crate depends anyway.
 
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use syn::{DeriveInput, Expr, Member, Pat, Stmt};
 
 /// Whether its `Clone` is derived, or is written in the same file and copies each field.
@@ -120,7 +120,7 @@ fn fields(expr: &Expr) -> Option<(&syn::Path, Vec<(Member, &Expr)>)> {
             record.fields.iter().map(|it| (it.member.clone(), &it.expr)).filter(has_data).collect(),
         )),
         Expr::Call(call) if let Expr::Path(function) = &*call.func => {
-            let is_type = pullback_ir::ir::last_name(&function.path).starts_with(char::is_uppercase);
+            let is_type = pullback_ir::syntax::last_name(&function.path).starts_with(char::is_uppercase);
             let fields = (0_usize..).map(Member::from).zip(&call.args).filter(has_data);
             is_type.then(|| (&function.path, fields.collect()))
         }
@@ -129,7 +129,7 @@ fn fields(expr: &Expr) -> Option<(&syn::Path, Vec<(Member, &Expr)>)> {
 }
 
 fn has_data((_, value): &(Member, &Expr)) -> bool {
-    !matches!(value, Expr::Path(marker) if pullback_ir::ir::last_name(&marker.path) == "PhantomData")
+    !matches!(value, Expr::Path(marker) if pullback_ir::syntax::last_name(&marker.path) == "PhantomData")
 }
 
 /// What `expr` is a copy of.
@@ -140,7 +140,7 @@ fn original(expr: &Expr) -> &Expr {
         }
         Expr::Call(call)
             if let (Expr::Path(function), Some(first)) = (&*call.func, call.args.first())
-                && pullback_ir::ir::last_name(&function.path) == "clone" =>
+                && pullback_ir::syntax::last_name(&function.path) == "clone" =>
         {
             original(first)
         }

@@ -5,7 +5,7 @@
 
 use super::types::{detached, is_generic};
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::signature::{INTEGERS, mentions};
+use pullback_ir::syntax::{INTEGERS, mentions};
 use quote::{format_ident, quote};
 use syn::{DeriveInput, Type, parse_quote};
 

@@ -9,7 +9,7 @@ use super::guard::guarded;
 use super::input::Input;
 use super::types::{Container, detached, is_generic, is_itself, is_type_parameter};
 use proc_macro2::TokenStream;
-use pullback_ir::signature::{is_floatless, mentions, single_name};
+use pullback_ir::syntax::{is_floatless, mentions, single_name};
 use quote::quote;
 use syn::Type;
 

@@ -6,7 +6,7 @@ use super::types::{Container, is_type_parameter};
 use super::{declare, inert};
 use crate::rewrite::substitute;
 use proc_macro2::{Ident, Literal, TokenStream};
-use pullback_ir::signature::{is_floatless, mentions, single_name};
+use pullback_ir::syntax::{is_floatless, mentions, single_name};
 use quote::{quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Generics, Member, Type, parse_quote};

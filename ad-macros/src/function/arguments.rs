@@ -5,7 +5,7 @@ use super::types::is_f64_slice;
 use super::{Function, Home, is_callback, is_output};
 use proc_macro2::TokenStream;
 use pullback_ir::ir::{Order, Passing};
-use pullback_ir::signature::Parameter;
+use pullback_ir::syntax::Parameter;
 use pullback_ir::{Body, Derivative};
 use quote::quote;
 

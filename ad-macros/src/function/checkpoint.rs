@@ -6,7 +6,7 @@ use crate::rewrite::has_lifetimes;
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::Parameter;
+use pullback_ir::syntax::Parameter;
 use quote::{quote, quote_spanned};
 
 impl Function<'_> {
@@ -16,7 +16,7 @@ impl Function<'_> {
         let is_free = |lifetime: &syn::Lifetime| {
             let is_unbounded = |own: &syn::LifetimeParam| own.lifetime == *lifetime && own.bounds.is_empty();
             let mentions = |tokens: &dyn quote::ToTokens| {
-                pullback_ir::signature::mentions(&tokens, |name| *name == lifetime.ident)
+                pullback_ir::syntax::mentions(&tokens, |name| *name == lifetime.ident)
             };
             lifetime.ident == "_"
                 || self.generics.lifetimes().any(is_unbounded)

@@ -4,7 +4,7 @@ use super::{Function, is_callback, local};
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::{Parameter, Role, Signature, mentions, single_name};
+use pullback_ir::syntax::{Parameter, Role, Signature, mentions, single_name};
 use quote::quote;
 use syn::{Generics, WherePredicate};
 

@@ -10,7 +10,7 @@ use crate::rewrite::has_lifetimes;
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
 use pullback_ir::ir::{Order, Passing};
-use pullback_ir::signature::{Parameter, Signature};
+use pullback_ir::syntax::{Parameter, Signature};
 use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, Expr};

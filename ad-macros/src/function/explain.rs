@@ -3,7 +3,7 @@
 use super::Function;
 use super::bodies::name_of;
 use proc_macro2::TokenStream;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use pullback_ir::{Derivative, Program};
 use quote::{ToTokens, quote};
 use std::ffi::OsString;

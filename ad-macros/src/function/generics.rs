@@ -5,7 +5,7 @@ use super::{Function, Home, Owner, is_callback};
 use crate::options::{Mode, Options};
 use crate::rewrite::{has_lifetimes, parameter_names};
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::signature::{Role, Signature, mentions, single_name};
+use pullback_ir::syntax::{Role, Signature, mentions, single_name};
 use quote::quote;
 use syn::{GenericParam, Generics, Type, TypeParamBound, WherePredicate, parse_quote};
 
@@ -55,7 +55,7 @@ pub fn concrete_types<'a>(sig: &syn::Signature, signature: &'a Signature, owner:
     let mut types = Vec::new();
     for ty in differentiated.map(|p| p.slice_element().unwrap_or(&p.referent)).chain([&signature.result]) {
         if !(has_fixed_shape(ty)
-            || pullback_ir::signature::is_array_ref(ty)
+            || pullback_ir::syntax::is_array_ref(ty)
             || has_lifetimes(ty)
             || mentions(ty, is_generic)
             || types.contains(&ty))

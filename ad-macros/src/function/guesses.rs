@@ -2,9 +2,8 @@
 
 use super::{Function, Home, allow_lints};
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::ir::{Passing, last_name};
-use pullback_ir::is_array_name;
-use pullback_ir::signature::{bare, mentions, single_name};
+use pullback_ir::ir::Passing;
+use pullback_ir::syntax::{bare, is_array_name, last_name, mentions, single_name};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use syn::visit::Visit;

@@ -33,7 +33,7 @@ use crate::options::{Mode, Options};
 use crate::rewrite::{self, parameter_names};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::{Parameter, Role, Signature, hygienic, is_floatless, mentions};
+use pullback_ir::syntax::{Parameter, Role, Signature, hygienic, is_floatless, mentions};
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -348,7 +348,7 @@ pub fn allow_lints() -> TokenStream {
 fn refuse_unique_views(signature: &Signature) -> Result<()> {
     let is_view = |it: &&Parameter| {
         mentions(&it.referent, |name| {
-            pullback_ir::is_array_name(&name.to_string()) && name.to_string().contains("ViewMut")
+            pullback_ir::syntax::is_array_name(&name.to_string()) && name.to_string().contains("ViewMut")
         })
     };
     let advice = "this mutable view cannot carry derivatives; take a `&mut` to an owned matrix or a slice, or an `ArrayViewMut` by itself";

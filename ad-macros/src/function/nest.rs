@@ -6,7 +6,7 @@ use crate::rewrite::parameter_names;
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::Parameter;
+use pullback_ir::syntax::Parameter;
 use pullback_sparse::Rule;
 use quote::quote;
 
@@ -55,7 +55,7 @@ impl Function<'_> {
             (&self.runtime, Variables::default(), local("witness__"));
         let lend = |(parameter, view): (&Parameter, &TokenStream)| {
             let (name, loan) = (&parameter.name, parameter.shadow_name(suffix));
-            let is_scalar = pullback_ir::signature::single_name(&parameter.referent).is_some();
+            let is_scalar = pullback_ir::syntax::single_name(&parameter.referent).is_some();
             let len = match parameter.passing {
                 Passing::Unique => quote!(#witness.len),
                 Passing::Owned => quote!(1),

@@ -7,7 +7,7 @@ use super::{Function, Home, is_callback, is_consumed, label, local};
 use crate::options::Mode;
 use crate::rewrite::has_lifetimes;
 use pullback_ir::ir::Passing;
-use pullback_ir::signature::{Parameter, single_name};
+use pullback_ir::syntax::{Parameter, single_name};
 use quote::quote;
 
 impl Function<'_> {

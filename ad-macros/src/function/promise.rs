@@ -6,7 +6,7 @@
 use super::{Home, Owner, allow_lints, hidden, qualified_self};
 use crate::options::Mode;
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::signature::hygienic;
+use pullback_ir::syntax::hygienic;
 use quote::quote;
 use syn::{Path, Signature};
 

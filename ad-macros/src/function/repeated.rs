@@ -7,7 +7,7 @@ use crate::options::Mode;
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
 use pullback_ir::ir::{Order, Passing};
-use pullback_ir::signature::Parameter;
+use pullback_ir::syntax::Parameter;
 use quote::{ToTokens, quote};
 
 /// `(a, (b, ()))`, which is a tangent however long it is.

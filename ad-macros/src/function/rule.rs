@@ -8,7 +8,7 @@ use crate::options::Mode;
 use crate::rewrite::{parameter_names, substitute};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::Derivative;
-use pullback_ir::signature::{Parameter, is_floatless};
+use pullback_ir::syntax::{Parameter, is_floatless};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Error, Visibility};

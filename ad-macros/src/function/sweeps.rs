@@ -6,7 +6,7 @@ use super::{Function, is_callback, is_output, local};
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
 use pullback_ir::ir::{Order, Passing};
-use pullback_ir::signature::{Parameter, Role};
+use pullback_ir::syntax::{Parameter, Role};
 use quote::{ToTokens, quote};
 
 /// The argument as a body takes it, so that a borrow can be used again afterwards.
@@ -197,7 +197,7 @@ impl Function<'_> {
             Some(_) => {
                 quote!(let mut #shadow = #runtime::zero_run(#name.len()); let #shadow = &mut #shadow[..];)
             }
-            None if pullback_ir::signature::is_array_ref(&output.referent) => {
+            None if pullback_ir::syntax::is_array_ref(&output.referent) => {
                 quote!(let mut #shadow = #runtime::shadow_key(#along, &&*#name).zero(); let #shadow = &mut #shadow;)
             }
             None => {

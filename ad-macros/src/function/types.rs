@@ -3,7 +3,7 @@
 use super::is_consumed;
 use crate::options::Mode;
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::signature::{DIRECTIONS, Parameter, Role, Signature, bare, is_array_ref, single_name};
+use pullback_ir::syntax::{DIRECTIONS, Parameter, Role, Signature, bare, is_array_ref, single_name};
 use quote::{ToTokens, quote};
 use syn::{Path, Type};
 

@@ -17,8 +17,7 @@ use crate::options::Options;
 use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, without_checkpoints};
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
-use pullback_ir::ir::last_name;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::{last_name, mentions};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Path};
 

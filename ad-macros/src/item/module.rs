@@ -5,8 +5,7 @@ use crate::options::Options;
 use crate::rewrite::substitute;
 use proc_macro2::TokenStream;
 use pullback_ir::Scope;
-use pullback_ir::ir::last_name;
-use pullback_ir::signature::{is_floatless, mentions};
+use pullback_ir::syntax::{is_floatless, last_name, mentions};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Field, Ident, Item, ItemMod, parse_quote};
 

@@ -6,7 +6,7 @@ use crate::options::{Mode, Options};
 use crate::rewrite::{ResolveAssociated, associated_name};
 use proc_macro2::TokenStream;
 use pullback_ir::Scope;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use quote::quote;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;

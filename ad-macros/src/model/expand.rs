@@ -2,11 +2,10 @@
 
 use super::Target;
 use super::families::{Domain, Family, Variate, instantiate, variable};
-use super::site::{Site, Visible, identify, path_call, plain, unborrowed};
+use super::site::{Site, Visible, identify, path_call, unborrowed};
 use super::walk::Walker;
 use proc_macro2::TokenStream;
-use pullback_ir::ir::last_name;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::{last_name, mentions, plain};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;

@@ -18,7 +18,7 @@ mod walk;
 
 use families::variable;
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use quote::quote;
 use scopes::Source;
 use syn::visit_mut::VisitMut;

@@ -3,9 +3,8 @@
 //! It errs on one side. A variable is *fixed* only if it is immutable and made from fixed ones, and
 //! anything else merely costs speed.
 
-use super::site::plain;
 use pullback_ir::names::each_free;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::{mentions, plain};
 use syn::visit::Visit;
 use syn::{Expr, Pat};
 

@@ -2,8 +2,7 @@
 
 use super::families::{self, Domain, Family, Variate, formula, variable};
 use proc_macro2::TokenStream;
-use pullback_ir::ir::last_name;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::{last_name, mentions, plain};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
@@ -40,15 +39,6 @@ pub fn has_sites(code: &impl ToTokens) -> bool {
         }
         _ => false,
     })
-}
-
-/// `expr` without parentheses.
-pub fn plain(expr: &Expr) -> &Expr {
-    match expr {
-        Expr::Paren(inner) => plain(&inner.expr),
-        Expr::Group(inner) => plain(&inner.expr),
-        other => other,
-    }
 }
 
 /// `expr` without a leading `&`.

@@ -4,8 +4,8 @@ use super::scopes::{Scopes, Source};
 use super::site::{Site, has_sites, is_site};
 use super::{Findings, Target};
 use proc_macro2::TokenStream;
-use pullback_ir::ir::last_name;
 use pullback_ir::names::{DIVERGING_MACROS, OBSERVING_MACROS};
+use pullback_ir::syntax::last_name;
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Path, Stmt, parse_quote};
@@ -105,7 +105,7 @@ impl<'a> Walker<'a> {
             if !DIVERGING_MACROS.contains(&&*name) {
                 self.leave_model(false);
             }
-        } else if pullback_ir::signature::mentions(call, |word| {
+        } else if pullback_ir::syntax::mentions(call, |word| {
             word == "return" || word == "break" || word == "continue"
         }) {
             self.leave_model(false);

@@ -2,7 +2,7 @@
 
 use crate::model::families::{Domain, FAMILIES, Family, Variate, instantiate, variable};
 use proc_macro2::TokenStream;
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::mentions;
 use quote::{format_ident, quote};
 use syn::parse_quote;
 

@@ -2,8 +2,7 @@
 
 use crate::model::families::variable;
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::ir::last_name;
-use pullback_ir::signature::{INTEGERS, mentions};
+use pullback_ir::syntax::{INTEGERS, last_name, mentions};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
@@ -83,8 +82,7 @@ impl Signature {
                 |own: &&Ident| options.wrt.as_ref().map_or(is_numeric(&ty), |names| names.contains(own));
             let differentiated = own.filter(is_listed).cloned();
             let unnamed = variable(&format!("argument{position}"));
-            let name =
-                own.map_or(unnamed, |own| pullback_ir::signature::hygienic(&own.to_string(), own.span()));
+            let name = own.map_or(unnamed, |own| pullback_ir::syntax::hygienic(&own.to_string(), own.span()));
             parameters.push(Parameter { label: name.unraw().to_string(), name, ty, differentiated });
         }
         let is_known =

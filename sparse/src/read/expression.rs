@@ -4,9 +4,8 @@ use super::syntax::{SHAPE_QUERIES, constant, fill, name_of, root_of, ungrouped};
 use super::{Meaning, Reader, pattern, refuse};
 use crate::format::Format;
 use crate::ir::{Access, Expr, Extent, Kind, OperandId, Origin, Storage, Ty, is_comparison};
-use pullback_ir::ir::last_name;
 use pullback_ir::ir::{FloatFn, Predicate};
-use pullback_ir::signature::mentions;
+use pullback_ir::syntax::{last_name, mentions};
 use quote::{ToTokens, quote};
 use syn::{BinOp, Result, Stmt, UnOp};
 

@@ -3,7 +3,7 @@
 use super::syntax::{name_of, ungrouped};
 use super::{Meaning, Reader, refuse};
 use crate::ir::{Access, Expr, Ty};
-use pullback_ir::ir::last_name;
+use pullback_ir::syntax::last_name;
 use syn::{BinOp, Pat, Result, parse_quote};
 
 /// The chain of `if let` that a `match` stands for.

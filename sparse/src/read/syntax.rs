@@ -2,7 +2,7 @@
 
 use crate::ir::{Expr, Ty};
 use proc_macro2::Ident;
-use pullback_ir::ir::last_name;
+use pullback_ir::syntax::last_name;
 use quote::quote;
 use syn::Pat;
 use syn::visit::Visit;

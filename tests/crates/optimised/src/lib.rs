@@ -12,7 +12,7 @@ mod vectors;
 
 use approx::assert_relative_eq;
 use pullback::__runtime::limit_lanes;
-use pullback_ir::signature::Signature;
+use pullback_ir::syntax::Signature;
 use pullback_ir::{Derivative, Scope, Source};
 use quote::ToTokens;
 use std::sync::{Mutex, PoisonError};

@@ -2,9 +2,7 @@
 //!
 //! A macro runs on rustc's stack, and both `syn` and the passes recurse, so depth is checked before they do.
 
-use crate::ir::{Label, OpKind, Region};
 use proc_macro2::{Delimiter, Punct, Spacing, Span, TokenStream, TokenTree};
-use std::collections::HashSet;
 use syn::visit::Visit;
 
 /// Of brackets and prefixes.
@@ -17,7 +15,7 @@ pub(crate) const DEEPEST: usize = 400;
 /// Counts what lowering makes and throws away too, so it bounds its time.
 pub(crate) const MOST_VALUES: usize = 400_000;
 
-fn refuse<T>(span: Span, advice: String) -> syn::Result<T> {
+pub(crate) fn refuse<T>(span: Span, advice: String) -> syn::Result<T> {
     Err(syn::Error::new(span, advice))
 }
 
@@ -110,31 +108,4 @@ pub(crate) fn check_length(body: &syn::Block) -> syn::Result<()> {
             format!("this function has more than {MOST_STATEMENTS} statements; {advice}"),
         )
     })
-}
-
-/// Refuses a region that would be too deep once what follows each early exit is nested in a branch. Gives the
-/// blocks around it that it may leave.
-pub(crate) fn check_exits(region: &Region, mut depth: usize) -> syn::Result<HashSet<Label>> {
-    let mut leaving = HashSet::new();
-    for op in &region.ops {
-        if depth > DEEPEST {
-            let advice = "move some of them to another `#[autodiff]` function";
-            return refuse(
-                op.span,
-                format!("this follows more than {DEEPEST} early exits or `match` arms; {advice}"),
-            );
-        }
-        let mut left = HashSet::new();
-        for inner in &op.regions {
-            left.extend(check_exits(inner, depth + usize::from(!matches!(op.kind, OpKind::Block(_))))?);
-        }
-        match op.kind {
-            OpKind::Exit(label) => _ = left.insert(label),
-            OpKind::Block(label) => _ = left.remove(&label),
-            _ => {}
-        }
-        depth += usize::from(!left.is_empty());
-        leaving.extend(left);
-    }
-    Ok(leaving)
 }

@@ -1,11 +1,11 @@
 //! Reads a function's signature: which parameters are differentiated, and how each is passed.
 
-use crate::ir::Passing;
-use proc_macro2::{Ident, Span};
-use quote::{ToTokens, format_ident};
+use super::bounds::{bounds_of, is_generic_float, numeric_bound};
+use super::{bare, hygienic, is_floatless, mentions, single_name};
+use proc_macro2::Ident;
+use quote::format_ident;
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::visit::Visit;
 use syn::{Error, Generics, Result, Type, TypeParamBound, parse_quote};
 
 /// The reverse sweep's protocol has one bit for each parameter.
@@ -13,9 +13,6 @@ pub const MOST_PARAMETERS: usize = 64;
 
 /// The type parameter of a batched body, which says how many directions it has.
 pub const DIRECTIONS: &str = "__Directions";
-
-pub const INTEGERS: [&str; 12] =
-    ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
 
 #[derive(Clone)]
 pub struct Signature {
@@ -47,6 +44,13 @@ pub struct Parameter {
     pub view: Option<Type>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Passing {
+    Owned,
+    Shared,
+    Unique,
+}
+
 #[derive(Clone)]
 pub enum Role {
     Constant,
@@ -55,15 +59,6 @@ pub enum Role {
     Output,
     /// A closure, with the signature that its bound gives it.
     Callback(Box<Signature>),
-}
-
-/// An identifier that cannot clash with the user's variables, but points at `at` in errors.
-pub fn hygienic(name: &str, at: Span) -> Ident {
-    let span = Span::mixed_site().located_at(at);
-    match name.strip_prefix("r#") {
-        Some(raw) => Ident::new_raw(raw, span),
-        None => Ident::new(name, span),
-    }
 }
 
 impl Signature {
@@ -258,145 +253,6 @@ impl Parameter {
             Passing::Unique => parse_quote!(&#lifetime mut #referent),
         }
     }
-}
-
-/// `ty` without parentheses.
-pub fn bare(ty: &Type) -> &Type {
-    match ty {
-        Type::Paren(inner) => bare(&inner.elem),
-        Type::Group(inner) => bare(&inner.elem),
-        other => other,
-    }
-}
-
-/// Whether some identifier in `node` passes `test`.
-pub fn mentions(node: &impl ToTokens, test: impl Fn(&Ident) -> bool) -> bool {
-    fn search(tokens: proc_macro2::TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
-        tokens.into_iter().any(|token| match token {
-            proc_macro2::TokenTree::Ident(name) => test(&name),
-            proc_macro2::TokenTree::Group(group) => search(group.stream(), test),
-            _ => false,
-        })
-    }
-    search(node.to_token_stream(), &test)
-}
-
-fn has_type_arguments(path: &syn::Path) -> bool {
-    let is_type = |argument: &syn::GenericArgument| matches!(argument, syn::GenericArgument::Type(_));
-    path.segments.iter().any(|part| matches!(&part.arguments, syn::PathArguments::AngleBracketed(list) if list.args.iter().any(is_type)))
-}
-
-/// Whether the written type is ndarray's `ArrayRef`, which is unsized.
-pub fn is_array_ref(ty: &Type) -> bool {
-    matches!(bare(ty), Type::Path(path) if crate::ir::last_name(&path.path).starts_with("ArrayRef"))
-}
-
-/// Whether the written type holds only integers, `bool`, `char` and strings.
-pub fn is_floatless(ty: &Type) -> bool {
-    const LEAVES: [&str; 5] = ["bool", "char", "str", "String", "Ordering"];
-    const HOLDERS: [&str; 17] = [
-        "Vec",
-        "VecDeque",
-        "Option",
-        "Result",
-        "Box",
-        "Rc",
-        "Arc",
-        "Cell",
-        "RefCell",
-        "Mutex",
-        "Cow",
-        "HashMap",
-        "HashSet",
-        "BTreeMap",
-        "BTreeSet",
-        "Range",
-        "RangeInclusive",
-    ];
-    struct Floatless(bool);
-    impl Visit<'_> for Floatless {
-        fn visit_expr(&mut self, _length: &syn::Expr) {}
-        fn visit_type(&mut self, ty: &Type) {
-            self.0 &= match ty {
-                Type::Path(path) => {
-                    let name = crate::ir::last_name(&path.path);
-                    let is_primitive = |name: &str| INTEGERS.contains(&name) || name == "bool";
-                    // Without arguments a `Cell`, a `Range` or an `Arc` is the user's own.
-                    let is_holder = HOLDERS.contains(&&*name) || crate::lower::is_array_name(&name);
-                    is_primitive(&name)
-                        || LEAVES.contains(&&*name)
-                        || name.strip_prefix("Atomic").is_some_and(|held| is_primitive(&held.to_lowercase()))
-                        || is_holder && has_type_arguments(&path.path)
-                        || name == "Result" && path.path.segments.iter().any(|part| part.ident == "fmt")
-                }
-                Type::ImplTrait(_) | Type::TraitObject(_) | Type::Infer(_) | Type::Macro(_) => false,
-                _ => true,
-            };
-            syn::visit::visit_type(self, ty);
-        }
-    }
-    let mut verdict = Floatless(true);
-    verdict.visit_type(ty);
-    verdict.0
-}
-
-fn bounds_of<'a>(name: &'a Ident, generics: &'a [&Generics]) -> impl Iterator<Item = &'a TypeParamBound> {
-    let inline = (generics.iter().flat_map(|generics| generics.type_params()))
-        .filter(move |param| param.ident == *name)
-        .flat_map(|param| &param.bounds);
-    let predicates = generics.iter().flat_map(|g| &g.where_clause).flat_map(|clause| &clause.predicates);
-    let later = predicates.filter_map(move |predicate| match predicate {
-        syn::WherePredicate::Type(bounded) if single_name(&bounded.bounded_ty) == Some(name) => {
-            Some(&bounded.bounds)
-        }
-        _ => None,
-    });
-    inline.chain(later.flatten())
-}
-
-pub fn single_name(ty: &Type) -> Option<&Ident> {
-    if let Type::Path(path) = bare(ty) { path.path.get_ident() } else { None }
-}
-
-/// Whether the parameter is bound by `Float`, or by arithmetic and nothing that the user defines.
-fn is_generic_float(name: &Ident, generics: &[&Generics]) -> bool {
-    const ARITHMETIC: &str = "Num NumAssign NumOps Signed Add Sub Mul Div";
-    const HARMLESS: &str = "Copy Clone Debug Display Default PartialEq PartialOrd Send Sync Sized Zero One Neg Sum \
-                            AddAssign SubAssign MulAssign DivAssign From FromPrimitive NumCast Differentiable";
-    let is_among = |names: &str, bound: &TypeParamBound| match bound {
-        TypeParamBound::Trait(bound) => {
-            let takes_others = names == ARITHMETIC
-                && mentions(&bound.path.segments.last().map(|last| &last.arguments), |word| {
-                    word != "Output" && word != name && word != "Self"
-                });
-            !takes_others && names.split_whitespace().any(|known| known == crate::ir::last_name(&bound.path))
-        }
-        _ => true,
-    };
-    let is_arithmetic =
-        |bound: &TypeParamBound| matches!(bound, TypeParamBound::Trait(_)) && is_among(ARITHMETIC, bound);
-    bounds_of(name, generics).any(is_float_bound)
-        || bounds_of(name, generics).any(is_arithmetic)
-            && bounds_of(name, generics).all(|bound| is_arithmetic(bound) || is_among(HARMLESS, bound))
-}
-
-/// The trait of `num_traits` from which the parameter seems to have the methods of floats.
-fn numeric_bound(name: &Ident, generics: &[&Generics]) -> Option<(Ident, &'static str)> {
-    let implied = |bound: &TypeParamBound| {
-        let TypeParamBound::Trait(bound) = bound else { return None };
-        match &*crate::ir::last_name(&bound.path) {
-            "Float" | "NdFloat" => Some("Float"),
-            "FloatCore" => Some("FloatCore"),
-            "Signed" => Some("Signed"),
-            _ => None,
-        }
-    };
-    bounds_of(name, generics).find_map(implied).map(|bound| (name.clone(), bound))
-}
-
-fn is_float_bound(bound: &TypeParamBound) -> bool {
-    let is_float = |name: &str| ["Float", "FloatCore", "NdFloat"].contains(&name);
-    matches!(bound, TypeParamBound::Trait(bound) if is_float(&crate::ir::last_name(&bound.path)))
 }
 
 fn closure_signature(ty: &Type, generics: &[&Generics]) -> Option<Signature> {

@@ -1,0 +1,88 @@
+//! The standard library's methods, written in the Rust that lowering understands.
+//!
+//! These are lowered like the user's closures, so they need no derivative rules of their own. A free function here is
+//! an intrinsic (`lower/intrinsic.rs`), `rt::f(..)` is run as it stands, and `true` and `false` are decided at compile
+//! time. A sequence `s` is a reference, which is unique in a method whose name ends in `_mut`. A generator's `for`
+//! loops resume where they stopped if `resumable` is true.
+//!
+//! A `for` loop draws as `fold` does if a variable `folding` says so, and otherwise as `next` does;
+//! `lower/markers.rs` says why that matters. It is a `bool`, or a closure that gives one. An adaptor whose `fold`
+//! is that of its source names it as its generator's third parameter.
+
+mod adaptors;
+mod consumers;
+mod edits;
+mod functions;
+mod parts;
+mod variants;
+mod views;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shelf {
+    /// Methods that view a sequence.
+    View,
+    /// Methods that change one.
+    Edit,
+    Adaptor,
+    Consumer,
+    /// Methods of `Option` and `Result`.
+    Variant,
+    /// Free functions of `std`.
+    Function,
+    /// Parts of methods that lowering puts together itself.
+    Part,
+}
+
+impl Shelf {
+    fn definitions(self) -> &'static [Definition] {
+        match self {
+            Self::View => views::VIEWS,
+            Self::Edit => edits::EDITS,
+            Self::Adaptor => adaptors::ADAPTORS,
+            Self::Consumer => consumers::CONSUMERS,
+            Self::Variant => variants::VARIANTS,
+            Self::Function => functions::FUNCTIONS,
+            Self::Part => parts::PARTS,
+        }
+    }
+}
+
+pub struct Definition {
+    names: &'static [&'static str],
+    /// The receiver is the first.
+    pub parameters: &'static [&'static str],
+    /// The text of a block.
+    pub body: &'static str,
+}
+
+macro_rules! shelf {
+    ($($($name:ident)|+ ($($parameter:ident),*) $body:tt)*) => {
+        &[$(Definition {
+            names: &[$(stringify!($name)),+],
+            parameters: &[$(stringify!($parameter)),*],
+            body: stringify!($body),
+        }),*]
+    };
+}
+use shelf;
+
+/// The definition of `name` with this many parameters.
+pub fn find(shelf: Shelf, name: &str, arity: usize) -> Option<&'static Definition> {
+    shelf.definitions().iter().find(|it| it.names.contains(&name) && it.parameters.len() == arity)
+}
+
+pub fn holds(shelf: Shelf, name: &str) -> bool {
+    shelf.definitions().iter().any(|definition| definition.names.contains(&name))
+}
+
+pub fn is_method(name: &str) -> bool {
+    let shelves = [Shelf::View, Shelf::Edit, Shelf::Adaptor, Shelf::Consumer, Shelf::Variant];
+    shelves.into_iter().any(|shelf| holds(shelf, name)) || name == "sum" || name == "product"
+}
+
+/// Whether the method only sets up a view or an iterator.
+pub fn is_lazy(name: &str) -> bool {
+    let name = name.strip_suffix("_mut").unwrap_or(name);
+    holds(Shelf::Adaptor, name)
+        || ["iter", "indexed_iter", "into_iter", "windows", "chunks", "chunks_exact"].contains(&name)
+}

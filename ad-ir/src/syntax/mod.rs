@@ -1,0 +1,18 @@
+//! The user's code as it is written: signatures, limits, the ids of nodes, and the helpers that read syntax.
+//!
+//! This is the lowest layer. It knows neither what a name means nor the IR.
+
+mod bounds;
+mod expressions;
+pub mod limits;
+mod signature;
+mod tokens;
+mod types;
+
+pub use expressions::{is_place, last_name, plain, root_name};
+pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
+pub use tokens::{hygienic, located, mentions};
+pub use types::{
+    INTEGERS, bare, head, is_array_name, is_array_ref, is_floatless, is_statable, short_length, single_name,
+    type_arguments,
+};

@@ -1,0 +1,34 @@
+//! Searches and spans, for syntax of any kind.
+
+use proc_macro2::{Ident, Span, TokenStream, TokenTree};
+use quote::ToTokens;
+
+/// Whether some identifier in `node` passes `test`.
+pub fn mentions(node: &impl ToTokens, test: impl Fn(&Ident) -> bool) -> bool {
+    fn search(tokens: TokenStream, test: &dyn Fn(&Ident) -> bool) -> bool {
+        tokens.into_iter().any(|token| match token {
+            TokenTree::Ident(name) => test(&name),
+            TokenTree::Group(group) => search(group.stream(), test),
+            _ => false,
+        })
+    }
+    search(node.to_token_stream(), &test)
+}
+
+/// An identifier that cannot clash with the user's variables, but points at `at` in errors.
+pub fn hygienic(name: &str, at: Span) -> Ident {
+    let span = Span::mixed_site().located_at(at);
+    match name.strip_prefix("r#") {
+        Some(raw) => Ident::new_raw(raw, span),
+        None => Ident::new(name, span),
+    }
+}
+
+/// The same path, with errors about it pointing at `at`.
+pub fn located(path: &impl ToTokens, at: Span) -> TokenStream {
+    let relocate = |mut token: TokenTree| {
+        token.set_span(token.span().located_at(at));
+        token
+    };
+    path.to_token_stream().into_iter().map(relocate).collect()
+}
