@@ -130,6 +130,7 @@ pub fn compile(source: &Source) -> syn::Result<Program> {
     let mut function = lower::lower(source)?;
     lower::check_exits(&function.body, 0)?;
     let confirmation = guesses::confirmation(source, &std::mem::take(&mut function.guesses));
+    let confirmation = names::confirm_namesakes(source, confirmation);
     function.options = source.options.clone();
     transform::prepare(&mut function)?;
     Ok(Program {

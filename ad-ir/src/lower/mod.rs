@@ -117,8 +117,7 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
     crate::syntax::limits::check_length(source.body)?;
     let mut body = source.body.clone();
     let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
-    crate::names::mark_variables(parameters.clone(), &mut body);
-    crate::names::expect_distinct(parameters, &body)?;
+    crate::names::mark_variables(parameters, &mut body);
     let source = &Source { body: &body, ..*source };
     let mut demoted = HashSet::new();
     loop {

@@ -84,6 +84,17 @@ impl<T: ?Sized> IsOwner<T> for T {}
 
 pub fn expect_owner<Owner: ?Sized>(_receiver: Key<impl IsOwner<Owner> + ?Sized>) {}
 
+/// What a name still means after it is bound again, if hygiene keeps the two apart.
+pub struct OtherVariable;
+
+#[diagnostic::on_unimplemented(
+    message = "`#[autodiff]` cannot tell this variable from the one of that name that a macro declares",
+    label = "rename one of them"
+)]
+pub trait IsOneVariable {}
+#[diagnostic::do_not_recommend]
+impl IsOneVariable for () {}
+
 /// The types on which `take` and `reserve` mean what lowering takes them to.
 #[diagnostic::on_unimplemented(
     message = "`#[autodiff]` took this for a method of the standard library, but its receiver is a `{Self}`",

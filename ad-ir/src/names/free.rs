@@ -1,9 +1,8 @@
 //! Finds the variables that a piece of the user's syntax takes from around it.
 
+use super::bindings;
 use proc_macro2::{Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use std::collections::HashSet;
-use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Pat};
 
@@ -68,135 +67,6 @@ pub fn each_free(expr: &mut Expr, found: &mut dyn FnMut(&Ident, Usage) -> Option
     let mut walker = Walker { found, bound: Vec::new(), usage: Usage::Mentioned, reach: Reach::default() };
     walker.visit_expr_mut(expr);
     walker.reach
-}
-
-/// A capital starts the name of a constant or a variant, so such a pattern binds nothing.
-pub fn is_variable(name: &Ident) -> bool {
-    !name.to_string().trim_start_matches('_').starts_with(char::is_uppercase)
-}
-
-pub fn binds(binding: &syn::PatIdent) -> bool {
-    is_variable(&binding.ident)
-        || binding.subpat.is_some()
-        || binding.mutability.is_some()
-        || binding.by_ref.is_some()
-}
-
-/// Rewrites `A` as `A @ _` where the pattern cannot fail, since there it is a variable after all.
-pub struct MarkCapitals {
-    pub cannot_fail: bool,
-}
-
-/// Does that in all of a body, and then wherever such a variable's name is bound again: no constant of that name
-/// can be in scope.
-pub fn mark_variables<'a>(parameters: impl Iterator<Item = &'a Pat>, body: &mut syn::Block) {
-    #[derive(Default)]
-    struct Variables(HashSet<Ident>);
-    impl Visit<'_> for Variables {
-        fn visit_item(&mut self, _: &syn::Item) {}
-        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-            self.0.extend((binds(binding) && !is_variable(&binding.ident)).then(|| binding.ident.clone()));
-            syn::visit::visit_pat_ident(self, binding);
-        }
-    }
-    impl VisitMut for Variables {
-        fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-        fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
-            visit_mut::visit_pat_ident_mut(self, binding);
-            MarkCapitals { cannot_fail: self.0.contains(&binding.ident) }.mark(binding);
-        }
-    }
-    let mut variables = Variables::default();
-    for parameter in parameters {
-        let mut parameter = parameter.clone();
-        MarkCapitals { cannot_fail: true }.visit_pat_mut(&mut parameter);
-        variables.visit_pat(&parameter);
-    }
-    MarkCapitals { cannot_fail: false }.visit_block_mut(body);
-    variables.visit_block(body);
-    if !variables.0.is_empty() {
-        variables.visit_block_mut(body);
-    }
-}
-
-impl MarkCapitals {
-    fn mark(&self, binding: &mut syn::PatIdent) {
-        if self.cannot_fail && !binds(binding) {
-            binding.subpat = Some((Default::default(), syn::parse_quote!(_)));
-        }
-    }
-}
-
-/// Whether the arms are those of an `Option` or a `Result`, one for each case, so that no payload can fail to match.
-fn has_one_arm_for_each_case(choice: &syn::ExprMatch) -> bool {
-    // A word, as in `Err(Singular)`, is more likely a unit struct than a variable.
-    let is_symbol = |name: &Ident| name.to_string().chars().filter(char::is_ascii_lowercase).count() < 2;
-    let may_bind = |name: &Ident| is_variable(name) || is_symbol(name);
-    let case = |arm: &syn::Arm| match &arm.pat {
-        Pat::TupleStruct(case) if matches!(case.elems.first(), Some(Pat::Ident(name)) if may_bind(&name.ident)) => {
-            crate::syntax::last_name(&case.path)
-        }
-        Pat::Ident(name) => name.ident.to_string(),
-        _ => String::new(),
-    };
-    let mut cases: Vec<_> = choice.arms.iter().map(case).collect();
-    cases.sort();
-    cases == ["None", "Some"] || cases == ["Err", "Ok"]
-}
-
-impl VisitMut for MarkCapitals {
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-
-    fn visit_field_pat_mut(&mut self, field: &mut syn::FieldPat) {
-        // The shorthand always binds.
-        let cannot_fail = self.cannot_fail || field.colon_token.is_none();
-        field.colon_token.get_or_insert_default();
-        Self { cannot_fail }.visit_pat_mut(&mut field.pat);
-    }
-
-    fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
-        visit_mut::visit_pat_ident_mut(self, binding);
-        self.mark(binding);
-    }
-
-    fn visit_local_mut(&mut self, local: &mut syn::Local) {
-        let has_else = local.init.as_ref().is_some_and(|init| init.diverge.is_some());
-        Self { cannot_fail: !has_else }.visit_pat_mut(&mut local.pat);
-        local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
-    }
-
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let mut certain = Self { cannot_fail: true };
-        match expr {
-            Expr::Closure(closure) => {
-                closure.inputs.iter_mut().for_each(|input| certain.visit_pat_mut(input))
-            }
-            Expr::Match(choice) if has_one_arm_for_each_case(choice) => {
-                let cases = choice.arms.iter_mut().filter(|arm| matches!(arm.pat, Pat::TupleStruct(_)));
-                cases.for_each(|arm| certain.visit_pat_mut(&mut arm.pat));
-            }
-            Expr::ForLoop(each) => certain.visit_pat_mut(&mut each.pat),
-            _ => {}
-        }
-        visit_mut::visit_expr_mut(&mut Self { cannot_fail: false }, expr);
-    }
-}
-
-pub fn bindings(pattern: &Pat) -> Vec<&syn::PatIdent> {
-    struct Bindings<'a>(Vec<&'a syn::PatIdent>);
-    impl<'a> Visit<'a> for Bindings<'a> {
-        fn visit_expr(&mut self, _: &Expr) {}
-        fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
-            let is_new = self.0.iter().all(|other| other.ident != binding.ident);
-            if is_new && binds(binding) {
-                self.0.push(binding);
-            }
-            syn::visit::visit_pat_ident(self, binding);
-        }
-    }
-    let mut found = Bindings(Vec::new());
-    found.visit_pat(pattern);
-    found.0
 }
 
 // What `break`, `continue` and `return` look for among the bound names.
@@ -271,7 +141,8 @@ impl Walker<'_> {
 }
 
 fn matches_arguments(input: syn::parse::ParseStream) -> syn::Result<(Expr, Pat, Option<Expr>)> {
-    let (tested, _) = (input.parse()?, input.parse::<syn::Token![,]>()?);
+    let tested = input.parse()?;
+    input.parse::<syn::Token![,]>()?;
     let pattern = Pat::parse_multi_with_leading_vert(input)?;
     let guard = input.parse::<Option<syn::Token![if]>>()?.map(|_| input.parse()).transpose()?;
     input.parse::<Option<syn::Token![,]>>()?;
@@ -284,36 +155,6 @@ pub fn arguments_of(call: &syn::Macro) -> Vec<Expr> {
     let tested = |(tested, _, guard): (Expr, Pat, Option<Expr>)| [tested].into_iter().chain(guard).collect();
     let arguments = call.parse_body_with(list).map(Vec::from_iter);
     arguments.or_else(|_| call.parse_body_with(matches_arguments).map(tested)).unwrap_or_default()
-}
-
-/// Refuses a function, made by a `macro_rules!`, that has two variables which only hygiene tells apart.
-pub fn expect_distinct<'a>(
-    parameters: impl Iterator<Item = &'a Pat>,
-    body: &'a syn::Block,
-) -> syn::Result<()> {
-    struct Variables<'a>(Vec<&'a Ident>);
-    impl<'a> Visit<'a> for Variables<'a> {
-        fn visit_item(&mut self, _: &syn::Item) {}
-        fn visit_pat_ident(&mut self, binding: &'a syn::PatIdent) {
-            self.0.extend(binds(binding).then_some(&binding.ident));
-            syn::visit::visit_pat_ident(self, binding);
-        }
-    }
-    let mut variables = Variables(Vec::new());
-    parameters.for_each(|pattern| variables.visit_pat(pattern));
-    variables.visit_block(body);
-    let mut contexts = std::collections::HashMap::new();
-    for name in variables.0 {
-        // On the stable compiler a span shows its hygiene only here, as `#7 bytes(..)`.
-        let context = format!("{:?}", name.span()).split("bytes").next().map(String::from);
-        if *contexts.entry(name).or_insert(context.clone()) != context {
-            let advice = format!(
-                "`#[autodiff]` cannot tell this `{name}` from the one that a macro declares; rename one of them"
-            );
-            return Err(syn::Error::new(name.span(), advice));
-        }
-    }
-    Ok(())
 }
 
 /// The names that a format string captures.
@@ -388,7 +229,8 @@ impl VisitMut for Walker<'_> {
             call.tokens = self.tokens(call.tokens.clone(), usage);
             return;
         };
-        let (mut named, mut inline) = (Vec::new(), Vec::new());
+        let mut named = Vec::new();
+        let mut inline = Vec::new();
         for argument in &mut arguments {
             match argument {
                 Expr::Assign(assign) if is_standard => {

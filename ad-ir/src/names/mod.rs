@@ -1,0 +1,10 @@
+//! The variables in the user's syntax: which a pattern binds, which an expression takes from around it, and which
+//! share a name.
+
+mod free;
+mod namesakes;
+mod patterns;
+
+pub use free::{DIVERGING_MACROS, OBSERVING_MACROS, Reach, Usage, arguments_of, each_free};
+pub(crate) use namesakes::confirm_namesakes;
+pub use patterns::{MarkCapitals, bindings, binds, is_variable, mark_variables};
