@@ -283,7 +283,10 @@ impl Emitter<'_> {
         let records = call.phase != Phase::Replay;
         let mut again = code!(self, 0_u64);
         for (at, argument) in call.arguments.iter().enumerate() {
-            if let (Pass::Borrow(place, _), true) = (&argument.pass, argument.again && may_return) {
+            if let Pass::Borrow(place, _) = &argument.pass
+                && argument.again
+                && may_return
+            {
                 let flag = self.is_passed_again(op.places[*place].root);
                 let bit = 1_u64 << at.min(63);
                 again = code!(self, #again | if #flag { #bit } else { 0 });

@@ -322,7 +322,7 @@ impl Emitter<'_> {
 
     fn store(&mut self, op: &Op, value: &TokenStream) -> TokenStream {
         let place = &op.places[0];
-        if let (Storage::Deferred, []) = (&self.function.vars[place.root].storage, &place.path[..]) {
+        if matches!(self.function.vars[place.root].storage, Storage::Deferred) && place.path.is_empty() {
             let name = self.var_name(place.root);
             let stored = self.fresh("stored");
             let key = self.bind_shadow_key(Origin::Var(place.root), &stored);

@@ -85,7 +85,9 @@ impl Emitter<'_> {
         let mut tokens = TokenStream::new();
         for place in op.written(function).filter(|place| !function.vars[place.root].shadow) {
             for (depth, step) in place.path.iter().enumerate() {
-                if let (&Step::Located(index, _), false) = (step, matches!(op.kind, OpKind::Unpack(..))) {
+                if let Step::Located(index, _) = *step
+                    && !matches!(op.kind, OpKind::Unpack(..))
+                {
                     let container = self
                         .place(&Place { path: place.path[..depth].to_vec(), ..*place }, Mutability::Shared);
                     let index = self.value(index);

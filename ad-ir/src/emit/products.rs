@@ -17,53 +17,23 @@ impl Emitter<'_> {
         conditions.extend(self.conditions_for_lanes(&nest.reread));
         let mut checks = Vec::new();
         let mut work = TokenStream::new();
-        for Product { target, factors, axes: [rows, columns, summed], overwrites } in &nest.products {
-            let own = self.layout(target, [*rows, *columns], &limits);
-            checks.push(code!(self, #own.is_distinct()));
-            let operands = [(&factors[0], [*rows, *summed]), (&factors[1], [*summed, *columns])].map(
-                |(factor, axes)| {
-                    let layout = self.layout(factor, axes, &limits);
-                    let floats = self.floats(factor);
-                    if self.function.vars[factor.sequence.root].shadow {
-                        let reach = self.change_shadow(
-                            &factor.sequence,
-                            |shadow| quote_spanned!(span=> #layout.floats_of(#shadow)),
-                        );
-                        checks.push(code!(self, { #reach true }));
-                    }
-                    checks.push(code!(self, #layout.is_finite_in(#floats)));
-                    code!(self, (#layout, #floats))
-                },
-            );
-            let multiply =
-                |floats| quote_spanned!(span=> #own.multiply(#floats, [#(#operands),*], #overwrites));
-            work.extend(if self.function.vars[target.sequence.root].shadow {
-                self.change_shadow(&target.sequence, |shadow| {
-                    multiply(quote_spanned!(span=> #own.floats_of(#shadow)))
-                })
-            } else {
-                let sequence = self.place(&target.sequence, Mutability::Unique);
-                checks.push(code!(self, #own.is_in(&#sequence[..])));
-                let multiply = multiply(code!(self, &mut #sequence[..]));
-                code!(self, #multiply;)
-            });
+        for product in &nest.products {
+            work.extend(self.multiply(product, &limits, &mut checks));
         }
         for matrix in &nest.taken {
             let layout = self.layout(matrix, [0, 1], &limits);
             checks.push(code!(self, #layout.is_distinct()));
-            work.extend(self.change_shadow(
-                &matrix.sequence,
-                |shadow| quote_spanned!(span=> #layout.clear(#layout.floats_of(#shadow))),
-            ));
+            let clear = |shadow| quote_spanned!(span=> #layout.clear(#layout.floats_of(#shadow)));
+            work.extend(self.change_shadow(&matrix.sequence, clear));
         }
         let sizes = self.values(&nest.limits);
-        let again = self.unwrap_parameters(&nest.reread);
+        let parameters = self.unwrap_parameters(&nest.reread);
         code!(self,
             let mut #done = false;
             let #limits = [#(#sizes),*];
             #[cfg(not(debug_assertions))]
             if #(#conditions)&&* {
-                #again
+                #parameters
                 if #(#checks)&&* {
                     #work
                     #done = true;
@@ -71,6 +41,45 @@ impl Emitter<'_> {
             }
             if !#done { #loops }
         )
+    }
+
+    /// A statement that takes the product. It adds to `checks` what has to hold for that.
+    fn multiply(&mut self, product: &Product, limits: &Ident, checks: &mut Vec<TokenStream>) -> TokenStream {
+        let &Product { ref target, ref factors, axes: [rows, columns, summed], overwrites } = product;
+        let span = self.span();
+        let own = self.layout(target, [rows, columns], limits);
+        checks.push(code!(self, #own.is_distinct()));
+        let left = self.factor(&factors[0], [rows, summed], limits, checks);
+        let right = self.factor(&factors[1], [summed, columns], limits, checks);
+        let multiply = |floats| quote_spanned!(span=> #own.multiply(#floats, [#left, #right], #overwrites));
+        if self.function.vars[target.sequence.root].shadow {
+            let multiply = |shadow| multiply(quote_spanned!(span=> #own.floats_of(#shadow)));
+            return self.change_shadow(&target.sequence, multiply);
+        }
+        let sequence = self.place(&target.sequence, Mutability::Unique);
+        checks.push(code!(self, #own.is_in(&#sequence[..])));
+        let multiply = multiply(code!(self, &mut #sequence[..]));
+        code!(self, #multiply;)
+    }
+
+    fn factor(
+        &mut self,
+        factor: &Matrix,
+        axes: [usize; 2],
+        limits: &Ident,
+        checks: &mut Vec<TokenStream>,
+    ) -> TokenStream {
+        let span = self.span();
+        let layout = self.layout(factor, axes, limits);
+        let floats = self.floats(factor);
+        if self.function.vars[factor.sequence.root].shadow {
+            // A shadow is made long enough first.
+            let reach = |shadow| quote_spanned!(span=> #layout.floats_of(#shadow));
+            let reach = self.change_shadow(&factor.sequence, reach);
+            checks.push(code!(self, { #reach true }));
+        }
+        checks.push(code!(self, #layout.is_finite_in(#floats)));
+        code!(self, (#layout, #floats))
     }
 
     fn layout(&mut self, matrix: &Matrix, axes: [usize; 2], limits: &Ident) -> TokenStream {

@@ -192,7 +192,9 @@ impl<'a> Emitter<'a> {
             let way = self.way(input, kept);
             let ty = self.kept_type(kept);
             let mut view = code!(self, #rt::held(#views.as_ref()).#at);
-            if let (Some(again), Input::Slot(slot)) = (self.again(input), input) {
+            if let Input::Slot(slot) = input
+                && let Some(again) = self.again(input)
+            {
                 let name = self.var_name(slot.var);
                 let fields = &slot.fields;
                 holders.push(code!(self, (!#again).then(|| #way.holder(#ty, #log))));

@@ -23,7 +23,9 @@ impl Emitter<'_> {
             let name = self.var_name(var);
             let own = self.fresh("own");
             let window = window.map(|window| window.map(|value| self.value(value)));
-            if let (Some([start, len]), false) = (&window, self.function.vars[var].shadow) {
+            if let Some([start, len]) = &window
+                && !self.function.vars[var].shadow
+            {
                 let sequence = self.place(&whole, Mutability::Unique);
                 items =
                     code!(self, ::core::iter::Iterator::zip(#items, #sequence[#start..].chunks_mut(#len)));
@@ -36,11 +38,10 @@ impl Emitter<'_> {
                 Some([_, len]) => code!(self, #rt::copied(#rt::window(#shadow, #first, #len))),
                 None => code!(self, #rt::threads::blank(#shadow)),
             };
-            opening.extend(match self.is_lent(&whole) {
-                true => {
-                    code!(self, let mut #own = #made; let mut #name = #name.is_some().then_some(&mut #own);)
-                }
-                false => code!(self, let mut #name = #made;),
+            opening.extend(if self.is_lent(&whole) {
+                code!(self, let mut #own = #made; let mut #name = #name.is_some().then_some(&mut #own);)
+            } else {
+                code!(self, let mut #name = #made;)
             });
             merging.extend(self.change_shadow(&whole, |shadow| match &first {
                 Some(first) => quote_spanned!(span=> #rt::threads::put_back(#shadow, #first, #own)),
@@ -48,17 +49,12 @@ impl Emitter<'_> {
             }));
             given.push((if self.is_lent(&whole) { own.clone() } else { name }, own));
         }
-        let (carried, sums): (Vec<_>, Vec<_>) = body
-            .params
-            .iter()
-            .zip(&op.results)
-            .skip(1)
-            .map(|(&param, &result)| (self.name(param), self.name(result)))
-            .unzip();
-        let empty: Vec<_> = body.params[1..]
-            .iter()
-            .map(|&param| self.constant(&Const::EmptySum, self.function.ty(param)))
-            .collect();
+
+        let pairs = body.params.iter().zip(&op.results).skip(1);
+        let (carried, sums): (Vec<_>, Vec<_>) =
+            pairs.map(|(&param, &result)| (self.name(param), self.name(result))).unzip();
+        let empty_sum = |&param| self.constant(&Const::EmptySum, self.function.ty(param));
+        let empty: Vec<_> = body.params[1..].iter().map(empty_sum).collect();
         let statements = self.inside(self.nesting.in_loop(), |this| this.statements(body));
         let next = self.values(&body.yields[1..]);
         self.at(op.span);
