@@ -6,7 +6,7 @@
 
 use super::{binds, mark_variables};
 use crate::Source;
-use crate::guesses::located;
+use crate::syntax::located;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::collections::HashMap;

@@ -3,13 +3,16 @@
 use crate::with_source;
 use pullback_ir::Derivative;
 
+/// 7 MiB of rustc's 8, and a fifth more: in these tests spans have lines, which makes syn's frames that much larger.
+const STACK: usize = (7 << 20) * 6 / 5;
+
 fn compile(body: String) -> Result<(), String> {
     let run = move || -> syn::Result<()> {
         let text = format!("fn f(x: f64, n: usize) -> f64 {{ let mut s = x; {body} }}");
         pullback_ir::syntax::limits::check_tokens(&text.parse()?)?;
         with_source(&text, pullback_ir::compile).map(|program| drop(program.body(Derivative::Fused)))
     };
-    let thread = std::thread::Builder::new().stack_size(7 << 20);
+    let thread = std::thread::Builder::new().stack_size(STACK);
     thread.spawn(move || run().map_err(|error| error.to_string())).unwrap().join().unwrap()
 }
 
@@ -28,6 +31,7 @@ fn what_is_within_the_limits_compiles() {
         nest("if s > x { s * x } else ", "{ s }", "", 190),
         nest("if s > x { return s; } s *= x;", "s", "", 390),
         nest("", "x * constant()", ".refined()", 1990),
+        nest("", "let s = s; s * constant()", ".refined()", 1990),
     ] {
         assert_eq!(compile(body.clone()), Ok(()), "{}", &body[..40]);
     }
