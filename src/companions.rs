@@ -1,7 +1,8 @@
 //! What [`autodiff`] generates. This module exists only in the documentation.
 //!
 //! A function gets a companion type of the same name, whose associated functions are its derivatives.
-//! [`energy`](enum@energy) and [`polar`](enum@polar) are two such types, as your own documentation would show them.
+//! [`energy`](enum@energy) and [`polar`](enum@polar) are two such types, as your own documentation would show
+//! them.
 //!
 //! A function that returns one float has gradients, and with `hessian` second derivatives:
 //!

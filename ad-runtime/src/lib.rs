@@ -1,6 +1,7 @@
 //! What the code that `pullback` generates runs on. Use it through that crate.
 //!
-//! Its modules are layers, and each names only those below it. `tests/layers.rs` lists them from the bottom up.
+//! Its modules are layers, and each names only those below it. `tests/layers.rs` lists them from the bottom
+//! up.
 
 pub mod buffers;
 pub mod check;

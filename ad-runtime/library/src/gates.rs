@@ -1,7 +1,8 @@
 //! Macros that keep generated code if a feature is on, and discard it if not.
 //!
-//! The attributes cannot decide that. Cargo builds them once for a crate and for its build script, which may ask
-//! for different features, so they write the same code for both and leave the choice to the library that it runs on.
+//! The attributes cannot decide that. Cargo builds them once for a crate and for its build script, which may
+//! ask for different features, so they write the same code for both and leave the choice to the library that
+//! it runs on.
 
 #[doc(hidden)]
 #[macro_export]

@@ -153,9 +153,11 @@ impl Variate for Vec<f64> {
     #[autodiff(wrt(low, high, q))]
     fn read(shape: Shape, low: f64, high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Self, f64) {
         let len: usize = shape.len();
-        let (mut x, mut jacobian) = (vec![0.0; len], 0.0);
+        let mut x = vec![0.0; len];
+        let mut jacobian = 0.0;
         if cursor.transforms() && shape == Shape::Simplex(len) && len > 0 {
-            // Each element breaks a share off what is left. `room` is its logarithm, which does not underflow.
+            // Each element breaks a share off what is left. `room` is its logarithm, which does not
+            // underflow.
             let mut left = 1.0_f64;
             let mut room = 0.0_f64;
             #[allow(clippy::needless_range_loop, reason = "the position is needed as a number too")]
@@ -220,7 +222,9 @@ macro_rules! discrete {
             const IS_DISCRETE: bool = true;
 
             #[autodiff(wrt(_low, _high, q))]
-            fn read(_: Shape, _low: f64, _high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Self, f64) {
+            fn read(
+                _: Shape, _low: f64, _high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>,
+            ) -> (Self, f64) {
                 let $number = q[cursor.advance(site)];
                 ($value, 0.0)
             }
@@ -246,7 +250,8 @@ pub fn read_choice<D: Distribution>(
     q: &[f64],
     cursor: &mut Cursor<'_>,
 ) -> (D::Value, f64) {
-    let (shape, (low, high)) = (stop_gradient(distribution).shape(), distribution.bounds());
+    let shape = stop_gradient(distribution).shape();
+    let (low, high) = distribution.bounds();
     let start: usize = cursor.position();
     let (x, jacobian) = <D::Value as Variate>::read(shape, low, high, site, q, cursor);
     let takes_gaps: bool = stop_gradient(distribution).__takes_gaps() && cursor.transforms();

@@ -124,7 +124,8 @@ fn expect<T>(result: Result<T>) -> T {
 /// The layout, if it is the same at a random point and at its mirror image.
 fn find_layout(program: &dyn Runnable) -> Result<Layout> {
     let [first, second] = [1.0, -1.0].map(|side| {
-        let (mut rng, nothing) = (StdRng::seed_from_u64(0), Choices::new());
+        let mut rng = StdRng::seed_from_u64(0);
+        let nothing = Choices::new();
         let mut source = |_| side * rng.random_range(-2.0..2.0);
         let mut survey = Survey::new(&mut source, &nothing);
         program.run(&mut survey).map(|()| survey.layout)
@@ -199,7 +200,8 @@ impl Target<'_> {
     /// A point where all is finite. What is not `given` is uniform between -2 and 2, unconstrained.
     pub fn starting_point(self, given: &Choices, rng: &mut dyn Rng) -> Result<Vec<f64>> {
         let dim = self.layout.sites.len();
-        let (mut g, mut failures) = (vec![0.0; dim], Vec::new());
+        let mut g = vec![0.0; dim];
+        let mut failures = Vec::new();
         for _ in 0..ATTEMPTS {
             let mut source = |_| rng.random_range(-2.0..2.0);
             let q = if given.is_empty() {
@@ -217,7 +219,8 @@ impl Target<'_> {
         // The point with the fewest problems is the likeliest to show the one that they all have.
         let mut causes = Vec::new();
         for (q, steep) in failures {
-            let (mut source, nothing) = (reader(&q), Choices::new());
+            let mut source = reader(&q);
+            let nothing = Choices::new();
             let Survey { problem, problems, .. } = self.survey(&mut source, &nothing)?;
             let kind = ErrorKind::NoStartingPoint;
             let steep = steep.map(|at| ModelError::at(kind, self.layout.owner(at), "has no finite gradient"));

@@ -1,7 +1,8 @@
 //! How a traced run ends after it has failed, without unwinding.
 //!
-//! A site may be deep in the user's closures, so it cannot return from the model. The run goes on instead, with
-//! nothing scored or stored, and each choice gets a *stand-in*: a value that its distribution could have given.
+//! A site may be deep in the user's closures, so it cannot return from the model. The run goes on instead,
+//! with nothing scored or stored, and each choice gets a *stand-in*: a value that its distribution could have
+//! given.
 
 use super::address::Address;
 use super::error::{ErrorKind, ModelError, Result};

@@ -141,7 +141,8 @@ fn propose<A: Clone, R>(proposal: &Model<A, R>, rng: &mut (impl Rng + ?Sized)) -
 ///     sample!("x", Normal::new(centre, 1.0));
 /// }
 ///
-/// let particles = importance_sampling_with(&noisy::bind(8.0), &Choices::new(), &around::bind(4.0), 2000, &mut rng)?;
+/// let particles =
+///     importance_sampling_with(&noisy::bind(8.0), &Choices::new(), &around::bind(4.0), 2000, &mut rng)?;
 /// assert!((particles.mean("x")? - 4.0).abs() < 0.1);
 /// # Ok::<(), ModelError>(())
 /// ```

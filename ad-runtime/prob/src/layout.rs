@@ -170,10 +170,12 @@ impl Handler for Survey<'_> {
                           or use inference on traces";
             return Err(ModelError::at(ErrorKind::DiscreteChoice, &address, advice));
         }
-        let (start, end) = (self.q.len(), self.q.len().saturating_add(law.shape().freedom()));
+        let start = self.q.len();
+        let end = self.q.len().saturating_add(law.shape().freedom());
         if end > MOST_COORDINATES || self.prefix.marks.len() > DEEPEST_CALLS {
             let advice = format_args!(
-                "is past a log density's limits of {MOST_COORDINATES} coordinates and {DEEPEST_CALLS} nested calls; \
+                "is past a log density's limits of {MOST_COORDINATES} coordinates and {DEEPEST_CALLS} \
+                 nested calls; \
                  does a loop or a recursion end on a sampled value?"
             );
             return Err(ModelError::at(ErrorKind::VaryingLayout, &address, advice));
@@ -264,7 +266,8 @@ impl<'a> Expansion<'a> {
         value.each_number(&mut Vec::new(), &mut |_, number| self.row.push(number));
         let is_expected = self.entries.next().is_some_and(|(address, len)| {
             let Some(own) = address.0.strip_prefix(&self.prefix.address.0[..]) else { return false };
-            let (mut own, mut agrees) = (own.iter(), true);
+            let mut own = own.iter();
+            let mut agrees = true;
             at(&mut |key| agrees &= own.next() == Some(&key));
             agrees && own.next().is_none() && *len == self.row.len() - before
         });

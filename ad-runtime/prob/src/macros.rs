@@ -5,7 +5,8 @@
 macro_rules! __outside_model {
     () => {
         ::core::compile_error!(
-            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and \
+             `call!` it"
         )
     };
 }

@@ -226,7 +226,8 @@ impl<A: Clone, R> Model<A, R> {
             ));
         }
 
-        let (mut slopes, mut gradients) = (slopes.into_iter(), BTreeMap::new());
+        let mut slopes = slopes.into_iter();
+        let mut gradients = BTreeMap::new();
         for (address, _) in tracer.sampled {
             let gradient = match &choices.0[&address] {
                 Value::Vector(reals) => Some(Value::Vector(slopes.by_ref().take(reals.len()).collect())),

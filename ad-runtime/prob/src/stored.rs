@@ -144,7 +144,8 @@ fn value(datum: Datum) -> Value {
 
 fn flatten(trace: &TreeTrace) -> Vec<Call> {
     let root = Address::default();
-    let (mut calls, mut pending) = (Vec::new(), vec![(trace, None, &root)]);
+    let mut calls = Vec::new();
+    let mut pending = vec![(trace, None, &root)];
     while let Some((trace, caller, at)) = pending.pop() {
         pending.extend(trace.calls.iter().rev().map(|(at, call)| (call, Some(calls.len()), at)));
         calls.push(call(trace, caller, at));
@@ -216,7 +217,9 @@ fn assemble(calls: Vec<Call>) -> Option<TreeTrace> {
     loop {
         let (caller, at, trace) = traces.pop()?;
         let Some(caller) = caller else { return traces.is_empty().then_some(trace) };
-        traces.get_mut(caller)?.2.calls.insert(at, trace).is_none().then_some(())?;
+        if traces.get_mut(caller)?.2.calls.insert(at, trace).is_some() {
+            return None;
+        }
     }
 }
 

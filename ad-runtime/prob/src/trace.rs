@@ -121,7 +121,8 @@ pub trait TraceExt: Trace {
 
     /// The gradient that `gradients` has stored for the choice at `address`.
     fn gradient<T: FromValue>(&self, address: impl ToAddress) -> Result<T> {
-        let (address, own) = (Address::new(address), |own: &Address| self.choice_gradient(own));
+        let address = Address::new(address);
+        let own = |own: &Address| self.choice_gradient(own);
         let Some(value) = search(self, &address, &|trace, own| trace.choice_gradient(own), &own) else {
             let advice = "has no stored gradient; `gradients` stores one for each continuous choice";
             return Err(ModelError::at(ErrorKind::UnknownAddress, &address, advice));

@@ -4,8 +4,8 @@
 //!
 //! A sixth of `Beta(2, 0.05)` lies where the value rounds to 1, and half of `Gamma(0.001, 0.001)` where it
 //! rounds to 0. So a density that takes the logarithm of a distance to an end of its support does not take it
-//! from the value. It is given *gaps*: the logarithms of the distances from the value down to the lower bound and
-//! up to the upper one, which follow from the unconstrained coordinate without rounding.
+//! from the value. It is given *gaps*: the logarithms of the distances from the value down to the lower bound
+//! and up to the upper one, which follow from the unconstrained coordinate without rounding.
 
 use pullback_macros::autodiff;
 

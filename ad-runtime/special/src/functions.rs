@@ -78,7 +78,13 @@ pub fn softplus(x: f64) -> f64 {
 ///
 /// It is minus infinity for an empty slice. Where the largest element is infinite, the derivative
 /// is that of `max`: all of it goes to the first such element.
-#[autodiff(crate = crate, __only(grad, value_and_grad, vjp), hessian, vjp = log_sum_exp_vjp, jvp = log_sum_exp_jvp)]
+#[autodiff(
+    crate = crate,
+    __only(grad, value_and_grad, vjp),
+    hessian,
+    vjp = log_sum_exp_vjp,
+    jvp = log_sum_exp_jvp
+)]
 pub fn log_sum_exp(x: &[f64]) -> f64 {
     Softmax::of(x).log_sum()
 }
@@ -99,7 +105,8 @@ fn softmax(x: &[f64]) -> Vec<f64> {
 
 fn softmax_jvp(x: &[f64], tangent: &[f64]) -> (Vec<f64>, Vec<f64>) {
     let weights = softmax(x);
-    // Tangents are taken relative to the largest element's, or its own slope would cancel where its weight is near 1.
+    // Tangents are taken relative to the largest element's, or its own slope would cancel where its weight is
+    // near 1.
     let base = tangent.get(Softmax::of(x).peak_at).copied().unwrap_or(0.0);
     let mean: f64 =
         weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - base).chained(weight)).sum();

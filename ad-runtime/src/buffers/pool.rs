@@ -60,7 +60,8 @@ struct Bin {
 
 thread_local! {
     /// The small allocations, unless they have moved to the locker.
-    static SMALL: RefCell<Option<Pool>> = const { RefCell::new(Some(Pool { shelves: Vec::new(), spare_bytes: 0 })) };
+    static SMALL: RefCell<Option<Pool>> =
+        const { RefCell::new(Some(Pool { shelves: Vec::new(), spare_bytes: 0 })) };
     static LOCKER: Locker<Locked> = Locker::default();
 }
 

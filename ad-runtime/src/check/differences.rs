@@ -135,7 +135,8 @@ impl<F: FnMut(f64) -> Option<Vec<f64>>> Column<F> {
             values.unwrap_or_else(|| vec![f64::NAN; self.outputs.len()])
         });
         let difference = |(row, output): (usize, &Leaf)| {
-            let (rise, fall) = (above[row] - output.value, below[row] - output.value);
+            let rise = above[row] - output.value;
+            let fall = below[row] - output.value;
             // An `f64` that always fits an `f32` was probably computed as one.
             let is_narrow = [above[row], below[row]].into_iter().all(|y| narrowed(y) == y);
             let epsilon = if is_narrow { f32::EPSILON.into() } else { self.epsilon(row) };
@@ -161,7 +162,8 @@ mod tests {
     use super::{Column, Leaf};
 
     fn stands_in(epsilon: f64, f: impl Fn(f64) -> f64, x: f64, slope: f64) -> bool {
-        let (input, output) = (Leaf { value: x, epsilon }, Leaf { value: f(x), epsilon });
+        let input = Leaf { value: x, epsilon };
+        let output = Leaf { value: f(x), epsilon };
         Column::new(input, vec![output], |x| Some(vec![f(x)])).contradiction(0, slope, 0.0).is_none()
     }
 

@@ -85,7 +85,8 @@ impl<'a> Comparison<'a, '_> {
                 let reverse = reverse_rows[down].as_ref().map(|slopes| slopes[across]);
                 let size = column_size.max(row_sizes[down]);
                 if let Some(numbers) = disagreement(forward, reverse, &mut differences, down, size) {
-                    let (of, by) = (outputs.describe(row), inputs.describe(column));
+                    let of = outputs.describe(row);
+                    let by = inputs.describe(column);
                     return Err(format!("the derivative of {of} with respect to {by} is {numbers}"));
                 }
             }
@@ -94,7 +95,8 @@ impl<'a> Comparison<'a, '_> {
     }
 
     fn compare_second(&mut self, columns: &[usize]) -> Result<(), String> {
-        let (plain, inputs) = (self.plain, &self.plain.inputs);
+        let plain = self.plain;
+        let inputs = &self.plain.inputs;
         let columns: Vec<_> = columns.iter().copied().filter(|&column| !plain.is_output(column)).collect();
         let epsilon = plain.outputs.leaves[0].epsilon;
         let gradient = self.slopes(Probe::Seed(0), &columns)?;
@@ -111,9 +113,11 @@ impl<'a> Comparison<'a, '_> {
             for (down, &bend) in bends.iter().enumerate() {
                 let residue = 64.0 * differences.epsilon(down) * largest(bends.iter());
                 if let Some(estimate) = differences.contradiction(down, bend, residue) {
-                    let (first, second) = (inputs.describe(columns[down]), inputs.describe(column));
+                    let first = inputs.describe(columns[down]);
+                    let second = inputs.describe(column);
                     return Err(format!(
-                        "the second derivative with respect to {first} and {second} is {bend:?}, but {estimate:?} by finite differences"
+                        "the second derivative with respect to {first} and {second} is {bend:?}, but \
+                         {estimate:?} by finite differences"
                     ));
                 }
             }
@@ -133,7 +137,8 @@ impl<'a> Comparison<'a, '_> {
     /// The `wanted` entries of a row or a column of the Jacobian, once a batch has given the same.
     fn slopes(&mut self, probe: Probe, wanted: &[usize]) -> Result<Vec<f64>, String> {
         let (single, batch) = (self.derivative(probe, Twist::None)?, self.derivative(probe, Twist::Batched)?);
-        let (plain, mode) = (self.plain, if single.is_forward() { "forward" } else { "reverse" });
+        let plain = self.plain;
+        let mode = if single.is_forward() { "forward" } else { "reverse" };
         if let Some(stray) = batch.stray {
             return Err(format!("a batch in {mode} mode gives {stray:?} for a direction that is zero"));
         }
@@ -156,10 +161,13 @@ impl<'a> Comparison<'a, '_> {
             Probe::Tangent(column) | Probe::Curvature(column) => (wanted[at], column),
             Probe::Plain => unreachable!("it has no slopes"),
         };
-        let (of, by, single, batch) =
-            (plain.outputs.describe(of), plain.inputs.describe(by), slopes[at], again[at]);
+        let of = plain.outputs.describe(of);
+        let by = plain.inputs.describe(by);
+        let single = slopes[at];
+        let batch = again[at];
         Err(format!(
-            "the derivative of {of} with respect to {by} is {single:?} in {mode} mode, but {batch:?} in a batch"
+            "the derivative of {of} with respect to {by} is {single:?} in {mode} mode, but {batch:?} in a \
+             batch"
         ))
     }
 
@@ -167,7 +175,8 @@ impl<'a> Comparison<'a, '_> {
     fn derivative(&mut self, probe: Probe, twist: Twist) -> Result<Trial<'a>, String> {
         let trial = Trial::run(probe, twist, Some(self.plain), self.call);
         let mode = if trial.is_forward() { "forward" } else { "reverse" };
-        let (plain, found) = (&self.plain.outputs, &trial.outputs);
+        let plain = &self.plain.outputs;
+        let found = &trial.outputs;
         if !plain.has_shape_of(found) {
             return Err(format!("its value has another shape in {mode} mode than in the plain function"));
         }
@@ -178,7 +187,9 @@ impl<'a> Comparison<'a, '_> {
             !(is_same || !self.check.exact && is_close())
         };
         if let Some(at) = plain.leaves.iter().zip(&found.leaves).position(differs) {
-            let (what, found, plain) = (plain.describe(at), found.leaves[at].value, plain.leaves[at].value);
+            let what = plain.describe(at);
+            let found = found.leaves[at].value;
+            let plain = plain.leaves[at].value;
             return Err(format!(
                 "the value of {what} is {found:?} in {mode} mode, but {plain:?} in the plain function"
             ));
@@ -225,7 +236,8 @@ fn disagreement(
         }
     }
     // Differences are blind at kinks, where the modes must still follow one convention.
-    let (forward, reverse) = (forward?, reverse?);
+    let forward = forward?;
+    let reverse = reverse?;
     let is_alike = agree(forward, reverse, epsilon, residue + differences.noise(row))
         || !forward.is_finite() && !reverse.is_finite();
     (!is_alike).then(|| format!("{forward:?} in forward mode, but {reverse:?} in reverse mode"))

@@ -249,7 +249,8 @@ impl<'a> Trial<'a> {
     }
 
     fn keep_derivative(&mut self, holder: Holder, shadow: &impl Floats) {
-        let (range, mut leaves) = (self.derivative_layout().range_of(holder), Vec::new());
+        let range = self.derivative_layout().range_of(holder);
+        let mut leaves = Vec::new();
         shadow.append_to(&mut leaves);
         for (derivative, leaf) in self.derivatives[range].iter_mut().zip(leaves) {
             *derivative = leaf.value;

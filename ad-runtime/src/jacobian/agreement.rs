@@ -55,7 +55,8 @@ impl Product {
     }
 }
 
-/// Whether each of this many passes, by its number, gives again what it gave at first. The last has the weights.
+/// Whether each of this many passes, by its number, gives again what it gave at first. The last has the
+/// weights.
 pub fn are_repeatable(passes: usize, gives_the_same: impl FnMut(usize) -> bool) -> bool {
     (0..passes - 1).chain([passes - 1; REPEATS]).all(gives_the_same)
 }

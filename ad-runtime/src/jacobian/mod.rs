@@ -220,7 +220,8 @@ fn is_of_recording<S: Tangential, G: Tangential, D: Directions>(
 /// A batch of unit vectors, from this one on. Those past the end are zero.
 fn units<T: Tangential, D: Directions>(zeros: &T, first: usize) -> Vec<T> {
     let unit = |at: usize| {
-        let (mut unit, mut passed) = (zeros.clone(), 0);
+        let mut unit = zeros.clone();
+        let mut passed = 0;
         unit.__map_floats(&mut |_| {
             passed += 1;
             f64::from(passed == at + 1)

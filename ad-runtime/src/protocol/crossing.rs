@@ -373,7 +373,8 @@ pub fn tangents_of<V: Filled + ?Sized, const W: usize>(
 /// For a nested derivative: a tangent, or a reference to one, as a shadow.
 #[inline]
 pub fn spread<T: Differentiable>(tangent: T) -> ShadowOf<T, One> {
-    let (mut floats, mut owned) = (Buffer::default(), tangent.zero_tangent());
+    let mut floats = Buffer::default();
+    let mut owned = tangent.zero_tangent();
     tangent.__each_float(&mut |leaf| floats.push(leaf.value));
     let mut floats = floats.iter().copied();
     owned.__map_floats(&mut |old| floats.next().unwrap_or(old));

@@ -1,9 +1,10 @@
 //! Whether a store would lose a derivative, because it goes to a field that is marked `skip`.
 //!
-//! Note [Stores to skipped fields]. `Spring::new(k, rest)` may well put `rest` in such a field, as long as its
-//! caller passes a constant. So the question has two parts. Types say whether the field is skipped, and which
-//! parameters reach it by way of fields that are not. The call says which of those are differentiated: in reverse
-//! mode by a constant, so the refusal comes when the body is instantiated, and in forward mode at run time.
+//! Note [Stores to skipped fields]. `Spring::new(k, rest)` may well put `rest` in such a field, as long as
+//! its caller passes a constant. So the question has two parts. Types say whether the field is skipped, and
+//! which parameters reach it by way of fields that are not. The call says which of those are differentiated:
+//! in reverse mode by a constant, so the refusal comes when the body is instantiated, and in forward mode at
+//! run time.
 
 use super::{Key, Remade, Sweep, key};
 use crate::tangent::{Audit, Differentiable, Flag, Tangential};
@@ -80,8 +81,8 @@ pub fn active_key<Mode: Sweep>(_: Mode) -> Key<Mode::Active> {
     key()
 }
 
-// These two fail as constants, by an index, since an error that says "panicked" reads as a crash of the macro.
-// rustc shows their names and the line that fails, so those are the advice.
+// These two fail as constants, by an index, since an error that says "panicked" reads as a crash of the
+// macro. rustc shows their names and the line that fails, so those are the advice.
 
 pub const fn take_skip_off_the_field_or_store_stop_gradient<Active: Parameters, Lost: Parameters>() {
     let is_lost = (Active::BITS & Lost::BITS != 0) as usize;

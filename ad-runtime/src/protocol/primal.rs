@@ -43,7 +43,8 @@ integers!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize);
 /// A standard container whose elements are numbered from zero.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` holds differentiated values, but is not a slice, an array, a `Vec` or a `VecDeque`",
-    note = "keep them in one of those; for a method of your own with a standard name, such as `iter` or `len`, call it as `Type::method(..)`"
+    note = "keep them in one of those; for a method of your own with a standard name, such as `iter` or \
+            `len`, call it as `Type::method(..)`"
 )]
 pub trait Sequence {
     type Item;
@@ -100,7 +101,8 @@ pub fn contiguous<S: Sequence + ?Sized>(items: &S, start: usize, len: usize) -> 
 /// What `container[index]` means for the shadow of the container.
 #[diagnostic::on_unimplemented(
     message = "indexing `{Self}` with `{Index}` has no derivative",
-    note = "put `#[autodiff]` on its `impl Index`, or keep differentiated values in a slice, an array or a `Vec`"
+    note = "put `#[autodiff]` on its `impl Index`, or keep differentiated values in a slice, an array or a \
+            `Vec`"
 )]
 #[doc(hidden)]
 pub trait Locate<Index> {
@@ -299,7 +301,8 @@ unique_pointers!(&mut S, Box<S>);
 /// A sequence that can change its length.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is given differentiated values, but is not a `Vec` or a `VecDeque`",
-    note = "keep them in one of those; for a method of your own with a standard name, such as `push`, call it as `Type::method(..)`"
+    note = "keep them in one of those; for a method of your own with a standard name, such as `push`, call \
+            it as `Type::method(..)`"
 )]
 pub trait Growable: Sequence + Sized {
     fn with_room(capacity: usize) -> Self;

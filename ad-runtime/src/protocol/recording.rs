@@ -25,7 +25,8 @@ impl<S: Tangential, G: Tangential, D: Directions> Recording<S, G, D> {
 
     /// The gradients for up to `D::WIDTH` seeds. A replay uses its tape up, so each gets a copy.
     pub fn pull_back(&self, seeds: &[S]) -> impl Iterator<Item = G> {
-        let (mut copy, mut adjoints) = (Lease::default(), spread_all::<_, D>([&self.zero_gradients]));
+        let mut copy = Lease::default();
+        let mut adjoints = spread_all::<_, D>([&self.zero_gradients]);
         self.lease.recorded().into_iter().for_each(|tape| copy.tape().copy_from(tape));
         let _scope = fresh_witness();
         (self.replay)(copy.tape(), spread_all::<_, D>(seeds), &mut adjoints);

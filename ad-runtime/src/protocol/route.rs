@@ -121,7 +121,8 @@ pub trait AnnotatedIndexMut<Index> {
 #[diagnostic::on_unimplemented(
     message = "`#[autodiff]` cannot tell that `index_mut` picks the same element as `index`",
     label = "this differs from `index` by more than `mut`, variable names and assertions",
-    note = "give both the same body and write their type alike; they may share a helper, as in `&mut self.data[self.offset(i)]`"
+    note = "give both the same body and write their type alike; they may share a helper, as in `&mut \
+            self.data[self.offset(i)]`"
 )]
 pub trait SameElement<Body> {}
 #[diagnostic::do_not_recommend]

@@ -62,7 +62,9 @@ struct Room {
     under: usize,
 }
 
-thread_local!(static ROOM: Cell<Room> = const { Cell::new(Room { lowest: 0, share: FIRST_SHARE, under: 0 }) });
+thread_local! {
+    static ROOM: Cell<Room> = const { Cell::new(Room { lowest: 0, share: FIRST_SHARE, under: 0 }) };
+}
 
 /// Whether a body of this rank should go on by [`on_new_stack`]. See Note [Calls that may recurse].
 #[inline(always)]
@@ -120,7 +122,8 @@ std::cfg_select! {
 
         fn run_on_spare(call: &mut dyn FnMut()) {
             let spare = SPARE.try_with(Cell::take).ok().flatten();
-            let mut stack = spare.unwrap_or_else(|| DefaultStack::new(9 * SHARE).expect("there is memory for a stack"));
+            let mut stack =
+                spare.unwrap_or_else(|| DefaultStack::new(9 * SHARE).expect("there is memory for a stack"));
             corosensei::on_stack(&mut stack, call);
             let _ = SPARE.try_with(|spare| spare.set(Some(stack)));
         }

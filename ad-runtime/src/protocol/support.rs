@@ -59,7 +59,8 @@ pub fn position<I: 'static>(index: &I) -> usize {
 /// What `into_iter` yields from a sequence: a clone from an owned one, a reference from a borrowed one.
 #[diagnostic::on_unimplemented(
     message = "iterating over `{Self}` has no derivative",
-    note = "call `iter` or `iter_mut` on a slice, an array, a `Vec` or a `VecDeque`; build other iterators in this function"
+    note = "call `iter` or `iter_mut` on a slice, an array, a `Vec` or a `VecDeque`; build other iterators \
+            in this function"
 )]
 pub trait Elements {
     type Element;

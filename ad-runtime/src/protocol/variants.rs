@@ -6,7 +6,8 @@ use crate::tangent::{Shadow, Untracked, Zero, cast, zero};
 
 /// `Option` or `Result`, where the macro cannot tell which.
 #[diagnostic::on_unimplemented(
-    message = "this method is differentiated on `Option`, `Result` and iterators made in this function, but `{Self}` is none of those",
+    message = "this method is differentiated on `Option`, `Result` and iterators made in this function, but \
+               `{Self}` is none of those",
     note = "for a method of your own with a standard name, call it as `Type::method(..)`"
 )]
 pub trait Fallible {
@@ -81,7 +82,8 @@ impl<T, U, E, F: From<E>> FailsAs<Result<U, F>> for Result<T, E> {
 /// What `map` gives back in the same shape.
 #[diagnostic::on_unimplemented(
     message = "`map` on `{Self}` has no derivative",
-    note = "it is differentiated on arrays and matrices, `Option`, `Result`, and iterators that are built in this function",
+    note = "it is differentiated on arrays and matrices, `Option`, `Result`, and iterators that are built \
+            in this function",
     note = "for a method of your own, call it as `Type::map(..)`"
 )]
 pub trait Mappable {
@@ -114,7 +116,9 @@ fn only<U>(mut items: Vec<U>) -> Option<U> {
 }
 
 macro_rules! mappable {
-    ($([$($generics:tt)*] $source:ty => $mapped:ty: |$this:ident, $items:ident| $slice:expr, $rebuilt:expr;)*) => {$(
+    ($(
+        [$($generics:tt)*] $source:ty => $mapped:ty: |$this:ident, $items:ident| $slice:expr, $rebuilt:expr;
+    )*) => {$(
         mappable!(@items [$($generics)*] $source, $this, $slice);
         mappable!(@items [$($generics)*] &$source, $this, $slice);
 
@@ -165,7 +169,8 @@ mappable! {
     [const N: usize] [T; N] => [U; N]: |array, items| &array[..], array_of(items);
     [] Option<T> => Option<U>: |option, items| option.as_slice(), only(items);
     [E] Result<T, E> => Result<U, E>:
-        |result, items| result.as_ref().map_or(&[], std::slice::from_ref), result.map(|_| super::held(only(items)));
+        |result, items| result.as_ref().map_or(&[], std::slice::from_ref),
+        result.map(|_| super::held(only(items)));
 }
 
 #[inline(always)]

@@ -1,4 +1,5 @@
-//! What checkpointed code needs in order to run a second time: its state, what it reads, and the answers of its effects.
+//! What checkpointed code needs in order to run a second time: its state, what it reads, and the answers of
+//! its effects.
 
 mod context;
 mod journal;

@@ -7,8 +7,8 @@ use crate::simd::Lanes;
 use crate::tangent::{Directions, Real};
 use crate::tape::Tape;
 
-/// Declares a trait for the rows with these operands, and the rule of their methods. Each operand after the first
-/// has a type and a loan.
+/// Declares a trait for the rows with these operands, and the rule of their methods. Each operand after the
+/// first has a type and a loan.
 macro_rules! methods {
     ($function:ident, $rule:ident, $count:literal: $first:ident $(, $operand:ident: $kind:ident)*) => {
         pub trait $function {

@@ -96,7 +96,8 @@ macro_rules! float_binary {
                     partials.record(mode, tape, Op::ROW, wanted);
                     return Done(Some(y));
                 }
-                Partials::replay(mode, tape, Op::ROW, wanted).pull_back::<$float, _>(Op::ROW, cast(seed), [a.write(), b.write()]);
+                let partials = Partials::replay(mode, tape, Op::ROW, wanted);
+                partials.pull_back::<$float, _>(Op::ROW, cast(seed), [a.write(), b.write()]);
                 Done(None)
             }
 
@@ -117,7 +118,8 @@ macro_rules! float_binary {
                 _: impl Lanes,
                 tape: &mut Tape,
                 args: (Option<Self>, Option<$b>),
-                ((a_tan, b_tan), adjoints, adjoint_tangents): SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                ((a_tan, b_tan), adjoints, adjoint_tangents):
+                    SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
                 seed: SecondSeed<$float>,
             ) -> SecondSwept<$float> {
                 let wanted = |at| mode.is_active(at);
@@ -201,7 +203,8 @@ macro_rules! float_assign {
                 _: impl Lanes,
                 tape: &mut Tape,
                 args: (Option<&mut Self>, Option<$b>),
-                ((a_tan, b_tan), adjoints, adjoint_tangents): SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                ((a_tan, b_tan), adjoints, adjoint_tangents):
+                    SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
                 _: SecondSeed<()>,
             ) -> SecondSwept<()> {
                 let wanted = |at| at == 0 || mode.is_active(at);
@@ -215,7 +218,8 @@ macro_rules! float_assign {
                     curvature.record(tape, Op::Binary::ROW, wanted);
                     return Done(Some(((), ())));
                 }
-                let (mut a_adj, mut a_adj_tan) = (adjoints.0.write(), adjoint_tangents.0.write());
+                let mut a_adj = adjoints.0.write();
+                let mut a_adj_tan = adjoint_tangents.0.write();
                 let seed = |adjoint: &mut Option<&mut $float>| adjoint.as_deref_mut().map_or_else(zero, take);
                 Curvature::replay(tape, Op::Binary::ROW, wanted).pull_back::<$float>(
                     Op::Binary::ROW,
@@ -254,7 +258,8 @@ macro_rules! float_negation {
                 if mode.records() {
                     return Done(args.0.map(|a| <$float as Math>::__neg(scalar(&a))));
                 }
-                Partials::replay(mode, tape, table::neg::ROW, |_| true).pull_back::<$float, _>(table::neg::ROW, cast(seed), [a.write()]);
+                let partials = Partials::replay(mode, tape, table::neg::ROW, |_| true);
+                partials.pull_back::<$float, _>(table::neg::ROW, cast(seed), [a.write()]);
                 Done(None)
             }
 
@@ -276,14 +281,18 @@ macro_rules! float_negation {
                 lanes: impl Lanes,
                 tape: &mut Tape,
                 args: (Option<Self>, Option<()>),
-                (tangents, adjoints, adjoint_tangents): SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
+                (tangents, adjoints, adjoint_tangents):
+                    SecondLoans<(Self::LeftLoan<'_, One>, Self::RightLoan<'_, One>)>,
                 seed: SecondSeed<$float>,
             ) -> SecondSwept<$float> {
                 if let Some(a) = args.0.filter(|_| mode.records()) {
-                    return Done(Some(<Self as Operator<op::Neg, ()>>::__jvp(lanes, One, (a, ()), tangents).0));
+                    let Done(both) = <Self as Operator<op::Neg, ()>>::__jvp(lanes, One, (a, ()), tangents);
+                    return Done(Some(both));
                 }
                 for (loans, seed) in [(adjoints, seed.0), (adjoint_tangents, seed.1)] {
-                    <Self as Operator<op::Neg, ()>>::__sweep(mode, lanes, One, tape, (None, None), loans, seed);
+                    <Self as Operator<op::Neg, ()>>::__sweep(
+                        mode, lanes, One, tape, (None, None), loans, seed,
+                    );
                 }
                 Done(None)
             }

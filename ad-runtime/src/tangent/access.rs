@@ -8,7 +8,8 @@ use crate::buffers::{Buffer, reserve};
 /// Stands for the name of a field or a variant in [`Part`]. A tuple's fields are their positions.
 pub const fn name(text: &str) -> u64 {
     // FNV-1a. A collision is two impls of one trait, so it cannot go unnoticed.
-    let (mut hash, mut at) = (0xcbf2_9ce4_8422_2325_u64, 0);
+    let mut hash = 0xcbf2_9ce4_8422_2325_u64;
+    let mut at = 0;
     while at < text.len() {
         hash = (hash ^ text.as_bytes()[at] as u64).wrapping_mul(0x100_0000_01b3);
         at += 1;
@@ -20,7 +21,8 @@ pub const fn name(text: &str) -> u64 {
 /// it names one. `Field` is a parameter because an associated type could not be private.
 #[diagnostic::on_unimplemented(
     message = "the derivative of this field cannot be found in `{Self}`",
-    note = "name the field on the `#[derive(Differentiable)]` type that declares it, not through `Deref` or a renamed variant"
+    note = "name the field on the `#[derive(Differentiable)]` type that declares it, not through `Deref` or \
+            a renamed variant"
 )]
 pub trait Part<const VARIANT: u64, const FIELD: u64, Field> {
     fn part(&self) -> Option<&Field>;
@@ -241,7 +243,8 @@ pub fn rescale<S: Windows + ?Sized>(shadow: &mut S, scale: f64) {
 
 /// The sum of a sequence's elements: the adjoint of `[x; n]` and `vec![x; n]`.
 pub fn sum_items<S: Items, Sum: Shadow>(mut items: S) -> Sum {
-    let (mut sum, mut at) = (S::Item::shapeless(), 0);
+    let mut sum = S::Item::shapeless();
+    let mut at = 0;
     // An inert shadow has an element at every index.
     while size_of::<S::Item>() > 0 && items.item(at).is_some() {
         sum.add_shadow(items.item_mut(at).taken());
@@ -252,7 +255,8 @@ pub fn sum_items<S: Items, Sum: Shadow>(mut items: S) -> Sum {
 
 /// The tangent of `[x; n]` and `vec![x; n]`.
 pub fn repeat_item<S: Items + Shadow>(item: impl Shadow, count: usize) -> S {
-    let (mut items, item) = (S::shapeless(), cast::<_, S::Item>(item));
+    let mut items = S::shapeless();
+    let item = cast::<_, S::Item>(item);
     (0..count).rev().for_each(|at| items.item_mut(at).clone_from(&item));
     items
 }

@@ -193,9 +193,15 @@ constants! {
     [T: ?Sized] std::marker::PhantomData<T> => Zero { saved!(|_marker, _| (), Self); }
     [] bool => Zero { saved!(|holds, log| log.write(u64::from(*holds)), log.read() != 0); }
 }
-constants!({ saved!(|n, log| log.write(*n as u64), log.read() as Self); } for u8, u16, u32, usize, i8, i16, i32, i64, isize);
+constants! {
+    { saved!(|n, log| log.write(*n as u64), log.read() as Self); }
+    for u8, u16, u32, usize, i8, i16, i32, i64, isize
+}
 constants!({ saved!(|n, log| log.write(*n), log.read()); } for u64);
-constants!({ saved!(|it, log| log.save_clone(it), log.restore_clone()); } for u128, i128, char, String, std::cmp::Ordering, std::ops::Range<usize>);
+constants! {
+    { saved!(|it, log| log.save_clone(it), log.restore_clone()); }
+    for u128, i128, char, String, std::cmp::Ordering, std::ops::Range<usize>
+}
 constants!({} for &str, std::convert::Infallible, std::fmt::Error, std::io::Error);
 constants!({} for Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
 constants!({} for std::num::ParseFloatError, std::num::ParseIntError, ndarray::ShapeError);

@@ -42,7 +42,8 @@ use crate::tape::Log;
     message = "`{Self}` takes part in a derivative, but is not `Differentiable`",
     label = "this has to carry derivatives",
     note = "put `#[derive(Differentiable)]` on a type of your own",
-    note = "to keep it constant, leave a parameter out of `#[autodiff(wrt(..))]`, or mark a field `#[autodiff(skip)]` if no differentiated value is stored in it"
+    note = "to keep it constant, leave a parameter out of `#[autodiff(wrt(..))]`, or mark a field \
+            `#[autodiff(skip)]` if no differentiated value is stored in it"
 )]
 pub trait Differentiable {
     /// The type of its tangents and gradients.

@@ -93,8 +93,10 @@ impl<S: Masked> Live<S, 1> {
     ) -> Spread<S> {
         macro_rules! add {
             ($($vector:literal)*) => {$(if $vector < COUNT {
-                let (first, len) = (first.wrapping_add($vector * WIDTH), shadow.floats().map_or(0, <[f64]>::len));
-                match shadow.floats_mut(0, len).and_then(|floats| floats.get_mut(first..)?.first_chunk_mut()) {
+                let first = first.wrapping_add($vector * WIDTH);
+                let len = shadow.floats().map_or(0, <[f64]>::len);
+                let floats = shadow.floats_mut(0, len);
+                match floats.and_then(|floats| floats.get_mut(first..)?.first_chunk_mut()) {
                     Some(floats) => *floats = (self.floats([*floats]) + vectors[$vector]).each()[0],
                     None => {
                         cold_path();

@@ -125,7 +125,8 @@ pub(crate) fn check_layout<T: Shaped + ?Sized>(value: &T, seed: &T::Tangent) {
     if let Some(Misfit { difference: Difference::Patterns | Difference::Shapes(_), .. }) = value.misfit(seed)
     {
         panic!(
-            "the function changed the pattern or the shape of a `&mut` parameter, so its seed does not fit; return a new tensor instead"
+            "the function changed the pattern or the shape of a `&mut` parameter, so its seed does not fit; \
+             return a new tensor instead"
         );
     }
 }

@@ -5,7 +5,9 @@ use crate::tape::Log;
 
 macro_rules! all_inert {
     ($flag:ident:) => { Yes };
-    ($flag:ident: $first:ident $($rest:ident)*) => { <$first::$flag as Flag>::And<all_inert!($flag: $($rest)*)> };
+    ($flag:ident: $first:ident $($rest:ident)*) => {
+        <$first::$flag as Flag>::And<all_inert!($flag: $($rest)*)>
+    };
 }
 macro_rules! tuples {
     ([$($done:tt)*]) => {};

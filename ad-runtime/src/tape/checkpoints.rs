@@ -226,7 +226,8 @@ mod tests {
         (0..steps).for_each(|step| run(&mut plan, &mut tape, step));
         tape.keep(plan);
 
-        let (mut plan, mut repeated) = (tape.resume(), 0);
+        let mut plan = tape.resume();
+        let mut repeated = 0;
         for step in (0..steps).rev() {
             let (first, state) = plan.rewind(&mut tape, step).unwrap();
             assert_eq!(state.read(), first as u64);

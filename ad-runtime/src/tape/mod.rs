@@ -208,7 +208,9 @@ primitives! {
 }
 
 macro_rules! composites {
-    ($([$($generics:tt)*] $composite:ty: |$this:ident| $parts:expr, |$popped:pat_param| -> $as:ty $whole:block)*) => {$(
+    ($(
+        [$($generics:tt)*] $composite:ty: |$this:ident| $parts:expr, |$popped:pat_param| -> $as:ty $whole:block
+    )*) => {$(
         impl<$($generics)*> Taped for $composite {
             #[inline(always)]
             fn push_on(self, tape: &mut Tape) {

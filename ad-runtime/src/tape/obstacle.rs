@@ -26,16 +26,19 @@ impl fmt::Display for Obstacle {
             Self::State(ty) => write!(f, "it changes or takes a `{ty}`, which cannot be saved; {SAVEABLE}"),
             Self::Context(ty) => write!(
                 f,
-                "it reads a `{ty}`, which does not last until the reverse sweep and cannot be saved; {SAVEABLE}"
+                "it reads a `{ty}`, which does not last until the reverse sweep and cannot be saved; \
+                 {SAVEABLE}"
             ),
             Self::Answer(ty) => write!(
                 f,
-                "code in it that may have an effect, and so runs only once, gives a `{ty}`, which cannot be saved; \
+                "code in it that may have an effect, and so runs only once, gives a `{ty}`, which cannot be \
+                 saved; \
                  {SAVEABLE}"
             ),
             Self::LargeChange(ty) => write!(
                 f,
-                "a closure, or code that runs only once, changes a `{ty}` that is too large to save each time; \
+                "a closure, or code that runs only once, changes a `{ty}` that is too large to save each \
+                 time; \
                  change it by indexing in the loop itself"
             ),
             Self::Iterator(ty) => write!(
@@ -52,7 +55,8 @@ impl fmt::Display for Obstacle {
                  use the constant here, and pass on the numbers that it gives",
             ),
             Self::ClosureTangent => f.write_str(
-                "in second order, it uses a parameter of a closure around it; copy that into a variable first",
+                "in second order, it uses a parameter of a closure around it; copy that into a variable \
+                 first",
             ),
             Self::AnswerOnThread => f.write_str(
                 "code in a parallel loop in it that runs only once gives something other than numbers",

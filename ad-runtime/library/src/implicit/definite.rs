@@ -28,7 +28,8 @@ pub fn cholesky(a: &[f64]) -> Result<Vec<f64>, Error> {
                 let mut rest = -a[i * n + j];
                 // The entry being solved for is still zero, so the last term leaves it out.
                 for k in 0..j + 1 {
-                    let (ik, jk) = (i * n + k, j * n + k);
+                    let ik = i * n + k;
+                    let jk = j * n + k;
                     rest += l[ik] * l[jk] - (step[ik] * constant[jk] + constant[ik] * step[jk]);
                 }
                 let copies = if i == j { 2.0 } else { 1.0 };
@@ -102,8 +103,8 @@ fn factor(a: &[f64], n: usize) -> Result<Vec<f64>, Error> {
     Ok(l)
 }
 
-/// A lower bound on the norm of the inverse of `a`, once that is scaled to a diagonal of ones, by two steps of
-/// inverse iteration. No pivot need be small for it to be large.
+/// A lower bound on the norm of the inverse of `a`, once that is scaled to a diagonal of ones, by two steps
+/// of inverse iteration. No pivot need be small for it to be large.
 fn inverse_norm(a: &[f64], l: &[f64], n: usize) -> f64 {
     let scales: Vec<f64> = a.iter().step_by(n + 1).map(|diagonal| diagonal.sqrt()).collect();
     // Irregular, so that no simple null vector is orthogonal to it.

@@ -24,7 +24,8 @@ pub enum Error {
         /// What holds such a number.
         what: &'static str,
     },
-    /// The matrix, or the system's Jacobian, is singular to working precision, or the solution lies on a kink.
+    /// The matrix, or the system's Jacobian, is singular to working precision, or the solution lies on a
+    /// kink.
     Singular,
     /// The matrix is not positive definite to working precision.
     #[non_exhaustive]

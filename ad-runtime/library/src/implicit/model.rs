@@ -1,8 +1,8 @@
 //! The linear model of a system's residual at a point, and whether the residual's values bear it out.
 //!
 //! A derivative of the solution is as good as this model. The model is false if `evaluate` hides some of its
-//! slope from forward mode. It holds at no distance that rounding leaves visible if the root is repeated, or lies
-//! on a kink.
+//! slope from forward mode. It holds at no distance that rounding leaves visible if the root is repeated, or
+//! lies on a kink.
 
 use super::error::{Error, check_finite};
 use super::lu::{Lu, largest_magnitude};
@@ -13,8 +13,9 @@ const SHARES: [f64; 13] = [1e-7, 1e-5, 1e-9, 1e-3, 1e-11, 1e-6, 1e-8, 1e-4, 1e-1
 /// A second step of this share keeps rounding from passing a test by chance.
 const SECOND_STEP: f64 = 0.618_033_988_749_894_9;
 
-/// The shares by which the residual's mean slope over a step may differ from the model's, and its slopes on the
-/// two sides from that mean. Together they leave the Jacobian an error of about their product from rounding.
+/// The shares by which the residual's mean slope over a step may differ from the model's, and its slopes on
+/// the two sides from that mean. Together they leave the Jacobian an error of about their product from
+/// rounding.
 const MOST_MISS: f64 = 1e-3;
 const MOST_BEND: f64 = 3e-2;
 

@@ -170,7 +170,8 @@ impl<'a, S: System> Problem<'a, S> {
 
     fn jacobian(&self, x: &[f64]) -> Vec<f64> {
         let n = x.len();
-        let (system_tan, mut x_tan) = (self.system.zero_tangent(), vec![0.0; n]);
+        let system_tan = self.system.zero_tangent();
+        let mut x_tan = vec![0.0; n];
         let mut jacobian = vec![0.0; n * n];
         for j in 0..n {
             x_tan[j] = 1.0;

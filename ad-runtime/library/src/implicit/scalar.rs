@@ -84,8 +84,10 @@ fn probes(x: f64, low: f64, high: f64) -> Vec<(f64, f64)> {
 
 /// The slope at `root` of the parabola through the three samples, if that is nearly straight.
 fn agreed_slope(root: Sample, a: Sample, b: Sample) -> Option<f64> {
-    let (to_a, to_b) = (a.x - root.x, b.x - root.x);
-    let (slope_a, slope_b) = ((a.y - root.y) / to_a, (b.y - root.y) / to_b);
+    let to_a = a.x - root.x;
+    let to_b = b.x - root.x;
+    let slope_a = (a.y - root.y) / to_a;
+    let slope_b = (b.y - root.y) / to_b;
     let slope = slope_a + to_a / (to_a - to_b) * (slope_b - slope_a);
     (slope.is_finite() && (slope_a - slope_b).abs() < AGREEMENT * slope.abs()).then_some(slope)
 }

@@ -47,7 +47,8 @@ pub trait System: Differentiable {
 /// # Errors
 ///
 /// [`Error::WrongShape`] unless there are as many values as unknowns, [`Error::NotFinite`],
-/// [`Error::NoConvergence`], [`Error::WrongSlope`], and [`Error::Singular`] if the Jacobian is, at the root or on the way.
+/// [`Error::NoConvergence`], [`Error::WrongSlope`], and [`Error::Singular`] if the Jacobian is, at the root
+/// or on the way.
 #[autodiff(crate = crate, __only(), hessian, wrt(system, start))]
 pub fn system_root<S: System>(system: &S, start: &[f64], limits: Limits) -> Result<Vec<f64>, Error> {
     solution(system, stop_gradient(start), limits, Seek::Root)

@@ -62,7 +62,8 @@ impl<F: Evaluate, R, const HAS_HESSIAN: bool> Problem<F, R, HAS_HESSIAN> {
     }
 
     fn at(&self, point: &[f64], part: Part) -> Result<Matrix, Error> {
-        let (wanted, given) = (self.start.len(), point.len());
+        let wanted = self.start.len();
+        let given = point.len();
         if given != wanted {
             let text = format!("the function's parameters have {wanted} floats, but the point has {given}");
             return Err(ArgminError::InvalidParameter { text }.into());

@@ -6,8 +6,8 @@ use std::cell::Cell;
 #[derive(Clone, Copy)]
 pub(super) enum Refusal {
     None,
-    /// Each rank chooses its own mode and number of passes, and the two modes would sum different blocks of the
-    /// ranks' whole Jacobian.
+    /// Each rank chooses its own mode and number of passes, and the two modes would sum different blocks of
+    /// the ranks' whole Jacobian.
     Jacobian,
     /// See Note [Every rank takes part].
     Provisional,
@@ -31,7 +31,8 @@ impl Alone {
         Self { outer: REFUSAL.replace(Refusal::Jacobian) }
     }
 
-    /// For a body with provisional seeds. It is `None` if MPI is running, so that a callee could reach another rank.
+    /// For a body with provisional seeds. It is `None` if MPI is running, so that a callee could reach
+    /// another rank.
     pub fn before_mpi() -> Option<Self> {
         (!mpi::environment::is_initialized()).then(|| Self { outer: REFUSAL.replace(Refusal::Provisional) })
     }

@@ -71,7 +71,8 @@ pub(super) fn exchange<T: Flatten>(ranks: &Ranks, collective: Collective, phase:
 
 fn communicate(ranks: &Ranks, collective: Collective, mut own: Vec<f64>) -> Vec<f64> {
     let process = |root: usize| ranks.communicator.process_at_rank(root as mpi::Rank);
-    let (mut total, sum) = (vec![0.0; own.len()], SystemOperation::sum());
+    let mut total = vec![0.0; own.len()];
+    let sum = SystemOperation::sum();
     match collective {
         // Empty vectors share an address, which MPI takes for aliasing.
         _ if own.is_empty() => {}

@@ -7,9 +7,10 @@
 // seed, and yet needs the seeds of the others. So these rules run on zero seeds and tangents, which the
 // option `__collective` asks for.
 //
-// Nor may a seed be provisional. A fused loop may run its calls with the seed 1 and scale what they give, but each
-// rank would scale the others' seeds by its own factor. The compiler cannot see what a callee calls, so a body with
-// such a loop asks when it starts: once the program has initialised MPI, it runs its two sweeps apart.
+// Nor may a seed be provisional. A fused loop may run its calls with the seed 1 and scale what they give, but
+// each rank would scale the others' seeds by its own factor. The compiler cannot see what a callee calls, so
+// a body with such a loop asks when it starts: once the program has initialised MPI, it runs its two sweeps
+// apart.
 
 mod alone;
 mod exchange;

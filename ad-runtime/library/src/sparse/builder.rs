@@ -87,7 +87,8 @@ impl<T: Element, L: Layout, const RANK: usize> Builder<T, L, RANK> {
     /// Files what was pushed since the last call under these coordinates of the upper levels.
     #[inline(always)]
     pub fn close(&mut self, upper: &[usize]) {
-        let (start, end) = (self.closed, self.coordinates.len());
+        let start = self.closed;
+        let end = self.coordinates.len();
         if start == end {
             return;
         }
@@ -120,7 +121,8 @@ impl<T: Element, L: Layout, const RANK: usize> Builder<T, L, RANK> {
     /// it may also be in the last block.
     pub(super) fn append(&mut self, index: [usize; RANK], is_new_block: bool) -> &mut T {
         let (index, offset) = self.upper.split(index);
-        let (coordinates, block_len) = (by_level::<L, RANK>(index), self.upper.block_len());
+        let coordinates = by_level::<L, RANK>(index);
+        let block_len = self.upper.block_len();
         if is_new_block {
             self.coordinates.push(coordinates[RANK - 1] as u32);
             self.values.resize(self.values.len() + block_len, T::default());

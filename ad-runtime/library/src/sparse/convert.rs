@@ -41,7 +41,9 @@ impl Reordered<2> {
         let mut positions = vec![0; source.shape[outer] + 2];
         each_index(source, |index| positions[index[outer] + 2] += 1);
         (1..positions.len()).for_each(|at| positions[at] += positions[at - 1]);
-        let (mut coordinates, mut origins, mut origin) = (vec![0; source.nnz()], vec![0; source.nnz()], 0);
+        let mut coordinates = vec![0; source.nnz()];
+        let mut origins = vec![0; source.nnz()];
+        let mut origin = 0;
         each_index(source, |index| {
             let next: &mut u32 = &mut positions[index[outer] + 1];
             (coordinates[*next as usize], origins[*next as usize]) = (index[inner] as u32, narrow(origin));

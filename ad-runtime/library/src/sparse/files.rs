@@ -53,7 +53,8 @@ pub fn read_tns<const RANK: usize>(path: impl AsRef<Path>) -> Result<Csf<f64, RA
         if let Some(banner) = lines(text).take_while(|line| !line.has_data()).find(Line::is_banner) {
             return banner.refuse("this is a Matrix Market file; use `read_matrix_market`");
         }
-        let (mut shape, mut entries) = ([0; RANK], Vec::new());
+        let mut shape = [0; RANK];
+        let mut entries = Vec::new();
         for line in lines(text).filter(Line::has_data) {
             let (index, value) = line.entry([LIMIT; RANK], true)?;
             shape = std::array::from_fn(|at| shape[at].max(index[at] + 1));
@@ -192,7 +193,8 @@ impl<'a> Line<'a> {
         has_value: bool,
     ) -> Result<([usize; RANK], f64), Error> {
         let meaning = || format!("{RANK} coordinates and {} value", if has_value { "a" } else { "no" });
-        let (mut fields, mut index) = (self.fields(RANK + usize::from(has_value), meaning)?, [0; RANK]);
+        let mut fields = self.fields(RANK + usize::from(has_value), meaning)?;
+        let mut index = [0; RANK];
         for ((coordinate, len), field) in index.iter_mut().zip(shape).zip(&mut fields) {
             *coordinate = match self.whole(field)? {
                 0 => return self.refuse("a coordinate is 0, but this format counts from 1"),
@@ -266,14 +268,17 @@ impl Banner {
 fn parse_matrix_market(text: &str) -> Result<Csr<f64>, Error> {
     let mut lines = lines(text);
     let first = lines.next().ok_or_else(|| Error::at(1, "the file is empty"))?;
-    let (banner, mut lines) = (Banner::read(first)?, lines.filter(Line::has_data));
+    let banner = Banner::read(first)?;
+    let mut lines = lines.filter(Line::has_data);
     let size_line =
         lines.next().ok_or_else(|| Error::at(first.number, "no line of sizes follows the banner"))?;
     let (shape @ [rows, columns], count) = banner.sizes(size_line)?;
 
     let top = |column| banner.mirror.map_or(0, |factor| column + usize::from(factor < 0.0));
     let mut cells = (0..columns).flat_map(|column| (top(column)..rows).map(move |row| [row, column]));
-    let (mut entries, mut found, mut is_lower) = (Vec::new(), 0, None);
+    let mut entries = Vec::new();
+    let mut found = 0;
+    let mut is_lower = None;
     for line in lines {
         if found == count {
             return line.refuse(format!(

@@ -166,13 +166,15 @@ impl<const RANK: usize> Pattern<RANK> {
 
     /// Adds an absent entry, with the rest of its block, and returns the positions of their values.
     pub(super) fn insert(&mut self, index: [usize; RANK]) -> Range<usize> {
-        let ((index, _), mut parent, mut is_new) = (self.split(index), 0..1, false);
+        let (index, _) = self.split(index);
+        let mut parent = 0..1;
+        let mut is_new = false;
         for level in &mut self.levels {
             if is_new && level.kind != Kind::Singleton {
                 level.positions.insert(parent.start, level.positions[parent.start]);
             }
-            let (coordinate, found) =
-                (index[level.dimension], level.find(parent.clone(), index[level.dimension]));
+            let coordinate = index[level.dimension];
+            let found = level.find(parent.clone(), index[level.dimension]);
             is_new = found.is_empty() || level.kind == Kind::Repeated;
             if is_new {
                 level.coordinates.insert(found.start, narrow(coordinate));
@@ -187,7 +189,9 @@ impl<const RANK: usize> Pattern<RANK> {
 
     /// The index of each entry, in the order of the values.
     pub fn indices(&self) -> impl ExactSizeIterator<Item = [usize; RANK]> {
-        let (block, block_len, mut parents) = (self.block(), self.block_len(), [0; RANK]);
+        let block = self.block();
+        let block_len = self.block_len();
+        let mut parents = [0; RANK];
         (0..self.nnz()).map(move |position| {
             let (mut at, mut offset) =
                 if block_len == 1 { (position, 0) } else { (position / block_len, position % block_len) };

@@ -94,7 +94,8 @@ pub fn ttv<T: Float + Element>(t: &Csf<T, 3>, x: &[T]) -> Dcsr<T> {
     y
 }
 
-/// A matricised tensor times a Khatri-Rao product: the sum of `t[i, j, k] · b[j, r] · c[k, r]` over `j` and `k`.
+/// A matricised tensor times a Khatri-Rao product: the sum of `t[i, j, k] · b[j, r] · c[k, r]` over `j` and
+/// `k`.
 #[autodiff(crate = crate)]
 #[sparse_kernel]
 pub fn mttkrp<T: Float + Element>(t: &Csf<T, 3>, b: &Array2<T>, c: &Array2<T>) -> Array2<T> {

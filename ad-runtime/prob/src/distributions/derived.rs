@@ -114,7 +114,9 @@ fn is_between(x: &impl ToValue, low: f64, high: f64) -> bool {
 }
 
 macro_rules! narrowed {
-    ($($name:ident where [$($bounds:tt)*] adds |$whole:ident, $low:ident, $high:ident| $normaliser:expr;)*) => {$(
+    ($(
+        $name:ident where [$($bounds:tt)*] adds |$whole:ident, $low:ident, $high:ident| $normaliser:expr;
+    )*) => {$(
         #[autodiff(crate = crate, __only(), reverse)]
         impl<D> $name<D> {
             /// The ends may be infinite or sampled.
@@ -141,7 +143,9 @@ macro_rules! narrowed {
                 (f64::max(self.low, own_low), f64::min(self.high, own_high))
             }
 
-            fn __by_gaps(&self, x: &Self::Value, below: &Self::Value, above: &Self::Value, low: f64, high: f64) -> f64 {
+            fn __by_gaps(
+                &self, x: &Self::Value, below: &Self::Value, above: &Self::Value, low: f64, high: f64,
+            ) -> f64 {
                 let density: f64 = self.whole.__by_gaps(x, below, above, low, high);
                 let ($whole, $low, $high): (&D, f64, f64) = (&self.whole, self.low, self.high);
                 let normaliser: f64 = $normaliser;
@@ -188,7 +192,8 @@ fn least_where(low: f64, high: f64, holds: impl Fn(f64) -> bool) -> f64 {
 impl<D: Distribution + Tails> Distribution for Truncated<D> {
     /// Inverts the smaller tail, so an interval far out in it costs no more than any other.
     fn draw(&self, rng: &mut dyn Rng) -> Option<D::Value> {
-        let (whole, from) = (&self.whole, before(self.low, D::Value::IS_DISCRETE));
+        let whole = &self.whole;
+        let from = before(self.low, D::Value::IS_DISCRETE);
         let upper = tail(whole, from, false) > -std::f64::consts::LN_2;
         let share = rng.sample::<f64, _>(Open01).ln() - truncation(whole, self.low, self.high);
         let target = log_sum_exp(&[tail(whole, if upper { self.high } else { from }, upper), share]);
@@ -264,7 +269,8 @@ macro_rules! repeated {
             type Value = Vec<f64>;
 
             fn log_density(&self, x: &Vec<f64>) -> f64 {
-                let mut total: f64 = if x.len() == self.len { $constant(stop_gradient(x)) } else { f64::NEG_INFINITY };
+                let mut total: f64 =
+                    if x.len() == self.len { $constant(stop_gradient(x)) } else { f64::NEG_INFINITY };
                 for element in x {
                     let score: f64 = self.each.log_density(element);
                     total += score;
@@ -276,7 +282,9 @@ macro_rules! repeated {
                 self.each.bounds()
             }
 
-            fn __by_gaps(&self, x: &Vec<f64>, below: &Vec<f64>, above: &Vec<f64>, low: f64, high: f64) -> f64 {
+            fn __by_gaps(
+                &self, x: &Vec<f64>, below: &Vec<f64>, above: &Vec<f64>, low: f64, high: f64,
+            ) -> f64 {
                 let mut total: f64 = $constant(stop_gradient(x));
                 for at in 0..x.len() {
                     let score: f64 = self.each.__by_gaps(&x[at], &below[at], &above[at], low, high);

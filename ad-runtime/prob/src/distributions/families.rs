@@ -166,7 +166,8 @@ impl Distribution for MultivariateNormal {
     }
 
     fn check(&self) -> Result<(), String> {
-        let ((mean, cov), family) = (&self.parameters, "MultivariateNormal");
+        let (mean, cov) = &self.parameters;
+        let family = "MultivariateNormal";
         let holds = is_covariance(cov, mean.len()) && is_factor(&cholesky(cov), mean.len());
         check_mean(family, mean)?;
         require(holds, family, "cov", "symmetric, positive definite and as large as `mean`", cov)
@@ -188,7 +189,8 @@ impl Distribution for MultivariateNormalCholesky {
     }
 
     fn check(&self) -> Result<(), String> {
-        let ((mean, chol), family) = (&self.parameters, "MultivariateNormalCholesky");
+        let (mean, chol) = &self.parameters;
+        let family = "MultivariateNormalCholesky";
         let rule = "a finite lower triangle with a positive diagonal, as large as `mean`";
         check_mean(family, mean)?;
         require(is_factor(chol, mean.len()), family, "chol", rule, chol)

@@ -25,7 +25,8 @@ const SERIES: [f64; 8] = [
 /// The sum of `SERIES[k] · weight(n) / zⁿ`, where `n` is the order.
 #[inline]
 fn series(z: f64, weight: impl Fn(f64) -> f64) -> f64 {
-    let (step, terms) = ((z * z).recip(), SERIES.iter().enumerate().rev());
+    let step = (z * z).recip();
+    let terms = SERIES.iter().enumerate().rev();
     terms.fold(0.0, |sum, (k, coefficient)| (sum + coefficient * weight(2.0 * (k + 1) as f64)) * step)
 }
 
@@ -91,7 +92,10 @@ fn times_ln(factor: f64, x: f64) -> f64 {
 
 /// Each row is a function, and its partial derivative by each argument.
 macro_rules! kernels {
-    ($($(#[$doc:meta])* $name:ident($($input:ident),*) = $value:expr, $rule:ident = [$($partial:expr),*];)*) => {$(
+    ($(
+        $(#[$doc:meta])*
+        $name:ident($($input:ident),*) = $value:expr, $rule:ident = [$($partial:expr),*];
+    )*) => {$(
         $(#[$doc])*
         #[autodiff(crate = crate, __only(), vjp = $rule)]
         #[inline]
@@ -110,7 +114,8 @@ macro_rules! kernels {
 
 kernels! {
     /// `z ln z - z - ln Γ(z)`.
-    stirling(z) = if z < LARGE { z * z.ln() - z - ln_gamma(z) } else { 0.5 * z.ln() - HALF_LN_TAU - stirling_error(z) },
+    stirling(z) =
+        if z < LARGE { z * z.ln() - z - ln_gamma(z) } else { 0.5 * z.ln() - HALF_LN_TAU - stirling_error(z) },
         stirling_vjp = [stirling_slope(z)];
 
     /// `k ln(k / mean) + mean - k`.
@@ -136,8 +141,8 @@ kernels! {
         times_ln(a - 1.0, x) + times_ln(b - 1.0, 1.0 - x) + a * (b / a).ln_1p() + b * (a / b).ln_1p()
     }, beta_vjp = [over(a - 1.0, x) - over(b - 1.0, 1.0 - x), beta_logs(x, a, b)[0], beta_logs(x, a, b)[1]];
 
-    /// The log density of the logarithm `u` of a gamma variable, less `stirling(shape)`. `x` only saves taking
-    /// `exp(u)` again, and has no slope.
+    /// The log density of the logarithm `u` of a gamma variable, less `stirling(shape)`. `x` only saves
+    /// taking `exp(u)` again, and has no slope.
     log_gamma_kernel(u, x, shape, rate) = log_gamma(u, rate * x, shape, rate)[0], log_gamma_vjp = [
         shape - times_exp(rate, u, rate * x),
         0.0,
@@ -169,19 +174,23 @@ kernels! {
     student_kernel(z, df) = -0.5 * (df + 1.0) * ln_1p_square(z, df),
         student_vjp = [-(df + 1.0) / (df / z + z), {
             let share = (1.0 + df / z / z).recip();
-            let curve = if share < 0.5 { ln_ratio_less_excess(1.0 - share, -share) } else { share - ln_1p_square(z, df) };
+            let curve =
+                if share < 0.5 { ln_ratio_less_excess(1.0 - share, -share) } else { share - ln_1p_square(z, df) };
             0.5 * (curve + share / df)
         }];
 
     /// The log density of Student's t at 0.
-    student_normaliser(df) = 0.5 * ((df + 1.0) * df.recip().ln_1p() - 1.0) - rise(0.5 * df, 0.5) - HALF_LN_TAU,
+    student_normaliser(df) =
+        0.5 * ((df + 1.0) * df.recip().ln_1p() - 1.0) - rise(0.5 * df, 0.5) - HALF_LN_TAU,
         student_normaliser_vjp =
             [0.5 * (ln_ratio_less_excess(1.0 + df.recip(), df.recip()) - rise_slope(0.5 * df, 0.5))];
 
     /// The negative binomial log mass less `poisson_peak(k)`. The count has no slope.
     negative_binomial_kernel(k, mean, phi) = {
-        let (ratio, excess) = ((k + phi) / (mean + phi), (k - mean) / (mean + phi));
-        let count = if k == 0.0 { 0.0 } else { k * ln_ratio(mean / k * ratio, -excess * (phi / k)) - rise(phi, k) };
+        let ratio = (k + phi) / (mean + phi);
+        let excess = (k - mean) / (mean + phi);
+        let count =
+            if k == 0.0 { 0.0 } else { k * ln_ratio(mean / k * ratio, -excess * (phi / k)) - rise(phi, k) };
         count + phi * ln_ratio(ratio, excess)
     }, negative_binomial_vjp = [
         0.0,

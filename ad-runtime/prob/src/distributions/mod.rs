@@ -72,7 +72,8 @@ pub trait Density {
 ///     type Value = f64;
 ///
 ///     fn log_density(&self, x: &Self::Value) -> f64 {
-///         if 0.0 < *x && *x <= 1.0 { self.index.ln() + (self.index - 1.0) * x.ln() } else { f64::NEG_INFINITY }
+///         let is_inside = 0.0 < *x && *x <= 1.0;
+///         if is_inside { self.index.ln() + (self.index - 1.0) * x.ln() } else { f64::NEG_INFINITY }
 ///     }
 ///
 ///     fn bounds(&self) -> (f64, f64) {

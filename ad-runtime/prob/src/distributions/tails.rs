@@ -51,8 +51,8 @@ fn terms(shape: f64) -> usize {
     if shape <= 1e8 { 100 + 10 * shape.sqrt() as usize } else { 0 }
 }
 
-/// A tail of the gamma distribution of rate 1: by its series on the left, and its continued fraction on the right.
-/// `ln_x` has the digits that `x` may have lost by underflow.
+/// A tail of the gamma distribution of rate 1: by its series on the left, and its continued fraction on the
+/// right. `ln_x` has the digits that `x` may have lost by underflow.
 #[autodiff(crate = crate, __only(), reverse)]
 fn gamma_tail(shape: f64, x: f64, ln_x: f64, upper: bool) -> f64 {
     if x == f64::INFINITY {
@@ -149,7 +149,8 @@ macro_rules! tails {
 tails! { x, upper;
     Normal { mean: f64, sd: f64 } => normal_tail(if upper { x - mean } else { mean - x } / sd);
     LogNormal { mu: f64, sigma: f64 } => normal_tail(if upper { x.ln() - mu } else { mu - x.ln() } / sigma);
-    StudentT { df: f64, loc: f64, scale: f64 } => student_tail(df, if upper { x - loc } else { loc - x } / scale);
+    StudentT { df: f64, loc: f64, scale: f64 } =>
+        student_tail(df, if upper { x - loc } else { loc - x } / scale);
     Cauchy { loc: f64, scale: f64 } => cauchy_tail(scale, if upper { x - loc } else { loc - x });
     HalfNormal { scale: f64 } =>
         gamma_tail(0.5, 0.5 * (x / scale) * (x / scale), 2.0 * (x.ln() - scale.ln()) - LN_2, upper);
@@ -169,7 +170,13 @@ tails! { x, upper;
     };
     Weibull { shape: f64, scale: f64 } => {
         let hazard = (x / scale).powf(shape);
-        if upper { -hazard } else if hazard < TINY { shape * (x.ln() - scale.ln()) } else { complement(-hazard) }
+        if upper {
+            -hazard
+        } else if hazard < TINY {
+            shape * (x.ln() - scale.ln())
+        } else {
+            complement(-hazard)
+        }
     };
     Binomial { n: usize, p: f64 } => beta_tail(x.floor() + 1.0, n as f64 - x.floor(), p, 1.0 - p, !upper);
     Poisson { rate: f64 } => gamma_tail(x.floor() + 1.0, rate, rate.ln(), !upper);

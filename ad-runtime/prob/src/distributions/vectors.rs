@@ -125,7 +125,8 @@ pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[Vec<f64>]) 
     if x.len() != mean.len() || !is_factor(chol, mean.len()) {
         return f64::NEG_INFINITY;
     }
-    let (mut z, mut score) = (vec![0.0; x.len()], 0.0);
+    let mut z = vec![0.0; x.len()];
+    let mut score = 0.0;
     for i in 0..x.len() {
         z[i] = (x[i] - mean[i] - (0..i).map(|k| chol[i][k] * z[k]).sum::<f64>()) / chol[i][i];
         score -= 0.5 * z[i] * z[i] + chol[i][i].ln() + 0.918_938_533_204_672_8;

@@ -59,8 +59,8 @@ fn create(path: &Path, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> 
 impl Draws {
     /// Writes `chain-1.csv` and so on into `directory`, which it creates, and gives their paths.
     ///
-    /// They are in CmdStan's format, in which indices count from 1. Beside each is a `chain-1_config.json`, which
-    /// CmdStanPy asks for. The files of a run that was written there before are removed.
+    /// They are in CmdStan's format, in which indices count from 1. Beside each is a `chain-1_config.json`,
+    /// which CmdStanPy asks for. The files of a run that was written there before are removed.
     pub fn write_csv(&self, directory: impl AsRef<Path>) -> io::Result<Vec<PathBuf>> {
         let directory = directory.as_ref();
         std::fs::create_dir_all(directory).map_err(in_file(directory))?;

@@ -82,7 +82,8 @@ fn normal_quantile(probability: f64) -> f64 {
 pub fn rank_normalised(chains: &Chains) -> Vec<Vec<f64>> {
     let mut order: Vec<_> = chains.iter().flatten().copied().zip(0..).collect::<Vec<(f64, usize)>>();
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut scores, mut below) = (vec![0.0; order.len()], 0.0);
+    let mut scores = vec![0.0; order.len()];
+    let mut below = 0.0;
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
         let rank = below + 0.5 * (ties.len() + 1) as f64;
         let score = normal_quantile((rank - 0.375) / (order.len() as f64 + 0.25));
@@ -96,7 +97,8 @@ pub fn rank_normalised(chains: &Chains) -> Vec<Vec<f64>> {
 fn variances(chains: &Chains) -> (f64, f64) {
     let over_chains =
         |statistic: fn(&[f64]) -> f64| chains.iter().map(|chain| statistic(chain)).collect::<Vec<_>>();
-    let (within, len) = (mean(&over_chains(variance)), chains[0].len() as f64);
+    let within = mean(&over_chains(variance));
+    let len = chains[0].len() as f64;
     (within, within * (len - 1.0) / len + variance(&over_chains(mean)))
 }
 
@@ -107,7 +109,8 @@ pub fn r_hat(halves: &Chains) -> f64 {
 
 /// The discrete Fourier transform, in place, given the first half of the roots of unity of its order.
 fn fourier(x: &mut [(f64, f64)], roots: &[(f64, f64)]) {
-    let (len, bits) = (x.len(), x.len().ilog2());
+    let len = x.len();
+    let bits = x.len().ilog2();
     for at in 0..len {
         let mirror = at.reverse_bits() >> (usize::BITS - bits);
         if at < mirror {
@@ -130,7 +133,8 @@ fn fourier(x: &mut [(f64, f64)], roots: &[(f64, f64)]) {
 
 /// The autocovariance at each lag, averaged over chains: the transform of their mean power spectrum.
 fn autocovariance(chains: &Chains) -> Vec<f64> {
-    let (len, size) = (chains[0].len(), (2 * chains[0].len()).next_power_of_two());
+    let len = chains[0].len();
+    let size = (2 * chains[0].len()).next_power_of_two();
     let roots: Vec<_> = (0..size / 2).map(|at| (TAU * at as f64 / size as f64).sin_cos()).collect();
     let mut power = vec![(0.0, 0.0); size];
     for chain in chains {
@@ -148,7 +152,8 @@ fn autocovariance(chains: &Chains) -> Vec<f64> {
 ///
 /// It is NaN for a constant, which may as well be a stuck chain as a certainty.
 pub fn effective_size(halves: &Chains) -> f64 {
-    let (len, (within, whole)) = (halves[0].len(), variances(halves));
+    let len = halves[0].len();
+    let (within, whole) = variances(halves);
     let total = (len * halves.len()) as f64;
     if is_constant(&halves.concat()) {
         return f64::NAN;
@@ -156,7 +161,9 @@ pub fn effective_size(halves: &Chains) -> f64 {
     let covariances = autocovariance(halves);
     let correlation = |lag: usize| if lag == 0 { 1.0 } else { 1.0 - (within - covariances[lag]) / whole };
     let pair = |lag: usize| correlation(lag) + correlation(lag + 1);
-    let (mut lag, mut sum, mut ceiling) = (0, 0.0, f64::INFINITY);
+    let mut lag = 0;
+    let mut sum = 0.0;
+    let mut ceiling = f64::INFINITY;
     while lag + 4 < len && pair(lag) > 0.0 {
         ceiling = ceiling.min(pair(lag));
         sum += ceiling;

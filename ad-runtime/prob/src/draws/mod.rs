@@ -215,15 +215,17 @@ impl Draws {
         self.chains.iter().map(|chain| chain.gradients).sum()
     }
 
-    /// Reasons to distrust the draws, a sentence each: divergences, signs of poor mixing, and draws that never
-    /// moved or are not finite.
+    /// Reasons to distrust the draws, a sentence each: divergences, signs of poor mixing, and draws that
+    /// never moved or are not finite.
     pub fn warnings(&self) -> Vec<String> {
-        let (total, divergences) = (self.transitions().count(), self.divergences());
+        let total = self.transitions().count();
+        let divergences = self.divergences();
         let cut_short = self.transitions().filter(|transition| transition.is_cut_short).count();
         let mut warnings = Vec::new();
         if divergences > 0 {
             warnings.push(format!(
-                "{divergences} of {total} draws diverged, so estimates may be biased; raise `target_accept`, or \
+                "{divergences} of {total} draws diverged, so estimates may be biased; raise \
+                 `target_accept`, or \
                  reparametrise the model"
             ));
         }

@@ -63,7 +63,8 @@ impl Panel {
     fn line(&self, chain: usize, opacity: f64, points: impl Iterator<Item = (f64, f64)>) -> String {
         let points = points.filter(|(_, y)| y.is_finite()).map(|point| self.place(point));
         let points: Vec<_> = points.map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
-        let (points, colour) = (points.join(" "), COLOURS[chain % COLOURS.len()]);
+        let points = points.join(" ");
+        let colour = COLOURS[chain % COLOURS.len()];
         format!(r#"<polyline points="{points}" fill="none" stroke="{colour}" stroke-opacity="{opacity}"/>"#)
             + "\n"
     }
@@ -129,14 +130,16 @@ impl Draws {
     }
 
     fn plot_row(&self, column: usize, top: f64) -> String {
-        let (chains, title) = (self.column(column), escaped(&self.addresses[column].to_string()));
+        let chains = self.column(column);
+        let title = escaped(&self.addresses[column].to_string());
         let mut svg =
             format!(r#"<text x="24" y="{}" font-size="13" font-weight="bold">{title}</text>"#, top - 8.0);
         let mut all = sorted(&chains);
         all.retain(|x| x.abs() < 1e300);
         let (Some(&low), Some(&high)) = (all.first(), all.last()) else { return svg };
         let margin = if low == high { 0.5 * low.abs().max(1.0) } else { 0.0 };
-        let (range, len) = ((low - margin, high + margin), chains[0].len() as f64);
+        let range = (low - margin, high + margin);
+        let len = chains[0].len() as f64;
 
         // Silverman's rule.
         let spread = ((quantile(&all, 0.75) - quantile(&all, 0.25)) / 1.34).min(variance(&all).sqrt());

@@ -1,7 +1,7 @@
 //! Reads what [`Draws::write_csv`] wrote. Every later release has to read every version written so far.
 //!
-//! Version 2 added the roles of the columns, `max_depth` and the results of adaptation, and has the columns in
-//! another order. They are found by name in both.
+//! Version 2 added the roles of the columns, `max_depth` and the results of adaptation, and has the columns
+//! in another order. They are found by name in both.
 
 use super::columns::{SAMPLER_COLUMNS, column_names, decode};
 use super::csv::{VERSION, VERSION_KEY, chain_path, in_file};
@@ -83,7 +83,8 @@ impl Comments<'_> {
     }
 }
 
-/// No name or number has a comma or a quotation mark in it, so those that other programs add are just trimmed.
+/// No name or number has a comma or a quotation mark in it, so those that other programs add are just
+/// trimmed.
 fn cells(row: &str) -> impl Iterator<Item = &str> {
     row.split(',').map(|cell| cell.trim().trim_matches('"'))
 }

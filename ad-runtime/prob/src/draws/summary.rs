@@ -92,14 +92,16 @@ impl Summary {
         let least = LEAST_SIZE_PER_CHAIN * chains as f64;
         let apart = worst(|row| row.r_hat, MOST_R_HAT).map(|(count, r_hat, address)| {
             format!(
-                "the chains have not mixed: R-hat is above {MOST_R_HAT} in {count} of {} columns, and {r_hat:.3} for \
+                "the chains have not mixed: R-hat is above {MOST_R_HAT} in {count} of {} columns, and \
+                 {r_hat:.3} for \
                  `{address}`",
                 self.0.len()
             )
         });
         let few = worst(|row| -row.ess_bulk.min(row.ess_tail), -least).map(|(count, size, address)| {
             format!(
-                "the effective sample size is below {least} in {count} of {} columns, and {size:.0} for `{address}`; \
+                "the effective sample size is below {least} in {count} of {} columns, and {size:.0} for \
+                 `{address}`; \
                  take more draws",
                 self.0.len()
             )

@@ -1,5 +1,6 @@
 //! The arithmetic of nuts-rs, less the limits that it has no settings for. It refuses a slope of zero when it
-//! looks for a step size, learns no scale from a constant slope, and keeps every scale between 1e-10 and 1e10.
+//! looks for a step size, learns no scale from a constant slope, and keeps every scale between 1e-10 and
+//! 1e10.
 
 use super::start::DEEPEST_START;
 use nuts_rs::{HasDims, Math};
@@ -31,8 +32,8 @@ fn next_variance(old: f64, draws: f64, slopes: f64) -> f64 {
         // Only draws that moved are counted, so its own steps are lost in rounding.
         return (100.0 * old).min(f64::MAX);
     }
-    // Where the slope hardly varies, as in an exponential tail, the ratio knows no bounds. So it grows only as
-    // far as the draws bear out.
+    // Where the slope hardly varies, as in an exponential tail, the ratio knows no bounds. So it grows only
+    // as far as the draws bear out.
     let estimate = draws.sqrt() / slopes.sqrt();
     if estimate.is_normal() || estimate == f64::INFINITY { estimate.min(old.max(draws)) } else { old }
 }
@@ -119,8 +120,12 @@ impl<M: Math> Math for AnyScale<M> {
         new_eig_values(values: &[f64]) -> M::EigValues;
         logp_array(q: &M::Vector, g: &mut M::Vector) -> Result<f64, M::LogpErr>;
         logp(q: &[f64], g: &mut [f64]) -> Result<f64, M::LogpErr>;
-        init_position[R: Rng + ?Sized](rng: &mut R, q: &mut M::Vector, g: &mut M::Vector) -> Result<f64, M::LogpErr>;
-        scalar_prods3(a: &M::Vector, b: &M::Vector, c: &M::Vector, x: &M::Vector, y: &M::Vector) -> (f64, f64);
+        init_position[R: Rng + ?Sized](
+            rng: &mut R, q: &mut M::Vector, g: &mut M::Vector
+        ) -> Result<f64, M::LogpErr>;
+        scalar_prods3(
+            a: &M::Vector, b: &M::Vector, c: &M::Vector, x: &M::Vector, y: &M::Vector
+        ) -> (f64, f64);
         scalar_prods2(a: &M::Vector, b: &M::Vector, x: &M::Vector, y: &M::Vector) -> (f64, f64);
         sq_norm_sum(x: &M::Vector, y: &M::Vector) -> f64;
         read_from_slice(out: &mut M::Vector, x: &[f64]);
@@ -136,20 +141,26 @@ impl<M: Math> Math for AnyScale<M> {
         array_mult_inplace(x: &mut M::Vector, y: &M::Vector);
         array_recip(x: &M::Vector, out: &mut M::Vector);
         array_softclip(x: &mut M::Vector, clip: f64);
-        apply_lowrank_transform(vectors: &M::EigVectors, values: &M::EigValues, x: &M::Vector, out: &mut M::Vector);
+        apply_lowrank_transform(
+            vectors: &M::EigVectors, values: &M::EigValues, x: &M::Vector, out: &mut M::Vector
+        );
         apply_lowrank_transform_inplace(vectors: &M::EigVectors, values: &M::EigValues, x: &mut M::Vector);
         array_mult_eigs(
-            scales: &M::Vector, x: &M::Vector, out: &mut M::Vector, vectors: &M::EigVectors, values: &M::EigValues
+            scales: &M::Vector, x: &M::Vector, out: &mut M::Vector,
+            vectors: &M::EigVectors, values: &M::EigValues
         );
         std_norm_flow(q: &M::Vector, out: &mut M::Vector, velocity: &mut M::Vector, step: f64);
-        std_norm_grad_flow(q: &M::Vector, g: &M::Vector, velocity: &M::Vector, out: &mut M::Vector, step: f64);
+        std_norm_grad_flow(
+            q: &M::Vector, g: &M::Vector, velocity: &M::Vector, out: &mut M::Vector, step: f64
+        );
         std_norm_grad_flow_inplace(q: &M::Vector, g: &M::Vector, velocity: &mut M::Vector, step: f64);
         array_normalize(x: &mut M::Vector);
         esh_momentum_update(g: &M::Vector, momentum: &mut M::Vector, step: f64) -> f64;
         array_vector_dot(x: &M::Vector, y: &M::Vector) -> f64;
         array_gaussian[R: Rng + ?Sized](rng: &mut R, out: &mut M::Vector, scales: &M::Vector);
         array_gaussian_eigs[R: Rng + ?Sized](
-            rng: &mut R, out: &mut M::Vector, scales: &M::Vector, values: &M::EigValues, vectors: &M::EigVectors
+            rng: &mut R, out: &mut M::Vector, scales: &M::Vector,
+            values: &M::EigValues, vectors: &M::EigVectors
         );
         array_update_variance(mean: &mut M::Vector, variance: &mut M::Vector, x: &M::Vector, weight: f64);
         array_update_var_inv_std_draw(
@@ -157,7 +168,8 @@ impl<M: Math> Math for AnyScale<M> {
             range: (f64, f64)
         );
         inv_transform_normalize(
-            params: &M::FlowParameters, q: &M::Vector, g: &M::Vector, flow_q: &mut M::Vector, flow_g: &mut M::Vector
+            params: &M::FlowParameters, q: &M::Vector, g: &M::Vector,
+            flow_q: &mut M::Vector, flow_g: &mut M::Vector
         ) -> Result<f64, M::LogpErr>;
         init_from_untransformed_position(
             params: &M::FlowParameters, q: &M::Vector, g: &mut M::Vector, flow_q: &mut M::Vector,

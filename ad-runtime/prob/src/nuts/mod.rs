@@ -151,7 +151,8 @@ impl Nuts {
         });
         bar.finish_and_clear();
 
-        let (mut chains, mut first_failure) = (Vec::new(), None);
+        let mut chains = Vec::new();
+        let mut first_failure = None;
         for (id, outcome) in outcomes.into_iter().enumerate() {
             match outcome {
                 Ok(chain) => chains.push(chain),
@@ -163,7 +164,8 @@ impl Nuts {
             Sampling { seed: Some(seed), warmup: self.warmup as u64, max_depth: self.max_depth as u64 };
         let draws = Draws::sampled(layout, chains, sampling);
         if let Some((id, error)) = first_failure {
-            let (kind, all) = (error.kind(), self.chains);
+            let kind = error.kind();
+            let all = self.chains;
             let error = error
                 .reworded(kind, |why| format!("chain {id} failed, and {finished} of {all} finished: {why}"));
             return Err(error.with_draws((finished > 0).then_some(draws)));
@@ -181,7 +183,8 @@ impl Nuts {
             num_tune: self.warmup as u64,
             num_draws: self.draws as u64,
             maxdepth: self.max_depth as u64,
-            // A clipped gradient is no longer that of the density, once a scale is small. `climb` does its job.
+            // A clipped gradient is no longer that of the density, once a scale is small. `climb` does its
+            // job.
             gradient_clipping: None,
             ..DiagNutsSettings::default()
         };

@@ -13,8 +13,8 @@ const FARTHEST: i32 = 30;
 pub(super) const DEEPEST_START: f64 = 1e10;
 const MOST_STRIDES: usize = 2000;
 
-/// Goes uphill while the start is too deep. Each coordinate has a stride of its own, which grows while its slope
-/// keeps its sign, so that no scale has to be known (Riedmiller and Braun's Rprop).
+/// Goes uphill while the start is too deep. Each coordinate has a stride of its own, which grows while its
+/// slope keeps its sign, so that no scale has to be known (Riedmiller and Braun's Rprop).
 pub(super) fn climb(target: Target, mut q: Vec<f64>) -> Result<Vec<f64>> {
     let mut g = vec![0.0; q.len()];
     let mut height = target.evaluate(&q, &mut g)?;
@@ -40,7 +40,8 @@ pub(super) fn climb(target: Target, mut q: Vec<f64>) -> Result<Vec<f64>> {
     Ok(q)
 }
 
-/// Fails if some coordinate has no effect on the density, near `start` or far from it. A flat stretch is no fault.
+/// Fails if some coordinate has no effect on the density, near `start` or far from it. A flat stretch is no
+/// fault.
 pub(super) fn check_effects(target: Target, start: &[f64], rng: &mut dyn Rng) -> Result<()> {
     let mut g = vec![0.0; start.len()];
     let height = target.evaluate(start, &mut g)?;

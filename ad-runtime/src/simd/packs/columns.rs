@@ -170,7 +170,8 @@ impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
 
     #[inline(always)]
     pub fn rows<S: Masked>(&mut self, live: Live<S, K>, first: usize) -> Rows<'_, R, K> {
-        let (rows, width) = (&self.rows[first..][..=live.highest], self.width);
+        let rows = &self.rows[first..][..=live.highest];
+        let width = self.width;
         let View { mut slots, start, demand } = self.columns.partials(0);
         let row = |lane: usize| rows[lane.min(live.highest)].as_ref();
         let filled = if (1..=WIDTH).contains(&width) {
@@ -219,7 +220,8 @@ impl<R: AsRef<[f64]>, const K: usize> Rows<'_, R, K> {
 #[inline(never)]
 fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: &Each<&[f64], K>) -> usize {
     let len = rows.as_flattened().iter().fold(slots.len(), |len, row| len.min(row.len()));
-    let (whole, rest) = (len / WIDTH, len % WIDTH);
+    let whole = len / WIDTH;
+    let rest = len % WIDTH;
     // There are whole blocks of slots, so the last columns have one too.
     let blocks = &mut slots.as_chunks_mut::<WIDTH>().0[..len.div_ceil(WIDTH)];
     simd.vectorize(
@@ -243,8 +245,10 @@ fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows
 /// A perfect shuffle of 64 floats. Three of them transpose the floats.
 #[inline(always)]
 fn shuffled<S: Simd>([a, b, c, d, e, f, g, h]: [f64x8<S>; WIDTH]) -> [f64x8<S>; WIDTH] {
-    let ((a, e), (b, f), (c, g), (d, h)) =
-        (a.interleave(e), b.interleave(f), c.interleave(g), d.interleave(h));
+    let (a, e) = a.interleave(e);
+    let (b, f) = b.interleave(f);
+    let (c, g) = c.interleave(g);
+    let (d, h) = d.interleave(h);
     [a, e, b, f, c, g, d, h]
 }
 

@@ -87,7 +87,8 @@ impl<S: Masked, const K: usize> Live<S, K> {
     #[track_caller]
     pub fn store(self, floats: &mut [f64], first: usize, value: Pack<S, K>) {
         self.check(floats, first);
-        let (first, value) = (floats.as_mut_ptr().wrapping_add(first), value.each());
+        let first = floats.as_mut_ptr().wrapping_add(first);
+        let value = value.each();
         // SAFETY: that was the check.
         let _ = vectors!(|k| unsafe {
             self.simd.store_live(self.bits.to_le_bytes()[k], first.wrapping_add(k * WIDTH), value[k])
@@ -96,7 +97,8 @@ impl<S: Masked, const K: usize> Live<S, K> {
 
     #[inline(always)]
     pub fn stride(self, floats: &[f64], at: Ramp) -> Pack<S, K> {
-        let (len, step) = (floats.len(), at.step.cast_signed().unsigned_abs());
+        let len = floats.len();
+        let step = at.step.cast_signed().unsigned_abs();
         if at.first < len && at.lane(Self::LANES - 1) < len && step < usize::MAX / (2 * Self::LANES) {
             // SAFETY: both ends are in bounds, and the step is too short to leave and wrap back in.
             self.floats(vectors!(|k| each(|lane| unsafe {

@@ -18,7 +18,10 @@ const LARGEST_ANGLE: f64 = 1e9;
 
 /// `1 / n!` for every `step`th `n` from `first` on, with signs that alternate if `sign` is negative.
 const fn factorials<const N: usize>(first: u64, step: u64, sign: f64) -> [f64; N] {
-    let (mut series, mut at, mut n, mut factorial) = ([0.0; N], 0, 1, 1);
+    let mut series = [0.0; N];
+    let mut at = 0;
+    let mut n = 1;
+    let mut factorial = 1;
     while at < N {
         while n < first + step * at as u64 {
             n += 1;
@@ -37,7 +40,8 @@ const COS: [f64; 8] = factorials(2, 2, -1.0);
 
 /// `2 (atanh(s) - s) / s³`, in `s²`.
 const ATANH: [f64; 10] = {
-    let (mut series, mut at) = ([0.0; 10], 0);
+    let mut series = [0.0; 10];
+    let mut at = 0;
     while at < series.len() {
         series[at] = 2.0 / (2 * at + 3) as f64;
         at += 1;
@@ -51,8 +55,8 @@ type Floats<S> = f64x8<S>;
 #[inline(always)]
 fn series<S: Simd, const N: usize>(x: Floats<S>, coefficients: [f64; N]) -> Floats<S> {
     let square = x * x;
-    let (mut even, mut odd) =
-        (Floats::splat(x.simd, coefficients[N - 2]), Floats::splat(x.simd, coefficients[N - 1]));
+    let mut even = Floats::splat(x.simd, coefficients[N - 2]);
+    let mut odd = Floats::splat(x.simd, coefficients[N - 1]);
     let mut at = N - 2;
     while at > 0 {
         at -= 2;
@@ -148,8 +152,8 @@ fn exp<S: Simd>(x: Floats<S>) -> Floats<S> {
     let (rounded, p) = reduced_exp(at_most(x.abs(), 750.0).copysign(x));
     // In two steps, since `2ⁿ` may be out of range where the result is not.
     let half = (rounded - ROUNDER).mul_add(0.5, ROUNDER);
-    let (first, second) =
-        (power_of_two(half), Floats::from_bits((rounded.to_bits() - half.to_bits() + 1023) << 52));
+    let first = power_of_two(half);
+    let second = Floats::from_bits((rounded.to_bits() - half.to_bits() + 1023) << 52);
     p.mul_add(first, first) * second
 }
 
@@ -189,7 +193,7 @@ fn turned_sine<S: Simd>(x: Floats<S>, right_angles: u64) -> Floats<S> {
     let (n, quadrant): (_, u64x8<S>) = (rounded - ROUNDER, rounded.to_bits() + right_angles);
     let r = n.mul_add(-FRAC_PI_2_REST[1], n.mul_add(-FRAC_PI_2_REST[0], n.mul_add(-FRAC_PI_2, x)));
     let square = r * r;
-    let (sine, cosine) =
-        ((square * r).mul_add(series(square, SIN), r), square.mul_add(series(square, COS), 1.0));
+    let sine = (square * r).mul_add(series(square, SIN), r);
+    let cosine = square.mul_add(series(square, COS), 1.0);
     Floats::from_bits((quadrant & 1).simd_eq(0).select(sine, cosine).to_bits() ^ ((quadrant & 2) << 62))
 }

@@ -106,7 +106,8 @@ impl<S: Simd, const K: usize> Live<S, K> {
     pub fn when(self, condition: Flags<S, K>) -> Self {
         let flags = self.flags & condition;
         let bits = flags.bits();
-        let (lowest, highest) = (bits.trailing_zeros() as usize, (bits | 1).ilog2() as usize);
+        let lowest = bits.trailing_zeros() as usize;
+        let highest = (bits | 1).ilog2() as usize;
         Self { flags, bits, lowest, highest, ..self }
     }
 
@@ -143,7 +144,8 @@ impl<S: Simd, const K: usize> Live<S, K> {
     /// A scalar function of each live lane.
     #[inline(always)]
     pub fn map(self, x: Pack<S, K>, function: impl Fn(f64) -> f64) -> Pack<S, K> {
-        let (x, has) = (x.each(), |lane| self.bits >> lane & 1 == 1);
+        let x = x.each();
+        let has = |lane| self.bits >> lane & 1 == 1;
         self.floats(vectors!(|k| each(|lane| if has(k * WIDTH + lane) { function(x[k][lane]) } else { 0.0 })))
     }
 

@@ -1,8 +1,8 @@
 //! The directions that show any entry outside a pattern, however small it is.
 //!
 //! Such an entry adds to the one of its own colour, where rounding can swallow it. But a sink is exactly zero
-//! along a direction that seeds none of its sources. So each colour gets a few more directions, and each of its
-//! sources a *code*: the half of those that seed it. No code holds another, so some direction seeds the
+//! along a direction that seeds none of its sources. So each colour gets a few more directions, and each of
+//! its sources a *code*: the half of those that seed it. No code holds another, so some direction seeds the
 //! stray source and not the known one. By Sperner's theorem no fewer directions would do.
 
 use std::ops::Range;

@@ -88,7 +88,8 @@ pub struct Products<'a> {
 
 fn seeded<T: Tangential>(zeros: &T, width: usize, seeds: Seeds) -> Vec<T> {
     let along = |direction| {
-        let (mut tangent, mut sources) = (zeros.clone(), 0..);
+        let mut tangent = zeros.clone();
+        let mut sources = 0..;
         tangent.__map_floats(&mut |_| sources.next().map_or(0.0, |source| seeds(source, direction)));
         tangent
     };
@@ -278,7 +279,8 @@ impl<'a> Products<'a> {
         let mut has_stray = false;
         for first in (0..codes.end().unwrap_or(1)).step_by(side.width) {
             let batch = side.batch(first, &seeds);
-            let (sources, sinks) = (side.sources, batch[0].len());
+            let sources = side.sources;
+            let sinks = batch[0].len();
             let shape = if is_by_rows { [sources, sinks] } else { [sinks, sources] };
             assert!(
                 shape == pattern.shape(),
@@ -351,7 +353,8 @@ impl Side<'_> {
         while size > 1 {
             // Blocks of one colour share no sink, so each pass can cut all of them in eight at once.
             let by_block = transposed(&lists, self.sources.div_ceil(size));
-            let (colours, finer) = (colour(&lists, &by_block), size / CUTS);
+            let colours = colour(&lists, &by_block);
+            let finer = size / CUTS;
             lists.iter_mut().for_each(Vec::clear);
             for colour in 0..count(&colours) {
                 let is_seeded = |source: usize, cut: usize| {
@@ -388,7 +391,8 @@ fn transposed(lists: &Lists, len: usize) -> Lists {
 
 /// Gives each source the first colour that none of its sinks has seen yet.
 fn colour(by_sink: &Lists, by_source: &Lists) -> Vec<usize> {
-    let (mut colours, mut taken_for) = (Vec::<usize>::with_capacity(by_source.len()), Vec::new());
+    let mut colours = Vec::<usize>::with_capacity(by_source.len());
+    let mut taken_for = Vec::new();
     for (source, sinks) in by_source.iter().enumerate() {
         for &other in sinks.iter().flat_map(|&sink| &by_sink[sink]).filter(|&&other| other < source) {
             taken_for[colours[other]] = source;

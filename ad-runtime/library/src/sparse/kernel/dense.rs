@@ -65,7 +65,8 @@ pub fn refilled_array<T: Clone + Default, D: Dimension>(
     shape: impl IntoDimension<Dim = D>,
     is_overwritten: bool,
 ) -> Array<T, D> {
-    let (shape, (mut items, _)) = (shape.into_dimension(), std::mem::take(old).into_raw_vec_and_offset());
+    let shape = shape.into_dimension();
+    let (mut items, _) = std::mem::take(old).into_raw_vec_and_offset();
     let len = shape.size_checked().expect("the shape has more elements than a `usize` can count");
     if is_overwritten {
         items.resize(len, item);

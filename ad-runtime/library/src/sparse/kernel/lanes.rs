@@ -29,7 +29,8 @@ pub fn widest(body: impl FnOnce()) {
 /// `#[inline(always)]`, so that the width is a constant in each copy of it.
 #[inline(always)]
 pub fn by_tiles(range: Range<usize>, mut body: impl FnMut(usize, usize)) {
-    let (mut corner, end) = (range.start, range.end.max(range.start));
+    let mut corner = range.start;
+    let end = range.end.max(range.start);
     macro_rules! sweeps {
         ($($width:expr),*) => {
             if cfg!(debug_assertions) {
@@ -53,7 +54,8 @@ pub fn by_tiles(range: Range<usize>, mut body: impl FnMut(usize, usize)) {
 /// The same along a fiber, with widths up to [`CHUNK`].
 #[inline(always)]
 pub fn by_chunks(range: Range<usize>, mut body: impl FnMut(usize, usize)) {
-    let (mut corner, end) = (range.start, range.end.max(range.start));
+    let mut corner = range.start;
+    let end = range.end.max(range.start);
     while end - corner >= CHUNK {
         body(corner, CHUNK);
         corner += CHUNK;

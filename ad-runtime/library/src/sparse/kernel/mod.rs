@@ -55,7 +55,8 @@ pub fn stored_along<T, L: Layout, const RANK: usize>(
     is_checked: [bool; RANK],
     name: &str,
 ) -> (usize, usize) {
-    let (pattern, end) = (&*tensor.pattern, end.saturating_add(usize::from(includes_end)));
+    let pattern = &*tensor.pattern;
+    let end = end.saturating_add(usize::from(includes_end));
     if start >= end {
         return (0, 0);
     }

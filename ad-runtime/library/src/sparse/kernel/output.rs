@@ -34,7 +34,9 @@ pub struct Expanded<'a, T> {
 impl<T: Element> Workspace<T> {
     /// An entry starts as `fill`.
     pub fn new(len: usize, fill: T) -> Self {
-        let (values, filled, added) = (vec![fill; len], vec![false; len], vec![0; len]);
+        let values = vec![fill; len];
+        let filled = vec![false; len];
+        let added = vec![0; len];
         Self { values, filled, added, bits: vec![0; len.div_ceil(64)], words: Vec::new(), fill }
     }
 
@@ -62,7 +64,8 @@ impl<T: Element> Workspace<T> {
         } else {
             sort_by_bitmap(added, &mut self.bits, &mut self.words);
         }
-        let (values, fill) = (&mut self.values[..], self.fill);
+        let values = &mut self.values[..];
+        let fill = self.fill;
         let filled = &mut self.filled[..values.len()];
         let take = |&coordinate: &u32| {
             filled[coordinate as usize] = false;
@@ -88,7 +91,8 @@ impl<T> Expanded<'_, T> {
 #[inline]
 fn sort_by_insertion(items: &mut [u32]) {
     for next in 1..items.len() {
-        let (item, mut at) = (items[next], next);
+        let item = items[next];
+        let mut at = next;
         while at > 0 && items[at - 1] > item {
             items[at] = items[at - 1];
             at -= 1;

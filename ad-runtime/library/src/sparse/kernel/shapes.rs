@@ -23,7 +23,8 @@ pub fn check_equal(operand: Named, dimension: usize, sweep: Sweep) {
 pub fn check_within(operand: Named, dimension: usize, offset: i128, terms: &[(i128, Sweep)]) {
     let (mut lowest, mut highest) = (offset, offset);
     for &(factor, Sweep(_, start, end, _)) in terms {
-        let (first, last) = (factor.saturating_mul(start as i128), factor.saturating_mul(end as i128 - 1));
+        let first = factor.saturating_mul(start as i128);
+        let last = factor.saturating_mul(end as i128 - 1);
         (lowest, highest) = (lowest.saturating_add(first.min(last)), highest.saturating_add(first.max(last)));
     }
     if lowest < 0 || highest >= operand.1[dimension] as i128 {

@@ -28,7 +28,8 @@ impl<T: Clone, const RANK: usize> Witness<T, RANK> {
     }
 
     pub fn sparse<L>(target: &Tensor<T, L, RANK>) -> Self {
-        let (shape, len) = (target.pattern.shape, target.values.len());
+        let shape = target.pattern.shape;
+        let len = target.values.len();
         Self { shape, len, before: Vec::new(), pattern: Some(target.pattern.clone()) }
     }
 

@@ -16,7 +16,8 @@ fn part_len(range: &Range<usize>) -> usize {
 }
 
 fn parts(range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let (len, end) = (part_len(&range), range.end);
+    let len = part_len(&range);
+    let end = range.end;
     range.step_by(len).map(move |start| start..end.min(start + len))
 }
 
