@@ -1,4 +1,7 @@
-"""Lists the public interface from rustdoc's pages: each declaration, with the page that it stands on."""
+"""Lists the names that the documentation shows, from rustdoc's pages: items, their members and their traits.
+
+Signatures are left out, since they name types that only generated code uses, which may change.
+"""
 
 import html
 import re
@@ -6,33 +9,51 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-DECLARATION = re.compile(
-    r'<pre class="rust item-decl">(.*?)</pre>|<h[34] class="code-header">(.*?)</h[34]>', re.DOTALL
+# What follows these headings belongs to traits, or to another page.
+OWN_PART = re.compile(
+    r'<h2 id="(trait-implementations|synthetic-implementations|deref-methods[^"]*|foreign-impls|implementors)"'
 )
-# These come from other crates or from the toolchain, and move with them.
-FOREIGN = re.compile(r'<h2 id="blanket-implementations".*', re.DOTALL)
-UNPROMISED = re.compile(r"\b(Freeze|Unpin|UnsafeUnpin|UnwindSafe|RefUnwindSafe|StructuralPartialEq) for ")
-# A trait's own page says what its impls have, but for the types that they choose.
-TRAIT_METHOD = re.compile(r"(const |unsafe )?fn ")
+MEMBER = re.compile(r'id="(?:(?:ty)?method|variant|structfield|associatedtype|associatedconstant)\.([\w.]+)')
+IMPL = re.compile(r'<section id="impl-[^"]*" class="impl">.*?<h3 class="code-header">(.*?)</h3>', re.DOTALL)
+BLANKET_IMPLS = '<h2 id="blanket-implementations"'
+# The traits of other crates that a program may rely on.
+FOREIGN_TRAITS = {
+    *("Clone", "Copy", "Debug", "Default", "Display", "Eq", "Error", "From", "FromIterator", "Hash", "Index"),
+    *("IndexMut", "IntoIterator", "Ord", "PartialEq", "PartialOrd", "Send", "Sync"),
+    *("Deserialize", "Serialize"),
+    *("ArgminDot", "ArgminInv", "ArgminTranspose", "CostFunction", "Gradient", "Hessian", "Jacobian", "Operator"),
+}
 
 
-def text(markup: str) -> str:
-    bare = re.sub(r"<summary.*?</summary>|<[^>]*>", "", markup.replace("<div", " <div"))
-    return " ".join(html.unescape(bare).replace("ⓘ", "").split()).replace("( ", "(").replace(", )", ")")
+def implemented_trait(header: str) -> str | None:
+    """The trait in the header of an impl, without its arguments."""
+    text = html.unescape(re.sub(r"<[^>]*>", "", header)).replace("->", "")
+    while (bare := re.sub(r"<[^<>]*>", "", text)) != text:
+        text = bare
+    found = re.match(r"impl (\w+) for ", text)
+    return found[1] if found else None
 
 
-def declarations(page: Path) -> Iterator[str]:
-    for whole, header in DECLARATION.findall(FOREIGN.sub("", page.read_text(encoding="utf-8"))):
-        line = text(whole or header)
-        if not TRAIT_METHOD.match(line) and not UNPROMISED.search(line):
-            yield line
+def names(folder: Path, page: Path, traits: set[str]) -> Iterator[str]:
+    kind, name, _ = page.name.split(".")
+    path = "::".join([*page.parent.relative_to(folder).parts, name])
+    markup = page.read_text(encoding="utf-8").split(BLANKET_IMPLS)[0]
+    # A function's companion is an enum only so that it can hold the derivatives.
+    is_companion = kind == "enum" and page.with_name(f"fn.{name}.html").exists()
+    if not is_companion:
+        yield f"{path} ({kind})"
+    for member in MEMBER.findall(OWN_PART.split(markup)[0]):
+        yield f"{path}::{member.replace('.field.', '::')}"
+    if kind in ("struct", "enum") and not is_companion:
+        for trait in map(implemented_trait, IMPL.findall(markup)):
+            if trait in traits:
+                yield f"{path}: {trait}"
 
 
 def main(folder: Path) -> None:
-    for page in sorted(folder.rglob("*.*.html")):
-        name = page.relative_to(folder)
-        if name.parts[0] != "companions" and (lines := sorted(set(declarations(page)))):
-            print(str(name.with_suffix("")), *lines, sep="\n    ")
+    pages = [page for page in folder.rglob("*.*.html") if page.parent.name != "companions"]
+    traits = FOREIGN_TRAITS | {page.name.split(".")[1] for page in pages if page.name.startswith("trait.")}
+    print(*sorted({name for page in pages for name in names(folder, page, traits)}), sep="\n")
 
 
 if __name__ == "__main__":

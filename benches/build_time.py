@@ -62,8 +62,10 @@ def without_features(checkout: Path, scratch: Path) -> Seconds:
 
 
 def fit_example(checkout: Path, scratch: Path) -> Seconds:
+    """Builds what the README's command for this example builds."""
+    options = re.findall(r"^cargo run (.*--example fit)", (checkout / "README.md").read_text(), re.MULTILINE)
     cargo(checkout, "fetch")
-    return cargo(checkout, "build", "--release", "--example", "fit", "--target-dir", str(scratch))
+    return cargo(checkout, "build", *options[0].split(), "--target-dir", str(scratch))
 
 
 def one_function(checkout: Path, scratch: Path) -> Seconds:

@@ -4,6 +4,8 @@
 //! cargo run --release --example fit                  noisy samples of `oscillation`, below
 //! cargo run --release --example fit -- Thurber.json  a NIST problem: see `dataset.rs`
 //! ```
+//!
+//! With `-p pullback --no-default-features`, Cargo builds only what this needs.
 
 mod dataset;
 mod models;
