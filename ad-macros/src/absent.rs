@@ -48,7 +48,7 @@ pub fn kernel(item: TokenStream) -> TokenStream {
 #[cfg(not(feature = "sparse"))]
 pub fn loop_nests(item: &mut syn::Item) -> TokenStream {
     use pullback_ir::syntax::last_name;
-    use syn::visit_mut::{self, VisitMut};
+    use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 
     struct Marks(TokenStream);
 

@@ -6,10 +6,10 @@
 
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{Parameter, Role, Signature, hygienic, mentions};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::visit_mut::VisitMut;
 use syn::{Error, Expr, Generics, Type, parse_quote};
 
 /// Where a function is declared.
@@ -208,7 +208,7 @@ impl VisitMut for RequireClone {
                 opaque.bounds.push(parse_quote!(::core::clone::Clone));
                 *ty = parse_quote!((#opaque));
             }
-            _ => syn::visit_mut::visit_type_mut(self, ty),
+            _ => visit_mut::visit_type_mut(self, ty),
         }
     }
 }

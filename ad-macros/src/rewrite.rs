@@ -1,10 +1,10 @@
 //! Rewrites written types so that they mean the same away from where they were written.
 
 use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{bare, mentions};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
-use syn::visit_mut::{self, VisitMut};
 use syn::{FnArg, GenericParam, Generics, Lifetime, ReceiverKind, Type, parse_quote};
 
 /// `tokens` with `ty` in place of the type called `name`.
@@ -234,7 +234,7 @@ pub fn show_view_lifetimes(item: &mut syn::Item) {
             {
                 list.args.insert(0, syn::parse_quote!('_));
             }
-            syn::visit_mut::visit_path_segment_mut(self, segment);
+            visit_mut::visit_path_segment_mut(self, segment);
         }
     }
     Show { is_in_signature: false }.visit_item_mut(item);

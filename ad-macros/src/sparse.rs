@@ -3,11 +3,11 @@
 use crate::function::{allow_lints, conditions, explain_dependency, write_explanation};
 use crate::options::{Mode, Options as AutodiffOptions};
 use proc_macro2::{Span, TokenStream};
+use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::{last_name, mentions};
 use pullback_sparse::{Context, Modes, Options, Primitive, Sparsified, is_attribute, sparsify};
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::visit::Visit;
 use syn::{
     Attribute, Block, Error, GenericParam, Generics, ImplItem, Item, ItemFn, ItemMod, Path, Result,
     Signature, TraitItem, TraitItemFn, Visibility, WherePredicate, parse_quote,
@@ -188,7 +188,7 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
         fn visit_expr_for_loop(&mut self, each: &syn::ExprForLoop) {
             self.0
                 .extend(each.attrs.iter().filter(|attr| is_attribute(attr)).map(|attr| attr.path().clone()));
-            syn::visit::visit_expr_for_loop(self, each);
+            visit::visit_expr_for_loop(self, each);
         }
     }
     let (own, own_options) = Options::take_from(attrs).unzip();

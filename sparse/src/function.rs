@@ -15,10 +15,10 @@ use crate::stored::{Lookup, StoredLoop, over_stored};
 use crate::{Context, Options, dependence, identity, normalize};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::syntax::mentions;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use quote::format_ident;
 use syn::parse::Parser;
-use syn::visit::Visit;
-use syn::visit_mut::VisitMut;
 use syn::{Block, Error, Expr, ExprForLoop, Pat, Result, Stmt};
 
 pub struct Sparsified {
@@ -99,7 +99,7 @@ fn uses_of(scope: &Scope, each: &ExprForLoop) -> Uses {
             if local.init.as_ref().is_some_and(|init| mentions(&init.expr, |name| self.1.contains(name))) {
                 self.1.extend(names_in(&local.pat));
             }
-            syn::visit::visit_local(self, local);
+            visit::visit_local(self, local);
         }
 
         fn visit_expr(&mut self, expr: &Expr) {
@@ -113,7 +113,7 @@ fn uses_of(scope: &Scope, each: &ExprForLoop) -> Uses {
                 }
                 self.2.by_its_variable |= mentions(index, |name| self.1.contains(name));
             }
-            syn::visit::visit_expr(self, expr);
+            visit::visit_expr(self, expr);
         }
     }
     let mut search = Search(scope, names_in(&each.pat), Uses::default());
@@ -128,7 +128,7 @@ fn touches(statement: &Stmt, name: &Ident) -> bool {
         fn visit_expr_mut(&mut self, expr: &mut Expr) {
             match expr {
                 Expr::MethodCall(call) if is_shape_query(call) => *expr = syn::parse_quote!(0),
-                _ => syn::visit_mut::visit_expr_mut(self, expr),
+                _ => visit_mut::visit_expr_mut(self, expr),
             }
         }
     }
@@ -370,7 +370,7 @@ impl VisitMut for Rewriter {
     fn visit_item_mut(&mut self, _: &mut syn::Item) {}
 
     fn visit_arm_mut(&mut self, arm: &mut syn::Arm) {
-        self.scoped(&[&arm.pat.clone()], |this| syn::visit_mut::visit_arm_mut(this, arm));
+        self.scoped(&[&arm.pat.clone()], |this| visit_mut::visit_arm_mut(this, arm));
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
@@ -430,8 +430,8 @@ impl VisitMut for Rewriter {
                 });
                 choice.else_branch.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
             }
-            Expr::While(_) => self.scoped(&[], |this| syn::visit_mut::visit_expr_mut(this, expr)),
-            _ => syn::visit_mut::visit_expr_mut(self, expr),
+            Expr::While(_) => self.scoped(&[], |this| visit_mut::visit_expr_mut(this, expr)),
+            _ => visit_mut::visit_expr_mut(self, expr),
         }
     }
 }

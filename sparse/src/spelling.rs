@@ -8,7 +8,7 @@ use crate::read::scope::Scope;
 use crate::read::syntax::{bound_in, name_of, names_in, ungrouped};
 use proc_macro2::Ident;
 use pullback_ir::syntax::mentions;
-use syn::visit_mut::VisitMut;
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use syn::{BinOp, Block, Expr, ExprForLoop, Pat, Stmt, UnOp, parse_quote};
 
 pub fn respelled(scope: &Scope, each: &ExprForLoop) -> ExprForLoop {
@@ -37,7 +37,7 @@ impl VisitMut for Respell<'_> {
                 block.stmts.push(statement);
             }
         }
-        syn::visit_mut::visit_block_mut(self, block);
+        visit_mut::visit_block_mut(self, block);
     }
 }
 
@@ -100,7 +100,7 @@ impl VisitMut for Element<'_> {
         if name_of(inner) == Some(self.item) {
             *expr = self.place.clone();
         } else {
-            syn::visit_mut::visit_expr_mut(self, expr);
+            visit_mut::visit_expr_mut(self, expr);
         }
     }
 }
@@ -128,7 +128,7 @@ impl VisitMut for Sums<'_> {
             }
             Expr::Binary(syn::ExprBinary { op: BinOp::And(_) | BinOp::Or(_), .. }) => {}
             Expr::Assign(_) | Expr::Binary(_) | Expr::MethodCall(_) | Expr::Paren(_) | Expr::Unary(_) => {
-                syn::visit_mut::visit_expr_mut(self, expr);
+                visit_mut::visit_expr_mut(self, expr);
             }
             _ => {}
         }

@@ -15,8 +15,8 @@ use crate::read::{Reader, assigned_places};
 use crate::{Context, local};
 use proc_macro2::Ident;
 use pullback_ir::syntax::mentions;
-use syn::visit::Visit;
-use syn::visit_mut::VisitMut;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use syn::{Expr, ExprForLoop, Pat, parse_quote};
 
 /// `tensor[index]` or `tensor.get(index)`.
@@ -42,7 +42,7 @@ impl<'a> Lookup<'a> {
         impl<'a> Visit<'a> for Lookups<'a> {
             fn visit_expr(&mut self, expr: &'a Expr) {
                 self.0.extend(Lookup::of(expr));
-                syn::visit::visit_expr(self, expr);
+                visit::visit_expr(self, expr);
             }
         }
         let mut lookups = Lookups(Vec::new());
@@ -122,7 +122,7 @@ fn changed_in(body: &syn::Block) -> Vec<Ident> {
     impl Visit<'_> for Lent {
         fn visit_expr_reference(&mut self, reference: &syn::ExprReference) {
             self.0.extend(reference.mutability.and(root_of(&reference.expr)).cloned());
-            syn::visit::visit_expr_reference(self, reference);
+            visit::visit_expr_reference(self, reference);
         }
     }
     let mut names = Lent(bound_in(body));
@@ -145,7 +145,7 @@ impl VisitMut for Entry<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         let entry = self.1;
         match expr {
-            _ if Lookup::of(expr) != Some(self.0) => syn::visit_mut::visit_expr_mut(self, expr),
+            _ if Lookup::of(expr) != Some(self.0) => visit_mut::visit_expr_mut(self, expr),
             Expr::Index(_) => *expr = parse_quote!(#entry),
             _ => *expr = parse_quote!(::core::option::Option::Some(#entry)),
         }

@@ -8,6 +8,7 @@ pub mod limits;
 mod signature;
 mod tokens;
 mod types;
+pub mod visitors;
 
 pub use expressions::{is_place, last_name, plain, root_name};
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};

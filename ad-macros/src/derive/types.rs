@@ -8,9 +8,9 @@
 //! the whole `Layer<A>` becomes a parameter. A `Float` is its own tangent, and keeps its bounds.
 
 use proc_macro2::Ident;
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{bare, last_name, mentions, single_name};
 use quote::format_ident;
-use syn::visit_mut::{self, VisitMut};
 use syn::{DeriveInput, GenericArgument, GenericParam, Generics, Type, TypeParamBound};
 use syn::{WherePredicate, parse_quote};
 

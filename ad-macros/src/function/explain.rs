@@ -4,12 +4,12 @@ use super::Function;
 use super::bodies::name_of;
 use proc_macro2::TokenStream;
 use pullback_ir::syntax::mentions;
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::{Derivative, Program};
 use quote::{ToTokens, quote};
 use std::ffi::OsString;
 use std::path::Path;
 use syn::ext::IdentExt;
-use syn::visit_mut::VisitMut;
 
 /// Names the directory to write to.
 const VARIABLE: &str = "PULLBACK_EXPLAIN";
@@ -41,19 +41,19 @@ struct Tidy<'a>(&'a syn::Path);
 impl VisitMut for Tidy<'_> {
     fn visit_item_fn_mut(&mut self, function: &mut syn::ItemFn) {
         function.attrs.clear();
-        syn::visit_mut::visit_item_fn_mut(self, function);
+        visit_mut::visit_item_fn_mut(self, function);
     }
 
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
         block.stmts.retain(|stmt| {
             !matches!(stmt, syn::Stmt::Item(syn::Item::Use(import)) if mentions(import, |name| name == "__runtime"))
         });
-        syn::visit_mut::visit_block_mut(self, block);
+        visit_mut::visit_block_mut(self, block);
     }
 
     fn visit_local_mut(&mut self, local: &mut syn::Local) {
         local.attrs.clear();
-        syn::visit_mut::visit_local_mut(self, local);
+        visit_mut::visit_local_mut(self, local);
     }
 
     fn visit_path_mut(&mut self, path: &mut syn::Path) {
@@ -65,7 +65,7 @@ impl VisitMut for Tidy<'_> {
         } else if is_prelude && let Some(last) = path.segments.last() {
             *path = last.clone().into();
         }
-        syn::visit_mut::visit_path_mut(self, path);
+        visit_mut::visit_path_mut(self, path);
     }
 
     fn visit_qself_mut(&mut self, qualified: &mut syn::QSelf) {

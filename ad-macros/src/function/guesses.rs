@@ -3,10 +3,10 @@
 use super::{Function, Home, allow_lints};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::{bare, is_array_name, last_name, mentions, single_name};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use syn::visit::Visit;
 use syn::{FnArg, GenericParam, ReturnType, Type, parse_quote};
 
 impl Function<'_> {
@@ -192,7 +192,7 @@ fn calls_on_self(body: &syn::Block, name: &Ident) -> bool {
     impl Visit<'_> for Search<'_> {
         fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
             self.1 |= call.method == *self.0 && !matches!(*call.receiver, syn::Expr::Field(_));
-            syn::visit::visit_expr_method_call(self, call);
+            visit::visit_expr_method_call(self, call);
         }
         fn visit_path(&mut self, path: &syn::Path) {
             self.1 |= path.segments.len() > 1 && *self.0 == last_name(path);

@@ -33,11 +33,11 @@ use crate::options::{Mode, Options};
 use crate::rewrite::{self, parameter_names};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::{Parameter, Role, Signature, hygienic, is_floatless, mentions};
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::visit::Visit;
 use syn::{Attribute, Error, FnArg, Generics, Path, Result, Type, Visibility};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -311,7 +311,7 @@ fn refuse_unsupported(sig: &syn::Signature) -> Result<()> {
                     "`#[autodiff]` cannot follow what is written through a returned `&mut`; \
                      return an index, or do the writing in this function"
                 }
-                _ => return syn::visit::visit_type(self, ty),
+                _ => return visit::visit_type(self, ty),
             };
             self.0.get_or_insert(Error::new_spanned(ty, advice));
         }

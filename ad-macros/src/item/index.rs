@@ -7,12 +7,12 @@ use super::{Block, errors, index_pair};
 use crate::function::allow_lints;
 use crate::rewrite::associated_type;
 use proc_macro2::{Span, TokenStream};
+use pullback_ir::syntax::visitors::visit::{self, Visit};
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{last_name, mentions};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::visit::{self, Visit};
-use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Member, Path, Stmt, parse_quote};
 
 enum Step {

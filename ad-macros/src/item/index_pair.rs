@@ -6,10 +6,10 @@ use super::Block;
 use super::index::diverges;
 use crate::function::allow_lints;
 use proc_macro2::{Ident, TokenStream, TokenTree};
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{hygienic, last_name};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use syn::visit_mut::{self, VisitMut};
 use syn::{FnArg, ImplItemFn, Path, Stmt};
 
 /// The impl that holds one method's side of the agreement. Errors are on the method's name.

@@ -100,7 +100,7 @@ pub fn attributes(item: &mut Item) -> Option<&mut Vec<Attribute>> {
 /// A block's `wrt` has to name a parameter of at least one of its functions.
 fn unmatched_wrt(item: &Item, options: &Options) -> Option<Error> {
     struct Search<'a>(&'a syn::Ident, bool);
-    impl syn::visit::Visit<'_> for Search<'_> {
+    impl pullback_ir::syntax::visitors::visit::Visit<'_> for Search<'_> {
         fn visit_fn_arg(&mut self, input: &syn::FnArg) {
             self.1 |= match input {
                 syn::FnArg::Receiver(_) => self.0 == "self",
@@ -110,7 +110,7 @@ fn unmatched_wrt(item: &Item, options: &Options) -> Option<Error> {
     }
     let is_unmatched = |name: &&syn::Ident| {
         let mut search = Search(name, matches!(item, Item::Fn(_)));
-        syn::visit::Visit::visit_item(&mut search, item);
+        pullback_ir::syntax::visitors::visit::Visit::visit_item(&mut search, item);
         !search.1
     };
     let name = options.wrt.iter().flatten().find(is_unmatched)?;

@@ -5,8 +5,8 @@ use crate::function::{Function, Home, Written, allow_lints, directions};
 use crate::options::Mode;
 use crate::rewrite::ResolveAssociated;
 use proc_macro2::TokenStream;
+use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use quote::{ToTokens, format_ident, quote};
-use syn::visit_mut::VisitMut;
 use syn::{Path, Type, parse_quote};
 
 pub fn is_operator(name: &str) -> bool {

@@ -7,9 +7,9 @@ use crate::rewrite::{ResolveAssociated, associated_name};
 use proc_macro2::TokenStream;
 use pullback_ir::Scope;
 use pullback_ir::syntax::mentions;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
+use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use quote::quote;
-use syn::visit::Visit;
-use syn::visit_mut::VisitMut;
 use syn::{Ident, ImplItem, ItemTrait, TraitItem, Type, Visibility, parse_quote};
 
 /// Required of every impl, since one without the attribute would inherit the derivatives of default
@@ -106,7 +106,7 @@ impl Visit<'_> for Uses {
         match (associated_name(ty), ty) {
             (Some(name), _) => self.associated.push(name.clone()),
             (None, Type::Path(path)) if path.path.is_ident("Self") => self.is_self = true,
-            _ => syn::visit::visit_type(self, ty),
+            _ => visit::visit_type(self, ty),
         }
     }
 }

@@ -5,10 +5,10 @@ use super::families::{Domain, Family, Variate, instantiate, variable};
 use super::site::{Site, Visible, identify, path_call, unborrowed};
 use super::walk::Walker;
 use proc_macro2::TokenStream;
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{last_name, mentions, plain};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
-use syn::visit_mut::VisitMut;
 use syn::{Expr, Path, parse_quote};
 
 /// A variable that the terms of a density read.
@@ -196,7 +196,7 @@ impl Walker<'_> {
         struct Reciprocals(Vec<&'static str>);
         impl VisitMut for Reciprocals {
             fn visit_expr_mut(&mut self, expr: &mut Expr) {
-                syn::visit_mut::visit_expr_mut(self, expr);
+                visit_mut::visit_expr_mut(self, expr);
                 if let Expr::Binary(syn::ExprBinary { left, op: syn::BinOp::Div(_), right, .. }) = expr
                     && let Expr::Path(scale) = &**right
                     && self.0.iter().any(|name| scale.path.is_ident(name))

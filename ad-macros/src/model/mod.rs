@@ -19,9 +19,9 @@ mod walk;
 use families::variable;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::syntax::mentions;
+use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use quote::quote;
 use scopes::Source;
-use syn::visit_mut::VisitMut;
 use syn::{FnArg, ItemFn, Path, Stmt};
 use walk::Walker;
 

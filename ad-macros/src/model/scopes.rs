@@ -4,8 +4,8 @@
 //! anything else merely costs speed.
 
 use pullback_ir::names::each_free;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::{mentions, plain};
-use syn::visit::Visit;
 use syn::{Expr, Pat};
 
 struct Binding {
@@ -52,7 +52,7 @@ impl Scopes {
                 let is_immutable = binding.mutability.is_none() && *source != Source::Deferred;
                 let (name, is_fixed) = (binding.ident.to_string(), is_immutable && *source == Source::Fixed);
                 scopes.0.push(Binding { name, is_fixed, is_immutable, depth: *depth });
-                syn::visit::visit_pat_ident(self, binding);
+                visit::visit_pat_ident(self, binding);
             }
         }
         Binder(self, source, depth).visit_pat(pattern);

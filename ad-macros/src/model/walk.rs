@@ -6,8 +6,8 @@ use super::{Findings, Target};
 use proc_macro2::TokenStream;
 use pullback_ir::names::{DIVERGING_MACROS, OBSERVING_MACROS};
 use pullback_ir::syntax::last_name;
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use quote::{ToTokens, quote};
-use syn::visit_mut::{self, VisitMut};
 use syn::{Error, Expr, Path, Stmt, parse_quote};
 
 pub struct Loop {

@@ -2,13 +2,13 @@
 
 use crate::model::families::variable;
 use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::syntax::visitors::visit::{self, Visit};
+use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{INTEGERS, last_name, mentions};
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::parse::Parser;
 use syn::spanned::Spanned;
-use syn::visit::Visit;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Error, FnArg, Generics, Lifetime, Pat, Path, Result, Token, Type, parse_quote};
 
 pub struct Options {
@@ -160,7 +160,7 @@ fn is_numeric(ty: &Type) -> bool {
                 Type::FnPtr(_) | Type::TraitObject(_) => false,
                 _ => true,
             };
-            syn::visit::visit_type(self, ty);
+            visit::visit_type(self, ty);
         }
     }
     let mut verdict = Standard(true);

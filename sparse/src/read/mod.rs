@@ -12,9 +12,9 @@ pub mod syntax;
 use crate::dependence::carried;
 use crate::ir::{Access, Expr, Kind, Nest, OperandId, Origin, Statement, Storage, Ty, Update, VariableId};
 use proc_macro2::Ident;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
 use quote::{ToTokens, quote};
 use scope::Scope;
-use syn::visit::Visit;
 use syn::{Error, Pat, Result, Stmt};
 use syntax::{is_assignment, root_of, ungrouped};
 
@@ -77,7 +77,7 @@ pub fn assigned_places(code: &syn::Block) -> Vec<&syn::Expr> {
                 syn::Expr::Binary(binary) if is_assignment(binary.op) => self.0.push(&binary.left),
                 _ => {}
             }
-            syn::visit::visit_expr(self, expr);
+            visit::visit_expr(self, expr);
         }
     }
     let mut places = Places(Vec::new());

@@ -6,10 +6,10 @@ use super::syntax::{SHAPE_QUERIES, constant, name_of, names_in, repetition};
 use crate::format::Format;
 use crate::ir::{Extent, Storage, Ty};
 use proc_macro2::{Ident, TokenStream};
+use pullback_ir::syntax::visitors::visit::{self, Visit};
+use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use pullback_ir::syntax::{INTEGERS, bare, last_name, single_name};
 use quote::quote;
-use syn::visit::Visit;
-use syn::visit_mut::VisitMut;
 use syn::{GenericArgument, Pat, PathArguments, Type};
 
 #[derive(Clone, Default)]
@@ -433,7 +433,7 @@ impl Visit<'_> for Survey {
             syn::Expr::Reference(reference)
                 if reference.mutability.is_none() && name_of(&reference.expr).is_some() => {}
             syn::Expr::Path(path) => self.exposed.extend(path.path.get_ident().cloned()),
-            _ => syn::visit::visit_expr(self, expr),
+            _ => visit::visit_expr(self, expr),
         }
     }
 

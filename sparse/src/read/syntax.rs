@@ -3,9 +3,9 @@
 use crate::ir::{Expr, Ty};
 use proc_macro2::Ident;
 use pullback_ir::syntax::last_name;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
 use quote::quote;
 use syn::Pat;
-use syn::visit::Visit;
 
 /// The item and the length of `vec![item; len]`.
 pub fn repetition(expr: &syn::Expr) -> Option<[syn::Expr; 2]> {
@@ -44,7 +44,7 @@ struct Names(Vec<Ident>);
 impl Visit<'_> for Names {
     fn visit_pat_ident(&mut self, plain: &syn::PatIdent) {
         self.0.push(plain.ident.clone());
-        syn::visit::visit_pat_ident(self, plain);
+        visit::visit_pat_ident(self, plain);
     }
 }
 

@@ -1,0 +1,127 @@
+//! syn's visitors, with only the methods that we use, and behind trait objects.
+//!
+//! syn's own are generic, so each visitor compiles a walk of the whole grammar, which is hundreds of functions.
+//! Here all share one walk. To stop at another kind of node, add its row below.
+
+/// Declares `Visit`, and for each of its methods a function that visits the children of such a node.
+macro_rules! reading {
+    ($($method:ident: $node:ident,)*) => {
+        pub trait Visit<'ast>: Erase<'ast> {
+            $(fn $method(&mut self, node: &'ast syn::$node) {
+                $method(self.erased(), node);
+            })*
+        }
+
+        /// Lets a default method pass `self` on as a trait object.
+        pub trait Erase<'ast> {
+            fn erased(&mut self) -> &mut dyn Visit<'ast>;
+        }
+
+        impl<'ast, V: Visit<'ast>> Erase<'ast> for V {
+            fn erased(&mut self) -> &mut dyn Visit<'ast> {
+                self
+            }
+        }
+
+        struct Walk<'a, 'ast>(&'a mut dyn Visit<'ast>);
+
+        impl<'ast> syn::visit::Visit<'ast> for Walk<'_, 'ast> {
+            $(fn $method(&mut self, node: &'ast syn::$node) {
+                self.0.$method(node);
+            })*
+        }
+
+        $(pub fn $method<'ast>(visitor: &mut dyn Visit<'ast>, node: &'ast syn::$node) {
+            syn::visit::$method(&mut Walk(visitor), node);
+        })*
+    };
+}
+
+/// The same for `VisitMut`.
+macro_rules! changing {
+    ($($method:ident: $node:ident,)*) => {
+        pub trait VisitMut: Erase {
+            $(fn $method(&mut self, node: &mut syn::$node) {
+                $method(self.erased(), node);
+            })*
+        }
+
+        /// Lets a default method pass `self` on as a trait object.
+        pub trait Erase {
+            fn erased(&mut self) -> &mut dyn VisitMut;
+        }
+
+        impl<V: VisitMut> Erase for V {
+            fn erased(&mut self) -> &mut dyn VisitMut {
+                self
+            }
+        }
+
+        struct Walk<'a>(&'a mut dyn VisitMut);
+
+        impl syn::visit_mut::VisitMut for Walk<'_> {
+            $(fn $method(&mut self, node: &mut syn::$node) {
+                self.0.$method(node);
+            })*
+        }
+
+        $(pub fn $method(visitor: &mut dyn VisitMut, node: &mut syn::$node) {
+            syn::visit_mut::$method(&mut Walk(visitor), node);
+        })*
+    };
+}
+
+pub mod visit {
+    reading! {
+        visit_block: Block,
+        visit_expr: Expr,
+        visit_expr_for_loop: ExprForLoop,
+        visit_expr_method_call: ExprMethodCall,
+        visit_expr_reference: ExprReference,
+        visit_fn_arg: FnArg,
+        visit_item: Item,
+        visit_local: Local,
+        visit_macro: Macro,
+        visit_pat: Pat,
+        visit_pat_ident: PatIdent,
+        visit_path: Path,
+        visit_return_type: ReturnType,
+        visit_stmt: Stmt,
+        visit_type: Type,
+    }
+}
+
+pub mod visit_mut {
+    changing! {
+        visit_arm_mut: Arm,
+        visit_block_mut: Block,
+        visit_expr_closure_mut: ExprClosure,
+        visit_expr_for_loop_mut: ExprForLoop,
+        visit_expr_mut: Expr,
+        visit_expr_path_mut: ExprPath,
+        visit_expr_reference_mut: ExprReference,
+        visit_expr_return_mut: ExprReturn,
+        visit_field_pat_mut: FieldPat,
+        visit_field_value_mut: FieldValue,
+        visit_file_mut: File,
+        visit_fn_arg_mut: FnArg,
+        visit_impl_item_fn_mut: ImplItemFn,
+        visit_item_fn_mut: ItemFn,
+        visit_item_mut: Item,
+        visit_lifetime_mut: Lifetime,
+        visit_local_init_mut: LocalInit,
+        visit_local_mut: Local,
+        visit_macro_mut: Macro,
+        visit_parenthesized_generic_arguments_mut: ParenthesizedGenericArguments,
+        visit_pat_ident_mut: PatIdent,
+        visit_path_mut: Path,
+        visit_path_segment_mut: PathSegment,
+        visit_qself_mut: QSelf,
+        visit_return_type_mut: ReturnType,
+        visit_signature_mut: Signature,
+        visit_stmt_mut: Stmt,
+        visit_type_fn_ptr_mut: TypeFnPtr,
+        visit_type_mut: Type,
+        visit_type_reference_mut: TypeReference,
+    }
+}
