@@ -34,6 +34,11 @@ def implemented_trait(header: str) -> str | None:
     return found[1] if found else None
 
 
+def is_shown(page: Path) -> bool:
+    """The companions are examples, and an item's other paths only lead to its page."""
+    return page.parent.name != "companions" and 'http-equiv="refresh"' not in page.read_text(encoding="utf-8")
+
+
 def names(folder: Path, page: Path, traits: set[str]) -> Iterator[str]:
     kind, name, _ = page.name.split(".")
     path = "::".join([*page.parent.relative_to(folder).parts, name])
@@ -43,7 +48,8 @@ def names(folder: Path, page: Path, traits: set[str]) -> Iterator[str]:
     if not is_companion:
         yield f"{path} ({kind})"
     for member in MEMBER.findall(OWN_PART.split(markup)[0]):
-        yield f"{path}::{member.replace('.field.', '::')}"
+        if not member.endswith(".fields"):
+            yield f"{path}::{member.replace('.field.', '::')}"
     if kind in ("struct", "enum") and not is_companion:
         for trait in map(implemented_trait, IMPL.findall(markup)):
             if trait in traits:
@@ -51,7 +57,7 @@ def names(folder: Path, page: Path, traits: set[str]) -> Iterator[str]:
 
 
 def main(folder: Path) -> None:
-    pages = [page for page in folder.rglob("*.*.html") if page.parent.name != "companions"]
+    pages = [page for page in folder.rglob("*.*.html") if is_shown(page)]
     traits = FOREIGN_TRAITS | {page.name.split(".")[1] for page in pages if page.name.startswith("trait.")}
     print(*sorted({name for page in pages for name in names(folder, page, traits)}), sep="\n")
 
