@@ -127,9 +127,9 @@ pub struct Body {
 
 /// Every refusal comes from here.
 pub fn compile(source: &Source) -> syn::Result<Program> {
-    let mut function = lower::lower(source)?;
+    let (mut function, guesses) = lower::lower_with_guesses(source)?;
     lower::check_exits(&function.body, 0)?;
-    let confirmation = guesses::confirmation(source, &std::mem::take(&mut function.guesses));
+    let confirmation = guesses::confirmation(source, &guesses);
     let confirmation = names::confirm_namesakes(source, confirmation);
     function.options = source.options.clone();
     transform::prepare(&mut function)?;

@@ -1,19 +1,20 @@
 //! Copies the user's body, and puts a question beside each name that lowering has guessed the meaning of.
 
 use super::methods::{questioned, sentinel};
-use super::{Function, Guesses, Site};
+use super::{Function, Guesses};
 use crate::Source;
 use crate::names::DIVERGING_MACROS;
+use crate::syntax::NodeId;
+use crate::syntax::ids::{self, BodyId};
 use crate::syntax::{is_place, last_name, located};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::visit::Visit;
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Stmt, Token};
+use syn::{Attribute, Expr, Stmt, Token};
 
 /// A body for a function with the plain one's signature, which compiles only if the guesses hold. `None` if
 /// there is nothing to ask.
@@ -21,7 +22,6 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
     let mut copier = Copier {
         guesses,
         runtime: source.runtime,
-        shared_sites: shared_sites(source.body),
         is_generic: source.is_generic(),
         before: TokenStream::new(),
         asked: HashSet::new(),
@@ -36,32 +36,15 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
         }
     }
     let mut body = source.body.clone();
+    ids::number(&mut body, BodyId::OWN);
     copier.visit_block_mut(&mut body);
     let Copier { runtime, before, has_questions, .. } = copier;
     has_questions.then(|| quote!({ use #runtime::guess::prelude::*; loop {}; #before #body }))
 }
 
-/// The sites of several different method calls, as a macro can make them. A guess could be about any of those.
-fn shared_sites(body: &syn::Block) -> HashSet<Site> {
-    #[derive(Default)]
-    struct Search<'a>(HashMap<Site, &'a syn::ExprMethodCall>, HashSet<Site>);
-    impl<'a> Visit<'a> for Search<'a> {
-        fn visit_expr_method_call(&mut self, call: &'a syn::ExprMethodCall) {
-            if *self.0.entry(Site::of(&call.method)).or_insert(call) != call {
-                self.1.insert(Site::of(&call.method));
-            }
-            syn::visit::visit_expr_method_call(self, call);
-        }
-    }
-    let mut search = Search::default();
-    search.visit_block(body);
-    search.1
-}
-
 struct Copier<'a> {
     guesses: &'a Guesses,
     runtime: &'a syn::Path,
-    shared_sites: HashSet<Site>,
     /// Of a type parameter nothing can be proved that its bounds do not say.
     is_generic: bool,
     /// The questions that go before the statement that is being copied.
@@ -79,7 +62,7 @@ impl Copier<'_> {
     }
 
     fn function(&mut self, path: &syn::ExprPath) -> Option<TokenStream> {
-        let guess = self.guesses.functions.get(&Site::of_path(&path.path))?;
+        let guess = self.guesses.functions.get(&NodeId::of(&path.attrs)?)?;
         let name = &path.path.segments.last()?.ident;
         let (rt, span) = self.at(name.span());
         Some(match guess {
@@ -123,19 +106,21 @@ impl Copier<'_> {
     }
 
     /// The call of a macro that has to panic, with the proof of that.
-    fn diverging(&mut self, call: &syn::Macro) -> Option<TokenStream> {
-        let is_guessed = self.guesses.macros.contains(&Site::of_path(&call.path));
+    fn diverging(&mut self, attributes: &[Attribute], call: &syn::Macro) -> Option<TokenStream> {
+        let is_guessed = is_among(attributes, &self.guesses.macros);
         (is_guessed && DIVERGING_MACROS.contains(&&*last_name(&call.path))).then(|| {
             let (rt, span) = self.at(call.path.span());
-            quote_spanned!(span=> (match ::core::convert::identity::<#rt::guess::AutodiffTakesThisMacroToPanic>(#call) {}))
+            let never = quote_spanned!(span=> #rt::guess::AutodiffTakesThisMacroToPanic);
+            quote_spanned!(span=> (match ::core::convert::identity::<#never>(#call) {}))
         })
     }
 
     /// Asks whether the operator `symbol` can have an effect on `base`.
     fn expect_no_effect(&mut self, symbol: &str, base: &Expr, at: Span) -> Option<TokenStream> {
-        let is_asked =
-            self.guesses.reads.contains(&Site::new(symbol, at)) && !self.is_generic && is_place(base);
-        if !is_asked || !self.asked.insert(format!("{symbol} {}", base.to_token_stream())) {
+        if self.is_generic
+            || !is_place(base)
+            || !self.asked.insert(format!("{symbol} {}", base.to_token_stream()))
+        {
             return None;
         }
         let (rt, span) = self.at(at);
@@ -157,16 +142,40 @@ impl Copier<'_> {
         let Stmt::Local(syn::Local { pat: syn::Pat::Ident(name), init: Some(init), .. }) = statement else {
             return None;
         };
+        let lingers = is_among(&name.attrs, &self.guesses.lingering);
         let name = &name.ident;
         let is_typed = match &*init.expr {
             Expr::Call(call) => !call.args.is_empty(),
             other => matches!(other, Expr::Struct(_)),
         };
-        (is_typed && self.guesses.lingering.contains(&Site::of(name))).then(|| {
+        (is_typed && lingers).then(|| {
             let (rt, span) = self.at(name.span());
             let doubted = quote_spanned!(span=> #rt::key_of(&#name).__unless_steady().__unless_sequence());
             quote_spanned!(span=> #rt::guess::expect_no_destructor(#doubted.__if_destructor());)
         })
+    }
+
+    /// The arguments of a well-known macro are lists of expressions, with `;` between them.
+    fn macro_call(&mut self, attributes: &[Attribute], call: &mut syn::Macro) {
+        if !is_among(attributes, &self.guesses.macros) {
+            return;
+        }
+        // ndarray has this one only with a feature, which the runtime does not turn on.
+        if last_name(&call.path) != "par_azip" {
+            self.expect_known(call);
+        }
+        if ["s", "azip", "par_azip", "matches"].contains(&&*last_name(&call.path)) {
+            return;
+        }
+        let trees: Vec<_> = call.tokens.clone().into_iter().collect();
+        let is_separator = |tree: &TokenTree| matches!(tree, TokenTree::Punct(mark) if mark.as_char() == ';');
+        let parse =
+            |list: &[TokenTree]| Punctuated::<Expr, Token![,]>::parse_terminated.parse2(quote!(#(#list)*));
+        if let Ok(mut lists) = trees.split(is_separator).map(parse).collect::<Result<Vec<_>, _>>() {
+            ids::number_arguments(NodeId::of(attributes), lists.iter_mut().flatten());
+            lists.iter_mut().flatten().for_each(|argument| self.visit_expr_mut(argument));
+            call.tokens = quote!(#(#lists);*);
+        }
     }
 
     /// The question about a place that is read, if there is one.
@@ -177,9 +186,17 @@ impl Copier<'_> {
             Expr::Unary(syn::ExprUnary { op: op @ syn::UnOp::Deref(_), expr, .. }) => ("*", expr, op.span()),
             _ => return None,
         };
+        if !self.guesses.reads.contains(&NodeId::of_expr(expr)?) {
+            return None;
+        }
         let question = self.expect_no_effect(symbol, base, at)?;
         Some((question, Span::mixed_site().located_at(at)))
     }
+}
+
+/// Whether the node with these attributes is one of `nodes`.
+fn is_among(attributes: &[Attribute], nodes: &HashSet<NodeId>) -> bool {
+    NodeId::of(attributes).is_some_and(|node| nodes.contains(&node))
 }
 
 /// The variable at the root of a place.
@@ -220,7 +237,7 @@ impl VisitMut for Copier<'_> {
 
     fn visit_stmt_mut(&mut self, statement: &mut Stmt) {
         match statement {
-            Stmt::Macro(call) if let Some(proof) = self.diverging(&call.mac) => {
+            Stmt::Macro(call) if let Some(proof) = self.diverging(&call.attrs, &call.mac) => {
                 *statement = Stmt::Expr(Expr::Verbatim(proof), call.semi_token);
             }
             _ => visit_mut::visit_stmt_mut(self, statement),
@@ -229,9 +246,8 @@ impl VisitMut for Copier<'_> {
 
     fn visit_pat_mut(&mut self, pattern: &mut syn::Pat) {
         match pattern {
-            syn::Pat::Ident(syn::PatIdent { ident, .. })
-                if self.guesses.variables.contains(&Site::of(ident))
-                    && self.asked.insert(ident.to_string()) =>
+            syn::Pat::Ident(syn::PatIdent { attrs, ident, .. })
+                if is_among(attrs, &self.guesses.variables) && self.asked.insert(ident.to_string()) =>
             {
                 let (rt, span) = self.at(ident.span());
                 self.before.extend(quote_spanned!(span=> {
@@ -246,35 +262,21 @@ impl VisitMut for Copier<'_> {
         visit_mut::visit_pat_mut(self, pattern);
     }
 
-    /// The arguments of a well-known macro are lists of expressions, with `;` between them.
-    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        if !self.guesses.macros.contains(&Site::of_path(&call.path)) {
-            return;
-        }
-        // ndarray has this one only with a feature, which the runtime does not turn on.
-        if last_name(&call.path) != "par_azip" {
-            self.expect_known(call);
-        }
-        if ["s", "azip", "par_azip", "matches"].contains(&&*last_name(&call.path)) {
-            return;
-        }
-        let trees: Vec<_> = call.tokens.clone().into_iter().collect();
-        let is_separator = |tree: &TokenTree| matches!(tree, TokenTree::Punct(mark) if mark.as_char() == ';');
-        let parse =
-            |list: &[TokenTree]| Punctuated::<Expr, Token![,]>::parse_terminated.parse2(quote!(#(#list)*));
-        if let Ok(mut lists) = trees.split(is_separator).map(parse).collect::<Result<Vec<_>, _>>() {
-            lists.iter_mut().flatten().for_each(|argument| self.visit_expr_mut(argument));
-            call.tokens = quote!(#(#lists);*);
-        }
+    fn visit_expr_macro_mut(&mut self, call: &mut syn::ExprMacro) {
+        self.macro_call(&call.attrs, &mut call.mac);
+    }
+
+    fn visit_stmt_macro_mut(&mut self, call: &mut syn::StmtMacro) {
+        self.macro_call(&call.attrs, &mut call.mac);
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         match expr {
             Expr::MethodCall(call)
-                if let site = Site::of(&call.method)
-                    && let Some(guess) = self.guesses.methods.get(&site)
-                    && !self.shared_sites.contains(&site) =>
+                if let Some(guess) =
+                    NodeId::of(&call.attrs).and_then(|node| self.guesses.methods.get(&node)) =>
             {
+                ids::erase(&mut call.attrs);
                 let place = is_place(&call.receiver).then(|| (*call.receiver).clone());
                 visit_mut::visit_expr_method_call_mut(self, call);
                 let (rt, _) = self.at(call.method.span());
@@ -283,7 +285,9 @@ impl VisitMut for Copier<'_> {
             Expr::Path(path) if let Some(questioned) = self.function(path) => {
                 *expr = Expr::Verbatim(questioned)
             }
-            Expr::Macro(call) if let Some(proof) = self.diverging(&call.mac) => *expr = Expr::Verbatim(proof),
+            Expr::Macro(call) if let Some(proof) = self.diverging(&call.attrs, &call.mac) => {
+                *expr = Expr::Verbatim(proof)
+            }
             Expr::Closure(closure) => {
                 self.visit_expr_closure_mut(closure);
                 let body = &closure.body;

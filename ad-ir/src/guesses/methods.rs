@@ -1,4 +1,5 @@
-//! A method call, followed by the search that shows which method it is. See Note [Rival methods] in the runtime.
+//! A method call, followed by the search that shows which method it is. See Note [Rival methods] in the
+//! runtime.
 
 use super::{Meaning, Method, Step};
 use crate::emit::generics_like;
@@ -10,8 +11,8 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, ExprMethodCall};
 
-/// The well-known traits that give complex numbers a method with the meaning of its rule. Each row has a call that
-/// finds the trait if it is in scope, and the names of those methods.
+/// The well-known traits that give complex numbers a method with the meaning of its rule. Each row has a call
+/// that finds the trait if it is in scope, and the names of those methods.
 const COMPLEX_TRAITS: [(&str, &[&str]); 3] = [
     ("expf(1.0)", &["abs", "re", "im", "recip", "conj", "powi"]),
     ("coshc()", &["abs", "recip", "powi", "scale", "unscale"]),
@@ -107,7 +108,8 @@ pub(super) fn questioned(
     }))
 }
 
-/// Blanks for the type parameters that this method of `Iterator` has, so that an inherent one with others is an error.
+/// Blanks for the type parameters that this method of `Iterator` has, so that an inherent one with others is
+/// an error.
 fn turbofish_of_consumer(method: &Ident) -> TokenStream {
     let count = match &*method.to_string() {
         "for_each" | "reduce" | "any" | "all" | "find" | "rfind" | "position" | "rposition" | "max_by"
@@ -142,7 +144,8 @@ fn questions(
             let name = Ident::new(name, span);
             let float = Ident::new(float, span);
             let right = arguments.iter().map(|argument| &argument.stand_in);
-            let function = quote_spanned!(span=> #rt::guess::Functions(<#float>::#method, ::core::ops::#name::#method).__same());
+            let known = quote_spanned!(span=> ::core::ops::#name::#method);
+            let function = quote_spanned!(span=> #rt::guess::Functions(<#float>::#method, #known).__same());
             quote_spanned!(span=> #function(#rt::key().any(), #(#right),*);)
         }
         Meaning::Inlined(owner) => {
@@ -215,7 +218,8 @@ fn course_of_rule(method: &Ident, rt: &TokenStream, span: Span) -> TokenStream {
     })
 }
 
-/// `builtin`, unless the receiver is a complex number and a well-known trait with the method `name` is in scope.
+/// `builtin`, unless the receiver is a complex number and a well-known trait with the method `name` is in
+/// scope.
 fn unless_from_complex_trait(name: &str, builtin: TokenStream, rt: &TokenStream, span: Span) -> TokenStream {
     let traits = COMPLEX_TRAITS.iter().filter(|(_, names)| names.contains(&name));
     let in_scope = traits.map(|&(call, _)| {

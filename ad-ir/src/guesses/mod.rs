@@ -1,52 +1,33 @@
 //! What lowering concludes from spelling, and the copy of the user's body in which rustc confirms it.
 //!
-//! The derivative has lost the receivers' references, the closures and the macros, so the questions cannot be asked
-//! there. The copy has the plain function's types. It starts with `loop {}`, as each closure in it does, so it is
-//! checked for types and for nothing else. The questions themselves are in the runtime's `protocol::guess`.
+//! The derivative has lost the receivers' references, the closures and the macros, so the questions cannot be
+//! asked there. The copy has the plain function's types. It starts with `loop {}`, as each closure in it
+//! does, so it is checked for types and for nothing else. The questions themselves are in the runtime's
+//! `protocol::guess`.
 
 mod copy;
 mod methods;
 
 pub use copy::confirmation;
 
-use proc_macro2::{Ident, Span, TokenStream};
+use crate::syntax::NodeId;
+use proc_macro2::{Span, TokenStream};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-/// A name at its place in the source.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Site(String);
-
-impl Site {
-    pub fn new(text: impl std::fmt::Display, at: Span) -> Self {
-        // On the stable compiler spans can be compared only in this form.
-        Self(format!("{text} {at:?}"))
-    }
-
-    pub fn of(name: &Ident) -> Self {
-        Self::new(name, name.span())
-    }
-
-    /// That of the last two names in a path.
-    pub fn of_path(path: &syn::Path) -> Self {
-        let names = path.segments.iter().rev().take(2).map(|segment| segment.ident.to_string());
-        let at = path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
-        Self::new(names.collect::<Vec<_>>().join(" "), at)
-    }
-}
-
+/// By the nodes that they are about.
 #[derive(Clone, Debug, Default)]
 pub struct Guesses {
-    pub methods: HashMap<Site, Method>,
-    pub functions: HashMap<Site, Function>,
+    pub methods: HashMap<NodeId, Method>,
+    pub functions: HashMap<NodeId, Function>,
     /// The macros that are taken for the well-known ones of their names.
-    pub macros: HashSet<Site>,
+    pub macros: HashSet<NodeId>,
     /// The names in patterns that can fail which are taken for new variables.
-    pub variables: HashSet<Site>,
+    pub variables: HashSet<NodeId>,
     /// The indices, `*`s and fields of constants, which are taken to have no effect.
-    pub reads: HashSet<Site>,
+    pub reads: HashSet<NodeId>,
     /// The differentiated variables that are dropped after the end of their block.
-    pub lingering: HashSet<Site>,
+    pub lingering: HashSet<NodeId>,
     /// The type parameters on which a method of floats may be called, each with that call.
     pub floats: BTreeMap<String, Span>,
 }

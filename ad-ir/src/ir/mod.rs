@@ -138,8 +138,6 @@ pub struct Function {
     pub lingering: HashSet<Var>,
     /// Items declared in the user's function.
     pub items: Vec<syn::Item>,
-    /// What lowering has concluded from names.
-    pub(crate) guesses: crate::guesses::Guesses,
     /// New shadows are along the directions that the body is given.
     pub is_wide: bool,
     pub options: Options,

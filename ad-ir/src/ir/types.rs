@@ -36,8 +36,8 @@ pub enum Kind {
     Ref(Ty),
     /// An iterator that constant code made.
     Iterator,
-    /// A struct or an enum, by name.
-    Named(Rc<str>),
+    /// A struct or an enum, by name unless that is written with a path.
+    Named(Option<Rc<str>>),
     /// The shadow of a type that is not a float.
     Shadow,
     /// The derivatives of this float along any number of directions.

@@ -16,9 +16,18 @@ pub(super) const ADAPTORS: &[Definition] = shelf! {
         )
     }
     fuse(it) {
-        if is_indexed(it) { it } else {
+        if is_indexed(it) {
+            it
+        } else {
             let mut ended = false;
-            let run = |emit, resumable, folding| if !ended { for x in it { emit(x); } ended = true; };
+            let run = |emit, resumable, folding| {
+                if !ended {
+                    for x in it {
+                        emit(x);
+                    }
+                    ended = true;
+                }
+            };
             with_size(generator(run, || it.rev()), || size(it))
         }
     }
@@ -101,8 +110,12 @@ pub(super) const ADAPTORS: &[Definition] = shelf! {
         }
     }
     rev(it) {
-        if is_indexed(it) { let n = count(it); indexed(n, |i| nth(it, n - 1 - i), is_pure(it)) }
-        else { backwards(it) }
+        if is_indexed(it) {
+            let n = count(it);
+            indexed(n, |i| nth(it, n - 1 - i), is_pure(it))
+        } else {
+            backwards(it)
+        }
     }
     skip(it, n) {
         let n = index(n);
@@ -157,23 +170,43 @@ pub(super) const ADAPTORS: &[Definition] = shelf! {
     step_by(it, step) {
         let (step, mut wait) = (index(step), 0usize);
         assert!(step != 0, "assertion failed: step != 0");
-        if is_pure(it) { indexed(count(it).div_ceil(step), |i| nth(it, i * step), true) } else {
+        if is_pure(it) {
+            indexed(count(it).div_ceil(step), |i| nth(it, i * step), true)
+        } else {
             let run = |emit, resumable| {
-                for x in it { if wait > 0 { wait -= 1; } else { wait = step - 1; emit(x); } }
+                for x in it {
+                    if wait > 0 {
+                        wait -= 1;
+                    } else {
+                        wait = step - 1;
+                        emit(x);
+                    }
+                }
                 wait = step - 1;
             };
-            let backwards = || if is_indexed(it) {
-                let gap = count(it).saturating_sub(1) % step;
-                it.rev().skip(gap).step_by(step)
-            } else { no_way_back(it) };
+            let backwards = || {
+                if is_indexed(it) {
+                    let gap = count(it).saturating_sub(1) % step;
+                    it.rev().skip(gap).step_by(step)
+                } else {
+                    no_way_back(it)
+                }
+            };
             with_size(generator(run, backwards), || size(it).saturating_sub(wait).div_ceil(step))
         }
     }
     chain(it, other) {
         let mut ended = false;
         let run = |emit, resumable, folding| {
-            if !ended { for x in it { emit(x); } ended = true; }
-            for x in other { emit(x); }
+            if !ended {
+                for x in it {
+                    emit(x);
+                }
+                ended = true;
+            }
+            for x in other {
+                emit(x);
+            }
         };
         with_size(generator(run, || other.rev().chain(it.rev())), || size(it).saturating_add(size(other)))
     }
@@ -226,17 +259,45 @@ pub(super) const ADAPTORS: &[Definition] = shelf! {
     }
     take_while(it, keep) {
         let mut ended = false;
-        generator(|emit, resumable| if !ended { for x in it { if keep(&x) { emit(x); } else { ended = true; break; } } })
+        generator(|emit, resumable| {
+            if !ended {
+                for x in it {
+                    if keep(&x) {
+                        emit(x);
+                    } else {
+                        ended = true;
+                        break;
+                    }
+                }
+            }
+        })
     }
     skip_while(it, skip) {
         let mut skipping = true;
         generator(|emit, resumable, outer_folding| {
             let folding = || is_folded(outer_folding) && !skipping;
-            for x in it { if !(skipping && skip(&x)) { skipping = false; emit(x); } }
+            for x in it {
+                if !(skipping && skip(&x)) {
+                    skipping = false;
+                    emit(x);
+                }
+            }
         })
     }
-    map_while(it, f) { generator(|emit, resumable| for x in it { match option(f(x)) { Some(y) => emit(y), None => break } }) }
-    scan(it, start, f) { let state = owned(start); it.map_while(|x| f(state, x)) }
+    map_while(it, f) {
+        generator(|emit, resumable| {
+            for x in it {
+                match option(f(x)) {
+                    Some(y) => emit(y),
+                    None => break,
+                }
+            }
+        })
+    }
+    scan(it, start, f) {
+        let state = owned(start);
+        it.map_while(|x| f(state, x))
+    }
     flat_map(it, f) { it.map(f).flatten() }
     flatten(it) {
         let (mut outer, mut inner) = (0usize, 0usize);

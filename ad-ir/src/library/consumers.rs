@@ -3,12 +3,34 @@
 use super::{Definition, shelf};
 
 pub(super) const CONSUMERS: &[Definition] = shelf! {
-    next(it) { let resumable = true; for x in it { return Some(x); } None }
-    next_back(it) { if count(it) > 0 { shorten(it); Some(nth(it, count(it))) } else { None } }
+    next(it) {
+        let resumable = true;
+        for x in it {
+            return Some(x);
+        }
+        None
+    }
+    next_back(it) {
+        if count(it) > 0 {
+            shorten(it);
+            Some(nth(it, count(it)))
+        } else {
+            None
+        }
+    }
     rfind(it, holds) {
-        if is_indexed(it) { while let Some(x) = it.next_back() { if holds(&x) { return Some(x); } } None }
-        else if is_shared(it) { no_way_back(it) }
-        else { it.rev().find(holds) }
+        if is_indexed(it) {
+            while let Some(x) = it.next_back() {
+                if holds(&x) {
+                    return Some(x);
+                }
+            }
+            None
+        } else if is_shared(it) {
+            no_way_back(it)
+        } else {
+            it.rev().find(holds)
+        }
     }
     nth(it, n) {
         if is_skippable(it) {
@@ -34,10 +56,23 @@ pub(super) const CONSUMERS: &[Definition] = shelf! {
         }
     }
     last(it) {
-        if is_skippable(it) { it.next_back() }
-        else { let folding = true; let mut last = None; for x in it { last = Some(x); } last }
+        if is_skippable(it) {
+            it.next_back()
+        } else {
+            let folding = true;
+            let mut last = None;
+            for x in it {
+                last = Some(x);
+            }
+            last
+        }
     }
-    for_each(it, f) { let folding = true; for x in it { f(x); } }
+    for_each(it, f) {
+        let folding = true;
+        for x in it {
+            f(x);
+        }
+    }
     fold(it, start, f) {
         let folding = true;
         let mut state = start;
@@ -49,14 +84,25 @@ pub(super) const CONSUMERS: &[Definition] = shelf! {
     rfold(it, start, f) { it.rev().fold(start, f) }
     try_fold(it, start, f) {
         let (mut state, resumable) = (start, true);
-        for x in it { let next = option(f(state, x)); match next { Some(value) => state = value, _ => return failure(next) } }
+        for x in it {
+            let next = option(f(state, x));
+            match next {
+                Some(value) => state = value,
+                _ => return failure(next),
+            }
+        }
         success(state)
     }
     try_for_each(it, f) { it.try_fold((), |_, x| f(x)) }
     reduce(it, f) {
         let mut state = None;
         let folding = || state.is_some();
-        for x in it { match state { None => state = Some(x), Some(earlier) => state = Some(f(earlier, x)) } }
+        for x in it {
+            match state {
+                None => state = Some(x),
+                Some(earlier) => state = Some(f(earlier, x)),
+            }
+        }
         state
     }
     max_by(it, order) { it.reduce(|a, b| if rt::is_greater(order(&a, &b)) { a } else { b }) }
@@ -69,13 +115,34 @@ pub(super) const CONSUMERS: &[Definition] = shelf! {
     }
     max(it) { it.reduce(|a, b| if exceeds(&a, &b) { a } else { b }) }
     min(it) { it.reduce(|a, b| if exceeds(&a, &b) { b } else { a }) }
-    any(it, holds) { let resumable = is_shared(it); for x in it { if holds(x) { return true; } } false }
+    any(it, holds) {
+        let resumable = is_shared(it);
+        for x in it {
+            if holds(x) {
+                return true;
+            }
+        }
+        false
+    }
     all(it, holds) { !it.any(|x| !holds(x)) }
-    find(it, holds) { let resumable = is_shared(it); for x in it { if holds(&x) { return Some(x); } } None }
+    find(it, holds) {
+        let resumable = is_shared(it);
+        for x in it {
+            if holds(&x) {
+                return Some(x);
+            }
+        }
+        None
+    }
     find_map(it, f) { it.by_ref().filter_map(f).next() }
     position(it, holds) {
         let (mut n, resumable) = (0usize, is_shared(it));
-        for x in it { if holds(x) { return Some(n); } n += 1; }
+        for x in it {
+            if holds(x) {
+                return Some(n);
+            }
+            n += 1;
+        }
         None
     }
     rposition(it, holds) {

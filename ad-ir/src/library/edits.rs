@@ -5,11 +5,18 @@ use super::{Definition, shelf};
 pub(super) const EDITS: &[Definition] = shelf! {
     push | push_back(s, item) { insert(s, len(s), item) }
     push_front(s, item) { insert(s, 0, item) }
-    pop | pop_back(s) { let n = len(s); if n > 0 { Some(remove(s, n - 1)) } else { None } }
+    pop | pop_back(s) {
+        let n = len(s);
+        if n > 0 { Some(remove(s, n - 1)) } else { None }
+    }
     pop_front(s) { if len(s) > 0 { Some(remove(s, 0)) } else { None } }
     insert(s, i, item) { insert(s, index(i), item) }
     remove(s, i) { if is_vec(s) { remove(s, index(i)) } else { own_remove(s, i) } }
-    swap_remove(s, i) { let last = len(s).wrapping_sub(1); s.swap(i, last); remove(s, last) }
+    swap_remove(s, i) {
+        let last = len(s).wrapping_sub(1);
+        s.swap(i, last);
+        remove(s, last)
+    }
     swap_remove_back(s, i) {
         let n = len(s);
         if index(i) < n {
@@ -19,7 +26,14 @@ pub(super) const EDITS: &[Definition] = shelf! {
             None
         }
     }
-    swap_remove_front(s, i) { if index(i) < len(s) { s.swap(i, 0); Some(remove(s, 0)) } else { None } }
+    swap_remove_front(s, i) {
+        if index(i) < len(s) {
+            s.swap(i, 0);
+            Some(remove(s, 0))
+        } else {
+            None
+        }
+    }
     truncate(s, n) { truncate(s, index(n)) }
     clear(s) { truncate(s, 0) }
     reserve | reserve_exact(s, _n) {}
@@ -27,51 +41,88 @@ pub(super) const EDITS: &[Definition] = shelf! {
     resize(s, n, item) {
         let n = index(n);
         truncate(s, n);
-        for i in len(s)..n { insert(s, i, duplicate(&item)); }
+        for i in len(s)..n {
+            insert(s, i, duplicate(&item));
+        }
     }
     swap(s, i, j) { swap(checked_at(s, index(i)), checked_at(s, index(j))) }
-    fill(s, item) { for i in 0..len(s) { *at(s, i) = duplicate(&item); } }
-    fill_with(s, make) { for i in 0..len(s) { *at(s, i) = make(); } }
+    fill(s, item) {
+        for i in 0..len(s) {
+            *at(s, i) = duplicate(&item);
+        }
+    }
+    fill_with(s, make) {
+        for i in 0..len(s) {
+            *at(s, i) = make();
+        }
+    }
     copy_from_slice | clone_from_slice(s, from) {
         let (n, m) = (len(s), len(from));
         assert!(n == m, "source slice length ({}) does not match destination slice length ({})", m, n);
-        for i in 0..n { *at(s, i) = duplicate(at(from, i)); }
+        for i in 0..n {
+            *at(s, i) = duplicate(at(from, i));
+        }
     }
     swap_with_slice(s, other) {
         let (n, m) = (len(s), len(other));
         assert!(n == m, "destination and source slices have different lengths");
-        for i in 0..n { swap(at(s, i), at(other, i)); }
+        for i in 0..n {
+            swap(at(s, i), at(other, i));
+        }
     }
     copy_within(s, from, to) {
         let (copy, to) = (to_vec(&s[from]), index(to));
         s[to..to + len(&copy)].copy_from_slice(&copy)
     }
-    reverse(s) { let n = len(s); for i in 0..n / 2 { swap(at(s, i), at(s, n - 1 - i)); } }
+    reverse(s) {
+        let n = len(s);
+        for i in 0..n / 2 {
+            swap(at(s, i), at(s, n - 1 - i));
+        }
+    }
     rotate_left(s, by) {
         let (by, n) = (index(by), len(s));
         assert!(by <= n, "mid > len");
-        for i in 0..by / 2 { swap(at(s, i), at(s, by - 1 - i)); }
-        for i in 0..(n - by) / 2 { swap(at(s, by + i), at(s, n - 1 - i)); }
+        for i in 0..by / 2 {
+            swap(at(s, i), at(s, by - 1 - i));
+        }
+        for i in 0..(n - by) / 2 {
+            swap(at(s, by + i), at(s, n - 1 - i));
+        }
         s.reverse()
     }
     rotate_right(s, by) { s.rotate_left(len(s).wrapping_sub(index(by))) }
     extend_from_slice(s, from) {
         let n = len(s);
-        for i in 0..len(from) { insert(s, n + i, duplicate(at(from, i))); }
+        for i in 0..len(from) {
+            insert(s, n + i, duplicate(at(from, i)));
+        }
     }
-    extend_from_within(s, range) { let copy = to_vec(&s[range]); s.extend_from_slice(&copy) }
+    extend_from_within(s, range) {
+        let copy = to_vec(&s[range]);
+        s.extend_from_slice(&copy)
+    }
     extend(s, items) {
         let items = iterate(items);
         let folding = || are_counted(items);
-        for item in items { insert(s, len(s), copied(item)); }
+        for item in items {
+            insert(s, len(s), copied(item));
+        }
     }
-    append(s, other) { s.extend_from_slice(other); truncate(other, 0) }
+    append(s, other) {
+        s.extend_from_slice(other);
+        truncate(other, 0)
+    }
     split_off(s, mid) {
         let (mid, n) = (index(mid), len(s));
         assert!(mid <= n, "`at` out of bounds");
-        let tail = if is_vec(s) { to_vec(part(s, mid, n - mid)) } else {
+        let tail = if is_vec(s) {
+            to_vec(part(s, mid, n - mid))
+        } else {
             let tail = owned(rt::default_like(&*s));
-            for i in mid..n { insert(tail, i - mid, duplicate(at(s, i))); }
+            for i in mid..n {
+                insert(tail, i - mid, duplicate(at(s, i)));
+            }
             *tail
         };
         truncate(s, mid);
@@ -81,15 +132,26 @@ pub(super) const EDITS: &[Definition] = shelf! {
         let ((start, end), n) = (bounds(s, range), len(s));
         assert!(start <= end && end <= n, "the range to drain is out of bounds");
         let taken = owned(to_vec(part(s, start, end - start)));
-        for i in end..n { swap(at(s, start + i - end), at(s, i)); }
+        for i in end..n {
+            swap(at(s, start + i - end), at(s, i));
+        }
         truncate(s, n - (end - start));
         indexed(len(taken), |i| take_at(taken, i), true)
     }
-    resize_with(s, n, make) { let n = index(n); truncate(s, n); for i in len(s)..n { insert(s, i, make()); } }
+    resize_with(s, n, make) {
+        let n = index(n);
+        truncate(s, n);
+        for i in len(s)..n {
+            insert(s, i, make());
+        }
+    }
     retain | retain_mut(s, keep) {
         let mut kept = 0usize;
         for i in 0..len(s) {
-            if keep(at(s, i)) { swap(at(s, kept), at(s, i)); kept += 1; }
+            if keep(at(s, i)) {
+                swap(at(s, kept), at(s, i));
+                kept += 1;
+            }
         }
         truncate(s, kept)
     }

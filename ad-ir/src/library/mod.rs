@@ -1,13 +1,13 @@
 //! The standard library's methods, written in the Rust that lowering understands.
 //!
-//! These are lowered like the user's closures, so they need no derivative rules of their own. A free function here is
-//! an intrinsic (`lower/intrinsic.rs`), `rt::f(..)` is run as it stands, and `true` and `false` are decided at compile
-//! time. A sequence `s` is a reference, which is unique in a method whose name ends in `_mut`. A generator's `for`
-//! loops resume where they stopped if `resumable` is true.
+//! These are lowered like the user's closures, so they need no derivative rules of their own. A free function
+//! here is an intrinsic (`lower/intrinsic.rs`), `rt::f(..)` is run as it stands, and `true` and `false` are
+//! decided at compile time. A sequence `s` is a reference, which is unique in a method whose name ends in
+//! `_mut`. A generator's `for` loops resume where they stopped if `resumable` is true.
 //!
 //! A `for` loop draws as `fold` does if a variable `folding` says so, and otherwise as `next` does;
-//! `lower/markers.rs` says why that matters. It is a `bool`, or a closure that gives one. An adaptor whose `fold`
-//! is that of its source names it as its generator's third parameter.
+//! `lower/markers.rs` says why that matters. It is a `bool`, or a closure that gives one. An adaptor whose
+//! `fold` is that of its source names it as its generator's third parameter.
 
 mod adaptors;
 mod consumers;

@@ -8,23 +8,25 @@ pub(super) const PARTS: &[Definition] = shelf! {
     foreign(state) {
         let items = generator(|emit, resumable, folding| {
             let folds = is_folded(folding);
-            while let Some(x) = rt::next(state, folds) { emit(x); }
+            while let Some(x) = rt::next(state, folds) {
+                emit(x);
+            }
         });
         with_size(items, || index(rt::items_left(&*state)))
     }
-    sum(it, start) {
+    sum(it, start, may_be_objects) {
         let folding = true;
         let mut sum = start;
         for x in it {
-            sum = sum + number(x, start);
+            sum = sum + number(x, start, may_be_objects);
         }
         sum
     }
-    product(it, start) {
+    product(it, start, may_be_objects) {
         let folding = true;
         let mut product = start;
         for x in it {
-            product = product * number(x, start);
+            product = product * number(x, start, may_be_objects);
         }
         product
     }
@@ -58,38 +60,77 @@ pub(super) const PARTS: &[Definition] = shelf! {
                 insert(out, i, nth(it, i));
             }
         } else {
-            let folding =
-                || are_counted(it) && (!is_collected_in_place(it, out) || are_indexed_in_folds(it));
+            let folding = || are_counted(it) && (!is_collected_in_place(it, out) || are_indexed_in_folds(it));
             for x in it {
                 insert(out, len(out), x);
             }
         }
         *out
     }
-    collect_first(it, n, out) { *out = it.take(n).collect::<Vec<_>>(); *out }
-    made_in_vain(it, n) { for i in 0..count(it).min(index(n)) { nth(it, i); } }
-    refill(it, out) { check_skipped(it); for i in 0..count(it) { *at(out, i) = nth(it, i); } *out }
+    collect_first(it, n, out) {
+        *out = it.take(n).collect::<Vec<_>>();
+        *out
+    }
+    made_in_vain(it, n) {
+        for i in 0..count(it).min(index(n)) {
+            nth(it, i);
+        }
+    }
+    refill(it, out) {
+        check_skipped(it);
+        for i in 0..count(it) {
+            *at(out, i) = nth(it, i);
+        }
+        *out
+    }
     try_collect(it, out, like) {
-        for x in it { let x = option(x, like); match x { Some(x) => insert(out, len(out), x), _ => return failure(x) } }
+        for x in it {
+            let x = option(x, like);
+            match x {
+                Some(x) => insert(out, len(out), x),
+                _ => return failure(x),
+            }
+        }
         success(*out, like)
     }
     partition(it, holds, yes, no) {
         let folding = true;
-        for x in it { if holds(&x) { insert(yes, len(yes), x); } else { insert(no, len(no), x); } }
+        for x in it {
+            if holds(&x) {
+                insert(yes, len(yes), x);
+            } else {
+                insert(no, len(no), x);
+            }
+        }
         (*yes, *no)
     }
     unzip(it, left, right) {
         let folding = true;
-        for (a, b) in it { insert(left, len(left), a); insert(right, len(right), b); }
+        for (a, b) in it {
+            insert(left, len(left), a);
+            insert(right, len(right), b);
+        }
         (*left, *right)
     }
-    tabulate(out, n, f) { for i in 0..n { insert(out, i, f(i)); } *out }
-    overwrite(out, n, f) { for i in 0..n { *at(out, i) = f(i); } *out }
+    tabulate(out, n, f) {
+        for i in 0..n {
+            insert(out, i, f(i));
+        }
+        *out
+    }
+    overwrite(out, n, f) {
+        for i in 0..n {
+            *at(out, i) = f(i);
+        }
+        *out
+    }
     mapper(s, f) { |i| f(duplicate(at(s, i))) }
     lanes(all, n) { indexed(n, |i| nth_lane(all, i), true) }
     folded_by_subviews(items, n, order, start, f) {
         let out = owned(empty_vec(n));
-        for i in 0..n { insert(out, i, duplicate(&start)); }
+        for i in 0..n {
+            insert(out, i, duplicate(&start));
+        }
         for subview in items.chunks_exact(n.max(1)) {
             for step in 0..n {
                 let i = visited(order, step);
@@ -101,24 +142,66 @@ pub(super) const PARTS: &[Definition] = shelf! {
     }
     mapped_in_order(items, n, swaps, f) {
         let out = owned(empty_vec(n));
-        for i in 0..len(&swaps) { swap(at(items, i), at(items, index(at(&swaps, i)))); }
-        for i in 0..n { insert(out, i, f(duplicate(at(items, i)))); }
-        for i in (0..len(&swaps)).rev() { swap(at(out, i), at(out, index(at(&swaps, i)))); }
+        for i in 0..len(&swaps) {
+            swap(at(items, i), at(items, index(at(&swaps, i))));
+        }
+        for i in 0..n {
+            insert(out, i, f(duplicate(at(items, i))));
+        }
+        for i in (0..len(&swaps)).rev() {
+            swap(at(out, i), at(out, index(at(&swaps, i))));
+        }
         *out
     }
-    joined(arrays) { let out = owned(empty_vec(0)); for array in arrays { append(out, array); } *out }
+    joined(arrays) {
+        let out = owned(empty_vec(0));
+        for array in arrays {
+            append(out, array);
+        }
+        *out
+    }
     mapped(s, f) { s.iter().copied().map(f).collect::<Vec<_>>() }
     mapped_together(s, other, f) { s.iter().zip(other).map(|(&a, &b)| f(a, b)).collect::<Vec<_>>() }
     made_from_pairs(s, f) { s.iter().map(|&(row, column)| f(row, column)).collect::<Vec<_>>() }
     made_blindly(s, f) { s.iter().map(|_| f()).collect::<Vec<_>>() }
-    changed(s, f) { for x in s { f(x); } *s }
-    permute(s, swaps) { for i in 0..len(s) { swap(at(s, i), at(s, index(at(&swaps, i)))); } }
+    changed(s, f) {
+        for x in s {
+            f(x);
+        }
+        *s
+    }
+    permute(s, swaps) {
+        for i in 0..len(s) {
+            swap(at(s, i), at(s, index(at(&swaps, i))));
+        }
+    }
     cloner(s) { |i| duplicate(checked_at(s, i)) }
-    same_length(s, array) { let (n, m) = (len(s), len(array)); assert!(n == m, "could not convert slice to array"); }
-    get_or_insert(place, new) { if place.is_none() { *place = Some(new); } place.as_mut().unwrap() }
-    get_or_insert_with(place, make) { if place.is_none() { *place = Some(make()); } place.as_mut().unwrap() }
+    same_length(s, array) {
+        let (n, m) = (len(s), len(array));
+        assert!(n == m, "could not convert slice to array");
+    }
+    get_or_insert(place, new) {
+        if place.is_none() {
+            *place = Some(new);
+        }
+        place.as_mut().unwrap()
+    }
+    get_or_insert_with(place, make) {
+        if place.is_none() {
+            *place = Some(make());
+        }
+        place.as_mut().unwrap()
+    }
     then(holds, f) { if holds { Some(f()) } else { None } }
     then_some(holds, x) { if holds { Some(x) } else { None } }
-    take(place) { let old = owned(rt::default_like(&*place)); swap(place, old); *old }
-    replace(place, new) { let old = owned(Some(new)); swap(place, old); *old }
+    take(place) {
+        let old = owned(rt::default_like(&*place));
+        swap(place, old);
+        *old
+    }
+    replace(place, new) {
+        let old = owned(Some(new));
+        swap(place, old);
+        *old
+    }
 };

@@ -3,38 +3,173 @@
 use super::{Definition, shelf};
 
 pub(super) const VARIANTS: &[Definition] = shelf! {
-    is_some | is_ok(o) { match o { Some(_) => true, _ => false } }
-    is_none | is_err(o) { match o { Some(_) => false, _ => true } }
+    is_some | is_ok(o) {
+        match o {
+            Some(_) => true,
+            _ => false,
+        }
+    }
+    is_none | is_err(o) {
+        match o {
+            Some(_) => false,
+            _ => true,
+        }
+    }
     is_some_and | is_ok_and(o, f) { o.map_or(false, f) }
     is_none_or(o, f) { o.map_or(true, f) }
-    unwrap(o) { match o { Some(x) => x, _ => { unwrap_failure(o); unreachable!() } } }
-    expect(o, text) { match o { Some(x) => x, _ => { unwrap_failure(o, text); unreachable!() } } }
-    unwrap_or(o, other) { match o { Some(x) => x, _ => other } }
-    unwrap_or_default(o) { match o { Some(x) => x, _ => rt::default() } }
-    unwrap_or_else(o, f) { match o { Some(x) => x, _ => recover(o, f) } }
-    map_or(o, other, f) { match o { Some(x) => f(x), _ => other } }
-    map_or_else(o, other, f) { match o { Some(x) => f(x), _ => recover(o, other) } }
-    map(o, f) { match o { Some(x) => success(f(x), o), _ => failure(o) } }
-    map_err(o, f) { match o { Ok(x) => Ok(x), Err(error) => Err(f(error)) } }
-    and_then(o, f) { match o { Some(x) => like_failure(f(x), o), _ => failure(o) } }
-    and(o, other) { match o { Some(_) => other, _ => failure(o) } }
-    or(o, other) { match o { Some(x) => success(x, o), _ => other } }
-    or_else(o, f) { match o { Some(x) => success(x, o), _ => recover(o, f) } }
-    filter(o, keep) { match o { Some(x) => if keep(&x) { Some(x) } else { None }, _ => None } }
-    zip(o, other) { match o { Some(x) => option(other).map(|y| (x, y)), _ => None } }
+    unwrap(o) {
+        match o {
+            Some(x) => x,
+            _ => {
+                unwrap_failure(o);
+                unreachable!()
+            }
+        }
+    }
+    expect(o, text) {
+        match o {
+            Some(x) => x,
+            _ => {
+                unwrap_failure(o, text);
+                unreachable!()
+            }
+        }
+    }
+    unwrap_or(o, other) {
+        match o {
+            Some(x) => x,
+            _ => other,
+        }
+    }
+    unwrap_or_default(o) {
+        match o {
+            Some(x) => x,
+            _ => rt::default(),
+        }
+    }
+    unwrap_or_else(o, f) {
+        match o {
+            Some(x) => x,
+            _ => recover(o, f),
+        }
+    }
+    map_or(o, other, f) {
+        match o {
+            Some(x) => f(x),
+            _ => other,
+        }
+    }
+    map_or_else(o, other, f) {
+        match o {
+            Some(x) => f(x),
+            _ => recover(o, other),
+        }
+    }
+    map(o, f) {
+        match o {
+            Some(x) => success(f(x), o),
+            _ => failure(o),
+        }
+    }
+    map_err(o, f) {
+        match o {
+            Ok(x) => Ok(x),
+            Err(error) => Err(f(error)),
+        }
+    }
+    and_then(o, f) {
+        match o {
+            Some(x) => like_failure(f(x), o),
+            _ => failure(o),
+        }
+    }
+    and(o, other) {
+        match o {
+            Some(_) => other,
+            _ => failure(o),
+        }
+    }
+    or(o, other) {
+        match o {
+            Some(x) => success(x, o),
+            _ => other,
+        }
+    }
+    or_else(o, f) {
+        match o {
+            Some(x) => success(x, o),
+            _ => recover(o, f),
+        }
+    }
+    filter(o, keep) {
+        match o {
+            Some(x) => {
+                if keep(&x) {
+                    Some(x)
+                } else {
+                    None
+                }
+            }
+            _ => None,
+        }
+    }
+    zip(o, other) {
+        match o {
+            Some(x) => option(other).map(|y| (x, y)),
+            _ => None,
+        }
+    }
     flatten(o) { o.and_then(|x| x) }
-    ok(o) { match o { Some(x) => Some(x), _ => None } }
-    err(o) { match o { Ok(_) => None, Err(error) => Some(error) } }
-    ok_or(o, error) { match o { Some(x) => Ok(x), _ => Err(error) } }
-    ok_or_else(o, f) { match o { Some(x) => Ok(x), _ => Err(f()) } }
+    ok(o) {
+        match o {
+            Some(x) => Some(x),
+            _ => None,
+        }
+    }
+    err(o) {
+        match o {
+            Ok(_) => None,
+            Err(error) => Some(error),
+        }
+    }
+    ok_or(o, error) {
+        match o {
+            Some(x) => Ok(x),
+            _ => Err(error),
+        }
+    }
+    ok_or_else(o, f) {
+        match o {
+            Some(x) => Ok(x),
+            _ => Err(f()),
+        }
+    }
     copied | cloned(o) { o.map(|x| duplicate(x)) }
     as_ref | as_deref(o) {
-        if is_result(o) { match &o { Ok(x) => Ok(x), Err(error) => Err(error) } }
-        else { match &o { Some(x) => Some(x), _ => None } }
+        if is_result(o) {
+            match &o {
+                Ok(x) => Ok(x),
+                Err(error) => Err(error),
+            }
+        } else {
+            match &o {
+                Some(x) => Some(x),
+                _ => None,
+            }
+        }
     }
     as_mut | as_deref_mut(o) {
-        if is_result(o) { match &mut o { Ok(x) => Ok(x), Err(error) => Err(error) } }
-        else { match &mut o { Some(x) => Some(x), _ => None } }
+        if is_result(o) {
+            match &mut o {
+                Ok(x) => Ok(x),
+                Err(error) => Err(error),
+            }
+        } else {
+            match &mut o {
+                Some(x) => Some(x),
+                _ => None,
+            }
+        }
     }
     iter(o) { iterate(o.as_ref()) }
     iter_mut(o) { iterate(o.as_mut()) }

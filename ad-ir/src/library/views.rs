@@ -23,9 +23,18 @@ pub(super) const VIEWS: &[Definition] = shelf! {
         }
     }
     first | front(s) { if len(s) > 0 { Some(at(s, 0)) } else { None } }
-    last | back(s) { let n = len(s); if n > 0 { Some(at(s, n - 1)) } else { None } }
-    split_first(s) { let n = len(s); if n > 0 { Some((at(s, 0), part(s, 1, n - 1))) } else { None } }
-    split_last(s) { let n = len(s); if n > 0 { Some((at(s, n - 1), part(s, 0, n - 1))) } else { None } }
+    last | back(s) {
+        let n = len(s);
+        if n > 0 { Some(at(s, n - 1)) } else { None }
+    }
+    split_first(s) {
+        let n = len(s);
+        if n > 0 { Some((at(s, 0), part(s, 1, n - 1))) } else { None }
+    }
+    split_last(s) {
+        let n = len(s);
+        if n > 0 { Some((at(s, n - 1), part(s, 0, n - 1))) } else { None }
+    }
     split_at(s, mid) {
         let (mid, n) = (index(mid), len(s));
         assert!(mid <= n, "mid > len");
@@ -49,18 +58,29 @@ pub(super) const VIEWS: &[Definition] = shelf! {
     rchunks(s, size) {
         let (size, n) = (index(size), len(s));
         assert!(size != 0, "chunk size must be non-zero");
-        indexed(n.div_ceil(size), |i| { let end = n - i * size; part(s, end.saturating_sub(size), size.min(end)) }, true)
+        indexed(
+            n.div_ceil(size),
+            |i| {
+                let end = n - i * size;
+                part(s, end.saturating_sub(size), size.min(end))
+            },
+            true,
+        )
     }
     split_at_checked(s, mid) { if index(mid) <= len(s) { Some(s.split_at(mid)) } else { None } }
     to_vec(s) { to_vec(part(s, 0, len(s))) }
     concat(s) {
         let out = owned(empty_vec(0));
-        for row in s { out.extend_from_slice(row); }
+        for row in s {
+            out.extend_from_slice(row);
+        }
         *out
     }
     repeat(s, times) {
         let out = owned(empty_vec(0));
-        for _ in 0..index(times) { out.extend_from_slice(s); }
+        for _ in 0..index(times) {
+            out.extend_from_slice(s);
+        }
         *out
     }
 };

@@ -3,9 +3,13 @@
 //! An operator on a type that is not known becomes a call, which `transform::elaborate` turns into
 //! arithmetic if the types turn out to be numbers.
 
-use super::*;
-use syn::parse_quote;
+use super::guess::Projection;
+use super::val::{UNIT, Val};
+use super::{Flow, Lowerer, constant};
+use crate::ir::{Binary, Const, Kind, Mutability, OpKind, Operator, Prim, Ty, TypeName, Value};
+use crate::syntax::{bare, mentions, plain};
 use syn::spanned::Spanned;
+use syn::{Expr, parse_quote};
 
 /// Whether `target` is a number bound without `mut`. Assigning to it is rustc's error to report.
 pub(super) fn is_immutable(target: &Expr, val: &Val) -> bool {
@@ -83,7 +87,8 @@ impl Lowerer<'_> {
             let val = if op.is_comparison() { this.expr(expr, None)? } else { this.value(expr)? };
             Ok(this.known_scalar(&val)?.map_or(val, Val::Ssa))
         };
-        let (left, right) = (operand(self, &binary.left)?, operand(self, &binary.right)?);
+        let left = operand(self, &binary.left)?;
+        let right = operand(self, &binary.right)?;
         self.at(span);
         self.operate(op, left, right)
     }
@@ -96,7 +101,8 @@ impl Lowerer<'_> {
             (Some(a), None) if op.is_comparison() => (a, self.scalar(right, self.ty(a))?),
             (None, Some(b)) if op.is_comparison() => (self.scalar(left, self.ty(b))?, b),
             (a, b) => {
-                let (left, right) = (a.map_or(left, Val::Ssa), b.map_or(right, Val::Ssa));
+                let left = a.map_or(left, Val::Ssa);
+                let right = b.map_or(right, Val::Ssa);
                 if op.is_arithmetic() {
                     return self.operator_call(Operator::Binary(op), vec![left, right]);
                 }
@@ -104,13 +110,15 @@ impl Lowerer<'_> {
                     return self.bitwise(op, left, right);
                 }
                 let symbol: proc_macro2::TokenStream = op.symbol().parse().unwrap_or_default();
-                let (left, right) = (self.pin("left", left, false)?, self.pin("right", right, false)?);
+                let left = self.pin("left", left, false)?;
+                let right = self.pin("right", right, false)?;
                 let given =
                     [("a", left.borrowed(Mutability::Shared)), ("b", right.borrowed(Mutability::Shared))];
                 return self.native(parse_quote!(*a #symbol *b), &given, Ty::BOOL).map(Val::Ssa);
             }
         };
-        let (ty, other) = (self.ty(a), self.ty(b));
+        let ty = self.ty(a);
+        let other = self.ty(b);
         if !is_shift {
             self.types().unify(ty, other);
         }
@@ -157,7 +165,7 @@ impl Lowerer<'_> {
         self.at(unary.op.span());
         let prim = match (&unary.op, &operand) {
             (syn::UnOp::Deref(_), _) => {
-                self.guess_read(&operand, "*", unary.op.span());
+                self.guess_read(&operand, Projection::Deref, &unary.attrs);
                 return self.dereference(operand);
             }
             (syn::UnOp::Not(_), Val::Flag(holds)) => return Ok(Val::Flag(!holds)),
@@ -168,7 +176,8 @@ impl Lowerer<'_> {
             if prim == Prim::Neg {
                 return self.operator_call(Operator::Neg, vec![operand]);
             }
-            let (runtime, ty) = (self.source.runtime, self.types().add(Kind::Owned));
+            let runtime = self.source.runtime;
+            let ty = self.types().add(Kind::Owned);
             let expr = if self.is_tainted(&operand) {
                 parse_quote!(#runtime::discrete(!a))
             } else {
@@ -189,9 +198,9 @@ impl Lowerer<'_> {
 
     pub(super) fn cast(&mut self, cast: &syn::ExprCast) -> Flow<Val> {
         let whole = Expr::Cast(cast.clone());
-        let is_numeric = matches!(crate::syntax::bare(&cast.ty), syn::Type::Path(_));
+        let is_numeric = matches!(bare(&cast.ty), syn::Type::Path(_));
         // The cast gives a bare literal its type.
-        let is_literal = !crate::syntax::mentions(&cast.expr, |_| true);
+        let is_literal = !mentions(&cast.expr, |_| true);
         if (is_literal || !is_numeric) && self.is_constant(&whole) {
             return self.opaque(&whole, None, constant::Licence::Anything).map(Val::Ssa);
         }
@@ -201,7 +210,8 @@ impl Lowerer<'_> {
             return self
                 .refuse("only a cast to a number can be differentiated; state other types with a `let`");
         }
-        let (operand, ty) = (self.materialize(operand)?, self.written_type(&cast.ty));
+        let operand = self.materialize(operand)?;
+        let ty = self.infer().written(&cast.ty);
         Ok(Val::Ssa(self.b.prim(Prim::Cast(TypeName::written(&cast.ty)), &[operand], ty)))
     }
 }

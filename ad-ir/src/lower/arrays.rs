@@ -2,16 +2,16 @@
 //!
 //! Such a type is recognised by its name. That only steers lowering: a wrong guess is a compile error.
 
-use super::call::owner_and_name;
-use super::*;
+use super::path::FLOAT_ALIASES;
+use super::val::Val;
+use super::{Flow, Lowerer, Stop, position};
+use crate::ir::{Callee, Container, Kind, Mutability, Ty};
+use crate::syntax::{NodeId, filled, head, ids, is_array_name, last_name, mentions, owner_and_name, plain};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
+use std::rc::Rc;
 use syn::punctuated::Punctuated;
-use syn::{Token, Type, parse_quote};
-
-/// Methods whose result is an array with the receiver's elements, unless a vector has become a number.
-const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag to_owned into_owned clone clone_owned \
-    transpose sum_axis insert_axis reversed_axes normalize cross component_mul";
+use syn::{Expr, Token, Type, parse_quote};
 
 /// The name of the argument at this position in the expression of a [`Callee::Dense`].
 pub(crate) fn operand(at: usize) -> Ident {
@@ -19,43 +19,8 @@ pub(crate) fn operand(at: usize) -> Ident {
 }
 
 impl Lowerer<'_> {
-    /// The type of the elements, if `ty` is known to be an array.
-    pub(super) fn array_element(&self, ty: Ty) -> Option<Ty> {
-        let types = &self.b.function.types;
-        self.arrays
-            .iter()
-            .find(|(array, _)| types.class(*array) == types.class(ty))
-            .map(|&(_, element)| element)
-    }
-
     pub(super) fn is_array(&self, val: &Val) -> bool {
         matches!(val, Val::View(_)) || self.type_of(val).is_some_and(|ty| self.array_element(ty).is_some())
-    }
-
-    pub(super) fn array_type(&mut self, element: Option<Ty>) -> Ty {
-        let (ty, element) =
-            (self.types().add(Kind::Owned), element.unwrap_or_else(|| self.types().unknown()));
-        self.arrays.push((ty, element));
-        ty
-    }
-
-    /// The type that this part of a path names, if that is an array.
-    pub(super) fn named_array(&mut self, segment: &syn::PathSegment) -> Option<Ty> {
-        let name = segment.ident.to_string();
-        (is_array_name(&name) && !self.source.scope.declares(&name)).then_some(())?;
-        let element = match &segment.arguments {
-            syn::PathArguments::AngleBracketed(list) => crate::syntax::type_arguments(list).next(),
-            _ => None,
-        };
-        let element = element.map(|element| self.written_type(element)).filter(|&ty| self.is_scalar(ty));
-        Some(self.array_type(element))
-    }
-
-    /// The type of `receiver.name(..)`, where that is an array like the receiver.
-    pub(super) fn derived_array(&mut self, receiver: Ty, name: &str) -> Option<Ty> {
-        let element =
-            self.array_element(receiver).filter(|_| KEEP_ELEMENTS.split(' ').any(|known| known == name))?;
-        Some(self.array_type(Some(element)))
     }
 
     /// The type of the elements of what is taken to be an array. One that carries derivatives holds floats.
@@ -76,8 +41,9 @@ impl Lowerer<'_> {
 
     /// The same for a function of the runtime's `dense` module.
     pub(super) fn dense(&mut self, rule: &str, function: &str, args: Vec<Val>, ty: Ty) -> Flow<Val> {
-        let (runtime, function, operands) =
-            (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
+        let runtime = self.source.runtime;
+        let function = format_ident!("{function}");
+        let operands = (0..args.len()).map(operand);
         self.with_rule(rule, parse_quote!(#runtime::dense::#function(#(#operands),*)), args, ty)
     }
 
@@ -92,8 +58,9 @@ impl Lowerer<'_> {
 
     /// The same for a function of the runtime's `dense` module.
     pub(super) fn dense_constant(&mut self, function: &str, args: &[Val], kind: Kind) -> Flow<Val> {
-        let (runtime, function, operands) =
-            (self.source.runtime, format_ident!("{function}"), (0..args.len()).map(operand));
+        let runtime = self.source.runtime;
+        let function = format_ident!("{function}");
+        let operands = (0..args.len()).map(operand);
         self.constant_of(parse_quote!(#runtime::dense::#function(#(#operands),*)), args, kind)
     }
 
@@ -104,53 +71,67 @@ impl Lowerer<'_> {
     }
 
     /// `array![..]`, `vector![..]` and their like. The user's macro runs, on the values of its elements.
-    pub(super) fn array_macro(&mut self, call: &syn::Macro) -> Flow<Option<Val>> {
-        let (name, tokens, runtime) = (last_name(&call.path), &call.tokens, self.source.runtime);
+    pub(super) fn array_macro(&mut self, call: &syn::Macro, node: Option<NodeId>) -> Flow<Option<Val>> {
+        let name = last_name(&call.path);
+        let tokens = &call.tokens;
+        let runtime = self.source.runtime;
         let list = Punctuated::<Expr, Token![,]>::parse_terminated;
         let mut leaves = Vec::new();
         let (rule, tokens) = match &*name {
-            "array" => ("Same", listed(&syn::parse2(quote!([#tokens])).map_err(Stop::Refused)?, &mut leaves)),
+            "array" => {
+                let mut array: syn::ExprArray = syn::parse2(quote!([#tokens])).map_err(Stop::Refused)?;
+                ids::number_arguments(node, &mut array.elems);
+                ("Same", listed(&array, &mut leaves))
+            }
             "vector" | "dvector" | "point" | "matrix" | "dmatrix" => {
                 let trees: Vec<_> = tokens.clone().into_iter().collect();
                 let is_end = |tree: &proc_macro2::TokenTree| tree.to_string() == ";";
-                let rows = trees.split(is_end).filter(|row| !row.is_empty()).map(|row| {
-                    Ok(listed(&syn::parse2(quote!([#(#row)*])).map_err(Stop::Refused)?, &mut leaves))
-                });
-                let rows = rows.collect::<Flow<Vec<_>>>()?;
+                let rows = trees
+                    .split(is_end)
+                    .filter(|row| !row.is_empty())
+                    .map(|row| syn::parse2(quote!([#(#row)*])));
+                let mut rows: Vec<syn::ExprArray> =
+                    rows.collect::<syn::Result<_>>().map_err(Stop::Refused)?;
+                ids::number_arguments(node, rows.iter_mut().flat_map(|row| &mut row.elems));
+                let rows = rows.iter().map(|row| listed(row, &mut leaves));
                 ("ByRows", quote!(#(#rows);*))
             }
             "stack" | "concatenate"
-                if let Ok(parts) = call.parse_body_with(list)
+                if let Ok(mut parts) = call.parse_body_with(list)
                     && parts.len() > 1 =>
             {
-                let (function, axis, arrays) =
-                    (Ident::new(&name, self.b.span), &parts[0], parts.iter().skip(1));
-                let call = parse_quote!(#runtime::dense::functions::#function(#axis, &[#((#arrays).view()),*]).unwrap());
-                return self.value(&call).map(Some);
+                ids::number_arguments(node, &mut parts);
+                let function = Ident::new(&name, self.b.span);
+                let views = parts.iter().skip(1).map(|_| quote!((_).view()));
+                let call = parse_quote!(#runtime::dense::functions::#function(_, &[#(#views),*]).unwrap());
+                return self.value(&filled(call, parts)).map(Some);
             }
-            "azip" | "par_azip" => return self.azip(call).map(Some),
+            "azip" | "par_azip" => return self.azip(call, node).map(Some),
             _ => return Ok(None),
         };
-        let elements = self.sequence(&parse_quote!([#(#leaves),*]), Container::Array)?;
-        let (path, element) = (&call.path, self.item_type(&elements)?);
-        let ty = if name == "point" { self.types().unknown() } else { self.array_type(Some(element)) };
+        let holes = leaves.iter().map(|_| quote!(_));
+        let elements = self.sequence(&filled(parse_quote!([#(#holes),*]), leaves), Container::Array)?;
+        let path = &call.path;
+        let element = self.item_type(&elements)?;
+        let ty = if name == "point" { self.types().unknown() } else { self.infer().array(Some(element)) };
         self.with_rule(rule, parse_quote!(#path![#tokens]), vec![elements], ty).map(Some)
     }
 
     /// A function or a constructor that takes a closure, an iterator or a list of arrays.
     pub(super) fn array_function(&mut self, path: &syn::ExprPath, args: &mut [Val]) -> Flow<Option<Val>> {
-        let ((owner, name), runtime) = (owner_and_name(&path.path), self.source.runtime);
-        if !args.iter().any(|arg| self.is_tainted(arg)) || self.source.scope.has_method("", &name) {
+        let (owner, name) = owner_and_name(&path.path);
+        let runtime = self.source.runtime;
+        if !args.iter().any(|arg| self.is_tainted(arg)) || self.source.scope.has_function(None, &name) {
             return Ok(None);
         }
         let segment = path.path.segments.iter().nth_back(1).filter(|_| path.qself.is_none());
-        let array = segment.and_then(|segment| self.named_array(segment));
-        let is_free = ["", "ndarray", "prelude", "functions"].contains(&&*owner);
+        let array = segment.and_then(|segment| self.infer().named_array(segment));
+        let is_free = matches!(owner.as_deref(), None | Some("ndarray" | "prelude" | "functions"));
         let function = format_ident!("{name}");
         let function = quote!(#runtime::dense::functions::same(#path, #runtime::dense::functions::#function));
         Ok(Some(match (&*name, array, &mut *args) {
             ("arr0" | "arr1" | "arr2" | "arr3" | "aview1" | "aview2", _, [_]) if is_free => {
-                let ty = self.array_type(None);
+                let ty = self.infer().array(None);
                 self.with_rule("Same", parse_quote!(#function(__0)), args.to_vec(), ty)?
             }
             ("stack" | "concatenate", _, [axis, arrays])
@@ -162,10 +143,8 @@ impl Lowerer<'_> {
                     std::slice::from_ref(&arrays),
                     Kind::Owned,
                 )?;
-                let (args, ty) = (
-                    vec![floats, axis.clone(), self.read(counts)?, self.setting(arrays)?],
-                    self.types().unknown(),
-                );
+                let args = vec![floats, axis.clone(), self.read(counts)?, self.setting(arrays)?];
+                let ty = self.types().unknown();
                 self.with_rule("Concatenated", parse_quote!(#function(__1, __3.0)), args, ty)?
             }
             ("from_columns" | "from_rows", Some(ty), [arrays]) => {
@@ -215,7 +194,8 @@ impl Lowerer<'_> {
 
     /// The constructor runs with a closure that notes its indices, and the user's is then called with those.
     fn array_from_closure(&mut self, path: &syn::ExprPath, shape: &[Val], make: Val, ty: Ty) -> Flow<Val> {
-        let (runtime, lengths) = (self.source.runtime, (0..shape.len()).map(operand));
+        let runtime = self.source.runtime;
+        let lengths = (0..shape.len()).map(operand);
         let (indices, closure) = match &*last_name(&path.path) {
             "from_fn" => (2, quote!(|row, column| note((row, column)))),
             "from_shape_fn" => (1, quote!(|index| note(index))),
@@ -226,11 +206,13 @@ impl Lowerer<'_> {
             self.types().add(if indices == 2 { Kind::Tuple(vec![Ty::USIZE; 2]) } else { Kind::Owned });
         let noted = self.types().add(Kind::Sequence(Container::Vec, index));
         let made = self.constant_of(made, shape, Kind::Tuple(vec![ty, noted]))?;
-        let (array, noted) = (self.field(made.clone(), &position(0))?, self.field(made, &position(1))?);
+        let array = self.field(made.clone(), &position(0))?;
+        let noted = self.field(made, &position(1))?;
         let array = Val::Place(self.variable("array", array, true, None)?);
         let part = ["made_blindly", "mapped", "made_from_pairs"][indices];
         let items = self.part_of_library(part, &[noted.borrowed(Mutability::Shared), make])?;
-        let (item, element) = (self.item_type(&items)?, self.element_type(&array));
+        let item = self.item_type(&items)?;
+        let element = self.element_type(&array);
         self.types().unify(item, element);
         let frame =
             self.dense_constant("folding", &[array.clone().borrowed(Mutability::Shared)], Kind::Owned)?;
@@ -240,7 +222,7 @@ impl Lowerer<'_> {
 
     /// `collect` into one of ndarray's vectors.
     pub(super) fn collect_array(&mut self, items: Val, stated: &Type) -> Flow<Val> {
-        let ty = self.written_type(stated);
+        let ty = self.infer().written(stated);
         self.with_rule(
             "Same",
             parse_quote!(<#stated as ::core::convert::From<::std::vec::Vec<_>>>::from(__0)),
@@ -255,19 +237,17 @@ impl Lowerer<'_> {
             let name = name.to_string();
             name.starts_with("Complex") || is_array_name(&name)
         };
-        match stated.and_then(crate::syntax::head) {
+        match stated.and_then(head) {
             Some((name, _)) => {
-                let ty = stated.map(|stated| self.written_type(stated));
+                let ty = stated.map(|stated| self.infer().written(stated));
                 ty.is_some_and(|ty| self.kind(ty) == Kind::Owned)
-                    && !call::FLOAT_ALIASES.contains(&&*name)
+                    && !FLOAT_ALIASES.contains(&&*name)
                     && name != "Float"
             }
             None => {
                 let parameters = self.source.signature.parameters.iter();
-                crate::syntax::mentions(self.source.body, is_object)
-                    || parameters
-                        .into_iter()
-                        .any(|parameter| crate::syntax::mentions(&parameter.referent, is_object))
+                mentions(self.source.body, is_object)
+                    || parameters.into_iter().any(|parameter| mentions(&parameter.referent, is_object))
             }
         }
     }

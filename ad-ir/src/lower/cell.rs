@@ -5,16 +5,22 @@
 //! path, and a selector if it can point into several variables. If that is not enough, as for a
 //! slice that a call returns, the cell is demoted to a variable that holds a real reference.
 
-use super::*;
+use super::history::Birth;
+use super::val::{CellId, Family, UNIT, Val, Variant};
+use super::{Flow, Lowerer, Stop, position, shared};
+use crate::ir::{Binary, Container, Kind, Mutability, Op, OpKind, Place, Read, Storage, Ty, Value, Var};
+use std::rc::Rc;
 
 /// Each further target doubles the code at every use.
 const MOST_TARGETS: usize = 8;
 
+#[derive(Default)]
+pub(super) struct Cells(Vec<Cell>);
+
 pub(super) struct Cell {
     name: Rc<str>,
-    /// Names the outermost cell that it is part of, across restarts.
-    site: Rc<str>,
-    anchor: usize,
+    /// The outermost cell that it is part of, which declares its variables.
+    anchor: CellId,
     birth: Birth,
     shape: Shape,
     vars: Vec<Var>,
@@ -23,18 +29,44 @@ pub(super) struct Cell {
     written: Option<Rc<syn::Type>>,
 }
 
-impl Cell {
-    fn empty(name: Rc<str>, site: Rc<str>, anchor: usize, birth: Birth) -> Self {
-        Self {
+impl Cells {
+    /// An empty cell, which is part of `anchor` if there is one.
+    fn add(&mut self, name: Rc<str>, anchor: Option<CellId>, birth: Birth) -> CellId {
+        let id = CellId(self.0.len());
+        let anchor = anchor.unwrap_or(id);
+        self.0.push(Cell {
             name,
-            site,
             anchor,
             birth,
             shape: Shape::Empty,
             vars: Vec::new(),
             is_variable: false,
             written: None,
-        }
+        });
+        id
+    }
+
+    fn add_inside(&mut self, outer: CellId) -> CellId {
+        let outer = &self[outer];
+        self.add(outer.name.clone(), Some(outer.anchor), outer.birth.clone())
+    }
+
+    pub fn is_assigned(&self, cell: CellId) -> bool {
+        !matches!(self[cell].shape, Shape::Empty)
+    }
+}
+
+impl std::ops::Index<CellId> for Cells {
+    type Output = Cell;
+
+    fn index(&self, cell: CellId) -> &Cell {
+        &self.0[cell.0]
+    }
+}
+
+impl std::ops::IndexMut<CellId> for Cells {
+    fn index_mut(&mut self, cell: CellId) -> &mut Cell {
+        &mut self.0[cell.0]
     }
 }
 
@@ -50,47 +82,44 @@ enum Shape {
     Pointer(Mutability, Var, Vec<(Place, Vec<Var>)>),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Contents {
+    Numbers,
+    Data,
+    /// References, closures or iterators too.
+    Anything,
+}
+
 impl Lowerer<'_> {
     pub(super) fn new_cell(&mut self, name: &str) -> CellId {
-        let (anchor, birth) = (self.cells.len(), self.tick());
-        self.b.effect(OpKind::Anchor(anchor), &[], &[]);
-        let site = format!("{name} {:?}", self.b.span).into();
-        self.cells.push(Cell::empty(name.into(), site, anchor, birth));
-        CellId(anchor)
+        let birth = self.birth(name);
+        let cell = self.cells.add(name.into(), None, birth);
+        self.b.effect(OpKind::Anchor(cell.0), &[], &[]);
+        cell
     }
 
     pub(super) fn variable_cell(&mut self, name: &str, written: Option<&syn::Type>) -> CellId {
         let cell = self.new_cell(name);
-        (self.cells[cell.0].is_variable, self.cells[cell.0].written) = (true, shared(written));
+        self.cells[cell].is_variable = true;
+        self.cells[cell].written = shared(written);
         cell
     }
 
-    fn inner_cell(&mut self, outer: CellId) -> CellId {
-        let Cell { ref name, ref site, anchor, birth, .. } = self.cells[outer.0];
-        let (name, site) = (name.clone(), site.clone());
-        self.cells.push(Cell::empty(name, site, anchor, birth));
-        CellId(self.cells.len() - 1)
-    }
-
     fn cell_var(&mut self, cell: CellId, ty: Ty) -> Var {
-        let Cell { ref name, anchor, birth, .. } = self.cells[cell.0];
+        let Cell { ref name, anchor, ref birth, .. } = self.cells[cell];
         let var = self.b.function.new_var(name.clone(), ty, Storage::Deferred, self.b.span);
-        self.births.insert(var, birth);
+        self.history.note_birth(var, birth.clone());
         self.cells[anchor].vars.push(var);
         var
     }
 
     fn reshape(&mut self, cell: CellId, shape: Shape) {
-        self.oldest_change = self.oldest_change.min(self.cells[cell.0].birth.time);
-        self.cells[cell.0].shape = shape;
-    }
-
-    pub(super) fn is_assigned(&self, cell: CellId) -> bool {
-        !matches!(self.cells[cell.0].shape, Shape::Empty)
+        self.history.note_change(self.cells[cell].birth.time);
+        self.cells[cell].shape = shape;
     }
 
     pub(super) fn is_cell_tainted(&self, cell: CellId) -> bool {
-        match &self.cells[cell.0].shape {
+        match &self.cells[cell].shape {
             Shape::Empty => false,
             Shape::Leaf(var) => self.b.function.vars[*var].tainted,
             Shape::Tuple(parts) => parts.iter().any(|&part| self.is_cell_tainted(part)),
@@ -102,23 +131,25 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Whether `val` holds no reference, closure or iterator, and whether it holds more than numbers.
-    pub(super) fn survey(&self, val: &Val) -> (bool, bool) {
-        let all = |parts: &mut dyn Iterator<Item = Val>| {
-            parts
-                .map(|part| self.survey(&part))
-                .fold((true, false), |sum, part| (sum.0 && part.0, sum.1 || part.1))
+    /// What `val` is made of.
+    pub(super) fn contents(&self, val: &Val) -> Contents {
+        let most = |parts: &mut dyn Iterator<Item = Val>| {
+            parts.map(|part| self.contents(&part)).max().unwrap_or(Contents::Numbers)
         };
         match val {
-            Val::Tuple(parts) => all(&mut parts.iter().cloned()),
-            Val::Variant(variant) => all(&mut variant.payloads.iter().flatten().cloned()),
-            Val::Cell(cell) => match &self.cells[cell.0].shape {
-                Shape::Leaf(var) => self.survey(&Val::Place(self.b.function.place(*var))),
-                Shape::Tuple(parts) => all(&mut parts.iter().copied().map(Val::Cell)),
-                Shape::Variant(.., payloads) => all(&mut payloads.iter().flatten().copied().map(Val::Cell)),
-                Shape::Empty | Shape::Copy(_) | Shape::Pointer(..) => (false, false),
+            Val::Tuple(parts) => most(&mut parts.iter().cloned()),
+            Val::Variant(variant) => most(&mut variant.payloads.iter().flatten().cloned()),
+            Val::Cell(cell) => match &self.cells[*cell].shape {
+                Shape::Leaf(var) => self.contents(&Val::Place(self.b.function.place(*var))),
+                Shape::Tuple(parts) => most(&mut parts.iter().copied().map(Val::Cell)),
+                Shape::Variant(.., payloads) => most(&mut payloads.iter().flatten().copied().map(Val::Cell)),
+                Shape::Empty | Shape::Copy(_) | Shape::Pointer(..) => Contents::Anything,
             },
-            _ => self.type_of(val).map_or((false, false), |ty| (true, !self.is_scalar(ty))),
+            _ => match self.type_of(val) {
+                Some(ty) if self.is_scalar(ty) => Contents::Numbers,
+                Some(_) => Contents::Data,
+                None => Contents::Anything,
+            },
         }
     }
 
@@ -131,16 +162,19 @@ impl Lowerer<'_> {
     }
 
     fn demote<T>(&mut self, cell: CellId) -> Flow<T> {
-        if self.demoted.insert(self.cells[cell.0].site.to_string()) {
+        if self.demoted.cells.insert(self.cells[cell].birth.site.clone()) {
             return Err(Stop::Restart);
         }
-        self.refuse("the derivative cannot follow a reference that is chosen in this way; choose an index in its place")
+        self.refuse(
+            "the derivative cannot follow a reference that is chosen in \
+             this way; choose an index in its place",
+        )
     }
 
     fn first_shape(&mut self, cell: CellId, val: &Val) -> Flow<Shape> {
-        let is_demoted = self.demoted.contains(&*self.cells[cell.0].site);
+        let is_demoted = self.demoted.cells.contains(&self.cells[cell].birth.site);
         Ok(match val {
-            Val::Tuple(parts) => Shape::Tuple(parts.iter().map(|_| self.inner_cell(cell)).collect()),
+            Val::Tuple(parts) => Shape::Tuple(parts.iter().map(|_| self.cells.add_inside(cell)).collect()),
             Val::Variant(variant) => Shape::Variant(variant.family, self.cell_var(cell, Ty::BOOL), [None; 2]),
             Val::Ref(target, mutability) if !is_demoted => {
                 let target = self.resolve((**target).clone())?;
@@ -148,7 +182,7 @@ impl Lowerer<'_> {
                 if *mutability == Mutability::Shared
                     && (is_number || !matches!(target, Val::Place(_) | Val::Either(..)))
                 {
-                    Shape::Copy(self.inner_cell(cell))
+                    Shape::Copy(self.cells.add_inside(cell))
                 } else {
                     Shape::Pointer(*mutability, self.cell_var(cell, Ty::USIZE), Vec::new())
                 }
@@ -162,14 +196,14 @@ impl Lowerer<'_> {
 
     pub(super) fn assign_cell(&mut self, cell: CellId, val: Val) -> Flow<()> {
         let mut val = self.read(val)?;
-        if let Some(written) = self.cells[cell.0].written.clone() {
+        if let Some(written) = self.cells[cell].written.clone() {
             val = self.ascribe(val, &written)?;
         }
-        if !self.is_assigned(cell) {
+        if !self.cells.is_assigned(cell) {
             let shape = self.first_shape(cell, &val)?;
             self.reshape(cell, shape);
         }
-        match (self.cells[cell.0].shape.clone(), val) {
+        match (self.cells[cell].shape.clone(), val) {
             (Shape::Leaf(var), val) => self.assign(Val::Place(self.b.function.place(var)), val),
             (Shape::Tuple(cells), val) => {
                 let val = self.pin("parts", val, false)?;
@@ -181,7 +215,7 @@ impl Lowerer<'_> {
             (Shape::Variant(family, tag, _), val) => {
                 let variant = self.as_variant(val, family)?;
                 if family.is_none()
-                    && let Shape::Variant(unknown, ..) = &mut self.cells[cell.0].shape
+                    && let Shape::Variant(unknown, ..) = &mut self.cells[cell].shape
                 {
                     *unknown = variant.family;
                 }
@@ -210,9 +244,9 @@ impl Lowerer<'_> {
     }
 
     fn payload_cell(&mut self, cell: CellId, case: usize) -> CellId {
-        let Shape::Variant(family, tag, mut payloads) = self.cells[cell.0].shape else { return cell };
+        let Shape::Variant(family, tag, mut payloads) = self.cells[cell].shape else { return cell };
         payloads[case].unwrap_or_else(|| {
-            let inner = *payloads[case].insert(self.inner_cell(cell));
+            let inner = *payloads[case].insert(self.cells.add_inside(cell));
             self.reshape(cell, Shape::Variant(family, tag, payloads));
             inner
         })
@@ -224,11 +258,12 @@ impl Lowerer<'_> {
             target = self.whole_window(target)?;
         }
         let (Val::Place(place), Shape::Pointer(mutability, selector, mut targets)) =
-            (target, self.cells[cell.0].shape.clone())
+            (target, self.cells[cell].shape.clone())
         else {
             return self.demote(cell);
         };
-        let (born, home) = (self.births[&place.root], self.cells[cell.0].birth);
+        let born = self.history.birth(place.root);
+        let home = &self.cells[cell].birth;
         if self.b.function.is_local(place.root) && born.time > home.time && born.depth > home.depth {
             return self.demote(cell);
         }
@@ -252,12 +287,13 @@ impl Lowerer<'_> {
     /// One level of `val`, if it is a cell: a place, a reference, or cells side by side.
     pub(super) fn resolve(&mut self, val: Val) -> Flow<Val> {
         let Val::Cell(cell) = val else { return Ok(val) };
-        Ok(match self.cells[cell.0].shape.clone() {
+        Ok(match self.cells[cell].shape.clone() {
             Shape::Empty => return self.impossible(),
             Shape::Leaf(var) => Val::Place(self.b.function.place(var)),
             Shape::Tuple(parts) => Val::Tuple(parts.into_iter().map(Val::Cell).collect()),
             Shape::Variant(family, tag, payloads) => {
-                let (tag, payloads) = (Val::Ssa(self.get(tag)), payloads.map(|cell| cell.map(Val::Cell)));
+                let tag = Val::Ssa(self.get(tag));
+                let payloads = payloads.map(|cell| cell.map(Val::Cell));
                 Val::Variant(Rc::new(Variant { family, tag, payloads }))
             }
             Shape::Copy(copy) => {
@@ -273,7 +309,8 @@ impl Lowerer<'_> {
                     chosen = Some(match chosen {
                         None => Val::Place(place),
                         Some(earlier) => {
-                            let (selector, number) = (self.get(selector), self.b.usize(at));
+                            let selector = self.get(selector);
+                            let number = self.b.usize(at);
                             Val::Either(
                                 self.b.test(Binary::Eq, selector, number),
                                 Rc::new([Val::Place(place), earlier]),
@@ -289,7 +326,7 @@ impl Lowerer<'_> {
     /// The payloads of a variant cannot be read yet, so they stay in a cell that will not change.
     pub(super) fn read_cell(&mut self, cell: CellId) -> Flow<Val> {
         let val = self.resolve(Val::Cell(cell))?;
-        if !matches!(val, Val::Variant(_)) || !self.cells[self.cells[cell.0].anchor].is_variable {
+        if !matches!(val, Val::Variant(_)) || !self.cells[self.cells[cell].anchor].is_variable {
             return self.read(val);
         }
         let copy = self.new_cell("copy");
@@ -307,7 +344,7 @@ impl Lowerer<'_> {
                     region.ops.push(op);
                     continue;
                 };
-                for &var in &self.cells[anchor].vars {
+                for &var in &self.cells[CellId(anchor)].vars {
                     region
                         .ops
                         .push(Op { places: vec![function.place(var)], ..Op::new(OpKind::Declare, op.span) });

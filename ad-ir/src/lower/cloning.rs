@@ -4,7 +4,11 @@
 //! closure has captured. A clone is the same code over new variables.
 
 use super::constant::free_variables;
-use super::*;
+use super::val::{Closure, Iter, Val};
+use super::{Flow, Lowerer, iterator};
+use crate::ir::{Kind, Place, Read, Var};
+use std::rc::Rc;
+use syn::Expr;
 
 /// Gives the variable or cell that takes the place of one in a state.
 type Replace<'a, L> = &'a mut dyn FnMut(&mut L, Val) -> Flow<Val>;
@@ -45,7 +49,7 @@ impl Lowerer<'_> {
     fn replace_state(&mut self, val: &Val, replace: Replace<Self>) -> Flow<Val> {
         Ok(match val {
             Val::Iter(iter) => {
-                let Iter::Indexed { end, item, position, pure, extra, recipe } = &**iter else {
+                let Iter::Indexed { end, item, position, pure, extra, notes } = &**iter else {
                     return self.refuse(iterator::NOT_COUNTED);
                 };
                 let mut replace_var = |var: Var| {
@@ -58,7 +62,7 @@ impl Lowerer<'_> {
                     item: if *pure { item.clone() } else { self.replace_state(item, replace)? },
                     pure: *pure,
                     extra: extra.clone(),
-                    recipe: recipe.clone(),
+                    notes: notes.clone(),
                 }))
             }
             Val::Closure(closure) if self.may_own_state(closure) => {

@@ -1,10 +1,15 @@
 //! Branches, loops and jumps.
 
-use super::written::family_of;
-use super::*;
+use super::expr::Demand;
+use super::inference::family_of;
+use super::val::{Family, LoopBody, Target, UNIT, Val};
+use super::{Flow, Lowerer, Stop, reached};
+use crate::ir::{Constructor, Kind, Label, Op, OpKind, Region, Ty, Value};
 use crate::names::bindings;
-use syn::Type;
+use crate::syntax::{head, mentions, plain};
+use std::rc::Rc;
 use syn::visit::Visit;
+use syn::{Expr, Type};
 
 const BREAK: &str = "'break";
 const CONTINUE: &str = "'continue";
@@ -33,7 +38,8 @@ impl Lowerer<'_> {
         let cell = self.new_cell("chosen");
         let mut lower =
             |holds| self.region(|this| arm(this, holds).and_then(|val| this.assign_cell(cell, val)));
-        let ((then, then_ends), (otherwise, otherwise_ends)) = (lower(true)?, lower(false)?);
+        let (then, then_ends) = lower(true)?;
+        let (otherwise, otherwise_ends) = lower(false)?;
         self.b.nest(OpKind::If, &[condition], vec![then, otherwise]);
         if then_ends || otherwise_ends { self.read_cell(cell) } else { Err(Stop::Diverged) }
     }
@@ -49,7 +55,7 @@ impl Lowerer<'_> {
         let target = Rc::new(Target { label, cell, written: written.cloned() });
         self.b.open();
         let last = reached(self.scoped(|this| body(this, Val::Target(target))))?;
-        if !self.is_assigned(cell) {
+        if !self.cells.is_assigned(cell) {
             let region = self.b.close();
             self.b.current().ops.extend(region.ops);
             return last.ok_or(Stop::Diverged);
@@ -145,10 +151,10 @@ impl Lowerer<'_> {
 
     /// `error` as `?` converts it, in a function that returns `result`.
     fn convert_error(&mut self, error: Val, result: &Type) -> Flow<Val> {
-        let stated = crate::syntax::head(result).and_then(|(_, arguments)| arguments.get(1).copied());
+        let stated = head(result).and_then(|(_, arguments)| arguments.get(1).copied());
         if let Some(Type::Path(to)) = stated
             && to.path.segments.iter().all(|segment| segment.arguments.is_none())
-            && !crate::syntax::mentions(to, |name| self.source.signature.generics.contains(name))
+            && !mentions(to, |name| self.source.signature.generics.contains(name))
             && self.is_tainted(&error)
         {
             let from = syn::parse_quote_spanned!(self.b.span=> #to::from);
@@ -201,7 +207,10 @@ impl Lowerer<'_> {
             };
             if cases.iter().any(|case| has_binding_alternatives(case)) {
                 self.at(syn::spanned::Spanned::span(&guarded.pat));
-                return self.refuse("`#[autodiff]` cannot try a guard with each of these alternatives; move the `|` to the top of the pattern");
+                return self.refuse(
+                    "`#[autodiff]` cannot try a guard with each of these \
+                     alternatives; move the `|` to the top of the pattern",
+                );
             }
             return cases.into_iter().try_for_each(|case| {
                 self.when_matches(case, val.clone(), &mut |this| this.when(&guarded.guard, then))
@@ -350,14 +359,14 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn for_loop(&mut self, each: &syn::ExprForLoop) -> Flow<Val> {
-        self.note_iterated(&each.expr);
-        let source = self.receiver(&each.expr)?;
+        let source = self.receiver(&each.expr, Demand::IntoIterator)?;
         self.at(each.for_token.span);
         // The library's generators name this parameter, and pass it on to what they draw from.
         let is_resumed = self.env.in_library && matches!(self.env.get("resumable"), Some(Val::Flag(true)));
         let iter = self.iterator(source)?;
         self.breakable(each.label.as_ref(), |this, _| {
-            let (pattern, block) = ((*each.pat).clone(), each.body.clone());
+            let pattern = (*each.pat).clone();
+            let block = each.body.clone();
             let body = LoopBody { pattern, block, label: each.label.clone(), env: this.env.clone() };
             this.drive(&iter, Val::Body(Rc::new(body)), is_resumed).map(|()| UNIT)
         })

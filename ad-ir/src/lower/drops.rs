@@ -1,16 +1,15 @@
 //! Where the variables of a block are dropped.
 //!
-//! A block that is lowered in line leaves them alive until the region around it ends. That is faster, and is seen
-//! only by a destructor.
+//! A block that is lowered in line leaves them alive until the region around it ends. That is faster, and is
+//! seen only by a destructor.
 
 use super::val::Val;
 use super::{Flow, Lowerer, Stop, reached};
-use crate::guesses::Site;
-use crate::ir::{OpKind, Place, Read};
+use crate::ir::{Op, OpKind, Place, Read};
 use crate::names::bindings;
-use crate::syntax::plain;
+use crate::syntax::{NodeId, mentions, plain};
 use syn::visit::Visit;
-use syn::{Expr, Ident, Type};
+use syn::{Expr, PatIdent, Type};
 
 impl Lowerer<'_> {
     /// A block that is no region already. It becomes one, so that its variables are dropped where it
@@ -35,7 +34,8 @@ impl Lowerer<'_> {
 
     /// Such a block becomes a region too if it turns out to hold a constant that may have a destructor.
     fn block_with_value(&mut self, block: &syn::Block, written: Option<&Type>) -> Flow<Val> {
-        let objects = objects_of(block);
+        let objects: Vec<_> =
+            objects_of(block).into_iter().filter_map(|object| NodeId::of(&object.attrs)).collect();
         if objects.is_empty() {
             return self.block(block, written);
         }
@@ -43,17 +43,18 @@ impl Lowerer<'_> {
         self.b.open();
         let last = reached(self.block(block, written))?;
         let declared = self.b.current().ops.iter().filter(|op| matches!(op.kind, OpKind::Declare));
-        let declared: Vec<_> = declared.map(|op| op.places[0].clone()).collect();
+        let mut declared: Vec<_> = declared.map(|op| op.places[0].clone()).collect();
+        declared.retain(|place| {
+            let is_object =
+                self.history.birth(place.root).site.node.is_some_and(|node| objects.contains(&node));
+            is_object && !self.b.function.types.is_transparent(place.ty)
+        });
         let may_have_destructor = |place: &Place| {
-            let data = &self.b.function.vars[place.root];
-            objects.iter().any(|object| *object == *data.name)
-                && !data.tainted
-                && !self.b.function.types.is_transparent(place.ty)
-                && self.array_element(place.ty).is_none()
+            !self.b.function.vars[place.root].tainted && self.array_element(place.ty).is_none()
         };
         let Some(val) = last.clone().filter(|val| val.is_data() && declared.iter().any(may_have_destructor))
         else {
-            self.guess_no_destructors(&declared, &objects);
+            self.guess_no_destructors(&declared);
             let region = self.b.close();
             self.b.current().ops.extend(region.ops);
             return last.ok_or(Stop::Diverged);
@@ -66,18 +67,17 @@ impl Lowerer<'_> {
         self.read_cell(cell)
     }
 
-    fn guess_no_destructors(&mut self, declared: &[Place], objects: &[Ident]) {
-        let moves = self.b.current().ops.iter().filter(|op| matches!(op.kind, OpKind::Load(Read::Move)));
-        let moved: Vec<_> =
-            moves.map(|op| &op.places[0]).filter(|place| place.path.is_empty()).cloned().collect();
-        let function = &mut self.b.function;
+    /// The variables of the open region outlive it, unless they have been moved.
+    fn guess_no_destructors(&mut self, declared: &[Place]) {
         for place in declared {
-            if function.types.is_transparent(place.ty) || moved.iter().any(|moved| moved.root == place.root) {
-                continue;
-            }
-            for object in objects.iter().filter(|&object| *object == *function.vars[place.root].name) {
-                function.guesses.lingering.insert(Site::of(object));
-                function.lingering.insert(place.root);
+            let moves_it = |op: &Op| {
+                matches!(op.kind, OpKind::Load(Read::Move))
+                    && op.places[0].root == place.root
+                    && op.places[0].path.is_empty()
+            };
+            if !self.b.current().ops.iter().any(moves_it) {
+                self.guesses.lingering.extend(self.history.birth(place.root).site.node);
+                self.b.function.lingering.insert(place.root);
             }
         }
     }
@@ -86,7 +86,7 @@ impl Lowerer<'_> {
 /// Whether `code` seems to make something for the sake of what dropping it does.
 pub(super) fn mentions_guard(code: &impl quote::ToTokens) -> bool {
     const MAKERS: [&str; 7] = ["borrow", "borrow_mut", "lock", "read", "write", "guard", "entered"];
-    crate::syntax::mentions(code, |name| MAKERS.iter().any(|maker| name == maker))
+    mentions(code, |name| MAKERS.iter().any(|maker| name == maker))
 }
 
 fn holds_guard(block: &syn::Block) -> bool {
@@ -100,13 +100,13 @@ fn holds_guard(block: &syn::Block) -> bool {
 }
 
 /// The variables of `block` that a call or a literal makes, and that are not used as numbers are.
-fn objects_of(block: &syn::Block) -> Vec<Ident> {
-    struct Operands(Vec<Ident>);
+fn objects_of(block: &syn::Block) -> Vec<PatIdent> {
+    struct Operands(Vec<PatIdent>);
     impl Visit<'_> for Operands {
         fn visit_expr_binary(&mut self, binary: &syn::ExprBinary) {
             for operand in [&binary.left, &binary.right] {
                 if let Expr::Path(path) = plain(operand) {
-                    self.0.retain(|object| !path.path.is_ident(object));
+                    self.0.retain(|object| !path.path.is_ident(&object.ident));
                 }
             }
             syn::visit::visit_expr_binary(self, binary);
@@ -120,7 +120,7 @@ fn objects_of(block: &syn::Block) -> Vec<Ident> {
                 Expr::Call(_) | Expr::MethodCall(_) | Expr::Struct(_) | Expr::Macro(_) | Expr::Try(_)
             )
         {
-            objects.0.extend(bindings(pat).iter().map(|binding| binding.ident.clone()));
+            objects.0.extend(bindings(pat).into_iter().cloned());
         }
     }
     if !objects.0.is_empty() {

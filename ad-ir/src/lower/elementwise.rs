@@ -4,11 +4,16 @@
 //! *frame* tells. The closure is inlined into a loop over that, and what it gives is put in place afterwards.
 
 use super::arrays::operand;
-use super::*;
+use super::val::{UNIT, Val};
+use super::views::View;
+use super::{Flow, Lowerer, Stop, views};
+use crate::ir::{Container, Kind, Mutability, Place, Region, Ty};
+use crate::syntax::{NodeId, ids, owner_and_name, plain};
 use Mutability::{Shared, Unique};
 use quote::{format_ident, quote};
+use std::rc::Rc;
 use syn::parse::ParseStream;
-use syn::{ExprMethodCall, Token, parse_quote};
+use syn::{Expr, ExprMethodCall, Token, parse_quote};
 
 /// What a `Zip` draws one argument of its closure from.
 enum Producer {
@@ -47,7 +52,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn scatter(&mut self, array: Val, frame: &Val, items: Val) -> Flow<()> {
-        let (items, ty) = (self.read(items)?, self.types().add(Kind::Tuple(Vec::new())));
+        let items = self.read(items)?;
+        let ty = self.types().add(Kind::Tuple(Vec::new()));
         self.expect_derivatives_in(&array, &items);
         self.dense(
             "Scattered",
@@ -59,8 +65,9 @@ impl Lowerer<'_> {
     }
 
     fn assemble(&mut self, frame: &Val, items: Val) -> Flow<Val> {
-        let (element, items) = (self.item_type(&items)?, self.read(items)?);
-        let ty = self.array_type(Some(element));
+        let element = self.item_type(&items)?;
+        let items = self.read(items)?;
+        let ty = self.infer().array(Some(element));
         self.dense("Assembled", "assemble", vec![frame.clone().borrowed(Shared), items], ty)
     }
 
@@ -78,7 +85,9 @@ impl Lowerer<'_> {
         else {
             return Ok(None);
         };
-        let (shared, f, runtime) = (target.clone().borrowed(Shared), f.clone(), self.source.runtime);
+        let shared = target.clone().borrowed(Shared);
+        let f = f.clone();
+        let runtime = self.source.runtime;
         let frame = |this: &mut Self, order: &str| {
             this.dense_constant(order, std::slice::from_ref(&shared), Kind::Owned)
         };
@@ -104,7 +113,8 @@ impl Lowerer<'_> {
                 self.scatter(target.clone(), &frame, items).map(|()| UNIT)?
             }
             ("fold", [_]) | ("for_each", []) if f.is_callable() && (is_array || self.is_tainted(target)) => {
-                let (frame, item) = (frame(self, "folding")?, self.types().unknown());
+                let frame = frame(self, "folding")?;
+                let item = self.types().unknown();
                 let ty = self.types().add(Kind::Sequence(Container::Vec, item));
                 let items =
                     self.dense("Gathered", "gather_folded", vec![shared, frame.borrowed(Shared)], ty)?;
@@ -118,7 +128,8 @@ impl Lowerer<'_> {
                     &[shared.clone(), other.clone()],
                     Kind::Owned,
                 )?;
-                let (frame, other) = (frame(self, "mapping")?, self.referent(other)?.0);
+                let frame = frame(self, "mapping")?;
+                let other = self.referent(other)?.0;
                 let [left, right] = [self.gather(target, &frame)?, self.gather(&other, &frame)?]
                     .map(|items| Val::Place(items).borrowed(Shared));
                 let items = self.part_of_library("mapped_together", &[left, right, f])?;
@@ -157,7 +168,8 @@ impl Lowerer<'_> {
 
     /// The result of `call`, if it ends a chain that starts with `Zip::from` or `Zip::indexed`.
     pub(super) fn zip_chain(&mut self, call: &ExprMethodCall) -> Flow<Option<Val>> {
-        let (mut links, mut rest) = (Vec::new(), plain(&call.receiver));
+        let mut links = Vec::new();
+        let mut rest = plain(&call.receiver);
         while let Expr::MethodCall(link) = rest
             && (link.method == "and" || link.method == "and_broadcast")
             && let Some(producer) = link.args.first()
@@ -168,8 +180,8 @@ impl Lowerer<'_> {
         }
         let Expr::Call(syn::ExprCall { func, args, .. }) = rest else { return Ok(None) };
         let (Expr::Path(start), Some(first)) = (plain(func), args.first()) else { return Ok(None) };
-        let (owner, name) = call::owner_and_name(&start.path);
-        if owner != "Zip" || self.source.scope.declares("Zip") {
+        let (owner, name) = owner_and_name(&start.path);
+        if owner.as_deref() != Some("Zip") || self.source.scope.declares("Zip") {
             return Ok(None);
         }
         let mut producers = Vec::new();
@@ -178,7 +190,8 @@ impl Lowerer<'_> {
                 Expr::MethodCall(lanes) if views::is_lanes(&lanes.method.to_string(), lanes.args.len()) => {
                     let array =
                         self.expr(&lanes.receiver, None).and_then(|array| self.pin("array", array, true))?;
-                    let (array, args) = (self.referent(array)?.0, self.arguments(&lanes.args)?);
+                    let array = self.referent(array)?.0;
+                    let args = self.arguments(&lanes.args)?;
                     self.lanes(&lanes.method.to_string(), &array, &args)?
                 }
                 _ => self.value(expr)?,
@@ -193,7 +206,8 @@ impl Lowerer<'_> {
             ("fold", [start, f]) => (Outcome::Folded(start.clone()), f),
             (other, _) => {
                 return self.refuse(format!(
-                    "`{other}` on a `Zip` has no derivative; end the chain with `for_each`, `map_collect` or `fold`"
+                    "`{other}` on a `Zip` has no derivative; end the chain with \
+                     `for_each`, `map_collect` or `fold`"
                 ));
             }
         };
@@ -210,13 +224,18 @@ impl Lowerer<'_> {
         outcome: Outcome,
     ) -> Flow<Val> {
         let is_indexed = order == Traversal::IndexedZip;
-        let (runtime, count) = (self.source.runtime, links.len() + usize::from(is_indexed));
+        let runtime = self.source.runtime;
+        let count = links.len() + usize::from(is_indexed);
         if count > 5 {
             return self.refuse("a `Zip` is differentiated over at most five producers; index the others");
         }
-        let (mut chain, mut given, mut arrays, mut copies) = (quote!(), Vec::new(), Vec::new(), Vec::new());
+        let mut chain = quote!();
+        let mut given = Vec::new();
+        let mut arrays = Vec::new();
+        let mut copies = Vec::new();
         for (link, val) in links {
-            let (val, name) = (self.pin("producer", val, true)?, operand(given.len()));
+            let val = self.pin("producer", val, true)?;
+            let name = operand(given.len());
             let (mut array, mut through) = self.referent(val)?;
             let (producer, shown) = match array.clone() {
                 Val::Lanes(lanes) => (quote!(#name), self.all_lanes(&lanes)?),
@@ -255,10 +274,8 @@ impl Lowerer<'_> {
             }
             if is_broadcast {
                 let element = self.element_type(&array);
-                let (args, ty) = (
-                    vec![array.borrowed(Shared), frame.clone().borrowed(Shared)],
-                    self.array_type(Some(element)),
-                );
+                let args = vec![array.borrowed(Shared), frame.clone().borrowed(Shared)];
+                let ty = self.infer().array(Some(element));
                 array = self
                     .dense("Broadcast", "broadcast_like", args, ty)
                     .and_then(|view| self.pin("array", view, false))?;
@@ -280,7 +297,8 @@ impl Lowerer<'_> {
     }
 
     fn zip_loop(&mut self, frame: &Val, producers: &[Producer], f: Val, outcome: Outcome) -> Flow<Val> {
-        let (shared, usize) = (frame.clone().borrowed(Shared), Kind::USIZE);
+        let shared = frame.clone().borrowed(Shared);
+        let usize = Kind::USIZE;
         let len = self.dense_constant("frame_len", std::slice::from_ref(&shared), usize.clone())?;
         let state = match &outcome {
             Outcome::Dropped => UNIT,
@@ -324,7 +342,7 @@ impl Lowerer<'_> {
     }
 
     /// `azip!((index i, a in &mut x, &b in &y) body)`.
-    pub(super) fn azip(&mut self, call: &syn::Macro) -> Flow<Val> {
+    pub(super) fn azip(&mut self, call: &syn::Macro, node: Option<NodeId>) -> Flow<Val> {
         let parts = |input: ParseStream| {
             let (list, mut patterns, mut producers);
             syn::parenthesized!(list in input);
@@ -345,12 +363,14 @@ impl Lowerer<'_> {
             Ok((is_indexed, patterns, producers, input.parse::<Expr>()?))
         };
         let (is_indexed, patterns, producers, body) = call.parse_body_with(parts).map_err(Stop::Refused)?;
-        let (runtime, start) =
-            (self.source.runtime, format_ident!("{}", if is_indexed { "indexed" } else { "from" }));
-        let (first, rest) = (producers.first(), producers.iter().skip(1));
-        let chain = syn::parse_quote_spanned! {self.b.span=>
+        let runtime = self.source.runtime;
+        let start = format_ident!("{}", if is_indexed { "indexed" } else { "from" });
+        let first = producers.first();
+        let rest = producers.iter().skip(1);
+        let mut chain = syn::parse_quote_spanned! {self.b.span=>
             #runtime::dense::functions::Zip::#start(#first)#(.and(#rest))*.for_each(|#(#patterns),*| #body)
         };
+        ids::number_arguments(node, [&mut chain]);
         self.value(&chain)
     }
 }

@@ -1,17 +1,20 @@
-//! Expressions and statements, by their form.
+//! Expressions, by their form.
 
 use super::constant::{Licence, diverges, free_variables};
-use super::scope::ELSEWHERE;
-use super::*;
+use super::guess::Projection;
+use super::inference::primitive;
+use super::val::{Closure, Env, Family, Range, UNIT, Val};
+use super::{Flow, Lowerer, arithmetic, position};
+use crate::ir::{Binary, Const, Container, Kind, Mutability, Step, Storage, Ty, Value};
 use crate::names::is_variable;
+use crate::syntax::ids::path_without_id;
 use crate::syntax::limits::{DEEPEST, MOST_VALUES};
+use crate::syntax::{NodeId, plain};
+use proc_macro2::Span;
 use quote::ToTokens;
+use std::rc::Rc;
 use syn::spanned::Spanned;
-use syn::{Stmt, Type};
-
-/// Constants of `std::f64::consts` that are imported so often that their names are enough.
-const FLOAT_CONSTANTS: [&str; 9] =
-    ["PI", "TAU", "SQRT_2", "LN_2", "LN_10", "FRAC_PI_2", "FRAC_PI_4", "FRAC_1_PI", "FRAC_1_SQRT_2"];
+use syn::{Expr, Type};
 
 /// Whether it names a place, which must not be copied where it may be written or borrowed.
 fn is_projection(expr: &Expr) -> bool {
@@ -19,6 +22,16 @@ fn is_projection(expr: &Expr) -> bool {
         expr,
         Expr::Field(_) | Expr::Index(_) | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), .. })
     )
+}
+
+/// What the code around an expression does with its value, where that tells what a method in it is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Demand {
+    Any,
+    /// It is iterated over, so that a `rows()` is ndarray's and no count.
+    IntoIterator,
+    /// It has a method called on it that only iterators have.
+    Iterator,
 }
 
 impl Lowerer<'_> {
@@ -45,35 +58,42 @@ impl Lowerer<'_> {
 
     /// A place stays unread. `written` is the type that the user gave it, if they did.
     pub(super) fn expr(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Val> {
-        if self.nesting >= DEEPEST {
+        self.demanded(expr, written, Demand::Any)
+    }
+
+    pub(super) fn demanded(&mut self, expr: &Expr, written: Option<&Type>, demand: Demand) -> Flow<Val> {
+        if self.enclosing.depth >= DEEPEST {
             return self.refuse(format!(
-                "`#[autodiff]` follows expressions {DEEPEST} deep, and this is deeper; name some of its parts with `let`"
+                "`#[autodiff]` follows expressions {DEEPEST} deep, and this is \
+                 deeper; name some of its parts with `let`"
             ));
         }
         if self.b.function.values.len() > MOST_VALUES {
             return self.refuse(format!(
-                "with its closures inlined, this function has more than {MOST_VALUES} operations; move part of it to \
-                 another `#[autodiff]` function"
+                "with its closures inlined, this function has more than {MOST_VALUES} \
+                 operations; move part of it to another `#[autodiff]` function"
             ));
         }
         self.refuse_conditional(expr)?;
         let expr = plain(expr);
-        self.nesting += 1;
-        let result = if !is_projection(expr) && self.is_opaque(expr) {
-            self.at(expr.span());
-            self.constant_code(expr, written).map(Val::Ssa)
-        } else {
-            self.by_form(expr, written)
-        };
-        self.nesting -= 1;
+        self.enclosing.depth += 1;
+        let node = if self.env.in_library { None } else { NodeId::of_expr(expr) };
+        let result = self.at_node(node, |this| match expr {
+            _ if !is_projection(expr) && this.is_opaque(expr) => {
+                this.at(expr.span());
+                this.constant_code(expr, written).map(Val::Ssa)
+            }
+            _ => this.by_form(expr, written, demand),
+        });
+        self.enclosing.depth -= 1;
         result
     }
 
-    fn is_opaque(&self, expr: &Expr) -> bool {
+    pub(super) fn is_opaque(&self, expr: &Expr) -> bool {
         !self.env.in_library && !self.is_transparent(expr) && !diverges(expr) && self.is_constant(expr)
     }
 
-    fn by_form(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Val> {
+    fn by_form(&mut self, expr: &Expr, written: Option<&Type>, demand: Demand) -> Flow<Val> {
         match expr {
             Expr::Lit(literal) => self.literal(expr, &literal.lit),
             Expr::Path(path) => self.path(path),
@@ -87,7 +107,7 @@ impl Lowerer<'_> {
             Expr::Field(field) => {
                 let base = self.expr(&field.base, None)?;
                 self.at(field.member.span());
-                self.guess_read(&base, ".", field.member.span());
+                self.guess_read(&base, Projection::Field, &field.attrs);
                 self.field(base, &field.member)
             }
             Expr::Index(index) => self.index(index),
@@ -111,14 +131,15 @@ impl Lowerer<'_> {
                     let val = bound.as_deref().map(|bound| self.value(bound)).transpose()?;
                     val.map(|val| self.pin("bound", val, false)).transpose()
                 };
-                let (start, end) = (bound(&range.start)?, bound(&range.end)?);
+                let start = bound(&range.start)?;
+                let end = bound(&range.end)?;
                 let inclusive = matches!(range.limits, syn::RangeLimits::Closed(_));
                 Ok(Val::Range(Rc::new(Range { start, end, inclusive })))
             }
             Expr::Closure(closure) => self.closure(closure),
             Expr::Call(call) => self.call(call, written),
-            Expr::MethodCall(call) => self.method_call(call, written),
-            Expr::Macro(call) => self.macro_call(&call.mac),
+            Expr::MethodCall(call) => self.method_call(call, written, demand),
+            Expr::Macro(call) => self.macro_call(call),
             Expr::Block(block) => self.block_expr(block, written),
             Expr::If(choice) => self.if_expr(choice, written),
             Expr::Match(choice) => self.match_expr(choice, written),
@@ -139,7 +160,10 @@ impl Lowerer<'_> {
             }
             _ => {
                 self.at(expr.span());
-                self.refuse("this kind of expression cannot be differentiated; compute it before any differentiated value is used in it")
+                self.refuse(
+                    "this kind of expression cannot be differentiated; compute it \
+                     before any differentiated value is used in it",
+                )
             }
         }
     }
@@ -152,7 +176,7 @@ impl Lowerer<'_> {
             syn::Lit::Bool(holds) => return Ok(Val::Ssa(self.b.bool(holds.value))),
             _ => return self.opaque(expr, None, Licence::Anything).map(Val::Ssa),
         };
-        let ty = self.types().add(written::primitive(suffix).unwrap_or(unsuffixed));
+        let ty = self.types().add(primitive(suffix).unwrap_or(unsuffixed));
         Ok(Val::Ssa(self.b.constant(Const::Number(digits.into()), ty)))
     }
 
@@ -173,41 +197,27 @@ impl Lowerer<'_> {
         if name.chars().any(char::is_lowercase) {
             return self.opaque(&Expr::Path(path.clone()), None, Licence::Anything).map(Val::Ssa);
         }
-        let text = path.to_token_stream().to_string();
-        if !self.globals.contains_key(&text) {
-            let ty = self.constant_type(&path.path, &name);
-            let var = self.new_var(&name, ty, Storage::Global(path.to_token_stream()));
-            self.b.function.vars[var].mutable = false;
-            self.globals.insert(text.clone(), var);
-        }
-        Ok(Val::Place(self.b.function.place(self.globals[&text])))
-    }
-
-    fn constant_type(&mut self, path: &syn::Path, name: &str) -> Ty {
-        let local = self.b.function.items.iter().find_map(|item| match item {
-            syn::Item::Const(constant) if constant.ident == name => Some((*constant.ty).clone()),
-            _ => None,
-        });
-        let declared = local.or_else(|| self.source.scope.constants.get(name).cloned());
-        let owner = path.segments.iter().find_map(|part| written::primitive(&part.ident.to_string()));
-        let is_count = ["BITS", "RADIX", "DIGITS", "_EXP"].iter().any(|end| name.ends_with(end));
-        let kind = match (declared.filter(|_| path.segments.len() == 1), owner) {
-            (Some(declared), _) => return self.written_type(&declared),
-            (None, Some(_)) if is_count => Kind::Int(None),
-            (None, Some(kind)) => kind,
-            (None, None) if path.segments.len() == 1 && FLOAT_CONSTANTS.contains(&name) => Kind::Float(None),
-            (None, None) => Kind::Unknown,
+        let global = path_without_id(path);
+        let var = match self.variables.globals.get(&global) {
+            Some(&var) => var,
+            None => {
+                let ty = self.infer().constant(&path.path);
+                let var = self.new_var(&name, ty, Storage::Global(path.to_token_stream()));
+                self.b.function.vars[var].mutable = false;
+                self.variables.globals.insert(global, var);
+                var
+            }
         };
-        self.types().add(kind)
+        Ok(Val::Place(self.b.function.place(var)))
     }
 
     fn index(&mut self, index: &syn::ExprIndex) -> Flow<Val> {
         let base = self.expr(&index.expr, None)?;
-        let base = self.pin("temporary", base, true)?;
+        let base = self.temporary(base)?;
         let (base, _) = self.referent(base)?;
         let key = self.value(&index.index)?;
         self.at(index.bracket_token.span.join());
-        self.guess_read(&base, "[]", index.bracket_token.span.join());
+        self.guess_read(&base, Projection::Index, &index.attrs);
         let is_sequence = matches!(self.kind_of(&base), Kind::Sequence(..));
         // An array of several axes takes these, even if it is iterated over as a sequence.
         let is_subscript = matches!(plain(&index.index), Expr::Array(_) | Expr::Tuple(_))
@@ -259,7 +269,7 @@ impl Lowerer<'_> {
             {
                 Val::Place(self.in_memory(val)?)
             }
-            val => self.pin("temporary", val, true)?,
+            val => self.temporary(val)?,
         };
         if let (Val::Place(place), Expr::Index(_), false) =
             (&target, plain(&borrow.expr), self.env.in_library)
@@ -276,7 +286,7 @@ impl Lowerer<'_> {
             Expr::Tuple(tuple) => &tuple.elems,
             Expr::Array(array) => &array.elems,
             place => {
-                let place = self.by_form(place, None)?;
+                let place = self.by_form(place, None, Demand::Any)?;
                 self.at(span);
                 return if arithmetic::is_immutable(target, &place) {
                     Ok(())
@@ -297,95 +307,6 @@ impl Lowerer<'_> {
             self.assign_to(part, val, span)?;
         }
         Ok(())
-    }
-
-    /// `[a, b]` or `[a; n]`, or the same inside `vec!`.
-    pub(super) fn sequence(&mut self, expr: &Expr, container: Container) -> Flow<Val> {
-        let (item, is_vec) = (self.types().unknown(), container == Container::Vec);
-        let mut args = Vec::new();
-        let mut push_item = |this: &mut Self, expr: &Expr| {
-            let val = this.value(expr)?;
-            let value = this.materialize(val)?;
-            let ty = this.ty(value);
-            this.types().unify(item, ty);
-            args.push(value);
-            Ok(())
-        };
-        let constructor = match expr {
-            Expr::Repeat(repeat) => {
-                push_item(self, &repeat.expr)?;
-                let len = self.value(&repeat.len)?;
-                args.push(self.scalar(len, Ty::USIZE)?);
-                if is_vec {
-                    Constructor::RepeatVec
-                } else {
-                    Constructor::RepeatArray(repeat.len.to_token_stream())
-                }
-            }
-            Expr::Array(array) => {
-                array.elems.iter().try_for_each(|expr| push_item(self, expr))?;
-                if is_vec { Constructor::Vec } else { Constructor::Array }
-            }
-            _ => return self.value(expr),
-        };
-        Ok(Val::Ssa(self.construct(constructor, &args, Kind::Sequence(container, item))))
-    }
-
-    pub(super) fn record_type(&mut self, path: &syn::Path) -> Ty {
-        let name = last_name(path);
-        let ty = match path.segments.len() {
-            1 => self.named_type(&name),
-            _ => self.types().unknown(),
-        };
-        // Whatever it is, it is no number.
-        self.types()
-            .presume(ty, Kind::Named(if path.segments.len() == 1 { name.into() } else { ELSEWHERE.into() }));
-        ty
-    }
-
-    fn record(&mut self, record: &syn::ExprStruct) -> Flow<Val> {
-        let ty = self.record_type(&record.path);
-        let mut fields = Vec::new();
-        for field in &record.fields {
-            self.refuse_conditional(field)?;
-            let val = self.value(&field.expr)?;
-            fields.push((field.member.clone(), self.materialize(val)?));
-        }
-        self.at(record.path.span());
-        let Some(rest) = &record.rest else {
-            return Ok(self.build_record(&record.path, fields, Syntax::Braces));
-        };
-        // The struct's name has to stay beside a constant base, which may get its type from it.
-        let path = &record.path;
-        let is_constant = self.is_opaque(rest);
-        let rest = if is_constant {
-            self.value(&syn::parse_quote!(#path { ..#rest }))?
-        } else {
-            self.expr(rest, None)?
-        };
-        let rest = self.read_as(rest, Read::Duplicate)?;
-        let place = self.variable("updated", rest, true, None)?;
-        self.types().unify(ty, place.ty);
-        for (member, value) in fields {
-            let field = self.field(Val::Place(place.clone()), &member)?;
-            self.assign(field, Val::Ssa(value))?;
-        }
-        self.read(Val::Place(place))
-    }
-
-    pub(super) fn build_record(
-        &mut self,
-        path: &syn::Path,
-        fields: Vec<(syn::Member, Value)>,
-        syntax: Syntax,
-    ) -> Val {
-        let ty = self.record_type(path);
-        let (members, args): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
-        Val::Ssa(self.construct(
-            Constructor::Record(Rc::new(path.clone()), members.into(), syntax),
-            &args,
-            self.kind(ty),
-        ))
     }
 
     fn closure(&mut self, closure: &syn::ExprClosure) -> Flow<Val> {
@@ -414,83 +335,5 @@ impl Lowerer<'_> {
             }
         }
         Ok(Val::Closure(Rc::new(Closure { syntax: closure.clone(), env })))
-    }
-
-    pub(super) fn block(&mut self, block: &syn::Block, written: Option<&Type>) -> Flow<Val> {
-        for statement in &block.stmts {
-            if let Stmt::Item(item) = statement {
-                self.hoist(item)?;
-            }
-        }
-        self.scoped(|this| {
-            for (at, statement) in block.stmts.iter().enumerate() {
-                let is_last = at + 1 == block.stmts.len();
-                if !matches!(statement, Stmt::Item(_)) {
-                    this.refuse_conditional(statement)?;
-                }
-                match statement {
-                    Stmt::Item(_) => {}
-                    Stmt::Local(local) => this.local(local)?,
-                    Stmt::Expr(tail, None) if is_last => {
-                        return this.with_temporaries(tail, |this| this.value_as(tail, written));
-                    }
-                    Stmt::Expr(expr, _) => {
-                        _ = this.with_temporaries(expr, |this| this.expr(expr, None).map(|_| UNIT))?
-                    }
-                    Stmt::Macro(call) => {
-                        let expr = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.mac.clone() });
-                        let val = this.value(&expr)?;
-                        if is_last && call.semi_token.is_none() {
-                            return Ok(val);
-                        }
-                    }
-                }
-            }
-            Ok(UNIT)
-        })
-    }
-
-    /// A `let` with no value.
-    fn defer(&mut self, pattern: &syn::Pat, written: Option<&Type>) {
-        if let (syn::Pat::Tuple(patterns), Some(Type::Tuple(types))) = (pattern, written) {
-            return patterns
-                .elems
-                .iter()
-                .zip(&types.elems)
-                .for_each(|(pattern, ty)| self.defer(pattern, Some(ty)));
-        }
-        for binding in crate::names::bindings(pattern) {
-            let cell = self.variable_cell(
-                &binding.ident.to_string(),
-                written.filter(|_| matches!(pattern, syn::Pat::Ident(_))),
-            );
-            self.env.bind(&binding.ident, Val::Cell(cell));
-        }
-    }
-
-    fn local(&mut self, local: &syn::Local) -> Flow<()> {
-        let (pattern, written) = match &local.pat {
-            syn::Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
-            pattern => (pattern, None),
-        };
-        self.at(local.let_token.span);
-        let Some(init) = &local.init else {
-            self.defer(pattern, written);
-            return Ok(());
-        };
-        let is_read = matches!(pattern, syn::Pat::Ident(name) if name.by_ref.is_none());
-        let mut val = if is_read {
-            self.with_temporaries(&init.expr, |this| this.value_as(&init.expr, written))?
-        } else {
-            self.expr(&init.expr, written)?
-        };
-        if let Some((_, otherwise)) = &init.diverge {
-            val = self.pin("matched", val, true)?;
-            let matches = self.test(pattern, val.clone())?;
-            self.branch(matches, &mut |this, holds| {
-                if holds { Ok(UNIT) } else { this.value(otherwise).and_then(|_| this.impossible()) }
-            })?;
-        }
-        self.bind(&local.pat, val)
     }
 }

@@ -1,14 +1,17 @@
 //! Notes each conclusion that lowering draws from a name, for rustc to confirm; see `crate::guesses`.
 
+use super::method::MethodName;
 use super::val::Val;
 use super::{Lowerer, method};
-use crate::guesses::{Function, Meaning, Method, Site, Step};
+use crate::guesses::{Function, Meaning, Method, Step};
 use crate::ir::{Container, FloatType, Kind, Mutability};
 use crate::library::{self, Shelf};
 use crate::names::bindings;
-use proc_macro2::{Ident, Span, TokenStream};
+use crate::syntax::{NodeId, last_name};
+use proc_macro2::{Ident, TokenStream};
 
-/// `std` has these in traits, where a second trait's method of the name is an ambiguity in the plain function.
+/// `std` has these in traits, where a second trait's method of the name is an ambiguity in the plain
+/// function.
 pub(super) const OF_TRAITS: [&str; 12] = [
     "clone",
     "clone_from",
@@ -42,14 +45,21 @@ fn is_among(names: &str, name: &str) -> bool {
     names.split(' ').any(|known| known == name)
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Projection {
+    Field,
+    Index,
+    Deref,
+}
+
 /// A receiver behind its references, and the access that they give if it has any.
 pub(super) type Receiver<'a> = (&'a Val, Option<Mutability>);
 
 impl Lowerer<'_> {
-    fn guess_method(&mut self, method: &Ident, meaning: Meaning, steps: Vec<Step>) {
+    fn guess_method(&mut self, method: MethodName, meaning: Meaning, steps: Vec<Step>) {
         let is_certain = meaning == Meaning::Standard && steps.is_empty();
-        if !self.env.in_library && !is_certain {
-            self.b.function.guesses.methods.insert(Site::of(method), Method { meaning, steps });
+        if !is_certain && let Some(node) = method.node {
+            self.guesses.methods.insert(node, Method { meaning, steps });
         }
     }
 
@@ -61,7 +71,7 @@ impl Lowerer<'_> {
     }
 
     /// `method` has been taken for one of `std`, ndarray or nalgebra.
-    pub(super) fn guess_standard(&mut self, method: &Ident, receiver @ (target, through): Receiver) {
+    pub(super) fn guess_standard(&mut self, method: MethodName, receiver @ (target, through): Receiver) {
         use Step::{ByValue, Shared, Target, Unique};
         let name = &*method.to_string();
         let kind = self.kind_of(target);
@@ -92,8 +102,8 @@ impl Lowerer<'_> {
     }
 
     /// The same for a method that makes a view. One that is called on a view has been lowered for the array.
-    pub(super) fn guess_view(&mut self, method: &Ident, receiver: Receiver) {
-        if !self.b.function.guesses.methods.contains_key(&Site::of(method))
+    pub(super) fn guess_view(&mut self, method: MethodName, receiver: Receiver) {
+        if method.node.is_some_and(|node| !self.guesses.methods.contains_key(&node))
             && !method::OBSERVERS.contains(&&*method.to_string())
         {
             self.guess_standard(method, receiver);
@@ -101,7 +111,7 @@ impl Lowerer<'_> {
     }
 
     /// A float's own methods take `self`, so only on a reference can another come first.
-    fn guess_float_method(&mut self, method: &Ident, receiver: Receiver, float: Option<&str>) {
+    fn guess_float_method(&mut self, method: MethodName, receiver: Receiver, float: Option<&str>) {
         let name = method.to_string();
         match (method::operator(&name), float) {
             (Some(op), Some(float)) => {
@@ -117,17 +127,17 @@ impl Lowerer<'_> {
     }
 
     /// A method of floats is called on the type with this name, or on any.
-    fn guess_bound(&mut self, method: &Ident, float: Option<&str>) {
+    fn guess_bound(&mut self, method: MethodName, float: Option<&str>) {
         let floats = self.source.signature.floats.iter().map(Ident::to_string);
         for generic in
             floats.filter(|generic| !self.env.in_library && float.is_none_or(|float| float == generic))
         {
-            self.b.function.guesses.floats.entry(generic).or_insert(method.span());
+            self.guesses.floats.entry(generic).or_insert(method.ident.span());
         }
     }
 
     /// `method` has been taken for one of `Iterator`.
-    pub(super) fn guess_iterator(&mut self, method: &Ident, target: &Val) {
+    pub(super) fn guess_iterator(&mut self, method: MethodName, target: &Val) {
         let name = &*method.to_string();
         let is_foreign = match target {
             Val::Iter(iter) => iter.recipe().is_some_and(|recipe| recipe.name == "foreign"),
@@ -141,7 +151,7 @@ impl Lowerer<'_> {
     }
 
     /// `method` has been taken for the one of rayon's that starts a chain.
-    pub(super) fn guess_parallel(&mut self, method: &Ident) {
+    pub(super) fn guess_parallel(&mut self, method: MethodName) {
         let steps = match &*method.to_string() {
             "into_par_iter" => Vec::new(),
             "par_iter" | "par_iter_mut" => vec![Step::ByValue],
@@ -150,13 +160,13 @@ impl Lowerer<'_> {
         self.guess_method(method, Meaning::OfRayon, steps);
     }
 
-    pub(super) fn guess_inlined(&mut self, method: &Ident, receiver: Receiver, owner: &str) {
+    pub(super) fn guess_inlined(&mut self, method: MethodName, receiver: Receiver, owner: &str) {
         let steps = self.steps(receiver, &[Step::ByValue, Step::Shared]);
         self.guess_method(method, Meaning::Inlined(owner.into()), steps);
     }
 
     /// The call of `method` goes through the rule that is found by its name.
-    pub(super) fn guess_ruled(&mut self, method: &Ident, receiver: Receiver) {
+    pub(super) fn guess_ruled(&mut self, method: MethodName, receiver: Receiver) {
         let name = &*method.to_string();
         if method::is_arithmetic(name) {
             self.guess_bound(method, None);
@@ -169,48 +179,46 @@ impl Lowerer<'_> {
     }
 
     /// `path` has been taken for the function `known`.
-    pub(super) fn guess_function(&mut self, path: &syn::Path, known: TokenStream) {
-        if !self.env.in_library {
-            self.b.function.guesses.functions.insert(Site::of_path(path), Function::Known(known));
+    pub(super) fn guess_function(&mut self, path: &syn::ExprPath, known: TokenStream) {
+        if let Some(node) = NodeId::of(&path.attrs) {
+            self.guesses.functions.insert(node, Function::Known(known));
         }
     }
 
     /// `path` has been taken for a function that its type has itself, unless `std` has that one in a trait.
-    pub(super) fn guess_inherent(&mut self, path: &syn::Path) {
-        if !self.env.in_library && !OF_TRAITS.contains(&&*crate::syntax::last_name(path)) {
-            self.b.function.guesses.functions.insert(Site::of_path(path), Function::Inherent);
-        }
-    }
-
-    pub(super) fn guess_macro(&mut self, call: &syn::Macro) {
-        if !self.env.in_library {
-            self.b.function.guesses.macros.insert(Site::of_path(&call.path));
+    pub(super) fn guess_inherent(&mut self, path: &syn::ExprPath) {
+        if !OF_TRAITS.contains(&&*last_name(&path.path))
+            && let Some(node) = NodeId::of(&path.attrs)
+        {
+            self.guesses.functions.insert(node, Function::Inherent);
         }
     }
 
     /// The names in `pattern`, which can fail, have been taken for new variables.
     pub(super) fn guess_variables(&mut self, pattern: &syn::Pat) {
-        if !self.env.in_library {
-            let sites = bindings(pattern).into_iter().map(|binding| Site::of(&binding.ident));
-            self.b.function.guesses.variables.extend(sites);
-        }
+        self.guesses
+            .variables
+            .extend(bindings(pattern).into_iter().filter_map(|binding| NodeId::of(&binding.attrs)));
     }
 
-    /// `base` is read through the operator `symbol`, at a time and as often as suits the derivative. For a
-    /// differentiated value the attribute on its `impl Index` has seen to that.
-    pub(super) fn guess_read(&mut self, base: &Val, symbol: &str, at: Span) {
+    /// `base` is read through the node with these attributes, at a time and as often as suits the derivative.
+    /// For a differentiated value the attribute on its `impl Index` has seen to that.
+    pub(super) fn guess_read(&mut self, base: &Val, projection: Projection, attributes: &[syn::Attribute]) {
         let mut target = base;
         while let Val::Ref(inner, _) = target {
             target = inner;
         }
         let is_foreign = match self.kind_of(target) {
-            Kind::Named(name) => symbol != "." || !self.source.scope.structs.contains_key(&*name),
+            Kind::Named(Some(name)) if projection == Projection::Field => {
+                !self.source.scope.structs.contains_key(&*name)
+            }
+            Kind::Named(_) => true,
             Kind::Unknown | Kind::Owned => self.type_of(target).is_some() && !self.is_array(target),
             _ => false,
         };
-        let is_lent = symbol == "*" && matches!(base, Val::Ref(..));
-        if is_foreign && !is_lent && !self.env.in_library && !self.is_tainted(target) {
-            self.b.function.guesses.reads.insert(Site::new(symbol, at));
+        let is_lent = projection == Projection::Deref && matches!(base, Val::Ref(..));
+        if is_foreign && !is_lent && !self.is_tainted(target) {
+            self.guesses.reads.extend(NodeId::of(attributes));
         }
     }
 }

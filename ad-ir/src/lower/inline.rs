@@ -1,44 +1,32 @@
 //! Inlines the functions that stand beside this one in an annotated `mod` or `impl`.
 
-use super::*;
-use proc_macro2::{Group, Ident, TokenStream, TokenTree};
+use super::val::{Env, Val};
+use super::{Flow, Lowerer, scope};
+use crate::ir::Mutability;
+use crate::syntax::mentions;
+use proc_macro2::Ident;
 use syn::FnArg;
 
 const DEEPEST_INLINING: usize = 8;
 /// Past this many values in the function, callees stay calls, so that code grows linearly.
 const MOST_VALUES_INLINED: usize = 20_000;
 
-fn with_self_named(tokens: TokenStream, owner: &str) -> TokenStream {
-    let replace = |tree| match tree {
-        TokenTree::Ident(name) if name == "Self" && !owner.is_empty() => {
-            Ident::new(owner, name.span()).into()
-        }
-        TokenTree::Group(group) => {
-            let mut inner = Group::new(group.delimiter(), with_self_named(group.stream(), owner));
-            inner.set_span(group.span());
-            inner.into()
-        }
-        other => other,
-    };
-    tokens.into_iter().map(replace).collect::<TokenStream>()
-}
-
 impl Lowerer<'_> {
     /// The result of the sibling `owner::name`, unless it is better called. `receiver` is a reference.
     pub(super) fn inline(
         &mut self,
-        owner: &str,
+        owner: Option<&str>,
         name: &str,
         receiver: Option<Val>,
         args: &[Val],
     ) -> Flow<Option<Val>> {
-        let Some(sibling) = self.source.scope.functions.get(&(owner.into(), name.into())) else {
+        let Some(sibling) = self.source.scope.sibling(owner, name) else {
             return Ok(None);
         };
-        let (signature, body) = (&sibling.signature, &sibling.body);
+        let signature = &sibling.signature;
+        let body = &sibling.body;
         let is_shadowed = self.may_capture(&quote::quote!(#signature #body));
-        let is_recursive =
-            self.inlining.contains(&&raw const sibling.body) || sibling.body == *self.source.body;
+        let is_recursive = self.enclosing.inlined.contains(&sibling.id) || sibling.body == *self.source.body;
         let is_method = receiver.is_some();
         let args: Vec<_> = receiver.into_iter().chain(args.iter().cloned()).collect();
         let is_better_called = sibling.prefers_calls
@@ -48,10 +36,10 @@ impl Lowerer<'_> {
                 .zip(&args)
                 .all(|(input, arg)| self.can_inline_with(sibling, input, arg))
             || self.source.scope.is_checkpointed
-            || self.inlining.len() >= DEEPEST_INLINING;
+            || self.enclosing.inlined.len() >= DEEPEST_INLINING;
         if is_shadowed
             || is_recursive
-            || is_better_called && !self.is_deriving
+            || is_better_called && !self.enclosing.is_derivative
             || self.b.function.values.len() > MOST_VALUES_INLINED
             || args.len() != sibling.signature.inputs.len()
             || !args.iter().any(|arg| self.is_tainted(arg))
@@ -64,13 +52,12 @@ impl Lowerer<'_> {
                  `checkpoint` off it, or use `hessian`"
 ));
         }
-        let function: syn::ItemFn =
-            syn::parse2(with_self_named(quote::quote!(#signature #body), owner)).map_err(Stop::Refused)?;
-        self.inlining.push(&raw const sibling.body);
+        let function = &sibling.inlined;
+        self.enclosing.inlined.push(sibling.id);
         let result = self.within(Env::default(), |this| {
             for (input, arg) in function.sig.inputs.iter().zip(args) {
                 match input {
-                    FnArg::Typed(typed) if crate::syntax::mentions(&typed.ty, |name| name == "impl") => {
+                    FnArg::Typed(typed) if mentions(&typed.ty, |name| name == "impl") => {
                         this.bind(&typed.pat, arg)?
                     }
                     FnArg::Typed(typed) => this.bind(&syn::Pat::Type(typed.clone()), arg)?,
@@ -84,7 +71,7 @@ impl Lowerer<'_> {
                 if let syn::ReturnType::Type(_, ty) = &function.sig.output { Some(&**ty) } else { None };
             this.function_body(written, |this| this.scoped_block(&function.block, written))
         });
-        self.inlining.pop();
+        self.enclosing.inlined.pop();
         result.map(Some)
     }
 
@@ -93,11 +80,11 @@ impl Lowerer<'_> {
         let FnArg::Typed(typed) = input else {
             return sibling.wrt.as_ref().is_none_or(|wrt| wrt.iter().any(|name| name == "self"));
         };
-        if crate::syntax::mentions(&typed.ty, |name| name == "impl") {
+        if mentions(&typed.ty, |name| name == "impl") {
             let is_typed = |pattern: &syn::Pat| matches!(pattern, syn::Pat::Type(_));
             return matches!(arg, Val::Closure(closure) if closure.syntax.inputs.iter().all(is_typed));
         }
-        let is_listed = |wrt: &Vec<Ident>| crate::syntax::mentions(&typed.pat, |name| wrt.contains(name));
+        let is_listed = |wrt: &Vec<Ident>| mentions(&typed.pat, |name| wrt.contains(name));
         sibling.wrt.as_ref().is_none_or(is_listed) || !self.is_tainted(arg)
     }
 

@@ -1,8 +1,12 @@
 //! The primitives that the library is written in.
 
-use super::*;
+use super::val::{Env, Family, Recipe, UNIT, Val, Variant};
+use super::{Flow, Lowerer, Stop};
+use crate::ir::{Binary, Constructor, Kind, Mutability, OpKind, Origin, Read, Ty};
 use crate::library::{self, Shelf};
 use quote::ToTokens;
+use std::collections::hash_map::Entry;
+use std::rc::Rc;
 use syn::parse_quote;
 
 impl Lowerer<'_> {
@@ -12,7 +16,10 @@ impl Lowerer<'_> {
         else {
             return Ok(None);
         };
-        let body: syn::Block = syn::parse_str(body).map_err(Stop::Refused)?;
+        let body = match self.parsed.entry(body) {
+            Entry::Occupied(parsed) => parsed.get().clone(),
+            Entry::Vacant(room) => room.insert(Rc::new(syn::parse_str(body).map_err(Stop::Refused)?)).clone(),
+        };
         self.within(Env::library(), |this| {
             let mut pinned = Vec::new();
             for (parameter, arg) in parameters.iter().zip(args) {
@@ -22,7 +29,7 @@ impl Lowerer<'_> {
             }
             let result = this.function_body(None, |this| this.block(&body, None))?;
             if let Val::Iter(iter) = &result {
-                iter.note_recipe(|| Recipe { shelf, name: name.into(), args: pinned });
+                iter.notes().recipe.get_or_init(|| Recipe { shelf, name: name.into(), args: pinned });
             }
             Ok(Some(result))
         })
@@ -37,8 +44,9 @@ impl Lowerer<'_> {
         let names = ["a", "b", "c"];
         let given: Vec<_> = names.into_iter().zip(args.iter().cloned()).collect();
         let operands = given.iter().map(|(name, _)| quote::format_ident!("{name}"));
-        let (runtime, name, ty) =
-            (self.source.runtime, quote::format_ident!("{name}"), self.types().add(kind));
+        let runtime = self.source.runtime;
+        let name = quote::format_ident!("{name}");
+        let ty = self.types().add(kind);
         self.native(parse_quote!(#runtime::#name(#(#operands),*)), &given, ty).map(Val::Ssa)
     }
 
@@ -67,11 +75,12 @@ impl Lowerer<'_> {
         }
         Ok(match (name, &args[..]) {
             ("index", [val]) => Val::Ssa(self.scalar(val.clone(), Ty::USIZE)?),
-            ("number", [val, Val::Ssa(like)]) => {
+            ("number", [val, Val::Ssa(like), doubt @ ..]) => {
+                let may_be_object = matches!(doubt, [Val::Flag(true)]);
                 let ty = self.ty(*like);
                 if matches!(val, Val::Variant(_))
                     || matches!(self.kind_of(val), Kind::Named(_))
-                    || self.doubts_items && self.known_scalar(val)?.is_none()
+                    || may_be_object && self.known_scalar(val)?.is_none()
                 {
                     return self.refuse(
                         "`sum` and `product` are differentiated over numbers only; use `fold` or `try_fold`",
@@ -189,8 +198,10 @@ impl Lowerer<'_> {
     }
 
     fn swap(&mut self, a: Val, b: Val) -> Flow<Val> {
-        let (a, b) = (self.dereference(a)?, self.dereference(b)?);
-        let (a, b) = (self.resolve(a)?, self.resolve(b)?);
+        let a = self.dereference(a)?;
+        let b = self.dereference(b)?;
+        let a = self.resolve(a)?;
+        let b = self.resolve(b)?;
         let (Val::Place(p), Val::Place(q)) = (&a, &b) else { return self.exchange(a, b) };
         self.types().unify(p.ty, q.ty);
         if self.is_scalar(p.ty) {
@@ -207,107 +218,9 @@ impl Lowerer<'_> {
     }
 
     fn exchange(&mut self, a: Val, b: Val) -> Flow<Val> {
-        let (first, second) =
-            (self.read_as(a.clone(), Read::Duplicate)?, self.read_as(b.clone(), Read::Duplicate)?);
+        let first = self.read_as(a.clone(), Read::Duplicate)?;
+        let second = self.read_as(b.clone(), Read::Duplicate)?;
         self.assign(a, second)?;
         self.assign(b, first).map(|()| UNIT)
-    }
-
-    fn on_sequence(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
-        const NAMES: &str =
-            "len is_vec at checked_at take_at part bounds to_vec insert remove own_remove truncate";
-        let (Some(sequence), true) = (args.first(), NAMES.split(' ').any(|known| known == name)) else {
-            return Ok(match (name, args) {
-                ("is_range", [val]) => Some(Val::Flag(matches!(val, Val::Range(_)))),
-                ("is_inclusive", [val]) => {
-                    Some(Val::Flag(matches!(val, Val::Range(range) if range.inclusive)))
-                }
-                ("empty_vec", [room]) => Some(self.empty(room.clone(), Container::Vec)?),
-                _ => None,
-            });
-        };
-        let sequence = self.pin("sequence", sequence.clone(), true)?;
-        let (sequence, through) = self.referent(sequence)?;
-        let (mutability, item) = (through.unwrap_or(Mutability::Shared), self.item_type(&sequence)?);
-        let mut number = |at: usize| self.scalar(args[at].clone(), Ty::USIZE);
-        Ok(Some(match (name, &args[1..]) {
-            ("len", []) => Val::Ssa(self.len(sequence)?),
-            ("is_vec", []) => Val::Flag(matches!(self.kind_of(&sequence), Kind::Sequence(Container::Vec, _))),
-            // The rule of the type's own method is called.
-            ("own_remove", [_]) => {
-                let index = Val::Ssa(number(1)?);
-                let method = syn::Ident::new("remove", self.b.span);
-                self.method_with_rule(&method, None, sequence, through, vec![index])?
-            }
-            ("at" | "checked_at", [_]) => {
-                let index = number(1)?;
-                let element = self.counted_element(sequence, index, name == "checked_at", mutability)?;
-                if let (Val::Place(place), "checked_at") = (&element, name) {
-                    self.check_bounds(place);
-                }
-                element.borrowed(mutability)
-            }
-            ("take_at", [_]) => {
-                let index = number(1)?;
-                let is_exact = !matches!(self.kind_of(&sequence), Kind::Sequence(Container::Any, _));
-                let element = self.counted_element(sequence, index, false, Mutability::Shared)?;
-                self.read_as(element, if is_exact { Read::Duplicate } else { Read::Element })?
-            }
-            ("part", [_, _]) => {
-                let (start, len) = (number(1)?, number(2)?);
-                self.window(sequence, start, len, false)?.borrowed(mutability)
-            }
-            ("bounds", [Val::Range(range)]) => {
-                let (start, len) = self.span_of(range, sequence)?;
-                Val::Tuple(vec![Val::Ssa(start), Val::Ssa(self.b.wrapping(Binary::Add, start, len))])
-            }
-            ("to_vec", []) => self.on_each(sequence, &mut |this, window| {
-                let (place, ty) =
-                    (this.in_memory(window)?, this.types().add(Kind::Sequence(Container::Vec, item)));
-                Ok(Val::Ssa(this.b.compute(OpKind::Load(Read::ToVec), &[], &[&place], ty)))
-            })?,
-            ("insert" | "remove" | "truncate", [_, new @ ..]) => {
-                let index = number(1)?;
-                self.on_each(sequence, &mut |this, sequence| {
-                    this.splice(name, sequence, index, new.first(), item)
-                })?
-            }
-            _ => return Ok(None),
-        }))
-    }
-
-    pub(super) fn splice(
-        &mut self,
-        name: &str,
-        sequence: Val,
-        index: Value,
-        new: Option<&Val>,
-        item: Ty,
-    ) -> Flow<Val> {
-        let place = self.in_memory(sequence)?;
-        if let Some(new) = new {
-            let value = if self.is_scalar(item) {
-                self.scalar(new.clone(), item)?
-            } else {
-                self.materialize(new.clone())?
-            };
-            let found = self.ty(value);
-            self.types().unify(item, found);
-            self.receive(&place, value)?;
-            self.b.function.receivers.insert(Origin::Var(place.root));
-            self.b.effect(OpKind::Insert, &[index, value], &[&place]);
-        } else if name == "truncate" {
-            self.b.effect(OpKind::Truncate, &[index], &[&place]);
-        } else {
-            return Ok(Val::Ssa(self.b.compute(OpKind::Remove, &[index], &[&place], item)));
-        }
-        Ok(UNIT)
-    }
-
-    /// An empty `Vec`, or whatever sequence rustc infers, with room for so many items.
-    pub(super) fn empty(&mut self, room: Val, container: Container) -> Flow<Val> {
-        let (room, item) = (self.scalar(room, Ty::USIZE)?, self.types().unknown());
-        let constructor = Constructor::Growable(container);
-        Ok(Val::Ssa(self.construct(constructor, &[room], Kind::Sequence(container, item))))
     }
 }

@@ -3,7 +3,7 @@
 //! Generated code has other blocks than the user's, so every item goes to the top. That is refused
 //! where it could change what a name means.
 
-use super::*;
+use super::{Flow, Lowerer};
 use crate::syntax::mentions;
 use proc_macro2::{Ident, TokenTree};
 use quote::ToTokens;
@@ -84,11 +84,12 @@ impl Lowerer<'_> {
         }
         if is_named_elsewhere(item, self.source.body) {
             return self.refuse(
-                "in the derivative this would hide a name that is used outside its block; rename it, or move it \
-                 to the top of the function",
+                "in the derivative this would hide a name that is used outside its block; \
+                 rename it, or move it to the top of the function",
             );
         }
         self.b.span = span;
+        self.inference.declare(item);
         self.b.function.items.push(item.clone());
         Ok(())
     }

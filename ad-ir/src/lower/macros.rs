@@ -1,32 +1,49 @@
 //! The standard macros. Any other is opaque, so it may not be given a differentiated value.
 
 use super::constant::{Licence, free_variables};
-use super::*;
+use super::val::{UNIT, Val};
+use super::{Flow, Lowerer, Stop, constant};
+use crate::ir::{Container, Mutability};
 use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS, Usage};
-use syn::parse_quote;
+use crate::syntax::{NodeId, ids, last_name, mentions};
 use syn::spanned::Spanned;
+use syn::{Expr, parse_quote};
 
 /// Methods that write through a shared reference, which the borrow checker would let pass.
 const INTERIOR_WRITERS: [&str; 5] = ["set", "replace", "store", "borrow_mut", "with_borrow_mut"];
 
 /// The inside of a `vec![..]`, as an array expression.
-pub(super) fn vec_parts(call: &syn::Macro) -> Option<Expr> {
-    let tokens = &call.tokens;
-    (last_name(&call.path) == "vec").then(|| syn::parse2(quote::quote!([#tokens])).ok())?
+pub(super) fn vec_parts(call: &syn::ExprMacro) -> Option<Expr> {
+    if last_name(&call.mac.path) != "vec" {
+        return None;
+    }
+    let tokens = &call.mac.tokens;
+    let mut parts = syn::parse2(quote::quote!([#tokens])).ok()?;
+    let node = NodeId::of(&call.attrs);
+    match &mut parts {
+        Expr::Array(array) => ids::number_arguments(node, &mut array.elems),
+        Expr::Repeat(repeat) => ids::number_arguments(node, [&mut *repeat.expr, &mut *repeat.len]),
+        _ => {}
+    }
+    Some(parts)
 }
 
 impl Lowerer<'_> {
-    pub(super) fn macro_call(&mut self, call: &syn::Macro) -> Flow<Val> {
+    pub(super) fn macro_call(&mut self, expr: &syn::ExprMacro) -> Flow<Val> {
+        let call = &expr.mac;
+        let node = NodeId::of(&expr.attrs);
         let name = last_name(&call.path);
         let whole = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.clone() });
         self.at(call.path.span());
-        self.guess_macro(call);
-        if let Some(parts) = vec_parts(call) {
+        self.guesses.macros.extend(node);
+        if let Some(parts) = vec_parts(expr) {
             return self.sequence(&parts, Container::Vec);
         }
-        if let ("dbg", Ok(shown)) = (&*name, call.parse_body::<Expr>()) {
+        if let ("dbg", Ok(mut shown)) = (&*name, call.parse_body::<Expr>()) {
+            ids::number_arguments(node, [&mut shown]);
             let val = self.value(&shown)?;
-            let (val, ty) = (self.pin("shown", val, false)?, self.types().unknown());
+            let val = self.pin("shown", val, false)?;
+            let ty = self.types().unknown();
             self.native(
                 parse_quote!({
                     ::std::dbg!(shown);
@@ -36,7 +53,7 @@ impl Lowerer<'_> {
             )?;
             return self.read(val);
         }
-        if let Some(val) = self.array_macro(call)? {
+        if let Some(val) = self.array_macro(call, node)? {
             return Ok(val);
         }
         let diverges = DIVERGING_MACROS.contains(&&*name);
@@ -49,30 +66,33 @@ impl Lowerer<'_> {
         }
         if !diverges && !OBSERVING_MACROS.contains(&&*name) {
             return self.refuse(format!(
-                "`#[autodiff]` cannot see what `{name}!` does with differentiated values; write its expansion out, or make it \
-                 an `#[autodiff]` function"
+                "`#[autodiff]` cannot see what `{name}!` does with differentiated values; write \
+                 its expansion out, or make it an `#[autodiff]` function"
             ));
         }
         let (free, reach) = free_variables(&whole, &self.env);
-        let writes_inside =
-            crate::syntax::mentions(call, |name| INTERIOR_WRITERS.iter().any(|writer| name == writer));
+        let writes_inside = mentions(call, |name| INTERIOR_WRITERS.iter().any(|writer| name == writer));
         if reach.exits || writes_inside || free.iter().any(|(.., usage)| *usage == Usage::Written) {
             return self.refuse(format!(
-                "`{name}!` may read differentiated values, but the derivative cannot follow a change or a jump inside it; \
-                 move that to a statement of its own"
+                "`{name}!` may read differentiated values, but the derivative cannot follow a \
+                 change or a jump inside it; move that to a statement of its own"
             ));
         }
         if let Some((closure, ..)) =
             free.iter().find(|(_, val, _)| matches!(val, Val::Closure(_)) && self.is_tainted(val))
         {
             return self.refuse(format!(
-                "`{closure}` captures differentiated values, so it cannot be called inside `{name}!`; call it in a `let` first"
+                "`{closure}` captures differentiated values, so it cannot be called \
+                 inside `{name}!`; call it in a `let` first"
             ));
         }
         if ["format", "write", "writeln"].contains(&&*name)
-            && crate::syntax::mentions(self.source.body, |word| word == "parse" || word == "from_str")
+            && mentions(self.source.body, |word| word == "parse" || word == "from_str")
         {
-            return self.refuse("the derivative would be lost if this text is parsed again; format `stop_gradient(..)` if that is meant");
+            return self.refuse(
+                "the derivative would be lost if this text is parsed again; \
+                 format `stop_gradient(..)` if that is meant",
+            );
         }
         self.expect_no_stores(&whole)?;
         let value = self.scoped(|this| {
@@ -83,6 +103,7 @@ impl Lowerer<'_> {
                     .parse_body_with(syn::punctuated::Punctuated::<Expr, syn::Token![,]>::parse_terminated)
                     .map_err(Stop::Refused)?;
                 if let Some(first) = parts.first_mut() {
+                    ids::number_arguments(node, [&mut *first]);
                     sink = Some(std::mem::replace(first, parse_quote!(__sink)));
                 }
                 call.tokens = quote::quote!(#parts);

@@ -5,7 +5,9 @@
 //! `NoCoerce` twin or `TrustedLen`. They follow from an iterator's [`Recipe`]. Where they depend on a type
 //! that is not known here, generated code asks the runtime's `protocol::iterators`.
 
-use super::*;
+use super::val::{Iter, Recipe, Val};
+use super::{Flow, Lowerer, reached};
+use crate::ir::{Binary, Container, Kind, Mutability, Ty, Value};
 use crate::library::Shelf;
 use quote::format_ident;
 use syn::parse_quote;

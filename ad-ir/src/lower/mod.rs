@@ -4,40 +4,60 @@
 //! what is left works on numbers and places. Code that no differentiated value can reach stays the
 //! user's own tokens. A variable is *tainted* from the first point at which one may reach it.
 //!
-//! The result keeps all state in variables, and has blocks and exits.
+//! It needs a body within [`limits`]. It leaves a function that keeps all state in variables, and has blocks
+//! and exits, with every [guess](Guesses) that it rests on noted by the id of its node. Anything that it
+//! cannot follow is refused here.
+//!
+//! Code may be lowered many times: a closure wherever it is called, a loop until its taint has settled, and
+//! the whole function again if something has to be [`Demoted`]. What is remembered across those is keyed by
+//! [`NodeId`].
 
+mod aggregate;
 mod arithmetic;
 mod arrays;
+mod ascription;
 mod call;
 mod cell;
 mod cloning;
+mod collecting;
 mod constant;
 mod control;
 mod drops;
 mod elementwise;
+mod evident;
 mod exits;
 mod expr;
 mod guess;
+mod history;
+mod inference;
 mod inline;
 mod intrinsic;
 mod items;
 mod iterator;
 mod macros;
 mod markers;
+mod materialize;
 mod method;
 mod nested;
+mod numbers;
 mod observed;
 mod parallel;
+mod path;
 mod pattern;
 mod place;
 mod purity;
 mod rule;
 mod scope;
+mod sequence;
+mod sequence_intrinsic;
+mod skipping;
+mod standard;
+mod statement;
 mod taint;
 mod temporaries;
+mod transparency;
 mod val;
 mod views;
-mod written;
 
 pub(crate) use arrays::operand;
 pub(crate) use exits::check_exits;
@@ -45,19 +65,24 @@ pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
 pub use scope::Scope;
 
-use crate::Source;
-use crate::ir::*;
-use crate::library;
+use crate::guesses::Guesses;
+use crate::ir::{Builder, Function, Kind, Mutability, Place, Storage, Ty, Types, Value, Var};
 use crate::names::MarkCapitals;
-use crate::syntax::{Parameter, Role, is_array_name, last_name, plain};
+use crate::syntax::ids::BodyId;
+use crate::syntax::{NodeId, Parameter, Passing, Role, ids, limits, mentions};
+use crate::{Source, names};
+use cell::Cells;
+use history::{Birth, History, Site};
+use inference::{Inference, Reader};
+use place::Variables;
 use proc_macro2::Span;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::rc::Rc;
-use syn::Expr;
 use syn::visit_mut::VisitMut;
-use val::*;
-use views::View;
+use taint::Taint;
+use val::{Env, Val};
+use views::{View, Views};
 
 /// Why lowering does not go on after an expression.
 enum Stop {
@@ -69,84 +94,65 @@ enum Stop {
 }
 type Flow<T> = Result<T, Stop>;
 
-/// When, and inside how many regions, a variable or a cell was made.
-#[derive(Clone, Copy, Default)]
-struct Birth {
-    time: usize,
+/// What the code that is being lowered stands inside. Each part is set for the time of one call.
+#[derive(Default)]
+struct Enclosing {
+    /// The innermost node of the user's.
+    node: Option<NodeId>,
+    /// How many expressions there are.
     depth: usize,
+    /// The functions that are being inlined, outermost first.
+    inlined: Vec<BodyId>,
+    /// The receivers of the method calls whose arguments this is in.
+    receivers: Vec<Place>,
+    /// It is in a derivative that the function takes.
+    is_derivative: bool,
 }
 
+/// What earlier attempts have found has to exist at run time.
+#[derive(Default)]
+struct Demoted {
+    /// The cells that hold real references.
+    cells: HashSet<Site>,
+    /// The calls that make views of constant arrays, which are left to rustc.
+    views: HashSet<NodeId>,
+}
+
+/// One attempt at lowering a function. Its methods are in the files of this folder, by construct.
 struct Lowerer<'a> {
     b: Builder,
     source: &'a Source<'a>,
     env: Env,
-    cells: Vec<cell::Cell>,
-    /// By their place in the source: the cells that hold references at run time, and the views that rustc makes.
-    demoted: HashSet<String>,
-    births: HashMap<Var, Birth>,
-    clock: usize,
-    /// The earliest birth among the variables and cells that have been tainted or reshaped.
-    oldest_change: usize,
-    settling: taint::Settling,
-    fields: HashMap<(Ty, syn::Member), Ty>,
-    globals: HashMap<String, Var>,
-    /// The functions that are being inlined, outermost first.
-    inlining: Vec<*const syn::Block>,
-    named_iterators: Vec<Rc<Iter>>,
-    /// The types that are known to be ndarray's or nalgebra's arrays, each with that of its elements.
-    arrays: Vec<(Ty, Ty)>,
-    /// The variables that each call of `row_mut` or the like has made a view of.
-    view_sites: HashMap<String, Vec<Var>>,
-    /// The method calls whose results are iterated over.
-    iterated_sites: HashSet<String>,
-    /// The variables of which a shared view may be alive.
-    viewed: HashSet<Var>,
-    /// A sum that is being lowered is of numbers only if its items are known to be.
-    doubts_items: bool,
-    /// The receivers of the method calls whose arguments are being lowered.
-    pending_receivers: Vec<Place>,
-    /// The method call that is lowered next has an iterator's method called on its result.
-    is_iterated: bool,
-    /// This is inside a derivative that the function takes.
-    is_deriving: bool,
+    enclosing: Enclosing,
+    inference: Inference<'a>,
+    taint: Taint,
+    history: History,
+    cells: Cells,
+    variables: Variables,
+    views: Views,
+    guesses: Guesses,
+    demoted: Demoted,
+    /// The library's bodies that have been parsed, by their text.
+    parsed: HashMap<&'static str, Rc<syn::Block>>,
     mentions_cfg: bool,
-    nesting: usize,
 }
 
 pub fn lower(source: &Source) -> syn::Result<Function> {
-    crate::syntax::limits::check_length(source.body)?;
-    let mut body = source.body.clone();
+    lower_with_guesses(source).map(|(function, _)| function)
+}
+
+pub(crate) fn lower_with_guesses(source: &Source) -> syn::Result<(Function, Guesses)> {
+    limits::check_length(source.body)?;
     let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
-    crate::names::mark_variables(parameters, &mut body);
-    let source = &Source { body: &body, ..*source };
-    let mut demoted = HashSet::new();
+    let mut marked = source.body.clone();
+    names::mark_variables(parameters, &mut marked);
+    let mut numbered = marked.clone();
+    ids::number(&mut numbered, BodyId::OWN);
+    let source = &Source { body: &marked, ..*source };
+    let mut demoted = Demoted::default();
     loop {
-        let mut lowerer = Lowerer {
-            b: Builder::new(Function::default()),
-            source,
-            env: Env::default(),
-            cells: Vec::new(),
-            demoted,
-            births: HashMap::new(),
-            clock: 0,
-            oldest_change: usize::MAX,
-            settling: taint::Settling::default(),
-            fields: HashMap::new(),
-            globals: HashMap::new(),
-            inlining: Vec::new(),
-            named_iterators: Vec::new(),
-            arrays: Vec::new(),
-            view_sites: HashMap::new(),
-            iterated_sites: HashSet::new(),
-            viewed: HashSet::new(),
-            doubts_items: false,
-            pending_receivers: Vec::new(),
-            is_iterated: false,
-            is_deriving: false,
-            mentions_cfg: crate::syntax::mentions(source.body, |name| name == "cfg"),
-            nesting: 0,
-        };
-        match lowerer.function() {
+        let mut lowerer = Lowerer::new(source, demoted);
+        match lowerer.function(&numbered) {
             Err(Stop::Restart) => demoted = lowerer.demoted,
             _ if lowerer.demote_constant_views() => demoted = lowerer.demoted,
             Err(Stop::Refused(error)) => return Err(error),
@@ -155,16 +161,35 @@ pub fn lower(source: &Source) -> syn::Result<Function> {
     }
 }
 
-impl Lowerer<'_> {
-    fn function(&mut self) -> Flow<()> {
-        let Source { signature, body, self_ty, .. } = *self.source;
+impl<'a> Lowerer<'a> {
+    fn new(source: &'a Source<'a>, demoted: Demoted) -> Self {
+        Self {
+            b: Builder::new(Function::default()),
+            source,
+            env: Env::default(),
+            enclosing: Enclosing::default(),
+            inference: Inference::new(source.scope, source.signature),
+            taint: Taint::default(),
+            history: History::default(),
+            cells: Cells::default(),
+            variables: Variables::default(),
+            views: Views::default(),
+            guesses: Guesses::default(),
+            demoted,
+            parsed: HashMap::new(),
+            mentions_cfg: mentions(source.body, |name| name == "cfg"),
+        }
+    }
+
+    fn function(&mut self, body: &syn::Block) -> Flow<()> {
+        let Source { signature, self_ty, .. } = *self.source;
         self.b.open();
-        self.env.self_ty = self_ty.map(|written| self.written_type(written));
+        self.env.self_ty = self_ty.map(|written| self.infer().written(written));
         for (position, parameter) in signature.parameters.iter().enumerate() {
             self.b.span = parameter.name.span();
             self.parameter(position, parameter)?;
         }
-        let result_ty = self.written_type(&signature.result);
+        let result_ty = self.infer().written(&signature.result);
         let returned =
             self.function_body(Some(&signature.result), |this| this.block(body, Some(&signature.result)));
         let result = match returned {
@@ -181,7 +206,7 @@ impl Lowerer<'_> {
         let val = if let Role::Callback(_) = parameter.role {
             Val::Callback(position)
         } else {
-            let ty = self.written_type(&parameter.referent);
+            let ty = self.infer().written(&parameter.referent);
             let var = self.new_var(&parameter.label(), ty, Storage::Param(position, parameter.passing));
             let data = &mut self.b.function.vars[var];
             data.tainted = parameter.is_differentiated();
@@ -211,9 +236,9 @@ impl Lowerer<'_> {
         self.bind(&pattern, val)
     }
 
-    fn finish(mut self) -> Function {
+    fn finish(mut self) -> (Function, Guesses) {
         self.declare_cells();
-        self.b.finish()
+        (self.b.finish(), self.guesses)
     }
 
     fn refuse<T>(&self, advice: impl Display) -> Flow<T> {
@@ -231,6 +256,14 @@ impl Lowerer<'_> {
         &mut self.b.function.types
     }
 
+    fn infer(&mut self) -> Reader<'_, 'a> {
+        self.inference.reader(&mut self.b.function.types, self.env.self_ty)
+    }
+
+    fn array_element(&self, ty: Ty) -> Option<Ty> {
+        self.inference.array_element(&self.b.function.types, ty)
+    }
+
     fn kind(&self, ty: Ty) -> Kind {
         self.b.function.types.kind(ty).clone()
     }
@@ -243,15 +276,28 @@ impl Lowerer<'_> {
         self.b.function.ty(value)
     }
 
-    fn tick(&mut self) -> Birth {
-        self.clock += 1;
-        Birth { time: self.clock, depth: self.b.depth() }
+    /// What is made now for this purpose is the same thing each time that its node is lowered.
+    fn site(&self, role: &str) -> Site {
+        Site { node: self.enclosing.node, role: role.into() }
+    }
+
+    fn birth(&mut self, role: &str) -> Birth {
+        Birth { time: self.history.tick(), depth: self.b.depth(), site: self.site(role) }
+    }
+
+    /// Runs `body` as the lowering of `node`, if that is one of the user's.
+    fn at_node<T>(&mut self, node: Option<NodeId>, body: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.enclosing.node;
+        self.enclosing.node = node.or(outer);
+        let result = body(self);
+        self.enclosing.node = outer;
+        result
     }
 
     fn new_var(&mut self, name: &str, ty: Ty, storage: Storage) -> Var {
         let var = self.b.function.new_var(name, ty, storage, self.b.span);
-        let birth = self.tick();
-        self.births.insert(var, birth);
+        let birth = self.birth(name);
+        self.history.note_birth(var, birth);
         var
     }
 

@@ -3,8 +3,12 @@
 //! Each differentiated argument goes into a variable of its own, and only those vary in the inner
 //! derivative. So it is not confused with the outer one, even if the same data comes in twice.
 
-use super::*;
-use crate::syntax::{Signature, mentions};
+use super::val::{UNIT, Val};
+use super::{Flow, Lowerer};
+use crate::ir::{
+    Const, Constructor, Container, Kind, Mutability, Op, OpKind, Order, Place, Region, Step, Ty, Value,
+};
+use crate::syntax::{Passing, Signature, bare, mentions, short_length};
 use syn::{Type, parse_quote};
 
 pub(super) const ENTRY_POINTS: [&str; 4] = ["grad", "value_and_grad", "vjp", "jvp"];
@@ -18,7 +22,7 @@ enum Argument {
 impl Lowerer<'_> {
     /// The result of `function::entry(args)`, if that is a derivative which has to be differentiated.
     pub(super) fn nested(&mut self, function: &str, entry: &str, args: &[Val]) -> Flow<Option<Val>> {
-        let is_derivative = ENTRY_POINTS.contains(&entry) && self.source.scope.has_method("", function);
+        let is_derivative = ENTRY_POINTS.contains(&entry) && self.source.scope.has_function(None, function);
         if !is_derivative || !args.iter().any(|arg| self.is_tainted(arg)) {
             return Ok(None);
         }
@@ -38,22 +42,18 @@ impl Lowerer<'_> {
         }
         let order = if entry == "jvp" { Order::Tangent } else { Order::Adjoint };
         let mut op = Op::new(OpKind::Derive(order), self.b.span);
-        let (mut passed, given) = (
-            Vec::from_iter(args[..args.len() - extra].iter().cloned().map(Argument::Whole)),
-            &args[args.len() - extra..],
-        );
-        let (mut zeros, mut lengths) = (Vec::new(), Vec::new());
+        let mut passed = Vec::from_iter(args[..args.len() - extra].iter().cloned().map(Argument::Whole));
+        let given = &args[args.len() - extra..];
+        let mut zeros = Vec::new();
+        let mut lengths = Vec::new();
         let differentiated = signature
             .parameters
             .iter()
             .zip(args.iter().zip(&mut passed))
             .filter(|(p, _)| p.is_differentiated());
         for (at, (parameter, (written, arg))) in differentiated.enumerate() {
-            let (label, len) = (
-                parameter.label(),
-                crate::syntax::short_length(&parameter.referent)
-                    .filter(|_| parameter.passing == Passing::Owned),
-            );
+            let label = parameter.label();
+            let len = short_length(&parameter.referent).filter(|_| parameter.passing == Passing::Owned);
             let ascribed = self.ascribe(written.clone(), &parameter.ty())?;
             let whole = self.variable(&label, ascribed, false, None)?;
             // A short array varies by its elements, which can then be SSA values.
@@ -82,7 +82,7 @@ impl Lowerer<'_> {
             op.places.extend(places);
             lengths.push(len);
         }
-        let result_ty = self.written_type(&signature.result);
+        let result_ty = self.infer().written(&signature.result);
         let mut seed_shape = None;
         if entry.ends_with("grad") {
             self.types().presume(result_ty, Kind::Float(None));
@@ -149,7 +149,7 @@ impl Lowerer<'_> {
 
     fn nested_signature(&self, function: &str) -> Flow<Signature> {
         let scope = self.source.scope;
-        let signature = scope.functions.get(&(String::new(), function.into())).and_then(|sibling| {
+        let signature = scope.sibling(None, function).and_then(|sibling| {
             let read = |wrt: Option<&[syn::Ident]>| {
                 Signature::read(&sibling.signature, &syn::Generics::default(), wrt).ok()
             };
@@ -164,7 +164,7 @@ impl Lowerer<'_> {
     }
 
     fn nested_body(&mut self, function: &str, args: Vec<Argument>, result_ty: Ty) -> Flow<Region> {
-        let outer = std::mem::replace(&mut self.is_deriving, true);
+        let outer = std::mem::replace(&mut self.enclosing.is_derivative, true);
         let lowered = self.region(|this| {
             let assemble = |arg| match arg {
                 Argument::Whole(val) => val,
@@ -174,7 +174,7 @@ impl Lowerer<'_> {
                 }
             };
             let args: Vec<_> = args.into_iter().map(assemble).collect();
-            let Some(result) = this.inline("", function, None, &args)? else {
+            let Some(result) = this.inline(None, function, None, &args)? else {
                 return this.refuse(unnestable(function));
             };
             let result = this.materialize(result)?;
@@ -183,7 +183,7 @@ impl Lowerer<'_> {
             this.b.current().yields = vec![result];
             Ok(())
         });
-        self.is_deriving = outer;
+        self.enclosing.is_derivative = outer;
         match lowered? {
             (region, true) => Ok(region),
             (_, false) => self.refuse(format!("`{function}` never returns, so it has no derivative")),
@@ -192,7 +192,8 @@ impl Lowerer<'_> {
 
     /// A zero tangent of what is in `place`, unless that is a float.
     fn zeros(&mut self, place: &Place) -> Flow<Option<Value>> {
-        let (runtime, ty) = (self.source.runtime, self.types().unknown());
+        let runtime = self.source.runtime;
+        let ty = self.types().unknown();
         let given = [("value", Val::Place(place.clone()).borrowed(Mutability::Shared))];
         (!self.is_scalar(place.ty))
             .then(|| self.native(parse_quote!(#runtime::Filled::zeros(value)), &given, ty))
@@ -202,7 +203,8 @@ impl Lowerer<'_> {
     /// A user's tangent as a shadow, and zeros of its shape.
     fn spread(&mut self, tangent: Val) -> Flow<(Value, Option<Value>)> {
         let place = self.variable("tangent", tangent, false, None)?;
-        let (shape, tangent) = (self.zeros(&place)?, self.b.load(&place));
+        let shape = self.zeros(&place)?;
+        let tangent = self.b.load(&place);
         Ok((
             if shape.is_some() {
                 self.construct(Constructor::Spread, &[tangent], Kind::Shadow)
@@ -215,7 +217,8 @@ impl Lowerer<'_> {
 
     fn expect_shape(&mut self, place: &Place, shape: Option<Value>, role: &str, name: &str) -> Flow<()> {
         let Some(shape) = shape else { return Ok(()) };
-        let (runtime, ty) = (self.source.runtime, self.types().unknown());
+        let runtime = self.source.runtime;
+        let ty = self.types().unknown();
         let given =
             [("value", Val::Place(place.clone()).borrowed(Mutability::Shared)), ("shape", Val::Ssa(shape))];
         self.native(parse_quote!(#runtime::check_shape(value, &shape, #role, #name)), &given, ty).map(drop)
@@ -226,8 +229,8 @@ impl Lowerer<'_> {
         let Some(zeros) = zeros else { return Val::Ssa(shadow) };
         let ty = match primal {
             _ if !has_own_tangent(primal) => self.types().add(Kind::Owned),
-            Type::Slice(syn::TypeSlice { elem, .. }) => self.written_type(&parse_quote!(Vec<#elem>)),
-            _ => self.written_type(primal),
+            Type::Slice(syn::TypeSlice { elem, .. }) => self.infer().written(&parse_quote!(Vec<#elem>)),
+            _ => self.infer().written(primal),
         };
         Val::Ssa(self.b.compute(OpKind::Construct(Constructor::Gathered), &[shadow, zeros], &[], ty))
     }
@@ -235,7 +238,7 @@ impl Lowerer<'_> {
 
 /// Whether it is written as floats in slices, arrays, tuples and `Vec`s.
 fn has_own_tangent(ty: &Type) -> bool {
-    match crate::syntax::bare(ty) {
+    match bare(ty) {
         Type::Array(array) => has_own_tangent(&array.elem),
         other => !mentions(other, |name| !["f32", "f64", "Vec"].iter().any(|known| name == known)),
     }
@@ -243,7 +246,8 @@ fn has_own_tangent(ty: &Type) -> bool {
 
 fn unnestable(function: &str) -> String {
     format!(
-        "this derivative is differentiated again, which needs the body of `{function}` inlined; give that function \
-         no generics, closures, `&mut` parameters, custom rules or items, or pass `stop_gradient(..)`"
+        "this derivative is differentiated again, which needs the body of `{function}` \
+         inlined; give that function no generics, closures, `&mut` parameters, custom \
+         rules or items, or pass `stop_gradient(..)`"
     )
 }

@@ -1,5 +1,6 @@
-//! Assertions, prints and comparators run as they are written, on differentiated values. A call in one could put
-//! such a value where later code finds it as a constant, so rustc is asked to show that it has nowhere to.
+//! Assertions, prints and comparators run as they are written, on differentiated values. A call in one could
+//! put such a value where later code finds it as a constant, so rustc is asked to show that it has nowhere
+//! to.
 
 use super::constant::free_variables;
 use super::val::{Env, Val};
@@ -7,7 +8,7 @@ use super::{Flow, Lowerer, method};
 use crate::ir::{Kind, Mutability};
 use crate::library::{self, Shelf};
 use crate::names::{arguments_of, bindings};
-use crate::syntax::{last_name, mentions};
+use crate::syntax::{last_name, located, mentions};
 use std::collections::{BTreeMap, HashSet};
 use syn::visit::{self, Visit};
 use syn::{Expr, parse_quote};
@@ -103,7 +104,7 @@ impl Lowerer<'_> {
 
     fn expect_sealed(&mut self, reference: Expr, given: &[(&str, Val)]) -> Flow<()> {
         let span = self.b.span;
-        let runtime = crate::syntax::located(self.source.runtime, span);
+        let runtime = located(self.source.runtime, span);
         let key = quote::quote_spanned!(span=> #runtime::key_of(#reference).__pointee().__pointee());
         // Of a type parameter rustc can prove no more than that it is `Differentiable`.
         let unless_differentiable =
@@ -116,7 +117,8 @@ impl Lowerer<'_> {
     }
 }
 
-/// The variables that `expr` names, and those that the closures among them capture, each under a name of its own.
+/// The variables that `expr` names, and those that the closures among them capture, each under a name of its
+/// own.
 fn reachable(expr: &Expr, env: &Env, within: &str, found: &mut BTreeMap<String, Val>) {
     for (name, val, _) in free_variables(expr, env).0 {
         let name = format!("{within} {name}");

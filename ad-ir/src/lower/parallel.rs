@@ -1,7 +1,12 @@
 //! A chain of rayon's is lowered as the sequential chain with the same items, and its loop is marked.
 
-use super::*;
-use syn::{ExprMethodCall, Ident};
+use super::expr::Demand;
+use super::method::MethodName;
+use super::val::Val;
+use super::{Flow, Lowerer};
+use crate::ir::OpKind;
+use crate::syntax::{mentions, plain};
+use syn::{Expr, ExprMethodCall, Ident};
 
 const SOURCES: [&str; 8] = [
     "par_iter",
@@ -20,18 +25,19 @@ const CONSUMERS: [&str; 4] = ["sum", "product", "for_each", "collect"];
 
 /// Whether `body` may have a parallel sum, whose order is not fixed.
 pub fn mentions_rayon(body: &syn::Block) -> bool {
-    crate::syntax::mentions(body, |name| SOURCES.iter().any(|source| name == source))
+    mentions(body, |name| SOURCES.iter().any(|source| name == source))
 }
 
 /// The chain with the methods of `std`. `sources` gets those of rayon's that start it.
-fn sequential(expr: &Expr, sources: &mut Vec<Ident>) -> Option<Expr> {
+fn sequential(expr: &Expr, sources: &mut Vec<ExprMethodCall>) -> Option<Expr> {
     let Expr::MethodCall(call) = plain(expr) else { return None };
-    let (name, mut call) = (call.method.to_string(), call.clone());
+    let name = call.method.to_string();
+    let mut call = call.clone();
     if name == "with_min_len" || name == "with_max_len" {
         return sequential(&call.receiver, sources);
     }
     if SOURCES.contains(&&*name) {
-        sources.push(call.method.clone());
+        sources.push(call.clone());
     } else {
         *call.receiver = sequential(&call.receiver, sources).filter(|_| ADAPTORS.contains(&&*name))?;
     }
@@ -59,8 +65,12 @@ impl Lowerer<'_> {
             return Ok(None);
         };
         let (_, first) = self.b.mark();
-        let result = self.method_call(&ExprMethodCall { receiver: chain.into(), ..call.clone() }, written)?;
-        sources.iter().for_each(|source| self.guess_parallel(source));
+        let result = self.method_call(
+            &ExprMethodCall { receiver: chain.into(), ..call.clone() },
+            written,
+            Demand::Any,
+        )?;
+        sources.iter().for_each(|source| self.guess_parallel(MethodName::of(source, Demand::Any)));
         let mut ops = self.b.current().ops.get(first..).unwrap_or_default();
         let mut consumer = None;
         while let Some(last) = ops

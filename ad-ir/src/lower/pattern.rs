@@ -2,9 +2,15 @@
 //!
 //! What lowering knows the structure of is taken apart here. The rest is matched by rustc.
 
-use super::*;
+use super::cell::Contents;
+use super::inference::Component;
+use super::val::Val;
+use super::{Flow, Lowerer, position};
+use crate::ir::{Binary, Container, Kind, Mutability, Op, OpKind, Place, Query, Read, Step, Storage, Ty};
 use crate::names::{bindings, binds};
+use crate::syntax::{NodeId, Passing, ids, last_name};
 use quote::{ToTokens, quote};
+use std::rc::Rc;
 use syn::visit_mut::VisitMut;
 use syn::{Pat, parse_quote};
 
@@ -15,7 +21,8 @@ type Mode = Option<Mutability>;
 fn positions<'a>(
     list: impl ExactSizeIterator<Item = &'a Pat>,
 ) -> impl Iterator<Item = (&'a Pat, Result<usize, usize>)> {
-    let (len, mut after_rest) = (list.len(), false);
+    let len = list.len();
+    let mut after_rest = false;
     list.enumerate().map(move |(at, pattern)| {
         let position = if after_rest { Err(len - at) } else { Ok(at) };
         after_rest |= is_rest(pattern);
@@ -42,7 +49,10 @@ fn stripped(pattern: &Pat, keep: &dyn Fn(&syn::PatIdent) -> bool) -> Pat {
             syn::visit_mut::visit_pat_mut(self, pattern);
             match pattern {
                 Pat::Ident(binding) if !binds(binding) => {}
-                Pat::Ident(binding) if self.0(binding) => binding.mutability = None,
+                Pat::Ident(binding) if self.0(binding) => {
+                    binding.mutability = None;
+                    ids::erase(&mut binding.attrs);
+                }
                 Pat::Ident(binding) => {
                     *pattern = binding.subpat.take().map_or(parse_quote!(_), |(_, inner)| *inner)
                 }
@@ -127,7 +137,8 @@ impl Lowerer<'_> {
                 if mode.is_some() || container != Container::Any =>
             {
                 let fixed = slice.elems.iter().filter(|pattern| !is_rest(pattern)).count();
-                let (len, wanted) = (self.len(val.clone())?, self.b.usize(fixed));
+                let len = self.len(val.clone())?;
+                let wanted = self.b.usize(fixed);
                 let fits =
                     self.b.test(if fixed < slice.elems.len() { Binary::Ge } else { Binary::Eq }, len, wanted);
                 let part = |(pattern, at): (&'p Pat, Result<usize, usize>)| match at {
@@ -144,7 +155,8 @@ impl Lowerer<'_> {
 
     fn part(&mut self, part: Part) -> Flow<Val> {
         let from_back = |this: &mut Self, sequence: &Val, back| {
-            let (len, back) = (this.len(sequence.clone())?, this.b.usize(back));
+            let len = this.len(sequence.clone())?;
+            let back = this.b.usize(back);
             Ok(this.b.wrapping(Binary::Sub, len, back))
         };
         match part {
@@ -158,7 +170,8 @@ impl Lowerer<'_> {
                 self.element(sequence, index, false)
             }
             Part::Middle(sequence, front, back) => {
-                let (start, len) = (self.b.usize(front), from_back(self, &sequence, front + back)?);
+                let start = self.b.usize(front);
+                let len = from_back(self, &sequence, front + back)?;
                 self.window(sequence, start, len, false)
             }
         }
@@ -256,7 +269,8 @@ impl Lowerer<'_> {
                 self.bind(&reference.pat, target)
             }
             Pat::Or(any) => {
-                let (val, names) = (self.pin("matched", val, true)?, bindings(pattern));
+                let val = self.pin("matched", val, true)?;
+                let names = bindings(pattern);
                 let bound = self.bind_first(&any.cases.iter().collect::<Vec<_>>(), &names, &val, mode)?;
                 names.iter().enumerate().try_for_each(|(at, binding)| {
                     let val = self.field(bound.clone(), &position(at))?;
@@ -303,18 +317,34 @@ impl Lowerer<'_> {
         mode: Mode,
         written: Option<&syn::Type>,
     ) -> Flow<()> {
+        let val =
+            self.at_node(NodeId::of(&binding.attrs), |this| this.bound_value(binding, val, mode, written))?;
+        self.env.bind(&binding.ident, val);
+        Ok(())
+    }
+
+    /// What the name of `binding` stands for, if it is bound to `val`.
+    fn bound_value(
+        &mut self,
+        binding: &syn::PatIdent,
+        val: Val,
+        mode: Mode,
+        written: Option<&syn::Type>,
+    ) -> Flow<Val> {
         let name = binding.ident.to_string();
         let is_mutable = binding.mutability.is_some();
         let explicit =
             binding.by_ref.map(|_| if is_mutable { Mutability::Unique } else { Mutability::Shared });
         self.at(binding.ident.span());
-        let val = match (explicit.or(mode), val) {
+        Ok(match (explicit.or(mode), val) {
             (Some(mutability), val) => self.pin(&name, val, true)?.borrowed(mutability),
             // It has no other name, and a closure's parameter must not be moved in case it is a `&mut`.
             (None, Val::Place(place)) if !is_mutable && self.is_whole_parameter(&place) => Val::Place(place),
             (None, val) => match self.read(val)? {
                 Val::Iter(iter) => {
-                    self.named_iterators.extend((!self.env.in_library).then(|| iter.clone()));
+                    if !self.env.in_library {
+                        iter.notes().is_named.set(true);
+                    }
                     Val::Iter(iter)
                 }
                 val if val.is_callable() || matches!(val, Val::Body(_) | Val::View(_)) => val,
@@ -336,15 +366,13 @@ impl Lowerer<'_> {
                 }
                 // It may be borrowed whole many times, and each would move its parts.
                 val @ (Val::Tuple(_) | Val::Variant(_))
-                    if !self.env.in_library && self.survey(&val) == (true, true) =>
+                    if !self.env.in_library && self.contents(&val) == Contents::Data =>
                 {
                     Val::Place(self.variable(&name, val, false, written)?)
                 }
                 val => self.pin(&name, val, false)?,
             },
-        };
-        self.env.bind(name, val);
-        Ok(())
+        })
     }
 
     fn is_whole_parameter(&self, place: &Place) -> bool {
@@ -358,16 +386,21 @@ impl Lowerer<'_> {
 
     fn bind_natively(&mut self, pattern: &Pat, val: Val, mode: Mode) -> Flow<()> {
         if let (Val::Either(..), Some(Mutability::Unique)) = (&val, mode) {
-            return self.refuse("the derivative cannot follow a pattern through this `&mut`; match each place that it may refer to");
+            return self.refuse(
+                "the derivative cannot follow a pattern through this `&mut`; \
+                 match each place that it may refer to",
+            );
         }
         let place = self.in_memory(val)?;
         let mut found = Vec::new();
         self.find_bindings(pattern, place.clone(), mode, &mut found)?;
-        // Behind a known reference, a binding is a place. Otherwise only rustc knows whether it is a reference.
+        // Behind a known reference, a binding is a place. Otherwise only rustc knows whether it is a
+        // reference.
         let is_moved = |binding: &syn::PatIdent| mode.is_none() && binding.by_ref.is_none();
         let mut op = Op::new(OpKind::Seed, self.b.span);
         op.places.push(place.clone());
-        let (mut names, mut vals) = (Vec::new(), Vec::new());
+        let mut names = Vec::new();
+        let mut vals = Vec::new();
         for (binding, part, mode) in found {
             if !is_moved(binding) {
                 vals.push((binding, Val::Place(part), mode));
@@ -424,7 +457,8 @@ impl Lowerer<'_> {
                 return self.find_bindings(&reference.pat, place.then(Step::Deref, ty), None, found);
             }
             Pat::Slice(slice) => {
-                let (sequence, fixed) = (Val::Place(place), slice.elems.len() - 1);
+                let sequence = Val::Place(place);
+                let fixed = slice.elems.len() - 1;
                 return positions(slice.elems.iter()).try_for_each(|(pattern, at)| {
                     let part = match at {
                         Ok(front) if is_rest(pattern) => Part::Middle(sequence.clone(), front, fixed - front),
@@ -444,15 +478,24 @@ impl Lowerer<'_> {
         };
         let Some(fields) = fields else {
             self.at(syn::spanned::Spanned::span(&quote!(#pattern)));
-            return self.refuse("`#[autodiff]` cannot tell which part this binds; write out each field, and give each alternative an arm of its own");
+            return self.refuse(
+                "`#[autodiff]` cannot tell which part this binds; write out each \
+                 field, and give each alternative an arm of its own",
+            );
         };
-        let is_struct = matches!(self.kind(place.ty), Kind::Named(name) if self.source.scope.structs.contains_key(&*name));
+        let is_struct = match self.kind(place.ty) {
+            Kind::Named(Some(name)) => self.source.scope.structs.contains_key(&*name),
+            _ => false,
+        };
         fields.into_iter().try_for_each(|(member, pattern)| {
             let part = match path.filter(|_| !is_struct) {
                 Some(path) => {
                     place.then(Step::Variant(Rc::new(path.clone()), member), self.types().unknown())
                 }
-                None => place.then(Step::Field(member.clone()), self.field_type(place.ty, &member)),
+                None => place.then(
+                    Step::Field(member.clone()),
+                    self.infer().component(place.ty, Component::Field(member)),
+                ),
             };
             self.find_bindings(pattern, part, mode, found)
         })

@@ -1,7 +1,28 @@
-//! Reads, writes and projects places, and puts compile-time values into memory.
+//! Declares variables, and reads, writes and projects places.
 
-use super::*;
+use super::inference::Component;
+use super::val::{UNIT, Val};
+use super::{Flow, Lowerer, Stop, shared};
+use crate::ir::{Container, Kind, Mutability, OpKind, Origin, Place, Read, Step, Storage, Ty, Value, Var};
+use crate::syntax::is_statable;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 use syn::parse_quote;
+
+/// What is known of variables beyond what the IR keeps.
+#[derive(Default)]
+pub(super) struct Variables {
+    /// The constants and statics that have been named.
+    pub globals: HashMap<syn::ExprPath, Var>,
+    /// Those that stand for temporaries of the user's.
+    temporaries: HashSet<Var>,
+}
+
+impl Variables {
+    pub fn is_temporary(&self, var: Var) -> bool {
+        self.temporaries.contains(&var)
+    }
+}
 
 impl Lowerer<'_> {
     /// Declares a variable that holds `val`.
@@ -14,7 +35,7 @@ impl Lowerer<'_> {
     ) -> Flow<Place> {
         let value = self.materialize(val)?;
         let ty = match written {
-            Some(written) => self.written_type(written),
+            Some(written) => self.infer().written(written),
             None => self.ty(value),
         };
         let found = self.ty(value);
@@ -24,7 +45,7 @@ impl Lowerer<'_> {
         self.b.function.values[value].name.get_or_insert(name.into());
         let data = &mut self.b.function.vars[var];
         (data.tainted, data.mutable) = (tainted, mutable);
-        data.annotation = shared(written.filter(|ty| crate::syntax::is_statable(ty)));
+        data.annotation = shared(written.filter(|ty| is_statable(ty)));
         Ok(self.b.declare(var, Some(value)))
     }
 
@@ -54,8 +75,21 @@ impl Lowerer<'_> {
     pub(super) fn in_memory(&mut self, val: Val) -> Flow<Place> {
         match self.resolve(val)? {
             Val::Place(place) => Ok(place),
-            val => self.variable("temporary", val, true, None),
+            val => {
+                let place = self.variable("temporary", val, true, None)?;
+                self.variables.temporaries.insert(place.root);
+                Ok(place)
+            }
         }
+    }
+
+    /// Pins `val` as a temporary of the user's.
+    pub(super) fn temporary(&mut self, val: Val) -> Flow<Val> {
+        let earlier = self.b.function.vars.len();
+        let pinned = self.pin("temporary", val, true)?;
+        let vars = &self.b.function.vars;
+        self.variables.temporaries.extend(vars.iter().rev().take(vars.len() - earlier).map(|(var, _)| var));
+        Ok(pinned)
     }
 
     /// The value that a place holds now.
@@ -73,7 +107,7 @@ impl Lowerer<'_> {
                 }
                 let ty = match (how, self.kind(place.ty)) {
                     (Read::Clone | Read::ToOwned, _)
-                        if let Some(ty) = self.derived_array(place.ty, "clone") =>
+                        if let Some(ty) = self.infer().derived_array(place.ty, "clone") =>
                     {
                         ty
                     }
@@ -129,7 +163,11 @@ impl Lowerer<'_> {
     }
 
     /// Applies a projection to whichever place `val` is.
-    fn project(&mut self, val: Val, step: &mut dyn FnMut(&mut Self, Place) -> Flow<Place>) -> Flow<Val> {
+    pub(super) fn project(
+        &mut self,
+        val: Val,
+        step: &mut dyn FnMut(&mut Self, Place) -> Flow<Place>,
+    ) -> Flow<Val> {
         let projected = self.on_each(val, &mut |this, val| {
             let place = this.in_memory(val)?;
             // Unique, so that a join keeps the place, and not a copy of the number in it.
@@ -151,10 +189,12 @@ impl Lowerer<'_> {
             }
             Val::Either(..) => {
                 let val = self.pin("assigned", val, false)?;
-                self.on_each(target, &mut |this, place| this.assign(place, val.clone()).map(|()| UNIT)).map(drop)
+                self.on_each(target, &mut |this, place| this.assign(place, val.clone()).map(|()| UNIT))
+                    .map(drop)
             }
             _ => self.refuse(
-                "this cannot be assigned to where derivatives are taken; bind the new value with a `let` of its own",
+                "this cannot be assigned to where derivatives are taken; bind \
+                 the new value with a `let` of its own",
             ),
         }
     }
@@ -222,180 +262,10 @@ impl Lowerer<'_> {
                 Ok(parts.swap_remove(at.index as usize))
             }
             (base, _) => self.project(base, &mut |this, place| {
-                let ty = this.field_type(place.ty, member);
+                let ty = this.infer().component(place.ty, Component::Field(member.clone()));
                 Ok(place.then(Step::Field(member.clone()), ty))
             }),
         }
-    }
-
-    /// The type of the elements of `sequence`, which is taken to be a standard one.
-    pub(super) fn item_type(&mut self, sequence: &Val) -> Flow<Ty> {
-        if let Val::View(view) = sequence {
-            return self.item_type(view.root());
-        }
-        let Some(ty) = self.type_of(sequence) else {
-            return self.refuse(
-                "the derivative needs a slice, an array or a `Vec` here; collect this into one first",
-            );
-        };
-        let item = self.array_element(ty).unwrap_or_else(|| self.types().unknown());
-        self.types().presume(ty, Kind::Sequence(Container::Any, item));
-        Ok(item)
-    }
-
-    pub(super) fn len(&mut self, sequence: Val) -> Flow<Value> {
-        let (sequence, _) = self.referent(sequence)?;
-        if let Val::View(view) = &sequence {
-            return self.view_len(view);
-        }
-        let len = self.on_each(sequence, &mut |this, val| {
-            let place = this.in_memory(val)?;
-            Ok(Val::Ssa(match place.path.last() {
-                Some(&Step::Range(_, len)) => len,
-                _ => this.b.compute(OpKind::Query(Query::Len), &[], &[&place], Ty::USIZE),
-            }))
-        })?;
-        self.scalar(len, Ty::USIZE)
-    }
-
-    /// `sequence[index]`. Unless it is `checked`, the index is known to be inside any window.
-    pub(super) fn element(&mut self, sequence: Val, index: Value, checked: bool) -> Flow<Val> {
-        self.project(sequence, &mut |this, mut place| {
-            let item = this.item_type(&Val::Place(place.clone()))?;
-            let mut index = index;
-            if let (Some(&Step::Range(start, _)), false) = (place.path.last(), checked) {
-                place.path.pop();
-                index = this.b.wrapping(Binary::Add, start, index);
-            }
-            Ok(place.then(Step::Index(index, place.ty), item))
-        })
-    }
-
-    /// The element that `iter` or `iter_mut` yields after `index` others.
-    pub(super) fn counted_element(
-        &mut self,
-        sequence: Val,
-        index: Value,
-        checked: bool,
-        access: Mutability,
-    ) -> Flow<Val> {
-        if let Val::View(view) = &sequence {
-            return self.view_element(view, Val::Ssa(index), true);
-        }
-        let mut element = self.element(sequence, index, checked)?;
-        if let Val::Place(Place { path, .. }) = &mut element
-            && let Some(Step::Index(_, ty)) = path.last_mut()
-            && matches!(self.kind(*ty), Kind::Sequence(Container::Any, _))
-        {
-            // Another name for the same type marks this step alone.
-            let alias = self.types().unknown();
-            self.types().unify(std::mem::replace(ty, alias), alias);
-            self.b.function.counted.insert(alias, access);
-        }
-        Ok(element)
-    }
-
-    /// `as_slice`, on what may be no slice itself.
-    pub(super) fn run_of(&mut self, sequence: Val, access: Mutability) -> Flow<Val> {
-        let run = self.project(sequence, &mut |this, place| {
-            let item = this.item_type(&Val::Place(place.clone()))?;
-            Ok(place.then(Step::Run(access), this.types().add(Kind::Sequence(Container::Slice, item))))
-        })?;
-        Ok(self.whole_window(run)?.borrowed(access))
-    }
-
-    /// `container[index]`, where the container may be the user's own.
-    pub(super) fn locate(&mut self, container: Val, index: Value) -> Flow<Val> {
-        self.project(container, &mut |this, place| {
-            let item = this.array_element(place.ty).filter(|&item| this.is_scalar(item));
-            let item = item.unwrap_or_else(|| this.field_type(place.ty, &position(u32::MAX as usize - 1)));
-            Ok(place.then(Step::Index(index, place.ty), item))
-        })
-    }
-
-    pub(super) fn window(&mut self, sequence: Val, start: Value, len: Value, checked: bool) -> Flow<Val> {
-        self.project(sequence, &mut |this, mut place| {
-            let item = this.item_type(&Val::Place(place.clone()))?;
-            let ty = this.types().add(Kind::Sequence(Container::Slice, item));
-            if checked {
-                this.check_bounds(&place.then(Step::Range(start, len), ty));
-            }
-            let mut start = start;
-            if let Some(&Step::Range(outer, _)) = place.path.last() {
-                place.path.pop();
-                start = this.b.wrapping(Binary::Add, outer, start);
-            }
-            Ok(place.then(Step::Range(start, len), ty))
-        })
-    }
-
-    pub(super) fn whole_window(&mut self, sequence: Val) -> Flow<Val> {
-        let sequence = self.pin("temporary", sequence, true)?;
-        let (start, len) = (self.b.usize(0), self.len(sequence.clone())?);
-        self.window(sequence, start, len, false)
-    }
-
-    pub(super) fn check_bounds(&mut self, place: &Place) {
-        self.b.effect(OpKind::Query(Query::InBounds), &[], &[place]);
-        self.b.last().traps = true;
-    }
-
-    pub(super) fn construct(&mut self, constructor: Constructor, args: &[Value], kind: Kind) -> Value {
-        let ty = self.types().add(kind);
-        let value = self.b.compute(OpKind::Construct(constructor), args, &[], ty);
-        self.b.function.receivers.insert(Origin::Value(value));
-        value
-    }
-
-    /// `val` as it is at run time.
-    pub(super) fn materialize(&mut self, val: Val) -> Flow<Value> {
-        match self.read(val)? {
-            Val::Ssa(value) => Ok(value),
-            Val::Flag(holds) => Ok(self.b.bool(holds)),
-            // Nothing can be written through this, so a write that was not followed is a compile error.
-            Val::View(view) => self.shared_view(&view).and_then(|view| self.materialize(view)),
-            Val::Tuple(parts) => {
-                let parts = parts.into_iter().map(|part| self.materialize(part)).collect::<Flow<Vec<_>>>()?;
-                let kind = Kind::Tuple(parts.iter().map(|&part| self.ty(part)).collect());
-                Ok(self.construct(Constructor::Tuple, &parts, kind))
-            }
-            Val::Variant(variant) => {
-                let built = self.branch(variant.tag.clone(), &mut |this, holds| this.build_case(&variant, holds))?;
-                self.materialize(built)
-            }
-            Val::Ref(target, Mutability::Shared) => {
-                let target = self.resolve((*target).clone())?;
-                let borrowed = self.on_each(target, &mut |this, val| {
-                    let place = this.in_memory(val)?;
-                    this.read_as(Val::Place(place), Read::Borrow)
-                })?;
-                self.materialize(borrowed)
-            }
-            val if self.is_tainted(&val) => self.refuse(match val {
-                Val::Ref(..) => "a `&mut` to differentiated values cannot be stored or returned; keep an index in its place",
-                Val::Iter(_) => "the derivative cannot follow this iterator out of the function, or into a variable that changes; `collect` it into a `Vec`",
-                _ => "this holds differentiated values, and cannot be stored, returned or chosen at run time; call it where it is made",
-            }),
-            val => self.constant_value(val),
-        }
-    }
-
-    fn build_case(&mut self, variant: &Variant, holds: bool) -> Flow<Val> {
-        let Some(payload) = variant.payloads[usize::from(!holds)].clone() else { return self.impossible() };
-        let (other, family) = (self.types().unknown(), variant.family.unwrap_or(Family::Option));
-        if (family, holds) == (Family::Option, false) {
-            let ty = self.types().add(Kind::Option(other));
-            return self.native(parse_quote!(::core::option::Option::None), &[], ty).map(Val::Ssa);
-        }
-        let payload = self.materialize(payload)?;
-        let ty = self.ty(payload);
-        let kind = match (family, holds) {
-            (Family::Option, _) => Kind::Option(ty),
-            (Family::Result, true) => Kind::Result(ty, other),
-            (Family::Result, false) => Kind::Result(other, ty),
-        };
-        let record = Constructor::Record(case_path(family, holds), [position(0)].into(), Syntax::Parentheses);
-        Ok(Val::Ssa(self.construct(record, &[payload], kind)))
     }
 
     /// Ends a path that is never taken.
@@ -404,34 +274,4 @@ impl Lowerer<'_> {
         self.b.last().results.clear();
         Err(Stop::Diverged)
     }
-
-    /// `val` taken apart as an `Option` or a `Result`, of the family `hint` if its type does not say.
-    pub(super) fn as_variant(&mut self, val: Val, hint: Option<Family>) -> Flow<Rc<Variant>> {
-        let place = match self.resolve(val)? {
-            Val::Variant(variant) => return Ok(variant),
-            val => self.in_memory(val)?,
-        };
-        let (family, value, error) = match self.kind(place.ty) {
-            Kind::Option(value) => (Some(Family::Option), value, value),
-            Kind::Result(value, error) => (Some(Family::Result), value, error),
-            _ => (hint, self.types().unknown(), self.types().unknown()),
-        };
-        let tag = Val::Ssa(self.b.compute(OpKind::Query(Query::HasPayload), &[], &[&place], Ty::BOOL));
-        let failure = match family {
-            Some(Family::Result) => {
-                Val::Place(place.then(Step::Variant(case_path(Family::Result, false), position(0)), error))
-            }
-            _ => UNIT,
-        };
-        let payloads = [Some(Val::Place(place.then(Step::Payload, value))), Some(failure)];
-        Ok(Rc::new(Variant { family, tag, payloads }))
-    }
-}
-
-fn case_path(family: Family, holds: bool) -> Rc<syn::Path> {
-    Rc::new(match (family, holds) {
-        (Family::Option, _) => parse_quote!(::core::option::Option::Some),
-        (Family::Result, true) => parse_quote!(::core::result::Result::Ok),
-        (Family::Result, false) => parse_quote!(::core::result::Result::Err),
-    })
 }

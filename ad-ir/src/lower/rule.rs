@@ -1,11 +1,20 @@
 //! Calls that stay calls, and go through the callee's rule if they get a derivative.
 
-use super::call::owner_and_name;
 use super::constant::Licence;
-use super::*;
+use super::inference::primitive;
+use super::method::MethodName;
+use super::val::{Env, UNIT, Val};
+use super::{Flow, Lowerer, constant, method};
+use crate::ir::{
+    Argument, Call, Callee, FloatFn, Kind, Mutability, Op, OpKind, Operator, Origin, Pass, Phase, Place,
+    StandIn, Step, Storage, Ty,
+};
+use crate::syntax::ids::path_without_id;
+use crate::syntax::{Parameter, Passing, Role, Signature, last_name, owner_and_name};
 use pullback_rules::dense::{self, Use};
 use quote::quote;
-use syn::{Type, parse_quote};
+use std::rc::Rc;
+use syn::{Expr, Type, parse_quote};
 
 /// Whether `val` is a reference that overlaps `place`, or a closure that captures one.
 fn may_borrow(val: &Val, place: &Place) -> bool {
@@ -29,7 +38,7 @@ impl Lowerer<'_> {
             }
             self.array_element(self.type_of(val)?)
         });
-        let ty = if element.is_some() { self.array_type(element) } else { self.types().add(Kind::Owned) };
+        let ty = if element.is_some() { self.infer().array(element) } else { self.types().add(Kind::Owned) };
         // An operand with a lower-case name is a constant, and no function.
         let operand =
             |val| if let Val::Function(_) = val { self.materialize(val).map(Val::Ssa) } else { Ok(val) };
@@ -40,16 +49,17 @@ impl Lowerer<'_> {
 
     pub(super) fn method_with_rule(
         &mut self,
-        method: &syn::Ident,
-        turbofish: Option<&syn::AngleBracketedGenericArguments>,
+        method: MethodName,
         target: Val,
         through: Option<Mutability>,
         args: Vec<Val>,
     ) -> Flow<Val> {
+        let MethodName { ident: method, turbofish, .. } = method;
         let kind = if method::is_arithmetic(&method.to_string()) { Kind::Owned } else { Kind::Unknown };
         let name = &*method.to_string();
-        let derived = self.type_of(&target).and_then(|ty| self.derived_array(ty, name));
-        let (turbofish, ty) = (turbofish.cloned(), derived.unwrap_or_else(|| self.types().add(kind)));
+        let derived = self.type_of(&target).and_then(|ty| self.infer().derived_array(ty, name));
+        let turbofish = turbofish.cloned();
+        let ty = derived.unwrap_or_else(|| self.types().add(kind));
         if !self.is_tainted(&target) && !args.iter().any(|arg| self.is_tainted(arg)) {
             let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
             let operands = names.iter().map(|name| quote::format_ident!("{name}"));
@@ -62,7 +72,7 @@ impl Lowerer<'_> {
         self.on_each(target, &mut |this, target| {
             let place = this.in_memory(target)?;
             // It may be a `&mut` from constant code, which then fails to have a shadow.
-            if &*this.b.function.vars[place.root].name == "temporary"
+            if this.variables.is_temporary(place.root)
                 && args.iter().any(|arg| this.is_tainted(arg))
                 && (method::CONTESTED.contains(&name) || dense::has(name, Use::Writes))
             {
@@ -70,14 +80,21 @@ impl Lowerer<'_> {
             }
             // Nothing says whether it takes `&mut self`, so it is given that wherever Rust would allow it.
             let is_shared_too = args.iter().any(|arg| may_borrow(arg, &place));
-            let shares = (dense::has(name, Use::Shares) || name == "shape") && !matches!(this.kind(place.ty), Kind::Named(owner) if this.source.scope.has_method(&owner, name));
-            this.viewed.extend(shares.then_some(place.root));
-            let is_array = this.array_element(place.ty).is_some() || this.viewed.contains(&place.root);
+            let is_own = match this.kind(place.ty) {
+                Kind::Named(Some(owner)) => this.source.scope.has_function(Some(&owner), name),
+                _ => false,
+            };
+            let shares = (dense::has(name, Use::Shares) || name == "shape") && !is_own;
+            if shares {
+                this.views.note_shared(place.root);
+            }
+            let is_array = this.array_element(place.ty).is_some() || this.views.may_be_shared(place.root);
             let only_reads = shares || is_array && dense::is_method(name) && !dense::has(name, Use::Writes);
-            let is_mutable = through != Some(Mutability::Shared) && !only_reads
+            let is_mutable = through != Some(Mutability::Shared)
+                && !only_reads
                 && this.b.function.vars[place.root].mutable
                 && !is_shared_too
-                && this.pending_receivers.iter().all(|pending| pending.is_apart_from(&place))
+                && this.enclosing.receivers.iter().all(|pending| pending.is_apart_from(&place))
                 && !this.is_scalar(place.ty);
             let receiver =
                 Val::Place(place).borrowed(if is_mutable { Mutability::Unique } else { Mutability::Shared });
@@ -89,7 +106,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn callback_signature(&self, position: usize) -> &crate::syntax::Signature {
+    fn callback_signature(&self, position: usize) -> &Signature {
         match &self.source.signature.parameters[position].role {
             Role::Callback(signature) => signature,
             _ => self.source.signature,
@@ -103,14 +120,15 @@ impl Lowerer<'_> {
                 *arg = self.ascribe(arg.clone(), &parameter.ty())?;
             }
         }
-        let (name, ty) =
-            (self.source.signature.parameters[position].name.clone(), self.written_type(&signature.result));
+        let name = self.source.signature.parameters[position].name.clone();
+        let ty = self.infer().written(&signature.result);
         self.call_with_rule(Callee::Callback(name), args, ty)
     }
 
     /// A mutable view among the arguments is passed as an array, and put back afterwards.
     pub(super) fn call_with_rule(&mut self, callee: Callee, mut args: Vec<Val>, ty: Ty) -> Flow<Val> {
-        let (mut copies, mut viewed) = (Vec::new(), vec![None; args.len()]);
+        let mut copies = Vec::new();
+        let mut viewed = vec![None; args.len()];
         for (arg, viewed) in args.iter_mut().zip(&mut viewed) {
             let (view, passing) = match &*arg {
                 Val::View(view) if !matches!(callee, Callee::Operator(_)) => (view.clone(), Passing::Owned),
@@ -135,8 +153,11 @@ impl Lowerer<'_> {
         for (arg, &viewed) in args.into_iter().zip(viewed) {
             let stand_in = self.stand_in(&arg);
             let pass = self.pass(&mut op, arg, is_tainted)?;
-            let is_optional = matches!(pass, Pass::Value(at) if matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)))
-                && !matches!(callee, Callee::Operator(_));
+            let is_optional = match (&pass, &callee) {
+                (_, Callee::Operator(_)) => false,
+                (&Pass::Value(at), _) => matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)),
+                _ => false,
+            };
             arguments.push(Argument {
                 pass,
                 is_optional,
@@ -228,7 +249,10 @@ impl Lowerer<'_> {
             Val::Ref(ref target, mutability) => match (self.resolve((**target).clone())?, mutability) {
                 (Val::Either(..), _) => {}
                 (Val::Ref(..) | Val::Iter(_), Mutability::Unique) if !matches!(**target, Val::Ref(..)) => {
-                    return self.refuse("the derivative cannot follow a reference or an iterator that a call moves along; pass an index in its place");
+                    return self.refuse(
+                        "the derivative cannot follow a reference or an iterator that a \
+                         call moves along; pass an index in its place",
+                    );
                 }
                 (Val::Ref(inner, inner_mutability), _) => {
                     let mutability =
@@ -261,17 +285,17 @@ impl Lowerer<'_> {
             }
             Val::Function(path) => {
                 match (FloatFn::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
-                    (Some(rule), owner) if written::primitive(&owner).is_some() => {
+                    (Some(rule), Some(owner)) if primitive(&owner).is_some() => {
                         vec![None; rule.operands().len()]
                     }
-                    (_, owner)
-                        if owner.starts_with(char::is_uppercase) || written::primitive(&owner).is_some() =>
+                    (_, Some(owner))
+                        if owner.starts_with(char::is_uppercase) || primitive(&owner).is_some() =>
                     {
                         return self.refuse(
                             "a method passed by name has no derivative here; pass a closure that calls it",
                         );
                     }
-                    _ => return Ok(Pass::Function((**path).clone())),
+                    _ => return Ok(Pass::Function(path_without_id(path))),
                 }
             }
             _ => Vec::new(),
@@ -281,7 +305,7 @@ impl Lowerer<'_> {
             let (region, _) = this.region(|this| {
                 for stated in &stated {
                     let ty = if let Some(stated) = stated {
-                        this.written_type(stated)
+                        this.infer().written(stated)
                     } else {
                         this.types().unknown()
                     };

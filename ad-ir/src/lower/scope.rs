@@ -1,24 +1,26 @@
 //! The items that the macro sees beside a function, in an annotated `mod` or `impl`.
 
 use crate::names::{MarkCapitals, mark_variables};
-use crate::syntax::{last_name, single_name};
+use crate::syntax::ids::BodyId;
+use crate::syntax::{ids, last_name, mentions, single_name};
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::quote;
 use std::collections::{HashMap, HashSet};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::VisitMut;
 use syn::{Attribute, Ident, Item, Meta, Token};
 
-/// The name of a type that is written with a path. It is none of a scope's, and not the empty owner of free functions.
-pub(super) const ELSEWHERE: &str = "::";
+/// A function, by the name of its type unless it is free, and by its own.
+type FunctionName = (Option<String>, String);
 
 #[derive(Default)]
 pub struct Scope {
     pub(super) structs: HashMap<String, syn::Fields>,
     pub(super) aliases: HashMap<String, syn::Type>,
     pub(super) constants: HashMap<String, syn::Type>,
-    /// By the name of their type, which is empty for a free function, and their own.
-    pub(super) functions: HashMap<(String, String), Sibling>,
-    /// The same for every function, also those that cannot be inlined.
-    pub(super) names: HashSet<(String, String)>,
+    functions: HashMap<FunctionName, Sibling>,
+    /// Every function, also those that cannot be inlined.
+    names: HashSet<FunctionName>,
     /// The `wrt` of the block around them.
     pub wrt: Option<Vec<Ident>>,
     /// Each is checkpointed, so its calls have to stay calls.
@@ -28,6 +30,9 @@ pub struct Scope {
 pub(super) struct Sibling {
     pub signature: syn::Signature,
     pub body: syn::Block,
+    pub id: BodyId,
+    /// The function as it is inlined: numbered, and with its type's name for `Self`.
+    pub inlined: syn::ItemFn,
     pub wrt: Option<Vec<Ident>>,
     /// It has other options than `wrt`, so it is inlined only where a call would not do.
     pub prefers_calls: bool,
@@ -63,16 +68,26 @@ impl Scope {
     /// Whether a function here takes a derivative, whose sums a derivative of it may take in another order.
     pub fn has_nested_derivatives(&self) -> bool {
         let is_entry = |name: &Ident| super::nested::ENTRY_POINTS.iter().any(|entry| name == entry);
-        self.functions.values().any(|sibling| crate::syntax::mentions(&sibling.body, is_entry))
+        self.functions.values().any(|sibling| mentions(&sibling.body, is_entry))
     }
 
     /// Whether a type of this name is declared or has methods here.
     pub(super) fn declares(&self, name: &str) -> bool {
-        self.structs.contains_key(name) || self.names.iter().any(|(owner, _)| owner == name)
+        self.structs.contains_key(name) || self.names.iter().any(|(owner, _)| owner.as_deref() == Some(name))
     }
 
-    pub(super) fn has_method(&self, owner: &str, name: &str) -> bool {
-        self.names.contains(&(owner.into(), name.into()))
+    pub(super) fn has_function(&self, owner: Option<&str>, name: &str) -> bool {
+        self.names.contains(&(owner.map(Into::into), name.into()))
+    }
+
+    /// The function, if it can be inlined.
+    pub(super) fn sibling(&self, owner: Option<&str>, name: &str) -> Option<&Sibling> {
+        self.functions.get(&(owner.map(Into::into), name.into()))
+    }
+
+    pub(super) fn field_type(&self, owner: &str, member: &syn::Member) -> Option<&syn::Type> {
+        let fields = self.structs.get(owner)?;
+        fields.iter().zip(fields.members()).find(|(_, name)| name == member).map(|(field, _)| &field.ty)
     }
 
     fn add(&mut self, item: &Item) {
@@ -86,13 +101,13 @@ impl Scope {
             Item::Const(item) if is_as_written(&item.attrs) => {
                 self.constants.insert(item.ident.to_string(), (*item.ty).clone());
             }
-            Item::Fn(item) => self.add_function(String::new(), &item.attrs, &item.sig, &item.block),
+            Item::Fn(item) => self.add_function(None, &item.attrs, &item.sig, &item.block),
             Item::Impl(block) if block.trait_.is_none() && block.generics.params.is_empty() => {
                 let is_conditional = block.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
                 let Some(owner) = single_name(&block.self_ty).filter(|_| !is_conditional) else { return };
                 for item in &block.items {
                     if let syn::ImplItem::Fn(item) = item {
-                        self.add_function(owner.to_string(), &item.attrs, &item.sig, &item.block);
+                        self.add_function(Some(owner.to_string()), &item.attrs, &item.sig, &item.block);
                     }
                 }
             }
@@ -102,49 +117,74 @@ impl Scope {
 
     fn add_function(
         &mut self,
-        owner: String,
+        owner: Option<String>,
         attributes: &[Attribute],
         sig: &syn::Signature,
         body: &syn::Block,
     ) {
-        let is_generic =
-            !sig.generics.params.is_empty() || crate::syntax::mentions(&sig.output, |name| name == "impl");
-        let (own, others): (Vec<_>, Vec<_>) =
-            attributes.iter().cloned().partition(|attribute| transparent_options(attribute).is_some());
-        let options = own.iter().filter_map(transparent_options).flatten();
-        let wrt = options.filter(|option| option.path().is_ident("wrt")).find_map(|option| {
-            option.require_list().ok()?.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated).ok()
-        });
-        // Its items would land among the caller's.
-        let has_items = crate::syntax::mentions(body, |name| {
-            ["fn", "use", "const", "static", "struct", "enum", "type", "macro_rules"]
-                .iter()
-                .any(|word| name == word)
-        });
-        self.names.insert((owner.clone(), sig.ident.to_string()));
-        if is_as_written(&others) && !is_generic && !has_items && sig.asyncness.is_none() {
-            let mut sibling = Sibling {
-                signature: sig.clone(),
-                body: body.clone(),
-                wrt: wrt.map(Vec::from_iter),
-                prefers_calls: own
-                    .iter()
-                    .filter_map(transparent_options)
-                    .flatten()
-                    .any(|option| !option.path().is_ident("wrt")),
-                is_checkpointed: own
-                    .iter()
-                    .filter_map(transparent_options)
-                    .flatten()
-                    .any(|option| option.path().is_ident("checkpoint")),
-            };
-            MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut sibling.signature);
-            let parameters = sig.inputs.iter().filter_map(|input| match input {
-                syn::FnArg::Typed(typed) => Some(&*typed.pat),
-                syn::FnArg::Receiver(_) => None,
-            });
-            mark_variables(parameters, &mut sibling.body);
-            self.functions.insert((owner, sig.ident.to_string()), sibling);
+        let name = (owner, sig.ident.to_string());
+        self.names.insert(name.clone());
+        let id = BodyId::of_sibling(self.functions.len());
+        if let Some(sibling) = Sibling::read(id, name.0.as_deref(), attributes, sig, body) {
+            self.functions.insert(name, sibling);
         }
     }
+}
+
+impl Sibling {
+    /// `None` if it cannot be inlined.
+    fn read(
+        id: BodyId,
+        owner: Option<&str>,
+        attributes: &[Attribute],
+        sig: &syn::Signature,
+        body: &syn::Block,
+    ) -> Option<Self> {
+        const ITEMS: [&str; 8] = ["fn", "use", "const", "static", "struct", "enum", "type", "macro_rules"];
+        let is_generic = !sig.generics.params.is_empty() || mentions(&sig.output, |name| name == "impl");
+        // Its items would land among the caller's.
+        let has_items = mentions(body, |name| ITEMS.iter().any(|word| name == word));
+        let (own, others): (Vec<_>, Vec<_>) =
+            attributes.iter().cloned().partition(|attribute| transparent_options(attribute).is_some());
+        if !is_as_written(&others) || is_generic || has_items || sig.asyncness.is_some() {
+            return None;
+        }
+        let options: Vec<_> = own.iter().filter_map(transparent_options).flatten().collect();
+        let wrt = options.iter().filter(|option| option.path().is_ident("wrt")).find_map(|option| {
+            option.require_list().ok()?.parse_args_with(Punctuated::<Ident, Token![,]>::parse_terminated).ok()
+        });
+
+        let mut signature = sig.clone();
+        MarkCapitals { cannot_fail: true }.visit_signature_mut(&mut signature);
+        let parameters = sig.inputs.iter().filter_map(|input| match input {
+            syn::FnArg::Typed(typed) => Some(&*typed.pat),
+            syn::FnArg::Receiver(_) => None,
+        });
+        let mut body = body.clone();
+        mark_variables(parameters, &mut body);
+        let mut inlined: syn::ItemFn = syn::parse2(with_self_named(quote!(#signature #body), owner)).ok()?;
+        ids::number(&mut inlined.block, id);
+        Some(Self {
+            signature,
+            body,
+            id,
+            inlined,
+            wrt: wrt.map(Vec::from_iter),
+            prefers_calls: options.iter().any(|option| !option.path().is_ident("wrt")),
+            is_checkpointed: options.iter().any(|option| option.path().is_ident("checkpoint")),
+        })
+    }
+}
+
+fn with_self_named(tokens: TokenStream, owner: Option<&str>) -> TokenStream {
+    let replace = |tree| match (tree, owner) {
+        (TokenTree::Ident(name), Some(owner)) if name == "Self" => Ident::new(owner, name.span()).into(),
+        (TokenTree::Group(group), Some(_)) => {
+            let mut inner = Group::new(group.delimiter(), with_self_named(group.stream(), owner));
+            inner.set_span(group.span());
+            inner.into()
+        }
+        (other, _) => other,
+    };
+    tokens.into_iter().map(replace).collect()
 }

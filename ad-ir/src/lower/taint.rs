@@ -1,67 +1,98 @@
 //! Taint: whether a differentiated value may have reached something by now.
 //!
-//! A loop is lowered again whenever it taints a variable from before it, such as its own sum. In a nest with a
-//! sum at each level that would double the work for each level. So a deep loop remembers what it tainted, and
-//! taints that in advance when the loop around it is lowered again. Too much taint is never wrong.
+//! A loop is lowered again whenever it taints a variable from before it, such as its own sum. In a nest with
+//! a sum at each level that would double the work for each level. So a deep loop remembers what it tainted,
+//! and taints that in advance when the loop around it is lowered again. Too much taint is never wrong.
 
-use super::*;
+use super::history::{History, Site};
+use super::val::Val;
+use super::{Flow, Lowerer};
+use crate::ir::{Function, Place, Var};
+use crate::syntax::NodeId;
+use std::collections::{HashMap, HashSet};
+use syn::Expr;
 
 /// A loop inside fewer loops than this remembers nothing.
 const SHALLOWEST_REMEMBERING: usize = 3;
 
-/// A variable's name and place in the source, which stay the same when it is lowered again.
-type Site = (Rc<str>, String);
+/// A loop, by how many are around it and by its node.
+type LoopSite = (usize, Option<NodeId>);
 
+/// What is known of taint beyond the flag of each variable and value.
 #[derive(Default)]
-pub(super) struct Settling {
-    /// How many variables there were when each open loop began.
-    open: Vec<usize>,
+pub(super) struct Taint {
+    /// Outermost first.
+    loops: Vec<OpenLoop>,
     /// The variables that have been tainted, in order.
     tainted: Vec<Var>,
-    /// What each loop, by its depth and place in the source, has tainted of the variables from before it.
-    remembered: HashMap<(usize, String), HashSet<Site>>,
+    /// What each loop has tainted of the variables from before it.
+    remembered: HashMap<LoopSite, HashSet<Site>>,
+}
+
+struct OpenLoop {
+    site: LoopSite,
+    /// How many variables there were when it began, and how many had been tainted.
+    variables: usize,
+    tainted: usize,
+}
+
+impl Taint {
+    fn mark(&mut self, function: &mut Function, history: &mut History, var: Var) {
+        if !std::mem::replace(&mut function.vars[var].tainted, true) {
+            history.note_change(history.birth(var).time);
+            self.tainted.push(var);
+        }
+    }
+
+    /// Begins a loop, and gives the variables that it tainted when it was last lowered.
+    fn enter_loop(&mut self, function: &Function, history: &History, node: Option<NodeId>) -> Vec<Var> {
+        let site = (self.loops.len(), node);
+        self.loops.push(OpenLoop { site, variables: function.vars.len(), tainted: self.tainted.len() });
+        let in_loops = function.vars.len() - self.loops[0].variables;
+        let latest = |wanted: &Site| {
+            let mut vars = function.vars.iter().rev().take(in_loops).map(|(var, _)| var);
+            vars.find(|&var| history.birth(var).site == *wanted)
+        };
+        self.remembered.get(&site).into_iter().flatten().filter_map(latest).collect()
+    }
+
+    fn leave_loop(&mut self, history: &History) {
+        let Some(left) = self.loops.pop().filter(|_| self.loops.len() >= SHALLOWEST_REMEMBERING) else {
+            return;
+        };
+        let is_older = |var: &&Var| (var.into_raw().into_u32() as usize) < left.variables;
+        let older = self.tainted[left.tainted..].iter().filter(is_older);
+        self.remembered
+            .entry(left.site)
+            .or_default()
+            .extend(older.map(|&var| history.birth(var).site.clone()));
+    }
 }
 
 impl Lowerer<'_> {
     /// Lowers `body` again until nothing from before it changes, since it may run many times.
     pub(super) fn settle<T>(&mut self, body: impl FnMut(&mut Self) -> Flow<T>) -> Flow<T> {
-        let depth = self.settling.open.len();
-        let key = (depth >= SHALLOWEST_REMEMBERING).then(|| (depth, format!("{:?}", self.b.span)));
-        let (before, tainted) = (self.b.function.vars.len(), self.settling.tainted.len());
-        key.iter().for_each(|key| self.taint_as_before(key));
-        self.settling.open.push(before);
-        let result = self.until_unchanged(body);
-        self.settling.open.pop();
-        if let Some(key) = key {
-            let older = self.settling.tainted[tainted..]
-                .iter()
-                .filter(|var| (var.into_raw().into_u32() as usize) < before);
-            let sites: Vec<_> = older.map(|&var| site(&self.b.function.vars[var])).collect();
-            self.settling.remembered.entry(key).or_default().extend(sites);
+        for var in self.taint.enter_loop(&self.b.function, &self.history, self.enclosing.node) {
+            if self.can_taint(var) {
+                self.taint.mark(&mut self.b.function, &mut self.history, var);
+            }
         }
+        let result = self.until_unchanged(body);
+        self.taint.leave_loop(&self.history);
         result
     }
 
-    fn taint_as_before(&mut self, key: &(usize, String)) {
-        let vars = &self.b.function.vars;
-        let latest = |wanted: &Site| {
-            let mut inside = vars.iter().rev().take(vars.len() - self.settling.open[0]);
-            inside.find(|(_, data)| data.name == wanted.0 && site(data) == *wanted).map(|(var, _)| var)
-        };
-        let found = self.settling.remembered.get(key).into_iter().flatten().filter_map(latest);
-        let found: Vec<_> = found.filter(|&var| self.can_taint(var)).collect();
-        found.into_iter().for_each(|var| self.mark_tainted(var));
-    }
-
     fn until_unchanged<T>(&mut self, mut body: impl FnMut(&mut Self) -> Flow<T>) -> Flow<T> {
-        let (mark, start) = (self.b.mark(), self.clock);
-        let mut oldest = self.oldest_change;
+        let mark = self.b.mark();
+        let start = self.history.now();
+        // The loops around this one have to hear of these too.
+        let mut changes = Vec::from_iter(self.history.take_oldest_change());
         loop {
-            self.oldest_change = usize::MAX;
             let result = body(self)?;
-            oldest = oldest.min(self.oldest_change);
-            if self.oldest_change > start {
-                self.oldest_change = oldest;
+            let oldest = self.history.take_oldest_change();
+            changes.extend(oldest);
+            if oldest.is_none_or(|born| born > start) {
+                changes.into_iter().for_each(|born| self.history.note_change(born));
                 return Ok(result);
             }
             self.b.rewind(mark);
@@ -110,18 +141,7 @@ impl Lowerer<'_> {
                  `#[autodiff(wrt(..))]` if it is a parameter, or store `stop_gradient(..)`"
             ));
         }
-        self.mark_tainted(place.root);
+        self.taint.mark(&mut self.b.function, &mut self.history, place.root);
         Ok(())
     }
-
-    fn mark_tainted(&mut self, var: Var) {
-        if !std::mem::replace(&mut self.b.function.vars[var].tainted, true) {
-            self.oldest_change = self.oldest_change.min(self.births[&var].time);
-            self.settling.tainted.push(var);
-        }
-    }
-}
-
-fn site(data: &VarData) -> Site {
-    (data.name.clone(), format!("{:?}", data.span))
 }

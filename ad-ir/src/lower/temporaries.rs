@@ -1,8 +1,9 @@
 //! Constant code whose value borrows from a temporary, as in `f(x, make().view())`.
 //!
-//! Each piece of constant code is a statement of its own in the derivative, at whose end its temporaries die. So one
-//! that the value borrows from gets a variable. That outlives the user's statement, which only a destructor can tell:
-//! a statement that lends a guard becomes a region, and of any other temporary rustc confirms that it has none.
+//! Each piece of constant code is a statement of its own in the derivative, at whose end its temporaries die.
+//! So one that the value borrows from gets a variable. That outlives the user's statement, which only a
+//! destructor can tell: a statement that lends a guard becomes a region, and of any other temporary rustc
+//! confirms that it has none.
 
 use super::constant::Licence;
 use super::drops::mentions_guard;
@@ -10,7 +11,7 @@ use super::val::Val;
 use super::{Flow, Lowerer, views};
 use crate::ir::{Kind, Mutability, Value};
 use crate::library::{self, Shelf};
-use crate::syntax::plain;
+use crate::syntax::{located, plain, root_name};
 use pullback_rules::dense::{self, Use};
 use syn::visit::{self, Visit};
 use syn::{Expr, ExprMethodCall, Type, parse_quote};
@@ -55,7 +56,7 @@ fn only_looks(expr: &Expr) -> bool {
         Expr::MethodCall(call) => {
             library::is_lazy(&call.method.to_string()) && call.args.is_empty() && only_looks(&call.receiver)
         }
-        other => crate::syntax::root_name(other).is_some(),
+        other => root_name(other).is_some(),
     }
 }
 
@@ -137,7 +138,7 @@ impl Lowerer<'_> {
 
     fn expect_no_destructor(&mut self, kept: Val) -> Flow<()> {
         let span = self.b.span;
-        let runtime = crate::syntax::located(self.source.runtime, span);
+        let runtime = located(self.source.runtime, span);
         let question = syn::parse_quote_spanned! {span=>
             #runtime::guess::expect_lender({
                 use #runtime::guess::Doubted as _;

@@ -1,6 +1,7 @@
 //! What an expression evaluates to while it is being lowered.
 
 use super::View;
+use super::history::Time;
 use crate::ir::{Label, Mutability, Place, Ty, Value, Var};
 use crate::library::Shelf;
 use std::cell::{Cell, OnceCell};
@@ -74,7 +75,7 @@ pub enum Iter {
         pure: bool,
         /// The remainder of exact chunks.
         extra: Option<Val>,
-        recipe: OnceCell<Recipe>,
+        notes: Notes,
     },
     /// `run(emit, resumable, folding)` calls `emit` with each item that is left.
     Generator {
@@ -83,14 +84,28 @@ pub enum Iter {
         backwards: Option<Val>,
         /// It has been stopped part of the way, so it has to keep all its state from now on.
         resumable: Cell<bool>,
-        /// The lowerer's clock when it was made.
-        born: usize,
+        born: Time,
         /// Tells how many items are left, wherever `std` can.
         size: Option<Val>,
         /// The function that peeks.
         extra: Option<Val>,
-        recipe: OnceCell<Recipe>,
+        notes: Notes,
     },
+}
+
+/// What is learnt of an iterator after it has been made.
+#[derive(Default)]
+pub struct Notes {
+    pub recipe: OnceCell<Recipe>,
+    /// The user has bound it to a name, so it can be used after it has been searched.
+    pub is_named: Cell<bool>,
+}
+
+/// A copy of an iterator is another, which has no name yet.
+impl Clone for Notes {
+    fn clone(&self) -> Self {
+        Self { recipe: self.recipe.clone(), is_named: Cell::new(false) }
+    }
 }
 
 /// The call of the library that made an iterator. If one method is written with another, it is the inner one.
@@ -117,15 +132,13 @@ impl Iter {
         matches!(self, Self::Indexed { pure: true, .. })
     }
 
-    pub fn recipe(&self) -> Option<&Recipe> {
-        let (Self::Indexed { recipe, .. } | Self::Generator { recipe, .. }) = self;
-        recipe.get()
+    pub fn notes(&self) -> &Notes {
+        let (Self::Indexed { notes, .. } | Self::Generator { notes, .. }) = self;
+        notes
     }
 
-    /// Does nothing if it has a recipe already.
-    pub fn note_recipe(&self, make: impl FnOnce() -> Recipe) {
-        let (Self::Indexed { recipe, .. } | Self::Generator { recipe, .. }) = self;
-        recipe.get_or_init(make);
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.notes().recipe.get()
     }
 }
 

@@ -4,11 +4,18 @@
 //! element of it is an element of the array, and a write to all of it is made to a copy, which is put back.
 
 use super::arrays::operand;
-use super::*;
+use super::expr::Demand;
+use super::method::MethodName;
+use super::val::Val;
+use super::{Flow, Lowerer};
+use crate::ir::{Function, Kind, Mutability, Origin, Ty, Value, Var};
+use crate::syntax::{NodeId, plain, root_name};
 use Mutability::{Shared, Unique};
 use pullback_rules::dense::{self, Use};
 use quote::{format_ident, quote};
-use syn::parse_quote;
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+use syn::{Expr, parse_quote};
 
 /// Methods that write, and whose names [`dense`] does not list.
 const WRITERS: [&str; 6] =
@@ -55,8 +62,29 @@ fn shared_name(name: &str, args: usize) -> Option<&str> {
     name.strip_suffix("_mut").filter(|name| dense::has(name, Use::Shares) || is_lanes(name, args))
 }
 
-fn site(method: &syn::Ident) -> String {
-    format!("{method} {:?}", method.span())
+/// What is known of the views that have been made.
+#[derive(Default)]
+pub(super) struct Views {
+    /// The variables that each call of `row_mut` or the like has made a view of.
+    mutable: HashMap<NodeId, Vec<Var>>,
+    /// The variables of which a shared view may be alive.
+    shared: HashSet<Var>,
+}
+
+impl Views {
+    pub fn note_shared(&mut self, array: Var) {
+        self.shared.insert(array);
+    }
+
+    pub fn may_be_shared(&self, array: Var) -> bool {
+        self.shared.contains(&array)
+    }
+
+    /// The calls that have made mutable views only of arrays that no derivative has reached.
+    fn of_constants<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = NodeId> + 'a {
+        let is_constant = |arrays: &[Var]| arrays.iter().all(|&array| !function.vars[array].tainted);
+        self.mutable.iter().filter(move |(_, arrays)| is_constant(arrays)).map(|(&call, _)| call)
+    }
 }
 
 impl Lowerer<'_> {
@@ -64,68 +92,63 @@ impl Lowerer<'_> {
     pub(super) fn is_mutable_view(&self, call: &syn::ExprMethodCall) -> bool {
         let is_variable = |name: String| self.env.get(&name).is_some();
         shared_name(&call.method.to_string(), call.args.len()).is_some()
-            && !self.demoted.contains(&site(&call.method))
+            && !self.is_left_to_rustc(NodeId::of(&call.attrs))
             && match plain(&call.receiver) {
                 Expr::MethodCall(inner) => self.is_mutable_view(inner),
-                other => crate::syntax::root_name(other).is_some_and(is_variable),
+                other => root_name(other).is_some_and(is_variable),
             }
     }
 
-    /// Leaves to rustc the views of arrays that no derivative has reached. If there are any, lowering starts again.
+    /// Leaves to rustc the views of arrays that no derivative has reached. If there are any, lowering starts
+    /// again.
     pub(super) fn demote_constant_views(&mut self) -> bool {
-        let is_constant = |roots: &Vec<Var>| roots.iter().all(|&root| !self.b.function.vars[root].tainted);
-        let sites: Vec<_> = self
-            .view_sites
-            .iter()
-            .filter(|(_, roots)| is_constant(roots))
-            .map(|(site, _)| site.clone())
-            .collect();
-        let before = self.demoted.len();
-        self.demoted.extend(sites);
-        self.demoted.len() > before
+        let before = self.demoted.views.len();
+        self.demoted.views.extend(self.views.of_constants(&self.b.function));
+        self.demoted.views.len() > before
     }
 
-    /// Says that `expr` is iterated over, so that a `rows()` there is ndarray's and no count.
-    pub(super) fn note_iterated(&mut self, expr: &Expr) {
-        if let Expr::MethodCall(call) = plain(expr) {
-            self.iterated_sites.insert(site(&call.method));
-        }
+    fn is_left_to_rustc(&self, call: Option<NodeId>) -> bool {
+        call.is_some_and(|call| self.demoted.views.contains(&call))
     }
 
     /// A method that makes a mutable view or lanes, or that is called on such a view.
     pub(super) fn view_method(
         &mut self,
-        method: &syn::Ident,
-        turbofish: Option<&syn::AngleBracketedGenericArguments>,
+        method: MethodName,
         target: &Val,
         args: &[Val],
         written: Option<&syn::Type>,
     ) -> Flow<Option<Val>> {
         let name = &*method.to_string();
-        let shared = shared_name(name, args.len()).filter(|_| !self.demoted.contains(&site(method)));
+        let shared = shared_name(name, args.len()).filter(|_| !self.is_left_to_rustc(method.node));
         let root = if let Val::View(view) = target { &view.root } else { target };
-        if let (Some(_), Val::Place(place)) = (shared, root) {
-            self.view_sites.entry(site(method)).or_default().push(place.root);
+        if shared.is_some()
+            && let (Some(call), Val::Place(place)) = (method.node, root)
+        {
+            self.views.mutable.entry(call).or_default().push(place.root);
         }
-        let is_known = self.is_array(target) || self.iterated_sites.contains(&site(method));
+        let is_known = self.is_array(target) || method.demand == Demand::IntoIterator;
         let has_lanes = match name {
             "windows" => self.is_array(target) && args.len() == 1,
             _ => is_lanes(name, args.len()) && (is_known || !["rows", "columns"].contains(&name)),
         };
         if has_lanes && (shared.is_some() || self.is_tainted(target)) {
             let Val::Lanes(lanes) = self.lanes(name, target, args)? else { return Ok(None) };
-            let (all, runtime) = (self.all_lanes(&lanes)?, self.source.runtime);
+            let all = self.all_lanes(&lanes)?;
+            let runtime = self.source.runtime;
             let count =
                 self.constant_of(parse_quote!(#runtime::dense::lane_count(__0)), &[all], Kind::USIZE)?;
             return self.part_of_library("lanes", &[Val::Lanes(lanes), count]).map(Some);
         }
         if let Some(shared) = shared {
-            let (shared, operands) = (syn::Ident::new(shared, method.span()), (1..=args.len()).map(operand));
+            let turbofish = method.turbofish;
+            let shared = syn::Ident::new(shared, method.ident.span());
+            let operands = (1..=args.len()).map(operand);
             let hop = self.hop(parse_quote!(__0.#shared #turbofish(#(#operands),*)), args)?;
             return self.view_through(Self::extended(target, hop)).map(Some);
         }
         let Val::View(view) = target else { return Ok(None) };
-        let run = |this: &mut Self, array| this.method(method, turbofish, array, args.to_vec(), written);
+        let run = |this: &mut Self, array| this.method(method, array, args.to_vec(), written);
         Ok(Some(match name {
             "len" => Val::Ssa(self.len(target.clone())?),
             "iter" | "iter_mut" | "into_iter" => Val::Iter(self.iterator(target.clone())?),
@@ -181,8 +204,9 @@ impl Lowerer<'_> {
 
     /// The shared view of the same elements.
     pub(super) fn shared_view(&mut self, view: &View) -> Flow<Val> {
-        let (root, element) = (view.root.clone().borrowed(Shared), self.element_type(&view.root));
-        let ty = self.array_type(Some(element));
+        let root = view.root.clone().borrowed(Shared);
+        let element = self.element_type(&view.root);
+        let ty = self.infer().array(Some(element));
         if view.hops.is_empty() {
             return self.with_rule("Same", parse_quote!(__0.view()), vec![root], ty);
         }
@@ -192,11 +216,13 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn lanes(&mut self, name: &str, target: &Val, args: &[Val]) -> Flow<Val> {
-        let (runtime, shared) = (self.source.runtime, name.trim_end_matches("_mut"));
+        let runtime = self.source.runtime;
+        let shared = name.trim_end_matches("_mut");
         let lane = match shared {
             "rows" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::None, __1)),
             "columns" => {
-                parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(#runtime::dense::functions::Axis(0)), __1))
+                let axis = quote!(#runtime::dense::functions::Axis(0));
+                parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(#axis), __1))
             }
             "lanes" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(__1), __2)),
             "windows" => parse_quote!(#runtime::dense::stretch(__0, __1, __2)),
@@ -205,11 +231,9 @@ impl Lowerer<'_> {
             "row_iter" => parse_quote!(__0.row(__1)),
             _ => parse_quote!(__0.column(__1)),
         };
-        let (lane, method, operands) = (
-            self.hop(lane, args)?,
-            format_ident!("{shared}", span = self.b.span),
-            (1..=args.len()).map(operand),
-        );
+        let lane = self.hop(lane, args)?;
+        let method = format_ident!("{shared}", span = self.b.span);
+        let operands = (1..=args.len()).map(operand);
         let all = Hop { expr: parse_quote!(__0.#method(#(#operands),*)), args: lane.args.clone() };
         let access = if shared == name { Shared } else { Unique };
         Ok(Val::Lanes(Rc::new(View { lanes: Some((all, access)), ..Self::extended(target, lane) })))
@@ -255,17 +279,16 @@ impl Lowerer<'_> {
     pub(super) fn open(&mut self, view: &View) -> Flow<Val> {
         let Some(window) = &view.window else { return Ok(view.root.clone()) };
         let element = self.element_type(&view.root);
-        let (args, ty) = (
-            vec![view.root.clone().borrowed(Shared), window.clone().borrowed(Shared)],
-            self.array_type(Some(element)),
-        );
+        let args = vec![view.root.clone().borrowed(Shared), window.clone().borrowed(Shared)];
+        let ty = self.infer().array(Some(element));
         let copy = self.dense("Gathered", "extract", args, ty)?;
         self.variable("copy", copy, true, None).map(Val::Place)
     }
 
     pub(super) fn close(&mut self, view: &View, copy: Val) -> Flow<()> {
         let Some(window) = &view.window else { return Ok(()) };
-        let (copy, ty) = (self.read(copy)?, self.types().add(Kind::Tuple(Vec::new())));
+        let copy = self.read(copy)?;
+        let ty = self.types().add(Kind::Tuple(Vec::new()));
         self.expect_derivatives_in(&view.root, &copy);
         let args = vec![view.root.clone().borrowed(Unique), window.clone().borrowed(Shared), copy];
         self.dense("Scattered", "insert", args, ty).map(drop)

@@ -24,8 +24,9 @@ pub(super) fn bounds_of<'a>(
 /// Whether the parameter is bound by `Float`, or by arithmetic and nothing that the user defines.
 pub(super) fn is_generic_float(name: &Ident, generics: &[&Generics]) -> bool {
     const ARITHMETIC: &str = "Num NumAssign NumOps Signed Add Sub Mul Div";
-    const HARMLESS: &str = "Copy Clone Debug Display Default PartialEq PartialOrd Send Sync Sized Zero One Neg Sum \
-                            AddAssign SubAssign MulAssign DivAssign From FromPrimitive NumCast Differentiable";
+    const HARMLESS: &str = "Copy Clone Debug Display Default PartialEq PartialOrd Send Sync Sized \
+        Zero One Neg Sum AddAssign SubAssign MulAssign DivAssign From FromPrimitive \
+        NumCast Differentiable";
     let is_among = |names: &str, bound: &TypeParamBound| match bound {
         TypeParamBound::Trait(bound) => {
             let takes_others = names == ARITHMETIC

@@ -1,6 +1,7 @@
 //! What an expression or a path is written as.
 
 use syn::Expr;
+use syn::visit_mut::{self, VisitMut};
 
 /// `expr` without parentheses.
 pub fn plain(expr: &Expr) -> &Expr {
@@ -34,4 +35,24 @@ pub fn is_place(expr: &Expr) -> bool {
         Expr::Unary(unary) => matches!(unary.op, syn::UnOp::Deref(_)),
         _ => matches!(expr, Expr::Path(_) | Expr::Field(_) | Expr::Index(_)),
     }
+}
+
+/// `template` with `parts` in place of its `_`s, in order. Unlike `parse_quote!`, this keeps their ids.
+pub fn filled(mut template: Expr, parts: impl IntoIterator<Item = Expr>) -> Expr {
+    struct Filler<I>(I);
+    impl<I: Iterator<Item = Expr>> VisitMut for Filler<I> {
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            match expr {
+                Expr::Infer(_) if let Some(part) = self.0.next() => *expr = part,
+                _ => visit_mut::visit_expr_mut(self, expr),
+            }
+        }
+    }
+    Filler(parts.into_iter()).visit_expr_mut(&mut template);
+    template
+}
+
+/// The name before the last one, if there is one, and the last.
+pub fn owner_and_name(path: &syn::Path) -> (Option<String>, String) {
+    (path.segments.iter().nth_back(1).map(|owner| owner.ident.to_string()), last_name(path))
 }

@@ -26,7 +26,10 @@ pub fn check_tokens(tokens: &TokenStream) -> syn::Result<()> {
 
 /// The most operators that may stand above one another in `tokens`. It errs on the high side.
 fn operators_in(tokens: TokenStream, outer_nesting: usize) -> syn::Result<usize> {
-    let (mut most, mut own, mut inner, mut nesting) = (0, 0, 0, outer_nesting);
+    let mut most = 0;
+    let mut own = 0;
+    let mut inner = 0;
+    let mut nesting = outer_nesting;
     let mut previous: Option<TokenTree> = None;
     for token in tokens {
         if starts_anew(previous.as_ref(), &token) {

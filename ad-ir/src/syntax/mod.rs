@@ -4,13 +4,15 @@
 
 mod bounds;
 mod expressions;
+pub mod ids;
 pub mod limits;
 mod signature;
 mod tokens;
 mod types;
 pub mod visitors;
 
-pub use expressions::{is_place, last_name, plain, root_name};
+pub use expressions::{filled, is_place, last_name, owner_and_name, plain, root_name};
+pub use ids::NodeId;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
 pub use tokens::{hygienic, located, mentions};
 pub use types::{

@@ -195,7 +195,8 @@ impl Parameter {
             }
             other => (Passing::Owned, None, other),
         };
-        let (referent, role) = (referent.clone(), Role::Constant);
+        let referent = referent.clone();
+        let role = Role::Constant;
         Self { name, pattern: None, referent, passing, consumed_self: None, lifetime, role, view: None }
     }
 
@@ -246,7 +247,8 @@ impl Parameter {
 
     /// Its type in generated code.
     pub fn ty(&self) -> Type {
-        let (referent, lifetime) = (&self.referent, &self.lifetime);
+        let referent = &self.referent;
+        let lifetime = &self.lifetime;
         match self.passing {
             Passing::Owned => referent.clone(),
             Passing::Shared => parse_quote!(&#lifetime #referent),

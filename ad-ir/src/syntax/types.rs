@@ -72,7 +72,10 @@ pub fn is_array_ref(ty: &Type) -> bool {
 
 fn has_type_arguments(path: &syn::Path) -> bool {
     let is_type = |argument: &syn::GenericArgument| matches!(argument, syn::GenericArgument::Type(_));
-    path.segments.iter().any(|part| matches!(&part.arguments, syn::PathArguments::AngleBracketed(list) if list.args.iter().any(is_type)))
+    path.segments.iter().any(|part| match &part.arguments {
+        syn::PathArguments::AngleBracketed(list) => list.args.iter().any(is_type),
+        _ => false,
+    })
 }
 
 /// Whether the written type holds only integers, `bool`, `char` and strings.

@@ -3,6 +3,7 @@
 mod activity;
 mod benchmarks;
 mod explain;
+mod ids;
 mod limits;
 mod passes;
 mod taping;

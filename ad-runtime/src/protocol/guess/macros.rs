@@ -1,7 +1,8 @@
 //! The macros that lowering knows, each under one name.
 //!
-//! A glob import may not hide another macro, unless the two are the same. So generated code imports the user's
-//! macro under that name, and then a module from here. The name is the advice, as the message cannot be changed.
+//! A glob import may not hide another macro, unless the two are the same. So generated code imports the
+//! user's macro under that name, and then a module from here. The name is the advice, as the message cannot
+//! be changed.
 
 macro_rules! known {
     ($krate:ident: $($name:ident)*) => {$(

@@ -1,10 +1,10 @@
 //! Follows rustc's search for a method, to show that no trait's is found before the one that lowering took.
 //!
-//! Note [Rival methods]. For `v.first()` rustc tries the receiver as it is, then borrowed, then what it points
-//! to, and takes the first method that fits: so a trait's method for `Vec` comes before that of slices. Generated
-//! code declares a *sentinel*, a trait with a method of that name for every type, and calls it on each of those
-//! types in turn. An inherent method wins over the sentinel, and ends the search. Another trait's is an ambiguity,
-//! which is the refusal.
+//! Note [Rival methods]. For `v.first()` rustc tries the receiver as it is, then borrowed, then what it
+//! points to, and takes the first method that fits: so a trait's method for `Vec` comes before that of
+//! slices. Generated code declares a *sentinel*, a trait with a method of that name for every type, and calls
+//! it on each of those types in turn. An inherent method wins over the sentinel, and ends the search. Another
+//! trait's is an ambiguity, which is the refusal.
 
 use crate::protocol::{Key, Sequence, key};
 use crate::tangent::{Flag, No, Real, Yes};
@@ -63,8 +63,9 @@ impl<C: Course> Search<C> {
         key().any()
     }
 
-    /// `_block` calls the method. The sentinel's diverges, and then the block's type is whatever is asked of it.
-    /// After any other it is `()`. The method's own result could not say, since its type may not be known yet.
+    /// `_block` calls the method. The sentinel's diverges, and then the block's type is whatever is asked of
+    /// it. After any other it is `()`. The method's own result could not say, since its type may not be known
+    /// yet.
     pub fn after<Block>(&self, _block: Block) -> Step<C, Block> {
         Step(key())
     }

@@ -1,5 +1,5 @@
-//! Whether a method is that of a well-known trait, which the sentinel of Note [Rival methods] cannot tell from a
-//! rival: `ComplexFloat` and its like, `Iterator`, and rayon's.
+//! Whether a method is that of a well-known trait, which the sentinel of Note [Rival methods] cannot tell
+//! from a rival: `ComplexFloat` and its like, `Iterator`, and rayon's.
 
 use crate::protocol::{Key, key};
 use crate::tangent::{No, Yes};
@@ -105,8 +105,8 @@ pub fn expect_adaptor(_result: Key<impl StandardAdaptor>) {}
 )]
 pub trait OfRayon {}
 
-/// Takes over where rayon's `opt_len`, which takes `&self`, is not found, and refuses. A bound would not do, since
-/// the user may have rayon where the runtime has not.
+/// Takes over where rayon's `opt_len`, which takes `&self`, is not found, and refuses. A bound would not do,
+/// since the user may have rayon where the runtime has not.
 pub trait NotParallel {
     fn opt_len(&mut self) -> Option<usize>
     where

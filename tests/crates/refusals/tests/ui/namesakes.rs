@@ -13,6 +13,11 @@ fn own_stop_gradient(x: f64) -> f64 {
     stop_gradient(x)
 }
 
+#[autodiff]
+fn passed_by_name(x: &[f64]) -> f64 {
+    x.iter().copied().map(stop_gradient).sum()
+}
+
 fn drop(x: &mut Vec<f64>) {
     x.remove(0);
 }

@@ -1,0 +1,103 @@
+//! What the form of a constant expression says about its type.
+
+use super::Lowerer;
+use super::val::Val;
+use crate::ir::{Container, Kind, Ty};
+use crate::syntax::{last_name, plain, type_arguments};
+use syn::Expr;
+
+/// Methods that make an iterator, whatever they are called on.
+const ITERATOR_MAKERS: &[&str] = &[
+    "iter",
+    "into_iter",
+    "chars",
+    "bytes",
+    "lines",
+    "split_whitespace",
+    "keys",
+    "values",
+    "windows",
+    "chunks",
+    "chunks_exact",
+    "enumerate",
+    "rev",
+    "skip",
+    "step_by",
+    "chain",
+    "cycle",
+    "filter_map",
+    "flat_map",
+    "drain",
+    "take_while",
+    "skip_while",
+    "peekable",
+    "by_ref",
+    "scan",
+    "split",
+];
+
+impl Lowerer<'_> {
+    /// What the form of a constant expression says about its type.
+    pub(super) fn evident_type(&mut self, expr: &Expr) -> Ty {
+        let item = self.types().unknown();
+        let kind = match plain(expr) {
+            Expr::Cast(cast) => return self.infer().written(&cast.ty),
+            Expr::Range(_) => Kind::Iterator,
+            Expr::Struct(record) => return self.infer().record(&record.path),
+            Expr::Macro(call) if call.mac.path.is_ident("vec") => Kind::Sequence(Container::Vec, item),
+            Expr::Macro(call)
+                if ["array", "vector", "dvector", "matrix", "dmatrix"]
+                    .contains(&&*last_name(&call.mac.path)) =>
+            {
+                return self.infer().array(None);
+            }
+            Expr::Call(call) => return self.result_type(&call.func),
+            Expr::MethodCall(call) => {
+                let stated = call.turbofish.as_ref().and_then(|list| type_arguments(list).next());
+                match (&*call.method.to_string(), stated) {
+                    ("sum" | "product" | "collect", Some(stated)) => return self.infer().written(stated),
+                    ("to_vec", _) => Kind::Sequence(Container::Vec, item),
+                    ("then_some", _) => Kind::Option(item),
+                    ("then", _)
+                        if let Some(Expr::Closure(make)) = call.args.first()
+                            && make.inputs.is_empty() =>
+                    {
+                        Kind::Option(item)
+                    }
+                    (name, _)
+                        if let Some(ty) = self
+                            .evident_array(&call.receiver)
+                            .and_then(|ty| self.infer().derived_array(ty, name)) =>
+                    {
+                        return ty;
+                    }
+                    (name, _) if ITERATOR_MAKERS.contains(&name) => Kind::Iterator,
+                    ("map" | "filter" | "zip" | "take" | "copied" | "cloned" | "flatten" | "clone", _) => {
+                        let receiver = self.evident_type(&call.receiver);
+                        if self.kind(receiver) == Kind::Iterator { Kind::Iterator } else { Kind::Unknown }
+                    }
+                    _ => Kind::Unknown,
+                }
+            }
+            Expr::Path(path) => {
+                match path.path.get_ident().and_then(|name| self.env.get(&name.to_string())) {
+                    Some(Val::Range(_)) => Kind::Iterator,
+                    Some(val) if self.kind_of(val) == Kind::Iterator => Kind::Iterator,
+                    _ => Kind::Unknown,
+                }
+            }
+            _ => Kind::Unknown,
+        };
+        self.types().add(kind)
+    }
+
+    /// The type of a constant expression, if that may be a known array.
+    fn evident_array(&mut self, expr: &Expr) -> Option<Ty> {
+        let Expr::Path(path) = plain(expr) else { return Some(self.evident_type(expr)) };
+        let mut val = self.env.get(&path.path.get_ident()?.to_string())?;
+        while let Val::Ref(target, _) = val {
+            val = target;
+        }
+        self.type_of(val)
+    }
+}

@@ -1,0 +1,229 @@
+//! What the types that the user wrote say about values.
+//!
+//! It reads declarations and names, and adds what they say to a function's [`Types`]. It knows nothing of
+//! values, operations or taint. A type that it does not recognise is [`Kind::Unknown`] or [`Kind::Owned`],
+//! which is never wrong.
+
+use super::scope::Scope;
+use super::val::Family;
+use crate::ir::{Container, FloatType, Kind, Ty, TypeName, Types};
+use crate::syntax::limits::DEEPEST;
+use crate::syntax::{Signature, bare, head, is_array_name, last_name, mentions, type_arguments};
+use std::collections::HashMap;
+use syn::Type;
+
+/// Constants of `std::f64::consts` that are imported so often that their names are enough.
+const FLOAT_CONSTANTS: [&str; 9] =
+    ["PI", "TAU", "SQRT_2", "LN_2", "LN_10", "FRAC_PI_2", "FRAC_PI_4", "FRAC_1_PI", "FRAC_1_SQRT_2"];
+
+/// Methods whose result is an array with the receiver's elements, unless a vector has become a number.
+const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag to_owned into_owned clone \
+    clone_owned transpose sum_axis insert_axis reversed_axes normalize cross component_mul";
+
+pub(super) fn family_of(ty: &Type) -> Option<Family> {
+    match &*head(ty)?.0 {
+        "Option" => Some(Family::Option),
+        name => name.ends_with("Result").then_some(Family::Result),
+    }
+}
+
+pub(super) fn primitive(name: &str) -> Option<Kind> {
+    TypeName::primitive(name).map(Kind::from)
+}
+
+/// A part of a value, which has one type wherever it is named.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Component {
+    Field(syn::Member),
+    /// What an `Index` gives.
+    Element,
+}
+
+pub(super) struct Inference<'a> {
+    scope: &'a Scope,
+    signature: &'a Signature,
+    /// The aliases and constants that the function declares itself.
+    aliases: HashMap<String, Type>,
+    constants: HashMap<String, Type>,
+    components: HashMap<(Ty, Component), Ty>,
+    /// The types that are known to be ndarray's or nalgebra's arrays, each with that of its elements.
+    arrays: Vec<(Ty, Ty)>,
+}
+
+impl<'a> Inference<'a> {
+    pub fn new(scope: &'a Scope, signature: &'a Signature) -> Self {
+        Self {
+            scope,
+            signature,
+            aliases: HashMap::new(),
+            constants: HashMap::new(),
+            components: HashMap::new(),
+            arrays: Vec::new(),
+        }
+    }
+
+    /// Takes note of an item in the function's body.
+    pub fn declare(&mut self, item: &syn::Item) {
+        let (declared, name, ty) = match item {
+            syn::Item::Type(alias) => (&mut self.aliases, &alias.ident, &*alias.ty),
+            syn::Item::Const(constant) => (&mut self.constants, &constant.ident, &*constant.ty),
+            _ => return,
+        };
+        declared.entry(name.to_string()).or_insert_with(|| ty.clone());
+    }
+
+    /// The type of the elements, if `ty` is known to be an array.
+    pub fn array_element(&self, types: &Types, ty: Ty) -> Option<Ty> {
+        let class = types.class(ty);
+        self.arrays.iter().find(|(array, _)| types.class(*array) == class).map(|&(_, element)| element)
+    }
+
+    /// Adds to `types`, for code in which `Self` is `self_ty`.
+    pub fn reader<'r>(&'r mut self, types: &'r mut Types, self_ty: Option<Ty>) -> Reader<'r, 'a> {
+        Reader { known: self, types, self_ty, aliases_followed: 0 }
+    }
+}
+
+/// Turns written types into [`Ty`]s.
+pub(super) struct Reader<'r, 'a> {
+    known: &'r mut Inference<'a>,
+    types: &'r mut Types,
+    self_ty: Option<Ty>,
+    /// An alias may name itself.
+    aliases_followed: usize,
+}
+
+impl Reader<'_, '_> {
+    pub fn written(&mut self, written: &Type) -> Ty {
+        let kind = match bare(written) {
+            Type::Slice(slice) => Kind::Sequence(Container::Slice, self.written(&slice.elem)),
+            Type::Array(array) => Kind::Sequence(Container::Array, self.written(&array.elem)),
+            Type::Tuple(tuple) => Kind::Tuple(tuple.elems.iter().map(|ty| self.written(ty)).collect()),
+            Type::Reference(to) if to.mutability.is_none() => Kind::Ref(self.written(&to.elem)),
+            Type::Path(path)
+                if let Some(ty) = path.path.segments.last().and_then(|last| self.named_array(last)) =>
+            {
+                return ty;
+            }
+            Type::Path(path) if path.qself.is_none() => match (path.path.get_ident(), head(written)) {
+                (Some(name), _) => return self.named(&name.to_string()),
+                (None, Some((name, arguments))) => self.container(&name, &arguments),
+                (None, None) => Kind::Unknown,
+            },
+            _ => Kind::Unknown,
+        };
+        self.types.add(kind)
+    }
+
+    fn container(&mut self, name: &str, arguments: &[&Type]) -> Kind {
+        match (name, arguments) {
+            ("Vec", [item]) => Kind::Sequence(Container::Vec, self.written(item)),
+            ("VecDeque", [item]) => Kind::Sequence(Container::Any, self.written(item)),
+            ("Option", [value]) => Kind::Option(self.written(value)),
+            ("Result", [value, ..]) => Kind::Result(self.written(value), self.types.unknown()),
+            _ => Kind::Owned,
+        }
+    }
+
+    /// The type that is written as one word.
+    pub fn named(&mut self, name: &str) -> Ty {
+        let Inference { scope, signature, .. } = *self.known;
+        let alias = self.known.aliases.get(name).or(scope.aliases.get(name)).cloned();
+        let kind = match (primitive(name), alias, self.self_ty) {
+            (Some(kind), ..) => kind,
+            (.., Some(self_ty)) if name == "Self" => self.types.kind(self_ty).clone(),
+            _ if signature.floats.iter().any(|float| float == name) => {
+                Kind::Float(Some(FloatType::Generic(name.into())))
+            }
+            _ if signature.generics.iter().any(|generic| generic == name) => Kind::Unknown,
+            (_, Some(alias), _) if self.aliases_followed < DEEPEST => {
+                self.aliases_followed += 1;
+                let ty = self.written(&alias);
+                self.aliases_followed -= 1;
+                return ty;
+            }
+            _ if scope.declares(name) => Kind::Named(Some(name.into())),
+            _ => Kind::Owned,
+        };
+        self.types.add(kind)
+    }
+
+    /// The type of a struct or a variant that is made by this path.
+    pub fn record(&mut self, path: &syn::Path) -> Ty {
+        let name = (path.segments.len() == 1).then(|| last_name(path));
+        let ty = match &name {
+            Some(name) => self.named(name),
+            None => self.types.unknown(),
+        };
+        // Whatever it is, it is no number.
+        self.types.presume(ty, Kind::Named(name.map(Into::into)));
+        ty
+    }
+
+    /// The type of the constant or the static at `path`.
+    pub fn constant(&mut self, path: &syn::Path) -> Ty {
+        let name = &*last_name(path);
+        let is_word = path.segments.len() == 1;
+        let declared = self.known.constants.get(name).or(self.known.scope.constants.get(name));
+        let owner = path.segments.iter().find_map(|part| primitive(&part.ident.to_string()));
+        let is_count = ["BITS", "RADIX", "DIGITS", "_EXP"].iter().any(|end| name.ends_with(end));
+        let kind = match (declared.filter(|_| is_word).cloned(), owner) {
+            (Some(declared), _) => return self.written(&declared),
+            (None, Some(_)) if is_count => Kind::Int(None),
+            (None, Some(kind)) => kind,
+            (None, None) if is_word && FLOAT_CONSTANTS.contains(&name) => Kind::Float(None),
+            (None, None) => Kind::Unknown,
+        };
+        self.types.add(kind)
+    }
+
+    pub fn component(&mut self, whole: Ty, component: Component) -> Ty {
+        let declared = match (self.types.kind(whole), &component) {
+            (Kind::Tuple(parts), Component::Field(syn::Member::Unnamed(at)))
+                if let Some(&part) = parts.get(at.index as usize) =>
+            {
+                return part;
+            }
+            (Kind::Named(Some(name)), Component::Field(member)) => self.known.scope.field_type(name, member),
+            _ => None,
+        };
+        let key = (self.types.class(whole), component);
+        if let Some(&ty) = self.known.components.get(&key) {
+            return ty;
+        }
+        let ty = match declared.filter(|ty| !mentions(ty, |name| name == "Self")) {
+            Some(written) => self.written(written),
+            None => self.types.unknown(),
+        };
+        self.known.components.insert(key, ty);
+        ty
+    }
+
+    /// A new type that is one of ndarray's or nalgebra's arrays.
+    pub fn array(&mut self, element: Option<Ty>) -> Ty {
+        let ty = self.types.add(Kind::Owned);
+        let element = element.unwrap_or_else(|| self.types.unknown());
+        self.known.arrays.push((ty, element));
+        ty
+    }
+
+    /// The type that this part of a path names, if that is an array.
+    pub fn named_array(&mut self, segment: &syn::PathSegment) -> Option<Ty> {
+        let name = segment.ident.to_string();
+        if !is_array_name(&name) || self.known.scope.declares(&name) {
+            return None;
+        }
+        let element = match &segment.arguments {
+            syn::PathArguments::AngleBracketed(list) => type_arguments(list).next(),
+            _ => None,
+        };
+        let element = element.map(|element| self.written(element)).filter(|&ty| self.types.is_scalar(ty));
+        Some(self.array(element))
+    }
+
+    /// The type of `receiver.name(..)`, where that is an array like the receiver.
+    pub fn derived_array(&mut self, receiver: Ty, name: &str) -> Option<Ty> {
+        let element = self.known.array_element(self.types, receiver)?;
+        KEEP_ELEMENTS.split(' ').any(|known| known == name).then(|| self.array(Some(element)))
+    }
+}

@@ -1,0 +1,319 @@
+//! What a path that is called is taken to name: a constructor, a part of `std`, a sibling, or a function with
+//! a rule.
+
+use super::inference::primitive;
+use super::method::{MethodName, is_arithmetic, operator};
+use super::val::{Family, UNIT, Val};
+use super::{Flow, Lowerer, position};
+use crate::ir::{Callee, Constructor, Container, FloatType, Kind, Mutability, Syntax, Ty};
+use crate::library;
+use crate::library::Shelf;
+use crate::names::is_variable;
+use crate::syntax::ids::path_without_id;
+use crate::syntax::{is_array_name, last_name, mentions, owner_and_name, plain};
+use proc_macro2::Ident;
+use pullback_rules::dense::{self, Use};
+use quote::{format_ident, quote};
+use syn::{Expr, ExprPath, Type, parse_quote};
+
+/// Names that are taken for aliases of a float in `Name::method`. Generated code checks the guess.
+pub(super) const FLOAT_ALIASES: [&str; 6] = ["Real", "Scalar", "Num", "Fp", "F", "R"];
+
+/// The module of `core` in which the library has a function of this name.
+fn standard_module(owner: Option<&str>, name: &str) -> Option<&'static str> {
+    let is_of_mem = ["swap", "replace", "take"].contains(&name);
+    match owner {
+        Some("mem") if is_of_mem => Some("mem"),
+        Some("iter") if library::holds(Shelf::Function, name) && !is_of_mem => Some("iter"),
+        None if ["successors", "repeat_n", "repeat_with", "zip"].contains(&name) => Some("iter"),
+        _ => None,
+    }
+}
+
+fn is_type_name(owner: &str) -> bool {
+    owner.starts_with(char::is_uppercase) || primitive(owner).is_some()
+}
+
+impl Lowerer<'_> {
+    pub(super) fn is_transparent_call(&self, path: &syn::Path) -> bool {
+        match owner_and_name(path) {
+            (None, name) => matches!(self.env.get(&name), Some(Val::Closure(_))),
+            (Some(owner), name) => {
+                owner == "mem" && name == "swap" || primitive(&owner).is_some() && is_arithmetic(&name)
+            }
+        }
+    }
+
+    /// What the name of a function says about its result.
+    pub(super) fn result_type(&mut self, function: &Expr) -> Ty {
+        let Expr::Path(function) = plain(function) else { return self.types().unknown() };
+        let (owner, name) = owner_and_name(&function.path);
+        let owner = owner.as_deref();
+        // A longer path may lead to another item of the same name.
+        let is_beside = function.qself.is_none() && function.path.segments.len() <= 2;
+        let sibling = self.source.scope.sibling(owner, &name).filter(|_| is_beside);
+        // A constructor may give a builder.
+        if let Some(syn::ReturnType::Type(_, result)) = sibling.map(|it| &it.signature.output)
+            && owner.is_none_or(|owner| !mentions(result, |word| word == "Self" || word == owner))
+        {
+            return self.infer().written(result);
+        }
+        if owner == Some("Vec") && name == "with_capacity" {
+            self.guess_function(function, quote!(::std::vec::Vec::with_capacity));
+        }
+        if !["from_shape", "from_shape_vec", "geomspace"].contains(&&*name)
+            && let Some(segment) = function.path.segments.iter().nth_back(1)
+            && let Some(ty) = self.infer().named_array(segment)
+        {
+            return ty;
+        }
+        let item = self.types().unknown();
+        let owner_ty = match owner {
+            Some(owner) => self.infer().named(owner),
+            None => self.types().add(Kind::Owned),
+        };
+        let kind = match (owner, &*name) {
+            (Some("Vec"), "new" | "with_capacity" | "default") => Kind::Sequence(Container::Vec, item),
+            (Some("VecDeque"), "new" | "with_capacity" | "default") => Kind::Sequence(Container::Any, item),
+            (Some("iter"), "empty" | "once_with" | "chain") => Kind::Iterator,
+            _ if standard_module(owner, &name) == Some("iter") => Kind::Iterator,
+            (None, "Some") => Kind::Option(item),
+            (_, "zero" | "one" | "default" | "epsilon" | "infinity" | "neg_infinity")
+                if self.is_scalar(owner_ty) =>
+            {
+                return owner_ty;
+            }
+            (Some(owner), "from") if primitive(owner).is_some() => return owner_ty,
+            (Some("Self"), "new") => return owner_ty,
+            (Some("Box" | "Rc" | "Arc" | "Default" | "Option"), _) => Kind::Unknown,
+            (Some(owner), "new" | "default" | "with_capacity" | "empty")
+                if owner.starts_with(char::is_uppercase) =>
+            {
+                Kind::Named(is_beside.then(|| owner.into()))
+            }
+            _ => Kind::Unknown,
+        };
+        self.types().add(kind)
+    }
+
+    pub(super) fn call_path(
+        &mut self,
+        path: &ExprPath,
+        mut args: Vec<Val>,
+        written: Option<&Type>,
+    ) -> Flow<Val> {
+        if let Some(val) = self.standard_function(path, &args, written)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.array_function(path, &mut args)? {
+            return Ok(val);
+        }
+        let (owner, name) = owner_and_name(&path.path);
+        let owner = owner.as_deref();
+        if path.path.segments.len() == 2
+            && let Some(function) = owner
+            && let Some(val) = self.nested(function, &name, &args)?
+        {
+            return Ok(val);
+        }
+        let is_type = owner.is_some_and(is_type_name) || path.qself.is_some();
+        let own_name = match self.env.self_ty.map(|ty| self.kind(ty)) {
+            Some(Kind::Named(Some(own))) if owner == Some("Self") => Some(own),
+            _ => owner.map(Into::into),
+        };
+        let is_beside = path.qself.is_none() && path.path.segments.len() == 1 + usize::from(is_type);
+        if is_beside && let Some(val) = self.inline(own_name.as_deref(), &name, None, &args)? {
+            return Ok(val);
+        }
+        if owner.is_some_and(|owner| is_array_name(owner) && !self.source.scope.declares(owner))
+            && dense::has(&name, Use::Makes)
+            && args.iter().any(|arg| self.is_tainted(arg))
+        {
+            self.guess_inherent(path);
+        }
+        let generics = &self.source.signature.generics;
+        let is_generic =
+            path.qself.is_some() || owner.is_some_and(|owner| generics.iter().any(|it| it == owner));
+        let callee = if is_type {
+            Callee::Associated { path: path_without_id(path), may_lack_rule: !is_generic }
+        } else {
+            Callee::Function(path_without_id(path))
+        };
+        let ty = self.result_type(&Expr::Path(path.clone()));
+        self.call_with_rule(callee, args, ty)
+    }
+
+    /// The result of a constructor, or of a function that lowering has its own copy of.
+    fn standard_function(
+        &mut self,
+        path: &ExprPath,
+        args: &[Val],
+        written: Option<&Type>,
+    ) -> Flow<Option<Val>> {
+        let Some(last) = path.path.segments.last().map(|last| &last.ident) else { return Ok(Some(UNIT)) };
+        let (owner, name) = owner_and_name(&path.path);
+        let owner = owner.as_deref();
+        let is_sibling = self.source.scope.has_function(owner, &name);
+        let runtime = self.source.runtime;
+        let word = |text: &str| Ident::new(text, last.span());
+        let is_standard_type = match owner {
+            Some(owner) => {
+                ["Vec", "Option", "Result", "Iterator", "IntoIterator", "Rc", "Arc"].contains(&owner)
+            }
+            None => path.qself.is_some(),
+        };
+        Ok(Some(match (owner, &*name, args) {
+            (None | Some("Option"), "Some", [payload]) => Val::variant(Family::Option, true, payload.clone()),
+            (None | Some("Result"), "Ok" | "Err", [payload]) => {
+                Val::variant(Family::Result, name == "Ok", payload.clone())
+            }
+            (_, "stop_gradient", [val]) if !is_sibling => {
+                self.guess_function(path, quote!(#runtime::stop_gradient));
+                let value = self.materialize(val.clone())?;
+                Val::Ssa(self.native(
+                    parse_quote!(#path(value)),
+                    &[("value", Val::Ssa(value))],
+                    self.ty(value),
+                )?)
+            }
+            (None | Some("mem"), "drop", [val]) if self.is_tainted(val) && !is_sibling => {
+                self.guess_function(path, quote!(::core::mem::drop));
+                self.drop_value(val)?
+            }
+            // Its companion could not be imported, since the prelude has the name too.
+            (None, "drop", [] | [_, _, ..]) if !is_sibling && args.iter().any(|arg| self.is_tainted(arg)) => {
+                return self.refuse(
+                    "the derivative cannot tell this `drop` from the \
+                     prelude's; rename it, or write `self::drop`",
+                );
+            }
+            (Some(pointer @ ("Box" | "Rc" | "Arc")), "new", [val]) if !is_sibling => {
+                let known = match pointer {
+                    "Box" => quote!(::std::boxed::Box::new),
+                    "Rc" => quote!(::std::rc::Rc::new),
+                    _ => quote!(::std::sync::Arc::new),
+                };
+                self.guess_function(path, known);
+                let value = self.materialize(val.clone())?;
+                Val::Ssa(self.construct(Constructor::Boxed(quote!(#path)), &[value], Kind::Owned))
+            }
+            (Some(owner @ ("Add" | "Sub" | "Mul" | "Div")), _, [a, b])
+                if let Some(op) = operator(&name)
+                    && owner.to_lowercase() == name =>
+            {
+                let owner = word(owner);
+                self.guess_function(path, quote!(::core::ops::#owner::#last));
+                self.operate(op, a.clone(), b.clone())?
+            }
+            (.., [receiver, rest @ ..]) if is_standard_type && library::is_method(&name) => {
+                if matches!(owner, Some("Vec" | "Option" | "Result")) {
+                    self.guess_inherent(path);
+                }
+                self.method(MethodName::made_up(last), receiver.clone(), rest.to_vec(), written)?
+            }
+            (Some("array"), "from_fn", [make]) => {
+                self.guess_function(path, quote!(::core::array::from_fn));
+                let stated = array_in_turbofish(&path.path);
+                self.array_from_fn(make.clone(), written.or(stated.as_ref()))?
+            }
+            (Some(owner @ ("Vec" | "VecDeque")), "from" | "from_iter", [items]) => {
+                let module = if owner == "Vec" { quote!(vec) } else { quote!(collections) };
+                let owner = word(owner);
+                self.guess_function(path, quote!(::std::#module::#owner::#last));
+                self.sequence_from(&path.path, items)?
+            }
+            (Some(owner), "from", &[Val::Ssa(value)])
+                if self.source.signature.floats.iter().any(|float| float == owner)
+                    && self.b.function.types.is_float(self.ty(value)) =>
+            {
+                self.refloat(value, Kind::Float(Some(FloatType::Generic(owner.into()))))
+            }
+            (Some(owner), "from", [val]) if let Some(kind) = primitive(owner) => {
+                self.widen(val.clone(), kind)?
+            }
+            _ if is_sibling => return Ok(None),
+            _ if let Some(module) = standard_module(owner, &name)
+                && let Some(val) = self.try_library(Shelf::Function, &name, args)? =>
+            {
+                let module = word(module);
+                self.guess_function(path, quote!(::core::#module::#last));
+                val
+            }
+            _ if !is_variable(last) => {
+                let field = |(at, arg): (usize, &Val)| Ok((position(at), self.materialize(arg.clone())?));
+                let fields = args.iter().enumerate().map(field).collect::<Flow<_>>()?;
+                self.build_record(&path.path, fields, Syntax::Parentheses)
+            }
+            (.., [receiver, rest @ ..])
+                if (owner.is_some_and(is_type_name) || path.qself.is_some())
+                    && self.is_standard_method(owner, &name) =>
+            {
+                if let Some(float @ ("f32" | "f64")) = owner {
+                    let float = word(float);
+                    self.guess_function(path, quote!(<::core::primitive::#float>::#last));
+                }
+                let receiver = match owner {
+                    Some(owner) => self.receiver_of_type(owner, receiver.clone())?,
+                    None => receiver.clone(),
+                };
+                self.method(MethodName::made_up(last), receiver, rest.to_vec(), written)?
+            }
+            _ => return Ok(None),
+        }))
+    }
+
+    fn drop_value(&mut self, val: &Val) -> Flow<Val> {
+        // A type of the user's may have a destructor.
+        if matches!(val, Val::Ssa(value) if !self.b.function.types.is_transparent(self.ty(*value))) {
+            let ty = self.types().add(Kind::Tuple(Vec::new()));
+            self.native(parse_quote!(::core::mem::drop(value)), &[("value", val.clone())], ty)?;
+        }
+        Ok(UNIT)
+    }
+
+    /// `Vec::from(source)` and its like, as a `collect`.
+    fn sequence_from(&mut self, path: &syn::Path, source: &Val) -> Flow<Val> {
+        let mut items = Val::Iter(self.iterator(source.clone())?);
+        if matches!(source, Val::Ref(..)) && last_name(path) == "from" {
+            items = self.iterator_method("cloned", items, Vec::new(), None)?;
+        }
+        let mut stated = path.clone();
+        stated.segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
+        if let Some(last) = stated.segments.last_mut() {
+            last.arguments = syn::PathArguments::None;
+        }
+        self.iterator_method("collect", items, Vec::new(), Some(&parse_quote!(#stated<_>)))
+    }
+
+    /// The first argument of `owner::method`, as a number if `owner` is taken to be one.
+    fn receiver_of_type(&mut self, owner: &str, mut receiver: Val) -> Flow<Val> {
+        if FLOAT_ALIASES.contains(&owner) {
+            let runtime = self.source.runtime;
+            let alias = format_ident!("{owner}");
+            let ty = self.types().unknown();
+            receiver = self.pin("receiver", receiver, false)?;
+            let given = [("number", self.referent(receiver.clone())?.0.borrowed(Mutability::Shared))];
+            self.native(parse_quote!(#runtime::scalar::<#alias>(number)), &given, ty)?;
+        }
+        let Some(kind) = primitive(owner) else { return Ok(receiver) };
+        let ty = self.types().add(kind);
+        self.scalar(receiver, ty).map(Val::Ssa)
+    }
+
+    /// Whether `owner::name` is a method of floats or of a standard trait, called by its path.
+    fn is_standard_method(&mut self, owner: Option<&str>, name: &str) -> bool {
+        let is_number = owner.is_some_and(|owner| {
+            let ty = self.infer().named(owner);
+            self.is_scalar(ty) || FLOAT_ALIASES.contains(&owner) || ["Float", "Ord"].contains(&owner)
+        });
+        is_number && (is_arithmetic(name) || name == "total_cmp") || ["partial_cmp", "clone"].contains(&name)
+    }
+}
+
+/// The `[T; N]` of `from_fn::<T, N, _>`.
+fn array_in_turbofish(path: &syn::Path) -> Option<Type> {
+    let syn::PathArguments::AngleBracketed(list) = &path.segments.last()?.arguments else { return None };
+    let item = list.args.get(0)?;
+    let len = list.args.get(1)?;
+    syn::parse2(quote::quote!([#item; #len])).ok()
+}

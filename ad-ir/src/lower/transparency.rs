@@ -1,0 +1,136 @@
+//! Which constant expressions are taken apart all the same, and not kept as the user's tokens.
+
+use super::inference::primitive;
+use super::val::Val;
+use super::{Lowerer, macros, method};
+use crate::ir::{Binary, Kind};
+use crate::library;
+use crate::syntax::{last_name, plain, root_name};
+use syn::Expr;
+
+/// Whether it names a place without making a temporary, whose life would then be too long.
+fn is_path_rooted(expr: &Expr) -> bool {
+    root_name(expr).is_some()
+}
+
+/// Whether it looks like a number or numbers, which need no coercion to go into an array.
+fn is_number_like(expr: &Expr) -> bool {
+    match plain(expr) {
+        Expr::Lit(literal) => matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_)),
+        Expr::Path(path) => {
+            path.path.segments.iter().any(|part| primitive(&part.ident.to_string()).is_some())
+        }
+        Expr::Unary(unary) => is_number_like(&unary.expr),
+        Expr::Binary(_) | Expr::Cast(_) => true,
+        Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_number_like),
+        Expr::Repeat(repeat) => is_number_like(&repeat.expr),
+        Expr::Macro(call) => macros::vec_parts(call).is_some_and(|parts| is_number_like(&parts)),
+        _ => false,
+    }
+}
+
+impl Lowerer<'_> {
+    /// Whether a constant expression is worth taking apart: that finds its type, lets it be
+    /// recomputed, and follows its borrows, through which derivatives may be written later.
+    pub(super) fn is_transparent(&self, expr: &Expr) -> bool {
+        let is_simple = |block: &syn::Block| {
+            block.stmts.len() == 1 && tail(block).is_some_and(|tail| self.is_transparent(tail))
+        };
+        match plain(expr) {
+            Expr::Lit(literal) => {
+                matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_))
+            }
+            Expr::Path(_) | Expr::Closure(_) | Expr::Tuple(_) | Expr::Range(_) | Expr::Cast(_) => true,
+            Expr::Field(field) => is_path_rooted(&field.base),
+            Expr::Index(index) => is_path_rooted(&index.expr),
+            Expr::Reference(borrow) => is_path_rooted(&borrow.expr) || self.borrows_uniquely(&borrow.expr),
+            Expr::Unary(unary) => self.is_transparent(&unary.expr),
+            Expr::Assign(assign) => is_path_rooted(&assign.left),
+            Expr::Binary(binary) => match Binary::of(&binary.op) {
+                Some((op, false)) if !op.is_comparison() => true,
+                _ => self.is_transparent(&binary.left) && self.is_transparent(&binary.right),
+            },
+            Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_number_like),
+            Expr::Repeat(repeat) => is_number_like(&repeat.expr),
+            Expr::Macro(call) => macros::vec_parts(call).is_some_and(|parts| is_number_like(&parts)),
+            Expr::Block(_) | Expr::If(_) | Expr::Match(_) if self.ends_in_borrow_of_floats(expr) => true,
+            Expr::Block(block) => block.label.is_none() && is_simple(&block.block),
+            Expr::If(choice) => {
+                self.is_transparent(&choice.cond)
+                    && is_simple(&choice.then_branch)
+                    && choice
+                        .else_branch
+                        .as_ref()
+                        .is_some_and(|(_, otherwise)| self.is_transparent(otherwise))
+            }
+            Expr::Call(call) => match plain(&call.func) {
+                Expr::Path(path) => self.is_transparent_call(&path.path),
+                _ => false,
+            },
+            Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                let is_known = method::is_arithmetic(&name) || ["len", "to_vec", "clone"].contains(&&*name);
+                is_known
+                    && self.is_transparent(&call.receiver)
+                    && call.args.iter().all(|arg| self.is_transparent(arg))
+                    || self.borrows_uniquely(expr)
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether some way through `expr` gives a `&mut` into a variable that may come to hold derivatives.
+    fn ends_in_borrow_of_floats(&self, expr: &Expr) -> bool {
+        let by_tail =
+            |block: &syn::Block| tail(block).is_some_and(|tail| self.ends_in_borrow_of_floats(tail));
+        match plain(expr) {
+            Expr::Reference(borrow) if borrow.mutability.is_some() => {
+                let Some(mut root) = root_name(&borrow.expr).and_then(|name| self.env.get(&name)) else {
+                    return false;
+                };
+                while let Val::Ref(target, _) = root {
+                    root = target;
+                }
+                // Borrows of unknown types may meet only as a trait object, which takes the user's own
+                // tokens.
+                self.kind_of(root) != Kind::Unknown
+                    && self.type_of(root).is_some_and(|ty| self.b.function.types.may_hold_floats(ty))
+            }
+            Expr::Block(block) => by_tail(&block.block),
+            Expr::If(choice) => {
+                by_tail(&choice.then_branch)
+                    || choice
+                        .else_branch
+                        .iter()
+                        .any(|(_, otherwise)| self.ends_in_borrow_of_floats(otherwise))
+            }
+            Expr::Match(choice) => choice.arms.iter().any(|arm| self.ends_in_borrow_of_floats(&arm.body)),
+            other => self.borrows_uniquely(other),
+        }
+    }
+
+    /// Whether `expr` is a chain of the library's methods that borrows a sequence mutably.
+    fn borrows_uniquely(&self, expr: &Expr) -> bool {
+        let Expr::MethodCall(call) = plain(expr) else { return false };
+        let name = call.method.to_string();
+        match name.strip_suffix("_mut") {
+            _ if self.is_mutable_view(call) => true,
+            Some("as") if let Expr::Path(path) = plain(&call.receiver) => {
+                let val = self.env.get(&last_name(&path.path));
+                val.is_some_and(|val| matches!(self.kind_of(val), Kind::Option(_)))
+            }
+            Some(name) if library::holds(library::Shelf::View, name) => {
+                let root = root_name(&call.receiver).and_then(|name| self.env.get(&name));
+                root.is_some_and(|val| self.is_sequence(val) || self.is_array(val))
+            }
+            _ => {
+                (library::is_lazy(&name) || name == "unwrap" || name == "expect")
+                    && self.borrows_uniquely(&call.receiver)
+            }
+        }
+    }
+}
+
+fn tail(block: &syn::Block) -> Option<&Expr> {
+    if let syn::Stmt::Expr(tail, None) = block.stmts.last()? { Some(tail) } else { None }
+}
