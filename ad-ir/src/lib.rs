@@ -23,6 +23,9 @@ use proc_macro2::TokenStream;
 use schedule::Schedule;
 use syntax::Signature;
 
+/// What a body calls the runtime. One token is cheaper than a path, both to write and for rustc to resolve.
+pub const RUNTIME_ALIAS: &str = "__rt";
+
 /// A function as the user wrote it.
 pub struct Source<'a> {
     pub signature: &'a Signature,

@@ -5,35 +5,43 @@
 //! loops and memory. A variable is one node for its whole life; lowering's taint refines that.
 
 use crate::ir::*;
-use std::collections::{HashMap, HashSet};
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy)]
 enum Node {
     Holder(Origin),
+    /// The call at this site.
     Call(u32),
 }
 
+impl Key for Node {
+    fn number(self) -> usize {
+        match self {
+            Self::Holder(origin) => 2 * origin.number(),
+            Self::Call(site) => 2 * site as usize + 1,
+        }
+    }
+}
+
 pub struct Activity {
-    active: HashSet<Node>,
+    active: Set<Node>,
 }
 
 #[derive(Default)]
 struct Graph {
-    forward: HashMap<Node, Vec<Node>>,
-    backward: HashMap<Node, Vec<Node>>,
+    forward: Table<Node, Vec<Node>>,
+    backward: Table<Node, Vec<Node>>,
     sources: Vec<Node>,
     sinks: Vec<Node>,
 }
 
-fn reach(
-    edges: &HashMap<Node, Vec<Node>>,
-    mut pending: Vec<Node>,
-    within: impl Fn(&Node) -> bool,
-) -> HashSet<Node> {
-    let mut seen = HashSet::new();
+fn reach(edges: &Table<Node, Vec<Node>>, mut pending: Vec<Node>, within: &dyn Fn(Node) -> bool) -> Set<Node> {
+    let mut seen = Set::default();
     while let Some(node) = pending.pop() {
-        if within(&node) && seen.insert(node) {
-            pending.extend(edges.get(&node).into_iter().flatten());
+        if within(node)
+            && seen.insert(node)
+            && let Some(next) = edges.get(node)
+        {
+            pending.extend_from_slice(next);
         }
     }
     seen
@@ -62,16 +70,16 @@ impl Activity {
                 graph.sinks.push(Node::Holder(origin));
             }
         }
-        let varied = reach(&graph.forward, graph.sources, |_| true);
-        Self { active: reach(&graph.backward, graph.sinks, |node| varied.contains(node)) }
+        let varied = reach(&graph.forward, graph.sources, &|_| true);
+        Self { active: reach(&graph.backward, graph.sinks, &|node| varied.contains(node)) }
     }
 
     pub fn value(&self, value: Value) -> bool {
-        self.active.contains(&Node::Holder(Origin::Value(value)))
+        self.active.contains(Node::Holder(Origin::Value(value)))
     }
 
     pub fn var(&self, var: Var) -> bool {
-        self.active.contains(&Node::Holder(Origin::Var(var)))
+        self.active.contains(Node::Holder(Origin::Var(var)))
     }
 
     pub fn place(&self, function: &Function, place: &Place) -> bool {
@@ -80,7 +88,7 @@ impl Activity {
 
     /// Whether the call is given a derivative, and so has to go through its callee's rule.
     pub fn call(&self, call: &Call) -> bool {
-        self.active.contains(&Node::Call(call.site))
+        self.active.contains(Node::Call(call.site))
     }
 }
 
@@ -92,8 +100,8 @@ fn seeds(region: &Region) -> impl Iterator<Item = &Value> {
 impl Graph {
     fn flow(&mut self, from: Option<Node>, to: Option<Node>) {
         if let Some((from, to)) = from.zip(to) {
-            self.forward.entry(from).or_default().push(to);
-            self.backward.entry(to).or_default().push(from);
+            self.forward.entry(from).push(to);
+            self.backward.entry(to).push(from);
         }
     }
 

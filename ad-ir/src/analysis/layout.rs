@@ -2,7 +2,7 @@
 
 use crate::ir::{
     Container, Function, Kind, Op, OpKind, Origin, Passing, Phase, Place, Read, Region, RegionId, Step,
-    Storage, Ty, Value, Var,
+    Storage, Table, Ty, Value, Var,
 };
 use std::collections::{BTreeSet, HashMap};
 
@@ -37,13 +37,13 @@ pub struct Layout<'a> {
     function: &'a Function,
     /// The reverse region of each forward region that has ended by the time it runs.
     mirrors: &'a HashMap<RegionId, RegionId>,
-    regions: HashMap<RegionId, RegionInfo>,
-    pub definitions: HashMap<Value, Definition<'a>>,
+    regions: Table<RegionId, RegionInfo>,
+    pub definitions: Table<Value, Definition<'a>>,
     /// Each recording call, by site.
     pub records: HashMap<u32, Definition<'a>>,
     pub homes: HashMap<Var, RegionId>,
-    writes: HashMap<Var, Vec<(usize, &'a Place)>>,
-    lenders: HashMap<Origin, Lenders>,
+    writes: Table<Var, Vec<(usize, &'a Place)>>,
+    lenders: Table<Origin, Lenders>,
     is_split: bool,
     position: usize,
 }
@@ -54,12 +54,12 @@ impl<'a> Layout<'a> {
         let mut layout = Self {
             function,
             mirrors,
-            regions: HashMap::new(),
-            definitions: HashMap::new(),
+            regions: Table::default(),
+            definitions: Table::default(),
             records: HashMap::new(),
             homes: HashMap::new(),
-            writes: HashMap::new(),
-            lenders: HashMap::new(),
+            writes: Table::default(),
+            lenders: Table::default(),
             is_split,
             position: 0,
         };
@@ -76,7 +76,7 @@ impl<'a> Layout<'a> {
             self.position += 1;
             let position = self.position;
             for place in op.written(self.function) {
-                self.writes.entry(place.root).or_default().push((position, place));
+                self.writes.entry(place.root).push((position, place));
             }
             self.definitions.extend(op.results.iter().map(|&result| (result, defined(Some(op), position))));
             match &op.kind {
@@ -101,13 +101,16 @@ impl<'a> Layout<'a> {
     }
 
     fn trace_borrows(&mut self, op: &Op) {
+        if op.places.is_empty() && self.function.is_on_scalars(op) {
+            return;
+        }
         let sources = op
             .args
             .iter()
             .map(|&arg| Origin::Value(arg))
             .chain(op.places.iter().map(|place| Origin::Var(place.root)));
         let mut lenders: Lenders =
-            sources.filter_map(|origin| self.lenders.get(&origin)).flatten().copied().collect();
+            sources.filter_map(|origin| self.lenders.get(origin)).flatten().copied().collect();
         if let OpKind::Call(_)
         | OpKind::Opaque(_)
         | OpKind::Unpack(..)
@@ -123,22 +126,22 @@ impl<'a> Layout<'a> {
             matches!(op.kind, OpKind::Declare | OpKind::Store | OpKind::Insert).then(|| &op.places[0]);
         for (holder, ty) in results.chain(stored.map(|place| (Origin::Var(place.root), place.ty))) {
             if !lenders.is_empty() && !self.owns_its_data(ty) {
-                self.lenders.entry(holder).or_default().extend(&lenders);
+                self.lenders.entry(holder).extend(&lenders);
             }
         }
     }
 
-    pub fn into_lenders(self) -> HashMap<Origin, Lenders> {
+    pub fn into_lenders(self) -> Table<Origin, Lenders> {
         self.lenders
     }
 
     pub fn loop_depth(&self, region: RegionId) -> u32 {
-        self.regions[&region].loop_depth
+        self.regions[region].loop_depth
     }
 
     /// Whether `value` is out of scope by the time that the reverse sweep comes to it.
     pub fn is_lost(&self, value: Value) -> bool {
-        self.definitions.get(&value).is_some_and(|definition| self.mirrors.contains_key(&definition.region))
+        self.definitions.get(value).is_some_and(|definition| self.mirrors.contains_key(&definition.region))
     }
 
     /// How the read of `place` at `read` can be repeated, if it gives the same again. `measured`
@@ -182,24 +185,24 @@ impl<'a> Layout<'a> {
             _ => Reload::InScope,
         };
         // A write anywhere in a loop may come after the read, if the loop ends before the reverse sweep starts.
-        let around = std::iter::successors(Some(read.region), |region| self.regions[region].parent);
+        let around = std::iter::successors(Some(read.region), |&region| self.regions[region].parent);
         let around = around.take_while(|region| Some(*region) != home && self.mirrors.contains_key(region));
         let first = around
-            .map(|region| &self.regions[&region])
+            .map(|region| &self.regions[region])
             .filter(|info| info.repeats)
             .last()
             .map_or(read.position, |info| info.start);
         let last = reverse_position
-            .or_else(|| Some(self.regions.get(self.mirrors.get(&read.region)?)?.start + 1))?;
+            .or_else(|| Some(self.regions.get(*self.mirrors.get(&read.region)?)?.start + 1))?;
         let is_written = |var: Var, from: usize, disturbs: &dyn Fn(&Place) -> bool| {
             self.writes
-                .get(&var)
+                .get(var)
                 .into_iter()
                 .flatten()
                 .any(|&(at, written)| (from..last).contains(&at) && disturbs(written))
         };
         // Reading it later must not stretch a borrow that it holds.
-        let mut lenders = self.lenders.get(&Origin::Var(place.root)).into_iter().flatten();
+        let mut lenders = self.lenders.get(Origin::Var(place.root)).into_iter().flatten();
         let is_stable = !is_written(place.root, first, &|written| written.disturbs(place, measured))
             && lenders.all(|lender| lender.is_some_and(|lender| !is_written(lender, first, &|_| true)));
         is_stable.then_some(how)

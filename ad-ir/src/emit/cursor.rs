@@ -2,9 +2,8 @@
 
 use super::Emitter;
 use crate::Derivative;
-use proc_macro2::{Span, TokenStream, TokenTree};
-use quote::ToTokens;
-use std::rc::Rc;
+use crate::RUNTIME_ALIAS;
+use proc_macro2::{Ident, Span};
 
 /// `quote!` at the current operation.
 macro_rules! code {
@@ -16,22 +15,12 @@ pub(super) use code;
 pub(super) struct Cursor<'a> {
     /// The path of the runtime's hidden module, as it was given.
     pub runtime: &'a syn::Path,
-    located_runtime: Rc<TokenStream>,
     span: Span,
 }
 
 impl<'a> Cursor<'a> {
     pub fn new(runtime: &'a syn::Path) -> Self {
-        Self { runtime, located_runtime: Rc::new(runtime.to_token_stream()), span: Span::mixed_site() }
-    }
-
-    fn move_to(&mut self, span: Span) {
-        let relocate = |mut token: TokenTree| {
-            token.set_span(token.span().located_at(span));
-            token
-        };
-        self.span = Span::mixed_site().located_at(span);
-        self.located_runtime = Rc::new(self.runtime.to_token_stream().into_iter().map(relocate).collect());
+        Self { runtime, span: Span::mixed_site() }
     }
 }
 
@@ -77,16 +66,16 @@ impl Nesting {
 
 impl Emitter<'_> {
     pub(super) fn at(&mut self, span: Span) {
-        self.cursor.move_to(span);
+        self.cursor.span = Span::mixed_site().located_at(span);
     }
 
     pub(super) fn span(&self) -> Span {
         self.cursor.span
     }
 
-    /// The runtime's path, at the current operation.
-    pub(super) fn rt(&self) -> Rc<TokenStream> {
-        Rc::clone(&self.cursor.located_runtime)
+    /// The runtime, at the current operation.
+    pub(super) fn rt(&self) -> Ident {
+        Ident::new(RUNTIME_ALIAS, self.span())
     }
 
     pub(super) fn inside<R>(&mut self, nesting: Nesting, print: impl FnOnce(&mut Self) -> R) -> R {

@@ -8,7 +8,7 @@ use pullback_rules::dense::{self, Use};
 use quote::{format_ident, quote};
 
 /// The hash that the runtime looks the operation up by.
-pub(super) fn name_of(rt: &TokenStream, name: &str, is_constructor: bool) -> TokenStream {
+pub(super) fn name_of(rt: &proc_macro2::Ident, name: &str, is_constructor: bool) -> TokenStream {
     let key = dense::key(name, is_constructor);
     quote!({ #rt::name(#key) })
 }

@@ -113,12 +113,14 @@ impl<'a> Emitter<'a> {
         });
 
         let keys = self.keys.take_declarations();
+        let runtime = self.cursor.runtime;
         let items = &self.function.items;
         let fallbacks = self.fallbacks();
         let differentiated = self.differentiated_parameters();
         let done = hygienic("done", Span::call_site());
         code!(self, {
-            use #rt::prelude::*;
+            use #runtime as #rt;
+            use #runtime::prelude::*;
             #(#items)*
             #fallbacks
             #(#rebound)*

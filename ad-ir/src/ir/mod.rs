@@ -11,7 +11,9 @@ mod op;
 mod place;
 mod prim;
 mod print;
+mod region;
 mod scalar;
+mod table;
 mod types;
 mod verify;
 
@@ -27,7 +29,9 @@ pub use prim::{Extreme, Prim};
 pub(crate) use print::mnemonic;
 pub use pullback_rules::operations::{Binary, Cost, IntFn, Predicate};
 pub use pullback_rules::partials::{FloatFn, Steepness};
+pub use region::{Region, RegionId};
 pub use scalar::{FloatType, IntType, TypeName};
+pub use table::{Key, Set, Table};
 pub use types::{Container, Kind, Ty, Types};
 pub use verify::{Stage, verify};
 
@@ -109,18 +113,6 @@ pub enum Storage {
     Global(TokenStream),
     /// The tape's stack of `f64`.
     Tape,
-}
-
-/// Names a region across clones and rewrites.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct RegionId(pub u32);
-
-#[derive(Clone, Debug, Default)]
-pub struct Region {
-    pub id: RegionId,
-    pub params: Vec<Value>,
-    pub ops: Vec<Op>,
-    pub yields: Vec<Value>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -231,6 +223,12 @@ impl Function {
         self.types.is_scalar(self.ty(value))
     }
 
+    /// Whether all the arguments and results of `op` are scalars.
+    pub fn is_on_scalars(&self, op: &Op) -> bool {
+        op.args.iter().all(|&arg| self.is_scalar(arg))
+            && op.results.iter().all(|&result| self.is_scalar(result))
+    }
+
     pub fn allows(&self, optimisation: Optimisation) -> bool {
         !self.options.without.contains(&optimisation)
     }
@@ -259,76 +257,5 @@ impl Function {
 
     pub fn place(&self, root: Var) -> Place {
         Place { root, path: Vec::new(), ty: self.vars[root].ty }
-    }
-}
-
-impl Region {
-    /// Visits every operation, each before those inside it.
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Op)) {
-        for op in &self.ops {
-            op.walk(visit);
-        }
-    }
-
-    pub fn walk_mut(&mut self, visit: &mut impl FnMut(&mut Op)) {
-        for op in &mut self.ops {
-            visit(op);
-            op.regions.iter_mut().for_each(|region| region.walk_mut(visit));
-        }
-    }
-
-    /// Visits this region and all inside it, innermost first.
-    pub fn each_region_mut(&mut self, visit: &mut impl FnMut(&mut Region)) {
-        for op in &mut self.ops {
-            op.regions.iter_mut().for_each(|region| region.each_region_mut(visit));
-        }
-        visit(self);
-    }
-
-    pub fn any(&self, test: &mut impl FnMut(&Op) -> bool) -> bool {
-        self.ops.iter().any(|op| test(op) || op.regions.iter().any(|region| region.any(test)))
-    }
-
-    /// The values that it and the regions inside it define, but for constants.
-    pub fn definitions(&self) -> HashSet<Value> {
-        let mut defined: HashSet<_> = self.params.iter().copied().collect();
-        self.walk(&mut |op| {
-            defined.extend(op.results.iter().filter(|_| !matches!(op.kind, OpKind::Const(_))));
-            defined.extend(op.regions.iter().flat_map(|region| &region.params));
-        });
-        defined
-    }
-
-    /// The variables that it and the regions inside it name.
-    pub fn roots(&self) -> HashSet<Var> {
-        let mut roots = HashSet::new();
-        self.walk(&mut |op| roots.extend(op.places.iter().map(|place| place.root)));
-        roots
-    }
-
-    pub fn touches(&self, var: Var) -> bool {
-        self.any(&mut |op| op.places.iter().any(|place| place.root == var))
-    }
-
-    /// Removes the operations that fail `keep`, here and in all regions inside.
-    pub fn retain(&mut self, keep: impl Fn(&Op) -> bool) {
-        self.each_region_mut(&mut |region| region.ops.retain(&keep));
-    }
-
-    /// Visits every use of a value, yields included.
-    pub fn each_use(&self, visit: &mut impl FnMut(Value)) {
-        for op in &self.ops {
-            op.operands().for_each(&mut *visit);
-            op.regions.iter().for_each(|region| region.each_use(visit));
-        }
-        self.yields.iter().copied().for_each(visit);
-    }
-
-    pub fn substitute(&mut self, map: &HashMap<Value, Value>) {
-        let mut replace = |value: &mut Value| *value = map.get(value).copied().unwrap_or(*value);
-        self.each_region_mut(&mut |region| {
-            region.ops.iter_mut().for_each(|op| op.operands_mut(&mut replace));
-            region.yields.iter_mut().for_each(&mut replace);
-        });
     }
 }

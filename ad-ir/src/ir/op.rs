@@ -216,6 +216,17 @@ pub enum TapeOp {
     Reread(Box<OpKind>),
 }
 
+impl Const {
+    /// Whether it is written out, and is finite in a float of any width.
+    pub fn is_finite(&self) -> bool {
+        match self {
+            Self::Number(digits) | Self::Real(digits) => digits.parse().is_ok_and(f32::is_finite),
+            Self::One => true,
+            Self::Bool(_) | Self::Zero | Self::EmptySum | Self::Undefined => false,
+        }
+    }
+}
+
 impl Op {
     pub fn new(kind: OpKind, span: Span) -> Self {
         let (args, places, regions, results) = Default::default();
@@ -227,14 +238,38 @@ impl Op {
         self.args.iter().copied().chain(self.places.iter().flat_map(Place::values))
     }
 
-    pub fn operands_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
-        self.args.iter_mut().for_each(&mut *visit);
-        self.places.iter_mut().for_each(|place| place.values_mut(visit));
+    /// Visits the same values, and is the faster way in an unoptimised build.
+    pub fn each_operand(&self, visit: &mut dyn FnMut(Value)) {
+        for &arg in &self.args {
+            visit(arg);
+        }
+        for place in &self.places {
+            for step in &place.path {
+                step.each_value(visit);
+            }
+        }
     }
 
-    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Op)) {
+    pub fn operands_mut(&mut self, visit: &mut dyn FnMut(&mut Value)) {
+        for arg in &mut self.args {
+            visit(arg);
+        }
+        for place in &mut self.places {
+            place.values_mut(visit);
+        }
+    }
+
+    /// Visits it, and then the operations inside it.
+    pub fn walk<'a>(&'a self, visit: &mut dyn FnMut(&'a Op)) {
         visit(self);
-        self.regions.iter().for_each(|region| region.walk(visit));
+        for region in &self.regions {
+            region.walk(visit);
+        }
+    }
+
+    /// Whether it or an operation inside it passes `test`.
+    pub fn any(&self, test: &mut dyn FnMut(&Op) -> bool) -> bool {
+        test(self) || self.regions.iter().any(|region| region.any(test))
     }
 
     /// The limit of a loop that has one.
@@ -254,14 +289,18 @@ impl Op {
 
     /// The places that it may change or move out of, shadows among them.
     pub fn written<'a>(&'a self, function: &'a Function) -> impl Iterator<Item = &'a Place> {
-        let writes = move |&(at, place): &(usize, &Place)| match &self.kind {
-            _ if matches!(
-                function.vars[place.root].storage,
-                Storage::Param(_, Passing::Shared) | Storage::Global(_)
-            ) && !function.vars[place.root].shadow =>
-            {
-                false
-            }
+        let writes = move |&(at, _): &(usize, &Place)| self.writes(function, at);
+        self.places.iter().enumerate().filter(writes).map(|(_, place)| place)
+    }
+
+    /// Whether the place at this position is among those.
+    pub fn writes(&self, function: &Function, at: usize) -> bool {
+        let place = &self.places[at];
+        let root = &function.vars[place.root];
+        if !root.shadow && matches!(root.storage, Storage::Param(_, Passing::Shared) | Storage::Global(_)) {
+            return false;
+        }
+        match &self.kind {
             OpKind::Load(Read::Move | Read::Mapped) => {
                 !function.types.is_scalar(place.ty) && place.values().next().is_none()
             }
@@ -280,8 +319,7 @@ impl Op {
                 [written, written.and(tangent)].contains(&Some(at)) || adjoints.contains(&Some(at))
             }),
             _ => true,
-        };
-        self.places.iter().enumerate().filter(writes).map(|(_, place)| place)
+        }
     }
 
     pub fn cost(&self) -> Cost {

@@ -40,6 +40,17 @@ impl Step {
         .flatten()
     }
 
+    pub fn each_value(&self, visit: &mut dyn FnMut(Value)) {
+        match *self {
+            Self::Index(index, _) => visit(index),
+            Self::Located(a, b) | Self::Range(a, b) => {
+                visit(a);
+                visit(b);
+            }
+            Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref | Self::Run(_) => {}
+        }
+    }
+
     /// Whether both take the same way, whatever their indices are.
     pub fn is_like(&self, other: &Self) -> bool {
         match (self, other) {
@@ -55,11 +66,14 @@ impl Place {
         self.path.iter().flat_map(Step::values)
     }
 
-    pub fn values_mut(&mut self, visit: &mut impl FnMut(&mut Value)) {
+    pub fn values_mut(&mut self, visit: &mut dyn FnMut(&mut Value)) {
         for step in &mut self.path {
             match step {
                 Step::Index(index, _) => visit(index),
-                Step::Located(a, b) | Step::Range(a, b) => [a, b].into_iter().for_each(&mut *visit),
+                Step::Located(a, b) | Step::Range(a, b) => {
+                    visit(a);
+                    visit(b);
+                }
                 Step::Field(_) | Step::Variant(..) | Step::Payload | Step::Deref | Step::Run(_) => {}
             }
         }

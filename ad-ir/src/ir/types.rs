@@ -104,17 +104,21 @@ impl Types {
     }
 
     /// The representative of all the types that are known to equal `ty`.
-    pub fn class(&self, mut ty: Ty) -> Ty {
-        while let Entry::Link(next) = self.entries[ty.0 as usize] {
-            ty = next;
-        }
-        ty
+    pub fn class(&self, ty: Ty) -> Ty {
+        self.root(ty).0
     }
 
     pub fn kind(&self, ty: Ty) -> &Kind {
-        match &self.entries[self.class(ty).0 as usize] {
-            Entry::Root(kind) => kind,
-            Entry::Link(_) => unreachable!("a class is a root"),
+        self.root(ty).1
+    }
+
+    fn root(&self, mut ty: Ty) -> (Ty, &Kind) {
+        let entries = self.entries.as_slice();
+        loop {
+            match &entries[ty.0 as usize] {
+                Entry::Root(kind) => return (ty, kind),
+                Entry::Link(next) => ty = *next,
+            }
         }
     }
 

@@ -189,7 +189,7 @@ fn is_foreign(op: &Op) -> bool {
 
 /// The shadows that `body` names, and of which its threads do not each have their own.
 fn shared_shadows(function: &Function, body: &Region, fork: &Fork) -> HashSet<Var> {
-    let mut shared = body.roots();
+    let mut shared = HashSet::from_iter(body.roots());
     body.walk(&mut |op| {
         if let OpKind::Declare = op.kind {
             shared.remove(&op.places[0].root);

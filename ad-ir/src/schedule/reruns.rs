@@ -85,7 +85,7 @@ impl<'a> Reruns<'a> {
                 reruns.walks.iter().filter(|walk| walk.spans.contains(&site)).cloned().collect();
             let remade: Vec<_> = walks.iter().map(Walk::source).collect();
             let surroundings = Surroundings::of_loop(function, body, &reruns.followed, &remade);
-            let second = saver.layout.definitions[&mirror.results[0]].position;
+            let second = saver.layout.definitions[mirror.results[0]].position;
             let mut saved = saver.saved(&surroundings, forward, second);
             saved.state.extend(body.params[1..].iter().copied().map(Input::Value));
             reruns.checkpoints.insert(site, Checkpoint { forward, saved, walks });

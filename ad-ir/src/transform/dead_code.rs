@@ -1,122 +1,175 @@
 //! Removes what has no effect and no live result, carried values and whole loops among them.
+//!
+//! An operation is live if it has an effect, if a value that it defines is, or if one inside it is. So a value
+//! that only feeds itself around a loop is dead.
 
-use crate::ir::*;
-use std::collections::{HashMap, HashSet};
-
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Node {
-    Value(Value),
-    /// An operation, by its position in a walk.
-    Op(usize),
-}
-
-struct Uses<'a> {
-    function: &'a Function,
-    needs: HashMap<Node, Vec<Node>>,
-    roots: Vec<Node>,
-    count: usize,
-}
+use crate::ir::{Constructor, Function, Loop, Op, OpKind, Query, Read, Region, Set, Table, Value};
 
 pub fn run(function: &mut Function) {
-    let mut uses = Uses { function, needs: HashMap::new(), roots: Vec::new(), count: 0 };
-    uses.region(&function.body, None);
-    let Uses { needs, roots: mut pending, .. } = uses;
-    pending.extend(function.body.yields.iter().copied().map(Node::Value));
-    let mut live = HashSet::new();
-    while let Some(node) = pending.pop() {
-        if live.insert(node) {
-            pending.extend(needs.get(&node).into_iter().flatten());
+    let mut marker = Marker::default();
+    marker.list(&function.body, None);
+    marker.live.ops = vec![false; marker.ops.len()];
+    marker.pending.extend(&function.body.yields);
+    for position in 0..marker.ops.len() {
+        if has_effect(function, marker.ops[position].op) {
+            marker.mark_op(position);
         }
     }
-    sweep(&mut function.body, &live, &mut 0);
+    while let Some(value) = marker.pending.pop() {
+        marker.mark_value(value);
+    }
+    let live = marker.live;
+    live.sweep(&mut function.body, &mut 0);
 }
 
-impl Uses<'_> {
-    fn has_effect(&self, op: &Op) -> bool {
+fn has_effect(function: &Function, op: &Op) -> bool {
+    match &op.kind {
+        _ if op.traps => true,
+        OpKind::Const(_) | OpKind::Seed | OpKind::SeedTangent | OpKind::If => false,
+        OpKind::Load(Read::Move | Read::Clone | Read::Duplicate)
+        | OpKind::Construct(Constructor::Array | Constructor::Tuple | Constructor::RepeatArray(_))
+            if function.types.is_plain_data(function.ty(op.results[0])) =>
+        {
+            false
+        }
         // What is not a number may be moved, and rustc infers types from it.
-        let is_scalar = |&value: &Value| self.function.is_scalar(value);
-        op.traps
-            || match &op.kind {
-                OpKind::Const(_) | OpKind::Seed | OpKind::SeedTangent | OpKind::If => false,
-                OpKind::Load(Read::Move | Read::Clone | Read::Duplicate)
-                | OpKind::Construct(Constructor::Array | Constructor::Tuple | Constructor::RepeatArray(_))
-                    if self.function.types.is_plain_data(self.function.ty(op.results[0])) =>
-                {
-                    false
-                }
-                OpKind::Prim(_) | OpKind::Load(_) => !op.args.iter().chain(&op.results).all(is_scalar),
-                OpKind::Query(query) => matches!(query, Query::OwnLen),
-                OpKind::Loop(repeat) => !repeat.bounded,
-                _ => true,
-            }
-    }
-
-    fn need(&mut self, user: Node, used: impl IntoIterator<Item = Value>) {
-        self.needs.entry(user).or_default().extend(used.into_iter().map(Node::Value));
-    }
-
-    fn region(&mut self, region: &Region, parent: Option<Node>) {
-        for op in &region.ops {
-            self.count += 1;
-            let node = Node::Op(self.count);
-            self.roots.extend(self.has_effect(op).then_some(node));
-            self.needs.entry(node).or_default().extend(parent);
-            op.results
-                .iter()
-                .for_each(|&result| self.needs.entry(Node::Value(result)).or_default().push(node));
-            match op.kind {
-                OpKind::If => {
-                    self.need(node, op.operands());
-                    for (at, &result) in op.results.iter().enumerate() {
-                        self.need(Node::Value(result), op.regions.iter().map(|region| region.yields[at]));
-                    }
-                }
-                OpKind::Loop(_) => {
-                    let body = &op.regions[0];
-                    self.need(node, op.limit().into_iter().chain([body.yields[0]]));
-                    for (at, &init) in op.inits().iter().enumerate() {
-                        self.need(Node::Value(op.results[at + 1]), [body.params[at + 1]]);
-                        self.need(Node::Value(body.params[at + 1]), [init, body.yields[at + 1]]);
-                    }
-                    body.params
-                        .iter()
-                        .for_each(|&param| self.needs.entry(Node::Value(param)).or_default().push(node));
-                }
-                _ => self.need(
-                    node,
-                    op.operands().chain(op.regions.iter().flat_map(|region| region.yields.iter().copied())),
-                ),
-            }
-            op.regions.iter().for_each(|region| self.region(region, Some(node)));
-        }
+        OpKind::Prim(_) | OpKind::Load(_) => !function.is_on_scalars(op),
+        OpKind::Query(query) => matches!(query, Query::OwnLen),
+        OpKind::Loop(repeat) => !repeat.bounded,
+        _ => true,
     }
 }
 
-fn sweep(region: &mut Region, live: &HashSet<Node>, count: &mut usize) {
-    let is_live = |value: &Value| live.contains(&Node::Value(*value));
-    let keep = |values: &mut Vec<Value>, from: usize, kept: &[bool]| {
-        let mut kept = std::iter::repeat_n(&true, from).chain(kept);
-        values.retain(|_| kept.next() == Some(&true));
-    };
-    region.ops.retain_mut(|op| {
-        *count += 1;
-        let node = Node::Op(*count);
-        op.regions.iter_mut().for_each(|region| sweep(region, live, count));
-        match op.kind {
-            OpKind::If => {
-                let kept: Vec<_> = op.results.iter().map(is_live).collect();
-                op.regions.iter_mut().for_each(|region| keep(&mut region.yields, 0, &kept));
-                keep(&mut op.results, 0, &kept);
+#[derive(Default)]
+struct Live {
+    /// By position in a walk.
+    ops: Vec<bool>,
+    values: Set<Value>,
+}
+
+#[derive(Clone, Copy)]
+struct Listed<'a> {
+    op: &'a Op,
+    /// The position of the operation around it.
+    parent: Option<usize>,
+}
+
+/// Which of its operation's values a value is.
+#[derive(Clone, Copy)]
+enum Role {
+    Result(usize),
+    Param(usize),
+}
+
+#[derive(Default)]
+struct Marker<'a> {
+    /// In the order of a walk.
+    ops: Vec<Listed<'a>>,
+    /// The position of the operation that defines each value.
+    definitions: Table<Value, (usize, Role)>,
+    live: Live,
+    pending: Vec<Value>,
+}
+
+impl<'a> Marker<'a> {
+    fn list(&mut self, region: &'a Region, parent: Option<usize>) {
+        for op in &region.ops {
+            let position = self.ops.len();
+            self.ops.push(Listed { op, parent });
+            for (at, &result) in op.results.iter().enumerate() {
+                self.definitions.insert(result, (position, Role::Result(at)));
             }
-            OpKind::Loop(Loop { bounded, .. }) => {
-                let kept: Vec<_> = op.regions[0].params[1..].iter().map(is_live).collect();
-                keep(&mut op.args, usize::from(bounded), &kept);
-                keep(&mut op.results, 1, &kept);
-                keep(&mut op.regions[0].params, 1, &kept);
-                keep(&mut op.regions[0].yields, 1, &kept);
+            for inner in &op.regions {
+                for (at, &param) in inner.params.iter().enumerate() {
+                    self.definitions.insert(param, (position, Role::Param(at)));
+                }
+                self.list(inner, Some(position));
+            }
+        }
+    }
+
+    /// An `if` or a loop needs only what steers it, until one of its values is live.
+    fn mark_op(&mut self, position: usize) {
+        if std::mem::replace(&mut self.live.ops[position], true) {
+            return;
+        }
+        let Listed { op, parent } = self.ops[position];
+        match op.kind {
+            OpKind::If => self.pending.push(op.args[0]),
+            OpKind::Loop(_) => {
+                self.pending.extend(op.limit());
+                self.pending.push(op.regions[0].yields[0]);
+            }
+            _ => {
+                op.each_operand(&mut |operand| self.pending.push(operand));
+                for region in &op.regions {
+                    self.pending.extend(&region.yields);
+                }
+            }
+        }
+        if let Some(parent) = parent {
+            self.mark_op(parent);
+        }
+    }
+
+    fn mark_value(&mut self, value: Value) {
+        if !self.live.values.insert(value) {
+            return;
+        }
+        // The body of a nested derivative uses values from around it.
+        let Some(&(position, role)) = self.definitions.get(value) else { return };
+        self.mark_op(position);
+        let op = self.ops[position].op;
+        match (&op.kind, role) {
+            (OpKind::If, Role::Result(at)) => {
+                self.pending.extend(op.regions.iter().map(|arm| arm.yields[at]))
+            }
+            (OpKind::Loop(_), Role::Result(at @ 1..)) => self.pending.push(op.regions[0].params[at]),
+            (OpKind::Loop(_), Role::Param(at @ 1..)) => {
+                self.pending.extend([op.inits()[at - 1], op.regions[0].yields[at]]);
             }
             _ => {}
         }
-        live.contains(&node)
-    });
+    }
+}
+
+impl Live {
+    /// `next` is the position of the region's first operation.
+    fn sweep(&self, region: &mut Region, next: &mut usize) {
+        region.ops.retain_mut(|op| {
+            let is_live = self.ops[*next];
+            *next += 1;
+            for inner in &mut op.regions {
+                self.sweep(inner, next);
+            }
+            match op.kind {
+                OpKind::If => {
+                    let kept = self.which_of(&op.results);
+                    keep(&mut op.results, 0, &kept);
+                    for arm in &mut op.regions {
+                        keep(&mut arm.yields, 0, &kept);
+                    }
+                }
+                OpKind::Loop(Loop { bounded, .. }) => {
+                    let kept = self.which_of(&op.regions[0].params[1..]);
+                    keep(&mut op.args, usize::from(bounded), &kept);
+                    keep(&mut op.results, 1, &kept);
+                    keep(&mut op.regions[0].params, 1, &kept);
+                    keep(&mut op.regions[0].yields, 1, &kept);
+                }
+                _ => {}
+            }
+            is_live
+        });
+    }
+
+    fn which_of(&self, values: &[Value]) -> Vec<bool> {
+        values.iter().map(|&value| self.values.contains(value)).collect()
+    }
+}
+
+/// Keeps the first `fixed` of `values`, and those of the rest that `kept` says.
+fn keep(values: &mut Vec<Value>, fixed: usize, kept: &[bool]) {
+    let mut kept = std::iter::repeat_n(&true, fixed).chain(kept);
+    values.retain(|_| kept.next() == Some(&true));
 }

@@ -2,84 +2,109 @@
 //!
 //! A minimum, a hinge or a branch gives most of its operands the adjoint zero. The loops that made those
 //! operands then have nothing to do.
+//!
+//! Needs the residuals in place. Each such loop ends up in an `if` that tests those adjoints.
 
 use super::adjoint::Mirrors;
-use crate::ir::*;
-use std::collections::{BTreeSet, HashSet};
+use crate::ir::{Binary, Builder, Const, Function, Op, OpKind, Optimisation, Prim, Region, Set, Value};
+use std::collections::BTreeSet;
 
 pub fn run(function: &mut Function, mirrors: &Mirrors) {
     if !function.allows(Optimisation::Idle) {
         return;
     }
-    let mirrors: HashSet<_> = mirrors.values().copied().collect();
-    let (mut zeros, mut sparse, mut finite) = (HashSet::new(), HashSet::new(), HashSet::new());
-    function.body.walk(&mut |op| match op.kind {
-        OpKind::Const(Const::Number(ref digits) | Const::Real(ref digits))
-            if digits.parse().is_ok_and(f32::is_finite) =>
+    let mut is_mirror = Set::default();
+    is_mirror.extend(mirrors.values().copied());
+    let facts = Facts::of(function);
+    function.rewrite(|b, op| {
+        if op.runs_to_its_limit()
+            && is_mirror.contains(op.regions[0].id)
+            && let Some(drivers) = facts.drivers(&b.function, &op.regions[0])
         {
-            finite.insert(op.results[0]);
+            guard(b, op, drivers);
+        } else {
+            b.push(op);
         }
-        OpKind::Prim(Prim::Select) if op.args[1..].iter().all(|arm| finite.contains(arm)) => {
-            finite.insert(op.results[0]);
-        }
-        OpKind::Const(Const::Zero) => _ = zeros.insert(op.results[0]),
-        OpKind::Prim(Prim::Select) if op.args[1..].iter().any(|arm| zeros.contains(arm)) => {
-            sparse.insert(op.results[0]);
-        }
-        _ if keeps_zero(op, &sparse, &finite) => _ = sparse.insert(op.results[0]),
-        _ => {}
-    });
-    function.rewrite(|b, op| match drivers(&b.function, &op, &mirrors, [&sparse, &zeros, &finite]) {
-        Some(drivers) => guard(b, op, drivers),
-        None => b.push(op),
     });
 }
 
-/// Whether its result is zero if all of `zeros` are.
-fn keeps_zero(op: &Op, zeros: &HashSet<Value>, finite: &HashSet<Value>) -> bool {
-    let is_zero = |at: usize| zeros.contains(&op.args[at]);
-    match op.kind {
-        OpKind::Prim(Prim::Neg | Prim::Scale | Prim::Curve | Prim::Size | Prim::Report(_)) => is_zero(0),
-        OpKind::Prim(Prim::Vanished) => is_zero(1),
-        OpKind::Prim(Prim::Binary(Binary::Mul)) => is_zero(0) && finite.contains(&op.args[1]),
-        OpKind::Prim(Prim::Chain) => is_zero(0) || is_zero(1),
-        OpKind::Prim(Prim::Sum | Prim::Doubt(_)) => is_zero(0) && is_zero(1),
-        OpKind::Prim(Prim::Select) => is_zero(1) && is_zero(2),
-        _ => false,
+#[derive(Default)]
+struct Facts {
+    zeros: Set<Value>,
+    /// The derivatives that a choice makes zero.
+    often_zero: Set<Value>,
+    finite: Set<Value>,
+}
+
+impl Facts {
+    fn of(function: &Function) -> Self {
+        let mut facts = Self::default();
+        function.body.walk(&mut |op| facts.add(op));
+        facts
     }
-}
 
-/// The often-zero derivatives from around a loop, if it does nothing when they all are zero.
-fn drivers(
-    function: &Function,
-    op: &Op,
-    mirrors: &HashSet<RegionId>,
-    [sparse, constants, finite]: [&HashSet<Value>; 3],
-) -> Option<BTreeSet<Value>> {
-    let body = op.regions.first().filter(|body| op.runs_to_its_limit() && mirrors.contains(&body.id))?;
-    let inner: HashSet<_> = body.ops.iter().flat_map(|op| &op.results).collect();
-    let operands = body.ops.iter().flat_map(|op| &op.args);
-    let drivers: BTreeSet<_> =
-        operands.filter(|arg| sparse.contains(arg) && !inner.contains(arg)).copied().collect();
-    (!drivers.is_empty() && drivers.iter().all(|&driver| function.types.is_float(function.ty(driver))))
-        .then_some(())?;
-    let mut zeros: HashSet<_> = drivers.iter().chain(constants).copied().collect();
-    // What each carried value has become by adding zeros.
-    let mut carried = body.params[1..].to_vec();
-    for op in &body.ops {
-        match (&op.kind, &op.args[..]) {
-            _ if keeps_zero(op, &zeros, finite) => _ = zeros.insert(op.results[0]),
-            (OpKind::Prim(Prim::Sum), &[a, b]) if zeros.contains(&a) || zeros.contains(&b) => {
-                let same = carried.iter_mut().filter(|value| op.args.contains(value));
-                same.for_each(|value| *value = op.results[0]);
+    fn add(&mut self, op: &Op) {
+        let set = match (&op.kind, &op.args[..]) {
+            (OpKind::Const(constant), _) if constant.is_finite() => &mut self.finite,
+            (OpKind::Const(Const::Zero), _) => &mut self.zeros,
+            (OpKind::Prim(Prim::Select), &[_, a, b])
+                if self.finite.contains(a) && self.finite.contains(b) =>
+            {
+                &mut self.finite
             }
-            (OpKind::Accumulate, &[term]) if zeros.contains(&term) => {}
-            (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Load(_), _)
-                if function.is_scalar(op.results[0]) => {}
-            _ => return None,
+            (OpKind::Prim(Prim::Select), &[_, a, b]) if self.zeros.contains(a) || self.zeros.contains(b) => {
+                &mut self.often_zero
+            }
+            _ if self.keeps_zero(op, &self.often_zero) => &mut self.often_zero,
+            _ => return,
+        };
+        set.insert(op.results[0]);
+    }
+
+    /// Whether the result of `op` is zero if all of `zeros` are.
+    fn keeps_zero(&self, op: &Op, zeros: &Set<Value>) -> bool {
+        let OpKind::Prim(prim) = &op.kind else { return false };
+        let is_zero = |at: usize| zeros.contains(op.args[at]);
+        match prim {
+            Prim::Neg | Prim::Scale | Prim::Curve | Prim::Size | Prim::Report(_) => is_zero(0),
+            Prim::Vanished => is_zero(1),
+            Prim::Binary(Binary::Mul) => is_zero(0) && self.finite.contains(op.args[1]),
+            Prim::Chain => is_zero(0) || is_zero(1),
+            Prim::Sum | Prim::Doubt(_) => is_zero(0) && is_zero(1),
+            Prim::Select => is_zero(1) && is_zero(2),
+            _ => false,
         }
     }
-    (carried == body.yields[1..]).then_some(drivers)
+
+    /// The often-zero derivatives from around a loop, if its `body` does nothing when they all are zero.
+    fn drivers(&self, function: &Function, body: &Region) -> Option<BTreeSet<Value>> {
+        let args = body.ops.iter().flat_map(|op| &op.args);
+        let mut drivers: BTreeSet<_> = args.copied().filter(|&arg| self.often_zero.contains(arg)).collect();
+        for result in body.ops.iter().flat_map(|op| &op.results) {
+            drivers.remove(result);
+        }
+        if drivers.is_empty() || !drivers.iter().all(|&driver| function.types.is_float(function.ty(driver))) {
+            return None;
+        }
+        let mut zeros = self.zeros.clone();
+        zeros.extend(drivers.iter().copied());
+        // What each carried value has become by adding zeros.
+        let mut carried = body.params[1..].to_vec();
+        for op in &body.ops {
+            match (&op.kind, &op.args[..]) {
+                _ if self.keeps_zero(op, &zeros) => _ = zeros.insert(op.results[0]),
+                (OpKind::Prim(Prim::Sum), &[a, b]) if zeros.contains(a) || zeros.contains(b) => {
+                    let same = carried.iter_mut().filter(|value| op.args.contains(value));
+                    same.for_each(|value| *value = op.results[0]);
+                }
+                (OpKind::Accumulate, &[term]) if zeros.contains(term) => {}
+                (OpKind::Const(_) | OpKind::Prim(_) | OpKind::Load(_), _)
+                    if function.is_scalar(op.results[0]) => {}
+                _ => return None,
+            }
+        }
+        (carried == body.yields[1..]).then_some(drivers)
+    }
 }
 
 fn guard(b: &mut Builder, mut op: Op, drivers: BTreeSet<Value>) {

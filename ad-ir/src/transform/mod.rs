@@ -8,7 +8,6 @@ mod decisions;
 mod elaborate;
 mod exits;
 mod extremum;
-mod fold;
 mod fuse;
 mod idle;
 mod kinks;
@@ -30,12 +29,11 @@ pub use decisions::{Decisions, PrimalLoop, Within};
 
 use crate::Derivative;
 use crate::analysis::{Activity, Terms, refuse_laundering};
-use crate::ir::{Function, Op, OpKind, Optimisation, Prim, Stage, Storage, verify};
+use crate::ir::{Function, Op, OpKind, Optimisation, Prim, Stage, Storage, Table, verify};
 use adjoint::{Mirrors, Sweeps};
 use linearize::Again;
 use residuals::Store;
 use simplify::Motion;
-use std::collections::HashMap;
 use std::fmt::Debug;
 use std::mem::take;
 use std::sync::LazyLock;
@@ -240,10 +238,10 @@ impl Pipeline {
 /// After the last derivative, an operation that only gave a value another derivative is that value.
 fn drop_carriers(function: &mut Function) {
     let is_carrier = |op: &Op| matches!(op.kind, OpKind::Prim(Prim::Alike | Prim::WithTangent));
-    let mut replaced = HashMap::new();
+    let mut replaced = Table::default();
     function.body.walk(&mut |op| {
         if is_carrier(op) {
-            let value = replaced.get(&op.args[0]).copied().unwrap_or(op.args[0]);
+            let value = replaced.get(op.args[0]).copied().unwrap_or(op.args[0]);
             replaced.insert(op.results[0], value);
         }
     });

@@ -10,7 +10,6 @@ use super::simplify::{self, Motion};
 use super::{Pipeline, Sizes, make_primal, promote};
 use crate::analysis::Activity;
 use crate::ir::*;
-use std::collections::HashMap;
 
 pub fn run(function: &mut Function) -> syn::Result<()> {
     if !function.body.any(&mut |op| matches!(op.kind, OpKind::Derive(_))) {
@@ -26,7 +25,7 @@ pub fn run(function: &mut Function) -> syn::Result<()> {
 }
 
 fn expand_all(function: &mut Function, region: &mut Region) -> syn::Result<()> {
-    let mut replaced = HashMap::new();
+    let mut replaced = Table::default();
     for mut op in std::mem::take(&mut region.ops) {
         op.regions.iter_mut().try_for_each(|inner| expand_all(function, inner))?;
         let OpKind::Derive(order) = op.kind else {
@@ -79,8 +78,10 @@ fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Regi
         });
         shadows.push(b.declare(shadow, (order == Order::Tangent).then(|| op.args[at])));
     }
-    let seeds = body.ops.extract_if(.., |op| matches!(op.kind, OpKind::Seed));
-    let seeds = seeds.map(|seed| (seed.results[0], op.args[0])).collect();
+    let mut seeds = Table::default();
+    for seed in body.ops.extract_if(.., |op| matches!(op.kind, OpKind::Seed)) {
+        seeds.insert(seed.results[0], op.args[0]);
+    }
     body.substitute(&seeds);
     b.current().ops.extend(body.ops);
     for shadow in shadows.iter().filter(|_| order == Order::Adjoint) {

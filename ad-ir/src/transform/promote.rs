@@ -7,15 +7,17 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 pub fn run(function: &mut Function) {
     let body = std::mem::take(&mut function.body);
-    let mut pinned = HashSet::new();
+    let mut pinned = Set::default();
     body.walk(&mut |op| {
         let is_plain = matches!(
             op.kind,
             OpKind::Declare | OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate
         ) || matches!(op.kind, OpKind::Load(how) if how != Read::Borrow);
-        pinned.extend(
-            op.places.iter().filter(|place| !is_plain || !place.path.is_empty()).map(|place| place.root),
-        );
+        for place in &op.places {
+            if !is_plain || !place.path.is_empty() {
+                pinned.insert(place.root);
+            }
+        }
         if op.call().is_some() {
             pinned.extend(assigned(op));
         }
@@ -23,8 +25,8 @@ pub fn run(function: &mut Function) {
     let mut pass = Promote {
         b: Builder::new(std::mem::take(function)),
         pinned,
-        current: HashMap::new(),
-        replaced: HashMap::new(),
+        current: Table::default(),
+        replaced: Table::default(),
     };
     let body = pass.region(body, &[]);
     pass.b.reopen(body);
@@ -46,7 +48,7 @@ pub fn skip_waypoints(function: &mut Function) {
         }
     });
     let (mut body, mut replaced, mut skipped) =
-        (std::mem::take(&mut function.body), HashMap::new(), HashSet::new());
+        (std::mem::take(&mut function.body), Table::default(), HashSet::new());
     body.each_region_mut(&mut |region| {
         let (mut made, mut held) = (HashSet::new(), HashMap::new());
         for op in &region.ops {
@@ -74,11 +76,11 @@ pub fn skip_waypoints(function: &mut Function) {
 
 /// The variables from around `op` that its regions may assign.
 fn assigned(op: &Op) -> BTreeSet<Var> {
-    let (mut assigned, mut inner) = (BTreeSet::new(), HashSet::new());
+    let (mut assigned, mut inner) = (BTreeSet::new(), Set::default());
     let mut visit = |op: &Op| match op.kind {
         OpKind::Declare => _ = inner.insert(op.places[0].root),
         OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate
-            if !inner.contains(&op.places[0].root) =>
+            if !inner.contains(op.places[0].root) =>
         {
             assigned.insert(op.places[0].root);
         }
@@ -90,9 +92,9 @@ fn assigned(op: &Op) -> BTreeSet<Var> {
 
 struct Promote {
     b: Builder,
-    pinned: HashSet<Var>,
-    current: HashMap<Var, Value>,
-    replaced: HashMap<Value, Value>,
+    pinned: Set<Var>,
+    current: Table<Var, Value>,
+    replaced: Table<Value, Value>,
 }
 
 impl Promote {
@@ -102,7 +104,7 @@ impl Promote {
         self.b.reopen(region);
         ops.into_iter().for_each(|op| self.op(op));
         let mut region = self.b.close();
-        region.yields.extend(vars.iter().map(|var| self.current[var]));
+        region.yields.extend(vars.iter().map(|&var| self.current[var]));
         region
     }
 
@@ -116,14 +118,17 @@ impl Promote {
     fn op(&mut self, mut op: Op) {
         self.b.span = op.span;
         if let Some(var) = op.places.first().map(|place| place.root)
-            && (matches!(op.kind, OpKind::Declare) || self.current.contains_key(&var))
+            && (matches!(op.kind, OpKind::Declare) || self.current.contains(var))
             && self.b.function.types.is_scalar(self.b.function.vars[var].ty)
-            && !self.pinned.contains(&var)
+            && !self.pinned.contains(var)
         {
             return self.access(&op, var);
         }
-        let vars: Vec<_> = assigned(&op).into_iter().filter(|var| self.current.contains_key(var)).collect();
-        let before: Vec<_> = vars.iter().map(|var| self.current[var]).collect();
+        if op.regions.is_empty() {
+            return self.b.push(op);
+        }
+        let vars: Vec<_> = assigned(&op).into_iter().filter(|&var| self.current.contains(var)).collect();
+        let before: Vec<_> = vars.iter().map(|&var| self.current[var]).collect();
         for mut region in std::mem::take(&mut op.regions) {
             self.current.extend(vars.iter().copied().zip(before.iter().copied()));
             if let OpKind::Loop(_) = op.kind {
@@ -138,13 +143,13 @@ impl Promote {
 
     fn access(&mut self, op: &Op, var: Var) {
         let (ty, shadow) = (self.b.function.content(var), self.b.function.vars[var].shadow);
-        let arg = op.args.first().map(|arg| self.replaced.get(arg).copied().unwrap_or(*arg));
+        let arg = op.args.first().map(|&arg| self.replaced.get(arg).copied().unwrap_or(arg));
         if let Some(&result) = op.results.first() {
-            self.replaced.insert(result, self.current[&var]);
+            self.replaced.insert(result, self.current[var]);
         }
         let value = match (&op.kind, arg) {
             (OpKind::Load(_), _) => return,
-            (OpKind::Accumulate, Some(term)) => self.b.prim(Prim::Sum, &[self.current[&var], term], ty),
+            (OpKind::Accumulate, Some(term)) => self.b.prim(Prim::Sum, &[self.current[var], term], ty),
             (_, Some(value)) => value,
             (_, None) => self.b.constant(if shadow { Const::Zero } else { Const::Undefined }, ty),
         };

@@ -34,7 +34,7 @@ pub fn run(function: &mut Function) {
 
 struct Retire<'a> {
     function: &'a Function,
-    lenders: &'a HashMap<Origin, Lenders>,
+    lenders: &'a Table<Origin, Lenders>,
     /// What may have been moved from, here.
     moved: HashMap<Var, Vec<Place>>,
 }
@@ -45,10 +45,6 @@ enum Usable {
     /// Up to the operation at this position.
     Before(usize),
     NoLonger,
-}
-
-fn any(op: &Op, mut test: impl FnMut(&Op) -> bool) -> bool {
-    test(op) || op.regions.iter().any(|region| region.any(&mut test))
 }
 
 /// Whether `inner` is `outer` or a part of it.
@@ -115,6 +111,9 @@ impl Retire<'_> {
 
     /// Afterwards, what any path through `op` moves counts as moved.
     fn inner_regions(&mut self, op: &mut Op) {
+        if op.regions.is_empty() {
+            return;
+        }
         let roots = op.regions.iter().flat_map(Region::roots);
         let before: HashMap<_, _> = roots.map(|root| (root, self.moved_of(root).to_vec())).collect();
         let mut after =
@@ -133,7 +132,7 @@ impl Retire<'_> {
     }
 
     fn usable(&self, var: Var, ops: &[Op]) -> Usable {
-        let (function, lenders) = (self.function, self.lenders.get(&Origin::Var(var)));
+        let (function, lenders) = (self.function, self.lenders.get(Origin::Var(var)));
         let is_unique = lenders.is_some_and(|lenders| lenders.contains(&None));
         let can_change = |&lender: &Var| {
             let data = &function.vars[lender];
@@ -147,19 +146,21 @@ impl Retire<'_> {
         }
         let is_lender = |place: &Place| lenders.contains(&place.root);
         let disturbs = |op: &Op| {
-            any(op, |op| op.written(function).any(is_lender) || is_unique && op.places.iter().any(is_lender))
+            op.any(&mut |op| {
+                op.written(function).any(is_lender) || is_unique && op.places.iter().any(is_lender)
+            })
         };
         let Some(last) =
-            ops.iter().rposition(|op| any(op, |op| op.places.iter().any(|place| place.root == var)))
+            ops.iter().rposition(|op| op.any(&mut |op| op.places.iter().any(|place| place.root == var)))
         else {
             return Usable::NoLonger;
         };
         // What a loop reads and does not assign is live all through it.
-        let assigns = |op: &Op| {
+        let mut assigns = |op: &Op| {
             matches!(op.kind, OpKind::Store) && op.places[0].root == var && op.places[0].path.is_empty()
         };
         let is_live_throughout = ops[last].regions.is_empty()
-            || matches!(ops[last].kind, OpKind::Loop(_)) && !any(&ops[last], assigns);
+            || matches!(ops[last].kind, OpKind::Loop(_)) && !ops[last].any(&mut assigns);
         match ops[last + 1..].iter().position(disturbs) {
             _ if !is_live_throughout && disturbs(&ops[last]) => Usable::NoLonger,
             Some(after) => Usable::Before(last + 1 + after),
@@ -169,13 +170,13 @@ impl Retire<'_> {
 
     /// Whether nothing that may borrow from `var` is used from position `at` on.
     fn can_empty(&self, var: Var, region: &Region, at: usize) -> bool {
-        let borrows = |holder| self.lenders.get(&holder).is_some_and(|lenders| lenders.contains(&Some(var)));
-        let uses_a_borrow = |op: &Op| {
+        let borrows = |holder| self.lenders.get(holder).is_some_and(|lenders| lenders.contains(&Some(var)));
+        let mut uses_a_borrow = |op: &Op| {
             op.args.iter().any(|&arg| borrows(Origin::Value(arg)))
                 || op.places.iter().any(|place| borrows(Origin::Var(place.root)))
         };
         matches!(self.function.vars[var].storage, Storage::Local)
-            && !region.ops[at..].iter().any(|op| any(op, uses_a_borrow))
+            && !region.ops[at..].iter().any(|op| op.any(&mut uses_a_borrow))
     }
 
     fn note_moves(&mut self, op: &Op) {

@@ -3,20 +3,19 @@
 
 use crate::analysis::{Activity, Corner, Product, Term, Terms};
 use crate::ir::*;
-use std::collections::HashMap;
 use std::rc::Rc;
 
 pub struct Shadows<'a> {
     pub b: Builder,
     pub activity: &'a Activity,
     pub terms: &'a Terms,
-    pub vars: HashMap<Origin, Var>,
+    pub vars: Table<Origin, Var>,
     order: Order,
 }
 
 impl<'a> Shadows<'a> {
     pub fn new(function: Function, activity: &'a Activity, terms: &'a Terms, order: Order) -> Self {
-        Self { b: Builder::new(function), activity, terms, vars: HashMap::new(), order }
+        Self { b: Builder::new(function), activity, terms, vars: Table::default(), order }
     }
 
     /// A new variable for derivatives of `origin`.
@@ -25,7 +24,7 @@ impl<'a> Shadows<'a> {
     }
 
     pub fn var(&mut self, origin: Origin) -> Var {
-        if !self.vars.contains_key(&origin) {
+        if !self.vars.contains(origin) {
             let storage = match origin {
                 Origin::Var(var) if !self.b.function.is_local(var) => {
                     self.b.function.vars[var].storage.clone()
@@ -35,7 +34,7 @@ impl<'a> Shadows<'a> {
             let var = self.create(origin, storage);
             self.vars.insert(origin, var);
         }
-        self.vars[&origin]
+        self.vars[origin]
     }
 
     /// The shadow of `value`, if it is active.

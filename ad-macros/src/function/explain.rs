@@ -62,18 +62,32 @@ impl VisitMut for Tidy<'_> {
         if path.segments.len() > runtime.len() && path.segments.iter().zip(runtime).all(|(a, b)| a == b) {
             let rest = path.segments.iter().skip(runtime.len());
             *path = syn::parse_quote!(rt #(::#rest)*);
+        } else if path.segments[0].ident == pullback_ir::RUNTIME_ALIAS {
+            path.segments[0].ident = quote::format_ident!("rt");
         } else if is_prelude && let Some(last) = path.segments.last() {
             *path = last.clone().into();
         }
         visit_mut::visit_path_mut(self, path);
     }
 
-    fn visit_qself_mut(&mut self, qualified: &mut syn::QSelf) {
-        // The trait's path is about to lose the runtime's segments but one.
-        if qualified.position > self.0.segments.len() {
-            qualified.position = qualified.position + 1 - self.0.segments.len();
+    fn visit_expr_path_mut(&mut self, expr: &mut syn::ExprPath) {
+        self.visit_qualified(&mut expr.qself, &mut expr.path);
+    }
+
+    fn visit_type_path_mut(&mut self, ty: &mut syn::TypePath) {
+        self.visit_qualified(&mut ty.qself, &mut ty.path);
+    }
+}
+
+impl Tidy<'_> {
+    /// In `<T as Trait>::item`, the trait's path may get shorter.
+    fn visit_qualified(&mut self, qualified: &mut Option<syn::QSelf>, path: &mut syn::Path) {
+        let length = path.segments.len();
+        self.visit_path_mut(path);
+        if let Some(qualified) = qualified {
+            qualified.position = qualified.position.saturating_sub(length - path.segments.len());
+            self.visit_type_mut(&mut qualified.ty);
         }
-        self.visit_type_mut(&mut qualified.ty);
     }
 }
 

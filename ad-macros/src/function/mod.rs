@@ -34,7 +34,7 @@ use crate::rewrite::{self, parameter_names};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
 use pullback_ir::syntax::visitors::visit::{self, Visit};
-use pullback_ir::syntax::{Parameter, Role, Signature, hygienic, is_floatless, mentions};
+use pullback_ir::syntax::{Parameter, Role, Signature, is_floatless, mentions};
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -253,7 +253,7 @@ fn qualified_self(as_trait: Option<&Path>) -> TokenStream {
 
 /// A variable of generated code.
 fn local(name: &str) -> Ident {
-    hygienic(name, Span::call_site())
+    Ident::new(name, Span::mixed_site())
 }
 
 /// Whether the user's function takes it by value.

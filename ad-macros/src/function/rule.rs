@@ -104,7 +104,7 @@ impl Function<'_> {
                     quote!(::core::default::Default::default()),
                 ),
             };
-            let allow = allow_lints();
+            let allow = self.allow_lints();
             quote! {
                 #[doc(hidden)]
                 #[inline(always)]
@@ -121,7 +121,7 @@ impl Function<'_> {
         let calls = calls.filter(|&call| call == Call::Method || self.consumes_self(call));
         let items = calls.flat_map(|call| self.rule(call, vis));
         let self_ty = if self.owner.home == Home::Trait { quote!(__Self) } else { self_ty.to_token_stream() };
-        let allow = allow_lints();
+        let allow = self.allow_lints();
         items.map(|item| substitute(quote!(#allow #item), "Self", &self_ty)).collect()
     }
 

@@ -125,9 +125,9 @@ pub(super) fn choose_values(
     needed.retain(is_missing);
     // `Some` if the value can be recomputed, with the way to the memory that it reads.
     let recipe = |value: Value| {
-        let definition = &layout.definitions[&value];
+        let definition = &layout.definitions[value];
         let op = definition.op?;
-        let all_scalar = op.args.iter().chain(&op.results).all(|&value| function.is_scalar(value));
+        let all_scalar = function.is_on_scalars(op);
         let measured = matches!(op.kind, OpKind::Query(Query::Len));
         match (&op.kind, op.places.first()) {
             _ if function.options.is_fast_math && decides_on_arithmetic(function, &layout, op) => None,
@@ -158,7 +158,7 @@ pub(super) fn choose_values(
     let numbers: HashMap<_, _> = recipes.keys().enumerate().map(|(at, &value)| (value, at)).collect();
     let candidates: Vec<_> = (recipes.iter())
         .map(|(&value, recipe)| {
-            let region = layout.definitions[&value].region;
+            let region = layout.definitions[value].region;
             let weight = LANES * TRIPS.pow(layout.loop_depth(region).min(20));
             let lanes = if plan.streamed.contains(&region) { LANES } else { 1 };
             let size = match function.types.kind(function.ty(value)) {
@@ -194,12 +194,12 @@ pub(super) fn choose_values(
     let is_stored = cheapest_cut(&candidates);
     let (mut wanted, mut pending) = (BTreeSet::new(), Vec::from_iter(needed));
     while let Some(value) = pending.pop() {
-        if wanted.insert((layout.definitions[&value].position, value)) && !is_stored[numbers[&value]] {
+        if wanted.insert((layout.definitions[value].position, value)) && !is_stored[numbers[&value]] {
             pending.extend(recipes[&value].iter().flat_map(|(op, _)| op.operands()).filter(is_missing));
         }
     }
     for (_, value) in wanted {
-        let definition = &layout.definitions[&value];
+        let definition = &layout.definitions[value];
         match recipes[&value].filter(|_| !is_stored[numbers[&value]]) {
             Some((op, how)) => {
                 plan.regions.entry(definition.region).or_default().recomputed.push((op.clone(), how));
@@ -227,7 +227,7 @@ pub(super) fn choose_values(
 /// What it takes to run `op` again. The remainder by a power of two is a mask.
 fn cost(layout: &Layout, op: &Op) -> Cost {
     let is_power_of_two = |value: &Value| {
-        let definition = layout.definitions.get(value).and_then(|definition| definition.op);
+        let definition = layout.definitions.get(*value).and_then(|definition| definition.op);
         matches!(definition.map(|op| &op.kind), Some(OpKind::Const(Const::Number(digits)))
             if digits.parse().is_ok_and(u64::is_power_of_two))
     };
@@ -242,7 +242,7 @@ fn cost(layout: &Layout, op: &Op) -> Cost {
 fn decides_on_arithmetic(function: &Function, layout: &Layout, op: &Op) -> bool {
     let is_float = |value: &Value| function.types.is_float(function.ty(*value));
     let is_computed = |value: &Value| {
-        let definition = layout.definitions.get(value).and_then(|definition| definition.op);
+        let definition = layout.definitions.get(*value).and_then(|definition| definition.op);
         definition.is_some_and(|op| matches!(op.kind, OpKind::Prim(_)))
     };
     !op.results.iter().any(is_float) && op.args.iter().any(|arg| is_float(arg) && is_computed(arg))

@@ -1,7 +1,6 @@
 //! Identities of pure operations. None changes a bit of a primal float.
 
-use crate::ir::*;
-use std::collections::HashMap;
+use crate::ir::{Binary, Const, FloatFn, Function, IntFn, Op, OpKind, Prim, Table, Ty, Value};
 
 pub enum Folded {
     Value(Value),
@@ -12,15 +11,28 @@ pub enum Folded {
 /// How the values seen so far were made, where that was by a constant or a primitive.
 #[derive(Default)]
 pub struct Known {
-    pub constants: HashMap<Value, Const>,
-    pub prims: HashMap<Value, (Prim, Vec<Value>)>,
+    constants: Table<Value, Const>,
+    prims: Table<Value, (Prim, Vec<Value>)>,
     /// The conditions of the `if`s around here.
     pub assumed: Vec<(Value, bool)>,
 }
 
 impl Known {
+    /// Notes how the result of `op` was made.
+    pub fn learn(&mut self, op: &Op) {
+        match &op.kind {
+            OpKind::Const(constant) => self.constants.insert(op.results[0], constant.clone()),
+            OpKind::Prim(prim) => self.prims.insert(op.results[0], (prim.clone(), op.args.clone())),
+            _ => {}
+        }
+    }
+
+    pub fn constant(&self, value: Value) -> Option<&Const> {
+        self.constants.get(value)
+    }
+
     pub fn truth(&self, value: Value) -> Option<bool> {
-        match (self.constants.get(&value), self.prims.get(&value)) {
+        match (self.constants.get(value), self.prims.get(value)) {
             (Some(Const::Bool(holds)), _) => Some(*holds),
             _ if let Some(&(_, holds)) = self.assumed.iter().find(|(condition, _)| *condition == value) => {
                 Some(holds)
@@ -31,26 +43,26 @@ impl Known {
     }
 
     pub fn is(&self, value: Value, constant: &Const) -> bool {
-        self.constants.get(&value) == Some(constant)
+        self.constants.get(value) == Some(constant)
     }
 
     /// Whether it is a zero of either sign.
-    fn is_nought(&self, value: Value) -> bool {
-        let size = if let Some((Prim::Neg, inner)) = self.prims.get(&value) { inner[0] } else { value };
+    fn is_signed_zero(&self, value: Value) -> bool {
+        let size = if let Some((Prim::Neg, inner)) = self.prims.get(value) { inner[0] } else { value };
         self.number(size) == Some(0.0)
     }
 
     /// Whether it is a finite constant, or a choice between two.
     fn is_finite(&self, value: Value) -> bool {
-        let is_finite = |&value: &Value| self.number(value).is_some_and(f32::is_finite);
-        match self.prims.get(&value) {
+        let is_finite = |&value: &Value| self.constant(value).is_some_and(Const::is_finite);
+        match self.prims.get(value) {
             Some((Prim::Select, args)) => args[1..].iter().all(is_finite),
             _ => is_finite(&value),
         }
     }
 
     pub fn number<N: std::str::FromStr>(&self, value: Value) -> Option<N> {
-        match self.constants.get(&value)? {
+        match self.constants.get(value)? {
             Const::Number(digits) | Const::Real(digits) => digits.parse().ok(),
             Const::One => "1".parse().ok(),
             _ => None,
@@ -58,12 +70,14 @@ impl Known {
     }
 
     pub fn fold(&self, function: &Function, prim: &Prim, args: &[Value], result: Ty) -> Option<Folded> {
-        use {Binary::*, Folded::Value as Same};
+        use Binary::{Add, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Sub};
+        use Folded::Value as Same;
         let types = &function.types;
         let integer = |value: Value| self.number::<i128>(value).filter(|_| types.is_int(function.ty(value)));
         let is_usize = |value: Value| types.is_usize(function.ty(value));
         // It is asked only of derivatives, which may be the literals that seed a nested one.
-        let is_zero = |value| self.is(value, &Const::Zero) || *prim != Prim::Neg && self.is_nought(value);
+        let is_zero =
+            |value| self.is(value, &Const::Zero) || *prim != Prim::Neg && self.is_signed_zero(value);
         let count = |n: i128| {
             (0..=i128::from(i8::MAX)).contains(&n).then(|| Folded::Const(Const::Number(n.to_string().into())))
         };
@@ -74,7 +88,7 @@ impl Known {
             {
                 Same(a)
             }
-            (Prim::Not, &[a]) => match self.prims.get(&a) {
+            (Prim::Not, &[a]) => match self.prims.get(a) {
                 Some((Prim::Not, inner)) => Same(inner[0]),
                 _ => truth(!self.truth(a)?),
             },
@@ -97,12 +111,12 @@ impl Known {
                 Prim::Neg | Prim::Scale | Prim::Chain | Prim::Curve | Prim::Size | Prim::Report(_),
                 &[a, ..],
             ) if is_zero(a) => Folded::Const(Const::Zero),
-            (Prim::Size, &[a]) if matches!(self.prims.get(&a), Some((Prim::Size, _))) => Same(a),
+            (Prim::Size, &[a]) if matches!(self.prims.get(a), Some((Prim::Size, _))) => Same(a),
             (Prim::Common(_), &[a]) if is_zero(a) => Same(a),
             (Prim::Vanished, &[_, witness]) if is_zero(witness) => Same(witness),
             (Prim::Doubt(_), &[a, witness, _]) if is_zero(witness) || self.number(a) == Some(1.0) => Same(a),
             (Prim::Neg, &[a])
-                if let Some((Prim::Neg, inner)) = self.prims.get(&a)
+                if let Some((Prim::Neg, inner)) = self.prims.get(a)
                     && types.is_float(result) =>
             {
                 Same(inner[0])
@@ -134,8 +148,7 @@ impl Known {
                     (Mul, Some(x), Some(y)) => count(x.checked_mul(y)?)?,
                     (Sub, Some(x), Some(y)) => count(x - y)?,
                     (Sub, ..)
-                        if let Some((Prim::Binary(Add) | Prim::Wrapping(Add), terms)) =
-                            self.prims.get(&a) =>
+                        if let Some((Prim::Binary(Add) | Prim::Wrapping(Add), terms)) = self.prims.get(a) =>
                     {
                         Same(terms[1 - terms.iter().position(|&term| term == b)?])
                     }
