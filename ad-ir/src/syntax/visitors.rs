@@ -116,12 +116,12 @@ pub mod visit_mut {
         visit_pat_ident_mut: PatIdent,
         visit_path_mut: Path,
         visit_path_segment_mut: PathSegment,
-        visit_qself_mut: QSelf,
         visit_return_type_mut: ReturnType,
         visit_signature_mut: Signature,
         visit_stmt_mut: Stmt,
         visit_type_fn_ptr_mut: TypeFnPtr,
         visit_type_mut: Type,
+        visit_type_path_mut: TypePath,
         visit_type_reference_mut: TypeReference,
     }
 }
