@@ -6,6 +6,7 @@ use crate::Source;
 use crate::names::DIVERGING_MACROS;
 use crate::syntax::NodeId;
 use crate::syntax::ids::{self, BodyId};
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::{is_place, last_name, located};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -13,7 +14,6 @@ use std::collections::HashSet;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, Expr, Stmt, Token};
 
 /// A body for a function with the plain one's signature, which compiles only if the guesses hold. `None` if

@@ -6,9 +6,9 @@ use super::val::{Family, LoopBody, Target, UNIT, Val};
 use super::{Flow, Lowerer, Stop, reached};
 use crate::ir::{Constructor, Kind, Label, Op, OpKind, Region, Ty, Value};
 use crate::names::bindings;
+use crate::syntax::visitors::visit::Visit;
 use crate::syntax::{head, mentions, plain};
 use std::rc::Rc;
-use syn::visit::Visit;
 use syn::{Expr, Type};
 
 const BREAK: &str = "'break";

@@ -7,8 +7,8 @@ use super::val::Val;
 use super::{Flow, Lowerer, Stop, reached};
 use crate::ir::{Op, OpKind, Place, Read};
 use crate::names::bindings;
+use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::{NodeId, mentions, plain};
-use syn::visit::Visit;
 use syn::{Expr, PatIdent, Type};
 
 impl Lowerer<'_> {
@@ -109,7 +109,7 @@ fn objects_of(block: &syn::Block) -> Vec<PatIdent> {
                     self.0.retain(|object| !path.path.is_ident(&object.ident));
                 }
             }
-            syn::visit::visit_expr_binary(self, binary);
+            visit::visit_expr_binary(self, binary);
         }
     }
     let mut objects = Operands(Vec::new());

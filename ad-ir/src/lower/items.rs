@@ -5,10 +5,10 @@
 
 use super::{Flow, Lowerer};
 use crate::syntax::mentions;
+use crate::syntax::visitors::visit::{self, Visit};
 use proc_macro2::{Ident, TokenTree};
 use quote::ToTokens;
 use syn::spanned::Spanned;
-use syn::visit::Visit;
 use syn::{Item, Stmt, UseTree};
 
 /// The names that an item brings into scope; `None` stands for a glob.
@@ -49,12 +49,12 @@ fn is_named_elsewhere(item: &Item, body: &syn::Block) -> bool {
         fn visit_block(&mut self, block: &syn::Block) {
             if !declares(block, self.0) {
                 self.2 |= self.1.contains(&None);
-                syn::visit::visit_block(self, block);
+                visit::visit_block(self, block);
             }
         }
         fn visit_path(&mut self, path: &syn::Path) {
             self.2 |= self.1.contains(&path.segments.first().map(|first| &first.ident));
-            syn::visit::visit_path(self, path);
+            visit::visit_path(self, path);
         }
         fn visit_item(&mut self, item: &Item) {
             self.2 |= mentions(item, |name| self.1.contains(&Some(name)));

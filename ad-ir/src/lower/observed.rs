@@ -8,9 +8,9 @@ use super::{Flow, Lowerer, method};
 use crate::ir::{Kind, Mutability};
 use crate::library::{self, Shelf};
 use crate::names::{arguments_of, bindings};
+use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::{last_name, located, mentions};
 use std::collections::{BTreeMap, HashSet};
-use syn::visit::{self, Visit};
 use syn::{Expr, parse_quote};
 
 /// Whether a method of this name is one of those that store nothing.

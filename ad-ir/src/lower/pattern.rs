@@ -8,10 +8,10 @@ use super::val::Val;
 use super::{Flow, Lowerer, position};
 use crate::ir::{Binary, Container, Kind, Mutability, Op, OpKind, Place, Query, Read, Step, Storage, Ty};
 use crate::names::{bindings, binds};
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::{NodeId, Passing, ids, last_name};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
-use syn::visit_mut::VisitMut;
 use syn::{Pat, parse_quote};
 
 /// The default binding mode: `Some` once the pattern has gone through a reference.
@@ -46,7 +46,7 @@ fn stripped(pattern: &Pat, keep: &dyn Fn(&syn::PatIdent) -> bool) -> Pat {
             self.visit_pat_mut(&mut field.pat);
         }
         fn visit_pat_mut(&mut self, pattern: &mut Pat) {
-            syn::visit_mut::visit_pat_mut(self, pattern);
+            visit_mut::visit_pat_mut(self, pattern);
             match pattern {
                 Pat::Ident(binding) if !binds(binding) => {}
                 Pat::Ident(binding) if self.0(binding) => {

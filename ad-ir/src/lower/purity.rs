@@ -6,9 +6,9 @@ use super::{Lowerer, method};
 use crate::ir::{Binary, Kind};
 use crate::library;
 use crate::names::is_variable;
+use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::{last_name, plain};
 use syn::Expr;
-use syn::visit::Visit;
 
 impl Lowerer<'_> {
     /// Whether calling `function` changes nothing.
@@ -91,6 +91,6 @@ impl Visit<'_> for Purity<'_> {
             },
             _ => true,
         };
-        syn::visit::visit_expr(self, expr);
+        visit::visit_expr(self, expr);
     }
 }

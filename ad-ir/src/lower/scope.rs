@@ -2,12 +2,12 @@
 
 use crate::names::{MarkCapitals, mark_variables};
 use crate::syntax::ids::BodyId;
+use crate::syntax::visitors::visit_mut::VisitMut;
 use crate::syntax::{ids, last_name, mentions, single_name};
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::quote;
 use std::collections::{HashMap, HashSet};
 use syn::punctuated::Punctuated;
-use syn::visit_mut::VisitMut;
 use syn::{Attribute, Ident, Item, Meta, Token};
 
 /// A function, by the name of its type unless it is free, and by its own.

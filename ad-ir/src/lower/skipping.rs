@@ -4,7 +4,7 @@
 use super::val::{Iter, UNIT, Val};
 use super::{Flow, Lowerer};
 use crate::ir::Binary;
-use syn::visit::Visit;
+use crate::syntax::visitors::visit::Visit;
 
 /// How far a chain is certain to run one of its sources.
 #[derive(Clone, Copy, PartialEq, Eq)]

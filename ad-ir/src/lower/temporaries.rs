@@ -11,9 +11,9 @@ use super::val::Val;
 use super::{Flow, Lowerer, views};
 use crate::ir::{Kind, Mutability, Value};
 use crate::library::{self, Shelf};
+use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::{located, plain, root_name};
 use pullback_rules::dense::{self, Use};
-use syn::visit::{self, Visit};
 use syn::{Expr, ExprMethodCall, Type, parse_quote};
 
 /// Whether the method's result borrows from its receiver, by the look of its name.

@@ -1,9 +1,9 @@
 //! Finds the variables that a piece of the user's syntax takes from around it.
 
 use super::bindings;
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use proc_macro2::{Group, Ident, Spacing, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
-use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Pat};
 
 /// How a free variable occurs.

@@ -7,10 +7,10 @@
 use super::{binds, mark_variables};
 use crate::Source;
 use crate::syntax::located;
+use crate::syntax::visitors::visit::{self, Visit};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
 use std::collections::HashMap;
-use syn::visit::{self, Visit};
 
 /// `confirmation`, which is a body that is only checked, with these questions too.
 pub fn confirm_namesakes(source: &Source, confirmation: Option<TokenStream>) -> Option<TokenStream> {

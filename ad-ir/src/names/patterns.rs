@@ -1,9 +1,9 @@
 //! Tells the names in a pattern that are new variables from those of constants and variants.
 
+use crate::syntax::visitors::visit::{self, Visit};
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use proc_macro2::Ident;
 use std::collections::HashSet;
-use syn::visit::Visit;
-use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Pat};
 
 /// A capital starts the name of a constant or a variant, so such a pattern binds nothing.
@@ -34,7 +34,7 @@ pub fn mark_variables<'a>(parameters: impl Iterator<Item = &'a Pat>, body: &mut 
             if binds(binding) && !is_variable(&binding.ident) {
                 self.0.insert(binding.ident.clone());
             }
-            syn::visit::visit_pat_ident(self, binding);
+            visit::visit_pat_ident(self, binding);
         }
     }
     impl VisitMut for Variables {
@@ -132,7 +132,7 @@ pub fn bindings(pattern: &Pat) -> Vec<&syn::PatIdent> {
             if is_new && binds(binding) {
                 self.0.push(binding);
             }
-            syn::visit::visit_pat_ident(self, binding);
+            visit::visit_pat_ident(self, binding);
         }
     }
     let mut found = Bindings(Vec::new());

@@ -1,7 +1,7 @@
 //! What an expression or a path is written as.
 
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use syn::Expr;
-use syn::visit_mut::{self, VisitMut};
 
 /// `expr` without parentheses.
 pub fn plain(expr: &Expr) -> &Expr {

@@ -5,9 +5,9 @@
 //! only the outer attributes of the nodes that get one, so a numbered body has the tokens that it had. But it
 //! is no longer equal to them, so syntax that leaves lowering goes through [`without_ids`].
 
+use crate::syntax::visitors::visit::{self, Visit};
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use syn::visit::{self, Visit};
-use syn::visit_mut::{self, VisitMut};
 use syn::{AttrStyle, Attribute, Expr, ExprMacro, Meta, PatIdent, StmtMacro};
 
 /// Names a body among those that are lowered together.

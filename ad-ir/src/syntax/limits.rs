@@ -2,8 +2,8 @@
 //!
 //! A macro runs on rustc's stack, and both `syn` and the passes recurse, so depth is checked before they do.
 
+use crate::syntax::visitors::visit::{self, Visit};
 use proc_macro2::{Delimiter, Punct, Spacing, Span, TokenStream, TokenTree};
-use syn::visit::Visit;
 
 /// Of brackets and prefixes.
 const DEEPEST_NESTING: usize = 100;
@@ -99,7 +99,7 @@ pub(crate) fn check_length(body: &syn::Block) -> syn::Result<()> {
     impl<'a> Visit<'a> for Statements<'a> {
         fn visit_stmt(&mut self, statement: &'a syn::Stmt) {
             self.0.push(statement);
-            syn::visit::visit_stmt(self, statement);
+            visit::visit_stmt(self, statement);
         }
     }
     let mut statements = Statements(Vec::new());

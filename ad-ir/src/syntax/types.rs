@@ -1,9 +1,9 @@
 //! What a type is written as. Nothing here knows what a name means.
 
 use super::{last_name, mentions};
+use crate::syntax::visitors::visit::{self, Visit};
 use proc_macro2::Ident;
 use syn::Type;
-use syn::visit::Visit;
 
 pub const INTEGERS: [&str; 12] =
     ["u8", "u16", "u32", "u64", "u128", "usize", "i8", "i16", "i32", "i64", "i128", "isize"];
@@ -119,7 +119,7 @@ pub fn is_floatless(ty: &Type) -> bool {
                 Type::ImplTrait(_) | Type::TraitObject(_) | Type::Infer(_) | Type::Macro(_) => false,
                 _ => true,
             };
-            syn::visit::visit_type(self, ty);
+            visit::visit_type(self, ty);
         }
     }
     let mut verdict = Floatless(true);

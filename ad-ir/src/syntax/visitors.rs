@@ -41,6 +41,12 @@ macro_rules! reading {
 macro_rules! changing {
     ($($method:ident: $node:ident,)*) => {
         pub trait VisitMut: Erase {
+            fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
+                for attribute in attributes {
+                    self.visit_attribute_mut(attribute);
+                }
+            }
+
             $(fn $method(&mut self, node: &mut syn::$node) {
                 $method(self.erased(), node);
             })*
@@ -60,6 +66,10 @@ macro_rules! changing {
         struct Walk<'a>(&'a mut dyn VisitMut);
 
         impl syn::visit_mut::VisitMut for Walk<'_> {
+            fn visit_attributes_mut(&mut self, attributes: &mut Vec<syn::Attribute>) {
+                self.0.visit_attributes_mut(attributes);
+            }
+
             $(fn $method(&mut self, node: &mut syn::$node) {
                 self.0.$method(node);
             })*
@@ -73,20 +83,29 @@ macro_rules! changing {
 
 pub mod visit {
     reading! {
+        visit_attribute: Attribute,
         visit_block: Block,
         visit_expr: Expr,
+        visit_expr_binary: ExprBinary,
+        visit_expr_closure: ExprClosure,
         visit_expr_for_loop: ExprForLoop,
+        visit_expr_index: ExprIndex,
         visit_expr_method_call: ExprMethodCall,
+        visit_expr_path: ExprPath,
         visit_expr_reference: ExprReference,
         visit_fn_arg: FnArg,
+        visit_generic_argument: GenericArgument,
         visit_item: Item,
         visit_local: Local,
+        visit_local_init: LocalInit,
         visit_macro: Macro,
         visit_pat: Pat,
         visit_pat_ident: PatIdent,
+        visit_pat_or: PatOr,
         visit_path: Path,
         visit_return_type: ReturnType,
         visit_stmt: Stmt,
+        visit_stmt_macro: StmtMacro,
         visit_type: Type,
     }
 }
@@ -94,17 +113,23 @@ pub mod visit {
 pub mod visit_mut {
     changing! {
         visit_arm_mut: Arm,
+        visit_attribute_mut: Attribute,
         visit_block_mut: Block,
         visit_expr_closure_mut: ExprClosure,
+        visit_expr_const_mut: ExprConst,
         visit_expr_for_loop_mut: ExprForLoop,
+        visit_expr_macro_mut: ExprMacro,
+        visit_expr_method_call_mut: ExprMethodCall,
         visit_expr_mut: Expr,
         visit_expr_path_mut: ExprPath,
         visit_expr_reference_mut: ExprReference,
+        visit_expr_repeat_mut: ExprRepeat,
         visit_expr_return_mut: ExprReturn,
         visit_field_pat_mut: FieldPat,
         visit_field_value_mut: FieldValue,
         visit_file_mut: File,
         visit_fn_arg_mut: FnArg,
+        visit_generic_argument_mut: GenericArgument,
         visit_impl_item_fn_mut: ImplItemFn,
         visit_item_fn_mut: ItemFn,
         visit_item_mut: Item,
@@ -114,10 +139,12 @@ pub mod visit_mut {
         visit_macro_mut: Macro,
         visit_parenthesized_generic_arguments_mut: ParenthesizedGenericArguments,
         visit_pat_ident_mut: PatIdent,
+        visit_pat_mut: Pat,
         visit_path_mut: Path,
         visit_path_segment_mut: PathSegment,
         visit_return_type_mut: ReturnType,
         visit_signature_mut: Signature,
+        visit_stmt_macro_mut: StmtMacro,
         visit_stmt_mut: Stmt,
         visit_type_fn_ptr_mut: TypeFnPtr,
         visit_type_mut: Type,

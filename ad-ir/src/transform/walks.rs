@@ -6,10 +6,10 @@
 use crate::analysis::walks::{chains, walks};
 use crate::ir::{Access, Capture, Effect, Function, Mutability, Op, OpKind, Operand, Place, Step, Ty};
 use crate::names::bindings;
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use std::collections::HashSet;
 use std::rc::Rc;
 use syn::Expr;
-use syn::visit_mut::{self, VisitMut};
 
 pub fn run(function: &mut Function) {
     let chains = chains(function);
