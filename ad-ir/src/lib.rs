@@ -5,6 +5,7 @@
 pub mod analysis;
 mod emit;
 mod guesses;
+mod hash;
 pub mod ir;
 mod library;
 mod lower;

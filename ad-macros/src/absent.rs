@@ -43,8 +43,8 @@ pub fn kernel(item: TokenStream) -> TokenStream {
     quote!(#item #error)
 }
 
-/// Takes the attribute off each loop nest under `#[autodiff]`, where rustc would not expand it, and gives it to
-/// an empty function.
+/// Takes the attribute off each loop nest under `#[autodiff]`, where rustc would not expand it, and gives it
+/// to an empty function.
 #[cfg(not(feature = "sparse"))]
 pub fn loop_nests(item: &mut syn::Item) -> TokenStream {
     use pullback_ir::syntax::last_name;

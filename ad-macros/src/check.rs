@@ -59,7 +59,8 @@ pub fn checker(subject: &Subject) -> TokenStream {
     let inputs = sig.inputs.iter().zip(&signature.parameters).map(|(input, parameter)| match input {
         syn::FnArg::Receiver(receiver) => receiver.to_token_stream(),
         syn::FnArg::Typed(typed) => {
-            let (name, mut ty) = (&parameter.name, (*typed.ty).clone());
+            let name = &parameter.name;
+            let mut ty = (*typed.ty).clone();
             if is_copied(parameter) {
                 RequireClone.visit_type_mut(&mut ty);
             }
@@ -69,12 +70,16 @@ pub fn checker(subject: &Subject) -> TokenStream {
     let body = match obstacle(subject) {
         Some(obstacle) => quote!(#runtime::check::refuse(#label, #obstacle)),
         None => {
-            let (trial, run) = (local("trial"), one_trial(subject));
-            let (forward, reverse, hessian) =
-                (subject.jvp.is_some(), subject.vjp.is_some(), subject.hvp.is_some());
+            let trial = local("trial");
+            let run = one_trial(subject);
+            let forward = subject.jvp.is_some();
+            let reverse = subject.vjp.is_some();
+            let hessian = subject.hvp.is_some();
             quote! {
                 use #runtime::check::{Cloneable as _, NotCloneable as _};
-                #runtime::check::Check { name: #label, forward: #forward, reverse: #reverse, hessian: #hessian, exact: #exact }
+                #runtime::check::Check {
+                    name: #label, forward: #forward, reverse: #reverse, hessian: #hessian, exact: #exact
+                }
                     .run(&mut |#trial| { #run });
             }
         }
@@ -217,9 +222,11 @@ impl VisitMut for RequireClone {
 fn one_trial(subject: &Subject) -> TokenStream {
     let Subject { sig, signature, plain, runtime, .. } = subject;
     let [trial, result, result_tan] = ["trial", "result", "result_tan"].map(local);
-    let (mut copies, mut arguments) = (Vec::new(), Vec::new());
+    let mut copies = Vec::new();
+    let mut arguments = Vec::new();
     for (input, parameter) in sig.inputs.iter().zip(&signature.parameters) {
-        let (name, label) = (&parameter.name, parameter.label());
+        let name = &parameter.name;
+        let label = parameter.label();
         let (given, is_borrowed) = match input {
             syn::FnArg::Receiver(receiver) => {
                 (receiver.self_token.to_token_stream(), parameter.consumed_self.is_none())
@@ -249,20 +256,27 @@ fn one_trial(subject: &Subject) -> TokenStream {
         let differentiated = signature.parameters.iter().filter(|parameter| parameter.is_differentiated());
         differentiated.filter(move |parameter| matches!(parameter.role, Role::Output) == is_output)
     };
-    let (inputs, outputs): (Vec<_>, Vec<_>) = (with_role(false).collect(), with_role(true).collect());
+    let inputs: Vec<_> = with_role(false).collect();
+    let outputs: Vec<_> = with_role(true).collect();
     let names = |of: &[&Parameter]| of.iter().map(|p| p.name.clone()).collect::<Vec<_>>();
     let labels = |of: &[&Parameter]| of.iter().map(|p| p.label()).collect::<Vec<_>>();
     let shadows = |of: &[&Parameter]| of.iter().map(|p| p.shadow_name("shadow__")).collect::<Vec<_>>();
-    let (input, input_label, input_shadow) = (names(&inputs), labels(&inputs), shadows(&inputs));
-    let (output, output_label, output_shadow) = (names(&outputs), labels(&outputs), shadows(&outputs));
+    let input = names(&inputs);
+    let input_label = labels(&inputs);
+    let input_shadow = shadows(&inputs);
+    let output = names(&outputs);
+    let output_label = labels(&outputs);
+    let output_shadow = shadows(&outputs);
 
     let stills = |of: &[&Parameter]| of.iter().map(|p| p.shadow_name("still__")).collect::<Vec<_>>();
-    let (input_still, output_still, result_still) =
-        (stills(&inputs), stills(&outputs), local("result_still"));
+    let input_still = stills(&inputs);
+    let output_still = stills(&outputs);
+    let result_still = local("result_still");
     let passed_all = |names: &[Ident]| -> Vec<_> {
         inputs.iter().zip(names).map(|(p, name)| passed(p, quote!(#name))).collect()
     };
-    let (tangents, zero_tangents) = (passed_all(&input_shadow), passed_all(&input_still));
+    let tangents = passed_all(&input_shadow);
+    let zero_tangents = passed_all(&input_still);
     let zeros = quote!(#runtime::check::Floats::zero_shadow);
 
     let forward = subject.jvp.iter().map(|[jvp, batch]| {
@@ -274,7 +288,11 @@ fn one_trial(subject: &Subject) -> TokenStream {
                     #(let #input_still = #zeros(&*#input);)*
                     #(let mut #output_still = #zeros(&*#output);)*
                     let (#result, [#result_still, #result_tan]) =
-                        #batch(#(#arguments,)* #([#zero_tangents, #tangents],)* #([&mut #output_still, &mut #output_shadow],)*);
+                        #batch(
+                            #(#arguments,)*
+                            #([#zero_tangents, #tangents],)*
+                            #([&mut #output_still, &mut #output_shadow],)*
+                        );
                     #trial.still(&#result_still);
                     #(#trial.still(&#output_still);)*
                     (#result, #result_tan)

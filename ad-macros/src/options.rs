@@ -125,7 +125,8 @@ impl Options {
             true => Ok(()),
             false => Err(option.error(format!("write this option as `#[autodiff({form})]`"))),
         };
-        let (has_list, has_value) = (option.input.peek(syn::token::Paren), option.input.peek(Token![=]));
+        let has_list = option.input.peek(syn::token::Paren);
+        let has_value = option.input.peek(Token![=]);
         let was_set = match &*name {
             "reverse" | "forward" => {
                 expect(!has_list && !has_value, &name)?;
@@ -198,9 +199,9 @@ impl Options {
             }
             _ => {
                 return Err(option.error(
-                    "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `hessian`, `wrt(..)`, \
-                     `checkpoint`, `strong_zero`, `fast_math`, `check_finite`, `vjp = ..`, `jvp = ..`, \
-                     `name = ..`, `crate = ..` and `test(..)`",
+                    "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `hessian`, \
+                     `wrt(..)`, `checkpoint`, `strong_zero`, `fast_math`, `check_finite`, `vjp = ..`, `jvp = \
+                     ..`, `name = ..`, `crate = ..` and `test(..)`",
                 ));
             }
         };

@@ -178,7 +178,8 @@ pub fn parameter_names(generics: &Generics) -> impl Iterator<Item = &Ident> {
 
 /// `tokens` without the `#[checkpoint]` attributes on its loops, which only the compiler knows.
 pub fn without_checkpoints(tokens: TokenStream) -> TokenStream {
-    let (mut kept, mut trees) = (Vec::new(), tokens.into_iter().peekable());
+    let mut kept = Vec::new();
+    let mut trees = tokens.into_iter().peekable();
     while let Some(tree) = trees.next() {
         let TokenTree::Group(group) = tree else {
             kept.push(tree);

@@ -67,8 +67,8 @@ fn compile(
     let context = Context { prefix, krate, modes, is_parallel, generics, allow: allow_lints() };
     let sparsified = sparsify(sig, body, options.is_some(), &context)?;
     if !sparsified.report.is_empty() {
-        let (items, body) =
-            (sparsified.primitives.iter().map(|primitive| &primitive.items), &sparsified.body);
+        let items = sparsified.primitives.iter().map(|primitive| &primitive.items);
+        let body = &sparsified.body;
         let report: String = sparsified.report.iter().map(|sentence| format!("//   {sentence}\n")).collect();
         let runtime = &context.krate;
         write_explanation(
@@ -84,7 +84,8 @@ fn compile(
 }
 
 fn standalone(mut item: ItemFn, Sparsified { body, reusing, primitives, .. }: Sparsified) -> TokenStream {
-    let (items, dependency) = (primitives.iter().map(|primitive| &primitive.items), explain_dependency());
+    let items = primitives.iter().map(|primitive| &primitive.items);
+    let dependency = explain_dependency();
     let is_method = item.sig.receiver().is_some() || mentions(&item.sig, |name| name == "Self");
     let Some(reusing) = reusing.filter(|_| !is_method) else {
         let statements = body.stmts;
@@ -92,9 +93,11 @@ fn standalone(mut item: ItemFn, Sparsified { body, reusing, primitives, .. }: Sp
         return quote!(#item);
     };
     *item.block = body;
-    let (vis, allow, eval_into) = (&item.vis, allow_lints(), eval_into(&item.vis, &item.sig, reusing));
-    let (mut companion, summary) =
-        (item.sig.ident.clone(), format!("Other ways to call [`{0}`](fn@{0}).", item.sig.ident.unraw()));
+    let vis = &item.vis;
+    let allow = allow_lints();
+    let eval_into = eval_into(&item.vis, &item.sig, reusing);
+    let mut companion = item.sig.ident.clone();
+    let summary = format!("Other ways to call [`{0}`](fn@{0}).", item.sig.ident.unraw());
     companion.set_span(Span::call_site());
     quote! {
         #item
@@ -108,9 +111,11 @@ fn standalone(mut item: ItemFn, Sparsified { body, reusing, primitives, .. }: Sp
 }
 
 fn eval_into(vis: &Visibility, sig: &Signature, (out, body): (syn::Ident, Block)) -> TokenStream {
-    let (allow, Signature { ident, generics, inputs, output, .. }) = (allow_lints(), sig);
+    let allow = allow_lints();
+    let Signature { ident, generics, inputs, output, .. } = sig;
     let syn::ReturnType::Type(_, result) = output else { unreachable!("it returns a buffer") };
-    let (inputs, bounds) = (inputs.iter(), &generics.where_clause);
+    let inputs = inputs.iter();
+    let bounds = &generics.where_clause;
     let arguments = crate::rewrite::parameter_names(generics);
     let summary = format!(
         "Writes the result of `{}` to the last argument, in the storage that this has.",
@@ -195,7 +200,9 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
     let mut marks = Marks(own.into_iter().collect());
     marks.visit_block(body);
     let Some(mark) = marks.0.first() else { return TokenStream::new() };
-    let (conditions, paths, krate) = (conditions(attrs), &marks.0, options.krate());
+    let conditions = conditions(attrs);
+    let paths = &marks.0;
+    let krate = options.krate();
     // The attribute has been taken off, and its import must still count as used.
     let uses = quote!(#(#conditions const _: () = { #[#paths] #[allow(dead_code)] fn used() {} };)*);
 
@@ -219,8 +226,8 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
     *body = rewritten;
     let eval_into = reusing.filter(|_| outer.is_none() && options.error.is_none()).map(|reusing| {
         attrs.push(parse_quote!(#[autodiff(__own_eval_into)]));
-        let (companion, eval_into) =
-            (options.name.as_ref().unwrap_or(&sig.ident), eval_into(vis, sig, reusing));
+        let companion = options.name.as_ref().unwrap_or(&sig.ident);
+        let eval_into = eval_into(vis, sig, reusing);
         quote!(#conditions impl #companion { #eval_into })
     });
     let items = primitives.into_iter().flat_map(|Primitive { items, rule }| {

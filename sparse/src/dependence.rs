@@ -31,8 +31,9 @@ pub fn check(nest: &Nest, statements: &[Statement]) -> Result<()> {
 
 pub fn carried(label: &str) -> String {
     format!(
-        "this depends on what another iteration or statement writes to `{label}`, so `#[sparse_kernel]` cannot \
-         skip or reorder iterations; write to a second variable, or use `{label}` in a loop nest of its own"
+        "this depends on what another iteration or statement writes to `{label}`, so `#[sparse_kernel]` \
+         cannot skip or reorder iterations; write to a second variable, or use `{label}` in a loop nest of \
+         its own"
     )
 }
 

@@ -115,7 +115,8 @@ impl Format {
     }
 
     pub fn ty(&self, runtime: &TokenStream, element: &Ty) -> TokenStream {
-        let (alias, arguments) = (crate::local(self.alias), &self.arguments);
+        let alias = crate::local(self.alias);
+        let arguments = &self.arguments;
         code!(#runtime::#alias::<#element, #(#arguments),*>)
     }
 }
@@ -155,7 +156,12 @@ impl Level {
             }
             Kind::Blocks(block) => {
                 let [rows, columns] = &**block;
-                code!((#positions[#start / #rows] as usize * #columns, #positions[#start / #rows + 1] as usize * #columns))
+                code! {
+                    (
+                        #positions[#start / #rows] as usize * #columns,
+                        #positions[#start / #rows + 1] as usize * #columns
+                    )
+                }
             }
             Kind::Equal => code!((#start, usize::saturating_add(#start, 1))),
         }
@@ -199,7 +205,9 @@ impl Level {
     /// What the level below, or the values, know `found` as.
     pub fn descend(&self, parent: &Positions, found: Positions) -> Positions {
         let Kind::Blocks(block) = &self.kind else { return found };
-        let ([rows, columns], row, at) = (&**block, &parent.start, found.start);
+        let [rows, columns] = &**block;
+        let row = &parent.start;
+        let at = found.start;
         Positions::one(code!(((#at / #columns * #rows + #row % #rows) * #columns + #at % #columns)))
     }
 }

@@ -39,7 +39,9 @@ pub fn sparsify(
 ) -> Result<Sparsified> {
     let scope = Scope::new(sig, body);
     let reuse = Reuse::find(&scope, sig, body, context);
-    let (primitives, report, context) = (Vec::new(), Vec::new(), context.clone());
+    let primitives = Vec::new();
+    let report = Vec::new();
+    let context = context.clone();
     let mut rewriter = Rewriter {
         scope,
         context,
@@ -190,7 +192,10 @@ impl Rewriter {
             operand.storage.rank() > 0
                 && self.outer.iter().flat_map(|sweep| &sweep.assigned).any(|name| *name == operand.label)
         };
-        let reads_such = |step: &Step| matches!(step, Step::Run(it) if it.reads(nest).iter().any(|read| is_overwritten(&nest[read.operand])));
+        let reads_such = |step: &Step| match step {
+            Step::Run(it) => it.reads(nest).iter().any(|read| is_overwritten(&nest[read.operand])),
+            _ => false,
+        };
         self.context.modes.is_some_and(|modes| modes.reverse)
             && steps.iter().any(reads_such)
             && !nest.operands.iter().any(|it| it.format().is_some() && is_overwritten(it))
@@ -216,7 +221,8 @@ impl Rewriter {
     }
 
     fn over_stored(&mut self, each: &ExprForLoop, checks: TokenStream) -> Option<Expr> {
-        let (name, found) = (&each.pat, over_stored(&self.scope, each, &self.context));
+        let name = &each.pat;
+        let found = over_stored(&self.scope, each, &self.context);
         let StoredLoop { tensor, before, mut each } = found.filter(|_| !self.writes_sparse(each))?;
         self.report
             .push(format!("The loop over `{}` runs in order over the entries of `{tensor}`.", code!(#name)));
@@ -228,7 +234,8 @@ impl Rewriter {
 
     /// Rewrites what is inside a loop. The loop itself has no replacement.
     fn as_written(&mut self, each: &mut ExprForLoop, sweep: Option<Sweep>) -> Option<Expr> {
-        let (ExprForLoop { pat, body, expr, .. }, outer) = (each, self.outer.len());
+        let ExprForLoop { pat, body, expr, .. } = each;
+        let outer = self.outer.len();
         self.visit_expr_mut(expr);
         if let Some(sweep) = sweep {
             let assigned = assigned_places(body).into_iter().filter_map(root_of).cloned().collect();
@@ -285,7 +292,8 @@ impl Rewriter {
             .any(|it| it.name == target.label && it.is_parameter && it.sort.is_reference);
         if self.context.modes.is_some() && target.is_parameter && target.format().is_some() && is_lent {
             return statement.refuse(format!(
-                "this may change the pattern of `{}`, which its shadow could not follow; return a new tensor instead",
+                "this may change the pattern of `{}`, which its shadow could not follow; return a new tensor \
+                 instead",
                 target.label
             ));
         }
@@ -294,8 +302,8 @@ impl Rewriter {
             let levels = nest[access.operand].format().into_iter().flat_map(|format| &format.levels);
             if !levels.map(|level| !access.subscripts[level.dimension].variables().is_empty()).is_sorted() {
                 return statement.refuse(format!(
-                    "the outer loop cannot be reordered, so it has to run as written, against the order of `{}`; \
-                     convert that first, so that the outer loop runs over its first level",
+                    "the outer loop cannot be reordered, so it has to run as written, against the order of \
+                     `{}`; convert that first, so that the outer loop runs over its first level",
                     nest[access.operand].label
                 ));
             }
@@ -307,17 +315,16 @@ impl Rewriter {
         let mut names = Vec::new();
         for step in steps {
             if let Step::Run(statement) = step {
-                let (kernel, name) = (
-                    Kernel::new(nest, statement, &self.context),
-                    format_ident!("{}_{}", self.context.prefix, self.primitives.len()),
-                );
+                let kernel = Kernel::new(nest, statement, &self.context);
+                let name = format_ident!("{}_{}", self.context.prefix, self.primitives.len());
                 self.report.extend(kernel.report());
                 self.primitives.push(kernel.primitive(&name));
                 names.push(name);
             }
         }
         let site = Site { nest, steps, context: &self.context };
-        let (checks, calls) = (site.checks(None), site.calls(&names));
+        let checks = site.checks(None);
+        let calls = site.calls(&names);
         if let (Some(reuse), Some(at)) = (&mut self.reuse, at) {
             reuse.notice(at, &site, &calls);
         }
@@ -391,8 +398,8 @@ impl VisitMut for Rewriter {
                 for argument in &mut call.args {
                     let inputs = if let Expr::Closure(it) = &*argument { Some(&it.inputs) } else { None };
                     let names = inputs.into_iter().flatten().flat_map(names_in).collect();
-                    let advice = "this would visit every coordinate of a sparse tensor, since `#[sparse_kernel]` compiles only \
-                                  `for` loops; write it as one";
+                    let advice = "this would visit every coordinate of a sparse tensor, since \
+                                  `#[sparse_kernel]` compiles only `for` loops; write it as one";
                     let full = Some(Error::new_spanned(&call.method, advice));
                     self.outer.push(Sweep { names, full, assigned: Vec::new() });
                     self.visit_expr_mut(argument);
@@ -406,7 +413,8 @@ impl VisitMut for Rewriter {
             }
             // An array's methods have no derivatives, and its shape needs none.
             Expr::MethodCall(call) if self.context.modes.is_some() && is_shape_query(call) => {
-                let (krate, receiver) = (&self.context.krate, &call.receiver);
+                let krate = &self.context.krate;
+                let receiver = &call.receiver;
                 if let Some(Storage::Array(..) | Storage::Sparse(_)) =
                     self.scope.binding_of(receiver).and_then(|it| it.sort.storage.as_ref())
                 {

@@ -10,8 +10,10 @@ use syn::{BinOp, UnOp, parse_quote};
 /// Puts an identity in the place of that question, in the first statement that writes an empty tensor.
 pub fn find(nest: &Nest, statements: &mut [Statement]) {
     for at in 0..statements.len() {
-        let (earlier, statement) = (&statements[..at], &statements[at]);
-        let (target, is_there) = (statement.target.operand, Expr::stored(statement.target.clone()));
+        let earlier = &statements[..at];
+        let statement = &statements[at];
+        let target = statement.target.operand;
+        let is_there = Expr::stored(statement.target.clone());
         let is_empty = nest[target].fill.is_some() && earlier.iter().all(|it| it.target.operand != target);
         if !is_empty || nest.is_injective(statement) || !statement.value.terms().contains(&&is_there) {
             continue;

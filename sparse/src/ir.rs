@@ -239,8 +239,11 @@ impl Nest {
                 })
                 .collect(),
         };
-        let (label, name) = (label.to_owned(), self.unused_name(label));
-        let (is_parameter, measures, fill) = (false, None, None);
+        let name = self.unused_name(label);
+        let label = label.to_owned();
+        let is_parameter = false;
+        let measures = None;
+        let fill = None;
         self.operands.push(Operand {
             label,
             name,

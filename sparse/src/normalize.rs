@@ -89,7 +89,8 @@ pub fn folded_term(value: &Expr) -> Option<&Expr> {
 
 /// A temporary is dense only if that takes no more room than a vector, or than a dense result.
 fn storage_for(nest: &Nest, statements: &[Statement], temporary: &Access) -> Result<Storage> {
-    let (operand, variables) = (&nest[temporary.operand], temporary.variables());
+    let operand = &nest[temporary.operand];
+    let variables = temporary.variables();
     let results = || statements.iter().map(|it| &it.target).filter(|it| !is_temporary(nest, it.operand));
     let fits_in = |result: &Access| {
         !nest.is_sparse(result) && variables.iter().all(|it| result.variables().contains(it))
@@ -238,7 +239,8 @@ impl Normalizer<'_> {
         let count =
             nest.add_operand("count", Storage::dense(kept.len()), Ty::named("u64"), Origin::Temporary(shape));
         nest.operands[count.0].fill = Some(Expr::zero(&Ty::named("u64")));
-        let (count, one) = (Access::by(count, &kept), Expr::constant(parse_quote!(1u64), 1.0, "u64"));
+        let count = Access::by(count, &kept);
+        let one = Expr::constant(parse_quote!(1u64), 1.0, "u64");
         let method = |name, left: Expr, right| Expr {
             ty: left.ty.clone(),
             kind: Kind::Method(crate::local(name), vec![left, right]),
@@ -277,7 +279,8 @@ impl Normalizer<'_> {
     fn update_sparse(&mut self, statement: Statement) -> Result<()> {
         let nest = &mut *self.nest;
         let old = nest[statement.target.operand].clone();
-        let (usize_ty, zero) = (Ty::named("usize"), Expr::zero(&old.element));
+        let usize_ty = Ty::named("usize");
+        let zero = Expr::zero(&old.element);
         let mut length = |dimension| {
             let origin = Origin::Length(statement.target.operand, dimension);
             let length = nest.add_operand("len", Storage::Scalar, usize_ty.clone(), origin);
@@ -295,14 +298,15 @@ impl Normalizer<'_> {
             old.format().is_some_and(|format| !format.levels.iter().all(|level| level.is_contiguous()));
         let plain =
             if has_blocks { Storage::Sparse(Format::usual(shape.len())) } else { old.storage.clone() };
-        let (changes, merged) = (like_old("changes", plain), like_old("merged", old.storage.clone()));
+        let changes = like_old("changes", plain);
+        let merged = like_old("merged", old.storage.clone());
 
         let mut change = Statement { fill: Some(zero.clone()), ..statement.clone() };
         if statement.update != Update::Sum {
             if !nest.is_injective(&statement) {
                 return statement.refuse(format!(
-                    "only a sum can be reduced into `{}`, which may have entries already; reduce into a tensor \
-                     that `zeros` has just made, and combine the two afterwards",
+                    "only a sum can be reduced into `{}`, which may have entries already; reduce into a \
+                     tensor that `zeros` has just made, and combine the two afterwards",
                     old.label
                 ));
             }
@@ -323,8 +327,8 @@ impl Normalizer<'_> {
 
         let variables: Vec<_> =
             shape.iter().map(|end| nest.add_variable("at", Expr::zero(&usize_ty), end.clone())).collect();
-        let (before, after) =
-            (Access::by(statement.target.operand, &variables), Access::by(changes, &variables));
+        let before = Access::by(statement.target.operand, &variables);
+        let after = Access::by(changes, &variables);
         let guards =
             vec![Expr::binary(parse_quote!(||), Expr::stored(before.clone()), Expr::stored(after.clone()))];
         let before = nest.read(before);
@@ -332,7 +336,8 @@ impl Normalizer<'_> {
             Update::Sum => with_fills(nest, &before).unwrap_or(before).plus(nest.read(after)),
             _ => Expr::choice(Expr::stored(after.clone()), nest.read(after), before),
         };
-        let (target, update) = (Access::by(merged, &variables), Update::Initialize);
+        let target = Access::by(merged, &variables);
+        let update = Update::Initialize;
         let merge = Statement {
             variables,
             guards,
@@ -355,8 +360,8 @@ fn refuse_filling(nest: &Nest, statement: &Statement) -> Result<()> {
         return Ok(());
     }
     statement.refuse(format!(
-        "this does not preserve zero, as far as `#[sparse_kernel]` can tell, so it would fill the sparse `{}`; \
-         make that dense, or visit only stored entries with `if let Some(v) = a.get([i, j])`",
+        "this does not preserve zero, as far as `#[sparse_kernel]` can tell, so it would fill the sparse \
+         `{}`; make that dense, or visit only stored entries with `if let Some(v) = a.get([i, j])`",
         nest[statement.target.operand].label
     ))
 }

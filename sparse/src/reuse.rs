@@ -42,7 +42,8 @@ impl Reuse {
         let label = making.name.to_string();
         let is_target =
             |step: &Step| matches!(step, Step::Run(it) if site.nest[it.target.operand].label == label);
-        let (checks, make) = (site.checks(Some((&label, &code!(lengths)))), &making.make);
+        let checks = site.checks(Some((&label, &code!(lengths))));
+        let make = &making.make;
         let is_needed_sooner = site.nest.operands.iter().any(|it| it.label.contains(&format!("{label}.")));
         let overwriting = site.overwrites(&label).map(|test| code!(let is_overwritten = #test;));
         making.delayed = (site.steps.iter().any(is_target) && !is_needed_sooner)
@@ -86,14 +87,15 @@ impl Making {
                 (code!(let lengths = #shape;), code!(emptied(out, lengths)))
             }
             // A shape in another order, such as `(m, n).f()`, is left to ndarray.
-            (&Storage::Array(rank, _), _, Some(made)) if !matches!(made.shape, syn::Expr::MethodCall(call) if call.method == "f" || call.method == "set_f") =>
-            {
-                let (shape, item) = (
-                    made.shape,
-                    made.item.map_or(code!(::core::default::Default::default()), |item| code!(#item)),
-                );
+            (&Storage::Array(rank, _), _, Some(made)) if !chooses_order(made.shape) => {
+                let shape = made.shape;
+                let item = made.item.map_or(code!(::core::default::Default::default()), |item| code!(#item));
                 (
-                    code!(let (lengths, item, is_overwritten) = (#runtime::lengths::<#rank>(#shape), #item, false);),
+                    code! {
+                        let (lengths, item, is_overwritten) = (
+                            #runtime::lengths::<#rank>(#shape), #item, false
+                        );
+                    },
                     code!(refilled_array(out, item, lengths, is_overwritten)),
                 )
             }
@@ -110,4 +112,9 @@ impl Making {
             delayed: None,
         })
     }
+}
+
+/// Whether a shape also says in which order the array's axes are stored.
+fn chooses_order(shape: &syn::Expr) -> bool {
+    matches!(shape, syn::Expr::MethodCall(call) if call.method == "f" || call.method == "set_f")
 }

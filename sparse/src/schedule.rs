@@ -65,7 +65,8 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn choose(nest: &Nest, statement: &Statement, is_parallel: bool) -> Self {
-        let (written, support) = (&statement.variables, nest.support(statement));
+        let written = &statement.variables;
+        let support = nest.support(statement);
         let sparse: Vec<_> =
             statement.reads(nest).into_iter().filter(|access| nest.is_sparse(access)).collect();
         let orders: Vec<Vec<_>> = if written.len() <= MOST_PERMUTED {
@@ -153,7 +154,8 @@ impl Schedule {
         // The depth at which each level's coordinate is known, for as long as they rise with the loops.
         let mut depths = vec![0];
         for level in &format.levels {
-            let (subscript, open) = (&statement.target.subscripts[level.dimension], depths[depths.len() - 1]);
+            let subscript = &statement.target.subscripts[level.dimension];
+            let open = depths[depths.len() - 1];
             match self.depth(&subscript.variables()) {
                 _ if !level.is_contiguous() => return Insertion::Scattered,
                 _ if !subscript.is_affine() => break,
@@ -189,7 +191,8 @@ impl Schedule {
     }
 
     fn cost(&self, nest: &Nest, statement: &Statement) -> f64 {
-        let (mut iterations, mut total) = (1.0, 0.0);
+        let mut iterations = 1.0;
+        let mut total = 0.0;
         for (depth, variable) in self.order.iter().enumerate() {
             let cursors = self.cursors(depth, &self.support);
             let keep = |test: &dyn Fn(&(usize, usize)) -> bool| {
@@ -286,7 +289,8 @@ fn shared_pattern<'a>(
     support: &Formula,
     sparse: &[&'a Access],
 ) -> Option<&'a Access> {
-    let (target, variables) = (&statement.target, statement.target.plain_variables()?);
+    let target = &statement.target;
+    let variables = statement.target.plain_variables()?;
     let is_total = statement.variables.iter().all(|&variable| nest[variable].is_rectangular())
         && are_distinct(&variables);
     sparse.iter().copied().find(|&access| {

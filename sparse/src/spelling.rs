@@ -52,7 +52,8 @@ impl Respell<'_> {
         else {
             return None;
         };
-        let (vector, index) = (name_of(&iter.receiver)?, &index.ident);
+        let vector = name_of(&iter.receiver)?;
+        let index = &index.ident;
         let is_vector = self.scope.find(vector)?.sort.storage.as_ref()?.rank() == 1;
         let (item, is_reference) = match item {
             Pat::Reference(syn::PatReference { pat, .. }) if iter.method == "iter" => (&**pat, false),
@@ -120,7 +121,8 @@ impl VisitMut for Sums<'_> {
                     && let Some(Expr::Closure(syn::ExprClosure { inputs, body, .. })) = map.args.first() =>
             {
                 *self.count += 1;
-                let (name, range) = (local(&format!("__sum{}", self.count)), &map.receiver);
+                let name = local(&format!("__sum{}", self.count));
+                let range = &map.receiver;
                 let ty = sum.turbofish.iter().flat_map(|list| &list.args);
                 self.before.push(parse_quote!(let mut #name #(: #ty)* = 0.0;));
                 self.before.push(parse_quote!(for #inputs in #range { #name += #body; }));

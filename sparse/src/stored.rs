@@ -76,7 +76,8 @@ fn driven_by(lookup: Lookup, scope: &Scope, each: &ExprForLoop, context: &Contex
         Expr::MethodCall(call) if call.method == "rev" => (ungrouped(&call.receiver), true),
         range => (range, false),
     };
-    let (tensor, subscripts) = (name_of(lookup.tensor)?, lookup.subscripts());
+    let tensor = name_of(lookup.tensor)?;
+    let subscripts = lookup.subscripts();
     let binding = scope.find(tensor).filter(|binding| !binding.extents.is_empty())?;
     let Some(Storage::Sparse(format)) = &binding.sort.storage else { return None };
     let along = format.levels.last().filter(|level| level.is_contiguous())?.dimension;
@@ -97,8 +98,11 @@ fn driven_by(lookup: Lookup, scope: &Scope, each: &ExprForLoop, context: &Contex
     let is_closed = matches!(limits, syn::RangeLimits::Closed(_));
     let index = subscripts.iter().enumerate().map(|(at, it)| if at == along { code!(0) } else { code!(#it) });
     let [at, entry] = ["at", "entry"].map(|role| local(&format!("__{role}_{}", scope.bindings.len())));
-    let (runtime, place, label) = (context.kernels(), binding.place(tensor), tensor.to_string());
-    let (constant, element) = (context.constant(code!((&#place))), binding.sort.element.iter());
+    let runtime = context.kernels();
+    let place = binding.place(tensor);
+    let label = tensor.to_string();
+    let constant = context.constant(code!((&#place)));
+    let element = binding.sort.element.iter();
     let mut body = each.body.clone();
     Entry(lookup, &entry).visit_block_mut(&mut body);
     let statements = body.stmts;
@@ -108,7 +112,11 @@ fn driven_by(lookup: Lookup, scope: &Scope, each: &ExprForLoop, context: &Contex
         let #entry #(: #element)* = #tensor.__value_at(#at);
         #(#statements)*
     };
-    let fiber = code!(#runtime::stored_along(#constant, [#(#index),*], (#start, #end, #is_closed), [#(#is_checked),*], #label));
+    let fiber = code! {
+        #runtime::stored_along(
+            #constant, [#(#index),*], (#start, #end, #is_closed), [#(#is_checked),*], #label
+        )
+    };
     let [first, last] = ["first", "last"].map(local);
     let before = parse_quote!(let (#first, #last): (usize, usize) = #fiber;);
     let expr = if is_reversed { parse_quote!((#first..#last).rev()) } else { parse_quote!(#first..#last) };

@@ -4,7 +4,10 @@
 //! to say that it reaches an output. Both are reachability in one graph of data flow, through
 //! loops and memory. A variable is one node for its whole life; lowering's taint refines that.
 
-use crate::ir::*;
+use crate::ir::{
+    Call, Callee, Container, Function, Key, Kind, Op, OpKind, Origin, Pass, Passing, Place, Prim, Region,
+    Reshape, Set, Storage, Table, Value, Var,
+};
 
 #[derive(Clone, Copy)]
 enum Node {

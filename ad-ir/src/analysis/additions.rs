@@ -1,11 +1,11 @@
 //! Follows each value that a loop carries through its body, which may only add to it.
 //!
-//! The iterations of such a loop can be shared out among lanes or threads. The values that a sum has on its way
-//! through the body are its *links*.
+//! The iterations of such a loop can be shared out among lanes or threads. The values that a sum has on its
+//! way through the body are its *links*.
 
 use super::{Reason, Verdict};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Function, Op, OpKind, Prim, Region, Value};
-use std::collections::{HashMap, HashSet};
 
 /// How the terms of several iterations may be put together.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl CarriedSums {
 
     fn follow<'a>(&mut self, function: &Function, body: &'a Region, sum: usize) -> Result<(), Culprit<'a>> {
         let additions = &mut self.additions;
-        let mut chain = Chain { additions, sum, uses: 0, links: HashSet::new(), is_derivative: true };
+        let mut chain = Chain { additions, sum, uses: 0, links: HashSet::default(), is_derivative: true };
         let most_terms = chain.region(body, body.params[sum + 1], sum + 1)?;
         let Chain { uses, links, is_derivative, .. } = chain;
 
@@ -99,7 +99,8 @@ struct Chain<'s> {
 const MANY: usize = 2;
 
 impl Chain<'_> {
-    /// Follows the sum from `start` to what `region` yields at `end`. Gives the most terms that it gets on the way.
+    /// Follows the sum from `start` to what `region` yields at `end`. Gives the most terms that it gets on
+    /// the way.
     fn region<'a>(&mut self, region: &'a Region, start: Value, end: usize) -> Result<usize, Culprit<'a>> {
         let (last, terms) = self.ops(region, start)?;
         self.uses += 1;
@@ -112,7 +113,7 @@ impl Chain<'_> {
         let selects = region.ops.iter().filter(|op| matches!(op.kind, OpKind::Prim(Prim::Select)));
         let selected: HashSet<_> = selects.flat_map(|op| op.args[1..].iter().copied()).collect();
         // Additions that were taken out of an `if`, and happen only if a `select` says so.
-        let mut speculated = HashMap::new();
+        let mut speculated = HashMap::default();
         let mut terms = 0;
         for op in &region.ops {
             let next = match &op.kind {

@@ -1,8 +1,8 @@
 //! What a checkpoint has to know to run code twice and its effects once.
 
 use super::surroundings::Slot;
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Effect, Function, Op, OpId, OpKind, Passing, Phase, Place, Region, Storage, Var};
-use std::collections::{HashMap, HashSet};
 
 /// Whether a second run leaves it out.
 pub fn is_skipped(op: &Op) -> bool {
@@ -14,19 +14,24 @@ pub fn is_skipped(op: &Op) -> bool {
 
 /// For each skipped operation: the places that it may change and other code then reads.
 ///
-/// What is read only after a checkpointed loop is listed once, for that loop, since its own second runs do without it.
+/// What is read only after a checkpointed loop is listed once, for that loop, since its own second runs do
+/// without it.
 pub type Followed = HashMap<OpId, Vec<Place>>;
 
 pub fn followed(function: &Function) -> Followed {
-    let mut liveness =
-        Liveness { function, changed: HashSet::new(), followed: Followed::new(), in_checkpoint: false };
+    let mut liveness = Liveness {
+        function,
+        changed: HashSet::default(),
+        followed: Followed::default(),
+        in_checkpoint: false,
+    };
     function.body.walk(&mut |op| {
         let written =
             op.written(function).filter(|place| is_skipped(op) && function.vars[place.root].mutable);
         liveness.changed.extend(written.map(|place| place.root));
     });
     if !liveness.changed.is_empty() {
-        liveness.region(&function.body, &mut HashSet::new(), true);
+        liveness.region(&function.body, &mut HashSet::default(), true);
     }
     liveness.followed
 }
@@ -49,7 +54,7 @@ impl Liveness<'_> {
     fn checkpointed_loop(&mut self, op: &Op, live: &mut HashSet<Var>) {
         let function = self.function;
         let body = &op.regions[0];
-        let mut declared = HashSet::new();
+        let mut declared = HashSet::default();
         let mut changed = Vec::new();
         body.walk(&mut |op| {
             if let OpKind::Declare = op.kind {
@@ -64,7 +69,7 @@ impl Liveness<'_> {
         });
         self.followed.insert(op.id(), changed.iter().map(|slot| slot.place(function)).collect());
 
-        let mut in_steps = HashSet::new();
+        let mut in_steps = HashSet::default();
         let outer = std::mem::replace(&mut self.in_checkpoint, true);
         self.region(body, &mut in_steps, false);
         self.region(body, &mut in_steps.clone(), true);
@@ -96,7 +101,7 @@ impl Liveness<'_> {
                 _ => {
                     // Any other region may run again after itself.
                     for inner in &op.regions {
-                        let mut before = HashSet::new();
+                        let mut before = HashSet::default();
                         self.region(inner, &mut before, false);
                         live.extend(before);
                     }

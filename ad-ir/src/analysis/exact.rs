@@ -1,11 +1,12 @@
 //! Which floats have to keep their bits. The rest serve only derivatives, where an ulp is no matter.
 
-use crate::ir::*;
-use std::collections::{HashMap, HashSet};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{Function, OpKind, Place, Storage, Value};
 
 /// What the result, the path taken, or any code of the user's may depend on.
 pub fn exact_values(function: &Function) -> HashSet<Value> {
-    let (mut sources, mut pending) = (HashMap::<Value, Vec<Value>>::new(), function.body.yields.clone());
+    let mut sources = HashMap::<Value, Vec<Value>>::default();
+    let mut pending = function.body.yields.clone();
     function.body.walk(&mut |op| {
         let mut flow = |to: Value, from: &[Value]| sources.entry(to).or_default().extend(from);
         pending.extend(op.places.iter().flat_map(Place::values));
@@ -36,7 +37,7 @@ pub fn exact_values(function: &Function) -> HashSet<Value> {
             _ => pending.extend(op.args.iter().chain(op.regions.iter().flat_map(|region| &region.yields))),
         }
     });
-    let mut exact = HashSet::new();
+    let mut exact = HashSet::default();
     while let Some(value) = pending.pop() {
         if exact.insert(value) {
             pending.extend(sources.get(&value).into_iter().flatten());

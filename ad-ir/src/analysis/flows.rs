@@ -1,7 +1,7 @@
 //! A graph of where floats go, and what can be reached in it.
 
+use crate::hash::HashMap;
 use crate::ir::{Op, OpKind, Origin, Place, Value};
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 type Edges = HashMap<Origin, Vec<Origin>>;
@@ -64,7 +64,7 @@ pub(super) fn origins(values: &[Value]) -> Vec<Origin> {
 
 /// All that `sources` lead to along any of `edges`, each with the first source that does.
 pub(super) fn reach(edges: &[&Edges], sources: &[Origin]) -> HashMap<Origin, Origin> {
-    let mut reached = HashMap::new();
+    let mut reached = HashMap::default();
     let mut pending = Vec::new();
     for &source in sources {
         pending.push(source);

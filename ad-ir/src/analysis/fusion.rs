@@ -1,15 +1,17 @@
 //! Decides whether a loop can run each iteration's adjoint right after it, or says why not.
 //!
 //! Its iterations may meet only in sums, and it may write only to buffers that each iteration fills before
-//! reading them. The adjoint of each sum has to be known before the loop, which it is if the rest of the function
-//! is linear in the sum. Failing that, an outermost loop with one sum can run with an adjoint that is made up.
+//! reading them. The adjoint of each sum has to be known before the loop, which it is if the rest of the
+//! function is linear in the sum. Failing that, an outermost loop with one sum can run with an adjoint that
+//! is made up.
 
 use super::sums::uses_any;
 use super::{Activity, Reason, Term, Terms, Verdict, exposes, fixed_length, is_sum, sources};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{
     Binary, Const, Cost, Function, Op, OpKind, Origin, Place, Prim, Region, Storage, Value, Var,
 };
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 /// A body that costs more additions than this is better not computed twice.
 const CHEAPEST_FUSED: u64 = 24;
@@ -53,7 +55,7 @@ pub struct Touched {
 impl Touched {
     pub fn by(ops: &[Op], function: &Function, activity: &Activity) -> Self {
         let mut touched = Self::default();
-        let mut inner = HashSet::new();
+        let mut inner = HashSet::default();
         let is_active = |place: &&Place| {
             activity.place(function, place) && !matches!(function.vars[place.root].storage, Storage::Callback)
         };
@@ -179,13 +181,13 @@ impl Fuser<'_> {
         is_streaming
     }
 
-    /// How `rest` depends on `sum`, if that is linearly and with slopes that are known before `summing`. If not,
-    /// the first operation that is in the way.
+    /// How `rest` depends on `sum`, if that is linearly and with slopes that are known before `summing`. If
+    /// not, the first operation that is in the way.
     fn linear_steps<'o>(&self, sum: Value, summing: &Op, rest: &'o [Op]) -> Result<Vec<LinearStep>, &'o Op> {
         let ops = rest.iter().chain([summing]);
         let later: HashMap<_, _> =
             ops.flat_map(|op| op.results.iter().map(move |&result| (result, op))).collect();
-        let mut reached = HashSet::from([sum]);
+        let mut reached = HashSet::from_iter([sum]);
         let mut steps = Vec::new();
         for op in rest {
             match op.kind {
@@ -221,7 +223,7 @@ impl Fuser<'_> {
 
     /// `body` fills the `private` buffers itself.
     fn can_run_again(&self, body: &Region, private: &BTreeSet<Var>) -> bool {
-        let mut declared = HashSet::new();
+        let mut declared = HashSet::default();
         !body.any(&mut |op| {
             if let OpKind::Declare = op.kind {
                 declared.insert(op.places[0].root);

@@ -22,11 +22,11 @@
 use super::flows::{Flows, joins, moves, origins, reach};
 use super::vanishing::is_saturating;
 use super::{Activity, Term, Terms};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{
     Binary, Call, Callee, Extreme, FloatFn, Function, Op, OpKind, Operator, Origin, Pass, Phase, Prim,
     Region, Value,
 };
-use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Hidden {
@@ -85,8 +85,8 @@ impl Hidden {
             departures: Vec::new(),
             sources: Vec::new(),
             bends: Vec::new(),
-            negated: HashSet::new(),
-            unnegated: HashSet::new(),
+            negated: HashSet::default(),
+            unnegated: HashSet::default(),
         };
         survey.region(&function.body, false);
         if is_callee {

@@ -1,11 +1,12 @@
 //! Refuses a float that is made again from the bits or the text of a differentiated one.
 //!
-//! Code without a derivative may turn a differentiated value into an integer, and a print into text. Both count as
-//! constants. In `f64::from_bits(magnitude_bits(x))` the float comes back, and its derivative does not.
+//! Code without a derivative may turn a differentiated value into an integer, and a print into text. Both
+//! count as constants. In `f64::from_bits(magnitude_bits(x))` the float comes back, and its derivative does
+//! not.
 
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Callee, Function, Op, OpKind, Origin, Prim};
 use crate::syntax::{last_name, mentions};
-use std::collections::{HashMap, HashSet};
 
 /// The functions that make a float of bits.
 const DECODERS: [&str; 5] = ["from_bits", "from_ne_bytes", "from_le_bytes", "from_be_bytes", "transmute"];
@@ -21,14 +22,14 @@ pub fn refuse_laundering(function: &Function) -> syn::Result<()> {
     function.body.walk(&mut |op| ops.extend((!stops_gradient(op)).then_some(op)));
     let flow = Flow { function, ops };
     if let Some(op) = flow.float_from_bits() {
-        let advice = "these bits come from a call that is given a differentiated value, whose derivative they have \
-                      lost; pass that call `stop_gradient(..)` if this is meant, or give the whole computation a \
-                      custom rule";
+        let advice = "these bits come from a call that is given a differentiated value, whose derivative \
+                      they have lost; pass that call `stop_gradient(..)` if this is meant, or give the whole \
+                      computation a custom rule";
         return Err(syn::Error::new(op.span, advice));
     }
     if let Some(op) = flow.float_from_text() {
-        let advice = "this float is made of text in which a differentiated value has lost its derivative; format \
-                      `stop_gradient(..)` if that is meant";
+        let advice = "this float is made of text in which a differentiated value has lost its derivative; \
+                      format `stop_gradient(..)` if that is meant";
         return Err(syn::Error::new(op.span, advice));
     }
     Ok(())
@@ -84,12 +85,12 @@ impl Flow<'_> {
 
     /// What the holders that are `pending` reach, by way of the operations that they `pass`.
     fn spread(&self, mut pending: Vec<Origin>, passes: impl Fn(&Op) -> bool) -> HashSet<Origin> {
-        let mut edges = HashMap::<Origin, Vec<Origin>>::new();
+        let mut edges = HashMap::<Origin, Vec<Origin>>::default();
         for op in self.ops.iter().filter(|op| passes(op)) {
             let outputs = outputs(self.function, op);
             inputs(op).for_each(|input| edges.entry(input).or_default().extend(&outputs));
         }
-        let mut reached = HashSet::new();
+        let mut reached = HashSet::default();
         while let Some(holder) = pending.pop() {
             if reached.insert(holder) {
                 pending.extend(edges.get(&holder).into_iter().flatten());
@@ -139,8 +140,8 @@ fn decodes(op: &Op) -> bool {
 }
 
 fn formats(op: &Op) -> bool {
-    matches!(&op.kind, OpKind::Opaque(opaque)
-        if matches!(&opaque.expr, syn::Expr::Macro(call) if FORMATTERS.contains(&&*last_name(&call.mac.path))))
+    let OpKind::Opaque(opaque) = &op.kind else { return false };
+    matches!(&opaque.expr, syn::Expr::Macro(call) if FORMATTERS.contains(&&*last_name(&call.mac.path)))
 }
 
 fn stops_gradient(op: &Op) -> bool {

@@ -1,10 +1,11 @@
 //! Where things are in a function that has both sweeps, and which reads the second can repeat.
 
+use crate::hash::HashMap;
 use crate::ir::{
     Container, Function, Kind, Op, OpKind, Origin, Passing, Phase, Place, Read, Region, RegionId, Step,
     Storage, Table, Ty, Value, Var,
 };
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 struct RegionInfo {
     parent: Option<RegionId>,
@@ -56,8 +57,8 @@ impl<'a> Layout<'a> {
             mirrors,
             regions: Table::default(),
             definitions: Table::default(),
-            records: HashMap::new(),
-            homes: HashMap::new(),
+            records: HashMap::default(),
+            homes: HashMap::default(),
             writes: Table::default(),
             lenders: Table::default(),
             is_split,
@@ -184,7 +185,8 @@ impl<'a> Layout<'a> {
             }
             _ => Reload::InScope,
         };
-        // A write anywhere in a loop may come after the read, if the loop ends before the reverse sweep starts.
+        // A write anywhere in a loop may come after the read, if the loop ends before the reverse sweep
+        // starts.
         let around = std::iter::successors(Some(read.region), |&region| self.regions[region].parent);
         let around = around.take_while(|region| Some(*region) != home && self.mirrors.contains_key(region));
         let first = around
@@ -210,7 +212,7 @@ impl<'a> Layout<'a> {
 
     /// Where each replaying call is, by site.
     pub fn replay_positions(&self) -> HashMap<u32, usize> {
-        let mut positions = HashMap::new();
+        let mut positions = HashMap::default();
         let mut position = 0;
         self.function.body.walk(&mut |op| {
             position += 1;

@@ -1,8 +1,8 @@
 //! Finds the square roots of sums of squares. At the origin they have a kink, and not an infinite slope.
 
 use super::{Activity, Signs};
+use crate::hash::HashMap;
 use crate::ir::{Binary, FloatFn, Function, Op, OpKind, Prim, Value};
-use std::collections::HashMap;
 
 /// What a sum of squares is made of.
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +50,8 @@ pub fn root_of(op: &Op, signs: &Signs) -> Option<Value> {
 
 impl Lengths {
     pub fn of(function: &Function, activity: &Activity, signs: &Signs) -> Self {
-        let mut search = Search { activity, signs, products: HashMap::new(), candidates: HashMap::new() };
+        let mut search =
+            Search { activity, signs, products: HashMap::default(), candidates: HashMap::default() };
         let mut radicands = Vec::new();
         function.body.walk(&mut |op| {
             search.add(op);
@@ -115,7 +116,7 @@ impl Search<'_> {
 
     /// `whole` and all its parts, if it is a sum of squares.
     fn parts(&self, whole: Value) -> Option<HashMap<Value, Summand>> {
-        let mut found = HashMap::new();
+        let mut found = HashMap::default();
         let mut pending = vec![whole];
         while let Some(value) = pending.pop() {
             let summand =

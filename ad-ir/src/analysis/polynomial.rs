@@ -1,7 +1,8 @@
 //! Indices as polynomials in the values that they are made from, in wrapping arithmetic.
 
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Builder, Const, Function, OpKind, Prim, Value};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 const MOST_TERMS: usize = 12;
 /// The most operations that are looked through for one index.
@@ -97,8 +98,8 @@ pub struct Polynomials {
 
 impl Polynomials {
     pub fn of(function: &Function) -> Self {
-        let mut numbers = HashMap::new();
-        let mut operations = HashMap::new();
+        let mut numbers = HashMap::default();
+        let mut operations = HashMap::default();
         function.body.walk(&mut |op| match op.kind {
             OpKind::Const(Const::Number(ref digits)) => {
                 numbers.extend(digits.parse().ok().map(|number: i32| (op.results[0], number)))

@@ -1,4 +1,5 @@
-//! Why a loop does without an optimisation. Every analysis that can say no to a loop says it with one of these.
+//! Why a loop does without an optimisation. Every analysis that can say no to a loop says it with one of
+//! these.
 
 use crate::ir::{Function, Op, Origin, Value, Var};
 use proc_macro2::Span;

@@ -1,7 +1,7 @@
 //! Finds the literals, and the floats that cannot be negative, such as the denominator of a sigmoid.
 
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Const, FloatFn, Function, Op, OpKind, Prim, Value};
-use std::collections::{HashMap, HashSet};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Sign {

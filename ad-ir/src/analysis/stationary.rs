@@ -8,8 +8,8 @@
 
 use super::flows::{joins, moves};
 use super::{Activity, Terms};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Callee, Function, Op, OpKind, Origin, Steepness, Value};
-use std::collections::{HashMap, HashSet};
 
 /// How many terms a witness is summed from, one behind the other.
 pub const WITNESS_DEPTH: usize = 3;
@@ -34,7 +34,7 @@ impl Stationary {
             found.add_readers(terms, term.operand, WITNESS_DEPTH);
         }
 
-        let mut suppliers = Suppliers::new();
+        let mut suppliers = Suppliers::default();
         let mut leaving = if is_callee { function.body.yields.clone() } else { Vec::new() };
         function.body.walk(&mut |op| {
             // Each iteration would pay for a check, which only a steep operation here is worth.
@@ -50,7 +50,7 @@ impl Stationary {
         });
 
         let mut pending: Vec<_> = found.readers.iter().chain(&leaving).copied().map(Origin::Value).collect();
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         while let Some(origin) = pending.pop() {
             match origin {
                 _ if !seen.insert(origin) => {}

@@ -1,8 +1,8 @@
 //! Finds the loads of neighbouring floats in an innermost loop. One copy of the run saves them all.
 
 use super::{Polynomial, Polynomials};
+use crate::hash::HashMap;
 use crate::ir::{Binary, Function, OpKind, Place, Read, Region, RegionId, Value};
-use std::collections::HashMap;
 
 const WIDEST: i32 = 8;
 
@@ -20,7 +20,7 @@ type Neighbours = (Place, Polynomial, Vec<(Value, i32)>);
 
 /// The stencils of each loop, by its body.
 pub fn stencils(function: &Function) -> HashMap<RegionId, Vec<Stencil>> {
-    let mut found = HashMap::new();
+    let mut found = HashMap::default();
     let polynomials = Polynomials::of(function);
     function.body.walk(&mut |op| {
         if op.runs_to_its_limit() && op.regions[0].ops.iter().all(|op| op.regions.is_empty()) {

@@ -1,14 +1,15 @@
 //! Finds the stores that may go to a field which is marked `skip`, and the parameters that reach each.
 //!
-//! Only rustc knows which fields are marked. So a way from a parameter to a store comes with its *gate*: the last
-//! field that it reads. In `self.time += self.step` nothing is lost if both are marked.
+//! Only rustc knows which fields are marked. So a way from a parameter to a store comes with its *gate*: the
+//! last field that it reads. In `self.time += self.step` nothing is lost if both are marked.
 
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{
     Call, Callee, Constructor, Function, Kind, Mutability, Op, OpId, OpKind, Origin, Pass, Phase, Place,
     Prim, Step, Storage, Value, VarData,
 };
 use pullback_rules::dense::{self, Use};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 /// The bit of what a closure parameter gives, after those of the parameters.
 const CLOSURES: u128 = 1 << u64::BITS;
@@ -60,7 +61,7 @@ struct Graph<'a> {
 impl Stores {
     pub fn of(function: &Function, is_active: &dyn Fn(Origin) -> bool) -> Self {
         let mut graph =
-            Graph { function, is_active, inflows: HashMap::new(), gates: Vec::new(), stores: Vec::new() };
+            Graph { function, is_active, inflows: HashMap::default(), gates: Vec::new(), stores: Vec::new() };
         function.body.walk(&mut |op| graph.add(op));
         let mut stores = Self::default();
         if graph.stores.is_empty() {
@@ -203,14 +204,14 @@ impl Graph<'_> {
 
     /// The parameters that reach each node, by any way.
     fn parameters(&self) -> HashMap<Node, u128> {
-        let mut outflows = HashMap::<Node, Vec<Node>>::new();
+        let mut outflows = HashMap::<Node, Vec<Node>>::default();
         for (&to, edges) in &self.inflows {
             edges.iter().for_each(|&(from, _)| outflows.entry(from).or_default().push(to));
         }
         let inputs = self.function.inputs.iter().map(|&var| Node::Holder(Origin::Var(var)));
         let mut pending: Vec<_> =
             inputs.chain([Node::Closures]).map(|node| (node, self.own_bit(node))).collect();
-        let mut reached = HashMap::<Node, u128>::new();
+        let mut reached = HashMap::<Node, u128>::default();
         while let Some((node, bits)) = pending.pop() {
             let known = reached.entry(node).or_default();
             if bits & !*known != 0 {
@@ -235,7 +236,7 @@ impl Graph<'_> {
     /// Follows `edges` back to the first gates and to the parameters.
     fn sources(&self, edges: &[Edge], parameters: &HashMap<Node, u128>) -> Vec<(Option<Gate>, u128)> {
         let mut pending = edges.to_vec();
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         let mut direct = 0;
         let mut gated = BTreeMap::new();
         while let Some((node, gate)) = pending.pop() {

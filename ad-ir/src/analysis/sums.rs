@@ -1,11 +1,11 @@
 //! What fusion has to know of a loop: that its iterations meet only in sums.
 
 use super::{Activity, Terms, sources};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Constructor, Function, Op, OpKind, Prim, Region, Step, Value, Var};
-use std::collections::{HashMap, HashSet};
 
-/// The position in `region` from which loops are considered for fusion. Each takes a look at all that follows it,
-/// so only the last ones are.
+/// The position in `region` from which loops are considered for fusion. Each takes a look at all that follows
+/// it, so only the last ones are.
 pub fn first_fusable(region: &Region) -> usize {
     const MOST_CONSIDERED: usize = 48;
     let loops = region.ops.iter().enumerate().filter(|(_, op)| matches!(op.kind, OpKind::Loop(_)));
@@ -15,7 +15,7 @@ pub fn first_fusable(region: &Region) -> usize {
 /// Whether the derivative of the loop's carried value `at` only passes through it, with slope 1.
 pub fn is_sum(op: &Op, at: usize, activity: &Activity, terms: &Terms) -> bool {
     let body = &op.regions[0];
-    let mut partial_sums = HashSet::from([body.params[at + 1]]);
+    let mut partial_sums = HashSet::from_iter([body.params[at + 1]]);
     follow(body, &mut partial_sums, activity, terms)
         && body.yields.iter().enumerate().all(|(position, value)| {
             partial_sums.contains(value) == (position == at + 1)
@@ -95,7 +95,7 @@ pub fn exposes(ops: &[Op], var: Var, len: Option<Value>) -> bool {
 
 /// The length of `var`, if it is made with one and never resized.
 pub fn fixed_length(function: &Function, var: Var, whole: &Region) -> Option<Value> {
-    let mut lengths = HashMap::new();
+    let mut lengths = HashMap::default();
     let mut len = None;
     let mut is_resized = false;
     let place = function.place(var);

@@ -1,8 +1,9 @@
 //! What a second run of a loop's body, or of a closure, needs from around it.
 
 use super::effects::{Followed, is_skipped};
+use crate::hash::HashSet;
 use crate::ir::{Function, Op, OpKind, Origin, Pass, Place, Read, Region, Step, Storage, Value, Var};
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 
 /// A variable, or a field of it: as much as one of Rust's closures would capture.
 #[derive(Clone, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! The derivative of arithmetic, as `linearize` leaves it for both modes.
 
+use crate::hash::HashMap;
 use crate::ir::Steepness;
 use crate::ir::{Op, Value};
-use std::collections::HashMap;
 
 /// One term of a derivative: that of `operand`, times its factors.
 #[derive(Clone, Copy, Debug)]

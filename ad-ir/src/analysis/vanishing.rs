@@ -22,9 +22,9 @@
 
 use super::flows::{Flows, joins, moves, origins, reach};
 use super::{Activity, Hidden, Term, Terms};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Call, Callee, Extreme, Function, Op, OpKind, Origin, Phase, Prim, Region, Storage, Value};
 use crate::ir::{FloatFn, Steepness};
-use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Vanishing {
@@ -80,7 +80,7 @@ impl Vanishing {
             is_callee,
             close: Flows::default(),
             stored: Flows::default(),
-            roots: HashSet::new(),
+            roots: HashSet::default(),
             steep: Vec::new(),
             infinite: Vec::new(),
             saturating: Vec::new(),

@@ -5,9 +5,9 @@
 //! such an iterator that is made by nothing but standard methods. The emitter has rustc confirm that by the
 //! types of its *roots*, which are what it starts from.
 
+use crate::hash::HashMap;
 use crate::ir::{Binary, Function, Op, OpKind, Opaque, Read, Region, RegionId, Value, Var};
 use crate::syntax::{last_name, mentions};
-use std::collections::HashMap;
 use syn::Expr;
 
 /// The methods that take another source of items.

@@ -5,6 +5,7 @@ use super::cursor::{Nesting, Run};
 use super::dense::may_be_dense;
 use super::keys::Keyed;
 use super::{Emitter, code};
+use crate::hash::HashMap;
 use crate::ir::{
     Argument, Binary, Call, Callee, Mutability, Op, Operator, Origin, Pass, Passing, Phase, StandIn, Step,
     Value,
@@ -15,7 +16,7 @@ use crate::{Callees, Derivative};
 use Mutability::{Shared, Unique};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// What the calls that have been printed need from the rest of the body.
 #[derive(Default)]

@@ -8,10 +8,10 @@
 use super::journal::Kept;
 use super::{Emitter, code};
 use crate::analysis::Gate;
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Kind, Origin, Ty, Value};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{quote, quote_spanned};
-use std::collections::{HashMap, HashSet};
 
 const KEYS_IN_A_BUNDLE: usize = 128;
 

@@ -33,6 +33,7 @@ mod walks;
 pub(crate) use probe::generics_like;
 
 use crate::Derivative;
+use crate::hash::HashSet;
 use crate::ir::{Function, Op, Region, Ty};
 use crate::schedule::{Schedule, Usage};
 use crate::syntax::{Role, Signature, hygienic};
@@ -44,7 +45,6 @@ use naming::Names;
 use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use rerun::StandIns;
-use std::collections::HashSet;
 
 pub(crate) struct Printed {
     pub tokens: TokenStream,
@@ -65,7 +65,7 @@ pub(crate) fn emit(schedule: &Schedule, signature: &Signature, runtime: &syn::Pa
         calls: Calls::default(),
         journal: Journal::default(),
         stand_ins: StandIns::default(),
-        checked_clones: HashSet::new(),
+        checked_clones: HashSet::default(),
     };
     let tokens = emitter.body();
     Printed { tokens, rereads: emitter.calls.rereads.into_iter().collect() }

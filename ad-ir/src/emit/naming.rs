@@ -2,18 +2,18 @@
 
 use super::keys::Keyed;
 use super::{Emitter, code};
-use crate::ir::{Const, FloatType, Kind, Origin, Storage, Ty, TypeName, Value, Var};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{Const, FloatType, Kind, Origin, Storage, Table, Ty, TypeName, Value, Var};
 use crate::syntax::{DIRECTIONS, Signature, hygienic};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote};
-use std::collections::{HashMap, HashSet};
 use syn::ext::IdentExt;
 
 /// The stem for values that the user has not named.
 const UNNAMED: &str = "v";
 
 pub(super) struct Names {
-    given: HashMap<Origin, Ident>,
+    given: Table<Origin, Ident>,
     taken: HashSet<String>,
     counts: HashMap<String, usize>,
     /// The values that generated code mentions although the IR may not.
@@ -29,10 +29,10 @@ impl Names {
             shadows.into_iter().chain([parameter.name.clone()]).map(|name| name.unraw().to_string())
         });
         Self {
-            given: HashMap::new(),
+            given: Table::default(),
             taken: fixed.chain(parameters).collect(),
-            counts: HashMap::new(),
-            needed: HashSet::new(),
+            counts: HashMap::default(),
+            needed: HashSet::default(),
         }
     }
 
@@ -71,11 +71,14 @@ impl Emitter<'_> {
     }
 
     fn named(&mut self, origin: Origin, wanted: &str) -> Ident {
-        if !self.names.given.contains_key(&origin) {
+        if !self.names.given.contains(origin) {
             let name = self.fresh(wanted);
             self.names.given.insert(origin, name);
         }
-        self.located(&self.names.given[&origin])
+        // It has the hygiene of the current span already.
+        let mut name = self.names.given[origin].clone();
+        name.set_span(self.span());
+        name
     }
 
     /// So that an error points at this use, and not at the first.

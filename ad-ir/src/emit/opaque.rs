@@ -1,12 +1,12 @@
 //! The user's constant code, with our names in place of its variables.
 
 use super::{Emitter, code};
+use crate::hash::HashMap;
 use crate::ir::{Access, Mutability, Op, Opaque, Operand};
 use crate::names::each_free;
 use Mutability::{Shared, Unique};
 use proc_macro2::TokenStream;
 use quote::quote;
-use std::collections::HashMap;
 
 impl Emitter<'_> {
     pub(super) fn opaque(&mut self, op: &Op, opaque: &Opaque) -> TokenStream {
@@ -19,7 +19,7 @@ impl Emitter<'_> {
             }
         }
         let (mut tokens, places) = self.places_together(&op.places.iter().zip(accesses).collect::<Vec<_>>());
-        let mut replacements = HashMap::new();
+        let mut replacements = HashMap::default();
         for capture in &opaque.captures {
             let replacement = match (capture.source, capture.access) {
                 (Operand::Value(at), _) => self.value(op.args[at]),

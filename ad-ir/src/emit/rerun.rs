@@ -4,11 +4,11 @@ use super::cursor::{Nesting, Run};
 use super::journal::Kept;
 use super::{Emitter, code};
 use crate::analysis::Slot;
+use crate::hash::HashSet;
 use crate::ir::{Kind, Mutability, Passing, Step, Storage, Var};
 use crate::schedule::{Input, Saved};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
-use std::collections::HashSet;
 
 /// The copies that stand for variables in the second run that is being printed.
 #[derive(Default)]

@@ -3,11 +3,11 @@
 use super::cursor::Run;
 use super::{Emitter, code};
 use crate::analysis::walks::Walk;
+use crate::hash::HashMap;
 use crate::ir::{Access, Mutability, Op, OpKind, Operand, Var};
 use crate::names::each_free;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use std::collections::HashMap;
 
 impl Emitter<'_> {
     /// Statements for after the declaration of `var`, if that holds a walk.
@@ -31,7 +31,7 @@ impl Emitter<'_> {
     fn verdicts(&mut self, walk: &Walk) -> Vec<TokenStream> {
         let source = walk.source();
         let OpKind::Opaque(opaque) = &source.kind else { unreachable!("a walk starts with the user's code") };
-        let mut operands = HashMap::new();
+        let mut operands = HashMap::default();
         for capture in &opaque.captures {
             let operand = match capture.source {
                 Operand::Value(at) => self.value(source.args[at]),

@@ -1,6 +1,7 @@
 //! Appends operations to a stack of regions under construction.
 
-use super::*;
+use super::{Binary, Const, Function, Loop, Op, OpKind, Place, Prim, Read, Region, Ty, Value, Var};
+use proc_macro2::Span;
 
 pub struct Builder {
     pub function: Function,

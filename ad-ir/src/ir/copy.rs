@@ -1,6 +1,7 @@
 //! Copies of operations, with values, variables and regions of their own.
 
-use super::*;
+use super::{Function, Op, OpKind, Origin, Region, Value, Var};
+use crate::hash::HashMap;
 
 /// What stands for each value and variable in a copy. What is not here stands for itself.
 #[derive(Default)]
@@ -47,8 +48,8 @@ impl Copies {
 
     pub fn op(&mut self, function: &mut Function, op: &Op) -> Op {
         if let OpKind::Declare = op.kind {
-            let (var, copy) =
-                (op.places[0].root, function.vars.alloc(function.vars[op.places[0].root].clone()));
+            let var = op.places[0].root;
+            let copy = function.vars.alloc(function.vars[op.places[0].root].clone());
             if function.receivers.contains(&Origin::Var(var)) {
                 function.receivers.insert(Origin::Var(copy));
             }

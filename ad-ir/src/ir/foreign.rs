@@ -116,7 +116,8 @@ pub struct Argument {
     pub viewed: Option<Passing>,
     /// The reverse sweep is handed this argument too.
     pub again: bool,
-    /// For a closure: what is passed in its place in a call that never runs, from which rustc infers the callee.
+    /// For a closure: what is passed in its place in a call that never runs, from which rustc infers the
+    /// callee.
     pub stand_in: Option<StandIn>,
 }
 

@@ -1,8 +1,9 @@
 //! The ids of operations, by which side tables name them.
 //!
-//! Passes clone and rebuild operations freely, so an id is not plain data. A new operation has none, and neither
-//! has a clone. [`Function::number_ops`] gives one to each that lacks it, and never gives the same one twice. So
-//! two operations cannot share an id, and an operation that a table has not seen cannot pass for one that it has.
+//! Passes clone and rebuild operations freely, so an id is not plain data. A new operation has none, and
+//! neither has a clone. [`Function::number_ops`] gives one to each that lacks it, and never gives the same
+//! one twice. So two operations cannot share an id, and an operation that a table has not seen cannot pass
+//! for one that it has.
 
 use super::{Function, Op, mnemonic};
 

@@ -21,10 +21,13 @@ pub use crate::Optimisation;
 pub use crate::syntax::Passing;
 pub use build::Builder;
 pub use copy::Copies;
-pub use foreign::*;
+pub use foreign::{
+    Access, Argument, Call, Callee, Capture, Effect, Mutability, Opaque, Operand, Operator, Pass, Phase,
+    StandIn,
+};
 pub use id::{Identity, OpId};
-pub use op::*;
-pub use place::*;
+pub use op::{Const, Constructor, Label, Loop, Op, OpKind, Query, Read, Reshape, Syntax, TapeOp};
+pub use place::{Place, Step};
 pub use prim::{Extreme, Prim};
 pub(crate) use print::mnemonic;
 pub use pullback_rules::operations::{Binary, Cost, IntFn, Predicate};
@@ -36,9 +39,9 @@ pub use types::{Container, Kind, Ty, Types};
 pub use verify::{Stage, verify};
 
 use crate::Options;
+use crate::hash::{HashMap, HashSet};
 use la_arena::{Arena, Idx};
 use proc_macro2::{Span, TokenStream};
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub type Value = Idx<ValueData>;
@@ -143,7 +146,8 @@ pub struct Function {
     pub parallel: HashSet<RegionId>,
     /// The loops over parts that do run on threads, by body.
     pub forks: HashMap<RegionId, Fork>,
-    /// The types in those index steps that count elements as `iter` does, each with the access that it allows.
+    /// The types in those index steps that count elements as `iter` does, each with the access that it
+    /// allows.
     pub counted: HashMap<Ty, Mutability>,
     pub(crate) regions: u32,
     /// How many ids of operations have been given out.
@@ -204,7 +208,8 @@ impl Function {
         let is_of_lent_adjoint =
             matches!(origin, Origin::Var(of) if self.vars[of].order == Order::Adjoint && !self.is_local(of));
         let order = if is_of_lent_adjoint { Order::AdjointTangent } else { order };
-        let (is_wide, data) = (self.is_wide, &mut self.vars[var]);
+        let is_wide = self.is_wide;
+        let data = &mut self.vars[var];
         (data.shadow, data.origin, data.order, data.is_wide) = (true, Some(origin), order, is_wide);
         self.content(var);
         var

@@ -1,6 +1,9 @@
 //! Operations. All have the same operand lists, and each kind says what its own mean.
 
-use super::*;
+use super::{
+    Access, Call, Cost, Function, Identity, Mutability, Opaque, Operand, Order, Pass, Passing, Place, Prim,
+    Region, RegionId, Storage, Value, Var,
+};
 use proc_macro2::{Ident, Span, TokenStream};
 use std::rc::Rc;
 

@@ -86,8 +86,8 @@ impl Place {
     /// The sequence and the index, if this is an element of a run of `f64`.
     pub fn float_at(&self, function: &Function) -> Option<(Self, Value)> {
         let (&Step::Index(index, ty), path) = self.path.split_last()? else { return None };
-        let is_run = matches!(function.types.kind(ty),
-            Kind::Sequence(Container::Vec | Container::Array | Container::Slice, item) if function.types.is_f64(*item));
+        let Kind::Sequence(container, item) = *function.types.kind(ty) else { return None };
+        let is_run = container != Container::Any && function.types.is_f64(item);
         is_run.then(|| (Self { root: self.root, path: path.to_vec(), ty }, index))
     }
 

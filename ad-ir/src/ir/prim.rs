@@ -40,13 +40,14 @@ pub enum Prim {
     Scale,
     /// A product of two derivatives, which is zero if either is.
     Chain,
-    /// As [`Prim::Scale`], but a factor of zero also settles the doubt of a root. See Note [Vanished derivatives].
+    /// As [`Prim::Scale`], but a factor of zero also settles the doubt of a root. See
+    /// Note [Vanished derivatives].
     Curve,
-    /// The derivative `args[0]`, or NaN if it has vanished, by its witness `args[1]`, and the slope `args[2]` is
-    /// not finite.
+    /// The derivative `args[0]`, or NaN if it has vanished, by its witness `args[1]`, and the slope `args[2]`
+    /// is not finite.
     Doubt(Steepness),
-    /// The derivative `args[0]`, which reports to the common witness if the slope `args[1]` is zero. See Note [The
-    /// common witness].
+    /// The derivative `args[0]`, which reports to the common witness if the slope `args[1]` is zero. See
+    /// Note [The common witness].
     Report(Extreme),
     /// The common witness, once the derivative `args[0]` is known.
     Common(Extreme),

@@ -1,13 +1,15 @@
 //! The text form, for tests and for debugging. Values are numbered in the order they appear.
 
-use super::*;
+use super::{Callee, Const, Function, Label, Loop, Op, OpKind, Operator, Place, Prim, Region, Step, Value};
+use crate::hash::HashMap;
 use crate::syntax::last_name;
 use quote::ToTokens;
 use std::fmt::{self, Display, Formatter};
 
 impl Display for Function {
     fn fmt(&self, out: &mut Formatter) -> fmt::Result {
-        let mut printer = Printer { function: self, names: HashMap::new(), count: 0, text: String::new() };
+        let mut printer =
+            Printer { function: self, names: HashMap::default(), count: 0, text: String::new() };
         printer.region(&self.body, 0, "return");
         out.write_str(&printer.text)
     }

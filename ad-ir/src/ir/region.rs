@@ -1,7 +1,7 @@
 //! Regions, and the ways to visit what is in them.
 
 use super::{Op, OpKind, Set, Table, Value, Var};
-use std::collections::HashSet;
+use crate::hash::HashSet;
 
 /// Names a region across clones and rewrites.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]

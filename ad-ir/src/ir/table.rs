@@ -1,7 +1,7 @@
 //! Side tables that are indexed by a value, a variable or a region.
 //!
-//! Users' builds run the compiler unoptimised, where a `HashMap` takes about a thousand instructions to look up a
-//! key. These take a tenth of that, and start as zeroed memory, so an empty one is cheap too.
+//! Users' builds run the compiler unoptimised, where a `HashMap` takes about a thousand instructions to look
+//! up a key. These take a tenth of that, and start as zeroed memory, so an empty one is cheap too.
 
 use super::{Origin, RegionId};
 use la_arena::Idx;

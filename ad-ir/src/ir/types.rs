@@ -4,7 +4,7 @@
 //! relies on, so a wrong guess is a compile error.
 
 use super::{FloatType, IntType, TypeName};
-use std::collections::HashMap;
+use crate::hash::HashMap;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -124,10 +124,11 @@ impl Types {
 
     /// Records that `a` and `b` are one type. A conflict is left for rustc to report.
     pub fn unify(&mut self, a: Ty, b: Ty) {
-        use Kind::*;
-        let (a, b) = (self.class(a), self.class(b));
+        use Kind::{Float, Int, Named, Option, Owned, Result, Sequence, Tuple, Unknown};
         // The older is kept, so that chains stay short.
-        let (a, b) = (a.min(b), a.max(b));
+        let mut classes = [self.class(a), self.class(b)];
+        classes.sort();
+        let [a, b] = classes;
         if a == b || self.contains(a, b) || self.contains(b, a) {
             return;
         }

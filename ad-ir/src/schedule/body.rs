@@ -1,11 +1,11 @@
 //! The choices that concern a body as a whole, most of which the function around it carries out.
 
 use super::{Lanes, LoopPlan};
+use crate::hash::HashMap;
 use crate::ir::{Call, Callee, Function, OpId, OpKind, Optimisation, Pass, Phase, Region};
 use crate::syntax::hygienic;
 use crate::{Callees, Derivative};
 use proc_macro2::{Ident, Span};
-use std::collections::HashMap;
 
 /// The most operations, in both sweeps together, of a body that is inlined into its callers.
 const LARGEST_INLINED: usize = 200;

@@ -3,10 +3,10 @@
 use super::{Lanes, LoopPlan, Schedule};
 use crate::Derivative;
 use crate::analysis::{Declined, Reason, Verdict, name_of_var};
+use crate::hash::HashMap;
 use crate::ir::{OpKind, Optimisation, Region, RegionId};
 use crate::transform::{Decisions, PrimalLoop, Within};
 use proc_macro2::Span;
-use std::collections::HashMap;
 
 pub struct Explanation {
     /// Each before those inside it. A loop that was unrolled is not among them.
@@ -31,7 +31,7 @@ pub struct Remark {
 
 impl Explanation {
     pub(crate) fn of(schedule: &Schedule, decisions: Decisions) -> Self {
-        let mut explainer = Explainer { schedule, decisions: &decisions, scheduled: HashMap::new() };
+        let mut explainer = Explainer { schedule, decisions: &decisions, scheduled: HashMap::default() };
         explainer.find(&schedule.function.body, None);
         let loops = decisions.loops.iter().map(|primal| explainer.explain(primal)).collect();
         Self { loops, taping: decisions.sentences }

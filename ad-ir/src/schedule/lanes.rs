@@ -3,9 +3,10 @@
 use super::Usage;
 use crate::Derivative;
 use crate::analysis::{Polynomials, Reason, exact_values};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{FloatType, Function, Kind, Op, OpKind, Prim, Region, TapeOp, Ty, Value, Var};
 use std::cell::OnceCell;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 /// What lanes are planned for.
 pub struct Target {
@@ -34,7 +35,7 @@ pub struct Facts<'a> {
 
 impl<'a> Facts<'a> {
     pub fn of(function: &'a Function, usage: &'a Usage, target: &'a Target) -> Self {
-        let mut ranges_from_variables = HashSet::new();
+        let mut ranges_from_variables = HashSet::default();
         function.body.walk(&mut |op| {
             if matches!(op.kind, OpKind::Prim(Prim::Steps)) && !usage.constants.contains_key(&op.args[0]) {
                 ranges_from_variables.insert(op.results[0]);

@@ -10,8 +10,8 @@ use super::products::Nest;
 use super::vectors::VectorLoop;
 use super::{Search, Usage};
 use crate::analysis::{Reason, Verdict};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Fork, Function, Op, OpId, OpKind, Optimisation, Region, Var};
-use std::collections::{HashMap, HashSet};
 
 /// Larger bodies are not packed, so that planning them and compiling them again stay quick.
 const MOST_PACKED_OPS: usize = 1200;
@@ -52,10 +52,11 @@ pub(super) fn plan<'a>(
     target: &Target,
 ) -> HashMap<OpId, LoopPlan<'a>> {
     if !function.has_loops() {
-        return HashMap::new();
+        return HashMap::default();
     }
-    let mut planner = Planner { function, facts: Facts::of(function, usage, target), plans: HashMap::new() };
-    planner.region(&function.body, Around { is_closure: false, shared: &HashSet::new() });
+    let mut planner =
+        Planner { function, facts: Facts::of(function, usage, target), plans: HashMap::default() };
+    planner.region(&function.body, Around { is_closure: false, shared: &HashSet::default() });
     planner.plans
 }
 

@@ -30,9 +30,9 @@ pub(crate) use stretches::{Stretch, Unguarded, is_guarded};
 pub(crate) use usage::{Usage, origin};
 
 use crate::Derivative;
+use crate::hash::HashMap;
 use crate::ir::{FloatType, Function, Op, OpId, Region};
 use lanes::Target;
-use std::collections::HashMap;
 
 pub(crate) struct Schedule<'a> {
     pub function: &'a Function,

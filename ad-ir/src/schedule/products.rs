@@ -5,8 +5,9 @@
 
 use super::lanes::{Facts, kind_of, reread_parameters};
 use crate::analysis::{Polynomial, Reason, Verdict};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Const, Op, OpKind, Optimisation, Place, Prim, Read, Region, TapeOp, Value, Var};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::BTreeSet;
 
 // The depths of the loops.
 const MIDDLE: usize = 1;
@@ -52,7 +53,7 @@ impl Nest {
             facts,
             inner,
             counters: loops.map(|op| op.regions[0].params[0]),
-            meanings: HashMap::new(),
+            meanings: HashMap::default(),
             reordered: None,
             nest: Self { limits, products: Vec::new(), taken: Vec::new(), reread: reread_parameters(body) },
         };

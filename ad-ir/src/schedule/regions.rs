@@ -1,8 +1,9 @@
 //! The order of each region's statements, and where its declarations go.
 
 use super::{Stretch, Usage, stretches};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Callee, FloatFn, Function, Op, OpId, OpKind, Optimisation, Region};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 /// The most operations of a region that is not long.
 const LONGEST_SHORT: usize = 200;
@@ -64,7 +65,7 @@ fn nearby_calls(region: &Region) -> Vec<u32> {
         Callee::Method(name, _) => FloatFn::method(&name.to_string()).is_some(),
         _ => matches!(callee, Callee::Operator(_)),
     };
-    let mut recorded = HashSet::new();
+    let mut recorded = HashSet::default();
     let calls = region.ops.iter().filter_map(Op::call);
     let candidates = calls.filter(|call| !call.is_second && may_be_of_floats(&call.callee));
     candidates.map(|call| call.site).filter(|&site| !recorded.insert(site)).collect()

@@ -7,8 +7,8 @@
 use super::Usage;
 use crate::analysis::walks::{Walk, walks};
 use crate::analysis::{Definition, Followed, Layout, Reload, Slot, Surroundings, followed};
+use crate::hash::HashMap;
 use crate::ir::{Function, Op, Phase, Region, RegionId, Storage, Value};
-use std::collections::HashMap;
 
 #[derive(Clone, PartialEq, Eq)]
 pub enum Input {
@@ -58,10 +58,10 @@ impl<'a> Reruns<'a> {
         let mut reruns = Self {
             followed: followed(function),
             walks: walks(function),
-            checkpoints: HashMap::new(),
-            closures: HashMap::new(),
+            checkpoints: HashMap::default(),
+            closures: HashMap::default(),
         };
-        let mut marked = HashMap::<_, Vec<_>>::new();
+        let mut marked = HashMap::<_, Vec<_>>::default();
         let mut records = Vec::new();
         function.body.walk(&mut |op| {
             if let Some((site, _)) = op.checkpoint() {
@@ -76,7 +76,7 @@ impl<'a> Reruns<'a> {
             return reruns;
         }
 
-        let no_mirrors = HashMap::new();
+        let no_mirrors = HashMap::default();
         let saver = Saver { function, usage, layout: Layout::of(function, &no_mirrors) };
         for (site, halves) in marked {
             let [forward, mirror] = halves[..] else { unreachable!("a marked loop has one mirror") };

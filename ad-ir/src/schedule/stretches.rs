@@ -4,8 +4,8 @@
 //! done again, guarded.
 
 use super::Usage;
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Function, Op, OpKind, Optimisation, Place, Prim, Reshape, TapeOp, Value};
-use std::collections::{HashMap, HashSet};
 
 /// How many more guards than tests a stretch needs for those to pay.
 const FEWEST_SAVED: usize = 4;
@@ -52,8 +52,8 @@ impl<'a> Unguarded<'a> {
     /// The longest one that `ops` start with.
     fn longest(function: &Function, usage: &Usage, ops: &'a [Op]) -> Self {
         let mut groups = Self::default();
-        let mut derived = HashSet::new();
-        let mut summed = HashSet::new();
+        let mut derived = HashSet::default();
+        let mut summed = HashSet::default();
         for op in ops {
             let is_derived = op.operands().any(|operand| derived.contains(&operand));
             let is_untouched = |place: &Place| !summed.contains(&place.root);
@@ -79,7 +79,7 @@ impl<'a> Unguarded<'a> {
             }
         }
 
-        let mut inner_uses = HashMap::new();
+        let mut inner_uses = HashMap::default();
         for &arg in groups.arithmetic.iter().flat_map(|op| &op.args) {
             *inner_uses.entry(arg).or_insert(0) += 1;
         }
@@ -91,7 +91,7 @@ impl<'a> Unguarded<'a> {
     }
 
     fn witnesses(&self) -> HashSet<Value> {
-        let mut witnesses = HashSet::new();
+        let mut witnesses = HashSet::default();
         for op in &self.arithmetic {
             let is_witness = match op.kind {
                 OpKind::Prim(Prim::Size | Prim::Common(_)) => true,

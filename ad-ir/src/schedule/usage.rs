@@ -1,8 +1,8 @@
 //! What the body does with each value and variable, and so which of them need a name or a key.
 
 use crate::analysis::Stores;
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Argument, Const, Function, Op, OpKind, Origin, Pass, Phase, TapeOp, Value};
-use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Usage {

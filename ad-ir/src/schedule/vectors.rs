@@ -5,12 +5,13 @@
 
 use super::lanes::{Facts, LaneForm, LaneForms, kind_of, reread_parameters, unsupported};
 use crate::analysis::{Reason, Verdict};
+use crate::hash::HashMap;
 use crate::ir::{
     Binary, Container, FloatFn, Function, Kind, Op, OpId, OpKind, Optimisation, Place, Prim, Query, Read,
     Step, Storage, TapeOp, Value, Var,
 };
 use LaneForm::{Floats, Ramp, Summing};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 /// The runs of one sequence that the loop touches.
 pub struct Runs {

@@ -7,8 +7,8 @@ use super::Decisions;
 use super::fuse::Fused;
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Terms, Vanishing};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::*;
-use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 pub type Mirrors = HashMap<RegionId, RegionId>;
@@ -44,11 +44,11 @@ pub fn run(
     let mut pass = Adjoint {
         s: shadows,
         vanishing,
-        witnesses: HashMap::new(),
-        mirrors: Mirrors::new(),
+        witnesses: HashMap::default(),
+        mirrors: Mirrors::default(),
         fuses: matches!(sweeps, Sweeps::Fused { .. }),
         still_zero,
-        fused: HashMap::new(),
+        fused: HashMap::default(),
         decisions,
     };
     pass.s.b.open();
@@ -302,7 +302,7 @@ impl Adjoint<'_> {
     fn replay(&mut self, op: &Op, call: &Call, result: Option<Place>) {
         let mut replay = self.s.call(op, call, Phase::Replay);
         // Two closures cannot both borrow a shadow, so the later one adds to a stand-in.
-        let (mut captured, mut stand_ins) = (HashSet::new(), Vec::new());
+        let (mut captured, mut stand_ins) = (HashSet::default(), Vec::new());
         for region in &op.regions {
             let shared: Vec<_> =
                 self.captures(region).into_iter().filter(|&origin| !captured.insert(origin)).collect();

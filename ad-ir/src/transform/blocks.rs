@@ -3,8 +3,8 @@
 //! The loads of a stencil share a block, which is a copy of the run that they read.
 
 use crate::analysis::Stencil;
-use crate::ir::*;
-use std::collections::{HashMap, HashSet};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{Binary, Builder, Op, OpKind, Phase, Place, RegionId, Step, TapeOp, Ty, Value, Var};
 
 /// Each value in a block, and how far past the iteration's own slot it is.
 type Block = Vec<(Value, usize)>;
@@ -19,7 +19,7 @@ pub struct Blocks {
 
 impl Blocks {
     pub fn new(tape: Var, stencils: HashMap<RegionId, Vec<Stencil>>) -> Self {
-        Self { tape, stencils, pushed: HashMap::new(), copied: HashSet::new() }
+        Self { tape, stencils, pushed: HashMap::default(), copied: HashSet::default() }
     }
 
     pub fn slot(&self, b: &mut Builder, start: Value, counter: Value) -> Place {
@@ -29,7 +29,8 @@ impl Blocks {
 
     /// Takes the floats out of `taped`, and gives the block of each one that the loop has to store.
     pub fn push(&mut self, b: &mut Builder, op: &Op, taped: &mut Vec<Value>) -> Vec<(Value, Value)> {
-        let (body, types) = (&op.regions[0], &b.function.types);
+        let body = &op.regions[0];
+        let types = &b.function.types;
         let is_innermost = body
             .ops
             .iter()
@@ -62,10 +63,12 @@ impl Blocks {
 
     /// If that is out of bounds, so is one of the loop's own loads.
     fn copy(&self, b: &mut Builder, stencil: &Stencil, block: &Block, trips: Value) {
-        let (len, first) = (length(b, block, trips), stencil.start.build(b));
+        let len = length(b, block, trips);
+        let first = stencil.start.build(b);
         let start = b.compute(OpKind::Tape(TapeOp::PushBlock), &[len], &[], Ty::USIZE);
         let counter = b.open_loop();
-        let (index, slot) = (b.wrapping(Binary::Add, first, counter), self.slot(b, start, counter));
+        let index = b.wrapping(Binary::Add, first, counter);
+        let slot = self.slot(b, start, counter);
         let float = b.load(&stencil.sequence.then(Step::Index(index, stencil.sequence.ty), Ty::F64));
         b.store(&slot, float);
         b.close_loop(Some(len), false);
@@ -90,7 +93,9 @@ fn length(b: &mut Builder, block: &Block, trips: Value) -> Value {
     let Some(reach) = block.iter().map(|&(_, offset)| offset).max().filter(|&reach| reach > 0) else {
         return trips;
     };
-    let (none, reach) = (b.usize(0), b.usize(reach));
-    let (is_empty, whole) = (b.test(Binary::Eq, trips, none), b.wrapping(Binary::Add, trips, reach));
+    let none = b.usize(0);
+    let reach = b.usize(reach);
+    let is_empty = b.test(Binary::Eq, trips, none);
+    let whole = b.wrapping(Binary::Add, trips, reach);
     b.select(is_empty, none, whole)
 }

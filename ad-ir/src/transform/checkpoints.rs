@@ -1,10 +1,10 @@
 //! Takes the mark off each checkpointed loop that has no tape to save.
 
+use crate::hash::HashSet;
 use crate::ir::{Function, OpKind, Phase};
-use std::collections::HashSet;
 
 pub fn prune(function: &mut Function, report: &mut Vec<String>) {
-    let mut kept = HashSet::new();
+    let mut kept = HashSet::default();
     function.body.walk(&mut |op| {
         let Some((site, _)) = op.checkpoint().filter(|(site, _)| *site == op.regions[0].id) else { return };
         let body = &op.regions[0];

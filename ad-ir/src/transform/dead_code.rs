@@ -1,7 +1,7 @@
 //! Removes what has no effect and no live result, carried values and whole loops among them.
 //!
-//! An operation is live if it has an effect, if a value that it defines is, or if one inside it is. So a value
-//! that only feeds itself around a loop is dead.
+//! An operation is live if it has an effect, if a value that it defines is, or if one inside it is. So a
+//! value that only feeds itself around a loop is dead.
 
 use crate::ir::{Constructor, Function, Loop, Op, OpKind, Query, Read, Region, Set, Table, Value};
 

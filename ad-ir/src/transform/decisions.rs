@@ -1,9 +1,9 @@
 //! What the passes have decided, for those who ask why. No generated code depends on it.
 
 use crate::analysis::Verdict;
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Function, OpKind, Region, RegionId};
 use proc_macro2::Span;
-use std::collections::{HashMap, HashSet};
 
 /// Each loop is named by its body.
 #[derive(Default)]

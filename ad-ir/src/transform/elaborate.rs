@@ -3,8 +3,11 @@
 //! Inference also runs backwards, by a guess: if `a * x` and `x` are floats, so is `a`. Generated
 //! code states the guess, so a wrong one is a compile error.
 
-use crate::ir::*;
-use std::collections::HashMap;
+use crate::hash::HashMap;
+use crate::ir::{
+    Argument, Binary, Builder, Call, Callee, FloatFn, Function, Kind, Op, OpKind, Operator, Pass, Prim, Read,
+    Storage, Ty, Value,
+};
 
 pub fn run(function: &mut Function) {
     let body = std::mem::take(&mut function.body);
@@ -12,7 +15,7 @@ pub fn run(function: &mut Function) {
     body.walk(&mut |op| {
         ops.extend((op.call().is_some() || matches!(op.kind, OpKind::Prim(Prim::Coerce))).then_some(op))
     });
-    let mut settled = HashMap::new();
+    let mut settled = HashMap::default();
     loop {
         let before = settled.len();
         for op in ops.iter().chain(ops.iter().rev()) {
@@ -58,7 +61,8 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
         .iter()
         .map(|argument| operand_type(function, op, argument))
         .collect::<Option<Vec<_>>>()?;
-    let (types, is_tainted) = (&mut function.types, function.values[op.results[0]].tainted);
+    let types = &mut function.types;
+    let is_tainted = function.values[op.results[0]].tainted;
     let known = operands.iter().copied().find(|&ty| types.is_scalar(ty));
     let all_known = operands.iter().all(|&ty| types.is_scalar(ty));
     let ty = match &call.callee {
@@ -127,7 +131,8 @@ fn rewrite(b: &mut Builder, op: &Op, call: &Call, ty: Ty) {
 
 /// A load that is only coerced gives the number at once, so that it can be repeated.
 fn coerce_in_loads(function: &mut Function) {
-    let (mut uses, mut coerced) = (HashMap::<Value, usize>::new(), HashMap::new());
+    let mut uses = HashMap::<Value, usize>::default();
+    let mut coerced = HashMap::default();
     function.body.each_use(&mut |value| *uses.entry(value).or_default() += 1);
     function.body.walk(&mut |op| {
         if let OpKind::Prim(Prim::Coerce) = op.kind {

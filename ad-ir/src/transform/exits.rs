@@ -3,15 +3,18 @@
 //! `if c { a; exit } b` becomes `if c { a } else { b }` where it can. Otherwise the exit sets a
 //! flag, which skips what follows and stops the loops around it.
 
-use crate::ir::*;
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use crate::hash::HashMap;
+use crate::ir::{
+    Binary, Builder, Function, Label, Op, OpKind, Passing, Read, Region, Storage, Ty, Value, Var,
+};
+use std::collections::{BTreeSet, VecDeque};
 
 /// The blocks that control may be on its way out of.
 type Leaving = BTreeSet<Label>;
 
 pub fn run(function: &mut Function) {
     let body = std::mem::take(&mut function.body);
-    let mut pass = Exits { b: Builder::new(std::mem::take(function)), flags: HashMap::new() };
+    let mut pass = Exits { b: Builder::new(std::mem::take(function)), flags: HashMap::default() };
     let (body, _) = pass.region(body);
     pass.b.reopen(body);
     *function = pass.b.finish();
@@ -85,8 +88,10 @@ impl Exits {
         if !op.regions.iter().any(may_exit) {
             return;
         }
-        let (function, is_loop) = (&self.b.function, matches!(op.kind, OpKind::Loop(_)));
-        let (mut inner, mut later) = (BTreeSet::new(), BTreeSet::new());
+        let function = &self.b.function;
+        let is_loop = matches!(op.kind, OpKind::Loop(_));
+        let mut inner = BTreeSet::new();
+        let mut later = BTreeSet::new();
         op.walk(&mut |op| inner.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root)));
         rest.iter().for_each(|op| op.walk(&mut |op| later.extend(op.places.iter().map(|place| place.root))));
         let mut copy = |op: &mut Op| {
@@ -127,8 +132,8 @@ impl Exits {
                 [label].into()
             }
             OpKind::Block(label) => {
-                let (flag, left) =
-                    (self.b.function.new_var("left", Ty::BOOL, Storage::Local, op.span), self.b.bool(false));
+                let flag = self.b.function.new_var("left", Ty::BOOL, Storage::Local, op.span);
+                let left = self.b.bool(false);
                 self.b.declare(flag, Some(left));
                 self.flags.insert(label, flag);
                 let mut leaving = self.sequence(op.regions.remove(0).ops.into());

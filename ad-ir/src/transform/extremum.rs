@@ -3,8 +3,10 @@
 //! A carried float that is only ever replaced by an element has the derivative of the last element
 //! that replaced it. So the loop carries that element's index, and the float is a constant in it.
 
-use crate::ir::*;
-use std::collections::HashSet;
+use crate::hash::HashSet;
+use crate::ir::{
+    Binary, Builder, FloatFn, Function, Op, OpKind, Optimisation, Place, Prim, Read, Step, Ty, Value,
+};
 
 pub fn run(function: &mut Function) {
     if !function.allows(Optimisation::Extremum) {
@@ -32,7 +34,8 @@ struct Choice {
 
 fn find(function: &Function, op: &Op, at: usize) -> Option<Choice> {
     let body = &op.regions[0];
-    let (earlier, next) = (body.params[at], body.yields[at]);
+    let earlier = body.params[at];
+    let next = body.yields[at];
     let definition = |value: Value| body.ops.iter().find(|op| op.results.contains(&value));
     let choosing = definition(next).filter(|_| function.types.is_float(function.ty(next)))?;
     let (candidate, condition) = match (&choosing.kind, &choosing.args[..]) {
@@ -73,10 +76,13 @@ fn rewrite(
     at: usize,
     Choice { mut element, index, condition }: Choice,
 ) -> Vec<Op> {
-    let (init, result, none) = (op.inits()[at - 1], op.results[at], b.usize(usize::MAX));
+    let init = op.inits()[at - 1];
+    let result = op.results[at];
+    let none = b.usize(usize::MAX);
     let [chosen, last] = [(); 2].map(|()| b.function.new_value(Ty::USIZE));
-    let (earlier, next, constant) =
-        (op.regions[0].params[at], op.regions[0].yields[at], b.function.copy_value(result));
+    let earlier = op.regions[0].params[at];
+    let next = op.regions[0].yields[at];
+    let constant = b.function.copy_value(result);
     [earlier, next, constant].into_iter().for_each(|value| b.function.values[value].tainted = false);
     b.reopen(op.regions.remove(0));
     let (condition, takes) = condition.unwrap_or_else(|| (b.test(Binary::Eq, next, earlier), false));

@@ -2,15 +2,16 @@
 //!
 //! It is a part of `adjoint`. Afterwards such a loop has no mirror, and its tape is one iteration long.
 //!
-//! If the adjoint of its sum is not known beforehand, the loop runs with an adjoint of 1 into scratch shadows,
-//! which are scaled when the reverse sweep gets there. Those could overflow where the gradient does not, as in
-//! the logarithm of a sum of exponentials. So a loop with no effects runs again, with a tiny adjoint, if its sum
-//! comes out huge.
+//! If the adjoint of its sum is not known beforehand, the loop runs with an adjoint of 1 into scratch
+//! shadows, which are scaled when the reverse sweep gets there. Those could overflow where the gradient does
+//! not, as in the logarithm of a sum of exponentials. So a loop with no effects runs again, with a tiny
+//! adjoint, if its sum comes out huge.
 
 use super::adjoint::{Adjoint, Seeds};
 use crate::analysis::{Fuser, Fusion, LinearStep, Reason, SumAdjoints, Term, Touched, first_fusable};
+use crate::hash::HashMap;
 use crate::ir::{Binary, Const, FloatFn, Loop, Op, OpKind, Origin, Prim, Region, Storage, Value, Var};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 /// What the reverse sweep has to know of a loop whose adjoint has run already.
 #[derive(Clone, Default)]
@@ -120,8 +121,8 @@ impl Adjoint<'_> {
         }
     }
 
-    /// Runs the loop `both` with the adjoint `unit`: first 1, and again with a tiny one if the sum is then huge.
-    /// Gives the last.
+    /// Runs the loop `both` with the adjoint `unit`: first 1, and again with a tiny one if the sum is then
+    /// huge. Gives the last.
     fn run_in_range(&mut self, mut both: Op, unit: Value, fused: &Fused) -> Value {
         let Fused { sums, scratch, rescaled, .. } = fused;
         let gradients: Vec<_> = rescaled.iter().map(|&origin| self.s.var(origin)).collect();
@@ -165,7 +166,7 @@ impl Adjoint<'_> {
     /// Computes the adjoint that `sum` will have.
     fn adjoint_ahead(&mut self, sum: Value, steps: Vec<LinearStep>, seeds: &Seeds) -> Value {
         let ty = self.s.b.function.ty(sum);
-        let mut slopes = HashMap::from([(sum, self.s.b.constant(Const::One, ty))]);
+        let mut slopes = HashMap::from_iter([(sum, self.s.b.constant(Const::One, ty))]);
         for step in steps {
             match step {
                 LinearStep::Terms { result, terms } => {

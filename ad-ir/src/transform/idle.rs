@@ -116,7 +116,8 @@ fn guard(b: &mut Builder, mut op: Op, drivers: BTreeSet<Value>) {
     }
     let fresh = op.results.iter().map(|&result| b.function.copy_value(result)).collect();
     let results = std::mem::replace(&mut op.results, fresh);
-    let (mut runs, mut skips) = (b.function.new_region(), b.function.new_region());
+    let mut runs = b.function.new_region();
+    let mut skips = b.function.new_region();
     (runs.yields, skips.yields) = (op.results.clone(), op.args.clone());
     runs.ops.push(op);
     b.nest(OpKind::If, &[is_needed], vec![runs, skips]);

@@ -7,8 +7,8 @@
 //!   So `abs`, and `max` and `min` with zero, take that side too. If two tests disagree, the slope is NaN.
 
 use crate::analysis::{Signs, moves, root_of};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Builder, Const, FloatFn, Function, Op, OpKind, Origin, Predicate, Prim, Value};
-use std::collections::{HashMap, HashSet};
 
 /// The side that a test of a float's sign puts zero on.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,7 +34,7 @@ fn method(op: &Op) -> Option<FloatFn> {
 
 pub fn run(function: &mut Function) {
     let facts = Facts::of(function);
-    let mut sides = HashMap::<Value, Vec<Side>>::new();
+    let mut sides = HashMap::<Value, Vec<Side>>::default();
     function.body.walk(&mut |op| {
         if let Some((x, side)) = facts.sign_test(op)
             && facts.sized.contains(&x)
@@ -177,7 +177,7 @@ impl Side {
 
 /// Whether the outcome of `test` chooses or multiplies something that is made from `x.abs()`.
 fn steers_size(function: &Function, test: &Op, x: Value) -> bool {
-    let mut sizes = HashSet::new();
+    let mut sizes = HashSet::default();
     function.body.walk(&mut |op| {
         let is_size = |value: &Value| sizes.contains(&Origin::Value(*value));
         if method(op) == Some(FloatFn::Abs) && op.args == [x] || op.args.iter().any(is_size) {
@@ -200,7 +200,7 @@ fn steers_size(function: &Function, test: &Op, x: Value) -> bool {
     if method(test) == Some(FloatFn::Copysign) && is_size(&test.args[0]) {
         return true;
     }
-    let mut signs = HashSet::from([test.results[0]]);
+    let mut signs = HashSet::from_iter([test.results[0]]);
     function.body.any(&mut |op| {
         let steers = match op.kind {
             OpKind::If | OpKind::Prim(Prim::Select) => signs.contains(&op.args[0]),

@@ -136,7 +136,7 @@ impl Pipeline {
     fn new(function: Function) -> Self {
         Self {
             function,
-            mirrors: Mirrors::new(),
+            mirrors: Mirrors::default(),
             decisions: Decisions::default(),
             awaits_residuals: false,
             is_nested: false,

@@ -9,13 +9,14 @@ use super::residuals::Store;
 use super::simplify::{self, Motion};
 use super::{Pipeline, Sizes, make_primal, promote};
 use crate::analysis::Activity;
-use crate::ir::*;
+use crate::ir::{Builder, Function, Op, OpKind, Order, Origin, Region, Storage, Table};
 
 pub fn run(function: &mut Function) -> syn::Result<()> {
     if !function.body.any(&mut |op| matches!(op.kind, OpKind::Derive(_))) {
         return Ok(());
     }
-    let (mut body, inputs) = (std::mem::take(&mut function.body), std::mem::take(&mut function.inputs));
+    let mut body = std::mem::take(&mut function.body);
+    let inputs = std::mem::take(&mut function.inputs);
     expand_all(function, &mut body)?;
     (function.body, function.inputs) = (body, inputs);
     promote::run(function);
@@ -97,8 +98,8 @@ fn expand(function: &mut Function, mut op: Op, order: Order) -> syn::Result<Regi
 
 /// Residuals that are differentiated again have to stay in their `Vec`s.
 fn refuse_checkpoints(function: &Function) -> syn::Result<()> {
-    let advice = "this loop cannot be checkpointed inside a reverse-mode derivative that is differentiated again; \
-                  take `#[checkpoint]` off it, or use `hessian`";
+    let advice = "this loop cannot be checkpointed inside a reverse-mode derivative that is differentiated \
+                  again; take `#[checkpoint]` off it, or use `hessian`";
     let mut refusal = Ok(());
     function.body.walk(&mut |op| {
         if matches!(op.kind, OpKind::Checkpoint(_)) {
@@ -110,11 +111,13 @@ fn refuse_checkpoints(function: &Function) -> syn::Result<()> {
 
 /// A callee's rule gives a derivative, but no rule for that.
 fn refuse_calls(function: &Function) -> syn::Result<()> {
-    let (activity, mut refusal) = (Activity::of(function), Ok(()));
+    let activity = Activity::of(function);
+    let mut refusal = Ok(());
     function.body.any(&mut |op| {
         if op.call().is_some_and(|call| activity.call(call)) {
-            let advice = "this is inside a derivative that is differentiated again, so it has to be arithmetic on floats, or a \
-                          call that can be inlined; write it out in a plain function of this `mod`, or use `hessian`";
+            let advice = "this is inside a derivative that is differentiated again, so it has to be \
+                          arithmetic on floats, or a call that can be inlined; write it out in a plain \
+                          function of this `mod`, or use `hessian`";
             refusal = Err(syn::Error::new(op.span, advice));
         }
         refusal.is_err()

@@ -2,8 +2,12 @@
 //!
 //! A variable stays in memory if it is borrowed, or written by a closure that crosses a call.
 
-use crate::ir::*;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{
+    Builder, Const, Constructor, Function, Op, OpKind, Origin, Prim, Read, Region, Set, Table, Value,
+    ValueData, Var,
+};
+use std::collections::BTreeSet;
 
 pub fn run(function: &mut Function) {
     let body = std::mem::take(&mut function.body);
@@ -37,7 +41,7 @@ pub fn run(function: &mut Function) {
 /// Removes the variables that a new `Vec` only passes through, as in `let (a, b) = (vec![..], vec![..])`, so
 /// that later passes see where it was made.
 pub fn skip_waypoints(function: &mut Function) {
-    let mut uses = HashMap::<Var, usize>::new();
+    let mut uses = HashMap::<Var, usize>::default();
     function.body.walk(&mut |op| {
         for place in &op.places {
             *uses.entry(place.root).or_default() += 1;
@@ -47,10 +51,12 @@ pub fn skip_waypoints(function: &mut Function) {
             }
         }
     });
-    let (mut body, mut replaced, mut skipped) =
-        (std::mem::take(&mut function.body), Table::default(), HashSet::new());
+    let mut body = std::mem::take(&mut function.body);
+    let mut replaced = Table::default();
+    let mut skipped = HashSet::default();
     body.each_region_mut(&mut |region| {
-        let (mut made, mut held) = (HashSet::new(), HashMap::new());
+        let mut made = HashSet::default();
+        let mut held = HashMap::default();
         for op in &region.ops {
             let whole = op.places.first().filter(|place| place.path.is_empty()).map(|place| place.root);
             match (&op.kind, whole, &op.args[..]) {
@@ -76,7 +82,8 @@ pub fn skip_waypoints(function: &mut Function) {
 
 /// The variables from around `op` that its regions may assign.
 fn assigned(op: &Op) -> BTreeSet<Var> {
-    let (mut assigned, mut inner) = (BTreeSet::new(), Set::default());
+    let mut assigned = BTreeSet::new();
+    let mut inner = Set::default();
     let mut visit = |op: &Op| match op.kind {
         OpKind::Declare => _ = inner.insert(op.places[0].root),
         OpKind::Store | OpKind::Take | OpKind::Clear | OpKind::Accumulate
@@ -109,7 +116,8 @@ impl Promote {
     }
 
     fn fresh(&mut self, var: Var) -> Value {
-        let (ty, name) = (self.b.function.content(var), Some(self.b.function.vars[var].name.clone()));
+        let ty = self.b.function.content(var);
+        let name = Some(self.b.function.vars[var].name.clone());
         let value = self.b.function.values.alloc(ValueData { ty, name, tainted: true });
         self.current.insert(var, value);
         value
@@ -142,7 +150,8 @@ impl Promote {
     }
 
     fn access(&mut self, op: &Op, var: Var) {
-        let (ty, shadow) = (self.b.function.content(var), self.b.function.vars[var].shadow);
+        let ty = self.b.function.content(var);
+        let shadow = self.b.function.vars[var].shadow;
         let arg = op.args.first().map(|&arg| self.replaced.get(arg).copied().unwrap_or(arg));
         if let Some(&result) = op.results.first() {
             self.replaced.insert(result, self.current[var]);

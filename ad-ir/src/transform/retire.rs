@@ -7,21 +7,24 @@
 //! borrow is emptied before its lender changes, or else left alone.
 
 use crate::analysis::{Layout, Lenders};
-use crate::ir::*;
-use std::collections::HashMap;
+use crate::hash::HashMap;
+use crate::ir::{
+    Access, Container, Function, Kind, Op, OpKind, Operand, Optimisation, Origin, Passing, Place, Region,
+    Step, Storage, Table, Ty, Types, Var,
+};
 
 pub fn run(function: &mut Function) {
     if !function.allows(Optimisation::Retire) {
         return;
     }
-    let lenders = Layout::of(function, &HashMap::new()).into_lenders();
+    let lenders = Layout::of(function, &HashMap::default()).into_lenders();
     let mut body = std::mem::take(&mut function.body);
     let owned = function
         .vars
         .iter()
         .filter(|(_, data)| matches!(data.storage, Storage::Param(_, Passing::Owned)) && !data.shadow);
     let owned: Vec<_> = owned.map(|(var, _)| var).collect();
-    let pass = || Retire { function, lenders: &lenders, moved: HashMap::new() };
+    let pass = || Retire { function, lenders: &lenders, moved: HashMap::default() };
     match body.ops.iter_mut().find(|op| matches!(op.kind, OpKind::Sweeps)) {
         Some(sweeps) => {
             pass().region(&mut sweeps.regions[0], owned);
@@ -94,7 +97,8 @@ impl Retire<'_> {
         let places = declared.iter().map(|&var| function.place(var)).filter(is_whole);
         for place in places.skip_while(|place| !self.has_buffers(place)).collect::<Vec<_>>().into_iter().rev()
         {
-            let (var, has_buffers) = (place.root, self.has_buffers(&place));
+            let var = place.root;
+            let has_buffers = self.has_buffers(&place);
             let (kind, at) = match self.usable(var, &region.ops) {
                 Usable::Throughout => (OpKind::Retire(has_buffers), region.ops.len()),
                 Usable::Before(at) if has_buffers && self.can_empty(var, region, at) => (OpKind::Recycle, at),
@@ -132,7 +136,8 @@ impl Retire<'_> {
     }
 
     fn usable(&self, var: Var, ops: &[Op]) -> Usable {
-        let (function, lenders) = (self.function, self.lenders.get(Origin::Var(var)));
+        let function = self.function;
+        let lenders = self.lenders.get(Origin::Var(var));
         let is_unique = lenders.is_some_and(|lenders| lenders.contains(&None));
         let can_change = |&lender: &Var| {
             let data = &function.vars[lender];
@@ -203,7 +208,8 @@ impl Retire<'_> {
 
     /// Whether it may own storage that came from the pool.
     fn has_buffers(&self, place: &Place) -> bool {
-        let (data, types) = (&self.function.vars[place.root], &self.function.types);
+        let data = &self.function.vars[place.root];
+        let types = &self.function.types;
         let mut item = place.ty;
         while let Some(inner) = types.element(item) {
             item = inner;

@@ -2,7 +2,10 @@
 //! `promote` then turns those of floats into SSA.
 
 use crate::analysis::{Activity, Corner, Product, Term, Terms};
-use crate::ir::*;
+use crate::ir::{
+    Binary, Builder, Call, Const, Constructor, Function, Op, OpKind, Order, Origin, Pass, Phase, Place, Prim,
+    Query, Read, Reshape, Step, Storage, Table, Ty, Value, Var,
+};
 use std::rc::Rc;
 
 pub struct Shadows<'a> {
@@ -136,7 +139,8 @@ impl<'a> Shadows<'a> {
         }
     }
 
-    /// `product`, which is `derivative` times a slope, with what it needs at `corner` to be differentiated again.
+    /// `product`, which is `derivative` times a slope, with what it needs at `corner` to be differentiated
+    /// again.
     fn round(&mut self, corner: Corner, derivative: Value, product: Value) -> Value {
         let ty = self.b.function.ty(derivative);
         match corner {
@@ -158,7 +162,8 @@ impl<'a> Shadows<'a> {
     }
 
     pub fn swap(&mut self, op: &Op) {
-        let (first, second) = (self.of_place(&op.places[0]), self.of_place(&op.places[1]));
+        let first = self.of_place(&op.places[0]);
+        let second = self.of_place(&op.places[1]);
         let function = &self.b.function;
         let is_buffer = |place: &Place| {
             place.path.is_empty() && function.is_local(place.root) && function.types.is_vec_of_f64(place.ty)
@@ -219,7 +224,8 @@ impl<'a> Shadows<'a> {
     /// `op` in another phase. Each active argument's shadow is among its places, unless it is an
     /// adjoint that a record has no use for.
     pub fn call(&mut self, op: &Op, call: &Call, phase: Phase) -> Op {
-        let (mut call, mut places) = (Call { phase, ..call.clone() }, op.places.clone());
+        let mut call = Call { phase, ..call.clone() };
+        let mut places = op.places.clone();
         let [own, adjoint, second] =
             [self.order, Order::Adjoint, Order::AdjointTangent].map(|order| order as usize);
         for argument in &mut call.arguments {

@@ -3,8 +3,11 @@
 //! Their parts then become SSA values, which need no copies on the tape and can run in lanes.
 
 use super::simplify::{self, Motion};
-use crate::ir::*;
-use std::collections::{HashMap, HashSet};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{
+    Builder, Const, Constructor, Copies, Function, Kind, Loop, Op, OpKind, Optimisation, Origin, Place,
+    Query, Read, Region, Step, Storage, Ty, Types, Value, ValueData, Var, VarData,
+};
 
 const MOST_LEAVES: usize = 12;
 const MOST_UNROLLED_TRIPS: usize = 4;
@@ -64,15 +67,15 @@ pub fn run(function: &mut Function) {
         return;
     }
     let mut body = std::mem::take(&mut function.body);
-    let mut wanted = HashMap::new();
+    let mut wanted = HashMap::default();
     want(&body, &shapes, &split, &mut wanted);
     let mut pass = Split {
         b: Builder::new(std::mem::take(function)),
         shapes,
         split,
         wanted,
-        vars: HashMap::new(),
-        leaves: HashMap::new(),
+        vars: HashMap::default(),
+        leaves: HashMap::default(),
     };
     pass.region(&mut body);
     *function = Function { body, ..pass.b.function };
@@ -139,7 +142,8 @@ impl Shapes {
     /// A copy of an array from memory that is only ever indexed is as long as its indices need. Only a read
     /// that is sure to run shows that an item exists, so there has to be one of the last.
     fn add_copies(&mut self, function: &Function) {
-        let (mut loaded, mut lengths) = (HashSet::new(), HashMap::new());
+        let mut loaded = HashSet::default();
+        let mut lengths = HashMap::default();
         function.body.walk(&mut |op| {
             for place in &op.places {
                 match (&op.kind, &place.path[..]) {
@@ -160,10 +164,10 @@ impl Shapes {
                 loaded.insert(op.results[0]);
             }
         });
-        let mut surely_read = HashSet::new();
+        let mut surely_read = HashSet::default();
         let mut regions = vec![&function.body];
         while let Some(region) = regions.pop() {
-            let mut declared = HashSet::new();
+            let mut declared = HashSet::default();
             for op in &region.ops {
                 regions.extend(&op.regions);
                 match (&op.kind, op.places.first().map(|place| (place.root, &place.path[..]))) {
@@ -229,7 +233,8 @@ fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Shape> {
 
 /// Makes the known lengths constants. Says whether there were any.
 fn measure(function: &mut Function) -> bool {
-    let (shapes, mut has_measured) = (Shapes::of(function), false);
+    let shapes = Shapes::of(function);
+    let mut has_measured = false;
     function.body.walk_mut(&mut |op| {
         if let (OpKind::Query(Query::Len), Some((_, shape))) =
             (&op.kind, op.places.first().and_then(|place| shapes.part(place)))
@@ -244,7 +249,8 @@ fn measure(function: &mut Function) -> bool {
 
 /// Unrolls the short loops whose counters index a small array. Says whether there were any.
 fn unroll(function: &mut Function) -> bool {
-    let (shapes, mut has_unrolled) = (Shapes::of(function), false);
+    let shapes = Shapes::of(function);
+    let mut has_unrolled = false;
     let mut small: HashSet<_> = shapes.of.keys().copied().collect();
     function.rewrite(|b, op| {
         let indexes = |op: &Op| {
@@ -265,11 +271,12 @@ fn unroll(function: &mut Function) -> bool {
             b.push(op);
             return;
         };
-        let (body, mut carried) = (&op.regions[0], op.inits().to_vec());
+        let body = &op.regions[0];
+        let mut carried = op.inits().to_vec();
         for trip in 0..trips {
             let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
-            let (mut copies, counter) =
-                (Copies::default(), b.usize(if is_reversed { trips - 1 - trip } else { trip }));
+            let mut copies = Copies::default();
+            let counter = b.usize(if is_reversed { trips - 1 - trip } else { trip });
             copies.values.extend(body.params.iter().copied().zip([counter].into_iter().chain(carried)));
             for op in &body.ops {
                 let copy = copies.op(&mut b.function, op);
@@ -281,7 +288,8 @@ fn unroll(function: &mut Function) -> bool {
             carried = body.yields[1..].iter().map(|&value| copies.of(value)).collect();
         }
         // An `if` that is always taken gives the results their values, and is then folded away.
-        let (always, yields) = (b.bool(true), [&op.args[..1], &carried].concat());
+        let always = b.bool(true);
+        let yields = [&op.args[..1], &carried].concat();
         let arms = [(); 2].map(|()| Region { yields: yields.clone(), ..b.function.new_region() });
         b.nest(OpKind::If, &[always], arms.into());
         (b.last().results, has_unrolled) = (op.results, true);
@@ -398,8 +406,8 @@ impl Split {
 
     /// Adds `op`, and what gives the leaves of those of its results that are wanted.
     fn define(&mut self, mut op: Op) {
-        let (results, shape) =
-            (op.results.clone(), op.results.first().and_then(|&result| self.wanted(result)));
+        let results = op.results.clone();
+        let shape = op.results.first().and_then(|&result| self.wanted(result));
         let leaves = match (&op.kind, shape) {
             (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape))
                 if shape.parts.len() == op.args.len() =>

@@ -5,8 +5,8 @@
 use super::linearize::Again;
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Stationary, Term, Terms, WITNESS_DEPTH};
+use crate::hash::HashMap;
 use crate::ir::*;
-use std::collections::HashMap;
 
 /// The body then yields its result's tangent too.
 pub fn run(mut function: Function, activity: &Activity, terms: &Terms, again: Again) -> Function {
@@ -19,7 +19,7 @@ pub fn run(mut function: Function, activity: &Activity, terms: &Terms, again: Ag
     };
     let body = std::mem::take(&mut function.body);
     let shadows = Shadows::new(function, activity, terms, Order::Tangent);
-    let mut pass = Tangent { s: shadows, floats: HashMap::new(), stationary, common: HashMap::new() };
+    let mut pass = Tangent { s: shadows, floats: HashMap::default(), stationary, common: HashMap::default() };
     let body = pass.region(&body, Tangent::yield_tangents);
     Function { body, ..pass.s.b.function }
 }

@@ -7,8 +7,12 @@
 use super::Decisions;
 use super::adjoint::Mirrors;
 use crate::analysis::{CarriedSums, Polynomial, Polynomials, Reason, Verdict, carries_only_sums};
-use crate::ir::*;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{
+    Binary, Branches, Builder, Callee, Container, Fork, Function, IntFn, Kind, Loop, Mutability, Op, OpKind,
+    Pass, Phase, Place, Prim, Query, Region, Step, Storage, Ty, Var,
+};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Puts a loop over parts around each parallel loop, and marks that one in its place.
 pub fn divide(function: &mut Function) {
@@ -28,7 +32,8 @@ pub fn divide(function: &mut Function) {
 }
 
 fn nest(b: &mut Builder, mut op: Op) {
-    let (limit, inits) = (op.args[0], op.inits().to_vec());
+    let limit = op.args[0];
+    let inits = op.inits().to_vec();
     let size = b.compute(OpKind::Query(Query::PartLength), &[limit], &[], Ty::USIZE);
     let parts = b.prim(Prim::Int(IntFn::DivCeil), &[limit, size], Ty::USIZE);
     let part = b.open_loop();
@@ -38,7 +43,8 @@ fn nest(b: &mut Builder, mut op: Op) {
     op.args = [&[b.prim(Prim::Int(IntFn::Min), &[size, left], Ty::USIZE)], &carried[..]].concat();
 
     let body = &mut op.regions[0];
-    let (index, counter) = (body.params[0], b.function.copy_value(body.params[0]));
+    let index = body.params[0];
+    let counter = b.function.copy_value(body.params[0]);
     body.params[0] = counter;
     let add = Op::new(OpKind::Prim(Prim::Wrapping(Binary::Add)), op.span);
     body.ops.insert(0, Op { args: vec![start, counter], results: vec![index], ..add });
@@ -60,11 +66,12 @@ pub fn assign(function: &mut Function, mirrors: &Mirrors, decisions: &mut Decisi
     if function.parallel.is_empty() {
         return;
     }
-    let (polynomials, mut loops) = (Polynomials::of(function), HashMap::new());
+    let polynomials = Polynomials::of(function);
+    let mut loops = HashMap::default();
     outside_closures(&function.body, &mut |op| {
         loops.extend(op.runs_to_its_limit().then(|| (op.regions[0].id, op)))
     });
-    let mut plans = HashMap::new();
+    let mut plans = HashMap::default();
     for id in BTreeSet::from_iter(&function.parallel) {
         let halves: Vec<_> =
             [Some(id), mirrors.get(id)].into_iter().filter_map(|id| loops.get(id?)).collect();
@@ -100,7 +107,8 @@ struct Plan {
 }
 
 fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches) -> Verdict<Plan> {
-    let (body, mut ops) = (&op.regions[0], Vec::new());
+    let body = &op.regions[0];
+    let mut ops = Vec::new();
     body.walk(&mut |op| ops.push(op));
     let declared: HashSet<_> =
         ops.iter().filter(|op| matches!(op.kind, OpKind::Declare)).map(|op| op.places[0].root).collect();

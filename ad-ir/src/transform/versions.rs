@@ -5,8 +5,9 @@
 
 use super::Decisions;
 use crate::analysis::{exposes, first_fusable, fixed_length};
-use crate::ir::*;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{Binary, Builder, Copies, Function, IntFn, Op, OpKind, Prim, Region, Ty, Value};
+use std::collections::BTreeSet;
 
 const LARGEST_COPIED: usize = 400;
 
@@ -33,10 +34,15 @@ fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region, decisions: &mu
         body.each_use(&mut |value| uses += usize::from(value == param));
         uses == 1 && b.function.types.is_float(b.function.ty(param))
     };
-    (body.params[1..].iter().all(may_be_sum) && op.size() <= LARGEST_COPIED && op.can_be_copied(&b.function))
-        .then_some(())?;
-    let (mut written, mut declared, mut inner) =
-        (BTreeSet::new(), HashSet::new(), HashSet::<Value>::from_iter(body.params.clone()));
+    if !body.params[1..].iter().all(may_be_sum)
+        || op.size() > LARGEST_COPIED
+        || !op.can_be_copied(&b.function)
+    {
+        return None;
+    }
+    let mut written = BTreeSet::new();
+    let mut declared = HashSet::default();
+    let mut inner = HashSet::<Value>::from_iter(body.params.clone());
     body.walk(&mut |op| {
         written.extend(
             op.written(&b.function).filter(|_| !matches!(op.kind, OpKind::Load(_))).map(|place| place.root),
@@ -45,22 +51,30 @@ fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region, decisions: &mu
         inner.extend(&op.results);
     });
     let mut copy = Copies::default().op(&mut b.function, op);
-    let (mut is_filled, mut is_needed) = (b.bool(true), false);
+    let mut is_filled = b.bool(true);
+    let mut is_needed = false;
     for &var in written.iter().filter(|var| !declared.contains(*var)) {
         let len = fixed_length(&b.function, var, whole);
-        (b.function.is_local(var) && !exposes(rest, var, len)).then_some(())?;
+        if !b.function.is_local(var) || exposes(rest, var, len) {
+            return None;
+        }
         if !exposes(&body.ops, var, len) {
             continue;
         }
         let first = body.ops.iter().position(|op| op.regions.iter().any(|region| region.touches(var)))?;
-        let limit = ahead(b, body.ops[first].limit()?, body, &inner, &mut HashMap::new())?;
+        let limit = ahead(b, body.ops[first].limit()?, body, &inner, &mut HashMap::default())?;
         let is_whole = b.test(Binary::Eq, limit, len?);
         (is_filled, is_needed) = (b.test(Binary::And, is_filled, is_whole), true);
         copy.regions[0].ops[first].args[0] = len?;
-        (!exposes(&copy.regions[0].ops, var, len)).then_some(())?;
+        if exposes(&copy.regions[0].ops, var, len) {
+            return None;
+        }
     }
-    is_needed.then_some(())?;
-    let (none, mut general) = (b.usize(0), op.clone());
+    if !is_needed {
+        return None;
+    }
+    let none = b.usize(0);
+    let mut general = op.clone();
     general.args[0] = b.select(is_filled, none, op.args[0]);
     copy.args[0] = b.select(is_filled, op.args[0], none);
     std::mem::swap(&mut general.results, &mut copy.results);
@@ -71,7 +85,8 @@ fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region, decisions: &mu
     Some(())
 }
 
-/// Computes an invariant `value` of `body` before it, without panicking. Where `body` would, it is any number.
+/// Computes an invariant `value` of `body` before it, without panicking. Where `body` would, it is any
+/// number.
 fn ahead(
     b: &mut Builder,
     value: Value,
@@ -83,7 +98,9 @@ fn ahead(
         return Some(known);
     }
     let op = body.ops.iter().find(|op| op.results == [value])?;
-    (b.function.types.is_usize(b.function.ty(value))).then_some(())?;
+    if !b.function.types.is_usize(b.function.ty(value)) {
+        return None;
+    }
     let mut args = op.args.iter().map(|&arg| ahead(b, arg, body, inner, done)).collect::<Option<Vec<_>>>()?;
     let kind = match &op.kind {
         OpKind::Prim(Prim::Binary(binary @ (Binary::Add | Binary::Sub | Binary::Mul))) => {

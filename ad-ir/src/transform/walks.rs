@@ -4,10 +4,10 @@
 //! be saved, and a walk's operations count as harmless.
 
 use crate::analysis::walks::{chains, walks};
+use crate::hash::HashSet;
 use crate::ir::{Access, Capture, Effect, Function, Mutability, Op, OpKind, Operand, Place, Step, Ty};
 use crate::names::bindings;
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
-use std::collections::HashSet;
 use std::rc::Rc;
 use syn::Expr;
 
@@ -20,7 +20,7 @@ pub fn run(function: &mut Function) {
         }
     });
 
-    let mut harmless = HashSet::new();
+    let mut harmless = HashSet::default();
     for walk in walks(function) {
         // The steps of a walk that spans a checkpoint may have to go in its journal after all.
         let steps = walk.steps.iter().copied().filter(|_| walk.spans.is_empty());

@@ -21,7 +21,8 @@ pub fn method(input: &Input) -> TokenStream {
             use #runtime::Unproven as _;
             #runtime::start_the_variables_name_with_an_underscore::<__Audit>(
                 <#runtime::Key<Self>>::__IMPLEMENTS_DROP
-                    #(|| <#runtime::Key<#constants>>::__IMPLEMENTS_DROP && !<#runtime::Key<#constants>>::__IS_STEADY)*
+                    #(|| <#runtime::Key<#constants>>::__IMPLEMENTS_DROP
+                        && !<#runtime::Key<#constants>>::__IS_STEADY)*
             )
         },
     );

@@ -1,7 +1,7 @@
 //! Finds out whether a type's `clone` is a plain copy, which is what its derivative is taken to be.
 //!
-//! No bound tells a derived `Clone` from one that is written by hand, and a derive is not shown the list that it is
-//! in. So this reads the source file, on which the crate depends anyway.
+//! No bound tells a derived `Clone` from one that is written by hand, and a derive is not shown the list that
+//! it is in. So this reads the source file, on which the crate depends anyway.
 
 use proc_macro2::{Delimiter, Ident, TokenStream, TokenTree};
 use pullback_ir::syntax::mentions;
@@ -81,7 +81,10 @@ fn tail(block: &syn::Block) -> Option<&Expr> {
 }
 
 fn copies_self(expr: &Expr) -> bool {
-    let is_own_field = |(member, value): (Member, &Expr)| matches!(original(value), Expr::Field(field) if field.member == member && is_name(&field.base, "self"));
+    let is_own_field = |(member, value): (Member, &Expr)| match original(value) {
+        Expr::Field(field) => field.member == member && is_name(&field.base, "self"),
+        _ => false,
+    };
     match expr {
         Expr::Match(choice) => {
             is_name(original(&choice.expr), "self") && choice.arms.iter().all(copies_variant)

@@ -10,7 +10,8 @@ pub fn tangent_type(input: &Input) -> TokenStream {
     let Input { item, tangent, .. } = input;
     let vis = &item.vis;
     let declaration = alike(input, tangent, &input.generics.declared, |field| {
-        let (syn::Field { vis, ident, colon_token, .. }, ty) = (field.written, &field.tangent);
+        let syn::Field { vis, ident, colon_token, .. } = field.written;
+        let ty = &field.tangent;
         let doc = match field.is_skipped {
             true => format!(" Nothing: `{}` is a constant.", field.label()),
             false => format!(" The tangent of `{}`.", field.label()),
@@ -21,7 +22,9 @@ pub fn tangent_type(input: &Input) -> TokenStream {
     quote! {
         #[doc = #doc]
         #[derive(::core::clone::Clone, ::core::fmt::Debug, ::core::cmp::PartialEq)]
-        #[allow(dead_code, deprecated, nonstandard_style, private_bounds, private_interfaces, unreachable_pub)]
+        #[allow(
+            dead_code, deprecated, nonstandard_style, private_bounds, private_interfaces, unreachable_pub
+        )]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         #vis #declaration
     }
@@ -44,13 +47,15 @@ pub fn alike(
     };
     match &input.variants[..] {
         [only @ Variant { name: None, .. }] => {
-            let (fields, end) = (fields(only), !matches!(only.written, syn::Fields::Named(_)));
+            let fields = fields(only);
+            let end = !matches!(only.written, syn::Fields::Named(_));
             let end = end.then(|| quote!(;));
             quote!(struct #name #generics #fields #end)
         }
         variants => {
             let variants = variants.iter().map(|variant| {
-                let (name, fields) = (variant.name, fields(variant));
+                let name = variant.name;
+                let fields = fields(variant);
                 quote!(#[doc = " The tangent of the variant of this name."] #name #fields)
             });
             quote!(enum #name #generics { #(#variants),* })
@@ -60,7 +65,8 @@ pub fn alike(
 
 /// `Default` always, and `Copy` where the fields allow it.
 pub fn conveniences(input: &Input) -> TokenStream {
-    let (runtime, tangent) = (&input.runtime, input.tangent_type());
+    let runtime = &input.runtime;
+    let tangent = input.tangent_type();
     let (generics, _, _) = input.generics.declared.split_for_impl();
     let parameters = input.generics.declared.type_params().map(|param| &param.ident);
     let fields = input.differentiated_fields().map(|field| &field.tangent);

@@ -15,7 +15,9 @@ pub fn differentiable(input: &Input) -> TokenStream {
     generics.make_where_clause().predicates.extend(input.generics.requirements.iter().cloned());
     let (generics, own_arguments, where_clause) = generics.split_for_impl();
     let (tangent_generics, _, _) = input.generics.declared.split_for_impl();
-    let (name, arguments, tangent_type) = (&item.ident, &input.generics.arguments, input.tangent_type());
+    let name = &item.ident;
+    let arguments = &input.generics.arguments;
+    let tangent_type = input.tangent_type();
     let of_primal = traversals(input, name, |field| guarded(field.guard.as_ref(), &field.written.ty));
     let storage = storage(input);
     let audit = super::audit::method(input);
@@ -43,7 +45,8 @@ fn traversals(input: &Input, owner: &Ident, type_of: fn(&Field) -> Type) -> Toke
     let tangents = variants.iter().map(|variant| variant.bound(tangent, "tangent"));
     let zeros = variants.iter().map(|variant| {
         variant.of(tangent, |field| {
-            let (value, ty) = (field.binding("value"), type_of(field));
+            let value = field.binding("value");
+            let ty = type_of(field);
             match field.is_skipped {
                 true => quote!(#runtime::Zero),
                 false => {
@@ -53,7 +56,9 @@ fn traversals(input: &Input, owner: &Ident, type_of: fn(&Field) -> Type) -> Toke
         })
     });
     let misfits = statements(input, |field| {
-        let (value, tangent, label) = (field.binding("value"), field.binding("tangent"), field.label());
+        let value = field.binding("value");
+        let tangent = field.binding("tangent");
+        let label = field.label();
         let ty = type_of(field);
         quote_spanned! {field.span()=>
             let __misfit = #runtime::Misfit::of_field::<#ty>(#value, #tangent, #label);
@@ -64,11 +69,13 @@ fn traversals(input: &Input, owner: &Ident, type_of: fn(&Field) -> Type) -> Toke
     });
     let visits = |method: TokenStream| {
         statements(input, move |field| {
-            let (value, ty) = (field.binding("value"), type_of(field));
+            let value = field.binding("value");
+            let ty = type_of(field);
             quote_spanned!(field.span()=> <#ty as #runtime::Differentiable>::#method(#value, __visitor);)
         })
     };
-    let (reads, writes) = (visits(quote!(__each_float)), visits(quote!(__map_floats)));
+    let reads = visits(quote!(__each_float));
+    let writes = visits(quote!(__map_floats));
     let float = quote!(::core::primitive::f64);
     quote! {
         #[inline]
@@ -103,13 +110,16 @@ fn storage(input: &Input) -> TokenStream {
     let call = |field: &Field, method: &str, rest: Option<Ident>| {
         let ty = &field.written.ty;
         if !field.is_skipped {
-            let (ty, method) = (guarded(field.guard.as_ref(), ty), format_ident!("__{method}"));
+            let ty = guarded(field.guard.as_ref(), ty);
+            let method = format_ident!("__{method}");
             let value = rest.iter();
-            return quote_spanned!(field.span()=> <#ty as #runtime::Differentiable>::#method(#(#value,)* __log));
+            return quote_spanned! { field.span()=>
+                <#ty as #runtime::Differentiable>::#method(#(#value,)* __log)
+            };
         }
         let may_clone = !(is_plain(ty) || is_generic(item, ty) || has_lifetimes(ty));
-        let (find, method) =
-            (if may_clone { quote!(__cloner) } else { quote!(__keeper) }, format_ident!("{method}"));
+        let find = if may_clone { quote!(__cloner) } else { quote!(__keeper) };
+        let method = format_ident!("{method}");
         quote!(#runtime::key::<#ty>().#find().#method(#runtime::key::<#ty>(), __log, #rest))
     };
     let save = |field: &Field| {
@@ -126,7 +136,8 @@ fn storage(input: &Input) -> TokenStream {
         false => (vec![TokenStream::new()], quote!(0)),
     };
     let recycles = statements(input, |field| {
-        let (value, ty) = (field.binding("value"), guarded(field.guard.as_ref(), &field.written.ty));
+        let value = field.binding("value");
+        let ty = guarded(field.guard.as_ref(), &field.written.ty);
         quote_spanned!(field.span()=> <#ty as #runtime::Differentiable>::__recycle(#value);)
     });
     let imports = quote!(use #runtime::{Unclonable as _, Unkeepable as _};);

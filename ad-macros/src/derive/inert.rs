@@ -15,8 +15,10 @@ use syn::Type;
 
 /// The type `Tangential::Floatless`, and any items that it needs in scope.
 pub fn flag(input: &Input) -> (TokenStream, TokenStream) {
-    let (item, runtime) = (input.item, &input.runtime);
-    let (mut parameters, mut named) = (Vec::new(), Vec::new());
+    let item = input.item;
+    let runtime = &input.runtime;
+    let mut parameters = Vec::new();
+    let mut named = Vec::new();
     for field in input.differentiated_fields() {
         let mut leaves = Vec::new();
         collect_leaves(item, &field.written.ty, &mut leaves);
@@ -31,7 +33,8 @@ pub fn flag(input: &Input) -> (TokenStream, TokenStream) {
         return (quote!(#runtime::No), TokenStream::new());
     }
 
-    let (mut flag, mut support) = (quote!(#runtime::Yes), TokenStream::new());
+    let mut flag = quote!(#runtime::Yes);
+    let mut support = TokenStream::new();
     if !named.is_empty() {
         let align = quote!(::core::mem::align_of);
         let holds =

@@ -38,7 +38,8 @@ impl<'a> Input<'a> {
         let written = written_variants(item)?;
         let runtime = runtime_path(&item.attrs)?;
         let mut types = TangentTypes::new(item, &runtime);
-        let (mut variants, mut positions) = (Vec::new(), 0..);
+        let mut variants = Vec::new();
+        let mut positions = 0..;
         for (name, written) in written {
             let mut fields = Vec::new();
             for (field, member) in written.iter().zip(written.members()) {
@@ -67,7 +68,8 @@ impl<'a> Input<'a> {
 
     /// The tangent type, as its own impls name it.
     pub fn tangent_type(&self) -> TokenStream {
-        let (tangent, (_, arguments, _)) = (&self.tangent, self.generics.declared.split_for_impl());
+        let tangent = &self.tangent;
+        let (_, arguments, _) = self.generics.declared.split_for_impl();
         quote!(#tangent #arguments)
     }
 }
@@ -76,8 +78,8 @@ impl Variant<'_> {
     /// This variant of `owner`, as an expression or a pattern. Braces suit any kind of fields.
     pub fn of(&self, owner: &Ident, value: impl Fn(&Field) -> TokenStream) -> TokenStream {
         let name = self.name.iter();
-        let (members, values) =
-            (self.fields.iter().map(|field| &field.member), self.fields.iter().map(value));
+        let members = self.fields.iter().map(|field| &field.member);
+        let values = self.fields.iter().map(value);
         quote!(#owner #(::#name)* { #(#members: #values),* })
     }
 

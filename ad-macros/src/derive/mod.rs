@@ -16,7 +16,8 @@ use quote::quote;
 
 pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let input = Input::read(&input)?;
-    let (declaration, conveniences) = (declare::tangent_type(&input), declare::conveniences(&input));
+    let declaration = declare::tangent_type(&input);
+    let conveniences = declare::conveniences(&input);
     let impls =
         [impls::differentiable, shadow::tangential, shadow::shadow, shadow::parts].map(|write| write(&input));
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);

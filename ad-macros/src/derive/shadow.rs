@@ -14,7 +14,8 @@ use syn::{Generics, Member, Type, parse_quote};
 impl Input<'_> {
     /// A type without fields would have no use for the directions.
     fn shadow_generics(&self) -> Generics {
-        let (runtime, mut generics) = (&self.runtime, self.generics.declared.clone());
+        let runtime = &self.runtime;
+        let mut generics = self.generics.declared.clone();
         if self.variants.iter().any(|variant| !variant.fields.is_empty()) {
             generics.params.insert(0, parse_quote!(__Along: #runtime::Directions));
         }
@@ -22,13 +23,15 @@ impl Input<'_> {
     }
 
     fn shadow_type(&self) -> TokenStream {
-        let (shadow, generics) = (&self.shadow, self.shadow_generics());
+        let shadow = &self.shadow;
+        let generics = self.shadow_generics();
         let (_, arguments, _) = generics.split_for_impl();
         quote!(#shadow #arguments)
     }
 
     fn shadow_of(&self, field: &Field) -> TokenStream {
-        let (runtime, tangent) = (&self.runtime, &field.tangent);
+        let runtime = &self.runtime;
+        let tangent = &field.tangent;
         substitute(quote!(<#tangent as #runtime::Tangential>::Wide<__Along>), "Self", &self.tangent_type())
     }
 
@@ -47,8 +50,10 @@ impl Input<'_> {
 /// `Tangential`, which leads from the tangent to the shadow and back.
 pub fn tangential(input: &Input) -> TokenStream {
     let Input { tangent, shadow, runtime, variants, .. } = input;
-    let ((generics, _, _), tangent_type) = (input.generics.declared.split_for_impl(), input.tangent_type());
-    let ((floatless, support), shadow_type) = (inert::flag(input), input.shadow_type());
+    let (generics, _, _) = input.generics.declared.split_for_impl();
+    let tangent_type = input.tangent_type();
+    let (floatless, support) = inert::flag(input);
+    let shadow_type = input.shadow_type();
     let blank = input.simplest().map(|variant| {
         variant.of(tangent, |field| quote_spanned!(field.span()=> #runtime::Tangential::blank()))
     });
@@ -56,7 +61,8 @@ pub fn tangential(input: &Input) -> TokenStream {
     let shadows: Vec<_> = variants.iter().map(|variant| variant.bound(shadow, "shadow")).collect();
     let [spreads, gathers] = [quote!(spread), quote!(gather)].map(|method| {
         statements(input, |field| {
-            let (tangent, shadow) = (field.binding("tangent"), field.binding("shadow"));
+            let tangent = field.binding("tangent");
+            let shadow = field.binding("shadow");
             quote_spanned!(field.span()=> #runtime::Tangential::#method::<__Along>(#tangent, #shadow, __at);)
         })
     });
@@ -85,7 +91,9 @@ pub fn tangential(input: &Input) -> TokenStream {
                 match (self, __to) { #((#tangents, #shadows) => { #spreads })* _ => {} }
             }
             #[inline]
-            fn gather<__Along: #runtime::Directions>(&mut self, __from: &Self::Wide<__Along>, __at: #position) {
+            fn gather<__Along: #runtime::Directions>(
+                &mut self, __from: &Self::Wide<__Along>, __at: #position
+            ) {
                 match (self, __from) { #((#tangents, #shadows) => { #gathers })* _ => {} }
             }
         }
@@ -94,10 +102,12 @@ pub fn tangential(input: &Input) -> TokenStream {
 
 pub fn shadow(input: &Input) -> TokenStream {
     let Input { shadow, runtime, variants, .. } = input;
-    let (generics, shadow_type, tangent_type) =
-        (input.shadow_generics(), input.shadow_type(), input.tangent_type());
+    let generics = input.shadow_generics();
+    let shadow_type = input.shadow_type();
+    let tangent_type = input.tangent_type();
     let declaration = declare::alike(input, shadow, &generics, |field| {
-        let (syn::Field { ident, colon_token, .. }, ty) = (field.written, input.shadow_of(field));
+        let syn::Field { ident, colon_token, .. } = field.written;
+        let ty = input.shadow_of(field);
         quote!(#ident #colon_token #ty)
     });
     let vis = &input.item.vis;
@@ -120,7 +130,13 @@ pub fn shadow(input: &Input) -> TokenStream {
 
     let are_zero = each(&|sum, _| quote!(&& #runtime::Shadow::is_zero_shadow(#sum)));
     quote! {
-        #[allow(nonstandard_style, private_interfaces, unreachable_pub, missing_debug_implementations, unnameable_types)]
+        #[allow(
+            nonstandard_style,
+            private_interfaces,
+            unreachable_pub,
+            missing_debug_implementations,
+            unnameable_types
+        )]
         #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
         #[doc(hidden)]
         #vis #declaration
@@ -236,8 +252,10 @@ fn part(input: &Input, variant: &Variant, field: &Field) -> TokenStream {
             quote!(#position)
         }
     };
-    let (shadow_type, ty, member, value) =
-        (input.shadow_type(), input.shadow_of(field), &field.member, field.binding("part"));
+    let shadow_type = input.shadow_type();
+    let ty = input.shadow_of(field);
+    let member = &field.member;
+    let value = field.binding("part");
     let core = quote!(<#ty as #runtime::Shadow>::Core);
     let name = variant.name.iter();
     let pattern = quote!(#shadow #(::#name)* { #member: #value, .. });

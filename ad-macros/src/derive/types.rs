@@ -75,7 +75,8 @@ fn only_argument(path: &syn::Path) -> Option<&Type> {
 
 /// `item` with its own parameters as arguments.
 fn own_type(item: &DeriveInput) -> Type {
-    let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
+    let name = &item.ident;
+    let (_, arguments, _) = item.generics.split_for_impl();
     parse_quote!(#name #arguments)
 }
 
@@ -129,7 +130,9 @@ impl<'a> TangentTypes<'a> {
 
     /// The tangent of `ty`, as the tangent type's declaration and impls name it.
     pub fn of(&mut self, ty: &Type) -> Type {
-        let (item, runtime, ty) = (self.item, self.runtime, &without_self(self.item, ty));
+        let item = self.item;
+        let runtime = self.runtime;
+        let ty = &without_self(self.item, ty);
         let mentioned: Vec<_> =
             item.generics.type_params().filter(|param| mentions(ty, |name| *name == param.ident)).collect();
         if is_itself(item, ty) {
@@ -171,7 +174,8 @@ impl<'a> TangentTypes<'a> {
     pub fn into_generics(self) -> TangentGenerics {
         let runtime = self.runtime;
         let mut params: Vec<GenericParam> = Vec::new();
-        let (mut arguments, mut requirements) = (Vec::new(), Vec::new());
+        let mut arguments = Vec::new();
+        let mut requirements = Vec::new();
         for param in &self.item.generics.params {
             match param {
                 GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {

@@ -65,7 +65,8 @@ impl Function<'_> {
     /// What the replay needs of the arguments is pushed after the block, so that it is popped first.
     fn around_sweep(&self, derivative: Derivative, body: &Body) -> TokenStream {
         let Variables { tape, result, .. } = Variables::default();
-        let (mut before, mut after) = (Vec::new(), Vec::new());
+        let mut before = Vec::new();
+        let mut after = Vec::new();
         for (position, parameter) in self.parameters().iter().enumerate() {
             let name = &parameter.name;
             if is_callback(parameter) {
@@ -84,7 +85,8 @@ impl Function<'_> {
                 after.push(epilogue);
             }
         }
-        let (after, block) = (after.iter().rev(), &body.tokens);
+        let after = after.iter().rev();
+        let block = &body.tokens;
         quote! {
             #(#before)*
             let #result = { let #tape = &mut *#tape; #block };
@@ -95,8 +97,10 @@ impl Function<'_> {
 
     /// Decides whether the replay has this argument: from the caller, or as a short snapshot.
     fn shared_argument(&self, parameter: &Parameter, position: u32, may_copy: bool) -> Bracket {
-        let (runtime, Variables { mode, tape, .. }) = (&self.runtime, Variables::default());
-        let (name, again) = (&parameter.name, parameter.shadow_name("again"));
+        let runtime = &self.runtime;
+        let Variables { mode, tape, .. } = Variables::default();
+        let name = &parameter.name;
+        let again = parameter.shadow_name("again");
         let given = quote! {
             let #again = #mode.comes_again(#position);
             let #name = if #mode.records() || #again { #name } else { ::core::option::Option::None };
@@ -108,7 +112,11 @@ impl Function<'_> {
         let [copy, short] = ["copy__", "short__"].map(|suffix| parameter.shadow_name(suffix));
         let prologue = quote! {
             #given
-            let #copy = if #mode.records() || #again { ::core::option::Option::None } else { #tape.pop_snapshot() };
+            let #copy = if #mode.records() || #again {
+                ::core::option::Option::None
+            } else {
+                #tape.pop_snapshot()
+            };
             let #name = #name.or(#copy.as_ref().map(|#copy| &#copy[..]));
             let #short = #name.filter(|#name| #name.len() <= #runtime::LONGEST_SNAPSHOT);
             let #again = #again || #short.is_some();
@@ -127,7 +135,9 @@ fn access(parameter: &Parameter) -> TokenStream {
 }
 
 pub fn tangent_from_loan(parameter: &Parameter) -> TokenStream {
-    let (name, tangent, access) = (&parameter.name, parameter.shadow_name("tan"), access(parameter));
+    let name = &parameter.name;
+    let tangent = parameter.shadow_name("tan");
+    let access = access(parameter);
     let sized = parameter.slice_element().map(|_| quote!(.sized(#name.len())));
     quote!(let #tangent = #tangent #sized.#access();)
 }
@@ -135,8 +145,9 @@ pub fn tangent_from_loan(parameter: &Parameter) -> TokenStream {
 /// A slice's shadows have to have its full length, which goes on the tape if the slice will be gone.
 fn shadows_from_loans(parameter: &Parameter, position: u32, derivative: Derivative) -> Bracket {
     let Variables { mode, tape, .. } = Variables::default();
-    let (name, len, again) =
-        (&parameter.name, parameter.shadow_name("len__"), parameter.shadow_name("again"));
+    let name = &parameter.name;
+    let len = parameter.shadow_name("len__");
+    let again = parameter.shadow_name("again");
     let is_active = if is_output(parameter) { quote!(true) } else { quote!(#mode.is_active(#position)) };
     let sized = parameter.slice_element().map(|_| quote!(.sized(#len)));
     let shadows = derivative.orders().iter().map(|&order| {
@@ -154,7 +165,11 @@ fn shadows_from_loans(parameter: &Parameter, position: u32, derivative: Derivati
         if parameter.passing == Passing::Shared { quote!(#is_active && !#again) } else { is_active.clone() };
     let prologue = quote! {
         let #len: usize =
-            if !#mode.records() && #is_taped { #tape.pop() } else { #name.as_ref().map_or(0, |#name| #name.len()) };
+            if !#mode.records() && #is_taped {
+                #tape.pop()
+            } else {
+                #name.as_ref().map_or(0, |#name| #name.len())
+            };
         #(#shadows)*
     };
     (prologue, quote!(if #mode.records() && #is_taped { #tape.push(#len); }))

@@ -80,7 +80,8 @@ impl Function<'_> {
     }
 
     pub(super) fn tuples(&self, mode: Mode) -> Tuples {
-        let (types, signature) = (self.types_in(mode), &self.signature);
+        let types = self.types_in(mode);
+        let signature = &self.signature;
         Tuples { arguments: types.arguments(signature, mode), loans: types.loans(signature) }
     }
 
@@ -126,7 +127,8 @@ impl Function<'_> {
     /// and the name of its loan's.
     pub fn operator_bodies(&self, operands: &[(TokenStream, TokenStream)]) -> Bodies {
         self.bodies_taking(|mode| {
-            let (types, along) = (operands.iter().map(|(ty, _)| ty), self.types_in(mode).along);
+            let types = operands.iter().map(|(ty, _)| ty);
+            let along = self.types_in(mode).along;
             let loans = operands.iter().map(|(_, loan)| loan);
             Tuples {
                 arguments: match mode {
@@ -192,8 +194,11 @@ impl Function<'_> {
                 }
                 _ => quote!(::core::unreachable!()),
             };
-            let (name, allow) = (self.hidden(name_of(derivative)), self.allow_lints());
-            let (runtime, directions, mut generics) = (&self.runtime, directions(), self.generics.clone());
+            let name = self.hidden(name_of(derivative));
+            let allow = self.allow_lints();
+            let runtime = &self.runtime;
+            let directions = directions();
+            let mut generics = self.generics.clone();
             generics.params.extend(
                 derivative
                     .has_directions()
@@ -201,7 +206,8 @@ impl Function<'_> {
             );
             let bounds = &generics.where_clause;
             let interface = self.interface(derivative, &tuples(mode));
-            let (inputs, result) = (interface.inputs, interface.result);
+            let inputs = interface.inputs;
+            let result = interface.result;
             let apart = apart.take().map(|items| quote!(const _: () = { #items };));
             functions.push(quote! {
                 #[doc(hidden)]
@@ -249,7 +255,8 @@ impl Function<'_> {
         let is_checked = self.owner.home == Home::TraitImpl && !matches!(derivative, Derivative::Fused);
         let check =
             is_checked.then(|| promise::check(self.owner, &self.sig, mode_of(derivative), &self.runtime));
-        let (runtime, Variables { mode, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { mode, .. } = Variables::default();
         let late_check = derivative
             .is_second()
             .then(|| quote::quote_spanned!(self.sig.ident.span()=> #runtime::lacks_hessian(#mode);));
@@ -264,10 +271,12 @@ impl Function<'_> {
 
     pub(super) fn interface(&self, derivative: Derivative, tuples: &Tuples) -> Interface {
         let Variables { mode, lanes, along, tape, seed, args, loans, .. } = Variables::default();
-        let (runtime, signature, which) = (&self.runtime, &self.signature, mode_of(derivative));
+        let runtime = &self.runtime;
+        let signature = &self.signature;
+        let which = mode_of(derivative);
         let types = self.types_in(which);
-        let (mut arguments, mut lent) =
-            (tuples.arguments.clone(), types.all_loans(tuples.loans.clone(), which));
+        let mut arguments = tuples.arguments.clone();
+        let mut lent = types.all_loans(tuples.loans.clone(), which);
         let mut result = types.result(signature, which);
         // Its shadows are not optional, so that no test for them is left in its loops.
         if let Derivative::Fused | Derivative::SecondFused = derivative {
@@ -300,7 +309,8 @@ impl Function<'_> {
         Interface { inputs: quote!(#(#names: #types),*), passed: quote!(#(#names),*), result }
     }
 
-    /// The shadows that a fused body takes, and whether each is optional: in second order the gradient itself is.
+    /// The shadows that a fused body takes, and whether each is optional: in second order the gradient itself
+    /// is.
     pub(super) fn fused_shadows(
         &self,
         derivative: Derivative,
@@ -317,8 +327,10 @@ impl Function<'_> {
     }
 
     fn around(&self, derivative: Derivative, body: Body) -> TokenStream {
-        let (runtime, Variables { lanes, along, .. }) = (&self.runtime, Variables::default());
-        let (unpack, rest) = (self.unpack(derivative), self.with_shadows(derivative, &body));
+        let runtime = &self.runtime;
+        let Variables { lanes, along, .. } = Variables::default();
+        let unpack = self.unpack(derivative);
+        let rest = self.with_shadows(derivative, &body);
         let whole = quote!(use #runtime::prelude::*; #unpack #rest);
         let itself = self.body_path(derivative);
         let passed = self.interface(derivative, &self.tuples(mode_of(derivative))).passed;
@@ -336,7 +348,11 @@ impl Function<'_> {
         };
         let block = if body.wants_lanes {
             let widen = widen(quote!(#lanes.wider()));
-            quote!(#widen #lanes.run(#[inline(always)] move || { #optimised let #lanes = #lanes.inside(); #whole }))
+            quote! {
+                #widen #lanes.run(
+                    #[inline(always)] move || { #optimised let #lanes = #lanes.inside(); #whole }
+                )
+            }
         } else if body.has_loops && derivative.is_batched() {
             let widen = widen(quote!(#along.wider(#lanes)));
             quote!(#widen #along.run(#lanes, #[inline(always)] move || { #whole }))

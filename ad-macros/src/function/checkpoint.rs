@@ -40,7 +40,11 @@ impl Function<'_> {
         let [plan, log] = ["plan__", "log__"].map(local);
         let itself = self.body_path(derivative);
         let along = derivative.has_directions().then(|| quote!(#along,));
-        let half = |records: bool, rest: &TokenStream| quote!(#itself(#mode.inner::<#records>(), #lanes, #along #tape, #rest));
+        let half = |records: bool, rest: &TokenStream| {
+            quote! {
+                #itself(#mode.inner::<#records>(), #lanes, #along #tape, #rest)
+            }
+        };
         let given = quote!(#args, #loans, #seed);
         let record = half(true, &given);
         let replay = half(false, &given);
@@ -117,7 +121,9 @@ impl Function<'_> {
                 }
                 Passing::Unique => (quote!(as_deref), quote!(restore_copy), quote!(#name.as_deref_mut())),
             };
-            copies.saves.extend(quote!(if #is_kept { #ty.__keeper().save(#ty, #log, #runtime::held(#args.#index.#borrow())); }));
+            copies.saves.extend(quote! {
+                if #is_kept { #ty.__keeper().save(#ty, #log, #runtime::held(#args.#index.#borrow())); }
+            });
             copies
                 .restores
                 .extend(quote!(let mut #name = (#is_kept).then(|| #ty.__keeper().#restore(#ty, #log));));

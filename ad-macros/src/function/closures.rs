@@ -73,23 +73,32 @@ impl Function<'_> {
 
     /// The closure as a tangent body whose tangent is zero.
     pub(super) fn constant_tangent(&self, closure: &Parameter, inner: &Signature) -> TokenStream {
-        let (runtime, callee, names) = (&self.runtime, self.callee(closure), argument_names(inner));
+        let runtime = &self.runtime;
+        let callee = self.callee(closure);
+        let names = argument_names(inner);
         quote!(&mut |(#(#names,)*), _| #runtime::Done((#callee(#(#names),*), #runtime::zero())))
     }
 
-    /// The closure as a sweep that records nothing. A checkpoint keeps what it returns, and calls it only once.
+    /// The closure as a sweep that records nothing. A checkpoint keeps what it returns, and calls it only
+    /// once.
     pub(super) fn constant_record(
         &self,
         closure: &Parameter,
         inner: &Signature,
         derivative: Derivative,
     ) -> TokenStream {
-        let (runtime, callee, names) = (&self.runtime, self.callee(closure), argument_names(inner));
+        let runtime = &self.runtime;
+        let callee = self.callee(closure);
+        let names = argument_names(inner);
         let [tape, answer] = ["tape__", "answer__"].map(local);
         let keeper = self.keeper_of(inner);
         let recorded = self.recorded_constant(&quote!(#answer), derivative);
         quote!(&mut |_, #tape, (#(#names,)*), _, _| {
-            let #answer = if #tape.runs_effects() { #callee(#(#runtime::held(#names)),*) } else { #tape.recall(#keeper) };
+            let #answer = if #tape.runs_effects() {
+                #callee(#(#runtime::held(#names)),*)
+            } else {
+                #tape.recall(#keeper)
+            };
             #tape.note(#keeper, &#answer);
             #runtime::Done(#recorded)
         })
@@ -100,7 +109,11 @@ impl Function<'_> {
         let [records, tape] = ["records__", "tape__"].map(local);
         let keeper = self.keeper_of(inner);
         let recorded = self.recorded_constant(&quote!(#tape.recall(#keeper)), derivative);
-        quote!(&mut |#records, #tape, _, _, _| #runtime::Done(if #records { #recorded } else { ::core::option::Option::None }))
+        quote! {
+            &mut |#records, #tape, _, _, _| #runtime::Done(
+                if #records { #recorded } else { ::core::option::Option::None }
+            )
+        }
     }
 
     fn keeper_of(&self, closure: &Signature) -> TokenStream {
@@ -118,7 +131,8 @@ impl Function<'_> {
     }
 
     fn callee(&self, closure: &Parameter) -> TokenStream {
-        let (runtime, name) = (&self.runtime, &closure.name);
+        let runtime = &self.runtime;
+        let name = &closure.name;
         if self.is_bound_by(closure, "FnOnce") { quote!(#runtime::held(#name.take())) } else { quote!(#name) }
     }
 }

@@ -56,16 +56,19 @@ fn passed_again(parameter: &Parameter) -> TokenStream {
 
 impl Function<'_> {
     pub(super) fn custom(&self, derivative: Derivative, rule: &Expr) -> TokenStream {
-        let (runtime, unpack) = (&self.runtime, self.unpack(derivative));
+        let runtime = &self.runtime;
+        let unpack = self.unpack(derivative);
         let Variables { mode, along, result, .. } = Variables::default();
         let rest = match derivative {
             Derivative::Tangent => self.custom_tangent(rule),
             Derivative::Sweep => {
-                let (record, replay) = (self.custom_record(), self.custom_replay(rule));
+                let record = self.custom_record();
+                let replay = self.custom_replay(rule);
                 quote!(if #mode.records() { #record } else { #replay })
             }
             Derivative::SecondSweep => {
-                let (record, replay) = (self.second_record(), self.second_replay(rule));
+                let record = self.second_record();
+                let replay = self.second_replay(rule);
                 quote!(let #along = #runtime::One; if #mode.records() { #record } else { #replay })
             }
             Derivative::Fused | Derivative::SecondFused => {
@@ -78,10 +81,12 @@ impl Function<'_> {
 
     /// Statements that turn each loan of a tangent into a function from a direction to a user's tangent.
     fn full_tangents(&self) -> TokenStream {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
         let filled = self.differentiated().map(|parameter| {
-            let (read, tangent, value) =
-                (tangent_from_loan(parameter), parameter.shadow_name("tan"), borrowed(parameter));
+            let read = tangent_from_loan(parameter);
+            let tangent = parameter.shadow_name("tan");
+            let value = borrowed(parameter);
             quote!(#read let #tangent = #runtime::directions_of(#along, #value, #runtime::copied(#tangent));)
         });
         filled.collect()
@@ -89,15 +94,19 @@ impl Function<'_> {
 
     /// The value and its tangent, by the `jvp` rule, given a user's tangent for each parameter.
     fn call_jvp(&self, rule: &Expr, passed: fn(&Parameter) -> TokenStream) -> TokenStream {
-        let (runtime, Variables { result, .. }) = (&self.runtime, Variables::default());
-        let (result_ty, result_tan) = (&self.signature.result, local("result_tan__"));
-        let (tangent_ty, arguments) = (self.types().tangent(result_ty), self.parameters().iter().map(passed));
+        let runtime = &self.runtime;
+        let Variables { result, .. } = Variables::default();
+        let result_ty = &self.signature.result;
+        let result_tan = local("result_tan__");
+        let tangent_ty = self.types().tangent(result_ty);
+        let arguments = self.parameters().iter().map(passed);
         let tangents = self.differentiated().map(|parameter| {
             let tangent = parameter.shadow_name("tan");
             if is_consumed(parameter) { quote!(#tangent) } else { quote!(&#tangent) }
         });
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* #(#tangents),*));
-        let (is_still, names) = (local("is_still__"), self.differentiated().map(|p| p.shadow_name("tan")));
+        let is_still = local("is_still__");
+        let names = self.differentiated().map(|p| p.shadow_name("tan"));
         let may_skip = self.options.collective.is_none();
         quote!({
             let #is_still = #may_skip #(&& #runtime::is_zero(&#names))*;
@@ -110,8 +119,11 @@ impl Function<'_> {
     }
 
     fn custom_tangent(&self, rule: &Expr) -> TokenStream {
-        let (runtime, Variables { along, .. }, at) = (&self.runtime, Variables::default(), local("at__"));
-        let (filled, call) = (self.full_tangents(), self.call_jvp(rule, passed_again));
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
+        let at = local("at__");
+        let filled = self.full_tangents();
+        let call = self.call_jvp(rule, passed_again);
         let names = self.differentiated().map(|parameter| parameter.shadow_name("tan"));
         quote! {
             #filled
@@ -121,7 +133,8 @@ impl Function<'_> {
 
     /// Statements that unwrap the arguments, and keep a copy of each that will not come again.
     fn keep_arguments(&self) -> TokenStream {
-        let (runtime, Variables { mode, tape, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { mode, tape, .. } = Variables::default();
         let keep = self.parameters().iter().zip(0_u32..).map(|(parameter, position)| {
             let name = &parameter.name;
             let copy = match parameter.passing {
@@ -139,14 +152,21 @@ impl Function<'_> {
 
     /// Statements that bind the result and the arguments as they were kept.
     fn restore_arguments(&self) -> TokenStream {
-        let (runtime, Variables { mode, tape, result, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { mode, tape, result, .. } = Variables::default();
         let restore = self.parameters().iter().enumerate().rev().map(|(position, parameter)| {
-            let (name, referent, copy) = (&parameter.name, &parameter.referent, parameter.shadow_name("copy__"));
+            let name = &parameter.name;
+            let referent = &parameter.referent;
+            let copy = parameter.shadow_name("copy__");
             let (pop, borrow) = match parameter.passing {
                 Passing::Owned => return quote!(let #name: #referent = #tape.unstash();),
                 _ if is_f64_slice(parameter) => (quote!(#tape.pop_snapshot()), quote!(|#copy| &#copy[..])),
                 _ => (
-                    quote!(::core::option::Option::Some(#tape.unstash::<<#referent as ::std::borrow::ToOwned>::Owned>())),
+                    quote! {
+                        ::core::option::Option::Some(
+                            #tape.unstash::<<#referent as ::std::borrow::ToOwned>::Owned>()
+                        )
+                    },
                     quote!(::core::borrow::Borrow::borrow),
                 ),
             };
@@ -161,8 +181,10 @@ impl Function<'_> {
     }
 
     fn custom_record(&self) -> TokenStream {
-        let (runtime, Variables { tape, result, .. }) = (&self.runtime, Variables::default());
-        let (keep, arguments) = (self.keep_arguments(), self.parameters().iter().map(passed));
+        let runtime = &self.runtime;
+        let Variables { tape, result, .. } = Variables::default();
+        let keep = self.keep_arguments();
+        let arguments = self.parameters().iter().map(passed);
         let plain = self.options.collective.as_ref().map_or(self.plain_path(), |record| quote!(#record));
         let keeper = quote!(#runtime::key::<#runtime::ByParts>());
         quote! {
@@ -175,12 +197,15 @@ impl Function<'_> {
     }
 
     fn custom_replay(&self, rule: &Expr) -> TokenStream {
-        let (runtime, Variables { along, seed, result, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, seed, result, .. } = Variables::default();
         let gradients = tuple(self.differentiated().map(|parameter| parameter.shadow_name("grad")));
-        let (gradients_ty, arguments) = (self.gradients_type(), self.parameters().iter().map(passed_again));
+        let gradients_ty = self.gradients_type();
+        let arguments = self.parameters().iter().map(passed_again);
         let given_seed = (!self.signature.returns_unit()).then_some(&seed);
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* &#result, #given_seed));
-        let (restore, at) = (self.restore_arguments(), local("at__"));
+        let restore = self.restore_arguments();
+        let at = local("at__");
         let (lend, add) = self.add_gradients(Order::Adjoint, quote!(#at));
         let is_collective = self.options.collective.is_some();
         quote! {
@@ -199,11 +224,15 @@ impl Function<'_> {
 
     /// Statements that unwrap the loans of this order, and statements that add the gradients to them.
     fn add_gradients(&self, order: Order, direction: TokenStream) -> (TokenStream, TokenStream) {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
         let adder = if order == Order::Adjoint { quote!(add_gradient) } else { quote!(add_direction) };
         let statements = self.differentiated().map(|parameter| {
-            let (name, value, label) = (&parameter.name, borrowed(parameter), label(parameter));
-            let (shadow, gradient) = (parameter.shadow_name(order.suffix()), parameter.shadow_name("grad"));
+            let name = &parameter.name;
+            let value = borrowed(parameter);
+            let label = label(parameter);
+            let shadow = parameter.shadow_name(order.suffix());
+            let gradient = parameter.shadow_name("grad");
             let sized = parameter.slice_element().map(|_| quote!(.sized(#name.len())));
             let add = quote! {
                 #runtime::check_shape(#value, &#gradient, "gradient from the custom rule", #label);
@@ -218,8 +247,11 @@ impl Function<'_> {
 
     /// Keeps the tangents too.
     fn second_record(&self) -> TokenStream {
-        let (runtime, Variables { along, tape, result, .. }) = (&self.runtime, Variables::default());
-        let (keep, filled, result_tan) = (self.keep_arguments(), self.full_tangents(), local("result_tan__"));
+        let runtime = &self.runtime;
+        let Variables { along, tape, result, .. } = Variables::default();
+        let keep = self.keep_arguments();
+        let filled = self.full_tangents();
+        let result_tan = local("result_tan__");
         let call = self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed));
         let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
 
@@ -237,21 +269,25 @@ impl Function<'_> {
             #tape.stash(&#result);
             #tape.stash(&#tangents);
             #tape.stash(&#result_tan);
-            #runtime::Done(::core::option::Option::Some((#result, #runtime::into_shadow(#along, &[#result_tan]))))
+            #runtime::Done(
+                ::core::option::Option::Some((#result, #runtime::into_shadow(#along, &[#result_tan])))
+            )
         }
     }
 
     /// Runs the `vjp` rule in forward mode, by its own `#[autodiff]`.
     fn second_replay(&self, rule: &Expr) -> TokenStream {
-        let (runtime, Variables { lanes, along, tape, seed, result, .. }) =
-            (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { lanes, along, tape, seed, result, .. } = Variables::default();
         let [result_tan, seed_tan, found, found_tan, callee] =
             ["result_tan__", "seed_tan__", "found__", "found_tan__", "rule__"].map(local);
         let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
         let types = self.differentiated().map(|parameter| self.types().owned_tangent(parameter));
-        let (restore, tangent_ty) = (self.restore_arguments(), self.types().tangent(&self.signature.result));
+        let restore = self.restore_arguments();
+        let tangent_ty = self.types().tangent(&self.signature.result);
         let gradients = tuple(self.differentiated().map(|parameter| parameter.shadow_name("grad")));
-        let (gradients_ty, arguments) = (self.gradients_type(), self.parameters().iter().map(passed_again));
+        let gradients_ty = self.gradients_type();
+        let arguments = self.parameters().iter().map(passed_again);
         let loans = self.parameters().iter().map(|parameter| {
             let tangent = parameter.shadow_name("tan");
             if parameter.is_differentiated() {
@@ -269,7 +305,10 @@ impl Function<'_> {
             #callee.required();
             let (#found, #found_tan): (#gradients_ty, _) = #callee.pair(#callee.jvp(
                 #lanes, #along, (#(#arguments,)* &#result, #given_seed),
-                (#(#callee.lend(#loans),)* #callee.lend(::core::option::Option::Some(&#result_tan)), #seed_loan),
+                (
+                    #(#callee.lend(#loans),)* #callee.lend(::core::option::Option::Some(&#result_tan)),
+                    #seed_loan
+                ),
             ));
         };
         let [(lend, add), (lend_tangents, add_tangents)] =

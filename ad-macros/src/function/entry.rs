@@ -115,7 +115,8 @@ impl Function<'_> {
                           test an `#[autodiff]` function that calls it";
             return Some(syn::Error::new(*span, advice).into_compile_error());
         }
-        let (checker, function) = (self.hidden("check"), self.sig.ident.unraw());
+        let checker = self.hidden("check");
+        let function = self.sig.ident.unraw();
         let (name, owner) = match &self.owner.self_ty {
             None => (
                 function.to_string(),
@@ -149,8 +150,8 @@ impl Function<'_> {
     }
 
     pub(super) fn entry_path(&self, entry_point: &str) -> TokenStream {
-        let (owner, name) =
-            (super::qualified_self(self.owner.declared_in.as_ref()), self.entry_name(entry_point));
+        let owner = super::qualified_self(self.owner.declared_in.as_ref());
+        let name = self.entry_name(entry_point);
         let arguments = parameter_names(&self.sig.generics);
         let inferred = (entry_point.ends_with("batch") || entry_point == PRODUCTS).then(|| quote!(_));
         quote!(#owner::#name::<#(#arguments,)* #inferred>)
@@ -168,7 +169,9 @@ impl Function<'_> {
 
     fn declare(&self, entry_point: EntryPoint) -> TokenStream {
         let EntryPoint { name, summary, form, extra, result, block } = entry_point;
-        let (runtime, vis, allow) = (&self.runtime, self.written.vis, self.allow_lints());
+        let runtime = &self.runtime;
+        let vis = self.written.vis;
+        let allow = self.allow_lints();
         let summary = summary.replace("{}", &format!("`{}`", self.sig.ident.unraw()));
         let mut generics = self.entry_generics();
         let value = &self.signature.result;
@@ -206,12 +209,14 @@ impl Function<'_> {
                     return quote!(#name: #ty);
                 }
             };
-            let (this, borrow) = (receiver.self_token, parameter.consumed_self.map(|_| quote!(&)));
+            let this = receiver.self_token;
+            let borrow = parameter.consumed_self.map(|_| quote!(&));
             name_self = Some(quote!(let #name = #borrow #this;));
             syn::Receiver { mutability: None, ..receiver.clone() }.into_token_stream()
         });
         let inputs: Vec<_> = inputs.chain(extra).collect();
-        let (name, bounds) = (self.entry_name(name), &generics.where_clause);
+        let name = self.entry_name(name);
+        let bounds = &generics.where_clause;
         let block = if form == Form::Delegating {
             let arguments =
                 self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| match input {
@@ -224,7 +229,8 @@ impl Function<'_> {
             let closures = self.hold_closures();
             let views =
                 self.parameters().iter().filter(|parameter| parameter.view.is_some()).map(|parameter| {
-                    let (name, ty) = (&parameter.name, parameter.ty());
+                    let name = &parameter.name;
+                    let ty = parameter.ty();
                     quote!(let mut #name = #name; let #name: #ty = &mut #name;)
                 });
             quote! {
@@ -294,8 +300,10 @@ impl Function<'_> {
     }
 
     fn value_and_grad(&self) -> EntryPoint {
-        let (Variables { result, .. }, value) = (Variables::default(), &self.signature.result);
-        let ((start, finish), gradient) = (self.new_gradients(Form::Plain), self.gradient());
+        let Variables { result, .. } = Variables::default();
+        let value = &self.signature.result;
+        let (start, finish) = self.new_gradients(Form::Plain);
+        let gradient = self.gradient();
         let gradients_ty = self.gradients_type();
         EntryPoint {
             name: "value_and_grad",
@@ -308,7 +316,8 @@ impl Function<'_> {
     }
 
     fn grad_into(&self) -> EntryPoint {
-        let (runtime, Variables { along, result, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, result, .. } = Variables::default();
         let checks = self.inputs().map(|parameter| self.check(parameter, "grad", "gradient", Form::Plain));
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("grad")).collect();
         let gradient = self.gradient();
@@ -331,17 +340,22 @@ impl Function<'_> {
 
     /// Binds the result, and adds its gradient to the inputs'. Outputs are seeded with zero.
     fn gradient(&self) -> TokenStream {
-        let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { seed, .. } = Variables::default();
         let zeros = self.outputs().map(|output| self.scratch_shadow(output, Order::Adjoint));
-        let (lease, lend, fused) =
-            (self.fused_lease(), self.lend_gradients(Order::Adjoint), self.fused(Derivative::Fused));
+        let lease = self.fused_lease();
+        let lend = self.lend_gradients(Order::Adjoint);
+        let fused = self.fused(Derivative::Fused);
         quote!(#lease #(#zeros)* #lend let #seed = #runtime::unit_seed(); #fused)
     }
 
     fn vjp(&self, form: Form) -> EntryPoint {
-        let (runtime, Variables { along, seed, result, .. }) = (&self.runtime, Variables::default());
-        let (value, gradients_ty) = (&self.signature.result, form.each(self.gradients_type()));
-        let (seed_ty, seeds) = (form.each(self.types().tangent(value)), form.array(&seed));
+        let runtime = &self.runtime;
+        let Variables { along, seed, result, .. } = Variables::default();
+        let value = &self.signature.result;
+        let gradients_ty = form.each(self.gradients_type());
+        let seed_ty = form.each(self.types().tangent(value));
+        let seeds = form.array(&seed);
         let seed_input = (!self.signature.returns_unit()).then(|| quote!(#seed: #seed_ty));
         let seeds = if seed_input.is_some() { seeds } else { quote!([(); 0]) };
         let spread = quote!(let #seed = #runtime::seed_shadow(#along, #seed););
@@ -357,10 +371,10 @@ impl Function<'_> {
             )
         };
         let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow", form));
-        let ((start, finish), (lend_outputs, held)) =
-            (self.new_gradients(form), self.lend_outputs(Order::Adjoint, form));
-        let (lease, lend) =
-            (if is_fused { self.fused_lease() } else { self.lease() }, self.lend_gradients(Order::Adjoint));
+        let (start, finish) = self.new_gradients(form);
+        let (lend_outputs, held) = self.lend_outputs(Order::Adjoint, form);
+        let lease = if is_fused { self.fused_lease() } else { self.lease() };
+        let lend = self.lend_gradients(Order::Adjoint);
         let finish_outputs = self.finish_outputs(held, quote!(finish_for));
         EntryPoint {
             name: if form == Form::Batch { "vjp_batch" } else { "vjp" },
@@ -391,13 +405,16 @@ impl Function<'_> {
     }
 
     fn jvp(&self, form: Form) -> EntryPoint {
-        let (runtime, Variables { along, result, .. }) = (&self.runtime, Variables::default());
-        let (value, result_tan) = (&self.signature.result, local("result_tan__"));
-        let ((tangents, lend), (lend_outputs, held)) =
-            (self.given_tangents(form), self.lend_outputs(Order::Tangent, form));
+        let runtime = &self.runtime;
+        let Variables { along, result, .. } = Variables::default();
+        let value = &self.signature.result;
+        let result_tan = local("result_tan__");
+        let (tangents, lend) = self.given_tangents(form);
+        let (lend_outputs, held) = self.lend_outputs(Order::Tangent, form);
         let checks = self.outputs().map(|parameter| self.check(parameter, "tan", "tangent", form));
         let finish = self.finish_outputs(held, quote!(finish_as));
-        let (pass, pattern) = (self.forward_pass(true), form.array(&result_tan));
+        let pass = self.forward_pass(true);
+        let pattern = form.array(&result_tan);
         let tangent_ty = form.each(self.types().tangent(value));
         EntryPoint {
             name: if form == Form::Batch { "jvp_batch" } else { "jvp" },
@@ -426,8 +443,9 @@ impl Function<'_> {
     }
 
     fn eval_into(&self) -> Option<EntryPoint> {
-        let (runtime, Variables { along, .. }, value) =
-            (&self.runtime, Variables::default(), &self.signature.result);
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
+        let value = &self.signature.result;
         if is_primitive_float(value) || self.signature.returns_unit() || has_lifetimes(value) {
             return None;
         }
@@ -436,8 +454,8 @@ impl Function<'_> {
             let pass = self.forward_pass(false);
             quote!(#pass.0)
         } else {
-            let (lease, record) =
-                (self.lease(), self.record(Derivative::Sweep, |p| p.passing == Passing::Shared));
+            let lease = self.lease();
+            let record = self.record(Derivative::Sweep, |p| p.passing == Passing::Shared);
             quote!({ #lease #record })
         };
         Some(EntryPoint {
@@ -452,14 +470,17 @@ impl Function<'_> {
 
     /// A parameter through which the user lends tangents to be written.
     fn lent(&self, parameter: &Parameter, suffix: &str, form: Form) -> TokenStream {
-        let (name, ty) = (parameter.shadow_name(suffix), self.types().tangent(&parameter.referent));
+        let name = parameter.shadow_name(suffix);
+        let ty = self.types().tangent(&parameter.referent);
         let ty = form.each(quote!(&mut #ty));
         quote!(#name: #ty)
     }
 
     /// Checks what the user has lent, or given by reference.
     fn check(&self, parameter: &Parameter, suffix: &str, role: &str, form: Form) -> TokenStream {
-        let (runtime, value, label) = (&self.runtime, borrowed(parameter), label(parameter));
+        let runtime = &self.runtime;
+        let value = borrowed(parameter);
+        let label = label(parameter);
         let tangent = parameter.shadow_name(suffix);
         match form {
             Form::Batch => quote!(#runtime::check_shapes(#value, &#tangent, #role, #label);),
@@ -469,16 +490,19 @@ impl Function<'_> {
 
     /// The parameters for the inputs' tangents, and statements that check them and bind their shadows.
     pub(super) fn given_tangents(&self, form: Form) -> (Vec<TokenStream>, TokenStream) {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
         let given = self.inputs().map(|parameter| {
-            let (name, ty) = (parameter.shadow_name("tan"), self.types().tangent(&parameter.referent));
+            let name = parameter.shadow_name("tan");
+            let ty = self.types().tangent(&parameter.referent);
             let (ty, borrow) = match (is_consumed(parameter), form) {
                 (false, _) => (quote!(&#ty), quote!(#name)),
                 (true, Form::Batch) => (ty, quote!(#name.each_ref())),
                 (true, _) => (ty, quote!(&#name)),
             };
-            let (ty, check, array) =
-                (form.each(ty), self.check(parameter, "tan", "tangent", form), form.array(&name));
+            let ty = form.each(ty);
+            let check = self.check(parameter, "tan", "tangent", form);
+            let array = form.array(&name);
             let lend = quote! {
                 let #name = #borrow;
                 #check
@@ -492,9 +516,11 @@ impl Function<'_> {
 
     /// Statements that bind the outputs' shadows, and the variables that hold those until they are finished.
     fn lend_outputs(&self, order: Order, form: Form) -> (TokenStream, Vec<Ident>) {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
         let lend = self.outputs().map(|output| {
-            let (shadow, held) = (output.shadow_name(order.suffix()), output.shadow_name("held__"));
+            let shadow = output.shadow_name(order.suffix());
+            let held = output.shadow_name("held__");
             let array = form.array(&shadow);
             (quote!(let mut #held = #runtime::updated(#along, #array); let #shadow = #held.shadow();), held)
         });
@@ -516,8 +542,9 @@ impl Function<'_> {
     }
 
     pub(super) fn gradients_named(&self, suffix: &str, form: Form) -> (TokenStream, TokenStream) {
-        let (runtime, Variables { along, .. }, values) =
-            (&self.runtime, Variables::default(), self.inputs().map(borrowed));
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
+        let values = self.inputs().map(borrowed);
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name(suffix)).collect();
         let gradients = tuple(names.iter().map(|name| quote!(#runtime::held(#name.next()))));
         let (width, gradients) = match form {
@@ -539,7 +566,8 @@ impl Function<'_> {
 
     pub(super) fn lend_named(&self, suffix: &str, order: Order) -> TokenStream {
         let lend = self.inputs().map(|input| {
-            let (shadow, gradient) = (input.shadow_name(order.suffix()), input.shadow_name(suffix));
+            let shadow = input.shadow_name(order.suffix());
+            let gradient = input.shadow_name(suffix);
             quote!(let #shadow = #gradient.shadow();)
         });
         lend.collect()

@@ -46,7 +46,8 @@ impl VisitMut for Tidy<'_> {
 
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
         block.stmts.retain(|stmt| {
-            !matches!(stmt, syn::Stmt::Item(syn::Item::Use(import)) if mentions(import, |name| name == "__runtime"))
+            let syn::Stmt::Item(syn::Item::Use(import)) = stmt else { return true };
+            !mentions(import, |name| name == "__runtime")
         });
         visit_mut::visit_block_mut(self, block);
     }

@@ -118,7 +118,10 @@ impl Split {
     pub fn add(&mut self, generics: &Generics) {
         let mut maybe_unsized = Vec::new();
         let mut bound = |bounded: TokenStream, bounds: Vec<&TypeParamBound>| {
-            let is_relaxed = |bound: &&TypeParamBound| matches!(bound, TypeParamBound::Trait(bound) if bound.maybe.is_some());
+            let is_relaxed = |bound: &&TypeParamBound| match bound {
+                TypeParamBound::Trait(bound) => bound.maybe.is_some(),
+                _ => false,
+            };
             let (relaxed, bounds): (Vec<_>, Vec<_>) = bounds.into_iter().partition(is_relaxed);
             maybe_unsized.extend(relaxed.first().map(|_| bounded.to_string()));
             (!bounds.is_empty()).then(|| quote!(#bounded: #(#bounds)+*))

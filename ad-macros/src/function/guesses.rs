@@ -10,7 +10,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use syn::{FnArg, GenericParam, ReturnType, Type, parse_quote};
 
 impl Function<'_> {
-    /// A member with the plain function's signature and this body. A trait has one anyway, for its impls to replace.
+    /// A member with the plain function's signature and this body. A trait has one anyway, for its impls to
+    /// replace.
     pub(super) fn confirmation(&self, body: Option<&TokenStream>) -> Option<TokenStream> {
         let empty = quote!({ loop {} });
         let body = body.or((self.owner.home == Home::Trait).then_some(&empty))?;
@@ -36,7 +37,8 @@ impl Function<'_> {
         let types: Vec<_> = sig.inputs.iter().filter_map(typed).collect();
         let names: Vec<_> = (0..types.len()).map(|at| format_ident!("__Operand{at}")).collect();
         let output = if let ReturnType::Type(_, ty) = &sig.output { quote!(#ty) } else { quote!(()) };
-        let (generics, self_ty) = (&self.owner.generics, &self.owner.self_ty);
+        let generics = &self.owner.generics;
+        let self_ty = &self.owner.self_ty;
         let bounds = &generics.where_clause;
         let member = self.confirmation(Some(body));
         quote! {
@@ -75,13 +77,17 @@ impl Function<'_> {
             Home::Free | Home::Operator => return None,
         };
         let bounds = (self.owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
-        let (vis, name, allow) = (self.written.vis, self.hidden("origin"), allow_lints());
+        let vis = self.written.vis;
+        let name = self.hidden("origin");
+        let allow = allow_lints();
         Some(quote!(#[doc(hidden)] #allow #vis fn #name(&self) -> #runtime::Key<#origin> #bounds { #value }))
     }
 
-    /// The name of the module that says whether the type of a trait's impl has an inherent function of this name.
+    /// The name of the module that says whether the type of a trait's impl has an inherent function of this
+    /// name.
     ///
-    /// `None` where that function might be generic, as it could not be named then, or where it is called from here.
+    /// `None` where that function might be generic, as it could not be named then, or where it is called from
+    /// here.
     fn namesake_module(&self) -> Option<Ident> {
         self.sig.receiver()?;
         let name = &self.sig.ident;
@@ -112,13 +118,16 @@ impl Function<'_> {
         Some(format_ident!("__{}_{}_{:x}", type_name, name, hasher.finish(), span = Span::call_site()))
     }
 
-    /// The items of that module, which stand beside the impl. No other trait is in scope there, so the name is
-    /// that of the inherent function or else of the sentinel's.
+    /// The items of that module, which stand beside the impl. No other trait is in scope there, so the name
+    /// is that of the inherent function or else of the sentinel's.
     ///
-    /// The module cannot name the bounds of a generic impl, so it asks about the instance for `f64`, if there is one.
+    /// The module cannot name the bounds of a generic impl, so it asks about the instance for `f64`, if there
+    /// is one.
     pub fn namesake_question(&self) -> Vec<TokenStream> {
         let Some(module) = self.namesake_module() else { return Vec::new() };
-        let (name, self_ty, allow) = (&self.sig.ident, &self.owner.self_ty, allow_lints());
+        let name = &self.sig.ident;
+        let self_ty = &self.owner.self_ty;
+        let allow = allow_lints();
         let generics = &self.owner.generics;
         let written = generics
             .where_clause
@@ -161,13 +170,17 @@ impl Function<'_> {
                 const fn holds<const N: usize>(_: &impl ::core::ops::Fn() -> [(); N]) -> bool { N == 1 }
                 type Asked = Instance<(#(#asked,)*)>;
                 type Type = <Asked as Subject<{ Asked::EXISTS }>>::Type;
-                pub(super) const IS_HIDDEN: bool = holds(&|| Both(<Type>::#name, <Type as Sentinel>::#name).differ());
+                pub(super) const IS_HIDDEN: bool = holds(
+                    &|| Both(<Type>::#name, <Type as Sentinel>::#name).differ()
+                );
             }
         };
         vec![
             question,
             quote!(#allow impl #generics #instance #bounds { const EXISTS: bool = true; }),
-            quote!(#allow impl #generics #module::Subject<true> for #instance #bounds { type Type = #self_ty; }),
+            quote! {
+                #allow impl #generics #module::Subject<true> for #instance #bounds { type Type = #self_ty; }
+            },
         ]
     }
 }

@@ -180,16 +180,17 @@ impl<'a> Function<'a> {
 
     /// The path of one of its bodies.
     fn body_path(&self, derivative: Derivative) -> TokenStream {
-        let (owner, name) =
-            (qualified_self(self.owner.bodies_in.as_ref()), self.hidden(bodies::name_of(derivative)));
-        let (names, directions) =
-            (parameter_names(&self.generics), derivative.has_directions().then(|| quote!(_)));
+        let owner = qualified_self(self.owner.bodies_in.as_ref());
+        let name = self.hidden(bodies::name_of(derivative));
+        let names = parameter_names(&self.generics);
+        let directions = derivative.has_directions().then(|| quote!(_));
         quote!(#owner::#name::<#(#names,)* #directions>)
     }
 
     /// The path of the function itself.
     fn plain_path(&self) -> TokenStream {
-        let (name, arguments) = (&self.sig.ident, parameter_names(&self.written.sig.generics));
+        let name = &self.sig.ident;
+        let arguments = parameter_names(&self.written.sig.generics);
         let owner = qualified_self(self.owner.declared_in.as_ref());
         match self.owner.home {
             Home::Free => quote!(#name::<#(#arguments),*>),
@@ -215,7 +216,9 @@ impl<'a> Function<'a> {
     /// Calls the function, which may otherwise be reported as unused where only its derivatives are.
     /// It is also the one place that checks the types which the derivatives take on trust.
     pub fn mention(&self) -> TokenStream {
-        let (name, plain, allow) = (self.hidden("plain"), self.plain_path(), self.allow_lints());
+        let name = self.hidden("plain");
+        let plain = self.plain_path();
+        let allow = self.allow_lints();
         let mut generics = self.written.sig.generics.clone();
         if self.owner.home == Home::Trait {
             generics.make_where_clause().predicates.push(syn::parse_quote!(Self: ::core::marker::Sized));
@@ -226,7 +229,8 @@ impl<'a> Function<'a> {
         };
         let (inputs, names): (Vec<_>, Vec<_>) =
             self.written.sig.inputs.iter().zip(self.parameters()).map(input).unzip();
-        let (bounds, runtime) = (&generics.where_clause, &self.runtime);
+        let bounds = &generics.where_clause;
+        let runtime = &self.runtime;
         let trusted = generics::concrete_types(&self.sig, &self.signature, self.owner);
         quote! {
             #[doc(hidden)]
@@ -351,7 +355,8 @@ fn refuse_unique_views(signature: &Signature) -> Result<()> {
             pullback_ir::syntax::is_array_name(&name.to_string()) && name.to_string().contains("ViewMut")
         })
     };
-    let advice = "this mutable view cannot carry derivatives; take a `&mut` to an owned matrix or a slice, or an `ArrayViewMut` by itself";
+    let advice = "this mutable view cannot carry derivatives; take a `&mut` to an owned matrix or a slice, \
+                  or an `ArrayViewMut` by itself";
     let view = signature.parameters.iter().filter(|it| it.is_differentiated()).find(is_view);
     view.map_or(Ok(()), |view| Err(Error::new_spanned(&view.referent, advice)))
 }

@@ -12,12 +12,14 @@ use quote::quote;
 
 impl Function<'_> {
     pub fn nest(&self, derivative: Derivative, rule: &Rule) -> TokenStream {
-        let (runtime, unpack, Variables { mode, .. }) =
-            (&self.runtime, self.unpack(derivative), Variables::default());
+        let runtime = &self.runtime;
+        let unpack = self.unpack(derivative);
+        let Variables { mode, .. } = Variables::default();
         let rest = match derivative {
             Derivative::Tangent => self.nest_tangent(rule),
             Derivative::Sweep => {
-                let (record, replay) = (self.nest_record(rule), self.nest_replay(rule));
+                let record = self.nest_record(rule);
+                let replay = self.nest_replay(rule);
                 quote!(if #mode.records() { #record } else { #replay })
             }
             _ => unreachable!("a statement has no entry points and no second derivatives"),
@@ -41,8 +43,11 @@ impl Function<'_> {
 
     /// Statements that run the function, and bind `witness__`.
     fn witnessed(&self, rule: &Rule) -> TokenStream {
-        let (plain, target, witness) = (self.plain_path(), &self.target().name, local("witness__"));
-        let (take, generics) = (&rule.witness, parameter_names(&self.written.sig.generics));
+        let plain = self.plain_path();
+        let target = &self.target().name;
+        let witness = local("witness__");
+        let take = &rule.witness;
+        let generics = parameter_names(&self.written.sig.generics);
         let operands = self.operands(rule).map(|(_, parameter, _)| &parameter.name);
         let run = quote!(#plain(#(#operands,)* &mut *#target););
         let take = quote!(let #witness = Self::#take::<#(#generics),*>(&*#target););
@@ -51,10 +56,12 @@ impl Function<'_> {
 
     /// The call of a derivative, given the loans with this suffix.
     fn derive(&self, rule: &Rule, function: &syn::Ident, suffix: &str) -> TokenStream {
-        let (runtime, Variables { along, .. }, witness) =
-            (&self.runtime, Variables::default(), local("witness__"));
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
+        let witness = local("witness__");
         let lend = |(parameter, view): (&Parameter, &TokenStream)| {
-            let (name, loan) = (&parameter.name, parameter.shadow_name(suffix));
+            let name = &parameter.name;
+            let loan = parameter.shadow_name(suffix);
             let is_scalar = pullback_ir::syntax::single_name(&parameter.referent).is_some();
             let len = match parameter.passing {
                 Passing::Unique => quote!(#witness.len),
@@ -72,27 +79,33 @@ impl Function<'_> {
         };
         let shadows =
             self.parameters().iter().zip(&rule.views).filter(|(it, _)| it.is_differentiated()).map(lend);
-        let (generics, operands) =
-            (parameter_names(&self.written.sig.generics), self.operands(rule).map(|(_, it, _)| &it.name));
+        let generics = parameter_names(&self.written.sig.generics);
+        let operands = self.operands(rule).map(|(_, it, _)| &it.name);
         quote!(Self::#function::<#(#generics,)* _>(#along, #(#operands,)* &#witness, #(#shadows),*);)
     }
 
     fn nest_tangent(&self, rule: &Rule) -> TokenStream {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
-        let (run, derive) = (self.witnessed(rule), self.derive(rule, &rule.tangent, "tan"));
-        quote!(#run if !#runtime::positions(#along).is_empty() { #derive } #runtime::Done(((), #runtime::zero())))
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
+        let run = self.witnessed(rule);
+        let derive = self.derive(rule, &rule.tangent, "tan");
+        quote! {
+            #run if !#runtime::positions(#along).is_empty() { #derive } #runtime::Done(((), #runtime::zero()))
+        }
     }
 
     /// Keeps the witness, and a copy of each operand that will not come again.
     fn nest_record(&self, rule: &Rule) -> TokenStream {
-        let (runtime, Variables { mode, tape, .. }, witness) =
-            (&self.runtime, Variables::default(), local("witness__"));
+        let runtime = &self.runtime;
+        let Variables { mode, tape, .. } = Variables::default();
+        let witness = local("witness__");
         let keep =
             self.operands(rule).map(|(position, Parameter { name, passing, .. }, view)| match passing {
                 Passing::Owned => quote!(#tape.stash(&#name);),
                 _ => quote!(if !#mode.comes_again(#position) { #tape.stash::<#view>(#name); }),
             });
-        let (names, run) = (self.parameters().iter().map(|parameter| &parameter.name), self.witnessed(rule));
+        let names = self.parameters().iter().map(|parameter| &parameter.name);
+        let run = self.witnessed(rule);
         quote! {
             #(let #names = #runtime::held(#names);)*
             #(#keep)* #run
@@ -102,22 +115,27 @@ impl Function<'_> {
     }
 
     fn nest_replay(&self, rule: &Rule) -> TokenStream {
-        let (runtime, Variables { mode, tape, .. }, witness) =
-            (&self.runtime, Variables::default(), local("witness__"));
+        let runtime = &self.runtime;
+        let Variables { mode, tape, .. } = Variables::default();
+        let witness = local("witness__");
         let restore = self.operands(rule).rev().map(|(position, parameter, view)| {
-            let (name, copy) = (&parameter.name, parameter.shadow_name("copy__"));
+            let name = &parameter.name;
+            let copy = parameter.shadow_name("copy__");
             if parameter.passing == Passing::Owned {
                 return quote!(let #name: #view = #tape.unstash(););
             }
             quote! {
-                let #copy = (!#mode.comes_again(#position)).then(|| #tape.unstash::<<#view as ::std::borrow::ToOwned>::Owned>());
+                let #copy = (!#mode.comes_again(#position)).then(
+                    || #tape.unstash::<<#view as ::std::borrow::ToOwned>::Owned>()
+                );
                 let #name: &#view = match &#copy {
                     ::core::option::Option::Some(#copy) => #copy,
                     ::core::option::Option::None => { let #name = #runtime::held(#name); #name },
                 };
             }
         });
-        let (derive, witness_ty) = (self.derive(rule, &rule.adjoint, "adj"), &rule.witness_ty);
+        let derive = self.derive(rule, &rule.adjoint, "adj");
+        let witness_ty = &rule.witness_ty;
         // A sparse target was empty before, and a shadow is never longer than its primal.
         let adjoint = self.target().shadow_name("adj");
         let take = rule.is_witnessed_after.then(|| quote! {

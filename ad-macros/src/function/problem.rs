@@ -27,14 +27,19 @@ impl Function<'_> {
         if !is_standalone || !self.is_repeatable() || self.signature.returns_unit() {
             return None;
         }
-        let (runtime, result) = (&self.runtime, &self.signature.result);
+        let runtime = &self.runtime;
+        let result = &self.signature.result;
         let [start, point, part] = ["start__", "point__", "part__"].map(local);
         let copied = || self.parameters().iter().filter(|it| it.is_differentiated() || is_consumed(it));
         let keep = copied().map(|parameter| {
-            let (name, value, label) = (&parameter.name, borrowed(parameter), label(parameter));
+            let name = &parameter.name;
+            let value = borrowed(parameter);
+            let label = label(parameter);
             let place = parameter.is_differentiated().then(|| quote!(#name.append_to(&mut #start);));
             quote! {
-                let #name = #runtime::problem::Kept::new(#runtime::jacobian::Argument(#value).__spare(), #label);
+                let #name = #runtime::problem::Kept::new(
+                    #runtime::jacobian::Argument(#value).__spare(), #label
+                );
                 #place
             }
         });
@@ -46,13 +51,15 @@ impl Function<'_> {
         });
 
         let names = self.parameters().iter().map(|parameter| &parameter.name);
-        let (arguments, plain) = (quote!((#(#names),*)), self.plain_path());
+        let arguments = quote!((#(#names),*));
+        let plain = self.plain_path();
         let [grad, jacobian, hessian] = ["grad", "jacobian", "hessian"].map(|name| self.entry_path(name));
         let is_float = is_primitive_float(result)
             || single_name(result).is_some_and(|name| self.signature.floats.contains(name));
         let slopes = if is_float && self.has(Mode::Reverse) {
             let gradients: Vec<_> = self.inputs().map(|input| input.shadow_name("grad")).collect();
-            let (pattern, listed) = (super::entry::tuple(gradients.iter()), list(&gradients));
+            let pattern = super::entry::tuple(gradients.iter());
+            let listed = list(&gradients);
             quote!({ let #pattern = #grad #arguments; #runtime::problem::row(&#listed) })
         } else {
             quote!(#jacobian #arguments)
@@ -66,7 +73,9 @@ impl Function<'_> {
                       # Panics\n\nIf one of those, or an argument that it takes by value, is not `Clone`.",
             form: Form::Plain,
             extra: Vec::new(),
-            result: quote!(#runtime::problem::Problem<impl #runtime::problem::Evaluate, #result, #has_hessian>),
+            result: quote! {
+                #runtime::problem::Problem<impl #runtime::problem::Evaluate, #result, #has_hessian>
+            },
             block: quote! {
                 use #runtime::jacobian::Unique as _;
                 let mut #start = ::std::vec::Vec::new();

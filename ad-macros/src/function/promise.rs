@@ -16,7 +16,8 @@ fn name(sig: &Signature, mode: Mode) -> Ident {
 
 /// A provided method whose type says whether the trait offers `mode`.
 pub fn declare(sig: &Signature, mode: Mode, is_offered: bool, runtime: &Path) -> TokenStream {
-    let (name, allow) = (name(sig, mode), allow_lints());
+    let name = name(sig, mode);
+    let allow = allow_lints();
     let flag = if is_offered { quote!(Yes) } else { quote!(No) };
     quote! {
         #[doc(hidden)]
@@ -27,7 +28,8 @@ pub fn declare(sig: &Signature, mode: Mode, is_offered: bool, runtime: &Path) ->
 
 /// A block that compiles only if the trait does not offer `mode`. The error is on the method's name.
 pub fn check(owner: &Owner, sig: &Signature, mode: Mode, runtime: &Path) -> TokenStream {
-    let (owner, name) = (qualified_self(owner.declared_in.as_ref()), name(sig, mode));
+    let owner = qualified_self(owner.declared_in.as_ref());
+    let name = name(sig, mode);
     let promise = hygienic("promise", sig.ident.span());
     quote!({
         let #promise = #owner::#name();

@@ -21,11 +21,16 @@ impl Function<'_> {
         if !self.has(Mode::Reverse) || self.outputs().next().is_some() {
             return None;
         }
-        let (runtime, Variables { seed, result, .. }) = (&self.runtime, Variables::default());
-        let (value, gradients_ty) = (&self.signature.result, self.gradients_type());
-        let (zeros, seed_ty, listed) = (self.zeros(), self.types().tangent(value), self.listed("grad"));
-        let (lease, record, pullback) =
-            (self.lease(), self.record(Derivative::Sweep, |_| false), local("pullback__"));
+        let runtime = &self.runtime;
+        let Variables { seed, result, .. } = Variables::default();
+        let value = &self.signature.result;
+        let gradients_ty = self.gradients_type();
+        let zeros = self.zeros();
+        let seed_ty = self.types().tangent(value);
+        let listed = self.listed("grad");
+        let lease = self.lease();
+        let record = self.record(Derivative::Sweep, |_| false);
+        let pullback = local("pullback__");
         let gradients = tuple(self.inputs().map(|parameter| parameter.shadow_name("grad")));
         let recording = self.recording(
             quote!(#runtime::Filled::zeros(&#result)),
@@ -67,10 +72,13 @@ impl Function<'_> {
     /// The three Jacobians, and the hidden function that they share. That hands a task of the runtime the
     /// ways that there are to multiply by the Jacobian.
     pub(super) fn jacobians(&self) -> Option<[EntryPoint; 4]> {
-        let (runtime, krate) = (&self.runtime, self.options.krate());
+        let runtime = &self.runtime;
+        let krate = self.options.krate();
         let [zeros, recording, pass, can_repeat, task, pattern] =
             ["zeros__", "recording__", "pass__", "can_repeat__", "task__", "pattern__"].map(local);
-        let (spares, passes, record) = (self.spares(), self.passes(self.columns()), self.record_all());
+        let spares = self.spares();
+        let passes = self.passes(self.columns());
+        let record = self.record_all();
         let block = match (self.has(Mode::Reverse), self.has(Mode::Forward) && !self.has_stateful_closure()) {
             _ if self.may_keep_a_borrow() => return None,
             (false, false) => return None,
@@ -97,7 +105,8 @@ impl Function<'_> {
                 }
             }
         };
-        let (alone, start) = (self.alone(), self.zeros());
+        let alone = self.alone();
+        let start = self.zeros();
         let shared = EntryPoint {
             name: PRODUCTS,
             summary: "What the Jacobians of {} share.",
@@ -118,7 +127,8 @@ impl Function<'_> {
         };
         let finding = EntryPoint {
             name: "jacobian_pattern",
-            summary: "Which entries of the Jacobian of {} can be non-zero, on the path that these arguments take.",
+            summary: "Which entries of the Jacobian of {} can be non-zero, on the path that these arguments \
+                      take.",
             form: Form::Delegating,
             extra: Vec::new(),
             result: quote!(#krate::sparse::JacobianPattern),
@@ -136,9 +146,11 @@ impl Function<'_> {
         Some([shared, dense, finding, filling])
     }
 
-    /// A statement that refuses collectives, in an entry point whose passes each rank would choose for itself.
+    /// A statement that refuses collectives, in an entry point whose passes each rank would choose for
+    /// itself.
     fn alone(&self) -> TokenStream {
-        let (runtime, guard) = (&self.runtime, local("alone__"));
+        let runtime = &self.runtime;
+        let guard = local("alone__");
         quote!(#runtime::with_mpi! { let #guard = #runtime::ranks::Alone::for_jacobian(); })
     }
 
@@ -149,14 +161,16 @@ impl Function<'_> {
 
     /// Binds `zeros__` to a list of the inputs' zero tangents.
     pub(super) fn zeros(&self) -> TokenStream {
-        let (runtime, zeros) = (&self.runtime, local("zeros__"));
+        let runtime = &self.runtime;
+        let zeros = local("zeros__");
         let list = list(self.inputs().map(borrowed).map(|input| quote!(#runtime::Filled::zeros(#input))));
         quote!(let #zeros = #list;)
     }
 
     /// The lease as a `Recording`. `seeds` is a pattern, and `directions` an expression for `along`.
     fn recording(&self, zero_seeds: TokenStream, seeds: TokenStream, directions: TokenStream) -> TokenStream {
-        let (runtime, Variables { lanes, along, tape, seed, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { lanes, along, tape, seed, .. } = Variables::default();
         let lend = self.differentiated().map(|parameter| {
             let adjoint = parameter.shadow_name("adj");
             let lent = if super::is_output(parameter) {
@@ -166,21 +180,30 @@ impl Function<'_> {
             };
             quote!(let #adjoint = #lent;)
         });
-        let ([lease, zeros], adjoints) = (["lease__", "zeros__"].map(local), self.listed("adj"));
+        let [lease, zeros] = ["lease__", "zeros__"].map(local);
+        let adjoints = self.listed("adj");
         let replay = self.replay(Derivative::Sweep, |_| false, true);
         quote! {
-            #runtime::Recording::new(#along, #lease, #zero_seeds, ::core::clone::Clone::clone(&#zeros), |#tape, #seeds, #adjoints| {
-                let (#lanes, #along) = (#runtime::baseline(), #directions);
-                let #seed = #runtime::Target::taken(#runtime::Shadow::unboxed_mut(&mut #seed));
-                #(#lend)* #replay
-            })
+            #runtime::Recording::new(
+                #along,
+                #lease,
+                #zero_seeds,
+                ::core::clone::Clone::clone(&#zeros),
+                |#tape, #seeds, #adjoints| {
+                    let (#lanes, #along) = (#runtime::baseline(), #directions);
+                    let #seed = #runtime::Target::taken(#runtime::Shadow::unboxed_mut(&mut #seed));
+                    #(#lend)* #replay
+                }
+            )
         }
     }
 
     /// Runs the function, and gives a `Recording` that takes seeds for the result and the outputs.
     fn record_all(&self) -> TokenStream {
-        let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
-        let (lease, record) = (self.lease(), self.record(Derivative::Sweep, |_| false));
+        let runtime = &self.runtime;
+        let Variables { seed, .. } = Variables::default();
+        let lease = self.lease();
+        let record = self.record(Derivative::Sweep, |_| false);
         let zeros = list(self.outputs().map(borrowed).map(|output| quote!(#runtime::Filled::zeros(#output))));
         let shadows = list(self.outputs().map(|p| p.shadow_name("adj")).map(|shadow| quote!(mut #shadow)));
         let recording = self.recording(
@@ -197,8 +220,9 @@ impl Function<'_> {
 
     /// Statements that copy the arguments which a run uses up, if they can, and bind `can_repeat__`.
     pub(super) fn spares(&self) -> TokenStream {
-        let (runtime, can_repeat, originals) =
-            (&self.runtime, local("can_repeat__"), self.used_up().map(borrowed));
+        let runtime = &self.runtime;
+        let can_repeat = local("can_repeat__");
+        let originals = self.used_up().map(borrowed);
         let spares: Vec<_> = self.used_up().map(|parameter| parameter.shadow_name("spare__")).collect();
         let (lasts, consumed): (Vec<_>, Vec<_>) = self
             .used_up()
@@ -215,15 +239,23 @@ impl Function<'_> {
 
     /// Binds `pass__` to a closure that does `run` along given tangents: on copies, until the last pass.
     pub(super) fn passes(&self, run: TokenStream) -> TokenStream {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
         let [zeros, pass, columns, is_last] = ["zeros__", "pass__", "columns__", "is_last__"].map(local);
         let arguments = self.used_up().map(|parameter| {
-            let (name, [spare, copy, last]) = (&parameter.name, ["spare__", "copy__", "last__"].map(|suffix| parameter.shadow_name(suffix)));
+            let name = &parameter.name;
+            let [spare, copy, last] =
+                ["spare__", "copy__", "last__"].map(|suffix| parameter.shadow_name(suffix));
             let argument = match parameter.passing {
                 Passing::Unique => quote!(#copy.as_deref_mut().unwrap_or(&mut *#name)),
-                Passing::Owned | Passing::Shared => quote!(#copy.map_or_else(|| #runtime::held(#last.take()), |#copy| *#copy)),
+                Passing::Owned | Passing::Shared => quote! {
+                    #copy.map_or_else(|| #runtime::held(#last.take()), |#copy| *#copy)
+                },
             };
-            quote!(let mut #copy = #spare.as_ref().filter(|_| !#is_last).map(#runtime::jacobian::Spare::copy); let #name = #argument;)
+            quote! {
+                let mut #copy = #spare.as_ref().filter(|_| !#is_last).map(#runtime::jacobian::Spare::copy);
+                let #name = #argument;
+            }
         });
         let lend = self.inputs().map(|input| {
             let tangent = input.shadow_name("tan");
@@ -234,16 +266,20 @@ impl Function<'_> {
         });
         let tangents = self.listed("tan");
         quote! {
-            let #pass = #runtime::jacobian::pass(#along, &#zeros, |#tangents, #columns, #is_last| { #(#arguments)* #(#lend)* #run });
+            let #pass = #runtime::jacobian::pass(
+                #along, &#zeros, |#tangents, #columns, #is_last| { #(#arguments)* #(#lend)* #run }
+            );
         }
     }
 
     /// Statements that make one forward pass into `columns__`.
     fn columns(&self) -> TokenStream {
-        let (runtime, Variables { result, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { result, .. } = Variables::default();
         let [result_tan, columns] = ["result_tan__", "columns__"].map(local);
         let zeros = self.outputs().map(|output| self.scratch_shadow(output, Order::Tangent));
-        let (outputs, shadows) = (self.outputs().map(borrowed), self.outputs().map(|p| p.shadow_name("tan")));
+        let outputs = self.outputs().map(borrowed);
+        let shadows = self.outputs().map(|p| p.shadow_name("tan"));
         let pass = self.forward_pass(true);
         quote! {
             #(#zeros)*

@@ -43,7 +43,8 @@ pub struct Poison {
 
 impl Poison {
     pub fn new(owner: &Owner, vis: &Visibility, sig: &syn::Signature, error: Error) -> Self {
-        let (ty, allow) = (type_name(owner, sig, "Refused"), allow_lints());
+        let ty = type_name(owner, sig, "Refused");
+        let allow = allow_lints();
         let mut errors = error.into_iter().map(Error::into_compile_error);
         let first = errors.next();
         let bounds = (owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
@@ -78,7 +79,9 @@ impl Function<'_> {
     }
 
     pub fn probes(&self) -> Vec<TokenStream> {
-        let (runtime, vis, home) = (&self.runtime, self.written.vis, self.owner.home);
+        let runtime = &self.runtime;
+        let vis = self.written.vis;
+        let home = self.owner.home;
         let mut own = Split::default();
         own.add(&self.generics);
         let Split { declared, names, .. } = &own;
@@ -86,7 +89,8 @@ impl Function<'_> {
         let this = (home == Home::Trait).then(|| quote!(Self,));
         let bounds = (home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
         let probe = |(call, mode): (Call, Mode)| {
-            let ((name, inputs), rule) = (call.probe(home, &self.sig, mode), self.rule_name(call));
+            let (name, inputs) = call.probe(home, &self.sig, mode);
+            let rule = self.rule_name(call);
             let lacks = match mode {
                 Mode::Reverse => quote!(LacksReverse),
                 Mode::Forward => quote!(LacksForward),
@@ -127,7 +131,8 @@ impl Function<'_> {
 
     /// In here `Self` is still the function's own.
     fn rule(&self, call: Call, vis: &Visibility) -> [TokenStream; 5] {
-        let (runtime, name) = (&self.runtime, self.rule_name(call));
+        let runtime = &self.runtime;
+        let name = self.rule_name(call);
         let mut generics = Split::default();
         if let Some(owner) = &self.owner.declared_in {
             generics.add(&syn::parse_quote!(<__Self: #owner>));
@@ -149,7 +154,9 @@ impl Function<'_> {
         let methods = methods.into_iter().map(|Method { name, types, inputs, result, bound, block }| {
             quote! {
                 #[inline(always)]
-                #vis fn #name<#(#lifetimes,)* #types>(self, #inputs) -> #result where #(#bounds,)* #bound { #block }
+                #vis fn #name<#(#lifetimes,)* #types>(self, #inputs) -> #result where #(#bounds,)* #bound {
+                    #block
+                }
             }
         });
         let facts = match self.parameters().first() {
@@ -162,20 +169,31 @@ impl Function<'_> {
             )),
             _ => None,
         };
-        let (header, rule) = (quote!(impl<#(#declared),*>), quote!(#name<#(#names),*>));
+        let header = quote!(impl<#(#declared),*>);
+        let rule = quote!(#name<#(#names),*>);
         let rank = self.rank_for_callers();
         [
-            quote!(#[doc(hidden)] #vis struct #name<#(#declared),*>(#runtime::Key<(#(#runtime::Key<#types>,)*)>);),
+            quote! {
+                #[doc(hidden)] #vis struct #name<#(#declared),*>(#runtime::Key<(#(#runtime::Key<#types>,)*)>);
+            },
             quote!(#header ::core::marker::Copy for #rule {}),
-            quote!(#header ::core::clone::Clone for #rule { #[inline(always)] fn clone(&self) -> #rule { *self } }),
-            quote!(#header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); #rank #facts }),
+            quote! {
+                #header ::core::clone::Clone for #rule {
+                    #[inline(always)] fn clone(&self) -> #rule { *self }
+                }
+            },
+            quote! {
+                #header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); #rank #facts }
+            },
             quote!(#header #rule { #(#methods)* }),
         ]
     }
 
     fn rule_method(&self, derivative: Derivative, call: Call) -> Method {
-        let (mode, Variables { args, .. }) = (mode_of(derivative), Variables::default());
-        let (mut tuples, mut borrow_self) = (self.tuples(mode), None);
+        let mode = mode_of(derivative);
+        let Variables { args, .. } = Variables::default();
+        let mut tuples = self.tuples(mode);
+        let mut borrow_self = None;
         if self.consumes_self(call) {
             tuples = Tuples {
                 arguments: self.types_in(mode).arguments_as(&self.signature, mode, |parameter| {
@@ -188,7 +206,8 @@ impl Function<'_> {
             borrow_self = Some(quote!(let #args = (#this, #(#args.#rest),*);));
         }
         let Interface { inputs, passed, result } = self.interface(derivative, &tuples);
-        let (name, body) = (format_ident!("{}", name_of(derivative)), self.body_path(derivative));
+        let name = format_ident!("{}", name_of(derivative));
+        let body = self.body_path(derivative);
         Method {
             name,
             types: self.directions_in(mode),
@@ -200,13 +219,15 @@ impl Function<'_> {
     }
 
     fn directions_in(&self, mode: Mode) -> Option<TokenStream> {
-        let (runtime, directions) = (&self.runtime, directions());
+        let runtime = &self.runtime;
+        let directions = directions();
         (mode != Mode::Hessian).then(|| quote!(#directions: #runtime::Directions))
     }
 
     /// Never runs, but lets the plain call beside the rule's pass the type checker.
     fn receiver_method(&self) -> Method {
-        let (runtime, this) = (&self.runtime, &self.parameters()[0]);
+        let runtime = &self.runtime;
+        let this = &self.parameters()[0];
         let referent = &this.referent;
         let receiver = as_written(&Parameter { lifetime: Some(syn::parse_quote!('__this)), ..this.clone() });
         Method {
@@ -230,18 +251,24 @@ impl Function<'_> {
         {
             return None;
         }
-        let (runtime, Variables { lanes, along, tape, seed, args, loans, .. }) =
-            (&self.runtime, Variables::default());
-        let (records, active) = (local("records__"), self.mask(Parameter::is_differentiated));
+        let runtime = &self.runtime;
+        let Variables { lanes, along, tape, seed, args, loans, .. } = Variables::default();
+        let records = local("records__");
+        let active = self.mask(Parameter::is_differentiated);
         let (sweep, along) =
             if mode == Mode::Hessian { (quote!(second), None) } else { (quote!(sweep), Some(along)) };
-        let (along, directions) = (along.as_slice(), directions());
+        let along = along.as_slice();
+        let directions = directions();
         let block = match mode {
             Mode::Forward => quote!(move |#args, #loans| self.jvp(#lanes, #(#along,)* #args, #loans)),
             Mode::Reverse | Mode::Hessian => quote! {
                 move |#records, #tape, #args, #loans, #seed| match #records {
-                    true => self.#sweep(#runtime::Half::<true, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed),
-                    false => self.#sweep(#runtime::Half::<false, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed),
+                    true => self.#sweep(
+                        #runtime::Half::<true, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed
+                    ),
+                    false => self.#sweep(
+                        #runtime::Half::<false, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed
+                    ),
                 }
             },
         };

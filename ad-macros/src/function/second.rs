@@ -11,19 +11,23 @@ use pullback_ir::ir::Order;
 use quote::quote;
 
 impl Function<'_> {
-    /// Binds the result, and adds the tangent of its gradient to the inputs' `adj_tan`, and the `gradient` to their `adj`.
+    /// Binds the result, and adds the tangent of its gradient to the inputs' `adj_tan`, and the `gradient` to
+    /// their `adj`.
     fn second_pass(&self, gradient: bool) -> TokenStream {
-        let (runtime, Variables { seed, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { seed, .. } = Variables::default();
         let zeros =
             self.outputs().flat_map(|output| Order::ALL.map(|order| self.scratch_shadow(output, order)));
-        let (lease, fused) = (self.lease(), self.fused_with(Derivative::SecondFused, gradient));
+        let lease = self.lease();
+        let fused = self.fused_with(Derivative::SecondFused, gradient);
         quote!(#lease #(#zeros)* let #seed = (#runtime::unit_seed(), #runtime::zero()); #fused)
     }
 
     pub(super) fn hvp(&self) -> Option<EntryPoint> {
-        let ((tangents, lend), (start, finish)) =
-            (self.given_tangents(Form::Plain), self.new_gradients(Form::Plain));
-        let (lend_gradients, pass) = (self.lend_gradients(Order::AdjointTangent), self.second_pass(false));
+        let (tangents, lend) = self.given_tangents(Form::Plain);
+        let (start, finish) = self.new_gradients(Form::Plain);
+        let lend_gradients = self.lend_gradients(Order::AdjointTangent);
+        let pass = self.second_pass(false);
         self.has(Mode::Hessian).then(|| EntryPoint {
             name: "hvp",
             summary: "The product of the Hessian of {} with the given tangents.\n\n\
@@ -36,18 +40,23 @@ impl Function<'_> {
     }
 
     pub(super) fn grad_and_hvp(&self) -> Option<EntryPoint> {
-        let (hvp, (_, lend)) = (self.hvp()?, self.given_tangents(Form::Plain));
+        let hvp = self.hvp()?;
+        let (_, lend) = self.given_tangents(Form::Plain);
         let [(start, finish), (start_product, finish_product)] =
             ["grad", "product__"].map(|suffix| self.gradients_named(suffix, Form::Plain));
-        let (lend_gradients, lend_products) =
-            (self.lend_gradients(Order::Adjoint), self.lend_named("product__", Order::AdjointTangent));
-        let (pass, gradients) = (self.second_pass(true), self.gradients_type());
+        let lend_gradients = self.lend_gradients(Order::Adjoint);
+        let lend_products = self.lend_named("product__", Order::AdjointTangent);
+        let pass = self.second_pass(true);
+        let gradients = self.gradients_type();
         Some(EntryPoint {
             name: "grad_and_hvp",
-            summary: "The gradient of {}, and the product of its Hessian with the given tangents, from one pass.\n\n\
+            summary: "The gradient of {}, and the product of its Hessian with the given tangents, from one \
+                      pass.\n\n\
                       # Panics\n\nIf a tangent does not have its parameter's shape.",
             result: quote!((#gradients, #gradients)),
-            block: quote!(#lend #start #start_product #lend_gradients #lend_products #pass (#finish, #finish_product)),
+            block: quote! {
+                #lend #start #start_product #lend_gradients #lend_products #pass (#finish, #finish_product)
+            },
             ..hvp
         })
     }
@@ -56,7 +65,8 @@ impl Function<'_> {
         if !self.has(Mode::Hessian) || self.may_keep_a_borrow() || self.has_stateful_closure() {
             return None;
         }
-        let (runtime, Variables { along, result, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { along, result, .. } = Variables::default();
         let [zeros, columns, sums, pass, can_repeat] =
             ["zeros__", "columns__", "sums__", "pass__", "can_repeat__"].map(local);
         let names = list(self.inputs().map(|input| input.shadow_name("adj_tan")));
@@ -65,7 +75,9 @@ impl Function<'_> {
             let lent = self.as_lent(input, &sum);
             quote!(let #sum = #lent;)
         });
-        let (start, spares, second_pass) = (self.zeros(), self.spares(), self.second_pass(false));
+        let start = self.zeros();
+        let spares = self.spares();
+        let second_pass = self.second_pass(false);
         let passes = self.passes(quote! {
             let mut #sums = #runtime::zero_like(#along, &#zeros);
             let #names = &mut #sums;
@@ -75,12 +87,15 @@ impl Function<'_> {
         });
         Some(EntryPoint {
             name: "hessian",
-            summary: "The Hessian of {}, with a row and a column for each float of its differentiated parameters.\n\n\
+            summary: "The Hessian of {}, with a row and a column for each float of its differentiated \
+                      parameters.\n\n\
                       The function runs once for each column, and at least once more as a check.",
             form: Form::Scalar,
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),
-            block: quote!(#start #spares #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass)),
+            block: quote! {
+                #start #spares #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass)
+            },
         })
     }
 }

@@ -20,8 +20,9 @@ pub type Again = fn(&Parameter) -> bool;
 
 impl Function<'_> {
     pub(super) fn lease(&self) -> TokenStream {
-        let (runtime, Variables { lanes, tape, .. }, lease) =
-            (&self.runtime, Variables::default(), local("lease__"));
+        let runtime = &self.runtime;
+        let Variables { lanes, tape, .. } = Variables::default();
+        let lease = local("lease__");
         quote! {
             let mut #lease = <#runtime::Lease as ::core::default::Default>::default();
             let (#lanes, #tape) = (#runtime::baseline(), #lease.tape());
@@ -30,10 +31,14 @@ impl Function<'_> {
 
     /// The same for the fused body. A tape that stays empty is optimised away.
     pub(super) fn fused_lease(&self) -> TokenStream {
-        let (runtime, Variables { lanes, tape, .. }) = (&self.runtime, Variables::default());
+        let runtime = &self.runtime;
+        let Variables { lanes, tape, .. } = Variables::default();
         match self.fused.get().needs_no_tape {
             true => {
-                quote!(let mut #tape = #runtime::Tape::unused(); let (#lanes, #tape) = (#runtime::baseline(), &mut *#tape);)
+                quote! {
+                    let mut #tape = #runtime::Tape::unused();
+                    let (#lanes, #tape) = (#runtime::baseline(), &mut *#tape);
+                }
             }
             false => self.lease(),
         }
@@ -63,9 +68,10 @@ impl Function<'_> {
 
     /// The result and its lazy tangent.
     pub(super) fn forward_pass(&self, has_tangents: bool) -> TokenStream {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
-        let (body, loans) =
-            (self.body_path(Derivative::Tangent), self.loans(Derivative::Tangent, |_, _| has_tangents));
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
+        let body = self.body_path(Derivative::Tangent);
+        let loans = self.loans(Derivative::Tangent, |_, _| has_tangents);
         let arguments = self.parameters().iter().map(|parameter| match &parameter.role {
             Role::Callback(inner) => self.constant_tangent(parameter, inner),
             _ => argument(parameter),
@@ -86,7 +92,8 @@ impl Function<'_> {
         }
         let Variables { lanes, along, tape, seed, result, .. } = Variables::default();
         let along = derivative.has_directions().then(|| quote!(#along,));
-        let (body, arguments) = (self.body_path(derivative), self.parameters().iter().map(argument));
+        let body = self.body_path(derivative);
+        let arguments = self.parameters().iter().map(argument);
         let shadows = self.fused_shadows(derivative).map(|(of, order, is_optional)| {
             match (of.shadow_name(order.suffix()), is_optional) {
                 (name, false) => quote!(#name),
@@ -138,15 +145,18 @@ impl Function<'_> {
     fn sweeps_with(&self, derivative: Derivative, between: TokenStream, gradient: bool) -> TokenStream {
         let Variables { result, .. } = Variables::default();
         let again = |parameter: &Parameter| parameter.passing == Passing::Shared && !is_callback(parameter);
-        let (record, replay) = (self.record(derivative, again), self.replay(derivative, again, gradient));
+        let record = self.record(derivative, again);
+        let replay = self.replay(derivative, again, gradient);
         quote!(let #result = #record; #between #replay)
     }
 
     /// A call of one half, without its last three arguments.
     fn half(&self, derivative: Derivative, records: bool, again: Again, rest: TokenStream) -> TokenStream {
-        let (runtime, Variables { lanes, along, tape, .. }) = (&self.runtime, Variables::default());
-        let (body, active, again) =
-            (self.body_path(derivative), self.mask(Parameter::is_differentiated), self.mask(again));
+        let runtime = &self.runtime;
+        let Variables { lanes, along, tape, .. } = Variables::default();
+        let body = self.body_path(derivative);
+        let active = self.mask(Parameter::is_differentiated);
+        let again = self.mask(again);
         let along = derivative.has_directions().then(|| quote!(#along,));
         quote!(#body(#runtime::Half::<#records, #active>(#again), #lanes, #along #tape, #rest))
     }
@@ -160,8 +170,8 @@ impl Function<'_> {
         });
         let loans = self.loans(derivative, |_, order| order == Order::Tangent);
         let rest = quote!((#(::core::option::Option::Some(#arguments),)*), #loans, #runtime::zero());
-        let (half, value) =
-            (self.half(derivative, true, again, rest), derivative.is_second().then(|| quote!(.0)));
+        let half = self.half(derivative, true, again, rest);
+        let value = derivative.is_second().then(|| quote!(.0));
         quote!(#runtime::held(#half.0)#value)
     }
 
@@ -191,17 +201,25 @@ impl Function<'_> {
 
     /// Statements that make a shadow of zeros for an output, which nobody will read.
     pub(super) fn scratch_shadow(&self, output: &Parameter, order: Order) -> TokenStream {
-        let (runtime, Variables { along, .. }) = (&self.runtime, Variables::default());
-        let (name, shadow) = (&output.name, output.shadow_name(order.suffix()));
+        let runtime = &self.runtime;
+        let Variables { along, .. } = Variables::default();
+        let name = &output.name;
+        let shadow = output.shadow_name(order.suffix());
         match output.slice_element() {
             Some(_) => {
                 quote!(let mut #shadow = #runtime::zero_run(#name.len()); let #shadow = &mut #shadow[..];)
             }
             None if pullback_ir::syntax::is_array_ref(&output.referent) => {
-                quote!(let mut #shadow = #runtime::shadow_key(#along, &&*#name).zero(); let #shadow = &mut #shadow;)
+                quote! {
+                    let mut #shadow = #runtime::shadow_key(#along, &&*#name).zero();
+                    let #shadow = &mut #shadow;
+                }
             }
             None => {
-                quote!(let mut #shadow = #runtime::shadow_key(#along, &*#name).zero(); let #shadow = &mut #shadow;)
+                quote! {
+                    let mut #shadow = #runtime::shadow_key(#along, &*#name).zero();
+                    let #shadow = &mut #shadow;
+                }
             }
         }
     }

@@ -91,7 +91,8 @@ impl Types<'_> {
 
     /// The loan for `parameter`, which is taken to be a `referent`.
     pub fn loan(&self, parameter: &Parameter, referent: &Type, lifetime: TokenStream) -> TokenStream {
-        let (runtime, shadow) = (self.runtime, self.shadow(referent));
+        let runtime = self.runtime;
+        let shadow = self.shadow(referent);
         match parameter.role {
             Role::Input => quote!(#runtime::Lent<#lifetime, #shadow>),
             Role::Output => quote!(#runtime::Lent<#lifetime, #shadow, true>),
@@ -125,7 +126,9 @@ impl Types<'_> {
     }
 
     pub fn result(&self, of: &Signature, mode: Mode) -> TokenStream {
-        let (runtime, result, shadow) = (self.runtime, &of.result, self.shadow(&of.result));
+        let runtime = self.runtime;
+        let result = &of.result;
+        let shadow = self.shadow(&of.result);
         match mode {
             Mode::Reverse => quote!(#runtime::Swept<#result>),
             Mode::Hessian => quote!(#runtime::Swept<(#result, #shadow)>),
@@ -135,9 +138,11 @@ impl Types<'_> {
 
     /// The trait through which a closure with this signature is differentiated.
     pub fn callback(&self, of: &Signature, mode: Mode) -> TokenStream {
-        let (runtime, seed) = (self.runtime, self.seed(of, mode));
-        let (arguments, loans, result) =
-            (self.arguments(of, mode), self.all_loans(self.loans(of), mode), self.result(of, mode));
+        let runtime = self.runtime;
+        let seed = self.seed(of, mode);
+        let arguments = self.arguments(of, mode);
+        let loans = self.all_loans(self.loans(of), mode);
+        let result = self.result(of, mode);
         match mode {
             Mode::Reverse | Mode::Hessian => {
                 quote!(::core::ops::FnMut(bool, &mut #runtime::Tape, #arguments, #loans, #seed) -> #result)

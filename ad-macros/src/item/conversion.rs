@@ -22,14 +22,18 @@ pub fn expand(block: &Block, source: &Type) -> TokenStream {
             }
         };
         let bodies = function.operator_bodies(&[(quote!(#source), quote!(Loan))]);
-        let (functions, errors, test) = (bodies.functions, errors(bodies.error), function.test());
+        let functions = bodies.functions;
+        let errors = errors(bodies.error);
+        let test = function.test();
         let mut generics = owner.generics.clone();
         generics.make_where_clause().predicates.extend(function.outer_bounds());
-        let (target, bounds) = (&block.header.self_ty, &generics.where_clause);
+        let target = &block.header.self_ty;
+        let bounds = &generics.where_clause;
         let loan = function.operand_loan(0, source);
         let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
         let directions = directions();
-        let (conditions, allow) = (block.conditions(method), allow_lints());
+        let conditions = block.conditions(method);
+        let allow = allow_lints();
         expanded.extend(quote! {
             #conditions
             #allow

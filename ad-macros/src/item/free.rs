@@ -29,7 +29,8 @@ pub fn expand(item: &ItemFn, options: &Options, scope: &Scope) -> TokenStream {
         Err(error) => (poisoned(vis, options, Poison::new(&owner, vis, sig, error)), None),
         Ok(Some(function)) => (function.standalone(&companion), function.test()),
     };
-    let (conditions, allow) = (conditions(attrs), allow_lints());
+    let conditions = conditions(attrs);
+    let allow = allow_lints();
     let summary = format!("The derivatives of [`{0}`](fn@{0}).", sig.ident.unraw());
     let hidden = attrs.iter().filter(|attr| attr.meta == syn::parse_quote!(doc(hidden)));
     let test = test.map(|test| quote!(#conditions #test));
@@ -56,8 +57,8 @@ fn poisoned(
     options: &Options,
     Poison { ty, declaration, probes }: Poison,
 ) -> (Vec<TokenStream>, TokenStream) {
-    let names = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian jacobian_pattern \
-                 sparse_jacobian hvp grad_and_hvp hessian eval_into problem __check";
+    let names = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian \
+                 jacobian_pattern sparse_jacobian hvp grad_and_hvp hessian eval_into problem __check";
     let names = names.split(' ').filter(|name| options.offers(name)).map(|name| format_ident!("{name}"));
     let constants = names.map(|name| quote!(#vis const #name: #ty = [];));
     (constants.chain(probes).collect(), declaration)

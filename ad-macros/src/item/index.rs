@@ -116,8 +116,8 @@ fn refuse_effects(body: &syn::Block) -> syn::Result<()> {
     }
     let mut effects = Effects(None);
     effects.visit_block(body);
-    let advice = "the derivative may index more or less often than the function does, so `#[autodiff]` takes no \
-                  effect here; move it to an ordinary method";
+    let advice = "the derivative may index more or less often than the function does, so `#[autodiff]` takes \
+                  no effect here; move it to an ordinary method";
     effects.0.map_or(Ok(()), |span| Err(Error::new(span, advice)))
 }
 
@@ -176,7 +176,9 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
         };
         EachResult(to_route).of_body(&mut body);
 
-        let (self_ty, inputs, length) = (&block.header.self_ty, &method.sig.inputs, longest + 1);
+        let self_ty = &block.header.self_ty;
+        let inputs = &method.sig.inputs;
+        let length = longest + 1;
         let mut generics = block.header.generics.clone();
         let written_bounds = generics.where_clause.clone();
         let in_self = block.header.generics.type_params().map(|param| &param.ident);
@@ -188,7 +190,8 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
         let bounds = &generics.where_clause;
         let reading = walks(&branches, &runtime, quote!(part), quote!(at));
         let writing = walks(&branches, &runtime, quote!(part_mut), quote!(at_mut));
-        let (conditions, allow) = (block.conditions(method), allow_lints());
+        let conditions = block.conditions(method);
+        let allow = allow_lints();
         expanded.extend(quote! {
             #conditions
             #allow
@@ -203,12 +206,16 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
                     type Whole = #runtime::ShadowOf<Self, __Along>;
                     type Part = #runtime::ShadowOf<#output, __Along>;
                     #[inline]
-                    fn follow<'__s>(whole: &'__s Self::Whole, steps: &[usize]) -> ::core::option::Option<&'__s Self::Part> {
+                    fn follow<'__s>(
+                        whole: &'__s Self::Whole, steps: &[usize]
+                    ) -> ::core::option::Option<&'__s Self::Part> {
                         let whole = ::core::option::Option::Some(whole);
                         match steps[0] { #reading _ => ::core::unreachable!() }
                     }
                     #[inline]
-                    fn follow_mut<'__s>(whole: &'__s mut Self::Whole, steps: &[usize]) -> &'__s mut Self::Part {
+                    fn follow_mut<'__s>(
+                        whole: &'__s mut Self::Whole, steps: &[usize]
+                    ) -> &'__s mut Self::Part {
                         match steps[0] { #writing _ => ::core::unreachable!() }
                     }
                 }

@@ -20,7 +20,8 @@ pub fn agreement(
     is_mutable: bool,
     is_well_formed: bool,
 ) -> Option<TokenStream> {
-    let (index, hash) = (block.trait_argument()?, fingerprint(block, method));
+    let index = block.trait_argument()?;
+    let hash = fingerprint(block, method);
     let [pair, body] = ["pair", "body"].map(|name| hygienic(name, method.sig.ident.span()));
     let (implemented, member, check) = if is_mutable {
         let check = quote! {
@@ -37,9 +38,12 @@ pub fn agreement(
         };
         (quote!(AnnotatedIndex), Some(quote!(type Body = #runtime::#body;)), check)
     };
-    let (generics, self_ty) = (&block.header.generics, &block.header.self_ty);
-    let (bounds, check) = (&generics.where_clause, is_well_formed.then_some(check));
-    let (conditions, allow) = (block.conditions(method), allow_lints());
+    let generics = &block.header.generics;
+    let self_ty = &block.header.self_ty;
+    let bounds = &generics.where_clause;
+    let check = is_well_formed.then_some(check);
+    let conditions = block.conditions(method);
+    let allow = allow_lints();
     Some(quote! {
         #conditions
         #allow
@@ -55,14 +59,16 @@ pub fn agreement(
 
 /// Both impls are in one crate, so the hash need not outlast a compilation.
 fn fingerprint(block: &Block, method: &ImplItemFn) -> u64 {
-    let (mut method, mut normal) = (method.clone(), Normalise::default());
+    let mut method = method.clone();
+    let mut normal = Normalise::default();
     normal.visit_impl_item_fn_mut(&mut method);
     let patterns = method.sig.inputs.iter().filter_map(|input| match input {
         FnArg::Typed(typed) => Some(&typed.pat),
         FnArg::Receiver(_) => None,
     });
     // The type gives const parameters their meaning, and a macro still sees the written names.
-    let (self_ty, body) = (&block.header.self_ty, &method.block);
+    let self_ty = &block.header.self_ty;
+    let body = &method.block;
     let names = normal.variables.iter().filter(|_| normal.has_macros);
     let mut hasher = DefaultHasher::new();
     hash_tokens(quote!(#self_ty #(#patterns)* #body #(#names)*), &mut hasher);

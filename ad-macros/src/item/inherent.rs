@@ -8,7 +8,8 @@ use syn::ImplItemFn;
 
 pub fn expand(block: &Block) -> TokenStream {
     let owner = block.owner(Home::Inherent, None);
-    let (generics, self_ty) = (&block.header.generics, &block.header.self_ty);
+    let generics = &block.header.generics;
+    let self_ty = &block.header.self_ty;
     let bounds = &generics.where_clause;
     let mut expanded = quote::ToTokens::to_token_stream(&block.written);
     for (method, options) in &block.methods {
@@ -22,7 +23,8 @@ pub fn expand(block: &Block) -> TokenStream {
             }
             Ok(Some(function)) => (function.standalone(self_ty), function.test()),
         };
-        let (conditions, allow) = (block.conditions(method), allow_lints());
+        let conditions = block.conditions(method);
+        let allow = allow_lints();
         let test = test.map(|test| quote!(#conditions #test));
         expanded.extend(quote! {
             #conditions

@@ -25,8 +25,8 @@ use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Path};
 #[rustfmt::skip]
 const FOREIGN_TRAITS: &[&str] = &[
     "AbsDiffEq", "AsMut", "AsRef", "Binary", "BitAnd", "BitAndAssign", "BitOr", "BitOrAssign", "BitXor",
-    "BitXorAssign", "Borrow", "BorrowMut", "BufRead", "Clone", "Copy", "Debug", "Default", "Deref", "DerefMut",
-    "Deserialize", "Differentiable", "Display", "DoubleEndedIterator", "Drop", "Eq", "Error",
+    "BitXorAssign", "Borrow", "BorrowMut", "BufRead", "Clone", "Copy", "Debug", "Default", "Deref",
+    "DerefMut", "Deserialize", "Differentiable", "Display", "DoubleEndedIterator", "Drop", "Eq", "Error",
     "ExactSizeIterator", "Extend", "From", "FromIterator", "FromStr", "FusedIterator", "Future", "Hash",
     "Hasher", "Into", "IntoIterator", "Iterator", "LowerExp", "LowerHex", "Not", "Octal", "One", "Ord",
     "PartialEq", "PartialOrd", "Product", "Read", "RefUnwindSafe", "RelativeEq", "Seek", "Send", "Serialize",
@@ -80,7 +80,8 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     scope.is_checkpointed = options.checkpoint;
     let unmatched = unmatched_wrt(&item, &options);
     unmatched.into_iter().for_each(|error| options.fail(error));
-    let (expanded, dependency) = (annotated(item, options, &scope), explain_dependency());
+    let expanded = annotated(item, options, &scope);
+    let dependency = explain_dependency();
     let expanded =
         if mentions(&tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded };
     quote!(#expanded #kernels #dependency)

@@ -43,7 +43,8 @@ pub fn marks_test(attr: &Attribute) -> bool {
 
 /// Nobody would think to derive `Differentiable` for a type without floats, but its methods need it.
 fn derive_for_floatless(items: &mut [Item], options: &Options) {
-    let (krate, mut floatless) = (options.krate(), Vec::<Ident>::new());
+    let krate = options.krate();
+    let mut floatless = Vec::<Ident>::new();
     loop {
         let known = floatless.len();
         for item in &mut *items {

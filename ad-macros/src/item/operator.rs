@@ -16,7 +16,8 @@ pub fn is_operator(name: &str) -> bool {
 
 pub fn expand(block: &Block, name: &str) -> TokenStream {
     let mut expanded = block.written.to_token_stream();
-    let (symbol, assigns) = (format_ident!("{name}"), name.ends_with("Assign"));
+    let symbol = format_ident!("{name}");
+    let assigns = name.ends_with("Assign");
     let left: &Type = &block.header.self_ty;
     let right = match block.trait_argument() {
         _ if name == "Neg" => parse_quote!(()),
@@ -41,15 +42,19 @@ pub fn expand(block: &Block, name: &str) -> TokenStream {
         let this = if assigns { quote!(&mut Self) } else { quote!(Self) };
         let bodies =
             function.operator_bodies(&[(this, quote!(LeftLoan)), (quote!(#right), quote!(RightLoan))]);
-        let (functions, errors, test) = (bodies.functions, errors(bodies.error), function.test());
+        let functions = bodies.functions;
+        let errors = errors(bodies.error);
+        let test = function.test();
         let mut generics = owner.generics.clone();
         generics.make_where_clause().predicates.extend(function.outer_bounds());
         let bounds = &generics.where_clause;
         let output = crate::rewrite::associated_type(&block.written.items, "Output").into_iter();
-        let (left_loan, right_loan) = (function.operand_loan(0, left), function.operand_loan(1, &right));
+        let left_loan = function.operand_loan(0, left);
+        let right_loan = function.operand_loan(1, &right);
         let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
         let directions = directions();
-        let (conditions, allow) = (block.conditions(method), allow_lints());
+        let conditions = block.conditions(method);
+        let allow = allow_lints();
         expanded.extend(quote! {
             #conditions
             #allow

@@ -19,7 +19,8 @@ fn marker() -> TokenStream {
 }
 
 pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> TokenStream {
-    let (name, (_, arguments, _)) = (&item.ident, item.generics.split_for_impl());
+    let name = &item.ident;
+    let (_, arguments, _) = item.generics.split_for_impl();
     let path: syn::Path = parse_quote!(#name #arguments);
     let owner = Owner {
         home: Home::Trait,
@@ -33,13 +34,16 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
         .filter_map(|member| if let TraitItem::Type(ty) = member { Some(ty.ident.clone()) } else { None })
         .collect();
     let runtime = options.runtime();
-    let (mut added, mut beside) = (Vec::new(), TokenStream::new());
-    let (mut differentiates_self, mut differentiated) = (false, Vec::new());
+    let mut added = Vec::new();
+    let mut beside = TokenStream::new();
+    let mut differentiates_self = false;
+    let mut differentiated = Vec::new();
 
     for member in &mut item.items {
         let TraitItem::Fn(method) = member else { continue };
         let options = options.refined_by(&mut method.attrs);
-        let (vis, sig) = (&Visibility::Inherited, &method.sig);
+        let vis = &Visibility::Inherited;
+        let sig = &method.sig;
         let promises = |offers: &dyn Fn(Mode) -> bool| {
             Mode::ALL.map(|mode| promise::declare(sig, mode, offers(mode), &runtime)).to_vec()
         };
@@ -65,7 +69,8 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
                     (members.concat(), function.rules(&item.vis, &quote!()))
                 }
             };
-        let (outer, own) = (conditions(&item.attrs), conditions(&method.attrs));
+        let outer = conditions(&item.attrs);
+        let own = conditions(&method.attrs);
         added.extend(members.into_iter().map(|member| quote!(#own #member)));
         beside.extend(rules.into_iter().map(|rule| quote!(#outer #own #rule)));
     }
@@ -80,7 +85,8 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
             ty.bounds.push(parse_quote!(#runtime::Differentiable));
         }
     }
-    let (marker, allow) = (marker(), allow_lints());
+    let marker = marker();
+    let allow = allow_lints();
     added.push(quote!(#allow #marker where Self: ::core::marker::Sized;));
     item.items.extend(added.into_iter().map(TraitItem::Verbatim));
     quote!(#item #beside)
@@ -113,7 +119,9 @@ impl Visit<'_> for Uses {
 
 pub fn implementation(block: Block) -> TokenStream {
     let owner = block.owner(Home::TraitImpl, block.header.trait_.as_ref().map(|(path, _)| path.clone()));
-    let (mut added, mut bounds, mut beside) = (Vec::new(), Vec::new(), TokenStream::new());
+    let mut added = Vec::new();
+    let mut bounds = Vec::new();
+    let mut beside = TokenStream::new();
     let mut without_rules = Vec::new();
     for (method, options) in &block.methods {
         // Parameters stay as they are written, so that they get the roles that the trait gave them.
@@ -125,13 +133,15 @@ pub fn implementation(block: Block) -> TokenStream {
             options,
         ) {
             Ok(None) => {
-                let (own, runtime) = (conditions(&method.attrs), options.runtime());
+                let own = conditions(&method.attrs);
+                let runtime = options.runtime();
                 let checks = Mode::ALL.map(|mode| promise::check(&owner, &sig, mode, &runtime));
                 without_rules.push(quote!(#own { #(#checks)* }));
             }
             Err(error) => beside.extend(error.into_compile_error()),
             Ok(Some(function)) => {
-                let (bodies, own) = (function.bodies(), conditions(&method.attrs));
+                let bodies = function.bodies();
+                let own = conditions(&method.attrs);
                 added.extend(bodies.functions.into_iter().map(|body| quote!(#own #body)));
                 bounds.extend(function.outer_bounds());
                 beside.extend(errors(bodies.error));

@@ -45,7 +45,8 @@ fn sum(terms: &[TokenStream]) -> TokenStream {
 impl Walker<'_> {
     /// The statements, and perhaps the value, of a block to stand where the macro `name` stood.
     pub fn site(&mut self, site: Site, name: &Path) -> TokenStream {
-        let (runtime, is_run) = (self.runtime, self.target == Target::Run);
+        let runtime = self.runtime;
+        let is_run = self.target == Target::Run;
         let [run, q, cursor, x, score] = ["run", "q", "cursor", "x", "score"].map(variable);
         match site {
             Site::Sample { address, distribution } => {
@@ -55,8 +56,9 @@ impl Walker<'_> {
                 if let Some(visible) = visible {
                     return self.visible_sample(&address, visible);
                 }
-                let (id, at, distribution) =
-                    (identify(&address), self.locate(&address), self.lent(&distribution));
+                let id = identify(&address);
+                let at = self.locate(&address);
+                let distribution = self.lent(&distribution);
                 if is_run {
                     return quote!(#run.sample(#id, #distribution, #at));
                 }
@@ -71,8 +73,9 @@ impl Walker<'_> {
                 if let Some(visible) = Visible::read(&distribution, runtime) {
                     return self.visible_observation(&address, &visible, &value);
                 }
-                let (at, distribution, value) =
-                    (self.locate(&address), self.lent(&distribution), self.lent(&value));
+                let at = self.locate(&address);
+                let distribution = self.lent(&distribution);
+                let value = self.lent(&value);
                 if is_run {
                     return quote!(#run.observe(#distribution, #value, #at));
                 }
@@ -80,8 +83,8 @@ impl Walker<'_> {
                 quote!(let #score: f64 = #runtime::score(#distribution, #value); #add)
             }
             Site::Factor(weight) => {
-                let (is_constant, weight) =
-                    (self.hoists() && self.scopes.is_fixed(&weight), self.walked(&weight));
+                let is_constant = self.hoists() && self.scopes.is_fixed(&weight);
+                let weight = self.walked(&weight);
                 let line = quote_spanned!(name.span()=> ::core::line!());
                 let rest = match (is_run, is_constant) {
                     (true, true) => quote!(#run.factor(#score, #line); #run.hoist(&|| #score);),
@@ -93,7 +96,8 @@ impl Walker<'_> {
             }
             Site::Record { .. } if !is_run => TokenStream::new(),
             Site::Record { address, value } => {
-                let (at, value) = (self.locate(&address), self.lent(&value));
+                let at = self.locate(&address);
+                let value = self.lent(&value);
                 quote!(#run.record(#at, &|| #runtime::ToValue::to_value(#value)))
             }
             Site::Call { address, mut model, arguments } => {
@@ -102,10 +106,12 @@ impl Walker<'_> {
                 let generics = model.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
                 let hidden = |name| syn::Ident::new(name, model.span());
                 if is_run {
-                    let (at, function) = (self.locate(&address), hidden("__run"));
+                    let at = self.locate(&address);
+                    let function = hidden("__run");
                     return quote!(#runtime::finished(#model::#function #generics(#(#arguments,)* #run, #at)));
                 }
-                let (add, function) = (self.add(&score), hidden("__score"));
+                let add = self.add(&score);
+                let function = hidden("__score");
                 quote! {
                     let (#x, #score): (_, f64) = <#model>::#function #generics(#(#arguments,)* #q, #cursor);
                     #add
@@ -130,7 +136,8 @@ impl Walker<'_> {
 
     /// The address as an `Fn`, so that rustc refuses one that changes a variable.
     fn locate(&self, address: &Expr) -> TokenStream {
-        let (runtime, visit) = (self.runtime, variable("visit"));
+        let runtime = self.runtime;
+        let visit = variable("visit");
         let parts = match plain(address) {
             Expr::Tuple(tuple) if !tuple.elems.is_empty() => tuple.elems.iter().collect(),
             whole => vec![whole],
@@ -157,13 +164,15 @@ impl Walker<'_> {
     }
 
     fn operand(&mut self, name: &'static str, given: &Expr, bind: impl Fn(Expr) -> TokenStream) -> Operand {
-        let (is_fixed, depth) = (self.scopes.is_fixed(given), self.scopes.depth(given));
+        let is_fixed = self.scopes.is_fixed(given);
+        let depth = self.scopes.depth(given);
         Operand { name, binding: bind(self.walked(given)), is_fixed, depth, is_scale: false }
     }
 
     fn operands(&mut self, visible: &Visible) -> Vec<Operand> {
         let operands = visible.operands.iter().map(|(name, domain, given)| {
-            let (variable, ty) = (variable(name), domain.ty());
+            let variable = variable(name);
+            let ty = domain.ty();
             let operand = self.operand(name, given, |given| quote!(let #variable: #ty = #given;));
             // A slice may be a `&mut`, and change behind a variable that does not.
             let depth = operand.depth.filter(|_| !matches!(domain, Domain::Vector | Domain::Matrix));
@@ -174,7 +183,9 @@ impl Walker<'_> {
 
     /// The value as formulas take it. A variable may be a reference, as a loop over a slice gives.
     fn given_value(&mut self, variate: Variate, value: &Expr) -> Operand {
-        let (runtime, x, is_run) = (self.runtime, variable("x"), self.target == Target::Run);
+        let runtime = self.runtime;
+        let x = variable("x");
+        let is_run = self.target == Target::Run;
         self.operand("x", unborrowed(value), |value| match (variate, &value) {
             (Variate::Real, Expr::Path(_)) => quote!(let #x: f64 = 1.0_f64 * #value;),
             (Variate::Real, _) => quote!(let #x: f64 = #value;),
@@ -220,7 +231,8 @@ impl Walker<'_> {
     fn placed(&mut self, term: &Expr, operands: &[Operand]) -> TokenStream {
         let used = || operands.iter().filter(|operand| mentions(term, |name| name == operand.name));
         let depth = used().try_fold(0, |deepest: usize, operand| Some(deepest.max(operand.depth?)));
-        let (code, bindings) = (self.formula(term, operands), used().map(|operand| &operand.binding));
+        let code = self.formula(term, operands);
+        let bindings = used().map(|operand| &operand.binding);
         match depth.and_then(|depth| self.loops.get_mut(depth)) {
             Some(outermost) if self.target != Target::Run && mentions(term, |name| name == "rt") => {
                 self.hoisted += 1;
@@ -250,7 +262,8 @@ impl Walker<'_> {
 
     /// Hands the handler what the density leaves out.
     fn hoist(&self, terms: &Terms) -> Option<TokenStream> {
-        let (run, constant) = (variable("run"), sum(&terms.constant));
+        let run = variable("run");
+        let constant = sum(&terms.constant);
         (!terms.constant.is_empty()).then(|| quote!(#run.hoist(&|| #constant);))
     }
 
@@ -263,8 +276,10 @@ impl Walker<'_> {
             let add = (!terms.varying.is_empty()).then(|| self.add(&sum(&terms.varying)));
             return quote!(#(#bindings)* #add);
         }
-        let (run, x, construct, at) =
-            (variable("run"), variable("x"), &visible.construct, self.locate(address));
+        let run = variable("run");
+        let x = variable("x");
+        let construct = &visible.construct;
+        let at = self.locate(address);
         let observe = match visible.variate() {
             Variate::Real => quote!(observe(&#construct, &#x, #at)),
             Variate::Vector => quote!(observe(&#construct, &#x.to_vec(), #at)),
@@ -288,7 +303,9 @@ impl Walker<'_> {
         let [run, q, cursor, at, x, u, score] = ["run", "q", "cursor", "at", "x", "u", "score"].map(variable);
         let id = identify(address);
         if self.target == Target::Run {
-            let (construct, at, hoist) = (&visible.construct, self.locate(address), self.hoist(&terms));
+            let construct = &visible.construct;
+            let at = self.locate(address);
+            let hoist = self.hoist(&terms);
             return quote!(#(#bindings)* let #x = #run.sample(#id, &#construct, #at); #hoist #x);
         }
         if let Some(family) = visible.family.filter(|family| family.variate == Variate::Vector) {
@@ -407,7 +424,9 @@ impl Walker<'_> {
         let visible = Visible::read(&call.receiver, self.runtime)?;
         let mut operands = self.operands(&visible);
         if self.target == Target::Run {
-            let (construct, method, value) = (&visible.construct, &call.method, self.walked(value));
+            let construct = &visible.construct;
+            let method = &call.method;
+            let value = self.walked(value);
             let bindings = operands.iter().map(|operand| &operand.binding);
             return Some(quote!(#(#bindings)* #construct.#method(#value)));
         }
@@ -415,8 +434,9 @@ impl Walker<'_> {
         let terms: Vec<_> = visible.terms.iter().map(|term| self.placed(term, &operands)).collect();
         let conditions = visible.requirements().chain(visible.support.iter().cloned());
         let conditions = conditions.map(|holds| self.formula(&holds, &operands));
-        let (bindings, score, terms) =
-            (operands.iter().map(|operand| &operand.binding), variable("score"), sum(&terms));
+        let bindings = operands.iter().map(|operand| &operand.binding);
+        let score = variable("score");
+        let terms = sum(&terms);
         Some(quote! {
             #(#bindings)*
             let #score: f64 = #terms;
@@ -434,7 +454,8 @@ impl Walker<'_> {
         }
         let parts: Vec<_> = weights.elems.iter().chain(&scores.elems).map(|part| self.walked(part)).collect();
         let names = ["weight0", "weight1", "score0", "score1"].map(variable);
-        let ([w0, w1, s0, s1], runtime) = (&names, self.runtime);
+        let [w0, w1, s0, s1] = &names;
+        let runtime = self.runtime;
         let bindings = quote!(#(let #names: f64 = #parts;)*);
         if self.target == Target::Run {
             return Some(

@@ -105,7 +105,8 @@ impl<'a> Model<'a> {
 
     fn run_body(&self, mut statements: Vec<Stmt>, result: &syn::Type) -> TokenStream {
         let Some(last) = self.last_value() else { return quote!(#(#statements)*) };
-        let ([run, value], tail) = (["run", "value"].map(variable), statements.split_off(last + 1));
+        let [run, value] = ["run", "value"].map(variable);
+        let tail = statements.split_off(last + 1);
         let (items, tail): (Vec<_>, Vec<_>) = tail.into_iter().partition(|it| matches!(it, Stmt::Item(_)));
         quote! {
             #(#statements)*

@@ -50,7 +50,8 @@ impl Scopes {
             fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
                 let Self(scopes, source, depth) = self;
                 let is_immutable = binding.mutability.is_none() && *source != Source::Deferred;
-                let (name, is_fixed) = (binding.ident.to_string(), is_immutable && *source == Source::Fixed);
+                let name = binding.ident.to_string();
+                let is_fixed = is_immutable && *source == Source::Fixed;
                 scopes.0.push(Binding { name, is_fixed, is_immutable, depth: *depth });
                 visit::visit_pat_ident(self, binding);
             }

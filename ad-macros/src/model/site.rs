@@ -121,7 +121,9 @@ impl Visible {
         let (call, path) = path_call(distribution)?;
         let owner = path.segments.iter().rev().nth(1)?.ident.to_string();
         let arguments: Vec<_> = call.args.iter().collect();
-        let (from, to, name) = (variable("from"), variable("to"), format_ident!("{owner}"));
+        let from = variable("from");
+        let to = variable("to");
+        let name = format_ident!("{owner}");
         let flat = |low: Option<Expr>| Self {
             family: None,
             operands: Vec::new(),
@@ -193,7 +195,8 @@ impl Visible {
         ]
     }
 
-    /// Removes the terms that the rounding of a sampled value would spoil. Gives what stands for them, and them.
+    /// Removes the terms that the rounding of a sampled value would spoil. Gives what stands for them, and
+    /// them.
     pub fn take_rounded_terms(&mut self) -> Option<(Expr, Vec<Expr>)> {
         let [low, high] = self.bounds();
         let exact = self.family?.by_gaps(&low, &high)?;

@@ -54,7 +54,8 @@ impl<'a> Walker<'a> {
 
     /// Runs `walk` in a scope of its own, which is uncertain unless `is_fixed`.
     fn under(&mut self, is_fixed: bool, walk: impl FnOnce(&mut Self)) {
-        let (mark, outer) = (self.scopes.mark(), self.is_uncertain);
+        let mark = self.scopes.mark();
+        let outer = self.is_uncertain;
         self.is_uncertain |= !is_fixed;
         walk(self);
         self.is_uncertain = outer;
@@ -204,7 +205,8 @@ impl VisitMut for Walker<'_> {
                 self.bind(&test.pat, source);
             }
             Expr::Binary(both) if matches!(both.op, syn::BinOp::And(_) | syn::BinOp::Or(_)) => {
-                let (is_fixed, outer) = (self.scopes.is_fixed(&both.left), self.is_uncertain);
+                let is_fixed = self.scopes.is_fixed(&both.left);
+                let outer = self.is_uncertain;
                 self.visit_expr_mut(&mut both.left);
                 // Not `under`, since the bindings of a `let` chain live on.
                 self.is_uncertain |= !is_fixed;

@@ -19,8 +19,8 @@ fn example(family: &Family) -> String {
         Domain::Vector => "&[0.4, 0.6]",
         Domain::Matrix => "&[vec![2.0, 0.0], vec![0.0, 1.0]]",
     };
-    let (name, arguments) =
-        (family.name, family.parameters.iter().map(argument).collect::<Vec<_>>().join(", "));
+    let name = family.name;
+    let arguments = family.parameters.iter().map(argument).collect::<Vec<_>>().join(", ");
     [
         "",
         " ```",
@@ -33,7 +33,8 @@ fn example(family: &Family) -> String {
     .join("\n")
 }
 
-/// The method `__by_gaps`, if the family needs its own. `unpack` and `read` bind the parameters and the value.
+/// The method `__by_gaps`, if the family needs its own. `unpack` and `read` bind the parameters and the
+/// value.
 fn by_gaps(
     family: &Family,
     names: &[&str],
@@ -51,7 +52,9 @@ fn by_gaps(
     Some(quote! {
         #[inline]
         #[allow(unused_variables)]
-        fn __by_gaps(&self, x: &Self::Value, below: &Self::Value, above: &Self::Value, from: f64, to: f64) -> f64 {
+        fn __by_gaps(
+            &self, x: &Self::Value, below: &Self::Value, above: &Self::Value, from: f64, to: f64
+        ) -> f64 {
             #(#unpack)*
             #read
             #gaps
@@ -62,15 +65,22 @@ fn by_gaps(
 }
 
 fn family(family: &Family) -> TokenStream {
-    let (name, doc, x) = (format_ident!("{}", family.name), family.doc, variable("x"));
+    let name = format_ident!("{}", family.name);
+    let doc = family.doc;
+    let x = variable("x");
     let names: Vec<_> = family.parameters.iter().map(|(name, _)| *name).collect();
     let code = |formula: &syn::Expr| instantiate(formula, &names, &parse_quote!(crate::__runtime::prob));
 
-    let (mut fields, mut inputs, mut stored, mut unpack, mut checks) =
-        (vec![], vec![], vec![], vec![], vec![]);
+    let mut fields = vec![];
+    let mut inputs = vec![];
+    let mut stored = vec![];
+    let mut unpack = vec![];
+    let mut checks = vec![];
     let mut conditions: Vec<_> = family.support().map(|holds| code(&holds)).collect();
     for (&(label, domain), at) in family.parameters.iter().zip((0..).map(syn::Index::from)) {
-        let (field, local, ty) = (format_ident!("{label}"), variable(label), domain.ty());
+        let field = format_ident!("{label}");
+        let local = variable(label);
+        let ty = domain.ty();
         let (owned, copy, read) = match domain {
             Domain::Vector => (quote!(Vec<f64>), quote!(#field.to_vec()), quote!(&self.parameters.#at)),
             Domain::Matrix => (quote!(Vec<Vec<f64>>), quote!(#field.to_vec()), quote!(&self.parameters.#at)),
@@ -81,13 +91,15 @@ fn family(family: &Family) -> TokenStream {
         stored.push(copy);
         unpack.push(quote!(let #local: #ty = #read;));
         if let Some((holds, words)) = domain.condition(label) {
-            let (holds, family) = (code(&holds), family.name);
+            let holds = code(&holds);
+            let family = family.name;
             checks.push(quote!(require(#holds, #family, #label, #words, #local)?;));
             conditions.push(holds);
         }
     }
 
-    let (value, terms) = (family.variate.ty(), family.terms().map(|term| code(&term)));
+    let value = family.variate.ty();
+    let terms = family.terms().map(|term| code(&term));
     let read = match family.variate {
         Variate::Real => quote!(let #x: f64 = *x;),
         Variate::Count | Variate::Flag => quote!(let #x: f64 = *x as i64 as f64;),
@@ -95,12 +107,14 @@ fn family(family: &Family) -> TokenStream {
     };
     let [low, high] = family.ends().map(|end| end.as_ref().map(code));
     let bounds = (low.is_some() || high.is_some()).then(|| {
-        let (low, high) = (low.unwrap_or(quote!(f64::NEG_INFINITY)), high.unwrap_or(quote!(f64::INFINITY)));
+        let low = low.unwrap_or(quote!(f64::NEG_INFINITY));
+        let high = high.unwrap_or(quote!(f64::INFINITY));
         quote!(fn bounds(&self) -> (f64, f64) { #(#unpack)* (#low, #high) })
     });
     let by_gaps = by_gaps(family, &names, &unpack, &read);
     let takes_gaps = by_gaps.is_some();
-    let (title, positions) = (family.name, (0..names.len()).map(syn::Index::from));
+    let title = family.name;
+    let positions = (0..names.len()).map(syn::Index::from);
     let is_scalar = !family.parameters.iter().any(|(_, domain)| *domain == Domain::Vector);
     let copy = is_scalar.then(|| quote!(Copy,));
     let check = is_scalar.then(|| {

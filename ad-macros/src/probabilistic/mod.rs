@@ -32,7 +32,9 @@ pub fn expand_among(items: &mut Vec<Item>) {
         let expanded: syn::File =
             syn::parse2(expand(arguments, function.to_token_stream())).expect("they are items");
         let path = attribute.path();
-        let is_differentiated = |item: &Item| matches!(item, Item::Impl(block) if block.attrs.iter().any(|attr| last_name(attr.path()) == "autodiff"));
+        let is_autodiff = |attr: &syn::Attribute| last_name(attr.path()) == "autodiff";
+        let is_differentiated =
+            |item: &Item| matches!(item, Item::Impl(block) if block.attrs.iter().any(is_autodiff));
         let hide = |item: Item| {
             if is_differentiated(&item) { item } else { Item::Verbatim(item.into_token_stream()) }
         };
@@ -52,7 +54,9 @@ fn companion_name(function: &ItemFn) -> Ident {
 
 /// A companion that swallows every use, so that one mistake gives one error.
 fn poisoned(function: &ItemFn, error: Error) -> TokenStream {
-    let (vis, name, allow) = (&function.vis, companion_name(function), allow_lints());
+    let vis = &function.vis;
+    let name = companion_name(function);
+    let allow = allow_lints();
     let error = error.into_compile_error();
     if function.sig.receiver().is_some() {
         return error;
@@ -69,14 +73,18 @@ fn companion(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
     let model = Model::read(function, &runtime)?;
     let parts = Parts { function, signature: &signature, model: &model, krate, runtime: &runtime };
 
-    let (vis, name, allow) = (&function.vis, companion_name(function), allow_lints());
+    let vis = &function.vis;
+    let name = companion_name(function);
+    let allow = allow_lints();
     let conditions = conditions(&function.attrs);
     let docs = function.attrs.iter().filter(|attr| attr.path().is_ident("doc"));
     let lints =
         function.attrs.iter().filter(|attr| ["allow", "warn", "deny"].contains(&&*last_name(attr.path())));
-    let (body, operations) = (parts.run_body(), parts.operations());
+    let body = parts.run_body();
+    let operations = parts.operations();
     let gradients = options.has_gradients.then(|| {
-        let (differentiated, entry_points) = (parts.differentiated(), parts.gradient_operations());
+        let differentiated = parts.differentiated();
+        let entry_points = parts.gradient_operations();
         quote! {
             #conditions
             #[#krate::autodiff(reverse, crate = #krate, __only(grad_into, vjp))]
@@ -136,8 +144,11 @@ impl Parts<'_> {
 
     /// The one copy of the user's code that lints look at.
     fn run_body(&self) -> TokenStream {
-        let ((inputs, generics), runtime, run) = (self.own_inputs(), self.runtime, variable("run"));
-        let (result, bounds) = (&self.signature.result, &generics.where_clause);
+        let (inputs, generics) = self.own_inputs();
+        let runtime = self.runtime;
+        let run = variable("run");
+        let result = &self.signature.result;
+        let bounds = &generics.where_clause;
         let body = self.model.body(Target::Run, result);
         let result = if self.model.can_stop_early() {
             quote!(::core::option::Option<#result>)
@@ -145,7 +156,14 @@ impl Parts<'_> {
             quote!(#result)
         };
         quote! {
-            #[allow(dead_code, clippy::too_many_arguments, clippy::unused_unit, clippy::let_unit_value, clippy::approx_constant, clippy::manual_range_contains)]
+            #[allow(
+                dead_code,
+                clippy::too_many_arguments,
+                clippy::unused_unit,
+                clippy::let_unit_value,
+                clippy::approx_constant,
+                clippy::manual_range_contains
+            )]
             fn __body #generics(#inputs #run: &#runtime::Run<'_>) -> #result #bounds {
                 let _ = #run;
                 #body
@@ -164,8 +182,9 @@ impl Parts<'_> {
     ) -> TokenStream {
         let inputs =
             self.signature.parameters.iter().map(|signature::Parameter { name, ty, .. }| quote!(#name: #ty));
-        let (vis, name, generics) =
-            (&self.function.vis, Ident::new(name, Span::call_site()), &self.signature.generics);
+        let vis = &self.function.vis;
+        let name = Ident::new(name, Span::call_site());
+        let generics = &self.signature.generics;
         let doc = if doc.is_empty() { quote!(#[doc(hidden)]) } else { quote!(#[doc = #doc]) };
         let bounds = &generics.where_clause;
         quote!(#doc #[inline] #vis fn #name #generics(#(#inputs,)* #extra) -> #result #bounds { #body })
@@ -185,7 +204,9 @@ impl Parts<'_> {
         extra: &[(&str, TokenStream)],
         result: TokenStream,
     ) -> TokenStream {
-        let (runtime, names, turbofish) = (self.runtime, self.names(), self.turbofish());
+        let runtime = self.runtime;
+        let names = self.names();
+        let turbofish = self.turbofish();
         let (passed, types): (Vec<_>, Vec<_>) = extra.iter().map(|(name, ty)| (self.extra(name), ty)).unzip();
         let method = Ident::new(name, Span::call_site());
         let body = quote!(Self::bind #turbofish(#(#names),*).#method(#(#passed),*));
@@ -194,8 +215,11 @@ impl Parts<'_> {
     }
 
     fn operations(&self) -> TokenStream {
-        let (runtime, names, turbofish) = (self.runtime, self.names(), self.turbofish());
-        let (result, tuple) = (&self.signature.result, self.signature.tuple());
+        let runtime = self.runtime;
+        let names = self.names();
+        let turbofish = self.turbofish();
+        let result = &self.signature.result;
+        let tuple = self.signature.tuple();
         let [run, at, value] = ["run", "at", "value"].map(variable);
         let labels = self.signature.parameters.iter().map(|parameter| &parameter.label);
         let label = self.function.sig.ident.unraw().to_string();
@@ -208,13 +232,25 @@ impl Parts<'_> {
             ::core::option::Option::Some(#value)
         };
         let bind = quote! {
-            #runtime::Model::new((#(#names,)*), |(#(#names,)*), #run| Self::__run #turbofish(#(#names,)* #run, &|_| ()))
+            #runtime::Model::new(
+                (#(#names,)*), |(#(#names,)*), #run| Self::__run #turbofish(#(#names,)* #run, &|_| ())
+            )
         };
         let rng = ("rng", quote!(&mut (impl #runtime::Rng + ?::core::marker::Sized)));
-        let (trace, choices) = (("trace", quote!(&dyn #runtime::Trace)), quote!(&#runtime::Choices));
-        let (constraints, tree) = (("constraints", choices.clone()), quote!(#runtime::TreeTrace));
+        let trace = ("trace", quote!(&dyn #runtime::Trace));
+        let choices = quote!(&#runtime::Choices);
+        let constraints = ("constraints", choices.clone());
+        let tree = quote!(#runtime::TreeTrace);
         [
-            self.function("", "__run", quote!(#run: &#runtime::Run<'_>, #at: #runtime::Locate<'_>), quote!(::core::option::Option<#result>), enter),
+            self.function(
+                "",
+                "__run",
+                quote! {
+                    #run: &#runtime::Run<'_>, #at: #runtime::Locate<'_>
+                },
+                quote!(::core::option::Option<#result>),
+                enter,
+            ),
             self.function(
                 "The model with its arguments, for inference and for traces of other types.",
                 "bind",
@@ -236,7 +272,8 @@ impl Parts<'_> {
                 quote!((f64, #result)),
             ),
             self.operation(
-                "Moves a trace to these arguments and constraints. Gives it, the log weight and the discarded choices.",
+                "Moves a trace to these arguments and constraints. Gives it, the log weight and the \
+                 discarded choices.",
                 "update",
                 &[trace.clone(), constraints, rng.clone()],
                 quote!((#tree, f64, #runtime::Choices)),
@@ -253,9 +290,12 @@ impl Parts<'_> {
     }
 
     fn differentiated(&self) -> TokenStream {
-        let ((inputs, generics), runtime, vis) = (self.own_inputs(), self.runtime, &self.function.vis);
-        let (result, bounds, [q, cursor]) =
-            (&self.signature.result, &generics.where_clause, ["q", "cursor"].map(variable));
+        let (inputs, generics) = self.own_inputs();
+        let runtime = self.runtime;
+        let vis = &self.function.vis;
+        let result = &self.signature.result;
+        let bounds = &generics.where_clause;
+        let [q, cursor] = ["q", "cursor"].map(variable);
         let inputs = quote!(#inputs #q: &[f64], #cursor: &mut #runtime::Cursor<'_>);
         let wrt = self.signature.parameters.iter().flat_map(|parameter| &parameter.differentiated);
         let [score, density] = [Target::Score, Target::Density].map(|target| self.model.body(target, result));
@@ -271,10 +311,14 @@ impl Parts<'_> {
     }
 
     fn gradient_operations(&self) -> TokenStream {
-        let (krate, runtime, names, turbofish) = (self.krate, self.runtime, self.names(), self.turbofish());
+        let krate = self.krate;
+        let runtime = self.runtime;
+        let names = self.names();
+        let turbofish = self.turbofish();
         let [q, cursor, g, value] = ["q", "cursor", "g", "value"].map(variable);
-        let (trace, selection, tuple) =
-            (self.extra("trace"), self.extra("selection"), self.signature.tuple());
+        let trace = self.extra("trace");
+        let selection = self.extra("selection");
+        let tuple = self.signature.tuple();
         let result = &self.signature.result;
         let is_differentiated = |at: &usize| self.signature.parameters[*at].differentiated.is_some();
         let positions: Vec<_> = (0..names.len()).filter(is_differentiated).collect();
@@ -287,10 +331,8 @@ impl Parts<'_> {
                 (#g, ::std::vec![#((#positions, (&#runtime::Probe(&#slopes)).describe())),*])
             }
         };
-        let (done, traced) = (
-            quote!(::core::result::Result<(), #runtime::ModelError>),
-            quote!(#trace: &mut dyn #runtime::Trace),
-        );
+        let done = quote!(::core::result::Result<(), #runtime::ModelError>);
+        let traced = quote!(#trace: &mut dyn #runtime::Trace);
         [
             self.function(
                 "Stores the gradient of the score by each continuous choice and each argument in the trace.",
@@ -312,9 +354,12 @@ impl Parts<'_> {
                 quote!(),
                 quote!(#runtime::LogDensity<#tuple, #result>),
                 quote! {
-                    #runtime::LogDensity::new(Self::bind #turbofish(#(#names),*), |(#(#names,)*), #q, #cursor, #g| {
-                        Self::__density_grad_into #turbofish(#(#names,)* #q, #cursor, #g)
-                    })
+                    #runtime::LogDensity::new(
+                        Self::bind #turbofish(#(#names),*),
+                        |(#(#names,)*), #q, #cursor, #g| {
+                            Self::__density_grad_into #turbofish(#(#names,)* #q, #cursor, #g)
+                        }
+                    )
                 },
             ),
         ]

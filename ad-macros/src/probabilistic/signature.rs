@@ -32,7 +32,8 @@ impl Options {
                 }
                 _ => {
                     return Err(option.error(
-                        "`#[probabilistic]` has no such option; choose from `no_gradients`, `wrt(..)` and `crate = ..`",
+                        "`#[probabilistic]` has no such option; choose from `no_gradients`, `wrt(..)` and \
+                         `crate = ..`",
                     ));
                 }
             }
@@ -134,7 +135,8 @@ impl VisitMut for Namer {
             Type::FnPtr(_) => return,
             Type::ImplTrait(_) => "a model's types need names; use a generic parameter, or a concrete type",
             Type::Reference(reference) if reference.mutability.is_some() => {
-                "inference runs a model many times, so it cannot take a `&mut`; return the value, or `record!` it"
+                "inference runs a model many times, so it cannot take a `&mut`; return the value, or \
+                 `record!` it"
             }
             Type::Reference(reference) => {
                 reference.lifetime.get_or_insert_with(|| parse_quote!('_));

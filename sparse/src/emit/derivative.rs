@@ -48,7 +48,8 @@ impl Kernel<'_> {
     }
 
     fn zero_slope(&self, access: usize) -> TokenStream {
-        let (runtime, slope) = (self.context.runtime(), self.slope(self.element(access)));
+        let runtime = self.context.runtime();
+        let slope = self.slope(self.element(access));
         code!(#runtime::zero::<#slope>())
     }
 
@@ -64,25 +65,30 @@ impl Kernel<'_> {
 
     /// The term, and a function of the same arguments that gives its partials.
     pub(super) fn term(&self) -> TokenStream {
-        let (parameters, inputs) = (self.parameters(), self.inputs());
-        let (mut state, names) =
-            (self.start(0), Vec::from_iter((0..parameters.len()).map(|at| local(&format!("operand{at}")))));
+        let parameters = self.parameters();
+        let inputs = self.inputs();
+        let mut state = self.start(0);
+        let names = Vec::from_iter((0..parameters.len()).map(|at| local(&format!("operand{at}"))));
         for (parameter, name) in parameters.iter().zip(&names) {
             state.hoisted.push((parameter.clone(), name.clone()));
             if let Kind::Stored(access) = &parameter.kind {
                 state.progress[self.place_of(access)].presence = Presence::Flag(name.clone());
             }
         }
-        let (runtime, krate, turbofish) =
-            (self.context.runtime(), &self.context.krate, self.context.turbofish());
-        let (generics, real) = (&self.context.generics, self.real_generics());
-        let (bounds, real_bounds) = (&generics.where_clause, &real.where_clause);
-        let (value, element) = (self.expr(&self.statement.value, &state), &self.statement.value.ty);
+        let runtime = self.context.runtime();
+        let krate = &self.context.krate;
+        let turbofish = self.context.turbofish();
+        let generics = &self.context.generics;
+        let real = self.real_generics();
+        let bounds = &generics.where_clause;
+        let real_bounds = &real.where_clause;
+        let value = self.expr(&self.statement.value, &state);
+        let element = &self.statement.value.ty;
         let types = parameters.iter().map(|parameter| &parameter.ty);
         let declared = code!(#(#names: #types),*);
         let partial = |by: &Expr| {
-            let (types, units) =
-                (inputs.iter().map(|input| &input.ty), inputs.iter().map(|input| f64::from(input == by)));
+            let types = inputs.iter().map(|input| &input.ty);
+            let units = inputs.iter().map(|input| f64::from(input == by));
             code!(term::jvp #turbofish(#(#names,)* #(#runtime::lit::<#types>(#units)),*).1)
         };
         let (mode, partials) = if self.statement.value.is_polynomial() {
@@ -104,8 +110,8 @@ impl Kernel<'_> {
             let partials = inputs.iter().map(partial);
             ((!inputs.is_empty()).then(|| code!(forward, __only(jvp))), code!([#(#partials),*]))
         };
-        let (attribute, count) =
-            (mode.map(|mode| code!(#[#krate::autodiff(#mode, crate = #krate)])), inputs.len());
+        let attribute = mode.map(|mode| code!(#[#krate::autodiff(#mode, crate = #krate)]));
+        let count = inputs.len();
         code! {
             #attribute
             #[inline(always)]
@@ -133,7 +139,8 @@ impl Kernel<'_> {
 
     /// The element of an access's shadow, or zero where it is absent.
     fn shadow(&self, access: usize, role: &str, state: &State) -> TokenStream {
-        let (array, zero) = (self.of_operand(access, role), self.zero_slope(access));
+        let array = self.of_operand(access, role);
+        let zero = self.zero_slope(access);
         match self.addressing(access) {
             Some(access) => self.load(&array, access, state, Outside::ReadsZero, zero),
             None => {
@@ -147,7 +154,8 @@ impl Kernel<'_> {
     /// branch that was not taken.
     fn product(&self, slope: TokenStream, partial: TokenStream) -> TokenStream {
         let is_choice = |term: &&Expr| matches!(term.kind, Kind::If(_) | Kind::Method(..) | Kind::Call(..));
-        let (runtime, element) = (self.context.runtime(), &self.statement.value.ty);
+        let runtime = self.context.runtime();
+        let element = &self.statement.value.ty;
         let product =
             if self.statement.value.terms().iter().any(is_choice) { code!(chained) } else { code!(scaled) };
         if self.ends_dense() {
@@ -157,7 +165,8 @@ impl Kernel<'_> {
     }
 
     fn converted(&self, slope: TokenStream, from: usize, to: usize) -> TokenStream {
-        let (runtime, wanted) = (self.context.runtime(), self.slope(self.element(to)));
+        let runtime = self.context.runtime();
+        let wanted = self.slope(self.element(to));
         if self.element(from) == self.element(to) {
             slope
         } else {
@@ -171,14 +180,20 @@ impl Kernel<'_> {
     }
 
     pub(super) fn derivative_leaf(&self, pass: &Pass, state: &State) -> TokenStream {
-        let (runtime, turbofish, target) = (&self.runtime, self.context.turbofish(), self.target());
+        let runtime = &self.runtime;
+        let turbofish = self.context.turbofish();
+        let target = self.target();
         let arguments: Vec<_> =
             self.parameters().iter().map(|it| self.print(it, state, Outside::ReadsZero)).collect();
         let mut partials = code!(let by = partials #turbofish(#(#arguments),*););
         if self.is_fold() {
             let slot = self.slot(target, state, Outside::Panics);
             if self.statement.value.reads_current() {
-                partials = code!(let current = folded[place]; folded[place] = term #turbofish(#(#arguments),*); #partials);
+                partials = code! {
+                    let current = folded[place];
+                    folded[place] = term #turbofish(#(#arguments),*);
+                    #partials
+                };
             }
             partials = code!(let place = #slot; #partials);
         }
@@ -194,7 +209,8 @@ impl Kernel<'_> {
                         code!(by[#at]),
                     )
                 };
-                let (array, zero) = (self.of_operand(target, "tan"), self.zero_slope(target));
+                let array = self.of_operand(target, "tan");
+                let zero = self.zero_slope(target);
                 let carried = self.by_current().map(|partial| self.product(code!(#array[place]), partial));
                 let sum = carried
                     .into_iter()
@@ -217,9 +233,10 @@ impl Kernel<'_> {
                         code!(usize::MAX),
                     ),
                 };
-                let (slots, count) = (self.active().into_iter().map(slot), self.active().len());
-                let (zero, root) =
-                    (self.expr(&Expr::zero(self.element(target)), state), self.context.runtime());
+                let slots = self.active().into_iter().map(slot);
+                let count = self.active().len();
+                let zero = self.expr(&Expr::zero(self.element(target)), state);
+                let root = self.context.runtime();
                 let element = self.element(target);
                 // Most steps of a maximum pass the element on and do nothing else.
                 let others = self.active().into_iter().map(|(at, _)| code!(by[#at] != #zero));
@@ -235,10 +252,8 @@ impl Kernel<'_> {
                 let seed = state.seed.clone().unwrap_or_else(|| self.shadow(target, "adj", state));
                 let add = |(at, access): (usize, usize)| {
                     let write = pass.writes.iter().position(|write| write.access == access)?;
-                    let (array, change) = (
-                        &pass.writes[write].array,
-                        self.converted(self.product(code!(seed), code!(by[#at])), target, access),
-                    );
+                    let array = &pass.writes[write].array;
+                    let change = self.converted(self.product(code!(seed), code!(by[#at])), target, access);
                     // Beside other writes an array may be empty, which is how a constant operand is skipped.
                     let is_sure =
                         pass.writes.len() == 1 && (self.is_proven(access) || self.walk(access).is_some());
@@ -280,22 +295,22 @@ impl Kernel<'_> {
     }
 
     pub(super) fn adjoint(&self) -> TokenStream {
-        let (runtime, target) = (&self.runtime, self.target());
+        let runtime = &self.runtime;
+        let target = self.target();
         let writes = self.active().into_iter().map(|(_, access)| self.write(access, "adj"));
         if self.is_fold() {
-            let (loops, array) =
-                (self.derivative_loops(Purpose::Adjoint, Vec::new()), self.of_operand(target, "adj"));
+            let loops = self.derivative_loops(Purpose::Adjoint, Vec::new());
+            let array = self.of_operand(target, "adj");
             let carried =
                 self.by_current().map_or_else(|| self.zero_slope(target), |by| self.product(code!(seed), by));
             let adds = self.active().into_iter().enumerate().map(|(slot, (at, access))| {
-                let (array, change) = (
-                    self.of_operand(access, "adj"),
-                    self.converted(self.product(code!(seed), code!(by[#at])), target, access),
-                );
+                let array = self.of_operand(access, "adj");
+                let change = self.converted(self.product(code!(seed), code!(by[#at])), target, access);
                 code!(#runtime::add_at(#array, slots[#slot], #change);)
             });
-            let (element, operands, inputs) =
-                (self.element(target), self.active().len(), self.inputs().len());
+            let element = self.element(target);
+            let operands = self.active().len();
+            let inputs = self.inputs().len();
             return code! {
                 let mut steps = ::std::vec::Vec::<(usize, [usize; #operands], [#element; #inputs])>::new();
                 #loops
@@ -306,7 +321,8 @@ impl Kernel<'_> {
                 }
             };
         }
-        let (writes, seeds) = (Vec::from_iter(writes), self.of_operand(target, "adj"));
+        let writes = Vec::from_iter(writes);
+        let seeds = self.of_operand(target, "adj");
         if writes.is_empty() {
             return TokenStream::new();
         }

@@ -74,7 +74,8 @@ impl Kernel<'_> {
             }
             (Kind::Method(name, operands), _) => {
                 // What is left of the receiver may be a literal, which has no methods until it has a type.
-                let (owner, operands) = (&operands[0].ty, operands.iter().map(print));
+                let owner = &operands[0].ty;
+                let operands = operands.iter().map(print);
                 code!(#owner::#name(#(#operands),*))
             }
             (Kind::Call(function, arguments), _) => {
@@ -106,11 +107,9 @@ impl Kernel<'_> {
             .subscripts
             .iter()
             .map(|subscript| self.subscript(subscript, state, outside));
-        let (runtime, shape, label) = (
-            &self.runtime,
-            self.of_operand(access, "shape"),
-            &self.nest[self.accesses[access].operand].label,
-        );
+        let runtime = &self.runtime;
+        let shape = self.of_operand(access, "shape");
+        let label = &self.nest[self.accesses[access].operand].label;
         match self.is_proven(access) || outside == Outside::ReadsZero {
             true => code!([#(#subscripts),*]),
             false => code!(#runtime::inside([#(#subscripts),*], #shape, #label)),
@@ -119,7 +118,8 @@ impl Kernel<'_> {
 
     /// Where an element is among the values that the access goes through.
     pub(super) fn position(&self, access: usize, state: &State, outside: Outside) -> TokenStream {
-        let (runtime, shape) = (&self.runtime, self.of_operand(access, "shape"));
+        let runtime = &self.runtime;
+        let shape = self.of_operand(access, "shape");
         if self.walk(access).is_some() {
             return state.progress[access].at.start.clone();
         }
@@ -166,7 +166,8 @@ impl Kernel<'_> {
         if let (Some(start), Some(runs)) = (self.run_start(access, state), &state.runs) {
             return runs.element(array, access, start, false);
         }
-        let (runtime, position) = (&self.runtime, self.position(access, state, outside));
+        let runtime = &self.runtime;
+        let position = self.position(access, state, outside);
         if outside == Outside::ReadsZero && self.walk(access).is_none() && !self.is_proven(access) {
             return code!(#runtime::get_or(#array, #position, #zero));
         }
@@ -201,8 +202,9 @@ impl Kernel<'_> {
         if !self.is_ready(expr, state) || !self.is_total(expr) {
             return expr.operands().iter().map(|operand| self.hoist(operand, state)).collect();
         }
-        let (name, ty, value) =
-            (crate::local(&format!("fixed{}", state.hoisted.len())), &expr.ty, self.expr(expr, state));
+        let name = crate::local(&format!("fixed{}", state.hoisted.len()));
+        let ty = &expr.ty;
+        let value = self.expr(expr, state);
         state.hoisted.push((expr.clone(), name.clone()));
         code!(let #name: #ty = #value;)
     }

@@ -64,9 +64,13 @@ pub fn shape_of(storage: &Storage, tensor: &TokenStream, runtime: &TokenStream) 
 
 impl Kernel<'_> {
     pub fn primitive(&self, name: &Ident) -> Primitive {
-        let (nest, runtime, target) = (self.nest, &self.runtime, self.statement.target.operand);
-        let (inputs, allow) = (nest.inputs(self.statement), &self.context.allow);
-        let (generics, bounds) = (&self.context.generics, &self.context.generics.where_clause);
+        let nest = self.nest;
+        let runtime = &self.runtime;
+        let target = self.statement.target.operand;
+        let inputs = nest.inputs(self.statement);
+        let allow = &self.context.allow;
+        let generics = &self.context.generics;
+        let bounds = &self.context.generics.where_clause;
         let declare = |&operand: &OperandId, ty: TokenStream| {
             let name = nest.name(operand, "in");
             match nest[operand].storage {
@@ -79,7 +83,8 @@ impl Kernel<'_> {
         let views: Vec<_> = operands.iter().map(|&operand| nest.view(operand, runtime)).collect();
         let parameters: Vec<_> =
             operands.iter().zip(views.clone()).map(|(operand, view)| declare(operand, view)).collect();
-        let (unpacking, value) = (self.unpack_inputs(&inputs), self.value());
+        let unpacking = self.unpack_inputs(&inputs);
+        let value = self.value();
         let Some(modes) = self.context.modes.filter(|_| nest[target].element.is_float()) else {
             let items = code!(#allow fn #name #generics(#(#parameters),*) #bounds { #unpacking #value });
             return Primitive { items, rule: None };
@@ -89,14 +94,18 @@ impl Kernel<'_> {
             ["value", "witness", "tangent", "adjoint"].map(|role| format_ident!("{name}_{role}"));
         let floats: Vec<_> =
             operands.iter().copied().filter(|&operand| nest[operand].element.is_float()).collect();
-        let (element, rank, root) =
-            (&nest[target].element, nest[target].storage.rank(), self.context.runtime());
-        let (mut along, taken) = (self.real_generics(), &parameters[..inputs.len()]);
+        let element = &nest[target].element;
+        let rank = nest[target].storage.rank();
+        let root = self.context.runtime();
+        let mut along = self.real_generics();
+        let taken = &parameters[..inputs.len()];
         along.params.push(syn::parse2(code!(Along: #root::Directions)).expect("it is a type parameter"));
-        let (along_bounds, restoring) = (&along.where_clause, self.unpack_witness());
+        let along_bounds = &along.where_clause;
+        let restoring = self.unpack_witness();
         let derivative = |name: &Ident, role: &str, loops: TokenStream| {
             let shadows = floats.iter().map(|&operand| {
-                let (name, slope) = (nest.name(operand, role), self.slope(&nest[operand].element));
+                let name = nest.name(operand, role);
+                let slope = self.slope(&nest[operand].element);
                 if operand == target || role == "adj" {
                     code!(#name: &mut [#slope])
                 } else {
@@ -104,7 +113,9 @@ impl Kernel<'_> {
                 }
             });
             code! {
-                fn #name #along(_: Along, #(#taken,)* witness: &#runtime::Witness<#element, #rank>, #(#shadows),*) #along_bounds {
+                fn #name #along(
+                    _: Along, #(#taken,)* witness: &#runtime::Witness<#element, #rank>, #(#shadows),*
+                ) #along_bounds {
                     #unpacking #restoring #loops
                 }
             }
@@ -113,13 +124,17 @@ impl Kernel<'_> {
             modes.forward.then(|| derivative(&tangent, "tan", self.tangent())),
             modes.reverse.then(|| derivative(&adjoint, "adj", self.adjoint())),
         ];
-        let (term, witnessing, target_view) = (self.term(), self.witness(), &views[inputs.len()]);
+        let term = self.term();
+        let witnessing = self.witness();
+        let target_view = &views[inputs.len()];
         let items = code! {
             #allow fn #plain #generics(#(#parameters),*) #bounds { #unpacking #value }
             #allow const _: () = {
                 #term
                 impl #name {
-                    fn #witness #generics(target: &#target_view) -> #runtime::Witness<#element, #rank> #bounds { #witnessing }
+                    fn #witness #generics(
+                        target: &#target_view
+                    ) -> #runtime::Witness<#element, #rank> #bounds { #witnessing }
                     #(#derivatives)*
                 }
             };
@@ -134,13 +149,13 @@ impl Kernel<'_> {
             }),
             _ => declare(operand, view.clone()),
         });
-        let (names, turbofish) =
-            (operands.iter().map(|&operand| nest.name(operand, "in")), self.context.turbofish());
-        let function = parse_quote!(#[doc(hidden)] #allow fn #name #generics(#(#exact),*) #bounds { #plain #turbofish(#(#names),*) });
-        let (wrt, is_witnessed_after) = (
-            floats.iter().map(|&operand| nest.name(operand, "in")).collect(),
-            nest[target].format().is_some(),
-        );
+        let names = operands.iter().map(|&operand| nest.name(operand, "in"));
+        let turbofish = self.context.turbofish();
+        let function = parse_quote! {
+            #[doc(hidden)] #allow fn #name #generics(#(#exact),*) #bounds { #plain #turbofish(#(#names),*) }
+        };
+        let wrt = floats.iter().map(|&operand| nest.name(operand, "in")).collect();
+        let is_witnessed_after = nest[target].format().is_some();
         Primitive {
             items,
             rule: Some(Rule {
@@ -158,7 +173,8 @@ impl Kernel<'_> {
 
     /// The function's generics, with the bound that derivatives need of a float.
     pub(super) fn real_generics(&self) -> syn::Generics {
-        let (mut generics, runtime) = (self.context.generics.clone(), self.context.runtime());
+        let mut generics = self.context.generics.clone();
+        let runtime = self.context.runtime();
         let is_element = |name: &Ident| self.nest.operands.iter().any(|operand| operand.element.0 == *name);
         for parameter in generics.type_params_mut().filter(|parameter| is_element(&parameter.ident)) {
             parameter.bounds.push(parse_quote!(#runtime::Real));
@@ -168,12 +184,12 @@ impl Kernel<'_> {
 
     /// Names the loops' bounds, and returns if there is nothing to do. Then names each operand's arrays.
     fn unpack_inputs(&self, inputs: &[OperandId]) -> TokenStream {
-        let (nest, runtime, mut code) = (self.nest, &self.runtime, TokenStream::new());
+        let nest = self.nest;
+        let runtime = &self.runtime;
+        let mut code = TokenStream::new();
         for &variable in self.schedule.order.iter().filter(|&&variable| nest[variable].is_rectangular()) {
-            let (bounds, [start, end]) = (
-                self.bounds(variable, &self.start(0)),
-                ["start", "end"].map(|role| nest.counter(variable, role)),
-            );
+            let bounds = self.bounds(variable, &self.start(0));
+            let [start, end] = ["start", "end"].map(|role| nest.counter(variable, role));
             code.extend(code!(#bounds if #start >= #end { return; }));
         }
         for &operand in inputs {
@@ -189,13 +205,18 @@ impl Kernel<'_> {
         }
         for walk in self.schedule.walks.iter().filter(|walk| walk.format.is_stored()) {
             let access = self.place_of(&walk.access);
-            let (given, pattern) = (self.of_operand(access, "in"), self.array(access, "pattern"));
+            let given = self.of_operand(access, "in");
+            let pattern = self.array(access, "pattern");
             code.extend(if walk.is_converted {
-                let [values, origins, converted] = ["values", "origins", "converted"].map(|role| self.array(access, role));
-                let (reordering, order) = (walk.format.reordering(), walk.format.levels.iter().map(|level| level.dimension));
+                let [values, origins, converted] =
+                    ["values", "origins", "converted"].map(|role| self.array(access, role));
+                let reordering = walk.format.reordering();
+                let order = walk.format.levels.iter().map(|level| level.dimension);
                 code! {
                     let #converted = #runtime::#reordering(#runtime::pattern(#given), [#(#order),*]);
-                    let (#pattern, #origins, #values) = (&#converted.pattern, &#converted.origins[..], &#converted.gather(#given.values())[..]);
+                    let (#pattern, #origins, #values) = (
+                        &#converted.pattern, &#converted.origins[..], &#converted.gather(#given.values())[..]
+                    );
                 }
             } else {
                 code!(let #pattern = &**#runtime::pattern(#given);)
@@ -220,7 +241,9 @@ impl Kernel<'_> {
     }
 
     fn value(&self) -> TokenStream {
-        let (runtime, target, state) = (&self.runtime, self.target(), self.start(1));
+        let runtime = &self.runtime;
+        let target = self.target();
+        let state = self.start(1);
         let [given, shape, values] = ["in", "shape", "values"].map(|role| self.of_operand(target, role));
         let is_split = self.context.is_parallel && self.schedule.can_split(self.nest, self.statement);
         let zero = self.expr(&Expr::zero(&self.statement.value.ty), &state);
@@ -228,24 +251,28 @@ impl Kernel<'_> {
             purpose: Purpose::Value { is_split },
             writes: vec![Write { array: values.clone(), access: target, zero }],
         };
-        let (loops, fill) = (self.body(&pass, state.clone()), self.fill(&state));
+        let loops = self.body(&pass, state.clone());
+        let fill = self.fill(&state);
         let part = self.schedule.order.first().map(|&outer| {
             let [start, end] = ["start", "end"].map(|role| self.nest.counter(outer, role));
             (code!(#start..#end), code!(let (#start, #end) = (part.start, part.end);))
         });
-        let (part, measured) =
-            (part.filter(|_| is_split), shape_of(self.storage(target), &code!(#given), runtime));
+        let part = part.filter(|_| is_split);
+        let measured = shape_of(self.storage(target), &code!(#given), runtime);
         let work = match (&self.schedule.insertion, self.storage(target)) {
             (Insertion::Shared(operand), _) => {
-                let (operand, work) =
-                    (self.of_operand(self.place_of(operand), "in"), self.in_place(&pass, loops, part));
+                let operand = self.of_operand(self.place_of(operand), "in");
+                let work = self.in_place(&pass, loops, part);
                 code!(let #values = #runtime::share(#given, #runtime::pattern(#operand), #fill); #work)
             }
             (Insertion::InPlace, storage) => {
                 let elements = match storage {
                     Storage::Scalar => code!(let #values = ::core::slice::from_mut(#given);),
                     Storage::Array(..) => {
-                        code!(let mut elements = #runtime::ElementsMut::new(#given); let #values = elements.get();)
+                        code! {
+                            let mut elements = #runtime::ElementsMut::new(#given);
+                            let #values = elements.get();
+                        }
                     }
                     _ => code!(let #values = #given;),
                 };
@@ -266,9 +293,12 @@ impl Kernel<'_> {
         loops: TokenStream,
         part: Option<(TokenStream, TokenStream)>,
     ) -> TokenStream {
-        let (runtime, target, loops) = (&self.runtime, self.target(), self.in_lanes(loops));
+        let runtime = &self.runtime;
+        let target = self.target();
+        let loops = self.in_lanes(loops);
         let Some((range, narrowing)) = part else { return loops };
-        let (Write { array, zero, .. }, shape) = (&pass.writes[0], self.of_operand(target, "shape"));
+        let Write { array, zero, .. } = &pass.writes[0];
+        let shape = self.of_operand(target, "shape");
         let start = match &self.schedule.insertion {
             Insertion::Shared(operand) => {
                 let positions = self.arrays(self.place_of(operand), 1).positions;
@@ -278,11 +308,19 @@ impl Kernel<'_> {
                 let plus = if self.statement.value.ty.is_bool() { code!(|) } else { code!(+) };
                 let sum =
                     code!(let mut sum = [#zero]; { let (#array, origin) = (&mut sum[..], 0); #loops } sum[0]);
-                return code!(for sum in #runtime::split_sum(#range, |part| { #narrowing #sum }) { #array[0] = #array[0] #plus sum; });
+                return code! {
+                    for sum in #runtime::split_sum(#range, |part| { #narrowing #sum }) {
+                        #array[0] = #array[0] #plus sum;
+                    }
+                };
             }
             _ => code!(outer * #shape[1..].iter().product::<usize>()),
         };
-        code!(#runtime::split_elements(#range, #array, |outer| #start, |part, #array, origin| { #narrowing #loops });)
+        code! {
+            #runtime::split_elements(
+                #range, #array, |outer| #start, |part, #array, origin| { #narrowing #loops }
+            );
+        }
     }
 
     fn building(
@@ -291,7 +329,9 @@ impl Kernel<'_> {
         part: Option<(TokenStream, TokenStream)>,
         state: &State,
     ) -> TokenStream {
-        let (runtime, given, fill) = (&self.runtime, self.of_operand(self.target(), "in"), self.fill(state));
+        let runtime = &self.runtime;
+        let given = self.of_operand(self.target(), "in");
+        let fill = self.fill(state);
         let stored = self.schedule.walks.iter().filter(|walk| walk.format.is_stored());
         let operands = stored.map(|walk| self.nest.name(walk.access.operand, "in"));
         let builder = code!(#runtime::Builder::reusing(::core::mem::take(#given), 0 #(+ #operands.nnz())*));
@@ -299,10 +339,16 @@ impl Kernel<'_> {
             self.expanded_len().map_or(code!(()), |len| code!(#runtime::Workspace::new(#len, #fill)));
         match (&self.schedule.insertion, part) {
             (Insertion::Scattered, _) => {
-                code!(let mut scattered = #runtime::Scattered::new(#given, #fill); #loops *#given = scattered.finish(#builder);)
+                code! {
+                    let mut scattered = #runtime::Scattered::new(#given, #fill);
+                    #loops *#given = scattered.finish(#builder);
+                }
             }
             (_, None) => {
-                code!(let (mut builder, mut workspace) = (#builder, #workspace); #loops *#given = builder.finish();)
+                code! {
+                    let (mut builder, mut workspace) = (#builder, #workspace);
+                    #loops *#given = builder.finish();
+                }
             }
             (_, Some((range, narrowing))) => {
                 let work = code!(|part, workspace, mut builder| { #narrowing #loops builder.finish() });
@@ -323,7 +369,8 @@ impl Kernel<'_> {
     }
 
     fn witness(&self) -> TokenStream {
-        let (runtime, storage) = (&self.runtime, self.storage(self.target()));
+        let runtime = &self.runtime;
+        let storage = self.storage(self.target());
         let before = match storage {
             Storage::Sparse(_) => return code!(#runtime::Witness::sparse(target)),
             _ if !self.refolds() || self.statement.fill.is_some() => code!(&[]),

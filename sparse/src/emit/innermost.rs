@@ -41,7 +41,8 @@ impl Kernel<'_> {
         if state.depth < self.schedule.order.len()
             || cursor.is_some_and(|cursor| !cursor.level.is_contiguous())
         {
-            let (current, body) = (cursor.map(Cursor::current).into_iter(), self.body(pass, state));
+            let current = cursor.map(Cursor::current).into_iter();
+            let body = self.body(pass, state);
             return code!(for #counter in #start..#end { #(let #variable = #current;)* #body });
         }
         let runs = Rc::new(Runs {
@@ -56,14 +57,17 @@ impl Kernel<'_> {
         });
         state.runs = Some(runs.clone());
         let iteration = |pass: &Pass, state: State, first: TokenStream| {
-            let (current, body) = (current.iter(), self.body(pass, state));
+            let current = current.iter();
+            let body = self.body(pass, state);
             code!(let #counter = #first + lane; #(let #variable = #current;)* #body)
         };
-        let (runtime, is_sum) = (&self.runtime, self.is_float_sum());
+        let runtime = &self.runtime;
+        let is_sum = self.is_float_sum();
 
         if self.wants_tiles(pass, &state) {
             let one_write = |at| {
-                let (alone, accumulators) = (pass.only(at), vec![state.accumulators[at].clone()]);
+                let alone = pass.only(at);
+                let accumulators = vec![state.accumulators[at].clone()];
                 let state = State { accumulators, ..state.clone() };
                 let tile = self
                     .by_terms(&alone, state, code!(TILE), |state| iteration(&alone, state, code!(corner)));
@@ -76,19 +80,24 @@ impl Kernel<'_> {
             return if state.is_tiled { tile } else { self.each_tile(start, end, tile) };
         }
         if state.is_tiled {
-            let (iteration, sliced) = (iteration(pass, state, code!(corner)), runs.slices(code!(width)));
+            let iteration = iteration(pass, state, code!(corner));
+            let sliced = runs.slices(code!(width));
             return code!({ let #variable = corner; #sliced for lane in 0..width { #iteration } });
         }
         if cursor.is_some() && self.wants_chunks(pass, &state) {
             let chunk =
                 self.by_terms(pass, state, code!(CHUNK), |state| iteration(pass, state, code!(first)));
             let sliced = runs.slices(code!(width));
-            return code!(#runtime::by_chunks(#start..#end, #[inline(always)] |first, width| { #sliced #chunk }););
+            return code! {
+                #runtime::by_chunks(#start..#end, #[inline(always)] |first, width| { #sliced #chunk });
+            };
         }
         let plain = iteration(pass, state.clone(), code!(first));
         let mut loops = code!(for lane in 0..len { #plain });
         if let ([write], [Some(sum)], true) = (&pass.writes[..], &state.accumulators[..], is_sum) {
-            let (lanes, zero, sum) = (LANES, &write.zero, sum.clone());
+            let lanes = LANES;
+            let zero = &write.zero;
+            let sum = sum.clone();
             state.accumulators[0] = Some(code!(sums[lane]));
             let split = iteration(pass, state, code!(first + chunk * #lanes));
             let names: Vec<_> = runs.sliced.borrow().iter().map(|run| run.name.clone()).collect();
@@ -170,9 +179,12 @@ impl Kernel<'_> {
         widest: TokenStream,
         iteration: impl FnOnce(State) -> TokenStream,
     ) -> TokenStream {
-        let (runtime, mut before, mut after) = (&self.runtime, TokenStream::new(), TokenStream::new());
+        let runtime = &self.runtime;
+        let mut before = TokenStream::new();
+        let mut after = TokenStream::new();
         for (at, write @ Write { array, zero, .. }) in pass.writes.iter().enumerate() {
-            let (terms, places) = (local(&format!("terms{at}")), local(&format!("places{at}")));
+            let terms = local(&format!("terms{at}"));
+            let places = local(&format!("places{at}"));
             before.extend(code!(let mut #terms = [#zero; #runtime::#widest];));
             after.extend(match (&state.accumulators[at], self.run_of(write, &state)) {
                 (Some(sum), _) => code!(#sum = #sum + #runtime::total(#terms, width);),
@@ -208,7 +220,8 @@ impl Kernel<'_> {
     /// Whether the value's loops, if none is empty, store a tile over every element of the target without
     /// loading it. That is so if nothing is tested or stepped through before they come to a row.
     pub(super) fn sets_every_row(&self) -> bool {
-        let (statement, target) = (self.statement, &self.statement.target);
+        let statement = self.statement;
+        let target = &self.statement.target;
         let Some(variables) = target.plain_variables().filter(|all| all.len() > 1 && are_distinct(all))
         else {
             return false;
@@ -231,14 +244,16 @@ impl Kernel<'_> {
     /// The loops from here on, once for each tile of a row, if they can be tiled. That is the row that is
     /// written, or else that of the seeds.
     pub(super) fn tiled(&self, pass: &Pass, state: &State) -> Option<TokenStream> {
-        let (write, seeds) = (pass.writes.first()?, self.of_operand(self.target(), "adj"));
+        let write = pass.writes.first()?;
+        let seeds = self.of_operand(self.target(), "adj");
         let is_written = pass.writes.len() == 1 && self.has_row(write.access, state);
         let (array, access) = match pass.purpose {
             _ if is_written => (&write.array, write.access),
             Purpose::Adjoint if self.has_row(self.target(), state) => (&seeds, self.target()),
             _ => return None,
         };
-        let (runtime, last) = (&self.runtime, *self.schedule.order.last()?);
+        let runtime = &self.runtime;
+        let last = *self.schedule.order.last()?;
         let [variable, start, end] = ["now", "start", "end"].map(|role| self.nest.counter(last, role));
         let position = pass.offset(self.position(access, state, Outside::Panics));
         let before = self.known_before(pass, state).map_or_else(

@@ -48,7 +48,8 @@ impl Cursor<'_> {
 
     /// Goes down into the entry at this position.
     pub fn enter(&self, state: &mut State, presence: Presence) {
-        let (progress, Self { at, next, .. }) = (&mut state.progress[self.access], self);
+        let progress = &mut state.progress[self.access];
+        let Self { at, next, .. } = self;
         let found = if self.level.is_unique() {
             Positions::one(code!(#at))
         } else {
@@ -152,7 +153,8 @@ impl Kernel<'_> {
     }
 
     fn fiber(&self, cursor: &Cursor, state: &State) -> TokenStream {
-        let (Cursor { at, end, .. }, parent) = (cursor, &state.progress[cursor.access]);
+        let Cursor { at, end, .. } = cursor;
+        let parent = &state.progress[cursor.access];
         let fiber =
             either(&parent.presence.test(), cursor.level.fiber(&cursor.arrays, &parent.at), code!((0, 0)));
         code!(let (mut #at, mut #end): (usize, usize) = #fiber;)
@@ -160,8 +162,10 @@ impl Kernel<'_> {
 
     /// Starts a cursor, on the part of its fiber that the loop's range reaches.
     fn open(&self, cursor: &Cursor, variable: VariableId, is_part: bool, state: &State) -> TokenStream {
-        let (Cursor { walk, level, arrays, at, end, .. }, fiber) = (cursor, self.fiber(cursor, state));
-        let (runtime, dimension) = (&self.runtime, level.dimension);
+        let Cursor { walk, level, arrays, at, end, .. } = cursor;
+        let fiber = self.fiber(cursor, state);
+        let runtime = &self.runtime;
+        let dimension = level.dimension;
         if !is_part && self.nest.covers(self.statement, &walk.access, dimension) {
             return fiber;
         }
@@ -181,7 +185,8 @@ impl Kernel<'_> {
 
     /// Prefetches for a cursor on the last level, if the loops take its fibers one after the other.
     fn look_ahead(&self, pass: &Pass, cursor: &Cursor, state: &State) -> TokenStream {
-        let (Cursor { access, walk, level, arrays, at, .. }, runtime) = (cursor, &self.runtime);
+        let Cursor { access, walk, level, arrays, at, .. } = cursor;
+        let runtime = &self.runtime;
         let is_in_order = walk.depths.iter().copied().eq(1..=state.depth + 1);
         if !is_in_order || state.depth == 0 || !level.is_contiguous() {
             return TokenStream::new();
@@ -194,27 +199,31 @@ impl Kernel<'_> {
 
     /// Enters each further level of an access whose subscript is known by now.
     fn look_up(&self, access: usize, state: &mut State) -> TokenStream {
-        let (mut lookups, runtime) = (TokenStream::new(), &self.runtime);
+        let mut lookups = TokenStream::new();
+        let runtime = &self.runtime;
         while let Some(walk) = self.walk(access)
             && let progress = state.progress[access].clone()
             && walk.depths.get(progress.entered).is_some_and(|&depth| depth <= state.depth)
             && progress.presence != Presence::Absent
         {
             let cursor = self.cursor(walk, progress.entered);
-            let (Cursor { level, arrays, at, end, next, value, .. }, dimension) =
-                (&cursor, cursor.level.dimension);
+            let Cursor { level, arrays, at, end, next, value, .. } = &cursor;
+            let dimension = cursor.level.dimension;
             let safety =
                 if walk.format.is_stored() { self.safety[access][dimension] } else { Safety::Proven };
             let outside = if safety == Safety::Guarded { Outside::ReadsZero } else { Outside::Panics };
-            let (shape, label) = (self.of_operand(access, "shape"), &self.nest[walk.access.operand].label);
+            let shape = self.of_operand(access, "shape");
+            let label = &self.nest[walk.access.operand].label;
             let mut wanted = self.subscript(walk.subscript(progress.entered), state, outside);
             if safety == Safety::Checked {
                 wanted = code!(#runtime::within(#wanted, #dimension, &#shape, #label));
             }
             let flag = self.of_access(access, &format!("found{}", progress.entered));
             let (lookup, presence) = if !level.is_full() {
-                let (fiber, seek) = (self.fiber(&cursor, state), level.seek(arrays, at, end, &code!(#value)));
-                let (coordinate, following) = (level.coordinate(arrays, &code!(#at)), cursor.following());
+                let fiber = self.fiber(&cursor, state);
+                let seek = level.seek(arrays, at, end, &code!(#value));
+                let coordinate = level.coordinate(arrays, &code!(#at));
+                let following = cursor.following();
                 let lookup = code! {
                     let #value: usize = #wanted;
                     #fiber
@@ -246,7 +255,8 @@ impl Kernel<'_> {
         point: &Point,
         state: &State,
     ) -> TokenStream {
-        let (variable, live) = (self.variable(state, "now"), || point.iter().map(|&at| &cursors[at]));
+        let variable = self.variable(state, "now");
+        let live = || point.iter().map(|&at| &cursors[at]);
         let without_others = |present: &Point| {
             let mut state = state.clone();
             let others = cursors.iter().enumerate().filter(|(at, _)| !present.contains(at));
@@ -264,14 +274,16 @@ impl Kernel<'_> {
             let ahead = || front.iter().map(|&at| &cursors[at]);
             ahead().for_each(|cursor| cursor.enter(&mut state, Presence::Present));
             let body = lattice.points.contains(&front).then(|| self.body(pass, state));
-            let (values, following) = (ahead().map(|it| &it.value), ahead().map(Cursor::following));
+            let values = ahead().map(|it| &it.value);
+            let following = ahead().map(Cursor::following);
             let (at, next): (Vec<_>, Vec<_>) = ahead().map(|it| (&it.at, &it.next)).unzip();
             // Advancing inside the case lets the processor run ahead on its guess of the branch.
             code!(if #(#values == #variable)&&* { #(let #next = #following;)* #body #(#at = #next;)* })
         };
         let cases = subsets(point).into_iter().map(case);
-        let (at, end, current) =
-            (live().map(|it| &it.at), live().map(|it| &it.end), live().map(Cursor::current));
+        let at = live().map(|it| &it.at);
+        let end = live().map(|it| &it.end);
+        let current = live().map(Cursor::current);
         let values: Vec<_> = live().map(|it| &it.value).collect();
         // One bounds check here lets the compiler drop those in the loop.
         let checks = live().filter(|it| it.level.is_contiguous()).map(|Cursor { arrays, end, .. }| {
@@ -305,9 +317,11 @@ impl Kernel<'_> {
             &|left, right| code!(usize::max(#left, #right)),
             &|left, right| code!(usize::min(#left, #right)),
         );
-        let (mut peeks, mut arrivals) = (TokenStream::new(), TokenStream::new());
+        let mut peeks = TokenStream::new();
+        let mut arrivals = TokenStream::new();
         for cursor @ Cursor { at, end, next, value, .. } in cursors {
-            let (current, following) = (cursor.current(), cursor.following());
+            let current = cursor.current();
+            let following = cursor.following();
             let flag =
                 self.of_access(cursor.access, &format!("found{}", state.progress[cursor.access].entered));
             let peek = code!(if #at < #end { #current } else { usize::MAX });
@@ -315,11 +329,15 @@ impl Kernel<'_> {
             let catch_up =
                 can_lag.then(|| code!(while #value < #variable { #at = #following; #value = #peek; }));
             peeks.extend(code!(let mut #value = #peek;));
-            arrivals.extend(code!(#catch_up let #flag = #value == #variable; let #next = if #flag { #following } else { #at };));
+            arrivals.extend(code! {
+                #catch_up let #flag = #value == #variable;
+                let #next = if #flag { #following } else { #at };
+            });
             cursor.enter(&mut state, Presence::Flag(flag));
         }
-        let (body, at, next) =
-            (self.body(pass, state), cursors.iter().map(|it| &it.at), cursors.iter().map(|it| &it.next));
+        let body = self.body(pass, state);
+        let at = cursors.iter().map(|it| &it.at);
+        let next = cursors.iter().map(|it| &it.next);
         code! {
             let mut #least = #start;
             loop {

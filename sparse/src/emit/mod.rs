@@ -93,7 +93,8 @@ struct Run {
 impl Runs {
     /// The element of `array` for this iteration.
     fn element(&self, array: &Ident, access: usize, start: TokenStream, is_written: bool) -> TokenStream {
-        let (name, mut sliced) = (local(&format!("{array}_run{access}")), self.sliced.borrow_mut());
+        let name = local(&format!("{array}_run{access}"));
+        let mut sliced = self.sliced.borrow_mut();
         if sliced.iter().all(|run| run.name != name) {
             sliced.push(Run { name: name.clone(), array: array.clone(), start, is_written });
         }
@@ -126,10 +127,8 @@ impl<'a> Kernel<'a> {
         let safety_of = |access: &&Access| {
             (0..access.subscripts.len()).map(|at| nest.safety(statement, access, at)).collect()
         };
-        let (safety, schedule) = (
-            accesses.iter().map(safety_of).collect(),
-            Schedule::choose(nest, statement, context.is_parallel),
-        );
+        let safety = accesses.iter().map(safety_of).collect();
+        let schedule = Schedule::choose(nest, statement, context.is_parallel);
         Self { nest, statement, schedule, context, runtime: context.kernels(), accesses, safety }
     }
 

@@ -74,10 +74,12 @@ impl Kernel<'_> {
             return self.position(access, state, outside);
         }
         if access != self.target() {
-            let (origins, position) = (self.array(access, "origins"), self.position(access, state, outside));
+            let origins = self.array(access, "origins");
+            let position = self.position(access, state, outside);
             return code!((#origins[#position] as usize));
         }
-        let (last, index) = (self.level_coordinates(state).pop(), self.index(access, state, outside));
+        let last = self.level_coordinates(state).pop();
+        let index = self.index(access, state, outside);
         match self.schedule.insertion {
             Insertion::Ordered { .. } => code!(slot),
             Insertion::Expanded { .. } => code!((slots[#last] as usize)),
@@ -133,7 +135,8 @@ impl Kernel<'_> {
     /// The inner loops, with what they do not change held in locals, and around them the work on the
     /// result that falls at this depth.
     pub(super) fn accumulating(&self, pass: &Pass, mut state: State) -> TokenStream {
-        let (mut before, mut after) = (TokenStream::new(), TokenStream::new());
+        let mut before = TokenStream::new();
+        let mut after = TokenStream::new();
         if state.depth < self.schedule.order.len() {
             before = match pass.purpose {
                 Purpose::Value { .. } => self.hoist(&self.statement.value, &mut state),
@@ -152,12 +155,18 @@ impl Kernel<'_> {
         }
         let mut inner = self.tiled(pass, &state).unwrap_or_else(|| self.deeper(pass, state.clone()));
 
-        let (runtime, fill, mut upper) = (&self.runtime, self.fill(&state), self.level_coordinates(&state));
-        let (last, element) = (upper.pop(), &self.statement.value.ty);
+        let runtime = &self.runtime;
+        let fill = self.fill(&state);
+        let mut upper = self.level_coordinates(&state);
+        let last = upper.pop();
+        let element = &self.statement.value.ty;
         if is_entry {
             inner = match pass.is_value() {
                 true => {
-                    code!(let (mut entry, mut found): (#element, _) = (#fill, false); #inner if found { tail.push(#last, entry); })
+                    code! {
+                        let (mut entry, mut found): (#element, _) = (#fill, false);
+                        #inner if found { tail.push(#last, entry); }
+                    }
                 }
                 false => code!(let mut found = false; #inner slot += usize::from(found);),
             };
@@ -191,7 +200,9 @@ impl Kernel<'_> {
         if !is_there || self.depth_of(*access) != state.depth {
             return None;
         }
-        let (runtime, name, cell) = (&self.runtime, local(&format!("held{at}")), self.cell(pass, at, state));
+        let runtime = &self.runtime;
+        let name = local(&format!("held{at}"));
+        let cell = self.cell(pass, at, state);
         state.accumulators[at] = Some(code!(#name));
         if pass.is_value() {
             let before = self.known_before(pass, state).unwrap_or_else(|| cell.clone());
@@ -210,16 +221,18 @@ impl Kernel<'_> {
             let derivative = self.derivative_leaf(pass, state);
             return code!(#found #derivative);
         }
-        let (target, element) = (self.target(), &self.statement.value.ty);
-        let (index, last) = (self.index(target, state, Outside::Panics), self.level_coordinates(state).pop());
+        let target = self.target();
+        let element = &self.statement.value.ty;
+        let index = self.index(target, state, Outside::Panics);
+        let last = self.level_coordinates(state).pop();
         let check = (last.is_some() && !self.is_proven(target)).then(|| code!(#index;));
         let cell = match self.schedule.insertion {
             Insertion::Expanded { .. } => code!(*fiber.slot(#last)),
             Insertion::Scattered => code!(*scattered.slot(#index)),
             _ => self.cell(pass, 0, state),
         };
-        let (value, plus) =
-            (self.expr(&self.statement.value, state), if element.is_bool() { code!(|) } else { code!(+) });
+        let value = self.expr(&self.statement.value, state);
+        let plus = if element.is_bool() { code!(|) } else { code!(+) };
         let update = match self.statement.update {
             Update::Sum => {
                 let add = state.add(cell, plus, code!(term));

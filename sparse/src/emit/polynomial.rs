@@ -34,7 +34,8 @@ impl Expr {
         let terms = match (&self.kind, self.operands()) {
             (Kind::Unary(..), [only]) => [only.partial(by, one).map(negated), None],
             (Kind::Binary(op, _), [left, right]) => {
-                let (by_left, by_right) = (left.partial(by, one), right.partial(by, one));
+                let by_left = left.partial(by, one);
+                let by_right = right.partial(by, one);
                 match op {
                     BinOp::Add(_) => [by_left, by_right],
                     BinOp::Sub(_) => [by_left, by_right.map(negated)],

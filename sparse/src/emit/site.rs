@@ -82,15 +82,18 @@ impl Site<'_> {
     /// Binds the shape of the tensor that a loop's end is taken from, so that the checks are constant code.
     fn declare_source(&self, variable: VariableId) -> Option<TokenStream> {
         let (_, storage, place) = self.nest[self.nest[variable].end.as_scalar()?].measures.as_ref()?;
-        let (name, rank, shape) =
-            (self.nest.counter(variable, "source"), storage.rank(), self.shape(storage, place));
+        let name = self.nest.counter(variable, "source");
+        let rank = storage.rank();
+        let shape = self.shape(storage, place);
         Some(code!(let #name: [usize; #rank] = #shape;))
     }
 
     fn declare(&self, id: OperandId, unmade: Option<(&str, &TokenStream)>) -> TokenStream {
-        let (operand, runtime) = (&self.nest[id], self.context.kernels());
-        let (name, shape, element) =
-            (self.nest.name(id, "in"), self.nest.name(id, "shape"), &operand.element);
+        let operand = &self.nest[id];
+        let runtime = self.context.kernels();
+        let name = self.nest.name(id, "in");
+        let shape = self.nest.name(id, "shape");
+        let element = &operand.element;
         match (&operand.origin, &operand.storage) {
             (Origin::Implicit, _) => TokenStream::new(),
             (Origin::User(_), Storage::Scalar) if self.is_written(id) => TokenStream::new(),
@@ -114,7 +117,8 @@ impl Site<'_> {
             (Origin::User(place), storage) => {
                 let given =
                     unmade.filter(|(label, _)| *label == operand.label).map(|(_, shape)| shape.clone());
-                let (measured, rank) = (given.unwrap_or_else(|| self.shape(storage, place)), storage.rank());
+                let measured = given.unwrap_or_else(|| self.shape(storage, place));
+                let rank = storage.rank();
                 code!(let #shape: [usize; #rank] = #measured;)
             }
             (Origin::Length(of, dimension), _) => {
@@ -122,7 +126,8 @@ impl Site<'_> {
                 code!(let #name: usize = #shape[#dimension];)
             }
             (Origin::Temporary(lengths), storage) => {
-                let (lengths, rank) = (lengths.iter().map(|length| self.known(length)), storage.rank());
+                let lengths = lengths.iter().map(|length| self.known(length));
+                let rank = storage.rank();
                 let fill = operand.fill.as_ref().map(|fill| self.known(fill));
                 let (ty, made) = match storage {
                     Storage::Scalar => (code!(#element), code!(#fill)),
@@ -142,11 +147,14 @@ impl Site<'_> {
     }
 
     fn check(&self, statement: &Statement) -> TokenStream {
-        let (nest, runtime) = (self.nest, self.context.kernels());
-        let (mut always, mut if_running) = (TokenStream::new(), TokenStream::new());
+        let nest = self.nest;
+        let runtime = self.context.kernels();
+        let mut always = TokenStream::new();
+        let mut if_running = TokenStream::new();
         let is_real = |access: &&Access| !matches!(nest[access.operand].origin, Origin::Implicit);
         for access in statement.reads(nest).into_iter().chain([&statement.target]).filter(is_real) {
-            let (label, shape) = (&nest[access.operand].label, nest.name(access.operand, "shape"));
+            let label = &nest[access.operand].label;
+            let shape = nest.name(access.operand, "shape");
             for (at, subscript) in access.subscripts.iter().enumerate() {
                 let variables = distinct(subscript.variables());
                 let is_own = subscript.as_variable().and_then(|it| nest.extent(&nest[it].end)).as_ref()
@@ -160,11 +168,13 @@ impl Site<'_> {
                     continue;
                 }
                 let offset = self.affine(subscript, None);
-                let (units, sweeps) = (
-                    variables.iter().map(|&it| self.affine(subscript, Some(it))),
-                    variables.iter().map(|&it| self.sweep(it)),
-                );
-                if_running.extend(code!(#runtime::check_within((#label, &#shape), #at, #offset, &[#((#units - #offset, #sweeps)),*]);));
+                let units = variables.iter().map(|&it| self.affine(subscript, Some(it)));
+                let sweeps = variables.iter().map(|&it| self.sweep(it));
+                if_running.extend(code! {
+                    #runtime::check_within(
+                        (#label, &#shape), #at, #offset, &[#((#units - #offset, #sweeps)),*]
+                    );
+                });
             }
         }
         let rectangular = statement.variables.iter().filter(|&&variable| nest[variable].is_rectangular());
@@ -195,8 +205,8 @@ impl Site<'_> {
     }
 
     fn sweep(&self, variable: VariableId) -> TokenStream {
-        let (runtime, crate::ir::Variable { label, start, end, .. }) =
-            (self.context.kernels(), &self.nest[variable]);
+        let runtime = self.context.kernels();
+        let crate::ir::Variable { label, start, end, .. } = &self.nest[variable];
         let measured = end.as_scalar().and_then(|end| self.nest[end].measures.as_ref());
         let source =
             measured.map(|(label, ..)| (label, self.nest.counter(variable, "source"))).or_else(|| {
@@ -218,14 +228,17 @@ impl Site<'_> {
 
     /// The calls, given the name of each statement's function.
     pub fn calls(&self, names: &[Ident]) -> TokenStream {
-        let (mut names, turbofish) = (names.iter(), self.context.turbofish());
+        let mut names = names.iter();
+        let turbofish = self.context.turbofish();
         let step = |step: &Step| match step {
             Step::Replace { old, new } => {
-                let (old, new) = (self.place(*old), self.place(*new));
+                let old = self.place(*old);
+                let new = self.place(*new);
                 code!(#old = #new;)
             }
             Step::Run(statement) => {
-                let (target, name) = (statement.target.operand, names.next());
+                let target = statement.target.operand;
+                let name = names.next();
                 let borrowed = |operand: OperandId, borrow: TokenStream| {
                     let place = self.place(operand);
                     match self.nest[operand].storage {

@@ -78,7 +78,8 @@ impl Reader<'_> {
 
     /// The operand for a number that is declared or computed outside the loops.
     pub(super) fn invariant(&mut self, expr: &syn::Expr, ty: &Ty) -> OperandId {
-        let (expr, scope) = (ungrouped(expr), self.scope);
+        let expr = ungrouped(expr);
+        let scope = self.scope;
         let expr = match expr {
             syn::Expr::Unary(syn::ExprUnary { op: UnOp::Deref(_), expr: inner, .. })
                 if scope.binding_of(inner).is_some_and(|binding| binding.sort.is_reference) =>
@@ -124,7 +125,8 @@ impl Reader<'_> {
         if !is_field_path(base) || root_of(base).is_some_and(|root| self.find(root).is_some()) {
             return refuse(
                 base,
-                "a `#[sparse_kernel]` loop indexes only tensors that are named outside it, each in one step; for rows of a table, use an `Array2` and `x[[i, j]]`",
+                "a `#[sparse_kernel]` loop indexes only tensors that are named outside it, each in one step; \
+                 for rows of a table, use an `Array2` and `x[[i, j]]`",
             );
         }
         let written: Vec<_> = match ungrouped(index) {
@@ -154,8 +156,8 @@ impl Reader<'_> {
         let sort = binding.map(|binding| binding.sort.clone()).unwrap_or_default();
         let Some(storage) = sort.storage.or(may_be_slice.then_some(Storage::Slice)) else {
             let advice = format!(
-                "`#[sparse_kernel]` cannot see the format of `{}`; name it directly in the signature, or in a `let` such \
-                 as `let a: &Csr<f64> = ..`, with the rank of a `Csf` as a number",
+                "`#[sparse_kernel]` cannot see the format of `{}`; name it directly in the signature, or in \
+                 a `let` such as `let a: &Csr<f64> = ..`, with the rank of a `Csf` as a number",
                 text(base)
             );
             return refuse(base, advice);
@@ -182,7 +184,8 @@ impl Reader<'_> {
         if subscript.accesses().any(|access| self.nest.is_sparse(access)) {
             return refuse(
                 written,
-                "a subscript or a bound cannot depend on a sparse tensor or on `==` between loop variables; use an `if` around the statement",
+                "a subscript or a bound cannot depend on a sparse tensor or on `==` between loop variables; \
+                 use an `if` around the statement",
             );
         }
         Ok(subscript)
@@ -257,7 +260,8 @@ impl Reader<'_> {
                         return refuse(
                             written,
                             format!(
-                                "this has over {MOST_PARTS} operations once its `let`s are written out; move some into a function"
+                                "this has over {MOST_PARTS} operations once its `let`s are written out; move \
+                                 some into a function"
                             ),
                         );
                     }
@@ -340,7 +344,8 @@ impl Reader<'_> {
             || self.type_of(left).or_else(|| self.type_of(right)).unwrap_or_else(|| self.literal_type(right));
         let left = self.expr(left, Some(&if is_comparison(*op) { compared() } else { ty.clone() }))?;
         let right = self.expr(right, Some(&left.ty))?;
-        let (before, after) = (left.variables(), right.variables());
+        let before = left.variables();
+        let after = right.variables();
         let is_diagonal = [&left, &right].iter().all(|side| side.ty.0 == "usize" && side.is_affine())
             && matches!((&before[..], &after[..]), ([one], [other]) if one != other);
         if !is_diagonal || !matches!(op, BinOp::Eq(_) | BinOp::Ne(_)) {
@@ -366,7 +371,8 @@ impl Reader<'_> {
         if FloatFn::method(&text).is_none() && !is_predicate && !INTEGER_METHODS.contains(&&*text) {
             return refuse(
                 name,
-                "`#[sparse_kernel]` knows only the standard methods of numbers; call this before the loops, or in a function of numbers",
+                "`#[sparse_kernel]` knows only the standard methods of numbers; call this before the loops, \
+                 or in a function of numbers",
             );
         }
         let mut operands = vec![self.expr(written[0], Some(ty).filter(|_| !is_predicate))?];
@@ -390,7 +396,8 @@ impl Reader<'_> {
 
     fn call(&mut self, call: &syn::ExprCall, ty: Ty) -> Result<Expr> {
         let syn::Expr::Path(function) = ungrouped(&call.func) else { return refuse_expression(call) };
-        let (path, name) = (&function.path, last_name(&function.path));
+        let path = &function.path;
+        let name = last_name(&function.path);
         let first = &path.segments[0].ident;
         if path.segments.len() == 2 && (first == "f32" || first == "f64") && !call.args.is_empty() {
             let ty = Ty(first.clone());
@@ -408,7 +415,8 @@ impl Reader<'_> {
         {
             return refuse(
                 function,
-                "a `#[sparse_kernel]` loop calls only functions that are declared or imported outside the kernel; move this there",
+                "a `#[sparse_kernel]` loop calls only functions that are declared or imported outside the \
+                 kernel; move this there",
             );
         }
         if call.args.is_empty() {
@@ -425,7 +433,7 @@ impl Reader<'_> {
 fn refuse_expression<T>(expr: &impl ToTokens) -> Result<T> {
     refuse(
         expr,
-        "a `#[sparse_kernel]` loop computes only with numbers and elements of tensors; compute this before the \
-         loops, or in a function of numbers",
+        "a `#[sparse_kernel]` loop computes only with numbers and elements of tensors; compute this before \
+         the loops, or in a function of numbers",
     )
 }

@@ -124,7 +124,8 @@ impl<'a> Reader<'a> {
             syn::RangeLimits::HalfOpen(_) => (**end).clone(),
             syn::RangeLimits::Closed(_) => syn::parse_quote!((#end) + 1),
         };
-        let (start, end) = (self.bound(start)?, self.bound(&end)?);
+        let start = self.bound(start)?;
+        let end = self.bound(&end)?;
         let variable = self.nest.add_variable(&label.map_or("_".into(), Ident::to_string), start, end);
 
         // What the body writes is written before all of its iterations but the first.
@@ -160,7 +161,8 @@ impl<'a> Reader<'a> {
 
     /// Runs `read`, and forgets the variables and guards that it adds.
     fn scoped<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
-        let (locals, guards) = (self.locals.len(), self.guards.len());
+        let locals = self.locals.len();
+        let guards = self.guards.len();
         let result = read(self);
         self.locals.truncate(locals);
         self.guards.truncate(guards);
@@ -195,7 +197,8 @@ impl<'a> Reader<'a> {
     /// `ends_iteration` says that nothing follows the block in its loop, so that `continue` skips only it.
     fn block(&mut self, block: &syn::Block, ends_iteration: bool) -> Result<()> {
         self.scoped(|this| {
-            let (loops, read) = (this.loops.len(), this.in_order(&block.stmts, ends_iteration));
+            let loops = this.loops.len();
+            let read = this.in_order(&block.stmts, ends_iteration);
             if read.is_err() && this.is_probing {
                 this.loops.truncate(loops);
                 return this.do_anything();
@@ -249,14 +252,15 @@ impl<'a> Reader<'a> {
         };
         let element =
             written.or_else(|| self.type_of(&init.expr)).unwrap_or_else(|| self.literal_type(&init.expr));
-        let (value, fill) =
-            (self.expr(&init.expr, Some(&element))?, syntax::fill(Some(&init.expr), &element));
+        let value = self.expr(&init.expr, Some(&element))?;
+        let fill = syntax::fill(Some(&init.expr), &element);
         let Some(shape) =
             self.loops.iter().map(|&variable| self.nest.ceiling(&self.nest[variable].end)).collect()
         else {
             return refuse(
                 local,
-                "a `let mut` cannot stand in a loop whose end is computed from another loop's variable; update the result directly",
+                "a `let mut` cannot stand in a loop whose end is computed from another loop's variable; \
+                 update the result directly",
             );
         };
         let zero = Expr::zero(&element);
@@ -300,7 +304,8 @@ impl<'a> Reader<'a> {
     }
 
     fn branches(&mut self, choice: &syn::ExprIf, ends_iteration: bool) -> Result<()> {
-        let (first, outer) = (self.statements.len(), self.guards.clone());
+        let first = self.statements.len();
+        let outer = self.guards.clone();
         let condition = self.scoped(|this| {
             let condition = this.condition(&choice.cond)?;
             this.guard(condition.clone());
@@ -386,7 +391,8 @@ impl<'a> Reader<'a> {
             .drain(first_own..)
             .rfold(as_current(&value, &target), |value, test| Expr::choice(test, value, current.clone()));
         self.outdate(target.operand);
-        let (variables, update) = (self.loops.clone(), Update::Fold { is_commutative: false });
+        let variables = self.loops.clone();
+        let update = Update::Fold { is_commutative: false };
         self.statements.push(Statement {
             variables,
             guards,
@@ -421,7 +427,7 @@ fn skips(block: &syn::Block) -> bool {
 fn refuse_statement<T>(statement: &impl ToTokens) -> Result<T> {
     refuse(
         statement,
-        "a `#[sparse_kernel]` skips and reorders iterations, so its loops hold only `for`, `if`, `match`, `let`, \
-         assignments and a plain `continue`; move this out of the loop nest",
+        "a `#[sparse_kernel]` skips and reorders iterations, so its loops hold only `for`, `if`, `match`, \
+         `let`, assignments and a plain `continue`; move this out of the loop nest",
     )
 }

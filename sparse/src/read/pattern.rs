@@ -8,7 +8,8 @@ use syn::{BinOp, Pat, Result, parse_quote};
 
 /// The chain of `if let` that a `match` stands for.
 pub fn as_if(choice: &syn::ExprMatch) -> Result<syn::Expr> {
-    let (scrutinee, mut chain) = (&choice.expr, None::<syn::Expr>);
+    let scrutinee = &choice.expr;
+    let mut chain = None::<syn::Expr>;
     let alternatives = choice.arms.iter().flat_map(|arm| {
         let (pattern, guard) = match &arm.pat {
             Pat::Guard(guarded) => (&*guarded.pat, Some(&guarded.guard)),
@@ -30,8 +31,8 @@ pub fn as_if(choice: &syn::ExprMatch) -> Result<syn::Expr> {
     chain.map_or_else(|| refuse(choice, PATTERNS), Ok)
 }
 
-const PATTERNS: &str = "a pattern in a `#[sparse_kernel]` loop is a name, a tuple, or `Some(v)` or `None` for a sparse \
-                        tensor's `get`; write other tests with `if`";
+const PATTERNS: &str = "a pattern in a `#[sparse_kernel]` loop is a name, a tuple, or `Some(v)` or `None` \
+                        for a sparse tensor's `get`; write other tests with `if`";
 
 impl Reader<'_> {
     /// Reads the condition of an `if`, and defines the variables of its `let`s.
@@ -47,7 +48,8 @@ impl Reader<'_> {
 
     /// Whether `value` matches `pattern`, whose variables it defines.
     pub(super) fn matches(&mut self, pattern: &Pat, value: &syn::Expr) -> Result<Expr> {
-        let (mut tests, mut bound) = (Vec::new(), Vec::new());
+        let mut tests = Vec::new();
+        let mut bound = Vec::new();
         self.take_apart(pattern, value, &mut tests, &mut bound)?;
         bound.into_iter().for_each(|(name, value)| self.define(&name, value));
         let all = tests.into_iter().reduce(|all, test| Expr::binary(parse_quote!(&&), all, test));
@@ -145,7 +147,8 @@ impl Reader<'_> {
         call: &syn::ExprMethodCall,
         expected: Option<&Ty>,
     ) -> Result<Expr> {
-        let (stored, entry) = (Expr::stored(access.clone()), self.nest.read(access));
+        let stored = Expr::stored(access.clone());
+        let entry = self.nest.read(access);
         let apply = |this: &mut Self, closure: &syn::ExprClosure, expected: Option<&Ty>| {
             this.scoped(|this| {
                 for name in closure.inputs.iter().flat_map(super::syntax::names_in) {
@@ -176,7 +179,8 @@ impl Reader<'_> {
             _ => {
                 return refuse(
                     &call.method,
-                    "`#[sparse_kernel]` does not know this method of `Option`; write `if let Some(v) = a.get([i, j])`",
+                    "`#[sparse_kernel]` does not know this method of `Option`; write `if let Some(v) = \
+                     a.get([i, j])`",
                 );
             }
         })

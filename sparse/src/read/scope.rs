@@ -157,7 +157,8 @@ impl Scope {
         };
         let element =
             if let Some(GenericArgument::Type(ty)) = arguments.first() { self.element(ty) } else { None };
-        let (name, rest) = (segment.ident.to_string(), arguments.get(1..).unwrap_or_default());
+        let name = segment.ident.to_string();
+        let rest = arguments.get(1..).unwrap_or_default();
         let digits = |text: &str| text.trim_start_matches(char::is_alphabetic).parse().ok();
         let rank = digits(&name).or_else(|| digits(&quote!(#(#rest)*).to_string())).or(rank);
         let arrays = ["Array", "ArrayView", "ArrayViewMut", "ArrayRef"];
@@ -175,7 +176,8 @@ impl Scope {
     pub fn constructor<'a>(&self, expr: &'a syn::Expr) -> Option<Constructor<'a>> {
         let syn::Expr::Call(call) = expr else { return None };
         let syn::Expr::Path(function) = &*call.func else { return None };
-        let (owner, shape) = (function.path.segments.iter().nth_back(1)?, call.args.first()?);
+        let owner = function.path.segments.iter().nth_back(1)?;
+        let shape = call.args.first()?;
         let item = match (&*last_name(&function.path), call.args.len()) {
             ("zeros", 1) => None,
             ("from_elem", 2) => call.args.last(),
@@ -333,7 +335,8 @@ impl Scope {
         let is_plain = matches!(pattern, Pat::Ident(plain) if plain.by_ref.is_none());
         for name in names_in(pattern) {
             self.declared += 1;
-            let (id, sort) = (self.declared, if is_plain { sort.clone() } else { Sort::default() });
+            let id = self.declared;
+            let sort = if is_plain { sort.clone() } else { Sort::default() };
             let rank = sort.storage.as_ref().map_or(0, Storage::rank);
             let extent = |at: usize| {
                 let known = known.get(at).cloned().flatten().filter(|_| is_plain);

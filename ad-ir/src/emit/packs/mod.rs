@@ -6,12 +6,12 @@ mod memory;
 use crate::analysis::{Addition, Summing};
 use crate::emit::lanes::InLanes;
 use crate::emit::{Emitter, code};
+use crate::hash::HashMap;
 use crate::ir::{Op, OpKind, Region, TapeOp, Value};
 use crate::schedule::LaneForm;
 use crate::schedule::packs::{Arithmetic, Packs};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
-use std::collections::HashMap;
 
 /// Prints the body of one loop, with the variables that its plan calls for.
 struct PackPrinter<'p, 'a> {
@@ -60,8 +60,13 @@ impl Emitter<'_> {
         };
         let [done, group] = ["packed", "group"].map(|stem| self.fresh(stem));
         let limit = self.value(op.args[0]);
-        let mut printer =
-            PackPrinter { scalar: self, plan, vars: &vars, products: HashMap::new(), is_divergent: false };
+        let mut printer = PackPrinter {
+            scalar: self,
+            plan,
+            vars: &vars,
+            products: HashMap::default(),
+            is_divergent: false,
+        };
         let mut brackets = Brackets::default();
         printer.bracket_sums(body, &mut brackets);
         printer.bracket_memory(op, &mut brackets);
@@ -141,7 +146,7 @@ impl PackPrinter<'_, '_> {
                     brackets.closing.extend(code!(self, #sum = #terms.added_in_order(#sum);));
                 }
                 Summing::FromLog => {
-                    brackets.before.extend(code!(self, let mut #terms = #rt::Terms::new();));
+                    brackets.before.extend(code!(self, let mut #terms = #rt::Terms::default();));
                     brackets.closing.extend(code!(self, #sum = #terms.added_in_order(#sum);));
                 }
             }

@@ -1,8 +1,8 @@
 //! Checks the invariants of the IR. With `PULLBACK_VERIFY=1` that is done after every pass.
 //!
 //! 1. A value is defined once.
-//! 2. A value is used only after its definition, in that region or one inside it. Until `residuals` has run, a
-//!    mirror may also use what its forward region defines.
+//! 2. A value is used only after its definition, in that region or one inside it. Until `residuals` has run,
+//!    a mirror may also use what its forward region defines.
 //! 3. A local variable is used only after its declaration, likewise.
 //! 4. An operation has as many arguments, places, regions and results as its kind takes.
 //! 5. Its arguments and results have the types that its kind takes.
@@ -15,8 +15,8 @@
 //! 11. Only shadows are taken, cleared, reshaped or accumulated into.
 //! 12. No two operations have the same id.
 //!
-//! Types are known only in part, so a type is at fault only if it is known to be wrong. If inference has met a
-//! conflict, the user's program is at fault: rustc will say so, and no type is checked here.
+//! Types are known only in part, so a type is at fault only if it is known to be wrong. If inference has met
+//! a conflict, the user's program is at fault: rustc will say so, and no type is checked here.
 
 mod shapes;
 mod sorts;
@@ -25,9 +25,9 @@ use super::{
     Function, Label, Op, OpId, OpKind, Operand, Pass, Phase, Place, Read, Region, RegionId, Step, Ty, Value,
     Var, mnemonic,
 };
+use crate::hash::{HashMap, HashSet};
 use shapes::Shape;
 use sorts::Sort;
-use std::collections::{HashMap, HashSet};
 
 /// How far the passes have got, which decides what the IR may hold.
 #[derive(Clone, Copy)]

@@ -3,8 +3,9 @@
 
 use super::Planner;
 use crate::analysis::{Reason, Verdict};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Constructor, Container, Kind, OpKind, Origin, Storage, Var};
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
 impl Planner<'_> {
     pub(super) fn find_private_buffers(&mut self) -> Verdict<()> {
@@ -12,7 +13,7 @@ impl Planner<'_> {
         let mut primals: HashSet<_> =
             function.scratch.get(&self.body.id).into_iter().flatten().copied().collect();
         // The region and the declaration of each variable of the body's own.
-        let mut homes = HashMap::new();
+        let mut homes = HashMap::default();
         // What makes each repetition that no variable has been declared with yet.
         let mut repetitions = BTreeMap::new();
         let mut regions = vec![self.body];

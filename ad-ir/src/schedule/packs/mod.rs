@@ -13,8 +13,9 @@ pub use tables::Table;
 
 use super::lanes::{Facts, LaneForm, LaneForms, reread_parameters};
 use crate::analysis::{CarriedSums, Polynomial, Reason, Summing, Verdict};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Loop, Op, OpId, OpKind, Place, Prim, Region, Value, Var};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// The lanes in one vector.
 pub const WIDTH: usize = 8;
@@ -96,7 +97,7 @@ impl Packs {
             body,
             counter: body.params[0],
             inner: body.definitions(),
-            polynomials: HashMap::new(),
+            polynomials: HashMap::default(),
             plan: Self { vectors, forms, sums, ..Self::default() },
         };
         planner.find_private_buffers()?;
@@ -157,7 +158,7 @@ impl Planner<'_> {
     /// Products of derivatives are contracted with the sums that they go into, and with `fast_math` all are.
     fn find_products(&mut self) {
         let is_fast = self.facts.function.options.is_fast_math;
-        let mut products = HashSet::new();
+        let mut products = HashSet::default();
         self.body.walk(&mut |op| {
             let (OpKind::Prim(prim), Some(Arithmetic::Vector)) = (&op.kind, self.plan.arithmetic(op)) else {
                 return;

@@ -8,9 +8,10 @@
 use super::Again;
 use super::partials::Partials;
 use crate::analysis::{Corner, Lengths, Summand};
+use crate::hash::HashMap;
 use crate::ir::{Binary, Builder, Const, FloatFn, Function, OpKind, Prim, Value};
 use pullback_rules::partials::Singularity;
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 fn real(b: &mut Builder, digits: &str, like: Value) -> Value {
     b.constant(Const::Real(digits.into()), b.function.ty(like))

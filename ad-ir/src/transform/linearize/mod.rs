@@ -7,9 +7,9 @@ mod corners;
 mod partials;
 
 use crate::analysis::{Activity, Lengths, Product, Signs, Term, Terms, root_of};
+use crate::hash::{HashMap, HashSet};
 use crate::ir::*;
 use partials::Partials;
-use std::collections::{HashMap, HashSet};
 
 /// How the derivative will be differentiated in turn.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,13 +34,16 @@ struct Linearize<'a> {
 
 pub fn run(function: &mut Function, activity: &Activity, again: Again) -> Terms {
     let signs = Signs::of(function);
-    let mut roots = HashSet::new();
+    let mut roots = HashSet::default();
     function.body.walk(&mut |op| roots.extend(root_of(op, &signs).map(|_| op.results[0])));
     let lengths = Lengths::of(function, activity, &signs);
-    let squared_speeds =
-        if again == Again::Forward { corners::squared_speeds(function, &lengths) } else { HashMap::new() };
+    let squared_speeds = if again == Again::Forward {
+        corners::squared_speeds(function, &lengths)
+    } else {
+        HashMap::default()
+    };
     let pass = Linearize { activity, again, signs, roots, lengths, squared_speeds };
-    let mut terms = Terms::new();
+    let mut terms = Terms::default();
     function.rewrite(|b, mut op| {
         if !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)) {
             for place in &mut op.places {

@@ -2,8 +2,12 @@
 
 use super::{Mirrors, Plan, Store};
 use crate::analysis::{Candidate, Layout, Reload, Stencil, cheapest_cut};
-use crate::ir::*;
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{
+    Binary, Callee, Const, Cost, FloatFn, Function, IntFn, Kind, Mutability, Op, OpKind, Optimisation, Order,
+    Pass, Passing, Phase, Prim, Query, Region, RegionId, Storage, Value, mnemonic,
+};
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 /// Prices are in additions. Taping a word is a store and a load, and traffic that grows.
@@ -113,8 +117,9 @@ pub(super) fn choose_values(
     report: &mut Vec<String>,
 ) {
     let layout = Layout::of(function, mirrors);
-    let (is_mirror, mut needed): (HashSet<_>, _) = (mirrors.values().collect(), BTreeSet::new());
-    let mut counters = HashSet::new();
+    let is_mirror: HashSet<_> = mirrors.values().collect();
+    let mut needed = BTreeSet::new();
+    let mut counters = HashSet::default();
     function.body.walk(&mut |op| {
         counters.extend(op.regions.iter().filter_map(|region| region.params.first().copied()));
         for region in op.regions.iter().filter(|region| is_mirror.contains(&region.id)) {
@@ -192,7 +197,8 @@ pub(super) fn choose_values(
         })
         .collect();
     let is_stored = cheapest_cut(&candidates);
-    let (mut wanted, mut pending) = (BTreeSet::new(), Vec::from_iter(needed));
+    let mut wanted = BTreeSet::new();
+    let mut pending = Vec::from_iter(needed);
     while let Some(value) = pending.pop() {
         if wanted.insert((layout.definitions[value].position, value)) && !is_stored[numbers[&value]] {
             pending.extend(recipes[&value].iter().flat_map(|(op, _)| op.operands()).filter(is_missing));

@@ -12,9 +12,13 @@ use super::Decisions;
 use super::adjoint::Mirrors;
 use super::blocks::Blocks;
 use crate::analysis::{Reload, stencils};
-use crate::ir::*;
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{
+    Binary, Builder, Constructor, Container, Function, Kind, Op, OpKind, Optimisation, Place, Query, Region,
+    RegionId, Storage, TapeOp, Ty, Value, Var,
+};
 use choose::{choose_arguments, choose_values};
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Where residuals go.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,7 +51,7 @@ pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, decisions: 
     let mut plan = Plan::default();
     plan.survey(function, &function.body, mirrors, None, false);
     choose_arguments(function, mirrors, &mut plan);
-    let stencils = if store == Store::Tape { stencils(function) } else { HashMap::new() };
+    let stencils = if store == Store::Tape { stencils(function) } else { HashMap::default() };
     choose_values(function, mirrors, store, &stencils, &mut plan, &mut decisions.sentences);
     let mut body = std::mem::take(&mut function.body);
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
@@ -208,10 +212,8 @@ impl Writer {
             let again = match &self.stacks {
                 _ if let Some((place, _)) = self.waiting.get(&value) => self.b.load(place),
                 Some(stacks) => {
-                    let (len, one) = (
-                        self.b.compute(OpKind::Query(Query::Len), &[], &[&stacks[&value]], Ty::USIZE),
-                        self.b.usize(1),
-                    );
+                    let len = self.b.compute(OpKind::Query(Query::Len), &[], &[&stacks[&value]], Ty::USIZE);
+                    let one = self.b.usize(1);
                     let last = self.b.wrapping(Binary::Sub, len, one);
                     self.b.compute(OpKind::Remove, &[last], &[&stacks[&value]], self.b.function.ty(value))
                 }
@@ -224,10 +226,8 @@ impl Writer {
         }
         for &var in residuals.kept.iter().rev() {
             let buffer = self.b.function.new_value(self.b.function.vars[var].ty);
-            let (again, buffer) = (
-                self.b.function.vars.alloc(self.b.function.vars[var].clone()),
-                pop(&mut self.b, buffer, None),
-            );
+            let again = self.b.function.vars.alloc(self.b.function.vars[var].clone());
+            let buffer = pop(&mut self.b, buffer, None);
             self.b.declare(again, Some(buffer));
             self.vars.insert(var, again);
         }

@@ -1,19 +1,20 @@
 //! Folding, common subexpressions, repeated loads, `if` to `select`, and loop-invariant code; then
 //! dead code.
 //!
-//! Needs exits removed. It keeps the bits of every primal float, and never hoists or speculates what may panic.
+//! Needs exits removed. It keeps the bits of every primal float, and never hoists or speculates what may
+//! panic.
 
 mod control;
 mod fold;
 mod memory;
 
 use super::dead_code;
+use crate::hash::HashMap;
 use crate::ir::{
     Builder, Const, Function, Op, OpKind, Optimisation, Prim, Region, Reshape, Table, Ty, Value,
 };
 use fold::{Folded, Known};
 use memory::Memory;
-use rustc_hash::FxHashMap;
 use std::mem::take;
 
 const MOST_ROUNDS: usize = 6;
@@ -60,7 +61,7 @@ struct Simplify {
     known: Known,
     replaced: Table<Value, Value>,
     /// The latest value of each expression, and the region that has it.
-    expressions: FxHashMap<Expression, (Value, Scope)>,
+    expressions: HashMap<Expression, (Value, Scope)>,
     /// Whether each region that has been entered is still open.
     is_open: Vec<bool>,
     scope: Scope,
@@ -83,7 +84,7 @@ impl Simplify {
             motion,
             known: Known::default(),
             replaced: Table::default(),
-            expressions: FxHashMap::default(),
+            expressions: HashMap::default(),
             is_open: Vec::new(),
             scope: Scope(0),
             memory: Memory::default(),
