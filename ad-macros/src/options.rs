@@ -144,7 +144,8 @@ impl Options {
                 false
             }
             "__optional_hessian" => {
-                (self.has_hessian, self.is_hessian_optional) = (true, true);
+                self.has_hessian = true;
+                self.is_hessian_optional = true;
                 false
             }
             "strong_zero" => {

@@ -164,7 +164,8 @@ impl Rewriter {
         let outer = (self.is_marked, self.context.is_parallel);
         if let Some((_, options)) = Options::take_from(&mut each.attrs) {
             let options = options.map_err(|error| self.error.get_or_insert(error)).unwrap_or_default();
-            (self.is_marked, self.context.is_parallel) = (true, options.is_parallel);
+            self.is_marked = true;
+            self.context.is_parallel = options.is_parallel;
         }
         Lookup::all_in(&each.body).into_iter().for_each(|lookup| self.refuse_dense_sweep(lookup));
         let uses = uses_of(&self.scope, each);

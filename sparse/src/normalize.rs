@@ -34,7 +34,8 @@ fn is_temporary(nest: &Nest, operand: OperandId) -> bool {
 
 pub fn classify(statement: &mut Statement) {
     if let Some(term) = summand(&statement.value) {
-        (statement.update, statement.value) = (Update::Sum, term);
+        statement.update = Update::Sum;
+        statement.value = term;
     } else {
         statement.update = Update::Fold { is_commutative: folded_term(&statement.value).is_some() };
     }

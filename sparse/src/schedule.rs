@@ -70,7 +70,7 @@ impl Schedule {
         let sparse: Vec<_> =
             statement.reads(nest).into_iter().filter(|access| nest.is_sparse(access)).collect();
         let orders: Vec<Vec<_>> = if written.len() <= MOST_PERMUTED {
-            permutations(&written)
+            permutations(written)
         } else {
             let by_format = |access: &&Access| {
                 let levels = nest[access.operand].format().into_iter().flat_map(|format| &format.levels);

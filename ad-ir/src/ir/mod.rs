@@ -210,7 +210,10 @@ impl Function {
         let order = if is_of_lent_adjoint { Order::AdjointTangent } else { order };
         let is_wide = self.is_wide;
         let data = &mut self.vars[var];
-        (data.shadow, data.origin, data.order, data.is_wide) = (true, Some(origin), order, is_wide);
+        data.shadow = true;
+        data.origin = Some(origin);
+        data.order = order;
+        data.is_wide = is_wide;
         self.content(var);
         var
     }

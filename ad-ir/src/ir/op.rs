@@ -213,9 +213,9 @@ pub enum TapeOp {
     /// Claims `args[0]` floats and gives the position of the first.
     PushBlock,
     PopBlock,
-    /// Pushes `args[0]` unless this parameter comes again.
+    /// Pushes `args[0]` unless the replay is given this parameter.
     Spill(Var),
-    /// Repeats a read of a parameter if it came again, and pops what was spilled if not.
+    /// Repeats a read of a parameter if the replay is given it, and pops what was spilled if not.
     Reread(Box<OpKind>),
 }
 
@@ -232,8 +232,16 @@ impl Const {
 
 impl Op {
     pub fn new(kind: OpKind, span: Span) -> Self {
-        let (args, places, regions, results) = Default::default();
-        Self { identity: Identity::default(), kind, args, places, regions, results, span, traps: false }
+        Self {
+            identity: Identity::default(),
+            kind,
+            args: Vec::new(),
+            places: Vec::new(),
+            regions: Vec::new(),
+            results: Vec::new(),
+            span,
+            traps: false,
+        }
     }
 
     /// Its arguments and the indices in its places, but nothing in its regions.

@@ -1,4 +1,6 @@
 //! Takes the mark off each checkpointed loop that has no tape to save.
+//!
+//! Needs the residuals in place.
 
 use crate::hash::HashSet;
 use crate::ir::{Function, OpKind, Phase};

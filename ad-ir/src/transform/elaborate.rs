@@ -2,6 +2,8 @@
 //!
 //! Inference also runs backwards, by a guess: if `a * x` and `x` are floats, so is `a`. Generated
 //! code states the guess, so a wrong one is a compile error.
+//!
+//! Needs scalars still in variables. Each call that it leaves goes through the call protocol.
 
 use crate::hash::HashMap;
 use crate::ir::{

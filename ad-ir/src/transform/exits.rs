@@ -2,6 +2,8 @@
 //!
 //! `if c { a; exit } b` becomes `if c { a } else { b }` where it can. Otherwise the exit sets a
 //! flag, which skips what follows and stops the loops around it.
+//!
+//! It is the first pass, and needs scalars still in variables. It leaves no block and no exit.
 
 use crate::hash::HashMap;
 use crate::ir::{

@@ -2,6 +2,8 @@
 //!
 //! A carried float that is only ever replaced by an element has the derivative of the last element
 //! that replaced it. So the loop carries that element's index, and the float is a constant in it.
+//!
+//! Needs simplified SSA, with the choice already a `select`, a `max` or a `min`. Values keep their bits.
 
 use crate::hash::HashSet;
 use crate::ir::{

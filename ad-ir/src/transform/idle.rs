@@ -118,7 +118,8 @@ fn guard(b: &mut Builder, mut op: Op, drivers: BTreeSet<Value>) {
     let results = std::mem::replace(&mut op.results, fresh);
     let mut runs = b.function.new_region();
     let mut skips = b.function.new_region();
-    (runs.yields, skips.yields) = (op.results.clone(), op.args.clone());
+    runs.yields = op.results.clone();
+    skips.yields = op.args.clone();
     runs.ops.push(op);
     b.nest(OpKind::If, &[is_needed], vec![runs, skips]);
     b.last().results = results;

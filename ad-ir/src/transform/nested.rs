@@ -18,7 +18,8 @@ pub fn run(function: &mut Function) -> syn::Result<()> {
     let mut body = std::mem::take(&mut function.body);
     let inputs = std::mem::take(&mut function.inputs);
     expand_all(function, &mut body)?;
-    (function.body, function.inputs) = (body, inputs);
+    function.body = body;
+    function.inputs = inputs;
     promote::run(function);
     simplify::run(function, Motion::Free);
     super::split::run(function);

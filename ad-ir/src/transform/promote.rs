@@ -1,6 +1,8 @@
 //! Turns scalar variables into SSA values, with results on `if`s and carried values on loops.
 //!
 //! A variable stays in memory if it is borrowed, or written by a closure that crosses a call.
+//!
+//! Needs exits removed. It runs again after each derivative, for the shadows of floats.
 
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{

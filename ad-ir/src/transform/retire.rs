@@ -5,6 +5,8 @@
 //!
 //! To retire a variable is to use it, which would stretch any borrow that it holds. One that might hold a
 //! borrow is emptied before its lender changes, or else left alone.
+//!
+//! Needs the last `simplify` done. It only adds `Retire` and `Recycle` operations.
 
 use crate::analysis::{Layout, Lenders};
 use crate::hash::HashMap;

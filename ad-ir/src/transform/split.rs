@@ -1,6 +1,8 @@
 //! Splits small arrays and tuples of numbers into a variable for each, and unrolls the loops over them.
 //!
 //! Their parts then become SSA values, which need no copies on the tape and can run in lanes.
+//!
+//! Needs simplified SSA, and leaves that.
 
 use super::simplify::{self, Motion};
 use crate::hash::{HashMap, HashSet};
@@ -14,22 +16,22 @@ const MOST_UNROLLED_TRIPS: usize = 4;
 const LARGEST_UNROLLED: usize = 160;
 
 #[derive(Clone, PartialEq)]
-struct Shape {
+struct Tree {
     ty: Ty,
     /// Empty for a number.
-    parts: Vec<Shape>,
+    parts: Vec<Tree>,
 }
 
-impl Shape {
+impl Tree {
     fn leaves(&self) -> Vec<Ty> {
         if self.parts.is_empty() { vec![self.ty] } else { self.parts.iter().flat_map(Self::leaves).collect() }
     }
 }
 
 #[derive(Default)]
-struct Shapes {
+struct Trees {
     numbers: HashMap<Value, usize>,
-    of: HashMap<Origin, Shape>,
+    of: HashMap<Origin, Tree>,
 }
 
 pub fn run(function: &mut Function) {
@@ -44,8 +46,8 @@ pub fn run(function: &mut Function) {
     if unroll(function) {
         simplify::run(function, Motion::Free);
     }
-    let shapes = Shapes::of(function);
-    let mut split: HashSet<_> = shapes
+    let trees = Trees::of(function);
+    let mut split: HashSet<_> = trees
         .of
         .keys()
         .filter_map(|origin| if let Origin::Var(var) = *origin { Some(var) } else { None })
@@ -60,7 +62,7 @@ pub fn run(function: &mut Function) {
         );
         op.places
             .iter()
-            .filter(|place| !is_plain || shapes.part(place).is_none())
+            .filter(|place| !is_plain || trees.part(place).is_none())
             .for_each(|place| _ = split.remove(&place.root));
     });
     if split.is_empty() {
@@ -68,10 +70,10 @@ pub fn run(function: &mut Function) {
     }
     let mut body = std::mem::take(&mut function.body);
     let mut wanted = HashMap::default();
-    want(&body, &shapes, &split, &mut wanted);
+    want(&body, &trees, &split, &mut wanted);
     let mut pass = Split {
         b: Builder::new(std::mem::take(function)),
-        shapes,
+        trees,
         split,
         wanted,
         vars: HashMap::default(),
@@ -87,31 +89,31 @@ fn is_aggregate(types: &Types, ty: Ty) -> bool {
     !types.is_scalar(ty) && types.is_plain_data(ty)
 }
 
-impl Shapes {
+impl Trees {
     /// Types do not hold lengths, so those are followed from where they are written.
     fn of(function: &Function) -> Self {
-        let mut shapes = Self::default();
+        let mut trees = Self::default();
         function.body.walk(&mut |op| {
             let of = |value: Value| {
                 let number =
-                    function.is_scalar(value).then(|| Shape { ty: function.ty(value), parts: Vec::new() });
-                number.or_else(|| shapes.of.get(&Origin::Value(value)).cloned())
+                    function.is_scalar(value).then(|| Tree { ty: function.ty(value), parts: Vec::new() });
+                number.or_else(|| trees.of.get(&Origin::Value(value)).cloned())
             };
-            let made = |parts: Option<Vec<Shape>>| {
-                Some((Origin::Value(op.results[0]), Shape { ty: function.ty(op.results[0]), parts: parts? }))
+            let made = |parts: Option<Vec<Tree>>| {
+                Some((Origin::Value(op.results[0]), Tree { ty: function.ty(op.results[0]), parts: parts? }))
             };
             let found = match &op.kind {
                 OpKind::Const(Const::Number(digits)) => {
-                    return shapes.numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
+                    return trees.numbers.extend(digits.parse().ok().map(|number| (op.results[0], number)));
                 }
                 OpKind::Construct(Constructor::Array | Constructor::Tuple) => {
                     made(op.args.iter().map(|&arg| of(arg)).collect())
                 }
                 OpKind::Construct(Constructor::RepeatArray(_)) => {
-                    let len = shapes.numbers.get(&op.args[1]).filter(|&&len| len <= MOST_LEAVES);
+                    let len = trees.numbers.get(&op.args[1]).filter(|&&len| len <= MOST_LEAVES);
                     made(of(op.args[0]).zip(len).map(|(item, &len)| vec![item; len]))
                 }
-                OpKind::Load(_) => made(shapes.part(&op.places[0]).map(|(_, shape)| shape.parts.clone())),
+                OpKind::Load(_) => made(trees.part(&op.places[0]).map(|(_, tree)| tree.parts.clone())),
                 OpKind::Declare | OpKind::Store
                     if op.places[0].path.is_empty()
                         && function.is_local(op.places[0].root)
@@ -124,19 +126,19 @@ impl Shapes {
                         .and_then(|written| written_shape(&function.types, written, data.ty));
                     written
                         .or_else(|| of(*op.args.first()?))
-                        .map(|shape| (Origin::Var(op.places[0].root), shape))
+                        .map(|tree| (Origin::Var(op.places[0].root), tree))
                 }
                 _ => None,
             };
-            let fits = |(_, shape): &(Origin, Shape)| {
-                !shape.parts.is_empty()
-                    && is_aggregate(&function.types, shape.ty)
-                    && shape.leaves().len() <= MOST_LEAVES
+            let fits = |(_, tree): &(Origin, Tree)| {
+                !tree.parts.is_empty()
+                    && is_aggregate(&function.types, tree.ty)
+                    && tree.leaves().len() <= MOST_LEAVES
             };
-            shapes.of.extend(found.filter(fits));
+            trees.of.extend(found.filter(fits));
         });
-        shapes.add_copies(function);
-        shapes
+        trees.add_copies(function);
+        trees
     }
 
     /// A copy of an array from memory that is only ever indexed is as long as its indices need. Only a read
@@ -190,13 +192,13 @@ impl Shapes {
             {
                 self.of
                     .entry(Origin::Var(var))
-                    .or_insert(Shape { ty, parts: vec![Shape { ty: item, parts: Vec::new() }; len] });
+                    .or_insert(Tree { ty, parts: vec![Tree { ty: item, parts: Vec::new() }; len] });
             }
         }
     }
 
-    /// How many leaves of its variable come before `place`, and its shape.
-    fn part(&self, place: &Place) -> Option<(usize, &Shape)> {
+    /// How many leaves of its variable come before `place`, and its tree.
+    fn part(&self, place: &Place) -> Option<(usize, &Tree)> {
         place.path.iter().try_fold((0, self.of.get(&Origin::Var(place.root))?), |(before, whole), step| {
             let at = match step {
                 Step::Field(syn::Member::Unnamed(position)) => position.index as usize,
@@ -209,9 +211,9 @@ impl Shapes {
     }
 }
 
-fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Shape> {
+fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Tree> {
     let parts = match (written, types.kind(ty)) {
-        _ if types.is_scalar(ty) => return Some(Shape { ty, parts: Vec::new() }),
+        _ if types.is_scalar(ty) => return Some(Tree { ty, parts: Vec::new() }),
         (syn::Type::Array(array), &Kind::Sequence(_, item)) => {
             let len = quote::ToTokens::to_token_stream(&array.len)
                 .to_string()
@@ -228,19 +230,19 @@ fn written_shape(types: &Types, written: &syn::Type, ty: Ty) -> Option<Shape> {
             .collect::<Option<_>>()?,
         _ => return None,
     };
-    (!parts.is_empty()).then_some(Shape { ty, parts })
+    (!parts.is_empty()).then_some(Tree { ty, parts })
 }
 
 /// Makes the known lengths constants. Says whether there were any.
 fn measure(function: &mut Function) -> bool {
-    let shapes = Shapes::of(function);
+    let trees = Trees::of(function);
     let mut has_measured = false;
     function.body.walk_mut(&mut |op| {
-        if let (OpKind::Query(Query::Len), Some((_, shape))) =
-            (&op.kind, op.places.first().and_then(|place| shapes.part(place)))
+        if let (OpKind::Query(Query::Len), Some((_, tree))) =
+            (&op.kind, op.places.first().and_then(|place| trees.part(place)))
         {
             (op.kind, op.places) =
-                (OpKind::Const(Const::Number(shape.parts.len().to_string().into())), Vec::new());
+                (OpKind::Const(Const::Number(tree.parts.len().to_string().into())), Vec::new());
             has_measured = true;
         }
     });
@@ -249,9 +251,9 @@ fn measure(function: &mut Function) -> bool {
 
 /// Unrolls the short loops whose counters index a small array. Says whether there were any.
 fn unroll(function: &mut Function) -> bool {
-    let shapes = Shapes::of(function);
+    let trees = Trees::of(function);
     let mut has_unrolled = false;
-    let mut small: HashSet<_> = shapes.of.keys().copied().collect();
+    let mut small: HashSet<_> = trees.of.keys().copied().collect();
     function.rewrite(|b, op| {
         let indexes = |op: &Op| {
             let body = &op.regions[0];
@@ -261,7 +263,7 @@ fn unroll(function: &mut Function) -> bool {
             };
             body.any(&mut |op| op.places.iter().any(is_by_counter))
         };
-        let trips = op.limit().and_then(|limit| shapes.numbers.get(&limit).copied()).filter(|&trips| {
+        let trips = op.limit().and_then(|limit| trees.numbers.get(&limit).copied()).filter(|&trips| {
             op.runs_to_its_limit()
                 && trips <= MOST_UNROLLED_TRIPS
                 && trips * op.size() <= LARGEST_UNROLLED
@@ -298,36 +300,36 @@ fn unroll(function: &mut Function) -> bool {
 }
 
 /// Finds the values whose leaves are needed, last first.
-fn want(region: &Region, shapes: &Shapes, split: &HashSet<Var>, wanted: &mut HashMap<Value, Shape>) {
+fn want(region: &Region, trees: &Trees, split: &HashSet<Var>, wanted: &mut HashMap<Value, Tree>) {
     for op in region.ops.iter().rev() {
         let result = op.results.first().and_then(|result| wanted.get(result)).cloned();
         match (&op.kind, result) {
             (OpKind::Declare | OpKind::Store, _) if split.contains(&op.places[0].root) => wanted.extend(
-                op.args.first().copied().zip(shapes.part(&op.places[0]).map(|(_, shape)| shape.clone())),
+                op.args.first().copied().zip(trees.part(&op.places[0]).map(|(_, tree)| tree.clone())),
             ),
-            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape)) => {
-                wanted.extend(op.args.iter().copied().zip(shape.parts))
+            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(tree)) => {
+                wanted.extend(op.args.iter().copied().zip(tree.parts))
             }
-            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => {
-                wanted.extend([op.args[0]].into_iter().zip(shape.parts))
+            (OpKind::Construct(Constructor::RepeatArray(_)), Some(tree)) => {
+                wanted.extend([op.args[0]].into_iter().zip(tree.parts))
             }
             (OpKind::If, _) => {
                 for (at, result) in op.results.iter().enumerate() {
-                    let Some(shape) = wanted.get(result).cloned() else { continue };
-                    wanted.extend(op.regions.iter().map(|arm| (arm.yields[at], shape.clone())));
+                    let Some(tree) = wanted.get(result).cloned() else { continue };
+                    wanted.extend(op.regions.iter().map(|arm| (arm.yields[at], tree.clone())));
                 }
             }
             _ => {}
         }
-        op.regions.iter().for_each(|inner| want(inner, shapes, split, wanted));
+        op.regions.iter().for_each(|inner| want(inner, trees, split, wanted));
     }
 }
 
 struct Split {
     b: Builder,
-    shapes: Shapes,
+    trees: Trees,
     split: HashSet<Var>,
-    wanted: HashMap<Value, Shape>,
+    wanted: HashMap<Value, Tree>,
     vars: HashMap<Var, Vec<Var>>,
     leaves: HashMap<Value, Vec<Value>>,
 }
@@ -351,26 +353,26 @@ impl Split {
         self.leaves.get(&value).cloned().unwrap_or(vec![value])
     }
 
-    fn wanted(&self, value: Value) -> Option<Shape> {
-        self.wanted.get(&value).filter(|shape| !shape.parts.is_empty()).cloned()
+    fn wanted(&self, value: Value) -> Option<Tree> {
+        self.wanted.get(&value).filter(|tree| !tree.parts.is_empty()).cloned()
     }
 
     fn access(&mut self, op: &Op, place: &Place) {
-        let (before, shape) =
-            self.shapes.part(place).map(|(before, shape)| (before, shape.clone())).expect("it is split");
+        let (before, tree) =
+            self.trees.part(place).map(|(before, tree)| (before, tree.clone())).expect("it is split");
         if let OpKind::Declare = op.kind {
             let whole = VarData {
                 storage: Storage::Local,
                 annotation: None,
                 ..self.b.function.vars[place.root].clone()
             };
-            let parts = shape
+            let parts = tree
                 .leaves()
                 .into_iter()
                 .map(|ty| self.b.function.vars.alloc(VarData { ty, ..whole.clone() }));
             self.vars.insert(place.root, parts.collect());
         }
-        let parts: Vec<_> = self.vars[&place.root][before..][..shape.leaves().len()]
+        let parts: Vec<_> = self.vars[&place.root][before..][..tree.leaves().len()]
             .iter()
             .map(|&var| self.b.function.place(var))
             .collect();
@@ -378,9 +380,9 @@ impl Split {
             (OpKind::Query(_), _) => {}
             (OpKind::Load(_), _) => {
                 let leaves: Vec<_> = parts.iter().map(|part| self.b.load(part)).collect();
-                self.assemble(&shape, &mut leaves.iter().copied());
+                self.assemble(&tree, &mut leaves.iter().copied());
                 self.b.last().results.clone_from(&op.results);
-                self.leaves.extend((!shape.parts.is_empty()).then_some((op.results[0], leaves)));
+                self.leaves.extend((!tree.parts.is_empty()).then_some((op.results[0], leaves)));
             }
             (_, None) => parts.iter().for_each(|part| _ = self.b.declare(part.root, None)),
             (kind, Some(leaves)) => parts
@@ -390,46 +392,46 @@ impl Split {
         }
     }
 
-    fn assemble(&mut self, shape: &Shape, leaves: &mut impl Iterator<Item = Value>) -> Value {
-        if shape.parts.is_empty() {
+    fn assemble(&mut self, tree: &Tree, leaves: &mut impl Iterator<Item = Value>) -> Value {
+        if tree.parts.is_empty() {
             return leaves.next().expect("there is a value for each leaf");
         }
-        let parts: Vec<_> = shape.parts.iter().map(|part| self.assemble(part, leaves)).collect();
-        let is_tuple = matches!(self.b.function.types.kind(shape.ty), Kind::Tuple(_));
+        let parts: Vec<_> = tree.parts.iter().map(|part| self.assemble(part, leaves)).collect();
+        let is_tuple = matches!(self.b.function.types.kind(tree.ty), Kind::Tuple(_));
         self.b.compute(
             OpKind::Construct(if is_tuple { Constructor::Tuple } else { Constructor::Array }),
             &parts,
             &[],
-            shape.ty,
+            tree.ty,
         )
     }
 
     /// Adds `op`, and what gives the leaves of those of its results that are wanted.
     fn define(&mut self, mut op: Op) {
         let results = op.results.clone();
-        let shape = op.results.first().and_then(|&result| self.wanted(result));
-        let leaves = match (&op.kind, shape) {
-            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(shape))
-                if shape.parts.len() == op.args.len() =>
+        let tree = op.results.first().and_then(|&result| self.wanted(result));
+        let leaves = match (&op.kind, tree) {
+            (OpKind::Construct(Constructor::Array | Constructor::Tuple), Some(tree))
+                if tree.parts.len() == op.args.len() =>
             {
                 Some(op.args.iter().flat_map(|&arg| self.leaves(arg)).collect())
             }
-            (OpKind::Construct(Constructor::RepeatArray(_)), Some(shape)) => {
-                Some(self.leaves(op.args[0]).repeat(shape.parts.len()))
+            (OpKind::Construct(Constructor::RepeatArray(_)), Some(tree)) => {
+                Some(self.leaves(op.args[0]).repeat(tree.parts.len()))
             }
-            (OpKind::Const(Const::Undefined), Some(shape)) => {
-                Some(shape.leaves().into_iter().map(|ty| self.b.constant(Const::Undefined, ty)).collect())
+            (OpKind::Const(Const::Undefined), Some(tree)) => {
+                Some(tree.leaves().into_iter().map(|ty| self.b.constant(Const::Undefined, ty)).collect())
             }
-            (OpKind::Load(Read::Move | Read::Clone | Read::Duplicate), Some(shape))
+            (OpKind::Load(Read::Move | Read::Clone | Read::Duplicate), Some(tree))
                 if is_aggregate(&self.b.function.types, op.places[0].ty) =>
             {
-                Some(self.load(&op.places[0], &shape, op.traps))
+                Some(self.load(&op.places[0], &tree, op.traps))
             }
             (OpKind::If, _) => {
                 for (at, &result) in results.iter().enumerate() {
-                    let Some(shape) = self.wanted(result) else { continue };
+                    let Some(tree) = self.wanted(result) else { continue };
                     let whole = self.b.function.values[result].clone();
-                    let leaves: Vec<_> = shape
+                    let leaves: Vec<_> = tree
                         .leaves()
                         .into_iter()
                         .map(|ty| self.b.function.values.alloc(ValueData { ty, ..whole.clone() }))
@@ -449,27 +451,27 @@ impl Split {
 
     /// Gets the leaves of `value` through memory, if they are wanted and still unknown.
     fn unpack(&mut self, value: Value) {
-        let Some(shape) = self.wanted(value).filter(|_| !self.leaves.contains_key(&value)) else { return };
-        let var = self.b.function.new_var("parts", shape.ty, Storage::Local, self.b.span);
+        let Some(tree) = self.wanted(value).filter(|_| !self.leaves.contains_key(&value)) else { return };
+        let var = self.b.function.new_var("parts", tree.ty, Storage::Local, self.b.span);
         self.b.function.vars[var].tainted = self.b.function.values[value].tainted;
         let place = self.b.declare(var, Some(value));
-        let leaves = self.load(&place, &shape, false);
+        let leaves = self.load(&place, &tree, false);
         self.leaves.insert(value, leaves);
     }
 
-    fn load(&mut self, place: &Place, shape: &Shape, traps: bool) -> Vec<Value> {
-        if shape.parts.is_empty() {
+    fn load(&mut self, place: &Place, tree: &Tree, traps: bool) -> Vec<Value> {
+        if tree.parts.is_empty() {
             let leaf = self.b.load(place);
             self.b.last().traps = traps;
             return vec![leaf];
         }
-        let part = |(at, part): (usize, &Shape)| {
-            let step = match self.b.function.types.kind(shape.ty) {
+        let part = |(at, part): (usize, &Tree)| {
+            let step = match self.b.function.types.kind(tree.ty) {
                 Kind::Tuple(_) => Step::Field(syn::Member::Unnamed(at.into())),
                 _ => Step::Index(self.b.usize(at), place.ty),
             };
             self.load(&place.then(step, part.ty), part, traps && at == 0)
         };
-        shape.parts.iter().enumerate().flat_map(part).collect()
+        tree.parts.iter().enumerate().flat_map(part).collect()
     }
 }

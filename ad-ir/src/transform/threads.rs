@@ -99,14 +99,14 @@ fn outside_closures<'a>(region: &'a Region, visit: &mut impl FnMut(&'a Op)) {
     }
 }
 
-struct Plan {
+struct Sharing {
     tapes: Branches,
     summed: BTreeSet<Var>,
     /// Where the first part's window starts, and how long each is.
     windows: BTreeMap<Var, [Polynomial; 2]>,
 }
 
-fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches) -> Verdict<Plan> {
+fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches) -> Verdict<Sharing> {
     let body = &op.regions[0];
     let mut ops = Vec::new();
     body.walk(&mut |op| ops.push(op));
@@ -132,7 +132,7 @@ fn plan(function: &Function, polynomials: &Polynomials, op: &Op, tapes: Branches
     Reason::Aggregate.unless(body.params.iter().all(|&param| function.is_scalar(param)), op)?;
     CarriedSums::of(function, op)?;
 
-    let mut plan = Plan { tapes, summed: BTreeSet::new(), windows: BTreeMap::new() };
+    let mut plan = Sharing { tapes, summed: BTreeSet::new(), windows: BTreeMap::new() };
     let is_write = |op: &&&Op| !matches!(op.kind, OpKind::Load(_));
     let written = ops.iter().filter(is_write).flat_map(|op| op.written(function)).map(|place| place.root);
     let inner = body.definitions();
@@ -187,7 +187,7 @@ fn only_adds(op: &Op, at: usize) -> bool {
         })
 }
 
-fn fork(b: &mut Builder, body: &mut Region, Plan { tapes, summed, windows }: Plan) {
+fn fork(b: &mut Builder, body: &mut Region, Sharing { tapes, summed, windows }: Sharing) {
     let windows: Vec<_> =
         windows.into_iter().map(|(var, window)| (var, window.map(|part| part.build(b)))).collect();
     b.open();

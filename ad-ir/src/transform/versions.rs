@@ -2,6 +2,8 @@
 //!
 //! `out.iter_mut().zip(rows)` fills `out` if there are rows enough. Such a loop is followed by a copy in
 //! which it does, and only one of the two has any iterations.
+//!
+//! Runs before `adjoint`, which then fuses the copy.
 
 use super::Decisions;
 use crate::analysis::{exposes, first_fusable, fixed_length};
@@ -64,7 +66,8 @@ fn version(b: &mut Builder, op: &Op, rest: &[Op], whole: &Region, decisions: &mu
         let first = body.ops.iter().position(|op| op.regions.iter().any(|region| region.touches(var)))?;
         let limit = ahead(b, body.ops[first].limit()?, body, &inner, &mut HashMap::default())?;
         let is_whole = b.test(Binary::Eq, limit, len?);
-        (is_filled, is_needed) = (b.test(Binary::And, is_filled, is_whole), true);
+        is_filled = b.test(Binary::And, is_filled, is_whole);
+        is_needed = true;
         copy.regions[0].ops[first].args[0] = len?;
         if exposes(&copy.regions[0].ops, var, len) {
             return None;

@@ -291,7 +291,8 @@ impl Function<'_> {
                     quote!(&mut #shadow)
                 }
             });
-            (arguments, lent) = (types.arguments(signature, Mode::Forward), quote!((#(#shadows,)*)));
+            arguments = types.arguments(signature, Mode::Forward);
+            lent = quote!((#(#shadows,)*));
             result = quote!(#runtime::Done<#value>);
         }
         let is_reverse = derivative != Derivative::Tangent;

@@ -131,7 +131,7 @@ impl Function<'_> {
         }
     }
 
-    /// Statements that unwrap the arguments, and keep a copy of each that will not come again.
+    /// Statements that unwrap the arguments, and keep a copy of each that the replay is not given.
     fn keep_arguments(&self) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { mode, tape, .. } = Variables::default();

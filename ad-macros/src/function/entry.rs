@@ -21,7 +21,7 @@ pub struct EntryPoint {
     pub name: &'static str,
     /// Its documentation, with `{}` for the function's name.
     pub summary: &'static str,
-    pub form: Form,
+    pub kind: EntryKind,
     /// The parameters after the function's own.
     pub extra: Vec<TokenStream>,
     pub result: TokenStream,
@@ -40,7 +40,7 @@ impl EntryPoint {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Form {
+pub enum EntryKind {
     Plain,
     /// The result has to be one float.
     Scalar,
@@ -54,7 +54,7 @@ pub enum Form {
     Delegating,
 }
 
-impl Form {
+impl EntryKind {
     /// The type of one `ty` for each direction.
     fn each(self, ty: impl ToTokens) -> TokenStream {
         if self == Self::Batch { quote!([#ty; __WIDTH]) } else { quote!(#ty) }
@@ -85,14 +85,14 @@ impl Function<'_> {
         if !self.has_entry_points() {
             return Vec::new();
         }
-        let forms = [Form::Plain, Form::Batch];
+        let kinds = [EntryKind::Plain, EntryKind::Batch];
         let mut entry_points = Vec::new();
         if self.has(Mode::Reverse) {
             entry_points.extend([self.grad(), self.value_and_grad(), self.grad_into()]);
-            entry_points.extend(forms.map(|form| self.vjp(form)));
+            entry_points.extend(kinds.map(|kind| self.vjp(kind)));
         }
         entry_points
-            .extend(self.has(Mode::Forward).then(|| forms.map(|form| self.jvp(form))).into_iter().flatten());
+            .extend(self.has(Mode::Forward).then(|| kinds.map(|kind| self.jvp(kind))).into_iter().flatten());
         entry_points.extend(
             [self.pullback(), self.hvp(), self.grad_and_hvp(), self.hessian(), self.eval_into()]
                 .into_iter()
@@ -168,7 +168,7 @@ impl Function<'_> {
     }
 
     fn declare(&self, entry_point: EntryPoint) -> TokenStream {
-        let EntryPoint { name, summary, form, extra, result, block } = entry_point;
+        let EntryPoint { name, summary, kind, extra, result, block } = entry_point;
         let runtime = &self.runtime;
         let vis = self.written.vis;
         let allow = self.allow_lints();
@@ -179,22 +179,22 @@ impl Function<'_> {
         let mut require = |bound| {
             generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #value: #runtime::#bound))
         };
-        match form {
-            Form::Scalar if !is_primitive_float(value) => require(quote!(OneFloat)),
-            Form::Buffer => require(quote!(Refill)),
-            Form::Batch => generics.params.push(parse_quote!(const __WIDTH: ::core::primitive::usize)),
-            Form::Task => generics.params.push(parse_quote!(__Task: #runtime::jacobian::Task)),
-            Form::Plain | Form::Scalar | Form::Delegating => {}
+        match kind {
+            EntryKind::Scalar if !is_primitive_float(value) => require(quote!(OneFloat)),
+            EntryKind::Buffer => require(quote!(Refill)),
+            EntryKind::Batch => generics.params.push(parse_quote!(const __WIDTH: ::core::primitive::usize)),
+            EntryKind::Task => generics.params.push(parse_quote!(__Task: #runtime::jacobian::Task)),
+            EntryKind::Plain | EntryKind::Scalar | EntryKind::Delegating => {}
         }
-        let block = if form == Form::Scalar && !self.may_take_any_seed() {
+        let block = if kind == EntryKind::Scalar && !self.may_take_any_seed() {
             quote!(::core::unreachable!())
         } else {
             block
         };
         let along = Variables::default().along;
-        let directions = match form {
-            Form::Batch => quote!(Many::<__WIDTH>),
-            Form::Task => quote!(default::<__Task::Along>()),
+        let directions = match kind {
+            EntryKind::Batch => quote!(Many::<__WIDTH>),
+            EntryKind::Task => quote!(default::<__Task::Along>()),
             _ => quote!(One),
         };
 
@@ -217,7 +217,7 @@ impl Function<'_> {
         let inputs: Vec<_> = inputs.chain(extra).collect();
         let name = self.entry_name(name);
         let bounds = &generics.where_clause;
-        let block = if form == Form::Delegating {
+        let block = if kind == EntryKind::Delegating {
             let arguments =
                 self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| match input {
                     FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
@@ -239,7 +239,7 @@ impl Function<'_> {
                 #name_self #(#views)* #closures #block
             }
         };
-        let hidden = (form == Form::Task).then(|| quote!(#[doc(hidden)]));
+        let hidden = (kind == EntryKind::Task).then(|| quote!(#[doc(hidden)]));
         quote! {
             #[doc = #summary]
             #hidden
@@ -302,13 +302,13 @@ impl Function<'_> {
     fn value_and_grad(&self) -> EntryPoint {
         let Variables { result, .. } = Variables::default();
         let value = &self.signature.result;
-        let (start, finish) = self.new_gradients(Form::Plain);
+        let (start, finish) = self.new_gradients(EntryKind::Plain);
         let gradient = self.gradient();
         let gradients_ty = self.gradients_type();
         EntryPoint {
             name: "value_and_grad",
             summary: "The value of {}, and its gradient by each differentiated parameter.",
-            form: Form::Scalar,
+            kind: EntryKind::Scalar,
             extra: Vec::new(),
             result: quote!((#value, #gradients_ty)),
             block: quote!(#start #gradient (#result, #finish)),
@@ -318,15 +318,16 @@ impl Function<'_> {
     fn grad_into(&self) -> EntryPoint {
         let runtime = &self.runtime;
         let Variables { along, result, .. } = Variables::default();
-        let checks = self.inputs().map(|parameter| self.check(parameter, "grad", "gradient", Form::Plain));
+        let checks =
+            self.inputs().map(|parameter| self.check(parameter, "grad", "gradient", EntryKind::Plain));
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("grad")).collect();
         let gradient = self.gradient();
         EntryPoint {
             name: "grad_into",
             summary: "The value of {}. Its gradients overwrite the last arguments.\n\n\
                       # Panics\n\nIf a gradient does not have its parameter's shape.",
-            form: Form::Scalar,
-            extra: self.inputs().map(|parameter| self.lent(parameter, "grad", Form::Plain)).collect(),
+            kind: EntryKind::Scalar,
+            extra: self.inputs().map(|parameter| self.lent(parameter, "grad", EntryKind::Plain)).collect(),
             result: self.signature.result.to_token_stream(),
             block: quote! {
                 #(#checks)*
@@ -349,17 +350,17 @@ impl Function<'_> {
         quote!(#lease #(#zeros)* #lend let #seed = #runtime::unit_seed(); #fused)
     }
 
-    fn vjp(&self, form: Form) -> EntryPoint {
+    fn vjp(&self, kind: EntryKind) -> EntryPoint {
         let runtime = &self.runtime;
         let Variables { along, seed, result, .. } = Variables::default();
         let value = &self.signature.result;
-        let gradients_ty = form.each(self.gradients_type());
-        let seed_ty = form.each(self.types().tangent(value));
-        let seeds = form.array(&seed);
+        let gradients_ty = kind.each(self.gradients_type());
+        let seed_ty = kind.each(self.types().tangent(value));
+        let seeds = kind.array(&seed);
         let seed_input = (!self.signature.returns_unit()).then(|| quote!(#seed: #seed_ty));
         let seeds = if seed_input.is_some() { seeds } else { quote!([(); 0]) };
         let spread = quote!(let #seed = #runtime::seed_shadow(#along, #seed););
-        let is_fused = has_fixed_shape(value) && (form == Form::Plain || self.fused.get().takes_batches);
+        let is_fused = has_fixed_shape(value) && (kind == EntryKind::Plain || self.fused.get().takes_batches);
         let sweeps = if is_fused {
             let fused = self.fused(Derivative::Fused);
             quote!(#spread #fused)
@@ -370,16 +371,16 @@ impl Function<'_> {
                 quote!(let #seed = #runtime::fitted_seeds(&#result, #seed); #spread),
             )
         };
-        let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow", form));
-        let (start, finish) = self.new_gradients(form);
-        let (lend_outputs, held) = self.lend_outputs(Order::Adjoint, form);
+        let checks = self.outputs().map(|parameter| self.check(parameter, "adj", "shadow", kind));
+        let (start, finish) = self.new_gradients(kind);
+        let (lend_outputs, held) = self.lend_outputs(Order::Adjoint, kind);
         let lease = if is_fused { self.fused_lease() } else { self.lease() };
         let lend = self.lend_gradients(Order::Adjoint);
         let finish_outputs = self.finish_outputs(held, quote!(finish_for));
         EntryPoint {
-            name: if form == Form::Batch { "vjp_batch" } else { "vjp" },
-            summary: match form {
-                Form::Batch => {
+            name: if kind == EntryKind::Batch { "vjp_batch" } else { "vjp" },
+            summary: match kind {
+                EntryKind::Batch => {
                     "The value of {}, and the product of each seed with its Jacobian, from one tape.\n\n\
                       It takes an array where `vjp` takes a seed or a shadow, and panics as that does."
                 }
@@ -390,8 +391,8 @@ impl Function<'_> {
                       # Panics\n\nIf the seed or a shadow does not have the shape of its value."
                 }
             },
-            form,
-            extra: seed_input.into_iter().chain(self.outputs().map(|p| self.lent(p, "adj", form))).collect(),
+            kind,
+            extra: seed_input.into_iter().chain(self.outputs().map(|p| self.lent(p, "adj", kind))).collect(),
             result: quote!((#value, #gradients_ty)),
             block: quote! {
                 #(#checks)*
@@ -404,22 +405,22 @@ impl Function<'_> {
         }
     }
 
-    fn jvp(&self, form: Form) -> EntryPoint {
+    fn jvp(&self, kind: EntryKind) -> EntryPoint {
         let runtime = &self.runtime;
         let Variables { along, result, .. } = Variables::default();
         let value = &self.signature.result;
         let result_tan = local("result_tan__");
-        let (tangents, lend) = self.given_tangents(form);
-        let (lend_outputs, held) = self.lend_outputs(Order::Tangent, form);
-        let checks = self.outputs().map(|parameter| self.check(parameter, "tan", "tangent", form));
+        let (tangents, lend) = self.given_tangents(kind);
+        let (lend_outputs, held) = self.lend_outputs(Order::Tangent, kind);
+        let checks = self.outputs().map(|parameter| self.check(parameter, "tan", "tangent", kind));
         let finish = self.finish_outputs(held, quote!(finish_as));
         let pass = self.forward_pass(true);
-        let pattern = form.array(&result_tan);
-        let tangent_ty = form.each(self.types().tangent(value));
+        let pattern = kind.array(&result_tan);
+        let tangent_ty = kind.each(self.types().tangent(value));
         EntryPoint {
-            name: if form == Form::Batch { "jvp_batch" } else { "jvp" },
-            summary: match form {
-                Form::Batch => {
+            name: if kind == EntryKind::Batch { "jvp_batch" } else { "jvp" },
+            summary: match kind {
+                EntryKind::Batch => {
                     "The value of {}, and its derivative along each of several directions, in one pass.\n\n\
                       It takes an array where `jvp` takes a tangent or a shadow, and panics as that does."
                 }
@@ -429,8 +430,8 @@ impl Function<'_> {
                       # Panics\n\nIf a tangent does not have its parameter's shape."
                 }
             },
-            form,
-            extra: tangents.into_iter().chain(self.outputs().map(|p| self.lent(p, "tan", form))).collect(),
+            kind,
+            extra: tangents.into_iter().chain(self.outputs().map(|p| self.lent(p, "tan", kind))).collect(),
             result: quote!((#value, #tangent_ty)),
             block: quote! {
                 #lend #(#checks)* #lend_outputs
@@ -461,7 +462,7 @@ impl Function<'_> {
         Some(EntryPoint {
             name: "eval_into",
             summary: "Writes the value of {} to the last argument, and reuses its storage.",
-            form: Form::Buffer,
+            kind: EntryKind::Buffer,
             extra: vec![quote!(#out: &mut #value)],
             result: quote!(()),
             block: quote!(let #along = #runtime::Many::<0>; #runtime::Refill::refill(#out, #run);),
@@ -469,40 +470,40 @@ impl Function<'_> {
     }
 
     /// A parameter through which the user lends tangents to be written.
-    fn lent(&self, parameter: &Parameter, suffix: &str, form: Form) -> TokenStream {
+    fn lent(&self, parameter: &Parameter, suffix: &str, kind: EntryKind) -> TokenStream {
         let name = parameter.shadow_name(suffix);
         let ty = self.types().tangent(&parameter.referent);
-        let ty = form.each(quote!(&mut #ty));
+        let ty = kind.each(quote!(&mut #ty));
         quote!(#name: #ty)
     }
 
     /// Checks what the user has lent, or given by reference.
-    fn check(&self, parameter: &Parameter, suffix: &str, role: &str, form: Form) -> TokenStream {
+    fn check(&self, parameter: &Parameter, suffix: &str, role: &str, kind: EntryKind) -> TokenStream {
         let runtime = &self.runtime;
         let value = borrowed(parameter);
         let label = label(parameter);
         let tangent = parameter.shadow_name(suffix);
-        match form {
-            Form::Batch => quote!(#runtime::check_shapes(#value, &#tangent, #role, #label);),
+        match kind {
+            EntryKind::Batch => quote!(#runtime::check_shapes(#value, &#tangent, #role, #label);),
             _ => quote!(#runtime::check_shape(#value, #tangent, #role, #label);),
         }
     }
 
     /// The parameters for the inputs' tangents, and statements that check them and bind their shadows.
-    pub(super) fn given_tangents(&self, form: Form) -> (Vec<TokenStream>, TokenStream) {
+    pub(super) fn given_tangents(&self, kind: EntryKind) -> (Vec<TokenStream>, TokenStream) {
         let runtime = &self.runtime;
         let Variables { along, .. } = Variables::default();
         let given = self.inputs().map(|parameter| {
             let name = parameter.shadow_name("tan");
             let ty = self.types().tangent(&parameter.referent);
-            let (ty, borrow) = match (is_consumed(parameter), form) {
+            let (ty, borrow) = match (is_consumed(parameter), kind) {
                 (false, _) => (quote!(&#ty), quote!(#name)),
-                (true, Form::Batch) => (ty, quote!(#name.each_ref())),
+                (true, EntryKind::Batch) => (ty, quote!(#name.each_ref())),
                 (true, _) => (ty, quote!(&#name)),
             };
-            let ty = form.each(ty);
-            let check = self.check(parameter, "tan", "tangent", form);
-            let array = form.array(&name);
+            let ty = kind.each(ty);
+            let check = self.check(parameter, "tan", "tangent", kind);
+            let array = kind.array(&name);
             let lend = quote! {
                 let #name = #borrow;
                 #check
@@ -515,13 +516,13 @@ impl Function<'_> {
     }
 
     /// Statements that bind the outputs' shadows, and the variables that hold those until they are finished.
-    fn lend_outputs(&self, order: Order, form: Form) -> (TokenStream, Vec<Ident>) {
+    fn lend_outputs(&self, order: Order, kind: EntryKind) -> (TokenStream, Vec<Ident>) {
         let runtime = &self.runtime;
         let Variables { along, .. } = Variables::default();
         let lend = self.outputs().map(|output| {
             let shadow = output.shadow_name(order.suffix());
             let held = output.shadow_name("held__");
-            let array = form.array(&shadow);
+            let array = kind.array(&shadow);
             (quote!(let mut #held = #runtime::updated(#along, #array); let #shadow = #held.shadow();), held)
         });
         lend.unzip()
@@ -537,18 +538,18 @@ impl Function<'_> {
     }
 
     /// Statements that start a zero gradient for each input, and an expression that finishes them.
-    pub(super) fn new_gradients(&self, form: Form) -> (TokenStream, TokenStream) {
-        self.gradients_named("grad", form)
+    pub(super) fn new_gradients(&self, kind: EntryKind) -> (TokenStream, TokenStream) {
+        self.gradients_named("grad", kind)
     }
 
-    pub(super) fn gradients_named(&self, suffix: &str, form: Form) -> (TokenStream, TokenStream) {
+    pub(super) fn gradients_named(&self, suffix: &str, kind: EntryKind) -> (TokenStream, TokenStream) {
         let runtime = &self.runtime;
         let Variables { along, .. } = Variables::default();
         let values = self.inputs().map(borrowed);
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name(suffix)).collect();
         let gradients = tuple(names.iter().map(|name| quote!(#runtime::held(#name.next()))));
-        let (width, gradients) = match form {
-            Form::Batch => {
+        let (width, gradients) = match kind {
+            EntryKind::Batch => {
                 (quote!(__WIDTH), quote!(::core::array::from_fn(#[inline(always)] |_| #gradients)))
             }
             _ => (quote!(1), gradients),

@@ -94,7 +94,7 @@ impl Function<'_> {
         }
     }
 
-    /// Keeps the witness, and a copy of each operand that will not come again.
+    /// Keeps the witness, and a copy of each operand that the replay is not given.
     fn nest_record(&self, rule: &Rule) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { mode, tape, .. } = Variables::default();

@@ -1,6 +1,6 @@
 //! The entry point that hands a function to argmin. It exists only with that feature.
 
-use super::entry::{EntryPoint, Form, borrowed};
+use super::entry::{EntryKind, EntryPoint, borrowed};
 use super::repeated::list;
 use super::types::is_primitive_float;
 use super::{Function, Home, is_callback, is_consumed, label, local};
@@ -71,7 +71,7 @@ impl Function<'_> {
             name: "problem",
             summary: "{} as a problem for argmin, over the floats of its differentiated parameters.\n\n\
                       # Panics\n\nIf one of those, or an argument that it takes by value, is not `Clone`.",
-            form: Form::Plain,
+            kind: EntryKind::Plain,
             extra: Vec::new(),
             result: quote! {
                 #runtime::problem::Problem<impl #runtime::problem::Evaluate, #result, #has_hessian>

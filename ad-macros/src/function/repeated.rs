@@ -1,7 +1,7 @@
 //! The entry points that run a sweep many times: `pullback` and the Jacobians.
 
 use super::bodies::Variables;
-use super::entry::{EntryPoint, Form, PRODUCTS, borrowed, tuple};
+use super::entry::{EntryKind, EntryPoint, PRODUCTS, borrowed, tuple};
 use super::{Function, is_callback, local};
 use crate::options::Mode;
 use proc_macro2::TokenStream;
@@ -42,7 +42,7 @@ impl Function<'_> {
             summary: "The value of {}, and a function from a seed to its product with the Jacobian.\n\n\
                       That function borrows nothing and may be called many times. It panics if the seed \
                       does not have the shape of the value.",
-            form: Form::Plain,
+            kind: EntryKind::Plain,
             extra: Vec::new(),
             result: quote!((#value, #runtime::Pullback<#seed_ty, #gradients_ty>)),
             block: quote! {
@@ -110,7 +110,7 @@ impl Function<'_> {
         let shared = EntryPoint {
             name: PRODUCTS,
             summary: "What the Jacobians of {} share.",
-            form: Form::Task,
+            kind: EntryKind::Task,
             extra: vec![quote!(#task: __Task)],
             result: quote!(__Task::Output),
             block: quote!(#alone #start #block),
@@ -120,7 +120,7 @@ impl Function<'_> {
             summary: "The Jacobian of {}, with a row for each float of its result and then of its `&mut` \
                       outputs, and a column for each float of its other differentiated parameters.\n\n\
                       In forward mode the function runs once for every eight columns.",
-            form: Form::Delegating,
+            kind: EntryKind::Delegating,
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),
             block: quote!(#runtime::jacobian::Dense),
@@ -129,7 +129,7 @@ impl Function<'_> {
             name: "jacobian_pattern",
             summary: "Which entries of the Jacobian of {} can be non-zero, on the path that these arguments \
                       take.",
-            form: Form::Delegating,
+            kind: EntryKind::Delegating,
             extra: Vec::new(),
             result: quote!(#krate::sparse::JacobianPattern),
             block: quote!(#runtime::sparse::ByColours(#runtime::sparse::Probing)),
@@ -138,7 +138,7 @@ impl Function<'_> {
             name: "sparse_jacobian",
             summary: "The Jacobian of {}, with the entries of a pattern from `jacobian_pattern`.\n\n\
                       # Panics\n\nIf the Jacobian has another shape, or an entry outside the pattern.",
-            form: Form::Delegating,
+            kind: EntryKind::Delegating,
             extra: vec![quote!(#pattern: &#krate::sparse::JacobianPattern)],
             result: quote!(#krate::sparse::Csr<f64>),
             block: quote!(#runtime::sparse::ByColours(#pattern)),

@@ -1,7 +1,7 @@
 //! The entry points of second order: forward mode over reverse.
 
 use super::bodies::Variables;
-use super::entry::{EntryPoint, Form};
+use super::entry::{EntryKind, EntryPoint};
 use super::repeated::list;
 use super::{Function, local};
 use crate::options::Mode;
@@ -24,15 +24,15 @@ impl Function<'_> {
     }
 
     pub(super) fn hvp(&self) -> Option<EntryPoint> {
-        let (tangents, lend) = self.given_tangents(Form::Plain);
-        let (start, finish) = self.new_gradients(Form::Plain);
+        let (tangents, lend) = self.given_tangents(EntryKind::Plain);
+        let (start, finish) = self.new_gradients(EntryKind::Plain);
         let lend_gradients = self.lend_gradients(Order::AdjointTangent);
         let pass = self.second_pass(false);
         self.has(Mode::Hessian).then(|| EntryPoint {
             name: "hvp",
             summary: "The product of the Hessian of {} with the given tangents.\n\n\
                       # Panics\n\nIf a tangent does not have its parameter's shape.",
-            form: Form::Scalar,
+            kind: EntryKind::Scalar,
             extra: tangents,
             result: self.gradients_type(),
             block: quote!(#lend #start #lend_gradients #pass #finish),
@@ -41,9 +41,9 @@ impl Function<'_> {
 
     pub(super) fn grad_and_hvp(&self) -> Option<EntryPoint> {
         let hvp = self.hvp()?;
-        let (_, lend) = self.given_tangents(Form::Plain);
+        let (_, lend) = self.given_tangents(EntryKind::Plain);
         let [(start, finish), (start_product, finish_product)] =
-            ["grad", "product__"].map(|suffix| self.gradients_named(suffix, Form::Plain));
+            ["grad", "product__"].map(|suffix| self.gradients_named(suffix, EntryKind::Plain));
         let lend_gradients = self.lend_gradients(Order::Adjoint);
         let lend_products = self.lend_named("product__", Order::AdjointTangent);
         let pass = self.second_pass(true);
@@ -90,7 +90,7 @@ impl Function<'_> {
             summary: "The Hessian of {}, with a row and a column for each float of its differentiated \
                       parameters.\n\n\
                       The function runs once for each column, and at least once more as a check.",
-            form: Form::Scalar,
+            kind: EntryKind::Scalar,
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),
             block: quote! {

@@ -30,7 +30,7 @@ struct Terms {
     varying: Vec<TokenStream>,
 }
 
-/// The terms with a sampled value in them, for a family in which its rounding would spoil them.
+/// The terms with a sampled value in them, for a family in which its rounding would make them inexact.
 struct ValueTerms {
     /// For a value that is made from an unconstrained coordinate.
     by_gaps: TokenStream,
@@ -360,7 +360,8 @@ impl Walker<'_> {
         };
         // The two usual supports are worked out in place, since a call costs more than their arithmetic.
         let place = if is_positive {
-            // Once it overflows it is a constant, so that its slope spoils no density that is finite there.
+            // Once it overflows it is a constant, so that its slope makes no NaN of a density that is finite
+            // there.
             let most = f64::MAX.ln();
             quote! {
                 let #x: f64 = if #u > #most { f64::INFINITY } else { #u.exp() };

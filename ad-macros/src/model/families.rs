@@ -197,8 +197,8 @@ impl Family {
         self.terms.iter().map(|term| formula(term))
     }
 
-    /// What stands for the terms with `x` in them, if rounding spoils those. It reads the gaps `below` and
-    /// `above`: the logarithms of the distances to `low` and `high`, which are within the support.
+    /// What stands for the terms with `x` in them, if rounding makes those inexact. It reads the gaps `below`
+    /// and `above`: the logarithms of the distances to `low` and `high`, which are within the support.
     pub fn by_gaps(&self, low: &Expr, high: &Expr) -> Option<Expr> {
         let density = formula(self.by_logs.first()?);
         if self.variate == Variate::Vector {

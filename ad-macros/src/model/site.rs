@@ -195,8 +195,8 @@ impl Visible {
         ]
     }
 
-    /// Removes the terms that the rounding of a sampled value would spoil. Gives what stands for them, and
-    /// them.
+    /// Removes the terms that the rounding of a sampled value would make inexact. Gives what stands for them,
+    /// and them.
     pub fn take_rounded_terms(&mut self) -> Option<(Expr, Vec<Expr>)> {
         let [low, high] = self.bounds();
         let exact = self.family?.by_gaps(&low, &high)?;

@@ -56,7 +56,8 @@ impl Cursor<'_> {
             Positions { start: code!(#at), end: code!(#next) }
         };
         progress.at = self.level.descend(&progress.at, found);
-        (progress.presence, progress.entered) = (presence, progress.entered + 1);
+        progress.presence = presence;
+        progress.entered += 1;
     }
 }
 

@@ -254,7 +254,8 @@ impl Scope {
             && let Some((_, ty)) = self.returned.iter().find(|(name, _)| *name == plain.ident)
             && let result = self.sort_of(ty)
         {
-            (sort.storage, sort.element) = (sort.storage.or(result.storage), sort.element.or(result.element));
+            sort.storage = sort.storage.or(result.storage);
+            sort.element = sort.element.or(result.element);
         }
         sort
     }

@@ -18,7 +18,7 @@
 //! Types are known only in part, so a type is at fault only if it is known to be wrong. If inference has met
 //! a conflict, the user's program is at fault: rustc will say so, and no type is checked here.
 
-mod shapes;
+mod operands;
 mod sorts;
 
 use super::{
@@ -26,7 +26,7 @@ use super::{
     Var, mnemonic,
 };
 use crate::hash::{HashMap, HashSet};
-use shapes::Shape;
+use operands::Operands;
 use sorts::Sort;
 
 /// How far the passes have got, which decides what the IR may hold.
@@ -151,14 +151,14 @@ impl<'a> Verifier<'a> {
     /// All but what is inside its regions.
     fn op(&mut self, op: &Op) -> Verdict {
         require(op.identity.0.is_none_or(|id| self.ids.insert(id)), "has the id of another operation")?;
-        let shape = Shape::of(&op.kind)?;
-        shape.check_counts(op)?;
+        let operands = Operands::of(&op.kind)?;
+        operands.check_counts(op)?;
         self.check_kind(op)?;
         self.check_scope(op)?;
         if self.function.types.has_conflict() {
             return Ok(());
         }
-        shape.check_types(self.function, op)?;
+        operands.check_types(self.function, op)?;
         self.check_flow_of_types(op)?;
         op.places.iter().try_for_each(|place| self.check_ranges(place))
     }

@@ -1,6 +1,6 @@
 //! Chooses which values the reverse sweep gets from the tape, and which it recomputes.
 
-use super::{Mirrors, Plan, Store};
+use super::{Choices, Mirrors, Store};
 use crate::analysis::{Candidate, Layout, Reload, Stencil, cheapest_cut};
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{
@@ -21,7 +21,7 @@ const UNKNOWN_TYPE: u128 = 1000;
 /// How many times a loop is taken to run.
 const TRIPS: u128 = 8;
 
-impl Plan {
+impl Choices {
     /// `home` is the region around this one that has both sweeps, if only `if`s stand between them.
     pub(super) fn survey(
         &mut self,
@@ -74,7 +74,7 @@ fn is_smooth(function: &Function, body: &Region) -> bool {
         })
 }
 
-pub(super) fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan: &mut Plan) {
+pub(super) fn choose_arguments(function: &mut Function, mirrors: &Mirrors, choices: &mut Choices) {
     let layout = Layout::of(function, mirrors);
     for (site, position) in layout.replay_positions() {
         let record = &layout.records[&site];
@@ -89,9 +89,9 @@ pub(super) fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan:
             let Some(how) = how.filter(|&how| is_wanted && !(call.is_second && how == Reload::Kept)) else {
                 continue;
             };
-            plan.again.insert((site, at));
+            choices.again.insert((site, at));
             if how == Reload::Kept {
-                plan.regions.entry(layout.homes[&place.root]).or_default().kept.insert(place.root);
+                choices.regions.entry(layout.homes[&place.root]).or_default().kept.insert(place.root);
             }
         }
     }
@@ -99,9 +99,10 @@ pub(super) fn choose_arguments(function: &mut Function, mirrors: &Mirrors, plan:
         let OpKind::Call(call) = &mut op.kind else { return };
         let call = Rc::make_mut(call);
         for (at, argument) in call.arguments.iter_mut().enumerate() {
-            argument.again = plan.again.contains(&(call.site, at));
+            argument.again = choices.again.contains(&(call.site, at));
             if call.phase == Phase::Replay && matches!(argument.pass, Pass::Borrow(..)) && !argument.again {
-                (argument.pass, argument.loans[Order::Tangent as usize]) = (Pass::Gone, None);
+                argument.pass = Pass::Gone;
+                argument.loans[Order::Tangent as usize] = None;
             }
         }
         op.drop_unused_places();
@@ -113,7 +114,7 @@ pub(super) fn choose_values(
     mirrors: &Mirrors,
     store: Store,
     stencils: &HashMap<RegionId, Vec<Stencil>>,
-    plan: &mut Plan,
+    choices: &mut Choices,
     report: &mut Vec<String>,
 ) {
     let layout = Layout::of(function, mirrors);
@@ -165,9 +166,9 @@ pub(super) fn choose_values(
         .map(|(&value, recipe)| {
             let region = layout.definitions[value].region;
             let weight = LANES * TRIPS.pow(layout.loop_depth(region).min(20));
-            let lanes = if plan.streamed.contains(&region) { LANES } else { 1 };
+            let lanes = if choices.streamed.contains(&region) { LANES } else { 1 };
             let size = match function.types.kind(function.ty(value)) {
-                _ if plan.near.contains_key(&region) && function.is_scalar(value) => REGISTER,
+                _ if choices.near.contains_key(&region) && function.is_scalar(value) => REGISTER,
                 _ if let Some(&count) = neighbours.get(&value) => WORD.div_ceil(count as u128),
                 Kind::Bool => FLAG,
                 Kind::Float(_) | Kind::Int(_) => WORD,
@@ -208,14 +209,14 @@ pub(super) fn choose_values(
         let definition = &layout.definitions[value];
         match recipes[&value].filter(|_| !is_stored[numbers[&value]]) {
             Some((op, how)) => {
-                plan.regions.entry(definition.region).or_default().recomputed.push((op.clone(), how));
+                choices.regions.entry(definition.region).or_default().recomputed.push((op.clone(), how));
                 if let Some(place) = op.places.first().filter(|_| how == Some(Reload::Kept)) {
-                    plan.regions.entry(layout.homes[&place.root]).or_default().kept.insert(place.root);
+                    choices.regions.entry(layout.homes[&place.root]).or_default().kept.insert(place.root);
                 }
             }
             None => {
-                plan.regions.entry(definition.region).or_default().taped.push(value);
-                if plan.near.contains_key(&definition.region) && function.is_scalar(value) {
+                choices.regions.entry(definition.region).or_default().taped.push(value);
+                if choices.near.contains_key(&definition.region) && function.is_scalar(value) {
                     continue;
                 }
                 report.push(explain(

@@ -37,9 +37,9 @@ struct Residuals {
 }
 
 #[derive(Default)]
-struct Plan {
+struct Choices {
     regions: HashMap<RegionId, Residuals>,
-    /// The arguments that come again, by site and position.
+    /// The arguments that the replay is given too, by site and position.
     again: HashSet<(u32, usize)>,
     /// The arms whose mirrors run in the same pass through a region around them. Their numbers wait there.
     near: HashMap<RegionId, RegionId>,
@@ -48,24 +48,23 @@ struct Plan {
 }
 
 pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, decisions: &mut Decisions) {
-    let mut plan = Plan::default();
-    plan.survey(function, &function.body, mirrors, None, false);
-    choose_arguments(function, mirrors, &mut plan);
+    let mut choices = Choices::default();
+    choices.survey(function, &function.body, mirrors, None, false);
+    choose_arguments(function, mirrors, &mut choices);
     let stencils = if store == Store::Tape { stencils(function) } else { HashMap::default() };
-    choose_values(function, mirrors, store, &stencils, &mut plan, &mut decisions.sentences);
+    choose_values(function, mirrors, store, &stencils, &mut choices, &mut decisions.sentences);
     let mut body = std::mem::take(&mut function.body);
     let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
     let blocks = Blocks::new(tape, stencils);
     let forward_of = mirrors.iter().map(|(&forward, &mirror)| (mirror, forward)).collect();
-    let (values, vars, counters, waiting) = Default::default();
     let mut writer = Writer {
         b: Builder::new(std::mem::take(function)),
-        plan,
+        choices,
         forward_of,
-        values,
-        vars,
-        counters,
-        waiting,
+        values: HashMap::default(),
+        vars: HashMap::default(),
+        counters: HashMap::default(),
+        waiting: BTreeMap::new(),
         blocks,
         stacks: (store == Store::Locals).then(BTreeMap::new),
     };
@@ -88,7 +87,7 @@ pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, decisions: 
 
 struct Writer {
     b: Builder,
-    plan: Plan,
+    choices: Choices,
     forward_of: HashMap<RegionId, RegionId>,
     /// What stands for a value or a buffer of the forward sweep in the reverse sweep.
     values: HashMap<Value, Value>,
@@ -160,7 +159,7 @@ impl Writer {
             && self.stacks.is_none()
             && self.b.function.allows(Optimisation::Blocks);
         let (true, Some(body)) = (may_claim, op.regions.first()) else { return Vec::new() };
-        match (self.forward_of.get(&body.id), self.plan.regions.get_mut(&body.id)) {
+        match (self.forward_of.get(&body.id), self.choices.regions.get_mut(&body.id)) {
             (Some(&forward), _) => self.blocks.pop(&mut self.b, forward, op.args[0]),
             (None, Some(residuals)) => self.blocks.push(&mut self.b, op, &mut residuals.taped),
             (None, None) => Vec::new(),
@@ -168,7 +167,7 @@ impl Writer {
     }
 
     fn save(&mut self, region: RegionId) {
-        let Some(residuals) = self.plan.regions.get(&region) else { return };
+        let Some(residuals) = self.choices.regions.get(&region) else { return };
         for (op, _) in residuals.recomputed.iter().rev().filter(|(_, how)| *how == Some(Reload::Again)) {
             self.b.effect(OpKind::Tape(TapeOp::Spill(op.places[0].root)), &op.results, &[]);
         }
@@ -177,7 +176,7 @@ impl Writer {
             self.b.effect(OpKind::Tape(TapeOp::Push(None)), &[buffer], &[]);
         }
         for &value in &residuals.taped {
-            if let Some(&home) = self.plan.near.get(&region).filter(|_| self.b.function.is_scalar(value)) {
+            if let Some(&home) = self.choices.near.get(&region).filter(|_| self.b.function.is_scalar(value)) {
                 let data = self.b.function.values[value].clone();
                 let var = self.b.function.new_var(
                     data.name.unwrap_or("v".into()),
@@ -203,7 +202,7 @@ impl Writer {
     }
 
     fn restore(&mut self, forward: RegionId) {
-        let Some(residuals) = self.plan.regions.remove(&forward) else { return };
+        let Some(residuals) = self.choices.regions.remove(&forward) else { return };
         let pop = |b: &mut Builder, result: Value, of: Option<Value>| {
             b.push(Op { results: vec![result], ..Op::new(OpKind::Tape(TapeOp::Pop(of)), b.span) });
             result

@@ -12,7 +12,7 @@ struct Values {
     count: RangeInclusive<usize>,
 }
 
-pub struct Shape {
+pub struct Operands {
     args: Values,
     places: RangeInclusive<usize>,
     regions: RangeInclusive<usize>,
@@ -31,7 +31,7 @@ impl Values {
     }
 }
 
-impl Shape {
+impl Operands {
     fn new(args: &[Sort], results: &[Sort]) -> Self {
         Self { args: Values::exactly(args), places: 0..=0, regions: 0..=0, results: Values::exactly(results) }
     }
@@ -57,13 +57,13 @@ impl Shape {
             OpKind::Call(call) => {
                 // A second argument or result is the tangent of the first.
                 let width = if call.is_second { 2 } else { 1 };
-                let shape = match call.phase {
+                let operands = match call.phase {
                     Phase::Plain => Self::taking(0..=MANY).giving(1..=1),
                     Phase::Tangent => Self::taking(0..=MANY).giving(2..=2),
                     Phase::Record => Self::taking(0..=MANY).giving(width..=width),
                     Phase::Replay => Self::taking(0..=width),
                 };
-                Self { places: 0..=MANY, regions: 0..=MANY, ..shape }
+                Self { places: 0..=MANY, regions: 0..=MANY, ..operands }
             }
             OpKind::Construct(constructor) => Self::of_constructor(constructor),
             OpKind::Declare => Self { places: 1..=1, ..Self::taking(0..=1) },
@@ -150,7 +150,7 @@ impl Shape {
     }
 
     fn of_constructor(constructor: &Constructor) -> Self {
-        let shape = match constructor {
+        let operands = match constructor {
             Constructor::Tuple | Constructor::Array | Constructor::Vec => Self::taking(0..=MANY),
             Constructor::Record(_, members, _) => Self::taking(members.len()..=members.len()),
             Constructor::RepeatArray(_) | Constructor::RepeatVec | Constructor::Unmapped => {
@@ -163,7 +163,7 @@ impl Shape {
             Constructor::ArrayOf | Constructor::Mapped => Self::new(&[Any, Usize, Any], &[]),
             Constructor::Gathered => Self::new(&[Any, Any], &[]),
         };
-        shape.giving(1..=1)
+        operands.giving(1..=1)
     }
 
     fn of_query(query: &Query) -> Self {
