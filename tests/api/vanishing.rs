@@ -273,6 +273,7 @@ mod through_memory {
             assert!((gradient[1] - 1.0).abs() < 1e-14, "beside it, case {case}");
             assert!(limit::hvp(&weights, 0, case, &[1.0; 21])[0].is_nan(), "second order, case {case}");
         }
+        assert!(limit::hvp(&[0.0, 1.0], 0, 1, &[1.0, 0.0])[1].is_nan());
         for case in 0..2 {
             assert_eq!(limit::grad(&weights, 1, case)[0], 0.0, "unused, case {case}");
         }
@@ -297,6 +298,26 @@ mod through_memory {
         }
         assert!(limit::grad(0.0, true).is_nan() && sigma_points::grad(0.0).is_nan());
         assert_eq!(limit::grad(0.0, false), 0.0);
+    }
+
+    #[test]
+    fn a_field_that_is_changed_in_place() {
+        #[autodiff]
+        fn add(bank: &mut Spread, resistance: f64, case: u8) {
+            if case == 0 {
+                bank.mean += 1.0 / resistance;
+            } else {
+                bank.mean += 1.0;
+                bank.mean /= resistance;
+            }
+        }
+        #[autodiff]
+        fn limit(resistance: f64, case: u8) -> f64 {
+            let mut bank = spread(0.0, 0.0);
+            add(&mut bank, resistance, case);
+            bank.mean.recip()
+        }
+        assert!(limit::grad(0.0, 0).is_nan() && limit::grad(0.0, 1).is_nan());
     }
 
     #[test]
@@ -390,6 +411,17 @@ mod through_memory {
             (volume / 4.0).cbrt()
         }
         #[autodiff]
+        fn volumes(radii: &[f64]) -> f64 {
+            4.0 * radii.iter().map(|radius| radius.powi(3)).sum::<f64>()
+        }
+        fn side_jvp(volume: f64, tangent: f64) -> (f64, f64) {
+            (volume.cbrt(), tangent / (3.0 * volume.cbrt().powi(2)))
+        }
+        #[autodiff(forward, jvp = side_jvp)]
+        fn side(volume: f64) -> f64 {
+            volume.cbrt()
+        }
+        #[autodiff(forward)]
         fn limit(r: f64, other: f64, case: u8) -> f64 {
             other
                 + match case {
@@ -397,10 +429,12 @@ mod through_memory {
                     1 => volume(r).cbrt(),
                     2 => radius(r * r * r),
                     3 => spread(0.0, r * r * r).sd.cbrt(),
+                    4 => volumes(&[r, r]).cbrt(),
+                    5 => side(volume(r)),
                     _ => (0..3 + other as u32).fold(1.0, |power: f64, _| power * r).cbrt(),
                 }
         }
-        for case in 0..5 {
+        for case in 0..7 {
             assert!(limit::jvp(0.0, 0.0, case, 1.0, 0.0).1.is_nan(), "case {case}");
             assert_eq!(limit::jvp(0.0, 0.0, case, 0.0, 1.0).1, 1.0, "zero seed, case {case}");
         }

@@ -198,8 +198,16 @@ impl Survey<'_> {
             self.flow(argument, Origin::Value(result));
             self.departures.push(argument);
         }
-        for place in op.written(self.function) {
-            self.share(Origin::Var(place.root));
+        let mut wholes: Vec<_> = op.written(self.function).map(|place| Origin::Var(place.root)).collect();
+        for &written in &wholes {
+            self.share(written);
+        }
+        wholes.push(Origin::Value(result));
+        // The runtime's own rules do not look at the common witness for what they put into a whole.
+        wholes.retain(|&whole| !self.is_float(whole));
+        for (&part, &whole) in op.args.iter().flat_map(|part| wholes.iter().map(move |whole| (part, whole))) {
+            self.flow(Origin::Value(part), whole);
+            self.packings.push((part, whole));
         }
         for closure in &op.regions {
             self.departures.extend(origins(&closure.yields));
@@ -212,12 +220,15 @@ impl Survey<'_> {
         if !self.is_float(Origin::Value(result)) {
             self.arrivals.push(Origin::Value(result));
         }
-        let is_linear = matches!(
-            call.callee,
-            Callee::Operator(Operator::Binary(Binary::Add | Binary::Sub | Binary::Mul))
-        );
+        let may_be_steep = match &call.callee {
+            Callee::Operator(operator) => *operator == Operator::Binary(Binary::Div),
+            Callee::Method(name, _) => {
+                FloatFn::method(&name.to_string()).is_none_or(|method| method.steepness(0).is_some())
+            }
+            _ => true,
+        };
         let ty = self.function.ty(result);
-        if !is_linear && (self.function.types.is_float(ty) || self.function.types.is_unknown(ty)) {
+        if may_be_steep && (self.function.types.is_float(ty) || self.function.types.is_unknown(ty)) {
             self.sources.push((result, Extreme::Either));
         }
     }

@@ -9,7 +9,7 @@
 use super::flows::{joins, moves};
 use super::{Activity, Terms};
 use crate::hash::{HashMap, HashSet};
-use crate::ir::{Callee, Function, Op, OpKind, Origin, Steepness, Value};
+use crate::ir::{Callee, Function, Op, Origin, Passing, Steepness, Storage, Value, Var};
 
 /// How many terms a witness is summed from, one behind the other.
 pub const WITNESS_DEPTH: usize = 3;
@@ -35,26 +35,34 @@ impl Stationary {
         }
 
         let mut suppliers = Suppliers::default();
+        let mut lent = Vec::new();
         let mut leaving = if is_callee { function.body.yields.clone() } else { Vec::new() };
         function.body.walk(&mut |op| {
-            // Each iteration would pay for a check, which only a steep operation here is worth.
-            if !found.readers.is_empty() || matches!(op.kind, OpKind::If | OpKind::Construct(_)) {
-                add_suppliers(op, &mut suppliers);
-            }
+            add_suppliers(op, &mut suppliers);
             if op
                 .call()
                 .is_some_and(|call| activity.call(call) && !matches!(call.callee, Callee::Operator(_)))
             {
                 leaving.extend(&op.args);
+                lent.extend(op.places.iter().map(|place| Origin::Var(place.root)));
             }
         });
 
         let mut pending: Vec<_> = found.readers.iter().chain(&leaving).copied().map(Origin::Value).collect();
+        pending.extend(lent);
+        if is_callee {
+            let is_output =
+                |var: &&Var| matches!(function.vars[**var].storage, Storage::Param(_, Passing::Unique));
+            pending.extend(function.inputs.iter().filter(is_output).copied().map(Origin::Var));
+        }
         let mut seen = HashSet::default();
         while let Some(origin) = pending.pop() {
             match origin {
                 _ if !seen.insert(origin) => {}
-                Origin::Value(value) if terms.contains_key(&value) => _ = found.reporters.insert(value),
+                Origin::Value(value) if terms.contains_key(&value) => {
+                    found.reporters.insert(value);
+                    add_summands(function, terms, value, WITNESS_DEPTH, &mut pending);
+                }
                 _ => pending.extend(suppliers.get(&origin).into_iter().flatten()),
             }
         }
@@ -67,6 +75,14 @@ impl Stationary {
             Some(_) if depth == 0 => {}
             Some(own) => own.iter().for_each(|term| self.add_readers(terms, term.operand, depth - 1)),
         }
+    }
+}
+
+/// Adds what `value` is linear in, where its own witness does not see.
+fn add_summands(function: &Function, terms: &Terms, value: Value, depth: usize, found: &mut Vec<Origin>) {
+    let Some(own) = terms.get(&value).filter(|_| depth > 0) else { return found.push(Origin::Value(value)) };
+    for term in own.iter().filter(|term| term.factors().all(|factor| !function.values[factor].tainted)) {
+        add_summands(function, terms, term.operand, depth - 1, found);
     }
 }
 

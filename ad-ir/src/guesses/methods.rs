@@ -81,6 +81,16 @@ pub(super) fn questioned(
     let arguments: Vec<_> = args.iter().zip(&keys).map(|(arg, key)| Argument::new(arg, key, span)).collect();
     let keys =
         keys.iter().zip(args).filter(|(_, arg)| Argument::closure(arg, span).is_none()).map(|(key, _)| key);
+    // rustc's own words for an ambiguity give no advice. So where it can, the call first shows what it gives.
+    let rivals = quote_spanned!(span=> use #rt::guess::parallel::*;);
+    let stand_ins = arguments.iter().map(|argument| &argument.stand_in);
+    let (imports, again) = match &place {
+        _ if guess.meaning != Meaning::OfRayon => (None, None),
+        Some(place) => {
+            (None, Some(quote_spanned!(span=> #rivals loop {} (#place).#method(#(#stand_ins),*);)))
+        }
+        None => (Some(rivals), None),
+    };
     let (receiver, tie) = match place {
         Some(place) => {
             (receiver.to_token_stream(), quote_spanned!(span=> __written.is(#rt::key_of(&#place));))
@@ -89,8 +99,6 @@ pub(super) fn questioned(
     };
     let given = arguments.iter().map(|argument| &argument.given);
     let questions = questions(call, &arguments, guess, rt, span);
-    let imports =
-        (guess.meaning == Meaning::OfRayon).then(|| quote_spanned!(span=> use #rt::guess::parallel::*;));
     let turbofish = match turbofish {
         None if guess.meaning == Meaning::OfIterator => turbofish_of_consumer(method),
         written => written.to_token_stream(),
@@ -103,7 +111,7 @@ pub(super) fn questioned(
         #rt::guess::then(__result.of(#receiver.#method #turbofish(#(#given),*)), {
             #tie
             let __receiver = __written.__pointee().__pointee();
-            if false { #questions }
+            if false { #questions { #again } }
         })
     }))
 }
@@ -139,7 +147,9 @@ fn questions(
             let adaptor = is_adaptor.then(|| quote_spanned!(span=> #rt::guess::expect_adaptor(__result);));
             quote_spanned!(span=> #rt::guess::expect_iterator(__receiver); #adaptor)
         }
-        Meaning::OfRayon => quote_spanned!(span=> __result.any().opt_len();),
+        Meaning::OfRayon => {
+            quote_spanned!(span=> { use #rt::guess::NotParallel as _; __result.any().opt_len(); })
+        }
         Meaning::Operator { name, float } => {
             let name = Ident::new(name, span);
             let float = Ident::new(float, span);

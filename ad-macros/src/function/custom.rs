@@ -93,7 +93,12 @@ impl Function<'_> {
     }
 
     /// The value and its tangent, by the `jvp` rule, given a user's tangent for each parameter.
-    fn call_jvp(&self, rule: &Expr, passed: fn(&Parameter) -> TokenStream) -> TokenStream {
+    fn call_jvp(
+        &self,
+        rule: &Expr,
+        passed: fn(&Parameter) -> TokenStream,
+        direction: impl quote::ToTokens,
+    ) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { result, .. } = Variables::default();
         let result_ty = &self.signature.result;
@@ -109,7 +114,7 @@ impl Function<'_> {
         let names = self.differentiated().map(|p| p.shadow_name("tan"));
         let may_skip = self.options.collective.is_none();
         quote!({
-            let #is_still = #may_skip #(&& #runtime::is_zero(&#names))*;
+            let #is_still = #may_skip && !#runtime::has_vanished(#direction) #(&& #runtime::is_zero(&#names))*;
             let (#result, #result_tan): (#result_ty, #tangent_ty) = #call;
             #runtime::check_shape(&#result, &#result_tan, "tangent from the custom rule", "result");
             // Zero tangents give zero, even where the rule has multiplied them by an infinite slope.
@@ -123,7 +128,7 @@ impl Function<'_> {
         let Variables { along, .. } = Variables::default();
         let at = local("at__");
         let filled = self.full_tangents();
-        let call = self.call_jvp(rule, passed_again);
+        let call = self.call_jvp(rule, passed_again, &at);
         let names = self.differentiated().map(|parameter| parameter.shadow_name("tan"));
         quote! {
             #filled
@@ -252,7 +257,7 @@ impl Function<'_> {
         let keep = self.keep_arguments();
         let filled = self.full_tangents();
         let result_tan = local("result_tan__");
-        let call = self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed));
+        let call = self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed, 0_usize));
         let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
 
         let tangents = local("tangents__");

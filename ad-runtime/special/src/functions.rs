@@ -109,9 +109,8 @@ fn softmax_jvp(x: &[f64], tangent: &[f64]) -> (Vec<f64>, Vec<f64>) {
     // near 1.
     let base = tangent.get(Softmax::of(x).peak_at).copied().unwrap_or(0.0);
     let mean: f64 =
-        weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - base).chained(weight)).sum();
-    let slopes =
-        weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - base - mean).chained(weight));
+        weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - base).scaled(weight)).sum();
+    let slopes = weights.iter().zip(tangent).map(|(&weight, tangent)| (tangent - base - mean).scaled(weight));
     let slopes = slopes.collect();
     (weights, slopes)
 }

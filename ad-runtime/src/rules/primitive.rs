@@ -5,8 +5,10 @@ use super::methods::{Binary as _, Unary as _};
 use super::partials::{Partials, Row};
 use super::{AssignOperator, FloatOperand, Operator, op, table};
 use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};
-use crate::simd::Lanes;
-use crate::tangent::{Directions, Math, One, Real, ShadowOf, Yes, Zero, cast, scalar, take, zero};
+use crate::simd::{Extreme, Lanes};
+use crate::tangent::{
+    Directions, Math, One, Real, ShadowOf, Yes, Zero, cast, common_witness, marked, scalar, take, zero,
+};
 use crate::tape::Tape;
 use std::ops;
 
@@ -177,7 +179,12 @@ macro_rules! float_assign {
                 }
                 let partials = Partials::replay(mode, tape, Op::Binary::ROW, wanted);
                 if let Some(a) = a.write() {
-                    partials.pull_back::<$float, _>(Op::Binary::ROW, take(a), [Some(a), b.write()]);
+                    let mut seed = take(a);
+                    // The result stays in memory, where a mark does not get to.
+                    if Op::Binary::ROW.steep.is_some() {
+                        seed = marked(seed, common_witness(&seed, Extreme::Either));
+                    }
+                    partials.pull_back::<$float, _>(Op::Binary::ROW, seed, [Some(a), b.write()]);
                 }
                 Done(None)
             }

@@ -85,6 +85,12 @@ impl Drop for WitnessScope {
     }
 }
 
+/// Whether a tangent has vanished in this direction, so that a zero may be no true one.
+#[inline(always)]
+pub fn has_vanished(direction: usize) -> bool {
+    CommonWitness::size(Extreme::Finite, direction) != 0.0
+}
+
 /// Starts a pass in which nothing has vanished.
 #[inline(always)]
 pub fn fresh_witness() -> WitnessScope {

@@ -9,7 +9,7 @@ pub(crate) mod packs;
 mod prefetch;
 
 pub(crate) use common::{CommonWitness, EVERY_DIRECTION, direction_bit};
-pub use common::{Extreme, WitnessScope, fresh_witness};
+pub use common::{Extreme, WitnessScope, fresh_witness, has_vanished};
 pub(crate) use doubt::{is_doubt, nan_for};
 pub use packs::*;
 pub use prefetch::*;

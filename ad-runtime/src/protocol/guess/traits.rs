@@ -119,7 +119,6 @@ impl<T> NotParallel for T {}
 
 /// With these in scope, a trait of the user's that has one of their methods is an ambiguity.
 pub mod parallel {
-    pub use super::NotParallel as _;
     #[cfg(feature = "rayon")]
     pub use rayon::prelude::{
         IntoParallelIterator as _, IntoParallelRefIterator as _, IntoParallelRefMutIterator as _,
