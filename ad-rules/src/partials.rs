@@ -6,9 +6,10 @@
 //!
 //! A partial may use these:
 //! - `real(n)` is the integer `n` as a float.
-//! - `steps(f, g)` is `f * g`, where a derivative is multiplied by one and then the other, since their product
-//!   could overflow.
-//! - `AGAIN` holds if the partial will be differentiated too, which may need another formula to keep its digits.
+//! - `steps(f, g)` is `f * g`, where a derivative is multiplied by one and then the other, since their
+//!   product could overflow.
+//! - `AGAIN` holds if the partial will be differentiated too, which may need another formula to keep its
+//!   digits.
 
 use crate::formula::Formula;
 use crate::operations::{Binary, Cost};
@@ -45,11 +46,12 @@ pub enum Singularity {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Steepness {
-    /// As a square root's. If its operand is stationary there, as a sum of squares is, the two make a mere kink.
+    /// As a square root's. If its operand is stationary there, as a sum of squares is, the two make a mere
+    /// kink.
     Root,
     /// Worse: as a logarithm's or a cube root's.
     Logarithm,
-    /// The same for a quotient, which is too cheap and too common to be watched as closely.
+    /// The same for a quotient, which is too cheap and too common to be followed as closely.
     Pole,
 }
 
@@ -117,7 +119,8 @@ partials! {
         ToRadians: to_radians(x) = [0.017453292519943295];
         Abs: abs(x) = [if x == 0.0 { 0.0 } else { x.signum() }] (kink where x == 0.0);
         Copysign: copysign(x, s) = [if x == 0.0 { 0.0 } else { x.signum() * y.signum() }, 0.0] (piecewise);
-        // Whichever operand came out gets the slope, so a NaN is passed over. Halving a tie agrees with `abs`.
+        // Whichever operand came out gets the slope, so a NaN is passed over. Halving a tie agrees with
+        // `abs`.
         Max: max(a, b) = [
             if y == a { if y == b { 0.5 } else { 1.0 } } else { 0.0 },
             if y == b { if y == a { 0.5 } else { 1.0 } } else { 0.0 }

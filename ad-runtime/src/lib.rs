@@ -32,7 +32,7 @@ pub mod __runtime {
 
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
-        pub use super::dense::{Unmade as _, Watched as _};
+        pub use super::dense::{MayBeDense as _, Unmade as _};
         pub use super::{
             Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _,
             Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _, Unmoved as _,

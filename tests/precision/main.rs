@@ -124,7 +124,8 @@ fn derivatives_keep_their_digits_and_their_range() {
         };
         for (way, order, found) in derivatives {
             let known = numbers[1 + order];
-            // The chain rule has no room for the tangent of `p / x` there, whatever the operations' rules are.
+            // The chain rule has no room for the tangent of `p / x` there, whatever the operations' rules
+            // are.
             let is_out_of_range = words[1] == "ln_of_over"
                 && way.starts_with("forward")
                 && !(width.smallest..width.largest).contains(&numbers[0].powi(-2));

@@ -10,7 +10,8 @@ pub fn trace(entries: impl IntoIterator<Item = (Address, f64)>) -> TreeTrace {
     trace
 }
 
-/// Three chains of 101 draws: a slow series that each chain has elsewhere, an antithetic one, and one with ties.
+/// Three chains of 101 draws: a slow series that each chain has elsewhere, an antithetic one, and one with
+/// ties.
 pub fn series() -> Draws {
     let chain = |id: i32| -> Vec<_> {
         let (mut slow, mut antithetic) = (0.0, 0.0);

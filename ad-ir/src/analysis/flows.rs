@@ -1,6 +1,6 @@
 //! A graph of where floats go, and what can be reached in it.
 
-use crate::hash::HashMap;
+use crate::hash::{HashMap, HashSet};
 use crate::ir::{Op, OpKind, Origin, Place, Value};
 use std::collections::hash_map::Entry;
 
@@ -16,6 +16,16 @@ impl Flows {
     pub fn add(&mut self, from: Origin, to: Origin) {
         self.forward.entry(from).or_default().push(to);
         self.backward.entry(to).or_default().push(from);
+    }
+
+    /// `starts`, and all that they go into.
+    pub fn after(&self, starts: impl IntoIterator<Item = Origin>) -> HashSet<Origin> {
+        reach(&[&self.forward], &Vec::from_iter(starts)).into_keys().collect()
+    }
+
+    /// `ends`, and all that goes into them.
+    pub fn before(&self, ends: impl IntoIterator<Item = Origin>) -> HashSet<Origin> {
+        reach(&[&self.backward], &Vec::from_iter(ends)).into_keys().collect()
     }
 }
 

@@ -7,19 +7,19 @@
 //! log_sum_exp(&logs)
 //! ```
 //!
-//! At a weight of zero the adjoint of its logarithm vanishes in another function, and neither a witness nor a mark
-//! can come back with it (see Note [Vanished derivatives]). So the runtime keeps one witness for all such floats,
-//! for as long as an entry point runs.
+//! At a weight of zero the adjoint of its logarithm vanishes in another function, and neither a witness nor a
+//! mark can come back with it (see Note [Vanished derivatives]). So the runtime keeps one witness for all
+//! such floats, for as long as an entry point runs.
 //!
-//! A float is *hidden* if it comes out of memory that a steep result may have gone into. A slope that depends on it
-//! *reports* to the common witness if it is zero under an adjoint that is not. A steep result is *exposed* if it goes
-//! into such memory, and then adds the common witness to its own. That may give NaN for an infinite slope that was
-//! merely unused, but only in a pass in which another derivative has vanished.
+//! A float is *hidden* if it comes out of memory that a steep result may have gone into. A slope that depends
+//! on it *reports* to the common witness if it is zero under an adjoint that is not. A steep result is
+//! *exposed* if it goes into such memory, and then adds the common witness to its own. That may give NaN for
+//! an infinite slope that was merely unused, but only in a pass in which another derivative has vanished.
 //!
-//! A root is finite where it is steep, and a product or a cosine is what hides that. A logarithm or a quotient is
-//! infinite, and takes an exponential or the like. Each [`Extreme`] has a witness of its own.
+//! A root is finite where it is steep, and a product or a cosine is what hides that. A logarithm or a
+//! quotient is infinite, and takes an exponential or the like. Each [`Extreme`] has a witness of its own.
 
-use super::flows::{Flows, joins, moves, origins, reach};
+use super::flows::{Flows, joins, moves, origins};
 use super::vanishing::is_saturating;
 use super::{Activity, Term, Terms};
 use crate::hash::{HashMap, HashSet};
@@ -34,8 +34,9 @@ pub struct Hidden {
     reports: HashMap<(Value, Value), Extreme>,
     /// Steep results, the results of calls, and the floats that a caller gives.
     exposed: HashMap<Value, Extreme>,
-    /// The function reports once and for all, with no test. It does if a loop multiplies two hidden floats, so that a
-    /// product of matrices stays one, and if it both adds and subtracts a float, whose adjoints may then cancel.
+    /// The function reports once and for all, with no test. It does if a loop multiplies two hidden floats,
+    /// so that a product of matrices stays one, and if it both adds and subtracts a float, whose adjoints may
+    /// then cancel.
     pub reports_always: bool,
 }
 
@@ -260,58 +261,63 @@ impl Survey<'_> {
         self.sources.iter().filter(|(_, given)| given.covers(extreme)).map(|&(source, _)| source).collect()
     }
 
-    /// Adds what concerns one extreme.
-    fn find(&self, extreme: Extreme, hidden: &mut Hidden) {
-        let forward = [&self.flows.forward];
-        let backward = [&self.flows.backward];
+    /// The sources at `extreme`, and all that they lead to.
+    fn after_sources(&self, extreme: Extreme) -> (Vec<Value>, HashSet<Origin>) {
         let mut sources = self.sources_of(extreme);
         let mut starts = origins(&sources);
         if extreme == Extreme::Finite {
-            // `(0.5 * x.ln()).exp()` is a root.
+            // What makes an infinity finite again may make a root, as `(0.5 * x.ln()).exp()` does.
             let infinite = self.sources_of(Extreme::Infinite);
-            let after_infinite = reach(&forward, &origins(&infinite));
-            let ends_infinity = |bend: &&Bend| {
+            let after_infinite = self.flows.after(origins(&infinite));
+            let ends = self.bends.iter().filter(|bend| {
                 bend.extreme.covers(Extreme::Infinite)
-                    && after_infinite.contains_key(&Origin::Value(bend.operand))
-            };
-            let ends: Vec<_> = self.bends.iter().filter(ends_infinity).collect();
-            let before_end =
-                reach(&backward, &ends.iter().map(|bend| Origin::Value(bend.operand)).collect::<Vec<_>>());
-            sources.extend(
-                infinite.into_iter().filter(|&source| before_end.contains_key(&Origin::Value(source))),
-            );
-            starts.extend(ends.iter().map(|bend| Origin::Value(bend.result)));
+                    && after_infinite.contains(&Origin::Value(bend.operand))
+            });
+            starts.extend(ends.clone().map(|bend| Origin::Value(bend.result)));
+            let before_end = self.flows.before(ends.map(|bend| Origin::Value(bend.operand)));
+            sources
+                .extend(infinite.into_iter().filter(|&source| before_end.contains(&Origin::Value(source))));
         }
-        let after_source = reach(&forward, &starts);
-        let packings =
-            self.packings.iter().filter(|(part, _)| after_source.contains_key(&Origin::Value(*part)));
+        (sources, self.flows.after(starts))
+    }
 
-        let wholes = packings.clone().map(|&(_, whole)| whole);
-        let is_hidden = reach(&forward, &wholes.chain(self.arrivals.iter().copied()).collect::<Vec<_>>());
-        let is_hidden = |value| is_hidden.contains_key(&Origin::Value(value));
-        let mut readers = self.departures.clone();
+    /// The floats that are both added and subtracted. Only finite ones can cancel.
+    fn opposed(&self, extreme: Extreme) -> Vec<Origin> {
+        let both = self.negated.intersection(&self.unnegated).copied().map(Origin::Value);
+        if extreme == Extreme::Finite { both.collect() } else { Vec::new() }
+    }
+
+    /// Adds the reports about the floats in `unpacked`, and gives the floats that they are about.
+    fn add_reports(&self, extreme: Extreme, unpacked: &HashSet<Origin>, hidden: &mut Hidden) -> Vec<Origin> {
+        let is_hidden = |value| unpacked.contains(&Origin::Value(value));
+        let mut reported = self.opposed(extreme);
+        reported.retain(|float| unpacked.contains(float));
+        hidden.reports_always |= !reported.is_empty();
         for bend in self.bends.iter().filter(|bend| bend.extreme.covers(extreme) && is_hidden(bend.operand)) {
             match bend.cofactor {
                 Some(cofactor) if !is_hidden(cofactor) => continue,
                 Some(_) => hidden.reports_always = true,
                 None => _ = hidden.reports.insert((bend.result, bend.operand), bend.extreme),
             }
-            readers.push(Origin::Value(bend.operand));
+            reported.push(Origin::Value(bend.operand));
         }
+        reported
+    }
 
-        let opposed = self.negated.intersection(&self.unnegated).filter(|_| extreme == Extreme::Finite);
-        for &value in opposed.clone().filter(|&&value| is_hidden(value)) {
-            hidden.reports_always = true;
-            readers.push(Origin::Value(value));
-        }
+    /// Adds what concerns one extreme.
+    fn find(&self, extreme: Extreme, hidden: &mut Hidden) {
+        let (sources, after_source) = self.after_sources(extreme);
+        let packings = self.packings.iter().filter(|(part, _)| after_source.contains(&Origin::Value(*part)));
+        let wholes = packings.clone().map(|&(_, whole)| whole);
+        let unpacked = self.flows.after(wholes.chain(self.arrivals.iter().copied()));
+        let reported = self.add_reports(extreme, &unpacked, hidden);
 
-        let is_read = reach(&backward, &readers);
-        let parts = packings.filter(|(_, whole)| is_read.contains_key(whole));
-        let parts: Vec<_> = parts.map(|&(part, _)| Origin::Value(part)).collect();
-        let before_part: HashSet<_> = reach(&backward, &parts).into_keys().collect();
-        let is_on_the_way = |origin| after_source.contains_key(&origin) && before_part.contains(&origin);
-        hidden.reports_always |= opposed.copied().map(Origin::Value).any(is_on_the_way);
-        for source in sources.into_iter().filter(|&source| before_part.contains(&Origin::Value(source))) {
+        let read = self.flows.before(reported.into_iter().chain(self.departures.iter().copied()));
+        let packings = packings.filter(|(_, whole)| read.contains(whole));
+        let before_packing = self.flows.before(packings.map(|&(part, _)| Origin::Value(part)));
+        let is_on_the_way = |float| after_source.contains(float) && before_packing.contains(float);
+        hidden.reports_always |= self.opposed(extreme).iter().any(is_on_the_way);
+        for source in sources.into_iter().filter(|&source| before_packing.contains(&Origin::Value(source))) {
             hidden.exposed.entry(source).and_modify(|both| *both = Extreme::Either).or_insert(extreme);
         }
     }

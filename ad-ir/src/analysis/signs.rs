@@ -48,8 +48,9 @@ impl Signs {
         self.signs.contains_key(&value)
     }
 
-    /// Whether it is made of squares by sums, products and roots, as a distance is. It is then the same on opposite
-    /// sides of its zero, where any function of it has the slope 0, or a kink that is given that slope.
+    /// Whether it is made of squares by sums, products and roots, as a distance is. It is then the same on
+    /// opposite sides of its zero, where any function of it has the slope 0, or a kink that is given that
+    /// slope.
     pub fn is_even(&self, value: Value) -> bool {
         self.even.contains(&value)
     }

@@ -1,10 +1,10 @@
 //! Finds where forward mode has to tell a tangent that has vanished from one that was never there.
 //!
-//! In `(r * r * r).cbrt()` at zero, a tangent of zero meets an infinite slope, and the limit is 1. A square root has
-//! no such limit, so this concerns only logarithms and higher roots. Their witness is summed from the last few terms
-//! before them. Where those begin at a call, a parameter, a branch, a loop or a load, the common witness stands for
-//! what came before (see Note [The common witness]), and a float that is zero with a vanished tangent reports to it
-//! on its way out.
+//! In `(r * r * r).cbrt()` at zero, a tangent of zero meets an infinite slope, and the limit is 1. A square
+//! root has no such limit, so this concerns only logarithms and higher roots. Their witness is summed from
+//! the last few terms before them. Where those begin at a call, a parameter, a branch, a loop or a load, the
+//! common witness stands for what came before (see Note [The common witness]), and a float that is zero with
+//! a vanished tangent reports to it on its way out.
 
 use super::flows::{joins, moves};
 use super::{Activity, Terms};

@@ -7,18 +7,19 @@
 //! if is_used { sd * sd } else { 0.0 }
 //! ```
 //!
-//! At a variance of zero the adjoint of `sd` is zero either way, and meets an infinite slope. If `sd` is not used, the
-//! product has to be zero. If it is, the adjoint has *vanished*: a slope that depends on `sd` is zero just there,
-//! or terms have cancelled. The product is then a limit that first order cannot know, so it has to be NaN.
+//! At a variance of zero the adjoint of `sd` is zero either way, and meets an infinite slope. If `sd` is not
+//! used, the product has to be zero. If it is, the adjoint has *vanished*: a slope that depends on `sd` is
+//! zero just there, or terms have cancelled. The product is then a limit that first order cannot know, so it
+//! has to be NaN.
 //!
-//! So each float between a steep operation and such a slope has a *witness* beside its adjoint: the sum of the sizes
-//! of the adjoints that came to those slopes. Nothing reads it unless a slope is infinite. A local buffer of roots
-//! or logarithms has one witness for all its floats. Across a call, a float's adjoint is its own witness: one
-//! that has vanished is *marked* as `-0.0`, which no sum that starts from `0.0` can be. For every other way through
-//! memory, see Note [The common witness].
+//! So each float between a steep operation and such a slope has a *witness* beside its adjoint: the sum of
+//! the sizes of the adjoints that came to those slopes. Nothing reads it unless a slope is infinite. A local
+//! buffer of roots or logarithms has one witness for all its floats. Across a call, a float's adjoint is its
+//! own witness: one that has vanished is *marked* as `-0.0`, which no sum that starts from `0.0` can be. For
+//! every other way through memory, see Note [The common witness].
 //!
-//! If a root's operand is stationary, as in the length of a vector at the origin, the limit is zero after all. So a
-//! root's NaN is a special one, a *doubt*, which a slope of zero further back settles.
+//! If a root's operand is stationary, as in the length of a vector at the origin, the limit is zero after
+//! all. So a root's NaN is a special one, a *doubt*, which a slope of zero further back settles.
 
 use super::flows::{Flows, joins, moves, origins, reach};
 use super::{Activity, Hidden, Term, Terms};
@@ -29,7 +30,7 @@ use crate::ir::{FloatFn, Steepness};
 #[derive(Default)]
 pub struct Vanishing {
     /// What has a witness, with a float of the witness's type.
-    watched: HashMap<Origin, Value>,
+    witnessed: HashMap<Origin, Value>,
     /// The results and operands whose slope can make an adjoint vanish.
     bends: HashSet<(Value, Value)>,
     /// The floats that are read from a place whose shadow may be marked for them.
@@ -56,7 +57,8 @@ struct Survey<'a> {
     steep: Vec<Value>,
     /// The results of the other steep operations.
     infinite: Vec<Value>,
-    /// The results and operands of operations that may make something finite of an infinity, with a slope of zero.
+    /// The results and operands of operations that may make something finite of an infinity, with a slope of
+    /// zero.
     saturating: Vec<(Value, Value)>,
     /// The floats that a caller gives.
     passed: Vec<Value>,
@@ -68,7 +70,8 @@ struct Survey<'a> {
 }
 
 impl Vanishing {
-    /// `is_callee` says that the seed comes from a caller's sweep, and the parameters' adjoints go back to it.
+    /// `is_callee` says that the seed comes from a caller's sweep, and the parameters' adjoints go back to
+    /// it.
     pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
         if function.options.has_strong_zero {
             return Self::default();
@@ -98,7 +101,7 @@ impl Vanishing {
 
     /// A float of the type of the witness of `origin`, if it has one.
     pub fn witness_like(&self, origin: Origin) -> Option<Value> {
-        self.watched.get(&origin).copied()
+        self.witnessed.get(&origin).copied()
     }
 
     pub fn bends(&self, result: Value, term: &Term) -> bool {
@@ -290,20 +293,22 @@ impl Survey<'_> {
                 (_, Origin::Value(source)) => source,
                 (_, Origin::Var(_)) => unreachable!("the sources are values"),
             };
-            self.found.watched.insert(origin, like);
+            self.found.witnessed.insert(origin, like);
         }
         for source in sources {
             if self.found.hidden.exposure(source).is_some() {
-                self.found.watched.insert(Origin::Value(source), source);
+                self.found.witnessed.insert(Origin::Value(source), source);
             }
         }
 
-        let is_watched = |result: Value| self.found.watched.contains_key(&Origin::Value(result));
-        let terms = self.terms.iter().filter(|(result, _)| is_watched(**result)).flat_map(|(_, terms)| terms);
+        let has_witness = |result: Value| self.found.witnessed.contains_key(&Origin::Value(result));
+        let terms =
+            self.terms.iter().filter(|(result, _)| has_witness(**result)).flat_map(|(_, terms)| terms);
         let mut radicands: Vec<_> =
             terms.filter(|term| term.steepness == Some(Steepness::Root)).map(|term| term.operand).collect();
         radicands.extend(&self.called_roots);
-        // A caller may take the root of any float in the result, but a loop over buffers is not slowed for that.
+        // A caller may take the root of any float in the result, but a loop over buffers is not slowed for
+        // that.
         if self.is_callee && !self.function.has_loops() {
             radicands.extend(&self.function.body.yields);
         }

@@ -258,7 +258,7 @@ impl Emitter<'_> {
     /// Names the variable for the partials of each of these calls.
     pub(super) fn name_partials(&mut self, sites: &[u32]) {
         for &site in sites {
-            let name = self.fresh("pocket");
+            let name = self.fresh("partials");
             self.calls.partials.insert(site, name);
         }
     }
@@ -267,7 +267,7 @@ impl Emitter<'_> {
         let recording = op.call().filter(|call| call.phase == Phase::Record);
         let name = recording.and_then(|call| self.calls.partials.get(&call.site)).into_iter();
         let rt = self.rt();
-        code!(self, #(let #name = #rt::Pocket::default();)*)
+        code!(self, #(let #name = #rt::NearbyPartials::default();)*)
     }
 
     /// Gives the key of `call` the type of its rule. See Note [Calls that may recurse] in the runtime.
@@ -363,7 +363,8 @@ impl Emitter<'_> {
             .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
         let mut note = TokenStream::new();
         let identity = match &call.callee {
-            // Through a variable, a closure would not get the lifetimes of its parameters from the callee's bound.
+            // Through a variable, a closure would not get the lifetimes of its parameters from the callee's
+            // bound.
             Callee::Function(_) if has_callbacks => {
                 code!(self, let callee__ = #rt::key(); rule.expect_callee_of(callee__);)
             }

@@ -54,7 +54,8 @@ impl Emitter<'_> {
         code!(self, #saves #statements)
     }
 
-    /// Statements that record again in a closure of the reverse sweep, whose parameters are bound, and its result.
+    /// Statements that record again in a closure of the reverse sweep, whose parameters are bound, and its
+    /// result.
     pub(super) fn rerun_closure(&mut self, call: &Call, at: usize, around: &mut AroundCall) -> TokenStream {
         let Closure { body, surroundings, saved } = &self.schedule.reruns.closures[&(call.site, at)];
         let [captures, state, log, result] =

@@ -164,7 +164,7 @@ impl Emitter<'_> {
         let changes = self.schedule.reruns.followed.get(&op.id()).is_some_and(|places| !places.is_empty());
         if changes && result.is_some_and(|result| !self.function.is_scalar(result)) {
             let rt = self.rt();
-            return code!(self, #tokens tape.spoil(#rt::Obstacle::BorrowedChange););
+            return code!(self, #tokens tape.obstruct(#rt::Obstacle::BorrowedChange););
         }
         tokens.extend(self.follow(op));
         tokens
@@ -184,8 +184,8 @@ impl Emitter<'_> {
         tokens
     }
 
-    /// Keeps `op` from a second run if that would go wrong: a destructor would run twice, an iterator may have
-    /// effects, or a callee would leave out what its effects do to a constant.
+    /// Keeps `op` from a second run if that would go wrong: a destructor would run twice, an iterator may
+    /// have effects, or a callee would leave out what its effects do to a constant.
     pub(super) fn guard(&mut self, op: &Op) -> TokenStream {
         let rt = self.rt();
         let mut tokens = TokenStream::new();
@@ -195,7 +195,7 @@ impl Emitter<'_> {
             OpKind::Construct(Constructor::Record(..)) if self.is_named(op.results[0]) => {
                 let name = self.name(op.results[0]);
                 tokens.extend(code!(self,
-                    if #rt::key_of(&#name).__has_destructor() { tape.spoil(#rt::Obstacle::Destructor); }
+                    if #rt::key_of(&#name).__has_destructor() { tape.obstruct(#rt::Obstacle::Destructor); }
                 ));
             }
             OpKind::Call(call)
@@ -207,7 +207,7 @@ impl Emitter<'_> {
                 for argument in call.arguments.iter().filter(is_lent) {
                     let is_inert =
                         self.inertness(op, argument).unwrap_or(code!(self, #rt::key::<#rt::Yes>()));
-                    tokens.extend(code!(self, tape.spoil_if(#is_inert, #rt::Obstacle::LentConstant);));
+                    tokens.extend(code!(self, tape.obstruct_if(#is_inert, #rt::Obstacle::LentConstant);));
                 }
             }
             _ => {}

@@ -2,8 +2,8 @@
 //!
 //! Note [Few open questions]. rustc looks at every type that it has not inferred yet each time that it learns
 //! something, so a thousand keys declared up front make type checking quadratic. A *long* region therefore
-//! declares each key just before the statement that first needs it. Where the region ends, its keys are tied to
-//! a few *bundles* around it, from which later code takes them out again.
+//! declares each key just before the statement that first needs it. Where the region ends, its keys are tied
+//! to a few *bundles* around it, from which later code takes them out again.
 
 use super::journal::Kept;
 use super::{Emitter, code};

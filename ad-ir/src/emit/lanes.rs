@@ -1,4 +1,5 @@
-//! What vector loops, packs and matrix products all print: their conditions, and indices from before the loop.
+//! What vector loops, packs and matrix products all print: their conditions, and indices from before the
+//! loop.
 
 use super::{Emitter, code};
 use crate::analysis::Polynomial;

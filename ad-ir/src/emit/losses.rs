@@ -1,5 +1,5 @@
-//! The questions that show that a store or a clone loses no derivative. See Note [Stores to skipped fields] in
-//! the runtime.
+//! The questions that show that a store or a clone loses no derivative. See Note [Stores to skipped fields]
+//! in the runtime.
 
 use super::keys::Keyed;
 use super::{Emitter, code};
@@ -111,7 +111,8 @@ impl Emitter<'_> {
         }
     }
 
-    /// What has to follow `op` if it clones, since the derivative of a clone is a copy. Once is enough for a type.
+    /// What has to follow `op` if it clones, since the derivative of a clone is a copy. Once is enough for a
+    /// type.
     pub(super) fn expect_faithful_clone(&mut self, op: &Op) -> TokenStream {
         let clones = matches!(
             op.kind,

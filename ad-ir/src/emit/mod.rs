@@ -1,5 +1,5 @@
-//! Prints the IR as one Rust block, in the forms that its [`Schedule`] has chosen. Nothing here weighs a cost or
-//! runs an analysis.
+//! Prints the IR as one Rust block, in the forms that its [`Schedule`] has chosen. Nothing here weighs a cost
+//! or runs an analysis.
 //!
 //! A type that lowering knows by name is written out, so a wrong guess is a compile error. Any
 //! other is carried by a *key*: a zero-sized value whose type rustc infers.

@@ -66,7 +66,7 @@ impl<'a> Emitter<'a> {
     /// A statement that keeps the current step from a second run, if `saved` is not all that it needs.
     pub(super) fn refuse_unsaved(&self, saved: &Saved) -> Option<TokenStream> {
         let rt = self.rt();
-        saved.has_closure_tangent.then(|| code!(self, tape.spoil(#rt::Obstacle::ClosureTangent);))
+        saved.has_closure_tangent.then(|| code!(self, tape.obstruct(#rt::Obstacle::ClosureTangent);))
     }
 
     fn holding(&self, input: &Input) -> Holding {
@@ -178,7 +178,8 @@ impl<'a> Emitter<'a> {
         target
     }
 
-    /// Reads the context from the `Option` of a log that `source` is. From here on its copies stand in for it.
+    /// Reads the context from the `Option` of a log that `source` is. From here on its copies stand in for
+    /// it.
     pub(super) fn restore_context(&mut self, saved: &'a Saved, source: &TokenStream) -> Rebinding {
         let [log, context, views, holder] =
             ["log", "context", "views", "holder"].map(|name| self.fresh(name));

@@ -1,4 +1,5 @@
-//! Prints a stretch of derivative arithmetic without its guards, and again with them for when that gives a NaN.
+//! Prints a stretch of derivative arithmetic without its guards, and again with them for when that gives a
+//! NaN.
 
 use super::{Emitter, code};
 use crate::schedule::{Stretch, Unguarded, is_guarded};

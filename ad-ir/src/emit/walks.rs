@@ -1,4 +1,5 @@
-//! The [walks](crate::analysis::walks): rustc's word that they have no effects, and their places in snapshots.
+//! The [walks](crate::analysis::walks): rustc's word that they have no effects, and their places in
+//! snapshots.
 
 use super::cursor::Run;
 use super::{Emitter, code};
@@ -21,7 +22,7 @@ impl Emitter<'_> {
         let verdicts = self.verdicts(walk);
         let name = self.var_name(var);
         let rt = self.rt();
-        let refusal = (self.nesting.run == Run::Either).then(|| code!(self, tape.spoil_by(#obstacle);));
+        let refusal = (self.nesting.run == Run::Either).then(|| code!(self, tape.obstruct_by(#obstacle);));
         let count =
             (!walk.spans.is_empty()).then(|| code!(self, let mut #name = #rt::Walk::new(#name, #obstacle);));
         code!(self, let #obstacle = ::core::option::Option::None #(.or(#verdicts))*; #refusal #count)

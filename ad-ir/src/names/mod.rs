@@ -1,5 +1,5 @@
-//! The variables in the user's syntax: which a pattern binds, which an expression takes from around it, and which
-//! share a name.
+//! The variables in the user's syntax: which a pattern binds, which an expression takes from around it, and
+//! which share a name.
 
 mod free;
 mod namesakes;

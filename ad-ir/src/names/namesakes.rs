@@ -1,8 +1,8 @@
 //! Has rustc confirm that a variable hides each earlier one of its name, as lowering takes it to.
 //!
-//! In a function that a macro has made, hygiene may keep the two apart. No stable interface compares the hygiene
-//! of two names, but rustc does so when it resolves them. So the question binds both, to values of different
-//! types, and looks at what the first then means.
+//! In a function that a macro has made, hygiene may keep the two apart. No stable interface compares the
+//! hygiene of two names, but rustc does so when it resolves them. So the question binds both, to values of
+//! different types, and looks at what the first then means.
 
 use super::{binds, mark_variables};
 use crate::Source;

@@ -23,8 +23,8 @@ pub struct MarkCapitals {
     pub cannot_fail: bool,
 }
 
-/// Does that in all of a body, and then wherever such a variable's name is bound again: no constant of that name
-/// can be in scope.
+/// Does that in all of a body, and then wherever such a variable's name is bound again: no constant of that
+/// name can be in scope.
 pub fn mark_variables<'a>(parameters: impl Iterator<Item = &'a Pat>, body: &mut syn::Block) {
     #[derive(Default)]
     struct Variables(HashSet<Ident>);
@@ -65,7 +65,8 @@ impl MarkCapitals {
     }
 }
 
-/// Whether the arms are those of an `Option` or a `Result`, one for each case, so that no payload can fail to match.
+/// Whether the arms are those of an `Option` or a `Result`, one for each case, so that no payload can fail to
+/// match.
 fn has_one_arm_for_each_case(choice: &syn::ExprMatch) -> bool {
     // A word, as in `Err(Singular)`, is more likely a unit struct than a variable.
     let is_symbol = |name: &Ident| name.to_string().chars().filter(char::is_ascii_lowercase).count() < 2;

@@ -12,9 +12,9 @@ const LARGEST_INLINED: usize = 200;
 
 /// The most loops of a body in which they are `for` loops.
 ///
-/// What a `for` loop's body assigns reaches its exit only by the way back. rustc's borrow checker carries that
-/// through all the rest of the function in a pass of its own, which for many loops takes cubic time. A loop that
-/// ends in `continue` or `break` assigns nothing on the way back.
+/// What a `for` loop's body assigns reaches its exit only by the way back. rustc's borrow checker carries
+/// that through all the rest of the function in a pass of its own, which for many loops takes cubic time. A
+/// loop that ends in `continue` or `break` assigns nothing on the way back.
 const MOST_FOR_LOOPS: usize = 40;
 
 /// A body with more calls than this would not notice a look at the stack, and rustc would notice their keys.

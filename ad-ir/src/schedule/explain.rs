@@ -175,7 +175,8 @@ impl Explainer<'_> {
 
     fn why_scalar(&self, plan: &LoopPlan) -> Vec<(String, Span)> {
         let (&Err(vectors), &Err(packs)) = (&plan.vectors, &plan.packs) else { return Vec::new() };
-        // Vectors are only for innermost loops, and a loop that would prefer them lacks packs for their reason.
+        // Vectors are only for innermost loops, and a loop that would prefer them lacks packs for their
+        // reason.
         match (vectors.reason, packs.reason) {
             (Reason::InnerLoop, _) => vec![self.because("", packs)],
             (first, second) if first == second || second == Reason::VectorsAreFaster => {

@@ -107,8 +107,8 @@ pub fn kind_of(op: &Op) -> &OpKind {
     if let OpKind::Tape(TapeOp::Reread(read)) = &op.kind { read } else { &op.kind }
 }
 
-/// The parameters that have to be passed again for `body` to leave its scalar form. Otherwise what it reads of
-/// them is spilled, one float after another.
+/// The parameters that have to be passed again for `body` to leave its scalar form. Otherwise what it reads
+/// of them is spilled, one float after another.
 pub fn reread_parameters(body: &Region) -> BTreeSet<Var> {
     let mut parameters = BTreeSet::new();
     body.walk(&mut |op| match op.kind {

@@ -1,7 +1,8 @@
 //! Gives each loop its plan, and chooses in each nest between packs across an outer loop, vectors along the
 //! innermost, and neither.
 //!
-//! Inner loops are planned first. A loop takes packs if they cost less than the best that was found inside it.
+//! Inner loops are planned first. A loop takes packs if they cost less than the best that was found inside
+//! it.
 
 use super::cost;
 use super::lanes::{Facts, Target, unsupported};

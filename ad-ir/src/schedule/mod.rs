@@ -1,10 +1,10 @@
 //! The last pass: makes every choice of how a derivative is to run, so that `emit` only prints.
 //!
-//! Needs a finished function whose operations have ids. Changes nothing, and leaves side tables. A [`Schedule`]
-//! borrows its function, so no pass can outdate it.
+//! Needs a finished function whose operations have ids. Changes nothing, and leaves side tables. A
+//! [`Schedule`] borrows its function, so no pass can outdate it.
 //!
-//! No choice here changes the bits of a primal float without `fast_math`, or the order of effects and panics. A
-//! loop that is given a faster form keeps its scalar one, for when a check at run time fails.
+//! No choice here changes the bits of a primal float without `fast_math`, or the order of effects and panics.
+//! A loop that is given a faster form keeps its scalar one, for when a check at run time fails.
 
 mod body;
 mod cost;

@@ -19,7 +19,8 @@ struct Comparison {
     is_idle: (Binary, bool),
     /// What the `select`s of the carried values test.
     condition: Value,
-    /// `best` goes through `max` or `min`, and the condition holds if it stays. Otherwise it holds if it does not.
+    /// `best` goes through `max` or `min`, and the condition holds if it stays. Otherwise it holds if it does
+    /// not.
     is_extremum: bool,
 }
 

@@ -26,7 +26,8 @@ pub struct Unguarded<'a> {
     pub after: Vec<&'a Op>,
     /// What the arithmetic gives to other code.
     pub results: Vec<Value>,
-    /// The results that are tested for a NaN. A witness is not: where it lacks a guard, so does its derivative.
+    /// The results that are tested for a NaN. A witness is not: where it lacks a guard, so does its
+    /// derivative.
     pub tested: Vec<Value>,
 }
 
@@ -105,7 +106,8 @@ impl<'a> Unguarded<'a> {
         witnesses
     }
 
-    /// Whether `op` is a doubt that need not be raised without guards, since the product that follows is then NaN.
+    /// Whether `op` is a doubt that need not be raised without guards, since the product that follows is then
+    /// NaN.
     pub fn skips(&self, op: &Op) -> bool {
         matches!(op.kind, OpKind::Prim(Prim::Doubt(_))) && !self.results.contains(&op.results[0])
     }

@@ -1,7 +1,7 @@
 //! Plans an innermost loop for vectors of the machine's own width.
 //!
-//! The loop has to work on floats at indices that step by one, and carry nothing but sums of derivatives. Each
-//! lane does the scalar operations, so primal values keep their bits.
+//! The loop has to work on floats at indices that step by one, and carry nothing but sums of derivatives.
+//! Each lane does the scalar operations, so primal values keep their bits.
 
 use super::lanes::{Facts, LaneForm, LaneForms, kind_of, reread_parameters, unsupported};
 use crate::analysis::{Reason, Verdict};

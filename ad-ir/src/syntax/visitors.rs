@@ -1,7 +1,7 @@
 //! syn's visitors, with only the methods that we use, and behind trait objects.
 //!
-//! syn's own are generic, so each visitor compiles a walk of the whole grammar, which is hundreds of functions.
-//! Here all share one walk. To stop at another kind of node, add its row below.
+//! syn's own are generic, so each visitor compiles a walk of the whole grammar, which is hundreds of
+//! functions. Here all share one walk. To stop at another kind of node, add its row below.
 
 /// Declares `Visit`, and for each of its methods a function that visits the children of such a node.
 macro_rules! reading {

@@ -8,7 +8,10 @@ use super::fuse::Fused;
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Terms, Vanishing};
 use crate::hash::{HashMap, HashSet};
-use crate::ir::*;
+use crate::ir::{
+    Call, Callee, Container, Function, Kind, Loop, Mutability, Op, OpKind, Order, Origin, Pass, Passing,
+    Phase, Place, Read, Region, RegionId, Reshape, Storage, Value, Var,
+};
 use std::rc::Rc;
 
 pub type Mirrors = HashMap<RegionId, RegionId>;
@@ -272,7 +275,8 @@ impl Adjoint<'_> {
     }
 
     fn transpose_loop(&mut self, op: &Op) {
-        let (body, mut carries) = (&op.regions[0], Vec::new());
+        let body = &op.regions[0];
+        let mut carries = Vec::new();
         for (at, &param) in
             body.params[1..].iter().enumerate().filter(|&(_, &param)| self.s.activity.value(param))
         {
@@ -298,7 +302,7 @@ impl Adjoint<'_> {
         self.leave_loop(op, &witnesses);
     }
 
-    /// A shared borrow stays among the arguments, in case `residuals` finds that it can come again.
+    /// A shared borrow stays among the arguments, in case `residuals` finds that it can be passed again.
     fn replay(&mut self, op: &Op, call: &Call, result: Option<Place>) {
         let mut replay = self.s.call(op, call, Phase::Replay);
         // Two closures cannot both borrow a shadow, so the later one adds to a stand-in.

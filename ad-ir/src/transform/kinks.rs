@@ -1,10 +1,13 @@
-//! Gives two spellings of smooth functions their true slopes, where the conventions for their parts would not.
+//! Gives two spellings of smooth functions their true slopes, where the conventions for their parts would
+//! not.
 //!
-//! Needs common subexpressions merged. Values stay as they are: each result only takes the derivative of another.
+//! Needs common subexpressions merged. Values stay as they are: each result only takes the derivative of
+//! another.
 //!
 //! - The square of a square root has the derivative of what is under the root.
-//! - In `sign * g(x.abs())`, and in `if x >= 0.0 { g(x.abs()) } else { h(x.abs()) }`, the test puts zero on one side.
-//!   So `abs`, and `max` and `min` with zero, take that side too. If two tests disagree, the slope is NaN.
+//! - In `sign * g(x.abs())`, and in `if x >= 0.0 { g(x.abs()) } else { h(x.abs()) }`, the test puts zero on
+//!   one side. So `abs`, and `max` and `min` with zero, take that side too. If two tests disagree, the slope
+//!   is NaN.
 
 use crate::analysis::{Signs, moves, root_of};
 use crate::hash::{HashMap, HashSet};
@@ -188,7 +191,8 @@ fn steers_size(function: &Function, test: &Op, x: Value) -> bool {
                 sizes.insert(target);
             }
         }
-        // A walk comes to a region after the operation that has it, so one that reads a size is taken to give one.
+        // A walk comes to a region after the operation that has it, so one that reads a size is taken to give
+        // one.
         let mut is_read_inside = false;
         let mut note = |value| is_read_inside |= sizes.contains(&Origin::Value(value));
         op.regions.iter().for_each(|region| region.each_use(&mut note));

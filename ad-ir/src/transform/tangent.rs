@@ -6,7 +6,10 @@ use super::linearize::Again;
 use super::shadows::Shadows;
 use crate::analysis::{Activity, Stationary, Term, Terms, WITNESS_DEPTH};
 use crate::hash::HashMap;
-use crate::ir::*;
+use crate::ir::{
+    Binary, Call, Const, Extreme, Function, Op, OpKind, Order, Phase, Place, Prim, Read, Region, Reshape,
+    Steepness, Ty, Value,
+};
 
 /// The body then yields its result's tangent too.
 pub fn run(mut function: Function, activity: &Activity, terms: &Terms, again: Again) -> Function {

@@ -31,7 +31,7 @@ impl Adjoint<'_> {
         Some(self.s.peek(&place))
     }
 
-    fn is_watched(&self, value: Value) -> bool {
+    fn has_witness(&self, value: Value) -> bool {
         self.witnesses.contains_key(&Origin::Value(value))
     }
 
@@ -63,7 +63,7 @@ impl Adjoint<'_> {
     pub(super) fn back_through(&mut self, result: Value, term: &Term, mut adjoint: Value) -> Value {
         let ty = self.s.b.function.ty(adjoint);
         let witness = self.witness(Origin::Value(result));
-        if self.is_watched(term.operand)
+        if self.has_witness(term.operand)
             && let Some(passed) = self.witness_through(result, term, adjoint, witness)
         {
             let passed = self.s.when_present(term, passed);
@@ -101,7 +101,7 @@ impl Adjoint<'_> {
     }
 
     fn add_common_witness(&mut self, value: Value) {
-        if self.is_watched(value)
+        if self.has_witness(value)
             && let Some(extreme) = self.vanishing.hidden.exposure(value)
             && let Some(shadow) = self.s.of_value(value)
         {
@@ -186,14 +186,14 @@ impl Adjoint<'_> {
 
     /// Notes whether other code has marked `adjoint`, which it gives to `value`.
     pub(super) fn read_mark(&mut self, value: Value, adjoint: Value) {
-        if self.is_watched(value) && self.vanishing.may_be_marked(value) {
+        if self.has_witness(value) && self.vanishing.may_be_marked(value) {
             let witness = self.unary(Prim::Marked, adjoint);
             self.add_to_witness(Origin::Value(value), witness);
         }
     }
 
     pub(super) fn read_mark_in(&mut self, value: Value, shadow: &Place) {
-        if self.is_watched(value) && self.vanishing.may_be_marked(value) {
+        if self.has_witness(value) && self.vanishing.may_be_marked(value) {
             let adjoint = self.s.fetch(OpKind::Load(Read::Move), shadow, self.s.b.function.ty(value));
             self.read_mark(value, adjoint);
         }

@@ -1,8 +1,8 @@
 //! Pins what becomes of every loop of the benchmarks, so that a lost optimisation shows without any timing.
 //!
-//! Each file in `benches/src` with such loops has a snapshot. It lists the public functions and those that they
-//! call without inlining, and under `fast_math` only the loops that differ. After a change that is meant,
-//! `INSTA_UPDATE=always cargo test -p pullback-ir benchmarks` writes the snapshots anew.
+//! Each file in `benches/src` with such loops has a snapshot. It lists the public functions and those that
+//! they call without inlining, and under `fast_math` only the loops that differ. After a change that is
+//! meant, `INSTA_UPDATE=always cargo test -p pullback-ir benchmarks` writes the snapshots anew.
 
 use pullback_ir::explain::ExplainedLoop;
 use pullback_ir::ir::Callee;
@@ -163,7 +163,8 @@ impl Annotated {
         self.options.iter().rfind(|option| option.path().is_ident(name))
     }
 
-    /// The bodies behind its entry points. There is no fused one for a result whose length varies, or with a closure.
+    /// The bodies behind its entry points. There is no fused one for a result whose length varies, or with a
+    /// closure.
     fn entry_bodies(&self) -> Vec<(&Self, Derivative)> {
         let gives_a_vec = pullback_ir::syntax::mentions(&self.sig.output, |name| name == "Vec");
         let first = if gives_a_vec || self.signature().has_callbacks() {

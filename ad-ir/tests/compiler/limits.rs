@@ -3,7 +3,8 @@
 use crate::with_source;
 use pullback_ir::Derivative;
 
-/// 7 MiB of rustc's 8, and a fifth more: in these tests spans have lines, which makes syn's frames that much larger.
+/// 7 MiB of rustc's 8, and a fifth more: in these tests spans have lines, which makes syn's frames that much
+/// larger.
 const STACK: usize = (7 << 20) * 6 / 5;
 
 fn compile(body: String) -> Result<(), String> {

@@ -55,15 +55,15 @@ fn traversals(input: &Input, owner: &Ident, type_of: fn(&Field) -> Type) -> Toke
             }
         })
     });
-    let misfits = statements(input, |field| {
+    let mismatches = statements(input, |field| {
         let value = field.binding("value");
         let tangent = field.binding("tangent");
         let label = field.label();
         let ty = type_of(field);
         quote_spanned! {field.span()=>
-            let __misfit = #runtime::Misfit::of_field::<#ty>(#value, #tangent, #label);
-            if __misfit.is_some() {
-                return __misfit;
+            let __mismatch = #runtime::Mismatch::of_field::<#ty>(#value, #tangent, #label);
+            if __mismatch.is_some() {
+                return __mismatch;
             }
         }
     });
@@ -83,13 +83,13 @@ fn traversals(input: &Input, owner: &Ident, type_of: fn(&Field) -> Type) -> Toke
             match self { #(#values => #zeros,)* }
         }
         #[inline]
-        fn __misfit(
+        fn __mismatch(
             &self,
             __tangent: &<Self as #runtime::Differentiable>::Tangent,
-        ) -> ::core::option::Option<#runtime::Misfit> {
+        ) -> ::core::option::Option<#runtime::Mismatch> {
             match (self, __tangent) {
-                #((#values, #tangents) => { #misfits ::core::option::Option::None })*
-                _ => ::core::option::Option::Some(#runtime::Misfit::variant()),
+                #((#values, #tangents) => { #mismatches ::core::option::Option::None })*
+                _ => ::core::option::Option::Some(#runtime::Mismatch::variant()),
             }
         }
         #[inline]

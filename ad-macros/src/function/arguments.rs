@@ -102,7 +102,7 @@ impl Function<'_> {
         let name = &parameter.name;
         let again = parameter.shadow_name("again");
         let given = quote! {
-            let #again = #mode.comes_again(#position);
+            let #again = #mode.is_passed_again(#position);
             let #name = if #mode.records() || #again { #name } else { ::core::option::Option::None };
         };
         // A copy could not stand for a borrow that has to last as long as a named lifetime.
@@ -122,7 +122,7 @@ impl Function<'_> {
             let #again = #again || #short.is_some();
         };
         let epilogue = quote! {
-            if #mode.records() && !#mode.comes_again(#position) {
+            if #mode.records() && !#mode.is_passed_again(#position) {
                 #tape.push_snapshot(#short);
             }
         };

@@ -111,7 +111,7 @@ impl Function<'_> {
             }
             let ty = quote!(#runtime::key::<#referent>());
             let is_kept = match passing {
-                Passing::Shared => quote!(!#mode.comes_again(#position)),
+                Passing::Shared => quote!(!#mode.is_passed_again(#position)),
                 Passing::Owned | Passing::Unique => quote!(true),
             };
             let (borrow, restore, copy) = match passing {

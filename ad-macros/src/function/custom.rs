@@ -149,7 +149,7 @@ impl Function<'_> {
                 }
                 _ => quote!(#tape.stash(#name)),
             };
-            quote!(if !#mode.comes_again(#position) { #copy; })
+            quote!(if !#mode.is_passed_again(#position) { #copy; })
         });
         let names = self.parameters().iter().map(|parameter| &parameter.name);
         quote!(#(let #names = #runtime::held(#names); #keep)*)
@@ -177,7 +177,7 @@ impl Function<'_> {
             };
             let position = position as u32;
             quote! {
-                let #copy = if #mode.comes_again(#position) { ::core::option::Option::None } else { #pop };
+                let #copy = if #mode.is_passed_again(#position) { ::core::option::Option::None } else { #pop };
                 let #name: &#referent = #runtime::held(#copy.as_ref().map(#borrow).or(#name));
             }
         });

@@ -102,7 +102,7 @@ impl Function<'_> {
         let keep =
             self.operands(rule).map(|(position, Parameter { name, passing, .. }, view)| match passing {
                 Passing::Owned => quote!(#tape.stash(&#name);),
-                _ => quote!(if !#mode.comes_again(#position) { #tape.stash::<#view>(#name); }),
+                _ => quote!(if !#mode.is_passed_again(#position) { #tape.stash::<#view>(#name); }),
             });
         let names = self.parameters().iter().map(|parameter| &parameter.name);
         let run = self.witnessed(rule);
@@ -125,7 +125,7 @@ impl Function<'_> {
                 return quote!(let #name: #view = #tape.unstash(););
             }
             quote! {
-                let #copy = (!#mode.comes_again(#position)).then(
+                let #copy = (!#mode.is_passed_again(#position)).then(
                     || #tape.unstash::<<#view as ::std::borrow::ToOwned>::Owned>()
                 );
                 let #name: &#view = match &#copy {

@@ -17,6 +17,7 @@ const FORMS: [(&str, &str); 5] = [
     ("call", "address, model(arguments..)"),
 ];
 
+#[allow(clippy::large_enum_variant, reason = "a site is parsed, expanded and dropped, one at a time")]
 pub enum Site {
     Sample { address: Expr, distribution: Expr },
     Observe { address: Expr, distribution: Expr, value: Expr },

@@ -65,7 +65,8 @@ fn possible<T>(outcome: Result<T>) -> Result<Option<T>> {
 }
 
 fn gather(count: usize, mut particle: impl FnMut() -> Result<(TreeTrace, f64)>) -> Result<Particles> {
-    let (mut traces, mut log_weights) = (Vec::new(), Vec::new());
+    let mut traces = Vec::new();
+    let mut log_weights = Vec::new();
     let mut cause = None;
     for _ in 0..count {
         match particle() {

@@ -212,7 +212,8 @@ impl<A: Clone, R> Model<A, R> {
         let mut tracer = Tracer::new(Some(&choices), None);
         tracer.selection = Some(selection);
         let (_, result) = self.trace(&mut tracer)?;
-        let (mut flat, mut sites) = (Vec::new(), Vec::new());
+        let mut flat = Vec::new();
+        let mut sites = Vec::new();
         for (address, site) in &tracer.sampled {
             choices.0[address].each_number(&mut Vec::new(), &mut |_, number| flat.push(number));
             sites.resize(flat.len(), *site);

@@ -220,8 +220,9 @@ fn bernoulli_series(x: f64, divisor: impl Fn(f64) -> f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::{
-        FRAC_2_SQRT_PI, PI, digamma, erf, erfc, ln_gamma, log_sum_exp, log_sum_exp_jvp, log_sum_exp_vjp,
-        logistic, logistic_slope_jvp, softmax_jvp, softplus, tetragamma, trigamma,
+        FRAC_2_SQRT_PI, PI, digamma, erf, erf_jvp, erfc, erfc_jvp, ln_gamma, log_sum_exp, log_sum_exp_jvp,
+        log_sum_exp_vjp, logistic, logistic_jvp, logistic_slope_jvp, softmax_jvp, softplus, softplus_jvp,
+        tetragamma, trigamma,
     };
     use std::f64::consts::{EULER_GAMMA, LN_2};
 

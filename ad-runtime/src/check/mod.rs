@@ -59,8 +59,10 @@ struct Comparison<'a, 'call> {
 
 impl<'a> Comparison<'a, '_> {
     fn compare(&mut self) -> Result<(), String> {
-        let (inputs, outputs) = (&self.plain.inputs, &self.plain.outputs);
-        let (columns, rows) = (spread(inputs.leaves.len()), spread(outputs.leaves.len()));
+        let inputs = &self.plain.inputs;
+        let outputs = &self.plain.outputs;
+        let columns = spread(inputs.leaves.len());
+        let rows = spread(outputs.leaves.len());
         if columns.is_empty() || rows.is_empty() {
             return self.compare_values_only();
         }
@@ -136,13 +138,15 @@ impl<'a> Comparison<'a, '_> {
 
     /// The `wanted` entries of a row or a column of the Jacobian, once a batch has given the same.
     fn slopes(&mut self, probe: Probe, wanted: &[usize]) -> Result<Vec<f64>, String> {
-        let (single, batch) = (self.derivative(probe, Twist::None)?, self.derivative(probe, Twist::Batched)?);
+        let single = self.derivative(probe, Twist::None)?;
+        let batch = self.derivative(probe, Twist::Batched)?;
         let plain = self.plain;
         let mode = if single.is_forward() { "forward" } else { "reverse" };
         if let Some(stray) = batch.stray {
             return Err(format!("a batch in {mode} mode gives {stray:?} for a direction that is zero"));
         }
-        let (slopes, again) = (picked(&single, wanted), picked(&batch, wanted));
+        let slopes = picked(&single, wanted);
+        let again = picked(&batch, wanted);
         let epsilon = plain
             .inputs
             .leaves

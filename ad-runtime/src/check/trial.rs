@@ -131,7 +131,8 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub(super) fn run(probe: Probe, twist: Twist, plain: Option<&'a Self>, call: &mut Call<'_>) -> Self {
-        let (inputs, outputs) = (Flat::default(), Flat::default());
+        let inputs = Flat::default();
+        let outputs = Flat::default();
         let mut trial = Self {
             probe,
             twist,

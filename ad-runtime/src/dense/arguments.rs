@@ -81,7 +81,7 @@ pub trait Returning {
 impl<T: Operand> Returning for Option<T> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn floats_again(&self) -> Floats<'_> {
-        self.as_ref().expect("the argument comes again").floats()
+        self.as_ref().expect("the argument is passed again").floats()
     }
 }
 
@@ -175,7 +175,7 @@ pub trait Arguments<'a, const N: usize> {
 
 pub trait Returned<const N: usize> {
     /// Gives the notes that have a bit in `which` their floats.
-    fn come_again<'a>(&'a self, which: u32, notes: &mut [Note<'a>; N]);
+    fn pass_again<'a>(&'a self, which: u32, notes: &mut [Note<'a>; N]);
 }
 
 pub trait Loans<const N: usize> {
@@ -202,7 +202,7 @@ macro_rules! tuples {
 
         impl<$($item: Returning),*> Returned<$len> for ($($item,)*) {
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn come_again<'a>(&'a self, which: u32, notes: &mut [Note<'a>; $len]) {
+            fn pass_again<'a>(&'a self, which: u32, notes: &mut [Note<'a>; $len]) {
                 $(if which >> $at & 1 == 1 {
                     notes[$at].floats = self.$at.floats_again();
                 })*

@@ -249,7 +249,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
 }
 
 /// The steps of [`Dense`], for every other rule.
-pub trait Watched: Sized {
+pub trait MayBeDense: Sized {
     #[inline(always)]
     fn __formed(self) -> Self {
         self
@@ -280,8 +280,8 @@ pub trait Watched: Sized {
     }
 }
 
-impl<R: Rule> Watched for R {}
-impl<Reason> Watched for NoRule<Reason> {}
+impl<R: Rule> MayBeDense for R {}
+impl<Reason> MayBeDense for NoRule<Reason> {}
 
 /// For a call by path: the rule that was found, what the probe gave, and the type that `from` converts.
 pub struct Making<const NAME: u64, Found, Maker, Source>(pub Found, pub Maker, pub Key<Source>);

@@ -8,7 +8,7 @@ use super::operand::Receiver;
 use super::operators::{operators, pairs, prelude::*};
 use super::region::Shape;
 use super::rules::*;
-use crate::tangent::{Leaf, Misfit, No, Tangential};
+use crate::tangent::{Leaf, Mismatch, No, Tangential};
 use crate::tape::Log;
 use num_complex::Complex;
 
@@ -21,7 +21,7 @@ impl<T: Real> Differentiable for Complex<T> {
     }
 
     #[inline]
-    fn __misfit(&self, _: &Self) -> Option<Misfit> {
+    fn __mismatch(&self, _: &Self) -> Option<Mismatch> {
         None
     }
 

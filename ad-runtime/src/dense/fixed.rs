@@ -1,10 +1,11 @@
-//! The shadow of a matrix of fixed size or a complex number: its slopes by columns, under every name they have.
+//! The shadow of a matrix of fixed size or a complex number: its slopes by columns, under every name they
+//! have.
 
 use super::operand::{Form, Kind, Sign, sign};
 use super::region::Shape;
 use crate::protocol::HasError;
 use crate::tangent::{
-    Differentiable, Directions, Items, Leaf, Misfit, No, Part, Real, Shadow, Tangential, Windows,
+    Differentiable, Directions, Items, Leaf, Mismatch, No, Part, Real, Shadow, Tangential, Windows,
     gather_items, name, spread_items,
 };
 use std::marker::PhantomData;
@@ -60,7 +61,7 @@ impl<T: Tangential, const R: usize, const C: usize> Differentiable for Fixed<T, 
         Self::blank()
     }
 
-    fn __misfit(&self, _: &Self) -> Option<Misfit> {
+    fn __mismatch(&self, _: &Self) -> Option<Mismatch> {
         None
     }
 

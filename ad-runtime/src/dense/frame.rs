@@ -117,11 +117,13 @@ pub fn nth_position<Like>(frame: &Frame<Like>, at: usize) -> usize {
     frame.positions.nth(at)
 }
 
-/// The position of the element that has this index in the view. One number may count the elements of a matrix.
+/// The position of the element that has this index in the view. One number may count the elements of a
+/// matrix.
 #[inline]
 #[track_caller]
 pub fn position_at<T, Copy>(window: &Window<T, Copy>, index: impl IntoDimension) -> usize {
-    let (index, positions) = (index.into_dimension(), &window.positions);
+    let index = index.into_dimension();
+    let positions = &window.positions;
     let rank = positions.shape.rank;
     let coordinate = |axis| index[if window.like.is_by_columns { rank - 1 - axis } else { axis }];
     let is_inside = match index.ndim() == rank {
@@ -213,7 +215,8 @@ pub fn tabulated<Index, T: Default, A>(
     (array, indices)
 }
 
-/// What a sum or a product of these starts from. The crate's own then goes from left to right, as a fold does.
+/// What a sum or a product of these starts from. The crate's own then goes from left to right, as a fold
+/// does.
 #[diagnostic::on_unimplemented(
     message = "`sum` and `product` are not differentiated over `{Self}`",
     note = "use `fold` or `reduce`"

@@ -35,14 +35,15 @@ mod vanishing;
 pub use arguments::Stays;
 pub use arrays::row_major::{ElementsMut, elements};
 pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
-pub use call::{Dense, Found, Has, Making, Unmade, Watched};
+pub use call::{Dense, Found, Has, Making, MayBeDense, Unmade};
 pub use frame::*;
 pub use inherent::Operation;
 pub use linear::Linear;
 pub use operand::{Receiver, Setting};
 pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};
 
-/// A closure, as a trait object where there is no optimisation, so that what it is passed to is compiled once.
+/// A closure, as a trait object where there is no optimisation, so that what it is passed to is compiled
+/// once.
 macro_rules! erased {
     ($closure:ident: $($bound:tt)*) => {{
         #[cfg(debug_assertions)]

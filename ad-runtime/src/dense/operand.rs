@@ -129,7 +129,8 @@ pub trait Operand {
 /// A type whose methods or constructors have rules.
 pub trait Receiver {
     type Kind: Kind;
-    /// It has to be [`Real`](crate::tangent::Real) for a rule to apply, which the user's generic code cannot show.
+    /// It has to be [`Real`](crate::tangent::Real) for a rule to apply, which the user's generic code cannot
+    /// show.
     type Element;
 }
 

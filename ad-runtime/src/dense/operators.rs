@@ -152,7 +152,8 @@ pub(super) mod prelude {
     pub use crate::tape::Tape;
 }
 
-/// Gives operators their rules: `binary` for a pair of types, `negation` and `assignment` for one on the left.
+/// Gives operators their rules: `binary` for a pair of types, `negation` and `assignment` for one on the
+/// left.
 macro_rules! operators {
     (@members $op:ty, $a:ty, $b:ty, $y:ty, $left:ty, $right:ty, |$loans:pat_param| $lent:expr) => {
         type LeftLoan<'s, Along: Directions> = $left;

@@ -160,7 +160,7 @@ macro_rules! steps {
                 expect_tracked(plan, &loans);
                 let Some(mut seen) = plan.recall(masks, tape) else { return };
                 if plan.writes || !matches!(reading::<_, F>(Some(&seed)), Store::Absent) {
-                    arguments.come_again(plan.read(masks) & masks.again, &mut seen.operands);
+                    arguments.pass_again(plan.read(masks) & masks.again, &mut seen.operands);
                     let (room, len) = plan.room(&seen);
                     plan.first(flow, width, &seen, (loans.stores(u32::MAX, room), writing(Some(&mut seed), len)));
                 }

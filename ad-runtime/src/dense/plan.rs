@@ -28,7 +28,7 @@ pub struct Plan {
     pub scratch: fn(Shape, Shape) -> usize,
 }
 
-/// A bit for each argument that is differentiated, and for each that comes again.
+/// A bit for each argument that is differentiated, and for each that is passed again.
 #[derive(Clone, Copy)]
 pub struct Masks {
     pub active: u32,
@@ -42,7 +42,7 @@ impl Masks {
         Self { active: active as u32, again: again as u32 }
     }
 
-    /// Second order would lack the tangent of an argument that comes again.
+    /// Second order would lack the tangent of an argument that is passed again.
     #[inline(always)]
     pub fn once(self) -> Self {
         Self { again: 0, ..self }
@@ -60,7 +60,10 @@ pub type SecondFlow<F> = for<'a> fn(&Call<'_, Second<'a, F>>);
 
 impl Plan {
     pub const fn of<R: Linear>(operands: &'static [Sign], result: Sign) -> Self {
-        let (reads, writes, appends, locate) = (R::READS, R::Writes::HOLDS, R::APPENDS, R::LOCATE);
+        let reads = R::READS;
+        let writes = R::Writes::HOLDS;
+        let appends = R::APPENDS;
+        let locate = R::LOCATE;
         Self { operands, result, reads, writes, appends, locate, marks: R::MARKS, scratch: R::scratch }
     }
 
@@ -70,7 +73,8 @@ impl Plan {
 
     /// Whether it is worth a copy of its own.
     pub const fn is_small(&self) -> bool {
-        let (mut is_small, mut at) = (!cfg!(debug_assertions), 0);
+        let mut is_small = !cfg!(debug_assertions);
+        let mut at = 0;
         while at < self.operands.len() {
             is_small &= self.operands[at].shape.is_some() || self.operands[at].family.is_setting();
             at += 1;
@@ -103,7 +107,8 @@ impl Plan {
         self.read(masks) & !masks.again
     }
 
-    /// A shape is the type's where that gives one, so that loops over it can be unrolled. The result's is last.
+    /// A shape is the type's where that gives one, so that loops over it can be unrolled. The result's is
+    /// last.
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn shape<const N: usize>(&self, seen: &Seen<'_, N>, at: usize) -> Shape {
         let (sign, note) =
@@ -175,7 +180,8 @@ impl Plan {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn record<const N: usize>(&self, masks: Masks, tape: &mut Tape, mut seen: Seen<'_, N>) {
-        let (is_there, taped) = (seen.result.shape.is_some(), self.taped(masks));
+        let is_there = seen.result.shape.is_some();
+        let taped = self.taped(masks);
         if is_there {
             for (at, operand) in seen.operands.iter_mut().enumerate() {
                 operand.push_on(tape, &self.operands[at], taped >> at & 1 == 1);

@@ -6,7 +6,8 @@ use super::track::{First, Track};
 use super::unbounded::Unbounded;
 use crate::tangent::Real;
 
-/// Derivatives that pass through every step unchanged, since a coefficient that is zero here need not be elsewhere.
+/// Derivatives that pass through every step unchanged, since a coefficient that is zero here need not be
+/// elsewhere.
 #[derive(Clone, Copy)]
 struct Reach<'a, F: Copy, const IS_REVERSE: bool>(First<'a, F, IS_REVERSE>);
 

@@ -134,7 +134,8 @@ impl Region {
 
     /// For addresses: the row-major positions of their elements, in the order of memory.
     pub fn in_memory_order(&self) -> Self {
-        let (mut positions, rank) = (Self::whole(self.shape), self.shape.rank);
+        let mut positions = Self::whole(self.shape);
+        let rank = self.shape.rank;
         for axis in (0..rank).filter(|&axis| self.steps[axis] < 0) {
             let line = Line { start: positions.start, step: positions.steps[axis] };
             (positions.start, positions.steps[axis]) =
@@ -159,11 +160,14 @@ impl Region {
         if part.shape.len() == 0 {
             return found;
         }
-        let (order, positions) = (self.axes_by_step(), self.in_memory_order());
-        let (mut lowest, mut extent) = (self.start, 0);
+        let order = self.axes_by_step();
+        let positions = self.in_memory_order();
+        let mut lowest = self.start;
+        let mut extent = 0;
         let long = || (0..self.shape.rank).filter(|&place| positions.shape.lengths[place] > 1);
         for place in long().rev() {
-            let (step, last) = (self.steps[order[place]], positions.shape.lengths[place] - 1);
+            let step = self.steps[order[place]];
+            let last = positions.shape.lengths[place] - 1;
             assert!(
                 step.unsigned_abs() > extent,
                 "a derivative cannot be followed into a part of a view whose elements overlap; call `to_owned` on that view first"
@@ -172,7 +176,8 @@ impl Region {
             lowest = Line { start: lowest, step: step.min(0) }.at(last);
         }
         let position = |address: usize| {
-            let (mut offset, mut start) = (address - lowest, positions.start);
+            let mut offset = address - lowest;
+            let mut start = positions.start;
             for place in long() {
                 let stride = self.steps[order[place]].unsigned_abs();
                 (start, offset) =

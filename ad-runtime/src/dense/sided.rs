@@ -2,9 +2,10 @@
 //!
 //! # Sides
 //!
-//! Second order has a direction, so a rule takes a kink on the side that the tangent points to. At the origin,
-//! `x.norm()` then has the slope `t / |t|` along the tangent `t`, and its square has the Hessian `2 I`. The
-//! reverse sweep sees tangents anyway. This shows them to the forward sweep, so that both take the same side.
+//! Second order has a direction, so a rule takes a kink on the side that the tangent points to. At the
+//! origin, `x.norm()` then has the slope `t / |t|` along the tangent `t`, and its square has the Hessian
+//! `2 I`. The reverse sweep sees tangents anyway. This shows them to the forward sweep, so that both take the
+//! same side.
 
 use super::linear::{Call, Linear};
 use super::number::{Dual, Number};

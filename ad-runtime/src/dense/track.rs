@@ -263,7 +263,8 @@ fn accumulate<F: Real, Held>(
     let rest = slopes.get(from.start..).unwrap_or_default();
     match (to.step, from.step) {
         (1, 1) if (1..=rest.len()).contains(&len) => {
-            let (sums, run) = (&sums[to.start..][..len], &rest[..len]);
+            let sums = &sums[to.start..][..len];
+            let run = &rest[..len];
             for at in 0..len {
                 add(&sums[at], product(get(&run[at]), at));
             }
@@ -355,7 +356,9 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     ) -> bool {
         let spread =
             |grid: Grid| Grid { down: grid.down * self.width, across: grid.across * self.width, ..grid };
-        let (mut to, mut from, mut factor) = ((self, spread(to)), (from, spread(grid)), factor);
+        let mut to = (self, spread(to));
+        let mut from = (from, spread(grid));
+        let mut factor = factor;
         if IS_REVERSE {
             (to, from, factor) = (from, to, factor.transposed());
         }
@@ -371,12 +374,13 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
         if span(from).end > held || !guard::is_needless(floats) {
             return false;
         }
-        let (sums, first) = (&sums[span(to)], first.wrapping_add(span(from).start));
+        let sums = &sums[span(to)];
+        let first = first.wrapping_add(span(from).start);
         let is_apart = first >= sums.as_ptr_range().end.cast()
             || first.wrapping_add(span(from).len()) <= sums.as_ptr().cast();
         assert!(is_apart, "a product is not added to one of its factors");
-        // SAFETY: both runs are in bounds, and a `Cell<F>` is laid out as an `F`. They do not overlap, and nothing
-        // else touches their cells until these slices are gone.
+        // SAFETY: both runs are in bounds, and a `Cell<F>` is laid out as an `F`. They do not overlap, and
+        // nothing else touches their cells until these slices are gone.
         #[allow(unsafe_code)]
         let (sums, slopes) = unsafe {
             (
@@ -405,7 +409,8 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
 pub struct Second<'a, F: Copy>(pub First<'a, F, true>, pub First<'a, F, true>);
 
 impl<F: Real> Second<'_, F> {
-    /// Puts doubts in both tracks of `from`, where an adjoint here may have vanished before an infinite slope.
+    /// Puts doubts in both tracks of `from`, where an adjoint here may have vanished before an infinite
+    /// slope.
     fn doubt(self, from: Self, len: usize, by: &dyn Fn(usize) -> f64) {
         if self.0.has_common_witness() {
             from.1.doubt(self.0, len, by);

@@ -1,12 +1,13 @@
-//! What the rules that leave no marks report to the common witness. See the compiler's Note [The common witness].
+//! What the rules that leave no marks report to the common witness. See the compiler's
+//! Note [The common witness].
 
 use super::plan::Seen;
 use super::track::Store;
 use crate::simd::{CommonWitness, Extreme, direction_bit};
 use crate::tangent::Real;
 
-/// Reports the directions of `seed`, if a differentiated operand that the rule reads has a float that is extreme.
-/// A coefficient may be zero just because of that.
+/// Reports the directions of `seed`, if a differentiated operand that the rule reads has a float that is
+/// extreme. A coefficient may be zero just because of that.
 #[cfg_attr(not(debug_assertions), inline(always))]
 pub fn report_extremes<F: Real, const N: usize>(
     seen: &Seen<'_, N>,

@@ -102,7 +102,8 @@ pub fn pass<G: Tangential, D: Directions, F: FnMut(&Wide<G, D>, &mut Columns<D>,
 }
 
 fn by_rows<S: Tangential, G: Tangential, D: Directions>(recording: &Recording<S, G, D>) -> Matrix {
-    let (rows, columns) = (recording.zero_seed.flat_len(), recording.zero_gradients.flat_len());
+    let rows = recording.zero_seed.flat_len();
+    let columns = recording.zero_gradients.flat_len();
     let mut matrix = Matrix::zeros((rows, columns));
     for first in (0..rows).step_by(D::WIDTH) {
         let seeds = units::<S, D>(&recording.zero_seed, first);

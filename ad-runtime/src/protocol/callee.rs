@@ -23,7 +23,7 @@ pub trait Sweep: Copy {
     fn is_inner(self) -> bool;
     fn records(self) -> bool;
 
-    /// A bit for each argument that is differentiated, and one for each that comes again.
+    /// A bit for each argument that is differentiated, and one for each that is passed again.
     fn masks(self) -> (u64, u64);
 
     #[inline(always)]
@@ -33,16 +33,16 @@ pub trait Sweep: Copy {
 
     /// Whether the reverse sweep is handed this argument again, unchanged.
     #[inline(always)]
-    fn comes_again(self, position: u32) -> bool {
+    fn is_passed_again(self, position: u32) -> bool {
         self.masks().1 >> position & 1 == 1
     }
     #[inline(always)]
-    fn pocket(&self) -> Option<&Pocket> {
+    fn nearby_partials(&self) -> Option<&NearbyPartials> {
         None
     }
 }
 
-/// Holds a bit for each argument that comes again.
+/// Holds a bit for each argument that is passed again.
 #[derive(Clone, Copy)]
 pub struct Half<const RECORDS: bool, const ACTIVE: u64, const IS_INNER: bool = false>(pub u64);
 
@@ -71,11 +71,11 @@ impl<const RECORDS: bool, const ACTIVE: u64, const IS_INNER: bool> Sweep for Hal
 }
 
 /// A caller's local room for the partials of one float operation, which then stay in registers.
-pub type Pocket = [std::cell::Cell<f64>; 3];
+pub type NearbyPartials = [std::cell::Cell<f64>; 3];
 
 /// A half whose caller runs the other half in the same scope.
 #[derive(Clone, Copy)]
-pub struct Nearby<'a, S>(pub S, pub &'a Pocket);
+pub struct Nearby<'a, S>(pub S, pub &'a NearbyPartials);
 
 impl<S: Sweep> Sweep for Nearby<'_, S> {
     type Inner<const R: bool> = S::Inner<R>;
@@ -100,7 +100,7 @@ impl<S: Sweep> Sweep for Nearby<'_, S> {
         self.0.masks()
     }
     #[inline(always)]
-    fn pocket(&self) -> Option<&Pocket> {
+    fn nearby_partials(&self) -> Option<&NearbyPartials> {
         Some(self.1)
     }
 }

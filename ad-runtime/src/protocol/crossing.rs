@@ -35,7 +35,7 @@ impl<T: Differentiable> Filled for T {
 
     #[inline]
     fn reshape(&self, tangent: &mut Tan<T>) {
-        if self.__misfit(tangent).is_some() { *tangent = self.zero_tangent() } else { tangent.clear() }
+        if self.__mismatch(tangent).is_some() { *tangent = self.zero_tangent() } else { tangent.clear() }
     }
 }
 

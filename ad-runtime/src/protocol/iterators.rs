@@ -186,7 +186,7 @@ pub(super) fn is_copy<T>() -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Marker, foreign, has, is_copy, iterator_has};
+    use super::{Marker, foreign, is_copy, iterator_has};
     use std::collections::{BTreeMap, BTreeSet, VecDeque};
     use std::iter::{empty, once, repeat_n};
 

@@ -18,7 +18,7 @@ pub struct Recording<S: Tangential, G: Tangential, D: Directions> {
 }
 
 impl<S: Tangential, G: Tangential, D: Directions> Recording<S, G, D> {
-    /// `lease` has to hold all that `replay` reads, since no argument comes again.
+    /// `lease` has to hold all that `replay` reads, since no argument is passed again.
     pub fn new(_: D, lease: Lease, zero_seed: S, zero_gradients: G, replay: Replay<S, G, D>) -> Self {
         Self { lease, zero_seed, zero_gradients, replay }
     }

@@ -2,7 +2,7 @@
 //!
 //! The first run writes down what each piece of code that might have an effect returns. The second
 //! skips that code, and reads the answers. If an answer cannot be written down, the first run is
-//! *spoiled*, and there is no second.
+//! *obstructed*, and there is no second.
 
 use super::{ByItems, ByParts, Keeps, Unkept};
 use crate::protocol::Key;
@@ -69,9 +69,9 @@ impl Tape {
     }
 
     #[inline(always)]
-    pub fn spoil_if<Condition: Flag>(&mut self, _: Key<Condition>, obstacle: Obstacle) {
+    pub fn obstruct_if<Condition: Flag>(&mut self, _: Key<Condition>, obstacle: Obstacle) {
         if Condition::HOLDS {
-            self.spoil(obstacle);
+            self.obstruct(obstacle);
         }
     }
 
@@ -95,7 +95,7 @@ impl Tape {
     pub(crate) fn join_journal(&mut self, part: &PartJournal) {
         if self.journal.activity == Activity::Writing {
             self.journal.log.save_items(part.words.iter());
-            self.spoil_by(part.obstacle);
+            self.obstruct_by(part.obstacle);
         }
     }
 

@@ -69,11 +69,12 @@ impl<const N: usize> Partials<N> {
         self
     }
 
-    /// Tapes those that `wanted` selects, unless they are fixed. No row with a second factor fills its pocket.
+    /// Tapes those that `wanted` selects, unless they are fixed. No row with a second factor fills its nearby
+    /// partials.
     #[inline(always)]
     pub(super) fn record(self, mode: impl Sweep, tape: &mut Tape, row: Row<N>, wanted: impl Fn(u32) -> bool) {
-        let mut keep = |slot: usize, factor: f64| match mode.pocket() {
-            Some(pocket) => pocket[slot].set(factor),
+        let mut keep = |slot: usize, factor: f64| match mode.nearby_partials() {
+            Some(nearby) => nearby[slot].set(factor),
             None => tape.push(factor),
         };
         for at in 0..N {
@@ -96,8 +97,8 @@ impl<const N: usize> Partials<N> {
         if let Some(fixed) = row.fixed {
             return fixed;
         }
-        let mut kept = |slot: usize| match mode.pocket() {
-            Some(pocket) => pocket[slot].get(),
+        let mut kept = |slot: usize| match mode.nearby_partials() {
+            Some(nearby) => nearby[slot].get(),
             None => tape.pop(),
         };
         let mut partials = Self::ZERO;

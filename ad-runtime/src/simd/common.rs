@@ -1,5 +1,5 @@
-//! The witness for the floats whose way through memory the compiler cannot follow. Its Note [The common witness]
-//! explains it.
+//! The witness for the floats whose way through memory the compiler cannot follow. Its
+//! Note [The common witness] explains it.
 
 use std::cell::Cell;
 

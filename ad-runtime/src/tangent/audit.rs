@@ -1,7 +1,7 @@
 //! What a derivative does with a value that is right only for some types.
 //!
-//! An audit goes through everything that the value owns, and a derived type that it finds fault with fails to be
-//! instantiated. A bound could not say the same, since a type may hold itself.
+//! An audit goes through everything that the value owns, and a derived type that it finds fault with fails to
+//! be instantiated. A bound could not say the same, since a type may hold itself.
 
 pub trait Audit {
     const FORBIDS_OWN_CLONE: bool = false;

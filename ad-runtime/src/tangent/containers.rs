@@ -1,6 +1,6 @@
 //! The standard containers, whose tangents keep their shape.
 
-use super::{Audit, Differentiable, Leaf, Misfit, misfit_of_items};
+use super::{Audit, Differentiable, Leaf, Mismatch, mismatch_of_items};
 use crate::buffers::{collected, recycle};
 use crate::tape::Log;
 use std::collections::VecDeque;
@@ -12,8 +12,8 @@ macro_rules! sequences {
             fn zero_tangent(&self) -> Self::Tangent {
                 self.iter().map(T::zero_tangent).collect()
             }
-            fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
-                misfit_of_items(self.iter(), tangent)
+            fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
+                mismatch_of_items(self.iter(), tangent)
             }
             fn __conform(&self, seed: &mut Self::Tangent) {
                 self.iter().zip(seed).for_each(|(item, seed)| item.__conform(seed));
@@ -78,8 +78,8 @@ impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     fn zero_tangent(&self) -> Self::Tangent {
         self.each_ref().map(T::zero_tangent)
     }
-    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
-        misfit_of_items(self.iter(), tangent)
+    fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
+        mismatch_of_items(self.iter(), tangent)
     }
     #[inline]
     fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
@@ -111,8 +111,8 @@ macro_rules! shared_pointers {
             fn zero_tangent(&self) -> Self::Tangent {
                 T::zero_tangent(self)
             }
-            fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
-                T::__misfit(self, tangent)
+            fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
+                T::__mismatch(self, tangent)
             }
             #[inline]
             fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
@@ -132,8 +132,8 @@ impl<T: Differentiable> Differentiable for Box<T> {
     fn zero_tangent(&self) -> Self::Tangent {
         Box::new(T::zero_tangent(self))
     }
-    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
-        T::__misfit(self, tangent)
+    fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
+        T::__mismatch(self, tangent)
     }
     #[inline]
     fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
@@ -158,11 +158,11 @@ impl<T: Differentiable> Differentiable for Option<T> {
     fn zero_tangent(&self) -> Self::Tangent {
         self.as_ref().map(T::zero_tangent)
     }
-    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
+    fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
         match (self, tangent) {
-            (Some(value), Some(tangent)) => value.__misfit(tangent),
+            (Some(value), Some(tangent)) => value.__mismatch(tangent),
             (None, None) => None,
-            _ => Some(Misfit::variant()),
+            _ => Some(Mismatch::variant()),
         }
     }
     #[inline]
@@ -194,11 +194,11 @@ impl<T: Differentiable, E: Differentiable> Differentiable for Result<T, E> {
     fn zero_tangent(&self) -> Self::Tangent {
         self.as_ref().map(T::zero_tangent).map_err(E::zero_tangent)
     }
-    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
+    fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
         match (self, tangent) {
-            (Ok(value), Ok(tangent)) => value.__misfit(tangent),
-            (Err(value), Err(tangent)) => value.__misfit(tangent),
-            _ => Some(Misfit::variant()),
+            (Ok(value), Ok(tangent)) => value.__mismatch(tangent),
+            (Err(value), Err(tangent)) => value.__mismatch(tangent),
+            _ => Some(Mismatch::variant()),
         }
     }
     #[inline]

@@ -2,7 +2,7 @@
 
 use super::vanishing::{is_doubtful_scale, rescaled};
 use super::{
-    Differentiable, Directions, Leaf, Math, Misfit, No, Number, Scalar, Shadow, Slope, Tangential, Yes,
+    Differentiable, Directions, Leaf, Math, Mismatch, No, Number, Scalar, Shadow, Slope, Tangential, Yes,
 };
 use crate::tape::{Log, Taped};
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -55,7 +55,7 @@ macro_rules! floats {
                 0.0
             }
             #[inline(always)]
-            fn __misfit(&self, _: &Self) -> Option<Misfit> {
+            fn __mismatch(&self, _: &Self) -> Option<Mismatch> {
                 None
             }
             #[inline(always)]
@@ -156,7 +156,7 @@ macro_rules! constants {
             }
 
             #[inline(always)]
-            fn __misfit(&self, _: &$tangent) -> Option<Misfit> {
+            fn __mismatch(&self, _: &$tangent) -> Option<Mismatch> {
                 None
             }
 

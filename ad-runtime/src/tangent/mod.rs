@@ -58,7 +58,7 @@ pub trait Differentiable {
 
     /// The first place where `tangent` has another shape than `self`.
     #[doc(hidden)]
-    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit>
+    fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch>
     where
         Self: Sized;
 

@@ -5,7 +5,7 @@ use std::borrow::Borrow;
 
 /// Where a tangent's shape departs from its value's.
 #[derive(Debug)]
-pub struct Misfit {
+pub struct Mismatch {
     path: String,
     difference: Difference,
 }
@@ -19,7 +19,7 @@ enum Difference {
     Patterns,
 }
 
-impl Misfit {
+impl Mismatch {
     pub fn variant() -> Self {
         Self { path: String::new(), difference: Difference::Variants }
     }
@@ -35,7 +35,7 @@ impl Misfit {
     }
 
     pub fn of_field<T: Differentiable>(value: &T, tangent: &Tan<T>, name: &str) -> Option<Self> {
-        value.__misfit(tangent).map(|misfit| misfit.below(&format!(".{name}")))
+        value.__mismatch(tangent).map(|mismatch| mismatch.below(&format!(".{name}")))
     }
 
     fn below(mut self, step: &str) -> Self {
@@ -62,35 +62,35 @@ impl Misfit {
     }
 }
 
-pub(super) fn misfit_of_items<'a, T: Differentiable + 'a>(
+pub(super) fn mismatch_of_items<'a, T: Differentiable + 'a>(
     items: impl ExactSizeIterator<Item = &'a T>,
     tangents: &[Tan<T>],
-) -> Option<Misfit> {
+) -> Option<Mismatch> {
     if items.len() != tangents.len() {
-        return Some(Misfit {
+        return Some(Mismatch {
             path: String::new(),
             difference: Difference::Lengths(items.len(), tangents.len()),
         });
     }
     (items.zip(tangents).enumerate())
-        .find_map(|(at, (item, tangent))| Some(item.__misfit(tangent)?.below(&format!("[{at}]"))))
+        .find_map(|(at, (item, tangent))| Some(item.__mismatch(tangent)?.below(&format!("[{at}]"))))
 }
 
 /// A value or a slice, and what is passed for its tangent.
 pub trait Shaped {
     type Tangent: ?Sized;
-    fn misfit(&self, tangent: &Self::Tangent) -> Option<Misfit>;
+    fn mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch>;
 }
 impl<T: Differentiable> Shaped for T {
     type Tangent = Tan<T>;
-    fn misfit(&self, tangent: &Tan<T>) -> Option<Misfit> {
-        self.__misfit(tangent)
+    fn mismatch(&self, tangent: &Tan<T>) -> Option<Mismatch> {
+        self.__mismatch(tangent)
     }
 }
 impl<T: Differentiable> Shaped for [T] {
     type Tangent = [Tan<T>];
-    fn misfit(&self, tangent: &[Tan<T>]) -> Option<Misfit> {
-        misfit_of_items(self.iter(), tangent)
+    fn mismatch(&self, tangent: &[Tan<T>]) -> Option<Mismatch> {
+        mismatch_of_items(self.iter(), tangent)
     }
 }
 
@@ -98,8 +98,8 @@ impl<T: Differentiable> Shaped for [T] {
 #[inline]
 #[track_caller]
 pub fn check_shape<T: Shaped + ?Sized>(value: &T, tangent: &T::Tangent, role: &str, name: &str) {
-    if let Some(misfit) = value.misfit(tangent) {
-        misfit.report(role, name);
+    if let Some(mismatch) = value.mismatch(tangent) {
+        mismatch.report(role, name);
     }
 }
 
@@ -122,7 +122,8 @@ pub fn check_shapes<T: Shaped + ?Sized>(
 #[inline]
 #[track_caller]
 pub(crate) fn check_layout<T: Shaped + ?Sized>(value: &T, seed: &T::Tangent) {
-    if let Some(Misfit { difference: Difference::Patterns | Difference::Shapes(_), .. }) = value.misfit(seed)
+    if let Some(Mismatch { difference: Difference::Patterns | Difference::Shapes(_), .. }) =
+        value.mismatch(seed)
     {
         panic!(
             "the function changed the pattern or the shape of a `&mut` parameter, so its seed does not fit; \

@@ -1,6 +1,6 @@
 //! Tuples of up to twelve, as values, as tangents and as shadows.
 
-use super::{Audit, Differentiable, Directions, Flag, Leaf, Misfit, Shadow, Tangential, Yes};
+use super::{Audit, Differentiable, Directions, Flag, Leaf, Mismatch, Shadow, Tangential, Yes};
 use crate::tape::Log;
 
 macro_rules! all_inert {
@@ -21,8 +21,8 @@ macro_rules! tuples {
             fn zero_tangent(&self) -> Self::Tangent {
                 ($(self.$at.zero_tangent(),)*)
             }
-            fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
-                None$(.or_else(|| Misfit::of_field(&self.$at, &tangent.$at, stringify!($at))))*
+            fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
+                None$(.or_else(|| Mismatch::of_field(&self.$at, &tangent.$at, stringify!($at))))*
             }
             fn __conform(&self, seed: &mut Self::Tangent) {
                 $(self.$at.__conform(&mut seed.$at);)*

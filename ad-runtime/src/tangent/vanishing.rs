@@ -1,7 +1,8 @@
 //! Derivatives that have vanished: those that are zero only because a slope is zero just here.
 //!
 //! Such a zero times an infinite slope is NaN, where any other zero stays zero. The compiler's Note [Vanished
-//! derivatives] explains witnesses, marks and doubts. All of this does nothing to a shadow that is not a float's.
+//! derivatives] explains witnesses, marks and doubts. All of this does nothing to a shadow that is not a
+//! float's.
 
 use super::{Real, Shadow, Target, cast, lit};
 use crate::simd::{CommonWitness, EVERY_DIRECTION, Extreme, direction_bit, is_doubt, nan_for};
@@ -51,7 +52,8 @@ fn directions_where<S: Shadow>(slope: &S, test: impl Fn(f64, usize) -> bool) -> 
     found.get()
 }
 
-/// `derivative`, with a mark for each zero that `has_vanished`. A mark may be lost in memory, so it is reported too.
+/// `derivative`, with a mark for each zero that `has_vanished`. A mark may be lost in memory, so it is
+/// reported too.
 #[inline(always)]
 fn with_marks<S: Shadow>(derivative: S, has_vanished: impl Fn(usize) -> bool) -> S {
     if directions_where(&derivative, |slope, _| slope == 0.0) == 0 {

@@ -56,7 +56,7 @@ impl Captures {
     /// Keeps this step from a second run if the context could not be saved.
     pub fn vouch(&self, tape: &mut Tape) {
         if let Some(obstacle) = self.context.as_ref().and_then(|context| context.obstacle) {
-            tape.spoil(obstacle);
+            tape.obstruct(obstacle);
         }
     }
 

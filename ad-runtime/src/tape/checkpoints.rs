@@ -57,7 +57,8 @@ pub struct Checkpoints {
 
 /// How many steps can be reversed with these snapshots, if none runs more than `repeats` times.
 fn reach(snapshots: usize, repeats: usize) -> usize {
-    let (small, large) = (snapshots.min(repeats) as u128, snapshots.max(repeats) as u128);
+    let small = snapshots.min(repeats) as u128;
+    let large = snapshots.max(repeats) as u128;
     let binomial = (1..=small).try_fold(1_u128, |so_far, at| Some(so_far.checked_mul(large + at)? / at));
     binomial.and_then(|steps| steps.try_into().ok()).unwrap_or(usize::MAX)
 }

@@ -35,16 +35,16 @@ impl Tape {
     }
 
     #[inline(always)]
-    pub fn spoil(&mut self, obstacle: Obstacle) {
+    pub fn obstruct(&mut self, obstacle: Obstacle) {
         if self.journal.activity == Activity::Writing {
             self.journal.log.refuse(obstacle);
         }
     }
 
     #[inline(always)]
-    pub fn spoil_by(&mut self, obstacle: Option<Obstacle>) {
+    pub fn obstruct_by(&mut self, obstacle: Option<Obstacle>) {
         if let Some(obstacle) = obstacle {
-            self.spoil(obstacle);
+            self.obstruct(obstacle);
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Compares a made-up kernel with its loops as they are written, and its derivatives with those loops on duals.
+//! Compares a made-up kernel with its loops as they are written, and its derivatives with those loops on
+//! duals.
 
 use crate::dual::Bounded;
 use crate::{Dual, Verdict};

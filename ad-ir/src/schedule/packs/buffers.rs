@@ -1,5 +1,5 @@
-//! Finds the buffers of which each lane has its own: those that the body makes, and those that each iteration of
-//! a fused loop fills before reading them.
+//! Finds the buffers of which each lane has its own: those that the body makes, and those that each iteration
+//! of a fused loop fills before reading them.
 
 use super::Planner;
 use crate::analysis::{Reason, Verdict};

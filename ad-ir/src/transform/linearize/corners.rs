@@ -1,9 +1,9 @@
 //! Takes each kink on one side, for a derivative that will be differentiated again.
 //!
-//! The slope of `x.abs().powi(2)` is `2 |x|` times the slope of `abs`. With the convention that `abs` has the slope 0
-//! at 0, that is right, but its own slope comes out as 0 and not 2. Just beside the kink both are right. So the
-//! first derivative keeps the convention, and is differentiated as it is beside the kink: on the side that the
-//! tangent points to, or on the positive side if there is no tangent yet.
+//! The slope of `x.abs().powi(2)` is `2 |x|` times the slope of `abs`. With the convention that `abs` has the
+//! slope 0 at 0, that is right, but its own slope comes out as 0 and not 2. Just beside the kink both are
+//! right. So the first derivative keeps the convention, and is differentiated as it is beside the kink: on
+//! the side that the tangent points to, or on the positive side if there is no tangent yet.
 
 use super::Again;
 use super::partials::Partials;
@@ -72,7 +72,8 @@ pub(super) fn origin(b: &mut Builder, length: Value, squared_speed: Value, resul
     Corner::Origin { is_there, twice_speed: compute(b, Prim::Binary(Binary::Add), &[speed, speed]) }
 }
 
-/// Computes beside each sum of squares the same sum of the squares of the tangents, and says which value that is.
+/// Computes beside each sum of squares the same sum of the squares of the tangents, and says which value that
+/// is.
 pub(super) fn squared_speeds(function: &mut Function, lengths: &Lengths) -> HashMap<Value, Value> {
     let varying = lengths.summands.iter().filter(|(_, summand)| !matches!(summand, Summand::Constant));
     let varying: BTreeSet<_> = varying.map(|(&value, _)| value).collect();

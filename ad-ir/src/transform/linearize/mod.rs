@@ -8,7 +8,7 @@ mod partials;
 
 use crate::analysis::{Activity, Lengths, Product, Signs, Term, Terms, root_of};
 use crate::hash::{HashMap, HashSet};
-use crate::ir::*;
+use crate::ir::{Binary, Builder, FloatFn, Function, Op, OpKind, Place, Prim, Query, Steepness, Step, Value};
 use partials::Partials;
 
 /// How the derivative will be differentiated in turn.
@@ -143,7 +143,8 @@ impl Linearize<'_> {
         }
         .into_iter();
 
-        // A length has only a kink, for which a guard is enough, unless it is differentiated with no direction.
+        // A length has only a kink, for which a guard is enough, unless it is differentiated with no
+        // direction.
         let is_length = self.again != Again::Anyhow
             && radicand.is_some_and(|radicand| self.lengths.is_sum_of_squares(radicand));
         let mut partials = Partials::at(b, operands, y, self.again != Again::Never);

@@ -39,7 +39,8 @@ impl Bracket {
 
     /// Where to sample next, unless the root is known to the last bit.
     pub fn next(&self) -> Option<f64> {
-        let (low, high) = (self.low.x, self.high.x);
+        let low = self.low.x;
+        let high = self.high.x;
         if self.best[0].y == 0.0 || low.next_up() >= high {
             return None;
         }

@@ -252,7 +252,8 @@ impl Banner {
         let meaning = if self.is_array { "rows and columns" } else { "rows, columns and entries" };
         let fields = line.fields(3 - usize::from(self.is_array), || format!("the numbers of {meaning}"))?;
         let sizes = fields.map(|field| line.whole(field)).collect::<Result<Vec<_>, _>>()?;
-        let (rows, columns) = (sizes[0] as u128, sizes[1] as u128);
+        let rows = sizes[0] as u128;
+        let columns = sizes[1] as u128;
         if self.mirror.is_some() && rows != columns {
             return line.refuse(format!("a symmetric matrix is square, but this one is {rows} by {columns}"));
         }

@@ -6,7 +6,7 @@ use pullback_runtime::buffers::Buffer;
 use pullback_runtime::protocol::{Locate, Refill, Route, Routed};
 use pullback_runtime::tangent::moving::Outline;
 use pullback_runtime::tangent::{
-    Differentiable, Directions, Items, Leaf, Misfit, Part, Shadow, ShadowOf, Tan, Tangential, Wide, Zero,
+    Differentiable, Directions, Items, Leaf, Mismatch, Part, Shadow, ShadowOf, Tan, Tangential, Wide, Zero,
     gather_items, name, spread_run, zero,
 };
 use pullback_runtime::tape::Log;
@@ -21,9 +21,9 @@ impl<T: Differentiable + Clone + 'static, L: Layout, const RANK: usize> Differen
         self.with_values(pullback_runtime::tangent::moving::zeros(self.values.len()))
     }
 
-    fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
+    fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
         let is_other = self.pattern != tangent.pattern;
-        Misfit::of_shapes(&self.pattern.shape, &tangent.pattern.shape).or(is_other.then(Misfit::pattern))
+        Mismatch::of_shapes(&self.pattern.shape, &tangent.pattern.shape).or(is_other.then(Mismatch::pattern))
     }
 
     /// The seed's entries that the tensor lacks are those of constant zeros, and so count for nothing.
@@ -184,7 +184,7 @@ macro_rules! constants {
                 Zero
             }
 
-            fn __misfit(&self, _: &Zero) -> Option<Misfit> {
+            fn __mismatch(&self, _: &Zero) -> Option<Mismatch> {
                 None
             }
 

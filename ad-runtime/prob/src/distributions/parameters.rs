@@ -20,8 +20,8 @@ macro_rules! differentiable {
                 Self::Tangent { parameters: self.parameters.zero_tangent() }
             }
             #[inline]
-            fn __misfit(&self, tangent: &Self::Tangent) -> Option<pullback_runtime::tangent::Misfit> {
-                self.parameters.__misfit(&tangent.parameters)
+            fn __mismatch(&self, tangent: &Self::Tangent) -> Option<pullback_runtime::tangent::Mismatch> {
+                self.parameters.__mismatch(&tangent.parameters)
             }
             fn __each_float(&self, visitor: &mut impl FnMut(pullback_runtime::tangent::Leaf)) {
                 self.parameters.__each_float(visitor);

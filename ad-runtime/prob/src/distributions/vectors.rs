@@ -73,7 +73,8 @@ pub fn dirichlet(x: &[f64], alpha: &[f64]) -> f64 {
     if x.len() != alpha.len() || !is_simplex(x) || !alpha.iter().all(|&alpha| alpha > 0.0) {
         return f64::NEG_INFINITY;
     }
-    let (mut score, mut total) = (0.0, 0.0);
+    let mut score = 0.0;
+    let mut total = 0.0;
     for (&x, &alpha) in x.iter().zip(alpha) {
         let gamma: f64 = ln_gamma(alpha);
         score += if alpha == 1.0 && x == 0.0 { 0.0 } else { (alpha - 1.0) * x.ln() } - gamma;
@@ -150,7 +151,8 @@ pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[Vec<f64>]) 
 #[autodiff(crate = crate, __only(), reverse)]
 pub fn log_mix(weights: &[f64], log_densities: &[f64]) -> f64 {
     assert!(weights.len() == log_densities.len(), "`log_mix` needs one weight for each log density");
-    let (scores, shares) = (stop_gradient(log_densities), stop_gradient(weights));
+    let scores = stop_gradient(log_densities);
+    let shares = stop_gradient(weights);
     let top: f64 = scores.get(peak(scores, |at| shares[at] != 0.0)).copied().unwrap_or(f64::NEG_INFINITY);
     let mut sum = 0.0;
     for k in 0..weights.len() {

@@ -44,7 +44,8 @@ fn identifier(words: impl Iterator<Item = String>) -> String {
 
 /// The names of an address with holes for its indices, and those indices.
 fn dissect(address: &Address) -> (Vec<Option<&str>>, Vec<i128>) {
-    let (mut pattern, mut indices) = (Vec::new(), Vec::new());
+    let mut pattern = Vec::new();
+    let mut indices = Vec::new();
     for key in address.keys() {
         match key {
             Key::Name(name) => pattern.push(Some(&**name)),

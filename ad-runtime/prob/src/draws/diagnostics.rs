@@ -50,7 +50,8 @@ pub fn quantile(sorted: &[f64], probability: f64) -> f64 {
         return f64::NAN;
     }
     let position = probability * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    let below = sorted[position.floor() as usize];
+    let above = sorted[position.ceil() as usize];
     if below == above { below } else { (1.0 - position.fract()) * below + position.fract() * above }
 }
 

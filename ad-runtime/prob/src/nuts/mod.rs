@@ -191,7 +191,8 @@ impl Nuts {
         settings.adapt_options.mass_matrix_options.store_mass_matrix = true;
         settings.adapt_options.step_size_settings.target_accept = self.target_accept;
 
-        let (gradients, error) = (Cell::new(0), Cell::new(None));
+        let gradients = Cell::new(0);
+        let error = Cell::new(None);
         let gave_up =
             |why| error.take().unwrap_or_else(|| failure(format_args!("the sampler gave up: {why:#}")));
         let start = start::climb(target, target.starting_point(&self.start, &mut rng)?)?;

@@ -32,7 +32,8 @@ pub fn nth_index<D: Dimension>(frame: &Frame<Array<(), D>>, at: usize) -> D::Pat
 
 /// One of the lanes along `axis`, or else along the last.
 pub fn lane<T, D: Dimension>(array: &ArrayRef<T, D>, axis: Option<Axis>, mut at: usize) -> ArrayView1<'_, T> {
-    let (mut lane, kept) = (array.view().into_dyn(), axis.map_or(array.ndim() - 1, Axis::index));
+    let mut lane = array.view().into_dyn();
+    let kept = axis.map_or(array.ndim() - 1, Axis::index);
     for axis in (0..array.ndim()).rev().filter(|&axis| axis != kept).map(Axis) {
         (lane, at) = (lane.index_axis_move(axis, at % array.len_of(axis)), at / array.len_of(axis));
     }
@@ -138,7 +139,8 @@ macro_rules! arrays {
             }
 
             fn folding(&self) -> Frame<()> {
-                let (memory, last) = (memory(self), self.ndim().saturating_sub(1));
+                let memory = memory(self);
+                let last = self.ndim().saturating_sub(1);
                 // ndarray goes through scattered elements with the shortest stride innermost.
                 let long = (0..self.ndim()).filter(|&axis| self.shape()[axis] > 1);
                 let long: Vec<_> = if self.ndim() == 2 { long.rev().collect() } else { long.collect() };
@@ -218,8 +220,10 @@ impl<T: Clone, D: Dimension> Copyable for ArrayView<'_, T, D> {
 
     /// Axes keep their order in memory and their direction, and have gaps between them where the view has.
     fn copy(elements: impl Fn(usize) -> T, memory: &Region) -> Array<T, D> {
-        let (rank, len) = (memory.shape.rank, memory.shape.len());
-        let (mut shape, mut strides) = (D::zeros(rank), D::zeros(rank));
+        let rank = memory.shape.rank;
+        let len = memory.shape.len();
+        let mut shape = D::zeros(rank);
+        let mut strides = D::zeros(rank);
         (0..rank).for_each(|axis| shape[axis] = memory.shape.lengths[axis]);
         if len == 0 {
             return Array::from_shape_vec(shape, Vec::new()).expect("it has no elements");

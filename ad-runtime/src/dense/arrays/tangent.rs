@@ -1,7 +1,8 @@
 //! The tangent of an array or a view is an owned array of the same shape.
 //!
-//! `ArrayViewMut` is left out: inside another type it would be taken for an input, and what is written through
-//! it would lose its derivative. As a parameter it is treated as the `&mut ArrayRef` that it leads to.
+//! `ArrayViewMut` is left out: inside another type it would be taken for an input, and what is written
+//! through it would lose its derivative. As a parameter it is treated as the `&mut ArrayRef` that it leads
+//! to.
 
 use super::row_major::{ElementsMut, elements};
 use crate::buffers::Buffer;
@@ -9,7 +10,7 @@ use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Filled, Refill};
 use crate::tangent::moving::{self, Outline};
 use crate::tangent::{
-    Differentiable, Directions, Floats, HasTangent, Leaf, Misfit, Real, Shaped, Tangential, Wide,
+    Differentiable, Directions, Floats, HasTangent, Leaf, Mismatch, Real, Shaped, Tangential, Wide,
     gather_items, lit, spread_run,
 };
 use crate::tape::Log;
@@ -24,8 +25,8 @@ macro_rules! arrays {
                 moving::array_of(self.raw_dim(), moving::zeros(self.len()))
             }
 
-            fn __misfit(&self, tangent: &Array<T, D>) -> Option<Misfit> {
-                Misfit::of_shapes(self.shape(), tangent.shape())
+            fn __mismatch(&self, tangent: &Array<T, D>) -> Option<Mismatch> {
+                Mismatch::of_shapes(self.shape(), tangent.shape())
             }
 
             fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
@@ -90,8 +91,8 @@ impl<T: Real, D: Dimension + 'static> HasTangent for ArrayRef<T, D> {
 impl<T: Real, D: Dimension + 'static> Shaped for ArrayRef<T, D> {
     type Tangent = Array<T, D>;
 
-    fn misfit(&self, tangent: &Array<T, D>) -> Option<Misfit> {
-        Misfit::of_shapes(self.shape(), tangent.shape())
+    fn mismatch(&self, tangent: &Array<T, D>) -> Option<Mismatch> {
+        Mismatch::of_shapes(self.shape(), tangent.shape())
     }
 }
 

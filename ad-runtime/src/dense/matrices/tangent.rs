@@ -6,7 +6,7 @@ use crate::dense::fixed::Fixed;
 use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Refill};
 use crate::tangent::{
-    Differentiable, Directions, Leaf, Misfit, No, Real, Tangential, Wide, gather_items, spread_items,
+    Differentiable, Directions, Leaf, Mismatch, No, Real, Tangential, Wide, gather_items, spread_items,
     spread_run,
 };
 use crate::tape::Log;
@@ -31,8 +31,8 @@ macro_rules! matrices {
         }
 
         #[inline]
-        fn __misfit(&self, tangent: &$owned) -> Option<Misfit> {
-            Misfit::of_shapes(&[self.nrows(), self.ncols()], &[tangent.nrows(), tangent.ncols()])
+        fn __mismatch(&self, tangent: &$owned) -> Option<Mismatch> {
+            Mismatch::of_shapes(&[self.nrows(), self.ncols()], &[tangent.nrows(), tangent.ncols()])
         }
 
         #[inline]
@@ -113,9 +113,9 @@ macro_rules! wrappers {
             }
 
             #[inline]
-            fn __misfit(&self, tangent: &Self::Tangent) -> Option<Misfit> {
+            fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
                 let $this = self;
-                <$inner>::__misfit($read, tangent)
+                <$inner>::__mismatch($read, tangent)
             }
 
             #[inline]

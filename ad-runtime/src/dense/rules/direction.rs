@@ -2,14 +2,16 @@
 //!
 //! # Computed lengths
 //!
-//! The curvature of a length `r` is `1 / r`, and in a smooth function of it, such as its square, that meets an
-//! adjoint that is a multiple of `r`. The adjoint comes from the value that the plain operation gave, which may
-//! have lost its digits: `norm` underflows, and `acos` resolves an angle only to the root of the precision. So
-//! the curvature is taken at that value too, and where it is zero, the operation is at its kink.
+//! The curvature of a length `r` is `1 / r`, and in a smooth function of it, such as its square, that meets
+//! an adjoint that is a multiple of `r`. The adjoint comes from the value that the plain operation gave,
+//! which may have lost its digits: `norm` underflows, and `acos` resolves an angle only to the root of the
+//! precision. So the curvature is taken at that value too, and where it is zero, the operation is at its
+//! kink.
 
 use crate::dense::number::Number;
 
-/// The slope of `abs`. At zero it is that on the [side](crate::dense::sided) that the tangent points to, or else 0.
+/// The slope of `abs`. At zero it is that on the [side](crate::dense::sided) that the tangent points to, or
+/// else 0.
 #[inline]
 pub(super) fn sign<N: Number>(x: N) -> f64 {
     let side = if x.value() == 0.0 { x.tangent() } else { x.value() };
@@ -52,7 +54,8 @@ impl ScaledLength {
 /// How a unit vector `u` turns along a tangent `t`: by the part of `t` that is across it, over a radius.
 #[derive(Clone, Copy)]
 struct Turn {
-    /// The largest part of `u`. Taking `shift * u` off `t` makes it zero there, so that nothing cancels later.
+    /// The largest part of `u`. Taking `shift * u` off `t` makes it zero there, so that nothing cancels
+    /// later.
     pivot: usize,
     shift: f64,
     /// How much of `u` is left in `t` after that.
@@ -75,7 +78,8 @@ pub(super) struct Direction {
 }
 
 impl Direction {
-    /// `computed` is the [length that the plain operation found](self#computed-lengths), if that may be inexact.
+    /// `computed` is the [length that the plain operation found](self#computed-lengths), if that may be
+    /// inexact.
     #[inline]
     pub fn new<N: Number>(len: usize, part: impl Fn(usize) -> N, computed: Option<f64>) -> Self {
         let length = ScaledLength::new(len, |at| part(at).value());

@@ -24,7 +24,8 @@ struct Factor<'a, T: Track> {
 impl<'a, T: Track> Factor<'a, T> {
     /// The two whose product is the matrix, but for the order of rows.
     fn both(of: &'a Term<'a, T>) -> [Self; 2] {
-        let (grid, is_lu) = (of.grid(), of.family == Family::Lu);
+        let grid = of.grid();
+        let is_lu = of.family == Family::Lu;
         let upper = Self {
             of,
             grid: if is_lu { grid } else { grid.transposed() },
@@ -53,11 +54,14 @@ impl<'a, T: Track> Factor<'a, T> {
 
     /// Turns the derivatives of a right-hand side into those of the solution `x`.
     fn solve(self, track: T, x: &[T::Number]) {
-        let (n, own) = (x.len(), self.of.track);
+        let n = x.len();
+        let own = self.of.track;
         T::in_turn(0..n, |step| {
             let k = if self.is_upper { n - 1 - step } else { step };
-            let (rows, unknown) = (self.beside(k), track.from(k));
-            let (rest, column) = (track.from(rows.start), self.grid.column(rows.start, k));
+            let rows = self.beside(k);
+            let unknown = track.from(k);
+            let rest = track.from(rows.start);
+            let column = self.grid.column(rows.start, k);
             T::in_turn(0..3, |stage| match stage {
                 0 | 1 if self.has_unit_diagonal => {}
                 0 => unknown.add(own.from(self.grid.at(k, k)), 1, |_| -x[k]),
@@ -85,10 +89,12 @@ fn each_column<T: Track>(call: &Call<'_, T>, step: impl Fn(usize, &[T::Number]))
 linear! {
     /// As nalgebra does, this reads only the lower triangle.
     CholeskyFactor gives, reads Result => |call, T| {
-        let (l, grid) = (&call.result, call.result.grid());
+        let l = &call.result;
+        let grid = call.result.grid();
         let (n, track, at) = (grid.rows, l.track, |row, column| l.floats[grid.at(row, column)]);
         T::in_turn(0..n, |j| {
-            let (column, below) = (track.from(grid.at(j, j)), track.from(grid.at(j + 1, j)));
+            let column = track.from(grid.at(j, j));
+            let below = track.from(grid.at(j + 1, j));
             T::in_turn(0..4, |stage| match stage {
                 0 => {
                     column.pass(call.operands[0].track.from(grid.at(j, j)), n - j);
@@ -137,7 +143,8 @@ linear! {
     }
 
     CholeskyLogDeterminant gives, reads Operands => |call, T| {
-        let (l, grid) = (&call.operands[0], call.operands[0].grid());
+        let l = &call.operands[0];
+        let grid = call.operands[0].grid();
         call.result.track.at(0).add(l.track.along(grid.diagonal()), grid.rows, |k| T::Number::of(2.0) / l.floats[grid.at(k, k)]);
     }
 }

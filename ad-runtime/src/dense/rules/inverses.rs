@@ -9,7 +9,9 @@ use std::ops::Mul;
 
 linear! {
     Inverse gives, reads Result, scratch |first, _| first.len() => |call, T| {
-        let (y, grid, turned) = (&call.result, call.result.grid(), call.result.grid().transposed());
+        let y = &call.result;
+        let grid = call.result.grid();
+        let turned = call.result.grid().transposed();
         T::then(
             || call.scratch.add_product(grid, 1.0, (y.floats, grid), (call.operands[0].track, grid)),
             || y.track.add_product(turned, -1.0, (y.floats, turned), (call.scratch, turned)),
@@ -17,7 +19,9 @@ linear! {
     }
 
     Determinant gives, reads Operands => |call, T| {
-        let (a, n, to) = (&call.operands[0], call.operands[0].grid().rows, call.result.track.at(0));
+        let a = &call.operands[0];
+        let n = call.operands[0].grid().rows;
+        let to = call.result.track.at(0);
         if n > 3 {
             return add_cofactors(to, a.track, a.floats, n, &|_| 1.0);
         }
@@ -59,8 +63,8 @@ struct Cofactors<N> {
 }
 
 impl<N: Number> Cofactors<N> {
-    /// Elimination with complete pivoting leaves the smallest elements for a last block of side 2, and this never
-    /// divides by those. So it holds to second order for a matrix of any rank.
+    /// Elimination with complete pivoting leaves the smallest elements for a last block of side 2, and this
+    /// never divides by those. So it holds to second order for a matrix of any rank.
     fn of(floats: impl ExactSizeIterator<Item = N>, n: usize) -> Self {
         let mut a = Buffer::collect(floats);
         let mut rows = Buffer::collect(0..n);

@@ -58,7 +58,8 @@ linear! {
     }
 
     Scattered writes, locates framed => |call, T| {
-        let (to, from) = (call.operands[0].track, call.operands[2].track);
+        let to = call.operands[0].track;
+        let from = call.operands[2].track;
         each_line([call.region, Region::whole(call.region.shape)], |[a, b], len| overwrite(to.along(a), from.along(b), len));
     }
 
@@ -88,7 +89,8 @@ linear! {
 
     /// Positions along an axis: those listed, or the first.
     Selected gives => |call, T| {
-        let (source, axis) = (call.source(), call.operands[1].floats[0].index());
+        let source = call.source();
+        let axis = call.operands[1].floats[0].index();
         let [outer, len, inner] = source.shape.around(axis);
         let chosen = call.operands.get(2).map(|chosen| chosen.floats);
         let count = chosen.map_or(1, <[_]>::len);
@@ -104,7 +106,8 @@ linear! {
         let mut start = 0;
         for count in integers(call, 2).filter(|&count| count > 0) {
             for block in 0..outer {
-                let (to, from) = (block * len * inner + start / outer, start + block * count / outer);
+                let to = block * len * inner + start / outer;
+                let from = start + block * count / outer;
                 call.result.track.from(to).pass(call.operands[0].track.from(from), count / outer);
             }
             start += count;
@@ -113,7 +116,8 @@ linear! {
 
     /// A matrix from its elements by rows: one list, or an argument for each.
     ByRows gives => |call, T| {
-        let (grid, source) = (call.result.grid(), call.source());
+        let grid = call.result.grid();
+        let source = call.source();
         for row in 0..grid.rows {
             if source.family == Family::List {
                 call.result.track.along(grid.row(row, 0)).pass(source.track.from(row * grid.columns), grid.columns);
@@ -130,14 +134,16 @@ linear! {
 
     /// A diagonal matrix, from a vector or one number.
     OnDiagonal gives => |call, T| {
-        let (grid, source) = (call.result.grid(), call.source());
+        let grid = call.result.grid();
+        let source = call.source();
         let from = if source.family == Family::Scalar { source.track.at(0) } else { source.track };
         call.result.track.along(grid.diagonal()).pass(from, grid.rows.min(grid.columns));
     }
 
     /// The diagonal, or the one that is named, and what is on one side of it.
     Triangle<const IS_UPPER: bool> gives => |call, T| {
-        let (shape, source) = (call.result.shape, call.source());
+        let shape = call.result.shape;
+        let source = call.source();
         let offset = call.setting(Family::Integers).map_or(0, |offset| offset[0].value() as isize);
         if shape.rank < 2 {
             return Same::flow(call);
@@ -159,7 +165,8 @@ linear! {
     }
 
     SetDiagonal writes => |call, T| {
-        let (grid, new) = (call.operands[0].grid(), call.operands[1]);
+        let grid = call.operands[0].grid();
+        let new = call.operands[1];
         let from = if new.family == Family::Scalar { new.track.at(0) } else { new.track };
         overwrite(call.operands[0].track.along(grid.diagonal()), from, grid.rows.min(grid.columns));
     }
@@ -173,8 +180,10 @@ linear! {
 
     /// Differences of any order along an axis.
     Differences gives => |call, T| {
-        let (order, axis) = (call.operands[1].floats[0].index(), call.operands[2].floats[0].index());
-        let (mut positions, mut weight) = (Region { shape: call.result.shape, ..Region::whole(call.source().shape) }, 1.0);
+        let order = call.operands[1].floats[0].index();
+        let axis = call.operands[2].floats[0].index();
+        let mut positions = Region { shape: call.result.shape, ..Region::whole(call.source().shape) };
+        let mut weight = 1.0;
         positions.start = order * positions.steps[axis] as usize;
         for back in 0..=order {
             each_line([Region::whole(call.result.shape), positions], |[to, from], len| {

@@ -41,8 +41,8 @@ linear! {
         add_slopes(call, |at| direction.at(at, part(head, tail, at)));
     }
 
-    /// The tangent is `(t - u (u · t)) / r`. The largest part of `u` is kept out of that sum, since its own slope
-    /// `1 - u²` would cancel.
+    /// The tangent is `(t - u (u · t)) / r`. The largest part of `u` is kept out of that sum, since its own
+    /// slope `1 - u²` would cancel.
     Normalized gives, reads Operands, scratch |_, _| 1 => |call, T| {
         let x = &call.operands[0];
         let len = x.len();

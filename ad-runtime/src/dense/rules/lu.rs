@@ -3,9 +3,10 @@
 //! # Void pivots
 //!
 //! Below a pivot of zero the multipliers have no derivative, though the determinant has one. So those
-//! multipliers count as constants, and their place in the shadow goes to what elimination then leaves below the
-//! pivot: elements of the upper factor that are zero, but have derivatives. That is a smooth factorisation again.
-//! Second order would lose all its digits to a pivot that is only rounding, so there such a one is void too.
+//! multipliers count as constants, and their place in the shadow goes to what elimination then leaves below
+//! the pivot: elements of the upper factor that are zero, but have derivatives. That is a smooth
+//! factorisation again. Second order would lose all its digits to a pivot that is only rounding, so there
+//! such a one is void too.
 
 use super::factors::{Solved, source_row};
 use super::inverses::add_cofactors;

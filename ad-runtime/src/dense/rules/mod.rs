@@ -33,7 +33,8 @@ use super::region::{Region, Shape, each_line};
 use super::track::Track;
 use crate::tangent::Yes;
 
-/// Declares rules. Each may name the floats that it `reads`, and `writes` to its first operand or `gives` a result.
+/// Declares rules. Each may name the floats that it `reads`, and `writes` to its first operand or `gives` a
+/// result.
 macro_rules! linear {
     ($($(#[$doc:meta])* $name:ident $(<$(const $flag:ident: $flag_ty:ty),*>)? $how:ident $(, reads $reads:ident)?
         $(, has_kinks $has_kinks:expr)?

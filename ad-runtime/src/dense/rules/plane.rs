@@ -1,4 +1,5 @@
-//! Complex arithmetic for the coefficients of rules. It keeps its digits, and leaves its range to the kind of number.
+//! Complex arithmetic for the coefficients of rules. It keeps its digits, and leaves its range to the kind of
+//! number.
 
 use crate::dense::number::{Number, operators};
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -67,7 +68,8 @@ impl<N: Number> Z<N> {
         Z(self.0 / square, -self.1 / square)
     }
 
-    /// `1 - z²`. The factored form keeps the digits of the value near ±1, and the other those of the tangent near 0.
+    /// `1 - z²`. The factored form keeps the digits of the value near ±1, and the other those of the tangent
+    /// near 0.
     pub fn one_less_square(self) -> Self {
         let Z(re, im) = self;
         let one = N::of(1.0);

@@ -38,7 +38,8 @@ linear! {
     Cross gives, reads Others => |call, T| {
         let ([a, b], len) = (call.operands, call.result.len()) else { unreachable!() };
         for at in 0..len {
-            let (next, last) = ((at + 4 - len) % 3, (at + 5 - len) % 3);
+            let next = (at + 4 - len) % 3;
+            let last = (at + 5 - len) % 3;
             for (own, other, sign) in [(a, b, 1.0), (b, a, -1.0)] {
                 for (i, j, sign) in [(next, last, sign), (last, next, -sign)] {
                     call.result.track.from(at).add(own.track.from(i), 1, |_| other.floats[j] * Number::of(sign));
@@ -49,7 +50,8 @@ linear! {
 
     Kronecker gives, reads Others => |call, T| {
         let ([a, b], to) = (call.operands, call.result.grid()) else { unreachable!() };
-        let (outer, inner) = (a.grid(), b.grid());
+        let outer = a.grid();
+        let inner = b.grid();
         for (i, j) in (0..outer.rows).flat_map(|i| (0..outer.columns).map(move |j| (i, j))) {
             for column in 0..inner.columns {
                 let block = call.result.track.along(to.column(i * inner.rows, j * inner.columns + column));

@@ -1,7 +1,8 @@
 //! Rotations and quaternions. Each is a formula of a few floats, which is differentiated on dual numbers.
 //!
 //! A formula agrees with nalgebra's off the unit sphere too, so that gradients by an axis or a quaternion
-//! are those of the function as it runs. A quaternion's floats are `i, j, k, w`, and a matrix's go by columns.
+//! are those of the function as it runs. A quaternion's floats are `i, j, k, w`, and a matrix's go by
+//! columns.
 
 use super::statistics::dot;
 use crate::dense::linear::{Call, Linear, Reads, Term};
@@ -97,7 +98,8 @@ fn rotated<N: Number>(axis: [N; 3], w: N, v: [N; 3]) -> [N; 3] {
 #[inline]
 fn about<N: Number>(v: [N; 3], diagonal: N, outer: N, skew: N) -> [N; 9] {
     std::array::from_fn(|at| {
-        let (row, column) = (at % 3, at / 3);
+        let row = at % 3;
+        let column = at / 3;
         let shared = outer * v[row] * v[column];
         match (row + 3 - column) % 3 {
             0 => shared + diagonal,

@@ -26,7 +26,8 @@ fn lanes<T: Track>(call: &Call<'_, T>) -> (impl Iterator<Item = Line>, usize) {
     ((0..outer * inner).map(line), len)
 }
 
-/// Each element less their mean. The mean's own rounding is taken off too, as it may be as large as what is left.
+/// Each element less their mean. The mean's own rounding is taken off too, as it may be as large as what is
+/// left.
 #[inline]
 fn deviations<N: Number>(len: usize, element: impl Fn(usize) -> N) -> impl Fn(usize) -> N {
     let share = N::of(1.0 / len as f64);

@@ -72,7 +72,8 @@ macro_rules! checked {
         #[inline(always)]
         pub fn $method(self, a: Ramp, b: Ramp) -> Ramp {
             // A ramp has its extremes at its ends.
-            let (first, last) = (self.lowest, self.highest);
+            let first = self.lowest;
+            let last = self.highest;
             let _ = (a.lane(first) $symbol b.lane(first), a.lane(last) $symbol b.lane(last));
             a $symbol b
         }

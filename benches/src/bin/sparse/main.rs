@@ -1,5 +1,5 @@
-//! Times the ready-made sparse kernels beside their gradients and their peers, on each Matrix Market file that it is given and
-//! on a Laplacian with a million rows. `docs/sparse.md` has the command.
+//! Times the ready-made sparse kernels beside their gradients and their peers, on each Matrix Market file
+//! that it is given and on a Laplacian with a million rows. `docs/sparse.md` has the command.
 
 mod gradients;
 mod native;

@@ -25,7 +25,8 @@ mod skinning {
     }
 
     /// Each point less its match on the hand in the pose `theta`. The match of point `i` is at the
-    /// coordinates `us[2 i..2 i + 2]` in the triangle `correspondences[i]`, or is that vertex if `us` is empty.
+    /// coordinates `us[2 i..2 i + 2]` in the triangle `correspondences[i]`, or is that vertex if `us` is
+    /// empty.
     #[autodiff(wrt(theta, us))]
     pub fn residuals(
         theta: &[f64],

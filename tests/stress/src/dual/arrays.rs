@@ -1,7 +1,7 @@
 //! Dual numbers as the elements of ndarray's and nalgebra's arrays.
 //!
-//! Views, products and traversals are those crates' own. What they have only for real floats is written here, under
-//! the name that a `†` in the grammar gives it.
+//! Views, products and traversals are those crates' own. What they have only for real floats is written here,
+//! under the name that a `†` in the grammar gives it.
 
 use super::{Dual, Run};
 use nalgebra::allocator::Allocator;

@@ -1,6 +1,7 @@
 //! The oracle: hyper-dual numbers, which share neither code nor formulas with the compiler.
 //!
-//! Their values have the bits of the program's own floats, so that they take its path. Derivatives are in `f64`.
+//! Their values have the bits of the program's own floats, so that they take its path. Derivatives are in
+//! `f64`.
 
 /// An expression of the named `f64`s, computed in the program's floats.
 macro_rules! rounded {
@@ -23,8 +24,8 @@ mod smooth;
 pub use bounded::Bounded;
 pub use run::{Precision, Run, Side};
 
-/// The derivatives along two directions, and the mixed second one. One that no seed reaches is `None`, which unlike
-/// a computed zero stays zero at an infinite slope.
+/// The derivatives along two directions, and the mixed second one. One that no seed reaches is `None`, which
+/// unlike a computed zero stays zero at an infinite slope.
 type Slopes = [Option<Bounded>; 3];
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -17,7 +17,8 @@ enum Floats {
     Ones,
 }
 
-/// Each with `n` and `m`. The larger ones fill packs and leave some over, and the last is enough for matrixmultiply.
+/// Each with `n` and `m`. The larger ones fill packs and leave some over, and the last is enough for
+/// matrixmultiply.
 const POINTS: [(usize, usize, Floats); 11] = [
     (4, 2, Floats::Scattered),
     (4, 2, Floats::Zeros),

@@ -21,7 +21,8 @@ pub fn check_equal(operand: Named, dimension: usize, sweep: Sweep) {
 #[inline]
 #[track_caller]
 pub fn check_within(operand: Named, dimension: usize, offset: i128, terms: &[(i128, Sweep)]) {
-    let (mut lowest, mut highest) = (offset, offset);
+    let mut lowest = offset;
+    let mut highest = offset;
     for &(factor, Sweep(_, start, end, _)) in terms {
         let first = factor.saturating_mul(start as i128);
         let last = factor.saturating_mul(end as i128 - 1);

@@ -1,4 +1,5 @@
-//! What the table cannot say: small entries beside large ones, branch cuts, and derivatives that do not exist.
+//! What the table cannot say: small entries beside large ones, branch cuts, and derivatives that do not
+//! exist.
 
 use crate::programs::double::program;
 use approx::assert_relative_eq;

@@ -1,5 +1,5 @@
-//! One function for each family of rules, in each precision. A name chooses the operation, so few functions are
-//! compiled. `reference.py` has the same mathematics.
+//! One function for each family of rules, in each precision. A name chooses the operation, so few functions
+//! are compiled. `reference.py` has the same mathematics.
 
 macro_rules! programs {
     ($($module:ident $float:ident)*) => {$(

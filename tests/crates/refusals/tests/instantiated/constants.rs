@@ -1,4 +1,5 @@
-//! The same store is no mistake where the caller passes a constant, and neither is a `Clone` that is not used.
+//! The same store is no mistake where the caller passes a constant, and neither is a `Clone` that is not
+//! used.
 
 use pullback::{Differentiable, autodiff};
 

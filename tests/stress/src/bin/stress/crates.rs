@@ -39,8 +39,8 @@ impl Visit<'_> for Functions {
     }
 }
 
-/// Removes attributes, which could hide a function. It may also make the usual names of scalars `f64`, so that the
-/// compiler gets further into generic code.
+/// Removes attributes, which could hide a function. It may also make the usual names of scalars `f64`, so
+/// that the compiler gets further into generic code.
 struct Bare {
     is_concrete: bool,
 }

@@ -75,7 +75,8 @@ impl Diagnostic {
         let is_on_code = !self.line.is_empty() && !self.line.trim_start().starts_with("#[autodiff");
         let says_why =
             ["derivative", "ifferentia", "autodiff"].iter().any(|word| self.message.contains(word));
-        // A guess that rustc refutes is one of its own errors, with the advice in a name that the macro made up.
+        // A guess that rustc refutes is one of its own errors, with the advice in a name that the macro made
+        // up.
         let refutes_guess = ["AutodiffT", "autodiff_takes"].iter().any(|name| self.rendered.contains(name));
         is_on_code && (says_why || refutes_guess)
     }

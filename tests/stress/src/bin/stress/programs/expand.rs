@@ -120,7 +120,8 @@ impl<'a> Expander<'a> {
         opening.and_then(|_| self.symbol(symbol, depth))
     }
 
-    /// Statements, and then a use of what they declared: in the value of a `Body`, or else in a sum from outside.
+    /// Statements, and then a use of what they declared: in the value of a `Body`, or else in a sum from
+    /// outside.
     fn block(&mut self, symbol: &str) -> Option<Node> {
         let (outer, mut node) = (self.scope.variables.len(), Node { symbol: "Block", ..Node::default() });
         let count = if self.blocks == 0 { self.statements_left } else { self.rng.usize(1..=3) };

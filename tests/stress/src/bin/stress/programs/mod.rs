@@ -17,7 +17,8 @@ use tree::{Item, Node, words};
 /// Most programs are short, since a long one costs more than its parts would and is no likelier to fail.
 const STATEMENTS: [(u32, usize); 6] = [(34, 1), (34, 2), (18, 3), (9, 4), (3, 6), (2, 8)];
 
-/// Each mode is a body to compile, so a program has few. Forward mode is first, since it shows a tie's shares.
+/// Each mode is a body to compile, so a program has few. Forward mode is first, since it shows a tie's
+/// shares.
 const ENTRIES: [(u32, &[&str]); 9] = [
     (34, &["vjp"]),
     (14, &["jvp", "vjp"]),
