@@ -30,8 +30,6 @@ mod unguarded;
 mod vector;
 mod walks;
 
-pub(crate) use probe::generics_like;
-
 use crate::Derivative;
 use crate::hash::HashSet;
 use crate::ir::{Function, Op, Region, Ty};

@@ -3,25 +3,10 @@
 use super::dense::{may_be_dense, name_of};
 use super::{Emitter, code};
 use crate::ir::{Argument, Call, Callee, FloatFn, Mutability, Operator, Pass};
+use crate::syntax::generics_like;
 use Mutability::Shared;
 use proc_macro2::{Ident, TokenStream};
-use quote::{format_ident, quote};
-
-/// Parameters that take these generic arguments, so that a missing rule is reported as that.
-pub(crate) fn generics_like(
-    turbofish: Option<&syn::AngleBracketedGenericArguments>,
-    are_sizes: bool,
-) -> TokenStream {
-    let parameters = turbofish.into_iter().flat_map(|list| &list.args).enumerate().map(|(at, argument)| {
-        let name = format_ident!("__G{at}");
-        if are_sizes || matches!(argument, syn::GenericArgument::Const(_)) {
-            quote!(const #name: usize)
-        } else {
-            quote!(#name)
-        }
-    });
-    quote!(<#(#parameters),*>)
-}
+use quote::format_ident;
 
 fn operator_name(operator: Operator) -> String {
     match operator {

@@ -2,9 +2,9 @@
 //! runtime.
 
 use super::{Meaning, Method, Step};
-use crate::emit::generics_like;
 use crate::library::{self, Shelf};
 use crate::lower::CONTESTED;
+use crate::syntax::generics_like;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_rules::dense;
 use quote::{ToTokens, format_ident, quote, quote_spanned};

@@ -14,7 +14,7 @@ pub mod visitors;
 pub use expressions::{filled, is_place, last_name, owner_and_name, plain, root_name};
 pub use ids::NodeId;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
-pub use tokens::{hygienic, located, mentions};
+pub use tokens::{generics_like, hygienic, located, mentions};
 pub use types::{
     INTEGERS, bare, head, is_array_name, is_array_ref, is_floatless, is_statable, short_length, single_name,
     type_arguments,

@@ -1,7 +1,7 @@
 //! Searches and spans, for syntax of any kind.
 
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
-use quote::ToTokens;
+use quote::{ToTokens, format_ident, quote};
 
 /// Whether some identifier in `node` passes `test`.
 pub fn mentions(node: &impl ToTokens, test: impl Fn(&Ident) -> bool) -> bool {
@@ -31,4 +31,20 @@ pub fn located(path: &impl ToTokens, at: Span) -> TokenStream {
         token
     };
     path.to_token_stream().into_iter().map(relocate).collect()
+}
+
+/// Parameters that take these generic arguments, so that a missing rule is reported as that.
+pub fn generics_like(
+    turbofish: Option<&syn::AngleBracketedGenericArguments>,
+    are_sizes: bool,
+) -> TokenStream {
+    let parameters = turbofish.into_iter().flat_map(|list| &list.args).enumerate().map(|(at, argument)| {
+        let name = format_ident!("__G{at}");
+        if are_sizes || matches!(argument, syn::GenericArgument::Const(_)) {
+            quote!(const #name: usize)
+        } else {
+            quote!(#name)
+        }
+    });
+    quote!(<#(#parameters),*>)
 }

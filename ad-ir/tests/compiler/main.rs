@@ -5,6 +5,7 @@ mod benchmarks;
 mod explain;
 mod ids;
 mod limits;
+mod manual;
 mod passes;
 mod taping;
 mod verifier;

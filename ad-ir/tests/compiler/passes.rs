@@ -161,6 +161,15 @@ fn the_tangent_of_a_product_has_two_terms() {
     %6 = scale %2, %3
     %7 = scale %4, %1
     %8 = sum %6, %7
+    %9 = eq %5, 0.0
+    if %9 {
+      %10 = size %2
+      %11 = size %4
+      %12 = sum %10, %11
+      %13 = vanished %8, %12
+      %14 = report %13, %5
+    } else {
+    }
     return %5, %8
     ");
 }
