@@ -72,7 +72,10 @@ impl Emitter<'_> {
             #statements
             (#part, #(#next,)* #(#given,)*)
         }));
+        let trips = self.usage().is_used(op.results[0]).then(|| self.name(op.results[0]));
+        let count = trips.map(|trips| code!(self, let #trips = #parts;));
         code!(self,
+            #count
             let #results = #rt::threads::#how(tape, #items, #one_part);
             #(let mut #sums = #inits;)*
             for (#part, #(#carried,)* #(#owns,)*) in #results {

@@ -46,6 +46,18 @@ impl CommonWitness {
         }
     }
 
+    /// Whether no report about `extreme` could add anything.
+    #[inline(always)]
+    pub fn is_full(extreme: Extreme) -> bool {
+        let Self { finite, infinite } = Self::current();
+        let reported = match extreme {
+            Extreme::Finite => finite,
+            Extreme::Infinite => infinite,
+            Extreme::Either => finite & infinite,
+        };
+        reported == EVERY_DIRECTION
+    }
+
     /// The same as the witness of one direction.
     #[inline(always)]
     pub fn size(extreme: Extreme, direction: usize) -> f64 {

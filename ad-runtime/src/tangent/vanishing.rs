@@ -6,7 +6,6 @@
 
 use super::{Real, Shadow, Target, cast, lit};
 use crate::simd::{CommonWitness, EVERY_DIRECTION, Extreme, direction_bit, is_doubt, nan_for};
-use std::cell::Cell;
 use std::hint::cold_path;
 
 pub(crate) const MARK: f64 = -0.0;
@@ -36,39 +35,63 @@ pub fn where_vanished<S: Shadow>(derivative: S, witness: S) -> S {
     each(witness, |size, at| if derivative.float_along(at) == 0.0 { size } else { 0.0 })
 }
 
-/// A bit for each direction of `slope` that passes `test`. A plain float speaks for every direction.
+/// Whether `slope` passes `test` in any direction.
 #[inline(always)]
-fn directions_where<S: Shadow>(slope: &S, test: impl Fn(f64, usize) -> bool) -> u64 {
-    if !S::IS_SLOPE {
-        return 0;
+fn any<S: Shadow>(slope: &S, test: impl Fn(f64) -> bool) -> bool {
+    let mut found = false;
+    let mut at = 0;
+    while at < directions::<S>() {
+        found |= test(slope.float_along(at));
+        at += 1;
     }
-    let is_single = size_of::<S>() == size_of::<S::Narrow>();
-    let found = Cell::new(0);
-    S::from_floats(|at| {
-        let bits = if is_single { EVERY_DIRECTION } else { direction_bit(at) };
-        found.set(found.get() | if test(slope.float_along(at), at) { bits } else { 0 });
-        0.0
-    });
-    found.get()
+    found
 }
 
-/// `derivative`, with a mark for each zero that `has_vanished`. A mark may be lost in memory, so it is
-/// reported too.
 #[inline(always)]
-fn with_marks<S: Shadow>(derivative: S, has_vanished: impl Fn(usize) -> bool) -> S {
-    if directions_where(&derivative, |slope, _| slope == 0.0) == 0 {
-        return derivative;
+const fn directions<S: Shadow>() -> usize {
+    if S::IS_SLOPE { size_of::<S>() / size_of::<S::Narrow>() } else { 0 }
+}
+
+/// Reports the directions in which `slope` passes `test`. A plain float speaks for every direction.
+///
+/// Inlined at each operation, this would triple the time that a release build takes.
+#[cold]
+#[inline(never)]
+fn report<S: Shadow>(slope: S, extreme: Extreme, test: fn(f64) -> bool) {
+    for at in (0..directions::<S>()).filter(|&at| test(slope.float_along(at))) {
+        CommonWitness::report(
+            extreme,
+            if directions::<S>() == 1 { EVERY_DIRECTION } else { direction_bit(at) },
+        );
     }
-    cold_path();
-    let needs_mark = |slope: f64, at| slope == 0.0 && has_vanished(at);
-    CommonWitness::report(Extreme::Either, directions_where(&derivative, needs_mark));
-    each(derivative, |slope, at| if needs_mark(slope, at) { MARK } else { slope + 0.0 })
+}
+
+#[inline(always)]
+fn is_mark(derivative: f64) -> bool {
+    derivative.to_bits() == MARK.to_bits()
+}
+
+/// `derivative`, whose marks are reported, since they may be lost in memory.
+#[inline(always)]
+fn with_marks_reported<S: Shadow>(derivative: S) -> S {
+    if any(&derivative, is_mark) {
+        report(derivative.clone(), Extreme::Either, is_mark);
+    }
+    derivative
 }
 
 /// `derivative`, whose zeros are marked if and only if they have vanished.
 #[inline(always)]
 pub fn marked<S: Shadow>(derivative: S, witness: impl Shadow) -> S {
-    with_marks(derivative, |at| witness.float_along(at) != 0.0)
+    // The witness is then not even computed.
+    if const { directions::<S>() <= 1 } && !any(&derivative, |slope| slope == 0.0) {
+        return derivative;
+    }
+    let has_vanished = |slope, at| (slope == 0.0) & (witness.float_along(at) != 0.0);
+    with_marks_reported(each(
+        derivative,
+        |slope, at| if has_vanished(slope, at) { MARK } else { slope + 0.0 },
+    ))
 }
 
 /// `sum + term`, which is marked if it is zero although `source`, that `term` was made of, is there.
@@ -76,27 +99,33 @@ pub fn marked<S: Shadow>(derivative: S, witness: impl Shadow) -> S {
 pub(crate) fn marked_sum<S: Shadow>(mut sum: S, term: S, source: &S) -> S {
     let before = sum.clone();
     sum.add_shadow(term);
-    with_marks(sum, |at| is_there(before.float_along(at)) | is_there(source.float_along(at)))
+    with_marks_reported(each(sum, |slope, at| {
+        let is_reached = is_there(before.float_along(at)) | is_there(source.float_along(at));
+        if (slope == 0.0) & is_reached { MARK } else { slope }
+    }))
 }
 
 /// Marks `place` if it is zero although `witness` is not.
 #[inline(always)]
 pub fn mark<T: Target + ?Sized>(place: &mut T, witness: impl Shadow) {
-    if let Some(slope) = place.as_slope() {
-        let before = slope.clone();
-        *slope = with_marks(before.clone(), |at| {
-            is_there(before.float_along(at)) | (witness.float_along(at) != 0.0)
-        });
+    if let Some(slope) = place.as_slope()
+        && any(slope, |slope| slope == 0.0)
+    {
+        cold_path();
+        let has_vanished = |slope, at| (slope == 0.0) & (witness.float_along(at) != 0.0);
+        *slope = with_marks_reported(each(
+            slope.clone(),
+            |slope, at| if has_vanished(slope, at) { MARK } else { slope },
+        ));
     }
 }
 
 /// `derivative`, which reports to the common witness if it is there and `slope` is zero.
 #[inline(always)]
 pub fn reported<S: Shadow>(derivative: S, slope: impl Real, extreme: Extreme) -> S {
-    if slope.real_into() == 0.0 {
-        cold_path();
+    if slope.real_into() == 0.0 && !CommonWitness::is_full(extreme) {
         // Without its guards, a stretch of arithmetic makes NaNs of zeros.
-        CommonWitness::report(extreme, directions_where(&derivative, |slope, _| slope.abs() > 0.0));
+        report(derivative.clone(), extreme, |slope| slope.abs() > 0.0);
     }
     derivative
 }

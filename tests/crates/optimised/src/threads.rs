@@ -87,3 +87,14 @@ fn the_parts_do_run_at_the_same_time() {
     on_threads(2, || assert_close(&meeting::grad(&[0.0; 2], &threads), &[2.0; 2]));
     assert_eq!(threads.into_inner().unwrap().len(), 2);
 }
+
+#[test]
+fn the_reverse_sweep_may_ask_how_many_parts_there_were() {
+    #[autodiff(__without(simplify))]
+    fn squares(x: &[f64], out: &mut [f64]) -> f64 {
+        out.par_iter_mut().zip(x).for_each(|(out, x)| *out += x * x);
+        out[0] * out[1]
+    }
+    let (value, gradients) = squares::vjp_batch(&[1.0, 2.0], &mut [0.0; 2], [1.0], [&mut [0.0; 2]]);
+    assert_eq!((value, gradients), (4.0, [vec![8.0, 4.0]]));
+}
