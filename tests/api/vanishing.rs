@@ -321,6 +321,16 @@ mod through_memory {
     }
 
     #[test]
+    fn a_root_that_is_floored_before_it_is_stored_stays_unused() {
+        #[autodiff]
+        fn floored(x: &[f64]) -> f64 {
+            let roots: Vec<f64> = x.iter().map(|x| x.sqrt().max(0.5)).collect();
+            product(&roots, &roots)
+        }
+        assert_eq!(floored::grad(&[0.0, 4.0]), [0.0, 1.0]);
+    }
+
+    #[test]
     fn a_buffer_of_quotients() {
         #[autodiff]
         fn in_parallel(resistances: &[f64]) -> f64 {

@@ -32,7 +32,7 @@ use crate::ir::{
 pub struct Hidden {
     /// The terms that report, by result and operand.
     reports: HashMap<(Value, Value), Extreme>,
-    /// Steep results, the results of calls, and the floats that a caller gives.
+    /// The floats that add the common witness to their own.
     exposed: HashMap<Value, Extreme>,
     /// The function reports once and for all, with no test. It does if a loop multiplies two hidden floats,
     /// so that a product of matrices stays one, and if it both adds and subtracts a float, whose adjoints may
@@ -103,6 +103,10 @@ impl Hidden {
 
     pub fn report(&self, result: Value, term: &Term) -> Option<Extreme> {
         self.reports.get(&(result, term.operand)).copied()
+    }
+
+    pub fn exposed(&self) -> impl Iterator<Item = Value> {
+        self.exposed.keys().copied()
     }
 
     pub fn exposure(&self, value: Value) -> Option<Extreme> {
@@ -314,11 +318,21 @@ impl Survey<'_> {
 
         let read = self.flows.before(reported.into_iter().chain(self.departures.iter().copied()));
         let packings = packings.filter(|(_, whole)| read.contains(whole));
-        let before_packing = self.flows.before(packings.map(|&(part, _)| Origin::Value(part)));
+        let parts: Vec<_> = packings.map(|&(part, _)| part).collect();
+        let before_packing = self.flows.before(origins(&parts));
         let is_on_the_way = |float| after_source.contains(float) && before_packing.contains(float);
         hidden.reports_always |= self.opposed(extreme).iter().any(is_on_the_way);
-        for source in sources.into_iter().filter(|&source| before_packing.contains(&Origin::Value(source))) {
-            hidden.exposed.entry(source).and_modify(|both| *both = Extreme::Either).or_insert(extreme);
+
+        // The witness of a steep operation starts where its result is packed, so that a branch or a `max` on the
+        // way still makes a true zero. One for every call and parameter would slow ordinary loops down.
+        let (steep, mut exposed): (Vec<_>, Vec<_>) =
+            sources.into_iter().partition(|source| self.terms.contains_key(source));
+        exposed.retain(|&source| before_packing.contains(&Origin::Value(source)));
+        let after_steep = self.flows.after(origins(&steep));
+        let is_steep_float = |&part: &Origin| after_steep.contains(&part) && self.is_float(part);
+        exposed.extend(parts.into_iter().filter(|&part| is_steep_float(&Origin::Value(part))));
+        for float in exposed {
+            hidden.exposed.entry(float).and_modify(|known| *known = known.or(extreme)).or_insert(extreme);
         }
     }
 }

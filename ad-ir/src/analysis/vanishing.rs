@@ -283,6 +283,7 @@ impl Survey<'_> {
                 }
             }
         }
+        vanishing.extend(self.found.hidden.exposed());
         let before_vanishing = reach(&[&self.close.backward], &origins(&vanishing));
         let sources = [&self.infinite[..], &self.steep, &self.passed].concat();
         let after_any = reach(&forward, &origins(&sources));
@@ -294,11 +295,6 @@ impl Survey<'_> {
                 (_, Origin::Var(_)) => unreachable!("the sources are values"),
             };
             self.found.witnessed.insert(origin, like);
-        }
-        for source in sources {
-            if self.found.hidden.exposure(source).is_some() {
-                self.found.witnessed.insert(Origin::Value(source), source);
-            }
         }
 
         let has_witness = |result: Value| self.found.witnessed.contains_key(&Origin::Value(result));

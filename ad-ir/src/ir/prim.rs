@@ -114,6 +114,10 @@ impl Extreme {
         }
     }
 
+    pub fn or(self, other: Self) -> Self {
+        if self == other { self } else { Self::Either }
+    }
+
     pub fn covers(self, other: Self) -> bool {
         self == other || self == Self::Either
     }

@@ -125,7 +125,7 @@ impl Adjoint<'_> {
         if self.witnesses.is_empty() {
             return;
         }
-        if let Some(&result) = op.results.first() {
+        for &result in &op.results {
             self.add_common_witness(result);
         }
         match (&op.kind, &op.args[..]) {
@@ -219,6 +219,7 @@ impl Adjoint<'_> {
 
     pub(super) fn leave_trip(&mut self, body: &Region, carries: &Carries) {
         for (at, carry) in carries {
+            self.add_common_witness(body.params[at + 1]);
             if let Some(witness) = self.witness(Origin::Value(body.params[at + 1])) {
                 self.s.b.store(carry, witness);
             }

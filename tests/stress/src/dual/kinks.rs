@@ -134,6 +134,21 @@ impl Dual {
         result
     }
 
+    /// A square root that goes into a buffer.
+    pub fn sqrt_of_duals(self) -> Self {
+        self.sqrt().stored()
+    }
+
+    /// A cube root that does.
+    pub fn cbrt_of_duals(self) -> Self {
+        self.cbrt().stored()
+    }
+
+    fn stored(self) -> Self {
+        Run::current(|run| run.has_stored_root |= self.value == 0.0 && !self.is_constant());
+        self
+    }
+
     /// `of_root`, a function of its square root that has the slope `limit` at zero.
     fn through_root(self, of_root: Self, limit: f64) -> Self {
         self.decide(0.0);

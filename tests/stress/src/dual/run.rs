@@ -48,6 +48,8 @@ pub struct Run {
     pub has_undecided_kink: bool,
     /// A computed zero met an infinite slope, so the derivative is its limit or NaN.
     pub has_limit: bool,
+    /// A root of zero went into a buffer, whose floats reverse mode does not tell apart.
+    pub has_stored_root: bool,
     pub has_nonfinite_value: bool,
 }
 

@@ -177,7 +177,7 @@ where
                     .fold(Bounded::default(), |sum, (&tangent, &weight)| sum + tangent * Bounded::of(weight))
             };
             for answer in &self.answers {
-                let may_be_nan = !seeded(&self.answers[0]).is_finite();
+                let may_be_nan = self.run.has_stored_root || !seeded(&self.answers[0]).is_finite();
                 let found = dot(gradient, &shadow.out, &answer.direction);
                 self.agree("wrong gradient", found, seeded(answer), may_be_nan)?;
             }
@@ -189,7 +189,8 @@ where
         let Some(product) = self.call(|point| call(point, &self.second))? else { return Ok(()) };
         let leaves_out = |answer: &&Answer| answer.direction.out.iter().all(|&float| float == 0.0);
         for answer in self.answers.iter().filter(leaves_out).filter(|_| self.is_smooth) {
-            self.agree("wrong product", dot(&product, &[], &answer.direction), answer.mixed, false)?;
+            let found = dot(&product, &[], &answer.direction);
+            self.agree("wrong product", found, answer.mixed, self.run.has_stored_root)?;
         }
         Ok(())
     }
