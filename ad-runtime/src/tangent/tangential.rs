@@ -42,7 +42,7 @@ pub(crate) fn spread_items<T: Tangential, D: Directions>(items: &[T], to: &mut [
     items.iter().zip(to).for_each(|(item, to)| item.spread::<D>(to, at));
 }
 
-/// [`spread_items`] to a lazy shadow. One that is still empty and holds plain floats is written only once.
+/// `spread_items` to a lazy shadow. One that is still empty and holds plain floats is written only once.
 #[inline]
 pub fn spread_run<T: Tangential, D: Directions>(items: &[T], to: &mut Buffer<Wide<T, D>>, at: usize) {
     if let Some(slopes) = crate::buffers::same_slice(items).filter(|_| T::IS_FLAT && to.is_empty()) {
