@@ -136,11 +136,13 @@ where
     }
 
     fn max_of_duals(&self) -> Dual {
-        self.owned().fold(Dual::NEG_INFINITY, Dual::running_max)
+        first_nan(self.owned().as_slice())
+            .unwrap_or_else(|| self.owned().fold(Dual::NEG_INFINITY, Dual::running_max))
     }
 
     fn min_of_duals(&self) -> Dual {
-        self.owned().fold(Dual::INFINITY, Dual::running_min)
+        first_nan(self.owned().as_slice())
+            .unwrap_or_else(|| self.owned().fold(Dual::INFINITY, Dual::running_min))
     }
 
     fn amax_of_duals(&self) -> Dual {
@@ -215,3 +217,8 @@ pub trait RotationOfDuals {
 
 impl RotationOfDuals for Rotation3<Dual> {}
 impl RotationOfDuals for nalgebra::UnitQuaternion<Dual> {}
+
+/// nalgebra's extremes do not pass over a NaN as those of floats do, so nothing is known of their slopes there.
+fn first_nan(elements: &[Dual]) -> Option<Dual> {
+    elements.iter().find(|element| element.value.is_nan()).map(|element| element.unjudged())
+}

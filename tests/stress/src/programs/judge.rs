@@ -32,6 +32,7 @@ const POINTS: [(usize, usize, Floats); 11] = [
     (70, 3, Floats::Scattered),
     (17, 16, Floats::Scattered),
 ];
+const CHECKPOINT_REFUSAL: &str = "the derivative cannot keep to the `#[checkpoint]` on this loop: ";
 const LANE_WIDTHS: [usize; 3] = [2, 4, 8];
 /// How many directions forward mode takes at least, where no tie's shares have to be learnt.
 const FORWARD_DIRECTIONS: usize = 5;
@@ -200,6 +201,8 @@ where
         let Outcome { result, out, effects } = observe(self.point.clone(), call);
         let result = match (result, &self.plain.result) {
             (Ok(_), Err(panic)) => return Err(format!("no panic: the plain function says {panic:?}")),
+            // The manual allows this of a loop that cannot run twice.
+            (Err(panic), _) if panic.contains(CHECKPOINT_REFUSAL) => return Ok(None),
             (Err(panic), Ok(_)) => return Err(format!("panic: {panic:?}")),
             (result, _) => result.ok(),
         };
