@@ -123,9 +123,17 @@ pub fn mark<T: Target + ?Sized>(place: &mut T, witness: impl Shadow) {
 /// `derivative`, which reports to the common witness if it is there and `slope` is zero.
 #[inline(always)]
 pub fn reported<S: Shadow>(derivative: S, slope: impl Real, extreme: Extreme) -> S {
-    if slope.real_into() == 0.0 && !CommonWitness::is_full(extreme) {
+    if slope.real_into() == 0.0 {
+        cold_path();
         // Without its guards, a stretch of arithmetic makes NaNs of zeros.
-        report(derivative.clone(), extreme, |slope| slope.abs() > 0.0);
+        let is_reached = |slope: f64| slope.abs() > 0.0;
+        // A call here would keep a small `jvp` from being inlined, and double the saddle benchmark's time.
+        if const { directions::<S>() == 1 } {
+            let directions = if is_reached(derivative.float_along(0)) { EVERY_DIRECTION } else { 0 };
+            CommonWitness::report(extreme, directions);
+        } else if !CommonWitness::is_full(extreme) {
+            report(derivative.clone(), extreme, is_reached);
+        }
     }
     derivative
 }
