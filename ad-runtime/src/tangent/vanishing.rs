@@ -54,7 +54,7 @@ const fn directions<S: Shadow>() -> usize {
 
 /// Reports the directions in which `slope` passes `test`. A plain float speaks for every direction.
 ///
-/// Inlined at each operation, this would triple the time that a release build takes.
+/// It is out of line because every operation would otherwise have a copy.
 #[cold]
 #[inline(never)]
 fn report<S: Shadow>(slope: S, extreme: Extreme, test: fn(f64) -> bool) {
