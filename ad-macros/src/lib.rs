@@ -13,18 +13,21 @@ mod probabilistic;
 mod rewrite;
 #[cfg(feature = "sparse")]
 mod sparse;
+mod stage;
 
 use proc_macro::TokenStream;
 use proc_macro2::TokenStream as Tokens;
+use stage::Stage;
 
 /// An item that is too deep to parse is left out, since rustc may not get through it either.
 fn within_limits(
-    expand: fn(Tokens, Tokens) -> Tokens,
     options: TokenStream,
     item: TokenStream,
+    expand: impl FnOnce(Stage) -> Tokens,
 ) -> TokenStream {
     let item = item.into();
-    let expanded = pullback_ir::syntax::limits::check_tokens(&item).map(|()| expand(options.into(), item));
+    let checked = pullback_ir::syntax::limits::check_tokens(&item);
+    let expanded = checked.map(|()| expand(Stage::read(options.into(), item)));
     expanded.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
@@ -56,7 +59,11 @@ fn within_limits(
 /// `PULLBACK_EXPLAIN` set to the absolute path of a directory.
 #[proc_macro_attribute]
 pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
-    within_limits(item::expand, options, item)
+    within_limits(options, item, |stage| {
+        // Every function depends on this, so it is asked before any work is done.
+        stage.conditions.has_debug_assertions();
+        stage.run("autodiff", item::expand)
+    })
 }
 
 /// Compiles the dense loop nests of a function into code whose cost follows the stored entries.
@@ -76,7 +83,9 @@ pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
 #[cfg(feature = "sparse")]
 #[proc_macro_attribute]
 pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    within_limits(sparse::expand, options, item)
+    within_limits(options, item, |stage| {
+        stage.run("sparse_kernel", |stage| sparse::expand(stage.options.clone(), stage.item.clone()))
+    })
 }
 
 /// Lets a struct or an enum `S` carry derivatives, and declares their type, `STangent`.
@@ -110,7 +119,9 @@ pub fn assert_gradient(call: TokenStream) -> TokenStream {
 #[cfg(feature = "prob")]
 #[proc_macro_attribute]
 pub fn probabilistic(options: TokenStream, item: TokenStream) -> TokenStream {
-    within_limits(probabilistic::expand, options, item)
+    within_limits(options, item, |stage| {
+        stage.run("probabilistic", |stage| probabilistic::expand(stage.options.clone(), stage.item.clone()))
+    })
 }
 
 #[cfg(feature = "prob")]

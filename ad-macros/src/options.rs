@@ -4,7 +4,7 @@ use crate::function::Function;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::Derivative;
 use pullback_ir::Optimisation;
-use pullback_ir::syntax::last_name;
+use pullback_ir::syntax::{Conditions, last_name};
 use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
@@ -71,9 +71,14 @@ pub struct Options {
     pub is_tainted: bool,
     /// Whether the item has no attribute of its own.
     pub is_inherited: bool,
+    pub conditions: Rc<Conditions>,
 }
 
 impl Options {
+    pub fn under(conditions: Rc<Conditions>) -> Self {
+        Self { conditions, ..Self::default() }
+    }
+
     /// The options of an item inside this one. Its `#[autodiff]` attributes are taken off.
     pub fn refined_by(&self, attrs: &mut Vec<Attribute>) -> Self {
         let mut inner = Self {
@@ -90,7 +95,7 @@ impl Options {
             strong_zero: self.strong_zero,
             is_tainted: self.is_tainted || self.error.is_some(),
             is_inherited: true,
-            ..Self::default()
+            ..Self::under(self.conditions.clone())
         };
         inner.take_from(attrs);
         inner
@@ -269,7 +274,7 @@ impl Options {
             krate: self.krate.clone(),
             only: Some(Vec::new()),
             nest: Some(Rc::new(move |function: &Function, derivative| function.nest(derivative, &rule))),
-            ..Self::default()
+            ..Self::under(self.conditions.clone())
         }
     }
 

@@ -3,6 +3,7 @@
 //! This is the lowest layer. It knows neither what a name means nor the IR.
 
 mod bounds;
+mod conditions;
 mod expressions;
 pub mod ids;
 pub mod limits;
@@ -11,6 +12,7 @@ mod tokens;
 mod types;
 pub mod visitors;
 
+pub use conditions::{Answer, Conditions};
 pub use expressions::{filled, is_place, last_name, owner_and_name, plain, root_name};
 pub use ids::NodeId;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};

@@ -15,6 +15,7 @@ pub use module::marks_test;
 use crate::function::{Home, Owner, conditions, explain_dependency};
 use crate::options::Options;
 use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, without_checkpoints};
+use crate::stage::Stage;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
 use pullback_ir::syntax::{last_name, mentions};
@@ -34,9 +35,10 @@ const FOREIGN_TRAITS: &[&str] = &[
     "UlpsEq", "Unpin", "UnwindSafe", "UpperExp", "UpperHex", "Write", "Zero",
 ];
 
-pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
-    let mut options = Options::default();
-    options.read(arguments);
+pub fn expand(stage: &Stage) -> TokenStream {
+    let tokens = &stage.item;
+    let mut options = Options::under(stage.conditions.clone());
+    options.read(stage.options.clone());
     let refuse = |advice: &str| {
         let error = Error::new(Span::call_site(), advice).into_compile_error();
         quote!(#tokens #error)
@@ -83,7 +85,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
     let expanded = annotated(item, options, &scope);
     let dependency = explain_dependency();
     let expanded =
-        if mentions(&tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded };
+        if mentions(tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded };
     quote!(#expanded #kernels #dependency)
 }
 

@@ -11,6 +11,9 @@ pub mod ranks;
 pub mod sparse;
 mod standard;
 
+// The attribute's second stage is found here, as it would be in `pullback`.
+use pullback_macros::autodiff;
+
 // The code of this crate's own kernels names this as it would in `pullback`.
 #[cfg(feature = "sparse")]
 use pullback_runtime::protocol::stop_gradient;

@@ -23,6 +23,9 @@ mod transform;
 mod tree;
 mod value;
 
+// The attribute's second stage is found here, as it would be in `pullback`.
+use pullback_macros::autodiff;
+
 /// Probabilistic models: distributions, traces, inference and its results.
 ///
 /// ```

@@ -4,4 +4,7 @@
 
 pub mod functions;
 
+// The attribute's second stage is found here, as it would be in `pullback`.
+use pullback_macros::autodiff;
+
 use pullback_runtime::__runtime;
