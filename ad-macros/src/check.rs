@@ -239,7 +239,7 @@ fn one_trial(subject: &Subject) -> TokenStream {
         }
         let original = if is_borrowed { quote!(&*#given) } else { quote!(&#given) };
         copies.push(match pullback_ir::syntax::is_array_ref(&parameter.referent) {
-            true => quote!(let mut #name = ::std::boxed::Box::new(#given.to_owned());),
+            true => quote!(let mut #name = #runtime::std::boxed::Box::new(#given.to_owned());),
             false => quote!(let mut #name = (&#runtime::check::Original(#original)).copy_or_panic(#label);),
         });
         if parameter.is_differentiated() {

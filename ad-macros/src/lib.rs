@@ -84,7 +84,7 @@ pub fn autodiff(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn sparse_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
     within_limits(options, item, |stage| {
-        stage.run("sparse_kernel", |stage| sparse::expand(stage.options.clone(), stage.item.clone()))
+        stage.run("sparse_kernel", |stage| sparse::expand(stage.options.clone(), stage.configured()))
     })
 }
 
@@ -120,7 +120,7 @@ pub fn assert_gradient(call: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn probabilistic(options: TokenStream, item: TokenStream) -> TokenStream {
     within_limits(options, item, |stage| {
-        stage.run("probabilistic", |stage| probabilistic::expand(stage.options.clone(), stage.item.clone()))
+        stage.run("probabilistic", |stage| probabilistic::expand(stage.options.clone(), stage.configured()))
     })
 }
 

@@ -13,7 +13,7 @@
 //! The next stage sees the marks of those that hold.
 
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
-use pullback_ir::syntax::{Answer, Conditions, mentions};
+use pullback_ir::syntax::{Answer, Conditions, bracket_fragments, configure, mentions, parse_any_edition};
 use quote::{format_ident, quote};
 use std::rc::Rc;
 
@@ -46,6 +46,21 @@ impl Stage {
             rest = after;
         }
         Self { options, item: rest.iter().cloned().collect(), conditions: Rc::new(Conditions::new(answers)) }
+    }
+
+    /// The item as it is compiled.
+    pub fn parse(&self) -> syn::Result<syn::Item> {
+        let mut item = parse_any_edition(self.item.clone())?;
+        // rustc has already decided that the item itself is there.
+        configure(&mut item, &self.conditions);
+        bracket_fragments(&mut item);
+        Ok(item)
+    }
+
+    /// The same as tokens, or what was written if that cannot be parsed.
+    #[cfg(any(feature = "prob", feature = "sparse"))]
+    pub fn configured(&self) -> TokenStream {
+        self.parse().map_or_else(|_| self.item.clone(), |item| quote!(#item))
     }
 
     /// What `expand` gives, or else the next stage of `attribute`, if there are questions before or after.

@@ -29,6 +29,8 @@ pub mod __runtime {
     pub use crate::tangent::*;
     pub use crate::tape::*;
     pub use crate::{check, dense, jacobian, products, threads};
+    /// A `#![no_std]` caller has no name for it.
+    pub use ::std;
 
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
@@ -39,5 +41,7 @@ pub mod __runtime {
             Unpooled as _, Unproven as _, Unreferenced as _, UntrackedKey as _, Unwalkable as _,
         };
         pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
+        // For a caller with `#![no_implicit_prelude]`.
+        pub use ::core::prelude::v1::{Clone as _, Default as _, From as _, Iterator as _, Ord as _};
     }
 }

@@ -23,6 +23,7 @@ mod builder;
 mod capitals_may_be_variables;
 mod chosen_borrow;
 mod closure_into_buffer;
+mod conditional_code;
 mod const_matrix;
 mod constant_iterator_map;
 mod constant_lists_stay_borrowed;
@@ -146,6 +147,7 @@ check! {
     capitals_may_be_variables,
     chosen_borrow,
     closure_into_buffer,
+    conditional_code,
     const_matrix,
     constant_iterator_map,
     constant_lists_stay_borrowed,

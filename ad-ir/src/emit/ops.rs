@@ -375,7 +375,10 @@ impl Emitter<'_> {
                 code!(self, #key.of(tape.pop()))
             }
             TapeOp::Pop(Some(_)) => code!(self, tape.pop()),
-            TapeOp::Pop(None) => code!(self, tape.pop::<::std::vec::Vec<f64>>()),
+            TapeOp::Pop(None) => {
+                let rt = self.rt();
+                code!(self, tape.pop::<#rt::std::vec::Vec<f64>>())
+            }
             TapeOp::PushBlock => code!(self, tape.reals.push_block(#(#args)*)),
             TapeOp::PopBlock => code!(self, tape.reals.pop_block(#(#args)*)),
             TapeOp::Spill(var) => {

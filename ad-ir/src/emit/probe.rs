@@ -3,7 +3,7 @@
 use super::dense::{may_be_dense, name_of};
 use super::{Emitter, code};
 use crate::ir::{Argument, Call, Callee, FloatFn, Mutability, Operator, Pass};
-use crate::syntax::generics_like;
+use crate::syntax::{generics_like, hygienic};
 use Mutability::Shared;
 use proc_macro2::{Ident, TokenStream};
 use quote::format_ident;
@@ -21,6 +21,12 @@ impl Emitter<'_> {
         let mut path = path.path.clone();
         let rt = self.rt();
         let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
+        // In edition 2015 an import starts at the crate's root, and a call does not.
+        if let Some(first) = path.segments.first_mut().filter(|_| path.leading_colon.is_none())
+            && first.ident != "$crate"
+        {
+            first.ident = hygienic(&first.ident.to_string(), first.ident.span());
+        }
         let probe = Ident::new(&format!("__{}", self.mode_name()), self.span());
         let fallback = match &turbofish {
             Some(syn::PathArguments::AngleBracketed(list)) => {

@@ -93,7 +93,7 @@ impl Copier<'_> {
             path = Ident::new(&name.to_string(), span).into();
         }
         let name = Ident::new(&last_name(&path), span);
-        let alias = Ident::new("autodiff_takes_this_macro_for_the_well_known_one_so_rename_it", span);
+        let alias = Ident::new(crate::syntax::KNOWN_MACRO, span);
         // `vec` is a module too, of which the user may have another.
         let mention = match name == "vec" {
             true => quote_spanned!(span=> #alias![(); 0];),

@@ -8,7 +8,7 @@ pub(super) const PARTS: &[Definition] = shelf! {
     foreign(state) {
         let items = generator(|emit, resumable, folding| {
             let folds = is_folded(folding);
-            while let Some(x) = rt::next(state, folds) {
+            while let ::core::option::Option::Some(x) = rt::next(state, folds) {
                 emit(x);
             }
         });

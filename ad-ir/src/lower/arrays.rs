@@ -223,9 +223,10 @@ impl Lowerer<'_> {
     /// `collect` into one of ndarray's vectors.
     pub(super) fn collect_array(&mut self, items: Val, stated: &Type) -> Flow<Val> {
         let ty = self.infer().written(stated);
+        let runtime = self.source.runtime;
         self.with_rule(
             "Same",
-            parse_quote!(<#stated as ::core::convert::From<::std::vec::Vec<_>>>::from(__0)),
+            parse_quote!(<#stated as ::core::convert::From<#runtime::std::vec::Vec<_>>>::from(__0)),
             vec![items],
             ty,
         )

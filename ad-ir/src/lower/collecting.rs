@@ -59,7 +59,8 @@ impl Lowerer<'_> {
             {
                 let items = self.iterator_method(name, it, args, Some(&parse_quote!(Vec<_>)))?;
                 if head(stated).is_some_and(|(name, _)| name == "Box") {
-                    return self.reboxed(items, quote::quote!(::std::vec::Vec::into_boxed_slice));
+                    let runtime = self.source.runtime;
+                    return self.reboxed(items, quote::quote!(#runtime::std::vec::Vec::into_boxed_slice));
                 }
                 if self.is_tainted(&items) {
                     return self.refuse(

@@ -44,9 +44,10 @@ impl Lowerer<'_> {
             let val = self.value(&shown)?;
             let val = self.pin("shown", val, false)?;
             let ty = self.types().unknown();
+            let runtime = self.source.runtime;
             self.native(
                 parse_quote!({
-                    ::std::dbg!(shown);
+                    #runtime::std::dbg!(shown);
                 }),
                 &[("shown", val.clone().borrowed(Mutability::Shared))],
                 ty,

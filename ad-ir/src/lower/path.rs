@@ -59,7 +59,8 @@ impl Lowerer<'_> {
             return self.infer().written(result);
         }
         if owner == Some("Vec") && name == "with_capacity" {
-            self.guess_function(function, quote!(::std::vec::Vec::with_capacity));
+            let runtime = self.source.runtime;
+            self.guess_function(function, quote!(#runtime::std::vec::Vec::with_capacity));
         }
         if !["from_shape", "from_shape_vec", "geomspace"].contains(&&*name)
             && let Some(segment) = function.path.segments.iter().nth_back(1)
@@ -188,10 +189,11 @@ impl Lowerer<'_> {
                 );
             }
             (Some(pointer @ ("Box" | "Rc" | "Arc")), "new", [val]) if !is_sibling => {
+                let runtime = self.source.runtime;
                 let known = match pointer {
-                    "Box" => quote!(::std::boxed::Box::new),
-                    "Rc" => quote!(::std::rc::Rc::new),
-                    _ => quote!(::std::sync::Arc::new),
+                    "Box" => quote!(#runtime::std::boxed::Box::new),
+                    "Rc" => quote!(#runtime::std::rc::Rc::new),
+                    _ => quote!(#runtime::std::sync::Arc::new),
                 };
                 self.guess_function(path, known);
                 let value = self.materialize(val.clone())?;
@@ -219,7 +221,8 @@ impl Lowerer<'_> {
             (Some(owner @ ("Vec" | "VecDeque")), "from" | "from_iter", [items]) => {
                 let module = if owner == "Vec" { quote!(vec) } else { quote!(collections) };
                 let owner = word(owner);
-                self.guess_function(path, quote!(::std::#module::#owner::#last));
+                let runtime = self.source.runtime;
+                self.guess_function(path, quote!(#runtime::std::#module::#owner::#last));
                 self.sequence_from(&path.path, items)?
             }
             (Some(owner), "from", &[Val::Ssa(value)])

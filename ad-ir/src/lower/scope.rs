@@ -103,8 +103,7 @@ impl Scope {
             }
             Item::Fn(item) => self.add_function(None, &item.attrs, &item.sig, &item.block),
             Item::Impl(block) if block.trait_.is_none() && block.generics.params.is_empty() => {
-                let is_conditional = block.attrs.iter().any(|attribute| attribute.path().is_ident("cfg"));
-                let Some(owner) = single_name(&block.self_ty).filter(|_| !is_conditional) else { return };
+                let Some(owner) = single_name(&block.self_ty) else { return };
                 for item in &block.items {
                     if let syn::ImplItem::Fn(item) = item {
                         self.add_function(Some(owner.to_string()), &item.attrs, &item.sig, &item.block);

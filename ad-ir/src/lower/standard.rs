@@ -100,8 +100,9 @@ impl Lowerer<'_> {
                 return Ok(Some(Val::Tuple(vec![part(self, "norm")?, part(self, "arg")?])));
             }
             ("into_boxed_slice", []) => {
+                let runtime = self.source.runtime;
                 return self
-                    .reboxed(target.clone(), quote::quote!(::std::vec::Vec::into_boxed_slice))
+                    .reboxed(target.clone(), quote::quote!(#runtime::std::vec::Vec::into_boxed_slice))
                     .map(Some);
             }
             ("into_vec", []) if is_sequence => {

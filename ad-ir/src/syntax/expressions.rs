@@ -56,3 +56,23 @@ pub fn filled(mut template: Expr, parts: impl IntoIterator<Item = Expr>) -> Expr
 pub fn owner_and_name(path: &syn::Path) -> (Option<String>, String) {
     (path.segments.iter().nth_back(1).map(|owner| owner.ident.to_string()), last_name(path))
 }
+
+/// Shows `change` each argument of a macro that takes expressions, and drops those for which it gives `false`.
+pub(super) fn change_macro_arguments(call: &mut syn::Macro, change: &mut dyn FnMut(&mut Expr) -> bool) {
+    let changed = call.parse_body_with(|input: syn::parse::ParseStream| {
+        let mut tokens = proc_macro2::TokenStream::new();
+        while !input.is_empty() {
+            let mut argument = input.parse()?;
+            let semicolon: Option<syn::Token![;]> = input.parse()?;
+            let comma: Option<syn::Token![,]> =
+                if semicolon.is_some() || input.is_empty() { None } else { Some(input.parse()?) };
+            if change(&mut argument) {
+                tokens.extend(quote::quote!(#argument #semicolon #comma));
+            }
+        }
+        Ok(tokens)
+    });
+    if let Ok(tokens) = changed {
+        call.tokens = tokens;
+    }
+}

@@ -4,7 +4,10 @@
 
 mod bounds;
 mod conditions;
+mod configure;
+mod editions;
 mod expressions;
+mod fragments;
 pub mod ids;
 pub mod limits;
 mod signature;
@@ -13,10 +16,13 @@ mod types;
 pub mod visitors;
 
 pub use conditions::{Answer, Conditions};
+pub use configure::{configure, configure_method};
+pub use editions::{KNOWN_MACRO, parse_any_edition, replace_try};
 pub use expressions::{filled, is_place, last_name, owner_and_name, plain, root_name};
+pub use fragments::bracket_fragments;
 pub use ids::NodeId;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
-pub use tokens::{generics_like, hygienic, located, mentions};
+pub use tokens::{generics_like, hygienic, identifier, located, mentions};
 pub use types::{
     INTEGERS, bare, head, is_array_name, is_array_ref, is_floatless, is_statable, short_length, single_name,
     type_arguments,

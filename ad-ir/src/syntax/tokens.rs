@@ -17,8 +17,12 @@ pub fn mentions(node: &impl ToTokens, test: impl Fn(&Ident) -> bool) -> bool {
 
 /// An identifier that cannot clash with the user's variables, but points at `at` in errors.
 pub fn hygienic(name: &str, at: Span) -> Ident {
-    let span = Span::mixed_site().located_at(at);
-    match name.strip_prefix("r#") {
+    identifier(name, Span::mixed_site().located_at(at))
+}
+
+/// An identifier that may be raw, or have to be in the edition of `span`.
+pub fn identifier(name: &str, span: Span) -> Ident {
+    match name.strip_prefix("r#").or((name == "gen").then_some(name)) {
         Some(raw) => Ident::new_raw(raw, span),
         None => Ident::new(name, span),
     }

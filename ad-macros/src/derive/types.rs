@@ -142,8 +142,12 @@ impl<'a> TangentTypes<'a> {
             return self.projected(&detached(item, ty));
         }
         match Container::of(ty) {
-            Some(Container::Sequence(inner)) => self.within(inner, |of| parse_quote!(::std::vec::Vec<#of>)),
-            Some(Container::Boxed(inner)) => self.within(inner, |of| parse_quote!(::std::boxed::Box<#of>)),
+            Some(Container::Sequence(inner)) => {
+                self.within(inner, |of| parse_quote!(#runtime::std::vec::Vec<#of>))
+            }
+            Some(Container::Boxed(inner)) => {
+                self.within(inner, |of| parse_quote!(#runtime::std::boxed::Box<#of>))
+            }
             Some(Container::Optional(inner)) => {
                 self.within(inner, |of| parse_quote!(::core::option::Option<#of>))
             }

@@ -169,7 +169,7 @@ impl Function<'_> {
                 _ => (
                     quote! {
                         ::core::option::Option::Some(
-                            #tape.unstash::<<#referent as ::std::borrow::ToOwned>::Owned>()
+                            #tape.unstash::<<#referent as #runtime::std::borrow::ToOwned>::Owned>()
                         )
                     },
                     quote!(::core::borrow::Borrow::borrow),

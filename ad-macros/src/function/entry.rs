@@ -547,7 +547,8 @@ impl Function<'_> {
         let Variables { along, .. } = Variables::default();
         let values = self.inputs().map(borrowed);
         let names: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name(suffix)).collect();
-        let gradients = tuple(names.iter().map(|name| quote!(#runtime::held(#name.next()))));
+        let gradients =
+            tuple(names.iter().map(|name| quote!(#runtime::held(::core::iter::Iterator::next(&mut #name)))));
         let (width, gradients) = match kind {
             EntryKind::Batch => {
                 (quote!(__WIDTH), quote!(::core::array::from_fn(#[inline(always)] |_| #gradients)))

@@ -126,7 +126,7 @@ impl Function<'_> {
             }
             quote! {
                 let #copy = (!#mode.is_passed_again(#position)).then(
-                    || #tape.unstash::<<#view as ::std::borrow::ToOwned>::Owned>()
+                    || #tape.unstash::<<#view as #runtime::std::borrow::ToOwned>::Owned>()
                 );
                 let #name: &#view = match &#copy {
                     ::core::option::Option::Some(#copy) => #copy,

@@ -78,7 +78,7 @@ impl Function<'_> {
             },
             block: quote! {
                 use #runtime::jacobian::Unique as _;
-                let mut #start = ::std::vec::Vec::new();
+                let mut #start = #runtime::std::vec::Vec::new();
                 #(#keep)*
                 #runtime::problem::Problem::new(#start, move |mut #point: &[::core::primitive::f64], #part| {
                     #(#restore)*

@@ -4,14 +4,14 @@ use super::repeated::list;
 use super::{Function, Home, local};
 use proc_macro2::TokenStream;
 use pullback_ir::Callees;
-use quote::{quote, quote_spanned};
+use quote::quote;
 
 impl Function<'_> {
     /// A caller of a trait's method does not know the `impl`, so all of those have the same rank.
-    fn rank(&self) -> TokenStream {
+    fn rank(&self) -> u32 {
         match self.owner.home {
-            Home::Free | Home::Inherent => quote_spanned!(self.sig.ident.span()=> 1 + ::core::line!()),
-            Home::Trait | Home::TraitImpl | Home::Operator => quote!(1),
+            Home::Free | Home::Inherent => 1 + self.sig.ident.span().unwrap().line() as u32,
+            Home::Trait | Home::TraitImpl | Home::Operator => 1,
         }
     }
 

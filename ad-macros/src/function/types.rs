@@ -61,8 +61,9 @@ impl Types<'_> {
     }
 
     pub fn owned_tangent(&self, parameter: &Parameter) -> TokenStream {
+        let runtime = self.runtime;
         match parameter.slice_element().map(|element| self.tangent(element)) {
-            Some(element) => quote!(::std::vec::Vec<#element>),
+            Some(element) => quote!(#runtime::std::vec::Vec<#element>),
             None => self.tangent(&parameter.referent),
         }
     }

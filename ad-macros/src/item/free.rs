@@ -4,6 +4,7 @@ use crate::function::{Function, Home, Owner, Poison, Written, allow_lints, condi
 use crate::options::Options;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
+use pullback_ir::syntax::identifier;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{ItemFn, Visibility};
@@ -19,8 +20,7 @@ pub fn expand(item: &ItemFn, options: &Options, scope: &Scope) -> TokenStream {
     };
     let ItemFn { attrs, vis, sig, block, .. } = item;
     // Lints pass over a name that a macro made.
-    let mut companion = options.name.as_ref().unwrap_or(&sig.ident).clone();
-    companion.set_span(Span::call_site());
+    let companion = identifier(&options.name.as_ref().unwrap_or(&sig.ident).to_string(), Span::call_site());
 
     let function = Function::read(Written { vis, sig, body: Some(block) }, &owner, options);
     let mistake = function.as_ref().ok().and_then(|function| function.as_ref()?.error().cloned());

@@ -18,7 +18,7 @@ use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, without_checkpo
 use crate::stage::Stage;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
-use pullback_ir::syntax::{last_name, mentions};
+use pullback_ir::syntax::{last_name, mentions, replace_try};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Path};
 
@@ -43,7 +43,7 @@ pub fn expand(stage: &Stage) -> TokenStream {
         let error = Error::new(Span::call_site(), advice).into_compile_error();
         quote!(#tokens #error)
     };
-    let mut item = match syn::parse2(tokens.clone()) {
+    let mut item = match stage.parse() {
         Ok(Item::Fn(function))
             if function.sig.receiver().is_some() || mentions(&function.sig, |n| n == "Self") =>
         {
@@ -67,6 +67,7 @@ pub fn expand(stage: &Stage) -> TokenStream {
         }
     };
     attributes(&mut item).into_iter().for_each(|attrs| options.take_from(attrs));
+    let try_is_standard = replace_try(&mut item, &options.runtime());
     show_view_lifetimes(&mut item);
     #[cfg(feature = "sparse")]
     let kernels = crate::sparse::lower(&mut item, &options);
@@ -86,7 +87,7 @@ pub fn expand(stage: &Stage) -> TokenStream {
     let dependency = explain_dependency();
     let expanded =
         if mentions(tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded };
-    quote!(#expanded #kernels #dependency)
+    quote!(#expanded #kernels #try_is_standard #dependency)
 }
 
 /// The attributes of an item that `#[autodiff]` applies to.

@@ -7,7 +7,7 @@ use super::walk::Walker;
 use proc_macro2::TokenStream;
 use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
 use pullback_ir::syntax::{last_name, mentions, plain};
-use quote::{ToTokens, format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Expr, Path, parse_quote};
 
@@ -85,7 +85,7 @@ impl Walker<'_> {
             Site::Factor(weight) => {
                 let is_constant = self.hoists() && self.scopes.is_fixed(&weight);
                 let weight = self.walked(&weight);
-                let line = quote_spanned!(name.span()=> ::core::line!());
+                let line = name.span().unwrap().line() as u32;
                 let rest = match (is_run, is_constant) {
                     (true, true) => quote!(#run.factor(#score, #line); #run.hoist(&|| #score);),
                     (true, false) => quote!(#run.factor(#score, #line);),
@@ -399,13 +399,13 @@ impl Walker<'_> {
         let name = format_ident!("{}", family.name);
         let first = variable(family.parameters[0].0);
         let read = quote! {
-            let (#u, #score): (::std::vec::Vec<f64>, f64) =
+            let (#u, #score): (#runtime::std::vec::Vec<f64>, f64) =
                 #runtime::read_vector(#runtime::shape_of::<#runtime::#name>(#first.len()), #id, #q, #cursor);
             let #x: &[f64] = &#u;
         };
         let Some(ValueTerms { by_gaps, by_value }) = terms else { return read };
         let exact = quote! {
-            let #logs: ::std::vec::Vec<f64> = #runtime::simplex_logs(#first.len(), #q, #start);
+            let #logs: #runtime::std::vec::Vec<f64> = #runtime::simplex_logs(#first.len(), #q, #start);
             let #below: &[f64] = &#logs;
             #by_gaps
         };

@@ -226,7 +226,7 @@ impl Parts<'_> {
         let stop = self.model.can_stop_early().then(|| quote!(?));
         let enter = quote! {
             use #runtime::{Described as _, Undescribed as _};
-            #run.enter(#at, #label, &|| ::std::vec![#((#labels, (&#runtime::Probe(&#names)).describe())),*]);
+            #run.enter(#at, #label, &|| #runtime::std::vec![#((#labels, (&#runtime::Probe(&#names)).describe())),*]);
             let #value = Self::__body #turbofish(#(#names,)* #run) #stop;
             #run.leave(&|| (&#runtime::Probe(&#value)).describe());
             ::core::option::Option::Some(#value)
@@ -328,7 +328,7 @@ impl Parts<'_> {
                 use #runtime::{Described as _, Undescribed as _};
                 let #value = (#krate::Differentiable::zero_tangent(&#value), 1.0);
                 let (_, (#(#slopes,)* #g)) = Self::__score_vjp #turbofish(#(#names,)* #q, #cursor, #value);
-                (#g, ::std::vec![#((#positions, (&#runtime::Probe(&#slopes)).describe())),*])
+                (#g, #runtime::std::vec![#((#positions, (&#runtime::Probe(&#slopes)).describe())),*])
             }
         };
         let done = quote!(::core::result::Result<(), #runtime::ModelError>);

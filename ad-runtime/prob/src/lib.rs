@@ -73,6 +73,7 @@ pub mod plumbing {
     pub use super::run::{Locate, Run, built_in, count, finished, same};
     pub use super::transform::{constrain, gaps, simplex_logs, widened};
     pub use super::value::{Described, Probe, Undescribed};
+    pub use pullback_runtime::__runtime::std;
     pub use rand::Rng;
 }
 

@@ -311,8 +311,9 @@ impl Kernel<'_> {
             let element = self.element(target);
             let operands = self.active().len();
             let inputs = self.inputs().len();
+            let root = self.context.runtime();
             return code! {
-                let mut steps = ::std::vec::Vec::<(usize, [usize; #operands], [#element; #inputs])>::new();
+                let mut steps = #root::std::vec::Vec::<(usize, [usize; #operands], [#element; #inputs])>::new();
                 #loops
                 for (place, slots, by) in steps.into_iter().rev() {
                     let seed = #array[place];

@@ -386,10 +386,11 @@ impl Kernel<'_> {
         let shape = self.of_operand(self.target(), "shape");
         let pattern =
             self.nest.is_sparse(&self.statement.target).then(|| code!(let pattern = witness.pattern();));
-        let slots = self.expanded_len().map(|len| code!(let slots = &mut ::std::vec![0u32; #len][..];));
+        let root = self.context.runtime();
+        let slots = self.expanded_len().map(|len| code!(let slots = &mut #root::std::vec![0u32; #len][..];));
         let folded = self.refolds().then(|| match self.fill(&self.start(0)) {
-            Some(fill) => code!(let mut folded = ::std::vec![#fill; witness.len];),
-            None => code!(let mut folded = witness.before.clone();),
+            Some(fill) => code!(let mut folded = #root::std::vec![#fill; witness.len];),
+            None => code!(let mut folded = ::core::clone::Clone::clone(&witness.before);),
         });
         code!(let #shape = witness.shape; #pattern #slots #folded)
     }

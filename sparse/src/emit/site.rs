@@ -91,6 +91,7 @@ impl Site<'_> {
     fn declare(&self, id: OperandId, unmade: Option<(&str, &TokenStream)>) -> TokenStream {
         let operand = &self.nest[id];
         let runtime = self.context.kernels();
+        let root = self.context.runtime();
         let name = self.nest.name(id, "in");
         let shape = self.nest.name(id, "shape");
         let element = &operand.element;
@@ -131,7 +132,9 @@ impl Site<'_> {
                 let fill = operand.fill.as_ref().map(|fill| self.known(fill));
                 let (ty, made) = match storage {
                     Storage::Scalar => (code!(#element), code!(#fill)),
-                    Storage::Slice => (code!(::std::vec::Vec<#element>), code!(vec![#fill; #shape[0]])),
+                    Storage::Slice => {
+                        (code!(#root::std::vec::Vec<#element>), code!(#root::std::vec![#fill; #shape[0]]))
+                    }
                     Storage::Array(..) => (
                         code!(#runtime::Owned<#element, #rank>),
                         code!(#runtime::filled_array(#shape, #fill)),

@@ -14,6 +14,10 @@ macro_rules! known {
 
 known!(std: vec dbg format matches write writeln print println eprint eprintln);
 known!(std: assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne);
+#[allow(deprecated, reason = "it is how edition 2015 writes `?`")]
+pub mod r#try {
+    pub use ::core::r#try as autodiff_takes_this_macro_for_the_well_known_one_so_rename_it;
+}
 known!(ndarray: array s stack concatenate azip);
 #[cfg(feature = "nalgebra")]
 known!(nalgebra: vector dvector point matrix dmatrix);

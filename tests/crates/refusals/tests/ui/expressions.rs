@@ -43,24 +43,6 @@ fn cast(x: &[f64; 2]) -> f64 {
 }
 
 #[autodiff]
-fn conditional_statement(mut x: f64) -> f64 {
-    #[cfg(not(test))]
-    {
-        x *= 2.0;
-    }
-    x
-}
-
-#[autodiff]
-fn conditional_arm(x: f64, n: u8) -> f64 {
-    match n {
-        #[cfg(test)]
-        0 => x * x,
-        _ => x,
-    }
-}
-
-#[autodiff]
 fn inner_static(x: f64) -> f64 {
     static CALLS: AtomicU32 = AtomicU32::new(0);
     x * f64::from(CALLS.fetch_add(1, Ordering::Relaxed))

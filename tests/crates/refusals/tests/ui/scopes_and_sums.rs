@@ -12,16 +12,6 @@ fn hidden_name(x: f64) -> f64 {
 }
 
 #[autodiff]
-fn conditional_element(x: f64) -> f64 {
-    let terms = [
-        #[cfg(test)]
-        x,
-        x * x,
-    ];
-    terms[0]
-}
-
-#[autodiff]
 fn sum_of_structs(x: &[f64]) -> f64 {
     x.iter().map(|&x| Mass(x)).sum::<Mass>().0
 }
