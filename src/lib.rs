@@ -72,4 +72,5 @@ pub mod __runtime {
     pub use pullback_library::__runtime::*;
     #[cfg(feature = "prob")]
     pub use pullback_prob::plumbing as prob;
+    pub use pullback_special::{functions as special, libm};
 }

@@ -36,9 +36,10 @@ pub mod __runtime {
     pub mod prelude {
         pub use super::dense::{MayBeDense as _, Unmade as _};
         pub use super::{
-            Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, Rule as _,
-            Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _, Unmoved as _,
-            Unpooled as _, Unproven as _, Unreferenced as _, UntrackedKey as _, Unwalkable as _,
+            Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, NotClone as _,
+            Rule as _, Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _,
+            Unmoved as _, Unpooled as _, Unproven as _, Unreferenced as _, UntrackedKey as _,
+            Unwalkable as _,
         };
         pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
         // For a caller with `#![no_implicit_prelude]`.

@@ -23,10 +23,12 @@ mod builder;
 mod capitals_may_be_variables;
 mod chosen_borrow;
 mod closure_into_buffer;
+mod closures_write_to_arguments;
 mod conditional_code;
 mod const_matrix;
 mod constant_iterator_map;
 mod constant_lists_stay_borrowed;
+mod constants_in_their_scopes;
 mod constructor_as_function;
 mod containers_convert_and_share;
 mod conversion_by_into;
@@ -53,18 +55,22 @@ mod generic_struct;
 mod generic_vec2;
 mod grid_index;
 mod index_axis;
+mod index_bodies;
 mod inlined_helpers_keep_their_constants;
 mod lagged_values;
 mod let_chains;
+mod libm_functions;
 mod logging_helper;
 mod long_piecewise;
 mod long_stencil;
 mod mem_moves;
+mod methods_by_path;
 mod methods_named_like_vecs;
 mod methods_with_std_names;
 mod module_argument_copies;
 mod module_constants;
 mod moved_closure_state;
+mod moves_without_clone;
 mod mutated_constants;
 mod nested_closures;
 mod nested_totals;
@@ -89,6 +95,7 @@ mod receivers_are_read_before_arguments;
 mod result_alias;
 mod result_and_then;
 mod result_map;
+mod results_without_floats;
 mod reversed_adaptors;
 mod running_totals;
 mod scaled_tree;
@@ -147,10 +154,12 @@ check! {
     capitals_may_be_variables,
     chosen_borrow,
     closure_into_buffer,
+    closures_write_to_arguments,
     conditional_code,
     const_matrix,
     constant_iterator_map,
     constant_lists_stay_borrowed,
+    constants_in_their_scopes,
     constructor_as_function,
     containers_convert_and_share,
     conversion_by_into,
@@ -177,18 +186,22 @@ check! {
     generic_vec2,
     grid_index,
     index_axis,
+    index_bodies,
     inlined_helpers_keep_their_constants,
     lagged_values,
     let_chains,
+    libm_functions,
     logging_helper,
     long_piecewise,
     long_stencil,
     mem_moves,
+    methods_by_path,
     methods_named_like_vecs,
     methods_with_std_names,
     module_argument_copies,
     module_constants,
     moved_closure_state,
+    moves_without_clone,
     mutated_constants,
     nested_closures,
     nested_totals,
@@ -213,6 +226,7 @@ check! {
     result_alias,
     result_and_then,
     result_map,
+    results_without_floats,
     reversed_adaptors,
     running_totals,
     scaled_tree,

@@ -157,7 +157,7 @@ impl<'a> Layout<'a> {
         let data = &self.function.vars[place.root];
         let home = self.homes.get(&place.root).copied();
         let has_foreign_index = place.path.iter().any(|step| match *step {
-            Step::Index(index, _) | Step::Located(index, _) => !self.function.is_scalar(index),
+            Step::Index(index, _) | Step::Located(index, ..) => !self.function.is_scalar(index),
             _ => false,
         });
         if has_foreign_index {

@@ -2,6 +2,7 @@
 
 mod activity;
 mod additions;
+mod bits;
 mod effects;
 mod exact;
 mod flows;
@@ -26,6 +27,7 @@ pub mod walks;
 
 pub use activity::Activity;
 pub use additions::{Addition, CarriedSums, Summing, carries_only_sums};
+pub use bits::refuse_mantissas;
 pub use effects::{Followed, followed, is_skipped};
 pub use exact::exact_values;
 pub use flows::moves;

@@ -68,8 +68,8 @@ impl Emitter<'_> {
                 Pass::Borrow(..) => places.next().unwrap_or_default(),
                 Pass::Value(at) => self.value(op.args[*at]),
                 Pass::Native(at) => self.place(&op.places[*at], Shared),
-                Pass::Function(path) => quote!(#path),
-                Pass::Closure(..) | Pass::Gone => TokenStream::new(),
+                Pass::Function(Callee::Function(path) | Callee::Associated { path, .. }) => quote!(#path),
+                Pass::Function(_) | Pass::Closure(..) | Pass::Gone => TokenStream::new(),
             });
         }
         let statement = match call.phase {
@@ -83,7 +83,7 @@ impl Emitter<'_> {
         code!(self, #split #statement)
     }
 
-    fn passed(&self, argument: &Argument, operand: &TokenStream) -> TokenStream {
+    pub(super) fn passed(&self, argument: &Argument, operand: &TokenStream) -> TokenStream {
         // In `f(Some(&vec))` the parameter's type reaches inside, and coerces the reference.
         if argument.is_optional {
             return code!(self, match #operand {
@@ -148,19 +148,7 @@ impl Emitter<'_> {
         let rt = self.rt();
         let (at, parameters) = match pass {
             Pass::Closure(at, parameters) => (*at, parameters),
-            Pass::Function(path) => {
-                self.at(syn::spanned::Spanned::span(path));
-                let rule = self.function_rule(path);
-                let adapter = Ident::new(&format!("{}_callback", self.mode_name()), self.span());
-                let along = (!call.is_second).then(|| self.along(self.function.is_wide));
-                let adapted = code!(self, &mut {
-                    let rule = #rule;
-                    rule.required();
-                    rule.#adapter(lanes.outside(), #along)
-                });
-                self.at(op.span);
-                return Some(adapted);
-            }
+            Pass::Function(function) => return Some(self.function_as_closure(op, call, function)),
             _ => return None,
         };
         let names: Vec<_> = parameters.iter().map(|&(var, _)| self.var_name(var)).collect();
@@ -209,6 +197,40 @@ impl Emitter<'_> {
                 #rt::Done(::core::option::Option::Some(#result))
             }),
         })
+    }
+
+    /// A closure that passes all that it is given on to the rule of `function`.
+    fn function_as_closure(&mut self, op: &Op, call: &Call, function: &Callee) -> TokenStream {
+        if let Callee::Function(path) | Callee::Associated { path, .. } = function {
+            self.at(syn::spanned::Spanned::span(path));
+        }
+        let rt = self.rt();
+        let rule = self.rule_of_passed(function);
+        let [records, args, loans] = ["records", "args", "loans"].map(|name| self.fresh(name));
+        let along = self.along(self.function.is_wide);
+        let half = |records: bool| {
+            let half = code!(self, #rt::Half::<#records, { ::core::primitive::u64::MAX }>(0));
+            if call.is_second {
+                let seed = code!(self, (rule.seed(seed.0), rule.seed(seed.1)));
+                code!(self, rule.second(#half, lanes.outside(), tape, #args, #loans, #seed))
+            } else {
+                code!(self, rule.sweep(#half, lanes.outside(), #along, tape, #args, #loans, rule.seed(seed)))
+            }
+        };
+        let (inputs, body) = if call.phase == Phase::Tangent {
+            (code!(self, #args, #loans), code!(self, rule.jvp(lanes.outside(), #along, #args, #loans)))
+        } else {
+            let [record, replay] = [true, false].map(half);
+            let inputs = code!(self, #records, tape, #args, #loans, seed);
+            (inputs, code!(self, if #records { #record } else { #replay }))
+        };
+        let closure = code!(self, &mut |#inputs| {
+            let rule = #rule;
+            rule.required();
+            rule.answer(#body)
+        });
+        self.at(op.span);
+        closure
     }
 
     /// Gives the type of what the closure in region `at` returns to the key that its stand-in returns.

@@ -131,7 +131,7 @@ impl Emitter<'_> {
         }
         let name = self.name(result);
         let rt = self.rt();
-        code!(self, #rt::key_of(&#name).__audit::<#rt::Cloning>();)
+        code!(self, #rt::key_of(&#name).__if_clone().__audit::<#rt::Cloning>();)
     }
 
     /// What has to follow `op` if it declares a differentiated variable that outlives its block.

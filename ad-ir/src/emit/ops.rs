@@ -199,7 +199,7 @@ impl Emitter<'_> {
             Constructor::Spread => code!(self, #rt::spread(#a)),
             Constructor::Gathered => code!(self, #rt::gathered(#a, #b)),
             Constructor::Growable(Container::Vec) => code!(self, #rt::vec_with_room(#a)),
-            Constructor::Growable(_) => code!(self, #rt::Growable::with_room(#a)),
+            Constructor::Growable(_) => code!(self, #rt::with_room(#a)),
             // The pattern is there to fail for a function whose name has a capital.
             Constructor::Record(path, _, Syntax::Parentheses) => {
                 code!(self, { let it = #path(#(#args),*); if let #path(..) = &it {} it })
@@ -236,14 +236,16 @@ impl Emitter<'_> {
                 let parent = self.parent(&op.places[0], Shared);
                 self.variant_field(parent, path, member)
             }
-            (OpKind::Load(Read::Element), Some(&(Step::Index(index, _) | Step::Located(index, _)))) => {
+            (OpKind::Load(Read::Element), Some(&(Step::Index(index, _) | Step::Located(index, ..)))) => {
                 let parent = self.parent(&op.places[0], Shared);
                 let index = self.value(index);
-                code!(self, #rt::Elements::element(&#parent, #index))
+                code!(self, #rt::key_of(&#parent).__element(&#parent, #index))
             }
             (OpKind::Load(how @ (Read::Clone | Read::Duplicate)), _) => {
                 let clone = if *how == Read::Clone {
                     code!(self, #whole.clone())
+                } else if is_moved && !self.function.types.is_transparent(op.places[0].ty) {
+                    code!(self, #rt::key_of(&#whole).__copy(&#whole))
                 } else {
                     code!(self, ::core::clone::Clone::clone(&#whole))
                 };
@@ -287,11 +289,15 @@ impl Emitter<'_> {
             (OpKind::Query(Query::OwnLen), _) => code!(self, #whole.len()),
             (OpKind::Query(Query::InBounds), _) => code!(self, let _ = &#whole),
             (OpKind::Query(Query::HasPayload), _) => code!(self, #rt::Fallible::__value(&#whole).is_some()),
-            (OpKind::Query(Query::Locate), _) if self.function.is_scalar(op.args[0]) => {
-                code!(self, #rt::locate(&#whole, #argument))
-            }
-            (OpKind::Query(Query::Locate), _) => {
-                code!(self, (#rt::position(&#argument), #rt::locate(&#whole, #argument)))
+            (&OpKind::Query(Query::Locate(access)), _) => {
+                let location = match access {
+                    Shared => code!(self, #rt::locate(&#whole, #argument)),
+                    Unique => code!(self, #rt::LocateMut::locate_mut(&#whole, #argument)),
+                };
+                match self.function.is_scalar(op.args[0]) {
+                    true => location,
+                    false => code!(self, (#rt::position(&#argument), #location)),
+                }
             }
             (OpKind::Query(Query::Matches(pattern)), _) if pattern.to_string().starts_with('"') => {
                 code!(self, &#whole[..] == #pattern)
@@ -335,8 +341,8 @@ impl Emitter<'_> {
     fn swap(&mut self, op: &Op) -> TokenStream {
         let [a, b] = [&op.places[0], &op.places[1]];
         if let (
-            Some(&(Step::Index(i, _) | Step::Located(i, _))),
-            Some(&(Step::Index(j, _) | Step::Located(j, _))),
+            Some(&(Step::Index(i, _) | Step::Located(i, ..))),
+            Some(&(Step::Index(j, _) | Step::Located(j, ..))),
         ) = (a.path.last(), b.path.last())
             && let [first, second] =
                 [a, b].map(|place| Place { path: place.path[..place.path.len() - 1].to_vec(), ..*place })

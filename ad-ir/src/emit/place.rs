@@ -59,7 +59,16 @@ impl Emitter<'_> {
                     _ => code!(self, (*#rt::Sequence::nth(&#base, #index))),
                 }
             }
-            Step::Index(index, _) | Step::Located(index, _) => {
+            Step::Located(index, _, Mutability::Unique) if access == Mutability::Shared => {
+                let index = self.value(index);
+                code!(self, (*#rt::LocateMut::element(&#base, #index)))
+            }
+            // A place may be named many times, and a range is not `Copy`.
+            Step::Index(index, _) if *self.function.types.kind(self.function.ty(index)) == Kind::Iterator => {
+                let index = self.value(index);
+                code!(self, #base[::core::clone::Clone::clone(&#index)])
+            }
+            Step::Index(index, _) | Step::Located(index, ..) => {
                 let index = self.value(index);
                 code!(self, #base[#index])
             }
@@ -79,20 +88,21 @@ impl Emitter<'_> {
         })
     }
 
-    /// A shadow follows `index`, so `index_mut` has to be known to agree with it.
+    /// Where only rustc knows that a place is written, its shadow follows `index`, so `index_mut` has to agree.
     pub(super) fn check_writes_by_index(&mut self, op: &Op) -> TokenStream {
         let function = self.function;
         let mut tokens = TokenStream::new();
         for place in op.written(function).filter(|place| !function.vars[place.root].shadow) {
             for (depth, step) in place.path.iter().enumerate() {
-                if let Step::Located(index, _) = *step
+                if let Step::Located(index, _, Mutability::Shared) = *step
                     && !matches!(op.kind, OpKind::Unpack(..))
                 {
                     let container = self
                         .place(&Place { path: place.path[..depth].to_vec(), ..*place }, Mutability::Shared);
                     let index = self.value(index);
                     let rt = self.rt();
-                    tokens.extend(code!(self, #rt::require_index_mut(&#container, #index);));
+                    tokens
+                        .extend(code!(self, #rt::LocateMut::expect_agreement(&#container, #index, #index);));
                 }
             }
         }
@@ -137,7 +147,9 @@ impl Emitter<'_> {
                 .count();
             let part = |this: &mut Self, other: usize| match *places[other].0.path.get(common)? {
                 Step::Range(start, len) => Some((this.value(start), this.value(len), false)),
-                Step::Index(index, _) | Step::Located(index, _) => Some((this.value(index), quote!(1), true)),
+                Step::Index(index, _) | Step::Located(index, ..) => {
+                    Some((this.value(index), quote!(1), true))
+                }
                 _ => None,
             };
             let Some(parts) = rivals.iter().map(|&other| part(self, other)).collect::<Option<Vec<_>>>()
@@ -186,7 +198,7 @@ impl Emitter<'_> {
                     (named(last_name(path).trim_start_matches("r#").into()), field(member))
                 }
                 (Step::Payload, _) => (named(String::new()), quote!(0)),
-                (Step::Located(index, _), [_, location]) if !self.function.is_scalar(*index) => {
+                (Step::Located(index, ..), [_, location]) if !self.function.is_scalar(*index) => {
                     return code!(self, #rt::#located(#along, #base, #location));
                 }
                 (Step::Located(..), [index, location]) => {

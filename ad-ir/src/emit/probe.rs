@@ -3,21 +3,14 @@
 use super::dense::{may_be_dense, name_of};
 use super::{Emitter, code};
 use crate::ir::{Argument, Call, Callee, FloatFn, Mutability, Operator, Pass};
-use crate::syntax::{generics_like, hygienic};
+use crate::syntax::{generics_like, hygienic, last_name};
 use Mutability::Shared;
 use proc_macro2::{Ident, TokenStream};
 use quote::format_ident;
-
-fn operator_name(operator: Operator) -> String {
-    match operator {
-        Operator::Binary(op) => format!("{op:?}"),
-        Operator::Assign(op) => format!("{op:?}Assign"),
-        Operator::Neg => "Neg".into(),
-    }
-}
+use syn::ext::IdentExt;
 
 impl Emitter<'_> {
-    pub(super) fn function_rule(&self, path: &syn::ExprPath) -> TokenStream {
+    fn function_rule(&self, path: &syn::ExprPath) -> TokenStream {
         let mut path = path.path.clone();
         let rt = self.rt();
         let turbofish = path.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
@@ -44,6 +37,71 @@ impl Emitter<'_> {
         code!(self, { #fallback { use #path as __callee; __callee::#probe #turbofish() } })
     }
 
+    /// The rule of a function that is passed where a closure is expected.
+    pub(super) fn rule_of_passed(&self, function: &Callee) -> TokenStream {
+        match function {
+            Callee::Function(path) => self.function_rule(path),
+            Callee::Associated { path, may_lack_rule } => self.associated_rule(path, *may_lack_rule),
+            _ => unreachable!("only a path names a function"),
+        }
+    }
+
+    /// The path of the probe of the function at `path`, and the probe's name.
+    fn probe_by_path(&self, path: &syn::ExprPath) -> (syn::ExprPath, Ident) {
+        let mut path = path.clone();
+        let last = &mut path.path.segments.last_mut().expect("a path has a name").ident;
+        let name = format!("__{}_{}_by_path", last.unraw(), self.mode_name());
+        let probe = Ident::new(&name, last.span());
+        last.clone_from(&probe);
+        (path, probe)
+    }
+
+    fn associated_rule(&self, path: &syn::ExprPath, may_lack_rule: bool) -> TokenStream {
+        let rt = self.rt();
+        let (path, probe) = self.probe_by_path(path);
+        let fallback = may_lack_rule.then(|| {
+            code!(self,
+                trait __Unannotated { fn #probe() -> #rt::NoRule { ::core::default::Default::default() } }
+                impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
+            )
+        });
+        code!(self, { #fallback #path() })
+    }
+
+    /// The rule of `Type::add` or the like, which is the operator's unless the type has such a function of its
+    /// own. See Note [Operators by name] in the runtime.
+    fn rule_of_named_operator(
+        &self,
+        operator: Operator,
+        call: &Call,
+        path: &syn::ExprPath,
+        operands: &[TokenStream],
+    ) -> TokenStream {
+        let rt = self.rt();
+        let (probe_path, probe) = self.probe_by_path(path);
+        let symbol = Ident::new(&operator.trait_name(), self.span());
+        let method = Ident::new(&last_name(&path.path), self.span());
+        let arguments = || call.arguments.iter().zip(operands);
+        let right = arguments().nth(1).map(|(argument, operand)| self.operand_key(argument, operand));
+        let right = right.unwrap_or(code!(self, #rt::key::<()>()));
+        let args = arguments().map(|(argument, operand)| self.passed(argument, operand));
+        let confirmation = self.dead(code!(self,
+            use #rt::guess::NotTheSame as _;
+            let callee__ = #path;
+            callee__(#(#args),*);
+            let taken = it.__taken_for_operator(callee__, <f64 as ::core::ops::#symbol>::#method);
+            #rt::guess::Functions(taken, ::core::ops::#symbol::#method).__same();
+        ));
+        code!(self, {
+            use #rt::NoOperator as _;
+            trait __Unannotated { fn #probe() -> #rt::Key<Self> { #rt::key() } }
+            impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
+            let it = #rt::Naming(#probe_path(), #rt::op::#symbol, #right);
+            #confirmation
+            it.__named()
+        })
+    }
+
     /// `setup` gets the statements that have to come first.
     pub(super) fn rule(
         &mut self,
@@ -61,12 +119,16 @@ impl Emitter<'_> {
                 let rule = Ident::new(rule, self.span());
                 code!(self, <#rt::dense::Dense<#rt::dense::rules::#rule, #rt::No, _, _> as #rt::Rule>::RULE)
             }
-            Callee::Associated { path, may_lack_rule } => {
-                let mut path = path.clone();
-                let Some(last) = path.path.segments.last_mut() else { return TokenStream::new() };
-                let probe =
-                    Ident::new(&format!("__{}_{mode}_by_path", unraw(&last.ident)), last.ident.span());
-                let name = std::mem::replace(&mut last.ident, probe.clone()).to_string();
+            Callee::Associated { path, .. }
+                if let Some(operator) = Operator::of_method(&last_name(&path.path))
+                    && operator.arity() == operands.len()
+                    && operands.iter().all(|operand| !operand.is_empty()) =>
+            {
+                self.rule_of_named_operator(operator, call, path, operands)
+            }
+            Callee::Associated { path: written, may_lack_rule } => {
+                let name = last_name(&written.path);
+                let (path, probe) = self.probe_by_path(written);
                 let converts =
                     *may_lack_rule && name == "from" && operands.len() == 1 && !operands[0].is_empty();
                 if converts || may_be_dense(call) {
@@ -86,15 +148,7 @@ impl Emitter<'_> {
                     }
                     return code!(self, #rt::dense::Making::<#name, _, _, _>(#found, maker, #source).__maker());
                 }
-                let fallback = may_lack_rule.then(|| {
-                    code!(self,
-                        trait __Unannotated {
-                            fn #probe() -> #rt::NoRule { ::core::default::Default::default() }
-                        }
-                        impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
-                    )
-                });
-                code!(self, { #fallback #path() })
+                self.associated_rule(written, *may_lack_rule)
             }
             Callee::Method(name, turbofish) => {
                 let probe = Ident::new(&format!("__{}_{mode}", unraw(name)), self.span());
@@ -110,7 +164,7 @@ impl Emitter<'_> {
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }
             Callee::Operator(operator) => {
-                let name = Ident::new(&operator_name(*operator), self.span());
+                let name = Ident::new(&operator.trait_name(), self.span());
                 let mut types = call
                     .arguments
                     .iter()

@@ -137,9 +137,34 @@ pub enum Pass {
     /// The region at this position, as a closure with these parameters and their shadows.
     Closure(usize, Vec<(Var, ByOrder<Var>)>),
     /// A function, passed where a closure is expected.
-    Function(syn::ExprPath),
+    Function(Callee),
     /// An argument that the reverse sweep does without.
     Gone,
+}
+
+impl Operator {
+    /// The one whose trait in `std::ops` has the method `name`.
+    pub fn of_method(name: &str) -> Option<Self> {
+        let arithmetic = [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem];
+        let binary = |name: &str| arithmetic.into_iter().find(|op| op.name() == name);
+        match name.strip_suffix("_assign") {
+            Some(name) => binary(name).map(Self::Assign),
+            None if name == "neg" => Some(Self::Neg),
+            None => binary(name).map(Self::Binary),
+        }
+    }
+
+    pub fn trait_name(self) -> String {
+        match self {
+            Self::Binary(op) => format!("{op:?}"),
+            Self::Assign(op) => format!("{op:?}Assign"),
+            Self::Neg => "Neg".into(),
+        }
+    }
+
+    pub fn arity(self) -> usize {
+        if self == Self::Neg { 1 } else { 2 }
+    }
 }
 
 impl Opaque {

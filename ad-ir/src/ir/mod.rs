@@ -149,6 +149,10 @@ pub struct Function {
     /// The types in those index steps that count elements as `iter` does, each with the access that it
     /// allows.
     pub counted: HashMap<Ty, Mutability>,
+    /// The types in those index steps for which the user's code calls `index_mut`.
+    pub written_through: HashSet<Ty>,
+    /// The values that are the bits of a differentiated float.
+    pub bits: HashSet<Value>,
     pub(crate) regions: u32,
     /// How many ids of operations have been given out.
     pub(crate) numbered_ops: u32,

@@ -135,8 +135,8 @@ pub enum Query {
     Matches(TokenStream),
     /// Whether an `Option` or a `Result` holds its value.
     HasPayload,
-    /// Where `args[0]` leads in a container of unknown type.
-    Locate,
+    /// Where `args[0]` leads in a container of unknown type, by way of `index` or of `index_mut`.
+    Locate(Mutability),
     /// How many of `args[0]` iterations go to one thread at a time.
     PartLength,
     /// Panics, at the user's line, unless the derivative `args[0]` is finite.

@@ -20,8 +20,8 @@ pub enum Step {
     Payload,
     /// An index into a container of the given type.
     Index(Value, Ty),
-    /// An index, and its [`Query::Locate`](super::Query::Locate).
-    Located(Value, Value),
+    /// An index, its [`Query::Locate`](super::Query::Locate), and whether that is by way of `index_mut`.
+    Located(Value, Value, Mutability),
     /// A start and a length.
     Range(Value, Value),
     Deref,
@@ -33,7 +33,7 @@ impl Step {
     pub fn values(&self) -> impl Iterator<Item = Value> + use<> {
         match *self {
             Self::Index(index, _) => [Some(index), None],
-            Self::Located(a, b) | Self::Range(a, b) => [Some(a), Some(b)],
+            Self::Located(a, b, _) | Self::Range(a, b) => [Some(a), Some(b)],
             Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref | Self::Run(_) => [None, None],
         }
         .into_iter()
@@ -43,7 +43,7 @@ impl Step {
     pub fn each_value(&self, visit: &mut dyn FnMut(Value)) {
         match *self {
             Self::Index(index, _) => visit(index),
-            Self::Located(a, b) | Self::Range(a, b) => {
+            Self::Located(a, b, _) | Self::Range(a, b) => {
                 visit(a);
                 visit(b);
             }
@@ -61,6 +61,19 @@ impl Step {
     }
 }
 
+impl Function {
+    /// Which of `index` and `index_mut` the user's code calls for `step`, where the two may differ.
+    pub fn indexing(&self, step: &Step) -> Mutability {
+        match *step {
+            Step::Index(_, ty) if self.written_through.contains(&ty) && self.types.element(ty).is_none() => {
+                Mutability::Unique
+            }
+            Step::Located(.., access) => access,
+            _ => Mutability::Shared,
+        }
+    }
+}
+
 impl Place {
     pub fn values(&self) -> impl Iterator<Item = Value> {
         self.path.iter().flat_map(Step::values)
@@ -70,7 +83,7 @@ impl Place {
         for step in &mut self.path {
             match step {
                 Step::Index(index, _) => visit(index),
-                Step::Located(a, b) | Step::Range(a, b) => {
+                Step::Located(a, b, _) | Step::Range(a, b) => {
                     visit(a);
                     visit(b);
                 }

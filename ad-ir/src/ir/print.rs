@@ -49,7 +49,7 @@ impl Printer<'_> {
                     format!(".{}.{}", last_name(path), member.to_token_stream())
                 }
                 Step::Payload => ".payload".into(),
-                Step::Index(index, _) | Step::Located(index, _) => format!("[{}]", self.value(*index)),
+                Step::Index(index, _) | Step::Located(index, ..) => format!("[{}]", self.value(*index)),
                 Step::Range(start, len) => format!("[{}; {}]", self.value(*start), self.value(*len)),
                 Step::Deref => ".*".into(),
                 Step::Run(_) => "[..]".into(),

@@ -13,6 +13,7 @@ mod adaptors;
 mod consumers;
 mod edits;
 mod functions;
+mod libm;
 mod parts;
 mod variants;
 mod views;
@@ -29,6 +30,8 @@ pub enum Shelf {
     Variant,
     /// Free functions of `std`.
     Function,
+    /// The derivatives of the `libm` crate's functions.
+    Libm,
     /// Parts of methods that lowering puts together itself.
     Part,
 }
@@ -42,6 +45,7 @@ impl Shelf {
             Self::Consumer => consumers::CONSUMERS,
             Self::Variant => variants::VARIANTS,
             Self::Function => functions::FUNCTIONS,
+            Self::Libm => libm::LIBM,
             Self::Part => parts::PARTS,
         }
     }
@@ -71,8 +75,13 @@ pub fn find(shelf: Shelf, name: &str, arity: usize) -> Option<&'static Definitio
     shelf.definitions().iter().find(|it| it.names.contains(&name) && it.parameters.len() == arity)
 }
 
+/// The first definition of `name`.
+pub fn named(shelf: Shelf, name: &str) -> Option<&'static Definition> {
+    shelf.definitions().iter().find(|definition| definition.names.contains(&name))
+}
+
 pub fn holds(shelf: Shelf, name: &str) -> bool {
-    shelf.definitions().iter().any(|definition| definition.names.contains(&name))
+    named(shelf, name).is_some()
 }
 
 pub fn is_method(name: &str) -> bool {

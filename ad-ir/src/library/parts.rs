@@ -192,6 +192,14 @@ pub(super) const PARTS: &[Definition] = shelf! {
         }
         place.as_mut().unwrap()
     }
+    // The Taylor polynomial of a Bessel function, from its neighbours, without the constant term.
+    cylinder(x, neighbour) {
+        let step = x - frozen(x);
+        let slope = 0.5 * (neighbour(-1) - neighbour(1));
+        let curvature = 0.25 * (neighbour(-2) - 2.0 * neighbour(0) + neighbour(2));
+        step * (slope + 0.5 * curvature * step)
+    }
+
     then(holds, f) { if holds { Some(f()) } else { None } }
     then_some(holds, x) { if holds { Some(x) } else { None } }
     take(place) {

@@ -76,11 +76,7 @@ impl Lowerer<'_> {
             if is_immutable(&binary.left, &target) {
                 return Ok(UNIT);
             }
-            let right = self.pin("term", right, false)?;
-            let target_place = self.resolve(target)?;
-            return self.on_each(target_place, &mut |this, target| {
-                this.update(op, target, right.clone()).map(|()| UNIT)
-            });
+            return self.compound_assign(op, target, right);
         }
         // A comparison borrows its operands, but a number has to be read before the right side runs.
         let operand = |this: &mut Self, expr| {
@@ -140,6 +136,21 @@ impl Lowerer<'_> {
     }
 
     /// `target op= right`.
+    pub(super) fn compound_assign(&mut self, op: Binary, target: Val, right: Val) -> Flow<Val> {
+        let right = self.pin("term", right, false)?;
+        let target = self.resolve(target)?;
+        let target = self.for_writing(target);
+        self.on_each(target, &mut |this, target| this.update(op, target, right.clone()).map(|()| UNIT))
+    }
+
+    pub(super) fn negate(&mut self, operand: Val) -> Flow<Val> {
+        match self.known_scalar(&operand)? {
+            Some(value) => Ok(Val::Ssa(self.b.prim(Prim::Neg, &[value], self.ty(value)))),
+            None => self.operator_call(Operator::Neg, vec![operand]),
+        }
+    }
+
+    /// The same for one place.
     fn update(&mut self, op: Binary, target: Val, right: Val) -> Flow<()> {
         if let Val::View(view) = &target {
             return self

@@ -15,7 +15,7 @@ impl Lowerer<'_> {
             let name = if let Expr::Path(path) = plain(arg) { path.path.get_ident() } else { None };
             match name.and_then(|name| self.env.get(&name.to_string())) {
                 Some(Val::Place(place)) if self.is_closure_parameter(place) => Ok(Val::Place(place.clone())),
-                _ => self.value(arg),
+                _ => self.operand(arg, Self::value),
             }
         };
         args.iter().map(argument).collect()
@@ -41,6 +41,10 @@ impl Lowerer<'_> {
         let (owner, name) = owner_and_name(&path.path);
         let is_of_runtime = owner.as_deref() == Some("rt");
         let is_case = ["Some", "Ok", "Err"].contains(&&*name);
+        if let (true, Some(module @ ("libm" | "special"))) = (self.env.in_library, owner.as_deref()) {
+            let args = self.arguments(&call.args)?;
+            return self.inside_libm(module, &name, args);
+        }
         if self.env.in_library && !is_case && !is_of_runtime {
             return self.intrinsic(&name, call);
         }

@@ -238,7 +238,12 @@ impl Lowerer<'_> {
                 self.element(base, key, true)
             }
             key => {
+                let is_range = matches!(key, Val::Range(_));
                 let key = self.materialize(key)?;
+                if is_range {
+                    let ty = self.ty(key);
+                    self.types().presume(ty, Kind::Iterator);
+                }
                 self.locate(base, key)
             }
         }
@@ -277,6 +282,7 @@ impl Lowerer<'_> {
         {
             self.check_bounds(place);
         }
+        let target = if mutability == Mutability::Unique { self.for_writing(target) } else { target };
         Ok(target.borrowed(mutability))
     }
 
@@ -287,6 +293,7 @@ impl Lowerer<'_> {
             Expr::Array(array) => &array.elems,
             place => {
                 let place = self.by_form(place, None, Demand::Any)?;
+                let place = self.for_writing(place);
                 self.at(span);
                 return if arithmetic::is_immutable(target, &place) {
                     Ok(())

@@ -118,7 +118,7 @@ impl Lowerer<'_> {
                 let meaning = Meaning::Operator { name: format!("{op:?}").into(), float: float.into() };
                 self.guess_method(method, meaning, Vec::new());
             }
-            _ if method::is_arithmetic(&name) => {
+            _ if method::is_arithmetic(&name) || name == "to_bits" => {
                 self.guess_bound(method, float);
                 self.guess_method(method, Meaning::Standard, self.steps(receiver, &[]));
             }

@@ -102,6 +102,22 @@ impl Lowerer<'_> {
                 let ty = self.types().add(Kind::Tuple(Vec::new()));
                 self.dense("Appended", name, vec![items.clone(), array.clone()], ty)?
             }
+            ("frozen", [val]) => {
+                let ty = self.type_of(val).unwrap_or(Ty::F64);
+                let runtime = self.source.runtime;
+                Val::Ssa(self.native(
+                    parse_quote!(#runtime::stop_gradient(it)),
+                    &[("it", val.clone())],
+                    ty,
+                )?)
+            }
+            ("cylinder", _) if self.enclosing.is_derivative => {
+                return self.refuse(
+                    "a Bessel function has no more than two derivatives, so it cannot be inside a derivative \
+                     that is differentiated again; use `hessian`",
+                );
+            }
+            ("cylinder", _) => self.part_of_library(name, &args)?,
             ("owned", [val]) => self.owned(val.clone(), None)?,
             ("duplicate", [val]) => {
                 let target = self.dereference(val.clone())?;

@@ -1,7 +1,7 @@
 //! Items and `cfg` attributes inside the user's function.
 //!
-//! Generated code has other blocks than the user's, so every item goes to the top. That is refused
-//! where it could change what a name means.
+//! Generated code has other blocks than the user's, so every item goes to the top. Where that could
+//! change what a name means, `renaming.rs` has given it another, or else it is refused.
 
 use super::{Flow, Lowerer};
 use crate::syntax::mentions;
@@ -12,7 +12,7 @@ use syn::spanned::Spanned;
 use syn::{Item, Stmt, UseTree};
 
 /// The names that an item brings into scope; `None` stands for a glob.
-fn names_of(item: &Item) -> Vec<Option<&Ident>> {
+pub(super) fn names_of(item: &Item) -> Vec<Option<&Ident>> {
     fn imported<'a>(tree: &'a UseTree, parent: Option<&'a Ident>) -> Vec<Option<&'a Ident>> {
         match tree {
             UseTree::Path(path) => imported(&path.tree, Some(&path.ident)),
@@ -43,7 +43,7 @@ fn declares(block: &syn::Block, item: &Item) -> bool {
 }
 
 /// Whether `body` uses a name of `item` outside the blocks that declare it.
-fn is_named_elsewhere(item: &Item, body: &syn::Block) -> bool {
+pub(super) fn is_named_elsewhere(item: &Item, body: &syn::Block) -> bool {
     struct Search<'a>(&'a Item, Vec<Option<&'a Ident>>, bool);
     impl Visit<'_> for Search<'_> {
         fn visit_block(&mut self, block: &syn::Block) {

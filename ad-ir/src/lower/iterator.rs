@@ -19,6 +19,10 @@ impl Lowerer<'_> {
     /// Evaluates what a method is called on, or a `for` runs over. A constant chain over a range
     /// or a known sequence is taken apart, so that it becomes a counted loop.
     pub(super) fn receiver(&mut self, expr: &Expr, demand: Demand) -> Flow<Val> {
+        self.operand(expr, |this, expr| this.chain_or_value(expr, demand))
+    }
+
+    fn chain_or_value(&mut self, expr: &Expr, demand: Demand) -> Flow<Val> {
         let call = match plain(expr) {
             Expr::MethodCall(call) if library::is_lazy(&call.method.to_string()) => call,
             _ => return self.demanded(expr, None, demand),

@@ -5,7 +5,7 @@ use super::inference::primitive;
 use super::path::FLOAT_ALIASES;
 use super::val::Val;
 use super::{Flow, Lowerer};
-use crate::ir::{Binary, Container, FloatFn, IntFn, Kind, Mutability, OpKind, Predicate, Read, Ty};
+use crate::ir::{Binary, Container, FloatFn, IntFn, Kind, Mutability, OpKind, Operator, Predicate, Read, Ty};
 use crate::library;
 use crate::library::Shelf;
 use crate::syntax::{NodeId, is_array_name, last_name, plain, type_arguments};
@@ -55,7 +55,7 @@ fn is_only_for_iterators(name: &str) -> bool {
 
 /// The operator that the method `name` of `std::ops` stands for.
 pub(super) fn operator(name: &str) -> Option<Binary> {
-    [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem].into_iter().find(|op| op.name() == name)
+    if let Operator::Binary(op) = Operator::of_method(name)? { Some(op) } else { None }
 }
 
 pub(super) fn is_arithmetic(name: &str) -> bool {

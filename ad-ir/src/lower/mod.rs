@@ -16,7 +16,9 @@ mod aggregate;
 mod arithmetic;
 mod arrays;
 mod ascription;
+
 mod call;
+mod callable;
 mod cell;
 mod cloning;
 mod collecting;
@@ -34,6 +36,7 @@ mod inline;
 mod intrinsic;
 mod items;
 mod iterator;
+mod libm;
 mod macros;
 mod markers;
 mod materialize;
@@ -46,6 +49,7 @@ mod path;
 mod pattern;
 mod place;
 mod purity;
+mod renaming;
 mod rule;
 mod scope;
 mod sequence;
@@ -145,6 +149,7 @@ pub(crate) fn lower_with_guesses(source: &Source) -> syn::Result<(Function, Gues
     limits::check_length(source.body)?;
     let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
     let mut marked = source.body.clone();
+    renaming::keep_items_apart(&mut marked);
     names::mark_variables(parameters, &mut marked);
     let mut numbered = marked.clone();
     ids::number(&mut numbered, BodyId::OWN);
@@ -204,7 +209,12 @@ impl<'a> Lowerer<'a> {
 
     fn parameter(&mut self, position: usize, parameter: &Parameter) -> Flow<()> {
         let val = if let Role::Callback(_) = parameter.role {
-            Val::Callback(position)
+            let callback = Val::Callback(position);
+            match parameter.passing {
+                Passing::Owned => callback,
+                Passing::Shared => callback.borrowed(Mutability::Shared),
+                Passing::Unique => callback.borrowed(Mutability::Unique),
+            }
         } else {
             let ty = self.infer().written(&parameter.referent);
             let var = self.new_var(&parameter.label(), ty, Storage::Param(position, parameter.passing));

@@ -41,6 +41,7 @@ impl Lowerer<'_> {
                 self.b.last().traps = rule == FloatFn::Clamp;
                 result
             }
+            (Kind::Float(_), "to_bits", []) if self.is_tainted(&Val::Ssa(value)) => self.bits_of(value)?,
             (Kind::Float(_), ..)
                 if name.starts_with("to_") && name.ends_with('s') && self.is_tainted(&Val::Ssa(value)) =>
             {
@@ -63,6 +64,16 @@ impl Lowerer<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// The bits of a differentiated float, of which `analysis::bits` lets only the sign and the exponent be used.
+    fn bits_of(&mut self, value: Value) -> Flow<Val> {
+        let runtime = self.source.runtime;
+        let ty = self.types().add(Kind::Int(None));
+        let bits = syn::parse_quote!(#runtime::FloatBits::bits(float));
+        let bits = self.native(bits, &[("float", Val::Ssa(value))], ty)?;
+        self.b.function.bits.insert(bits);
+        Ok(Val::Ssa(bits))
     }
 
     /// A conversion between floats by `num_traits`, which gives an `Option` but cannot fail.

@@ -2,15 +2,17 @@
 //! a rule.
 
 use super::inference::primitive;
-use super::method::{MethodName, is_arithmetic, operator};
+use super::method::{MethodName, is_arithmetic};
 use super::val::{Family, UNIT, Val};
 use super::{Flow, Lowerer, position};
-use crate::ir::{Callee, Constructor, Container, FloatType, Kind, Mutability, Syntax, Ty};
+use crate::ir::{
+    Callee, Constructor, Container, FloatFn, FloatType, IntFn, Kind, Mutability, Operator, Syntax, Ty,
+};
 use crate::library;
 use crate::library::Shelf;
 use crate::names::is_variable;
 use crate::syntax::ids::path_without_id;
-use crate::syntax::{is_array_name, last_name, mentions, owner_and_name, plain};
+use crate::syntax::{is_array_name, last_name, mentions, owner_and_name, plain, single_name};
 use proc_macro2::Ident;
 use pullback_rules::dense::{self, Use};
 use quote::{format_ident, quote};
@@ -32,6 +34,18 @@ fn standard_module(owner: Option<&str>, name: &str) -> Option<&'static str> {
 
 fn is_type_name(owner: &str) -> bool {
     owner.starts_with(char::is_uppercase) || primitive(owner).is_some()
+}
+
+/// Whether `path` is that of a type's or a trait's function.
+fn is_associated(path: &ExprPath) -> bool {
+    path.qself.is_some() || owner_and_name(&path.path).0.is_some_and(|owner| is_type_name(&owner))
+}
+
+/// The last two names of `path`, which are the same for `<f64>::sin` as for `f64::sin`.
+fn owner_of(path: &ExprPath) -> (Option<String>, String) {
+    let (owner, name) = owner_and_name(&path.path);
+    let bracketed = path.qself.as_ref().and_then(|qualified| single_name(&qualified.ty));
+    (owner.or(bracketed.map(Ident::to_string)), name)
 }
 
 impl Lowerer<'_> {
@@ -117,7 +131,7 @@ impl Lowerer<'_> {
         {
             return Ok(val);
         }
-        let is_type = owner.is_some_and(is_type_name) || path.qself.is_some();
+        let is_type = is_associated(path);
         let own_name = match self.env.self_ty.map(|ty| self.kind(ty)) {
             Some(Kind::Named(Some(own))) if owner == Some("Self") => Some(own),
             _ => owner.map(Into::into),
@@ -132,16 +146,52 @@ impl Lowerer<'_> {
         {
             self.guess_inherent(path);
         }
-        let generics = &self.source.signature.generics;
-        let is_generic =
-            path.qself.is_some() || owner.is_some_and(|owner| generics.iter().any(|it| it == owner));
-        let callee = if is_type {
-            Callee::Associated { path: path_without_id(path), may_lack_rule: !is_generic }
-        } else {
-            Callee::Function(path_without_id(path))
-        };
+        let callee = self.callee_at(path);
         let ty = self.result_type(&Expr::Path(path.clone()));
         self.call_with_rule(callee, args, ty)
+    }
+
+    /// How the rule of the function at `path` is found.
+    pub(super) fn callee_at(&self, path: &ExprPath) -> Callee {
+        if !is_associated(path) {
+            return Callee::Function(path_without_id(path));
+        }
+        let (owner, _) = owner_and_name(&path.path);
+        let generics = &self.source.signature.generics;
+        let is_generic =
+            path.qself.is_some() || owner.is_some_and(|owner| generics.iter().any(|it| *it == owner));
+        Callee::Associated { path: path_without_id(path), may_lack_rule: !is_generic }
+    }
+
+    /// How many arguments the function at `path` takes, if lowering has its own copy of it.
+    pub(super) fn arity_of_standard(&mut self, path: &ExprPath) -> Option<usize> {
+        let (owner, name) = owner_of(path);
+        let owner = owner.as_deref();
+        if let Some(operator) = Operator::of_method(&name) {
+            return owner.map(|_| operator.arity());
+        }
+        if let Some(function) = self.libm_function(path) {
+            return Some(function.arity());
+        }
+        let is_conversion = name == "from" && owner.is_some_and(|owner| primitive(owner).is_some());
+        if !is_conversion && !self.is_standard_method(owner, &name) {
+            return None;
+        }
+        let of_floats = FloatFn::method(&name).map(|function| function.operands().len());
+        let of_integers = IntFn::named(&name).map(IntFn::arity);
+        Some(of_floats.or(of_integers).unwrap_or(if name.ends_with("_cmp") { 2 } else { 1 }))
+    }
+
+    /// An operator that is called by the name of its method.
+    fn operator_by_name(&mut self, operator: Operator, args: &[Val]) -> Flow<Val> {
+        match operator {
+            Operator::Neg => self.negate(args[0].clone()),
+            Operator::Binary(op) => self.operate(op, args[0].clone(), args[1].clone()),
+            Operator::Assign(op) => {
+                let target = self.dereference(args[0].clone())?;
+                self.compound_assign(op, target, args[1].clone())
+            }
+        }
     }
 
     /// The result of a constructor, or of a function that lowering has its own copy of.
@@ -152,7 +202,7 @@ impl Lowerer<'_> {
         written: Option<&Type>,
     ) -> Flow<Option<Val>> {
         let Some(last) = path.path.segments.last().map(|last| &last.ident) else { return Ok(Some(UNIT)) };
-        let (owner, name) = owner_and_name(&path.path);
+        let (owner, name) = owner_of(path);
         let owner = owner.as_deref();
         let is_sibling = self.source.scope.has_function(owner, &name);
         let runtime = self.source.runtime;
@@ -199,13 +249,19 @@ impl Lowerer<'_> {
                 let value = self.materialize(val.clone())?;
                 Val::Ssa(self.construct(Constructor::Boxed(quote!(#path)), &[value], Kind::Owned))
             }
-            (Some(owner @ ("Add" | "Sub" | "Mul" | "Div")), _, [a, b])
-                if let Some(op) = operator(&name)
-                    && owner.to_lowercase() == name =>
+            (Some(owner), ..)
+                if let Some(operator) = Operator::of_method(&name)
+                    && operator.arity() == args.len()
+                    && (owner == operator.trait_name() || self.is_number(owner)) =>
             {
-                let owner = word(owner);
-                self.guess_function(path, quote!(::core::ops::#owner::#last));
-                self.operate(op, a.clone(), b.clone())?
+                let declared_in = word(&operator.trait_name());
+                self.guess_function(path, quote!(::core::ops::#declared_in::#last));
+                self.operator_by_name(operator, args)?
+            }
+            _ if let Some(function) = self.libm_function(path)
+                && function.arity() == args.len() =>
+            {
+                self.call_libm(path, function, args)?
             }
             (.., [receiver, rest @ ..]) if is_standard_type && library::is_method(&name) => {
                 if matches!(owner, Some("Vec" | "Option" | "Result")) {
@@ -306,10 +362,15 @@ impl Lowerer<'_> {
     /// Whether `owner::name` is a method of floats or of a standard trait, called by its path.
     fn is_standard_method(&mut self, owner: Option<&str>, name: &str) -> bool {
         let is_number = owner.is_some_and(|owner| {
-            let ty = self.infer().named(owner);
-            self.is_scalar(ty) || FLOAT_ALIASES.contains(&owner) || ["Float", "Ord"].contains(&owner)
+            self.is_number(owner) || FLOAT_ALIASES.contains(&owner) || ["Float", "Ord"].contains(&owner)
         });
-        is_number && (is_arithmetic(name) || name == "total_cmp") || ["partial_cmp", "clone"].contains(&name)
+        is_number && (is_arithmetic(name) || ["total_cmp", "to_bits"].contains(&name))
+            || ["partial_cmp", "clone"].contains(&name)
+    }
+
+    fn is_number(&mut self, type_name: &str) -> bool {
+        let ty = self.infer().named(type_name);
+        self.is_scalar(ty)
     }
 }
 

@@ -214,6 +214,8 @@ impl Lowerer<'_> {
     pub(super) fn dereference(&mut self, val: Val) -> Flow<Val> {
         match self.resolve(val)? {
             Val::Ref(target, _) => Ok((*target).clone()),
+            // A closure is never moved, so it need not be told from a reference to it.
+            callable if callable.is_callable() => Ok(callable),
             val => self.project(val, &mut |this, place| {
                 let ty = match this.kind(place.ty) {
                     Kind::Ref(target) => target,

@@ -1,20 +1,19 @@
 //! Calls that stay calls, and go through the callee's rule if they get a derivative.
 
 use super::constant::Licence;
-use super::inference::primitive;
+
 use super::method::MethodName;
 use super::val::{Env, UNIT, Val};
 use super::{Flow, Lowerer, constant, method};
 use crate::ir::{
-    Argument, Call, Callee, FloatFn, Kind, Mutability, Op, OpKind, Operator, Origin, Pass, Phase, Place,
-    StandIn, Step, Storage, Ty,
+    Argument, Call, Callee, Kind, Mutability, Op, OpKind, Operator, Origin, Pass, Phase, Place, Step, Ty,
 };
-use crate::syntax::ids::path_without_id;
-use crate::syntax::{Parameter, Passing, Role, Signature, last_name, owner_and_name};
+
+use crate::syntax::{Passing, Role, Signature};
 use pullback_rules::dense::{self, Use};
-use quote::quote;
+
 use std::rc::Rc;
-use syn::{Expr, Type, parse_quote};
+use syn::{Expr, parse_quote};
 
 /// Whether `val` is a reference that overlaps `place`, or a closure that captures one.
 fn may_borrow(val: &Val, place: &Place) -> bool {
@@ -106,7 +105,7 @@ impl Lowerer<'_> {
         })
     }
 
-    fn callback_signature(&self, position: usize) -> &Signature {
+    pub(super) fn callback_signature(&self, position: usize) -> &Signature {
         match &self.source.signature.parameters[position].role {
             Role::Callback(signature) => signature,
             _ => self.source.signature,
@@ -116,7 +115,17 @@ impl Lowerer<'_> {
     pub(super) fn call_back(&mut self, position: usize, mut args: Vec<Val>) -> Flow<Val> {
         let signature = self.callback_signature(position).clone();
         for (parameter, arg) in signature.parameters.iter().zip(&mut args) {
-            if parameter.slice_element().is_some() && matches!(arg, Val::Ref(..)) {
+            // A closure cannot make room in a lazy shadow, so it is lent a window of the slice's length.
+            if parameter.slice_element().is_some() {
+                *arg = match arg.clone() {
+                    Val::Place(place) if self.is_closure_parameter(&place) => continue,
+                    borrow @ Val::Ref(..) => borrow,
+                    other => {
+                        let is_output = parameter.passing == Passing::Unique;
+                        let mutability = if is_output { Mutability::Unique } else { Mutability::Shared };
+                        self.temporary(other)?.borrowed(mutability)
+                    }
+                };
                 *arg = self.ascribe(arg.clone(), &parameter.ty())?;
             }
         }
@@ -200,43 +209,6 @@ impl Lowerer<'_> {
         Ok(Val::Ssa(result))
     }
 
-    /// A closure that captures nothing stands for itself, since the callee may take a function pointer.
-    fn stand_in(&self, arg: &Val) -> Option<StandIn> {
-        Some(match arg {
-            Val::Ref(target, mutability) => {
-                let borrow = if *mutability == Mutability::Unique { quote!(&mut) } else { quote!(&) };
-                match self.stand_in(target)? {
-                    StandIn::Whole(whole) => StandIn::Whole(quote!(#borrow #whole)),
-                    StandIn::Head(head) => StandIn::Head(quote!(#borrow #head)),
-                }
-            }
-            Val::Function(path) => StandIn::Whole(quote!(#path)),
-            Val::Callback(position) => {
-                let signature = self.callback_signature(*position);
-                let types = signature.parameters.iter().map(Parameter::ty);
-                let result = &signature.result;
-                let borrow = match self.source.signature.parameters[*position].passing {
-                    Passing::Owned => quote!(),
-                    Passing::Shared => quote!(&),
-                    Passing::Unique => quote!(&mut),
-                };
-                StandIn::Whole(quote!(#borrow |#(_: #types),*| -> #result { loop {} }))
-            }
-            Val::Closure(closure) => {
-                let whole = Expr::Closure(closure.syntax.clone());
-                if constant::free_variables(&whole, &closure.env).0.is_empty() {
-                    return Some(StandIn::Whole(quote!(#whole)));
-                }
-                let inputs = closure.syntax.inputs.iter().map(|input| match input {
-                    syn::Pat::Type(syn::PatType { ty, .. }) => quote!(_: #ty),
-                    _ => quote!(_),
-                });
-                StandIn::Head(quote!(|#(#inputs),*|))
-            }
-            _ => return None,
-        })
-    }
-
     fn pass(&mut self, op: &mut Op, arg: Val, is_tainted: bool) -> Flow<Pass> {
         if arg.is_callable() && is_tainted {
             return self.pass_callable(op, arg);
@@ -268,60 +240,5 @@ impl Lowerer<'_> {
         }
         op.args.push(self.materialize(arg)?);
         Ok(Pass::Value(op.args.len() - 1))
-    }
-
-    /// A closure crosses a call as a region, which the callee may run any number of times.
-    fn pass_callable(&mut self, op: &mut Op, arg: Val) -> Flow<Pass> {
-        let (callable, _) = self.referent(arg)?;
-        let stated: Vec<Option<Type>> = match &callable {
-            Val::Closure(closure) => {
-                let stated = |pattern: &syn::Pat| {
-                    if let syn::Pat::Type(typed) = pattern { Some((*typed.ty).clone()) } else { None }
-                };
-                closure.syntax.inputs.iter().map(stated).collect()
-            }
-            Val::Callback(position) => {
-                self.callback_signature(*position).parameters.iter().map(|p| Some(p.ty())).collect()
-            }
-            Val::Function(path) => {
-                match (FloatFn::method(&last_name(&path.path)), owner_and_name(&path.path).0) {
-                    (Some(rule), Some(owner)) if primitive(&owner).is_some() => {
-                        vec![None; rule.operands().len()]
-                    }
-                    (_, Some(owner))
-                        if owner.starts_with(char::is_uppercase) || primitive(&owner).is_some() =>
-                    {
-                        return self.refuse(
-                            "a method passed by name has no derivative here; pass a closure that calls it",
-                        );
-                    }
-                    _ => return Ok(Pass::Function(path_without_id(path))),
-                }
-            }
-            _ => Vec::new(),
-        };
-        let (region, parameters) = self.settle(|this| {
-            let mut parameters = Vec::new();
-            let (region, _) = this.region(|this| {
-                for stated in &stated {
-                    let ty = if let Some(stated) = stated {
-                        this.infer().written(stated)
-                    } else {
-                        this.types().unknown()
-                    };
-                    let var = this.new_var("argument", ty, Storage::Callback);
-                    (this.b.function.vars[var].tainted, this.b.function.vars[var].mutable) = (true, false);
-                    parameters.push((var, [None; 3]));
-                }
-                let args =
-                    parameters.iter().map(|&(var, _)| Val::Place(this.b.function.place(var))).collect();
-                let result = this.apply(callable.clone(), args).and_then(|val| this.materialize(val))?;
-                this.b.current().yields = vec![result];
-                Ok(())
-            })?;
-            Ok((region, parameters))
-        })?;
-        op.regions.push(region);
-        Ok(Pass::Closure(op.regions.len() - 1, parameters))
     }
 }

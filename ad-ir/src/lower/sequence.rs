@@ -4,6 +4,7 @@ use super::inference::Component;
 use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::ir::{Binary, Container, Kind, Mutability, OpKind, Place, Query, Step, Ty, Value};
+use std::rc::Rc;
 
 impl Lowerer<'_> {
     /// The type of the elements of `sequence`, which is taken to be a standard one.
@@ -89,6 +90,29 @@ impl Lowerer<'_> {
             let item = item.unwrap_or_else(|| this.infer().component(place.ty, Component::Element));
             Ok(place.then(Step::Index(index, place.ty), item))
         })
+    }
+
+    /// `val` where it is assigned to or borrowed uniquely, so that its containers are asked by `index_mut`.
+    pub(super) fn for_writing(&mut self, val: Val) -> Val {
+        match val {
+            Val::Place(mut place) => {
+                for step in &mut place.path {
+                    if let Step::Index(_, ty) = step
+                        && self.types().element(*ty).is_none()
+                    {
+                        // Another name for the same type marks this step alone.
+                        let alias = self.types().unknown();
+                        self.types().unify(std::mem::replace(ty, alias), alias);
+                        self.b.function.written_through.insert(alias);
+                    }
+                }
+                Val::Place(place)
+            }
+            Val::Either(condition, both) => {
+                Val::Either(condition, Rc::new((*both).clone().map(|val| self.for_writing(val))))
+            }
+            other => other,
+        }
     }
 
     pub(super) fn window(&mut self, sequence: Val, start: Value, len: Value, checked: bool) -> Flow<Val> {

@@ -118,7 +118,7 @@ impl Lowerer<'_> {
                     Ty::USIZE,
                 ))));
             }
-            ("sin_cos", []) if is_unknown => {
+            ("sin_cos" | "to_bits", []) if is_unknown && (is_involved || name == "sin_cos") => {
                 let ty = self.types().add(Kind::Float(None));
                 let value = self.scalar(target.clone(), ty)?;
                 return self.scalar_method(name, value, args);
@@ -173,10 +173,11 @@ impl Lowerer<'_> {
             Val::Place(place)
                 if is_unknown && CONTESTED.contains(&name) && !matches!(args, [Val::Range(_)]) =>
             {
-                let may_be_slice = matches!(self.b.function.vars[place.root].storage, Storage::Callback)
+                let root = &self.b.function.vars[place.root];
+                let may_be_slice = matches!(root.storage, Storage::Callback) && !root.mutable
                     || kind != Kind::Owned
                         && !matches!(place.path.last(), Some(Step::Field(syn::Member::Named(_))))
-                        && (name == "get" || !self.b.function.vars[place.root].mutable);
+                        && (name == "get" || !root.mutable);
                 !may_be_slice
             }
             _ => false,

@@ -100,6 +100,34 @@ fn lender(expr: &mut Expr, is_borrowed: bool) -> Option<&mut Expr> {
     }
 }
 
+/// The first temporary that a call in `expr` is lent, and that its value may thus borrow from.
+fn lent_to_call(expr: &mut Expr) -> Option<&mut Expr> {
+    let (receiver, args) = match expr {
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => {
+            return lent_to_call(expr);
+        }
+        Expr::Call(call) => (None, &mut call.args),
+        Expr::MethodCall(call) => (Some(&mut *call.receiver), &mut call.args),
+        _ => return None,
+    };
+    // The temporary is made before all that is left, so nothing before it may have an effect.
+    let first = receiver.into_iter().chain(args).find(|part| !is_inert(part))?;
+    match first {
+        Expr::Reference(borrow) => lender(&mut borrow.expr, true),
+        other => lent_to_call(other),
+    }
+}
+
+/// Whether it only names a place or is a literal.
+fn is_inert(expr: &Expr) -> bool {
+    match plain(expr) {
+        Expr::Reference(syn::ExprReference { expr, .. }) | Expr::Field(syn::ExprField { base: expr, .. }) => {
+            is_inert(expr)
+        }
+        other => matches!(other, Expr::Path(_) | Expr::Lit(_)),
+    }
+}
+
 /// Whether a part of `statement`, outside its blocks and closures, borrows from a temporary guard.
 fn lends_guard(statement: &Expr) -> bool {
     struct Search(bool);
@@ -119,11 +147,39 @@ fn lends_guard(statement: &Expr) -> bool {
 impl Lowerer<'_> {
     /// Runs the user's constant `expr`, with the temporaries that its value borrows from in variables.
     pub(super) fn constant_code(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Value> {
+        self.with_lenders(
+            expr,
+            |rest| lender(rest, false),
+            |this, rest| this.opaque(rest, written, Licence::Anything),
+        )
+    }
+
+    /// Lowers an argument or a receiver, whose value is still in use when its own temporaries would die. In
+    /// `f(x, trim(&make()))` only rustc knows whether it borrows from one.
+    pub(super) fn operand(
+        &mut self,
+        expr: &Expr,
+        lower: impl FnOnce(&mut Self, &Expr) -> Flow<Val>,
+    ) -> Flow<Val> {
+        let is_call = matches!(plain(expr), Expr::Call(_) | Expr::MethodCall(_));
+        if is_call && self.is_opaque(expr) {
+            self.with_lenders(expr, lent_to_call, lower)
+        } else {
+            lower(self, expr)
+        }
+    }
+
+    /// Gives each temporary in `expr` that `find` finds a variable, and lowers the rest.
+    fn with_lenders<T>(
+        &mut self,
+        expr: &Expr,
+        find: fn(&mut Expr) -> Option<&mut Expr>,
+        lower: impl FnOnce(&mut Self, &Expr) -> Flow<T>,
+    ) -> Flow<T> {
         let mut rest = expr.clone();
         self.scoped(|this| {
-            for count in 0_usize.. {
-                let Some(lender) = lender(&mut rest, false) else { break };
-                let name = quote::format_ident!("__lender{count}", span = this.b.span);
+            while let Some(lender) = find(&mut rest) {
+                let name = quote::format_ident!("__lender{}", this.b.function.vars.len(), span = this.b.span);
                 let made = std::mem::replace(lender, parse_quote!(#name));
                 let value = this.constant_code(&made, None)?;
                 let kept = Val::Place(this.variable("lender", Val::Ssa(value), true, None)?);
@@ -132,7 +188,7 @@ impl Lowerer<'_> {
                 }
                 this.env.bind(name, kept);
             }
-            this.opaque(&rest, written, Licence::Anything)
+            lower(this, &rest)
         })
     }
 

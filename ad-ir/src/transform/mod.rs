@@ -28,7 +28,7 @@ mod witness;
 pub use decisions::{Decisions, PrimalLoop, Within};
 
 use crate::Derivative;
-use crate::analysis::{Activity, Terms, refuse_laundering};
+use crate::analysis::{Activity, Terms, refuse_laundering, refuse_mantissas};
 use crate::ir::{Function, Op, OpKind, Optimisation, Prim, Stage, Storage, Table, verify};
 use adjoint::{Mirrors, Sweeps};
 use linearize::Again;
@@ -72,7 +72,10 @@ impl Preparation {
         match self {
             Self::Exits => exits::run(function),
             Self::Elaborate => elaborate::run(function),
-            Self::RefuseLaundering => refuse_laundering(function)?,
+            Self::RefuseLaundering => {
+                refuse_mantissas(function)?;
+                refuse_laundering(function)?;
+            }
             Self::SkipWaypoints => promote::skip_waypoints(function),
             Self::Promote => promote::run(function),
             Self::Simplify => simplify::run(function, Motion::Free),

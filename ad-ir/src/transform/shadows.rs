@@ -54,8 +54,8 @@ impl<'a> Shadows<'a> {
         let root = self.activity.place(&self.b.function, place).then(|| self.var(Origin::Var(place.root)))?;
         // An index that is no number may not be fit for the tape, so its location says it all.
         let step = |step: &Step| match *step {
-            Step::Located(index, location) if !self.b.function.is_scalar(index) => {
-                Step::Located(location, location)
+            Step::Located(index, location, access) if !self.b.function.is_scalar(index) => {
+                Step::Located(location, location, access)
             }
             _ => step.clone(),
         };

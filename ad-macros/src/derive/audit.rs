@@ -42,7 +42,7 @@ pub fn method(input: &Input) -> TokenStream {
 }
 
 /// A constant, whose failure points at the type's name.
-fn verdict(input: &Input, body: TokenStream) -> TokenStream {
+pub fn verdict(input: &Input, body: TokenStream) -> TokenStream {
     let span = input.item.ident.span();
     let at_type = |mut token: TokenTree| {
         token.set_span(token.span().located_at(span));

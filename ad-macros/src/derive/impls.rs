@@ -5,6 +5,7 @@ use super::input::{Field, Input, Variant};
 use super::types::is_generic;
 use crate::rewrite::has_lifetimes;
 use proc_macro2::{Ident, TokenStream};
+use pullback_ir::syntax::{is_floatless, single_name};
 use quote::{format_ident, quote, quote_spanned};
 use syn::Type;
 
@@ -21,6 +22,7 @@ pub fn differentiable(input: &Input) -> TokenStream {
     let of_primal = traversals(input, name, |field| guarded(field.guard.as_ref(), &field.written.ty));
     let storage = storage(input);
     let audit = super::audit::method(input);
+    let duplicate = duplicate(input);
     let of_tangent = traversals(input, tangent, |field| field.tangent.clone());
     quote! {
         #[automatically_derived]
@@ -28,6 +30,7 @@ pub fn differentiable(input: &Input) -> TokenStream {
             type Tangent = #tangent<#(#arguments),*>;
             #of_primal
             #storage
+            #duplicate
             #audit
         }
         #[automatically_derived]
@@ -162,6 +165,62 @@ fn storage(input: &Input) -> TokenStream {
                 match self { #(#values => { #recycles })* }
             }
         }
+    }
+}
+
+/// The copy that takes the place of a move if the type is not `Clone`. A destructor would run twice.
+fn duplicate(input: &Input) -> TokenStream {
+    let Input { item, runtime, variants, .. } = input;
+    let copy = |field: &Field| {
+        let value = field.binding("value");
+        let ty = guarded(field.guard.as_ref(), &field.written.ty);
+        match field.is_skipped {
+            _ if is_plain(&field.written.ty) => quote!(::core::clone::Clone::clone(#value)),
+            true => quote!(#runtime::key_of(#value).__copy_skipped::<__Audit>(#value)),
+            false => {
+                quote_spanned!(field.span()=> <#ty as #runtime::Differentiable>::__duplicate::<__Audit>(#value))
+            }
+        }
+    };
+    let values = variants.iter().map(|variant| variant.bound(&item.ident, "value"));
+    let copies = variants.iter().map(|variant| variant.of(&item.ident, copy));
+    let destructor = super::audit::verdict(
+        input,
+        quote! {
+            use #runtime::Unproven as _;
+            #runtime::derive_clone_since_a_derivative_copies_what_is_moved::<__Audit>(
+                <#runtime::Key<Self>>::__IMPLEMENTS_DROP
+            )
+        },
+    );
+    quote! {
+        fn __duplicate<__Audit: #runtime::Audit>(&self) -> Self {
+            use #runtime::NotClone as _;
+            #destructor
+            match self { #(#values => #copies,)* }
+        }
+    }
+}
+
+/// `Discrete`, for a type that may prove to hold no float, in a skipped field or any other.
+pub fn discrete(input: &Input) -> TokenStream {
+    let Input { item, runtime, variants, .. } = input;
+    let types: Vec<_> = variants.iter().flat_map(|it| &it.fields).map(|field| &field.written.ty).collect();
+    // A bound on anything else might never end, since a type may hold itself.
+    let is_named = |ty: &Type| single_name(ty).is_some_and(|name| name != "f32" && name != "f64");
+    if !types.iter().all(|ty| is_floatless(ty) || is_named(ty)) {
+        return TokenStream::new();
+    }
+    let name = &item.ident;
+    let (generics, arguments, written) = item.generics.split_for_impl();
+    let written = written.into_iter().flat_map(|clause| &clause.predicates);
+    // Under `for` rustc does not check a bound where it is declared.
+    quote! {
+        impl #generics #runtime::Discrete for #name #arguments
+        where
+            #(#written,)*
+            #(for<'__any> #types: #runtime::Discrete,)*
+        {}
     }
 }
 

@@ -18,8 +18,8 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let input = Input::read(&input)?;
     let declaration = declare::tangent_type(&input);
     let conveniences = declare::conveniences(&input);
-    let impls =
-        [impls::differentiable, shadow::tangential, shadow::shadow, shadow::parts].map(|write| write(&input));
+    let impls = [impls::differentiable, impls::discrete, shadow::tangential, shadow::shadow, shadow::parts]
+        .map(|write| write(&input));
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
     let proofs = guards.map(|guard| guard.proof(&input.runtime));
     Ok(quote! {

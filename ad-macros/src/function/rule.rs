@@ -3,12 +3,12 @@
 use super::bodies::{Interface, Tuples, Variables, mode_of, name_of};
 use super::generics::Split;
 use super::types::{as_written, directions};
-use super::{Function, Home, Owner, allow_lints, hidden, is_output, local};
+use super::{Function, Home, Owner, allow_lints, hidden, is_output};
 use crate::options::Mode;
 use crate::rewrite::{parameter_names, substitute};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::Derivative;
-use pullback_ir::syntax::{Parameter, is_floatless};
+use pullback_ir::syntax::Parameter;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Error, Visibility};
@@ -145,7 +145,6 @@ impl Function<'_> {
         for derivative in [Derivative::Sweep, Derivative::Tangent, Derivative::SecondSweep] {
             if self.offers(mode_of(derivative)) {
                 methods.push(self.rule_method(derivative, call));
-                methods.extend(self.callback_method(mode_of(derivative)));
             }
         }
         if self.sig.receiver().is_some() && call == Call::Method {
@@ -240,47 +239,6 @@ impl Function<'_> {
             bound: Some(quote!(#referent: '__this)),
             block: quote!(::core::unreachable!()),
         }
-    }
-
-    /// Lets a free function be passed where a closure is expected.
-    fn callback_method(&self, mode: Mode) -> Option<Method> {
-        let is_as_in_closure = |p: &Parameter| p.is_differentiated() != is_floatless(&p.referent);
-        if self.owner.home != Home::Free
-            || !self.parameters().iter().all(is_as_in_closure)
-            || self.generics.lifetimes().next().is_some()
-        {
-            return None;
-        }
-        let runtime = &self.runtime;
-        let Variables { lanes, along, tape, seed, args, loans, .. } = Variables::default();
-        let records = local("records__");
-        let active = self.mask(Parameter::is_differentiated);
-        let (sweep, along) =
-            if mode == Mode::Hessian { (quote!(second), None) } else { (quote!(sweep), Some(along)) };
-        let along = along.as_slice();
-        let directions = directions();
-        let block = match mode {
-            Mode::Forward => quote!(move |#args, #loans| self.jvp(#lanes, #(#along,)* #args, #loans)),
-            Mode::Reverse | Mode::Hessian => quote! {
-                move |#records, #tape, #args, #loans, #seed| match #records {
-                    true => self.#sweep(
-                        #runtime::Half::<true, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed
-                    ),
-                    false => self.#sweep(
-                        #runtime::Half::<false, #active>(0), #lanes, #(#along,)* #tape, #args, #loans, #seed
-                    ),
-                }
-            },
-        };
-        let callback = self.types_in(mode).callback(&self.signature, mode);
-        Some(Method {
-            name: format_ident!("{}_callback", mode.name()),
-            types: self.directions_in(mode),
-            inputs: quote!(#lanes: impl #runtime::Lanes, #(#along: #directions)*),
-            result: quote!(impl #callback),
-            bound: None,
-            block,
-        })
     }
 }
 

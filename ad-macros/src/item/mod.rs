@@ -3,10 +3,11 @@
 mod conversion;
 pub mod free;
 mod index;
-mod index_pair;
+
 mod inherent;
 mod module;
 mod operator;
+mod route;
 mod traits;
 
 #[cfg(feature = "sparse")]

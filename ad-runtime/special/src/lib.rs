@@ -4,6 +4,9 @@
 
 pub mod functions;
 
+/// Generated code calls this, once rustc has confirmed that the user's function is the same.
+pub use libm;
+
 // The attribute's second stage is found here, as it would be in `pullback`.
 use pullback_macros::autodiff;
 

@@ -15,6 +15,8 @@ use num_complex::Complex;
 impl<T: Real> Differentiable for Complex<T> {
     type Tangent = Self;
 
+    crate::tangent::duplicated_as_clone!();
+
     #[inline]
     fn zero_tangent(&self) -> Self {
         Self::blank()

@@ -56,6 +56,8 @@ use erased;
 /// The methods of `Differentiable` by which a checkpoint keeps a clone.
 macro_rules! saved_as_clone {
     () => {
+        $crate::tangent::duplicated_as_clone!();
+
         fn __save(&self, log: &mut Log) {
             log.save_clone(self);
         }

@@ -5,9 +5,9 @@
 //! both, and `NoRule`'s bounds refuse every call that would lose a derivative.
 
 use super::{Arguments, Key, Lend, LosesNothing, Parameters, Unlent};
-use crate::simd::Lanes;
-use crate::tangent::{Directions, Flag, No, One, Shadow, ShadowOf, Yes, cast, zero};
-use crate::tape::Tape;
+
+use crate::tangent::{Flag, No, One, Shadow, ShadowOf, Yes, cast, zero};
+
 use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -186,6 +186,12 @@ pub trait Rule: Copy {
     #[inline(always)]
     fn required(self) {}
 
+    /// What a function gives that is passed as a closure.
+    #[inline(always)]
+    fn answer<R>(self, answer: R) -> R {
+        answer
+    }
+
     /// Lets the plain call, which never runs, pass the type checker.
     fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
     fn harmless_if_used<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
@@ -324,23 +330,12 @@ impl<Reason> NoRule<Reason> {
         Reason: Excuses<No>,
     {
     }
-    /// For a function that is passed as a closure.
-    pub fn reverse_callback<A, L, S, R>(
-        self,
-        _: impl Lanes,
-        _: impl Directions,
-    ) -> impl FnMut(bool, &mut Tape, A, L, S) -> R {
-        |_, _, _, _, _| unreachable!()
-    }
-    pub fn hessian_callback<A, L, S, R>(self, _: impl Lanes) -> impl FnMut(bool, &mut Tape, A, L, S) -> R {
-        |_, _, _, _, _| unreachable!()
-    }
-
-    pub fn forward_callback<A, L, R>(self, _: impl Lanes, _: impl Directions) -> impl FnMut(A, L) -> R {
-        |_, _| unreachable!()
-    }
 
     // The rest lets the derivative's calls, which do nothing, pass the type checker.
+    pub fn answer<R>(self, (): ()) -> R {
+        unreachable!()
+    }
+
     pub fn lend<S>(self, _: S) {}
     pub fn unlent(self) {}
     pub fn gone(self) -> Option<()> {

@@ -2,20 +2,48 @@
 
 use super::{Key, key};
 use crate::tangent::{Flag, No, Shadow, Target, Yes};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
+use std::ops::{Range, RangeInclusive};
 use std::panic::RefUnwindSafe;
 
-/// Results that cannot carry a float. Not `()`: such a call is made for its effects.
+/// Results that cannot carry a float. Not `()`, since such a call is made for its effects, and not a `String`,
+/// which is the usual way to write a float down.
 pub trait Discrete {}
 macro_rules! discrete {
     ($($result:ty),*) => {$(impl Discrete for $result {})*};
 }
 discrete!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
-// The shapes of arrays and matrices.
-discrete!((usize, usize, usize), (usize, usize, usize, usize), &[usize]);
-impl<const N: usize> Discrete for [usize; N] {}
-impl<A: Discrete, B: Discrete> Discrete for (A, B) {}
-impl<T: Discrete> Discrete for Option<T> {}
-impl<T: Discrete, E: Discrete> Discrete for Result<T, E> {}
+discrete!(char, &'static str, std::num::FpCategory, std::num::NonZeroUsize);
+
+macro_rules! holders {
+    ($([$($held:ident)*] $holder:ty;)*) => {$(impl<$($held: Discrete),*> Discrete for $holder {})*};
+}
+
+holders! {
+    [T] Option<T>;
+    [T E] Result<T, E>;
+    [E] Result<(), E>;
+    [T] &T;
+    [T] &[T];
+    [T] Box<T>;
+    [T] Box<[T]>;
+    [T] Vec<T>;
+    [T] VecDeque<T>;
+    [T] Range<T>;
+    [T] RangeInclusive<T>;
+    [T] BTreeSet<T>;
+    [T] HashSet<T>;
+    [K V] BTreeMap<K, V>;
+    [K V] HashMap<K, V>;
+    [A] (A,);
+    [A B] (A, B);
+    [A B C] (A, B, C);
+    [A B C D] (A, B, C, D);
+    [A B C D E] (A, B, C, D, E);
+    [A B C D E F] (A, B, C, D, E, F);
+}
+
+impl<T: Discrete, const N: usize> Discrete for [T; N] {}
 
 impl<T: Discrete> Key<T> {
     #[inline(always)]
@@ -120,7 +148,7 @@ pub fn both<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::And<B>> {
 
 #[diagnostic::on_unimplemented(
     message = "the derivative of a differentiated value would be lost in `{Self}`",
-    note = "only an integer, a `bool` or an `Ordering` may come out of code that has no derivative",
+    note = "only a type without floats may come out of code that has no derivative",
     note = "if the value is meant as a constant, use `stop_gradient(..)`"
 )]
 pub trait OnlyDiscrete {}

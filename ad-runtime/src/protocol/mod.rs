@@ -3,6 +3,7 @@
 //! `docs/architecture.md` describes the call protocol as a whole.
 
 mod callee;
+mod copies;
 mod crossing;
 mod entry;
 pub mod guess;
@@ -21,6 +22,7 @@ mod support;
 mod variants;
 
 pub use callee::*;
+pub use copies::*;
 pub use crossing::*;
 pub use entry::*;
 pub use harmless::*;

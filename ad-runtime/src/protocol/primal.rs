@@ -305,19 +305,41 @@ unique_pointers!(&mut S, Box<S>);
             it as `Type::method(..)`"
 )]
 pub trait Growable: Sequence + Sized {
-    fn with_room(capacity: usize) -> Self;
     fn insert_at(&mut self, at: usize, item: Self::Item);
     fn remove_at(&mut self, at: usize) -> Self::Item;
     fn cut_to(&mut self, len: usize);
 }
 
+/// An empty sequence of a type that rustc infers.
+#[inline(always)]
+pub fn with_room<S: Growable + From<Vec<S::Item>>>(capacity: usize) -> S {
+    vec_with_room(capacity).into()
+}
+
+/// A closure's parameter may be one, without saying so.
+#[diagnostic::do_not_recommend]
+impl<S: Growable> Growable for &mut S {
+    #[inline(always)]
+    #[track_caller]
+    fn insert_at(&mut self, at: usize, item: S::Item) {
+        S::insert_at(self, at, item);
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn remove_at(&mut self, at: usize) -> S::Item {
+        S::remove_at(self, at)
+    }
+
+    #[inline(always)]
+    fn cut_to(&mut self, len: usize) {
+        S::cut_to(self, len);
+    }
+}
+
 macro_rules! growables {
     ($($growable:ident: $push:ident, $pop:ident, $unwrap:expr, $reserve:expr;)*) => {$(
         impl<T> Growable for $growable<T> {
-            #[inline(always)]
-            fn with_room(capacity: usize) -> Self {
-                vec_with_room(capacity).into()
-            }
             #[inline(always)]
             #[track_caller]
             fn insert_at(&mut self, at: usize, item: T) {

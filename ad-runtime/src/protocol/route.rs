@@ -1,17 +1,20 @@
-//! Finds an element of a user's container in its shadow, by the way that its `impl Index` takes.
+//! Finds an element of a user's container in its shadow, by the way that its `Index` or `IndexMut` takes.
 
-use super::{Key, Located, key};
-use crate::tangent::{No, Shadow, Yes};
+use super::{AtIndex, Key, Locate, Located, Position, Sequence, key, position};
+use crate::tangent::{No, Shadow, Target, Yes};
 use crate::tape::{Tape, Taped};
-use std::ops::IndexMut;
+use std::ops::{Bound, RangeBounds};
 
 /// Which branch of `index` was taken, and then the indices on the way to the element.
 pub struct Route<Container: ?Sized, Index, const N: usize>([usize; N], Key<(Key<Container>, Index)>);
 
 impl<C: ?Sized, I, const N: usize> Route<C, I, N> {
+    /// A branch with fewer indices than another leaves the last words unused.
     #[inline(always)]
-    pub fn new(steps: [usize; N]) -> Self {
-        Self(steps, key())
+    pub fn new<const USED: usize>(steps: [usize; USED]) -> Self {
+        let mut all = [0; N];
+        all[..USED].copy_from_slice(&steps);
+        Self(all, key())
     }
 }
 impl<C: ?Sized, I, const N: usize> Clone for Route<C, I, N> {
@@ -29,7 +32,7 @@ impl<C: ?Sized, I, const N: usize> Taped for Route<C, I, N> {
     }
     #[inline(always)]
     fn pop_off(tape: &mut Tape) -> Self {
-        Self::new(tape.pop())
+        Self(tape.pop(), key())
     }
 }
 
@@ -37,14 +40,14 @@ impl<C: ?Sized, I, const N: usize> Taped for Route<C, I, N> {
 /// so this goes on the container.
 pub trait Routed<Index, D> {
     type Whole: Shadow;
-    type Part: Shadow;
+    type Part: Target + ?Sized;
     fn follow<'s>(whole: &'s Self::Whole, steps: &[usize]) -> Option<&'s Self::Part>;
     fn follow_mut<'s>(whole: &'s mut Self::Whole, steps: &[usize]) -> &'s mut Self::Part;
 }
 
 /// Chooses by [`Shadow::Inert`]: a container in a skipped field has no shadow to go into.
 pub trait Follows<S, Container: ?Sized, Index, D> {
-    type Part: Shadow;
+    type Part: Target + ?Sized;
     fn follow<'s>(whole: &'s S, steps: &[usize]) -> Option<&'s Self::Part>;
     fn follow_mut<'s>(whole: &'s mut S, steps: &[usize]) -> &'s mut Self::Part;
 }
@@ -86,92 +89,153 @@ where
     }
 }
 
-// Note [Writes take the same route]
-//
-// `m[i] = x` runs `index_mut`, but its shadow is found by the route of `index`. So an annotated
-// `Index` demands the attribute on an `IndexMut` beside it, and that demands the same body.
-
-/// Stands for the body of `index` or `index_mut`.
-pub struct Fingerprint<const HASH: u64>;
-/// Stands for a body that was refused, about which nothing more is said.
-pub struct Refused;
-
+/// A location that fits in one word of a [`Route`].
 #[diagnostic::on_unimplemented(
-    message = "`IndexMut` for `{Self}` has `#[autodiff]`, but its `Index` does not",
-    label = "the derivative finds this element by way of `index`",
-    note = "put `#[autodiff]` on the `impl Index` too"
+    message = "`#[autodiff]` cannot follow one `impl Index` into another",
+    note = "index a slice, a `Vec`, an array or a matrix in this field"
 )]
-pub trait AnnotatedIndex<Index> {
-    type Body;
-    /// Never runs. It holds the check for an `IndexMut`.
-    fn check();
+pub trait Word {
+    fn word(self, position: usize) -> usize;
 }
 
+#[diagnostic::do_not_recommend]
+impl Word for AtIndex {
+    #[inline(always)]
+    fn word(self, position: usize) -> usize {
+        position
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl Word for Position {
+    #[inline(always)]
+    fn word(self, _: usize) -> usize {
+        self.0
+    }
+}
+
+/// The item of the container's shadow to which `index` leads.
+#[inline(always)]
+#[track_caller]
+pub fn route_step<C: Locate<I, Location: Word> + ?Sized, I: 'static>(container: &C, index: I) -> usize {
+    let position = position(&index);
+    container.locate(index).word(position)
+}
+
+/// The start and the length of `range` in `items`. If it is out of bounds, the user's own code panics next.
+#[inline(always)]
+pub fn route_window(items: &(impl Sequence + ?Sized), range: impl RangeBounds<usize>) -> (usize, usize) {
+    let start = match range.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(before) => before.wrapping_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match range.end_bound() {
+        Bound::Included(last) => last.wrapping_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => items.count(),
+    };
+    (start, end.wrapping_sub(start))
+}
+
+/// Tells the routes of `index_mut` from those of `index`.
+pub struct Writing<Index>(Key<Index>);
+
+/// What `container[index]` means where it is written to.
+///
+/// `index_mut` need not pick the element that `index` does, so it has routes of its own.
 #[diagnostic::on_unimplemented(
-    message = "`Index` for `{Self}` has `#[autodiff]`, but its `IndexMut` does not",
-    label = "the derivative takes `index_mut` to pick the same element as this",
-    note = "put `#[autodiff]` on the `impl IndexMut` too",
+    message = "writing to `{Self}` by index has no derivative",
+    note = "put `#[autodiff]` on its `impl IndexMut`",
     note = "a sparse tensor can be written only in a `#[sparse_kernel]` loop"
 )]
-pub trait AnnotatedIndexMut<Index> {
-    /// Never runs. It holds the comparison of the two bodies.
-    fn check() {}
+pub trait LocateMut<Index> {
+    type Location: Taped + Copy;
+    type Element: ?Sized;
+
+    fn locate_mut(&self, index: Index) -> Self::Location;
+
+    /// The element that `index_mut` gives, to be read.
+    fn element(&self, index: Index) -> &Self::Element;
+
+    /// Stands before `container[index].method()`, for which the macro cannot tell which of the two runs.
+    #[inline(always)]
+    fn expect_agreement(&self, _index: Index, _again: Index) {}
 }
 
-#[diagnostic::on_unimplemented(
-    message = "`#[autodiff]` cannot tell that `index_mut` picks the same element as `index`",
-    label = "this differs from `index` by more than `mut`, variable names and assertions",
-    note = "give both the same body and write their type alike; they may share a helper, as in `&mut \
-            self.data[self.offset(i)]`"
-)]
-pub trait SameElement<Body> {}
-#[diagnostic::do_not_recommend]
-impl<const HASH: u64> SameElement<Self> for Fingerprint<HASH> {}
-#[diagnostic::do_not_recommend]
-impl<const HASH: u64> SameElement<Refused> for Fingerprint<HASH> {}
-
-/// A container and the type of its index.
-pub struct Indexing<Container: ?Sized, Index>(pub Key<Container>, pub Key<Index>);
-
-impl<C: IndexMut<I> + ?Sized, I> Indexing<C, I> {
-    pub fn writable(self) -> Self {
-        self
-    }
+#[inline(always)]
+#[track_caller]
+pub fn expect_same_element<T: ?Sized>(read: &T, written: &T) {
+    assert!(
+        std::ptr::eq(read, written),
+        "`index` and `index_mut` pick different elements, and the derivative cannot tell which one this uses; \
+         bind `&container[index]` or `&mut container[index]` with a `let` first"
+    );
 }
-/// Takes over where the container has no `IndexMut`.
-pub trait ReadOnly: Sized {
-    fn writable(self) -> Indexing<(), ()> {
-        Indexing(key(), key())
-    }
+
+/// The members of [`LocateMut`] for a container whose `index` and `index_mut` are known to agree.
+macro_rules! located_as_read {
+    ($index:ty) => {
+        type Location = <Self as $crate::protocol::Locate<$index>>::Location;
+        type Element = <Self as $crate::protocol::Locate<$index>>::Element;
+
+        #[inline(always)]
+        #[track_caller]
+        fn locate_mut(&self, index: $index) -> Self::Location {
+            $crate::protocol::locate(self, index)
+        }
+
+        #[inline(always)]
+        #[track_caller]
+        fn element(&self, index: $index) -> &Self::Element {
+            &self[index]
+        }
+    };
 }
-impl<C: ?Sized, I> ReadOnly for Indexing<C, I> {}
-#[diagnostic::do_not_recommend]
-impl AnnotatedIndexMut<()> for () {}
+pub(crate) use located_as_read;
 
-pub fn require_annotated<C: AnnotatedIndexMut<I> + ?Sized, I>(_: Indexing<C, I>) {}
-
-macro_rules! standard_index_mut {
-    ($([$($generics:tt)*] $index:ty, $container:ty;)*) => {$(
+macro_rules! sequences {
+    ($([$($generics:tt)*] $sequence:ty;)*) => {$(
         #[diagnostic::do_not_recommend]
-        impl<$($generics)*> AnnotatedIndexMut<$index> for $container {}
+        impl<T, $($generics)*> LocateMut<usize> for $sequence {
+            located_as_read!(usize);
+        }
     )*};
 }
-standard_index_mut! {
-    [T] usize, [T];
-    [T] usize, Vec<T>;
-    [T, const N: usize] usize, [T; N];
-    [T] usize, std::collections::VecDeque<T>;
-    [I, C: AnnotatedIndexMut<I> + ?Sized] I, &mut C;
-    [I, C: AnnotatedIndexMut<I> + ?Sized] I, Box<C>;
+
+sequences! {
+    [] [T];
+    [] Vec<T>;
+    [const N: usize] [T; N];
+    [] std::collections::VecDeque<T>;
 }
 
-/// Stands before each write by index, since an `impl Index` cannot see an `IndexMut` with stricter bounds.
-#[inline(always)]
-pub fn require_index_mut<C: AnnotatedIndexMut<I> + ?Sized, I>(_: &C, _: I) {}
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<I, C: LocateMut<I> + ?Sized> LocateMut<I> for $pointer {
+            type Location = C::Location;
+            type Element = C::Element;
 
-pub fn require_same_element<C, I, Read, Written>(_: Indexing<C, I>, _: Written)
-where
-    C: AnnotatedIndex<I, Body = Read> + ?Sized,
-    Written: SameElement<Read>,
-{
+            #[inline(always)]
+            #[track_caller]
+            fn locate_mut(&self, index: I) -> C::Location {
+                C::locate_mut(self, index)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn element(&self, index: I) -> &C::Element {
+                C::element(self, index)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn expect_agreement(&self, index: I, again: I) {
+                C::expect_agreement(self, index, again);
+            }
+        }
+    )*};
 }
+
+pointers!(&mut C, Box<C>);

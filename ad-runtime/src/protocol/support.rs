@@ -57,11 +57,6 @@ pub fn position<I: 'static>(index: &I) -> usize {
 }
 
 /// What `into_iter` yields from a sequence: a clone from an owned one, a reference from a borrowed one.
-#[diagnostic::on_unimplemented(
-    message = "iterating over `{Self}` has no derivative",
-    note = "call `iter` or `iter_mut` on a slice, an array, a `Vec` or a `VecDeque`; build other iterators \
-            in this function"
-)]
 pub trait Elements {
     type Element;
     fn element(&self, at: usize) -> Self::Element;
@@ -141,3 +136,25 @@ pub fn split_apart<T, const N: usize>(items: &mut [T], parts: [Range<usize>; N])
         .get_disjoint_mut(parts)
         .expect("parts that are borrowed beside a `&mut` part may not overlap each other")
 }
+
+/// `to_bits`, on a type that the macro takes for a float.
+pub trait FloatBits {
+    type Bits;
+
+    fn bits(self) -> Self::Bits;
+}
+
+macro_rules! float_bits {
+    ($($float:ty => $bits:ty),*) => {$(
+        impl FloatBits for $float {
+            type Bits = $bits;
+
+            #[inline(always)]
+            fn bits(self) -> $bits {
+                self.to_bits()
+            }
+        }
+    )*};
+}
+
+float_bits!(f32 => u32, f64 => u64);

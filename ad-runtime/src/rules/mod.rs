@@ -8,6 +8,7 @@
 mod conversion;
 mod curvature;
 pub(crate) mod methods;
+mod named;
 mod operator;
 mod partials;
 mod primitive;
@@ -15,6 +16,7 @@ pub(crate) mod table;
 
 pub use conversion::*;
 pub use methods::float;
+pub use named::*;
 pub use operator::*;
 pub(crate) use partials::chain;
 pub(crate) use primitive::{Arithmetic, Assigns};

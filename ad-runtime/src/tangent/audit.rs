@@ -6,6 +6,7 @@
 pub trait Audit {
     const FORBIDS_OWN_CLONE: bool = false;
     const FORBIDS_DESTRUCTOR: bool = false;
+    const NEEDS_COPY: bool = false;
 }
 
 /// The value is cloned, and the derivative of that is taken to be a copy.
@@ -20,4 +21,18 @@ pub enum Lingering {}
 
 impl Audit for Lingering {
     const FORBIDS_DESTRUCTOR: bool = true;
+}
+
+/// The value is not `Clone`, and is copied field by field.
+pub enum Duplicating {}
+
+impl Audit for Duplicating {
+    const NEEDS_COPY: bool = true;
+}
+
+/// Fails as a constant, by an index, since an error that says "panicked" reads as a crash of the macro. rustc
+/// shows its name and the line that fails, so those are the advice.
+pub const fn derive_clone_since_a_derivative_copies_what_is_moved<A: Audit>(is_unique: bool) {
+    let is_refused = (is_unique && A::NEEDS_COPY) as usize;
+    _ = ["a derivative copies this type, which has a destructor or a part that is not `Clone`"][is_refused];
 }

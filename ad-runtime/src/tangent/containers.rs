@@ -1,6 +1,6 @@
 //! The standard containers, whose tangents keep their shape.
 
-use super::{Audit, Differentiable, Leaf, Mismatch, mismatch_of_items};
+use super::{Audit, Differentiable, Leaf, Mismatch, duplicated_as_clone, mismatch_of_items};
 use crate::buffers::{collected, recycle};
 use crate::tape::Log;
 use std::collections::VecDeque;
@@ -49,6 +49,10 @@ macro_rules! owned_as_vec {
         fn __restore(log: &mut Log) -> Self {
             log.restore_items().into()
         }
+
+        fn __duplicate<Asked: Audit>(&self) -> Self {
+            self.iter().map(T::__duplicate::<Asked>).collect()
+        }
     };
 }
 
@@ -64,7 +68,7 @@ sequences! {
     }
     VecDeque<T>: |items| items.iter_mut(), { owned_as_vec!(); }
     Box<[T]>: |items| items.iter_mut(), { owned_as_vec!(); }
-    &[T]: |items| items.iter().map(|_| borrowed()), {}
+    &[T]: |items| items.iter().map(|_| borrowed()), { duplicated_as_clone!(); }
 }
 
 fn borrowed<T>() -> T {
@@ -97,6 +101,10 @@ impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
         std::array::from_fn(|_| T::__restore(log))
     }
 
+    fn __duplicate<Asked: Audit>(&self) -> Self {
+        self.each_ref().map(T::__duplicate::<Asked>)
+    }
+
     #[inline]
     fn __recycle(&mut self) {
         self.iter_mut().for_each(T::__recycle);
@@ -107,6 +115,8 @@ macro_rules! shared_pointers {
     ($($pointer:ty),*) => {$(
         impl<T: Differentiable> Differentiable for $pointer {
             type Tangent = T::Tangent;
+
+            duplicated_as_clone!();
             #[inline]
             fn zero_tangent(&self) -> Self::Tangent {
                 T::zero_tangent(self)
@@ -150,6 +160,10 @@ impl<T: Differentiable> Differentiable for Box<T> {
     fn __restore(log: &mut Log) -> Self {
         Box::new(T::__restore(log))
     }
+
+    fn __duplicate<Asked: Audit>(&self) -> Self {
+        Box::new(T::__duplicate::<Asked>(self))
+    }
 }
 
 impl<T: Differentiable> Differentiable for Option<T> {
@@ -180,6 +194,10 @@ impl<T: Differentiable> Differentiable for Option<T> {
 
     fn __restore(log: &mut Log) -> Self {
         bool::__restore(log).then(|| T::__restore(log))
+    }
+
+    fn __duplicate<Asked: Audit>(&self) -> Self {
+        self.as_ref().map(T::__duplicate::<Asked>)
     }
 
     #[inline]
@@ -225,6 +243,10 @@ impl<T: Differentiable, E: Differentiable> Differentiable for Result<T, E> {
 
     fn __restore(log: &mut Log) -> Self {
         if bool::__restore(log) { Ok(T::__restore(log)) } else { Err(E::__restore(log)) }
+    }
+
+    fn __duplicate<Asked: Audit>(&self) -> Self {
+        self.as_ref().map(T::__duplicate::<Asked>).map_err(E::__duplicate::<Asked>)
     }
 
     #[inline]

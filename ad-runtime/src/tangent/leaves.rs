@@ -3,6 +3,7 @@
 use super::vanishing::{is_doubtful_scale, rescaled};
 use super::{
     Differentiable, Directions, Leaf, Math, Mismatch, No, Number, Scalar, Shadow, Slope, Tangential, Yes,
+    duplicated_as_clone,
 };
 use crate::tape::{Log, Taped};
 use std::ops::{Add, Div, Mul, Neg, Sub};
@@ -50,6 +51,8 @@ macro_rules! floats {
         }
         impl Differentiable for $float {
             type Tangent = Self;
+
+            duplicated_as_clone!();
             #[inline(always)]
             fn zero_tangent(&self) -> Self {
                 0.0
@@ -173,6 +176,8 @@ macro_rules! constants {
 /// How a checkpoint writes a constant down, and reads it again.
 macro_rules! saved {
     (|$this:ident, $log:pat_param| $save:expr, $restore:expr) => {
+        duplicated_as_clone!();
+
         #[inline]
         fn __save(&self, $log: &mut Log) {
             let $this = self;
@@ -202,9 +207,9 @@ constants! {
     { saved!(|it, log| log.save_clone(it), log.restore_clone()); }
     for u128, i128, char, String, std::cmp::Ordering, std::ops::Range<usize>
 }
-constants!({} for &str, std::convert::Infallible, std::fmt::Error, std::io::Error);
-constants!({} for Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
-constants!({} for std::num::ParseFloatError, std::num::ParseIntError, ndarray::ShapeError);
+constants!({ duplicated_as_clone!(); } for &str, std::convert::Infallible, std::fmt::Error);
+constants!({} for std::io::Error, Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
+constants!({ duplicated_as_clone!(); } for std::num::ParseFloatError, std::num::ParseIntError, ndarray::ShapeError);
 constants!({ saved!(|axis, log| axis.0.__save(log), Self(usize::__restore(log))); } for ndarray::Axis);
 
 macro_rules! inert {

@@ -19,7 +19,9 @@ mod tuples;
 mod vanishing;
 
 pub use access::*;
-pub use audit::{Audit, Cloning, Lingering};
+pub use audit::{
+    Audit, Cloning, Duplicating, Lingering, derive_clone_since_a_derivative_copies_what_is_moved,
+};
 pub use directions::*;
 pub use flat::Flatten;
 pub(crate) use flat::Floats;
@@ -91,6 +93,16 @@ pub trait Differentiable {
     {
     }
 
+    /// An equal value, for a derivative that copies where the function moves a type that is not `Clone`.
+    #[doc(hidden)]
+    fn __duplicate<A: Audit>(&self) -> Self
+    where
+        Self: Sized,
+    {
+        const { derive_clone_since_a_derivative_copies_what_is_moved::<A>(true) };
+        unreachable!("this is not instantiated")
+    }
+
     /// Writes all of itself down for a checkpoint, or tells the log that it cannot.
     #[doc(hidden)]
     fn __save(&self, log: &mut Log)
@@ -117,6 +129,17 @@ pub trait Differentiable {
     {
     }
 }
+
+/// Copies a type that is always `Clone`.
+macro_rules! duplicated_as_clone {
+    () => {
+        #[inline(always)]
+        fn __duplicate<Asked: $crate::tangent::Audit>(&self) -> Self {
+            Clone::clone(self)
+        }
+    };
+}
+pub(crate) use duplicated_as_clone;
 
 /// One float of a value, with the precision that it is held in.
 #[derive(Clone, Copy, Debug)]

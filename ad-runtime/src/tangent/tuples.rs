@@ -47,6 +47,10 @@ macro_rules! tuples {
                 ($($item::__restore(log),)*)
             }
 
+            fn __duplicate<Asked: Audit>(&self) -> Self {
+                ($(self.$at.__duplicate::<Asked>(),)*)
+            }
+
             #[inline]
             fn __recycle(&mut self) {
                 $(self.$at.__recycle();)*

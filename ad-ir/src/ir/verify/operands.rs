@@ -174,7 +174,7 @@ impl Operands {
             Query::HasPayload => Self::on_place(&[], &[Bool]),
             // It tests a place, or else a value.
             Query::Matches(_) => Self { args: Values::any(0..=1), places: 0..=1, ..Self::new(&[], &[Bool]) },
-            Query::Locate => Self::on_place(&[Any], &[Any]),
+            Query::Locate(_) => Self::on_place(&[Any], &[Any]),
             Query::PartLength => Self::new(&[Usize], &[Usize]),
             Query::Finite => Self::new(&[Any], &[]),
         }

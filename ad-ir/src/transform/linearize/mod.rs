@@ -69,10 +69,9 @@ fn locate(b: &mut Builder, place: &mut Place) {
         {
             let (container, unknown) =
                 (Place { root: place.root, path: place.path[..at].to_vec(), ty }, b.function.types.unknown());
-            place.path[at] = Step::Located(
-                index,
-                b.compute(OpKind::Query(Query::Locate), &[index], &[&container], unknown),
-            );
+            let access = b.function.indexing(&place.path[at]);
+            let location = b.compute(OpKind::Query(Query::Locate(access)), &[index], &[&container], unknown);
+            place.path[at] = Step::Located(index, location, access);
         }
     }
 }

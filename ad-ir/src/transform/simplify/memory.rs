@@ -42,9 +42,14 @@ impl Memory {
         self.0.get(root).map_or(&[], Vec::as_slice)
     }
 
-    fn recall(&self, place: &Place, reading: Reading) -> Option<Value> {
-        let mut facts = self.facts(place.root).iter();
-        facts.find(|fact| fact.reading == reading && fact.place.is_same(place)).map(|fact| fact.value)
+    fn recall(&self, function: &Function, place: &Place, reading: Reading) -> Option<Value> {
+        // A user's `index_mut` need not pick the element that `index` does.
+        let indexes_alike = |other: &Place| {
+            place.path.iter().zip(&other.path).all(|(a, b)| function.indexing(a) == function.indexing(b))
+        };
+        let is_about_it =
+            |fact: &&Fact| fact.reading == reading && fact.place.is_same(place) && indexes_alike(&fact.place);
+        self.facts(place.root).iter().find(is_about_it).map(|fact| fact.value)
     }
 
     fn remember(&mut self, place: &Place, reading: Reading, value: Value) {
@@ -100,7 +105,7 @@ impl Simplify {
         if is_tracked && let Some(reading) = self.reading(&op) {
             let place = &op.places[0];
             let result = op.results.first().copied();
-            if let Some(same) = self.memory.recall(place, reading) {
+            if let Some(same) = self.memory.recall(&self.b.function, place, reading) {
                 return self.replaced.extend(result.map(|result| (result, same)));
             }
             // A check of bounds has no result, so any value will do.

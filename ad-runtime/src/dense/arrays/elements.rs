@@ -5,7 +5,8 @@ use crate::buffers::collected;
 use crate::dense::frame::{Copyable, Elementwise, Fills, Frame};
 use crate::dense::region::Region;
 use crate::protocol::{
-    AnnotatedIndexMut, Elements, Locate, Mappable, MappedInPlace, Position, Sequence, SequenceMut, WithItems,
+    Elements, Locate, LocateMut, Mappable, MappedInPlace, Position, Sequence, SequenceMut, WithItems,
+    located_as_read,
 };
 use ndarray::{
     Array, ArrayBase, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, Axis, Data, DataMut, Dimension,
@@ -128,7 +129,9 @@ macro_rules! arrays {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<T, D, I, $($mutable)*> AnnotatedIndexMut<I> for $array {}
+        impl<T, D: Dimension, I: NdIndex<D> + IntoDimension + Copy, $($mutable)*> LocateMut<I> for $array {
+            located_as_read!(I);
+        }
 
         impl<T, D: Dimension, $($generics)*> Elementwise for $array {
             type Like = Array<(), D>;

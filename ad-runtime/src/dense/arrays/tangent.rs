@@ -47,7 +47,9 @@ arrays! {
     Array<T, D>: |array, map| array.iter_mut().for_each(|element| element.__map_floats(map)), { saved_as_clone!(); }
     ArcArray<T, D>: |array, map| array.iter_mut().for_each(|element| element.__map_floats(map)), { saved_as_clone!(); }
     CowArray<'_, T, D>: |array, map| array.iter_mut().for_each(|element| element.__map_floats(map)), {}
-    ArrayView<'_, T, D>: |_, _| panic!("floats behind a shared reference cannot be overwritten"), {}
+    ArrayView<'_, T, D>: |_, _| panic!("floats behind a shared reference cannot be overwritten"), {
+        crate::tangent::duplicated_as_clone!();
+    }
     &ArrayRef<T, D>: |_, _| panic!("floats behind a shared reference cannot be overwritten"), {}
 }
 

@@ -4,7 +4,7 @@ use crate::buffers::{collected, recycle};
 use crate::dense::frame::{Accumulates, Copyable, Elementwise, Fills, Frame};
 use crate::dense::region::{Region, Shape};
 use crate::protocol::{
-    AnnotatedIndexMut, Locate, Mappable, MappedInPlace, Position, Sequence, SequenceMut, WithItems,
+    Locate, LocateMut, Mappable, MappedInPlace, Position, Sequence, SequenceMut, WithItems,
 };
 use nalgebra::allocator::Allocator;
 use nalgebra::{
@@ -140,7 +140,26 @@ macro_rules! indexed {
         }
 
         #[diagnostic::do_not_recommend]
-        impl<I, $($generics)*> AnnotatedIndexMut<I> for $indexed {}
+        impl<I: Subscript, $($generics)*> LocateMut<I> for $indexed
+        where
+            $matrix: Index<I, Output = T>,
+        {
+            type Location = Position;
+            type Element = T;
+
+            #[inline]
+            #[track_caller]
+            fn locate_mut(&self, index: I) -> Position {
+                self.locate(index)
+            }
+
+            #[inline]
+            #[track_caller]
+            fn element(&self, index: I) -> &T {
+                let $this = self;
+                &$inner[index]
+            }
+        }
     )*};
 }
 
