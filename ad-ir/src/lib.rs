@@ -11,16 +11,18 @@ mod library;
 mod lower;
 pub mod names;
 mod options;
+pub mod resolve;
 mod schedule;
 pub mod syntax;
 pub mod transform;
 
 pub use lower::{Scope, lower, mentions_rayon};
-pub use options::{Optimisation, Options};
+pub use options::{ByMode, Optimisation, Options, blame_of};
 pub use schedule::explain;
 
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;
+use resolve::{Helper, Sight};
 use schedule::Schedule;
 use syntax::Signature;
 
@@ -33,6 +35,8 @@ pub struct Source<'a> {
     pub body: &'a syn::Block,
     pub self_ty: Option<&'a syn::Type>,
     pub scope: &'a Scope,
+    /// The crate around it, if its file can be read.
+    pub sight: Option<&'a Sight>,
     /// The path of the runtime's hidden module.
     pub runtime: &'a syn::Path,
     pub options: &'a Options,
@@ -131,12 +135,16 @@ pub struct Body {
 
 /// Every refusal comes from here.
 pub fn compile(source: &Source) -> syn::Result<Program> {
+    let mut body = source.body.clone();
+    source.sight.iter().for_each(|sight| sight.spell_out_patterns(&mut body));
+    let source = &Source { body: &body, ..*source };
     let (mut function, guesses) = lower::lower_with_guesses(source)?;
     lower::check_exits(&function.body, 0)?;
     let confirmation = guesses::confirmation(source, &guesses);
     let confirmation = names::confirm_namesakes(source, confirmation);
     function.options = source.options.clone();
     transform::prepare(&mut function)?;
+    lower::check_underived(source, &function)?;
     Ok(Program {
         function,
         confirmation,
@@ -162,6 +170,27 @@ impl Program {
         });
         function.options.is_second_implied = is_formula;
         is_formula
+    }
+
+    /// The functions without an attribute that it may give a derivative to.
+    pub fn helpers(&self) -> Vec<Helper> {
+        let mut helpers = Vec::new();
+        self.function.body.walk(&mut |op| {
+            helpers.extend(
+                op.call().iter().flat_map(|call| &call.guide).flat_map(|guide| guide.helpers.clone()),
+            );
+        });
+        helpers
+    }
+
+    /// The functions that it calls by name, and that may turn out to have no rule.
+    pub fn doubtful_callees(&self) -> Vec<proc_macro2::Ident> {
+        let mut names = Vec::new();
+        self.function.body.walk(&mut |op| {
+            let name = op.call().and_then(ir::Call::doubtful_name);
+            names.extend(name.filter(|name| !names.contains(*name)).cloned());
+        });
+        names
     }
 
     pub fn body(&self, derivative: Derivative) -> Body {

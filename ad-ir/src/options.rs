@@ -10,8 +10,26 @@ pub struct Options {
     pub checks_finite: bool,
     /// Nobody asked for second order, so a callee that lacks it is an error only once it is used.
     pub is_second_implied: bool,
+    /// The same holds of any derivative that a callee lacks, in these modes.
+    pub is_judged_late: ByMode,
+    /// Its tokens are not where they were written, so a missing rule is reported with a place in words. The
+    /// code around its bodies has a type for that, by [`blame_of`] each callee.
+    pub has_blames: bool,
+    /// What tells the companions of its helpers from those with other options.
+    pub helper_tag: String,
     /// The optimisations that are switched off.
     pub without: Vec<Optimisation>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ByMode {
+    pub reverse: bool,
+    pub forward: bool,
+    pub hessian: bool,
+}
+
+pub fn blame_of(callee: &proc_macro2::Ident) -> proc_macro2::Ident {
+    quote::format_ident!("{}_has_no_derivative", callee, span = proc_macro2::Span::call_site())
 }
 
 macro_rules! optimisations {

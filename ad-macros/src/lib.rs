@@ -1,6 +1,7 @@
 //! The attributes of `pullback`. Use them through that crate.
 
 mod absent;
+mod additions;
 mod check;
 mod derive;
 mod function;
@@ -11,6 +12,7 @@ mod options;
 #[cfg(feature = "prob")]
 mod probabilistic;
 mod rewrite;
+mod sight;
 #[cfg(feature = "sparse")]
 mod sparse;
 mod stage;

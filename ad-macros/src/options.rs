@@ -1,10 +1,11 @@
 //! The options of `#[autodiff(..)]`, and how an item's own refine those of the block around it.
 
+use crate::additions::{Additions, Flavour, Request};
 use crate::function::Function;
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::Derivative;
-use pullback_ir::Optimisation;
+use pullback_ir::resolve::Sight;
 use pullback_ir::syntax::{Conditions, last_name};
+use pullback_ir::{ByMode, Derivative, Optimisation};
 use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::meta::ParseNestedMeta;
@@ -72,6 +73,17 @@ pub struct Options {
     /// Whether the item has no attribute of its own.
     pub is_inherited: bool,
     pub conditions: Rc<Conditions>,
+    pub additions: Rc<Additions>,
+    pub helper: Option<AsHelper>,
+}
+
+/// What a function without an attribute has from the call that reached it.
+#[derive(Clone)]
+pub struct AsHelper {
+    pub sight: Sight,
+    /// A bit for each parameter that may be given a derivative.
+    pub differentiated: u64,
+    pub late: ByMode,
 }
 
 impl Options {
@@ -95,6 +107,8 @@ impl Options {
             strong_zero: self.strong_zero,
             is_tainted: self.is_tainted || self.error.is_some(),
             is_inherited: true,
+            additions: self.additions.clone(),
+            helper: self.helper.clone(),
             ..Self::under(self.conditions.clone())
         };
         inner.take_from(attrs);
@@ -256,7 +270,32 @@ impl Options {
 
     /// Whether it has no entry points, as the runtime's functions and traits have not.
     pub fn is_internal(&self) -> bool {
-        self.only.as_ref().is_some_and(Vec::is_empty)
+        self.only.as_ref().is_some_and(Vec::is_empty) && self.helper.is_none()
+    }
+
+    /// Whether the runtime or another of our macros has written the attribute.
+    pub fn is_generated(&self) -> bool {
+        self.only.is_some()
+    }
+
+    /// The options of a helper that code with these options has reached.
+    pub fn for_helper(&self, request: &Request, sight: Sight) -> Self {
+        let Flavour { modes, late, fast_math, strong_zero, check_finite } = request.flavour;
+        let named = [(Mode::Reverse, modes.reverse), (Mode::Forward, modes.forward)];
+        Self {
+            modes: named.into_iter().filter(|(_, is_needed)| *is_needed).map(|(mode, _)| mode).collect(),
+            has_hessian: modes.hessian,
+            fast_math,
+            strong_zero,
+            check_finite,
+            name: request.companion.clone(),
+            krate: self.krate.clone(),
+            only: Some(Vec::new()),
+            without: self.without.clone(),
+            additions: self.additions.clone(),
+            helper: Some(AsHelper { sight, differentiated: request.helper.differentiated, late }),
+            ..Self::under(self.conditions.clone())
+        }
     }
 
     /// Whether to declare this entry point, where the function can have it.
@@ -273,6 +312,7 @@ impl Options {
             wrt: Some(rule.wrt.clone()),
             krate: self.krate.clone(),
             only: Some(Vec::new()),
+            additions: self.additions.clone(),
             nest: Some(Rc::new(move |function: &Function, derivative| function.nest(derivative, &rule))),
             ..Self::under(self.conditions.clone())
         }

@@ -28,7 +28,7 @@ pub mod __runtime {
     pub use crate::simd::*;
     pub use crate::tangent::*;
     pub use crate::tape::*;
-    pub use crate::{check, dense, jacobian, products, threads};
+    pub use crate::{__constant_members as constant_members, check, dense, jacobian, products, threads};
     /// A `#![no_std]` caller has no name for it.
     pub use ::std;
 

@@ -395,9 +395,11 @@ impl Emitter<'_> {
         };
         let expr = if has_callbacks && let Callee::Function(path) = &call.callee {
             let plain = self.with_stand_ins(op, call, operands, code!(self, callee__.of(#path)));
-            code!(self, { rule.required(); if true { #derivative } else { loop {} #plain } })
+            let required = self.judgement(call, None);
+            code!(self, { #required if true { #derivative } else { loop {} #plain } })
         } else if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
-            code!(self, { rule.required(); #derivative })
+            let required = self.judgement(call, None);
+            code!(self, { #required #derivative })
         } else if let Callee::Dense(..) = call.callee {
             let plain = self.plain(call, operands, None);
             self.beside_dense_rule(op, call, operands, plain)
@@ -518,13 +520,13 @@ impl Emitter<'_> {
             let receiver = self.passed(&call.arguments[0], &operands[0]);
             plain = code!(self, rule.on(#inert_name, #receiver, |it| #plain));
         }
-        let is_late = self.derivative.is_second() && self.function.options.is_second_implied;
-        let harmless = Ident::new(if is_late { "harmless_if_used" } else { "harmless" }, self.span());
+        let evidence = code!(self, #inert_name, #rt::key_of(&it).__discrete(), #all_sealed);
+        let judgement = self.judgement(call, Some(evidence));
         code!(self, {
             let (#inert_name, #sealed_name) = (#inert, #sealed);
             #(#holders)*
             let it = #plain;
-            rule.#harmless(#inert_name, #rt::key_of(&it).__discrete(), #all_sealed);
+            #judgement
             it
         })
     }

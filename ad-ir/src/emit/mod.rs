@@ -10,6 +10,7 @@ mod checkpoint;
 mod cursor;
 mod dense;
 mod journal;
+mod judgement;
 mod keys;
 mod lanes;
 mod loans;

@@ -113,6 +113,11 @@ impl Emitter<'_> {
         let mode = self.mode_name();
         let unraw = |name: &Ident| name.to_string().trim_start_matches("r#").to_string();
         match &call.callee {
+            Callee::Function(path) if let Some(companion) = call.companion() => {
+                let probe = Ident::new(&format!("__{mode}"), self.span());
+                let turbofish = path.path.segments.last().map(|last| &last.arguments);
+                code!(self, #companion::#probe #turbofish())
+            }
             Callee::Function(path) => self.function_rule(path),
             Callee::Callback(_) => code!(self, #rt::Direct),
             Callee::Dense(rule, _) => {

@@ -1,6 +1,7 @@
 //! Code that the IR cannot see into: the user's own tokens, and calls.
 
 use super::{Binary, ByOrder, Passing, Predicate, Var};
+use crate::resolve::Helper;
 use crate::syntax::last_name;
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
@@ -67,6 +68,34 @@ pub struct Call {
     pub phase: Phase,
     /// A record or a replay that carries tangents too: of the result, and of the seed.
     pub is_second: bool,
+    pub guide: Option<Rc<Guide>>,
+}
+
+/// What the resolver knows of a callee's rule.
+#[derive(Debug)]
+pub struct Guide {
+    /// The companion of a free function, where the function's own path does not lead to it.
+    pub companion: Option<syn::Path>,
+    /// The functions without an attribute that the callee may be.
+    pub helpers: Vec<Helper>,
+}
+
+impl Call {
+    pub fn companion(&self) -> Option<&syn::Path> {
+        self.guide.as_ref()?.companion.as_ref()
+    }
+
+    /// The callee's name, unless it is certain to have a rule or a reason of its own for lacking one.
+    pub fn doubtful_name(&self) -> Option<&Ident> {
+        match &self.callee {
+            _ if self.companion().is_some() => None,
+            Callee::Function(path) | Callee::Associated { path, .. } => {
+                Some(&path.path.segments.last()?.ident)
+            }
+            Callee::Method(name, _) => Some(name),
+            Callee::Operator(_) | Callee::Callback(_) | Callee::Dense(..) => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

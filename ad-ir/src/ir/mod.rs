@@ -22,8 +22,8 @@ pub use crate::syntax::Passing;
 pub use build::Builder;
 pub use copy::Copies;
 pub use foreign::{
-    Access, Argument, Call, Callee, Capture, Effect, Mutability, Opaque, Operand, Operator, Pass, Phase,
-    StandIn,
+    Access, Argument, Call, Callee, Capture, Effect, Guide, Mutability, Opaque, Operand, Operator, Pass,
+    Phase, StandIn,
 };
 pub use id::{Identity, OpId};
 pub use op::{Const, Constructor, Label, Loop, Op, OpKind, Query, Read, Reshape, Syntax, TapeOp};

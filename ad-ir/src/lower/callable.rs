@@ -41,7 +41,7 @@ impl Lowerer<'_> {
     }
 
     /// A closure crosses a call as a region, which the callee may run any number of times. So does a function
-    /// that has no rule because lowering knows it.
+    /// that lowering knows, or whose rule only the resolver can find.
     pub(super) fn pass_callable(&mut self, op: &mut Op, arg: Val) -> Flow<Pass> {
         let (callable, _) = self.referent(arg)?;
         let stated: Vec<Option<Type>> = match &callable {
@@ -49,10 +49,12 @@ impl Lowerer<'_> {
             Val::Callback(position) => {
                 self.callback_signature(*position).parameters.iter().map(|it| Some(it.ty())).collect()
             }
-            Val::Function(path) => match self.arity_of_standard(path) {
-                Some(arity) => vec![None; arity],
-                None => return Ok(Pass::Function(self.callee_at(path))),
-            },
+            Val::Function(path) => {
+                match self.guided_parameters(path).or_else(|| self.arity_of_standard(path)) {
+                    Some(arity) => vec![None; arity],
+                    None => return Ok(Pass::Function(self.callee_at(path))),
+                }
+            }
             _ => Vec::new(),
         };
         let (region, parameters) = self.settle(|this| {

@@ -7,6 +7,7 @@ use super::val::{Closure, Env, Family, Range, UNIT, Val};
 use super::{Flow, Lowerer, arithmetic, position};
 use crate::ir::{Binary, Const, Container, Kind, Mutability, Step, Storage, Ty, Value};
 use crate::names::is_variable;
+use crate::resolve::ItemKind;
 use crate::syntax::ids::path_without_id;
 use crate::syntax::limits::{DEEPEST, MOST_VALUES};
 use crate::syntax::{NodeId, plain};
@@ -190,11 +191,14 @@ impl Lowerer<'_> {
         if path.path.is_ident("None") {
             return Ok(Val::variant(Family::Option, false, UNIT));
         }
-        if is_variable(&last.ident) || ["Some", "Ok", "Err"].contains(&&*name) {
+        let resolved = self.resolved(path).map(|(_, kind)| kind);
+        let seems_function = is_variable(&last.ident) || ["Some", "Ok", "Err"].contains(&&*name);
+        if resolved.as_ref().map_or(seems_function, |kind| *kind == ItemKind::Function) {
             return Ok(Val::Function(Rc::new(path.clone())));
         }
         // Each use of a variant or of a generic constant may have a type of its own.
-        if name.chars().any(char::is_lowercase) {
+        let is_global = resolved == Some(ItemKind::Constant) && self.is_owned_by_type(path) != Some(true);
+        if name.chars().any(char::is_lowercase) && !is_global {
             return self.opaque(&Expr::Path(path.clone()), None, Licence::Anything).map(Val::Ssa);
         }
         let global = path_without_id(path);

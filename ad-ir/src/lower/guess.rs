@@ -2,7 +2,7 @@
 
 use super::method::MethodName;
 use super::val::Val;
-use super::{Lowerer, method};
+use super::{Flow, Lowerer, method};
 use crate::guesses::{Function, Meaning, Method, Step};
 use crate::ir::{Container, FloatType, Kind, Mutability};
 use crate::library::{self, Shelf};
@@ -137,7 +137,7 @@ impl Lowerer<'_> {
     }
 
     /// `method` has been taken for one of `Iterator`.
-    pub(super) fn guess_iterator(&mut self, method: MethodName, target: &Val) {
+    pub(super) fn guess_iterator(&mut self, method: MethodName, target: &Val) -> Flow<()> {
         let name = &*method.to_string();
         let is_foreign = match target {
             Val::Iter(iter) => iter.recipe().is_some_and(|recipe| recipe.name == "foreign"),
@@ -148,6 +148,7 @@ impl Lowerer<'_> {
         let meaning = if is_presumed { Meaning::OfIterator } else { Meaning::Standard };
         let steps = Vec::from_iter(is_among(BORROW_ITERATORS, name).then_some(Step::ByValue));
         self.guess_method(method, meaning, steps);
+        if is_presumed && method.node.is_some() { self.refuse_iterator_rival(name) } else { Ok(()) }
     }
 
     /// `method` has been taken for the one of rayon's that starts a chain.

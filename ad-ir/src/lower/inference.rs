@@ -4,11 +4,12 @@
 //! values, operations or taint. A type that it does not recognise is [`Kind::Unknown`] or [`Kind::Owned`],
 //! which is never wrong.
 
-use super::scope::Scope;
 use super::val::Family;
+use crate::Source;
 use crate::ir::{Container, FloatType, Kind, Ty, TypeName, Types};
+use crate::resolve::{ItemKind, Meaning, Namespace};
 use crate::syntax::limits::DEEPEST;
-use crate::syntax::{Signature, bare, head, is_array_name, last_name, mentions, type_arguments};
+use crate::syntax::{bare, head, is_array_name, last_name, mentions, type_arguments};
 use std::collections::HashMap;
 use syn::Type;
 
@@ -40,8 +41,7 @@ pub(super) enum Component {
 }
 
 pub(super) struct Inference<'a> {
-    scope: &'a Scope,
-    signature: &'a Signature,
+    source: &'a Source<'a>,
     /// The aliases and constants that the function declares itself.
     aliases: HashMap<String, Type>,
     constants: HashMap<String, Type>,
@@ -51,10 +51,9 @@ pub(super) struct Inference<'a> {
 }
 
 impl<'a> Inference<'a> {
-    pub fn new(scope: &'a Scope, signature: &'a Signature) -> Self {
+    pub fn new(source: &'a Source<'a>) -> Self {
         Self {
-            scope,
-            signature,
+            source,
             aliases: HashMap::new(),
             constants: HashMap::new(),
             components: HashMap::new(),
@@ -101,6 +100,12 @@ impl Reader<'_, '_> {
             Type::Tuple(tuple) => Kind::Tuple(tuple.elems.iter().map(|ty| self.written(ty)).collect()),
             Type::Reference(to) if to.mutability.is_none() => Kind::Ref(self.written(&to.elem)),
             Type::Path(path)
+                if path.path.get_ident().is_none()
+                    && let Some(ty) = self.declared(path) =>
+            {
+                return ty;
+            }
+            Type::Path(path)
                 if let Some(ty) = path.path.segments.last().and_then(|last| self.named_array(last)) =>
             {
                 return ty;
@@ -115,6 +120,31 @@ impl Reader<'_, '_> {
         self.types.add(kind)
     }
 
+    /// A type that the crate declares, or imports under another name.
+    fn declared(&mut self, path: &syn::TypePath) -> Option<Ty> {
+        let Source { sight, signature, .. } = *self.known.source;
+        let first = &path.path.segments.first()?.ident;
+        let sight = sight.filter(|_| path.qself.is_none() && !signature.generics.contains(first))?;
+        match sight.meaning(&path.path, Namespace::Types) {
+            Meaning::Item(_) => {}
+            Meaning::Foreign(names) if names.last() != Some(&last_name(&path.path)) => {}
+            _ => return None,
+        }
+        let spelled = sight.spell_out(&Type::Path(path.clone()), &signature.generics);
+        Some(match sight.name_of_type(&spelled) {
+            Some(name) => self.types.add(Kind::Named(Some(name.into()))),
+            None if self.aliases_followed < DEEPEST => self.inside_alias(&spelled),
+            None => self.types.unknown(),
+        })
+    }
+
+    fn inside_alias(&mut self, written: &Type) -> Ty {
+        self.aliases_followed += 1;
+        let ty = self.written(written);
+        self.aliases_followed -= 1;
+        ty
+    }
+
     fn container(&mut self, name: &str, arguments: &[&Type]) -> Kind {
         match (name, arguments) {
             ("Vec", [item]) => Kind::Sequence(Container::Vec, self.written(item)),
@@ -127,7 +157,7 @@ impl Reader<'_, '_> {
 
     /// The type that is written as one word.
     pub fn named(&mut self, name: &str) -> Ty {
-        let Inference { scope, signature, .. } = *self.known;
+        let Source { scope, signature, .. } = *self.known.source;
         let alias = self.known.aliases.get(name).or(scope.aliases.get(name)).cloned();
         let kind = match (primitive(name), alias, self.self_ty) {
             (Some(kind), ..) => kind,
@@ -136,13 +166,9 @@ impl Reader<'_, '_> {
                 Kind::Float(Some(FloatType::Generic(name.into())))
             }
             _ if signature.generics.iter().any(|generic| generic == name) => Kind::Unknown,
-            (_, Some(alias), _) if self.aliases_followed < DEEPEST => {
-                self.aliases_followed += 1;
-                let ty = self.written(&alias);
-                self.aliases_followed -= 1;
-                return ty;
-            }
+            (_, Some(alias), _) if self.aliases_followed < DEEPEST => return self.inside_alias(&alias),
             _ if scope.declares(name) => Kind::Named(Some(name.into())),
+            _ if let Some(ty) = syn::parse_str(name).ok().and_then(|path| self.declared(&path)) => return ty,
             _ => Kind::Owned,
         };
         self.types.add(kind)
@@ -150,6 +176,9 @@ impl Reader<'_, '_> {
 
     /// The type of a struct or a variant that is made by this path.
     pub fn record(&mut self, path: &syn::Path) -> Ty {
+        if let Some(name) = self.known.source.sight.and_then(|sight| sight.name_of_record(path)) {
+            return self.types.add(Kind::Named(Some(name.into())));
+        }
         let name = (path.segments.len() == 1).then(|| last_name(path));
         let ty = match &name {
             Some(name) => self.named(name),
@@ -162,9 +191,15 @@ impl Reader<'_, '_> {
 
     /// The type of the constant or the static at `path`.
     pub fn constant(&mut self, path: &syn::Path) -> Ty {
+        let source = self.known.source;
+        if let Some((item, ItemKind::Constant)) = source.item(path, Namespace::Values)
+            && let Some(declared) = source.sight.and_then(|sight| sight.constant_type(item))
+        {
+            return self.written(&declared);
+        }
         let name = &*last_name(path);
         let is_word = path.segments.len() == 1;
-        let declared = self.known.constants.get(name).or(self.known.scope.constants.get(name));
+        let declared = self.known.constants.get(name).or(self.known.source.scope.constants.get(name));
         let owner = path.segments.iter().find_map(|part| primitive(&part.ident.to_string()));
         let is_count = ["BITS", "RADIX", "DIGITS", "_EXP"].iter().any(|end| name.ends_with(end));
         let kind = match (declared.filter(|_| is_word).cloned(), owner) {
@@ -178,21 +213,28 @@ impl Reader<'_, '_> {
     }
 
     pub fn component(&mut self, whole: Ty, component: Component) -> Ty {
-        let declared = match (self.types.kind(whole), &component) {
-            (Kind::Tuple(parts), Component::Field(syn::Member::Unnamed(at)))
-                if let Some(&part) = parts.get(at.index as usize) =>
-            {
-                return part;
-            }
-            (Kind::Named(Some(name)), Component::Field(member)) => self.known.scope.field_type(name, member),
-            _ => None,
-        };
+        if let (Kind::Tuple(parts), Component::Field(syn::Member::Unnamed(at))) =
+            (self.types.kind(whole), &component)
+            && let Some(&part) = parts.get(at.index as usize)
+        {
+            return part;
+        }
         let key = (self.types.class(whole), component);
         if let Some(&ty) = self.known.components.get(&key) {
             return ty;
         }
+        let source = self.known.source;
+        let declared = match (self.types.kind(whole), &key.1) {
+            (kind, Component::Field(member)) if let Some(own) = source.own_type(kind) => {
+                source.sight.and_then(|sight| sight.field_type(own, member))
+            }
+            (Kind::Named(Some(name)), Component::Field(member)) => {
+                source.scope.field_type(name, member).cloned()
+            }
+            _ => None,
+        };
         let ty = match declared.filter(|ty| !mentions(ty, |name| name == "Self")) {
-            Some(written) => self.written(written),
+            Some(written) => self.written(&written),
             None => self.types.unknown(),
         };
         self.known.components.insert(key, ty);
@@ -210,7 +252,9 @@ impl Reader<'_, '_> {
     /// The type that this part of a path names, if that is an array.
     pub fn named_array(&mut self, segment: &syn::PathSegment) -> Option<Ty> {
         let name = segment.ident.to_string();
-        if !is_array_name(&name) || self.known.scope.declares(&name) {
+        let source = self.known.source;
+        let is_own = || source.item(&segment.ident.clone().into(), Namespace::Types).is_some();
+        if !is_array_name(&name) || source.scope.declares(&name) || is_own() {
             return None;
         }
         let element = match &segment.arguments {

@@ -144,6 +144,7 @@ impl Lowerer<'_> {
             && (name == "map" || name == "filter" || name == "zip" || is_only_for_iterators(&name))
             && matches!(self.kind_of(&receiver), Kind::Unknown | Kind::Owned | Kind::Named(_))
             && !self.is_array(&receiver)
+            && !self.source.has_own_method(&self.kind_of(&receiver), &name)
             && call.args.iter().any(|arg| !self.is_constant(arg))
         {
             receiver = self.pin("items", receiver, true)?;
@@ -264,8 +265,7 @@ impl Lowerer<'_> {
         let (target, through) = self.referent(receiver.clone())?;
         let kind = self.kind_of(&target);
         let stated = method.turbofish.and_then(|list| type_arguments(list).next()).or(written);
-        let is_own =
-            matches!(&kind, Kind::Named(Some(owner)) if self.source.scope.has_function(Some(owner), name));
+        let is_own = self.source.has_own_method(&kind, name);
         let is_for_bools = match (name, &args[..]) {
             ("then", [Val::Closure(make)]) => make.syntax.inputs.is_empty(),
             _ => name == "then_some" && args.len() == 1,
@@ -293,7 +293,7 @@ impl Lowerer<'_> {
             _ => name == "into_iter" && args.is_empty(),
         };
         if is_iterator {
-            self.guess_iterator(method, &target);
+            self.guess_iterator(method, &target)?;
             let only_looks =
                 ["next", "next_back", "nth", "peek", "remainder", "clone", "len", "by_ref"].contains(&name);
             let it = if matches!(target, Val::Iter(_)) && only_looks { target } else { receiver };
@@ -314,7 +314,7 @@ impl Lowerer<'_> {
                 return Ok(val);
             }
         }
-        if let Some(val) = self.closure_method(name, &target, &args)? {
+        if !is_own && let Some(val) = self.closure_method(name, &target, &args)? {
             self.guess_standard(method, (&target, through));
             return Ok(val);
         }

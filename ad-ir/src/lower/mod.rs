@@ -50,6 +50,7 @@ mod pattern;
 mod place;
 mod purity;
 mod renaming;
+mod resolved;
 mod rule;
 mod scope;
 mod sequence;
@@ -67,6 +68,7 @@ pub(crate) use arrays::operand;
 pub(crate) use exits::check_exits;
 pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
+pub(crate) use resolved::check_underived;
 pub use scope::Scope;
 
 use crate::guesses::Guesses;
@@ -173,7 +175,7 @@ impl<'a> Lowerer<'a> {
             source,
             env: Env::default(),
             enclosing: Enclosing::default(),
-            inference: Inference::new(source.scope, source.signature),
+            inference: Inference::new(source),
             taint: Taint::default(),
             history: History::default(),
             cells: Cells::default(),
@@ -218,8 +220,10 @@ impl<'a> Lowerer<'a> {
         } else {
             let ty = self.infer().written(&parameter.referent);
             let var = self.new_var(&parameter.label(), ty, Storage::Param(position, parameter.passing));
+            // A trait's `self` has a shadow whatever its type is.
+            let is_constant = self.source.underived(&self.kind(ty)).is_some();
             let data = &mut self.b.function.vars[var];
-            data.tainted = parameter.is_differentiated();
+            data.tainted = parameter.is_differentiated() && !is_constant;
             data.mutable = parameter.passing == Passing::Unique;
             self.b.function.inputs.extend(parameter.is_differentiated().then_some(var));
             let place = Val::Place(self.b.function.place(var));

@@ -11,6 +11,7 @@ use crate::ir::{
 use crate::library;
 use crate::library::Shelf;
 use crate::names::is_variable;
+use crate::resolve::ItemKind;
 use crate::syntax::ids::path_without_id;
 use crate::syntax::{is_array_name, last_name, mentions, owner_and_name, plain, single_name};
 use proc_macro2::Ident;
@@ -36,11 +37,6 @@ fn is_type_name(owner: &str) -> bool {
     owner.starts_with(char::is_uppercase) || primitive(owner).is_some()
 }
 
-/// Whether `path` is that of a type's or a trait's function.
-fn is_associated(path: &ExprPath) -> bool {
-    path.qself.is_some() || owner_and_name(&path.path).0.is_some_and(|owner| is_type_name(&owner))
-}
-
 /// The last two names of `path`, which are the same for `<f64>::sin` as for `f64::sin`.
 fn owner_of(path: &ExprPath) -> (Option<String>, String) {
     let (owner, name) = owner_and_name(&path.path);
@@ -49,6 +45,12 @@ fn owner_of(path: &ExprPath) -> (Option<String>, String) {
 }
 
 impl Lowerer<'_> {
+    /// Whether the path is that of a type's or a trait's function.
+    fn is_associated(&self, path: &ExprPath) -> bool {
+        let seems_type = || owner_and_name(&path.path).0.is_some_and(|owner| is_type_name(&owner));
+        path.qself.is_some() || self.is_owned_by_type(path).unwrap_or_else(seems_type)
+    }
+
     pub(super) fn is_transparent_call(&self, path: &syn::Path) -> bool {
         match owner_and_name(path) {
             (None, name) => matches!(self.env.get(&name), Some(Val::Closure(_))),
@@ -61,6 +63,15 @@ impl Lowerer<'_> {
     /// What the name of a function says about its result.
     pub(super) fn result_type(&mut self, function: &Expr) -> Ty {
         let Expr::Path(function) = plain(function) else { return self.types().unknown() };
+        match self.resolved(function) {
+            Some((item, ItemKind::Function)) => {
+                return self.declared_result(item).unwrap_or_else(|| self.types().unknown());
+            }
+            Some((_, ItemKind::Variant | ItemKind::Struct { .. })) => {
+                return self.infer().record(&function.path);
+            }
+            _ => {}
+        }
         let (owner, name) = owner_and_name(&function.path);
         let owner = owner.as_deref();
         // A longer path may lead to another item of the same name.
@@ -117,10 +128,15 @@ impl Lowerer<'_> {
         mut args: Vec<Val>,
         written: Option<&Type>,
     ) -> Flow<Val> {
-        if let Some(val) = self.standard_function(path, &args, written)? {
+        let resolved = self.resolved(path);
+        let is_own = matches!(resolved, Some((_, ItemKind::Function)));
+        if let Some((_, ItemKind::Variant | ItemKind::Struct { .. })) = resolved {
+            return self.construct_by_call(path, &args);
+        }
+        if !is_own && let Some(val) = self.standard_function(path, &args, written)? {
             return Ok(val);
         }
-        if let Some(val) = self.array_function(path, &mut args)? {
+        if !is_own && let Some(val) = self.array_function(path, &mut args)? {
             return Ok(val);
         }
         let (owner, name) = owner_and_name(&path.path);
@@ -131,7 +147,7 @@ impl Lowerer<'_> {
         {
             return Ok(val);
         }
-        let is_type = is_associated(path);
+        let is_type = self.is_associated(path);
         let own_name = match self.env.self_ty.map(|ty| self.kind(ty)) {
             Some(Kind::Named(Some(own))) if owner == Some("Self") => Some(own),
             _ => owner.map(Into::into),
@@ -141,19 +157,23 @@ impl Lowerer<'_> {
             return Ok(val);
         }
         if owner.is_some_and(|owner| is_array_name(owner) && !self.source.scope.declares(owner))
+            && !is_own
             && dense::has(&name, Use::Makes)
             && args.iter().any(|arg| self.is_tainted(arg))
         {
             self.guess_inherent(path);
         }
         let callee = self.callee_at(path);
+        if !is_type {
+            self.guess_resolved(path, &args);
+        }
         let ty = self.result_type(&Expr::Path(path.clone()));
         self.call_with_rule(callee, args, ty)
     }
 
     /// How the rule of the function at `path` is found.
     pub(super) fn callee_at(&self, path: &ExprPath) -> Callee {
-        if !is_associated(path) {
+        if !self.is_associated(path) {
             return Callee::Function(path_without_id(path));
         }
         let (owner, _) = owner_and_name(&path.path);
@@ -298,11 +318,7 @@ impl Lowerer<'_> {
                 self.guess_function(path, quote!(::core::#module::#last));
                 val
             }
-            _ if !is_variable(last) => {
-                let field = |(at, arg): (usize, &Val)| Ok((position(at), self.materialize(arg.clone())?));
-                let fields = args.iter().enumerate().map(field).collect::<Flow<_>>()?;
-                self.build_record(&path.path, fields, Syntax::Parentheses)
-            }
+            _ if !is_variable(last) => self.construct_by_call(path, args)?,
             (.., [receiver, rest @ ..])
                 if (owner.is_some_and(is_type_name) || path.qself.is_some())
                     && self.is_standard_method(owner, &name) =>
@@ -319,6 +335,12 @@ impl Lowerer<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    fn construct_by_call(&mut self, path: &ExprPath, args: &[Val]) -> Flow<Val> {
+        let field = |(at, arg): (usize, &Val)| Ok((position(at), self.materialize(arg.clone())?));
+        let fields = args.iter().enumerate().map(field).collect::<Flow<_>>()?;
+        Ok(self.build_record(&path.path, fields, Syntax::Parentheses))
     }
 
     fn drop_value(&mut self, val: &Val) -> Flow<Val> {

@@ -483,10 +483,7 @@ impl Lowerer<'_> {
                  field, and give each alternative an arm of its own",
             );
         };
-        let is_struct = match self.kind(place.ty) {
-            Kind::Named(Some(name)) => self.source.scope.structs.contains_key(&*name),
-            _ => false,
-        };
+        let is_struct = self.source.is_struct(&self.kind(place.ty));
         fields.into_iter().try_for_each(|(member, pattern)| {
             let part = match path.filter(|_| !is_struct) {
                 Some(path) => {

@@ -3,6 +3,7 @@
 use super::constant::free_variables;
 use super::val::{Env, Val};
 use super::{Lowerer, method};
+use crate::Source;
 use crate::ir::{Binary, Kind};
 use crate::library;
 use crate::names::is_variable;
@@ -17,11 +18,11 @@ impl Lowerer<'_> {
             Val::Closure(closure) if closure.env.in_library => true,
             Val::Closure(closure) => {
                 let (captured, _) = free_variables(&Expr::Closure(closure.syntax.clone()), &closure.env);
-                let mut purity = Purity { env: &closure.env, holds: true };
+                let mut purity = Purity { source: self.source, env: &closure.env, holds: true };
                 purity.visit_expr(&closure.syntax.body);
                 purity.holds && !captured.iter().any(|(_, val, _)| self.changes_when_used(val))
             }
-            Val::Function(path) => is_pure_path(&path.path),
+            Val::Function(path) => is_pure_path(self.source, &path.path),
             _ => false,
         }
     }
@@ -37,12 +38,13 @@ impl Lowerer<'_> {
     }
 }
 
-fn is_pure_path(path: &syn::Path) -> bool {
+fn is_pure_path(source: &Source, path: &syn::Path) -> bool {
     let name = last_name(path);
-    method::is_arithmetic(&name) || name.starts_with(char::is_uppercase)
+    (method::is_arithmetic(&name) || name.starts_with(char::is_uppercase)) && source.function(path).is_none()
 }
 
 struct Purity<'a> {
+    source: &'a Source<'a>,
     env: &'a Env,
     holds: bool,
 }
@@ -65,7 +67,7 @@ impl Purity<'_> {
         let is_captured = |name: &syn::Ident| is_variable(name) && self.env.get(&name.to_string()).is_some();
         TAKE_FUNCTIONS.iter().any(|name| call.method == name)
             && !function.path.get_ident().is_some_and(is_captured)
-            && !is_pure_path(&function.path)
+            && !is_pure_path(self.source, &function.path)
     }
 }
 

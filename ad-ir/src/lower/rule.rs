@@ -58,6 +58,7 @@ impl Lowerer<'_> {
         let name = &*method.to_string();
         let derived = self.type_of(&target).and_then(|ty| self.infer().derived_array(ty, name));
         let turbofish = turbofish.cloned();
+        let derived = derived.or_else(|| self.declared_method_result(&target, name));
         let ty = derived.unwrap_or_else(|| self.types().add(kind));
         if !self.is_tainted(&target) && !args.iter().any(|arg| self.is_tainted(arg)) {
             let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
@@ -79,10 +80,7 @@ impl Lowerer<'_> {
             }
             // Nothing says whether it takes `&mut self`, so it is given that wherever Rust would allow it.
             let is_shared_too = args.iter().any(|arg| may_borrow(arg, &place));
-            let is_own = match this.kind(place.ty) {
-                Kind::Named(Some(owner)) => this.source.scope.has_function(Some(&owner), name),
-                _ => false,
-            };
+            let is_own = this.source.has_own_method(&this.kind(place.ty), name);
             let shares = (dense::has(name, Use::Shares) || name == "shape") && !is_own;
             if shares {
                 this.views.note_shared(place.root);
@@ -157,6 +155,7 @@ impl Lowerer<'_> {
 
     fn push_call(&mut self, callee: Callee, args: Vec<Val>, viewed: &[Option<Passing>], ty: Ty) -> Flow<Val> {
         let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
+        let guide = if is_tainted { self.guide(&callee, &args) } else { None };
         let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut arguments = Vec::new();
         for (arg, &viewed) in args.into_iter().zip(viewed) {
@@ -203,8 +202,14 @@ impl Lowerer<'_> {
         }
         let result = self.b.function.new_value(ty);
         self.b.function.values[result].tainted = is_tainted;
-        let call =
-            Call { site: result.into_raw().into(), callee, arguments, phase: Phase::Plain, is_second: false };
+        let call = Call {
+            site: result.into_raw().into(),
+            callee,
+            arguments,
+            phase: Phase::Plain,
+            is_second: false,
+            guide,
+        };
         self.b.push(Op { kind: OpKind::Call(Rc::new(call)), results: vec![result], ..op });
         Ok(Val::Ssa(result))
     }

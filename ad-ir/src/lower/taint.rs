@@ -135,7 +135,11 @@ impl Lowerer<'_> {
             return Ok(());
         }
         if !self.can_taint(place.root) {
-            let name = &self.b.function.vars[place.root].name;
+            let root = &self.b.function.vars[place.root];
+            if let Some(ty) = self.source.underived(&self.kind(root.ty)) {
+                return self.refuse(super::resolved::underived_advice(ty));
+            }
+            let name = &root.name;
             return self.refuse(format!(
                 "a differentiated value is written to `{name}`, which carries no derivative; list it in \
                  `#[autodiff(wrt(..))]` if it is a parameter, or store `stop_gradient(..)`"

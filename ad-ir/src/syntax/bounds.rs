@@ -4,7 +4,7 @@ use super::{last_name, mentions, single_name};
 use proc_macro2::Ident;
 use syn::{Generics, TypeParamBound};
 
-pub(super) fn bounds_of<'a>(
+pub(crate) fn bounds_of<'a>(
     name: &'a Ident,
     generics: &'a [&Generics],
 ) -> impl Iterator<Item = &'a TypeParamBound> {

@@ -15,6 +15,7 @@ mod tokens;
 mod types;
 pub mod visitors;
 
+pub(crate) use bounds::bounds_of;
 pub use conditions::{Answer, Conditions};
 pub use configure::{configure, configure_method};
 pub use editions::{KNOWN_MACRO, parse_any_edition, replace_try};

@@ -190,6 +190,7 @@ impl Annotated {
             body: &self.body,
             self_ty: self.self_ty.as_ref(),
             scope: &self.scope,
+            sight: None,
             runtime: &syn::parse_quote!(rt),
             options: &Options { is_fast_math, ..Options::default() },
         };

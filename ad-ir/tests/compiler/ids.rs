@@ -37,6 +37,7 @@ fn with_source<R>(text: &str, run: impl FnOnce(&Source) -> R) -> R {
         body: &item.block,
         self_ty: None,
         scope: &Scope::default(),
+        sight: None,
         runtime: &syn::parse_quote!(rt),
         options: &Options::default(),
     })

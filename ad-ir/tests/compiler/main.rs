@@ -25,6 +25,7 @@ fn with_source<R>(text: &str, run: impl FnOnce(&Source) -> R) -> R {
         body: &item.block,
         self_ty: None,
         scope: &scope,
+        sight: None,
         runtime: &runtime,
         options: &Options::default(),
     };

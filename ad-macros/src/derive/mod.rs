@@ -22,7 +22,9 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
         .map(|write| write(&input));
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
     let proofs = guards.map(|guard| guard.proof(&input.runtime));
+    let constants = constants(&input);
     Ok(quote! {
+        #constants
         #(#proofs)*
         #declaration
         #[allow(deprecated, private_bounds, unreachable_patterns, unused)]
@@ -31,4 +33,22 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
             #(#impls)*
         };
     })
+}
+
+/// Makes `Differentiable` the types in its fields that have no derive, and so hold constants.
+fn constants(input: &Input) -> Option<TokenStream> {
+    let conditions = std::rc::Rc::default();
+    let sight = crate::sight::of(&input.item.ident, &conditions)?;
+    let generics: Vec<_> = crate::rewrite::parameter_names(&input.item.generics).cloned().collect();
+    let fields = input.differentiated_fields();
+    let underived: Vec<_> =
+        fields.flat_map(|field| sight.underived_in(&field.written.ty, &generics)).collect();
+    // A derive cannot be expanded again, to learn what a `cfg` says.
+    if conditions.has_open_questions() {
+        return None;
+    }
+    let options = crate::options::Options::default();
+    underived.iter().for_each(|underived| options.additions.supply(&sight, underived, &input.runtime));
+    options.additions.commit();
+    Some(options.additions.take(&options))
 }

@@ -5,6 +5,7 @@ use super::{Function, Home, is_output, local, promise};
 use crate::options::Mode;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ir::Order;
+use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::{Parameter, bare, last_name};
 use pullback_ir::{Body, Derivative, Program, Source};
 use quote::{ToTokens, quote};
@@ -46,6 +47,10 @@ pub struct Fused {
 pub struct Bodies {
     pub functions: Vec<TokenStream>,
     pub error: Option<Error>,
+    /// Such an error, if it is reported only where a derivative reaches the function.
+    pub deferred: Option<Error>,
+    /// Items that the bodies of a helper name.
+    pub blames: TokenStream,
 }
 
 pub fn mode_of(derivative: Derivative) -> Mode {
@@ -160,7 +165,9 @@ impl Function<'_> {
             }
             Err(error) => (None, Some(error)),
         };
-        let is_sound = error.is_none() && !self.options.is_tainted;
+        let (error, deferred) = if self.defers_errors() { (None, error) } else { (error, None) };
+        program.iter().for_each(|program| self.request_helpers(program));
+        let is_sound = deferred.is_none() && error.is_none() && !self.options.is_tainted;
         let mut functions = Vec::new();
         let mut compiled = Vec::new();
         let is_operator = self.owner.home == Home::Operator;
@@ -175,6 +182,7 @@ impl Function<'_> {
             let mut inline = quote!(#[inline]);
             let block = match (self.options.custom_rule(mode), &program) {
                 _ if !self.offers(mode) => self.missing(derivative),
+                _ if let Some(error) = &deferred => self.unbuildable(error),
                 _ if let Some(bodies) = &self.options.nest => bodies(self, derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(program)) => {
@@ -220,13 +228,38 @@ impl Function<'_> {
         // It is first so that a wrong guess is reported before what follows from it.
         functions.splice(..0, self.confirmation(guesses).filter(|_| !is_operator));
         functions.extend(self.origin());
-        Bodies { functions, error: error.or(explained.and_then(Result::err)) }
+        let callees = program.as_ref().map(Program::doubtful_callees).filter(|_| self.has_blames());
+        let blames = self.judging.blames(&callees.unwrap_or_default(), &self.runtime);
+        Bodies { functions, error: error.or(explained.and_then(Result::err)), deferred, blames }
+    }
+
+    /// A trait's callers have its rule in any case, so nothing can be said at their calls.
+    fn defers_errors(&self) -> bool {
+        let is_standalone = matches!(self.owner.home, Home::Free | Home::Inherent);
+        let surely_reached = if is_standalone { Reach::Asked } else { Reach::Called };
+        self.error.is_none() && self.judging.reach < surely_reached
+    }
+
+    fn has_blames(&self) -> bool {
+        self.judging.is_helper && self.judging.reach == Reach::Called
+    }
+
+    /// A body that is an error once a derivative that runs it is built.
+    fn unbuildable(&self, error: &Error) -> TokenStream {
+        let message = self.judging.explain(error);
+        let span = proc_macro2::Span::call_site().located_at(error.span());
+        let runtime = pullback_ir::syntax::located(&self.runtime, span);
+        quote::quote_spanned!(span=> const { #runtime::refuse(#message) }; ::core::unreachable!())
     }
 
     /// `None` if no mode needs it.
     pub(super) fn compile(&self) -> syn::Result<Option<Program>> {
         if let Some(error) = &self.error {
             return Err(error.clone());
+        }
+        if self.judging.reach == Reach::Never {
+            let advice = "no derivative seemed to reach it; give it an `#[autodiff]` of its own";
+            return Err(Error::new(self.sig.ident.span(), advice));
         }
         let is_needed = |mode| self.has(mode) && self.options.custom_rule(mode).is_none();
         let is_needed =
@@ -237,12 +270,16 @@ impl Function<'_> {
                 body,
                 self_ty: self.owner.self_ty.as_ref(),
                 scope: self.owner.scope,
+                sight: self.judging.sight.as_ref(),
                 runtime: &self.runtime,
                 options: &pullback_ir::Options {
                     is_fast_math: self.options.fast_math,
                     has_strong_zero: self.options.strong_zero,
                     checks_finite: self.options.check_finite,
                     is_second_implied: false,
+                    is_judged_late: self.judging.late,
+                    has_blames: self.has_blames(),
+                    helper_tag: self.helper_tag(),
                     without: self.options.without.clone(),
                 },
             })

@@ -70,6 +70,9 @@ impl Function<'_> {
                 let unknown = in_trait(quote!(()));
                 (in_trait(quote!(impl ::core::marker::Sized)), quote!(#runtime::key::<#unknown>()))
             }
+            Home::TraitImpl if self.has_known_namesake() => {
+                (in_trait(quote!(#runtime::guess::Hidden<true>)), quote!(#runtime::key()))
+            }
             Home::TraitImpl => {
                 let module = self.namesake_module()?;
                 (in_trait(quote!(#runtime::guess::Hidden<{ #module::IS_HIDDEN }>)), quote!(#runtime::key()))
@@ -81,6 +84,12 @@ impl Function<'_> {
         let name = self.hidden("origin");
         let allow = allow_lints();
         Some(quote!(#[doc(hidden)] #allow #vis fn #name(&self) -> #runtime::Key<#origin> #bounds { #value }))
+    }
+
+    /// Whether the resolver has found an inherent method of this name. rustc cannot be asked about a generic one.
+    fn has_known_namesake(&self) -> bool {
+        self.judging.sight.as_ref().is_some_and(|sight| sight.has_inherent_namesake())
+            && !self.written.body.is_some_and(|body| calls_on_self(body, &self.sig.ident))
     }
 
     /// The name of the module that says whether the type of a trait's impl has an inherent function of this
@@ -108,7 +117,7 @@ impl Function<'_> {
         let has_instance = self.owner.generics.params.is_empty() || !has_odd_constant && !is_bound_by_self;
         let is_generic = self.sig.generics.type_params().next().is_some() || !has_instance;
         let may_forward = self.written.body.is_some_and(|body| calls_on_self(body, name));
-        if is_parameter || is_foreign || is_generic || may_forward {
+        if is_parameter || is_foreign || is_generic || may_forward || self.has_known_namesake() {
             return None;
         }
         // A type may have several impls of one generic trait.

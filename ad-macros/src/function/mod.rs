@@ -7,11 +7,14 @@ mod arguments;
 mod bodies;
 mod checkpoint;
 mod closures;
+mod constants;
 mod custom;
 mod entry;
 mod explain;
 mod generics;
 mod guesses;
+mod helpers;
+mod judging;
 #[cfg(feature = "sparse")]
 mod nest;
 mod problem;
@@ -31,8 +34,10 @@ pub use types::directions;
 
 use crate::options::{Mode, Options};
 use crate::rewrite::{self, parameter_names};
+use judging::Judging;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
+use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::{Parameter, Role, Signature, is_floatless, mentions};
 use pullback_ir::{Derivative, Scope};
@@ -62,6 +67,13 @@ pub struct Owner<'a> {
     pub scope: &'a Scope,
 }
 
+impl<'a> Owner<'a> {
+    /// With no generics, type or trait.
+    pub fn bare(home: Home, scope: &'a Scope) -> Self {
+        Self { home, generics: Generics::default(), self_ty: None, declared_in: None, bodies_in: None, scope }
+    }
+}
+
 /// A function as the user wrote it.
 pub struct Written<'a> {
     pub vis: &'a Visibility,
@@ -79,6 +91,7 @@ pub struct Function<'a> {
     /// Its own, less closure types, with the bounds that derivatives need.
     generics: Generics,
     runtime: Path,
+    judging: Judging,
     /// A mistake in its options, after which it gets stand-ins for bodies.
     error: Option<Error>,
     /// It is a formula, whose second derivative callers get without asking.
@@ -109,6 +122,19 @@ impl<'a> Function<'a> {
             read(wrt.as_ref().map(valid).filter(|names| !names.is_empty()).as_deref())
         })?;
 
+        let judging = Judging::of(&sig.ident, options);
+        if let Some(helper) = &options.helper {
+            let is_given = |at: usize| helper.differentiated >> at & 1 == 1;
+            let constant = signature
+                .parameters
+                .iter_mut()
+                .enumerate()
+                .filter(|(at, it)| !is_given(*at) && it.is_differentiated());
+            constant.for_each(|(_, parameter)| parameter.role = Role::Constant);
+        }
+        if let Some(sight) = &judging.sight {
+            constants::demote(&mut signature, &sig, owner, sight, wrt.as_deref())?;
+        }
         if !signature.has_callbacks() && !signature.parameters.iter().any(Parameter::is_differentiated) {
             return error.map_or(Ok(None), Err);
         }
@@ -116,6 +142,9 @@ impl<'a> Function<'a> {
         let runtime = options.runtime();
         signature.lend_views(&runtime);
         refuse_unique_views(&signature)?;
+        if let Some(sight) = &judging.sight {
+            constants::supply(&signature, owner, sight, options)?;
+        }
         if let Err(mistake) = custom::validate(options, &signature) {
             error.get_or_insert(mistake);
         }
@@ -129,6 +158,7 @@ impl<'a> Function<'a> {
             signature,
             generics,
             runtime,
+            judging,
             error,
             is_second_implied: false,
             fused: Default::default(),
@@ -162,6 +192,7 @@ impl<'a> Function<'a> {
                     || !parameter.is_differentiated() && is_floatless(&parameter.referent))
         };
         self.owner.home == Home::Free
+            && !self.judging.is_helper
             && Mode::ALL.map(|mode| self.has(mode) && self.options.custom_rule(mode).is_none())
                 == [true, true, false]
             && self.options.vjp.is_none()
@@ -201,11 +232,24 @@ impl<'a> Function<'a> {
     /// What a free function or an inherent method gets: members of an `impl` of `self_ty`, and items
     /// beside that.
     pub fn standalone(&self, self_ty: &dyn ToTokens) -> (Vec<TokenStream>, TokenStream) {
+        if self.judging.reach == Reach::Never {
+            return (vec![self.mention()], TokenStream::new());
+        }
         let bodies = self.bodies();
+        let Written { vis, sig, .. } = self.written;
+        let (probes, rules) = match bodies.deferred {
+            Some(error) => {
+                let Poison { declaration, probes, .. } =
+                    Poison::new(self.owner, vis, sig, self.options, error);
+                (probes, vec![declaration])
+            }
+            None => (self.probes(), self.rules(vis, self_ty)),
+        };
         // The mention is first so that a missing derive is reported before what follows from it.
-        let members = [vec![self.mention()], self.entry_points(), self.probes(), bodies.functions];
-        let rules = self.rules(self.written.vis, self_ty).into_iter();
-        (members.concat(), rules.chain(bodies.error.map(Error::into_compile_error)).collect())
+        let members = [vec![self.mention()], self.entry_points(), probes, bodies.functions];
+        let items =
+            rules.into_iter().chain([bodies.blames]).chain(bodies.error.map(Error::into_compile_error));
+        (members.concat(), items.collect())
     }
 
     /// The members of a free function's companion are in a block that allows them all at once.
@@ -231,7 +275,8 @@ impl<'a> Function<'a> {
             self.written.sig.inputs.iter().zip(self.parameters()).map(input).unzip();
         let bounds = &generics.where_clause;
         let runtime = &self.runtime;
-        let trusted = generics::concrete_types(&self.sig, &self.signature, self.owner);
+        let mut trusted = generics::concrete_types(&self.sig, &self.signature, self.owner);
+        trusted.retain(|_| self.judging.reach >= Reach::Called);
         quote! {
             #[doc(hidden)]
             #[inline]

@@ -2,12 +2,14 @@
 
 use super::bodies::{Interface, Tuples, Variables, mode_of, name_of};
 use super::generics::Split;
+use super::judging::{Judging, reason};
 use super::types::{as_written, directions};
 use super::{Function, Home, Owner, allow_lints, hidden, is_output};
-use crate::options::Mode;
+use crate::options::{Mode, Options};
 use crate::rewrite::{parameter_names, substitute};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::Derivative;
+use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::Parameter;
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -36,25 +38,43 @@ impl Call {
 /// Stands in for a function that was refused. It reports the error from inside a type, and
 /// rustc says nothing more about code that meets that type.
 pub struct Poison {
-    pub ty: Ident,
+    /// `None` if the error waits for a call that would lose a derivative.
+    pub ty: Option<Ident>,
     pub declaration: TokenStream,
     pub probes: Vec<TokenStream>,
 }
 
 impl Poison {
-    pub fn new(owner: &Owner, vis: &Visibility, sig: &syn::Signature, error: Error) -> Self {
+    pub fn new(
+        owner: &Owner,
+        vis: &Visibility,
+        sig: &syn::Signature,
+        options: &Options,
+        error: Error,
+    ) -> Self {
         let ty = type_name(owner, sig, "Refused");
         let allow = allow_lints();
+        let bounds = (owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
+        let probes = |result: TokenStream, value: TokenStream| {
+            let probe = |(call, mode): (Call, Mode)| {
+                let (name, inputs) = call.probe(owner.home, sig, mode);
+                quote!(#[doc(hidden)] #[inline(always)] #allow #vis fn #name(#inputs) -> #result #bounds { #value })
+            };
+            Call::all(sig).flat_map(|call| Mode::ALL.map(|mode| (call, mode))).map(probe).collect()
+        };
+        let judging = Judging::of(&sig.ident, options);
+        if judging.reach < Reach::Asked && options.error.is_none() {
+            let runtime = options.runtime();
+            let declaration =
+                reason(&ty, &syn::parse_quote!(pub), &judging.explain(&error), error.span(), &runtime);
+            let probes = probes(quote!(#runtime::NoRule<#ty>), quote!(::core::default::Default::default()));
+            return Self { ty: None, declaration, probes };
+        }
         let mut errors = error.into_iter().map(Error::into_compile_error);
         let first = errors.next();
-        let bounds = (owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
-        let probe = |(call, mode): (Call, Mode)| {
-            let (name, inputs) = call.probe(owner.home, sig, mode);
-            quote!(#[doc(hidden)] #allow #vis fn #name(#inputs) -> #ty #bounds { loop {} })
-        };
-        let probes = Call::all(sig).flat_map(|call| Mode::ALL.map(|mode| (call, mode))).map(probe).collect();
+        let probes = probes(quote!(#ty), quote!(loop {}));
         // In the place of a type, rather than a length, the error would be read as `()`.
-        Self { declaration: quote!(#allow type #ty = [(); #first]; #(#errors)*), ty, probes }
+        Self { declaration: quote!(#allow type #ty = [(); #first]; #(#errors)*), ty: Some(ty), probes }
     }
 }
 

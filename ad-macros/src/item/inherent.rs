@@ -7,18 +7,24 @@ use quote::quote;
 use syn::ImplItemFn;
 
 pub fn expand(block: &Block) -> TokenStream {
+    let written = &block.written;
+    let derivatives = derivatives(block);
+    quote!(#written #derivatives)
+}
+
+pub(super) fn derivatives(block: &Block) -> TokenStream {
     let owner = block.owner(Home::Inherent, None);
     let generics = &block.header.generics;
     let self_ty = &block.header.self_ty;
     let bounds = &generics.where_clause;
-    let mut expanded = quote::ToTokens::to_token_stream(&block.written);
+    let mut expanded = TokenStream::new();
     for (method, options) in &block.methods {
         let ImplItemFn { vis, sig, block: body, .. } = method;
         let written = Written { vis, sig, body: Some(body) };
         let ((members, rules), test) = match Function::read(written, &owner, options) {
             Ok(None) => continue,
             Err(error) => {
-                let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, error);
+                let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, options, error);
                 ((probes, declaration), None)
             }
             Ok(Some(function)) => (function.standalone(self_ty), function.test()),

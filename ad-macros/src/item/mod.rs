@@ -2,9 +2,11 @@
 
 mod conversion;
 pub mod free;
+pub mod helper;
 mod index;
 
 mod inherent;
+mod method;
 mod module;
 mod operator;
 mod route;
@@ -45,13 +47,6 @@ pub fn expand(stage: &Stage) -> TokenStream {
         quote!(#tokens #error)
     };
     let mut item = match stage.parse() {
-        Ok(Item::Fn(function))
-            if function.sig.receiver().is_some() || mentions(&function.sig, |n| n == "Self") =>
-        {
-            return refuse(
-                "a method is differentiated with its block; put `#[autodiff]` on the `impl` or trait too",
-            );
-        }
         Ok(Item::Mod(module)) if module.content.is_none() => {
             return refuse("`#[autodiff]` cannot see into another file; put it on the items there");
         }
@@ -84,11 +79,25 @@ pub fn expand(stage: &Stage) -> TokenStream {
     scope.is_checkpointed = options.checkpoint;
     let unmatched = unmatched_wrt(&item, &options);
     unmatched.into_iter().for_each(|error| options.fail(error));
-    let expanded = annotated(item, options, &scope);
     let dependency = explain_dependency();
-    let expanded =
-        if mentions(tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded };
-    quote!(#expanded #kernels #try_is_standard #dependency)
+    let beside = quote!(#kernels #try_is_standard #dependency);
+    let additions = options.additions.clone();
+    let expanded = match &item {
+        Item::Fn(function) if let Some(expanded) = as_method(function, &options, &beside) => expanded,
+        _ => [annotated(item, options, &scope), beside].into_iter().collect(),
+    };
+    if !stage.conditions.has_open_questions() {
+        additions.commit();
+    }
+    if mentions(tokens, |name| name == "checkpoint") { without_checkpoints(expanded) } else { expanded }
+}
+
+/// `None` if the function is free, as far as can be told.
+fn as_method(function: &syn::ItemFn, options: &Options, beside: &TokenStream) -> Option<TokenStream> {
+    let sight = crate::sight::of(&function.sig.ident, &options.conditions);
+    let seems_method = || function.sig.receiver().is_some() || mentions(&function.sig, |name| name == "Self");
+    let is_method = sight.as_ref().is_some_and(|sight| sight.is_associated()) || seems_method();
+    is_method.then(|| method::expand(function, sight.as_ref(), options, beside))
 }
 
 /// The attributes of an item that `#[autodiff]` applies to.
@@ -128,7 +137,8 @@ fn unmatched_wrt(item: &Item, options: &Options) -> Option<Error> {
 /// The item, followed by what is generated for it.
 fn annotated(item: Item, mut options: Options, scope: &Scope) -> TokenStream {
     if let Item::Fn(function) = &item {
-        return free::expand(function, &options, scope);
+        let expanded = free::expand(function, &options, scope);
+        return [expanded, options.additions.take(&options)].into_iter().collect();
     }
     options.restrict_to_block();
     let error = options.error.as_ref().map(Error::to_compile_error);
@@ -138,7 +148,8 @@ fn annotated(item: Item, mut options: Options, scope: &Scope) -> TokenStream {
         Item::Mod(module) => module::expand(module, &options),
         other => other.into_token_stream(),
     };
-    quote!(#expanded #error)
+    let additions = options.additions.take(&options);
+    quote!(#expanded #additions #error)
 }
 
 /// An `impl`, with its functions' own attributes taken off.
@@ -151,6 +162,18 @@ struct Block<'a> {
 }
 
 impl<'a> Block<'a> {
+    fn read(mut written: ItemImpl, options: &Options, scope: &'a Scope) -> Self {
+        let methods = written.items.iter_mut().filter_map(|item| {
+            let ImplItem::Fn(method) = item else { return None };
+            let options = options.refined_by(&mut method.attrs);
+            Some((method.clone(), options))
+        });
+        let methods = methods.collect();
+        let mut header = ItemImpl { attrs: Vec::new(), items: Vec::new(), ..written.clone() };
+        name_header_lifetimes(&mut header);
+        Self { written, header, methods, scope }
+    }
+
     fn owner(&self, home: Home, bodies_in: Option<Path>) -> Owner<'a> {
         Owner {
             home,
@@ -175,17 +198,8 @@ impl<'a> Block<'a> {
     }
 }
 
-fn implementation(mut written: ItemImpl, options: &Options, scope: &Scope) -> TokenStream {
-    let methods = written.items.iter_mut().filter_map(|item| {
-        let ImplItem::Fn(method) = item else { return None };
-        let options = options.refined_by(&mut method.attrs);
-        Some((method.clone(), options))
-    });
-    let methods = methods.collect();
-    let mut header = ItemImpl { attrs: Vec::new(), items: Vec::new(), ..written.clone() };
-    name_header_lifetimes(&mut header);
-    let block = Block { written, header, methods, scope };
-
+fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenStream {
+    let block = Block::read(written, options, scope);
     let Some((path, _)) = &block.header.trait_ else { return inherent::expand(&block) };
     let name = last_name(path);
     let is_in_std =

@@ -51,7 +51,7 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
             match Function::read(Written { vis, sig, body: method.default.as_ref() }, &owner, &options) {
                 Ok(None) => (promises(&|_| false), Vec::new()),
                 Err(error) => {
-                    let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, error);
+                    let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, &options, error);
                     (probes, vec![declaration])
                 }
                 Ok(Some(function)) => {

@@ -4,10 +4,8 @@
 //! else [`NoRule`]. The two have methods of the same names, so one piece of code compiles for
 //! both, and `NoRule`'s bounds refuse every call that would lose a derivative.
 
-use super::{Arguments, Key, Lend, LosesNothing, Parameters, Unlent};
-
+use super::{Arguments, Excuses, Key, Lend, LosesNothing, Parameters, Unannotated, Unlent};
 use crate::tangent::{Flag, No, One, Shadow, ShadowOf, Yes, cast, zero};
-
 use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -194,7 +192,21 @@ pub trait Rule: Copy {
 
     /// Lets the plain call, which never runs, pass the type checker.
     fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
-    fn harmless_if_used<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
+
+    #[inline(always)]
+    fn verdict<Inert, Discrete, Sealed>(
+        self,
+        _: Key<Inert>,
+        _: Key<Discrete>,
+        _: Key<Sealed>,
+    ) -> Key<(Unannotated, Yes)> {
+        super::key()
+    }
+
+    #[inline(always)]
+    fn blaming<Blame>(self) -> Self {
+        self
+    }
 }
 
 #[cold]
@@ -211,64 +223,6 @@ pub struct Direct;
 impl Rule for Direct {
     const RULE: Self = Self;
 }
-
-/// The reason for [`NoRule`]: no attribute at all.
-#[derive(Clone, Copy)]
-pub enum Unannotated {}
-/// The reason for [`NoRule`]: the attribute leaves out `reverse`.
-#[derive(Clone, Copy)]
-pub enum LacksReverse {}
-/// The reason for [`NoRule`]: the attribute leaves out `forward`.
-#[derive(Clone, Copy)]
-pub enum LacksForward {}
-
-/// The reason for [`NoRule`]: the attribute leaves out `hessian`.
-#[derive(Clone, Copy)]
-pub enum LacksHessian {}
-
-#[diagnostic::on_unimplemented(
-    message = "a differentiated value reaches a function that has no derivative",
-    label = "the derivative would be lost in this call",
-    note = "put `#[autodiff]` on the function, or on its `impl` or `mod`",
-    note = "for a function that is not yours, wrap it in one with a custom rule: `#[autodiff(vjp = .., jvp = ..)]`",
-    note = "if the argument is meant as a constant, pass `stop_gradient(..)`"
-)]
-pub trait NeedsNoDerivative {}
-#[diagnostic::on_unimplemented(
-    message = "this function has no reverse-mode derivative, which its caller needs",
-    label = "called here with a differentiated value",
-    note = "add `reverse` to its `#[autodiff(..)]`, or limit the caller to `#[autodiff(forward)]`"
-)]
-pub trait NeedsNoReverse {}
-#[diagnostic::on_unimplemented(
-    message = "this function has no forward-mode derivative, which its caller needs",
-    label = "called here with a differentiated value",
-    note = "add `forward` to its `#[autodiff(..)]`, or limit the caller to `#[autodiff(reverse)]`"
-)]
-pub trait NeedsNoForward {}
-
-#[diagnostic::on_unimplemented(
-    message = "this function has no second derivative, which its caller needs",
-    label = "called here with a differentiated value",
-    note = "add `hessian` to its `#[autodiff(..)]`, or take that off the caller's"
-)]
-pub trait NeedsNoHessian {}
-
-/// Holds if `Harmless` is `Yes`; if not, the error gives the reason why the rule is missing.
-pub trait Excuses<Harmless> {}
-// No macro writes these, since rustc would quote it in each error.
-impl<Harmless: NeedsNoDerivative> Excuses<Harmless> for Unannotated {}
-impl<Harmless: NeedsNoReverse> Excuses<Harmless> for LacksReverse {}
-impl<Harmless: NeedsNoForward> Excuses<Harmless> for LacksForward {}
-impl<Harmless: NeedsNoHessian> Excuses<Harmless> for LacksHessian {}
-#[diagnostic::do_not_recommend]
-impl NeedsNoDerivative for Yes {}
-#[diagnostic::do_not_recommend]
-impl NeedsNoReverse for Yes {}
-#[diagnostic::do_not_recommend]
-impl NeedsNoForward for Yes {}
-#[diagnostic::do_not_recommend]
-impl NeedsNoHessian for Yes {}
 
 /// The rule of a function without a derivative: the plain function is called.
 #[derive(Clone, Copy)]
@@ -309,20 +263,23 @@ impl<Reason> NoRule<Reason> {
         Reason: Excuses<Inert::Or<Discrete::And<Sealed>>>,
     {
     }
-    /// The same, but it fails to build only once its caller is instantiated.
+    /// The same as a type, for a call that is judged only once its caller is built.
     #[inline(always)]
-    pub fn harmless_if_used<Inert: Flag, Discrete: Flag, Sealed: Flag>(
+    pub fn verdict<Inert: Flag, Discrete: Flag, Sealed: Flag>(
         self,
         _: Key<Inert>,
         _: Key<Discrete>,
         _: Key<Sealed>,
-    ) {
-        const {
-            assert!(
-                Inert::HOLDS || Discrete::HOLDS && Sealed::HOLDS,
-                "a function that is called here has no second derivative; add `hessian` to its `#[autodiff(..)]`"
-            )
-        }
+    ) -> Key<(Reason, Inert::Or<Discrete::And<Sealed>>)> {
+        super::key()
+    }
+    /// Takes the caller's words for a callee that has none of its own.
+    #[inline(always)]
+    pub fn blaming<Blame>(self) -> NoRule<Reason::Blaming<Blame>>
+    where
+        Reason: super::Reason,
+    {
+        NoRule::default()
     }
     /// For a call that is handed a closure.
     pub fn required(self)

@@ -144,29 +144,37 @@ floats!(f32 f64);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Zero;
 
-/// The shadow of a value that the macro took to be differentiated, but whose type cannot be.
+/// The shadow of a value whose type has no derive, and so holds only constants.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Untracked;
+
+/// The members of `Differentiable` for a type whose tangent is this unit value.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __constant_members {
+    ($($tangent:tt)*) => {
+        type Tangent = $($tangent)*;
+
+        #[inline(always)]
+        fn zero_tangent(&self) -> Self::Tangent {
+            $($tangent)*
+        }
+
+        #[inline(always)]
+        fn __mismatch(&self, _: &Self::Tangent) -> ::core::option::Option<$crate::tangent::Mismatch> {
+            ::core::option::Option::None
+        }
+
+        #[inline]
+        fn __each_float(&self, _: &mut impl ::core::ops::FnMut($crate::tangent::Leaf)) {}
+        fn __map_floats(&mut self, _: &mut impl ::core::ops::FnMut(f64) -> f64) {}
+    };
+}
 
 macro_rules! constants {
     ($([$($generics:tt)*] $constant:ty => $tangent:tt { $($members:tt)* })*) => {$(
         impl<$($generics)*> Differentiable for $constant {
-            type Tangent = $tangent;
-
-            #[inline(always)]
-            fn zero_tangent(&self) -> $tangent {
-                $tangent
-            }
-
-            #[inline(always)]
-            fn __mismatch(&self, _: &$tangent) -> Option<Mismatch> {
-                None
-            }
-
-            #[inline]
-            fn __each_float(&self, _: &mut impl FnMut(Leaf)) {}
-            fn __map_floats(&mut self, _: &mut impl FnMut(f64) -> f64) {}
-
+            __constant_members!($tangent);
             $($members)*
         }
     )*};

@@ -1,0 +1,44 @@
+//! The statement that refuses a call whose callee has no rule, unless it loses no derivative.
+
+use super::{Emitter, code};
+use crate::ir::Call;
+use crate::{Derivative, blame_of};
+use proc_macro2::TokenStream;
+
+impl Emitter<'_> {
+    /// `evidence` is what shows that the call is harmless. One that is handed a closure has none.
+    pub(super) fn judgement(&self, call: &Call, evidence: Option<TokenStream>) -> TokenStream {
+        let rt = self.rt();
+        let options = &self.function.options;
+        let is_late = match self.derivative {
+            Derivative::Tangent => options.is_judged_late.forward,
+            Derivative::Sweep | Derivative::Fused => options.is_judged_late.reverse,
+            Derivative::SecondSweep | Derivative::SecondFused => {
+                options.is_judged_late.hessian || options.is_second_implied
+            }
+        };
+        let name = call.doubtful_name();
+        if is_late {
+            let no = code!(self, #rt::key::<#rt::No>());
+            let evidence = evidence.unwrap_or_else(|| code!(self, #no, #no, #no));
+            let callee = name.map_or("this function".into(), |name| format!("`{name}`"));
+            let message = format!(
+                "a differentiated value reaches {callee}, which has no derivative; put `#[autodiff]` on it, wrap it \
+                 in a function with a custom rule, or pass `stop_gradient(..)`"
+            );
+            return code!(self, {
+                #[inline(always)]
+                fn needs_a_derivative<__Verdict: #rt::Verdict>(_: #rt::Key<__Verdict>) {
+                    const { #rt::refuse_unless::<__Verdict>(#message) }
+                }
+                needs_a_derivative(rule.verdict(#evidence));
+            };);
+        }
+        let blame = name.filter(|_| options.has_blames).map(blame_of).into_iter();
+        let rule = code!(self, rule #(.blaming::<#blame>())*);
+        match evidence {
+            Some(evidence) => code!(self, #rule.harmless(#evidence);),
+            None => code!(self, #rule.required();),
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! What the resolver says of the names in a function, and the helpers that its calls reach.
+//!
+//! Without a sight of the crate, as in an item that a macro has made, each answer is `None`, and lowering goes
+//! by the spelling.
+
+use super::val::Val;
+use super::{Flow, Lowerer};
+use crate::Source;
+use crate::analysis::Activity;
+use crate::ir::{Callee, Constructor, Function, Guide, Kind, Mutability, OpKind, Ty, Types};
+use crate::resolve::{ItemId, ItemKind, Meaning, Namespace};
+use quote::ToTokens;
+use std::rc::Rc;
+use syn::ExprPath;
+
+impl Source<'_> {
+    /// The crate's own item that `path` names.
+    pub(super) fn item(&self, path: &syn::Path, namespace: Namespace) -> Option<(ItemId, &ItemKind)> {
+        let is_generic = self.signature.generics.contains(&path.segments.first()?.ident);
+        let sight = self.sight.filter(|_| !is_generic)?;
+        let Meaning::Item(item) = sight.meaning(path, namespace) else { return None };
+        Some((item, sight.kind(item)))
+    }
+
+    /// The crate's own function that `path` names.
+    pub(super) fn function(&self, path: &syn::Path) -> Option<ItemId> {
+        self.item(path, Namespace::Values)
+            .filter(|(_, kind)| **kind == ItemKind::Function)
+            .map(|(item, _)| item)
+    }
+
+    /// The struct or the enum of the crate that a value of this kind is.
+    pub(super) fn own_type(&self, kind: &Kind) -> Option<ItemId> {
+        if let Kind::Named(Some(name)) = kind { self.sight?.type_named(name) } else { None }
+    }
+
+    /// Its name, if it has no derive.
+    pub(super) fn underived<'k>(&self, kind: &'k Kind) -> Option<&'k str> {
+        let Kind::Named(Some(name)) = kind else { return None };
+        self.sight?.is_underived(self.own_type(kind)?).then(|| name.rsplit("::").next().unwrap_or(name))
+    }
+
+    /// Whether a value of this kind has a method of that name from the user.
+    pub(super) fn has_own_method(&self, kind: &Kind, name: &str) -> bool {
+        matches!(kind, Kind::Named(Some(owner)) if self.scope.has_function(Some(owner), name))
+            || self.own_type(kind).zip(self.sight).is_some_and(|(ty, sight)| sight.has_method(ty, name))
+    }
+
+    pub(super) fn is_struct(&self, kind: &Kind) -> bool {
+        matches!(kind, Kind::Named(Some(name)) if self.scope.structs.contains_key(&**name))
+            || self
+                .own_type(kind)
+                .zip(self.sight)
+                .is_some_and(|(ty, sight)| *sight.kind(ty) != ItemKind::Enum)
+    }
+}
+
+impl Lowerer<'_> {
+    /// The same as [`Source::item`], for a path in the code that is being lowered.
+    pub(super) fn resolved(&self, path: &ExprPath) -> Option<(ItemId, ItemKind)> {
+        let is_users = path.qself.is_none() && !self.env.in_library;
+        self.source
+            .item(&path.path, Namespace::Values)
+            .filter(|_| is_users)
+            .map(|(item, kind)| (item, kind.clone()))
+    }
+
+    /// Whether the path before a function's name is a type's or a trait's, and not a module's.
+    pub(super) fn is_owned_by_type(&self, path: &ExprPath) -> Option<bool> {
+        let mut owner = path.path.clone();
+        owner.segments.pop();
+        let (_, kind) = self.source.item(&owner, Namespace::Types)?;
+        Some(*kind != ItemKind::Module)
+    }
+
+    /// The declared type of the result of one of the crate's functions.
+    pub(super) fn declared_result(&mut self, function: ItemId) -> Option<Ty> {
+        let written = self.source.sight?.result_type(function)?;
+        Some(self.infer().written(&written))
+    }
+
+    /// The same for the method `name` of `receiver`.
+    pub(super) fn declared_method_result(&mut self, receiver: &Val, name: &str) -> Option<Ty> {
+        let ty = self.source.own_type(&self.kind_of(receiver))?;
+        self.declared_result(self.source.sight?.method(ty, name)?)
+    }
+
+    /// Has rustc confirm that `path` is the free function whose companion its call is sent to.
+    pub(super) fn guess_resolved(&mut self, path: &ExprPath, args: &[Val]) {
+        let span = self.b.span;
+        if args.iter().any(|arg| self.is_tainted(arg))
+            && let Some(guide) = self.guide(&Callee::Function(path.clone()), args)
+            && guide.companion.is_some()
+            && let Some(known) =
+                self.resolved(path).and_then(|(item, _)| self.source.sight?.identity(item, span))
+        {
+            self.guess_function(path, known.into_token_stream());
+        }
+    }
+
+    /// How many parameters the function at `path` has, if its own path does not lead to a rule.
+    pub(super) fn guided_parameters(&self, path: &ExprPath) -> Option<usize> {
+        let sight = self.source.sight?;
+        let function = self.source.function(&path.path)?;
+        let is_guided =
+            !sight.is_annotated(function) || sight.hidden_companion(function, &path.path).is_some();
+        sight.signature(function).filter(|_| is_guided).map(|signature| signature.inputs.len())
+    }
+
+    /// What a call that is given a derivative needs in order to find its rule.
+    pub(super) fn guide(&self, callee: &Callee, args: &[Val]) -> Option<Rc<Guide>> {
+        let sight = self.source.sight?;
+        let span = self.b.span;
+        let guide = match callee {
+            Callee::Function(path) | Callee::Associated { path, .. } => {
+                let function = self.source.function(&path.path).filter(|_| path.qself.is_none())?;
+                // What a callee may write to can get a derivative there.
+                let may_vary =
+                    |arg: &Val| self.is_tainted(arg) || matches!(arg, Val::Ref(_, Mutability::Unique));
+                let bits = args.iter().enumerate().map(|(at, arg)| u64::from(may_vary(arg)) << at.min(63));
+                let helper = sight.helper(function, bits.fold(0, |mask, bit| mask | bit), span);
+                let companion = match &helper {
+                    _ if sight.is_inherent(function) => None,
+                    Some(helper) => Some(sight.companion_of(helper, &self.source.options.helper_tag).into()),
+                    None => sight.hidden_companion(function, &path.path),
+                };
+                Guide { companion, helpers: Vec::from_iter(helper) }
+            }
+            Callee::Method(name, _) => {
+                let Val::Ref(receiver, _) = args.first()? else { return None };
+                let kind = self.kind_of(receiver);
+                let may_be_own =
+                    matches!(kind, Kind::Unknown | Kind::Owned | Kind::Named(_)) && !self.is_array(receiver);
+                let own = self.source.own_type(&kind);
+                let helpers = may_be_own.then(|| sight.method_helpers(name, args.len() - 1, own))?;
+                Guide { companion: None, helpers }
+            }
+            _ => return None,
+        };
+        Some(Rc::new(guide))
+    }
+
+    /// Refuses a method of `Iterator` that one of the crate's iterators has a namesake of. rustc cannot be
+    /// asked which of the two a call is.
+    pub(super) fn refuse_iterator_rival(&self, name: &str) -> Flow<()> {
+        let rival = self
+            .source
+            .sight
+            .and_then(|sight| Some(sight.describe(sight.inherent_rival("Iterator", name)?, None)));
+        rival.map_or(Ok(()), |rival| {
+            self.refuse(format!(
+                "the derivative cannot tell `Iterator::{name}` from {rival}; give that method another name"
+            ))
+        })
+    }
+}
+
+fn has_known_floats(types: &Types, ty: Ty) -> bool {
+    types.is_transparent(ty) && types.may_hold_floats(ty)
+}
+
+/// Refuses a float with a derivative that is put into a type without the derive.
+pub(crate) fn check_underived(source: &Source, function: &Function) -> syn::Result<()> {
+    let types = &function.types;
+    let mut stores = Vec::new();
+    function.body.walk(&mut |op| {
+        let ty = match &op.kind {
+            OpKind::Construct(Constructor::Record(..)) => function.ty(op.results[0]),
+            OpKind::Store if !op.places[0].path.is_empty() => function.vars[op.places[0].root].ty,
+            _ => return,
+        };
+        let floats = op.args.iter().filter(|&&arg| has_known_floats(types, function.ty(arg)));
+        if let Some(name) = source.underived(types.kind(ty)) {
+            stores.extend(floats.map(|&float| (float, op.results.first().copied(), op.span, name)));
+        }
+    });
+    if stores.is_empty() {
+        return Ok(());
+    }
+    let activity = Activity::of(function);
+    let lost = stores
+        .into_iter()
+        .find(|&(float, made, ..)| activity.value(float) && made.is_none_or(|it| activity.value(it)));
+    lost.map_or(Ok(()), |(.., span, name)| Err(syn::Error::new(span, underived_advice(name))))
+}
+
+pub(super) fn underived_advice(name: &str) -> String {
+    format!(
+        "a differentiated value is put into a `{name}`, which cannot carry its derivative; put \
+         `#[derive(Differentiable)]` on `{name}`, or store `stop_gradient(..)`"
+    )
+}

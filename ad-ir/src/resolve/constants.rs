@@ -1,0 +1,234 @@
+//! The types that hold constants: the crate's own without the derive, and those of some well-known crates.
+//!
+//! A parameter of such a type is not differentiated. Where one stands beside floats, as the error of a
+//! `Result` does, or is the `Self` of a trait, it is given an `impl` of `Differentiable` with no room for a
+//! derivative. A wrong answer costs no derivative, since rustc refuses to pass one to either.
+
+use super::index::{Attribute, ItemId, ItemKind};
+use super::names::{Meaning, Namespace, names_of, path_of};
+use super::sight::Sight;
+use super::types::generics_of;
+use crate::syntax::visitors::visit::{self, Visit};
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
+use crate::syntax::{bare, bounds_of, head, is_floatless, mentions, single_name};
+use proc_macro2::{Ident, Span};
+use syn::{Generics, Type, TypeParamBound, parse_quote};
+
+/// What these hold is what their arguments do.
+const CONTAINERS: [&str; 7] = ["Vec", "VecDeque", "Option", "Result", "Box", "Rc", "Arc"];
+
+/// Crates that have no other `Differentiable` type that matters. Any that starts with `rand` is one too.
+const CONSTANT_CRATES: &str = "std core alloc anyhow chrono csv fastrand log regex serde_json time toml";
+
+/// The traits of `std` that only sinks, sources and names have.
+const CONSTANT_TRAITS: [&str; 6] = ["Write", "Read", "BufRead", "Hasher", "BuildHasher", "Error"];
+
+/// A type that is declared inside itself is followed no deeper.
+const DEEPEST_FIELD: usize = 8;
+
+/// The most that a type can hold.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Room {
+    NoFloats,
+    Constants,
+    Derivatives,
+}
+
+/// A type of the crate that has no derive.
+pub struct Underived {
+    pub item: ItemId,
+    pub name: String,
+    /// Its generics, and its path with those as arguments. `None` if it cannot be given an `impl` here.
+    pub header: Option<(Generics, Type)>,
+    pub has_floats: bool,
+}
+
+impl Sight {
+    /// Whether a parameter of this written type is a constant, though it is not written without floats.
+    pub fn is_constant(&self, ty: &Type, generics: &[&Generics], result: &syn::ReturnType) -> bool {
+        let parameters = generics.iter().flat_map(|generics| generics.type_params());
+        let names: Vec<_> = parameters.map(|parameter| parameter.ident.clone()).collect();
+        let is_constant_parameter = |name: &Ident| {
+            !mentions(result, |used| used == name)
+                && bounds_of(name, generics).any(|it| self.is_constant_bound(it))
+        };
+        self.room(&self.spell_out(ty, &names), &is_constant_parameter) == Room::Constants
+    }
+
+    fn room(&self, spelled: &Type, is_constant_parameter: &dyn Fn(&Ident) -> bool) -> Room {
+        let most = |types: Vec<&Type>| {
+            types.into_iter().map(|ty| self.room(ty, is_constant_parameter)).max().unwrap_or(Room::NoFloats)
+        };
+        let is_constant = match bare(spelled) {
+            Type::Reference(syn::TypeReference { elem, .. })
+            | Type::Slice(syn::TypeSlice { elem, .. })
+            | Type::Array(syn::TypeArray { elem, .. }) => return most(vec![elem]),
+            Type::Tuple(tuple) => return most(tuple.elems.iter().collect()),
+            Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
+            | Type::TraitObject(syn::TypeTraitObject { bounds, .. }) => {
+                bounds.iter().any(|it| self.is_constant_bound(it))
+            }
+            _ if let Some(item) = self.type_of(spelled) => self.is_underived(item),
+            _ if is_floatless(spelled) => return Room::NoFloats,
+            _ if let Some(name) = single_name(spelled) => is_constant_parameter(name),
+            Type::Path(path) => match head(spelled) {
+                Some((name, arguments)) if CONTAINERS.contains(&&*name) => return most(arguments),
+                found => {
+                    is_constant_crate(&names_of(&path.path)[0])
+                        && found.is_some_and(|(it, _)| it != "PhantomData")
+                }
+            },
+            _ => false,
+        };
+        if is_constant { Room::Constants } else { Room::Derivatives }
+    }
+
+    /// Whether only constants have this trait: a generator's, or one of the crate's without the attribute.
+    fn is_constant_bound(&self, bound: &TypeParamBound) -> bool {
+        let TypeParamBound::Trait(bound) = bound else { return false };
+        match self.meaning(&bound.path, Namespace::Types) {
+            Meaning::Foreign(ref path) if let [krate, .., name] = &path[..] => {
+                krate.starts_with("rand") || is_constant_crate(krate) && CONSTANT_TRAITS.contains(&&**name)
+            }
+            Meaning::Item(item) if *self.kind(item) == ItemKind::Trait && !self.is_annotated(item) => {
+                let blocks =
+                    self.krate.impls.get(&self.krate.items[item].name).map_or(&[][..], Vec::as_slice);
+                let is_constant =
+                    |&block: &ItemId| self.type_of_impl(block).is_some_and(|ty| self.is_underived(ty));
+                !blocks.is_empty() && blocks.iter().all(is_constant)
+            }
+            _ => false,
+        }
+    }
+
+    fn type_of(&self, spelled: &Type) -> Option<ItemId> {
+        self.type_named(&self.name_of_type(spelled)?)
+    }
+
+    /// Whether the struct or the enum is certain not to be `Differentiable` by its author's wish.
+    pub fn is_underived(&self, item: ItemId) -> bool {
+        let krate = &*self.krate;
+        let file = krate.file_of(item);
+        let is_ours = |name: &str| {
+            let renamed = self.of(item, false).resolve(&[name.into()], Namespace::Types);
+            name == "Differentiable"
+                || matches!(renamed, Meaning::Foreign(path) if path.ends_with(&["Differentiable".into()]))
+        };
+        let is_derive = |attribute: &Attribute| attribute.name() == "derive";
+        let derives =
+            self.attributes(item, |it| is_derive(it) && file.names(it.arguments.clone()).any(is_ours));
+        // Beside a derive, an attribute that is not known is that derive's.
+        let may_be_rewritten =
+            !krate.attributes(item).iter().any(is_derive) && self.foreign_attribute(item).is_some();
+        let mut by_hand = krate.impls.get("Differentiable").into_iter().flatten();
+        derives.is_empty()
+            && !may_be_rewritten
+            && !by_hand.any(|&block| self.type_of_impl(block) == Some(item))
+            // An annotated `mod` derives it for these.
+            && !(self.is_annotated(item) && !self.has_floats(item, 0))
+    }
+
+    fn has_floats(&self, item: ItemId, depth: usize) -> bool {
+        struct Erase<'a>(&'a Sight, ItemId, usize);
+        impl VisitMut for Erase<'_> {
+            fn visit_type_mut(&mut self, ty: &mut Type) {
+                let Self(sight, own, depth) = *self;
+                match sight.type_of(ty) {
+                    Some(item) if item == own || !sight.has_floats(item, depth + 1) => {
+                        *ty = parse_quote!(bool)
+                    }
+                    _ => visit_mut::visit_type_mut(self, ty),
+                }
+            }
+        }
+        let holds = |mut ty: Type| {
+            Erase(self, item, depth).visit_type_mut(&mut ty);
+            !is_floatless(&ty)
+        };
+        depth == DEEPEST_FIELD
+            || self.field_types(item, false).is_none_or(|types| types.into_iter().any(holds))
+    }
+
+    /// Whether something could be written through it, which generated code rules out by asking for
+    /// `Differentiable`.
+    fn may_write(&self, item: ItemId, depth: usize) -> bool {
+        let writes = |name: &Ident| {
+            ["mut", "Cell", "Mut", "Lock", "Sender"].iter().any(|it| name.to_string().contains(it))
+        };
+        let field_writes = |ty: &Type| {
+            mentions(ty, writes)
+                || self.types_in(ty).into_iter().any(|it| it != item && self.may_write(it, depth + 1))
+        };
+        depth == DEEPEST_FIELD
+            || self.field_types(item, false).is_none_or(|types| types.iter().any(field_writes))
+    }
+
+    /// The crate's structs and enums in a spelled-out type.
+    fn types_in(&self, spelled: &Type) -> Vec<ItemId> {
+        struct Search<'a>(&'a Sight, Vec<ItemId>);
+        impl Visit<'_> for Search<'_> {
+            fn visit_type(&mut self, ty: &Type) {
+                self.1.extend(self.0.type_of(ty));
+                visit::visit_type(self, ty);
+            }
+        }
+        let mut search = Search(self, Vec::new());
+        search.visit_type(spelled);
+        search.1
+    }
+
+    pub(super) fn holds_underived(&self, spelled: &Type) -> bool {
+        self.types_in(spelled).into_iter().any(|item| self.is_underived(item))
+    }
+
+    /// The types without a derive in a written type, among the generic parameters `generics`.
+    pub fn underived_in(&self, ty: &Type, generics: &[Ident]) -> Vec<Underived> {
+        let items =
+            self.types_in(&self.spell_out(ty, generics)).into_iter().filter(|&item| self.is_underived(item));
+        let underived = |item| Underived {
+            item,
+            name: self.krate.items[item].name.clone(),
+            header: self.header_for(item).filter(|_| !self.may_write(item, 0)),
+            has_floats: self.has_floats(item, 0),
+        };
+        items.map(underived).collect()
+    }
+
+    /// A type with floats and no derive that a derived one in `ty` holds, in a field that is not skipped.
+    pub fn underived_field(&self, ty: &Type, generics: &[Ident]) -> Option<(String, String)> {
+        let mut holders = self.types_in(&self.spell_out(ty, generics));
+        let mut at = 0;
+        while let Some(&holder) = holders.get(at) {
+            at += 1;
+            let fields = self.field_types(holder, true).filter(|_| !self.is_underived(holder));
+            for held in fields.iter().flatten().flat_map(|ty| self.types_in(ty)) {
+                if self.is_underived(held) && self.has_floats(held, 0) {
+                    return Some((
+                        self.krate.items[holder].name.clone(),
+                        self.krate.items[held].name.clone(),
+                    ));
+                }
+                holders.extend((!holders.contains(&held)).then_some(held));
+            }
+        }
+        None
+    }
+
+    fn header_for(&self, item: ItemId) -> Option<(Generics, Type)> {
+        let declaration = self.declaration(item)?;
+        let generics = generics_of(&declaration)?;
+        let has_bounds =
+            generics.where_clause.is_some() || generics.type_params().any(|it| !it.bounds.is_empty());
+        // Its bounds are written for its own scope.
+        if has_bounds && self.krate.items[item].scope != self.host {
+            return None;
+        }
+        let path = path_of(&self.path_to(item, Namespace::Types)?, Span::call_site());
+        let (_, arguments, _) = generics.split_for_impl();
+        Some((generics.clone(), parse_quote!(#path #arguments)))
+    }
+}
+
+fn is_constant_crate(name: &str) -> bool {
+    name.starts_with("rand") || CONSTANT_CRATES.split(' ').any(|known| known == name)
+}

@@ -1,0 +1,29 @@
+//! The crate around a function, read from its files: what a name means, what a type holds, and which
+//! functions a derivative can reach.
+//!
+//! It knows syntax, and nothing of the IR. It reads no file that no `mod` leads to, and no other crate's.
+//! Nothing that it concludes is trusted: generated code states each conclusion, and rustc checks it. The one
+//! thing that rustc cannot check is that a helper's tokens mean the same where they are copied to, so
+//! `adoption` and `mirror` give an obstacle wherever they are in doubt.
+//!
+//! A [`Crate`] is plain data, and is read once for all the attributes in it. Tokens cannot outlive the
+//! expansion that made them, so an item is parsed from its text when a [`Sight`] needs it.
+
+mod adoption;
+mod constants;
+mod file;
+mod index;
+mod mirror;
+mod names;
+mod patterns;
+mod reach;
+mod sight;
+mod splitter;
+mod types;
+
+pub use adoption::{Adopted, Helper, Placement};
+pub use constants::Underived;
+pub use index::{Crate, ItemId, ItemKind, Position, Target};
+pub use names::{Meaning, Namespace};
+pub use reach::Reach;
+pub use sight::Sight;

@@ -1,0 +1,158 @@
+//! Which functions a derivative can reach, judged by the names that the crate's code mentions.
+//!
+//! Only what is reached is compiled and judged. A mistake here costs no derivative: a function that is taken
+//! for unreached has no rule, so a call that does reach it is refused.
+
+use super::file::File;
+use super::index::{Crate, ItemId, ItemKind};
+use super::sight::Sight;
+use super::splitter::is_standard_macro;
+use crate::hash::{HashMap, HashSet};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reach {
+    /// No code that a derivative runs mentions it, and other crates cannot.
+    Never,
+    /// Its name is mentioned, but may be another's, or it is exported.
+    Possible,
+    /// Differentiated code calls it.
+    Called,
+    /// The user asks for its derivatives.
+    #[default]
+    Asked,
+}
+
+const ENTRY_POINTS: &str = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian \
+    jacobian_pattern sparse_jacobian hvp grad_and_hvp hessian eval_into problem";
+
+/// What the whole text of the crate says, outside any one function.
+#[derive(Default)]
+struct Mentions<'a> {
+    /// The functions whose entry points are named.
+    asked: HashSet<&'a str>,
+    /// The names that a macro is given, or that are used in another way which is not followed.
+    loose: HashSet<&'a str>,
+    /// A macro may bring in code that has not been read.
+    has_unread_code: bool,
+}
+
+impl<'a> Mentions<'a> {
+    fn read(&mut self, file: &'a File) {
+        let is_entry_point = |name: &str| ENTRY_POINTS.split(' ').any(|known| known == name);
+        for at in file.whole().skip(1) {
+            let Some(name) = file.name(at).filter(|_| [".", ":"].contains(&file.word(at - 1))) else {
+                continue;
+            };
+            let mut stems = name.match_indices('_').filter(|&(end, _)| is_entry_point(&name[end + 1..]));
+            self.asked.extend(stems.by_ref().map(|(end, _)| &name[..end]));
+            if let Some(before) = at.checked_sub(3).filter(|_| file.has_separator(at - 2)) {
+                let names = if is_entry_point(name) { &mut self.asked } else { &mut self.loose };
+                names.extend(file.name(before));
+            }
+        }
+        let definitions = file.whole().filter(|&at| file.word(at) == "macro_rules").map(|at| ("", at + 3));
+        let calls = file.macros(file.whole()).filter(|(name, _)| !is_standard_macro(name));
+        for (name, group) in calls.chain(definitions).filter(|&(_, group)| file.is_group(group)) {
+            let given = file.inside(group);
+            self.has_unread_code |= name == "include" || file.names(given.clone()).any(|word| word == "mod");
+            if name == "assert_gradient" {
+                let arguments = file.outermost(given.clone()).filter(|&at| file.word(at) == "(").last();
+                self.asked.extend(arguments.and_then(|at| file.name(at - 1)));
+            }
+            self.loose.extend(file.names(given));
+        }
+    }
+}
+
+impl Crate {
+    fn reach(&self) -> HashMap<ItemId, Reach> {
+        let mut mentions = Mentions { has_unread_code: self.is_incomplete, ..Mentions::default() };
+        self.files.values().for_each(|file| mentions.read(file));
+        for item in self.items.values() {
+            if let ItemKind::Import(path) = &item.kind {
+                mentions.loose.extend(path.last().filter(|&last| *last != item.name).map(String::as_str));
+            }
+        }
+        let annotated = self.functions.values().flatten().filter(|&&function| self.is_annotated(function));
+        let mut work: Vec<_> =
+            annotated.map(|&function| (function, self.own_reach(function, &mentions))).collect();
+        let mut reach = HashMap::default();
+        let mut followed = HashSet::default();
+        while let Some((function, level)) = work.pop() {
+            let known = reach.entry(function).or_insert(Reach::Never);
+            if level <= *known {
+                continue;
+            }
+            *known = level;
+            let item = &self.items[function];
+            let file = self.file_of(function);
+            // A plain function may be called only with constants.
+            let is_certain = level >= Reach::Called && self.is_annotated(function);
+            let attributes = item.attributes.iter().flat_map(|&bracket| file.inside(bracket));
+            for at in attributes.chain(item.body.unwrap_or(item.tokens.end)..item.tokens.end) {
+                let Some((name, callees)) = file.name(at).and_then(|name| self.functions.get_key_value(name))
+                else {
+                    continue;
+                };
+                let is_called = is_certain && file.word(at + 1) == "(";
+                if followed.insert((name, is_called)) {
+                    let is_one =
+                        callees.len() == 1 || callees.iter().all(|&callee| self.is_of_own_trait(callee));
+                    let level = if is_called && is_one { Reach::Called } else { Reach::Possible };
+                    work.extend(callees.iter().map(|&callee| (callee, level)));
+                }
+            }
+        }
+        reach
+    }
+
+    /// How far it is reached, whatever other functions call.
+    fn own_reach(&self, function: ItemId, mentions: &Mentions) -> Reach {
+        let item = &self.items[function];
+        let is_exported = self.target.is_library && item.visible_in.is_none();
+        // Operators and their like are called without their names.
+        let is_implicit = self.is_of_trait(function) && !self.is_of_own_trait(function);
+        if mentions.asked.contains(&*item.name) {
+            Reach::Asked
+        } else if self.has_own_attribute(function) {
+            Reach::Called
+        } else if is_exported
+            || is_implicit
+            || mentions.has_unread_code
+            || mentions.loose.contains(&*item.name)
+        {
+            Reach::Possible
+        } else {
+            Reach::Never
+        }
+    }
+
+    fn is_of_trait(&self, function: ItemId) -> bool {
+        let owner = self.items[function].owner.map(|owner| &self.items[owner].kind);
+        matches!(owner, Some(ItemKind::Trait | ItemKind::Impl { of_trait: Some(_), .. }))
+    }
+
+    /// Whether it is in a trait of the crate, or in an `impl` that has the name of one.
+    fn is_of_own_trait(&self, function: ItemId) -> bool {
+        let owner = |function: ItemId| self.items[function].owner.map(|owner| &self.items[owner]);
+        let declared_in = |name: &String| {
+            let mut owners =
+                self.functions[&self.items[function].name].iter().filter_map(|&other| owner(other));
+            owners.any(|owner| owner.kind == ItemKind::Trait && owner.name == *name)
+        };
+        match owner(function).map(|owner| &owner.kind) {
+            Some(ItemKind::Impl { of_trait: Some(path), .. }) => path.last().is_some_and(declared_in),
+            kind => kind == Some(&ItemKind::Trait),
+        }
+    }
+}
+
+impl Sight {
+    pub fn reach(&self) -> Reach {
+        let krate = &*self.krate;
+        let found = krate.reach.get_or_init(|| krate.reach()).get(&self.item).copied();
+        // The other files of a detached one are not known.
+        let least = if krate.target.is_detached { Reach::Possible } else { Reach::Never };
+        found.unwrap_or(Reach::Possible).max(least)
+    }
+}

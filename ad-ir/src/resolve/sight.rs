@@ -1,0 +1,231 @@
+//! The crate as one function sees it.
+
+use super::index::{Attribute, Crate, ItemId, ItemKind, ScopeId};
+use super::names::Meaning;
+use crate::hash::HashMap;
+use crate::syntax::{Conditions, configure, parse_any_edition};
+use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+#[derive(Clone)]
+pub struct Sight {
+    pub(super) krate: Arc<Crate>,
+    pub(super) conditions: Rc<Conditions>,
+    /// The function, or the type under a derive.
+    pub(super) item: ItemId,
+    /// Where the code that is generated for it goes: the scope of the item with the attribute.
+    pub(super) host: ScopeId,
+    /// That item.
+    pub(super) caller: ItemId,
+    /// Its code stands in a mirror of its module. See `mirror.rs`.
+    pub(super) is_mirrored: bool,
+    /// The declarations that have been parsed in this expansion, each without its body.
+    parsed: Rc<RefCell<HashMap<ItemId, Option<Rc<syn::Item>>>>>,
+    /// What each glob that has been followed imports from.
+    pub(super) globs: Rc<RefCell<HashMap<ItemId, Meaning>>>,
+}
+
+impl Sight {
+    /// `None` if another macro may have moved the item, or put others beside it.
+    pub fn new(krate: Arc<Crate>, item: ItemId, conditions: Rc<Conditions>) -> Option<Self> {
+        let host = krate.items[item].scope;
+        let sight = Self {
+            krate,
+            conditions,
+            item,
+            host,
+            caller: item,
+            is_mirrored: false,
+            parsed: Rc::default(),
+            globs: Rc::default(),
+        };
+        let blocks = sight.krate.enclosing(item).skip(1);
+        let is_in_place = blocks
+            .filter(|&block| sight.krate.items[block].kind != ItemKind::Function)
+            .all(|block| sight.foreign_attribute(block).is_none());
+        is_in_place.then_some(sight)
+    }
+
+    /// What `item` sees, for code that goes where this function's does.
+    pub(super) fn of(&self, item: ItemId, is_mirrored: bool) -> Self {
+        Self { item, is_mirrored, ..self.clone() }
+    }
+
+    /// The innermost scope that all of the function's body is in.
+    pub(super) fn scope(&self) -> ScopeId {
+        let item = &self.krate.items[self.item];
+        item.inside.unwrap_or(item.scope)
+    }
+
+    /// The file that the crate was read from.
+    pub fn root(&self) -> &std::path::Path {
+        &self.krate.target.root
+    }
+
+    /// A number that no other item of the crate has.
+    pub fn number(&self) -> u32 {
+        self.item.into_raw().into_u32()
+    }
+
+    /// Whether generated items can be put beside the function's, for later attributes in its module to use.
+    pub fn is_in_module(&self) -> bool {
+        !self.krate.scopes[self.host].is_block
+    }
+
+    /// A number that the functions of one scope share.
+    pub fn host_number(&self) -> u32 {
+        self.host.into_raw().into_u32()
+    }
+
+    /// Whether any function of the crate has second derivatives.
+    pub fn is_hessian_asked(&self) -> bool {
+        self.krate.has_hessian
+    }
+
+    pub fn kind(&self, item: ItemId) -> &ItemKind {
+        &self.krate.items[item].kind
+    }
+
+    /// The attributes of `item` that apply in this build, among those that pass `test`.
+    pub(super) fn attributes(&self, item: ItemId, test: impl Fn(&Attribute) -> bool) -> Vec<Attribute> {
+        let file = self.krate.file_of(item);
+        let holds = |guard: &Range<usize>| self.conditions.holds(file.text(guard.clone()));
+        let mut attributes = self.krate.attributes(item);
+        attributes.retain(|attribute| test(attribute) && attribute.guards.iter().all(holds));
+        attributes
+    }
+
+    /// The name of an attribute that may be another crate's macro.
+    pub(super) fn foreign_attribute(&self, item: ItemId) -> Option<String> {
+        let found = self.attributes(item, |attribute| !attribute.is_inert() && !attribute.is_ours());
+        found.first().map(|attribute| attribute.name().into())
+    }
+
+    /// Whether its `cfg`s, and those around it, hold in this build.
+    pub(super) fn exists(&self, item: ItemId) -> bool {
+        let krate = &*self.krate;
+        let holds = |item: ItemId| {
+            let file = krate.file_of(item);
+            let outer = self.attributes(item, |attribute| attribute.path == ["cfg"]);
+            let outer = outer.into_iter().map(|attribute| (file, attribute.arguments.start));
+            let module = krate.items[item].inside.filter(|_| krate.items[item].kind == ItemKind::Module);
+            let inner = module.into_iter().flat_map(|scope| &krate.scopes[scope].inner_attributes);
+            let inner = inner.map(|&(file, bracket)| (&krate.files[file], bracket + 2));
+            let mut lists = outer.chain(inner.filter(|&(file, list)| file.word(list - 1) == "cfg"));
+            lists.all(|(file, list)| self.conditions.holds(file.text(file.inside(list))))
+        };
+        // What this function stands in is being compiled.
+        krate.enclosing(item).take_while(|&item| krate.enclosing(self.item).all(|own| own != item)).all(holds)
+    }
+
+    /// Whether an attribute of ours gives `function` its derivatives in this build.
+    pub fn is_annotated(&self, function: ItemId) -> bool {
+        let krate = &*self.krate;
+        let blocks = krate.enclosing(function).skip(1);
+        let blocks = blocks.take_while(|&block| krate.items[block].kind != ItemKind::Function);
+        [function].into_iter().chain(blocks).any(|item| !self.attributes(item, Attribute::is_ours).is_empty())
+    }
+
+    /// The declaration of `item`, with an empty body, and a constant without its value.
+    pub(super) fn declaration(&self, item: ItemId) -> Option<Rc<syn::Item>> {
+        let parse = || {
+            let data = &self.krate.items[item];
+            let file = self.krate.file_of(item);
+            let Range { start, end } = data.tokens;
+            let (end, rest) = match data.kind {
+                ItemKind::Function | ItemKind::Impl { .. } | ItemKind::Trait => {
+                    (data.body.unwrap_or(end - 1), "{}")
+                }
+                ItemKind::Constant => (file.outermost(start..end).find(|&at| file.word(at) == "=")?, "= ();"),
+                _ => (end, ""),
+            };
+            self.parse(format!("{}\n{rest}", file.text(start..end)).parse().ok()?).map(Rc::new)
+        };
+        if let Some(known) = self.parsed.borrow().get(&item) {
+            return known.clone();
+        }
+        let declaration = parse();
+        self.parsed.borrow_mut().insert(item, declaration.clone());
+        declaration
+    }
+
+    /// An item as this build sees it.
+    pub(super) fn parse(&self, tokens: TokenStream) -> Option<syn::Item> {
+        let mut item = parse_any_edition(tokens).ok()?;
+        configure(&mut item, &self.conditions);
+        Some(item)
+    }
+
+    /// The `impl` that this function is in, without its items, and with every token at `span`.
+    pub fn impl_header(&self, span: Span) -> Option<syn::ItemImpl> {
+        let owner = self.krate.items[self.item].owner?;
+        let data = &self.krate.items[owner];
+        let header = self.krate.file_of(owner).text(data.tokens.start..data.body?);
+        let associated =
+            data.members.iter().filter(|&&it| *self.kind(it) == ItemKind::Alias && self.exists(it));
+        let associated: String =
+            associated.map(|&it| self.krate.file_of(it).text(self.krate.items[it].tokens.clone())).collect();
+        if let syn::Item::Impl(block) =
+            self.parse(self.moved(&format!("{header}\n{{{associated}}}"), span))?
+        {
+            Some(block)
+        } else {
+            None
+        }
+    }
+
+    /// Whether the function is a member of an `impl` or a trait.
+    pub fn is_associated(&self) -> bool {
+        self.krate.items[self.item].owner.is_some()
+    }
+
+    /// `item` as a message names it, with the place where its tokens read like `code`, or else its own.
+    pub fn describe(&self, item: ItemId, code: Option<TokenStream>) -> String {
+        let krate = &*self.krate;
+        let data = &krate.items[item];
+        let file = krate.file_of(item);
+        let owner = match data.owner.map(|owner| &krate.items[owner].kind) {
+            Some(ItemKind::Impl { of_type, .. }) => of_type.last().map(|name| format!("{name}::")),
+            _ => None,
+        };
+        let mut wanted = Vec::new();
+        code.into_iter().for_each(|code| push_names(code, &mut wanted));
+        let starts = |&at: &usize| {
+            file.name(at).is_some() && file.names(at..data.tokens.end).take(wanted.len()).eq(&wanted)
+        };
+        let body = data.body.filter(|_| !wanted.is_empty());
+        let found = body.and_then(|body| (body..data.tokens.end).find(starts));
+        let place = krate.place_of(item, found.unwrap_or(data.tokens.start));
+        format!("`{}{}` ({place})", owner.unwrap_or_default(), data.name)
+    }
+
+    /// The same for this function.
+    pub fn describe_own(&self, code: Option<TokenStream>) -> String {
+        self.describe(self.item, code)
+    }
+}
+
+fn push_names(code: TokenStream, names: &mut Vec<String>) {
+    for token in code {
+        match token {
+            TokenTree::Ident(name) => names.push(name.to_string().trim_start_matches("r#").into()),
+            TokenTree::Group(group) => push_names(group.stream(), names),
+            _ => {}
+        }
+    }
+}
+
+pub(super) fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
+    let respan = |token| {
+        let mut token = match token {
+            TokenTree::Group(group) => Group::new(group.delimiter(), respanned(group.stream(), span)).into(),
+            other => other,
+        };
+        token.set_span(span);
+        token
+    };
+    tokens.into_iter().map(respan).collect()
+}

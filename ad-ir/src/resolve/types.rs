@@ -1,0 +1,308 @@
+//! The types that the crate's declarations give to fields, constants and results.
+//!
+//! A type is handed out *spelled out*, so that it reads the same in any scope: an alias is replaced by what
+//! it stands for, another crate's type has its whole path, and what cannot be said is `_`. A struct or an enum
+//! of the crate is its name where that means it, and else its path from the root.
+
+use super::index::{ItemId, ItemKind};
+use super::names::{Meaning, Namespace, names_of, path_of};
+use super::sight::Sight;
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
+use crate::syntax::{bare, mentions, type_arguments};
+use proc_macro2::{Ident, Span};
+use syn::{Type, parse_quote};
+
+/// An alias may name itself.
+const MOST_ALIASES: usize = 32;
+
+/// The types that a module has without a word.
+const PRELUDE: &str =
+    "bool char str f32 f64 u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize Box Option Result String Vec";
+
+struct Speller<'a> {
+    /// Who asks.
+    reader: &'a Sight,
+    /// Where the type is written.
+    writer: Sight,
+    /// The generic parameters there, with what each stands for.
+    parameters: Vec<(Ident, Type)>,
+    depth: usize,
+}
+
+impl VisitMut for Speller<'_> {
+    fn visit_expr_mut(&mut self, _length: &mut syn::Expr) {}
+
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        visit_mut::visit_type_mut(self, ty);
+        match ty {
+            Type::Path(path) if path.qself.is_none() => {
+                *ty = self.path(&path.path).unwrap_or(parse_quote!(_))
+            }
+            Type::Path(_) | Type::Macro(_) => *ty = parse_quote!(_),
+            _ => {}
+        }
+    }
+}
+
+impl Speller<'_> {
+    fn path(&self, path: &syn::Path) -> Option<Type> {
+        if let Some((_, ty)) = self.parameters.iter().find(|(name, _)| *name == path.segments[0].ident) {
+            return path.get_ident().map(|_| ty.clone());
+        }
+        let arguments = &path.segments.last()?.arguments;
+        let names = match self.writer.meaning(path, Namespace::Types) {
+            Meaning::Item(alias) if *self.reader.kind(alias) == ItemKind::Alias => {
+                return self.alias(alias, arguments);
+            }
+            Meaning::Item(item) => self.reader.type_name(item)?.split("::").map(Into::into).collect(),
+            Meaning::Foreign(names) if names.len() > 1 && !is_primitive(&names) => names,
+            _ if path.segments.len() == 1 => names_of(path),
+            _ => return None,
+        };
+        let is_own =
+            self.writer.meaning(path, Namespace::Types) == self.reader.resolve(&names, Namespace::Types);
+        if names.len() == 1 && !is_own && !PRELUDE.split(' ').any(|known| known == names[0]) {
+            return None;
+        }
+        let path = path_of(&names, Span::call_site());
+        Some(parse_quote!(#path #arguments))
+    }
+
+    fn alias(&self, alias: ItemId, arguments: &syn::PathArguments) -> Option<Type> {
+        let declaration = self.reader.declaration(alias).filter(|_| self.depth < MOST_ALIASES)?;
+        let syn::Item::Type(declared) = &*declaration else { return None };
+        let mut given = match arguments {
+            syn::PathArguments::AngleBracketed(list) => type_arguments(list).cloned().collect(),
+            _ => Vec::new(),
+        };
+        let names = declared.generics.type_params().map(|parameter| parameter.ident.clone());
+        let writer = self.reader.of(alias, false);
+        let mut speller =
+            Speller { reader: self.reader, writer, parameters: Vec::new(), depth: self.depth + 1 };
+        for parameter in declared.generics.type_params().skip(given.len()) {
+            let mut default = parameter.default.as_ref().map_or(parse_quote!(_), |(_, ty)| ty.clone());
+            speller.visit_type_mut(&mut default);
+            given.push(default);
+        }
+        speller.parameters = names.zip(given).collect();
+        let mut ty = (*declared.ty).clone();
+        speller.visit_type_mut(&mut ty);
+        Some(ty)
+    }
+}
+
+/// `use std::f64` imports a module, and leaves the type's name alone.
+fn is_primitive(path: &[String]) -> bool {
+    matches!(path, [_, name] if name.starts_with(['f', 'i', 'u']) && PRELUDE.split(' ').any(|known| known == name))
+}
+
+impl Sight {
+    /// A type that is written in this function, whose generic parameters are `generics`.
+    pub fn spell_out(&self, ty: &Type, generics: &[Ident]) -> Type {
+        let parameters = generics.iter().map(|name| (name.clone(), parse_quote!(#name))).collect();
+        let mut ty = ty.clone();
+        Speller { reader: self, writer: self.clone(), parameters, depth: 0 }.visit_type_mut(&mut ty);
+        ty
+    }
+
+    /// A type that is written in the declaration of `item`.
+    fn spell_out_of(&self, item: ItemId, ty: &Type) -> Type {
+        let declarations = [Some(item), self.krate.items[item].owner].map(|item| self.declaration(item?));
+        let generics = declarations.iter().flatten().filter_map(|declaration| generics_of(declaration));
+        let names = generics.flat_map(syn::Generics::type_params).map(|parameter| parameter.ident.clone());
+        let parameters = names.map(|name| (name, parse_quote!(_))).collect();
+        let mut ty = ty.clone();
+        Speller { reader: self, writer: self.of(item, false), parameters, depth: 0 }.visit_type_mut(&mut ty);
+        ty
+    }
+
+    /// How a struct or an enum is spelled out.
+    fn type_name(&self, item: ItemId) -> Option<String> {
+        let data = &self.krate.items[item];
+        let name = vec![data.name.clone()];
+        match data.kind {
+            ItemKind::Struct { .. } | ItemKind::Enum
+                if self.resolve(&name, Namespace::Types) == Meaning::Item(item) =>
+            {
+                Some(data.name.clone())
+            }
+            ItemKind::Struct { .. } | ItemKind::Enum => {
+                Some([self.module_path(data.scope)?, name].concat().join("::"))
+            }
+            _ => None,
+        }
+    }
+
+    /// The struct or the enum that is spelled out so.
+    pub fn type_named(&self, name: &str) -> Option<ItemId> {
+        let names: Vec<_> = name.split("::").map(String::from).collect();
+        match self.resolve(&names, Namespace::Types) {
+            Meaning::Item(item) if matches!(self.kind(item), ItemKind::Struct { .. } | ItemKind::Enum) => {
+                Some(item)
+            }
+            _ => None,
+        }
+    }
+
+    /// The name of the struct or the enum that a spelled-out type is.
+    pub fn name_of_type(&self, ty: &Type) -> Option<String> {
+        let Type::Path(path) = bare(ty) else { return None };
+        Some(names_of(&path.path).join("::")).filter(|name| self.type_named(name).is_some())
+    }
+
+    /// The same for the type that `path` makes a value of.
+    pub fn name_of_record(&self, path: &syn::Path) -> Option<String> {
+        let Meaning::Item(item) = self.meaning(path, Namespace::Types) else { return None };
+        self.type_name(self.unaliased(self.krate.items[item].owner.unwrap_or(item))?)
+    }
+
+    /// The struct or the enum that `item` is, or is an alias of.
+    pub(super) fn unaliased(&self, mut item: ItemId) -> Option<ItemId> {
+        for _ in 0..MOST_ALIASES {
+            if matches!(self.kind(item), ItemKind::Struct { .. } | ItemKind::Enum) {
+                return Some(item);
+            }
+            let declaration = self.declaration(item).filter(|_| *self.kind(item) == ItemKind::Alias)?;
+            let syn::Item::Type(alias) = &*declaration else { return None };
+            let Type::Path(path) = bare(&alias.ty) else { return None };
+            let Meaning::Item(target) = self.of(item, false).meaning(&path.path, Namespace::Types) else {
+                return None;
+            };
+            item = target;
+        }
+        None
+    }
+
+    /// `None` also for a field that is marked `skip`, or that this function cannot see and so does not mean.
+    pub fn field_type(&self, of: ItemId, member: &syn::Member) -> Option<Type> {
+        let declaration = self.declaration(of)?;
+        let syn::Item::Struct(declared) = &*declaration else { return None };
+        let mut fields = declared.fields.iter().zip(declared.fields.members());
+        let (field, _) = fields.find(|(_, name)| name == member)?;
+        let module = self.krate.module_of(self.krate.items[of].scope);
+        let is_visible = field.vis != syn::Visibility::Inherited
+            || self.krate.outwards(self.scope()).any(|it| it == module);
+        let ty = (is_visible && !is_marked(field)).then(|| self.spell_out_of(of, &field.ty))?;
+        // The floats in there are constants, which only their shadow's type can say.
+        (self.is_underived(of) || !self.holds_underived(&ty)).then_some(ty)
+    }
+
+    /// The spelled-out types of the fields of a struct or an enum.
+    pub(super) fn field_types(&self, of: ItemId, omits_skipped: bool) -> Option<Vec<Type>> {
+        let declaration = self.declaration(of)?;
+        let fields: Vec<_> = match &*declaration {
+            syn::Item::Struct(declared) => declared.fields.iter().collect(),
+            syn::Item::Enum(declared) => {
+                declared.variants.iter().flat_map(|variant| &variant.fields).collect()
+            }
+            _ => return None,
+        };
+        let fields = fields.into_iter().filter(|field| !(omits_skipped && is_marked(field)));
+        Some(fields.map(|field| self.spell_out_of(of, &field.ty)).collect())
+    }
+
+    /// The type of a constant or a static.
+    pub fn constant_type(&self, item: ItemId) -> Option<Type> {
+        match &*self.declaration(item)? {
+            syn::Item::Const(syn::ItemConst { ty, .. }) | syn::Item::Static(syn::ItemStatic { ty, .. }) => {
+                Some(self.spell_out_of(item, ty))
+            }
+            _ => None,
+        }
+    }
+
+    /// `None` if another macro may have changed it.
+    pub fn signature(&self, function: ItemId) -> Option<syn::Signature> {
+        let declaration =
+            self.declaration(function).filter(|_| self.foreign_attribute(function).is_none())?;
+        let is_model = !self.attributes(function, |attribute| attribute.name() == "probabilistic").is_empty();
+        if let syn::Item::Fn(declared) = &*declaration
+            && !is_model
+        {
+            Some(declared.sig.clone())
+        } else {
+            None
+        }
+    }
+
+    pub fn result_type(&self, function: ItemId) -> Option<Type> {
+        let signature = self.signature(function).filter(|signature| signature.asyncness.is_none())?;
+        let syn::ReturnType::Type(_, result) = &signature.output else { return None };
+        Some(self.spell_out_of(function, result))
+    }
+
+    /// The types of its parameters, less `self`.
+    pub fn parameter_types(&self, function: ItemId) -> Option<Vec<Type>> {
+        let written = |input: &syn::FnArg| match input {
+            syn::FnArg::Typed(typed) => Some(self.spell_out_of(function, &typed.ty)),
+            syn::FnArg::Receiver(_) => None,
+        };
+        Some(self.signature(function)?.inputs.iter().filter_map(written).collect())
+    }
+
+    /// Whether an `impl` in the crate gives `ty` a function of this name.
+    pub fn has_method(&self, ty: ItemId, name: &str) -> bool {
+        let is_own = |member: ItemId| {
+            let owner = self.krate.items[member].owner;
+            self.is_inherent(member) || owner.is_some_and(|block| self.trait_of_impl(block).is_some())
+        };
+        self.members(ty, name).any(is_own)
+    }
+
+    /// The inherent method that a call of `name` on a `ty` is, unless a trait of the crate has the name too.
+    pub fn method(&self, ty: ItemId, name: &str) -> Option<ItemId> {
+        let is_in_trait = |&function: &ItemId| {
+            self.krate.items[function].owner.is_some_and(|it| *self.kind(it) == ItemKind::Trait)
+        };
+        let found =
+            self.associated(ty, name).filter(|&method| self.krate.is_visible(method, self.scope()))?;
+        let has_rival =
+            self.members(ty, name).count() > 1 || self.krate.functions.get(name)?.iter().any(is_in_trait);
+        (!has_rival && self.signature(found)?.receiver().is_some()).then_some(found)
+    }
+
+    /// The crate's own trait that `block` implements.
+    pub(super) fn trait_of_impl(&self, block: ItemId) -> Option<ItemId> {
+        let ItemKind::Impl { of_trait: Some(path), .. } = self.kind(block) else { return None };
+        match self.of(block, false).resolve(path, Namespace::Types) {
+            Meaning::Item(item) if *self.kind(item) == ItemKind::Trait => Some(item),
+            _ => None,
+        }
+    }
+
+    /// Whether this function's type has an inherent one of the same name.
+    pub fn has_inherent_namesake(&self) -> bool {
+        let name = &self.krate.items[self.item].name;
+        self.self_type().is_some_and(|ty| self.members(ty, name).any(|member| self.is_inherent(member)))
+    }
+
+    /// An inherent method with this name, of a type that also implements a trait called `of_trait`.
+    pub fn inherent_rival(&self, of_trait: &str, name: &str) -> Option<ItemId> {
+        let blocks = self.krate.impls.get(of_trait).into_iter().flatten();
+        let is_named = |&&block: &&ItemId| match self.kind(block) {
+            ItemKind::Impl { of_type, .. } => {
+                of_type.last().is_some_and(|ty| self.krate.members.contains_key(&(ty.clone(), name.into())))
+            }
+            _ => false,
+        };
+        let mut types = blocks.filter(is_named).filter(|&&block| self.exists(block));
+        types
+            .find_map(|&block| self.members(self.type_of_impl(block)?, name).find(|&it| self.is_inherent(it)))
+    }
+}
+
+/// Whether it may be skipped.
+fn is_marked(field: &syn::Field) -> bool {
+    field.attrs.iter().any(|attribute| mentions(&attribute.meta, |name| name == "autodiff"))
+}
+
+pub(super) fn generics_of(item: &syn::Item) -> Option<&syn::Generics> {
+    match item {
+        syn::Item::Fn(item) => Some(&item.sig.generics),
+        syn::Item::Struct(item) => Some(&item.generics),
+        syn::Item::Enum(item) => Some(&item.generics),
+        syn::Item::Impl(item) => Some(&item.generics),
+        syn::Item::Trait(item) => Some(&item.generics),
+        _ => None,
+    }
+}

@@ -1,0 +1,168 @@
+//! What an attribute writes for items that are not its own: the derivatives of helpers, and `Differentiable`
+//! for types that hold only constants.
+//!
+//! A crate may have only one of each, so the first expansion that needs one writes it, and says so in the
+//! *ledger*. If a compiler ever expanded a crate in several processes, that would be a compile error.
+
+use crate::item::helper;
+use crate::options::Options;
+use proc_macro2::{Ident, TokenStream};
+use pullback_ir::ByMode;
+use pullback_ir::resolve::{Helper, Placement, Sight, Underived};
+use quote::{format_ident, quote};
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeSet, VecDeque};
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+/// What has been written, each with the root that its crate was read from.
+static LEDGER: Mutex<BTreeSet<(PathBuf, String)>> = Mutex::new(BTreeSet::new());
+
+/// The options that a helper takes from its caller.
+#[derive(Clone, Copy, Default)]
+pub struct Flavour {
+    pub modes: ByMode,
+    /// The modes in which a callee without a rule is an error only once the derivative is built.
+    pub late: ByMode,
+    pub fast_math: bool,
+    pub strong_zero: bool,
+    pub check_finite: bool,
+}
+
+pub struct Request {
+    pub helper: Helper,
+    /// What the caller sees.
+    pub caller: Sight,
+    pub flavour: Flavour,
+    /// `None` for a method.
+    pub companion: Option<Ident>,
+}
+
+/// Those of one expansion.
+#[derive(Default)]
+pub struct Additions {
+    /// They go inside a block, where no other attribute's code can name them.
+    pub are_enclosed: Cell<bool>,
+    /// The function that they are first needed for, whose number makes their names unique.
+    site: Cell<Option<u32>>,
+    requests: RefCell<VecDeque<Request>>,
+    constants: RefCell<TokenStream>,
+    /// What goes in the ledger if this expansion is the last stage.
+    claims: RefCell<BTreeSet<(PathBuf, String)>>,
+}
+
+impl Additions {
+    /// Whether `what` is still to be written, which the caller then does.
+    fn claim(&self, sight: &Sight, what: String) -> bool {
+        let entry = (sight.root().into(), what);
+        let ledger = LEDGER.lock().unwrap_or_else(PoisonError::into_inner);
+        !ledger.contains(&entry) && self.claims.borrow_mut().insert(entry)
+    }
+
+    /// An editor expands one attribute again and again, and would find its own entries.
+    pub fn commit(&self) {
+        if !crate::sight::is_in_editor() {
+            LEDGER.lock().unwrap_or_else(PoisonError::into_inner).append(&mut self.claims.borrow_mut());
+        }
+    }
+
+    /// What sets apart the companions of the helpers that have this flavour, for a caller with this sight.
+    pub fn tag(&self, sight: &Sight, flavour: Flavour) -> String {
+        let Flavour { modes, late, fast_math, strong_zero, check_finite } = flavour;
+        let by_mode = [modes, late].into_iter().flat_map(|it| [it.reverse, it.forward, it.hessian]);
+        let bits = by_mode
+            .chain([fast_math, strong_zero, check_finite])
+            .fold(0, |bits, bit| 2 * bits + u32::from(bit));
+        let site = self.site.get().unwrap_or(sight.number());
+        self.site.set(Some(site));
+        let is_shared = sight.is_in_module() && !self.are_enclosed.get() && !crate::sight::is_in_editor();
+        if is_shared { format!("{bits:x}_in{}", sight.host_number()) } else { format!("{bits:x}_for{site}") }
+    }
+
+    pub fn request(&self, request: Request) {
+        self.requests.borrow_mut().push_back(request);
+    }
+
+    /// Makes a type `Differentiable`, with no room for a derivative.
+    pub fn supply(&self, sight: &Sight, underived: &Underived, runtime: &syn::Path) {
+        let Some((generics, ty)) = &underived.header else { return };
+        if !self.claim(sight, format!("{:?}", underived.item)) {
+            return;
+        }
+        let tangent = if underived.has_floats { quote!(#runtime::Untracked) } else { quote!(#runtime::Zero) };
+        let (generics, _, bounds) = generics.split_for_impl();
+        let allow = crate::function::allow_lints();
+        self.constants.borrow_mut().extend(quote! {
+            #allow
+            #[automatically_derived]
+            impl #generics #runtime::Differentiable for #ty #bounds {
+                #runtime::constant_members!(#tangent);
+            }
+        });
+    }
+
+    /// The items for all that has been asked for since the last call. They go beside the annotated item.
+    pub fn take(&self, options: &Options) -> TokenStream {
+        let mut beside = TokenStream::new();
+        let mut mirrors = TokenStream::new();
+        let mut mirrored = Vec::new();
+        let mut count = 0_usize;
+        while let Some(request) = { self.requests.borrow_mut().pop_front() } {
+            if !self.claim_for(&request) {
+                continue;
+            }
+            let earlier = self.requests.borrow().len();
+            let written = helper::expand(&request, options);
+            let (Placement::Mirror, Some(imports)) = (request.helper.placement, written.mirror) else {
+                // A refusal names nothing of the helper's, but other mirrors may need it.
+                match (&request.companion, request.helper.placement) {
+                    (Some(companion), Placement::Mirror) => {
+                        mirrors.extend(written.items);
+                        mirrored.push(companion.clone());
+                    }
+                    _ => beside.extend(written.items),
+                }
+                continue;
+            };
+            let requests = self.requests.borrow();
+            let callees = requests.iter().skip(earlier).filter_map(|callee| callee.companion.as_ref());
+            let callees: BTreeSet<_> =
+                callees.filter(|&callee| Some(callee) != request.companion.as_ref()).collect();
+            let callees = callees.into_iter();
+            let module = format_ident!("mirror{count}");
+            let companion = request.companion.iter();
+            let items = written.items;
+            count += 1;
+            mirrors.extend(quote! {
+                mod #module { #imports #(use super::#callees;)* #items }
+                #(pub(crate) use #module::#companion;)*
+            });
+            mirrored.extend(request.companion.clone());
+        }
+        let constants = self.constants.take();
+        let Some(site) = self.site.take().filter(|_| !mirrors.is_empty()) else {
+            return quote!(#beside #constants);
+        };
+        let module = format_ident!("__helpers_for{site}");
+        let allow = crate::function::allow_lints();
+        quote! {
+            #beside
+            #constants
+            #allow
+            mod #module { use super::*; #mirrors }
+            #allow
+            use #module::{#(#mirrored),*};
+        }
+    }
+
+    fn claim_for(&self, request: &Request) -> bool {
+        match &request.companion {
+            // An item in a function is expanded again in each body of that function's derivatives.
+            Some(companion) if !request.caller.is_in_module() => {
+                self.claims.borrow_mut().insert((PathBuf::new(), companion.to_string()))
+            }
+            Some(companion) => self.claim(&request.caller, companion.to_string()),
+            None => self.claim(&request.caller, format!("{:?}", request.helper.item)),
+        }
+    }
+}

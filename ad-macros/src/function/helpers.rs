@@ -1,0 +1,55 @@
+//! Asks for the derivatives of the helpers that a function reaches, with the options that they take from it.
+
+use super::Function;
+use crate::additions::{Flavour, Request};
+use crate::options::Mode;
+use pullback_ir::resolve::{Helper, Sight};
+use pullback_ir::{ByMode, Program};
+
+impl Function<'_> {
+    /// That of the free functions that it calls.
+    fn flavour(&self, sight: &Sight) -> Flavour {
+        let [reverse, forward, hessian] = Mode::ALL.map(|mode| self.has(mode));
+        let may_need_hessian = sight.is_hessian_asked() && self.may_imply_second_order();
+        let late = self.judging.late;
+        Flavour {
+            modes: ByMode { reverse, forward, hessian: hessian || may_need_hessian },
+            late: ByMode { hessian: late.hessian || !hessian, ..late },
+            fast_math: self.options.fast_math,
+            strong_zero: self.options.strong_zero,
+            check_finite: self.options.check_finite,
+        }
+    }
+
+    /// A method has one rule for all its callers. So it takes no option from this one, and has every mode that
+    /// any may need.
+    fn flavour_of_method(&self, sight: &Sight, method: &Helper) -> Flavour {
+        let Flavour { modes, late, .. } = self.flavour(sight);
+        let is_late = |is_needed: bool, is_late: bool| is_late || !is_needed || !method.is_certain;
+        Flavour {
+            modes: ByMode { reverse: true, forward: true, hessian: sight.is_hessian_asked() },
+            late: ByMode {
+                reverse: is_late(modes.reverse, late.reverse),
+                forward: is_late(modes.forward, late.forward),
+                hessian: is_late(modes.hessian, late.hessian),
+            },
+            ..Flavour::default()
+        }
+    }
+
+    pub(super) fn helper_tag(&self) -> String {
+        let sight = self.judging.sight.as_ref();
+        sight.map(|sight| self.options.additions.tag(sight, self.flavour(sight))).unwrap_or_default()
+    }
+
+    pub(super) fn request_helpers(&self, program: &Program) {
+        let Some(sight) = &self.judging.sight else { return };
+        for helper in program.helpers() {
+            let (flavour, companion) = match sight.is_inherent(helper.item) {
+                true => (self.flavour_of_method(sight, &helper), None),
+                false => (self.flavour(sight), Some(sight.companion_of(&helper, &self.helper_tag()))),
+            };
+            self.options.additions.request(Request { helper, caller: sight.clone(), flavour, companion });
+        }
+    }
+}

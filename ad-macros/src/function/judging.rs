@@ -1,0 +1,101 @@
+//! When a function that cannot be differentiated is an error.
+//!
+//! One with an attribute of its own is refused at once. A helper, or a function under the attribute of a block,
+//! is refused only where a derivative reaches it: its probes give a *reason* in place of a rule, which rustc
+//! reports at a call that would lose a derivative, and its bodies fail to be built.
+
+use super::allow_lints;
+use crate::options::Options;
+use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::resolve::{Reach, Sight};
+use pullback_ir::{ByMode, blame_of};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Error, Path, Visibility};
+
+pub struct Judging {
+    pub sight: Option<Sight>,
+    pub reach: Reach,
+    /// The modes in which a callee without a rule is an error only once the derivative is built.
+    pub late: ByMode,
+    /// Its tokens have been read from a file, and all have the span of a call.
+    pub is_helper: bool,
+    name: Ident,
+}
+
+impl Judging {
+    pub fn of(name: &Ident, options: &Options) -> Self {
+        let name = name.clone();
+        if let Some(helper) = &options.helper {
+            let is_late = helper.late.reverse && helper.late.forward;
+            let reach = if is_late { Reach::Possible } else { Reach::Called };
+            return Self {
+                sight: Some(helper.sight.clone()),
+                reach,
+                late: helper.late,
+                is_helper: true,
+                name,
+            };
+        }
+        let sight = crate::sight::of(&name, &options.conditions);
+        let reach = match options.is_inherited && !options.is_generated() {
+            true => sight.as_ref().map_or(Reach::Possible, Sight::reach),
+            false => Reach::Asked,
+        };
+        let is_late = reach <= Reach::Possible;
+        let late = ByMode { reverse: is_late, forward: is_late, hessian: is_late };
+        Self { sight, reach, late, is_helper: false, name }
+    }
+
+    /// Why the function has no derivative, for a reader who is looking at a call of it.
+    pub fn explain(&self, error: &Error) -> String {
+        let name = &self.name;
+        let at = error.span().unwrap();
+        let subject = match &self.sight {
+            Some(sight) if self.is_helper => sight.describe_own(None),
+            _ => format!("`{name}` ({}:{})", at.file(), at.line()),
+        };
+        format!("{subject} cannot be differentiated: {error}")
+    }
+
+    /// The reason for each callee of a helper, in case it has no rule.
+    pub fn blames(&self, callees: &[Ident], runtime: &Path) -> TokenStream {
+        let Some(sight) = self.sight.as_ref().filter(|_| self.is_helper) else { return TokenStream::new() };
+        let blame = |callee: &Ident| {
+            let message = format!(
+                "in {}, a differentiated value reaches `{callee}`, which has no derivative; put `#[autodiff]` on it, \
+                 wrap it in a function with a custom rule, or pass `stop_gradient(..)`",
+                sight.describe_own(Some(callee.to_token_stream()))
+            );
+            reason(&blame_of(callee), &Visibility::Inherited, &message, Span::call_site(), runtime)
+        };
+        callees.iter().map(blame).collect()
+    }
+}
+
+/// Declares the type `name` as a reason for `NoRule`. rustc shows the code at `cause` under the message.
+pub fn reason(name: &Ident, vis: &Visibility, message: &str, cause: Span, runtime: &Path) -> TokenStream {
+    let template = message.replace('{', "{{").replace('}', "}}");
+    let allow = allow_lints();
+    let cause = Span::call_site().located_at(cause);
+    let excuse = quote_spanned!(cause=> impl<__Call: KeepsItsDerivative> __Excuses<__Call> for __Reason {});
+    quote! {
+        #[doc(hidden)]
+        #[derive(::core::clone::Clone, ::core::marker::Copy)]
+        #allow
+        #vis enum #name {}
+        #allow
+        const _: () = {
+            use #runtime::Excuses as __Excuses;
+            type __Reason = #name;
+            #[diagnostic::on_unimplemented(message = #template, label = "the derivative would be lost in this call")]
+            pub trait KeepsItsDerivative {}
+            #[diagnostic::do_not_recommend]
+            impl KeepsItsDerivative for #runtime::Yes {}
+            #excuse
+            impl #runtime::Reason for #name {
+                const WHY: &'static ::core::primitive::str = #message;
+                type Blaming<__Blame> = Self;
+            }
+        };
+    }
+}

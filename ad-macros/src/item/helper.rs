@@ -1,0 +1,74 @@
+//! The derivatives of a helper, which has no attribute, and is read from its file.
+
+use super::{Block, free, inherent};
+use crate::additions::Request;
+use crate::function::{Home, Owner, Poison};
+use crate::options::Options;
+use crate::rewrite::show_view_lifetimes;
+use proc_macro2::TokenStream;
+use pullback_ir::Scope;
+use pullback_ir::resolve::{Adopted, Placement, Sight};
+use pullback_ir::syntax::replace_try;
+use quote::quote;
+use syn::{Error, Item, Visibility, parse_quote};
+
+pub struct Written {
+    pub items: TokenStream,
+    /// What the module that they go in needs. `None` if they need none.
+    pub mirror: Option<TokenStream>,
+}
+
+pub fn expand(request: &Request, caller: &Options) -> Written {
+    let sight = request.caller.of_helper(&request.helper);
+    let options = caller.for_helper(request, sight.clone());
+    let is_mirrored = request.helper.placement == Placement::Mirror;
+    let vis = match request.companion {
+        Some(_) if is_mirrored => parse_quote!(pub(crate)),
+        Some(_) => Visibility::Inherited,
+        None => sight.visibility(),
+    };
+    match sight.adopt(request.helper.span) {
+        Ok(adopted) => {
+            let mirror = is_mirrored.then(|| adopted.mirror.clone());
+            Written { items: derivatives(adopted, vis, &options), mirror }
+        }
+        Err(obstacle) => {
+            let advice = format!("it needs an `#[autodiff]` of its own, since {obstacle}");
+            let error = Error::new(request.helper.span, advice);
+            Written { items: refused(&sight, &vis, &options, error).unwrap_or_default(), mirror: None }
+        }
+    }
+}
+
+fn derivatives(adopted: Adopted, vis: Visibility, options: &Options) -> TokenStream {
+    let Adopted { function, header, neighbours, .. } = adopted;
+    let function = syn::ItemFn { vis, attrs: Vec::new(), ..function };
+    let mut item = match header {
+        Some(header) => Item::Impl(syn::ItemImpl { items: vec![parse_quote!(#function)], ..header }),
+        None => Item::Fn(function),
+    };
+    let try_is_standard = replace_try(&mut item, &options.runtime());
+    show_view_lifetimes(&mut item);
+    let scope = Scope::default();
+    let derivatives = match item {
+        Item::Impl(block) => inherent::derivatives(&Block::read(block, options, &scope)),
+        Item::Fn(function) => free::companion(&function, options, &scope, &neighbours),
+        _ => TokenStream::new(),
+    };
+    quote!(#derivatives #try_is_standard)
+}
+
+/// Probes that give the reason. A method of a type that cannot be named gets none.
+fn refused(sight: &Sight, vis: &Visibility, options: &Options, error: Error) -> Option<TokenStream> {
+    let sig = sight.own_signature().unwrap_or_else(|| parse_quote!(fn helper()));
+    let home = if options.name.is_some() { Home::Free } else { Home::Inherent };
+    let scope = Scope::default();
+    let Poison { declaration, probes, .. } =
+        Poison::new(&Owner::bare(home, &scope), vis, &sig, options, error);
+    let allow = crate::function::allow_lints();
+    let (companion, owner) = match &options.name {
+        Some(name) => (Some(quote!(#allow #vis enum #name {})), name.clone().into()),
+        None => (None, sight.owner_path()?),
+    };
+    Some(quote!(#companion #allow const _: () = { #declaration impl #owner { #(#probes)* } };))
+}

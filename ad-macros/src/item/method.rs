@@ -1,0 +1,68 @@
+//! `#[autodiff]` on one function of an `impl` that has no attribute.
+//!
+//! The macro is given only that function, and may put only members beside it. So it reads the `impl`'s header
+//! from the file, and writes an `impl` of its own inside an associated constant.
+
+use super::{Block, inherent};
+use crate::function::{Function, Home, Owner, Written, allow_lints};
+use crate::options::Options;
+use proc_macro2::{Span, TokenStream};
+use pullback_ir::Scope;
+use pullback_ir::resolve::Sight;
+use quote::{format_ident, quote};
+use syn::ext::IdentExt;
+use syn::{Error, ItemFn, parse_quote};
+
+/// `beside` are items that go with the function's derivatives.
+pub fn expand(
+    function: &ItemFn,
+    sight: Option<&Sight>,
+    options: &Options,
+    beside: &TokenStream,
+) -> TokenStream {
+    let refuse = |span: Span, advice: &str| {
+        let error = Error::new(span, advice).into_compile_error();
+        quote!(#function #error)
+    };
+    let name = &function.sig.ident;
+    let header = match sight.map(|sight| sight.impl_header(name.span())) {
+        None if crate::sight::is_in_editor() => return without_header(function, options),
+        Some(Some(header)) if header.trait_.is_none() => header,
+        None => {
+            let advice = "`#[autodiff]` cannot read the `impl` around this method, which a macro or a doctest has \
+                          made; put the attribute on the `impl`";
+            return refuse(Span::call_site(), advice);
+        }
+        Some(_) => {
+            let advice = "a trait's method is differentiated with its block; put `#[autodiff]` on the `impl` or the \
+                          trait, where it judges only the methods that are called";
+            return refuse(Span::call_site(), advice);
+        }
+    };
+    if let Some(&(span, _)) = options.tests.first() {
+        return refuse(span, "`test(..)` on a method needs `#[autodiff]` on the `impl` too");
+    }
+    let block = syn::ItemImpl { items: vec![parse_quote!(#function)], ..header };
+    let scope = Scope::default();
+    let mut block = Block::read(block, options, &scope);
+    block.methods.iter_mut().for_each(|(_, inherited)| *inherited = options.clone());
+    options.additions.are_enclosed.set(true);
+    let derivatives = inherent::derivatives(&block);
+    let additions = options.additions.take(options);
+    let holder = format_ident!("__{}_derivatives", name.unraw(), span = Span::call_site());
+    let allow = allow_lints();
+    quote!(#function #allow const #holder: () = { #derivatives #additions #beside };)
+}
+
+/// The entry points, with their types, which is all that an editor needs.
+fn without_header(function: &ItemFn, options: &Options) -> TokenStream {
+    let scope = Scope::default();
+    let owner = Owner::bare(Home::Inherent, &scope);
+    let written = Written { vis: &function.vis, sig: &function.sig, body: None };
+    let members = Function::read(written, &owner, options)
+        .ok()
+        .flatten()
+        .map(|function| [function.bodies().functions, function.entry_points()].concat());
+    let members = members.into_iter().flatten();
+    quote!(#function #(#members)*)
+}
