@@ -82,6 +82,7 @@ mod options_change_in_place;
 mod options_from_constants;
 mod overwritten_in_long_loops;
 mod own_functions_outrank_std;
+mod own_sums;
 mod owned_generator;
 mod particle_module;
 mod patterns_bind_as_written;
@@ -213,6 +214,7 @@ check! {
     options_from_constants,
     overwritten_in_long_loops,
     own_functions_outrank_std,
+    own_sums,
     owned_generator,
     particle_module,
     patterns_bind_as_written,

@@ -46,6 +46,7 @@ pub(super) const PARTS: &[Definition] = shelf! {
         }
         product
     }
+    drawer(it) { || it.next() }
     try_sum(it, start, like) {
         it.try_fold(start, |sum, x| option(x, like).map(|x| sum + number(x, start)))
     }

@@ -5,10 +5,10 @@ use super::arrays::operand;
 use super::inference::family_of;
 use super::val::{Family, Iter, UNIT, Val};
 use super::{Flow, Lowerer, Stop, reached};
-use crate::ir::{Const, Constructor, Container, Kind, Mutability, Origin, Read, Ty, Value};
+use crate::ir::{Callee, Const, Constructor, Container, Kind, Mutability, Origin, Read, Ty, Value};
 use crate::library;
 use crate::library::Shelf;
-use crate::syntax::{head, is_array_name, is_statable, last_name, short_length};
+use crate::syntax::{head, is_array_name, is_statable, last_name, located, short_length};
 use syn::{Type, parse_quote};
 
 const OTHER_COLLECTIONS: [&str; 7] =
@@ -42,10 +42,21 @@ impl Lowerer<'_> {
                 } else {
                     stated
                 };
-                if family.is_none() && self.may_sum_objects(stated) && !self.env.in_library {
+                if family.is_some() || self.env.in_library {
+                    return self.accumulate(name, it, stated, family, Items::Numbers);
+                }
+                let total = stated.map(|stated| self.infer().written(stated));
+                if total.is_some_and(|total| matches!(self.kind(total), Kind::Named(_))) {
+                    return self.accumulate_by_impl(name, it, stated);
+                }
+                if self.may_sum_objects(stated) {
                     return self.accumulate_anything(name, it, stated);
                 }
-                self.accumulate(name, it, stated, family, Items::Numbers)
+                let mark = self.b.mark();
+                let numbers = self.accumulate(name, it.clone(), stated, None, Items::Numbers);
+                let Err(Stop::Refused(_)) = numbers else { return numbers };
+                self.b.rewind(mark);
+                self.accumulate_by_impl(name, it, stated)
             }
             "collect"
                 if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) =>
@@ -148,6 +159,19 @@ impl Lowerer<'_> {
         let ty = self.types().add(Kind::Owned);
         let start = self.native(parse_quote!(#runtime::dense::#empty #turbofish()), &[], ty)?;
         self.part_of_library(&format!("{name}_of_objects"), &[it, Val::Ssa(start)])
+    }
+
+    /// The same by the user's own `impl`, which draws each item through a closure.
+    fn accumulate_by_impl(&mut self, name: &str, it: Val, stated: Option<&Type>) -> Flow<Val> {
+        let span = self.b.span;
+        let runtime = located(self.source.runtime, span);
+        let how = syn::Ident::new(if name == "sum" { "Summing" } else { "Multiplying" }, span);
+        let total = stated.cloned().unwrap_or(parse_quote!(_));
+        let path =
+            syn::parse_quote_spanned!(span=> #runtime::Accumulating::<#runtime::#how, #total, _>::items);
+        let next = self.part_of_library("drawer", &[it])?;
+        let ty = self.infer().written(&total);
+        self.call_with_rule(Callee::Associated { path, may_lack_rule: false }, vec![next], ty)
     }
 
     /// `function(sequence)`, which gives the same elements in another kind of sequence.

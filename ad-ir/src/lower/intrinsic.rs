@@ -78,8 +78,9 @@ impl Lowerer<'_> {
             ("number", [val, Val::Ssa(like), doubt @ ..]) => {
                 let may_be_object = matches!(doubt, [Val::Flag(true)]);
                 let ty = self.ty(*like);
+                let (item, _) = self.referent(val.clone())?;
                 if matches!(val, Val::Variant(_))
-                    || matches!(self.kind_of(val), Kind::Named(_))
+                    || matches!(self.kind_of(&item), Kind::Named(_))
                     || may_be_object && self.known_scalar(val)?.is_none()
                 {
                     return self.refuse(

@@ -1,5 +1,6 @@
 //! Expands `#[autodiff]` on each kind of item.
 
+mod accumulation;
 mod conversion;
 pub mod free;
 pub mod helper;
@@ -33,8 +34,8 @@ const FOREIGN_TRAITS: &[&str] = &[
     "DerefMut", "Deserialize", "Differentiable", "Display", "DoubleEndedIterator", "Drop", "Eq", "Error",
     "ExactSizeIterator", "Extend", "From", "FromIterator", "FromStr", "FusedIterator", "Future", "Hash",
     "Hasher", "Into", "IntoIterator", "Iterator", "LowerExp", "LowerHex", "Not", "Octal", "One", "Ord",
-    "PartialEq", "PartialOrd", "Product", "Read", "RefUnwindSafe", "RelativeEq", "Seek", "Send", "Serialize",
-    "Shl", "ShlAssign", "Shr", "ShrAssign", "Sum", "Sync", "ToOwned", "ToString", "TryFrom", "TryInto",
+    "PartialEq", "PartialOrd",  "Read", "RefUnwindSafe", "RelativeEq", "Seek", "Send", "Serialize",
+    "Shl", "ShlAssign", "Shr", "ShrAssign", "Sync", "ToOwned", "ToString", "TryFrom", "TryInto",
     "UlpsEq", "Unpin", "UnwindSafe", "UpperExp", "UpperHex", "Write", "Zero",
 ];
 
@@ -208,6 +209,8 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
         operator::expand(&block, &name)
     } else if name == "Index" || name == "IndexMut" {
         index::expand(&block, name == "IndexMut")
+    } else if name == "Sum" || name == "Product" {
+        accumulation::expand(&block, &name, options.is_inherited)
     } else if name == "From"
         // Those that only a `mod` covers mostly convert errors, which are not `Differentiable`.
         && !options.is_inherited

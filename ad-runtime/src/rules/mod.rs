@@ -5,6 +5,7 @@
     reason = "the call protocol fixes these signatures"
 )]
 
+mod accumulation;
 mod conversion;
 mod curvature;
 pub(crate) mod methods;
@@ -14,6 +15,7 @@ mod partials;
 mod primitive;
 pub(crate) mod table;
 
+pub use accumulation::*;
 pub use conversion::*;
 pub use methods::float;
 pub use named::*;
