@@ -12,9 +12,9 @@ pub struct Options {
     pub is_second_implied: bool,
     /// The same holds of any derivative that a callee lacks, in these modes.
     pub is_judged_late: ByMode,
-    /// Its tokens are not where they were written, so a missing rule is reported with a place in words. The
-    /// code around its bodies has a type for that, by [`blame_of`] each callee.
-    pub has_blames: bool,
+    /// It is a helper that has been read from its file, so an error says in words where it is. For a callee
+    /// without a rule those words belong to a type around its bodies, which [`blame_of`] names.
+    pub is_read: bool,
     /// What tells the companions of its helpers from those with other options.
     pub helper_tag: String,
     /// The optimisations that are switched off.

@@ -34,7 +34,7 @@ impl Emitter<'_> {
                 needs_a_derivative(rule.verdict(#evidence));
             };);
         }
-        let blame = name.filter(|_| options.has_blames).map(blame_of).into_iter();
+        let blame = name.filter(|_| options.is_read).map(blame_of).into_iter();
         let rule = code!(self, rule #(.blaming::<#blame>())*);
         match evidence {
             Some(evidence) => code!(self, #rule.harmless(#evidence);),

@@ -138,6 +138,7 @@ struct Lowerer<'a> {
     views: Views,
     guesses: Guesses,
     demoted: Demoted,
+    refused_node: std::cell::Cell<Option<NodeId>>,
     /// The library's bodies that have been parsed, by their text.
     parsed: HashMap<&'static str, Rc<syn::Block>>,
     mentions_cfg: bool,
@@ -162,7 +163,9 @@ pub(crate) fn lower_with_guesses(source: &Source) -> syn::Result<(Function, Gues
         match lowerer.function(&numbered) {
             Err(Stop::Restart) => demoted = lowerer.demoted,
             _ if lowerer.demote_constant_views() => demoted = lowerer.demoted,
-            Err(Stop::Refused(error)) => return Err(error),
+            Err(Stop::Refused(error)) => {
+                return Err(source.with_line(error, &numbered, lowerer.refused_node.get()));
+            }
             Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
         }
     }
@@ -183,6 +186,7 @@ impl<'a> Lowerer<'a> {
             views: Views::default(),
             guesses: Guesses::default(),
             demoted,
+            refused_node: Default::default(),
             parsed: HashMap::new(),
             mentions_cfg: mentions(source.body, |name| name == "cfg"),
         }
@@ -256,6 +260,7 @@ impl<'a> Lowerer<'a> {
     }
 
     fn refuse<T>(&self, advice: impl Display) -> Flow<T> {
+        self.refused_node.set(self.enclosing.node);
         Err(Stop::Refused(syn::Error::new(self.b.span, advice)))
     }
 

@@ -9,9 +9,11 @@ use crate::Source;
 use crate::analysis::Activity;
 use crate::ir::{Callee, Constructor, Function, Guide, Kind, Mutability, OpKind, Ty, Types};
 use crate::resolve::{ItemId, ItemKind, Meaning, Namespace};
+use crate::syntax::NodeId;
+use crate::syntax::visitors::visit::{self, Visit};
 use quote::ToTokens;
 use std::rc::Rc;
-use syn::ExprPath;
+use syn::{Expr, ExprPath};
 
 impl Source<'_> {
     /// The crate's own item that `path` names.
@@ -20,6 +22,23 @@ impl Source<'_> {
         let sight = self.sight.filter(|_| !is_generic)?;
         let Meaning::Item(item) = sight.meaning(path, namespace) else { return None };
         Some((item, sight.kind(item)))
+    }
+
+    /// A helper's tokens all have one span, so its refusal says in words where `node` of `body` is.
+    pub(super) fn with_line(&self, error: syn::Error, body: &syn::Block, node: Option<NodeId>) -> syn::Error {
+        struct Search<'a>(Option<NodeId>, Option<&'a Expr>);
+        impl<'a> Visit<'a> for Search<'a> {
+            fn visit_expr(&mut self, expr: &'a Expr) {
+                self.1 = self.1.or((NodeId::of_expr(expr) == self.0).then_some(expr));
+                visit::visit_expr(self, expr);
+            }
+        }
+        let line = self.sight.filter(|_| self.options.is_read).and_then(|sight| {
+            let mut search = Search(node, None);
+            search.visit_block(body);
+            sight.line_of(search.1?.to_token_stream())
+        });
+        line.map_or(error.clone(), |line| syn::Error::new(error.span(), format!("at line {line}, {error}")))
     }
 
     /// The crate's own function that `path` names.
@@ -143,10 +162,8 @@ impl Lowerer<'_> {
     /// Refuses a method of `Iterator` that one of the crate's iterators has a namesake of. rustc cannot be
     /// asked which of the two a call is.
     pub(super) fn refuse_iterator_rival(&self, name: &str) -> Flow<()> {
-        let rival = self
-            .source
-            .sight
-            .and_then(|sight| Some(sight.describe(sight.inherent_rival("Iterator", name)?, None)));
+        let rival =
+            self.source.sight.and_then(|sight| Some(sight.describe(sight.inherent_rival("Iterator", name)?)));
         rival.map_or(Ok(()), |rival| {
             self.refuse(format!(
                 "the derivative cannot tell `Iterator::{name}` from {rival}; give that method another name"

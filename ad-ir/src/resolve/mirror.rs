@@ -164,7 +164,10 @@ impl Mirror<'_> {
                 before == "." && file.word(at - 2) != "." || at >= 2 && file.has_separator(at - 2);
             // `pair.0.1` has one number in it.
             if let Some(member) = file.word(at).split('.').find(|&it| is_member && hidden.contains(it)) {
-                return Err(format!("it uses `{member}`, which is private"));
+                return Err(format!(
+                    "it uses the private `{}{member}`",
+                    if before == "." { before } else { "::" }
+                ));
             }
             let Some(name) = file.name(at) else { continue };
             let ty = own_type.filter(|_| name == "Self").unwrap_or(name);

@@ -4,10 +4,11 @@
 //! for unreached has no rule, so a call that does reach it is refused.
 
 use super::file::File;
-use super::index::{Crate, ItemId, ItemKind};
+use super::index::{Crate, Item, ItemId, ItemKind};
 use super::sight::Sight;
 use super::splitter::is_standard_macro;
 use crate::hash::{HashMap, HashSet};
+use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reach {
@@ -64,6 +65,69 @@ impl<'a> Mentions<'a> {
     }
 }
 
+/// The variables of a function that are plainly constants.
+struct Constants<'a> {
+    file: &'a File,
+    names: HashSet<&'a str>,
+}
+
+impl<'a> Constants<'a> {
+    fn of(file: &'a File, function: &Item) -> Self {
+        let mut constants = Self { file, names: HashSet::default() };
+        let body = function.body.unwrap_or(function.tokens.end);
+        let mut options = function.attributes.iter().flat_map(|&bracket| file.inside(bracket));
+        if let Some(wrt) = options.find(|&at| file.word(at) == "wrt" && file.is_group(at + 1)) {
+            let is_left_out = |name: &&str| file.names(file.inside(wrt + 1)).all(|listed| listed != *name);
+            constants.names.extend(file.names(function.tokens.start..body).filter(is_left_out));
+        }
+        for at in (body..function.tokens.end).filter(|&at| file.word(at) == "let") {
+            let Some(name) = file.name(at + 1).filter(|_| ["=", ":"].contains(&file.word(at + 2))) else {
+                continue;
+            };
+            let mut rest = file.outermost(at..function.tokens.end).skip_while(|&at| file.word(at) != "=");
+            let start = rest.next().unwrap_or(at);
+            let end = rest.find(|&at| file.word(at) == ";").unwrap_or(function.tokens.end);
+            if constants.is_constant(start..end) {
+                constants.names.insert(name);
+            }
+        }
+        constants
+    }
+
+    /// Whether `code` names no other variable.
+    fn is_constant(&self, code: Range<usize>) -> bool {
+        let file = self.file;
+        code.into_iter().all(|at| {
+            let is_member = file.word(at - 1) == "." || file.has_separator(at - 2);
+            let is_variable = |name: &&str| {
+                name.starts_with(char::is_lowercase)
+                    && !is_member
+                    && !["(", ":", "!"].contains(&file.word(at + 1))
+            };
+            file.name(at).filter(is_variable).is_none_or(|name| self.names.contains(name))
+        })
+    }
+
+    /// The same of the receiver and the arguments of the call whose name is at `at`.
+    fn is_constant_call(&self, at: usize) -> bool {
+        let file = self.file;
+        let mut start = at;
+        let mut depth = 0_usize;
+        loop {
+            match file.word(start - 1) {
+                ")" | "]" | "}" if depth > 0 || ["(", "[", ".", "?"].contains(&file.word(start)) => {
+                    depth += 1
+                }
+                "(" | "[" | "{" if depth > 0 => depth -= 1,
+                "." | "?" => {}
+                _ if depth > 0 || file.name(start - 1).is_some() && file.name(start).is_none() => {}
+                _ => return self.is_constant(start..file.after(at + 1)),
+            }
+            start -= 1;
+        }
+    }
+}
+
 impl Crate {
     fn reach(&self) -> HashMap<ItemId, Reach> {
         let mut mentions = Mentions { has_unread_code: self.is_incomplete, ..Mentions::default() };
@@ -88,13 +152,14 @@ impl Crate {
             let file = self.file_of(function);
             // A plain function may be called only with constants.
             let is_certain = level >= Reach::Called && self.is_annotated(function);
+            let constants = Constants::of(file, item);
             let attributes = item.attributes.iter().flat_map(|&bracket| file.inside(bracket));
             for at in attributes.chain(item.body.unwrap_or(item.tokens.end)..item.tokens.end) {
                 let Some((name, callees)) = file.name(at).and_then(|name| self.functions.get_key_value(name))
                 else {
                     continue;
                 };
-                let is_called = is_certain && file.word(at + 1) == "(";
+                let is_called = is_certain && file.word(at + 1) == "(" && !constants.is_constant_call(at);
                 if followed.insert((name, is_called)) {
                     let is_one =
                         callees.len() == 1 || callees.iter().all(|&callee| self.is_of_own_trait(callee));

@@ -182,29 +182,35 @@ impl Sight {
         self.krate.items[self.item].owner.is_some()
     }
 
-    /// `item` as a message names it, with the place where its tokens read like `code`, or else its own.
-    pub fn describe(&self, item: ItemId, code: Option<TokenStream>) -> String {
-        let krate = &*self.krate;
-        let data = &krate.items[item];
-        let file = krate.file_of(item);
-        let owner = match data.owner.map(|owner| &krate.items[owner].kind) {
+    /// `item` as a message names it, with its place.
+    pub fn describe(&self, item: ItemId) -> String {
+        let data = &self.krate.items[item];
+        let owner = match data.owner.map(|owner| self.kind(owner)) {
             Some(ItemKind::Impl { of_type, .. }) => of_type.last().map(|name| format!("{name}::")),
             _ => None,
         };
+        format!(
+            "`{}{}` ({})",
+            owner.unwrap_or_default(),
+            data.name,
+            self.krate.place_of(item, data.tokens.start)
+        )
+    }
+
+    pub fn describe_own(&self) -> String {
+        self.describe(self.item)
+    }
+
+    /// The first line of this function on which its names go on as those of `code` do.
+    pub fn line_of(&self, code: TokenStream) -> Option<usize> {
+        let data = &self.krate.items[self.item];
+        let file = self.krate.file_of(self.item);
         let mut wanted = Vec::new();
-        code.into_iter().for_each(|code| push_names(code, &mut wanted));
+        push_names(code, &mut wanted);
         let starts = |&at: &usize| {
             file.name(at).is_some() && file.names(at..data.tokens.end).take(wanted.len()).eq(&wanted)
         };
-        let body = data.body.filter(|_| !wanted.is_empty());
-        let found = body.and_then(|body| (body..data.tokens.end).find(starts));
-        let place = krate.place_of(item, found.unwrap_or(data.tokens.start));
-        format!("`{}{}` ({place})", owner.unwrap_or_default(), data.name)
-    }
-
-    /// The same for this function.
-    pub fn describe_own(&self, code: Option<TokenStream>) -> String {
-        self.describe(self.item, code)
+        (data.body?..data.tokens.end).find(starts).filter(|_| !wanted.is_empty()).map(|at| file.line(at))
     }
 }
 

@@ -228,7 +228,10 @@ impl Function<'_> {
         // It is first so that a wrong guess is reported before what follows from it.
         functions.splice(..0, self.confirmation(guesses).filter(|_| !is_operator));
         functions.extend(self.origin());
-        let callees = program.as_ref().map(Program::doubtful_callees).filter(|_| self.has_blames());
+        let callees = program
+            .as_ref()
+            .map(Program::doubtful_callees)
+            .filter(|_| self.judging.is_helper && self.judging.reach == Reach::Called);
         let blames = self.judging.blames(&callees.unwrap_or_default(), &self.runtime);
         Bodies { functions, error: error.or(explained.and_then(Result::err)), deferred, blames }
     }
@@ -238,10 +241,6 @@ impl Function<'_> {
         let is_standalone = matches!(self.owner.home, Home::Free | Home::Inherent);
         let surely_reached = if is_standalone { Reach::Asked } else { Reach::Called };
         self.error.is_none() && self.judging.reach < surely_reached
-    }
-
-    fn has_blames(&self) -> bool {
-        self.judging.is_helper && self.judging.reach == Reach::Called
     }
 
     /// A body that is an error once a derivative that runs it is built.
@@ -278,7 +277,7 @@ impl Function<'_> {
                     checks_finite: self.options.check_finite,
                     is_second_implied: false,
                     is_judged_late: self.judging.late,
-                    has_blames: self.has_blames(),
+                    is_read: self.judging.is_helper,
                     helper_tag: self.helper_tag(),
                     without: self.options.without.clone(),
                 },

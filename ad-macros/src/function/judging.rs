@@ -51,7 +51,7 @@ impl Judging {
         let name = &self.name;
         let at = error.span().unwrap();
         let subject = match &self.sight {
-            Some(sight) if self.is_helper => sight.describe_own(None),
+            Some(sight) if self.is_helper => sight.describe_own(),
             _ => format!("`{name}` ({}:{})", at.file(), at.line()),
         };
         format!("{subject} cannot be differentiated: {error}")
@@ -61,10 +61,12 @@ impl Judging {
     pub fn blames(&self, callees: &[Ident], runtime: &Path) -> TokenStream {
         let Some(sight) = self.sight.as_ref().filter(|_| self.is_helper) else { return TokenStream::new() };
         let blame = |callee: &Ident| {
+            let line = sight.line_of(callee.to_token_stream()).map(|line| format!("at line {line}, "));
             let message = format!(
-                "in {}, a differentiated value reaches `{callee}`, which has no derivative; put `#[autodiff]` on it, \
-                 wrap it in a function with a custom rule, or pass `stop_gradient(..)`",
-                sight.describe_own(Some(callee.to_token_stream()))
+                "{} cannot be differentiated: {}a differentiated value reaches `{callee}`, which has no derivative; put \
+                 `#[autodiff]` on it, wrap it in a function with a custom rule, or pass `stop_gradient(..)`",
+                sight.describe_own(),
+                line.unwrap_or_default(),
             );
             reason(&blame_of(callee), &Visibility::Inherited, &message, Span::call_site(), runtime)
         };

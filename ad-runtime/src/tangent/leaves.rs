@@ -145,7 +145,7 @@ floats!(f32 f64);
 pub struct Zero;
 
 /// The shadow of a value whose type has no derive, and so holds only constants.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Untracked;
 
 /// The members of `Differentiable` for a type whose tangent is this unit value.
