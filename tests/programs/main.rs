@@ -29,6 +29,7 @@ mod const_matrix;
 mod constant_iterator_map;
 mod constant_lists_stay_borrowed;
 mod constants_in_their_scopes;
+mod constants_need_nothing;
 mod constructor_as_function;
 mod containers_convert_and_share;
 mod conversion_by_into;
@@ -54,6 +55,8 @@ mod generic_matrix;
 mod generic_struct;
 mod generic_vec2;
 mod grid_index;
+mod helpers_in_other_modules;
+mod helpers_need_nothing;
 mod index_axis;
 mod index_bodies;
 mod inlined_helpers_keep_their_constants;
@@ -75,6 +78,7 @@ mod mutated_constants;
 mod nested_closures;
 mod nested_totals;
 mod newton_system;
+mod only_calls_are_judged;
 mod optional_dimension;
 mod optional_weights;
 mod options_carry_derivatives;
@@ -161,6 +165,7 @@ check! {
     constant_iterator_map,
     constant_lists_stay_borrowed,
     constants_in_their_scopes,
+    constants_need_nothing,
     constructor_as_function,
     containers_convert_and_share,
     conversion_by_into,
@@ -186,6 +191,8 @@ check! {
     generic_struct,
     generic_vec2,
     grid_index,
+    helpers_in_other_modules,
+    helpers_need_nothing,
     index_axis,
     index_bodies,
     inlined_helpers_keep_their_constants,
@@ -207,6 +214,7 @@ check! {
     nested_closures,
     nested_totals,
     newton_system,
+    only_calls_are_judged,
     optional_dimension,
     optional_weights,
     options_carry_derivatives,

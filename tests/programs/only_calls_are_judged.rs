@@ -14,6 +14,7 @@ impl Curve<f64> {
         self.knots[0] + t * self.knots[1]
     }
 
+    #[allow(dead_code)]
     pub fn first_mut(&mut self) -> &mut f64 {
         &mut self.knots[0]
     }

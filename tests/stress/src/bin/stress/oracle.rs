@@ -102,8 +102,12 @@ impl VisitMut for OnDuals {
 
     fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
         let text = attribute.meta.to_token_stream().to_string().replace(", Differentiable", "");
-        let meta: syn::Meta =
-            syn::parse_str(if text.starts_with("derive") { &text } else { "allow()" }).expect("it is a list");
+        let meta: syn::Meta = syn::parse_str(if text.starts_with("derive") || text.starts_with("cfg") {
+            &text
+        } else {
+            "allow()"
+        })
+        .expect("it is a list");
         attribute.meta = meta;
     }
 

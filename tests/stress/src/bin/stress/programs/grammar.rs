@@ -81,7 +81,7 @@ impl Row {
 
     pub fn is_leaf(&self) -> bool {
         // These have no leaves of their own, and lead back to a recursive symbol.
-        let leading_on = ["Counted", "Dominant", "Ruled"];
+        let leading_on = ["Counted", "Dominant", "Far", "Ruled"];
         !self.has_statements() && !RECURSIVE.iter().chain(&leading_on).any(|symbol| self.has(symbol))
     }
 

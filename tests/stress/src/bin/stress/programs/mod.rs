@@ -46,6 +46,8 @@ pub struct Program {
     options: Vec<String>,
     /// One attribute covers all functions, so that they can be inlined.
     is_module: bool,
+    /// Where none does, functions and inherent methods have none of their own.
+    is_bare: bool,
     entries: Vec<&'static str>,
     /// Of the batches.
     width: usize,
@@ -77,6 +79,7 @@ impl Subject for Program {
                 .filter_map(|(is_chosen, option)| is_chosen.then_some(option))
                 .collect(),
             is_module: rng.bool(),
+            is_bare: rng.bool(),
             entries: weighted(rng, if theme == "ties" { &ENTRIES_AT_TIES } else { &ENTRIES }).into(),
             width: [1, 2, 3, 4, 8][rng.usize(..5)],
         };
@@ -214,6 +217,7 @@ impl Program {
                 (true, true) => format!("#[autodiff({wrt})]"),
                 (true, false) => String::new(),
                 (false, true) => format!("#[autodiff({options}, {only}, {wrt})]"),
+                (false, false) if self.is_bare && can_be_bare(text) => String::new(),
                 (false, false) => format!("#[autodiff({options}, __only())]"),
             };
             inside += text;
@@ -222,4 +226,10 @@ impl Program {
             if self.is_module { format!("#[autodiff({options}, {only})]") } else { String::new() };
         format!("{outside} {attribute} mod real {{ {inside} }}")
     }
+}
+
+/// A trait and its impls need the attribute, and so does a loop's mark.
+fn can_be_bare(item: &str) -> bool {
+    let header = item.split('{').next().unwrap_or_default();
+    !words(header).any(|word| word == "trait" || word == "for") && !item.contains("#[checkpoint")
 }
