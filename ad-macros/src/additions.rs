@@ -97,6 +97,14 @@ impl Additions {
             #[automatically_derived]
             impl #generics #runtime::Differentiable for #ty #bounds {
                 #runtime::constant_members!(#tangent);
+
+                fn __audit<__Audit: #runtime::Audit>() {
+                    use #runtime::Unsealed as _;
+                    const {
+                        let is_sealed = <#runtime::Key<Self>>::__IS_SEALED;
+                        #runtime::put_autodiff_on_the_function_that_is_given_this_type::<__Audit>(is_sealed)
+                    }
+                }
             }
         });
     }

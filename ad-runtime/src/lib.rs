@@ -35,12 +35,14 @@ pub mod __runtime {
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
         pub use super::dense::{MayBeDense as _, Unmade as _};
+        pub use super::{AsPrimitives as _, ByTwin as _, Unsealed as _};
         pub use super::{
             Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, NotClone as _,
             Rule as _, Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _,
             Unmoved as _, Unpooled as _, Unproven as _, Unreferenced as _, UntrackedKey as _,
             Unwalkable as _,
         };
+        pub use super::{FloatlessSource as _, GenericSource as _, UntrackedSource as _};
         pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
         // For a caller with `#![no_implicit_prelude]`.
         pub use ::core::prelude::v1::{Clone as _, Default as _, From as _, Iterator as _, Ord as _};

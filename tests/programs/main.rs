@@ -33,6 +33,7 @@ mod constants_need_nothing;
 mod constructor_as_function;
 mod containers_convert_and_share;
 mod conversion_by_into;
+mod conversions_anywhere;
 mod convolution;
 mod copied_closures_keep_own_state;
 mod cursors_advance_from_both_ends;
@@ -79,12 +80,14 @@ mod nested_closures;
 mod nested_totals;
 mod newton_system;
 mod only_calls_are_judged;
+mod operator_bounds;
 mod optional_dimension;
 mod optional_weights;
 mod options_carry_derivatives;
 mod options_change_in_place;
 mod options_from_constants;
 mod overwritten_in_long_loops;
+mod own_float_traits;
 mod own_functions_outrank_std;
 mod own_sums;
 mod owned_generator;
@@ -123,6 +126,7 @@ mod sum_with_exits;
 mod sums_scale_by_a_final_counter;
 mod ties_by_key;
 mod trait_defaults;
+mod trait_impls_apart;
 mod tuple_reused;
 mod turbofish_reaches_helpers;
 mod types_from_dead_branches;
@@ -169,6 +173,7 @@ check! {
     constructor_as_function,
     containers_convert_and_share,
     conversion_by_into,
+    conversions_anywhere,
     convolution,
     copied_closures_keep_own_state,
     cursors_advance_from_both_ends,
@@ -215,12 +220,14 @@ check! {
     nested_totals,
     newton_system,
     only_calls_are_judged,
+    operator_bounds,
     optional_dimension,
     optional_weights,
     options_carry_derivatives,
     options_change_in_place,
     options_from_constants,
     overwritten_in_long_loops,
+    own_float_traits,
     own_functions_outrank_std,
     own_sums,
     owned_generator,
@@ -259,6 +266,7 @@ check! {
     sums_scale_by_a_final_counter,
     ties_by_key,
     trait_defaults,
+    trait_impls_apart,
     tuple_reused,
     turbofish_reaches_helpers,
     types_from_dead_branches,

@@ -101,6 +101,20 @@ impl Emitter<'_> {
     /// The user's own call. `receiver` stands in for that of a method, or for a free function.
     fn plain(&self, call: &Call, operands: &[TokenStream], receiver: Option<TokenStream>) -> TokenStream {
         let rt = self.rt();
+        let plain = self.as_written(call, operands, receiver);
+        match &call.stated {
+            Some(stated) => code!(self, #rt::key::<#stated>().of(#plain)),
+            None => plain,
+        }
+    }
+
+    fn as_written(
+        &self,
+        call: &Call,
+        operands: &[TokenStream],
+        receiver: Option<TokenStream>,
+    ) -> TokenStream {
+        let rt = self.rt();
         let args: Vec<_> = call
             .arguments
             .iter()
@@ -116,6 +130,7 @@ impl Emitter<'_> {
             Callee::Function(_) if let Some(function) = receiver => code!(self, #function(#(#args),*)),
             Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
             Callee::Callback(name) => code!(self, #name(#(#args),*)),
+            Callee::Conversion(way, target) => self.plain_conversion(*way, target.as_deref(), &args[0]),
             Callee::Dense(_, expr) => {
                 let names = (0..args.len()).map(crate::lower::operand);
                 code!(self, match (#(#args,)*) { (#(#names,)*) => #expr })
@@ -481,6 +496,7 @@ impl Emitter<'_> {
         let mut inert = code!(self, #rt::key::<#rt::Yes>());
         let mut sealed = code!(self, #rt::key::<#rt::Yes>());
         let mut holders = Vec::new();
+        let [inert_name, sealed_name] = ["inert", "sealed"].map(|name| self.fresh(name));
         for (at, (argument, operand)) in call.arguments.iter().zip(operands).enumerate() {
             let ty = match argument.pass {
                 Pass::Borrow(at, _) | Pass::Native(at) => op.places[at].ty,
@@ -497,7 +513,13 @@ impl Emitter<'_> {
                 Pass::Borrow(..) => code!(self, __sealed),
                 _ => code!(self, __unborrowed),
             };
-            sealed = code!(self, #rt::both(#sealed, #rt::key_of(&#operand).#test()));
+            let mut verdict = code!(self, #rt::key_of(&#operand).#test());
+            let is_only_read = !matches!(argument.pass, Pass::Borrow(_, Unique) if at > 0 || !is_method);
+            if is_only_read && self.is_generic() && !self.function.types.is_transparent(ty) {
+                let audited = code!(self, #rt::key_of(&#operand).__sealed_by_audit(&rule, #inert_name));
+                verdict = code!(self, #rt::either(#audited, #verdict));
+            }
+            sealed = code!(self, #rt::both(#sealed, #verdict));
             // A variable with a shadow of its own is no lock and no channel.
             let is_field = matches!(argument.pass, Pass::Borrow(at, _) if !op.places[at].path.is_empty());
             if (is_field || !argument.active) && !self.function.types.is_transparent(ty) {
@@ -507,7 +529,6 @@ impl Emitter<'_> {
         if gives_bits(call) {
             sealed = code!(self, #rt::key::<#rt::No>());
         }
-        let [inert_name, sealed_name] = ["inert", "sealed"].map(|name| self.fresh(name));
         // Their types may be known only after the call.
         let all_sealed = holders.iter().fold(quote!(#sealed_name), |sealed, (holder, _)| {
             code!(self, #rt::both(#sealed, #holder.__pointee().__pointee().__unsynchronised()))
@@ -518,12 +539,18 @@ impl Emitter<'_> {
         let mut plain = self.plain(call, operands, Some(stand_in));
         if is_method {
             let receiver = self.passed(&call.arguments[0], &operands[0]);
-            plain = code!(self, rule.on(#inert_name, #receiver, |it| #plain));
+            plain = code!(self, rule.on(#inert_name, #rt::key(), #receiver, |it| #plain));
         }
-        let evidence = code!(self, #inert_name, #rt::key_of(&it).__discrete(), #all_sealed);
+        // What a conversion makes may be inferred only later. It lacks a rule only if it gets no derivative.
+        let made = match call.callee {
+            Callee::Conversion(..) => code!(self, #rt::key::<()>()),
+            _ => code!(self, rule.made_plainly(&it)),
+        };
+        let evidence = code!(self, #inert_name, #made.__discrete(), #all_sealed);
         let judgement = self.judgement(call, Some(evidence));
         code!(self, {
-            let (#inert_name, #sealed_name) = (#inert, #sealed);
+            let #inert_name = #inert;
+            let #sealed_name = #sealed;
             #(#holders)*
             let it = #plain;
             #judgement

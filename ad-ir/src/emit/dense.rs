@@ -25,7 +25,7 @@ pub(super) fn may_be_dense(call: &Call) -> bool {
                     && path.path.segments[0].ident != "Self"
                     && dense::has(&last_name(&path.path), Use::Makes)
             }
-            Callee::Function(_) | Callee::Operator(_) | Callee::Callback(_) => false,
+            Callee::Function(_) | Callee::Operator(_) | Callee::Conversion(..) | Callee::Callback(_) => false,
         }
 }
 

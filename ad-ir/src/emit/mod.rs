@@ -9,6 +9,7 @@ mod captures;
 mod checkpoint;
 mod cursor;
 mod dense;
+mod generic;
 mod journal;
 mod judgement;
 mod keys;

@@ -2,7 +2,7 @@
 
 use super::dense::{may_be_dense, name_of};
 use super::{Emitter, code};
-use crate::ir::{Argument, Call, Callee, FloatFn, Mutability, Operator, Pass};
+use crate::ir::{Argument, Call, Callee, Conversion, Mutability, Operator, Pass};
 use crate::syntax::{generics_like, hygienic, last_name};
 use Mutability::Shared;
 use proc_macro2::{Ident, TokenStream};
@@ -93,7 +93,7 @@ impl Emitter<'_> {
             #rt::guess::Functions(taken, ::core::ops::#symbol::#method).__same();
         ));
         code!(self, {
-            use #rt::NoOperator as _;
+            use #rt::{NamedTwin as _, NoOperator as _};
             trait __Unannotated { fn #probe() -> #rt::Key<Self> { #rt::key() } }
             impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
             let it = #rt::Naming(#probe_path(), #rt::op::#symbol, #right);
@@ -120,6 +120,11 @@ impl Emitter<'_> {
             }
             Callee::Function(path) => self.function_rule(path),
             Callee::Callback(_) => code!(self, #rt::Direct),
+            Callee::Conversion(way, target) => self.conversion_rule(
+                *way,
+                target.as_deref(),
+                self.operand_key(&call.arguments[0], &operands[0]),
+            ),
             Callee::Dense(rule, _) => {
                 let rule = Ident::new(rule, self.span());
                 code!(self, <#rt::dense::Dense<#rt::dense::rules::#rule, #rt::No, _, _> as #rt::Rule>::RULE)
@@ -134,8 +139,10 @@ impl Emitter<'_> {
             Callee::Associated { path: written, may_lack_rule } => {
                 let name = last_name(&written.path);
                 let (path, probe) = self.probe_by_path(written);
+                let way = if name == "try_from" { Conversion::TryFrom } else { Conversion::From };
+                let is_named_so = name == "from" || name == "try_from";
                 let converts =
-                    *may_lack_rule && name == "from" && operands.len() == 1 && !operands[0].is_empty();
+                    *may_lack_rule && is_named_so && operands.len() == 1 && !operands[0].is_empty();
                 if converts || may_be_dense(call) {
                     let source = match converts {
                         true => self.operand_key(&call.arguments[0], &operands[0]),
@@ -146,7 +153,8 @@ impl Emitter<'_> {
                         impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
                         #path()
                     };));
-                    let found = code!(self, #rt::Converting(maker, #source).__conversion());
+                    let way = self.via(way);
+                    let found = code!(self, #rt::Converting(#way, maker, #source).__conversion());
                     let name = name_of(&rt, &name, true);
                     if !may_be_dense(call) {
                         return found;
@@ -175,9 +183,9 @@ impl Emitter<'_> {
                     .iter()
                     .zip(operands)
                     .map(|(argument, operand)| self.operand_key(argument, operand));
-                let left = types.next();
+                let left = types.next().unwrap_or_default();
                 let right = types.next().unwrap_or(code!(self, #rt::key::<()>()));
-                code!(self, #rt::operation(#rt::op::#name, #left, #right))
+                self.operator_rule(&name, left, right)
             }
         }
     }
@@ -196,9 +204,8 @@ impl Emitter<'_> {
         let rt = self.rt();
         let probe = |name: &String| format_ident!("__{name}_{}", self.mode_name());
         let all: Vec<_> = self.calls.probes.keys().map(probe).collect();
-        let floats: Vec<_> = self.calls.probes.keys().filter_map(|name| FloatFn::method(name)).collect();
-        let float_probes = floats.iter().map(|rule| probe(&rule.name().into()));
-        let float_rules = floats.iter().map(|rule| format_ident!("{}", rule.name()));
+        let floats = self.float_probes();
+        let casts = self.cast_probes();
         let generics = self.calls.probes.values();
         let dense = self.dense_probes();
         let tokens = code!(self,
@@ -206,12 +213,8 @@ impl Emitter<'_> {
                 #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })*
             }
             impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
-            trait __AutodiffHasRulesForFloats: #rt::Real {
-                #(fn #float_probes(&self) -> #rt::float::#float_rules<Self> {
-                    ::core::default::Default::default()
-                })*
-            }
-            impl<__T: #rt::Real> __AutodiffHasRulesForFloats for __T {}
+            #floats
+            #casts
             #dense
         );
         if all.is_empty() { TokenStream::new() } else { tokens }

@@ -27,10 +27,11 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
         asked: HashSet::new(),
         has_questions: false,
     };
-    for (parameter, bound) in &source.signature.numeric_bounds {
-        if let Some(&at) = guesses.floats.get(&parameter.to_string()) {
+    for parameter in &source.signature.floats {
+        let Some(&at) = guesses.floats.get(&parameter.to_string()) else { continue };
+        for bound in source.signature.bounds.numeric_traits(parameter) {
             let (rt, span) = copier.at(at);
-            let expect = format_ident!("expect_{}", bound.to_lowercase(), span = span);
+            let expect = format_ident!("expect_{}", format!("{bound:?}").to_lowercase(), span = span);
             let parameter = Ident::new(&parameter.to_string(), span);
             copier.before.extend(quote_spanned!(span=> #rt::guess::#expect::<#parameter>();));
         }

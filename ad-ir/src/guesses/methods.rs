@@ -2,6 +2,7 @@
 //! runtime.
 
 use super::{Meaning, Method, Step};
+use crate::ir::Conversion;
 use crate::library::{self, Shelf};
 use crate::lower::CONTESTED;
 use crate::syntax::generics_like;
@@ -29,6 +30,8 @@ struct Argument {
     given: TokenStream,
     stand_in: TokenStream,
     ty: TokenStream,
+    /// That of its type, unless it is a closure.
+    key: Option<Ident>,
 }
 
 impl Argument {
@@ -37,6 +40,7 @@ impl Argument {
             given: quote_spanned!(span=> #key.of(#expr)),
             stand_in: quote_spanned!(span=> #key.any()),
             ty: quote_spanned!(span=> impl ::core::marker::Sized),
+            key: Some(key.clone()),
         })
     }
 
@@ -52,7 +56,12 @@ impl Argument {
             }
             Expr::Reference(syn::ExprReference { mutability, expr, .. }) => {
                 let Self { stand_in, ty, .. } = Self::closure(expr, span)?;
-                Some(Self { given, stand_in: quote!(&#mutability #stand_in), ty: quote!(&#mutability #ty) })
+                Some(Self {
+                    given,
+                    stand_in: quote!(&#mutability #stand_in),
+                    ty: quote!(&#mutability #ty),
+                    key: None,
+                })
             }
             Expr::Closure(closure) => {
                 let ignored = closure.inputs.iter().map(|_| quote!(_));
@@ -61,6 +70,7 @@ impl Argument {
                     given,
                     stand_in: quote_spanned!(span=> |#(#ignored),*| loop {}),
                     ty: quote_spanned!(span=> impl ::core::ops::Fn(#(#units),*)),
+                    key: None,
                 })
             }
             _ => None,
@@ -162,8 +172,16 @@ fn questions(
             let owner = Ident::new(owner, span);
             quote_spanned!(span=> #rt::guess::expect_owner::<#owner>(__receiver);)
         }
+        // Only the standard trait's method converts a type to itself. A type parameter has no other.
+        Meaning::Conversion(way) => {
+            let unwrap = (*way == Conversion::TryFrom).then(|| quote_spanned!(span=> .unwrap()));
+            quote_spanned! {span=>
+                let __source = __written.__unless_float().__if_concrete();
+                __source.of(__source.any().#method() #unwrap);
+            }
+        }
         Meaning::Ruled => {
-            course = course_of_rule(method, rt, span);
+            course = course_of_rule(method, arguments, rt, span);
             TokenStream::new()
         }
     };
@@ -202,7 +220,7 @@ fn questions(
 }
 
 /// How far to search for a call that goes through a rule, which depends on where that rule is declared.
-fn course_of_rule(method: &Ident, rt: &TokenStream, span: Span) -> TokenStream {
+fn course_of_rule(method: &Ident, arguments: &[Argument], rt: &TokenStream, span: Span) -> TokenStream {
     let name = method.unraw().to_string();
     let mut builtin = Vec::new();
     if crate::ir::FloatFn::method(&name).is_some() {
@@ -216,14 +234,18 @@ fn course_of_rule(method: &Ident, rt: &TokenStream, span: Span) -> TokenStream {
         let operation = quote_spanned!(span=> #rt::dense::Operation::<_, { #rt::name(#key) }>);
         builtin.push(quote_spanned!(span=> #operation(__receiver).__is_dense()));
     }
-    let builtin = builtin.into_iter().reduce(|a, b| quote_spanned!(span=> #rt::guess::either(#a, #b)));
+    let builtin = builtin.into_iter().reduce(|a, b| quote_spanned!(span=> #rt::either(#a, #b)));
     let builtin = builtin.unwrap_or_else(|| quote_spanned!(span=> #rt::key::<#rt::No>()));
     let builtin = unless_from_complex_trait(&name, builtin, rt, span);
     let origin = format_ident!("__{name}_origin", span = span);
+    let types = arguments.iter().rev().fold(quote!(()), |rest, argument| match &argument.key {
+        Some(key) => quote_spanned!(span=> (#key, #rest)),
+        None => quote_spanned!(span=> (#rt::key::<()>(), #rest)),
+    });
     quote_spanned!(span=> {
-        trait __Unannotated { fn #origin(&self) -> #rt::Key<#rt::guess::Unruled> { loop {} } }
+        trait __Unannotated { fn #origin<__Call>(&self, _: __Call) -> #rt::Key<#rt::guess::Unruled> { loop {} } }
         impl<__T: ?::core::marker::Sized> __Unannotated for &__T {}
-        let __origin = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel().0.#origin();
+        let __origin = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel().0.#origin((__result, #types));
         #rt::guess::course(__origin.__or_hidden(), #builtin)
     })
 }
@@ -237,7 +259,7 @@ fn unless_from_complex_trait(name: &str, builtin: TokenStream, rt: &TokenStream,
         let call: TokenStream = call.parse().unwrap_or_default();
         quote_spanned!(span=> #rt::guess::is_found(#receiver.#call))
     });
-    let Some(in_scope) = in_scope.reduce(|a, b| quote_spanned!(span=> #rt::guess::either(#a, #b))) else {
+    let Some(in_scope) = in_scope.reduce(|a, b| quote_spanned!(span=> #rt::either(#a, #b))) else {
         return builtin;
     };
     quote_spanned!(span=> {

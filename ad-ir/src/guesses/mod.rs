@@ -62,6 +62,8 @@ pub enum Meaning {
     Operator { name: Rc<str>, float: Rc<str> },
     /// An inherent method of the type with this name.
     Inlined(Rc<str>),
+    /// `Into::into` or `TryInto::try_into`.
+    Conversion(crate::ir::Conversion),
     /// Whichever method's rule the call finds.
     Ruled,
 }

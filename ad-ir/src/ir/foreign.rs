@@ -68,6 +68,8 @@ pub struct Call {
     pub phase: Phase,
     /// A record or a replay that carries tangents too: of the result, and of the seed.
     pub is_second: bool,
+    /// The type that the user gave its result, where no variable keeps that. It may choose the callee.
+    pub stated: Option<Rc<syn::Type>>,
     pub guide: Option<Rc<Guide>>,
 }
 
@@ -93,7 +95,7 @@ impl Call {
                 Some(&path.path.segments.last()?.ident)
             }
             Callee::Method(name, _) => Some(name),
-            Callee::Operator(_) | Callee::Callback(_) | Callee::Dense(..) => None,
+            Callee::Operator(_) | Callee::Conversion(..) | Callee::Callback(_) | Callee::Dense(..) => None,
         }
     }
 }
@@ -108,6 +110,8 @@ pub enum Callee {
     },
     Method(Ident, Option<syn::AngleBracketedGenericArguments>),
     Operator(Operator),
+    /// With the type that it makes, if that is written.
+    Conversion(Conversion, Option<Rc<syn::Type>>),
     /// The closure parameter with this name.
     Callback(Ident),
     /// The compiler's own expression of the arguments, and the name of its rule in the runtime's `dense`.
@@ -119,6 +123,16 @@ pub enum Operator {
     Binary(Binary),
     Assign(Binary),
     Neg,
+}
+
+/// A way of converting a value, by its name in the runtime's `via`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Conversion {
+    From,
+    TryFrom,
+    NumCast,
+    FromF32,
+    FromF64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -21,6 +21,7 @@ pub use crate::Optimisation;
 pub use crate::syntax::Passing;
 pub use build::Builder;
 pub use copy::Copies;
+pub use foreign::Conversion;
 pub use foreign::{
     Access, Argument, Call, Callee, Capture, Effect, Guide, Mutability, Opaque, Operand, Operator, Pass,
     Phase, StandIn,
@@ -133,6 +134,10 @@ pub struct Function {
     pub lingering: HashSet<Var>,
     /// Items declared in the user's function.
     pub items: Vec<syn::Item>,
+    /// By its bounds, one side of an operator tells nothing about the type of the other.
+    pub mixes_operands: bool,
+    /// The methods that some generic float has from another trait than those of floats.
+    pub foreign_methods: HashSet<FloatFn>,
     /// New shadows are along the directions that the body is given.
     pub is_wide: bool,
     pub options: Options,
@@ -243,6 +248,12 @@ impl Function {
 
     pub fn allows(&self, optimisation: Optimisation) -> bool {
         !self.options.without.contains(&optimisation)
+    }
+
+    /// Whether these are two types of number that one of its bounds may have an operator for.
+    pub fn are_mixed(&self, a: Ty, b: Ty) -> bool {
+        let names = self.types.scalar_name(a).zip(self.types.scalar_name(b));
+        self.mixes_operands && names.is_some_and(|(a, b)| a.text() != b.text())
     }
 
     pub fn has_loops(&self) -> bool {

@@ -114,6 +114,7 @@ pub(crate) fn mnemonic(kind: &OpKind) -> String {
                 Callee::Operator(Operator::Binary(op)) => op.symbol().into(),
                 Callee::Operator(Operator::Assign(op)) => format!("{}=", op.symbol()),
                 Callee::Operator(Operator::Neg) => "-".into(),
+                Callee::Conversion(way, _) => format!("{way:?}"),
                 Callee::Dense(rule, _) => rule.to_string(),
             };
             format!("{} `{name}`", word(format!("{:?}", call.phase)).replace("plain", "call"))

@@ -93,7 +93,11 @@ impl Lowerer<'_> {
         let known = (self.known_scalar(&left)?, self.known_scalar(&right)?);
         let is_shift = matches!(op, Binary::Shl | Binary::Shr);
         let (a, b) = match known {
-            (Some(a), Some(b)) => (a, b),
+            (Some(a), Some(b))
+                if !self.b.function.are_mixed(self.ty(a), self.ty(b)) || !op.is_arithmetic() =>
+            {
+                (a, b)
+            }
             (Some(a), None) if op.is_comparison() => (a, self.scalar(right, self.ty(a))?),
             (None, Some(b)) if op.is_comparison() => (self.scalar(left, self.ty(b))?, b),
             (a, b) => {
@@ -158,7 +162,8 @@ impl Lowerer<'_> {
                 .map(drop);
         }
         let is_scalar = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty));
-        if !is_scalar && op.is_arithmetic() {
+        let may_differ = self.b.function.mixes_operands && self.is_tainted(&right);
+        if (!is_scalar || may_differ) && op.is_arithmetic() {
             let operands = vec![target.borrowed(Mutability::Unique), right];
             return self.operator_call(Operator::Assign(op), operands).map(drop);
         }

@@ -3,12 +3,23 @@
 use super::inference::family_of;
 use super::val::Val;
 use super::{Flow, Lowerer};
-use crate::ir::{Container, Kind, Prim, TypeName};
+use crate::ir::{Container, Kind, OpKind, Prim, TypeName, Value};
 use crate::syntax::{bare, head, is_statable};
 use std::rc::Rc;
 use syn::Type;
 
 impl Lowerer<'_> {
+    /// Gives the call that has just made `value` its written type, if that is one which may be split.
+    fn state_result(&mut self, value: Value, written: &Type) {
+        if let Some(op) = self.b.current().ops.last_mut().filter(|op| op.results == [value])
+            && let OpKind::Call(call) = &mut op.kind
+            && matches!(bare(written), Type::Tuple(_) | Type::Array(_))
+            && is_statable(written)
+        {
+            Rc::make_mut(call).stated = Some(Rc::new(written.clone()));
+        }
+    }
+
     /// Tells inference, ours and rustc's, that `val` has the type `written`.
     pub(super) fn ascribe(&mut self, val: Val, written: &Type) -> Flow<Val> {
         Ok(match (val, bare(written)) {
@@ -48,6 +59,7 @@ impl Lowerer<'_> {
                 Val::Variant(Rc::new(variant))
             }
             (Val::Ssa(value), _) => {
+                self.state_result(value, written);
                 let ty = self.infer().written(written);
                 let found = self.ty(value);
                 let is_alias = self.types().is_unknown(ty) && !matches!(bare(written), Type::Infer(_));

@@ -56,7 +56,7 @@ pub(super) enum Projection {
 pub(super) type Receiver<'a> = (&'a Val, Option<Mutability>);
 
 impl Lowerer<'_> {
-    fn guess_method(&mut self, method: MethodName, meaning: Meaning, steps: Vec<Step>) {
+    pub(super) fn guess_method(&mut self, method: MethodName, meaning: Meaning, steps: Vec<Step>) {
         let is_certain = meaning == Meaning::Standard && steps.is_empty();
         if !is_certain && let Some(node) = method.node {
             self.guesses.methods.insert(node, Method { meaning, steps });

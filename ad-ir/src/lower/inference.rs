@@ -11,7 +11,7 @@ use crate::resolve::{ItemKind, Meaning, Namespace};
 use crate::syntax::limits::DEEPEST;
 use crate::syntax::{bare, head, is_array_name, last_name, mentions, type_arguments};
 use std::collections::HashMap;
-use syn::Type;
+use syn::{Ident, Type};
 
 /// Constants of `std::f64::consts` that are imported so often that their names are enough.
 const FLOAT_CONSTANTS: [&str; 9] =
@@ -48,6 +48,8 @@ pub(super) struct Inference<'a> {
     components: HashMap<(Ty, Component), Ty>,
     /// The types that are known to be ndarray's or nalgebra's arrays, each with that of its elements.
     arrays: Vec<(Ty, Ty)>,
+    /// The types that are known to be type parameters other than floats.
+    parameters: Vec<(Ty, &'a Ident)>,
 }
 
 impl<'a> Inference<'a> {
@@ -58,6 +60,7 @@ impl<'a> Inference<'a> {
             constants: HashMap::new(),
             components: HashMap::new(),
             arrays: Vec::new(),
+            parameters: Vec::new(),
         }
     }
 
@@ -75,6 +78,17 @@ impl<'a> Inference<'a> {
     pub fn array_element(&self, types: &Types, ty: Ty) -> Option<Ty> {
         let class = types.class(ty);
         self.arrays.iter().find(|(array, _)| types.class(*array) == class).map(|&(_, element)| element)
+    }
+
+    /// The type parameter that `ty` is known to be.
+    pub fn parameter(&self, types: &Types, ty: Ty) -> Option<&'a Ident> {
+        let class = types.class(ty);
+        self.parameters.iter().find(|(known, _)| types.class(*known) == class).map(|&(_, name)| name)
+    }
+
+    /// Takes note that `ty` is whichever type parameter `like` is.
+    pub fn note_alike(&mut self, types: &Types, ty: Ty, like: Ty) {
+        self.parameters.extend(self.parameter(types, like).map(|name| (ty, name)));
     }
 
     /// Adds to `types`, for code in which `Self` is `self_ty`.
@@ -165,7 +179,11 @@ impl Reader<'_, '_> {
             _ if signature.floats.iter().any(|float| float == name) => {
                 Kind::Float(Some(FloatType::Generic(name.into())))
             }
-            _ if signature.generics.iter().any(|generic| generic == name) => Kind::Unknown,
+            _ if let Some(generic) = signature.generics.iter().find(|generic| *generic == name) => {
+                let ty = self.types.unknown();
+                self.known.parameters.push((ty, generic));
+                return ty;
+            }
             (_, Some(alias), _) if self.aliases_followed < DEEPEST => return self.inside_alias(&alias),
             _ if scope.declares(name) => Kind::Named(Some(name.into())),
             _ if let Some(ty) = syn::parse_str(name).ok().and_then(|path| self.declared(&path)) => return ty,

@@ -8,7 +8,7 @@ use super::{Flow, Lowerer};
 use crate::ir::{Binary, Container, FloatFn, IntFn, Kind, Mutability, OpKind, Operator, Predicate, Read, Ty};
 use crate::library;
 use crate::library::Shelf;
-use crate::syntax::{NodeId, is_array_name, last_name, plain, type_arguments};
+use crate::syntax::{NodeId, bare, is_array_name, last_name, plain, type_arguments};
 use std::rc::Rc;
 use syn::{Expr, parse_quote};
 
@@ -107,6 +107,7 @@ impl Lowerer<'_> {
             && conversion.method == "try_into"
             && (call.method == "unwrap" || call.method == "expect")
             && !self.is_constant(&conversion.receiver)
+            && written.is_some_and(|written| self.may_be_array(written))
         {
             return self.slice_as_array(conversion, written);
         }
@@ -175,6 +176,7 @@ impl Lowerer<'_> {
         }
         if let ("into", [], Some(syn::Type::Path(to))) = (&*name, &args[..], written)
             && self.is_tainted(&receiver)
+            && self.source.signature.bounds.conversions().next().is_none()
             && primitive(&last_name(&to.path)).is_none()
             && to.path.segments.last().is_some_and(|last| {
                 let name = last.ident.to_string();
@@ -236,6 +238,13 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether the type is an array or a reference to one, as far as can be seen.
+    fn may_be_array(&mut self, written: &syn::Type) -> bool {
+        let ty = self.infer().written(written);
+        matches!(self.kind(ty), Kind::Sequence(Container::Array, _))
+            || matches!(bare(written), syn::Type::Reference(_))
+    }
+
     /// `slice.try_into().unwrap()`.
     fn slice_as_array(&mut self, call: &syn::ExprMethodCall, written: Option<&syn::Type>) -> Flow<Val> {
         let source = self.expr(&call.receiver, None)?;
@@ -261,6 +270,17 @@ impl Lowerer<'_> {
         written: Option<&syn::Type>,
     ) -> Flow<Val> {
         let name = &*method.to_string();
+        if args.is_empty()
+            && let Some(val) = self.conversion_method(method, &receiver)?
+        {
+            return Ok(val);
+        }
+        if let Some(operator) =
+            self.operator_of_bound(name, &receiver).filter(|it| it.arity() == 1 + args.len())
+        {
+            let operands = [vec![self.read(receiver)?], args].concat();
+            return self.operator_by_name(operator, &operands);
+        }
         let receiver = self.temporary(receiver)?;
         let (target, through) = self.referent(receiver.clone())?;
         let kind = self.kind_of(&target);
@@ -273,6 +293,12 @@ impl Lowerer<'_> {
         if is_for_bools && matches!(kind, Kind::Unknown | Kind::Owned) && self.is_tainted(&args[0]) {
             let holds = Val::Ssa(self.scalar(target, Ty::BOOL)?);
             return self.part_of_library(name, &[holds, args[0].clone()]);
+        }
+        if self.is_method_of_bound(name, &target)
+            && [&target].into_iter().chain(&args).any(|it| self.is_tainted(it))
+        {
+            self.guess_ruled(method, (&target, through));
+            return self.method_with_rule(method, target, through, args);
         }
         let may_be_array = matches!(kind, Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
         if may_be_array
@@ -324,6 +350,7 @@ impl Lowerer<'_> {
             || !self.type_of(&target).is_some_and(|ty| self.is_scalar(ty))
                 && Predicate::named(name).is_some()
             || matches!(kind, Kind::Unknown | Kind::Owned) && ["len", "is_empty"].contains(&name);
+        let is_own = is_own || self.may_have_own_method(&target, name);
         if !is_own && let Some(val) = self.standard_method(method.ident, &target, &args)? {
             if !is_native {
                 self.guess_standard(method, (&target, through));

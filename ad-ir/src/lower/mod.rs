@@ -24,11 +24,13 @@ mod cloning;
 mod collecting;
 mod constant;
 mod control;
+mod conversion;
 mod drops;
 mod elementwise;
 mod evident;
 mod exits;
 mod expr;
+mod generic;
 mod guess;
 mod history;
 mod inference;
@@ -72,7 +74,7 @@ pub(crate) use resolved::check_underived;
 pub use scope::Scope;
 
 use crate::guesses::Guesses;
-use crate::ir::{Builder, Function, Kind, Mutability, Place, Storage, Ty, Types, Value, Var};
+use crate::ir::{Builder, FloatFn, Function, Kind, Mutability, Place, Storage, Ty, Types, Value, Var};
 use crate::names::MarkCapitals;
 use crate::syntax::ids::BodyId;
 use crate::syntax::visitors::visit_mut::VisitMut;
@@ -195,6 +197,11 @@ impl<'a> Lowerer<'a> {
     fn function(&mut self, body: &syn::Block) -> Flow<()> {
         let Source { signature, self_ty, .. } = *self.source;
         self.b.open();
+        self.b.function.mixes_operands = signature.bounds.mixes_operands();
+        if !signature.bounds.0.is_empty() {
+            let is_foreign = |method: &FloatFn| !signature.all_floats_have(method.name());
+            self.b.function.foreign_methods = FloatFn::ALL.iter().copied().filter(is_foreign).collect();
+        }
         self.env.self_ty = self_ty.map(|written| self.infer().written(written));
         for (position, parameter) in signature.parameters.iter().enumerate() {
             self.b.span = parameter.name.span();

@@ -5,9 +5,7 @@ use super::inference::primitive;
 use super::method::{MethodName, is_arithmetic};
 use super::val::{Family, UNIT, Val};
 use super::{Flow, Lowerer, position};
-use crate::ir::{
-    Callee, Constructor, Container, FloatFn, FloatType, IntFn, Kind, Mutability, Operator, Syntax, Ty,
-};
+use crate::ir::{Callee, Constructor, Container, FloatFn, IntFn, Kind, Mutability, Operator, Syntax, Ty};
 use crate::library;
 use crate::library::Shelf;
 use crate::names::is_variable;
@@ -203,7 +201,7 @@ impl Lowerer<'_> {
     }
 
     /// An operator that is called by the name of its method.
-    fn operator_by_name(&mut self, operator: Operator, args: &[Val]) -> Flow<Val> {
+    pub(super) fn operator_by_name(&mut self, operator: Operator, args: &[Val]) -> Flow<Val> {
         match operator {
             Operator::Neg => self.negate(args[0].clone()),
             Operator::Binary(op) => self.operate(op, args[0].clone(), args[1].clone()),
@@ -301,15 +299,7 @@ impl Lowerer<'_> {
                 self.guess_function(path, quote!(#runtime::std::#module::#owner::#last));
                 self.sequence_from(&path.path, items)?
             }
-            (Some(owner), "from", &[Val::Ssa(value)])
-                if self.source.signature.floats.iter().any(|float| float == owner)
-                    && self.b.function.types.is_float(self.ty(value)) =>
-            {
-                self.refloat(value, Kind::Float(Some(FloatType::Generic(owner.into()))))
-            }
-            (Some(owner), "from", [val]) if let Some(kind) = primitive(owner) => {
-                self.widen(val.clone(), kind)?
-            }
+            (.., [source]) if !is_sibling && let Some(val) = self.conversion_function(path, source)? => val,
             _ if is_sibling => return Ok(None),
             _ if let Some(module) = standard_module(owner, &name)
                 && let Some(val) = self.try_library(Shelf::Function, &name, args)? =>
@@ -383,6 +373,9 @@ impl Lowerer<'_> {
 
     /// Whether `owner::name` is a method of floats or of a standard trait, called by its path.
     fn is_standard_method(&mut self, owner: Option<&str>, name: &str) -> bool {
+        if is_arithmetic(name) && owner.is_some_and(|owner| self.source.signature.may_declare(owner, name)) {
+            return false;
+        }
         let is_number = owner.is_some_and(|owner| {
             self.is_number(owner) || FLOAT_ALIASES.contains(&owner) || ["Float", "Ord"].contains(&owner)
         });

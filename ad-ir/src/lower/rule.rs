@@ -38,6 +38,9 @@ impl Lowerer<'_> {
             self.array_element(self.type_of(val)?)
         });
         let ty = if element.is_some() { self.infer().array(element) } else { self.types().add(Kind::Owned) };
+        if let Some(left) = self.type_of(&operands[0]).filter(|_| !self.b.function.mixes_operands) {
+            self.inference.note_alike(&self.b.function.types, ty, left);
+        }
         // An operand with a lower-case name is a constant, and no function.
         let operand =
             |val| if let Val::Function(_) = val { self.materialize(val).map(Val::Ssa) } else { Ok(val) };
@@ -208,6 +211,7 @@ impl Lowerer<'_> {
             arguments,
             phase: Phase::Plain,
             is_second: false,
+            stated: None,
             guide,
         };
         self.b.push(Op { kind: OpKind::Call(Rc::new(call)), results: vec![result], ..op });

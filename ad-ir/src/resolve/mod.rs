@@ -10,6 +10,7 @@
 //! expansion that made them, so an item is parsed from its text when a [`Sight`] needs it.
 
 mod adoption;
+mod bounds;
 mod constants;
 mod file;
 mod index;

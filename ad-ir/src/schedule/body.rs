@@ -71,7 +71,7 @@ fn may_repeat_a_kernel(region: &Region, is_in_loop: bool) -> bool {
 
 pub fn is_by_name(call: &Call) -> bool {
     matches!(call.phase, Phase::Tangent | Phase::Record)
-        && matches!(call.callee, Callee::Function(_) | Callee::Associated { .. } | Callee::Method(..))
+        && !matches!(call.callee, Callee::Operator(_) | Callee::Callback(_) | Callee::Dense(..))
 }
 
 /// The key that the function around the body declares for the rule of `call`.

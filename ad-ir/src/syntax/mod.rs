@@ -10,18 +10,21 @@ mod expressions;
 mod fragments;
 pub mod ids;
 pub mod limits;
+mod numeric;
 mod signature;
 mod tokens;
 mod types;
 pub mod visitors;
 
 pub(crate) use bounds::bounds_of;
+pub use bounds::{Bound, Bounds, OperatorBound, Provenance};
 pub use conditions::{Answer, Conditions};
 pub use configure::{configure, configure_method};
 pub use editions::{KNOWN_MACRO, parse_any_edition, replace_try};
 pub use expressions::{filled, is_place, last_name, owner_and_name, plain, root_name};
 pub use fragments::bracket_fragments;
 pub use ids::NodeId;
+pub use numeric::NumericTrait;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
 pub use tokens::{generics_like, hygienic, identifier, located, mentions};
 pub use types::{

@@ -1,7 +1,7 @@
 //! Reads a function's signature: which parameters are differentiated, and how each is passed.
 
-use super::bounds::{bounds_of, is_generic_float, numeric_bound};
-use super::{bare, hygienic, is_floatless, mentions, single_name};
+use super::bounds::{Bound, Bounds, bounds_of};
+use super::{NumericTrait, bare, hygienic, is_floatless, last_name, mentions, single_name};
 use proc_macro2::Ident;
 use quote::format_ident;
 use syn::ext::IdentExt;
@@ -18,10 +18,9 @@ pub const DIRECTIONS: &str = "__Directions";
 pub struct Signature {
     pub parameters: Vec<Parameter>,
     pub result: Type,
-    /// The type parameters, of the function or its `impl`, that are bound by `Float`.
+    /// The type parameters, of the function or its `impl`, that stand for `f32` or `f64`.
     pub floats: Vec<Ident>,
-    /// Those of them that have a bound which is taken for one of `num_traits`, each with that trait's name.
-    pub numeric_bounds: Vec<(Ident, &'static str)>,
+    pub bounds: Bounds,
     /// All its type and const parameters.
     pub generics: Vec<Ident>,
 }
@@ -64,6 +63,16 @@ pub enum Role {
 impl Signature {
     /// `wrt` lists the differentiated parameters, if the user did. `outer` is of the `impl`.
     pub fn read(sig: &syn::Signature, outer: &Generics, wrt: Option<&[Ident]>) -> Result<Self> {
+        Self::read_bounded(sig, outer, wrt, &Bounds::written(&[&sig.generics, outer]))
+    }
+
+    /// The same, where more is known of the bounds than what is written.
+    pub fn read_bounded(
+        sig: &syn::Signature,
+        outer: &Generics,
+        wrt: Option<&[Ident]>,
+        bounds: &Bounds,
+    ) -> Result<Self> {
         if let Some(token) = &sig.asyncness {
             let advice = "an `async fn` cannot be differentiated; move the arithmetic into a plain `fn`";
             return Err(Error::new(token.span, advice));
@@ -78,7 +87,7 @@ impl Signature {
         for (position, input) in sig.inputs.iter().enumerate() {
             let mut parameter = Parameter::read(input, position);
             let listed = wrt.map(|names| names.iter().any(|name| parameter.is_called(name)));
-            parameter.role = parameter.decide_role(listed, &generics)?;
+            parameter.role = parameter.decide_role(listed, &generics, bounds)?;
             parameters.push(parameter);
         }
         for name in wrt.unwrap_or_default() {
@@ -90,7 +99,7 @@ impl Signature {
         }
         let floats: Vec<_> = (generics.iter().flat_map(|generics| generics.type_params()))
             .map(|param| param.ident.clone())
-            .filter(|name| is_generic_float(name, &generics))
+            .filter(|name| bounds.is_float(name))
             .collect();
         let types = generics.iter().flat_map(|generics| generics.type_params()).map(|param| &param.ident);
         let constants =
@@ -98,7 +107,7 @@ impl Signature {
         Ok(Self {
             parameters,
             result: result_of(&sig.output),
-            numeric_bounds: floats.iter().filter_map(|name| numeric_bound(name, &generics)).collect(),
+            bounds: bounds.clone(),
             floats,
             generics: types.chain(constants).cloned().collect(),
         })
@@ -115,7 +124,7 @@ impl Signature {
             parameters,
             result: result_of(output),
             floats: Vec::new(),
-            numeric_bounds: Vec::new(),
+            bounds: Bounds::default(),
             generics: Vec::new(),
         }
     }
@@ -138,6 +147,21 @@ impl Signature {
             parameter.view = Some(parameter.ty());
             parameter.referent = parse_quote!(#runtime::dense::functions::#name<#(#arguments),*>);
             (parameter.passing, parameter.role, parameter.lifetime) = (Passing::Unique, Role::Output, None);
+        }
+    }
+
+    /// Whether the method of this name is the one that floats have, whichever generic float it is called on.
+    pub fn all_floats_have(&self, method: &str) -> bool {
+        self.floats.iter().all(|float| self.bounds.has_float_method(float, method))
+            && (self.bounds.associated_floats().next().is_none() || NumericTrait::Float.has_method(method))
+    }
+
+    /// Whether `owner` is a type parameter or a trait in a bound, with another `method` than that of floats.
+    pub fn may_declare(&self, owner: &str, method: &str) -> bool {
+        let is_own = |bound: &Bound| bound.provenance.is_own() && last_name(&bound.path) == owner;
+        match self.generics.iter().find(|name| *name == owner) {
+            Some(parameter) => !self.bounds.has_float_method(parameter, method),
+            None => self.bounds.0.iter().any(is_own),
         }
     }
 
@@ -212,17 +236,20 @@ impl Parameter {
         }
     }
 
-    fn decide_role(&self, listed: Option<bool>, generics: &[&Generics]) -> Result<Role> {
+    fn decide_role(&self, listed: Option<bool>, generics: &[&Generics], bounds: &Bounds) -> Result<Role> {
         let closure = closure_signature(&self.referent, generics);
         if listed == Some(true) && (closure.is_some() || is_floatless(&self.referent)) {
             let advice = format!("`{}` holds no float to differentiate; remove it from `wrt`", self.label());
             return Err(Error::new_spanned(&self.referent, advice));
         }
-        let is_float = |name: &Ident| name == "f32" || name == "f64" || is_generic_float(name, generics);
+        let is_float = |name: &Ident| name == "f32" || name == "f64" || bounds.is_arithmetic(name);
         let is_output = self.passing == Passing::Unique && mentions(&self.referent, is_float);
         Ok(match closure {
             Some(signature) => Role::Callback(Box::new(signature)),
             None if listed == Some(false) && !is_output => Role::Constant,
+            None if single_name(&self.referent).is_some_and(|name| bounds.is_only_for_constants(name)) => {
+                Role::Constant
+            }
             None => self.default_role(),
         })
     }

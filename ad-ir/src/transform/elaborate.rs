@@ -7,8 +7,8 @@
 
 use crate::hash::HashMap;
 use crate::ir::{
-    Argument, Binary, Builder, Call, Callee, FloatFn, Function, Kind, Op, OpKind, Operator, Pass, Prim, Read,
-    Storage, Ty, Value,
+    Argument, Binary, Builder, Call, Callee, Conversion, FloatFn, FloatType, Function, Kind, Op, OpKind,
+    Operator, Pass, Prim, Read, Storage, Ty, Value,
 };
 
 pub fn run(function: &mut Function) {
@@ -63,11 +63,17 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
         .iter()
         .map(|argument| operand_type(function, op, argument))
         .collect::<Option<Vec<_>>>()?;
+    let is_mixed = operands.iter().any(|&operand| function.are_mixed(operand, operands[0]));
     let types = &mut function.types;
     let is_tainted = function.values[op.results[0]].tainted;
     let known = operands.iter().copied().find(|&ty| types.is_scalar(ty));
     let all_known = operands.iter().all(|&ty| types.is_scalar(ty));
     let ty = match &call.callee {
+        Callee::Conversion(Conversion::From, _) => {
+            let is_number = all_known && matches!(call.arguments[0].pass, Pass::Value(_));
+            return (is_number && types.is_scalar(result)).then_some(operands[0]);
+        }
+        Callee::Operator(_) if function.mixes_operands && (!all_known || is_mixed) => return None,
         Callee::Operator(Operator::Assign(_)) => types.is_scalar(operands[0]).then_some(operands[0])?,
         Callee::Operator(_) if all_known || is_tainted && known.is_some_and(|ty| types.is_int(ty)) => known?,
         Callee::Operator(operator) => {
@@ -78,6 +84,11 @@ fn infer(function: &mut Function, op: &Op) -> Option<Ty> {
         Callee::Method(name, _) => {
             let rule =
                 FloatFn::method(&name.to_string()).filter(|rule| rule.operands().len() == operands.len())?;
+            let is_primitive =
+                matches!(types.kind(operands[0]), Kind::Float(Some(FloatType::F32 | FloatType::F64)));
+            if function.foreign_methods.contains(&rule) && !is_primitive {
+                return None;
+            }
             operands.truncate(rule.operands().iter().take_while(|operand| !operand.is_integer).count());
             // The modulus of a vector or a complex number is a float too.
             let is_likely = types.is_float(result) && rule != FloatFn::Abs && types.is_unknown(operands[0]);
@@ -105,6 +116,7 @@ fn rewrite(b: &mut Builder, op: &Op, call: &Call, ty: Ty) {
     let prim = match &call.callee {
         Callee::Operator(Operator::Binary(op) | Operator::Assign(op)) => Prim::Binary(*op),
         Callee::Operator(Operator::Neg) => Prim::Neg,
+        Callee::Conversion(..) => Prim::Widen,
         Callee::Method(name, _) if let Some(function) = FloatFn::method(&name.to_string()) => {
             Prim::Float(function)
         }

@@ -26,6 +26,16 @@ pub fn method(input: &Input) -> TokenStream {
             )
         },
     );
+    let cells = (!skipped.is_empty()).then(|| {
+        let skipped = skipped.iter().map(|field| &field.written.ty);
+        let check = quote! {
+            use #runtime::Unsealed as _;
+            #runtime::put_autodiff_on_the_function_that_is_given_this_type::<__Audit>(
+                #(<#runtime::Key<#skipped>>::__IS_SEALED)&&*
+            )
+        };
+        verdict(input, check)
+    });
     let own_clone = (!clone::is_plain_copy(input.item)).then(|| {
         verdict(
             input,
@@ -35,6 +45,7 @@ pub fn method(input: &Input) -> TokenStream {
     quote! {
         fn __audit<__Audit: #runtime::Audit>() {
             #destructor
+            #cells
             #own_clone
             #(<#owned as #runtime::Differentiable>::__audit::<__Audit>();)*
         }

@@ -217,11 +217,17 @@ impl Function<'_> {
             let inputs = interface.inputs;
             let result = interface.result;
             let apart = apart.take().map(|items| quote!(const _: () = { #items };));
+            // See Note [Impls without the attribute].
+            let guard =
+                self.owner.declared_in.as_ref().filter(|_| self.owner.home == Home::Trait).map(|owner| {
+                    let lanes = Variables::default().lanes;
+                    quote!(<Self as #owner>::__has_the_attribute(#lanes);)
+                });
             functions.push(quote! {
                 #[doc(hidden)]
                 #inline
                 #allow
-                fn #name #generics(#inputs) -> #result #bounds { #apart #block }
+                fn #name #generics(#inputs) -> #result #bounds { #apart #guard #block }
             });
         }
         let explained = program.as_ref().map(|program| self.explain(program, &compiled, &functions));

@@ -1,13 +1,15 @@
 //! The generic parameters and bounds of generated functions and rules.
 
 use super::types::has_fixed_shape;
-use super::{Function, Home, Owner, is_callback};
+use super::{Function, Home, Owner, is_callback, twins};
 use crate::options::{Mode, Options};
 use crate::rewrite::{has_lifetimes, parameter_names};
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::syntax::{Role, Signature, mentions, single_name};
+use pullback_ir::resolve::Sight;
+use pullback_ir::syntax::visitors::visit::{self, Visit};
+use pullback_ir::syntax::{Bound, Bounds, Provenance, Role, Signature, mentions, single_name};
 use quote::quote;
-use syn::{GenericParam, Generics, Type, TypeParamBound, WherePredicate, parse_quote};
+use syn::{GenericParam, Generics, Type, TypeParamBound, TypePath, WherePredicate, parse_quote};
 
 /// The function's own generics without its closure types, and with bounds that derivatives need.
 pub fn for_derivatives(
@@ -26,8 +28,13 @@ pub fn for_derivatives(
         .collect();
     let written = generics.where_clause.take().into_iter().flat_map(|clause| clause.predicates);
     let mut predicates: Vec<_> = written.filter(|predicate| !mentions(predicate, is_closure)).collect();
-    predicates.extend(needed_bounds(&generics, signature, owner, options));
-    predicates.extend(needed_bounds(&owner.generics, signature, owner, options));
+    predicates.extend(needed_bounds(
+        &[&generics, &owner.generics],
+        &signature.bounds,
+        signature,
+        owner,
+        options,
+    ));
     // Assumed here and checked once, by `Function::mention`, so that a missing derive is one error.
     // Under `for` rustc does not check a bound where it is declared.
     let runtime = options.runtime();
@@ -36,6 +43,9 @@ pub fn for_derivatives(
     }
     if owner.home == Home::Trait {
         predicates.push(parse_quote!(Self: ::core::marker::Sized));
+    }
+    if owner.implementor.is_differentiated {
+        predicates.push(parse_quote!(Self: #runtime::Differentiable));
     }
     generics.make_where_clause().predicates.extend(predicates);
     generics
@@ -66,21 +76,66 @@ pub fn concrete_types<'a>(sig: &syn::Signature, signature: &'a Signature, owner:
     types
 }
 
+impl Owner<'_> {
+    /// The bounds of a function in it that has these generics. Only a body needs those on a trait's `Self`.
+    pub fn bounds(&self, own: &Generics, has_body: bool, sight: Option<&Sight>) -> Bounds {
+        let mut bounds = Bounds::written(&[own, &self.generics]);
+        if let Some(path) = self.declared_in.clone().filter(|_| self.home == Home::Trait && has_body) {
+            let subject = parse_quote!(Self);
+            bounds.add(None, &subject, &self.implementor.supertraits);
+            bounds.0.push(Bound {
+                lifetimes: None,
+                subject,
+                path,
+                provenance: Provenance::Own { is_annotated: true },
+            });
+        }
+        sight.inspect(|sight| sight.elaborate(&mut bounds));
+        bounds
+    }
+}
+
+/// What derivatives need of the type parameters in `declared`, which have the bounds `written`.
 fn needed_bounds(
-    of: &Generics,
+    declared: &[&Generics],
+    written: &Bounds,
     signature: &Signature,
     owner: &Owner,
     options: &Options,
 ) -> Vec<WherePredicate> {
     let runtime = options.runtime();
-    let mut bounds = Vec::new();
-    for syn::TypeParam { ident, .. } in of.type_params() {
+    let parameters: Vec<_> = declared.iter().flat_map(|it| it.type_params()).map(|it| &it.ident).collect();
+    let takes_part = |ident: &Ident| {
         let is_in_self = mentions(&owner.self_ty, |used| used == ident);
+        let is_carried = |ty: &Type| mentions(ty, |used| used == ident || is_in_self && used == "Self");
+        let has_rules = |bound: &Bound| bound.provenance == Provenance::Own { is_annotated: true };
+        carries_derivatives(signature, &is_carried)
+            || written.is_arithmetic(ident)
+            || written.on(ident).any(has_rules)
+    };
+    let is_differentiated = |name: &Ident| match name == "Self" {
+        true => owner.implementor.is_differentiated,
+        false => parameters.contains(&name) && takes_part(name),
+    };
+    let mut twins = twins::of(written, &runtime);
+    twins.retain(|twin| twin.types.iter().any(|ty| mentions(ty, is_differentiated)));
+
+    let mut bounds: Vec<_> = twins.iter().map(|twin| twin.predicate.clone()).collect();
+    let operands = twins.iter().flat_map(|twin| twin.types.iter().map(|ty| (twin.lifetimes.as_ref(), ty)));
+    for (lifetimes, ty) in operands.clone().chain(carried_types(signature).into_iter().map(|ty| (None, ty))) {
+        let projections = projections(ty, &parameters, written).into_iter();
+        bounds.extend(
+            projections
+                .map(|it| -> WherePredicate { parse_quote!(#lifetimes #it: #runtime::Differentiable) }),
+        );
+    }
+    for float in written.associated_floats().filter(|ty| mentions(ty, is_differentiated)) {
+        bounds.push(parse_quote!(#float: #runtime::Real));
+    }
+    for &ident in &parameters {
         if signature.floats.contains(ident) {
             bounds.push(parse_quote!(#ident: #runtime::Real));
-        } else if carries_derivatives(signature, &|ty| {
-            mentions(ty, |used| used == ident || is_in_self && used == "Self")
-        }) {
+        } else if takes_part(ident) || operands.clone().any(|(_, ty)| mentions(ty, |used| used == ident)) {
             bounds.push(parse_quote!(#ident: #runtime::Differentiable));
         }
         if options.custom_rule(Mode::Forward).is_some() {
@@ -93,14 +148,43 @@ fn needed_bounds(
     bounds
 }
 
+/// The associated types of `parameters` in `ty`. One that a bound equates with another type is left out, since a
+/// bound on that would hide its tangent's type.
+fn projections(ty: &Type, parameters: &[&Ident], bounds: &Bounds) -> Vec<TypePath> {
+    struct Search<'a>(&'a [&'a Ident], Vec<TypePath>);
+    impl Visit<'_> for Search<'_> {
+        fn visit_type(&mut self, whole: &Type) {
+            let Type::Path(ty) = whole else { return visit::visit_type(self, whole) };
+            let is_parameter = |name: &Ident| self.0.contains(&name);
+            let is_projection = match &ty.qself {
+                Some(qualified) => mentions(&qualified.ty, is_parameter),
+                None => ty.path.segments.len() > 1 && is_parameter(&ty.path.segments[0].ident),
+            };
+            if is_projection { self.1.push(ty.clone()) } else { visit::visit_type(self, whole) }
+        }
+    }
+    let mut search = Search(parameters, Vec::new());
+    search.visit_type(ty);
+    let is_equated = |projection: &TypePath| {
+        let name = projection.path.segments.last().map(|last| &last.ident);
+        bounds.0.iter().any(|bound| bound.operator().is_none() && name.is_some_and(|it| bound.equates(it)))
+    };
+    search.1.into_iter().filter(|projection| !is_equated(projection)).collect()
+}
+
+/// The types that have shadows.
+fn carried_types(signature: &Signature) -> Vec<&Type> {
+    let of_parameters = signature.parameters.iter().flat_map(|parameter| match &parameter.role {
+        Role::Constant => Vec::new(),
+        Role::Input | Role::Output => vec![&parameter.referent],
+        Role::Callback(inner) => carried_types(inner),
+    });
+    of_parameters.chain([&signature.result]).collect()
+}
+
 /// Whether some type that has a shadow passes `test`.
 fn carries_derivatives(signature: &Signature, test: &dyn Fn(&Type) -> bool) -> bool {
-    test(&signature.result)
-        || signature.parameters.iter().any(|parameter| match &parameter.role {
-            Role::Constant => false,
-            Role::Input | Role::Output => test(&parameter.referent),
-            Role::Callback(inner) => carries_derivatives(inner, test),
-        })
+    carried_types(signature).into_iter().any(test)
 }
 
 /// Generics taken apart: a rule declares the types, and its methods the lifetimes and all bounds.
@@ -159,7 +243,8 @@ impl Split {
 impl Function<'_> {
     /// The bounds that its derivatives need on the parameters of its `impl`.
     pub fn outer_bounds(&self) -> Vec<WherePredicate> {
-        needed_bounds(&self.owner.generics, &self.signature, self.owner, self.options)
+        let written = self.owner.bounds(&Generics::default(), false, self.judging.sight.as_ref());
+        needed_bounds(&[&self.owner.generics], &written, &self.signature, self.owner, self.options)
     }
 
     /// Whether some type that has a shadow passes `test`.

@@ -1,6 +1,8 @@
 //! The hidden functions by which rustc confirms what the compiler concluded from names.
 
-use super::{Function, Home, allow_lints};
+use super::types::as_written;
+use super::{Function, Home, allow_lints, is_callback};
+use crate::rewrite::{has_lifetimes, parameter_names};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
 use pullback_ir::syntax::visitors::visit::{self, Visit};
@@ -79,11 +81,43 @@ impl Function<'_> {
             }
             Home::Free | Home::Operator => return None,
         };
-        let bounds = (self.owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
+        let bounds = (self.owner.home == Home::Trait).then(|| {
+            let call = self.choice_of_impl();
+            quote!(where Self: ::core::marker::Sized, __Call: #call)
+        });
         let vis = self.written.vis;
         let name = self.hidden("origin");
         let allow = allow_lints();
-        Some(quote!(#[doc(hidden)] #allow #vis fn #name(&self) -> #runtime::Key<#origin> #bounds { #value }))
+        Some(
+            quote!(#[doc(hidden)] #allow #vis fn #name<__Call>(&self, _: __Call) -> #runtime::Key<#origin> #bounds { #value }),
+        )
+    }
+
+    /// A bound on the types of a call, by which rustc infers the trait's parameters as it does for that call.
+    fn choice_of_impl(&self) -> TokenStream {
+        let runtime = &self.runtime;
+        let is_of_trait = |name: &Ident| parameter_names(&self.owner.generics).any(|it| it == name);
+        let is_own =
+            |name: &Ident| name == "impl" || parameter_names(&self.sig.generics).any(|it| it == name);
+        let stated = |ty: Type| match bare(&ty) {
+            Type::Reference(to) if single_name(&to.elem).is_some_and(is_of_trait) => {
+                let referent = &to.elem;
+                Some(quote!(First: ::core::ops::Deref<Target = #referent>,))
+            }
+            _ if mentions(&ty, is_own) || has_lifetimes(&ty) => None,
+            _ => mentions(&ty, is_of_trait).then(|| quote!(First = #ty,)),
+        };
+        let arguments =
+            self.parameters()[1..].iter().map(|it| stated(as_written(it)).filter(|_| !is_callback(it)));
+        let types = [stated(self.signature.result.clone())].into_iter().chain(arguments);
+        types
+            .rev()
+            .fold(None, |rest, first| match (first, rest) {
+                (None, None) => None,
+                (first, None) => Some(quote!(#runtime::guess::CallTypes<#first>)),
+                (first, Some(rest)) => Some(quote!(#runtime::guess::CallTypes<#first Rest: #rest>)),
+            })
+            .unwrap_or_default()
     }
 
     /// Whether the resolver has found an inherent method of this name. rustc cannot be asked about a generic one.

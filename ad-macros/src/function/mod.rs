@@ -24,6 +24,7 @@ mod repeated;
 mod rule;
 mod second;
 mod sweeps;
+mod twins;
 mod types;
 
 pub use explain::dependency as explain_dependency;
@@ -65,12 +66,29 @@ pub struct Owner<'a> {
     /// The trait that has its bodies.
     pub bodies_in: Option<Path>,
     pub scope: &'a Scope,
+    pub implementor: Implementor,
+}
+
+/// What a trait's own methods know of `Self`.
+#[derive(Default)]
+pub struct Implementor {
+    pub supertraits: Vec<syn::TypeParamBound>,
+    /// Some method of the trait differentiates it.
+    pub is_differentiated: bool,
 }
 
 impl<'a> Owner<'a> {
     /// With no generics, type or trait.
     pub fn bare(home: Home, scope: &'a Scope) -> Self {
-        Self { home, generics: Generics::default(), self_ty: None, declared_in: None, bodies_in: None, scope }
+        Self {
+            home,
+            generics: Generics::default(),
+            self_ty: None,
+            declared_in: None,
+            bodies_in: None,
+            implementor: Implementor::default(),
+            scope,
+        }
     }
 }
 
@@ -111,7 +129,9 @@ impl<'a> Function<'a> {
         if owner.home != Home::Operator {
             rewrite::name_lifetimes(&mut sig);
         }
-        let read = |wrt: Option<&[Ident]>| Signature::read(&sig, &owner.generics, wrt);
+        let judging = Judging::of(&sig.ident, options);
+        let bounds = owner.bounds(&sig.generics, written.body.is_some(), judging.sight.as_ref());
+        let read = |wrt: Option<&[Ident]>| Signature::read_bounded(&sig, &owner.generics, wrt, &bounds);
         let valid = |names: &Vec<Ident>| -> Vec<Ident> {
             names.iter().filter(|&name| read(Some(std::slice::from_ref(name))).is_ok()).cloned().collect()
         };
@@ -122,7 +142,6 @@ impl<'a> Function<'a> {
             read(wrt.as_ref().map(valid).filter(|names| !names.is_empty()).as_deref())
         })?;
 
-        let judging = Judging::of(&sig.ident, options);
         if let Some(helper) = &options.helper {
             let is_given = |at: usize| helper.differentiated >> at & 1 == 1;
             let constant = signature

@@ -243,7 +243,8 @@ impl Function<'_> {
         (mode != Mode::Hessian).then(|| quote!(#directions: #runtime::Directions))
     }
 
-    /// Never runs, but lets the plain call beside the rule's pass the type checker.
+    /// Never runs, but lets the plain call beside the rule's pass the type checker. The key of the receiver
+    /// brings the bounds that its type implies, such as `T: 'a`.
     fn receiver_method(&self) -> Method {
         let runtime = &self.runtime;
         let this = &self.parameters()[0];
@@ -253,7 +254,10 @@ impl Function<'_> {
             name: format_ident!("on"),
             types: Some(quote!('__this, __Inert, __Place, __Result)),
             inputs: quote! {
-                _: #runtime::Key<__Inert>, _: __Place, _: impl ::core::ops::FnOnce(#receiver) -> __Result,
+                _: #runtime::Key<__Inert>,
+                _: #runtime::Key<#referent>,
+                _: __Place,
+                _: impl ::core::ops::FnOnce(#receiver) -> __Result,
             },
             result: quote!(__Result),
             bound: Some(quote!(#referent: '__this)),

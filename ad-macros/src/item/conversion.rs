@@ -1,19 +1,24 @@
-//! An `impl` of `From` gets a twin, of the runtime's trait for its derivatives.
+//! An `impl` of `From` or `TryFrom` gets a twin, of the runtime's trait for its derivatives.
 
 use super::{Block, errors};
 use crate::function::{Function, Home, Written, allow_lints, directions};
 use crate::options::Mode;
+use crate::rewrite::ResolveAssociated;
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use pullback_ir::syntax::visitors::visit_mut::VisitMut;
+use quote::{ToTokens, format_ident, quote};
 use syn::{Path, Type, parse_quote};
 
-pub fn expand(block: &Block, source: &Type) -> TokenStream {
+pub fn expand(block: &Block, name: &str, source: &Type) -> TokenStream {
     let mut expanded = block.written.to_token_stream();
     for (method, options) in &block.methods {
         let runtime = options.runtime();
-        let twin: Path = parse_quote!(#runtime::Conversion<#source>);
+        let way = format_ident!("{name}");
+        let twin: Path = parse_quote!(#runtime::Conversion<#source, #runtime::via::#way>);
         let owner = block.owner(Home::Operator, Some(twin.clone()));
-        let written = Written { vis: &method.vis, sig: &method.sig, body: Some(&method.block) };
+        let mut sig = method.sig.clone();
+        ResolveAssociated(&block.written.items).visit_signature_mut(&mut sig);
+        let written = Written { vis: &method.vis, sig: &sig, body: Some(&method.block) };
         let function = match Function::read(written, &owner, options) {
             Ok(Some(function)) => function,
             other => {
@@ -29,6 +34,7 @@ pub fn expand(block: &Block, source: &Type) -> TokenStream {
         generics.make_where_clause().predicates.extend(function.outer_bounds());
         let target = &block.header.self_ty;
         let bounds = &generics.where_clause;
+        let output = &function.signature.result;
         let loan = function.operand_loan(0, source);
         let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
         let directions = directions();
@@ -38,6 +44,7 @@ pub fn expand(block: &Block, source: &Type) -> TokenStream {
             #conditions
             #allow
             impl #generics #twin for #target #bounds {
+                type Output = #output;
                 type Loan<'__loan, #directions: #runtime::Directions> = #loan;
                 type HasReverse = #has_reverse;
                 type HasForward = #has_forward;

@@ -183,6 +183,7 @@ impl<'a> Block<'a> {
             declared_in: self.header.trait_.as_ref().map(|(path, _)| path.clone()),
             bodies_in,
             scope: self.scope,
+            implementor: Default::default(),
         }
     }
 
@@ -211,16 +212,16 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
         index::expand(&block, name == "IndexMut")
     } else if name == "Sum" || name == "Product" {
         accumulation::expand(&block, &name, options.is_inherited)
-    } else if name == "From"
+    } else if (name == "From" || name == "TryFrom")
         // Those that only a `mod` covers mostly convert errors, which are not `Differentiable`.
         && !options.is_inherited
         && let Some(source) = block.trait_argument()
     {
-        conversion::expand(&block, source)
+        conversion::expand(&block, &name, source)
     } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) {
         block.written.to_token_stream()
     } else {
-        traits::implementation(block)
+        traits::implementation(block, &options.runtime())
     }
 }
 

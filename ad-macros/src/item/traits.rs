@@ -1,7 +1,9 @@
 //! A user's trait gets hidden methods for its derivatives, and its impls fill them in.
 
 use super::{Block, errors};
-use crate::function::{Function, Home, Owner, Poison, Written, allow_lints, conditions, promise};
+use crate::function::{
+    Function, Home, Implementor, Owner, Poison, Written, allow_lints, conditions, promise,
+};
 use crate::options::{Mode, Options};
 use crate::rewrite::{ResolveAssociated, associated_name};
 use proc_macro2::TokenStream;
@@ -12,31 +14,50 @@ use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use quote::quote;
 use syn::{Ident, ImplItem, ItemTrait, TraitItem, Type, Visibility, parse_quote};
 
-/// Required of every impl, since one without the attribute would inherit the derivatives of default
-/// methods that it overrides. The name is the advice, as rustc's message cannot be changed.
-fn marker() -> TokenStream {
-    quote!(#[doc(hidden)] fn __put_autodiff_on_this_impl())
+/// The header of the method by which an impl says that it has the attribute.
+///
+/// Note [Impls without the attribute]. Such an impl inherits every hidden method, and with those the derivatives
+/// of default methods that it may have overridden. So each body in the trait first calls this method, and the
+/// trait's own fails to be instantiated. It is generic so that only a derivative that gets there instantiates it.
+fn marker(runtime: &syn::Path) -> TokenStream {
+    let allow = allow_lints();
+    quote!(#[doc(hidden)] #[inline(always)] #allow fn __has_the_attribute(_: impl #runtime::Lanes))
+}
+
+/// Whether some method of the trait differentiates `Self`.
+fn differentiates_self(item: &ItemTrait, owner: &Owner, options: &Options) -> bool {
+    item.items.iter().any(|member| {
+        let TraitItem::Fn(method) = member else { return false };
+        let options = options.refined_by(&mut method.attrs.clone());
+        let written = Written { vis: &Visibility::Inherited, sig: &method.sig, body: None };
+        matches!(Function::read(written, owner, &options), Ok(Some(function))
+            if function.differentiates(&|ty| Uses::of(ty).is_self))
+    })
 }
 
 pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> TokenStream {
     let name = &item.ident;
     let (_, arguments, _) = item.generics.split_for_impl();
     let path: syn::Path = parse_quote!(#name #arguments);
-    let owner = Owner {
+    let mut owner = Owner {
         home: Home::Trait,
         generics: item.generics.clone(),
         self_ty: None,
         declared_in: Some(path.clone()),
         bodies_in: Some(path),
         scope,
+        implementor: Implementor {
+            supertraits: item.supertraits.iter().cloned().collect(),
+            is_differentiated: false,
+        },
     };
+    owner.implementor.is_differentiated = differentiates_self(&item, &owner, options);
     let associated: Vec<_> = (item.items.iter())
         .filter_map(|member| if let TraitItem::Type(ty) = member { Some(ty.ident.clone()) } else { None })
         .collect();
     let runtime = options.runtime();
     let mut added = Vec::new();
     let mut beside = TokenStream::new();
-    let mut differentiates_self = false;
     let mut differentiated = Vec::new();
 
     for member in &mut item.items {
@@ -55,7 +76,6 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
                     (probes, vec![declaration])
                 }
                 Ok(Some(function)) => {
-                    differentiates_self |= function.differentiates(&|ty| Uses::of(ty).is_self);
                     let is_used =
                         |name: &&Ident| function.differentiates(&|ty| Uses::of(ty).associated.contains(name));
                     differentiated.extend(associated.iter().filter(is_used));
@@ -75,7 +95,11 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
         beside.extend(rules.into_iter().map(|rule| quote!(#outer #own #rule)));
     }
 
-    if differentiates_self {
+    let sight = item.items.iter().find_map(|member| match member {
+        TraitItem::Fn(method) => crate::sight::of(&method.sig.ident, &options.conditions),
+        _ => None,
+    });
+    if owner.implementor.is_differentiated && sight.is_some_and(|it| it.may_demand_of_all_impls()) {
         item.supertraits.push(parse_quote!(#runtime::Differentiable));
     }
     for member in &mut item.items {
@@ -85,9 +109,10 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
             ty.bounds.push(parse_quote!(#runtime::Differentiable));
         }
     }
-    let marker = marker();
-    let allow = allow_lints();
-    added.push(quote!(#allow #marker where Self: ::core::marker::Sized;));
+    let marker = marker(&runtime);
+    added.push(quote! {
+        #marker where Self: ::core::marker::Sized { #runtime::put_autodiff_on_the_impl_for::<Self>() }
+    });
     item.items.extend(added.into_iter().map(TraitItem::Verbatim));
     quote!(#item #beside)
 }
@@ -117,7 +142,7 @@ impl Visit<'_> for Uses {
     }
 }
 
-pub fn implementation(block: Block) -> TokenStream {
+pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
     let owner = block.owner(Home::TraitImpl, block.header.trait_.as_ref().map(|(path, _)| path.clone()));
     let mut added = Vec::new();
     let mut bounds = Vec::new();
@@ -134,8 +159,7 @@ pub fn implementation(block: Block) -> TokenStream {
         ) {
             Ok(None) => {
                 let own = conditions(&method.attrs);
-                let runtime = options.runtime();
-                let checks = Mode::ALL.map(|mode| promise::check(&owner, &sig, mode, &runtime));
+                let checks = Mode::ALL.map(|mode| promise::check(&owner, &sig, mode, runtime));
                 without_rules.push(quote!(#own { #(#checks)* }));
             }
             Err(error) => beside.extend(error.into_compile_error()),
@@ -151,7 +175,7 @@ pub fn implementation(block: Block) -> TokenStream {
             }
         }
     }
-    let marker = marker();
+    let marker = marker(runtime);
     added.push(quote!(#marker { #(#without_rules)* }));
 
     // A method may ask no more than its trait's does, so what derivatives need goes on the `impl`.

@@ -104,6 +104,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     pub fn on<Inert, Place, Value>(
         self,
         _: Key<Inert>,
+        _: Key<()>,
         place: Place,
         call: impl FnOnce(C::Receiver) -> Value,
     ) -> Value

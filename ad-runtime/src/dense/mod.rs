@@ -9,6 +9,8 @@ mod arrays;
 mod call;
 #[cfg(feature = "num-complex")]
 mod complex;
+#[cfg(feature = "nalgebra")]
+mod conversions;
 #[cfg(any(feature = "nalgebra", feature = "num-complex"))]
 mod fixed;
 mod floats;

@@ -6,62 +6,14 @@ use super::operand::{Form, Operand};
 use super::passes::Passes;
 use super::plan::Masks;
 use crate::protocol::{Done, SecondLoans, SecondSeed, SecondSwept, Swept, held};
-use crate::rules::op;
+use crate::rules::Evaluates;
 use crate::tangent::{Differentiable, Directions, Shadow};
 use crate::tape::Tape;
 use std::marker::PhantomData;
-use std::ops;
 
 /// The families `Self` and `Right` have a rule for the operator `Op`.
 pub trait Pairs<Op, Right> {
     type Rule: Linear;
-}
-
-/// An operator without its derivative.
-pub trait Evaluates<A, B> {
-    type Output;
-
-    fn evaluate(a: A, b: B) -> Self::Output;
-}
-
-macro_rules! evaluations {
-    ($($symbol:ident $method:ident $assign:ident $assign_method:ident;)*) => {$(
-        impl<A: ops::$symbol<B>, B> Evaluates<A, B> for op::$symbol {
-            type Output = A::Output;
-
-            #[inline(always)]
-            #[track_caller]
-            fn evaluate(a: A, b: B) -> A::Output {
-                a.$method(b)
-            }
-        }
-
-        impl<A: ops::$assign<B> + ?Sized, B> Evaluates<&mut A, B> for op::$assign {
-            type Output = ();
-
-            #[inline(always)]
-            #[track_caller]
-            fn evaluate(a: &mut A, b: B) {
-                a.$assign_method(b);
-            }
-        }
-    )*};
-}
-
-evaluations! {
-    Add add AddAssign add_assign;
-    Sub sub SubAssign sub_assign;
-    Mul mul MulAssign mul_assign;
-    Div div DivAssign div_assign;
-}
-
-impl<A: ops::Neg> Evaluates<A, ()> for op::Neg {
-    type Output = A::Output;
-
-    #[inline(always)]
-    fn evaluate(a: A, (): ()) -> A::Output {
-        -a
-    }
 }
 
 pub type KindOf<T> = <<T as Operand>::Form as Form>::Kind;
@@ -140,13 +92,13 @@ where
 
 /// What the impls that [`operators`] writes name.
 pub(super) mod prelude {
-    pub use super::{Evaluates, KindOf, Operation, Pairs, ShadowFor};
+    pub use super::{KindOf, Operation, Pairs, ShadowFor};
     pub use crate::dense::arguments::Unlent;
     #[cfg(any(feature = "nalgebra", feature = "num-complex"))]
     pub use crate::dense::operand::{Operand, family};
     pub use crate::dense::plan::Masks;
     pub use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};
-    pub(crate) use crate::rules::{Arithmetic, AssignOperator, Assigns, Operator, op};
+    pub(crate) use crate::rules::{Arithmetic, AssignOperator, Assigns, Evaluates, Operator, op};
     pub use crate::simd::Lanes;
     pub use crate::tangent::{Differentiable, Directions, One, Real, ShadowOf, Yes};
     pub use crate::tape::Tape;

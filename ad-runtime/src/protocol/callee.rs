@@ -190,6 +190,11 @@ pub trait Rule: Copy {
         answer
     }
 
+    /// Nothing is asked of the result of a call that has a rule, so its type need not be known yet.
+    fn made_plainly<R>(self, _: &R) -> Key<()> {
+        super::key()
+    }
+
     /// Lets the plain call, which never runs, pass the type checker.
     fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
 
@@ -248,10 +253,15 @@ impl<Reason> NoRule<Reason> {
     pub fn on<Inert, Place: Receives<Inert>, R>(
         self,
         _: Key<Inert>,
+        _: Key<()>,
         place: Place,
         call: impl FnOnce(Place::Receiver) -> R,
     ) -> R {
         call(place.receiver())
+    }
+    #[inline(always)]
+    pub fn made_plainly<R>(self, _: &R) -> Key<R> {
+        super::key()
     }
     /// A call loses nothing if it gets no derivative, or if it can put none anywhere.
     #[inline(always)]
@@ -260,7 +270,7 @@ impl<Reason> NoRule<Reason> {
         Inert: Flag,
         Discrete: Flag,
         Sealed: Flag,
-        Reason: Excuses<Inert::Or<Discrete::And<Sealed>>>,
+        Reason: Excuses<<Discrete::And<Sealed> as Flag>::Or<Inert>>,
     {
     }
     /// The same as a type, for a call that is judged only once its caller is built.
@@ -317,6 +327,7 @@ impl<Reason> NoRule<Reason> {
 
 /// Makes a rule again in the reverse sweep, where its receiver may be gone.
 pub trait Remade {
+    const IS_MISSING: bool = false;
     const WRITES_SELF: bool = false;
 
     fn remade() -> Self;
@@ -330,6 +341,8 @@ impl<R: Rule> Remade for R {
     }
 }
 impl<Reason> Remade for NoRule<Reason> {
+    const IS_MISSING: bool = true;
+
     #[inline(always)]
     fn remade() -> Self {
         Self::default()

@@ -40,5 +40,15 @@ pub fn lacks_hessian<Mode>(_: Mode) {
     }
 }
 
+/// Fails to build once it is instantiated, which is when a derivative really reaches an `impl` for
+/// `Implementor` that has none. rustc's message names that type.
+pub fn put_autodiff_on_the_impl_for<Implementor: ?Sized>() {
+    // An error that says "panicked" reads as a crash of the macro. rustc shows the line that fails.
+    const {
+        let is_reached = size_of::<&Implementor>();
+        _ = ["a derivative reaches an `impl` of a trait that has `#[autodiff]`, but lacks it"][is_reached];
+    }
+}
+
 /// Puts the error for a missing derive on the type's own tokens.
 pub fn require_differentiable<T: Differentiable>() {}

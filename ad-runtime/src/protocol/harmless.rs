@@ -146,6 +146,11 @@ pub fn both<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::And<B>> {
     key()
 }
 
+#[inline(always)]
+pub fn either<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::Or<B>> {
+    key()
+}
+
 #[diagnostic::on_unimplemented(
     message = "the derivative of a differentiated value would be lost in `{Self}`",
     note = "only a type without floats may come out of code that has no derivative",

@@ -115,7 +115,7 @@ pub fn default_like<T: Default>(_: &T) -> T {
     T::default()
 }
 #[inline(always)]
-pub fn widen<From: Number, To: Number + std::convert::From<From>>(number: From) -> To {
+pub fn widen<From: Number + Into<To>, To: Number>(number: From) -> To {
     number.into()
 }
 #[inline(always)]

@@ -119,7 +119,7 @@ macro_rules! methods {
                 Done(None)
             }
 
-            pub fn on<I, P, R>(self, _: Key<I>, _: P, _: impl FnOnce(T) -> R) -> R {
+            pub fn on<I, P, R>(self, _: Key<I>, _: Key<()>, _: P, _: impl FnOnce(T) -> R) -> R {
                 unreachable!()
             }
         }

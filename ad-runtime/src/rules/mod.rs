@@ -8,15 +8,21 @@
 mod accumulation;
 mod conversion;
 mod curvature;
+mod evaluation;
+mod generic;
 pub(crate) mod methods;
+pub(crate) mod moves;
 mod named;
 mod operator;
 mod partials;
 mod primitive;
 pub(crate) mod table;
+pub mod via;
 
 pub use accumulation::*;
 pub use conversion::*;
+pub(crate) use evaluation::Evaluates;
+pub use generic::{AsPrimitives, ByTwin, Operands, Operates, Updates};
 pub use methods::float;
 pub use named::*;
 pub use operator::*;

@@ -1,8 +1,8 @@
 //! Operators on types that the macro could not see.
 
 use crate::protocol::{
-    Constant, Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Rule, SecondLoans, SecondSeed,
-    SecondSwept, Sweep, Swept, key,
+    Constant, Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Loan, Rule, SecondLoans,
+    SecondSeed, SecondSwept, Sweep, Swept, key,
 };
 use crate::simd::Lanes;
 use crate::tangent::{Differentiable, Directions, Flag, One, Real, ShadowOf};
@@ -17,8 +17,8 @@ use crate::tape::Tape;
 )]
 pub trait Operator<Op, Rhs>: Sized {
     type Output: Differentiable;
-    type LeftLoan<'s, D: Directions>;
-    type RightLoan<'s, D: Directions>;
+    type LeftLoan<'s, D: Directions>: Loan<'s>;
+    type RightLoan<'s, D: Directions>: Loan<'s>;
     type HasReverse: Flag;
     type HasForward: Flag;
     type HasHessian: Flag;
@@ -70,8 +70,8 @@ impl<T: Real> FloatOperand for T {}
     note = "put `#[autodiff]` on the operator's `impl`"
 )]
 pub trait AssignOperator<Op, Rhs> {
-    type LeftLoan<'s, D: Directions>;
-    type RightLoan<'s, D: Directions>;
+    type LeftLoan<'s, D: Directions>: Loan<'s>;
+    type RightLoan<'s, D: Directions>: Loan<'s>;
     type HasReverse: Flag;
     type HasForward: Flag;
     type HasHessian: Flag;
@@ -107,12 +107,13 @@ pub trait AssignOperator<Op, Rhs> {
 
 /// A member of [`op`].
 pub trait Symbol {
-    type Rule<A: ?Sized, B>: Rule;
+    /// The rule of an operator with the same operands as this one.
+    type Rule<Op, A: ?Sized, B>: Rule;
 }
 
 /// The rule of `a op b`, in both modes.
 #[inline(always)]
-pub fn operation<Op: Symbol, A: ?Sized, B>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<A, B> {
+pub fn operation<Op: Symbol, A: ?Sized, B>(_: Op, _: Key<A>, _: Key<B>) -> Op::Rule<Op, A, B> {
     Rule::RULE
 }
 
@@ -135,7 +136,7 @@ macro_rules! rules {
                 const RULE: Self = Self(key());
             }
             $(impl Symbol for op::$symbol {
-                type Rule<A: ?Sized, B> = $rule<Self, A, B>;
+                type Rule<Op, A: ?Sized, B> = $rule<Op, A, B>;
             })*
         )*
     };

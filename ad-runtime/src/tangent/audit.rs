@@ -4,15 +4,27 @@
 //! be instantiated. A bound could not say the same, since a type may hold itself.
 
 pub trait Audit {
+    /// What is asked of the values that it only points to.
+    type OfPointees: Audit;
+
+    const FORBIDS_CELLS: bool = false;
     const FORBIDS_OWN_CLONE: bool = false;
     const FORBIDS_DESTRUCTOR: bool = false;
     const NEEDS_COPY: bool = false;
+}
+
+/// It finds fault with nothing.
+pub enum Lenient {}
+
+impl Audit for Lenient {
+    type OfPointees = Self;
 }
 
 /// The value is cloned, and the derivative of that is taken to be a copy.
 pub enum Cloning {}
 
 impl Audit for Cloning {
+    type OfPointees = Lenient;
     const FORBIDS_OWN_CLONE: bool = true;
 }
 
@@ -20,6 +32,7 @@ impl Audit for Cloning {
 pub enum Lingering {}
 
 impl Audit for Lingering {
+    type OfPointees = Lenient;
     const FORBIDS_DESTRUCTOR: bool = true;
 }
 
@@ -27,6 +40,7 @@ impl Audit for Lingering {
 pub enum Duplicating {}
 
 impl Audit for Duplicating {
+    type OfPointees = Lenient;
     const NEEDS_COPY: bool = true;
 }
 

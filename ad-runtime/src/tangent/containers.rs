@@ -38,6 +38,13 @@ macro_rules! owning {
         }
     };
 }
+macro_rules! pointing {
+    () => {
+        fn __audit<Asked: Audit>() {
+            T::__audit::<Asked::OfPointees>();
+        }
+    };
+}
 macro_rules! owned_as_vec {
     () => {
         owning!(T);
@@ -68,7 +75,9 @@ sequences! {
     }
     VecDeque<T>: |items| items.iter_mut(), { owned_as_vec!(); }
     Box<[T]>: |items| items.iter_mut(), { owned_as_vec!(); }
-    &[T]: |items| items.iter().map(|_| borrowed()), { duplicated_as_clone!(); }
+    &[T]: |items| items.iter().map(|_| borrowed()), {
+        pointing!();
+ duplicated_as_clone!(); }
 }
 
 fn borrowed<T>() -> T {
@@ -115,6 +124,7 @@ macro_rules! shared_pointers {
     ($($pointer:ty),*) => {$(
         impl<T: Differentiable> Differentiable for $pointer {
             type Tangent = T::Tangent;
+            pointing!();
 
             duplicated_as_clone!();
             #[inline]

@@ -31,6 +31,15 @@ pub trait Real:
     fn real_into(self) -> f64;
 }
 
+/// A float whose methods are those of `num_traits::Float`, and of no trait that only has their names.
+pub trait NumFloat: Real {}
+impl<T: Real + num_traits::Float> NumFloat for T {}
+
+/// A float that is no type parameter.
+pub trait BareFloat: Real {}
+impl BareFloat for f32 {}
+impl BareFloat for f64 {}
+
 /// A constant of a generic float type.
 #[inline(always)]
 pub fn lit<F: Real>(value: f64) -> F {
@@ -218,6 +227,7 @@ constants! {
 constants!({ duplicated_as_clone!(); } for &str, std::convert::Infallible, std::fmt::Error);
 constants!({} for std::io::Error, Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
 constants!({ duplicated_as_clone!(); } for std::num::ParseFloatError, std::num::ParseIntError, ndarray::ShapeError);
+constants!({ duplicated_as_clone!(); } for std::array::TryFromSliceError, std::num::TryFromIntError);
 constants!({ saved!(|axis, log| axis.0.__save(log), Self(usize::__restore(log))); } for ndarray::Axis);
 
 macro_rules! inert {

@@ -27,7 +27,7 @@ pub use flat::Flatten;
 pub(crate) use flat::Floats;
 pub use lanes::{OneLane, shadow_run, shadow_runs_mut};
 pub use lazy::add_other_variant;
-pub use leaves::{Real, Untracked, Zero, lit};
+pub use leaves::{BareFloat, NumFloat, Real, Untracked, Zero, lit};
 pub use math::Math;
 pub use numbers::{Number, Scalar, scalar};
 pub use shadow::*;

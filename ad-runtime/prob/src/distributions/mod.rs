@@ -9,6 +9,7 @@ mod vectors;
 
 use super::cursor::{Shape, Variate};
 use pullback_macros::autodiff;
+use pullback_runtime::tangent::Differentiable;
 use rand::Rng;
 
 pub mod public {
@@ -29,7 +30,7 @@ pub mod plumbing {
 /// The differentiated half of a [`Distribution`]. An impl carries `#[autodiff]`, on a type that derives
 /// `Differentiable`.
 #[autodiff(crate = crate, __only(), reverse)]
-pub trait Density {
+pub trait Density: Differentiable {
     /// What it is over: `f64`, `Vec<f64>`, `bool`, `usize` or `i64`.
     type Value;
 

@@ -9,11 +9,14 @@ mod traits;
 
 pub use effects::*;
 pub use num_traits::float::FloatCore;
+pub use num_traits::real::Real;
 pub use num_traits::{Float, Signed};
 pub use resolution::*;
 pub use traits::*;
 
 use super::Key;
+#[cfg(feature = "nalgebra")]
+use nalgebra::RealField;
 use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
 
 /// The traits that answer where the inherent methods of a key do not apply.
@@ -157,7 +160,7 @@ macro_rules! numeric_bounds {
         #[diagnostic::on_unimplemented(
             message = "`#[autodiff]` took the bound on `{Self}` for one of `num_traits`, but it is another trait",
             label = "this method would get the derivative of a float's",
-            note = "give your trait another name and put `#[autodiff]` on it, or use the one of `num_traits`"
+            note = "name your trait by a path that ends otherwise, as after `use my::Float as Number`"
         )]
         pub trait $proof {}
         #[diagnostic::do_not_recommend]
@@ -170,4 +173,7 @@ numeric_bounds! {
     Float: IsFloat, expect_float;
     FloatCore: IsFloatCore, expect_floatcore;
     Signed: IsSigned, expect_signed;
+    Real: IsReal, expect_real;
 }
+#[cfg(feature = "nalgebra")]
+numeric_bounds!(RealField: IsRealField, expect_realfield;);

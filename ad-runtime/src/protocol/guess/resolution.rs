@@ -7,7 +7,7 @@
 //! trait's is an ambiguity, which is the refusal.
 
 use crate::protocol::{Key, Sequence, key};
-use crate::tangent::{Flag, No, Real, Yes};
+use crate::tangent::{Differentiable, No, Real, Tangential, Yes};
 use std::ops::Deref;
 
 /// The receiver at the steps that a search leaves out.
@@ -130,7 +130,18 @@ impl<T, const N: usize> Key<[T; N]> {
     }
 }
 
+impl<T: Differentiable<Tangent: Tangential<Floatless = No>>> Key<T> {
+    /// Itself, if it is known to hold floats, as a type parameter is not.
+    pub fn __if_concrete(self) -> Self {
+        self
+    }
+}
+
 impl<T: Real> Key<T> {
+    pub fn __unless_float(self) -> Key<Nothing> {
+        key()
+    }
+
     pub fn __is_float(self) -> Key<Yes> {
         key()
     }
@@ -145,6 +156,12 @@ impl<T: Sequence + ?Sized> Key<T> {
 /// Takes over where the inherent methods of this module do not apply.
 pub trait Unknown: Sized {
     fn __unless_owned(self) -> Key<Nothing> {
+        key()
+    }
+    fn __unless_float(self) -> Self {
+        self
+    }
+    fn __if_concrete(self) -> Key<Nothing> {
         key()
     }
     fn __sized(self) -> Key<Nothing> {
@@ -179,6 +196,20 @@ impl<T: ?Sized> Unknown for Key<T> {}
 )]
 pub trait Origin<Builtin> {
     type Course;
+}
+
+/// The types of a call's result and arguments, which choose among the impls of a generic trait.
+pub trait CallTypes {
+    type First;
+    type Rest: CallTypes;
+}
+impl CallTypes for () {
+    type First = ();
+    type Rest = ();
+}
+impl<First, Rest: CallTypes> CallTypes for (Key<First>, Rest) {
+    type First = First;
+    type Rest = Rest;
 }
 
 /// In an annotated inherent `impl`.
@@ -219,10 +250,6 @@ impl<C> Key<InTrait<C, Hidden<true>>> {
 }
 
 pub fn course<O: Origin<Builtin>, Builtin>(_: Key<O>, _: Key<Builtin>) -> Key<O::Course> {
-    key()
-}
-
-pub fn either<A: Flag, B: Flag>(_: Key<A>, _: Key<B>) -> Key<A::Or<B>> {
     key()
 }
 

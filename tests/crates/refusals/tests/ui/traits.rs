@@ -8,15 +8,6 @@ trait Shape {
 }
 
 #[derive(Differentiable)]
-struct Square(f64);
-
-impl Shape for Square {
-    fn area(&self) -> f64 {
-        self.0 * self.0
-    }
-}
-
-#[derive(Differentiable)]
 struct Circle(f64);
 
 #[autodiff(reverse)]

@@ -1,0 +1,52 @@
+//! Whether a function without a rule could leave a float in an argument whose type is generic.
+//!
+//! Its bounds do not say whether a type parameter holds a `Cell`. But it is `Differentiable`, so only a skipped
+//! field could be one, and an audit finds that once the derivative is instantiated.
+
+use super::{Key, Remade, key};
+use crate::tangent::{Audit, Differentiable, Flag, No, Yes};
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+/// The audit of an argument of a call with the rule `R`, which gets no derivative if `Inert` holds.
+pub struct Sealing<R, Inert>(Key<(R, Inert)>);
+
+impl<R: Remade, Inert: Flag> Audit for Sealing<R, Inert> {
+    type OfPointees = Self;
+
+    const FORBIDS_CELLS: bool = R::IS_MISSING && !Inert::HOLDS;
+}
+
+macro_rules! audited {
+    ($($argument:ty),*) => {$(
+        impl<T: Differentiable> Key<$argument> {
+            #[inline(always)]
+            pub fn __sealed_by_audit<R: Remade, Inert: Flag>(self, _: &R, _: Key<Inert>) -> Key<Yes> {
+                key::<T>().__audit::<Sealing<R, Inert>>();
+                key()
+            }
+        }
+    )*};
+}
+audited!(T, [T]);
+
+impl<T: RefUnwindSafe + UnwindSafe + ?Sized> Key<T> {
+    pub const __IS_SEALED: bool = true;
+}
+
+/// Takes over where the inherent items' bounds fail.
+pub trait Unsealed: Sized {
+    const __IS_SEALED: bool = false;
+
+    #[inline(always)]
+    fn __sealed_by_audit<R, Inert>(self, _: &R, _: Key<Inert>) -> Key<No> {
+        key()
+    }
+}
+impl<T: ?Sized> Unsealed for Key<T> {}
+
+/// Fails as a constant, by an index. rustc shows its name and the line that fails, so those are the advice.
+pub const fn put_autodiff_on_the_function_that_is_given_this_type<A: Audit>(is_sealed: bool) {
+    let may_leak = (A::FORBIDS_CELLS && !is_sealed) as usize;
+    _ = ["a function without a derivative could leave a differentiated value in a cell of this type"]
+        [may_leak];
+}
