@@ -16,6 +16,7 @@ mod sight;
 #[cfg(feature = "sparse")]
 mod sparse;
 mod stage;
+mod unparsed;
 
 use proc_macro::TokenStream;
 use proc_macro2::TokenStream as Tokens;

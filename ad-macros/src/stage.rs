@@ -48,6 +48,10 @@ impl Stage {
         Self { options, item: rest.iter().cloned().collect(), conditions: Rc::new(Conditions::new(answers)) }
     }
 
+    pub fn with_item(&self, item: TokenStream) -> Self {
+        Self { options: self.options.clone(), item, conditions: self.conditions.clone() }
+    }
+
     /// The item as it is compiled.
     pub fn parse(&self) -> syn::Result<syn::Item> {
         let mut item = parse_any_edition(self.item.clone())?;

@@ -262,6 +262,7 @@ impl Function<'_> {
         if let Some(error) = &self.error {
             return Err(error.clone());
         }
+        self.written.body.and_then(crate::unparsed::error_in).map_or(Ok(()), Err)?;
         if self.judging.reach == Reach::Never {
             let advice = "no derivative seemed to reach it; give it an `#[autodiff]` of its own";
             return Err(Error::new(self.sig.ident.span(), advice));

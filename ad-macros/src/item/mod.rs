@@ -20,6 +20,7 @@ use crate::function::{Home, Owner, conditions, explain_dependency};
 use crate::options::Options;
 use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, without_checkpoints};
 use crate::stage::Stage;
+use crate::unparsed;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
 use pullback_ir::syntax::{last_name, mentions, replace_try};
@@ -48,6 +49,12 @@ pub fn expand(stage: &Stage) -> TokenStream {
         quote!(#tokens #error)
     };
     let mut item = match stage.parse() {
+        Err(_)
+            if let hidden = stage.with_item(unparsed::hide(tokens.clone()))
+                && hidden.parse().is_ok() =>
+        {
+            return unparsed::restore(expand(&hidden));
+        }
         Ok(Item::Mod(module)) if module.content.is_none() => {
             return refuse("`#[autodiff]` cannot see into another file; put it on the items there");
         }
