@@ -14,7 +14,8 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 def module(number: int, attribute: str) -> str:
     """One function to differentiate, its helpers here and in the first module, and plain code around them."""
-    text = f"""use crate::*;
+    text = f"""#[allow(unused_imports)]
+use crate::*;
 
 #[derive(Clone, Copy, pullback::Differentiable)]
 pub struct Spring{number} {{

@@ -3,7 +3,7 @@
 use super::file::File;
 use super::reach::Reach;
 use super::splitter::Splitter;
-use crate::hash::HashMap;
+use crate::hash::{HashMap, HashSet};
 use la_arena::{Arena, Idx};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -38,6 +38,8 @@ pub struct Crate {
     pub(super) files: Arena<File>,
     pub(super) items: Arena<Item>,
     pub(super) scopes: Arena<Scope>,
+    /// The names of all its items.
+    pub(super) declared: HashSet<String>,
     /// Every function, of any scope, `impl` or trait, by its name.
     pub(super) functions: HashMap<String, Vec<ItemId>>,
     /// The members of `impl`s, by the last name of the `impl`'s type and by their own.

@@ -109,6 +109,24 @@ impl Sight {
             "Self" => return self.self_type().map_or(Meaning::Unknown, Meaning::Item),
             _ => {}
         }
+        // In the middle of another lookup, some ways are closed.
+        if !visited.is_empty() {
+            return self.in_scope(scope, name, namespace, visited);
+        }
+        // A search goes through every glob, and is the same for all names that nothing declares.
+        let key = (scope, if krate.declared.contains(name) { name.into() } else { String::new() }, namespace);
+        if let Some(known) = self.memory.names.borrow().get(&key) {
+            return known.clone();
+        }
+        let meaning = self.in_scope(scope, name, namespace, visited);
+        self.memory.names.borrow_mut().insert(key, meaning.clone());
+        meaning
+    }
+
+    /// What `name` means in `scope`, or in the blocks and the module around it.
+    fn in_scope(&self, scope: ScopeId, name: &str, namespace: Namespace, visited: &mut Visited) -> Meaning {
+        let krate = &*self.krate;
+        let module = krate.module_of(scope);
         let mut nothing = Meaning::Missing;
         for scope in krate.outwards(scope) {
             match self.lookup(scope, name, namespace, visited).0 {
@@ -220,12 +238,14 @@ impl Sight {
     /// What a glob imports from. It finds nothing while its own path is looked up.
     pub(super) fn glob_source(&self, glob: ItemId) -> Meaning {
         let ItemKind::Glob(path) = &self.krate.items[glob].kind else { return Meaning::Missing };
-        if let Some(known) = self.globs.borrow().get(&glob) {
+        if let Some(known) = self.memory.globs.borrow().get(&glob) {
             return known.clone();
         }
-        self.globs.borrow_mut().insert(glob, Meaning::Missing);
-        let source = self.imported(glob, path, Namespace::Types, &mut Visited::default());
-        self.globs.borrow_mut().insert(glob, source.clone());
+        self.memory.globs.borrow_mut().insert(glob, Meaning::Missing);
+        let mut under_way =
+            Visited::from_iter([(self.krate.items[glob].scope, "*".into(), Namespace::Types)]);
+        let source = self.imported(glob, path, Namespace::Types, &mut under_way);
+        self.memory.globs.borrow_mut().insert(glob, source.clone());
         source
     }
 

@@ -1,7 +1,7 @@
 //! The crate as one function sees it.
 
 use super::index::{Attribute, Crate, ItemId, ItemKind, ScopeId};
-use super::names::Meaning;
+use super::names::{Meaning, Namespace};
 use crate::hash::HashMap;
 use crate::syntax::{Conditions, configure, parse_any_edition};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
@@ -22,26 +22,24 @@ pub struct Sight {
     pub(super) caller: ItemId,
     /// Its code stands in a mirror of its module. See `mirror.rs`.
     pub(super) is_mirrored: bool,
-    /// The declarations that have been parsed in this expansion, each without its body.
-    parsed: Rc<RefCell<HashMap<ItemId, Option<Rc<syn::Item>>>>>,
-    /// What each glob that has been followed imports from.
-    pub(super) globs: Rc<RefCell<HashMap<ItemId, Meaning>>>,
+    pub(super) memory: Rc<Memory>,
+}
+
+/// What has been worked out in this expansion. It depends on `cfg`, and holds tokens.
+#[derive(Default)]
+pub(super) struct Memory {
+    declarations: RefCell<HashMap<ItemId, Option<Rc<syn::Item>>>>,
+    /// What each glob imports from.
+    pub globs: RefCell<HashMap<ItemId, Meaning>>,
+    pub names: RefCell<HashMap<(ScopeId, String, Namespace), Meaning>>,
 }
 
 impl Sight {
     /// `None` if another macro may have moved the item, or put others beside it.
     pub fn new(krate: Arc<Crate>, item: ItemId, conditions: Rc<Conditions>) -> Option<Self> {
         let host = krate.items[item].scope;
-        let sight = Self {
-            krate,
-            conditions,
-            item,
-            host,
-            caller: item,
-            is_mirrored: false,
-            parsed: Rc::default(),
-            globs: Rc::default(),
-        };
+        let sight =
+            Self { krate, conditions, item, host, caller: item, is_mirrored: false, memory: Rc::default() };
         let blocks = sight.krate.enclosing(item).skip(1);
         let is_in_place = blocks
             .filter(|&block| sight.krate.items[block].kind != ItemKind::Function)
@@ -144,11 +142,11 @@ impl Sight {
             };
             self.parse(format!("{}\n{rest}", file.text(start..end)).parse().ok()?).map(Rc::new)
         };
-        if let Some(known) = self.parsed.borrow().get(&item) {
+        if let Some(known) = self.memory.declarations.borrow().get(&item) {
             return known.clone();
         }
         let declaration = parse();
-        self.parsed.borrow_mut().insert(item, declaration.clone());
+        self.memory.declarations.borrow_mut().insert(item, declaration.clone());
         declaration
     }
 

@@ -196,6 +196,7 @@ impl Splitter<'_> {
             blocks: Vec::new(),
             visible_in,
         });
+        krate.declared.insert(name.into());
         let mut words = outline.attributes.iter().map(|&bracket| file.names(file.inside(bracket)));
         krate.has_hessian |= words.any(|mut words| words.any(|word| word == "hessian"));
         let (table, key) = match &kind {
