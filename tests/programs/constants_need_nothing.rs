@@ -27,6 +27,13 @@ struct Model {
     gain: f64,
     kind: Kind,
     options: Options,
+    #[autodiff(skip)]
+    seconds: Vec<f64>,
+}
+
+/// It could not be differentiated.
+fn rounded(seconds: &[f64]) -> f64 {
+    std::time::Duration::from_secs_f64(seconds[0]).as_secs_f64()
 }
 
 #[autodiff]
@@ -71,13 +78,18 @@ fn checked(x: &[f64], options: &Options, weights: &HashMap<u8, f64>) -> Outcome<
 
 #[autodiff]
 pub fn f(x: &[f64]) -> f64 {
-    let model = Model { gain: x[1], kind: Kind::Hard, options: Options { tolerance: 9.0, kind: Kind::Soft } };
+    let model = Model {
+        gain: x[1],
+        kind: Kind::Hard,
+        options: Options { tolerance: 9.0, kind: Kind::Soft },
+        seconds: vec![0.5],
+    };
     let (kind, value) = checked(x, &model.options, &HashMap::from([(1, 0.5)])).unwrap();
     let scaled = match (kind, model.kind) {
         (Kind::Soft, Kind::Hard) => value * model.gain * model.options.tolerance,
         _ => value,
     };
-    scaled + total(&Harmonic { stiffness: 3.0 }, x) + Generator(7).jitter(x[2])
+    scaled * rounded(&model.seconds) + total(&Harmonic { stiffness: 3.0 }, x) + Generator(7).jitter(x[2])
 }
 
 pub const POINTS: &[&[f64]] = &[&[0.7, -0.4, 1.3], &[-0.6, 1.2, 0.35]];

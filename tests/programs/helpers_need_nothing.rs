@@ -1,4 +1,4 @@
-//! Free functions and methods without the attribute: generic, recursive, nested, passed by name, under `cfg`.
+//! Functions, methods and operators without the attribute: generic, recursive, nested, under `cfg`.
 
 use pullback::{Differentiable, autodiff};
 
@@ -23,6 +23,21 @@ impl Pair {
 
     fn map(self, change: impl Fn(f64) -> f64) -> Self {
         Self::new(change(self.a), change(self.b))
+    }
+}
+
+impl std::ops::Mul<Pair> for f64 {
+    type Output = Pair;
+    fn mul(self, pair: Pair) -> Self::Output {
+        Pair::new(self * pair.a, pair.b)
+    }
+}
+
+impl std::ops::Neg for Pair {
+    type Output = Self;
+    #[autodiff(hessian)]
+    fn neg(self) -> Self {
+        Self { a: -self.b, b: twin(self.a) }
     }
 }
 
@@ -84,6 +99,7 @@ pub fn f(x: &[f64]) -> f64 {
 
     let mut pair = Pair::new(x[0], x[1]).map(|it| it * x[2]);
     pair.shift(last(x));
+    pair = -(x[1] * pair);
     let mut buffer = [1.0, 2.0];
     fill(&mut buffer, x[0]);
     let norms: f64 = last(&[[pair; 2]]).iter().map(|it| it.norm()).sum();

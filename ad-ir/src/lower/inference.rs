@@ -91,6 +91,11 @@ impl<'a> Inference<'a> {
         self.parameters.extend(self.parameter(types, like).map(|name| (ty, name)));
     }
 
+    /// The type of a field that has been named before.
+    pub fn known_field(&self, types: &Types, whole: Ty, member: &syn::Member) -> Option<Ty> {
+        self.components.get(&(types.class(whole), Component::Field(member.clone()))).copied()
+    }
+
     /// Adds to `types`, for code in which `Self` is `self_ty`.
     pub fn reader<'r>(&'r mut self, types: &'r mut Types, self_ty: Option<Ty>) -> Reader<'r, 'a> {
         Reader { known: self, types, self_ty, aliases_followed: 0 }

@@ -7,7 +7,7 @@ use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::Source;
 use crate::analysis::Activity;
-use crate::ir::{Callee, Constructor, Function, Guide, Kind, Mutability, OpKind, Ty, Types};
+use crate::ir::{Callee, Constructor, Function, Guide, Kind, Mutability, OpKind, Place, Step, Ty, Types};
 use crate::resolve::{ItemId, ItemKind, Meaning, Namespace};
 use crate::syntax::NodeId;
 use crate::syntax::visitors::visit::{self, Visit};
@@ -130,33 +130,72 @@ impl Lowerer<'_> {
     pub(super) fn guide(&self, callee: &Callee, args: &[Val]) -> Option<Rc<Guide>> {
         let sight = self.source.sight?;
         let span = self.b.span;
+        let bits = args.iter().enumerate().map(|(at, arg)| u64::from(self.may_vary(arg)) << at.min(63));
+        let varying = bits.fold(0, |mask, bit| mask | bit);
         let guide = match callee {
             Callee::Function(path) | Callee::Associated { path, .. } => {
                 let function = self.source.function(&path.path).filter(|_| path.qself.is_none())?;
-                // What a callee may write to can get a derivative there.
-                let may_vary =
-                    |arg: &Val| self.is_tainted(arg) || matches!(arg, Val::Ref(_, Mutability::Unique));
-                let bits = args.iter().enumerate().map(|(at, arg)| u64::from(may_vary(arg)) << at.min(63));
-                let helper = sight.helper(function, bits.fold(0, |mask, bit| mask | bit), span);
+                let helper = sight.helper(function, varying, span).filter(|_| varying != 0);
                 let companion = match &helper {
-                    _ if sight.is_inherent(function) => None,
+                    _ if sight.is_member(function) => None,
                     Some(helper) => Some(sight.companion_of(helper, &self.source.options.helper_tag).into()),
                     None => sight.hidden_companion(function, &path.path),
                 };
                 Guide { companion, helpers: Vec::from_iter(helper) }
             }
-            Callee::Method(name, _) => {
+            Callee::Operator(operator) => {
+                let kinds = args.iter().map(|arg| self.kind_of(behind_references(arg)));
+                let operands: Vec<_> = kinds.filter_map(|kind| self.source.own_type(&kind)).collect();
+                let may_be_own = |arg: &Val| self.may_be_own(behind_references(arg));
+                let helpers = args
+                    .iter()
+                    .any(may_be_own)
+                    .then(|| sight.operator_helpers(&operator.trait_name(), &operands, span))?;
+                Guide { companion: None, helpers }
+            }
+            Callee::Method(name, _) if varying != 0 => {
                 let Val::Ref(receiver, _) = args.first()? else { return None };
-                let kind = self.kind_of(receiver);
-                let may_be_own =
-                    matches!(kind, Kind::Unknown | Kind::Owned | Kind::Named(_)) && !self.is_array(receiver);
-                let own = self.source.own_type(&kind);
-                let helpers = may_be_own.then(|| sight.method_helpers(name, args.len() - 1, own))?;
+                let own = self.source.own_type(&self.kind_of(receiver));
+                let helpers =
+                    self.may_be_own(receiver).then(|| sight.method_helpers(name, args.len() - 1, own))?;
                 Guide { companion: None, helpers }
             }
             _ => return None,
         };
         Some(Rc::new(guide))
+    }
+
+    /// Whether the type of `val` may be one of the crate's.
+    fn may_be_own(&self, val: &Val) -> bool {
+        matches!(self.kind_of(val), Kind::Unknown | Kind::Owned | Kind::Named(_)) && !self.is_array(val)
+    }
+
+    /// Whether an argument may bring a derivative, or be given one by the callee.
+    fn may_vary(&self, arg: &Val) -> bool {
+        match (behind_references(arg), arg) {
+            (Val::Place(place), _) if self.is_in_skipped_field(place) => false,
+            (_, Val::Ref(_, Mutability::Unique)) => true,
+            _ => self.is_tainted(arg),
+        }
+    }
+
+    fn is_in_skipped_field(&self, place: &Place) -> bool {
+        let types = &self.b.function.types;
+        let mut ty = Some(self.b.function.vars[place.root].ty);
+        place.path.iter().any(|step| {
+            let Some(whole) = ty else { return false };
+            let Step::Field(member) = step else {
+                ty = if let Kind::Ref(target) = types.kind(whole) {
+                    Some(*target)
+                } else {
+                    types.element(whole)
+                };
+                return false;
+            };
+            ty = self.inference.known_field(types, whole, member);
+            let holder = self.source.own_type(types.kind(whole)).zip(self.source.sight);
+            holder.is_some_and(|(holder, sight)| sight.is_skipped(holder, member))
+        })
     }
 
     /// Refuses a method of `Iterator` that one of the crate's iterators has a namesake of. rustc cannot be
@@ -172,6 +211,10 @@ impl Lowerer<'_> {
     }
 }
 
+fn behind_references(val: &Val) -> &Val {
+    if let Val::Ref(target, _) = val { behind_references(target) } else { val }
+}
+
 fn has_known_floats(types: &Types, ty: Ty) -> bool {
     types.is_transparent(ty) && types.may_hold_floats(ty)
 }
@@ -183,7 +226,9 @@ pub(crate) fn check_underived(source: &Source, function: &Function) -> syn::Resu
     function.body.walk(&mut |op| {
         let ty = match &op.kind {
             OpKind::Construct(Constructor::Record(..)) => function.ty(op.results[0]),
-            OpKind::Store if !op.places[0].path.is_empty() => function.vars[op.places[0].root].ty,
+            OpKind::Store | OpKind::Insert if !op.places[0].path.is_empty() => {
+                function.vars[op.places[0].root].ty
+            }
             _ => return,
         };
         let floats = op.args.iter().filter(|&&arg| has_known_floats(types, function.ty(arg)));

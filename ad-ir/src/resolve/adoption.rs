@@ -8,7 +8,7 @@ use super::names::{Meaning, Namespace, path_of};
 use super::sight::Sight;
 use crate::syntax::{is_floatless, mentions};
 use proc_macro2::{Ident, Span, TokenStream};
-use quote::{format_ident, quote};
+use quote::format_ident;
 use std::ops::Range;
 use syn::{FnArg, ReturnType};
 
@@ -51,11 +51,9 @@ pub struct Adopted {
 impl Sight {
     /// `function` as a helper. `None` if it has derivatives of its own, or can put none anywhere.
     pub fn helper(&self, function: ItemId, differentiated: u64, span: Span) -> Option<Helper> {
-        let is_free = self.krate.items[function].owner.is_none();
-        if *self.kind(function) != ItemKind::Function || !is_free && !self.is_inherent(function) {
-            return None;
-        }
-        if self.is_annotated(function) || self.signature(function).is_some_and(|it| only_reads(&it)) {
+        let is_free = !self.is_member(function);
+        let needs_none = || self.signature(function).is_none_or(|signature| only_reads(&signature));
+        if *self.kind(function) != ItemKind::Function || !self.is_plain(function) || needs_none() {
             return None;
         }
         let is_beside = !self.is_mirrored && self.reads_alike_beside(function);
@@ -89,6 +87,31 @@ impl Sight {
         helpers.map(|helper| Helper { is_certain: namesakes.len() == 1, ..helper }).collect()
     }
 
+    /// The helpers among the `impl`s of one of `std`'s traits, such as `Add`, for a call whose operands are of
+    /// these types. Where none is known, those for any derived type may be meant.
+    pub fn operator_helpers(&self, of_trait: &str, operands: &[ItemId], span: Span) -> Vec<Helper> {
+        let krate = &*self.krate;
+        let blocks = krate.impls.get(of_trait).map_or(&[][..], Vec::as_slice);
+        let module = krate.module_of(self.scope());
+        let may_be_meant = |&&block: &&ItemId| {
+            let item = &krate.items[block];
+            let header = item.tokens.start..item.body.unwrap_or(item.tokens.end);
+            let mut names = krate.file_of(block).names(header);
+            let is_near = blocks.len() <= MOST_DISTANT_NAMESAKES || krate.module_of(item.scope) == module;
+            let is_derived =
+                |name: &str| self.of(block, false).type_named(name).is_some_and(|ty| !self.is_underived(ty));
+            let fits = match operands {
+                [] => is_near && names.any(is_derived),
+                _ => names.any(|name| operands.iter().any(|&ty| krate.items[ty].name == name)),
+            };
+            fits && self.is_in_reach(item.scope) && self.trait_of_impl(block).is_none()
+        };
+        let members = blocks.iter().filter(may_be_meant).flat_map(|&block| &krate.items[block].members);
+        let helpers =
+            members.filter(|&&member| self.exists(member)).filter_map(|&it| self.helper(it, u64::MAX, span));
+        helpers.map(|helper| Helper { is_certain: false, ..helper }).collect()
+    }
+
     /// Whether `scope` is a module, or a block around the host.
     fn is_in_reach(&self, scope: ScopeId) -> bool {
         !self.krate.scopes[scope].is_block || self.krate.outwards(self.host).any(|it| it == scope)
@@ -100,12 +123,15 @@ impl Sight {
         self.krate.outwards(scope).find(|&scope| self.is_in_reach(scope)).unwrap_or(scope)
     }
 
-    /// The tokens of a helper, and those of its `impl`'s header.
+    /// The tokens of a helper, and those of its `impl`'s header and types.
     pub(super) fn source_of(&self, function: ItemId) -> Vec<Range<usize>> {
         let item = &self.krate.items[function];
         let owner = item.owner.map(|owner| &self.krate.items[owner]);
         let header = owner.and_then(|owner| Some(owner.tokens.start..owner.body?));
-        [item.tokens.clone()].into_iter().chain(header).collect()
+        let members = owner.into_iter().flat_map(|owner| &owner.members);
+        let types = members.filter(|&&member| *self.kind(member) == ItemKind::Alias && self.exists(member));
+        let types = types.map(|&ty| self.krate.items[ty].tokens.clone());
+        [item.tokens.clone()].into_iter().chain(header).chain(types).collect()
     }
 
     /// Whether only blocks that declare none of its names lie between the host and the scope of `function`.
@@ -139,11 +165,6 @@ impl Sight {
         let krate = &*self.krate;
         let item = &krate.items[self.item];
         let file = krate.file_of(self.item);
-        let blocks =
-            krate.enclosing(self.item).filter(|&it| it == self.item || *self.kind(it) != ItemKind::Function);
-        if let Some(name) = blocks.into_iter().find_map(|item| self.foreign_attribute(item)) {
-            return Err(format!("`#[{name}]` may change its code"));
-        }
         let neighbours = self.neighbours()?;
         let whole = |&item: &ItemId| {
             let item = &krate.items[item];
@@ -159,14 +180,7 @@ impl Sight {
         let Some(syn::Item::Fn(function)) = self.parse(tokens(item.tokens.clone())) else {
             return Err(unreadable());
         };
-        let header = self.source_of(self.item).get(1).map(|header| {
-            let header = tokens(header.clone());
-            if let Some(syn::Item::Impl(header)) = self.parse(quote!(#header {})) {
-                Ok(header)
-            } else {
-                Err(unreadable())
-            }
-        });
+        let header = item.owner.map(|_| self.impl_header(span).ok_or_else(unreadable));
         let neighbours = neighbours.into_iter().map(tokens).collect();
         Ok(Adopted { function, header: header.transpose()?, mirror, neighbours })
     }
@@ -202,7 +216,7 @@ impl Sight {
         let has_state = |at: usize| ["static", "thread_local", "lazy_static"].contains(&file.word(at));
         matches!(data.kind, ItemKind::Function | ItemKind::Constant | ItemKind::Alias)
             && !data.tokens.clone().any(has_state)
-            && self.foreign_attribute(item).is_none()
+            && !self.has_foreign_attribute(item)
     }
 
     /// The scope of a `macro_rules!` is the text after it, so a call means the same at the host only if the
@@ -234,8 +248,11 @@ impl Sight {
         Ok(())
     }
 
-    /// The visibility of this helper, as it is written in a mirror.
+    /// The visibility of this method, as it is written wherever its derivatives go.
     pub fn visibility(&self) -> syn::Visibility {
+        if !self.is_inherent(self.item) {
+            return syn::Visibility::Inherited;
+        }
         let module = self.krate.items[self.item].visible_in.filter(|&module| module != self.krate.root());
         match module.map(|module| self.module_path(module)) {
             None => syn::parse_quote!(pub(crate)),
@@ -249,7 +266,7 @@ impl Sight {
 
     /// The type that this helper is a method of, as the host names it, unless it is generic.
     pub fn owner_path(&self) -> Option<syn::Path> {
-        let ty = self.self_type()?;
+        let ty = self.self_type().filter(|_| self.is_inherent(self.item))?;
         let is_plain = super::types::generics_of(&*self.declaration(ty)?)?.params.is_empty();
         Some(path_of(&self.path_to(ty, Namespace::Types).filter(|_| is_plain)?, Span::call_site()))
     }

@@ -90,7 +90,7 @@ impl Sight {
             Meaning::Foreign(ref path) if let [krate, .., name] = &path[..] => {
                 krate.starts_with("rand") || is_constant_crate(krate) && CONSTANT_TRAITS.contains(&&**name)
             }
-            Meaning::Item(item) if *self.kind(item) == ItemKind::Trait && !self.is_annotated(item) => {
+            Meaning::Item(item) if *self.kind(item) == ItemKind::Trait && self.is_plain(item) => {
                 let blocks =
                     self.krate.impls.get(&self.krate.items[item].name).map_or(&[][..], Vec::as_slice);
                 let is_constant =
@@ -118,8 +118,9 @@ impl Sight {
         let derives =
             self.attributes(item, |it| is_derive(it) && file.names(it.arguments.clone()).any(is_ours));
         // Beside a derive, an attribute that is not known is that derive's.
-        let may_be_rewritten =
-            !krate.attributes(item).iter().any(is_derive) && self.foreign_attribute(item).is_some();
+        let may_be_rewritten = !krate.attributes(item).iter().any(is_derive)
+            && self.has_foreign_attribute(item)
+            || self.is_in_foreign_block(item);
         let mut by_hand = krate.impls.get("Differentiable").into_iter().flatten();
         derives.is_empty()
             && !may_be_rewritten

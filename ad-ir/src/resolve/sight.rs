@@ -40,11 +40,7 @@ impl Sight {
         let host = krate.items[item].scope;
         let sight =
             Self { krate, conditions, item, host, caller: item, is_mirrored: false, memory: Rc::default() };
-        let blocks = sight.krate.enclosing(item).skip(1);
-        let is_in_place = blocks
-            .filter(|&block| sight.krate.items[block].kind != ItemKind::Function)
-            .all(|block| sight.foreign_attribute(block).is_none());
-        is_in_place.then_some(sight)
+        (!sight.is_in_foreign_block(item)).then_some(sight)
     }
 
     /// What `item` sees, for code that goes where this function's does.
@@ -96,10 +92,20 @@ impl Sight {
         attributes
     }
 
-    /// The name of an attribute that may be another crate's macro.
-    pub(super) fn foreign_attribute(&self, item: ItemId) -> Option<String> {
-        let found = self.attributes(item, |attribute| !attribute.is_inert() && !attribute.is_ours());
-        found.first().map(|attribute| attribute.name().into())
+    /// Whether an attribute on `item` may be another crate's macro, or ours under another name.
+    pub(super) fn has_foreign_attribute(&self, item: ItemId) -> bool {
+        !self.attributes(item, |attribute| !attribute.is_inert() && !attribute.is_ours()).is_empty()
+    }
+
+    /// The same for the blocks around it. The items in a function's body are not its attributes' business.
+    pub(super) fn is_in_foreign_block(&self, item: ItemId) -> bool {
+        let mut blocks = self.krate.enclosing(item).skip(1);
+        blocks.any(|block| *self.kind(block) != ItemKind::Function && self.has_foreign_attribute(block))
+    }
+
+    /// Whether `item` is compiled as it is written, with no derivatives.
+    pub(super) fn is_plain(&self, item: ItemId) -> bool {
+        !self.is_annotated(item) && !self.has_foreign_attribute(item) && !self.is_in_foreign_block(item)
     }
 
     /// Whether its `cfg`s, and those around it, hold in this build.
@@ -157,27 +163,27 @@ impl Sight {
         Some(item)
     }
 
-    /// The `impl` that this function is in, without its items, and with every token at `span`.
+    /// The `impl` that this function is in, with only its types, and with every token at `span`.
     pub fn impl_header(&self, span: Span) -> Option<syn::ItemImpl> {
-        let owner = self.krate.items[self.item].owner?;
-        let data = &self.krate.items[owner];
-        let header = self.krate.file_of(owner).text(data.tokens.start..data.body?);
-        let associated =
-            data.members.iter().filter(|&&it| *self.kind(it) == ItemKind::Alias && self.exists(it));
-        let associated: String =
-            associated.map(|&it| self.krate.file_of(it).text(self.krate.items[it].tokens.clone())).collect();
-        if let syn::Item::Impl(block) =
-            self.parse(self.moved(&format!("{header}\n{{{associated}}}"), span))?
-        {
-            Some(block)
-        } else {
-            None
-        }
+        let file = self.krate.file_of(self.item);
+        let source = self.source_of(self.item);
+        let [_, header, types @ ..] = &source[..] else { return None };
+        let types: String = types.iter().map(|range| file.text(range.clone())).collect();
+        let text = format!(
+            "{}
+{{{types}}}",
+            file.text(header.clone())
+        );
+        if let syn::Item::Impl(block) = self.parse(self.moved(&text, span))? { Some(block) } else { None }
     }
 
-    /// Whether the function is a member of an `impl` or a trait.
+    /// Whether `function` is a member of an `impl` or a trait.
+    pub fn is_member(&self, function: ItemId) -> bool {
+        self.krate.items[function].owner.is_some()
+    }
+
     pub fn is_associated(&self) -> bool {
-        self.krate.items[self.item].owner.is_some()
+        self.is_member(self.item)
     }
 
     /// `item` as a message names it, with its place.

@@ -187,6 +187,18 @@ impl Sight {
         (self.is_underived(of) || !self.holds_underived(&ty)).then_some(ty)
     }
 
+    /// Whether this field of a struct is marked `skip`.
+    pub fn is_skipped(&self, of: ItemId, member: &syn::Member) -> bool {
+        let Some(syn::Item::Struct(declared)) = self.declaration(of).as_deref().cloned() else {
+            return false;
+        };
+        declared
+            .fields
+            .iter()
+            .zip(declared.fields.members())
+            .any(|(field, name)| name == *member && is_marked(field))
+    }
+
     /// The spelled-out types of the fields of a struct or an enum.
     pub(super) fn field_types(&self, of: ItemId, omits_skipped: bool) -> Option<Vec<Type>> {
         let declaration = self.declaration(of)?;
@@ -213,8 +225,7 @@ impl Sight {
 
     /// `None` if another macro may have changed it.
     pub fn signature(&self, function: ItemId) -> Option<syn::Signature> {
-        let declaration =
-            self.declaration(function).filter(|_| self.foreign_attribute(function).is_none())?;
+        let declaration = self.declaration(function).filter(|_| !self.has_foreign_attribute(function))?;
         let is_model = !self.attributes(function, |attribute| attribute.name() == "probabilistic").is_empty();
         if let syn::Item::Fn(declared) = &*declaration
             && !is_model

@@ -1,6 +1,6 @@
 //! The derivatives of a helper, which has no attribute, and is read from its file.
 
-use super::{Block, free, inherent};
+use super::{Block, free};
 use crate::additions::Request;
 use crate::function::{Home, Owner, Poison};
 use crate::options::Options;
@@ -44,14 +44,17 @@ fn derivatives(adopted: Adopted, vis: Visibility, options: &Options) -> TokenStr
     let Adopted { function, header, neighbours, .. } = adopted;
     let function = syn::ItemFn { vis, attrs: Vec::new(), ..function };
     let mut item = match header {
-        Some(header) => Item::Impl(syn::ItemImpl { items: vec![parse_quote!(#function)], ..header }),
+        Some(mut block) => {
+            block.items.push(parse_quote!(#function));
+            Item::Impl(block)
+        }
         None => Item::Fn(function),
     };
     let try_is_standard = replace_try(&mut item, &options.runtime());
     show_view_lifetimes(&mut item);
     let scope = Scope::default();
     let derivatives = match item {
-        Item::Impl(block) => inherent::derivatives(&Block::read(block, options, &scope)),
+        Item::Impl(block) => Block::read(block, options, &scope).derivatives().unwrap_or_default(),
         Item::Fn(function) => free::companion(&function, options, &scope, &neighbours),
         _ => TokenStream::new(),
     };

@@ -3,12 +3,13 @@
 //! The macro is given only that function, and may put only members beside it. So it reads the `impl`'s header
 //! from the file, and writes an `impl` of its own inside an associated constant.
 
-use super::{Block, inherent};
+use super::{Block, operator};
 use crate::function::{Function, Home, Owner, Written, allow_lints};
 use crate::options::Options;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
 use pullback_ir::resolve::Sight;
+use pullback_ir::syntax::last_name;
 use quote::{format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Error, ItemFn, parse_quote};
@@ -25,9 +26,13 @@ pub fn expand(
         quote!(#function #error)
     };
     let name = &function.sig.ident;
-    let header = match sight.map(|sight| sight.impl_header(name.span())) {
+    let mut header = match sight.map(|sight| sight.impl_header(name.span())) {
         None if crate::sight::is_in_editor() => return without_header(function, options),
-        Some(Some(header)) if header.trait_.is_none() => header,
+        Some(Some(header))
+            if header.trait_.as_ref().is_none_or(|(path, _)| operator::is_operator(&last_name(path))) =>
+        {
+            header
+        }
         None => {
             let advice = "`#[autodiff]` cannot read the `impl` around this method, which a macro or a doctest has \
                           made; put the attribute on the `impl`";
@@ -42,16 +47,24 @@ pub fn expand(
     if let Some(&(span, _)) = options.tests.first() {
         return refuse(span, "`test(..)` on a method needs `#[autodiff]` on the `impl` too");
     }
-    let block = syn::ItemImpl { items: vec![parse_quote!(#function)], ..header };
+    header.items.push(parse_quote!(#function));
     let scope = Scope::default();
-    let mut block = Block::read(block, options, &scope);
+    let mut block = Block::read(header, options, &scope);
     block.methods.iter_mut().for_each(|(_, inherited)| *inherited = options.clone());
     options.additions.are_enclosed.set(true);
-    let derivatives = inherent::derivatives(&block);
+    let derivatives = block.derivatives();
     let additions = options.additions.take(options);
     let holder = format_ident!("__{}_derivatives", name.unraw(), span = Span::call_site());
     let allow = allow_lints();
-    quote!(#function #allow const #holder: () = { #derivatives #additions #beside };)
+    let items = quote!({ #derivatives #additions #beside });
+    if block.header.trait_.is_none() {
+        return quote!(#function #allow const #holder: () = #items;);
+    }
+    // A trait's `impl` has no room for another member.
+    let ItemFn { attrs, sig, block: body, .. } = function;
+    // The body's own items stay out of the helpers' sight, and lints pass over these braces.
+    let statements = &body.stmts;
+    quote!(#(#attrs)* #sig { #allow const _: () = #items; { #(#statements)* } })
 }
 
 /// The entry points, with their types, which is all that an editor needs.

@@ -194,6 +194,14 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// What goes beside an inherent `impl` or an operator's, which has been written elsewhere.
+    fn derivatives(&self) -> Option<TokenStream> {
+        match self.header.trait_.as_ref().map(|(path, _)| last_name(path)) {
+            None => Some(inherent::derivatives(self)),
+            Some(name) => operator::is_operator(&name).then(|| operator::twin(self, &name)),
+        }
+    }
+
     /// The first argument of its trait, such as the `B` of `Mul<B>`.
     fn trait_argument(&self) -> Option<&syn::Type> {
         let last = self.header.trait_.as_ref()?.0.segments.last()?;

@@ -15,7 +15,11 @@ pub fn is_operator(name: &str) -> bool {
 }
 
 pub fn expand(block: &Block, name: &str) -> TokenStream {
-    let mut expanded = block.written.to_token_stream();
+    [block.written.to_token_stream(), twin(block, name)].into_iter().collect()
+}
+
+pub(super) fn twin(block: &Block, name: &str) -> TokenStream {
+    let mut expanded = TokenStream::new();
     let symbol = format_ident!("{name}");
     let assigns = name.ends_with("Assign");
     let left: &Type = &block.header.self_ty;

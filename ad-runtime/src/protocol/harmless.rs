@@ -58,10 +58,16 @@ impl<T: RefUnwindSafe + ?Sized> Key<T> {
         key()
     }
 }
-impl<T: crate::tangent::Differentiable> Key<T> {
-    /// Whether no float can be written through a `&mut T`.
+/// What no float can be written to. A tangent's type could not say, since constants have no room in it.
+pub trait Floatless {}
+impl<T: Discrete> Floatless for T {}
+impl<T: Discrete> Floatless for [T] {}
+impl Floatless for String {}
+impl Floatless for Vec<String> {}
+
+impl<T: Floatless + ?Sized> Key<T> {
     #[inline(always)]
-    pub fn __floatless(self) -> Key<<T::Tangent as crate::tangent::Tangential>::Floatless> {
+    pub fn __floatless(self) -> Key<Yes> {
         key()
     }
 }
