@@ -26,7 +26,10 @@ fn by_unique(rhs: &mut dyn FnMut(f64, &[f64], &mut [f64]), y: &mut [f64]) {
     euler(&mut *rhs, y);
     let mut k = [0.0; 2];
     (*rhs)(y[0], halves(y), &mut k);
-    y[1] += 0.1 * k[0] * k[1];
+    let mut both = [k[0], k[1], 0.0, 0.0];
+    let (first, second) = both.split_at_mut(2);
+    rhs(0.0, first, second);
+    y[1] += 0.1 * both[2] * both[3];
     euler(rhs, y);
 }
 
@@ -90,6 +93,7 @@ pub fn f(x: &[f64]) -> f64 {
         *total += x[1] * log[0];
         log.push(total.cos());
         body.speed *= *total;
+        body.push(x[0]);
         *count += 1;
     });
     typed + untyped * work

@@ -70,6 +70,7 @@ mod long_stencil;
 mod mem_moves;
 mod methods_by_path;
 mod methods_named_like_vecs;
+mod methods_resolve_as_calls_do;
 mod methods_with_std_names;
 mod module_argument_copies;
 mod module_constants;
@@ -210,6 +211,7 @@ check! {
     mem_moves,
     methods_by_path,
     methods_named_like_vecs,
+    methods_resolve_as_calls_do,
     methods_with_std_names,
     module_argument_copies,
     module_constants,

@@ -30,6 +30,25 @@ mod plain {
     }
 }
 
+#[derive(Differentiable)]
+struct Chain(Vec<f64>);
+
+#[autodiff]
+impl Chain {
+    fn links(&self) -> impl Iterator<Item = (usize, usize)> + '_ {
+        (1..self.0.len()).filter(|&at| self.0[at] > 0.0).map(|at| (at - 1, at))
+    }
+
+    fn inner(&self) -> std::ops::Range<usize> {
+        1..self.0.len()
+    }
+}
+
+#[autodiff]
+fn below(x: &[f64], limit: f64) -> impl DoubleEndedIterator<Item = usize> {
+    (0..x.len()).filter(move |&at| x[at] < limit)
+}
+
 #[autodiff]
 fn octaves(reading: &Reading) -> i32 {
     let bits = reading.value.to_bits();
@@ -48,6 +67,11 @@ pub fn f(x: &[f64]) -> f64 {
     let mut total = if symbol == '#' { x[0] } else { x[1] * bytes[1] as f64 };
     for at in plain::order(x) {
         total = total.sin() + layers * x[at];
+    }
+    let chain = Chain(x.to_vec());
+    total += chain.links().map(|(a, b)| chain.0[a] * chain.0[b]).sum::<f64>();
+    for at in below(x, x[0] + 0.1).rev().chain(chain.inner()) {
+        total = total.cos() * x[at];
     }
     let high = (f64::to_bits(total) >> 32) as i32;
     total * 2f64.powi(octaves(&Reading { value: x[2], rough: x[0] as f32 }) + ((high >> 20) & 1))

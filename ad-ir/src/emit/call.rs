@@ -11,7 +11,7 @@ use crate::ir::{
     Value,
 };
 use crate::schedule::{callee_key, is_by_name, origin};
-use crate::syntax::last_name;
+
 use crate::{Callees, Derivative};
 use Mutability::{Shared, Unique};
 use proc_macro2::{Ident, TokenStream};
@@ -29,15 +29,7 @@ pub(super) struct Calls {
     partials: HashMap<u32, Ident>,
 }
 
-/// Whether the call is of `to_bits` or the like, whose integer is the whole of a float.
-fn gives_bits(call: &Call) -> bool {
-    let name = match &call.callee {
-        Callee::Method(name, _) => name.to_string(),
-        Callee::Associated { path, .. } => last_name(&path.path),
-        _ => return false,
-    };
-    crate::analysis::ENCODERS.contains(&&*name)
-}
+
 
 fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
     let chosen = call.arguments.iter().enumerate().filter(|(_, argument)| test(argument));
@@ -526,7 +518,7 @@ impl Emitter<'_> {
                 holders.push((self.fresh("holder"), operand));
             }
         }
-        if gives_bits(call) {
+        if call.gives_bits {
             sealed = code!(self, #rt::key::<#rt::No>());
         }
         // Their types may be known only after the call.

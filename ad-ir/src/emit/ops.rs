@@ -323,6 +323,9 @@ impl Emitter<'_> {
             None => self.binding(code!(self, mut #name), init, data.ty),
         };
         tokens.extend(self.bind_shadow_key(Origin::Var(var), &name));
+        if matches!(self.function.vars[var].storage, Storage::Deferred) {
+            tokens.extend(code!(self, let mut #name = ::core::option::Option::Some(#name);));
+        }
         tokens
     }
 

@@ -5,7 +5,7 @@ use super::{Meaning, Method, Step};
 use crate::ir::Conversion;
 use crate::library::{self, Shelf};
 use crate::lower::CONTESTED;
-use crate::syntax::generics_like;
+use crate::syntax::{Passing, generics_like};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_rules::dense;
 use quote::{ToTokens, format_ident, quote, quote_spanned};
@@ -160,13 +160,13 @@ fn questions(
         Meaning::OfRayon => {
             quote_spanned!(span=> { use #rt::guess::NotParallel as _; __result.any().opt_len(); })
         }
-        Meaning::Operator { name, float } => {
+        Meaning::Operator { name, owner } => {
             let name = Ident::new(name, span);
-            let float = Ident::new(float, span);
+            let owner = owner.split("::").map(|name| Ident::new(name, span));
             let right = arguments.iter().map(|argument| &argument.stand_in);
             let known = quote_spanned!(span=> ::core::ops::#name::#method);
-            let function = quote_spanned!(span=> #rt::guess::Functions(<#float>::#method, #known).__same());
-            quote_spanned!(span=> #function(#rt::key().any(), #(#right),*);)
+            let function = quote_spanned!(span=> #rt::guess::Functions(#(#owner::)* #method, #known).__same());
+            quote_spanned!(span=> #function(__receiver.any(), #(#right),*);)
         }
         Meaning::Inlined(owner) => {
             let owner = Ident::new(owner, span);
@@ -178,6 +178,21 @@ fn questions(
             quote_spanned! {span=>
                 let __source = __written.__unless_float().__if_concrete();
                 __source.of(__source.any().#method() #unwrap);
+            }
+        }
+        Meaning::OfTraitBefore { owner, takes, arity } => {
+            let owner = owner.split("::").map(|name| Ident::new(name, span));
+            let borrow = match takes {
+                Passing::Owned => quote!(),
+                Passing::Shared => quote!(&),
+                Passing::Unique => quote!(&mut),
+            };
+            let blanks = (0..*arity).map(|_| quote!(_));
+            let others = (0..*arity).map(|_| quote!(#rt::key().any()));
+            // A function pointer takes its arguments without coercion.
+            quote_spanned! {span=>
+                let __inherent: fn(#borrow _, #(#blanks),*) -> _ = #(#owner::)* #method;
+                __inherent(#borrow __receiver.any(), #(#others),*);
             }
         }
         Meaning::Ruled => {

@@ -10,7 +10,7 @@ mod methods;
 
 pub use copy::confirmation;
 
-use crate::syntax::NodeId;
+use crate::syntax::{NodeId, Passing};
 use proc_macro2::{Span, TokenStream};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
@@ -58,12 +58,15 @@ pub enum Meaning {
     OfIterator,
     /// The method of rayon's that starts a chain.
     OfRayon,
-    /// The method of this trait in `std::ops`, for this float.
-    Operator { name: Rc<str>, float: Rc<str> },
+    /// The method of this trait in `std::ops`, for this type.
+    Operator { name: Rc<str>, owner: Rc<str> },
     /// An inherent method of the type with this name.
     Inlined(Rc<str>),
     /// `Into::into` or `TryInto::try_into`.
     Conversion(crate::ir::Conversion),
+    /// A trait's method, since the inherent one of `owner` takes `self` in a way that is tried later. That one
+    /// has `arity` other parameters.
+    OfTraitBefore { owner: Rc<str>, takes: Passing, arity: usize },
     /// Whichever method's rule the call finds.
     Ruled,
 }

@@ -68,6 +68,8 @@ pub struct Call {
     pub phase: Phase,
     /// A record or a replay that carries tangents too: of the result, and of the seed.
     pub is_second: bool,
+    /// What it gives may be the bits of a float, in a type that holds none.
+    pub gives_bits: bool,
     /// The type that the user gave its result, where no variable keeps that. It may choose the callee.
     pub stated: Option<Rc<syn::Type>>,
     pub guide: Option<Rc<Guide>>,

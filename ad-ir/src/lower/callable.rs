@@ -3,9 +3,9 @@
 use super::val::Val;
 use super::{Flow, Lowerer, constant};
 use crate::ir::{Mutability, Op, Pass, StandIn, Step, Storage, Var};
-use crate::syntax::{Parameter, bare};
+use crate::syntax::{Parameter, Passing, Role, Signature, bare};
 use quote::quote;
-use syn::{Expr, Type};
+use syn::{Expr, Type, parse_quote};
 
 impl Lowerer<'_> {
     /// A closure that captures nothing stands for itself, since the callee may take a function pointer.
@@ -41,8 +41,9 @@ impl Lowerer<'_> {
     }
 
     /// A closure crosses a call as a region, which the callee may run any number of times. So does a function
-    /// that lowering knows, or whose rule only the resolver can find.
-    pub(super) fn pass_callable(&mut self, op: &mut Op, arg: Val) -> Flow<Pass> {
+    /// that lowering knows, or whose rule only the resolver can find. `outputs` stand in for the types
+    /// that it does not state.
+    pub(super) fn pass_callable(&mut self, op: &mut Op, arg: Val, outputs: &[Option<Type>]) -> Flow<Pass> {
         let (callable, _) = self.referent(arg)?;
         let stated: Vec<Option<Type>> = match &callable {
             Val::Closure(closure) => closure.syntax.inputs.iter().map(stated_type).collect(),
@@ -61,8 +62,9 @@ impl Lowerer<'_> {
             let mut parameters = Vec::new();
             let (region, _) = this.region(|this| {
                 let mut args = Vec::new();
-                for stated in &stated {
-                    let (var, arg) = this.closure_parameter(stated.as_ref());
+                for (at, stated) in stated.iter().enumerate() {
+                    let output = outputs.get(at).and_then(Option::as_ref);
+                    let (var, arg) = this.closure_parameter(stated.as_ref().or(output));
                     parameters.push((var, [None; 3]));
                     args.push(arg);
                 }
@@ -101,4 +103,21 @@ impl Lowerer<'_> {
 
 fn stated_type(pattern: &syn::Pat) -> Option<Type> {
     if let syn::Pat::Type(typed) = pattern { Some((*typed.ty).clone()) } else { None }
+}
+
+/// For each parameter of the closure at `position`, its type if all these declarations make it a `&mut`.
+pub(super) fn outputs_of_closure(declarations: &[syn::Signature], position: usize) -> Vec<Option<Type>> {
+    // The names in a declaration belong to another scope.
+    let output = |parameter: &Parameter| {
+        let referent = if parameter.slice_element().is_some() { quote!([_]) } else { quote!(_) };
+        (parameter.passing == Passing::Unique).then(|| parse_quote!(&mut #referent))
+    };
+    let outputs = |declaration: &syn::Signature| {
+        let signature = Signature::read(declaration, &syn::Generics::default(), None).ok()?;
+        let Role::Callback(closure) = &signature.parameters.get(position)?.role else { return None };
+        Some(closure.parameters.iter().map(output).collect::<Vec<_>>())
+    };
+    let mut each = declarations.iter().map(outputs);
+    let first = each.next().flatten();
+    first.clone().filter(|_| each.all(|other| other == first)).unwrap_or_default()
 }

@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         let name = method.to_string();
         match (method::operator(&name), float) {
             (Some(op), Some(float)) => {
-                let meaning = Meaning::Operator { name: format!("{op:?}").into(), float: float.into() };
+                let meaning = Meaning::Operator { name: format!("{op:?}").into(), owner: float.into() };
                 self.guess_method(method, meaning, Vec::new());
             }
             _ if method::is_arithmetic(&name) || name == "to_bits" => {

@@ -4,9 +4,9 @@ use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::ir::{Callee, Kind, Prim, Ty, TypeName, Value};
 use crate::library::{self, Definition, Shelf};
-use crate::syntax::last_name;
+use crate::syntax::owner_and_name;
 use quote::{format_ident, quote};
-use syn::{ExprPath, parse_quote};
+use syn::{ExprPath, Ident, Item, UseTree, parse_quote};
 
 #[derive(Clone)]
 pub(super) struct LibmFunction {
@@ -53,9 +53,20 @@ impl LibmFunction {
 impl Lowerer<'_> {
     /// The function of libm's that `path` is taken to name.
     pub(super) fn libm_function(&self, path: &ExprPath) -> Option<LibmFunction> {
-        let segments = &path.path.segments;
-        let is_of_libm = segments.len() == 2 && segments[0].ident == "libm";
-        LibmFunction::named(&last_name(&path.path)).filter(|_| is_of_libm)
+        let path = &path.qself.is_none().then_some(path).filter(|_| !self.env.in_library)?.path;
+        let imported = |item: &Item| match item {
+            Item::Use(import) => imported_from_libm(&import.tree, path.get_ident()?),
+            _ => None,
+        };
+        let name = match self.source.sight {
+            _ if let Some(name) = self.b.function.items.iter().find_map(imported) => name,
+            Some(sight) => sight.name_in_crate("libm", path)?,
+            None => match owner_and_name(path) {
+                (Some(owner), name) if owner == "libm" => name,
+                _ => return None,
+            },
+        };
+        LibmFunction::named(&name)
     }
 
     pub(super) fn call_libm(&mut self, path: &ExprPath, function: LibmFunction, args: &[Val]) -> Flow<Val> {
@@ -117,7 +128,7 @@ impl Lowerer<'_> {
             .collect()
     }
 
-    fn plain_libm(&mut self, name: &syn::Ident, operands: &[Value], ty: Ty) -> Flow<Value> {
+    fn plain_libm(&mut self, name: &Ident, operands: &[Value], ty: Ty) -> Flow<Value> {
         let runtime = self.source.runtime;
         let given: Vec<_> = ["a", "b", "c"].into_iter().zip(operands.iter().copied().map(Val::Ssa)).collect();
         let names = given.iter().map(|(name, _)| format_ident!("{name}"));
@@ -143,6 +154,22 @@ impl Lowerer<'_> {
             carrier = self.b.prim(Prim::Cast(TypeName::written(&parse_quote!(f32))), &[carrier], ty);
         }
         Ok(self.b.prim(Prim::Alike, &[value, carrier], ty))
+    }
+}
+
+/// The function that a `use libm::..` in the body calls `name`.
+fn imported_from_libm(import: &UseTree, name: &Ident) -> Option<String> {
+    fn original(tree: &UseTree, name: &Ident) -> Option<String> {
+        match tree {
+            UseTree::Name(import) if import.ident == *name => Some(name.to_string()),
+            UseTree::Rename(import) if import.rename == *name => Some(import.ident.to_string()),
+            UseTree::Group(group) => group.items.iter().find_map(|tree| original(tree, name)),
+            _ => None,
+        }
+    }
+    match import {
+        UseTree::Path(path) if path.ident == "libm" => original(&path.tree, name),
+        _ => None,
     }
 }
 

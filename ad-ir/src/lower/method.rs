@@ -333,6 +333,12 @@ impl Lowerer<'_> {
             let stated = pair.as_ref().or(stated);
             return self.iterator_method(name, it, args, stated);
         }
+        if let Some(val) = self.operator_with_dot(method, (&target, through), &args)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.trait_before_inherent(method, (&target, through), &args)? {
+            return Ok(val);
+        }
         if let Kind::Named(Some(owner)) = &kind {
             let reference = target.clone().borrowed(through.unwrap_or(Mutability::Unique));
             if let Some(val) = self.inline(Some(owner), name, Some(reference), &args)? {

@@ -126,6 +126,26 @@ impl Lowerer<'_> {
         sight.signature(function).filter(|_| is_guided).map(|signature| signature.inputs.len())
     }
 
+    /// The declarations of [`Self::candidates`].
+    pub(super) fn declarations(&self, callee: &Callee, args: &[Val]) -> Vec<syn::Signature> {
+        self.candidates(callee, args).into_iter().filter_map(|function| self.source.sight?.signature(function)).collect()
+    }
+
+    /// The crate's functions that a call may be of.
+    pub(super) fn candidates(&self, callee: &Callee, args: &[Val]) -> Vec<ItemId> {
+        let Some(sight) = self.source.sight.filter(|_| !self.env.in_library) else { return Vec::new() };
+        match (callee, args) {
+            (Callee::Function(path) | Callee::Associated { path, .. }, _) if path.qself.is_none() => {
+                Vec::from_iter(self.source.function(&path.path))
+            }
+            (Callee::Method(name, _), [Val::Ref(receiver, _), rest @ ..]) if !self.is_array(receiver) => {
+                let own = self.source.own_type(&self.kind_of(receiver));
+                sight.methods_named(&name.to_string(), rest.len(), own)
+            }
+            _ => Vec::new(),
+}
+    }
+
     /// What a call that is given a derivative needs in order to find its rule.
     pub(super) fn guide(&self, callee: &Callee, args: &[Val]) -> Option<Rc<Guide>> {
         let sight = self.source.sight?;

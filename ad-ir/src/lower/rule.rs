@@ -1,7 +1,9 @@
 //! Calls that stay calls, and go through the callee's rule if they get a derivative.
 
+use super::callable::outputs_of_closure;
 use super::constant::Licence;
 
+use super::floatless::Floatless;
 use super::method::MethodName;
 use super::val::{Env, UNIT, Val};
 use super::{Flow, Lowerer, constant, method};
@@ -137,6 +139,10 @@ impl Lowerer<'_> {
 
     /// A mutable view among the arguments is passed as an array, and put back afterwards.
     pub(super) fn call_with_rule(&mut self, callee: Callee, mut args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        let floatless = self.floatless_result(&callee, &args);
+        if floatless == Some(Floatless::Iterator) {
+            return self.call_for_indices(&callee, args);
+        }
         let mut copies = Vec::new();
         let mut viewed = vec![None; args.len()];
         for (arg, viewed) in args.iter_mut().zip(&mut viewed) {
@@ -153,17 +159,23 @@ impl Lowerer<'_> {
         }
         let result = self.push_call(callee, args, &viewed, ty)?;
         copies.into_iter().try_for_each(|(view, copy)| self.close(&view, copy))?;
-        Ok(result)
+        if floatless == Some(Floatless::Range) { self.constant_range(result) } else { Ok(result) }
     }
 
     fn push_call(&mut self, callee: Callee, args: Vec<Val>, viewed: &[Option<Passing>], ty: Ty) -> Flow<Val> {
         let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
         let guide = if is_tainted { self.guide(&callee, &args) } else { None };
-        let mut op = Op::new(OpKind::Seed, self.b.span);
+        let gives_bits = is_tainted && self.may_give_bits(&callee, &args, ty);
+let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut arguments = Vec::new();
-        for (arg, &viewed) in args.into_iter().zip(viewed) {
+        let has_closures = is_tainted && args.iter().any(Val::is_callable);
+        let declarations = if has_closures { self.declarations(&callee, &args) } else { Vec::new() };
+        for (position, (arg, &viewed)) in args.into_iter().zip(viewed).enumerate() {
             let stand_in = self.stand_in(&arg);
-            let pass = self.pass(&mut op, arg, is_tainted)?;
+            let pass = match arg.is_callable() && is_tainted {
+                true => self.pass_callable(&mut op, arg, &outputs_of_closure(&declarations, position))?,
+                false => self.pass(&mut op, arg)?,
+            };
             let is_optional = match (&pass, &callee) {
                 (_, Callee::Operator(_)) => false,
                 (&Pass::Value(at), _) => matches!(self.kind(self.ty(op.args[at])), Kind::Option(_)),
@@ -210,7 +222,7 @@ impl Lowerer<'_> {
             callee,
             arguments,
             phase: Phase::Plain,
-            is_second: false,
+            is_second: false, gives_bits,
             stated: None,
             guide,
         };
@@ -218,10 +230,7 @@ impl Lowerer<'_> {
         Ok(Val::Ssa(result))
     }
 
-    fn pass(&mut self, op: &mut Op, arg: Val, is_tainted: bool) -> Flow<Pass> {
-        if arg.is_callable() && is_tainted {
-            return self.pass_callable(op, arg);
-        }
+    fn pass(&mut self, op: &mut Op, arg: Val) -> Flow<Pass> {
         match arg {
             Val::Place(place) if self.is_closure_parameter(&place) => {
                 op.places.push(place);
@@ -238,7 +247,7 @@ impl Lowerer<'_> {
                 (Val::Ref(inner, inner_mutability), _) => {
                     let mutability =
                         if mutability == Mutability::Shared { mutability } else { inner_mutability };
-                    return self.pass(op, Val::Ref(inner, mutability), is_tainted);
+                    return self.pass(op, Val::Ref(inner, mutability));
                 }
                 (target, _) => {
                     op.places.push(self.in_memory(target)?);

@@ -64,6 +64,14 @@ impl Lowerer<'_> {
                         .is_some_and(|(_, otherwise)| self.is_transparent(otherwise))
             }
             Expr::Call(call) => match plain(&call.func) {
+                // The move of an error on an early exit has to be seen.
+                Expr::Path(path) if path.path.is_ident("Err") => {
+                    let is_variable = |arg: &Expr| match plain(arg) {
+                        Expr::Path(name) => name.path.get_ident().is_some_and(|name| self.env.get(&name.to_string()).is_some()),
+                        _ => false,
+                    };
+                    call.args.iter().all(is_variable)
+                }
                 Expr::Path(path) => self.is_transparent_call(&path.path),
                 _ => false,
             },

@@ -11,6 +11,7 @@
 
 mod adoption;
 mod bounds;
+mod callees;
 mod constants;
 mod file;
 mod index;
@@ -23,6 +24,7 @@ mod splitter;
 mod types;
 
 pub use adoption::{Adopted, Helper, Placement};
+pub use callees::Namesakes;
 pub use constants::Underived;
 pub use index::{Crate, ItemId, ItemKind, Position, Target};
 pub use names::{Meaning, Namespace};

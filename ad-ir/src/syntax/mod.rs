@@ -28,6 +28,6 @@ pub use numeric::NumericTrait;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
 pub use tokens::{generics_like, hygienic, identifier, located, mentions};
 pub use types::{
-    INTEGERS, bare, head, is_array_name, is_array_ref, is_floatless, is_statable, short_length, single_name,
-    type_arguments,
+    INTEGERS, bare, gives_constant_items, head, is_array_name, is_array_ref, is_floatless, is_statable,
+    short_length, single_name, type_arguments,
 };

@@ -126,3 +126,26 @@ pub fn is_floatless(ty: &Type) -> bool {
     verdict.visit_type(ty);
     verdict.0
 }
+
+/// Whether the function only reads its arguments, and gives an `impl Iterator` or a boxed one whose items are
+/// not written to be floats.
+pub fn gives_constant_items(signature: &syn::Signature) -> bool {
+    const ITERATORS: [&str; 3] = ["Iterator", "DoubleEndedIterator", "ExactSizeIterator"];
+    let syn::ReturnType::Type(_, result) = &signature.output else { return false };
+    let boxed = head(result).filter(|(name, _)| name == "Box").and_then(|(_, held)| held.first().copied());
+    let (Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
+    | Type::TraitObject(syn::TypeTraitObject { bounds, .. })) = bare(boxed.unwrap_or(result))
+    else {
+        return false;
+    };
+    let is_iterator = |bound: &syn::TypeParamBound| matches!(bound, syn::TypeParamBound::Trait(bound) if ITERATORS.contains(&&*last_name(&bound.path)));
+    let writes = |input: &syn::FnArg| match input {
+        syn::FnArg::Receiver(receiver) => {
+            matches!(receiver.kind, syn::ReceiverKind::Reference(_, _, Some(_)))
+        }
+        syn::FnArg::Typed(typed) => mentions(&typed.ty, |word| word == "mut"),
+    };
+    bounds.iter().any(is_iterator)
+        && !mentions(result, |name| name == "f32" || name == "f64")
+        && !signature.inputs.iter().any(writes)
+}

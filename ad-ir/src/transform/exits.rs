@@ -7,7 +7,7 @@
 
 use crate::hash::HashMap;
 use crate::ir::{
-    Binary, Builder, Function, Label, Op, OpKind, Passing, Read, Region, Storage, Ty, Value, Var,
+    Binary, Builder, Function, Kind, Label, Op, OpKind, Passing, Read, Region, Storage, Ty, Value, Var,
 };
 use std::collections::{BTreeSet, VecDeque};
 
@@ -16,7 +16,8 @@ type Leaving = BTreeSet<Label>;
 
 pub fn run(function: &mut Function) {
     let body = std::mem::take(&mut function.body);
-    let mut pass = Exits { b: Builder::new(std::mem::take(function)), flags: HashMap::default() };
+    let only_moved = only_moved(function, &body);
+    let mut pass = Exits { b: Builder::new(std::mem::take(function)), flags: HashMap::default(), only_moved };
     let (body, _) = pass.region(body);
     pass.b.reopen(body);
     *function = pass.b.finish();
@@ -25,6 +26,24 @@ pub fn run(function: &mut Function) {
 struct Exits {
     b: Builder,
     flags: HashMap<Label, Var>,
+    only_moved: BTreeSet<Var>,
+}
+
+/// The constants of the user's own types with which nothing is done but to move them whole. Each could wait in a
+/// slot, since nothing borrows from it.
+fn only_moved(function: &Function, body: &Region) -> BTreeSet<Var> {
+    let mut declared = BTreeSet::new();
+    let mut used = BTreeSet::new();
+    body.walk(&mut |op| match (&op.kind, &op.places[..]) {
+        (OpKind::Declare, [place]) if !op.args.is_empty() => _ = declared.insert(place.root),
+        (OpKind::Load(Read::Move), [place]) if place.path.is_empty() => {}
+        _ => used.extend(op.places.iter().map(|place| place.root)),
+    });
+    let is_foreign_constant = |&var: &Var| {
+        let data = &function.vars[var];
+        !data.tainted && matches!(function.types.kind(data.ty), Kind::Named(_))
+    };
+    declared.difference(&used).copied().filter(is_foreign_constant).collect()
 }
 
 fn always_exits(region: &Region) -> bool {
@@ -85,7 +104,8 @@ impl Exits {
         leaving
     }
 
-    /// rustc cannot see that a flag skips the later uses of what an exiting path moved.
+    /// rustc cannot see that a flag skips the later uses of what an exiting path moved. So that is copied, or
+    /// taken out of a slot.
     fn copy_on_the_way_out(&mut self, op: &mut Op, rest: &VecDeque<Op>) {
         if !op.regions.iter().any(may_exit) {
             return;
@@ -96,7 +116,8 @@ impl Exits {
         let mut later = BTreeSet::new();
         op.walk(&mut |op| inner.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root)));
         rest.iter().for_each(|op| op.walk(&mut |op| later.extend(op.places.iter().map(|place| place.root))));
-        let mut copy = |op: &mut Op| {
+        let mut slots = Vec::new();
+let mut copy = |op: &mut Op| {
             if let (OpKind::Load(how @ (Read::Move | Read::Mapped)), [place]) = (&mut op.kind, &op.places[..])
                 && !inner.contains(&place.root)
                 && (is_loop || later.contains(&place.root))
@@ -105,7 +126,7 @@ impl Exits {
                     Storage::Local | Storage::Param(_, Passing::Owned)
                 )
             {
-                *how = Read::Duplicate;
+                if self.only_moved.contains(&place.root) { slots.push(place.root) } else { *how = Read::Duplicate }
             }
         };
         for region in &mut op.regions {
@@ -115,6 +136,7 @@ impl Exits {
                 }
             });
         }
+slots.into_iter().for_each(|var| self.b.function.vars[var].storage = Storage::Deferred);
     }
 
     fn stays(&mut self, leaving: &Leaving) -> Value {

@@ -40,7 +40,7 @@ use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
 use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::visitors::visit::{self, Visit};
-use pullback_ir::syntax::{Parameter, Role, Signature, is_floatless, mentions};
+use pullback_ir::syntax::{Parameter, Role, Signature, gives_constant_items, is_floatless, mentions};
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -155,6 +155,10 @@ impl<'a> Function<'a> {
             constants::demote(&mut signature, &sig, owner, sight, wrt.as_deref())?;
         }
         if !signature.has_callbacks() && !signature.parameters.iter().any(Parameter::is_differentiated) {
+            return error.map_or(Ok(None), Err);
+        }
+        // Its callers run it as it is.
+        if gives_constant_items(&sig) {
             return error.map_or(Ok(None), Err);
         }
         refuse_unsupported(&sig)?;

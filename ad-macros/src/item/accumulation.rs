@@ -10,30 +10,19 @@ use pullback_ir::syntax::hygienic;
 use quote::{ToTokens, format_ident, quote};
 use syn::{Error, FnArg, ImplItemFn, Path, Type, parse_quote};
 
-/// `name` is that of the trait. A `mod` also covers impls that no derivative calls, so one that `is_inherited`
-/// has no errors of its own, and a call that needs it is refused.
-pub fn expand(block: &Block, name: &str, is_inherited: bool) -> TokenStream {
+/// `name` is that of the trait.
+pub fn expand(block: &Block, name: &str) -> TokenStream {
     let mut expanded = block.written.to_token_stream();
     if let [(method, options)] = &block.methods[..]
         && method.sig.ident == name.to_lowercase()
     {
-        let (twin, error) =
-            twin(block, name, method, options).unwrap_or_else(|error| (TokenStream::new(), Some(error)));
-        if error.is_none() || !is_inherited {
-            expanded.extend([twin, errors(error)]);
-        }
+        expanded.extend(twin(block, name, method, options).unwrap_or_else(Error::into_compile_error));
     }
     expanded
 }
 
-/// The twin, and what kept the compiler from writing its bodies.
-fn twin(
-    block: &Block,
-    name: &str,
-    method: &ImplItemFn,
-    options: &Options,
-) -> syn::Result<(TokenStream, Option<Error>)> {
-    let Some(FnArg::Typed(items)) = method.sig.inputs.first() else { return Ok(Default::default()) };
+fn twin(block: &Block, name: &str, method: &ImplItemFn, options: &Options) -> syn::Result<TokenStream> {
+    let Some(FnArg::Typed(items)) = method.sig.inputs.first() else { return Ok(TokenStream::new()) };
     let runtime = options.runtime();
     let target = &block.header.self_ty;
     let item: &Type = block.trait_argument().unwrap_or(target);
@@ -50,9 +39,10 @@ fn twin(
 
     let owner = block.owner(Home::Operator, Some(twin.clone()));
     let written = Written { vis: &method.vis, sig: &sig, body: Some(&body) };
-    let Some(function) = Function::read(written, &owner, options)? else { return Ok(Default::default()) };
+    let Some(function) = Function::read(written, &owner, options)? else { return Ok(TokenStream::new()) };
     let bodies = function.bodies();
     let functions = bodies.functions;
+    let errors = errors(bodies.error);
 
     let mut generics = owner.generics.clone();
     let standard = format_ident!("{name}");
@@ -63,7 +53,7 @@ fn twin(
     let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
     let conditions = block.conditions(method);
     let allow = allow_lints();
-    let twin = quote! {
+    Ok(quote! {
         #conditions
         #allow
         impl #generics #twin for #target #bounds {
@@ -72,6 +62,6 @@ fn twin(
             type HasHessian = #has_hessian;
             #(#functions)*
         }
-    };
-    Ok((twin, bodies.error))
+        #errors
+    })
 }

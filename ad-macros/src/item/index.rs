@@ -5,11 +5,12 @@
 use super::route::{Routes, Step, only_reading};
 use super::{Block, errors};
 use crate::function::allow_lints;
-use crate::rewrite::ResolveAssociated;
+use crate::rewrite::{ResolveAssociated, associated_name};
 use proc_macro2::TokenStream;
 use pullback_ir::syntax::visitors::visit_mut::VisitMut;
-use pullback_ir::syntax::{bare, mentions};
+use pullback_ir::syntax::{Conditions, bare, mentions};
 use quote::{ToTokens, quote};
+use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::{ImplItemFn, Member, Path, ReturnType, Type, parse_quote};
 
@@ -19,7 +20,8 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
 
     for (method, options) in &block.methods {
         let runtime = options.runtime();
-        let indexing = Indexing { block, method, index, runtime: &runtime, is_mutable };
+        let indexing =
+            Indexing { block, method, index, runtime: &runtime, conditions: &options.conditions, is_mutable };
         let (impls, error) = indexing.impls();
         let conditions = block.conditions(method);
         let allow = allow_lints();
@@ -35,6 +37,7 @@ struct Indexing<'a> {
     method: &'a ImplItemFn,
     index: &'a Type,
     runtime: &'a Path,
+    conditions: &'a Rc<Conditions>,
     is_mutable: bool,
 }
 
@@ -58,7 +61,11 @@ impl Indexing<'_> {
         let mut result = self.method.sig.output.clone();
         ResolveAssociated(&self.block.written.items).visit_return_type_mut(&mut result);
         let ReturnType::Type(_, result) = &result else { return false };
-        matches!(bare(result), Type::Reference(to) if matches!(bare(&to.elem), Type::Slice(_)))
+        let Type::Reference(to) = bare(result) else { return false };
+        let sight =
+            associated_name(&to.elem).and_then(|_| crate::sight::of(&self.method.sig.ident, self.conditions));
+        let output = sight.and_then(|sight| sight.index_output());
+        matches!(bare(output.as_ref().unwrap_or(&to.elem)), Type::Slice(_))
     }
 
     fn output(&self) -> TokenStream {

@@ -3,14 +3,14 @@
 //! The macro is given only that function, and may put only members beside it. So it reads the `impl`'s header
 //! from the file, and writes an `impl` of its own inside an associated constant.
 
-use super::{Block, operator};
+use super::{Block, errors, operator};
 use crate::function::{Function, Home, Owner, Written, allow_lints};
 use crate::options::Options;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
 use pullback_ir::resolve::Sight;
-use pullback_ir::syntax::last_name;
-use quote::{format_ident, quote};
+use pullback_ir::syntax::{last_name, located};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Error, ItemFn, parse_quote};
 
@@ -32,6 +32,10 @@ pub fn expand(
             if header.trait_.as_ref().is_none_or(|(path, _)| operator::is_operator(&last_name(path))) =>
         {
             header
+        }
+        
+        None if function.vis == syn::Visibility::Inherited => {
+            return in_impl_for_float(function, options, beside);
         }
         None => {
             let advice = "`#[autodiff]` cannot read the `impl` around this method, which a macro or a doctest has \
@@ -65,6 +69,28 @@ pub fn expand(
     // The body's own items stay out of the helpers' sight, and lints pass over these braces.
     let statements = &body.stmts;
     quote!(#(#attrs)* #sig { #allow const _: () = #items; { #(#statements)* } })
+}
+
+/// A method that a macro has made, which is taken to be in a trait's `impl` for a float. Such an `impl` is often
+/// filled by macro calls, into which an attribute on the whole cannot see. rustc confirms both.
+fn in_impl_for_float(function: &ItemFn, options: &Options, beside: &TokenStream) -> TokenStream {
+    let scope = Scope::default();
+    let owner = Owner::bare(Home::TraitImpl, &scope);
+    let written = Written { vis: &function.vis, sig: &function.sig, body: Some(&function.block) };
+    let (members, error) = match Function::read(written, &owner, options) {
+        Ok(Some(read)) => {
+            let bodies = read.bodies();
+            (bodies.functions, bodies.error)
+        }
+        other => (Vec::new(), other.err()),
+    };
+    // A trait's `impl` has no room for other items.
+    let runtime = located(&options.runtime(), function.sig.ident.span());
+    let errors = errors(error);
+    let mut function = function.clone();
+    let confirmation = quote_spanned!(function.sig.ident.span()=> #runtime::expect_impl_for_float::<Self>(););
+    function.block.stmts.insert(0, parse_quote!({ #confirmation #beside #errors };));
+    quote!(#function #(#members)*)
 }
 
 /// The entry points, with their types, which is all that an editor needs.

@@ -226,7 +226,7 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
     } else if name == "Index" || name == "IndexMut" {
         index::expand(&block, name == "IndexMut")
     } else if name == "Sum" || name == "Product" {
-        accumulation::expand(&block, &name, options.is_inherited)
+        accumulation::expand(&block, &name)
     } else if (name == "From" || name == "TryFrom")
         // Those that only a `mod` covers mostly convert errors, which are not `Differentiable`.
         && !options.is_inherited

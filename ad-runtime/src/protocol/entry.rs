@@ -52,3 +52,16 @@ pub fn put_autodiff_on_the_impl_for<Implementor: ?Sized>() {
 
 /// Puts the error for a missing derive on the type's own tokens.
 pub fn require_differentiable<T: Differentiable>() {}
+
+#[diagnostic::on_unimplemented(
+    message = "`#[autodiff]` cannot read the `impl` around this method, which a macro or a doctest has made",
+    note = "put the attribute on the `impl`"
+)]
+pub trait ImplementsForFloat {}
+
+#[diagnostic::do_not_recommend]
+impl<T: crate::tangent::Real> ImplementsForFloat for T {}
+
+/// Stands in a method that has the attribute by itself, and whose `impl` cannot be read.
+#[inline(always)]
+pub const fn expect_impl_for_float<Implementor: ImplementsForFloat + ?Sized>() {}

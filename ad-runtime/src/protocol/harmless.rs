@@ -170,3 +170,45 @@ impl<T: Discrete> OnlyDiscrete for T {}
 pub fn discrete<T: OnlyDiscrete>(result: T) -> T {
     result
 }
+
+#[diagnostic::on_unimplemented(
+    message = "the derivative cannot follow an iterator over `{Self}` out of a function",
+    label = "this is given differentiated values",
+    note = "return a `Vec`, or an iterator over indices"
+)]
+pub trait DiscreteItem {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Discrete> DiscreteItem for T {}
+
+/// An iterator that may hold floats, but from which nothing can be had except its items, which hold none.
+#[derive(Clone)]
+pub struct OnlyItems<I>(I);
+
+#[inline(always)]
+pub fn only_items<I: Iterator<Item = Item>, Item: DiscreteItem>(items: I) -> OnlyItems<I> {
+    OnlyItems(items)
+}
+
+impl<I: Iterator> Iterator for OnlyItems<I> {
+    type Item = I::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<I::Item> {
+        self.0.next()
+    }
+
+    #[inline(always)]
+    fn size_hint(&self) -> (usize, Option<usize>) {
+        self.0.size_hint()
+    }
+}
+
+impl<I: DoubleEndedIterator> DoubleEndedIterator for OnlyItems<I> {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<I::Item> {
+        self.0.next_back()
+    }
+}
+
+impl<I: ExactSizeIterator> ExactSizeIterator for OnlyItems<I> {}

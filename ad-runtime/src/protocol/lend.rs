@@ -45,11 +45,13 @@ impl<'a, T: Target + ?Sized, const OUTPUT: bool> Lent<'a, T, OUTPUT> {
         }
     }
 
-    /// For a closure's parameter, which its caller may or may not let it write.
+    /// For a closure's parameter, which its caller may or may not let it write. That caller has made room in a
+    /// lazy `Vec`.
     #[inline(always)]
     pub fn peek(&self) -> Option<&T> {
         match self {
-            Self::Absent | Self::Short(_) => None,
+            Self::Absent => None,
+            Self::Short(shadow) => Some(T::in_owned(shadow)),
             Self::Read(shadow) => Some(shadow),
             Self::Write(shadow) => Some(shadow),
         }
@@ -57,7 +59,11 @@ impl<'a, T: Target + ?Sized, const OUTPUT: bool> Lent<'a, T, OUTPUT> {
 
     #[inline(always)]
     pub fn as_deref_mut(&mut self) -> Option<&mut T> {
-        if let Self::Write(shadow) = self { Some(shadow) } else { None }
+        match self {
+            Self::Absent | Self::Read(_) => None,
+            Self::Write(shadow) => Some(shadow),
+            Self::Short(shadow) => Some(T::in_owned_mut(shadow)),
+        }
     }
 }
 

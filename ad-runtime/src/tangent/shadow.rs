@@ -161,6 +161,8 @@ pub fn cast<From: Shadow, To: Shadow>(shadow: From) -> To {
 /// A shadow or a slice of one: what a place in a shadow can name.
 pub trait Target {
     type Owned: Shadow;
+    fn in_owned(owned: &Self::Owned) -> &Self;
+    fn in_owned_mut(owned: &mut Self::Owned) -> &mut Self;
     fn copied(&self) -> Self::Owned;
     fn taken(&mut self) -> Self::Owned;
     fn emptied(&mut self);
@@ -179,6 +181,16 @@ pub trait Target {
 }
 impl<S: Shadow> Target for S {
     type Owned = S;
+
+    #[inline(always)]
+    fn in_owned(owned: &S) -> &S {
+        owned
+    }
+
+    #[inline(always)]
+    fn in_owned_mut(owned: &mut S) -> &mut S {
+        owned
+    }
 
     #[inline(always)]
     fn as_slope(&mut self) -> Option<&mut S> {
@@ -216,6 +228,16 @@ impl<S: Shadow> Target for S {
 }
 impl<S: Shadow> Target for [S] {
     type Owned = Buffer<S>;
+
+    #[inline(always)]
+    fn in_owned(owned: &Buffer<S>) -> &[S] {
+        owned
+    }
+
+    #[inline(always)]
+    fn in_owned_mut(owned: &mut Buffer<S>) -> &mut [S] {
+        owned
+    }
 
     #[inline(always)]
     fn flat_run<Of: Shadow>(&self) -> &[Of] {

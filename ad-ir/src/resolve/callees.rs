@@ -1,0 +1,117 @@
+//! Which functions a call may be of, where its spelling alone does not say.
+
+use super::index::{ItemId, ItemKind};
+use super::names::{Meaning, Namespace};
+use super::sight::Sight;
+use crate::hash::HashSet;
+use crate::syntax::{Passing, last_name};
+
+/// A method of an annotated trait and an inherent one, which have one name and one type.
+pub struct Namesakes {
+    /// The name of the trait, which is in scope.
+    pub of_trait: String,
+    pub trait_takes: Passing,
+    pub inherent_takes: Passing,
+    /// How many parameters the inherent one has beside `self`.
+    pub inherent_arity: usize,
+}
+
+fn receiver_of(signature: &syn::Signature) -> Option<Passing> {
+    match signature.receiver()?.kind {
+        syn::ReceiverKind::Reference(_, _, Some(_)) => Some(Passing::Unique),
+        syn::ReceiverKind::Reference(..) => Some(Passing::Shared),
+        syn::ReceiverKind::Typed(..) => None,
+        _ => Some(Passing::Owned),
+    }
+}
+
+impl Sight {
+    /// The crate's methods that a call of `name` with so many arguments may be of, on `ty` if that is known.
+    pub fn methods_named(&self, name: &str, arity: usize, ty: Option<ItemId>) -> Vec<ItemId> {
+        if let Some(method) = ty.and_then(|ty| self.method(ty, name)) {
+            return vec![method];
+        }
+        let fits = |function: &ItemId| {
+            let signature = self.signature(*function).filter(|_| self.exists(*function));
+            signature.is_some_and(|it| it.receiver().is_some() && it.inputs.len() == arity + 1)
+        };
+        self.krate.functions.get(name).into_iter().flatten().copied().filter(fits).collect()
+    }
+
+    pub fn namesakes(&self, ty: ItemId, name: &str) -> Option<Namesakes> {
+        let krate = &*self.krate;
+        let inherent = self.associated(ty, name).filter(|&method| krate.is_visible(method, self.scope()))?;
+        let is_in_reach = |&owner: &ItemId| {
+            let owner_name = &krate.items[owner].name;
+            let mut blocks = krate.impls.get(owner_name).into_iter().flatten();
+            *self.kind(owner) == ItemKind::Trait
+                && self.resolve(std::slice::from_ref(owner_name), Namespace::Types) == Meaning::Item(owner)
+                && blocks.any(|&block| self.type_of_impl(block) == Some(ty) && self.exists(block))
+        };
+        let (declared, owner) = krate.functions.get(name)?.iter().find_map(|&function| {
+            let owner = krate.items[function].owner.filter(is_in_reach)?;
+            self.is_annotated(function).then_some((function, owner))
+        })?;
+        let inherent = self.signature(inherent)?;
+        Some(Namesakes {
+            of_trait: krate.items[owner].name.clone(),
+            trait_takes: receiver_of(&self.signature(declared)?)?,
+            inherent_takes: receiver_of(&inherent)?,
+            inherent_arity: inherent.inputs.len() - 1,
+        })
+    }
+
+    /// Whether one of `names` is in the body of `function`, or in that of a function whose name is.
+    pub fn may_call(&self, function: ItemId, names: &[&str]) -> bool {
+        let krate = &*self.krate;
+        let mut pending = vec![function];
+        let mut followed = HashSet::default();
+        while let Some(function) = pending.pop() {
+            let item = &krate.items[function];
+            for name in krate.file_of(function).names(item.body.unwrap_or(item.tokens.end)..item.tokens.end) {
+                if names.contains(&name) {
+                    return true;
+                }
+                if followed.insert(name) {
+                    pending.extend(krate.functions.get(name).into_iter().flatten());
+                }
+            }
+        }
+        false
+    }
+
+    /// The `Output` of the `Index` that goes with the `IndexMut` that this function is in.
+    pub fn index_output(&self) -> Option<syn::Type> {
+        let krate = &*self.krate;
+        let index_of = |block: ItemId| match &*self.declaration(block)? {
+            syn::Item::Impl(block) => Some(block.trait_.as_ref()?.0.segments.last()?.arguments.clone()),
+            _ => None,
+        };
+        let index = index_of(krate.items[self.item].owner?)?;
+        let is_its_own = |&member: &ItemId| krate.items[member].owner.and_then(index_of).as_ref() == Some(&index);
+        let output = self.members(self.self_type()?, "Output").find(is_its_own)?;
+        if let syn::Item::Type(alias) = &*self.declaration(output)? { Some((*alias.ty).clone()) } else { None }
+    }
+
+    /// The name that the crate `foreign` has for the function at `path`, if that may be one of its own.
+    pub fn name_in_crate(&self, foreign: &str, path: &syn::Path) -> Option<String> {
+        let is_its_glob = |&glob: &ItemId| {
+            matches!(self.glob_source(glob), Meaning::Foreign(source) if source == [foreign])
+                && self.exists(glob)
+        };
+        match self.meaning(path, Namespace::Values) {
+            Meaning::Foreign(names) => match &names[..] {
+                [.., owner, name] if owner == foreign => Some(name.clone()),
+                _ => None,
+            },
+            Meaning::Unknown if path.segments.len() == 1 => {
+                let krate = &*self.krate;
+                let module = krate.module_of(self.scope());
+                let scopes =
+                    krate.outwards(self.scope()).take_while(|&scope| scope != module).chain([module]);
+                scopes.flat_map(|scope| &krate.scopes[scope].globs).any(is_its_glob).then(|| last_name(path))
+            }
+            _ => None,
+        }
+    }
+}
