@@ -4,7 +4,7 @@
 //! It may be compared, and has to be shifted or masked away before anything else is done with the bits.
 
 use crate::hash::HashMap;
-use crate::ir::{Binary, Const,  Function, Kind, Op, OpKind, Prim, Region, Storage, Value};
+use crate::ir::{Binary, Const, Function, Kind, Op, OpKind, Prim, Region, Storage, Value};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -122,7 +122,10 @@ impl<'a> Uses<'a> {
     /// Zero if none of the bits in `mask` of the value `bits` is used, other than in a comparison.
     fn escaping(&self, bits: Value, mask: &Word) -> Word {
         let yields = |region: &Region| region.yields.contains(&bits);
-        if mask.is_zero() || yields(&self.function.body) || self.ops.iter().any(|op| op.regions.iter().any(yields)) {
+        if mask.is_zero()
+            || yields(&self.function.body)
+            || self.ops.iter().any(|op| op.regions.iter().any(yields))
+        {
             return mask.clone();
         }
         let users = self.ops.iter().filter(|op| op.operands().any(|operand| operand == bits));

@@ -29,8 +29,6 @@ pub(super) struct Calls {
     partials: HashMap<u32, Ident>,
 }
 
-
-
 fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
     let chosen = call.arguments.iter().enumerate().filter(|(_, argument)| test(argument));
     chosen.fold(0, |mask, (at, _)| mask | 1 << at.min(63))

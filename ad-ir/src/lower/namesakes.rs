@@ -29,7 +29,8 @@ impl Lowerer<'_> {
         args: &[Val],
     ) -> Flow<Option<Val>> {
         let name = method.to_string();
-        let operator = Operator::of_method(&name).filter(|it| it.arity() == args.len() + 1 && through.is_none());
+        let operator =
+            Operator::of_method(&name).filter(|it| it.arity() == args.len() + 1 && through.is_none());
         let kind = self.kind_of(target);
         let (operator, owner) = match (operator, &kind) {
             (Some(operator @ Operator::Neg), Kind::Float(Some(float))) => (operator, float.name().into()),
@@ -40,7 +41,11 @@ impl Lowerer<'_> {
             }
             _ => return Ok(None),
         };
-        self.guess_method(method, Meaning::Operator { name: operator.trait_name().into(), owner }, Vec::new());
+        self.guess_method(
+            method,
+            Meaning::Operator { name: operator.trait_name().into(), owner },
+            Vec::new(),
+        );
         let operands = [&[self.read(target.clone())?], args].concat();
         self.operator_by_name(operator, &operands).map(Some)
     }

@@ -191,7 +191,8 @@ impl Lowerer<'_> {
         if let Some(function) = self.libm_function(path) {
             return Some(function.arity());
         }
-        let is_conversion = ["Some", "Ok", "Err"].contains(&&*name) || name == "from" && owner.is_some_and(|owner| primitive(owner).is_some());
+        let is_conversion = ["Some", "Ok", "Err"].contains(&&*name)
+            || name == "from" && owner.is_some_and(|owner| primitive(owner).is_some());
         if !is_conversion && !self.is_standard_method(owner, &name) {
             return None;
         }
@@ -201,7 +202,7 @@ impl Lowerer<'_> {
     }
 
     /// An operator that is called by the name of its method.
-    pub(super) pub(super) fn operator_by_name(&mut self, operator: Operator, args: &[Val]) -> Flow<Val> {
+    pub(super) fn operator_by_name(&mut self, operator: Operator, args: &[Val]) -> Flow<Val> {
         match operator {
             Operator::Neg => self.negate(args[0].clone()),
             Operator::Binary(op) => self.operate(op, args[0].clone(), args[1].clone()),

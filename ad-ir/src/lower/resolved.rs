@@ -128,7 +128,10 @@ impl Lowerer<'_> {
 
     /// The declarations of [`Self::candidates`].
     pub(super) fn declarations(&self, callee: &Callee, args: &[Val]) -> Vec<syn::Signature> {
-        self.candidates(callee, args).into_iter().filter_map(|function| self.source.sight?.signature(function)).collect()
+        self.candidates(callee, args)
+            .into_iter()
+            .filter_map(|function| self.source.sight?.signature(function))
+            .collect()
     }
 
     /// The crate's functions that a call may be of.
@@ -143,7 +146,7 @@ impl Lowerer<'_> {
                 sight.methods_named(&name.to_string(), rest.len(), own)
             }
             _ => Vec::new(),
-}
+        }
     }
 
     /// What a call that is given a derivative needs in order to find its rule.

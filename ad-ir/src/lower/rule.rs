@@ -166,7 +166,7 @@ impl Lowerer<'_> {
         let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
         let guide = if is_tainted { self.guide(&callee, &args) } else { None };
         let gives_bits = is_tainted && self.may_give_bits(&callee, &args, ty);
-let mut op = Op::new(OpKind::Seed, self.b.span);
+        let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut arguments = Vec::new();
         let has_closures = is_tainted && args.iter().any(Val::is_callable);
         let declarations = if has_closures { self.declarations(&callee, &args) } else { Vec::new() };
@@ -222,7 +222,8 @@ let mut op = Op::new(OpKind::Seed, self.b.span);
             callee,
             arguments,
             phase: Phase::Plain,
-            is_second: false, gives_bits,
+            is_second: false,
+            gives_bits,
             stated: None,
             guide,
         };

@@ -67,7 +67,10 @@ impl Lowerer<'_> {
                 // The move of an error on an early exit has to be seen.
                 Expr::Path(path) if path.path.is_ident("Err") => {
                     let is_variable = |arg: &Expr| match plain(arg) {
-                        Expr::Path(name) => name.path.get_ident().is_some_and(|name| self.env.get(&name.to_string()).is_some()),
+                        Expr::Path(name) => name
+                            .path
+                            .get_ident()
+                            .is_some_and(|name| self.env.get(&name.to_string()).is_some()),
                         _ => false,
                     };
                     call.args.iter().all(is_variable)

@@ -88,9 +88,14 @@ impl Sight {
             _ => None,
         };
         let index = index_of(krate.items[self.item].owner?)?;
-        let is_its_own = |&member: &ItemId| krate.items[member].owner.and_then(index_of).as_ref() == Some(&index);
+        let is_its_own =
+            |&member: &ItemId| krate.items[member].owner.and_then(index_of).as_ref() == Some(&index);
         let output = self.members(self.self_type()?, "Output").find(is_its_own)?;
-        if let syn::Item::Type(alias) = &*self.declaration(output)? { Some((*alias.ty).clone()) } else { None }
+        if let syn::Item::Type(alias) = &*self.declaration(output)? {
+            Some((*alias.ty).clone())
+        } else {
+            None
+        }
     }
 
     /// The name that the crate `foreign` has for the function at `path`, if that may be one of its own.

@@ -117,7 +117,7 @@ impl Exits {
         op.walk(&mut |op| inner.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root)));
         rest.iter().for_each(|op| op.walk(&mut |op| later.extend(op.places.iter().map(|place| place.root))));
         let mut slots = Vec::new();
-let mut copy = |op: &mut Op| {
+        let mut copy = |op: &mut Op| {
             if let (OpKind::Load(how @ (Read::Move | Read::Mapped)), [place]) = (&mut op.kind, &op.places[..])
                 && !inner.contains(&place.root)
                 && (is_loop || later.contains(&place.root))
@@ -126,7 +126,11 @@ let mut copy = |op: &mut Op| {
                     Storage::Local | Storage::Param(_, Passing::Owned)
                 )
             {
-                if self.only_moved.contains(&place.root) { slots.push(place.root) } else { *how = Read::Duplicate }
+                if self.only_moved.contains(&place.root) {
+                    slots.push(place.root)
+                } else {
+                    *how = Read::Duplicate
+                }
             }
         };
         for region in &mut op.regions {
@@ -136,7 +140,7 @@ let mut copy = |op: &mut Op| {
                 }
             });
         }
-slots.into_iter().for_each(|var| self.b.function.vars[var].storage = Storage::Deferred);
+        slots.into_iter().for_each(|var| self.b.function.vars[var].storage = Storage::Deferred);
     }
 
     fn stays(&mut self, leaving: &Leaving) -> Value {
