@@ -50,7 +50,8 @@ fn special(a: f64, b: f64) -> f64 {
 
 #[autodiff]
 pub fn f(x: &[f64]) -> f64 {
-    elementary(x[0], x[1])
+    x.iter().copied().map(libm::cos).sum::<f64>()
+        + elementary(x[0], x[1])
         + piecewise(x[0], x[1])
         + special(x[0], x[1])
         + 1e-9 * singles::single(x[0] as f32) as f64

@@ -88,7 +88,7 @@ pub fn f(x: &[f64]) -> f64 {
 
     let points = [Vec2(x[0], x[1]), Vec2(x[2], a)];
     let total = points.into_iter().fold(Vec2(b, 1.0), Vec2::add);
-    let other = combine(combine(total, points[0], Vec2::add), points[1], Vec2::mul).walked();
+    let other = combine(combine(total.add(total), points[0], Vec2::add), points[1], Vec2::mul).walked();
     let lengths: f64 = points.iter().map(Vec2::area).chain(points.into_iter().map(Vec2::norm)).sum();
     let sizes = measure(&other, Shape::size) + measure(&total, <Vec2 as Shape>::size);
     apply(other, Vec2::norm) + measure(&total, Vec2::area) + lengths * sizes + generic(x)

@@ -59,6 +59,22 @@ fn grown(mut shape: Shape, radius: f64) -> Shape {
     shape
 }
 
+#[derive(Debug)]
+struct Negative {
+    allowed: f64,
+}
+
+#[autodiff]
+fn checked(x: &[f64]) -> Result<f64, Negative> {
+    let error = Negative { allowed: 0.0 };
+    for &x in x {
+        if x < 0.0 {
+            return Err(error);
+        }
+    }
+    Ok(x[0])
+}
+
 #[autodiff]
 pub fn f(x: &[f64]) -> f64 {
     let all = Labelled { label: "parts".to_string(), parts: Vec::new() };
@@ -67,7 +83,7 @@ pub fn f(x: &[f64]) -> f64 {
     for part in all.into_parts() {
         whole = whole + part;
     }
-    whole.volume()
+    whole.volume() * checked(x).unwrap_or_else(|error| error.allowed)
 }
 
 pub const POINTS: &[&[f64]] = &[&[0.7, 1.3, 0.4], &[1.1, 0.6, 1.7]];

@@ -10,6 +10,12 @@ struct Vec2 {
     y: f64,
 }
 
+impl Vec2 {
+    fn flipped(&self) -> Self {
+        Self { x: self.y, y: self.x }
+    }
+}
+
 #[autodiff]
 impl Add for Vec2 {
     type Output = Self;
@@ -74,7 +80,8 @@ pub fn f(x: &[f64]) -> f64 {
     });
     let leading = leading.product::<Leading<f64>>();
     let areas: f64 = x.iter().map(|&x| Vec2 { x, y: drawn }).sum();
-    total.x * centre(&points).y + leading.0[0] * drawn + leading.0[1].exp() * areas
+    let flipped = Vec2::sum(points.iter().map(Vec2::flipped));
+    flipped.x * total.x * centre(&points).y + leading.0[0] * drawn + leading.0[1].exp() * areas
 }
 
 pub const POINTS: &[&[f64]] = &[&[0.7, 1.3, 0.4, 2.1], &[1.1, 0.6, 1.7, 0.9]];

@@ -2,6 +2,8 @@
 
 use pullback::{Differentiable, autodiff};
 
+const SIGN: u64 = 1 << 63;
+
 #[derive(Differentiable)]
 enum Phase {
     Solid,
@@ -52,9 +54,9 @@ fn below(x: &[f64], limit: f64) -> impl DoubleEndedIterator<Item = usize> {
 #[autodiff]
 fn octaves(reading: &Reading) -> i32 {
     let bits = reading.value.to_bits();
-    let sign = if bits >> 63 == 0 { 1 } else { -1 };
+    let sign = if bits & SIGN == 0 { 1 } else { -1 };
     let single = (reading.rough.to_bits() >> 23) & 0xff;
-    sign * (((bits & (0x7ff << 52)) >> 52) as i32 - 1023) + single as i32 - 127
+    sign * (((bits & (0x7ff << 52)) >> (f64::MANTISSA_DIGITS - 1)) as i32 - 1023) + single as i32 - 127
 }
 
 #[autodiff]

@@ -1,6 +1,6 @@
 //! Calls: a closure is inlined, and a path is looked up in `path.rs`.
 
-use super::val::{Closure, UNIT, Val};
+use super::val::{Closure, Env, UNIT, Val};
 use super::{Flow, Lowerer, constant};
 use crate::ir::{Kind, Place, Storage};
 use crate::syntax::{head, owner_and_name, plain};
@@ -68,6 +68,12 @@ impl Lowerer<'_> {
     pub(super) fn apply(&mut self, callee: Val, args: Vec<Val>) -> Flow<Val> {
         match self.referent(callee)?.0 {
             Val::Body(body) => self.run_body(&body, args.into_iter().next().unwrap_or(UNIT)),
+            // The path is the user's, even where an adaptor of the library's calls it.
+            Val::Function(path) if self.env.in_library => {
+                let mut env = Env::default();
+                env.self_ty = self.source.self_ty.map(|written| self.infer().written(written));
+                self.within(env, |this| this.call_path(&path, args, None))
+            }
             Val::Function(path) => self.call_path(&path, args, None),
             Val::Callback(position) => self.call_back(position, args),
             Val::Closure(closure) if !self.stays_native(&closure, &args) => {

@@ -288,6 +288,17 @@ impl Lowerer<'_> {
                 }
                 self.method(MethodName::made_up(last), receiver.clone(), rest.to_vec(), written)?
             }
+            (Some(owner), "sum" | "product", [items @ Val::Iter(_)])
+                if path.qself.is_none() && !is_standard_type =>
+            {
+                let declared_in = word(if name == "sum" { "Sum" } else { "Product" });
+                self.guess_function(path, quote!(::core::iter::#declared_in::#last));
+                let mut total = path.path.clone();
+                total.segments = path.path.segments.iter().take(total.segments.len() - 1).cloned().collect();
+                let total: Type = parse_quote!(#total);
+                let stated = if declared_in == owner { written } else { Some(&total) };
+                self.iterator_method(&name, items.clone(), Vec::new(), stated)?
+            }
             (Some("array"), "from_fn", [make]) => {
                 self.guess_function(path, quote!(::core::array::from_fn));
                 let stated = array_in_turbofish(&path.path);

@@ -33,7 +33,7 @@ pub fn expand(
         {
             header
         }
-        
+
         None if function.vis == syn::Visibility::Inherited => {
             return in_impl_for_float(function, options, beside);
         }
