@@ -92,6 +92,10 @@ impl Derivative {
         matches!(self, Self::Sweep | Self::SecondSweep)
     }
 
+    pub fn is_fused(self) -> bool {
+        matches!(self, Self::Fused | Self::SecondFused)
+    }
+
     pub fn is_second(self) -> bool {
         matches!(self, Self::SecondSweep | Self::SecondFused)
     }
@@ -191,6 +195,11 @@ impl Program {
             names.extend(name.filter(|name| !names.contains(*name)).cloned());
         });
         names
+    }
+
+    /// Whether its fused bodies may need far less tape than its sweeps.
+    pub fn fusion_saves_memory(&self) -> bool {
+        transform::fusion_saves_memory(&self.function)
     }
 
     pub fn body(&self, derivative: Derivative) -> Body {

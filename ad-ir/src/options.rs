@@ -70,6 +70,9 @@ optimisations! {
 }
 
 impl Optimisation {
+    /// Those that gain nothing without inlining, and so are left out where debug assertions are on.
+    pub const NEED_INLINING: [Self; 4] = [Self::Vectors, Self::Packs, Self::Products, Self::Unguarded];
+
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().find(|(_, known)| *known == name).map(|&(optimisation, _)| optimisation)
     }

@@ -55,7 +55,7 @@ pub fn loop_nests(item: &mut syn::Item) -> TokenStream {
     impl VisitMut for Marks {
         fn visit_expr_for_loop_mut(&mut self, each: &mut syn::ExprForLoop) {
             for mark in each.attrs.extract_if(.., |attr| last_name(attr.path()) == "sparse_kernel") {
-                self.0.extend(quote!(const _: () = { #mark #[allow(dead_code)] fn used() {} };));
+                self.0.extend(quote!(const _: () = { #mark fn _used() {} };));
             }
             visit_mut::visit_expr_for_loop_mut(self, each);
         }

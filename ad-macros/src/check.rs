@@ -84,11 +84,12 @@ pub fn checker(subject: &Subject) -> TokenStream {
             }
         }
     };
+    let allow = crate::lints::allow_lints();
     quote! {
         #[doc(hidden)]
         #[inline]
         #[track_caller]
-        #[allow(unused, deprecated, nonstandard_style, clippy::all, clippy::pedantic, clippy::nursery)]
+        #allow
         #vis fn #name #generics(#(#inputs),*) #where_clause { #body }
     }
 }

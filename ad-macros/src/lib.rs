@@ -6,6 +6,7 @@ mod check;
 mod derive;
 mod function;
 mod item;
+mod lints;
 #[cfg(feature = "prob")]
 mod model;
 mod options;

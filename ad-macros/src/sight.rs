@@ -23,7 +23,7 @@ pub fn is_in_editor() -> bool {
     TARGET.is_none() && !arguments().iter().any(|argument| argument.starts_with("--crate-type"))
 }
 
-fn arguments() -> Vec<String> {
+pub fn arguments() -> Vec<String> {
     let unfolded = |argument: String| match argument.strip_prefix('@').map(std::fs::read_to_string) {
         Some(Ok(lines)) => lines.lines().map(String::from).collect(),
         _ => vec![argument],
@@ -50,6 +50,11 @@ fn target() -> Option<Target> {
 fn read_once(target: Target) -> Arc<Crate> {
     let mut crates = CRATES.lock().unwrap_or_else(PoisonError::into_inner);
     crates.entry(target.root.clone()).or_insert_with(|| Arc::new(Crate::read(target))).clone()
+}
+
+/// The crate that is being compiled, which an editor does not name.
+pub fn whole_crate() -> Option<Arc<Crate>> {
+    TARGET.clone().map(read_once)
 }
 
 /// The crate that has `file`, or else that file by itself.

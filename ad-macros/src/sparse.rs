@@ -40,7 +40,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
 
 /// Empties a refused kernel, whose body might give a second error for the same mistake.
 fn refused(attrs: &mut Vec<Attribute>, body: &mut Block, error: Error) -> TokenStream {
-    attrs.push(parse_quote!(#[allow(unused)]));
+    attrs.extend(crate::lints::allow("unused"));
     *body = parse_quote!({ ::core::unreachable!() });
     error.into_compile_error()
 }
@@ -204,7 +204,7 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
     let paths = &marks.0;
     let krate = options.krate();
     // The attribute has been taken off, and its import must still count as used.
-    let uses = quote!(#(#conditions const _: () = { #[#paths] #[allow(dead_code)] fn used() {} };)*);
+    let uses = quote!(#(#conditions const _: () = { #[#paths] fn _used() {} };)*);
 
     let mut whole = sig.clone();
     whole.generics.params.extend(outer.into_iter().flat_map(|outer| outer.params.clone()));

@@ -401,7 +401,8 @@ impl Emitter<'_> {
         let expr = if has_callbacks && let Callee::Function(path) = &call.callee {
             let plain = self.with_stand_ins(op, call, operands, code!(self, callee__.of(#path)));
             let required = self.judgement(call, None);
-            code!(self, { #required if true { #derivative } else { loop {} #plain } })
+            let dead_end = crate::syntax::dead_end();
+            code!(self, { #required if true { #derivative } else { #dead_end #plain } })
         } else if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
             let required = self.judgement(call, None);
             code!(self, { #required #derivative })

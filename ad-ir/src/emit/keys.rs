@@ -119,7 +119,7 @@ impl Emitter<'_> {
 
     /// Statements that rustc infers types from, but neither runs nor checks for borrows.
     pub(super) fn dead(&self, statements: TokenStream) -> TokenStream {
-        code!(self, if false { loop {} #statements })
+        code!(self, if false && loop {} { #statements })
     }
 
     /// Gives the keys that stand for `value` their types.

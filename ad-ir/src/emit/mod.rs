@@ -126,8 +126,6 @@ impl<'a> Emitter<'a> {
             #(#rebound)*
             #differentiated
             #keys
-            // rustc would see these in branches that are never taken, once constants are folded.
-            #[allow(arithmetic_overflow, unconditional_panic)]
             let #done = { #statements #result };
             #keepers
             #done

@@ -123,16 +123,13 @@ impl Emitter<'_> {
 
     /// `expr`, with rustc told that it has the number type `ty`.
     pub(super) fn typed(&mut self, expr: TokenStream, ty: Ty) -> TokenStream {
+        if let Some(written) = self.written_type(ty) {
+            return code!(self, ::core::convert::identity::<#written>(#expr));
+        }
         if let Some(float) = self.function.types.slope_of(ty) {
             let rt = self.rt();
-            let key = match self.type_name(float) {
-                Some(name) => code!(self, #rt::key::<#name>()),
-                None => self.key(Keyed::Class(float)).into_token_stream(),
-            };
+            let key = self.key(Keyed::Class(float));
             return code!(self, #rt::slope_key(along, #key).of(#expr));
-        }
-        if let Some(name) = self.type_name(ty) {
-            return code!(self, ::core::convert::identity::<#name>(#expr));
         }
         let key = self.key(Keyed::Class(self.function.types.class(ty)));
         code!(self, #key.of(#expr))
@@ -194,6 +191,9 @@ impl Emitter<'_> {
         let digits = match (constant, types.kind(ty)) {
             (Const::Bool(holds), _) => return code!(self, #holds),
             (_, Kind::Bool) => return code!(self, false),
+            (_, Kind::Slope(_)) if let Some(slope) = self.written_type(ty) => {
+                return code!(self, #rt::zero::<#slope>());
+            }
             (_, Kind::Slope(_)) => return self.typed(code!(self, #rt::zero()), ty),
             (Const::Number(digits) | Const::Real(digits), _) => digits,
             (Const::One, Kind::Int(_)) => "1",

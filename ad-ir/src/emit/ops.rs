@@ -109,6 +109,8 @@ impl Emitter<'_> {
         let b = args.get(1);
         let parsed = |text: &str| self.parsed(text);
         let lanes = || self.enabled_lanes();
+        // The forms without lanes are quicker to check.
+        let may_use_lanes = self.function.allows(crate::ir::Optimisation::Vectors);
         match prim {
             Prim::Binary(op) => {
                 let symbol = parsed(op.symbol());
@@ -137,11 +139,11 @@ impl Emitter<'_> {
                 let otherwise = &args[2];
                 code!(self, if #a { #b } else { #otherwise })
             }
-            Prim::Scale if self.is_slope(op.results[0]) => {
+            Prim::Scale if self.is_slope(op.results[0]) && may_use_lanes => {
                 let lanes = lanes();
                 code!(self, #rt::Slope::scaled_in(#a, #b, #lanes))
             }
-            Prim::Sum if self.is_slope(op.results[0]) => {
+            Prim::Sum if self.is_slope(op.results[0]) && may_use_lanes => {
                 let lanes = lanes();
                 code!(self, #rt::Slope::plus_in(#a, #b, #lanes))
             }

@@ -40,7 +40,8 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
     ids::number(&mut body, BodyId::OWN);
     copier.visit_block_mut(&mut body);
     let Copier { runtime, before, has_questions, .. } = copier;
-    has_questions.then(|| quote!({ use #runtime::guess::prelude::*; loop {}; #before #body }))
+    let dead_end = crate::syntax::dead_end();
+    has_questions.then(|| quote!({ use #runtime::guess::prelude::*; #dead_end #before #body }))
 }
 
 struct Copier<'a> {
@@ -292,7 +293,9 @@ impl VisitMut for Copier<'_> {
             Expr::Closure(closure) => {
                 self.visit_expr_closure_mut(closure);
                 let body = &closure.body;
-                *closure.body = Expr::Verbatim(quote!({ loop {}; (#body) }));
+                let uses = crate::names::uses_of_bindings(&closure.inputs);
+                let dead_end = crate::syntax::dead_end();
+                *closure.body = Expr::Verbatim(quote!({ #uses #dead_end (#body) }));
             }
             _ => {
                 let question = self.read(expr);

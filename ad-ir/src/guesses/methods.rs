@@ -97,7 +97,8 @@ pub(super) fn questioned(
     let (imports, again) = match &place {
         _ if guess.meaning != Meaning::OfRayon => (None, None),
         Some(place) => {
-            (None, Some(quote_spanned!(span=> #rivals loop {} (#place).#method(#(#stand_ins),*);)))
+            let dead_end = crate::syntax::dead_end();
+            (None, Some(quote_spanned!(span=> #rivals #dead_end (#place).#method(#(#stand_ins),*);)))
         }
         None => (Some(rivals), None),
     };
@@ -105,7 +106,13 @@ pub(super) fn questioned(
         Some(place) => {
             (receiver.to_token_stream(), quote_spanned!(span=> __written.is(#rt::key_of(&#place));))
         }
-        None => (quote_spanned!(span=> __written.of(#receiver)), TokenStream::new()),
+        None => {
+            let receiver = match &**receiver {
+                Expr::Paren(paren) if paren.attrs.is_empty() => &paren.expr,
+                _ => receiver,
+            };
+            (quote_spanned!(span=> __written.of(#receiver)), TokenStream::new())
+        }
     };
     let given = arguments.iter().map(|argument| &argument.given);
     let questions = questions(call, &arguments, guess, rt, span);

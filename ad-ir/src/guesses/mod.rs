@@ -1,7 +1,7 @@
 //! What lowering concludes from spelling, and the copy of the user's body in which rustc confirms it.
 //!
 //! The derivative has lost the receivers' references, the closures and the macros, so the questions cannot be
-//! asked there. The copy has the plain function's types. It starts with `loop {}`, as each closure in it
+//! asked there. The copy has the plain function's types. It starts with a dead end, as each closure in it
 //! does, so it is checked for types and for nothing else. The questions themselves are in the runtime's
 //! `protocol::guess`.
 

@@ -140,3 +140,13 @@ pub fn bindings(pattern: &Pat) -> Vec<&syn::PatIdent> {
     found.visit_pat(pattern);
     found.0
 }
+
+/// Statements that use each variable of `patterns`, so that no lint finds it unused or needlessly mutable.
+pub fn uses_of_bindings<'a>(patterns: impl IntoIterator<Item = &'a Pat>) -> proc_macro2::TokenStream {
+    let used = |binding: &syn::PatIdent| {
+        let name = &binding.ident;
+        let unique = binding.mutability.filter(|_| binding.by_ref.is_none()).map(|_| quote::quote!(mut));
+        quote::quote!(let _ = &#unique #name;)
+    };
+    patterns.into_iter().flat_map(bindings).map(used).collect()
+}

@@ -15,6 +15,7 @@ mod callees;
 mod constants;
 mod file;
 mod index;
+mod lints;
 mod mirror;
 mod names;
 mod patterns;

@@ -44,7 +44,7 @@ impl BodyPlan {
         });
         let has_packs = loops.values().any(|plan| matches!(plan.lanes(), Lanes::Packs(_)));
         let has_vectors = loops.values().any(|plan| matches!(plan.lanes(), Lanes::Vectors(_)));
-        let is_entry = matches!(derivative, Derivative::Fused | Derivative::SecondFused);
+        let is_entry = derivative.is_fused();
         let is_small = calls.is_empty() && size <= LARGEST_INLINED;
         Self {
             wants_lanes: has_packs || has_vectors || is_entry && may_repeat_a_kernel(&function.body, false),

@@ -52,3 +52,10 @@ pub fn generics_like(
     });
     quote!(<#(#parameters),*>)
 }
+
+/// A statement that never ends, so that what follows is checked for types and not for borrows.
+///
+/// After a plain `loop {}`, rustc would report unreachable code even in a macro.
+pub fn dead_end() -> TokenStream {
+    quote!(let _ = (true || loop {}) && loop {};)
+}

@@ -1,4 +1,4 @@
-//! What the passes have decided, for those who ask why. No generated code depends on it.
+//! What the passes have decided, for those who ask why, or whether fusion was worth it.
 
 use crate::analysis::Verdict;
 use crate::hash::{HashMap, HashSet};
@@ -44,6 +44,17 @@ pub enum Within {
 impl Decisions {
     pub(super) fn list_loops(&mut self, function: &Function) {
         self.list(&function.body, 0, Within::Function);
+    }
+
+    /// Whether one of the most deeply nested loops is fused, or inside one that is.
+    pub(super) fn fuse_a_deepest_loop(&self) -> bool {
+        let deepest = self.loops.iter().map(|each| each.depth).max();
+        let mut are_fused = Vec::new();
+        self.loops.iter().any(|each| {
+            are_fused.truncate(each.depth);
+            are_fused.push(self.fusion.get(&each.body).is_some_and(Result::is_ok));
+            Some(each.depth) == deepest && are_fused.contains(&true)
+        })
     }
 
     fn list(&mut self, region: &Region, depth: usize, within: Within) {

@@ -124,6 +124,17 @@ pub fn differentiate(primal: &Function, derivative: Derivative) -> (Function, De
     (pipeline.function, pipeline.decisions)
 }
 
+/// Whether fusion reaches the loops that would take the most tape, as far as their nesting shows that.
+pub fn fusion_saves_memory(primal: &Function) -> bool {
+    if !primal.has_loops() {
+        return false;
+    }
+    let mut pipeline = Pipeline::new(primal.clone());
+    let sweeps = pipeline.arrange_loops(Derivative::Fused);
+    pipeline.adjoint(sweeps, Again::Never);
+    pipeline.decisions.fuse_a_deepest_loop()
+}
+
 /// A function on its way through the passes that differentiate it.
 struct Pipeline {
     function: Function,
@@ -155,7 +166,8 @@ impl Pipeline {
         self.finish();
     }
 
-    fn reverse_mode(&mut self, derivative: Derivative, primal: Sizes) {
+    /// What reverse mode starts with. It gives the way that the sweeps are to run.
+    fn arrange_loops(&mut self, derivative: Derivative) -> Sweeps {
         let sweeps = if derivative.is_split() {
             Sweeps::Apart
         } else if self.function.options.checks_finite || !self.function.allows(Optimisation::Fuse) {
@@ -170,6 +182,11 @@ impl Pipeline {
             self.check("versions");
         }
         self.decisions.list_loops(&self.function);
+        sweeps
+    }
+
+    fn reverse_mode(&mut self, derivative: Derivative, primal: Sizes) {
+        let sweeps = self.arrange_loops(derivative);
         if derivative.is_second() {
             self.adjoint(sweeps, Again::Forward);
             make_primal(&mut self.function, primal);

@@ -19,13 +19,11 @@ pub fn tangent_type(input: &Input) -> TokenStream {
         quote!(#[doc = #doc] #vis #ident #colon_token #ty)
     });
     let doc = format!(" The tangents and gradients of [`{}`].", item.ident.unraw());
+    let allow = crate::lints::allow_lints();
     quote! {
         #[doc = #doc]
         #[derive(::core::clone::Clone, ::core::fmt::Debug, ::core::cmp::PartialEq)]
-        #[allow(
-            dead_code, deprecated, nonstandard_style, private_bounds, private_interfaces, unreachable_pub
-        )]
-        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
+        #allow
         #vis #declaration
     }
 }

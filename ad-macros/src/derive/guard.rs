@@ -26,8 +26,9 @@ impl Guard {
 
     pub fn proof(&self, runtime: &syn::Path) -> TokenStream {
         let Self { constant, proven } = self;
+        let allow = crate::lints::allow_lints();
         quote! {
-            #[allow(dead_code, deprecated, nonstandard_style)]
+            #allow
             const #constant: ::core::primitive::usize = {
                 const fn derived_field<__Field: #runtime::Differentiable>() -> ::core::primitive::usize {
                     1

@@ -23,11 +23,12 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
     let proofs = guards.map(|guard| guard.proof(&input.runtime));
     let constants = constants(&input);
+    let allow = crate::lints::allow_lints();
     Ok(quote! {
         #constants
         #(#proofs)*
         #declaration
-        #[allow(deprecated, private_bounds, unreachable_patterns, unused)]
+        #allow
         const _: () = {
             #conveniences
             #(#impls)*

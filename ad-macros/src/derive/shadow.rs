@@ -129,15 +129,9 @@ pub fn shadow(input: &Input) -> TokenStream {
     let resets = each(&|sum, _| quote!(#runtime::Shadow::reset_shadow(#sum);));
 
     let are_zero = each(&|sum, _| quote!(&& #runtime::Shadow::is_zero_shadow(#sum)));
+    let allow = crate::lints::allow_lints();
     quote! {
-        #[allow(
-            nonstandard_style,
-            private_interfaces,
-            unreachable_pub,
-            missing_debug_implementations,
-            unnameable_types
-        )]
-        #[allow(clippy::all, clippy::pedantic, clippy::nursery)]
+        #allow
         #[doc(hidden)]
         #vis #declaration
         #[automatically_derived]

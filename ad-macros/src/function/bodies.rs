@@ -1,13 +1,13 @@
 //! The hidden functions around the blocks that the compiler emits.
 
 use super::types::{Types, directions, has_fixed_shape};
-use super::{Function, Home, is_output, local, promise};
+use super::{Function, Home, explain, is_output, local, promise};
 use crate::options::Mode;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ir::Order;
 use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::{Parameter, bare, last_name};
-use pullback_ir::{Body, Derivative, Program, Source};
+use pullback_ir::{Body, Derivative, Optimisation, Program, Source};
 use quote::{ToTokens, quote};
 use syn::{Error, Type};
 
@@ -177,6 +177,7 @@ impl Function<'_> {
             .and_then(|program| program.confirmation.as_ref())
             .filter(|_| !self.options.is_internal());
         let mut apart = guesses.filter(|_| is_operator).map(|body| self.confirmation_apart(body));
+        let fuses = std::cell::LazyCell::new(|| program.as_ref().is_some_and(|it| self.is_worth_fusing(it)));
         for derivative in Derivative::ALL.into_iter().filter(|&derivative| self.has_body(derivative)) {
             let mode = mode_of(derivative);
             let mut inline = quote!(#[inline]);
@@ -185,6 +186,11 @@ impl Function<'_> {
                 _ if let Some(error) = &deferred => self.unbuildable(error),
                 _ if let Some(bodies) = &self.options.nest => bodies(self, derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
+                (None, Some(_)) if derivative.is_fused() && !*fuses => {
+                    let is_own = matches!(self.owner.home, Home::Free | Home::Inherent);
+                    self.fused.set(Fused { takes_batches: is_own, needs_no_tape: false });
+                    self.sweeps_apart(derivative)
+                }
                 (None, Some(program)) => {
                     let body = program.body(derivative);
                     compiled.push(derivative);
@@ -257,6 +263,18 @@ impl Function<'_> {
         quote::quote_spanned!(span=> const { #runtime::refuse(#message) }; ::core::unreachable!())
     }
 
+    /// Whether its code is to run fast, and not to build fast. An explanation is always of that code.
+    fn is_optimised(&self) -> bool {
+        !self.options.conditions.has_debug_assertions() || explain::is_wanted()
+    }
+
+    /// A fused body is a quarter of what a function costs to build, so a debug build has one only for memory's
+    /// sake.
+    fn is_worth_fusing(&self, program: &Program) -> bool {
+        // The sweeps of a checkpointed function would run it twice.
+        self.is_optimised() || self.options.checkpoint || program.fusion_saves_memory()
+    }
+
     /// `None` if no mode needs it.
     pub(super) fn compile(&self) -> syn::Result<Option<Program>> {
         if let Some(error) = &self.error {
@@ -270,6 +288,8 @@ impl Function<'_> {
         let is_needed = |mode| self.has(mode) && self.options.custom_rule(mode).is_none();
         let is_needed =
             Mode::ALL.into_iter().any(is_needed) && !self.options.is_tainted && self.options.nest.is_none();
+        let mut without = self.options.without.clone();
+        without.extend(Optimisation::NEED_INLINING.into_iter().filter(|_| !self.is_optimised()));
         let compile = |body| {
             pullback_ir::compile(&Source {
                 signature: &self.signature,
@@ -286,7 +306,7 @@ impl Function<'_> {
                     is_judged_late: self.judging.late,
                     is_read: self.judging.is_helper,
                     helper_tag: self.helper_tag(),
-                    without: self.options.without.clone(),
+                    without,
                 },
             })
         };
@@ -390,7 +410,9 @@ impl Function<'_> {
                 }
             }
         };
-        let block = if body.wants_lanes {
+        let block = if !self.is_optimised() {
+            quote!(#outside #whole)
+        } else if body.wants_lanes {
             let widen = widen(quote!(#lanes.wider()));
             quote! {
                 #widen #lanes.run(

@@ -217,12 +217,12 @@ impl Function<'_> {
         let inputs: Vec<_> = inputs.chain(extra).collect();
         let name = self.entry_name(name);
         let bounds = &generics.where_clause;
+        let arguments = self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| match input {
+            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+            FnArg::Typed(_) => parameter.name.to_token_stream(),
+        });
+        let arguments: Vec<_> = arguments.collect();
         let block = if kind == EntryKind::Delegating {
-            let arguments =
-                self.sig.inputs.iter().zip(self.parameters()).map(|(input, parameter)| match input {
-                    FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
-                    FnArg::Typed(_) => parameter.name.to_token_stream(),
-                });
             let products = self.entry_path(PRODUCTS);
             quote!(#products(#(#arguments,)* #block))
         } else {
@@ -233,7 +233,13 @@ impl Function<'_> {
                     let ty = parameter.ty();
                     quote!(let mut #name = #name; let #name: #ty = &mut #name;)
                 });
+            // Without an `allow`, its mention is itself dead code, and keeps nothing alive.
+            let keep_alive = (!crate::lints::may_allow("dead_code")).then(|| {
+                let plain = self.plain_path();
+                quote!(if false && loop {} { let _ = #plain(#(#arguments),*); })
+            });
             quote! {
+                #keep_alive
                 let #along = #runtime::#directions;
                 let _witness = #runtime::fresh_witness();
                 #name_self #(#views)* #closures #block

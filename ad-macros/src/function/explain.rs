@@ -25,6 +25,10 @@ fn directory() -> Option<OsString> {
     std::env::var_os(VARIABLE).filter(|name| !name.is_empty())
 }
 
+pub(super) fn is_wanted() -> bool {
+    directory().is_some()
+}
+
 fn purpose(derivative: Derivative) -> &'static str {
     match derivative {
         Derivative::Tangent => "for forward mode",
@@ -100,7 +104,7 @@ impl Function<'_> {
         compiled: &[Derivative],
         bodies: &[TokenStream],
     ) -> syn::Result<()> {
-        if compiled.is_empty() || directory().is_none() {
+        if compiled.is_empty() || !is_wanted() {
             return Ok(());
         }
         let mut text = String::new();

@@ -23,7 +23,21 @@ impl Function<'_> {
             sig.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
         }
         let allow = self.allow_lints();
-        Some(quote!(#[doc(hidden)] #allow #sig #body))
+        if crate::lints::may_allow("unused") {
+            return Some(quote!(#[doc(hidden)] #allow #sig #body));
+        }
+        let patterns = sig.inputs.iter().filter_map(|input| match input {
+            FnArg::Typed(typed) => Some(&*typed.pat),
+            FnArg::Receiver(_) => None,
+        });
+        let uses = pullback_ir::names::uses_of_bindings(patterns);
+        let this = sig
+            .receiver()
+            .map(|syn::Receiver { mutability, self_token, .. }| quote!(let _ = &#mutability #self_token;));
+        // The search for a method learns from a call that diverges.
+        let searches = pullback_ir::syntax::mentions(body, |name| name == "__search");
+        let diverging = crate::lints::allow_unavoidable("unreachable_code").filter(|_| searches);
+        Some(quote!(#[doc(hidden)] #allow #diverging #sig { #this #uses #body }))
     }
 
     /// The same as items, for an operator or `From`, whose traits have no room for it.

@@ -27,6 +27,7 @@ mod sweeps;
 mod twins;
 mod types;
 
+pub use crate::lints::allow_lints;
 pub use explain::dependency as explain_dependency;
 #[cfg(feature = "sparse")]
 pub use explain::write as write_explanation;
@@ -306,7 +307,7 @@ impl<'a> Function<'a> {
             #allow
             fn #name #generics(#(#inputs),*) #bounds {
                 #(#runtime::require_differentiable::<#trusted>();)*
-                #plain(#(#names),*);
+                let _ = #plain(#(#names),*);
             }
         }
     }
@@ -402,18 +403,6 @@ fn refuse_unsupported(sig: &syn::Signature) -> Result<()> {
 pub fn conditions(attrs: &[Attribute]) -> TokenStream {
     let conditions = attrs.iter().filter(|attr| attr.path().is_ident("cfg")).map(|attr| &attr.meta);
     quote!(#(#[#conditions])*)
-}
-
-/// `warnings` does not cover a lint that the user denies, so the likely ones are named as well.
-pub fn allow_lints() -> TokenStream {
-    quote! {
-        #[allow(
-            warnings, unused, deprecated, nonstandard_style, private_bounds, private_interfaces,
-            missing_docs, missing_debug_implementations, unreachable_pub, unused_qualifications,
-            unused_results, trivial_casts, trivial_numeric_casts, single_use_lifetimes, unused_lifetimes,
-            clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
-        )]
-    }
 }
 
 /// It would be taken for an input, and what is written through it would lose its derivative.

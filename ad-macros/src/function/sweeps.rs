@@ -113,32 +113,35 @@ impl Function<'_> {
     /// another rank. See Note [Every rank takes part] in the runtime's library.
     pub(super) fn sweeps_apart_under_mpi(&self, derivative: Derivative) -> TokenStream {
         let runtime = &self.runtime;
-        let result = Variables::default().result;
         let guard = local("alone__");
+        let apart = self.sweeps_apart(derivative);
+        quote! {
+            #runtime::with_mpi! {
+                let ::core::option::Option::Some(#guard) = #runtime::ranks::Alone::before_mpi() else { #apart };
+            }
+        }
+    }
+
+    /// Statements that do the work of a fused body by calling the two sweeps, and return.
+    pub(super) fn sweeps_apart(&self, derivative: Derivative) -> TokenStream {
+        let runtime = &self.runtime;
+        let result = Variables::default().result;
         let unpack = self.unpack(derivative);
         let sweeps = |split, gradient| {
             let sweeps = self.sweeps_with(split, TokenStream::new(), gradient);
             quote!(#sweeps return #runtime::Done(#result);)
         };
-        let sweeps = if derivative.is_second() {
-            let optional = self.fused_shadows(derivative).filter(|&(.., is_optional)| is_optional);
-            let gradients: Vec<_> = optional.map(|(of, order, _)| of.shadow_name(order.suffix())).collect();
-            let [with, without] = [true, false].map(|gradient| sweeps(Derivative::SecondSweep, gradient));
-            quote! {
-                if let (#(::core::option::Option::Some(#gradients),)*) = (#(#gradients,)*) { #with }
-                #without
-            }
-        } else {
-            sweeps(Derivative::Sweep, true)
-        };
+        if !derivative.is_second() {
+            let sweeps = sweeps(Derivative::Sweep, true);
+            return quote!(#unpack #sweeps);
+        }
+        let optional = self.fused_shadows(derivative).filter(|&(.., is_optional)| is_optional);
+        let gradients: Vec<_> = optional.map(|(of, order, _)| of.shadow_name(order.suffix())).collect();
+        let [with, without] = [true, false].map(|gradient| sweeps(Derivative::SecondSweep, gradient));
         quote! {
-            #runtime::with_mpi! {
-                let ::core::option::Option::Some(#guard) = #runtime::ranks::Alone::before_mpi() else {
-                    use #runtime::prelude::*;
-                    #unpack
-                    #sweeps
-                };
-            }
+            #unpack
+            if let (#(::core::option::Option::Some(#gradients),)*) = (#(#gradients,)*) { #with }
+            #without
         }
     }
 

@@ -24,7 +24,7 @@ pub fn expand(mut module: ItemMod, options: &Options) -> TokenStream {
                 && mentions(&import.tree, |name| name == "autodiff")
             {
                 // The attributes that it was imported for are taken off here.
-                import.attrs.push(parse_quote!(#[allow(unused_imports)]));
+                import.attrs.extend(crate::lints::allow("unused_imports"));
             }
             let Some(attrs) = attributes(item).filter(|attrs| !attrs.iter().any(marks_test)) else {
                 continue;

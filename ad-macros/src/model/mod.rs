@@ -108,12 +108,13 @@ impl<'a> Model<'a> {
         let [run, value] = ["run", "value"].map(variable);
         let tail = statements.split_off(last + 1);
         let (items, tail): (Vec<_>, Vec<_>) = tail.into_iter().partition(|it| matches!(it, Stmt::Item(_)));
+        let allow = crate::lints::allow("unreachable_code");
         quote! {
             #(#statements)*
             #(#items)*
             if #run.is_satisfied() { return ::core::option::Option::None; }
             let #value: #result = { #(#tail)* };
-            #[allow(unreachable_code)]
+            #allow
             ::core::option::Option::Some(#value)
         }
     }

@@ -39,7 +39,8 @@ pub fn expand_among(items: &mut Vec<Item>) {
             if is_differentiated(&item) { item } else { Item::Verbatim(item.into_token_stream()) }
         };
         // The import of the attribute still counts as used.
-        let mention = Item::Verbatim(quote!(const _: () = { #[allow(unused_imports)] use #path as _; };));
+        let allow = allow_lints();
+        let mention = Item::Verbatim(quote!(const _: () = { #allow use #path as _; };));
         expanded.items.into_iter().map(hide).chain([mention]).collect()
     };
     *items = std::mem::take(items).into_iter().flat_map(expand_one).collect();
@@ -155,15 +156,17 @@ impl Parts<'_> {
         } else {
             quote!(#result)
         };
+        let excused = [
+            "dead_code",
+            "clippy::too_many_arguments",
+            "clippy::unused_unit",
+            "clippy::let_unit_value",
+            "clippy::approx_constant",
+            "clippy::manual_range_contains",
+        ];
+        let allowed = excused.into_iter().filter_map(crate::lints::allow);
         quote! {
-            #[allow(
-                dead_code,
-                clippy::too_many_arguments,
-                clippy::unused_unit,
-                clippy::let_unit_value,
-                clippy::approx_constant,
-                clippy::manual_range_contains
-            )]
+            #(#allowed)*
             fn __body #generics(#inputs #run: &#runtime::Run<'_>) -> #result #bounds {
                 let _ = #run;
                 #body

@@ -1,8 +1,8 @@
-//! Generated code needs no `std` and no prelude where it stands.
+//! Generated code needs no `std`, no prelude and no lint that its crate forbids.
 #![cfg(test)]
 #![no_std]
 #![no_implicit_prelude]
-#![forbid(unsafe_code)]
+#![forbid(missing_docs, unsafe_code, unused_must_use, unused_variables, non_snake_case, clippy::expect_used)]
 #![deny(warnings)]
 
 extern crate alloc;
