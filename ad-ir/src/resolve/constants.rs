@@ -122,8 +122,14 @@ impl Sight {
             && self.has_foreign_attribute(item)
             || self.is_in_foreign_block(item);
         let mut by_hand = krate.impls.get("Differentiable").into_iter().flatten();
+        let may_implement = |&definition: &ItemId| {
+            let file = krate.file_of(definition);
+            let mut words = krate.items[definition].tokens.clone();
+            words.any(|at| file.word(at) == "Differentiable" && file.word(at + 1) == "for")
+        };
         derives.is_empty()
             && !may_be_rewritten
+            && !krate.macros.values().flatten().any(may_implement)
             && !by_hand.any(|&block| self.type_of_impl(block) == Some(item))
             // An annotated `mod` derives it for these.
             && !(self.is_annotated(item) && !self.has_floats(item, 0))
