@@ -68,9 +68,36 @@ impl<D: Drag> Fall<'_, D> {
     }
 }
 
+#[autodiff(hessian)]
+fn twice<D: Drag + ?Sized>(drag: &D, speed: f64) -> f64 {
+    drag.force(drag.force(speed))
+}
+
+#[autodiff(hessian)]
+trait Count: Copy {
+    fn doubled(self) -> f64;
+    fn blend(self, other: Self, share: f64) -> f64;
+}
+
+macro_rules! counts {
+    ($($number:ty)*) => {$(
+        #[autodiff(hessian)]
+        impl Count for $number {
+            fn doubled(self) -> f64 {
+                f64::from(self) * 2.0
+            }
+
+            fn blend(self, other: $number, share: f64) -> f64 {
+                self.doubled() * share + other.doubled()
+            }
+        }
+    )*};
+}
+counts!(u8 f32);
+
 fn reference() -> f64 {
     let all: [&dyn Drag; 2] = [&Quadratic(1.0), &Measured(2.0.into())];
-    all.iter().map(|drag| drag.power(0.5)).sum()
+    all.iter().map(|drag| twice(*drag, 0.5)).sum()
 }
 
 #[autodiff(hessian)]
@@ -81,7 +108,7 @@ pub fn f(x: &[f64]) -> f64 {
     let one: f64 = drag.respond(fall.speed);
     let two: [f64; 2] = drag.respond(one);
     let back: f64 = drag.respond(two);
-    back * reference()
+    back * reference() + twice(&drag, 3_u8.blend(1, x[1]))
 }
 
 pub const POINTS: &[&[f64]] = &[&[0.7, 1.3], &[1.9, 0.4]];

@@ -83,10 +83,11 @@ impl Emitter<'_> {
             let name = format_ident!("__AutodiffHasRulesFor{}s", owner.replace("Real", "Float"));
             let owner = format_ident!("{owner}");
             traits.extend(code!(self,
-                trait #name: #rt::Real {
-                    #(fn #probes(&self) -> #rt::float::#rules<Self> { ::core::default::Default::default() })*
+                trait #name<__F> {
+                    #(fn #probes(&self) -> #rt::float::#rules<__F> { ::core::default::Default::default() })*
                 }
-                impl<__T: #rt::#owner> #name for __T {}
+                impl<__T: #rt::#owner> #name<__T> for __T {}
+                impl<__T> #name<__T> for #rt::Bare<__T> {}
             ));
         }
         traits
@@ -96,7 +97,7 @@ impl Emitter<'_> {
     pub(super) fn cast_probes(&self) -> TokenStream {
         let rt = self.rt();
         let casts = [("to_f32", quote!(f32)), ("to_f64", quote!(f64)), ("as_", quote!(__To))];
-        let is_called = |name: &str| self.calls.probes.contains_key(name);
+        let is_called = |name: &str| self.function.has_casts && self.calls.probes.contains_key(name);
         let casts = casts.into_iter().filter(|(name, _)| is_called(name)).map(|(name, target)| {
             let owner = format_ident!("__AutodiffHasARuleFor_{name}");
             let probe = format_ident!("__{name}_{}", self.mode_name());

@@ -2,7 +2,7 @@
 
 use super::dense::{may_be_dense, name_of};
 use super::{Emitter, code};
-use crate::ir::{Argument, Call, Callee, Conversion, Mutability, Operator, Pass};
+use crate::ir::{Argument, Call, Callee, Conversion, FloatFn, Mutability, Operator, Pass};
 use crate::syntax::{generics_like, hygienic, last_name};
 use Mutability::Shared;
 use proc_macro2::{Ident, TokenStream};
@@ -169,10 +169,11 @@ impl Emitter<'_> {
                 // A size that is given by name reads as a type.
                 let are_sizes = name.to_string().starts_with("fixed_") && may_be_dense(call);
                 self.calls.probes.insert(unraw(name), generics_like(turbofish.as_ref(), are_sizes));
+                let bare = FloatFn::method(&name.to_string()).map(|_| code!(self, .__bare()));
                 let formed =
                     pullback_rules::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
                 let found =
-                    code!(self, #rt::Peel(&#receiver).__peel().__peel().0.#probe #turbofish() #formed);
+                    code!(self, #rt::Peel(&#receiver).__peel().__peel() #bare.0.#probe #turbofish() #formed);
                 let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }

@@ -260,6 +260,7 @@ fn course_of_rule(method: &Ident, arguments: &[Argument], rt: &TokenStream, span
     let builtin = builtin.into_iter().reduce(|a, b| quote_spanned!(span=> #rt::either(#a, #b)));
     let builtin = builtin.unwrap_or_else(|| quote_spanned!(span=> #rt::key::<#rt::No>()));
     let builtin = unless_from_complex_trait(&name, builtin, rt, span);
+    let bare = crate::ir::FloatFn::method(&name).map(|_| quote_spanned!(span=> .__bare()));
     let origin = format_ident!("__{name}_origin", span = span);
     let types = arguments.iter().rev().fold(quote!(()), |rest, argument| match &argument.key {
         Some(key) => quote_spanned!(span=> (#key, #rest)),
@@ -268,7 +269,7 @@ fn course_of_rule(method: &Ident, arguments: &[Argument], rt: &TokenStream, span
     quote_spanned!(span=> {
         trait __Unannotated { fn #origin<__Call>(&self, _: __Call) -> #rt::Key<#rt::guess::Unruled> { loop {} } }
         impl<__T: ?::core::marker::Sized> __Unannotated for &__T {}
-        let __origin = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel().0.#origin((__result, #types));
+        let __origin = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel() #bare.0.#origin((__result, #types));
         #rt::guess::course(__origin.__or_hidden(), #builtin)
     })
 }

@@ -136,6 +136,8 @@ pub struct Function {
     pub items: Vec<syn::Item>,
     /// By its bounds, one side of an operator tells nothing about the type of the other.
     pub mixes_operands: bool,
+    /// Whether `to_f64` and its like are taken for those of `num_traits` on a type that has the trait.
+    pub has_casts: bool,
     /// The methods that some generic float has from another trait than those of floats.
     pub foreign_methods: HashSet<FloatFn>,
     /// New shadows are along the directions that the body is given.

@@ -5,12 +5,23 @@ use super::guess::OF_TRAITS;
 use super::method::{OBSERVERS, is_arithmetic, operator};
 use super::val::Val;
 use crate::ir::{FloatType, Kind, Operator, Predicate};
+use crate::resolve::Sight;
+use crate::syntax::Signature;
 use proc_macro2::Ident;
 
 impl Lowerer<'_> {
     /// The type parameter that `val` is known to be of, unless that is a float.
     fn parameter_of(&self, val: &Val) -> Option<&Ident> {
         self.inference.parameter(&self.b.function.types, self.type_of(val)?)
+    }
+
+    /// Whether the casts of `num_traits` can get rules, which would be ambiguous with a trait's of the same name.
+    pub(super) fn has_casts(&self) -> bool {
+        let Signature { bounds, generics, .. } = self.source.signature;
+        let is_bound = |name| bounds.has_num_cast(name) || bounds.has(name, "ToPrimitive AsPrimitive");
+        let has_own =
+            |sight: &Sight| ["to_f32", "to_f64", "as_"].iter().any(|it| sight.is_declared_in_a_trait(it));
+        generics.iter().any(is_bound) || self.source.sight.is_some_and(|sight| !has_own(sight))
     }
 
     /// Whether `receiver.name(..)` is the method of a user's trait, however standard its name.
@@ -45,6 +56,11 @@ impl Lowerer<'_> {
             Kind::Float(None) => true,
             _ => name == "sin_cos" && matches!(kind, Kind::Unknown | Kind::Owned),
         };
+        let is_declared = |sight: &Sight| sight.is_declared_in_a_trait(name);
+        let is_bare = matches!(kind, Kind::Float(None | Some(FloatType::F32 | FloatType::F64)));
+        if is_bare && name.starts_with("to_f") && self.source.sight.is_some_and(is_declared) {
+            return true;
+        }
         let mut floats = signature.floats.iter().filter(may_be);
         is_of_floats
             && !self.env.in_library

@@ -200,6 +200,7 @@ impl<'a> Lowerer<'a> {
         let Source { signature, self_ty, .. } = *self.source;
         self.b.open();
         self.b.function.mixes_operands = signature.bounds.mixes_operands();
+        self.b.function.has_casts = self.has_casts();
         if !signature.bounds.0.is_empty() {
             let is_foreign = |method: &FloatFn| !signature.all_floats_have(method.name());
             self.b.function.foreign_methods = FloatFn::ALL.iter().copied().filter(is_foreign).collect();

@@ -58,38 +58,11 @@ impl Sight {
         }
     }
 
-    /// Whether the trait around this method is to keep `Differentiable` as a supertrait.
-    ///
-    /// With it, plain generic code can use the generic impls, which ask that of their parameters. Without it, an
-    /// impl that lacks the attribute needs nothing. Other crates may have one of those if the trait is public.
-    pub fn may_demand_of_all_impls(&self) -> bool {
-        let Some(declared) = self.krate.items[self.item].owner.map(|it| &self.krate.items[it]) else {
-            return false;
-        };
-        let impls: Vec<_> = self.impls_of_trait(&declared.name).collect();
-        let is_generic = |&block: &ItemId| {
-            matches!(self.declaration(block).as_deref(), Some(syn::Item::Impl(it))
-                if it.generics.type_params().next().is_some())
-        };
-        let is_exported = self.krate.target.is_library && declared.visible_in.is_none();
-        impls.iter().all(|&block| self.is_annotated(block)) && (!is_exported || impls.iter().any(is_generic))
-    }
-
-    /// The impls in this build of any trait that has this name.
-    fn impls_of_trait(&self, name: &str) -> impl Iterator<Item = ItemId> {
-        let is_of_trait = move |&block: &ItemId| {
-            matches!(self.kind(block), ItemKind::Impl { of_trait: Some(path), .. }
-                if path.last().is_some_and(|last| last == name))
-        };
-        let blocks = self.krate.impls.get(name).into_iter().flatten().copied();
-        blocks.filter(is_of_trait).filter(|&block| self.exists(block))
-    }
-
     /// Adds `bound`, whose trait is named where `writer` is.
     fn add_bound(&self, mut bound: Bound, writer: &Sight, depth: usize, bounds: &mut Bounds) {
         match writer.meaning(&bound.path, Namespace::Types) {
             Meaning::Item(item) if *self.kind(item) == ItemKind::Trait => {
-                bound.provenance = Provenance::Own { is_annotated: self.is_annotated(item) };
+                bound.provenance = Provenance::Own { differentiates_self: self.differentiates_self(item) };
                 if depth < DEEPEST {
                     self.add_implied(&bound, item, depth + 1, bounds);
                 }

@@ -22,6 +22,7 @@ mod patterns;
 mod reach;
 mod sight;
 mod splitter;
+mod traits;
 mod types;
 
 pub use adoption::{Adopted, Helper, Placement};

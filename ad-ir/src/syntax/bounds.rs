@@ -33,7 +33,7 @@ pub enum Provenance {
     /// Another crate's, whose supertraits cannot be seen.
     Foreign,
     /// The crate's own. Its supertraits are bounds too.
-    Own { is_annotated: bool },
+    Own { differentiates_self: bool },
 }
 
 impl Provenance {
@@ -258,6 +258,14 @@ impl Bounds {
         let drops =
             |bound: &Bound| bound.is_among("Into") && bound.first_argument().is_some_and(is_floatless);
         self.on(name).any(drops) && self.on(name).all(|bound| drops(bound) || bound.is_among(INERT))
+    }
+
+    /// Whether some trait of the parameter's may have derivatives that need it to be `Differentiable`.
+    pub fn may_have_rules(&self, name: &Ident) -> bool {
+        let is_plain = |bound: &Bound| {
+            matches!(bound.provenance, Provenance::WellKnown | Provenance::Own { differentiates_self: false })
+        };
+        self.on(name).any(|bound| !is_plain(bound) && !bound.is_among(INERT))
     }
 
     /// Whether one side of an operator tells nothing about the type of the other.

@@ -29,5 +29,5 @@ pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signa
 pub use tokens::{dead_end, generics_like, hygienic, identifier, located, mentions};
 pub use types::{
     INTEGERS, bare, gives_constant_items, head, is_array_name, is_array_ref, is_floatless, is_statable,
-    short_length, single_name, type_arguments,
+    is_unsized, short_length, single_name, type_arguments,
 };

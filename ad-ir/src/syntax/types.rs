@@ -39,6 +39,11 @@ pub fn type_arguments(list: &syn::AngleBracketedGenericArguments) -> impl Iterat
     })
 }
 
+pub fn is_unsized(ty: &Type) -> bool {
+    matches!(bare(ty), Type::Slice(_) | Type::TraitObject(_))
+        || single_name(ty).is_some_and(|name| name == "str")
+}
+
 /// Whether a `let` in generated code can state this type.
 pub fn is_statable(ty: &Type) -> bool {
     !mentions(ty, |name| name == "impl")

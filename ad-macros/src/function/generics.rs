@@ -26,15 +26,10 @@ pub fn for_derivatives(
     generics.params = (generics.params.into_iter())
         .filter(|param| !matches!(param, GenericParam::Type(param) if is_closure(&param.ident)))
         .collect();
+    let needed = needed_bounds(&[&generics, &owner.generics], &signature.bounds, signature, owner, options);
     let written = generics.where_clause.take().into_iter().flat_map(|clause| clause.predicates);
     let mut predicates: Vec<_> = written.filter(|predicate| !mentions(predicate, is_closure)).collect();
-    predicates.extend(needed_bounds(
-        &[&generics, &owner.generics],
-        &signature.bounds,
-        signature,
-        owner,
-        options,
-    ));
+    predicates.extend(needed);
     // Assumed here and checked once, by `Function::mention`, so that a missing derive is one error.
     // Under `for` rustc does not check a bound where it is declared.
     let runtime = options.runtime();
@@ -87,7 +82,7 @@ impl Owner<'_> {
                 lifetimes: None,
                 subject,
                 path,
-                provenance: Provenance::Own { is_annotated: true },
+                provenance: Provenance::Own { differentiates_self: true },
             });
         }
         sight.inspect(|sight| sight.elaborate(&mut bounds));
@@ -108,7 +103,7 @@ fn needed_bounds(
     let takes_part = |ident: &Ident| {
         let is_in_self = mentions(&owner.self_ty, |used| used == ident);
         let is_carried = |ty: &Type| mentions(ty, |used| used == ident || is_in_self && used == "Self");
-        let has_rules = |bound: &Bound| bound.provenance == Provenance::Own { is_annotated: true };
+        let has_rules = |bound: &Bound| bound.provenance == Provenance::Own { differentiates_self: true };
         carries_derivatives(signature, &is_carried)
             || written.is_arithmetic(ident)
             || written.on(ident).any(has_rules)
@@ -132,11 +127,24 @@ fn needed_bounds(
     for float in written.associated_floats().filter(|ty| mentions(ty, is_differentiated)) {
         bounds.push(parse_quote!(#float: #runtime::Real));
     }
+    let mut split = Split::default();
+    declared.iter().for_each(|generics| split.add(generics));
     for &ident in &parameters {
+        let is_named = |ty: &Type| names_itself(ty, ident);
+        let is_in_self = mentions(&owner.self_ty, |used| used == ident);
+        let is_carried = |ty: &Type| is_named(ty) || is_in_self && mentions(ty, |used| used == "Self");
+        let has_rules = |bound: &Bound| bound.provenance == Provenance::Own { differentiates_self: true };
+        let has_shadow = carries_derivatives(signature, &is_carried)
+            || operands.clone().any(|(_, ty)| is_named(ty))
+            || written.on(ident).any(has_rules)
+            || takes_part(ident) && written.may_have_rules(ident);
         if signature.floats.contains(ident) {
             bounds.push(parse_quote!(#ident: #runtime::Real));
-        } else if takes_part(ident) || operands.clone().any(|(_, ty)| mentions(ty, |used| used == ident)) {
+        } else if has_shadow {
             bounds.push(parse_quote!(#ident: #runtime::Differentiable));
+        }
+        if has_shadow && split.relaxed.contains(ident) {
+            bounds.push(parse_quote!(#ident: ::core::marker::Sized));
         }
         if options.custom_rule(Mode::Forward).is_some() {
             bounds.push(parse_quote!(#ident: ::core::clone::Clone));
@@ -172,6 +180,22 @@ fn projections(ty: &Type, parameters: &[&Ident], bounds: &Bounds) -> Vec<TypePat
     search.1.into_iter().filter(|projection| !is_equated(projection)).collect()
 }
 
+/// Whether `ty` has the type parameter `name` in it, and not just associated types of that.
+fn names_itself(ty: &Type, name: &Ident) -> bool {
+    struct Search<'a>(&'a Ident, bool);
+    impl Visit<'_> for Search<'_> {
+        fn visit_type(&mut self, ty: &Type) {
+            self.1 |= single_name(ty) == Some(self.0);
+            if !matches!(ty, Type::Path(path) if path.qself.is_some()) {
+                visit::visit_type(self, ty);
+            }
+        }
+    }
+    let mut search = Search(name, false);
+    search.visit_type(ty);
+    search.1
+}
+
 /// The types that have shadows.
 fn carried_types(signature: &Signature) -> Vec<&Type> {
     let of_parameters = signature.parameters.iter().flat_map(|parameter| match &parameter.role {
@@ -196,6 +220,8 @@ pub struct Split {
     pub names: Vec<Ident>,
     pub types: Vec<Ident>,
     pub bounds: Vec<TokenStream>,
+    /// The types that are `?Sized`.
+    relaxed: Vec<Ident>,
 }
 
 impl Split {
@@ -231,6 +257,7 @@ impl Split {
                 }
                 GenericParam::Type(syn::TypeParam { ident, .. }) => {
                     let relaxed = maybe_unsized.contains(&ident.to_string());
+                    self.relaxed.extend(relaxed.then(|| ident.clone()));
                     let relaxed = relaxed.then(|| quote!(: ?::core::marker::Sized));
                     self.declared.push(quote!(#ident #relaxed));
                     self.names.push(ident.clone());
@@ -241,6 +268,17 @@ impl Split {
 }
 
 impl Function<'_> {
+    /// Those bounds of its derivatives which say that `Self` or a `?Sized` parameter is sized.
+    pub(super) fn sized_bounds(&self) -> impl Iterator<Item = WherePredicate> {
+        let written = self.written.sig.generics.type_params().chain(self.owner.generics.type_params());
+        let this = Ident::new("Self", proc_macro2::Span::call_site());
+        let names = written.map(|parameter| parameter.ident.clone()).chain([this]);
+        let is_needed = |bound: &WherePredicate| {
+            self.generics.where_clause.iter().flat_map(|clause| &clause.predicates).any(|it| it == bound)
+        };
+        names.map(|name| parse_quote!(#name: ::core::marker::Sized)).filter(is_needed)
+    }
+
     /// The bounds that its derivatives need on the parameters of its `impl`.
     pub fn outer_bounds(&self) -> Vec<WherePredicate> {
         let written = self.owner.bounds(&Generics::default(), false, self.judging.sight.as_ref());

@@ -9,7 +9,7 @@ use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::{bare, is_array_name, last_name, mentions, single_name};
 use quote::{format_ident, quote};
 use std::hash::{DefaultHasher, Hash, Hasher};
-use syn::{FnArg, GenericParam, ReturnType, Type, parse_quote};
+use syn::{FnArg, GenericParam, ReturnType, Type};
 
 impl Function<'_> {
     /// A member with the plain function's signature and this body. A trait has one anyway, for its impls to
@@ -19,9 +19,7 @@ impl Function<'_> {
         let body = body.or((self.owner.home == Home::Trait).then_some(&empty))?;
         let mut sig =
             syn::Signature { ident: self.hidden("guesses"), constness: None, ..self.written.sig.clone() };
-        if self.owner.home == Home::Trait {
-            sig.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
-        }
+        sig.generics.make_where_clause().predicates.extend(self.sized_bounds());
         let allow = self.allow_lints();
         if crate::lints::may_allow("unused") {
             return Some(quote!(#[doc(hidden)] #allow #sig #body));

@@ -14,6 +14,7 @@ mod explain;
 mod generics;
 mod guesses;
 mod helpers;
+mod integers;
 mod judging;
 #[cfg(feature = "sparse")]
 mod nest;
@@ -143,6 +144,9 @@ impl<'a> Function<'a> {
             read(wrt.as_ref().map(valid).filter(|names| !names.is_empty()).as_deref())
         })?;
 
+        if owner.home == Home::TraitImpl && !options.is_internal() {
+            integers::promote(&mut signature, owner, judging.sight.as_ref(), wrt.as_deref());
+        }
         if let Some(helper) = &options.helper {
             let is_given = |at: usize| helper.differentiated >> at & 1 == 1;
             let constant = signature

@@ -159,7 +159,7 @@ impl Function<'_> {
         }
         generics.add(&self.owner.generics);
         generics.add(&self.generics);
-        let Split { lifetimes, declared, names, types, bounds } = &generics;
+        let Split { lifetimes, declared, names, types, bounds, .. } = &generics;
 
         let mut methods = Vec::new();
         for derivative in [Derivative::Sweep, Derivative::Tangent, Derivative::SecondSweep] {

@@ -23,7 +23,7 @@ use crate::stage::Stage;
 use crate::unparsed;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
-use pullback_ir::syntax::{last_name, mentions, replace_try};
+use pullback_ir::syntax::{is_unsized, last_name, mentions, replace_try};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Path};
 
@@ -235,6 +235,11 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
         conversion::expand(&block, &name, source)
     } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) {
         block.written.to_token_stream()
+    } else if is_unsized(&block.header.self_ty) {
+        let advice = "a trait's derivatives need a sized type; take `#[autodiff]` off this `impl`, and move the \
+                      code that is differentiated to a function that takes a reference";
+        let error = (!options.is_inherited).then(|| Error::new_spanned(&block.header.self_ty, advice));
+        [block.written.to_token_stream(), errors(error)].into_iter().collect()
     } else {
         traits::implementation(block, &options.runtime())
     }

@@ -176,7 +176,9 @@ pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
         }
     }
     let marker = marker(runtime);
-    added.push(quote!(#marker { #(#without_rules)* }));
+    let has_macros = block.written.items.iter().any(|item| matches!(item, ImplItem::Macro(_)));
+    let unseen = has_macros.then(|| quote!(#runtime::write_out_the_macros_in_the_impl_for::<Self>();));
+    added.push(quote!(#marker { #(#without_rules)* #unseen }));
 
     // A method may ask no more than its trait's does, so what derivatives need goes on the `impl`.
     let Block { written, header, .. } = block;

@@ -5,7 +5,7 @@
 //! both, and `NoRule`'s bounds refuse every call that would lose a derivative.
 
 use super::{Arguments, Excuses, Key, Lend, LosesNothing, Parameters, Unannotated, Unlent};
-use crate::tangent::{Flag, No, One, Shadow, ShadowOf, Yes, cast, zero};
+use crate::tangent::{BareFloat, Flag, No, One, Shadow, ShadowOf, Yes, cast, zero};
 use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -435,7 +435,22 @@ macro_rules! pointers {
 }
 pointers!(&T, &mut T, Box<T>, std::rc::Rc<T>, std::sync::Arc<T>);
 
+/// Stands for a float in the search for a rule. Its own methods come before those of the user's traits.
+pub struct Bare<F>(PhantomData<F>);
+
+impl<'a, F: BareFloat> Peel<'a, F> {
+    #[inline(always)]
+    pub fn __bare(self) -> Peel<'a, Bare<F>> {
+        Peel(&Bare(PhantomData))
+    }
+}
+
 pub trait NotAPointer: Sized {
+    #[inline(always)]
+    fn __bare(self) -> Self {
+        self
+    }
+
     #[inline(always)]
     fn __peel(self) -> Self {
         self

@@ -50,6 +50,14 @@ pub fn put_autodiff_on_the_impl_for<Implementor: ?Sized>() {
     }
 }
 
+/// The same where a macro in the `impl` may have overridden the method whose default a derivative reaches.
+pub fn write_out_the_macros_in_the_impl_for<Implementor: ?Sized>() {
+    const {
+        let is_reached = size_of::<&Implementor>();
+        _ = ["a derivative reaches a method that a macro in this `impl` may have written"][is_reached];
+    }
+}
+
 /// Puts the error for a missing derive on the type's own tokens.
 pub fn require_differentiable<T: Differentiable>() {}
 

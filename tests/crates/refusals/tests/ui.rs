@@ -13,5 +13,6 @@ fn some_mistakes_show_once_the_derivative_is_instantiated() {
     cases.compile_fail("tests/instantiated/clones.rs");
     cases.compile_fail("tests/instantiated/destructors.rs");
     cases.compile_fail("tests/instantiated/generic_clones.rs");
+    cases.compile_fail("tests/instantiated/generic_code.rs");
     cases.compile_fail("tests/instantiated/skipped_fields.rs");
 }

@@ -26,4 +26,9 @@ fn impl_without_the_mode(x: f64) -> f64 {
     Metres::from(x).0
 }
 
+#[autodiff]
+fn inferred_impl_without_the_attribute(x: [f64; 2]) -> Option<Metres> {
+    Some(x.into())
+}
+
 fn main() {}

@@ -39,4 +39,14 @@ fn assigning(r: &mut Ohms, factor: f64) {
     *r *= factor;
 }
 
+#[autodiff]
+fn doubled<T: Copy + Add<Output = T>>(x: T) -> T {
+    x + x
+}
+
+#[autodiff]
+fn through_generic_code(r: Ohms) -> Ohms {
+    doubled(r)
+}
+
 fn main() {}

@@ -17,4 +17,7 @@ impl Shape for Circle {
     }
 }
 
+#[autodiff]
+impl Shape for [f64] {}
+
 fn main() {}
