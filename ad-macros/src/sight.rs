@@ -74,3 +74,14 @@ pub fn of(name: &Ident, conditions: &Rc<Conditions>) -> Option<Sight> {
     let item = krate.item_at(&position, &name.unraw().to_string())?;
     Sight::new(krate, item, conditions.clone())
 }
+
+/// Whether `path`, which an `impl` with these methods names, is taken for an annotated trait of this crate.
+pub fn is_own_trait(path: &syn::Path, methods: &[String]) -> bool {
+    let (Some(first), Some(last)) = (path.segments.first(), path.segments.last()) else { return false };
+    let is_local = path.segments.len() == 1 || ["crate", "self", "super"].iter().any(|n| first.ident == n);
+    let declares = |krate: Arc<Crate>| {
+        methods.iter().all(|method| krate.has_annotated_method(&last.ident.to_string(), method))
+    };
+    let file = last.ident.span().unwrap().local_file();
+    is_local && !methods.is_empty() && file.is_some_and(|file| declares(crate_of(&file)))
+}

@@ -156,6 +156,14 @@ impl Crate {
         path.canonicalize().is_ok_and(|path| self.file_at.contains_key(&path))
     }
 
+    /// Whether it has an annotated trait called `name` that declares `method`.
+    pub fn has_annotated_method(&self, name: &str, method: &str) -> bool {
+        let is_the_trait =
+            |owner: ItemId| self.items[owner].kind == ItemKind::Trait && self.items[owner].name == name;
+        let mut functions = self.functions.get(method).into_iter().flatten();
+        functions.any(|&it| self.items[it].owner.is_some_and(is_the_trait) && self.is_annotated(it))
+    }
+
     pub(super) fn root(&self) -> ScopeId {
         Idx::from_raw(0.into())
     }

@@ -221,11 +221,18 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
     let name = last_name(path);
     let is_in_std =
         path.segments.first().is_some_and(|root| ["std", "core", "alloc"].iter().any(|n| root.ident == n));
+    let is_own = || {
+        let methods = block.written.items.iter().filter_map(|item| match item {
+            ImplItem::Fn(method) => Some(method.sig.ident.to_string()),
+            _ => None,
+        });
+        crate::sight::is_own_trait(path, &methods.collect::<Vec<_>>())
+    };
     if operator::is_operator(&name) {
         operator::expand(&block, &name)
     } else if name == "Index" || name == "IndexMut" {
         index::expand(&block, name == "IndexMut")
-    } else if name == "Sum" || name == "Product" {
+    } else if (name == "Sum" || name == "Product") && !is_own() {
         accumulation::expand(&block, &name)
     } else if (name == "From" || name == "TryFrom")
         // Those that only a `mod` covers mostly convert errors, which are not `Differentiable`.
@@ -233,7 +240,7 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
         && let Some(source) = block.trait_argument()
     {
         conversion::expand(&block, &name, source)
-    } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) {
+    } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) && !is_own() {
         block.written.to_token_stream()
     } else if is_unsized(&block.header.self_ty) {
         let advice = "a trait's derivatives need a sized type; take `#[autodiff]` off this `impl`, and move the \
