@@ -12,8 +12,9 @@ use std::rc::Rc;
 const F32_MANTISSA: u64 = (1 << (f32::MANTISSA_DIGITS - 1)) - 1;
 const F64_MANTISSA: u64 = (1 << (f64::MANTISSA_DIGITS - 1)) - 1;
 
-const ADVICE: &str = "the derivative would be lost in `to_bits`; keep only the sign or the exponent, by a shift \
-                      or a mask that is a constant, or call it on `stop_gradient(..)` if that is meant";
+const ADVICE: &str = "the derivative would be lost in `to_bits`; keep only the sign or the exponent, by a \
+                      shift or a mask that is a constant, or call it on `stop_gradient(..)` if that is \
+                      meant";
 
 /// A `u64` that is the same in every run. In a narrower type it has no more bits than this.
 #[derive(Clone)]
@@ -54,7 +55,8 @@ impl Word {
     }
 }
 
-/// Needs the types that `elaborate` finds. A float whose width is still open gets the one that makes this hold.
+/// Needs the types that `elaborate` finds. A float whose width is still open gets the one that makes this
+/// hold.
 pub fn refuse_mantissas(function: &mut Function) -> syn::Result<()> {
     if function.bits.is_empty() {
         return Ok(());
@@ -79,7 +81,10 @@ pub fn refuse_mantissas(function: &mut Function) -> syn::Result<()> {
             && let Some(lost) = doubts.get(bits)
         {
             let expr = &mut Rc::make_mut(opaque).expr;
-            *expr = syn::parse_quote_spanned!(op.span=> { const { ::core::assert!((#lost) == 0, #ADVICE) }; #expr });
+            *expr = syn::parse_quote_spanned!(op.span=> {
+                const { ::core::assert!((#lost) == 0, #ADVICE) };
+                #expr
+            });
         }
     });
     Ok(())

@@ -88,7 +88,8 @@ impl Emitter<'_> {
         })
     }
 
-    /// Where only rustc knows that a place is written, its shadow follows `index`, so `index_mut` has to agree.
+    /// Where only rustc knows that a place is written, its shadow follows `index`, so `index_mut` has to
+    /// agree.
     pub(super) fn check_writes_by_index(&mut self, op: &Op) -> TokenStream {
         let function = self.function;
         let mut tokens = TokenStream::new();

@@ -68,8 +68,8 @@ impl Emitter<'_> {
         code!(self, { #fallback #path() })
     }
 
-    /// The rule of `Type::add` or the like, which is the operator's unless the type has such a function of its
-    /// own. See Note [Operators by name] in the runtime.
+    /// The rule of `Type::add` or the like, which is the operator's unless the type has such a function of
+    /// its own. See Note [Operators by name] in the runtime.
     fn rule_of_named_operator(
         &self,
         operator: Operator,

@@ -64,8 +64,8 @@ pub enum Meaning {
     Inlined(Rc<str>),
     /// `Into::into` or `TryInto::try_into`.
     Conversion(crate::ir::Conversion),
-    /// A trait's method, since the inherent one of `owner` takes `self` in a way that is tried later. That one
-    /// has `arity` other parameters.
+    /// A trait's method, since the inherent one of `owner` takes `self` in a way that is tried later. That
+    /// one has `arity` other parameters.
     OfTraitBefore { owner: Rc<str>, takes: Passing, arity: usize },
     /// Whichever method's rule the call finds.
     Ruled,

@@ -38,7 +38,8 @@ impl Lowerer<'_> {
         first.filter(|_| declarations.iter().all(|other| Floatless::of(other) == first))
     }
 
-    /// Whether the call is of `to_bits` or the like, or of a function that fills its result, a `ty`, from one.
+    /// Whether the call is of `to_bits` or the like, or of a function that fills its result, a `ty`, from
+    /// one.
     pub(super) fn may_give_bits(&self, callee: &Callee, args: &[Val], ty: Ty) -> bool {
         let name = match callee {
             Callee::Method(name, _) => name.to_string(),

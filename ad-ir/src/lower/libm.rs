@@ -1,4 +1,5 @@
-//! Calls of the `libm` crate. The value is that of the call, and the derivative that of a formula in the library.
+//! Calls of the `libm` crate. The value is that of the call, and the derivative that of a formula in the
+//! library.
 
 use super::val::Val;
 use super::{Flow, Lowerer};

@@ -1,7 +1,8 @@
 //! Method calls whose rule a probe would not find.
 //!
-//! An operator's method has no probe. And a probe always takes `&self`, so it finds an inherent method even where
-//! rustc finds a trait's first, because of how each takes `self`. See Note [Rival methods] in the runtime.
+//! An operator's method has no probe. And a probe always takes `&self`, so it finds an inherent method even
+//! where rustc finds a trait's first, because of how each takes `self`. See Note [Rival methods] in the
+//! runtime.
 
 use super::guess::Receiver;
 use super::method::MethodName;
@@ -21,7 +22,8 @@ fn order(through: Option<Mutability>) -> &'static [Passing] {
 }
 
 impl Lowerer<'_> {
-    /// `a.add(b)` or `a.neg()`, on one of the crate's types or a float, that has no other method of that name.
+    /// `a.add(b)` or `a.neg()`, on one of the crate's types or a float, that has no other method of that
+    /// name.
     pub(super) fn operator_with_dot(
         &mut self,
         method: MethodName,

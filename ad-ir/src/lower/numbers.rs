@@ -66,7 +66,8 @@ impl Lowerer<'_> {
         }))
     }
 
-    /// The bits of a differentiated float, of which `analysis::bits` lets only the sign and the exponent be used.
+    /// The bits of a differentiated float, of which `analysis::bits` lets only the sign and the exponent be
+    /// used.
     fn bits_of(&mut self, value: Value) -> Flow<Val> {
         let runtime = self.source.runtime;
         let ty = self.types().add(Kind::Int(None));

@@ -29,8 +29,8 @@ struct Exits {
     only_moved: BTreeSet<Var>,
 }
 
-/// The constants of the user's own types with which nothing is done but to move them whole. Each could wait in a
-/// slot, since nothing borrows from it.
+/// The constants of the user's own types with which nothing is done but to move them whole. Each could wait
+/// in a slot, since nothing borrows from it.
 fn only_moved(function: &Function, body: &Region) -> BTreeSet<Var> {
     let mut declared = BTreeSet::new();
     let mut used = BTreeSet::new();

@@ -3,7 +3,7 @@
 use super::{Home, Owner};
 use crate::options::Options;
 use pullback_ir::resolve::{Reach, Sight, Underived};
-use pullback_ir::syntax::{Parameter, Role, Signature};
+use pullback_ir::syntax::{Parameter, Role, Signature, mentions};
 use syn::{Error, Result, Type};
 
 /// Makes constants of the parameters that no derivative can enter. `wrt` is what the user has listed.
@@ -40,6 +40,11 @@ pub fn demote(
 
 /// Makes `Differentiable` each type without a derive that has a shadow in this signature.
 pub fn supply(signature: &Signature, owner: &Owner, sight: &Sight, options: &Options) -> Result<()> {
+    let is_map = |name: &syn::Ident| name == "HashMap" || name == "BTreeMap";
+    if sight.reach() < Reach::Asked && mentions(&signature.result, is_map) {
+        let advice = "a map cannot carry derivatives; return a struct or a `Vec`";
+        return Err(Error::new_spanned(&signature.result, advice));
+    }
     let mut types = Vec::new();
     shadowed(signature, &mut types);
     let is_asked = options.helper.is_none() && sight.reach() == Reach::Asked;

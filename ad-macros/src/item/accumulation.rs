@@ -34,7 +34,8 @@ fn twin(block: &Block, name: &str, method: &ImplItemFn, options: &Options) -> sy
     let pattern = &items.pat;
     let next = hygienic("next_item", ident.span());
     let statements = &method.block.stmts;
-    let sig = parse_quote!(fn #ident(#next: &mut dyn ::core::ops::FnMut() -> ::core::option::Option<#item>) #output);
+    let drawing = quote!(&mut dyn ::core::ops::FnMut() -> ::core::option::Option<#item>);
+    let sig = parse_quote!(fn #ident(#next: #drawing) #output);
     let body = parse_quote!({ let #pattern = ::core::iter::from_fn(#next); { #(#statements)* } });
 
     let owner = block.owner(Home::Operator, Some(twin.clone()));

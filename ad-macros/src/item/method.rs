@@ -71,8 +71,8 @@ pub fn expand(
     quote!(#(#attrs)* #sig { #allow const _: () = #items; { #(#statements)* } })
 }
 
-/// A method that a macro has made, which is taken to be in a trait's `impl` for a float. Such an `impl` is often
-/// filled by macro calls, into which an attribute on the whole cannot see. rustc confirms both.
+/// A method that a macro has made, which is taken to be in a trait's `impl` for a float. Such an `impl` is
+/// often filled by macro calls, into which an attribute on the whole cannot see. rustc confirms both.
 fn in_impl_for_float(function: &ItemFn, options: &Options, beside: &TokenStream) -> TokenStream {
     let scope = Scope::default();
     let owner = Owner::bare(Home::TraitImpl, &scope);

@@ -1,8 +1,8 @@
 //! Copies for the places where a function moves a value and its derivative cannot.
 //!
-//! A caller cannot tell that a method takes `self` by value, so it lends it. And the derivative turns an early
-//! exit into a flag, behind which rustc cannot see that a moved value is not used again. A type that is `Clone`
-//! is cloned there, and any other is copied field by field.
+//! A caller cannot tell that a method takes `self` by value, so it lends it. And the derivative turns an
+//! early exit into a flag, behind which rustc cannot see that a moved value is not used again. A type that is
+//! `Clone` is cloned there, and any other is copied field by field.
 
 use super::{Elements, Key, key};
 use crate::tangent::{

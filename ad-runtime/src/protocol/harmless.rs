@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet, VecDeque};
 use std::ops::{Range, RangeInclusive};
 use std::panic::RefUnwindSafe;
 
-/// Results that cannot carry a float. Not `()`, since such a call is made for its effects, and not a `String`,
-/// which is the usual way to write a float down.
+/// Results that cannot carry a float. Not `()`, since such a call is made for its effects, and not a
+/// `String`, which is the usual way to write a float down.
 pub trait Discrete {}
 macro_rules! discrete {
     ($($result:ty),*) => {$(impl Discrete for $result {})*};

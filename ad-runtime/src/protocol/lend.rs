@@ -45,8 +45,8 @@ impl<'a, T: Target + ?Sized, const OUTPUT: bool> Lent<'a, T, OUTPUT> {
         }
     }
 
-    /// For a closure's parameter, which its caller may or may not let it write. That caller has made room in a
-    /// lazy `Vec`.
+    /// For a closure's parameter, which its caller may or may not let it write. That caller has made room in
+    /// a lazy `Vec`.
     #[inline(always)]
     pub fn peek(&self) -> Option<&T> {
         match self {

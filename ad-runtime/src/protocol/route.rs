@@ -168,8 +168,8 @@ pub trait LocateMut<Index> {
 pub fn expect_same_element<T: ?Sized>(read: &T, written: &T) {
     assert!(
         std::ptr::eq(read, written),
-        "`index` and `index_mut` pick different elements, and the derivative cannot tell which one this uses; \
-         bind `&container[index]` or `&mut container[index]` with a `let` first"
+        "`index` and `index_mut` pick different elements, and the derivative cannot tell which one this \
+         uses; bind `&container[index]` or `&mut container[index]` with a `let` first"
     );
 }
 

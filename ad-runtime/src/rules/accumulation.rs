@@ -1,7 +1,7 @@
 //! `sum` and `product` by a user's own `impl`.
 //!
-//! The iterator exists only in the caller, so the callee is given a closure that draws its next item. Items are
-//! thus made when the user's code asks for them, as they are in the plain function.
+//! The iterator exists only in the caller, so the callee is given a closure that draws its next item. Items
+//! are thus made when the user's code asks for them, as they are in the plain function.
 
 use crate::protocol::{
     Constant, Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Rule, SecondLoans, SecondSeed,

@@ -1,8 +1,8 @@
 //! `Type::add(a, b)` and its like.
 //!
 //! Note [Operators by name]. The path may name a function of the type's own, which has a probe if it is
-//! annotated. Where there is no probe and the operator has a rule, that rule is taken. rustc then confirms that
-//! the path names the operator's method, and not a function without the attribute that hides it.
+//! annotated. Where there is no probe and the operator has a rule, that rule is taken. rustc then confirms
+//! that the path names the operator's method, and not a function without the attribute that hides it.
 
 use super::Symbol;
 use super::generic::{Finds, Twinned};

@@ -5,22 +5,6 @@ use std::ops::{Index, IndexMut};
 struct Grid<const CASE: usize>([f64; 4]);
 
 #[autodiff]
-impl Index<(usize, usize)> for Grid<0> {
-    type Output = f64;
-    fn index(&self, (i, j): (usize, usize)) -> &f64 {
-        &self.0[2 * i + j]
-    }
-}
-
-// Transposed, though only the pattern shows it.
-#[autodiff]
-impl IndexMut<(usize, usize)> for Grid<0> {
-    fn index_mut(&mut self, (j, i): (usize, usize)) -> &mut f64 {
-        &mut self.0[2 * i + j]
-    }
-}
-
-#[autodiff]
 impl Index<usize> for Grid<1> {
     type Output = f64;
     fn index(&self, i: usize) -> &f64 {
@@ -32,6 +16,11 @@ impl IndexMut<usize> for Grid<1> {
     fn index_mut(&mut self, i: usize) -> &mut f64 {
         &mut self.0[3 - i]
     }
+}
+
+#[autodiff]
+fn write_without_the_attribute(grid: &mut Grid<1>, x: f64) {
+    grid[1] = x;
 }
 
 impl Index<usize> for Grid<2> {
@@ -46,6 +35,11 @@ impl IndexMut<usize> for Grid<2> {
     fn index_mut(&mut self, i: usize) -> &mut f64 {
         &mut self.0[i]
     }
+}
+
+#[autodiff]
+fn read_without_the_attribute(grid: &Grid<2>) -> f64 {
+    grid[1]
 }
 
 #[autodiff]

@@ -26,6 +26,20 @@ fn bits_of_a_field(point: &Point) -> u64 {
     point.x.to_bits()
 }
 
+#[autodiff]
+fn bits_of_the_mantissa(x: f64) -> f64 {
+    (x.to_bits() >> 51) as f64
+}
+
+fn bytes_of(x: f64) -> [u8; 8] {
+    x.to_le_bytes()
+}
+
+#[autodiff]
+fn bytes_from_a_helper(x: f64) -> f64 {
+    f64::from_le_bytes(bytes_of(x))
+}
+
 fn number_in(text: &str) -> f64 {
     text.parse().unwrap()
 }

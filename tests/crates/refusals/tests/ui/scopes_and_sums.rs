@@ -2,11 +2,17 @@ use pullback::autodiff;
 
 const SCALE: f64 = 2.0;
 
+macro_rules! scale {
+    () => {
+        SCALE
+    };
+}
+
 #[autodiff]
-fn hidden_name(x: f64) -> f64 {
+fn hidden_name_behind_a_macro(x: f64) -> f64 {
     let inner = {
         const SCALE: f64 = 3.0;
-        x * SCALE
+        x * scale!()
     };
     inner * SCALE
 }
