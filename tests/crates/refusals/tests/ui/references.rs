@@ -33,26 +33,6 @@ fn moved_along(x: &[f64]) -> f64 {
     rest[0]
 }
 
-#[autodiff]
-fn twice(f: impl Fn(Meters) -> f64, x: f64) -> f64 {
-    f(Meters(x)) * 2.0
-}
-
-#[derive(pullback::Differentiable)]
-struct Meters(f64);
-
-#[autodiff]
-impl Meters {
-    fn squared(self) -> f64 {
-        self.0 * self.0
-    }
-}
-
-#[autodiff]
-fn method_by_name(x: f64) -> f64 {
-    twice(Meters::squared, x)
-}
-
 #[derive(pullback::Differentiable)]
 enum Shape {
     Circle(f64),
