@@ -1,6 +1,6 @@
 //! Expands `#[sparse_kernel]`, by itself and under `#[autodiff]`.
 
-use crate::function::{allow_lints, conditions, explain_dependency, write_explanation};
+use crate::function::{allow_lints, explain_dependency, write_explanation};
 use crate::options::{Mode, Options as AutodiffOptions};
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::syntax::visitors::visit::{self, Visit};
@@ -200,11 +200,10 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
     let mut marks = Marks(own.into_iter().collect());
     marks.visit_block(body);
     let Some(mark) = marks.0.first() else { return TokenStream::new() };
-    let conditions = conditions(attrs);
     let paths = &marks.0;
     let krate = options.krate();
     // The attribute has been taken off, and its import must still count as used.
-    let uses = quote!(#(#conditions const _: () = { #[#paths] fn _used() {} };)*);
+    let uses = quote!(#(const _: () = { #[#paths] fn _used() {} };)*);
 
     let mut whole = sig.clone();
     whole.generics.params.extend(outer.into_iter().flat_map(|outer| outer.params.clone()));
@@ -228,7 +227,7 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
         attrs.push(parse_quote!(#[autodiff(__own_eval_into)]));
         let companion = options.name.as_ref().unwrap_or(&sig.ident);
         let eval_into = eval_into(vis, sig, reusing);
-        quote!(#conditions impl #companion { #eval_into })
+        quote!(impl #companion { #eval_into })
     });
     let items = primitives.into_iter().flat_map(|Primitive { items, rule }| {
         let rule = rule.map(|rule| {
@@ -237,5 +236,5 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
         let file: syn::File = syn::parse2(quote!(#items #rule)).expect("generated code parses");
         file.items
     });
-    quote!(#uses #eval_into #(#conditions #items)*)
+    quote!(#uses #eval_into #(#items)*)
 }

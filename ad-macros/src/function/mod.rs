@@ -46,7 +46,7 @@ use pullback_ir::syntax::{Parameter, Role, Signature, gives_constant_items, is_f
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
-use syn::{Attribute, Error, FnArg, Generics, Path, Result, Type, Visibility};
+use syn::{Error, FnArg, Generics, Path, Result, Type, Visibility};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Home {
@@ -401,12 +401,6 @@ fn refuse_unsupported(sig: &syn::Signature) -> Result<()> {
     let mut refusal = Refusal(None);
     refusal.visit_return_type(&sig.output);
     refusal.0.map_or(Ok(()), Err)
-}
-
-/// The attributes that decide whether an item exists, for what is generated from it.
-pub fn conditions(attrs: &[Attribute]) -> TokenStream {
-    let conditions = attrs.iter().filter(|attr| attr.path().is_ident("cfg")).map(|attr| &attr.meta);
-    quote!(#(#[#conditions])*)
 }
 
 /// It would be taken for an input, and what is written through it would lose its derivative.

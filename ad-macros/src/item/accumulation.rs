@@ -52,10 +52,8 @@ fn twin(block: &Block, name: &str, method: &ImplItemFn, options: &Options) -> sy
     predicates.push(parse_quote!(#target: ::core::iter::#standard<#item>));
     let bounds = &generics.where_clause;
     let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
-    let conditions = block.conditions(method);
     let allow = allow_lints();
     Ok(quote! {
-        #conditions
         #allow
         impl #generics #twin for #target #bounds {
             type HasReverse = #has_reverse;

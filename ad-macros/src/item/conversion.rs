@@ -38,10 +38,8 @@ pub fn expand(block: &Block, name: &str, source: &Type) -> TokenStream {
         let loan = function.operand_loan(0, source);
         let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
         let directions = directions();
-        let conditions = block.conditions(method);
         let allow = allow_lints();
         expanded.extend(quote! {
-            #conditions
             #allow
             impl #generics #twin for #target #bounds {
                 type Output = #output;

@@ -1,6 +1,6 @@
 //! A free function gets a companion type of the same name, which `use` brings along with it.
 
-use crate::function::{Function, Home, Owner, Poison, Written, allow_lints, conditions};
+use crate::function::{Function, Home, Owner, Poison, Written, allow_lints};
 use crate::options::Options;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
@@ -47,18 +47,14 @@ pub(super) fn companion(
         Err(error) => (refused(error), None),
         Ok(Some(function)) => (function.standalone(&companion), function.test()),
     };
-    let conditions = conditions(attrs);
     let allow = allow_lints();
     let summary = format!("The derivatives of [`{0}`](fn@{0}).", sig.ident.unraw());
     let hidden = attrs.iter().filter(|attr| attr.meta == syn::parse_quote!(doc(hidden)));
     let documentation = options.helper.is_none().then(|| quote!(#[doc = #summary] #(#hidden)*));
-    let test = test.map(|test| quote!(#conditions #test));
     quote! {
-        #conditions
         #documentation
         #allow
         #vis enum #companion {}
-        #conditions
         #allow
         const _: () = {
             #neighbours

@@ -23,10 +23,9 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
         let indexing =
             Indexing { block, method, index, runtime: &runtime, conditions: &options.conditions, is_mutable };
         let (impls, error) = indexing.impls();
-        let conditions = block.conditions(method);
         let allow = allow_lints();
         expanded.extend(errors(error.into_iter().chain(options.error.clone())));
-        expanded.extend(quote!(#conditions #allow const _: () = { #impls };));
+        expanded.extend(quote!(#allow const _: () = { #impls };));
     }
     expanded
 }

@@ -29,11 +29,8 @@ pub(super) fn derivatives(block: &Block) -> TokenStream {
             }
             Ok(Some(function)) => (function.standalone(self_ty), function.test()),
         };
-        let conditions = block.conditions(method);
         let allow = allow_lints();
-        let test = test.map(|test| quote!(#conditions #test));
         expanded.extend(quote! {
-            #conditions
             #allow
             const _: () = {
                 #rules

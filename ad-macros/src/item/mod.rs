@@ -16,7 +16,7 @@ mod traits;
 #[cfg(feature = "sparse")]
 pub use module::marks_test;
 
-use crate::function::{Home, Owner, conditions, explain_dependency};
+use crate::function::{Home, Owner, explain_dependency};
 use crate::options::Options;
 use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, without_checkpoints};
 use crate::stage::Stage;
@@ -207,11 +207,6 @@ impl<'a> Block<'a> {
         let last = self.header.trait_.as_ref()?.0.segments.last()?;
         let syn::PathArguments::AngleBracketed(list) = &last.arguments else { return None };
         if let syn::GenericArgument::Type(ty) = list.args.first()? { Some(ty) } else { None }
-    }
-
-    /// The conditions under which one of its methods exists.
-    fn conditions(&self, method: &syn::ImplItemFn) -> TokenStream {
-        [&self.written.attrs, &method.attrs].into_iter().map(|attrs| conditions(attrs)).collect()
     }
 }
 

@@ -57,10 +57,8 @@ pub(super) fn twin(block: &Block, name: &str) -> TokenStream {
         let right_loan = function.operand_loan(1, &right);
         let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
         let directions = directions();
-        let conditions = block.conditions(method);
         let allow = allow_lints();
         expanded.extend(quote! {
-            #conditions
             #allow
             impl #generics #twin for #left #bounds {
                 #(type Output = #output;)*

@@ -1,9 +1,7 @@
 //! A user's trait gets hidden methods for its derivatives, and its impls fill them in.
 
 use super::{Block, errors};
-use crate::function::{
-    Function, Home, Implementor, Owner, Poison, Written, allow_lints, conditions, promise,
-};
+use crate::function::{Function, Home, Implementor, Owner, Poison, Written, allow_lints, promise};
 use crate::options::{Mode, Options};
 use crate::rewrite::{ResolveAssociated, associated_name};
 use proc_macro2::TokenStream;
@@ -89,10 +87,8 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
                     (members.concat(), function.rules(&item.vis, &quote!()))
                 }
             };
-        let outer = conditions(&item.attrs);
-        let own = conditions(&method.attrs);
-        added.extend(members.into_iter().map(|member| quote!(#own #member)));
-        beside.extend(rules.into_iter().map(|rule| quote!(#outer #own #rule)));
+        added.extend(members);
+        beside.extend(rules);
     }
 
     let sight = item.items.iter().find_map(|member| match member {
@@ -158,20 +154,17 @@ pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
             options,
         ) {
             Ok(None) => {
-                let own = conditions(&method.attrs);
                 let checks = Mode::ALL.map(|mode| promise::check(&owner, &sig, mode, runtime));
-                without_rules.push(quote!(#own { #(#checks)* }));
+                without_rules.push(quote!({ #(#checks)* }));
             }
             Err(error) => beside.extend(error.into_compile_error()),
             Ok(Some(function)) => {
                 let bodies = function.bodies();
-                let own = conditions(&method.attrs);
-                added.extend(bodies.functions.into_iter().map(|body| quote!(#own #body)));
+                added.extend(bodies.functions);
                 bounds.extend(function.outer_bounds());
                 beside.extend(errors(bodies.error));
-                let conditions = block.conditions(method);
-                beside.extend(function.namesake_question().iter().map(|item| quote!(#conditions #item)));
-                beside.extend(function.test().map(|test| quote!(#conditions #test)));
+                beside.extend(function.namesake_question());
+                beside.extend(function.test());
             }
         }
     }

@@ -3,7 +3,7 @@
 pub mod distributions;
 mod signature;
 
-use crate::function::{allow_lints, conditions};
+use crate::function::allow_lints;
 use crate::model::families::variable;
 use crate::model::{Model, Target};
 use crate::rewrite::parameter_names;
@@ -77,7 +77,6 @@ fn companion(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
     let vis = &function.vis;
     let name = companion_name(function);
     let allow = allow_lints();
-    let conditions = conditions(&function.attrs);
     let docs = function.attrs.iter().filter(|attr| attr.path().is_ident("doc"));
     let lints =
         function.attrs.iter().filter(|attr| ["allow", "warn", "deny"].contains(&&*last_name(attr.path())));
@@ -87,24 +86,19 @@ fn companion(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
         let differentiated = parts.differentiated();
         let entry_points = parts.gradient_operations();
         quote! {
-            #conditions
             #[#krate::autodiff(reverse, crate = #krate, __only(grad_into, vjp))]
             #allow
             impl #name { #differentiated }
-            #conditions
             #allow
             impl #name { #entry_points }
         }
     });
     Ok(quote! {
-        #conditions
         #(#docs)*
         #allow
         #vis enum #name {}
-        #conditions
         #(#lints)*
         impl #name { #body }
-        #conditions
         #allow
         impl #name { #operations }
         #gradients
