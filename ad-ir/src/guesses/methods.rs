@@ -224,7 +224,7 @@ fn questions(
             Step::Target => quote_spanned!(span=> shared(__receiver.__target().__unsized())),
         };
         let call = quote_spanned!(span=> __search.#receiver.#method #turbofish(#(#stand_ins),*));
-        quote_spanned!(span=> let __search = __search.after({ __result.of(#call); }).__next();)
+        quote_spanned!(span=> let __search = __search.after({ let _ = __result.of(#call); }).__next();)
     });
     let sentinel = sentinel(span);
     let types = arguments.iter().map(|argument| &argument.ty);
