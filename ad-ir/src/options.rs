@@ -17,6 +17,8 @@ pub struct Options {
     pub is_read: bool,
     /// What tells the companions of its helpers from those with other options.
     pub helper_tag: String,
+    /// It is to build fast, rather than to run fast.
+    pub is_for_debugging: bool,
     /// The optimisations that are switched off.
     pub without: Vec<Optimisation>,
 }

@@ -7,8 +7,8 @@ use super::keys::Keyed;
 use super::{Emitter, code};
 use crate::hash::HashMap;
 use crate::ir::{
-    Argument, Binary, Call, Callee, Mutability, Op, Operator, Origin, Pass, Passing, Phase, StandIn, Step,
-    Value,
+    Argument, Binary, Call, Callee, Kind, Mutability, Op, Operator, Origin, Pass, Passing, Phase, StandIn,
+    Step, Value,
 };
 use crate::schedule::{callee_key, is_by_name, origin};
 
@@ -409,6 +409,10 @@ impl Emitter<'_> {
         } else if let Callee::Dense(..) = call.callee {
             let plain = self.plain(call, operands, None);
             self.beside_dense_rule(op, call, operands, plain)
+        } else if self.cannot_run_plainly(op, call) {
+            let refused = self.refused(call, operands);
+            let plain = if op.results.len() == 1 { refused } else { code!(self, #rt::with_zero(#refused)) };
+            code!(self, if rule.is_plain() { #plain } else { #derivative })
         } else {
             let or_dense = may_be_dense(call).then(|| code!(self, || rule.runs_densely()));
             let mut checked = self.checked(op, call, operands);
@@ -476,6 +480,44 @@ impl Emitter<'_> {
         root.map_or(code!(self, #rt::key::<#rt::No>()), |root| code!(self, #rt::inert(#root, |it| #reach)))
     }
 
+    /// Whether a function or a method takes a differentiated float and gives a float, which nothing excuses.
+    fn cannot_run_plainly(&self, op: &Op, call: &Call) -> bool {
+        let types = &self.function.types;
+        let is_active_float = |argument: &Argument| {
+            argument.active
+                && matches!(argument.pass, Pass::Value(at) if types.is_float(self.function.ty(op.args[at])))
+        };
+        let result = self.function.ty(op.results[0]);
+        let gives_float = match types.kind(result) {
+            Kind::Tuple(parts) => parts.iter().any(|&part| types.is_float(part)),
+            _ => types.is_float(result),
+        };
+        matches!(call.callee, Callee::Function(_) | Callee::Associated { .. } | Callee::Method(..))
+            && !may_be_dense(call)
+            && call.arguments.iter().any(is_active_float)
+            && gives_float
+    }
+
+    /// The plain call where it is an error, and so needs neither evidence nor a journal.
+    fn refused(&mut self, call: &Call, operands: &[TokenStream]) -> TokenStream {
+        let rt = self.rt();
+        let no = code!(self, #rt::key::<#rt::No>());
+        let plain = self.plain_by_rule(call, operands, &no);
+        let judgement = self.judgement(call, Some(code!(self, #no, #no, #no)));
+        code!(self, { let it = #plain; #judgement it })
+    }
+
+    /// The plain call, of the function or on the receiver that the rule is for.
+    fn plain_by_rule(&self, call: &Call, operands: &[TokenStream], inert: &dyn ToTokens) -> TokenStream {
+        let Callee::Method(..) = call.callee else {
+            return self.plain(call, operands, Some(code!(self, callee__)));
+        };
+        let rt = self.rt();
+        let plain = self.plain(call, operands, Some(code!(self, it)));
+        let receiver = self.passed(&call.arguments[0], &operands[0]);
+        code!(self, rule.on(#inert, #rt::key(), #receiver, |it| #plain))
+    }
+
     /// The plain call, with the proof that it loses no derivative, which is asked only of `NoRule`.
     fn checked(&mut self, op: &Op, call: &Call, operands: &[TokenStream]) -> TokenStream {
         // An operator always has a rule. Its plain form is there for rustc to infer from.
@@ -526,12 +568,7 @@ impl Emitter<'_> {
         });
         let holders =
             holders.iter().map(|(holder, operand)| code!(self, let #holder = #rt::key_of(&#operand);));
-        let stand_in = if is_method { code!(self, it) } else { code!(self, callee__) };
-        let mut plain = self.plain(call, operands, Some(stand_in));
-        if is_method {
-            let receiver = self.passed(&call.arguments[0], &operands[0]);
-            plain = code!(self, rule.on(#inert_name, #rt::key(), #receiver, |it| #plain));
-        }
+        let plain = self.plain_by_rule(call, operands, &inert_name);
         // What a conversion makes may be inferred only later. It lacks a rule only if it gets no derivative.
         let made = match call.callee {
             Callee::Conversion(..) => code!(self, #rt::key::<()>()),

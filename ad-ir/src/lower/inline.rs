@@ -30,6 +30,7 @@ impl Lowerer<'_> {
         let is_method = receiver.is_some();
         let args: Vec<_> = receiver.into_iter().chain(args.iter().cloned()).collect();
         let is_better_called = sibling.prefers_calls
+            || sibling.is_costly_to_inline && self.source.options.is_for_debugging
             || !signature
                 .inputs
                 .iter()

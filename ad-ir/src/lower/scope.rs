@@ -3,12 +3,14 @@
 use crate::names::{MarkCapitals, mark_variables};
 use crate::syntax::ids::BodyId;
 use crate::syntax::visitors::visit_mut::VisitMut;
-use crate::syntax::{ids, last_name, mentions, single_name};
+use crate::syntax::{INTEGERS, ids, last_name, mentions, single_name};
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::quote;
 use std::collections::{HashMap, HashSet};
 use syn::punctuated::Punctuated;
 use syn::{Attribute, Ident, Item, Meta, Token};
+
+const MOST_TOKENS_OF_CHEAP_BODY: usize = 200;
 
 /// A function, by the name of its type unless it is free, and by its own.
 type FunctionName = (Option<String>, String);
@@ -36,6 +38,8 @@ pub(super) struct Sibling {
     pub wrt: Option<Vec<Ident>>,
     /// It has other options than `wrt`, so it is inlined only where a call would not do.
     pub prefers_calls: bool,
+    /// It is long and gives only numbers, so a call is quicker to build and tells the caller as much.
+    pub is_costly_to_inline: bool,
     pub is_checkpointed: bool,
 }
 
@@ -163,8 +167,13 @@ impl Sibling {
         mark_variables(parameters, &mut body);
         let mut inlined: syn::ItemFn = syn::parse2(with_self_named(quote!(#signature #body), owner)).ok()?;
         ids::number(&mut inlined.block, id);
+        let is_number = |name: &Ident| name == "f32" || name == "f64" || INTEGERS.iter().any(|it| name == it);
+        let is_costly_to_inline = count_tokens(quote!(#body)) > MOST_TOKENS_OF_CHEAP_BODY
+            && !mentions(&sig.output, |name| !is_number(name))
+            && !mentions(&sig.inputs, |name| name == "impl");
         Some(Self {
             signature,
+            is_costly_to_inline,
             body,
             id,
             inlined,
@@ -173,6 +182,11 @@ impl Sibling {
             is_checkpointed: options.iter().any(|option| option.path().is_ident("checkpoint")),
         })
     }
+}
+
+fn count_tokens(tokens: TokenStream) -> usize {
+    let count = |token| if let TokenTree::Group(group) = token { count_tokens(group.stream()) } else { 1 };
+    tokens.into_iter().map(count).sum()
 }
 
 fn with_self_named(tokens: TokenStream, owner: Option<&str>) -> TokenStream {

@@ -306,6 +306,7 @@ impl Function<'_> {
                     is_judged_late: self.judging.late,
                     is_read: self.judging.is_helper,
                     helper_tag: self.helper_tag(),
+                    is_for_debugging: !self.is_optimised(),
                     without,
                 },
             })
