@@ -70,10 +70,26 @@ fn counted<N: Copy + Mul<Output = N> + Into<f64>>(count: N, x: f64) -> f64 {
 }
 
 #[autodiff(hessian)]
+fn horner<T: Copy + Add<Output = T> + Mul<Output = T>>(coefficients: &[T], at: T) -> T {
+    coefficients[1..].iter().fold(coefficients[0], |sum, &next| sum * at + next)
+}
+
+#[autodiff(hessian)]
+impl<T: Copy + Add<Output = T> + Mul<Output = T>> Pair<T> {
+    fn through(self, map: impl Fn(T) -> T) -> T {
+        horner(&[self.0, self.1], map(self.0))
+    }
+}
+
+#[autodiff(hessian)]
 pub fn f(x: &[f64]) -> f64 {
     let pair = euler(|y: Pair<f64>| Pair(y.1, y.0.sin()), Pair(x[0], x[1]), x[2]);
     let number = euler(|y: f64| y * y, x[0], x[1]);
-    let counts = counted(3, x[0]) + counted(x[1] as u8, x[2]) + counted(x[2], x[1]);
+    let counts = pair.through(|it| it * x[1])
+        + horner(x, x[0])
+        + counted(3, x[0])
+        + counted(x[1] as u8, x[2])
+        + counted(x[2], x[1]);
     pair.0 * pair.1 + number + spread(x) + weighted(x[0], x[1]) * product(x[1], x[2]) + counts
 }
 

@@ -105,11 +105,10 @@ impl Emitter<'_> {
                 "as_" => (quote!(As), code!(self, #rt::Differentiable + ::core::marker::Copy), quote!(__To)),
                 _ => (quote!(ToFloat), code!(self, #rt::Differentiable + #rt::via::ToPrimitive), quote!()),
             };
+            let rule = code!(self, #rt::CastRule<'__any, #rt::via::#way, Self, #target>);
             code!(self,
                 trait #owner: ::core::marker::Sized {
-                    fn #probe<'__any, #generics>(&self) -> #rt::CastRule<'__any, #rt::via::#way, Self, #target> {
-                        #rt::Rule::RULE
-                    }
+                    fn #probe<'__any, #generics>(&self) -> #rule { #rt::Rule::RULE }
                 }
                 impl<__T: #bound> #owner for __T {}
             )

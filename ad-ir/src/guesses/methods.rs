@@ -267,9 +267,12 @@ fn course_of_rule(method: &Ident, arguments: &[Argument], rt: &TokenStream, span
         None => quote_spanned!(span=> (#rt::key::<()>(), #rest)),
     });
     quote_spanned!(span=> {
-        trait __Unannotated { fn #origin<__Call>(&self, _: __Call) -> #rt::Key<#rt::guess::Unruled> { loop {} } }
+        trait __Unannotated {
+            fn #origin<__Call>(&self, _: __Call) -> #rt::Key<#rt::guess::Unruled> { loop {} }
+        }
         impl<__T: ?::core::marker::Sized> __Unannotated for &__T {}
-        let __origin = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel() #bare.0.#origin((__result, #types));
+        let __peeled = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel() #bare;
+        let __origin = __peeled.0.#origin((__result, #types));
         #rt::guess::course(__origin.__or_hidden(), #builtin)
     })
 }

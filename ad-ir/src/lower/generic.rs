@@ -15,7 +15,8 @@ impl Lowerer<'_> {
         self.inference.parameter(&self.b.function.types, self.type_of(val)?)
     }
 
-    /// Whether the casts of `num_traits` can get rules, which would be ambiguous with a trait's of the same name.
+    /// Whether the casts of `num_traits` can get rules, which would be ambiguous with a trait's of the same
+    /// name.
     pub(super) fn has_casts(&self) -> bool {
         let Signature { bounds, generics, .. } = self.source.signature;
         let is_bound = |name| bounds.has_num_cast(name) || bounds.has(name, "ToPrimitive AsPrimitive");

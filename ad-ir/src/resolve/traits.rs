@@ -9,8 +9,9 @@ use proc_macro2::Ident;
 impl Sight {
     /// Whether the trait around this method is to have `Differentiable` as a supertrait.
     ///
-    /// With it, plain generic code can use the generic impls, which ask that of their parameters. Without it, an
-    /// impl that lacks the attribute needs nothing. Other crates may have one of those if the trait is public.
+    /// With it, plain generic code can use the generic impls, which ask that of their parameters. Without it,
+    /// an impl that lacks the attribute needs nothing. Other crates may have one of those if the trait is
+    /// public.
     pub fn may_demand_of_all_impls(&self) -> bool {
         let Some(declared) = self.krate.items[self.item].owner.map(|it| &self.krate.items[it]) else {
             return false;
@@ -47,8 +48,8 @@ impl Sight {
         self.is_annotated(item) && !has_wrt(item) && self.krate.items[item].members.iter().any(takes_self)
     }
 
-    /// For each parameter of this method of an impl of `of_trait`: whether the trait writes its type with `Self` or
-    /// with a type parameter.
+    /// For each parameter of this method of an impl of `of_trait`: whether the trait writes its type with
+    /// `Self` or with a type parameter.
     pub fn generic_parameters_in(&self, of_trait: &syn::Path) -> Option<Vec<bool>> {
         let Meaning::Item(item) = self.meaning(of_trait, Namespace::Types) else { return None };
         let syn::Item::Trait(declared) = &*self.declaration(item)? else { return None };

@@ -222,6 +222,20 @@ impl Bounds {
         self.is_float(name) || self.on(name).any(computes)
     }
 
+    /// Whether the parameter has arithmetic of its own type, and no method that a float lacks, but need be
+    /// none.
+    pub fn is_bare_number(&self, name: &Ident) -> bool {
+        let is_plain = |bound: &Bound| {
+            bound.is_homogeneous()
+                || bound.is_among(INERT)
+                || bound.is_among("Num NumAssign NumOps Zero One From FromPrimitive NumCast")
+        };
+        self.is_arithmetic(name)
+            && !self.is_float(name)
+            && !self.mixes_operands()
+            && self.on(name).all(is_plain)
+    }
+
     /// The traits from which the parameter seems to have methods of floats.
     pub fn numeric_traits<'a>(&'a self, name: &'a Ident) -> impl Iterator<Item = NumericTrait> {
         self.on(name).filter_map(Bound::numeric_trait)

@@ -7,8 +7,8 @@ const ROUNDING: &str =
     "floor ceil round trunc fract min max clamp recip powi is_sign_positive is_sign_negative";
 const CLASSIFYING: &str = "is_nan is_finite is_infinite is_normal is_subnormal";
 const CONVERTING: &str = "to_degrees to_radians to_f32 to_f64";
-const TRANSCENDENTAL: &str = "mul_add sqrt cbrt powf hypot exp exp2 exp_m1 ln ln_1p log log2 log10 sin cos tan \
-    sin_cos asin acos atan atan2 sinh cosh tanh asinh acosh atanh";
+const TRANSCENDENTAL: &str = "mul_add sqrt cbrt powf hypot exp exp2 exp_m1 ln ln_1p log log2 log10 \
+    sin cos tan sin_cos asin acos atan atan2 sinh cosh tanh asinh acosh atanh";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NumericTrait {

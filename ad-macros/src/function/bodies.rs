@@ -170,6 +170,7 @@ impl Function<'_> {
         let is_sound = deferred.is_none() && error.is_none() && !self.options.is_tainted;
         let mut functions = Vec::new();
         let mut compiled = Vec::new();
+        let at_floats = (program.is_some() && self.is_optimised()).then(|| self.float_bodies()).flatten();
         let is_operator = self.owner.home == Home::Operator;
         // The runtime's own impls are of the methods that the guesses are about.
         let guesses = program
@@ -229,17 +230,25 @@ impl Function<'_> {
                     let lanes = Variables::default().lanes;
                     quote!(<Self as #owner>::__has_the_attribute(#lanes);)
                 });
+            let hand_over = self.hand_over(derivative);
             functions.push(quote! {
                 #[doc(hidden)]
                 #inline
                 #allow
-                fn #name #generics(#inputs) -> #result #bounds { #apart #guard #block }
+                fn #name #generics(#inputs) -> #result #bounds { #apart #guard #hand_over #block }
             });
         }
         let explained = program.as_ref().map(|program| self.explain(program, &compiled, &functions));
         // It is first so that a wrong guess is reported before what follows from it.
         functions.splice(..0, self.confirmation(guesses).filter(|_| !is_operator));
-        functions.extend(self.origin());
+        functions.extend(self.origin().filter(|_| !self.is_at_floats));
+        if let Some((twins, fused)) = at_floats {
+            functions.extend(twins);
+            self.fused.update(|own| Fused {
+                takes_batches: own.takes_batches && fused.takes_batches,
+                needs_no_tape: own.needs_no_tape && fused.needs_no_tape,
+            });
+        }
         let callees = program
             .as_ref()
             .map(Program::doubtful_callees)
@@ -371,7 +380,7 @@ impl Function<'_> {
         ];
         let (names, types): (Vec<_>, Vec<_>) =
             inputs.into_iter().filter_map(|(is_taken, name, ty)| is_taken.then_some((name, ty))).unzip();
-        Interface { inputs: quote!(#(#names: #types),*), passed: quote!(#(#names),*), result }
+        Interface { inputs: quote!(#(#names: #types),*), passed: quote!(#(#names),*), types, result }
     }
 
     /// The shadows that a fused body takes, and whether each is optional: in second order the gradient itself
@@ -437,5 +446,6 @@ pub struct Interface {
     pub inputs: TokenStream,
     /// The inputs as arguments of another call.
     pub passed: TokenStream,
+    pub types: Vec<TokenStream>,
     pub result: TokenStream,
 }

@@ -156,8 +156,8 @@ fn needed_bounds(
     bounds
 }
 
-/// The associated types of `parameters` in `ty`. One that a bound equates with another type is left out, since a
-/// bound on that would hide its tangent's type.
+/// The associated types of `parameters` in `ty`. One that a bound equates with another type is left out,
+/// since a bound on that would hide its tangent's type.
 fn projections(ty: &Type, parameters: &[&Ident], bounds: &Bounds) -> Vec<TypePath> {
     struct Search<'a>(&'a [&'a Ident], Vec<TypePath>);
     impl Visit<'_> for Search<'_> {

@@ -100,9 +100,11 @@ impl Function<'_> {
         let vis = self.written.vis;
         let name = self.hidden("origin");
         let allow = allow_lints();
-        Some(
-            quote!(#[doc(hidden)] #allow #vis fn #name<__Call>(&self, _: __Call) -> #runtime::Key<#origin> #bounds { #value }),
-        )
+        Some(quote! {
+            #[doc(hidden)]
+            #allow
+            #vis fn #name<__Call>(&self, _: __Call) -> #runtime::Key<#origin> #bounds { #value }
+        })
     }
 
     /// A bound on the types of a call, by which rustc infers the trait's parameters as it does for that call.

@@ -12,6 +12,7 @@ use pullback_ir::{ByMode, blame_of};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Error, Path, Visibility};
 
+#[derive(Clone)]
 pub struct Judging {
     pub sight: Option<Sight>,
     pub reach: Reach,

@@ -11,6 +11,7 @@ mod constants;
 mod custom;
 mod entry;
 mod explain;
+mod floats;
 mod generics;
 mod guesses;
 mod helpers;
@@ -116,6 +117,10 @@ pub struct Function<'a> {
     error: Option<Error>,
     /// It is a formula, whose second derivative callers get without asking.
     is_second_implied: bool,
+    /// It is the twin of another, and has bodies only. See Note [Bodies for floats].
+    is_at_floats: bool,
+    /// Whether such a twin's bodies have been written.
+    has_float_bodies: std::cell::Cell<bool>,
     /// What entry points may count on, once its fused body has been written.
     fused: std::cell::Cell<bodies::Fused>,
     /// Whether one of the bodies that have been written calls another derivative by name.
@@ -189,6 +194,8 @@ impl<'a> Function<'a> {
             judging,
             error,
             is_second_implied: false,
+            is_at_floats: false,
+            has_float_bodies: Default::default(),
             fused: Default::default(),
             calls_by_name: Default::default(),
         };
@@ -234,6 +241,7 @@ impl<'a> Function<'a> {
 
     /// The name of a piece of plumbing.
     fn hidden(&self, piece: &str) -> Ident {
+        let piece = if self.is_at_floats { &format!("float_{piece}") } else { piece };
         hidden(self.owner.home, &self.sig.ident, piece)
     }
 

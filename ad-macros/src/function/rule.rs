@@ -98,6 +98,13 @@ impl Function<'_> {
         type_name(self.owner, &self.sig, if self.consumes_self(call) { "PathRule" } else { "Rule" })
     }
 
+    /// The type of the rule of a free function or an inherent method, inside that function.
+    pub(super) fn rule_type(&self) -> TokenStream {
+        let name = self.rule_name(Call::Method);
+        let arguments = parameter_names(&self.owner.generics).chain(parameter_names(&self.generics));
+        quote!(#name<#(#arguments),*>)
+    }
+
     pub fn probes(&self) -> Vec<TokenStream> {
         let runtime = &self.runtime;
         let vis = self.written.vis;
@@ -143,7 +150,7 @@ impl Function<'_> {
     pub fn rules(&self, vis: &Visibility, self_ty: &dyn ToTokens) -> Vec<TokenStream> {
         let calls = [Call::Method, Call::Path].into_iter();
         let calls = calls.filter(|&call| call == Call::Method || self.consumes_self(call));
-        let items = calls.flat_map(|call| self.rule(call, vis));
+        let items = calls.flat_map(|call| self.rule(call, vis)).chain(self.ways_to_float_bodies());
         let self_ty = if self.owner.home == Home::Trait { quote!(__Self) } else { self_ty.to_token_stream() };
         let allow = self.allow_lints();
         items.map(|item| substitute(quote!(#allow #item), "Self", &self_ty)).collect()
@@ -224,7 +231,7 @@ impl Function<'_> {
             let rest = (1..self.parameters().len()).map(syn::Index::from);
             borrow_self = Some(quote!(let #args = (#this, #(#args.#rest),*);));
         }
-        let Interface { inputs, passed, result } = self.interface(derivative, &tuples);
+        let Interface { inputs, passed, result, .. } = self.interface(derivative, &tuples);
         let name = format_ident!("{}", name_of(derivative));
         let body = self.body_path(derivative);
         Method {

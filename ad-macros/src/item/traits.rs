@@ -14,9 +14,10 @@ use syn::{Ident, ImplItem, ItemTrait, TraitItem, Type, Visibility, parse_quote};
 
 /// The header of the method by which an impl says that it has the attribute.
 ///
-/// Note [Impls without the attribute]. Such an impl inherits every hidden method, and with those the derivatives
-/// of default methods that it may have overridden. So each body in the trait first calls this method, and the
-/// trait's own fails to be instantiated. It is generic so that only a derivative that gets there instantiates it.
+/// Note [Impls without the attribute]. Such an impl inherits every hidden method, and with those the
+/// derivatives of default methods that it may have overridden. So each body in the trait first calls this
+/// method, and the trait's own fails to be instantiated. It is generic so that only a derivative that gets
+/// there instantiates it.
 fn marker(runtime: &syn::Path) -> TokenStream {
     let allow = allow_lints();
     quote!(#[doc(hidden)] #[inline(always)] #allow fn __has_the_attribute(_: impl #runtime::Lanes))

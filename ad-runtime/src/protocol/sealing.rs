@@ -1,7 +1,7 @@
 //! Whether a function without a rule could leave a float in an argument whose type is generic.
 //!
-//! Its bounds do not say whether a type parameter holds a `Cell`. But it is `Differentiable`, so only a skipped
-//! field could be one, and an audit finds that once the derivative is instantiated.
+//! Its bounds do not say whether a type parameter holds a `Cell`. But it is `Differentiable`, so only a
+//! skipped field could be one, and an audit finds that once the derivative is instantiated.
 
 use super::{Key, Remade, key};
 use crate::tangent::{Audit, Differentiable, Flag, No, Yes};

@@ -3,12 +3,13 @@
 //! Note [Operators in generic code]. A call site takes the first of three ways that rustc can prove.
 //!
 //! 1. The operands' types have an [`Operator`].
-//! 2. The derivative has a *twin* of the user's bound, such as `V: Operates<op::Add, V>` beside `V: Add`. Each
-//!    caller proves that in turn, so the rule of any type gets here.
+//! 2. The derivative has a *twin* of the user's bound, such as `V: Operates<op::Add, V>` beside `V: Add`.
+//!    Each caller proves that in turn, so the rule of any type gets here.
 //! 3. The operator comes from a supertrait that the macro has not seen. Then `Differentiable` is all that is
 //!    known, which is enough for primitive numbers. Any other type is refused when the derivative is built.
 //!
-//! The last two are operators of their own, [`Twinned`] and [`Primitive`], with loans that generic code can name.
+//! The last two are operators of their own, [`Twinned`] and [`Primitive`], with loans that generic code can
+//! name.
 
 use super::{Arithmetic, AssignOperator, Assigns, Evaluates, Operator, Symbol, op};
 use crate::protocol::{
@@ -157,9 +158,11 @@ enum Numbers {
     F64,
 }
 
-/// What `A` and `B` are. No crate can give an operator between floats another meaning, so their rules are right.
+/// What `A` and `B` are. No crate can give an operator between floats another meaning, so their rules are
+/// right.
 ///
-/// It fails as a constant, by an index. rustc shows its name and the line that fails, so those are the advice.
+/// It fails as a constant, by an index. rustc shows its name and the line that fails, so those are the
+/// advice.
 const fn write_the_operator_as_a_bound_on_the_function<A: Differentiable, B: Differentiable>() -> Numbers {
     let numbers = match (float_size::<A>(), float_size::<B>()) {
         (Some(4), Some(4)) => Some(Numbers::F32),
@@ -274,21 +277,24 @@ macro_rules! primitive {
             |mode, lanes, along, tape, args, loans, seed| {
                 by_number!(A, $like: {
                     let (mut a, b) = args.0.as_ref().zip(args.1.as_ref()).map(|($x, $z)| $copies).unzip();
-                    <F as $rule>::__sweep(mode, lanes, along, tape, (a.$pass(), b), both_relent(loans), cast(seed));
+                    let loans = both_relent(loans);
+                    <F as $rule>::__sweep(mode, lanes, along, tape, (a.$pass(), b), loans, cast(seed));
                 }, {});
                 Done(mode.records().then(|| <$op as Evaluates<_, _>>::evaluate(held(args.0), held(args.1))))
             } {
                 let tangent = by_number!(A, $like: {
                     let ($x, $z) = &args;
                     let (mut a, b) = Some($copies).unzip();
-                    cast(<F as $rule>::__jvp(lanes, along, (held(a.$pass()), held(b)), both_relent(loans)).0.1)
+                    let floats = (held(a.$pass()), held(b));
+                    cast(<F as $rule>::__jvp(lanes, along, floats, both_relent(loans)).0.1)
                 }, zero());
                 Done((<$op as Evaluates<_, _>>::evaluate(args.0, args.1), tangent))
             } {
                 let tangent = by_number!(A, $like: {
                     let (mut a, b) = args.0.as_ref().zip(args.1.as_ref()).map(|($x, $z)| $copies).unzip();
                     let seed = (cast(seed.0), cast(seed.1));
-                    let swept = <F as $rule>::__second(mode, lanes, tape, (a.$pass(), b), all_relent!(loans), seed);
+                    let loans = all_relent!(loans);
+                    let swept = <F as $rule>::__second(mode, lanes, tape, (a.$pass(), b), loans, seed);
                     swept.0.map_or_else(zero, |(_, tangent)| cast(tangent))
                 }, zero());
                 let value = || <$op as Evaluates<_, _>>::evaluate(held(args.0), held(args.1));

@@ -31,6 +31,15 @@ pub trait Real:
     fn real_into(self) -> f64;
 }
 
+/// One of the bodies that a generic function has for the case that its `T` is a float.
+pub trait AtFloats<T, const WHICH: usize, Call> {
+    type Body;
+
+    fn body() -> Self::Body
+    where
+        T: Real;
+}
+
 /// A float whose methods are those of `num_traits::Float`, and of no trait that only has their names.
 pub trait NumFloat: Real {}
 impl<T: Real + num_traits::Float> NumFloat for T {}
@@ -60,6 +69,14 @@ macro_rules! floats {
         }
         impl Differentiable for $float {
             type Tangent = Self;
+
+            #[inline(always)]
+            fn __at_floats<Function: AtFloats<Self, WHICH, Call>, const WHICH: usize, Call>(
+                _: Call,
+            ) -> Option<Function::Body> {
+                Some(Function::body())
+            }
+
 
             duplicated_as_clone!();
             #[inline(always)]

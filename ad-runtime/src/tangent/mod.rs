@@ -27,7 +27,7 @@ pub use flat::Flatten;
 pub(crate) use flat::Floats;
 pub use lanes::{OneLane, shadow_run, shadow_runs_mut};
 pub use lazy::add_other_variant;
-pub use leaves::{BareFloat, NumFloat, Real, Untracked, Zero, lit};
+pub use leaves::{AtFloats, BareFloat, NumFloat, Real, Untracked, Zero, lit};
 pub use math::Math;
 pub use numbers::{Number, Scalar, scalar};
 pub use shadow::*;
@@ -118,6 +118,18 @@ pub trait Differentiable {
         Self: Sized,
     {
         unreachable!("a log that failed is not read")
+    }
+
+    /// The body for floats that `Function` has, if this is a float.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn __at_floats<Function: AtFloats<Self, WHICH, Call>, const WHICH: usize, Call>(
+        _: Call,
+    ) -> Option<Function::Body>
+    where
+        Self: Sized,
+    {
+        None
     }
 
     /// Gives the storage of its `Vec`s to the pool, just before it is dropped.
