@@ -16,6 +16,7 @@ mod schedule;
 pub mod syntax;
 pub mod transform;
 
+pub use library::catalogue;
 pub use lower::{Scope, lower, mentions_rayon};
 pub use options::{ByMode, Optimisation, Options, blame_of};
 pub use schedule::explain;

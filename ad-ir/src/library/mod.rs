@@ -70,6 +70,27 @@ macro_rules! shelf {
 }
 use shelf;
 
+/// The names on each shelf that users call, under a heading for the manual.
+pub fn catalogue() -> Vec<(&'static str, Vec<&'static str>)> {
+    let names = |shelves: &[Shelf]| {
+        shelves
+            .iter()
+            .flat_map(|shelf| shelf.definitions())
+            .flat_map(|definition| definition.names)
+            .copied()
+            .collect()
+    };
+    let floats = pullback_rules::partials::FloatFn::ALL.iter().filter(|function| !function.is_operator());
+    vec![
+        ("floats", floats.map(|function| function.name()).collect()),
+        ("sequences, with their `_mut` forms", names(&[Shelf::View, Shelf::Edit])),
+        ("iterators", names(&[Shelf::Adaptor, Shelf::Consumer])),
+        ("`Option` and `Result`", names(&[Shelf::Variant])),
+        ("`std::iter` and `std::mem`", names(&[Shelf::Function])),
+        ("`libm`, with their `f32` forms", names(&[Shelf::Libm])),
+    ]
+}
+
 /// The definition of `name` with this many parameters.
 pub fn find(shelf: Shelf, name: &str, arity: usize) -> Option<&'static Definition> {
     shelf.definitions().iter().find(|it| it.names.contains(&name) && it.parameters.len() == arity)

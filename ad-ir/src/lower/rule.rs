@@ -164,6 +164,7 @@ impl Lowerer<'_> {
 
     fn push_call(&mut self, callee: Callee, args: Vec<Val>, viewed: &[Option<Passing>], ty: Ty) -> Flow<Val> {
         let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
+        self.refuse_kept_floats(&callee, &args)?;
         let guide = if is_tainted { self.guide(&callee, &args) } else { None };
         let gives_bits = is_tainted && self.may_give_bits(&callee, &args, ty);
         let mut op = Op::new(OpKind::Seed, self.b.span);

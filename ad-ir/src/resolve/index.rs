@@ -3,6 +3,7 @@
 use super::file::File;
 use super::reach::Reach;
 use super::splitter::Splitter;
+use super::statics::FloatStatic;
 use crate::hash::{HashMap, HashSet};
 use la_arena::{Arena, Idx};
 use std::ops::Range;
@@ -58,6 +59,7 @@ pub struct Crate {
     /// An attribute of ours asks for second derivatives.
     pub(super) has_hessian: bool,
     pub(super) reach: OnceLock<HashMap<ItemId, Reach>>,
+    pub(super) float_statics: OnceLock<Vec<FloatStatic>>,
 }
 
 pub struct Item {

@@ -22,6 +22,7 @@ mod patterns;
 mod reach;
 mod sight;
 mod splitter;
+mod statics;
 mod traits;
 mod types;
 

@@ -104,7 +104,7 @@ impl Sight {
     }
 
     /// Whether `item` is compiled as it is written, with no derivatives.
-    pub(super) fn is_plain(&self, item: ItemId) -> bool {
+    pub fn is_plain(&self, item: ItemId) -> bool {
         !self.is_annotated(item) && !self.has_foreign_attribute(item) && !self.is_in_foreign_block(item)
     }
 
