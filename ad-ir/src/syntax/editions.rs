@@ -165,7 +165,10 @@ fn is_try(name: &Ident) -> bool {
 
 impl VisitMut for ReplaceTry {
     fn visit_block_mut(&mut self, block: &mut syn::Block) {
-        let defines_it = |statement: &syn::Stmt| matches!(statement, syn::Stmt::Item(syn::Item::Macro(it)) if it.ident.as_ref().is_some_and(is_try));
+        let defines_it = |statement: &syn::Stmt| match statement {
+            syn::Stmt::Item(syn::Item::Macro(definition)) => definition.ident.as_ref().is_some_and(is_try),
+            _ => false,
+        };
         if !block.stmts.iter().any(defines_it) {
             visit_mut::visit_block_mut(self, block);
         }

@@ -57,7 +57,7 @@ pub fn owner_and_name(path: &syn::Path) -> (Option<String>, String) {
     (path.segments.iter().nth_back(1).map(|owner| owner.ident.to_string()), last_name(path))
 }
 
-/// Shows `change` each argument of a macro that takes expressions, and drops those for which it gives `false`.
+/// Shows `change` each argument of a macro that takes expressions, and drops those that it answers `false`.
 pub(super) fn change_macro_arguments(call: &mut syn::Macro, change: &mut dyn FnMut(&mut Expr) -> bool) {
     let changed = call.parse_body_with(|input: syn::parse::ParseStream| {
         let mut tokens = proc_macro2::TokenStream::new();

@@ -277,8 +277,8 @@ impl Function<'_> {
         !self.options.conditions.has_debug_assertions() || explain::is_wanted()
     }
 
-    /// A fused body is a quarter of what a function costs to build, so a debug build has one only for memory's
-    /// sake.
+    /// A fused body is a quarter of what a function costs to build, so a debug build has one only for
+    /// memory's sake.
     fn is_worth_fusing(&self, program: &Program) -> bool {
         // The sweeps of a checkpointed function would run it twice.
         self.is_optimised() || self.options.checkpoint || program.fusion_saves_memory()

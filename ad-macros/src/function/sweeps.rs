@@ -117,7 +117,9 @@ impl Function<'_> {
         let apart = self.sweeps_apart(derivative);
         quote! {
             #runtime::with_mpi! {
-                let ::core::option::Option::Some(#guard) = #runtime::ranks::Alone::before_mpi() else { #apart };
+                let ::core::option::Option::Some(#guard) = #runtime::ranks::Alone::before_mpi() else {
+                    #apart
+                };
             }
         }
     }
