@@ -5,6 +5,7 @@
 //! *ledger*. If a compiler ever expanded a crate in several processes, that would be a compile error.
 
 use crate::item::helper;
+use crate::lints::local_impl;
 use crate::options::Options;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ByMode;
@@ -92,7 +93,7 @@ impl Additions {
         let tangent = if underived.has_floats { quote!(#runtime::Untracked) } else { quote!(#runtime::Zero) };
         let (generics, _, bounds) = generics.split_for_impl();
         let allow = crate::function::allow_lints();
-        self.constants.borrow_mut().extend(quote! {
+        self.constants.borrow_mut().extend(local_impl(ty, |ty| quote! {
             #allow
             #[automatically_derived]
             impl #generics #runtime::Differentiable for #ty #bounds {
@@ -106,7 +107,7 @@ impl Additions {
                     }
                 }
             }
-        });
+        }));
     }
 
     /// The items for all that has been asked for since the last call. They go beside the annotated item.

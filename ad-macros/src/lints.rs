@@ -7,6 +7,7 @@
 
 use crate::sight;
 use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use std::sync::LazyLock;
 
 /// `warnings` does not cover a lint that the user denies, so the likely ones are named as well. rustc would
@@ -14,7 +15,8 @@ use std::sync::LazyLock;
 const LIKELY: &str = "warnings unused deprecated nonstandard_style private_bounds private_interfaces \
     missing_docs missing_debug_implementations unreachable_pub unnameable_types unused_qualifications \
     unused_results trivial_casts trivial_numeric_casts single_use_lifetimes unused_lifetimes \
-    clippy::all clippy::pedantic clippy::nursery clippy::restriction arithmetic_overflow unconditional_panic";
+    non_local_definitions clippy::all clippy::pedantic clippy::nursery clippy::restriction \
+    arithmetic_overflow unconditional_panic";
 
 /// Those of clippy that look into macros, and object to what is generated.
 const UNAVOIDABLE: &str = "diverging_sub_expression drop_non_drop exhaustive_enums expl_impl_clone_on_copy \
@@ -77,6 +79,16 @@ pub fn allow_unavoidable(lint: &str) -> Option<TokenStream> {
     format!("#[allow({lint})]").parse().ok().filter(|_| FORBIDDEN.iter().all(|forbidden| forbidden != lint))
 }
 
+/// The `impl` that `write` makes for `ty`, for a place that may be inside a body, as all is that the attribute
+/// on a single method makes. rustc calls that non-local, unless its header has a name from the same body.
+pub fn local_impl(ty: &impl ToTokens, write: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
+    if may_allow("non_local_definitions") {
+        return write(ty.to_token_stream());
+    }
+    let block = write(quote!(__Local<#ty>));
+    quote!(const _: () = { type __Local<T> = T; #block };)
+}
+
 pub fn may_allow(lint: &str) -> bool {
     let conflicts = |forbidden: &String| {
         forbidden == "warnings" || may_cover(forbidden, lint) || may_cover(lint, forbidden)
@@ -88,7 +100,7 @@ fn may_cover(group: &str, lint: &str) -> bool {
     match group {
         _ if group == lint => true,
         "unused" => lint.starts_with("unused_") || ALSO_UNUSED.contains(&lint),
-        "nonstandard_style" | "bad_style" => lint.starts_with("non"),
+        "nonstandard_style" | "bad_style" => lint.starts_with("non") && lint.contains("case"),
         _ => {
             let is_of_clippy =
                 group.strip_prefix("clippy::").is_some_and(|name| CLIPPY_GROUPS.contains(&name));

@@ -84,6 +84,8 @@ pub struct AsHelper {
     /// A bit for each parameter that may be given a derivative.
     pub differentiated: u64,
     pub late: ByMode,
+    /// What keeps its body from being read where its derivatives go.
+    pub obstacle: Option<Error>,
 }
 
 impl Options {
@@ -293,7 +295,12 @@ impl Options {
             only: Some(Vec::new()),
             without: self.without.clone(),
             additions: self.additions.clone(),
-            helper: Some(AsHelper { sight, differentiated: request.helper.differentiated, late }),
+            helper: Some(AsHelper {
+                sight,
+                differentiated: request.helper.differentiated,
+                late,
+                obstacle: None,
+            }),
             ..Self::under(self.conditions.clone())
         }
     }

@@ -2,7 +2,7 @@
 
 use proc_macro2::{Group, Ident, Spacing, Span, TokenStream, TokenTree};
 use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
-use pullback_ir::syntax::{bare, mentions};
+use pullback_ir::syntax::{bare, mentions, type_arguments};
 use quote::{ToTokens, format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{FnArg, GenericParam, Generics, Lifetime, ReceiverKind, Type, parse_quote};
@@ -96,6 +96,34 @@ pub fn name_header_lifetimes(header: &mut syn::ItemImpl) {
     namer.visit_type_mut(&mut header.self_ty);
     if let Some((path, _)) = &mut header.trait_ {
         namer.visit_path_mut(path);
+    }
+}
+
+/// The `A` and `B` of `Trait<A, B>`.
+pub fn trait_arguments(path: &syn::Path) -> Vec<&Type> {
+    match path.segments.last().map(|last| &last.arguments) {
+        Some(syn::PathArguments::AngleBracketed(list)) => type_arguments(list).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// In an `impl Trait<&'a T>`, gives that lifetime to each `&T` that stands for the trait's parameter.
+pub fn name_argument_lifetimes(
+    sig: &mut syn::Signature,
+    of_trait: &syn::Path,
+    stands_for_one: impl Fn(usize) -> bool,
+) {
+    for (position, input) in sig.inputs.iter_mut().enumerate() {
+        let FnArg::Typed(typed) = input else { continue };
+        let Type::Reference(written) = &mut *typed.ty else { continue };
+        let is_alike =
+            |it: &&syn::TypeReference| it.elem == written.elem && it.mutability == written.mutability;
+        let mut references = trait_arguments(of_trait).into_iter().filter_map(|argument| {
+            if let Type::Reference(reference) = argument { Some(reference) } else { None }
+        });
+        if let Some(argument) = references.find(is_alike).filter(|_| stands_for_one(position)) {
+            written.lifetime.clone_from(&argument.lifetime);
+        }
     }
 }
 

@@ -47,6 +47,7 @@ mod error_payloads;
 mod errors_may_be_text;
 mod fallible_constructor;
 mod filtered_chains_reverse;
+mod filters_take_numbers_or_samples;
 mod float_is_zero;
 mod gauss_seidel;
 mod generated_series;
@@ -82,6 +83,7 @@ mod nested_totals;
 mod newton_system;
 mod only_calls_are_judged;
 mod operator_bounds;
+mod operators_across_modules;
 mod optional_dimension;
 mod optional_weights;
 mod options_carry_derivatives;
@@ -188,6 +190,7 @@ check! {
     errors_may_be_text,
     fallible_constructor,
     filtered_chains_reverse,
+    filters_take_numbers_or_samples,
     float_is_zero,
     gauss_seidel,
     generated_series,
@@ -223,6 +226,7 @@ check! {
     newton_system,
     only_calls_are_judged,
     operator_bounds,
+    operators_across_modules,
     optional_dimension,
     optional_weights,
     options_carry_derivatives,

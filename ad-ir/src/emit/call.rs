@@ -529,6 +529,7 @@ impl Emitter<'_> {
         let mut inert = code!(self, #rt::key::<#rt::Yes>());
         let mut sealed = code!(self, #rt::key::<#rt::Yes>());
         let mut holders = Vec::new();
+        let mut outputs = Vec::new();
         let [inert_name, sealed_name] = ["inert", "sealed"].map(|name| self.fresh(name));
         for (at, (argument, operand)) in call.arguments.iter().zip(operands).enumerate() {
             let ty = match argument.pass {
@@ -541,14 +542,16 @@ impl Emitter<'_> {
             }
             let test = match argument.pass {
                 _ if !self.function.types.may_hold_floats(ty) => continue,
-                Pass::Borrow(_, Unique) if at > 0 || !is_method => code!(self, __floatless),
+                Pass::Borrow(_, Unique) if at > 0 || !is_method => {
+                    outputs.push((self.fresh("output"), operand));
+                    continue;
+                }
                 _ if self.function.types.is_scalar(ty) => continue,
                 Pass::Borrow(..) => code!(self, __sealed),
                 _ => code!(self, __unborrowed),
             };
             let mut verdict = code!(self, #rt::key_of(&#operand).#test());
-            let is_only_read = !matches!(argument.pass, Pass::Borrow(_, Unique) if at > 0 || !is_method);
-            if is_only_read && self.is_generic() && !self.function.types.is_transparent(ty) {
+            if self.is_generic() && !self.function.types.is_transparent(ty) {
                 let audited = code!(self, #rt::key_of(&#operand).__sealed_by_audit(&rule, #inert_name));
                 verdict = code!(self, #rt::either(#audited, #verdict));
             }
@@ -566,8 +569,11 @@ impl Emitter<'_> {
         let all_sealed = holders.iter().fold(quote!(#sealed_name), |sealed, (holder, _)| {
             code!(self, #rt::both(#sealed, #holder.__pointee().__pointee().__unsynchronised()))
         });
-        let holders =
-            holders.iter().map(|(holder, operand)| code!(self, let #holder = #rt::key_of(&#operand);));
+        let all_sealed = outputs
+            .iter()
+            .fold(all_sealed, |sealed, (output, _)| code!(self, #rt::both(#sealed, #output.__floatless())));
+        let holders = holders.iter().chain(&outputs);
+        let holders = holders.map(|(holder, operand)| code!(self, let #holder = #rt::key_of(&#operand);));
         let plain = self.plain_by_rule(call, operands, &inert_name);
         // What a conversion makes may be inferred only later. It lacks a rule only if it gets no derivative.
         let made = match call.callee {

@@ -162,7 +162,11 @@ impl Lowerer<'_> {
         }
         let error = self.materialize(error)?;
         let converted = Val::Ssa(self.construct(Constructor::Converted, &[error], Kind::Unknown));
-        self.variable("error", converted, false, stated).map(Val::Place)
+        // Nothing else says in time what `From` is to make.
+        let runtime = self.source.runtime;
+        let error_type =
+            stated.cloned().unwrap_or_else(|| syn::parse_quote!(<#result as #runtime::Failing>::Error));
+        self.variable("error", converted, false, Some(&error_type)).map(Val::Place)
     }
 
     pub(super) fn block_expr(&mut self, block: &syn::ExprBlock, written: Option<&Type>) -> Flow<Val> {

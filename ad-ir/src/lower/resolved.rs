@@ -7,8 +7,10 @@ use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::Source;
 use crate::analysis::Activity;
-use crate::ir::{Callee, Constructor, Function, Guide, Kind, Mutability, OpKind, Place, Step, Ty, Types};
-use crate::resolve::{ItemId, ItemKind, Meaning, Namespace};
+use crate::ir::{
+    Callee, Constructor, Function, Guide, Kind, Mutability, OpKind, Operator, Place, Step, Ty, Types,
+};
+use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType};
 use crate::syntax::NodeId;
 use crate::syntax::visitors::visit::{self, Visit};
 use quote::ToTokens;
@@ -104,6 +106,27 @@ impl Lowerer<'_> {
         self.declared_result(self.source.sight?.method(ty, name)?)
     }
 
+    /// The same for an operator.
+    pub(super) fn declared_operator_result(&mut self, operator: Operator, operands: &[Val]) -> Option<Ty> {
+        let written =
+            self.source.sight?.operator_result(&operator.trait_name(), &self.operand_types(operands))?;
+        Some(self.infer().written(&written))
+    }
+
+    fn operand_types(&self, operands: &[Val]) -> Vec<OperandType> {
+        let known = |operand| {
+            let mut kind = self.kind_of(behind_references(operand));
+            while let Kind::Ref(target) = kind {
+                kind = self.kind(target);
+            }
+            match kind {
+                Kind::Float(_) => OperandType::Float,
+                _ => self.source.own_type(&kind).map_or(OperandType::Unknown, OperandType::Own),
+            }
+        };
+        operands.iter().map(known).collect()
+    }
+
     /// Has rustc confirm that `path` is the free function whose companion its call is sent to.
     pub(super) fn guess_resolved(&mut self, path: &ExprPath, args: &[Val]) {
         let span = self.b.span;
@@ -167,8 +190,7 @@ impl Lowerer<'_> {
                 Guide { companion, helpers: Vec::from_iter(helper) }
             }
             Callee::Operator(operator) => {
-                let kinds = args.iter().map(|arg| self.kind_of(behind_references(arg)));
-                let operands: Vec<_> = kinds.filter_map(|kind| self.source.own_type(&kind)).collect();
+                let operands = self.operand_types(args);
                 let may_be_own = |arg: &Val| self.may_be_own(behind_references(arg));
                 let helpers = args
                     .iter()

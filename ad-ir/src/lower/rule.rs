@@ -39,7 +39,11 @@ impl Lowerer<'_> {
             }
             self.array_element(self.type_of(val)?)
         });
-        let ty = if element.is_some() { self.infer().array(element) } else { self.types().add(Kind::Owned) };
+        let ty = match element {
+            Some(_) => self.infer().array(element),
+            None if let Some(declared) = self.declared_operator_result(operator, &operands) => declared,
+            None => self.types().add(Kind::Owned),
+        };
         if let Some(left) = self.type_of(&operands[0]).filter(|_| !self.b.function.mixes_operands) {
             self.inference.note_alike(&self.b.function.types, ty, left);
         }

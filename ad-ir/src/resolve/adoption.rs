@@ -13,7 +13,7 @@ use std::ops::Range;
 use syn::{FnArg, ReturnType};
 
 /// Where the receiver's type is not known, the methods of other modules are all adopted only if they are few.
-const MOST_DISTANT_NAMESAKES: usize = 8;
+pub(super) const MOST_DISTANT_NAMESAKES: usize = 8;
 
 /// What these give depends on where they stand.
 const PLACED_MACROS: [&str; 7] =
@@ -70,13 +70,11 @@ impl Sight {
             return Vec::from_iter(self.helper(method, u64::MAX, name.span()));
         }
         let namesakes = krate.functions.get(&text).map_or(&[][..], Vec::as_slice);
-        let module = krate.module_of(self.scope());
-        let is_near = |method: ItemId| krate.module_of(krate.items[method].scope) == module;
         let fits = |signature: syn::Signature| {
             signature.receiver().is_some() && signature.inputs.len() == arguments + 1
         };
         let candidates = namesakes.iter().copied().filter(|&method| {
-            (namesakes.len() <= MOST_DISTANT_NAMESAKES || is_near(method))
+            (namesakes.len() <= MOST_DISTANT_NAMESAKES || self.is_near(method))
                 && self.is_inherent(method)
                 && krate.is_visible(method, self.scope())
                 && self.is_in_reach(krate.items[method].scope)
@@ -87,33 +85,13 @@ impl Sight {
         helpers.map(|helper| Helper { is_certain: namesakes.len() == 1, ..helper }).collect()
     }
 
-    /// The helpers among the `impl`s of one of `std`'s traits, such as `Add`, for a call whose operands are of
-    /// these types. Where none is known, those for any derived type may be meant.
-    pub fn operator_helpers(&self, of_trait: &str, operands: &[ItemId], span: Span) -> Vec<Helper> {
-        let krate = &*self.krate;
-        let blocks = krate.impls.get(of_trait).map_or(&[][..], Vec::as_slice);
-        let module = krate.module_of(self.scope());
-        let may_be_meant = |&&block: &&ItemId| {
-            let item = &krate.items[block];
-            let header = item.tokens.start..item.body.unwrap_or(item.tokens.end);
-            let mut names = krate.file_of(block).names(header);
-            let is_near = blocks.len() <= MOST_DISTANT_NAMESAKES || krate.module_of(item.scope) == module;
-            let is_derived =
-                |name: &str| self.of(block, false).type_named(name).is_some_and(|ty| !self.is_underived(ty));
-            let fits = match operands {
-                [] => is_near && names.any(is_derived),
-                _ => names.any(|name| operands.iter().any(|&ty| krate.items[ty].name == name)),
-            };
-            fits && self.is_in_reach(item.scope) && self.trait_of_impl(block).is_none()
-        };
-        let members = blocks.iter().filter(may_be_meant).flat_map(|&block| &krate.items[block].members);
-        let helpers =
-            members.filter(|&&member| self.exists(member)).filter_map(|&it| self.helper(it, u64::MAX, span));
-        helpers.map(|helper| Helper { is_certain: false, ..helper }).collect()
+    /// Whether `item` is in this function's module.
+    pub(super) fn is_near(&self, item: ItemId) -> bool {
+        self.krate.module_of(self.krate.items[item].scope) == self.krate.module_of(self.scope())
     }
 
     /// Whether `scope` is a module, or a block around the host.
-    fn is_in_reach(&self, scope: ScopeId) -> bool {
+    pub(super) fn is_in_reach(&self, scope: ScopeId) -> bool {
         !self.krate.scopes[scope].is_block || self.krate.outwards(self.host).any(|it| it == scope)
     }
 
@@ -183,6 +161,19 @@ impl Sight {
         let header = item.owner.map(|_| self.impl_header(span).ok_or_else(unreadable));
         let neighbours = neighbours.into_iter().map(tokens).collect();
         Ok(Adopted { function, header: header.transpose()?, mirror, neighbours })
+    }
+
+    /// The same for an operator, without its body, which is most often what stands in the way.
+    pub fn adopt_operator_signature(&self, span: Span) -> Option<Adopted> {
+        let item = &self.krate.items[self.item];
+        let header = self.impl_header(span).filter(|header| header.trait_.is_some())?;
+        let signature = item.tokens.start..item.body?;
+        let text = format!("{} {{}}", self.krate.file_of(self.item).text(signature.clone()));
+        let syn::Item::Fn(function) = self.parse(self.moved(&text, span))? else { return None };
+        let mut ranges = self.source_of(self.item);
+        ranges[0] = signature;
+        let mirror = if self.is_mirrored { self.mirror(ranges, span).ok()? } else { TokenStream::new() };
+        Some(Adopted { function, header: Some(header), mirror, neighbours: TokenStream::new() })
     }
 
     /// The items to copy along with a helper that is declared in a function's body.

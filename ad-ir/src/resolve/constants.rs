@@ -101,7 +101,7 @@ impl Sight {
         }
     }
 
-    fn type_of(&self, spelled: &Type) -> Option<ItemId> {
+    pub(super) fn type_of(&self, spelled: &Type) -> Option<ItemId> {
         self.type_named(&self.name_of_type(spelled)?)
     }
 
@@ -190,8 +190,25 @@ impl Sight {
 
     /// The types without a derive in a written type, among the generic parameters `generics`.
     pub fn underived_in(&self, ty: &Type, generics: &[Ident]) -> Vec<Underived> {
-        let items =
-            self.types_in(&self.spell_out(ty, generics)).into_iter().filter(|&item| self.is_underived(item));
+        self.underived_among(&self.spell_out(ty, generics))
+    }
+
+    /// The same for the `impl`s of this method's trait: their associated type `name`, or else their own.
+    pub fn underived_in_impls(&self, name: Option<&str>) -> Vec<Underived> {
+        let Some(declared) = self.krate.items[self.item].owner else { return Vec::new() };
+        let of_impl = |block: ItemId| match (name, &*self.declaration(block)?) {
+            (Some(name), _) => self.associated_type(block, name),
+            (None, syn::Item::Impl(header)) => Some(self.spell_out_of(block, &header.self_ty)),
+            _ => None,
+        };
+        let blocks = self.impls_named(&self.krate.items[declared].name).iter().copied();
+        let blocks =
+            blocks.filter(|&block| self.exists(block) && self.trait_of_impl(block) == Some(declared));
+        blocks.filter_map(of_impl).flat_map(|ty| self.underived_among(&ty)).collect()
+    }
+
+    fn underived_among(&self, spelled: &Type) -> Vec<Underived> {
+        let items = self.types_in(spelled).into_iter().filter(|&item| self.is_underived(item));
         let underived = |item| Underived {
             item,
             name: self.krate.items[item].name.clone(),

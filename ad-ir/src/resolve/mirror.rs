@@ -8,9 +8,12 @@
 use super::index::{ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace, path_of};
 use super::sight::{Sight, respanned};
-use crate::hash::HashSet;
+use crate::hash::{HashMap, HashSet};
+use crate::syntax::bare;
+use crate::syntax::visitors::visit::{self, Visit};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
+use std::cell::OnceCell;
 use std::ops::Range;
 
 struct Mirror<'a> {
@@ -23,6 +26,7 @@ struct Mirror<'a> {
     imported: HashSet<String>,
     /// The code whose names have yet to be looked at.
     unread: Vec<Range<usize>>,
+    parameters: OnceCell<HashMap<String, ItemId>>,
 }
 
 impl Sight {
@@ -44,11 +48,43 @@ impl Sight {
             mirrored: HashSet::default(),
             imported: HashSet::default(),
             unread: ranges,
+            parameters: OnceCell::new(),
         };
         if !self.has_host(module) {
             mirror.fill()?;
         }
         Ok(mirror.items)
+    }
+
+    /// The parameters that the body does not shadow, each with the crate's type that it is or borrows.
+    fn lasting_parameters(&self) -> HashMap<String, ItemId> {
+        struct Forget(HashMap<String, ItemId>);
+        impl Visit<'_> for Forget {
+            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+                self.0.remove(&binding.ident.to_string());
+                visit::visit_pat_ident(self, binding);
+            }
+
+            fn visit_fn_arg(&mut self, input: &syn::FnArg) {
+                if let syn::FnArg::Receiver(_) = input {
+                    self.0.remove("self");
+                }
+                visit::visit_fn_arg(self, input);
+            }
+        }
+        let text = self.krate.file_of(self.item).text(self.krate.items[self.item].tokens.clone());
+        let Some(syn::Item::Fn(function)) = text.parse().ok().and_then(|tokens| self.parse(tokens)) else {
+            return HashMap::default();
+        };
+        let typed = |input: &syn::FnArg| {
+            let syn::FnArg::Typed(typed) = input else { return Some(("self".into(), self.self_type()?)) };
+            let syn::Pat::Ident(binding) = &*typed.pat else { return None };
+            let ty = if let syn::Type::Reference(to) = bare(&typed.ty) { &to.elem } else { &typed.ty };
+            Some((binding.ident.to_string(), self.type_of(&self.spell_out_of(self.item, ty))?))
+        };
+        let mut parameters = Forget(function.sig.inputs.iter().filter_map(typed).collect());
+        parameters.visit_block(&function.block);
+        parameters.0
     }
 
     fn has_host(&self, module: ScopeId) -> bool {
@@ -118,7 +154,7 @@ impl Mirror<'_> {
     }
 
     /// The fields and the methods that the module sees and the host does not. A type with such a field is
-    /// among them, followed by a brace.
+    /// among them, followed by a brace, and followed by a dot and that field.
     fn hidden_members(&self) -> HashSet<String> {
         let sight = self.sight;
         let krate = &*sight.krate;
@@ -147,6 +183,7 @@ impl Mirror<'_> {
                 };
                 if !is_open {
                     hidden.insert(member.to_token_stream().to_string());
+                    hidden.insert(format!("{}.{}", declared.ident, member.to_token_stream()));
                     hidden.insert(format!("{}{{", declared.ident));
                 }
             }
@@ -158,12 +195,14 @@ impl Mirror<'_> {
         let sight = self.sight;
         let file = sight.krate.file_of(sight.item);
         let own_type = sight.self_type().map(|ty| &*sight.krate.items[ty].name);
-        for at in range {
+        for at in range.clone() {
             let before = at.checked_sub(1).map_or("", |before| file.word(before));
             let is_member =
                 before == "." && file.word(at - 2) != "." || at >= 2 && file.has_separator(at - 2);
             // `pair.0.1` has one number in it.
-            if let Some(member) = file.word(at).split('.').find(|&it| is_member && hidden.contains(it)) {
+            if let Some(member) = file.word(at).split('.').find(|&it| is_member && hidden.contains(it))
+                && !self.is_open_field(at, hidden)
+            {
                 return Err(format!(
                     "it uses the private `{}{member}`",
                     if before == "." { before } else { "::" }
@@ -172,6 +211,7 @@ impl Mirror<'_> {
             let Some(name) = file.name(at) else { continue };
             let ty = own_type.filter(|_| name == "Self").unwrap_or(name);
             if ["{", "("].contains(&file.word(at + 1))
+                && range.contains(&(at + 1))
                 && before != ">"
                 && hidden.contains(&format!("{ty}{{"))
                 && before != "impl"
@@ -183,6 +223,30 @@ impl Mirror<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Whether the name at `at` is a field that the host sees, though another type has a private one like it.
+    fn is_open_field(&self, at: usize, hidden: &HashSet<String>) -> bool {
+        let krate = &*self.sight.krate;
+        let file = krate.file_of(self.sight.item);
+        let is_open = |ty: ItemId| !hidden.contains(&format!("{}.{}", krate.items[ty].name, file.word(at)));
+        krate.items[self.sight.item].tokens.contains(&at)
+            && !["(", ":"].contains(&file.word(at + 1))
+            && self.field_at(at).is_some_and(|(holder, _)| is_open(holder))
+    }
+
+    /// The struct that has the field at `at`, and that field's type, if the way to it starts at a parameter.
+    fn field_at(&self, at: usize) -> Option<(ItemId, syn::Type)> {
+        let sight = self.sight;
+        let file = sight.krate.file_of(sight.item);
+        let holder = match (file.word(at - 3), file.word(at - 1)) {
+            (".", ".") => sight.type_of(&self.field_at(at - 2)?.1)?,
+            (_, ".") if !file.has_separator(at - 4) => {
+                *self.parameters.get_or_init(|| sight.lasting_parameters()).get(file.word(at - 2))?
+            }
+            _ => return None,
+        };
+        Some((holder, sight.field_type(holder, &syn::parse_str(file.word(at)).ok()?)?))
     }
 
     /// Gives the mirror what the first name of `path` means, and checks that the rest can be seen.

@@ -3,7 +3,8 @@
 use super::index::{Attribute, ItemId, ItemKind};
 use super::names::{Meaning, Namespace};
 use super::sight::Sight;
-use crate::syntax::{bare, is_unsized, mentions};
+use super::types::generics_of;
+use crate::syntax::{bare, is_unsized, mentions, single_name};
 use proc_macro2::Ident;
 
 impl Sight {
@@ -27,7 +28,24 @@ impl Sight {
             }
             has_generic_impl |= header.generics.type_params().next().is_some();
         }
-        has_generic_impl || !self.krate.target.is_library || declared.visible_in.is_some()
+        has_generic_impl
+            || !self.krate.target.is_library
+            || declared.visible_in.is_some()
+            || self.bounds_annotated_impl(&declared.name)
+    }
+
+    /// Whether the trait `name` is a bound in the header of an annotated `impl` of some trait.
+    fn bounds_annotated_impl(&self, name: &str) -> bool {
+        let krate = &*self.krate;
+        let mut blocks =
+            krate.impls.iter().filter(|(of_trait, _)| *of_trait != name).flat_map(|(_, blocks)| blocks);
+        blocks.any(|&block| {
+            let item = &krate.items[block];
+            let header = item.tokens.start..item.body.unwrap_or(item.tokens.end);
+            krate.file_of(block).names(header).any(|it| it == name)
+                && self.is_annotated(block)
+                && self.exists(block)
+        })
     }
 
     /// Whether the derivatives of the trait `item` are certain to need `Self: Differentiable`.
@@ -59,6 +77,18 @@ impl Sight {
         let is_open =
             |word: &Ident| word == "Self" || declared.generics.type_params().any(|it| it.ident == *word);
         Some(self.written_signature(*member)?.inputs.iter().map(|input| mentions(input, is_open)).collect())
+    }
+
+    /// Whether the trait of this method gives its input at `position` the type of one of its own parameters.
+    pub fn is_parameter_of_trait(&self, position: usize) -> Option<bool> {
+        let items = &self.krate.items;
+        let of_trait = self.trait_of_impl(items[self.item].owner?)?;
+        let is_declaration =
+            |&&member: &&ItemId| items[member].name == items[self.item].name && self.exists(member);
+        let declared = self.signature(*items[of_trait].members.iter().find(is_declaration)?)?;
+        let syn::FnArg::Typed(input) = declared.inputs.iter().nth(position)? else { return None };
+        let declaration = self.declaration(of_trait)?;
+        Some(generics_of(&declaration)?.type_params().any(|it| single_name(&input.ty) == Some(&it.ident)))
     }
 
     /// Whether one of the crate's traits declares a method with this name.

@@ -106,7 +106,7 @@ impl Sight {
     }
 
     /// A type that is written in the declaration of `item`.
-    fn spell_out_of(&self, item: ItemId, ty: &Type) -> Type {
+    pub(super) fn spell_out_of(&self, item: ItemId, ty: &Type) -> Type {
         let declarations = [Some(item), self.krate.items[item].owner].map(|item| self.declaration(item?));
         let generics = declarations.iter().flatten().filter_map(|declaration| generics_of(declaration));
         let names = generics.flat_map(syn::Generics::type_params).map(|parameter| parameter.ident.clone());
@@ -211,6 +211,15 @@ impl Sight {
         };
         let fields = fields.into_iter().filter(|field| !(omits_skipped && is_marked(field)));
         Some(fields.map(|field| self.spell_out_of(of, &field.ty)).collect())
+    }
+
+    /// What the `impl` `block` says that its type `name` is.
+    pub(super) fn associated_type(&self, block: ItemId, name: &str) -> Option<Type> {
+        let is_it = |&&member: &&ItemId| self.krate.items[member].name == name && self.exists(member);
+        let alias = *self.krate.items[block].members.iter().find(is_it)?;
+        let declaration = self.declaration(alias)?;
+        let syn::Item::Type(declared) = &*declaration else { return None };
+        Some(self.spell_out_of(alias, &declared.ty))
     }
 
     /// The type of a constant or a static.

@@ -3,10 +3,11 @@
 use super::types::{Types, directions, has_fixed_shape};
 use super::{Function, Home, explain, is_output, local, promise};
 use crate::options::Mode;
+use crate::rewrite::trait_arguments;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ir::Order;
 use pullback_ir::resolve::Reach;
-use pullback_ir::syntax::{Parameter, bare, last_name};
+use pullback_ir::syntax::{Parameter, Passing, bare, last_name};
 use pullback_ir::{Body, Derivative, Optimisation, Program, Source};
 use quote::{ToTokens, quote};
 use syn::{Error, Type};
@@ -87,7 +88,17 @@ impl Function<'_> {
     pub(super) fn tuples(&self, mode: Mode) -> Tuples {
         let types = self.types_in(mode);
         let signature = &self.signature;
-        Tuples { arguments: types.arguments(signature, mode), loans: types.loans(signature) }
+        let loans = self.parameters().iter().map(|it| types.loan(it, self.shadowed(it), quote!('_)));
+        Tuples { arguments: types.arguments(signature, mode), loans: quote!((#(#loans,)*)) }
+    }
+
+    /// The type whose shadow `parameter` has. In an `impl Trait<&T>` that is the `&T`: the trait's method
+    /// has a bound on it, under which rustc does not see that its shadow is that of `T`.
+    fn shadowed<'s>(&'s self, parameter: &'s Parameter) -> &'s Type {
+        let is_borrowed = parameter.passing == Passing::Shared && parameter.slice_element().is_none();
+        let of_trait = self.owner.declared_in.as_ref().filter(|_| self.owner.home == Home::TraitImpl);
+        let mut arguments = of_trait.into_iter().flat_map(trait_arguments);
+        arguments.find(|&argument| is_borrowed && *argument == parameter.ty()).unwrap_or(&parameter.referent)
     }
 
     pub(super) fn has_body(&self, derivative: Derivative) -> bool {
@@ -289,6 +300,7 @@ impl Function<'_> {
         if let Some(error) = &self.error {
             return Err(error.clone());
         }
+        self.options.helper.as_ref().and_then(|helper| helper.obstacle.clone()).map_or(Ok(()), Err)?;
         self.written.body.and_then(crate::unparsed::error_in).map_or(Ok(()), Err)?;
         if self.judging.reach == Reach::Never {
             let advice = "no derivative seemed to reach it; give it an `#[autodiff]` of its own";
@@ -355,7 +367,7 @@ impl Function<'_> {
         if let Derivative::Fused | Derivative::SecondFused = derivative {
             let value = &signature.result;
             let shadows = self.fused_shadows(derivative).map(|(parameter, order, is_optional)| {
-                let shadow = types.shadow(&parameter.referent);
+                let shadow = types.shadow(self.shadowed(parameter));
                 if is_optional {
                     quote!(::core::option::Option<&mut #shadow>)
                 } else if order == Order::Tangent && !is_output(parameter) {

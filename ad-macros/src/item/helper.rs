@@ -3,6 +3,7 @@
 use super::{Block, free};
 use crate::additions::Request;
 use crate::function::{Home, Owner, Poison};
+use crate::lints::local_impl;
 use crate::options::Options;
 use crate::rewrite::show_view_lifetimes;
 use proc_macro2::TokenStream;
@@ -20,24 +21,33 @@ pub struct Written {
 
 pub fn expand(request: &Request, caller: &Options) -> Written {
     let sight = request.caller.of_helper(&request.helper);
-    let options = caller.for_helper(request, sight.clone());
+    let mut options = caller.for_helper(request, sight.clone());
     let is_mirrored = request.helper.placement == Placement::Mirror;
     let vis = match request.companion {
         Some(_) if is_mirrored => parse_quote!(pub(crate)),
         Some(_) => Visibility::Inherited,
         None => sight.visibility(),
     };
-    match sight.adopt(request.helper.span) {
-        Ok(adopted) => {
-            let mirror = is_mirrored.then(|| adopted.mirror.clone());
-            Written { items: derivatives(adopted, vis, &options), mirror }
-        }
+    let span = request.helper.span;
+    let adopted = match sight.adopt(span) {
+        Ok(adopted) => adopted,
         Err(obstacle) => {
-            let advice = format!("it needs an `#[autodiff]` of its own, since {obstacle}");
-            let error = Error::new(request.helper.span, advice);
-            Written { items: refused(&sight, &vis, &options, error).unwrap_or_default(), mirror: None }
+            let error = Error::new(span, format!("it needs an `#[autodiff]` of its own, since {obstacle}"));
+            // An operator has no probe to give the reason. With no twin, even a caller that never runs fails.
+            let Some(signature) = sight.adopt_operator_signature(span) else {
+                return Written {
+                    items: refused(&sight, &vis, &options, error).unwrap_or_default(),
+                    mirror: None,
+                };
+            };
+            if let Some(helper) = &mut options.helper {
+                helper.obstacle = Some(error);
+            }
+            signature
         }
-    }
+    };
+    let mirror = is_mirrored.then(|| adopted.mirror.clone());
+    Written { items: derivatives(adopted, vis, &options), mirror }
 }
 
 fn derivatives(adopted: Adopted, vis: Visibility, options: &Options) -> TokenStream {
@@ -69,9 +79,10 @@ fn refused(sight: &Sight, vis: &Visibility, options: &Options, error: Error) -> 
     let Poison { declaration, probes, .. } =
         Poison::new(&Owner::bare(home, &scope), vis, &sig, options, error);
     let allow = crate::function::allow_lints();
-    let (companion, owner) = match &options.name {
+    let (companion, owner): (_, syn::Path) = match &options.name {
         Some(name) => (Some(quote!(#allow #vis enum #name {})), name.clone().into()),
         None => (None, sight.owner_path()?),
     };
-    Some(quote!(#companion #allow const _: () = { #declaration impl #owner { #(#probes)* } };))
+    let probes = local_impl(&owner, |owner| quote!(impl #owner { #(#probes)* }));
+    Some(quote!(#companion #allow const _: () = { #declaration #probes };))
 }

@@ -2,6 +2,7 @@
 
 use super::Block;
 use crate::function::{Function, Home, Poison, Written, allow_lints};
+use crate::lints::local_impl;
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ImplItemFn;
@@ -30,11 +31,12 @@ pub(super) fn derivatives(block: &Block) -> TokenStream {
             Ok(Some(function)) => (function.standalone(self_ty), function.test()),
         };
         let allow = allow_lints();
+        let siblings = local_impl(self_ty, |ty| quote!(impl #generics #ty #bounds { #(#members)* }));
         expanded.extend(quote! {
             #allow
             const _: () = {
                 #rules
-                impl #generics #self_ty #bounds { #(#members)* }
+                #siblings
             };
             #test
         });

@@ -18,7 +18,7 @@ pub use module::marks_test;
 
 use crate::function::{Home, Owner, explain_dependency};
 use crate::options::Options;
-use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, without_checkpoints};
+use crate::rewrite::{name_header_lifetimes, show_view_lifetimes, trait_arguments, without_checkpoints};
 use crate::stage::Stage;
 use crate::unparsed;
 use proc_macro2::{Span, TokenStream};
@@ -204,9 +204,7 @@ impl<'a> Block<'a> {
 
     /// The first argument of its trait, such as the `B` of `Mul<B>`.
     fn trait_argument(&self) -> Option<&syn::Type> {
-        let last = self.header.trait_.as_ref()?.0.segments.last()?;
-        let syn::PathArguments::AngleBracketed(list) = &last.arguments else { return None };
-        if let syn::GenericArgument::Type(ty) = list.args.first()? { Some(ty) } else { None }
+        trait_arguments(&self.header.trait_.as_ref()?.0).first().copied()
     }
 }
 

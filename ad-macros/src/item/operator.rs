@@ -2,6 +2,7 @@
 
 use super::{Block, errors};
 use crate::function::{Function, Home, Written, allow_lints, directions};
+use crate::lints::local_impl;
 use crate::options::Mode;
 use crate::rewrite::ResolveAssociated;
 use proc_macro2::TokenStream;
@@ -38,8 +39,9 @@ pub(super) fn twin(block: &Block, name: &str) -> TokenStream {
         let written = Written { vis: &method.vis, sig: &sig, body: Some(&method.block) };
         let function = match Function::read(written, &owner, options) {
             Ok(Some(function)) => function,
+            // A helper may be one that nothing calls.
             other => {
-                expanded.extend(errors(other.err()));
+                expanded.extend(errors(other.err().filter(|_| options.helper.is_none())));
                 continue;
             }
         };
@@ -58,20 +60,21 @@ pub(super) fn twin(block: &Block, name: &str) -> TokenStream {
         let [has_reverse, has_forward, has_hessian] = Mode::ALL.map(|mode| function.flag(mode));
         let directions = directions();
         let allow = allow_lints();
-        expanded.extend(quote! {
-            #allow
-            impl #generics #twin for #left #bounds {
-                #(type Output = #output;)*
-                type LeftLoan<'__loan, #directions: #runtime::Directions> = #left_loan;
-                type RightLoan<'__loan, #directions: #runtime::Directions> = #right_loan;
-                type HasReverse = #has_reverse;
-                type HasForward = #has_forward;
-                type HasHessian = #has_hessian;
-                #(#functions)*
+        let derivatives = local_impl(left, |left| {
+            quote! {
+                #allow
+                impl #generics #twin for #left #bounds {
+                    #(type Output = #output;)*
+                    type LeftLoan<'__loan, #directions: #runtime::Directions> = #left_loan;
+                    type RightLoan<'__loan, #directions: #runtime::Directions> = #right_loan;
+                    type HasReverse = #has_reverse;
+                    type HasForward = #has_forward;
+                    type HasHessian = #has_hessian;
+                    #(#functions)*
+                }
             }
-            #errors
-            #test
         });
+        expanded.extend(quote!(#derivatives #errors #test));
     }
     expanded
 }

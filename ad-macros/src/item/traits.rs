@@ -3,13 +3,14 @@
 use super::{Block, errors};
 use crate::function::{Function, Home, Implementor, Owner, Poison, Written, allow_lints, promise};
 use crate::options::{Mode, Options};
-use crate::rewrite::{ResolveAssociated, associated_name};
+use crate::rewrite::{ResolveAssociated, associated_name, name_argument_lifetimes};
 use proc_macro2::TokenStream;
 use pullback_ir::Scope;
 use pullback_ir::syntax::mentions;
 use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use quote::quote;
+use syn::ext::IdentExt;
 use syn::{Ident, ImplItem, ItemTrait, TraitItem, Type, Visibility, parse_quote};
 
 /// The header of the method by which an impl says that it has the attribute.
@@ -96,7 +97,17 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
         TraitItem::Fn(method) => crate::sight::of(&method.sig.ident, &options.conditions),
         _ => None,
     });
-    if owner.implementor.is_differentiated && sight.is_some_and(|it| it.may_demand_of_all_impls()) {
+    // Impls that no derivative reaches have to meet the bounds too, as do calls of them that never run.
+    let supply = |associated: Option<&str>| {
+        let Some(sight) = &sight else { return };
+        for underived in sight.underived_in_impls(associated) {
+            options.additions.supply(sight, &underived, &runtime);
+        }
+    };
+    if owner.implementor.is_differentiated {
+        supply(None);
+    }
+    if owner.implementor.is_differentiated && sight.as_ref().is_some_and(|it| it.may_demand_of_all_impls()) {
         item.supertraits.push(parse_quote!(#runtime::Differentiable));
     }
     for member in &mut item.items {
@@ -104,6 +115,7 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
             && differentiated.contains(&&ty.ident)
         {
             ty.bounds.push(parse_quote!(#runtime::Differentiable));
+            supply(Some(&ty.ident.unraw().to_string()));
         }
     }
     let marker = marker(&runtime);
@@ -149,6 +161,11 @@ pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
         // Parameters stay as they are written, so that they get the roles that the trait gave them.
         let mut sig = method.sig.clone();
         ResolveAssociated(&block.written.items).visit_return_type_mut(&mut sig.output);
+        if let Some(path) = &owner.declared_in {
+            let sight = || crate::sight::of(&method.sig.ident, &options.conditions);
+            let stands_for_one = |at| sight().and_then(|it| it.is_parameter_of_trait(at)).unwrap_or(true);
+            name_argument_lifetimes(&mut sig, path, stands_for_one);
+        }
         match Function::read(
             Written { vis: &method.vis, sig: &sig, body: Some(&method.block) },
             &owner,

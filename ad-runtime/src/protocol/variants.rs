@@ -79,6 +79,14 @@ impl<T, U, E, F: From<E>> FailsAs<Result<U, F>> for Result<T, E> {
     }
 }
 
+/// Names the error of a `Result` that is written through an alias.
+pub trait Failing {
+    type Error;
+}
+impl<T, E> Failing for Result<T, E> {
+    type Error = E;
+}
+
 /// What `map` gives back in the same shape.
 #[diagnostic::on_unimplemented(
     message = "`map` on `{Self}` has no derivative",

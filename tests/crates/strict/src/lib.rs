@@ -3,6 +3,7 @@
 #![no_std]
 #![no_implicit_prelude]
 #![forbid(missing_docs, unsafe_code, unused_must_use, unused_variables, non_snake_case, clippy::expect_used)]
+#![forbid(non_local_definitions)]
 #![deny(warnings)]
 
 extern crate alloc;
@@ -48,6 +49,32 @@ fn energy(x: &[f64], spring: &Spring) -> f64 {
         *total += spring.energy(stretches[at]).unwrap_or(0.0) * ::core::f64::consts::PI;
     }
     *total
+}
+
+#[derive(Clone, Copy, Differentiable)]
+struct Stretch(f64);
+
+impl ::core::ops::Add for Stretch {
+    type Output = Self;
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.0)
+    }
+}
+
+impl Stretch {
+    fn squared(self) -> f64 {
+        self.0 * self.0
+    }
+
+    #[autodiff]
+    fn joined(self, other: Self) -> f64 {
+        (self + other).squared()
+    }
+}
+
+#[autodiff]
+fn joint(x: &[f64]) -> f64 {
+    Stretch(x[0]).joined(Stretch(x[1]))
 }
 
 fn weights() -> impl Iterator<Item = f64> {
@@ -96,6 +123,7 @@ fn derivatives_need_no_std() {
     assert_gradient!(energy(&[0.5, 1.5, 4.0], &Spring::Stiff { rate: 2.0 }));
     assert_gradient!(energy(&[0.5, 1.5], &Spring::Slack));
     assert_gradient!(length(&Chain { links: vec![1.0, 2.0], anchor: Box::new(3.0) }));
+    assert_gradient!(joint(&[0.5, 1.5]));
     assert_gradient!(doubled(&[1.0, 2.0]));
 }
 
