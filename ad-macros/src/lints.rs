@@ -79,8 +79,8 @@ pub fn allow_unavoidable(lint: &str) -> Option<TokenStream> {
     format!("#[allow({lint})]").parse().ok().filter(|_| FORBIDDEN.iter().all(|forbidden| forbidden != lint))
 }
 
-/// The `impl` that `write` makes for `ty`, for a place that may be inside a body, as all is that the attribute
-/// on a single method makes. rustc calls that non-local, unless its header has a name from the same body.
+/// The `impl` that `write` makes for `ty`, fit to stand inside a body, where the attribute on a single method
+/// puts it. rustc calls such an `impl` non-local, unless its header has a name from the same body.
 pub fn local_impl(ty: &impl ToTokens, write: impl FnOnce(TokenStream) -> TokenStream) -> TokenStream {
     if may_allow("non_local_definitions") {
         return write(ty.to_token_stream());

@@ -7,7 +7,7 @@ use crate::syntax::{bare, single_name, type_arguments};
 use proc_macro2::Span;
 use syn::Type;
 
-/// Among more `impl`s of one operator, those of other modules are found only by the name of an operand's type.
+/// Among more `impl`s of one operator, those of other modules are found only by an operand's type name.
 const MOST_SEARCHED: usize = 64;
 
 /// What is known of an operand's type, behind any references.
@@ -65,8 +65,8 @@ impl Sight {
         helpers.map(|helper| Helper { is_certain: false, ..helper }).collect()
     }
 
-    /// The `Output` for these operands, if it is one of the crate's types. An `impl` that a macro makes is not
-    /// seen, so one that is has to be for just these.
+    /// The `Output` for these operands, if it is one of the crate's types. An `impl` that a macro makes is
+    /// not seen, so one that is has to be for just these.
     pub fn operator_result(&self, of_trait: &str, operands: &[OperandType]) -> Option<Type> {
         if own_types(operands).next().is_none() || operands.contains(&OperandType::Unknown) {
             return None;
