@@ -33,6 +33,7 @@
 
 #[cfg(any(doc, doctest))]
 pub mod companions;
+pub mod errors;
 
 pub use ndarray;
 #[cfg(feature = "implicit")]

@@ -9,22 +9,27 @@ mod hash;
 pub mod ir;
 mod library;
 mod lower;
+mod mistakes;
 pub mod names;
 mod options;
+mod refusal;
 pub mod resolve;
 mod schedule;
 pub mod syntax;
 pub mod transform;
 
 pub use library::catalogue;
-pub use lower::{Scope, lower, mentions_rayon};
+pub use lower::{Entrance, Scope, lower, mentions_rayon};
 pub use options::{ByMode, Optimisation, Options, blame_of};
+pub use refusal::{Cause, Refusal};
 pub use schedule::explain;
 
+use analysis::Activity;
 use ir::{Function, OpKind, Order};
 use proc_macro2::TokenStream;
 use resolve::{Helper, Sight};
 use schedule::Schedule;
+use std::cell::LazyCell;
 use syntax::Signature;
 
 /// What a body calls the runtime. One token is cheaper than a path, both to write and for rustc to resolve.
@@ -56,6 +61,7 @@ pub struct Program {
     pub function: Function,
     /// A body for a copy of the plain function, in which rustc confirms what was concluded from names.
     pub confirmation: Option<TokenStream>,
+    pub entrances: Vec<Entrance>,
     signature: Signature,
     runtime: syn::Path,
 }
@@ -139,19 +145,23 @@ pub struct Body {
 }
 
 /// Every refusal comes from here.
-pub fn compile(source: &Source) -> syn::Result<Program> {
+pub fn compile(source: &Source) -> Result<Program, Refusal> {
     let mut body = source.body.clone();
     source.sight.iter().for_each(|sight| sight.spell_out_patterns(&mut body));
     let source = &Source { body: &body, ..*source };
+    mistakes::in_names(source)?;
     let (mut function, guesses) = lower::lower_with_guesses(source)?;
     lower::check_exits(&function.body, 0)?;
     let confirmation = guesses::confirmation(source, &guesses);
     let confirmation = names::confirm_namesakes(source, confirmation);
     function.options = source.options.clone();
     transform::prepare(&mut function)?;
-    lower::check_underived(source, &function)?;
+    mistakes::in_types(source, &function)?;
+    mistakes::in_fields(source, &function)?;
+    let entrances = lower::check_underived(source, &function)?;
     Ok(Program {
         function,
+        entrances,
         confirmation,
         signature: source.signature.clone(),
         runtime: source.runtime.clone(),
@@ -179,11 +189,22 @@ impl Program {
 
     /// The functions without an attribute that it may give a derivative to.
     pub fn helpers(&self) -> Vec<Helper> {
+        let function = &self.function;
+        let activity = LazyCell::new(|| Activity::of(function));
         let mut helpers = Vec::new();
-        self.function.body.walk(&mut |op| {
-            helpers.extend(
-                op.call().iter().flat_map(|call| &call.guide).flat_map(|guide| guide.helpers.clone()),
-            );
+        function.body.walk(&mut |op| {
+            let Some(call) = op.call() else { return };
+            let is_live = |&result: &ir::Value| activity.value(result);
+            let is_float = |&result: &ir::Value| function.types.is_float(function.ty(result));
+            // No call that is handed a closure is taken for harmless.
+            let passes_derivative = || {
+                call.has_callbacks() && activity.call(call)
+                    || op.results.iter().any(|it| is_float(it) && is_live(it))
+                        && activity.is_given_floats(function, op)
+            };
+            for helper in call.guide.iter().flat_map(|guide| &guide.helpers) {
+                helpers.push(Helper { is_needed: helper.is_needed && passes_derivative(), ..helper.clone() });
+            }
         });
         helpers
     }

@@ -12,6 +12,8 @@ pub struct Options {
     pub is_second_implied: bool,
     /// The same holds of any derivative that a callee lacks, in these modes.
     pub is_judged_late: ByMode,
+    /// And of the calls at these sites, whose error would repeat another.
+    pub late_calls: Vec<u32>,
     /// It is a helper that has been read from its file, so an error says in words where it is. For a callee
     /// without a rule those words belong to a type around its bodies, which [`blame_of`] names.
     pub is_read: bool,

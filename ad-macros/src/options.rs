@@ -86,6 +86,8 @@ pub struct AsHelper {
     pub late: ByMode,
     /// What keeps its body from being read where its derivatives go.
     pub obstacle: Option<Error>,
+    /// That call is an error unless the function can be differentiated.
+    pub is_needed: bool,
 }
 
 impl Options {
@@ -300,6 +302,7 @@ impl Options {
                 differentiated: request.helper.differentiated,
                 late,
                 obstacle: None,
+                is_needed: request.helper.is_needed,
             }),
             ..Self::under(self.conditions.clone())
         }

@@ -89,6 +89,16 @@ impl Activity {
         self.var(place.root) && function.types.may_hold_floats(place.ty)
     }
 
+    /// Whether `op` is certain to be given a derivative, whatever the types are that only rustc knows.
+    pub fn is_given_floats(&self, function: &Function, op: &Op) -> bool {
+        let is_plain_input = |place: &Place| {
+            function.inputs.contains(&place.root)
+                && function.types.is_transparent(function.vars[place.root].ty)
+        };
+        op.args.iter().any(|&arg| function.types.is_float(function.ty(arg)) && self.value(arg))
+            || op.places.iter().any(|place| is_plain_input(place) && self.place(function, place))
+    }
+
     /// Whether the call is given a derivative, and so has to go through its callee's rule.
     pub fn call(&self, call: &Call) -> bool {
         self.active.contains(Node::Call(call.site))

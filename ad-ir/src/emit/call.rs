@@ -231,7 +231,7 @@ impl Emitter<'_> {
         };
         let closure = code!(self, &mut |#inputs| {
             let rule = #rule;
-            rule.required();
+            rule.differentiated_call(());
             rule.answer(#body)
         });
         self.at(op.span);
@@ -384,10 +384,7 @@ impl Emitter<'_> {
         } else {
             code!(self, { #before let it = #derivative; #after it })
         };
-        let has_callbacks = call
-            .arguments
-            .iter()
-            .any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)));
+        let has_callbacks = call.has_callbacks();
         let mut note = TokenStream::new();
         let identity = match &call.callee {
             // Through a variable, a closure would not get the lifetimes of its parameters from the callee's

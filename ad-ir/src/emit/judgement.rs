@@ -18,9 +18,8 @@ impl Emitter<'_> {
             }
         };
         let name = call.doubtful_name();
-        if is_late {
-            let no = code!(self, #rt::key::<#rt::No>());
-            let evidence = evidence.unwrap_or_else(|| code!(self, #no, #no, #no));
+        let evidence = code!(self, (#evidence));
+        if is_late || options.late_calls.contains(&call.site) {
             let callee = name.map_or("this function".into(), |name| format!("`{name}`"));
             let message = format!(
                 "a differentiated value reaches {callee}, which has no derivative; put `#[autodiff]` on it, wrap it \
@@ -35,10 +34,6 @@ impl Emitter<'_> {
             };);
         }
         let blame = name.filter(|_| options.is_read).map(blame_of).into_iter();
-        let rule = code!(self, rule #(.blaming::<#blame>())*);
-        match evidence {
-            Some(evidence) => code!(self, #rule.harmless(#evidence);),
-            None => code!(self, #rule.required();),
-        }
+        code!(self, rule #(.blaming::<#blame>())*.differentiated_call(#evidence);)
     }
 }

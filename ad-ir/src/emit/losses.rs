@@ -63,13 +63,13 @@ impl Emitter<'_> {
             }
             _ => code!(self,
                 #[inline(always)]
-                fn differentiated_value_in_a_skip_field<__Active: #rt::Parameters, __Lost: #rt::Parameters>(
+                fn differentiated_value_in_a_constant<__Active: #rt::Parameters, __Lost: #rt::Parameters>(
                     _: #rt::Key<__Active>,
                     _: #rt::Key<__Lost>,
                 ) {
-                    const { #rt::take_skip_off_the_field_or_store_stop_gradient::<__Active, __Lost>() }
+                    const { #rt::derive_differentiable_or_take_skip_off_the_field::<__Active, __Lost>() }
                 }
-                differentiated_value_in_a_skip_field(differentiated__, it);
+                differentiated_value_in_a_constant(differentiated__, it);
             ),
         };
         code!(self, { let it = #rt::key(); #ties #refusal };)

@@ -90,7 +90,7 @@ impl Emitter<'_> {
             let callee__ = #path;
             callee__(#(#args),*);
             let taken = it.__taken_for_operator(callee__, <f64 as ::core::ops::#symbol>::#method);
-            #rt::guess::Functions(taken, ::core::ops::#symbol::#method).__same();
+            #rt::guess::Functions(taken, ::core::ops::#symbol::#method).confirm_function();
         ));
         code!(self, {
             use #rt::{NamedTwin as _, NoOperator as _};

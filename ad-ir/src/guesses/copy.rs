@@ -70,7 +70,7 @@ impl Copier<'_> {
         Some(match guess {
             Function::Known(known) => {
                 let known = located(known, span);
-                quote_spanned!(span=> #rt::guess::Functions(#path, #known).__same())
+                quote_spanned!(span=> #rt::guess::Functions(#path, #known).confirm_function())
             }
             Function::Inherent => {
                 let sentinel = sentinel(span);
@@ -255,7 +255,7 @@ impl VisitMut for Copier<'_> {
                 self.before.extend(quote_spanned!(span=> {
                     let __matched = #rt::key();
                     match __matched.any() { #ident => {} _ => {} }
-                    __matched.__variable();
+                    __matched.confirm_variable();
                 };));
             }
             syn::Pat::Lit(_) | syn::Pat::Range(_) | syn::Pat::Macro(_) => return,

@@ -173,7 +173,7 @@ fn questions(
             let right = arguments.iter().map(|argument| &argument.stand_in);
             let known = quote_spanned!(span=> ::core::ops::#name::#method);
             let function =
-                quote_spanned!(span=> #rt::guess::Functions(#(#owner::)* #method, #known).__same());
+                quote_spanned!(span=> #rt::guess::Functions(#(#owner::)* #method, #known).confirm_function());
             quote_spanned!(span=> #function(__receiver.any(), #(#right),*);)
         }
         Meaning::Inlined(owner) => {

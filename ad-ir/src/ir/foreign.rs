@@ -89,6 +89,10 @@ impl Call {
         self.guide.as_ref()?.companion.as_ref()
     }
 
+    pub fn has_callbacks(&self) -> bool {
+        self.arguments.iter().any(|argument| matches!(argument.pass, Pass::Closure(..) | Pass::Function(_)))
+    }
+
     /// The callee's name, unless it is certain to have a rule or a reason of its own for lacking one.
     pub fn doubtful_name(&self) -> Option<&Ident> {
         match &self.callee {

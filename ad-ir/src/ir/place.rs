@@ -75,6 +75,24 @@ impl Function {
 }
 
 impl Place {
+    /// The outermost struct or enum that it is a part of, and the step into that.
+    pub fn outermost_record(&self, function: &Function) -> Option<(Ty, &Step)> {
+        let types = &function.types;
+        let mut ty = function.vars[self.root].ty;
+        for step in &self.path {
+            ty = match (types.kind(ty), step) {
+                (Kind::Named(_), _) => return Some((ty, step)),
+                (Kind::Tuple(parts), Step::Field(syn::Member::Unnamed(at))) => {
+                    *parts.get(at.index as usize)?
+                }
+                (Kind::Option(payload), Step::Payload) => *payload,
+                (_, Step::Range(..) | Step::Run(_)) => ty,
+                _ => types.element(ty)?,
+            };
+        }
+        None
+    }
+
     pub fn values(&self) -> impl Iterator<Item = Value> {
         self.path.iter().flat_map(Step::values)
     }

@@ -4,6 +4,7 @@ use super::expr::Demand;
 use super::inference::family_of;
 use super::val::{Family, LoopBody, Target, UNIT, Val};
 use super::{Flow, Lowerer, Stop, reached};
+use crate::Cause;
 use crate::ir::{Constructor, Kind, Label, Op, OpKind, Region, Ty, Value};
 use crate::names::bindings;
 use crate::syntax::visitors::visit::Visit;
@@ -93,7 +94,7 @@ impl Lowerer<'_> {
     fn target(&self, kind: &str, label: Option<&syn::Lifetime>) -> Flow<Rc<Target>> {
         match self.env.get(&label.map_or(kind.into(), |label| format!("{kind}{label}"))) {
             Some(Val::Target(target)) => Ok(target.clone()),
-            _ => self.refuse("`#[autodiff]` finds no loop or block for this to leave"),
+            _ => self.refuse_for(Cause::Mistake, "`#[autodiff]` finds no loop or block for this to leave"),
         }
     }
 

@@ -3,6 +3,7 @@
 use super::Lowerer;
 use super::val::Val;
 use crate::ir::{Container, Kind, Ty};
+use crate::names::arguments_of;
 use crate::syntax::{last_name, plain, type_arguments};
 use syn::Expr;
 
@@ -44,7 +45,9 @@ impl Lowerer<'_> {
             Expr::Cast(cast) => return self.infer().written(&cast.ty),
             Expr::Range(_) => Kind::Iterator,
             Expr::Struct(record) => return self.infer().record(&record.path),
-            Expr::Macro(call) if call.mac.path.is_ident("vec") => Kind::Sequence(Container::Vec, item),
+            Expr::Macro(call) if call.mac.path.is_ident("vec") => {
+                Kind::Sequence(Container::Vec, self.underived_element(&call.mac).unwrap_or(item))
+            }
             Expr::Macro(call)
                 if ["array", "vector", "dvector", "matrix", "dmatrix"]
                     .contains(&&*last_name(&call.mac.path)) =>
@@ -89,6 +92,20 @@ impl Lowerer<'_> {
             _ => Kind::Unknown,
         };
         self.types().add(kind)
+    }
+
+    /// The type of the elements of a `vec!`, if they are evidently of one without the derive. A store into
+    /// them can then be refused in those words.
+    fn underived_element(&mut self, list: &syn::Macro) -> Option<Ty> {
+        let ty = match plain(arguments_of(list).first()?) {
+            Expr::Struct(record) => self.infer().record(&record.path),
+            Expr::Call(call) if let Expr::Path(path) = plain(&call.func) => {
+                self.resolved(path)?;
+                self.result_type(&call.func)
+            }
+            _ => return None,
+        };
+        self.source.underived(&self.kind(ty)).map(|_| ty)
     }
 
     /// The type of a constant expression, if that may be a known array.

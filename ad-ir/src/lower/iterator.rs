@@ -4,6 +4,7 @@ use super::expr::Demand;
 use super::skipping::checks_bounds;
 use super::val::{Iter, Notes, Range, UNIT, Val};
 use super::{Flow, Lowerer, Stop};
+use crate::Cause;
 use crate::ir::{Binary, IntFn, Kind, Mutability, Prim, Storage, Ty, Value};
 use crate::library;
 use crate::library::Shelf;
@@ -85,6 +86,12 @@ impl Lowerer<'_> {
                 let state = self.owned(state, None)?;
                 Some(self.part_of_library("foreign", &[state])?)
             }
+            (_, kind, _) if self.source.iterates_by_itself(&kind) => {
+                return self.refuse(
+                    "a derivative cannot follow this type's own iterator; loop over the field that holds \
+                     its items",
+                );
+            }
             (.., Some(reference)) => self.try_library(Shelf::View, "iter", &[reference])?,
             (.., None) => {
                 let owned = self.read(target)?;
@@ -101,7 +108,7 @@ impl Lowerer<'_> {
     fn count_through(&mut self, range: &Range) -> Flow<Val> {
         let ty = self.types().add(Kind::Int(None));
         let Some(start) = range.start.clone() else {
-            return self.refuse("this range has no start to differentiate from");
+            return self.refuse_for(Cause::Mistake, "this range has no start to differentiate from");
         };
         let start = self.scalar(start, ty)?;
         let mut len = self.b.usize(usize::MAX);

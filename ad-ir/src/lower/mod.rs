@@ -65,6 +65,7 @@ mod statement;
 mod taint;
 mod temporaries;
 mod transparency;
+mod underived;
 mod val;
 mod views;
 
@@ -72,8 +73,9 @@ pub(crate) use arrays::operand;
 pub(crate) use exits::check_exits;
 pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
-pub(crate) use resolved::check_underived;
 pub use scope::Scope;
+pub use underived::Entrance;
+pub(crate) use underived::check_underived;
 
 use crate::guesses::Guesses;
 use crate::ir::{Builder, FloatFn, Function, Kind, Mutability, Place, Storage, Ty, Types, Value, Var};
@@ -81,7 +83,7 @@ use crate::names::MarkCapitals;
 use crate::syntax::ids::BodyId;
 use crate::syntax::visitors::visit_mut::VisitMut;
 use crate::syntax::{NodeId, Parameter, Passing, Role, ids, limits, mentions};
-use crate::{Source, names};
+use crate::{Cause, Refusal, Source, names};
 use cell::Cells;
 use history::{Birth, History, Site};
 use inference::{Inference, Reader};
@@ -143,16 +145,17 @@ struct Lowerer<'a> {
     guesses: Guesses,
     demoted: Demoted,
     refused_node: std::cell::Cell<Option<NodeId>>,
+    refused_for: std::cell::Cell<Cause>,
     /// The library's bodies that have been parsed, by their text.
     parsed: HashMap<&'static str, Rc<syn::Block>>,
     mentions_cfg: bool,
 }
 
 pub fn lower(source: &Source) -> syn::Result<Function> {
-    lower_with_guesses(source).map(|(function, _)| function)
+    lower_with_guesses(source).map(|(function, _)| function).map_err(|refusal| refusal.error)
 }
 
-pub(crate) fn lower_with_guesses(source: &Source) -> syn::Result<(Function, Guesses)> {
+pub(crate) fn lower_with_guesses(source: &Source) -> Result<(Function, Guesses), Refusal> {
     limits::check_length(source.body)?;
     let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
     let mut marked = source.body.clone();
@@ -168,7 +171,8 @@ pub(crate) fn lower_with_guesses(source: &Source) -> syn::Result<(Function, Gues
             Err(Stop::Restart) => demoted = lowerer.demoted,
             _ if lowerer.demote_constant_views() => demoted = lowerer.demoted,
             Err(Stop::Refused(error)) => {
-                return Err(source.with_line(error, &numbered, lowerer.refused_node.get()));
+                let error = source.with_line(error, &numbered, lowerer.refused_node.get());
+                return Err(Refusal { error, cause: lowerer.refused_for.get() });
             }
             Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
         }
@@ -191,6 +195,7 @@ impl<'a> Lowerer<'a> {
             guesses: Guesses::default(),
             demoted,
             refused_node: Default::default(),
+            refused_for: Cause::Unsupported.into(),
             parsed: HashMap::new(),
             mentions_cfg: mentions(source.body, |name| name == "cfg"),
         }
@@ -270,7 +275,12 @@ impl<'a> Lowerer<'a> {
     }
 
     fn refuse<T>(&self, advice: impl Display) -> Flow<T> {
+        self.refuse_for(Cause::Unsupported, advice)
+    }
+
+    fn refuse_for<T>(&self, cause: Cause, advice: impl Display) -> Flow<T> {
         self.refused_node.set(self.enclosing.node);
+        self.refused_for.set(cause);
         Err(Stop::Refused(syn::Error::new(self.b.span, advice)))
     }
 

@@ -6,10 +6,7 @@
 use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::Source;
-use crate::analysis::Activity;
-use crate::ir::{
-    Callee, Constructor, Function, Guide, Kind, Mutability, OpKind, Operator, Place, Step, Ty, Types,
-};
+use crate::ir::{Callee, Guide, Kind, Mutability, Operator, Place, Step, Ty};
 use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType};
 use crate::syntax::NodeId;
 use crate::syntax::visitors::visit::{self, Visit};
@@ -44,14 +41,14 @@ impl Source<'_> {
     }
 
     /// The crate's own function that `path` names.
-    pub(super) fn function(&self, path: &syn::Path) -> Option<ItemId> {
+    pub(crate) fn function(&self, path: &syn::Path) -> Option<ItemId> {
         self.item(path, Namespace::Values)
             .filter(|(_, kind)| **kind == ItemKind::Function)
             .map(|(item, _)| item)
     }
 
     /// The struct or the enum of the crate that a value of this kind is.
-    pub(super) fn own_type(&self, kind: &Kind) -> Option<ItemId> {
+    pub(crate) fn own_type(&self, kind: &Kind) -> Option<ItemId> {
         if let Kind::Named(Some(name)) = kind { self.sight?.type_named(name) } else { None }
     }
 
@@ -65,6 +62,11 @@ impl Source<'_> {
     pub(super) fn has_own_method(&self, kind: &Kind, name: &str) -> bool {
         matches!(kind, Kind::Named(Some(owner)) if self.scope.has_function(Some(owner), name))
             || self.own_type(kind).zip(self.sight).is_some_and(|(ty, sight)| sight.has_method(ty, name))
+    }
+
+    pub(super) fn iterates_by_itself(&self, kind: &Kind) -> bool {
+        let own = self.own_type(kind).zip(self.sight);
+        own.is_some_and(|(ty, sight)| ["IntoIterator", "Iterator"].iter().any(|it| sight.implements(ty, it)))
     }
 
     pub(super) fn is_struct(&self, kind: &Kind) -> bool {
@@ -285,42 +287,4 @@ impl Lowerer<'_> {
 
 fn behind_references(val: &Val) -> &Val {
     if let Val::Ref(target, _) = val { behind_references(target) } else { val }
-}
-
-fn has_known_floats(types: &Types, ty: Ty) -> bool {
-    types.is_transparent(ty) && types.may_hold_floats(ty)
-}
-
-/// Refuses a float with a derivative that is put into a type without the derive.
-pub(crate) fn check_underived(source: &Source, function: &Function) -> syn::Result<()> {
-    let types = &function.types;
-    let mut stores = Vec::new();
-    function.body.walk(&mut |op| {
-        let ty = match &op.kind {
-            OpKind::Construct(Constructor::Record(..)) => function.ty(op.results[0]),
-            OpKind::Store | OpKind::Insert if !op.places[0].path.is_empty() => {
-                function.vars[op.places[0].root].ty
-            }
-            _ => return,
-        };
-        let floats = op.args.iter().filter(|&&arg| has_known_floats(types, function.ty(arg)));
-        if let Some(name) = source.underived(types.kind(ty)) {
-            stores.extend(floats.map(|&float| (float, op.results.first().copied(), op.span, name)));
-        }
-    });
-    if stores.is_empty() {
-        return Ok(());
-    }
-    let activity = Activity::of(function);
-    let lost = stores
-        .into_iter()
-        .find(|&(float, made, ..)| activity.value(float) && made.is_none_or(|it| activity.value(it)));
-    lost.map_or(Ok(()), |(.., span, name)| Err(syn::Error::new(span, underived_advice(name))))
-}
-
-pub(super) fn underived_advice(name: &str) -> String {
-    format!(
-        "a differentiated value is put into a `{name}`, which cannot carry its derivative; put \
-         `#[derive(Differentiable)]` on `{name}`, or store `stop_gradient(..)`"
-    )
 }

@@ -7,6 +7,7 @@
 use super::history::{History, Site};
 use super::val::Val;
 use super::{Flow, Lowerer};
+use crate::Cause;
 use crate::ir::{Function, Place, Var};
 use crate::syntax::NodeId;
 use std::collections::{HashMap, HashSet};
@@ -136,8 +137,9 @@ impl Lowerer<'_> {
         }
         if !self.can_taint(place.root) {
             let root = &self.b.function.vars[place.root];
-            if let Some(ty) = self.source.underived(&self.kind(root.ty)) {
-                return self.refuse(super::resolved::underived_advice(ty));
+            let kind = self.kind(root.ty);
+            if let Some((ty, name)) = self.source.own_type(&kind).zip(self.source.underived(&kind)) {
+                return self.refuse_for(Cause::Underived(ty), super::underived::advice(name));
             }
             let name = &root.name;
             return self.refuse(format!(

@@ -29,6 +29,10 @@ pub struct Helper {
     pub span: Span,
     /// Whether the call is known to be of this function, and not of a namesake.
     pub is_certain: bool,
+    /// Whether the call is certain to lose a derivative if the function has none. The resolver rules that out
+    /// where another function may be meant, and [`Program::helpers`](crate::Program::helpers) where no
+    /// derivative may pass.
+    pub is_needed: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +63,7 @@ impl Sight {
         let is_beside = !self.is_mirrored && self.reads_alike_beside(function);
         let placement = if is_beside { Placement::Beside } else { Placement::Mirror };
         let differentiated = if is_free { differentiated } else { u64::MAX };
-        Some(Helper { item: function, placement, differentiated, span, is_certain: true })
+        Some(Helper { item: function, placement, differentiated, span, is_certain: true, is_needed: true })
     }
 
     /// The helpers that a call of the method `name` may be of, on a `receiver` if that is known.
@@ -82,7 +86,9 @@ impl Sight {
                 && self.signature(method).is_some_and(fits)
         });
         let helpers = candidates.filter_map(|method| self.helper(method, u64::MAX, name.span()));
-        helpers.map(|helper| Helper { is_certain: namesakes.len() == 1, ..helper }).collect()
+        helpers
+            .map(|helper| Helper { is_certain: namesakes.len() == 1, is_needed: false, ..helper })
+            .collect()
     }
 
     /// Whether `item` is in this function's module.

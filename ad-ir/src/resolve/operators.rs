@@ -62,7 +62,7 @@ impl Sight {
         };
         let likely = self.operator_impls(of_trait, operands).into_iter().filter(is_likely);
         let helpers = likely.filter_map(|candidate| self.helper(candidate.method, u64::MAX, span));
-        helpers.map(|helper| Helper { is_certain: false, ..helper }).collect()
+        helpers.map(|helper| Helper { is_certain: false, is_needed: false, ..helper }).collect()
     }
 
     /// The `Output` for these operands, if it is one of the crate's types. An `impl` that a macro makes is

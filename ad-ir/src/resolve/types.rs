@@ -187,6 +187,18 @@ impl Sight {
         (self.is_underived(of) || !self.holds_underived(&ty)).then_some(ty)
     }
 
+    /// Whether this is a struct that declares no such field.
+    pub fn lacks_field(&self, of: ItemId, member: &syn::Member) -> bool {
+        let declaration = self.declaration(of).filter(|_| !self.has_foreign_attribute(of));
+        let Some(syn::Item::Struct(declared)) = declaration.as_deref() else { return false };
+        declared.fields.members().all(|own| own != *member)
+    }
+
+    /// Whether the crate has an `impl` for this type of a trait with that name.
+    pub fn implements(&self, ty: ItemId, name: &str) -> bool {
+        self.krate.impls.get(name).into_iter().flatten().any(|&block| self.type_of_impl(block) == Some(ty))
+    }
+
     /// Whether this field of a struct is marked `skip`.
     pub fn is_skipped(&self, of: ItemId, member: &syn::Member) -> bool {
         let Some(syn::Item::Struct(declared)) = self.declaration(of).as_deref().cloned() else {
@@ -288,6 +300,12 @@ impl Sight {
             Meaning::Item(item) if *self.kind(item) == ItemKind::Trait => Some(item),
             _ => None,
         }
+    }
+
+    /// Whether this function is in an `impl` of one of the crate's traits that has no attribute.
+    pub fn is_of_plain_trait(&self) -> bool {
+        let declared_in = self.krate.items[self.item].owner.and_then(|block| self.trait_of_impl(block));
+        declared_in.is_some_and(|item| self.is_plain(item))
     }
 
     /// Whether this function's type has an inherent one of the same name.

@@ -1,5 +1,6 @@
 //! The hidden functions around the blocks that the compiler emits.
 
+use super::reports::Report;
 use super::types::{Types, directions, has_fixed_shape};
 use super::{Function, Home, explain, is_output, local, promise};
 use crate::options::Mode;
@@ -8,7 +9,7 @@ use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ir::Order;
 use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::{Parameter, Passing, bare, last_name};
-use pullback_ir::{Body, Derivative, Optimisation, Program, Source};
+use pullback_ir::{Body, Derivative, Optimisation, Program, Refusal, Source};
 use quote::{ToTokens, quote};
 use syn::{Error, Type};
 
@@ -166,17 +167,22 @@ impl Function<'_> {
     }
 
     fn bodies_taking(&self, tuples: impl Fn(Mode) -> Tuples) -> Bodies {
-        let (program, error) = match self.compile() {
-            Ok(mut program) => {
-                program
-                    .iter_mut()
-                    .filter(|_| self.is_second_implied)
-                    .for_each(|program| _ = program.imply_second_order());
-                (program, None)
-            }
-            Err(error) => (None, Some(error)),
+        let (mut program, refusal) = match self.compile() {
+            Ok(program) => (program, None),
+            Err(refusal) => (None, Some(refusal)),
         };
-        let (error, deferred) = if self.defers_errors() { (None, error) } else { (error, None) };
+        if let Some(program) = &mut program {
+            if self.is_second_implied {
+                program.imply_second_order();
+            }
+            self.silence_repeated_calls(program);
+        }
+        let (error, deferred, unsaid) = match refusal.map(|refusal| self.place(refusal)) {
+            None => (None, None, None),
+            Some(Report::Now(error)) => (Some(error), None, None),
+            Some(Report::AtCalls(error)) => (None, Some(error), None),
+            Some(Report::WhenBuilt(error)) => (None, None, Some(error)),
+        };
         program.iter().for_each(|program| self.request_helpers(program));
         let is_sound = deferred.is_none() && error.is_none() && !self.options.is_tainted;
         let mut functions = Vec::new();
@@ -195,7 +201,7 @@ impl Function<'_> {
             let mut inline = quote!(#[inline]);
             let block = match (self.options.custom_rule(mode), &program) {
                 _ if !self.offers(mode) => self.missing(derivative),
-                _ if let Some(error) = &deferred => self.unbuildable(error),
+                _ if let Some(error) = deferred.as_ref().or(unsaid.as_ref()) => self.unbuildable(error),
                 _ if let Some(bodies) = &self.options.nest => bodies(self, derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(_)) if derivative.is_fused() && !*fuses => {
@@ -268,13 +274,6 @@ impl Function<'_> {
         Bodies { functions, error: error.or(explained.and_then(Result::err)), deferred, blames }
     }
 
-    /// A trait's callers have its rule in any case, so nothing can be said at their calls.
-    fn defers_errors(&self) -> bool {
-        let is_standalone = matches!(self.owner.home, Home::Free | Home::Inherent);
-        let surely_reached = if is_standalone { Reach::Asked } else { Reach::Called };
-        self.error.is_none() && self.judging.reach < surely_reached
-    }
-
     /// A body that is an error once a derivative that runs it is built.
     fn unbuildable(&self, error: &Error) -> TokenStream {
         let message = self.judging.explain(error);
@@ -296,15 +295,15 @@ impl Function<'_> {
     }
 
     /// `None` if no mode needs it.
-    pub(super) fn compile(&self) -> syn::Result<Option<Program>> {
+    pub(super) fn compile(&self) -> Result<Option<Program>, Refusal> {
         if let Some(error) = &self.error {
-            return Err(error.clone());
+            return Err(error.clone().into());
         }
         self.options.helper.as_ref().and_then(|helper| helper.obstacle.clone()).map_or(Ok(()), Err)?;
         self.written.body.and_then(crate::unparsed::error_in).map_or(Ok(()), Err)?;
         if self.judging.reach == Reach::Never {
             let advice = "no derivative seemed to reach it; give it an `#[autodiff]` of its own";
-            return Err(Error::new(self.sig.ident.span(), advice));
+            return Err(Error::new(self.sig.ident.span(), advice).into());
         }
         let is_needed = |mode| self.has(mode) && self.options.custom_rule(mode).is_none();
         let is_needed =
@@ -325,6 +324,7 @@ impl Function<'_> {
                     checks_finite: self.options.check_finite,
                     is_second_implied: false,
                     is_judged_late: self.judging.late,
+                    late_calls: Vec::new(),
                     is_read: self.judging.is_helper,
                     helper_tag: self.helper_tag(),
                     is_for_debugging: !self.is_optimised(),

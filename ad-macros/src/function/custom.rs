@@ -307,7 +307,7 @@ impl Function<'_> {
             .unzip();
         let call = quote_spanned! {rule.span()=>
             let #callee = { use #runtime::fallback::*; { use #rule as __callee; __callee::__forward() } };
-            #callee.required();
+            #callee.differentiated_call(());
             let (#found, #found_tan): (#gradients_ty, _) = #callee.pair(#callee.jvp(
                 #lanes, #along, (#(#arguments,)* &#result, #given_seed),
                 (

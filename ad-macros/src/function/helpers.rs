@@ -44,7 +44,8 @@ impl Function<'_> {
 
     pub(super) fn request_helpers(&self, program: &Program) {
         let Some(sight) = &self.judging.sight else { return };
-        for helper in program.helpers() {
+        for mut helper in program.helpers() {
+            helper.is_needed &= !self.judging.is_ever_late();
             let (flavour, companion) = match sight.is_member(helper.item) {
                 true => (self.flavour_of_method(sight, &helper), None),
                 false => (self.flavour(sight), Some(sight.companion_of(&helper, &self.helper_tag()))),

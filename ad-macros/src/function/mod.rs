@@ -23,6 +23,7 @@ mod problem;
 pub mod promise;
 mod recursion;
 mod repeated;
+mod reports;
 mod rule;
 mod second;
 mod sweeps;
@@ -43,7 +44,9 @@ use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::ir::Passing;
 use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::visitors::visit::{self, Visit};
-use pullback_ir::syntax::{Parameter, Role, Signature, gives_constant_items, is_floatless, mentions};
+use pullback_ir::syntax::{
+    Parameter, Role, Signature, gives_constant_items, is_floatless, mentions, owner_and_name,
+};
 use pullback_ir::{Derivative, Scope};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
@@ -383,6 +386,11 @@ fn rename_clashing(parameters: &mut [Parameter]) {
     }
 }
 
+fn is_standard_iterator(path: &Path) -> bool {
+    let (owner, name) = owner_and_name(path);
+    owner.is_some_and(|owner| owner == "slice" || owner == "vec") && name.contains("Iter")
+}
+
 fn refuse_unsupported(sig: &syn::Signature) -> Result<()> {
     struct Refusal(Option<Error>);
     impl Visit<'_> for Refusal {
@@ -391,6 +399,10 @@ fn refuse_unsupported(sig: &syn::Signature) -> Result<()> {
                 Type::ImplTrait(_) => {
                     "`#[autodiff]` cannot follow derivatives through an `impl Trait` result; \
                      return a type with a name, such as a `Vec`"
+                }
+                Type::Path(path) if is_standard_iterator(&path.path) => {
+                    "`#[autodiff]` cannot follow derivatives through an iterator that is returned; \
+                     `collect` it into a `Vec`"
                 }
                 Type::Reference(reference) if reference.mutability.is_some() => {
                     "`#[autodiff]` cannot follow what is written through a returned `&mut`; \

@@ -8,9 +8,9 @@ use super::{Function, Home, Owner, allow_lints, hidden, is_output};
 use crate::options::{Mode, Options};
 use crate::rewrite::{parameter_names, substitute};
 use proc_macro2::{Ident, TokenStream};
-use pullback_ir::Derivative;
 use pullback_ir::resolve::Reach;
-use pullback_ir::syntax::Parameter;
+use pullback_ir::syntax::{Parameter, last_name};
+use pullback_ir::{Derivative, blame_of};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Error, Visibility};
@@ -52,7 +52,6 @@ impl Poison {
         options: &Options,
         error: Error,
     ) -> Self {
-        let ty = type_name(owner, sig, "Refused");
         let allow = allow_lints();
         let bounds = (owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
         let probes = |result: TokenStream, value: TokenStream| {
@@ -63,19 +62,27 @@ impl Poison {
             Call::all(sig).flat_map(|call| Mode::ALL.map(|mode| (call, mode))).map(probe).collect()
         };
         let judging = Judging::of(&sig.ident, options);
-        if judging.reach < Reach::Asked && options.error.is_none() {
+        if judging.reach < Reach::Asked && !judging.is_needed && options.error.is_none() {
             let runtime = options.runtime();
+            let ty = reason_name(owner, sig);
             let declaration =
                 reason(&ty, &syn::parse_quote!(pub), &judging.explain(&error), error.span(), &runtime);
             let probes = probes(quote!(#runtime::NoRule<#ty>), quote!(::core::default::Default::default()));
             return Self { ty: None, declaration, probes };
         }
-        let mut errors = error.into_iter().map(Error::into_compile_error);
+        let ty = type_name(owner, sig, "Refused");
+        let mut errors = judging.reported(error).into_iter().map(Error::into_compile_error);
         let first = errors.next();
         let probes = probes(quote!(#ty), quote!(loop {}));
         // In the place of a type, rather than a length, the error would be read as `()`.
         Self { declaration: quote!(#allow type #ty = [(); #first]; #(#errors)*), ty: Some(ty), probes }
     }
+}
+
+/// It shows in errors, and so is in words.
+fn reason_name(owner: &Owner, sig: &syn::Signature) -> Ident {
+    let of_trait = owner.declared_in.as_ref().map(|path| format!("{}_", last_name(path)));
+    blame_of(&format_ident!("{}{}", of_trait.unwrap_or_default(), sig.ident))
 }
 
 /// The types of a trait's method stand beside the trait; the others are alone in a block.

@@ -202,6 +202,16 @@ impl<'a> Block<'a> {
         }
     }
 
+    /// Whether its trait is the crate's own and has no attribute, and so has no room for derivatives. A call
+    /// that needs one says so.
+    fn is_of_plain_trait(&self) -> bool {
+        let sight = self
+            .methods
+            .first()
+            .and_then(|(it, options)| crate::sight::of(&it.sig.ident, &options.conditions));
+        sight.is_some_and(|sight| sight.is_of_plain_trait())
+    }
+
     /// The first argument of its trait, such as the `B` of `Mul<B>`.
     fn trait_argument(&self) -> Option<&syn::Type> {
         trait_arguments(&self.header.trait_.as_ref()?.0).first().copied()
@@ -233,7 +243,7 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
         && let Some(source) = block.trait_argument()
     {
         conversion::expand(&block, &name, source)
-    } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) && !is_own() {
+    } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) && !is_own() || block.is_of_plain_trait() {
         block.written.to_token_stream()
     } else if is_unsized(&block.header.self_ty) {
         let advice = "a trait's derivatives need a sized type; take `#[autodiff]` off this `impl`, and move \

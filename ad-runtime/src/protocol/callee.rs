@@ -4,8 +4,8 @@
 //! else [`NoRule`]. The two have methods of the same names, so one piece of code compiles for
 //! both, and `NoRule`'s bounds refuse every call that would lose a derivative.
 
-use super::{Arguments, Excuses, Key, Lend, LosesNothing, Parameters, Unannotated, Unlent};
-use crate::tangent::{BareFloat, Flag, No, One, Shadow, ShadowOf, Yes, cast, zero};
+use super::{Arguments, Evidence, Key, Lend, LosesNothing, NoDerivative, Parameters, Unlent};
+use crate::tangent::{BareFloat, No, One, Shadow, ShadowOf, Yes, cast, zero};
 use std::any::type_name;
 use std::marker::PhantomData;
 use std::ops::Deref;
@@ -181,8 +181,6 @@ pub trait Rule: Copy {
     fn recorded_pair<R, T: Shadow>(self, swept: Swept<(R, T)>) -> (R, T) {
         self.value(swept)
     }
-    #[inline(always)]
-    fn required(self) {}
 
     /// What a function gives that is passed as a closure.
     #[inline(always)]
@@ -196,15 +194,11 @@ pub trait Rule: Copy {
     }
 
     /// Lets the plain call, which never runs, pass the type checker.
-    fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>) {}
+    #[inline(always)]
+    fn differentiated_call<E>(self, _: E) {}
 
     #[inline(always)]
-    fn verdict<Inert, Discrete, Sealed>(
-        self,
-        _: Key<Inert>,
-        _: Key<Discrete>,
-        _: Key<Sealed>,
-    ) -> Key<(Unannotated, Yes)> {
+    fn verdict<E>(self, _: E) -> Key<(NoDerivative, Yes)> {
         super::key()
     }
 
@@ -231,12 +225,22 @@ impl Rule for Direct {
 
 /// The rule of a function without a derivative: the plain function is called.
 #[derive(Clone, Copy)]
-pub struct NoRule<Reason = Unannotated>(PhantomData<Reason>);
+pub struct NoRule<Reason = NoDerivative>(PhantomData<Reason>);
 
 impl<Reason> Default for NoRule<Reason> {
     #[inline(always)]
     fn default() -> Self {
         Self(PhantomData)
+    }
+}
+
+/// Leads a call to the `differentiated_call` of its reason.
+impl<Reason: super::Reason> Deref for NoRule<Reason> {
+    type Target = Reason;
+
+    #[inline(always)]
+    fn deref(&self) -> &Reason {
+        Reason::ITSELF
     }
 }
 
@@ -263,24 +267,10 @@ impl<Reason> NoRule<Reason> {
     pub fn made_plainly<R>(self, _: &R) -> Key<R> {
         super::key()
     }
-    /// A call loses nothing if it gets no derivative, or if it can put none anywhere.
+    /// What the reason's `differentiated_call` asks, as a type, for a call that is judged only once it is
+    /// built.
     #[inline(always)]
-    pub fn harmless<Inert, Discrete, Sealed>(self, _: Key<Inert>, _: Key<Discrete>, _: Key<Sealed>)
-    where
-        Inert: Flag,
-        Discrete: Flag,
-        Sealed: Flag,
-        Reason: Excuses<<Discrete::And<Sealed> as Flag>::Or<Inert>>,
-    {
-    }
-    /// The same as a type, for a call that is judged only once its caller is built.
-    #[inline(always)]
-    pub fn verdict<Inert: Flag, Discrete: Flag, Sealed: Flag>(
-        self,
-        _: Key<Inert>,
-        _: Key<Discrete>,
-        _: Key<Sealed>,
-    ) -> Key<(Reason, Inert::Or<Discrete::And<Sealed>>)> {
+    pub fn verdict<E: Evidence>(self, _: E) -> Key<(Reason, E::Harmless)> {
         super::key()
     }
     /// Takes the caller's words for a callee that has none of its own.
@@ -290,12 +280,6 @@ impl<Reason> NoRule<Reason> {
         Reason: super::Reason,
     {
         NoRule::default()
-    }
-    /// For a call that is handed a closure.
-    pub fn required(self)
-    where
-        Reason: Excuses<No>,
-    {
     }
 
     // The rest lets the derivative's calls, which do nothing, pass the type checker.

@@ -1,6 +1,6 @@
 //! What entry points ask of a function's types.
 
-use super::Key;
+use super::TypeOf;
 use crate::tangent::{Differentiable, No, Real, Shadow};
 
 /// It has no supertraits, so assuming it of another type changes nothing in a function's body.
@@ -28,7 +28,7 @@ pub trait NotPromised {}
 impl NotPromised for No {}
 
 /// Checks that a trait lacks a mode which one of its impls lacks.
-pub fn not_promised<Promised: NotPromised>(_: Key<Promised>) {}
+pub fn not_promised<Promised: NotPromised>(_: TypeOf<Promised>) {}
 
 /// Fails to build once it is instantiated, which is when a second derivative really reaches its caller.
 pub fn lacks_hessian<Mode>(_: Mode) {

@@ -8,6 +8,11 @@ use std::panic::RefUnwindSafe;
 
 /// Results that cannot carry a float. Not `()`, since such a call is made for its effects, and not a
 /// `String`, which is the usual way to write a float down.
+#[diagnostic::on_unimplemented(
+    message = "a differentiated value reaches a function that has no derivative, and that gives a `{Self}`",
+    label = "the derivative would be lost in this call",
+    note = "if the argument is meant as a constant, pass `stop_gradient(..)`"
+)]
 pub trait Discrete {}
 macro_rules! discrete {
     ($($result:ty),*) => {$(impl Discrete for $result {})*};

@@ -6,6 +6,9 @@ use std::marker::PhantomData;
 /// A zero-sized stand-in for `T`, which rustc infers. It is covariant, so it holds no borrow.
 pub struct Key<T: ?Sized>(PhantomData<fn() -> *const T>);
 
+/// A key, in the signatures that rustc quotes in errors.
+pub type TypeOf<T> = Key<T>;
+
 impl<T: ?Sized> Clone for Key<T> {
     #[inline(always)]
     fn clone(&self) -> Self {

@@ -84,9 +84,9 @@ pub fn active_key<Mode: Sweep>(_: Mode) -> Key<Mode::Active> {
 // These two fail as constants, by an index, since an error that says "panicked" reads as a crash of the
 // macro. rustc shows their names and the line that fails, so those are the advice.
 
-pub const fn take_skip_off_the_field_or_store_stop_gradient<Active: Parameters, Lost: Parameters>() {
+pub const fn derive_differentiable_or_take_skip_off_the_field<Active: Parameters, Lost: Parameters>() {
     let is_lost = (Active::BITS & Lost::BITS != 0) as usize;
-    _ = ["a differentiated value is stored in a `skip` field, where it loses its derivative"][is_lost];
+    _ = ["a differentiated value is stored in a `skip` field, or in a type without the derive"][is_lost];
 }
 
 pub const fn derive_clone_since_a_derivative_takes_it_for_a_plain_copy<A: Audit>() {
@@ -113,7 +113,8 @@ impl<T: Differentiable> Key<T> {
 pub fn expect_no_loss<Lost: Parameters>(given: u128, _: Key<Lost>) {
     assert!(
         Lost::BITS & (given | CLOSURES) == 0,
-        "a differentiated value is stored in a field that is marked `#[autodiff(skip)]`, where it would lose its \
-         derivative; take `skip` off the field, or store `stop_gradient(..)`"
+        "a differentiated value is stored in a field that is marked `#[autodiff(skip)]`, or in a type \
+         without `#[derive(Differentiable)]`, where it would lose its derivative; take `skip` off the field, \
+         add the derive, or store `stop_gradient(..)`"
     );
 }

@@ -4,7 +4,7 @@
 //! are thus made when the user's code asks for them, as they are in the plain function.
 
 use crate::protocol::{
-    Constant, Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Rule, SecondLoans, SecondSeed,
+    Constant, Done, Key, NeedsNoForward, NeedsNoHessian, NeedsNoReverse, Rule, SecondLoans, SecondSeed,
     SecondSwept, Sweep, Swept, key,
 };
 use crate::simd::Lanes;
@@ -113,7 +113,7 @@ impl<How, Total: Differentiable, A: Differentiable> Accumulating<How, Total, A> 
     ) -> Swept<Total>
     where
         Total: Accumulation<How, A>,
-        LacksReverse: Excuses<Total::HasReverse>,
+        Total::HasReverse: NeedsNoReverse,
     {
         Total::__sweep(mode, lanes, along, tape, args, loans, seed)
     }
@@ -128,7 +128,7 @@ impl<How, Total: Differentiable, A: Differentiable> Accumulating<How, Total, A> 
     ) -> Done<(Total, ShadowOf<Total, D>)>
     where
         Total: Accumulation<How, A>,
-        LacksForward: Excuses<Total::HasForward>,
+        Total::HasForward: NeedsNoForward,
     {
         Total::__jvp(lanes, along, args, loans)
     }
@@ -145,7 +145,7 @@ impl<How, Total: Differentiable, A: Differentiable> Accumulating<How, Total, A> 
     ) -> SecondSwept<Total>
     where
         Total: Accumulation<How, A>,
-        LacksHessian: Excuses<Total::HasHessian>,
+        Total::HasHessian: NeedsNoHessian,
     {
         Total::__second(mode, lanes, tape, args, loans, seed)
     }

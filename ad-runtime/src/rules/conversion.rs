@@ -3,7 +3,7 @@
 use super::generic::expect_mode;
 use super::via;
 use crate::protocol::{
-    Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Lent, Loan, NoRule, Rule, SecondLoans,
+    Done, Key, Lent, Loan, NeedsNoForward, NeedsNoHessian, NeedsNoReverse, NoRule, Rule, SecondLoans,
     SecondSeed, SecondSwept, Sweep, Swept, key,
 };
 use crate::simd::Lanes;
@@ -225,7 +225,7 @@ impl<Way, A, B> ConversionRule<Way, A, B> {
     where
         B: Conversion<A, Way, Output = R>,
         Way: via::Gives<B, R>,
-        LacksReverse: Excuses<B::HasReverse>,
+        B::HasReverse: NeedsNoReverse,
     {
         B::__sweep(mode, lanes, along, tape, args, loans, seed)
     }
@@ -241,7 +241,7 @@ impl<Way, A, B> ConversionRule<Way, A, B> {
     where
         B: Conversion<A, Way, Output = R>,
         Way: via::Gives<B, R>,
-        LacksForward: Excuses<B::HasForward>,
+        B::HasForward: NeedsNoForward,
     {
         B::__jvp(lanes, along, args, loans)
     }
@@ -259,7 +259,7 @@ impl<Way, A, B> ConversionRule<Way, A, B> {
     where
         B: Conversion<A, Way, Output = R>,
         Way: via::Gives<B, R>,
-        LacksHessian: Excuses<B::HasHessian>,
+        B::HasHessian: NeedsNoHessian,
     {
         B::__second(mode, lanes, tape, args, loans, seed)
     }

@@ -1,8 +1,8 @@
 //! Operators on types that the macro could not see.
 
 use crate::protocol::{
-    Constant, Done, Excuses, Key, LacksForward, LacksHessian, LacksReverse, Loan, Rule, SecondLoans,
-    SecondSeed, SecondSwept, Sweep, Swept, key,
+    Constant, Done, Key, Loan, NeedsNoForward, NeedsNoHessian, NeedsNoReverse, Rule, SecondLoans, SecondSeed,
+    SecondSwept, Sweep, Swept, key,
 };
 use crate::simd::Lanes;
 use crate::tangent::{Differentiable, Directions, Flag, One, Real, ShadowOf};
@@ -162,7 +162,7 @@ impl<Op, A, B> BinaryRule<Op, A, B> {
     ) -> Swept<R>
     where
         A: Operator<Op, B, Output = R>,
-        LacksReverse: Excuses<A::HasReverse>,
+        A::HasReverse: NeedsNoReverse,
     {
         A::__sweep(mode, lanes, along, tape, args, loans, seed)
     }
@@ -177,7 +177,7 @@ impl<Op, A, B> BinaryRule<Op, A, B> {
     ) -> Done<(R, ShadowOf<R, D>)>
     where
         A: Operator<Op, B, Output = R>,
-        LacksForward: Excuses<A::HasForward>,
+        A::HasForward: NeedsNoForward,
     {
         A::__jvp(lanes, along, args, loans)
     }
@@ -194,7 +194,7 @@ impl<Op, A, B> BinaryRule<Op, A, B> {
     ) -> SecondSwept<R>
     where
         A: Operator<Op, B, Output = R>,
-        LacksHessian: Excuses<A::HasHessian>,
+        A::HasHessian: NeedsNoHessian,
     {
         A::__second(mode, lanes, tape, args, loans, seed)
     }
@@ -214,7 +214,7 @@ impl<Op, A: ?Sized, B> AssignRule<Op, A, B> {
     ) -> Swept<()>
     where
         A: AssignOperator<Op, B>,
-        LacksReverse: Excuses<A::HasReverse>,
+        A::HasReverse: NeedsNoReverse,
     {
         A::__sweep(mode, lanes, along, tape, args, loans, ())
     }
@@ -229,7 +229,7 @@ impl<Op, A: ?Sized, B> AssignRule<Op, A, B> {
     ) -> Done<((), ())>
     where
         A: AssignOperator<Op, B>,
-        LacksForward: Excuses<A::HasForward>,
+        A::HasForward: NeedsNoForward,
     {
         A::__jvp(lanes, along, args, loans)
     }
@@ -246,7 +246,7 @@ impl<Op, A: ?Sized, B> AssignRule<Op, A, B> {
     ) -> SecondSwept<()>
     where
         A: AssignOperator<Op, B>,
-        LacksHessian: Excuses<A::HasHessian>,
+        A::HasHessian: NeedsNoHessian,
     {
         A::__second(mode, lanes, tape, args, loans, seed)
     }
@@ -266,7 +266,7 @@ impl<Op, A> UnaryRule<Op, A, ()> {
     ) -> Swept<R>
     where
         A: Operator<Op, (), Output = R, RightLoan<'s, D> = Constant>,
-        LacksReverse: Excuses<A::HasReverse>,
+        A::HasReverse: NeedsNoReverse,
     {
         A::__sweep(mode, lanes, along, tape, (operand, Some(())), (loan, Constant), seed)
     }
@@ -281,7 +281,7 @@ impl<Op, A> UnaryRule<Op, A, ()> {
     ) -> Done<(R, ShadowOf<R, D>)>
     where
         A: Operator<Op, (), Output = R, RightLoan<'s, D> = Constant>,
-        LacksForward: Excuses<A::HasForward>,
+        A::HasForward: NeedsNoForward,
     {
         A::__jvp(lanes, along, (operand, ()), (loan, Constant))
     }
@@ -298,7 +298,7 @@ impl<Op, A> UnaryRule<Op, A, ()> {
     ) -> SecondSwept<R>
     where
         A: Operator<Op, (), Output = R, RightLoan<'s, One> = Constant>,
-        LacksHessian: Excuses<A::HasHessian>,
+        A::HasHessian: NeedsNoHessian,
     {
         A::__second(
             mode,

@@ -37,9 +37,10 @@ impl Tape {
 }
 
 impl Captures {
-    /// Whether the closure may have to run again from this call on.
+    /// Whether the closure may have to run again from this call on. It takes the tape as `vouch` does, since
+    /// a closure whose callee has no rule infers that type from here.
     #[inline(always)]
-    pub fn is_checkpointed(&mut self, tape: &Tape) -> bool {
+    pub fn is_checkpointed(&mut self, tape: &mut Tape) -> bool {
         tape.journal.depth > self.depth && self.begins_step(tape)
     }
 

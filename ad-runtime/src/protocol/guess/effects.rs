@@ -2,7 +2,7 @@
 //!
 //! Each `__unless` step clears a type, by giving the key of `()` in its place.
 
-use crate::protocol::{Key, Sequence, key};
+use crate::protocol::{Key, Sequence, TypeOf, key};
 use crate::tangent::{Differentiable, Yes};
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::ops::Deref;
@@ -98,7 +98,7 @@ pub trait ReadWithoutEffect {}
 #[diagnostic::do_not_recommend]
 impl ReadWithoutEffect for () {}
 
-pub fn expect_no_effect(_: Key<impl ReadWithoutEffect + ?Sized>) {}
+pub fn expect_no_effect(_: TypeOf<impl ReadWithoutEffect + ?Sized>) {}
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` has a destructor, which the derivative would run after the end of this block",
@@ -109,7 +109,7 @@ pub trait MayLinger {}
 #[diagnostic::do_not_recommend]
 impl MayLinger for () {}
 
-pub fn expect_no_destructor(_: Key<impl MayLinger>) {}
+pub fn expect_no_destructor(_: TypeOf<impl MayLinger>) {}
 
 #[diagnostic::on_unimplemented(
     message = "this borrows from a temporary `{Self}`, whose destructor the derivative would run after the statement",
@@ -120,7 +120,7 @@ pub trait MayLend {}
 impl MayLend for () {}
 
 #[inline(always)]
-pub fn expect_lender(_: Key<impl MayLend>) {}
+pub fn expect_lender(_: TypeOf<impl MayLend>) {}
 
 #[diagnostic::on_unimplemented(
     message = "a differentiated value could be stored through a `Cell`, a lock or a channel here, and lose its derivative",
@@ -133,4 +133,4 @@ impl OnlyLooks for Yes {}
 
 /// Stands before an assertion, a print or a comparator, for a variable that a call in it could write to.
 #[inline(always)]
-pub fn expect_sealed(_: Key<impl OnlyLooks>, _: Key<impl OnlyLooks>) {}
+pub fn expect_sealed(_: TypeOf<impl OnlyLooks>, _: TypeOf<impl OnlyLooks>) {}

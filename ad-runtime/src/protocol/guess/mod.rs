@@ -14,7 +14,7 @@ pub use num_traits::{Float, Signed};
 pub use resolution::*;
 pub use traits::*;
 
-use super::Key;
+use super::{Key, TypeOf};
 #[cfg(feature = "nalgebra")]
 use nalgebra::RealField;
 use std::collections::{BinaryHeap, HashMap, HashSet, VecDeque};
@@ -60,14 +60,14 @@ pub trait IsKnownFunction {}
 pub struct Functions<Users, Known>(pub Users, pub Known);
 
 impl<F> Functions<F, F> {
-    pub fn __same(self) -> F {
+    pub fn confirm_function(self) -> F {
         self.0
     }
 }
 
 /// Takes over where they are two, and refuses.
 pub trait NotTheSame<Users>: Sized {
-    fn __same(self) -> Users
+    fn confirm_function(self) -> Users
     where
         Self: IsKnownFunction,
     {
@@ -85,7 +85,7 @@ pub trait IsOwner<Owner: ?Sized> {}
 #[diagnostic::do_not_recommend]
 impl<T: ?Sized> IsOwner<T> for T {}
 
-pub fn expect_owner<Owner: ?Sized>(_receiver: Key<impl IsOwner<Owner> + ?Sized>) {}
+pub fn expect_owner<Owner: ?Sized>(_receiver: TypeOf<impl IsOwner<Owner> + ?Sized>) {}
 
 /// What a name still means after it is bound again, if hygiene keeps the two apart.
 pub struct OtherVariable;
@@ -124,9 +124,9 @@ standard_owners! {
 #[cfg(feature = "num-complex")]
 standard_owners!([T] num_complex::Complex<T>;);
 
-pub fn expect_standard_owner(_receiver: Key<impl StandardOwner + ?Sized>) {}
+pub fn expect_standard_owner(_receiver: TypeOf<impl StandardOwner + ?Sized>) {}
 
-pub fn expect_iterator(_receiver: Key<impl super::PresumedIterator>) {}
+pub fn expect_iterator(_receiver: TypeOf<impl super::PresumedIterator>) {}
 
 /// What a name in a pattern has to match, since only a constant could not.
 pub struct Variable;
@@ -139,12 +139,12 @@ pub struct Variable;
 pub trait IsVariable {}
 
 impl Key<Variable> {
-    pub fn __variable(self) {}
+    pub fn confirm_variable(self) {}
 }
 
 /// Takes over where the name has given a type to what it matches, and refuses.
 pub trait NotAVariable: Sized {
-    fn __variable(self)
+    fn confirm_variable(self)
     where
         Self: IsVariable,
     {

@@ -1,7 +1,7 @@
 //! Whether a method is that of a well-known trait, which the sentinel of Note [Rival methods] cannot tell
 //! from a rival: `ComplexFloat` and its like, `Iterator`, and rayon's.
 
-use crate::protocol::{Key, key};
+use crate::protocol::{Key, TypeOf, key};
 use crate::tangent::{No, Yes};
 use std::iter;
 
@@ -96,7 +96,7 @@ impl<I: Iterator> StandardAdaptor for iter::Peekable<I> {}
 #[diagnostic::do_not_recommend]
 impl<I> StandardAdaptor for &mut I {}
 
-pub fn expect_adaptor(_result: Key<impl StandardAdaptor>) {}
+pub fn expect_adaptor(_result: TypeOf<impl StandardAdaptor>) {}
 
 #[diagnostic::on_unimplemented(
     message = "`#[autodiff]` took this for rayon's method, but it is another, which gives a `{Self}`",

@@ -1,4 +1,5 @@
 //! Every refusal, as the user sees it. Refresh with `TRYBUILD=overwrite cargo test --test ui`.
+//! `snapshots.rs` checks what is recorded.
 
 #[test]
 fn each_mistake_gives_one_error_that_says_what_to_do() {

@@ -4,7 +4,7 @@ use pullback::autodiff;
 mod descent {
     pub fn loss(mut x: f64, steps: usize) -> f64 {
         #[checkpoint(2)]
-        for _ in 0..steps {
+        for _ in 0..steps { // error
             x = x.sin();
         }
         x
@@ -15,4 +15,6 @@ mod descent {
     }
 }
 
-fn main() {}
+fn main() {
+    descent::step::grad(1.0);
+}

@@ -7,7 +7,7 @@ fn scale(a: f64, k: f64) -> f64 {
 
 #[autodiff]
 fn reaches_a_constant_parameter(x: &[f64]) -> f64 {
-    scale(x[0], x[1])
+    scale(x[0], x[1]) // error
 }
 
 #[autodiff]
@@ -21,13 +21,13 @@ struct Log {
 
 #[autodiff(wrt(x))]
 fn written_to_a_constant(x: f64, log: &mut Log) -> f64 {
-    log.last = x;
+    log.last = x; // error
     log.last
 }
 
 #[autodiff(wrt(x))]
 fn constant_lent_as_an_output(x: f64, log: &mut Log) -> f64 {
-    store(&mut log.last, x);
+    store(&mut log.last, x); // error
     log.last
 }
 

@@ -18,17 +18,17 @@ impl From<[f64; 2]> for Metres {
 
 #[autodiff]
 fn impl_without_the_attribute(x: [f64; 2]) -> f64 {
-    Metres::from(x).0
+    Metres::from(x).0 // error
 }
 
 #[autodiff]
 fn impl_without_the_mode(x: f64) -> f64 {
-    Metres::from(x).0
+    Metres::from(x).0 // error
 }
 
 #[autodiff]
 fn inferred_impl_without_the_attribute(x: [f64; 2]) -> Option<Metres> {
-    Some(x.into())
+    Some(x.into()) // error
 }
 
 fn main() {}

@@ -1,26 +1,26 @@
 use pullback::Differentiable;
 
 #[derive(Differentiable)]
-union Bits {
+union Bits { // error
     float: f64,
     integer: u64,
 }
 
 #[derive(Differentiable)]
-enum Never {}
+enum Never {} // error
 
 #[derive(Differentiable)]
 enum OptionOnAVariant {
-    #[autodiff(skip)]
+    #[autodiff(skip)] // error
     Fixed(f64),
 }
 
 #[derive(Differentiable)]
-#[autodiff(reverse)]
+#[autodiff(reverse)] // error
 struct OptionOnAType(f64);
 
 #[derive(Differentiable)]
-struct OptionOnAField(#[autodiff(constant)] f64);
+struct OptionOnAField(#[autodiff(constant)] f64); // error
 
 struct Plain(f64);
 
@@ -29,4 +29,11 @@ struct PlainField {
     plain: Plain,
 }
 
-fn main() {}
+#[pullback::autodiff]
+fn whole_gradient(holder: &PlainField) -> f64 { // error
+    holder.plain.0
+}
+
+fn main() {
+    whole_gradient::grad(&PlainField { plain: Plain(1.0) });
+}

@@ -7,10 +7,10 @@ fn first_order_only(x: f64) -> f64 {
 
 #[autodiff(hessian)]
 fn helper_lacks_hessian(x: f64) -> f64 {
-    first_order_only(x)
+    first_order_only(x) // error
 }
 
-#[autodiff(hessian, vjp = rule)]
+#[autodiff(hessian, vjp = rule)] // error
 fn custom_rule_without_jvp(x: f64) -> f64 {
     x
 }
@@ -22,10 +22,10 @@ fn rule(_: f64, _: &f64, seed: f64) -> f64 {
 #[autodiff]
 mod nested {
     fn calls_out(x: f64) -> f64 {
-        super::first_order_only(x)
+        super::first_order_only(x) // error
     }
 
-    fn call_in_an_inner_derivative(x: f64) -> f64 {
+    pub fn call_in_an_inner_derivative(x: f64) -> f64 {
         calls_out::grad(x)
     }
 
@@ -34,18 +34,21 @@ mod nested {
         x
     }
 
-    fn output_in_an_inner_derivative(x: f64) -> f64 {
-        writes::grad(x, &mut 0.0)
+    pub fn output_in_an_inner_derivative(x: f64) -> f64 {
+        writes::grad(x, &mut 0.0) // error
     }
 }
 
 #[autodiff]
 fn checkpoint_without_a_count(mut x: f64) -> f64 {
-    #[checkpoint]
+    #[checkpoint] // error
     for _ in 0..10 {
         x = x.sin();
     }
     x
 }
 
-fn main() {}
+fn main() {
+    nested::call_in_an_inner_derivative::grad(1.0);
+    nested::output_in_an_inner_derivative::grad(1.0);
+}

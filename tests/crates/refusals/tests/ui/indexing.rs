@@ -20,7 +20,7 @@ impl IndexMut<usize> for Grid<1> {
 
 #[autodiff]
 fn write_without_the_attribute(grid: &mut Grid<1>, x: f64) {
-    grid[1] = x;
+    grid[1] = x; // error
 }
 
 impl Index<usize> for Grid<2> {
@@ -39,14 +39,14 @@ impl IndexMut<usize> for Grid<2> {
 
 #[autodiff]
 fn read_without_the_attribute(grid: &Grid<2>) -> f64 {
-    grid[1]
+    grid[1] // error
 }
 
 #[autodiff]
 impl Index<usize> for Grid<3> {
     type Output = f64;
     fn index(&self, i: usize) -> &f64 {
-        self.0.get(i).unwrap_or(&0.0)
+        self.0.get(i).unwrap_or(&0.0) // error
     }
 }
 
@@ -59,7 +59,7 @@ impl Index<usize> for Grid<4> {
 
 #[autodiff]
 fn without_the_attribute(grid: &Grid<4>) -> f64 {
-    grid[1]
+    grid[1] // error
 }
 
 fn main() {}

@@ -13,7 +13,7 @@ fn magnitude_bits(x: f64) -> u64 {
 #[autodiff]
 fn bits_from_a_helper(x: f64) -> f64 {
     let bytes = magnitude_bits(x).to_le_bytes();
-    f64::from_le_bytes(bytes)
+    f64::from_le_bytes(bytes) // error
 }
 
 #[derive(Differentiable)]
@@ -23,12 +23,12 @@ struct Point {
 
 #[autodiff]
 fn bits_of_a_field(point: &Point) -> u64 {
-    point.x.to_bits()
+    point.x.to_bits() // error
 }
 
 #[autodiff]
 fn bits_of_the_mantissa(x: f64) -> f64 {
-    (x.to_bits() >> 51) as f64
+    (x.to_bits() >> 51) as f64 // error
 }
 
 fn bytes_of(x: f64) -> [u8; 8] {
@@ -37,7 +37,7 @@ fn bytes_of(x: f64) -> [u8; 8] {
 
 #[autodiff]
 fn bytes_from_a_helper(x: f64) -> f64 {
-    f64::from_le_bytes(bytes_of(x))
+    f64::from_le_bytes(bytes_of(x)) // error
 }
 
 fn number_in(text: &str) -> f64 {
@@ -47,13 +47,13 @@ fn number_in(text: &str) -> f64 {
 #[autodiff]
 fn through_text(x: f64) -> f64 {
     let text = format!("{x:e}");
-    number_in(&text) * x
+    number_in(&text) * x // error
 }
 
 #[autodiff]
 fn channel_in_an_assertion(x: f64) -> f64 {
     let (sender, receiver) = std::sync::mpsc::channel::<f64>();
-    assert!(sender.send(x).is_ok());
+    assert!(sender.send(x).is_ok()); // error
     receiver.recv().unwrap()
 }
 
@@ -65,14 +65,14 @@ fn keep(cell: &Cell<f64>, x: f64) -> f64 {
 #[autodiff]
 fn cell_in_a_print(x: f64) -> f64 {
     let last = Cell::new(0.0);
-    println!("{}", keep(&last, x));
+    println!("{}", keep(&last, x)); // error
     last.get()
 }
 
 #[autodiff]
 fn cell_in_a_comparator(mut x: Vec<f64>) -> f64 {
     let last = Cell::new(0.0);
-    x.sort_by(|a, b| keep(&last, *a).total_cmp(b));
+    x.sort_by(|a, b| keep(&last, *a).total_cmp(b)); // error
     last.get()
 }
 
@@ -85,13 +85,13 @@ fn lock_up(lock: &Mutex<f64>, x: f64) -> bool {
 
 #[autodiff]
 fn static_in_an_assertion(x: f64) -> f64 {
-    debug_assert!(lock_up(&LAST, x));
+    debug_assert!(lock_up(&LAST, x)); // error
     *LAST.lock().unwrap()
 }
 
 #[autodiff]
 fn lock_in_a_test(x: f64) -> f64 {
-    if lock_up(&LAST, x) { *LAST.lock().unwrap() } else { 0.0 }
+    if lock_up(&LAST, x) { *LAST.lock().unwrap() } else { 0.0 } // error
 }
 
 struct Counted {
@@ -109,7 +109,7 @@ impl std::ops::Deref for Counted {
 
 #[autodiff(wrt(x))]
 fn deref_with_an_effect(x: f64, counted: &Counted) -> f64 {
-    **counted * x
+    **counted * x // error
 }
 
 #[derive(Differentiable)]
@@ -123,7 +123,7 @@ struct Table {
 impl std::ops::Index<usize> for Table {
     type Output = f64;
     fn index(&self, at: usize) -> &f64 {
-        self.reads.set(self.reads.get() + 1);
+        self.reads.set(self.reads.get() + 1); // error
         &self.values[at]
     }
 }
@@ -140,7 +140,7 @@ impl Drop for Noisy {
 #[autodiff]
 fn late_destructor(x: f64) -> f64 {
     let y = {
-        let noisy = Noisy(x);
+        let noisy = Noisy(x); // error
         noisy.0
     };
     println!("after the block");

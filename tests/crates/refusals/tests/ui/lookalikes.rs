@@ -11,18 +11,6 @@ impl Bag {
     fn iter(&self) -> impl Iterator<Item = &f64> {
         self.items.iter().rev()
     }
-    fn push(&mut self, x: f64) {
-        self.items.insert(0, x);
-    }
-    fn map(self, f: impl Fn(f64) -> f64) -> Self {
-        Self { items: self.items.into_iter().map(f).collect() }
-    }
-    fn unwrap_or(self, default: f64) -> f64 {
-        self.items.first().copied().unwrap_or(default)
-    }
-    fn is_nan(&self) -> f64 {
-        self.items[0]
-    }
 }
 
 impl IntoIterator for Bag {
@@ -35,36 +23,16 @@ impl IntoIterator for Bag {
 
 #[autodiff]
 fn own_iter(bag: &Bag) -> f64 {
-    bag.iter().sum()
+    bag.iter().count() as f64 // error
 }
 
 #[autodiff]
 fn own_into_iter(bag: Bag) -> f64 {
     let mut sum = 0.0;
-    for x in bag {
+    for x in bag { // error
         sum += x;
     }
     sum
-}
-
-#[autodiff]
-fn own_push(bag: &mut Bag, x: f64) {
-    bag.push(x);
-}
-
-#[autodiff]
-fn own_map(bag: Bag) -> Bag {
-    bag.map(|x| x * x)
-}
-
-#[autodiff]
-fn own_unwrap_or(bag: Bag) -> f64 {
-    bag.unwrap_or(1.0)
-}
-
-#[autodiff]
-fn own_predicate(bag: &Bag) -> f64 {
-    bag.is_nan()
 }
 
 #[derive(Differentiable)]
@@ -81,7 +49,7 @@ impl std::ops::Deref for Wrapper {
 
 #[autodiff]
 fn field_through_deref(wrapper: &Wrapper) -> f64 {
-    wrapper.items[0]
+    wrapper.items[0] // error
 }
 
 fn main() {}

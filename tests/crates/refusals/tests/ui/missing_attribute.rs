@@ -1,39 +1,48 @@
 use pullback::{Differentiable, autodiff};
 
-fn square(x: f64) -> f64 {
-    x * x
+/// What a macro makes is out of the attribute's sight, as another crate's code is.
+macro_rules! unseen {
+    ($($item:item)*) => { $($item)* };
+}
+
+unseen! {
+    fn square(x: f64) -> f64 {
+        x * x
+    }
 }
 
 #[derive(Clone, Copy, Differentiable)]
 struct Ohms(f64);
 
-impl Ohms {
-    fn of(value: f64) -> Self {
-        Self(value)
-    }
-    fn power(&self, current: f64) -> f64 {
-        self.0 * current * current
+unseen! {
+    impl Ohms {
+        fn of(value: f64) -> Self {
+            Self(value)
+        }
+        fn power(&self, current: f64) -> f64 {
+            self.0 * current * current
+        }
     }
 }
 
 #[autodiff]
 fn function(x: f64) -> f64 {
-    square(x) + 1.0
+    square(x) + 1.0 // error
 }
 
 #[autodiff]
 fn function_in_a_loop(x: &[f64]) -> f64 {
-    x.iter().map(|x| square(*x)).sum()
+    x.iter().map(|x| square(*x)).sum() // error
 }
 
 #[autodiff]
 fn method(r: &Ohms, current: f64) -> f64 {
-    r.power(current)
+    r.power(current) // error
 }
 
 #[autodiff]
 fn associated_function(x: f64) -> f64 {
-    Ohms::of(x).0
+    Ohms::of(x).0 // error
 }
 
 #[autodiff]
@@ -43,7 +52,18 @@ fn twice(f: impl Fn(f64) -> f64, x: f64) -> f64 {
 
 #[autodiff]
 fn passed_by_name(x: f64) -> f64 {
-    twice(square, x)
+    twice(square, x) // error
+}
+
+unseen! {
+    fn at_one(f: impl Fn(f64) -> f64) -> f64 {
+        f(1.0)
+    }
+}
+
+#[autodiff]
+fn handed_a_closure(x: f64) -> f64 {
+    at_one(|y| x * y) // error
 }
 
 fn main() {}

@@ -25,17 +25,17 @@ impl std::ops::Add for Ohms {
 
 #[autodiff]
 fn function(x: f64) -> f64 {
-    only_forward(x)
+    only_forward(x) // error
 }
 
 #[autodiff]
 fn method(r: &Ohms) -> f64 {
-    r.only_reverse()
+    r.only_reverse() // error
 }
 
 #[autodiff]
 fn operator(a: Ohms, b: Ohms) -> f64 {
-    (a + b).0
+    (a + b).0 // error
 }
 
 fn main() {}

@@ -2,25 +2,25 @@ use pullback::{prob::*, probabilistic};
 
 #[probabilistic(no_gradients)]
 fn float_address() {
-    sample!(("x", 0.5), Flat::new());
+    sample!(("x", 0.5), Flat::new()); // error
 }
 
-#[probabilistic(no_gradients)]
+#[probabilistic(no_gradients)] // error
 fn no_distribution() {
-    sample!("x", 1.0);
+    sample!("x", 1.0); // error
 }
 
 #[probabilistic(no_gradients)]
 fn fractional_count(y: f64) {
-    observe!("y", Poisson::new(1.0), y);
+    observe!("y", Poisson::new(1.0), y); // error
 }
 
-#[probabilistic(no_gradients)]
+#[probabilistic(no_gradients)] // error
 fn opaque_record() {
     record!("r", 0..3);
 }
 
-#[probabilistic(no_gradients)]
+#[probabilistic(no_gradients)] // error
 fn no_tails() {
     sample!("x", Truncated::new(Flat::new(), 0.0, 1.0));
 }
@@ -28,16 +28,12 @@ fn no_tails() {
 #[probabilistic(no_gradients)]
 fn counting_address() {
     let mut count = 0;
-    sample!({ count += 1; count }, Flat::new());
-}
-
-fn plain(x: f64) -> f64 {
-    x
+    sample!({ count += 1; count }, Flat::new()); // error
 }
 
 #[probabilistic]
-fn helper_without_rule() {
-    factor!(plain(sample!("x", Flat::new())));
+fn callee_without_rule() {
+    factor!(std::hint::black_box(sample!("x", Flat::new()))); // error
 }
 
 mod own {
@@ -51,7 +47,7 @@ mod own {
 
     #[pullback::probabilistic]
     fn lookalike() {
-        sample!("x", Gamma::new(1.0, 2.0));
+        sample!("x", Gamma::new(1.0, 2.0)); // error
     }
 }
 

@@ -53,7 +53,7 @@ fn constant_in_lower_case(x: f64, i: Option<usize>) -> f64 {
 mod falls_through {
     macro_rules! unreachable {
         () => {
-            1.0
+            1.0 // error
         };
     }
 

@@ -4,39 +4,46 @@ use std::ops::{Add, MulAssign, Neg};
 #[derive(Clone, Copy, Differentiable)]
 struct Ohms(f64);
 
-impl Add for Ohms {
-    type Output = Self;
-    fn add(self, other: Self) -> Self {
-        Self(self.0 * other.0 / (self.0 + other.0))
-    }
+/// What a macro makes is out of the attribute's sight, as another crate's code is.
+macro_rules! unseen {
+    ($($item:item)*) => { $($item)* };
 }
 
-impl Neg for Ohms {
-    type Output = Self;
-    fn neg(self) -> Self {
-        Self(-self.0)
+unseen! {
+    impl Add for Ohms {
+        type Output = Self;
+        fn add(self, other: Self) -> Self {
+            Self(self.0 * other.0 / (self.0 + other.0))
+        }
     }
-}
 
-impl MulAssign<f64> for Ohms {
-    fn mul_assign(&mut self, factor: f64) {
-        self.0 *= factor;
+    impl Neg for Ohms {
+        type Output = Self;
+        fn neg(self) -> Self {
+            Self(-self.0)
+        }
+    }
+
+    impl MulAssign<f64> for Ohms {
+        fn mul_assign(&mut self, factor: f64) {
+            self.0 *= factor;
+        }
     }
 }
 
 #[autodiff]
 fn binary(x: &[f64]) -> f64 {
-    (Ohms(x[0]) + Ohms(x[1])).0
+    (Ohms(x[0]) + Ohms(x[1])).0 // error
 }
 
 #[autodiff]
 fn unary(r: Ohms) -> Ohms {
-    -r
+    -r // error
 }
 
 #[autodiff]
 fn assigning(r: &mut Ohms, factor: f64) {
-    *r *= factor;
+    *r *= factor; // error
 }
 
 #[autodiff]
@@ -46,7 +53,7 @@ fn doubled<T: Copy + Add<Output = T>>(x: T) -> T {
 
 #[autodiff]
 fn through_generic_code(r: Ohms) -> Ohms {
-    doubled(r)
+    doubled(r) // 2 errors
 }
 
 fn main() {}

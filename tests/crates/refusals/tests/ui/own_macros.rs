@@ -10,7 +10,7 @@ macro_rules! vec {
 
 #[autodiff]
 fn own_vec(x: f64) -> f64 {
-    vec![x, x][0]
+    vec![x, x][0] // error
 }
 
 macro_rules! dbg {
@@ -19,7 +19,7 @@ macro_rules! dbg {
 
 #[autodiff]
 fn own_dbg(x: f64) -> f64 {
-    dbg!(x)
+    dbg!(x) // error
 }
 
 macro_rules! array {
@@ -28,7 +28,7 @@ macro_rules! array {
 
 #[autodiff]
 fn own_array(array: f64) -> f64 {
-    array![array, 1.0].sum()
+    array![array, 1.0].sum() // error
 }
 
 fn main() {}

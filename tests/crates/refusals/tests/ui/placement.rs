@@ -1,20 +1,21 @@
 use pullback::autodiff;
 
-#[autodiff]
+#[autodiff] // error
 struct Point(f64);
 
-#[autodiff]
+#[autodiff] // error
 const SCALE: f64 = 2.0;
 
-impl Point {
-    #[autodiff]
-    fn norm(&self) -> f64 {
-        self.0.abs()
+impl Clone for Point {
+    #[autodiff] // error
+    fn clone(&self) -> Self {
+        Self(self.0)
     }
 }
 
-#[autodiff]
+// rustc refuses this too, without advice.
+#[autodiff] // error
 #[path = "placement/elsewhere.rs"]
-mod elsewhere;
+mod elsewhere; // error
 
 fn main() {}

@@ -3,7 +3,7 @@ use pullback::autodiff;
 #[autodiff]
 fn stored(mut a: f64, mut b: f64) -> f64 {
     let mut all = Vec::new();
-    all.push(&mut a);
+    all.push(&mut a); // error
     all.push(&mut b);
     *all[0] *= 2.0;
     a * b
@@ -12,13 +12,13 @@ fn stored(mut a: f64, mut b: f64) -> f64 {
 #[autodiff]
 fn chosen_function(x: f64, n: usize) -> f64 {
     let table: [fn(f64) -> f64; 2] = [f64::sin, f64::cos];
-    table[n](x)
+    table[n](x) // error
 }
 
 #[autodiff]
 fn stored_closure(x: f64) -> f64 {
     let mut all = Vec::new();
-    all.push(|y: f64| x * y);
+    all.push(|y: f64| x * y); // error
     all[0](2.0)
 }
 
@@ -29,7 +29,7 @@ fn advance(x: &mut &[f64]) {
 #[autodiff]
 fn moved_along(x: &[f64]) -> f64 {
     let mut rest = &x[1..];
-    advance(&mut rest);
+    advance(&mut rest); // error
     rest[0]
 }
 
@@ -42,14 +42,14 @@ enum Shape {
 #[autodiff]
 fn rest_pattern(shape: &Shape) -> f64 {
     match shape {
-        Shape::Box(.., height) => *height,
+        Shape::Box(.., height) => *height, // error
         Shape::Circle(radius) => *radius,
     }
 }
 
 #[autodiff]
 fn pattern_through_a_choice(a: &mut Shape, b: &mut Shape, first: bool) {
-    if let Shape::Circle(radius) = if first { a } else { b } {
+    if let Shape::Circle(radius) = if first { a } else { b } { // error
         *radius *= 2.0;
     }
 }
@@ -65,7 +65,7 @@ fn walking(x: &mut Vec<Vec<f64>>, y: &mut Vec<f64>, n: usize) {
 
 #[autodiff]
 fn not_a_place(x: f64) -> f64 {
-    x * x = x;
+    x * x = x; // 2 errors
     x
 }
 

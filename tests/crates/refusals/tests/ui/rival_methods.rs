@@ -21,12 +21,12 @@ mod of_sequences {
 
     #[autodiff]
     fn shared(x: &[f64]) -> f64 {
-        *x.to_vec().first().unwrap()
+        *x.to_vec().first().unwrap() // error
     }
 
     #[autodiff]
     fn unique(mut x: Vec<f64>) -> f64 {
-        x.reverse();
+        x.reverse(); // error
         x[0]
     }
 }
@@ -50,12 +50,12 @@ mod of_floats {
 
     #[autodiff]
     fn on_a_reference(x: &[f64]) -> f64 {
-        x.iter().map(|x| x.abs()).sum()
+        x.iter().map(|x| x.abs()).sum() // error
     }
 
     #[autodiff]
     fn like_an_operator(x: f64) -> f64 {
-        x.mul(2.0)
+        x.mul(2.0) // error
     }
 
     trait Float: Copy {
@@ -64,7 +64,7 @@ mod of_floats {
 
     #[autodiff]
     fn by_a_bound<T: Float>(x: T) -> T {
-        x.exp()
+        x.exp() // error
     }
 }
 
@@ -83,7 +83,7 @@ mod of_options_and_iterators {
 
     #[autodiff]
     fn option(x: Option<f64>) -> f64 {
-        if x.is_some() { x.unwrap() } else { 0.0 }
+        if x.is_some() { x.unwrap() } else { 0.0 } // error
     }
 
     trait FromOne: Iterator + Sized {
@@ -96,7 +96,7 @@ mod of_options_and_iterators {
 
     #[autodiff]
     fn iterator(x: &[f64]) -> f64 {
-        *x.iter().nth(1).unwrap()
+        *x.iter().nth(1).unwrap() // error
     }
 }
 
@@ -116,7 +116,7 @@ mod of_arrays {
 
     #[autodiff]
     fn elementwise(x: &Array1<f64>) -> f64 {
-        x.log().sum()
+        x.log().sum() // error
     }
 }
 
@@ -143,34 +143,7 @@ mod of_own_types {
 
     #[autodiff]
     fn by_value_comes_first(a: Gain, b: Gain) -> f64 {
-        a.add(b).0
-    }
-
-    impl Gain {
-        fn energy(&self) -> f64 {
-            self.0
-        }
-        fn take(&mut self) -> Self {
-            self.0 *= 0.5;
-            *self
-        }
-    }
-
-    #[autodiff]
-    trait Energy {
-        fn energy(&self) -> f64;
-    }
-
-    #[autodiff]
-    impl Energy for Gain {
-        fn energy(&self) -> f64 {
-            self.0 * self.0
-        }
-    }
-
-    #[autodiff]
-    fn inherent_comes_first(gain: &Gain) -> f64 {
-        gain.energy()
+        a.add(b).0 // error
     }
 
     #[autodiff]
@@ -197,42 +170,7 @@ mod of_own_types {
 
     #[autodiff]
     fn a_reference_comes_first(gain: &Gain) -> f64 {
-        gain.level()
-    }
-
-    #[autodiff]
-    fn like_an_option(gain: &mut Gain) -> f64 {
-        gain.take().0
-    }
-}
-
-#[pullback::autodiff]
-mod of_another_type {
-    #[derive(pullback::Differentiable)]
-    pub struct Spring(pub f64);
-
-    impl Spring {
-        pub fn energy(&self, x: f64) -> f64 {
-            self.0 * x * x
-        }
-    }
-
-    fn made_elsewhere(x: f64) -> f64 {
-        Spring::new().energy(x)
-    }
-}
-
-struct Builder(f64);
-
-impl Builder {
-    fn energy(&self, x: f64) -> f64 {
-        self.0 * x
-    }
-}
-
-impl of_another_type::Spring {
-    fn new() -> Builder {
-        Builder(3.0)
+        gain.level() // error
     }
 }
 

@@ -19,19 +19,11 @@ mod of_iterators {
         fn map(self, f: impl Fn(f64) -> f64) -> std::vec::IntoIter<f64> {
             vec![f(self.0.into())].into_iter()
         }
-        fn fold(self, start: f64, f: impl Fn(f64, f64) -> f64) -> f64 {
-            f(start, self.0.into())
-        }
     }
 
     #[autodiff]
     fn adaptor(x: f64) -> f64 {
-        Steps(3).map(|k| k * x).sum()
-    }
-
-    #[autodiff]
-    fn consumer(x: f64) -> f64 {
-        Steps(3).fold(0.0, |sum, k| sum + k * x)
+        Steps(3).map(|k| k * x).sum() // 2 errors
     }
 }
 
@@ -48,7 +40,7 @@ mod of_rayon {
 
     #[pullback::autodiff]
     fn total(x: &[f64]) -> f64 {
-        x.par_iter().map(|x| x * x).sum()
+        x.par_iter().map(|x| x * x).sum() // error
     }
 }
 
@@ -68,38 +60,7 @@ mod of_generic_arrays {
 
     #[pullback::autodiff]
     fn level<T: Float>(x: &Array1<T>) -> Array1<T> {
-        x.log10()
-    }
-}
-
-mod of_generic_impls {
-    use num_traits::Float;
-    use pullback::{Differentiable, autodiff};
-
-    #[derive(Differentiable)]
-    struct Gain<T: Float>(T);
-
-    impl<T: Float> Gain<T> {
-        fn energy(&self) -> T {
-            self.0
-        }
-    }
-
-    #[autodiff]
-    trait Energy<T: Float> {
-        fn energy(&self) -> T;
-    }
-
-    #[autodiff]
-    impl<T: Float> Energy<T> for Gain<T> {
-        fn energy(&self) -> T {
-            self.0 * self.0
-        }
-    }
-
-    #[autodiff]
-    fn inherent_comes_first(gain: &Gain<f64>) -> f64 {
-        gain.energy()
+        x.log10() // error
     }
 }
 

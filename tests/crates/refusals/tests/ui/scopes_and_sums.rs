@@ -1,25 +1,8 @@
 use pullback::autodiff;
 
-const SCALE: f64 = 2.0;
-
-macro_rules! scale {
-    () => {
-        SCALE
-    };
-}
-
-#[autodiff]
-fn hidden_name_behind_a_macro(x: f64) -> f64 {
-    let inner = {
-        const SCALE: f64 = 3.0;
-        x * scale!()
-    };
-    inner * SCALE
-}
-
 #[autodiff]
 fn sum_of_structs(x: &[f64]) -> f64 {
-    x.iter().map(|&x| Mass(x)).sum::<Mass>().0
+    x.iter().map(|&x| Mass(x)).sum::<Mass>().0 // error
 }
 
 #[derive(pullback::Differentiable)]
@@ -34,7 +17,7 @@ impl std::iter::Sum for Mass {
 #[autodiff]
 fn guarded_alternatives(pair: Option<(f64, f64)>) -> f64 {
     match pair {
-        Some((a, _) | (_, a)) if a > 0.0 => a,
+        Some((a, _) | (_, a)) if a > 0.0 => a, // error
         _ => 0.0,
     }
 }
@@ -43,7 +26,7 @@ macro_rules! product {
     ($name:ident) => {
         #[autodiff]
         fn product($name: f64) -> f64 {
-            let t = 2.0;
+            let t = 2.0; // error
             $name * t
         }
     };

@@ -1,32 +1,32 @@
 use pullback::autodiff;
 
 #[autodiff]
-async fn asynchronous(x: f64) -> f64 {
+async fn asynchronous(x: f64) -> f64 { // error
     x
 }
 
 #[autodiff]
-unsafe fn not_safe(x: f64) -> f64 {
+unsafe fn not_safe(x: f64) -> f64 { // error
     x
 }
 
 #[autodiff]
-fn opaque_result(x: &[f64]) -> impl Iterator<Item = f64> {
+fn opaque_result(x: &[f64]) -> impl Iterator<Item = f64> { // error
     x.iter().copied()
 }
 
 #[autodiff]
-fn mutable_result(x: &mut [f64]) -> &mut f64 {
+fn mutable_result(x: &mut [f64]) -> &mut f64 { // error
     &mut x[0]
 }
 
 #[autodiff(vjp = rule)]
-fn custom_rule_with_an_output(x: &mut f64) {
+fn custom_rule_with_an_output(x: &mut f64) { // error
     *x *= 2.0;
 }
 
 #[autodiff(vjp = rule)]
-fn custom_rule_with_a_borrowed_result(x: &[f64]) -> &f64 {
+fn custom_rule_with_a_borrowed_result(x: &[f64]) -> &f64 { // error
     &x[0]
 }
 
@@ -40,7 +40,7 @@ fn too_many_parameters(
     _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
     _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
     _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8, _: u8,
-    x: f64,
+    x: f64, // error
 ) -> f64 {
     x
 }

@@ -25,7 +25,7 @@ fn first(x: f64, weights: &[f64]) -> f64 {
 
 #[autodiff]
 fn temporary_with_a_destructor(x: f64) -> f64 {
-    first(x, Loan(vec![2.0]).as_slice())
+    first(x, Loan(vec![2.0]).as_slice()) // error
 }
 
 #[autodiff]
@@ -35,9 +35,11 @@ mod nested {
         x * x * x
     }
 
-    fn force(x: f64) -> f64 {
-        energy::grad(x)
+    pub fn force(x: f64) -> f64 {
+        energy::grad(x) // error
     }
 }
 
-fn main() {}
+fn main() {
+    nested::force::grad(1.0);
+}

@@ -12,12 +12,12 @@ struct Circle(f64);
 
 #[autodiff(reverse)]
 impl Shape for Circle {
-    fn area(&self) -> f64 {
+    fn area(&self) -> f64 { // error
         3.0 * self.0 * self.0
     }
 }
 
 #[autodiff]
-impl Shape for [f64] {}
+impl Shape for [f64] {} // error
 
 fn main() {}

@@ -1,0 +1,77 @@
+//! Functions without an attribute of their own, which are refused where a derivative reaches them.
+
+#![allow(dead_code)]
+
+use pullback::{Differentiable, autodiff};
+
+fn unchecked(x: f64) -> f64 {
+    unsafe { std::ptr::read(&x) }
+}
+
+#[autodiff]
+fn first_caller(x: f64) -> f64 {
+    unchecked(x) + unchecked(2.0 * x) // error
+}
+
+#[autodiff]
+fn second_caller(x: f64) -> f64 {
+    unchecked(x) * x
+}
+
+fn hidden_from_the_optimiser(x: f64) -> f64 {
+    std::hint::black_box(x).next_up()
+}
+
+#[autodiff]
+fn callee_of_a_helper(x: f64) -> f64 {
+    hidden_from_the_optimiser(x) // error
+}
+
+mod units {
+    static SCALE: std::sync::Mutex<f64> = std::sync::Mutex::new(2.0);
+
+    pub fn scaled(x: f64) -> f64 {
+        x * *SCALE.lock().unwrap()
+    }
+}
+
+#[autodiff]
+fn private_static(x: f64) -> f64 {
+    units::scaled(x) // error
+}
+
+#[derive(Differentiable)]
+struct Circle(f64);
+
+#[autodiff]
+impl Circle {
+    fn diameter(&self) -> f64 {
+        2.0 * unsafe { std::ptr::read(&self.0) }
+    }
+    fn never_reached(&self) -> f64 {
+        unsafe { std::ptr::read(&self.0) }
+    }
+}
+
+#[autodiff]
+fn method_under_a_block(circle: &Circle) -> f64 {
+    circle.diameter() // error
+}
+
+trait Shape {
+    fn area(&self) -> f64;
+}
+
+#[autodiff]
+impl Shape for Circle {
+    fn area(&self) -> f64 {
+        3.0 * self.0 * self.0
+    }
+}
+
+#[autodiff]
+fn trait_without_the_attribute(circle: &Circle) -> f64 {
+    circle.area() // error
+}
+
+fn main() {}
