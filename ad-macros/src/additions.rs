@@ -30,6 +30,17 @@ pub struct Flavour {
     pub check_finite: bool,
 }
 
+impl Flavour {
+    /// That of a helper whose callers are not known.
+    pub fn for_any_caller(sight: &Sight) -> Self {
+        Self {
+            modes: ByMode { reverse: true, forward: true, hessian: sight.is_hessian_asked() },
+            late: ByMode { reverse: true, forward: true, hessian: true },
+            ..Self::default()
+        }
+    }
+}
+
 pub struct Request {
     pub helper: Helper,
     /// What the caller sees.
@@ -103,6 +114,11 @@ impl Additions {
             #[automatically_derived]
             impl #generics #runtime::Differentiable for #ty #bounds {
                 #runtime::constant_members!(#tangent);
+
+                fn __duplicate<__Audit: #runtime::Audit>(&self) -> Self {
+                    use #runtime::NotClone as _;
+                    #runtime::key_of(self).__copy_skipped::<__Audit>(self)
+                }
 
                 fn __audit<__Audit: #runtime::Audit>() {
                     use #runtime::Unsealed as _;

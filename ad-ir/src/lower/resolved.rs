@@ -186,7 +186,7 @@ impl Lowerer<'_> {
                 let helper = sight.helper(function, varying, span).filter(|_| varying != 0);
                 let companion = match &helper {
                     _ if sight.is_member(function) => None,
-                    Some(helper) => Some(sight.companion_of(helper, &self.source.options.helper_tag).into()),
+                    Some(helper) => sight.companion_path(helper, &self.source.options.helper_tag),
                     None => sight.hidden_companion(function, &path.path),
                 };
                 Guide { companion, helpers: Vec::from_iter(helper) }

@@ -39,6 +39,8 @@ pub struct Helper {
 pub enum Placement {
     Beside,
     Mirror,
+    /// Its own module has its derivatives. See `hosts.rs`.
+    Hosted,
 }
 
 /// A helper's source, and what has to stand around its derivatives.
@@ -61,7 +63,11 @@ impl Sight {
             return None;
         }
         let is_beside = !self.is_mirrored && self.reads_alike_beside(function);
-        let placement = if is_beside { Placement::Beside } else { Placement::Mirror };
+        let placement = match is_beside {
+            true => Placement::Beside,
+            false if self.finds_hosted(function) => Placement::Hosted,
+            false => Placement::Mirror,
+        };
         let differentiated = if is_free { differentiated } else { u64::MAX };
         Some(Helper { item: function, placement, differentiated, span, is_certain: true, is_needed: true })
     }

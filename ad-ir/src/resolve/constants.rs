@@ -4,6 +4,7 @@
 //! `Result` does, or is the `Self` of a trait, it is given an `impl` of `Differentiable` with no room for a
 //! derivative. A wrong answer costs no derivative, since rustc refuses to pass one to either.
 
+use super::file::File;
 use super::index::{Attribute, ItemId, ItemKind};
 use super::names::{Meaning, Namespace, names_of, path_of};
 use super::sight::Sight;
@@ -105,18 +106,21 @@ impl Sight {
         self.type_named(&self.name_of_type(spelled)?)
     }
 
-    /// Whether the struct or the enum is certain not to be `Differentiable` by its author's wish.
-    pub fn is_underived(&self, item: ItemId) -> bool {
-        let krate = &*self.krate;
-        let file = krate.file_of(item);
+    pub(super) fn has_derive(&self, item: ItemId) -> bool {
+        let file = self.krate.file_of(item);
         let is_ours = |name: &str| {
             let renamed = self.of(item, false).resolve(&[name.into()], Namespace::Types);
             name == "Differentiable"
                 || matches!(renamed, Meaning::Foreign(path) if path.ends_with(&["Differentiable".into()]))
         };
+        let derives_it = |it: &Attribute| it.name() == "derive" && file.names(it.arguments.clone()).any(is_ours);
+        !self.attributes(item, derives_it).is_empty()
+    }
+
+    /// Whether the struct or the enum is certain not to be `Differentiable` by its author's wish.
+    pub fn is_underived(&self, item: ItemId) -> bool {
+        let krate = &*self.krate;
         let is_derive = |attribute: &Attribute| attribute.name() == "derive";
-        let derives =
-            self.attributes(item, |it| is_derive(it) && file.names(it.arguments.clone()).any(is_ours));
         // Beside a derive, an attribute that is not known is that derive's.
         let may_be_rewritten = !krate.attributes(item).iter().any(is_derive)
             && self.has_foreign_attribute(item)
@@ -125,9 +129,18 @@ impl Sight {
         let may_implement = |&definition: &ItemId| {
             let file = krate.file_of(definition);
             let mut words = krate.items[definition].tokens.clone();
+            let name = &*krate.items[item].name;
+            let is_given = |file: &File| {
+                let mut calls = file.macros(file.whole()).filter(|&(_, group)| file.is_group(group));
+                calls.any(|(called, group)| {
+                    called == krate.items[definition].name && file.names(file.inside(group)).any(|it| it == name)
+                })
+            };
             words.any(|at| file.word(at) == "Differentiable" && file.word(at + 1) == "for")
+                && (file.names(krate.items[definition].tokens.clone()).any(|it| it == name)
+                    || krate.files.values().any(is_given))
         };
-        derives.is_empty()
+        !self.has_derive(item)
             && !may_be_rewritten
             && !krate.macros.values().flatten().any(may_implement)
             && !by_hand.any(|&block| self.type_of_impl(block) == Some(item))

@@ -1,7 +1,7 @@
 //! The items of a crate, and the scopes that they stand in.
 
 use super::file::File;
-use super::reach::Reach;
+use super::reach::Calls;
 use super::splitter::Splitter;
 use super::statics::FloatStatic;
 use crate::hash::{HashMap, HashSet};
@@ -58,7 +58,7 @@ pub struct Crate {
     pub(super) is_incomplete: bool,
     /// An attribute of ours asks for second derivatives.
     pub(super) has_hessian: bool,
-    pub(super) reach: OnceLock<HashMap<ItemId, Reach>>,
+    pub(super) calls: OnceLock<Calls>,
     pub(super) float_statics: OnceLock<Vec<FloatStatic>>,
 }
 

@@ -14,6 +14,7 @@ mod bounds;
 mod callees;
 mod constants;
 mod file;
+mod hosts;
 mod index;
 mod lints;
 mod mirror;

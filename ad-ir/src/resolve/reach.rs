@@ -4,10 +4,12 @@
 //! for unreached has no rule, so a call that does reach it is refused.
 
 use super::file::File;
-use super::index::{Crate, Item, ItemId, ItemKind};
+use super::index::{Crate, Item, ItemId, ItemKind, ScopeId};
 use super::sight::Sight;
 use super::splitter::is_standard_macro;
 use crate::hash::{HashMap, HashSet};
+use crate::ir::Operator;
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,6 +23,13 @@ pub enum Reach {
     /// The user asks for its derivatives.
     #[default]
     Asked,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    reach: HashMap<ItemId, Reach>,
+    /// By their modules, the functions without the attribute that another module seems to give a derivative.
+    pub called_from_afar: HashMap<ScopeId, BTreeSet<ItemId>>,
 }
 
 const ENTRY_POINTS: &str = "grad value_and_grad grad_into vjp vjp_batch pullback jvp jvp_batch jacobian \
@@ -129,7 +138,11 @@ impl<'a> Constants<'a> {
 }
 
 impl Crate {
-    fn reach(&self) -> HashMap<ItemId, Reach> {
+    pub(super) fn calls(&self) -> &Calls {
+        self.calls.get_or_init(|| self.follow_calls())
+    }
+
+    fn follow_calls(&self) -> Calls {
         let mut mentions = Mentions { has_unread_code: self.is_incomplete, ..Mentions::default() };
         self.files.values().for_each(|file| mentions.read(file));
         for item in self.items.values() {
@@ -140,10 +153,17 @@ impl Crate {
         let annotated = self.functions.values().flatten().filter(|&&function| self.is_annotated(function));
         let mut work: Vec<_> =
             annotated.map(|&function| (function, self.own_reach(function, &mentions))).collect();
-        let mut reach = HashMap::default();
+        let mut calls = Calls::default();
         let mut followed = HashSet::default();
+        let mut spellings = HashSet::default();
+        // An operator is called without its name.
+        let operators = self.functions.iter().filter(|(name, _)| Operator::of_method(name).is_some());
+        for &operator in operators.flat_map(|(_, operators)| operators).filter(|&&it| self.is_of_trait(it)) {
+            work.push((operator, Reach::Possible));
+            self.note_call(operator, &mut calls);
+        }
         while let Some((function, level)) = work.pop() {
-            let known = reach.entry(function).or_insert(Reach::Never);
+            let known = calls.reach.entry(function).or_insert(Reach::Never);
             if level <= *known {
                 continue;
             }
@@ -159,7 +179,20 @@ impl Crate {
                 else {
                     continue;
                 };
-                let is_called = is_certain && file.word(at + 1) == "(" && !constants.is_constant_call(at);
+                let is_call = file.word(at + 1) == "(";
+                let is_constant = is_call && constants.is_constant_call(at);
+                let is_called = is_certain && is_call && !is_constant;
+                let qualifier = match file.word(at - 1) {
+                    "." => is_call.then_some("."),
+                    _ if file.has_separator(at - 2) => Some(file.word(at - 3)),
+                    _ => Some(""),
+                };
+                if let Some(qualifier) = qualifier.filter(|_| !is_constant)
+                    && spellings.insert((name, qualifier))
+                {
+                    let meant = callees.iter().filter(|&&callee| self.is_spelled(callee, qualifier));
+                    meant.for_each(|&callee| self.note_call(callee, &mut calls));
+                }
                 if followed.insert((name, is_called)) {
                     let is_one =
                         callees.len() == 1 || callees.iter().all(|&callee| self.is_of_own_trait(callee));
@@ -168,7 +201,30 @@ impl Crate {
                 }
             }
         }
-        reach
+        calls
+    }
+
+    /// Whether `function` can be what its name means after `qualifier`: a dot, a path's last name, or nothing.
+    fn is_spelled(&self, function: ItemId, qualifier: &str) -> bool {
+        let item = &self.items[function];
+        let header = item.tokens.start..item.body.unwrap_or(item.tokens.end);
+        match item.owner.map(|owner| &self.items[owner].kind) {
+            None => qualifier != ".",
+            Some(ItemKind::Impl { of_trait: None, of_type }) => match qualifier {
+                "." => header.into_iter().any(|at| self.file_of(function).word(at) == "self"),
+                _ => qualifier == "Self" || of_type.last().is_some_and(|name| name == qualifier),
+            },
+            Some(_) => false,
+        }
+    }
+
+    fn note_call(&self, function: ItemId, calls: &mut Calls) {
+        let item = &self.items[function];
+        let is_private = item.visible_in == Some(item.scope) && !self.is_of_trait(function);
+        let is_in_module = item.scope != self.root() && !self.scopes[item.scope].is_block;
+        if is_in_module && !is_private && !self.is_annotated(function) {
+            calls.called_from_afar.entry(item.scope).or_default().insert(function);
+        }
     }
 
     /// How far it is reached, whatever other functions call.
@@ -215,7 +271,7 @@ impl Crate {
 impl Sight {
     pub fn reach(&self) -> Reach {
         let krate = &*self.krate;
-        let found = krate.reach.get_or_init(|| krate.reach()).get(&self.item).copied();
+        let found = krate.calls().reach.get(&self.item).copied();
         // The other files of a detached one are not known.
         let least = if krate.target.is_detached { Reach::Possible } else { Reach::Never };
         found.unwrap_or(Reach::Possible).max(least)

@@ -23,9 +23,13 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
     let proofs = guards.map(|guard| guard.proof(&input.runtime));
     let constants = constants(&input);
+    let sight = crate::sight::of(&input.item.ident, &std::rc::Rc::default());
+    let invitation = (sight.filter(|sight| sight.may_host()))
+        .map(|_| crate::item::host::invitation(&input.item.ident, &input.runtime));
     let allow = crate::lints::allow_lints();
     Ok(quote! {
         #constants
+        #invitation
         #(#proofs)*
         #declaration
         #allow

@@ -3,7 +3,7 @@
 use super::Function;
 use crate::additions::{Flavour, Request};
 use crate::options::Mode;
-use pullback_ir::resolve::{Helper, Sight};
+use pullback_ir::resolve::{Helper, Placement, Sight};
 use pullback_ir::{ByMode, Program};
 
 impl Function<'_> {
@@ -27,13 +27,12 @@ impl Function<'_> {
         let Flavour { modes, late, .. } = self.flavour(sight);
         let is_late = |is_needed: bool, is_late: bool| is_late || !is_needed || !method.is_certain;
         Flavour {
-            modes: ByMode { reverse: true, forward: true, hessian: sight.is_hessian_asked() },
             late: ByMode {
                 reverse: is_late(modes.reverse, late.reverse),
                 forward: is_late(modes.forward, late.forward),
                 hessian: is_late(modes.hessian, late.hessian),
             },
-            ..Flavour::default()
+            ..Flavour::for_any_caller(sight)
         }
     }
 
@@ -44,7 +43,7 @@ impl Function<'_> {
 
     pub(super) fn request_helpers(&self, program: &Program) {
         let Some(sight) = &self.judging.sight else { return };
-        for mut helper in program.helpers() {
+        for mut helper in program.helpers().into_iter().filter(|it| it.placement != Placement::Hosted) {
             helper.is_needed &= !self.judging.is_ever_late();
             let (flavour, companion) = match sight.is_member(helper.item) {
                 true => (self.flavour_of_method(sight, &helper), None),

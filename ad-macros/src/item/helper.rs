@@ -23,8 +23,10 @@ pub fn expand(request: &Request, caller: &Options) -> Written {
     let sight = request.caller.of_helper(&request.helper);
     let mut options = caller.for_helper(request, sight.clone());
     let is_mirrored = request.helper.placement == Placement::Mirror;
-    let vis = match request.companion {
-        Some(_) if is_mirrored => parse_quote!(pub(crate)),
+    let vis = match &request.companion {
+        Some(name) if is_mirrored || *name == sight.hosted_name(request.helper.item) => {
+            parse_quote!(pub(crate))
+        }
         Some(_) => Visibility::Inherited,
         None => sight.visibility(),
     };

@@ -4,8 +4,8 @@ mod accumulation;
 mod conversion;
 pub mod free;
 pub mod helper;
+pub mod host;
 mod index;
-
 mod inherent;
 mod method;
 mod module;
@@ -59,6 +59,7 @@ pub fn expand(stage: &Stage) -> TokenStream {
             return refuse("`#[autodiff]` cannot see into another file; put it on the items there");
         }
         Ok(item @ (Item::Fn(_) | Item::Impl(_) | Item::Trait(_) | Item::Mod(_))) => item,
+        Ok(Item::Struct(item)) if host::is_invitation(&item) => return host::expand(&item.ident, &options),
         Ok(Item::Struct(_) | Item::Enum(_)) => {
             return refuse(
                 "`#[autodiff]` is for code; put `#[derive(Differentiable)]` on a type, above any options",

@@ -239,8 +239,18 @@ constants! {
 constants!({ saved!(|n, log| log.write(*n), log.read()); } for u64);
 constants! {
     { saved!(|it, log| log.save_clone(it), log.restore_clone()); }
-    for u128, i128, char, String, std::cmp::Ordering, std::ops::Range<usize>
+    for u128, i128, char, String, std::cmp::Ordering, std::time::Duration, std::time::Instant
 }
+
+macro_rules! ranges {
+    ($($integer:ty),*) => {
+        constants! {
+            { saved!(|it, log| log.save_clone(it), log.restore_clone()); }
+            for $(std::ops::Range<$integer>, std::ops::RangeInclusive<$integer>),*
+        }
+    };
+}
+ranges!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 constants!({ duplicated_as_clone!(); } for &str, std::convert::Infallible, std::fmt::Error);
 constants!({} for std::io::Error, Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
 constants!({ duplicated_as_clone!(); } for std::num::ParseFloatError, std::num::ParseIntError, ndarray::ShapeError);

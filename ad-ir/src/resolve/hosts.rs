@@ -1,0 +1,66 @@
+//! Helpers that use what is private to another module than their caller's.
+//!
+//! No mirror can hold such a helper. But a derive in its module can write code there, so it is the helper's
+//! *host*. It cannot learn what the callers ask for, since they may be expanded later. So it hosts whatever
+//! differentiated code seems to call, in every mode, and each side works out by itself which those are.
+
+use super::adoption::{Helper, Placement};
+use super::index::{ItemId, ItemKind};
+use super::names::path_of;
+use super::sight::Sight;
+use proc_macro2::{Ident, Span};
+use quote::format_ident;
+
+impl Sight {
+    /// Whether the module of this type has any function that it may have to host.
+    pub fn may_host(&self) -> bool {
+        self.krate.calls().called_from_afar.contains_key(&self.host)
+    }
+
+    /// The helpers that the derive on this type writes, with their errors at `span`.
+    pub fn guests(&self, span: Span) -> Vec<Helper> {
+        let called = self.krate.calls().called_from_afar.get(&self.host).into_iter().flatten();
+        let hosted = called.filter(|&&function| self.is_hosted(function));
+        let helpers = hosted.filter_map(|&function| self.helper(function, u64::MAX, span));
+        helpers.map(|helper| Helper { is_certain: false, ..helper }).collect()
+    }
+
+    /// Whether a host writes derivatives for `function` that this code can reach.
+    pub(super) fn finds_hosted(&self, function: ItemId) -> bool {
+        self.is_hosted(function) && (self.is_member(function) || self.hosted_companion(function).is_some())
+    }
+
+    fn is_hosted(&self, function: ItemId) -> bool {
+        let krate = &*self.krate;
+        let module = krate.items[function].scope;
+        let is_called = krate.calls().called_from_afar.get(&module).is_some_and(|it| it.contains(&function));
+        let is_host = |&item: &ItemId| {
+            matches!(self.kind(item), ItemKind::Struct { .. } | ItemKind::Enum)
+                && self.has_derive(item)
+                && self.exists(item)
+        };
+        let from_the_root = || Self { host: krate.root(), caller: function, ..self.of(function, true) };
+        is_called
+            && self.exists(function)
+            && krate.scopes[module].items.iter().any(is_host)
+            && from_the_root().adopt(Span::call_site()).is_err()
+    }
+
+    /// The name that a host gives the companion of a free function.
+    pub fn hosted_name(&self, function: ItemId) -> Ident {
+        format_ident!("__{}_{}_hosted", self.krate.items[function].name, function.into_raw().into_u32())
+    }
+
+    fn hosted_companion(&self, function: ItemId) -> Option<syn::Path> {
+        let module = self.visible_module_path(self.krate.items[function].scope)?;
+        Some(path_of(&[module, vec![self.hosted_name(function).to_string()]].concat(), Span::call_site()))
+    }
+
+    /// The path of the companion of a free helper. `tag` stands for its options.
+    pub fn companion_path(&self, helper: &Helper, tag: &str) -> Option<syn::Path> {
+        match helper.placement {
+            Placement::Hosted => self.hosted_companion(helper.item),
+            Placement::Beside | Placement::Mirror => Some(self.companion_of(helper, tag).into()),
+        }
+    }
+}
