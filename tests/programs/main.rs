@@ -59,6 +59,7 @@ mod generic_vec2;
 mod grid_index;
 mod helpers_in_other_modules;
 mod helpers_need_nothing;
+mod helpers_with_private_items;
 mod index_axis;
 mod index_bodies;
 mod inlined_helpers_keep_their_constants;
@@ -133,6 +134,7 @@ mod trait_impls_apart;
 mod tuple_reused;
 mod turbofish_reaches_helpers;
 mod types_from_dead_branches;
+mod types_from_their_uses;
 mod unstable_sorts_keep_their_order;
 mod vec_splicing;
 mod workspace_struct;
@@ -201,6 +203,8 @@ check! {
     generic_vec2,
     grid_index,
     helpers_in_other_modules,
+    helpers_with_private_items,
+    types_from_their_uses,
     helpers_need_nothing,
     index_axis,
     index_bodies,

@@ -228,7 +228,10 @@ impl Emitter<'_> {
                 if matches!(self.function.vars[op.places[0].root].storage, Storage::Deferred) =>
             {
                 let name = self.var_name(op.places[0].root);
-                code!(self, #rt::Slot(&mut #name).__moved())
+                match self.usage().last_moves.contains(&op.results[0]) {
+                    true => code!(self, #rt::held(#name.take())),
+                    false => code!(self, #rt::Slot(&mut #name).__moved()),
+                }
             }
             (OpKind::Load(Read::Move), Some(Step::Payload)) if is_moved => {
                 let parent = self.parent(&op.places[0], Shared);

@@ -115,10 +115,11 @@ impl Emitter<'_> {
         match &call.callee {
             Callee::Function(path) if let Some(companion) = call.companion() => {
                 let probe = Ident::new(&format!("__{mode}"), self.span());
+                let path = call.with_unnamed_types(path);
                 let turbofish = path.path.segments.last().map(|last| &last.arguments);
                 code!(self, #companion::#probe #turbofish())
             }
-            Callee::Function(path) => self.function_rule(path),
+            Callee::Function(path) => self.function_rule(&call.with_unnamed_types(path)),
             Callee::Callback(_) => code!(self, #rt::Direct),
             Callee::Conversion(way, target) => self.conversion_rule(
                 *way,

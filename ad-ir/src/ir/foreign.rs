@@ -82,9 +82,23 @@ pub struct Guide {
     pub companion: Option<syn::Path>,
     /// The functions without an attribute that the callee may be.
     pub helpers: Vec<Helper>,
+    /// How many `impl Trait`s of its parameters are type parameters of its probes.
+    pub unnamed_types: usize,
 }
 
 impl Call {
+    /// `path`, with a turbofish that fits the callee's probes.
+    pub fn with_unnamed_types(&self, path: &syn::ExprPath) -> syn::ExprPath {
+        let mut path = path.clone();
+        let count = self.guide.as_ref().map_or(0, |guide| guide.unnamed_types);
+        if let Some(syn::PathArguments::AngleBracketed(list)) =
+            path.path.segments.last_mut().map(|it| &mut it.arguments)
+        {
+            list.args.extend((0..count).map(|_| -> syn::GenericArgument { syn::parse_quote!(_) }));
+        }
+        path
+    }
+
     pub fn companion(&self) -> Option<&syn::Path> {
         self.guide.as_ref()?.companion.as_ref()
     }

@@ -5,9 +5,9 @@
 use super::constant::Licence;
 use super::val::{Env, Val};
 use super::{Flow, Lowerer};
-use crate::analysis::ENCODERS;
+use crate::analysis::{DECODERS, ENCODERS};
 use crate::ir::{Callee, Kind, Mutability, Ty};
-use crate::syntax::{gives_constant_items, head, is_floatless, last_name, located};
+use crate::syntax::{gives_constant_items, head, is_floatless, last_name, located, mentions};
 use quote::{format_ident, quote};
 use syn::{ReturnType, parse_quote, parse_quote_spanned};
 
@@ -49,7 +49,17 @@ impl Lowerer<'_> {
         let types = &self.b.function.types;
         let may_be_bytes = matches!(types.kind(ty), Kind::Sequence(..)) && !types.may_hold_floats(ty);
         let encodes = |function| self.source.sight.is_some_and(|sight| sight.may_call(function, &ENCODERS));
-        ENCODERS.contains(&&*name) || may_be_bytes && self.candidates(callee, args).into_iter().any(encodes)
+        // A word is more often a key or an exponent, so it counts only where it could become a float again.
+        let may_come_back = |function| {
+            let is_word = |name: &syn::Ident| ["u32", "u64", "u128", "i64"].iter().any(|word| name == word);
+            self.source.sight.is_some_and(|sight| {
+                sight.result_type(function).is_some_and(|result| mentions(&result, is_word))
+                    && sight.is_plain(function)
+                    && sight.may_itself_call(&DECODERS)
+            })
+        };
+        let mut candidates = self.candidates(callee, args).into_iter();
+        ENCODERS.contains(&&*name) || candidates.any(|it| (may_be_bytes || may_come_back(it)) && encodes(it))
     }
 
     /// The plain call, which may only read what it is given.

@@ -62,6 +62,11 @@ impl Lowerer<'_> {
         if is_bare && name.starts_with("to_f") && self.source.sight.is_some_and(is_declared) {
             return true;
         }
+        // Its two results are not those of a rule that could become arithmetic once the type is known.
+        let may_be_parameter = matches!(kind, Kind::Unknown | Kind::Owned) && !signature.generics.is_empty();
+        if name == "sin_cos" && may_be_parameter && self.source.sight.is_some_and(is_declared) {
+            return true;
+        }
         let mut floats = signature.floats.iter().filter(may_be);
         is_of_floats
             && !self.env.in_library

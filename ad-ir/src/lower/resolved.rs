@@ -98,7 +98,11 @@ impl Lowerer<'_> {
 
     /// The declared type of the result of one of the crate's functions.
     pub(super) fn declared_result(&mut self, function: ItemId) -> Option<Ty> {
-        let written = self.source.sight?.result_type(function)?;
+        let sight = self.source.sight?;
+        if sight.gives_what_is_expected(function) {
+            return Some(self.types().add(Kind::Owned));
+        }
+        let written = sight.result_type(function)?;
         Some(self.infer().written(&written))
     }
 
@@ -189,7 +193,11 @@ impl Lowerer<'_> {
                     Some(helper) => sight.companion_path(helper, &self.source.options.helper_tag),
                     None => sight.hidden_companion(function, &path.path),
                 };
-                Guide { companion, helpers: Vec::from_iter(helper) }
+                Guide {
+                    companion,
+                    helpers: Vec::from_iter(helper),
+                    unnamed_types: sight.unnamed_types(function),
+                }
             }
             Callee::Operator(operator) => {
                 let operands = self.operand_types(args);
@@ -198,14 +206,14 @@ impl Lowerer<'_> {
                     .iter()
                     .any(may_be_own)
                     .then(|| sight.operator_helpers(&operator.trait_name(), &operands, span))?;
-                Guide { companion: None, helpers }
+                Guide { companion: None, helpers, unnamed_types: 0 }
             }
             Callee::Method(name, _) if varying != 0 => {
                 let Val::Ref(receiver, _) = args.first()? else { return None };
                 let own = self.source.own_type(&self.kind_of(receiver));
                 let helpers =
                     self.may_be_own(receiver).then(|| sight.method_helpers(name, args.len() - 1, own))?;
-                Guide { companion: None, helpers }
+                Guide { companion: None, helpers, unnamed_types: 0 }
             }
             _ => return None,
         };

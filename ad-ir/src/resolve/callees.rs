@@ -5,6 +5,7 @@ use super::names::{Meaning, Namespace};
 use super::sight::Sight;
 use crate::hash::HashSet;
 use crate::syntax::{Passing, last_name};
+use crate::syntax::{mentions, single_name};
 
 /// A method of an annotated trait and an inherent one, which have one name and one type.
 pub struct Namesakes {
@@ -78,6 +79,35 @@ impl Sight {
             }
         }
         false
+    }
+
+    /// The same for this function.
+    pub fn may_itself_call(&self, names: &[&str]) -> bool {
+        self.may_call(self.item, names)
+    }
+
+    /// Whether the result of `function` is of a type parameter that none of its arguments decides.
+    pub fn gives_what_is_expected(&self, function: ItemId) -> bool {
+        let Some(signature) = self.signature(function) else { return false };
+        let syn::ReturnType::Type(_, result) = &signature.output else { return false };
+        let mut parameters = signature.generics.type_params().map(|parameter| &parameter.ident);
+        let is_given = |parameter| mentions(&signature.inputs, |name| name == parameter);
+        parameters.any(|parameter| single_name(result) == Some(parameter) && !is_given(parameter))
+    }
+
+    /// The number of `impl Trait`s in the parameters of `function`, less the closures.
+    pub fn unnamed_types(&self, function: ItemId) -> usize {
+        let item = &self.krate.items[function];
+        let file = self.krate.file_of(function);
+        let header = item.tokens.start..item.body.unwrap_or(item.tokens.end);
+        let list =
+            file.outermost(header).skip_while(|&at| file.word(at) != "fn").find(|&at| file.word(at) == "(");
+        let is_unnamed = |&at: &usize| {
+            let bound = file.path(at + 1).0;
+            file.word(at) == "impl"
+                && !bound.last().is_some_and(|it| ["Fn", "FnMut", "FnOnce"].contains(&&**it))
+        };
+        list.map_or(0, |list| file.inside(list).filter(is_unnamed).count())
     }
 
     /// The `Output` of the `Index` that goes with the `IndexMut` that this function is in.

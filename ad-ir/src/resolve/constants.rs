@@ -113,7 +113,8 @@ impl Sight {
             name == "Differentiable"
                 || matches!(renamed, Meaning::Foreign(path) if path.ends_with(&["Differentiable".into()]))
         };
-        let derives_it = |it: &Attribute| it.name() == "derive" && file.names(it.arguments.clone()).any(is_ours);
+        let derives_it =
+            |it: &Attribute| it.name() == "derive" && file.names(it.arguments.clone()).any(is_ours);
         !self.attributes(item, derives_it).is_empty()
     }
 
@@ -133,7 +134,8 @@ impl Sight {
             let is_given = |file: &File| {
                 let mut calls = file.macros(file.whole()).filter(|&(_, group)| file.is_group(group));
                 calls.any(|(called, group)| {
-                    called == krate.items[definition].name && file.names(file.inside(group)).any(|it| it == name)
+                    called == krate.items[definition].name
+                        && file.names(file.inside(group)).any(|it| it == name)
                 })
             };
             words.any(|at| file.word(at) == "Differentiable" && file.word(at + 1) == "for")
@@ -222,13 +224,33 @@ impl Sight {
 
     fn underived_among(&self, spelled: &Type) -> Vec<Underived> {
         let items = self.types_in(spelled).into_iter().filter(|&item| self.is_underived(item));
-        let underived = |item| Underived {
+        items.map(|item| self.underived(item)).collect()
+    }
+
+    /// The types without a derive that implement one of the crate's traits among these bounds.
+    pub fn underived_implementors<'a>(
+        &self,
+        bounds: impl Iterator<Item = &'a TypeParamBound>,
+    ) -> Vec<Underived> {
+        let traits = bounds.filter_map(|bound| match bound {
+            TypeParamBound::Trait(bound) => match self.meaning(&bound.path, Namespace::Types) {
+                Meaning::Item(item) => self.krate.impls.get(&self.krate.items[item].name),
+                _ => None,
+            },
+            _ => None,
+        });
+        let types =
+            traits.flatten().filter(|&&block| self.exists(block)).filter_map(|&it| self.type_of_impl(it));
+        types.filter(|&item| self.is_underived(item)).map(|item| self.underived(item)).collect()
+    }
+
+    fn underived(&self, item: ItemId) -> Underived {
+        Underived {
             item,
             name: self.krate.items[item].name.clone(),
             header: self.header_for(item).filter(|_| !self.may_write(item, 0)),
             has_floats: self.has_floats(item, 0),
-        };
-        items.map(underived).collect()
+        }
     }
 
     /// A type with floats and no derive that a derived one in `ty` holds, in a field that is not skipped.

@@ -22,7 +22,7 @@ impl Sight {
         let called = self.krate.calls().called_from_afar.get(&self.host).into_iter().flatten();
         let hosted = called.filter(|&&function| self.is_hosted(function));
         let helpers = hosted.filter_map(|&function| self.helper(function, u64::MAX, span));
-        helpers.map(|helper| Helper { is_certain: false, ..helper }).collect()
+        helpers.map(|helper| Helper { is_certain: false, is_needed: false, ..helper }).collect()
     }
 
     /// Whether a host writes derivatives for `function` that this code can reach.

@@ -14,6 +14,7 @@ pub struct Usage {
     /// The values of unknown type that are popped.
     pub popped: HashSet<Value>,
     pub stores: Stores,
+    pub last_moves: HashSet<Value>,
 }
 
 /// What an active argument's derivative belongs to.
@@ -27,7 +28,7 @@ pub fn origin(op: &Op, argument: &Argument) -> Option<Origin> {
 
 impl Usage {
     pub(super) fn of(function: &Function) -> Self {
-        let mut usage = Self::default();
+        let mut usage = Self { last_moves: crate::analysis::last_moves(function), ..Self::default() };
         let mut count = |value| *usage.uses.entry(value).or_default() += 1;
         function.body.each_use(&mut count);
         function

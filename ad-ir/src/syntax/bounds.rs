@@ -139,10 +139,7 @@ impl Bound {
 }
 
 /// The bounds in `generics` that are written on `name`.
-pub(crate) fn bounds_of<'a>(
-    name: &'a Ident,
-    generics: &'a [&Generics],
-) -> impl Iterator<Item = &'a TypeParamBound> {
+pub fn bounds_of<'a>(name: &'a Ident, generics: &'a [&Generics]) -> impl Iterator<Item = &'a TypeParamBound> {
     let inline = (generics.iter().flat_map(|generics| generics.type_params()))
         .filter(move |param| param.ident == *name)
         .flat_map(|param| &param.bounds);

@@ -16,7 +16,7 @@ mod tokens;
 mod types;
 pub mod visitors;
 
-pub(crate) use bounds::bounds_of;
+pub use bounds::bounds_of;
 pub use bounds::{Bound, Bounds, OperatorBound, Provenance};
 pub use conditions::{Answer, Conditions};
 pub use configure::{configure, configure_method};

@@ -220,7 +220,7 @@ pub fn discrete(input: &Input) -> TokenStream {
         where
             #(#written,)*
             #(for<'__any> #types: #runtime::Discrete,)*
-        {}
+        { type IsByte = #runtime::No; }
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{Home, Owner};
 use crate::options::Options;
 use pullback_ir::resolve::{Reach, Sight, Underived};
-use pullback_ir::syntax::{Parameter, Role, Signature, mentions};
+use pullback_ir::syntax::{Parameter, Role, Signature, bounds_of, mentions};
 use syn::{Error, Result, Type};
 
 /// Makes constants of the parameters that no derivative can enter. `wrt` is what the user has listed.
@@ -39,7 +39,13 @@ pub fn demote(
 }
 
 /// Makes `Differentiable` each type without a derive that has a shadow in this signature.
-pub fn supply(signature: &Signature, owner: &Owner, sight: &Sight, options: &Options) -> Result<()> {
+pub fn supply(
+    signature: &Signature,
+    generics: &syn::Generics,
+    owner: &Owner,
+    sight: &Sight,
+    options: &Options,
+) -> Result<()> {
     let is_map = |name: &syn::Ident| name == "HashMap" || name == "BTreeMap";
     if sight.reach() < Reach::Asked && mentions(&signature.result, is_map) {
         let advice = "a map cannot carry derivatives; return a struct or a `Vec`";
@@ -59,6 +65,18 @@ pub fn supply(signature: &Signature, owner: &Owner, sight: &Sight, options: &Opt
                  `#[derive(Differentiable)]` on `{held}`, or `#[autodiff(skip)]` on that field"
             );
             return Err(Error::new_spanned(&input.referent, advice));
+        }
+    }
+    // A marker, such as the unit of a quantity, has to be `Differentiable` as a type argument.
+    for name in signature
+        .generics
+        .iter()
+        .filter(|&name| types.iter().any(|ty| mentions(ty, |it| it == name || it == "Self")))
+    {
+        let declared = [generics, &owner.generics];
+        let markers = sight.underived_implementors(bounds_of(name, &declared));
+        for marker in markers.iter().filter(|marker| !marker.has_floats) {
+            options.additions.supply(sight, marker, &options.runtime());
         }
     }
     for ty in types {

@@ -179,7 +179,7 @@ impl<'a> Function<'a> {
         signature.lend_views(&runtime);
         refuse_unique_views(&signature)?;
         if let Some(sight) = &judging.sight {
-            constants::supply(&signature, owner, sight, options)?;
+            constants::supply(&signature, &sig.generics, owner, sight, options)?;
         }
         if let Err(mistake) = custom::validate(options, &signature) {
             error.get_or_insert(mistake);

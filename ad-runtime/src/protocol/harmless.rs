@@ -13,27 +13,33 @@ use std::panic::RefUnwindSafe;
     label = "the derivative would be lost in this call",
     note = "if the argument is meant as a constant, pass `stop_gradient(..)`"
 )]
-pub trait Discrete {}
-macro_rules! discrete {
-    ($($result:ty),*) => {$(impl Discrete for $result {})*};
+pub trait Discrete {
+    /// A row of bytes is the other usual way, so it is not discrete unless it is too short for a float.
+    type IsByte: Flag;
 }
-discrete!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
+impl Discrete for u8 {
+    type IsByte = Yes;
+}
+macro_rules! discrete {
+    ($($result:ty),*) => {$(impl Discrete for $result { type IsByte = No; })*};
+}
+discrete!([u8; 1], [u8; 2], [u8; 3]);
+discrete!(u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
 discrete!(char, &'static str, std::num::FpCategory, std::num::NonZeroUsize);
 
 macro_rules! holders {
-    ($([$($held:ident)*] $holder:ty;)*) => {$(impl<$($held: Discrete),*> Discrete for $holder {})*};
+    ($bound:path: $([$($held:ident)*] $holder:ty;)*) => {$(
+        impl<$($held: $bound),*> Discrete for $holder { type IsByte = No; }
+    )*};
 }
 
 holders! {
+    Discrete:
     [T] Option<T>;
     [T E] Result<T, E>;
     [E] Result<(), E>;
     [T] &T;
-    [T] &[T];
     [T] Box<T>;
-    [T] Box<[T]>;
-    [T] Vec<T>;
-    [T] VecDeque<T>;
     [T] Range<T>;
     [T] RangeInclusive<T>;
     [T] BTreeSet<T>;
@@ -48,7 +54,17 @@ holders! {
     [A B C D E F] (A, B, C, D, E, F);
 }
 
-impl<T: Discrete, const N: usize> Discrete for [T; N] {}
+holders! {
+    Discrete<IsByte = No>:
+    [T] &[T];
+    [T] Box<[T]>;
+    [T] Vec<T>;
+    [T] VecDeque<T>;
+}
+
+impl<T: Discrete<IsByte = No>, const N: usize> Discrete for [T; N] {
+    type IsByte = No;
+}
 
 impl<T: Discrete> Key<T> {
     #[inline(always)]

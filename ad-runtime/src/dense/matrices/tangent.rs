@@ -158,5 +158,9 @@ wrappers! {
         => OMatrix<T, R, C>: |factors, _| factors.lu_internal(), borrowed(), {}
 }
 
-impl Discrete for Dyn {}
-impl<const N: usize> Discrete for Const<N> {}
+impl Discrete for Dyn {
+    type IsByte = No;
+}
+impl<const N: usize> Discrete for Const<N> {
+    type IsByte = No;
+}
