@@ -134,8 +134,8 @@ impl Additions {
     /// The items for all that has been asked for since the last call. They go beside the annotated item.
     pub fn take(&self, options: &Options) -> TokenStream {
         let mut beside = TokenStream::new();
-        let mut mirrors = TokenStream::new();
-        let mut mirrored = Vec::new();
+        let mut annexes = TokenStream::new();
+        let mut annexed = Vec::new();
         let mut count = 0_usize;
         while let Some(request) = { self.requests.borrow_mut().pop_front() } {
             if !self.claim_for(&request) {
@@ -143,12 +143,12 @@ impl Additions {
             }
             let earlier = self.requests.borrow().len();
             let written = helper::expand(&request, options);
-            let (Placement::Mirror, Some(imports)) = (request.helper.placement, written.mirror) else {
-                // A refusal names nothing of the helper's, but other mirrors may need it.
+            let (Placement::Annex, Some(imports)) = (request.helper.placement, written.annex) else {
+                // A refusal names nothing of the helper's, but other annexes may need it.
                 match (&request.companion, request.helper.placement) {
-                    (Some(companion), Placement::Mirror) => {
-                        mirrors.extend(written.items);
-                        mirrored.push(companion.clone());
+                    (Some(companion), Placement::Annex) => {
+                        annexes.extend(written.items);
+                        annexed.push(companion.clone());
                     }
                     _ => beside.extend(written.items),
                 }
@@ -159,18 +159,18 @@ impl Additions {
             let callees: BTreeSet<_> =
                 callees.filter(|&callee| Some(callee) != request.companion.as_ref()).collect();
             let callees = callees.into_iter();
-            let module = format_ident!("mirror{count}");
+            let module = format_ident!("annex{count}");
             let companion = request.companion.iter();
             let items = written.items;
             count += 1;
-            mirrors.extend(quote! {
+            annexes.extend(quote! {
                 mod #module { #imports #(use super::#callees;)* #items }
                 #(pub(crate) use #module::#companion;)*
             });
-            mirrored.extend(request.companion.clone());
+            annexed.extend(request.companion.clone());
         }
         let constants = self.constants.take();
-        let Some(site) = self.site.take().filter(|_| !mirrors.is_empty()) else {
+        let Some(site) = self.site.take().filter(|_| !annexes.is_empty()) else {
             return quote!(#beside #constants);
         };
         let module = format_ident!("__helpers_for{site}");
@@ -179,9 +179,9 @@ impl Additions {
             #beside
             #constants
             #allow
-            mod #module { use super::*; #mirrors }
+            mod #module { use super::*; #annexes }
             #allow
-            use #module::{#(#mirrored),*};
+            use #module::{#(#annexed),*};
         }
     }
 

@@ -1,7 +1,7 @@
 //! Helpers: the crate's functions that a derivative reaches, and that have no attribute.
 //!
 //! A helper is *adopted* by the attribute of its caller, which parses its text and writes its derivatives.
-//! They go beside the caller if the helper's names mean the same there, and else into a mirror of its module.
+//! They go beside the caller if the helper's names mean the same there, and else into an annex of its module.
 
 use super::index::{ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace, path_of};
@@ -38,7 +38,7 @@ pub struct Helper {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
     Beside,
-    Mirror,
+    Annex,
     /// Its own module has its derivatives. See `hosts.rs`.
     Hosted,
 }
@@ -48,8 +48,8 @@ pub struct Adopted {
     pub function: syn::ItemFn,
     /// The `impl` of a method.
     pub header: Option<syn::ItemImpl>,
-    /// The items of its mirror.
-    pub mirror: TokenStream,
+    /// The items of its annex.
+    pub annex: TokenStream,
     /// Copies of the items of the function that it is declared in.
     pub neighbours: TokenStream,
 }
@@ -62,11 +62,11 @@ impl Sight {
         if *self.kind(function) != ItemKind::Function || !self.is_plain(function) || needs_none() {
             return None;
         }
-        let is_beside = !self.is_mirrored && self.reads_alike_beside(function);
+        let is_beside = !self.is_in_annex && self.reads_alike_beside(function);
         let placement = match is_beside {
             true => Placement::Beside,
             false if self.finds_hosted(function) => Placement::Hosted,
-            false => Placement::Mirror,
+            false => Placement::Annex,
         };
         let differentiated = if is_free { differentiated } else { u64::MAX };
         Some(Helper { item: function, placement, differentiated, span, is_certain: true, is_needed: true })
@@ -147,7 +147,7 @@ impl Sight {
 
     /// What a helper sees.
     pub fn of_helper(&self, helper: &Helper) -> Self {
-        self.of(helper.item, helper.placement == Placement::Mirror)
+        self.of(helper.item, helper.placement == Placement::Annex)
     }
 
     /// The source of this helper, with every token at `span`. The error says what stands in the way.
@@ -163,7 +163,7 @@ impl Sight {
         let neighbours: Vec<_> = neighbours.iter().map(whole).collect();
         let ranges = [self.source_of(self.item), neighbours.clone()].concat();
         ranges.iter().try_for_each(|range| self.check_macros(self.item, range.clone()))?;
-        let mirror = if self.is_mirrored { self.mirror(ranges, span)? } else { TokenStream::new() };
+        let annex = if self.is_in_annex { self.annex(ranges, span)? } else { TokenStream::new() };
 
         let tokens = |range: Range<usize>| self.moved(file.text(range), span);
         let unreadable = || "its text could not be parsed".to_string();
@@ -172,7 +172,7 @@ impl Sight {
         };
         let header = item.owner.map(|_| self.impl_header(span).ok_or_else(unreadable));
         let neighbours = neighbours.into_iter().map(tokens).collect();
-        Ok(Adopted { function, header: header.transpose()?, mirror, neighbours })
+        Ok(Adopted { function, header: header.transpose()?, annex, neighbours })
     }
 
     /// The same for an operator, without its body, which is most often what stands in the way.
@@ -184,8 +184,8 @@ impl Sight {
         let syn::Item::Fn(function) = self.parse(self.moved(&text, span))? else { return None };
         let mut ranges = self.source_of(self.item);
         ranges[0] = signature;
-        let mirror = if self.is_mirrored { self.mirror(ranges, span).ok()? } else { TokenStream::new() };
-        Some(Adopted { function, header: Some(header), mirror, neighbours: TokenStream::new() })
+        let annex = if self.is_in_annex { self.annex(ranges, span).ok()? } else { TokenStream::new() };
+        Some(Adopted { function, header: Some(header), annex, neighbours: TokenStream::new() })
     }
 
     /// The items to copy along with a helper that is declared in a function's body.
@@ -238,7 +238,7 @@ impl Sight {
                 krate.macros.get(name).into_iter().flatten().filter(|it| !is_inside(it)).collect();
             let is_alike = match definitions[..] {
                 [] => !PLACED_MACROS.contains(&name),
-                [&only] if !self.is_mirrored => {
+                [&only] if !self.is_in_annex => {
                     krate.items[only].file != caller.file
                         || krate.items[only].tokens.start < caller.tokens.start
                 }
@@ -297,7 +297,7 @@ impl Sight {
     pub fn identity(&self, function: ItemId, span: Span) -> Option<syn::Path> {
         let krate = &*self.krate;
         let item = &krate.items[function];
-        let is_own = item.scope == krate.module_of(self.host) && !self.is_mirrored;
+        let is_own = item.scope == krate.module_of(self.host) && !self.is_in_annex;
         let own = is_own.then(|| vec!["self".into(), item.name.clone()]);
         let elsewhere = || self.path_to(function, Namespace::Values).filter(|path| path.len() > 1);
         let path = own.or_else(elsewhere)?;
@@ -352,7 +352,7 @@ impl Sight {
             None if matches!(self.meaning(written, Namespace::Types), Meaning::Item(_)) => item.name.clone(),
             None => return None,
         };
-        let is_here = !self.is_mirrored
+        let is_here = !self.is_in_annex
             && krate.outwards(self.scope()).any(|it| it == item.scope)
             && krate.module_of(self.scope()) == krate.module_of(item.scope);
         let module = if is_here { Vec::new() } else { self.visible_module_path(item.scope)? };

@@ -1,6 +1,6 @@
 //! Helpers that use what is private to another module than their caller's.
 //!
-//! No mirror can hold such a helper. But a derive in its module can write code there, so it is the helper's
+//! No annex can hold such a helper. But a derive in its module can write code there, so it is the helper's
 //! *host*. It cannot learn what the callers ask for, since they may be expanded later. So it hosts whatever
 //! differentiated code seems to call, in every mode, and each side works out by itself which those are.
 
@@ -60,7 +60,7 @@ impl Sight {
     pub fn companion_path(&self, helper: &Helper, tag: &str) -> Option<syn::Path> {
         match helper.placement {
             Placement::Hosted => self.hosted_companion(helper.item),
-            Placement::Beside | Placement::Mirror => Some(self.companion_of(helper, tag).into()),
+            Placement::Beside | Placement::Annex => Some(self.companion_of(helper, tag).into()),
         }
     }
 }

@@ -4,12 +4,13 @@
 //! It knows syntax, and nothing of the IR. It reads no file that no `mod` leads to, and no other crate's.
 //! Nothing that it concludes is trusted: generated code states each conclusion, and rustc checks it. The one
 //! thing that rustc cannot check is that a helper's tokens mean the same where they are copied to, so
-//! `adoption` and `mirror` give an obstacle wherever they are in doubt.
+//! `adoption` and `annex` give an obstacle wherever they are in doubt.
 //!
 //! A [`Crate`] is plain data, and is read once for all the attributes in it. Tokens cannot outlive the
 //! expansion that made them, so an item is parsed from its text when a [`Sight`] needs it.
 
 mod adoption;
+mod annex;
 mod bounds;
 mod callees;
 mod constants;
@@ -17,7 +18,6 @@ mod file;
 mod hosts;
 mod index;
 mod lints;
-mod mirror;
 mod names;
 mod operators;
 mod patterns;

@@ -20,8 +20,8 @@ pub struct Sight {
     pub(super) host: ScopeId,
     /// That item.
     pub(super) caller: ItemId,
-    /// Its code stands in a mirror of its module. See `mirror.rs`.
-    pub(super) is_mirrored: bool,
+    /// Its code stands in an annex of its module. See `annex.rs`.
+    pub(super) is_in_annex: bool,
     pub(super) memory: Rc<Memory>,
 }
 
@@ -39,13 +39,13 @@ impl Sight {
     pub fn new(krate: Arc<Crate>, item: ItemId, conditions: Rc<Conditions>) -> Option<Self> {
         let host = krate.items[item].scope;
         let sight =
-            Self { krate, conditions, item, host, caller: item, is_mirrored: false, memory: Rc::default() };
+            Self { krate, conditions, item, host, caller: item, is_in_annex: false, memory: Rc::default() };
         (!sight.is_in_foreign_block(item)).then_some(sight)
     }
 
     /// What `item` sees, for code that goes where this function's does.
-    pub(super) fn of(&self, item: ItemId, is_mirrored: bool) -> Self {
-        Self { item, is_mirrored, ..self.clone() }
+    pub(super) fn of(&self, item: ItemId, is_in_annex: bool) -> Self {
+        Self { item, is_in_annex, ..self.clone() }
     }
 
     /// The innermost scope that all of the function's body is in.

@@ -16,15 +16,15 @@ use syn::{Error, Item, Visibility, parse_quote};
 pub struct Written {
     pub items: TokenStream,
     /// What the module that they go in needs. `None` if they need none.
-    pub mirror: Option<TokenStream>,
+    pub annex: Option<TokenStream>,
 }
 
 pub fn expand(request: &Request, caller: &Options) -> Written {
     let sight = request.caller.of_helper(&request.helper);
     let mut options = caller.for_helper(request, sight.clone());
-    let is_mirrored = request.helper.placement == Placement::Mirror;
+    let is_in_annex = request.helper.placement == Placement::Annex;
     let vis = match &request.companion {
-        Some(name) if is_mirrored || *name == sight.hosted_name(request.helper.item) => {
+        Some(name) if is_in_annex || *name == sight.hosted_name(request.helper.item) => {
             parse_quote!(pub(crate))
         }
         Some(_) => Visibility::Inherited,
@@ -39,7 +39,7 @@ pub fn expand(request: &Request, caller: &Options) -> Written {
             let Some(signature) = sight.adopt_operator_signature(span) else {
                 return Written {
                     items: refused(&sight, &vis, &options, error).unwrap_or_default(),
-                    mirror: None,
+                    annex: None,
                 };
             };
             if let Some(helper) = &mut options.helper {
@@ -48,8 +48,8 @@ pub fn expand(request: &Request, caller: &Options) -> Written {
             signature
         }
     };
-    let mirror = is_mirrored.then(|| adopted.mirror.clone());
-    Written { items: derivatives(adopted, vis, &options), mirror }
+    let annex = is_in_annex.then(|| adopted.annex.clone());
+    Written { items: derivatives(adopted, vis, &options), annex }
 }
 
 fn derivatives(adopted: Adopted, vis: Visibility, options: &Options) -> TokenStream {

@@ -1,4 +1,4 @@
-//! A *mirror* is a module, beside the caller, in which a helper's names mean what they do in its own.
+//! An *annex* is a module, beside the caller, in which a helper's names mean what they do in its own.
 //!
 //! It imports all of that module that the host can see, so those names are rustc's to resolve. It repeats the
 //! module's private imports, and copies the private constants, aliases and functions that the helper names.
@@ -16,13 +16,13 @@ use quote::{ToTokens, quote};
 use std::cell::OnceCell;
 use std::ops::Range;
 
-struct Mirror<'a> {
+struct Annex<'a> {
     sight: &'a Sight,
     module: ScopeId,
     span: Span,
     items: TokenStream,
-    /// The items and the imports of the module that the mirror has.
-    mirrored: HashSet<ItemId>,
+    /// The items and the imports of the module that the annex has.
+    annexed: HashSet<ItemId>,
     imported: HashSet<String>,
     /// The code whose names have yet to be looked at.
     unread: Vec<Range<usize>>,
@@ -30,8 +30,8 @@ struct Mirror<'a> {
 }
 
 impl Sight {
-    /// The items of a mirror for this helper, whose code is `ranges` of its file.
-    pub(super) fn mirror(&self, ranges: Vec<Range<usize>>, span: Span) -> Result<TokenStream, String> {
+    /// The items of an annex for this helper, whose code is `ranges` of its file.
+    pub(super) fn annex(&self, ranges: Vec<Range<usize>>, span: Span) -> Result<TokenStream, String> {
         let module = self.base_of(self.item);
         let path = self.visible_module_path(module).ok_or("its module cannot be named from its caller's")?;
         let path = path_of(&path, Span::call_site());
@@ -40,20 +40,20 @@ impl Sight {
             return Err("it declares a module".into());
         }
         let items = quote!(use #path::*;);
-        let mut mirror = Mirror {
+        let mut annex = Annex {
             sight: self,
             module,
             span,
             items,
-            mirrored: HashSet::default(),
+            annexed: HashSet::default(),
             imported: HashSet::default(),
             unread: ranges,
             parameters: OnceCell::new(),
         };
         if !self.has_host(module) {
-            mirror.fill()?;
+            annex.fill()?;
         }
-        Ok(mirror.items)
+        Ok(annex.items)
     }
 
     /// The parameters that the body does not shadow, each with the crate's type that it is or borrows.
@@ -91,10 +91,10 @@ impl Sight {
         self.krate.outwards(self.host).any(|scope| scope == module)
     }
 
-    /// The tokens of this helper's `text`, at `span`. In a mirror, `super` is written out.
+    /// The tokens of this helper's `text`, at `span`. In an annex, `super` is written out.
     pub(super) fn moved(&self, text: &str, span: Span) -> TokenStream {
         let tokens = text.parse().unwrap_or_default();
-        respanned(if self.is_mirrored { self.without_super(tokens) } else { tokens }, span)
+        respanned(if self.is_in_annex { self.without_super(tokens) } else { tokens }, span)
     }
 
     fn without_super(&self, tokens: TokenStream) -> TokenStream {
@@ -119,7 +119,7 @@ impl Sight {
     }
 }
 
-impl Mirror<'_> {
+impl Annex<'_> {
     fn fill(&mut self) -> Result<(), String> {
         let sight = self.sight;
         let scope = &sight.krate.scopes[self.module];
@@ -249,7 +249,7 @@ impl Mirror<'_> {
         Some((holder, sight.field_type(holder, &syn::parse_str(file.word(at)).ok()?)?))
     }
 
-    /// Gives the mirror what the first name of `path` means, and checks that the rest can be seen.
+    /// Gives the annex what the first name of `path` means, and checks that the rest can be seen.
     fn path(&mut self, path: &[String]) -> Result<(), String> {
         let sight = self.sight;
         let path = path.strip_prefix(&["self".into()]).unwrap_or(path);
@@ -313,7 +313,7 @@ impl Mirror<'_> {
         let sight = self.sight;
         let krate = &*sight.krate;
         let (ItemKind::Import(written) | ItemKind::Glob(written)) = sight.kind(import) else { return Ok(()) };
-        if !self.mirrored.insert(import) {
+        if !self.annexed.insert(import) {
             return Ok(());
         }
         let path = self
@@ -367,7 +367,7 @@ impl Mirror<'_> {
         if !sight.can_copy(item) || data.kind == ItemKind::Function && sight.is_annotated(item) {
             return Err(format!("it uses `{}`, which is private", data.name));
         }
-        if self.mirrored.insert(item) {
+        if self.annexed.insert(item) {
             let file = sight.krate.file_of(item);
             sight.check_macros(item, data.tokens.clone())?;
             let start =
