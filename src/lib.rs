@@ -1,6 +1,6 @@
 //! Automatic differentiation by procedural macro, on stable Rust.
 //!
-//! Put [`autodiff`] on a function, and on every function that its floats flow through:
+//! Put [`autodiff`] on a function. Most of the helpers that it calls need nothing.
 //!
 //! ```
 //! use pullback::autodiff;

@@ -35,7 +35,10 @@ fn within_limits(
     expanded.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
-/// Generates the derivatives of a function, or of every function in an `impl`, a trait or a `mod`.
+/// Generates the derivatives of a function or a method, or of every function in an `impl`, a trait or a `mod`.
+///
+/// The crate's functions, inherent methods and operators that it calls need no attribute of their own, unless
+/// an error says so. Traits and their impls do.
 ///
 /// A function `f` gets `f::grad`, `f::value_and_grad`, `f::grad_into`, `f::vjp`, `f::jvp`, their
 /// batches, `f::pullback` and the Jacobians, as far as its modes and its result allow.

@@ -194,7 +194,8 @@ mod library {
 }
 
 mod overriding {
-    pub use super::library::*;
+    #[allow(unused_imports)]
+    use super::library::*;
 
     fn activation(x: f64) -> f64 {
         x.max(0.0)
@@ -207,9 +208,32 @@ mod overriding {
 }
 
 #[test]
+fn a_function_that_hides_an_annotated_one_gets_its_own_derivative() {
+    assert_eq!(overriding::layer::grad(1.0), 1.0);
+}
+
+mod overriding_unseen {
+    pub use super::library::*;
+
+    macro_rules! rectifier {
+        ($name:ident) => {
+            fn $name(x: f64) -> f64 {
+                x.max(0.0)
+            }
+        };
+    }
+    rectifier!(activation);
+
+    #[pullback::autodiff]
+    pub fn layer(x: f64) -> f64 {
+        activation(x)
+    }
+}
+
+#[test]
 #[should_panic(expected = "has no derivative, and hides")]
-fn a_function_that_hides_an_annotated_one_does_not_get_its_derivative() {
-    overriding::layer::grad(1.0);
+fn one_that_a_macro_has_made_does_not_get_the_derivative_of_the_other() {
+    overriding_unseen::layer::grad(1.0);
 }
 
 #[derive(Clone, Differentiable)]

@@ -3,8 +3,14 @@
 use approx::assert_relative_eq;
 use pullback::autodiff;
 
+macro_rules! float {
+    () => {
+        f64
+    };
+}
+
 /// The macro cannot see what it is, so the runtime's rules serve.
-type Unseen = f64;
+type Unseen = float!();
 
 #[autodiff]
 fn root(x: f64) -> f64 {

@@ -142,12 +142,13 @@ impl Sight {
                 && (file.names(krate.items[definition].tokens.clone()).any(|it| it == name)
                     || krate.files.values().any(is_given))
         };
-        !self.has_derive(item)
-            && !may_be_rewritten
-            && !krate.macros.values().flatten().any(may_implement)
-            && !by_hand.any(|&block| self.type_of_impl(block) == Some(item))
-            // An annotated `mod` derives it for these.
-            && !(self.is_annotated(item) && !self.has_floats(item, 0))
+        // An annotated `mod` derives it for these.
+        let is_derived_for_it = || self.is_annotated(item) && !self.has_floats(item, 0);
+        !(self.has_derive(item)
+            || may_be_rewritten
+            || krate.macros.values().flatten().any(may_implement)
+            || by_hand.any(|&block| self.type_of_impl(block) == Some(item))
+            || is_derived_for_it())
     }
 
     fn has_floats(&self, item: ItemId, depth: usize) -> bool {

@@ -1,4 +1,4 @@
-//! How large and how deep a function may be. `docs/supported-rust.md` states the same.
+//! How large and how deep a function may be. `docs/refusals.md` states the same.
 //!
 //! A macro runs on rustc's stack, and both `syn` and the passes recurse, so depth is checked before they do.
 

@@ -11,7 +11,9 @@ fn compile(body: String) -> Result<(), String> {
     let run = move || -> syn::Result<()> {
         let text = format!("fn f(x: f64, n: usize) -> f64 {{ let mut s = x; {body} }}");
         pullback_ir::syntax::limits::check_tokens(&text.parse()?)?;
-        with_source(&text, pullback_ir::compile).map(|program| drop(program.body(Derivative::Fused)))
+        let program = with_source(&text, pullback_ir::compile).map_err(|refusal| refusal.error)?;
+        drop(program.body(Derivative::Fused));
+        Ok(())
     };
     let thread = std::thread::Builder::new().stack_size(STACK);
     thread.spawn(move || run().map_err(|error| error.to_string())).unwrap().join().unwrap()

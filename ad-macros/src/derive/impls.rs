@@ -220,7 +220,8 @@ pub fn discrete(input: &Input) -> TokenStream {
         where
             #(#written,)*
             #(for<'__any> #types: #runtime::Discrete,)*
-        { type IsByte = #runtime::No; }
+        {}
+        impl #generics #runtime::NotAByte for #name #arguments where #(#written,)* {}
     }
 }
 

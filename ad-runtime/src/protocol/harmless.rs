@@ -13,28 +13,33 @@ use std::panic::RefUnwindSafe;
     label = "the derivative would be lost in this call",
     note = "if the argument is meant as a constant, pass `stop_gradient(..)`"
 )]
-pub trait Discrete {
-    /// A row of bytes is the other usual way, so it is not discrete unless it is too short for a float.
-    type IsByte: Flag;
-}
-impl Discrete for u8 {
-    type IsByte = Yes;
-}
+pub trait Discrete {}
+
+/// A row of bytes is the other usual way, so it is not discrete unless it is too short for a float.
+pub trait NotAByte {}
+
+impl Discrete for u8 {}
 macro_rules! discrete {
-    ($($result:ty),*) => {$(impl Discrete for $result { type IsByte = No; })*};
+    ($($result:ty),*) => {$(
+        impl Discrete for $result {}
+        impl NotAByte for $result {}
+    )*};
 }
-discrete!([u8; 1], [u8; 2], [u8; 3]);
+impl Discrete for [u8; 1] {}
+impl Discrete for [u8; 2] {}
+impl Discrete for [u8; 3] {}
 discrete!(u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, bool, std::cmp::Ordering);
 discrete!(char, &'static str, std::num::FpCategory, std::num::NonZeroUsize);
 
 macro_rules! holders {
     ($bound:path: $([$($held:ident)*] $holder:ty;)*) => {$(
-        impl<$($held: $bound),*> Discrete for $holder { type IsByte = No; }
+        impl<$($held: Discrete + $bound),*> Discrete for $holder {}
+        impl<$($held),*> NotAByte for $holder {}
     )*};
 }
 
 holders! {
-    Discrete:
+    Sized:
     [T] Option<T>;
     [T E] Result<T, E>;
     [E] Result<(), E>;
@@ -55,16 +60,15 @@ holders! {
 }
 
 holders! {
-    Discrete<IsByte = No>:
+    NotAByte:
     [T] &[T];
     [T] Box<[T]>;
     [T] Vec<T>;
     [T] VecDeque<T>;
 }
 
-impl<T: Discrete<IsByte = No>, const N: usize> Discrete for [T; N] {
-    type IsByte = No;
-}
+impl<T: Discrete + NotAByte, const N: usize> Discrete for [T; N] {}
+impl<T, const N: usize> NotAByte for [T; N] {}
 
 impl<T: Discrete> Key<T> {
     #[inline(always)]

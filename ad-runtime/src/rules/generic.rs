@@ -127,6 +127,7 @@ finds! {
 
 /// Fails to be instantiated unless the flag holds. rustc's message names `T`.
 #[inline(always)]
+#[expect(clippy::extra_unused_type_parameters, reason = "it is there for the message")]
 pub(super) fn expect_mode<HasMode: Flag, T>() {
     const {
         let lacks = !HasMode::HOLDS as usize;

@@ -10,7 +10,7 @@ use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Filled, Refill};
 use crate::tangent::moving::{self, Outline};
 use crate::tangent::{
-    Differentiable, Directions, Floats, HasTangent, Leaf, Mismatch, No, Real, Shaped, Tangential, Wide,
+    Differentiable, Directions, Floats, HasTangent, Leaf, Mismatch, Real, Shaped, Tangential, Wide,
     gather_items, lit, spread_run,
 };
 use crate::tape::Log;
@@ -121,9 +121,5 @@ impl<T: Real, D: Dimension> Floats for ArrayRef<T, D> {
     }
 }
 
-impl<Lengths> Discrete for Dim<Lengths> {
-    type IsByte = No;
-}
-impl<T, A: Dimension, B: Dimension> Discrete for ndarray::SliceInfo<T, A, B> {
-    type IsByte = No;
-}
+impl<Lengths> Discrete for Dim<Lengths> {}
+impl<T, A: Dimension, B: Dimension> Discrete for ndarray::SliceInfo<T, A, B> {}

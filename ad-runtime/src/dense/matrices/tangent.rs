@@ -158,9 +158,5 @@ wrappers! {
         => OMatrix<T, R, C>: |factors, _| factors.lu_internal(), borrowed(), {}
 }
 
-impl Discrete for Dyn {
-    type IsByte = No;
-}
-impl<const N: usize> Discrete for Const<N> {
-    type IsByte = No;
-}
+impl Discrete for Dyn {}
+impl<const N: usize> Discrete for Const<N> {}

@@ -1,6 +1,6 @@
 //! Arrays iterate by reference, closures capture whole variables, and a panic's message is any value.
 #![cfg(test)]
-#![allow(array_into_iter, non_fmt_panics, clippy::into_iter_on_ref)]
+#![allow(array_into_iter, non_fmt_panics, clippy::into_iter_on_ref, clippy::useless_conversion)]
 
 use pullback::{assert_gradient, autodiff, Differentiable};
 

@@ -62,6 +62,7 @@ fn assert_reported(source: &str, words: &str) {
             signature: &signature,
             body: &function.block,
             self_ty: None,
+            sight: None,
             scope,
             runtime,
             options: &pullback_ir::Options { is_fast_math, ..Default::default() },

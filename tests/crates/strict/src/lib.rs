@@ -45,8 +45,8 @@ fn energy(x: &[f64], spring: &Spring) -> f64 {
     }
     let mut total = Box::new(0.0);
     #[checkpoint(2)]
-    for at in 0..stretches.len() {
-        *total += spring.energy(stretches[at]).unwrap_or(0.0) * ::core::f64::consts::PI;
+    for at in 1..x.len() {
+        *total += spring.energy(stretches[at - 1]).unwrap_or(0.0) * ::core::f64::consts::PI;
     }
     *total
 }
