@@ -90,7 +90,7 @@ pub fn f(x: &[f64]) -> f64 {
         + counted(3, x[0])
         + counted(x[1] as u8, x[2])
         + counted(x[2], x[1]);
-    pair.0 * pair.1 + number + spread(x) + weighted(x[0], x[1]) * product(x[1], x[2]) + counts
+    pair.0 * pair.1 + number + spread::<f64>(x) + weighted(x[0], x[1]) * product(x[1], x[2]) + counts
 }
 
 pub const POINTS: &[&[f64]] = &[&[0.7, 1.3, 0.4], &[1.1, 2.6, 1.7]];

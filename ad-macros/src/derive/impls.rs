@@ -213,15 +213,15 @@ pub fn discrete(input: &Input) -> TokenStream {
     }
     let name = &item.ident;
     let (generics, arguments, written) = item.generics.split_for_impl();
-    let written = written.into_iter().flat_map(|clause| &clause.predicates);
+    let predicates = written.into_iter().flat_map(|clause| &clause.predicates);
     // Under `for` rustc does not check a bound where it is declared.
     quote! {
         impl #generics #runtime::Discrete for #name #arguments
         where
-            #(#written,)*
+            #(#predicates,)*
             #(for<'__any> #types: #runtime::Discrete,)*
         {}
-        impl #generics #runtime::NotAByte for #name #arguments where #(#written,)* {}
+        impl #generics #runtime::NotAByte for #name #arguments #written {}
     }
 }
 

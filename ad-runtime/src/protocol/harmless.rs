@@ -34,7 +34,7 @@ discrete!(char, &'static str, std::num::FpCategory, std::num::NonZeroUsize);
 macro_rules! holders {
     ($bound:path: $([$($held:ident)*] $holder:ty;)*) => {$(
         impl<$($held: Discrete + $bound),*> Discrete for $holder {}
-        impl<$($held),*> NotAByte for $holder {}
+        impl<$($held: Discrete),*> NotAByte for $holder {}
     )*};
 }
 
