@@ -215,24 +215,24 @@ fn a_function_that_hides_an_annotated_one_gets_its_own_derivative() {
 mod overriding_unseen {
     pub use super::library::*;
 
-    macro_rules! rectifier {
+    fn activation(x: f64) -> f64 {
+        x.max(0.0)
+    }
+
+    macro_rules! layer {
         ($name:ident) => {
-            fn $name(x: f64) -> f64 {
-                x.max(0.0)
+            #[pullback::autodiff]
+            pub fn $name(x: f64) -> f64 {
+                activation(x)
             }
         };
     }
-    rectifier!(activation);
-
-    #[pullback::autodiff]
-    pub fn layer(x: f64) -> f64 {
-        activation(x)
-    }
+    layer!(layer);
 }
 
 #[test]
 #[should_panic(expected = "has no derivative, and hides")]
-fn one_that_a_macro_has_made_does_not_get_the_derivative_of_the_other() {
+fn a_caller_that_a_macro_has_made_does_not_get_the_derivative_of_the_hidden_function() {
     overriding_unseen::layer::grad(1.0);
 }
 

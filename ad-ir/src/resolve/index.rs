@@ -47,7 +47,8 @@ pub struct Crate {
     pub(super) members: HashMap<(String, String), Vec<ItemId>>,
     /// The `impl`s of traits, by the last name of the trait.
     pub(super) impls: HashMap<String, Vec<ItemId>>,
-    /// The imports and the `macro_rules!`, by the name that they give.
+    /// The aliases, the imports and the `macro_rules!`, by the name that they give.
+    pub(super) aliases: HashMap<String, Vec<ItemId>>,
     pub(super) imports: HashMap<String, Vec<ItemId>>,
     pub(super) macros: HashMap<String, Vec<ItemId>>,
     /// The files that are included once, by their canonical paths.
@@ -164,6 +165,15 @@ impl Crate {
             |owner: ItemId| self.items[owner].kind == ItemKind::Trait && self.items[owner].name == name;
         let mut functions = self.functions.get(method).into_iter().flatten();
         functions.any(|&it| self.items[it].owner.is_some_and(is_the_trait) && self.is_annotated(it))
+    }
+
+    /// Whether it has an alias called `name` of more than primitive types.
+    pub fn has_compound_alias(&self, name: &str) -> bool {
+        let is_compound = |&alias: &ItemId| {
+            let mut names = self.file_of(alias).names(self.items[alias].tokens.clone());
+            names.any(|used| used != name && used.starts_with(char::is_uppercase))
+        };
+        self.aliases.get(name).into_iter().flatten().any(is_compound)
     }
 
     pub(super) fn root(&self) -> ScopeId {

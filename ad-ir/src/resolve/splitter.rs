@@ -201,6 +201,7 @@ impl Splitter<'_> {
         krate.has_hessian |= words.any(|mut words| words.any(|word| word == "hessian"));
         let (table, key) = match &kind {
             ItemKind::Function => (Some(&mut krate.functions), name),
+            ItemKind::Alias => (Some(&mut krate.aliases), name),
             ItemKind::Import(_) => (Some(&mut krate.imports), name),
             ItemKind::MacroDefinition => (Some(&mut krate.macros), name),
             ItemKind::Impl { of_trait: Some(path), .. } => (Some(&mut krate.impls), last(path)),

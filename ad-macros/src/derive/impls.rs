@@ -207,7 +207,11 @@ pub fn discrete(input: &Input) -> TokenStream {
     let Input { item, runtime, variants, .. } = input;
     let types: Vec<_> = variants.iter().flat_map(|it| &it.fields).map(|field| &field.written.ty).collect();
     // A bound on anything else might never end, since a type may hold itself.
-    let is_named = |ty: &Type| single_name(ty).is_some_and(|name| name != "f32" && name != "f64");
+    let krate = crate::sight::whole_crate();
+    let is_alias = |name: &str| krate.as_ref().is_some_and(|krate| krate.has_compound_alias(name));
+    let is_named = |ty: &Type| {
+        single_name(ty).is_some_and(|name| name != "f32" && name != "f64" && !is_alias(&name.to_string()))
+    };
     if !types.iter().all(|ty| is_floatless(ty) || is_named(ty)) {
         return TokenStream::new();
     }
