@@ -394,9 +394,8 @@ mod overriding_closures {
 }
 
 #[test]
-#[should_panic(expected = "has no derivative, and hides")]
-fn nor_does_one_that_takes_a_closure() {
-    overriding_closures::hidden::grad(1.0);
+fn a_hiding_function_that_takes_a_closure_gets_its_own_derivative() {
+    assert_eq!(overriding_closures::hidden::value_and_grad(3.0), (18.0, 12.0));
 }
 
 #[test]
