@@ -5,12 +5,12 @@ use crate::rules::via;
 use crate::tangent::Real;
 use nalgebra::{Point, SVector, Scalar};
 
-/// Adds the slopes of `from` to those of `to`, which has as many.
+/// Adds the slopes of `from` to those of `to`, which has as many, along every direction.
 #[inline(always)]
-fn add_slopes<Slope: Shadow>(to: &mut impl Shadow, from: &impl Shadow) {
-    let slopes = from.flat_slopes::<Slope>();
-    for (sum, term) in to.flat_slopes_mut::<Slope>(slopes.len()).iter_mut().zip(slopes) {
-        sum.add_shadow(term.clone());
+fn add_slopes<F: Real>(to: &mut impl Shadow, from: &impl Shadow) {
+    let slopes = from.flat_slopes::<F>();
+    for (sum, term) in to.flat_slopes_mut::<F>(slopes.len()).iter_mut().zip(slopes) {
+        sum.add_shadow(*term);
     }
 }
 
@@ -20,11 +20,11 @@ macro_rules! in_order {
             From::from,
             |_, tangent| {
                 let mut shadow = Shadow::shapeless();
-                add_slopes::<D::Of<T>>(&mut shadow, tangent);
+                add_slopes::<T>(&mut shadow, tangent);
                 shadow
             },
             |seed, loan| if let Some(adjoint) = loan.write() {
-                add_slopes::<D::Of<T>>(adjoint, &seed);
+                add_slopes::<T>(adjoint, &seed);
             },
         })*);
     };
