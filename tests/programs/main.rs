@@ -5,7 +5,9 @@
     clippy::needless_range_loop,
     clippy::mut_range_bound,
     clippy::needless_late_init,
-    clippy::misrefactored_assign_op
+    clippy::misrefactored_assign_op,
+    clippy::assign_op_pattern,
+    clippy::type_complexity
 )]
 
 mod adaptive_quadrature;

@@ -7,7 +7,7 @@ use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::Source;
 use crate::ir::{Callee, Guide, Kind, Mutability, Operator, Place, Step, Ty};
-use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType};
+use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType, Sight};
 use crate::syntax::NodeId;
 use crate::syntax::visitors::visit::{self, Visit};
 use quote::ToTokens;
@@ -222,9 +222,9 @@ impl Lowerer<'_> {
 
     /// Refuses to hand a derivative to a function that has no rule, and could keep the float in a static.
     pub(super) fn refuse_kept_floats(&self, callee: &Callee, args: &[Val]) -> Flow<()> {
-        let Some(sight) = self.source.sight.filter(|_| args.iter().any(|arg| self.is_tainted(arg))) else {
-            return Ok(());
-        };
+        let is_at_risk =
+            |sight: &&Sight| sight.has_float_statics() && args.iter().any(|arg| self.is_tainted(arg));
+        let Some(sight) = self.source.sight.filter(is_at_risk) else { return Ok(()) };
         let callees = match callee {
             Callee::Function(path) | Callee::Associated { path, .. } => {
                 Vec::from_iter(self.source.function(&path.path).filter(|&function| sight.is_plain(function)))
@@ -234,10 +234,9 @@ impl Lowerer<'_> {
             }
             _ => Vec::new(),
         };
+        let mut keepers = callees.into_iter().filter_map(|it| Some((it, sight.float_static_of(it)?)));
         // A helper's own body is judged when it is adopted.
-        let unadopted =
-            callees.into_iter().filter(|&function| sight.helper(function, u64::MAX, self.b.span).is_none());
-        match unadopted.into_iter().find_map(|function| Some((function, sight.float_static_of(function)?))) {
+        match keepers.find(|&(function, _)| sight.helper(function, u64::MAX, self.b.span).is_none()) {
             Some((function, kept_in)) => self.refuse(format!(
                 "{} could keep a differentiated value in `{kept_in}`, where it would lose its derivative; pass \
                  `stop_gradient(..)`",

@@ -36,6 +36,10 @@ pub(super) struct FloatStatic {
 }
 
 impl Sight {
+    pub fn has_float_statics(&self) -> bool {
+        !self.krate.float_statics.get_or_init(|| self.krate.float_statics()).is_empty()
+    }
+
     /// The name of such a static that `function` uses, or one of the functions that it names.
     pub fn float_static_of(&self, function: ItemId) -> Option<&str> {
         let krate = &*self.krate;
