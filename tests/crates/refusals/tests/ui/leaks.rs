@@ -147,4 +147,17 @@ fn late_destructor(x: f64) -> f64 {
     y
 }
 
+fn encoded(x: f64) -> u64 {
+    x.to_bits()
+}
+
+fn decoded(bits: u64) -> f64 {
+    f64::from_bits(bits)
+}
+
+#[autodiff]
+fn through_two_helpers(x: f64) -> f64 {
+    decoded(encoded(x)) * x // error
+}
+
 fn main() {}
