@@ -155,6 +155,7 @@ pub fn compile(source: &Source) -> Result<Program, Refusal> {
     let confirmation = guesses::confirmation(source, &guesses);
     let confirmation = names::confirm_namesakes(source, confirmation);
     function.options = source.options.clone();
+    function.root_names = source.sight.map(Sight::root_names).unwrap_or_default();
     transform::prepare(&mut function)?;
     mistakes::in_types(source, &function)?;
     mistakes::in_fields(source, &function)?;

@@ -48,6 +48,8 @@ pub struct Request {
     pub flavour: Flavour,
     /// `None` for a method.
     pub companion: Option<Ident>,
+    /// A derive asks for it, on behalf of callers in any module.
+    pub is_hosted: bool,
 }
 
 /// Those of one expansion.

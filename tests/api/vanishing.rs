@@ -456,3 +456,133 @@ mod through_memory {
         }
     }
 }
+
+mod cancelling_in_memory {
+    use pullback::{Differentiable, autodiff};
+
+    const DRAWS: [f64; 4] = [1.0, -1.0, 2.0, -2.0];
+
+    #[derive(Differentiable)]
+    struct Noise {
+        level: f64,
+        width: f64,
+    }
+
+    impl Noise {
+        fn of(level: f64, variance: f64) -> Self {
+            Self { level, width: variance.sqrt() }
+        }
+
+        fn at(&self, draw: f64) -> f64 {
+            self.level + self.width * draw
+        }
+
+        #[autodiff(hessian, wrt(self))]
+        fn expectation(&self, draws: &[f64]) -> f64 {
+            draws.iter().map(|draw| (self.level + self.width * draw).exp()).sum()
+        }
+    }
+
+    #[test]
+    fn a_field() {
+        #[autodiff(hessian, wrt(variance))]
+        fn limit(variance: f64, draws: &[f64], case: u8) -> f64 {
+            let noise = Noise::of(0.0, variance);
+            match case {
+                0 => noise.expectation(draws),
+                1 => draws.iter().map(|&draw| noise.at(draw).exp()).sum(),
+                2 => draws.iter().map(|draw| (noise.width * draw).exp()).sum(),
+                _ => draws.iter().map(|draw| (noise.level * draw).exp()).sum(),
+            }
+        }
+        for case in 0..3 {
+            assert!(limit::grad(0.0, &DRAWS, case).is_nan(), "case {case}");
+            assert!(limit::hvp(0.0, &DRAWS, case, 1.0).is_nan(), "second order, case {case}");
+            assert_eq!(limit::vjp_batch(0.0, &DRAWS, case, [1.0, 0.0]).1[1], 0.0, "zero seed, case {case}");
+        }
+        assert_eq!(limit::grad(0.0, &[0.0; 4], 2), 0.0, "weights of zero");
+        assert_eq!(limit::grad(0.0, &DRAWS, 3), 0.0, "unused");
+    }
+
+    #[autodiff(wrt(deviations))]
+    fn shocked(deviations: &[f64], draws: &[f64]) -> f64 {
+        let mut sum = 0.0;
+        for draw in draws {
+            for deviation in deviations {
+                sum += (deviation * draw).exp();
+            }
+        }
+        sum
+    }
+
+    #[test]
+    fn the_elements_of_a_buffer() {
+        #[autodiff(wrt(variances))]
+        fn limit(variances: &[f64], draws: &[f64], from: usize, is_in_callee: bool) -> f64 {
+            let roots: Vec<f64> = variances.iter().map(|variance| variance.sqrt()).collect();
+            if is_in_callee {
+                return shocked(&roots[from..], draws);
+            }
+            let mut sum = 0.0;
+            for draw in draws {
+                for at in from..roots.len() {
+                    sum += (roots[at] * draw).exp();
+                }
+            }
+            sum
+        }
+        let mut variances = [0.25; 21];
+        variances[0] = 0.0;
+        for is_in_callee in [false, true] {
+            let gradient = limit::grad(&variances, &DRAWS, 0, is_in_callee);
+            assert!(gradient[0].is_nan() && gradient[1].is_finite());
+            assert_eq!(limit::grad(&variances, &DRAWS, 1, is_in_callee)[0], 0.0);
+        }
+    }
+
+    #[test]
+    fn the_multiples_of_one_root() {
+        fn deviation(variance: f64) -> f64 {
+            variance.sqrt()
+        }
+        #[autodiff]
+        fn total(points: &[f64]) -> f64 {
+            points.iter().map(|point| point.exp()).sum()
+        }
+        #[autodiff]
+        fn limit(variance: f64, draws: &[f64], count: usize, is_called: bool) -> f64 {
+            let sd = if is_called { deviation(variance) } else { variance.sqrt() };
+            let points: Vec<f64> = draws.iter().map(|draw| 1.0 + sd * draw).collect();
+            total(&points[..count])
+        }
+        #[autodiff]
+        fn either_side(variance: f64, count: usize) -> f64 {
+            let sd = variance.sqrt();
+            total(&[1.0, 1.0 + sd, 1.0 - sd][..count])
+        }
+        for is_called in [false, true] {
+            assert!(limit::grad(0.0, &DRAWS, 4, is_called).0.is_nan());
+            assert_eq!(limit::grad(0.0, &DRAWS, 0, is_called).0, 0.0);
+        }
+        assert!(either_side::grad(0.0, 3).is_nan());
+        assert_eq!(either_side::grad(0.0, 1), 0.0);
+    }
+
+    #[test]
+    fn a_field_that_nothing_reads_stays_unused() {
+        #[derive(Differentiable)]
+        struct Summary {
+            centre: f64,
+            scatter: f64,
+        }
+        #[autodiff]
+        fn squares(summary: &Summary, x: &[f64]) -> f64 {
+            x.iter().map(|x| (x - summary.centre).powi(2) + summary.centre).sum()
+        }
+        #[autodiff]
+        fn unused(x: &[f64], variance: f64) -> f64 {
+            squares(&Summary { centre: x[0], scatter: variance.sqrt() }, x)
+        }
+        assert_eq!(unused::grad(&[2.0, 2.0], 0.0), (vec![2.0, 0.0], 0.0));
+    }
+}

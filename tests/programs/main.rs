@@ -61,6 +61,7 @@ mod generic_vec2;
 mod grid_index;
 mod helpers_in_other_modules;
 mod helpers_need_nothing;
+mod helpers_that_keep_nothing;
 mod helpers_with_private_items;
 mod index_axis;
 mod index_bodies;
@@ -208,6 +209,7 @@ check! {
     helpers_with_private_items,
     types_from_their_uses,
     helpers_need_nothing,
+    helpers_that_keep_nothing,
     index_axis,
     index_bodies,
     inlined_helpers_keep_their_constants,

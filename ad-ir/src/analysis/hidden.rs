@@ -21,6 +21,7 @@
 
 use super::flows::{Flows, joins, moves, origins};
 use super::vanishing::is_saturating;
+use super::zeros::{Zeros, field_for};
 use super::{Activity, Term, Terms};
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{
@@ -38,6 +39,7 @@ pub struct Hidden {
     /// so that a product of matrices stays one, and if it both adds and subtracts a float, whose adjoints may
     /// then cancel.
     pub reports_always: bool,
+    pub zeros: Zeros,
 }
 
 /// A term whose slope may be zero just where its operand is extreme.
@@ -75,6 +77,8 @@ impl Hidden {
         if function.options.has_strong_zero {
             return hidden;
         }
+        hidden.zeros = Zeros::of(function, terms);
+        hidden.reports_always = hidden.zeros.has_unwatched;
         let mut survey = Survey {
             function,
             activity,
@@ -244,7 +248,12 @@ impl Survey<'_> {
             OpKind::Construct(_) | OpKind::Insert => true,
             _ => place.is_some_and(|place| !place.path.is_empty()),
         };
+        let unread = &self.function.root_names.unread_fields;
         for (from, to) in moves(op) {
+            if matches!(from, Origin::Value(part) if field_for(op, part).is_some_and(|it| unread.contains(&it)))
+            {
+                continue;
+            }
             self.flow(from, to);
             match (from, to) {
                 (Origin::Value(part), _) if is_part => self.packings.push((part, to)),
@@ -297,6 +306,8 @@ impl Survey<'_> {
         let mut reported = self.opposed(extreme);
         reported.retain(|float| unpacked.contains(float));
         hidden.reports_always |= !reported.is_empty();
+        let watched = hidden.zeros.watched.iter().filter(|_| extreme == Extreme::Finite);
+        reported.extend(watched.map(|&(_, root)| Origin::Value(root)));
         for bend in self.bends.iter().filter(|bend| bend.extreme.covers(extreme) && is_hidden(bend.operand)) {
             match bend.cofactor {
                 Some(cofactor) if !is_hidden(cofactor) => continue,
@@ -321,7 +332,10 @@ impl Survey<'_> {
         let parts: Vec<_> = packings.map(|&(part, _)| part).collect();
         let before_packing = self.flows.before(origins(&parts));
         let is_on_the_way = |float| after_source.contains(float) && before_packing.contains(float);
-        hidden.reports_always |= self.opposed(extreme).iter().any(is_on_the_way);
+        let is_witnessed =
+            |float: &&Origin| matches!(float, Origin::Value(it) if hidden.zeros.linear.contains(it));
+        let may_cancel = self.opposed(extreme).iter().filter(|it| !is_witnessed(it)).any(is_on_the_way);
+        hidden.reports_always |= may_cancel;
 
         // The witness of a steep operation starts where its result is packed, so that a branch or a `max` on the
         // way still makes a true zero. One for every call and parameter would slow ordinary loops down.

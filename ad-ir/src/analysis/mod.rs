@@ -25,6 +25,7 @@ mod surroundings;
 mod terms;
 mod vanishing;
 pub mod walks;
+mod zeros;
 
 pub use activity::Activity;
 pub use additions::{Addition, CarriedSums, Summing, carries_only_sums};

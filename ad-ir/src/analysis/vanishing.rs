@@ -16,7 +16,7 @@
 //! the sizes of the adjoints that came to those slopes. Nothing reads it unless a slope is infinite. A local
 //! buffer of roots or logarithms has one witness for all its floats. Across a call, a float's adjoint is its
 //! own witness: one that has vanished is *marked* as `-0.0`, which no sum that starts from `0.0` can be. For
-//! every other way through memory, see Note [The common witness].
+//! every other way through memory, see Note [The common witness] and Note [Roots in memory].
 //!
 //! If a root's operand is stationary, as in the length of a vector at the origin, the limit is zero after
 //! all. So a root's NaN is a special one, a *doubt*, which a slope of zero further back settles.
@@ -284,6 +284,7 @@ impl Survey<'_> {
             }
         }
         vanishing.extend(self.found.hidden.exposed());
+        vanishing.extend(&self.found.hidden.zeros.spread);
         let before_vanishing = reach(&[&self.close.backward], &origins(&vanishing));
         let sources = [&self.infinite[..], &self.steep, &self.passed].concat();
         let after_any = reach(&forward, &origins(&sources));

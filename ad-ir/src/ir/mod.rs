@@ -160,6 +160,7 @@ pub struct Function {
     pub written_through: HashSet<Ty>,
     /// The values that are the bits of a differentiated float.
     pub bits: HashSet<Value>,
+    pub root_names: crate::resolve::RootNames,
     pub(crate) regions: u32,
     /// How many ids of operations have been given out.
     pub(crate) numbered_ops: u32,

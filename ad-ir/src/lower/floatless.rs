@@ -5,11 +5,13 @@
 use super::constant::Licence;
 use super::val::{Env, Val};
 use super::{Flow, Lowerer};
-use crate::analysis::{DECODERS, ENCODERS};
+use crate::analysis::ENCODERS;
 use crate::ir::{Callee, Kind, Mutability, Ty};
-use crate::syntax::{gives_constant_items, head, is_floatless, last_name, located, mentions};
+use crate::resolve::{ItemId, Sight};
+use crate::syntax::visitors::visit::{self, Visit};
+use crate::syntax::{gives_constant_items, head, is_floatless, last_name, located};
 use quote::{format_ident, quote};
-use syn::{ReturnType, parse_quote, parse_quote_spanned};
+use syn::{Expr, ReturnType, parse_quote, parse_quote_spanned};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Floatless {
@@ -38,8 +40,8 @@ impl Lowerer<'_> {
         first.filter(|_| declarations.iter().all(|other| Floatless::of(other) == first))
     }
 
-    /// Whether the call is of `to_bits` or the like, or of a function that fills its result, a `ty`, from
-    /// one.
+    /// Whether the call, which gives a `ty`, may hand on a float where its type shows none: in bits, or by way
+    /// of a stash.
     pub(super) fn may_give_bits(&self, callee: &Callee, args: &[Val], ty: Ty) -> bool {
         let name = match callee {
             Callee::Method(name, _) => name.to_string(),
@@ -48,18 +50,57 @@ impl Lowerer<'_> {
         };
         let types = &self.b.function.types;
         let may_be_bytes = matches!(types.kind(ty), Kind::Sequence(..)) && !types.may_hold_floats(ty);
-        let encodes = |function| self.source.sight.is_some_and(|sight| sight.may_call(function, &ENCODERS));
-        // A word is more often a key or an exponent, so it counts only where it could become a float again.
-        let may_come_back = |function| {
-            let is_word = |name: &syn::Ident| ["u32", "u64", "u128", "i64"].iter().any(|word| name == word);
-            self.source.sight.is_some_and(|sight| {
-                sight.result_type(function).is_some_and(|result| mentions(&result, is_word))
-                    && sight.is_plain(function)
-                    && sight.may_itself_call(&DECODERS)
-            })
+        let leaks = |sight: &Sight, function| {
+            may_be_bytes && sight.may_call(function, &ENCODERS)
+                || sight.may_give_decoded_bits(function)
+                || sight.has_stashes() && sight.stash_of(function).is_some()
         };
         let mut candidates = self.candidates(callee, args).into_iter();
-        ENCODERS.contains(&&*name) || candidates.any(|it| (may_be_bytes || may_come_back(it)) && encodes(it))
+        ENCODERS.contains(&&*name)
+            || self.source.sight.is_some_and(|sight| candidates.any(|it| leaks(sight, it)))
+    }
+
+    /// Refuses to hand a derivative to a function that has no rule, and could keep the float.
+    pub(super) fn refuse_kept_floats(&self, callee: &Callee, args: &[Val]) -> Flow<()> {
+        let is_at_risk = |sight: &&Sight| sight.has_stashes() && args.iter().any(|arg| self.is_tainted(arg));
+        let Some(sight) = self.source.sight.filter(is_at_risk) else { return Ok(()) };
+        let is_foreign =
+            matches!((callee, args), (Callee::Method(..), [Val::Ref(it, _), ..]) if !self.may_be_own(it));
+        // A helper's own body is judged when it is adopted.
+        let has_no_rule =
+            |&it: &ItemId| sight.is_plain(it) && sight.helper(it, u64::MAX, self.b.span).is_none();
+        let candidates = self.candidates(callee, args).into_iter().filter(|_| !is_foreign);
+        self.refuse_keepers(sight, candidates.filter(has_no_rule))
+    }
+
+    /// The same for a call in code that runs as it is written, where no function has a rule.
+    pub(super) fn refuse_kept_in(&self, call: &Expr) -> Flow<()> {
+        struct Callees<'a>(&'a Lowerer<'a>, &'a Sight, Vec<ItemId>);
+        impl Visit<'_> for Callees<'_> {
+            fn visit_expr_path(&mut self, path: &syn::ExprPath) {
+                let is_local =
+                    path.path.get_ident().is_some_and(|it| self.0.env.get(&it.to_string()).is_some());
+                self.2.extend(self.0.source.function(&path.path).filter(|_| !is_local));
+            }
+            fn visit_expr_method_call(&mut self, call: &syn::ExprMethodCall) {
+                self.2.extend(self.1.methods_named(&call.method.to_string(), call.args.len(), None));
+                visit::visit_expr_method_call(self, call);
+            }
+        }
+        let Some(sight) = self.source.sight.filter(|sight| sight.has_stashes()) else { return Ok(()) };
+        let mut callees = Callees(self, sight, Vec::new());
+        callees.visit_expr(call);
+        self.refuse_keepers(sight, callees.2.into_iter())
+    }
+
+    fn refuse_keepers(&self, sight: &Sight, mut callees: impl Iterator<Item = ItemId>) -> Flow<()> {
+        callees.find_map(|it| Some((it, sight.stash_of(it)?))).map_or(Ok(()), |(function, stash)| {
+            self.refuse(format!(
+                "{} could keep a differentiated value in `{stash}`, where it would lose its derivative; pass \
+                 `stop_gradient(..)`",
+                sight.describe(function)
+            ))
+        })
     }
 
     /// The plain call, which may only read what it is given.

@@ -86,6 +86,7 @@ impl Lowerer<'_> {
         let mut variables = BTreeMap::new();
         let mut statics = Statics::default();
         for store in &found {
+            self.refuse_kept_in(store)?;
             reachable(store, &self.env, "", &mut variables);
             statics.visit_expr(store);
         }

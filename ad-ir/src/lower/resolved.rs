@@ -7,7 +7,7 @@ use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::Source;
 use crate::ir::{Callee, Guide, Kind, Mutability, Operator, Place, Step, Ty};
-use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType, Sight};
+use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType};
 use crate::syntax::NodeId;
 use crate::syntax::visitors::visit::{self, Visit};
 use quote::ToTokens;
@@ -220,34 +220,8 @@ impl Lowerer<'_> {
         Some(Rc::new(guide))
     }
 
-    /// Refuses to hand a derivative to a function that has no rule, and could keep the float in a static.
-    pub(super) fn refuse_kept_floats(&self, callee: &Callee, args: &[Val]) -> Flow<()> {
-        let is_at_risk =
-            |sight: &&Sight| sight.has_float_statics() && args.iter().any(|arg| self.is_tainted(arg));
-        let Some(sight) = self.source.sight.filter(is_at_risk) else { return Ok(()) };
-        let callees = match callee {
-            Callee::Function(path) | Callee::Associated { path, .. } => {
-                Vec::from_iter(self.source.function(&path.path).filter(|&function| sight.is_plain(function)))
-            }
-            Callee::Method(name, _) if self.may_be_own(behind_references(&args[0])) => {
-                sight.plain_methods(&name.to_string()).collect()
-            }
-            _ => Vec::new(),
-        };
-        let mut keepers = callees.into_iter().filter_map(|it| Some((it, sight.float_static_of(it)?)));
-        // A helper's own body is judged when it is adopted.
-        match keepers.find(|&(function, _)| sight.helper(function, u64::MAX, self.b.span).is_none()) {
-            Some((function, kept_in)) => self.refuse(format!(
-                "{} could keep a differentiated value in `{kept_in}`, where it would lose its derivative; pass \
-                 `stop_gradient(..)`",
-                sight.describe(function)
-            )),
-            None => Ok(()),
-        }
-    }
-
     /// Whether the type of `val` may be one of the crate's.
-    fn may_be_own(&self, val: &Val) -> bool {
+    pub(super) fn may_be_own(&self, val: &Val) -> bool {
         matches!(self.kind_of(val), Kind::Unknown | Kind::Owned | Kind::Named(_)) && !self.is_array(val)
     }
 

@@ -3,7 +3,6 @@
 use super::index::{ItemId, ItemKind};
 use super::names::{Meaning, Namespace};
 use super::sight::Sight;
-use crate::hash::HashSet;
 use crate::syntax::{Passing, last_name};
 use crate::syntax::{mentions, single_name};
 
@@ -60,30 +59,6 @@ impl Sight {
             inherent_takes: receiver_of(&inherent)?,
             inherent_arity: inherent.inputs.len() - 1,
         })
-    }
-
-    /// Whether one of `names` is in the body of `function`, or in that of a function whose name is.
-    pub fn may_call(&self, function: ItemId, names: &[&str]) -> bool {
-        let krate = &*self.krate;
-        let mut pending = vec![function];
-        let mut followed = HashSet::default();
-        while let Some(function) = pending.pop() {
-            let item = &krate.items[function];
-            for name in krate.file_of(function).names(item.body.unwrap_or(item.tokens.end)..item.tokens.end) {
-                if names.contains(&name) {
-                    return true;
-                }
-                if followed.insert(name) {
-                    pending.extend(krate.functions.get(name).into_iter().flatten());
-                }
-            }
-        }
-        false
-    }
-
-    /// The same for this function.
-    pub fn may_itself_call(&self, names: &[&str]) -> bool {
-        self.may_call(self.item, names)
     }
 
     /// Whether the result of `function` is of a type parameter that none of its arguments decides.

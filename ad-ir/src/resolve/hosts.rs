@@ -31,6 +31,15 @@ impl Sight {
     }
 
     fn is_hosted(&self, function: ItemId) -> bool {
+        if let Some(&known) = self.memory.hosted.borrow().get(&function) {
+            return known;
+        }
+        let is_hosted = self.needs_its_host(function);
+        self.memory.hosted.borrow_mut().insert(function, is_hosted);
+        is_hosted
+    }
+
+    fn needs_its_host(&self, function: ItemId) -> bool {
         let krate = &*self.krate;
         let module = krate.items[function].scope;
         let is_called = krate.calls().called_from_afar.get(&module).is_some_and(|it| it.contains(&function));

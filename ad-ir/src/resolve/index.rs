@@ -1,9 +1,11 @@
 //! The items of a crate, and the scopes that they stand in.
 
+use super::encoders::Decoded;
 use super::file::File;
 use super::reach::Calls;
+use super::roots::Roots;
 use super::splitter::Splitter;
-use super::statics::FloatStatic;
+use super::stashes::Keepers;
 use crate::hash::{HashMap, HashSet};
 use la_arena::{Arena, Idx};
 use std::ops::Range;
@@ -60,7 +62,9 @@ pub struct Crate {
     /// An attribute of ours asks for second derivatives.
     pub(super) has_hessian: bool,
     pub(super) calls: OnceLock<Calls>,
-    pub(super) float_statics: OnceLock<Vec<FloatStatic>>,
+    pub(super) keepers: OnceLock<Keepers>,
+    pub(super) decoded: OnceLock<Decoded>,
+    pub(super) roots: OnceLock<Roots>,
 }
 
 pub struct Item {

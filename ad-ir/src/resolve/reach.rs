@@ -28,6 +28,9 @@ pub enum Reach {
 #[derive(Default)]
 pub(super) struct Calls {
     reach: HashMap<ItemId, Reach>,
+    /// The functions that other crates, or the code of a macro, may run.
+    loose: HashSet<ItemId>,
+    has_unread_code: bool,
     /// By their modules, the functions without the attribute that another module seems to give a derivative.
     pub called_from_afar: HashMap<ScopeId, BTreeSet<ItemId>>,
 }
@@ -153,7 +156,12 @@ impl Crate {
         let annotated = self.functions.values().flatten().filter(|&&function| self.is_annotated(function));
         let mut work: Vec<_> =
             annotated.map(|&function| (function, self.own_reach(function, &mentions))).collect();
-        let mut calls = Calls::default();
+        let is_loose = |&function: &ItemId| {
+            let item = &self.items[function];
+            self.target.is_library && item.visible_in.is_none() || mentions.loose.contains(&*item.name)
+        };
+        let loose = self.functions.values().flatten().copied().filter(is_loose).collect();
+        let mut calls = Calls { loose, has_unread_code: mentions.has_unread_code, ..Calls::default() };
         let mut followed = HashSet::default();
         let mut spellings = HashSet::default();
         // An operator is called without its name.
@@ -248,7 +256,25 @@ impl Crate {
         }
     }
 
-    fn is_of_trait(&self, function: ItemId) -> bool {
+    pub(super) fn is_function(&self, item: ItemId) -> bool {
+        self.items[item].kind == ItemKind::Function
+    }
+
+    /// Whether all the code that derivatives run has been read.
+    pub(super) fn is_read_whole(&self) -> bool {
+        !self.target.is_detached && !self.calls().has_unread_code
+    }
+
+    /// Whether a derivative may run `function`, if only with constants. A trait's may run without its name.
+    pub(super) fn may_run_in_derivative(&self, function: ItemId) -> bool {
+        let calls = self.calls();
+        calls.reach.get(&function).is_some_and(|&reach| reach > Reach::Never)
+            || self.is_of_trait(function)
+            || calls.loose.contains(&function)
+            || !self.is_read_whole()
+    }
+
+    pub(super) fn is_of_trait(&self, function: ItemId) -> bool {
         let owner = self.items[function].owner.map(|owner| &self.items[owner].kind);
         matches!(owner, Some(ItemKind::Trait | ItemKind::Impl { of_trait: Some(_), .. }))
     }

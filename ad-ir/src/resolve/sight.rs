@@ -31,6 +31,8 @@ pub(super) struct Memory {
     declarations: RefCell<HashMap<ItemId, Option<Rc<syn::Item>>>>,
     /// What each glob imports from.
     pub globs: RefCell<HashMap<ItemId, Meaning>>,
+    /// Whether each function has a host.
+    pub hosted: RefCell<HashMap<ItemId, bool>>,
     pub names: RefCell<HashMap<(ScopeId, String, Namespace), Meaning>>,
 }
 

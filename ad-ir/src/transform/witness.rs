@@ -79,7 +79,11 @@ impl Adjoint<'_> {
             && self.vanishing.may_be_in_doubt(result)
             && term.factors().any(|factor| self.s.b.function.values[factor].tainted);
         let product = if may_settle { Product::Curve } else { term.product };
-        self.s.through(&Term { product, ..*term }, adjoint)
+        let share = self.s.through(&Term { product, ..*term }, adjoint);
+        if !self.vanishing.hidden.zeros.watched.contains(&(result, term.operand)) {
+            return share;
+        }
+        self.s.b.prim(Prim::Report(Extreme::Finite), &[share, term.operand], self.s.b.function.ty(share))
     }
 
     fn witness_through(
@@ -111,6 +115,18 @@ impl Adjoint<'_> {
         }
     }
 
+    /// See Note [Roots in memory].
+    fn witness_spread(&mut self, value: Value) {
+        if self.has_witness(value)
+            && self.vanishing.hidden.zeros.spread.contains(&value)
+            && let Some(shadow) = self.s.of_value(value)
+        {
+            let adjoint = self.s.peek(&shadow);
+            let size = self.unary(Prim::Size, adjoint);
+            self.add_to_witness(Origin::Value(value), size);
+        }
+    }
+
     /// Reports to the common witness in every direction, if the function has to.
     pub(super) fn report_always(&mut self) {
         if self.vanishing.hidden.reports_always {
@@ -127,6 +143,7 @@ impl Adjoint<'_> {
         }
         for &result in &op.results {
             self.add_common_witness(result);
+            self.witness_spread(result);
         }
         match (&op.kind, &op.args[..]) {
             (OpKind::Prim(_), &[arg]) if !self.s.terms.contains_key(&op.results[0]) => {

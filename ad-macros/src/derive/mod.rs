@@ -12,6 +12,8 @@ mod types;
 
 use input::Input;
 use proc_macro2::TokenStream;
+use pullback_ir::resolve::Sight;
+use pullback_ir::syntax::Conditions;
 use quote::quote;
 
 pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
@@ -22,8 +24,9 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
         .map(|write| write(&input));
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
     let proofs = guards.map(|guard| guard.proof(&input.runtime));
-    let constants = constants(&input);
-    let sight = crate::sight::of(&input.item.ident, &std::rc::Rc::default());
+    let conditions = std::rc::Rc::default();
+    let sight = crate::sight::of(&input.item.ident, &conditions);
+    let constants = sight.as_ref().and_then(|sight| constants(&input, sight, &conditions));
     let invitation = (sight.filter(|sight| sight.may_host()))
         .map(|_| crate::item::host::invitation(&input.item.ident, &input.runtime));
     let allow = crate::lints::allow_lints();
@@ -41,9 +44,7 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
 }
 
 /// Makes `Differentiable` the types in its fields that have no derive, and so hold constants.
-fn constants(input: &Input) -> Option<TokenStream> {
-    let conditions = std::rc::Rc::default();
-    let sight = crate::sight::of(&input.item.ident, &conditions)?;
+fn constants(input: &Input, sight: &Sight, conditions: &Conditions) -> Option<TokenStream> {
     let generics: Vec<_> = crate::rewrite::parameter_names(&input.item.generics).cloned().collect();
     let fields = input.differentiated_fields();
     let underived: Vec<_> =
@@ -53,7 +54,7 @@ fn constants(input: &Input) -> Option<TokenStream> {
         return None;
     }
     let options = crate::options::Options::default();
-    underived.iter().for_each(|underived| options.additions.supply(&sight, underived, &input.runtime));
+    underived.iter().for_each(|underived| options.additions.supply(sight, underived, &input.runtime));
     options.additions.commit();
     Some(options.additions.take(&options))
 }

@@ -49,7 +49,13 @@ impl Function<'_> {
                 true => (self.flavour_of_method(sight, &helper), None),
                 false => (self.flavour(sight), Some(sight.companion_of(&helper, &self.helper_tag()))),
             };
-            self.options.additions.request(Request { helper, caller: sight.clone(), flavour, companion });
+            self.options.additions.request(Request {
+                helper,
+                caller: sight.clone(),
+                flavour,
+                companion,
+                is_hosted: false,
+            });
         }
     }
 }

@@ -24,9 +24,7 @@ pub fn expand(request: &Request, caller: &Options) -> Written {
     let mut options = caller.for_helper(request, sight.clone());
     let is_in_annex = request.helper.placement == Placement::Annex;
     let vis = match &request.companion {
-        Some(name) if is_in_annex || *name == sight.hosted_name(request.helper.item) => {
-            parse_quote!(pub(crate))
-        }
+        Some(_) if is_in_annex || request.is_hosted => parse_quote!(pub(crate)),
         Some(_) => Visibility::Inherited,
         None => sight.visibility(),
     };

@@ -27,7 +27,13 @@ pub fn expand(name: &Ident, options: &Options) -> TokenStream {
     let flavour = Flavour::for_any_caller(&sight);
     for helper in sight.guests(name.span()) {
         let companion = (!sight.is_member(helper.item)).then(|| sight.hosted_name(helper.item));
-        options.additions.request(Request { helper, caller: sight.clone(), flavour, companion });
+        options.additions.request(Request {
+            helper,
+            caller: sight.clone(),
+            flavour,
+            companion,
+            is_hosted: true,
+        });
     }
     let items = options.additions.take(options);
     if !options.conditions.has_open_questions() {
