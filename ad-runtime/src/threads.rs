@@ -1,6 +1,6 @@
 //! Runs the parts of a parallel loop on rayon's threads. Without the feature `rayon` there is one part.
 
-use crate::buffers::Buffer;
+use crate::buffers::Deque;
 use crate::rerun::PartJournal;
 use crate::simd::CommonWitness;
 use crate::tangent::{Shadow, Target, Windows, zero};
@@ -112,7 +112,7 @@ pub fn blank<T: Target + ?Sized>(_: Option<&T>) -> T::Owned {
 pub fn put_back<S: Shadow, W: Windows<Window = [S]> + ?Sized>(
     shadow: &mut W,
     first: usize,
-    mut own: Buffer<S>,
+    mut own: Deque<S>,
 ) {
     if !own.is_empty() {
         shadow.window_mut(first, own.len()).swap_with_slice(&mut own);

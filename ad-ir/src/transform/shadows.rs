@@ -200,10 +200,11 @@ impl<'a> Shadows<'a> {
     /// Adds `from`, the shadow of a conversion's operand `at` or result, to `to`, the shadow of the other.
     pub fn convert(&mut self, op: &Op, at: usize, from: &Place, to: &Place, is_forward: bool) {
         let reshape = match &op.kind {
-            OpKind::Prim(Prim::Coerce)
-            | OpKind::Construct(
-                Constructor::Boxed(_) | Constructor::Converted | Constructor::Spread | Constructor::Gathered,
-            ) => {
+            OpKind::Construct(Constructor::Boxed(_) | Constructor::Converted) => {
+                let term = self.fetch(OpKind::Take, from, to.ty);
+                return self.add(to, term);
+            }
+            OpKind::Prim(Prim::Coerce) | OpKind::Construct(Constructor::Spread | Constructor::Gathered) => {
                 let term = self.fetch(OpKind::Load(Read::Move), from, to.ty);
                 return self.add(to, term);
             }

@@ -1,10 +1,12 @@
 //! The `Vec`s of generated code, whose storage comes from a pool and goes back to it.
 
+mod deque;
 pub(crate) mod idle;
 mod pages;
 mod pool;
 mod same;
 
+pub use deque::Deque;
 pub use pages::prefer_huge_pages;
 pub(crate) use pool::release;
 pub use pool::{recycle, vec_with_room};
@@ -63,7 +65,7 @@ pub fn to_vec<T: Clone>(items: &[T]) -> Vec<T> {
     copy
 }
 
-/// A `Vec` that recycles itself. It is the shadow of every growable sequence.
+/// A `Vec` that recycles itself.
 pub struct Buffer<T>(Vec<T>);
 
 impl<T> Buffer<T> {

@@ -2,7 +2,7 @@
 
 use super::floats::Floats;
 use super::region::{Region, Shape};
-use crate::buffers::Buffer;
+use crate::buffers::Deque;
 use crate::tangent::{Directions, Real, Shadow};
 use std::marker::PhantomData;
 
@@ -95,7 +95,7 @@ impl<K: Kind, T: Real> Form for Single<K, T> {
 impl<K: Kind, T: Real> Form for Open<K, T> {
     type Kind = K;
     const SIGN: Sign = sign::<K, T>(None);
-    type Shadow<D: Directions> = Buffer<D::Of<T>>;
+    type Shadow<D: Directions> = Deque<D::Of<T>>;
 }
 
 impl<F: Form> Form for Maybe<F> {

@@ -249,6 +249,12 @@ impl<Reason> NoRule<Reason> {
     pub fn is_plain(self) -> bool {
         true
     }
+
+    /// A method's rule has this if the method takes `self` by value, for a caller that moves the receiver.
+    #[inline(always)]
+    pub fn given_receiver(self) -> Self {
+        self
+    }
     #[inline(always)]
     pub fn expect_callee<F>(self, _: &F) {}
     #[inline(always)]

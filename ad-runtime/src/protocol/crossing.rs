@@ -3,7 +3,7 @@
 //! A slice of floats is its own shadow along one direction. A seed or a new gradient that is one run of
 //! floats is moved. Anything else is copied to pooled storage.
 
-use crate::buffers::{Buffer, same_slice, same_slice_mut};
+use crate::buffers::{Deque, same_slice, same_slice_mut};
 use crate::simd::{CommonWitness, Extreme, direction_bit};
 use crate::tangent::moving::Outline;
 use crate::tangent::{
@@ -126,7 +126,7 @@ impl<T: Tangential> Carried for T {
 }
 
 impl<T: Tangential> Carried for [T] {
-    type Holder<D: Directions> = Buffer<Wide<T, D>>;
+    type Holder<D: Directions> = Deque<Wide<T, D>>;
     type Target<D: Directions> = [Wide<T, D>];
 
     #[inline]
@@ -167,8 +167,8 @@ impl<T: Tangential> Carried for [T] {
 
 /// The zero shadow of a slice.
 #[inline]
-pub fn zero_run<S: Shadow>(len: usize) -> Buffer<S> {
-    let mut run = Buffer::default();
+pub fn zero_run<S: Shadow>(len: usize) -> Deque<S> {
+    let mut run = Deque::default();
     grow(&mut run, len);
     run
 }
@@ -373,7 +373,7 @@ pub fn tangents_of<V: Filled + ?Sized, const W: usize>(
 /// For a nested derivative: a tangent, or a reference to one, as a shadow.
 #[inline]
 pub fn spread<T: Differentiable>(tangent: T) -> ShadowOf<T, One> {
-    let mut floats = Buffer::default();
+    let mut floats = Deque::default();
     let mut owned = tangent.zero_tangent();
     tangent.__each_float(&mut |leaf| floats.push(leaf.value));
     let mut floats = floats.iter().copied();

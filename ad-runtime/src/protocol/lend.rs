@@ -1,6 +1,6 @@
 //! Hands a caller's shadow to a callee, in the form that the callee's signature asks for.
 
-use crate::buffers::Buffer;
+use crate::buffers::Deque;
 use crate::tangent::{Shadow, Target, Untracked, Yes, Zero, expect_inert, grow};
 use std::any::Any;
 
@@ -10,6 +10,8 @@ pub enum Lent<'a, T: Target + ?Sized, const OUTPUT: bool = false> {
     Absent,
     Read(&'a T),
     Write(&'a mut T),
+    /// The tangent of an argument that is moved, which the callee may move too.
+    Moved(&'a mut T),
     /// A lazy `Vec` for a slice parameter. Only the callee knows how long it has to be.
     Short(&'a mut T::Owned),
 }
@@ -33,7 +35,7 @@ impl<'a, T: Target + ?Sized, const OUTPUT: bool> Lent<'a, T, OUTPUT> {
         match self {
             Self::Absent => None,
             Self::Write(shadow) => Some(shadow),
-            Self::Read(_) | Self::Short(_) => unreachable!("written shadows are lent whole"),
+            Self::Read(_) | Self::Moved(_) | Self::Short(_) => unreachable!("written shadows are lent whole"),
         }
     }
 
@@ -41,6 +43,7 @@ impl<'a, T: Target + ?Sized, const OUTPUT: bool> Lent<'a, T, OUTPUT> {
     pub fn read(self) -> Option<&'a T> {
         match self {
             Self::Read(shadow) => Some(shadow),
+            Self::Moved(shadow) => Some(shadow),
             other => other.write().map(|shadow| &*shadow),
         }
     }
@@ -53,14 +56,25 @@ impl<'a, T: Target + ?Sized, const OUTPUT: bool> Lent<'a, T, OUTPUT> {
             Self::Absent => None,
             Self::Short(shadow) => Some(T::in_owned(shadow)),
             Self::Read(shadow) => Some(shadow),
-            Self::Write(shadow) => Some(shadow),
+            Self::Write(shadow) | Self::Moved(shadow) => Some(shadow),
         }
+    }
+
+    /// For a parameter that is taken by value, whose tangent a body holds as it was lent.
+    #[inline(always)]
+    pub fn as_deref(&self) -> Option<&T> {
+        self.peek()
+    }
+
+    #[inline(always)]
+    pub fn moved(&mut self) -> Option<&mut T> {
+        if let Self::Moved(shadow) = self { Some(shadow) } else { None }
     }
 
     #[inline(always)]
     pub fn as_deref_mut(&mut self) -> Option<&mut T> {
         match self {
-            Self::Absent | Self::Read(_) => None,
+            Self::Absent | Self::Read(_) | Self::Moved(_) => None,
             Self::Write(shadow) => Some(shadow),
             Self::Short(shadow) => Some(T::in_owned_mut(shadow)),
         }
@@ -201,10 +215,40 @@ macro_rules! to_slice {
 }
 to_slice! {
     [] [S]: Lent::Read, Lent::Write;
-    [] Buffer<S>: |shadow| Lent::Read(shadow), Lent::Short;
+    [] Deque<S>: |shadow| Lent::Read(shadow), Lent::Short;
     [const N: usize] [S; N]: |shadow| Lent::Read(shadow), |shadow| Lent::Write(shadow);
     [] Zero: |_| Lent::Absent, |_| Lent::Absent;
     [] Untracked: |_| Lent::Absent, |_| absent::<Untracked, [S], OUTPUT>();
+}
+
+/// What a caller lends for the tangent of an argument that it moves, and has no further use for.
+pub struct Moved<'a, S>(pub &'a mut S);
+
+impl<S: Shadow> Lend<Constant> for Moved<'_, S> {
+    type Lossless = S::Inert;
+    #[inline(always)]
+    fn lend(self) -> Constant {
+        Constant
+    }
+}
+
+impl<'a, S: Shadow, T: Shadow> Lend<Lent<'a, T>> for Moved<'a, S> {
+    type Lossless = Yes;
+    #[inline(always)]
+    fn lend(self) -> Lent<'a, T> {
+        (self.0 as &mut dyn Any).downcast_mut().map_or_else(absent::<S, T, false>, Lent::Moved)
+    }
+}
+
+impl<'a, S: Shadow, T: Shadow> Lend<Lent<'a, [T]>> for Moved<'a, S>
+where
+    Option<&'a S>: Lend<Lent<'a, [T]>>,
+{
+    type Lossless = Yes;
+    #[inline(always)]
+    fn lend(self) -> Lent<'a, [T]> {
+        Some(&*self.0).lend()
+    }
 }
 
 // A closure lends on what it was lent.
@@ -228,6 +272,7 @@ where
     fn lend(self) -> Loan {
         match self {
             Lent::Read(shadow) => Some(&**shadow).lend(),
+            Lent::Moved(shadow) => Some(&**shadow).lend(),
             other => other.as_deref_mut().lend(),
         }
     }

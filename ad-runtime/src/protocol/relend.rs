@@ -1,7 +1,7 @@
 //! Passes a loan on to a callee whose own kind of loan generic code cannot see.
 
-use super::{Constant, Lend, Lent};
-use crate::buffers::Buffer;
+use super::{Constant, Lend, Lent, Moved};
+use crate::buffers::Deque;
 use crate::tangent::{Flag, Shadow, Zero};
 
 /// What a rule takes for an argument.
@@ -32,6 +32,10 @@ impl<'s, T: Shadow, const WRITES: bool> Loan<'s> for Lent<'s, T, WRITES> {
                 let lent: Lent<T> = Some(shadow).lend();
                 lent.read().map_or(Self::Absent, Self::Read)
             }
+            Lent::Moved(shadow) => {
+                let lent: Lent<T> = Moved(shadow).lend();
+                if let Lent::Moved(shadow) = lent { Self::Moved(shadow) } else { Self::Absent }
+            }
             Lent::Write(shadow) | Lent::Short(shadow) => Some(shadow).lend(),
         }
     }
@@ -40,9 +44,10 @@ impl<'s, T: Shadow, const WRITES: bool> Loan<'s> for Lent<'s, T, WRITES> {
 impl<'s, T: Shadow, const WRITES: bool> Loan<'s> for Lent<'s, [T], WRITES> {
     #[inline(always)]
     fn of<S: Shadow, const OUTPUT: bool>(lent: Lent<'s, S, OUTPUT>) -> Self {
-        match <Lent<Buffer<T>, WRITES>>::of(lent) {
+        match <Lent<Deque<T>, WRITES>>::of(lent) {
             Lent::Absent => Self::Absent,
             Lent::Read(shadow) => Self::Read(shadow),
+            Lent::Moved(shadow) => Self::Read(shadow),
             Lent::Write(shadow) | Lent::Short(shadow) => Self::Short(shadow),
         }
     }

@@ -1,7 +1,7 @@
 //! `Option`, `Result` and arrays, where the macro cannot tell which a value is.
 
 use super::array_of;
-use crate::buffers::{Buffer, recycle, to_vec};
+use crate::buffers::{Deque, recycle, to_vec};
 use crate::tangent::{Shadow, Untracked, Zero, cast, zero};
 
 /// `Option` or `Result`, where the macro cannot tell which.
@@ -227,7 +227,7 @@ pub trait HasError: Shadow {
 }
 impl HasError for Zero {}
 impl HasError for Untracked {}
-impl<S: Shadow> HasError for Buffer<S> {}
+impl<S: Shadow> HasError for Deque<S> {}
 impl<S: Shadow> HasError for Option<S> {}
 impl<S: Shadow, const N: usize> HasError for [S; N] {}
 impl<S: Shadow, E: Shadow> HasError for Result<S, E> {

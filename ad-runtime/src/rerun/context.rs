@@ -186,7 +186,7 @@ impl<T: Relent + ?Sized, const OUTPUT: bool> Lent<'_, T, OUTPUT> {
         log.save_clone(&match self {
             Self::Absent => SavedLoan::Absent,
             Self::Read(shadow) => SavedLoan::Whole(shadow.copied()),
-            Self::Write(shadow) => SavedLoan::Whole(T::copied(shadow)),
+            Self::Write(shadow) | Self::Moved(shadow) => SavedLoan::Whole(T::copied(shadow)),
             Self::Short(shadow) => SavedLoan::Short(T::Owned::clone(shadow)),
         });
     }
@@ -203,6 +203,7 @@ impl<T: Relent + ?Sized, const OUTPUT: bool> Lent<'_, T, OUTPUT> {
             (Some(SavedLoan::Whole(copy)), _) => Lent::Write(T::of_mut(copy)),
             (Some(SavedLoan::Short(copy)), _) => Lent::Short(copy),
             (None, Self::Read(shadow)) => Lent::Read(*shadow),
+            (None, Self::Moved(shadow)) => Lent::Read(&**shadow),
             (None, Self::Write(shadow)) => Lent::Write(&mut **shadow),
             (None, Self::Short(shadow)) => Lent::Short(&mut **shadow),
         }

@@ -3,7 +3,7 @@
 //! Reads go through `Option`, with `None` for zero. Writes make room: see "Lazy shadows".
 
 use super::{Shadow, Target, Untracked, Zero, cast, zero};
-use crate::buffers::{Buffer, reserve};
+use crate::buffers::Deque;
 
 /// Stands for the name of a field or a variant in [`Part`]. A tuple's fields are their positions.
 pub const fn name(text: &str) -> u64 {
@@ -110,12 +110,11 @@ pub fn window_mut<S: Windows + ?Sized>(of: &mut S, start: usize, len: usize) -> 
 }
 
 #[inline(always)]
-pub fn grow<S: Shadow>(shadow: &mut Buffer<S>, len: usize) {
+pub fn grow<S: Shadow>(shadow: &mut Deque<S>, len: usize) {
     #[cold]
     #[inline(never)]
-    fn resize<S: Shadow>(shadow: &mut Buffer<S>, len: usize) {
-        reserve(shadow, len);
-        shadow.resize_with(len, zero);
+    fn resize<S: Shadow>(shadow: &mut Deque<S>, len: usize) {
+        shadow.extend_to(len, zero);
     }
     if shadow.len() < len {
         resize(shadow, len);
@@ -162,7 +161,7 @@ macro_rules! sequences {
     )*};
 }
 sequences! {
-    [] Buffer<S>: grow;
+    [] Deque<S>: grow;
     [] [S]: (|_, _| ());
     [const N: usize] [S; N]: (|_, _| ());
 }
@@ -194,26 +193,20 @@ pub trait Splice {
     fn remove_shadow<Item: Shadow>(&mut self, at: usize) -> Item;
     fn truncate_shadow(&mut self, len: usize);
 }
-impl<S: Shadow> Splice for Buffer<S> {
+impl<S: Shadow> Splice for Deque<S> {
     #[inline(always)]
     fn insert_shadow(&mut self, at: usize, item: impl Shadow) {
         grow(self, at);
         let mut boxed = S::shapeless();
         *boxed.unboxed_mut() = cast(item);
-        if at == self.len() {
-            self.push(boxed)
-        } else {
-            let len = self.len() + 1;
-            reserve(self, len);
-            self.insert(at, boxed);
-        }
+        if at == self.len() { self.push(boxed) } else { self.insert(at, boxed) }
     }
     #[inline(always)]
     fn remove_shadow<Item: Shadow>(&mut self, at: usize) -> Item {
         let item = match self.len().checked_sub(at) {
             None | Some(0) => None,
             Some(1) => self.pop(),
-            Some(_) => Some(self.remove(at)),
+            Some(_) => self.remove(at),
         };
         item.map_or_else(zero, |mut item| cast(item.unboxed_mut().taken()))
     }

@@ -1,9 +1,10 @@
 //! The shadows of the standard containers; see "Lazy shadows".
 
 use super::{Flag, Shadow, grow, zero};
-use crate::buffers::Buffer;
+use crate::buffers::Deque;
+use std::mem::{discriminant, needs_drop};
 
-impl<S: Shadow> Shadow for Buffer<S> {
+impl<S: Shadow> Shadow for Deque<S> {
     crate::__unboxed!();
     type Inert = S::Inert;
     type Narrow = Vec<S::Narrow>;
@@ -29,17 +30,22 @@ impl<S: Shadow> Shadow for Buffer<S> {
             sum.add_scaled_shadow(term, scale);
         }
     }
+    /// It takes as long as the shorter of the two is, and so no time where a shadow only moves.
     #[inline]
-    fn add_shadow(&mut self, other: Self) {
-        if self.capacity() == 0 && size_of::<S>() > 0 {
-            *self = other;
-        } else {
-            self.add_scaled_shadow(&other, 1.0);
+    fn add_shadow(&mut self, mut other: Self) {
+        if self.len() < other.len() {
+            std::mem::swap(self, &mut other);
+        }
+        if !needs_drop::<S>() {
+            return self.add_scaled_shadow(&other, 1.0);
+        }
+        for sum in self[..other.len()].iter_mut().rev() {
+            other.pop().into_iter().for_each(|term| sum.add_shadow(term));
         }
     }
     #[inline]
     fn reset_shadow(&mut self) {
-        self.clear();
+        self.truncate(0);
     }
 
     #[inline]
@@ -66,6 +72,15 @@ impl<S: Shadow, const N: usize> Shadow for [S; N] {
     #[inline(always)]
     fn shapeless() -> Self {
         std::array::from_fn(|_| zero())
+    }
+
+    #[inline(always)]
+    fn add_shadow(&mut self, other: Self) {
+        if needs_drop::<S>() {
+            self.iter_mut().zip(other).for_each(|(sum, term)| sum.add_shadow(term));
+        } else {
+            self.add_scaled_shadow(&other, 1.0);
+        }
     }
     #[inline(always)]
     fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
@@ -96,6 +111,10 @@ impl<S: Shadow> Shadow for Box<S> {
     }
     fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
         S::add_scaled_shadow(self, other, scale);
+    }
+
+    fn add_shadow(&mut self, other: Self) {
+        S::add_shadow(self, *other);
     }
 
     #[inline]
@@ -130,6 +149,15 @@ impl<S: Shadow> Shadow for Option<S> {
     }
 
     #[inline]
+    fn add_shadow(&mut self, other: Self) {
+        match other {
+            Some(_) if self.is_none() && needs_drop::<S>() => *self = other,
+            Some(term) => self.get_or_insert_with(zero).add_shadow(term),
+            None => {}
+        }
+    }
+
+    #[inline]
     fn is_zero_shadow(&self) -> bool {
         self.iter().all(S::is_zero_shadow)
     }
@@ -160,6 +188,14 @@ impl<S: Shadow, E: Shadow> Shadow for Result<S, E> {
         }
     }
 
+    fn add_shadow(&mut self, other: Self) {
+        match (self, other) {
+            (Ok(sum), Ok(term)) => sum.add_shadow(term),
+            (Err(sum), Err(term)) => sum.add_shadow(term),
+            (sum, term) => move_other_variant(sum, term),
+        }
+    }
+
     fn reset_shadow(&mut self) {
         self.as_mut().map_or_else(E::reset_shadow, S::reset_shadow);
     }
@@ -177,5 +213,15 @@ pub fn add_other_variant<S: Shadow>(sum: &mut S, term: &S, scale: f64) {
         *sum = term.clone();
         sum.reset_shadow();
         sum.add_scaled_shadow(term, scale);
+    }
+}
+
+/// The same for a term that is given away. The one that may be shapeless is looked at, since the other may be
+/// a whole tree.
+pub fn move_other_variant<S: Shadow>(sum: &mut S, term: S) {
+    let may_be_shapeless = discriminant(&term) == discriminant(&S::shapeless());
+    let is_term_zero = if may_be_shapeless { term.is_zero_shadow() } else { !sum.is_zero_shadow() };
+    if !is_term_zero {
+        *sum = term;
     }
 }

@@ -1,7 +1,7 @@
 //! Lets the storage of a seed or a gradient serve as its shadow, so that neither is copied.
 
 use super::{Directions, Real, Tangential, Wide, grow};
-use crate::buffers::{Buffer, prefer_huge_pages};
+use crate::buffers::{Deque, prefer_huge_pages};
 use ndarray::{Array, Dimension};
 use std::any::Any;
 
@@ -10,18 +10,18 @@ pub type Outline = ndarray::IxDyn;
 
 /// The storage of an empty shadow, if it can be exchanged for a `Vec<T>`.
 #[inline(always)]
-pub(crate) fn storage<T: Tangential, D: Directions>(shadow: &mut Buffer<Wide<T, D>>) -> Option<&mut Vec<T>> {
-    (&mut **shadow as &mut dyn Any).downcast_mut().filter(|_| T::IS_FLAT)
+pub(crate) fn storage<T: Tangential, D: Directions>(shadow: &mut Deque<Wide<T, D>>) -> Option<&mut Deque<T>> {
+    (shadow as &mut dyn Any).downcast_mut().filter(|_| T::IS_FLAT)
 }
 
 /// Takes the `len` floats of a shadow that has such storage.
 #[inline]
 pub(crate) fn taken_floats<T: Tangential, D: Directions>(
-    shadow: &mut Buffer<Wide<T, D>>,
+    shadow: &mut Deque<Wide<T, D>>,
     len: usize,
 ) -> Vec<T> {
     grow(shadow, len);
-    std::mem::take(storage::<T, D>(shadow).expect("its floats were moved to this shadow"))
+    std::mem::take(storage::<T, D>(shadow).expect("its floats were moved to this shadow")).into_vec()
 }
 
 /// `len` zeros that will all be added to.
@@ -40,20 +40,20 @@ pub(crate) fn array_of<T, Shape: Dimension>(shape: Shape, elements: Vec<T>) -> A
 /// [`Tangential::surrender`], for an array in row-major order.
 pub(crate) fn surrender_array<T: Real, Shape: Dimension + 'static, D: Directions>(
     array: &mut Array<T, Shape>,
-    to: &mut Buffer<Wide<T, D>>,
+    to: &mut Deque<Wide<T, D>>,
 ) -> Option<Outline> {
     let floats = storage::<T, D>(to).filter(|_| array.is_standard_layout())?;
     let outline = array.raw_dim().into_dyn();
     // An array that was sliced in place still owns the elements around its own.
-    let (all, first) = std::mem::replace(array, Tangential::blank()).into_raw_vec_and_offset();
-    *floats = all;
-    floats.drain(..first.unwrap_or(0));
-    floats.truncate(outline.size());
+    let (mut all, first) = std::mem::replace(array, Tangential::blank()).into_raw_vec_and_offset();
+    all.drain(..first.unwrap_or(0));
+    all.truncate(outline.size());
+    *floats = all.into();
     Some(outline)
 }
 
 pub(crate) fn reclaimed_array<T: Real, Shape: Dimension, D: Directions>(
-    from: &mut Buffer<Wide<T, D>>,
+    from: &mut Deque<Wide<T, D>>,
     outline: Outline,
 ) -> Array<T, Shape> {
     let shape = Shape::from_dimension(&outline).expect("it is the outline of such an array");

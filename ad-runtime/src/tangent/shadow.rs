@@ -8,7 +8,7 @@
 //! A shadow is never longer than its primal, and where their variants differ it is all zero.
 
 use super::Tangential;
-use crate::buffers::{Buffer, same_slice, same_slice_mut};
+use crate::buffers::{Deque, same_slice, same_slice_mut};
 use std::any::{Any, type_name};
 
 /// A boolean at the level of types.
@@ -227,15 +227,15 @@ impl<S: Shadow> Target for S {
     }
 }
 impl<S: Shadow> Target for [S] {
-    type Owned = Buffer<S>;
+    type Owned = Deque<S>;
 
     #[inline(always)]
-    fn in_owned(owned: &Buffer<S>) -> &[S] {
+    fn in_owned(owned: &Deque<S>) -> &[S] {
         owned
     }
 
     #[inline(always)]
-    fn in_owned_mut(owned: &mut Buffer<S>) -> &mut [S] {
+    fn in_owned_mut(owned: &mut Deque<S>) -> &mut [S] {
         owned
     }
 
@@ -249,12 +249,12 @@ impl<S: Shadow> Target for [S] {
         S::flatten_mut(self)
     }
 
-    fn copied(&self) -> Buffer<S> {
-        Buffer::collect(self.iter().cloned())
+    fn copied(&self) -> Deque<S> {
+        Deque::collect(self.iter().cloned())
     }
 
-    fn taken(&mut self) -> Buffer<S> {
-        Buffer::collect(self.iter_mut().map(S::taken))
+    fn taken(&mut self) -> Deque<S> {
+        Deque::collect(self.iter_mut().map(S::taken))
     }
 
     fn emptied(&mut self) {
@@ -262,12 +262,12 @@ impl<S: Shadow> Target for [S] {
     }
 
     #[inline]
-    fn added(&mut self, other: Buffer<S>) {
+    fn added(&mut self, other: Deque<S>) {
         self.added_scaled(&other, 1.0);
     }
 
     #[inline]
-    fn added_scaled(&mut self, other: &Buffer<S>, scale: f64) {
+    fn added_scaled(&mut self, other: &Deque<S>, scale: f64) {
         for (sum, term) in self[..other.len()].iter_mut().zip(other.iter()) {
             sum.add_scaled_shadow(term, scale);
         }

@@ -2,7 +2,7 @@
 
 use super::moving::{Outline, storage, taken_floats};
 use super::{Differentiable, Directions, Flag, Shadow, grow, zero};
-use crate::buffers::Buffer;
+use crate::buffers::Deque;
 
 /// A tangent type.
 #[doc(hidden)]
@@ -44,10 +44,10 @@ pub(crate) fn spread_items<T: Tangential, D: Directions>(items: &[T], to: &mut [
 
 /// `spread_items` to a lazy shadow. One that is still empty and holds plain floats is written only once.
 #[inline]
-pub fn spread_run<T: Tangential, D: Directions>(items: &[T], to: &mut Buffer<Wide<T, D>>, at: usize) {
+pub fn spread_run<T: Tangential, D: Directions>(items: &[T], to: &mut Deque<Wide<T, D>>, at: usize) {
     if let Some(slopes) = crate::buffers::same_slice(items).filter(|_| T::IS_FLAT && to.is_empty()) {
-        crate::buffers::reserve(to, items.len());
-        return to.extend_from_slice(slopes);
+        *to = crate::buffers::to_vec(slopes).into();
+        return;
     }
     grow(to, items.len());
     spread_items::<T, D>(items, to, at);
@@ -59,7 +59,7 @@ pub fn gather_items<T: Tangential, D: Directions>(items: &mut [T], from: &[Wide<
 }
 
 impl<T: Tangential> Tangential for Vec<T> {
-    type Wide<D: Directions> = Buffer<Wide<T, D>>;
+    type Wide<D: Directions> = Deque<Wide<T, D>>;
     type Floatless = T::Floatless;
 
     #[inline]
@@ -82,7 +82,8 @@ impl<T: Tangential> Tangential for Vec<T> {
 
     #[inline]
     fn surrender<D: Directions>(&mut self, to: &mut Self::Wide<D>) -> Option<Outline> {
-        std::mem::swap(storage::<T, D>(to)?, self);
+        let floats = storage::<T, D>(to)?;
+        *floats = std::mem::take(self).into();
         Some(ndarray::IxDyn(&[to.len()]))
     }
 

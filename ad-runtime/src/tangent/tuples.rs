@@ -93,6 +93,11 @@ macro_rules! tuples {
             fn add_scaled_shadow(&mut self, other: &Self, scale: f64) {
                 $(self.$at.add_scaled_shadow(&other.$at, scale);)*
             }
+
+            #[inline(always)]
+            fn add_shadow(&mut self, other: Self) {
+                $(self.$at.add_shadow(other.$at);)*
+            }
         }
         tuples!(@parts [$($item)*] $(($item $at))*);
     };

@@ -2,7 +2,7 @@
 
 use super::layout::{AllCompressed, Blocks, Compressed, Dense, Layout, Repeated, Singleton};
 use super::{Element, Tensor};
-use pullback_runtime::buffers::Buffer;
+use pullback_runtime::buffers::Deque;
 use pullback_runtime::protocol::{Locate, Refill, Route, Routed};
 use pullback_runtime::tangent::moving::Outline;
 use pullback_runtime::tangent::{
@@ -86,7 +86,7 @@ impl<T: Element, L: Layout, const RANK: usize> Refill for Tensor<T, L, RANK> {
 /// A tensor's shadow. It is no plain sequence, so that an index is never taken for a position.
 #[derive(Clone)]
 pub struct Entries<S> {
-    pub(super) values: Buffer<S>,
+    pub(super) values: Deque<S>,
     /// Takes what is added to the slope of an absent entry, and is never read.
     sink: S,
     constant: Zero,
@@ -131,7 +131,7 @@ macro_rules! parts {
         }
     )*};
 }
-parts!("values": values Buffer<S>, "pattern": constant Zero);
+parts!("values": values Deque<S>, "pattern": constant Zero);
 
 /// The position of an entry that is not stored.
 const ABSENT: usize = usize::MAX;

@@ -5,7 +5,7 @@
 //! to.
 
 use super::row_major::{ElementsMut, elements};
-use crate::buffers::Buffer;
+use crate::buffers::Deque;
 use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Filled, Refill};
 use crate::tangent::moving::{self, Outline};
@@ -54,7 +54,7 @@ arrays! {
 }
 
 impl<T: Real, D: Dimension + 'static> Tangential for Array<T, D> {
-    type Wide<Along: Directions> = Buffer<Wide<T, Along>>;
+    type Wide<Along: Directions> = Deque<Wide<T, Along>>;
     type Floatless = T::Floatless;
 
     fn blank() -> Self {

@@ -1,7 +1,7 @@
 //! The tangent of a matrix or a view is an owned matrix, and that of any other type is the tangent of the
 //! matrix in it. Mutable views are left out, as ndarray's are.
 
-use crate::buffers::Buffer;
+use crate::buffers::Deque;
 use crate::dense::fixed::Fixed;
 use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Refill};
@@ -94,9 +94,9 @@ macro_rules! matrices {
 matrices! {
     [const R: usize, const C: usize] Const<R>, Const<C>, ArrayStorage<T, R, C> => Fixed<Wide<T, D>, R, C>:
         |floats, shadow, at| spread_items::<T, D>(floats, shadow.0.as_flattened_mut(), at), shadow.0.as_flattened();
-    [C: Dim] Dyn, C, VecStorage<T, Dyn, C> => Buffer<Wide<T, D>>:
+    [C: Dim] Dyn, C, VecStorage<T, Dyn, C> => Deque<Wide<T, D>>:
         |floats, shadow, at| spread_run::<T, D>(floats, shadow, at), shadow;
-    [const R: usize] Const<R>, Dyn, VecStorage<T, Const<R>, Dyn> => Buffer<Wide<T, D>>:
+    [const R: usize] Const<R>, Dyn, VecStorage<T, Const<R>, Dyn> => Deque<Wide<T, D>>:
         |floats, shadow, at| spread_run::<T, D>(floats, shadow, at), shadow;
 }
 

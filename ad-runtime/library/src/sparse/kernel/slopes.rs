@@ -4,7 +4,7 @@ use super::Pattern;
 use crate::sparse::Tensor;
 use crate::sparse::tangent::Entries;
 use ndarray::{ArrayRef, Dimension};
-use pullback_runtime::buffers::{Buffer, same_slice, same_slice_mut};
+use pullback_runtime::buffers::{Deque, same_slice, same_slice_mut};
 use pullback_runtime::tangent::{Shadow, grow};
 use std::borrow::Cow;
 use std::ops::Add;
@@ -81,7 +81,7 @@ impl<S: 'static> Slopes for [S] {
     }
 }
 
-impl<S: Shadow> Slopes for Buffer<S> {
+impl<S: Shadow> Slopes for Deque<S> {
     type Slope = S;
 
     fn slopes(&self) -> &[S] {
