@@ -311,6 +311,11 @@ pub fn is_method(name: &str) -> bool {
     entries().any(|entry| entry.name == name && entry.usage != Use::Makes)
 }
 
+/// Whether it is a method that gives a part of an array as a view.
+pub fn is_portion(name: &str) -> bool {
+    entries().any(|entry| entry.name == name && entry.usage == Use::Shares && entry.rule == "Portion")
+}
+
 /// Whether some family has an operation of this name and use.
 pub fn has(name: &str, usage: Use) -> bool {
     entries().any(|entry| entry.name == name && entry.usage == usage)

@@ -201,9 +201,11 @@ impl Retire<'_> {
         // A slot is emptied, and what is behind a reference is only copied.
         let can_move = |place: &&Place| {
             let data = &function.vars[place.root];
+            let consumes_parent = matches!(place.path.last(), Some(Step::Payload | Step::Variant(..)))
+                && !function.types.is_scalar(place.ty);
             matches!(data.storage, Storage::Local | Storage::Param(_, Passing::Owned))
                 && !data.shadow
-                && !is_copy(&function.types, place.ty)
+                && (consumes_parent || !is_copy(&function.types, place.ty))
         };
         moved.into_iter().filter(can_move).for_each(|place| self.note_move(place));
     }
@@ -225,6 +227,6 @@ fn is_copy(types: &Types, ty: Ty) -> bool {
         Kind::Sequence(Container::Array, item) | Kind::Option(item) => is_copy(types, *item),
         Kind::Tuple(parts) => parts.iter().all(|&part| is_copy(types, part)),
         Kind::Ref(_) => true,
-        _ => types.is_scalar(ty),
+        _ => types.is_scalar(ty) || types.is_plain_data(ty),
     }
 }

@@ -84,6 +84,12 @@ pub struct Layout<T, Copy> {
     copy: fn(&dyn Fn(usize) -> T, &Region) -> Copy,
 }
 
+impl<T, Copy> Window<T, Copy> {
+    pub(super) fn is_by_columns(&self) -> bool {
+        self.like.is_by_columns
+    }
+}
+
 pub fn mapping<A: Elementwise + ?Sized>(array: &A) -> Frame<A::Like> {
     array.mapping()
 }

@@ -26,6 +26,7 @@ mod operators;
 mod orders;
 mod passes;
 mod plan;
+mod positions;
 mod reach;
 mod region;
 pub mod rules;
@@ -43,6 +44,7 @@ pub use inherent::Operation;
 pub use linear::Linear;
 pub use operand::{Receiver, Setting};
 pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};
+pub use positions::*;
 
 /// A closure, as a trait object where there is no optimisation, so that what it is passed to is compiled
 /// once.

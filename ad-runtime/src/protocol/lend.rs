@@ -67,8 +67,8 @@ impl<'a, T: Target + ?Sized, const OUTPUT: bool> Lent<'a, T, OUTPUT> {
     }
 
     #[inline(always)]
-    pub fn moved(&mut self) -> Option<&mut T> {
-        if let Self::Moved(shadow) = self { Some(shadow) } else { None }
+    pub fn is_some(&self) -> bool {
+        !matches!(self, Self::Absent)
     }
 
     #[inline(always)]
@@ -291,6 +291,12 @@ where
 /// The forms in which a body holds a shadow that it was lent.
 pub trait Loaned {
     type Target: Target + ?Sized;
+
+    /// The tangent, if the caller has given it away.
+    #[inline(always)]
+    fn moved(&mut self) -> Option<&mut Self::Target> {
+        None
+    }
 }
 impl<T: Target + ?Sized> Loaned for Option<&T> {
     type Target = T;
@@ -300,6 +306,11 @@ impl<T: Target + ?Sized> Loaned for Option<&mut T> {
 }
 impl<T: Target + ?Sized, const OUTPUT: bool> Loaned for Lent<'_, T, OUTPUT> {
     type Target = T;
+
+    #[inline(always)]
+    fn moved(&mut self) -> Option<&mut T> {
+        if let Self::Moved(shadow) = self { Some(shadow) } else { None }
+    }
 }
 impl Loaned for Constant {
     type Target = Zero;

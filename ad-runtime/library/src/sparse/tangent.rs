@@ -3,11 +3,11 @@
 use super::layout::{AllCompressed, Blocks, Compressed, Dense, Layout, Repeated, Singleton};
 use super::{Element, Tensor};
 use pullback_runtime::buffers::Deque;
-use pullback_runtime::protocol::{Locate, Refill, Route, Routed};
+use pullback_runtime::protocol::{Locate, Refill, Route, Routed, Sequence};
 use pullback_runtime::tangent::moving::Outline;
 use pullback_runtime::tangent::{
-    Differentiable, Directions, Items, Leaf, Mismatch, Part, Shadow, ShadowOf, Tan, Tangential, Wide, Zero,
-    gather_items, name, spread_run, zero,
+    Differentiable, Directions, Items, Leaf, Mismatch, Part, Shadow, ShadowOf, Tan, Tangential, Wide,
+    Windows, Zero, gather_items, name, spread_run, zero,
 };
 use pullback_runtime::tape::Log;
 use std::sync::Arc;
@@ -83,7 +83,7 @@ impl<T: Element, L: Layout, const RANK: usize> Refill for Tensor<T, L, RANK> {
     }
 }
 
-/// A tensor's shadow. It is no plain sequence, so that an index is never taken for a position.
+/// A tensor's shadow. Its items are those of `values()`; an index finds its own by a route.
 #[derive(Clone)]
 pub struct Entries<S> {
     pub(super) values: Deque<S>,
@@ -132,6 +132,65 @@ macro_rules! parts {
     )*};
 }
 parts!("values": values Deque<S>, "pattern": constant Zero);
+
+// These make `values()` a place in the tensor, so that its derivative copies nothing.
+#[doc(hidden)]
+impl<T, L, const RANK: usize> Sequence for Tensor<T, L, RANK> {
+    type Item = T;
+
+    #[inline]
+    fn count(&self) -> usize {
+        self.values.len()
+    }
+
+    #[inline]
+    fn contiguous(&self) -> Option<&[T]> {
+        Some(&self.values)
+    }
+
+    #[inline]
+    fn nth(&self, at: usize) -> &T {
+        &self.values[at]
+    }
+}
+
+impl<S: Shadow> Items for Entries<S> {
+    type Item = S::Core;
+
+    #[inline(always)]
+    fn item(&self, at: usize) -> Option<&S::Core> {
+        self.values.item(at)
+    }
+
+    #[inline(always)]
+    fn item_mut(&mut self, at: usize) -> &mut S::Core {
+        self.values.item_mut(at)
+    }
+}
+
+impl<S: Shadow> Windows for Entries<S> {
+    type Window = [S];
+
+    #[inline(always)]
+    fn window(&self, start: usize, len: usize) -> Option<&[S]> {
+        self.values.window(start, len)
+    }
+
+    #[inline(always)]
+    fn window_mut(&mut self, start: usize, len: usize) -> &mut [S] {
+        self.values.window_mut(start, len)
+    }
+
+    #[inline(always)]
+    fn floats_mut(&mut self, start: usize, len: usize) -> Option<&mut [f64]> {
+        self.values.floats_mut(start, len)
+    }
+
+    #[inline(always)]
+    fn floats(&self) -> Option<&[f64]> {
+        self.values.floats()
+    }
+}
 
 /// The position of an entry that is not stored.
 const ABSENT: usize = usize::MAX;
