@@ -144,8 +144,21 @@ pub struct Body {
     pub rereads: Vec<usize>,
 }
 
-/// Every refusal comes from here.
+/// Every refusal comes from here. What cannot be compiled with its callees in line is judged with them as calls,
+/// as a debug build judges it.
 pub fn compile(source: &Source) -> Result<Program, Refusal> {
+    let can_inline = source.options.inlines && source.sight.is_some_and(Sight::can_inline);
+    let inlined = can_inline.then(|| compile_as_asked(source).ok()).flatten();
+    match inlined.filter(|program| !program.function.types.has_conflict()) {
+        Some(program) => Ok(program),
+        None => compile_as_asked(&Source {
+            options: &Options { inlines: false, ..source.options.clone() },
+            ..*source
+        }),
+    }
+}
+
+fn compile_as_asked(source: &Source) -> Result<Program, Refusal> {
     let mut body = source.body.clone();
     source.sight.iter().for_each(|sight| sight.spell_out_patterns(&mut body));
     let source = &Source { body: &body, ..*source };

@@ -21,6 +21,8 @@ pub struct Options {
     pub helper_tag: String,
     /// It is to build fast, rather than to run fast.
     pub is_for_debugging: bool,
+    /// The crate's functions are inlined, and small vectors become arithmetic, wherever that can be done.
+    pub inlines: bool,
     /// The optimisations that are switched off.
     pub without: Vec<Optimisation>,
 }
@@ -53,6 +55,7 @@ macro_rules! optimisations {
 optimisations! {
     /// All of `simplify` but the removal of dead code.
     Simplify = "simplify",
+    Inline = "inline",
     Split = "split",
     Extremum = "extremum",
     Versions = "versions",

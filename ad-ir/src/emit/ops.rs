@@ -186,6 +186,13 @@ impl Emitter<'_> {
         let c = args.get(2);
         match constructor {
             Constructor::Tuple => code!(self, (#(#args,)*)),
+            Constructor::Array
+                if let Some(matrix) = self.function.types.small(self.function.ty(op.results[0])) =>
+            {
+                let home = self.parsed(matrix.home);
+                let columns = args.chunks(matrix.rows).map(|column| quote!([#(#column),*]));
+                code!(self, #home::SMatrix::from_array_storage(#home::ArrayStorage([#(#columns),*])))
+            }
             Constructor::Array => code!(self, [#(#args),*]),
             Constructor::Vec => code!(self, #rt::vec_of([#(#args),*])),
             Constructor::RepeatArray(len) => code!(self, [#a; #len]),

@@ -1,8 +1,9 @@
 //! Copies the user's body, and puts a question beside each name that lowering has guessed the meaning of.
 
 use super::methods::{questioned, sentinel};
-use super::{Function, Guesses};
+use super::{Copied, Function, Guesses, Operands};
 use crate::Source;
+use crate::ir::Binary;
 use crate::names::DIVERGING_MACROS;
 use crate::syntax::NodeId;
 use crate::syntax::ids::{self, BodyId};
@@ -39,6 +40,13 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
     let mut body = source.body.clone();
     ids::number(&mut body, BodyId::OWN);
     copier.visit_block_mut(&mut body);
+    let instances: Vec<_> = guesses.instances.values().map(|instance| copier.instance(instance)).collect();
+    let claims = &guesses.claims;
+    // They may name the items of the body.
+    if !instances.is_empty() || !claims.is_empty() {
+        copier.has_questions = true;
+        body.stmts.insert(0, Stmt::Item(syn::Item::Verbatim(quote!(#(#claims)* #(#instances)*))));
+    }
     let Copier { runtime, before, has_questions, .. } = copier;
     let dead_end = crate::syntax::dead_end();
     has_questions.then(|| quote!({ use #runtime::guess::prelude::*; #dead_end #before #body }))
@@ -56,11 +64,57 @@ struct Copier<'a> {
     has_questions: bool,
 }
 
-impl Copier<'_> {
+impl<'a> Copier<'a> {
     /// The runtime's path and a span for a question, whose errors then point at the user's token.
     fn at(&mut self, at: Span) -> (TokenStream, Span) {
         self.has_questions = true;
         (located(self.runtime, at), Span::mixed_site().located_at(at))
+    }
+
+    /// An inlined function, as a closure with the questions about its own nodes.
+    fn instance(&mut self, instance: &Copied) -> TokenStream {
+        let Copied { parameters, result, body } = instance;
+        let mut body = body.clone();
+        self.asked.clear();
+        self.visit_block_mut(&mut body);
+        let uses = crate::names::uses_of_bindings(parameters.iter().map(|(pattern, _)| pattern));
+        let parameters = parameters.iter().map(|(pattern, ty)| quote!(#pattern: #ty));
+        let dead_end = crate::syntax::dead_end();
+        quote!(let _ = |#(#parameters),*| -> #result { #uses #dead_end #body };)
+    }
+
+    /// The types that the operands of `expr` are taken to have.
+    fn operands(&self, expr: &Expr) -> Option<&'a Operands> {
+        let is_operator = matches!(expr, Expr::Binary(_) | Expr::Unary(_) | Expr::Index(_));
+        (is_operator && !self.guesses.operands.is_empty())
+            .then(|| self.guesses.operands.get(&NodeId::of_expr(expr)?))?
+    }
+
+    fn expect_operands(&mut self, expr: &mut Expr, Operands(types): &Operands) {
+        let (rt, span) = self.at(expr.span());
+        let exactly = |operand: &mut Expr, ty: &syn::Type| {
+            *operand = Expr::Verbatim(quote_spanned!(span=> #rt::operands::exactly::<#ty, _>(#operand)));
+        };
+        let place = |operand: &mut Expr, ty: &syn::Type, pointees: TokenStream| {
+            let ty = if let syn::Type::Reference(to) = ty { &*to.elem } else { ty };
+            let key = quote_spanned!(span=> #rt::key_of(&(#operand)) #pointees);
+            *operand = Expr::Verbatim(quote_spanned!(span=> (*#rt::operands::place_of::<#ty, _>(#key))));
+        };
+        match (expr, &types[..]) {
+            (Expr::Unary(unary), [ty]) => exactly(&mut unary.expr, ty),
+            (Expr::Index(index), [base, key]) => {
+                place(&mut index.expr, base, quote_spanned!(span=> .__pointee().__pointee()));
+                exactly(&mut index.index, key);
+            }
+            (Expr::Binary(binary), [left, right]) => {
+                match Binary::of(&binary.op) {
+                    Some((_, true)) => place(&mut binary.left, left, TokenStream::new()),
+                    _ => exactly(&mut binary.left, left),
+                }
+                exactly(&mut binary.right, right);
+            }
+            _ => unreachable!("an operator has as many operands as its method has parameters"),
+        }
     }
 
     fn function(&mut self, path: &syn::ExprPath) -> Option<TokenStream> {
@@ -289,6 +343,10 @@ impl VisitMut for Copier<'_> {
             }
             Expr::Macro(call) if let Some(proof) = self.diverging(&call.attrs, &call.mac) => {
                 *expr = Expr::Verbatim(proof)
+            }
+            _ if let Some(operands) = self.operands(expr) => {
+                visit_mut::visit_expr_mut(self, expr);
+                self.expect_operands(expr, operands);
             }
             Expr::Closure(closure) => {
                 self.visit_expr_closure_mut(closure);

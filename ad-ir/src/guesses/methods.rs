@@ -118,6 +118,7 @@ pub(super) fn questioned(
     let questions = questions(call, &arguments, guess, rt, span);
     let turbofish = match turbofish {
         None if guess.meaning == Meaning::OfIterator => turbofish_of_consumer(method),
+        _ if let Meaning::Resolved { turbofish, .. } = &guess.meaning => parsed(turbofish, method.span()),
         written => written.to_token_stream(),
     };
     quote_spanned!(span=> #(#attrs)* ({
@@ -131,6 +132,10 @@ pub(super) fn questioned(
             if false { #questions { #again } }
         })
     }))
+}
+
+fn parsed(text: &str, at: Span) -> TokenStream {
+    crate::syntax::located(&text.parse::<TokenStream>().unwrap_or_default(), at)
 }
 
 /// Blanks for the type parameters that this method of `Iterator` has, so that an inherent one with others is
@@ -179,6 +184,16 @@ fn questions(
         Meaning::Inlined(owner) => {
             let owner = Ident::new(owner, span);
             quote_spanned!(span=> #rt::guess::expect_owner::<#owner>(__receiver);)
+        }
+        Meaning::Resolved { owner, turbofish, of_trait } => {
+            let [owner, turbofish] = [owner, turbofish].map(|text| parsed(text, method.span()));
+            // A path finds an inherent function first, whoever has made it.
+            let is_of_trait = of_trait.as_ref().map(|path| {
+                let path = parsed(path, method.span());
+                let functions = quote!(<#owner>::#method #turbofish, <#owner as #path>::#method #turbofish);
+                quote_spanned!(span=> #rt::guess::Functions(#functions).confirm_function();)
+            });
+            quote_spanned!(span=> #rt::guess::expect_owner::<#owner>(__receiver); #is_of_trait)
         }
         // Only the standard trait's method converts a type to itself. A type parameter has no other.
         Meaning::Conversion(way) => {

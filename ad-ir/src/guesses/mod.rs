@@ -10,6 +10,7 @@ mod methods;
 
 pub use copy::confirmation;
 
+use crate::syntax::ids::BodyId;
 use crate::syntax::{NodeId, Passing};
 use proc_macro2::{Span, TokenStream};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -28,8 +29,26 @@ pub struct Guesses {
     pub reads: HashSet<NodeId>,
     /// The differentiated variables that are dropped after the end of their block.
     pub lingering: HashSet<NodeId>,
+    /// The operators and indices that are taken to have these types of operand.
+    pub operands: HashMap<NodeId, Operands>,
+    /// The functions that have been inlined, whose nodes have guesses too.
+    pub instances: BTreeMap<BodyId, Rc<Copied>>,
+    /// Statements about types and lengths.
+    pub claims: Vec<TokenStream>,
     /// The type parameters on which a method of floats may be called, each with that call.
     pub floats: BTreeMap<String, Span>,
+}
+
+/// The types of the parameters of an operator's method.
+#[derive(Clone, Debug)]
+pub struct Operands(pub Vec<syn::Type>);
+
+/// A function as it has been inlined: without generic parameters, and numbered.
+#[derive(Debug)]
+pub struct Copied {
+    pub parameters: Vec<(syn::Pat, syn::Type)>,
+    pub result: syn::Type,
+    pub body: syn::Block,
 }
 
 /// What a path is taken to name.
@@ -62,6 +81,8 @@ pub enum Meaning {
     Operator { name: Rc<str>, owner: Rc<str> },
     /// An inherent method of the type with this name.
     Inlined(Rc<str>),
+    /// A method of exactly this type, with these generic arguments: an inherent one, or else this trait's.
+    Resolved { owner: Rc<str>, turbofish: Rc<str>, of_trait: Option<Rc<str>> },
     /// `Into::into` or `TryInto::try_into`.
     Conversion(crate::ir::Conversion),
     /// A trait's method, since the inherent one of `owner` takes `self` in a way that is tried later. That

@@ -55,6 +55,11 @@ impl Builder {
         self.open.len()
     }
 
+    /// How many operations there are so far.
+    pub fn size(&self) -> usize {
+        self.open.iter().flat_map(|region| &region.ops).map(Op::size).sum()
+    }
+
     /// A point to [`Self::rewind`] to.
     pub fn mark(&mut self) -> (usize, usize) {
         (self.open.len(), self.current().ops.len())

@@ -225,6 +225,14 @@ impl Operator {
         }
     }
 
+    pub fn method_name(self) -> String {
+        match self {
+            Self::Binary(op) => op.name().into(),
+            Self::Assign(op) => format!("{}_assign", op.name()),
+            Self::Neg => "neg".into(),
+        }
+    }
+
     pub fn arity(self) -> usize {
         if self == Self::Neg { 1 } else { 2 }
     }

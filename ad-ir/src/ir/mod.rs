@@ -5,6 +5,7 @@
 
 mod build;
 mod copy;
+mod details;
 mod foreign;
 mod id;
 mod op;
@@ -21,6 +22,7 @@ pub use crate::Optimisation;
 pub use crate::syntax::Passing;
 pub use build::Builder;
 pub use copy::Copies;
+pub use details::{Count, Detail, Field, GenericArgument, Layout, Small, SmallFamily};
 pub use foreign::Conversion;
 pub use foreign::{
     Access, Argument, Call, Callee, Capture, Effect, Guide, Mutability, Opaque, Operand, Operator, Pass,
@@ -158,6 +160,8 @@ pub struct Function {
     pub counted: HashMap<Ty, Mutability>,
     /// The types in those index steps for which the user's code calls `index_mut`.
     pub written_through: HashSet<Ty>,
+    /// The types in those index steps whose index is known to be inside its sequence.
+    pub within_bounds: HashSet<Ty>,
     /// The values that are the bits of a differentiated float.
     pub bits: HashSet<Value>,
     pub root_names: crate::resolve::RootNames,

@@ -3,7 +3,7 @@
 //! Types only steer optimisation: generated code states each one that it
 //! relies on, so a wrong guess is a compile error.
 
-use super::{FloatType, IntType, TypeName};
+use super::{Detail, FloatType, GenericArgument, IntType, Layout, TypeName};
 use crate::hash::HashMap;
 use std::rc::Rc;
 
@@ -73,13 +73,22 @@ pub struct Types {
     entries: Vec<Entry>,
     /// The slope of each float, once derivatives are taken in batches. Until then a float is its own.
     slopes: Option<HashMap<Ty, Ty>>,
+    /// By class, as the layouts are.
+    details: HashMap<Ty, Detail>,
+    layouts: HashMap<Ty, Rc<Layout>>,
     has_conflict: bool,
 }
 
 impl Default for Types {
     fn default() -> Self {
         let kinds = [Kind::Bool, Kind::USIZE, Kind::F64];
-        Self { entries: kinds.map(Entry::Root).into(), slopes: None, has_conflict: false }
+        Self {
+            entries: kinds.map(Entry::Root).into(),
+            slopes: None,
+            details: HashMap::default(),
+            layouts: HashMap::default(),
+            has_conflict: false,
+        }
     }
 }
 
@@ -158,7 +167,8 @@ impl Types {
                 self.unify(e, f);
                 Result(x, e)
             }
-            // One name may stand for several instances of a generic type.
+            // One name may stand for several instances of a generic type, which only their arguments tell apart.
+            (x @ Named(_), y) if x == y && [a, b].iter().all(|ty| self.details.contains_key(ty)) => x,
             (x, y) if x == y && !matches!(x, Named(_)) => x,
             _ => {
                 self.has_conflict |= self.is_scalar(a) || self.is_scalar(b);
@@ -167,6 +177,40 @@ impl Types {
         };
         self.entries[a.0 as usize] = Entry::Root(merged);
         self.entries[b.0 as usize] = Entry::Link(a);
+        if let Some(theirs) = self.details.remove(&b) {
+            let ours = self.details.remove(&a);
+            let merged = self.merged(ours, Some(theirs));
+            self.set_detail(a, merged);
+        }
+        if let Some(layout) = self.layouts.remove(&b) {
+            self.layouts.insert(a, layout);
+        }
+    }
+
+    pub fn detail(&self, ty: Ty) -> Option<&Detail> {
+        self.details.get(&self.class(ty))
+    }
+
+    pub(super) fn set_detail(&mut self, ty: Ty, detail: Option<Detail>) {
+        self.details.extend(detail.map(|detail| (self.class(ty), detail)));
+    }
+
+    pub fn layout(&self, ty: Ty) -> Option<&Rc<Layout>> {
+        self.layouts.get(&self.class(ty))
+    }
+
+    pub fn set_layout(&mut self, ty: Ty, layout: Layout) {
+        self.layouts.insert(self.class(ty), Rc::new(layout));
+    }
+
+    /// Makes one class of all the types that have one name, so that equal expressions are seen to be.
+    pub fn merge_named_scalars(&mut self) {
+        let mut first = HashMap::default();
+        for ty in (0..self.entries.len() as u32).map(Ty) {
+            if let Some(name) = self.scalar_name(ty) {
+                self.unify(*first.entry(name).or_insert(ty), ty);
+            }
+        }
     }
 
     /// Whether a scalar has been said to be some other type too.
@@ -185,6 +229,10 @@ impl Types {
             Kind::Sequence(_, inner) | Kind::Option(inner) | Kind::Ref(inner) => inside(inner),
             Kind::Result(value, error) => inside(value) || inside(error),
             Kind::Tuple(parts) => parts.iter().any(inside),
+            Kind::Named(_) => {
+                let is_in = |it: &GenericArgument| matches!(it, GenericArgument::Type(ty) if inside(ty));
+                self.generic_arguments(outer).is_some_and(|arguments| arguments.iter().any(is_in))
+            }
             _ => false,
         }
     }
@@ -228,15 +276,6 @@ impl Types {
 
     pub fn is_vec_of_f64(&self, ty: Ty) -> bool {
         matches!(self.kind(ty), Kind::Sequence(Container::Vec, element) if self.is_f64(*element))
-    }
-
-    /// Whether it is known to be a number, or arrays and tuples of numbers.
-    pub fn is_plain_data(&self, ty: Ty) -> bool {
-        match self.kind(ty) {
-            Kind::Sequence(Container::Array, item) => self.is_plain_data(*item),
-            Kind::Tuple(parts) => !parts.is_empty() && parts.iter().all(|&part| self.is_plain_data(part)),
-            _ => self.scalar_name(ty).is_some(),
-        }
     }
 
     /// Whether it is known to be numbers in standard containers, with no type of the user's in it.

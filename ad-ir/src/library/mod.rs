@@ -10,6 +10,7 @@
 //! `fold` is that of its source names it as its generator's third parameter.
 
 mod adaptors;
+mod complex;
 mod consumers;
 mod edits;
 mod functions;
@@ -32,6 +33,8 @@ pub enum Shelf {
     Function,
     /// The derivatives of the `libm` crate's functions.
     Libm,
+    /// The arithmetic of complex numbers.
+    Complex,
     /// Parts of methods that lowering puts together itself.
     Part,
 }
@@ -46,6 +49,7 @@ impl Shelf {
             Self::Variant => variants::VARIANTS,
             Self::Function => functions::FUNCTIONS,
             Self::Libm => libm::LIBM,
+            Self::Complex => complex::COMPLEX,
             Self::Part => parts::PARTS,
         }
     }

@@ -1,8 +1,9 @@
 //! Arrays, `vec!`s and structs that are written out.
 
+use super::inference::Component;
 use super::val::Val;
 use super::{Flow, Lowerer};
-use crate::ir::{Constructor, Container, Kind, Read, Syntax, Ty, Value};
+use crate::ir::{Constructor, Container, Count, Detail, Kind, Read, Syntax, Ty, Value};
 use quote::ToTokens;
 use std::rc::Rc;
 use syn::Expr;
@@ -39,7 +40,13 @@ impl Lowerer<'_> {
             }
             _ => return self.value(expr),
         };
-        Ok(Val::Ssa(self.construct(constructor, &args, Kind::Sequence(container, item))))
+        let length = match expr {
+            _ if is_vec => None,
+            Expr::Repeat(repeat) => self.infer().count(&repeat.len),
+            _ => Some(Count::Number(args.len())),
+        };
+        let ty = self.types().add_with(Kind::Sequence(container, item), length.map(Detail::Length));
+        Ok(Val::Ssa(self.construct_as(constructor, &args, ty)))
     }
 
     pub(super) fn record(&mut self, record: &syn::ExprStruct) -> Flow<Val> {
@@ -47,12 +54,17 @@ impl Lowerer<'_> {
         let mut fields = Vec::new();
         for field in &record.fields {
             self.refuse_conditional(field)?;
-            let val = self.value(&field.expr)?;
+            let declared = self.declared_field(ty, &field.member);
+            let val = self.value_as(&field.expr, declared.as_ref())?;
+            let val = match (&val, &declared) {
+                (Val::Ref(..), Some(declared)) => self.ascribe(val, declared)?,
+                _ => val,
+            };
             fields.push((field.member.clone(), self.materialize(val)?));
         }
         self.at(record.path.span());
         let Some(rest) = &record.rest else {
-            return Ok(self.build_record(&record.path, fields, Syntax::Braces));
+            return Ok(self.build_record(&record.path, ty, fields, Syntax::Braces));
         };
         // The struct's name has to stay beside a constant base, which may get its type from it.
         let path = &record.path;
@@ -72,18 +84,48 @@ impl Lowerer<'_> {
         self.read(Val::Place(place))
     }
 
+    /// The type of a field of the struct `ty`, if all of it is known.
+    fn declared_field(&mut self, ty: Ty, member: &syn::Member) -> Option<syn::Type> {
+        if !self.is_laid_out(ty) {
+            return None;
+        }
+        let field = self.infer().component(ty, Component::Field(member.clone()));
+        self.infer().spelled_type(field)
+    }
+
+    /// Whether the types of the fields of `ty` come from its declaration.
+    pub(super) fn is_laid_out(&self, ty: Ty) -> bool {
+        let types = &self.b.function.types;
+        types.small(ty).is_some() || types.detail(ty).is_some() && self.source.is_struct(types.kind(ty))
+    }
+
     pub(super) fn build_record(
         &mut self,
         path: &syn::Path,
+        ty: Ty,
         fields: Vec<(syn::Member, Value)>,
         syntax: Syntax,
     ) -> Val {
-        let ty = self.infer().record(path);
+        for (member, value) in fields.iter().filter(|_| self.source.options.inlines) {
+            let declared =
+                self.is_laid_out(ty).then(|| self.infer().component(ty, Component::Field(member.clone())));
+            if let Some(declared) = declared {
+                self.unify_uncoerced(declared, self.ty(*value));
+            }
+        }
         let (members, args): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
-        Val::Ssa(self.construct(
-            Constructor::Record(Rc::new(path.clone()), members.into(), syntax),
-            &args,
-            self.kind(ty),
-        ))
+        let constructor = Constructor::Record(Rc::new(path.clone()), members.into(), syntax);
+        Val::Ssa(self.construct_as(constructor, &args, ty))
+    }
+
+    /// Takes `found` for the type `declared`, unless it may be coerced to that.
+    fn unify_uncoerced(&mut self, declared: Ty, found: Ty) {
+        match (self.kind(declared), self.kind(found)) {
+            (Kind::Ref(declared), Kind::Ref(found)) if !self.types().is_unknown(found) => {
+                self.types().unify(declared, found)
+            }
+            (Kind::Ref(_) | Kind::Owned, _) if self.types().small(declared).is_none() => {}
+            _ => self.types().unify(declared, found),
+        }
     }
 }

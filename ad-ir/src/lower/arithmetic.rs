@@ -7,7 +7,7 @@ use super::guess::Projection;
 use super::val::{UNIT, Val};
 use super::{Flow, Lowerer, constant};
 use crate::ir::{Binary, Const, Kind, Mutability, OpKind, Operator, Prim, Ty, TypeName, Value};
-use crate::syntax::{bare, mentions, plain};
+use crate::syntax::{NodeId, bare, mentions, plain};
 use syn::spanned::Spanned;
 use syn::{Expr, parse_quote};
 
@@ -60,7 +60,7 @@ impl Lowerer<'_> {
         }
     }
 
-    pub(super) fn binary(&mut self, binary: &syn::ExprBinary) -> Flow<Val> {
+    pub(super) fn binary(&mut self, binary: &syn::ExprBinary, node: Option<NodeId>) -> Flow<Val> {
         let span = binary.op.span();
         let Some((op, assigns)) = Binary::of(&binary.op) else {
             let decisive = matches!(binary.op, syn::BinOp::Or(_));
@@ -76,6 +76,12 @@ impl Lowerer<'_> {
             if is_immutable(&binary.left, &target) {
                 return Ok(UNIT);
             }
+            if op.is_arithmetic() && self.may_inline() {
+                let operands = [self.for_writing(target.clone()).borrowed(Mutability::Unique), right.clone()];
+                if let Some(done) = self.inline_operator(node, Operator::Assign(op), &operands)? {
+                    return Ok(done);
+                }
+            }
             return self.compound_assign(op, target, right);
         }
         // A comparison borrows its operands, but a number has to be read before the right side runs.
@@ -86,6 +92,12 @@ impl Lowerer<'_> {
         let left = operand(self, &binary.left)?;
         let right = operand(self, &binary.right)?;
         self.at(span);
+        if op.is_arithmetic()
+            && let Some(val) =
+                self.inline_operator(node, Operator::Binary(op), &[left.clone(), right.clone()])?
+        {
+            return Ok(val);
+        }
         self.operate(op, left, right)
     }
 
@@ -190,6 +202,10 @@ impl Lowerer<'_> {
         };
         let Some(value) = self.known_scalar(&operand)? else {
             if prim == Prim::Neg {
+                let operands = std::slice::from_ref(&operand);
+                if let Some(val) = self.inline_operator(NodeId::of(&unary.attrs), Operator::Neg, operands)? {
+                    return Ok(val);
+                }
                 return self.operator_call(Operator::Neg, vec![operand]);
             }
             let runtime = self.source.runtime;

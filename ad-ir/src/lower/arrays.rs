@@ -77,6 +77,7 @@ impl Lowerer<'_> {
         let runtime = self.source.runtime;
         let list = Punctuated::<Expr, Token![,]>::parse_terminated;
         let mut leaves = Vec::new();
+        let mut row_count = 1;
         let (rule, tokens) = match &*name {
             "array" => {
                 let mut array: syn::ExprArray = syn::parse2(quote!([#tokens])).map_err(Stop::Refused)?;
@@ -93,6 +94,7 @@ impl Lowerer<'_> {
                 let mut rows: Vec<syn::ExprArray> =
                     rows.collect::<syn::Result<_>>().map_err(Stop::Refused)?;
                 ids::number_arguments(node, rows.iter_mut().flat_map(|row| &mut row.elems));
+                row_count = rows.len();
                 let rows = rows.iter().map(|row| listed(row, &mut leaves));
                 ("ByRows", quote!(#(#rows);*))
             }
@@ -111,6 +113,9 @@ impl Lowerer<'_> {
         };
         let holes = leaves.iter().map(|_| quote!(_));
         let elements = self.sequence(&filled(parse_quote!([#(#holes),*]), leaves), Container::Array)?;
+        if let Some(small) = self.small_macro(&name, &elements, row_count)? {
+            return Ok(Some(small));
+        }
         let path = &call.path;
         let element = self.item_type(&elements)?;
         let ty = if name == "point" { self.types().unknown() } else { self.infer().array(Some(element)) };
@@ -245,6 +250,7 @@ impl Lowerer<'_> {
                     && !FLOAT_ALIASES.contains(&&*name)
                     && name != "Float"
             }
+            None if let Some(frame) = &self.env.frame => frame.instance.mentions_objects,
             None => {
                 let parameters = self.source.signature.parameters.iter();
                 mentions(self.source.body, is_object)

@@ -49,8 +49,8 @@ impl Lowerer<'_> {
             return self.intrinsic(&name, call);
         }
         let args = match (call.args.first(), written.and_then(head)) {
-            (Some(payload), Some((_, inner))) if is_case && name != "Err" => {
-                vec![self.value_as(payload, inner.first().copied())?]
+            (Some(payload), Some((_, inner))) if is_case && (name != "Err" || self.env.frame.is_some()) => {
+                vec![self.value_as(payload, inner.get(usize::from(name == "Err")).copied())?]
             }
             _ => self.arguments(&call.args)?,
         };

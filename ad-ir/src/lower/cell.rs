@@ -131,6 +131,11 @@ impl Lowerer<'_> {
         }
     }
 
+    /// The type of what is in `cell`, if that is one variable.
+    pub(super) fn cell_type(&self, cell: CellId) -> Option<Ty> {
+        if let Shape::Leaf(var) = self.cells[cell].shape { Some(self.b.function.vars[var].ty) } else { None }
+    }
+
     /// What `val` is made of.
     pub(super) fn contents(&self, val: &Val) -> Contents {
         let most = |parts: &mut dyn Iterator<Item = Val>| {

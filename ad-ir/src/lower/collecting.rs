@@ -11,6 +11,9 @@ use crate::library::Shelf;
 use crate::syntax::{head, is_array_name, is_statable, last_name, located, short_length};
 use syn::{Type, parse_quote};
 
+const MOST_UNROLLED_ITEMS: usize = 8;
+const MOST_OPERATIONS_TO_UNROLL: usize = 4000;
+
 const OTHER_COLLECTIONS: [&str; 7] =
     ["Box", "String", "HashMap", "HashSet", "BTreeMap", "BTreeSet", "BinaryHeap"];
 
@@ -44,6 +47,11 @@ impl Lowerer<'_> {
                 };
                 if family.is_some() || self.env.in_library {
                     return self.accumulate(name, it, stated, family, Items::Numbers);
+                }
+                if name == "sum"
+                    && let Some(zero) = self.small_zero(stated)
+                {
+                    return self.part_of_library("sum_of_objects", &[it, zero]);
                 }
                 let total = stated.map(|stated| self.infer().written(stated));
                 if total.is_some_and(|total| matches!(self.kind(total), Kind::Named(_))) {
@@ -263,17 +271,42 @@ impl Lowerer<'_> {
         self.part_of_library("tabulate", &[out, len, make]).and_then(|items| self.materialize(items))
     }
 
+    /// The length of the array `ty`, if it is short enough for each item to be made by code of its own.
+    fn unrolled_length(&self, ty: Ty) -> Option<usize> {
+        let is_array = matches!(self.kind(ty), Kind::Sequence(Container::Array, _));
+        let length = self.b.function.types.length(ty).filter(|_| is_array && self.source.options.inlines)?;
+        ((1..=MOST_UNROLLED_ITEMS).contains(&length) && self.b.size() < MOST_OPERATIONS_TO_UNROLL)
+            .then_some(length)
+    }
+
+    /// The array of `make(i)`, with no loop.
+    fn unrolled(&mut self, length: usize, make: &Val) -> Flow<Val> {
+        let item = self.types().unknown();
+        let mut items = Vec::new();
+        for at in 0..length {
+            let index = Val::Ssa(self.b.usize(at));
+            let value = self.apply(make.clone(), vec![index]).and_then(|val| self.materialize(val))?;
+            let found = self.ty(value);
+            self.types().unify(item, found);
+            items.push(value);
+        }
+        let ty = self.types().array_of(item, Some(length));
+        Ok(Val::Ssa(self.construct_as(Constructor::Array, &items, ty)))
+    }
+
     pub(super) fn array_from_fn(&mut self, make: Val, stated: Option<&Type>) -> Flow<Val> {
+        if let Some(length) =
+            stated.map(|it| self.infer().written(it)).and_then(|ty| self.unrolled_length(ty))
+        {
+            return self.unrolled(length, &make);
+        }
         if let Some(len) = stated.and_then(short_length)
             && let item = self.type_made_by(make.clone())?
             && self.types().is_f64(item)
         {
             let args = [self.b.constant(Const::Real("0.0".into()), item), self.b.usize(len)];
-            let zeros = self.construct(
-                Constructor::RepeatArray(quote::quote!(#len)),
-                &args,
-                Kind::Sequence(Container::Array, item),
-            );
+            let ty = self.types().array_of(item, Some(len));
+            let zeros = self.construct_as(Constructor::RepeatArray(quote::quote!(#len)), &args, ty);
             let out = self.owned(Val::Ssa(zeros), None)?;
             return self.part_of_library("overwrite", &[out, Val::Ssa(args[1]), make]);
         }
@@ -299,8 +332,11 @@ impl Lowerer<'_> {
         let source = Val::Place(self.in_memory(source)?);
         let borrowed = [source.clone().borrowed(Mutability::Shared)];
         if is_array {
-            let key = self.runtime_call("key_of_like_array", &borrowed, Kind::Unknown)?;
             let make = self.part_of_library("mapper", &[borrowed[0].clone(), f])?;
+            if let Some(length) = self.type_of(&source).and_then(|ty| self.unrolled_length(ty)) {
+                return self.unrolled(length, &make);
+            }
+            let key = self.runtime_call("key_of_like_array", &borrowed, Kind::Unknown)?;
             return self.tabulate(key, make);
         }
         let len = self.runtime_call("mapped_len", &borrowed, Kind::USIZE)?;

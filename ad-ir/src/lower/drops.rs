@@ -7,6 +7,7 @@ use super::val::Val;
 use super::{Flow, Lowerer, Stop, reached};
 use crate::ir::{Op, OpKind, Place, Read};
 use crate::names::bindings;
+use crate::resolve::Sight;
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::{NodeId, mentions, plain};
 use syn::{Expr, PatIdent, Type};
@@ -24,6 +25,14 @@ impl Lowerer<'_> {
             return self.block_with_value(block, written);
         }
         self.in_own_region(&mut |this| this.block(block, written))
+    }
+
+    /// The body of an inlined function, which needs no region for the sake of a missing value.
+    pub(super) fn inlined_block(&mut self, block: &syn::Block, written: &Type) -> Flow<Val> {
+        if holds_guard(block) || self.source.sight.is_some_and(Sight::has_differentiable_destructor) {
+            return self.in_own_region(&mut |this| this.block(block, Some(written)));
+        }
+        self.block_with_value(block, Some(written))
     }
 
     /// Lowers `body` in a region, at whose end its variables are dropped.
@@ -47,7 +56,8 @@ impl Lowerer<'_> {
         declared.retain(|place| {
             let is_object =
                 self.history.birth(place.root).site.node.is_some_and(|node| objects.contains(&node));
-            is_object && !self.b.function.types.is_transparent(place.ty)
+            let is_silent = self.source.options.inlines && self.infer().drops_silently(place.ty);
+            is_object && !self.b.function.types.is_transparent(place.ty) && !is_silent
         });
         let may_have_destructor = |place: &Place| {
             !self.b.function.vars[place.root].tainted && self.array_element(place.ty).is_none()

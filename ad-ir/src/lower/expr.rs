@@ -5,7 +5,7 @@ use super::guess::Projection;
 use super::inference::primitive;
 use super::val::{Closure, Env, Family, Range, UNIT, Val};
 use super::{Flow, Lowerer, arithmetic, position};
-use crate::ir::{Binary, Const, Container, Kind, Mutability, Step, Storage, Ty, Value};
+use crate::ir::{Binary, Const, Container, Count, Kind, Mutability, Step, Storage, Ty, Value};
 use crate::names::is_variable;
 use crate::resolve::ItemKind;
 use crate::syntax::ids::path_without_id;
@@ -82,7 +82,10 @@ impl Lowerer<'_> {
         let result = self.at_node(node, |this| match expr {
             _ if !is_projection(expr) && this.is_opaque(expr) => {
                 this.at(expr.span());
-                this.constant_code(expr, written).map(Val::Ssa)
+                match this.constant_in_line(expr, written)? {
+                    Some(val) => Ok(val),
+                    None => this.constant_code(expr, written).map(Val::Ssa),
+                }
             }
             _ => this.by_form(expr, written, demand),
         });
@@ -91,14 +94,16 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn is_opaque(&self, expr: &Expr) -> bool {
-        !self.env.in_library && !self.is_transparent(expr) && !diverges(expr) && self.is_constant(expr)
+        !self.env.in_library && !self.is_taken_apart(expr) && !diverges(expr) && self.is_constant(expr)
     }
 
     fn by_form(&mut self, expr: &Expr, written: Option<&Type>, demand: Demand) -> Flow<Val> {
         match expr {
             Expr::Lit(literal) => self.literal(expr, &literal.lit),
             Expr::Path(path) => self.path(path),
-            Expr::Binary(binary) => self.binary(binary),
+            Expr::Binary(binary) => {
+                self.binary(binary, self.may_inline().then(|| NodeId::of_expr(expr)).flatten())
+            }
             Expr::Unary(unary) => self.unary(unary),
             Expr::Cast(cast) => self.cast(cast),
             Expr::Assign(assign) => {
@@ -201,6 +206,11 @@ impl Lowerer<'_> {
         if name.chars().any(char::is_lowercase) && !is_global {
             return self.opaque(&Expr::Path(path.clone()), None, Licence::Anything).map(Val::Ssa);
         }
+        if is_global
+            && let Some(Count::Number(count)) = self.infer().count(&Expr::Path(path_without_id(path)))
+        {
+            return Ok(Val::Ssa(self.b.usize(count)));
+        }
         let global = path_without_id(path);
         let var = match self.variables.globals.get(&global) {
             Some(&var) => var,
@@ -218,9 +228,17 @@ impl Lowerer<'_> {
     fn index(&mut self, index: &syn::ExprIndex) -> Flow<Val> {
         let base = self.expr(&index.expr, None)?;
         let base = self.temporary(base)?;
-        let (base, _) = self.referent(base)?;
+        let (base, through) = self.referent(base)?;
         let key = self.value(&index.index)?;
         self.at(index.bracket_token.span.join());
+        let is_fixed = matches!(&base, Val::Place(place) if !self.b.function.vars[place.root].mutable);
+        let may_write = through != Some(Mutability::Shared) && !is_fixed;
+        if let Some(element) = self.inline_index(NodeId::of(&index.attrs), &base, may_write, &key)? {
+            return Ok(element);
+        }
+        if let Some(element) = self.small_index(&base, &key)? {
+            return Ok(element);
+        }
         self.guess_read(&base, Projection::Index, &index.attrs);
         let is_sequence = matches!(self.kind_of(&base), Kind::Sequence(..));
         // An array of several axes takes these, even if it is iterated over as a sequence.

@@ -6,11 +6,15 @@
 
 use super::val::Family;
 use crate::Source;
-use crate::ir::{Container, FloatType, Kind, Ty, TypeName, Types};
-use crate::resolve::{ItemKind, Meaning, Namespace};
+use crate::ir::{
+    Container, Count, Detail, FloatType, GenericArgument, Kind, SmallFamily, Ty, TypeName, Types,
+};
+use crate::resolve::{ItemId, ItemKind, Meaning, Namespace};
 use crate::syntax::limits::DEEPEST;
-use crate::syntax::{bare, head, is_array_name, last_name, mentions, type_arguments};
-use std::collections::HashMap;
+use crate::syntax::{bare, head, is_array_name, last_name, mentions, plain, single_name, type_arguments};
+use proc_macro2::TokenStream;
+use quote::quote;
+use std::collections::{BTreeMap, HashMap};
 use syn::{Ident, Type};
 
 /// Constants of `std::f64::consts` that are imported so often that their names are enough.
@@ -41,7 +45,7 @@ pub(super) enum Component {
 }
 
 pub(super) struct Inference<'a> {
-    source: &'a Source<'a>,
+    pub source: &'a Source<'a>,
     /// The aliases and constants that the function declares itself.
     aliases: HashMap<String, Type>,
     constants: HashMap<String, Type>,
@@ -50,6 +54,11 @@ pub(super) struct Inference<'a> {
     arrays: Vec<(Ty, Ty)>,
     /// The types that are known to be type parameters other than floats.
     parameters: Vec<(Ty, &'a Ident)>,
+    /// The one type that stands for each of the crate's that has no generic parameters.
+    concrete: HashMap<String, Ty>,
+    /// Statements that compile only if the types and the lengths which have been read are right, by their text.
+    claims: BTreeMap<String, TokenStream>,
+    pub has_small_types: bool,
 }
 
 impl<'a> Inference<'a> {
@@ -61,7 +70,18 @@ impl<'a> Inference<'a> {
             components: HashMap::new(),
             arrays: Vec::new(),
             parameters: Vec::new(),
+            concrete: HashMap::new(),
+            claims: BTreeMap::new(),
+            has_small_types: false,
         }
+    }
+
+    pub fn claim(&mut self, statement: TokenStream) {
+        self.claims.insert(statement.to_string(), statement);
+    }
+
+    pub fn take_claims(&mut self) -> Vec<TokenStream> {
+        std::mem::take(&mut self.claims).into_values().collect()
     }
 
     /// Takes note of an item in the function's body.
@@ -76,6 +96,9 @@ impl<'a> Inference<'a> {
 
     /// The type of the elements, if `ty` is known to be an array.
     pub fn array_element(&self, types: &Types, ty: Ty) -> Option<Ty> {
+        if let Some(small) = types.small(ty) {
+            return (small.family == SmallFamily::Matrix).then_some(small.element);
+        }
         let class = types.class(ty);
         self.arrays.iter().find(|(array, _)| types.class(*array) == class).map(|&(_, element)| element)
     }
@@ -98,14 +121,16 @@ impl<'a> Inference<'a> {
 
     /// Adds to `types`, for code in which `Self` is `self_ty`.
     pub fn reader<'r>(&'r mut self, types: &'r mut Types, self_ty: Option<Ty>) -> Reader<'r, 'a> {
-        Reader { known: self, types, self_ty, aliases_followed: 0 }
+        Reader { known: self, types, self_ty, aliases_followed: 0, bindings: Vec::new() }
     }
 }
 
 /// Turns written types into [`Ty`]s.
 pub(super) struct Reader<'r, 'a> {
-    known: &'r mut Inference<'a>,
-    types: &'r mut Types,
+    pub(super) known: &'r mut Inference<'a>,
+    pub(super) types: &'r mut Types,
+    /// What the generic parameters of the struct stand for whose field is being read.
+    pub(super) bindings: Vec<(Ident, GenericArgument)>,
     self_ty: Option<Ty>,
     /// An alias may name itself.
     aliases_followed: usize,
@@ -115,7 +140,17 @@ impl Reader<'_, '_> {
     pub fn written(&mut self, written: &Type) -> Ty {
         let kind = match bare(written) {
             Type::Slice(slice) => Kind::Sequence(Container::Slice, self.written(&slice.elem)),
-            Type::Array(array) => Kind::Sequence(Container::Array, self.written(&array.elem)),
+            Type::Array(array) => {
+                let kind = Kind::Sequence(Container::Array, self.written(&array.elem));
+                let length = self.count(&array.len).map(Detail::Length);
+                return self.types.add_with(kind, length);
+            }
+            ty if let Some(GenericArgument::Type(ty)) = single_name(ty).and_then(|it| self.bound(it)) => {
+                return *ty;
+            }
+            Type::Path(syn::TypePath { qself: None, path, .. }) if let Some(ty) = self.small(path) => {
+                return ty;
+            }
             Type::Tuple(tuple) => Kind::Tuple(tuple.elems.iter().map(|ty| self.written(ty)).collect()),
             Type::Reference(to) if to.mutability.is_none() => Kind::Ref(self.written(&to.elem)),
             Type::Path(path)
@@ -151,10 +186,88 @@ impl Reader<'_, '_> {
         }
         let spelled = sight.spell_out(&Type::Path(path.clone()), &signature.generics);
         Some(match sight.name_of_type(&spelled) {
-            Some(name) => self.types.add(Kind::Named(Some(name.into()))),
+            Some(name) => {
+                // Only its own arguments can have the parameters of a struct in them.
+                let is_alias = sight.type_named(&name).map(Meaning::Item)
+                    != Some(sight.meaning(&path.path, Namespace::Types));
+                let written =
+                    if let (Type::Path(spelled), true) = (&spelled, is_alias) { spelled } else { path };
+                self.own(name, &written.path.segments.last()?.arguments)
+            }
             None if self.aliases_followed < DEEPEST => self.inside_alias(&spelled),
             None => self.types.unknown(),
         })
+    }
+
+    /// The crate's type that is spelled out as `name`.
+    fn own(&mut self, name: String, arguments: &syn::PathArguments) -> Ty {
+        let source = self.known.source;
+        let kind = Kind::Named(Some(name.as_str().into()));
+        let declared = source.sight.filter(|_| source.options.inlines).zip(source.own_type(&kind));
+        let Some(parameters) = declared.and_then(|(sight, item)| sight.generic_parameters(item)) else {
+            return self.types.add(kind);
+        };
+        if parameters.is_empty() {
+            let made = || self.types.add_with(kind, Some(Detail::Instance(Vec::new())));
+            return *self.known.concrete.entry(name).or_insert_with(made);
+        }
+        let list =
+            if let syn::PathArguments::AngleBracketed(list) = arguments { Some(&list.args) } else { None };
+        let mut given =
+            list.into_iter().flatten().filter(|it| !matches!(it, syn::GenericArgument::Lifetime(_)));
+        let argument = |parameter| match parameter {
+            &syn::GenericParam::Lifetime(_) => GenericArgument::Lifetime,
+            _ => self.generic_argument(parameter, given.next()),
+        };
+        let arguments = parameters.iter().map(argument).collect();
+        self.types.add_with(kind, Some(Detail::Instance(arguments)))
+    }
+
+    /// What is written for a type or const parameter, if anything is.
+    pub fn generic_argument(
+        &mut self,
+        parameter: &syn::GenericParam,
+        written: Option<&syn::GenericArgument>,
+    ) -> GenericArgument {
+        match (parameter, written) {
+            (syn::GenericParam::Const(_), _) => {
+                GenericArgument::Count(written.and_then(|it| self.count_argument(it)))
+            }
+            (_, Some(syn::GenericArgument::Type(ty))) => GenericArgument::Type(self.written(ty)),
+            _ => GenericArgument::Type(self.types.unknown()),
+        }
+    }
+
+    fn bound(&self, name: &Ident) -> Option<&GenericArgument> {
+        self.bindings.iter().find(|(bound, _)| bound == name).map(|(_, argument)| argument)
+    }
+
+    pub(super) fn count_argument(&mut self, written: &syn::GenericArgument) -> Option<Count> {
+        match written {
+            syn::GenericArgument::Const(count) => self.count(count),
+            syn::GenericArgument::Type(Type::Path(path)) => self.count(&syn::parse_quote!(#path)),
+            _ => None,
+        }
+    }
+
+    /// The value of a length, or of another constant that counts.
+    pub fn count(&mut self, written: &syn::Expr) -> Option<Count> {
+        let Source { sight, signature, options, .. } = *self.known.source;
+        let name = if let syn::Expr::Path(path) = plain(written) { path.path.get_ident() } else { None };
+        let is_open = |name: &Ident| signature.generics.contains(name) || self.bound(name).is_some();
+        match (plain(written), name) {
+            (syn::Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(it), .. }), _) => {
+                it.base10_parse().ok().map(Count::Number)
+            }
+            (_, Some(name)) if let Some(GenericArgument::Count(count)) = self.bound(name) => count.clone(),
+            (_, Some(name)) if is_open(name) => Some(Count::Parameter(name.to_string().into())),
+            _ if !options.inlines || mentions(written, is_open) => None,
+            _ => {
+                let count = Count::Number(sight?.count(written)?);
+                self.known.claim(quote!(let _: [(); #count] = [(); #written];));
+                Some(count)
+            }
+        }
     }
 
     fn inside_alias(&mut self, written: &Type) -> Ty {
@@ -180,6 +293,7 @@ impl Reader<'_, '_> {
         let alias = self.known.aliases.get(name).or(scope.aliases.get(name)).cloned();
         let kind = match (primitive(name), alias, self.self_ty) {
             (Some(kind), ..) => kind,
+            (.., Some(self_ty)) if name == "Self" && self.types.detail(self_ty).is_some() => return self_ty,
             (.., Some(self_ty)) if name == "Self" => self.types.kind(self_ty).clone(),
             _ if signature.floats.iter().any(|float| float == name) => {
                 Kind::Float(Some(FloatType::Generic(name.into())))
@@ -190,8 +304,9 @@ impl Reader<'_, '_> {
                 return ty;
             }
             (_, Some(alias), _) if self.aliases_followed < DEEPEST => return self.inside_alias(&alias),
-            _ if scope.declares(name) => Kind::Named(Some(name.into())),
+            _ if scope.declares(name) && !self.known.source.options.inlines => Kind::Named(Some(name.into())),
             _ if let Some(ty) = syn::parse_str(name).ok().and_then(|path| self.declared(&path)) => return ty,
+            _ if scope.declares(name) => Kind::Named(Some(name.into())),
             _ => Kind::Owned,
         };
         self.types.add(kind)
@@ -200,7 +315,13 @@ impl Reader<'_, '_> {
     /// The type of a struct or a variant that is made by this path.
     pub fn record(&mut self, path: &syn::Path) -> Ty {
         if let Some(name) = self.known.source.sight.and_then(|sight| sight.name_of_record(path)) {
-            return self.types.add(Kind::Named(Some(name.into())));
+            let is_own = |&ty: &Ty| self.types.detail(ty).is_some();
+            let stated = path.segments.iter().map(|it| &it.arguments).find(|it| !it.is_none());
+            let itself = self.self_ty.filter(is_own).filter(|_| path.segments[0].ident == "Self");
+            return itself.unwrap_or_else(|| self.own(name, stated.unwrap_or(&syn::PathArguments::None)));
+        }
+        if let Some(ty) = self.small(path) {
+            return ty;
         }
         let name = (path.segments.len() == 1).then(|| last_name(path));
         let ty = match &name {
@@ -246,22 +367,64 @@ impl Reader<'_, '_> {
         if let Some(&ty) = self.known.components.get(&key) {
             return ty;
         }
-        let source = self.known.source;
-        let declared = match (self.types.kind(whole), &key.1) {
-            (kind, Component::Field(member)) if let Some(own) = source.own_type(kind) => {
-                source.sight.and_then(|sight| sight.field_type(own, member))
-            }
-            (Kind::Named(Some(name)), Component::Field(member)) => {
-                source.scope.field_type(name, member).cloned()
-            }
-            _ => None,
+        let ty = match &key.1 {
+            Component::Field(member) => self.field(whole, member),
+            Component::Element => None,
         };
-        let ty = match declared.filter(|ty| !mentions(ty, |name| name == "Self")) {
-            Some(written) => self.written(&written),
-            None => self.types.unknown(),
-        };
+        let ty = ty.unwrap_or_else(|| self.types.unknown());
         self.known.components.insert(key, ty);
         ty
+    }
+
+    /// The declared type of a field.
+    fn field(&mut self, whole: Ty, member: &syn::Member) -> Option<Ty> {
+        let source = self.known.source;
+        let is_named =
+            |names: &[&str]| matches!(member, syn::Member::Named(it) if names.iter().any(|name| it == name));
+        let declared = match (self.types.small(whole), self.types.kind(whole)) {
+            (Some(small), _) if small.family == SmallFamily::Complex => {
+                return is_named(&["re", "im"]).then_some(small.element);
+            }
+            (Some(small), _) if small.family == SmallFamily::Point && is_named(&["coords"]) => {
+                return Some(
+                    self.types.add_with(Kind::Owned, Some(Detail::Small(small.matrix(small.rows, 1)))),
+                );
+            }
+            (_, kind) if let Some(own) = source.own_type(kind) => {
+                return self.field_of_own(whole, own, member);
+            }
+            (_, Kind::Named(Some(name))) => source.scope.field_type(name, member)?,
+            _ => return None,
+        };
+        (!mentions(declared, |name| name == "Self")).then(|| self.written(declared))
+    }
+
+    fn field_of_own(&mut self, whole: Ty, own: ItemId, member: &syn::Member) -> Option<Ty> {
+        let source = self.known.source;
+        let sight = source.sight?;
+        let declared = sight.field_type(own, member)?;
+        let given = self.types.generic_arguments(whole).unwrap_or_default().to_vec();
+        let mut bindings = Vec::new();
+        for (at, parameter) in sight.generic_parameters(own)?.iter().enumerate() {
+            let (syn::GenericParam::Type(syn::TypeParam { ident, .. })
+            | syn::GenericParam::Const(syn::ConstParam { ident, .. })) = parameter
+            else {
+                continue;
+            };
+            // The floats in a type without the derive are constants, which only their shadow's type can say.
+            let is_hidden = |it: &GenericArgument| {
+                matches!(*it, GenericArgument::Type(ty) if source.underived(self.types.kind(ty)).is_some())
+                    && !sight.is_underived(own)
+            };
+            let argument = given.get(at).filter(|it| !is_hidden(it)).cloned();
+            bindings
+                .push((ident.clone(), argument.unwrap_or_else(|| self.generic_argument(parameter, None))));
+        }
+        let outer = std::mem::replace(&mut self.bindings, bindings);
+        let ty = self.written(&declared);
+        self.bindings = outer;
+        self.claim_field(whole, member, ty);
+        Some(ty)
     }
 
     /// A new type that is one of ndarray's or nalgebra's arrays.

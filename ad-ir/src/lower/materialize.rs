@@ -17,6 +17,10 @@ fn case_path(family: Family, holds: bool) -> Rc<syn::Path> {
 impl Lowerer<'_> {
     pub(super) fn construct(&mut self, constructor: Constructor, args: &[Value], kind: Kind) -> Value {
         let ty = self.types().add(kind);
+        self.construct_as(constructor, args, ty)
+    }
+
+    pub(super) fn construct_as(&mut self, constructor: Constructor, args: &[Value], ty: Ty) -> Value {
         let value = self.b.compute(OpKind::Construct(constructor), args, &[], ty);
         self.b.function.receivers.insert(Origin::Value(value));
         value

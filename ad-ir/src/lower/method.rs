@@ -286,6 +286,12 @@ impl Lowerer<'_> {
         let kind = self.kind_of(&target);
         let stated = method.turbofish.and_then(|list| type_arguments(list).next()).or(written);
         let is_own = self.source.has_own_method(&kind, name);
+        if let Some(val) = self.inline_method(method, (&target, through), &args, written)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.small_method(method, (&target, through), &args)? {
+            return Ok(val);
+        }
         let is_for_bools = match (name, &args[..]) {
             ("then", [Val::Closure(make)]) => make.syntax.inputs.is_empty(),
             _ => name == "then_some" && args.len() == 1,

@@ -35,7 +35,7 @@ mod generic;
 mod guess;
 mod history;
 mod inference;
-mod inline;
+mod inlining;
 mod intrinsic;
 mod items;
 mod iterator;
@@ -59,7 +59,10 @@ mod rule;
 mod scope;
 mod sequence;
 mod sequence_intrinsic;
+mod siblings;
 mod skipping;
+mod small;
+mod spelling;
 mod standard;
 mod statement;
 mod taint;
@@ -87,8 +90,10 @@ use crate::{Cause, Refusal, Source, names};
 use cell::Cells;
 use history::{Birth, History, Site};
 use inference::{Inference, Reader};
+use inlining::Inliner;
 use place::Variables;
 use proc_macro2::Span;
+use small::Smalls;
 use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::rc::Rc;
@@ -113,7 +118,9 @@ struct Enclosing {
     node: Option<NodeId>,
     /// How many expressions there are.
     depth: usize,
-    /// The functions that are being inlined, outermost first.
+    /// How many instances of the crate's functions there are.
+    frames: usize,
+    /// The siblings that are being inlined, outermost first.
     inlined: Vec<BodyId>,
     /// The receivers of the method calls whose arguments this is in.
     receivers: Vec<Place>,
@@ -128,6 +135,7 @@ struct Demoted {
     cells: HashSet<Site>,
     /// The calls that make views of constant arrays, which are left to rustc.
     views: HashSet<NodeId>,
+    inliner: Inliner,
 }
 
 /// One attempt at lowering a function. Its methods are in the files of this folder, by construct.
@@ -142,6 +150,7 @@ struct Lowerer<'a> {
     cells: Cells,
     variables: Variables,
     views: Views,
+    smalls: Smalls,
     guesses: Guesses,
     demoted: Demoted,
     refused_node: std::cell::Cell<Option<NodeId>>,
@@ -192,6 +201,7 @@ impl<'a> Lowerer<'a> {
             cells: Cells::default(),
             variables: Variables::default(),
             views: Views::default(),
+            smalls: Smalls::default(),
             guesses: Guesses::default(),
             demoted,
             refused_node: Default::default(),
@@ -271,7 +281,27 @@ impl<'a> Lowerer<'a> {
 
     fn finish(mut self) -> (Function, Guesses) {
         self.declare_cells();
+        if self.source.options.inlines {
+            self.decide_constants();
+            self.lay_out_types();
+        }
+        self.guesses.claims = self.inference.take_claims();
         (self.b.finish(), self.guesses)
+    }
+
+    /// Finds what the types of all the values and places are made of.
+    fn lay_out_types(&mut self) {
+        let body = self.b.close();
+        let mut types = Vec::new();
+        body.walk(&mut |op| {
+            types.extend(op.results.iter().map(|&result| self.ty(result)));
+            types.extend(op.places.iter().map(|place| place.ty));
+        });
+        self.b.reopen(body);
+        types.iter_mut().for_each(|ty| *ty = self.b.function.types.class(*ty));
+        types.sort();
+        types.dedup();
+        types.into_iter().for_each(|ty| self.infer().lay_out(ty));
     }
 
     fn refuse<T>(&self, advice: impl Display) -> Flow<T> {

@@ -13,7 +13,7 @@ use crate::ir::{Callee, Kind, Mutability, Operator, Passing};
 use syn::{Ident, parse_quote};
 
 /// The ways to take `self` that rustc tries, in its order, for a receiver behind this reference.
-fn order(through: Option<Mutability>) -> &'static [Passing] {
+pub(super) fn order(through: Option<Mutability>) -> &'static [Passing] {
     match through {
         None => &[Passing::Owned, Passing::Shared, Passing::Unique],
         Some(Mutability::Shared) => &[Passing::Shared, Passing::Owned, Passing::Unique],

@@ -5,9 +5,7 @@
 
 use super::val::{UNIT, Val};
 use super::{Flow, Lowerer};
-use crate::ir::{
-    Const, Constructor, Container, Kind, Mutability, Op, OpKind, Order, Place, Region, Step, Ty, Value,
-};
+use crate::ir::{Const, Constructor, Kind, Mutability, Op, OpKind, Order, Place, Region, Step, Ty, Value};
 use crate::syntax::{Passing, Signature, bare, mentions, short_length};
 use syn::{Type, parse_quote};
 
@@ -144,7 +142,8 @@ impl Lowerer<'_> {
     }
 
     fn float_array(&mut self, items: &[Value]) -> Value {
-        self.construct(Constructor::Array, items, Kind::Sequence(Container::Array, Ty::F64))
+        let ty = self.types().array_of(Ty::F64, Some(items.len()));
+        self.construct_as(Constructor::Array, items, ty)
     }
 
     fn nested_signature(&self, function: &str) -> Flow<Signature> {

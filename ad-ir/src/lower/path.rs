@@ -109,6 +109,7 @@ impl Lowerer<'_> {
             }
             (Some(owner), "from") if primitive(owner).is_some() => return owner_ty,
             (Some("Self"), "new") => return owner_ty,
+            (_, "default") if is_beside && self.types().detail(owner_ty).is_some() => return owner_ty,
             (Some("Box" | "Rc" | "Arc" | "Default" | "Option"), _) => Kind::Unknown,
             (Some(owner), "new" | "default" | "with_capacity" | "empty")
                 if owner.starts_with(char::is_uppercase) =>
@@ -130,6 +131,12 @@ impl Lowerer<'_> {
         let is_own = matches!(resolved, Some((_, ItemKind::Function)));
         if let Some((_, ItemKind::Variant | ItemKind::Struct { .. })) = resolved {
             return self.construct_by_call(path, &args);
+        }
+        if let Some(val) = self.inline_path(path, &args, written)? {
+            return Ok(val);
+        }
+        if !is_own && let Some(val) = self.small_constructor(path, &args, written)? {
+            return Ok(val);
         }
         if !is_own && let Some(val) = self.standard_function(path, &args, written)? {
             return Ok(val);
@@ -342,7 +349,8 @@ impl Lowerer<'_> {
     fn construct_by_call(&mut self, path: &ExprPath, args: &[Val]) -> Flow<Val> {
         let field = |(at, arg): (usize, &Val)| Ok((position(at), self.materialize(arg.clone())?));
         let fields = args.iter().enumerate().map(field).collect::<Flow<_>>()?;
-        Ok(self.build_record(&path.path, fields, Syntax::Parentheses))
+        let ty = self.infer().record(&path.path);
+        Ok(self.build_record(&path.path, ty, fields, Syntax::Parentheses))
     }
 
     fn drop_value(&mut self, val: &Val) -> Flow<Val> {

@@ -6,7 +6,9 @@ use super::cell::Contents;
 use super::inference::Component;
 use super::val::Val;
 use super::{Flow, Lowerer, position};
-use crate::ir::{Binary, Container, Kind, Mutability, Op, OpKind, Place, Query, Read, Step, Storage, Ty};
+use crate::ir::{
+    Binary, Const, Container, Kind, Mutability, Op, OpKind, Place, Query, Read, Step, Storage, Ty,
+};
 use crate::names::{bindings, binds};
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::{NodeId, Passing, ids, last_name};
@@ -132,6 +134,30 @@ impl Lowerer<'_> {
                         .into_iter()
                         .collect(),
                 )
+            }
+            (Pat::Struct(record), Val::Place(place), _) if self.is_laid_out(place.ty) => {
+                let mut parts = Vec::new();
+                for field in &record.fields {
+                    parts.push((&*field.pat, Part::Ready(self.field(val.clone(), &field.member)?)));
+                }
+                Parts::Split(always, parts)
+            }
+            (Pat::TupleStruct(record), Val::Place(place), _)
+                if self.is_laid_out(place.ty) && !record.elems.iter().any(is_rest) =>
+            {
+                let mut parts = Vec::new();
+                for (at, pattern) in record.elems.iter().enumerate() {
+                    parts.push((pattern, Part::Ready(self.field(val.clone(), &position(at))?)));
+                }
+                Parts::Split(always, parts)
+            }
+            // As a comparison it can be folded, and can run in lanes.
+            (Pat::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }), _, Kind::Int(_))
+                if self.source.options.inlines =>
+            {
+                let tested = self.materialize(val)?;
+                let wanted = self.b.constant(Const::Number(number.base10_digits().into()), self.ty(tested));
+                Parts::Split(Val::Ssa(self.b.test(Binary::Eq, tested, wanted)), Vec::new())
             }
             (Pat::Slice(slice), _, Kind::Sequence(container, _))
                 if mode.is_some() || container != Container::Any =>

@@ -106,6 +106,7 @@ impl Lowerer<'_> {
                     how = Read::Duplicate;
                 }
                 let ty = match (how, self.kind(place.ty)) {
+                    (Read::Clone, _) if self.types().small(place.ty).is_some() => place.ty,
                     (Read::Clone | Read::ToOwned, _)
                         if let Some(ty) = self.infer().derived_array(place.ty, "clone") =>
                     {
@@ -263,6 +264,7 @@ impl Lowerer<'_> {
             (Val::Tuple(mut parts), syn::Member::Unnamed(at)) if (at.index as usize) < parts.len() => {
                 Ok(parts.swap_remove(at.index as usize))
             }
+            (base, _) if let Some(element) = self.small_field(&base, member)? => Ok(element),
             (base, _) => self.project(base, &mut |this, place| {
                 let ty = this.infer().component(place.ty, Component::Field(member.clone()));
                 Ok(place.then(Step::Field(member.clone()), ty))

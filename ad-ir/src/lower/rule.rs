@@ -33,6 +33,9 @@ fn may_borrow(val: &Val, place: &Place) -> bool {
 
 impl Lowerer<'_> {
     pub(super) fn operator_call(&mut self, operator: Operator, operands: Vec<Val>) -> Flow<Val> {
+        if let Some(val) = self.small_operator(operator, &operands)? {
+            return Ok(val);
+        }
         let element = operands.iter().find_map(|mut val| {
             while let Val::Ref(target, _) = val {
                 val = target;

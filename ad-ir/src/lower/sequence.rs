@@ -46,7 +46,14 @@ impl Lowerer<'_> {
                 place.path.pop();
                 index = this.b.wrapping(Binary::Add, start, index);
             }
-            Ok(place.then(Step::Index(index, place.ty), item))
+            let mut ty = place.ty;
+            // It may turn out to be a window, once the borrow has been followed.
+            if !checked && matches!(place.path.last(), Some(Step::Deref)) {
+                let alias = this.types().unknown();
+                this.types().unify(std::mem::replace(&mut ty, alias), alias);
+                this.b.function.within_bounds.insert(alias);
+            }
+            Ok(place.then(Step::Index(index, ty), item))
         })
     }
 

@@ -5,6 +5,7 @@ use super::val::Val;
 use super::{Lowerer, macros, method};
 use crate::ir::{Binary, Kind};
 use crate::library;
+use crate::resolve::Namespace;
 use crate::syntax::{last_name, plain, root_name};
 use syn::Expr;
 
@@ -33,9 +34,15 @@ impl Lowerer<'_> {
     /// Whether a constant expression is worth taking apart: that finds its type, lets it be
     /// recomputed, and follows its borrows, through which derivatives may be written later.
     pub(super) fn is_transparent(&self, expr: &Expr) -> bool {
+        self.is_taken_apart(expr) || self.may_be_formula(expr)
+    }
+
+    /// The same, but for the calls that are only tried in line.
+    pub(super) fn is_taken_apart(&self, expr: &Expr) -> bool {
         let is_simple = |block: &syn::Block| {
             block.stmts.len() == 1 && tail(block).is_some_and(|tail| self.is_transparent(tail))
         };
+        let is_item = |item: &Expr| is_number_like(item) || self.may_be_formula(item);
         match plain(expr) {
             Expr::Lit(literal) => {
                 matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_))
@@ -50,9 +57,15 @@ impl Lowerer<'_> {
                 Some((op, false)) if !op.is_comparison() => true,
                 _ => self.is_transparent(&binary.left) && self.is_transparent(&binary.right),
             },
-            Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_number_like),
-            Expr::Repeat(repeat) => is_number_like(&repeat.expr),
-            Expr::Macro(call) => macros::vec_parts(call).is_some_and(|parts| is_number_like(&parts)),
+            Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_item),
+            Expr::Repeat(repeat) => is_item(&repeat.expr),
+            Expr::Macro(call) => macros::vec_parts(call).is_some_and(|parts| match &parts {
+                Expr::Repeat(repeat) => is_item(&repeat.expr),
+                _ => is_number_like(&parts),
+            }),
+            Expr::Struct(record) => {
+                self.may_inline() && record.rest.is_none() && self.is_record(&record.path)
+            }
             Expr::Block(_) | Expr::If(_) | Expr::Match(_) if self.ends_in_borrow_of_floats(expr) => true,
             Expr::Block(block) => block.label.is_none() && is_simple(&block.block),
             Expr::If(choice) => {
@@ -64,6 +77,13 @@ impl Lowerer<'_> {
                         .is_some_and(|(_, otherwise)| self.is_transparent(otherwise))
             }
             Expr::Call(call) => match plain(&call.func) {
+                // The cases of an inlined function's result are told apart by its caller.
+                Expr::Path(path)
+                    if self.env.frame.is_some()
+                        && ["Some", "Ok", "Err"].iter().any(|it| path.path.is_ident(it)) =>
+                {
+                    call.args.iter().all(|arg| self.is_transparent(arg))
+                }
                 // The move of an error on an early exit has to be seen.
                 Expr::Path(path) if path.path.is_ident("Err") => {
                     let is_variable = |arg: &Expr| match plain(arg) {
@@ -88,6 +108,12 @@ impl Lowerer<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether `path` names a struct that holds only what needs no type from around it, and no `&mut`.
+    fn is_record(&self, path: &syn::Path) -> bool {
+        let own = self.source.item(path, Namespace::Types).zip(self.source.sight);
+        own.is_some_and(|((item, _), sight)| sight.holds_only_data(item))
     }
 
     /// Whether some way through `expr` gives a `&mut` into a variable that may come to hold derivatives.

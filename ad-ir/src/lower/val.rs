@@ -195,6 +195,8 @@ pub struct Env {
     /// The code is the compiler's own; see `crate::library`.
     pub in_library: bool,
     pub self_ty: Option<Ty>,
+    /// The code is that of another of the crate's functions.
+    pub frame: Option<Rc<super::inlining::Frame>>,
 }
 
 struct Binding {

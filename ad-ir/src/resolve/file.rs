@@ -28,7 +28,7 @@ impl File {
         Self::of_text(path, text.trim_start_matches('\u{feff}').into())
     }
 
-    fn of_text(path: &Path, text: String) -> Option<Self> {
+    pub fn of_text(path: &Path, text: String) -> Option<Self> {
         let mut tokens = Vec::<Token>::new();
         let mut open = Vec::new();
         let mut end = 0;
@@ -91,6 +91,11 @@ impl File {
         let mut start = range.start;
         let part = |end: usize| std::mem::replace(&mut start, end + 1)..end;
         commas.chain([range.end]).map(part).filter(|part| !part.is_empty()).collect()
+    }
+
+    /// Whether nothing stands between this word and the next.
+    pub fn are_adjacent(&self, at: usize) -> bool {
+        self.tokens.get(at + 1).is_some_and(|next| self.tokens[at].bytes.end == next.bytes.start)
     }
 
     pub fn has_separator(&self, at: usize) -> bool {

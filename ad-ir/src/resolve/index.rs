@@ -53,6 +53,8 @@ pub struct Crate {
     pub(super) aliases: HashMap<String, Vec<ItemId>>,
     pub(super) imports: HashMap<String, Vec<ItemId>>,
     pub(super) macros: HashMap<String, Vec<ItemId>>,
+    /// The functions of the `impl`s that its own macros make, by name. No other table has those.
+    pub(super) made: HashMap<String, Vec<ItemId>>,
     /// The files that are included once, by their canonical paths.
     pub(super) file_at: HashMap<PathBuf, Option<FileId>>,
     /// The functions, structs and enums, by the places of their names.
@@ -146,6 +148,7 @@ impl Crate {
         let root = krate.scopes.alloc(Scope::default());
         let folder = target.root.parent().unwrap_or(Path::new("")).to_path_buf();
         Splitter::read_file(&mut krate, &target.root, folder, root);
+        Splitter::read_made_impls(&mut krate);
         krate
     }
 

@@ -39,9 +39,22 @@ impl Sight {
     pub fn meaning(&self, path: &syn::Path, namespace: Namespace) -> Meaning {
         let names = names_of(path);
         if self.is_declared_in_inner_block(&names[0]) {
-            return Meaning::Unknown;
+            return self.only_inner_function(&names, namespace).map_or(Meaning::Unknown, Meaning::Item);
         }
         self.resolve(&names, namespace)
+    }
+
+    /// The function that an inner block declares, if nothing else in the body or around it has its name.
+    fn only_inner_function(&self, path: &[String], namespace: Namespace) -> Option<ItemId> {
+        let krate = &*self.krate;
+        let ([name], Namespace::Values) = (path, namespace) else { return None };
+        let scopes = krate.items[self.item].blocks.iter().map(|&scope| &krate.scopes[scope]);
+        let mut declared = scopes.clone().flat_map(|scope| scope.names.get(name)).flatten().copied();
+        let function = declared.next().filter(|&it| *self.kind(it) == ItemKind::Function)?;
+        let is_alone = declared.next().is_none()
+            && scopes.flat_map(|scope| &scope.globs).all(|&glob| !self.in_glob(glob, name, &[namespace]))
+            && matches!(self.resolve(path, namespace), Meaning::Missing | Meaning::Unknown);
+        is_alone.then_some(function)
     }
 
     pub(super) fn resolve(&self, path: &[String], namespace: Namespace) -> Meaning {
@@ -49,7 +62,7 @@ impl Sight {
     }
 
     /// Whether the name may mean something else in one part of the body than in another.
-    fn is_declared_in_inner_block(&self, name: &str) -> bool {
+    pub(super) fn is_declared_in_inner_block(&self, name: &str) -> bool {
         let krate = &*self.krate;
         let item = &krate.items[self.item];
         let mut inner = item.blocks.iter().filter(|&&scope| Some(scope) != item.inside);

@@ -9,6 +9,8 @@ use std::path::{Path, PathBuf};
 
 /// A module may include its own file, which rustc refuses.
 const DEEPEST_SCOPE: usize = 128;
+/// A macro may call itself.
+const DEEPEST_EXPANSION: usize = 3;
 
 /// Whether the macro is one of `std`'s that declare nothing.
 pub(super) fn is_standard_macro(name: &str) -> bool {
@@ -25,6 +27,8 @@ pub(super) struct Splitter<'a> {
     folder: PathBuf,
     /// What a `#[path]` here is relative to.
     path_base: PathBuf,
+    /// The text is what a macro has made, of which only the `impl`s are wanted.
+    is_made: bool,
 }
 
 /// Where an item's parts are.
@@ -48,8 +52,27 @@ impl Splitter<'_> {
         let id = krate.files.alloc(File::default());
         krate.file_at.entry(canonical).and_modify(|known| *known = None).or_insert(Some(id));
         let path_base = path.parent().unwrap_or(Path::new("")).into();
-        Splitter { krate, file: &file, id, folder, path_base }.items(file.whole(), scope, None);
+        let mut splitter = Splitter { krate, file: &file, id, folder, path_base, is_made: false };
+        splitter.items(file.whole(), scope, None);
         krate.files[id] = file;
+    }
+
+    /// Adds the `impl`s that calls of the crate's macros stand for, also those in what another call has made.
+    pub fn read_made_impls(krate: &mut Crate) {
+        let mut first = 0;
+        for _ in 0..DEEPEST_EXPANSION {
+            let calls = krate.items.iter().skip(first).filter(|(_, item)| item.kind == ItemKind::Opaque);
+            let made: Vec<_> =
+                calls.filter_map(|(_, call)| Some((expansion_of(krate, call)?, call.scope))).collect();
+            first = krate.items.len();
+            for (file, scope) in made {
+                let id = krate.files.alloc(File::default());
+                let (folder, path_base) = Default::default();
+                let mut splitter = Splitter { krate, file: &file, id, folder, path_base, is_made: true };
+                splitter.items(file.whole(), scope, None);
+                krate.files[id] = file;
+            }
+        }
     }
 
     fn items(&mut self, range: Range<usize>, scope: ScopeId, owner: Option<ItemId>) {
@@ -128,6 +151,10 @@ impl Splitter<'_> {
         let Outline { keyword, body, end, .. } = outline;
         let named = keyword + 1 + usize::from(file.word(keyword + 1) == "mut");
         let name = file.name(named).unwrap_or_default();
+        let is_wanted = owner.is_some() || file.word(keyword) == "impl" || file.word(keyword + 1) == "!";
+        if self.is_made && (!is_wanted || file.word(keyword) == "macro_rules") {
+            return end;
+        }
         let (kind, name) = match file.word(keyword) {
             "use" => {
                 self.imports(&outline, keyword + 1..end - 1, Vec::new(), scope);
@@ -196,6 +223,13 @@ impl Splitter<'_> {
             blocks: Vec::new(),
             visible_in,
         });
+        if self.is_made {
+            owner.into_iter().for_each(|owner| krate.items[owner].members.push(item));
+            if kind == ItemKind::Function {
+                krate.made.entry(name.into()).or_default().push(item);
+            }
+            return item;
+        }
         krate.declared.insert(name.into());
         let mut words = outline.attributes.iter().map(|&bracket| file.names(file.inside(bracket)));
         krate.has_hessian |= words.any(|mut words| words.any(|word| word == "hessian"));
@@ -315,8 +349,14 @@ impl Splitter<'_> {
             }
             (Some(body), stated) => {
                 let folder = stated.unwrap_or(folder);
-                let mut inner =
-                    Splitter { krate: self.krate, file, id: self.id, path_base: folder.clone(), folder };
+                let mut inner = Splitter {
+                    krate: self.krate,
+                    file,
+                    id: self.id,
+                    path_base: folder.clone(),
+                    folder,
+                    is_made: false,
+                };
                 inner.items(file.inside(body), scope, None);
             }
             (None, Some(path)) => {
@@ -371,6 +411,19 @@ impl Splitter<'_> {
             }
         }
     }
+}
+
+/// What the item `call` stands for, if it calls a macro of the crate that has no namesake.
+fn expansion_of(krate: &Crate, call: &Item) -> Option<File> {
+    let file = &krate.files[call.file];
+    let is_plain =
+        call.attributes.is_empty() && call.owner.is_none() && file.word(call.tokens.start + 1) == "!";
+    let &[definition] = &krate.macros.get(file.name(call.tokens.start).filter(|_| is_plain)?)?[..] else {
+        return None;
+    };
+    let source = krate.file_of(definition);
+    let rules = source.inside(krate.items[definition].body?);
+    File::of_text(&file.path, super::expansion::expand(source, rules, file, file.inside(call.body?))?)
 }
 
 fn last(path: &[String]) -> &str {

@@ -30,13 +30,23 @@ struct Speller<'a> {
 }
 
 impl VisitMut for Speller<'_> {
-    fn visit_expr_mut(&mut self, _length: &mut syn::Expr) {}
+    fn visit_expr_mut(&mut self, length: &mut syn::Expr) {
+        match length {
+            syn::Expr::Path(syn::ExprPath { qself: None, path, .. }) => {
+                *length = self.count(path).map_or(parse_quote!(_), |path| parse_quote!(#path));
+            }
+            syn::Expr::Lit(_) | syn::Expr::Binary(_) | syn::Expr::Paren(_) => {
+                visit_mut::visit_expr_mut(self, length)
+            }
+            _ => *length = parse_quote!(_),
+        }
+    }
 
     fn visit_type_mut(&mut self, ty: &mut Type) {
         visit_mut::visit_type_mut(self, ty);
         match ty {
             Type::Path(path) if path.qself.is_none() => {
-                *ty = self.path(&path.path).unwrap_or(parse_quote!(_))
+                *ty = self.path(&path.path).or_else(|| self.count(&path.path)).unwrap_or(parse_quote!(_))
             }
             Type::Path(_) | Type::Macro(_) => *ty = parse_quote!(_),
             _ => {}
@@ -45,6 +55,17 @@ impl VisitMut for Speller<'_> {
 }
 
 impl Speller<'_> {
+    /// The constant that a length or a generic argument names.
+    fn count(&self, path: &syn::Path) -> Option<Type> {
+        if let Some((_, count)) = self.parameters.iter().find(|(name, _)| path.is_ident(name)) {
+            return Some(count.clone());
+        }
+        let Meaning::Item(item) = self.writer.meaning(path, Namespace::Values) else { return None };
+        let is_constant = *self.reader.kind(item) == ItemKind::Constant && !self.reader.is_member(item);
+        let path = self.reader.nameable(item, Namespace::Values).filter(|_| is_constant)?;
+        Some(parse_quote!(#path))
+    }
+
     fn path(&self, path: &syn::Path) -> Option<Type> {
         if let Some((_, ty)) = self.parameters.iter().find(|(name, _)| *name == path.segments[0].ident) {
             return path.get_ident().map(|_| ty.clone());
@@ -107,10 +128,15 @@ impl Sight {
 
     /// A type that is written in the declaration of `item`.
     pub(super) fn spell_out_of(&self, item: ItemId, ty: &Type) -> Type {
+        self.spell_out_in(item, ty, false)
+    }
+
+    fn spell_out_in(&self, item: ItemId, ty: &Type, keeps_parameters: bool) -> Type {
         let declarations = [Some(item), self.krate.items[item].owner].map(|item| self.declaration(item?));
         let generics = declarations.iter().flatten().filter_map(|declaration| generics_of(declaration));
-        let names = generics.flat_map(syn::Generics::type_params).map(|parameter| parameter.ident.clone());
-        let parameters = names.map(|name| (name, parse_quote!(_))).collect();
+        let stand_in = |name: &Ident| if keeps_parameters { parse_quote!(#name) } else { parse_quote!(_) };
+        let parameters =
+            generics.flat_map(parameter_names).map(|name| (name.clone(), stand_in(name))).collect();
         let mut ty = ty.clone();
         Speller { reader: self, writer: self.of(item, false), parameters, depth: 0 }.visit_type_mut(&mut ty);
         ty
@@ -174,6 +200,7 @@ impl Sight {
     }
 
     /// `None` also for a field that is marked `skip`, or that this function cannot see and so does not mean.
+    /// The struct's generic parameters stay in it.
     pub fn field_type(&self, of: ItemId, member: &syn::Member) -> Option<Type> {
         let declaration = self.declaration(of)?;
         let syn::Item::Struct(declared) = &*declaration else { return None };
@@ -182,7 +209,7 @@ impl Sight {
         let module = self.krate.module_of(self.krate.items[of].scope);
         let is_visible = field.vis != syn::Visibility::Inherited
             || self.krate.outwards(self.scope()).any(|it| it == module);
-        let ty = (is_visible && !is_marked(field)).then(|| self.spell_out_of(of, &field.ty))?;
+        let ty = (is_visible && !is_marked(field)).then(|| self.spell_out_in(of, &field.ty, true))?;
         // The floats in there are constants, which only their shadow's type can say.
         (self.is_underived(of) || !self.holds_underived(&ty)).then_some(ty)
     }
@@ -332,6 +359,15 @@ impl Sight {
 /// Whether it may be skipped.
 fn is_marked(field: &syn::Field) -> bool {
     field.attrs.iter().any(|attribute| mentions(&attribute.meta, |name| name == "autodiff"))
+}
+
+/// Its type and const parameters.
+pub fn parameter_names(generics: &syn::Generics) -> impl Iterator<Item = &Ident> {
+    generics.params.iter().filter_map(|parameter| match parameter {
+        syn::GenericParam::Type(syn::TypeParam { ident, .. })
+        | syn::GenericParam::Const(syn::ConstParam { ident, .. }) => Some(ident),
+        syn::GenericParam::Lifetime(_) => None,
+    })
 }
 
 pub(super) fn generics_of(item: &syn::Item) -> Option<&syn::Generics> {

@@ -11,7 +11,7 @@ use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use syn::{AttrStyle, Attribute, Expr, ExprMacro, Meta, PatIdent, StmtMacro};
 
 /// Names a body among those that are lowered together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct BodyId(u32);
 
 impl BodyId {
@@ -19,7 +19,11 @@ impl BodyId {
     pub const OWN: Self = Self(0);
 
     pub fn of_sibling(position: usize) -> Self {
-        Self(position as u32 + 1)
+        Self(2 * position as u32 + 1)
+    }
+
+    pub fn of_instance(position: usize) -> Self {
+        Self(2 * position as u32 + 2)
     }
 }
 

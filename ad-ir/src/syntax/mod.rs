@@ -15,6 +15,7 @@ mod signature;
 mod tokens;
 mod types;
 pub mod visitors;
+pub mod words;
 
 pub use bounds::bounds_of;
 pub use bounds::{Bound, Bounds, OperatorBound, Provenance};

@@ -27,11 +27,9 @@ fn has_effect(function: &Function, op: &Op) -> bool {
         _ if op.traps => true,
         OpKind::Const(_) | OpKind::Seed | OpKind::SeedTangent | OpKind::If => false,
         OpKind::Load(Read::Move | Read::Clone | Read::Duplicate)
-        | OpKind::Construct(Constructor::Array | Constructor::Tuple | Constructor::RepeatArray(_))
-            if function.types.is_plain_data(function.ty(op.results[0])) =>
-        {
-            false
-        }
+        | OpKind::Construct(
+            Constructor::Array | Constructor::Tuple | Constructor::RepeatArray(_) | Constructor::Record(..),
+        ) if function.types.is_plain_data(function.ty(op.results[0])) => false,
         // What is not a number may be moved, and rustc infers types from it.
         OpKind::Prim(_) | OpKind::Load(_) => !function.is_on_scalars(op),
         OpKind::Query(query) => matches!(query, Query::OwnLen),

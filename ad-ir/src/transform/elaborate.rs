@@ -34,6 +34,9 @@ pub fn run(function: &mut Function) {
         (Some(call), Some(&ty)) => rewrite(b, &op, call, ty),
         _ => b.push(op),
     });
+    if function.options.inlines {
+        function.types.merge_named_scalars();
+    }
     coerce_in_loads(function);
     for (_, var) in function.vars.iter_mut() {
         if matches!(var.storage, Storage::Deferred) && function.types.is_scalar(var.ty) {

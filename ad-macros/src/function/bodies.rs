@@ -310,6 +310,9 @@ impl Function<'_> {
             Mode::ALL.into_iter().any(is_needed) && !self.options.is_tainted && self.options.nest.is_none();
         let mut without = self.options.without.clone();
         without.extend(Optimisation::NEED_INLINING.into_iter().filter(|_| !self.is_optimised()));
+        // The runtime's own functions have no copy in which rustc could confirm what is inlined.
+        let inlines =
+            self.is_optimised() && !self.options.is_internal() && !without.contains(&Optimisation::Inline);
         let compile = |body| {
             pullback_ir::compile(&Source {
                 signature: &self.signature,
@@ -327,6 +330,7 @@ impl Function<'_> {
                     late_calls: Vec::new(),
                     is_read: self.judging.is_helper,
                     helper_tag: self.helper_tag(),
+                    inlines,
                     is_for_debugging: !self.is_optimised(),
                     without,
                 },

@@ -12,6 +12,7 @@ mod iterators;
 mod key;
 mod lend;
 mod losses;
+pub mod operands;
 mod primal;
 mod reasons;
 mod recording;

@@ -1,0 +1,210 @@
+//! Finds a function's generic arguments from the types of a call, and checks that they leave its meaning alone.
+
+use super::floats;
+use super::instance::{Generic, Instance, Replacement};
+use crate::ir::{Container, Detail, FloatType, GenericArgument, Kind, Ty};
+use crate::lower::Lowerer;
+use crate::lower::method::is_arithmetic;
+use crate::lower::val::Val;
+use crate::resolve::parameter_names;
+use crate::syntax::ids::BodyId;
+use crate::syntax::{bare, bounds_of, single_name, type_arguments};
+use proc_macro2::{Ident, Span};
+use std::rc::Rc;
+use syn::Type;
+
+type Bindings = Vec<(Ident, GenericArgument)>;
+
+/// What a call says of its types beside its arguments.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Hints<'a> {
+    pub owner: Option<Ty>,
+    pub turbofish: Option<&'a syn::AngleBracketedGenericArguments>,
+    pub result: Option<&'a Type>,
+}
+
+impl Lowerer<'_> {
+    /// The instance of `generic` that a call with `args` runs, if all its generic arguments are known.
+    pub(super) fn instance(&mut self, generic: &Generic, args: &[Val], hints: Hints) -> Option<Rc<Instance>> {
+        let bindings = if generic.open.is_empty() { Vec::new() } else { self.bindings(generic, args, hints) };
+        let mut replacements = Vec::new();
+        for name in &generic.open {
+            let known = bindings.iter().filter(|(it, _)| it == name);
+            let mut spelled = known.filter_map(|(_, it)| Some((it, self.infer().spell_argument(it)?)));
+            let (argument, tokens) = spelled.next()?;
+            let numeric_crate = match argument {
+                GenericArgument::Type(ty) => self.stands_for(*ty, name, generic)?,
+                _ => None,
+            };
+            replacements.push(Replacement { name: name.clone(), tokens, numeric_crate });
+        }
+        let key = replacements.iter().map(|it| format!("{};", it.tokens)).collect();
+        let instances = &mut self.demoted.inliner.instances;
+        let id = BodyId::of_instance(instances.len());
+        let make = || generic.instantiate(id, &replacements).map(Rc::new);
+        instances.entry((generic.function, key)).or_insert_with(make).clone()
+    }
+
+    fn bindings(&mut self, generic: &Generic, args: &[Val], hints: Hints) -> Bindings {
+        let mut bindings = Vec::new();
+        let stated = hints.turbofish.into_iter().flat_map(|list| &list.args);
+        let stated = stated.filter(|it| !matches!(it, syn::GenericArgument::Lifetime(_)));
+        let own =
+            generic.generics[1].params.iter().filter(|it| !matches!(it, syn::GenericParam::Lifetime(_)));
+        for ((name, parameter), argument) in parameter_names(&generic.generics[1]).zip(own).zip(stated) {
+            bindings.push((name.clone(), self.infer().generic_argument(parameter, Some(argument))));
+        }
+        let mut found = Vec::from_iter(generic.self_ty.as_ref().zip(hints.owner));
+        found.extend(generic.parameters.iter().zip(args).map(|((_, ty), arg)| (ty, self.type_as_value(arg))));
+        found.extend(hints.result.map(|written| (&generic.result, self.infer().written(written))));
+        for (written, ty) in found {
+            let spelled = self.source.sight.map(|sight| sight.spell_out(written, &generic.open));
+            self.learn(spelled.as_ref().unwrap_or(written), ty, &generic.open, &mut bindings);
+        }
+        bindings
+    }
+
+    /// The type that `val` would have at run time, with any reference as a shared one.
+    pub(in crate::lower) fn type_as_value(&mut self, val: &Val) -> Ty {
+        let kind = match val {
+            _ if let Some(ty) = self.type_of(val) => return ty,
+            Val::Ref(target, _) => Kind::Ref(self.type_as_value(target)),
+            Val::Tuple(parts) => Kind::Tuple(parts.iter().map(|part| self.type_as_value(part)).collect()),
+            Val::Cell(cell) if let Some(ty) = self.cell_type(*cell) => return ty,
+            _ => Kind::Unknown,
+        };
+        self.types().add(kind)
+    }
+
+    /// Adds what the parameters in `written` are, if it is the type `found`.
+    fn learn(&mut self, written: &Type, found: Ty, open: &[Ident], bindings: &mut Bindings) {
+        let types = &self.b.function.types;
+        let arguments = match (bare(written), types.kind(found).clone()) {
+            (ty, kind) if let Some(name) = single_name(ty).filter(|name| open.contains(name)) => {
+                let is_value = !matches!(kind, Kind::Ref(_));
+                return bindings.extend(is_value.then(|| (name.clone(), GenericArgument::Type(found))));
+            }
+            (Type::Reference(to), Kind::Ref(target)) => return self.learn(&to.elem, target, open, bindings),
+            (_, Kind::Ref(target)) => return self.learn(written, target, open, bindings),
+            (Type::Slice(slice), Kind::Sequence(_, item)) => {
+                return self.learn(&slice.elem, item, open, bindings);
+            }
+            (Type::Array(array), Kind::Sequence(Container::Array, item)) => {
+                if let (syn::Expr::Path(name), Some(Detail::Length(length))) =
+                    (&array.len, types.detail(found))
+                {
+                    let count = GenericArgument::Count(Some(length.clone()));
+                    bindings.extend(name.path.get_ident().map(|name| (name.clone(), count)));
+                }
+                return self.learn(&array.elem, item, open, bindings);
+            }
+            (Type::Tuple(tuple), Kind::Tuple(parts)) => {
+                return tuple
+                    .elems
+                    .iter()
+                    .zip(parts)
+                    .for_each(|(it, part)| self.learn(it, part, open, bindings));
+            }
+            (Type::Path(_), _) if let Some(small) = types.small(found) => {
+                vec![GenericArgument::Type(small.element)]
+            }
+            (Type::Path(_), Kind::Sequence(Container::Vec, inner) | Kind::Option(inner)) => {
+                vec![GenericArgument::Type(inner)]
+            }
+            (Type::Path(_), _) => types.generic_arguments(found).unwrap_or_default().to_vec(),
+            _ => return,
+        };
+        let Type::Path(path) = bare(written) else { return };
+        let Some(syn::PathArguments::AngleBracketed(list)) =
+            path.path.segments.last().map(|it| &it.arguments)
+        else {
+            return;
+        };
+        let given = arguments.into_iter().filter(|it| !matches!(it, GenericArgument::Lifetime));
+        for (written, argument) in type_arguments(list).zip(given) {
+            match argument {
+                GenericArgument::Type(ty) => self.learn(written, ty, open, bindings),
+                count => bindings.extend(single_name(written).map(|name| (name.clone(), count))),
+            }
+        }
+    }
+
+    /// `None` if `generic` might call other functions with `ty` in place of its parameter `name`. Else, if that is a
+    /// float with the traits of `num_traits`, the name of their crate.
+    fn stands_for(&mut self, ty: Ty, name: &Ident, generic: &Generic) -> Option<Option<Ident>> {
+        let sight = self.source.sight?;
+        if self.inference.parameter(&self.b.function.types, ty).is_some()
+            || matches!(self.kind(ty), Kind::Float(Some(FloatType::Generic(_))))
+        {
+            return Some(None);
+        }
+        let generics = [&generic.generics[0], &generic.generics[1]];
+        let mut foreign = Vec::new();
+        let mut has_own_members = false;
+        for bound in bounds_of(name, &generics) {
+            if let syn::TypeParamBound::Trait(bound) = bound {
+                has_own_members |= sight.foreign_bounds(&bound.path, &mut foreign)?;
+            }
+        }
+        foreign.retain(|path| !floats::is_plain_bound(path));
+        // A bound on anything but a parameter gives methods that are not seen here.
+        let predicates = generics.iter().flat_map(|it| &it.where_clause).flat_map(|it| &it.predicates);
+        let is_on_other = |it: &syn::WherePredicate| matches!(it, syn::WherePredicate::Type(it) if single_name(&it.bounded_ty).is_none());
+        if { predicates }.any(is_on_other) {
+            return None;
+        }
+        if let Some(own) = self.source.own_type(&self.kind(ty)) {
+            return (foreign.is_empty() && sight.reads_alike_for(own, &generic.members)).then_some(None);
+        }
+        let is_float = self.types().is_float(ty);
+        let is_hidden = |member: &String| sight.is_declared_in_a_trait(member) && is_arithmetic(member);
+        let is_alike = !has_own_members
+            && foreign.iter().all(|path| is_float && floats::is_numeric_bound(path))
+            && !floats::needs_traits(&generic.members)
+            && !generic.members.iter().any(is_hidden);
+        is_alike.then(|| foreign.first().map(|path| Ident::new(&path[0], Span::call_site())))
+    }
+
+    /// Whether `found` is the type `declared`, as far as both are known. `None` if one of them is not.
+    pub(super) fn agrees(&self, declared: Ty, found: Ty) -> Option<bool> {
+        let types = &self.b.function.types;
+        let may_agree = |a: &Ty, b: &Ty| self.agrees(*a, *b) != Some(false);
+        if let (Some(a), Some(b)) = (types.small(declared), types.small(found)) {
+            return Some(a.is_like(b) && may_agree(&a.element, &b.element));
+        }
+        Some(match (types.kind(declared), types.kind(found)) {
+            (a, b) if [declared, found].iter().any(|&it| types.small(it).is_some()) => {
+                return [a, b]
+                    .iter()
+                    .any(|it| matches!(it, Kind::Float(_) | Kind::Named(_)))
+                    .then_some(false);
+            }
+            (Kind::Unknown | Kind::Owned, _) | (_, Kind::Unknown | Kind::Owned) => {
+                let parameters = [declared, found].map(|ty| self.inference.parameter(types, ty));
+                return (parameters[0].is_some() && parameters[0] == parameters[1]).then_some(true);
+            }
+            (Kind::Float(a), Kind::Float(b)) => a == b || a.is_none() || b.is_none(),
+            (Kind::Int(a), Kind::Int(b)) => a == b || a.is_none() || b.is_none(),
+            (Kind::Sequence(Container::Any, _), _) | (_, Kind::Sequence(Container::Any, _)) => return None,
+            (Kind::Sequence(a, x), Kind::Sequence(b, y)) => {
+                let lengths = types.length(declared).zip(types.length(found));
+                a == b && may_agree(x, y) && lengths.is_none_or(|(a, b)| a == b)
+            }
+            (Kind::Tuple(xs), Kind::Tuple(ys)) => {
+                xs.len() == ys.len() && xs.iter().zip(ys).all(|(x, y)| may_agree(x, y))
+            }
+            (Kind::Option(x), Kind::Option(y)) | (Kind::Result(x, _), Kind::Result(y, _)) => may_agree(x, y),
+            (Kind::Ref(x), Kind::Ref(y)) => return self.agrees(*x, *y),
+            (a @ Kind::Named(_), b @ Kind::Named(_)) => {
+                let pairs = types.generic_arguments(declared)?.iter().zip(types.generic_arguments(found)?);
+                let is_alike = |pair: (&GenericArgument, &GenericArgument)| match pair {
+                    (GenericArgument::Type(a), GenericArgument::Type(b)) => may_agree(a, b),
+                    (GenericArgument::Count(Some(a)), GenericArgument::Count(Some(b))) => a == b,
+                    _ => true,
+                };
+                a == b && { pairs }.all(is_alike)
+            }
+            (a, b) => a == b,
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Lowers the crate's functions in line, wherever the types of a call say which one it runs.
+//!
+//! The resolver gives a [`Template`], and the arguments give its generic parameters. Together they are an
+//! [`Instance`], which is a body with no generics. rustc confirms the guesses about each call, and has a copy of
+//! each instance for those inside it. A function that cannot be lowered in line stays a call, once lowering has
+//! started again.
+
+mod binding;
+mod constants;
+mod entry;
+mod floats;
+mod instance;
+mod sites;
+
+pub use instance::Instance;
+
+use super::val::{Env, Val};
+use super::{Flow, Lowerer, Stop};
+use crate::hash::{HashMap, HashSet};
+use crate::resolve::{Arithmetic, ItemId};
+use instance::Generic;
+use std::rc::Rc;
+
+const DEEPEST: usize = 12;
+/// Past this many operations in the function, all callees stay calls, and past a third of it the long ones.
+const MOST_OPERATIONS: usize = 6000;
+const MOST_WORDS_OF_SHORT_CALLEE: usize = 200;
+
+/// What is remembered from one attempt at lowering to the next.
+#[derive(Default)]
+pub(super) struct Inliner {
+    generics: HashMap<ItemId, Option<Rc<Generic>>>,
+    /// By the function and the text of its generic arguments.
+    instances: HashMap<(ItemId, String), Option<Rc<Instance>>>,
+    refused: HashSet<ItemId>,
+}
+
+/// An instance that is being lowered, and those that it was called from.
+pub struct Frame {
+    pub instance: Rc<Instance>,
+    caller: Option<Rc<Frame>>,
+}
+
+impl Lowerer<'_> {
+    /// A sibling's guesses are confirmed in its own copy, which has none about the calls in it.
+    pub(super) fn may_inline(&self) -> bool {
+        self.source.options.inlines && self.enclosing.inlined.is_empty()
+    }
+
+    /// `function`, if it can be inlined here.
+    fn generic(&mut self, function: ItemId, args: &[Val]) -> Option<Rc<Generic>> {
+        let source = self.source;
+        let sight = source.sight?;
+        let mut frames = std::iter::successors(self.env.frame.as_deref(), |frame| frame.caller.as_deref());
+        let is_worth_it = sight.is_formula(function) || args.iter().any(|arg| self.is_tainted(arg));
+        if !is_worth_it
+            || self.enclosing.frames >= DEEPEST
+            || self.demoted.inliner.refused.contains(&function)
+            || frames.any(|frame| frame.instance.function == function)
+        {
+            return None;
+        }
+        let read = || {
+            let arithmetic = Arithmetic {
+                is_fast_math: source.options.is_fast_math,
+                has_strong_zero: source.options.has_strong_zero,
+                checks_finite: source.options.checks_finite,
+            };
+            let patterns = source.signature.parameters.iter().flat_map(|it| &it.pattern);
+            let parameters = patterns.flat_map(crate::names::bindings).map(|it| it.ident.clone());
+            let taken: Vec<_> = parameters.chain(source.signature.generics.iter().cloned()).collect();
+            let span = proc_macro2::Span::call_site().located_at(self.b.span);
+            Generic::of(function, sight.template(function, arithmetic, &taken, span)?).map(Rc::new)
+        };
+        let generic = self.demoted.inliner.generics.entry(function).or_insert_with(read).clone()?;
+        let room =
+            if generic.words > MOST_WORDS_OF_SHORT_CALLEE { MOST_OPERATIONS / 3 } else { MOST_OPERATIONS };
+        (generic.parameters.len() == args.len() && self.b.size() < room).then_some(generic)
+    }
+
+    /// The result of `instance`, which can take `args`.
+    fn run_instance(&mut self, instance: &Rc<Instance>, args: Vec<Val>) -> Flow<Val> {
+        let mut env = Env::default();
+        env.frame = Some(Rc::new(Frame { instance: instance.clone(), caller: self.env.frame.clone() }));
+        self.guesses.instances.insert(instance.id, instance.copy.clone());
+        self.enclosing.frames += 1;
+        let result = self.within(env, |this| this.enter(instance, args));
+        self.enclosing.frames -= 1;
+        match result {
+            Err(Stop::Refused(_)) if self.demoted.inliner.refused.insert(instance.function) => {
+                Err(Stop::Restart)
+            }
+            result => result,
+        }
+    }
+}

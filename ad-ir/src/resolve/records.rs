@@ -1,0 +1,125 @@
+//! The crate's structs as the sum of their fields, and the constants that say how long an array is.
+
+use super::index::{Attribute, ItemId, ItemKind};
+use super::names::{Meaning, Namespace, path_of};
+use super::sight::Sight;
+use super::types::generics_of;
+use crate::syntax::{plain, single_name};
+use proc_macro2::Span;
+use syn::Expr;
+
+/// A constant may name itself.
+const DEEPEST_CONSTANT: usize = 8;
+
+/// A struct that the function can take apart and put together again, with nothing lost.
+pub struct Record {
+    pub members: Vec<syn::Member>,
+    pub is_copy: bool,
+    pub has_derived_clone: bool,
+}
+
+impl Sight {
+    pub fn record(&self, ty: ItemId) -> Option<Record> {
+        let declaration = self.declaration(ty)?;
+        let syn::Item::Struct(declared) = &*declaration else { return None };
+        let file = self.krate.file_of(ty);
+        let derives = |name: &str| {
+            let lists = |it: &Attribute| {
+                it.name() == "derive" && file.names(it.arguments.clone()).any(|it| it == name)
+            };
+            !self.attributes(ty, lists).is_empty()
+        };
+        let members: Vec<_> = declared.fields.members().collect();
+        let is_open = declared.fields.iter().all(|field| self.is_field_visible(ty, field))
+            && members.iter().all(|member| !self.is_skipped(ty, member));
+        let is_derived_or_constant = self.has_derive(ty) || self.is_underived(ty);
+        (is_open && is_derived_or_constant && !self.has_destructor(ty)).then(|| Record {
+            members,
+            is_copy: derives("Copy"),
+            has_derived_clone: derives("Clone"),
+        })
+    }
+
+    /// Whether `ty` is such a struct, with the derive, and with no closure or `&mut` among its fields.
+    pub fn holds_only_data(&self, ty: ItemId) -> bool {
+        let item = &self.krate.items[ty];
+        let mut names = self.krate.file_of(ty).names(item.tokens.clone());
+        let is_code = |name: &str| ["mut", "dyn", "fn"].contains(&name) || name.starts_with("Fn");
+        matches!(item.kind, ItemKind::Struct { .. })
+            && self.has_derive(ty)
+            && !names.any(is_code)
+            && self.record(ty).is_some()
+    }
+
+    /// Whether the host's code may name this field of `ty`.
+    pub(super) fn is_field_visible(&self, ty: ItemId, field: &syn::Field) -> bool {
+        let krate = &*self.krate;
+        let module = krate.module_of(krate.items[ty].scope);
+        let visible_in = match &field.vis {
+            syn::Visibility::Public(_) => return true,
+            syn::Visibility::Restricted(to) if to.path.is_ident("crate") => return true,
+            syn::Visibility::Restricted(to) if to.path.is_ident("super") => krate.scopes[module].parent,
+            _ => Some(module),
+        };
+        krate.outwards(self.host).any(|scope| Some(scope) == visible_in)
+    }
+
+    pub fn generic_parameters(&self, ty: ItemId) -> Option<Vec<syn::GenericParam>> {
+        Some(generics_of(&*self.declaration(ty)?)?.params.iter().cloned().collect())
+    }
+
+    /// A path by which the function can name `item`.
+    pub fn nameable(&self, item: ItemId, namespace: Namespace) -> Option<syn::Path> {
+        let bare = vec![self.krate.items[item].name.clone()];
+        let paths = [Some(bare), self.path_to(item, namespace)];
+        let mut paths = paths.into_iter().flatten().map(|names| path_of(&names, Span::call_site()));
+        paths.find(|path| self.meaning(path, namespace) == Meaning::Item(item))
+    }
+
+    /// The value of a `usize` that is made of literals and the crate's constants.
+    pub fn count(&self, expr: &Expr) -> Option<usize> {
+        self.count_within(expr, DEEPEST_CONSTANT)
+    }
+
+    fn count_within(&self, expr: &Expr, depth: usize) -> Option<usize> {
+        match plain(expr) {
+            Expr::Lit(syn::ExprLit { lit: syn::Lit::Int(number), .. }) => number.base10_parse().ok(),
+            Expr::Binary(syn::ExprBinary { left, op, right, .. }) => {
+                let left = self.count_within(left, depth)?;
+                let right = self.count_within(right, depth)?;
+                match op {
+                    syn::BinOp::Add(_) => left.checked_add(right),
+                    syn::BinOp::Sub(_) => left.checked_sub(right),
+                    syn::BinOp::Mul(_) => left.checked_mul(right),
+                    syn::BinOp::Div(_) => left.checked_div(right),
+                    _ => None,
+                }
+            }
+            Expr::Path(syn::ExprPath { qself: None, path, .. }) => {
+                let Meaning::Item(item) = self.meaning(path, Namespace::Values) else { return None };
+                let data = &self.krate.items[item];
+                let is_count = |ty: syn::Type| single_name(&ty).is_some_and(|name| name == "usize");
+                if data.kind != ItemKind::Constant
+                    || data.owner.is_some()
+                    || !self.constant_type(item).is_some_and(is_count)
+                {
+                    return None;
+                }
+                let text = self.krate.file_of(item).text(data.tokens.clone());
+                let syn::Item::Const(constant) = self.parse(text.parse().ok()?)? else { return None };
+                self.of(item, false).count_within(&constant.expr, depth.checked_sub(1)?)
+            }
+            _ => None,
+        }
+    }
+
+    /// The path from its crate of what another crate has, also if it is taken to come from a glob of `globbed`.
+    pub fn foreign_path(&self, path: &syn::Path, globbed: &[&str]) -> Option<Vec<String>> {
+        if let Meaning::Foreign(names) = self.meaning(path, Namespace::Types) {
+            return Some(names);
+        }
+        let is_unknown = self.meaning(path, Namespace::Types) == Meaning::Unknown && path.segments.len() == 1;
+        let from_glob = |&krate: &&str| Some(vec![krate.to_string(), self.name_in_crate(krate, path)?]);
+        globbed.iter().filter(|_| is_unknown).find_map(from_glob)
+    }
+}
