@@ -3,8 +3,8 @@
 use super::keys::Keyed;
 use super::{Emitter, code};
 use crate::ir::{
-    Const, Constructor, Container, FloatType, Kind, Mutability, Op, OpKind, Origin, Place, Prim, Query, Read,
-    Steepness, Step, Storage, Syntax, TapeOp, Var,
+    Const, Constructor, Container, FIELD_OF_ROTATION, FIELD_OF_UNIT, FloatType, Kind, Mutability, Op, OpKind,
+    Origin, Place, Prim, Query, Read, Steepness, Step, Storage, Syntax, TapeOp, Var,
 };
 use Mutability::{Shared, Unique};
 use proc_macro2::{Ident, TokenStream};
@@ -212,6 +212,18 @@ impl Emitter<'_> {
             // The pattern is there to fail for a function whose name has a capital.
             Constructor::Record(path, _, Syntax::Parentheses) => {
                 code!(self, { let it = #path(#(#args),*); if let #path(..) = &it {} it })
+            }
+            Constructor::Record(path, members, _)
+                if let [syn::Member::Named(name)] = &members[..]
+                    && name == FIELD_OF_UNIT =>
+            {
+                code!(self, #path::new_unchecked(#a))
+            }
+            Constructor::Record(path, members, _)
+                if let [syn::Member::Named(name)] = &members[..]
+                    && name == FIELD_OF_ROTATION =>
+            {
+                code!(self, #path::from_matrix_unchecked(#a))
             }
             Constructor::Record(path, members, Syntax::Braces) => code!(self, #path { #(#members: #args),* }),
             Constructor::Boxed(function) => code!(self, #function(#a)),

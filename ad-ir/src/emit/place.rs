@@ -1,7 +1,10 @@
 //! Places, in primals and in shadows.
 
 use super::{Emitter, code};
-use crate::ir::{Container, Kind, Mutability, Op, OpKind, Passing, Place, Step, Storage, Var};
+use crate::ir::{
+    Container, FIELD_OF_ROTATION, FIELD_OF_UNIT, Kind, Mutability, Op, OpKind, Passing, Place, Step, Storage,
+    Var,
+};
 use crate::syntax::last_name;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -40,6 +43,14 @@ impl Emitter<'_> {
     fn steps(&mut self, root: TokenStream, path: &[Step], access: Mutability) -> TokenStream {
         let rt = self.rt();
         path.iter().fold(root, |base, step| match *step {
+            Step::Field(syn::Member::Named(ref name)) if name == FIELD_OF_UNIT => match access {
+                Mutability::Shared => code!(self, (*::core::ops::Deref::deref(&#base))),
+                Mutability::Unique => code!(self, (*#base.as_mut_unchecked())),
+            },
+            Step::Field(syn::Member::Named(ref name)) if name == FIELD_OF_ROTATION => match access {
+                Mutability::Shared => code!(self, (*#base.matrix())),
+                Mutability::Unique => code!(self, (*#base.matrix_mut_unchecked())),
+            },
             Step::Field(ref member) => code!(self, #base.#member),
             Step::Deref => code!(self, (*#base)),
             Step::Run(Mutability::Unique) if access == Mutability::Unique => {

@@ -42,7 +42,17 @@ pub enum SmallFamily {
     Matrix,
     Point,
     Complex,
+    Quaternion,
+    /// A unit quaternion.
+    Versor,
+    /// A unit vector.
+    Direction,
+    Rotation,
 }
+
+/// The fields of nalgebra's `Unit` and `Rotation` are private, so these stand for their accessors.
+pub const FIELD_OF_UNIT: &str = "__unit";
+pub const FIELD_OF_ROTATION: &str = "__rotation";
 
 impl Small {
     pub fn count(self) -> usize {
@@ -51,6 +61,36 @@ impl Small {
 
     pub fn is_like(self, other: Self) -> bool {
         (self.family, self.rows, self.columns) == (other.family, other.rows, other.columns)
+    }
+
+    /// The only field of a type that wraps another.
+    pub fn inner(self) -> Option<(&'static str, Self)> {
+        let (member, family) = match self.family {
+            SmallFamily::Matrix | SmallFamily::Complex => return None,
+            SmallFamily::Point | SmallFamily::Quaternion => ("coords", SmallFamily::Matrix),
+            SmallFamily::Versor => (FIELD_OF_UNIT, SmallFamily::Quaternion),
+            SmallFamily::Direction => (FIELD_OF_UNIT, SmallFamily::Matrix),
+            SmallFamily::Rotation => (FIELD_OF_ROTATION, SmallFamily::Matrix),
+        };
+        Some((member, Self { family, ..self }))
+    }
+
+    /// The path of the struct, unless it is a matrix.
+    pub fn path(self) -> Option<syn::Path> {
+        let name = match self.family {
+            SmallFamily::Matrix => return None,
+            SmallFamily::Point => "Point",
+            SmallFamily::Complex => "Complex",
+            SmallFamily::Quaternion => "Quaternion",
+            SmallFamily::Versor | SmallFamily::Direction => "Unit",
+            SmallFamily::Rotation => "Rotation",
+        };
+        syn::parse_str(&format!("{}::{name}", self.home)).ok()
+    }
+
+    pub fn members(self) -> Vec<syn::Member> {
+        let names = self.inner().map_or(vec!["re", "im"], |(member, _)| vec![member]);
+        names.into_iter().map(|name| syn::Ident::new(name, proc_macro2::Span::call_site()).into()).collect()
     }
 
     pub fn matrix(self, rows: usize, columns: usize) -> Self {

@@ -22,7 +22,9 @@ pub use crate::Optimisation;
 pub use crate::syntax::Passing;
 pub use build::Builder;
 pub use copy::Copies;
-pub use details::{Count, Detail, Field, GenericArgument, Layout, Small, SmallFamily};
+pub use details::{
+    Count, Detail, FIELD_OF_ROTATION, FIELD_OF_UNIT, Field, GenericArgument, Layout, Small, SmallFamily,
+};
 pub use foreign::Conversion;
 pub use foreign::{
     Access, Argument, Call, Callee, Capture, Effect, Guide, Mutability, Opaque, Operand, Operator, Pass,

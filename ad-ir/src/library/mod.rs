@@ -16,6 +16,7 @@ mod edits;
 mod functions;
 mod libm;
 mod parts;
+mod rotations;
 mod variants;
 mod views;
 
@@ -35,6 +36,8 @@ pub enum Shelf {
     Libm,
     /// The arithmetic of complex numbers.
     Complex,
+    /// That of quaternions and rotation matrices.
+    Rotations,
     /// Parts of methods that lowering puts together itself.
     Part,
 }
@@ -50,6 +53,7 @@ impl Shelf {
             Self::Function => functions::FUNCTIONS,
             Self::Libm => libm::LIBM,
             Self::Complex => complex::COMPLEX,
+            Self::Rotations => rotations::ROTATIONS,
             Self::Part => parts::PARTS,
         }
     }

@@ -385,10 +385,11 @@ impl Reader<'_, '_> {
             (Some(small), _) if small.family == SmallFamily::Complex => {
                 return is_named(&["re", "im"]).then_some(small.element);
             }
-            (Some(small), _) if small.family == SmallFamily::Point && is_named(&["coords"]) => {
-                return Some(
-                    self.types.add_with(Kind::Owned, Some(Detail::Small(small.matrix(small.rows, 1)))),
-                );
+            (Some(small), _)
+                if let Some((name, inner)) = small.inner()
+                    && is_named(&[name]) =>
+            {
+                return Some(self.types.add_with(Kind::Owned, Some(Detail::Small(inner))));
             }
             (_, kind) if let Some(own) = source.own_type(kind) => {
                 return self.field_of_own(whole, own, member);

@@ -9,7 +9,7 @@ use crate::syntax::{identifier, mentions};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
-use syn::{Type, parse_quote};
+use syn::Type;
 
 /// A struct that may hold itself is looked into no deeper.
 const DEEPEST_FIELD: usize = 4;
@@ -23,23 +23,23 @@ impl ToTokens for Count {
     }
 }
 
-fn home_of(small: Small) -> TokenStream {
-    small.home.parse().unwrap_or_default()
-}
-
 impl Reader<'_, '_> {
     /// `ty`, if all of it is known. A path has a turbofish, so that it can stand in an expression too.
     pub fn spell(&self, ty: Ty) -> Option<TokenStream> {
         let source = self.known.source;
         let runtime = source.runtime;
         if let Some(small) = self.types.small(ty) {
-            let home = home_of(small);
+            let home: TokenStream = small.home.parse().ok()?;
             let element = self.spell(small.element)?;
             let [rows, columns] = [small.rows, small.columns].map(Count::Number);
             return Some(match small.family {
                 SmallFamily::Matrix => quote!(#home::SMatrix::<#element, #rows, #columns>),
                 SmallFamily::Point => quote!(#home::Point::<#element, #rows>),
                 SmallFamily::Complex => quote!(#home::Complex::<#element>),
+                SmallFamily::Quaternion => quote!(#home::Quaternion::<#element>),
+                SmallFamily::Versor => quote!(#home::UnitQuaternion::<#element>),
+                SmallFamily::Direction => quote!(#home::Unit::<#home::SVector<#element, #rows>>),
+                SmallFamily::Rotation => quote!(#home::Rotation::<#element, #rows>),
             });
         }
         Some(match self.types.kind(ty) {
@@ -115,16 +115,14 @@ impl Reader<'_, '_> {
 
     /// A matrix needs none, since it is indexed as an array is.
     fn layout_of_small(&mut self, ty: Ty, small: Small) -> Option<Layout> {
-        let home = home_of(small);
-        let (path, members): (syn::Path, Vec<syn::Member>) = match small.family {
-            _ if !self.types.is_float(small.element) => return None,
-            SmallFamily::Matrix => {
-                self.types.presume(ty, Kind::Sequence(Container::Any, small.element));
-                return None;
-            }
-            SmallFamily::Point => (parse_quote!(#home::Point), vec![parse_quote!(coords)]),
-            SmallFamily::Complex => (parse_quote!(#home::Complex), vec![parse_quote!(re), parse_quote!(im)]),
+        if !self.types.is_float(small.element) {
+            return None;
+        }
+        let Some(path) = small.path() else {
+            self.types.presume(ty, Kind::Sequence(Container::Any, small.element));
+            return None;
         };
+        let members = small.members();
         let field = |member: syn::Member| Field {
             ty: self.component(ty, Component::Field(member.clone())),
             member,

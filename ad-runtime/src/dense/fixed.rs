@@ -153,15 +153,21 @@ fields!(re 0, im 1, x 0, y 1, z 2, w 3, a 4, b 5, i 0, j 1, k 2);
 fields!(m11 0, m21 1, m31 2, m41 3, m12 R, m22 R + 1, m32 R + 2, m42 R + 3);
 fields!(m13 2 * R, m23 2 * R + 1, m33 2 * R + 2, m43 2 * R + 3, m14 3 * R, m24 3 * R + 1, m34 3 * R + 2, m44 3 * R + 3);
 
-/// A point or a quaternion has the shadow of its coordinates.
-impl<S: Shadow, const V: u64, const R: usize> Part<V, { name("coords") }, Self> for Fixed<S, R, 1> {
-    #[inline(always)]
-    fn part(&self) -> Option<&Self> {
-        Some(self)
-    }
+macro_rules! wrapped {
+    ($($name:literal),*) => {$(
+        impl<S: Shadow, const V: u64, const R: usize, const C: usize> Part<V, { name($name) }, Self> for Fixed<S, R, C> {
+            #[inline(always)]
+            fn part(&self) -> Option<&Self> {
+                Some(self)
+            }
 
-    #[inline(always)]
-    fn part_mut(&mut self) -> &mut Self {
-        self
-    }
+            #[inline(always)]
+            fn part_mut(&mut self) -> &mut Self {
+                self
+            }
+        }
+    )*};
 }
+
+// A point, a quaternion, a unit or a rotation has the shadow of what it wraps. The compiler names the private fields.
+wrapped!("coords", "__unit", "__rotation");

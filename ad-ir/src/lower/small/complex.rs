@@ -28,18 +28,6 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The formula `name`, as a complex number if it gives a pair.
-    pub(super) fn complex_formula(&mut self, name: &str, args: &[Val], shape: Small) -> Flow<Option<Val>> {
-        Ok(match self.try_library(Shelf::Complex, name, args)? {
-            Some(Val::Tuple(parts)) => {
-                let parts =
-                    parts.into_iter().map(|part| self.scalar(part, shape.element)).collect::<Flow<_>>()?;
-                Some(self.build(shape, parts))
-            }
-            other => other,
-        })
-    }
-
     pub(super) fn complex_operator(
         &mut self,
         op: Binary,
@@ -55,7 +43,7 @@ impl Lowerer<'_> {
             return Ok(None);
         };
         let name = format!("{}{}", if left.len() == 1 { "real_" } else { "" }, op.name());
-        let result = self.complex_formula(&name, &[left, right].concat(), shape)?;
+        let result = self.formula(Shelf::Complex, &name, &[left, right].concat(), shape)?;
         if result.is_none() {
             self.b.rewind(mark);
         }
@@ -88,6 +76,6 @@ impl Lowerer<'_> {
         for arg in args {
             given.push(Val::Ssa(self.scalar(arg.clone(), shape.element)?));
         }
-        self.complex_formula(name, &given, shape)
+        self.formula(Shelf::Complex, name, &given, shape)
     }
 }

@@ -1,8 +1,9 @@
 //! The functions, literals and macros that make small matrices, points and complex numbers.
 
-use super::names;
+use super::{is_rotation, names};
 use crate::Source;
 use crate::ir::{Binary, Container, Kind, Small, SmallFamily, Ty, Value};
+use crate::library::Shelf;
 use crate::lower::val::{UNIT, Val};
 use crate::lower::{Flow, Lowerer, Stop};
 use crate::syntax::ids::path_without_id;
@@ -24,10 +25,11 @@ pub(in crate::lower) fn may_construct(path: &syn::Path, source: &Source) -> bool
 fn constant(name: &str, shape: Small) -> Option<Vec<&'static str>> {
     let is_one: &dyn Fn(usize) -> bool = match (shape.family, name) {
         (SmallFamily::Matrix, "zeros") | (SmallFamily::Point, "origin") => &|_| false,
-        (SmallFamily::Matrix, "identity") => &|at| at % shape.rows == at / shape.rows,
-        (SmallFamily::Matrix, "x") => &|at| at == 0,
-        (SmallFamily::Matrix, "y") | (SmallFamily::Complex, "i") => &|at| at == 1,
-        (SmallFamily::Matrix, "z") => &|at| at == 2,
+        (SmallFamily::Quaternion | SmallFamily::Versor, "identity") => &|at| at == 3,
+        (SmallFamily::Matrix | SmallFamily::Rotation, "identity") => &|at| at % shape.rows == at / shape.rows,
+        (SmallFamily::Matrix, "x" | "x_axis") => &|at| at == 0,
+        (SmallFamily::Matrix, "y" | "y_axis") | (SmallFamily::Complex, "i") => &|at| at == 1,
+        (SmallFamily::Matrix, "z" | "z_axis") => &|at| at == 2,
         _ => return None,
     };
     Some((0..shape.count()).map(|at| if is_one(at) { "1.0" } else { "0.0" }).collect())
@@ -47,7 +49,7 @@ impl Lowerer<'_> {
     ) -> Flow<Option<Val>> {
         let is_likely =
             self.source.options.inlines && !self.env.in_library && may_construct(&path.path, self.source);
-        let owner = is_likely.then(|| self.owner_type(path)).flatten();
+        let owner = is_likely.then(|| self.small_owner(path, args)).flatten();
         let Some((ty, shape)) = owner.and_then(|ty| Some((ty, self.b.function.types.small(ty)?))) else {
             return Ok(None);
         };
@@ -59,7 +61,12 @@ impl Lowerer<'_> {
         let (_, name) = owner_and_name(&path.path);
         let mark = self.b.mark();
         let made = match constant(&name, shape).filter(|_| args.is_empty()) {
+            Some(digits) if let Some(axis) = names::unit_of(shape).filter(|_| name.ends_with("_axis")) => {
+                let ty = self.small_type(axis);
+                Some(self.small_constant(path, ty, axis, digits)?)
+            }
             Some(digits) => Some(self.small_constant(path, ty, shape, digits)?),
+            None if is_rotation(shape) => self.made_rotation(&name, shape, args)?,
             None => self.made_of(&name, shape, args)?,
         };
         match made {
@@ -68,6 +75,19 @@ impl Lowerer<'_> {
             None => self.b.rewind(mark),
         }
         Ok(made)
+    }
+
+    /// The type whose constructor `path` is. That of a bare `Unit` depends on its argument.
+    fn small_owner(&mut self, path: &ExprPath, args: &[Val]) -> Option<Ty> {
+        let mut path = path.clone();
+        let at = path.path.segments.len() - 2;
+        let owner = &mut path.path.segments[at];
+        if owner.ident == "Unit" && owner.arguments.is_none() {
+            let inner = self.type_as_value(args.first()?);
+            let inner = self.infer().spell(inner)?;
+            owner.arguments = syn::PathArguments::AngleBracketed(parse_quote!(::<#inner>));
+        }
+        self.owner_type(&path)
     }
 
     fn small_constant(
@@ -88,7 +108,7 @@ impl Lowerer<'_> {
     }
 
     /// `args` as elements, if one of them or `shape` says that those are floats.
-    fn floats(&mut self, args: &[Val], shape: Small) -> Flow<Option<Vec<Value>>> {
+    pub(super) fn floats(&mut self, args: &[Val], shape: Small) -> Flow<Option<Vec<Value>>> {
         for arg in args {
             self.factor(arg, shape)?;
         }
@@ -109,7 +129,8 @@ impl Lowerer<'_> {
             }
             (Complex, "cis" | "from_polar", _) => {
                 let Some(args) = self.floats(args, shape)? else { return Ok(None) };
-                return self.complex_formula(
+                return self.formula(
+                    Shelf::Complex,
                     name,
                     &args.into_iter().map(Val::Ssa).collect::<Vec<_>>(),
                     shape,
@@ -118,6 +139,19 @@ impl Lowerer<'_> {
             (Complex, "from", [re]) => self.factor(re, shape)?.map(|re| vec![re, self.number("0.0", shape)]),
             (Matrix, "from_element" | "repeat", [_]) => {
                 self.floats(args, shape)?.map(|it| it.repeat(shape.count()))
+            }
+            (Matrix, "from_diagonal", [diagonal])
+                if let Some(own) =
+                    self.small_of(diagonal).filter(|it| it.is_like(shape.matrix(shape.rows, 1))) =>
+            {
+                self.types().unify(shape.element, own.element);
+                if self.floats_of(diagonal).is_none() {
+                    return Ok(None);
+                }
+                let mut list = vec![self.number("0.0", shape); shape.count()];
+                let diagonal = self.elements_of(diagonal, own)?.list;
+                list.iter_mut().step_by(shape.rows + 1).zip(diagonal).for_each(|(to, from)| *to = from);
+                Some(list)
             }
             (Matrix, "from_column_slice", [slice]) | (Point, "from_slice", [slice]) => {
                 self.listed(slice, shape)?

@@ -1,6 +1,6 @@
 //! The operators and methods of small matrices and points. Each sum has its terms in nalgebra's order.
 
-use super::Elements;
+use super::{Elements, names};
 use crate::ir::Binary::{self, Add, Div, Eq, Mul, Sub};
 use crate::ir::{FloatFn, Prim, Small, SmallFamily, Value};
 use crate::lower::val::{Family, UNIT, Val};
@@ -10,7 +10,8 @@ use crate::lower::{Flow, Lowerer};
 const ROWS_OF_LONG_COLUMN: usize = 8;
 
 const METHODS: &str = "dot cross perp norm magnitude norm_squared magnitude_squared normalize transpose trace \
-    determinant try_inverse component_mul component_div scale unscale add_scalar sum";
+    determinant try_inverse component_mul component_div scale unscale add_scalar sum clone_owned into_owned xy xyz \
+    diagonal metric_distance";
 
 pub(super) fn is_method(name: &str) -> bool {
     METHODS.split_whitespace().any(|it| it == name)
@@ -52,23 +53,14 @@ impl Lowerer<'_> {
         Ok(Some(self.build(shape, list)))
     }
 
-    pub(super) fn matrix_method(
-        &mut self,
-        name: &str,
-        target: &Val,
-        args: &[Val],
-        shape: Small,
-    ) -> Flow<Option<Val>> {
-        let other = args.first().and_then(|arg| self.small_of(arg)).filter(|other| other.is_like(shape));
-        if let Some(other) = other {
-            self.types().unify(shape.element, other.element);
-        }
-        if self.floats_of(target).is_none() || !(is_method(name) || name == "map") {
-            return Ok(None);
-        }
-        let mark = self.b.mark();
-        let own = self.elements_of(target, shape)?;
-        let result = match (args, other) {
+    pub(super) fn matrix_method(&mut self, name: &str, own: Elements, args: &[Val]) -> Flow<Option<Val>> {
+        let shape = own.shape;
+        // A unit vector is coerced to the vector in it.
+        let is_like = |other: &Small| {
+            other.is_like(shape) || names::unit_of(shape).is_some_and(|it| it.is_like(*other))
+        };
+        let other = args.first().and_then(|arg| self.small_of(arg)).filter(is_like);
+        Ok(match (args, other) {
             ([], _) => self.of_one_matrix(name, &own)?,
             ([arg], Some(other)) => {
                 self.elements_of(arg, other).map(|other| self.of_two_matrices(name, &own, &other))?
@@ -83,11 +75,7 @@ impl Lowerer<'_> {
                 list.map(|list| self.build(shape, list))
             }
             _ => None,
-        };
-        if result.is_none() {
-            self.b.rewind(mark);
-        }
-        Ok(result)
+        })
     }
 
     fn of_one_matrix(&mut self, name: &str, own: &Elements) -> Flow<Option<Val>> {
@@ -103,9 +91,12 @@ impl Lowerer<'_> {
                 let list = self.each_with(Div, &own.list, length);
                 self.build(shape, list)
             }
-            ("transpose", _) => {
-                let list = (0..shape.count()).map(|at| own.at(at / columns, at % columns)).collect();
-                self.build(shape.matrix(columns, rows), list)
+            ("transpose", _) => self.build(shape.matrix(columns, rows), own.transposed()),
+            ("clone_owned" | "into_owned", _) => self.build(shape, own.list.clone()),
+            ("xy", 2..) if columns == 1 => self.build(shape.matrix(2, 1), own.list[..2].into()),
+            ("xyz", 3..) if columns == 1 => self.build(shape.matrix(3, 1), own.list[..3].into()),
+            ("diagonal", _) if rows == columns => {
+                self.build(shape.matrix(rows, 1), (0..rows).map(|at| own.at(at, at)).collect())
             }
             ("sum", _) => Val::Ssa(self.sum_from_zero(own.list.clone(), shape)),
             ("trace", _) if rows == columns => {
@@ -124,6 +115,12 @@ impl Lowerer<'_> {
         let list = match (name, shape.count()) {
             ("dot", _) if shape.rows < ROWS_OF_LONG_COLUMN => {
                 return Some(Val::Ssa(self.dot(&a.list, &b.list, shape)));
+            }
+            ("metric_distance", _) => {
+                let gaps = self.pairwise(Sub, &a.list, &b.list);
+                let squares = self.pairwise(Mul, &gaps, &gaps);
+                let square = self.sum(squares);
+                return Some(Val::Ssa(self.b.prim(Prim::Float(FloatFn::Sqrt), &[square], shape.element)));
             }
             ("perp", 2) => return Some(Val::Ssa(crossed(self, 0, 1))),
             ("cross", 3) => [(1, 2), (2, 0), (0, 1)].map(|(i, j)| crossed(self, i, j)).into(),
@@ -147,11 +144,11 @@ impl Lowerer<'_> {
         Ok(Some(self.build(shape, list)))
     }
 
-    fn each_with(&mut self, op: Binary, list: &[Value], factor: Value) -> Vec<Value> {
+    pub(super) fn each_with(&mut self, op: Binary, list: &[Value], factor: Value) -> Vec<Value> {
         list.iter().map(|&element| self.float(op, element, factor)).collect()
     }
 
-    fn pairwise(&mut self, op: Binary, a: &[Value], b: &[Value]) -> Vec<Value> {
+    pub(super) fn pairwise(&mut self, op: Binary, a: &[Value], b: &[Value]) -> Vec<Value> {
         a.iter().zip(b).map(|(&a, &b)| self.float(op, a, b)).collect()
     }
 
@@ -165,7 +162,7 @@ impl Lowerer<'_> {
         self.sum([vec![zero], terms].concat())
     }
 
-    fn dot(&mut self, a: &[Value], b: &[Value], shape: Small) -> Value {
+    pub(super) fn dot(&mut self, a: &[Value], b: &[Value], shape: Small) -> Value {
         let terms = self.pairwise(Mul, a, b);
         match (shape.rows, shape.columns) {
             (2 | 3, 1) => self.sum(terms),
@@ -184,12 +181,12 @@ impl Lowerer<'_> {
         self.sum(squares)
     }
 
-    fn length(&mut self, own: &Elements) -> Value {
+    pub(super) fn length(&mut self, own: &Elements) -> Value {
         let square = self.squared_length(own);
         self.b.prim(Prim::Float(FloatFn::Sqrt), &[square], own.shape.element)
     }
 
-    fn product(&mut self, a: &Elements, b: &Elements) -> Vec<Value> {
+    pub(super) fn product(&mut self, a: &Elements, b: &Elements) -> Vec<Value> {
         let element = |at: usize| {
             let row: Vec<_> = (0..a.shape.columns).map(|column| a.at(at % a.shape.rows, column)).collect();
             let terms = self.pairwise(Mul, &row, b.column(at / a.shape.rows));

@@ -1,4 +1,4 @@
-//! nalgebra's small matrices and points, and complex numbers, as the arithmetic on their elements.
+//! nalgebra's small matrices, points and rotations, and complex numbers, as the arithmetic on their elements.
 //!
 //! Each operation reads the elements, computes as the crate does, term for term, and builds its result.
 //! `transform::split` then removes the values in between. Any other operation goes through its dense rule.
@@ -7,6 +7,7 @@ mod complex;
 mod constructors;
 mod matrices;
 mod names;
+mod rotations;
 
 pub(super) use constructors::may_construct;
 
@@ -20,8 +21,8 @@ use crate::ir::{
     Binary, Const, Constructor, Detail, Kind, Op, OpKind, Operator, Place, Prim, Small, SmallFamily, Step,
     Syntax, Ty, Value,
 };
+use crate::library::Shelf;
 use std::rc::Rc;
-use syn::parse_quote;
 
 /// What is known of the small values that have been made.
 #[derive(Default)]
@@ -44,13 +45,21 @@ impl Elements {
         self.list[column * self.shape.rows + row]
     }
 
+    fn transposed(&self) -> Vec<Value> {
+        (0..self.list.len()).map(|at| self.at(at / self.shape.columns, at % self.shape.columns)).collect()
+    }
+
     fn column(&self, column: usize) -> &[Value] {
         &self.list[column * self.shape.rows..][..self.shape.rows]
     }
 }
 
 pub(super) fn may_be_method(name: &str) -> bool {
-    complex::is_method(name) || matrices::is_method(name)
+    complex::is_method(name) || matrices::is_method(name) || rotations::is_method(name)
+}
+
+fn is_rotation(shape: Small) -> bool {
+    !matches!(shape.family, SmallFamily::Matrix | SmallFamily::Point | SmallFamily::Complex)
 }
 
 impl Lowerer<'_> {
@@ -111,35 +120,39 @@ impl Lowerer<'_> {
         whole.then(Step::Field(member), ty)
     }
 
-    /// The element of a matrix or a point that comes after `index` others.
+    /// The element of a matrix, or of the one in `whole`, that comes after `index` others.
     fn element_at(&mut self, whole: &Place, shape: Small, index: Value) -> Place {
-        let matrix =
-            if shape.family == SmallFamily::Point { self.member_of(whole, "coords") } else { whole.clone() };
-        self.infer().lay_out(matrix.ty);
-        matrix.then(Step::Index(index, matrix.ty), shape.element)
+        if let Some((member, inner)) = shape.inner() {
+            let wrapped = self.member_of(whole, member);
+            return self.element_at(&wrapped, inner, index);
+        }
+        self.infer().lay_out(whole.ty);
+        whole.then(Step::Index(index, whole.ty), shape.element)
     }
 
     fn build(&mut self, shape: Small, list: Vec<Value>) -> Val {
-        let home: proc_macro2::TokenStream = shape.home.parse().unwrap_or_default();
-        let record = |path: syn::Path, members: &[syn::Member]| {
-            Constructor::Record(Rc::new(path), members.into(), Syntax::Braces)
-        };
-        let (constructor, args) = match shape.family {
-            SmallFamily::Matrix => (Constructor::Array, list.clone()),
-            SmallFamily::Point => {
-                let Val::Ssa(coords) = self.build(shape.matrix(shape.rows, 1), list.clone()) else {
-                    unreachable!("it is built")
-                };
-                (record(parse_quote!(#home::Point), &[parse_quote!(coords)]), vec![coords])
-            }
-            SmallFamily::Complex => {
-                (record(parse_quote!(#home::Complex), &[parse_quote!(re), parse_quote!(im)]), list.clone())
-            }
-        };
+        Val::Ssa(self.built(shape, list))
+    }
+
+    fn built(&mut self, shape: Small, list: Vec<Value>) -> Value {
+        let record = |path| Constructor::Record(Rc::new(path), shape.members().into(), Syntax::Braces);
+        let args = shape.inner().map_or(list.clone(), |(_, inner)| vec![self.built(inner, list.clone())]);
         let ty = self.small_type(shape);
-        let value = self.construct_as(constructor, &args, ty);
+        let value = self.construct_as(shape.path().map_or(Constructor::Array, record), &args, ty);
         self.smalls.built.insert(value, list);
-        Val::Ssa(value)
+        value
+    }
+
+    /// The library's formula `name`, as a `shape` if it gives several numbers.
+    fn formula(&mut self, shelf: Shelf, name: &str, args: &[Val], shape: Small) -> Flow<Option<Val>> {
+        Ok(match self.try_library(shelf, name, args)? {
+            Some(Val::Tuple(parts)) => {
+                let parts =
+                    parts.into_iter().map(|part| self.scalar(part, shape.element)).collect::<Flow<_>>()?;
+                Some(self.build(shape, parts))
+            }
+            other => other,
+        })
     }
 
     fn float(&mut self, op: Binary, a: Value, b: Value) -> Value {
@@ -206,6 +219,9 @@ impl Lowerer<'_> {
             }
             (Operator::Binary(op) | Operator::Assign(op), [left, right]) => match shape.family {
                 SmallFamily::Complex => self.complex_operator(op, left, right, shape)?,
+                _ if operands.iter().filter_map(|it| self.small_of(it)).any(is_rotation) => {
+                    self.rotation_operator(op, left, right)?
+                }
                 _ => self.matrix_operator(op, left, right)?,
             },
             _ => None,
@@ -236,13 +252,38 @@ impl Lowerer<'_> {
                 return Ok(Some(self.build(shape, elements.list)));
             }
             (SmallFamily::Complex, _) => self.complex_method(method, receiver, args, is_involved)?,
-            (SmallFamily::Matrix, _) => self.matrix_method(name, target, args, shape)?,
             (SmallFamily::Point, _) => None,
+            _ => self.method_of_elements(name, target, args, shape)?,
         };
         match result {
             Some(_) if is_involved && name != "map" => self.guess_ruled(method, receiver),
-            Some(_) if shape.family == SmallFamily::Matrix => self.guess_standard(method, receiver),
+            Some(_) if shape.family != SmallFamily::Complex => self.guess_standard(method, receiver),
             _ => {}
+        }
+        Ok(result)
+    }
+
+    fn method_of_elements(
+        &mut self,
+        name: &str,
+        target: &Val,
+        args: &[Val],
+        shape: Small,
+    ) -> Flow<Option<Val>> {
+        if let Some(other) = args.first().and_then(|arg| self.small_of(arg)) {
+            self.types().unify(shape.element, other.element);
+        }
+        if self.floats_of(target).is_none() || !(may_be_method(name) || name == "map") {
+            return Ok(None);
+        }
+        let mark = self.b.mark();
+        let own = self.elements_of(target, shape)?;
+        let result = match shape.family {
+            SmallFamily::Matrix => self.matrix_method(name, own, args)?,
+            _ => self.rotation_method(name, own, args)?,
+        };
+        if result.is_none() {
+            self.b.rewind(mark);
         }
         Ok(result)
     }

@@ -14,11 +14,20 @@ pub(super) fn named(name: &str) -> Option<Named> {
     let size = |digits: &str| digits.parse().ok();
     Some(match name {
         "Complex" | "Complex32" | "Complex64" => (SmallFamily::Complex, Some(2), Some(1)),
+        "Quaternion" => (SmallFamily::Quaternion, Some(4), Some(1)),
+        "UnitQuaternion" => (SmallFamily::Versor, Some(4), Some(1)),
+        "Unit" => (SmallFamily::Direction, None, Some(1)),
         "SMatrix" => (SmallFamily::Matrix, None, None),
         "SVector" => (SmallFamily::Matrix, None, Some(1)),
         "RowSVector" => (SmallFamily::Matrix, Some(1), None),
         "Point" => (SmallFamily::Point, None, Some(1)),
         _ if let Some(rows) = name.strip_prefix("Point") => (SmallFamily::Point, Some(size(rows)?), Some(1)),
+        _ if let Some(rows) = name.strip_prefix("UnitVector") => {
+            (SmallFamily::Direction, Some(size(rows)?), Some(1))
+        }
+        _ if let Some(side) = name.strip_prefix("Rotation") => {
+            (SmallFamily::Rotation, Some(size(side)?), Some(size(side)?))
+        }
         _ if let Some(rows) = name.strip_prefix("Vector") => {
             (SmallFamily::Matrix, Some(size(rows)?), Some(1))
         }
@@ -33,10 +42,23 @@ pub(super) fn named(name: &str) -> Option<Named> {
     })
 }
 
+/// The `Unit` of a vector or a quaternion.
+pub(super) fn unit_of(inner: Small) -> Option<Small> {
+    let family = match (inner.family, inner.columns) {
+        (SmallFamily::Matrix, 1) => SmallFamily::Direction,
+        (SmallFamily::Quaternion, _) => SmallFamily::Versor,
+        _ => return None,
+    };
+    Some(Small { family, ..inner })
+}
+
 /// How many elements come before the one that is called `member`.
 pub(super) fn position(shape: Small, member: &syn::Member) -> Option<usize> {
     let syn::Member::Named(name) = member else { return None };
     match name.to_string().as_bytes() {
+        [letter] if matches!(shape.family, SmallFamily::Quaternion | SmallFamily::Versor) => {
+            b"ijkw".iter().position(|it| it == letter)
+        }
         [letter] if shape.rows == 1 || shape.columns == 1 => b"xyzwab".iter().position(|it| it == letter),
         &[b'm', row @ b'1'..=b'6', column @ b'1'..=b'6'] => {
             Some(usize::from(column - b'1') * shape.rows + usize::from(row - b'1'))
@@ -66,7 +88,12 @@ impl Reader<'_, '_> {
             _ => Vec::new(),
         }
         .into_iter();
+        let mut unit = None;
         let element = match (&*name, arguments.next()) {
+            ("Unit", Some(syn::GenericArgument::Type(inner))) => {
+                let inner = self.written(inner);
+                unit.insert(unit_of(self.types.small(inner)?)?).element
+            }
             ("Complex32", _) => self.types.add(Kind::F32),
             ("Complex64", _) => Ty::F64,
             (_, Some(syn::GenericArgument::Type(element))) => self.written(element),
@@ -81,7 +108,8 @@ impl Reader<'_, '_> {
                 }
             })
         };
-        let small = Small { family, element, rows: size(rows)?, columns: size(columns)?, home };
+        let small = unit
+            .or_else(|| Some(Small { family, element, rows: size(rows)?, columns: size(columns)?, home }))?;
         let kind = self.types.kind(element);
         let is_open = *kind == Kind::Unknown && self.known.parameter(self.types, element).is_none();
         if !(is_open || [Kind::F32, Kind::F64].contains(kind))
