@@ -148,14 +148,19 @@ pub struct Body {
 /// as a debug build judges it.
 pub fn compile(source: &Source) -> Result<Program, Refusal> {
     let can_inline = source.options.inlines && source.sight.is_some_and(Sight::can_inline);
-    let inlined = can_inline.then(|| compile_as_asked(source).ok()).flatten();
-    match inlined.filter(|program| !program.function.types.has_conflict()) {
-        Some(program) => Ok(program),
-        None => compile_as_asked(&Source {
-            options: &Options { inlines: false, ..source.options.clone() },
+    let with = |inlines, keeps_private| {
+        compile_as_asked(&Source {
+            options: &Options { inlines, keeps_private, ..source.options.clone() },
             ..*source
-        }),
-    }
+        })
+    };
+    let inlined =
+        |keeps_private| with(true, keeps_private).ok().filter(|it| !it.function.types.has_conflict());
+    let program = match can_inline.then(|| inlined(false)).flatten() {
+        Some(program) if !program.function.respects_privacy() => inlined(true),
+        program => program,
+    };
+    program.map_or_else(|| with(false, true), Ok)
 }
 
 fn compile_as_asked(source: &Source) -> Result<Program, Refusal> {

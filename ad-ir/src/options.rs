@@ -23,6 +23,8 @@ pub struct Options {
     pub is_for_debugging: bool,
     /// The crate's functions are inlined, and small vectors become arithmetic, wherever that can be done.
     pub inlines: bool,
+    /// Those that use what is private to their modules stay calls.
+    pub keeps_private: bool,
     /// The optimisations that are switched off.
     pub without: Vec<Optimisation>,
 }

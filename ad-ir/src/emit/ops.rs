@@ -209,6 +209,17 @@ impl Emitter<'_> {
             Constructor::Gathered => code!(self, #rt::gathered(#a, #b)),
             Constructor::Growable(Container::Vec) => code!(self, #rt::vec_with_room(#a)),
             Constructor::Growable(_) => code!(self, #rt::with_room(#a)),
+            Constructor::Record(_, members, _)
+                if let Some(layout) = self.function.types.layout(self.function.ty(op.results[0]))
+                    && layout.fields.iter().any(|field| field.is_private) =>
+            {
+                let given =
+                    |member| members.iter().zip(args).find(|(it, _)| *it == member).map(|(_, arg)| arg);
+                let args = layout.fields.iter().map(|field| given(&field.member));
+                let path = &layout.path;
+                let constructor = crate::names::accessors::constructor();
+                code!(self, #path::#constructor(#(#args),*))
+            }
             // The pattern is there to fail for a function whose name has a capital.
             Constructor::Record(path, _, Syntax::Parentheses) => {
                 code!(self, { let it = #path(#(#args),*); if let #path(..) = &it {} it })

@@ -5,6 +5,7 @@ use crate::ir::{
     Container, FIELD_OF_ROTATION, FIELD_OF_UNIT, Kind, Mutability, Op, OpKind, Passing, Place, Step, Storage,
     Var,
 };
+use crate::names::accessors;
 use crate::syntax::last_name;
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -23,7 +24,7 @@ impl Emitter<'_> {
     fn reach(&mut self, var: Var, path: &[Step], access: Mutability) -> TokenStream {
         let (root, rest) =
             self.stand_ins.of_fields(var, path).unwrap_or_else(|| (self.root(var, access), path));
-        self.steps(root, rest, access)
+        self.steps(root, var, path, path.len() - rest.len(), access)
     }
 
     fn root(&mut self, var: Var, access: Mutability) -> TokenStream {
@@ -40,9 +41,25 @@ impl Emitter<'_> {
         }
     }
 
-    fn steps(&mut self, root: TokenStream, path: &[Step], access: Mutability) -> TokenStream {
+    /// Follows `path` in `var`, of which `start` has `taken` steps behind it.
+    fn steps(
+        &mut self,
+        start: TokenStream,
+        var: Var,
+        path: &[Step],
+        taken: usize,
+        access: Mutability,
+    ) -> TokenStream {
         let rt = self.rt();
-        path.iter().fold(root, |base, step| match *step {
+        let steps = path.iter().zip(self.function.private_steps(var, path)).skip(taken);
+        steps.fold(start, |base, (step, is_private)| match *step {
+            Step::Field(ref member) if is_private => {
+                let accessor = match access {
+                    Mutability::Shared => accessors::reader(member),
+                    Mutability::Unique => accessors::writer(member),
+                };
+                code!(self, (*#base.#accessor()))
+            }
             Step::Field(syn::Member::Named(ref name)) if name == FIELD_OF_UNIT => match access {
                 Mutability::Shared => code!(self, (*::core::ops::Deref::deref(&#base))),
                 Mutability::Unique => code!(self, (*#base.as_mut_unchecked())),
@@ -177,7 +194,13 @@ impl Emitter<'_> {
                 .extend(code!(self, let [#(#names),*] = #rt::split_apart(&mut #whole[..], [#(#ranges),*]);));
             for ((&other, name), (.., is_element)) in rivals.iter().zip(names).zip(parts) {
                 let base = if is_element { code!(self, #name[0]) } else { code!(self, (*#name)) };
-                tokens[other] = self.steps(base, &places[other].0.path[common + 1..], places[other].1);
+                tokens[other] = self.steps(
+                    base,
+                    places[other].0.root,
+                    &places[other].0.path,
+                    common + 1,
+                    places[other].1,
+                );
                 is_split[other] = true;
             }
         }

@@ -115,6 +115,14 @@ pub struct Field {
     pub ty: Ty,
     /// What a variable for it has to state, unless it is a number.
     pub annotation: Option<Rc<syn::Type>>,
+    /// Generated code cannot name it.
+    pub is_private: bool,
+}
+
+impl Layout {
+    pub fn field(&self, member: &syn::Member) -> Option<&Field> {
+        self.fields.iter().find(|field| field.member == *member)
+    }
 }
 
 impl Types {

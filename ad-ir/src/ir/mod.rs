@@ -12,6 +12,7 @@ mod op;
 mod place;
 mod prim;
 mod print;
+mod privacy;
 mod region;
 mod scalar;
 mod table;
@@ -166,6 +167,10 @@ pub struct Function {
     pub within_bounds: HashSet<Ty>,
     /// The values that are the bits of a differentiated float.
     pub bits: HashSet<Value>,
+    /// What the functions that have been inlined name, and is private to their modules.
+    pub private_names: HashSet<String>,
+    /// The types of plain data as a variable can state them, by class.
+    pub spellings: HashMap<Ty, Rc<syn::Type>>,
     pub root_names: crate::resolve::RootNames,
     pub(crate) regions: u32,
     /// How many ids of operations have been given out.

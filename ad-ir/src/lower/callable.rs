@@ -45,6 +45,11 @@ impl Lowerer<'_> {
     /// that it does not state.
     pub(super) fn pass_callable(&mut self, op: &mut Op, arg: Val, outputs: &[Option<Type>]) -> Flow<Pass> {
         let (callable, _) = self.referent(arg)?;
+        match &callable {
+            Val::Closure(closure) => self.keep_private(&closure.syntax)?,
+            Val::Function(path) => self.keep_private(path)?,
+            _ => {}
+        }
         let stated: Vec<Option<Type>> = match &callable {
             Val::Closure(closure) => closure.syntax.inputs.iter().map(stated_type).collect(),
             Val::Callback(position) => {

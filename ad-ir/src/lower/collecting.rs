@@ -45,26 +45,30 @@ impl Lowerer<'_> {
                 } else {
                     stated
                 };
+                let total = match stated {
+                    Some(stated) => self.infer().written(stated),
+                    None => self.types().add(Kind::Owned),
+                };
                 if family.is_some() || self.env.in_library {
-                    return self.accumulate(name, it, stated, family, Items::Numbers);
+                    return self.accumulate(name, it, (stated, total), family, Items::Numbers);
                 }
-                if name == "sum"
-                    && let Some(zero) = self.small_zero(stated)
-                {
-                    return self.part_of_library("sum_of_objects", &[it, zero]);
-                }
-                let total = stated.map(|stated| self.infer().written(stated));
-                if total.is_some_and(|total| matches!(self.kind(total), Kind::Named(_))) {
+                if matches!(self.kind(total), Kind::Named(_)) {
                     return self.accumulate_by_impl(name, it, stated);
                 }
-                if self.may_sum_objects(stated) {
-                    return self.accumulate_anything(name, it, stated);
+                let items = if self.may_sum_objects(stated) { Items::Anything } else { Items::Numbers };
+                if self.types().small(total).is_none() {
+                    let mark = self.b.mark();
+                    let numbers = self.accumulate(name, it.clone(), (stated, total), None, items);
+                    let Err(Stop::Refused(_)) = numbers else { return numbers };
+                    self.b.rewind(mark);
                 }
-                let mark = self.b.mark();
-                let numbers = self.accumulate(name, it.clone(), stated, None, Items::Numbers);
-                let Err(Stop::Refused(_)) = numbers else { return numbers };
-                self.b.rewind(mark);
-                self.accumulate_by_impl(name, it, stated)
+                match self.empty_small(name, total) {
+                    Some(start) => self.part_of_library(&format!("{name}_of_objects"), &[it, start]),
+                    None if items == Items::Anything || self.types().small(total).is_some() => {
+                        self.accumulate_objects(name, it, stated)
+                    }
+                    None => self.accumulate_by_impl(name, it, stated),
+                }
             }
             "collect"
                 if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) =>
@@ -134,14 +138,10 @@ impl Lowerer<'_> {
         &mut self,
         name: &str,
         it: Val,
-        stated: Option<&Type>,
+        (stated, ty): (Option<&Type>, Ty),
         family: Option<Family>,
         items: Items,
     ) -> Flow<Val> {
-        let ty = match stated {
-            Some(stated) => self.infer().written(stated),
-            None => self.types().add(Kind::Owned),
-        };
         let start = self.b.constant(if name == "sum" { Const::EmptySum } else { Const::One }, ty);
         if let Some(family) = family {
             return self.part_of_library(
@@ -155,12 +155,8 @@ impl Lowerer<'_> {
         stated.map_or(Ok(total.clone()), |stated| self.ascribe(total, stated))
     }
 
-    /// The same where the items may be complex numbers or matrices, unless they turn out to be known numbers.
-    fn accumulate_anything(&mut self, name: &str, it: Val, stated: Option<&Type>) -> Flow<Val> {
-        let mark = self.b.mark();
-        let numbers = self.accumulate(name, it.clone(), stated, None, Items::Anything);
-        let Err(Stop::Refused(_)) = numbers else { return numbers };
-        self.b.rewind(mark);
+    /// The same where the items may be complex numbers or matrices.
+    fn accumulate_objects(&mut self, name: &str, it: Val, stated: Option<&Type>) -> Flow<Val> {
         let runtime = self.source.runtime;
         let empty = quote::format_ident!("empty_{name}", span = self.b.span);
         let turbofish = stated.map(|stated| quote::quote!(::<#stated>));

@@ -90,6 +90,9 @@ impl Lowerer<'_> {
         written: Option<&syn::Type>,
         licence: Licence,
     ) -> Flow<Value> {
+        let named = self.with_fields_named(expr)?;
+        let expr = named.as_ref().unwrap_or(expr);
+        self.keep_private(expr)?;
         let (free, reach) = free_variables(expr, &self.env);
         let mut op = Op::new(OpKind::Seed, self.b.span);
         let mut captures = Vec::new();

@@ -79,6 +79,8 @@ impl Lowerer<'_> {
         let expr = plain(expr);
         self.enclosing.depth += 1;
         let node = if self.env.in_library { None } else { NodeId::of_expr(expr) };
+        let hint = self.demoted.foresight.hint(node);
+        let written = hint.as_deref().or(written);
         let result = self.at_node(node, |this| match expr {
             _ if !is_projection(expr) && this.is_opaque(expr) => {
                 this.at(expr.span());
@@ -90,7 +92,7 @@ impl Lowerer<'_> {
             _ => this.by_form(expr, written, demand),
         });
         self.enclosing.depth -= 1;
-        result
+        result.inspect(|val| self.note_open_type(node, expr, val))
     }
 
     pub(super) fn is_opaque(&self, expr: &Expr) -> bool {

@@ -79,7 +79,13 @@ impl Lowerer<'_> {
                 let may_be_object = matches!(doubt, [Val::Flag(true)]);
                 let ty = self.ty(*like);
                 let (item, _) = self.referent(val.clone())?;
+                // The sum is then made again, from a zero of that type.
+                if self.small_of(&item).is_some() && self.kind(ty) == Kind::Owned {
+                    let found = self.type_as_value(&item);
+                    self.types().unify(ty, found);
+                }
                 if matches!(val, Val::Variant(_))
+                    || self.small_of(&item).is_some()
                     || matches!(self.kind_of(&item), Kind::Named(_))
                     || may_be_object && self.known_scalar(val)?.is_none()
                 {

@@ -31,6 +31,7 @@ mod evident;
 mod exits;
 mod expr;
 mod floatless;
+mod foresight;
 mod generic;
 mod guess;
 mod history;
@@ -118,8 +119,8 @@ struct Enclosing {
     node: Option<NodeId>,
     /// How many expressions there are.
     depth: usize,
-    /// How many instances of the crate's functions there are.
-    frames: usize,
+    /// The instances of the crate's functions, outermost first.
+    instances: Vec<Rc<inlining::Instance>>,
     /// The siblings that are being inlined, outermost first.
     inlined: Vec<BodyId>,
     /// The receivers of the method calls whose arguments this is in.
@@ -136,6 +137,7 @@ struct Demoted {
     /// The calls that make views of constant arrays, which are left to rustc.
     views: HashSet<NodeId>,
     inliner: Inliner,
+    foresight: foresight::Foresight,
 }
 
 /// One attempt at lowering a function. Its methods are in the files of this folder, by construct.
@@ -175,6 +177,7 @@ pub(crate) fn lower_with_guesses(source: &Source) -> Result<(Function, Guesses),
     let source = &Source { body: &marked, ..*source };
     let mut demoted = Demoted::default();
     loop {
+        demoted.foresight.begin_attempt();
         let mut lowerer = Lowerer::new(source, demoted);
         match lowerer.function(&numbered) {
             Err(Stop::Restart) => demoted = lowerer.demoted,
@@ -183,6 +186,7 @@ pub(crate) fn lower_with_guesses(source: &Source) -> Result<(Function, Guesses),
                 let error = source.with_line(error, &numbered, lowerer.refused_node.get());
                 return Err(Refusal { error, cause: lowerer.refused_for.get() });
             }
+            Ok(()) if lowerer.foresee() => demoted = lowerer.demoted,
             Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
         }
     }
@@ -296,12 +300,29 @@ impl<'a> Lowerer<'a> {
         body.walk(&mut |op| {
             types.extend(op.results.iter().map(|&result| self.ty(result)));
             types.extend(op.places.iter().map(|place| place.ty));
+            // A private field is known by the layouts on the way to it.
+            for place in op.places.iter().filter(|_| !self.b.function.private_names.is_empty()) {
+                types.extend(self.b.function.wholes(place.root, &place.path).flatten());
+            }
         });
         self.b.reopen(body);
         types.iter_mut().for_each(|ty| *ty = self.b.function.types.class(*ty));
         types.sort();
         types.dedup();
-        types.into_iter().for_each(|ty| self.infer().lay_out(ty));
+        for ty in types {
+            self.infer().lay_out(ty);
+            // The uses from which rustc would infer it may be split.
+            if !self.is_scalar(ty) && self.b.function.types.is_plain_data(ty) {
+                let spelled =
+                    self.infer().spelled_type(ty).map(|it| (self.b.function.types.class(ty), Rc::new(it)));
+                self.b.function.spellings.extend(spelled);
+            }
+        }
+        let function = &mut self.b.function;
+        for data in function.vars.values_mut().filter(|it| matches!(it.storage, Storage::Local)) {
+            let spelled = function.spellings.get(&function.types.class(data.ty));
+            data.annotation = spelled.cloned().or(data.annotation.take());
+        }
     }
 
     fn refuse<T>(&self, advice: impl Display) -> Flow<T> {

@@ -175,7 +175,7 @@ impl Lowerer<'_> {
                 };
                 Parts::Split(Val::Ssa(fits), positions(slice.elems.iter()).map(part).collect())
             }
-            _ => Parts::Native(val),
+            _ => self.keep_private(pattern).map(|()| Parts::Native(val))?,
         })
     }
 

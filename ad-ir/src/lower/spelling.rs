@@ -4,6 +4,7 @@ use super::inference::{Component, Reader};
 use crate::ir::{
     Container, Count, Detail, Field, GenericArgument, Kind, Layout, Small, SmallFamily, Syntax, Ty,
 };
+use crate::names::accessors;
 use crate::resolve::Namespace;
 use crate::syntax::{identifier, mentions};
 use proc_macro2::{Literal, Span, TokenStream};
@@ -87,11 +88,18 @@ impl Reader<'_, '_> {
 
     /// Has rustc confirm the type of a field.
     pub(super) fn claim_field(&mut self, whole: Ty, member: &syn::Member, field: Ty) {
-        let runtime = self.known.source.runtime;
+        let source = self.known.source;
+        let runtime = source.runtime;
+        let own = source.sight.zip(source.own_type(self.types.kind(whole)));
         if self.types.generic_arguments(whole).is_some()
             && let Some((whole, field)) = self.spell(whole).zip(self.spell(field))
         {
-            self.known.claim(quote!(#runtime::key_of(&#runtime::key::<#whole>().any().#member).is(#runtime::key::<#field>());));
+            let whole = quote!(#runtime::key::<#whole>().any());
+            let reader = accessors::reader(member);
+            let is_private =
+                own.and_then(|(sight, ty)| sight.record(ty)).is_some_and(|it| it.private.contains(member));
+            let borrow = if is_private { quote!(#whole.#reader()) } else { quote!(&#whole.#member) };
+            self.known.claim(quote!(#runtime::key_of(#borrow).is(#runtime::key::<#field>());));
         }
     }
 
@@ -127,6 +135,7 @@ impl Reader<'_, '_> {
             ty: self.component(ty, Component::Field(member.clone())),
             member,
             annotation: None,
+            is_private: false,
         };
         let fields = members.into_iter().map(field).collect();
         Some(Layout {
@@ -155,12 +164,22 @@ impl Reader<'_, '_> {
                 .spelled_type(field)
                 .or_else(|| sight.field_type(item, member).filter(is_plainly_foreign))?;
             let annotation = (!self.types.is_scalar(field)).then(|| Rc::new(annotation));
-            fields.push(Field { member: member.clone(), ty: field, annotation });
+            fields.push(Field {
+                member: member.clone(),
+                ty: field,
+                annotation,
+                is_private: record.private.contains(member),
+            });
         }
         let path = sight.nameable(item, Namespace::Types)?;
         let runtime = source.runtime;
         let members = &record.members;
-        self.known.claim(quote!(let #path { #(#members: _),* } = #runtime::key::<#whole>().any();));
+        let constructor = accessors::constructor();
+        let anything = members.iter().map(|_| quote!(#runtime::key().any()));
+        self.known.claim(match record.private.is_empty() {
+            true => quote!(let #path { #(#members: _),* } = #runtime::key::<#whole>().any();),
+            false => quote!(#whole::#constructor(#(#anything),*);),
+        });
         Some(Layout {
             path: Rc::new(path),
             syntax: Syntax::Braces,

@@ -1,6 +1,7 @@
 //! The variables in the user's syntax: which a pattern binds, which an expression takes from around it, and
 //! which share a name.
 
+pub mod accessors;
 mod free;
 mod namesakes;
 mod patterns;

@@ -12,7 +12,7 @@ impl Sight {
 
     /// What `ty::name` may be, by its generic arguments and those of the call. There are none where another
     /// function could come first.
-    pub fn functions_on(&self, ty: ItemId, name: &str) -> Vec<ItemId> {
+    pub fn functions_on(&self, ty: ItemId, name: &str, may_be_private: bool) -> Vec<ItemId> {
         let krate = &*self.krate;
         let is_on_it = |&function: &ItemId| {
             krate.items[function].owner.and_then(|block| self.type_of_impl(block)) == Some(ty)
@@ -32,7 +32,8 @@ impl Sight {
             self.declared_in_traits(name).filter(|&it| blocks(it).next().is_some()).collect();
         match (&declared[..], inherent.is_empty()) {
             ([], false)
-                if of_traits.is_empty() && inherent.iter().all(|&it| krate.is_visible(it, self.host)) =>
+                if of_traits.is_empty()
+                    && inherent.iter().all(|&it| may_be_private || krate.is_visible(it, self.host)) =>
             {
                 inherent
             }

@@ -5,12 +5,25 @@ use super::names::{Meaning, Namespace, names_of};
 use super::sight::Sight;
 use crate::hash::HashSet;
 use crate::ir::Operator;
-use crate::syntax::{is_array_name, mentions};
+use crate::syntax::{is_array_name, label_of, mentions};
 
 /// What is imported from these modules of `std` is no trait whose method could come before another.
 const HARMLESS_MODULES: &str = "array cell cmp collections f32 f64 fmt iter marker mem ops rc sync time vec";
 /// The same for the names that start so, in the crates that have arrays.
 const HARMLESS_STARTS: [&str; 7] = ["Axis", "Complex6", "Complex3", "Isometry", "Point", "Rotation", "Unit"];
+
+#[derive(Default)]
+pub(super) struct Private {
+    /// Those of the fields that have accessors, of their structs, and of functions, which may be inlined too.
+    pub usable: HashSet<String>,
+    pub closed: HashSet<String>,
+}
+
+impl Private {
+    fn add(&mut self, name: String, is_usable: bool) {
+        if is_usable { &mut self.usable } else { &mut self.closed }.insert(name);
+    }
+}
 
 impl Sight {
     /// The scopes from which this function takes names.
@@ -23,8 +36,8 @@ impl Sight {
         self.scopes().any(|scope| self.krate.scopes[scope].is_opaque)
     }
 
-    /// The names of the fields and items that `callee` can see and the host cannot.
-    pub(super) fn private_to(&self, callee: &Sight) -> HashSet<String> {
+    /// The names that `callee` can use and the host cannot.
+    pub(super) fn private_to(&self, callee: &Sight) -> Private {
         let krate = &*self.krate;
         let is_shared = |scope: ScopeId| krate.outwards(self.host).any(|it| it == scope);
         let around: Vec<_> = krate.outwards(callee.scope()).take_while(|&scope| !is_shared(scope)).collect();
@@ -32,20 +45,22 @@ impl Sight {
         let modules = around.iter().flat_map(|&scope| items_of(scope));
         let inside =
             modules.filter(|&it| *self.kind(it) == ItemKind::Module).filter_map(|it| krate.items[it].inside);
-        let mut private = HashSet::default();
+        let mut private = Private::default();
         for item in around.iter().copied().chain(inside).flat_map(items_of) {
             if let ItemKind::Struct { .. } = self.kind(item)
                 && let Some(syn::Item::Struct(declared)) = self.declaration(item).as_deref()
             {
-                for field in declared.fields.iter().filter(|field| !self.is_field_visible(item, field)) {
-                    private.insert(field.ident.as_ref().map_or("0".into(), ToString::to_string));
+                let fields = declared.fields.iter().zip(declared.fields.members());
+                for (_, member) in fields.filter(|(field, _)| !self.is_field_visible(item, field)) {
+                    private.add(label_of(&member), self.record(item).is_some());
+                    private.add(declared.ident.to_string(), true);
                 }
             }
             let is_import = matches!(self.kind(item), ItemKind::Import(_));
             let members = krate.items[item].members.iter().copied().chain((!is_import).then_some(item));
-            private.extend(
-                members.filter(|&it| !krate.is_visible(it, self.host)).map(|it| krate.items[it].name.clone()),
-            );
+            for member in members.filter(|&it| !krate.is_visible(it, self.host)) {
+                private.add(krate.items[member].name.clone(), *self.kind(member) == ItemKind::Function);
+            }
         }
         private
     }

@@ -14,6 +14,8 @@ const DEEPEST_CONSTANT: usize = 8;
 /// A struct that the function can take apart and put together again, with nothing lost.
 pub struct Record {
     pub members: Vec<syn::Member>,
+    /// Those that the function cannot name.
+    pub private: Vec<syn::Member>,
     pub is_copy: bool,
     pub has_derived_clone: bool,
 }
@@ -30,11 +32,15 @@ impl Sight {
             !self.attributes(ty, lists).is_empty()
         };
         let members: Vec<_> = declared.fields.members().collect();
-        let is_open = declared.fields.iter().all(|field| self.is_field_visible(ty, field))
+        let fields = declared.fields.iter().zip(members.iter().cloned());
+        let private: Vec<_> =
+            fields.filter(|(field, _)| !self.is_field_visible(ty, field)).map(|it| it.1).collect();
+        let is_open = (private.is_empty() || self.has_derive(ty))
             && members.iter().all(|member| !self.is_skipped(ty, member));
         let is_derived_or_constant = self.has_derive(ty) || self.is_underived(ty);
         (is_open && is_derived_or_constant && !self.has_destructor(ty)).then(|| Record {
             members,
+            private,
             is_copy: derives("Copy"),
             has_derived_clone: derives("Clone"),
         })

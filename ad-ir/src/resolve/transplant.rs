@@ -5,6 +5,7 @@
 
 use super::index::{Attribute, ItemId, ItemKind};
 use super::names::{Meaning, Namespace, path_of};
+use super::reading::Private;
 use super::sight::{Sight, respanned};
 use super::splitter::is_standard_macro;
 use super::types::parameter_names;
@@ -33,6 +34,8 @@ pub struct Template {
     pub header: Option<syn::ItemImpl>,
     /// The names that stand after a `.` or a `::`.
     pub members: HashSet<String>,
+    /// The names in it that are private to its module.
+    pub private: HashSet<String>,
     pub words: usize,
 }
 
@@ -94,11 +97,17 @@ impl Sight {
         let function = syn::parse2(mover.tokens(function.into_token_stream())?).ok()?;
         let header = header.map(|header| syn::parse2(mover.tokens(header.into_token_stream())?).ok());
         let header = header.map_or(Some(None), |header| header.map(Some))?;
-        let Mover { callee, members, .. } = mover;
+        let Mover { callee, members, used: private, .. } = mover;
+        // No copy of it can stand in the host, so its own derivative has to confirm the guesses about it.
+        if !private.is_empty() && !self.is_annotated(callee.item) && krate.is_visible(callee.item, self.host)
+        {
+            return None;
+        }
         self.finds_methods_alike(&callee, &members, &function, header.as_ref()).then(|| Template {
             function,
             header,
             members,
+            private,
             words: item.tokens.len(),
         })
     }
@@ -174,8 +183,9 @@ struct Mover<'a> {
     taken: &'a [Ident],
     variables: HashSet<String>,
     generics: HashSet<String>,
-    /// The names that the callee may use after a `.` or a `::`, and the host may not.
-    private: HashSet<String>,
+    private: Private,
+    /// The usable ones among those that have been met.
+    used: HashSet<String>,
     members: HashSet<String>,
     span: Span,
 }
@@ -202,6 +212,7 @@ impl<'a> Mover<'a> {
         let generics = header.into_iter().map(|it| &it.generics).chain([&function.sig.generics]);
         Self {
             private: host.private_to(&callee),
+            used: HashSet::default(),
             host,
             callee,
             taken,
@@ -213,21 +224,37 @@ impl<'a> Mover<'a> {
     }
 
     fn tokens(&mut self, tokens: TokenStream) -> Option<TokenStream> {
+        let tokens = self.renamed(tokens)?;
+        rewrite(tokens.clone(), &mut |word| {
+            let names = match word {
+                Word::Name(_, around) if around.is_declared() => String::new(),
+                Word::Name(name, _) => name.to_string(),
+                Word::Literal(digits, around) if around.is_member() => digits,
+                Word::Literal(..) => String::new(),
+            };
+            self.used.extend(names.split('.').filter_map(|name| self.private.usable.get(name)).cloned());
+            Some(None)
+        });
+        Some(tokens)
+    }
+
+    fn renamed(&mut self, tokens: TokenStream) -> Option<TokenStream> {
         rewrite(tokens, &mut |word| match word {
             Word::Name(name, around) if around.is_macro() => self.knows_macro(name).then_some(None),
             Word::Name(name, around) if around.is_member() || around.is_key() => {
                 let text = name.to_string();
-                let is_usable = !self.private.contains(&text) && text != "super";
+                let is_usable = !self.private.closed.contains(&text) && text != "super";
                 self.members.extend(around.is_member().then_some(text));
                 is_usable.then_some(None)
             }
             Word::Name(_, around) if around.is_declared() => Some(None),
             Word::Name(name, around) => self.name(name, around.next_in_path()),
             // A format string may name what is renamed, and `.0` may be a private field.
-            Word::Literal(text) => {
+            Word::Literal(text, around) => {
                 let is_renamed =
                     |rest: &str| rest.starts_with("self") || rest.starts_with(char::is_uppercase);
-                let is_private = self.private.contains("0") && text.starts_with(|c: char| c.is_ascii_digit());
+                let is_private =
+                    around.is_member() && text.split('.').any(|it| self.private.closed.contains(it));
                 (!text.split('{').skip(1).any(is_renamed) && !is_private).then_some(None)
             }
         })
@@ -263,7 +290,7 @@ impl<'a> Mover<'a> {
             let is_constant =
                 matches!(ours[0], Meaning::Item(it) if *self.host.kind(it) != ItemKind::Function);
             let is_alike = found.is_none() || theirs == ours && !is_hidden;
-            return (is_alike && !is_constant && !self.private.contains(&text)).then_some(None);
+            return (is_alike && !is_constant && !self.private.closed.contains(&text)).then_some(None);
         }
         match found {
             Some((&Meaning::Item(item), _)) if self.is_own_constant(item) => {
@@ -297,6 +324,11 @@ impl<'a> Mover<'a> {
             _ if let Some(module) = host.module(meaning) => host.visible_module_path(module)?,
             &Meaning::Item(item) => match host.path_to(item, namespace).filter(|path| path.len() > 1) {
                 Some(path) => path,
+                None if *host.kind(item) == ItemKind::Function => {
+                    let data = &host.krate.items[item];
+                    let is_private = self.private.usable.contains(&data.name);
+                    [host.module_path(data.scope).filter(|_| is_private)?, vec![data.name.clone()]].concat()
+                }
                 None => return self.value_of(item),
             },
             _ => return None,
@@ -312,7 +344,7 @@ impl<'a> Mover<'a> {
         let ty =
             crate::syntax::single_name(&ty).filter(|ty| TypeName::primitive(&ty.to_string()).is_some())?;
         let typed = rewrite(expr.into_token_stream(), &mut |word| match word {
-            Word::Literal(digits) => {
+            Word::Literal(digits, _) => {
                 syn::parse_str::<syn::Lit>(&format!("{digits}{ty}")).ok().and_then(|number| {
                     let suffix = match &number {
                         syn::Lit::Int(number) => number.suffix(),

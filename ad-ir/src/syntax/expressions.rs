@@ -12,6 +12,14 @@ pub fn plain(expr: &Expr) -> &Expr {
     }
 }
 
+/// The name or the position of a field.
+pub fn label_of(member: &syn::Member) -> String {
+    match member {
+        syn::Member::Named(name) => syn::ext::IdentExt::unraw(name).to_string(),
+        syn::Member::Unnamed(position) => position.index.to_string(),
+    }
+}
+
 pub fn last_name(path: &syn::Path) -> String {
     path.segments.last().map(|segment| segment.ident.to_string()).unwrap_or_default()
 }

@@ -22,7 +22,7 @@ pub use bounds::{Bound, Bounds, OperatorBound, Provenance};
 pub use conditions::{Answer, Conditions};
 pub use configure::{configure, configure_method};
 pub use editions::{KNOWN_MACRO, parse_any_edition, replace_try};
-pub use expressions::{filled, is_place, last_name, owner_and_name, plain, root_name};
+pub use expressions::{filled, is_place, label_of, last_name, owner_and_name, plain, root_name};
 pub use fragments::bracket_fragments;
 pub use ids::NodeId;
 pub use numeric::NumericTrait;

@@ -4,7 +4,7 @@ use proc_macro2::{Group, Ident, Spacing, TokenStream, TokenTree};
 
 pub enum Word<'a> {
     Name(&'a Ident, Around<'a>),
-    Literal(String),
+    Literal(String, Around<'a>),
 }
 
 /// The tokens on both sides of a name, inside its brackets.
@@ -45,6 +45,11 @@ impl Around<'_> {
             || matches!(self.back(0), Some(TokenTree::Ident(word)) if word == "fn" || word == "type")
     }
 
+    /// Of the name of a struct: whether it may be its constructor or its pattern.
+    pub fn may_construct(self) -> bool {
+        !is_mark(self.after.first(), '>') && self.next_in_path().is_none_or(|next| next == "<")
+    }
+
     pub fn is_macro(self) -> bool {
         is_mark(self.after.first(), '!') && matches!(self.after.get(1), Some(TokenTree::Group(_)))
     }
@@ -83,7 +88,7 @@ pub fn rewrite(
         let replacement = match token {
             TokenTree::Ident(name) if ["if", "while", "match", "return"].iter().any(|it| name == it) => None,
             TokenTree::Ident(name) => replace(Word::Name(name, around))?,
-            TokenTree::Literal(literal) => replace(Word::Literal(literal.to_string()))?,
+            TokenTree::Literal(literal) => replace(Word::Literal(literal.to_string(), around))?,
             TokenTree::Group(group) if !is_mark(around.back(0), '#') => {
                 let mut inner = Group::new(group.delimiter(), rewrite(group.stream(), replace)?);
                 inner.set_span(group.span());

@@ -4,7 +4,6 @@ use super::guard::{Guard, guarded};
 use super::types::{TangentGenerics, TangentTypes};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
-use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Error, Member, Result, Type, parse_quote};
 
@@ -94,10 +93,7 @@ impl Variant<'_> {
 
 impl Field<'_> {
     pub fn label(&self) -> String {
-        match &self.member {
-            Member::Named(name) => name.unraw().to_string(),
-            Member::Unnamed(position) => position.index.to_string(),
-        }
+        pullback_ir::syntax::label_of(&self.member)
     }
 
     /// The underscores keep it from being read as one of the user's constants.

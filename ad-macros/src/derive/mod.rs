@@ -1,5 +1,6 @@
 //! `#[derive(Differentiable)]`: declares a type's tangent, and implements the runtime's traits.
 
+mod accessors;
 mod audit;
 mod clone;
 mod declare;
@@ -20,6 +21,7 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let input = Input::read(&input)?;
     let declaration = declare::tangent_type(&input);
     let conveniences = declare::conveniences(&input);
+    let accessors = accessors::accessors(&input);
     let impls = [impls::differentiable, impls::discrete, shadow::tangential, shadow::shadow, shadow::parts]
         .map(|write| write(&input));
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
@@ -38,6 +40,7 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
         #allow
         const _: () = {
             #conveniences
+            #accessors
             #(#impls)*
         };
     })

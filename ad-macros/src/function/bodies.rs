@@ -331,6 +331,7 @@ impl Function<'_> {
                     is_read: self.judging.is_helper,
                     helper_tag: self.helper_tag(),
                     inlines,
+                    keeps_private: false,
                     is_for_debugging: !self.is_optimised(),
                     without,
                 },

@@ -10,7 +10,7 @@ mod closures;
 mod constants;
 mod custom;
 mod entry;
-mod explain;
+pub mod explain;
 mod floats;
 mod generics;
 mod guesses;

@@ -34,6 +34,7 @@ pub(super) struct Generic {
     /// It has a type parameter without a name.
     pub has_unnamed_type: bool,
     pub members: HashSet<String>,
+    pub private: HashSet<String>,
     pub words: usize,
 }
 
@@ -47,6 +48,7 @@ pub struct Instance {
     pub(super) turbofish: Option<syn::AngleBracketedGenericArguments>,
     /// It names a type whose values can be summed, and are no numbers.
     pub mentions_objects: bool,
+    pub(super) private: HashSet<String>,
 }
 
 /// What stands for a generic parameter.
@@ -59,7 +61,7 @@ pub(super) struct Replacement {
 
 impl Generic {
     pub fn of(function: ItemId, template: Template) -> Option<Self> {
-        let Template { function: written, header, members, words } = template;
+        let Template { function: written, header, members, private, words } = template;
         let syn::ItemFn { sig, block, .. } = written;
         let self_ty = header.as_ref().map(|header| (*header.self_ty).clone());
         let resolve = |tokens: TokenStream| without_self(tokens, header.as_ref());
@@ -114,6 +116,7 @@ impl Generic {
             open,
             has_unnamed_type,
             members,
+            private,
             words,
         })
     }
@@ -151,6 +154,7 @@ impl Generic {
             of_trait: parsed(self.of_trait.as_ref().map(|it| it as _))?.and_then(|it| syn::parse2(it).ok()),
             turbofish: (!own.is_empty()).then(|| parse_quote!(::<#(#own),*>)),
             mentions_objects,
+            private: self.private.clone(),
         })
     }
 }

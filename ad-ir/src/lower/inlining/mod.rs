@@ -10,6 +10,7 @@ mod constants;
 mod entry;
 mod floats;
 mod instance;
+mod privacy;
 mod sites;
 
 pub use instance::Instance;
@@ -54,7 +55,7 @@ impl Lowerer<'_> {
         let mut frames = std::iter::successors(self.env.frame.as_deref(), |frame| frame.caller.as_deref());
         let is_worth_it = sight.is_formula(function) || args.iter().any(|arg| self.is_tainted(arg));
         if !is_worth_it
-            || self.enclosing.frames >= DEEPEST
+            || self.enclosing.instances.len() >= DEEPEST
             || self.demoted.inliner.refused.contains(&function)
             || frames.any(|frame| frame.instance.function == function)
         {
@@ -75,17 +76,21 @@ impl Lowerer<'_> {
         let generic = self.demoted.inliner.generics.entry(function).or_insert_with(read).clone()?;
         let room =
             if generic.words > MOST_WORDS_OF_SHORT_CALLEE { MOST_OPERATIONS / 3 } else { MOST_OPERATIONS };
-        (generic.parameters.len() == args.len() && self.b.size() < room).then_some(generic)
+        let is_allowed = generic.private.is_empty() || !source.options.keeps_private;
+        (is_allowed && generic.parameters.len() == args.len() && self.b.size() < room).then_some(generic)
     }
 
     /// The result of `instance`, which can take `args`.
     fn run_instance(&mut self, instance: &Rc<Instance>, args: Vec<Val>) -> Flow<Val> {
         let mut env = Env::default();
         env.frame = Some(Rc::new(Frame { instance: instance.clone(), caller: self.env.frame.clone() }));
-        self.guesses.instances.insert(instance.id, instance.copy.clone());
-        self.enclosing.frames += 1;
+        if instance.private.is_empty() {
+            self.guesses.instances.insert(instance.id, instance.copy.clone());
+        }
+        self.b.function.private_names.extend(instance.private.iter().cloned());
+        self.enclosing.instances.push(instance.clone());
         let result = self.within(env, |this| this.enter(instance, args));
-        self.enclosing.frames -= 1;
+        self.enclosing.instances.pop();
         match result {
             Err(Stop::Refused(_)) if self.demoted.inliner.refused.insert(instance.function) => {
                 Err(Stop::Restart)

@@ -115,7 +115,7 @@ impl Lowerer<'_> {
         sight.members_named(&name.to_string()).next()?;
         let owner = self.owner_type(path)?;
         let ty = self.source.own_type(&self.kind(owner))?;
-        Some((sight.functions_on(ty, &name.to_string()), Some(owner)))
+        Some((sight.functions_on(ty, &name.to_string(), self.is_private(&name.to_string())), Some(owner)))
     }
 
     pub(in crate::lower) fn inline_path(
@@ -140,6 +140,9 @@ impl Lowerer<'_> {
             functions.iter().any(|&it| sight.is_member(it) && !sight.is_inherent(it)) && last.ident == "from";
         let (_, instance) =
             self.choose(&functions, args, Hints { owner, turbofish, result }, is_overloaded)?;
+        if self.is_private(&last.ident.to_string()) {
+            return Some(instance);
+        }
         let known = path_of_member(&instance, &last.ident).or_else(|| {
             let path = sight.identity(instance.function, self.b.span)?;
             let is_same =
@@ -160,7 +163,7 @@ impl Lowerer<'_> {
     ) -> Flow<Option<Val>> {
         let sight = self.source.sight.filter(|_| self.may_inline() && method.node.is_some());
         let Some((sight, (ty, owner))) = sight.zip(self.own_instance(target)) else { return Ok(None) };
-        let mut functions = sight.functions_on(ty, &method.to_string());
+        let mut functions = sight.functions_on(ty, &method.to_string(), self.is_private(&method.to_string()));
         functions.retain(|&it| sight.is_inherent(it) || sight.is_declared_in_a_trait(&method.to_string()));
         let given = |receiver: Val| [&[receiver], args].concat();
         let Some(generic) = functions.first().and_then(|&it| self.generic(it, &given(target.clone()))) else {

@@ -262,12 +262,16 @@ impl Lowerer<'_> {
         Ok(self.listed(elements, shape)?.map(|list| self.build(shape, by_columns(&list, shape))))
     }
 
-    /// What a sum of the type `stated` starts from, if that is a small one.
-    pub(in crate::lower) fn small_zero(&mut self, stated: Option<&Type>) -> Option<Val> {
-        let ty = self.infer().written(stated?);
-        let shape =
-            self.b.function.types.small(ty).filter(|it| self.b.function.types.is_float(it.element))?;
-        let zero = self.number("0.0", shape);
-        Some(self.build(shape, vec![zero; shape.count()]))
+    /// What the `sum` or the `product` of the type `total` starts from, if that is a small one.
+    pub(in crate::lower) fn empty_small(&mut self, name: &str, total: Ty) -> Option<Val> {
+        let types = &self.b.function.types;
+        let shape = types.small(total).filter(|it| types.is_float(it.element))?;
+        let digits = match (name, shape.family) {
+            ("sum", SmallFamily::Matrix | SmallFamily::Complex) => vec!["0.0"; shape.count()],
+            ("product", SmallFamily::Complex) => vec!["1.0", "0.0"],
+            _ => constant("identity", shape).filter(|_| shape.family == SmallFamily::Matrix)?,
+        };
+        let list = digits.into_iter().map(|digits| self.number(digits, shape)).collect();
+        Some(self.build(shape, list))
     }
 }

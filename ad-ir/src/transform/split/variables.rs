@@ -364,6 +364,8 @@ impl Pass {
         let function = &mut self.b.function;
         let var = function.new_var("parts", function.ty(value), Storage::Local, self.b.span);
         function.vars[var].tainted = function.values[value].tainted;
+        function.vars[var].annotation =
+            function.spellings.get(&function.types.class(function.ty(value))).cloned();
         let place = self.b.declare(var, Some(value));
         let values = self.load(&place, &parts, Read::Move, false);
         self.values.insert(value, values);
