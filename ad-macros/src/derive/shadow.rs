@@ -169,7 +169,7 @@ pub fn shadow(input: &Input) -> TokenStream {
             fn add_shadow(&mut self, __other: Self) {
                 match (self, __other) {
                     #((#sums, #terms) => { #additions })*
-                    (__sum, __term) => #runtime::add_other_variant(__sum, &__term, 1.0),
+                    (__sum, __term) => #runtime::move_other_variant(__sum, __term),
                 }
             }
             #[inline]

@@ -1,8 +1,8 @@
 //! Turns what a body is given into the variables that the compiler's block names.
 
 use super::bodies::Variables;
-use super::types::is_f64_slice;
-use super::{Function, Home, is_callback, is_output};
+use super::types::{is_f64_slice, is_primitive_float};
+use super::{Function, Home, is_callback, is_lent_self, is_output};
 use proc_macro2::TokenStream;
 use pullback_ir::ir::{Order, Passing};
 use pullback_ir::syntax::Parameter;
@@ -29,7 +29,7 @@ impl Function<'_> {
             }
             _ => super::entry::tuple(derivative.orders().iter().map(of_order)),
         };
-        let this = self.parameters().first().filter(|this| this.consumed_self.is_some());
+        let this = self.parameters().first().filter(|this| is_lent_self(this));
         let borrow_operand =
             this.filter(|_| self.owner.home == Home::Operator).map(|Parameter { name, .. }| {
                 if derivative.is_split() {
@@ -50,7 +50,7 @@ impl Function<'_> {
         let block = &body.tokens;
         match derivative {
             Derivative::Tangent => {
-                let shadows = self.differentiated().map(tangent_from_loan);
+                let shadows = self.differentiated().filter(|it| !keeps_loan(it)).map(tangent_from_loan);
                 quote!(#(#shadows)* #block)
             }
             Derivative::Sweep | Derivative::SecondSweep => self.around_sweep(derivative, body),
@@ -130,6 +130,11 @@ impl Function<'_> {
     }
 }
 
+/// Whether a body holds its tangent as it was lent, since the caller may have given it away.
+fn keeps_loan(parameter: &Parameter) -> bool {
+    parameter.passing == Passing::Owned && !is_primitive_float(&parameter.referent)
+}
+
 fn access(parameter: &Parameter) -> TokenStream {
     if is_output(parameter) { quote!(write) } else { quote!(read) }
 }
@@ -151,6 +156,9 @@ fn shadows_from_loans(parameter: &Parameter, position: u32, derivative: Derivati
     let is_active = if is_output(parameter) { quote!(true) } else { quote!(#mode.is_active(#position)) };
     let sized = parameter.slice_element().map(|_| quote!(.sized(#len)));
     let shadows = derivative.orders().iter().map(|&order| {
+        if order == Order::Tangent && keeps_loan(parameter) {
+            return TokenStream::new();
+        }
         let shadow = parameter.shadow_name(order.suffix());
         let (is_used, access) = match order {
             Order::Tangent => (is_active.clone(), access(parameter)),

@@ -210,7 +210,7 @@ impl Function<'_> {
                 }
             };
             let this = receiver.self_token;
-            let borrow = parameter.consumed_self.map(|_| quote!(&));
+            let borrow = super::is_lent_self(parameter).then(|| quote!(&));
             name_self = Some(quote!(let #name = #borrow #this;));
             syn::Receiver { mutability: None, ..receiver.clone() }.into_token_stream()
         });

@@ -177,6 +177,7 @@ impl<'a> Function<'a> {
         refuse_unsupported(&sig)?;
         let runtime = options.runtime();
         signature.lend_views(&runtime);
+        own_receiver(&mut signature, owner, options);
         refuse_unique_views(&signature)?;
         if let Some(sight) = &judging.sight {
             constants::supply(&signature, &sig.generics, owner, sight, options)?;
@@ -342,6 +343,29 @@ fn qualified_self(as_trait: Option<&Path>) -> TokenStream {
 /// A variable of generated code.
 fn local(name: &str) -> Ident {
     Ident::new(name, Span::mixed_site())
+}
+
+/// Lets the bodies of a method such as a builder's take `self` by value, since they would have to copy it. A
+/// trait's keep the form that its declaration gives them.
+fn own_receiver(signature: &mut Signature, owner: &Owner, options: &Options) {
+    let own_name = owner.self_ty.as_ref().and_then(pullback_ir::syntax::head).map(|(name, _)| name);
+    let is_own = |name: &Ident| name == "Self" || own_name.as_ref().is_some_and(|own| name == own);
+    let gives_it_back =
+        owner.home == Home::Inherent && pullback_ir::syntax::mentions(&signature.result, is_own);
+    if let Some(this) = signature.parameters.first_mut()
+        && this.consumed_self.is_some_and(|is_changed| is_changed || gives_it_back)
+        && this.is_differentiated()
+        && matches!(owner.home, Home::Inherent | Home::Operator)
+        && options.vjp.is_none()
+        && options.jvp.is_none()
+    {
+        this.passing = Passing::Owned;
+    }
+}
+
+/// Whether it is a `self` that the user's function takes by value, and its bodies by reference.
+fn is_lent_self(parameter: &Parameter) -> bool {
+    parameter.consumed_self.is_some() && parameter.passing == Passing::Shared
 }
 
 /// Whether the user's function takes it by value.

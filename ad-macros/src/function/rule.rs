@@ -1,10 +1,10 @@
 //! The zero-sized rule through which differentiated code calls a function, and the probes for it.
 
-use super::bodies::{Interface, Tuples, Variables, mode_of, name_of};
+use super::bodies::{Interface, Variables, mode_of, name_of};
 use super::generics::Split;
 use super::judging::{Judging, reason};
 use super::types::{as_written, directions};
-use super::{Function, Home, Owner, allow_lints, hidden, is_output};
+use super::{Function, Home, Owner, allow_lints, hidden, is_lent_self, is_output};
 use crate::options::{Mode, Options};
 use crate::rewrite::{parameter_names, substitute};
 use proc_macro2::{Ident, TokenStream};
@@ -192,6 +192,13 @@ impl Function<'_> {
                 }
             }
         });
+        let given = (call == Call::Method && self.consumes_self(Call::Path)).then(|| {
+            let by_path = self.rule_name(Call::Path);
+            quote! {
+                #[inline(always)]
+                #vis fn given_receiver(self) -> #by_path<#(#names),*> { #runtime::Rule::RULE }
+            }
+        });
         let facts = match self.parameters().first() {
             _ if self.owner.home == Home::Free && self.options.name.is_none() => Some(quote! {
                 #[inline(always)]
@@ -218,23 +225,36 @@ impl Function<'_> {
             quote! {
                 #header #runtime::Rule for #rule { const RULE: #rule = #name(#runtime::key()); #rank #facts }
             },
-            quote!(#header #rule { #(#methods)* }),
+            quote!(#header #rule { #(#methods)* #given }),
         ]
     }
 
     fn rule_method(&self, derivative: Derivative, call: Call) -> Method {
         let mode = mode_of(derivative);
-        let Variables { args, .. } = Variables::default();
+        let Variables { args, mode: half, .. } = Variables::default();
         let mut tuples = self.tuples(mode);
         let mut borrow_self = None;
-        if self.consumes_self(call) {
-            tuples = Tuples {
-                arguments: self.types_in(mode).arguments_as(&self.signature, mode, |parameter| {
-                    if parameter.view.is_some() { parameter.ty() } else { as_written(parameter) }
-                }),
-                ..tuples
+        let this = &self.parameters()[0];
+        if this.consumed_self.is_some() && is_lent_self(this) == (call == Call::Path) {
+            tuples.arguments = self.types_in(mode).arguments_as(&self.signature, mode, |parameter| {
+                let ty = if parameter.view.is_some() { parameter.ty() } else { as_written(parameter) };
+                if call == Call::Method && parameter.pattern.is_none() { syn::parse_quote!(&#ty) } else { ty }
+            });
+            let runtime = &self.runtime;
+            let it = super::local("it");
+            let copy = quote!({
+                use #runtime::prelude::*;
+                #runtime::key_of(#it).__if_clone().__audit::<#runtime::Cloning>();
+                #runtime::key_of(#it).__copy(#it)
+            });
+            let this = match (call, derivative.is_split()) {
+                (Call::Path, true) => quote!(#args.0.as_ref()),
+                (Call::Path, false) => quote!(&#args.0),
+                (Call::Method, true) => {
+                    quote!(#args.0.filter(|_| #runtime::Sweep::records(#half)).map(|#it| #copy))
+                }
+                (Call::Method, false) => quote!({ let #it = #args.0; #copy }),
             };
-            let this = if derivative.is_split() { quote!(#args.0.as_ref()) } else { quote!(&#args.0) };
             let rest = (1..self.parameters().len()).map(syn::Index::from);
             borrow_self = Some(quote!(let #args = (#this, #(#args.#rest),*);));
         }
