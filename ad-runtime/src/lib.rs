@@ -34,7 +34,7 @@ pub mod __runtime {
 
     /// The traits whose methods generated code calls with a dot.
     pub mod prelude {
-        pub use super::dense::{MayBeDense as _, Unmade as _};
+        pub use super::dense::{MayBeDense as _, NoRun as _, Unmade as _};
         pub use super::{AsPrimitives as _, ByTwin as _, Unsealed as _};
         pub use super::{
             Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, NotClone as _,

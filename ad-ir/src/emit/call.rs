@@ -29,6 +29,11 @@ pub(super) struct Calls {
     partials: HashMap<u32, Ident>,
 }
 
+/// Whether it is of a method that is known to take `self` by value. Any other is lent its receiver.
+fn moves_receiver(call: &Call) -> bool {
+    matches!(call.callee, Callee::Method(..)) && matches!(call.arguments[0].pass, Pass::Value(_))
+}
+
 fn mask(call: &Call, test: impl Fn(&Argument) -> bool) -> u64 {
     let chosen = call.arguments.iter().enumerate().filter(|(_, argument)| test(argument));
     chosen.fold(0, |mask, (at, _)| mask | 1 << at.min(63))
@@ -354,6 +359,9 @@ impl Emitter<'_> {
         let mut setup = TokenStream::new();
         let rt = self.rt();
         let mut rule = self.rule(call, operands, &mut setup);
+        if moves_receiver(call) {
+            rule = code!(self, #rule.given_receiver());
+        }
         let mut args = Vec::new();
         let mut around = AroundCall::default();
         for (argument, operand) in call.arguments.iter().zip(operands) {
@@ -509,6 +517,9 @@ impl Emitter<'_> {
         let Callee::Method(..) = call.callee else {
             return self.plain(call, operands, Some(code!(self, callee__)));
         };
+        if moves_receiver(call) {
+            return self.plain(call, operands, None);
+        }
         let rt = self.rt();
         let plain = self.plain(call, operands, Some(code!(self, it)));
         let receiver = self.passed(&call.arguments[0], &operands[0]);

@@ -22,15 +22,43 @@ impl Emitter<'_> {
         let mut after = TokenStream::new();
         for &order in self.derivative.orders() {
             let loans = self.loans_of(op, call, order, &mut before, &mut after);
-            let loans = loans.into_iter().map(|loan| match (loan, bare) {
-                (Some(loan), true) => loan,
-                (Some(loan), false) => code!(self, rule.lend(#loan)),
-                (None, true) => quote!(()),
-                (None, false) => code!(self, rule.unlent()),
-            });
+            let mut loans: Vec<_> = loans
+                .into_iter()
+                .map(|loan| match (loan, bare) {
+                    (Some(loan), true) => loan,
+                    (Some(loan), false) => code!(self, rule.lend(#loan)),
+                    (None, true) => quote!(()),
+                    (None, false) => code!(self, rule.unlent()),
+                })
+                .collect();
+            for (argument, loan) in call.arguments.iter().zip(&mut loans) {
+                if let Some(at) = argument.loans[order as usize]
+                    && order == Order::Tangent
+                    && argument.is_spent
+                    && call.phase != Phase::Replay
+                    && !bare
+                {
+                    *loan = self.given_away(&op.places[at], loan);
+                }
+            }
             tuples.push(code!(self, (#(#loans,)*)));
         }
         (before, self.together(&tuples), after)
+    }
+
+    /// The loan of a tangent that the callee may move. One that this function may not move is only `lent`.
+    fn given_away(&mut self, tangent: &Place, lent: &TokenStream) -> TokenStream {
+        let rt = self.rt();
+        let name = self.var_name(tangent.root);
+        let reached = self.shadow_mut(tangent);
+        let moved = code!(self, rule.lend(#rt::Moved(#reached)));
+        if !self.is_lent(tangent) {
+            return moved;
+        }
+        code!(self, match #rt::Loaned::moved(&mut #name) {
+            ::core::option::Option::Some(it) => #moved,
+            _ => #lent,
+        })
     }
 
     /// One thing as itself, and more as a tuple.

@@ -50,6 +50,12 @@ impl Emitter<'_> {
         taken: usize,
         access: Mutability,
     ) -> TokenStream {
+        for (at, step) in path.iter().enumerate().skip(taken) {
+            if let Step::Elements(axes) = *step {
+                let array = self.steps(start, var, &path[..at], taken, access);
+                return self.in_elements(&array, axes, &path[at + 1..], access);
+            }
+        }
         let rt = self.rt();
         let steps = path.iter().zip(self.function.private_steps(var, path)).skip(taken);
         steps.fold(start, |base, (step, is_private)| match *step {
@@ -68,6 +74,8 @@ impl Emitter<'_> {
                 Mutability::Shared => code!(self, (*#base.matrix())),
                 Mutability::Unique => code!(self, (*#base.matrix_mut_unchecked())),
             },
+            Step::Elements(_) => unreachable!("these take the rest of the path with them"),
+            Step::Axis(axes, at) => self.axis(&base, axes, at),
             Step::Field(ref member) => code!(self, #base.#member),
             Step::Deref => code!(self, (*#base)),
             Step::Run(Mutability::Unique) if access == Mutability::Unique => {

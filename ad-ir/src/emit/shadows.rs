@@ -58,6 +58,16 @@ impl Emitter<'_> {
                 let shadow = self.shadow(place);
                 code!(self, if #again { #rt::read(#shadow) } else { tape.spill().pop() })
             }
+            // The caller may have given its tangent away, or only lent it.
+            OpKind::Take if self.function.is_given_tangent(place.root) => {
+                let name = self.var_name(place.root);
+                let moved = self.shadow_mut(place);
+                let lent = self.shadow(place);
+                code!(self, match #rt::Loaned::moved(&mut #name) {
+                    ::core::option::Option::Some(it) => #rt::Target::taken(#moved),
+                    _ => #rt::copied(#lent),
+                })
+            }
             OpKind::Take if is_float => apply!(draw_from_shadow, take),
             OpKind::Take => apply!(draw_from_shadow, Target::taken),
             OpKind::Remove if is_float => apply!(draw_from_shadow, Splice::remove_shadow, #a),

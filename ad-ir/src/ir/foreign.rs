@@ -179,6 +179,8 @@ pub struct Argument {
     pub viewed: Option<Passing>,
     /// The reverse sweep is handed this argument too.
     pub again: bool,
+    /// Nothing reads its tangent after the call, so the callee may move that.
+    pub is_spent: bool,
     /// For a closure: what is passed in its place in a call that never runs, from which rustc infers the
     /// callee.
     pub stand_in: Option<StandIn>,

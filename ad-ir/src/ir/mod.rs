@@ -33,7 +33,7 @@ pub use foreign::{
 };
 pub use id::{Identity, OpId};
 pub use op::{Const, Constructor, Label, Loop, Op, OpKind, Query, Read, Reshape, Syntax, TapeOp};
-pub use place::{Place, Step};
+pub use place::{Axes, Place, Step};
 pub use prim::{Extreme, Prim};
 pub(crate) use print::mnemonic;
 pub use pullback_rules::operations::{Binary, Cost, IntFn, Predicate};

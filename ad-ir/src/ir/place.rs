@@ -27,6 +27,20 @@ pub enum Step {
     Deref,
     /// The elements as a slice, which has the same shadow.
     Run(Mutability),
+    /// The elements of an array, in the order of its shadow. They are a slice only if they happen to lie so.
+    Elements(Axes),
+    /// A slice of `()` that is as long as the array's axis at this position.
+    Axis(Axes, usize),
+}
+
+/// What an array is known to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Axes {
+    /// One of ndarray's, with so many.
+    Array(usize),
+    /// One of nalgebra's.
+    Matrix,
+    Any,
 }
 
 impl Step {
@@ -35,6 +49,7 @@ impl Step {
             Self::Index(index, _) => [Some(index), None],
             Self::Located(a, b, _) | Self::Range(a, b) => [Some(a), Some(b)],
             Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref | Self::Run(_) => [None, None],
+            Self::Elements(_) | Self::Axis(..) => [None, None],
         }
         .into_iter()
         .flatten()
@@ -48,6 +63,7 @@ impl Step {
                 visit(b);
             }
             Self::Field(_) | Self::Variant(..) | Self::Payload | Self::Deref | Self::Run(_) => {}
+            Self::Elements(_) | Self::Axis(..) => {}
         }
     }
 
@@ -56,6 +72,7 @@ impl Step {
         match (self, other) {
             (Self::Field(a), Self::Field(b)) => a == b,
             (Self::Variant(p, a), Self::Variant(q, b)) => a == b && last_name(p) == last_name(q),
+            (Self::Axis(p, a), Self::Axis(q, b)) => a == b && p == q,
             _ => std::mem::discriminant(self) == std::mem::discriminant(other),
         }
     }
@@ -106,6 +123,7 @@ impl Place {
                     visit(b);
                 }
                 Step::Field(_) | Step::Variant(..) | Step::Payload | Step::Deref | Step::Run(_) => {}
+                Step::Elements(_) | Step::Axis(..) => {}
             }
         }
     }
@@ -139,6 +157,7 @@ impl Place {
                 .path
                 .iter()
                 .filter(|step| !matches!(step, Step::Deref | Step::Run(_) | Step::Range(..)))
+                .filter(|step| !matches!(step, Step::Elements(_) | Step::Axis(..)))
                 .count()
         };
         let is_window = matches!(self.path.last(), Some(Step::Range(..)));

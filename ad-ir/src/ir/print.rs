@@ -52,7 +52,8 @@ impl Printer<'_> {
                 Step::Index(index, _) | Step::Located(index, ..) => format!("[{}]", self.value(*index)),
                 Step::Range(start, len) => format!("[{}; {}]", self.value(*start), self.value(*len)),
                 Step::Deref => ".*".into(),
-                Step::Run(_) => "[..]".into(),
+                Step::Run(_) | Step::Elements(_) => "[..]".into(),
+                Step::Axis(_, at) => format!(".axis({at})"),
             };
         }
         text

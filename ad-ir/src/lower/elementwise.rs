@@ -64,10 +64,12 @@ impl Lowerer<'_> {
         .map(drop)
     }
 
-    fn assemble(&mut self, frame: &Val, items: Val) -> Flow<Val> {
+    /// An array of `items`, from the same crate as `like`.
+    fn assemble(&mut self, like: &Val, frame: &Val, items: Val) -> Flow<Val> {
         let element = self.item_type(&items)?;
         let items = self.read(items)?;
-        let ty = self.infer().array(Some(element));
+        let maker = self.dynamic_array(like).map(|(maker, _)| maker);
+        let ty = self.infer().array_by(maker, Some(element));
         self.dense("Assembled", "assemble", vec![frame.clone().borrowed(Shared), items], ty)
     }
 
@@ -96,7 +98,7 @@ impl Lowerer<'_> {
                 let frame = frame(self, "mapping")?;
                 let items = Val::Place(self.gather(target, &frame)?).borrowed(Shared);
                 let items = self.part_of_library("mapped", &[items, f])?;
-                self.assemble(&frame, items)?
+                self.assemble(target, &frame, items)?
             }
             ("mapv_into", []) => {
                 let array = Val::Place(self.variable("array", target.clone(), true, None)?);
@@ -133,7 +135,7 @@ impl Lowerer<'_> {
                 let [left, right] = [self.gather(target, &frame)?, self.gather(&other, &frame)?]
                     .map(|items| Val::Place(items).borrowed(Shared));
                 let items = self.part_of_library("mapped_together", &[left, right, f])?;
-                self.assemble(&frame, items)?
+                self.assemble(target, &frame, items)?
             }
             ("zip_mut_with", [other]) => {
                 let zip = quote!(#runtime::dense::functions::Zip::from);
@@ -160,7 +162,7 @@ impl Lowerer<'_> {
                 let items = Val::Place(self.gather(target, &subviews)?).borrowed(Shared);
                 let folded =
                     self.part_of_library("folded_by_subviews", &[items, len, order, start.clone(), f])?;
-                self.assemble(&result, folded)?
+                self.assemble(target, &result, folded)?
             }
             _ => return Ok(None),
         }))
@@ -338,7 +340,15 @@ impl Lowerer<'_> {
                 Outcome::Folded(_) => this.assign(state.clone(), result),
             }
         })?;
-        if let Outcome::Collected = outcome { self.assemble(frame, state) } else { self.read(state) }
+        let like = producers.iter().find_map(|producer| match producer {
+            Producer::Elements(array, ..) => Some(array),
+            Producer::Lanes(lanes) => Some(lanes.root()),
+            Producer::Indices => None,
+        });
+        match like.filter(|_| matches!(outcome, Outcome::Collected)) {
+            Some(like) => self.assemble(like, frame, state),
+            None => self.read(state),
+        }
     }
 
     /// `azip!((index i, a in &mut x, &b in &y) body)`.

@@ -1,6 +1,7 @@
 //! What the form of a constant expression says about its type.
 
 use super::Lowerer;
+use super::inference::Component;
 use super::val::Val;
 use crate::ir::{Container, Kind, Ty};
 use crate::names::arguments_of;
@@ -110,6 +111,10 @@ impl Lowerer<'_> {
 
     /// The type of a constant expression, if that may be a known array.
     fn evident_array(&mut self, expr: &Expr) -> Option<Ty> {
+        if let Expr::Field(field) = plain(expr) {
+            let whole = self.evident_array(&field.base)?;
+            return Some(self.infer().component(whole, Component::Field(field.member.clone())));
+        }
         let Expr::Path(path) = plain(expr) else { return Some(self.evident_type(expr)) };
         let mut val = self.env.get(&path.path.get_ident()?.to_string())?;
         while let Val::Ref(target, _) = val {

@@ -231,6 +231,9 @@ impl Lowerer<'_> {
         let base = self.expr(&index.expr, None)?;
         let base = self.temporary(base)?;
         let (base, through) = self.referent(base)?;
+        if let Some(element) = self.subscripted(&base, &index.index)? {
+            return Ok(element);
+        }
         let key = self.value(&index.index)?;
         self.at(index.bracket_token.span.join());
         let is_fixed = matches!(&base, Val::Place(place) if !self.b.function.vars[place.root].mutable);

@@ -5,6 +5,7 @@
 //! which is never wrong.
 
 use super::val::Family;
+use super::views::Maker;
 use crate::Source;
 use crate::ir::{
     Container, Count, Detail, FloatType, GenericArgument, Kind, SmallFamily, Ty, TypeName, Types,
@@ -25,6 +26,8 @@ const FLOAT_CONSTANTS: [&str; 9] =
 const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag to_owned into_owned clone \
     clone_owned transpose sum_axis insert_axis reversed_axes normalize cross component_mul";
 
+const TENSORS: [&str; 7] = ["Csr", "Csc", "Dcsr", "Coo", "Bsr", "Csf", "SparseVec"];
+
 pub(super) fn family_of(ty: &Type) -> Option<Family> {
     match &*head(ty)?.0 {
         "Option" => Some(Family::Option),
@@ -34,6 +37,11 @@ pub(super) fn family_of(ty: &Type) -> Option<Family> {
 
 pub(super) fn primitive(name: &str) -> Option<Kind> {
     TypeName::primitive(name).map(Kind::from)
+}
+
+fn element_among(containers: &[(Ty, Ty)], types: &Types, ty: Ty) -> Option<Ty> {
+    let class = types.class(ty);
+    containers.iter().find(|(container, _)| types.class(*container) == class).map(|&(_, element)| element)
 }
 
 /// A part of a value, which has one type wherever it is named.
@@ -52,6 +60,12 @@ pub(super) struct Inference<'a> {
     components: HashMap<(Ty, Component), Ty>,
     /// The types that are known to be ndarray's or nalgebra's arrays, each with that of its elements.
     arrays: Vec<(Ty, Ty)>,
+    /// The makers of the arrays whose sizes vary. Each goes by a name of its own for the elements' type, which
+    /// the arrays that are derived from it share.
+    makers: HashMap<Ty, Maker>,
+    /// The results of `dot`, which are arrays if they are indexed, and sparse tensors. Each has its elements.
+    products: Vec<(Ty, Ty)>,
+    tensors: Vec<(Ty, Ty)>,
     /// The types that are known to be type parameters other than floats.
     parameters: Vec<(Ty, &'a Ident)>,
     /// The one type that stands for each of the crate's that has no generic parameters.
@@ -69,6 +83,9 @@ impl<'a> Inference<'a> {
             constants: HashMap::new(),
             components: HashMap::new(),
             arrays: Vec::new(),
+            makers: HashMap::new(),
+            products: Vec::new(),
+            tensors: Vec::new(),
             parameters: Vec::new(),
             concrete: HashMap::new(),
             claims: BTreeMap::new(),
@@ -99,8 +116,17 @@ impl<'a> Inference<'a> {
         if let Some(small) = types.small(ty) {
             return (small.family == SmallFamily::Matrix).then_some(small.element);
         }
-        let class = types.class(ty);
-        self.arrays.iter().find(|(array, _)| types.class(*array) == class).map(|&(_, element)| element)
+        element_among(&self.arrays, types, ty)
+    }
+
+    /// The same with its maker, if its size varies.
+    pub fn dynamic_array(&self, types: &Types, ty: Ty) -> Option<(Maker, Ty)> {
+        let element = self.array_element(types, ty)?;
+        Some((*self.makers.get(&element)?, element))
+    }
+
+    pub fn tensor_element(&self, types: &Types, ty: Ty) -> Option<Ty> {
+        element_among(&self.tensors, types, ty)
     }
 
     /// The type parameter that `ty` is known to be.
@@ -164,6 +190,7 @@ impl Reader<'_, '_> {
             {
                 return ty;
             }
+            Type::Path(_) if let Some(ty) = self.tensor(written) => return ty,
             Type::Path(path) if path.qself.is_none() => match (path.path.get_ident(), head(written)) {
                 (Some(name), _) => return self.named(&name.to_string()),
                 (None, Some((name, arguments))) => self.container(&name, &arguments),
@@ -436,6 +463,30 @@ impl Reader<'_, '_> {
         ty
     }
 
+    pub fn array_by(&mut self, maker: Option<Maker>, element: Option<Ty>) -> Ty {
+        let Some(maker) = maker else { return self.array(element) };
+        let alias = self.types.unknown();
+        self.types.unify(element.unwrap_or(alias), alias);
+        self.known.makers.insert(alias, maker);
+        self.array(Some(alias))
+    }
+
+    /// Takes note that a value of the type `ty` has elements.
+    pub fn note_indexed(&mut self, ty: Ty) {
+        if self.known.array_element(self.types, ty).is_none() {
+            self.known.arrays.extend(element_among(&self.known.products, self.types, ty).map(|it| (ty, it)));
+        }
+    }
+
+    /// The written type, if it has the name of one of the runtime's sparse tensors.
+    fn tensor(&mut self, written: &Type) -> Option<Ty> {
+        let (name, arguments) = head(written).filter(|(name, _)| TENSORS.contains(&&**name))?;
+        let element = self.written(arguments.first().filter(|_| !self.known.source.scope.declares(&name))?);
+        let ty = self.types.add(Kind::Owned);
+        self.known.tensors.push((ty, element));
+        Some(ty)
+    }
+
     /// The type that this part of a path names, if that is an array.
     pub fn named_array(&mut self, segment: &syn::PathSegment) -> Option<Ty> {
         let name = segment.ident.to_string();
@@ -449,12 +500,17 @@ impl Reader<'_, '_> {
             _ => None,
         };
         let element = element.map(|element| self.written(element)).filter(|&ty| self.types.is_scalar(ty));
-        Some(self.array(element))
+        Some(self.array_by(Maker::of(&name), element))
     }
 
     /// The type of `receiver.name(..)`, where that is an array like the receiver.
     pub fn derived_array(&mut self, receiver: Ty, name: &str) -> Option<Ty> {
         let element = self.known.array_element(self.types, receiver)?;
+        if name == "dot" {
+            let product = self.types.unknown();
+            self.known.products.push((product, element));
+            return Some(product);
+        }
         KEEP_ELEMENTS.split(' ').any(|known| known == name).then(|| self.array(Some(element)))
     }
 }

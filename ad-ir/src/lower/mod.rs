@@ -13,6 +13,7 @@
 //! [`NodeId`].
 
 mod aggregate;
+mod arguments;
 mod arithmetic;
 mod arrays;
 mod ascription;
@@ -290,39 +291,10 @@ impl<'a> Lowerer<'a> {
             self.lay_out_types();
         }
         self.guesses.claims = self.inference.take_claims();
-        (self.b.finish(), self.guesses)
-    }
-
-    /// Finds what the types of all the values and places are made of.
-    fn lay_out_types(&mut self) {
-        let body = self.b.close();
-        let mut types = Vec::new();
-        body.walk(&mut |op| {
-            types.extend(op.results.iter().map(|&result| self.ty(result)));
-            types.extend(op.places.iter().map(|place| place.ty));
-            // A private field is known by the layouts on the way to it.
-            for place in op.places.iter().filter(|_| !self.b.function.private_names.is_empty()) {
-                types.extend(self.b.function.wholes(place.root, &place.path).flatten());
-            }
-        });
-        self.b.reopen(body);
-        types.iter_mut().for_each(|ty| *ty = self.b.function.types.class(*ty));
-        types.sort();
-        types.dedup();
-        for ty in types {
-            self.infer().lay_out(ty);
-            // The uses from which rustc would infer it may be split.
-            if !self.is_scalar(ty) && self.b.function.types.is_plain_data(ty) {
-                let spelled =
-                    self.infer().spelled_type(ty).map(|it| (self.b.function.types.class(ty), Rc::new(it)));
-                self.b.function.spellings.extend(spelled);
-            }
-        }
-        let function = &mut self.b.function;
-        for data in function.vars.values_mut().filter(|it| matches!(it.storage, Storage::Local)) {
-            let spelled = function.spellings.get(&function.types.class(data.ty));
-            data.annotation = spelled.cloned().or(data.annotation.take());
-        }
+        let mut function = self.b.finish();
+        views::forwarding::run(&mut function, self.source, &self.inference, &self.views.cuts);
+        arguments::settle(&mut function, self.source, &self.inference);
+        (function, self.guesses)
     }
 
     fn refuse<T>(&self, advice: impl Display) -> Flow<T> {

@@ -85,11 +85,13 @@ impl Lowerer<'_> {
             let runtime = self.source.runtime;
             self.guess_function(function, quote!(#runtime::std::vec::Vec::with_capacity));
         }
-        if !["from_shape", "from_shape_vec", "geomspace"].contains(&&*name)
+        if name != "geomspace"
             && let Some(segment) = function.path.segments.iter().nth_back(1)
             && let Some(ty) = self.infer().named_array(segment)
         {
-            return ty;
+            let error = self.types().unknown();
+            let may_fail = ["from_shape", "from_shape_vec"].contains(&&*name);
+            return if may_fail { self.types().add(Kind::Result(ty, error)) } else { ty };
         }
         let item = self.types().unknown();
         let owner_ty = match owner {

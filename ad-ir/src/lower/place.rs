@@ -3,7 +3,9 @@
 use super::inference::Component;
 use super::val::{UNIT, Val};
 use super::{Flow, Lowerer, Stop, shared};
-use crate::ir::{Container, Kind, Mutability, OpKind, Origin, Place, Read, Step, Storage, Ty, Value, Var};
+use crate::ir::{
+    Container, Kind, Mutability, OpKind, Origin, Passing, Place, Read, Step, Storage, Ty, Value, Var,
+};
 use crate::syntax::is_statable;
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -136,7 +138,9 @@ impl Lowerer<'_> {
             place.path.iter().rev().skip(1).any(|step| matches!(step, Step::Variant(..) | Step::Payload));
         through_variant
             || match self.b.function.vars[place.root].storage {
-                Storage::Param(at, _) => self.source.signature.parameters[at].consumed_self.is_some(),
+                Storage::Param(at, Passing::Shared) => {
+                    self.source.signature.parameters[at].consumed_self.is_some()
+                }
                 Storage::Deferred => !place.path.is_empty(),
                 _ => false,
             }

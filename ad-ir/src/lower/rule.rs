@@ -198,6 +198,7 @@ impl Lowerer<'_> {
                 loans: [None; 3],
                 active: false,
                 again: false,
+                is_spent: false,
                 stand_in,
             });
         }

@@ -1,8 +1,9 @@
 //! Types as generated code can write them, and what rustc is asked to confirm of them.
 
+use super::Lowerer;
 use super::inference::{Component, Reader};
 use crate::ir::{
-    Container, Count, Detail, Field, GenericArgument, Kind, Layout, Small, SmallFamily, Syntax, Ty,
+    Container, Count, Detail, Field, GenericArgument, Kind, Layout, Small, SmallFamily, Storage, Syntax, Ty,
 };
 use crate::names::accessors;
 use crate::resolve::Namespace;
@@ -220,5 +221,39 @@ impl Reader<'_, '_> {
             }
         };
         depth > 0 && parts.into_iter().all(|part| self.drops_silently_within(part, depth - 1))
+    }
+}
+
+impl Lowerer<'_> {
+    /// Finds what the types of all the values and places are made of.
+    pub(super) fn lay_out_types(&mut self) {
+        let body = self.b.close();
+        let mut types = Vec::new();
+        body.walk(&mut |op| {
+            types.extend(op.results.iter().map(|&result| self.ty(result)));
+            types.extend(op.places.iter().map(|place| place.ty));
+            // A private field is known by the layouts on the way to it.
+            for place in op.places.iter().filter(|_| !self.b.function.private_names.is_empty()) {
+                types.extend(self.b.function.wholes(place.root, &place.path).flatten());
+            }
+        });
+        self.b.reopen(body);
+        types.iter_mut().for_each(|ty| *ty = self.b.function.types.class(*ty));
+        types.sort();
+        types.dedup();
+        for ty in types {
+            self.infer().lay_out(ty);
+            // The uses from which rustc would infer it may be split.
+            if !self.is_scalar(ty) && self.b.function.types.is_plain_data(ty) {
+                let spelled =
+                    self.infer().spelled_type(ty).map(|it| (self.b.function.types.class(ty), Rc::new(it)));
+                self.b.function.spellings.extend(spelled);
+            }
+        }
+        let function = &mut self.b.function;
+        for data in function.vars.values_mut().filter(|it| matches!(it.storage, Storage::Local)) {
+            let spelled = function.spellings.get(&function.types.class(data.ty));
+            data.annotation = spelled.cloned().or(data.annotation.take());
+        }
     }
 }

@@ -28,14 +28,13 @@ pub enum Sweeps {
 }
 
 pub fn run(
-    mut function: Function,
+    function: Function,
     activity: &Activity,
     terms: &Terms,
     sweeps: Sweeps,
     decisions: &mut Decisions,
 ) -> (Function, Mirrors) {
     let vanishing = &Vanishing::of(&function, activity, terms, sweeps == Sweeps::Apart);
-    let body = std::mem::take(&mut function.body);
     let is_gradient = |&var: &Var| {
         let data = &function.vars[var];
         sweeps == Sweeps::Fused { is_last: true }
@@ -43,7 +42,7 @@ pub fn run(
             && matches!(function.types.kind(data.ty), Kind::Sequence(Container::Slice, item) if function.types.is_f64(*item))
     };
     let still_zero = function.inputs.iter().copied().filter(is_gradient).map(Origin::Var).collect();
-    let shadows = Shadows::new(function, activity, terms, Order::Adjoint);
+    let (shadows, body) = Shadows::new(function, activity, terms, Order::Adjoint);
     let mut pass = Adjoint {
         s: shadows,
         vanishing,

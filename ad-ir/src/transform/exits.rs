@@ -116,10 +116,13 @@ impl Exits {
         let mut later = BTreeSet::new();
         op.walk(&mut |op| inner.extend(matches!(op.kind, OpKind::Declare).then(|| op.places[0].root)));
         rest.iter().for_each(|op| op.walk(&mut |op| later.extend(op.places.iter().map(|place| place.root))));
+        let mut refilled = BTreeSet::new();
+        op.walk(&mut |op| op.regions.iter().for_each(|region| refilled.extend(refilled_reads(region))));
         let mut slots = Vec::new();
         let mut copy = |op: &mut Op| {
             if let (OpKind::Load(how @ (Read::Move | Read::Mapped)), [place]) = (&mut op.kind, &op.places[..])
                 && !inner.contains(&place.root)
+                && !refilled.contains(&op.results[0])
                 && (is_loop || later.contains(&place.root))
                 && matches!(
                     function.vars[place.root].storage,
@@ -186,4 +189,20 @@ impl Exits {
             }
         }
     }
+}
+
+/// The results of the reads in `region` whose variables get new values before anything exits.
+fn refilled_reads(region: &Region) -> Vec<Value> {
+    let mut refilled = BTreeSet::new();
+    let mut reads = Vec::new();
+    for op in region.ops.iter().rev() {
+        match (&op.kind, &op.places[..]) {
+            (OpKind::Store, [place]) if place.path.is_empty() => _ = refilled.insert(place.root),
+            (OpKind::Load(_), [place]) if refilled.contains(&place.root) => reads.push(op.results[0]),
+            (OpKind::Exit(_), _) => refilled.clear(),
+            _ if op.regions.iter().any(may_exit) => refilled.clear(),
+            _ => {}
+        }
+    }
+    reads
 }

@@ -1,10 +1,10 @@
 //! What both modes do with shadows. Every active value and variable gets a shadow variable, and
 //! `promote` then turns those of floats into SSA.
 
-use crate::analysis::{Activity, Corner, Product, Term, Terms};
+use crate::analysis::{Activity, Corner, Handovers, Product, Term, Terms};
 use crate::ir::{
     Binary, Builder, Call, Const, Constructor, Function, Op, OpKind, Order, Origin, Pass, Phase, Place, Prim,
-    Query, Read, Reshape, Step, Storage, Table, Ty, Value, Var,
+    Query, Read, Region, Reshape, Step, Storage, Table, Ty, Value, Var,
 };
 use std::rc::Rc;
 
@@ -13,12 +13,21 @@ pub struct Shadows<'a> {
     pub activity: &'a Activity,
     pub terms: &'a Terms,
     pub vars: Table<Origin, Var>,
+    pub handovers: Handovers,
     order: Order,
 }
 
 impl<'a> Shadows<'a> {
-    pub fn new(function: Function, activity: &'a Activity, terms: &'a Terms, order: Order) -> Self {
-        Self { b: Builder::new(function), activity, terms, vars: Table::default(), order }
+    /// Takes the body out of `function`.
+    pub fn new(
+        mut function: Function,
+        activity: &'a Activity,
+        terms: &'a Terms,
+        order: Order,
+    ) -> (Self, Region) {
+        let handovers = Handovers::of(&function);
+        let body = std::mem::take(&mut function.body);
+        (Self { b: Builder::new(function), activity, terms, vars: Table::default(), handovers, order }, body)
     }
 
     /// A new variable for derivatives of `origin`.
@@ -231,7 +240,12 @@ impl<'a> Shadows<'a> {
             [self.order, Order::Adjoint, Order::AdjointTangent].map(|order| order as usize);
         for argument in &mut call.arguments {
             let shadow = match &mut argument.pass {
-                Pass::Value(at) => self.of_value(op.args[*at]),
+                Pass::Value(at) => {
+                    let value = op.args[*at];
+                    argument.is_spent = self.handovers.is_spent(value);
+                    let original = self.handovers.original(value).filter(|_| self.activity.value(value));
+                    original.cloned().and_then(|place| self.of_place(&place)).or_else(|| self.of_value(value))
+                }
                 Pass::Borrow(at, _) | Pass::Native(at) => self.of_place(&op.places[*at]),
                 Pass::Closure(_, parameters) => {
                     for (var, shadows) in parameters {

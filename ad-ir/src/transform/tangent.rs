@@ -12,7 +12,7 @@ use crate::ir::{
 };
 
 /// The body then yields its result's tangent too.
-pub fn run(mut function: Function, activity: &Activity, terms: &Terms, again: Again) -> Function {
+pub fn run(function: Function, activity: &Activity, terms: &Terms, again: Again) -> Function {
     // In second order the reverse sweep has looked after vanished derivatives.
     let is_second = function.body.any(&mut |op| matches!(op.kind, OpKind::Seed));
     let stationary = if is_second || function.options.has_strong_zero {
@@ -20,8 +20,7 @@ pub fn run(mut function: Function, activity: &Activity, terms: &Terms, again: Ag
     } else {
         Stationary::of(&function, activity, terms, again == Again::Never)
     };
-    let body = std::mem::take(&mut function.body);
-    let shadows = Shadows::new(function, activity, terms, Order::Tangent);
+    let (shadows, body) = Shadows::new(function, activity, terms, Order::Tangent);
     let mut pass = Tangent { s: shadows, floats: HashMap::default(), stationary, common: HashMap::default() };
     let body = pass.region(&body, Tangent::yield_tangents);
     Function { body, ..pass.s.b.function }
@@ -275,9 +274,10 @@ impl Tangent<'_> {
             (OpKind::Load(_) | OpKind::Unpack(..), _) => {
                 for (&result, place) in op.results.iter().rev().zip(op.places.iter().rev()) {
                     let (from, ty) = (self.s.of_place(place), self.s.b.function.ty(result));
-                    self.define(result, |this| {
-                        from.map(|from| this.s.fetch(OpKind::Load(Read::Move), &from, ty))
-                    });
+                    let from = from.filter(|_| !self.s.handovers.is_passed_on(result));
+                    let is_last = self.s.handovers.is_last_read(result);
+                    let how = if is_last { OpKind::Take } else { OpKind::Load(Read::Move) };
+                    self.define(result, |this| from.map(|from| this.s.fetch(how, &from, ty)));
                 }
             }
             (OpKind::Swap, _) => self.s.swap(op),

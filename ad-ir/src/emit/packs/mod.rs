@@ -78,6 +78,7 @@ impl Emitter<'_> {
         // Fewer iterations run faster one by one.
         let mut conditions = vec![code!(self, #limit >= #lanes / 2)];
         conditions.extend(self.conditions_for_lanes(&plan.reread));
+        conditions.extend(self.arrays_are_runs(op));
         for distance in &plan.distances {
             let distance = self.polynomial(distance);
             conditions.push(code!(self, #rt::are_apart(#distance, usize::min(#limit, #lanes))));

@@ -146,7 +146,10 @@ impl Planner<'_> {
     /// Whether `sequence` can be named before the loop, where that must not panic.
     pub(super) fn is_at_hand(&self, sequence: &Place) -> bool {
         !matches!(self.facts.function.vars[sequence.root].storage, Storage::Deferred)
-            && sequence.path.iter().all(|step| matches!(step, Step::Field(_) | Step::Deref))
+            && sequence
+                .path
+                .iter()
+                .all(|step| matches!(step, Step::Field(_) | Step::Deref | Step::Elements(_)))
     }
 
     /// The type of the items of `ty`, if they are known to lie side by side.

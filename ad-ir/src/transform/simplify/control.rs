@@ -154,7 +154,7 @@ impl Simplify {
         let is_safe_read = |measured: bool| {
             let place = &op.places[0];
             let root = &self.b.function.vars[place.root];
-            place.path.iter().all(|step| matches!(step, Step::Field(_)))
+            place.path.iter().all(|step| matches!(step, Step::Field(_) | Step::Axis(..)))
                 && !root.shadow
                 && !matches!(root.storage, Storage::Deferred)
                 && !written.iter().any(|written| written.disturbs(place, measured))

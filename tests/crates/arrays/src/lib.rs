@@ -46,4 +46,5 @@ mod complex;
 mod factors;
 mod matrices;
 mod rotations;
+mod subscripts;
 mod vanishing;

@@ -1,5 +1,7 @@
 //! Calls that may be of an array's operations, whose rule runs beside the plain call and not in its place.
 
+mod elements;
+
 use super::{Emitter, code};
 use crate::ir::{Call, Callee, Mutability, Op, Pass, Phase};
 use crate::syntax::last_name;

@@ -2,15 +2,23 @@
 //!
 //! Such a view exists only while lowering runs. It is read through the shared view of the same name. An
 //! element of it is an element of the array, and a write to all of it is made to a copy, which is put back.
+//! A shared view is a value like any other, until `forwarding` finds that it needs no shadow.
+
+pub(super) mod forwarding;
+mod positions;
+mod subscripts;
+
+pub(super) use positions::Maker;
 
 use super::arrays::operand;
 use super::expr::Demand;
 use super::method::MethodName;
 use super::val::Val;
 use super::{Flow, Lowerer};
-use crate::ir::{Function, Kind, Mutability, Origin, Ty, Value, Var};
+use crate::ir::{Function, Kind, Mutability, OpKind, Origin, Ty, Value, Var};
 use crate::syntax::{NodeId, plain, root_name};
 use Mutability::{Shared, Unique};
+use positions::{Course, Cut, Strided};
 use pullback_rules::dense::{self, Use};
 use quote::{format_ident, quote};
 use std::collections::{HashMap, HashSet};
@@ -27,6 +35,7 @@ pub struct Hop {
     /// The shared view, of the array and then `args` as its operands.
     expr: Expr,
     args: Vec<Val>,
+    cut: Cut,
 }
 
 #[derive(Clone)]
@@ -35,13 +44,15 @@ pub struct View {
     hops: Vec<Hop>,
     /// Where it is in `root`, unless it is all of that.
     window: Option<Val>,
+    /// The same in numbers, if `root` is one place that holds numbers.
+    strided: Option<Strided>,
     /// For lanes: the iterator over them all. The last hop then lacks its last argument.
     lanes: Option<(Hop, Mutability)>,
 }
 
 impl View {
     pub(super) fn whole(root: Val) -> Self {
-        Self { root, hops: Vec::new(), window: None, lanes: None }
+        Self { root, hops: Vec::new(), window: None, strided: None, lanes: None }
     }
 
     pub(super) fn root(&self) -> &Val {
@@ -69,6 +80,8 @@ pub(super) struct Views {
     mutable: HashMap<NodeId, Vec<Var>>,
     /// The variables of which a shared view may be alive.
     shared: HashSet<Var>,
+    /// The way to each shared view that stands for a mutable one or a lane.
+    pub cuts: crate::hash::HashMap<Value, Vec<Cut>>,
 }
 
 impl Views {
@@ -120,6 +133,12 @@ impl Lowerer<'_> {
         written: Option<&syn::Type>,
     ) -> Flow<Option<Val>> {
         let name = &*method.to_string();
+        if let Some(part) = self.part_of_array(name, target)?.filter(|_| args.is_empty()) {
+            return Ok(Some(part));
+        }
+        if dense::is_portion(name.trim_end_matches("_mut")) || is_lanes(name, args.len()) {
+            self.type_of(target).into_iter().for_each(|ty| self.infer().note_indexed(ty));
+        }
         let shared = shared_name(name, args.len()).filter(|_| !self.is_left_to_rustc(method.node));
         let root = if let Val::View(view) = target { &view.root } else { target };
         if shared.is_some()
@@ -142,9 +161,10 @@ impl Lowerer<'_> {
         }
         if let Some(shared) = shared {
             let turbofish = method.turbofish;
+            let cut = self.cut(shared, target, args);
             let shared = syn::Ident::new(shared, method.ident.span());
             let operands = (1..=args.len()).map(operand);
-            let hop = self.hop(parse_quote!(__0.#shared #turbofish(#(#operands),*)), args)?;
+            let hop = self.hop(parse_quote!(__0.#shared #turbofish(#(#operands),*)), args, cut)?;
             return self.view_through(Self::extended(target, hop)).map(Some);
         }
         let Val::View(view) = target else { return Ok(None) };
@@ -165,9 +185,18 @@ impl Lowerer<'_> {
         }))
     }
 
-    fn hop(&mut self, expr: Expr, args: &[Val]) -> Flow<Hop> {
+    fn cut(&mut self, name: &str, target: &Val, args: &[Val]) -> Cut {
+        let maker = self.dynamic_array(target).map(|(maker, _)| maker);
+        let tokens = self.b.current().ops.iter().rev().find_map(|op| match (&op.kind, args.first()) {
+            (OpKind::Opaque(opaque), Some(&Val::Ssa(first))) if op.results == [first] => Some(&opaque.expr),
+            _ => None,
+        });
+        Cut::of(name, args.len(), tokens, maker)
+    }
+
+    fn hop(&mut self, expr: Expr, args: &[Val], cut: Cut) -> Flow<Hop> {
         let args = args.iter().map(|arg| self.pin("argument", arg.clone(), false));
-        Ok(Hop { expr, args: args.collect::<Flow<_>>()? })
+        Ok(Hop { expr, args: args.collect::<Flow<_>>()?, cut })
     }
 
     fn extended(target: &Val, hop: Hop) -> View {
@@ -179,7 +208,7 @@ impl Lowerer<'_> {
 
     /// What the hops lead to, as a constant.
     fn follow<'h>(&mut self, root: &Val, hops: impl IntoIterator<Item = &'h Hop>) -> Flow<Val> {
-        hops.into_iter().try_fold(root.clone(), |array, Hop { expr, args }| {
+        hops.into_iter().try_fold(root.clone(), |array, Hop { expr, args, .. }| {
             // They are used again, and may be ranges.
             let copies = (1..=args.len())
                 .map(operand)
@@ -198,8 +227,18 @@ impl Lowerer<'_> {
     fn view_through(&mut self, mut view: View) -> Flow<Val> {
         let reached = self.follow(&view.root, &view.hops)?;
         let args = [view.root.clone().borrowed(Shared), reached.borrowed(Shared)];
-        view.window = Some(self.dense_constant("window", &args, Kind::Owned)?);
+        let window = self.dense_constant("window", &args, Kind::Owned)?;
+        view.strided = self.strided(&view, &window)?;
+        view.window = Some(window);
         Ok(Val::View(Rc::new(view)))
+    }
+
+    fn strided(&mut self, view: &View, window: &Val) -> Flow<Option<Strided>> {
+        let Some((maker, _)) = self.dynamic_array(&view.root) else { return Ok(None) };
+        let course = view.hops.iter().fold(Course::WHOLE, |course, hop| course.after(hop.cut));
+        let args = [window.clone().borrowed(Shared), Val::Flag(course.is_unit)];
+        let strides = self.dense_constant("strides", &args, Strided::strides_type())?;
+        Ok(Some(Strided { strides: self.in_memory(strides)?, course, maker }))
     }
 
     /// The shared view of the same elements.
@@ -212,7 +251,11 @@ impl Lowerer<'_> {
         }
         let reached = self.follow(&view.root, &view.hops)?;
         let args = vec![root, self.setting(reached)?];
-        self.with_rule("Portion", parse_quote!(__1.0), args, ty)
+        let portion = self.with_rule("Portion", parse_quote!(__1.0), args, ty)?;
+        if let Val::Ssa(value) = portion {
+            self.views.cuts.insert(value, view.hops.iter().map(|hop| hop.cut).collect());
+        }
+        Ok(portion)
     }
 
     pub(super) fn lanes(&mut self, name: &str, target: &Val, args: &[Val]) -> Flow<Val> {
@@ -231,10 +274,11 @@ impl Lowerer<'_> {
             "row_iter" => parse_quote!(__0.row(__1)),
             _ => parse_quote!(__0.column(__1)),
         };
-        let lane = self.hop(lane, args)?;
+        let cut = self.cut(shared, target, args);
+        let lane = self.hop(lane, args, cut)?;
         let method = format_ident!("{shared}", span = self.b.span);
         let operands = (1..=args.len()).map(operand);
-        let all = Hop { expr: parse_quote!(__0.#method(#(#operands),*)), args: lane.args.clone() };
+        let all = Hop { expr: parse_quote!(__0.#method(#(#operands),*)), ..lane.clone() };
         let access = if shared == name { Shared } else { Unique };
         Ok(Val::Lanes(Rc::new(View { lanes: Some((all, access)), ..Self::extended(target, lane) })))
     }
@@ -257,12 +301,22 @@ impl Lowerer<'_> {
 
     pub(super) fn view_len(&mut self, view: &View) -> Flow<Value> {
         let Some(window) = &view.window else { return self.len(view.root.clone()) };
+        if let Some(strided) = view.strided.as_ref().filter(|strided| strided.course.is_even()) {
+            return Ok(strided.len(&mut self.b));
+        }
         let len = self.dense_constant("frame_len", &[window.clone().borrowed(Shared)], Kind::USIZE)?;
         self.scalar(len, Ty::USIZE)
     }
 
     /// The element of the array that is at `index` in the view: the user's, or else a count of elements.
     pub(super) fn view_element(&mut self, view: &View, index: Val, is_counted: bool) -> Flow<Val> {
+        if let (Some(strided), Val::Place(array), Val::Ssa(count)) = (&view.strided, &view.root, &index)
+            && let Some((_, item)) = self.dynamic_array(&view.root)
+            && is_counted
+            && strided.course.is_even()
+        {
+            return Ok(Val::Place(strided.element(&mut self.b, array, &[*count], item)));
+        }
         let position = match &view.window {
             Some(window) => {
                 let function = if is_counted { "nth_position" } else { "position_at" };
