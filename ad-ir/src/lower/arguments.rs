@@ -32,7 +32,8 @@ fn type_arrays(function: &mut Function, inference: &Inference, op: &Op, call: &C
             types.presume(ty, Kind::Named(None));
         }
     }
-    let Some(made) = element(types, result).filter(|&made| types.is_unknown(made)) else { return };
+    let is_open = |&made: &Ty| types.is_unknown(made) || matches!(types.kind(made), Kind::Float(None));
+    let Some(made) = element(types, result).filter(is_open) else { return };
     types.presume(made, Kind::Owned);
     let is_by_array = match &call.callee {
         Callee::Operator(_) => true,

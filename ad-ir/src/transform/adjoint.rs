@@ -27,6 +27,19 @@ pub enum Sweeps {
     Fused { is_last: bool },
 }
 
+/// Whether a call that borrows `place` may get it again in the reverse sweep. An operator does only if it costs
+/// nothing to keep, since most have no use for it.
+pub fn may_be_passed_again(function: &Function, callee: &Callee, place: &Place) -> bool {
+    !function.types.is_scalar(place.ty)
+        && match callee {
+            Callee::Callback(_) => false,
+            Callee::Operator(_) => {
+                matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared))
+            }
+            _ => true,
+        }
+}
+
 pub fn run(
     function: Function,
     activity: &Activity,
@@ -326,11 +339,10 @@ impl Adjoint<'_> {
         replay.args = seed.map(|seed| self.marked(op.results[0], seed)).into_iter().collect();
         if let OpKind::Call(call) = &mut replay.kind {
             let call = Rc::make_mut(call);
-            let is_direct = matches!(call.callee, Callee::Callback(_) | Callee::Operator(_));
             for argument in &mut call.arguments {
                 match argument.pass {
                     Pass::Borrow(at, Mutability::Shared)
-                        if !is_direct && !self.s.b.function.types.is_scalar(op.places[at].ty) => {}
+                        if may_be_passed_again(&self.s.b.function, &call.callee, &op.places[at]) => {}
                     Pass::Closure(..) | Pass::Function(_) => {}
                     _ => argument.pass = Pass::Gone,
                 }

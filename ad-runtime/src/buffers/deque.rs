@@ -46,9 +46,11 @@ impl<T> Deque<T> {
         if len > self.room {
             self.make_room_behind(len);
         }
+        // As a field it would be read again after each write.
+        let first = self.first;
         for at in self.len..len {
             // SAFETY: the slot is within `room`, and empty.
-            unsafe { self.first.add(at).write(make()) };
+            unsafe { first.add(at).write(make()) };
         }
         self.len = self.len.max(len);
     }

@@ -4,6 +4,7 @@ use super::floats::Floats;
 use super::operand::{Form, Operand, Sign};
 use super::region::{Region, Shape};
 use super::track::Store;
+use crate::buffers::Deque;
 use crate::protocol::{Absent, Constant, Lent};
 use crate::tangent::{Flag, No, Real, Shadow, Target, Yes};
 use crate::tape::Tape;
@@ -19,7 +20,6 @@ impl Note<'_> {
     pub const BLANK: Self = Self { shape: Some(Shape::SCALAR), floats: Floats::NONE, region: Region::POINT };
 
     /// What `sign` says is left out.
-    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_on(&mut self, tape: &mut Tape, sign: &Sign, with_floats: bool) {
         if with_floats {
             std::mem::replace(&mut self.floats, Floats::NONE).push_on(tape, sign.shape.is_some());
@@ -29,7 +29,6 @@ impl Note<'_> {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn pop_off(tape: &mut Tape, sign: &Sign, with_floats: bool) -> Self {
         let shape = Some(sign.shape.unwrap_or_else(|| tape.pop()));
         let floats = if with_floats {
@@ -53,7 +52,7 @@ pub trait Argument<'a> {
 impl<'a, T: Operand + ?Sized> Argument<'a> for Stays<'a, T> {
     type Form = T::Form;
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     fn note(self, wants_floats: bool, wants_region: bool) -> Note<'a> {
         Note {
             shape: self.0.outline(),
@@ -66,7 +65,7 @@ impl<'a, T: Operand + ?Sized> Argument<'a> for Stays<'a, T> {
 impl<'a, T: Operand + ?Sized> Argument<'a> for &T {
     type Form = T::Form;
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     fn note(self, wants_floats: bool, wants_region: bool) -> Note<'a> {
         let Note { shape, floats, region } = Stays(self).note(wants_floats, wants_region);
         Note { shape, floats: floats.into_owned(), region }
@@ -101,6 +100,12 @@ pub trait Loan {
     #[inline(always)]
     fn writing<F: Real>(&mut self, _len: usize) -> Store<'_, F> {
         Store::Absent
+    }
+
+    /// The shadow, if it is a run of floats that has none yet.
+    #[inline(always)]
+    fn vacancy<F: Real>(&mut self) -> Option<&mut Deque<F>> {
+        None
     }
 }
 
@@ -150,6 +155,12 @@ macro_rules! loans {
                 let $this = self;
                 writing::<T, F>($write, len)
             }
+
+            #[inline]
+            fn vacancy<F: Real>(&mut self) -> Option<&mut Deque<F>> {
+                let $this = self;
+                T::as_any($write?)?.downcast_mut::<Deque<F>>().filter(|run| run.is_empty())
+            }
         }
     )*};
 }
@@ -183,6 +194,8 @@ pub trait Loans<const N: usize> {
 
     /// Those that have a bit in `written` are given their `room`.
     fn stores<F: Real>(&mut self, written: u32, room: [usize; N]) -> [Store<'_, F>; N];
+
+    fn vacancy<F: Real>(&mut self, at: usize) -> Option<&mut Deque<F>>;
 }
 
 macro_rules! tuples {
@@ -215,6 +228,14 @@ macro_rules! tuples {
             #[cfg_attr(not(debug_assertions), inline(always))]
             fn stores<F: Real>(&mut self, written: u32, room: [usize; $len]) -> [Store<'_, F>; $len] {
                 [$(if written >> $at & 1 == 1 { self.$at.writing(room[$at]) } else { self.$at.reading() }),*]
+            }
+
+            #[inline]
+            fn vacancy<F: Real>(&mut self, at: usize) -> Option<&mut Deque<F>> {
+                match at {
+                    $($at => self.$at.vacancy(),)*
+                    _ => None,
+                }
             }
         }
     };

@@ -38,7 +38,6 @@ impl<'a> Floats<'a> {
             .map_or_else(|| Self::collect(floats.len(), floats.iter().map(|x| x.real_into())), Self::Lent)
     }
 
-    #[inline]
     pub fn into_owned(self) -> Floats<'static> {
         match self {
             Self::Lent(floats) => Floats::collect(floats.len(), floats.iter().copied()),
@@ -48,7 +47,6 @@ impl<'a> Floats<'a> {
     }
 
     /// The length is left out if it `is_known`.
-    #[inline]
     pub fn push_on(self, tape: &mut Tape, is_known: bool) {
         let len = self.len();
         match self.into_owned() {
@@ -63,7 +61,6 @@ impl<'a> Floats<'a> {
         }
     }
 
-    #[inline]
     pub fn pop_off(tape: &mut Tape, len: Option<usize>) -> Self {
         let len = len.unwrap_or_else(|| tape.pop());
         if len > FEW {

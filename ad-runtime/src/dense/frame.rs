@@ -3,8 +3,8 @@
 
 use super::floats::Floats;
 use super::operand::{Open, Operand, family};
-use super::region::{Line, Region, Shape, walk};
-use crate::buffers::collected;
+use super::region::{Line, Region, Shape, each_line};
+use crate::buffers::{collected, recycle, vec_with_room};
 use crate::protocol::{Sequence, SequenceMut};
 use ndarray::{Dimension, IntoDimension};
 
@@ -72,7 +72,10 @@ pub trait Copyable: Elementwise {
     /// Whether its index has the axes of its `Region` in reverse.
     const IS_BY_COLUMNS: bool;
 
-    fn copy(elements: impl Fn(usize) -> Self::Item, memory: &Region) -> Self::Copy;
+    /// A copy of the view that is at `memory`, whose elements are those at some positions in a slice.
+    fn copy(source: (&[Self::Item], Region), memory: &Region) -> Self::Copy;
+
+    fn put_back(copy: Self::Copy, target: (&mut [Self::Item], Region));
 }
 
 /// What a mutable view is of the array that it comes from. `Copy` is the type of a copy of it.
@@ -81,7 +84,8 @@ pub type Window<T, Copy> = Frame<Layout<T, Copy>>;
 pub struct Layout<T, Copy> {
     memory: Region,
     is_by_columns: bool,
-    copy: fn(&dyn Fn(usize) -> T, &Region) -> Copy,
+    copy: fn((&[T], Region), &Region) -> Copy,
+    put_back: fn(Copy, (&mut [T], Region)),
 }
 
 impl<T, Copy> Window<T, Copy> {
@@ -108,7 +112,8 @@ pub fn window<View: Copyable>(
         like: Layout {
             memory,
             is_by_columns: View::IS_BY_COLUMNS,
-            copy: |elements, memory| View::copy(elements, memory),
+            copy: |source, memory| View::copy(source, memory),
+            put_back: |copy, target| View::put_back(copy, target),
         },
     }
 }
@@ -151,40 +156,37 @@ pub fn counts<List: Sequence<Item: Sequence> + ?Sized>(arrays: &List) -> Vec<usi
     (0..arrays.count()).map(|at| arrays.nth(at).count()).collect()
 }
 
-fn each_position(positions: Region, mut visit: impl FnMut(usize)) {
-    let mut visit_line = |[line]: [Line; 1], len| {
-        for at in 0..len {
-            visit(line.at(at));
-        }
-    };
-    walk([positions], &mut visit_line as &mut dyn FnMut([Line; 1], usize));
-}
-
-fn items_at<U>(positions: Region, item: impl Fn(usize) -> U) -> Vec<U> {
-    let mut items = collected(std::iter::empty());
-    crate::buffers::reserve(&mut items, positions.shape.len());
-    each_position(positions, |at| items.push(item(at)));
+/// The items that `add` finds along each line.
+fn items_at<U>(positions: Region, mut add: impl FnMut(&mut Vec<U>, Line, usize)) -> Vec<U> {
+    let mut items = vec_with_room(positions.shape.len());
+    each_line([positions], |[line], len| add(&mut items, line, len));
     items
 }
 
 pub fn gather<A: Sequence<Item: Clone> + ?Sized, Like>(array: &A, frame: &Frame<Like>) -> Vec<A::Item> {
-    match array.contiguous() {
-        Some(items) => items_at(frame.positions, |at| items[at].clone()),
-        None => items_at(frame.positions, |at| array.nth(at).clone()),
-    }
+    let run = array.contiguous();
+    items_at(frame.positions, |items, line, len| match run {
+        Some(run) if line.step == 1 => items.extend_from_slice(&run[line.start..][..len]),
+        Some(run) => items.extend((0..len).map(|at| run[line.at(at)].clone())),
+        None => items.extend((0..len).map(|at| array.nth(line.at(at)).clone())),
+    })
 }
 
 pub fn gather_folded<'a, A: Elementwise + ?Sized>(array: &'a A, frame: &Frame<()>) -> Vec<A::Folded<'a>> {
-    items_at(frame.positions, |at| array.folded(at))
+    items_at(frame.positions, |items, line, len| items.extend((0..len).map(|at| array.folded(line.at(at)))))
 }
 
 pub fn scatter<A: SequenceMut + ?Sized, Like>(array: &mut A, frame: &Frame<Like>, mut items: Vec<A::Item>) {
-    let mut drained = items.drain(..);
-    each_position(frame.positions, |at| {
-        *array.nth_mut(at) = drained.next().expect("each position has an item")
+    let mut done = 0;
+    each_line([frame.positions], |[line], len| {
+        let new = &mut items[done..][..len];
+        done += len;
+        match array.contiguous_mut() {
+            Some(run) if line.step == 1 => run[line.start..][..len].swap_with_slice(new),
+            _ => (0..len).for_each(|at| std::mem::swap(array.nth_mut(line.at(at)), &mut new[at])),
+        }
     });
-    drop(drained);
-    crate::buffers::recycle(items);
+    recycle(items);
 }
 
 pub fn assemble<U, Like: Fills<U>>(frame: &Frame<Like>, items: Vec<U>) -> Like::Filled {
@@ -193,7 +195,13 @@ pub fn assemble<U, Like: Fills<U>>(frame: &Frame<Like>, items: Vec<U>) -> Like::
 
 pub fn extract<A: Sequence<Item: Clone> + ?Sized, Copy>(array: &A, window: &Window<A::Item, Copy>) -> Copy {
     let Layout { memory, copy, .. } = &window.like;
-    copy(&|at| array.nth(window.positions.nth(at)).clone(), memory)
+    if let Some(run) = array.contiguous() {
+        return copy((run, window.positions), memory);
+    }
+    let items = gather(array, window);
+    let copy = copy((&items, Region::whole(memory.shape)), memory);
+    recycle(items);
+    copy
 }
 
 pub fn insert<A: SequenceMut<Item: Clone> + ?Sized, Copy: Sequence<Item = A::Item>>(
@@ -201,7 +209,10 @@ pub fn insert<A: SequenceMut<Item: Clone> + ?Sized, Copy: Sequence<Item = A::Ite
     window: &Window<A::Item, Copy>,
     copy: Copy,
 ) {
-    scatter(array, window, collected((0..copy.count()).map(|at| copy.nth(at).clone())));
+    match array.contiguous_mut() {
+        Some(run) => (window.like.put_back)(copy, (run, window.positions)),
+        None => scatter(array, window, collected((0..copy.count()).map(|at| copy.nth(at).clone()))),
+    }
 }
 
 /// Adds the elements of `array` to `items`.

@@ -12,6 +12,7 @@ pub fn chain<F: Real>(derivative: F, coefficient: f64) -> F {
 
 /// `sum`, to which [`chain`] has added an `adjoint` times a `slope`, with the mark or the doubt that is
 /// due. See the compiler's Note [Vanished derivatives].
+#[inline]
 pub fn mended_adjoint(sum: f64, adjoint: f64, slope: f64, may_vanish: bool, direction: usize) -> f64 {
     let is_there = adjoint.to_bits() != 0;
     if adjoint == 0.0 && !slope.is_finite() {
@@ -26,6 +27,7 @@ pub fn mended_adjoint(sum: f64, adjoint: f64, slope: f64, may_vanish: bool, dire
 }
 
 /// The same in forward mode, where an infinite `tangent` comes first.
+#[inline]
 pub fn mended_tangent(sum: f64, tangent: f64, slope: f64, may_vanish: bool) -> f64 {
     if slope == 0.0 && may_vanish && !tangent.is_finite() { f64::NAN } else { sum }
 }
@@ -34,10 +36,4 @@ pub fn mended_tangent(sum: f64, tangent: f64, slope: f64, may_vanish: bool) -> f
 #[inline(always)]
 pub fn times(tangent: f64, factor: f64) -> f64 {
     tangent.scaled(factor)
-}
-
-/// Whether plain products with these coefficients keep a derivative of zero at zero.
-#[inline(always)]
-pub fn is_needless(coefficients: &[f64]) -> bool {
-    coefficients.iter().fold(true, |are_finite, coefficient| are_finite & coefficient.is_finite())
 }

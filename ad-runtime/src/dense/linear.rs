@@ -21,6 +21,10 @@ pub trait Linear: 'static {
     /// Finds `Call::region` from where the operands and the result are.
     const LOCATE: Option<Locate> = None;
 
+    /// How many of the first operands, settings aside, have the derivatives of the result if they are as long as
+    /// it is, and in the same order.
+    const PASSES: usize = 0;
+
     /// Whether the first operand grows by the second.
     const APPENDS: bool = false;
 

@@ -17,6 +17,7 @@ mod floats;
 mod frame;
 mod guard;
 mod inherent;
+mod kernels;
 mod linear;
 #[cfg(feature = "nalgebra")]
 mod matrices;
@@ -45,17 +46,6 @@ pub use linear::Linear;
 pub use operand::{Receiver, Setting};
 pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};
 pub use positions::*;
-
-/// A closure, as a trait object where there is no optimisation, so that what it is passed to is compiled
-/// once.
-macro_rules! erased {
-    ($closure:ident: $($bound:tt)*) => {{
-        #[cfg(debug_assertions)]
-        let $closure = &$closure as &dyn $($bound)*;
-        $closure
-    }};
-}
-use erased;
 
 /// The methods of `Differentiable` by which a checkpoint keeps a clone.
 macro_rules! saved_as_clone {

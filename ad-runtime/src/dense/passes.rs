@@ -6,21 +6,22 @@ use super::operand::{Form, Operand};
 use super::plan::{Flow, Masks, Plan, SecondFlow, Seen};
 use super::track::{First, Second, Store};
 use super::{reach, sided};
-use crate::tangent::{Directions, Real, Shadow, zero};
+use crate::buffers::Deque;
+use crate::tangent::{Directions, Real, Shadow, cast, zero};
 use crate::tape::Tape;
+use std::any::Any;
 use std::marker::PhantomData;
 
 /// The rule `R`, on `N` operands of the forms `A` and a result of the form `O`.
 pub struct Passes<R, A, O, const N: usize>(PhantomData<(R, A, O)>);
 
-/// Calls a step below at the floats of the call, and inlined if it is small.
+/// Calls a step below at the floats of the call.
 macro_rules! step {
     ($step:ident($($argument:expr),*)) => {
-        match () {
-            () if const { Self::PLAN.is_single() && Self::PLAN.is_small() } => inlined::$step::<f32, N>(Self::PLAN, $($argument),*),
-            () if const { Self::PLAN.is_single() } => shared::$step::<f32, N>(Self::PLAN, $($argument),*),
-            () if const { Self::PLAN.is_small() } => inlined::$step::<f64, N>(Self::PLAN, $($argument),*),
-            () => shared::$step::<f64, N>(Self::PLAN, $($argument),*),
+        if const { Self::PLAN.is_single() } {
+            $step::<f32, N>($($argument),*)
+        } else {
+            $step::<f64, N>($($argument),*)
         }
     };
 }
@@ -40,14 +41,14 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn record(masks: Masks, tape: &mut Tape, seen: Seen<'_, N>) {
-        step!(record(masks, tape, seen));
+        Self::PLAN.record(masks, tape, seen);
     }
 
     /// The tangent of the result. An operand that the call changed has its own changed too.
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_forward<D: Directions, T: Shadow>(seen: &Seen<'_, N>, loans: &mut impl Loans<N>) -> T {
         let mut tangent = zero();
-        step!(push_forward(first::<R, D, _, false, N>, D::WIDTH, seen, loans, &mut tangent));
+        step!(push_forward(Self::PLAN, first::<R, D, _, false, N>, D::WIDTH, seen, loans, &mut tangent));
         tangent
     }
 
@@ -59,7 +60,7 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
         loans: impl Loans<N>,
         seed: impl Shadow,
     ) {
-        step!(replay(first::<R, D, _, true, N>, (masks, D::WIDTH), tape, arguments, loans, seed));
+        step!(replay(Self::PLAN, first::<R, D, _, true, N>, (masks, D::WIDTH), tape, arguments, loans, seed));
     }
 
     /// Records the floats that the rule reads and their tangents, and gives the result's tangent.
@@ -71,7 +72,7 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
     ) -> T {
         step!(keep_operands(tape, &seen, &mut loans));
         let mut tangent: T = zero();
-        step!(push_forward(before_second::<R, _, N>, 1, &seen, &mut loans, &mut tangent));
+        step!(push_forward(Self::PLAN, before_second::<R, _, N>, 1, &seen, &mut loans, &mut tangent));
         step!(keep_result(tape, &seen, &tangent));
         Self::record(masks.once(), tape, seen);
         tangent
@@ -83,11 +84,10 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
         loans: (impl Loans<N>, impl Loans<N>),
         seed: (impl Shadow, impl Shadow),
     ) {
-        step!(replay_second(second::<R, _>, masks.once(), tape, loans, seed));
+        step!(replay_second(Self::PLAN, second::<R, _>, masks.once(), tape, loans, seed));
     }
 }
 
-#[inline]
 fn first<R: Linear, D: Directions, F: Real, const IS_REVERSE: bool, const N: usize>(
     call: &Call<'_, First<'_, F, IS_REVERSE>>,
 ) {
@@ -117,83 +117,81 @@ fn expect_tracked<L: Loans<N>, const N: usize>(plan: &Plan, _: &L) {
     );
 }
 
-macro_rules! steps {
-    ($($module:ident $how:meta),*) => {$(
-        mod $module {
-            use super::{
-                Flow, Loans, Masks, Plan, Real, Returned, SecondFlow, Seen, Shadow, Store, Tape,
-                expect_tracked, reading, writing,
-            };
+// These depend on the types of the shadows, and not on the rule.
 
-            #[$how]
-            #[allow(clippy::extra_unused_type_parameters)]
-            pub fn record<F, const N: usize>(plan: &Plan, masks: Masks, tape: &mut Tape, seen: Seen<'_, N>) {
-                plan.record(masks, tape, seen);
-            }
-
-            #[$how]
-            pub fn push_forward<F: Real, const N: usize>(
-                plan: &Plan,
-                flow: Flow<F, false>,
-                width: usize,
-                seen: &Seen<'_, N>,
-                loans: &mut impl Loans<N>,
-                tangent: &mut impl Shadow,
-            ) {
-                expect_tracked(plan, loans);
-                if seen.result.shape.is_some() {
-                    let (room, len) = plan.room(seen);
-                    plan.first(flow, width, seen, (loans.stores(plan.writes.into(), room), writing(Some(tangent), len)));
-                }
-            }
-
-            #[$how]
-            pub fn replay<F: Real, const N: usize>(
-                plan: &Plan,
-                flow: Flow<F, true>,
-                (masks, width): (Masks, usize),
-                tape: &mut Tape,
-                arguments: &impl Returned<N>,
-                mut loans: impl Loans<N>,
-                mut seed: impl Shadow,
-            ) {
-                expect_tracked(plan, &loans);
-                let Some(mut seen) = plan.recall(masks, tape) else { return };
-                if plan.writes || !matches!(reading::<_, F>(Some(&seed)), Store::Absent) {
-                    arguments.pass_again(plan.read(masks) & masks.again, &mut seen.operands);
-                    let (room, len) = plan.room(&seen);
-                    plan.first(flow, width, &seen, (loans.stores(u32::MAX, room), writing(Some(&mut seed), len)));
-                }
-            }
-
-            pub fn keep_operands<F: Real, const N: usize>(_: &Plan, tape: &mut Tape, seen: &Seen<'_, N>, loans: &mut impl Loans<N>) {
-                let stores = loans.stores::<F>(0, [0; N]);
-                for at in 0..if seen.result.shape.is_some() { N } else { 0 } {
-                    Plan::keep_tangents(tape, &seen.operands[at], stores[at]);
-                }
-            }
-
-            pub fn keep_result<F: Real, const N: usize>(_: &Plan, tape: &mut Tape, seen: &Seen<'_, N>, tangent: &impl Shadow) {
-                if seen.result.shape.is_some() {
-                    Plan::keep_tangents::<F>(tape, &seen.result, reading(Some(tangent)));
-                }
-            }
-
-            pub fn replay_second<F: Real, const N: usize>(
-                plan: &Plan,
-                flow: SecondFlow<F>,
-                masks: Masks,
-                tape: &mut Tape,
-                mut loans: (impl Loans<N>, impl Loans<N>),
-                mut seed: (impl Shadow, impl Shadow),
-            ) {
-                let Some(seen) = plan.recall(masks, tape) else { return };
-                let (room, len) = plan.room(&seen);
-                let stores = [loans.0.stores(u32::MAX, room), loans.1.stores(u32::MAX, room)];
-                plan.second(flow, tape, &seen, stores, [writing(Some(&mut seed.0), len), writing(Some(&mut seed.1), len)]);
-            }
-        }
-    )*};
+#[inline(never)]
+fn push_forward<F: Real, const N: usize>(
+    plan: &Plan,
+    flow: Flow<F, false>,
+    width: usize,
+    seen: &Seen<'_, N>,
+    loans: &mut impl Loans<N>,
+    tangent: &mut impl Shadow,
+) {
+    expect_tracked(plan, loans);
+    if seen.result.shape.is_some() {
+        let (room, len) = plan.room(seen);
+        plan.first(flow, width, seen, (loans.stores(plan.writes.into(), room), writing(Some(tangent), len)));
+    }
 }
 
-steps!(inlined inline(always), shared inline(never));
+#[inline(never)]
+fn replay<F: Real, const N: usize>(
+    plan: &Plan,
+    flow: Flow<F, true>,
+    (masks, width): (Masks, usize),
+    tape: &mut Tape,
+    arguments: &impl Returned<N>,
+    mut loans: impl Loans<N>,
+    mut seed: impl Shadow,
+) {
+    expect_tracked(plan, &loans);
+    let Some(mut seen) = plan.recall(masks, tape) else { return };
+    if !plan.writes && matches!(reading::<_, F>(Some(&seed)), Store::Absent) {
+        return;
+    }
+    arguments.pass_again(plan.read(masks) & masks.again, &mut seen.operands);
+    let (room, len) = plan.room(&seen);
+    // An operand that has no adjoint yet takes the seed's storage, once the others have read it.
+    let is_run = (&seed as &dyn Any).is::<Deque<F>>();
+    let heir = plan.heirs(&seen).find(|&at| is_run && loans.vacancy::<F>(at).is_some());
+    let written = !heir.map_or(0, |at| 1 << at);
+    plan.first(flow, width, &seen, (loans.stores(written, room), writing(Some(&mut seed), len)));
+    if let Some(adjoint) = heir.and_then(|at| loans.vacancy::<F>(at)) {
+        *adjoint = cast(seed);
+    }
+}
+
+fn keep_operands<F: Real, const N: usize>(tape: &mut Tape, seen: &Seen<'_, N>, loans: &mut impl Loans<N>) {
+    let stores = loans.stores::<F>(0, [0; N]);
+    for at in 0..if seen.result.shape.is_some() { N } else { 0 } {
+        Plan::keep_tangents(tape, &seen.operands[at], stores[at]);
+    }
+}
+
+fn keep_result<F: Real, const N: usize>(tape: &mut Tape, seen: &Seen<'_, N>, tangent: &impl Shadow) {
+    if seen.result.shape.is_some() {
+        Plan::keep_tangents::<F>(tape, &seen.result, reading(Some(tangent)));
+    }
+}
+
+#[inline(never)]
+fn replay_second<F: Real, const N: usize>(
+    plan: &Plan,
+    flow: SecondFlow<F>,
+    masks: Masks,
+    tape: &mut Tape,
+    mut loans: (impl Loans<N>, impl Loans<N>),
+    mut seed: (impl Shadow, impl Shadow),
+) {
+    let Some(seen) = plan.recall(masks, tape) else { return };
+    let (room, len) = plan.room(&seen);
+    let stores = [loans.0.stores(u32::MAX, room), loans.1.stores(u32::MAX, room)];
+    plan.second(
+        flow,
+        tape,
+        &seen,
+        stores,
+        [writing(Some(&mut seed.0), len), writing(Some(&mut seed.1), len)],
+    );
+}

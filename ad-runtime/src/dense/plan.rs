@@ -1,7 +1,6 @@
 //! Runs a rule in each mode, and keeps on the tape what its transpose will need.
 //!
-//! Nothing here is generic over the rule, so a program has one copy of it however many calls it makes. An
-//! optimised build inlines it for operands of fixed size, where the plan is a constant that folds away.
+//! Nothing here is generic over the rule, so a program has one copy of it however many calls it makes.
 
 use super::arguments::Note;
 use super::floats::Floats;
@@ -24,6 +23,7 @@ pub struct Plan {
     pub writes: bool,
     pub appends: bool,
     marks: bool,
+    passes: usize,
     pub locate: Option<Locate>,
     pub scratch: fn(Shape, Shape) -> usize,
 }
@@ -64,22 +64,21 @@ impl Plan {
         let writes = R::Writes::HOLDS;
         let appends = R::APPENDS;
         let locate = R::LOCATE;
-        Self { operands, result, reads, writes, appends, locate, marks: R::MARKS, scratch: R::scratch }
+        Self {
+            operands,
+            result,
+            reads,
+            writes,
+            appends,
+            locate,
+            marks: R::MARKS,
+            passes: R::PASSES,
+            scratch: R::scratch,
+        }
     }
 
     pub const fn is_single(&self) -> bool {
         if self.writes { self.operands[0].is_single } else { self.result.is_single }
-    }
-
-    /// Whether it is worth a copy of its own.
-    pub const fn is_small(&self) -> bool {
-        let mut is_small = !cfg!(debug_assertions);
-        let mut at = 0;
-        while at < self.operands.len() {
-            is_small &= self.operands[at].shape.is_some() || self.operands[at].family.is_setting();
-            at += 1;
-        }
-        is_small
     }
 
     #[inline(always)]
@@ -88,7 +87,7 @@ impl Plan {
     }
 
     /// A bit for each operand whose floats the rule needs.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub fn read(&self, masks: Masks) -> u32 {
         let (active, mut read) = (masks.active | u32::from(self.writes), 0);
         for (at, sign) in self.operands.iter().enumerate() {
@@ -102,14 +101,13 @@ impl Plan {
         read
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(always)]
     pub fn taped(&self, masks: Masks) -> u32 {
         self.read(masks) & !masks.again
     }
 
-    /// A shape is the type's where that gives one, so that loops over it can be unrolled. The result's is
-    /// last.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    /// A shape is the type's where that gives one. The result's is last.
+    #[inline]
     fn shape<const N: usize>(&self, seen: &Seen<'_, N>, at: usize) -> Shape {
         let (sign, note) =
             if at < N { (&self.operands[at], &seen.operands[at]) } else { (&self.result, &seen.result) };
@@ -117,7 +115,7 @@ impl Plan {
     }
 
     /// How many slopes each operand's shadow needs, and the result's.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn room<const N: usize>(&self, seen: &Seen<'_, N>) -> ([usize; N], usize) {
         let mut room = [0; N];
         for (at, room) in room.iter_mut().enumerate() {
@@ -127,7 +125,7 @@ impl Plan {
         (room, self.shape(seen, N).len())
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn see<'a, const N: usize>(&self, operands: [Note<'a>; N], mut result: Note<'a>) -> Seen<'a, N> {
         if let (Some(locate), Some(_)) = (self.locate, result.shape) {
             result.region = locate(&operands.each_ref().map(|operand| operand.region), &result.region);
@@ -135,8 +133,16 @@ impl Plan {
         Seen { operands, result }
     }
 
+    /// The operands whose adjoint is the seed as it is.
+    pub fn heirs<const N: usize>(&self, seen: &Seen<'_, N>) -> impl Iterator<Item = usize> {
+        let region = &seen.result.region;
+        let is_in_order = self.locate.is_none() || region.start == 0 && region.even_step() == Some(1);
+        let passing = (0..N).filter(|&at| !self.operands[at].family.is_setting()).take(self.passes);
+        passing.filter(move |&at| is_in_order && self.shape(seen, at).len() == self.shape(seen, N).len())
+    }
+
     /// `term` gives the floats and the track at each position.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     fn call<'a, T: Track<Number: 'a>, const N: usize>(
         &self,
         seen: &Seen<'_, N>,
@@ -155,7 +161,7 @@ impl Plan {
     }
 
     /// Runs the rule once for each of `width` directions, which lie side by side in the stores.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn first<F: Real, const IS_REVERSE: bool, const N: usize>(
         &self,
         flow: Flow<F, IS_REVERSE>,
@@ -178,7 +184,7 @@ impl Plan {
         }
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn record<const N: usize>(&self, masks: Masks, tape: &mut Tape, mut seen: Seen<'_, N>) {
         let is_there = seen.result.shape.is_some();
         let taped = self.taped(masks);
@@ -199,7 +205,7 @@ impl Plan {
     }
 
     /// `None` if the call failed.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn recall<'a, const N: usize>(&self, masks: Masks, tape: &mut Tape) -> Option<Seen<'a, N>> {
         if self.result.is_optional && !tape.pop::<bool>() {
             return None;

@@ -59,6 +59,20 @@ impl Line {
     }
 }
 
+/// Evenly spaced lines.
+#[derive(Clone, Copy)]
+pub struct Sheet {
+    pub line: Line,
+    pub down: isize,
+}
+
+impl Sheet {
+    #[inline(always)]
+    pub fn row(self, at: usize) -> Line {
+        Line { start: Line { step: self.down, ..self.line }.at(at), ..self.line }
+    }
+}
+
 /// A position for each element of a shape: in a flat run, or in memory.
 #[derive(Clone, Copy)]
 pub struct Region {
@@ -77,6 +91,20 @@ impl Region {
             (steps[axis], step) = (step, step * shape.lengths[axis] as isize);
         }
         Self { shape, start: 0, steps }
+    }
+
+    /// The step from each element to the next in row-major order, if that is always the same.
+    pub fn even_step(&self) -> Option<isize> {
+        let long = self.shape.axes().iter().zip(self.steps).rev().filter(|&(&len, _)| len > 1);
+        let mut first = None;
+        let mut count = 1;
+        for (&len, step) in long {
+            if step != *first.get_or_insert(step) * count {
+                return None;
+            }
+            count *= len as isize;
+        }
+        first
     }
 
     /// The addresses of elements that start at `first`, with these strides.
@@ -160,6 +188,13 @@ impl Region {
         if part.shape.len() == 0 {
             return found;
         }
+        if let Some(unit) = self.even_step().filter(|&unit| unit != 0) {
+            found.start = (part.start.wrapping_sub(self.start) as isize / unit) as usize;
+            for axis in (0..part.shape.rank).filter(|&axis| part.shape.lengths[axis] > 1) {
+                found.steps[axis] = part.steps[axis] / unit;
+            }
+            return found;
+        }
         let order = self.axes_by_step();
         let positions = self.in_memory_order();
         let mut lowest = self.start;
@@ -194,30 +229,49 @@ impl Region {
     }
 }
 
-/// Walks regions of one shape side by side, in lines that are as long as they can be.
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub fn each_line<const N: usize>(regions: [Region; N], visit: impl Fn([Line; N], usize)) {
-    walk(regions, super::erased!(visit: Fn([Line; N], usize)));
+/// Walks regions of one shape side by side, in sheets of so many rows of such a length. The rows are as long as
+/// they can be.
+pub fn each_sheet<const N: usize>(regions: [&Region; N], visit: &mut dyn FnMut([Sheet; N], [usize; 2])) {
+    let shape = &regions[0].shape;
+    let mut outer = shape.rank;
+    let mut merge_axes = || {
+        let (mut len, mut steps) = (1, [0; N]);
+        while outer > 0 {
+            let next = regions.map(|region| region.steps[outer - 1]);
+            if len == 1 {
+                steps = next;
+            } else if shape.lengths[outer - 1] > 1 && next != steps.map(|step| step * len as isize) {
+                break;
+            }
+            len *= shape.lengths[outer - 1];
+            outer -= 1;
+        }
+        (len, steps)
+    };
+    let (len, steps) = merge_axes();
+    let (rows, downs) = merge_axes();
+    let count = if shape.len() == 0 { 0 } else { shape.lengths[..outer].iter().product() };
+    for sheet in 0..count {
+        let start = |region: &Region| if sheet == 0 { region.start } else { region.nth(sheet * rows * len) };
+        let sheet = |at| Sheet { line: Line { start: start(regions[at]), step: steps[at] }, down: downs[at] };
+        visit(std::array::from_fn(sheet), [rows, len]);
+    }
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-pub fn walk<const N: usize>(regions: [Region; N], mut visit: impl FnMut([Line; N], usize)) {
-    let shape = regions[0].shape;
-    let (mut outer, mut len, mut steps) = (shape.rank, 1, [0; N]);
-    while outer > 0 {
-        let next = regions.each_ref().map(|region| region.steps[outer - 1]);
-        if len == 1 {
-            steps = next;
-        } else if shape.lengths[outer - 1] > 1 && next != steps.map(|step| step * len as isize) {
-            break;
-        }
-        (len, outer) = (len * shape.lengths[outer - 1], outer - 1);
-    }
-    let count = if len == 0 { 0 } else { shape.lengths[..outer].iter().product() };
-    for line in 0..count {
-        let start = |region: &Region| if outer == 0 { region.start } else { region.nth(line * len) };
-        visit(std::array::from_fn(|at| Line { start: start(&regions[at]), step: steps[at] }), len);
-    }
+/// The same, row by row.
+#[inline]
+pub fn each_line<const N: usize>(regions: [Region; N], mut visit: impl FnMut([Line; N], usize)) {
+    each_sheet(regions.each_ref(), &mut |sheets, [rows, len]| {
+        (0..rows).for_each(|row| visit(sheets.map(|sheet| sheet.row(row)), len));
+    });
+}
+
+/// Copies between regions of one shape.
+pub fn copy_region<T: Clone>((target, to): (&mut [T], Region), (source, from): (&[T], Region)) {
+    each_line([to, from], |[to, from], len| match (to.step, from.step) {
+        (1, 1) => target[to.start..][..len].clone_from_slice(&source[from.start..][..len]),
+        _ => (0..len).for_each(|at| target[to.at(at)].clone_from(&source[from.at(at)])),
+    });
 }
 
 impl Taped for Shape {

@@ -1,16 +1,29 @@
 //! The steps that rules are made of. Each is linear in the derivatives, and has a transpose.
 
-use super::erased;
 use super::guard::{self, chain};
+use super::kernels::{Factors, Update, are_finite};
 use super::number::{Dual, Number};
-use super::region::{Grid, Line};
+use super::region::{Grid, Line, Sheet};
 use super::unbounded::Unbounded;
 use crate::buffers::{Buffer, same_slice, same_slice_mut};
-use crate::products::{Layout, are_worthwhile};
+use crate::products::Layout;
 use crate::simd::{CommonWitness, Extreme, nan_for};
 use crate::tangent::{Real, zero};
 use std::cell::Cell;
 use std::ops::Range;
+
+/// With fewer multiplications than this, packing the operands of a matrix product costs more than it gains.
+const LEAST_PACKED: usize = 2048;
+
+/// What it means if a term is zero.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Zeros {
+    /// Nothing: the coefficients are not the slopes of a smooth function.
+    Plain,
+    /// Only its derivative may have vanished.
+    FixedSlopes,
+    VanishingSlopes,
+}
 
 /// Evenly spaced derivatives in a flat shadow. The methods are described as forward mode runs them.
 pub trait Track: Copy {
@@ -33,6 +46,21 @@ pub trait Track: Copy {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_slopes(self, from: Self, len: usize, _may_vanish: bool, by: impl Fn(usize) -> Self::Number) {
         self.add(from, len, by);
+    }
+
+    /// The same in `rows` rows of a track that is contiguous, with coefficients that are at hand.
+    fn add_rows(
+        self,
+        to: Sheet,
+        (from, sheet): (Self, Sheet),
+        factors: Factors<'_, Self::Number>,
+        [rows, len]: [usize; 2],
+        _: Zeros,
+    ) {
+        for row in 0..rows {
+            let factor = |at| Self::Number::of(factors.sign) * factors.floats[factors.sheet.row(row).at(at)];
+            self.along(to.row(row)).add(from.along(sheet.row(row)), len, factor);
+        }
     }
 
     /// The same, slowly, for coefficients that may be out of the range of floats.
@@ -70,7 +98,6 @@ pub trait Track: Copy {
     }
 
     /// `self += sign * factor * from`, as matrices.
-    #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_product(
         self,
         to: Grid,
@@ -78,43 +105,25 @@ pub trait Track: Copy {
         (floats, factor): (&[Self::Number], Grid),
         (from, grid): (Self, Grid),
     ) {
-        let [m, k, n] = [to.rows, grid.rows, to.columns];
-        if from.is_absent()
-            || are_worthwhile([m, k, n]) && self.multiply(to, sign, (floats, factor), (from, grid))
-        {
+        let lengths = [to.rows, grid.rows, to.columns];
+        let is_large =
+            lengths.iter().all(|&len| len > 1) && lengths.iter().product::<usize>() >= LEAST_PACKED;
+        if from.is_absent() || is_large && self.multiply(to, sign, (floats, factor), (from, grid)) {
             return;
         }
-        let sign = Self::Number::of(sign);
-        let add = |to: Self, from: Self, len: usize, line: Line| match line.step {
-            0 => to.add(from, len, |_| sign * floats[line.start]),
-            1 => {
-                let floats = &floats[line.start..][..len];
-                to.add(from, len, |at| sign * floats[at]);
-            }
-            _ => to.add(from, len, |at| sign * floats[line.at(at)]),
-        };
-        // The lines run the way that has the shortest steps.
-        let cost = |len, steps: [usize; 2]| if len > 1 { steps[0] + steps[1] } else { usize::MAX };
-        let costs = [
-            cost(m, [to.down, factor.down]),
-            cost(k, [factor.across, grid.down]),
-            cost(n, [to.across, grid.across]),
-        ];
-        let way = (0..3).min_by_key(|&way| costs[way]).unwrap_or(0);
-        let ([outer, inner], len) = [([n, k], m), ([m, n], k), ([m, k], n)][way];
-        for a in 0..if len == 0 { 0 } else { outer } {
-            for b in 0..inner {
-                let (to, from, line) = match way {
-                    0 => (self.along(to.column(0, a)), from.at(grid.at(b, a)), factor.column(0, b)),
-                    1 => (self.at(to.at(a, b)), from.along(grid.column(0, b)), factor.row(a, 0)),
-                    _ => (
-                        self.along(to.row(a, 0)),
-                        from.along(grid.row(b, 0)),
-                        Line { start: factor.at(a, b), step: 0 },
-                    ),
-                };
-                add(to, from, len, line);
-            }
+        let steps = [[to.down, 0, to.across], [0, grid.down, grid.across], [factor.down, factor.across, 0]];
+        // The rows run the way that has the shortest steps, and there are as many as can be.
+        let cost = |axis: usize| (lengths[axis] < 2, steps.iter().map(|steps| steps[axis]).sum::<usize>());
+        let along = (0..3).min_by_key(|&axis| cost(axis)).unwrap_or(0);
+        let [a, b] = [(along + 1) % 3, (along + 2) % 3];
+        let [down, outer] = if lengths[a] > lengths[b] { [a, b] } else { [b, a] };
+        for at in 0..lengths[outer] {
+            let [to, of_from, sheet] = steps.map(|steps| Sheet {
+                line: Line { start: at * steps[outer], step: steps[along] as isize },
+                down: steps[down] as isize,
+            });
+            let size = [lengths[down], lengths[along]];
+            self.add_rows(to, (from, of_from), Factors { floats, sheet, sign }, size, Zeros::Plain);
         }
     }
 
@@ -163,6 +172,42 @@ impl<'a, F: Copy> Store<'a, F> {
     }
 }
 
+impl<F: Real> Store<'_, F> {
+    /// Gives `work` this store to write and `other` to read, if they are apart. It must touch no other store.
+    #[inline]
+    fn beside<R>(self, other: Store<'_, F>, work: impl FnOnce(&mut [F], &[F]) -> Option<R>) -> Option<R> {
+        let Store::Write(sums) = self else { return None };
+        let (first, len) = match other {
+            Store::Absent => return None,
+            Store::Read(slopes) => (slopes.as_ptr(), slopes.len()),
+            Store::Write(slopes) => (slopes.as_ptr().cast(), slopes.len()),
+        };
+        if first < sums.as_ptr_range().end.cast() && first.wrapping_add(len) > sums.as_ptr().cast() {
+            return None;
+        }
+        // SAFETY: a `Cell<F>` is laid out as an `F`. The runs do not overlap, and nothing else touches their
+        // cells until these slices are gone.
+        #[allow(unsafe_code)]
+        let (sums, slopes) = unsafe {
+            (
+                std::slice::from_raw_parts_mut(sums.as_ptr().cast::<F>().cast_mut(), sums.len()),
+                std::slice::from_raw_parts(first, len),
+            )
+        };
+        work(sums, slopes)
+    }
+
+    /// Says whether anything has vanished, which counts only if that is watched.
+    #[inline(never)]
+    fn update(self, from: Store<'_, F>, update: &Update<'_>) -> bool {
+        let (Store::Write(sums), Store::Read(_) | Store::Write(_)) = (self, from) else { return false };
+        self.beside(from, |sums, slopes| update.in_lanes(sums, slopes)).unwrap_or_else(|| {
+            let add = |at: usize, term| sums[at].set(sums[at].get() + term);
+            (0..update.rows).fold(false, |any, row| any | update.one_by_one(row, 0, |at| from.get(at), add))
+        })
+    }
+}
+
 /// First derivatives along one direction: tangents, or adjoints if `IS_REVERSE`.
 #[derive(Clone, Copy)]
 pub struct First<'a, F: Copy, const IS_REVERSE: bool> {
@@ -183,29 +228,58 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
         self.store.get(self.line.at(at)).map_or(0.0, Real::real_into)
     }
 
-    /// `self[k] += by(k) * from[k]`, in either mode. Says whether a term is zero although its derivative
-    /// is there, or its coefficient is not finite.
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    /// Where a sheet of this track, which is contiguous, is in its store.
+    #[inline]
+    fn in_store(self, Sheet { line, down }: Sheet) -> Sheet {
+        Sheet { line: self.along(line).line, down: down * self.width as isize }
+    }
+
+    /// `self[k] += by(k) * from[k]`, in either mode. Says whether anything has [vanished](Update::is_watched).
+    ///
+    /// Only the loop that finds the coefficients is compiled for each rule.
+    #[inline]
     fn accumulate(self, from: Self, len: usize, by: impl Fn(usize) -> f64) -> bool {
-        let Store::Write(sums) = self.store else { return false };
-        match from.store {
-            Store::Absent => false,
-            Store::Read(slopes) => {
-                accumulate((sums, self.line), (slopes, from.line), len, |&slope| slope, by)
-            }
-            Store::Write(slopes) => accumulate((sums, self.line), (slopes, from.line), len, Cell::get, by),
+        self.accumulate_blocks(from, len, &|start, block| {
+            block.iter_mut().zip(start..).for_each(|(factor, at)| *factor = by(at));
+        })
+    }
+
+    #[inline(never)]
+    fn accumulate_blocks(self, from: Self, len: usize, fill: &dyn Fn(usize, &mut [f64])) -> bool {
+        if !matches!(self.store, Store::Write(_)) || from.is_absent() {
+            return false;
         }
+        let room: &mut [f64] = if len <= 8 { &mut [0.0; 8] } else { &mut [0.0; 128] };
+        let mut has_vanished = false;
+        for start in (0..len).step_by(room.len()) {
+            let len = room.len().min(len - start);
+            fill(start, &mut room[..len]);
+            let rest = |line: Line| Sheet { line: Line { start: line.at(start), ..line }, down: 0 };
+            let sheet = Sheet { line: Line { start: 0, step: 1 }, down: 0 };
+            let factors = Factors { floats: room, sheet, sign: 1.0 };
+            let update = Update {
+                to: rest(self.line),
+                from: rest(from.line),
+                factors,
+                rows: 1,
+                len,
+                is_watched: true,
+            };
+            has_vanished |= self.store.update(from.store, &update);
+        }
+        has_vanished
     }
 
     /// Puts marks and NaNs where [`Self::accumulate`] has let a derivative vanish.
-    #[cold]
-    fn mend(self, from: Self, len: usize, may_vanish: bool, by: &dyn Fn(usize) -> f64) {
+    #[inline(never)]
+    fn mend(self, from: Self, len: usize, may_vanish: bool, by: impl Fn(usize) -> f64) {
         let Store::Write(sums) = self.store else { return };
+        let direction = self.line.start % self.width;
         for at in 0..len {
             let sum = &sums[self.line.at(at)];
             let before = sum.get().real_into();
             let mended = if IS_REVERSE {
-                guard::mended_adjoint(before, from.get(at), by(at), may_vanish, self.line.start % self.width)
+                guard::mended_adjoint(before, from.get(at), by(at), may_vanish, direction)
             } else {
                 guard::mended_tangent(before, from.get(at), by(at), may_vanish)
             };
@@ -244,61 +318,6 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
     }
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn accumulate<F: Real, Held>(
-    (sums, to): (&[Cell<F>], Line),
-    (slopes, from): (&[Held], Line),
-    len: usize,
-    get: impl Fn(&Held) -> F,
-    by: impl Fn(usize) -> f64,
-) -> bool {
-    let mut has_vanished = false;
-    let mut product = |slope: F, at| {
-        let coefficient = by(at);
-        let product = chain(slope, coefficient);
-        has_vanished |= (product == zero()) & ((slope.real_into().to_bits() != 0) | !coefficient.is_finite());
-        product
-    };
-    let add = |sum: &Cell<F>, term: F| sum.set(sum.get() + term);
-    let rest = slopes.get(from.start..).unwrap_or_default();
-    match (to.step, from.step) {
-        (1, 1) if (1..=rest.len()).contains(&len) => {
-            let sums = &sums[to.start..][..len];
-            let run = &rest[..len];
-            for at in 0..len {
-                add(&sums[at], product(get(&run[at]), at));
-            }
-        }
-        (0, 1) if (1..=rest.len()).contains(&len) => {
-            // Several sums, so that each addition need not wait for the last.
-            let (mut partial, run) = ([zero::<F>(); 4], &rest[..len]);
-            for block in 0..len / 4 {
-                for (lane, sum) in partial.iter_mut().enumerate() {
-                    *sum = *sum + product(get(&run[4 * block + lane]), 4 * block + lane);
-                }
-            }
-            for (at, slope) in run.iter().enumerate().skip(len / 4 * 4) {
-                partial[0] = partial[0] + product(get(slope), at);
-            }
-            add(&sums[to.start], partial[0] + partial[1] + (partial[2] + partial[3]));
-        }
-        (1, 0) if len > 0 && !rest.is_empty() => {
-            let slope = get(&rest[0]);
-            for (at, sum) in sums[to.start..][..len].iter().enumerate() {
-                add(sum, product(slope, at));
-            }
-        }
-        _ => {
-            for at in 0..len {
-                if let Some(slope) = slopes.get(from.at(at)) {
-                    add(&sums[to.at(at)], product(get(slope), at));
-                }
-            }
-        }
-    }
-    has_vanished
-}
-
 impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     type Number = f64;
     const IS_REVERSE: bool = IS_REVERSE;
@@ -320,28 +339,67 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn add(self, from: Self, len: usize, by: impl Fn(usize) -> f64) {
         let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
-        to.accumulate(from, len, erased!(by: Fn(usize) -> f64));
+        to.accumulate(from, len, by);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn add_slopes(self, from: Self, len: usize, may_vanish: bool, by: impl Fn(usize) -> f64) {
         let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
-        let borrowed = &by;
-        if to.accumulate(from, len, erased!(borrowed: Fn(usize) -> f64)) {
-            to.mend(from, len, may_vanish, &by);
+        if to.accumulate(from, len, &by) {
+            to.mend(from, len, may_vanish, &by as &dyn Fn(usize) -> f64);
+        }
+    }
+
+    fn add_rows(
+        self,
+        to: Sheet,
+        from: (Self, Sheet),
+        factors: Factors<'_, f64>,
+        [rows, len]: [usize; 2],
+        zeros: Zeros,
+    ) {
+        let ((sums, to), (slopes, from)) = if IS_REVERSE { (from, (self, to)) } else { ((self, to), from) };
+        // One ordinary coefficient only passes marks on, and there are none while nothing has been reported.
+        let is_idle = || matches!(factors.floats, [only] if only.is_normal()) && !sums.has_common_witness();
+        let is_watched = zeros != Zeros::Plain && !is_idle();
+        let update =
+            Update { to: sums.in_store(to), from: slopes.in_store(from), factors, rows, len, is_watched };
+        if sums.store.update(slopes.store, &update) && is_watched {
+            for row in 0..rows {
+                let factor = |at| factors.sign * factors.floats[factors.sheet.row(row).at(at)];
+                let may_vanish = zeros == Zeros::VanishingSlopes;
+                sums.along(to.row(row)).mend(slopes.along(from.row(row)), len, may_vanish, factor);
+            }
+        }
+    }
+
+    fn pass(self, from: Self, len: usize) {
+        let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
+        let sheet = |line| Sheet { line, down: 0 };
+        let factors = Factors { floats: &[1.0], sheet: sheet(Line { start: 0, step: 0 }), sign: 1.0 };
+        let update =
+            Update { to: sheet(to.line), from: sheet(from.line), factors, rows: 1, len, is_watched: false };
+        to.store.update(from.store, &update);
+    }
+
+    fn clear(self, len: usize) {
+        match self.store {
+            Store::Write(slopes) if self.line.step == 1 && len > 0 => {
+                slopes[self.line.start..][..len].iter().for_each(|slope| slope.set(zero()));
+            }
+            _ => self.multiply_each(len, |_| 0.0),
         }
     }
 
     fn add_unbounded(self, from: Self, len: usize, by: &dyn Fn(usize) -> Unbounded) {
         let (to, from) = if IS_REVERSE { (from, self) } else { (self, from) };
         to.accumulate_unbounded(from, len, by);
-        to.mend(from, len, true, &|at| by(at).applied_to(1.0));
+        to.mend(from, len, true, &(|at| by(at).applied_to(1.0)) as &dyn Fn(usize) -> f64);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn scale(self, len: usize, by: impl Fn(usize) -> f64) {
-        let borrowed = &by;
-        self.multiply_each(len, erased!(borrowed: Fn(usize) -> f64));
+        self.multiply_each(len, &by);
         if IS_REVERSE && self.has_common_witness() {
             self.doubt(self, len, &by);
         }
@@ -362,45 +420,33 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
         if IS_REVERSE {
             (to, from, factor) = (from, to, factor.transposed());
         }
-        let (first, held) = match from.0.store {
-            Store::Absent => return true,
-            Store::Read(slopes) => (slopes.as_ptr(), slopes.len()),
-            Store::Write(slopes) => (slopes.as_ptr().cast(), slopes.len()),
-        };
-        let Store::Write(sums) = to.0.store else { return true };
-        let span = |(track, grid): (Self, Grid)| {
-            track.line.start..track.line.start + grid.at(grid.rows - 1, grid.columns - 1) + 1
-        };
-        if span(from).end > held || !guard::is_needless(floats) {
+        if from.0.is_absent() || !matches!(to.0.store, Store::Write(_)) {
+            return true;
+        }
+        let layout =
+            |start, grid: Grid| Layout::new(start, [grid.rows, grid.columns], [grid.down, grid.across]);
+        let [target, left, right] =
+            [layout(to.0.line.start, to.1), layout(0, factor), layout(from.0.line.start, from.1)];
+        let last = from.0.line.start + from.1.at(from.1.rows - 1, from.1.columns - 1);
+        // Plain products keep a derivative of zero at zero only if the coefficients are finite.
+        if from.0.store.get(last).is_none() || !are_finite(floats) {
             return false;
         }
-        let sums = &sums[span(to)];
-        let first = first.wrapping_add(span(from).start);
-        let is_apart = first >= sums.as_ptr_range().end.cast()
-            || first.wrapping_add(span(from).len()) <= sums.as_ptr().cast();
-        assert!(is_apart, "a product is not added to one of its factors");
-        // SAFETY: both runs are in bounds, and a `Cell<F>` is laid out as an `F`. They do not overlap, and
-        // nothing else touches their cells until these slices are gone.
-        #[allow(unsafe_code)]
-        let (sums, slopes) = unsafe {
-            (
-                std::slice::from_raw_parts_mut(sums.as_ptr().cast::<F>().cast_mut(), sums.len()),
-                std::slice::from_raw_parts(first, span(from).len()),
-            )
-        };
-        let layout = |grid: Grid| Layout::new(0, [grid.rows, grid.columns], [grid.down, grid.across]);
-        if let (Some(sums), Some(slopes)) = (same_slice_mut::<F, f64>(sums), same_slice(slopes)) {
-            layout(to.1).combine(sums, sign, [(layout(factor), floats), (layout(from.1), slopes)], 1.0);
-        } else if let (Some(sums), Some(slopes)) = (same_slice_mut::<F, f32>(sums), same_slice(slopes)) {
-            let floats = Buffer::collect(floats.iter().map(|&float| float as f32));
-            layout(to.1).combine(
-                sums,
-                sign as f32,
-                [(layout(factor), &floats), (layout(from.1), slopes)],
-                1.0,
-            );
-        }
-        true
+        let done = to.0.store.beside(from.0.store, |sums, slopes| {
+            if let (Some(sums), Some(slopes)) = (same_slice_mut::<F, f64>(sums), same_slice(slopes)) {
+                target.combine(sums, sign, [(left, floats), (right, slopes)], 1.0);
+            } else {
+                let floats = Buffer::collect(floats.iter().map(|&float| float as f32));
+                target.combine(
+                    same_slice_mut(sums)?,
+                    sign as f32,
+                    [(left, &floats), (right, same_slice(slopes)?)],
+                    1.0,
+                );
+            }
+            Some(())
+        });
+        done.is_some()
     }
 }
 

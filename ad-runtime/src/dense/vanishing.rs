@@ -1,6 +1,7 @@
 //! What the rules that leave no marks report to the common witness. See the compiler's
 //! Note [The common witness].
 
+use super::kernels;
 use super::plan::Seen;
 use super::track::Store;
 use crate::simd::{CommonWitness, Extreme, direction_bit};
@@ -8,7 +9,6 @@ use crate::tangent::Real;
 
 /// Reports the directions of `seed`, if a differentiated operand that the rule reads has a float that is
 /// extreme. A coefficient may be zero just because of that.
-#[cfg_attr(not(debug_assertions), inline(always))]
 pub fn report_extremes<F: Real, const N: usize>(
     seen: &Seen<'_, N>,
     stores: &[Store<'_, F>; N],
@@ -19,10 +19,8 @@ pub fn report_extremes<F: Real, const N: usize>(
     let mut has_infinity = false;
     for (operand, store) in seen.operands.iter().zip(stores) {
         if !matches!(store, Store::Absent) {
-            for &float in &operand.floats[..] {
-                has_zero |= float == 0.0;
-                has_infinity |= float.is_infinite();
-            }
+            has_zero |= kernels::has_zero(&operand.floats);
+            has_infinity |= kernels::has_infinity(&operand.floats);
         }
     }
     match (has_zero, has_infinity) {

@@ -175,6 +175,12 @@ pub trait Target {
         None
     }
 
+    /// Itself, unless it is a slice.
+    #[inline(always)]
+    fn as_any(&mut self) -> Option<&mut dyn Any> {
+        None
+    }
+
     /// See [`Shadow::flat_slopes`].
     fn flat_run<Of: Shadow>(&self) -> &[Of];
     fn flat_run_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of];
@@ -196,6 +202,12 @@ impl<S: Shadow> Target for S {
     fn as_slope(&mut self) -> Option<&mut S> {
         if S::IS_SLOPE { Some(self) } else { None }
     }
+
+    #[inline(always)]
+    fn as_any(&mut self) -> Option<&mut dyn Any> {
+        Some(self)
+    }
+
     #[inline(always)]
     fn flat_run<Of: Shadow>(&self) -> &[Of] {
         self.flat_slopes()

@@ -1,16 +1,16 @@
 //! An array's elements, one at a time and by lanes.
 
 use super::memory;
-use crate::buffers::collected;
+use crate::buffers::{collected, recycle, repeated};
 use crate::dense::frame::{Copyable, Elementwise, Fills, Frame};
-use crate::dense::region::Region;
+use crate::dense::region::{Region, Shape, copy_region};
 use crate::protocol::{
     Elements, Locate, LocateMut, Mappable, MappedInPlace, Position, Sequence, SequenceMut, WithItems,
     located_as_read,
 };
 use ndarray::{
     Array, ArrayBase, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, Axis, Data, DataMut, Dimension,
-    IntoDimension, Ix1, NdIndex, ShapeBuilder,
+    IntoDimension, Ix1, Ix2, NdIndex, ShapeBuilder,
 };
 
 /// The index of the element that is `at` in row-major order.
@@ -33,8 +33,11 @@ pub fn nth_index<D: Dimension>(frame: &Frame<Array<(), D>>, at: usize) -> D::Pat
 
 /// One of the lanes along `axis`, or else along the last.
 pub fn lane<T, D: Dimension>(array: &ArrayRef<T, D>, axis: Option<Axis>, mut at: usize) -> ArrayView1<'_, T> {
-    let mut lane = array.view().into_dyn();
     let kept = axis.map_or(array.ndim() - 1, Axis::index);
+    if let Ok(matrix) = array.view().into_dimensionality::<Ix2>() {
+        return matrix.index_axis_move(Axis(1 - kept), at);
+    }
+    let mut lane = array.view().into_dyn();
     for axis in (0..array.ndim()).rev().filter(|&axis| axis != kept).map(Axis) {
         (lane, at) = (lane.index_axis_move(axis, at % array.len_of(axis)), at / array.len_of(axis));
     }
@@ -97,7 +100,10 @@ macro_rules! arrays {
 
             #[inline]
             fn nth(&self, at: usize) -> &T {
-                &self[unravelled(self.raw_dim(), at)]
+                match self.as_slice().filter(|_| self.ndim() > 1) {
+                    Some(run) => &run[at],
+                    None => &self[unravelled(self.raw_dim(), at)],
+                }
             }
         }
 
@@ -222,7 +228,7 @@ impl<T: Clone, D: Dimension> Copyable for ArrayView<'_, T, D> {
     const IS_BY_COLUMNS: bool = false;
 
     /// Axes keep their order in memory and their direction, and have gaps between them where the view has.
-    fn copy(elements: impl Fn(usize) -> T, memory: &Region) -> Array<T, D> {
+    fn copy(source: (&[T], Region), memory: &Region) -> Array<T, D> {
         let rank = memory.shape.rank;
         let len = memory.shape.len();
         let mut shape = D::zeros(rank);
@@ -231,16 +237,27 @@ impl<T: Clone, D: Dimension> Copyable for ArrayView<'_, T, D> {
         if len == 0 {
             return Array::from_shape_vec(shape, Vec::new()).expect("it has no elements");
         }
+        let mut positions = Region { shape: memory.shape, ..Region::POINT };
         let (mut adjacent, mut room) = (size_of::<T>(), 1);
         for &axis in memory.axes_by_step()[..rank].iter().rev().filter(|&&axis| shape[axis] > 1) {
             let step = memory.steps[axis];
             let stride = room + usize::from(step.unsigned_abs() != adjacent);
-            strides[axis] = (stride as isize * step.signum()) as usize;
+            positions.steps[axis] = stride as isize * step.signum();
+            positions.start += if step < 0 { stride * (shape[axis] - 1) } else { 0 };
+            strides[axis] = positions.steps[axis] as usize;
             (adjacent, room) = (step.unsigned_abs() * shape[axis], stride * shape[axis]);
         }
-        let mut copy =
-            Array::from_shape_vec(shape.strides(strides), vec![elements(0); room]).expect("the strides fit");
-        copy.iter_mut().enumerate().for_each(|(at, element)| *element = elements(at));
-        copy
+        let mut items = repeated(source.0[source.1.start].clone(), room);
+        copy_region((&mut items, positions), source);
+        Array::from_shape_vec(shape.strides(strides), items).expect("the strides fit")
+    }
+
+    fn put_back(copy: Array<T, D>, target: (&mut [T], Region)) {
+        let mut positions = Region { shape: Shape::new(copy.shape()), ..Region::POINT };
+        positions.steps[..copy.ndim()].copy_from_slice(copy.strides());
+        let (items, first) = copy.into_raw_vec_and_offset();
+        positions.start = first.unwrap_or(0);
+        copy_region(target, (&items, positions));
+        recycle(items);
     }
 }

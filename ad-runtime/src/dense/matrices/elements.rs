@@ -2,7 +2,7 @@
 
 use crate::buffers::{collected, recycle};
 use crate::dense::frame::{Accumulates, Copyable, Elementwise, Fills, Frame};
-use crate::dense::region::{Region, Shape};
+use crate::dense::region::{Region, Shape, copy_region};
 use crate::protocol::{
     Locate, LocateMut, Mappable, MappedInPlace, Position, Sequence, SequenceMut, WithItems,
 };
@@ -223,11 +223,16 @@ where
     type Copy = OMatrix<T, R, C>;
     const IS_BY_COLUMNS: bool = true;
 
-    fn copy(elements: impl Fn(usize) -> T, memory: &Region) -> Self::Copy {
+    fn copy((items, positions): (&[T], Region), memory: &Region) -> Self::Copy {
         let [columns, rows, ..] = memory.shape.lengths;
         OMatrix::from_fn_generic(R::from_usize(rows), C::from_usize(columns), |row, column| {
-            elements(row + column * rows)
+            items[positions.position([column, row])].clone()
         })
+    }
+
+    fn put_back(copy: Self::Copy, target: (&mut [T], Region)) {
+        let positions = Region::whole(target.1.shape);
+        copy_region(target, (copy.as_slice(), positions));
     }
 }
 

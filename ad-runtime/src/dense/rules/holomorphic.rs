@@ -4,7 +4,6 @@
 
 use super::linear;
 use super::plane::{Z, of};
-use crate::dense::erased;
 use crate::dense::linear::{Call, Linear, Reads, Term};
 use crate::dense::number::Number;
 use crate::dense::track::Track;
@@ -26,7 +25,7 @@ impl<H: Holomorphic> Linear for OnComplex<H> {
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
         let partial = H::partial;
-        let partial = erased!(partial: Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number>);
+        let partial: &dyn Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number> = &partial;
         let is_plain = matches!(H::READS, Reads::Nothing | Reads::Others);
         multiply(call, partial, (!is_plain).then_some(H::partial));
     }

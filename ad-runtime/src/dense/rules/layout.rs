@@ -34,7 +34,7 @@ linear! {
     Fresh gives => |_, T| {}
 
     /// The floats keep their order. A result that is longer ends in constants.
-    Same gives => |call, T| {
+    Same gives, passes 1 => |call, T| {
         call.result.track.pass(call.source().track, call.source().len().min(call.result.len()));
     }
 
@@ -47,20 +47,21 @@ linear! {
     }
 
     /// A view of the source, which is found by its addresses.
-    Portion gives, locates |operands, result| {
+    Portion gives, passes 1, locates |operands, result| {
         operands.iter().find(|operand| operand.start != 0).unwrap_or(&operands[0]).locate(result)
     } => |call, T| { take(call, call.source(), call.region) }
 
-    Gathered gives, locates framed => |call, T| { take(call, &call.operands[0], call.region) }
+    Gathered gives, passes 1, locates framed => |call, T| { take(call, &call.operands[0], call.region) }
 
-    Assembled gives, locates |operands, _| operands[0] => |call, T| {
+    Assembled gives, passes 1, locates |operands, _| operands[0] => |call, T| {
         pass((call.result.track, call.region), (call.operands[1].track, Region::whole(call.region.shape)));
     }
 
     Scattered writes, locates framed => |call, T| {
         let to = call.operands[0].track;
         let from = call.operands[2].track;
-        each_line([call.region, Region::whole(call.region.shape)], |[a, b], len| overwrite(to.along(a), from.along(b), len));
+        let clear = || each_line([call.region], |[line], len| to.along(line).clear(len));
+        T::then(clear, || pass((to, call.region), (from, Region::whole(call.region.shape))));
     }
 
     /// One number in every element, or an array along new axes.

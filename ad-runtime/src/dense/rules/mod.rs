@@ -28,16 +28,18 @@ pub use holomorphic::*;
 pub use {angles::*, factors::*, inverses::*, lu::*, rotations::*};
 pub use {layout::*, lengths::*, pointwise::*, products::*, statistics::*};
 
+use super::kernels::Factors;
 use super::linear::{Call, Linear, Reads, Term};
-use super::region::{Region, Shape, each_line};
-use super::track::Track;
+use super::number::Number;
+use super::region::{Line, Region, Shape, Sheet, each_sheet};
+use super::track::{Track, Zeros};
 use crate::tangent::Yes;
 
 /// Declares rules. Each may name the floats that it `reads`, and `writes` to its first operand or `gives` a
 /// result.
 macro_rules! linear {
     ($($(#[$doc:meta])* $name:ident $(<$(const $flag:ident: $flag_ty:ty),*>)? $how:ident $(, reads $reads:ident)?
-        $(, has_kinks $has_kinks:expr)?
+        $(, has_kinks $has_kinks:expr)? $(, passes $passes:literal)?
         $(, locates $locate:expr)? $(, scratch $scratch:expr)? => |$call:pat_param, $track:ident| $flow:block)*) => {$(
         $(#[$doc])*
         pub enum $name $(<$(const $flag: $flag_ty),*>)? {}
@@ -46,6 +48,7 @@ macro_rules! linear {
             type Writes = linear!(@$how);
             $(const READS: $crate::dense::linear::Reads = $crate::dense::linear::Reads::$reads;)?
             $(const HAS_KINKS: bool = $has_kinks;)?
+            $(const PASSES: usize = $passes;)?
             $(const LOCATE: Option<$crate::dense::linear::Locate> = Some($locate);)?
 
             $(#[inline(always)]
@@ -55,7 +58,6 @@ macro_rules! linear {
                 scratch(first, result)
             })?
 
-            #[inline]
             fn flow<$track: Track>($call: &Call<'_, $track>) $flow
         }
     )*};
@@ -88,9 +90,10 @@ impl<R: Linear> Linear for Assigning<R> {
 }
 
 /// `to += from`, between regions of one shape.
-#[inline]
 fn pass<T: Track>(to: (T, Region), from: (T, Region)) {
-    each_line([to.1, from.1], |[a, b], len| to.0.along(a).pass(from.0.along(b), len));
+    let sheet = Sheet { line: Line { start: 0, step: 0 }, down: 0 };
+    let ones = Factors { floats: &[T::Number::of(1.0)], sheet, sign: 1.0 };
+    each_sheet([&to.1, &from.1], &mut |[a, b], size| to.0.add_rows(a, (from.0, b), ones, size, Zeros::Plain));
 }
 
 #[inline]

@@ -1,14 +1,16 @@
 //! Operations whose partial at an element depends on the operands and the result there, with broadcasting.
 
-use crate::dense::erased;
+use crate::buffers::{Buffer, repeated, vec_with_room};
+use crate::dense::kernels::Factors;
 use crate::dense::linear::{Call, Linear, Reads, Term};
 use crate::dense::number::Number;
 use crate::dense::operand::Family;
-use crate::dense::region::{Line, Region, Shape, walk};
-use crate::dense::track::Track;
+use crate::dense::region::{Region, Shape, copy_region, each_line, each_sheet};
+use crate::dense::track::{Track, Zeros};
 use crate::tangent::{No, Yes};
 
 pub trait Pointwise: 'static {
+    /// With `Others`, it is the product of two operands.
     const READS: Reads;
 
     /// How many operands may be differentiated.
@@ -19,6 +21,9 @@ pub trait Pointwise: 'static {
 
     /// Whether the partial by the first operand is 1.
     const KEEPS: bool = false;
+
+    /// Whether that by the second is 1 too.
+    const ADDS: bool = false;
 
     /// Whether it divides by its last operand, so that a slope may be out of range where a derivative is not.
     const DIVIDES: bool = false;
@@ -35,133 +40,188 @@ pub struct Each<P>(P);
 /// The first operand is the result.
 pub struct InPlace<P>(P);
 
-/// The partials by the operand `by`, which go from its track to that of `result`, or else `scale` that.
+/// The position of the result among the terms of a [`Domain`].
+const RESULT: usize = 3;
+
+/// The elements that an operation runs over, with three operands and the result.
+struct Domain<'a, N> {
+    shape: Shape,
+    shapes: [Shape; 4],
+    floats: [&'a [N]; 4],
+    /// How many elements meet in one of the result.
+    count: f64,
+}
+
+impl<'a, N: Number> Domain<'a, N> {
+    fn of<T: Track<Number = N>>(call: &Call<'a, T>, result: &Term<'a, T>, reduces: bool) -> Self {
+        let mut shape = if reduces { call.operands[0].shape } else { result.shape };
+        let mut shapes = [Shape::SCALAR; 4];
+        let mut floats = [&[][..]; 4];
+        for (at, term) in call.operands.iter().enumerate().chain([(RESULT, result)]) {
+            shapes[at] = term.shape;
+            floats[at] = term.floats;
+        }
+        if let Some(axis) = call.setting(Family::Axis) {
+            shapes[RESULT] = shapes[RESULT].with_axis(axis[0].index(), 1);
+        }
+        let len = shape.len();
+        if shapes.iter().all(|shape| shape.len() == len || shape.len() == 1) {
+            shape = Shape::new(&[len]);
+            shapes.iter_mut().for_each(|shape| *shape = Shape::new(&[shape.len()]));
+        }
+        Self { shape, shapes, floats, count: len as f64 / result.len() as f64 }
+    }
+
+    fn region(&self, term: usize) -> Region {
+        Region::broadcast(self.shapes[term], self.shape)
+    }
+
+    /// Gives `work` the float of each term at each element. One that the rule does not read may be any other.
+    fn with_floats(&self, work: &mut dyn FnMut([&[N]; 4])) {
+        let len = self.shape.len();
+        let mut copies: [Buffer<N>; 4] = Default::default();
+        for (at, copy) in copies.iter_mut().enumerate() {
+            if let Some(&first) = self.floats[at].first().filter(|_| self.floats[at].len() != len) {
+                **copy = repeated(first, len);
+                if self.floats[at].len() > 1 {
+                    copy_region((copy, Region::whole(self.shape)), (self.floats[at], self.region(at)));
+                }
+            }
+        }
+        let floats =
+            [0, 1, 2, 3].map(|at| if copies[at].is_empty() { self.floats[at] } else { &copies[at][..] });
+        if let Some(&any) = floats.iter().find(|floats| floats.len() == len) {
+            work(floats.map(|floats| if floats.len() == len { floats } else { any }));
+        }
+    }
+}
+
+type Partial<N> = fn(usize, [N; 3], N, f64) -> N;
+
+/// Where the partials by one operand come from. Only this is compiled for each operation.
+#[derive(Clone, Copy)]
+enum Partials<N: Number> {
+    Fixed(Partial<N>),
+    OtherOperand,
+    /// It appends one for each element.
+    Computed(fn(&mut Vec<N>, [&[N]; 4], f64)),
+}
+
+/// The partials by the operand `by`, which go from its track to that of `result`, or else scale that.
 #[derive(Clone, Copy)]
 struct Step {
     by: usize,
     reduces: bool,
     scales: bool,
-    /// Whether a partial of zero may be so just here, and not for want of a part in the result.
-    may_vanish: bool,
+    zeros: Zeros,
 }
 
-/// Elements that are evenly spaced in each of three operands and in the result, which is last.
-struct Run<'a, N> {
-    floats: [&'a [N]; 4],
-    lines: [Line; 4],
-    len: usize,
-    /// How many elements meet in one of the result.
-    count: f64,
-}
-
-impl<N: Number> Run<'_, N> {
-    /// A float that the rule does not read is zero.
-    #[inline(always)]
-    fn read(&self, which: usize, at: usize) -> N {
-        self.floats[which].get(self.lines[which].at(at)).copied().unwrap_or(N::of(0.0))
-    }
-
-    #[inline(always)]
-    fn operands(&self, at: usize) -> [N; 3] {
-        [self.read(0, at), self.read(1, at), self.read(2, at)]
-    }
-}
-
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn each_run<T: Track>(
-    call: &Call<'_, T>,
-    result: &Term<'_, T>,
-    reduces: bool,
-    visit: impl Fn(Run<'_, T::Number>),
-) {
-    let domain = if reduces { call.operands[0].shape } else { result.shape };
-    let mut shapes = [Shape::SCALAR; 4];
-    let mut floats = [&[][..]; 4];
-    for (at, term) in call.operands.iter().chain([result]).enumerate() {
-        let at = if at < call.operands.len() { at } else { 3 };
-        shapes[at] = term.shape;
-        floats[at] = term.floats;
-    }
-    if let Some(axis) = call.setting(Family::Axis) {
-        shapes[3] = shapes[3].with_axis(axis[0].index(), 1);
-    }
-    let len = domain.len();
-    let count = len as f64 / result.len() as f64;
-    let visit = |lines: [Line; 4], len: usize| visit(Run { floats, lines, len, count });
-    if shapes.iter().all(|shape| shape.len() == len || shape.len() == 1) {
-        return visit(shapes.map(|shape| Line { start: 0, step: (shape.len() > 1).into() }), len);
-    }
-    walk(shapes.map(|shape| Region::broadcast(shape, domain)), &visit as &dyn Fn([Line; 4], usize));
-}
-
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn apply<T: Track>(
-    call: &Call<'_, T>,
-    result: &Term<'_, T>,
-    Step { by, reduces, scales, may_vanish }: Step,
-    partial: impl Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number,
-) {
-    each_run(call, result, reduces, |run| {
-        let partial = |at| partial(by, run.operands(at), run.read(3, at), run.count);
-        let to = result.track.along(run.lines[3]);
-        if scales {
-            to.scale(run.len, partial)
-        } else {
-            to.add_slopes(call.operands[by].track.along(run.lines[by]), run.len, may_vanish, partial)
+#[inline(never)]
+fn apply<'a, T: Track>(call: &Call<'a, T>, result: &Term<'a, T>, step: Step, partials: Partials<T::Number>) {
+    let Step { by, reduces, scales, zeros } = step;
+    let domain = Domain::of(call, result, reduces);
+    let none = T::Number::of(0.0);
+    let everywhere = Region { shape: domain.shape, ..Region::POINT };
+    let mut computed = Buffer::default();
+    let (floats, positions): (&[T::Number], _) = match partials {
+        Partials::Fixed(partial) => (&[partial(by, [none; 3], none, domain.count)], everywhere),
+        Partials::OtherOperand => (domain.floats[1 - by], domain.region(1 - by)),
+        Partials::Computed(append) => {
+            *computed = vec_with_room(domain.shape.len());
+            domain.with_floats(&mut |floats| append(&mut computed, floats, domain.count));
+            (&computed, Region::whole(domain.shape))
         }
+    };
+    let to = domain.region(RESULT);
+    if scales {
+        return each_line([to, positions], |[to, line], len| {
+            result.track.along(to).scale(len, |at| floats[line.at(at)]);
+        });
+    }
+    each_sheet([&to, &domain.region(by), &positions], &mut |[to, from, sheet], size| {
+        let factors = Factors { floats, sheet, sign: 1.0 };
+        result.track.add_rows(to, (call.operands[by].track, from), factors, size, zeros);
     });
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn apply_unbounded<P: Pointwise, T: Track>(call: &Call<'_, T>, result: &Term<'_, T>, by: usize) {
-    each_run(call, result, P::REDUCES, |run| {
-        let partial = |at| {
-            P::partial(by, run.operands(at).map(Number::unbounded), run.read(3, at).unbounded(), run.count)
-        };
-        let from = call.operands[by].track.along(run.lines[by]);
-        result.track.along(run.lines[3]).add_unbounded(from, run.len, &partial);
+#[cold]
+fn apply_unbounded<'a, T: Track>(
+    call: &Call<'a, T>,
+    result: &Term<'a, T>,
+    Step { by, reduces, .. }: Step,
+    partial: Partial<<T::Number as Number>::Unbounded>,
+) {
+    let domain = Domain::of(call, result, reduces);
+    let regions = [domain.region(RESULT), domain.region(by), Region::whole(domain.shape)];
+    domain.with_floats(&mut |floats| {
+        each_line(regions, |[to, from, line], len| {
+            let partial = |at| {
+                let [a, b, c, y] = floats.map(|floats| floats[line.at(at)].unbounded());
+                partial(by, [a, b, c], y, domain.count)
+            };
+            result.track.along(to).add_unbounded(call.operands[by].track.along(from), len, &partial);
+        });
     });
 }
 
-#[cfg_attr(not(debug_assertions), inline(always))]
-fn step<P: Pointwise, T: Track>(call: &Call<'_, T>, result: &Term<'_, T>, by: usize, scales: bool) {
-    if by >= call.operands.len() || call.operands[by].track.is_absent() {
+fn append_partials<P: Pointwise, N: Number, const BY: usize>(
+    partials: &mut Vec<N>,
+    floats: [&[N]; 4],
+    count: f64,
+) {
+    let len = floats[0].len();
+    let [a, b, c, y] = [floats[0], &floats[1][..len], &floats[2][..len], &floats[3][..len]];
+    partials.extend((0..len).map(|at| P::partial(BY, [a[at], b[at], c[at]], y[at], count)));
+}
+
+#[inline(never)]
+fn are_moderate<N: Number>(floats: &[N]) -> bool {
+    floats.iter().fold(true, |all, float| all & float.is_moderate())
+}
+
+#[inline]
+fn step<'a, P: Pointwise, T: Track, const BY: usize>(call: &Call<'a, T>, result: &Term<'a, T>, scales: bool) {
+    let is_differentiated = |at: usize| call.operands.get(at).is_some_and(|term| !term.track.is_absent());
+    if !is_differentiated(BY) {
         return;
     }
-    if const { P::DIVIDES } {
-        let divisor = &call.operands[P::ARITY - 1];
-        let is_moderate = || divisor.floats.iter().fold(true, |all, float| all & float.is_moderate());
-        if !scales && !divisor.track.is_absent() && !is_moderate() {
-            return apply_unbounded::<P, T>(call, result, by);
-        }
-    }
-    let partial = P::partial;
-    let partial = erased!(partial: Fn(usize, [T::Number; 3], T::Number, f64) -> T::Number);
-    let is_differentiated = |at: usize| call.operands.get(at).is_some_and(|term| !term.track.is_absent());
     let may_vanish = match P::READS {
         Reads::Nothing => false,
-        Reads::Others => (0..P::ARITY).any(|other| other != by && is_differentiated(other)),
+        Reads::Others => is_differentiated(BY ^ 1),
         _ => !P::HAS_KINKS,
     };
-    apply(call, result, Step { by, reduces: P::REDUCES, scales, may_vanish }, partial);
+    let zeros = if may_vanish { Zeros::VanishingSlopes } else { Zeros::FixedSlopes };
+    let step = Step { by: BY, reduces: P::REDUCES, scales, zeros };
+    if const { P::DIVIDES } {
+        let divisor = &call.operands[P::ARITY - 1];
+        if !scales && !divisor.track.is_absent() && !are_moderate(divisor.floats) {
+            return apply_unbounded(call, result, step, P::partial);
+        }
+    }
+    let partials = const {
+        match P::READS {
+            Reads::Nothing => Partials::Fixed(P::partial),
+            Reads::Others => Partials::OtherOperand,
+            _ => Partials::Computed(append_partials::<P, T::Number, BY>),
+        }
+    };
+    apply(call, result, step, partials);
 }
-
-// The steps are written out, so that each has its own loop with one partial in it.
 
 impl<P: Pointwise> Linear for Each<P> {
     type Writes = No;
     const READS: Reads = P::READS;
     const HAS_KINKS: bool = P::HAS_KINKS;
     const MARKS: bool = true;
+    const PASSES: usize = P::KEEPS as usize + P::ADDS as usize;
 
-    #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
-        step::<P, T>(call, &call.result, 0, false);
-        if P::ARITY > 1 {
-            step::<P, T>(call, &call.result, 1, false);
+        step::<P, T, 0>(call, &call.result, false);
+        if const { P::ARITY > 1 } {
+            step::<P, T, 1>(call, &call.result, false);
         }
-        if P::ARITY > 2 {
-            step::<P, T>(call, &call.result, 2, false);
+        if const { P::ARITY > 2 } {
+            step::<P, T, 2>(call, &call.result, false);
         }
     }
 }
@@ -170,26 +230,25 @@ impl<P: Pointwise> Linear for InPlace<P> {
     type Writes = Yes;
     const READS: Reads = P::READS;
 
-    #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
         let target = Term { floats: &[], ..call.operands[0] };
         let scale = || {
-            if !P::KEEPS {
-                step::<P, T>(call, &target, 0, true)
+            if const { !P::KEEPS } {
+                step::<P, T, 0>(call, &target, true)
             }
         };
         T::then(scale, || {
-            step::<P, T>(call, &target, 1, false);
-            if P::ARITY > 2 {
-                step::<P, T>(call, &target, 2, false);
+            step::<P, T, 1>(call, &target, false);
+            if const { P::ARITY > 2 } {
+                step::<P, T, 2>(call, &target, false);
             }
         });
     }
 }
 
-/// Declares an operation with a partial for each operand, and the flag of [`Pointwise`] that it sets.
+/// Declares an operation with a partial for each operand, and the flags of [`Pointwise`] that it sets.
 macro_rules! pointwise {
-    ($reduces:literal $($(#[$doc:meta])* $name:ident $reads:ident $($flag:ident)? |$operands:pat_param, $y:pat_param, $count:pat_param| [$($partial:expr),*];)*) => {$(
+    ($reduces:literal $($(#[$doc:meta])* $name:ident $reads:ident $($flag:ident)* |$operands:pat_param, $y:pat_param, $count:pat_param| [$($partial:expr),*];)*) => {$(
         $(#[$doc])*
         pub enum $name {}
 
@@ -197,7 +256,7 @@ macro_rules! pointwise {
             const READS: Reads = Reads::$reads;
             const ARITY: usize = [$(stringify!($partial)),*].len();
             const REDUCES: bool = $reduces;
-            $(const $flag: bool = true;)?
+            $(const $flag: bool = true;)*
 
             #[inline(always)]
             fn partial<N: Number>(by: usize, $operands: [N; 3], $y: N, $count: f64) -> N {
@@ -209,7 +268,7 @@ macro_rules! pointwise {
 pub(super) use pointwise;
 
 pointwise! { false
-    Plus Nothing KEEPS |_, _, _| [N::of(1.0), N::of(1.0)];
+    Plus Nothing KEEPS ADDS |_, _, _| [N::of(1.0), N::of(1.0)];
     Minus Nothing KEEPS |_, _, _| [N::of(1.0), N::of(-1.0)];
     Negated Nothing |_, _, _| [N::of(-1.0)];
     Times Others |[a, b, _], _, _| [b, a];

@@ -48,3 +48,4 @@ mod matrices;
 mod rotations;
 mod subscripts;
 mod vanishing;
+mod whole_arrays;
