@@ -59,6 +59,8 @@ optimisations! {
     Simplify = "simplify",
     Inline = "inline",
     Split = "split",
+    Fill = "fill",
+    Carry = "carry",
     Extremum = "extremum",
     Versions = "versions",
     Fuse = "fuse",

@@ -16,6 +16,8 @@ pub enum Summing {
     InOrder,
     /// In order. An iteration adds many terms, which have to be logged first.
     FromLog,
+    /// Not at all: each iteration has to be given what the one before has left.
+    InTurn,
 }
 
 #[derive(Clone, Copy)]
@@ -28,7 +30,7 @@ pub struct Addition {
     pub when: Option<(Value, bool)>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct CarriedSums {
     /// For each carried value.
     pub summing: Vec<Summing>,
@@ -56,6 +58,20 @@ impl CarriedSums {
             followed.map_err(|culprit| Reason::Recurrence(param).at(culprit.unwrap_or(op)))?;
         }
         Ok(sums)
+    }
+
+    /// Each carried value of `body` that is no sum, or is not `wanted` as one, is [`Summing::InTurn`].
+    pub fn among(function: &Function, body: &Region, is_wanted: impl Fn(Value, Summing) -> bool) -> Self {
+        let mut sums = Self::default();
+        for (at, &param) in body.params[1..].iter().enumerate() {
+            let mut more = sums.clone();
+            if more.follow(function, body, at).is_ok() && is_wanted(param, more.summing[at]) {
+                sums = more;
+            } else {
+                sums.summing.push(Summing::InTurn);
+            }
+        }
+        sums
     }
 
     /// What `op` adds, if it is arithmetic on a sum.

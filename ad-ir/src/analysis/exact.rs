@@ -6,7 +6,8 @@ use crate::ir::{Function, OpKind, Place, Storage, Value};
 /// What the result, the path taken, or any code of the user's may depend on.
 pub fn exact_values(function: &Function) -> HashSet<Value> {
     let mut sources = HashMap::<Value, Vec<Value>>::default();
-    let mut pending = function.body.yields.clone();
+    // A second yield is a tangent.
+    let mut pending = Vec::from_iter(function.body.yields.first().copied());
     function.body.walk(&mut |op| {
         let mut flow = |to: Value, from: &[Value]| sources.entry(to).or_default().extend(from);
         pending.extend(op.places.iter().flat_map(Place::values));

@@ -1,9 +1,10 @@
 //! Where things are in a function that has both sweeps, and which reads the second can repeat.
 
+use super::may_overlap;
 use crate::hash::HashMap;
 use crate::ir::{
-    Container, Function, Kind, Op, OpKind, Origin, Passing, Phase, Place, Read, Region, RegionId, Step,
-    Storage, Table, Ty, Value, Var,
+    Const, Container, Function, Kind, Op, OpKind, Origin, Passing, Phase, Place, Query, Read, Region,
+    RegionId, Step, Storage, Table, Ty, Value, Var,
 };
 use std::collections::BTreeSet;
 
@@ -19,6 +20,13 @@ pub struct Definition<'a> {
     pub op: Option<&'a Op>,
     pub region: RegionId,
     pub position: usize,
+}
+
+struct Write<'a> {
+    position: usize,
+    place: &'a Place,
+    /// It only puts an item at the end, and so leaves the others as they are.
+    is_push: bool,
 }
 
 /// How the reverse sweep gets at memory that the forward sweep read.
@@ -43,9 +51,10 @@ pub struct Layout<'a> {
     /// Each recording call, by site.
     pub records: HashMap<u32, Definition<'a>>,
     pub homes: HashMap<Var, RegionId>,
-    writes: Table<Var, Vec<(usize, &'a Place)>>,
+    writes: Table<Var, Vec<Write<'a>>>,
     lenders: Table<Origin, Lenders>,
     is_split: bool,
+    has_checkpoints: bool,
     position: usize,
 }
 
@@ -62,6 +71,7 @@ impl<'a> Layout<'a> {
             writes: Table::default(),
             lenders: Table::default(),
             is_split,
+            has_checkpoints: function.body.any(&mut |op| matches!(op.kind, OpKind::Checkpoint(_))),
             position: 0,
         };
         layout.enter(&function.body, None, false);
@@ -77,7 +87,8 @@ impl<'a> Layout<'a> {
             self.position += 1;
             let position = self.position;
             for place in op.written(self.function) {
-                self.writes.entry(place.root).push((position, place));
+                let is_push = self.is_push(op, region, position);
+                self.writes.entry(place.root).push(Write { position, place, is_push });
             }
             self.definitions.extend(op.results.iter().map(|&result| (result, defined(Some(op), position))));
             match &op.kind {
@@ -91,6 +102,38 @@ impl<'a> Layout<'a> {
             let repeats = matches!(op.kind, OpKind::Loop(_) | OpKind::Call(_));
             op.regions.iter().for_each(|inner| self.enter(inner, Some(region.id), repeats));
         }
+    }
+
+    /// Whether `op` inserts at a length that has been read in its own region, with no write since.
+    fn is_push(&self, op: &Op, region: &Region, position: usize) -> bool {
+        let OpKind::Insert = op.kind else { return false };
+        let place = &op.places[0];
+        let Some(length) = self.definitions.get(op.args[0]) else { return false };
+        let is_length =
+            |len: &Op| matches!(len.kind, OpKind::Query(Query::Len)) && len.places[0].is_same(place);
+        let last_write = self.writes.get(place.root).and_then(|writes| writes.last());
+        length.op.is_some_and(is_length)
+            && length.region == region.id
+            && last_write.is_none_or(|write| !(length.position..position).contains(&write.position))
+    }
+
+    fn number(&self, value: Value) -> Option<i32> {
+        let OpKind::Const(Const::Number(digits)) = &self.definitions.get(value)?.op?.kind else {
+            return None;
+        };
+        digits.parse().ok()
+    }
+
+    /// Whether `write` may change what is read from `place`, or only its length if `measured`.
+    fn disturbs(&self, write: &Write, place: &Place, measured: bool) -> bool {
+        let depth = write.place.path.len();
+        let is_in_an_item = matches!(place.path.get(depth), Some(Step::Index(..)))
+            && write.place.path.iter().zip(&place.path).all(|(a, b)| a.is_like(b));
+        // A checkpoint puts an earlier, shorter sequence back.
+        let is_harmless = write.is_push && is_in_an_item && !self.has_checkpoints;
+        !is_harmless
+            && write.place.disturbs(place, measured)
+            && may_overlap(self.function, [write.place, place], &|value| self.number(value))
     }
 
     fn owns_its_data(&self, ty: Ty) -> bool {
@@ -175,7 +218,8 @@ impl<'a> Layout<'a> {
             {
                 let is_read_often =
                     reverse_position.is_some() || self.loop_depth(read.region) > self.loop_depth(home);
-                let is_buffer = self.function.types.is_vec_of_f64(data.ty)
+                let is_buffer = matches!(self.function.types.kind(data.ty), Kind::Sequence(Container::Vec, item)
+                    if self.function.types.is_named_float(*item))
                     && matches!(data.storage, Storage::Local)
                     && !data.shadow;
                 if !is_buffer || !is_read_often || measured {
@@ -196,16 +240,16 @@ impl<'a> Layout<'a> {
             .map_or(read.position, |info| info.start);
         let last = reverse_position
             .or_else(|| Some(self.regions.get(*self.mirrors.get(&read.region)?)?.start + 1))?;
-        let is_written = |var: Var, from: usize, disturbs: &dyn Fn(&Place) -> bool| {
+        let is_written = |var: Var, from: usize, disturbs: &dyn Fn(&Write) -> bool| {
             self.writes
                 .get(var)
                 .into_iter()
                 .flatten()
-                .any(|&(at, written)| (from..last).contains(&at) && disturbs(written))
+                .any(|write| (from..last).contains(&write.position) && disturbs(write))
         };
         // Reading it later must not stretch a borrow that it holds.
         let mut lenders = self.lenders.get(Origin::Var(place.root)).into_iter().flatten();
-        let is_stable = !is_written(place.root, first, &|written| written.disturbs(place, measured))
+        let is_stable = !is_written(place.root, first, &|write| self.disturbs(write, place, measured))
             && lenders.all(|lender| lender.is_some_and(|lender| !is_written(lender, first, &|_| true)));
         is_stable.then_some(how)
     }

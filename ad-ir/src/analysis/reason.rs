@@ -18,7 +18,6 @@ pub type Verdict<T> = Result<T, Declined>;
 pub enum Reason {
     // Where the loop is.
     SwitchedOff,
-    ForwardMode,
     InClosure,
     InBranch,
     InPacks,
@@ -88,7 +87,6 @@ impl Reason {
         let var = |var| name_of_var(function, var);
         let fixed = match self {
             Self::SwitchedOff => "that is switched off",
-            Self::ForwardMode => "forward mode has no vector loops",
             Self::InClosure => "it is in a closure that is passed to another function",
             Self::InBranch => "it is in a branch",
             Self::InPacks => "a loop around it runs in packs",
@@ -100,7 +98,9 @@ impl Reason {
                 return format!("each iteration hands {carried} to the next, and does more than add to it");
             }
             Self::OrderedSum(sum) => return format!("the terms of {} have to be added in order", value(sum)),
-            Self::OtherType(other) => return format!("it needs {} to be known as an `f64`", value(other)),
+            Self::OtherType(other) => {
+                return format!("it needs {} to be known as the float that it mostly works on", value(other));
+            }
             Self::Call => "it makes a call that is not inlined",
             Self::ConstantCode => "it runs code that the macro cannot see into",
             Self::Branch => "it branches",
@@ -115,7 +115,9 @@ impl Reason {
             Self::Overlap(root) => {
                 return format!("one iteration may touch a part of {} that another changes", var(root));
             }
-            Self::OtherElements(root) => return format!("{} is not known to hold `f64`s", var(root)),
+            Self::OtherElements(root) => {
+                return format!("{} is not known to hold the floats that it mostly works on", var(root));
+            }
             Self::UnknownContainer(root) => {
                 return format!("{} is not known to be a slice, an array or a `Vec`", var(root));
             }

@@ -1,10 +1,9 @@
 //! One statement for each operation.
 
-use super::keys::Keyed;
 use super::{Emitter, code};
 use crate::ir::{
     Const, Constructor, Container, FIELD_OF_ROTATION, FIELD_OF_UNIT, FloatType, Kind, Mutability, Op, OpKind,
-    Origin, Place, Prim, Query, Read, Steepness, Step, Storage, Syntax, TapeOp, Var,
+    Origin, Place, Prim, Query, Read, Steepness, Step, Storage, Syntax, Var,
 };
 use Mutability::{Shared, Unique};
 use proc_macro2::{Ident, TokenStream};
@@ -247,7 +246,7 @@ impl Emitter<'_> {
     }
 
     /// A load or a query.
-    fn read(&mut self, op: &Op, kind: &OpKind) -> TokenStream {
+    pub(super) fn read(&mut self, op: &Op, kind: &OpKind) -> TokenStream {
         let rt = self.rt();
         let argument = op.args.first().map(|&arg| self.value(arg));
         let whole = op.places.first().map(|place| self.place(place, Shared)).or(argument.clone());
@@ -409,34 +408,5 @@ impl Emitter<'_> {
     /// Whether `var` is a parameter that is in an `Option` here, since it may not have been passed again.
     pub(super) fn is_optional(&self, var: Var) -> bool {
         self.nesting.is_replaying && matches!(self.function.vars[var].storage, Storage::Param(..))
-    }
-
-    fn tape(&mut self, op: &Op, tape: &TapeOp, args: &[TokenStream]) -> TokenStream {
-        match tape {
-            TapeOp::Push(_) => code!(self, tape.push(#(#args)*)),
-            TapeOp::Pop(Some(value)) if self.usage().popped.contains(value) => {
-                let key = self.key(Keyed::Value(*value));
-                code!(self, #key.of(tape.pop()))
-            }
-            TapeOp::Pop(Some(_)) => code!(self, tape.pop()),
-            TapeOp::Pop(None) => {
-                let rt = self.rt();
-                code!(self, tape.pop::<#rt::std::vec::Vec<f64>>())
-            }
-            TapeOp::PushBlock => code!(self, tape.reals.push_block(#(#args)*)),
-            TapeOp::PopBlock => code!(self, tape.reals.pop_block(#(#args)*)),
-            TapeOp::Spill(var) => {
-                let again = self.is_passed_again(*var);
-                code!(self, if !#again { tape.spill().push(#(#args)*); })
-            }
-            TapeOp::Reread(kind) => {
-                let name = self.var_name(op.places[0].root);
-                let read = self.read(op, kind);
-                code!(self, match #name {
-                    ::core::option::Option::Some(#name) => #read,
-                    _ => tape.spill().pop()
-                })
-            }
-        }
     }
 }

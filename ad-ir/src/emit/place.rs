@@ -32,7 +32,10 @@ impl Emitter<'_> {
         let rt = self.rt();
         match (&self.function.vars[var].storage, access) {
             (Storage::Global(path), _) => path.clone(),
-            (Storage::Tape, _) => code!(self, tape.reals.slots),
+            (Storage::Tape, _) => {
+                let stack = self.stack_of(self.function.vars[var].ty, access);
+                code!(self, #stack.slots)
+            }
             (Storage::Param(_, Passing::Shared | Passing::Unique), _) => code!(self, (*#name)),
             (Storage::Deferred, Mutability::Shared) => code!(self, (*#rt::held(#name.as_ref()))),
             (Storage::Deferred, Mutability::Unique) => code!(self, (*#rt::held(#name.as_mut()))),
@@ -42,7 +45,7 @@ impl Emitter<'_> {
     }
 
     /// Follows `path` in `var`, of which `start` has `taken` steps behind it.
-    fn steps(
+    pub(super) fn steps(
         &mut self,
         start: TokenStream,
         var: Var,

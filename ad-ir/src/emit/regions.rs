@@ -2,7 +2,7 @@
 
 use super::{Emitter, code};
 use crate::ir::{Op, Region};
-use crate::schedule::RegionPlan;
+use crate::schedule::{RegionPlan, share_a_check};
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -30,9 +30,16 @@ impl Emitter<'_> {
     }
 
     pub(super) fn each<'a>(&mut self, ops: impl IntoIterator<Item = &'a Op>) -> TokenStream {
+        let function = self.function;
+        let ops = Vec::from_iter(ops);
         let mut tokens = TokenStream::new();
-        for op in ops {
+        for ops in ops.chunk_by(|a, b| share_a_check(function, a, b)) {
+            let op = ops[0];
             self.at(op.span);
+            if ops.len() > 1 {
+                tokens.extend(self.floats_on_tape(ops));
+                continue;
+            }
             tokens.extend([self.declare_partials(op), self.check_writes_by_index(op)]);
             tokens.extend(self.op(op));
             self.at(op.span);

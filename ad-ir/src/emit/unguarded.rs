@@ -2,7 +2,8 @@
 //! NaN.
 
 use super::{Emitter, code};
-use crate::schedule::{Stretch, Unguarded, is_guarded};
+use crate::ir::Op;
+use crate::schedule::{Group, Stretch, Unguarded, by_item, is_guarded};
 use proc_macro2::TokenStream;
 use quote::quote;
 use std::collections::BTreeMap;
@@ -13,10 +14,19 @@ impl Emitter<'_> {
             Some(groups) => TokenStream::from_iter([
                 self.each(groups.before.iter().copied()),
                 self.unguarded(groups),
-                self.each(groups.after.iter().copied()),
+                self.sums(&groups.after),
             ]),
             None => self.each(stretch.ops),
         }
+    }
+
+    fn sums(&mut self, ops: &[&Op]) -> TokenStream {
+        let groups = by_item(self.function, self.usage(), ops);
+        let print = |Group { item, ops }| match item {
+            Some(item) => self.add_to_item(&item, &ops),
+            None => self.each(ops),
+        };
+        groups.into_iter().map(print).collect()
     }
 
     fn unguarded(&mut self, groups: &Unguarded) -> TokenStream {

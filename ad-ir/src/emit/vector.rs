@@ -1,11 +1,11 @@
-//! Prints an innermost loop in vector lanes, and what is left over in one lane.
+//! Prints an innermost loop in vector lanes, and then again for the iterations that are left over.
 //!
 //! Each run of memory is sliced once. If one is out of bounds, or overlaps a run that is written, the
 //! scalar loop does everything, and panics where the plain function would.
 
 use super::lanes::InLanes;
 use super::{Emitter, code};
-use crate::ir::{FloatFn, Mutability, Op, OpKind, Prim, Steepness, Storage, TapeOp, Value};
+use crate::ir::{Mutability, Op, OpKind, Prim, Steepness, Storage, TapeOp, Ty, Value};
 use crate::schedule::vectors::{Runs, VectorLoop};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -30,8 +30,12 @@ impl Emitter<'_> {
         let once = once.into_iter().filter(|op| !matches!(op.kind, OpKind::Tape(TapeOp::Spill(_))));
         let first_iteration: TokenStream = once.map(|op| self.op(op)).collect();
         let runs: Vec<_> = plan.runs.iter().map(|runs| self.fresh_names("run", runs.starts.len())).collect();
-        let slices: Vec<_> =
-            plan.runs.iter().zip(&runs).map(|(runs, names)| self.slice(runs, names, &limit)).collect();
+        let slices: Vec<_> = plan
+            .runs
+            .iter()
+            .zip(&runs)
+            .map(|(runs, names)| self.slice(runs, names, &limit, plan.element))
+            .collect();
         let conditions = self.conditions_for_lanes(&plan.reread);
         let sums = self.names_of(carried);
         let partials = self.fresh_names("partial", sums.len());
@@ -47,13 +51,14 @@ impl Emitter<'_> {
             code!(self,
                 let mut #at = #from;
                 if #at < #to {
-                    #(let mut #partials = lanes.splat(0.0);)*
+                    #(let mut #partials = lanes.zero();)*
                     while #at + lanes.width() <= #to {
                         #(let #sums = #partials;)*
                         #prefetches
                         #statements
                         #(#partials = #next;)*
                         #at += lanes.width();
+                        if lanes.is_masked() { break; }
                     }
                     #(#sums = #sums + #totals;)*
                 }
@@ -66,7 +71,7 @@ impl Emitter<'_> {
         } else {
             between(quote!(#limit - #rest), &limit, TokenStream::new())
         };
-        let rt = self.rt();
+        let element = self.type_name(plan.element);
         let statements = code!(self,
             let mut #done = 0_usize;
             #[cfg(not(debug_assertions))]
@@ -74,9 +79,10 @@ impl Emitter<'_> {
                 let #counter = 0_usize;
                 #first_iteration
                 if #(#slices)&&* {
+                    let lanes = lanes.vectors::<#element>();
                     let #rest = #limit % lanes.width();
                     #wide
-                    let lanes = #rt::OneLane;
+                    let lanes = lanes.rest_of(#limit);
                     #narrow
                     #done = #limit;
                 }
@@ -99,21 +105,23 @@ impl Emitter<'_> {
     }
 
     /// A condition that binds `names` to the runs.
-    fn slice(&mut self, runs: &Runs, names: &[Ident], len: &TokenStream) -> TokenStream {
+    fn slice(&mut self, runs: &Runs, names: &[Ident], len: &TokenStream, element: Ty) -> TokenStream {
         let Runs { sequence, is_written, .. } = runs;
         let starts = self.values(&runs.starts);
+        let element = self.type_name(element);
         let rt = self.rt();
         let data = &self.function.vars[sequence.root];
         let some = code!(self, ::core::option::Option::Some);
         match (data.shadow, is_written) {
             (true, false) => {
                 let shadow = self.shadow(sequence);
-                code!(self, #(let #some(#names) = #rt::shadow_run(#shadow, #starts, #len))&&*)
+                code!(self, #(let #some(#names) = #rt::shadow_run::<#element>(#shadow, #starts, #len))&&*)
             }
             (true, true) => {
                 let name = self.var_name(sequence.root);
                 let shadow = self.shadow_mut(sequence);
-                let mut found = code!(self, #rt::shadow_runs_mut(#shadow, [#(#starts),*], #len));
+                let mut found =
+                    code!(self, #rt::shadow_runs_mut::<#element, _>(#shadow, [#(#starts),*], #len));
                 if self.is_lent(sequence) {
                     let absent = names.iter().map(|_| quote!(::core::option::Option::None));
                     found = code!(self, match #name.as_deref_mut() {
@@ -152,7 +160,7 @@ impl Emitter<'_> {
         let value = args.first();
         let change = match op.kind {
             OpKind::Store => Some(code!(self, lanes.store(#run, #at, #value);)),
-            OpKind::Take | OpKind::Clear => Some(code!(self, lanes.store(#run, #at, lanes.splat(0.0));)),
+            OpKind::Take | OpKind::Clear => Some(code!(self, lanes.store(#run, #at, lanes.zero());)),
             OpKind::Accumulate => Some(code!(self, lanes.accumulate(#run, #at, #value);)),
             _ => None,
         };
@@ -162,7 +170,7 @@ impl Emitter<'_> {
             return code!(self, #read #change);
         }
         let some = code!(self, ::core::option::Option::Some);
-        let load = code!(self, match &#run { #some(it) => lanes.load(it, #at), _ => lanes.splat(0.0) });
+        let load = code!(self, match &#run { #some(it) => lanes.load(it, #at), _ => lanes.zero() });
         let read = result.map(|result| code!(self, let #result = #load;));
         let change = change.map(|change| code!(self, if let #some(#run) = &mut #run { #change }));
         code!(self, #read #change)
@@ -194,14 +202,17 @@ impl Emitter<'_> {
             Prim::Curve => code!(self, lanes.curve(#a, #b)),
             Prim::Report(extreme) => code!(self, lanes.report(#a, #b, #rt::#extreme)),
             Prim::Common(extreme) => code!(self, lanes.common(#rt::#extreme)),
-            Prim::Size => code!(self, lanes.size(#a)),
+            Prim::Size => code!(self, lanes.abs(#a)),
             Prim::Vanished => code!(self, lanes.vanished(#a, #b)),
             Prim::Doubt(steepness) => {
                 let is_root = *steepness == Steepness::Root;
                 code!(self, lanes.doubt(#a, #b, #c, #is_root))
             }
             Prim::Select => code!(self, if #a { #b } else { #c }),
-            Prim::Float(FloatFn::Sqrt) => code!(self, lanes.sqrt(#a)),
+            Prim::Float(function) => {
+                let function = Ident::new(function.name(), self.span());
+                code!(self, lanes.#function(#(#args),*))
+            }
             _ => unreachable!("no vector loop is planned with {prim:?}"),
         }
     }

@@ -120,7 +120,7 @@ pub enum Storage {
     Callback,
     /// A constant or a static.
     Global(TokenStream),
-    /// The tape's stack of `f64`.
+    /// The tape's stack for floats of its type.
     Tape,
 }
 

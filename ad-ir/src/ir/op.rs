@@ -210,9 +210,9 @@ pub enum TapeOp {
     Push(Option<Value>),
     /// Pops the copy of this value, or else a buffer.
     Pop(Option<Value>),
-    /// Claims `args[0]` floats and gives the position of the first.
-    PushBlock,
-    PopBlock,
+    /// Claims `args[0]` floats of this type and gives the position of the first.
+    PushBlock(super::Ty),
+    PopBlock(super::Ty),
     /// Pushes `args[0]` unless the replay is given this parameter.
     Spill(Var),
     /// Repeats a read of a parameter if the replay is given it, and pops what was spilled if not.

@@ -132,11 +132,11 @@ impl Place {
         Self { root: self.root, path: self.path.iter().cloned().chain([step]).collect(), ty }
     }
 
-    /// The sequence and the index, if this is an element of a run of `f64`.
+    /// The sequence and the index, if this is an element of a run of floats of a known type.
     pub fn float_at(&self, function: &Function) -> Option<(Self, Value)> {
         let (&Step::Index(index, ty), path) = self.path.split_last()? else { return None };
         let Kind::Sequence(container, item) = *function.types.kind(ty) else { return None };
-        let is_run = container != Container::Any && function.types.is_f64(item);
+        let is_run = container != Container::Any && function.types.is_named_float(item);
         is_run.then(|| (Self { root: self.root, path: path.to_vec(), ty }, index))
     }
 

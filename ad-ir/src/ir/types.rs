@@ -253,6 +253,11 @@ impl Types {
         matches!(self.kind(ty), Kind::Float(_) | Kind::Int(_) | Kind::Bool | Kind::Slope(_))
     }
 
+    /// Whether it is a float that generated code can write the type of.
+    pub fn is_named_float(&self, ty: Ty) -> bool {
+        matches!(self.kind(ty), Kind::Float(Some(_)))
+    }
+
     pub fn is_f64(&self, ty: Ty) -> bool {
         matches!(self.kind(ty), Kind::Float(Some(FloatType::F64)))
     }

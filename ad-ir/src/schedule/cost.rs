@@ -12,6 +12,8 @@ const TRIPS: u64 = 16;
 const LOOP: u64 = 40;
 /// An addition to a sum that has to wait for the one before.
 const LATENCY: u64 = 12;
+/// What a write by each lane costs more in an inner loop, where the scalar loop would go along one row.
+const SCATTERED_ROWS: u64 = 56;
 /// Keeps the sum of a deep nest's costs from overflowing.
 const DEAREST_LOOP: u64 = 1 << 50;
 
@@ -67,13 +69,27 @@ fn packed_region(facts: &Facts, packs: &Packs, region: &Region) -> u64 {
     region.ops.iter().map(|op| packed_op(facts, packs, op)).fold(0, u64::saturating_add)
 }
 
+/// What one lane pays for an operation of a section, with the loads of its operands.
+fn in_section(function: &Function, op: &Op) -> u64 {
+    match op.kind {
+        OpKind::Const(_) => 0,
+        OpKind::If => {
+            of_branch(op.regions.iter().flat_map(|arm| &arm.ops).map(|op| in_section(function, op)).sum())
+        }
+        _ => scalar(function, op) + 2,
+    }
+}
+
 fn packed_op(facts: &Facts, packs: &Packs, op: &Op) -> u64 {
     let once = scalar(facts.function, op);
     let by_lane = WIDTH as u64 * (once + 6) + 24;
+    if packs.is_serial(op) {
+        return WIDTH as u64 * in_section(facts.function, op);
+    }
     if let Some(additions) = packs.sums.added_by(op) {
         let cost = |addition: &Addition| match packs.sums.summing[addition.sum] {
             Summing::Freely => 3,
-            Summing::InOrder | Summing::FromLog => WIDTH as u64 * LATENCY / 2,
+            Summing::InOrder | Summing::FromLog | Summing::InTurn => WIDTH as u64 * LATENCY / 2,
         };
         return additions.iter().map(cost).sum();
     }
@@ -83,6 +99,7 @@ fn packed_op(facts: &Facts, packs: &Packs, op: &Op) -> u64 {
             Arithmetic::Vector | Arithmetic::Product | Arithmetic::PlusProduct { .. } => 2 * once,
             Arithmetic::Approximate => 64,
             Arithmetic::AllLanes => 6 * once + 8,
+            Arithmetic::Gathered => WIDTH as u64 * (once + 1),
             Arithmetic::LiveLanes => by_lane,
         };
     }
@@ -92,14 +109,18 @@ fn packed_op(facts: &Facts, packs: &Packs, op: &Op) -> u64 {
             Way::LiveLanes => by_lane,
             Way::Width(_) => once,
             Way::Register(_) => 3,
-            Way::Private | Way::Run(_) | Way::Integers(_) => 2 * once,
+            Way::Private | Way::Run(_) | Way::Sliced(_) | Way::Integers(_) => 2 * once,
             Way::Row(..) | Way::Column { .. } | Way::Partial(..) => 2 * once,
             Way::Spread { .. } => 20,
-            Way::Gather(_) | Way::Total => 24,
+            Way::Stride(_) | Way::Gather | Way::InItems { .. } | Way::Total => 24,
         };
     }
     match op.kind {
-        OpKind::Loop(_) => of_loop(facts, op, packed_region(facts, packs, &op.regions[0])),
+        OpKind::Loop(_) => {
+            let body = &op.regions[0];
+            let waiting = body.ops.iter().filter(|op| packs.is_serial(op)).count() as u64;
+            of_loop(facts, op, packed_region(facts, packs, body) + waiting * SCATTERED_ROWS)
+        }
         OpKind::If => {
             let both_arms = op.regions.iter().map(|arm| packed_region(facts, packs, arm)).sum();
             if packs.forms.reach(op) { both_arms + 12 } else { of_branch(both_arms) }

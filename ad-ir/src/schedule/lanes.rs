@@ -1,32 +1,16 @@
 //! What vector loops, packs and the loops with a routine of their own have in common.
 
 use super::Usage;
-use crate::Derivative;
-use crate::analysis::{Polynomials, Reason, exact_values};
+use crate::analysis::{Polynomials, Reason, exact_values, may_overlap};
 use crate::hash::{HashMap, HashSet};
-use crate::ir::{FloatType, Function, Kind, Op, OpKind, Prim, Region, TapeOp, Ty, Value, Var};
+use crate::ir::{FloatFn, Function, Op, OpKind, Place, Prim, Region, TapeOp, Ty, Value, Var};
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
-
-/// What lanes are planned for.
-pub struct Target {
-    /// The float that a lane holds.
-    pub element: FloatType,
-    /// Whether loops run in lanes in this mode.
-    pub has_lanes: bool,
-}
-
-impl Target {
-    pub fn of(derivative: Derivative) -> Self {
-        Self { element: FloatType::F64, has_lanes: derivative != Derivative::Tangent }
-    }
-}
 
 /// What is known of a whole function.
 pub struct Facts<'a> {
     pub function: &'a Function,
     pub usage: &'a Usage,
-    pub target: &'a Target,
     pub polynomials: Polynomials,
     /// The lengths of the ranges that do not start at a constant.
     pub ranges_from_variables: HashSet<Value>,
@@ -34,7 +18,7 @@ pub struct Facts<'a> {
 }
 
 impl<'a> Facts<'a> {
-    pub fn of(function: &'a Function, usage: &'a Usage, target: &'a Target) -> Self {
+    pub fn of(function: &'a Function, usage: &'a Usage) -> Self {
         let mut ranges_from_variables = HashSet::default();
         function.body.walk(&mut |op| {
             if matches!(op.kind, OpKind::Prim(Prim::Steps)) && !usage.constants.contains_key(&op.args[0]) {
@@ -42,7 +26,7 @@ impl<'a> Facts<'a> {
             }
         });
         let polynomials = Polynomials::of(function);
-        Self { function, usage, target, polynomials, ranges_from_variables, exact: OnceCell::new() }
+        Self { function, usage, polynomials, ranges_from_variables, exact: OnceCell::new() }
     }
 
     /// Whether `value` has to keep its bits.
@@ -50,14 +34,44 @@ impl<'a> Facts<'a> {
         self.exact.get_or_init(|| exact_values(self.function)).contains(&value)
     }
 
-    pub fn is_element(&self, ty: Ty) -> bool {
-        matches!(self.function.types.kind(ty), Kind::Float(Some(float)) if *float == self.target.element)
+    pub fn may_overlap(&self, a: &Place, b: &Place) -> bool {
+        may_overlap(self.function, [a, b], &|value| self.polynomials.number(value))
     }
 
-    /// Whether `value` is the float that a lane holds, or the derivative of one.
-    pub fn fits_a_lane(&self, value: Value) -> bool {
+    /// The type of `value`, or of what it is the derivative of.
+    fn float_of(&self, value: Value) -> Ty {
         let ty = self.function.ty(value);
-        self.is_element(self.function.types.slope_of(ty).unwrap_or(ty))
+        self.function.types.slope_of(ty).unwrap_or(ty)
+    }
+
+    /// The float that `body` mostly works on, which its lanes are to hold.
+    pub fn element_of(&self, body: &Region) -> Ty {
+        let mut counts = vec![(Ty::F64, 0)];
+        body.walk(&mut |op| {
+            let floats = op.args.iter().chain(&op.results).map(|&value| self.float_of(value));
+            for float in floats.filter(|&float| self.function.types.is_named_float(float)) {
+                match counts.iter_mut().find(|(known, _)| self.is_element(*known, float)) {
+                    Some((_, count)) => *count += 1,
+                    None => counts.push((float, 1)),
+                }
+            }
+        });
+        counts.into_iter().rev().max_by_key(|&(_, count)| count).map_or(Ty::F64, |(float, _)| float)
+    }
+
+    pub fn is_element(&self, element: Ty, ty: Ty) -> bool {
+        self.function.types.kind(ty) == self.function.types.kind(element)
+    }
+
+    /// Whether `value` is an `element`, or the derivative of one.
+    pub fn fits_a_lane(&self, element: Ty, value: Value) -> bool {
+        self.is_element(element, self.float_of(value))
+    }
+
+    /// Whether `op` raises a float to a power that is written out.
+    pub fn is_fixed_power(&self, op: &Op) -> bool {
+        matches!(op.kind, OpKind::Prim(Prim::Float(FloatFn::Powi)))
+            && self.polynomials.number(op.args[1]).is_some()
     }
 }
 

@@ -5,7 +5,7 @@
 //! it.
 
 use super::cost;
-use super::lanes::{Facts, Target, unsupported};
+use super::lanes::{Facts, unsupported};
 use super::packs::{Packs, WIDTH};
 use super::products::Nest;
 use super::vectors::VectorLoop;
@@ -47,16 +47,11 @@ impl LoopPlan<'_> {
     }
 }
 
-pub(super) fn plan<'a>(
-    function: &'a Function,
-    usage: &Usage,
-    target: &Target,
-) -> HashMap<OpId, LoopPlan<'a>> {
+pub(super) fn plan<'a>(function: &'a Function, usage: &Usage) -> HashMap<OpId, LoopPlan<'a>> {
     if !function.has_loops() {
         return HashMap::default();
     }
-    let mut planner =
-        Planner { function, facts: Facts::of(function, usage, target), plans: HashMap::default() };
+    let mut planner = Planner { function, facts: Facts::of(function, usage), plans: HashMap::default() };
     planner.region(&function.body, Around { is_closure: false, shared: &HashSet::default() });
     planner.plans
 }
@@ -110,7 +105,9 @@ impl<'a> Planner<'a, '_> {
         let allowed = self.allows_lanes(op, around);
         let vectors = allowed.and_then(|()| VectorLoop::of(&self.facts, op));
         let (packs, cost) = match allowed {
-            Ok(()) => self.weigh_packs(op, cost::of_iteration(&self.facts, body, inside), vectors.is_ok()),
+            Ok(()) => {
+                self.weigh_packs(op, around, cost::of_iteration(&self.facts, body, inside), vectors.is_ok())
+            }
             Err(declined) => (Err(declined), inside),
         };
         if packs.is_ok() {
@@ -144,7 +141,6 @@ impl<'a> Planner<'a, '_> {
 
     /// What both kinds of lanes need.
     fn allows_lanes(&self, op: &Op, around: Around) -> Verdict<()> {
-        Reason::ForwardMode.unless(self.facts.target.has_lanes, op)?;
         Reason::InClosure.unless(!around.is_closure, op)?;
         Reason::StopsEarly.unless(op.runs_to_its_limit(), op)?;
         // Foreign code is blamed first, since it is why much else in such a body is no plain number.
@@ -158,7 +154,7 @@ impl<'a> Planner<'a, '_> {
     }
 
     /// Packs if they are the cheapest way, and the cost of an iteration in the way that is.
-    fn weigh_packs(&self, op: &Op, scalar: u64, has_vectors: bool) -> (Verdict<Packs>, u64) {
+    fn weigh_packs(&self, op: &Op, around: Around, scalar: u64, has_vectors: bool) -> (Verdict<Packs>, u64) {
         let facts = &self.facts;
         let considered = Reason::SwitchedOff
             .unless(self.function.allows(Optimisation::Packs), op)
@@ -167,9 +163,9 @@ impl<'a> Planner<'a, '_> {
         if let Err(declined) = considered {
             return (Err(declined), scalar);
         }
-        let packs = Packs::of(facts, op);
-        // Sums that overlap would fail the vector loop's check each time.
-        let overlaps = packs.as_ref().is_ok_and(|packs| !packs.spreads.is_empty());
+        let packs = Packs::of(facts, op, around.shared);
+        // Runs that overlap would fail the vector loop's check each time.
+        let overlaps = packs.as_ref().is_ok_and(|packs| !packs.spreads.is_empty() || packs.has_recurrence());
         if has_vectors && !overlaps {
             return (Err(Reason::VectorsAreFaster.at(op)), cost::in_vectors(scalar));
         }

@@ -9,6 +9,7 @@
 mod body;
 mod cost;
 pub mod explain;
+mod items;
 mod lanes;
 mod loops;
 pub(crate) mod packs;
@@ -21,24 +22,22 @@ mod usage;
 pub(crate) mod vectors;
 
 pub(crate) use body::{BodyPlan, callee_key, is_by_name};
+pub(crate) use items::{Group, by_item};
 pub(crate) use lanes::{LaneForm, kind_of};
 pub(crate) use loops::{Lanes, LoopPlan};
 pub(crate) use regions::RegionPlan;
 pub(crate) use reruns::{Checkpoint, Closure, Input, Reruns, Saved};
 pub(crate) use searches::Search;
-pub(crate) use stretches::{Stretch, Unguarded, is_guarded};
+pub(crate) use stretches::{Stretch, Unguarded, is_guarded, share_a_check};
 pub(crate) use usage::{Usage, origin};
 
 use crate::Derivative;
 use crate::hash::HashMap;
-use crate::ir::{FloatType, Function, Op, OpId, Region};
-use lanes::Target;
+use crate::ir::{Function, Op, OpId, Region};
 
 pub(crate) struct Schedule<'a> {
     pub function: &'a Function,
     pub derivative: Derivative,
-    /// The float that a lane holds.
-    pub element: FloatType,
     pub usage: Usage,
     pub body: BodyPlan,
     pub reruns: Reruns<'a>,
@@ -49,13 +48,11 @@ pub(crate) struct Schedule<'a> {
 
 impl<'a> Schedule<'a> {
     pub fn of(function: &'a Function, derivative: Derivative) -> Self {
-        let target = Target::of(derivative);
         let usage = Usage::of(function);
-        let loops = loops::plan(function, &usage, &target);
+        let loops = loops::plan(function, &usage);
         Self {
             function,
             derivative,
-            element: target.element,
             body: BodyPlan::of(function, derivative, &loops),
             reruns: Reruns::of(function, &usage),
             regions: regions::plan(function, &usage),

@@ -216,7 +216,10 @@ impl<'a> Reader<'a> {
     fn matrix(&self, op: &Op) -> Verdict<Matrix> {
         let function = self.facts.function;
         let no_matrix = Reason::NotAProduct.at(op);
-        let (sequence, index) = op.places[0].float_at(function).ok_or(no_matrix)?;
+        let (sequence, index) = op.places[0]
+            .float_at(function)
+            .filter(|_| function.types.is_f64(op.places[0].ty))
+            .ok_or(no_matrix)?;
         let position = self.facts.polynomials.inside(index, &self.inner);
         let start = position.part(|factors| !factors.iter().any(|value| self.counters.contains(value)));
         let [i, j, k] = self.counters.map(|counter| position.step(counter).ok_or(no_matrix));

@@ -35,7 +35,18 @@ pub fn is_guarded(op: &Op) -> bool {
     matches!(op.kind, OpKind::Prim(Prim::Scale | Prim::Chain | Prim::Curve))
 }
 
-/// `ops` in stretches. An operation that fits in no group has one to itself.
+/// Whether two operations in a row push floats of one type, or pop them, and so need only one check of the stack.
+pub fn share_a_check(function: &Function, a: &Op, b: &Op) -> bool {
+    let floats = match (&a.kind, &b.kind) {
+        (OpKind::Tape(TapeOp::Push(_)), OpKind::Tape(TapeOp::Push(_))) => [a.args[0], b.args[0]],
+        (OpKind::Tape(TapeOp::Pop(_)), OpKind::Tape(TapeOp::Pop(_))) => [a.results[0], b.results[0]],
+        _ => return false,
+    };
+    let [a, b] = floats.map(|float| function.ty(float));
+    function.types.is_named_float(a) && function.types.kind(a) == function.types.kind(b)
+}
+
+/// `ops` in stretches. An operation that fits in no group has one to itself, or with those that share its check.
 pub(super) fn divide<'a>(
     function: &Function,
     usage: &Usage,
@@ -45,7 +56,8 @@ pub(super) fn divide<'a>(
         let groups = Unguarded::longest(function, usage, ops);
         let len = groups.before.len() + groups.arithmetic.len() + groups.after.len();
         let pays = function.allows(Optimisation::Unguarded) && groups.pays();
-        Some(Stretch { ops: ops.split_off(..len.max(1))?, unguarded: pays.then_some(groups) })
+        let shared = ops.chunk_by(|a, b| share_a_check(function, a, b)).next()?.len();
+        Some(Stretch { ops: ops.split_off(..len.max(shared))?, unguarded: pays.then_some(groups) })
     })
 }
 

@@ -8,7 +8,7 @@ use crate::analysis::{Reason, Verdict};
 use crate::hash::HashMap;
 use crate::ir::{
     Binary, Container, FloatFn, Function, Kind, Op, OpId, OpKind, Optimisation, Place, Prim, Query, Read,
-    Step, Storage, TapeOp, Value, Var,
+    Step, Storage, TapeOp, Ty, Value, Var,
 };
 use LaneForm::{Floats, Ramp, Summing};
 use std::collections::BTreeSet;
@@ -21,8 +21,9 @@ pub struct Runs {
     pub is_written: bool,
 }
 
-#[derive(Default)]
 pub struct VectorLoop {
+    /// The float that a lane holds.
+    pub element: Ty,
     pub forms: LaneForms,
     pub runs: Vec<Runs>,
     /// For each access to a run: its position in `runs`, and in the `starts` there.
@@ -42,7 +43,15 @@ impl VectorLoop {
             return Err(unsupported(nested).at(nested));
         }
         let carried = &body.params[1..];
-        let mut planner = Planner { facts, plan: Self::default(), carried, sums: carried.to_vec() };
+        let plan = Self {
+            element: facts.element_of(body),
+            forms: LaneForms::default(),
+            runs: Vec::new(),
+            accesses: HashMap::default(),
+            reread: reread_parameters(body),
+            is_end_fixed: facts.ranges_from_variables.contains(&op.args[0]),
+        };
+        let mut planner = Planner { facts, plan, carried, sums: carried.to_vec() };
         planner.plan.forms.set(body.params[0], Some(Ramp));
         carried.iter().for_each(|&param| planner.plan.forms.set(param, Some(Summing)));
         for inner in &body.ops {
@@ -59,14 +68,17 @@ impl VectorLoop {
         // Any other access to a variable that is written could be to anywhere in it.
         for (at, runs) in plan.runs.iter().enumerate().filter(|(_, runs)| runs.is_written) {
             let root = runs.sequence.root;
-            for inner in body.ops.iter().filter(|inner| inner.places.iter().any(|place| place.root == root)) {
+            // The borrow checker sees fields apart in a primal, but not in a shadow.
+            let is_shadow = facts.function.vars[root].shadow;
+            let is_rival =
+                |place: &Place| place.root == root && (is_shadow || !place.is_apart_from(&runs.sequence));
+            for inner in body.ops.iter().filter(|inner| inner.places.iter().any(is_rival)) {
                 Reason::Overlap(root).unless(plan.access(inner).is_some_and(|(own, _)| own == at), inner)?;
             }
         }
         let has_effect = !sums.is_empty() || plan.written().next().is_some();
         Reason::NoFaster.unless(!plan.runs.is_empty() && has_effect, op)?;
-        let is_end_fixed = facts.ranges_from_variables.contains(&op.args[0]);
-        Ok(Self { reread: reread_parameters(body), is_end_fixed, ..plan })
+        Ok(plan)
     }
 
     /// The variables that it writes to.
@@ -139,16 +151,20 @@ impl Planner<'_> {
                 if let Some(sum) = self.sums.iter_mut().find(|sum| op.args.contains(sum)) =>
             {
                 *sum = op.results[0];
-                Reason::OtherType(*sum).unless(self.facts.fits_a_lane(*sum), op).map(|()| Summing)
+                Reason::OtherType(*sum)
+                    .unless(self.facts.fits_a_lane(self.plan.element, *sum), op)
+                    .map(|()| Summing)
             }
             (Prim::Binary(Add | Sub), _) if let Some(sum) = self.carried_among(&op.args) => {
                 Err(Reason::OrderedSum(sum).at(op))
             }
-            (Prim::Binary(Add | Sub | Mul | Div) | Prim::Neg | Prim::Float(FloatFn::Sqrt), _)
+            (Prim::Binary(Add | Sub | Mul | Div) | Prim::Neg, _)
+            | (Prim::Float(FloatFn::Sqrt | FloatFn::Abs | FloatFn::Recip), _)
             | (Prim::Sum | Prim::Scale | Prim::Chain | Prim::Curve, _)
             | (Prim::Size | Prim::Report(_) | Prim::Common(_) | Prim::Vanished | Prim::Doubt(_), _) => {
                 self.expect_floats(op, &op.args).map(|()| Floats)
             }
+            _ if self.facts.is_fixed_power(op) => self.expect_floats(op, &op.args[..1]).map(|()| Floats),
             (Prim::Select, [None, ..]) => self.expect_floats(op, &op.args[1..]).map(|()| Floats),
             _ => Err(Reason::NoVectorInstruction.at(op)),
         }
@@ -166,7 +182,7 @@ impl Planner<'_> {
                     return Err(Reason::Recurrence(self.carried_among(&[arg]).unwrap_or(arg)).at(op));
                 }
                 Some(Ramp) => return Err(Reason::NoVectorInstruction.at(op)),
-                _ => Reason::OtherType(arg).unless(self.facts.fits_a_lane(arg), op)?,
+                _ => Reason::OtherType(arg).unless(self.facts.fits_a_lane(self.plan.element, arg), op)?,
             }
         }
         Ok(())
@@ -184,7 +200,7 @@ impl Planner<'_> {
         let sequence = Place { root, path: path.to_vec(), ty };
         let steps = plan.forms.of(start) == Some(Ramp) && sequence.values().all(|at| !plan.forms.varies(at));
         Reason::Scattered(root).unless(steps, op)?;
-        Reason::OtherElements(root).unless(self.facts.is_element(place.ty), op)?;
+        Reason::OtherElements(root).unless(self.facts.is_element(self.plan.element, place.ty), op)?;
 
         // A shadow that may be too short is made longer, if it can be.
         let is_shadow = function.vars[root].shadow;

@@ -4,13 +4,14 @@
 
 use crate::analysis::Stencil;
 use crate::hash::{HashMap, HashSet};
-use crate::ir::{Binary, Builder, Op, OpKind, Phase, Place, RegionId, Step, TapeOp, Ty, Value, Var};
+use crate::ir::{Binary, Builder, Op, OpKind, Phase, Place, RegionId, Step, Storage, TapeOp, Ty, Value, Var};
 
 /// Each value in a block, and how far past the iteration's own slot it is.
 type Block = Vec<(Value, usize)>;
 
 pub struct Blocks {
-    tape: Var,
+    /// The variable that stands for each type of float's stack.
+    stacks: Vec<Var>,
     stencils: HashMap<RegionId, Vec<Stencil>>,
     pushed: HashMap<RegionId, Vec<Block>>,
     /// The bodies of the loops that have had a run copied.
@@ -18,13 +19,23 @@ pub struct Blocks {
 }
 
 impl Blocks {
-    pub fn new(tape: Var, stencils: HashMap<RegionId, Vec<Stencil>>) -> Self {
-        Self { tape, stencils, pushed: HashMap::default(), copied: HashSet::default() }
+    pub fn new(stencils: HashMap<RegionId, Vec<Stencil>>) -> Self {
+        Self { stacks: Vec::new(), stencils, pushed: HashMap::default(), copied: HashSet::default() }
     }
 
-    pub fn slot(&self, b: &mut Builder, start: Value, counter: Value) -> Place {
+    /// The slot of the float `value`, in its block from `start`.
+    pub fn slot(&mut self, b: &mut Builder, value: Value, start: Value, counter: Value) -> Place {
+        let ty = b.function.ty(value);
+        let function = &b.function;
+        let is_its_stack =
+            |&stack: &Var| function.types.kind(function.vars[stack].ty) == function.types.kind(ty);
+        let stack = self.stacks.iter().copied().find(is_its_stack).unwrap_or_else(|| {
+            let stack = b.function.new_var("tape", ty, Storage::Tape, proc_macro2::Span::call_site());
+            self.stacks.push(stack);
+            stack
+        });
         let index = b.wrapping(Binary::Add, start, counter);
-        b.function.place(self.tape).then(Step::Index(index, Ty::F64), Ty::F64)
+        b.function.place(stack).then(Step::Index(index, ty), ty)
     }
 
     /// Takes the floats out of `taped`, and gives the block of each one that the loop has to store.
@@ -36,7 +47,7 @@ impl Blocks {
             .iter()
             .all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
         let (mut floats, others): (Vec<_>, Vec<_>) =
-            taped.iter().partition(|&&value| types.is_f64(b.function.ty(value)));
+            taped.iter().partition(|&&value| types.is_named_float(b.function.ty(value)));
         // Anything that might share the floats' stack would come to lie on top of the blocks.
         if !is_innermost || others.iter().any(|&value| types.may_hold_floats(b.function.ty(value))) {
             return Vec::new();
@@ -55,21 +66,19 @@ impl Blocks {
         }
         blocks.extend(floats.iter().map(|&value| vec![(value, 0)]));
         self.pushed.insert(body.id, blocks);
-        floats
-            .into_iter()
-            .map(|value| (value, b.compute(OpKind::Tape(TapeOp::PushBlock), &op.args[..1], &[], Ty::USIZE)))
-            .collect()
+        floats.into_iter().map(|value| (value, claim(b, value, op.args[0]))).collect()
     }
 
     /// If that is out of bounds, so is one of the loop's own loads.
-    fn copy(&self, b: &mut Builder, stencil: &Stencil, block: &Block, trips: Value) {
+    fn copy(&mut self, b: &mut Builder, stencil: &Stencil, block: &Block, trips: Value) {
         let len = length(b, block, trips);
         let first = stencil.start.build(b);
-        let start = b.compute(OpKind::Tape(TapeOp::PushBlock), &[len], &[], Ty::USIZE);
+        let (sample, _) = block[0];
+        let start = claim(b, sample, len);
         let counter = b.open_loop();
         let index = b.wrapping(Binary::Add, first, counter);
-        let slot = self.slot(b, start, counter);
-        let float = b.load(&stencil.sequence.then(Step::Index(index, stencil.sequence.ty), Ty::F64));
+        let slot = self.slot(b, sample, start, counter);
+        let float = b.load(&stencil.sequence.then(Step::Index(index, stencil.sequence.ty), slot.ty));
         b.store(&slot, float);
         b.close_loop(Some(len), false);
     }
@@ -79,7 +88,8 @@ impl Blocks {
         let mut starts = Vec::new();
         for block in self.pushed.get(&forward).into_iter().flatten().rev() {
             let len = length(b, block, trips);
-            let start = b.compute(OpKind::Tape(TapeOp::PopBlock), &[len], &[], Ty::USIZE);
+            let float = b.function.ty(block[0].0);
+            let start = b.compute(OpKind::Tape(TapeOp::PopBlock(float)), &[len], &[], Ty::USIZE);
             for &(value, offset) in block {
                 let offset = b.usize(offset);
                 starts.push((value, b.wrapping(Binary::Add, start, offset)));
@@ -87,6 +97,11 @@ impl Blocks {
         }
         starts
     }
+}
+
+/// Claims a block for `len` floats like `value`.
+fn claim(b: &mut Builder, value: Value, len: Value) -> Value {
+    b.compute(OpKind::Tape(TapeOp::PushBlock(b.function.ty(value))), &[len], &[], Ty::USIZE)
 }
 
 fn length(b: &mut Builder, block: &Block, trips: Value) -> Value {

@@ -2,12 +2,14 @@
 
 mod adjoint;
 mod blocks;
+mod carry;
 mod checkpoints;
 mod dead_code;
 mod decisions;
 mod elaborate;
 mod exits;
 mod extremum;
+mod fill;
 mod fuse;
 mod idle;
 mod kinks;
@@ -48,6 +50,8 @@ pub enum Preparation {
     Promote,
     Simplify,
     Split,
+    Fill,
+    Carry,
     Extremum,
     Kinks,
     Nested,
@@ -55,7 +59,7 @@ pub enum Preparation {
 
 impl Preparation {
     /// In the order that they run in.
-    pub const ALL: [Self; 10] = [
+    pub const ALL: [Self; 12] = [
         Self::Exits,
         Self::Elaborate,
         Self::RefuseLaundering,
@@ -63,6 +67,8 @@ impl Preparation {
         Self::Promote,
         Self::Simplify,
         Self::Split,
+        Self::Fill,
+        Self::Carry,
         Self::Extremum,
         Self::Kinks,
         Self::Nested,
@@ -80,6 +86,8 @@ impl Preparation {
             Self::Promote => promote::run(function),
             Self::Simplify => simplify::run(function, Motion::Free),
             Self::Split => split::run(function),
+            Self::Fill => fill::run(function),
+            Self::Carry => carry::run(function),
             Self::Extremum => extremum::run(function),
             Self::Kinks => kinks::run(function),
             Self::Nested => nested::run(function)?,

@@ -32,11 +32,10 @@ fn a_recurrence_is_named_with_its_line() {
     The loop at line 3:
       not fused
         because each iteration hands `level` to the next, and does more than add to it
-      forward sweep scalar
-        no vectors, because one of its operations has no vector instruction (line 4)
-        no packs, because each iteration hands `level` to the next, and does more than add to it (line 5)
+      forward sweep in packs of 8
       reverse sweep scalar
-        because each iteration hands `level_adj` to the next, and does more than add to it (line 5)
+        no vectors, because each iteration hands `level_adj` to the next, and does more than add to it (line 5)
+        no packs, because that is not expected to be faster (line 4)
     ");
 }
 
@@ -70,7 +69,8 @@ fn forward_mode_and_callers_fuse_nothing() {
     assert_snapshot!(explained(Derivative::Tangent, RECURRENCE), @r"
     The loop at line 3:
       value and tangent scalar
-        because forward mode has no vector loops
+        no vectors, because it branches (line 5)
+        no packs, because that is not expected to be faster
     ");
     assert!(!explained(Derivative::Sweep, RECURRENCE).contains("fused"));
 }
@@ -128,7 +128,7 @@ fn each_kind_of_loop_has_its_words() {
         ("for i in 1..n { y[i] = y[i - 1].sin(); } s = y[n];", "because it adds up no differentiated sum"),
         ("for i in 1..n { y[i] = y[i - 1] * 2.0; } s = y[n];", "in vectors unless parts of `y` overlap"),
         (
-            "for i in 1..n { y[i] = y[i - 1].sin(); } s = y[n];",
+            "for i in 1..n { for j in 0..n { y[j] += x[i]; } } s = y[n];",
             "may touch a part of `y` that another changes",
         ),
         ("for i in 0..n { for j in 0..i { s += x[j].exp(); } }", "may not run equally often"),
@@ -142,9 +142,18 @@ fn each_kind_of_loop_has_its_words() {
 }
 
 #[test]
-fn a_single_precision_loop_is_told_that_lanes_hold_doubles() {
-    let text = "fn f(x: &[f32]) -> f32 { let mut s = 0.0; for i in 0..x.len() { s += x[i].exp(); } s }";
-    assert_says(text, "no vectors, because `x` is not known to hold `f64`s");
+fn a_single_precision_loop_has_the_plan_of_its_twin() {
+    let text = "fn f(x: &[f64]) -> f64 {
+        let y: Vec<f64> = x.iter().map(|x| x * x).collect();
+        let mut s = 0.0;
+        for i in 0..x.len() {
+            s += (y[i] + 1.0).sqrt() / (x[i] + 2.0);
+        }
+        s
+    }";
+    let plan = explained(Derivative::Fused, text);
+    assert!(plan.contains("forward sweep in vectors") && plan.contains("both sweeps in packs"), "{plan}");
+    assert_eq!(explained(Derivative::Fused, &text.replace("f64", "f32")), plan);
 }
 
 #[test]

@@ -5,17 +5,23 @@
 
 mod common;
 mod doubt;
+mod element;
+mod masked;
 pub(crate) mod packs;
 mod prefetch;
+mod vectors;
 
 pub(crate) use common::{CommonWitness, EVERY_DIRECTION, direction_bit};
 pub use common::{Extreme, WitnessScope, fresh_witness, has_vanished};
 pub(crate) use doubt::{is_doubt, nan_for};
+pub use element::Element;
+pub use masked::Masked;
 pub use packs::*;
 pub use prefetch::*;
+pub use vectors::{Vectors, runs_mut};
 
 use fearless_simd::{Level, prelude::*};
-use std::ops::{Add, Div, Mul, Neg, Range, Sub};
+use std::ops::{Add, Mul, Range};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 pub trait Lanes: Copy + Sync {
@@ -23,12 +29,7 @@ pub trait Lanes: Copy + Sync {
     type Wider: Lanes;
     type Inside: Lanes<Vector = Self::Vector>;
     type Outside: Lanes<Vector = Self::Vector>;
-    type Vector: Copy
-        + Add<Output = Self::Vector>
-        + Sub<Output = Self::Vector>
-        + Mul<Output = Self::Vector>
-        + Div<Output = Self::Vector>
-        + Neg<Output = Self::Vector>;
+    type Vector: Copy + Add<Output = Self::Vector> + Mul<Output = Self::Vector>;
 
     fn wider(self) -> Option<Self::Wider>;
     /// The same lanes, for the body of [`Lanes::run`]: their instructions are enabled already.
@@ -39,43 +40,16 @@ pub trait Lanes: Copy + Sync {
     /// Runs `body`, which has to be `#[inline(always)]`, with these lanes' instructions enabled.
     fn run<R>(self, body: impl FnOnce() -> R) -> R;
     /// Runs `body`, which has to be `#[inline(always)]`, if packs are worth it in these lanes.
-    fn in_packs<const K: usize>(self, body: impl FnOnce(Live<Self::Simd, K>));
+    fn in_packs<F: Element, const K: usize>(self, body: impl FnOnce(Live<Self::Simd, F, K>));
+    /// What a vector loop over `F`s runs in.
+    fn vectors<F: Element>(self) -> Vectors<Self::Simd, F, false>;
+
+    // The arithmetic of a batch of `f64`s.
     fn splat(self, value: f64) -> Self::Vector;
     fn load(self, from: &[f64], at: usize) -> Self::Vector;
     fn store(self, to: &mut [f64], at: usize, value: Self::Vector);
-    fn sum(self, value: Self::Vector) -> f64;
-    fn sqrt(self, value: Self::Vector) -> Self::Vector;
     /// The product, but zero in the lanes where `derivative` is.
     fn scale(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
-
-    /// The product, but zero in the lanes where either is.
-    fn chain(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
-    /// `Slope::curved_in` in each lane.
-    fn curve(self, derivative: Self::Vector, factor: Self::Vector) -> Self::Vector;
-    fn size(self, derivative: Self::Vector) -> Self::Vector;
-    /// `where_vanished` in each lane.
-    fn vanished(self, derivative: Self::Vector, witness: Self::Vector) -> Self::Vector;
-    /// `doubted` in each lane.
-    fn doubt(
-        self,
-        derivative: Self::Vector,
-        witness: Self::Vector,
-        slope: Self::Vector,
-        is_root: bool,
-    ) -> Self::Vector;
-
-    /// `derivative`, which reports to the common witness if it meets a `slope` of zero in any lane.
-    fn report(self, derivative: Self::Vector, slope: Self::Vector, extreme: Extreme) -> Self::Vector;
-
-    #[inline(always)]
-    fn common(self, extreme: Extreme) -> Self::Vector {
-        self.splat(CommonWitness::size(extreme, 0))
-    }
-
-    #[inline(always)]
-    fn accumulate(self, to: &mut [f64], at: usize, term: Self::Vector) {
-        self.store(to, at, self.load(to, at) + term);
-    }
 }
 
 /// An instruction set, and the next better one.
@@ -156,94 +130,36 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
         if Stage::IS_INSIDE { body() } else { self.0.vectorize(body) }
     }
     #[inline(always)]
-    fn in_packs<const K: usize>(self, body: impl FnOnce(Live<S, K>)) {
+    fn in_packs<F: Element, const K: usize>(self, body: impl FnOnce(Live<S, F, K>)) {
         if S::HAS_PACKS {
             body(Live::all(self.0));
         }
     }
+
+    #[inline(always)]
+    fn vectors<F: Element>(self) -> Vectors<S, F, false> {
+        Vectors::new(self.0)
+    }
+
     #[inline(always)]
     fn splat(self, value: f64) -> S::f64s {
-        S::f64s::splat(self.0, value)
+        self.vectors::<f64>().splat(value)
     }
+
     #[inline(always)]
     fn load(self, from: &[f64], at: usize) -> S::f64s {
-        S::f64s::from_slice(self.0, &from[at..at + self.width()])
+        self.vectors::<f64>().load(from, at)
     }
+
     #[inline(always)]
     fn store(self, to: &mut [f64], at: usize, value: S::f64s) {
-        value.store_slice(&mut to[at..at + self.width()]);
+        self.vectors::<f64>().store(to, at, value);
     }
-    #[inline(always)]
-    fn sum(self, value: S::f64s) -> f64 {
-        value.reduce_sum()
-    }
-    #[inline(always)]
-    fn sqrt(self, value: S::f64s) -> S::f64s {
-        value.sqrt()
-    }
+
     #[inline(always)]
     fn scale(self, derivative: S::f64s, factor: S::f64s) -> S::f64s {
-        let zero = self.splat(0.0);
-        derivative.simd_ne(zero).select(derivative * factor, zero)
+        self.vectors::<f64>().scale(derivative, factor)
     }
-
-    #[inline(always)]
-    fn chain(self, derivative: S::f64s, factor: S::f64s) -> S::f64s {
-        let zero = self.splat(0.0);
-        (derivative.simd_eq(zero) | factor.simd_eq(zero)).select(zero, derivative * factor)
-    }
-
-    #[inline(always)]
-    fn curve(self, mut derivative: S::f64s, factor: S::f64s) -> S::f64s {
-        if derivative.simd_ne(derivative).any_true() {
-            std::hint::cold_path();
-            derivative = settled_by(self.0, derivative, factor);
-        }
-        self.scale(derivative, factor)
-    }
-
-    #[inline(always)]
-    fn report(self, derivative: S::f64s, slope: S::f64s, extreme: Extreme) -> S::f64s {
-        let zero = self.splat(0.0);
-        if slope.simd_eq(zero).any_true() {
-            std::hint::cold_path();
-            if (slope.simd_eq(zero) & derivative.simd_ne(zero)).any_true() {
-                CommonWitness::report(extreme, EVERY_DIRECTION);
-            }
-        }
-        derivative
-    }
-
-    #[inline(always)]
-    fn size(self, derivative: S::f64s) -> S::f64s {
-        derivative.abs()
-    }
-
-    #[inline(always)]
-    fn vanished(self, derivative: S::f64s, witness: S::f64s) -> S::f64s {
-        let zero = self.splat(0.0);
-        derivative.simd_eq(zero).select(witness, zero)
-    }
-
-    #[inline(always)]
-    fn doubt(self, derivative: S::f64s, witness: S::f64s, slope: S::f64s, is_root: bool) -> S::f64s {
-        if slope.abs().simd_lt(self.splat(f64::INFINITY)).all_true() {
-            return derivative;
-        }
-        std::hint::cold_path();
-        let zero = self.splat(0.0);
-        let is_steep = !slope.abs().simd_lt(self.splat(f64::INFINITY));
-        let is_in_doubt = is_steep & derivative.simd_eq(zero) & witness.simd_ne(zero);
-        is_in_doubt.select(self.splat(nan_for(is_root)), derivative)
-    }
-}
-
-/// `derivative`, with zero for each doubt whose `factor` is zero.
-#[inline(always)]
-fn settled_by<S: Simd, V: SimdFloat<S, Element = f64>>(simd: S, derivative: V, factor: V) -> V {
-    let zero = V::splat(simd, 0.0);
-    let settled = V::from_fn(simd, |lane| if is_doubt(derivative[lane]) { 0.0 } else { derivative[lane] });
-    factor.simd_eq(zero).select(settled, derivative)
 }
 
 /// Lists instruction sets from the one that every such machine has to the best.
@@ -292,11 +208,11 @@ ladder!(fearless_simd::Fallback = fearless_simd::Fallback::new());
 
 /// Takes iterations off `left`: whole blocks whose floats are all idle, and then the block that it gives.
 #[inline(always)]
-pub fn next_busy_block(
-    floats: &[f64],
+pub fn next_busy_block<F: Copy>(
+    floats: &[F],
     start: usize,
     left: &mut Range<usize>,
-    is_idle: impl Fn(f64) -> bool,
+    is_idle: impl Fn(F) -> bool,
 ) -> Range<usize> {
     const BLOCK: usize = 32;
     let run = floats.get(start.wrapping_add(left.start)..start.wrapping_add(left.end)).unwrap_or_default();
@@ -309,14 +225,4 @@ pub fn next_busy_block(
     let block = left.start..left.end.min(left.start + BLOCK);
     left.start = block.end;
     block
-}
-
-/// A run of `len` floats from each start, unless two overlap or one is out of bounds.
-#[inline(always)]
-pub fn runs_mut<const N: usize>(
-    floats: Option<&mut [f64]>,
-    starts: [usize; N],
-    len: usize,
-) -> Option<[&mut [f64]; N]> {
-    floats?.get_disjoint_mut(starts.map(|start| start..start.saturating_add(len))).ok()
 }

@@ -3,7 +3,7 @@
 /// Starts to load the tape's next block while a loop is `at` in this one. A reverse sweep reads each block
 /// upwards and the blocks downwards, and both sweeps leave the tape for a while between blocks.
 #[inline(always)]
-pub fn expect_next_block(block: &[f64], at: usize, is_recording: bool) {
+pub fn expect_next_block<F>(block: &[F], at: usize, is_recording: bool) {
     /// Nearer, a hint comes too late.
     const NEAREST: usize = 512;
     /// Farther, it would be evicted before it is used.

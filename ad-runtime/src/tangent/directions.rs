@@ -37,8 +37,8 @@ pub fn is_single<D: Directions>(_: D) -> bool {
 
 /// `slope` as the derivative along the one direction that there is.
 #[inline(always)]
-pub fn only_slope<D: Directions>(_: D, slope: f64) -> D::Of<f64> {
-    Shadow::from_floats(|_| slope)
+pub fn only_slope<D: Directions, F: Real>(_: D, slope: F) -> D::Of<F> {
+    Shadow::from_floats(|_| slope.real_into())
 }
 
 /// Whether a derivative is NaN along any direction.

@@ -5,7 +5,7 @@ use super::{
     Differentiable, Directions, Leaf, Math, Mismatch, No, Number, Scalar, Shadow, Slope, Tangential, Yes,
     duplicated_as_clone,
 };
-use crate::tape::{Log, Taped};
+use crate::tape::{Log, TapedFloat};
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 /// `f32` or `f64`. A generic `T: Float` gets this bound in generated code.
@@ -19,7 +19,7 @@ pub trait Real:
     + Math
     + Number
     + Scalar<Self>
-    + Taped
+    + TapedFloat
     + PartialOrd
     + Add<Output = Self>
     + Sub<Output = Self>

@@ -25,7 +25,7 @@ pub use audit::{
 pub use directions::*;
 pub use flat::Flatten;
 pub(crate) use flat::Floats;
-pub use lanes::{OneLane, shadow_run, shadow_runs_mut};
+pub use lanes::{shadow_cells, shadow_run, shadow_runs_mut};
 pub use lazy::{add_other_variant, move_other_variant};
 pub use leaves::{AtFloats, BareFloat, NumFloat, Real, Untracked, Zero, lit};
 pub use math::Math;

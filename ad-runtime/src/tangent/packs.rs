@@ -1,29 +1,33 @@
 //! A pack's way into shadows.
 
-use super::{Windows, add, at_mut};
-use crate::simd::packs::{Live, Masked, Pack, Term, WIDTH, each, first_lanes};
+use super::lanes::{Runs, floats_in, floats_up_to};
+use crate::simd::packs::{Live, Pack, Term, WIDTH, each, first_lanes};
+use crate::simd::{Element, Masked};
+use std::cell::Cell;
 use std::hint::cold_path;
 
 /// Adds the terms that are not zero. The others may be out of bounds.
 #[inline(never)]
-fn add_each<W: Windows + ?Sized>(shadow: &mut W, first: usize, terms: [f64; WIDTH]) {
+fn add_each<F: Element>(shadow: &mut (impl Runs + ?Sized), first: usize, terms: [F; WIDTH]) {
     // The last goes first, so that a lazy shadow grows once.
-    for (at, &term) in terms.iter().enumerate().rev().filter(|&(_, &term)| term != 0.0) {
-        add(at_mut(shadow, first.wrapping_add(at)), term);
+    for (at, &term) in terms.iter().enumerate().rev().filter(|&(_, &term)| term != F::default()) {
+        if let Some([.., sum]) = floats_up_to::<F>(shadow, first.wrapping_add(at) + 1) {
+            *sum = *sum + term;
+        }
     }
 }
 
-impl<S: Masked, const K: usize> Live<S, K> {
+impl<S: Masked, F: Element, const K: usize> Live<S, F, K> {
     #[inline(always)]
-    pub fn read<W: Windows + ?Sized>(self, shadow: Option<&W>, first: usize) -> Pack<S, K> {
-        let floats = shadow.and_then(W::floats).unwrap_or_default();
+    pub fn read<W: Runs + ?Sized>(self, shadow: Option<&W>, first: usize) -> Pack<S, F, K> {
+        let floats = shadow.and_then(floats_in).unwrap_or_default();
         let mut present = self;
         if first.wrapping_add(self.highest) >= floats.len() {
             cold_path();
             let lanes = floats.len().saturating_sub(first.wrapping_add(self.lowest)) + self.lowest;
             present = self.when(self.flags_of(first_lanes(lanes)));
             if !present.any() {
-                return self.splat(0.0);
+                return self.constant(0.0);
             }
         }
         present.load(floats, first)
@@ -31,19 +35,19 @@ impl<S: Masked, const K: usize> Live<S, K> {
 
     /// The shadow as far as the last live lane, unless it is inert.
     #[inline(always)]
-    fn reach<W: Windows + ?Sized>(self, shadow: &mut W, first: usize) -> Option<&mut [f64]> {
-        shadow.floats_mut(0, first.wrapping_add(self.highest) + 1)
+    fn reach<W: Runs + ?Sized>(self, shadow: &mut W, first: usize) -> Option<&mut [F]> {
+        floats_up_to(shadow, first.wrapping_add(self.highest) + 1)
     }
 
     #[inline(always)]
-    pub fn write<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, value: Pack<S, K>) {
+    pub fn write<W: Runs + ?Sized>(self, shadow: &mut W, first: usize, value: Pack<S, F, K>) {
         if let Some(floats) = self.reach(shadow, first) {
             self.store(floats, first, value);
         }
     }
 
     #[inline(always)]
-    pub fn accumulate<W: Windows + ?Sized>(self, shadow: &mut W, first: usize, term: impl Term<S, K>) {
+    pub fn accumulate<W: Runs + ?Sized>(self, shadow: &mut W, first: usize, term: impl Term<S, F, K>) {
         if let Some(floats) = self.reach(shadow, first) {
             self.store(floats, first, self.load(floats, first).plus(term));
         }
@@ -53,24 +57,24 @@ impl<S: Masked, const K: usize> Live<S, K> {
 const SPREAD: usize = 5;
 
 /// What a pack has for consecutive floats of a shadow.
-type Spread<S> = [Pack<S, 1>; SPREAD];
+type Spread<S, F> = [Pack<S, F, 1>; SPREAD];
 
-impl<S: Masked> Live<S, 1> {
+impl<S: Masked, F: Element> Live<S, F, 1> {
     /// Adds the lanes to every `STEP`th float of `vectors`, from `OFFSET` on. The terms that neighbouring
     /// iterations have for one float thus meet in a register, as they would in a gather.
     #[inline(always)]
     pub fn spread<const STEP: usize, const OFFSET: usize>(
         self,
-        vectors: &mut Spread<S>,
-        term: impl Term<S, 1>,
+        vectors: &mut Spread<S, F>,
+        term: impl Term<S, F, 1>,
     ) {
         const { assert!(OFFSET + STEP * (WIDTH - 1) < SPREAD * WIDTH) };
-        let terms = self.blend(term.taken(), self.splat(0.0)).each()[0];
+        let terms = self.blend(term.taken(), self.constant(0.0)).each()[0];
         macro_rules! add {
             ($($vector:literal)*) => {$(if $vector * WIDTH <= OFFSET + STEP * (WIDTH - 1) {
                 let part = each(|lane| match ($vector * WIDTH + lane).checked_sub(OFFSET) {
                     Some(at) if at % STEP == 0 && at / STEP < WIDTH => terms[at / STEP],
-                    _ => 0.0,
+                    _ => F::default(),
                 });
                 vectors[$vector] = vectors[$vector] + self.floats([part]);
             })*};
@@ -79,29 +83,55 @@ impl<S: Masked> Live<S, 1> {
     }
 
     #[inline(always)]
-    pub fn no_spread(self) -> Spread<S> {
-        [self.splat(-0.0); SPREAD]
+    pub fn no_spread(self) -> Spread<S, F> {
+        [self.constant(-0.0); SPREAD]
     }
 
     /// Adds the first `COUNT` vectors to the shadow, and gives the next to the pack that follows.
     #[inline(always)]
     pub fn settle<const COUNT: usize>(
         self,
-        shadow: &mut (impl Windows + ?Sized),
+        shadow: &mut (impl Runs + ?Sized),
         first: usize,
-        vectors: Spread<S>,
-    ) -> Spread<S> {
+        vectors: Spread<S, F>,
+    ) -> Spread<S, F> {
         macro_rules! add {
             ($($vector:literal)*) => {$(if $vector < COUNT {
                 let first = first.wrapping_add($vector * WIDTH);
-                let len = shadow.floats().map_or(0, <[f64]>::len);
-                let floats = shadow.floats_mut(0, len);
+                let len = floats_in(shadow).map_or(0, <[F]>::len);
+                let floats = floats_up_to(shadow, len);
                 match floats.and_then(|floats| floats.get_mut(first..)?.first_chunk_mut()) {
                     Some(floats) => *floats = (self.floats([*floats]) + vectors[$vector]).each()[0],
                     None => {
                         cold_path();
                         add_each(shadow, first, vectors[$vector].each()[0]);
                     }
+                }
+            })*};
+        }
+        add!(0 1 2 3);
+        let mut next = self.no_spread();
+        next[0] = vectors[COUNT];
+        next
+    }
+
+    /// The same in a run that has all the floats which any lane adds to.
+    #[inline(always)]
+    pub fn settle_in<const COUNT: usize>(
+        self,
+        run: &[Cell<F>],
+        first: usize,
+        vectors: Spread<S, F>,
+    ) -> Spread<S, F> {
+        macro_rules! add {
+            ($($vector:literal)*) => {$(if $vector < COUNT {
+                let first = first + $vector * WIDTH;
+                let all = self.everywhere();
+                if first + WIDTH <= run.len() {
+                    all.set(run, first, all.get(run, first) + vectors[$vector]);
+                } else if first < run.len() {
+                    let some = all.first(run.len() - first);
+                    some.set(run, first, some.get(run, first) + vectors[$vector]);
                 }
             })*};
         }

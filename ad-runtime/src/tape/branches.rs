@@ -1,20 +1,18 @@
 //! The stacks of a tape, in a form that can go from one thread to another. The parts of a parallel loop
 //! leave what they have taped in these.
 
-use super::{Stack, Tape};
-use crate::simd::Stored;
+use super::{Apart, Stack, Tape};
 use std::mem::swap;
 
 #[derive(Clone, Default)]
 pub(crate) struct Branch {
     reals: Stack<f64>,
-    packs: Stack<[Stored; 1]>,
-    wide_packs: Stack<[Stored; 2]>,
     singles: Stack<f32>,
+    reals_apart: Apart<f64>,
+    singles_apart: Apart<f32>,
     words: Stack<u64>,
     flags: Stack<bool>,
-    kept: Vec<Vec<f64>>,
-    kept_floats: usize,
+    kept_bytes: usize,
     /// Those of the parallel loops inside this part.
     branches: Branches,
     spill: Option<Box<Branch>>,
@@ -30,13 +28,12 @@ pub(crate) struct Branches {
 impl Branch {
     pub fn swap_with(&mut self, tape: &mut Tape) {
         swap(&mut self.reals, &mut tape.reals);
-        swap(&mut self.packs, &mut tape.packs);
-        swap(&mut self.wide_packs, &mut tape.wide_packs);
+        swap(&mut self.reals_apart, &mut tape.reals_apart);
+        swap(&mut self.singles_apart, &mut tape.singles_apart);
         swap(&mut self.singles, &mut tape.singles);
         swap(&mut self.words, &mut tape.words);
         swap(&mut self.flags, &mut tape.flags);
-        swap(&mut self.kept, &mut tape.kept);
-        swap(&mut self.kept_floats, &mut tape.kept_floats);
+        swap(&mut self.kept_bytes, &mut tape.kept_bytes);
         swap(&mut self.branches, &mut tape.branches);
         if self.spill.is_some() || tape.spill.is_some() {
             self.spill.get_or_insert_default().swap_with(tape.spill());
@@ -46,8 +43,9 @@ impl Branch {
     /// A recording that was never replayed has left its residuals.
     fn clear(&mut self) {
         (self.reals.top, self.singles.top, self.words.top, self.flags.top) = Default::default();
-        (self.packs.top, self.wide_packs.top, self.branches.top, self.kept_floats) = Default::default();
-        self.kept.clear();
+        (self.branches.top, self.kept_bytes) = Default::default();
+        self.reals_apart.clear();
+        self.singles_apart.clear();
         self.spill.iter_mut().for_each(|spill| spill.clear());
     }
 
@@ -72,8 +70,8 @@ impl Branch {
 
     fn peak_bytes(&self) -> usize {
         self.reals.peak_bytes()
-            + self.packs.peak_bytes()
-            + self.wide_packs.peak_bytes()
+            + self.reals_apart.peak_bytes()
+            + self.singles_apart.peak_bytes()
             + self.singles.peak_bytes()
             + self.words.peak_bytes()
             + self.flags.peak_bytes()

@@ -4,6 +4,7 @@ mod branches;
 mod captures;
 mod checkpoints;
 mod copies;
+mod floats;
 mod journal;
 mod log;
 mod obstacle;
@@ -14,6 +15,7 @@ mod stack;
 pub(crate) use branches::Branch;
 pub use checkpoints::Checkpoints;
 pub use copies::LONGEST_SNAPSHOT;
+pub use floats::TapedFloat;
 pub(crate) use journal::{Activity, Journal};
 pub use log::Log;
 pub use obstacle::Obstacle;
@@ -22,28 +24,26 @@ pub use pool::{Lease, peak_bytes};
 pub use stack::Stack;
 
 use crate::buffers::{recycle, to_vec};
-use crate::simd::Stored;
+use floats::Apart;
 
 /// The heights of a tape's stacks, and of those of its spill.
 #[derive(Clone, Copy)]
 struct Mark([[usize; HEIGHTS]; 2]);
 
-const HEIGHTS: usize = 10;
+const HEIGHTS: usize = 11;
 
 /// One stack for each kind of residual, shared by all the calls under one entry point.
 #[derive(Default)]
 pub struct Tape {
     pub reals: Stack<f64>,
-    /// What the lanes of a pack push. They pop it again before the next pack starts.
-    pub packs: Stack<[Stored; 1]>,
-    pub wide_packs: Stack<[Stored; 2]>,
     singles: Stack<f32>,
+    reals_apart: Apart<f64>,
+    singles_apart: Apart<f32>,
     words: Stack<u64>,
     flags: Stack<bool>,
-    /// Buffers that went out of scope while the reverse sweep still reads them.
-    kept: Vec<Vec<f64>>,
-    kept_floats: usize,
-    most_kept_floats: usize,
+    /// The bytes of the buffers that it keeps.
+    kept_bytes: usize,
+    most_kept_bytes: usize,
     /// What custom rules keep, of any type.
     stashed: Vec<copies::Stashed>,
     spill: Option<Box<Tape>>,
@@ -90,7 +90,8 @@ impl Tape {
         self.singles.copy_from(&other.singles);
         self.words.copy_from(&other.words);
         self.flags.copy_from(&other.flags);
-        other.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
+        other.reals_apart.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
+        other.singles_apart.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
         self.stashed.clone_from(&other.stashed);
         self.branches.copy_from(&other.branches);
         self.journal.clone_from(&other.journal);
@@ -111,7 +112,8 @@ impl Tape {
                 tape.flags.top,
                 tape.branches.top,
                 tape.unspared,
-                tape.kept.len(),
+                tape.reals_apart.kept.len(),
+                tape.singles_apart.kept.len(),
                 tape.stashed.len(),
                 tape.checkpoints.len(),
                 tape.captures.len(),
@@ -122,11 +124,26 @@ impl Tape {
 
     #[inline]
     fn discard_to(&mut self, &Mark([own, spilled]): &Mark) {
-        let [reals, singles, words, flags, branches, unspared, kept, stashed, checkpoints, captures] = own;
+        let [
+            reals,
+            singles,
+            words,
+            flags,
+            branches,
+            unspared,
+            kept,
+            kept_singles,
+            stashed,
+            checkpoints,
+            captures,
+        ] = own;
         (self.reals.top, self.singles.top, self.words.top, self.flags.top) = (reals, singles, words, flags);
         self.branches.top = branches;
         self.unspared = unspared;
-        while self.kept.len() > kept {
+        while self.singles_apart.kept.len() > kept_singles {
+            recycle(self.pop::<Vec<f32>>());
+        }
+        while self.reals_apart.kept.len() > kept {
             recycle(self.pop::<Vec<f64>>());
         }
         self.stashed.truncate(stashed);
@@ -140,7 +157,8 @@ impl Tape {
     #[inline]
     fn rewind(&mut self) {
         self.discard_to(&Mark([[0; HEIGHTS]; 2]));
-        (self.packs.top, self.wide_packs.top) = (0, 0);
+        self.reals_apart.forget_packs();
+        self.singles_apart.forget_packs();
         // Most calls have no checkpoints, and should not pay for clearing up after them.
         if self.journal.is_used() {
             self.journal = Journal::default();
@@ -149,7 +167,8 @@ impl Tape {
 
     /// The bytes of the numbers that are on it now.
     fn taped_bytes(&self) -> usize {
-        (self.reals.top + self.words.top + self.kept_floats) * size_of::<f64>()
+        (self.reals.top + self.words.top) * size_of::<f64>()
+            + self.kept_bytes
             + self.singles.top * size_of::<f32>()
             + self.flags.top
             + self.spill.as_deref().map_or(0, Self::taped_bytes)
@@ -162,15 +181,15 @@ impl Tape {
             + self.singles.peak_bytes()
             + self.words.peak_bytes()
             + self.flags.peak_bytes()
-            + self.packs.peak_bytes()
-            + self.wide_packs.peak_bytes()
+            + self.reals_apart.peak_bytes()
+            + self.singles_apart.peak_bytes()
             + self.branches.peak_bytes()
             + self.spill.as_deref().map_or(0, Self::stacked_bytes)
     }
 
     fn peak_bytes(&self) -> usize {
         self.stacked_bytes().max(self.history.most_stacked)
-            + self.most_kept_floats * size_of::<f64>()
+            + self.most_kept_bytes
             + self.most_logged
             + self.most_scratch
     }
@@ -267,21 +286,5 @@ impl<T: Taped, const N: usize> Taped for [T; N] {
     #[inline(always)]
     fn pop_off(tape: &mut Tape) -> Self {
         std::array::from_fn(|_| tape.pop())
-    }
-}
-
-/// A buffer is moved to the tape, not copied.
-impl Taped for Vec<f64> {
-    #[inline]
-    fn push_on(self, tape: &mut Tape) {
-        tape.kept_floats += self.len();
-        tape.most_kept_floats = tape.most_kept_floats.max(tape.kept_floats);
-        tape.kept.push(self);
-    }
-    #[inline]
-    fn pop_off(tape: &mut Tape) -> Self {
-        let buffer = tape.kept.pop().expect("the forward sweep kept this buffer");
-        tape.kept_floats -= buffer.len();
-        buffer
     }
 }

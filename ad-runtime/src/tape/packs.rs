@@ -1,12 +1,12 @@
 //! What packs leave on the tape, and in its count of memory.
 
 use super::{Tape, Taped};
-use crate::simd::{Columns, Ramp};
+use crate::simd::{Columns, Element, Ramp};
 
-impl Columns<1> {
+impl<F: Element> Columns<F, 1> {
     /// The index and the total of each partial sum that has any.
     #[inline(always)]
-    pub fn totals(&self, tape: &mut Tape, start: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
+    pub fn totals(&self, tape: &mut Tape, start: usize) -> impl Iterator<Item = (usize, F)> + use<'_, F> {
         tape.most_scratch = tape.most_scratch.max(self.bytes());
         self.sums(start)
     }

@@ -76,7 +76,9 @@ impl Drop for Lease {
         let _ = POOL.try_with(|pool| {
             let mut pool = pool.borrow_mut();
             if pool.len() < MOST_POOLED {
-                if tape.stacked_bytes() + tape.kept.capacity() * size_of::<Vec<f64>>() > LARGEST_SMALL {
+                if tape.stacked_bytes() + tape.reals_apart.list_bytes() + tape.singles_apart.list_bytes()
+                    > LARGEST_SMALL
+                {
                     store_stacks(&mut tape);
                 }
                 pool.push(tape);

@@ -24,6 +24,24 @@ impl<T: Copy + Default> Stack<T> {
         self.slots[self.top]
     }
 
+    #[inline(always)]
+    pub fn push_all<const N: usize>(&mut self, values: [T; N]) {
+        let top = self.top;
+        match self.slots.get_mut(top..).and_then(<[T]>::first_chunk_mut) {
+            Some(slots) => *slots = values,
+            None => self.grow_by(values),
+        }
+        self.top = top + N;
+    }
+
+    /// The last `N` values, in the order that they were pushed in.
+    #[inline(always)]
+    pub fn pop_all<const N: usize>(&mut self) -> [T; N] {
+        let values = *self.slots[..self.top].last_chunk().expect("the forward sweep has pushed them");
+        self.top -= N;
+        values
+    }
+
     /// Claims `len` slots, and returns the position of the first.
     #[inline(always)]
     pub fn push_block(&mut self, len: usize) -> usize {
@@ -46,6 +64,13 @@ impl<T: Copy + Default> Stack<T> {
     #[inline(never)]
     fn grow(&mut self, len: usize, value: T) {
         self.slots.resize(len, value);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_by<const N: usize>(&mut self, values: [T; N]) {
+        self.slots.truncate(self.top);
+        self.slots.extend(values);
     }
 
     pub(super) fn copy_from(&mut self, other: &Self) {

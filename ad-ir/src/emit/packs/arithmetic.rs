@@ -2,12 +2,11 @@
 
 use super::PackPrinter;
 use crate::emit::code;
-use crate::ir::{Binary, Kind, Op, Prim, Steepness, Value};
+use crate::ir::{Binary, FloatFn, Kind, Op, Prim, Steepness, Value};
 use crate::schedule::LaneForm;
 use crate::schedule::packs::{Arithmetic, WIDTH};
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
-use std::collections::BTreeSet;
 
 impl PackPrinter<'_, '_> {
     pub(super) fn in_form(&mut self, value: Value, form: LaneForm) -> TokenStream {
@@ -39,8 +38,8 @@ impl PackPrinter<'_, '_> {
         }
     }
 
-    fn element(&self) -> Ident {
-        Ident::new(self.scalar.schedule.element.name(), self.span())
+    pub(super) fn element(&self) -> Ident {
+        self.scalar.type_name(self.plan.element).expect("a lane's float has a name")
     }
 
     /// The type of an array with `value` for each lane.
@@ -54,18 +53,26 @@ impl PackPrinter<'_, '_> {
     pub(super) fn prim(&mut self, op: &Op, prim: &Prim, how: Arithmetic) -> TokenStream {
         let live = &self.vars.live;
         let form = self.form(op.results[0]);
-        if let (Arithmetic::LiveLanes, Prim::Float(function), &[x]) = (how, prim, &op.args[..])
+        if let (Arithmetic::LiveLanes, Prim::Float(_), &[x]) = (how, prim, &op.args[..])
             && form == Some(LaneForm::Floats)
         {
             let [result, x] = [op.results[0], x].map(|value| self.scalar.name(value));
-            let element = self.element();
-            let function = Ident::new(function.name(), self.span());
-            return code!(self, let #result = #live.map(#x, #element::#function););
+            self.scalar.names.need(op.results[0]);
+            let scalar = self.scalar_op(op);
+            return code!(self, let #result = #live.map(#x, |#x| { #scalar #result }););
+        }
+        if how == Arithmetic::Gathered {
+            return self.gather(op);
         }
         if let Arithmetic::AllLanes | Arithmetic::LiveLanes = how {
             return self.by_lane(op, how);
         }
 
+        if let Prim::Float(FloatFn::Powi) = prim {
+            let [result, base] = [op.results[0], op.args[0]].map(|value| self.scalar.name(value));
+            let exponent = self.scalar.value(op.args[1]);
+            return code!(self, let #result = #base.powi(#exponent););
+        }
         let function = self.scalar.function;
         let operand_form = |arg: Value| match how {
             Arithmetic::Ramps => LaneForm::Ramp,
@@ -162,47 +169,5 @@ impl PackPrinter<'_, '_> {
             Prim::Ascribe(_) => a.clone(),
             _ => unreachable!("no vector instruction is planned for {prim:?}"),
         }
-    }
-
-    /// The scalar operation, for all lanes or for the live ones.
-    pub(super) fn by_lane(&mut self, op: &Op, which: Arithmetic) -> TokenStream {
-        let live = &self.vars.live;
-        let lane = self.scalar.fresh("lane");
-        let slot = code!(self, [#lane / #WIDTH][#lane % #WIDTH]);
-        let mut statements = TokenStream::new();
-        for operand in BTreeSet::from_iter(op.operands()) {
-            let Some(form) = self.form(operand) else { continue };
-            let name = self.scalar.name(operand);
-            let own = match form {
-                LaneForm::Each => code!(self, #name #slot),
-                _ => code!(self, #name.lane(#lane)),
-            };
-            let own = self.scalar.float_as(operand, own);
-            statements.extend(code!(self, let #name = #own;));
-        }
-        let result = op.results.first().copied().filter(|&result| self.plan.forms.varies(result));
-        result.into_iter().for_each(|result| self.scalar.names.need(result));
-        statements.extend(self.scalar_op(op));
-        let width = self.plan.lanes();
-        let lanes = match which {
-            Arithmetic::AllLanes => code!(self, 0..#width),
-            _ => code!(self, #live.lanes()),
-        };
-        let Some(result) = result else { return code!(self, for #lane in #lanes { #statements }) };
-
-        let each = self.scalar.fresh("each");
-        let name = self.scalar.name(result);
-        let own = self.scalar.plain_float(result);
-        let ty = self.type_of_each(result);
-        let whole = match self.form(result) {
-            Some(LaneForm::Floats) => code!(self, #live.floats(#each)),
-            Some(LaneForm::Flags) => code!(self, #live.flags(#each)),
-            _ => quote!(#each),
-        };
-        code!(self,
-            let mut #each: #ty = #live.unset();
-            for #lane in #lanes { #statements #each #slot = #own; }
-            let #name = #whole;
-        )
     }
 }

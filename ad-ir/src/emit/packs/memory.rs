@@ -1,10 +1,11 @@
 //! What a pack reads from memory and writes to it.
 
 use super::{Brackets, PackPrinter};
+use crate::Derivative;
 use crate::analysis::Polynomial;
 use crate::emit::code;
 use crate::ir::{Mutability, Op, OpKind, Place, Query, Step, Storage, Value, Var};
-use crate::schedule::packs::{Address, Arithmetic, Strip, Table, WIDTH, Way};
+use crate::schedule::packs::{Address, Arithmetic, Sliced, Strip, Table, WIDTH, Way};
 use crate::schedule::{LaneForm, kind_of};
 use Mutability::{Shared, Unique};
 use proc_macro2::{Ident, TokenStream};
@@ -20,10 +21,13 @@ impl PackPrinter<'_, '_> {
         for &primal in BTreeSet::from_iter(outer) {
             let whole = self.scalar.place(&self.scalar.function.place(primal), Shared);
             let len = code!(self, #rt::len(&#whole));
-            brackets.before.extend(self.privatise(primal, code!(self, #live.splat(0.0)), len));
+            brackets.before.extend(self.privatise(primal, code!(self, #live.constant(0.0)), len));
         }
-        for (spread, name) in plan.spreads.iter().zip(&vars.spreads) {
-            self.bracket_spread(op, spread, name, brackets);
+        for (slices, name) in plan.slices.iter().zip(&vars.slices) {
+            self.bracket_slices(op, slices, name, brackets);
+        }
+        for (at, (spread, name)) in plan.spreads.iter().zip(&vars.spreads).enumerate() {
+            self.bracket_spread(op, spread, plan.sliced_spreads.get(&at).copied(), name, brackets);
         }
         for (rows, name) in plan.rows.iter().zip(&vars.rows) {
             self.bracket_rows(rows, name, brackets);
@@ -43,14 +47,27 @@ impl PackPrinter<'_, '_> {
         self.scalar.polynomial_in_first_lane(index, |factor| self.plan.forms.varies(factor))
     }
 
-    fn bracket_spread(&mut self, op: &Op, spread: &Strip, name: &Ident, brackets: &mut Brackets) {
+    fn bracket_spread(
+        &mut self,
+        op: &Op,
+        spread: &Strip,
+        sliced: Option<Sliced>,
+        name: &Ident,
+        brackets: &mut Brackets,
+    ) {
         let live = &self.vars.live;
         let rt = self.scalar.rt();
         let span = self.span();
         let start = self.in_first_lane(&spread.start);
-        let counter = self.scalar.name(op.regions[0].params[0]);
+        let counter = &self.vars.counter;
         let limit = self.scalar.value(op.args[0]);
-        let [settle, finish] = [step_of(spread), 1].map(|count| {
+        let step = step_of(spread);
+        let [settle, finish] = [step, 1].map(|count| {
+            if let Some(sliced) = sliced {
+                let settle =
+                    code!(self, #name = #live.settle_in::<#count>(it, #step * #counter.first, #name););
+                return self.with_cells(sliced, settle);
+            }
             let settle =
                 |shadow| quote_spanned!(span=> #name = #live.settle::<#count>(#shadow, #start, #name));
             self.scalar.change_shadow(&spread.sequence, settle)
@@ -79,7 +96,7 @@ impl PackPrinter<'_, '_> {
         let rt = self.scalar.rt();
         let sequence = self.scalar.place(&table.sequence, Shared);
         let start = self.scalar.polynomial(&table.start);
-        let counter = self.scalar.name(op.regions[0].params[0]);
+        let counter = &self.vars.counter;
         let limit = self.scalar.value(op.args[0]);
         brackets.before.extend(code!(self,
             let ::core::option::Option::Some(mut #name) = #rt::Table::of(&#sequence[..], #start, #limit)
@@ -95,9 +112,14 @@ impl PackPrinter<'_, '_> {
         let [index, total] = ["index", "total"].map(|stem| self.scalar.fresh(stem));
         let add = |shadow| quote_spanned!(span=> #rt::add(#rt::at_mut(#shadow, #index), #total));
         let add = self.scalar.change_shadow(&partials.sequence, add);
-        brackets.before.extend(code!(self, let mut #name = #rt::Columns::new();));
+        let element = self.element();
+        brackets.before.extend(code!(self, let mut #name = #rt::Columns::<#element, 1>::new();));
         brackets.opening.extend(code!(self, let mut #name = #name.partials(#start);));
-        brackets.after.extend(code!(self, for (#index, #total) in #name.totals(tape, #start) { #add }));
+        let totals = match self.scalar.derivative {
+            Derivative::Tangent => code!(self, #name.sums(#start)),
+            _ => code!(self, #name.totals(tape, #start)),
+        };
+        brackets.after.extend(code!(self, for (#index, #total) in #totals { #add }));
     }
 
     fn bracket_register(
@@ -119,9 +141,12 @@ impl PackPrinter<'_, '_> {
             bind.extend(code!(self, let #value = #index;));
         }
         let add = self.scalar.change_shadow(place, |shadow| quote_spanned!(span=> #rt::add(#shadow, #name)));
-        brackets.before.extend(code!(self, let mut #name = #live.splat(0.0);));
+        brackets.before.extend(code!(self, let mut #name = #live.constant(0.0);));
+        let element = self.element();
         // If no lane got there, the place may not exist.
-        brackets.after.extend(code!(self, let #name = #name.sum(); if #name != 0.0 { #bind #add }));
+        brackets.after.extend(
+            code!(self, let #name = #name.sum(); if #name != #rt::lit::<#element>(0.0) { #bind #add }),
+        );
     }
 
     /// Gives each lane its own `primal`, filled with `item`, and its own shadows of it, under their names.
@@ -132,7 +157,7 @@ impl PackPrinter<'_, '_> {
         let mut tokens = code!(self, let #length = #len;);
         for (&var, _) in self.plan.private.iter().filter(|&(_, &of)| of == primal) {
             let name = self.scalar.var_name(var);
-            let item = if var == primal { item.clone() } else { code!(self, #live.splat(0.0)) };
+            let item = if var == primal { item.clone() } else { code!(self, #live.constant(0.0)) };
             tokens.extend(code!(self,
                 let mut #name = #rt::slots(#item, #length);
                 let #name = &mut #name[..];
@@ -151,22 +176,23 @@ impl PackPrinter<'_, '_> {
             Way::LiveLanes => self.by_lane(op, Arithmetic::LiveLanes),
             Way::Private => self.private_access(op),
             Way::Run(address) => self.run_access(op, address),
+            Way::Sliced(sliced) => self.sliced_access(op, *sliced),
             Way::Integers(address) => {
                 let sequence = self.scalar.place(&address.sequence, Shared);
                 let at = self.scalar.value(address.index);
                 code!(self, let #result = #live.integers(&#sequence[..], #at.first);)
             }
-            Way::Gather(address) => {
-                let form = self.form(address.index).unwrap_or(LaneForm::Ramp);
+            Way::Gather => self.gather(op),
+            Way::InItems { depth } => self.read_in_items(op, *depth),
+            Way::Stride(address) => {
                 let sequence = self.scalar.place(&address.sequence, Shared);
-                let at = self.position(address, form);
-                let gather = Ident::new(if form == LaneForm::Ramp { "stride" } else { "gather" }, span);
-                code!(self, let #result = #live.#gather(&#sequence[..], #at);)
+                let at = self.position(address);
+                code!(self, let #result = #live.stride(&#sequence[..], #at);)
             }
             Way::Row(address, rows) => {
                 let rows = &vars.rows[*rows];
                 let sequence = self.scalar.place(&address.sequence, Shared);
-                let at = self.position(address, LaneForm::Ramp);
+                let at = self.position(address);
                 code!(self, let #result = #live.column(&mut #rows, &#sequence[..], #at);)
             }
             Way::Width(table) => {
@@ -215,17 +241,17 @@ impl PackPrinter<'_, '_> {
         })
     }
 
-    fn written_value(&mut self, op: &Op) -> TokenStream {
+    pub(super) fn written_value(&mut self, op: &Op) -> TokenStream {
         let live = &self.vars.live;
         match (&op.kind, op.args.first()) {
             (OpKind::Accumulate, Some(&term)) => self.term(term),
             (_, Some(&value)) => self.floats(value),
-            (_, None) => code!(self, #live.splat(0.0)),
+            (_, None) => code!(self, #live.constant(0.0)),
         }
     }
 
-    fn position(&mut self, &Address { window, index, .. }: &Address, form: LaneForm) -> TokenStream {
-        let Some((start, len)) = window else { return self.in_form(index, form) };
+    fn position(&mut self, &Address { window, index, .. }: &Address) -> TokenStream {
+        let Some((start, len)) = window else { return self.in_form(index, LaneForm::Ramp) };
         let [start, len, index] = [start, len, index].map(|value| self.scalar.value(value));
         code!(self, #start.within(#len, #index))
     }
@@ -235,7 +261,7 @@ impl PackPrinter<'_, '_> {
         let span = self.span();
         let sequence = &address.sequence;
         let value = self.written_value(op);
-        let at = self.position(address, LaneForm::Ramp);
+        let at = self.position(address);
         let result = self.result(op);
         let is_shadow = self.scalar.function.vars[sequence.root].shadow;
         match kind_of(op) {

@@ -1,13 +1,15 @@
 //! Prints a loop that runs in packs. The scalar loop follows it, and runs if the packs did not.
 
 mod arithmetic;
+mod by_lane;
 mod memory;
+mod slices;
 
 use crate::analysis::{Addition, Summing};
 use crate::emit::lanes::InLanes;
 use crate::emit::{Emitter, code};
-use crate::hash::HashMap;
-use crate::ir::{Op, OpKind, Region, TapeOp, Value};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{Op, OpKind, Place, Region, TapeOp, Value};
 use crate::schedule::LaneForm;
 use crate::schedule::packs::{Arithmetic, Packs};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -23,11 +25,18 @@ struct PackPrinter<'p, 'a> {
     products: HashMap<Value, Ident>,
     /// In a branch that only some lanes take.
     is_divergent: bool,
+    /// The values in whose dead lanes a live one has stood in, under the present mask.
+    gathered: HashSet<Value>,
+    /// The items that each lane has found in the present region, and that nothing has written to since.
+    items: Vec<(Place, Ident)>,
+    /// The loop runs backwards, and so do its sections.
+    is_reversed: bool,
 }
 
 /// Each list has a name for each item in the plan's list.
 struct Variables {
     sums: Vec<Ident>,
+    slices: Vec<Ident>,
     spreads: Vec<Ident>,
     rows: Vec<Ident>,
     tables: Vec<Ident>,
@@ -35,6 +44,7 @@ struct Variables {
     registers: Vec<Ident>,
     /// The lanes that run the code that is being printed.
     live: Ident,
+    counter: Ident,
 }
 
 /// Statements around a loop of packs, and at the start and the end of its body.
@@ -56,9 +66,12 @@ impl Emitter<'_> {
             tables: self.fresh_names("table", plan.tables.len()),
             partials: self.fresh_names("partials", plan.partials.len()),
             registers: self.fresh_names("partial", plan.registers.len()),
+            slices: self.fresh_names("runs", plan.slices.len()),
             live: self.fresh("live"),
+            counter: self.name(body.params[0]),
         };
-        let [done, group] = ["packed", "group"].map(|stem| self.fresh(stem));
+        let done = self.fresh("packed");
+        let is_reversed = reversed && plan.is_ordered;
         let limit = self.value(op.args[0]);
         let mut printer = PackPrinter {
             scalar: self,
@@ -66,11 +79,17 @@ impl Emitter<'_> {
             vars: &vars,
             products: HashMap::default(),
             is_divergent: false,
+            gathered: HashSet::default(),
+            items: Vec::new(),
+            is_reversed,
         };
         let mut brackets = Brackets::default();
         printer.bracket_sums(body, &mut brackets);
         printer.bracket_memory(op, &mut brackets);
-        let statements = printer.statements(body);
+        let carried = body.params[1..].iter().zip(&body.yields[1..]).zip(&plan.sums.summing);
+        let in_turn = carried.filter(|&(_, &summing)| summing == Summing::InTurn);
+        let handed_on: Vec<_> = in_turn.map(|((&param, &next), _)| (param, next)).collect();
+        let statements = printer.statements_and_turns(body, &handed_on);
         self.at(op.span);
 
         let rt = self.rt();
@@ -84,11 +103,9 @@ impl Emitter<'_> {
             conditions.push(code!(self, #rt::are_apart(#distance, usize::min(#limit, #lanes))));
         }
         let parameters = self.unwrap_parameters(&plan.reread);
-        let counter = self.name(body.params[0]);
-        let mut groups = code!(self, 0..usize::div_ceil(#limit, #lanes));
-        if reversed && plan.is_ordered {
-            groups = code!(self, ::core::iter::Iterator::rev(#groups));
-        }
+        let counter = &vars.counter;
+        let element = self.type_name(plan.element);
+        let is_twice = plan.is_compiled_twice;
         let Brackets { before, opening, closing, after } = brackets;
         let live = &vars.live;
         let vectors = plan.vectors;
@@ -96,13 +113,12 @@ impl Emitter<'_> {
             let mut #done = 0_usize;
             #[cfg(not(debug_assertions))]
             if #(#conditions)&&* {
-                lanes.in_packs::<#vectors>(#[inline(always)] |#live| {
+                lanes.in_packs::<#element, #vectors>(#[inline(always)] |#live| {
                     #parameters
                     #before
-                    for #group in #groups {
-                        let (#live, #counter) = #live.group(#group, #limit);
+                    #live.each_pack::<#is_twice, #is_reversed>(#limit, #[inline(always)] |#live, #counter| {
                         #opening #statements #closing
-                    }
+                    });
                     #after
                     #done = #limit;
                 });
@@ -135,7 +151,7 @@ impl PackPrinter<'_, '_> {
         let rt = self.scalar.rt();
         for ((summing, terms), &param) in self.plan.sums.summing.iter().zip(sums).zip(&body.params[1..]) {
             let sum = self.scalar.name(param);
-            let empty = code!(self, let mut #terms = #live.splat(-0.0););
+            let empty = code!(self, let mut #terms = #live.constant(-0.0););
             match summing {
                 Summing::Freely => {
                     let total = self.scalar.float_as(param, code!(self, #terms.sum()));
@@ -146,8 +162,9 @@ impl PackPrinter<'_, '_> {
                     brackets.opening.extend(empty);
                     brackets.closing.extend(code!(self, #sum = #terms.added_in_order(#sum);));
                 }
+                Summing::InTurn => {}
                 Summing::FromLog => {
-                    brackets.before.extend(code!(self, let mut #terms = #rt::Terms::default();));
+                    brackets.before.extend(code!(self, let mut #terms = #rt::Terms::new();));
                     brackets.closing.extend(code!(self, #sum = #terms.added_in_order(#sum);));
                 }
             }
@@ -155,11 +172,26 @@ impl PackPrinter<'_, '_> {
     }
 
     fn statements(&mut self, region: &Region) -> TokenStream {
-        let statement = |op: &Op| {
+        self.statements_and_turns(region, &[])
+    }
+
+    /// Each lane ends its turn in the section by giving the carried values in `handed_on` their next ones.
+    fn statements_and_turns(&mut self, region: &Region, handed_on: &[(Value, Value)]) -> TokenStream {
+        let (serial, together): (Vec<_>, Vec<_>) = region.ops.iter().partition(|op| self.plan.is_serial(op));
+        let function = self.scalar.function;
+        let outer_items = std::mem::take(&mut self.items);
+        let mut statements = TokenStream::new();
+        for op in together {
             self.scalar.at(op.span);
-            self.op(op)
-        };
-        region.ops.iter().map(statement).collect()
+            statements.extend(self.op(op));
+            let writes = |item: &Place| op.any(&mut |op| op.written(function).any(|it| it.root == item.root));
+            self.items.retain(|(item, _)| !writes(item));
+        }
+        self.items = outer_items;
+        if !serial.is_empty() || !handed_on.is_empty() {
+            statements.extend(self.section(&serial, handed_on));
+        }
+        statements
     }
 
     fn op(&mut self, op: &Op) -> TokenStream {
@@ -206,6 +238,7 @@ impl PackPrinter<'_, '_> {
         });
         match summing {
             Summing::FromLog => code!(self, #terms.log(#live #when, #term);),
+            Summing::InTurn => unreachable!("nothing is added to it"),
             Summing::Freely | Summing::InOrder => code!(self, #terms = #live #when.add_to(#terms, #term);),
         }
     }
@@ -225,12 +258,14 @@ impl PackPrinter<'_, '_> {
         let diverges = self.plan.forms.reach(op);
         let was_divergent = self.is_divergent;
         self.is_divergent |= diverges;
+        let gathered = std::mem::take(&mut self.gathered);
         let [then, otherwise] = [0, 1].map(|arm| {
             let statements = self.statements(&op.regions[arm]);
             let yields = self.passed_on(&op.regions[arm].yields, &op.results);
             code!(self, { #statements (#(#yields,)*) })
         });
         self.is_divergent = was_divergent;
+        self.gathered = gathered;
         self.scalar.at(op.span);
         let held: Vec<_> = op.results.iter().copied().filter(|&result| self.is_held(result)).collect();
         let results = self.scalar.names_of(&held);
@@ -241,7 +276,7 @@ impl PackPrinter<'_, '_> {
 
         let [first, second] = ["then", "otherwise"].map(|stem| self.scalar.fresh(stem));
         let unset = |&result: &Value| match self.form(result) {
-            Some(LaneForm::Floats) => code!(self, #live.splat(0.0)),
+            Some(LaneForm::Floats) => code!(self, #live.constant(0.0)),
             Some(LaneForm::Flags) => condition.clone(),
             _ => code!(self, #live.unset()),
         };
@@ -291,7 +326,9 @@ impl PackPrinter<'_, '_> {
 
     /// The tape's stack for vectors of this many lanes.
     fn stack(&self) -> TokenStream {
-        if self.plan.vectors == 1 { code!(self, tape.packs) } else { code!(self, tape.wide_packs) }
+        let element = self.element();
+        let stack = if self.plan.vectors == 1 { code!(self, packs) } else { code!(self, wide_packs) };
+        code!(self, tape.apart::<#element>().#stack)
     }
 
     /// `None` where the ordinary tape serves.
@@ -304,8 +341,8 @@ impl PackPrinter<'_, '_> {
         let result = self.result(op);
         let form = op.args.iter().chain(&op.results).find_map(|&value| self.form(value));
         Some(match (tape, form) {
-            (TapeOp::PushBlock, _) => code!(self, let #result = #stack.push_block(#argument);),
-            (TapeOp::PopBlock, _) => code!(self, let #result = #stack.pop_block(#argument);),
+            (TapeOp::PushBlock(_), _) => code!(self, let #result = #stack.push_block(#argument);),
+            (TapeOp::PopBlock(_), _) => code!(self, let #result = #stack.pop_block(#argument);),
             (TapeOp::Push(_), Some(Floats)) => code!(self, #stack.push(#argument.slot());),
             (TapeOp::Pop(_), Some(Floats)) => code!(self, let #result = #live.unslot(#stack.pop());),
             (TapeOp::Push(_), Some(Flags)) => code!(self, tape.push(#argument.bits());),

@@ -98,7 +98,7 @@ impl Operands {
             }
             OpKind::Tape(TapeOp::Push(_) | TapeOp::Spill(_)) => Self::new(&[Any], &[]),
             OpKind::Tape(TapeOp::Pop(_)) | OpKind::Seed | OpKind::SeedTangent => Self::new(&[], &[Any]),
-            OpKind::Tape(TapeOp::PushBlock | TapeOp::PopBlock) => Self::new(&[Usize], &[Usize]),
+            OpKind::Tape(TapeOp::PushBlock(_) | TapeOp::PopBlock(_)) => Self::new(&[Usize], &[Usize]),
             OpKind::Tape(TapeOp::Reread(read)) => Self::of(read)?,
             OpKind::Sweeps => Self { regions: 2..=2, ..Self::new(&[], &[]) },
         })

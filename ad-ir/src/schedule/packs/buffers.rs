@@ -72,7 +72,7 @@ impl Planner<'_> {
         let data = &function.vars[var];
         match (&data.storage, function.types.kind(data.ty)) {
             (Storage::Local, Kind::Sequence(Container::Vec | Container::Array, item)) => {
-                self.facts.is_element(*item)
+                self.facts.is_element(self.plan.element, *item)
             }
             _ => false,
         }

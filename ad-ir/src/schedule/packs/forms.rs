@@ -2,17 +2,14 @@
 
 use super::{Arithmetic, Planner};
 use crate::analysis::{Polynomial, Reason, Verdict};
-use crate::ir::{
-    Binary, Cost, FloatFn, FloatType, Kind, Op, OpKind, Prim, Query, Read, Region, Storage, TapeOp, TypeName,
-    Value,
-};
+use crate::ir::{Binary, Cost, FloatFn, Kind, Op, OpKind, Prim, Query, Read, Region, Storage, TapeOp, Value};
 use crate::schedule::lanes::{LaneForm, kind_of, unsupported};
 use std::collections::BTreeMap;
 
 /// Whether the runtime has a vector function for `op`.
 pub(super) fn is_series(op: &Op) -> bool {
-    use FloatFn::{Cos, Exp, Ln, Ln1p, Sin, Tanh};
-    matches!(op.kind, OpKind::Prim(Prim::Float(Exp | Ln | Ln1p | Tanh | Sin | Cos)))
+    use FloatFn::{Cos, Exp, Hypot, Ln, Ln1p, Sin, Tanh};
+    matches!(op.kind, OpKind::Prim(Prim::Float(Exp | Ln | Ln1p | Tanh | Sin | Cos | Hypot)))
 }
 
 impl Planner<'_> {
@@ -50,8 +47,8 @@ impl Stack {
         let mut pops = false;
         branch.walk(&mut |op| match op.kind {
             OpKind::Tape(TapeOp::Pop(Some(tag))) => pops |= self.values.contains_key(&tag),
-            OpKind::Tape(TapeOp::PushBlock) => blocks += 1,
-            OpKind::Tape(TapeOp::PopBlock) => blocks -= 1,
+            OpKind::Tape(TapeOp::PushBlock(_)) => blocks += 1,
+            OpKind::Tape(TapeOp::PopBlock(_)) => blocks -= 1,
             _ => {}
         });
         pops || blocks < 0
@@ -79,9 +76,9 @@ impl Pass<'_, '_> {
         let facts = self.planner.facts;
         let form = match facts.function.types.kind(facts.function.ty(value)) {
             _ if self.planner.form(value) == Some(LaneForm::Summing) => return Ok(()),
-            _ if facts.fits_a_lane(value) => LaneForm::Floats,
+            _ if facts.fits_a_lane(self.planner.plan.element, value) => LaneForm::Floats,
             Kind::Bool => LaneForm::Flags,
-            Kind::Int(Some(_)) | Kind::Float(Some(FloatType::F32 | FloatType::F64)) => LaneForm::Each,
+            Kind::Int(Some(_)) | Kind::Float(Some(_)) => LaneForm::Each,
             _ => return Err(Reason::OtherType(value).at(op)),
         };
         self.planner.plan.forms.set(value, Some(form));
@@ -91,7 +88,8 @@ impl Pass<'_, '_> {
 
     fn op(&mut self, op: &Op) -> Verdict<()> {
         let function = self.planner.facts.function;
-        if self.planner.plan.sums.added_by(op).is_some()
+        if self.planner.plan.is_serial(op)
+            || self.planner.plan.sums.added_by(op).is_some()
             || matches!(kind_of(op), OpKind::Query(_)) && self.planner.table_way(op).is_some()
         {
             return Ok(());
@@ -191,8 +189,11 @@ impl Pass<'_, '_> {
                 let (pushed, _) = top.ok_or(out_of_order)?;
                 self.pop(op, pushed)?;
             }
-            TapeOp::PushBlock => stack.blocks.push(stack.arm),
-            TapeOp::PopBlock => {
+            TapeOp::PushBlock(float) if !self.planner.facts.is_element(self.planner.plan.element, float) => {
+                return Err(out_of_order);
+            }
+            TapeOp::PushBlock(_) => stack.blocks.push(stack.arm),
+            TapeOp::PopBlock(_) => {
                 _ = stack.blocks.pop().filter(|&arm| stack.is_on_top(arm)).ok_or(out_of_order)?
             }
             TapeOp::Spill(_) => {}
@@ -237,10 +238,12 @@ impl Pass<'_, '_> {
     }
 
     fn arithmetic(&self, op: &Op, prim: &Prim) -> Arithmetic {
+        use FloatFn::{Abs, Ceil, Floor, Max, Min, Powi, Recip, Round, RoundTiesEven, Sqrt, Trunc};
         let facts = self.planner.facts;
         let function = facts.function;
         let result = op.results[0];
-        let are_floats = op.args.iter().all(|&arg| facts.fits_a_lane(arg));
+        let is_float = |&value: &Value| facts.fits_a_lane(self.planner.plan.element, value);
+        let are_floats = op.args.iter().all(is_float);
         let are_flags = op.args.iter().all(|&arg| *function.types.kind(function.ty(arg)) == Kind::Bool);
         let has_instruction = match prim {
             Prim::Select => true,
@@ -248,8 +251,11 @@ impl Pass<'_, '_> {
             Prim::Binary(binary) => are_floats && *binary != Binary::Rem,
             Prim::Neg | Prim::Sum | Prim::Scale | Prim::Chain | Prim::Curve => are_floats,
             Prim::Size | Prim::Report(_) | Prim::Common(_) | Prim::Vanished | Prim::Doubt(_) => are_floats,
-            Prim::Float(FloatFn::Abs | FloatFn::Max | FloatFn::Min | FloatFn::Sqrt) => are_floats,
-            Prim::Ascribe(TypeName::Float(float)) => are_floats && *float == facts.target.element,
+            Prim::Float(Abs | Max | Min | Sqrt | Recip | Floor | Ceil | Trunc | Round | RoundTiesEven) => {
+                are_floats
+            }
+            Prim::Float(Powi) => is_float(&result) && facts.is_fixed_power(op),
+            Prim::Ascribe(_) => are_floats && is_float(&result),
             _ => false,
         };
         let may_panic = op.traps
@@ -259,8 +265,8 @@ impl Pass<'_, '_> {
             Arithmetic::Vector
         } else if are_floats && is_series(op) && (function.options.is_fast_math || !facts.is_exact(result)) {
             Arithmetic::Approximate
-        } else if !may_panic && op.cost() < Cost::Series {
-            Arithmetic::AllLanes
+        } else if op.cost() < Cost::Series {
+            if may_panic { Arithmetic::Gathered } else { Arithmetic::AllLanes }
         } else {
             Arithmetic::LiveLanes
         }

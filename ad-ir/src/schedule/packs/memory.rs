@@ -1,6 +1,6 @@
 //! How a pack reaches memory, and whether its lanes keep out of each other's way there.
 
-use super::{Planner, WIDTH};
+use super::{Planner, Sliced, WIDTH};
 use crate::analysis::{Polynomial, Reason, Verdict};
 use crate::ir::{Binary, Container, Kind, Op, OpKind, Place, Query, Read, Step, Storage, Ty, Value};
 use crate::schedule::{LaneForm, kind_of};
@@ -14,9 +14,18 @@ pub enum Way {
     Private,
     /// The lanes are side by side.
     Run(Address),
+    /// The same in one of the `slices`.
+    Sliced(Sliced),
     /// The same for a read of integers.
     Integers(Address),
-    Gather(Address),
+    /// They are evenly spaced.
+    Stride(Address),
+    /// A read of any other place in sequences and fields, by each lane.
+    Gather,
+    /// The same where the path goes on alike in every lane, from the item that this many steps lead to.
+    InItems {
+        depth: usize,
+    },
     /// Through this one of the `rows`.
     Row(Address, usize),
     /// The length of every row in this one of the `tables`.
@@ -81,11 +90,17 @@ impl Strip {
     }
 }
 
+enum Separation {
+    Always,
+    /// They meet only in different packs, if this distance turns out to allow it.
+    InOrder(Option<Polynomial>),
+}
+
 fn prefix(place: &Place, len: usize) -> Place {
     Place { root: place.root, path: place.path[..len].to_vec(), ty: place.ty }
 }
 
-fn only_reads(op: &Op) -> bool {
+pub(super) fn only_reads(op: &Op) -> bool {
     matches!(kind_of(op), OpKind::Load(_) | OpKind::Query(_))
 }
 
@@ -98,19 +113,21 @@ impl Planner<'_> {
         let mut shared = Vec::new();
         for (op, place) in accesses {
             let is_tape = matches!(function.vars[place.root].storage, Storage::Tape);
-            let way = if let Some(way) = self.table_way(op) {
+            let way = if self.plan.is_serial(op) {
+                continue;
+            } else if let Some(way) = self.table_way(op) {
                 way
             } else if self.plan.private.contains_key(&place.root) || is_tape && !self.varies_in(&place.path) {
                 Reason::Aggregate.unless(self.suits_a_private_buffer(op), op)?;
                 Way::Private
             } else if is_tape {
                 // Each block of the loop's own has a slot for each iteration.
-                Way::Run(self.address(place).ok_or(Reason::Tape.at(op))?)
+                self.address(place).map_or_else(|| self.by_lane(op), Way::Run)
             } else if !matches!(kind_of(op), OpKind::Query(Query::Len | Query::InBounds)) {
                 shared.push(op);
                 continue;
             } else if self.plan.forms.reach(op) {
-                Way::LiveLanes
+                self.by_lane(op)
             } else {
                 continue;
             };
@@ -119,12 +136,18 @@ impl Planner<'_> {
 
         self.keep_apart(&shared)?;
         for &op in &shared {
+            if self.plan.is_serial(op) {
+                continue;
+            }
             let place = &op.places[0];
             let way = match kind_of(op) {
-                _ if self.varies_in(&place.path) => {
-                    self.varying_way(op, &shared).or_else(|| self.integers(op)).unwrap_or(Way::LiveLanes)
+                _ if self.varies_in(&place.path) => self
+                    .varying_way(op, &shared)
+                    .or_else(|| self.integers(op))
+                    .unwrap_or_else(|| self.by_lane(op)),
+                OpKind::Accumulate if self.facts.fits_a_lane(self.plan.element, op.args[0]) => {
+                    self.shared_sum(place)
                 }
-                OpKind::Accumulate if self.facts.fits_a_lane(op.args[0]) => self.shared_sum(place),
                 OpKind::Accumulate => return Err(Reason::OtherElements(place.root).at(op)),
                 OpKind::Load(_) | OpKind::Query(_) => continue,
                 _ => return Err(Reason::Overlap(place.root).at(op)),
@@ -134,12 +157,33 @@ impl Planner<'_> {
         Ok(())
     }
 
+    /// The way that is always open. A read is repeated in dead lanes, unless that may run code of the user's.
+    fn by_lane(&self, op: &Op) -> Way {
+        let function = self.facts.function;
+        let place = &op.places[0];
+        let is_plain = |step: &Step| match *step {
+            Step::Index(_, ty) => function.types.element(ty).is_some(),
+            _ => !matches!(step, Step::Located(..)),
+        };
+        let is_read = only_reads(op) && !op.results.is_empty();
+        if !is_read || !place.path.iter().all(is_plain) {
+            return Way::LiveLanes;
+        }
+        let last = (0..place.path.len()).rfind(|&at| self.varies_in(&place.path[at..=at]));
+        match last.map(|last| (last + 1, &place.path[last..])) {
+            Some((depth, [Step::Index(..), _, ..])) if matches!(kind_of(op), OpKind::Load(_)) => {
+                Way::InItems { depth }
+            }
+            _ => Way::Gather,
+        }
+    }
+
     fn varies_in(&self, path: &[Step]) -> bool {
         path.iter().flat_map(Step::values).any(|value| self.form(value).is_some())
     }
 
     /// Whether the loop does not change which place it is.
-    fn is_fixed(&self, place: &Place) -> bool {
+    pub(super) fn is_fixed(&self, place: &Place) -> bool {
         place.values().all(|value| !self.inner.contains(&value))
     }
 
@@ -175,7 +219,9 @@ impl Planner<'_> {
     fn address(&self, place: &Place) -> Option<Address> {
         let function = self.facts.function;
         let (&Step::Index(index, _), path) = place.path.split_last()? else { return None };
-        if place.float_at(function).is_none() && !matches!(function.vars[place.root].storage, Storage::Tape) {
+        let is_run =
+            place.float_at(function).is_some() || matches!(function.vars[place.root].storage, Storage::Tape);
+        if !is_run || !self.facts.is_element(self.plan.element, place.ty) {
             return None;
         }
         let (path, window) = match path.split_last() {
@@ -207,22 +253,36 @@ impl Planner<'_> {
         Some((prefix(place, len), position))
     }
 
-    /// Sees to it that a lane touches nothing that another in its pack writes, but for sums of derivatives.
+    /// Sees to it that a lane touches nothing that another in its pack writes, but for sums of derivatives and
+    /// in a section.
     fn keep_apart(&mut self, ops: &[&Op]) -> Verdict<()> {
+        let mut separations = Vec::new();
         for writer in ops.iter().filter(|op| !only_reads(op)) {
-            let written = &writer.places[0];
-            for other in ops.iter().filter(|other| !other.places[0].is_apart_from(written)) {
-                if !matches!((&writer.kind, &other.kind), (OpKind::Accumulate, OpKind::Accumulate)) {
-                    self.separate(written, &other.places[0])
-                        .ok_or(Reason::Overlap(written.root).at(writer))?;
+            for other in ops {
+                if self.plan.is_serial(writer) || !self.conflict(writer, other) {
+                    continue;
+                }
+                match self.separation(&writer.places[0], &other.places[0]) {
+                    Some(separation) => separations.push((writer, separation)),
+                    None => self.keep_in_order(writer)?,
+                }
+            }
+        }
+        for (writer, separation) in separations {
+            match separation {
+                _ if self.plan.is_serial(writer) => {}
+                Separation::Always => {}
+                Separation::InOrder(distance) => {
+                    self.plan.is_ordered = true;
+                    self.plan.distances.extend(distance);
                 }
             }
         }
         Ok(())
     }
 
-    /// Adds to the plan what keeps one lane's `written` from being another's `other`, if anything does.
-    fn separate(&mut self, written: &Place, other: &Place) -> Option<()> {
+    /// What keeps one lane's `written` from being another's `other`, if anything does.
+    fn separation(&self, written: &Place, other: &Place) -> Option<Separation> {
         let (sequence, position) = self.parting(written)?;
         let (other_sequence, other_position) = self.parting(other)?;
         let step = position.step(self.counter)?.as_constant().filter(|&step| step != 0)?;
@@ -232,19 +292,17 @@ impl Planner<'_> {
             && self.steps_evenly(&position)
             && self.is_invariant(&distance);
         match distance.as_constant() {
-            _ if !is_comparable => return None,
-            Some(distance) if distance == 0 || distance % step != 0 => {}
+            _ if !is_comparable => None,
+            Some(distance) if distance == 0 || distance % step != 0 => Some(Separation::Always),
             Some(distance) if (distance / step).unsigned_abs() as usize >= self.plan.lanes() => {
-                self.plan.is_ordered = true;
+                Some(Separation::InOrder(None))
             }
             None if step.abs() == 1 => {
                 let opposite = other_position.apply(Binary::Sub, &position)?;
-                self.plan.is_ordered = true;
-                self.plan.distances.insert(distance.min(opposite));
+                Some(Separation::InOrder(Some(distance.min(opposite))))
             }
-            _ => return None,
+            _ => None,
         }
-        Some(())
     }
 
     /// Whether it is a constant times the counter, plus something invariant.
@@ -258,7 +316,7 @@ impl Planner<'_> {
         let root = address.sequence.root;
         let is_primal_load = matches!(kind_of(op), OpKind::Load(_)) && !self.facts.function.vars[root].shadow;
         if matches!(kind_of(op), OpKind::Query(_)) || self.form(address.index) == Some(LaneForm::Each) {
-            return is_primal_load.then_some(Way::Gather(address));
+            return None;
         }
         let position = self.position(&address)?;
         let step = position.step(self.counter)?;
@@ -279,7 +337,7 @@ impl Planner<'_> {
             && self.is_invariant(&step)
             && self.is_at_hand(&address.sequence);
         if !is_row {
-            return Some(Way::Gather(address));
+            return Some(Way::Stride(address));
         }
         // Columns that differ by a constant share their row.
         let is_outer = |value: &Value| *value == self.counter || !self.inner.contains(value);

@@ -1,24 +1,29 @@
 //! Plans a loop whose iterations can run side by side, as a *pack*, inner loops and all.
 //!
 //! Each lane does the scalar operations in the written order. What is the same in every lane is computed
-//! once. The iterations may meet in sums, and in memory only where their order is kept or is no matter.
+//! once. The iterations may meet in sums, and otherwise only where their order is kept or is no matter.
 
 mod buffers;
 mod forms;
 mod memory;
+mod serial;
+mod slices;
 mod tables;
 
 pub use memory::{Address, Strip, Way};
+pub use slices::{Extent, Sliced, Slices};
 pub use tables::Table;
 
 use super::lanes::{Facts, LaneForm, LaneForms, reread_parameters};
 use crate::analysis::{CarriedSums, Polynomial, Reason, Summing, Verdict};
 use crate::hash::{HashMap, HashSet};
-use crate::ir::{Binary, Loop, Op, OpId, OpKind, Place, Prim, Region, Value, Var};
+use crate::ir::{Binary, Loop, Op, OpId, OpKind, Place, Prim, Region, RegionId, Ty, Value, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The lanes in one vector.
 pub const WIDTH: usize = 8;
+/// In a longer body than this, masks are a small part of the work.
+const LARGEST_COMPILED_TWICE: usize = 160;
 
 /// How arithmetic is done on values that differ between lanes.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,11 +42,16 @@ pub enum Arithmetic {
     Approximate,
     /// For one lane after another, live or not, which LLVM may make vector code of.
     AllLanes,
+    /// The same where it may panic, so that a live lane stands in for each of the others.
+    Gathered,
     LiveLanes,
 }
 
-#[derive(Default)]
 pub struct Packs {
+    /// The float that a lane holds.
+    pub element: Ty,
+    /// The body is small, and is compiled once more for the packs that are full.
+    pub is_compiled_twice: bool,
     /// The vectors in a pack. Two share the overhead of inner loops, and hide their latency, or
     /// that of one vector function after another.
     pub vectors: usize,
@@ -49,6 +59,10 @@ pub struct Packs {
     pub sums: CarriedSums,
     arithmetic: HashMap<OpId, Arithmetic>,
     ways: HashMap<OpId, Way>,
+    /// The operations in the sections at the ends of regions.
+    serial: HashSet<OpId>,
+    /// The region whose section keeps the order of the iterations.
+    ordered_region: Option<RegionId>,
     /// The branches that pop what an earlier one pushed.
     mirrors: HashSet<OpId>,
     /// The buffers of which each lane has its own, each with the one that says how long it is.
@@ -61,6 +75,9 @@ pub struct Packs {
     pub is_ordered: bool,
     /// Runs of a shadow that neighbouring iterations add to, and that are summed in registers first.
     pub spreads: Vec<Strip>,
+    pub slices: Vec<Slices>,
+    /// The spreads that are among those, by position.
+    pub sliced_spreads: HashMap<usize, Sliced>,
     /// Rows of a sequence that are read a column at a time.
     pub rows: Vec<Strip>,
     /// The same where each row is a sequence of its own.
@@ -74,16 +91,28 @@ pub struct Packs {
 }
 
 impl Packs {
-    pub(super) fn of(facts: &Facts, op: &Op) -> Verdict<Self> {
+    /// Threads share the `shared` shadows.
+    pub(super) fn of(facts: &Facts, op: &Op, shared: &HashSet<Var>) -> Verdict<Self> {
+        let body = &op.regions[0];
+        let element = facts.element_of(body);
+        let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
+        let sums = CarriedSums::among(facts.function, body, |sum, summing| {
+            facts.fits_a_lane(element, sum) && (!is_reversed || summing == Summing::Freely)
+        });
+        let has_sums = !sums.links.is_empty();
+        Self::with(facts, op, shared, element, sums).or_else(|declined| match declined.reason {
+            // The section may have the terms of a sum.
+            Reason::Recurrence(_) | Reason::Overlap(_) if has_sums => {
+                let none = CarriedSums::among(facts.function, body, |_, _| false);
+                Self::with(facts, op, shared, element, none).map_err(|_| declined)
+            }
+            _ => Err(declined),
+        })
+    }
+
+    fn with(facts: &Facts, op: &Op, shared: &HashSet<Var>, element: Ty, sums: CarriedSums) -> Verdict<Self> {
         let function = facts.function;
         let body = &op.regions[0];
-        let carried = &body.params[1..];
-        let sums = CarriedSums::of(function, op)?;
-        let is_reversed = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
-        for (&param, &summing) in carried.iter().zip(&sums.summing) {
-            Reason::OtherType(param).unless(facts.fits_a_lane(param), op)?;
-            Reason::OrderedSum(param).unless(!is_reversed || summing == Summing::Freely, op)?;
-        }
         let mut forms = LaneForms::default();
         sums.links.iter().for_each(|&link| forms.set(link, Some(LaneForm::Summing)));
         forms.set(body.params[0], Some(LaneForm::Ramp));
@@ -98,13 +127,39 @@ impl Packs {
             counter: body.params[0],
             inner: body.definitions(),
             polynomials: HashMap::default(),
-            plan: Self { vectors, forms, sums, ..Self::default() },
+            plan: Self {
+                element,
+                is_compiled_twice: op.size() <= LARGEST_COMPILED_TWICE,
+                vectors,
+                forms,
+                sums,
+                arithmetic: HashMap::default(),
+                ways: HashMap::default(),
+                serial: HashSet::default(),
+                ordered_region: None,
+                mirrors: HashSet::default(),
+                private: BTreeMap::new(),
+                declared: HashMap::default(),
+                distances: BTreeSet::new(),
+                is_ordered: false,
+                spreads: Vec::new(),
+                slices: Vec::new(),
+                sliced_spreads: HashMap::default(),
+                rows: Vec::new(),
+                tables: Vec::new(),
+                partials: Vec::new(),
+                registers: Vec::new(),
+                reread: reread_parameters(body),
+            },
         };
         planner.find_private_buffers()?;
+        planner.carry_in_turn(op)?;
         planner.find_forms(op)?;
         planner.find_ways()?;
+        planner.put_off_writes(body);
+        planner.find_slices(shared);
         planner.find_products();
-        Ok(Self { reread: reread_parameters(body), ..planner.plan })
+        Ok(planner.plan)
     }
 
     pub fn lanes(&self) -> usize {
@@ -113,6 +168,16 @@ impl Packs {
 
     pub fn arithmetic(&self, op: &Op) -> Option<Arithmetic> {
         self.arithmetic.get(&op.id()).copied()
+    }
+
+    /// Whether its iterations are known to need each other's results.
+    pub fn has_recurrence(&self) -> bool {
+        self.ordered_region.is_some()
+    }
+
+    /// Whether it waits for the section at the end of its region, whatever else the plan says of it.
+    pub fn is_serial(&self, op: &Op) -> bool {
+        self.serial.contains(&op.id())
     }
 
     pub fn way(&self, op: &Op) -> Option<&Way> {

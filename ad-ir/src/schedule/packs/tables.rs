@@ -29,7 +29,7 @@ impl Planner<'_> {
         let (&Step::Index(index, ty), path) = row.path.split_last()? else { return None };
         let sequence = Place { root: row.root, path: path.to_vec(), ty };
         let start = self.polynomial(index).apply(Binary::Sub, &Polynomial::of(self.counter))?;
-        let is_table = self.facts.is_element(self.item_of_run(self.item_of_run(ty)?)?)
+        let is_table = self.facts.is_element(self.plan.element, self.item_of_run(self.item_of_run(ty)?)?)
             && column.is_none_or(|column| self.form(column).is_none())
             && self.is_invariant(&start)
             && self.is_at_hand(&sequence)

@@ -1,7 +1,7 @@
 //! Turns a formula of the table of partials into operations.
 
 use crate::analysis::Term;
-use crate::ir::{Builder, Const, Prim, Ty, Value};
+use crate::ir::{Builder, Const, Kind, Prim, Ty, Value};
 use pullback_rules::formula::Formula;
 
 pub(super) struct Partials<'a> {
@@ -41,7 +41,9 @@ impl<'a> Partials<'a> {
     pub fn value(&mut self, formula: &Formula) -> Value {
         match formula {
             // As the user's own literal, so that `1.0 / y` is one value in the function and in its partial.
-            Formula::Float(digits) if self.b.function.types.is_f64(self.ty) => {
+            Formula::Float(digits)
+                if [Kind::F32, Kind::F64].contains(self.b.function.types.kind(self.ty)) =>
+            {
                 self.b.constant(Const::Number((**digits).into()), self.ty)
             }
             Formula::Float(digits) => self.b.constant(Const::Real((**digits).into()), self.ty),

@@ -229,6 +229,10 @@ pub(super) fn choose_values(
             }
         }
     }
+    // Floats that are pushed one after another share a check.
+    for residuals in choices.regions.values_mut() {
+        residuals.taped.sort_by_key(|&value| function.types.is_float(function.ty(value)));
+    }
 }
 
 /// What it takes to run `op` again. The remainder by a power of two is a mask.

@@ -54,8 +54,7 @@ pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, decisions: 
     let stencils = if store == Store::Tape { stencils(function) } else { HashMap::default() };
     choose_values(function, mirrors, store, &stencils, &mut choices, &mut decisions.sentences);
     let mut body = std::mem::take(&mut function.body);
-    let tape = function.new_var("tape", Ty::F64, Storage::Tape, proc_macro2::Span::call_site());
-    let blocks = Blocks::new(tape, stencils);
+    let blocks = Blocks::new(stencils);
     let forward_of = mirrors.iter().map(|(&forward, &mirror)| (mirror, forward)).collect();
     let mut writer = Writer {
         b: Builder::new(std::mem::take(function)),
@@ -112,13 +111,14 @@ impl Writer {
 
     fn region(&mut self, region: &mut Region, mut is_reverse: bool, blocks: &[(Value, Value)]) {
         self.b.open();
-        let slot = |this: &mut Self, start: Value| this.blocks.slot(&mut this.b, start, region.params[0]);
+        let slot =
+            |this: &mut Self, value, start| this.blocks.slot(&mut this.b, value, start, region.params[0]);
         self.counters.extend(region.params.first().map(|&counter| (region.id, counter)));
         if let Some(&forward) = self.forward_of.get(&region.id) {
             is_reverse = true;
             self.values.extend(self.counters.get(&forward).copied().zip(region.params.first().copied()));
             for &(value, start) in blocks {
-                let slot = slot(self, start);
+                let slot = slot(self, value, start);
                 let again = self.b.load(&slot);
                 self.b.function.values[again].name = self.b.function.values[value].name.clone();
                 self.values.insert(value, again);
@@ -139,7 +139,7 @@ impl Writer {
                 .for_each(|value| *value = self.values.get(value).copied().unwrap_or(*value));
         } else {
             for &(value, start) in blocks {
-                let slot = slot(self, start);
+                let slot = slot(self, value, start);
                 self.b.store(&slot, value);
             }
             self.save(region.id);

@@ -1,6 +1,7 @@
 //! Reads that repeat an earlier read, or that give what was just stored.
 
 use super::Simplify;
+use crate::analysis::may_overlap;
 use crate::ir::{
     Binary, Constructor, Function, Op, OpKind, Place, Prim, Query, Read, Region, Step, Storage, Table, Ty,
     Value, Var,
@@ -80,17 +81,23 @@ impl Simplify {
             return false;
         }
         let place = &op.places[0];
-        let touches = |other: &&mut Op| {
-            !other.regions.is_empty() || other.places.iter().any(|other| other.root == place.root)
+        let ops = std::mem::take(&mut self.b.current().ops);
+        let number = |value| self.known.number(value);
+        let touches = |other: &Op| {
+            !other.regions.is_empty()
+                || other.places.iter().any(|other| may_overlap(&self.b.function, [place, other], &number))
         };
-        let mut recent = self.b.current().ops.iter_mut().rev().take(MOST_REMEMBERED);
-        let Some(take) = recent.find(touches) else { return false };
-        let cancels =
-            matches!(take.kind, OpKind::Take) && take.results == op.args && take.places[0].is_same(place);
-        if cancels {
-            take.kind = OpKind::Load(Read::Move);
+        let recent = ops.len().saturating_sub(MOST_REMEMBERED)..ops.len();
+        let take = recent.rev().find(|&at| touches(&ops[at])).filter(|&at| {
+            matches!(ops[at].kind, OpKind::Take)
+                && ops[at].results == op.args
+                && ops[at].places[0].is_same(place)
+        });
+        self.b.current().ops = ops;
+        if let Some(at) = take {
+            self.b.current().ops[at].kind = OpKind::Load(Read::Move);
         }
-        cancels
+        take.is_some()
     }
 
     /// Simplifies any operation that is not pure, and is neither an `if` nor a loop.

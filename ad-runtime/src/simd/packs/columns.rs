@@ -1,9 +1,9 @@
 //! Scratch that holds a float for each lane: transposed rows, partial gradients, and the terms of a sum.
 
-use super::{Each, Live, Masked, Pack, Ramp, Stored, Term, WIDTH, each};
+use super::{Each, Live, Pack, Ramp, Stored, Term, Vector, WIDTH, each};
 use crate::buffers::{Buffer, reserve};
+use crate::simd::{Element, Masked};
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, f64x8};
 use std::hint::cold_path;
 
 /// Two mebibytes. Past that, partial gradients would leave the cache, and summing the lanes is as quick.
@@ -20,8 +20,8 @@ macro_rules! fill {
 
 /// A run of slots that grows between packs, as far as earlier packs have reached.
 #[derive(Default)]
-pub struct Columns<const K: usize> {
-    slots: Buffer<[Stored; K]>,
+pub struct Columns<F, const K: usize> {
+    slots: Buffer<[Stored<F>; K]>,
     demand: Demand,
 }
 
@@ -32,8 +32,8 @@ struct Demand {
 }
 
 /// The columns as one pack sees them. Nothing takes its address, so it stays in registers.
-pub struct View<'a, const K: usize> {
-    slots: &'a mut [[Stored; K]],
+pub struct View<'a, F, const K: usize> {
+    slots: &'a mut [[Stored<F>; K]],
     start: usize,
     demand: &'a mut Demand,
 }
@@ -48,7 +48,7 @@ impl Demand {
     }
 }
 
-impl<const K: usize> Columns<K> {
+impl<F: Element, const K: usize> Columns<F, K> {
     #[inline(always)]
     pub fn new() -> Self {
         Self::default()
@@ -63,7 +63,7 @@ impl<const K: usize> Columns<K> {
 
     /// Partial sums for the floats of a shadow from `start` on.
     #[inline(always)]
-    pub fn partials(&mut self, start: usize) -> View<'_, K> {
+    pub fn partials(&mut self, start: usize) -> View<'_, F, K> {
         // Columns never cost much more than the misses that asked for them, however far apart those were.
         if self.slots.len() < self.demand.columns && self.demand.columns <= 4 * self.demand.misses {
             self.grow();
@@ -72,7 +72,7 @@ impl<const K: usize> Columns<K> {
     }
 }
 
-impl Columns<1> {
+impl<F: Element> Columns<F, 1> {
     #[inline(always)]
     pub(crate) fn bytes(&self) -> usize {
         size_of_val(&self.slots[..])
@@ -80,28 +80,28 @@ impl Columns<1> {
 
     /// The index and the total of each partial sum that has any.
     #[inline(always)]
-    pub(crate) fn sums(&self, start: usize) -> impl Iterator<Item = (usize, f64)> + use<'_> {
+    pub fn sums(&self, start: usize) -> impl Iterator<Item = (usize, F)> + use<'_, F> {
         let totals = self
             .slots
             .iter()
             .map(|&[Stored([a, b, c, d, e, f, g, h])]| ((a + e) + (c + g)) + ((b + f) + (d + h)));
         totals
             .enumerate()
-            .filter(|&(_, total)| total != 0.0)
+            .filter(|&(_, total)| total != F::default())
             .map(move |(at, total)| (start.wrapping_add(at), total))
     }
 }
 
-impl<S: Masked, const K: usize> Live<S, K> {
+impl<S: Masked, F: Element, const K: usize> Live<S, F, K> {
     /// Transposes the lanes' rows, which are `step` apart from `start` on.
     #[inline(always)]
     pub fn rows<'a>(
         self,
-        columns: &'a mut Columns<K>,
-        floats: &[f64],
+        columns: &'a mut Columns<F, K>,
+        floats: &[F],
         start: usize,
         step: usize,
-    ) -> View<'a, K> {
+    ) -> View<'a, F, K> {
         let View { slots, demand, .. } = columns.partials(start);
         let row = |lane: usize| {
             floats.get(Ramp { first: start, step }.lane(lane.min(self.highest))..).unwrap_or_default()
@@ -111,7 +111,7 @@ impl<S: Masked, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
-    pub fn column(self, rows: &mut View<K>, floats: &[f64], at: Ramp) -> Pack<S, K> {
+    pub fn column(self, rows: &mut View<F, K>, floats: &[F], at: Ramp) -> Pack<S, F, K> {
         let column = at.first.wrapping_sub(rows.start);
         match rows.slots.get(column) {
             Some(&slot) => self.unslot(slot),
@@ -125,14 +125,14 @@ impl<S: Masked, const K: usize> Live<S, K> {
 
     /// Gives the sum of the lanes if there is no partial sum for `index`.
     #[inline(always)]
-    pub fn add_partial(self, partials: &mut View<1>, index: usize, term: impl Term<S, K>) -> Option<f64> {
+    pub fn add_partial(self, partials: &mut View<F, 1>, index: usize, term: impl Term<S, F, K>) -> Option<F> {
         let column = index.wrapping_sub(partials.start);
         let Some([slot]) = partials.slots.get_mut(column) else {
             cold_path();
             partials.demand.miss(column);
             return Some(self.total(term));
         };
-        let mut sum = f64x8::load_array(self.simd, slot.0);
+        let mut sum = Vector::<S, F>::load_array(self.simd, slot.0);
         for k in 0..K {
             sum = term.added_to(sum, k, self.flags.0[k]);
         }
@@ -142,22 +142,22 @@ impl<S: Masked, const K: usize> Live<S, K> {
 }
 
 /// Rows of one length, one for each iteration of a loop.
-pub struct Table<'a, R, const K: usize> {
+pub struct Table<'a, R, F, const K: usize> {
     rows: &'a [R],
     width: usize,
     /// Serves for rows that fit in a vector, where drawing from the pool would cost as much as the loop.
-    narrow: [[Stored; K]; WIDTH],
-    columns: Columns<K>,
+    narrow: [[Stored<F>; K]; WIDTH],
+    columns: Columns<F, K>,
 }
 
 /// The rows of one pack, transposed.
-pub struct Rows<'a, R, const K: usize> {
+pub struct Rows<'a, R, F, const K: usize> {
     rows: &'a [R],
     width: usize,
-    columns: View<'a, K>,
+    columns: View<'a, F, K>,
 }
 
-impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
+impl<'a, R: AsRef<[F]>, F: Element, const K: usize> Table<'a, R, F, K> {
     /// `None` if a row is missing, or of another length than the first.
     #[inline(always)]
     pub fn of(rows: &'a [R], start: usize, count: usize) -> Option<Self> {
@@ -169,13 +169,13 @@ impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
     }
 
     #[inline(always)]
-    pub fn rows<S: Masked>(&mut self, live: Live<S, K>, first: usize) -> Rows<'_, R, K> {
+    pub fn rows<S: Masked>(&mut self, live: Live<S, F, K>, first: usize) -> Rows<'_, R, F, K> {
         let rows = &self.rows[first..][..=live.highest];
         let width = self.width;
         let View { mut slots, start, demand } = self.columns.partials(0);
         let row = |lane: usize| rows[lane.min(live.highest)].as_ref();
         let filled = if (1..=WIDTH).contains(&width) {
-            let (present, _) = Live::<S, 1>::all(live.simd).group(0, width);
+            let present = Live::<S, F, 1>::all(live.simd).first(width);
             for k in 0..K {
                 // A pack that is not full takes the slower way, which repeats its last row.
                 match rows.get(k * WIDTH..).and_then(<[R]>::first_chunk::<WIDTH>) {
@@ -197,14 +197,14 @@ impl<'a, R: AsRef<[f64]>, const K: usize> Table<'a, R, K> {
     }
 }
 
-impl<R: AsRef<[f64]>, const K: usize> Rows<'_, R, K> {
+impl<R: AsRef<[F]>, F: Element, const K: usize> Rows<'_, R, F, K> {
     #[inline(always)]
     pub fn width(&self) -> usize {
         self.width
     }
 
     #[inline(always)]
-    pub fn column<S: Simd>(&mut self, live: Live<S, K>, column: usize) -> Pack<S, K> {
+    pub fn column<S: Simd>(&mut self, live: Live<S, F, K>, column: usize) -> Pack<S, F, K> {
         if let Some(&slot) = self.columns.slots.get(column) {
             return live.unslot(slot);
         }
@@ -218,7 +218,11 @@ impl<R: AsRef<[f64]>, const K: usize> Rows<'_, R, K> {
 
 /// Fills as many slots as there are columns in bounds, and says how many.
 #[inline(never)]
-fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows: &Each<&[f64], K>) -> usize {
+fn transpose<S: Masked, F: Element, const K: usize>(
+    simd: S,
+    slots: &mut [[Stored<F>; K]],
+    rows: &Each<&[F], K>,
+) -> usize {
     let len = rows.as_flattened().iter().fold(slots.len(), |len, row| len.min(row.len()));
     let whole = len / WIDTH;
     let rest = len % WIDTH;
@@ -230,10 +234,10 @@ fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows
             for (k, rows) in rows.iter().enumerate() {
                 let chunks = each(|lane| &rows[lane].as_chunks::<WIDTH>().0[..whole]);
                 for (at, block) in blocks[..whole].iter_mut().enumerate() {
-                    fill!(block, k, |lane| f64x8::load_array(simd, chunks[lane][at]));
+                    fill!(block, k, |lane| Vector::<S, F>::load_array(simd, chunks[lane][at]));
                 }
                 if let Some(block) = blocks.get_mut(whole) {
-                    let (last, _) = Live::<S, 1>::all(simd).group(0, rest);
+                    let last = Live::<S, F, 1>::all(simd).first(rest);
                     fill!(block, k, |lane| last.load(rows[lane], whole * WIDTH).0[0]);
                 }
             }
@@ -244,7 +248,7 @@ fn transpose<S: Masked, const K: usize>(simd: S, slots: &mut [[Stored; K]], rows
 
 /// A perfect shuffle of 64 floats. Three of them transpose the floats.
 #[inline(always)]
-fn shuffled<S: Simd>([a, b, c, d, e, f, g, h]: [f64x8<S>; WIDTH]) -> [f64x8<S>; WIDTH] {
+fn shuffled<S: Simd, V: SimdBase<S>>([a, b, c, d, e, f, g, h]: [V; WIDTH]) -> [V; WIDTH] {
     let (a, e) = a.interleave(e);
     let (b, f) = b.interleave(f);
     let (c, g) = c.interleave(g);
@@ -254,22 +258,22 @@ fn shuffled<S: Simd>([a, b, c, d, e, f, g, h]: [f64x8<S>; WIDTH]) -> [f64x8<S>; 
 
 /// What each lane has added to a sum, in order.
 #[derive(Default)]
-pub struct Terms<const K: usize>(Buffer<[Stored; K]>);
+pub struct Terms<F, const K: usize>(Buffer<[Stored<F>; K]>);
 
-impl<const K: usize> Terms<K> {
+impl<F: Element, const K: usize> Terms<F, K> {
     #[inline(always)]
     pub fn new() -> Self {
         Self::default()
     }
 
     #[inline(always)]
-    pub fn log<S: Simd>(&mut self, live: Live<S, K>, term: Pack<S, K>) {
-        self.0.push(live.blend(term, live.splat(-0.0)).slot());
+    pub fn log<S: Simd>(&mut self, live: Live<S, F, K>, term: Pack<S, F, K>) {
+        self.0.push(live.blend(term, live.constant(-0.0)).slot());
     }
 
     /// `sum` plus all the terms of each lane in turn. They are forgotten.
     #[inline]
-    pub fn added_in_order(&mut self, sum: f64) -> f64 {
+    pub fn added_in_order(&mut self, sum: F) -> F {
         let sum = (0..K * WIDTH).fold(sum, |sum, lane| {
             self.0.iter().fold(sum, |sum, terms| sum + terms[lane / WIDTH].0[lane % WIDTH])
         });

@@ -1,27 +1,27 @@
 //! Floats and conditions, a lane each. Every operation gives the bits that the scalar one does.
 
-use super::{Each, Live, Stored, WIDTH, each};
-use crate::simd::{CommonWitness, EVERY_DIRECTION, Extreme, nan_for, settled_by};
+use super::{Each, Live, Mask, Stored, Vector, WIDTH, each};
+use crate::simd::vectors::{power, settled_by};
+use crate::simd::{CommonWitness, EVERY_DIRECTION, Element, Extreme, nan_for};
 use fearless_simd::prelude::*;
-use fearless_simd::{Simd, f64x8, mask64x8};
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 #[derive(Clone, Copy)]
-pub struct Pack<S: Simd, const K: usize>(pub(super) [f64x8<S>; K]);
+pub struct Pack<S: Simd, F: Element, const K: usize>(pub(super) [Vector<S, F>; K]);
 
 #[derive(Clone, Copy)]
-pub struct Flags<S: Simd, const K: usize>(pub(super) [mask64x8<S>; K]);
+pub struct Flags<S: Simd, F: Element, const K: usize>(pub(super) [Mask<S, F>; K]);
 
 macro_rules! lanewise {
     ($pack:ident: $($trait:ident $method:ident $symbol:tt),*; $unary:ident $unary_method:ident $sign:tt) => {
-        $(impl<S: Simd, const K: usize> $trait for $pack<S, K> {
+        $(impl<S: Simd, F: Element, const K: usize> $trait for $pack<S, F, K> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
                 Self(vectors!(|k| self.0[k] $symbol other.0[k]))
             }
         })*
-        impl<S: Simd, const K: usize> $unary for $pack<S, K> {
+        impl<S: Simd, F: Element, const K: usize> $unary for $pack<S, F, K> {
             type Output = Self;
             #[inline(always)]
             fn $unary_method(self) -> Self {
@@ -36,38 +36,59 @@ lanewise!(Flags: BitAnd bitand &, BitOr bitor |, BitXor bitxor ^; Not not !);
 macro_rules! comparisons {
     ($($name:ident $simd:ident),*) => {$(
         #[inline(always)]
-        pub fn $name(self, other: Self) -> Flags<S, K> {
+        pub fn $name(self, other: Self) -> Flags<S, F, K> {
             Flags(vectors!(|k| self.0[k].$simd(other.0[k])))
         }
     )*};
 }
 
-impl<S: Simd, const K: usize> Pack<S, K> {
+macro_rules! instructions {
+    ($($name:ident),*) => {$(
+        #[inline(always)]
+        pub fn $name(self) -> Self {
+            Self(vectors!(|k| self.0[k].$name()))
+        }
+    )*};
+}
+
+impl<S: Simd, F: Element, const K: usize> Pack<S, F, K> {
     comparisons!(is_eq simd_eq, is_ne simd_ne, is_lt simd_lt, is_le simd_le, is_gt simd_gt, is_ge simd_ge);
 
     #[inline(always)]
-    pub fn each(self) -> Each<f64, K> {
+    pub fn each(self) -> Each<F, K> {
         vectors!(|k| self.0[k].to_array())
     }
 
     #[inline(always)]
-    pub fn slot(self) -> [Stored; K] {
+    pub fn slot(self) -> [Stored<F>; K] {
         vectors!(|k| Stored(self.0[k].to_array()))
     }
 
     #[inline(always)]
-    pub fn lane(self, lane: usize) -> f64 {
+    pub fn lane(self, lane: usize) -> F {
         self.each().as_flattened()[lane]
     }
 
+    instructions!(abs, sqrt, floor, ceil, trunc, round_ties_even);
+
+    /// Just under a half is added, since a half would carry the float below a half up to 1.
     #[inline(always)]
-    pub fn abs(self) -> Self {
-        Self(vectors!(|k| self.0[k].abs()))
+    pub fn round(self) -> Self {
+        let half =
+            if size_of::<F>() == size_of::<f64>() { 0.5_f64.next_down() } else { 0.5_f32.next_down().into() };
+        let half = self.live().constant(half);
+        (self + Self(vectors!(|k| half.0[k].copysign(self.0[k])))).trunc()
     }
 
     #[inline(always)]
-    pub fn sqrt(self) -> Self {
-        Self(vectors!(|k| self.0[k].sqrt()))
+    pub fn recip(self) -> Self {
+        self.live().constant(1.0) / self
+    }
+
+    #[inline(always)]
+    pub fn powi(self, exponent: i32) -> Self {
+        let one = self.live().constant(1.0);
+        Self(vectors!(|k| power(one.0[k], self.0[k], exponent)))
     }
 
     /// Like `f64::max`, it passes over a NaN. A tie goes to `self`.
@@ -82,29 +103,29 @@ impl<S: Simd, const K: usize> Pack<S, K> {
     }
 
     #[inline(always)]
-    fn live(self) -> Live<S, K> {
-        Live::all(self.0[0].simd)
+    fn live(self) -> Live<S, F, K> {
+        Live::all(self.0[0].token())
     }
 
     /// The product, but zero in the lanes where this derivative is.
     #[inline(always)]
-    pub fn scaled(self, factor: Self) -> Product<S, K> {
-        Product { factors: [self, factor], counts: self.is_ne(self.live().splat(0.0)) }
+    pub fn scaled(self, factor: Self) -> Product<S, F, K> {
+        Product { factors: [self, factor], counts: self.is_ne(self.live().constant(0.0)) }
     }
 
     /// The product, but zero in the lanes where either is.
     #[inline(always)]
-    pub fn chained(self, factor: Self) -> Product<S, K> {
-        let zero = self.live().splat(0.0);
+    pub fn chained(self, factor: Self) -> Product<S, F, K> {
+        let zero = self.live().constant(0.0);
         Product { factors: [self, factor], counts: self.is_ne(zero) & factor.is_ne(zero) }
     }
 
     /// [`Self::scaled`], where a factor of zero also settles a doubt.
     #[inline(always)]
-    pub fn curved(mut self, factor: Self) -> Product<S, K> {
+    pub fn curved(mut self, factor: Self) -> Product<S, F, K> {
         if self.is_ne(self).bits() != 0 {
             std::hint::cold_path();
-            self = Self(vectors!(|k| settled_by(self.0[k].simd, self.0[k], factor.0[k])));
+            self = Self(vectors!(|k| settled_by::<S, F, _>(self.0[k], factor.0[k])));
         }
         self.scaled(factor)
     }
@@ -112,7 +133,7 @@ impl<S: Simd, const K: usize> Pack<S, K> {
     /// `witness` in the lanes where this derivative is zero.
     #[inline(always)]
     pub fn vanished(self, witness: Self) -> Self {
-        let zero = self.live().splat(0.0);
+        let zero = self.live().constant(0.0);
         self.is_eq(zero).choose(witness, zero)
     }
 
@@ -120,37 +141,35 @@ impl<S: Simd, const K: usize> Pack<S, K> {
     #[inline(always)]
     pub fn doubted(self, witness: Self, slope: Self, is_root: bool) -> Self {
         let live = self.live();
-        let is_steep = !slope.abs().is_lt(live.splat(f64::INFINITY));
+        let is_steep = !slope.abs().is_lt(live.constant(f64::INFINITY));
         if is_steep.bits() == 0 {
             return self;
         }
         std::hint::cold_path();
-        let zero = live.splat(0.0);
-        (is_steep & self.is_eq(zero) & witness.is_ne(zero)).choose(live.splat(nan_for(is_root)), self)
+        let zero = live.constant(0.0);
+        (is_steep & self.is_eq(zero) & witness.is_ne(zero)).choose(live.constant(nan_for(is_root)), self)
     }
 
     /// The product in every lane.
     #[inline(always)]
-    pub fn times(self, factor: Self) -> Product<S, K> {
+    pub fn times(self, factor: Self) -> Product<S, F, K> {
         Product { factors: [self, factor], counts: self.live().flags }
     }
 
     #[inline(always)]
-    pub fn plus(self, term: impl Term<S, K>) -> Self {
+    pub fn plus(self, term: impl Term<S, F, K>) -> Self {
         self.live().add_to(self, term)
     }
 
     #[inline(always)]
-    pub fn sum(self) -> f64 {
-        let (low, high) = if K > 1 { self.0[0] + self.0[K - 1] } else { self.0[0] }.split();
-        let (low, high) = (low + high).split();
-        let [even, odd] = (low + high).to_array();
-        even + odd
+    pub fn sum(self) -> F {
+        let [a, b, c, d, e, f, g, h] = if K > 1 { self.0[0] + self.0[K - 1] } else { self.0[0] }.to_array();
+        ((a + e) + (c + g)) + ((b + f) + (d + h))
     }
 
     /// `sum` plus each lane in turn. A lane with no term holds `-0.0`, which changes nothing.
     #[inline(always)]
-    pub fn added_in_order(self, mut sum: f64) -> f64 {
+    pub fn added_in_order(self, mut sum: F) -> F {
         for [a, b, c, d, e, f, g, h] in self.each() {
             sum = sum + a + b + c + d + e + f + g + h;
         }
@@ -158,11 +177,11 @@ impl<S: Simd, const K: usize> Pack<S, K> {
     }
 }
 
-impl<S: Simd, const K: usize> Live<S, K> {
+impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     /// `derivative`, which reports to the common witness if it meets a `slope` of zero in one of these lanes.
     #[inline(always)]
-    pub fn report(self, derivative: Pack<S, K>, slope: Pack<S, K>, extreme: Extreme) -> Pack<S, K> {
-        let zero = self.splat(0.0);
+    pub fn report(self, derivative: Pack<S, F, K>, slope: Pack<S, F, K>, extreme: Extreme) -> Pack<S, F, K> {
+        let zero = self.constant(0.0);
         let is_flat = slope.is_eq(zero);
         if is_flat.bits() != 0 {
             std::hint::cold_path();
@@ -174,27 +193,27 @@ impl<S: Simd, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
-    pub fn common(self, extreme: Extreme) -> Pack<S, K> {
-        self.splat(CommonWitness::size(extreme, 0))
+    pub fn common(self, extreme: Extreme) -> Pack<S, F, K> {
+        self.constant(CommonWitness::size(extreme, 0))
     }
 }
 
 /// A product that is zero where it does not count. It is put off, so that a sum can be fused with it.
 #[derive(Clone, Copy)]
-pub struct Product<S: Simd, const K: usize> {
-    factors: [Pack<S, K>; 2],
-    counts: Flags<S, K>,
+pub struct Product<S: Simd, F: Element, const K: usize> {
+    factors: [Pack<S, F, K>; 2],
+    counts: Flags<S, F, K>,
 }
 
-impl<S: Simd, const K: usize> Product<S, K> {
+impl<S: Simd, F: Element, const K: usize> Product<S, F, K> {
     #[inline(always)]
-    pub fn taken(self) -> Pack<S, K> {
+    pub fn taken(self) -> Pack<S, F, K> {
         let [a, b] = self.factors;
-        self.counts.choose(a * b, a.live().splat(0.0))
+        self.counts.choose(a * b, a.live().constant(0.0))
     }
 }
 
-impl<S: Simd, const K: usize> Neg for Product<S, K> {
+impl<S: Simd, F: Element, const K: usize> Neg for Product<S, F, K> {
     type Output = Self;
 
     #[inline(always)]
@@ -204,59 +223,59 @@ impl<S: Simd, const K: usize> Neg for Product<S, K> {
 }
 
 /// What can be added to a pack.
-pub trait Term<S: Simd, const K: usize>: Copy {
-    fn taken(self) -> Pack<S, K>;
+pub trait Term<S: Simd, F: Element, const K: usize>: Copy {
+    fn taken(self) -> Pack<S, F, K>;
     /// Adds its vector `k` to these `lanes` of `sum`.
-    fn added_to(self, sum: f64x8<S>, k: usize, lanes: mask64x8<S>) -> f64x8<S>;
+    fn added_to(self, sum: Vector<S, F>, k: usize, lanes: Mask<S, F>) -> Vector<S, F>;
 }
 
-impl<S: Simd, const K: usize> Term<S, K> for Pack<S, K> {
+impl<S: Simd, F: Element, const K: usize> Term<S, F, K> for Pack<S, F, K> {
     #[inline(always)]
     fn taken(self) -> Self {
         self
     }
 
     #[inline(always)]
-    fn added_to(self, sum: f64x8<S>, k: usize, lanes: mask64x8<S>) -> f64x8<S> {
+    fn added_to(self, sum: Vector<S, F>, k: usize, lanes: Mask<S, F>) -> Vector<S, F> {
         lanes.select(sum + self.0[k], sum)
     }
 }
 
-impl<S: Simd, const K: usize> Term<S, K> for Product<S, K> {
+impl<S: Simd, F: Element, const K: usize> Term<S, F, K> for Product<S, F, K> {
     #[inline(always)]
-    fn taken(self) -> Pack<S, K> {
+    fn taken(self) -> Pack<S, F, K> {
         self.taken()
     }
 
     #[inline(always)]
-    fn added_to(self, sum: f64x8<S>, k: usize, lanes: mask64x8<S>) -> f64x8<S> {
+    fn added_to(self, sum: Vector<S, F>, k: usize, lanes: Mask<S, F>) -> Vector<S, F> {
         let [a, b] = self.factors;
         (lanes & self.counts.0[k]).select(a.0[k].mul_add(b.0[k], sum), sum)
     }
 }
 
 /// What a condition can choose between, lane by lane.
-pub trait Choice<S: Simd, const K: usize> {
-    fn chosen(self, otherwise: Self, condition: Flags<S, K>) -> Self;
+pub trait Choice<S: Simd, F: Element, const K: usize> {
+    fn chosen(self, otherwise: Self, condition: Flags<S, F, K>) -> Self;
 }
 
-impl<S: Simd, const K: usize> Choice<S, K> for Pack<S, K> {
+impl<S: Simd, F: Element, const K: usize> Choice<S, F, K> for Pack<S, F, K> {
     #[inline(always)]
-    fn chosen(self, otherwise: Self, condition: Flags<S, K>) -> Self {
+    fn chosen(self, otherwise: Self, condition: Flags<S, F, K>) -> Self {
         Self(vectors!(|k| condition.0[k].select(self.0[k], otherwise.0[k])))
     }
 }
 
-impl<S: Simd, const K: usize> Choice<S, K> for Flags<S, K> {
+impl<S: Simd, F: Element, const K: usize> Choice<S, F, K> for Flags<S, F, K> {
     #[inline(always)]
     fn chosen(self, otherwise: Self, condition: Self) -> Self {
         condition & self | !condition & otherwise
     }
 }
 
-impl<S: Simd, T: Copy, const K: usize> Choice<S, K> for Each<T, K> {
+impl<S: Simd, F: Element, T: Copy, const K: usize> Choice<S, F, K> for Each<T, K> {
     #[inline(always)]
-    fn chosen(self, otherwise: Self, condition: Flags<S, K>) -> Self {
+    fn chosen(self, otherwise: Self, condition: Flags<S, F, K>) -> Self {
         vectors!(|k| {
             let bits = condition.0[k].to_bitmask();
             each(|lane| {
@@ -266,7 +285,7 @@ impl<S: Simd, T: Copy, const K: usize> Choice<S, K> for Each<T, K> {
     }
 }
 
-impl<S: Simd, const K: usize> Flags<S, K> {
+impl<S: Simd, F: Element, const K: usize> Flags<S, F, K> {
     #[inline(always)]
     pub fn bits(self) -> u16 {
         let bits = vectors!(|k| (self.0[k].to_bitmask() as u16) << (k * WIDTH));
@@ -279,7 +298,7 @@ impl<S: Simd, const K: usize> Flags<S, K> {
     }
 
     #[inline(always)]
-    pub fn choose<T: Choice<S, K>>(self, then: T, otherwise: T) -> T {
+    pub fn choose<T: Choice<S, F, K>>(self, then: T, otherwise: T) -> T {
         then.chosen(otherwise, self)
     }
 }

@@ -1,8 +1,9 @@
-//! `exp`, `ln`, `ln_1p`, `tanh`, `sin` and `cos` of a pack, within 4 ulp. They need a fused multiply-add.
+//! `exp`, `ln`, `ln_1p`, `tanh`, `sin`, `cos` and `hypot` of a pack, within 4 ulp. They need a fused multiply-add.
 //!
-//! Each reduces its argument to a short interval, and sums a Taylor series there.
+//! Each reduces its argument to a short interval, and sums a Taylor series there, always in `f64`.
 
 use super::{Flags, Live, LiveLanes, Pack};
+use crate::simd::Element;
 use fearless_simd::prelude::*;
 use fearless_simd::{Simd, f64x8, u64x8};
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E};
@@ -15,6 +16,8 @@ const LN_2_REST: f64 = 2.3190468138462996e-17;
 const FRAC_PI_2_REST: [f64; 2] = [6.123233995736766e-17, -1.4973849048591698e-33];
 /// Past this, three floats are too few digits of π.
 const LARGEST_ANGLE: f64 = 1e9;
+/// Above this, a sum of squares has lost nothing to underflow, even in `f32`.
+const SMALLEST_SQUARE: f64 = 1e-30;
 
 /// `1 / n!` for every `step`th `n` from `first` on, with signs that alternate if `sign` is negative.
 const fn factorials<const N: usize>(first: u64, step: u64, sign: f64) -> [f64; N] {
@@ -87,64 +90,111 @@ fn at_most<S: Simd>(x: Floats<S>, bound: f64) -> Floats<S> {
 }
 
 #[inline(never)]
-fn patch(results: &mut [f64], x: &[f64], lanes: LiveLanes, function: fn(f64) -> f64) {
-    lanes.for_each(|lane| results[lane] = function(x[lane]));
+fn patch<F: Element, const K: usize>(
+    results: &mut [F],
+    x: &[F],
+    lanes: LiveLanes<K>,
+    function: fn(f64) -> f64,
+) {
+    lanes.for_each(|lane| results[lane] = F::element_from(function(x[lane].element_into())));
 }
 
-impl<S: Simd, const K: usize> Live<S, K> {
+#[inline(never)]
+fn patch_hypot<F: Element, const K: usize>(results: &mut [F], [a, b]: [&[F]; 2], lanes: LiveLanes<K>) {
+    lanes.for_each(|lane| {
+        results[lane] = F::element_from(a[lane].element_into().hypot(b[lane].element_into()))
+    });
+}
+
+/// `$function` of each vector of a pack.
+macro_rules! apply {
+    ($function:ident, $x:ident) => {
+        Pack(vectors!(|k| F::elements_from($function(F::elements_into($x.0[k])))))
+    };
+}
+
+impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     /// `results`, with the scalar function's in the lanes that are not `ordinary`.
     #[inline(always)]
     fn or_scalar(
         self,
-        results: [Floats<S>; K],
-        x: Pack<S, K>,
-        ordinary: Flags<S, K>,
+        results: Pack<S, F, K>,
+        x: Pack<S, F, K>,
+        ordinary: Flags<S, F, K>,
         function: fn(f64) -> f64,
-    ) -> Pack<S, K> {
+    ) -> Pack<S, F, K> {
         let rare = self.when(!ordinary);
         if !rare.any() {
-            return Pack(results);
+            return results;
         }
         std::hint::cold_path();
-        let mut results = Pack(results).each();
+        let mut results = results.each();
         patch(results.as_flattened_mut(), x.each().as_flattened(), rare.lanes(), function);
         self.floats(results)
     }
 
     #[inline(always)]
-    pub fn exp(self, x: Pack<S, K>) -> Pack<S, K> {
-        Pack(vectors!(|k| exp(x.0[k])))
+    pub fn exp(self, x: Pack<S, F, K>) -> Pack<S, F, K> {
+        apply!(exp, x)
     }
 
     #[inline(always)]
-    pub fn tanh(self, x: Pack<S, K>) -> Pack<S, K> {
-        Pack(vectors!(|k| tanh(x.0[k])))
+    pub fn tanh(self, x: Pack<S, F, K>) -> Pack<S, F, K> {
+        apply!(tanh, x)
     }
 
     #[inline(always)]
-    pub fn ln(self, x: Pack<S, K>) -> Pack<S, K> {
-        let is_normal = x.is_ge(self.splat(f64::MIN_POSITIVE)) & x.is_lt(self.splat(f64::INFINITY));
-        self.or_scalar(vectors!(|k| ln(x.0[k])), x, is_normal, f64::ln)
+    pub fn ln(self, x: Pack<S, F, K>) -> Pack<S, F, K> {
+        // Any `f32` above zero is a normal `f64`.
+        let is_normal = x.is_gt(self.constant(f64::MIN_POSITIVE)) & x.is_lt(self.constant(f64::INFINITY));
+        self.or_scalar(apply!(ln, x), x, is_normal, f64::ln)
     }
 
     #[inline(always)]
-    pub fn ln_1p(self, x: Pack<S, K>) -> Pack<S, K> {
-        let is_ordinary = x.is_gt(self.splat(-1.0)) & x.is_lt(self.splat(f64::INFINITY));
-        self.or_scalar(vectors!(|k| ln_1p(x.0[k])), x, is_ordinary, f64::ln_1p)
+    pub fn ln_1p(self, x: Pack<S, F, K>) -> Pack<S, F, K> {
+        let is_ordinary = x.is_gt(self.constant(-1.0)) & x.is_lt(self.constant(f64::INFINITY));
+        self.or_scalar(apply!(ln_1p, x), x, is_ordinary, f64::ln_1p)
     }
 
     #[inline(always)]
-    pub fn sin(self, x: Pack<S, K>) -> Pack<S, K> {
-        let signs = vectors!(|k| x.0[k].to_bits() & (-0.0_f64).to_bits());
-        let sines = vectors!(|k| Floats::from_bits(turned_sine(x.0[k].abs(), 0).to_bits() ^ signs[k]));
-        self.or_scalar(sines, x, x.abs().is_le(self.splat(LARGEST_ANGLE)), f64::sin)
+    pub fn sin(self, x: Pack<S, F, K>) -> Pack<S, F, K> {
+        self.or_scalar(apply!(sin, x), x, x.abs().is_le(self.constant(LARGEST_ANGLE)), f64::sin)
     }
 
     #[inline(always)]
-    pub fn cos(self, x: Pack<S, K>) -> Pack<S, K> {
-        let cosines = vectors!(|k| turned_sine(x.0[k].abs(), 1));
-        self.or_scalar(cosines, x, x.abs().is_le(self.splat(LARGEST_ANGLE)), f64::cos)
+    pub fn cos(self, x: Pack<S, F, K>) -> Pack<S, F, K> {
+        self.or_scalar(apply!(cos, x), x, x.abs().is_le(self.constant(LARGEST_ANGLE)), f64::cos)
     }
+
+    #[inline(always)]
+    pub fn hypot(self, a: Pack<S, F, K>, b: Pack<S, F, K>) -> Pack<S, F, K> {
+        let square = a * a + b * b;
+        let is_in_range =
+            square.is_gt(self.constant(SMALLEST_SQUARE)) & square.is_lt(self.constant(f64::INFINITY));
+        let rare = self.when(!is_in_range);
+        if !rare.any() {
+            return square.sqrt();
+        }
+        std::hint::cold_path();
+        let mut results = square.sqrt().each();
+        patch_hypot(
+            results.as_flattened_mut(),
+            [a.each().as_flattened(), b.each().as_flattened()],
+            rare.lanes(),
+        );
+        self.floats(results)
+    }
+}
+
+#[inline(always)]
+fn sin<S: Simd>(x: Floats<S>) -> Floats<S> {
+    let signs = x.to_bits() & (-0.0_f64).to_bits();
+    Floats::from_bits(turned_sine(x.abs(), 0).to_bits() ^ signs)
+}
+
+#[inline(always)]
+fn cos<S: Simd>(x: Floats<S>) -> Floats<S> {
+    turned_sine(x.abs(), 1)
 }
 
 #[inline(always)]

@@ -1,26 +1,37 @@
 //! A pack's way into slices, and into the buffers of which each lane has its own.
 
-use super::{Each, Live, LiveLanes, Masked, Pack, Stored, WIDTH, each};
+use super::{Each, Live, Pack, Ramp, Stored, WIDTH, each};
 use crate::buffers::Buffer;
+use crate::simd::{Element, Masked};
 use fearless_simd::Simd;
 use std::hint::cold_path;
 
 /// A buffer of `len` floats for each lane.
 #[inline(always)]
-pub fn slots<S: Simd, const K: usize>(item: Pack<S, K>, len: usize) -> Buffer<[Stored; K]> {
+pub fn slots<S: Simd, F: Element, const K: usize>(item: Pack<S, F, K>, len: usize) -> Buffer<[Stored<F>; K]> {
     Buffer::collect(std::iter::repeat_n(item.slot(), len))
 }
 
-#[inline(never)]
-fn gather(each: &mut [f64], floats: &[f64], at: &[usize], lanes: LiveLanes) {
-    lanes.for_each(|lane| each[lane] = floats[at[lane]]);
-}
-
-impl<S: Masked, const K: usize> Live<S, K> {
+impl<S: Masked, F: Element, const K: usize> Live<S, F, K> {
+    /// What `of_lane` gives in each lane, without a branch: a live lane stands in for each of the others.
     #[inline(always)]
-    pub fn gather(self, floats: &[f64], at: Each<usize, K>) -> Pack<S, K> {
+    pub fn gather<T: Copy>(self, of_lane: impl Fn(usize) -> T) -> Each<T, K> {
+        let stand_in = self.lowest % Self::LANES;
+        let live = |lane: usize| std::hint::select_unpredictable(self.bits >> lane & 1 == 1, lane, stand_in);
+        vectors!(|k| each(
+            #[inline(always)]
+            |lane| of_lane(live(k * WIDTH + lane))
+        ))
+    }
+
+    /// The slow way to the live lanes' floats. As a call, however rare, it would keep the sums of the loop
+    /// around it out of registers.
+    #[inline(always)]
+    pub(super) fn pick_from(self, floats: &[F], at: Ramp) -> Pack<S, F, K> {
         let mut each = self.unset();
-        gather(each.as_flattened_mut(), floats, at.as_flattened(), self.lanes());
+        for lane in self.lanes() {
+            each.as_flattened_mut()[lane] = floats[at.lane(lane)];
+        }
         self.floats(each)
     }
 
@@ -37,7 +48,7 @@ impl<S: Masked, const K: usize> Live<S, K> {
 
     /// The float at each lane's own index in its own buffer.
     #[inline(always)]
-    pub fn pick(self, slots: &[[Stored; K]], at: Each<usize, K>) -> Pack<S, K> {
+    pub fn pick(self, slots: &[[Stored<F>; K]], at: Each<usize, K>) -> Pack<S, F, K> {
         let mut each = self.unset();
         for (k, lane) in self.lanes().map(|lane| (lane / WIDTH, lane % WIDTH)) {
             each[k][lane] = slots[at[k][lane]][k].0[lane];
@@ -46,7 +57,7 @@ impl<S: Masked, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
-    pub fn put(self, slots: &mut [[Stored; K]], at: Each<usize, K>, value: Pack<S, K>) {
+    pub fn put(self, slots: &mut [[Stored<F>; K]], at: Each<usize, K>, value: Pack<S, F, K>) {
         let each = value.each();
         for (k, lane) in self.lanes().map(|lane| (lane / WIDTH, lane % WIDTH)) {
             slots[at[k][lane]][k].0[lane] = each[k][lane];

@@ -19,21 +19,25 @@ macro_rules! vectors {
 
 mod columns;
 mod floats;
-mod masked;
 mod math;
 mod memory;
 mod ramp;
+mod runs;
 
 pub use columns::{Columns, Table, Terms};
 pub(crate) use floats::Term;
 pub use floats::{Flags, Pack};
-pub use masked::Masked;
 pub use memory::slots;
 pub use ramp::{Ramp, are_apart};
+pub use runs::{cells_of, runs_of};
 
-use fearless_simd::{Simd, f64x8, mask64x8, prelude::*};
+use super::Element;
+use fearless_simd::prelude::*;
 
 pub(crate) const WIDTH: usize = 8;
+
+type Vector<S, F> = <F as Element>::PackVector<S>;
+type Mask<S, F> = <Vector<S, F> as SimdBase<S>>::Mask;
 
 /// Something for each lane.
 pub type Each<T, const K: usize> = [[T; WIDTH]; K];
@@ -52,13 +56,13 @@ pub(crate) fn first_lanes(count: usize) -> u16 {
 /// A vector in memory.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Stored([f64; WIDTH]);
+pub struct Stored<F>([F; WIDTH]);
 
 /// The lanes that run. The others hold anything, so they must neither panic nor get into a result.
 #[derive(Clone, Copy)]
-pub struct Live<S: Simd, const K: usize> {
+pub struct Live<S: Simd, F: Element, const K: usize> {
     simd: S,
-    flags: Flags<S, K>,
+    flags: Flags<S, F, K>,
     /// The same as `flags`.
     bits: u16,
     /// The positions of the first and the last bit that is set, if any is.
@@ -67,43 +71,77 @@ pub struct Live<S: Simd, const K: usize> {
 }
 
 /// The positions of the bits that are set.
-pub struct LiveLanes(u16);
+pub struct LiveLanes<const K: usize>(pub(super) u16);
 
-impl Iterator for LiveLanes {
+impl<const K: usize> Iterator for LiveLanes<K> {
     type Item = usize;
 
     #[inline(always)]
     fn next(&mut self) -> Option<usize> {
         let lane = std::num::NonZero::new(self.0)?.trailing_zeros();
         self.0 &= self.0 - 1;
-        Some(lane as usize)
+        // The remainder only spares its users their checks of bounds.
+        Some(lane as usize % (K * WIDTH))
     }
 }
 
-impl<S: Simd, const K: usize> Live<S, K> {
+impl<const K: usize> DoubleEndedIterator for LiveLanes<K> {
+    #[inline(always)]
+    fn next_back(&mut self) -> Option<usize> {
+        let lane = self.0.checked_ilog2()?;
+        self.0 ^= 1 << lane;
+        Some(lane as usize % (K * WIDTH))
+    }
+}
+
+impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     const LANES: usize = K * WIDTH;
 
     #[inline(always)]
     pub(super) fn all(simd: S) -> Self {
         const { assert!(K == 1 || K == 2) };
-        let flags = Flags([mask64x8::splat(simd, true); K]);
+        let flags = Flags([Mask::<S, F>::splat(simd, true); K]);
         Self { simd, flags, bits: first_lanes(Self::LANES), lowest: 0, highest: Self::LANES - 1 }
     }
 
-    /// The lanes of this pack of a loop, and their counters.
+    /// All lanes, live or not.
     #[inline(always)]
-    pub fn group(self, group: usize, iterations: usize) -> (Self, Ramp) {
-        let first = group * Self::LANES;
-        let count = (iterations - first).clamp(1, Self::LANES);
+    pub fn everywhere(self) -> Self {
+        Self::all(self.simd)
+    }
+
+    /// The first `count` lanes, of which there is one at least.
+    #[inline(always)]
+    pub(crate) fn first(self, count: usize) -> Self {
+        let count = count.clamp(1, Self::LANES);
         let bits = first_lanes(count);
-        (
-            Self { flags: self.flags_of(bits), bits, lowest: 0, highest: count - 1, ..self },
-            Ramp { first, step: 1 },
-        )
+        Self { flags: self.flags_of(bits), bits, lowest: 0, highest: count - 1, ..self }
+    }
+
+    /// Runs `body`, which has to be `#[inline(always)]`, on the lanes and the counters of each pack of a loop.
+    /// If `IS_TWICE` it is compiled once more for the full packs, which then need no masks.
+    #[inline(always)]
+    pub fn each_pack<const IS_TWICE: bool, const IS_REVERSED: bool>(
+        self,
+        iterations: usize,
+        mut body: impl FnMut(Self, Ramp),
+    ) {
+        let packs = if IS_TWICE { iterations / Self::LANES } else { iterations.div_ceil(Self::LANES) };
+        let rest = Ramp { first: packs * Self::LANES, step: 1 };
+        if const { IS_TWICE && IS_REVERSED } && rest.first < iterations {
+            body(self.first(iterations % Self::LANES), rest);
+        }
+        for pack in 0..packs {
+            let first = if IS_REVERSED { packs - 1 - pack } else { pack } * Self::LANES;
+            body(if IS_TWICE { self } else { self.first(iterations - first) }, Ramp { first, step: 1 });
+        }
+        if const { IS_TWICE && !IS_REVERSED } && rest.first < iterations {
+            body(self.first(iterations % Self::LANES), rest);
+        }
     }
 
     #[inline(always)]
-    pub fn when(self, condition: Flags<S, K>) -> Self {
+    pub fn when(self, condition: Flags<S, F, K>) -> Self {
         let flags = self.flags & condition;
         let bits = flags.bits();
         let lowest = bits.trailing_zeros() as usize;
@@ -117,7 +155,7 @@ impl<S: Simd, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
-    pub fn lanes(self) -> LiveLanes {
+    pub fn lanes(self) -> LiveLanes<K> {
         LiveLanes(self.bits)
     }
 
@@ -127,59 +165,68 @@ impl<S: Simd, const K: usize> Live<S, K> {
     }
 
     #[inline(always)]
-    pub fn splat(self, value: f64) -> Pack<S, K> {
-        Pack([f64x8::splat(self.simd, value); K])
+    pub fn constant(self, value: f64) -> Pack<S, F, K> {
+        self.splat(F::element_from(value))
     }
 
     #[inline(always)]
-    pub fn floats(self, each: Each<f64, K>) -> Pack<S, K> {
-        Pack(vectors!(|k| f64x8::load_array(self.simd, each[k])))
+    pub fn splat(self, value: F) -> Pack<S, F, K> {
+        Pack([Vector::<S, F>::splat(self.simd, value.in_vectors()); K])
     }
 
     #[inline(always)]
-    pub fn unslot(self, slots: [Stored; K]) -> Pack<S, K> {
+    pub fn floats(self, each: Each<F, K>) -> Pack<S, F, K> {
+        Pack(vectors!(|k| Vector::<S, F>::load_array(self.simd, each[k])))
+    }
+
+    #[inline(always)]
+    pub fn unslot(self, slots: [Stored<F>; K]) -> Pack<S, F, K> {
         self.floats(vectors!(|k| slots[k].0))
     }
 
     /// A scalar function of each live lane.
     #[inline(always)]
-    pub fn map(self, x: Pack<S, K>, function: impl Fn(f64) -> f64) -> Pack<S, K> {
+    pub fn map(self, x: Pack<S, F, K>, function: impl Fn(F) -> F) -> Pack<S, F, K> {
         let x = x.each();
         let has = |lane| self.bits >> lane & 1 == 1;
-        self.floats(vectors!(|k| each(|lane| if has(k * WIDTH + lane) { function(x[k][lane]) } else { 0.0 })))
+        self.floats(vectors!(|k| each(|lane| if has(k * WIDTH + lane) {
+            function(x[k][lane])
+        } else {
+            F::default()
+        })))
     }
 
     #[inline(always)]
-    pub fn flag(self, holds: bool) -> Flags<S, K> {
-        Flags([mask64x8::splat(self.simd, holds); K])
+    pub fn flag(self, holds: bool) -> Flags<S, F, K> {
+        Flags([Mask::<S, F>::splat(self.simd, holds); K])
     }
 
     #[inline(always)]
-    pub fn flags(self, holds: Each<bool, K>) -> Flags<S, K> {
+    pub fn flags(self, holds: Each<bool, K>) -> Flags<S, F, K> {
         Flags(vectors!(|k| {
             let [a, b, c, d, e, f, g, h] = each(|lane| u64::from(holds[k][lane]) << lane);
-            mask64x8::from_bitmask(self.simd, a | b | c | d | e | f | g | h)
+            Mask::<S, F>::from_bitmask(self.simd, a | b | c | d | e | f | g | h)
         }))
     }
 
     #[inline(always)]
-    pub fn flags_of(self, bits: u16) -> Flags<S, K> {
-        Flags(vectors!(|k| mask64x8::from_bitmask(self.simd, u64::from(bits >> (k * WIDTH)) & 0xff)))
+    pub fn flags_of(self, bits: u16) -> Flags<S, F, K> {
+        Flags(vectors!(|k| Mask::<S, F>::from_bitmask(self.simd, u64::from(bits >> (k * WIDTH)) & 0xff)))
     }
 
     /// `new` in the live lanes, and `old` in the others.
     #[inline(always)]
-    pub fn blend(self, new: Pack<S, K>, old: Pack<S, K>) -> Pack<S, K> {
+    pub fn blend(self, new: Pack<S, F, K>, old: Pack<S, F, K>) -> Pack<S, F, K> {
         self.flags.choose(new, old)
     }
 
     #[inline(always)]
-    pub fn add_to(self, sum: Pack<S, K>, term: impl Term<S, K>) -> Pack<S, K> {
+    pub fn add_to(self, sum: Pack<S, F, K>, term: impl Term<S, F, K>) -> Pack<S, F, K> {
         Pack(vectors!(|k| term.added_to(sum.0[k], k, self.flags.0[k])))
     }
 
     #[inline(always)]
-    pub fn total(self, terms: impl Term<S, K>) -> f64 {
-        self.blend(terms.taken(), self.splat(0.0)).sum()
+    pub fn total(self, terms: impl Term<S, F, K>) -> F {
+        self.blend(terms.taken(), self.constant(0.0)).sum()
     }
 }

@@ -1,6 +1,7 @@
 //! Indices that step evenly from lane to lane.
 
 use super::{Each, Live, WIDTH, each};
+use crate::simd::Element;
 use fearless_simd::Simd;
 use std::ops::{Add, Mul, Sub};
 
@@ -81,7 +82,7 @@ macro_rules! checked {
 }
 
 #[allow(clippy::should_implement_trait, reason = "the operands are the ramps")]
-impl<S: Simd, const K: usize> Live<S, K> {
+impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     checked!(add +, sub -, mul *);
 
     #[inline(always)]

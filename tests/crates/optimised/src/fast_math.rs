@@ -19,8 +19,15 @@ fn arguments() -> Vec<f64> {
 
 fn check(lanes: impl Lanes, arguments: &[f64]) {
     for &x in arguments.as_chunks::<8>().0 {
-        lanes.in_packs::<1>(|live| {
+        lanes.in_packs::<f64, 1>(|live| {
             let pack = live.floats([x]);
+            for (x, got) in x.into_iter().zip(pack.round().each()[0]) {
+                assert!(got.to_bits() == x.round().to_bits() || x.is_nan(), "{x:e} is rounded to {got:e}");
+            }
+            for (x, got) in x.into_iter().zip(live.hypot(pack, pack + pack).each()[0]) {
+                let expected = x.hypot(x + x);
+                assert!(got.to_bits().abs_diff(expected.to_bits()) <= 4 || x.is_nan(), "hypot at {x:e}");
+            }
             let results = [
                 live.exp(pack),
                 live.ln(pack),

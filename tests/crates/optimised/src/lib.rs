@@ -1,11 +1,13 @@
-//! The workspace builds this crate without debug assertions. Forward mode runs none of the code that is
-//! tested here, so it is the reference.
+//! The workspace builds this crate without debug assertions. Forward mode over a batch runs none of the
+//! code that is tested here, so it is the reference.
 #![cfg(test)]
 
+mod elements;
 mod fast_math;
 mod models;
 mod nested_threads;
 mod packs;
+mod places;
 mod products;
 mod threads;
 mod vectors;
@@ -40,14 +42,45 @@ fn assert_close(got: &[f64], expected: &[f64]) {
 macro_rules! slopes {
     ($function:ident($x:expr $(, $constant:expr)*)) => {{
         let unit = |at| (0..$x.len()).map(|i| f64::from(i == at)).collect::<Vec<_>>();
-        (0..$x.len()).map(|at| $function::jvp(&$x $(, $constant)*, &unit(at)).1).collect::<Vec<f64>>()
+        (0..$x.len()).map(|at| $function::jvp_batch(&$x $(, $constant)*, [&unit(at)]).1[0]).collect::<Vec<f64>>()
     }};
 }
 use slopes;
 
+/// A test that both modes give the plain value and the reference's slopes, in full packs and partial ones.
+macro_rules! agree {
+    ($test:ident: $function:ident($len:expr, |$n:ident| $($constant:expr),*)) => {
+        #[test]
+        fn $test() {
+            for $n in [0, 3, 5, 8, 14, 16, 17, 41] {
+                let x = $crate::floats($len);
+                let bits = $function(&x $(, $constant)*).to_bits();
+                let expected = $crate::slopes!($function(x $(, $constant)*));
+                let along_x: f64 = expected.iter().zip(&x).map(|(slope, x)| slope * x).sum();
+                $crate::at_each_width(|| {
+                    let (value, gradient) = $function::value_and_grad(&x $(, $constant)*);
+                    let (same, slope) = $function::jvp(&x $(, $constant)*, &x);
+                    assert_eq!([value.to_bits(), same.to_bits()], [bits; 2], "at {}", $n);
+                    $crate::assert_close(&gradient, &expected);
+                    $crate::assert_close(&[slope], &[along_x]);
+                });
+            }
+        }
+    };
+}
+use agree;
+
 /// Asserts that the compiler's report on each annotated function in `source` has these `words`.
 #[track_caller]
 fn assert_reported(source: &str, words: &str) {
+    for (name, report) in reports(source, Derivative::Fused) {
+        assert!(report.contains(words), "{name}:\n{report}");
+    }
+}
+
+/// The name of each annotated function in `source`, and the compiler's report on this body of it.
+fn reports(source: &str, derivative: Derivative) -> Vec<(String, String)> {
+    let mut reports = Vec::new();
     for item in syn::parse_file(source).unwrap().items {
         let syn::Item::Fn(function) = item else { continue };
         let options: String = function.attrs.iter().map(|attr| attr.to_token_stream().to_string()).collect();
@@ -67,7 +100,8 @@ fn assert_reported(source: &str, words: &str) {
             runtime,
             options: &pullback_ir::Options { is_fast_math, ..Default::default() },
         };
-        let report = pullback_ir::compile(&source).unwrap().explain(Derivative::Fused).text(|_| 0);
-        assert!(report.contains(words), "{}:\n{report}", function.sig.ident);
+        let report = pullback_ir::compile(&source).unwrap().explain(derivative).text(|_| 0);
+        reports.push((function.sig.ident.to_string(), report));
     }
+    reports
 }

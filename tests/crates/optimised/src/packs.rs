@@ -1,28 +1,11 @@
 //! Iterations side by side: every kind of value, of access and of sum, in full packs and partial ones.
 
-use crate::{assert_close, assert_reported, at_each_width, floats, slopes};
+use crate::{agree, assert_close, assert_reported, at_each_width, floats, slopes};
 use pullback::autodiff;
 
 #[test]
 fn each_function_here_runs_in_packs() {
     assert_reported(include_str!("packs.rs"), "in packs of");
-}
-
-macro_rules! agree {
-    ($test:ident: $function:ident($len:expr, |$n:ident| $($constant:expr),*)) => {
-        #[test]
-        fn $test() {
-            for $n in [0, 3, 5, 8, 14, 16, 17, 41] {
-                let x = floats($len);
-                let expected = slopes!($function(x $(, $constant)*));
-                at_each_width(|| {
-                    let (value, gradient) = $function::value_and_grad(&x $(, $constant)*);
-                    assert_eq!(value.to_bits(), $function(&x $(, $constant)*).to_bits(), "at {}", $n);
-                    assert_close(&gradient, &expected);
-                });
-            }
-        }
-    };
 }
 
 #[autodiff(hessian, wrt(x))]

@@ -32,7 +32,10 @@ fn every_width_gives_the_plain_value_and_the_gradient_of_forward_mode() {
             assert_eq!(value.to_bits(), mixed(&x, 1.5).to_bits(), "length {len}");
             for (at, slope) in x_grad.into_iter().chain([shift_grad]).enumerate() {
                 let direction: Vec<_> = (0..=len).map(|i| f64::from(i == at)).collect();
-                let (same, expected) = mixed::jvp(&x, 1.5, &direction[..len], direction[len]);
+                let (same, [expected]) = mixed::jvp_batch(&x, 1.5, [&direction[..len]], [direction[len]]);
+                let (value_too, forward) = mixed::jvp(&x, 1.5, &direction[..len], direction[len]);
+                assert_eq!(value_too.to_bits(), value.to_bits());
+                assert_relative_eq!(forward, expected, epsilon = 1e-12, max_relative = 1e-12);
                 assert_eq!(same.to_bits(), value.to_bits());
                 assert_relative_eq!(slope, expected, epsilon = 1e-12, max_relative = 1e-12);
             }
