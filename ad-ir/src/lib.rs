@@ -154,13 +154,28 @@ pub fn compile(source: &Source) -> Result<Program, Refusal> {
             ..*source
         })
     };
-    let inlined =
-        |keeps_private| with(true, keeps_private).ok().filter(|it| !it.function.types.has_conflict());
-    let program = match can_inline.then(|| inlined(false)).flatten() {
-        Some(program) if !program.function.respects_privacy() => inlined(true),
-        program => program,
+    if !can_inline {
+        return with(false, true);
+    }
+    let inlined = |keeps_private| match with(true, keeps_private) {
+        Ok(program) if program.function.types.has_conflict() => {
+            Err("two of the types that were read disagree".into())
+        }
+        compiled => compiled.map_err(|refusal| refusal.error.to_string()),
     };
-    program.map_or_else(|| with(false, true), Ok)
+    let (mut program, reason) = match inlined(false) {
+        Ok(program) if program.function.respects_privacy() => return Ok(program),
+        Ok(_) if let Ok(program) = inlined(true) => (
+            program,
+            "No function that uses a private field is inlined: accessors would not do for one.".into(),
+        ),
+        Ok(_) => {
+            (with(false, true)?, "Nothing is inlined: accessors would not do for a private field.".into())
+        }
+        Err(why) => (with(false, true)?, format!("Nothing is inlined: {why}.")),
+    };
+    program.function.reasons_for_calls.push(reason);
+    Ok(program)
 }
 
 fn compile_as_asked(source: &Source) -> Result<Program, Refusal> {
@@ -259,6 +274,11 @@ impl Program {
             seeds_calls_provisionally: function.seeds_calls_provisionally,
             rereads: printed.rereads,
         }
+    }
+
+    /// The calls that are left in it, and what is known of the reasons. `line` gives the line that a span starts in.
+    pub fn explain_calls(&self, line: impl Fn(proc_macro2::Span) -> usize) -> Vec<String> {
+        explain::calls(&self.function, line)
     }
 
     /// What becomes of each loop in [`Self::body`], and what is taped.

@@ -171,6 +171,8 @@ pub struct Function {
     pub private_names: HashSet<String>,
     /// The types of plain data as a variable can state them, by class.
     pub spellings: HashMap<Ty, Rc<syn::Type>>,
+    /// Sentences for the user.
+    pub reasons_for_calls: Vec<String>,
     pub root_names: crate::resolve::RootNames,
     pub(crate) regions: u32,
     /// How many ids of operations have been given out.

@@ -289,6 +289,7 @@ impl<'a> Lowerer<'a> {
         if self.source.options.inlines {
             self.decide_constants();
             self.lay_out_types();
+            self.b.function.reasons_for_calls = self.reasons_for_calls();
         }
         self.guesses.claims = self.inference.take_claims();
         let mut function = self.b.finish();

@@ -4,7 +4,8 @@ use super::{Lanes, LoopPlan, Schedule};
 use crate::Derivative;
 use crate::analysis::{Declined, Reason, Verdict, name_of_var};
 use crate::hash::HashMap;
-use crate::ir::{OpKind, Optimisation, Region, RegionId};
+use crate::ir::{Callee, Function, OpKind, Optimisation, Region, RegionId};
+use crate::syntax::last_name;
 use crate::transform::{Decisions, PrimalLoop, Within};
 use proc_macro2::Span;
 
@@ -55,6 +56,22 @@ impl Explanation {
         text.extend(self.taping.iter().map(|sentence| format!("{sentence}\n")));
         text
     }
+}
+
+pub(crate) fn calls(function: &Function, line: impl Fn(Span) -> usize) -> Vec<String> {
+    let mut sentences = Vec::new();
+    function.body.walk(&mut |op| {
+        let name = op.call().map(|call| match &call.callee {
+            Callee::Function(path) | Callee::Associated { path, .. } => last_name(&path.path),
+            Callee::Method(name, _) | Callee::Callback(name) => name.to_string(),
+            Callee::Operator(operator) => operator.method_name(),
+            Callee::Conversion(..) => "from".into(),
+            Callee::Dense(name, _) => name.to_string(),
+        });
+        let sentence = name.map(|name| format!("`{name}` at line {} is a call.", line(op.span)));
+        sentences.extend(sentence.filter(|sentence| !sentences.contains(sentence)));
+    });
+    [sentences, function.reasons_for_calls.clone()].concat()
 }
 
 impl Remark {

@@ -107,7 +107,8 @@ impl Function<'_> {
         if compiled.is_empty() || !is_wanted() {
             return Ok(());
         }
-        let mut text = String::new();
+        let calls = program.explain_calls(|span| span.unwrap().line());
+        let mut text: String = calls.iter().map(|sentence| format!("// {sentence}\n")).collect();
         for &derivative in compiled {
             let explanation = program.explain(derivative).text(|span| span.unwrap().line());
             if !explanation.is_empty() {

@@ -17,9 +17,10 @@ pub use instance::Instance;
 
 use super::val::{Env, Val};
 use super::{Flow, Lowerer, Stop};
-use crate::hash::{HashMap, HashSet};
+use crate::hash::HashMap;
 use crate::resolve::{Arithmetic, ItemId};
 use instance::Generic;
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 const DEEPEST: usize = 12;
@@ -27,13 +28,16 @@ const DEEPEST: usize = 12;
 const MOST_OPERATIONS: usize = 6000;
 const MOST_WORDS_OF_SHORT_CALLEE: usize = 200;
 
+const UNREADABLE: &str = "an attribute forbids that, or its text would not mean the same in its caller";
+
 /// What is remembered from one attempt at lowering to the next.
 #[derive(Default)]
 pub(super) struct Inliner {
     generics: HashMap<ItemId, Option<Rc<Generic>>>,
     /// By the function and the text of its generic arguments.
     instances: HashMap<(ItemId, String), Option<Rc<Instance>>>,
-    refused: HashSet<ItemId>,
+    /// Each with the reason.
+    refused: BTreeMap<ItemId, String>,
 }
 
 /// An instance that is being lowered, and those that it was called from.
@@ -56,7 +60,7 @@ impl Lowerer<'_> {
         let is_worth_it = sight.is_formula(function) || args.iter().any(|arg| self.is_tainted(arg));
         if !is_worth_it
             || self.enclosing.instances.len() >= DEEPEST
-            || self.demoted.inliner.refused.contains(&function)
+            || self.demoted.inliner.refused.contains_key(&function)
             || frames.any(|frame| frame.instance.function == function)
         {
             return None;
@@ -80,6 +84,17 @@ impl Lowerer<'_> {
         (is_allowed && generic.parameters.len() == args.len() && self.b.size() < room).then_some(generic)
     }
 
+    /// A sentence for each function that could not be inlined.
+    pub(super) fn reasons_for_calls(&self) -> Vec<String> {
+        let Inliner { generics, refused, .. } = &self.demoted.inliner;
+        let unread = generics.iter().filter(|(_, generic)| generic.is_none()).map(|(it, _)| (it, UNREADABLE));
+        let reasons: BTreeMap<_, _> = unread.chain(refused.iter().map(|(it, why)| (it, &**why))).collect();
+        let sentence = |(&function, why)| {
+            Some(format!("{} is not inlined: {why}.", self.source.sight?.describe(function)))
+        };
+        reasons.into_iter().filter_map(sentence).collect()
+    }
+
     /// The result of `instance`, which can take `args`.
     fn run_instance(&mut self, instance: &Rc<Instance>, args: Vec<Val>) -> Flow<Val> {
         let mut env = Env::default();
@@ -92,7 +107,8 @@ impl Lowerer<'_> {
         let result = self.within(env, |this| this.enter(instance, args));
         self.enclosing.instances.pop();
         match result {
-            Err(Stop::Refused(_)) if self.demoted.inliner.refused.insert(instance.function) => {
+            Err(Stop::Refused(why)) if !self.demoted.inliner.refused.contains_key(&instance.function) => {
+                self.demoted.inliner.refused.insert(instance.function, why.to_string());
                 Err(Stop::Restart)
             }
             result => result,
