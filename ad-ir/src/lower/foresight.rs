@@ -36,7 +36,9 @@ fn is_constructor(expr: &Expr) -> bool {
         Expr::Call(call) if let Expr::Path(function) = plain(&call.func) => {
             function.path.segments.len() > 1 || last_name(&function.path) == "from_fn"
         }
-        Expr::MethodCall(call) => call.method == "collect" && call.turbofish.is_none(),
+        Expr::MethodCall(call) => {
+            (call.method == "collect" || call.method == "into") && call.turbofish.is_none()
+        }
         _ => false,
     }
 }

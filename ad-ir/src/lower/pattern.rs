@@ -513,7 +513,11 @@ impl Lowerer<'_> {
         fields.into_iter().try_for_each(|(member, pattern)| {
             let part = match path.filter(|_| !is_struct) {
                 Some(path) => {
-                    place.then(Step::Variant(Rc::new(path.clone()), member), self.types().unknown())
+                    let ty = self
+                        .infer()
+                        .variant_field(place.ty, path, &member)
+                        .unwrap_or_else(|| self.types().unknown());
+                    place.then(Step::Variant(Rc::new(path.clone()), member), ty)
                 }
                 None => place.then(
                     Step::Field(member.clone()),

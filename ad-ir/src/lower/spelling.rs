@@ -104,6 +104,24 @@ impl Reader<'_, '_> {
         }
     }
 
+    /// The declared type of a field of the variant at `path`, if `whole` is its enum. rustc confirms that.
+    pub fn variant_field(&mut self, whole: Ty, path: &syn::Path, member: &syn::Member) -> Option<Ty> {
+        let source = self.known.source;
+        let (variant, _) = source.item(path, Namespace::Values).filter(|_| source.options.inlines)?;
+        let (owner, declared) = source.sight?.variant_field(variant, member)?;
+        let spelled = self.spell(whole).filter(|_| source.own_type(self.types.kind(whole)) == Some(owner))?;
+        let ty = self.written(&declared);
+        let field = self.spell(ty)?;
+        let name = &path.segments.last()?.ident;
+        let runtime = source.runtime;
+        self.known.claim(quote! {
+            if let #spelled::#name { #member: __field, .. } = &#runtime::key::<#spelled>().any() {
+                #runtime::key_of(__field).is(#runtime::key::<#field>());
+            }
+        });
+        Some(ty)
+    }
+
     /// Gives `ty`, and the types that it holds in place, their layouts.
     pub fn lay_out(&mut self, ty: Ty) {
         if self.types.layout(ty).is_some() {

@@ -42,7 +42,7 @@ impl Lowerer<'_> {
         let is_simple = |block: &syn::Block| {
             block.stmts.len() == 1 && tail(block).is_some_and(|tail| self.is_transparent(tail))
         };
-        let is_item = |item: &Expr| is_number_like(item) || self.may_be_formula(item);
+        let is_item = |item: &Expr| is_number_like(item) || self.is_inlined_item(item);
         match plain(expr) {
             Expr::Lit(literal) => {
                 matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_))
@@ -107,6 +107,20 @@ impl Lowerer<'_> {
                     || self.borrows_uniquely(expr)
             }
             _ => false,
+        }
+    }
+
+    /// Whether an item of an array is known to need no coercion, where types are followed through calls.
+    fn is_inlined_item(&self, item: &Expr) -> bool {
+        match plain(item) {
+            _ if !self.may_inline() => false,
+            Expr::Tuple(tuple) => tuple.elems.iter().all(|it| is_number_like(it) || self.is_inlined_item(it)),
+            Expr::Array(_) | Expr::Struct(_) => self.is_taken_apart(item),
+            Expr::Path(path) if let Some(name) = path.path.get_ident() => {
+                let ty = self.env.get(&name.to_string()).and_then(|val| self.type_of(val));
+                ty.is_some_and(|ty| self.is_scalar(ty))
+            }
+            _ => self.may_be_formula(item),
         }
     }
 

@@ -18,6 +18,7 @@ pub struct Record {
     pub private: Vec<syn::Member>,
     pub is_copy: bool,
     pub has_derived_clone: bool,
+    pub has_derived_default: bool,
 }
 
 impl Sight {
@@ -43,6 +44,7 @@ impl Sight {
             private,
             is_copy: derives("Copy"),
             has_derived_clone: derives("Clone"),
+            has_derived_default: derives("Default"),
         })
     }
 
@@ -68,6 +70,20 @@ impl Sight {
             _ => Some(module),
         };
         krate.outwards(self.host).any(|scope| Some(scope) == visible_in)
+    }
+
+    /// The enum that `variant` is of, and the type of one of its fields, if the enum has no generic parameters.
+    pub fn variant_field(&self, variant: ItemId, member: &syn::Member) -> Option<(ItemId, syn::Type)> {
+        let data = &self.krate.items[variant];
+        let owner = data.owner.filter(|&it| !self.has_foreign_attribute(it))?;
+        let declaration = self.declaration(owner)?;
+        let syn::Item::Enum(declared) = &*declaration else { return None };
+        let fields = &declared.variants.iter().find(|it| it.ident == data.name)?.fields;
+        let (field, _) = fields.iter().zip(fields.members()).find(|(_, name)| name == member)?;
+        let is_plain = declared.generics.params.is_empty()
+            && !field.attrs.iter().any(|it| it.path().is_ident("autodiff"));
+        let ty = is_plain.then(|| self.spell_out_in(owner, &field.ty, true))?;
+        (self.is_underived(owner) || !self.holds_underived(&ty)).then_some((owner, ty))
     }
 
     pub fn generic_parameters(&self, ty: ItemId) -> Option<Vec<syn::GenericParam>> {

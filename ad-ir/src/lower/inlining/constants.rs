@@ -1,6 +1,7 @@
 //! Inlines short functions into constant code too, as the index of a grid or the identity of a matrix. What
 //! they give is then arithmetic, which can be recomputed and can run in lanes.
 
+use super::numbers::may_make_numbers;
 use crate::lower::expr::Demand;
 use crate::lower::method::MethodName;
 use crate::lower::small;
@@ -9,12 +10,15 @@ use crate::lower::{Flow, Lowerer, Stop};
 use crate::syntax::{last_name, plain};
 use syn::{Expr, Type};
 
-impl Lowerer<'_> {
+type Attempt<'a> = fn(&mut Lowerer<'a>, &Expr, Option<&Type>) -> Flow<Option<Val>>;
+
+impl<'a> Lowerer<'a> {
     /// Whether `expr` is a call that its name alone makes worth trying.
     pub(in crate::lower) fn may_be_formula(&self, expr: &Expr) -> bool {
         let Some(sight) = self.source.sight.filter(|_| self.may_inline()) else { return false };
         let is_member = |name: &str| sight.members_named(name).any(|it| sight.is_formula(it));
         match plain(expr) {
+            _ if may_make_numbers(expr) => true,
             Expr::Call(call) if let Expr::Path(path) = plain(&call.func) => {
                 let name = last_name(&path.path);
                 match (path.path.get_ident(), self.source.function(&path.path)) {
@@ -41,15 +45,15 @@ impl Lowerer<'_> {
         if !self.may_be_formula(expr) {
             return Ok(None);
         }
-        let mark = self.b.mark();
-        let outcome = match self.call_in_line(expr, written) {
-            Err(Stop::Refused(_)) => None,
-            outcome => outcome?,
-        };
-        if outcome.is_none() {
-            self.b.rewind(mark);
+        let as_numbers = may_make_numbers(expr).then_some(Self::numbers_in_line as Attempt<'a>);
+        for attempt in as_numbers.into_iter().chain([Self::call_in_line as Attempt<'a>]) {
+            let mark = self.b.mark();
+            match attempt(self, expr, written) {
+                Ok(None) | Err(Stop::Refused(_)) => self.b.rewind(mark),
+                outcome => return outcome,
+            }
         }
-        Ok(outcome)
+        Ok(None)
     }
 
     fn call_in_line(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Option<Val>> {

@@ -89,9 +89,12 @@ impl Generic {
         };
         let of_trait = header.as_ref().and_then(|header| Some(header.trait_.as_ref()?.0.to_token_stream()));
         let of_trait = of_trait.map_or(Some(None), |path| syn::parse2(resolve(path)?).ok().map(Some))?;
-        let generics =
+        let mut generics =
             [header.as_ref().map(|it| it.generics.clone()).unwrap_or_default(), sig.generics.clone()];
-        let mut closures = Closures { generics: &generics, resolve: &resolve, has_unnamed_type: false };
+        let declared = generics[0].params.len();
+        parameters.iter_mut().for_each(|(_, ty)| Naming(&mut generics[0]).visit_type_mut(ty));
+        let has_unnamed_type = generics[0].params.len() > declared;
+        let mut closures = Closures { generics: &generics, resolve: &resolve, has_unnamed_type };
         parameters.iter_mut().for_each(|(_, ty)| closures.visit_type_mut(ty));
         let has_unnamed_type = closures.has_unnamed_type;
         let names = generics.iter().flat_map(parameter_names).cloned();
@@ -269,6 +272,24 @@ fn is_closure_trait(bound: &TypeParamBound) -> Option<&syn::ParenthesizedGeneric
 
 fn closure_bound(name: &Ident, generics: &[syn::Generics; 2]) -> Option<syn::ParenthesizedGenericArguments> {
     bounds_of(name, &[&generics[0], &generics[1]]).find_map(is_closure_trait).cloned()
+}
+
+/// Makes a type parameter of each `impl Trait` that is no closure.
+struct Naming<'a>(&'a mut syn::Generics);
+
+impl VisitMut for Naming<'_> {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        match &*ty {
+            Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
+                if bounds.iter().all(|it| is_closure_trait(it).is_none()) =>
+            {
+                let name = quote::format_ident!("__Unnamed{}", self.0.params.len());
+                self.0.params.push(parse_quote!(#name: #bounds));
+                *ty = parse_quote!(#name);
+            }
+            _ => visit_mut::visit_type_mut(self, ty),
+        }
+    }
 }
 
 /// Writes the type of each closure as a function pointer.

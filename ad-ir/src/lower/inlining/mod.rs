@@ -10,6 +10,7 @@ mod constants;
 mod entry;
 mod floats;
 mod instance;
+mod numbers;
 mod privacy;
 mod sites;
 

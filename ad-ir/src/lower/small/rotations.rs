@@ -107,9 +107,15 @@ impl Lowerer<'_> {
     pub(super) fn made_rotation(&mut self, name: &str, shape: Small, args: &[Val]) -> Flow<Option<Val>> {
         let mut list = Vec::new();
         let mut given = Vec::new();
+        // Any of them may be what says that the elements are floats.
+        for arg in args {
+            match self.small_of(arg) {
+                Some(small) => self.types().unify(shape.element, small.element),
+                None => _ = self.factor(arg, shape)?,
+            }
+        }
         for arg in args {
             let small = self.small_of(arg);
-            small.inspect(|it| self.types().unify(shape.element, it.element));
             given.push(small.map(|it| (it.family, it.count())));
             let elements = match small {
                 Some(_) if let Some(small) = self.floats_of(arg) => Some(self.elements_of(arg, small)?.list),
