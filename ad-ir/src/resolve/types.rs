@@ -131,7 +131,7 @@ impl Sight {
         self.spell_out_in(item, ty, false)
     }
 
-    fn spell_out_in(&self, item: ItemId, ty: &Type, keeps_parameters: bool) -> Type {
+    pub(super) fn spell_out_in(&self, item: ItemId, ty: &Type, keeps_parameters: bool) -> Type {
         let declarations = [Some(item), self.krate.items[item].owner].map(|item| self.declaration(item?));
         let generics = declarations.iter().flatten().filter_map(|declaration| generics_of(declaration));
         let stand_in = |name: &Ident| if keeps_parameters { parse_quote!(#name) } else { parse_quote!(_) };
