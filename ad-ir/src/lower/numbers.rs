@@ -87,6 +87,14 @@ impl Lowerer<'_> {
     pub(super) fn widen(&mut self, val: Val, to: Kind) -> Flow<Val> {
         let value = self.materialize(val)?;
         let ty = self.types().add(to);
-        Ok(Val::Ssa(self.b.prim(Prim::Widen, &[value], ty)))
+        // Between primitives it loses nothing, and so is the cast.
+        let is_primitive = |ty| matches!(self.kind(ty), Kind::F32 | Kind::F64 | Kind::Int(Some(_)));
+        let name = self
+            .b
+            .function
+            .types
+            .scalar_name(ty)
+            .filter(|_| is_primitive(ty) && is_primitive(self.ty(value)));
+        Ok(Val::Ssa(self.b.prim(name.map_or(Prim::Widen, Prim::Cast), &[value], ty)))
     }
 }

@@ -50,6 +50,11 @@ impl Lowerer<'_> {
             Expr::Path(_) | Expr::Closure(_) | Expr::Tuple(_) | Expr::Range(_) | Expr::Cast(_) => true,
             Expr::Field(field) => is_path_rooted(&field.base),
             Expr::Index(index) => is_path_rooted(&index.expr),
+            Expr::Reference(borrow)
+                if borrow.mutability.is_none() && self.is_small_constant(&borrow.expr) =>
+            {
+                true
+            }
             Expr::Reference(borrow) => is_path_rooted(&borrow.expr) || self.borrows_uniquely(&borrow.expr),
             Expr::Unary(unary) => self.is_transparent(&unary.expr),
             Expr::Assign(assign) => is_path_rooted(&assign.left),
@@ -110,12 +115,20 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether it may make one of the small types, which has no destructor that could show how long it lives.
+    fn is_small_constant(&self, expr: &Expr) -> bool {
+        let Expr::Call(call) = plain(expr) else { return false };
+        self.may_inline()
+            && matches!(plain(&call.func), Expr::Path(it) if super::small::may_construct(&it.path, self.source))
+    }
+
     /// Whether an item of an array is known to need no coercion, where types are followed through calls.
     fn is_inlined_item(&self, item: &Expr) -> bool {
         match plain(item) {
             _ if !self.may_inline() => false,
             Expr::Tuple(tuple) => tuple.elems.iter().all(|it| is_number_like(it) || self.is_inlined_item(it)),
             Expr::Array(_) | Expr::Struct(_) => self.is_taken_apart(item),
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Neg(_), expr, .. }) => self.is_inlined_item(expr),
             Expr::Path(path) if let Some(name) = path.path.get_ident() => {
                 let ty = self.env.get(&name.to_string()).and_then(|val| self.type_of(val));
                 ty.is_some_and(|ty| self.is_scalar(ty))
