@@ -15,6 +15,19 @@ pub use pullback_runtime::__runtime::{
 };
 
 #[doc(no_inline)]
+pub use pullback_runtime::__runtime::{
+    Arguments, Cloning, Duplicating, Lingering, NoRule, Provided, Sealing, These, Unless, Written,
+    derive_clone_since_a_derivative_copies_what_is_moved,
+    derive_clone_since_a_derivative_takes_it_for_a_plain_copy,
+    derive_differentiable_or_take_skip_off_the_field, put_autodiff_on_the_function_that_is_given_this_type,
+    put_autodiff_on_the_impl_for, start_the_variables_name_with_an_underscore,
+    write_out_the_macros_in_the_impl_for,
+};
+
+#[doc(no_inline)]
+pub use pullback_runtime::faults::*;
+
+#[doc(no_inline)]
 pub use pullback_runtime::protocol::guess::{
     Functions, HiddenByInherent, IsFloat, IsKnownFunction, IsOneVariable, IsOwner, IsVariable, MayLend,
     MayLinger, NotAVariable, NotParallel, NotTheSame, OfRayon, OnlyLooks, Origin, OtherVariable,

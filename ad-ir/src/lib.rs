@@ -20,6 +20,7 @@ pub mod transform;
 
 pub use library::catalogue;
 pub use lower::{Entrance, Scope, lower, mentions_rayon};
+pub use mistakes::is_misspelt;
 pub use options::{ByMode, Optimisation, Options, blame_of};
 pub use refusal::{Cause, Refusal};
 pub use schedule::explain;
@@ -230,9 +231,11 @@ impl Program {
             let Some(call) = op.call() else { return };
             let is_live = |&result: &ir::Value| activity.value(result);
             let is_float = |&result: &ir::Value| function.types.is_float(function.ty(result));
-            // No call that is handed a closure is taken for harmless.
+            // No operator is taken for harmless, and no call that is handed a closure.
+            let is_operator = matches!(call.callee, ir::Callee::Operator(_)) && activity.call(call);
             let passes_derivative = || {
                 call.has_callbacks() && activity.call(call)
+                    || is_operator
                     || op.results.iter().any(|it| is_float(it) && is_live(it))
                         && activity.is_given_floats(function, op)
             };

@@ -12,7 +12,7 @@ pub struct Refusal {
 pub enum Cause {
     /// It is valid Rust that cannot be differentiated.
     Unsupported,
-    /// This type lacks the derive, which other functions may run into as well.
+    /// This type lacks the derive, or this `impl` the attribute, which other functions may run into as well.
     Underived(ItemId),
     /// It is not valid Rust, which rustc says of the plain function.
     Mistake,

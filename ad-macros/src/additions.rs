@@ -9,7 +9,7 @@ use crate::lints::local_impl;
 use crate::options::Options;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ByMode;
-use pullback_ir::resolve::{Helper, ItemId, Placement, Sight, Underived};
+use pullback_ir::resolve::{Helper, Placement, Sight, Underived};
 use quote::{format_ident, quote};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
@@ -73,9 +73,9 @@ impl Additions {
         !ledger.contains(&entry) && self.claims.borrow_mut().insert(entry)
     }
 
-    /// Whether nothing has said yet that this type lacks the derive, which the caller then does.
-    pub fn claim_error(&self, sight: &Sight, underived: ItemId) -> bool {
-        self.claim(sight, format!("the error about {underived:?}"))
+    /// Whether nothing has said yet what `subject` lacks, which the caller then does.
+    pub fn claim_error(&self, sight: &Sight, subject: String) -> bool {
+        self.claim(sight, format!("the error about {subject}"))
     }
 
     /// An editor expands one attribute again and again, and would find its own entries.

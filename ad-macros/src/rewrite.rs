@@ -268,3 +268,22 @@ pub fn show_view_lifetimes(item: &mut syn::Item) {
     }
     Show { is_in_signature: false }.visit_item_mut(item);
 }
+
+/// The trait object that `ty` is, or holds in standard containers. An error's is a constant.
+pub fn trait_object_in(ty: &Type) -> Option<&syn::TypeTraitObject> {
+    const CONTAINERS: [&str; 7] = ["Box", "Rc", "Arc", "Vec", "VecDeque", "Option", "Result"];
+    match pullback_ir::syntax::bare(ty) {
+        Type::TraitObject(object) => {
+            (!pullback_ir::syntax::mentions(object, |name| name == "Error")).then_some(object)
+        }
+        Type::Reference(syn::TypeReference { elem, .. })
+        | Type::Slice(syn::TypeSlice { elem, .. })
+        | Type::Array(syn::TypeArray { elem, .. }) => trait_object_in(elem),
+        Type::Tuple(tuple) => tuple.elems.iter().find_map(trait_object_in),
+        other => {
+            let (_, held) =
+                pullback_ir::syntax::head(other).filter(|(name, _)| CONTAINERS.contains(&&**name))?;
+            held.into_iter().find_map(trait_object_in)
+        }
+    }
+}

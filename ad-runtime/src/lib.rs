@@ -6,6 +6,7 @@
 pub mod buffers;
 pub mod check;
 pub mod dense;
+pub mod faults;
 pub mod jacobian;
 pub mod products;
 pub mod protocol;
@@ -38,9 +39,9 @@ pub mod __runtime {
         pub use super::{AsPrimitives as _, ByTwin as _, Unsealed as _};
         pub use super::{
             Directions as _, Fallible as _, Lanes as _, MayBorrow as _, NotAPointer as _, NotClone as _,
-            Rule as _, Splice as _, Sweep as _, Unclonable as _, Unconverted as _, Unkeepable as _,
-            Unmoved as _, Unpooled as _, Unproven as _, Unreferenced as _, UntrackedKey as _,
-            Unwalkable as _,
+            Peelable as _, Rule as _, Splice as _, Sweep as _, Unclonable as _, Unconverted as _,
+            Unkeepable as _, Unmoved as _, Unpooled as _, Unproven as _, Unreferenced as _,
+            UntrackedKey as _, Unwalkable as _,
         };
         pub use super::{FloatlessSource as _, GenericSource as _, UntrackedSource as _};
         pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 /// From the bottom up.
 const LAYERS: [&[&str]; 7] = [
-    &["buffers"],
+    &["buffers", "faults"],
     &["simd"],
     &["tape"],
     &["tangent"],

@@ -173,8 +173,7 @@ impl Emitter<'_> {
                 let bare = FloatFn::method(&name.to_string()).map(|_| code!(self, .__bare()));
                 let formed =
                     pullback_rules::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
-                let found =
-                    code!(self, #rt::Peel(&#receiver).__peel().__peel() #bare.0.#probe #turbofish() #formed);
+                let found = code!(self, (&#receiver).__peeling().__peel().__peel() #bare.0.#probe #turbofish() #formed);
                 let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }

@@ -27,6 +27,8 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
         before: TokenStream::new(),
         asked: HashSet::new(),
         has_questions: false,
+        function: source.sight.map_or(0, crate::resolve::Sight::number),
+        sentinels: 0,
     };
     for parameter in &source.signature.floats {
         let Some(&at) = guesses.floats.get(&parameter.to_string()) else { continue };
@@ -62,6 +64,9 @@ struct Copier<'a> {
     /// Those that are worth asking only once.
     asked: HashSet<String>,
     has_questions: bool,
+    /// The number of the function, and how many sentinels it has so far.
+    function: u32,
+    sentinels: u32,
 }
 
 impl<'a> Copier<'a> {
@@ -117,6 +122,11 @@ impl<'a> Copier<'a> {
         }
     }
 
+    fn next_mark(&mut self) -> String {
+        self.sentinels += 1;
+        format!("{}x{}", self.function, self.sentinels)
+    }
+
     fn function(&mut self, path: &syn::ExprPath) -> Option<TokenStream> {
         let guess = self.guesses.functions.get(&NodeId::of(&path.attrs)?)?;
         let name = &path.path.segments.last()?.ident;
@@ -127,10 +137,10 @@ impl<'a> Copier<'a> {
                 quote_spanned!(span=> #rt::guess::Functions(#path, #known).confirm_function())
             }
             Function::Inherent => {
-                let sentinel = sentinel(span);
+                let sentinel = sentinel(&self.next_mark(), span);
                 quote_spanned!(span=> ({
                     trait #sentinel { fn #name() {} }
-                    impl<__T: ?::core::marker::Sized> #sentinel for __T {}
+                    impl<AnyType: ?::core::marker::Sized> #sentinel for AnyType {}
                     #path
                 }))
             }
@@ -336,7 +346,7 @@ impl VisitMut for Copier<'_> {
                 let place = is_place(&call.receiver).then(|| (*call.receiver).clone());
                 visit_mut::visit_expr_method_call_mut(self, call);
                 let (rt, _) = self.at(call.method.span());
-                *expr = Expr::Verbatim(questioned(call, place, guess, &rt));
+                *expr = Expr::Verbatim(questioned(call, place, guess, &self.next_mark(), &rt));
             }
             Expr::Path(path) if let Some(questioned) = self.function(path) => {
                 *expr = Expr::Verbatim(questioned)

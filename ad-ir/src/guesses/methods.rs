@@ -20,9 +20,23 @@ const COMPLEX_TRAITS: [(&str, &[&str]); 3] = [
     ("inv()", &["inv"]),
 ];
 
-/// The trait whose method is ambiguous with any other trait's. Its name is the advice.
-pub(super) fn sentinel(span: Span) -> Ident {
-    Ident::new("AutodiffTookAnotherMethodSoCallYoursAsTraitMethod", span)
+/// The trait whose method is ambiguous with any other trait's. Its name is the advice. rustc shows it without
+/// its path if no other has the same `mark`.
+pub(super) fn sentinel(mark: &str, span: Span) -> Ident {
+    Ident::new(&format!("AutodiffTookAnotherMethodSoCallYoursAsTraitMethod{mark}"), span)
+}
+
+/// `tokens`, placed so that rustc takes them for `written` where it quotes them in its advice.
+fn in_place_of(tokens: TokenStream, written: &impl ToTokens) -> TokenStream {
+    let places: Vec<_> = written.to_token_stream().into_iter().map(|token| token.span()).collect();
+    let mut tokens: Vec<_> = tokens.into_iter().collect();
+    if let Some((token, place)) = tokens.first_mut().zip(places.first()) {
+        token.set_span(token.span().located_at(*place));
+    }
+    if let Some((token, place)) = tokens.last_mut().zip(places.last()) {
+        token.set_span(token.span().located_at(*place));
+    }
+    tokens.into_iter().collect()
 }
 
 /// An argument as the true call takes it, as the search passes it, and as the sentinel declares it.
@@ -83,6 +97,7 @@ pub(super) fn questioned(
     call: &ExprMethodCall,
     place: Option<Expr>,
     guess: &Method,
+    mark: &str,
     rt: &TokenStream,
 ) -> TokenStream {
     let ExprMethodCall { attrs, receiver, method, turbofish, args, .. } = call;
@@ -115,7 +130,7 @@ pub(super) fn questioned(
         }
     };
     let given = arguments.iter().map(|argument| &argument.given);
-    let questions = questions(call, &arguments, guess, rt, span);
+    let questions = questions(call, &arguments, guess, mark, rt, span);
     let turbofish = match turbofish {
         None if guess.meaning == Meaning::OfIterator => turbofish_of_consumer(method),
         _ if let Meaning::Resolved { turbofish, .. } = &guess.meaning => parsed(turbofish, method.span()),
@@ -156,6 +171,7 @@ fn questions(
     call: &ExprMethodCall,
     arguments: &[Argument],
     guess: &Method,
+    mark: &str,
     rt: &TokenStream,
     span: Span,
 ) -> TokenStream {
@@ -226,7 +242,9 @@ fn questions(
     if guess.steps.is_empty() {
         return first;
     }
-    let stand_ins: Vec<_> = arguments.iter().map(|argument| &argument.stand_in).collect();
+    let stand_ins =
+        arguments.iter().zip(&call.args).map(|(it, written)| in_place_of(it.stand_in.clone(), written));
+    let list = quote_spanned!(span.located_at(call.paren_token.span.join())=> (#(#stand_ins),*));
     let turbofish = &call.turbofish;
     let steps = guess.steps.iter().map(|step| {
         let receiver = match step {
@@ -238,10 +256,11 @@ fn questions(
             Step::UniqueOwner => quote_spanned!(span=> unique(__receiver.__sized())),
             Step::Target => quote_spanned!(span=> shared(__receiver.__target().__unsized())),
         };
-        let call = quote_spanned!(span=> __search.#receiver.#method #turbofish(#(#stand_ins),*));
+        let receiver = in_place_of(quote_spanned!(span=> __search.#receiver), &call.receiver);
+        let call = quote_spanned!(span=> #receiver.#method #turbofish #list);
         quote_spanned!(span=> let __search = __search.after({ let _ = __result.of(#call); }).__next();)
     });
-    let sentinel = sentinel(span);
+    let sentinel = sentinel(mark, span);
     let types = arguments.iter().map(|argument| &argument.ty);
     let generics = generics_like(turbofish.as_ref(), method.to_string().starts_with("fixed_"));
     quote_spanned! {span=>
@@ -251,7 +270,7 @@ fn questions(
             trait #sentinel: ::core::marker::Sized {
                 fn #method #generics(self, #(_: #types),*) -> ! { loop {} }
             }
-            impl<__T> #sentinel for __T {}
+            impl<AnyType> #sentinel for AnyType {}
             #(#steps)*
         }
     }

@@ -1,7 +1,9 @@
-//! The places at which a float with a derivative meets one of the crate's types that has no derive.
+//! The places at which a float with a derivative meets one of the crate's types that has no derive, or
+//! whose `Index` has no attribute.
 
 use crate::analysis::Activity;
-use crate::ir::{Callee, Constructor, Function, Mutability, Op, OpKind, Pass, Place, Ty};
+use crate::hash::HashSet;
+use crate::ir::{Callee, Constructor, Function, Mutability, Op, OpKind, Pass, Place, Step, Ty};
 use crate::resolve::ItemId;
 use crate::{Cause, Refusal, Source};
 use std::cell::LazyCell;
@@ -22,6 +24,7 @@ pub(crate) fn check_underived(source: &Source, function: &Function) -> Result<Ve
     let stores_floats = |op: &Op| op.args.iter().any(|&it| has_floats(function.ty(it)) && activity.value(it));
     let holder = |place: &Place| place.outermost_record(function).and_then(|(ty, _)| underived(ty));
 
+    refuse_plain_indexing(source, function, &activity)?;
     let mut losses = Vec::new();
     let mut entrances = Vec::new();
     function.body.walk(&mut |op| {
@@ -54,6 +57,38 @@ pub(crate) fn check_underived(source: &Source, function: &Function) -> Result<Ve
     });
     losses.first().map_or(Ok(entrances), |&(span, ty, name)| {
         Err(Refusal { error: syn::Error::new(span, advice(name)), cause: Cause::Underived(ty) })
+    })
+}
+
+/// Refuses an index into a type whose `Index` or `IndexMut` lacks the attribute.
+fn refuse_plain_indexing(
+    source: &Source,
+    function: &Function,
+    activity: &LazyCell<Activity, impl FnOnce() -> Activity>,
+) -> Result<(), Refusal> {
+    let Some(sight) = source.sight else { return Ok(()) };
+    let mut asked = HashSet::default();
+    let mut plain = None;
+    function.body.walk(&mut |op| {
+        let places = op.places.iter().filter(|_| !matches!(op.kind, OpKind::Opaque(_) | OpKind::Query(_)));
+        for (place, step) in places.flat_map(|place| place.path.iter().map(move |step| (place, step))) {
+            let of_trait = if function.indexing(step) == Mutability::Unique { "IndexMut" } else { "Index" };
+            if let Step::Index(_, container) = *step
+                && let Some(ty) = source.own_type(function.types.kind(container))
+                && activity.place(function, place)
+                && asked.insert((ty, of_trait))
+                && let Some(block) = sight.plain_indexing(ty, of_trait)
+            {
+                plain.get_or_insert((op.span, of_trait, block));
+            }
+        }
+    });
+    plain.map_or(Ok(()), |(span, of_trait, block)| {
+        let advice = format!(
+            "this index has no derivative; put `#[autodiff]` on the `impl {of_trait}` ({})",
+            sight.place_of(block)
+        );
+        Err(Refusal { error: syn::Error::new(span, advice), cause: Cause::Underived(block) })
     })
 }
 

@@ -48,6 +48,12 @@ struct Candidate {
     operands: [Accepted; 2],
 }
 
+impl Candidate {
+    fn is_exactly_for(&self, operands: &[OperandType]) -> bool {
+        self.operands.iter().zip(operands).all(|(it, &ty)| it.is_surely(ty))
+    }
+}
+
 impl Sight {
     /// The helpers among the `impl`s of a trait such as `Add`, for these operands. Where neither is known
     /// to be the crate's, those for derived types may be meant.
@@ -60,9 +66,11 @@ impl Sight {
                 || accepted.iter().any(is_derived)
                     && (are_few || self.is_near(*block) || accepted.iter().all(is_differentiable))
         };
-        let likely = self.operator_impls(of_trait, operands).into_iter().filter(is_likely);
+        let candidates = self.operator_impls(of_trait, operands);
+        let is_needed = matches!(&candidates[..], [only] if only.is_exactly_for(operands) && only.operands.iter().all(is_differentiable));
+        let likely = candidates.into_iter().filter(is_likely);
         let helpers = likely.filter_map(|candidate| self.helper(candidate.method, u64::MAX, span));
-        helpers.map(|helper| Helper { is_certain: false, is_needed: false, ..helper }).collect()
+        helpers.map(|helper| Helper { is_certain: false, is_needed, ..helper }).collect()
     }
 
     /// The `Output` for these operands, if it is one of the crate's types. An `impl` that a macro makes is
@@ -72,7 +80,7 @@ impl Sight {
             return None;
         }
         let candidates = self.operator_impls(of_trait, operands);
-        let is_exact = |it: &&Candidate| it.operands.iter().zip(operands).all(|(it, &ty)| it.is_surely(ty));
+        let is_exact = |it: &&Candidate| it.is_exactly_for(operands);
         let output = self.associated_type(candidates.iter().find(is_exact)?.block, "Output")?;
         let agrees = |it: &Candidate| self.associated_type(it.block, "Output").as_ref() == Some(&output);
         (self.name_of_type(&output).is_some() && candidates.iter().all(agrees)).then_some(output)

@@ -12,7 +12,7 @@ use syn::{Error, Generics, Result, Type, TypeParamBound, parse_quote};
 pub const MOST_PARAMETERS: usize = 64;
 
 /// The type parameter of a batched body, which says how many directions it has.
-pub const DIRECTIONS: &str = "__Directions";
+pub const DIRECTIONS: &str = "AutodiffDirections";
 
 #[derive(Clone)]
 pub struct Signature {

@@ -32,7 +32,9 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let invitation = (sight.filter(|sight| sight.may_host()))
         .map(|_| crate::item::host::invitation(&input.item.ident, &input.runtime));
     let allow = crate::lints::allow_lints();
+    let errors = input.errors.iter().map(syn::Error::to_compile_error);
     Ok(quote! {
+        #(#errors)*
         #constants
         #invitation
         #(#proofs)*

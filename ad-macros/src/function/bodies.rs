@@ -279,7 +279,12 @@ impl Function<'_> {
         let message = self.judging.explain(error);
         let span = proc_macro2::Span::call_site().located_at(error.span());
         let runtime = pullback_ir::syntax::located(&self.runtime, span);
-        quote::quote_spanned!(span=> const { #runtime::refuse(#message) }; ::core::unreachable!())
+        // It has one instance however many the body has, and is generic so that it has none without those.
+        quote::quote_spanned! {span=>
+            fn has_no_derivative<Built>() { const { #runtime::refuse(#message) } }
+            has_no_derivative::<()>();
+            ::core::unreachable!()
+        }
     }
 
     /// Whether its code is to run fast, and not to build fast. An explanation is always of that code.

@@ -2,6 +2,7 @@
 
 use super::{Home, Owner};
 use crate::options::Options;
+use crate::rewrite::trait_object_in;
 use pullback_ir::resolve::{Reach, Sight, Underived};
 use pullback_ir::syntax::{Parameter, Role, Signature, bounds_of, mentions};
 use syn::{Error, Result, Type};
@@ -53,6 +54,11 @@ pub fn supply(
     }
     let mut types = Vec::new();
     shadowed(signature, &mut types);
+    if let Some(object) = types.iter().find_map(|ty| trait_object_in(ty)) {
+        let advice = "a trait object cannot carry derivatives; use an enum or a generic type, or leave a parameter \
+                      that is constant out of `#[autodiff(wrt(..))]`";
+        return Err(Error::new_spanned(object, advice));
+    }
     let is_asked = options.helper.is_none() && sight.reach() == Reach::Asked;
     let is_standalone = matches!(owner.home, Home::Free | Home::Inherent);
     for input in

@@ -91,7 +91,8 @@ fn type_name(owner: &Owner, sig: &syn::Signature, name: &str) -> Ident {
         Some(owner) => {
             format_ident!("__{}_{}_{name}", owner.ident.unraw().to_string(), sig.ident.unraw().to_string())
         }
-        None => format_ident!("__{name}"),
+        // It shows in errors.
+        None => format_ident!("Autodiff{name}"),
     }
 }
 

@@ -1,15 +1,6 @@
 //! The macros of a model. `#[probabilistic]` replaces them, so these are reached only outside one.
-
-#[doc(hidden)]
-#[macro_export]
-macro_rules! __outside_model {
-    () => {
-        ::core::compile_error!(
-            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and \
-             `call!` it"
-        )
-    };
-}
+//!
+//! Each has the message itself, since rustc would name a macro that they shared.
 
 /// `sample!(address, distribution)` makes a random choice, and gives its value.
 ///
@@ -28,7 +19,9 @@ macro_rules! __outside_model {
 #[macro_export]
 macro_rules! sample {
     ($($any:tt)*) => {
-        $crate::__outside_model!()
+        ::core::compile_error!(
+            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+        )
     };
 }
 
@@ -47,7 +40,9 @@ macro_rules! sample {
 #[macro_export]
 macro_rules! observe {
     ($($any:tt)*) => {
-        $crate::__outside_model!()
+        ::core::compile_error!(
+            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+        )
     };
 }
 
@@ -67,7 +62,9 @@ macro_rules! observe {
 #[macro_export]
 macro_rules! factor {
     ($($any:tt)*) => {
-        $crate::__outside_model!()
+        ::core::compile_error!(
+            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+        )
     };
 }
 
@@ -90,7 +87,9 @@ macro_rules! factor {
 #[macro_export]
 macro_rules! record {
     ($($any:tt)*) => {
-        $crate::__outside_model!()
+        ::core::compile_error!(
+            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+        )
     };
 }
 
@@ -115,6 +114,8 @@ macro_rules! record {
 #[macro_export]
 macro_rules! call {
     ($($any:tt)*) => {
-        $crate::__outside_model!()
+        ::core::compile_error!(
+            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+        )
     };
 }

@@ -1,6 +1,7 @@
 //! What entry points ask of a function's types.
 
 use super::TypeOf;
+use crate::faults::{self, stop};
 use crate::tangent::{Differentiable, No, Real, Shadow};
 
 /// It has no supertraits, so assuming it of another type changes nothing in a function's body.
@@ -43,18 +44,19 @@ pub fn lacks_hessian<Mode>(_: Mode) {
 /// Fails to build once it is instantiated, which is when a derivative really reaches an `impl` for
 /// `Implementor` that has none. rustc's message names that type.
 pub fn put_autodiff_on_the_impl_for<Implementor: ?Sized>() {
-    // An error that says "panicked" reads as a crash of the macro. rustc shows the line that fails.
     const {
-        let is_reached = size_of::<&Implementor>();
-        _ = ["a derivative reaches an `impl` of a trait that has `#[autodiff]`, but lacks it"][is_reached];
+        if size_of::<&Implementor>() > 0 {
+            stop(faults::a_derivative_reaches_an_impl_without_autodiff);
+        }
     }
 }
 
 /// The same where a macro in the `impl` may have overridden the method whose default a derivative reaches.
 pub fn write_out_the_macros_in_the_impl_for<Implementor: ?Sized>() {
     const {
-        let is_reached = size_of::<&Implementor>();
-        _ = ["a derivative reaches a method that a macro in this `impl` may have written"][is_reached];
+        if size_of::<&Implementor>() > 0 {
+            stop(faults::a_derivative_reaches_a_method_that_a_macro_may_have_written);
+        }
     }
 }
 

@@ -7,6 +7,7 @@
 //! run time.
 
 use super::{Key, Remade, Sweep, key};
+use crate::faults::{self, stop};
 use crate::tangent::{Audit, Differentiable, Flag, Tangential};
 
 /// A set of parameters, as bits. The one after the last stands for what a closure gives.
@@ -81,22 +82,24 @@ pub fn active_key<Mode: Sweep>(_: Mode) -> Key<Mode::Active> {
     key()
 }
 
-// These two fail as constants, by an index, since an error that says "panicked" reads as a crash of the
-// macro. rustc shows their names and the line that fails, so those are the advice.
+// These fail as constants. See `faults`.
 
 pub const fn derive_differentiable_or_take_skip_off_the_field<Active: Parameters, Lost: Parameters>() {
-    let is_lost = (Active::BITS & Lost::BITS != 0) as usize;
-    _ = ["a differentiated value is stored in a `skip` field, or in a type without the derive"][is_lost];
+    if Active::BITS & Lost::BITS != 0 {
+        stop(faults::a_differentiated_value_is_stored_in_a_skip_field_or_a_type_without_the_derive);
+    }
 }
 
 pub const fn derive_clone_since_a_derivative_takes_it_for_a_plain_copy<A: Audit>() {
-    let is_unfaithful = A::FORBIDS_OWN_CLONE as usize;
-    _ = ["a derivative clones this type, whose `Clone` is written by hand and may be no copy"][is_unfaithful];
+    if A::FORBIDS_OWN_CLONE {
+        stop(faults::a_derivative_clones_a_type_whose_clone_may_be_no_copy);
+    }
 }
 
 pub const fn start_the_variables_name_with_an_underscore<A: Audit>(has_destructor: bool) {
-    let is_late = (has_destructor && A::FORBIDS_DESTRUCTOR) as usize;
-    _ = ["a variable holds this type, whose destructor the derivative would run after its block"][is_late];
+    if has_destructor && A::FORBIDS_DESTRUCTOR {
+        stop(faults::a_derivative_would_run_a_destructor_after_the_end_of_its_block);
+    }
 }
 
 impl<T: Differentiable> Key<T> {

@@ -4,6 +4,7 @@
 //! skipped field could be one, and an audit finds that once the derivative is instantiated.
 
 use super::{Key, Remade, key};
+use crate::faults::{self, stop};
 use crate::tangent::{Audit, Differentiable, Flag, No, Yes};
 use std::panic::{RefUnwindSafe, UnwindSafe};
 
@@ -44,9 +45,9 @@ pub trait Unsealed: Sized {
 }
 impl<T: ?Sized> Unsealed for Key<T> {}
 
-/// Fails as a constant, by an index. rustc shows its name and the line that fails, so those are the advice.
+/// Fails as a constant. See [`faults`].
 pub const fn put_autodiff_on_the_function_that_is_given_this_type<A: Audit>(is_sealed: bool) {
-    let may_leak = (A::FORBIDS_CELLS && !is_sealed) as usize;
-    _ = ["a function without a derivative could leave a differentiated value in a cell of this type"]
-        [may_leak];
+    if A::FORBIDS_CELLS && !is_sealed {
+        stop(faults::a_function_without_a_derivative_could_store_a_differentiated_value_in_a_cell);
+    }
 }

@@ -12,6 +12,7 @@
 //! name.
 
 use super::{Arithmetic, AssignOperator, Assigns, Evaluates, Operator, Symbol, op};
+use crate::faults::{self, stop};
 use crate::protocol::{
     Constant, Done, Key, Lent, Rule, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept, both_relent, held,
 };
@@ -130,8 +131,9 @@ finds! {
 #[expect(clippy::extra_unused_type_parameters, reason = "it is there for the message")]
 pub(super) fn expect_mode<HasMode: Flag, T>() {
     const {
-        let lacks = !HasMode::HOLDS as usize;
-        _ = ["add the mode that generic code needs to the `#[autodiff(..)]` on this type's `impl`"][lacks];
+        if !HasMode::HOLDS {
+            stop(faults::an_operator_lacks_the_derivative_that_generic_code_needs);
+        }
     }
 }
 
@@ -162,8 +164,7 @@ enum Numbers {
 /// What `A` and `B` are. No crate can give an operator between floats another meaning, so their rules are
 /// right.
 ///
-/// It fails as a constant, by an index. rustc shows its name and the line that fails, so those are the
-/// advice.
+/// It fails as a constant. See [`faults`].
 const fn write_the_operator_as_a_bound_on_the_function<A: Differentiable, B: Differentiable>() -> Numbers {
     let numbers = match (float_size::<A>(), float_size::<B>()) {
         (Some(4), Some(4)) => Some(Numbers::F32),
@@ -171,8 +172,9 @@ const fn write_the_operator_as_a_bound_on_the_function<A: Differentiable, B: Dif
         _ if is_floatless::<A>() && is_floatless::<B>() => Some(Numbers::Floatless),
         _ => None,
     };
-    let lacks = numbers.is_none() as usize;
-    _ = ["this operator needs `#[autodiff]` on its `impl`, and a bound like `V: Add` in sight"][lacks];
+    if numbers.is_none() {
+        stop(faults::generic_code_has_no_derivative_for_this_operator);
+    }
     numbers.unwrap()
 }
 

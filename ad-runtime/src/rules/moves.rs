@@ -2,6 +2,7 @@
 
 use super::generic::{float_size, is_floatless};
 use super::via;
+use crate::faults::{self, stop};
 use crate::tangent::{Differentiable, Items, Tan, Wide, add, cast, zero};
 use num_traits::{AsPrimitive, FromPrimitive, NumCast, ToPrimitive};
 use prelude::*;
@@ -115,11 +116,12 @@ const fn is_discrete<T: Differentiable>() -> bool {
     is_floatless::<T>() && !<ShadowOf<T, One>>::UNTRACKED
 }
 
-/// Fails as a constant, by an index. rustc shows its name and the line that fails, so those are the advice.
+/// Fails as a constant. See [`faults`].
 const fn write_the_conversion_as_a_bound_on_the_function<A: Differentiable, B: Differentiable>() {
     let are_floats = float_size::<A>().is_some() && float_size::<B>().is_some();
-    let is_refused = !(are_floats || is_discrete::<A>() || is_discrete::<B>()) as usize;
-    _ = ["without `Into` in sight, generic code can differentiate casts between primitives only"][is_refused];
+    if !(are_floats || is_discrete::<A>() || is_discrete::<B>()) {
+        stop(faults::generic_code_has_no_derivative_for_this_conversion);
+    }
 }
 
 /// The derivatives of a number `A`, as those of a number `B`.

@@ -3,6 +3,8 @@
 //! An audit goes through everything that the value owns, and a derived type that it finds fault with fails to
 //! be instantiated. A bound could not say the same, since a type may hold itself.
 
+use crate::faults::{self, stop};
+
 pub trait Audit {
     /// What is asked of the values that it only points to.
     type OfPointees: Audit;
@@ -44,9 +46,9 @@ impl Audit for Duplicating {
     const NEEDS_COPY: bool = true;
 }
 
-/// Fails as a constant, by an index, since an error that says "panicked" reads as a crash of the macro. rustc
-/// shows its name and the line that fails, so those are the advice.
+/// Fails as a constant. See [`faults`].
 pub const fn derive_clone_since_a_derivative_copies_what_is_moved<A: Audit>(is_unique: bool) {
-    let is_refused = (is_unique && A::NEEDS_COPY) as usize;
-    _ = ["a derivative copies this type, which has a destructor or a part that is not `Clone`"][is_refused];
+    if is_unique && A::NEEDS_COPY {
+        stop(faults::a_derivative_copies_a_type_with_a_destructor_or_a_part_that_is_not_clone);
+    }
 }

@@ -3,15 +3,6 @@
 use std::fs;
 use std::path::Path;
 
-/// The hidden names that rustc cannot be kept from showing yet, and the cases that have them.
-const STILL_SHOWN: [(&str, &[&str]); 5] = [
-    ("constants.rs", &["__Directions"]),
-    ("models.rs", &["__outside_model"]),
-    ("operators.rs", &["__Rule"]),
-    ("rival_methods.rs", &["__guesses", "__T"]),
-    ("rival_traits.rs", &["__guesses", "__T", "__peel", "__runtime"]),
-];
-
 /// A program that `cargo check` refuses, and what rustc says of it.
 struct Case {
     name: String,
@@ -70,13 +61,11 @@ fn each_marked_mistake_has_one_error_and_nothing_else_has_any() {
 #[test]
 fn no_message_shows_a_hidden_name() {
     for case in cases() {
-        let known =
-            STILL_SHOWN.iter().find(|(name, _)| *name == case.name).map_or(&[][..], |(_, known)| known);
         let is_hidden =
             |word: &str| word == "Key" || word.starts_with("__") && word.contains(char::is_alphabetic);
         for line in case.messages.lines() {
             let mut words = line.split(|it: char| !it.is_alphanumeric() && it != '_');
-            assert!(!words.any(|word| is_hidden(word) && !known.contains(&word)), "in {}: {line}", case.name);
+            assert!(!words.any(is_hidden), "in {}: {line}", case.name);
         }
     }
 }

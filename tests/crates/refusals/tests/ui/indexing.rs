@@ -50,7 +50,10 @@ impl Index<usize> for Grid<3> {
     }
 }
 
-impl Index<usize> for Grid<4> {
+#[derive(Differentiable)]
+struct Row([f64; 4]);
+
+impl Index<usize> for Row {
     type Output = f64;
     fn index(&self, i: usize) -> &f64 {
         &self.0[i]
@@ -58,8 +61,13 @@ impl Index<usize> for Grid<4> {
 }
 
 #[autodiff]
-fn without_the_attribute(grid: &Grid<4>) -> f64 {
-    grid[1] // error
+fn without_the_attribute(grid: &Row) -> f64 {
+    grid[1] * grid[2] // error
+}
+
+#[autodiff]
+fn without_it_again(grid: &Row) -> f64 {
+    grid[3]
 }
 
 fn main() {}

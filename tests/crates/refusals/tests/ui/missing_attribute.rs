@@ -9,6 +9,9 @@ unseen! {
     fn square(x: f64) -> f64 {
         x * x
     }
+    fn cube(x: f64) -> f64 {
+        x * x * x
+    }
 }
 
 #[derive(Clone, Copy, Differentiable)]
@@ -32,12 +35,17 @@ fn function(x: f64) -> f64 {
 
 #[autodiff]
 fn function_in_a_loop(x: &[f64]) -> f64 {
-    x.iter().map(|x| square(*x)).sum() // error
+    x.iter().map(|x| cube(*x) + cube(2.0 * x)).sum() // error
 }
 
 #[autodiff]
 fn method(r: &Ohms, current: f64) -> f64 {
     r.power(current) // error
+}
+
+#[autodiff]
+fn the_same_callees_again(r: &Ohms, x: f64) -> f64 {
+    square(x) * r.power(x)
 }
 
 #[autodiff]

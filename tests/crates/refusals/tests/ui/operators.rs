@@ -56,4 +56,21 @@ fn through_generic_code(r: Ohms) -> Ohms {
     doubled(r) // 2 errors
 }
 
+mod unadoptable {
+    #[derive(Clone, Copy, pullback::Differentiable)]
+    pub struct Volts(pub f64);
+
+    impl std::ops::Sub for Volts {
+        type Output = Self;
+        fn sub(self, other: Self) -> Self {
+            Self(unsafe { std::ptr::read(&self.0) } - other.0)
+        }
+    }
+}
+
+#[autodiff]
+fn refused_operator(a: unadoptable::Volts, b: unadoptable::Volts) -> f64 {
+    (a - b).0 * (b - a).0 // error
+}
+
 fn main() {}

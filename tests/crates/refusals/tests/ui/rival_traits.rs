@@ -23,7 +23,7 @@ mod of_iterators {
 
     #[autodiff]
     fn adaptor(x: f64) -> f64 {
-        Steps(3).map(|k| k * x).sum() // 2 errors
+        Steps(3).map(|k| k * x).sum() // error
     }
 }
 

@@ -4,6 +4,11 @@
 //! generated code. So such a function gets no derivatives, and no error of ours. If rustc accepts it after
 //! all, the error comes when a derivative is built.
 
+mod methods;
+mod moves;
+
+pub use methods::is_misspelt;
+
 use crate::analysis::Activity;
 use crate::hash::HashSet;
 use crate::ir::{Call, Callee, FloatType, Function, Kind, Op, OpKind, Pass, Prim, Step, Value};
@@ -74,8 +79,11 @@ pub fn in_names(source: &Source) -> Result<(), Refusal> {
         .map_or(Ok(()), |name| Err(mistake(name.span(), format!("no declaration of `{name}` was found"))))
 }
 
-/// Looks for numbers, arguments and results of the wrong kind, in a prepared function.
+/// Looks for methods that do not exist, for uses after a move, and for numbers, arguments and results of the
+/// wrong kind, in a prepared function.
 pub fn in_types(source: &Source, function: &Function) -> Result<(), Refusal> {
+    methods::find(source, function)?;
+    moves::find(source, function)?;
     let mut first = None;
     function.body.walk(&mut |op| {
         let what = match &op.kind {
