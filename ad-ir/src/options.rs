@@ -25,6 +25,8 @@ pub struct Options {
     pub inlines: bool,
     /// Those that use what is private to their modules stay calls.
     pub keeps_private: bool,
+    /// The crate forbids the lint `unreachable_code`.
+    pub forbids_unreachable_code: bool,
     /// The optimisations that are switched off.
     pub without: Vec<Optimisation>,
 }

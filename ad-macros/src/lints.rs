@@ -4,6 +4,9 @@
 //! have an `#[allow]`. That is an error under a `#[forbid]` of the same lint, and leaves out what the crate
 //! forbids anywhere. For those lints the code has to be clean. Under the `#[forbid]` of a group it is only a
 //! warning, which is better than the error from a lint that cannot be avoided.
+//!
+//! Some of clippy's lints cannot be avoided. Where a crate forbids one, clippy is shown only an *outline*: the same
+//! items, with no derivatives in them. rustc itself does not know those lints.
 
 use crate::sight;
 use proc_macro2::TokenStream;
@@ -16,14 +19,21 @@ const LIKELY: &str = "warnings unused deprecated nonstandard_style private_bound
     missing_docs missing_debug_implementations unreachable_pub unnameable_types unused_qualifications \
     unused_results trivial_casts trivial_numeric_casts single_use_lifetimes unused_lifetimes \
     non_local_definitions clippy::all clippy::pedantic clippy::nursery clippy::restriction \
-    arithmetic_overflow unconditional_panic";
+    improper_ctypes_definitions arithmetic_overflow unconditional_panic";
 
-/// Those of clippy that look into macros, and object to what is generated.
-const UNAVOIDABLE: &str = "diverging_sub_expression drop_non_drop exhaustive_enums expl_impl_clone_on_copy \
-    float_arithmetic float_cmp impl_trait_in_params integer_division integer_division_remainder_used \
-    iter_not_returning_iterator missing_asserts_for_indexing modulo_arithmetic multiple_bound_locations \
-    needless_range_loop same_name_method shadow_unrelated suboptimal_flops too_many_arguments unused_unit \
-    useless_let_if_seq";
+/// Those of clippy that look into macros, and object to what is generated, by the groups that have them.
+const UNAVOIDABLE: [(&str, &str); 6] = [
+    ("all complexity", "diverging_sub_expression too_many_arguments"),
+    ("all suspicious", "drop_non_drop"),
+    ("all style suspicious", "multiple_bound_locations needless_range_loop unused_unit"),
+    ("pedantic", "expl_impl_clone_on_copy float_cmp iter_not_returning_iterator"),
+    ("nursery", "suboptimal_flops useless_let_if_seq"),
+    (
+        "restriction",
+        "exhaustive_enums float_arithmetic impl_trait_in_params integer_division integer_division_remainder_used \
+         missing_asserts_for_indexing modulo_arithmetic same_name_method shadow_unrelated",
+    ),
+];
 
 const CLIPPY_GROUPS: [&str; 10] = [
     "all",
@@ -57,11 +67,62 @@ static ALLOWED: LazyLock<String> = LazyLock::new(|| {
         // What the user allows in a function has to be allowed in its copies too.
         lints.extend(in_source("allow").into_iter().chain(in_source("expect")));
         lints.retain(|lint| may_allow(lint));
-        let of_clippy = UNAVOIDABLE.split_whitespace().map(|name| format!("clippy::{name}"));
-        lints.extend(of_clippy.filter(|lint| !FORBIDDEN.contains(lint)));
+        lints.extend(unavoidable().filter(|lint| !is_forbidden(lint) && !is_in_forbidden_group(lint)));
     }
     lints.join(", ")
 });
+
+fn unavoidable() -> impl Iterator<Item = String> {
+    UNAVOIDABLE.iter().flat_map(|(_, names)| names.split_whitespace()).map(|name| format!("clippy::{name}"))
+}
+
+/// For one of those that are [`UNAVOIDABLE`].
+fn is_in_forbidden_group(lint: &str) -> bool {
+    let has_it =
+        |names: &str| names.split_whitespace().any(|name| lint.strip_prefix("clippy::") == Some(name));
+    let groups =
+        UNAVOIDABLE.iter().filter(|(_, names)| has_it(names)).flat_map(|(groups, _)| groups.split(' '));
+    groups.map(|group| format!("clippy::{group}")).any(|group| is_forbidden(&group))
+        || is_forbidden("warnings")
+}
+
+/// Whether clippy runs the macro, and is to see no derivatives.
+pub fn is_outline() -> bool {
+    static IS_OUTLINE: LazyLock<bool> = LazyLock::new(|| {
+        let arguments = sight::arguments();
+        let is_clippy = arguments.first().is_some_and(|program| program.contains("clippy-driver"));
+        // A build script is run, even by clippy.
+        let only_checks = arguments.iter().any(|it| it.starts_with("--emit") && !it.contains("link"));
+        is_clippy
+            && only_checks
+            && unavoidable().any(|lint| is_forbidden(&lint) || is_in_forbidden_group(&lint))
+    });
+    *IS_OUTLINE
+}
+
+/// For a function of an outline with so many parameters. Clippy counts them only under Rust's own convention.
+pub fn convention(parameters: usize) -> Option<TokenStream> {
+    const MOST_PARAMETERS: usize = 7;
+    (parameters > MOST_PARAMETERS && is_outline()).then(|| quote!(extern "C-unwind"))
+}
+
+/// In an outline, `generics` with all their bounds in the `where` clause.
+pub fn with_bounds_in_one_place(mut generics: syn::Generics) -> syn::Generics {
+    let mut moved = Vec::<syn::WherePredicate>::new();
+    for syn::TypeParam { ident, bounds, .. } in generics.type_params_mut().filter(|_| is_outline()) {
+        moved.extend(std::mem::take(bounds).into_iter().map(|bound| syn::parse_quote!(#ident: #bound)));
+    }
+    generics.make_where_clause().predicates.extend(moved);
+    generics
+}
+
+/// In an outline, `function` with a name for the type of each parameter.
+pub fn with_named_types(function: TokenStream) -> TokenStream {
+    let parsed = is_outline().then(|| syn::parse2::<syn::ItemFn>(function.clone()).ok()).flatten();
+    let Some(mut function) = parsed else { return function };
+    crate::rewrite::name_opaque_types(&mut function.sig);
+    function.into_token_stream()
+}
 
 /// The attribute for a generated item.
 pub fn allow_lints() -> TokenStream {
@@ -76,7 +137,12 @@ pub fn allow(lint: &str) -> Option<syn::Attribute> {
 
 /// The same, unless that lint is forbidden by its own name.
 pub fn allow_unavoidable(lint: &str) -> Option<TokenStream> {
-    format!("#[allow({lint})]").parse().ok().filter(|_| FORBIDDEN.iter().all(|forbidden| forbidden != lint))
+    format!("#[allow({lint})]").parse().ok().filter(|_| !is_forbidden(lint))
+}
+
+/// Whether it is forbidden by its own name.
+pub fn is_forbidden(lint: &str) -> bool {
+    FORBIDDEN.iter().any(|forbidden| forbidden == lint)
 }
 
 /// The `impl` that `write` makes for `ty`, fit to stand inside a body, where the attribute on a single method

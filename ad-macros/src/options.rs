@@ -68,7 +68,8 @@ pub struct Options {
     pub nest: Option<Rc<NestBodies>>,
     /// What was wrong with this item's options.
     pub error: Option<Error>,
-    /// Whether those of a block around it were wrong, so that further errors may be spurious.
+    /// Whether it gets stand-ins for derivatives: in an outline for clippy, or where the options of a block around
+    /// it were wrong, so that further errors may be spurious.
     pub is_tainted: bool,
     /// Whether the item has no attribute of its own.
     pub is_inherited: bool,
@@ -92,7 +93,7 @@ pub struct AsHelper {
 
 impl Options {
     pub fn under(conditions: Rc<Conditions>) -> Self {
-        Self { conditions, ..Self::default() }
+        Self { conditions, is_tainted: crate::lints::is_outline(), ..Self::default() }
     }
 
     /// The options of an item inside this one. Its `#[autodiff]` attributes are taken off.

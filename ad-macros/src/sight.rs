@@ -5,7 +5,7 @@
 //! its own file.
 
 use proc_macro2::Ident;
-use pullback_ir::resolve::{Crate, Position, Sight, Target};
+use pullback_ir::resolve::{Crate, Position, Sight, Target, method_doubled_by};
 use pullback_ir::syntax::Conditions;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -71,7 +71,8 @@ pub fn of(name: &Ident, conditions: &Rc<Conditions>) -> Option<Sight> {
     let span = name.span().unwrap();
     let position = Position { file: span.local_file()?, line: span.line(), column: span.column() };
     let krate = crate_of(&position.file);
-    let item = krate.item_at(&position, &name.unraw().to_string())?;
+    let name = name.unraw().to_string();
+    let item = krate.item_at(&position, method_doubled_by(&name).unwrap_or(&name))?;
     Sight::new(krate, item, conditions.clone())
 }
 

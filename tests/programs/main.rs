@@ -65,6 +65,7 @@ mod helpers_that_keep_nothing;
 mod helpers_with_private_items;
 mod index_axis;
 mod index_bodies;
+mod index_delegates;
 mod inlined_helpers_keep_their_constants;
 mod lagged_values;
 mod let_chains;
@@ -134,6 +135,7 @@ mod sums_scale_by_a_final_counter;
 mod ties_by_key;
 mod trait_defaults;
 mod trait_impls_apart;
+mod traits_of_slices;
 mod tuple_reused;
 mod turbofish_reaches_helpers;
 mod types_from_dead_branches;
@@ -212,6 +214,7 @@ check! {
     helpers_that_keep_nothing,
     index_axis,
     index_bodies,
+    index_delegates,
     inlined_helpers_keep_their_constants,
     lagged_values,
     let_chains,
@@ -281,6 +284,7 @@ check! {
     ties_by_key,
     trait_defaults,
     trait_impls_apart,
+    traits_of_slices,
     tuple_reused,
     turbofish_reaches_helpers,
     types_from_dead_branches,

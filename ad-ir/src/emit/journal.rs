@@ -131,6 +131,14 @@ impl Emitter<'_> {
         let result = op.results.first().copied().filter(|&result| self.is_named(result));
         let is_second = self.nesting.run == Run::Second;
         let diverges = matches!(&op.kind, OpKind::Opaque(opaque) if opaque.effect == Effect::Diverges);
+        if diverges && self.function.options.forbids_unreachable_code {
+            let call = if is_second { code!(self, ::core::unreachable!()) } else { quote!({ #setup #expr }) };
+            let rt = self.rt();
+            let otherwise = result.map(|_| code!(self, else { #rt::key().any() }));
+            let statement = define(self, code!(self, if true { #call } #otherwise));
+            let dead_end = crate::syntax::dead_end();
+            return code!(self, #statement #dead_end);
+        }
         if is_second && diverges {
             return define(self, code!(self, ::core::unreachable!()));
         }

@@ -1,7 +1,7 @@
 //! Copies the user's body, and puts a question beside each name that lowering has guessed the meaning of.
 
-use super::methods::{questioned, sentinel};
 use super::{Copied, Function, Guesses, Operands};
+use super::methods::{Search, questioned, sentinel};
 use crate::Source;
 use crate::ir::Binary;
 use crate::names::DIVERGING_MACROS;
@@ -29,6 +29,7 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
         has_questions: false,
         function: source.sight.map_or(0, crate::resolve::Sight::number),
         sentinels: 0,
+        forbids_unreachable_code: source.options.forbids_unreachable_code,
     };
     for parameter in &source.signature.floats {
         let Some(&at) = guesses.floats.get(&parameter.to_string()) else { continue };
@@ -67,6 +68,7 @@ struct Copier<'a> {
     /// The number of the function, and how many sentinels it has so far.
     function: u32,
     sentinels: u32,
+    forbids_unreachable_code: bool,
 }
 
 impl<'a> Copier<'a> {
@@ -177,7 +179,10 @@ impl<'a> Copier<'a> {
         (is_guessed && DIVERGING_MACROS.contains(&&*last_name(&call.path))).then(|| {
             let (rt, span) = self.at(call.path.span());
             let never = quote_spanned!(span=> #rt::guess::AutodiffTakesThisMacroToPanic);
-            quote_spanned!(span=> (match ::core::convert::identity::<#never>(#call) {}))
+            match self.forbids_unreachable_code {
+                true => quote_spanned!(span=> ({ let _: #never = #call; })),
+                false => quote_spanned!(span=> (match ::core::convert::identity::<#never>(#call) {})),
+            }
         })
     }
 
@@ -346,7 +351,11 @@ impl VisitMut for Copier<'_> {
                 let place = is_place(&call.receiver).then(|| (*call.receiver).clone());
                 visit_mut::visit_expr_method_call_mut(self, call);
                 let (rt, _) = self.at(call.method.span());
-                *expr = Expr::Verbatim(questioned(call, place, guess, &self.next_mark(), &rt));
+                let search = Search {
+                    mark: self.next_mark(),
+                    forbids_unreachable_code: self.forbids_unreachable_code,
+                };
+                *expr = Expr::Verbatim(questioned(call, place, guess, &search, &rt));
             }
             Expr::Path(path) if let Some(questioned) = self.function(path) => {
                 *expr = Expr::Verbatim(questioned)

@@ -39,6 +39,14 @@ fn in_place_of(tokens: TokenStream, written: &impl ToTokens) -> TokenStream {
     tokens.into_iter().collect()
 }
 
+/// How to write the search for one method.
+pub(super) struct Search {
+    /// That of its [`sentinel`].
+    pub mark: String,
+    /// No code may follow the sentinel's call, which diverges. So nothing is inferred from the call's result.
+    pub forbids_unreachable_code: bool,
+}
+
 /// An argument as the true call takes it, as the search passes it, and as the sentinel declares it.
 struct Argument {
     given: TokenStream,
@@ -97,7 +105,7 @@ pub(super) fn questioned(
     call: &ExprMethodCall,
     place: Option<Expr>,
     guess: &Method,
-    mark: &str,
+    search: &Search,
     rt: &TokenStream,
 ) -> TokenStream {
     let ExprMethodCall { attrs, receiver, method, turbofish, args, .. } = call;
@@ -130,7 +138,7 @@ pub(super) fn questioned(
         }
     };
     let given = arguments.iter().map(|argument| &argument.given);
-    let questions = questions(call, &arguments, guess, mark, rt, span);
+    let questions = questions(call, &arguments, guess, search, rt, span);
     let turbofish = match turbofish {
         None if guess.meaning == Meaning::OfIterator => turbofish_of_consumer(method),
         _ if let Meaning::Resolved { turbofish, .. } = &guess.meaning => parsed(turbofish, method.span()),
@@ -171,7 +179,7 @@ fn questions(
     call: &ExprMethodCall,
     arguments: &[Argument],
     guess: &Method,
-    mark: &str,
+    search: &Search,
     rt: &TokenStream,
     span: Span,
 ) -> TokenStream {
@@ -258,9 +266,13 @@ fn questions(
         };
         let receiver = in_place_of(quote_spanned!(span=> __search.#receiver), &call.receiver);
         let call = quote_spanned!(span=> #receiver.#method #turbofish #list);
-        quote_spanned!(span=> let __search = __search.after({ let _ = __result.of(#call); }).__next();)
+        let step = match search.forbids_unreachable_code {
+            true => quote_spanned!(span=> after_closure(|| { let _ = #call; })),
+            false => quote_spanned!(span=> after({ let _ = __result.of(#call); })),
+        };
+        quote_spanned!(span=> let __search = __search.#step.__next();)
     });
-    let sentinel = sentinel(mark, span);
+    let sentinel = sentinel(&search.mark, span);
     let types = arguments.iter().map(|argument| &argument.ty);
     let generics = generics_like(turbofish.as_ref(), method.to_string().starts_with("fixed_"));
     quote_spanned! {span=>

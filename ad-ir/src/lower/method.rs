@@ -306,6 +306,9 @@ impl Lowerer<'_> {
             self.guess_ruled(method, (&target, through));
             return self.method_with_rule(method, target, through, args);
         }
+        if let Some(val) = self.method_of_slices(method, &target, &args)? {
+            return Ok(val);
+        }
         let may_be_array = matches!(kind, Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
         if may_be_array
             && matches!(target, Val::Place(_) | Val::View(_))

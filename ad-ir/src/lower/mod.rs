@@ -65,6 +65,7 @@ mod siblings;
 mod skipping;
 mod small;
 mod spelling;
+mod slices;
 mod standard;
 mod statement;
 mod taint;

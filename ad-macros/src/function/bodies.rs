@@ -338,6 +338,7 @@ impl Function<'_> {
                     inlines,
                     keeps_private: false,
                     is_for_debugging: !self.is_optimised(),
+                    forbids_unreachable_code: crate::lints::is_forbidden("unreachable_code"),
                     without,
                 },
             })

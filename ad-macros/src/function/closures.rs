@@ -56,7 +56,7 @@ impl Function<'_> {
                 predicates.push(needed.clone());
             }
         }
-        generics
+        crate::lints::with_bounds_in_one_place(generics)
     }
 
     /// Makes each closure callable from inside an `FnMut`.

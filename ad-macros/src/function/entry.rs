@@ -245,6 +245,7 @@ impl Function<'_> {
                 #name_self #(#views)* #closures #block
             }
         };
+        let convention = crate::lints::convention(inputs.len());
         let hidden = (kind == EntryKind::Task).then(|| quote!(#[doc(hidden)]));
         quote! {
             #[doc = #summary]
@@ -252,7 +253,7 @@ impl Function<'_> {
             #[inline]
             #[track_caller]
             #allow
-            #vis fn #name #generics(#(#inputs),*) -> #result #bounds { #block }
+            #vis #convention fn #name #generics(#(#inputs),*) -> #result #bounds { #block }
         }
     }
 

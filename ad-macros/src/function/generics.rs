@@ -43,7 +43,7 @@ pub fn for_derivatives(
         predicates.push(parse_quote!(Self: #runtime::Differentiable));
     }
     generics.make_where_clause().predicates.extend(predicates);
-    generics
+    crate::lints::with_bounds_in_one_place(generics)
 }
 
 /// The types that have to be `Differentiable`, might not be, and have no generic parameter in them.

@@ -146,7 +146,7 @@ impl Function<'_> {
     /// `None` where that function might be generic, as it could not be named then, or where it is called from
     /// here.
     fn namesake_module(&self) -> Option<Ident> {
-        self.sig.receiver()?;
+        self.sig.receiver().filter(|_| !crate::lints::is_outline())?;
         let name = &self.sig.ident;
         let self_ty = self.owner.self_ty.as_ref()?;
         let Type::Path(path) = bare(self_ty) else { return None };

@@ -15,6 +15,9 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::{Error, Visibility};
 
+/// Those of a rule's `sweep`, which has the most.
+const SWEEP_PARAMETERS: usize = 8;
+
 /// How a call is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Call {
@@ -186,12 +189,13 @@ impl Function<'_> {
             methods.push(self.receiver_method());
         }
         let methods = methods.into_iter().map(|Method { name, types, inputs, result, bound, block }| {
-            quote! {
+            let convention = crate::lints::convention(if name == "sweep" { SWEEP_PARAMETERS } else { 0 });
+            crate::lints::with_named_types(quote! {
                 #[inline(always)]
-                #vis fn #name<#(#lifetimes,)* #types>(self, #inputs) -> #result where #(#bounds,)* #bound {
+                #vis #convention fn #name<#(#lifetimes,)* #types>(self, #inputs) -> #result where #(#bounds,)* #bound {
                     #block
                 }
-            }
+            })
         });
         let given = (call == Call::Method && self.consumes_self(Call::Path)).then(|| {
             let by_path = self.rule_name(Call::Path);
@@ -219,6 +223,7 @@ impl Function<'_> {
             },
             quote!(#header ::core::marker::Copy for #rule {}),
             quote! {
+                #[automatically_derived]
                 #header ::core::clone::Clone for #rule {
                     #[inline(always)] fn clone(&self) -> #rule { *self }
                 }

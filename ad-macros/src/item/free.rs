@@ -48,12 +48,14 @@ pub(super) fn companion(
         Ok(Some(function)) => (function.standalone(&companion), function.test()),
     };
     let allow = allow_lints();
+    let non_exhaustive = crate::lints::is_outline().then(|| quote!(#[non_exhaustive]));
     let summary = format!("The derivatives of [`{0}`](fn@{0}).", sig.ident.unraw());
     let hidden = attrs.iter().filter(|attr| attr.meta == syn::parse_quote!(doc(hidden)));
     let documentation = options.helper.is_none().then(|| quote!(#[doc = #summary] #(#hidden)*));
     quote! {
         #documentation
         #allow
+        #non_exhaustive
         #vis enum #companion {}
         #allow
         const _: () = {

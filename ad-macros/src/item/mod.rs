@@ -10,7 +10,7 @@ mod inherent;
 mod method;
 mod module;
 mod operator;
-mod route;
+mod slices;
 mod traits;
 
 #[cfg(feature = "sparse")]
@@ -247,10 +247,7 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
     } else if is_in_std || FOREIGN_TRAITS.contains(&&*name) && !is_own() || block.is_of_plain_trait() {
         block.written.to_token_stream()
     } else if is_unsized(&block.header.self_ty) {
-        let advice = "a trait's derivatives need a sized type; take `#[autodiff]` off this `impl`, and move \
-                      the code that is differentiated to a function that takes a reference";
-        let error = (!options.is_inherited).then(|| Error::new_spanned(&block.header.self_ty, advice));
-        [block.written.to_token_stream(), errors(error)].into_iter().collect()
+        slices::expand(&block, options)
     } else {
         traits::implementation(block, &options.runtime())
     }

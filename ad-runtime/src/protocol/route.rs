@@ -16,6 +16,11 @@ impl<C: ?Sized, I, const N: usize> Route<C, I, N> {
         all[..USED].copy_from_slice(&steps);
         Self(all, key())
     }
+
+    #[inline(always)]
+    pub(super) fn steps(self) -> [usize; N] {
+        self.0
+    }
 }
 impl<C: ?Sized, I, const N: usize> Clone for Route<C, I, N> {
     #[inline(always)]
@@ -91,8 +96,8 @@ where
 
 /// A location that fits in one word of a [`Route`].
 #[diagnostic::on_unimplemented(
-    message = "`#[autodiff]` cannot follow one `impl Index` into another",
-    note = "index a slice, a `Vec`, an array or a matrix in this field"
+    message = "`#[autodiff]` cannot follow one `impl Index` into this other one",
+    note = "write `&self.field[i]` or `&mut self.field[i]`, on a standard container, a matrix, or another type of this crate"
 )]
 pub trait Word {
     fn word(self, position: usize) -> usize;
@@ -238,4 +243,4 @@ macro_rules! pointers {
     )*};
 }
 
-pointers!(&mut C, Box<C>);
+pointers!(&C, &mut C, Box<C>);

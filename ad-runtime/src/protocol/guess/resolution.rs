@@ -69,6 +69,11 @@ impl<C: Course> Search<C> {
     pub fn after<Block>(&self, _block: Block) -> Step<C, Block> {
         Step(key())
     }
+
+    /// The same, where the code after the block is not to be unreachable.
+    pub fn after_closure<Block>(&self, _block: impl FnOnce() -> Block) -> Step<C, Block> {
+        Step(key())
+    }
 }
 
 pub struct Step<C, Block>(Key<(C, Block)>);

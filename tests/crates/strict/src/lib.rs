@@ -3,7 +3,7 @@
 #![no_std]
 #![no_implicit_prelude]
 #![forbid(missing_docs, unsafe_code, unused_must_use, unused_variables, non_snake_case, clippy::expect_used)]
-#![forbid(non_local_definitions)]
+#![forbid(non_local_definitions, unreachable_code)]
 #![deny(warnings)]
 
 extern crate alloc;

@@ -18,6 +18,6 @@ impl Shape for Circle {
 }
 
 #[autodiff]
-impl Shape for [f64] {} // error
+impl Shape for str {} // error
 
 fn main() {}

@@ -1,15 +1,21 @@
 //! `Index` and `IndexMut` have no derivative of their own: the same element is picked out of the shadow.
 //!
-//! A copy of the body gives the element's [route](super::route), along which the shadow is then walked.
+//! A copy of the body gives the element's [route], along which the shadow is then walked.
 
-use super::route::{Routes, Step, only_reading};
+mod lenders;
+mod reading;
+mod route;
+
 use super::{Block, errors};
 use crate::function::allow_lints;
-use crate::rewrite::{ResolveAssociated, associated_name};
+use crate::rewrite::{ResolveAssociated, associated_name, substitute};
 use proc_macro2::TokenStream;
+use pullback_ir::resolve::Sight;
 use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use pullback_ir::syntax::{Conditions, bare, mentions};
 use quote::{ToTokens, quote};
+use reading::{only_reading, unmark};
+use route::{Purpose, Routes, Step};
 use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::{ImplItemFn, Member, Path, ReturnType, Type, parse_quote};
@@ -43,17 +49,31 @@ struct Indexing<'a> {
 impl Indexing<'_> {
     /// A body that is refused gets impls too, so that its callers have no errors of their own.
     fn impls(&self) -> (TokenStream, Option<syn::Error>) {
-        let read = only_reading(&self.method.block).and_then(|reading| {
-            let routes = Routes::of(&reading, self.gives_slice(), self.runtime)?;
-            Ok((reading, routes))
+        let sight = crate::sight::of(&self.method.sig.ident, self.conditions);
+        let indexable_fields = &sight.as_ref().map(Sight::indexable_fields).unwrap_or_default();
+        let purpose =
+            Purpose { gives_slice: self.gives_slice(), is_mutable: self.is_mutable, indexable_fields };
+        let body = &self.method.block;
+        let read = self.read(body, purpose).or_else(|error| {
+            let inlined = sight.map(|sight| lenders::inline(body, &sight));
+            inlined.and_then(|body| self.read(&body, purpose).ok()).ok_or(error)
         });
         let (reading, routes, error) = match read {
-            Ok((reading, routes)) => (reading, routes, None),
-            Err(error) => (parse_quote!({ ::core::unreachable!() }), Routes::none(), Some(error)),
+            Ok((reading, routes)) if !crate::lints::is_outline() => (reading, routes, None),
+            other => (parse_quote!({ ::core::unreachable!() }), Routes::none(), other.err()),
         };
         let locate = self.locate(&reading, &routes);
         let routed = self.routed(&routes);
         (quote!(#locate #routed), error)
+    }
+
+    /// `body` as one that only reads, and its routes.
+    fn read(&self, body: &syn::Block, purpose: Purpose) -> syn::Result<(syn::Block, Routes)> {
+        let mut reading = only_reading(body)?;
+        let mut routes = Routes::of(&reading, purpose, self.runtime)?;
+        unmark(&mut reading, &routes.nested, self.runtime);
+        unmark(&mut routes.body, &routes.nested, self.runtime);
+        Ok((reading, routes))
     }
 
     fn gives_slice(&self) -> bool {
@@ -86,7 +106,9 @@ impl Indexing<'_> {
         let this = self.method.sig.receiver().map(|receiver| receiver.self_token);
         let given = self.method.sig.inputs.last();
         let label = self.label();
-        let Routes { body, length, .. } = routes;
+        let Routes { body, length, keys, .. } = routes;
+        let statements = &body.stmts;
+        let body = quote!({ #(let #keys = #runtime::key();)* #(#statements)* });
         let location = quote!(type Location = #runtime::Route<Self, #label, #length>;);
         if !self.is_mutable {
             return quote! {
@@ -135,6 +157,7 @@ impl Indexing<'_> {
         let output = self.output();
         let reading = self.walks(routes, "");
         let writing = self.walks(routes, "_mut");
+        let keys = self.keys(routes);
         quote! {
             impl #generics #runtime::Routed<#label, __Along> for #self_ty #bounds {
                 type Whole = #runtime::ShadowOf<Self, __Along>;
@@ -144,22 +167,40 @@ impl Indexing<'_> {
                 fn follow<'__s>(
                     whole: &'__s Self::Whole, steps: &[usize]
                 ) -> ::core::option::Option<&'__s Self::Part> {
+                    #keys
                     let whole = ::core::option::Option::Some(whole);
                     match steps[0] { #reading _ => ::core::unreachable!() }
                 }
 
                 #[inline]
                 fn follow_mut<'__s>(whole: &'__s mut Self::Whole, steps: &[usize]) -> &'__s mut Self::Part {
+                    #keys
                     match steps[0] { #writing _ => ::core::unreachable!() }
                 }
             }
         }
     }
 
+    /// Declares the keys of the nested steps, which get their types from a copy of the body that never runs.
+    fn keys(&self, routes: &Routes) -> Option<TokenStream> {
+        let Routes { body, length, keys, .. } = routes;
+        keys.first()?;
+        let runtime = self.runtime;
+        let given = self.method.sig.inputs.last();
+        let label = self.label();
+        let this = quote!(this__);
+        let body = substitute(body.to_token_stream(), "self", &this);
+        Some(quote! {
+            #(let #keys = #runtime::key();)*
+            let _ = |#this: &Self, #given| -> #runtime::Route<Self, #label, #length> #body;
+        })
+    }
+
     /// The arms of a `match` that walk from `whole` along each branch, by the accessors with this suffix.
     fn walks(&self, routes: &Routes, suffix: &str) -> TokenStream {
         let runtime = self.runtime;
-        let [part, at, window] = ["part", "at", "window"].map(|name| quote::format_ident!("{name}{suffix}"));
+        let [part, at, window, nested] =
+            ["part", "at", "window", "nested"].map(|name| quote::format_ident!("{name}{suffix}"));
         let walk = |(branch, steps): (usize, &Vec<Step>)| {
             let mut words = (1_usize..).map(|at| quote!(steps[#at]));
             let reached = steps.iter().fold(quote!(whole), |reached, step| {
@@ -176,6 +217,9 @@ impl Indexing<'_> {
                             Member::Unnamed(position) => quote!(#position),
                         };
                         quote!(#runtime::#part::<#variant, #field, _>(#reached))
+                    }
+                    Step::Nested(key, _) => {
+                        quote!(#runtime::#nested::<__Along, _, _>(#reached, #key, [#(#words),*]))
                     }
                     Step::Item(_) => quote!(#runtime::#at(#reached, #(#words),*)),
                     Step::Window(_) => quote!(#runtime::#window(#reached, #(#words),*)),

@@ -3,9 +3,10 @@
 //! `&self.data[i * n + j]` becomes a *route*, here `[0, i * n + j]`: the number of the branch that returned,
 //! and the indices on its way. All else in the body stays as it is, so it may compute those in any way.
 
+use super::reading::mark_of;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::syntax::visitors::visit_mut::{self, VisitMut};
-use pullback_ir::syntax::{last_name, plain, root_name};
+use pullback_ir::syntax::{last_name, plain};
 use quote::{format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Error, Expr, Member, Pat, Path, Stmt, parse_quote};
@@ -20,6 +21,8 @@ pub enum Step {
     Item([Ident; 1]),
     /// A start and a length.
     Window([Ident; 2]),
+    /// Into a container that may have routes of its own, with the key of their type.
+    Nested(Ident, Box<[Ident; 8]>),
 }
 
 impl Step {
@@ -29,6 +32,7 @@ impl Step {
             Self::Field { .. } => &[],
             Self::Item(words) => words,
             Self::Window(words) => words,
+            Self::Nested(_, words) => &words[..],
         }
     }
 }
@@ -39,13 +43,28 @@ pub struct Routes {
     pub branches: Vec<Vec<Step>>,
     /// The number of words in a route.
     pub length: usize,
+    /// Those of its nested steps. They are to be declared before the body.
+    pub keys: Vec<Ident>,
+    /// The marks of the indices that are such steps.
+    pub nested: Vec<Ident>,
+}
+
+/// What the body is read for.
+#[derive(Clone, Copy)]
+pub struct Purpose<'a> {
+    pub gives_slice: bool,
+    pub is_mutable: bool,
+    /// The fields that hold a type with an `Index` of the user's.
+    pub indexable_fields: &'a [String],
 }
 
 impl Routes {
-    pub fn of(body: &syn::Block, gives_slice: bool, runtime: &Path) -> syn::Result<Self> {
+    pub fn of(body: &syn::Block, purpose: Purpose, runtime: &Path) -> syn::Result<Self> {
         let mut router = Router {
             runtime,
-            gives_slice,
+            purpose,
+            keys: Vec::new(),
+            nested: Vec::new(),
             variables: Vec::new(),
             words: 0,
             branches: Vec::new(),
@@ -53,14 +72,21 @@ impl Routes {
         };
         let mut body = body.clone();
         router.block(&mut body, true);
-        let Router { branches, error, .. } = router;
+        let Router { branches, error, mut keys, nested, .. } = router;
+        keys.retain(|key| pullback_ir::syntax::mentions(&body, |name| name == key));
         let words = |steps: &Vec<Step>| steps.iter().map(|step| step.words().len()).sum();
         let length = 1 + branches.iter().map(words).max().unwrap_or(0);
-        error.map_or(Ok(Self { body, branches, length }), Err)
+        error.map_or(Ok(Self { body, branches, length, keys, nested }), Err)
     }
 
     pub fn none() -> Self {
-        Self { body: parse_quote!({ ::core::unreachable!() }), branches: Vec::new(), length: 1 }
+        Self {
+            body: parse_quote!({ ::core::unreachable!() }),
+            branches: Vec::new(),
+            length: 1,
+            keys: Vec::new(),
+            nested: Vec::new(),
+        }
     }
 }
 
@@ -86,6 +112,22 @@ impl Trail {
     }
 }
 
+/// How an element is taken from a container.
+#[derive(Clone, Copy)]
+enum Access<'a> {
+    /// By a method that only the standard containers are known to have.
+    Standard,
+    Read,
+    /// By `index_mut`, at the index with this mark.
+    Written(&'a Ident),
+}
+
+impl<'a> Access<'a> {
+    fn of(index: &'a syn::ExprIndex) -> Self {
+        mark_of(&index.index).map_or(Self::Read, Self::Written)
+    }
+}
+
 /// What a variable of the body is known to be.
 #[derive(Clone)]
 enum Variable {
@@ -96,7 +138,9 @@ enum Variable {
 
 struct Router<'a> {
     runtime: &'a Path,
-    gives_slice: bool,
+    purpose: Purpose<'a>,
+    keys: Vec<Ident>,
+    nested: Vec<Ident>,
     /// Those in scope, innermost last.
     variables: Vec<(Ident, Variable)>,
     /// How many indices have been given names.
@@ -108,6 +152,11 @@ struct Router<'a> {
 impl Router<'_> {
     fn block(&mut self, block: &mut syn::Block, is_result: bool) {
         let outer = self.variables.len();
+        self.statements(block, is_result);
+        self.variables.truncate(outer);
+    }
+
+    fn statements(&mut self, block: &mut syn::Block, is_result: bool) {
         let count = block.stmts.len();
         for (at, mut statement) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
             match &mut statement {
@@ -122,7 +171,6 @@ impl Router<'_> {
             }
             block.stmts.push(statement);
         }
-        self.variables.truncate(outer);
     }
 
     fn expr(&mut self, expr: &mut Expr, is_result: bool) {
@@ -190,7 +238,7 @@ impl Router<'_> {
             self.error.get_or_insert(Error::new_spanned(element, advice));
             return;
         };
-        if self.gives_slice && !matches!(trail.steps.last(), Some(Step::Window(_))) {
+        if self.purpose.gives_slice && !matches!(trail.steps.last(), Some(Step::Window(_))) {
             trail = trail.then(self.window(element, quote!(..), &mut indices));
         }
         let runtime = self.runtime;
@@ -229,12 +277,17 @@ impl Router<'_> {
             Expr::Reference(syn::ExprReference { expr, .. })
             | Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => self.trail(expr, indices),
             Expr::Field(field) => Some(self.trail(&field.base, indices)?.field(None, field.member.clone())),
-            Expr::Index(index) => self.indexed(&index.expr, &index.index, indices),
+            Expr::Index(index) => self.indexed(&index.expr, &index.index, Access::of(index), indices),
+            Expr::Block(inner) if inner.label.is_none() => self.trail_of_block(&inner.block, indices),
             Expr::MethodCall(call) => match (&*call.method.to_string(), call.args.first()) {
-                ("index" | "get_unchecked", Some(index)) => self.indexed(&call.receiver, index, indices),
-                ("get", Some(index)) => {
-                    Some(Trail { is_optional: true, ..self.indexed(&call.receiver, index, indices)? })
+                ("index", Some(index)) => self.indexed(&call.receiver, index, Access::Read, indices),
+                ("get_unchecked", Some(index)) => {
+                    self.indexed(&call.receiver, index, Access::Standard, indices)
                 }
+                ("get", Some(index)) => Some(Trail {
+                    is_optional: true,
+                    ..self.indexed(&call.receiver, index, Access::Standard, indices)?
+                }),
                 ("unwrap_or_else", Some(Expr::Closure(otherwise))) if !panics(&otherwise.body) => None,
                 ("unwrap" | "expect", _) | ("unwrap_or_else", Some(Expr::Closure(_))) => {
                     Some(self.trail(&call.receiver, indices)?.field(Some(String::new()), 0.into()))
@@ -248,9 +301,49 @@ impl Router<'_> {
         }
     }
 
-    /// rustc confirms that the container is a standard one, whose methods mean what they seem to.
-    fn indexed(&mut self, container: &Expr, index: &Expr, indices: &mut Vec<Stmt>) -> Option<Trail> {
-        let trail = self.trail(container, indices).filter(|trail| !trail.steps.is_empty())?;
+    /// The block's variables stay inside it, and the words of the trail come out.
+    fn trail_of_block(&mut self, block: &syn::Block, indices: &mut Vec<Stmt>) -> Option<Trail> {
+        let mut block = block.clone();
+        let Some(Stmt::Expr(tail, None)) = block.stmts.pop() else { return None };
+        let outer = self.variables.len();
+        self.statements(&mut block, false);
+        let trail = self.trail(&tail, &mut block.stmts);
+        self.variables.truncate(outer);
+        let words: Vec<_> = trail.as_ref()?.steps.iter().flat_map(Step::words).collect();
+        let statements = &block.stmts;
+        indices.push(parse_quote!(let (#(#words,)*) = { #(#statements)* (#(#words,)*) };));
+        trail
+    }
+
+    /// Whether the container at the end of `trail` may have an `Index` of the user's, as `self` has.
+    fn may_have_routes(&self, trail: &Trail) -> bool {
+        let field = trail.steps.iter().rev().find_map(|step| match step {
+            Step::Field { variant, member } if variant.as_deref() != Some("") => Some(member),
+            _ => None,
+        });
+        field.is_none_or(|member| self.purpose.indexable_fields.contains(&quote!(#member).to_string()))
+    }
+
+    /// Unless the step is nested, rustc confirms that the container is a standard one, whose methods mean what
+    /// they seem to.
+    fn indexed(
+        &mut self,
+        container: &Expr,
+        index: &Expr,
+        access: Access,
+        indices: &mut Vec<Stmt>,
+    ) -> Option<Trail> {
+        let trail = self.trail(container, indices)?;
+        // In `index_mut`, an index without a mark may still be a call of the other's `index_mut`.
+        let is_known = match access {
+            Access::Standard => false,
+            Access::Read => !self.purpose.is_mutable,
+            Access::Written(_) => true,
+        };
+        if is_known && !self.is_range(index) && self.may_have_routes(&trail) {
+            return Some(trail.then(self.nested(container, index, access, indices)));
+        }
+        trail.steps.first()?;
         if self.is_range(index) {
             let range = quote!(::core::clone::Clone::clone(&(#index)));
             return Some(trail.then(self.window(container, range, indices)));
@@ -260,6 +353,22 @@ impl Router<'_> {
         let step = quote_spanned!(index.span()=> route_step(&#container, #index));
         indices.push(parse_quote!(let #word = #runtime::#step;));
         Some(trail.then(Step::Item([word])))
+    }
+
+    fn nested(&mut self, container: &Expr, index: &Expr, access: Access, indices: &mut Vec<Stmt>) -> Step {
+        let runtime = self.runtime;
+        let key = self.word();
+        let words = std::array::from_fn(|_| self.word());
+        let step = match access {
+            Access::Written(mark) => {
+                self.nested.push(mark.clone());
+                quote_spanned!(index.span()=> nested_step_written(#key, &#container, #index))
+            }
+            _ => quote_spanned!(index.span()=> nested_step(#key, &#container, #index)),
+        };
+        indices.push(parse_quote!(let [#(#words),*] = #runtime::#step;));
+        self.keys.push(key.clone());
+        Step::Nested(key, Box::new(words))
     }
 
     fn window(&mut self, items: &Expr, range: TokenStream, indices: &mut Vec<Stmt>) -> Step {
@@ -272,7 +381,7 @@ impl Router<'_> {
 
     fn word(&mut self) -> Ident {
         self.words += 1;
-        format_ident!("index{}", self.words, span = Span::mixed_site())
+        format_ident!("index{}__", self.words, span = Span::mixed_site())
     }
 
     /// Binds a pattern for one value, or for a tuple of several.
@@ -367,86 +476,5 @@ fn panics(expr: &Expr) -> bool {
             _ => false,
         },
         _ => false,
-    }
-}
-
-/// `body` as that of a method which takes `&self`, so that rustc confirms that it writes to no field.
-///
-/// The derivative runs it to find an element's shadow, and may read an element again or not at all.
-pub fn only_reading(body: &syn::Block) -> syn::Result<syn::Block> {
-    let mut reading = Reading { effect: None, written: Vec::new() };
-    let mut body = body.clone();
-    reading.visit_block_mut(&mut body);
-    let advice = "the derivative may index more or less often than the function does, so `#[autodiff]` takes \
-                  no effect here; move it to an ordinary method";
-    reading.effect.map_or(Ok(body), |span| Err(Error::new(span, advice)))
-}
-
-struct Reading {
-    effect: Option<Span>,
-    /// The body's own `mut` variables, which it may write to.
-    written: Vec<String>,
-}
-
-impl Reading {
-    fn is_own(&self, place: &Expr) -> bool {
-        root_name(place).is_some_and(|name| self.written.contains(&name))
-    }
-}
-
-impl VisitMut for Reading {
-    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
-
-    fn visit_pat_ident_mut(&mut self, binding: &mut syn::PatIdent) {
-        if binding.by_ref.is_some() {
-            binding.mutability = None;
-        }
-        self.written.extend(binding.mutability.map(|_| binding.ident.to_string()));
-        visit_mut::visit_pat_ident_mut(self, binding);
-    }
-
-    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        if ["print", "println", "eprint", "eprintln", "dbg"].contains(&&*last_name(&call.path)) {
-            self.effect.get_or_insert(call.path.span());
-        }
-    }
-
-    fn visit_type_reference_mut(&mut self, reference: &mut syn::TypeReference) {
-        reference.mutability = None;
-        visit_mut::visit_type_reference_mut(self, reference);
-    }
-
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        const WRITERS: &str =
-            "set replace update store fetch_add fetch_sub borrow_mut with_borrow_mut lock write send";
-        const EDITS: &str = "swap push insert resize resize_with entry extend clear";
-        const READERS: [&str; 5] = ["get", "get_unchecked", "index", "as_ref", "as_slice"];
-
-        let is_on_self = |place: &Expr| root_name(place).is_some_and(|name| name == "self");
-        match expr {
-            Expr::Reference(borrow) if !self.is_own(&borrow.expr) => borrow.mutability = None,
-            Expr::Assign(assign) if is_on_self(&assign.left) => {
-                _ = self.effect.get_or_insert(assign.eq_token.span)
-            }
-            Expr::Binary(binary)
-                if matches!(pullback_ir::ir::Binary::of(&binary.op), Some((_, true)))
-                    && is_on_self(&binary.left) =>
-            {
-                self.effect.get_or_insert(binary.op.span());
-            }
-            Expr::MethodCall(call) => {
-                let name = call.method.to_string();
-                let is_among = |names: &str| names.split(' ').any(|known| known == name);
-                if is_among(WRITERS) || is_among(EDITS) && !self.is_own(&call.receiver) {
-                    self.effect.get_or_insert(call.method.span());
-                }
-                let shared = if name == "as_mut" { "as_ref".into() } else { name.replace("_mut", "") };
-                if READERS.contains(&&*shared) {
-                    call.method = Ident::new(&shared, call.method.span());
-                }
-            }
-            _ => {}
-        }
-        visit_mut::visit_expr_mut(self, expr);
     }
 }
