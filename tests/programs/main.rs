@@ -131,6 +131,7 @@ mod stateful_callback;
 mod stateful_filters;
 mod stored_ranges_advance;
 mod sum_with_exits;
+mod sums_by_bounds;
 mod sums_scale_by_a_final_counter;
 mod ties_by_key;
 mod trait_defaults;
@@ -280,6 +281,7 @@ check! {
     stateful_filters,
     stored_ranges_advance,
     sum_with_exits,
+    sums_by_bounds,
     sums_scale_by_a_final_counter,
     ties_by_key,
     trait_defaults,

@@ -8,7 +8,7 @@ use super::{Flow, Lowerer, Stop, reached};
 use crate::ir::{Callee, Const, Constructor, Container, Kind, Mutability, Origin, Read, Ty, Value};
 use crate::library;
 use crate::library::Shelf;
-use crate::syntax::{head, is_array_name, is_statable, last_name, located, short_length};
+use crate::syntax::{Signature, head, is_array_name, is_statable, last_name, located, short_length};
 use syn::{Type, parse_quote};
 
 const MOST_UNROLLED_ITEMS: usize = 8;
@@ -52,7 +52,7 @@ impl Lowerer<'_> {
                 if family.is_some() || self.env.in_library {
                     return self.accumulate(name, it, (stated, total), family, Items::Numbers);
                 }
-                if matches!(self.kind(total), Kind::Named(_)) {
+                if matches!(self.kind(total), Kind::Named(_)) || self.may_sum_by_bound(stated.map(|_| total)) {
                     return self.accumulate_by_impl(name, it, stated);
                 }
                 let items = if self.may_sum_objects(stated) { Items::Anything } else { Items::Numbers };
@@ -133,6 +133,15 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether a `total`, if that is stated, may be of a type parameter that is no float and has `Sum` or `Product`.
+    fn may_sum_by_bound(&self, total: Option<Ty>) -> bool {
+        let Signature { bounds, generics, floats, .. } = self.source.signature;
+        let is_it = |name: &syn::Ident| {
+            total.is_none_or(|total| self.inference.parameter(&self.b.function.types, total) == Some(name))
+        };
+        generics.iter().any(|name| !floats.contains(name) && bounds.has(name, "Sum Product") && is_it(name))
+    }
+
     /// `sum` or `product` over numbers, which may be in `Option`s or `Result`s of this family.
     fn accumulate(
         &mut self,
@@ -171,10 +180,13 @@ impl Lowerer<'_> {
         let runtime = located(self.source.runtime, span);
         let how = syn::Ident::new(if name == "sum" { "Summing" } else { "Multiplying" }, span);
         let total = stated.cloned().unwrap_or(parse_quote!(_));
-        let path =
-            syn::parse_quote_spanned!(span=> #runtime::Accumulating::<#runtime::#how, #total, _>::items);
-        let next = self.part_of_library("drawer", &[it])?;
         let ty = self.infer().written(&total);
+        let generic =
+            syn::Ident::new(if self.may_sum_by_bound(stated.map(|_| ty)) { "Yes" } else { "No" }, span);
+        let path = syn::parse_quote_spanned! {span=>
+            #runtime::Accumulating::<#runtime::#how, #total, _, #runtime::#generic>::items
+        };
+        let next = self.part_of_library("drawer", &[it])?;
         self.call_with_rule(Callee::Associated { path, may_lack_rule: false }, vec![next], ty)
     }
 

@@ -14,12 +14,13 @@ use crate::hash::HashSet;
 use crate::ir::{Call, Callee, FloatType, Function, Kind, Op, OpKind, Pass, Prim, Step, Value};
 use crate::resolve::{Meaning, Namespace};
 use crate::syntax::visitors::visit::{self, Visit};
-use crate::syntax::{bare, mentions, single_name};
+use crate::syntax::{bare, mentions, plain, single_name};
 use crate::{Cause, Refusal, Source};
 use proc_macro2::{Ident, Span};
 use quote::ToTokens;
 use std::cell::LazyCell;
-use syn::Type;
+use syn::spanned::Spanned;
+use syn::{Expr, Type};
 
 /// The values in lower case that need no declaration.
 const PRELUDE: [&str; 6] = ["self", "drop", "size_of", "size_of_val", "align_of", "align_of_val"];
@@ -35,6 +36,8 @@ struct Names<'a> {
     bound: Vec<&'a Ident>,
     /// A macro may bind any name that it is given.
     macros: Vec<&'a syn::Macro>,
+    /// Expressions that can never stand where they do.
+    misplaced: Vec<&'a Expr>,
 }
 
 impl<'a> Visit<'a> for Names<'a> {
@@ -42,6 +45,17 @@ impl<'a> Visit<'a> for Names<'a> {
 
     fn visit_expr_path(&mut self, path: &'a syn::ExprPath) {
         self.used.extend(path.path.get_ident().filter(|_| path.qself.is_none()));
+    }
+
+    fn visit_expr_assign(&mut self, assign: &'a syn::ExprAssign) {
+        let is_no_place = matches!(plain(&assign.left), Expr::Binary(_) | Expr::Lit(_) | Expr::MethodCall(_));
+        self.misplaced.extend(is_no_place.then_some(&*assign.left));
+        visit::visit_expr_assign(self, assign);
+    }
+
+    fn visit_expr_for_loop(&mut self, each: &'a syn::ExprForLoop) {
+        self.misplaced.extend(matches!(plain(&each.expr), Expr::Closure(_)).then_some(&*each.expr));
+        visit::visit_expr_for_loop(self, each);
     }
 
     fn visit_pat_ident(&mut self, pattern: &'a syn::PatIdent) {
@@ -54,7 +68,7 @@ impl<'a> Visit<'a> for Names<'a> {
     }
 }
 
-/// Looks for a variable or a function that nothing declares.
+/// Looks for a variable or a function that nothing declares, and for an expression in the wrong place.
 pub fn in_names(source: &Source) -> Result<(), Refusal> {
     let Some(sight) = source.sight else { return Ok(()) };
     let mut names = Names::default();
@@ -62,6 +76,9 @@ pub fn in_names(source: &Source) -> Result<(), Refusal> {
     parameters.iter().flat_map(|it| &it.pattern).for_each(|pattern| names.visit_pat(pattern));
     names.bound.extend(parameters.iter().map(|it| &it.name).chain(&source.signature.generics));
     names.visit_block(source.body);
+    if let Some(expr) = names.misplaced.first() {
+        return Err(mistake(expr.span(), "this expression cannot stand here"));
+    }
 
     let bound: HashSet<_> = names.bound.iter().map(ToString::to_string).collect();
     let is_undeclared = |name: &&&Ident| {

@@ -113,6 +113,13 @@ impl Bound {
         }
     }
 
+    /// If it is `Sum` or `Product`, the runtime's name for that, and the type of the items.
+    pub fn accumulation(&self) -> Option<(&'static str, &Type)> {
+        let (_, how) =
+            [("Sum", "Summing"), ("Product", "Multiplying")].into_iter().find(|(it, _)| self.is_among(it))?;
+        Some((how, self.first_argument().unwrap_or(&self.subject)))
+    }
+
     /// The operators between values of its subject's type that its name promises.
     pub fn implied_operators(&self) -> &'static [&'static str] {
         const ALL: [&str; 8] =
@@ -198,7 +205,7 @@ impl Bounds {
     pub fn is_float(&self, name: &Ident) -> bool {
         name != "Self"
             && self.on(name).any(|bound| {
-                bound.is_among("Signed FloatCore Sum Product")
+                bound.is_among("Signed FloatCore")
                     || bound.is_a(&["Float", "Real", "RealField"]) && !bound.is_among("ComplexFloat")
             })
     }
@@ -215,7 +222,9 @@ impl Bounds {
 
     /// Whether the parameter seems to be some kind of number.
     pub fn is_arithmetic(&self, name: &Ident) -> bool {
-        let computes = |bound: &Bound| bound.is_homogeneous() || bound.implied_operators().len() > 1;
+        let computes = |bound: &Bound| {
+            bound.is_homogeneous() || bound.implied_operators().len() > 1 || bound.accumulation().is_some()
+        };
         self.is_float(name) || self.on(name).any(computes)
     }
 
@@ -225,7 +234,7 @@ impl Bounds {
         let is_plain = |bound: &Bound| {
             bound.is_homogeneous()
                 || bound.is_among(INERT)
-                || bound.is_among("Num NumAssign NumOps Zero One From FromPrimitive NumCast")
+                || bound.is_among("Num NumAssign NumOps Zero One From FromPrimitive NumCast Sum Product")
         };
         self.is_arithmetic(name)
             && !self.is_float(name)

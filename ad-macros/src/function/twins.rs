@@ -1,9 +1,9 @@
-//! The twins of a function's bounds, by which its derivatives get at the rules of operators and conversions.
+//! The twins of a function's bounds, by which its derivatives get at the rules of operators, sums and conversions.
 //!
 //! See Note [Operators in generic code] in the runtime.
 
 use proc_macro2::Ident;
-use pullback_ir::syntax::{Bound, Bounds, OperatorBound, single_name};
+use pullback_ir::syntax::{Bound, Bounds, OperatorBound, bare, single_name};
 use quote::{format_ident, quote};
 use syn::{Path, Type, WherePredicate, parse_quote};
 
@@ -29,6 +29,11 @@ pub fn of(bounds: &Bounds, runtime: &Path) -> Vec<Twin> {
         let operators = bound.operator().into_iter().chain(implied);
         let operators = operators.filter(|it| !is_float || it.right.as_ref().is_some_and(|ty| ty != subject));
         twins.extend(operators.map(|operator| of_operator(bound, operator, runtime)));
+        let is_own_item = |item: &Type| {
+            matches!(bare(item), Type::Reference(to) if *to.elem == *subject) || item == subject
+        };
+        let accumulation = bound.accumulation().filter(|(_, item)| !(is_float && is_own_item(item)));
+        twins.extend(accumulation.map(|(how, item)| of_accumulation(bound, how, item, runtime)));
     }
     twins.extend(bounds.conversions().map(|(Bound { lifetimes, .. }, source, target)| Twin {
         lifetimes: lifetimes.clone(),
@@ -55,5 +60,15 @@ fn of_operator(bound: &Bound, OperatorBound { name, right, output }: OperatorBou
         lifetimes: lifetimes.clone(),
         predicate: parse_quote!(#lifetimes #subject: #runtime::#twin),
         types,
+    }
+}
+
+fn of_accumulation(bound: &Bound, how: &str, item: &Type, runtime: &Path) -> Twin {
+    let Bound { lifetimes, subject, .. } = bound;
+    let how = format_ident!("{how}");
+    Twin {
+        lifetimes: lifetimes.clone(),
+        predicate: parse_quote!(#lifetimes #subject: #runtime::Accumulation<#runtime::#how, #item>),
+        types: vec![subject.clone(), item.clone()],
     }
 }

@@ -3,6 +3,7 @@
 //! The iterator exists only in the caller, so the callee is given a closure that draws its next item. Items
 //! are thus made when the user's code asks for them, as they are in the plain function.
 
+use super::generic::expect_mode;
 use crate::protocol::{
     Constant, Done, Key, NeedsNoForward, NeedsNoHessian, NeedsNoReverse, Rule, SecondLoans, SecondSeed,
     SecondSwept, Sweep, Swept, key,
@@ -17,10 +18,11 @@ pub enum Summing {}
 /// Stands for `Product`.
 pub enum Multiplying {}
 
-type NextTangent<'a, A, D> = &'a mut dyn FnMut((), ()) -> Done<(Option<A>, ShadowOf<Option<A>, D>)>;
-type NextSweep<'a, A, D> =
+pub(super) type NextTangent<'a, A, D> =
+    &'a mut dyn FnMut((), ()) -> Done<(Option<A>, ShadowOf<Option<A>, D>)>;
+pub(super) type NextSweep<'a, A, D> =
     &'a mut dyn FnMut(bool, &mut Tape, (), (), ShadowOf<Option<A>, D>) -> Swept<Option<A>>;
-type NextSecond<'a, A> =
+pub(super) type NextSecond<'a, A> =
     &'a mut dyn FnMut(bool, &mut Tape, (), SecondLoans<()>, SecondSeed<Option<A>>) -> SecondSwept<Option<A>>;
 
 /// The derivatives of `Sum<A>` or `Product<A>`.
@@ -64,25 +66,28 @@ pub trait Accumulation<How, A: Differentiable>: Differentiable + Sized {
 }
 
 /// The rule that makes a `Total` of items of the type `A`.
-pub struct Accumulating<How, Total, A>(Key<(How, Total, A)>);
+///
+/// `Generic` says that `Total` may be a type parameter. Its bound does not say which modes it has, so one that it
+/// lacks is an error only once the derivative is built.
+pub struct Accumulating<How, Total, A, Generic>(Key<(How, Total, A, Generic)>);
 
-impl<How, Total, A> Clone for Accumulating<How, Total, A> {
+impl<How, Total, A, Generic> Clone for Accumulating<How, Total, A, Generic> {
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<How, Total, A> Copy for Accumulating<How, Total, A> {}
+impl<How, Total, A, Generic> Copy for Accumulating<How, Total, A, Generic> {}
 
-impl<How, Total, A> Rule for Accumulating<How, Total, A> {
+impl<How, Total, A, Generic> Rule for Accumulating<How, Total, A, Generic> {
     const RULE: Self = Self(key());
     // The `impl` may call itself.
     const RANK: u32 = 1;
 }
 
 /// Generated code calls this as a function `items`, whose probes these are.
-impl<How, Total, A> Accumulating<How, Total, A> {
+impl<How, Total, A, Generic> Accumulating<How, Total, A, Generic> {
     #[inline(always)]
     pub fn __items_reverse_by_path() -> Self {
         Self::RULE
@@ -99,7 +104,7 @@ impl<How, Total, A> Accumulating<How, Total, A> {
     }
 }
 
-impl<How, Total: Differentiable, A: Differentiable> Accumulating<How, Total, A> {
+impl<How, Total: Differentiable, A: Differentiable, Generic: Flag> Accumulating<How, Total, A, Generic> {
     #[inline(always)]
     pub fn sweep<D: Directions>(
         self,
@@ -113,8 +118,9 @@ impl<How, Total: Differentiable, A: Differentiable> Accumulating<How, Total, A> 
     ) -> Swept<Total>
     where
         Total: Accumulation<How, A>,
-        Total::HasReverse: NeedsNoReverse,
+        Generic::Or<Total::HasReverse>: NeedsNoReverse,
     {
+        expect_mode::<Total::HasReverse, Total>();
         Total::__sweep(mode, lanes, along, tape, args, loans, seed)
     }
 
@@ -128,8 +134,9 @@ impl<How, Total: Differentiable, A: Differentiable> Accumulating<How, Total, A> 
     ) -> Done<(Total, ShadowOf<Total, D>)>
     where
         Total: Accumulation<How, A>,
-        Total::HasForward: NeedsNoForward,
+        Generic::Or<Total::HasForward>: NeedsNoForward,
     {
+        expect_mode::<Total::HasForward, Total>();
         Total::__jvp(lanes, along, args, loans)
     }
 
@@ -145,8 +152,9 @@ impl<How, Total: Differentiable, A: Differentiable> Accumulating<How, Total, A> 
     ) -> SecondSwept<Total>
     where
         Total: Accumulation<How, A>,
-        Total::HasHessian: NeedsNoHessian,
+        Generic::Or<Total::HasHessian>: NeedsNoHessian,
     {
+        expect_mode::<Total::HasHessian, Total>();
         Total::__second(mode, lanes, tape, args, loans, seed)
     }
 }

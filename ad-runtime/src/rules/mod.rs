@@ -9,6 +9,7 @@ mod accumulation;
 mod conversion;
 mod curvature;
 mod evaluation;
+mod folds;
 mod generic;
 pub(crate) mod methods;
 pub(crate) mod moves;

@@ -57,7 +57,7 @@ fn no_start(x: f64) -> f64 {
 #[autodiff]
 fn not_iterable(x: f64) -> f64 {
     let mut sum = 0.0;
-    for y in || x { // 2 errors
+    for y in || x { // error
         sum += y;
     }
     sum

@@ -65,7 +65,7 @@ fn walking(x: &mut Vec<Vec<f64>>, y: &mut Vec<f64>, n: usize) {
 
 #[autodiff]
 fn not_a_place(x: f64) -> f64 {
-    x * x = x; // 2 errors
+    x * x = x; // error
     x
 }
 
