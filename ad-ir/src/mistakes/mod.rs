@@ -47,15 +47,15 @@ impl<'a> Visit<'a> for Names<'a> {
         self.used.extend(path.path.get_ident().filter(|_| path.qself.is_none()));
     }
 
-    fn visit_expr_assign(&mut self, assign: &'a syn::ExprAssign) {
-        let is_no_place = matches!(plain(&assign.left), Expr::Binary(_) | Expr::Lit(_) | Expr::MethodCall(_));
-        self.misplaced.extend(is_no_place.then_some(&*assign.left));
-        visit::visit_expr_assign(self, assign);
-    }
-
-    fn visit_expr_for_loop(&mut self, each: &'a syn::ExprForLoop) {
-        self.misplaced.extend(matches!(plain(&each.expr), Expr::Closure(_)).then_some(&*each.expr));
-        visit::visit_expr_for_loop(self, each);
+    fn visit_expr(&mut self, expr: &'a Expr) {
+        self.misplaced.extend(match expr {
+            Expr::Assign(assign) => {
+                Some(plain(&assign.left)).filter(|it| matches!(it, Expr::Binary(_) | Expr::MethodCall(_)))
+            }
+            Expr::ForLoop(each) => Some(plain(&each.expr)).filter(|it| matches!(it, Expr::Closure(_))),
+            _ => None,
+        });
+        visit::visit_expr(self, expr);
     }
 
     fn visit_pat_ident(&mut self, pattern: &'a syn::PatIdent) {

@@ -124,58 +124,73 @@ fn replay_second<How: Fold, T: FloatOperand, A: Differentiable>(
     });
 }
 
-macro_rules! folds {
-    ($([$($lifetime:lifetime)?] $item:ty;)*) => {$(
-        #[diagnostic::do_not_recommend]
-        impl<$($lifetime,)? How: Fold, T: FloatOperand> Accumulation<How, $item> for T {
-            type HasReverse = Yes;
-            type HasForward = Yes;
-            type HasHessian = Yes;
+/// [`FloatOperand`], with the advice of [`Accumulation`]: rustc blames the floats' impl for a type without one.
+#[diagnostic::on_unimplemented(
+    message = "this `sum` or `product` into `{Self}` has no derivative",
+    label = "the derivative would be lost here",
+    note = "put `#[autodiff]` on its `impl` of `Sum` or `Product`, or use `fold`"
+)]
+pub trait FloatTotal: FloatOperand {}
 
-            #[inline]
-            fn __sweep<D: Directions>(
-                mode: impl Sweep,
-                lanes: impl Lanes,
-                along: D,
-                tape: &mut Tape,
-                (next,): (Option<NextSweep<'_, $item, D>>,),
-                _: (Constant,),
-                seed: ShadowOf<T, D>,
-            ) -> Swept<T> {
-                Done(sweep::<How, T, $item, D>(mode.records(), lanes, along, tape, held(next), seed))
-            }
+#[diagnostic::do_not_recommend]
+impl<T: FloatOperand> FloatTotal for T {}
 
-            #[inline]
-            fn __jvp<D: Directions>(
-                lanes: impl Lanes,
-                along: D,
-                (next,): (NextTangent<'_, $item, D>,),
-                _: (Constant,),
-            ) -> Done<(T, ShadowOf<T, D>)> {
-                Done(jvp::<How, T, $item, D>(lanes, along, next))
-            }
+#[diagnostic::on_unimplemented(
+    message = "this `sum` or `product` into `{T}` has no derivative",
+    label = "the derivative would be lost here",
+    note = "put `#[autodiff]` on its `impl` of `Sum` or `Product`, or use `fold`"
+)]
+pub trait FloatItem<T>: Differentiable + Borrow<T> {}
 
-            #[inline]
-            fn __second(
-                mode: impl Sweep,
-                lanes: impl Lanes,
-                tape: &mut Tape,
-                (next,): (Option<NextSecond<'_, $item>>,),
-                _: SecondLoans<(Constant,)>,
-                seed: SecondSeed<T>,
-            ) -> SecondSwept<T> {
-                if mode.records() {
-                    let (total, tangent) = record_second::<How, T, $item>(lanes, tape, held(next));
-                    return Done(Some((total, cast(tangent))));
-                }
-                replay_second::<How, T, $item>(lanes, tape, held(next), seed);
-                Done(None)
-            }
+#[diagnostic::do_not_recommend]
+impl<T: FloatOperand> FloatItem<T> for T {}
+
+#[diagnostic::do_not_recommend]
+impl<T: FloatOperand> FloatItem<T> for &T {}
+
+#[diagnostic::do_not_recommend]
+impl<How: Fold, T: FloatTotal, A: FloatItem<T>> Accumulation<How, A> for T {
+    type HasReverse = Yes;
+    type HasForward = Yes;
+    type HasHessian = Yes;
+
+    #[inline]
+    fn __sweep<D: Directions>(
+        mode: impl Sweep,
+        lanes: impl Lanes,
+        along: D,
+        tape: &mut Tape,
+        (next,): (Option<NextSweep<'_, A, D>>,),
+        _: (Constant,),
+        seed: ShadowOf<T, D>,
+    ) -> Swept<T> {
+        Done(sweep::<How, T, A, D>(mode.records(), lanes, along, tape, held(next), seed))
+    }
+
+    #[inline]
+    fn __jvp<D: Directions>(
+        lanes: impl Lanes,
+        along: D,
+        (next,): (NextTangent<'_, A, D>,),
+        _: (Constant,),
+    ) -> Done<(T, ShadowOf<T, D>)> {
+        Done(jvp::<How, T, A, D>(lanes, along, next))
+    }
+
+    #[inline]
+    fn __second(
+        mode: impl Sweep,
+        lanes: impl Lanes,
+        tape: &mut Tape,
+        (next,): (Option<NextSecond<'_, A>>,),
+        _: SecondLoans<(Constant,)>,
+        seed: SecondSeed<T>,
+    ) -> SecondSwept<T> {
+        if mode.records() {
+            let (total, tangent) = record_second::<How, T, A>(lanes, tape, held(next));
+            return Done(Some((total, cast(tangent))));
         }
-    )*};
-}
-
-folds! {
-    [] T;
-    ['a] &'a T;
+        replay_second::<How, T, A>(lanes, tape, held(next), seed);
+        Done(None)
+    }
 }
