@@ -1,7 +1,7 @@
 //! Copies the user's body, and puts a question beside each name that lowering has guessed the meaning of.
 
-use super::{Copied, Function, Guesses, Operands};
 use super::methods::{Search, questioned, sentinel};
+use super::{Copied, Function, Guesses, Operands};
 use crate::Source;
 use crate::ir::Binary;
 use crate::names::DIVERGING_MACROS;

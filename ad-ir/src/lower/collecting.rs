@@ -52,7 +52,8 @@ impl Lowerer<'_> {
                 if family.is_some() || self.env.in_library {
                     return self.accumulate(name, it, (stated, total), family, Items::Numbers);
                 }
-                if matches!(self.kind(total), Kind::Named(_)) || self.may_sum_by_bound(stated.map(|_| total)) {
+                if matches!(self.kind(total), Kind::Named(_)) || self.may_sum_by_bound(stated.map(|_| total))
+                {
                     return self.accumulate_by_impl(name, it, stated);
                 }
                 let items = if self.may_sum_objects(stated) { Items::Anything } else { Items::Numbers };
