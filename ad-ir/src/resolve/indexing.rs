@@ -34,6 +34,16 @@ impl Sight {
         names
     }
 
+    /// Whether this `index` or `index_mut` may go on to another of the crate's.
+    pub fn delegates_indexing(&self, method: ItemId) -> bool {
+        let file = self.krate.file_of(method);
+        let fields = self.of(method, false).indexable_fields();
+        self.krate.code_of(method).any(|at| {
+            let is_indexed = file.word(at + 1) == "[" || file.word(at + 2).starts_with("index");
+            file.word(at) == "self" && is_indexed || fields.iter().any(|field| field == file.word(at))
+        })
+    }
+
     /// The function that `call` is of, with every token at `span`, if it gives a reference and its body means
     /// the same in this function's.
     pub fn lender(&self, call: &Expr, span: Span) -> Option<syn::ItemFn> {

@@ -254,8 +254,10 @@ impl Lowerer<'_> {
         };
         let writers = sight.operators_on("IndexMut", "index_mut", &[ty]);
         let (instance, mutability) = if may_write && !writers.is_empty() {
+            // Bodies that read alike may lead to an `index` and an `index_mut` that differ.
+            let delegates = writers.iter().any(|&writer| sight.delegates_indexing(writer));
             match self.choose(&writers, &borrowed(Mutability::Unique), Hints::default(), true) {
-                Some((_, writer)) if reader.is_twin_of(&writer) => (writer, Mutability::Unique),
+                Some((_, writer)) if reader.is_twin_of(&writer) && !delegates => (writer, Mutability::Unique),
                 _ => return Ok(None),
             }
         } else if may_write && sight.may_have_unseen_impls("IndexMut") {
