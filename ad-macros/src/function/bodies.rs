@@ -184,7 +184,9 @@ impl Function<'_> {
             Some(Report::WhenBuilt(error)) => (None, None, Some(error)),
         };
         program.iter().for_each(|program| self.request_helpers(program));
-        let is_sound = deferred.is_none() && error.is_none() && !self.options.is_tainted;
+        // An outline calls its custom rules, which would otherwise be dead code.
+        let is_tainted = self.options.is_tainted && !crate::lints::is_outline();
+        let is_sound = deferred.is_none() && error.is_none() && !is_tainted;
         let mut functions = Vec::new();
         let mut compiled = Vec::new();
         let at_floats = (program.is_some() && self.is_optimised()).then(|| self.float_bodies()).flatten();

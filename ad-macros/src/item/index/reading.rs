@@ -87,10 +87,9 @@ impl VisitMut for Reading {
             *expr = parse_quote!((&mut (#receiver)[#args]));
         }
         match expr {
-            Expr::Reference(borrow) if !self.is_own(&borrow.expr) => {
-                if borrow.mutability.take().is_some() {
-                    self.mark(&mut borrow.expr);
-                }
+            Expr::Reference(borrow) if borrow.mutability.is_some() && !self.is_own(&borrow.expr) => {
+                borrow.mutability = None;
+                self.mark(&mut borrow.expr);
             }
             Expr::Assign(assign) if is_on_self(&assign.left) => {
                 _ = self.effect.get_or_insert(assign.eq_token.span)

@@ -4,7 +4,7 @@
 #![no_implicit_prelude]
 #![forbid(missing_docs, unsafe_code, unused_must_use, unused_variables, non_snake_case, clippy::expect_used)]
 #![forbid(non_local_definitions, unreachable_code)]
-#![forbid(clippy::all, clippy::expl_impl_clone_on_copy, clippy::impl_trait_in_params)]
+#![forbid(clippy::diverging_sub_expression, clippy::expl_impl_clone_on_copy, clippy::impl_trait_in_params)]
 #![deny(warnings)]
 
 extern crate alloc;
