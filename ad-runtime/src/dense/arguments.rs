@@ -2,6 +2,7 @@
 
 use super::floats::Floats;
 use super::operand::{Form, Operand, Sign};
+use super::plan::Seen;
 use super::region::{Region, Shape};
 use super::track::Store;
 use crate::buffers::Deque;
@@ -11,32 +12,36 @@ use crate::tape::Tape;
 
 /// What is seen of an operand before the call, which may consume or change it.
 pub struct Note<'a> {
-    pub shape: Option<Shape>,
+    pub shape: Shape,
     pub floats: Floats<'a>,
-    pub region: Region,
+    /// It is a result that is `None` or an error.
+    pub has_failed: bool,
 }
 
 impl Note<'_> {
-    pub const BLANK: Self = Self { shape: Some(Shape::SCALAR), floats: Floats::NONE, region: Region::POINT };
+    pub const BLANK: Self = Self { shape: Shape::SCALAR, floats: Floats::NONE, has_failed: false };
 
     /// What `sign` says is left out.
+    #[inline]
     pub fn push_on(&mut self, tape: &mut Tape, sign: &Sign, with_floats: bool) {
         if with_floats {
             std::mem::replace(&mut self.floats, Floats::NONE).push_on(tape, sign.shape.is_some());
         }
         if sign.shape.is_none() {
-            tape.push(self.shape.unwrap_or(Shape::SCALAR));
+            self.shape.push_on(tape);
         }
     }
 
-    pub fn pop_off(tape: &mut Tape, sign: &Sign, with_floats: bool) -> Self {
-        let shape = Some(sign.shape.unwrap_or_else(|| tape.pop()));
-        let floats = if with_floats {
-            Floats::pop_off(tape, sign.shape.map(|shape| shape.len()))
-        } else {
-            Floats::NONE
-        };
-        Self { shape, floats, ..Self::BLANK }
+    /// It has to be blank before.
+    #[inline]
+    pub fn pop_off(&mut self, tape: &mut Tape, sign: &Sign, with_floats: bool) {
+        match &sign.shape {
+            Some(shape) => self.shape = *shape,
+            None => self.shape.pop_off(tape),
+        }
+        if with_floats {
+            self.floats = Floats::pop_off(tape, sign.shape.as_ref().map(Shape::len));
+        }
     }
 }
 
@@ -46,18 +51,34 @@ pub struct Stays<'a, T: ?Sized>(pub &'a T);
 pub trait Argument<'a> {
     type Form: Form;
 
-    fn note(self, wants_floats: bool, wants_region: bool) -> Note<'a>;
+    /// Fills in a blank note, and the region if there is one.
+    fn note(self, note: &mut Note<'a>, wants_floats: bool, region: Option<&mut Region>);
+}
+
+#[inline(never)]
+fn outline<T: Operand + ?Sized>(operand: &T, note: &mut Note<'_>, region: Option<&mut Region>) {
+    match operand.outline() {
+        Some(shape) => note.shape = const { T::Form::SIGN.shape }.unwrap_or(shape),
+        None => note.has_failed = true,
+    }
+    if let Some(region) = region {
+        *region = operand.region();
+    }
+}
+
+#[inline(never)]
+fn floats<T: Operand + ?Sized>(operand: &T) -> Floats<'_> {
+    operand.floats()
 }
 
 impl<'a, T: Operand + ?Sized> Argument<'a> for Stays<'a, T> {
     type Form = T::Form;
 
-    #[inline(never)]
-    fn note(self, wants_floats: bool, wants_region: bool) -> Note<'a> {
-        Note {
-            shape: self.0.outline(),
-            floats: if wants_floats { self.0.floats() } else { Floats::NONE },
-            region: if wants_region { self.0.region() } else { Region::POINT },
+    #[inline]
+    fn note(self, note: &mut Note<'a>, wants_floats: bool, region: Option<&mut Region>) {
+        outline(self.0, note, region);
+        if wants_floats {
+            note.floats = floats(self.0);
         }
     }
 }
@@ -65,10 +86,12 @@ impl<'a, T: Operand + ?Sized> Argument<'a> for Stays<'a, T> {
 impl<'a, T: Operand + ?Sized> Argument<'a> for &T {
     type Form = T::Form;
 
-    #[inline(never)]
-    fn note(self, wants_floats: bool, wants_region: bool) -> Note<'a> {
-        let Note { shape, floats, region } = Stays(self).note(wants_floats, wants_region);
-        Note { shape, floats: floats.into_owned(), region }
+    #[inline]
+    fn note(self, note: &mut Note<'a>, wants_floats: bool, region: Option<&mut Region>) {
+        outline(self, note, region);
+        if wants_floats {
+            note.floats = floats(self).into_owned();
+        }
     }
 }
 
@@ -80,7 +103,7 @@ pub trait Returning {
 impl<T: Operand> Returning for Option<T> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn floats_again(&self) -> Floats<'_> {
-        self.as_ref().expect("the argument is passed again").floats()
+        floats(self.as_ref().expect("the argument is passed again"))
     }
 }
 
@@ -180,8 +203,8 @@ pub trait Forms<const N: usize>: 'static {
 pub trait Arguments<'a, const N: usize> {
     type Forms: Forms<N>;
 
-    /// `with_floats` has a bit for each argument.
-    fn notes(self, with_floats: u32, with_regions: bool) -> [Note<'a>; N];
+    /// `with_floats` has a bit for each argument. One may be `located`.
+    fn note(self, seen: &mut Seen<'a, N>, with_floats: u32, located: Option<usize>);
 }
 
 pub trait Returned<const N: usize> {
@@ -208,8 +231,11 @@ macro_rules! tuples {
             type Forms = ($($item::Form,)*);
 
             #[cfg_attr(not(debug_assertions), inline(always))]
-            fn notes(self, with_floats: u32, with_regions: bool) -> [Note<'a>; $len] {
-                [$(self.$at.note(with_floats >> $at & 1 == 1, with_regions)),*]
+            fn note(self, seen: &mut Seen<'a, $len>, with_floats: u32, located: Option<usize>) {
+                $(
+                    let region = (located == Some($at)).then_some(&mut seen.region);
+                    self.$at.note(&mut seen.operands[$at], with_floats >> $at & 1 == 1, region);
+                )*
             }
         }
 

@@ -3,11 +3,11 @@
 //! Where a name is in the compiler's table, generated code takes a [`Dense::note`] before the plain call and
 //! hands it over afterwards. For any other rule those steps do nothing.
 
-use super::arguments::{Arguments, Forms, Loan, Loans, Note, Returned, Unlent};
+use super::arguments::{Arguments, Forms, Loan, Loans, Returned, Unlent};
 use super::linear::Linear;
 use super::operand::{Form, Kind, Operand, Receiver, family};
 use super::passes::Passes;
-use super::plan::Masks;
+use super::plan::{Masks, Seen};
 use crate::protocol::{Key, NoRule, Rule, Sweep, key};
 use crate::simd::Lanes;
 use crate::tangent::{Differentiable, Directions, Flag, No, One, Shadow, ShadowOf, Yes, zero};
@@ -123,7 +123,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         self,
         mode: impl Sweep,
         arguments: impl Arguments<'a, N, Forms = A>,
-    ) -> [Note<'a>; N]
+    ) -> Seen<'a, N>
     where
         A: Forms<N>,
     {
@@ -135,19 +135,21 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         self,
         mode: impl Sweep,
         tape: &mut Tape,
-        notes: [Note<'_>; N],
+        seen: Seen<'_, N>,
         value: &impl Operand<Form = O>,
     ) where
         A: Forms<N>,
     {
-        Passes::<R, A, O, N>::record(Masks::of(mode), tape, Passes::<R, A, O, N>::see(notes, value));
+        let mut seen = seen;
+        Passes::<R, A, O, N>::see(&mut seen, value);
+        Passes::<R, A, O, N>::record(Masks::of(mode), tape, &mut seen);
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_forward<V: Operand<Form = O> + Differentiable, D: Directions, L: Loans<N>, const N: usize>(
         self,
         _: D,
-        notes: [Note<'_>; N],
+        seen: Seen<'_, N>,
         value: &V,
         mut loans: L,
     ) -> ShadowOf<V, D>
@@ -155,7 +157,9 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         A: Forms<N>,
         Loses<R, L, N>: KeepsDerivatives,
     {
-        Passes::<R, A, O, N>::push_forward::<D, _>(&Passes::<R, A, O, N>::see(notes, value), &mut loans)
+        let mut seen = seen;
+        Passes::<R, A, O, N>::see(&mut seen, value);
+        Passes::<R, A, O, N>::push_forward::<D, _>(&seen, &mut loans)
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
@@ -163,19 +167,16 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         self,
         mode: impl Sweep,
         tape: &mut Tape,
-        notes: [Note<'_>; N],
+        seen: Seen<'_, N>,
         value: &V,
         loans: (impl Loans<N>, impl Sized, impl Sized),
     ) -> ShadowOf<V, One>
     where
         A: Forms<N>,
     {
-        Passes::<R, A, O, N>::record_second(
-            Masks::of(mode),
-            tape,
-            Passes::<R, A, O, N>::see(notes, value),
-            loans.0,
-        )
+        let mut seen = seen;
+        Passes::<R, A, O, N>::see(&mut seen, value);
+        Passes::<R, A, O, N>::record_second(Masks::of(mode), tape, &mut seen, loans.0)
     }
 
     /// Only the replay comes here.

@@ -1,12 +1,12 @@
 //! The floats of an operand, in the order of its shadow, wherever they have to be kept.
 
-use crate::buffers::{Buffer, same_slice, vec_with_room};
+use crate::buffers::{Buffer, same_slice, to_vec, vec_with_room};
 use crate::tangent::Real;
 use crate::tape::Tape;
 use std::ops::Deref;
 
-/// A 4 by 4 matrix needs no buffer.
-const FEW: usize = 16;
+/// So many need no buffer. Room for more would make every note dear to move.
+const FEW: usize = 4;
 
 pub enum Floats<'a> {
     Lent(&'a [f64]),
@@ -25,21 +25,34 @@ impl<'a> Floats<'a> {
             few[..len].iter_mut().zip(floats).for_each(|(slot, float)| *slot = float);
             return Self::Few(few, len);
         }
-        let mut many = Buffer::default();
-        *many = vec_with_room(len);
-        many.extend(floats);
+        let mut many = vec_with_room(len);
+        // Unlike `extend`, this lets an array go row by row.
+        floats.for_each(|float| many.push(float));
         many.resize(len, 0.0);
+        Self::many(many)
+    }
+
+    #[inline]
+    fn many(floats: Vec<f64>) -> Self {
+        let mut many = Buffer::default();
+        *many = floats;
         Self::Many(many)
     }
 
     #[inline]
     pub fn of_slice<T: Real>(floats: &'a [T]) -> Self {
-        same_slice(floats)
-            .map_or_else(|| Self::collect(floats.len(), floats.iter().map(|x| x.real_into())), Self::Lent)
+        same_slice(floats).map_or_else(
+            || match floats.len() {
+                len @ ..=FEW => Self::collect(len, floats.iter().map(|x| x.real_into())),
+                _ => Self::Many(Buffer::collect(floats.iter().map(|x| x.real_into()))),
+            },
+            Self::Lent,
+        )
     }
 
     pub fn into_owned(self) -> Floats<'static> {
         match self {
+            Self::Lent(floats) if floats.len() > FEW => Floats::many(to_vec(floats)),
             Self::Lent(floats) => Floats::collect(floats.len(), floats.iter().copied()),
             Self::Few(floats, len) => Floats::Few(floats, len),
             Self::Many(floats) => Floats::Many(floats),
@@ -64,9 +77,7 @@ impl<'a> Floats<'a> {
     pub fn pop_off(tape: &mut Tape, len: Option<usize>) -> Self {
         let len = len.unwrap_or_else(|| tape.pop());
         if len > FEW {
-            let mut many = Buffer::default();
-            *many = tape.pop();
-            return Self::Many(many);
+            return Self::many(tape.pop());
         }
         let start = tape.reals.pop_block(len);
         Self::collect(len, tape.reals.slots[start..][..len].iter().copied())

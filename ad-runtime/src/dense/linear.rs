@@ -18,7 +18,7 @@ pub trait Linear: 'static {
     /// Whether it changes its first operand. The result is then `()`.
     type Writes: Flag;
 
-    /// Finds `Call::region` from where the operands and the result are.
+    /// Where `Call::region` comes from.
     const LOCATE: Option<Locate> = None;
 
     /// How many of the first operands, settings aside, have the derivatives of the result if they are as long as
@@ -37,7 +37,13 @@ pub trait Linear: 'static {
     fn flow<T: Track>(call: &Call<'_, T>);
 }
 
-pub type Locate = fn(&[Region], &Region) -> Region;
+#[derive(Clone, Copy)]
+pub enum Locate {
+    /// The result is a view of the first operand that is no setting, and is found by its addresses.
+    View,
+    /// The operand at this position is a frame.
+    Frame(usize),
+}
 
 /// The floats that a rule's coefficients are made of. Settings are always there.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,6 +51,8 @@ pub enum Reads {
     Nothing,
     /// It is linear in each operand, so an operand is needed only if another is differentiated.
     Others,
+    /// The same for the last two operands. No other is needed.
+    LastPair,
     Operands,
     Result,
     Everything,
@@ -62,7 +70,7 @@ pub struct Term<'a, T: Track> {
 pub struct Call<'a, T: Track> {
     pub operands: &'a [Term<'a, T>],
     pub result: Term<'a, T>,
-    pub region: Region,
+    pub region: &'a Region,
     /// It starts as zeros.
     pub scratch: T,
 }

@@ -1,6 +1,6 @@
 //! Operators on arrays, matrices and complex numbers. The value comes from the crate's own operator.
 
-use super::arguments::{Loans, Note};
+use super::arguments::Loans;
 use super::linear::Linear;
 use super::operand::{Form, Operand};
 use super::passes::Passes;
@@ -34,15 +34,14 @@ where
     Op: Evaluates<A, B, Output = Y>,
     KindOf<A>: Pairs<Op, KindOf<B>>,
 {
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    fn run(masks: Masks, a: A, b: B) -> ([Note<'static>; 2], Y) {
-        (PassesOf::<Op, A, B, Y>::note(masks, (&a, &b)), Op::evaluate(a, b))
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub fn record(masks: Masks, tape: &mut Tape, args: (Option<A>, Option<B>)) -> Swept<Y> {
-        let (notes, value) = Self::run(masks, held(args.0), held(args.1));
-        PassesOf::<Op, A, B, Y>::record(masks, tape, PassesOf::<Op, A, B, Y>::see(notes, &value));
+        let (a, b) = (held(args.0), held(args.1));
+        let mut seen = PassesOf::<Op, A, B, Y>::note(masks, (&a, &b));
+        let value = Op::evaluate(a, b);
+        PassesOf::<Op, A, B, Y>::see(&mut seen, &value);
+        PassesOf::<Op, A, B, Y>::record(masks, tape, &mut seen);
+        drop(seen);
         Done(Some(value))
     }
 
@@ -58,13 +57,13 @@ where
         Done(None)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline]
     pub fn jvp<D: Directions, T: Shadow>((a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, T)> {
-        let (notes, value) = Self::run(Masks { active: 3, again: 0 }, a, b);
-        let tangent = PassesOf::<Op, A, B, Y>::push_forward::<D, _>(
-            &PassesOf::<Op, A, B, Y>::see(notes, &value),
-            &mut loans,
-        );
+        let mut seen = PassesOf::<Op, A, B, Y>::note(Masks { active: 3, again: 0 }, (&a, &b));
+        let value = Op::evaluate(a, b);
+        PassesOf::<Op, A, B, Y>::see(&mut seen, &value);
+        let tangent = PassesOf::<Op, A, B, Y>::push_forward::<D, _>(&seen, &mut loans);
+        drop(seen);
         Done((value, tangent))
     }
 
@@ -79,13 +78,12 @@ where
             PassesOf::<Op, A, B, Y>::replay_second(masks, tape, (loans.1, loans.2), seed);
             return Done(None);
         }
-        let (notes, value) = Self::run(masks.once(), held(args.0), held(args.1));
-        let tangent = PassesOf::<Op, A, B, Y>::record_second(
-            masks,
-            tape,
-            PassesOf::<Op, A, B, Y>::see(notes, &value),
-            loans.0,
-        );
+        let (a, b) = (held(args.0), held(args.1));
+        let mut seen = PassesOf::<Op, A, B, Y>::note(masks.once(), (&a, &b));
+        let value = Op::evaluate(a, b);
+        PassesOf::<Op, A, B, Y>::see(&mut seen, &value);
+        let tangent = PassesOf::<Op, A, B, Y>::record_second(masks, tape, &mut seen, loans.0);
+        drop(seen);
         Done(Some((value, tangent)))
     }
 }

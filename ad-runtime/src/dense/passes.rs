@@ -1,9 +1,10 @@
 //! From the typed arguments, shadows and rule of one call to its [`Plan`].
 
-use super::arguments::{Argument, Arguments, Forms, Loan, Loans, Note, Returned, Stays, reading, writing};
-use super::linear::{Call, Linear, Reads};
+use super::arguments::{Argument, Arguments, Forms, Loan, Loans, Returned, Stays, reading, writing};
+use super::linear::{Call, Linear, Locate, Reads};
 use super::operand::{Form, Operand};
 use super::plan::{Flow, Masks, Plan, SecondFlow, Seen};
+use super::region::Region;
 use super::track::{First, Second, Store};
 use super::{reach, sided};
 use crate::buffers::Deque;
@@ -30,17 +31,24 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
     const PLAN: &'static Plan = &Plan::of::<R>(&A::SIGNS, O::SIGN);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn note<'a>(masks: Masks, arguments: impl Arguments<'a, N, Forms = A>) -> [Note<'a>; N] {
-        arguments.notes(Self::PLAN.taped(masks), R::LOCATE.is_some())
+    pub fn note<'a>(masks: Masks, arguments: impl Arguments<'a, N, Forms = A>) -> Seen<'a, N> {
+        let mut seen = Seen::BLANK;
+        arguments.note(&mut seen, Self::PLAN.taped(masks), const { Self::PLAN.located() });
+        seen
+    }
+
+    /// Adds the result to what was noted before the call.
+    #[cfg_attr(not(debug_assertions), inline(always))]
+    pub fn see<'a>(seen: &mut Seen<'a, N>, result: &'a impl Operand<Form = O>) {
+        let mut memory = matches!(R::LOCATE, Some(Locate::View)).then_some(Region::POINT);
+        Stays(result).note(&mut seen.result, Self::PLAN.reads_result(), memory.as_mut());
+        if let Some(memory) = memory.as_ref().filter(|_| !seen.result.has_failed) {
+            seen.region = seen.region.locate(memory);
+        }
     }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn see<'a>(operands: [Note<'a>; N], result: &'a impl Operand<Form = O>) -> Seen<'a, N> {
-        Self::PLAN.see(operands, Stays(result).note(Self::PLAN.reads_result(), R::LOCATE.is_some()))
-    }
-
-    #[cfg_attr(not(debug_assertions), inline(always))]
-    pub fn record(masks: Masks, tape: &mut Tape, seen: Seen<'_, N>) {
+    pub fn record(masks: Masks, tape: &mut Tape, seen: &mut Seen<'_, N>) {
         Self::PLAN.record(masks, tape, seen);
     }
 
@@ -67,13 +75,13 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
     pub fn record_second<T: Shadow>(
         masks: Masks,
         tape: &mut Tape,
-        seen: Seen<'_, N>,
+        seen: &mut Seen<'_, N>,
         mut loans: impl Loans<N>,
     ) -> T {
-        step!(keep_operands(tape, &seen, &mut loans));
+        step!(keep_operands(tape, seen, &mut loans));
         let mut tangent: T = zero();
-        step!(push_forward(Self::PLAN, before_second::<R, _, N>, 1, &seen, &mut loans, &mut tangent));
-        step!(keep_result(tape, &seen, &tangent));
+        step!(push_forward(Self::PLAN, before_second::<R, _, N>, 1, seen, &mut loans, &mut tangent));
+        step!(keep_result(tape, seen, &tangent));
         Self::record(masks.once(), tape, seen);
         tangent
     }
@@ -129,7 +137,7 @@ fn push_forward<F: Real, const N: usize>(
     tangent: &mut impl Shadow,
 ) {
     expect_tracked(plan, loans);
-    if seen.result.shape.is_some() {
+    if !seen.result.has_failed {
         let (room, len) = plan.room(seen);
         plan.first(flow, width, seen, (loans.stores(plan.writes.into(), room), writing(Some(tangent), len)));
     }
@@ -146,7 +154,10 @@ fn replay<F: Real, const N: usize>(
     mut seed: impl Shadow,
 ) {
     expect_tracked(plan, &loans);
-    let Some(mut seen) = plan.recall(masks, tape) else { return };
+    let mut seen = Seen::BLANK;
+    if !plan.recall(masks, tape, &mut seen) {
+        return;
+    }
     if !plan.writes && matches!(reading::<_, F>(Some(&seed)), Store::Absent) {
         return;
     }
@@ -164,13 +175,13 @@ fn replay<F: Real, const N: usize>(
 
 fn keep_operands<F: Real, const N: usize>(tape: &mut Tape, seen: &Seen<'_, N>, loans: &mut impl Loans<N>) {
     let stores = loans.stores::<F>(0, [0; N]);
-    for at in 0..if seen.result.shape.is_some() { N } else { 0 } {
+    for at in 0..if seen.result.has_failed { 0 } else { N } {
         Plan::keep_tangents(tape, &seen.operands[at], stores[at]);
     }
 }
 
 fn keep_result<F: Real, const N: usize>(tape: &mut Tape, seen: &Seen<'_, N>, tangent: &impl Shadow) {
-    if seen.result.shape.is_some() {
+    if !seen.result.has_failed {
         Plan::keep_tangents::<F>(tape, &seen.result, reading(Some(tangent)));
     }
 }
@@ -184,7 +195,10 @@ fn replay_second<F: Real, const N: usize>(
     mut loans: (impl Loans<N>, impl Loans<N>),
     mut seed: (impl Shadow, impl Shadow),
 ) {
-    let Some(seen) = plan.recall(masks, tape) else { return };
+    let mut seen = Seen::BLANK;
+    if !plan.recall(masks, tape, &mut seen) {
+        return;
+    }
     let (room, len) = plan.room(&seen);
     let stores = [loans.0.stores(u32::MAX, room), loans.1.stores(u32::MAX, room)];
     plan.second(

@@ -7,7 +7,7 @@ use super::floats::Floats;
 use super::linear::{Call, Linear, Locate, Reads, Term};
 use super::number::Dual;
 use super::operand::Sign;
-use super::region::Shape;
+use super::region::{Region, Shape};
 use super::track::{First, Second, Store, Track};
 use super::vanishing::report_extremes;
 use crate::buffers::Buffer;
@@ -49,10 +49,16 @@ impl Masks {
     }
 }
 
-/// All that is known of a call once it has returned.
+/// All that is known of a call. It is large, and so is filled in where it is.
 pub struct Seen<'a, const N: usize> {
     pub operands: [Note<'a>; N],
     pub result: Note<'a>,
+    /// See [`Linear::LOCATE`].
+    pub region: Region,
+}
+
+impl<const N: usize> Seen<'_, N> {
+    pub const BLANK: Self = Self { operands: [Note::BLANK; N], result: Note::BLANK, region: Region::POINT };
 }
 
 pub type Flow<F, const IS_REVERSE: bool> = for<'a> fn(&Call<'_, First<'a, F, IS_REVERSE>>);
@@ -94,6 +100,10 @@ impl Plan {
             let is_read = match self.reads {
                 Reads::Nothing | Reads::Result => false,
                 Reads::Others => active & !(1 << at) != 0,
+                Reads::LastPair => {
+                    let last = self.operands.len() - 1;
+                    at + 1 >= last && active >> (2 * last - 1 - at) & 1 == 1
+                }
                 Reads::Operands | Reads::Everything => true,
             };
             read |= u32::from(is_read || sign.family.is_setting()) << at;
@@ -106,39 +116,35 @@ impl Plan {
         self.read(masks) & !masks.again
     }
 
-    /// A shape is the type's where that gives one. The result's is last.
-    #[inline]
-    fn shape<const N: usize>(&self, seen: &Seen<'_, N>, at: usize) -> Shape {
-        let (sign, note) =
-            if at < N { (&self.operands[at], &seen.operands[at]) } else { (&self.result, &seen.result) };
-        sign.shape.unwrap_or(note.shape.unwrap_or(Shape::SCALAR))
+    /// The operand whose region the rule needs.
+    pub const fn located(&self) -> Option<usize> {
+        match self.locate {
+            None => None,
+            Some(Locate::Frame(at)) => Some(at),
+            Some(Locate::View) => {
+                let mut at = 0;
+                while at + 1 < self.operands.len() && self.operands[at].family.is_setting() {
+                    at += 1;
+                }
+                Some(at)
+            }
+        }
     }
 
     /// How many slopes each operand's shadow needs, and the result's.
-    #[inline(never)]
+    #[inline]
     pub fn room<const N: usize>(&self, seen: &Seen<'_, N>) -> ([usize; N], usize) {
-        let mut room = [0; N];
-        for (at, room) in room.iter_mut().enumerate() {
-            *room = self.shape(seen, at).len();
-        }
+        let mut room = seen.operands.each_ref().map(|operand| operand.shape.len());
         room[0] += if self.appends { room[N - 1] } else { 0 };
-        (room, self.shape(seen, N).len())
-    }
-
-    #[inline(never)]
-    pub fn see<'a, const N: usize>(&self, operands: [Note<'a>; N], mut result: Note<'a>) -> Seen<'a, N> {
-        if let (Some(locate), Some(_)) = (self.locate, result.shape) {
-            result.region = locate(&operands.each_ref().map(|operand| operand.region), &result.region);
-        }
-        Seen { operands, result }
+        (room, seen.result.shape.len())
     }
 
     /// The operands whose adjoint is the seed as it is.
     pub fn heirs<const N: usize>(&self, seen: &Seen<'_, N>) -> impl Iterator<Item = usize> {
-        let region = &seen.result.region;
-        let is_in_order = self.locate.is_none() || region.start == 0 && region.even_step() == Some(1);
+        let is_in_order =
+            self.locate.is_none() || seen.region.start == 0 && seen.region.even_step() == Some(1);
         let passing = (0..N).filter(|&at| !self.operands[at].family.is_setting()).take(self.passes);
-        passing.filter(move |&at| is_in_order && self.shape(seen, at).len() == self.shape(seen, N).len())
+        passing.filter(move |&at| is_in_order && seen.operands[at].shape.len() == seen.result.shape.len())
     }
 
     /// `term` gives the floats and the track at each position.
@@ -150,14 +156,13 @@ impl Plan {
         term: impl Fn(usize) -> (&'a [T::Number], T),
         flow: impl Fn(&Call<'_, T>),
     ) {
-        let ((floats, track), shape) = (term(N), self.shape(seen, N));
-        let result = Term { family: self.result.family, shape, floats, track };
-        let mut operands = [result; N];
-        for (at, operand) in operands.iter_mut().enumerate() {
+        let (floats, track) = term(N);
+        let result = Term { family: self.result.family, shape: seen.result.shape, floats, track };
+        let operands: [_; N] = std::array::from_fn(|at| {
             let (floats, track) = term(at);
-            *operand = Term { family: self.operands[at].family, shape: self.shape(seen, at), floats, track };
-        }
-        flow(&Call { operands: &operands, result, region: seen.result.region, scratch });
+            Term { family: self.operands[at].family, shape: seen.operands[at].shape, floats, track }
+        });
+        flow(&Call { operands: &operands, result, region: &seen.region, scratch });
     }
 
     /// Runs the rule once for each of `width` directions, which lie side by side in the stores.
@@ -169,10 +174,10 @@ impl Plan {
         seen: &Seen<'_, N>,
         (stores, result): ([Store<'_, F>; N], Store<'_, F>),
     ) {
-        if IS_REVERSE && !self.marks {
+        if IS_REVERSE && !self.marks && self.reads != Reads::Nothing {
             report_extremes(seen, &stores, if self.writes { stores[0] } else { result }, width);
         }
-        let mut scratch = zero_run::<F>(width * (self.scratch)(self.shape(seen, 0), self.shape(seen, N)));
+        let mut scratch = zero_run::<F>(width * (self.scratch)(seen.operands[0].shape, seen.result.shape));
         let scratch = Store::writing(&mut scratch);
         for direction in 0..width {
             let track = |store| First::new(store, direction, width);
@@ -185,15 +190,15 @@ impl Plan {
     }
 
     #[inline(never)]
-    pub fn record<const N: usize>(&self, masks: Masks, tape: &mut Tape, mut seen: Seen<'_, N>) {
-        let is_there = seen.result.shape.is_some();
+    pub fn record<const N: usize>(&self, masks: Masks, tape: &mut Tape, seen: &mut Seen<'_, N>) {
+        let is_there = !seen.result.has_failed;
         let taped = self.taped(masks);
         if is_there {
             for (at, operand) in seen.operands.iter_mut().enumerate() {
                 operand.push_on(tape, &self.operands[at], taped >> at & 1 == 1);
             }
             if self.locate.is_some() {
-                tape.push(seen.result.region);
+                seen.region.push_on(tape);
             }
             if !self.writes {
                 seen.result.push_on(tape, &self.result, self.reads_result());
@@ -204,23 +209,23 @@ impl Plan {
         }
     }
 
-    /// `None` if the call failed.
+    /// Fills in a blank `seen`. Says whether the call succeeded.
     #[inline(never)]
-    pub fn recall<'a, const N: usize>(&self, masks: Masks, tape: &mut Tape) -> Option<Seen<'a, N>> {
+    pub fn recall<const N: usize>(&self, masks: Masks, tape: &mut Tape, seen: &mut Seen<'_, N>) -> bool {
         if self.result.is_optional && !tape.pop::<bool>() {
-            return None;
+            return false;
         }
-        let (mut seen, taped) = (Seen { operands: [Note::BLANK; N], result: Note::BLANK }, self.taped(masks));
         if !self.writes {
-            seen.result = Note::pop_off(tape, &self.result, self.reads_result());
+            seen.result.pop_off(tape, &self.result, self.reads_result());
         }
         if self.locate.is_some() {
-            seen.result.region = tape.pop();
+            seen.region.pop_off(tape);
         }
-        for at in (0..N).rev() {
-            seen.operands[at] = Note::pop_off(tape, &self.operands[at], taped >> at & 1 == 1);
+        let taped = self.taped(masks);
+        for (at, operand) in seen.operands.iter_mut().enumerate().rev() {
+            operand.pop_off(tape, &self.operands[at], taped >> at & 1 == 1);
         }
-        Some(seen)
+        true
     }
 
     /// Tapes the tangents of the floats in a note.
@@ -245,7 +250,7 @@ impl Plan {
         };
         let result = duals(&seen.result);
         let backwards: [_; N] = std::array::from_fn(|at| duals(&seen.operands[N - 1 - at]));
-        let len = (self.scratch)(self.shape(seen, 0), self.shape(seen, N));
+        let len = (self.scratch)(seen.operands[0].shape, seen.result.shape);
         let (mut adjoints, mut tangents) = (zero_run::<F>(len), zero_run::<F>(len));
         let track = |adjoints, tangents| Second(First::new(adjoints, 0, 1), First::new(tangents, 0, 1));
         let term = |at: usize| match at < N {

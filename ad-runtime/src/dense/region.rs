@@ -1,6 +1,6 @@
 //! Shapes, and strided parts of a flat run.
 
-use crate::tape::{Tape, Taped};
+use crate::tape::Tape;
 
 pub const MOST_AXES: usize = 8;
 
@@ -8,6 +8,7 @@ pub const MOST_AXES: usize = 8;
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub rank: usize,
+    /// Those past `rank` are 1.
     pub lengths: [usize; MOST_AXES],
 }
 
@@ -18,7 +19,12 @@ impl Shape {
     pub const fn new(given: &[usize]) -> Self {
         assert!(given.len() <= MOST_AXES, "a differentiated array has at most 8 axes");
         let mut lengths = [1; MOST_AXES];
-        lengths.split_at_mut(given.len()).0.copy_from_slice(given);
+        match *given {
+            [] => {}
+            [len] => lengths[0] = len,
+            [rows, columns] => (lengths[0], lengths[1]) = (rows, columns),
+            _ => lengths.split_at_mut(given.len()).0.copy_from_slice(given),
+        }
         Self { rank: given.len(), lengths }
     }
 
@@ -29,7 +35,7 @@ impl Shape {
 
     #[inline]
     pub fn len(&self) -> usize {
-        self.axes().iter().product()
+        if self.rank <= 2 { self.lengths[0] * self.lengths[1] } else { self.axes().iter().product() }
     }
 
     /// The same with a new axis of this length.
@@ -274,34 +280,35 @@ pub fn copy_region<T: Clone>((target, to): (&mut [T], Region), (source, from): (
     });
 }
 
-impl Taped for Shape {
+// These work in place, since to move a shape costs as much as to tape it.
+
+impl Shape {
     #[inline]
-    fn push_on(self, tape: &mut Tape) {
+    pub fn push_on(&self, tape: &mut Tape) {
         self.axes().iter().for_each(|&len| tape.push(len));
         tape.push(self.rank);
     }
 
+    /// It has to be [`Self::SCALAR`] before.
     #[inline]
-    fn pop_off(tape: &mut Tape) -> Self {
-        let mut shape = Self { rank: tape.pop(), ..Self::SCALAR };
-        shape.lengths[..shape.rank].iter_mut().rev().for_each(|len| *len = tape.pop());
-        shape
+    pub fn pop_off(&mut self, tape: &mut Tape) {
+        self.rank = tape.pop();
+        self.lengths[..self.rank].iter_mut().rev().for_each(|len| *len = tape.pop());
     }
 }
 
-impl Taped for Region {
-    #[inline]
-    fn push_on(self, tape: &mut Tape) {
+impl Region {
+    pub fn push_on(&self, tape: &mut Tape) {
         self.steps[..self.shape.rank].iter().for_each(|&step| tape.push(step));
-        tape.push((self.start, self.shape));
+        tape.push(self.start);
+        self.shape.push_on(tape);
     }
 
-    #[inline]
-    fn pop_off(tape: &mut Tape) -> Self {
-        let (start, shape): (usize, Shape) = tape.pop();
-        let mut steps = [0; MOST_AXES];
-        steps[..shape.rank].iter_mut().rev().for_each(|step| *step = tape.pop());
-        Self { shape, start, steps }
+    /// It has to be [`Self::POINT`] before.
+    pub fn pop_off(&mut self, tape: &mut Tape) {
+        self.shape.pop_off(tape);
+        self.start = tape.pop();
+        self.steps[..self.shape.rank].iter_mut().rev().for_each(|step| *step = tape.pop());
     }
 }
 

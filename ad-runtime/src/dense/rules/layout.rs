@@ -1,17 +1,12 @@
 //! Operations that only move floats.
 
 use super::{linear, pass};
-use crate::dense::linear::{Call, Linear, Term};
+use crate::dense::linear::{Call, Linear, Locate, Term};
 use crate::dense::number::Number;
 use crate::dense::operand::Family;
 use crate::dense::region::{Region, each_line};
 use crate::dense::track::Track;
 use crate::tangent::Yes;
-
-/// The positions that a frame among the operands stands for.
-fn framed(operands: &[Region], _: &Region) -> Region {
-    operands[1]
-}
 
 fn integers<T: Track>(call: &Call<'_, T>, operand: usize) -> impl Iterator<Item = usize> {
     call.operands[operand].floats.iter().map(|integer| integer.index())
@@ -46,22 +41,19 @@ linear! {
         });
     }
 
-    /// A view of the source, which is found by its addresses.
-    Portion gives, passes 1, locates |operands, result| {
-        operands.iter().find(|operand| operand.start != 0).unwrap_or(&operands[0]).locate(result)
-    } => |call, T| { take(call, call.source(), call.region) }
+    Portion gives, passes 1, locates Locate::View => |call, T| { take(call, call.source(), *call.region) }
 
-    Gathered gives, passes 1, locates framed => |call, T| { take(call, &call.operands[0], call.region) }
+    Gathered gives, passes 1, locates Locate::Frame(1) => |call, T| { take(call, &call.operands[0], *call.region) }
 
-    Assembled gives, passes 1, locates |operands, _| operands[0] => |call, T| {
-        pass((call.result.track, call.region), (call.operands[1].track, Region::whole(call.region.shape)));
+    Assembled gives, passes 1, locates Locate::Frame(0) => |call, T| {
+        pass((call.result.track, *call.region), (call.operands[1].track, Region::whole(call.region.shape)));
     }
 
-    Scattered writes, locates framed => |call, T| {
+    Scattered writes, locates Locate::Frame(1) => |call, T| {
         let to = call.operands[0].track;
         let from = call.operands[2].track;
-        let clear = || each_line([call.region], |[line], len| to.along(line).clear(len));
-        T::then(clear, || pass((to, call.region), (from, Region::whole(call.region.shape))));
+        let clear = || each_line([*call.region], |[line], len| to.along(line).clear(len));
+        T::then(clear, || pass((to, *call.region), (from, Region::whole(call.region.shape))));
     }
 
     /// One number in every element, or an array along new axes.

@@ -10,7 +10,7 @@ use crate::dense::track::{Track, Zeros};
 use crate::tangent::{No, Yes};
 
 pub trait Pointwise: 'static {
-    /// With `Others`, it is the product of two operands.
+    /// With `Others` or `LastPair`, the last two operands are in it as their product.
     const READS: Reads;
 
     /// How many operands may be differentiated.
@@ -102,7 +102,7 @@ type Partial<N> = fn(usize, [N; 3], N, f64) -> N;
 #[derive(Clone, Copy)]
 enum Partials<N: Number> {
     Fixed(Partial<N>),
-    OtherOperand,
+    Operand(usize),
     /// It appends one for each element.
     Computed(fn(&mut Vec<N>, [&[N]; 4], f64)),
 }
@@ -125,7 +125,7 @@ fn apply<'a, T: Track>(call: &Call<'a, T>, result: &Term<'a, T>, step: Step, par
     let mut computed = Buffer::default();
     let (floats, positions): (&[T::Number], _) = match partials {
         Partials::Fixed(partial) => (&[partial(by, [none; 3], none, domain.count)], everywhere),
-        Partials::OtherOperand => (domain.floats[1 - by], domain.region(1 - by)),
+        Partials::Operand(at) => (domain.floats[at], domain.region(at)),
         Partials::Computed(append) => {
             *computed = vec_with_room(domain.shape.len());
             domain.with_floats(&mut |floats| append(&mut computed, floats, domain.count));
@@ -185,10 +185,19 @@ fn step<'a, P: Pointwise, T: Track, const BY: usize>(call: &Call<'a, T>, result:
     if !is_differentiated(BY) {
         return;
     }
-    let may_vanish = match P::READS {
-        Reads::Nothing => false,
-        Reads::Others => is_differentiated(BY ^ 1),
-        _ => !P::HAS_KINKS,
+    let partials = const {
+        match P::READS {
+            Reads::Others | Reads::LastPair if BY < P::ARITY && BY + 2 >= P::ARITY => {
+                Partials::Operand(2 * P::ARITY - 3 - BY)
+            }
+            Reads::Nothing | Reads::LastPair => Partials::Fixed(P::partial),
+            _ => Partials::Computed(append_partials::<P, T::Number, BY>),
+        }
+    };
+    let may_vanish = match partials {
+        Partials::Fixed(_) => false,
+        Partials::Operand(other) => is_differentiated(other),
+        Partials::Computed(_) => !P::HAS_KINKS,
     };
     let zeros = if may_vanish { Zeros::VanishingSlopes } else { Zeros::FixedSlopes };
     let step = Step { by: BY, reduces: P::REDUCES, scales, zeros };
@@ -198,13 +207,6 @@ fn step<'a, P: Pointwise, T: Track, const BY: usize>(call: &Call<'a, T>, result:
             return apply_unbounded(call, result, step, P::partial);
         }
     }
-    let partials = const {
-        match P::READS {
-            Reads::Nothing => Partials::Fixed(P::partial),
-            Reads::Others => Partials::OtherOperand,
-            _ => Partials::Computed(append_partials::<P, T::Number, BY>),
-        }
-    };
     apply(call, result, step, partials);
 }
 
@@ -276,7 +278,7 @@ pointwise! { false
     Replaced Nothing |_, _, _| [N::of(0.0), N::of(1.0)];
     Square Operands |[x, ..], _, _| [x + x];
     /// `a + s * b`.
-    PlusScaled Operands KEEPS |[_, s, b], _, _| [N::of(1.0), b, s];
+    PlusScaled LastPair KEEPS |[_, s, b], _, _| [N::of(1.0), b, s];
     Lerp Operands |[a, b, t], _, _| [N::of(1.0) - t, t, b - a];
 }
 
