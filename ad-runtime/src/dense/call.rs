@@ -2,6 +2,8 @@
 //!
 //! Where a name is in the compiler's table, generated code takes a [`Dense::note`] before the plain call and
 //! hands it over afterwards. For any other rule those steps do nothing.
+//!
+//! The steps are not inlined, since a body is compiled for each mode and each width of lanes.
 
 use super::arguments::{Arguments, Forms, Loan, Loans, Returned, Unlent};
 use super::linear::Linear;
@@ -118,7 +120,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
     #[inline(always)]
     pub fn made<T: ?Sized>(self, _: Key<T>, _: &impl Operand<Core = T>) {}
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn note<'a, const N: usize>(
         self,
         mode: impl Sweep,
@@ -130,7 +132,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         Passes::<R, A, O, N>::note(Masks::of(mode), arguments)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn record<const N: usize>(
         self,
         mode: impl Sweep,
@@ -145,7 +147,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         Passes::<R, A, O, N>::record(Masks::of(mode), tape, &mut seen);
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn push_forward<V: Operand<Form = O> + Differentiable, D: Directions, L: Loans<N>, const N: usize>(
         self,
         _: D,
@@ -162,7 +164,7 @@ impl<R: Linear, C, A, O: Form> Dense<R, C, A, O> {
         Passes::<R, A, O, N>::push_forward::<D, _>(&seen, &mut loans)
     }
 
-    #[cfg_attr(not(debug_assertions), inline(always))]
+    #[inline(never)]
     pub fn record_second<V: Operand<Form = O> + Differentiable, const N: usize>(
         self,
         mode: impl Sweep,

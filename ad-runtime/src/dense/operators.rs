@@ -34,7 +34,7 @@ where
     Op: Evaluates<A, B, Output = Y>,
     KindOf<A>: Pairs<Op, KindOf<B>>,
 {
-    #[inline]
+    #[inline(never)]
     pub fn record(masks: Masks, tape: &mut Tape, args: (Option<A>, Option<B>)) -> Swept<Y> {
         let (a, b) = (held(args.0), held(args.1));
         let mut seen = PassesOf::<Op, A, B, Y>::note(masks, (&a, &b));
@@ -57,7 +57,7 @@ where
         Done(None)
     }
 
-    #[inline]
+    #[inline(never)]
     pub fn jvp<D: Directions, T: Shadow>((a, b): (A, B), mut loans: impl Loans<2>) -> Done<(Y, T)> {
         let mut seen = PassesOf::<Op, A, B, Y>::note(Masks { active: 3, again: 0 }, (&a, &b));
         let value = Op::evaluate(a, b);
@@ -67,6 +67,7 @@ where
         Done((value, tangent))
     }
 
+    #[inline(never)]
     pub fn second(
         (masks, records): (Masks, bool),
         tape: &mut Tape,
