@@ -174,9 +174,10 @@ fn replay<F: Real, const N: usize>(
 }
 
 fn keep_operands<F: Real, const N: usize>(tape: &mut Tape, seen: &Seen<'_, N>, loans: &mut impl Loans<N>) {
-    let stores = loans.stores::<F>(0, [0; N]);
-    for at in 0..if seen.result.has_failed { 0 } else { N } {
-        Plan::keep_tangents(tape, &seen.operands[at], stores[at]);
+    if !seen.result.has_failed {
+        for (operand, store) in seen.operands.iter().zip(loans.stores::<F>(0, [0; N])) {
+            Plan::keep_tangents(tape, operand, store);
+        }
     }
 }
 
