@@ -70,6 +70,9 @@ optimisations! {
     Storing = "storing",
     /// Its choice to recompute one.
     Recomputing = "recomputing",
+    Columns = "columns",
+    /// Slices in place of the `Vec`s that a loop works on.
+    Views = "views",
     Blocks = "blocks",
     Idle = "idle",
     Retire = "retire",
@@ -84,7 +87,8 @@ optimisations! {
 
 impl Optimisation {
     /// Those that gain nothing without inlining, and so are left out where debug assertions are on.
-    pub const NEED_INLINING: [Self; 4] = [Self::Vectors, Self::Packs, Self::Products, Self::Unguarded];
+    pub const NEED_INLINING: [Self; 5] =
+        [Self::Views, Self::Vectors, Self::Packs, Self::Products, Self::Unguarded];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().find(|(_, known)| *known == name).map(|&(optimisation, _)| optimisation)

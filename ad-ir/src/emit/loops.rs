@@ -14,7 +14,7 @@ impl Emitter<'_> {
         if let Some(fork) = plan.threads {
             return self.fork(op, fork);
         }
-        let loops = self.repeat(op, kind, plan);
+        let loops = self.with_views(op, |this| this.repeat(op, kind, plan));
         match &plan.products {
             Ok(nest) => self.products_or(op, nest, loops),
             Err(_) => loops,
@@ -34,6 +34,7 @@ impl Emitter<'_> {
             first = quote!(#done);
         }
 
+        before.extend(self.view_blocks(op));
         let wrapping = self.wrapping(op);
         let nesting = if op.checkpoint().is_some() { self.nesting.under_checkpoint() } else { self.nesting };
         let step = self.inside(nesting.in_loop(), |this| this.statements(body));

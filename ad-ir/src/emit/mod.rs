@@ -32,11 +32,12 @@ mod tape;
 mod threads;
 mod unguarded;
 mod vector;
+mod views;
 mod walks;
 
 use crate::Derivative;
-use crate::hash::HashSet;
-use crate::ir::{Function, Op, Region, Ty};
+use crate::hash::{HashMap, HashSet};
+use crate::ir::{Function, Op, Region, Ty, Var};
 use crate::schedule::{Schedule, Usage};
 use crate::syntax::{Role, Signature, hygienic};
 use call::Calls;
@@ -44,7 +45,7 @@ use cursor::{Cursor, Nesting, code};
 use journal::Journal;
 use keys::Keys;
 use naming::Names;
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
 use quote::quote;
 use rerun::StandIns;
 
@@ -67,6 +68,7 @@ pub(crate) fn emit(schedule: &Schedule, signature: &Signature, runtime: &syn::Pa
         calls: Calls::default(),
         journal: Journal::default(),
         stand_ins: StandIns::default(),
+        views: HashMap::default(),
         checked_clones: HashSet::default(),
     };
     let tokens = emitter.body();
@@ -84,6 +86,8 @@ struct Emitter<'a> {
     cursor: Cursor<'a>,
     nesting: Nesting,
     stand_ins: StandIns,
+    /// The slices that stand for variables in the loops around.
+    views: HashMap<Var, Ident>,
 
     // What it has declared, or still has to.
     names: Names,

@@ -99,6 +99,7 @@ impl Emitter<'_> {
     pub(super) fn var_name(&mut self, var: Var) -> Ident {
         let data = &self.function.vars[var];
         match data.storage {
+            _ if let Some(view) = self.views.get(&var) => self.located(view),
             Storage::Param(at, _) if data.shadow => {
                 self.located(&self.signature.parameters[at].shadow_name(data.order.suffix()))
             }

@@ -31,6 +31,7 @@ impl Emitter<'_> {
         let name = self.var_name(var);
         let rt = self.rt();
         match (&self.function.vars[var].storage, access) {
+            _ if self.views.contains_key(&var) => code!(self, (*#name)),
             (Storage::Global(path), _) => path.clone(),
             (Storage::Tape, _) => {
                 let stack = self.stack_of(self.function.vars[var].ty, access);

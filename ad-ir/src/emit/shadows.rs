@@ -30,6 +30,7 @@ impl Emitter<'_> {
                 return apply!(change_shadow, add, #a);
             }
             OpKind::Accumulate => return apply!(change_shadow, add_marked, #a),
+            OpKind::Reshape(Reshape::Lengthen(_)) => return TokenStream::new(),
             OpKind::Reshape(Reshape::Mark) => return apply!(change_shadow, mark, #a),
             OpKind::Rescale => return apply!(change_shadow, rescale, #a),
             OpKind::Swap => {

@@ -186,6 +186,8 @@ pub enum Reshape {
     SumItems,
     RepeatItem,
     Regroup,
+    /// Adds nothing, but the loop with this body finds `args[0]` items in the shadow.
+    Lengthen(RegionId),
     /// Only the error in a `Result`.
     Error,
     /// Only a mark, if the sum has vanished by the witness `args[0]`.

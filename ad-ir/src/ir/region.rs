@@ -1,6 +1,6 @@
 //! Regions, and the ways to visit what is in them.
 
-use super::{Op, OpKind, Set, Table, Value, Var};
+use super::{Function, Op, OpKind, Query, Read, Set, Step, Table, Value, Var};
 use crate::hash::HashSet;
 
 /// Names a region across clones and rewrites.
@@ -73,6 +73,28 @@ impl Region {
             }
         });
         roots
+    }
+
+    /// Whether it only reads and writes what is in the items of the sequence `var`, and never runs again for a
+    /// checkpoint.
+    pub fn reaches_only_elements(&self, function: &Function, var: Var) -> bool {
+        let is_access = |op: &Op| {
+            let is_inside = matches!(op.places[0].path.first(), Some(Step::Index(..) | Step::Range(..)));
+            match op.kind {
+                OpKind::Query(Query::Len) => true,
+                OpKind::Query(Query::InBounds) | OpKind::Reshape(_) => is_inside,
+                OpKind::Load(Read::Move | Read::Coerce) | OpKind::Store => {
+                    is_inside && function.is_on_scalars(op)
+                }
+                OpKind::Take | OpKind::Accumulate | OpKind::Clear => is_inside,
+                _ => false,
+            }
+        };
+        !self.any(&mut |op| {
+            matches!(op.kind, OpKind::Checkpoint(_))
+                || op.call().is_some() && !op.regions.is_empty()
+                || op.places.iter().any(|place| place.root == var) && !is_access(op)
+        })
     }
 
     pub fn touches(&self, var: Var) -> bool {

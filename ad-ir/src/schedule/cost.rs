@@ -4,7 +4,7 @@ use super::kind_of;
 use super::lanes::Facts;
 use super::packs::{Arithmetic, Packs, WIDTH, Way};
 use crate::analysis::{Addition, Summing};
-use crate::ir::{Cost, Function, Op, OpKind, Region, TapeOp};
+use crate::ir::{Cost, Function, Op, OpKind, Region, Reshape, TapeOp};
 
 /// How many times a loop is taken to run, if that is not written.
 const TRIPS: u64 = 16;
@@ -24,7 +24,7 @@ pub fn trips(facts: &Facts, op: &Op) -> u64 {
 /// An operation that has no regions.
 pub fn scalar(function: &Function, op: &Op) -> u64 {
     match kind_of(op) {
-        OpKind::Const(_) | OpKind::Tape(TapeOp::Spill(_)) => 0,
+        OpKind::Const(_) | OpKind::Tape(TapeOp::Spill(_)) | OpKind::Reshape(Reshape::Lengthen(_)) => 0,
         OpKind::Prim(_) if function.types.is_int(function.ty(op.results[0])) => op.cost().additions(),
         OpKind::Prim(_) if op.cost() == Cost::Division => 16,
         OpKind::Prim(_) => 2 * op.cost().additions(),

@@ -20,6 +20,7 @@ mod searches;
 mod stretches;
 mod usage;
 pub(crate) mod vectors;
+mod views;
 
 pub(crate) use body::{BodyPlan, callee_key, is_by_name};
 pub(crate) use items::{Group, by_item};
@@ -30,6 +31,7 @@ pub(crate) use reruns::{Checkpoint, Closure, Input, Reruns, Saved};
 pub(crate) use searches::Search;
 pub(crate) use stretches::{Stretch, Unguarded, is_guarded, share_a_check};
 pub(crate) use usage::{Usage, origin};
+pub(crate) use views::View;
 
 use crate::Derivative;
 use crate::hash::HashMap;
@@ -42,6 +44,7 @@ pub(crate) struct Schedule<'a> {
     pub body: BodyPlan,
     pub reruns: Reruns<'a>,
     loops: HashMap<OpId, LoopPlan<'a>>,
+    views: HashMap<OpId, Vec<View>>,
     /// By the first operation of each.
     regions: HashMap<OpId, RegionPlan<'a>>,
 }
@@ -56,6 +59,7 @@ impl<'a> Schedule<'a> {
             body: BodyPlan::of(function, derivative, &loops),
             reruns: Reruns::of(function, &usage),
             regions: regions::plan(function, &usage),
+            views: views::plan(function),
             loops,
             usage,
         }
@@ -63,6 +67,10 @@ impl<'a> Schedule<'a> {
 
     pub fn of_loop(&self, op: &Op) -> &LoopPlan<'a> {
         &self.loops[&op.id()]
+    }
+
+    pub fn views_of(&self, op: &Op) -> &[View] {
+        self.views.get(&op.id()).map_or(&[], Vec::as_slice)
     }
 
     /// `None` if it has no operations.

@@ -7,8 +7,8 @@ use super::Usage;
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{Binary, Function, Op, OpKind, Optimisation, Place, Prim, Reshape, TapeOp, Value};
 
-/// How many more guards than tests a stretch needs for those to pay.
-const FEWEST_SAVED: usize = 4;
+/// A guard costs as much as two tests. A stretch has to save this many tests' worth to pay.
+const FEWEST_SAVED: usize = 6;
 
 /// Operations that follow each other.
 pub struct Stretch<'a> {
@@ -126,7 +126,7 @@ impl<'a> Unguarded<'a> {
 
     fn pays(&self) -> bool {
         let guards = self.arithmetic.iter().filter(|op| is_guarded(op)).count();
-        !self.tested.is_empty() && guards >= self.tested.len() + FEWEST_SAVED
+        !self.tested.is_empty() && 2 * guards >= self.tested.len() + FEWEST_SAVED
     }
 }
 

@@ -1,10 +1,11 @@
-//! Each float that an innermost loop tapes gets a *block* of the tape, so that the loop only stores or loads.
+//! Each float that a loop tapes gets a *block* of the tape, unless something inside the loop tapes floats too.
+//! The loop then only stores or loads.
 //!
 //! The loads of a stencil share a block, which is a copy of the run that they read.
 
 use crate::analysis::Stencil;
 use crate::hash::{HashMap, HashSet};
-use crate::ir::{Binary, Builder, Op, OpKind, Phase, Place, RegionId, Step, Storage, TapeOp, Ty, Value, Var};
+use crate::ir::{Binary, Builder, Op, OpKind, Place, RegionId, Step, Storage, TapeOp, Ty, Value, Var};
 
 /// Each value in a block, and how far past the iteration's own slot it is.
 type Block = Vec<(Value, usize)>;
@@ -42,14 +43,10 @@ impl Blocks {
     pub fn push(&mut self, b: &mut Builder, op: &Op, taped: &mut Vec<Value>) -> Vec<(Value, Value)> {
         let body = &op.regions[0];
         let types = &b.function.types;
-        let is_innermost = body
-            .ops
-            .iter()
-            .all(|op| op.regions.is_empty() && op.call().is_none_or(|call| call.phase == Phase::Plain));
         let (mut floats, others): (Vec<_>, Vec<_>) =
             taped.iter().partition(|&&value| types.is_named_float(b.function.ty(value)));
         // Anything that might share the floats' stack would come to lie on top of the blocks.
-        if !is_innermost || others.iter().any(|&value| types.may_hold_floats(b.function.ty(value))) {
+        if others.iter().any(|&value| types.may_hold_floats(b.function.ty(value))) {
             return Vec::new();
         }
         *taped = others;

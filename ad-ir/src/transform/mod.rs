@@ -13,6 +13,7 @@ mod fill;
 mod fuse;
 mod idle;
 mod kinks;
+mod lengthen;
 mod linearize;
 mod nested;
 mod promote;
@@ -237,6 +238,9 @@ impl Pipeline {
 
     fn residuals(&mut self, store: Store) {
         self.run("simplify", |function| simplify::run(function, Motion::Frozen));
+        if store == Store::Tape {
+            lengthen::run(&mut self.function, &self.mirrors);
+        }
         residuals::run(&mut self.function, &self.mirrors, store, &mut self.decisions);
         self.awaits_residuals = false;
         self.check("residuals");

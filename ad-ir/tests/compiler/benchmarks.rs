@@ -19,7 +19,8 @@ use syn::{Attribute, Ident, ImplItem, Item, Meta, Token, Visibility};
 fn the_benchmarks_keep_their_plans() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../benches/src");
     let mut pinned = Vec::new();
-    for path in source_files(&root) {
+    // The natural programs are mostly calls, which only the sight of a crate would inline.
+    for path in source_files(&root).into_iter().filter(|path| !path.starts_with(root.join("natural"))) {
         let plans = plans_in(&std::fs::read_to_string(&path).unwrap());
         if plans.is_empty() {
             continue;

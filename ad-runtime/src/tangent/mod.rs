@@ -17,6 +17,7 @@ mod shape;
 mod tangential;
 mod tuples;
 mod vanishing;
+mod views;
 
 pub use access::*;
 pub use audit::{
@@ -34,6 +35,7 @@ pub use shadow::*;
 pub use shape::*;
 pub use tangential::*;
 pub use vanishing::*;
+pub use views::lengthened;
 
 use crate::tape::Log;
 

@@ -92,6 +92,7 @@ impl Operands {
             OpKind::Checkpoint(_) => Self::taking(0..=1),
             OpKind::AccumulateScaled => Self { places: 2..=2, ..Self::new(&[Derivative], &[]) },
             OpKind::Rescale | OpKind::Reshape(Reshape::Mark) => Self::on_place(&[Derivative], &[]),
+            OpKind::Reshape(Reshape::Lengthen(_)) => Self::on_place(&[Usize], &[]),
             OpKind::Reshape(Reshape::Convert | Reshape::Error) => Self::on_place(&[Any], &[]),
             OpKind::Reshape(Reshape::SumItems | Reshape::RepeatItem | Reshape::Regroup) => {
                 Self::on_place(&[Any, Usize], &[])

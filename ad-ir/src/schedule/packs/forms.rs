@@ -2,7 +2,9 @@
 
 use super::{Arithmetic, Planner};
 use crate::analysis::{Polynomial, Reason, Verdict};
-use crate::ir::{Binary, Cost, FloatFn, Kind, Op, OpKind, Prim, Query, Read, Region, Storage, TapeOp, Value};
+use crate::ir::{
+    Binary, Cost, FloatFn, Kind, Op, OpKind, Prim, Query, Read, Region, Reshape, Storage, TapeOp, Value,
+};
 use crate::schedule::lanes::{LaneForm, kind_of, unsupported};
 use std::collections::BTreeMap;
 
@@ -102,7 +104,7 @@ impl Pass<'_, '_> {
                 || matches!(function.vars[place.root].storage, Storage::Tape)
         });
         match kind_of(op) {
-            OpKind::Const(_) => Ok(()),
+            OpKind::Const(_) | OpKind::Reshape(Reshape::Lengthen(_)) => Ok(()),
             OpKind::Declare | OpKind::Retire(_) if is_private => Ok(()),
             OpKind::Construct(_) if plan.declared.values().any(|(_, len)| op.args.get(1) == Some(len)) => {
                 Reason::Aggregate.unless(!self.varies(op.args[1]), op)

@@ -2,7 +2,7 @@
 
 use super::{Planner, Sliced, WIDTH};
 use crate::analysis::{Polynomial, Reason, Verdict};
-use crate::ir::{Binary, Container, Kind, Op, OpKind, Place, Query, Read, Step, Storage, Ty, Value};
+use crate::ir::{Binary, Container, Kind, Op, OpKind, Place, Query, Read, Reshape, Step, Storage, Ty, Value};
 use crate::schedule::{LaneForm, kind_of};
 
 /// The longest step at which a sum into a shadow is spread over whole vectors.
@@ -109,6 +109,7 @@ impl Planner<'_> {
         let function = self.facts.function;
         let mut accesses = Vec::new();
         self.body.walk(&mut |op| accesses.extend(op.places.first().map(|place| (op, place))));
+        accesses.retain(|(op, _)| !matches!(op.kind, OpKind::Reshape(Reshape::Lengthen(_))));
         // The accesses to memory that all lanes can reach.
         let mut shared = Vec::new();
         for (op, place) in accesses {

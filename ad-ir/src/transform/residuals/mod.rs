@@ -7,6 +7,7 @@
 //! what it would destroy has been taped by the load that read it.
 
 mod choose;
+mod columns;
 
 use super::Decisions;
 use super::adjoint::Mirrors;
@@ -14,8 +15,8 @@ use super::blocks::Blocks;
 use crate::analysis::{Reload, stencils};
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{
-    Binary, Builder, Constructor, Container, Function, Kind, Op, OpKind, Optimisation, Place, Query, Region,
-    RegionId, Storage, TapeOp, Ty, Value, Var,
+    Binary, Builder, Constructor, Container, Function, Kind, Op, OpKind, Optimisation, Phase, Place, Query,
+    Region, RegionId, Storage, TapeOp, Ty, Value, Var,
 };
 use choose::{choose_arguments, choose_values};
 use std::collections::{BTreeMap, BTreeSet};
@@ -48,6 +49,9 @@ struct Choices {
 }
 
 pub fn run(function: &mut Function, mirrors: &Mirrors, store: Store, decisions: &mut Decisions) {
+    if store == Store::Tape {
+        columns::run(function, mirrors);
+    }
     let mut choices = Choices::default();
     choices.survey(function, &function.body, mirrors, None, false);
     choose_arguments(function, mirrors, &mut choices);
@@ -159,11 +163,27 @@ impl Writer {
             && self.stacks.is_none()
             && self.b.function.allows(Optimisation::Blocks);
         let (true, Some(body)) = (may_claim, op.regions.first()) else { return Vec::new() };
+        let is_covered = self.may_cover_blocks(body);
         match (self.forward_of.get(&body.id), self.choices.regions.get_mut(&body.id)) {
             (Some(&forward), _) => self.blocks.pop(&mut self.b, forward, op.args[0]),
-            (None, Some(residuals)) => self.blocks.push(&mut self.b, op, &mut residuals.taped),
-            (None, None) => Vec::new(),
+            (None, Some(residuals)) if !is_covered => self.blocks.push(&mut self.b, op, &mut residuals.taped),
+            (None, _) => Vec::new(),
         }
+    }
+
+    /// Whether anything inside `body` may put floats on the tape, which would lie on top of its blocks.
+    fn may_cover_blocks(&self, body: &Region) -> bool {
+        let function = &self.b.function;
+        let tapes_floats = |region: &Region| {
+            let mut taped = self.choices.regions.get(&region.id).into_iter().flat_map(|it| &it.taped);
+            taped.any(|&value| function.types.may_hold_floats(function.ty(value)))
+        };
+        body.any(&mut |op| {
+            op.call().is_some_and(|call| call.phase != Phase::Plain)
+                || matches!(op.kind, OpKind::Checkpoint(_))
+                || op.regions.iter().any(tapes_floats)
+                || !op.regions.is_empty() && !function.parallel.is_empty()
+        })
     }
 
     fn save(&mut self, region: RegionId) {

@@ -6,6 +6,7 @@ mod elements;
 mod fast_math;
 mod models;
 mod nested_threads;
+mod nests;
 mod packs;
 mod places;
 mod products;
