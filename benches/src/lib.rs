@@ -2,8 +2,11 @@
 //! benchmark programs share.
 
 pub mod agreement;
+pub mod costs;
 pub mod differences;
 pub mod fields;
+#[cfg(feature = "arrays")]
+pub mod natural;
 pub mod problems;
 pub mod protocol;
 pub mod random;

@@ -13,11 +13,13 @@ macro_rules! float {
 type Unseen = float!();
 
 #[autodiff]
+#[inline(never)]
 fn root(x: f64) -> f64 {
     x.sqrt()
 }
 
 #[autodiff]
+#[inline(never)]
 fn cosine(x: f64) -> f64 {
     x.cos()
 }

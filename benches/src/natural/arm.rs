@@ -20,7 +20,8 @@ fn tool_position(links: &[Link], angles: &[f64]) -> Point3<f64> {
     let mut position = Point3::origin();
     let mut attitude = UnitQuaternion::identity();
     for (link, angle) in links.iter().zip(angles) {
-        attitude = attitude * link.mount * UnitQuaternion::from_axis_angle(&Vector3::z_axis(), angle + link.zero);
+        attitude =
+            attitude * link.mount * UnitQuaternion::from_axis_angle(&Vector3::z_axis(), angle + link.zero);
         position += attitude * link.offset;
     }
     position

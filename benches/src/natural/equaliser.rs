@@ -29,7 +29,8 @@ impl Biquad {
 
     fn process(&mut self, sample: f64) -> f64 {
         let out = self.b[0] * sample + self.state[0];
-        self.state = [self.b[1] * sample - self.a[0] * out + self.state[1], self.b[2] * sample - self.a[1] * out];
+        self.state =
+            [self.b[1] * sample - self.a[0] * out + self.state[1], self.b[2] * sample - self.a[1] * out];
         out
     }
 }

@@ -61,7 +61,9 @@ pub fn f(x: &[f64], data: &Data) -> f64 {
     let mut surprise = 0.0;
     for &symbol in &data.sequence {
         belief = (0..n)
-            .map(|to| emissions[(to, symbol)] * (0..n).map(|from| belief[from] * moves[(from, to)]).sum::<f64>())
+            .map(|to| {
+                emissions[(to, symbol)] * (0..n).map(|from| belief[from] * moves[(from, to)]).sum::<f64>()
+            })
             .collect();
         surprise -= normalise(&mut belief).ln();
     }

@@ -2,7 +2,7 @@
 
 use super::{Elements, names};
 use crate::ir::Binary::{self, Add, Div, Eq, Mul, Sub};
-use crate::ir::{FloatFn, Prim, Small, SmallFamily, Value};
+use crate::ir::{Const, FloatFn, Kind, Prim, Small, SmallFamily, Value};
 use crate::lower::val::{Family, UNIT, Val};
 use crate::lower::{Flow, Lowerer};
 
@@ -63,7 +63,7 @@ impl Lowerer<'_> {
         Ok(match (args, other) {
             ([], _) => self.of_one_matrix(name, &own)?,
             ([arg], Some(other)) => {
-                self.elements_of(arg, other).map(|other| self.of_two_matrices(name, &own, &other))?
+                self.elements_of(arg, other).and_then(|other| self.of_two_matrices(name, &own, &other))?
             }
             ([f], _) if name == "map" && f.is_callable() => self.mapped(&own, f)?,
             ([arg], _) if let Some(factor) = self.factor(arg, shape)? => {
@@ -85,7 +85,10 @@ impl Lowerer<'_> {
             ("norm_squared" | "magnitude_squared", _) if has_short_columns => {
                 Val::Ssa(self.squared_length(own))
             }
-            ("norm" | "magnitude", _) if has_short_columns => Val::Ssa(self.length(own)),
+            ("norm" | "magnitude", _) if has_short_columns => {
+                let square = self.squared_length(own);
+                self.root_of(square, &own.list)?
+            }
             ("normalize", _) if has_short_columns => {
                 let length = self.length(own);
                 let list = self.each_with(Div, &own.list, length);
@@ -108,27 +111,27 @@ impl Lowerer<'_> {
         }))
     }
 
-    fn of_two_matrices(&mut self, name: &str, a: &Elements, b: &Elements) -> Option<Val> {
+    fn of_two_matrices(&mut self, name: &str, a: &Elements, b: &Elements) -> Flow<Option<Val>> {
         let shape = a.shape;
         let crossed =
             |this: &mut Self, i: usize, j: usize| this.minor([a.list[i], b.list[j], a.list[j], b.list[i]]);
         let list = match (name, shape.count()) {
             ("dot", _) if shape.rows < ROWS_OF_LONG_COLUMN => {
-                return Some(Val::Ssa(self.dot(&a.list, &b.list, shape)));
+                return Ok(Some(Val::Ssa(self.dot(&a.list, &b.list, shape))));
             }
             ("metric_distance", _) => {
                 let gaps = self.pairwise(Sub, &a.list, &b.list);
                 let squares = self.pairwise(Mul, &gaps, &gaps);
                 let square = self.sum(squares);
-                return Some(Val::Ssa(self.b.prim(Prim::Float(FloatFn::Sqrt), &[square], shape.element)));
+                return self.root_of(square, &gaps).map(Some);
             }
-            ("perp", 2) => return Some(Val::Ssa(crossed(self, 0, 1))),
+            ("perp", 2) => return Ok(Some(Val::Ssa(crossed(self, 0, 1)))),
             ("cross", 3) => [(1, 2), (2, 0), (0, 1)].map(|(i, j)| crossed(self, i, j)).into(),
             ("component_mul", _) => self.pairwise(Mul, &a.list, &b.list),
             ("component_div", _) => self.pairwise(Div, &a.list, &b.list),
-            _ => return None,
+            _ => return Ok(None),
         };
-        Some(self.build(shape, list))
+        Ok(Some(self.build(shape, list)))
     }
 
     /// `None` unless `f` gives floats.
@@ -184,6 +187,28 @@ impl Lowerer<'_> {
     pub(super) fn length(&mut self, own: &Elements) -> Value {
         let square = self.squared_length(own);
         self.b.prim(Prim::Float(FloatFn::Sqrt), &[square], own.shape.element)
+    }
+
+    /// The root of `square`, the sum of the squares of `list`. Where that is out of range, its slopes are those of
+    /// `hypot`.
+    fn root_of(&mut self, square: Value, list: &[Value]) -> Flow<Val> {
+        let ty = self.ty(square);
+        let range = if self.kind(ty) == Kind::F64 { ["1e-300", "1e300"] } else { ["1e-35", "1e35"] };
+        let [least, most] = range.map(|digits| self.b.constant(Const::Real(digits.into()), ty));
+        let is_tiny = self.b.test(Binary::Lt, square, least);
+        let is_huge = self.b.test(Binary::Gt, square, most);
+        let is_extreme = self.b.test(Binary::Or, is_tiny, is_huge);
+        self.branch(Val::Ssa(is_extreme), &mut |this, is_extreme| {
+            let root = this.b.prim(Prim::Float(FloatFn::Sqrt), &[square], ty);
+            if !is_extreme {
+                return Ok(Val::Ssa(root));
+            }
+            let zero = this.b.constant(Const::Real("0.0".into()), ty);
+            let length = list
+                .iter()
+                .fold(zero, |so_far, &it| this.b.prim(Prim::Float(FloatFn::Hypot), &[so_far, it], ty));
+            Ok(Val::Ssa(this.b.prim(Prim::Alike, &[root, length], ty)))
+        })
     }
 
     pub(super) fn product(&mut self, a: &Elements, b: &Elements) -> Vec<Value> {

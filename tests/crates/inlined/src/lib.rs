@@ -1,0 +1,39 @@
+//! The workspace builds this crate without debug assertions, so its calls are inlined.
+#![cfg(test)]
+
+mod meanings;
+mod privacy;
+mod small;
+
+fn floats(len: usize) -> Vec<f64> {
+    (0..len).map(|i| (1.7 * i as f64 + 0.3).sin()).collect()
+}
+
+/// Asserts that `value_and_grad` has the bits of `function`, and slopes that differences bear out.
+#[track_caller]
+fn assert_right(function: fn(&[f64]) -> f64, value_and_grad: fn(&[f64]) -> (f64, Vec<f64>), x: &[f64]) {
+    const STEP: f64 = 1e-6;
+    let (value, gradient) = value_and_grad(x);
+    assert_eq!(value.to_bits(), function(x).to_bits(), "the value");
+    for (at, slope) in gradient.into_iter().enumerate() {
+        let beside = |step: f64| {
+            let mut moved = x.to_vec();
+            moved[at] += step;
+            function(&moved)
+        };
+        let expected = (beside(STEP) - beside(-STEP)) / (2.0 * STEP);
+        approx::assert_relative_eq!(slope, expected, epsilon = 1e-6, max_relative = 1e-6);
+    }
+}
+
+/// A test that a function of so many floats is right. One that is `flat` has no call left, which would use the tape.
+macro_rules! right {
+    ($test:ident: $function:ident($len:expr) $(, $flat:ident)?) => {
+        #[test]
+        fn $test() {
+            $crate::assert_right($function, |x| $function::value_and_grad(x), &$crate::floats($len));
+            $(assert_eq!(pullback::tape::peak_bytes(), 0, stringify!($flat));)?
+        }
+    };
+}
+use right;

@@ -1,0 +1,148 @@
+//! An inlined function means what it did where it stands.
+
+use crate::right;
+use num_traits::Float;
+use pullback::{Differentiable, autodiff};
+use std::ops::{Add, Mul};
+
+#[autodiff]
+trait Law {
+    fn force(&self, stretch: f64) -> f64;
+
+    fn work(&self, stretch: f64) -> f64 {
+        self.force(stretch) * stretch
+    }
+}
+
+#[derive(Default, Differentiable)]
+struct Spring {
+    rates: [f64; 2],
+}
+
+#[autodiff]
+impl Law for Spring {
+    fn force(&self, stretch: f64) -> f64 {
+        self.rates[0] * stretch + self.rates[1] * stretch.powi(3)
+    }
+}
+
+struct Rope;
+
+#[autodiff]
+impl Law for Rope {
+    fn force(&self, stretch: f64) -> f64 {
+        stretch.exp()
+    }
+
+    fn work(&self, stretch: f64) -> f64 {
+        stretch.sinh()
+    }
+}
+
+fn effort(law: &impl Law, stretch: f64) -> f64 {
+    law.work(stretch) + law.force(stretch)
+}
+
+#[autodiff(reverse)]
+fn efforts(x: &[f64]) -> f64 {
+    let mut spring = Spring::default();
+    spring.rates[1] += x[0];
+    x.iter().map(|&x| effort(&spring, x) * effort(&Rope, x)).sum()
+}
+right!(traits_and_their_provided_methods: efforts(11), flat);
+
+#[derive(Clone, Copy, Differentiable)]
+struct Pair<T>(T, T);
+
+#[autodiff]
+impl<T: Float> Add for Pair<T> {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0 + other.1, self.1 + other.0)
+    }
+}
+
+#[autodiff]
+impl<T: Float> Mul<T> for Pair<T> {
+    type Output = Self;
+
+    fn mul(self, factor: T) -> Self {
+        Self(self.0 * factor, self.1 / (factor * factor + T::one()))
+    }
+}
+
+fn mean<T: Float, const N: usize>(items: [T; N]) -> T {
+    items.iter().fold(T::zero(), |sum, &item| sum + item) / T::from(N).unwrap()
+}
+
+fn transposed<const N: usize>(rows: [[f64; N]; N]) -> [[f64; N]; N] {
+    std::array::from_fn(|i| std::array::from_fn(|j| rows[j][i]))
+}
+
+#[autodiff(reverse)]
+fn generic(x: &[f64]) -> f64 {
+    let term = |p: &[f64]| {
+        let Pair(a, b) = Pair(p[0], p[1]) * p[2] + Pair(p[1], 0.5);
+        mean(transposed([[a, b], [a * b, p[0]]])[0]) * mean([a, b, p[2]])
+    };
+    x.windows(3).map(term).sum()
+}
+right!(generic_operators_and_lengths: generic(12), flat);
+
+/// Its variables have the names of its caller's, and it leaves early.
+fn clipped(sum: f64, x: f64) -> f64 {
+    if x < 0.0 {
+        return sum;
+    }
+    let sum = sum * x;
+    sum.sin()
+}
+
+fn halve(x: &mut f64) -> f64 {
+    *x *= 0.5;
+    *x
+}
+
+fn difference(first: f64, second: f64) -> f64 {
+    first - second * second
+}
+
+#[autodiff(reverse)]
+fn in_order(x: &[f64]) -> f64 {
+    let mut sum = x[0];
+    for &item in x {
+        sum = clipped(item, sum) + difference(sum, halve(&mut sum)) + difference(halve(&mut sum), sum);
+    }
+    sum
+}
+right!(arguments_are_read_in_their_order: in_order(7));
+
+#[inline(never)]
+fn apart(x: &[f64]) -> f64 {
+    x[0] * x[1].exp()
+}
+
+#[autodiff(reverse)]
+fn with_a_call(x: &[f64]) -> f64 {
+    apart(x)
+}
+
+#[test]
+fn a_function_that_is_never_inlined_stays_a_call() {
+    assert_eq!(with_a_call::grad(&[2.0, 0.0]), [1.0, 2.0]);
+    assert!(pullback::tape::peak_bytes() > 0);
+}
+
+#[autodiff(reverse)]
+fn with_an_inner_function(x: &[f64]) -> f64 {
+    let mut sum = 0.0;
+    for &item in x {
+        fn bent(x: f64) -> f64 {
+            x * x.sin()
+        }
+        sum += bent(item);
+    }
+    sum
+}
+right!(a_function_in_an_inner_block: with_an_inner_function(3));
