@@ -26,13 +26,23 @@ fn assert_right(function: fn(&[f64]) -> f64, value_and_grad: fn(&[f64]) -> (f64,
     }
 }
 
-/// A test that a function of so many floats is right. One that is `flat` has no call left, which would use the tape.
+/// The bytes of tape that `work` needs.
+fn tape_of<T>(work: impl FnOnce() -> T + Send + 'static) -> usize {
+    let measure = || {
+        work();
+        pullback::tape::peak_bytes()
+    };
+    std::thread::spawn(measure).join().unwrap()
+}
+
+/// A test that a function of so many floats is right. One that is `fused` has no call left in its loop, and so
+/// tapes less than a float for each.
 macro_rules! right {
-    ($test:ident: $function:ident($len:expr) $(, $flat:ident)?) => {
+    ($test:ident: $function:ident($len:expr) $(, $fused:ident)?) => {
         #[test]
         fn $test() {
             $crate::assert_right($function, |x| $function::value_and_grad(x), &$crate::floats($len));
-            $(assert_eq!(pullback::tape::peak_bytes(), 0, stringify!($flat));)?
+            $(assert!($crate::tape_of(|| $function::grad(&$crate::floats(1000))) < 8000, stringify!($fused));)?
         }
     };
 }

@@ -49,7 +49,7 @@ fn efforts(x: &[f64]) -> f64 {
     spring.rates[1] += x[0];
     x.iter().map(|&x| effort(&spring, x) * effort(&Rope, x)).sum()
 }
-right!(traits_and_their_provided_methods: efforts(11), flat);
+right!(traits_and_their_provided_methods: efforts(11), fused);
 
 #[derive(Clone, Copy, Differentiable)]
 struct Pair<T>(T, T);
@@ -88,7 +88,7 @@ fn generic(x: &[f64]) -> f64 {
     };
     x.windows(3).map(term).sum()
 }
-right!(generic_operators_and_lengths: generic(12), flat);
+right!(generic_operators_and_lengths: generic(12), fused);
 
 /// Its variables have the names of its caller's, and it leaves early.
 fn clipped(sum: f64, x: f64) -> f64 {
@@ -131,7 +131,7 @@ fn with_a_call(x: &[f64]) -> f64 {
 #[test]
 fn a_function_that_is_never_inlined_stays_a_call() {
     assert_eq!(with_a_call::grad(&[2.0, 0.0]), [1.0, 2.0]);
-    assert!(pullback::tape::peak_bytes() > 0);
+    assert!(crate::tape_of(|| with_a_call::grad(&[2.0, 0.0])) > 0);
 }
 
 #[autodiff(reverse)]

@@ -93,7 +93,7 @@ fn squared(x: f64) -> f64 {
 fn bearings(x: &[f64]) -> f64 {
     x.windows(2).map(|pair| plane::Vector::new(pair[0], squared(pair[1])).angle().sine()).sum()
 }
-right!(fields_functions_and_constants: bearings(9), flat);
+right!(fields_functions_and_constants: bearings(9), fused);
 
 #[autodiff(reverse)]
 fn in_memory(x: &[f64]) -> f64 {

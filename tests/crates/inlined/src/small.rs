@@ -24,7 +24,7 @@ macro_rules! exact {
                 assert_eq!($function::value_and_grad(x).0.to_bits(), $function(x).to_bits(), "at {x:?}");
             }
             crate::assert_right($function, |x| $function::value_and_grad(x), &crate::floats($len));
-            assert_eq!(pullback::tape::peak_bytes(), 0, "a call is left");
+            assert_eq!(crate::tape_of(|| $function::grad(&crate::floats($len))), 0, "a call is left");
         }
     };
 }
