@@ -101,8 +101,7 @@ impl Generic {
         let (closures, open): (Vec<_>, Vec<_>) =
             names.partition(|name| closure_bound(name, &generics).is_some());
         let body = resolve(block.to_token_stream())?;
-        let is_unsaid =
-            |name: &Ident| name == "impl" || name == "dyn" || name == "_" || closures.contains(name);
+        let is_unsaid = |name: &Ident| name == "impl" || name == "dyn" || closures.contains(name);
         let types: Vec<_> = parameters.iter().map(|(_, ty)| ty).chain([&result]).collect();
         let is_readable = !mentions(&quote!(#(#types)*), is_unsaid)
             && !mentions(&body, |name| closures.contains(name))
