@@ -132,7 +132,11 @@ impl<S: Ladder, Stage: Search> Lanes for Using<S, Stage> {
     #[inline(always)]
     fn in_packs<F: Element, const K: usize>(self, body: impl FnOnce(Live<S, F, K>)) {
         if S::HAS_PACKS {
-            body(Live::all(self.0));
+            // LLVM takes quadratic time over a long function's temporaries, and this is a function of its own.
+            self.0.vectorize(
+                #[inline(always)]
+                || body(Live::all(self.0)),
+            );
         }
     }
 

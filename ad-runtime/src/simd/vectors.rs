@@ -29,7 +29,7 @@ impl<S: Masked, F: Element> Vectors<S, F, false> {
     }
 
     /// For what is left of this many iterations.
-    #[inline(always)]
+    #[inline]
     pub fn rest_of(self, iterations: usize) -> Vectors<S, F, true> {
         let rest = iterations % self.width();
         let pays = rest >= 2 * FEWEST_MASKED || rest >= FEWEST_MASKED && iterations >= SHORTEST_MASKED;
@@ -68,7 +68,7 @@ impl<S: Masked, F: Element, const IS_REST: bool> Vectors<S, F, IS_REST> {
 
     #[inline(always)]
     pub fn load(self, from: &[F], at: usize) -> Vector<S, F> {
-        if self.is_masked() {
+        if const { IS_REST && S::HAS_MASKS } && self.is_masked() {
             self.simd.load_first(&from[at..at + self.step])
         } else if IS_REST {
             self.splat(from[at])
@@ -79,7 +79,7 @@ impl<S: Masked, F: Element, const IS_REST: bool> Vectors<S, F, IS_REST> {
 
     #[inline(always)]
     pub fn store(self, to: &mut [F], at: usize, value: Vector<S, F>) {
-        if self.is_masked() {
+        if const { IS_REST && S::HAS_MASKS } && self.is_masked() {
             self.simd.store_first(&mut to[at..at + self.step], value);
         } else if IS_REST {
             to[at] = F::out_of_vectors(value[0]);
@@ -95,7 +95,7 @@ impl<S: Masked, F: Element, const IS_REST: bool> Vectors<S, F, IS_REST> {
 
     #[inline(always)]
     pub fn sum(self, value: Vector<S, F>) -> F {
-        F::out_of_vectors(if self.is_masked() {
+        F::out_of_vectors(if const { IS_REST && S::HAS_MASKS } && self.is_masked() {
             let live = <Vector<S, F> as SimdBase<S>>::Mask::from_bitmask(self.simd, (1 << self.step) - 1);
             live.select(value, self.zero()).reduce_sum()
         } else if IS_REST {
@@ -219,7 +219,7 @@ pub(super) fn settled_by<S: Simd, F: Element, V: SimdFloat<S, Element = F::InVec
 }
 
 /// A run of `len` floats from each start, unless two overlap or one is out of bounds.
-#[inline(always)]
+#[inline]
 pub fn runs_mut<F, const N: usize>(
     floats: Option<&mut [F]>,
     starts: [usize; N],

@@ -36,19 +36,19 @@ pub trait Runs: Windows<Window: Run> {}
 impl<W: Windows<Window: Run> + ?Sized> Runs for W {}
 
 /// As much of it as is there.
-#[inline(always)]
+#[inline]
 pub(super) fn floats_in<F: Element>(shadow: &(impl Runs + ?Sized)) -> Option<&[F]> {
     shadow.window(0, usize::MAX)?.as_floats()
 }
 
 /// The shadow grows to hold them.
-#[inline(always)]
+#[inline]
 pub(super) fn floats_up_to<F: Element>(shadow: &mut (impl Runs + ?Sized), end: usize) -> Option<&mut [F]> {
     shadow.window_mut(0, end).as_floats_mut()
 }
 
 /// [`runs_mut`] in a shadow, which grows to hold them.
-#[inline(always)]
+#[inline]
 pub fn shadow_runs_mut<F: Element, const N: usize>(
     shadow: &mut (impl Runs + ?Sized),
     starts: [usize; N],
@@ -69,7 +69,7 @@ pub fn shadow_cells<F: Element, const N: usize>(
 }
 
 /// A run in a shadow that is only read. It is `Some(None)` if the shadow has none of it.
-#[inline(always)]
+#[inline]
 pub fn shadow_run<F: Element>(
     shadow: Option<&(impl Runs + ?Sized)>,
     start: usize,
