@@ -4,7 +4,7 @@ pub mod agreement;
 
 use crate::protocol::{Filled, Recording, directions_of, spread_all};
 use crate::simd::fresh_witness;
-use crate::tangent::{Directions, Flatten, Many, Shadow, Tangential, Wide};
+use crate::tangent::{Directions, Flatten, Floats, Many, Shadow, Tangential, Wide};
 use agreement::{Product, are_repeatable, are_same, tolerance, weight, weights};
 
 pub type Matrix = ndarray::Array2<f64>;
@@ -105,8 +105,9 @@ fn by_rows<S: Tangential, G: Tangential, D: Directions>(recording: &Recording<S,
     let rows = recording.zero_seed.flat_len();
     let columns = recording.zero_gradients.flat_len();
     let mut matrix = Matrix::zeros((rows, columns));
+    let mut seeds = vec![recording.zero_seed.clone(); D::WIDTH];
     for first in (0..rows).step_by(D::WIDTH) {
-        let seeds = units::<S, D>(&recording.zero_seed, first);
+        set_units(&mut seeds, first);
         for (row, gradients) in (first..rows).zip(recording.pull_back(&seeds)) {
             gradients
                 .copy_to_flat(matrix.row_mut(row).into_slice().expect("a new array is in row-major order"));
@@ -152,32 +153,34 @@ fn try_columns<G: Tangential, D: Directions>(
     // One pass runs even if there are no columns, to count the rows.
     let passes = directions.div_ceil(D::WIDTH).max(1);
     let along = |number: usize| number * D::WIDTH..directions.min((number + 1) * D::WIDTH);
-    let mut run = |number: usize, is_last: bool| {
-        let mut tangents = units::<G, D>(zeros, along(number).start);
+    let mut tangents = vec![zeros.clone(); D::WIDTH];
+    let mut run = |number: usize, is_last: bool, columns: &mut Columns<D>| {
+        set_units(&mut tangents, along(number).start);
         if along(number).contains(&count) {
             tangents[count % D::WIDTH] = weights(zeros);
         }
-        let mut columns = Columns::default();
-        pass(&spread_all::<G, D>(&tangents), &mut columns, is_last);
-        columns
+        columns.clear();
+        pass(&spread_all::<G, D>(&tangents), columns, is_last);
     };
+    let mut columns = Columns::default();
 
     let mut values = Vec::new();
     let mut matrix = Matrix::zeros((0, 0));
     let mut direct = Vec::new();
     for number in 0..passes {
-        let columns = run(number, number + 1 == passes);
+        run(number, number + 1 == passes, &mut columns);
         if number == 0 {
             matrix = Matrix::zeros((columns.slopes[0].len(), count));
-            values = columns.values;
+            values.clone_from(&columns.values);
         } else if !are_same(&values, &columns.values) {
             return Err(Changed::Value);
         }
-        for (at, slopes) in along(number).zip(columns.slopes) {
+        for (at, slopes) in along(number).zip(&columns.slopes) {
             if at == count {
-                direct = slopes;
+                direct.clone_from(slopes);
             } else {
-                matrix.column_mut(at).assign(&ndarray::aview1(&slopes));
+                assert_eq!(slopes.len(), matrix.nrows(), "each pass gives as many rows");
+                slopes.iter().enumerate().for_each(|(row, &slope)| matrix[(row, at)] = slope);
             }
         }
     }
@@ -189,11 +192,12 @@ fn try_columns<G: Tangential, D: Directions>(
     let tolerance = tolerance(zeros);
     let agrees = |(row, &direct)| Product::of(row, &weights).agrees_with(direct, tolerance);
     let gives_the_same = |number: usize| {
-        let is_same = |(at, slopes): (usize, Vec<f64>)| match at == count {
-            true => are_same(&direct, &slopes),
-            false => are_same(matrix.column(at), &slopes),
+        let is_same = |(at, slopes): (usize, &Vec<f64>)| match at == count {
+            true => are_same(&direct, slopes),
+            false => are_same(matrix.column(at), slopes),
         };
-        along(number).zip(run(number, false).slopes).all(is_same)
+        run(number, false, &mut columns);
+        along(number).zip(&columns.slopes).all(is_same)
     };
     if matrix.rows().into_iter().zip(&direct).all(agrees) || are_repeatable(passes, gives_the_same) {
         Ok(matrix)
@@ -218,18 +222,15 @@ fn is_of_recording<S: Tangential, G: Tangential, D: Directions>(
     matrix.nrows() == weights.len() && !products.iter().zip(direct).any(differs)
 }
 
-/// A batch of unit vectors, from this one on. Those past the end are zero.
-fn units<T: Tangential, D: Directions>(zeros: &T, first: usize) -> Vec<T> {
-    let unit = |at: usize| {
-        let mut unit = zeros.clone();
+/// Makes `batch` the unit vectors from this one on. Those past the end are zero.
+fn set_units<T: Tangential>(batch: &mut [T], first: usize) {
+    for (unit, at) in batch.iter_mut().zip(first..) {
         let mut passed = 0;
         unit.__map_floats(&mut |_| {
             passed += 1;
             f64::from(passed == at + 1)
         });
-        unit
-    };
-    (first..first + D::WIDTH).map(unit).collect()
+    }
 }
 
 /// What one forward pass gives.
@@ -255,12 +256,19 @@ impl<D: Directions> Columns<D> {
     }
 
     pub fn expect(&mut self, value: &(impl Flatten + ?Sized)) {
-        self.values.extend(value.to_flat());
+        value.__read_floats(&mut |float| self.values.push(float));
     }
 
     pub fn push_slopes(&mut self, shape: &(impl Filled + ?Sized), lazy: impl Shadow) {
         let along = directions_of(self.along, shape, lazy);
-        self.slopes.iter_mut().enumerate().for_each(|(at, slopes)| slopes.extend(along(at).to_flat()));
+        for (at, slopes) in self.slopes.iter_mut().enumerate() {
+            along(at).__read_floats(&mut |float| slopes.push(float));
+        }
+    }
+
+    fn clear(&mut self) {
+        self.values.clear();
+        self.slopes.iter_mut().for_each(Vec::clear);
     }
 }
 
