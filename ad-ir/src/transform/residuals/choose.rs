@@ -4,8 +4,8 @@ use super::{Choices, Mirrors, Store};
 use crate::analysis::{Candidate, Layout, Reload, Stencil, cheapest_cut};
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{
-    Binary, Callee, Const, Cost, FloatFn, Function, IntFn, Kind, Mutability, Op, OpKind, Optimisation, Order,
-    Pass, Passing, Phase, Prim, Query, Region, RegionId, Storage, Value, mnemonic,
+    Binary, Const, Cost, FloatFn, Function, IntFn, Kind, Mutability, Op, OpKind, Optimisation, Order, Pass,
+    Passing, Phase, Prim, Query, Region, RegionId, Storage, Value, mnemonic,
 };
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -82,8 +82,7 @@ pub(super) fn choose_arguments(function: &mut Function, mirrors: &Mirrors, choic
         for (at, argument) in call.arguments.iter().enumerate() {
             let Pass::Borrow(place, Mutability::Shared) = argument.pass else { continue };
             let place = &op.places[place];
-            let is_wanted = !matches!(call.callee, Callee::Callback(_) | Callee::Operator(_))
-                && !function.types.is_scalar(place.ty);
+            let is_wanted = crate::transform::adjoint::may_be_passed_again(function, &call.callee, place);
             // A buffer can be kept, but its tangent would have to come with it.
             let how = layout.reload(place, false, record, Some(position));
             let Some(how) = how.filter(|&how| is_wanted && !(call.is_second && how == Reload::Kept)) else {

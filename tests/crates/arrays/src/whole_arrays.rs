@@ -1,7 +1,8 @@
 //! Arrays that are long enough for lanes and for packed products, with rows that end between lanes.
 
 use ndarray::prelude::*;
-use pullback::autodiff;
+use pullback::{autodiff, tape};
+use std::hint::black_box;
 
 check!(network, diffusion, backwards);
 
@@ -48,4 +49,17 @@ fn chain_of_sums(x: &Array1<f32>, shift: &Array1<f32>) -> f32 {
 fn single_floats_pass_through_sums() {
     let x = Array1::linspace(0.0, 1.0, 1 << 12);
     assert_eq!(chain_of_sums::grad(&x, &x), 2.0 * (&x + &x - 1.0 + &x + 2.0 - &x));
+}
+
+#[autodiff(wrt(x))]
+fn weighted(x: &Array1<f64>, weights: &Array1<f64>) -> f64 {
+    (x * weights).sum()
+}
+
+#[test]
+fn a_borrowed_constant_is_not_copied_to_the_tape() {
+    let x = Array1::linspace(0.0, 1.0, 1000);
+    tape::release();
+    assert_eq!(black_box(weighted::grad(&x, &x)), x);
+    assert!(tape::peak_bytes() < 1000, "{} bytes", tape::peak_bytes());
 }
