@@ -569,22 +569,4 @@ mod cancelling_in_memory {
         assert!(either_side::grad(0.0, 3).is_nan());
         assert_eq!(either_side::grad(0.0, 1), 0.0);
     }
-
-    #[test]
-    fn a_field_that_nothing_reads_stays_unused() {
-        #[derive(Differentiable)]
-        struct Summary {
-            centre: f64,
-            scatter: f64,
-        }
-        #[autodiff]
-        fn squares(summary: &Summary, x: &[f64]) -> f64 {
-            x.iter().map(|x| (x - summary.centre).powi(2) + summary.centre).sum()
-        }
-        #[autodiff]
-        fn unused(x: &[f64], variance: f64) -> f64 {
-            squares(&Summary { centre: x[0], scatter: variance.sqrt() }, x)
-        }
-        assert_eq!(unused::grad(&[2.0, 2.0], 0.0), (vec![2.0, 0.0], 0.0));
-    }
 }

@@ -203,6 +203,10 @@ impl Types {
         self.layouts.insert(self.class(ty), Rc::new(layout));
     }
 
+    pub fn retain_layouts(&mut self, keep: impl Fn(&Layout) -> bool) {
+        self.layouts.retain(|_, layout| keep(layout));
+    }
+
     /// Makes one class of all the types that have one name, so that equal expressions are seen to be.
     pub fn merge_named_scalars(&mut self) {
         let mut first = HashMap::default();

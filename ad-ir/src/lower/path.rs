@@ -9,7 +9,7 @@ use crate::ir::{Callee, Constructor, Container, FloatFn, IntFn, Kind, Mutability
 use crate::library;
 use crate::library::Shelf;
 use crate::names::is_variable;
-use crate::resolve::ItemKind;
+use crate::resolve::{ItemKind, Namespace};
 use crate::syntax::ids::path_without_id;
 use crate::syntax::{is_array_name, last_name, mentions, owner_and_name, plain, single_name};
 use proc_macro2::Ident;
@@ -187,7 +187,14 @@ impl Lowerer<'_> {
         let generics = &self.source.signature.generics;
         let is_generic =
             path.qself.is_some() || owner.is_some_and(|owner| generics.iter().any(|it| *it == owner));
-        Callee::Associated { path: path_without_id(path), may_lack_rule: !is_generic }
+        // A trait's rule and the fallback would be two candidates.
+        let is_of_trait = self.source.sight.is_some_and(|sight| {
+            let mut owner = path.path.clone();
+            owner.segments.pop();
+            let ty = self.source.item(&owner, Namespace::Types);
+            ty.is_some_and(|(ty, _)| sight.is_of_annotated_trait(ty, &last_name(&path.path)))
+        });
+        Callee::Associated { path: path_without_id(path), may_lack_rule: !is_generic && !is_of_trait }
     }
 
     /// How many arguments the function at `path` takes, if lowering has its own copy of it.

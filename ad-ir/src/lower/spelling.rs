@@ -3,11 +3,12 @@
 use super::Lowerer;
 use super::inference::{Component, Reader};
 use crate::ir::{
-    Container, Count, Detail, Field, GenericArgument, Kind, Layout, Small, SmallFamily, Storage, Syntax, Ty,
+    Container, Count, Detail, Field, Function, GenericArgument, Kind, Layout, Small, SmallFamily, Storage,
+    Syntax, Ty,
 };
 use crate::names::accessors;
 use crate::resolve::Namespace;
-use crate::syntax::{identifier, mentions};
+use crate::syntax::{identifier, last_name, mentions};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
@@ -99,6 +100,9 @@ impl Reader<'_, '_> {
             let reader = accessors::reader(member);
             let is_private =
                 own.and_then(|(sight, ty)| sight.record(ty)).is_some_and(|it| it.private.contains(member));
+            if is_private && !source.options.inlines {
+                return;
+            }
             let borrow = if is_private { quote!(#whole.#reader()) } else { quote!(&#whole.#member) };
             self.known.claim(quote!(#runtime::key_of(#borrow).is(#runtime::key::<#field>());));
         }
@@ -259,8 +263,13 @@ impl Lowerer<'_> {
         types.iter_mut().for_each(|ty| *ty = self.b.function.types.class(*ty));
         types.sort();
         types.dedup();
+        types.iter().for_each(|&ty| self.infer().lay_out(ty));
+        // Private fields are looked for only where a function that uses them has been inlined.
+        let Function { types: known, private_names, .. } = &mut self.b.function;
+        known.retain_layouts(|it| {
+            it.fields.iter().all(|it| !it.is_private) || private_names.contains(&last_name(&it.path))
+        });
         for ty in types {
-            self.infer().lay_out(ty);
             // The uses from which rustc would infer it may be split.
             if !self.is_scalar(ty) && self.b.function.types.is_plain_data(ty) {
                 let spelled =

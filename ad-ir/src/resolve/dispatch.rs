@@ -55,6 +55,14 @@ impl Sight {
         }
     }
 
+    /// Whether `ty::name` can only be a function of one of the crate's traits that has the attribute.
+    pub fn is_of_annotated_trait(&self, ty: ItemId, name: &str) -> bool {
+        let mut declared = self.declared_in_traits(name);
+        let is_of_trait = |&function: &ItemId| !self.is_inherent(function);
+        declared.next().is_some_and(|it| self.is_annotated(it) && declared.next().is_none())
+            && self.functions_on(ty, name, false).first().is_some_and(is_of_trait)
+    }
+
     /// The declarations of a function called `name` in the crate's traits.
     pub(super) fn declared_in_traits(&self, name: &str) -> impl Iterator<Item = ItemId> {
         let krate = &*self.krate;

@@ -176,7 +176,7 @@ fn is_harmless(path: &[String], counts_operators: bool) -> bool {
     let Some(last) = path.last() else { return true };
     match &*path[0] {
         _ if last.starts_with(char::is_lowercase) => true,
-        "pullback" | "serde" => true,
+        "pullback" | "rayon" | "serde" => true,
         "std" | "core" | "alloc" if let Some(module) = path.get(1) => {
             HARMLESS_MODULES.split(' ').any(|it| it == module)
                 && !(counts_operators && ["ops", "fmt"].contains(&&**module))

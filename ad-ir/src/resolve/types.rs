@@ -206,10 +206,10 @@ impl Sight {
         let syn::Item::Struct(declared) = &*declaration else { return None };
         let mut fields = declared.fields.iter().zip(declared.fields.members());
         let (field, _) = fields.find(|(_, name)| name == member)?;
-        let module = self.krate.module_of(self.krate.items[of].scope);
-        let is_visible = field.vis != syn::Visibility::Inherited
-            || self.krate.outwards(self.scope()).any(|it| it == module);
-        let ty = (is_visible && !is_marked(field)).then(|| self.spell_out_in(of, &field.ty, true))?;
+        // Where a field is private, its name may mean that of what the struct dereferences to.
+        let is_meant =
+            self.is_field_visible(of, field) || self.has_derive(of) && !self.implements(of, "Deref");
+        let ty = (is_meant && !is_marked(field)).then(|| self.spell_out_in(of, &field.ty, true))?;
         // The floats in there are constants, which only their shadow's type can say.
         (self.is_underived(of) || !self.holds_underived(&ty)).then_some(ty)
     }

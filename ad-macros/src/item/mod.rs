@@ -232,7 +232,9 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
         });
         crate::sight::is_own_trait(path, &methods.collect::<Vec<_>>())
     };
-    if operator::is_operator(&name) {
+    // An `impl` of one of std's has an `Output`, unless it assigns.
+    let has_output = crate::rewrite::associated_type(&block.written.items, "Output").is_some();
+    if operator::is_operator(&name) && (has_output || !is_own()) {
         operator::expand(&block, &name)
     } else if name == "Index" || name == "IndexMut" {
         index::expand(&block, name == "IndexMut")

@@ -5,6 +5,24 @@ use super::Element;
 use super::packs::{LiveLanes, WIDTH, each};
 use fearless_simd::prelude::*;
 
+/// `mask`, as a value that LLVM cannot tell from any other. Every mask of a load that is no constant has to be one.
+///
+/// LLVM 22 merges a masked load into a later choice by the same mask, and moves it there, even past a store to the
+/// floats that it reads.
+#[inline(always)]
+pub(super) fn disguised(mask: u16) -> u16 {
+    #[cfg(target_arch = "x86_64")]
+    let mask = {
+        let mut mask = mask;
+        // SAFETY: there is no instruction in it.
+        unsafe {
+            std::arch::asm!("/* {0:x} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags))
+        };
+        mask
+    };
+    mask
+}
+
 /// An instruction set that packs and vector loops can run on.
 pub trait Masked: Simd {
     /// Whether [`Self::load_first`] and [`Self::store_first`] are one instruction each.
@@ -96,16 +114,14 @@ mod x86 {
         #[inline(always)]
         fn load_first<F: Element>(self, floats: &[F]) -> F::LoopVector<Self> {
             let others = F::LoopVector::<Self>::splat(self, floats[0].in_vectors());
-            let live = first(floats.len());
+            let live = super::disguised(first(floats.len()) as u16);
             let from = floats.as_ptr();
             if const { size_of::<F>() == size_of::<f64>() } {
                 unsafe {
                     transmute_copy(&_mm512_mask_loadu_pd(transmute_copy(&others), live as u8, from.cast()))
                 }
             } else {
-                unsafe {
-                    transmute_copy(&_mm512_mask_loadu_ps(transmute_copy(&others), live as u16, from.cast()))
-                }
+                unsafe { transmute_copy(&_mm512_mask_loadu_ps(transmute_copy(&others), live, from.cast())) }
             }
         }
 

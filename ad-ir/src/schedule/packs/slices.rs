@@ -45,8 +45,9 @@ impl Planner<'_> {
                 let is_near = |place: &Place| {
                     place.root == sequence.root && (root.shadow || !place.is_apart_from(sequence))
                 };
-                // A tape is borrowed as a whole.
+                // A tape is borrowed as a whole, and the user's code asks it whether to run.
                 let is_on_tape = matches!(other.kind, OpKind::Tape(ref tape) if !matches!(tape, TapeOp::Spill(_) | TapeOp::Reread(_)))
+                    || matches!(other.kind, OpKind::Opaque(_))
                     || other
                         .places
                         .iter()

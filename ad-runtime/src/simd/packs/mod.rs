@@ -32,6 +32,7 @@ pub use ramp::{Ramp, are_apart};
 pub use runs::{cells_of, runs_of};
 
 use super::Element;
+use super::masked::disguised;
 use fearless_simd::prelude::*;
 
 pub(crate) const WIDTH: usize = 8;
@@ -115,7 +116,7 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     pub(crate) fn first(self, count: usize) -> Self {
         let count = count.clamp(1, Self::LANES);
         let bits = first_lanes(count);
-        Self { flags: self.flags_of(bits), bits, lowest: 0, highest: count - 1, ..self }
+        Self { flags: self.flags_of(bits), bits: disguised(bits), lowest: 0, highest: count - 1, ..self }
     }
 
     /// Runs `body`, which has to be `#[inline(always)]`, on the lanes and the counters of each pack of a loop.
@@ -146,7 +147,7 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
         let bits = flags.bits();
         let lowest = bits.trailing_zeros() as usize;
         let highest = (bits | 1).ilog2() as usize;
-        Self { flags, bits, lowest, highest, ..self }
+        Self { flags, bits: disguised(bits), lowest, highest, ..self }
     }
 
     #[inline(always)]

@@ -146,3 +146,19 @@ fn with_an_inner_function(x: &[f64]) -> f64 {
     sum
 }
 right!(a_function_in_an_inner_block: with_an_inner_function(3));
+
+#[autodiff(reverse)]
+fn by_its_type(x: &[f64]) -> f64 {
+    Chain::force(&Chain, x[0]) * Spring::work(&Spring { rates: [x[0], x[1]] }, x[2])
+}
+right!(a_method_of_a_trait_is_called_by_its_type: by_its_type(3));
+
+struct Chain;
+
+#[autodiff]
+impl Law for Chain {
+    #[inline(never)]
+    fn force(&self, stretch: f64) -> f64 {
+        stretch.cosh()
+    }
+}

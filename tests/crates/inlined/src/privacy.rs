@@ -127,3 +127,16 @@ fn shelved(x: &[f64]) -> f64 {
     shelf.swap_remove(0).into_entries()[2] * shelf[0].at(1, 1)
 }
 right!(what_accessors_cannot_do_stays_a_call: shelved(8));
+
+#[autodiff(reverse)]
+fn recurrence(x: &[f64]) -> f64 {
+    let table = tables::Table::new(x, 6);
+    let mut state = vec![1.0; 6];
+    for row in 0..x.len() / 6 {
+        for (column, item) in state.iter_mut().enumerate() {
+            *item *= table.at(row, column);
+        }
+    }
+    state.iter().sum()
+}
+right!(an_assertion_in_a_loop_that_tapes: recurrence(18));
