@@ -527,8 +527,8 @@ mod cancelling_in_memory {
             }
             let mut sum = 0.0;
             for draw in draws {
-                for at in from..roots.len() {
-                    sum += (roots[at] * draw).exp();
+                for root in &roots[from..] {
+                    sum += (root * draw).exp();
                 }
             }
             sum

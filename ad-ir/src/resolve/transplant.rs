@@ -168,8 +168,11 @@ impl Sight {
         let has_rule = ["vjp", "jvp", "hvp"].iter().any(|rule| has(rule, &["="]));
         let takes_hosts = !self.is_member(function) && !self.is_annotated(function);
         let agrees = |word, is_on| takes_hosts || has(word, &[]) == is_on;
-        !(is_model || has_rule || self.has_foreign_attribute(function) || self.is_in_foreign_block(function))
-            && !["never", "skip", "checkpoint", "__without"].iter().any(|word| has(word, &[]))
+        let is_rewritten =
+            is_model || self.has_foreign_attribute(function) || self.is_in_foreign_block(function);
+        let is_kept_apart =
+            has_rule || ["never", "skip", "checkpoint", "__without"].iter().any(|word| has(word, &[]));
+        !(is_rewritten || is_kept_apart)
             && (host.is_fast_math || !has("fast_math", &[]))
             && agrees("strong_zero", host.has_strong_zero)
             && agrees("check_finite", host.checks_finite)

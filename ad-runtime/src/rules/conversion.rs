@@ -3,8 +3,8 @@
 use super::generic::expect_mode;
 use super::via;
 use crate::protocol::{
-    Done, Key, Lent, Loan, NeedsNoForward, NeedsNoHessian, NeedsNoReverse, NoRule, Rule, SecondLoans,
-    SecondSeed, SecondSwept, Sweep, Swept, key,
+    Done, Key, Lent, Loan, NeedsNoForward, NeedsNoReverse, NoRule, Rule, SecondLoans, SecondSeed,
+    SecondSwept, Sweep, Swept, key,
 };
 use crate::simd::Lanes;
 use crate::tangent::{Differentiable, Directions, Flag, No, One, ShadowOf, Tangential, Yes};
@@ -259,8 +259,8 @@ impl<Way, A, B> ConversionRule<Way, A, B> {
     where
         B: Conversion<A, Way, Output = R>,
         Way: via::Gives<B, R>,
-        B::HasHessian: NeedsNoHessian,
     {
+        super::operator::expect_hessian::<B::HasHessian>();
         B::__second(mode, lanes, tape, args, loans, seed)
     }
 }

@@ -1,8 +1,8 @@
 //! Operators on types that the macro could not see.
 
 use crate::protocol::{
-    Constant, Done, Key, Loan, NeedsNoForward, NeedsNoHessian, NeedsNoReverse, Rule, SecondLoans, SecondSeed,
-    SecondSwept, Sweep, Swept, key,
+    Constant, Done, Key, Loan, NeedsNoForward, NeedsNoReverse, Rule, SecondLoans, SecondSeed, SecondSwept,
+    Sweep, Swept, key,
 };
 use crate::simd::Lanes;
 use crate::tangent::{Differentiable, Directions, Flag, One, Real, ShadowOf};
@@ -194,8 +194,8 @@ impl<Op, A, B> BinaryRule<Op, A, B> {
     ) -> SecondSwept<R>
     where
         A: Operator<Op, B, Output = R>,
-        A::HasHessian: NeedsNoHessian,
     {
+        expect_hessian::<A::HasHessian>();
         A::__second(mode, lanes, tape, args, loans, seed)
     }
 }
@@ -246,8 +246,8 @@ impl<Op, A: ?Sized, B> AssignRule<Op, A, B> {
     ) -> SecondSwept<()>
     where
         A: AssignOperator<Op, B>,
-        A::HasHessian: NeedsNoHessian,
     {
+        expect_hessian::<A::HasHessian>();
         A::__second(mode, lanes, tape, args, loans, seed)
     }
 }
@@ -298,8 +298,8 @@ impl<Op, A> UnaryRule<Op, A, ()> {
     ) -> SecondSwept<R>
     where
         A: Operator<Op, (), Output = R, RightLoan<'s, One> = Constant>,
-        A::HasHessian: NeedsNoHessian,
     {
+        expect_hessian::<A::HasHessian>();
         A::__second(
             mode,
             lanes,
@@ -307,6 +307,17 @@ impl<Op, A> UnaryRule<Op, A, ()> {
             (operand, Some(())),
             ((a, Constant), (b, Constant), (c, Constant)),
             seed,
+        )
+    }
+}
+
+/// Fails only once it is instantiated, since a helper may have a second derivative that nothing takes.
+#[inline(always)]
+pub(super) fn expect_hessian<HasHessian: Flag>() {
+    const {
+        assert!(
+            HasHessian::HOLDS,
+            "this operator has no second derivative; add `hessian` to its `#[autodiff(..)]`"
         )
     }
 }

@@ -25,7 +25,7 @@ impl<H: Holomorphic> Linear for OnComplex<H> {
     #[inline]
     fn flow<T: Track>(call: &Call<'_, T>) {
         let partial = H::partial;
-        let partial: &dyn Fn(usize, Z<T::Number>, Z<T::Number>, Z<T::Number>) -> Z<T::Number> = &partial;
+        let partial: &dyn Fn(_, _, _, _) -> _ = &partial;
         let is_plain = matches!(H::READS, Reads::Nothing | Reads::Others);
         multiply(call, partial, (!is_plain).then_some(H::partial));
     }

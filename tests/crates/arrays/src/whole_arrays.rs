@@ -20,6 +20,7 @@ fn network(x: &[f64]) -> f64 {
 }
 
 #[autodiff(hessian)]
+#[allow(clippy::reversed_empty_ranges, reason = "in `s!` a negative end counts from the back")]
 fn diffusion(x: &[f64]) -> f64 {
     let mut u = table(7, 13) * x[0];
     for _ in 0..3 {

@@ -1,6 +1,7 @@
 //! The workspace builds this crate without debug assertions. Forward mode over a batch runs none of the
 //! code that is tested here, so it is the reference.
 #![cfg(test)]
+#![allow(clippy::needless_range_loop, reason = "indexed loops are among what is tested")]
 
 mod elements;
 mod fast_math;
