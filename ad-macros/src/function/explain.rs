@@ -104,7 +104,7 @@ impl Function<'_> {
         compiled: &[Derivative],
         bodies: &[TokenStream],
     ) -> syn::Result<()> {
-        if compiled.is_empty() || !is_wanted() {
+        if compiled.is_empty() || !is_wanted() || self.options.is_internal() {
             return Ok(());
         }
         let calls = program.explain_calls(|span| span.unwrap().line());

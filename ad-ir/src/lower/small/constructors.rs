@@ -77,6 +77,19 @@ impl Lowerer<'_> {
         Ok(made)
     }
 
+    /// That of `Complex64::ZERO` and its like.
+    pub(in crate::lower) fn type_of_complex_constant(&mut self, path: &ExprPath) -> Option<Ty> {
+        let is_likely = self.source.options.inlines
+            && ["ZERO", "ONE", "I"].contains(&&*last_name(&path.path))
+            && may_construct(&path.path, self.source);
+        let ty = is_likely.then(|| self.owner_type(path))??;
+        let types = &self.b.function.types;
+        types
+            .small(ty)
+            .filter(|it| it.family == SmallFamily::Complex && types.is_float(it.element))
+            .map(|_| ty)
+    }
+
     /// The type whose constructor `path` is. That of a bare `Unit` depends on its argument.
     fn small_owner(&mut self, path: &ExprPath, args: &[Val]) -> Option<Ty> {
         let mut path = path.clone();

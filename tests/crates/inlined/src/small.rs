@@ -100,6 +100,7 @@ fn of_complex_numbers(x: &[f64]) -> f64 {
     w *= (z * w - 0.5) / (2.0 - z.conj()) + x[4] / w;
     let all =
         z.exp() * z.sin() + z.cos() * w.inv() - z.sinh() / z.cosh() + Complex64::cis(x[4]) * Complex::i();
+    let all = Complex64::ONE + all * Complex64::I;
     hash(all.norm() + all.arg() + (w * w).norm_sqr() + all.im)
 }
 exact!(complex_numbers: of_complex_numbers(5));
