@@ -1,5 +1,4 @@
-//! gmm split into helpers that are annotated one by one, so the macro sees neither the struct's
-//! fields nor the body of any callee.
+//! gmm split into a struct and helpers that are annotated one by one.
 
 use pullback::{Differentiable, autodiff};
 
