@@ -57,10 +57,13 @@ impl Sight {
 
     /// Whether `ty::name` can only be a function of one of the crate's traits that has the attribute.
     pub fn is_of_annotated_trait(&self, ty: ItemId, name: &str) -> bool {
-        let mut declared = self.declared_in_traits(name);
-        let is_of_trait = |&function: &ItemId| !self.is_inherent(function);
-        declared.next().is_some_and(|it| self.is_annotated(it) && declared.next().is_none())
-            && self.functions_on(ty, name, false).first().is_some_and(is_of_trait)
+        let items = &self.krate.items;
+        let is_implemented = |declared: ItemId| {
+            self.is_annotated(declared)
+                && items[declared].owner.is_some_and(|it| self.implements(ty, &items[it].name))
+        };
+        self.declared_in_traits(name).any(is_implemented)
+            && !self.members(ty, name).chain(self.made(name)).any(|it| self.is_inherent(it))
     }
 
     /// The declarations of a function called `name` in the crate's traits.
