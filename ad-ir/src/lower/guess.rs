@@ -7,7 +7,7 @@ use crate::guesses::{Function, Meaning, Method, Step};
 use crate::ir::{Container, FloatType, Kind, Mutability};
 use crate::library::{self, Shelf};
 use crate::names::bindings;
-use crate::syntax::{NodeId, last_name};
+use crate::syntax::{NodeId, is_among, last_name};
 use proc_macro2::{Ident, TokenStream};
 
 /// `std` has these in traits, where a second trait's method of the name is an ambiguity in the plain
@@ -40,10 +40,6 @@ const CONSUME_VARIANTS: &str =
 
 /// The library's code for these puts no bound on the receiver.
 const FOR_ANY_TYPE: [&str; 5] = ["take", "reserve", "reserve_exact", "shrink_to_fit", "to_polar"];
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Projection {

@@ -6,6 +6,7 @@
 use super::file::File;
 use crate::hash::HashSet;
 use crate::ir::FloatFn;
+use crate::syntax::is_among;
 use std::ops::Range;
 
 /// They lead from a lock to what it holds.
@@ -18,10 +19,6 @@ const SETTERS: &str = "set store send try_send replace swap update fetch_update 
 /// Nothing can be written through what they give.
 const READERS: &str = "read try_read borrow with_borrow get load len is_empty iter first last contains \
     contains_key partition_point binary_search_by is_some is_none is_ok copied cloned to_vec";
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Use {

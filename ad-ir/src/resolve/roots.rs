@@ -8,6 +8,7 @@ use super::file::File;
 use super::index::{Crate, ItemId};
 use super::sight::Sight;
 use crate::hash::{HashMap, HashSet};
+use crate::syntax::is_among;
 use std::ops::Range;
 
 /// These are zero where their slope is infinite.
@@ -295,10 +296,6 @@ impl Reader<'_> {
         }
         self.krate.callees_at(self.function, named).into_iter().map(Holder::Result).collect()
     }
-}
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split(' ').any(|known| known == name)
 }
 
 impl Sight {

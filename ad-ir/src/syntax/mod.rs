@@ -27,7 +27,7 @@ pub use fragments::bracket_fragments;
 pub use ids::NodeId;
 pub use numeric::NumericTrait;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
-pub use tokens::{dead_end, generics_like, hygienic, identifier, located, mentions};
+pub use tokens::{dead_end, generics_like, hygienic, identifier, is_among, located, mentions};
 pub use types::{
     INTEGERS, bare, gives_constant_items, head, is_array_name, is_array_ref, is_floatless, is_statable,
     is_unsized, short_length, single_name, type_arguments,

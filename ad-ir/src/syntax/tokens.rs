@@ -59,3 +59,8 @@ pub fn generics_like(
 pub fn dead_end() -> TokenStream {
     quote!(let _ = (true || loop {}) && loop {};)
 }
+
+/// Whether `name` is one of the words in `names`.
+pub fn is_among(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|known| known == name)
+}

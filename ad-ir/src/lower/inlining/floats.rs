@@ -7,6 +7,7 @@ use super::instance::Replacement;
 use crate::hash::HashSet;
 use crate::ir::{Operator, TypeName};
 use crate::lower::method::is_arithmetic;
+use crate::syntax::is_among;
 use crate::syntax::mentions;
 use proc_macro2::{Delimiter, Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -29,10 +30,6 @@ const CONSTANTS: [(&str, &str); 7] = [
     ("min_value", "MIN"),
     ("min_positive_value", "MIN_POSITIVE"),
 ];
-
-fn is_among(names: &str, name: &str) -> bool {
-    names.split_whitespace().any(|known| known == name)
-}
 
 pub(super) fn is_plain_bound(path: &[String]) -> bool {
     path.last().is_some_and(|name| is_among(PLAIN_TRAITS, name))
