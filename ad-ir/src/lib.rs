@@ -179,12 +179,29 @@ pub fn compile(source: &Source) -> Result<Program, Refusal> {
     Ok(program)
 }
 
+/// The crate's own macros are expanded. One that meets only constants may also run as it stands.
 fn compile_as_asked(source: &Source) -> Result<Program, Refusal> {
     let mut body = source.body.clone();
+    let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
+    let Some(expanded) = resolve::expand_macros(&mut body, parameters.collect(), source.sight) else {
+        return compile_body(source, body, Default::default());
+    };
+    compile_body(source, body, expanded.proofs)
+        .or_else(|refusal| compile_body(source, source.body.clone(), Default::default()).map_err(|_| refusal))
+}
+
+/// `proofs` are those of the macros that have been expanded in `body`.
+fn compile_body(
+    source: &Source,
+    mut body: syn::Block,
+    mut proofs: std::collections::BTreeMap<String, TokenStream>,
+) -> Result<Program, Refusal> {
     source.sight.iter().for_each(|sight| sight.spell_out_patterns(&mut body));
     let source = &Source { body: &body, ..*source };
     mistakes::in_names(source)?;
-    let (mut function, guesses) = lower::lower_with_guesses(source)?;
+    let (mut function, mut guesses) = lower::lower_with_guesses(source)?;
+    proofs.extend(source.sight.map(Sight::take_macro_proofs).unwrap_or_default());
+    guesses.claims.extend(proofs.into_values().map(|proof| quote::quote!(#proof;)));
     lower::check_exits(&function.body, 0)?;
     let confirmation = guesses::confirmation(source, &guesses);
     let confirmation = names::confirm_namesakes(source, confirmation);

@@ -157,20 +157,10 @@ pub fn arguments_of(call: &syn::Macro) -> Vec<Expr> {
     arguments.or_else(|_| call.parse_body_with(matches_arguments).map(tested)).unwrap_or_default()
 }
 
-/// The names that a format string captures.
-fn inline_arguments(literal: &str) -> impl Iterator<Item = String> {
-    let unescaped = literal.replace("{{", "");
-    let mut names = Vec::new();
-    for field in unescaped.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
-        let (name, format) = field.split_once(':').unwrap_or((field, ""));
-        let is_separator = |c: char| !c.is_alphanumeric() && c != '_';
-        let sizes = format.split_inclusive('$').filter_map(|part| part.strip_suffix('$'));
-        let sizes = sizes.filter_map(|part| part.rsplit(is_separator).next());
-        names.extend(sizes.chain([name]).map(|name| name.trim().trim_start_matches('0').to_string()));
-    }
-    names.sort();
-    names.dedup();
-    names.into_iter()
+/// The pattern of a `matches!`.
+pub fn pattern_of(call: &syn::Macro) -> Option<Pat> {
+    let (_, pattern, _) = call.parse_body_with(matches_arguments).ok()?;
+    (crate::syntax::last_name(&call.path) == "matches").then_some(pattern)
 }
 
 impl VisitMut for Walker<'_> {
@@ -238,7 +228,7 @@ impl VisitMut for Walker<'_> {
                     self.visit_expr_mut(&mut assign.right);
                 }
                 Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) if name != "vec" => {
-                    inline.extend(inline_arguments(&text.value()).map(|name| (name, text.span())));
+                    inline.extend(crate::syntax::format_captures(&text.value()).map(|name| (name, text.span())));
                 }
                 _ => self.used(argument, if is_standard { Usage::Mentioned } else { Usage::Written }),
             }

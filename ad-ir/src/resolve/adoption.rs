@@ -161,15 +161,21 @@ impl Sight {
             item.attributes.first().map_or(item.tokens.start, |bracket| bracket - 1)..item.tokens.end
         };
         let neighbours: Vec<_> = neighbours.iter().map(whole).collect();
-        let ranges = [self.source_of(self.item), neighbours.clone()].concat();
-        ranges.iter().try_for_each(|range| self.check_macros(self.item, range.clone()))?;
-        let annex = if self.is_in_annex { self.annex(ranges, span)? } else { TokenStream::new() };
-
         let tokens = |range: Range<usize>| self.moved(file.text(range), span);
         let unreadable = || "its text could not be parsed".to_string();
-        let Some(syn::Item::Fn(function)) = self.parse(tokens(item.tokens.clone())) else {
+        let Some(syn::Item::Fn(mut function)) = self.parse(tokens(item.tokens.clone())) else {
             return Err(unreadable());
         };
+        let macros = self.expand_macros_of(&mut function);
+        let ranges = [self.source_of(self.item), neighbours.clone()].concat();
+        let is_called = |name: &str| mentions(&function, |word| word == name);
+        let rules = macros.iter().map(|&it| (it, krate.code_of(it)));
+        let code: Vec<_> = ranges.into_iter().map(|range| (self.item, range)).chain(rules).collect();
+        for (of, range) in &code {
+            let is_neighbour = *of == self.item && neighbours.contains(range);
+            self.check_macros(*of, range.clone(), &|name| is_neighbour || is_called(name))?;
+        }
+        let annex = if self.is_in_annex { self.annex(code, span)? } else { TokenStream::new() };
         let header = item.owner.map(|_| self.impl_header(span).ok_or_else(unreadable));
         let neighbours = neighbours.into_iter().map(tokens).collect();
         Ok(Adopted { function, header: header.transpose()?, annex, neighbours })
@@ -184,7 +190,7 @@ impl Sight {
         let syn::Item::Fn(function) = self.parse(self.moved(&text, span))? else { return None };
         let mut ranges = self.source_of(self.item);
         ranges[0] = signature;
-        let annex = if self.is_in_annex { self.annex(ranges, span).ok()? } else { TokenStream::new() };
+        let annex = if self.is_in_annex { self.annex(ranges.into_iter().map(|it| (self.item, it)).collect(), span).ok()? } else { TokenStream::new() };
         Some(Adopted { function, header: Some(header), annex, neighbours: TokenStream::new() })
     }
 
@@ -223,8 +229,8 @@ impl Sight {
     }
 
     /// The scope of a `macro_rules!` is the text after it, so a call means the same at the host only if the
-    /// macro is declared once, and not after the host.
-    pub(super) fn check_macros(&self, of: ItemId, range: Range<usize>) -> Result<(), String> {
+    /// macro is declared once, and not after the host. Only the calls that pass `is_left` have not been expanded.
+    pub(super) fn check_macros(&self, of: ItemId, range: Range<usize>, is_left: &dyn Fn(&str) -> bool) -> Result<(), String> {
         let krate = &*self.krate;
         let caller = &krate.items[self.caller];
         let is_inside = |&&definition: &&ItemId| {
@@ -233,7 +239,7 @@ impl Sight {
                     && *self.kind(item) == ItemKind::Function
             })
         };
-        for (name, _) in krate.file_of(of).macros(range) {
+        for (name, _) in krate.file_of(of).macros(range).filter(|(name, _)| is_left(name)) {
             let definitions: Vec<_> =
                 krate.macros.get(name).into_iter().flatten().filter(|it| !is_inside(it)).collect();
             let is_alike = match definitions[..] {

@@ -7,14 +7,17 @@
 
 use super::index::{ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace, path_of};
-use super::sight::{Sight, respanned};
+use super::sight::Sight;
 use crate::hash::{HashMap, HashSet};
-use crate::syntax::bare;
+use crate::syntax::{bare, respanned};
 use crate::syntax::visitors::visit::{self, Visit};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::cell::OnceCell;
 use std::ops::Range;
+
+/// Tokens of the file that an item is in.
+type Code = (ItemId, Range<usize>);
 
 struct Annex<'a> {
     sight: &'a Sight,
@@ -25,17 +28,17 @@ struct Annex<'a> {
     annexed: HashSet<ItemId>,
     imported: HashSet<String>,
     /// The code whose names have yet to be looked at.
-    unread: Vec<Range<usize>>,
+    unread: Vec<Code>,
     parameters: OnceCell<HashMap<String, ItemId>>,
 }
 
 impl Sight {
-    /// The items of an annex for this helper, whose code is `ranges` of its file.
-    pub(super) fn annex(&self, ranges: Vec<Range<usize>>, span: Span) -> Result<TokenStream, String> {
+    /// The items of an annex for this helper, which has this `code`.
+    pub(super) fn annex(&self, code: Vec<Code>, span: Span) -> Result<TokenStream, String> {
         let module = self.base_of(self.item);
         let path = self.visible_module_path(module).ok_or("its module cannot be named from its caller's")?;
         let path = path_of(&path, Span::call_site());
-        if ranges.iter().any(|range| self.krate.file_of(self.item).names(range.clone()).any(|it| it == "mod"))
+        if code.iter().any(|(of, range)| self.krate.file_of(*of).names(range.clone()).any(|it| it == "mod"))
         {
             return Err("it declares a module".into());
         }
@@ -47,7 +50,7 @@ impl Sight {
             items,
             annexed: HashSet::default(),
             imported: HashSet::default(),
-            unread: ranges,
+            unread: code,
             parameters: OnceCell::new(),
         };
         if !self.has_host(module) {
@@ -143,8 +146,8 @@ impl Annex<'_> {
             }
         }
         let hidden = self.hidden_members();
-        while let Some(range) = self.unread.pop() {
-            self.read(range, &hidden)?;
+        while let Some(code) = self.unread.pop() {
+            self.read(code, &hidden)?;
         }
         Ok(())
     }
@@ -191,9 +194,9 @@ impl Annex<'_> {
         hidden
     }
 
-    fn read(&mut self, range: Range<usize>, hidden: &HashSet<String>) -> Result<(), String> {
+    fn read(&mut self, (of, range): Code, hidden: &HashSet<String>) -> Result<(), String> {
         let sight = self.sight;
-        let file = sight.krate.file_of(sight.item);
+        let file = sight.krate.file_of(of);
         let own_type = sight.self_type().map(|ty| &*sight.krate.items[ty].name);
         for at in range.clone() {
             let before = at.checked_sub(1).map_or("", |before| file.word(before));
@@ -201,7 +204,7 @@ impl Annex<'_> {
                 before == "." && file.word(at - 2) != "." || at >= 2 && file.has_separator(at - 2);
             // `pair.0.1` has one number in it.
             if let Some(member) = file.word(at).split('.').find(|&it| is_member && hidden.contains(it))
-                && !self.is_open_field(at, hidden)
+                && !(of == sight.item && self.is_open_field(at, hidden))
             {
                 return Err(format!(
                     "it uses the private `{}{member}`",
@@ -369,13 +372,13 @@ impl Annex<'_> {
         }
         if self.annexed.insert(item) {
             let file = sight.krate.file_of(item);
-            sight.check_macros(item, data.tokens.clone())?;
+            sight.check_macros(item, data.tokens.clone(), &|_| true)?;
             let start =
                 file.outermost(data.tokens.clone()).find(|&at| !["pub", "("].contains(&file.word(at)));
             self.items.extend(
                 sight.moved(file.text(start.unwrap_or(data.tokens.start)..data.tokens.end), self.span),
             );
-            self.unread.push(data.tokens.clone());
+            self.unread.push((item, data.tokens.clone()));
         }
         Ok(())
     }

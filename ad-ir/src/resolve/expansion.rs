@@ -1,229 +1,288 @@
-//! Expands the crate's own `macro_rules!` where they stand for items, so that the `impl`s which they make can
-//! be inlined.
+//! Replaces the calls of the crate's own macros in a body by what they stand for.
 //!
-//! It works on words, and gives up wherever rustc might match another rule or hygiene might matter.
+//! A call stays as it is if its macro is not seen, or if a name in its expansion could come to mean something
+//! else. Lowering refuses such a call where it meets a differentiated value.
 
-use super::file::File;
-use crate::hash::HashMap;
-use std::ops::Range;
+use super::hygiene::{self, DEFINED, MADE};
+use super::index::ItemId;
+use super::names::names_of;
+use super::sight::Sight;
+use super::splitter::is_standard_macro;
+use crate::syntax::macro_rules::{Definition, Mark, Token, stream_of, tokens_of};
+use crate::syntax::visitors::visit_mut::{self, VisitMut};
+use crate::syntax::{change_macro_arguments, is_among, last_name, limits, mentions};
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use syn::{Expr, Stmt};
 
-/// The operators of more than one character, which are several words.
-const OPERATORS: &str = "<<= >>= ..= += -= *= /= %= ^= &= |= << >> <= >= == != && || -> => :: ..";
+/// rustc's own limit.
+const DEEPEST_CALL: usize = 128;
+/// In one body. A few rules can double their tokens at each step.
+const MOST_CALLS: usize = 10_000;
+/// Other crates' macros that take expressions.
+const LISTS: &str = "anyhow array bail dmatrix dvector ensure izip matrix point vector";
 
-#[derive(Clone)]
-enum Matched {
-    Text(String),
-    Repeated(Vec<Matched>),
+/// What is learnt in expanding a body.
+#[derive(Default)]
+pub struct Expanded {
+    /// Blocks in which rustc confirms each choice of a rule, by their text.
+    pub proofs: BTreeMap<String, TokenStream>,
+    /// The definitions that are outside the body.
+    pub(super) definitions: Vec<ItemId>,
 }
 
-type Bindings<'a> = HashMap<&'a str, Matched>;
+impl Sight {
+    /// Expands the macros of a function that has been read from its file. Their proofs wait in the sight.
+    pub(super) fn expand_macros_of(&self, function: &mut syn::ItemFn) -> Vec<ItemId> {
+        let patterns = function.sig.inputs.iter().filter_map(|input| match input {
+            syn::FnArg::Typed(typed) => Some(&*typed.pat),
+            syn::FnArg::Receiver(_) => None,
+        });
+        let expanded = expand_macros(&mut function.block, patterns.collect(), Some(self)).unwrap_or_default();
+        self.memory.proofs.borrow_mut().extend(expanded.proofs);
+        expanded.definitions
+    }
 
-/// A `$( .. ) separator operator`.
-struct Repetition<'a> {
-    inside: Range<usize>,
-    separator: Option<&'a str>,
-    operator: &'a str,
-    end: usize,
+    /// Those of the functions that have been read since this was last called.
+    pub fn take_macro_proofs(&self) -> BTreeMap<String, TokenStream> {
+        self.memory.proofs.take()
+    }
 }
 
-impl<'a> Repetition<'a> {
-    fn at(file: &'a File, at: usize) -> Option<Self> {
-        if file.word(at) != "$" || file.word(at + 1) != "(" {
+/// `None` if `body` is left as it was. `parameters` are the patterns around it.
+pub fn expand_macros(
+    body: &mut syn::Block,
+    parameters: Vec<&syn::Pat>,
+    sight: Option<&Sight>,
+) -> Option<Expanded> {
+    let mut expander = Expander { sight, ..Expander::default() };
+    if !expander.may_have_calls(body) {
+        return None;
+    }
+    let mut expanded = body.clone();
+    expander.visit_block_mut(&mut expanded);
+    let Expander { origins, found, .. } = expander;
+    let expanded = (!origins.is_empty()).then_some(expanded)?;
+    *body = hygiene::settle(expanded, &origins, &parameters, sight)?;
+    Some(found)
+}
+
+#[derive(Default)]
+struct Expander<'a> {
+    sight: Option<&'a Sight>,
+    /// The body's own macros that are in scope, each with its number.
+    own: Vec<(String, usize, Rc<Definition>)>,
+    own_count: usize,
+    /// For each mark, the number of its macro if that is the body's own.
+    origins: Vec<Option<usize>>,
+    found: Expanded,
+}
+
+impl Expander<'_> {
+    fn may_have_calls(&self, body: &syn::Block) -> bool {
+        let is_known = |name: &Ident| {
+            let krate = self.sight.map(|sight| &*sight.krate).filter(|krate| !krate.macros.is_empty());
+            let name = name.to_string();
+            let is_defined = |name: &str| krate.is_some_and(|krate| krate.macros.contains_key(name));
+            is_defined(&name) || krate.is_some_and(|krate| krate.originals_of(&name).any(is_defined))
+        };
+        mentions(body, |name| name == "macro_rules" || is_known(name))
+    }
+
+    fn definition(&mut self, path: &[String], span: Span) -> Option<(Option<usize>, Rc<Definition>)> {
+        if let Some((_, number, own)) = self.own.iter().rfind(|(name, ..)| path == std::slice::from_ref(name)) {
+            return Some((Some(*number), own.clone()));
+        }
+        let sight = self.sight?;
+        let item = sight.macro_at(path).filter(|&item| !sight.has_foreign_attribute(item))?;
+        // One in a function may name that function's variables.
+        if sight.krate.scopes[sight.krate.items[item].scope].is_block {
             return None;
         }
-        let next = file.after(at + 1);
-        let is_operator = |at| ["*", "+", "?"].contains(&file.word(at));
-        let has_separator = !is_operator(next) || file.word(next + 1) == "*" && file.are_adjacent(next);
-        let last = next + usize::from(has_separator);
-        is_operator(last).then(|| Self {
-            inside: file.inside(at + 1),
-            separator: has_separator.then(|| file.word(next)),
-            operator: file.word(last),
-            end: last + 1,
-        })
-    }
-
-    /// The metavariables in it.
-    fn names(&self, file: &'a File) -> impl Iterator<Item = &'a str> {
-        self.inside.clone().filter(|&at| file.word(at) == "$").filter_map(|at| file.name(at + 1))
-    }
-}
-
-/// The text that the macro with these `rules` in `definition` makes of the `arguments` in `call`.
-pub(super) fn expand(
-    definition: &File,
-    rules: Range<usize>,
-    call: &File,
-    arguments: Range<usize>,
-) -> Option<String> {
-    let groups: Vec<_> = definition.outermost(rules).filter(|&at| definition.is_group(at)).collect();
-    for rule in groups.chunks_exact(2) {
-        let mut matcher = Matcher { definition, call, is_in_doubt: false };
-        let mut bindings = Bindings::default();
-        let end = matcher.sequence(definition.inside(rule[0]), arguments.clone(), &mut bindings);
-        if end == Some(arguments.end) {
-            let body = definition.inside(rule[1]);
-            let is_clear = !shares_a_variable(definition, body.clone(), call, arguments);
-            return transcribe(definition, body, &bindings).filter(|_| is_clear);
+        if !self.found.definitions.contains(&item) {
+            self.found.definitions.push(item);
         }
-        if matcher.is_in_doubt {
+        let file = sight.krate.file_of(item);
+        let rules = file.text(file.inside(sight.krate.items[item].body?));
+        Some((None, Rc::new(Definition::read(sight.moved(rules, span)))))
+    }
+
+    /// All that a call stands for. `None` if that is not known.
+    fn call(&mut self, path: &[String], span: Span, arguments: &[Token], depth: usize) -> Option<Vec<Token>> {
+        let (origin, definition) = self.definition(path, span)?;
+        if depth >= DEEPEST_CALL || self.origins.len() >= MOST_CALLS {
             return None;
         }
+        let expansion = definition.expand(arguments, Mark(self.origins.len()))?;
+        self.origins.push(origin);
+        self.found.proofs.extend(expansion.proof.map(|proof| (proof.to_string(), proof)));
+        self.calls_in(&expansion.tokens, depth + 1)
     }
-    None
-}
 
-/// Whether a name that may be a variable is both written in the macro and given to it.
-fn shares_a_variable(definition: &File, body: Range<usize>, call: &File, arguments: Range<usize>) -> bool {
-    let may_be_variable = |file: &'_ File, at: usize| {
-        let is_member = ["$", ".", "fn"].contains(&file.word(at - 1)) && file.word(at - 2) != ".";
-        let name = file.name(at).filter(|name| crate::ir::TypeName::primitive(name).is_none());
-        name.filter(|name| !is_member && name.starts_with(char::is_lowercase)).map(String::from)
-    };
-    let given: Vec<_> = arguments.filter_map(|at| may_be_variable(call, at)).collect();
-    body.filter_map(|at| may_be_variable(definition, at)).any(|name| given.contains(&name))
-}
-
-struct Matcher<'a> {
-    definition: &'a File,
-    call: &'a File,
-    /// A fragment has been met whose end only a parser can be sure of.
-    is_in_doubt: bool,
-}
-
-impl<'a> Matcher<'a> {
-    /// Matches the start of `input`, and gives the position after that.
-    fn sequence(
-        &mut self,
-        pattern: Range<usize>,
-        input: Range<usize>,
-        bindings: &mut Bindings<'a>,
-    ) -> Option<usize> {
-        let Self { definition, call, .. } = *self;
-        let mut next = input.start;
-        let mut at = pattern.start;
-        while at < pattern.end {
-            let rest = next..input.end;
-            if let Some(repetition) = Repetition::at(definition, at) {
-                next = self.repetition(&repetition, rest, bindings)?;
-                at = repetition.end;
-            } else if definition.word(at) == "$" {
-                let kind = definition.word(at + 3);
-                next = self.fragment(kind, rest.clone())?;
-                let text = call.text(rest.start..next);
-                let is_compound = kind == "expr" && call.after(rest.start) != next;
-                let text = if is_compound { format!("({text})") } else { text.into() };
-                bindings.insert(definition.name(at + 1)?, Matched::Text(text));
-                at += 4;
-            } else if rest.is_empty() || definition.word(at) != call.word(next) {
-                return None;
-            } else {
-                if definition.is_group(at) {
-                    let inside = call.inside(next);
-                    self.sequence(definition.inside(at), inside.clone(), bindings)
-                        .filter(|&end| end == inside.end)?;
+    /// `tokens`, with each call of a macro that is seen as a call of [`MADE`] on its expansion.
+    fn calls_in(&mut self, mut tokens: &[Token], depth: usize) -> Option<Vec<Token>> {
+        let mut done = Vec::new();
+        loop {
+            tokens = match tokens {
+                [] => return Some(done),
+                [keyword, ..] if keyword.is("macro_rules") => return None,
+                [last @ Token::Name(name, _), bang, Token::Group(delimiter, span, given), rest @ ..]
+                    if bang.is("!") && !is_among("if in match return while break", &name.to_string()) =>
+                {
+                    let start = path_start(&done);
+                    let path = done[start..].iter().chain([last]).filter_map(Token::name);
+                    let path: Vec<_> = path.collect();
+                    let inside = if self.definition(&path, name.span()).is_some() {
+                        done.truncate(start);
+                        done.push(Token::Name(Ident::new(MADE, name.span()), None));
+                        self.call(&path, name.span(), given, depth)?
+                    } else {
+                        done.push(Token::Name(name.clone(), None));
+                        match name.to_string() {
+                            name if takes_expressions(&name) => self.calls_in(given, depth)?,
+                            name if name == "stringify" => without_brackets(given),
+                            _ => given.to_vec(),
+                        }
+                    };
+                    done.extend([bang.clone(), Token::Group(*delimiter, *span, inside.into())]);
+                    rest
                 }
-                next = call.after(next);
-                at = definition.after(at);
+                [hash, attribute @ Token::Group(..), rest @ ..] if hash.is("#") => {
+                    done.extend([hash.clone(), attribute.without_marks()]);
+                    rest
+                }
+                [first, rest @ ..] => {
+                    done.push(match first {
+                        Token::Group(delimiter, span, inside) => {
+                            Token::Group(*delimiter, *span, self.calls_in(inside, depth)?.into())
+                        }
+                        Token::Fragment(kind, inside) => {
+                            Token::Fragment(kind.clone(), self.calls_in(inside, depth)?.into())
+                        }
+                        other => other.clone(),
+                    });
+                    rest
+                }
             }
         }
-        Some(next)
     }
 
-    fn repetition(
-        &mut self,
-        repetition: &Repetition<'a>,
-        input: Range<usize>,
-        bindings: &mut Bindings<'a>,
-    ) -> Option<usize> {
-        let mut rounds = Vec::new();
-        let mut next = input.start;
-        while next < input.end && (repetition.operator != "?" || rounds.is_empty()) {
-            let separator = repetition.separator.filter(|_| !rounds.is_empty());
-            if separator.is_some_and(|separator| self.call.word(next) != separator) {
-                break;
-            }
-            let start = next + usize::from(separator.is_some());
-            let mut round = Bindings::default();
-            match self.sequence(repetition.inside.clone(), start..input.end, &mut round) {
-                Some(end) if end > next => next = end,
-                _ => break,
-            }
-            rounds.push(round);
+    /// The tokens that `call` stands for, which may hold calls of [`MADE`].
+    fn tokens_for(&mut self, call: &syn::Macro) -> Option<TokenStream> {
+        if call.path.is_ident(MADE) {
+            return Some(call.tokens.clone());
         }
-        for name in repetition.names(self.definition) {
-            let each = rounds.iter().map(|round| round.get(name).cloned()).collect::<Option<_>>()?;
-            bindings.insert(name, Matched::Repeated(each));
-        }
-        (repetition.operator != "+" || !rounds.is_empty()).then_some(next)
+        let span = call.path.segments.last()?.ident.span();
+        let tokens = stream_of(&self.call(&names_of(&call.path), span, &tokens_of(call.tokens.clone()), 0)?);
+        limits::check_tokens(&tokens).is_ok().then_some(tokens)
     }
 
-    /// The end of the fragment of this kind that `input` starts with.
-    fn fragment(&mut self, kind: &str, input: Range<usize>) -> Option<usize> {
-        let call = self.call;
-        let first = input.clone().next()?;
-        self.is_in_doubt |= !["ident", "tt"].contains(&kind);
-        match kind {
-            "ident" => call.name(first).map(|_| first + 1),
-            "tt" => {
-                let is_operator = |end: &usize| OPERATORS.split(' ').any(|it| it == call.text(first..*end));
-                let ends = [first + 3, first + 2].into_iter().filter(|&end| end <= input.end);
-                Some({ ends }.find(is_operator).unwrap_or(call.after(first)))
+    /// Adds `statement` to `block`, or else those that it stands for.
+    fn statement(&mut self, mut statement: Stmt, block: &mut Vec<Stmt>) {
+        let (call, semicolon) = match &statement {
+            Stmt::Item(syn::Item::Macro(item)) if let Some(name) = &item.ident => {
+                let definition = Definition::read(item.mac.tokens.clone());
+                self.own.push((name.to_string(), self.own_count, Rc::new(definition)));
+                let marker = format_ident!("{DEFINED}");
+                let number = proc_macro2::Literal::usize_unsuffixed(self.own_count);
+                self.own_count += 1;
+                return block.extend([statement, syn::parse_quote!(#marker!(#number);)]);
             }
-            "block" | "lifetime" => Some(call.after(first)),
-            "literal" => Some(first + 1 + usize::from(call.word(first) == "-")),
-            "ty" | "path" | "expr" => {
-                let mut depth = 0;
-                let is_end = |&at: &usize| {
-                    match call.word(at) {
-                        "<" if kind != "expr" || call.word(at - 1) == ":" => depth += 1,
-                        ">" if depth > 0 && call.word(at - 1) != "-" => depth -= 1,
-                        _ => {}
-                    }
-                    let is_arrow = call.word(at) == "=" && call.word(at + 1) == ">";
-                    depth == 0 && ([",", ";"].contains(&call.word(at)) || is_arrow)
-                };
-                let end = call.outermost(input.clone()).find(is_end).unwrap_or(input.end);
-                // A closure's parameters have commas too.
-                (end > first && call.outermost(first..end).all(|at| call.word(at) != "|")).then_some(end)
-            }
-            _ => None,
+            Stmt::Macro(call) if call.attrs.is_empty() => (Some(&call.mac), call.semi_token),
+            Stmt::Expr(Expr::Macro(call), semicolon) if call.attrs.is_empty() => (Some(&call.mac), *semicolon),
+            _ => (None, None),
+        };
+        let tokens = call.and_then(|call| self.tokens_for(call));
+        let Some(mut made) = tokens.and_then(|tokens| self.parse_statements(tokens)) else {
+            self.visit_stmt_mut(&mut statement);
+            return block.push(statement);
+        };
+        if let Some(Stmt::Expr(_, end) | Stmt::Macro(syn::StmtMacro { semi_token: end, .. })) = made.last_mut() {
+            *end = end.or(semicolon);
         }
+        made.into_iter().for_each(|statement| self.statement(statement, block));
+    }
+
+    /// As this build sees them.
+    fn parse_statements(&self, tokens: TokenStream) -> Option<Vec<Stmt>> {
+        let function = quote!(fn made() { #tokens });
+        let item = match self.sight {
+            Some(sight) => sight.parse(function)?,
+            None => syn::parse2(function).ok()?,
+        };
+        if let syn::Item::Fn(function) = item { Some(function.block.stmts) } else { None }
     }
 }
 
-fn transcribe(definition: &File, body: Range<usize>, bindings: &Bindings) -> Option<String> {
-    let mut text = String::new();
-    let mut at = body.start;
-    while at < body.end {
-        if let Some(repetition) = Repetition::at(definition, at) {
-            let repeated = repetition.names(definition).filter_map(|name| match bindings.get(name)? {
-                Matched::Repeated(each) => Some((name, each)),
-                Matched::Text(_) => None,
+impl VisitMut for Expander<'_> {
+    fn visit_item_mut(&mut self, _: &mut syn::Item) {}
+
+    fn visit_block_mut(&mut self, block: &mut syn::Block) {
+        let outer = self.own.len();
+        let statements = std::mem::take(&mut block.stmts);
+        let count = statements.len();
+        for (at, statement) in statements.into_iter().enumerate() {
+            self.statement(statement, &mut block.stmts);
+            // `name! { .. }` needs no `;`, but what it stands for may.
+            if let Some(Stmt::Expr(_, end)) = block.stmts.last_mut().filter(|_| at + 1 < count) {
+                end.get_or_insert_default();
+            }
+        }
+        self.own.truncate(outer);
+    }
+
+    fn visit_expr_mut(&mut self, expr: &mut Expr) {
+        if let Expr::Macro(call) = expr
+            && let Some(tokens) = self.tokens_for(&call.mac)
+            && let Some([Stmt::Expr(made, _)]) = self.parse_statements(quote!((#tokens))).as_deref()
+        {
+            *expr = made.clone();
+        }
+        visit_mut::visit_expr_mut(self, expr);
+    }
+
+    fn visit_type_mut(&mut self, ty: &mut syn::Type) {
+        if let syn::Type::Macro(call) = ty
+            && let Some(made) = self.tokens_for(&call.mac).and_then(|tokens| syn::parse2(tokens).ok())
+        {
+            *ty = made;
+            return self.visit_type_mut(ty);
+        }
+        visit_mut::visit_type_mut(self, ty);
+    }
+
+    fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+        if takes_expressions(&last_name(&call.path)) && call.tokens.to_string().contains('!') {
+            change_macro_arguments(call, &mut |argument| {
+                self.visit_expr_mut(argument);
+                true
             });
-            let repeated: Vec<_> = repeated.collect();
-            for round in 0..repeated.first()?.1.len() {
-                let mut inner = bindings.clone();
-                for (name, each) in &repeated {
-                    inner.insert(name, each.get(round)?.clone());
-                }
-                text += repetition.separator.filter(|_| round > 0).unwrap_or_default();
-                text += &format!(" {} ", transcribe(definition, repetition.inside.clone(), &inner)?);
-            }
-            at = repetition.end;
-        } else if definition.word(at) == "$" {
-            let name = definition.name(at + 1)?;
-            text += &match bindings.get(name) {
-                Some(Matched::Text(matched)) => format!(" {matched} "),
-                None if name == "crate" => " crate".into(),
-                _ => return None,
-            };
-            at += 2;
-        } else {
-            text += definition.word(at);
-            text += if definition.are_adjacent(at) { "" } else { " " };
-            at += 1;
         }
     }
-    Some(text)
+}
+
+fn takes_expressions(name: &str) -> bool {
+    is_standard_macro(name) || is_among(LISTS, name)
+}
+
+/// Where the `a::b::` that `tokens` end in starts.
+fn path_start(tokens: &[Token]) -> usize {
+    match tokens {
+        [before @ .., Token::Name(..), separator] if separator.is("::") => path_start(before),
+        _ => tokens.len(),
+    }
+}
+
+/// The tokens of each fragment in its place, as `stringify!` shows them.
+fn without_brackets(tokens: &[Token]) -> Vec<Token> {
+    let spread = |token: &Token| match token {
+        Token::Fragment(_, inside) => without_brackets(inside),
+        Token::Group(delimiter, span, inside) => {
+            vec![Token::Group(*delimiter, *span, without_brackets(inside).into())]
+        }
+        other => vec![other.without_marks()],
+    };
+    tokens.iter().flat_map(spread).collect()
 }

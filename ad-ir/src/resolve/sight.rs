@@ -4,7 +4,7 @@ use super::index::{Attribute, Crate, ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace};
 use crate::hash::HashMap;
 use crate::syntax::{Conditions, configure, parse_any_edition};
-use proc_macro2::{Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Span, TokenStream, TokenTree};
 use std::cell::RefCell;
 use std::ops::Range;
 use std::rc::Rc;
@@ -34,6 +34,8 @@ pub(super) struct Memory {
     /// Whether each function has a host.
     pub hosted: RefCell<HashMap<ItemId, bool>>,
     pub names: RefCell<HashMap<(ScopeId, String, Namespace), Meaning>>,
+    /// See [`Sight::take_macro_proofs`].
+    pub proofs: RefCell<std::collections::BTreeMap<String, TokenStream>>,
 }
 
 impl Sight {
@@ -230,14 +232,3 @@ fn push_names(code: TokenStream, names: &mut Vec<String>) {
     }
 }
 
-pub(super) fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
-    let respan = |token| {
-        let mut token = match token {
-            TokenTree::Group(group) => Group::new(group.delimiter(), respanned(group.stream(), span)).into(),
-            other => other,
-        };
-        token.set_span(span);
-        token
-    };
-    tokens.into_iter().map(respan).collect()
-}

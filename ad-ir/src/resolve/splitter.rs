@@ -3,7 +3,9 @@
 
 use super::file::File;
 use super::index::{Crate, FileId, Item, ItemId, ItemKind, Scope, ScopeId};
+use super::hygiene::shares_a_variable;
 use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS};
+use crate::syntax::macro_rules::{Definition, Mark, Token, stream_of, tokens_of};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -423,7 +425,10 @@ fn expansion_of(krate: &Crate, call: &Item) -> Option<File> {
     };
     let source = krate.file_of(definition);
     let rules = source.inside(krate.items[definition].body?);
-    File::of_text(&file.path, super::expansion::expand(source, rules, file, file.inside(call.body?))?)
+    let arguments = tokens_of(file.text(file.inside(call.body?)).parse().ok()?);
+    let made = Definition::read(source.text(rules).parse().ok()?).expand(&arguments, Mark(0))?.tokens;
+    let plain: Vec<_> = made.iter().map(Token::without_marks).collect();
+    File::of_text(&file.path, (!shares_a_variable(stream_of(&made))).then(|| stream_of(&plain))?.to_string())
 }
 
 fn last(path: &[String]) -> &str {

@@ -6,12 +6,13 @@
 use super::index::{Attribute, ItemId, ItemKind};
 use super::names::{Meaning, Namespace, path_of};
 use super::reading::Private;
-use super::sight::{Sight, respanned};
+use super::sight::Sight;
 use super::splitter::is_standard_macro;
 use super::types::parameter_names;
 use crate::hash::HashSet;
 use crate::ir::TypeName;
 use crate::names::binds;
+use crate::syntax::{mentions, respanned};
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::words::{Word, rewrite};
 use proc_macro2::{Ident, Span, TokenStream};
@@ -87,7 +88,11 @@ impl Sight {
         let callee = self.of(function, false);
         let tokens = respanned(file.text(item.tokens.clone()).parse().ok()?, span);
         let syn::Item::Fn(mut written) = self.parse(tokens)? else { return None };
+        callee.expand_macros_of(&mut written);
         callee.spell_out_patterns(&mut written.block);
+        if mentions(&written, |name| is_obstacle(&name.to_string())) {
+            return None;
+        }
         let header = match item.owner {
             Some(owner) => Some(callee.header_around(owner, span)?),
             None => None,

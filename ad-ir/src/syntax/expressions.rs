@@ -66,7 +66,7 @@ pub fn owner_and_name(path: &syn::Path) -> (Option<String>, String) {
 }
 
 /// Shows `change` each argument of a macro that takes expressions, and drops those that it answers `false`.
-pub(super) fn change_macro_arguments(call: &mut syn::Macro, change: &mut dyn FnMut(&mut Expr) -> bool) {
+pub fn change_macro_arguments(call: &mut syn::Macro, change: &mut dyn FnMut(&mut Expr) -> bool) {
     let changed = call.parse_body_with(|input: syn::parse::ParseStream| {
         let mut tokens = proc_macro2::TokenStream::new();
         while !input.is_empty() {

@@ -64,3 +64,33 @@ pub fn dead_end() -> TokenStream {
 pub fn is_among(names: &str, name: &str) -> bool {
     names.split_whitespace().any(|known| known == name)
 }
+
+/// The same tokens, all at `span`.
+pub fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
+    let respan = |token| {
+        let mut token = match token {
+            TokenTree::Group(group) => proc_macro2::Group::new(group.delimiter(), respanned(group.stream(), span)).into(),
+            other => other,
+        };
+        token.set_span(span);
+        token
+    };
+    tokens.into_iter().map(respan).collect()
+}
+
+/// The names that a format string captures.
+pub fn format_captures(literal: &str) -> impl Iterator<Item = String> {
+    let unescaped = literal.replace("{{", "");
+    let mut names = Vec::new();
+    for field in unescaped.split('{').skip(1).filter_map(|rest| Some(rest.split_once('}')?.0)) {
+        let (name, format) = field.split_once(':').unwrap_or((field, ""));
+        let is_separator = |c: char| !c.is_alphanumeric() && c != '_';
+        let sizes = format.split_inclusive('$').filter_map(|part| part.strip_suffix('$'));
+        let sizes = sizes.filter_map(|part| part.rsplit(is_separator).next());
+        names.extend(sizes.chain([name]).map(|name| name.trim().trim_start_matches('0').to_string()));
+    }
+    names.sort();
+    names.dedup();
+    names.into_iter()
+}
+
