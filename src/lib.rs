@@ -25,6 +25,7 @@
 //! | `sparse` (default) | sparse tensors, [`sparse_kernel`] and sparse Jacobians |
 //! | `nalgebra`, `num-complex` | derivatives of those crates' types; ndarray's need no feature |
 //! | `rayon` | derivatives of parallel iterators, and parallel sparse kernels |
+//! | `anyhow` | anyhow's errors in differentiated results |
 //! | `argmin` | `f::problem`, a problem for argmin's solvers |
 //! | `mpi` | differentiable all-reduce and broadcast |
 //! | `nuts` | the NUTS sampler for [`probabilistic`] models |

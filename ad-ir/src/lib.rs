@@ -183,7 +183,7 @@ pub fn compile(source: &Source) -> Result<Program, Refusal> {
 fn compile_as_asked(source: &Source) -> Result<Program, Refusal> {
     let mut body = source.body.clone();
     let parameters = source.signature.parameters.iter().flat_map(|parameter| &parameter.pattern);
-    let Some(expanded) = resolve::expand_macros(&mut body, parameters.collect(), source.sight) else {
+    let Some(expanded) = resolve::expand_macros(&mut body, parameters.collect(), source.sight)? else {
         return compile_body(source, body, Default::default());
     };
     compile_body(source, body, expanded.proofs)

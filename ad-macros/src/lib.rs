@@ -56,6 +56,7 @@ fn within_limits(
 /// | `fast_math` | reverse mode may reorder sums and use vector `exp`, `ln`, `ln_1p`, `tanh`, `sin` and `cos` |
 /// | `vjp = path` | a custom reverse rule, `fn(args.., &result, seed) -> gradients` |
 /// | `jvp = path` | a custom forward rule, `fn(args.., tangents..) -> (result, tangent)` |
+/// | `stands_for = path` | differentiated calls of that function of another crate get this custom rule |
 /// | `name = ident` | another name for the companion type, or prefix for a method's entry points |
 /// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
 /// | `test(args..)` | also emit a `#[test]` that checks the derivatives at these arguments |

@@ -53,6 +53,8 @@ pub struct Options {
     pub inherited_wrt: Option<Vec<Ident>>,
     pub vjp: Option<Expr>,
     pub jvp: Option<Expr>,
+    /// The other crate's function whose calls get this one's rule. The resolver reads it from the text.
+    pub stands_for: Option<Path>,
     /// For the runtime's collectives: what to record with. Their rules run on zero seeds and tangents too.
     pub collective: Option<Path>,
     pub name: Option<Ident>,
@@ -197,6 +199,10 @@ impl Options {
                 let rule = if name == "vjp" { &mut self.vjp } else { &mut self.jvp };
                 rule.replace(Expr::Path(option.value()?.parse()?)).is_some()
             }
+            "stands_for" => {
+                expect(has_value, "stands_for = path")?;
+                self.stands_for.replace(option.value()?.call(Path::parse_mod_style)?).is_some()
+            }
             "__only" => {
                 let list;
                 syn::parenthesized!(list in option.input);
@@ -226,7 +232,7 @@ impl Options {
                 return Err(option.error(
                     "`#[autodiff]` has no such option; choose from `reverse`, `forward`, `hessian`, \
                      `wrt(..)`, `checkpoint`, `strong_zero`, `fast_math`, `check_finite`, `vjp = ..`, `jvp = \
-                     ..`, `name = ..`, `crate = ..` and `test(..)`",
+                     ..`, `stands_for = ..`, `name = ..`, `crate = ..` and `test(..)`",
                 ));
             }
         };
@@ -245,6 +251,7 @@ impl Options {
     pub fn restrict_to_block(&mut self) {
         let rules = [self.vjp.take(), self.jvp.take()].into_iter().flatten();
         let mut spans = (rules.map(|rule| syn::spanned::Spanned::span(&rule)))
+            .chain(self.stands_for.take().map(|path| syn::spanned::Spanned::span(&path)))
             .chain(self.name.take().map(|name| name.span()))
             .chain(std::mem::take(&mut self.tests).into_iter().map(|(span, _)| span));
         if let Some(span) = spans.next() {

@@ -97,6 +97,7 @@ mod options_from_constants;
 mod overwritten_in_long_loops;
 mod own_float_traits;
 mod own_functions_outrank_std;
+mod own_macros;
 mod own_sums;
 mod owned_generator;
 mod particle_module;
@@ -247,6 +248,7 @@ check! {
     overwritten_in_long_loops,
     own_float_traits,
     own_functions_outrank_std,
+    own_macros,
     own_sums,
     owned_generator,
     particle_module,

@@ -12,6 +12,7 @@
 mod adaptors;
 mod complex;
 mod consumers;
+mod draws;
 mod edits;
 mod functions;
 mod libm;
@@ -34,6 +35,8 @@ pub enum Shelf {
     Function,
     /// The derivatives of the `libm` crate's functions.
     Libm,
+    /// rand_distr's families.
+    Draws,
     /// The arithmetic of complex numbers.
     Complex,
     /// That of quaternions and rotation matrices.
@@ -51,6 +54,7 @@ impl Shelf {
             Self::Consumer => consumers::CONSUMERS,
             Self::Variant => variants::VARIANTS,
             Self::Function => functions::FUNCTIONS,
+            Self::Draws => draws::DRAWS,
             Self::Libm => libm::LIBM,
             Self::Complex => complex::COMPLEX,
             Self::Rotations => rotations::ROTATIONS,
@@ -96,6 +100,7 @@ pub fn catalogue() -> Vec<(&'static str, Vec<&'static str>)> {
         ("`Option` and `Result`", names(&[Shelf::Variant])),
         ("`std::iter` and `std::mem`", names(&[Shelf::Function])),
         ("`libm`, with their `f32` forms", names(&[Shelf::Libm])),
+        ("rand_distr, for samples by location and scale", names(&[Shelf::Draws])),
     ]
 }
 

@@ -120,6 +120,16 @@ impl Lowerer<'_> {
         family_of(self.target(RETURN, None).ok()?.written.as_ref()?)
     }
 
+    pub(super) fn returned_type(&self) -> Option<Type> {
+        self.target(RETURN, None).ok()?.written.clone()
+    }
+
+    /// `return val`.
+    pub(super) fn leave_function(&mut self, val: Val) -> Flow<Val> {
+        let target = self.target(RETURN, None)?;
+        self.leave(&Val::Target(target), val)
+    }
+
     pub(super) fn question_mark(&mut self, attempt: &syn::ExprTry) -> Flow<Val> {
         let val = self.value(&attempt.expr)?;
         self.at(attempt.question_token.span);
@@ -161,6 +171,7 @@ impl Lowerer<'_> {
             let from = syn::parse_quote_spanned!(self.b.span=> #to::from);
             return self.apply(Val::Function(Rc::new(from)), vec![error]);
         }
+        self.refuse_downcast(self.is_tainted(&error))?;
         let error = self.materialize(error)?;
         let converted = Val::Ssa(self.construct(Constructor::Converted, &[error], Kind::Unknown));
         // Nothing else says in time what `From` is to make.

@@ -131,6 +131,8 @@ impl Lowerer<'_> {
                 _ => {}
             }
         }
+        let may_be_error = matches!(self.kind_of(&source), Kind::Unknown | Kind::Owned | Kind::Named(_));
+        self.refuse_downcast(may_be_error && self.is_tainted(&source))?;
         let ty = match way {
             Conversion::From => {
                 self.types().presume(made, Kind::Owned);

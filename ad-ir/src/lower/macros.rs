@@ -4,7 +4,7 @@ use super::constant::{Licence, free_variables};
 use super::val::{UNIT, Val};
 use super::{Flow, Lowerer, Stop, constant};
 use crate::ir::{Container, Mutability};
-use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS, Usage};
+use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS, REPORTING_MACROS, Usage, arguments_of};
 use crate::syntax::{NodeId, ids, last_name, mentions};
 use syn::spanned::Spanned;
 use syn::{Expr, parse_quote};
@@ -35,6 +35,9 @@ impl Lowerer<'_> {
         let name = last_name(&call.path);
         let whole = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.clone() });
         self.at(call.path.span());
+        if REPORTING_MACROS.contains(&&*name) {
+            return self.reporting_macro(call);
+        }
         self.guesses.macros.extend(node);
         if let Some(parts) = vec_parts(expr) {
             return self.sequence(&parts, Container::Vec);
@@ -71,22 +74,7 @@ impl Lowerer<'_> {
                  its expansion out, or make it an `#[autodiff]` function"
             ));
         }
-        let (free, reach) = free_variables(&whole, &self.env);
-        let writes_inside = mentions(call, |name| INTERIOR_WRITERS.iter().any(|writer| name == writer));
-        if reach.exits || writes_inside || free.iter().any(|(.., usage)| *usage == Usage::Written) {
-            return self.refuse(format!(
-                "`{name}!` may read differentiated values, but the derivative cannot follow a \
-                 change or a jump inside it; move that to a statement of its own"
-            ));
-        }
-        if let Some((closure, ..)) =
-            free.iter().find(|(_, val, _)| matches!(val, Val::Closure(_)) && self.is_tainted(val))
-        {
-            return self.refuse(format!(
-                "`{closure}` captures differentiated values, so it cannot be called \
-                 inside `{name}!`; call it in a `let` first"
-            ));
-        }
+        self.refuse_hidden_changes(&name, call)?;
         if ["format", "write", "writeln"].contains(&&*name)
             && mentions(self.source.body, |word| word == "parse" || word == "from_str")
         {
@@ -125,5 +113,31 @@ impl Lowerer<'_> {
             return Ok(UNIT);
         }
         Ok(Val::Ssa(value))
+    }
+
+    /// Refuses what a macro that runs as it is written may not do with differentiated values.
+    pub(super) fn refuse_hidden_changes(&self, name: &str, call: &syn::Macro) -> Flow<()> {
+        let whole = Expr::Macro(syn::ExprMacro { attrs: Vec::new(), mac: call.clone() });
+        let (free, reach) = free_variables(&whole, &self.env);
+        let jumps = match REPORTING_MACROS.contains(&name) {
+            true => arguments_of(call).iter().any(|argument| free_variables(argument, &self.env).1.exits),
+            false => reach.exits,
+        };
+        let writes_inside = mentions(call, |name| INTERIOR_WRITERS.iter().any(|writer| name == writer));
+        if jumps || writes_inside || free.iter().any(|(.., usage)| *usage == Usage::Written) {
+            return self.refuse(format!(
+                "`{name}!` may read differentiated values, but the derivative cannot follow a \
+                 change or a jump inside it; move that to a statement of its own"
+            ));
+        }
+        if let Some((closure, ..)) =
+            free.iter().find(|(_, val, _)| matches!(val, Val::Closure(_)) && self.is_tainted(val))
+        {
+            return self.refuse(format!(
+                "`{closure}` captures differentiated values, so it cannot be called \
+                 inside `{name}!`; call it in a `let` first"
+            ));
+        }
+        Ok(())
     }
 }

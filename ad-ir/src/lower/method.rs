@@ -281,6 +281,9 @@ impl Lowerer<'_> {
             let operands = [vec![self.read(receiver)?], args].concat();
             return self.operator_by_name(operator, &operands);
         }
+        if let Some(val) = self.sample(method.ident, &receiver, &args)? {
+            return Ok(val);
+        }
         let receiver = self.temporary(receiver)?;
         let (target, through) = self.referent(receiver.clone())?;
         let kind = self.kind_of(&target);
@@ -290,6 +293,12 @@ impl Lowerer<'_> {
             return Ok(val);
         }
         if let Some(val) = self.small_method(method, (&target, through), &args)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.method_by_proxy(method, (&target, through), &args)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.context(method.ident, &target, &args)? {
             return Ok(val);
         }
         let is_for_bools = match (name, &args[..]) {

@@ -26,6 +26,7 @@ mod collecting;
 mod constant;
 mod control;
 mod conversion;
+mod draws;
 mod drops;
 mod elementwise;
 mod evident;
@@ -54,8 +55,10 @@ mod parallel;
 mod path;
 mod pattern;
 mod place;
+mod proxies;
 mod purity;
 mod renaming;
+mod reports;
 mod resolved;
 mod rule;
 mod scope;
@@ -155,6 +158,7 @@ struct Lowerer<'a> {
     variables: Variables,
     views: Views,
     smalls: Smalls,
+    distributions: draws::Distributions,
     guesses: Guesses,
     demoted: Demoted,
     refused_node: std::cell::Cell<Option<NodeId>>,
@@ -208,6 +212,7 @@ impl<'a> Lowerer<'a> {
             variables: Variables::default(),
             views: Views::default(),
             smalls: Smalls::default(),
+            distributions: Default::default(),
             guesses: Guesses::default(),
             demoted,
             refused_node: Default::default(),

@@ -137,6 +137,12 @@ impl Lowerer<'_> {
         if let Some(val) = self.inline_path(path, &args, written)? {
             return Ok(val);
         }
+        if !is_own && let Some(val) = self.function_by_proxy(path, &args)? {
+            return Ok(val);
+        }
+        if !is_own && let Some(val) = self.distribution(path, &args)? {
+            return Ok(val);
+        }
         if !is_own && let Some(val) = self.small_constructor(path, &args, written)? {
             return Ok(val);
         }
@@ -203,6 +209,9 @@ impl Lowerer<'_> {
         let owner = owner.as_deref();
         if let Some(operator) = Operator::of_method(&name) {
             return owner.map(|_| operator.arity());
+        }
+        if let Some(proxy) = self.proxy_at(path) {
+            return Some(self.source.sight?.signature(proxy.item)?.inputs.len());
         }
         if let Some(function) = self.libm_function(path) {
             return Some(function.arity());

@@ -44,6 +44,8 @@ pub const OBSERVING_MACROS: [&str; 14] = [
     "format",
     "matches",
 ];
+/// anyhow's. The first two may return an error.
+pub const REPORTING_MACROS: [&str; 4] = ["bail", "ensure", "anyhow", "format_err"];
 pub const DIVERGING_MACROS: [&str; 4] = ["panic", "unreachable", "todo", "unimplemented"];
 
 /// The methods of slices that take `&self`, and give what may borrow from it.
@@ -198,8 +200,11 @@ impl VisitMut for Walker<'_> {
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
         let name = crate::syntax::last_name(&call.path);
-        let is_standard =
-            [&OBSERVING_MACROS[..], &DIVERGING_MACROS, &["vec", "dbg"]].concat().contains(&&*name);
+        let known = [&OBSERVING_MACROS[..], &DIVERGING_MACROS, &REPORTING_MACROS, &["vec", "dbg"]];
+        let is_standard = known.concat().contains(&&*name);
+        if REPORTING_MACROS[..2].contains(&&*name) {
+            self.exit(None, CLOSURE);
+        }
         self.reach.has_unknown_macro |= !is_standard;
         if let Some((mut tested, mut pattern, mut guard)) =
             call.parse_body_with(matches_arguments).ok().filter(|_| name == "matches")
@@ -228,7 +233,9 @@ impl VisitMut for Walker<'_> {
                     self.visit_expr_mut(&mut assign.right);
                 }
                 Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. }) if name != "vec" => {
-                    inline.extend(crate::syntax::format_captures(&text.value()).map(|name| (name, text.span())));
+                    inline.extend(
+                        crate::syntax::format_captures(&text.value()).map(|name| (name, text.span())),
+                    );
                 }
                 _ => self.used(argument, if is_standard { Usage::Mentioned } else { Usage::Written }),
             }

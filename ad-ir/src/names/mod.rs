@@ -6,6 +6,8 @@ mod free;
 mod namesakes;
 mod patterns;
 
-pub use free::{DIVERGING_MACROS, OBSERVING_MACROS, Reach, Usage, arguments_of, each_free, pattern_of};
+pub use free::{
+    DIVERGING_MACROS, OBSERVING_MACROS, REPORTING_MACROS, Reach, Usage, arguments_of, each_free, pattern_of,
+};
 pub(crate) use namesakes::confirm_namesakes;
 pub use patterns::{MarkCapitals, bindings, binds, is_variable, mark_variables, uses_of_bindings};

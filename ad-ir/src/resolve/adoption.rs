@@ -190,7 +190,11 @@ impl Sight {
         let syn::Item::Fn(function) = self.parse(self.moved(&text, span))? else { return None };
         let mut ranges = self.source_of(self.item);
         ranges[0] = signature;
-        let annex = if self.is_in_annex { self.annex(ranges.into_iter().map(|it| (self.item, it)).collect(), span).ok()? } else { TokenStream::new() };
+        let annex = if self.is_in_annex {
+            self.annex(ranges.into_iter().map(|it| (self.item, it)).collect(), span).ok()?
+        } else {
+            TokenStream::new()
+        };
         Some(Adopted { function, header: Some(header), annex, neighbours: TokenStream::new() })
     }
 
@@ -230,7 +234,12 @@ impl Sight {
 
     /// The scope of a `macro_rules!` is the text after it, so a call means the same at the host only if the
     /// macro is declared once, and not after the host. Only the calls that pass `is_left` have not been expanded.
-    pub(super) fn check_macros(&self, of: ItemId, range: Range<usize>, is_left: &dyn Fn(&str) -> bool) -> Result<(), String> {
+    pub(super) fn check_macros(
+        &self,
+        of: ItemId,
+        range: Range<usize>,
+        is_left: &dyn Fn(&str) -> bool,
+    ) -> Result<(), String> {
         let krate = &*self.krate;
         let caller = &krate.items[self.caller];
         let is_inside = |&&definition: &&ItemId| {

@@ -9,8 +9,8 @@ use super::index::{ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace, path_of};
 use super::sight::Sight;
 use crate::hash::{HashMap, HashSet};
-use crate::syntax::{bare, respanned};
 use crate::syntax::visitors::visit::{self, Visit};
+use crate::syntax::{bare, respanned};
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::cell::OnceCell;
@@ -38,8 +38,7 @@ impl Sight {
         let module = self.base_of(self.item);
         let path = self.visible_module_path(module).ok_or("its module cannot be named from its caller's")?;
         let path = path_of(&path, Span::call_site());
-        if code.iter().any(|(of, range)| self.krate.file_of(*of).names(range.clone()).any(|it| it == "mod"))
-        {
+        if code.iter().any(|(of, range)| self.krate.file_of(*of).names(range.clone()).any(|it| it == "mod")) {
             return Err("it declares a module".into());
         }
         let items = quote!(use #path::*;);

@@ -83,3 +83,27 @@ impl Sight {
         words && given.holds_words() || indices && given.has("usize")
     }
 }
+
+impl Crate {
+    /// Whether the token `at` of `function` may take a float out of an error or an `Any`.
+    fn downcasts_to_floats(&self, function: ItemId, at: usize) -> bool {
+        let file = self.file_of(function);
+        if !["downcast", "downcast_ref", "downcast_mut"].contains(&file.word(at)) {
+            return false;
+        }
+        let end = (at..self.code_of(function).end).find(|&at| file.word(at) == "(").unwrap_or(at);
+        !file.has_separator(at + 1) || Types::of(self).contents(file, at + 4..end - 1).may_hold_floats()
+    }
+}
+
+impl Sight {
+    /// Whether code that a derivative runs does that.
+    pub fn may_downcast(&self) -> bool {
+        let krate = &*self.krate;
+        let downcasts = |&function: &ItemId| {
+            krate.code_of(function).any(|at| krate.downcasts_to_floats(function, at))
+                && krate.may_run_in_derivative(function)
+        };
+        *krate.has_downcast.get_or_init(|| krate.functions.values().flatten().any(downcasts))
+    }
+}

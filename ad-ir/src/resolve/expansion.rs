@@ -40,7 +40,9 @@ impl Sight {
             syn::FnArg::Typed(typed) => Some(&*typed.pat),
             syn::FnArg::Receiver(_) => None,
         });
-        let expanded = expand_macros(&mut function.block, patterns.collect(), Some(self)).unwrap_or_default();
+        let expanded = expand_macros(&mut function.block, patterns.collect(), Some(self));
+        // The function is refused for the same reason where it is compiled.
+        let expanded = expanded.ok().flatten().unwrap_or_default();
         self.memory.proofs.borrow_mut().extend(expanded.proofs);
         expanded.definitions
     }
@@ -56,17 +58,20 @@ pub fn expand_macros(
     body: &mut syn::Block,
     parameters: Vec<&syn::Pat>,
     sight: Option<&Sight>,
-) -> Option<Expanded> {
+) -> syn::Result<Option<Expanded>> {
     let mut expander = Expander { sight, ..Expander::default() };
     if !expander.may_have_calls(body) {
-        return None;
+        return Ok(None);
     }
     let mut expanded = body.clone();
     expander.visit_block_mut(&mut expanded);
     let Expander { origins, found, .. } = expander;
-    let expanded = (!origins.is_empty()).then_some(expanded)?;
-    *body = hygiene::settle(expanded, &origins, &parameters, sight)?;
-    Some(found)
+    if origins.is_empty() {
+        return Ok(None);
+    }
+    let Some(settled) = hygiene::settle(expanded, &origins, &parameters, sight)? else { return Ok(None) };
+    *body = settled;
+    Ok(Some(found))
 }
 
 #[derive(Default)]
@@ -92,7 +97,8 @@ impl Expander<'_> {
     }
 
     fn definition(&mut self, path: &[String], span: Span) -> Option<(Option<usize>, Rc<Definition>)> {
-        if let Some((_, number, own)) = self.own.iter().rfind(|(name, ..)| path == std::slice::from_ref(name)) {
+        if let Some((_, number, own)) = self.own.iter().rfind(|(name, ..)| path == std::slice::from_ref(name))
+        {
             return Some((Some(*number), own.clone()));
         }
         let sight = self.sight?;
@@ -175,7 +181,8 @@ impl Expander<'_> {
             return Some(call.tokens.clone());
         }
         let span = call.path.segments.last()?.ident.span();
-        let tokens = stream_of(&self.call(&names_of(&call.path), span, &tokens_of(call.tokens.clone()), 0)?);
+        let tokens =
+            stream_of(&self.call(&names_of(&call.path), span, &tokens_of(call.tokens.clone()), 0)?);
         limits::check_tokens(&tokens).is_ok().then_some(tokens)
     }
 
@@ -191,7 +198,9 @@ impl Expander<'_> {
                 return block.extend([statement, syn::parse_quote!(#marker!(#number);)]);
             }
             Stmt::Macro(call) if call.attrs.is_empty() => (Some(&call.mac), call.semi_token),
-            Stmt::Expr(Expr::Macro(call), semicolon) if call.attrs.is_empty() => (Some(&call.mac), *semicolon),
+            Stmt::Expr(Expr::Macro(call), semicolon) if call.attrs.is_empty() => {
+                (Some(&call.mac), *semicolon)
+            }
             _ => (None, None),
         };
         let tokens = call.and_then(|call| self.tokens_for(call));
@@ -199,7 +208,9 @@ impl Expander<'_> {
             self.visit_stmt_mut(&mut statement);
             return block.push(statement);
         };
-        if let Some(Stmt::Expr(_, end) | Stmt::Macro(syn::StmtMacro { semi_token: end, .. })) = made.last_mut() {
+        if let Some(Stmt::Expr(_, end) | Stmt::Macro(syn::StmtMacro { semi_token: end, .. })) =
+            made.last_mut()
+        {
             *end = end.or(semicolon);
         }
         made.into_iter().for_each(|statement| self.statement(statement, block));

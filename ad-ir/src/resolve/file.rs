@@ -93,11 +93,6 @@ impl File {
         commas.chain([range.end]).map(part).filter(|part| !part.is_empty()).collect()
     }
 
-    /// Whether nothing stands between this word and the next.
-    pub fn are_adjacent(&self, at: usize) -> bool {
-        self.tokens.get(at + 1).is_some_and(|next| self.tokens[at].bytes.end == next.bytes.start)
-    }
-
     pub fn has_separator(&self, at: usize) -> bool {
         self.word(at) == ":" && self.word(at + 1) == ":"
     }

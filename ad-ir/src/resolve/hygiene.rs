@@ -22,21 +22,27 @@ pub(super) const MADE: &str = "__made_by_macro";
 pub(super) const DEFINED: &str = "__macro_is_defined";
 
 /// `origins` has, for each mark, the number of its macro if that is the body's own. `None` if a name would
-/// change its meaning.
+/// change its meaning. That is an error if the body's own macro has it, as that cannot run in a derivative.
 pub(super) fn settle(
     mut body: syn::Block,
     origins: &[Option<usize>],
     parameters: &[&syn::Pat],
     sight: Option<&Sight>,
-) -> Option<syn::Block> {
+) -> syn::Result<Option<syn::Block>> {
     mark_variables(parameters.iter().copied(), &mut body);
     let mut variables = Variables { sight, found: HashSet::default() };
     variables.visit_block_mut(&mut body);
-    let mut definitions = OwnDefinitions { origins, is_clear: true };
+    let mut definitions = OwnDefinitions { origins, hidden: None };
     definitions.visit_block_mut(&mut body);
-    let released = release(&mut body.stmts, &|Mark(mark)| origins[mark].is_none())?;
-    if !definitions.is_clear || parameters.iter().any(|it| mentions(it, |name| released.contains(name))) {
-        return None;
+    if let Some(name) = definitions.hidden {
+        let advice =
+            format!("`{name}` is declared again between this macro and a call of it; rename one of the two");
+        return Err(syn::Error::new(name.span(), advice));
+    }
+    let is_apart =
+        |released: HashSet<Ident>| !parameters.iter().any(|it| mentions(it, |name| released.contains(name)));
+    if !release(&mut body.stmts, &|Mark(mark)| origins[mark].is_none()).is_ok_and(is_apart) {
+        return Ok(None);
     }
     let tokens = rewrite(body.into_token_stream(), &mut |word| {
         let Word::Name(name, around) = word else { return Some(None) };
@@ -45,7 +51,7 @@ pub(super) fn settle(
         let keeps_mark = is_label || variables.found.contains(name) && !is_item;
         (name != MADE).then(|| unmarked(name).filter(|_| !keeps_mark).map(|(name, _)| quote!(#name)))
     });
-    syn::parse2(tokens?).ok()
+    tokens.map(syn::parse2).transpose()
 }
 
 /// Whether a name that may be a variable is in `tokens` both with a mark and without.
@@ -125,7 +131,8 @@ impl VisitMut for Variables<'_> {
 /// Releases the names of each macro that the body defines, and drops the definitions that are no longer called.
 struct OwnDefinitions<'a> {
     origins: &'a [Option<usize>],
-    is_clear: bool,
+    /// A name in one of them that a later variable hides.
+    hidden: Option<Ident>,
 }
 
 impl VisitMut for OwnDefinitions<'_> {
@@ -142,7 +149,8 @@ impl VisitMut for OwnDefinitions<'_> {
         while let Some((at, number)) = block.stmts.iter().enumerate().rev().find_map(number_of) {
             let mut later = block.stmts.split_off(at + 1);
             block.stmts.pop();
-            self.is_clear &= release(&mut later, &|Mark(mark)| self.origins[mark] == number).is_some();
+            let released = release(&mut later, &|Mark(mark)| self.origins[mark] == number);
+            self.hidden = self.hidden.take().or(released.err());
             let is_called = |definition: &syn::ItemMacro| {
                 later.iter().any(|it| mentions(it, |name| definition.ident.as_ref() == Some(name)))
             };
@@ -153,8 +161,8 @@ impl VisitMut for OwnDefinitions<'_> {
 }
 
 /// Takes the marks that pass `test` off the names that `statements` take from around them, and gives those
-/// names. `None` if a variable of the statements' own would hide one.
-fn release(statements: &mut Vec<Stmt>, test: &dyn Fn(Mark) -> bool) -> Option<HashSet<Ident>> {
+/// names. The error is one that a variable of the statements' own would hide.
+fn release(statements: &mut Vec<Stmt>, test: &dyn Fn(Mark) -> bool) -> Result<HashSet<Ident>, Ident> {
     let as_block = |statements| syn::ExprBlock {
         attrs: Vec::new(),
         label: None,
@@ -169,10 +177,10 @@ fn release(statements: &mut Vec<Stmt>, test: &dyn Fn(Mark) -> bool) -> Option<Ha
         released.extend(written.clone());
         written.map(ToTokens::into_token_stream)
     });
-    *statements = syn::parse2::<syn::Block>(code.into_token_stream()).ok()?.stmts;
+    *statements = syn::parse2::<syn::Block>(code.into_token_stream()).expect("only names have changed").stmts;
     each_free(&mut syn::Expr::Block(as_block(statements.clone())), &mut |name, _| {
         *uses.entry(name.clone()).or_default() -= 1;
         None
     });
-    released.iter().all(|name| uses[name] == 0).then_some(released)
+    released.iter().find(|&name| uses[name] != 0).cloned().map_or(Ok(released), Err)
 }

@@ -59,6 +59,8 @@ pub struct Crate {
     pub(super) file_at: HashMap<PathBuf, Option<FileId>>,
     /// The functions, structs and enums, by the places of their names.
     pub(super) named_at: HashMap<(FileId, usize), ItemId>,
+    /// The functions with the option `stands_for`.
+    pub(super) proxies: Vec<ItemId>,
     /// Some module's file was not found.
     pub(super) is_incomplete: bool,
     /// An attribute of ours asks for second derivatives.
@@ -66,6 +68,7 @@ pub struct Crate {
     pub(super) calls: OnceLock<Calls>,
     pub(super) keepers: OnceLock<Keepers>,
     pub(super) decoded: OnceLock<Decoded>,
+    pub(super) has_downcast: OnceLock<bool>,
     pub(super) roots: OnceLock<Roots>,
 }
 

@@ -1,6 +1,6 @@
 //! Which of the crate's `macro_rules!` a call means.
 
-use super::index::{ItemId, ItemKind, ScopeId};
+use super::index::{FileId, ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace};
 use super::sight::Sight;
 use crate::hash::HashSet;
@@ -44,7 +44,8 @@ impl Sight {
 
     fn has_macro_use(&self, scope: ScopeId) -> bool {
         let scope = &self.krate.scopes[scope];
-        let is_inner = |&(file, bracket): &(_, usize)| self.krate.files[file].word(bracket + 1) == "macro_use";
+        let is_inner =
+            |&(file, bracket): &(FileId, usize)| self.krate.files[file].word(bracket + 1) == "macro_use";
         let is_outer = |module| !self.attributes(module, |it| it.name() == "macro_use").is_empty();
         !scope.is_block && (scope.inner_attributes.iter().any(is_inner) || scope.item.is_some_and(is_outer))
     }
@@ -67,7 +68,11 @@ impl Sight {
             match self.macro_from(import, start, path, depth) {
                 Some(found) => return Some(found),
                 // It may be another crate's macro, which hides those of globs.
-                None if !matches!(self.path_in(scope, path, Namespace::Values, &mut HashSet::default()), Meaning::Item(_)) => {
+                None if !matches!(
+                    self.path_in(scope, path, Namespace::Values, &mut HashSet::default()),
+                    Meaning::Item(_)
+                ) =>
+                {
                     return None;
                 }
                 None => {}

@@ -231,4 +231,3 @@ fn push_names(code: TokenStream, names: &mut Vec<String>) {
         }
     }
 }
-

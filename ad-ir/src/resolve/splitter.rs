@@ -2,8 +2,8 @@
 //! it is quick, and syntax that it does not know costs only that item.
 
 use super::file::File;
-use super::index::{Crate, FileId, Item, ItemId, ItemKind, Scope, ScopeId};
 use super::hygiene::shares_a_variable;
+use super::index::{Crate, FileId, Item, ItemId, ItemKind, Scope, ScopeId};
 use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS};
 use crate::syntax::macro_rules::{Definition, Mark, Token, stream_of, tokens_of};
 use std::ops::Range;
@@ -233,8 +233,10 @@ impl Splitter<'_> {
             return item;
         }
         krate.declared.insert(name.into());
-        let mut words = outline.attributes.iter().map(|&bracket| file.names(file.inside(bracket)));
-        krate.has_hessian |= words.any(|mut words| words.any(|word| word == "hessian"));
+        let words = outline.attributes.iter().flat_map(|&bracket| file.names(file.inside(bracket)));
+        let words: Vec<_> = words.collect();
+        krate.has_hessian |= words.contains(&"hessian");
+        krate.proxies.extend(words.contains(&"stands_for").then_some(item));
         let (table, key) = match &kind {
             ItemKind::Function => (Some(&mut krate.functions), name),
             ItemKind::Alias => (Some(&mut krate.aliases), name),

@@ -12,9 +12,9 @@ use super::types::parameter_names;
 use crate::hash::HashSet;
 use crate::ir::TypeName;
 use crate::names::binds;
-use crate::syntax::{mentions, respanned};
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::words::{Word, rewrite};
+use crate::syntax::{mentions, respanned};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 

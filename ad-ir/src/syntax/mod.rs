@@ -23,12 +23,16 @@ pub use bounds::{Bound, Bounds, OperatorBound, Provenance};
 pub use conditions::{Answer, Conditions};
 pub use configure::{configure, configure_method};
 pub use editions::{KNOWN_MACRO, parse_any_edition, replace_try};
-pub use expressions::{change_macro_arguments, filled, is_place, label_of, last_name, owner_and_name, plain, root_name};
+pub use expressions::{
+    change_macro_arguments, filled, is_place, label_of, last_name, owner_and_name, plain, root_name,
+};
 pub use fragments::bracket_fragments;
 pub use ids::NodeId;
 pub use numeric::NumericTrait;
 pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
-pub use tokens::{format_captures, respanned, dead_end, generics_like, hygienic, identifier, is_among, located, mentions};
+pub use tokens::{
+    dead_end, format_captures, generics_like, hygienic, identifier, is_among, located, mentions, respanned,
+};
 pub use types::{
     INTEGERS, bare, gives_constant_items, head, is_array_name, is_array_ref, is_floatless, is_statable,
     is_unsized, short_length, single_name, type_arguments,

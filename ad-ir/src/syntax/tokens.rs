@@ -69,7 +69,9 @@ pub fn is_among(names: &str, name: &str) -> bool {
 pub fn respanned(tokens: TokenStream, span: Span) -> TokenStream {
     let respan = |token| {
         let mut token = match token {
-            TokenTree::Group(group) => proc_macro2::Group::new(group.delimiter(), respanned(group.stream(), span)).into(),
+            TokenTree::Group(group) => {
+                proc_macro2::Group::new(group.delimiter(), respanned(group.stream(), span)).into()
+            }
             other => other,
         };
         token.set_span(span);
@@ -93,4 +95,3 @@ pub fn format_captures(literal: &str) -> impl Iterator<Item = String> {
     names.dedup();
     names.into_iter()
 }
-

@@ -2,6 +2,7 @@
 
 use super::arguments::tangent_from_loan;
 use super::bodies::Variables;
+use super::custom_outputs::AroundRule;
 use super::entry::{borrowed, tuple};
 use super::types::is_f64_slice;
 use super::{Function, is_callback, is_consumed, label, local};
@@ -18,13 +19,18 @@ use syn::{Error, Expr};
 /// Refuses the signatures for which a custom rule has no form.
 pub fn validate(options: &Options, signature: &Signature) -> syn::Result<()> {
     if options.vjp.is_none() && options.jvp.is_none() {
-        return Ok(());
+        let advice = "`stands_for` needs a custom rule; add `vjp = ..` or `jvp = ..`";
+        return options.stands_for.as_ref().map_or(Ok(()), |path| Err(Error::new_spanned(path, advice)));
     }
-    if let Some(parameter) =
-        signature.parameters.iter().find(|p| p.passing == Passing::Unique || is_callback(p))
-    {
-        let advice = "a function with a custom derivative cannot take a `&mut` or a closure; \
-                      pass values, and return what it would write";
+    let find = |test: fn(&Parameter) -> bool| signature.parameters.iter().find(|&it| test(it));
+    if let Some(parameter) = find(|it| is_callback(it) || it.view.is_some()) {
+        let advice = "a function with a custom derivative cannot take a closure or a mutable view; pass values, \
+                      or a `&mut` to an array or a slice";
+        return Err(Error::new_spanned(&parameter.referent, advice));
+    }
+    if let Some(parameter) = find(|it| it.passing == Passing::Unique).filter(|_| options.has(Mode::Hessian)) {
+        let advice =
+            "`hessian` cannot go through a custom rule that takes a `&mut`; return what it would write";
         return Err(Error::new_spanned(&parameter.referent, advice));
     }
     if options.vjp.is_some() && has_lifetimes(&signature.result) {
@@ -41,7 +47,11 @@ pub fn validate(options: &Options, signature: &Signature) -> syn::Result<()> {
 /// The argument, as the user's functions take it.
 fn passed(parameter: &Parameter) -> TokenStream {
     let name = &parameter.name;
-    if parameter.consumed_self.is_some() { quote!(::core::clone::Clone::clone(#name)) } else { quote!(#name) }
+    match parameter.passing {
+        _ if parameter.consumed_self.is_some() => quote!(::core::clone::Clone::clone(#name)),
+        Passing::Unique => quote!(&mut *#name),
+        _ => quote!(#name),
+    }
 }
 
 /// The same, if it is used again: a rule is called once for each direction.
@@ -83,7 +93,7 @@ impl Function<'_> {
     fn full_tangents(&self) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { along, .. } = Variables::default();
-        let filled = self.differentiated().map(|parameter| {
+        let filled = self.inputs().map(|parameter| {
             let read = tangent_from_loan(parameter);
             let tangent = parameter.shadow_name("tan");
             let value = borrowed(parameter);
@@ -92,12 +102,14 @@ impl Function<'_> {
         filled.collect()
     }
 
-    /// The value and its tangent, by the `jvp` rule, given a user's tangent for each parameter.
+    /// The value and its tangent, by the `jvp` rule, given a user's tangent for each parameter. The
+    /// statements `outputs` follow the call.
     fn call_jvp(
         &self,
         rule: &Expr,
         passed: fn(&Parameter) -> TokenStream,
         direction: impl quote::ToTokens,
+        outputs: TokenStream,
     ) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { result, .. } = Variables::default();
@@ -107,7 +119,11 @@ impl Function<'_> {
         let arguments = self.parameters().iter().map(passed);
         let tangents = self.differentiated().map(|parameter| {
             let tangent = parameter.shadow_name("tan");
-            if is_consumed(parameter) { quote!(#tangent) } else { quote!(&#tangent) }
+            match parameter.passing {
+                _ if is_consumed(parameter) => quote!(#tangent),
+                Passing::Unique => quote!(&mut #tangent),
+                _ => quote!(&#tangent),
+            }
         });
         let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* #(#tangents),*));
         let is_still = local("is_still__");
@@ -117,6 +133,7 @@ impl Function<'_> {
             let #is_still = #may_skip && !#runtime::has_vanished(#direction) #(&& #runtime::is_zero(&#names))*;
             let (#result, #result_tan): (#result_ty, #tangent_ty) = #call;
             #runtime::check_shape(&#result, &#result_tan, "tangent from the custom rule", "result");
+            #outputs
             // Zero tangents give zero, even where the rule has multiplied them by an infinite slope.
             let #result_tan = if #is_still { #runtime::Filled::zeros(&#result) } else { #result_tan };
             (#result, #result_tan)
@@ -128,11 +145,12 @@ impl Function<'_> {
         let Variables { along, .. } = Variables::default();
         let at = local("at__");
         let filled = self.full_tangents();
-        let call = self.call_jvp(rule, passed_again, &at);
-        let names = self.differentiated().map(|parameter| parameter.shadow_name("tan"));
+        let AroundRule { before, each, after_each, .. } = self.outputs_in_forward(&at);
+        let call = self.call_jvp(rule, passed_again, &at, after_each);
+        let names = self.inputs().map(|parameter| parameter.shadow_name("tan"));
         quote! {
-            #filled
-            #runtime::Done(#runtime::each_direction(#along, |#at| { #(let #names = #names(#at);)* #call }))
+            #filled #before
+            #runtime::Done(#runtime::each_direction(#along, |#at| { #(let #names = #names(#at);)* #each #call }))
         }
     }
 
@@ -144,6 +162,7 @@ impl Function<'_> {
             let name = &parameter.name;
             let copy = match parameter.passing {
                 Passing::Owned => return quote!(#tape.stash(&#name);),
+                Passing::Unique => return quote!(#tape.stash(&*#name);),
                 _ if is_f64_slice(parameter) => {
                     quote!(#tape.push_snapshot(::core::option::Option::Some(#name)))
                 }
@@ -165,6 +184,12 @@ impl Function<'_> {
             let copy = parameter.shadow_name("copy__");
             let (pop, borrow) = match parameter.passing {
                 Passing::Owned => return quote!(let #name: #referent = #tape.unstash();),
+                Passing::Unique => {
+                    return quote! {
+                        let #copy = #tape.unstash::<<#referent as #runtime::std::borrow::ToOwned>::Owned>();
+                        let #name: &#referent = ::core::borrow::Borrow::borrow(&#copy);
+                    };
+                }
                 _ if is_f64_slice(parameter) => (quote!(#tape.pop_snapshot()), quote!(|#copy| &#copy[..])),
                 _ => (
                     quote! {
@@ -182,7 +207,8 @@ impl Function<'_> {
             }
         });
         let result_ty = &self.signature.result;
-        quote!(let #result: #result_ty = #tape.unstash(); #(#restore)*)
+        let outputs = self.restore_outputs();
+        quote!(let #result: #result_ty = #tape.unstash(); #outputs #(#restore)*)
     }
 
     fn custom_record(&self) -> TokenStream {
@@ -192,10 +218,12 @@ impl Function<'_> {
         let arguments = self.parameters().iter().map(passed);
         let plain = self.options.collective.as_ref().map_or(self.plain_path(), |record| quote!(#record));
         let keeper = quote!(#runtime::key::<#runtime::ByParts>());
+        let outputs = self.keep_outputs();
         quote! {
             #keep
             let #result = if #tape.runs_effects() { #plain(#(#arguments),*) } else { #tape.recall(#keeper) };
             #tape.note(#keeper, &#result);
+            #outputs
             #tape.stash(&#result);
             #runtime::Done(::core::option::Option::Some(#result))
         }
@@ -204,21 +232,25 @@ impl Function<'_> {
     fn custom_replay(&self, rule: &Expr) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { along, seed, result, .. } = Variables::default();
-        let gradients = tuple(self.differentiated().map(|parameter| parameter.shadow_name("grad")));
+        let gradients = tuple(self.inputs().map(|parameter| parameter.shadow_name("grad")));
         let gradients_ty = self.gradients_type();
-        let arguments = self.parameters().iter().map(passed_again);
-        let given_seed = (!self.signature.returns_unit()).then_some(&seed);
-        let call = quote_spanned!(rule.span()=> #rule(#(#arguments,)* &#result, #given_seed));
-        let restore = self.restore_arguments();
+        let as_kept =
+            |it: &Parameter| if it.passing == Passing::Unique { borrowed(it) } else { passed_again(it) };
+        let kept = self.parameters().iter().map(as_kept);
+        let given_seed = (!self.signature.returns_unit()).then(|| quote!(#seed,));
         let at = local("at__");
+        let AroundRule { before, each, arguments, seeded, .. } = self.outputs_in_reverse(&at);
+        let call = quote_spanned!(rule.span()=> #rule(#(#kept,)* &#result, #given_seed #arguments));
+        let restore = self.restore_arguments();
         let (lend, add) = self.add_gradients(Order::Adjoint, quote!(#at));
         let is_collective = self.options.collective.is_some();
         quote! {
-            #restore #lend
+            #restore #lend #before
             let #seed = #runtime::directions_of(#along, &#result, #seed);
             for #at in #runtime::positions(#along) {
                 let #seed = #seed(#at);
-                if #is_collective || #runtime::is_used(&#seed, #at) {
+                #each
+                if #is_collective || #runtime::is_used(&#seed, #at) #seeded {
                     let #gradients: #gradients_ty = #call;
                     #add
                 }
@@ -257,7 +289,8 @@ impl Function<'_> {
         let keep = self.keep_arguments();
         let filled = self.full_tangents();
         let result_tan = local("result_tan__");
-        let call = self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed, 0_usize));
+        let call =
+            self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed, 0_usize, TokenStream::new()));
         let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
 
         let tangents = local("tangents__");

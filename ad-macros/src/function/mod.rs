@@ -9,6 +9,7 @@ mod checkpoint;
 mod closures;
 mod constants;
 mod custom;
+mod custom_outputs;
 mod entry;
 pub mod explain;
 mod floats;
@@ -317,13 +318,20 @@ impl<'a> Function<'a> {
         let runtime = &self.runtime;
         let mut trusted = generics::concrete_types(&self.sig, &self.signature, self.owner);
         trusted.retain(|_| self.judging.reach >= Reach::Called);
+        // It has to be a function that takes what this one does.
+        let original =
+            self.options.stands_for.as_ref().map(|path| quote!(else { let _ = #path(#(#names),*); }));
+        let call = match original {
+            Some(original) => quote!(if true { let _ = #plain(#(#names),*); } #original),
+            None => quote!(let _ = #plain(#(#names),*);),
+        };
         quote! {
             #[doc(hidden)]
             #[inline]
             #allow
             fn #name #generics(#(#inputs),*) #bounds {
                 #(#runtime::require_differentiable::<#trusted>();)*
-                let _ = #plain(#(#names),*);
+                #call
             }
         }
     }

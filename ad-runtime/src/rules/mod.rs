@@ -8,6 +8,7 @@
 mod accumulation;
 mod conversion;
 mod curvature;
+mod erasure;
 mod evaluation;
 mod folds;
 mod generic;

@@ -225,11 +225,16 @@ macro_rules! saved {
     };
 }
 
+/// The member of a family of distributions whose draws are shifted and scaled. It is missing for a bad shape.
+#[derive(Clone, Copy)]
+pub struct StandardMember<D>(pub Option<D>);
+
 constants! {
     [] () => () { saved!(|_unit, _| (), ()); }
     [] Untracked => Untracked {}
     [] Zero => Zero { saved!(|_zero, _| (), Zero); }
     [T: ?Sized] std::marker::PhantomData<T> => Zero { saved!(|_marker, _| (), Self); }
+    [D: Copy + 'static] StandardMember<D> => Zero { saved!(|it, log| log.save_clone(it), log.restore_clone()); }
     [] bool => Zero { saved!(|holds, log| log.write(u64::from(*holds)), log.read() != 0); }
 }
 constants! {
@@ -252,6 +257,8 @@ macro_rules! ranges {
 }
 ranges!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 constants!({ duplicated_as_clone!(); } for &str, std::convert::Infallible, std::fmt::Error);
+#[cfg(feature = "anyhow")]
+constants!({} for anyhow::Error);
 constants!({} for std::io::Error, Box<dyn std::error::Error>, Box<dyn std::error::Error + Send + Sync>);
 constants!({ duplicated_as_clone!(); } for std::num::ParseFloatError, std::num::ParseIntError, ndarray::ShapeError);
 constants!({ duplicated_as_clone!(); } for std::array::TryFromSliceError, std::num::TryFromIntError);

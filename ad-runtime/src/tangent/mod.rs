@@ -28,7 +28,7 @@ pub use flat::Flatten;
 pub(crate) use flat::Floats;
 pub use lanes::{shadow_cells, shadow_run, shadow_runs_mut};
 pub use lazy::{add_other_variant, move_other_variant};
-pub use leaves::{AtFloats, BareFloat, NumFloat, Real, Untracked, Zero, lit};
+pub use leaves::{AtFloats, BareFloat, NumFloat, Real, StandardMember, Untracked, Zero, lit};
 pub use math::Math;
 pub use numbers::{Number, Scalar, scalar};
 pub use shadow::*;

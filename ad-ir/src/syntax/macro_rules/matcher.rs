@@ -22,11 +22,7 @@ impl Bindings {
     }
 
     /// Matches the start of `input`, and gives the rest.
-    fn sequence<'a>(
-        &mut self,
-        mut pattern: &[Token],
-        mut input: &'a [Token],
-    ) -> Option<&'a [Token]> {
+    fn sequence<'a>(&mut self, mut pattern: &[Token], mut input: &'a [Token]) -> Option<&'a [Token]> {
         loop {
             match pattern {
                 [] => return Some(input),
@@ -59,11 +55,7 @@ impl Bindings {
         is_matched.then_some(())
     }
 
-    fn repetition<'a>(
-        &mut self,
-        repetition: &Repetition,
-        mut input: &'a [Token],
-    ) -> Option<&'a [Token]> {
+    fn repetition<'a>(&mut self, repetition: &Repetition, mut input: &'a [Token]) -> Option<&'a [Token]> {
         let mut rounds = Vec::new();
         while repetition.operator != "?" || rounds.is_empty() {
             let start = match (repetition.separator.filter(|_| !rounds.is_empty()), input) {
@@ -88,9 +80,12 @@ impl Bindings {
 
 /// The fragment of this kind that `input` starts with, and how many tokens it has.
 fn fragment(kind: &str, input: &[Token]) -> Option<(Token, usize)> {
-    let is_literal = |token: &Token| matches!(token, Token::Literal(_)) || token.is("true") || token.is("false");
+    let is_literal =
+        |token: &Token| matches!(token, Token::Literal(_)) || token.is("true") || token.is("false");
     let len = match (kind, input) {
-        ("tt", [first, ..]) | ("lifetime", [first @ Token::Lifetime(..), ..]) => return Some((first.clone(), 1)),
+        ("tt", [first, ..]) | ("lifetime", [first @ Token::Lifetime(..), ..]) => {
+            return Some((first.clone(), 1));
+        }
         ("ident", [first @ Token::Name(..), ..]) if !first.is("_") => return Some((first.clone(), 1)),
         (_, [Token::Fragment(given, _), ..]) if !can_start_with(kind, given) => return None,
         ("literal", [Token::Fragment(_, inside), ..]) => {

@@ -20,7 +20,11 @@ pub(super) fn of_choice(rules: &[Rule], chosen: usize, arguments: &[Token]) -> T
     let Fragments { patterns, given } = fragments;
     let block = quote!({
         macro_rules! __choose { #(#rules)* }
-        macro_rules! __forward { (#(#patterns)*) => { __choose! { #arguments } }; }
+        macro_rules! __forward {
+            (#(#patterns)*) => {
+                __choose! { #arguments }
+            };
+        }
         __forward! { #(#given)* }
     });
     respanned(block, Span::call_site())

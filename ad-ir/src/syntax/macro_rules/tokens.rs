@@ -96,7 +96,12 @@ impl Token {
             }
             Self::Literal(literal) => trees.push(literal.clone().into()),
             Self::Group(delimiter, span, inside) => trees.push(group(*delimiter, *span, inside)),
-            Self::Fragment(_, inside) if let [only] = &**inside && only.width() == 1 => only.push_to(trees),
+            Self::Fragment(_, inside)
+                if let [only] = &**inside
+                    && only.width() == 1 =>
+            {
+                only.push_to(trees)
+            }
             // rustc ignores invisible brackets in what an attribute gives back, so an operand gets real ones.
             Self::Fragment(kind, inside) => {
                 let is_operand = is_among("expr expr_2021 literal", kind) && !is_path(inside);
@@ -110,7 +115,8 @@ impl Token {
 }
 
 fn is_path(tokens: &[Token]) -> bool {
-    let is_part = |(at, token): (usize, &Token)| if at % 2 == 0 { token.name().is_some() } else { token.is("::") };
+    let is_part =
+        |(at, token): (usize, &Token)| if at % 2 == 0 { token.name().is_some() } else { token.is("::") };
     tokens.iter().enumerate().all(is_part)
 }
 

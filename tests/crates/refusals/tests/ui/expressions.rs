@@ -1,15 +1,9 @@
 use pullback::autodiff;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-macro_rules! square {
-    ($x:expr) => {
-        $x * $x
-    };
-}
-
 #[autodiff]
-fn own_macro(x: f64) -> f64 {
-    square!(x) // error
+fn unknown_macro(x: f64) -> f64 {
+    std::pin::pin!(x).sin() // error
 }
 
 #[autodiff]

@@ -21,8 +21,8 @@ fn mutable_result(x: &mut [f64]) -> &mut f64 { // error
 }
 
 #[autodiff(vjp = rule)]
-fn custom_rule_with_an_output(x: &mut f64) { // error
-    *x *= 2.0;
+fn custom_rule_with_a_closure(x: &mut f64, change: impl Fn(f64) -> f64) { // error
+    *x = change(*x);
 }
 
 #[autodiff(vjp = rule)]

@@ -1,0 +1,8 @@
+//! Code that calls other crates.
+
+#![cfg(test)]
+
+mod errors;
+mod outputs;
+mod proxies;
+mod samples;
