@@ -62,6 +62,8 @@ optimisations! {
     Inline = "inline",
     Split = "split",
     Fill = "fill",
+    /// Loops in place of the steps of an expression on ndarray's arrays.
+    Arrays = "arrays",
     Carry = "carry",
     Extremum = "extremum",
     Versions = "versions",
@@ -87,8 +89,8 @@ optimisations! {
 
 impl Optimisation {
     /// Those that gain nothing without inlining, and so are left out where debug assertions are on.
-    pub const NEED_INLINING: [Self; 5] =
-        [Self::Views, Self::Vectors, Self::Packs, Self::Products, Self::Unguarded];
+    pub const NEED_INLINING: [Self; 6] =
+        [Self::Arrays, Self::Views, Self::Vectors, Self::Packs, Self::Products, Self::Unguarded];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.iter().find(|(_, known)| *known == name).map(|&(optimisation, _)| optimisation)

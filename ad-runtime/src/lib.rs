@@ -13,6 +13,7 @@ pub mod protocol;
 mod release;
 mod rerun;
 pub mod rules;
+pub mod sheets;
 pub mod simd;
 pub mod tangent;
 pub mod tape;
@@ -29,7 +30,9 @@ pub mod __runtime {
     pub use crate::simd::*;
     pub use crate::tangent::*;
     pub use crate::tape::*;
-    pub use crate::{__constant_members as constant_members, check, dense, jacobian, products, threads};
+    pub use crate::{
+        __constant_members as constant_members, check, dense, jacobian, products, sheets, threads,
+    };
     /// A `#![no_std]` caller has no name for it.
     pub use ::std;
 

@@ -10,7 +10,7 @@ const LAYERS: [&[&str]; 7] = [
     &["tape"],
     &["tangent"],
     &["protocol"],
-    &["products", "rerun", "rules"],
+    &["products", "rerun", "rules", "sheets"],
     &["check", "dense", "jacobian", "release", "threads"],
 ];
 

@@ -236,7 +236,7 @@ impl Emitter<'_> {
                 code!(self, #path::from_matrix_unchecked(#a))
             }
             Constructor::Record(path, members, Syntax::Braces) => code!(self, #path { #(#members: #args),* }),
-            Constructor::Boxed(function) => code!(self, #function(#a)),
+            Constructor::Boxed(function) => code!(self, #function(#(#args),*)),
             Constructor::Converted => code!(self, ::core::convert::From::from(#a)),
             Constructor::ArrayOf => code!(self, #rt::array_keyed(#c, #a)),
             Constructor::Mapped => code!(self, #rt::WithItems::with_items(#c, #a)),

@@ -3,6 +3,7 @@
 //! Numbers are SSA [`Value`]s. Everything with an address lives in a [`Var`] and is reached
 //! through a [`Place`]. There are no references: lowering resolves each to the place that it names.
 
+mod arrays;
 mod build;
 mod copy;
 mod details;
@@ -21,6 +22,7 @@ mod verify;
 
 pub use crate::Optimisation;
 pub use crate::syntax::Passing;
+pub use arrays::{ArrayCall, ArrayCalls, Bearing};
 pub use build::Builder;
 pub use copy::Copies;
 pub use details::{
@@ -171,6 +173,7 @@ pub struct Function {
     pub private_names: HashSet<String>,
     /// The types of plain data as a variable can state them, by class.
     pub spellings: HashMap<Ty, Rc<syn::Type>>,
+    pub array_calls: ArrayCalls,
     /// Sentences for the user.
     pub reasons_for_calls: Vec<String>,
     pub root_names: crate::resolve::RootNames,

@@ -155,7 +155,7 @@ pub enum Constructor {
     Growable(super::Container),
     /// A struct or an enum variant, with the member that each argument goes to.
     Record(Rc<syn::Path>, Rc<[syn::Member]>, Syntax),
-    /// What this function makes of `args[0]`: the same floats in another kind of box.
+    /// What this function makes of `args[0]`: the same floats in another kind of box. It may take a constant too.
     Boxed(TokenStream),
     /// The error `args[0]`, as `?` converts it.
     Converted,

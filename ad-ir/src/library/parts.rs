@@ -162,6 +162,7 @@ pub(super) const PARTS: &[Definition] = shelf! {
         *out
     }
     mapped(s, f) { s.iter().copied().map(f).collect::<Vec<_>>() }
+    mapped_by_reference(s, f) { s.iter().map(f).collect::<Vec<_>>() }
     mapped_together(s, other, f) { s.iter().zip(other).map(|(&a, &b)| f(a, b)).collect::<Vec<_>>() }
     made_from_pairs(s, f) { s.iter().map(|&(row, column)| f(row, column)).collect::<Vec<_>>() }
     made_blindly(s, f) { s.iter().map(|_| f()).collect::<Vec<_>>() }

@@ -7,7 +7,7 @@ use super::arrays::operand;
 use super::val::{UNIT, Val};
 use super::views::View;
 use super::{Flow, Lowerer, Stop, views};
-use crate::ir::{Container, Kind, Mutability, Place, Region, Ty};
+use crate::ir::{ArrayCall, Container, Kind, Mutability, Place, Region, Ty};
 use crate::syntax::{NodeId, ids, owner_and_name, plain};
 use Mutability::{Shared, Unique};
 use quote::{format_ident, quote};
@@ -48,6 +48,7 @@ impl Lowerer<'_> {
             vec![array.clone().borrowed(Shared), frame.clone().borrowed(Shared)],
             ty,
         )?;
+        self.note_call_on(array, ArrayCall::Gather);
         self.variable("elements", items, true, None)
     }
 
@@ -58,10 +59,11 @@ impl Lowerer<'_> {
         self.dense(
             "Scattered",
             "scatter",
-            vec![array.borrowed(Unique), frame.clone().borrowed(Shared), items],
+            vec![array.clone().borrowed(Unique), frame.clone().borrowed(Shared), items],
             ty,
-        )
-        .map(drop)
+        )?;
+        self.note_call_on(&array, ArrayCall::Scatter);
+        Ok(())
     }
 
     /// An array of `items`, from the same crate as `like`.
@@ -70,7 +72,9 @@ impl Lowerer<'_> {
         let items = self.read(items)?;
         let maker = self.dynamic_array(like).map(|(maker, _)| maker);
         let ty = self.infer().array_by(maker, Some(element));
-        self.dense("Assembled", "assemble", vec![frame.clone().borrowed(Shared), items], ty)
+        let array = self.dense("Assembled", "assemble", vec![frame.clone().borrowed(Shared), items], ty)?;
+        self.note_call_on(like, ArrayCall::Assemble);
+        Ok(array)
     }
 
     /// A method of an array that takes a closure.
@@ -93,12 +97,21 @@ impl Lowerer<'_> {
         let frame = |this: &mut Self, order: &str| {
             this.dense_constant(order, std::slice::from_ref(&shared), Kind::Owned)
         };
+        // ndarray lends a closure each element, and a copy of a number does as well.
+        let has_numbers = self.is_ndarray(target)
+            && (self.is_tainted(target)
+                || self.dynamic_array(target).is_some_and(|(_, item)| self.is_scalar(item)));
         Ok(Some(match (name, rest) {
-            ("mapv", []) => {
+            ("mapv" | "map", []) if name == "mapv" || has_numbers && f.is_callable() => {
                 let frame = frame(self, "mapping")?;
                 let items = Val::Place(self.gather(target, &frame)?).borrowed(Shared);
-                let items = self.part_of_library("mapped", &[items, f])?;
-                self.assemble(target, &frame, items)?
+                let part = if name == "mapv" { "mapped" } else { "mapped_by_reference" };
+                let items = self.part_of_library(part, &[items, f])?;
+                let mapped = self.assemble(target, &frame, items)?;
+                if let Some(ty) = self.type_of(&mapped) {
+                    self.inference.note_rank(ty, self.rank(target));
+                }
+                mapped
             }
             ("mapv_into", []) => {
                 let array = Val::Place(self.variable("array", target.clone(), true, None)?);
@@ -116,10 +129,13 @@ impl Lowerer<'_> {
             }
             ("fold", [_]) | ("for_each", []) if f.is_callable() && (is_array || self.is_tainted(target)) => {
                 let frame = frame(self, "folding")?;
-                let item = self.types().unknown();
-                let ty = self.types().add(Kind::Sequence(Container::Vec, item));
-                let items =
-                    self.dense("Gathered", "gather_folded", vec![shared, frame.borrowed(Shared)], ty)?;
+                let items = if has_numbers {
+                    Val::Place(self.gather(target, &frame)?).borrowed(Shared)
+                } else {
+                    let item = self.types().unknown();
+                    let ty = self.types().add(Kind::Sequence(Container::Vec, item));
+                    self.dense("Gathered", "gather_folded", vec![shared, frame.borrowed(Shared)], ty)?
+                };
                 let items = Val::Iter(self.iterator(items)?);
                 self.iterator_method(name, items, args.to_vec(), None)?
             }
@@ -276,11 +292,11 @@ impl Lowerer<'_> {
             }
             if is_broadcast {
                 let element = self.element_type(&array);
-                let args = vec![array.borrowed(Shared), frame.clone().borrowed(Shared)];
+                let args = vec![array.clone().borrowed(Shared), frame.clone().borrowed(Shared)];
                 let ty = self.infer().array(Some(element));
-                array = self
-                    .dense("Broadcast", "broadcast_like", args, ty)
-                    .and_then(|view| self.pin("array", view, false))?;
+                let view = self.dense("Broadcast", "broadcast_like", args, ty)?;
+                self.note_call_on(&array, ArrayCall::Broadcast);
+                array = self.pin("array", view, false)?;
             }
             let items = self.gather(&array, &frame)?;
             producers.push(Producer::Elements(array, items, access));

@@ -63,6 +63,8 @@ pub(super) struct Inference<'a> {
     /// The makers of the arrays whose sizes vary. Each goes by a name of its own for the elements' type, which
     /// the arrays that are derived from it share.
     makers: HashMap<Ty, Maker>,
+    /// How many axes some of ndarray's arrays have.
+    ranks: Vec<(Ty, usize)>,
     /// The results of `dot`, which are arrays if they are indexed, and sparse tensors. Each has its elements.
     products: Vec<(Ty, Ty)>,
     tensors: Vec<(Ty, Ty)>,
@@ -84,6 +86,7 @@ impl<'a> Inference<'a> {
             components: HashMap::new(),
             arrays: Vec::new(),
             makers: HashMap::new(),
+            ranks: Vec::new(),
             products: Vec::new(),
             tensors: Vec::new(),
             parameters: Vec::new(),
@@ -123,6 +126,18 @@ impl<'a> Inference<'a> {
     pub fn dynamic_array(&self, types: &Types, ty: Ty) -> Option<(Maker, Ty)> {
         let element = self.array_element(types, ty)?;
         Some((*self.makers.get(&element)?, element))
+    }
+
+    pub fn has_dynamic_arrays(&self) -> bool {
+        !self.makers.is_empty()
+    }
+
+    pub fn rank(&self, types: &Types, ty: Ty) -> Option<usize> {
+        self.ranks.iter().find(|(array, _)| types.class(*array) == types.class(ty)).map(|&(_, rank)| rank)
+    }
+
+    pub fn note_rank(&mut self, array: Ty, rank: Option<usize>) {
+        self.ranks.extend(rank.map(|rank| (array, rank)));
     }
 
     pub fn tensor_element(&self, types: &Types, ty: Ty) -> Option<Ty> {
@@ -500,7 +515,9 @@ impl Reader<'_, '_> {
             _ => None,
         };
         let element = element.map(|element| self.written(element)).filter(|&ty| self.types.is_scalar(ty));
-        Some(self.array_by(Maker::of(&name), element))
+        let array = self.array_by(Maker::of(&name), element);
+        self.known.note_rank(array, Maker::rank_of(&name));
+        Some(array)
     }
 
     /// The type of `receiver.name(..)`, where that is an array like the receiver.
@@ -511,6 +528,11 @@ impl Reader<'_, '_> {
             self.known.products.push((product, element));
             return Some(product);
         }
-        KEEP_ELEMENTS.split(' ').any(|known| known == name).then(|| self.array(Some(element)))
+        let array = KEEP_ELEMENTS.split(' ').any(|known| known == name).then(|| self.array(Some(element)))?;
+        if self.known.makers.get(&element) == Some(&Maker::Ndarray) {
+            self.known
+                .note_rank(array, super::views::rank_after(name, self.known.rank(self.types, receiver)));
+        }
+        Some(array)
     }
 }

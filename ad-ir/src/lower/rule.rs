@@ -238,6 +238,9 @@ impl Lowerer<'_> {
             guide,
         };
         self.b.push(Op { kind: OpKind::Call(Rc::new(call)), results: vec![result], ..op });
+        if is_tainted {
+            self.note_array_call();
+        }
         Ok(Val::Ssa(result))
     }
 

@@ -272,7 +272,10 @@ impl Adjoint<'_> {
                     pairs.clone().for_each(|(&value, &result)| this.pass_witness(result, value));
                     pairs
                         .filter_map(|(&value, &result)| {
-                            this.s.of_value(result).map(|shadow| (value, this.s.peek(&shadow)))
+                            let shadow = this.s.of_value(result)?;
+                            // Nothing reads it again, so it need not be copied.
+                            let is_number = this.s.b.function.is_scalar(result);
+                            Some((value, if is_number { this.s.peek(&shadow) } else { this.s.take(&shadow) }))
                         })
                         .collect()
                 };

@@ -1,6 +1,7 @@
 //! The passes, and the order that they run in. Each takes the IR and leaves the IR.
 
 mod adjoint;
+mod arrays;
 mod blocks;
 mod carry;
 mod checkpoints;
@@ -52,6 +53,7 @@ pub enum Preparation {
     Simplify,
     Split,
     Fill,
+    Arrays,
     Carry,
     Extremum,
     Kinks,
@@ -60,7 +62,7 @@ pub enum Preparation {
 
 impl Preparation {
     /// In the order that they run in.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 13] = [
         Self::Exits,
         Self::Elaborate,
         Self::RefuseLaundering,
@@ -69,6 +71,7 @@ impl Preparation {
         Self::Simplify,
         Self::Split,
         Self::Fill,
+        Self::Arrays,
         Self::Carry,
         Self::Extremum,
         Self::Kinks,
@@ -88,6 +91,7 @@ impl Preparation {
             Self::Simplify => simplify::run(function, Motion::Free),
             Self::Split => split::run(function),
             Self::Fill => fill::run(function),
+            Self::Arrays => arrays::run(function),
             Self::Carry => carry::run(function),
             Self::Extremum => extremum::run(function),
             Self::Kinks => kinks::run(function),

@@ -158,9 +158,8 @@ impl Operands {
                 Self::new(&[Any, Usize], &[])
             }
             Constructor::Growable(_) => Self::new(&[Usize], &[]),
-            Constructor::Boxed(_) | Constructor::Converted | Constructor::Failure | Constructor::Spread => {
-                Self::new(&[Any], &[])
-            }
+            Constructor::Boxed(_) => Self::taking(1..=2),
+            Constructor::Converted | Constructor::Failure | Constructor::Spread => Self::new(&[Any], &[]),
             Constructor::ArrayOf | Constructor::Mapped => Self::new(&[Any, Usize, Any], &[]),
             Constructor::Gathered => Self::new(&[Any, Any], &[]),
         };

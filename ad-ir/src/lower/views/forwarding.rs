@@ -1,23 +1,23 @@
 //! Makes an element of a shared view an element of the view's array, and gives each element its position.
 //!
 //! A view takes no time to make, but a shadow of its own takes as long as the view is. So a view that is only
-//! indexed, iterated over and measured gets none: `a.row(i)[j]` is `a[[i, j]]`. The array cannot change while
+//! indexed, iterated over and measured needs none: `a.row(i)[j]` is `a[[i, j]]`. The array cannot change while
 //! the view is in use. The view itself stays as a constant, unless nothing needs it.
 //!
 //! Needs lowering done. Afterwards no place has coordinates.
 
+use super::Cuts;
+use super::calls::axis_number;
 use super::positions::{self, Course, Cut, Maker, Strided};
 use crate::Source;
 use crate::hash::HashMap;
 use crate::ir::{
-    Access, Axes, Builder, Call, Callee, Capture, Constructor, Effect, Function, Kind, Mutability, Op,
-    OpKind, Opaque, Operand, Pass, Place, Query, Read, Step, Storage, Ty, Value, Var,
+    Access, ArrayCall, Axes, Bearing, Builder, Call, Callee, Constructor, Function, Kind, Mutability, Op,
+    OpKind, Operand, Pass, Place, Query, Read, Step, Storage, Ty, Value, Var,
 };
 use crate::lower::inference::Inference;
-use crate::lower::operand;
 use pullback_rules::dense;
 use quote::quote;
-use std::rc::Rc;
 use syn::{Expr, parse_quote};
 
 /// How the coordinates in a view lead to those in what it is a view of.
@@ -37,6 +37,8 @@ enum Need {
     Nothing,
     Value,
     Shadow,
+    /// Its elements are in that shadow too, since it may change, or they cannot be found in the array.
+    Independence,
 }
 
 struct SharedView {
@@ -46,6 +48,7 @@ struct SharedView {
     maker: Maker,
     way: Way,
     course: Course,
+    bearing: Bearing,
     need: Need,
     is_read: bool,
     /// For a strided view, once it is in a variable.
@@ -67,13 +70,8 @@ struct Element {
     coordinates: Vec<Value>,
 }
 
-/// `lanes` has the way to each view that lowering has made itself.
-pub fn run(
-    function: &mut Function,
-    source: &Source,
-    inference: &Inference,
-    lanes: &HashMap<Value, Vec<Cut>>,
-) {
+pub fn run(function: &mut Function, source: &Source, inference: &Inference, cuts: &Cuts) {
+    cuts.drop_unread(function);
     let mut pass = Forwarder {
         source,
         inference,
@@ -86,19 +84,19 @@ pub fn run(
         if let (OpKind::Opaque(opaque), &[result]) = (&op.kind, &op.results[..]) {
             constants.insert(result, &opaque.expr);
         }
-        pass.survey(function, op, &constants, lanes);
+        pass.survey(function, op, &constants, &cuts.of_shared);
     });
     pass.survey_yields(function);
     for at in (0..pass.views.len()).rev() {
         if let SharedView { parent: Some(parent), need, .. } = pass.views[at] {
-            pass.require(parent, need);
+            pass.require(parent, need.min(Need::Shadow));
         }
     }
     for (&value, &view) in &pass.of_value {
-        function.values[value].tainted &= !pass.is_forwarded(view);
+        function.values[value].tainted &= pass.views[view].need >= Need::Shadow;
     }
     for (&var, &view) in &pass.of_var {
-        function.vars[var].tainted &= !pass.is_forwarded(view);
+        function.vars[var].tainted &= pass.views[view].need >= Need::Shadow;
     }
     let mut body = std::mem::take(&mut function.body);
     let mut b = Builder::new(std::mem::take(function));
@@ -112,7 +110,7 @@ impl Forwarder<'_> {
     }
 
     fn is_forwarded(&self, view: usize) -> bool {
-        self.views[view].need < Need::Shadow
+        self.views[view].need < Need::Independence
     }
 
     fn held_in(&self, place: &Place) -> Option<usize> {
@@ -181,7 +179,8 @@ impl Forwarder<'_> {
             {
                 Need::Value
             }
-            _ => Need::Shadow,
+            (_, None) if !op.writes(function, at) => Need::Shadow,
+            _ => Need::Independence,
         };
         self.require(view, need);
     }
@@ -218,6 +217,7 @@ impl Forwarder<'_> {
         let (maker, _) = self.inference.dynamic_array(&function.types, source.ty)?;
         let parent = self.held_in(&source);
         let before = parent.map_or(Course::WHOLE, |parent| self.views[parent].course);
+        let first = op.args.first().and_then(|arg| constants.get(arg)).copied();
         let (cuts, way) = match &call.callee {
             Callee::Dense(..) => (lanes.get(&op.results[0])?.clone(), Way::Strided),
             Callee::Method(name, _) => {
@@ -230,17 +230,21 @@ impl Forwarder<'_> {
                 if !is_view || has_namesake || !are_values {
                     return None;
                 }
-                let cut = Cut::of(
-                    name,
-                    args,
-                    op.args.first().and_then(|arg| constants.get(arg)).copied(),
-                    Some(maker),
-                );
-                let way = match (cut, ["row", "column"].iter().position(|&line| line == name)) {
+                let fixed_axis = match (name, self.inference.rank(&function.types, source.ty)) {
+                    ("index_axis", Some(2)) => first.and_then(axis_number).filter(|&axis| axis < 2),
+                    _ => ["row", "column"].iter().position(|&line| line == name),
+                };
+                let cut = match fixed_axis.filter(|_| maker == Maker::Ndarray) {
+                    Some(axis) => Cut::Line { is_fastest: axis == 0 },
+                    None => Cut::of(name, args, first, Some(maker)),
+                };
+                let way = match (cut, fixed_axis.zip(op.args.last().copied())) {
                     (Cut::Whole, _) => Way::Same,
                     (Cut::Transposed, _) => Way::Reversed,
-                    (_, Some(axis)) if !before.is_line && function.types.is_int(function.ty(op.args[0])) => {
-                        Way::Line(axis, op.args[0])
+                    (_, Some((axis, coordinate)))
+                        if !before.is_line && function.types.is_int(function.ty(coordinate)) =>
+                    {
+                        Way::Line(axis, coordinate)
                     }
                     _ => Way::Strided,
                 };
@@ -253,7 +257,9 @@ impl Forwarder<'_> {
             matches!(way, Way::Same | Way::Reversed) || matches!(way, Way::Line(..)) && parent.is_none();
         let need = if is_checked { Need::Nothing } else { Need::Value };
         let course = cuts.into_iter().fold(before, Course::after);
-        let view = SharedView { source, parent, maker, way, course, need, is_read: false, strides: None };
+        let bearing = course.bearing(first.and_then(positions::shift_of).filter(|_| parent.is_none()));
+        let view =
+            SharedView { source, parent, maker, way, course, bearing, need, is_read: false, strides: None };
         function.values[op.results[0]].tainted.then_some(view)
     }
 
@@ -311,6 +317,7 @@ impl Forwarder<'_> {
             }
             (OpKind::Query(Query::Len | Query::OwnLen), _, Some(view))
                 if let Way::Line(axis, _) = self.views[view].way
+                    && self.is_forwarded(view)
                     && self.has_known_length(view, &op.places[0]) =>
             {
                 let SharedView { source, maker, .. } = &self.views[view];
@@ -329,19 +336,22 @@ impl Forwarder<'_> {
     }
 
     fn make(&self, b: &mut Builder, op: &Op, call: &Call, view: usize) {
-        let SharedView { ref source, maker, way, need, .. } = self.views[view];
+        let SharedView { ref source, maker, way, ref bearing, need, .. } = self.views[view];
         if let Way::Line(_, coordinate) = way {
             b.function.types.unify(b.function.ty(coordinate), Ty::USIZE);
         }
         let runtime = self.source.runtime;
         match (need, way) {
             (Need::Nothing, Way::Line(axis, coordinate)) => {
+                // `index_axis` has been given an `Axis` that is written out.
+                let setting = &op.args[..op.args.len() - 1];
+                b.current().ops.retain(|made| setting.is_empty() || made.results != setting);
                 positions::check_coordinate(b, source, maker.axes(2), axis, coordinate);
             }
             (Need::Nothing, _) => {}
-            (Need::Value, _) => b.push(as_constant(op, call)),
+            (Need::Value, _) => b.push(call.as_constant_view(op)),
             // As a borrow, it can be passed to a call along with the array's own shadow.
-            (Need::Shadow, Way::Same) => {
+            (_, Way::Same) => {
                 let ty = b.function.types.add(Kind::Ref(source.ty));
                 let borrow = b.compute(OpKind::Load(Read::Borrow), &[], &[source], ty);
                 b.effect(
@@ -351,11 +361,20 @@ impl Forwarder<'_> {
                 );
                 b.last().results.clone_from(&op.results);
             }
-            (Need::Shadow, _) => b.push(op.clone()),
+            _ => {
+                if let Some((Maker::Ndarray, element)) =
+                    self.inference.dynamic_array(&b.function.types, source.ty)
+                {
+                    let calls = &mut b.function.array_calls;
+                    calls.runtime.get_or_insert_with(|| runtime.clone());
+                    calls.by_site.insert(call.site, ArrayCall::View(bearing.clone(), element));
+                }
+                b.push(op.clone());
+            }
         }
     }
 
-    /// The nearest array that `view` is of which has a shadow.
+    /// The array in which the elements of `view` are found.
     fn array_of(&self, view: usize) -> &Place {
         match self.views[view].parent {
             Some(parent) if self.is_forwarded(parent) => self.array_of(parent),
@@ -371,7 +390,7 @@ impl Forwarder<'_> {
     }
 
     fn find_strides(&mut self, b: &mut Builder, view: usize, holder: Place) {
-        let SharedView { way, course, ref strides, .. } = self.views[view];
+        let SharedView { way, course, maker, ref strides, .. } = self.views[view];
         if !matches!(way, Way::Strided)
             || strides.is_some()
             || !self.is_forwarded(view)
@@ -381,10 +400,13 @@ impl Forwarder<'_> {
         }
         let runtime = self.source.runtime;
         let is_unit = course.is_unit;
-        let expr = parse_quote!(#runtime::dense::strides(&#runtime::dense::window(__0, __1), #is_unit));
+        let mut expr = parse_quote!(#runtime::dense::strides(&#runtime::dense::window(__0, __1), #is_unit));
+        if maker == Maker::Ndarray && is_unit && course.is_even() {
+            expr = parse_quote!(#runtime::sheets::strides_of_line(__0, __1).unwrap_or_else(|| #expr));
+        }
         let sources = (0..2).map(|at| (Operand::Place(at), Access::Borrow(Mutability::Shared)));
         let ty = b.function.types.add(Strided::strides_type());
-        let found = b.compute(constant_code(expr, sources), &[], &[self.array_of(view), &holder], ty);
+        let found = b.compute(OpKind::constant_code(expr, sources), &[], &[self.array_of(view), &holder], ty);
         let var = b.function.new_var("strides", ty, Storage::Local, b.span);
         self.views[view].strides = Some(b.declare(var, Some(found)));
     }
@@ -408,32 +430,4 @@ impl Forwarder<'_> {
         }
         positions::element(b, &access.array, access.axes, &access.coordinates, item)
     }
-}
-
-/// The compiler's own code, whose operands are these.
-fn constant_code(expr: Expr, sources: impl Iterator<Item = (Operand, Access)>) -> OpKind {
-    let capture = |(at, (source, access))| Capture { name: operand(at).to_string().into(), source, access };
-    let captures = sources.enumerate().map(capture).collect();
-    OpKind::Opaque(Rc::new(Opaque {
-        expr,
-        annotation: None,
-        captures,
-        may_hide_exit: false,
-        effect: Effect::Harmless,
-    }))
-}
-
-/// The call that makes a view, with no derivative.
-fn as_constant(op: &Op, call: &Call) -> Op {
-    let args = (1..call.arguments.len()).map(operand);
-    let expr = match &call.callee {
-        Callee::Dense(_, expr) => Expr::clone(expr),
-        Callee::Method(name, turbofish) => parse_quote!(__0.#name #turbofish(#(#args),*)),
-        _ => unreachable!("no other call makes a view"),
-    };
-    let sources = call.arguments.iter().map(|argument| match argument.pass {
-        Pass::Value(at) => (Operand::Value(at), Access::Own),
-        _ => (Operand::Place(0), Access::Borrow(Mutability::Shared)),
-    });
-    Op { kind: constant_code(expr, sources), ..op.clone() }
 }

@@ -4,10 +4,12 @@
 //! element of it is an element of the array, and a write to all of it is made to a copy, which is put back.
 //! A shared view is a value like any other, until `forwarding` finds that it needs no shadow.
 
+mod calls;
 pub(super) mod forwarding;
 mod positions;
 mod subscripts;
 
+pub(super) use calls::rank_after;
 pub(super) use positions::Maker;
 
 use super::arrays::operand;
@@ -15,7 +17,7 @@ use super::expr::Demand;
 use super::method::MethodName;
 use super::val::Val;
 use super::{Flow, Lowerer};
-use crate::ir::{Function, Kind, Mutability, OpKind, Origin, Ty, Value, Var};
+use crate::ir::{ArrayCall, Function, Kind, Mutability, OpKind, Origin, Table, Ty, Value, Var};
 use crate::syntax::{NodeId, plain, root_name};
 use Mutability::{Shared, Unique};
 use positions::{Course, Cut, Strided};
@@ -36,6 +38,8 @@ pub struct Hop {
     expr: Expr,
     args: Vec<Val>,
     cut: Cut,
+    /// If it gives a row or a column of a matrix: the axis on which its last argument is the coordinate.
+    fixed_axis: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -57,6 +61,10 @@ impl View {
 
     pub(super) fn root(&self) -> &Val {
         &self.root
+    }
+
+    fn course(&self) -> Course {
+        self.hops.iter().fold(Course::WHOLE, |course, hop| course.after(hop.cut))
     }
 }
 
@@ -80,8 +88,41 @@ pub(super) struct Views {
     mutable: HashMap<NodeId, Vec<Var>>,
     /// The variables of which a shared view may be alive.
     shared: HashSet<Var>,
+    pub cuts: Cuts,
+}
+
+/// How lowering has cut its own views out of arrays.
+#[derive(Default)]
+pub struct Cuts {
     /// The way to each shared view that stands for a mutable one or a lane.
-    pub cuts: crate::hash::HashMap<Value, Vec<Cut>>,
+    of_shared: crate::hash::HashMap<Value, Vec<Cut>>,
+    /// The variables that describe a view whose bounds are checked without them, so that they can go if unused.
+    optional: Vec<Var>,
+}
+
+impl Cuts {
+    /// Removes the optional descriptions that nothing reads.
+    fn drop_unread(&self, function: &mut Function) {
+        if self.optional.is_empty() {
+            return;
+        }
+        let mut mentions = Table::<Var, usize>::default();
+        function.body.walk(&mut |op| op.places.iter().for_each(|place| *mentions.entry(place.root) += 1));
+        function.body.each_region_mut(&mut |region| {
+            for at in (1..region.ops.len()).rev() {
+                if let Some([made, declaration]) = region.ops.get(at - 1..=at)
+                    && let (OpKind::Opaque(_), OpKind::Declare) = (&made.kind, &declaration.kind)
+                    && let var = declaration.places[0].root
+                    && made.results == declaration.args
+                    && mentions[var] == 1
+                    && self.optional.contains(&var)
+                {
+                    made.places.iter().for_each(|place| *mentions.entry(place.root) -= 1);
+                    region.ops.drain(at - 1..=at);
+                }
+            }
+        });
+    }
 }
 
 impl Views {
@@ -161,10 +202,9 @@ impl Lowerer<'_> {
         }
         if let Some(shared) = shared {
             let turbofish = method.turbofish;
-            let cut = self.cut(shared, target, args);
-            let shared = syn::Ident::new(shared, method.ident.span());
+            let ident = syn::Ident::new(shared, method.ident.span());
             let operands = (1..=args.len()).map(operand);
-            let hop = self.hop(parse_quote!(__0.#shared #turbofish(#(#operands),*)), args, cut)?;
+            let hop = self.hop(parse_quote!(__0.#ident #turbofish(#(#operands),*)), shared, target, args)?;
             return self.view_through(Self::extended(target, hop)).map(Some);
         }
         let Val::View(view) = target else { return Ok(None) };
@@ -185,18 +225,25 @@ impl Lowerer<'_> {
         }))
     }
 
-    fn cut(&mut self, name: &str, target: &Val, args: &[Val]) -> Cut {
+    /// `expr` stands for the method `name` of `target`.
+    fn hop(&mut self, expr: Expr, name: &str, target: &Val, args: &[Val]) -> Flow<Hop> {
         let maker = self.dynamic_array(target).map(|(maker, _)| maker);
-        let tokens = self.b.current().ops.iter().rev().find_map(|op| match (&op.kind, args.first()) {
-            (OpKind::Opaque(opaque), Some(&Val::Ssa(first))) if op.results == [first] => Some(&opaque.expr),
+        let first =
+            if let Some(&Val::Ssa(first)) = args.first() { self.tokens_of(first).cloned() } else { None };
+        let fixed_axis = match (name, first.as_ref().and_then(calls::axis_number)) {
+            _ if self.rank(target) != Some(2) || !matches!(target, Val::Place(_)) => None,
+            ("row" | "rows" | "outer_iter", _) => Some(0),
+            ("column" | "columns", _) => Some(1),
+            ("axis_iter" | "index_axis", axis @ Some(0 | 1)) => axis,
+            ("lanes", Some(axis @ (0 | 1))) => Some(1 - axis),
             _ => None,
-        });
-        Cut::of(name, args.len(), tokens, maker)
-    }
-
-    fn hop(&mut self, expr: Expr, args: &[Val], cut: Cut) -> Flow<Hop> {
+        };
+        let cut = match fixed_axis {
+            Some(axis) => Cut::Line { is_fastest: axis == 0 },
+            None => Cut::of(name, args.len(), first.as_ref(), maker),
+        };
         let args = args.iter().map(|arg| self.pin("argument", arg.clone(), false));
-        Ok(Hop { expr, args: args.collect::<Flow<_>>()?, cut })
+        Ok(Hop { expr, args: args.collect::<Flow<_>>()?, cut, fixed_axis })
     }
 
     fn extended(target: &Val, hop: Hop) -> View {
@@ -226,25 +273,60 @@ impl Lowerer<'_> {
 
     fn view_through(&mut self, mut view: View) -> Flow<Val> {
         let reached = self.follow(&view.root, &view.hops)?;
-        let args = [view.root.clone().borrowed(Shared), reached.borrowed(Shared)];
+        let args = [view.root.clone().borrowed(Shared), reached.clone().borrowed(Shared)];
         let window = self.dense_constant("window", &args, Kind::Owned)?;
         view.strided = self.strided(&view, &window)?;
+        if self.line(&view).is_some() {
+            self.note_optional(&reached);
+            self.note_optional(&window);
+        }
         view.window = Some(window);
         Ok(Val::View(Rc::new(view)))
     }
 
     fn strided(&mut self, view: &View, window: &Val) -> Flow<Option<Strided>> {
         let Some((maker, _)) = self.dynamic_array(&view.root) else { return Ok(None) };
-        let course = view.hops.iter().fold(Course::WHOLE, |course, hop| course.after(hop.cut));
-        let args = [window.clone().borrowed(Shared), Val::Flag(course.is_unit)];
-        let strides = self.dense_constant("strides", &args, Strided::strides_type())?;
+        let course = view.course();
+        let strides = match (self.line(view), &view.root) {
+            (Some((axis, coordinate)), Val::Place(array)) => {
+                let ty = self.ty(coordinate);
+                self.types().unify(ty, Ty::USIZE);
+                Val::Tuple(Strided::of_line(&mut self.b, array, axis, coordinate).map(Val::Ssa).into())
+            }
+            _ => {
+                let args = [window.clone().borrowed(Shared), Val::Flag(course.is_unit)];
+                self.dense_constant("strides", &args, Strided::strides_type())?
+            }
+        };
+        self.note_optional(&strides);
         Ok(Some(Strided { strides: self.in_memory(strides)?, course, maker }))
+    }
+
+    fn note_optional(&mut self, constant: &Val) {
+        if let Val::Place(place) = constant {
+            self.views.cuts.optional.push(place.root);
+        }
+    }
+
+    /// If it is a row or a column of a matrix: the axis that has a fixed coordinate, and that.
+    fn line(&self, view: &View) -> Option<(usize, Value)> {
+        let [Hop { args, fixed_axis, .. }] = &view.hops[..] else { return None };
+        let &Val::Ssa(coordinate) = args.last()? else { return None };
+        fixed_axis.zip(self.b.function.types.is_int(self.ty(coordinate)).then_some(coordinate))
     }
 
     /// The shared view of the same elements.
     pub(super) fn shared_view(&mut self, view: &View) -> Flow<Val> {
         let root = view.root.clone().borrowed(Shared);
         let element = self.element_type(&view.root);
+        if let Some((axis, coordinate)) = self.line(view)
+            && let name = ["row", "column"][axis]
+            && !self.has_namesake(name, 1)
+        {
+            let name = syn::Ident::new(name, self.b.span);
+            let args = vec![Val::Ssa(coordinate)];
+            return self.method_with_rule(MethodName::made_up(&name), view.root.clone(), Some(Shared), args);
+        }
         let ty = self.infer().array(Some(element));
         if view.hops.is_empty() {
             return self.with_rule("Same", parse_quote!(__0.view()), vec![root], ty);
@@ -253,7 +335,7 @@ impl Lowerer<'_> {
         let args = vec![root, self.setting(reached)?];
         let portion = self.with_rule("Portion", parse_quote!(__1.0), args, ty)?;
         if let Val::Ssa(value) = portion {
-            self.views.cuts.insert(value, view.hops.iter().map(|hop| hop.cut).collect());
+            self.views.cuts.of_shared.insert(value, view.hops.iter().map(|hop| hop.cut).collect());
         }
         Ok(portion)
     }
@@ -274,8 +356,7 @@ impl Lowerer<'_> {
             "row_iter" => parse_quote!(__0.row(__1)),
             _ => parse_quote!(__0.column(__1)),
         };
-        let cut = self.cut(shared, target, args);
-        let lane = self.hop(lane, args, cut)?;
+        let lane = self.hop(lane, shared, target, args)?;
         let method = format_ident!("{shared}", span = self.b.span);
         let operands = (1..=args.len()).map(operand);
         let all = Hop { expr: parse_quote!(__0.#method(#(#operands),*)), ..lane.clone() };
@@ -336,6 +417,7 @@ impl Lowerer<'_> {
         let args = vec![view.root.clone().borrowed(Shared), window.clone().borrowed(Shared)];
         let ty = self.infer().array(Some(element));
         let copy = self.dense("Gathered", "extract", args, ty)?;
+        self.note_call_on(&view.root, ArrayCall::Extract(view.course().bearing(None)));
         self.variable("copy", copy, true, None).map(Val::Place)
     }
 
@@ -345,7 +427,9 @@ impl Lowerer<'_> {
         let ty = self.types().add(Kind::Tuple(Vec::new()));
         self.expect_derivatives_in(&view.root, &copy);
         let args = vec![view.root.clone().borrowed(Unique), window.clone().borrowed(Shared), copy];
-        self.dense("Scattered", "insert", args, ty).map(drop)
+        self.dense("Scattered", "insert", args, ty)?;
+        self.note_call_on(&view.root, ArrayCall::PutBack);
+        Ok(())
     }
 
     pub(super) fn through_copy(

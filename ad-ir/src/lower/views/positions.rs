@@ -3,9 +3,11 @@
 //! `a[[i, j]]` becomes what `elements[i * columns..][..columns][j]` is for a slice, so that it has the same
 //! checks, and loops over it are fused and run in lanes alike.
 
-use crate::ir::{Axes, Binary, Builder, Container, Kind, Op, OpKind, Place, Query, Step, Ty, Value};
+use super::calls::axis_number;
+use crate::ir::{Axes, Bearing, Binary, Builder, Container, Kind, Op, OpKind, Place, Query, Step, Ty, Value};
 use crate::syntax::plain;
 use proc_macro2::TokenTree;
+use std::rc::Rc;
 use syn::Expr;
 
 /// The crate that an array is of.
@@ -24,6 +26,12 @@ impl Maker {
             Some(rank) => (rank.len() < 2).then_some(Self::Ndarray),
             None => name.trim_start_matches("Row").starts_with('D').then_some(Self::Nalgebra),
         }
+    }
+
+    /// How many axes the type with this name has, if it is one of ndarray's and says so.
+    pub fn rank_of(name: &str) -> Option<usize> {
+        let rank = name.chars().last()?.to_digit(10).filter(|_| Self::of(name) == Some(Self::Ndarray));
+        rank.map(|rank| rank as usize)
     }
 
     pub fn axes(self, rank: usize) -> Axes {
@@ -53,8 +61,7 @@ impl Cut {
 
     /// `first` is the first of so many `args`, if it is the user's own tokens.
     pub fn of(name: &str, args: usize, first: Option<&Expr>, maker: Option<Maker>) -> Self {
-        let text = first.map(|first| quote::ToTokens::to_token_stream(first).to_string().replace(' ', ""));
-        let is_axis_zero = text.is_some_and(|text| text.trim_start_matches("ndarray::") == "Axis(0)");
+        let is_axis_zero = first.and_then(axis_number) == Some(0);
         match (name, args) {
             ("view", 0) => Self::Whole,
             ("t", 0) => Self::Transposed,
@@ -71,15 +78,36 @@ impl Cut {
 
     /// For `s![..]`. An entry without `..` may be an index, a new axis or a range with a step.
     fn of_slice(info: &Expr) -> Option<Self> {
-        let Expr::Macro(syn::ExprMacro { mac, .. }) = plain(info) else { return None };
-        let is = |tree: &TokenTree, mark: char| matches!(tree, TokenTree::Punct(it) if it.as_char() == mark);
-        let trees: Vec<_> = mac.tokens.clone().into_iter().collect();
-        let entries: Vec<_> = trees.split(|tree| is(tree, ',')).filter(|entry| !entry.is_empty()).collect();
-        let last = entries.last().filter(|_| mac.path.is_ident("s"))?;
+        let entries = entries(info)?;
+        let last = entries.last()?;
         let is_range = last.windows(2).any(|pair| is(&pair[0], '.') && is(&pair[1], '.'));
         let has_step = last.iter().any(|tree| is(tree, ';'));
         Some(Self::Other { keeps_fastest: is_range && !has_step, is_line: is_range && entries.len() == 1 })
     }
+}
+
+fn is(tree: &TokenTree, mark: char) -> bool {
+    matches!(tree, TokenTree::Punct(it) if it.as_char() == mark)
+}
+
+/// What `s![..]` has for each axis.
+fn entries(info: &Expr) -> Option<Vec<Vec<TokenTree>>> {
+    let Expr::Macro(syn::ExprMacro { mac, .. }) = plain(info) else { return None };
+    let trees: Vec<_> = mac.tokens.clone().into_iter().collect();
+    let entries = trees.split(|tree| is(tree, ',')).filter(|entry| !entry.is_empty());
+    mac.path.is_ident("s").then(|| entries.map(<[_]>::to_vec).collect())
+}
+
+/// The [`Bearing::shift`] of a slice by `info`.
+pub fn shift_of(info: &Expr) -> Option<(Rc<str>, u8)> {
+    let entries = entries(info)?;
+    let (last, slower) = entries.split_last()?;
+    let start = match &last[..] {
+        [dot, ..] if is(dot, '.') => 0,
+        [TokenTree::Literal(start), dot, ..] if is(dot, '.') => start.to_string().parse().ok()?,
+        _ => return None,
+    };
+    Some((slower.iter().flatten().map(ToString::to_string).collect::<String>().into(), start))
 }
 
 /// What is known of how a view lies among the elements of its array.
@@ -91,10 +119,11 @@ pub struct Course {
     pub is_unit: bool,
     /// It has no gaps at all.
     is_run: bool,
+    is_transposed: bool,
 }
 
 impl Course {
-    pub const WHOLE: Self = Self { is_line: false, is_unit: true, is_run: true };
+    pub const WHOLE: Self = Self { is_line: false, is_unit: true, is_run: true, is_transposed: false };
 
     pub fn after(self, cut: Cut) -> Self {
         let (is_line, keeps_fastest, keeps_run) = match cut {
@@ -105,7 +134,16 @@ impl Course {
             Cut::Line { is_fastest } => (true, is_fastest, false),
             Cut::Other { keeps_fastest, is_line } => (is_line, keeps_fastest, false),
         };
-        Self { is_line, is_unit: self.is_unit && keeps_fastest, is_run: self.is_run && keeps_run }
+        Self {
+            is_line,
+            is_unit: self.is_unit && keeps_fastest,
+            is_run: self.is_run && keeps_run,
+            is_transposed: !is_line && self.is_transposed != matches!(cut, Cut::Transposed),
+        }
+    }
+
+    pub fn bearing(self, shift: Option<(Rc<str>, u8)>) -> Bearing {
+        Bearing { is_unit: self.is_unit, is_transposed: self.is_transposed, shift }
     }
 
     /// Whether its elements are evenly spaced, in the order that `iter` has.
@@ -126,6 +164,20 @@ pub struct Strided {
 impl Strided {
     pub fn strides_type() -> Kind {
         Kind::Tuple(vec![Ty::USIZE; 7])
+    }
+
+    /// The parts of the `Strides` of a row or a column of one of ndarray's matrices, which is checked to be there.
+    /// `axis` is the one that has the fixed `coordinate`.
+    pub fn of_line(b: &mut Builder, array: &Place, axis: usize, coordinate: Value) -> [Value; 7] {
+        let axes = Axes::Array(2);
+        check_coordinate(b, array, axes, axis, coordinate);
+        let columns = axis_len(b, array, axes, 1);
+        let [none, one] = [0, 1].map(|number| b.usize(number));
+        let [start, len, step] = match axis {
+            0 => [b.wrapping(Binary::Mul, coordinate, columns), columns, one],
+            _ => [coordinate, axis_len(b, array, axes, 0), columns],
+        };
+        [start, len, step, none, none, none, none]
     }
 
     /// Whether a subscript of so many coordinates can be followed into a view like this.

@@ -3,6 +3,7 @@
 #![cfg(test)]
 #![allow(clippy::needless_range_loop, reason = "indexed loops are among what is tested")]
 
+mod arrays;
 mod elements;
 mod fast_math;
 mod models;
