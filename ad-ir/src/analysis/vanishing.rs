@@ -166,6 +166,9 @@ impl Survey<'_> {
             op.regions.iter().for_each(|region| self.region(region, has_marks));
             for (from, to) in joins(op) {
                 self.flow(from, to);
+                if !self.function.is_scalar(from) {
+                    self.stored.add(Origin::Value(from), Origin::Value(to));
+                }
             }
             match &op.kind {
                 OpKind::Prim(prim) => self.prim(op, prim, has_marks),

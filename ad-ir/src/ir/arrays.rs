@@ -1,7 +1,9 @@
 //! What lowering knows of the calls on ndarray's arrays, and the compiler's own constant code around them.
 
-use super::{Access, Call, Callee, Capture, Effect, Mutability, Op, OpKind, Opaque, Operand, Pass, Ty};
-use crate::hash::HashMap;
+use super::{
+    Access, Call, Callee, Capture, Effect, Mutability, Op, OpKind, Opaque, Operand, Pass, Ty, Value,
+};
+use crate::hash::{HashMap, HashSet};
 use quote::format_ident;
 use std::rc::Rc;
 use syn::{Expr, parse_quote};
@@ -11,6 +13,9 @@ pub struct ArrayCalls {
     /// The path of the runtime, if there are any.
     pub runtime: Option<syn::Path>,
     pub by_site: HashMap<u32, ArrayCall>,
+    /// The results of the arithmetic that stands for such calls. As in their rules, a slope of zero wins over an
+    /// infinite adjoint, and a constant one over an infinite tangent too.
+    pub steps: HashSet<Value>,
 }
 
 #[derive(Clone, Debug)]

@@ -78,7 +78,11 @@ impl Adjoint<'_> {
         let may_settle = term.product == Product::Scale
             && self.vanishing.may_be_in_doubt(result)
             && term.factors().any(|factor| self.s.b.function.values[factor].tainted);
-        let product = if may_settle { Product::Curve } else { term.product };
+        let product = match may_settle {
+            _ if self.s.b.function.array_calls.steps.contains(&result) => Product::Chain,
+            true => Product::Curve,
+            false => term.product,
+        };
         let share = self.s.through(&Term { product, ..*term }, adjoint);
         if !self.vanishing.hidden.zeros.watched.contains(&(result, term.operand)) {
             return share;

@@ -300,12 +300,18 @@ impl Nest<'_> {
                 let factors: Vec<_> = terms.iter().map(|&term| self.value(term)).collect();
                 let term = match factors[..] {
                     [only] => only,
-                    _ => self.b.prim(Prim::Binary(Binary::Mul), &factors, ty),
+                    _ => self.step(Prim::Binary(Binary::Mul), &factors, ty),
                 };
                 carried[0] = self.b.prim(Prim::Binary(Binary::Add), &[carried[0], term], ty);
             }
             Sink::Array(_) | Sink::Visit(_) => {}
         }
+    }
+
+    fn step(&mut self, prim: Prim, args: &[Value], ty: Ty) -> Value {
+        let result = self.b.prim(prim, args, ty);
+        self.b.function.array_calls.steps.insert(result);
+        result
     }
 
     fn value(&mut self, term: usize) -> Value {
@@ -323,7 +329,7 @@ impl Nest<'_> {
                     let taken = if is_exponent { function.types.add(Kind::I32) } else { *ty };
                     function.types.unify(function.ty(arg), taken);
                 }
-                self.b.prim(prim.clone(), &args, *ty)
+                self.step(prim.clone(), &args, *ty)
             }
             Term::Closure(traversal, operands) => {
                 self.apply(traversal, operands, &mut Vec::new()).expect("it gives an element")

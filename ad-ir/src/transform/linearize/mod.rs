@@ -157,6 +157,10 @@ impl Linearize<'_> {
                 );
             }
         }
+        if b.function.array_calls.steps.contains(&result) {
+            let is_fixed = |term: &&mut Term| term.factors().all(|factor| !b.function.values[factor].tainted);
+            terms.iter_mut().filter(is_fixed).for_each(|term| term.product = Product::Chain);
+        }
         // The square of a root's reciprocal is in range, as what is under the root is.
         if rule == FloatFn::Recip && self.roots.contains(&operands[0]) {
             for term in &mut terms {

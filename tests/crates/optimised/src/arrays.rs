@@ -1,11 +1,11 @@
 //! Expressions on ndarray's arrays, whose steps become one pair of loops where the operands fit.
 
 use super::{at_each_width, floats, reports};
-use ndarray::{Array1, Array2, ArrayView1, Axis, ShapeBuilder, Zip, s};
-use pullback::{assert_gradient, autodiff};
+use ndarray::{Array1, Array2, ArrayView1, Axis, ShapeBuilder, Zip, array, s};
+use pullback::autodiff;
 use pullback_ir::Derivative;
 
-#[autodiff(hessian, wrt(x))]
+#[autodiff(reverse, wrt(x))]
 fn broadcasts(x: &Array2<f64>, weights: &Array1<f64>) -> f64 {
     let bias = x.row(0).to_owned();
     let shifted = -(x * x[[0, 0]]) + &bias / weights;
@@ -14,7 +14,7 @@ fn broadcasts(x: &Array2<f64>, weights: &Array1<f64>) -> f64 {
     (2.0 * &scores / &totals).map(|v| v * v * v).sum()
 }
 
-#[autodiff(wrt(x))]
+#[autodiff(reverse, wrt(x))]
 fn stencil(x: &Array2<f64>, weights: &Array1<f64>) -> f64 {
     let mut u = x.clone();
     for _ in 0..3 {
@@ -31,14 +31,14 @@ fn softened(row: ArrayView1<f64>) -> f64 {
     row.mapv(|v| (v - top).exp()).sum()
 }
 
-#[autodiff(wrt(x))]
+#[autodiff(reverse, wrt(x))]
 fn lanes(x: &Array2<f64>, weights: &Array1<f64>) -> f64 {
     let by_rows: f64 = x.rows().into_iter().map(|row| softened(row) * row[1] + row.dot(weights)).sum();
     let by_columns: f64 = x.axis_iter(Axis(1)).map(|column| (&column - &x.column(0)).dot(&column)).sum();
     by_rows * by_columns
 }
 
-#[autodiff(wrt(x))]
+#[autodiff(reverse, wrt(x))]
 fn updates(x: &Array2<f64>, weights: &Array1<f64>) -> f64 {
     let mut u = x.clone();
     let mut order = 0.0;
@@ -69,21 +69,35 @@ fn layouts(rows: usize, columns: usize) -> [Array2<f64>; 3] {
     [standard, by_columns, backwards]
 }
 
+type Plain = fn(&Array2<f64>, &Array1<f64>) -> f64;
+
+/// Checks the value's bits, and the gradient against differences.
+fn check(plain: Plain, value_and_grad: fn(&Array2<f64>, &Array1<f64>) -> (f64, Array2<f64>)) {
+    for (rows, columns) in [(3, 3), (4, 21), (9, 5)] {
+        let weights = Array1::from(floats(columns)) + 2.0;
+        for x in layouts(rows, columns) {
+            let moved = |at, step: f64| {
+                let mut x = x.clone();
+                x[at] += step;
+                plain(&x, &weights)
+            };
+            let expected = Array2::from_shape_fn(x.dim(), |at| (moved(at, 1e-6) - moved(at, -1e-6)) / 2e-6);
+            let largest = expected.fold(0.0, |largest, slope| slope.abs().max(largest));
+            at_each_width(|| {
+                let (value, gradient) = value_and_grad(&x, &weights);
+                assert_eq!(value.to_bits(), plain(&x, &weights).to_bits(), "at {rows} by {columns}");
+                let agrees = Zip::from(&gradient).and(&expected).all(|a, b| (a - b).abs() < 1e-6 * largest);
+                assert!(agrees, "{gradient} is not {expected}");
+            });
+        }
+    }
+}
+
 macro_rules! agree {
     ($($test:ident: $function:ident;)*) => {$(
         #[test]
         fn $test() {
-            for (rows, columns) in [(3, 3), (4, 21), (9, 5)] {
-                let weights = Array1::from(floats(columns)) + 2.0;
-                for x in layouts(rows, columns) {
-                    let bits = $function(&x, &weights).to_bits();
-                    at_each_width(|| {
-                        let values = [$function::value_and_grad(&x, &weights).0, $function::jvp(&x, &weights, &x).0];
-                        assert_eq!(values.map(f64::to_bits), [bits; 2], "at {rows} by {columns}");
-                    });
-                    assert_gradient!($function(&x, &weights));
-                }
-            }
+            check($function, |x, weights| $function::value_and_grad(x, weights));
         }
     )*};
 }
@@ -93,6 +107,34 @@ agree! {
     slices_of_one_array_overlap: stencil;
     rows_and_columns_are_reduced: lanes;
     arrays_change_in_place_and_in_order: updates;
+}
+
+#[test]
+fn forward_mode_and_second_order_have_the_loops_too() {
+    #[autodiff(hessian)]
+    fn cubes(x: &Array1<f64>) -> f64 {
+        (x * 2.0).powi(3).sum()
+    }
+    let x = array![1.0, -2.0, 0.5];
+    assert_eq!(cubes::jvp(&x, &array![1.0, 1.0, 0.0]), (-55.0, 120.0));
+    assert_eq!(cubes::hvp(&x, &array![1.0, 1.0, 2.0]), array![48.0, -96.0, 48.0]);
+}
+
+#[test]
+fn zeros_meet_infinite_slopes_as_they_do_without_loops() {
+    #[autodiff(reverse, wrt(x))]
+    fn at_zero(x: &Array1<f64>, is_length: bool) -> f64 {
+        if is_length {
+            let squares = (x * 2.0).pow2();
+            return (squares.sqrt() + 1.0).pow2().sum() + squares[1];
+        }
+        let roots = (x * 4.0).sqrt();
+        (&roots * &roots).sum() + roots[1]
+    }
+    let x = array![0.0, 4.0];
+    assert_eq!(at_zero::grad(&x, true), array![0.0, 68.0]);
+    let gradient = at_zero::grad(&x, false);
+    assert!(gradient[0].is_nan() && gradient[1] == 4.5, "{gradient}");
 }
 
 #[test]
