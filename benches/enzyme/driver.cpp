@@ -1,4 +1,4 @@
-// Runs one problem's Enzyme derivative on request, for src/bin/compare/enzyme.rs.
+// Runs one problem's Enzyme derivative on request, for src/bin/compare/driver.rs.
 //
 // Everything on the pipes is a native 64-bit word. The driver reads the integers, the parameters
 // and the constants, each after its length, and then the lengths of the objective, of the derivative

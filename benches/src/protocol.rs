@@ -95,8 +95,9 @@ fn respond(message: Value) -> Result<Value> {
         }
         Message::Evaluate { module, function, input } => {
             let evaluate = problems::find(&module)?;
-            ensure!(input.is_object(), "`input` must be an object");
-            let Evaluation { output, times } = evaluate(&function, &input, &Runs::deserialize(&input)?)?;
+            // That of `hello` is a bare number.
+            let runs = if input.is_object() { Runs::deserialize(&input)? } else { Runs::default() };
+            let Evaluation { output, times } = evaluate(&function, &input, &runs)?;
             ensure!(is_finite(&output), "the result is infinite or NaN, which JSON cannot hold");
             let timings: Vec<Value> = times
                 .iter()
@@ -136,6 +137,11 @@ mod tests {
     }
 
     #[test]
+    fn an_input_may_be_a_bare_number() {
+        assert_eq!(evaluate("hello", "double", json!(1.5))["output"], json!(3.0));
+    }
+
+    #[test]
     fn a_bad_request_is_refused_with_its_cause() {
         let ragged = json!({
             "d": 2, "k": 1, "n": 1, "m": 0, "gamma": 1.0,
@@ -150,7 +156,8 @@ mod tests {
         for (module, function, input, cause) in [
             ("nope", "primal", json!({}), "unknown module `nope`"),
             ("lse", "hessian", json!({ "x": [1.0] }), "no function `hessian`"),
-            ("lse", "primal", json!(3), "must be an object"),
+            ("lse", "primal", json!(3), "invalid type: integer"),
+            ("hello", "square", json!({}), "must be a number"),
             ("lse", "primal", json!({}), "missing field `x`"),
             ("lse", "primal", json!({ "x": [] }), "`x` is empty"),
             ("llsq", "primal", json!({ "x": [1.0], "n": 1 }), "at least 2"),

@@ -5,6 +5,7 @@
 pub mod ba;
 pub mod det;
 pub mod gmm;
+mod hello;
 pub mod ht;
 pub mod kmeans;
 pub mod llsq;
@@ -29,6 +30,7 @@ pub fn find(module: &str) -> Result<Evaluate> {
         "ba" => ba::evaluate,
         "det" => det::evaluate,
         "gmm" => gmm::evaluate,
+        "hello" => hello::evaluate,
         "ht" => ht::evaluate,
         "kmeans" => kmeans::evaluate,
         "llsq" => llsq::evaluate,

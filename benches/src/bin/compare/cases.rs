@@ -37,6 +37,13 @@ const fn saddle(pair: usize) -> Case {
     case(Size::Saddle(Modes::ALL[pair]), 0.0, 3.29852993046e-5)
 }
 
+/// GradBench's largest inputs, where those are much larger. The tools are held only to each other there.
+pub const LARGEST: [(&str, Size); 3] = [
+    ("gmm", Size::Gmm { d: 64, k: 100, n: 1000 }),
+    ("ht", Size::Ht { vertices: 10_000, triangles: 1084, points: 51_200 }),
+    ("kmeans", Size::Kmeans { k: 1000, n: 10_000, d: 16 }),
+];
+
 pub const PROBLEMS: &[Problem] = &[
     Problem {
         name: "gmm",

@@ -1,4 +1,4 @@
-//! Draws how many times as fast as Enzyme each problem is, as SVG.
+//! Draws how many times as fast as its peers each problem is, as SVG.
 
 use std::fmt::Write;
 
@@ -9,7 +9,7 @@ const LEVEL: f64 = 240.0;
 const DOUBLING: f64 = 110.0;
 const SERIES: [(&str, &str); 2] = [
     ("default, against Enzyme without fast-math", "#8aa4bf"),
-    ("fast_math, against Enzyme's best", "#1f4e79"),
+    ("fast_math, against the best of Enzyme and JAX", "#1f4e79"),
 ];
 
 /// Each problem has a ratio for each of the two series.
@@ -32,7 +32,7 @@ pub fn speedups(problems: &[(&str, [f64; 2])]) -> String {
         draw(format!("<path d='M{x} {TOP}V{bottom}' stroke='{colour}'/>"));
         draw(text(x, bottom + 16.0, "middle", &ratio.to_string()));
     }
-    draw(text(LEVEL + DOUBLING, bottom + 34.0, "middle", "times as fast as Enzyme"));
+    draw(text(LEVEL + DOUBLING, bottom + 34.0, "middle", "times as fast as the peer"));
     for (series, (label, colour)) in SERIES.into_iter().enumerate() {
         let y = 12.0 + 18.0 * series as f64;
         draw(bar(LEVEL, y, 11.0, colour) + &text(LEVEL + 16.0, y + 10.0, "start", label));

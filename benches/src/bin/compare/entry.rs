@@ -18,6 +18,7 @@ static HEAP: Cap<System> = Cap::new(System, usize::MAX);
 pub enum Tool {
     Pullback(Math),
     Enzyme(Math),
+    Jax,
     Echidna,
 }
 

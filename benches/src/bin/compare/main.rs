@@ -1,13 +1,16 @@
-//! Times pullback's derivatives beside the plain function, Enzyme and echidna, on GradBench's
+//! Times pullback's derivatives beside the plain function, Enzyme, JAX and echidna, on GradBench's
 //! problems. Every answer is checked before it is timed.
 
 mod arguments;
 mod cases;
 mod chart;
 mod check;
+mod driver;
 mod entry;
 mod enzyme;
+mod jax;
 mod options;
+mod python;
 mod report;
 mod sizes;
 mod taped;
@@ -19,10 +22,10 @@ use pullback_benches::timing::{self, Contestant};
 use pullback_benches::workload::{Size, Workload};
 
 use arguments::Arguments;
-use cases::{Figures, PROBLEMS};
+use cases::{Figures, LARGEST, PROBLEMS};
+use driver::Variant;
 use entry::Entry;
-use enzyme::Variants;
-use options::Options;
+use options::{Instructions, Options};
 use report::{Measurement, Row};
 use toolchain::{Math, Toolchain};
 
@@ -31,8 +34,12 @@ fn main() -> Result<()> {
         return Ok(());
     };
     ensure!(!cfg!(debug_assertions), "a debug build's times mean nothing: add --release");
-    let toolchain = options.enzyme.as_deref().map(Toolchain::prepare).transpose();
+    let toolchain = options.has_enzyme.then(|| Toolchain::prepare(options.instructions)).transpose();
     let toolchain = toolchain.context("cannot set up Enzyme (--no-enzyme runs without it)")?;
+    if options.instructions == Instructions::Avx2 {
+        pullback::__runtime::limit_lanes(4);
+        println!("Every tool is kept to AVX2.");
+    }
 
     if options.rounds > 0 {
         println!("Derivatives: the fastest run in {} interleaved rounds.", options.rounds);
@@ -40,11 +47,19 @@ fn main() -> Result<()> {
     if toolchain.is_some() {
         println!("Enzyme is enzyme-ad {}, at -O3 -march=native.", toolchain::VERSION);
     }
+    if options.has_jax {
+        println!("JAX is {}, jitted, on one core.", jax::VERSION);
+    }
     let mut rows = Vec::new();
     for problem in PROBLEMS.iter().filter(|problem| options.selects(problem.name)) {
-        let enzyme = toolchain.as_ref().map(|toolchain| Variants::build(toolchain, problem)).transpose()?;
-        let compare = |size, figures, rounds| {
-            compare(problem.name, size, figures, enzyme.as_ref(), rounds).with_context(|| sizes::title(size))
+        let enzyme = toolchain.as_ref().map(|toolchain| enzyme::variants(toolchain, problem));
+        let mut peers = enzyme.transpose()?.unwrap_or_default();
+        if options.has_jax {
+            let jax = jax::variant(problem.name, options.instructions);
+            peers.extend(jax.context("cannot set up JAX (--no-jax runs without it)")?);
+        }
+        let mut compare = |size, figures, rounds| {
+            compare(problem.name, size, figures, &mut peers, rounds).with_context(|| sizes::title(size))
         };
         for case in problem.cases {
             let scaled = sizes::scaled(case.size, options.scale);
@@ -57,6 +72,10 @@ fn main() -> Result<()> {
                 compare(scaled, None, rounds)?
             };
             rows.extend(row.into_iter().inspect(Row::print));
+        }
+        for (_, size) in LARGEST.into_iter().filter(|&(name, _)| options.has_largest && name == problem.name)
+        {
+            rows.extend(compare(size, None, options.rounds)?.into_iter().inspect(Row::print));
         }
     }
     if !rows.is_empty() {
@@ -75,7 +94,7 @@ fn compare(
     problem: &'static str,
     size: Size,
     figures: Option<&Figures>,
-    enzyme: Option<&Variants>,
+    peers: &mut [Variant],
     rounds: usize,
 ) -> Result<Option<Row>> {
     let workloads: &[(Box<dyn Workload>, Math)] = &[
@@ -87,8 +106,9 @@ fn compare(
 
     let mut entries: Vec<_> =
         workloads.iter().map(|(workload, math)| Entry::pullback(&**workload, *math)).collect();
-    if let Some(variants) = enzyme {
-        entries.extend(variants.entries(&Arguments::generate(size), &entries[0].answer)?);
+    let arguments = std::cell::LazyCell::new(|| Arguments::generate(size));
+    for peer in peers {
+        entries.push(peer.start(&arguments, &entries[0].answer)?);
     }
     entries.extend(taped.as_deref().map(Entry::echidna));
     check::answers(&entries, figures)?;

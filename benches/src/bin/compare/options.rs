@@ -11,32 +11,48 @@ use pullback_benches::timing;
 use crate::cases::PROBLEMS;
 
 const USAGE: &str = "\
-usage: compare [PROBLEM...] [--scale N] [--rounds N] [--chart FILE] [--enzyme FOLDER | --no-enzyme]
+usage: compare [PROBLEM...] [--scale N] [--largest] [--rounds N] [--avx2] [--chart FILE] [--no-enzyme] [--no-jax]
 
-  PROBLEM          run only this problem
-  --scale N        make each problem about N times the work, except particle and saddle
-  --rounds N       time this many rounds, or with 0 only check the answers
-  --chart FILE     draw the ratios to Enzyme there, as SVG
-  --enzyme FOLDER  the folder that holds enzyme_cc.py (default: $PULLBACK_ENZYME,
-                   or else ../shared/peers/enzyme from the repository)
-  --no-enzyme      leave Enzyme out";
+  PROBLEM       run only this problem
+  --scale N     make each problem about N times the work, except particle and saddle
+  --largest     also run gmm, ht and kmeans at GradBench's largest sizes
+  --rounds N    time this many rounds, or with 0 only check the answers
+  --avx2        keep every tool to AVX2, on a machine that has more
+  --chart FILE  draw the ratios to the peers there, as SVG
+  --no-enzyme   leave Enzyme out
+  --no-jax      leave JAX out";
 
-const DEFAULT_ENZYME: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../shared/peers/enzyme");
+/// The vector instructions that the tools may use.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Instructions {
+    Native,
+    Avx2,
+}
 
 pub struct Options {
     problems: Vec<String>,
     pub scale: usize,
     pub rounds: usize,
     pub chart: Option<PathBuf>,
-    pub enzyme: Option<PathBuf>,
+    pub instructions: Instructions,
+    pub has_largest: bool,
+    pub has_enzyme: bool,
+    pub has_jax: bool,
 }
 
 impl Options {
     /// Gives `None` once a request for help has been answered.
     pub fn parse() -> Result<Option<Self>> {
-        let mut problems = Vec::new();
-        let (mut scale, mut rounds, mut chart) = (1, timing::ROUNDS, None);
-        let mut enzyme = Some(env::var_os("PULLBACK_ENZYME").unwrap_or(DEFAULT_ENZYME.into()));
+        let mut options = Self {
+            problems: Vec::new(),
+            scale: 1,
+            rounds: timing::ROUNDS,
+            chart: None,
+            instructions: Instructions::Native,
+            has_largest: false,
+            has_enzyme: true,
+            has_jax: true,
+        };
         let names: Vec<&str> = PROBLEMS.iter().map(|problem| problem.name).collect();
         let usage = format!("{USAGE}\n\nproblems: {}", names.join(", "));
 
@@ -47,16 +63,18 @@ impl Options {
                     println!("{usage}");
                     return Ok(None);
                 }
-                "--scale" => scale = number("--scale", arguments.next(), 1..=1000)?,
-                "--rounds" => rounds = number("--rounds", arguments.next(), 0..=1000)?,
-                "--enzyme" => enzyme = Some(arguments.next().context("--enzyme needs a folder")?),
-                "--chart" => chart = Some(arguments.next().context("--chart needs a file")?.into()),
-                "--no-enzyme" => enzyme = None,
-                name if names.contains(&name) => problems.push(name.to_owned()),
+                "--scale" => options.scale = number("--scale", arguments.next(), 1..=1000)?,
+                "--rounds" => options.rounds = number("--rounds", arguments.next(), 0..=1000)?,
+                "--largest" => options.has_largest = true,
+                "--avx2" => options.instructions = Instructions::Avx2,
+                "--chart" => options.chart = Some(arguments.next().context("--chart needs a file")?.into()),
+                "--no-enzyme" => options.has_enzyme = false,
+                "--no-jax" => options.has_jax = false,
+                name if names.contains(&name) => options.problems.push(name.to_owned()),
                 other => bail!("unknown problem or option `{other}`\n\n{usage}"),
             }
         }
-        Ok(Some(Self { problems, scale, rounds, chart, enzyme: enzyme.map(PathBuf::from) }))
+        Ok(Some(options))
     }
 
     pub fn selects(&self, problem: &str) -> bool {

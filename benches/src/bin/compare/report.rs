@@ -46,8 +46,8 @@ impl Row {
         self.measurements.iter().filter(|entry| tools.contains(&entry.tool)).min_by_key(|entry| entry.time)
     }
 
-    fn best_enzyme(&self) -> Option<&Measurement> {
-        self.fastest(&[Tool::Enzyme(Math::Strict), Tool::Enzyme(Math::Fast)])
+    fn best_peer(&self) -> Option<&Measurement> {
+        self.fastest(&[Tool::Enzyme(Math::Strict), Tool::Enzyme(Math::Fast), Tool::Jax])
     }
 
     /// The summary's four ratios.
@@ -55,7 +55,7 @@ impl Row {
         let time = |measurement: Option<&Measurement>| measurement.map(|measurement| measurement.time);
         let pullback = time(self.fastest(&[Tool::Pullback(math)]));
         let strict = time(self.fastest(&[Tool::Enzyme(Math::Strict)]));
-        let best = time(self.best_enzyme());
+        let best = time(self.best_peer());
         [ratio(pullback, self.plain), ratio(pullback, strict), ratio(pullback, best), ratio(best, self.plain)]
     }
 }
@@ -68,14 +68,16 @@ pub fn summarise(rows: &[Row]) {
         }
     }
     println!(
-        "\nstrict: Enzyme's fastest variant without fast-math. best: its fastest of all, and that one's tape."
+        "\nstrict: Enzyme's fastest variant without fast-math. best: the fastest of Enzyme and JAX, and that one's tape."
     );
-    println!("Tape: pullback's peak in use; Enzyme's peak of malloc; the heap that echidna keeps.");
+    println!(
+        "Tape: pullback's peak in use; Enzyme's peak of malloc; JAX's temporaries; the heap that echidna keeps."
+    );
     println!("The means count each problem once, and leave out those with no such ratio.");
 }
 
 /// For each problem that Enzyme has run: how many times as fast the default is as Enzyme without fast-math,
-/// and `fast_math` as its best.
+/// and `fast_math` as the best peer.
 pub fn speedups(rows: &[Row]) -> Vec<(&'static str, [f64; 2])> {
     let of_problem = |rows: &[Row]| {
         let speedup = |math, column: usize| {
@@ -101,7 +103,7 @@ fn print_table(title: &str, rows: &[Row], math: Math) {
             &row.title,
             [row.plain, pullback.map(|pullback| pullback.time)].map(|time| cell(time, milliseconds)),
             row.ratios(math).map(|ratio| cell(ratio, two_places)),
-            [pullback, row.best_enzyme()].map(|tool| cell(tool, |tool| bytes(tool.tape_bytes))),
+            [pullback, row.best_peer()].map(|tool| cell(tool, |tool| bytes(tool.tape_bytes))),
         );
     }
     let problems = rows.chunk_by(|a, b| a.problem == b.problem);
