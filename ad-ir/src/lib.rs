@@ -3,6 +3,7 @@
 //! `docs/architecture.md` follows a function through the passes.
 
 pub mod analysis;
+mod attempts;
 mod emit;
 mod guesses;
 mod hash;
@@ -18,6 +19,7 @@ mod schedule;
 pub mod syntax;
 pub mod transform;
 
+pub use attempts::compile;
 pub use library::catalogue;
 pub use lower::{Entrance, Scope, lower, mentions_rayon};
 pub use mistakes::is_misspelt;
@@ -143,40 +145,6 @@ pub struct Body {
     pub seeds_calls_provisionally: bool,
     /// The shared parameters that the reverse half reads or passes on.
     pub rereads: Vec<usize>,
-}
-
-/// Every refusal comes from here. What cannot be compiled with its callees in line is judged with them as calls,
-/// as a debug build judges it.
-pub fn compile(source: &Source) -> Result<Program, Refusal> {
-    let can_inline = source.options.inlines && source.sight.is_some_and(Sight::can_inline);
-    let with = |inlines, keeps_private| {
-        compile_as_asked(&Source {
-            options: &Options { inlines, keeps_private, ..source.options.clone() },
-            ..*source
-        })
-    };
-    if !can_inline {
-        return with(false, true);
-    }
-    let inlined = |keeps_private| match with(true, keeps_private) {
-        Ok(program) if program.function.types.has_conflict() => {
-            Err("two of the types that were read disagree".into())
-        }
-        compiled => compiled.map_err(|refusal| refusal.error.to_string()),
-    };
-    let (mut program, reason) = match inlined(false) {
-        Ok(program) if program.function.respects_privacy() => return Ok(program),
-        Ok(_) if let Ok(program) = inlined(true) => (
-            program,
-            "No function that uses a private field is inlined: accessors would not do for one.".into(),
-        ),
-        Ok(_) => {
-            (with(false, true)?, "Nothing is inlined: accessors would not do for a private field.".into())
-        }
-        Err(why) => (with(false, true)?, format!("Nothing is inlined: {why}.")),
-    };
-    program.function.reasons_for_calls.push(reason);
-    Ok(program)
 }
 
 /// The crate's own macros are expanded. One that meets only constants may also run as it stands.

@@ -25,6 +25,10 @@ pub struct Options {
     pub inlines: bool,
     /// Those that use what is private to their modules stay calls.
     pub keeps_private: bool,
+    /// The functions that the call protocol cannot carry are inlined in any case.
+    pub joins_inseparable: bool,
+    /// All others stay calls.
+    pub keeps_calls: bool,
     /// The crate forbids the lint `unreachable_code`.
     pub forbids_unreachable_code: bool,
     /// The optimisations that are switched off.

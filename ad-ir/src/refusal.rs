@@ -14,6 +14,8 @@ pub enum Cause {
     Unsupported,
     /// This type lacks the derive, or this `impl` the attribute, which other functions may run into as well.
     Underived(ItemId),
+    /// It calls a function that has to be inlined, and nothing was to be. Another attempt follows.
+    Inseparable,
     /// It is not valid Rust, which rustc says of the plain function.
     Mistake,
 }

@@ -1,7 +1,7 @@
 //! Copies the user's body, and puts a question beside each name that lowering has guessed the meaning of.
 
 use super::methods::{Search, questioned, sentinel};
-use super::{Copied, Function, Guesses, Operands};
+use super::{Copied, Function, Guesses, Operands, stand_ins};
 use crate::Source;
 use crate::ir::Binary;
 use crate::names::DIVERGING_MACROS;
@@ -85,9 +85,13 @@ impl<'a> Copier<'a> {
         self.asked.clear();
         self.visit_block_mut(&mut body);
         let uses = crate::names::uses_of_bindings(parameters.iter().map(|(pattern, _)| pattern));
-        let parameters = parameters.iter().map(|(pattern, ty)| quote!(#pattern: #ty));
+        let parameters = parameters.iter().map(|(pattern, ty)| {
+            let ty = stand_ins::parameter(ty, self.runtime);
+            quote!(#pattern: #ty)
+        });
         let dead_end = crate::syntax::dead_end();
-        quote!(let _ = |#(#parameters),*| -> #result { #uses #dead_end #body };)
+        let rest = stand_ins::result_and_body(result, quote!(#uses #dead_end #body));
+        quote!(let _ = |#(#parameters),*| #rest;)
     }
 
     /// The types that the operands of `expr` are taken to have.
@@ -167,9 +171,18 @@ impl<'a> Copier<'a> {
             true => quote_spanned!(span=> #alias![(); 0];),
             false => quote_spanned!(span=> use #alias as _;),
         };
+        // The runtime does not depend on itertools.
+        let (module, known) = match crate::lower::ITERTOOLS_MACROS.iter().any(|it| name == it) {
+            true => (
+                quote_spanned!(span=> mod __known { pub use ::itertools::#name as #alias; }),
+                quote_spanned!(span=> __known),
+            ),
+            false => (TokenStream::new(), quote_spanned!(span=> #rt::guess::macros::#name)),
+        };
         self.before.extend(quote_spanned!(span=> {
+            #module
             use #path as #alias;
-            { use #rt::guess::macros::#name::*; #mention }
+            { use #known::*; #mention }
         };));
     }
 

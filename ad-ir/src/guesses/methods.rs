@@ -118,6 +118,10 @@ pub(super) fn questioned(
     let rivals = quote_spanned!(span=> use #rt::guess::parallel::*;);
     let stand_ins = arguments.iter().map(|argument| &argument.stand_in);
     let (imports, again) = match &place {
+        _ if let Meaning::OfTrait(path) = &guess.meaning => {
+            let path = parsed(path, method.span());
+            (Some(quote_spanned!(span=> use #path as _;)), None)
+        }
         _ if guess.meaning != Meaning::OfRayon => (None, None),
         Some(place) => {
             let dead_end = crate::syntax::dead_end();
@@ -138,6 +142,20 @@ pub(super) fn questioned(
         }
     };
     let given = arguments.iter().map(|argument| &argument.given);
+    let of_pointer = Method {
+        meaning: Meaning::Standard,
+        steps: vec![Step::ByValue, Step::Shared, Step::Unique],
+        derefs: 0,
+    };
+    let pointers = (0..guess.derefs).map(|level| {
+        let search = Search { mark: format!("{}x{level}", search.mark), ..*search };
+        let questions = questions(call, &arguments, &of_pointer, &search, rt, span);
+        quote_spanned! {span=>
+            { #questions }
+            let __written = __receiver.__target();
+            let __receiver = __written.__pointee().__pointee();
+        }
+    });
     let questions = questions(call, &arguments, guess, search, rt, span);
     let turbofish = match turbofish {
         None if guess.meaning == Meaning::OfIterator => turbofish_of_consumer(method),
@@ -152,7 +170,7 @@ pub(super) fn questioned(
         #rt::guess::then(__result.of(#receiver.#method #turbofish(#(#given),*)), {
             #tie
             let __receiver = __written.__pointee().__pointee();
-            if false { #questions { #again } }
+            if false { #(#pointers)* #questions { #again } }
         })
     }))
 }
@@ -186,7 +204,7 @@ fn questions(
     let method = &call.method;
     let mut course = quote_spanned!(span=> #rt::key::<#rt::guess::Everywhere>());
     let first = match &guess.meaning {
-        Meaning::Standard => TokenStream::new(),
+        Meaning::Standard | Meaning::OfTrait(_) => TokenStream::new(),
         Meaning::StandardOnAnyType => quote_spanned!(span=> #rt::guess::expect_standard_owner(__receiver);),
         Meaning::OfIterator => {
             let is_adaptor = library::holds(Shelf::Adaptor, &method.to_string());

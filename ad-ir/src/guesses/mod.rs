@@ -7,6 +7,7 @@
 
 mod copy;
 mod methods;
+mod stand_ins;
 
 pub use copy::confirmation;
 
@@ -65,6 +66,8 @@ pub struct Method {
     pub meaning: Meaning,
     /// Where a trait's method could be found before that one.
     pub steps: Vec<Step>,
+    /// How many of the crate's `Deref`s lead from the receiver to the type that has the method.
+    pub derefs: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +78,8 @@ pub enum Meaning {
     StandardOnAnyType,
     /// A method of `Iterator`, on a constant that is taken to be one.
     OfIterator,
+    /// A method of the trait with this path, which no other trait that is in scope has for the receiver.
+    OfTrait(Rc<str>),
     /// The method of rayon's that starts a chain.
     OfRayon,
     /// The method of this trait in `std::ops`, for this type.

@@ -49,6 +49,15 @@ impl Function {
 
     /// Whether every field that may be private is known to be or not to be, and accessors will do for the first.
     pub fn respects_privacy(&self) -> bool {
+        self.accessors_will_do(false)
+    }
+
+    /// The same, where no loop holds a borrow from one iteration to the next.
+    pub fn respects_privacy_in_scalar_code(&self) -> bool {
+        self.accessors_will_do(true)
+    }
+
+    fn accessors_will_do(&self, is_scalar_code: bool) -> bool {
         if self.private_names.is_empty() {
             return true;
         }
@@ -81,6 +90,12 @@ impl Function {
                 });
                 match op.kind {
                     OpKind::Load(Read::Move | Read::Mapped) | OpKind::Unpack(..) if !is_plain => true,
+                    _ if is_scalar_code => {
+                        let is_beside =
+                            |other: &&Place| other.root == place.root && !std::ptr::eq(*other, place);
+                        let is_written = op.written(self).any(|it| it.root == place.root);
+                        is_written && op.places.iter().filter(is_beside).any(|it| it.is_apart_from(place))
+                    }
                     OpKind::Load(Read::Borrow) => written.contains(&place.root),
                     OpKind::Load(_) | OpKind::Store | OpKind::Query(_) if is_plain && !is_indexed => false,
                     _ => written.contains(&place.root),

@@ -211,18 +211,14 @@ pub(super) const ADAPTORS: &[Definition] = shelf! {
         with_size(generator(run, || other.rev().chain(it.rev())), || size(it).saturating_add(size(other)))
     }
     cycle(it) {
-        if !is_indexed(it) {
-            refuse("the derivative cannot repeat this iterator; `collect` it before `cycle`")
-        }
-        let n = count(it);
-        let total = if n == 0 { 0 } else { endless() };
         if is_pure(it) {
-            indexed(total, |i| nth(it, i % n), true)
-        } else {
+            let n = count(it);
+            indexed(if n == 0 { 0 } else { endless() }, |i| nth(it, i % n), true)
+        } else if is_indexed(it) {
             // Each round starts from a new clone.
-            let round = fork(it);
+            let (n, round) = (count(it), fork(it));
             indexed(
-                total,
+                if n == 0 { 0 } else { endless() },
                 |i| {
                     if i % n == 0 {
                         restore(round, it);
@@ -231,6 +227,22 @@ pub(super) const ADAPTORS: &[Definition] = shelf! {
                 },
                 false,
             )
+        } else {
+            let round = fork(it);
+            generator(|emit, resumable| {
+                let mut is_fresh = false;
+                loop {
+                    for x in round {
+                        is_fresh = false;
+                        emit(x);
+                    }
+                    if is_fresh {
+                        break;
+                    }
+                    restore(round, it);
+                    is_fresh = true;
+                }
+            })
         }
     }
     filter(it, keep) {
@@ -371,7 +383,7 @@ pub(super) const ADAPTORS: &[Definition] = shelf! {
                 held = it.next();
                 ahead = true;
             }
-            held.as_ref()
+            &mut held
         })
     }
 };

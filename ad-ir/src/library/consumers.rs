@@ -40,7 +40,50 @@ pub(super) const CONSUMERS: &[Definition] = shelf! {
             it.by_ref().skip(n).next()
         }
     }
-    peek | remainder | into_remainder(it) { extra(it) }
+    nth_back(it, n) {
+        if is_skippable(it) {
+            shorten(it, index(n).min(count(it)));
+        } else {
+            for _ in 0..index(n).min(count(it)) {
+                it.next_back();
+            }
+        }
+        it.next_back()
+    }
+    remainder | into_remainder(it) { extra(it) }
+    peek(it) { extra(it).as_ref() }
+    peek_mut(it) { extra(it).as_mut() }
+    next_if(it, holds) { if it.peek().is_some_and(holds) { it.next() } else { None } }
+    next_if_eq(it, wanted) { it.next_if(|x| *x == *wanted) }
+    next_if_map(it, f) {
+        let next = extra(it);
+        match next.as_ref().map(|x| f(duplicate(x))) {
+            Some(mapped) => match option(mapped, Ok(())) {
+                Ok(result) => {
+                    it.next();
+                    Some(result)
+                }
+                Err(x) => {
+                    *next = Some(x);
+                    None
+                }
+            },
+            _ => None,
+        }
+    }
+    next_if_map_mut(it, f) {
+        match it.peek_mut().and_then(|x| option(f(x))) {
+            Some(result) => {
+                it.next();
+                Some(result)
+            }
+            _ => None,
+        }
+    }
+    size_hint(it) {
+        let n = count(it);
+        (n, if n <= endless() / 2 { Some(n) } else { None })
+    }
     clone(it) { fork(it) }
     len(it) { size(it) }
     count(it) {
@@ -85,6 +128,17 @@ pub(super) const CONSUMERS: &[Definition] = shelf! {
     try_fold(it, start, f) {
         let (mut state, resumable) = (start, true);
         for x in it {
+            let next = option(f(state, x));
+            match next {
+                Some(value) => state = value,
+                _ => return failure(next),
+            }
+        }
+        success(state)
+    }
+    try_rfold(it, start, f) {
+        let mut state = start;
+        while let Some(x) = it.next_back() {
             let next = option(f(state, x));
             match next {
                 Some(value) => state = value,
@@ -152,5 +206,32 @@ pub(super) const CONSUMERS: &[Definition] = shelf! {
             }
         }
         None
+    }
+    eq(it, other) {
+        let other = iterate(other);
+        let knows_lengths = || are_counted(it, other);
+        if is_possible(knows_lengths) && knows_lengths() && size(it) != size(other) {
+            return false;
+        }
+        it.all(|x| other.next().is_some_and(|y| x == y)) && other.next().is_none()
+    }
+    ne(it, other) { !it.eq(other) }
+    cmp(it, other) { compared(it, other, true).unwrap() }
+    partial_cmp(it, other) { compared(it, other, false) }
+    lt(it, other) { it.partial_cmp(other).is_some_and(|order| order.is_lt()) }
+    le(it, other) { it.partial_cmp(other).is_some_and(|order| order.is_le()) }
+    gt(it, other) { it.partial_cmp(other).is_some_and(|order| order.is_gt()) }
+    ge(it, other) { it.partial_cmp(other).is_some_and(|order| order.is_ge()) }
+    is_sorted(it) { it.is_sorted_by(|a, b| *a <= *b) }
+    is_sorted_by_key(it, key) { it.map(key).is_sorted() }
+    is_sorted_by(it, are_in_order) {
+        let mut last = None;
+        for x in it {
+            if last.as_ref().is_some_and(|before| !are_in_order(before, &x)) {
+                return false;
+            }
+            last = Some(x);
+        }
+        true
     }
 };

@@ -36,7 +36,7 @@ pub(super) const EDITS: &[Definition] = shelf! {
     }
     truncate(s, n) { truncate(s, index(n)) }
     clear(s) { truncate(s, 0) }
-    reserve | reserve_exact(s, _n) {}
+    reserve | reserve_exact | shrink_to(s, _n) {}
     shrink_to_fit(s) {}
     resize(s, n, item) {
         let n = index(n);
@@ -155,4 +155,53 @@ pub(super) const EDITS: &[Definition] = shelf! {
         }
         truncate(s, kept)
     }
+    pop_if | pop_back_if(s, holds) {
+        let n = len(s);
+        if n > 0 && holds(at(s, n - 1)) { Some(remove(s, n - 1)) } else { None }
+    }
+    pop_front_if(s, holds) { if len(s) > 0 && holds(at(s, 0)) { Some(remove(s, 0)) } else { None } }
+    dedup_by(s, is_repeat) {
+        let mut kept = 1usize;
+        for i in 1..len(s) {
+            if !is_repeat(at(s, i), at(s, kept - 1)) {
+                swap(at(s, kept), at(s, i));
+                kept += 1;
+            }
+        }
+        truncate(s, kept)
+    }
+    dedup_by_key(s, key) { s.dedup_by(|a, b| key(a) == key(b)) }
+    dedup(s) { s.dedup_by(|a, b| *a == *b) }
+    splice(s, range, items) {
+        let (items, (start, _)) = (iterate(items), bounds(s, range));
+        let removed = s.drain(range);
+        let tail = owned(s.split_off(start));
+        for item in items {
+            insert(s, len(s), item);
+        }
+        s.append(tail);
+        if is_quiet(items) {
+            removed
+        } else {
+            generator(|emit, resumable| {
+                refuse("`splice` draws its new items after the old ones, and the derivative before; `collect` them first")
+            })
+        }
+    }
+    extract_if(s, range, holds) {
+        let ((start, end), n) = (bounds(s, range), len(s));
+        assert!(start <= end && end <= n, "the range is out of bounds");
+        let (mut i, mut end) = (start, end);
+        generator(|emit, resumable| {
+            while i < end {
+                if holds(at(s, i)) {
+                    end -= 1;
+                    emit(remove(s, i));
+                } else {
+                    i += 1;
+                }
+            }
+        })
+    }
+    make_contiguous(s) { virtual_slice(len(s), |i| at(s, i)) }
 };

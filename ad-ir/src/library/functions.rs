@@ -1,18 +1,28 @@
-//! The free functions of `std::mem` and `std::iter`.
+//! The free functions of `std`. `lower/path.rs` has the module of each.
 
 use super::{Definition, shelf};
 
 pub(super) const FUNCTIONS: &[Definition] = shelf! {
     swap(a, b) { swap(a, b) }
     replace(place, new) {
-        let old = owned(new);
-        swap(place, old);
-        *old
+        if is_cursor(place) {
+            let old = *place;
+            *place = new;
+            old
+        } else {
+            let old = owned(new);
+            swap(place, old);
+            *old
+        }
     }
     take(place) {
-        let old = owned(rt::default_like(&*place));
-        swap(place, old);
-        *old
+        if is_cursor(place) {
+            vacate(place)
+        } else {
+            let old = owned(rt::default_like(&*place));
+            swap(place, old);
+            *old
+        }
     }
     zip(a, b) { iterate(a).zip(b) }
     once(item) { indexed(1, |_| item, true) }
@@ -35,4 +45,10 @@ pub(super) const FUNCTIONS: &[Definition] = shelf! {
             }
         })
     }
+    chain(a, b) { iterate(a).chain(b) }
+    once_with(make) { indexed(1, |_| make(), false) }
+    black_box | identity(x) { x }
+    from_ref | from_mut(x) { virtual_slice(1, |_| x) }
+    max_by(a, b, order) { if rt::is_greater(order(&a, &b)) { a } else { b } }
+    min_by(a, b, order) { if rt::is_greater(order(&a, &b)) { b } else { a } }
 };

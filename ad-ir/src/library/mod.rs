@@ -10,13 +10,18 @@
 //! `fold` is that of its source names it as its generator's third parameter.
 
 mod adaptors;
+mod chunks;
 mod complex;
 mod consumers;
+mod cursors;
 mod draws;
 mod edits;
 mod functions;
+mod itertools;
 mod libm;
 mod parts;
+mod pieces;
+mod rayon;
 mod rotations;
 mod variants;
 mod views;
@@ -25,10 +30,16 @@ mod views;
 pub enum Shelf {
     /// Methods that view a sequence.
     View,
+    /// Those that view it as arrays.
+    Chunk,
+    /// Those that move a reference to a slice along.
+    Cursor,
     /// Methods that change one.
     Edit,
     Adaptor,
     Consumer,
+    Itertools,
+    Rayon,
     /// Methods of `Option` and `Result`.
     Variant,
     /// Free functions of `std`.
@@ -41,6 +52,8 @@ pub enum Shelf {
     Complex,
     /// That of quaternions and rotation matrices.
     Rotations,
+    /// Functions that the library calls as it does intrinsics.
+    Piece,
     /// Parts of methods that lowering puts together itself.
     Part,
 }
@@ -50,6 +63,11 @@ impl Shelf {
         match self {
             Self::View => views::VIEWS,
             Self::Edit => edits::EDITS,
+            Self::Chunk => chunks::CHUNKS,
+            Self::Cursor => cursors::CURSORS,
+            Self::Itertools => itertools::ITERTOOLS,
+            Self::Rayon => rayon::RAYON,
+            Self::Piece => pieces::PIECES,
             Self::Adaptor => adaptors::ADAPTORS,
             Self::Consumer => consumers::CONSUMERS,
             Self::Variant => variants::VARIANTS,
@@ -95,10 +113,14 @@ pub fn catalogue() -> Vec<(&'static str, Vec<&'static str>)> {
     let floats = pullback_rules::partials::FloatFn::ALL.iter().filter(|function| !function.is_operator());
     vec![
         ("floats", floats.map(|function| function.name()).collect()),
-        ("sequences, with their `_mut` forms", names(&[Shelf::View, Shelf::Edit])),
+        (
+            "sequences, with their `_mut` forms",
+            names(&[Shelf::View, Shelf::Chunk, Shelf::Cursor, Shelf::Edit]),
+        ),
         ("iterators", names(&[Shelf::Adaptor, Shelf::Consumer])),
+        ("itertools, and its `izip!` and `iproduct!`", names(&[Shelf::Itertools])),
         ("`Option` and `Result`", names(&[Shelf::Variant])),
-        ("`std::iter` and `std::mem`", names(&[Shelf::Function])),
+        ("`std::iter`, `mem`, `cmp`, `slice`, `convert` and `hint`", names(&[Shelf::Function])),
         ("`libm`, with their `f32` forms", names(&[Shelf::Libm])),
         ("rand_distr, for samples by location and scale", names(&[Shelf::Draws])),
     ]
@@ -121,6 +143,11 @@ pub fn holds(shelf: Shelf, name: &str) -> bool {
 pub fn is_method(name: &str) -> bool {
     let shelves = [Shelf::View, Shelf::Edit, Shelf::Adaptor, Shelf::Consumer, Shelf::Variant];
     shelves.into_iter().any(|shelf| holds(shelf, name)) || name == "sum" || name == "product"
+}
+
+pub fn is_for_iterators(name: &str) -> bool {
+    [Shelf::Adaptor, Shelf::Consumer, Shelf::Itertools].into_iter().any(|shelf| holds(shelf, name))
+        || ["sum", "product", "collect", "partition", "unzip"].contains(&name)
 }
 
 /// Whether the method only sets up a view or an iterator.

@@ -145,8 +145,12 @@ pub(super) const VARIANTS: &[Definition] = shelf! {
         }
     }
     copied | cloned(o) { o.map(|x| duplicate(x)) }
-    as_ref | as_deref(o) {
-        if is_result(o) {
+    as_deref(o) { if is_lending(o) { o.as_ref().map(|x| dereferenced(x)) } else { o.as_ref() } }
+    as_deref_mut(o) { if is_lending(o) { o.as_mut().map(|x| dereferenced(x)) } else { o.as_mut() } }
+    as_ref(o) {
+        if is_lending(o) {
+            lent_payloads(o)
+        } else if is_result(o) {
             match &o {
                 Ok(x) => Ok(x),
                 Err(error) => Err(error),
@@ -158,8 +162,10 @@ pub(super) const VARIANTS: &[Definition] = shelf! {
             }
         }
     }
-    as_mut | as_deref_mut(o) {
-        if is_result(o) {
+    as_mut(o) {
+        if is_lending(o) {
+            lent_payloads_mut(o)
+        } else if is_result(o) {
             match &mut o {
                 Ok(x) => Ok(x),
                 Err(error) => Err(error),
@@ -185,4 +191,53 @@ pub(super) const VARIANTS: &[Definition] = shelf! {
         });
         with_size(items, || if full && o.is_some() { 1usize } else { 0usize })
     }
+    as_slice(o) { virtual_slice(if o.is_some() { 1usize } else { 0usize }, |_| o.as_ref().unwrap()) }
+    as_mut_slice(o) { virtual_slice(if o.is_some() { 1usize } else { 0usize }, |_| o.as_mut().unwrap()) }
+    xor(o, other) {
+        let other = option(other);
+        match o {
+            Some(x) => {
+                if other.is_some() {
+                    None
+                } else {
+                    Some(x)
+                }
+            }
+            _ => other,
+        }
+    }
+    unzip(o) {
+        match o {
+            Some((a, b)) => (Some(a), Some(b)),
+            _ => (None, None),
+        }
+    }
+    transpose(o) {
+        if is_result(o) {
+            match o {
+                Ok(x) => option(x).map(|x| Ok(x)),
+                Err(error) => Some(Err(error)),
+            }
+        } else {
+            match o {
+                Some(x) => option(x, Ok(())).map(|x| Some(x)),
+                _ => Ok(None),
+            }
+        }
+    }
+    inspect(o, f) {
+        if let Some(x) = &o {
+            f(x);
+        }
+        o
+    }
+    inspect_err(o, f) {
+        if let Err(error) = &o {
+            f(error);
+        }
+        o
+    }
+    is_err_and(o, f) { o.err().is_some_and(f) }
+    unwrap_err(o) { o.err().expect("called `Result::unwrap_err()` on an `Ok` value") }
+    expect_err(o, text) { o.err().expect(text) }
 };

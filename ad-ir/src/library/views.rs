@@ -67,12 +67,84 @@ pub(super) const VIEWS: &[Definition] = shelf! {
             true,
         )
     }
-    split_at_checked(s, mid) { if index(mid) <= len(s) { Some(s.split_at(mid)) } else { None } }
+    rchunks_exact(s, size) {
+        let (size, n) = (index(size), len(s));
+        assert!(size != 0, "chunk size must be non-zero");
+        with_extra(indexed(n / size, |i| part(s, n - (i + 1) * size, size), true), || part(s, 0, n % size))
+    }
+    split_at_checked | split_at_mut_checked(s, mid) {
+        let (mid, n) = (index(mid), len(s));
+        if mid <= n { Some((part(s, 0, mid), part(s, mid, n - mid))) } else { None }
+    }
+    split(s, is_separator) {
+        reversible(runs(s, endless(), is_separator), || runs_from_the_back(s, endless(), is_separator))
+    }
+    rsplit(s, is_separator) {
+        reversible(runs_from_the_back(s, endless(), is_separator), || runs(s, endless(), is_separator))
+    }
+    splitn(s, most, is_separator) { runs(s, index(most), is_separator) }
+    rsplitn(s, most, is_separator) { runs_from_the_back(s, index(most), is_separator) }
+    split_inclusive(s, is_last) {
+        let mut start = 0usize;
+        generator(|emit, resumable| {
+            while start < len(s) {
+                let first = start;
+                loop {
+                    start += 1;
+                    if is_last(at(s, start - 1)) || start == len(s) {
+                        break;
+                    }
+                }
+                emit(part(s, first, start - first));
+            }
+        })
+    }
+    chunk_by(s, is_alike) {
+        let mut start = 0usize;
+        generator(|emit, resumable| {
+            while start < len(s) {
+                let first = start;
+                start += 1;
+                while start < len(s) && is_alike(at(s, start - 1), at(s, start)) {
+                    start += 1;
+                }
+                emit(part(s, first, start - first));
+            }
+        })
+    }
+    strip_prefix(s, prefix) {
+        if s.starts_with(prefix) { Some(part(s, len(prefix), len(s) - len(prefix))) } else { None }
+    }
+    strip_suffix(s, suffix) { if s.ends_with(suffix) { Some(part(s, 0, len(s) - len(suffix))) } else { None } }
+    range(s, range) {
+        let ((start, end), n) = (bounds(s, range), len(s));
+        assert!(start <= end && end <= n, "the range is out of bounds");
+        indexed(end - start, |i| at(s, start + i), true)
+    }
+    each_ref | each_mut(s) { each_of(s) }
+    as_flattened(s) {
+        let width = if len(s) > 0 { len(at(s, 0)) } else { 0usize };
+        virtual_slice(len(s) * width, |i| at(at(s, i / width), i % width))
+    }
     to_vec(s) { to_vec(part(s, 0, len(s))) }
-    concat(s) {
+    concat | into_flattened(s) {
         let out = owned(empty_vec(0));
         for row in s {
             out.extend_from_slice(row);
+        }
+        *out
+    }
+    join | connect(s, between) {
+        let out = owned(empty_vec(0));
+        for i in 0..len(s) {
+            if i > 0 {
+                if is_like_rows(between, s) {
+                    out.extend_from_slice(between);
+                } else {
+                    insert(out, len(out), duplicate(between));
+                }
+            }
+            out.extend_from_slice(at(s, i));
         }
         *out
     }

@@ -50,6 +50,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn record(&mut self, record: &syn::ExprStruct) -> Flow<Val> {
+        if let Some(bundle) = self.bundle_by_fields(record)? {
+            return Ok(bundle);
+        }
         let ty = self.infer().record(&record.path);
         let mut fields = Vec::new();
         for field in &record.fields {

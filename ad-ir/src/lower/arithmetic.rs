@@ -193,6 +193,9 @@ impl Lowerer<'_> {
         self.at(unary.op.span());
         let prim = match (&unary.op, &operand) {
             (syn::UnOp::Deref(_), _) => {
+                if let Some((target, _)) = self.behind_deref((&operand, None))? {
+                    return Ok(target);
+                }
                 self.guess_read(&operand, Projection::Deref, &unary.attrs);
                 return self.dereference(operand);
             }

@@ -22,6 +22,18 @@ impl Lowerer<'_> {
 
     /// Tells inference, ours and rustc's, that `val` has the type `written`.
     pub(super) fn ascribe(&mut self, val: Val, written: &Type) -> Flow<Val> {
+        let val = match (val, bare(written)) {
+            (val @ Val::Ref(..), Type::Reference(to)) => {
+                let val = self.coerced_by_deref(val, &to.elem)?;
+                self.type_of(val.behind_references())
+                    .map_or(Ok(()), |ty| self.learn_lengths(ty, &to.elem))?;
+                val
+            }
+            (Val::Tuple(parts), Type::Tuple(types)) => {
+                self.learn_arity(parts.len(), types.elems.len()).map(|()| Val::Tuple(parts))?
+            }
+            (val, _) => val,
+        };
         Ok(match (val, bare(written)) {
             (Val::Tuple(parts), Type::Tuple(types)) if parts.len() == types.elems.len() => {
                 let parts = parts.into_iter().zip(&types.elems).map(|(part, ty)| self.ascribe(part, ty));

@@ -5,6 +5,7 @@
 //! path, and a selector if it can point into several variables. If that is not enough, as for a
 //! slice that a call returns, the cell is demoted to a variable that holds a real reference.
 
+use super::bundle::Bundle;
 use super::history::Birth;
 use super::val::{CellId, Family, UNIT, Val, Variant};
 use super::{Flow, Lowerer, Stop, position, shared};
@@ -75,6 +76,7 @@ enum Shape {
     Empty,
     Leaf(Var),
     Tuple(Vec<CellId>),
+    Bundle(Rc<Bundle>, Vec<CellId>),
     Variant(Option<Family>, Var, [Option<CellId>; 2]),
     /// A shared reference to a copy.
     Copy(CellId),
@@ -124,6 +126,7 @@ impl Lowerer<'_> {
             Shape::Leaf(var) => self.b.function.vars[*var].tainted,
             Shape::Tuple(parts) => parts.iter().any(|&part| self.is_cell_tainted(part)),
             Shape::Variant(.., payloads) => payloads.iter().flatten().any(|&part| self.is_cell_tainted(part)),
+            Shape::Bundle(..) => true,
             Shape::Copy(copy) => self.is_cell_tainted(*copy),
             Shape::Pointer(.., targets) => {
                 targets.iter().any(|(place, _)| self.is_tainted(&Val::Place(place.clone())))
@@ -148,13 +151,34 @@ impl Lowerer<'_> {
                 Shape::Leaf(var) => self.contents(&Val::Place(self.b.function.place(*var))),
                 Shape::Tuple(parts) => most(&mut parts.iter().copied().map(Val::Cell)),
                 Shape::Variant(.., payloads) => most(&mut payloads.iter().flatten().copied().map(Val::Cell)),
-                Shape::Empty | Shape::Copy(_) | Shape::Pointer(..) => Contents::Anything,
+                Shape::Empty | Shape::Bundle(..) | Shape::Copy(_) | Shape::Pointer(..) => Contents::Anything,
             },
+            Val::Bundle(_) | Val::Virtual(_) => Contents::Anything,
             _ => match self.type_of(val) {
                 Some(ty) if self.is_scalar(ty) => Contents::Numbers,
                 Some(_) => Contents::Data,
                 None => Contents::Anything,
             },
+        }
+    }
+
+    /// Whether there is a `&mut` in `val`.
+    pub(super) fn holds_unique(&self, val: &Val) -> bool {
+        let in_cell = |&cell: &CellId| self.holds_unique(&Val::Cell(cell));
+        match val {
+            Val::Ref(_, access) => *access == Mutability::Unique,
+            Val::Tuple(parts) => parts.iter().any(|part| self.holds_unique(part)),
+            Val::Variant(variant) => {
+                variant.payloads.iter().flatten().any(|payload| self.holds_unique(payload))
+            }
+            Val::Bundle(bundle) => bundle.fields.iter().any(|(_, field)| self.holds_unique(field)),
+            Val::Cell(cell) => match &self.cells[*cell].shape {
+                Shape::Pointer(access, ..) => *access == Mutability::Unique,
+                Shape::Tuple(parts) | Shape::Bundle(_, parts) => parts.iter().any(in_cell),
+                Shape::Variant(.., payloads) => payloads.iter().flatten().any(in_cell),
+                Shape::Empty | Shape::Leaf(_) | Shape::Copy(_) => false,
+            },
+            _ => false,
         }
     }
 
@@ -180,6 +204,10 @@ impl Lowerer<'_> {
         let is_demoted = self.demoted.cells.contains(&self.cells[cell].birth.site);
         Ok(match val {
             Val::Tuple(parts) => Shape::Tuple(parts.iter().map(|_| self.cells.add_inside(cell)).collect()),
+            Val::Bundle(bundle) => Shape::Bundle(
+                bundle.clone(),
+                bundle.fields.iter().map(|_| self.cells.add_inside(cell)).collect(),
+            ),
             Val::Variant(variant) => Shape::Variant(variant.family, self.cell_var(cell, Ty::BOOL), [None; 2]),
             Val::Ref(target, mutability) if !is_demoted => {
                 let target = self.resolve((**target).clone())?;
@@ -216,6 +244,9 @@ impl Lowerer<'_> {
                     let part = self.field(val.clone(), &position(at))?;
                     self.assign_cell(cell, part)
                 })
+            }
+            (Shape::Bundle(shape, cells), val) => {
+                self.assign(shape.with(cells.into_iter().map(Val::Cell)), val)
             }
             (Shape::Variant(family, tag, _), val) => {
                 let variant = self.as_variant(val, family)?;
@@ -296,6 +327,7 @@ impl Lowerer<'_> {
             Shape::Empty => return self.impossible(),
             Shape::Leaf(var) => Val::Place(self.b.function.place(var)),
             Shape::Tuple(parts) => Val::Tuple(parts.into_iter().map(Val::Cell).collect()),
+            Shape::Bundle(shape, fields) => shape.with(fields.into_iter().map(Val::Cell)),
             Shape::Variant(family, tag, payloads) => {
                 let tag = Val::Ssa(self.get(tag));
                 let payloads = payloads.map(|cell| cell.map(Val::Cell));

@@ -16,16 +16,36 @@ type Replace<'a, L> = &'a mut dyn FnMut(&mut L, Val) -> Flow<Val>;
 impl Lowerer<'_> {
     /// `val`, with a state of its own in each iterator and closure that it holds.
     pub(super) fn with_own_state(&mut self, val: &Val) -> Flow<Val> {
+        // The closures of one generator share their variables.
+        let mut copies: Vec<(Val, Val)> = Vec::new();
         self.replace_state(val, &mut |this, part| {
-            let Val::Place(place) = &part else {
-                let copy = this.variable_cell("state", None);
-                return this.assign_cell(copy, part).map(|()| Val::Cell(copy));
-            };
-            let name = this.b.function.vars[place.root].name.clone();
-            let how = if this.is_scalar(place.ty) { Read::Move } else { Read::Duplicate };
-            let copy = this.read_as(part, how)?;
-            this.variable(&name, copy, true, None).map(Val::Place)
+            if let Some((_, copy)) = copies.iter().find(|(original, _)| is_same_variable(original, &part)) {
+                return Ok(copy.clone());
+            }
+            let copy = this.copy_of_variable(part.clone())?;
+            copies.push((part, copy.clone()));
+            Ok(copy)
         })
+    }
+
+    fn copy_of_variable(&mut self, part: Val) -> Flow<Val> {
+        let Val::Place(place) = &part else {
+            let copy = self.variable_cell("state", None);
+            let held = self.resolve(part).and_then(|held| self.read_as(held, Read::Duplicate))?;
+            return self.assign_cell(copy, held).map(|()| Val::Cell(copy));
+        };
+        let name = self.b.function.vars[place.root].name.clone();
+        let how = if self.is_scalar(place.ty) { Read::Move } else { Read::Duplicate };
+        let copy = self.read_as(part, how)?;
+        self.variable(&name, copy, true, None).map(Val::Place)
+    }
+
+    /// The same for what a variable or a field holds.
+    fn replace_owned(&mut self, val: &Val, replace: Replace<Self>) -> Flow<Val> {
+        match val {
+            Val::Place(_) | Val::Cell(_) => replace(self, val.clone()),
+            _ => self.replace_state(val, replace),
+        }
     }
 
     /// Makes `clone` what it was when it was made from `original`, which has not been used since.
@@ -48,6 +68,28 @@ impl Lowerer<'_> {
 
     fn replace_state(&mut self, val: &Val, replace: Replace<Self>) -> Flow<Val> {
         Ok(match val {
+            Val::Iter(iter)
+                if let Iter::Generator { run, backwards, resumable, size, extra, notes, .. } = &**iter
+                    && iter.recipe().is_none_or(|recipe| recipe.name != "foreign") =>
+            {
+                let run = self.replace_state(run, replace)?;
+                let mut replaced = |function: &Option<Val>| {
+                    function.as_ref().map(|it| self.replace_state(it, replace)).transpose()
+                };
+                Val::Iter(Rc::new(Iter::Generator {
+                    run,
+                    backwards: replaced(backwards)?,
+                    size: replaced(size)?,
+                    extra: replaced(extra)?,
+                    resumable: resumable.clone(),
+                    born: self.history.tick(),
+                    notes: notes.clone(),
+                }))
+            }
+            Val::Bundle(bundle) => {
+                let fields = bundle.fields.iter().map(|(_, field)| self.replace_owned(field, replace));
+                bundle.with(fields.collect::<Flow<Vec<_>>>()?)
+            }
             Val::Iter(iter) => {
                 let Iter::Indexed { end, item, position, pure, extra, notes } = &**iter else {
                     return self.refuse(iterator::NOT_COUNTED);
@@ -71,8 +113,12 @@ impl Lowerer<'_> {
                     free_variables(&Expr::Closure(closure.syntax.clone()), &closure.env).0
                 {
                     let replaced = match &captured {
-                        _ if closure.env.in_library => self.replace_state(&captured, replace)?,
                         Val::Cell(_) => replace(self, captured)?,
+                        // The library has this name for what an iterator owns, and reaches through a reference.
+                        Val::Ref(owned, access) if closure.env.in_library && name == "state" => {
+                            self.replace_owned(owned, replace)?.borrowed(*access)
+                        }
+                        _ if closure.env.in_library => self.replace_state(&captured, replace)?,
                         Val::Place(place) if self.may_change(place) => replace(self, captured)?,
                         _ => self.replace_state(&captured, replace)?,
                     };
@@ -109,5 +155,13 @@ impl Lowerer<'_> {
             _ => self.is_scalar(place.ty),
         };
         data.mutable || !data.tainted && !is_plain
+    }
+}
+
+fn is_same_variable(a: &Val, b: &Val) -> bool {
+    match (a, b) {
+        (Val::Cell(a), Val::Cell(b)) => a == b,
+        (Val::Place(a), Val::Place(b)) => a.is_same(b),
+        _ => false,
     }
 }

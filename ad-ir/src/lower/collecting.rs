@@ -72,6 +72,12 @@ impl Lowerer<'_> {
                 }
             }
             "collect"
+                if let Some(stated) = stated
+                    && let Some(made) = self.collect_by_impl(&it, stated)? =>
+            {
+                Ok(made)
+            }
+            "collect"
                 if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) =>
             {
                 let out = self.buffer(&it, inner.first().copied())?;
@@ -120,8 +126,9 @@ impl Lowerer<'_> {
                 if let ("zip" | "chain", [_, other]) = (name, &mut args[..]) {
                     *other = Val::Iter(self.iterator(other.clone())?);
                 }
+                let shelves = [Shelf::Adaptor, Shelf::Rayon];
                 let shelf =
-                    if library::holds(Shelf::Adaptor, name) { Shelf::Adaptor } else { Shelf::Consumer };
+                    shelves.into_iter().find(|&it| library::holds(it, name)).unwrap_or(Shelf::Consumer);
                 self.try_library(shelf, name, &args)?.map_or_else(
                     || {
                         self.refuse(format!(

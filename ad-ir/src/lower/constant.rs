@@ -54,11 +54,20 @@ impl Lowerer<'_> {
 
     pub(super) fn is_constant_in(&self, expr: &Expr, env: &Env) -> bool {
         let (free, reach) = free_variables(expr, env);
+        let is_lending = env.frame.as_ref().is_some_and(|frame| frame.instance.lends);
         let is_usable = |(_, val, usage): &(String, Val, Usage)| match (val, usage) {
             (Val::Cell(_), Usage::Written) => false,
             (Val::Cell(cell), _) if !self.cells.is_assigned(*cell) => false,
             (Val::Ref(target, Mutability::Unique), _)
                 if !matches!(**target, Val::Place(_) | Val::Closure(_)) =>
+            {
+                false
+            }
+            (Val::Ref(target, _), _) if matches!(**target, Val::Virtual(_)) => false,
+            // The caller may write derivatives through what is borrowed from it.
+            (Val::Ref(target, Mutability::Unique), _)
+                if is_lending
+                    && self.type_of(target).is_some_and(|ty| self.b.function.types.may_hold_floats(ty)) =>
             {
                 false
             }
@@ -129,9 +138,10 @@ impl Lowerer<'_> {
             Expr::MethodCall(call) => call.method == "is" && self.env.in_library,
             Expr::Call(call) if let Expr::Path(function) = plain(&call.func) => {
                 let (owner, name) = owner_and_name(&function.path);
-                let runs_users_code =
-                    ["foreign", "next", "items_left", "iterator_has", "swaps_by", "swaps_by_key"]
-                        .contains(&&*name);
+                let runs_users_code = ["foreign", "next", "items_left", "iterator_has", "swaps"]
+                    .contains(&&*name)
+                    || name.starts_with("swaps_by")
+                    || name.starts_with("selecting_swaps");
                 let is_ours = mentions(function, |word| word == "__runtime") && !runs_users_code;
                 is_ours
                     || (name == "stop_gradient"
@@ -161,6 +171,10 @@ impl Lowerer<'_> {
                     Val::Either(..) => {
                         let borrowed = target.borrowed(mutability);
                         (self.variable("chosen", borrowed, false, None)?, Access::Own)
+                    }
+                    target if mutability == Mutability::Shared => {
+                        let target = self.gathered(target)?;
+                        (self.in_memory(target)?, Access::Borrow(mutability))
                     }
                     target => (self.in_memory(target)?, Access::Borrow(mutability)),
                 }

@@ -229,7 +229,15 @@ impl Lowerer<'_> {
                 );
             }
             return cases.into_iter().try_for_each(|case| {
-                self.when_matches(case, val.clone(), &mut |this| this.when(&guarded.guard, then))
+                let matches = self.test(case, val.clone())?;
+                self.only_if(matches, &mut |this| {
+                    if !binds(&guarded.guard) && this.bind_for_guard(case, val.clone())? {
+                        return this.when(&guarded.guard, &mut |this| {
+                            this.bind(case, val.clone()).and_then(|()| then(this))
+                        });
+                    }
+                    this.bind(case, val.clone()).and_then(|()| this.when(&guarded.guard, then))
+                })
             });
         }
         let matches = self.test(pattern, val.clone())?;

@@ -36,6 +36,14 @@ const ITERATOR_MAKERS: &[&str] = &[
     "by_ref",
     "scan",
     "split",
+    "rchunks",
+    "rchunks_exact",
+    "array_windows",
+    "chunk_by",
+    "tuple_windows",
+    "tuples",
+    "tuple_combinations",
+    "cartesian_product",
 ];
 
 impl Lowerer<'_> {

@@ -231,7 +231,9 @@ impl Lowerer<'_> {
     fn index(&mut self, index: &syn::ExprIndex) -> Flow<Val> {
         let base = self.expr(&index.expr, None)?;
         let base = self.temporary(base)?;
-        let (base, through) = self.referent(base)?;
+        let base = self.referent(base)?;
+        self.expect_known_container(&base.0)?;
+        let (base, through) = self.container_behind_derefs(base)?;
         if let Some(element) = self.subscripted(&base, &index.index)? {
             return Ok(element);
         }
@@ -252,6 +254,12 @@ impl Lowerer<'_> {
             || matches!(key, Val::Tuple(_))
             || matches!(self.kind_of(&key), Kind::Tuple(_) | Kind::Sequence(..));
         match key {
+            key if let Val::Tuple(borrows) = &base => {
+                let index = self.scalar(key, Ty::USIZE)?;
+                let len = Val::Ssa(self.b.usize(borrows.len()));
+                self.piece_of_library("expect_index", &[Val::Ssa(index), len])?;
+                self.pick(borrows, index, 0)
+            }
             key if let Val::View(view) = &base => self.view_element(view, key, false),
             Val::Range(range) if is_sequence || self.is_tainted(&base) => {
                 let (start, len) = self.span_of(&range, base.clone())?;

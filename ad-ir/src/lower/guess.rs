@@ -28,8 +28,8 @@ pub(super) const OF_TRAITS: [&str; 12] = [
 ];
 
 /// The methods of iterators that borrow, so that one of the user's which takes `self` comes first.
-const BORROW_ITERATORS: &str =
-    "next next_back nth any all find rfind find_map position rposition try_fold try_for_each by_ref len peek";
+const BORROW_ITERATORS: &str = "next next_back nth nth_back any all find rfind find_map position rposition try_fold \
+    try_rfold try_for_each by_ref len size_hint peek peek_mut next_if next_if_eq next_if_map next_if_map_mut";
 
 /// Methods that the library has for every sequence, but slices do not.
 const NOT_OF_SLICES: [&str; 4] = ["front", "back", "indexed_iter", "as_slice"];
@@ -39,7 +39,12 @@ const CONSUME_VARIANTS: &str =
     "unwrap expect unwrap_or unwrap_or_else unwrap_or_default map map_or map_or_else and_then or or_else";
 
 /// The library's code for these puts no bound on the receiver.
-const FOR_ANY_TYPE: [&str; 5] = ["take", "reserve", "reserve_exact", "shrink_to_fit", "to_polar"];
+const FOR_ANY_TYPE: [&str; 6] =
+    ["take", "shrink_to", "reserve", "reserve_exact", "shrink_to_fit", "to_polar"];
+
+pub(super) fn borrows_iterator(method: &str) -> bool {
+    is_among(BORROW_ITERATORS, method) || method == "next_tuple" || method == "find_position"
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Projection {
@@ -55,7 +60,7 @@ impl Lowerer<'_> {
     pub(super) fn guess_method(&mut self, method: MethodName, meaning: Meaning, steps: Vec<Step>) {
         let is_certain = meaning == Meaning::Standard && steps.is_empty();
         if !is_certain && let Some(node) = method.node {
-            self.guesses.methods.insert(node, Method { meaning, steps });
+            self.guesses.methods.insert(node, Method { meaning, steps, derefs: 0 });
         }
     }
 
@@ -140,7 +145,7 @@ impl Lowerer<'_> {
             _ => self.kind_of(target) == Kind::Iterator,
         };
         // A chain of rayon's is lowered as an iterator's, and is none.
-        let is_presumed = is_foreign && name != "into_iter" && !super::mentions_rayon(self.source.body);
+        let is_presumed = is_foreign && name != "into_iter" && !self.mentions_rayon;
         let meaning = if is_presumed { Meaning::OfIterator } else { Meaning::Standard };
         let steps = Vec::from_iter(is_among(BORROW_ITERATORS, name).then_some(Step::ByValue));
         self.guess_method(method, meaning, steps);

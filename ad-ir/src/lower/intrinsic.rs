@@ -39,6 +39,12 @@ impl Lowerer<'_> {
         Ok(self.try_library(Shelf::Part, name, args)?.expect("the library has the parts that lowering names"))
     }
 
+    pub(super) fn piece_of_library(&mut self, name: &str, args: &[Val]) -> Flow<Val> {
+        Ok(self
+            .try_library(Shelf::Piece, name, args)?
+            .expect("the library has the pieces that lowering names"))
+    }
+
     /// `rt::name(args)`, which gives a constant.
     pub(super) fn runtime_call(&mut self, name: &str, args: &[Val], kind: Kind) -> Flow<Val> {
         let names = ["a", "b", "c"];
@@ -64,14 +70,19 @@ impl Lowerer<'_> {
         for arg in &call.args {
             args.push(if name.starts_with("is_") { self.expr(arg, None)? } else { self.value(arg)? });
         }
-        if let Some(val) = self.on_sequence(name, &args)? {
-            return Ok(val);
-        }
-        if let Some(val) = self.on_iterator(name, &args)? {
-            return Ok(val);
-        }
-        if let Some(val) = self.on_markers(name, &args)? {
-            return Ok(val);
+        let families = [
+            Self::on_sequence,
+            Self::on_iterator,
+            Self::on_markers,
+            Self::on_chunks,
+            Self::on_borrows,
+            Self::on_tuples,
+            Self::on_own_iterator,
+        ];
+        for family in families {
+            if let Some(val) = family(self, name, &args)? {
+                return Ok(val);
+            }
         }
         Ok(match (name, &args[..]) {
             ("index", [val]) => Val::Ssa(self.scalar(val.clone(), Ty::USIZE)?),
@@ -131,6 +142,7 @@ impl Lowerer<'_> {
                 let target = self.with_own_state(&target)?;
                 self.read_as(target, Read::Duplicate)?
             }
+            ("ordering", [a, b, Val::Flag(is_total)]) => self.ordering([a, b], *is_total)?,
             ("exceeds", [a, b]) => self.exceeds(a.clone(), b.clone())?,
             ("copied", [Val::Ref(target, _)]) => self.read_as((**target).clone(), Read::Duplicate)?,
             ("copied", [val]) => val.clone(),
@@ -169,6 +181,7 @@ impl Lowerer<'_> {
                 }
             }
             ("unwrap_failure", [Val::Variant(variant), text @ ..]) => self.fail(variant, text.first())?,
+            _ if let Some(val) = self.try_library(Shelf::Piece, name, &args)? => val,
             _ => {
                 return self.refuse(format!(
                     "`#[autodiff]` cannot follow this use of the standard library (`{name}`)"
@@ -220,6 +233,26 @@ impl Lowerer<'_> {
         self.native(comparison, &[("a", a), ("b", b)], Ty::BOOL).map(Val::Ssa)
     }
 
+    /// What `partial_cmp` gives, or `cmp` in a `Some`.
+    fn ordering(&mut self, operands: [&Val; 2], is_total: bool) -> Flow<Val> {
+        let known =
+            [self.known_scalar(operands[0])?, self.known_scalar(operands[1])?].into_iter().flatten().next();
+        let mut given = Vec::new();
+        for (name, operand) in ["a", "b"].into_iter().zip(operands) {
+            let operand = match known {
+                Some(number) => Val::Ssa(self.scalar(operand.clone(), self.ty(number))?),
+                None => self.referent(operand.clone())?.0,
+            };
+            given.push((name, operand.borrowed(Mutability::Shared)));
+        }
+        let comparison = match is_total {
+            true => parse_quote!(::core::option::Option::Some(::core::cmp::Ord::cmp(a, b))),
+            false => parse_quote!(::core::cmp::PartialOrd::partial_cmp(a, b)),
+        };
+        let ty = self.types().unknown();
+        self.native(comparison, &given, ty).map(Val::Ssa)
+    }
+
     fn swap(&mut self, a: Val, b: Val) -> Flow<Val> {
         let a = self.dereference(a)?;
         let b = self.dereference(b)?;
@@ -227,7 +260,7 @@ impl Lowerer<'_> {
         let b = self.resolve(b)?;
         let (Val::Place(p), Val::Place(q)) = (&a, &b) else { return self.exchange(a, b) };
         self.types().unify(p.ty, q.ty);
-        if self.is_scalar(p.ty) {
+        if self.is_scalar(p.ty) || self.is_array_window(p) || self.is_array_window(q) {
             return self.exchange(a, b);
         }
         for (to, from) in [(p, &b), (q, &a)] {

@@ -24,6 +24,11 @@ impl Lowerer<'_> {
     }
 
     fn chain_or_value(&mut self, expr: &Expr, demand: Demand) -> Flow<Val> {
+        if let (Expr::Array(array), Demand::IntoIterator) = (plain(expr), demand)
+            && array.elems.iter().any(|item| self.ends_in_borrow_of_floats(item))
+        {
+            return array.elems.iter().map(|item| self.value(item)).collect::<Flow<_>>().map(Val::Tuple);
+        }
         let call = match plain(expr) {
             Expr::MethodCall(call) if library::is_lazy(&call.method.to_string()) => call,
             _ => return self.demanded(expr, None, demand),
@@ -58,10 +63,17 @@ impl Lowerer<'_> {
     pub(super) fn iterator(&mut self, val: Val) -> Flow<Rc<Iter>> {
         let pinned = self.pin("items", val, true)?;
         let (target, through) = self.referent(pinned)?;
+        if let Some(items) = self.own_iterator((&target, through))? {
+            return Ok(items);
+        }
         let reference = through.map(|mutability| target.clone().borrowed(mutability));
         let made = match (&target, self.kind_of(&target), reference) {
             (Val::Iter(iter), _, None) => return Ok(iter.clone()),
             (Val::Iter(_), ..) => self.try_library(Shelf::Adaptor, "by_ref", &[target])?,
+            (Val::Tuple(borrows), _, None) => {
+                let count = Val::Ssa(self.b.usize(borrows.len()));
+                Some(self.piece_of_library("listed", &[target.clone(), count])?)
+            }
             (Val::Range(range), ..) => Some(self.count_through(range)?),
             (Val::View(_), ..) => {
                 self.try_library(Shelf::View, "iter", &[target.borrowed(Mutability::Unique)])?
@@ -246,8 +258,8 @@ impl Lowerer<'_> {
                             UNIT
                         }
                         ("shorten", _) => {
-                            let one = self.b.usize(1);
-                            let shorter = self.b.wrapping(Binary::Sub, len, one);
+                            let by = offset.unwrap_or_else(|| self.b.usize(1));
+                            let shorter = self.b.wrapping(Binary::Sub, len, by);
                             self.b.store(&end, shorter);
                             UNIT
                         }

@@ -57,6 +57,9 @@ impl Lowerer<'_> {
             )?;
             return self.read(val);
         }
+        if let Some(items) = self.itertools_macro(expr)? {
+            return Ok(items);
+        }
         if let Some(val) = self.array_macro(call, node)? {
             return Ok(val);
         }

@@ -63,7 +63,7 @@ impl Lowerer<'_> {
             Val::Iter(inner) => self.is_quiet(inner),
             _ => !arg.is_callable() || self.is_pure_function(arg),
         };
-        name != "by_ref" && name != "foreign" && args.iter().all(is_quiet)
+        !["by_ref", "foreign", "own_items"].contains(&&**name) && args.iter().all(is_quiet)
     }
 
     /// Whether it may show that it has been asked for an item after its last.
@@ -134,11 +134,16 @@ impl Lowerer<'_> {
                 questions.push(Question::Foreign(state.clone(), marker));
                 return Ok(true);
             }
-            (Shelf::View, "windows" | "chunks" | "chunks_exact" | "rchunks", _)
+            (
+                Shelf::View,
+                "windows" | "chunks" | "chunks_exact" | "rchunks" | "rchunks_exact" | "range",
+                _,
+            )
+            | (Shelf::Chunk, "array_windows", _)
             | (Shelf::Part, "range", _) => {
                 return Ok(true);
             }
-            (Shelf::Function, "once" | "repeat" | "repeat_n" | "repeat_with", _)
+            (Shelf::Function, "once" | "once_with" | "repeat" | "repeat_n" | "repeat_with", _)
             | (Shelf::Part, "other_range", _)
             | (Shelf::Variant, "into_iter", _) => return Ok(is_counted),
             (Shelf::Edit, "drain", [sequence, _]) => {

@@ -33,7 +33,8 @@ impl Lowerer<'_> {
             Val::Flag(holds) => Ok(self.b.bool(holds)),
             // Nothing can be written through this, so a write that was not followed is a compile error.
             Val::View(view) => self.shared_view(&view).and_then(|view| self.materialize(view)),
-            Val::Tuple(parts) => {
+            Val::Bundle(bundle) => self.demote_bundle(&bundle),
+Val::Tuple(parts) => {
                 let parts = parts.into_iter().map(|part| self.materialize(part)).collect::<Flow<Vec<_>>>()?;
                 let kind = Kind::Tuple(parts.iter().map(|&part| self.ty(part)).collect());
                 Ok(self.construct(Constructor::Tuple, &parts, kind))
@@ -46,15 +47,15 @@ impl Lowerer<'_> {
             Val::Ref(target, Mutability::Shared) => {
                 let target = self.resolve((*target).clone())?;
                 let borrowed = self.on_each(target, &mut |this, val| {
-                    let place = this.in_memory(val)?;
-                    this.read_as(Val::Place(place), Read::Borrow)
+                    let place = this.gathered(val).and_then(|val| this.in_memory(val))?;
+this.read_as(Val::Place(place), Read::Borrow)
                 })?;
                 self.materialize(borrowed)
             }
             val if self.is_tainted(&val) => self.refuse(match val {
                 Val::Ref(..) => {
-                    "a `&mut` to differentiated values cannot be stored or \
-                     returned; keep an index in its place"
+                    "a `&mut` to differentiated values cannot be kept in a collection or an enum, or be given to a \
+                     function that is not inlined inside another value; keep an index in its place"
                 }
                 Val::Iter(_) => {
                     "the derivative cannot follow this iterator out of the function, or into a \

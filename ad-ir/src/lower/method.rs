@@ -1,6 +1,7 @@
 //! Method calls: what the receiver is known or presumed to be decides what they mean.
 
 use super::expr::Demand;
+use super::guess::Receiver;
 use super::inference::primitive;
 use super::path::FLOAT_ALIASES;
 use super::val::Val;
@@ -13,7 +14,7 @@ use std::rc::Rc;
 use syn::{Expr, parse_quote};
 
 /// Methods that only measure or compare. Generated code checks that the result is discrete.
-pub(super) const OBSERVERS: [&str; 27] = [
+pub(super) const OBSERVERS: [&str; 31] = [
     "nrows",
     "ncols",
     "ndim",
@@ -40,6 +41,10 @@ pub(super) const OBSERVERS: [&str; 27] = [
     "is_sorted",
     "is_sorted_by",
     "starts_with",
+    "ends_with",
+    "binary_search",
+    "binary_search_by_key",
+    "is_sorted_by_key",
     "capacity",
 ];
 
@@ -112,6 +117,9 @@ impl Lowerer<'_> {
             return self.slice_as_array(conversion, written);
         }
         if let Some(result) = self.parallel(call, written)? {
+            return Ok(result);
+        }
+        if let Some(result) = self.disjoint_elements(call)? {
             return Ok(result);
         }
         if let Some(result) = self.zip_chain(call)? {
@@ -238,6 +246,39 @@ impl Lowerer<'_> {
         }
     }
 
+    /// A method of what exists only in lowering, or one that is found by way of the crate's `impl`s of `std`'s traits.
+    fn method_of_borrows(
+        &mut self,
+        method: MethodName,
+        receiver @ (target, _): Receiver,
+        args: &[Val],
+        written: Option<&syn::Type>,
+    ) -> Flow<Option<Val>> {
+        let name = &*method.to_string();
+        match (target, name, args) {
+            (Val::Bundle(bundle), "clone", []) => self.expect_derived_clone(bundle)?,
+            (Val::Tuple(parts), "map", [f]) => return self.map_borrows(parts, f).map(Some),
+            _ => {}
+        }
+        if let Some(val) = self.interval_method(name, target, args)? {
+            return Ok(Some(val));
+        }
+        if let Some(val) = self.inseparable_method(method, receiver, args, written)? {
+            return Ok(Some(val));
+        }
+        if let Some(val) = self.method_of_own_iterator(method, receiver, args, written)? {
+            return Ok(Some(val));
+        }
+        if let Some(val) = self.method_behind_deref(method, receiver, args, written)? {
+            return Ok(Some(val));
+        }
+        if let Some(val) = self.chunk_method(method, receiver, args)? {
+            self.guess_standard(method, receiver);
+            return Ok(Some(val));
+        }
+        self.itertools_method(method, receiver, args)
+    }
+
     /// Whether the type is an array or a reference to one, as far as can be seen.
     fn may_be_array(&mut self, written: &syn::Type) -> bool {
         let ty = self.infer().written(written);
@@ -250,6 +291,11 @@ impl Lowerer<'_> {
         let source = self.expr(&call.receiver, None)?;
         let source = self.pin("source", source, true)?;
         self.at(call.method.span());
+        if let Some(syn::Type::Reference(to)) = written
+            && to.mutability.is_some()
+        {
+            return self.unique_array(source, &to.elem);
+        }
         let (array, is_borrowed) = match written {
             Some(syn::Type::Reference(to)) if to.mutability.is_none() => (Some(&*to.elem), true),
             _ => (written, false),
@@ -284,12 +330,22 @@ impl Lowerer<'_> {
         if let Some(val) = self.sample(method.ident, &receiver, &args)? {
             return Ok(val);
         }
+        if let Some(val) = self.cursor_method(name, &receiver, &args)? {
+            return Ok(val);
+        }
         let receiver = self.temporary(receiver)?;
         let (target, through) = self.referent(receiver.clone())?;
         let kind = self.kind_of(&target);
+        let own_methods = |this: &Self| {
+            this.joinable(&target).map_or(Vec::new(), |(sight, ty)| sight.functions_on(ty, name, true))
+        };
+        let args = self.coerced_arguments(own_methods, args)?;
         let stated = method.turbofish.and_then(|list| type_arguments(list).next()).or(written);
         let is_own = self.source.has_own_method(&kind, name);
         if let Some(val) = self.inline_method(method, (&target, through), &args, written)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.method_of_borrows(method, (&target, through), &args, written)? {
             return Ok(val);
         }
         if let Some(val) = self.small_method(method, (&target, through), &args)? {
@@ -327,9 +383,7 @@ impl Lowerer<'_> {
             self.guess_view(method, (&target, through));
             return Ok(val);
         }
-        let is_for_iterators = library::holds(Shelf::Adaptor, name)
-            || library::holds(Shelf::Consumer, name)
-            || ["sum", "product", "collect", "partition", "unzip"].contains(&name);
+        let is_for_iterators = library::is_for_iterators(name) || library::holds(Shelf::Rayon, name);
         let is_iterator = match (&target, &kind) {
             (Val::Iter(_), _) => true,
             (Val::Range(_), _) => is_for_iterators && name != "clone",
@@ -338,8 +392,7 @@ impl Lowerer<'_> {
         };
         if is_iterator {
             self.guess_iterator(method, &target)?;
-            let only_looks =
-                ["next", "next_back", "nth", "peek", "remainder", "clone", "len", "by_ref"].contains(&name);
+            let only_looks = super::guess::borrows_iterator(name) || name == "remainder" || name == "clone";
             let it = if matches!(target, Val::Iter(_)) && only_looks { target } else { receiver };
             let it = Val::Iter(self.iterator(it)?);
             let listed: Vec<_> = method.turbofish.into_iter().flat_map(type_arguments).collect();

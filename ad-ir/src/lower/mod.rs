@@ -18,14 +18,17 @@ mod arithmetic;
 mod arrays;
 mod ascription;
 
+mod bundle;
 mod call;
 mod callable;
 mod cell;
+mod chunks;
 mod cloning;
 mod collecting;
 mod constant;
 mod control;
 mod conversion;
+mod deref;
 mod draws;
 mod drops;
 mod elementwise;
@@ -35,6 +38,7 @@ mod expr;
 mod floatless;
 mod foresight;
 mod generic;
+mod guards;
 mod guess;
 mod history;
 mod inference;
@@ -42,6 +46,8 @@ mod inlining;
 mod intrinsic;
 mod items;
 mod iterator;
+mod itertools;
+mod lending;
 mod libm;
 mod macros;
 mod markers;
@@ -51,6 +57,7 @@ mod namesakes;
 mod nested;
 mod numbers;
 mod observed;
+mod own_iterators;
 mod parallel;
 mod path;
 mod pattern;
@@ -65,6 +72,7 @@ mod scope;
 mod sequence;
 mod sequence_intrinsic;
 mod siblings;
+mod sizes;
 mod skipping;
 mod slices;
 mod small;
@@ -80,6 +88,7 @@ mod views;
 
 pub(crate) use arrays::operand;
 pub(crate) use exits::check_exits;
+pub(crate) use itertools::MACROS as ITERTOOLS_MACROS;
 pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
 pub use scope::Scope;
@@ -132,15 +141,19 @@ struct Enclosing {
     receivers: Vec<Place>,
     /// It is in a derivative that the function takes.
     is_derivative: bool,
+    /// It binds the names that a guard sees.
+    looking: Option<guards::Looking>,
 }
 
 /// What earlier attempts have found has to exist at run time.
 #[derive(Default)]
 struct Demoted {
-    /// The cells that hold real references.
+    /// The cells that hold real references, and the bundles that are ordinary structs.
     cells: HashSet<Site>,
     /// The calls that make views of constant arrays, which are left to rustc.
     views: HashSet<NodeId>,
+    /// The lengths of the arrays or tuples that these calls make.
+    sizes: HashMap<NodeId, crate::ir::Count>,
     inliner: Inliner,
     foresight: foresight::Foresight,
 }
@@ -158,6 +171,7 @@ struct Lowerer<'a> {
     variables: Variables,
     views: Views,
     smalls: Smalls,
+    sizes: sizes::Sizes,
     distributions: draws::Distributions,
     guesses: Guesses,
     demoted: Demoted,
@@ -166,6 +180,7 @@ struct Lowerer<'a> {
     /// The library's bodies that have been parsed, by their text.
     parsed: HashMap<&'static str, Rc<syn::Block>>,
     mentions_cfg: bool,
+    mentions_rayon: bool,
 }
 
 pub fn lower(source: &Source) -> syn::Result<Function> {
@@ -186,6 +201,10 @@ pub(crate) fn lower_with_guesses(source: &Source) -> Result<(Function, Guesses),
         demoted.foresight.begin_attempt();
         let mut lowerer = Lowerer::new(source, demoted);
         match lowerer.function(&numbered) {
+            Err(Stop::Restart) if lowerer.demoted.inliner.is_missed => {
+                let error = syn::Error::new(lowerer.b.span, "this has a derivative only where it is inlined");
+                return Err(Refusal { error, cause: Cause::Inseparable });
+            }
             Err(Stop::Restart) => demoted = lowerer.demoted,
             _ if lowerer.demote_constant_views() => demoted = lowerer.demoted,
             Err(Stop::Refused(error)) => {
@@ -212,6 +231,7 @@ impl<'a> Lowerer<'a> {
             variables: Variables::default(),
             views: Views::default(),
             smalls: Smalls::default(),
+            sizes: Default::default(),
             distributions: Default::default(),
             guesses: Guesses::default(),
             demoted,
@@ -219,6 +239,7 @@ impl<'a> Lowerer<'a> {
             refused_for: Cause::Unsupported.into(),
             parsed: HashMap::new(),
             mentions_cfg: mentions(source.body, |name| name == "cfg"),
+            mentions_rayon: mentions_rayon(source.body),
         }
     }
 
@@ -246,7 +267,7 @@ impl<'a> Lowerer<'a> {
         let found = self.b.function.ty(result);
         self.types().unify(result_ty, found);
         self.b.current().yields = vec![result];
-        Ok(())
+        self.expect_known_sizes()
     }
 
     fn parameter(&mut self, position: usize, parameter: &Parameter) -> Flow<()> {

@@ -22,13 +22,17 @@ pub(super) const FLOAT_ALIASES: [&str; 6] = ["Real", "Scalar", "Num", "Fp", "F",
 
 /// The module of `core` in which the library has a function of this name.
 fn standard_module(owner: Option<&str>, name: &str) -> Option<&'static str> {
-    let is_of_mem = ["swap", "replace", "take"].contains(&name);
-    match owner {
-        Some("mem") if is_of_mem => Some("mem"),
-        Some("iter") if library::holds(Shelf::Function, name) && !is_of_mem => Some("iter"),
-        None if ["successors", "repeat_n", "repeat_with", "zip"].contains(&name) => Some("iter"),
-        _ => None,
-    }
+    let module = match name {
+        _ if !library::holds(Shelf::Function, name) => return None,
+        "swap" | "replace" | "take" => "mem",
+        "black_box" => "hint",
+        "identity" => "convert",
+        "from_ref" | "from_mut" => "slice",
+        "max_by" | "min_by" => "cmp",
+        _ => "iter",
+    };
+    let is_plain_by_itself = ["black_box", "successors", "repeat_n", "repeat_with", "zip"].contains(&name);
+    owner.map_or(is_plain_by_itself, |owner| owner == module).then_some(module)
 }
 
 fn is_type_name(owner: &str) -> bool {
@@ -134,6 +138,7 @@ impl Lowerer<'_> {
         if let Some((_, ItemKind::Variant | ItemKind::Struct { .. })) = resolved {
             return self.construct_by_call(path, &args);
         }
+        args = self.coerced_arguments(|_| Vec::from_iter(resolved.as_ref().map(|(item, _)| *item)), args)?;
         if let Some(val) = self.inline_path(path, &args, written)? {
             return Ok(val);
         }
@@ -282,6 +287,10 @@ impl Lowerer<'_> {
                      prelude's; rename it, or write `self::drop`",
                 );
             }
+            (Some("Box"), "new", [items @ Val::Iter(_)]) if !is_sibling => {
+                self.guess_function(path, quote!(#runtime::std::boxed::Box::new));
+                items.clone()
+            }
             (Some(pointer @ ("Box" | "Rc" | "Arc")), "new", [val]) if !is_sibling => {
                 let runtime = self.source.runtime;
                 let known = match pointer {
@@ -338,7 +347,8 @@ impl Lowerer<'_> {
             }
             (.., [source]) if !is_sibling && let Some(val) = self.conversion_function(path, source)? => val,
             _ if is_sibling => return Ok(None),
-            _ if let Some(module) = standard_module(owner, &name)
+            _ if let Some(module) =
+                standard_module(self.module_of_import(path).as_deref().or(owner), &name)
                 && let Some(val) = self.try_library(Shelf::Function, &name, args)? =>
             {
                 let module = word(module);
@@ -365,6 +375,9 @@ impl Lowerer<'_> {
     }
 
     fn construct_by_call(&mut self, path: &ExprPath, args: &[Val]) -> Flow<Val> {
+        if let Some(bundle) = self.bundle_by_call(&path.path, args)? {
+            return Ok(bundle);
+        }
         let field = |(at, arg): (usize, &Val)| Ok((position(at), self.materialize(arg.clone())?));
         let fields = args.iter().enumerate().map(field).collect::<Flow<_>>()?;
         let ty = self.infer().record(&path.path);
@@ -419,6 +432,15 @@ impl Lowerer<'_> {
         });
         is_number && (is_arithmetic(name) || ["total_cmp", "to_bits"].contains(&name))
             || ["partial_cmp", "clone"].contains(&name)
+    }
+
+    /// The module of `std` that the function at `path` has been imported from.
+    fn module_of_import(&self, path: &ExprPath) -> Option<String> {
+        let sight = self.source.sight.filter(|_| library::holds(Shelf::Function, &last_name(&path.path)))?;
+        let crate::resolve::Meaning::Foreign(names) = sight.meaning(&path.path, Namespace::Values) else {
+            return None;
+        };
+        matches!(&*names[0], "std" | "core").then(|| names.get(1).cloned())?
     }
 
     fn is_number(&mut self, type_name: &str) -> bool {

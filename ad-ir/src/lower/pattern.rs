@@ -3,6 +3,7 @@
 //! What lowering knows the structure of is taken apart here. The rest is matched by rustc.
 
 use super::cell::Contents;
+use super::guards::Looking;
 use super::inference::Component;
 use super::val::Val;
 use super::{Flow, Lowerer, position};
@@ -10,6 +11,7 @@ use crate::ir::{
     Binary, Const, Container, Kind, Mutability, Op, OpKind, Place, Query, Read, Step, Storage, Ty,
 };
 use crate::names::{bindings, binds};
+use crate::resolve::{Carriage, Sight};
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::{NodeId, Passing, ids, last_name};
 use quote::{ToTokens, quote};
@@ -109,6 +111,9 @@ impl Lowerer<'_> {
                     (_, Kind::Tuple(parts)) => parts.len(),
                     _ => 0,
                 };
+                if !tuple.elems.iter().any(is_rest) {
+                    self.learn_arity(count, tuple.elems.len())?;
+                }
                 let mut parts = Vec::new();
                 for (pattern, at) in positions(tuple.elems.iter()).filter(|(pattern, _)| !is_rest(pattern)) {
                     let at = at.unwrap_or_else(|back| count.saturating_sub(back));
@@ -135,15 +140,21 @@ impl Lowerer<'_> {
                         .collect(),
                 )
             }
-            (Pat::Struct(record), Val::Place(place), _) if self.is_laid_out(place.ty) => {
+            (Pat::Slice(slice), Val::Tuple(borrows), _) if slice.elems.len() == borrows.len() => {
+                Parts::Split(
+                    always,
+                    slice.elems.iter().zip(borrows.iter().cloned().map(Part::Ready)).collect(),
+                )
+            }
+            (Pat::Struct(record), _, _) if self.is_taken_apart_by_fields(&val) => {
                 let mut parts = Vec::new();
                 for field in &record.fields {
                     parts.push((&*field.pat, Part::Ready(self.field(val.clone(), &field.member)?)));
                 }
                 Parts::Split(always, parts)
             }
-            (Pat::TupleStruct(record), Val::Place(place), _)
-                if self.is_laid_out(place.ty) && !record.elems.iter().any(is_rest) =>
+            (Pat::TupleStruct(record), _, _)
+                if self.is_taken_apart_by_fields(&val) && !record.elems.iter().any(is_rest) =>
             {
                 let mut parts = Vec::new();
                 for (at, pattern) in record.elems.iter().enumerate() {
@@ -163,6 +174,9 @@ impl Lowerer<'_> {
                 if mode.is_some() || container != Container::Any =>
             {
                 let fixed = slice.elems.iter().filter(|pattern| !is_rest(pattern)).count();
+                if let Some(ty) = self.type_of(&val).filter(|_| fixed == slice.elems.len()) {
+                    self.learn_length(ty, crate::ir::Count::Number(fixed))?;
+                }
                 let len = self.len(val.clone())?;
                 let wanted = self.b.usize(fixed);
                 let fits =
@@ -177,6 +191,10 @@ impl Lowerer<'_> {
             }
             _ => self.keep_private(pattern).map(|()| Parts::Native(val))?,
         })
+    }
+
+    fn is_taken_apart_by_fields(&self, val: &Val) -> bool {
+        matches!(val, Val::Bundle(_)) || matches!(val, Val::Place(place) if self.is_laid_out(place.ty))
     }
 
     fn part(&mut self, part: Part) -> Flow<Val> {
@@ -364,6 +382,7 @@ impl Lowerer<'_> {
         self.at(binding.ident.span());
         Ok(match (explicit.or(mode), val) {
             (Some(mutability), val) => self.pin(&name, val, true)?.borrowed(mutability),
+            (None, val) if self.only_looks_at(&val) => val,
             // It has no other name, and a closure's parameter must not be moved in case it is a `&mut`.
             (None, Val::Place(place)) if !is_mutable && self.is_whole_parameter(&place) => Val::Place(place),
             (None, val) => match self.read(val)? {
@@ -374,12 +393,17 @@ impl Lowerer<'_> {
                     Val::Iter(iter)
                 }
                 val if val.is_callable() || matches!(val, Val::Body(_) | Val::View(_)) => val,
+                val @ Val::Bundle(_) if !(is_mutable && self.env.in_library) => val,
                 val @ Val::Range(_) if is_mutable && !self.is_tainted(&val) => {
                     let place = self.variable(&name, val, true, written)?;
                     self.types().presume(place.ty, Kind::Iterator);
                     Val::Place(place)
                 }
-                val if is_mutable && (self.env.in_library || matches!(val, Val::Ref(..))) => {
+                val if is_mutable
+                    && (self.env.in_library
+                        || matches!(val, Val::Ref(..))
+                        || self.may_come_to_lend(&val, written)) =>
+                {
                     let cell = self.variable_cell(&name, None);
                     self.assign_cell(cell, val)?;
                     Val::Cell(cell)
@@ -390,6 +414,7 @@ impl Lowerer<'_> {
                 {
                     Val::Place(self.variable(&name, val, is_mutable, written)?)
                 }
+                val if self.may_come_to_lend(&val, written) => self.pin(&name, val, false)?,
                 // It may be borrowed whole many times, and each would move its parts.
                 val @ (Val::Tuple(_) | Val::Variant(_))
                     if !self.env.in_library && self.contents(&val) == Contents::Data =>
@@ -399,6 +424,14 @@ impl Lowerer<'_> {
                 val => self.pin(&name, val, false)?,
             },
         })
+    }
+
+    /// Whether `val` is an `Option` or a tuple that holds a `&mut` to floats, or is written to be one that can.
+    fn may_come_to_lend(&self, val: &Val, written: Option<&syn::Type>) -> bool {
+        let is_written_so =
+            |sight: &Sight| written.is_some_and(|it| sight.carriage_of_written(it) == Carriage::Lending);
+        matches!(val, Val::Tuple(_) | Val::Variant(_))
+            && (self.holds_unique(val) || self.joining().is_some_and(is_written_so))
     }
 
     fn is_whole_parameter(&self, place: &Place) -> bool {
@@ -423,18 +456,22 @@ impl Lowerer<'_> {
         // Behind a known reference, a binding is a place. Otherwise only rustc knows whether it is a
         // reference.
         let is_moved = |binding: &syn::PatIdent| mode.is_none() && binding.by_ref.is_none();
+        let is_named = matches!(self.kind(place.ty), Kind::Named(_));
+        let is_owned = |part: &Place| is_named && part.path.len() == place.path.len() + 1;
+        if found.iter().any(|(binding, part, _)| is_moved(binding) && !is_owned(part)) {
+            self.note_looking(Looking::Impossible);
+        }
+        let only_looks = self.note_looking(Looking::InVain);
         let mut op = Op::new(OpKind::Seed, self.b.span);
         op.places.push(place.clone());
         let mut names = Vec::new();
         let mut vals = Vec::new();
         for (binding, part, mode) in found {
-            if !is_moved(binding) {
+            if !is_moved(binding) || only_looks {
                 vals.push((binding, Val::Place(part), mode));
                 continue;
             }
-            let is_owned =
-                matches!(self.kind(place.ty), Kind::Named(_)) && part.path.len() == place.path.len() + 1;
-            let ty = if is_owned { part.ty } else { self.types().unknown() };
+            let ty = if is_owned(&part) { part.ty } else { self.types().unknown() };
             let value = self.b.function.new_value(ty);
             self.b.function.values[value].tainted = self.is_tainted(&Val::Place(part.clone()));
             names.push(binding.ident.clone());

@@ -18,6 +18,7 @@ pub(super) struct Variables {
     pub globals: HashMap<syn::ExprPath, Var>,
     /// Those that stand for temporaries of the user's.
     temporaries: HashSet<Var>,
+    pub has_bundles: bool,
 }
 
 impl Variables {
@@ -77,6 +78,10 @@ impl Lowerer<'_> {
     pub(super) fn in_memory(&mut self, val: Val) -> Flow<Place> {
         match self.resolve(val)? {
             Val::Place(place) => Ok(place),
+            // What is written to a copy would be lost.
+            Val::Virtual(_) => self.refuse(
+                "the derivative cannot follow this use of a regrouped slice; index it, or loop over it",
+            ),
             val => {
                 let place = self.variable("temporary", val, true, None)?;
                 self.variables.temporaries.insert(place.root);
@@ -101,6 +106,9 @@ impl Lowerer<'_> {
 
     pub(super) fn read_as(&mut self, val: Val, mut how: Read) -> Flow<Val> {
         Ok(match val {
+            _ if self.is_regrouped(&val) && how != Read::Borrow => self.copy_of_regrouped(val)?,
+            _ if self.is_regrouped(&val) => self.gathered(val).and_then(|copy| self.read_as(copy, how))?,
+            Val::Bundle(bundle) => self.read_bundle(&bundle, how)?,
             Val::Place(place) => {
                 if how == Read::Move && self.is_borrowed_in_disguise(&place)
                     || how == Read::Clone && self.is_scalar(place.ty)
@@ -184,6 +192,8 @@ impl Lowerer<'_> {
     pub(super) fn assign(&mut self, target: Val, val: Val) -> Flow<()> {
         match target {
             Val::Cell(cell) => self.assign_cell(cell, val),
+            Val::Bundle(bundle) => self.assign_bundle(&bundle, val),
+            _ if self.is_regrouped(&target) => self.scatter(target, val),
             Val::Place(place) => {
                 let value = self.materialize(val)?;
                 let found = self.ty(value);
@@ -255,6 +265,8 @@ impl Lowerer<'_> {
             Val::Place(place) => Some(place.ty),
             Val::Either(_, both) => self.type_of(&both[0]),
             Val::Flag(_) => Some(Ty::BOOL),
+            Val::Bundle(bundle) => Some(bundle.ty),
+            Val::Virtual(slice) => Some(slice.ty),
             _ => None,
         }
     }
@@ -267,6 +279,15 @@ impl Lowerer<'_> {
         match (self.referent(base)?.0, member) {
             (Val::Tuple(mut parts), syn::Member::Unnamed(at)) if (at.index as usize) < parts.len() => {
                 Ok(parts.swap_remove(at.index as usize))
+            }
+            (Val::Bundle(bundle), _) if let Some(field) = bundle.field(member) => Ok(field),
+            (Val::Range(range), syn::Member::Named(name))
+                if let Some(bound) = if name == "start" { &range.start } else { &range.end } =>
+            {
+                Ok(bound.clone())
+            }
+            (base, _) if let Some(holder) = self.holder_of_field(&base, member)? => {
+                self.field(holder, member)
             }
             (base, _) if let Some(element) = self.small_field(&base, member)? => Ok(element),
             (base, _) => self.project(base, &mut |this, place| {

@@ -31,7 +31,7 @@ impl Lowerer<'_> {
     fn changes_when_used(&self, val: &Val) -> bool {
         match val {
             Val::Ref(target, _) => self.changes_when_used(target),
-            Val::Iter(_) => true,
+            Val::Iter(_) | Val::Bundle(_) => true,
             _ if val.is_callable() => !self.is_pure_function(val),
             _ => self.kind_of(val) == Kind::Iterator,
         }

@@ -121,7 +121,7 @@ impl Lowerer<'_> {
 
     fn operand_types(&self, operands: &[Val]) -> Vec<OperandType> {
         let known = |operand| {
-            let mut kind = self.kind_of(behind_references(operand));
+            let mut kind = self.kind_of(operand.behind_references());
             while let Kind::Ref(target) = kind {
                 kind = self.kind(target);
             }
@@ -201,7 +201,7 @@ impl Lowerer<'_> {
             }
             Callee::Operator(operator) => {
                 let operands = self.operand_types(args);
-                let may_be_own = |arg: &Val| self.may_be_own(behind_references(arg));
+                let may_be_own = |arg: &Val| self.may_be_own(arg.behind_references());
                 let helpers = args
                     .iter()
                     .any(may_be_own)
@@ -227,7 +227,7 @@ impl Lowerer<'_> {
 
     /// Whether an argument may bring a derivative, or be given one by the callee.
     fn may_vary(&self, arg: &Val) -> bool {
-        match (behind_references(arg), arg) {
+        match (arg.behind_references(), arg) {
             (Val::Place(place), _) if self.is_in_skipped_field(place) => false,
             (_, Val::Ref(_, Mutability::Unique)) => true,
             _ => self.is_tainted(arg),
@@ -264,8 +264,4 @@ impl Lowerer<'_> {
             ))
         })
     }
-}
-
-fn behind_references(val: &Val) -> &Val {
-    if let Val::Ref(target, _) = val { behind_references(target) } else { val }
 }

@@ -146,6 +146,9 @@ impl Lowerer<'_> {
 
     /// A mutable view among the arguments is passed as an array, and put back afterwards.
     pub(super) fn call_with_rule(&mut self, callee: Callee, mut args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        if let Some(result) = self.call_by_places(&callee, &args, ty)? {
+            return Ok(result);
+        }
         self.keep_callee_private(&callee)?;
         let floatless = self.floatless_result(&callee, &args);
         if floatless == Some(Floatless::Iterator) {

@@ -27,6 +27,9 @@ impl Lowerer<'_> {
         if let Val::View(view) = &sequence {
             return self.view_len(view);
         }
+        if let Val::Virtual(slice) = &sequence {
+            return Ok(slice.len);
+        }
         let len = self.on_each(sequence, &mut |this, val| {
             let place = this.in_memory(val)?;
             Ok(Val::Ssa(match place.path.last() {
@@ -39,7 +42,11 @@ impl Lowerer<'_> {
 
     /// `sequence[index]`. Unless it is `checked`, the index is known to be inside any window.
     pub(super) fn element(&mut self, sequence: Val, index: Value, checked: bool) -> Flow<Val> {
-        self.project(sequence, &mut |this, mut place| {
+        if let Val::Virtual(slice) = &sequence {
+            return self.virtual_element(slice, index, checked);
+        }
+        self.project(sequence, &mut |this, place| {
+            let mut place = this.as_window(place);
             let item = this.item_type(&Val::Place(place.clone()))?;
             let mut index = index;
             if let (Some(&Step::Range(start, _)), false) = (place.path.last(), checked) {
@@ -123,6 +130,9 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn window(&mut self, sequence: Val, start: Value, len: Value, checked: bool) -> Flow<Val> {
+        if let Val::Virtual(slice) = &sequence {
+            return self.virtual_window(slice, start, len, checked);
+        }
         self.project(sequence, &mut |this, mut place| {
             let item = this.item_type(&Val::Place(place.clone()))?;
             let ty = this.types().add(Kind::Sequence(Container::Slice, item));

@@ -15,12 +15,19 @@ impl Lowerer<'_> {
                 ("is_inclusive", [val]) => {
                     Some(Val::Flag(matches!(val, Val::Range(range) if range.inclusive)))
                 }
+                ("is_open_ended", [val]) => {
+                    Some(Val::Flag(matches!(val, Val::Range(range) if range.end.is_none())))
+                }
+                ("is_like_rows", [between, rows]) => {
+                    Some(Val::Flag(self.depth_of(between)? + 1 == self.depth_of(rows)?))
+                }
                 ("empty_vec", [room]) => Some(self.empty(room.clone(), Container::Vec)?),
                 _ => None,
             });
         };
         let sequence = self.pin("sequence", sequence.clone(), true)?;
-        let (sequence, through) = self.referent(sequence)?;
+        let sequence = self.referent(sequence)?;
+        let (sequence, through) = self.container_behind_derefs(sequence)?;
         let mutability = through.unwrap_or(Mutability::Shared);
         let item = self.item_type(&sequence)?;
         let mut number = |at: usize| self.scalar(args[at].clone(), Ty::USIZE);
@@ -56,6 +63,7 @@ impl Lowerer<'_> {
                 let (start, len) = self.span_of(range, sequence)?;
                 Val::Tuple(vec![Val::Ssa(start), Val::Ssa(self.b.wrapping(Binary::Add, start, len))])
             }
+            ("to_vec", []) if matches!(sequence, Val::Virtual(_)) => self.copy_of_regrouped(sequence)?,
             ("to_vec", []) => self.on_each(sequence, &mut |this, window| {
                 let place = this.in_memory(window)?;
                 let ty = this.types().add(Kind::Sequence(Container::Vec, item));
@@ -69,6 +77,23 @@ impl Lowerer<'_> {
             }
             _ => return Ok(None),
         }))
+    }
+
+    /// How many sequences are inside one another in `val`, which have to be known.
+    fn depth_of(&mut self, val: &Val) -> Flow<usize> {
+        let mut ty = self.type_as_value(val);
+        let mut depth = 0;
+        loop {
+            match self.kind(ty) {
+                Kind::Ref(target) => ty = target,
+                Kind::Sequence(_, item) => (ty, depth) = (item, depth + 1),
+                Kind::Unknown | Kind::Owned => {
+                    return self
+                        .refuse("the derivative needs the types of what is joined; state them in a `let`");
+                }
+                _ => return Ok(depth),
+            }
+        }
     }
 
     pub(super) fn splice(

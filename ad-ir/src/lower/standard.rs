@@ -8,16 +8,25 @@ use super::{Flow, Lowerer};
 use crate::ir::{Container, Kind, Mutability, OpKind, Predicate, Query, Read, Step, Storage, Ty, Value};
 use crate::library;
 use crate::library::Shelf;
+use crate::syntax::is_among;
 use quote::format_ident;
 use syn::{Expr, parse_quote};
+
+/// On a type that is not known, these are taken for the crate's own if it has any.
+const SELDOM_STANDARD: &str = "chunk_by connect dedup dedup_by ends_with extract_if join pop_if range range_mut \
+    shrink_to sort splice split split_mut strip_prefix strip_suffix xor";
+/// The stable methods whose results depend on where the elements lie, and that the library therefore lacks.
+const LEFT_OUT: &str = "as_mut_ptr as_mut_ptr_range as_mut_slices as_pin_mut as_pin_ref as_ptr as_ptr_range as_slices \
+    element_offset get_disjoint_mut into_raw_parts leak spare_capacity_mut try_reserve try_reserve_exact";
 
 /// What only an `Option` or a `Result` is likely to have, and which of them if it is only one.
 fn variant_hint(name: &str, args: &[Val]) -> Option<Option<Family>> {
     let takes_error = || matches!(args.first(), Some(Val::Closure(f)) if !f.syntax.inputs.is_empty());
     Some(match name {
         "is_some" | "is_none" | "is_some_and" | "is_none_or" | "ok_or" | "ok_or_else" | "filter" | "zip"
-        | "copied" | "cloned" | "as_ref" | "as_mut" | "as_deref" => Some(Family::Option),
-        "is_ok" | "is_err" | "is_ok_and" | "map_err" | "ok" | "err" => Some(Family::Result),
+        | "copied" | "cloned" | "as_ref" | "as_mut" | "as_deref" | "xor" => Some(Family::Option),
+        "is_ok" | "is_err" | "is_ok_and" | "is_err_and" | "inspect_err" | "unwrap_err" | "expect_err"
+        | "map_err" | "ok" | "err" => Some(Family::Result),
         "unwrap_or_else" | "map_or_else" | "or_else" => {
             Some(if takes_error() { Family::Result } else { Family::Option })
         }
@@ -42,6 +51,31 @@ impl Lowerer<'_> {
         let shared = target.clone().borrowed(Mutability::Shared);
         let unique = target.clone().borrowed(Mutability::Unique);
 
+        let is_variant =
+            matches!(target, Val::Variant(_)) || matches!(kind, Kind::Option(_) | Kind::Result(..));
+        let is_the_crates =
+            || self.source.sight.is_some_and(|sight| sight.members_named(name).next().is_some());
+        if is_unknown && is_among(SELDOM_STANDARD, name) && is_the_crates() {
+            return Ok(None);
+        }
+        if is_among(LEFT_OUT, name) && (is_sequence || is_variant) && is_involved {
+            let advice = if name == "get_disjoint_mut" {
+                "write the array of indices in the call"
+            } else {
+                "use indices or `iter`"
+            };
+            return self.refuse(format!("`{name}` has no derivative here; {advice}"));
+        }
+        if name == "borrow"
+            && args.is_empty()
+            && (is_sequence || self.type_of(target).is_some_and(|ty| self.is_scalar(ty)))
+        {
+            return Ok(Some(if is_sequence {
+                self.whole_window(target.clone())?.borrowed(Mutability::Shared)
+            } else {
+                shared
+            }));
+        }
         if name == "capacity" && is_sequence && is_involved {
             return self.refuse(
                 "the derivative gives its sequences other capacities; keep \
@@ -132,23 +166,48 @@ impl Lowerer<'_> {
                     self.observe(shared, args, |_| parse_quote!(#runtime::discrete(__receiver.is_empty())))?;
                 return Ok(Some(Val::Ssa(is_empty)));
             }
-            ("sort_by" | "sort_unstable_by" | "sort_by_key" | "sort_unstable_by_key", [_]) => {
-                let runtime = self.source.runtime;
+            ("sort" | "sort_unstable", [])
+            | (
+                "sort_by"
+                | "sort_unstable_by"
+                | "sort_by_key"
+                | "sort_unstable_by_key"
+                | "sort_by_cached_key",
+                [_],
+            ) if !args.is_empty() || is_sequence && is_involved => {
                 let is_stable = !name.contains("unstable");
-                let swaps = format_ident!("swaps_{}", if name.ends_with("key") { "by_key" } else { "by" });
-                let swaps = self.observe(
-                    shared,
-                    args,
-                    |order| parse_quote!(#runtime::#swaps(&__receiver[..], #is_stable, #order)),
+                let swaps =
+                    format_ident!("swaps{}", name.trim_start_matches("sort").trim_start_matches("_unstable"));
+                return self
+                    .rearrange(
+                        target,
+                        args,
+                        |order| quote::quote!(#swaps(&__receiver[..], #is_stable, #order)),
+                    )
+                    .map(Some);
+            }
+            ("select_nth_unstable", [_])
+            | ("select_nth_unstable_by" | "select_nth_unstable_by_key", [_, _]) => {
+                let at = Val::Ssa(self.scalar(args[0].clone(), Ty::USIZE)?);
+                let swaps =
+                    format_ident!("selecting_swaps{}", name.trim_start_matches("select_nth_unstable"));
+                self.rearrange(
+                    target,
+                    &[std::slice::from_ref(&at), &args[1..]].concat(),
+                    |given| quote::quote!(#swaps(&__receiver[..], #given)),
                 )?;
-                let ty = self.ty(swaps);
-                self.types().presume(ty, Kind::Sequence(Container::Vec, Ty::USIZE));
-                return self.part_of_library("permute", &[unique, Val::Ssa(swaps)]).map(Some);
+                return self.piece_of_library("around", &[unique, at]).map(Some);
             }
             _ => {}
         }
-        let is_variant =
-            matches!(target, Val::Variant(_)) || matches!(kind, Kind::Option(_) | Kind::Result(..));
+        if matches!((name, args), ("get_or_insert_default", []) | ("take_if", [_]))
+            && (is_variant || is_unknown && is_involved)
+        {
+            return self.piece_of_library(name, &with(unique)).map(Some);
+        }
+        if name == "insert" && args.len() == 1 && is_variant {
+            return self.piece_of_library("insert_into", &with(unique)).map(Some);
+        }
         if matches!((name, args), ("take", []) | ("replace" | "get_or_insert" | "get_or_insert_with", [_]))
             && (is_variant || is_unknown && is_involved)
         {
@@ -190,13 +249,32 @@ impl Lowerer<'_> {
         }
         match (name.strip_suffix("_mut"), library::holds(Shelf::Edit, name)) {
             (_, true) => self.try_library(Shelf::Edit, name, &with(unique)),
-            (Some(view), _) if view != "as" => self.try_library(Shelf::View, view, &with(unique)),
+            (Some(view), _) if view != "as" && view != "each" => {
+                self.try_library(Shelf::View, view, &with(unique))
+            }
             _ => self.try_library(
                 Shelf::View,
                 name,
                 &with(if name.contains("_mut") { unique } else { shared }),
             ),
         }
+    }
+
+    /// Makes the swaps that the runtime's function finds, whose call `swaps` makes of the arguments.
+    fn rearrange(
+        &mut self,
+        sequence: &Val,
+        args: &[Val],
+        swaps: impl FnOnce(proc_macro2::TokenStream) -> proc_macro2::TokenStream,
+    ) -> Flow<Val> {
+        let runtime = self.source.runtime;
+        let swaps = self.observe(sequence.clone().borrowed(Mutability::Shared), args, |given| {
+            let call = swaps(given);
+            parse_quote!(#runtime::#call)
+        })?;
+        let ty = self.ty(swaps);
+        self.types().presume(ty, Kind::Sequence(Container::Vec, Ty::USIZE));
+        self.part_of_library("permute", &[sequence.clone().borrowed(Mutability::Unique), Val::Ssa(swaps)])
     }
 
     /// Runs the expression that `call` makes of the arguments, which may read derivatives but not keep them.

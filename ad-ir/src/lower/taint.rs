@@ -120,6 +120,7 @@ impl Lowerer<'_> {
             }
             // Opaque code cannot be given a view, since none exists at run time.
             Val::View(_) | Val::Lanes(_) | Val::Iter(_) | Val::Callback(_) | Val::Body(_) => true,
+            Val::Bundle(_) | Val::Virtual(_) => true,
             Val::Function(_) | Val::Flag(_) | Val::Target(_) => false,
         }
     }

@@ -18,7 +18,7 @@ use syn::{Expr, ExprMethodCall, Type, parse_quote};
 
 /// Whether the method's result borrows from its receiver, by the look of its name.
 fn borrows_receiver(call: &ExprMethodCall) -> bool {
-    const OWNING: &str = "to_vec concat repeat is_empty dot tr_mul solve flatten";
+    const OWNING: &str = "to_vec concat connect join into_flattened repeat is_empty dot tr_mul solve flatten";
     const BORROWING: &str = "borrow deref chars bytes lines split trim keys values shape axis_chunks_iter";
     let name = call.method.to_string();
     let name = name.strip_suffix("_mut").unwrap_or(&name);

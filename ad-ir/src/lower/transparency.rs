@@ -44,6 +44,10 @@ impl Lowerer<'_> {
         };
         let is_item = |item: &Expr| is_number_like(item) || self.is_inlined_item(item);
         match plain(expr) {
+            Expr::Struct(_) | Expr::Call(_) if self.may_lend(expr) || self.wraps_borrow_of_floats(expr) => {
+                true
+            }
+            Expr::Macro(call) if self.zips_unique_borrow(call) => true,
             Expr::Lit(literal) => {
                 matches!(literal.lit, syn::Lit::Int(_) | syn::Lit::Float(_) | syn::Lit::Bool(_))
             }
@@ -144,7 +148,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether some way through `expr` gives a `&mut` into a variable that may come to hold derivatives.
-    fn ends_in_borrow_of_floats(&self, expr: &Expr) -> bool {
+    pub(super) fn ends_in_borrow_of_floats(&self, expr: &Expr) -> bool {
         let by_tail =
             |block: &syn::Block| tail(block).is_some_and(|tail| self.ends_in_borrow_of_floats(tail));
         match plain(expr) {
@@ -169,23 +173,54 @@ impl Lowerer<'_> {
                         .any(|(_, otherwise)| self.ends_in_borrow_of_floats(otherwise))
             }
             Expr::Match(choice) => choice.arms.iter().any(|arm| self.ends_in_borrow_of_floats(&arm.body)),
-            other => self.borrows_uniquely(other),
+            Expr::Tuple(tuple) => tuple.elems.iter().any(|part| self.ends_in_borrow_of_floats(part)),
+            Expr::Path(path) => {
+                let val = path.path.get_ident().and_then(|name| self.env.get(&name.to_string()));
+                matches!(val, Some(Val::Ref(target, crate::ir::Mutability::Unique)) if self.is_list_of_floats(target))
+            }
+            other => self.wraps_borrow_of_floats(other) || self.borrows_uniquely(other),
         }
+    }
+
+    fn is_list_of_floats(&self, val: &Val) -> bool {
+        matches!(self.kind_of(val), Kind::Sequence(_, item) if self.b.function.types.is_float(item))
+    }
+
+    /// Whether `expr` is `Some` of such a `&mut`.
+    fn wraps_borrow_of_floats(&self, expr: &Expr) -> bool {
+        matches!(plain(expr), Expr::Call(call) if matches!(plain(&call.func), Expr::Path(it) if it.path.is_ident("Some"))
+&& call.args.iter().any(|arg| self.ends_in_borrow_of_floats(arg)))
     }
 
     /// Whether `expr` is a chain of the library's methods that borrows a sequence mutably.
     fn borrows_uniquely(&self, expr: &Expr) -> bool {
+        if self.may_lend(expr) {
+            return true;
+        }
         let Expr::MethodCall(call) = plain(expr) else { return false };
         let name = call.method.to_string();
+        let stem = name.replace("_mut", "");
+        let views =
+            |name| library::holds(library::Shelf::View, name) || library::holds(library::Shelf::Chunk, name);
         match name.strip_suffix("_mut") {
             _ if self.is_mutable_view(call) => true,
             Some("as") if let Expr::Path(path) = plain(&call.receiver) => {
                 let val = self.env.get(&last_name(&path.path));
                 val.is_some_and(|val| matches!(self.kind_of(val), Kind::Option(_)))
             }
-            Some(name) if library::holds(library::Shelf::View, name) => {
+            _ if stem != name && (views(&stem) || stem == "each" || stem == "get_disjoint")
+                || name == "make_contiguous" =>
+            {
                 let root = root_name(&call.receiver).and_then(|name| self.env.get(&name));
-                root.is_some_and(|val| self.is_sequence(val) || self.is_array(val))
+                // Only slices have these, so the field of a struct needs no known type.
+                let is_of_slices =
+                    stem.contains("chunk") || stem.starts_with("split_at") || stem == "as_flattened";
+                let is_derived = |val: &Val| {
+                    self.joinable(val.behind_references()).is_some_and(|(sight, ty)| !sight.is_underived(ty))
+                };
+                root.is_some_and(|val| {
+                    self.is_sequence(val) || self.is_array(val) || is_of_slices && is_derived(val)
+                }) || self.borrows_uniquely(&call.receiver)
             }
             _ => {
                 (library::is_lazy(&name) || name == "unwrap" || name == "expect")

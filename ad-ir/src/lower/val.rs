@@ -1,6 +1,8 @@
 //! What an expression evaluates to while it is being lowered.
 
 use super::View;
+use super::bundle::Bundle;
+use super::chunks::Virtual;
 use super::history::Time;
 use crate::ir::{Label, Mutability, Place, Ty, Value, Var};
 use crate::library::Shelf;
@@ -17,7 +19,11 @@ pub enum Val {
     /// The first place if the condition holds, and the second if not.
     Either(Value, Rc<[Val; 2]>),
     Ref(Rc<Val>, Mutability),
+    /// A tuple, or an array of references.
     Tuple(Vec<Val>),
+    Bundle(Rc<Bundle>),
+    /// A slice in another shape than its elements have; see `chunks.rs`.
+    Virtual(Rc<Virtual>),
     Variant(Rc<Variant>),
     Range(Rc<Range>),
     Iter(Rc<Iter>),
@@ -99,12 +105,14 @@ pub struct Notes {
     pub recipe: OnceCell<Recipe>,
     /// The user has bound it to a name, so it can be used after it has been searched.
     pub is_named: Cell<bool>,
+    /// For a chain of rayon's: whether it has to run on one thread.
+    pub is_serial: Cell<Option<bool>>,
 }
 
 /// A copy of an iterator is another, which has no name yet.
 impl Clone for Notes {
     fn clone(&self) -> Self {
-        Self { recipe: self.recipe.clone(), is_named: Cell::new(false) }
+        Self { recipe: self.recipe.clone(), ..Self::default() }
     }
 }
 
@@ -169,6 +177,10 @@ impl Val {
     pub fn variant(family: Family, holds: bool, payload: Self) -> Self {
         let payloads = if holds { [Some(payload), None] } else { [None, Some(payload)] };
         Self::Variant(Rc::new(Variant { family: Some(family), tag: Self::Flag(holds), payloads }))
+    }
+
+    pub fn behind_references(&self) -> &Self {
+        if let Self::Ref(target, _) = self { target.behind_references() } else { self }
     }
 
     pub fn is_callable(&self) -> bool {

@@ -16,7 +16,7 @@ pub struct Namesakes {
     pub inherent_arity: usize,
 }
 
-fn receiver_of(signature: &syn::Signature) -> Option<Passing> {
+pub fn receiver_of(signature: &syn::Signature) -> Option<Passing> {
     match signature.receiver()?.kind {
         syn::ReceiverKind::Reference(_, _, Some(_)) => Some(Passing::Unique),
         syn::ReceiverKind::Reference(..) => Some(Passing::Shared),

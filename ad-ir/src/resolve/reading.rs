@@ -8,7 +8,8 @@ use crate::ir::Operator;
 use crate::syntax::{is_array_name, label_of, mentions};
 
 /// What is imported from these modules of `std` is no trait whose method could come before another.
-const HARMLESS_MODULES: &str = "array cell cmp collections f32 f64 fmt iter marker mem ops rc sync time vec";
+const HARMLESS_MODULES: &str =
+    "array cell cmp collections convert f32 f64 fmt hint iter marker mem ops rc slice sync time vec";
 /// The same for the names that start so, in the crates that have arrays.
 const HARMLESS_STARTS: [&str; 7] = ["Axis", "Complex6", "Complex3", "Isometry", "Point", "Rotation", "Unit"];
 
@@ -52,7 +53,9 @@ impl Sight {
             {
                 let fields = declared.fields.iter().zip(declared.fields.members());
                 for (_, member) in fields.filter(|(field, _)| !self.is_field_visible(item, field)) {
-                    private.add(label_of(&member), self.record(item).is_some());
+                    let is_usable =
+                        self.record(item).is_some() || self.carriage(item) > super::Carriage::Carried;
+                    private.add(label_of(&member), is_usable);
                     private.add(declared.ident.to_string(), true);
                 }
             }
@@ -96,7 +99,7 @@ impl Sight {
     }
 
     /// The paths of what is imported here and may be a trait that cannot be looked up by its name.
-    fn foreign_traits(&self, counts_operators: bool) -> HashSet<Vec<String>> {
+    pub(super) fn foreign_traits(&self, counts_operators: bool) -> HashSet<Vec<String>> {
         let krate = &*self.krate;
         let mut traits = HashSet::default();
         let mut scopes: Vec<_> = self.scopes().collect();

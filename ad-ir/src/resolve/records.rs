@@ -1,6 +1,7 @@
 //! The crate's structs as the sum of their fields, and the constants that say how long an array is.
 
-use super::index::{Attribute, ItemId, ItemKind};
+use super::Carriage;
+use super::index::{ItemId, ItemKind};
 use super::names::{Meaning, Namespace, path_of};
 use super::sight::Sight;
 use super::types::generics_of;
@@ -25,20 +26,16 @@ impl Sight {
     pub fn record(&self, ty: ItemId) -> Option<Record> {
         let declaration = self.declaration(ty)?;
         let syn::Item::Struct(declared) = &*declaration else { return None };
-        let file = self.krate.file_of(ty);
-        let derives = |name: &str| {
-            let lists = |it: &Attribute| {
-                it.name() == "derive" && file.names(it.arguments.clone()).any(|it| it == name)
-            };
-            !self.attributes(ty, lists).is_empty()
-        };
+        let derives = |name| self.derives(ty, name);
         let members: Vec<_> = declared.fields.members().collect();
         let fields = declared.fields.iter().zip(members.iter().cloned());
         let private: Vec<_> =
             fields.filter(|(field, _)| !self.is_field_visible(ty, field)).map(|it| it.1).collect();
         let is_open = (private.is_empty() || self.has_derive(ty))
             && members.iter().all(|member| !self.is_skipped(ty, member));
-        let is_derived_or_constant = self.has_derive(ty) || self.is_underived(ty);
+        // The derive gives nothing to a struct that holds a `&mut` or an iterator.
+        let is_derived_or_constant =
+            (self.has_derive(ty) || self.is_underived(ty)) && self.carriage(ty) < Carriage::Uncarried;
         (is_open && is_derived_or_constant && !self.has_destructor(ty)).then(|| Record {
             members,
             private,
@@ -93,7 +90,7 @@ impl Sight {
     /// A path by which the function can name `item`.
     pub fn nameable(&self, item: ItemId, namespace: Namespace) -> Option<syn::Path> {
         let bare = vec![self.krate.items[item].name.clone()];
-        let paths = [Some(bare), self.path_to(item, namespace)];
+        let paths = [Some(bare).filter(|_| !self.is_in_annex), self.path_to(item, namespace)];
         let mut paths = paths.into_iter().flatten().map(|names| path_of(&names, Span::call_site()));
         paths.find(|path| self.meaning(path, namespace) == Meaning::Item(item))
     }

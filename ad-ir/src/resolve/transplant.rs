@@ -104,9 +104,14 @@ impl Sight {
         let header = header.map_or(Some(None), |header| header.map(Some))?;
         let Mover { callee, members, used: private, .. } = mover;
         // No copy of it can stand in the host, so its own derivative has to confirm the guesses about it.
-        if !private.is_empty() && !self.is_annotated(callee.item) && krate.is_visible(callee.item, self.host)
-        {
-            return None;
+        if !private.is_empty() {
+            let ties = self.ties(callee.item);
+            let has_derivative = self.is_annotated(callee.item) || !krate.is_visible(callee.item, self.host);
+            let is_confirmed = has_derivative && ties.is_carried_at_all()
+                || ties.is_inseparable() && callee.has_no_rivals(members.iter());
+            if !is_confirmed {
+                return None;
+            }
         }
         self.finds_methods_alike(&callee, &members, &function, header.as_ref()).then(|| Template {
             function,
@@ -126,6 +131,11 @@ impl Sight {
             if let Some(output) = self.index_output().filter(|_| !has_output) {
                 let output = respanned(output.into_token_stream(), span);
                 header.items.push(syn::parse_quote!(type Output = #output;));
+            }
+            if let Some((name, ty)) = self.inherited_type() {
+                let name = Ident::new(name, span);
+                let ty = respanned(ty.into_token_stream(), span);
+                header.items.push(syn::parse_quote!(type #name = #ty;));
             }
             return Some(header);
         };
@@ -271,7 +281,7 @@ impl<'a> Mover<'a> {
     fn knows_macro(&self, name: &Ident) -> bool {
         let name = name.to_string();
         let is_imported_alike = self.host.is_near(self.callee.item)
-            && ["vector", "point", "matrix", "s", "array"].contains(&&*name);
+            && ["vector", "point", "matrix", "s", "array", "izip", "iproduct"].contains(&&*name);
         (is_standard_macro(&name) || is_imported_alike) && !self.host.krate.macros.contains_key(&name)
     }
 
@@ -306,7 +316,8 @@ impl<'a> Mover<'a> {
                     format_ident!("{}_{}", text.to_uppercase(), item.into_raw().into_u32(), span = self.span);
                 Some(Some(quote!(#renamed)))
             }
-            Some(_) if theirs == ours && !is_hidden => Some(None),
+            // An annex has only the names that its own helper uses.
+            Some(_) if theirs == ours && !is_hidden && !self.host.is_in_annex => Some(None),
             Some((meaning, &namespace)) => {
                 self.path_for(meaning, namespace).map(|path| Some(respanned(path, self.span)))
             }
@@ -369,7 +380,7 @@ impl<'a> Mover<'a> {
 }
 
 fn is_of_prelude(name: &str) -> bool {
-    const NAMES: &str =
-        "std core Vec Option Some None Result Ok Err Box String Fn FnMut FnOnce Copy Clone Default From Into";
+    const NAMES: &str = "std core Vec Option Some None Result Ok Err Box String Fn FnMut FnOnce Copy Clone Default From Into \
+        Iterator IntoIterator DoubleEndedIterator ExactSizeIterator FromIterator Extend Item AsRef AsMut";
     NAMES.split(' ').any(|known| known == name)
 }

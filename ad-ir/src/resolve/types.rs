@@ -206,9 +206,7 @@ impl Sight {
         let syn::Item::Struct(declared) = &*declaration else { return None };
         let mut fields = declared.fields.iter().zip(declared.fields.members());
         let (field, _) = fields.find(|(_, name)| name == member)?;
-        // Where a field is private, its name may mean that of what the struct dereferences to.
-        let is_meant =
-            self.is_field_visible(of, field) || self.has_derive(of) && !self.implements(of, "Deref");
+        let is_meant = self.is_field_visible(of, field) || self.has_derive(of);
         let ty = (is_meant && !is_marked(field)).then(|| self.spell_out_in(of, &field.ty, true))?;
         // The floats in there are constants, which only their shadow's type can say.
         (self.is_underived(of) || !self.holds_underived(&ty)).then_some(ty)

@@ -2,6 +2,7 @@
 //!
 //! This is the lowest layer. It knows neither what a name means nor the IR.
 
+mod abstractions;
 mod bounds;
 mod conditions;
 mod configure;
@@ -18,6 +19,7 @@ mod types;
 pub mod visitors;
 pub mod words;
 
+pub use abstractions::Abstraction;
 pub use bounds::bounds_of;
 pub use bounds::{Bound, Bounds, OperatorBound, Provenance};
 pub use conditions::{Answer, Conditions};

@@ -18,10 +18,8 @@ pub fn accessors(input: &Input) -> TokenStream {
     let readers = members.iter().map(|member| accessors::reader(member));
     let writers = members.iter().map(|member| accessors::writer(member));
     let constructor = accessors::constructor();
-    // Nothing else inlines.
-    let when = (!crate::function::explain::is_wanted()).then(|| quote!(#[cfg(not(debug_assertions))]));
+
     quote! {
-        #when
         #[doc(hidden)]
         impl #generics #name #arguments #conditions {
             #[inline(always)]

@@ -19,18 +19,25 @@ use quote::quote;
 
 pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let input = Input::read(&input)?;
+    let conditions = std::rc::Rc::default();
+    let sight = crate::sight::of(&input.item.ident, &conditions);
+    let invitation = (sight.as_ref().filter(|sight| sight.may_host()))
+        .map(|_| crate::item::host::invitation(&input.item.ident, &input.runtime));
+    // A derivative has a variable for each field of such a struct, and never the struct.
+    if sight.as_ref().is_some_and(|sight| sight.own_carriage() >= pullback_ir::resolve::Carriage::Uncarried) {
+        return Ok(quote!(#invitation));
+    }
     let declaration = declare::tangent_type(&input);
     let conveniences = declare::conveniences(&input);
-    let accessors = accessors::accessors(&input);
+    let accessors =
+        sight.as_ref().is_some_and(Sight::is_below_the_root).then(|| accessors::accessors(&input));
     let impls = [impls::differentiable, impls::discrete, shadow::tangential, shadow::shadow, shadow::parts]
         .map(|write| write(&input));
     let guards = input.differentiated_fields().flat_map(|field| &field.guard);
     let proofs = guards.map(|guard| guard.proof(&input.runtime));
-    let conditions = std::rc::Rc::default();
-    let sight = crate::sight::of(&input.item.ident, &conditions);
+
     let constants = sight.as_ref().and_then(|sight| constants(&input, sight, &conditions));
-    let invitation = (sight.filter(|sight| sight.may_host()))
-        .map(|_| crate::item::host::invitation(&input.item.ident, &input.runtime));
+
     let allow = crate::lints::allow_lints();
     let errors = input.errors.iter().map(syn::Error::to_compile_error);
     Ok(quote! {

@@ -339,6 +339,8 @@ impl Function<'_> {
                     helper_tag: self.helper_tag(),
                     inlines,
                     keeps_private: false,
+                    joins_inseparable: !self.options.is_internal(),
+                    keeps_calls: false,
                     is_for_debugging: !self.is_optimised(),
                     forbids_unreachable_code: crate::lints::is_forbidden("unreachable_code"),
                     without,

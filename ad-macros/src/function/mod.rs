@@ -16,6 +16,7 @@ mod floats;
 mod generics;
 mod guesses;
 mod helpers;
+mod inseparable;
 mod integers;
 mod judging;
 #[cfg(feature = "sparse")]
@@ -175,6 +176,7 @@ impl<'a> Function<'a> {
         if gives_constant_items(&sig) {
             return error.map_or(Ok(None), Err);
         }
+        judging.sight.iter().try_for_each(|sight| inseparable::refuse_rule(&signature, sight))?;
         refuse_unsupported(&sig)?;
         let runtime = options.runtime();
         signature.lend_views(&runtime);

@@ -175,6 +175,10 @@ pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
                 let checks = Mode::ALL.map(|mode| promise::check(&owner, &sig, mode, runtime));
                 without_rules.push(quote!({ #(#checks)* }));
             }
+            // Its trait has no room for a rule either.
+            Err(_)
+                if crate::sight::of(&sig.ident, &options.conditions)
+                    .is_some_and(|it| it.own_ties().is_inseparable()) => {}
             Err(error) => beside.extend(error.into_compile_error()),
             Ok(Some(function)) => {
                 let bodies = function.bodies();

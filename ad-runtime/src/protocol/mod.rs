@@ -5,6 +5,7 @@
 mod callee;
 mod copies;
 mod crossing;
+mod disjoint;
 mod entry;
 pub mod guess;
 mod harmless;
@@ -31,6 +32,7 @@ mod variants;
 pub use callee::*;
 pub use copies::*;
 pub use crossing::*;
+pub use disjoint::*;
 pub use entry::*;
 pub use harmless::*;
 pub use iterators::*;

@@ -7,41 +7,93 @@ use super::iterators::is_copy;
 use std::cmp::Ordering;
 
 /// Swapping each position in turn with the one given for it sorts `items`.
-pub fn swaps_by<T>(items: &[T], is_stable: bool, mut order: impl FnMut(&T, &T) -> Ordering) -> Vec<usize> {
+pub fn swaps_by<T>(items: &[T], is_stable: bool, order: impl FnMut(&T, &T) -> Ordering) -> Vec<usize> {
+    swaps_for(items, if is_stable { Goal::StablySorted } else { Goal::Sorted }, order)
+}
+
+pub fn swaps<T: Ord>(items: &[T], is_stable: bool) -> Vec<usize> {
+    swaps_by(items, is_stable, by_less)
+}
+
+pub fn swaps_by_key<T, K: Ord>(items: &[T], is_stable: bool, mut key: impl FnMut(&T) -> K) -> Vec<usize> {
+    swaps_by(items, is_stable, |a, b| by_less(&key(a), &key(b)))
+}
+
+pub fn swaps_by_cached_key<T, K: Ord>(
+    items: &[T],
+    _is_stable: bool,
+    mut key: impl FnMut(&T) -> K,
+) -> Vec<usize> {
+    let mut positions: Vec<_> = (0..items.len()).collect();
+    positions.sort_by_cached_key(|&at| key(&items[at]));
+    swaps_into(positions)
+}
+
+/// The same for `select_nth_unstable_by`.
+#[track_caller]
+pub fn selecting_swaps_by<T>(items: &[T], nth: usize, order: impl FnMut(&T, &T) -> Ordering) -> Vec<usize> {
+    swaps_for(items, Goal::Selected(nth), order)
+}
+
+#[track_caller]
+pub fn selecting_swaps<T: Ord>(items: &[T], nth: usize) -> Vec<usize> {
+    selecting_swaps_by(items, nth, by_less)
+}
+
+#[track_caller]
+pub fn selecting_swaps_by_key<T, K: Ord>(
+    items: &[T],
+    nth: usize,
+    mut key: impl FnMut(&T) -> K,
+) -> Vec<usize> {
+    selecting_swaps_by(items, nth, |a, b| by_less(&key(a), &key(b)))
+}
+
+/// As in `std`, by `<`, which a type may have told apart from `cmp`.
+fn by_less<T: Ord>(a: &T, b: &T) -> Ordering {
+    if a < b { Ordering::Less } else { Ordering::Greater }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Goal {
+    StablySorted,
+    Sorted,
+    /// The item at this position is the one that a sort would put there.
+    Selected(usize),
+}
+
+#[track_caller]
+fn swaps_for<T>(items: &[T], goal: Goal, mut order: impl FnMut(&T, &T) -> Ordering) -> Vec<usize> {
     let len = items.len();
     let order = |a: usize, b: usize| order(&items[a], &items[b]);
     // These are the sizes at which `std` changes its ways.
     swaps_into(if const { size_of::<T>() > 96 } {
-        sorted::<13>(len, is_stable, order)
+        arranged::<13>(len, goal, order)
     } else if const { size_of::<T>() > 85 } {
-        sorted::<12>(len, is_stable, order)
+        arranged::<12>(len, goal, order)
     } else if const { size_of::<T>() > 16 } {
-        sorted::<3>(len, is_stable, order)
+        arranged::<3>(len, goal, order)
     } else if const { size_of::<T>() > 8 } {
-        sorted::<2>(len, is_stable, order)
-    } else if is_stable || is_copy::<T>() {
-        sorted::<1>(len, is_stable, order)
+        arranged::<2>(len, goal, order)
+    } else if goal != Goal::Sorted || is_copy::<T>() {
+        arranged::<1>(len, goal, order)
     } else {
-        sorted::<2>(len, is_stable, order)
+        arranged::<2>(len, goal, order)
     })
 }
 
-/// As in `std`, keys are compared by `<`, which a type may have told apart from `cmp`.
-pub fn swaps_by_key<T, K: Ord>(items: &[T], is_stable: bool, mut key: impl FnMut(&T) -> K) -> Vec<usize> {
-    swaps_by(items, is_stable, |a, b| if key(a) < key(b) { Ordering::Less } else { Ordering::Greater })
-}
-
-fn sorted<const WORDS: usize>(
+#[track_caller]
+fn arranged<const WORDS: usize>(
     len: usize,
-    is_stable: bool,
+    goal: Goal,
     mut order: impl FnMut(usize, usize) -> Ordering,
 ) -> Vec<usize> {
     let mut stand_ins: Vec<_> = (0..len as u64).map(|at| [at; WORDS]).collect();
     let order = |a: &[u64; WORDS], b: &[u64; WORDS]| order(a[0] as usize, b[0] as usize);
-    if is_stable {
-        stand_ins.sort_by(order);
-    } else {
-        stand_ins.sort_unstable_by(order);
+    match goal {
+        Goal::StablySorted => stand_ins.sort_by(order),
+        Goal::Sorted => stand_ins.sort_unstable_by(order),
+        Goal::Selected(nth) => _ = stand_ins.select_nth_unstable_by(nth, order),
     }
     stand_ins.into_iter().map(|stand_in| stand_in[0] as usize).collect()
 }

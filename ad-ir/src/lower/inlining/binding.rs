@@ -8,7 +8,7 @@ use crate::lower::method::is_arithmetic;
 use crate::lower::val::Val;
 use crate::resolve::parameter_names;
 use crate::syntax::ids::BodyId;
-use crate::syntax::{bare, bounds_of, single_name, type_arguments};
+use crate::syntax::{Abstraction, bare, bounds_of, single_name, type_arguments};
 use proc_macro2::{Ident, Span};
 use std::rc::Rc;
 use syn::Type;
@@ -26,22 +26,43 @@ pub(super) struct Hints<'a> {
 impl Lowerer<'_> {
     /// The instance of `generic` that a call with `args` runs, if all its generic arguments are known.
     pub(super) fn instance(&mut self, generic: &Generic, args: &[Val], hints: Hints) -> Option<Rc<Instance>> {
-        let bindings = if generic.open.is_empty() { Vec::new() } else { self.bindings(generic, args, hints) };
+        let is_needed = self.needs_inlining(generic.function, args);
+        // Code for any iterator would call a method that one of the crate's has of its own.
+        let has_rivals = || {
+            self.joining().is_none_or(|sight| {
+                generic.members.iter().any(|name| {
+                    crate::library::is_for_iterators(name) && sight.inherent_rival("Iterator", name).is_some()
+                })
+            })
+        };
+        let may_blur = is_needed && (generic.blurs.is_empty() || !has_rivals());
+        if generic.is_abstract && !may_blur {
+            return None;
+        }
+        let blurs = generic.blurs.iter().filter(|_| may_blur);
+        let is_used = |name: &Ident| generic.is_abstract || generic.open.contains(name);
+        let mut chosen: Vec<_> = blurs.clone().filter(|it| it.is_certain && is_used(&it.name)).collect();
+        let open: Vec<_> =
+            generic.open.iter().filter(|&name| chosen.iter().all(|it| it.name != *name)).collect();
+        let bindings = if open.is_empty() { Vec::new() } else { self.bindings(generic, args, hints) };
         let mut replacements = Vec::new();
-        for name in &generic.open {
+        for name in open {
             let known = bindings.iter().filter(|(it, _)| it == name);
             let mut spelled = known.filter_map(|(_, it)| Some((it, self.infer().spell_argument(it)?)));
-            let (argument, tokens) = spelled.next()?;
+            let Some((argument, tokens)) = spelled.next() else {
+                chosen.push(blurs.clone().find(|it| it.name == *name)?);
+                continue;
+            };
             let numeric_crate = match argument {
                 GenericArgument::Type(ty) => self.stands_for(*ty, name, generic)?,
                 _ => None,
             };
             replacements.push(Replacement { name: name.clone(), tokens, numeric_crate });
         }
-        let key = replacements.iter().map(|it| format!("{};", it.tokens)).collect();
+        let key = replacements.iter().map(|it| format!("{}={};", it.name, it.tokens)).collect();
         let instances = &mut self.demoted.inliner.instances;
         let id = BodyId::of_instance(instances.len());
-        let make = || generic.instantiate(id, &replacements).map(Rc::new);
+        let make = || generic.instantiate(id, &replacements, &chosen).map(Rc::new);
         instances.entry((generic.function, key)).or_insert_with(make).clone()
     }
 
@@ -56,12 +77,29 @@ impl Lowerer<'_> {
         }
         let mut found = Vec::from_iter(generic.self_ty.as_ref().zip(hints.owner));
         found.extend(generic.parameters.iter().zip(args).map(|((_, ty), arg)| (ty, self.type_as_value(arg))));
+        for ((_, written), arg) in generic.parameters.iter().zip(args) {
+            let written = if let Type::Reference(to) = bare(written) { &to.elem } else { written };
+            let blur = generic.blurs.iter().find(|it| single_name(written) == Some(&it.name));
+            let held = blur.and_then(|blur| Abstraction::of(&blur.shape));
+            found.extend(held.and_then(|held| self.type_inside(held, arg)));
+        }
         found.extend(hints.result.map(|written| (&generic.result, self.infer().written(written))));
         for (written, ty) in found {
             let spelled = self.source.sight.map(|sight| sight.spell_out(written, &generic.open));
             self.learn(spelled.as_ref().unwrap_or(written), ty, &generic.open, &mut bindings);
         }
         bindings
+    }
+
+    /// What `abstraction` says that its type holds, and what `arg` does hold.
+    fn type_inside<'t>(&mut self, abstraction: Abstraction<'t>, arg: &Val) -> Option<(&'t Type, Ty)> {
+        if let Abstraction::Lender { slice, .. } = abstraction {
+            return Some((slice, self.type_as_value(arg)));
+        }
+        let mark = self.b.mark();
+        let item = self.iterator(arg.clone()).and_then(|items| self.type_of_items(&Val::Iter(items)));
+        self.b.rewind(mark);
+        abstraction.item().zip(item.ok())
     }
 
     /// The type that `val` would have at run time, with any reference as a shared one.
@@ -77,7 +115,13 @@ impl Lowerer<'_> {
     }
 
     /// Adds what the parameters in `written` are, if it is the type `found`.
-    fn learn(&mut self, written: &Type, found: Ty, open: &[Ident], bindings: &mut Bindings) {
+    pub(in crate::lower) fn learn(
+        &mut self,
+        written: &Type,
+        found: Ty,
+        open: &[Ident],
+        bindings: &mut Bindings,
+    ) {
         let types = &self.b.function.types;
         let arguments = match (bare(written), types.kind(found).clone()) {
             (ty, kind) if let Some(name) = single_name(ty).filter(|name| open.contains(name)) => {

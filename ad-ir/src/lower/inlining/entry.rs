@@ -5,7 +5,7 @@ use crate::ir::{Container, Kind, Mutability, Place, Storage};
 use crate::lower::cell::Contents;
 use crate::lower::val::{Closure, Family, UNIT, Val};
 use crate::lower::{Flow, Lowerer};
-use crate::syntax::{bare, head, mentions, plain};
+use crate::syntax::{Abstraction, bare, head, is_statable, mentions, plain};
 use std::rc::Rc;
 use syn::{Expr, Pat, Type, parse_quote};
 
@@ -16,6 +16,19 @@ fn closure_type(written: &Type) -> Option<&syn::TypeFnPtr> {
         Type::FnPtr(signature) => Some(signature),
         _ => None,
     }
+}
+
+fn holds_unique(written: &Type) -> bool {
+    mentions(written, |name| name == "mut")
+}
+
+fn typed(pattern: &Pat, ty: &Type) -> Pat {
+    Pat::Type(syn::PatType {
+        attrs: Vec::new(),
+        pat: Box::new(pattern.clone()),
+        colon_token: Default::default(),
+        ty: Box::new(ty.clone()),
+    })
 }
 
 /// How an argument becomes a parameter that is a reference.
@@ -29,7 +42,14 @@ enum Lending {
 impl Lowerer<'_> {
     /// Whether nothing is known against `instance` being what `args` are given to, and each can be passed in line.
     pub(super) fn can_enter(&mut self, instance: &Instance, args: &[Val]) -> bool {
-        instance.copy.parameters.iter().zip(args).all(|((_, written), arg)| self.can_pass(written, arg))
+        let is_inseparable = self.needs_inlining(instance.function, args);
+        let can_pass = |((_, written), arg): (&(Pat, Type), &Val)| {
+            self.can_pass(written, arg)
+                || is_inseparable
+                    && closure_type(written).is_none()
+                    && (self.is_passed_as_it_is(written, arg) || self.may_lend_unseen(written, arg))
+        };
+        instance.copy.parameters.iter().zip(args).all(can_pass)
     }
 
     fn can_pass(&mut self, written: &Type, arg: &Val) -> bool {
@@ -46,10 +66,10 @@ impl Lowerer<'_> {
             _ => {
                 let declared = self.infer().written(written);
                 let found = self.type_as_value(arg);
-                let holds_unique = mentions(written, |name| name == "mut");
+
                 self.agrees(declared, found) != Some(false)
                     && (self.infer().drops_silently(declared)
-                        || holds_unique && matches!(arg, Val::Variant(_)))
+                        || holds_unique(written) && matches!(arg, Val::Variant(_)))
             }
         }
     }
@@ -79,9 +99,20 @@ impl Lowerer<'_> {
 
     pub(super) fn enter(&mut self, instance: &Instance, args: Vec<Val>) -> Flow<Val> {
         let copy = &*instance.copy;
-        let passed = copy.parameters.iter().zip(args).map(|((_, written), arg)| self.passed(written, arg));
-        for (val, (pattern, _)) in passed.collect::<Flow<Vec<_>>>()?.into_iter().zip(&copy.parameters) {
-            self.bind(pattern, val)?;
+        let is_inseparable = self.needs_inlining(instance.function, &args);
+        let passed = copy.parameters.iter().zip(args).map(|((_, written), arg)| {
+            match is_inseparable && closure_type(written).is_none() {
+                true if self.is_passed_as_it_is(written, &arg) => self.passed_as_it_is(written, arg),
+                true if !self.can_pass(written, &arg) => self.lend_unseen(written, arg),
+                _ => self.passed(written, arg),
+            }
+        });
+        for (val, (pattern, ty)) in passed.collect::<Flow<Vec<_>>>()?.into_iter().zip(&copy.parameters) {
+            match val {
+                // A `None` does not show that it may come to hold a `&mut`.
+                Val::Variant(_) if holds_unique(ty) => self.bind(&typed(pattern, ty), val)?,
+                _ => self.bind(pattern, val)?,
+            }
         }
         let result = self.function_body(Some(&copy.result), |this| {
             let last = this.inlined_block(&copy.body, &copy.result)?;
@@ -99,14 +130,7 @@ impl Lowerer<'_> {
                 Some(Lending::InPlace) => self.lend(to, arg),
                 _ => self.through_variable(arg, written),
             },
-            (_, Val::Range(range)) => {
-                let counter = head(written).and_then(|(_, arguments)| arguments.first().copied());
-                for (bound, counter) in range.start.iter().chain(&range.end).zip(counter.into_iter().cycle())
-                {
-                    self.ascribe(bound.clone(), counter)?;
-                }
-                Ok(arg)
-            }
+
             _ => self.read(arg).and_then(|val| self.stated(val, written)),
         }
     }
@@ -145,9 +169,21 @@ impl Lowerer<'_> {
     }
 
     /// `val`, which both lowering and rustc now know to be a `written`.
-    fn stated(&mut self, val: Val, written: &Type) -> Flow<Val> {
+    pub(super) fn stated(&mut self, val: Val, written: &Type) -> Flow<Val> {
         match (val, bare(written)) {
             (_, Type::Tuple(types)) if types.elems.is_empty() => Ok(UNIT),
+            (val, _) if let Some(abstraction) = Abstraction::of(written) => self.abstracted(val, abstraction),
+            (val @ Val::Variant(_), _) if holds_unique(written) || !is_statable(written) => {
+                self.ascribe(val, written)
+            }
+            (Val::Range(range), _) => {
+                let counter = head(written).and_then(|(_, arguments)| arguments.first().copied());
+                for (bound, counter) in range.start.iter().chain(&range.end).zip(counter.into_iter().cycle())
+                {
+                    self.ascribe(bound.clone(), counter)?;
+                }
+                Ok(Val::Range(range))
+            }
             (Val::Tuple(parts), Type::Tuple(types)) if parts.len() == types.elems.len() => {
                 let parts = parts.into_iter().zip(&types.elems).map(|(part, ty)| self.stated(part, ty));
                 parts.collect::<Flow<_>>().map(Val::Tuple)
@@ -189,19 +225,15 @@ fn typed_closure(val: Val, signature: &syn::TypeFnPtr) -> Val {
     };
     let mut syntax = closure.syntax.clone();
     for (input, declared) in syntax.inputs.iter_mut().zip(&signature.inputs) {
-        if !matches!(input, Pat::Type(_)) {
-            *input = Pat::Type(syn::PatType {
-                attrs: Vec::new(),
-                pat: Box::new(input.clone()),
-                colon_token: Default::default(),
-                ty: Box::new(declared.ty.clone()),
-            });
+        if !matches!(input, Pat::Type(_)) && is_statable(&declared.ty) {
+            *input = typed(input, &declared.ty);
         }
     }
     // A closure's stated result cannot borrow from its parameters.
     let is_borrowed = |ty: &Type| quote::quote!(#ty).to_string().contains(['&', '\'']);
     if let (syn::ReturnType::Default, syn::ReturnType::Type(_, result)) = (&syntax.output, &signature.output)
         && !is_borrowed(result)
+        && is_statable(result)
     {
         syntax.output = signature.output.clone();
         if !matches!(plain(&syntax.body), Expr::Block(_)) {

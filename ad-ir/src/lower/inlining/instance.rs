@@ -1,21 +1,22 @@
 //! A function with its generic parameters open, and the same with each replaced by its argument.
 
+use super::blurring::{Blur, Context, blurred};
 use super::floats;
 use crate::guesses::Copied;
 use crate::hash::HashSet;
 use crate::names::{MarkCapitals, mark_variables};
-use crate::resolve::{ItemId, Template, parameter_names};
+use crate::resolve::{ItemId, Sight, Template, parameter_names};
 use crate::syntax::ids::{self, BodyId};
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::words::{Word, rewrite};
-use crate::syntax::{bare, bounds_of, is_array_name, last_name, mentions, single_name};
+use crate::syntax::{Abstraction, bare, bounds_of, is_array_name, last_name, mentions, single_name};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use std::rc::Rc;
 use syn::{FnArg, Pat, Type, TypeParamBound, parse_quote};
 
 /// What `self` is called in line.
-const RECEIVER: &str = "__self";
+pub(super) const RECEIVER: &str = "__self";
 
 /// A function in which `Self` is written out, `self` is a parameter like the others, and a closure's type is
 /// that of a function pointer.
@@ -33,6 +34,11 @@ pub(super) struct Generic {
     pub open: Vec<Ident>,
     /// It has a type parameter without a name.
     pub has_unnamed_type: bool,
+    /// For the type parameters that can do without an argument.
+    pub blurs: Vec<Blur>,
+    /// Its signature or its body names an iterator or a closure by its bounds.
+    pub is_abstract: bool,
+    pub lends: bool,
     pub members: HashSet<String>,
     pub private: HashSet<String>,
     pub words: usize,
@@ -48,6 +54,10 @@ pub struct Instance {
     pub(super) turbofish: Option<syn::AngleBracketedGenericArguments>,
     /// It names a type whose values can be summed, and are no numbers.
     pub mentions_objects: bool,
+    /// Floats may be written through its result.
+    pub lends: bool,
+    /// Some of its generic arguments are `_`.
+    pub(super) is_blurred: bool,
     pub(super) private: HashSet<String>,
 }
 
@@ -60,7 +70,7 @@ pub(super) struct Replacement {
 }
 
 impl Generic {
-    pub fn of(function: ItemId, template: Template) -> Option<Self> {
+    pub fn of(function: ItemId, template: Template, sight: &Sight) -> Option<Self> {
         let Template { function: written, header, members, private, words } = template;
         let syn::ItemFn { sig, block, .. } = written;
         let self_ty = header.as_ref().map(|header| (*header.self_ty).clone());
@@ -101,11 +111,19 @@ impl Generic {
         let (closures, open): (Vec<_>, Vec<_>) =
             names.partition(|name| closure_bound(name, &generics).is_some());
         let body = resolve(block.to_token_stream())?;
-        let is_unsaid = |name: &Ident| name == "impl" || name == "dyn" || closures.contains(name);
-        let types: Vec<_> = parameters.iter().map(|(_, ty)| ty).chain([&result]).collect();
-        let is_readable = !mentions(&quote!(#(#types)*), is_unsaid)
-            && !mentions(&body, |name| closures.contains(name))
-            && !matches!(result, Type::Never(_));
+        let is_unsaid = |name: &Ident| name == "impl" || name == "dyn";
+        let mut types: Vec<_> = parameters.iter().map(|(_, ty)| ty).chain([&result]).cloned().collect();
+        let is_abstract = mentions(&quote!(#(#types)*), |name| is_unsaid(name) || closures.contains(name))
+            || mentions(&body, |name| closures.contains(name));
+        types.iter_mut().for_each(|ty| WithoutAbstractions.visit_type_mut(ty));
+        let is_readable = !mentions(&quote!(#(#types)*), is_unsaid) && !matches!(result, Type::Never(_));
+        let blur = |parameter: &syn::TypeParam| {
+            let blur = Blur::of(&parameter.ident, &[&generics[0], &generics[1]], sight)?;
+            Some(Blur { shape: syn::parse2(resolve(blur.shape.to_token_stream())?).ok()?, ..blur })
+        };
+        let blurs: Vec<_> = generics.iter().flat_map(syn::Generics::type_params).filter_map(blur).collect();
+        let is_blurred = |name: &Ident| blurs.iter().any(|it| it.name == *name);
+        let is_readable = is_readable && (!is_abstract || closures.iter().all(is_blurred));
         is_readable.then(|| Self {
             function,
             has_receiver: sig.receiver().is_some(),
@@ -117,18 +135,25 @@ impl Generic {
             generics,
             open,
             has_unnamed_type,
+            blurs,
+            is_abstract,
+            lends: false,
             members,
             private,
             words,
         })
     }
 
-    pub fn instantiate(&self, id: BodyId, replacements: &[Replacement]) -> Option<Instance> {
-        let replaced = |code: &dyn ToTokens| substituted(code.to_token_stream(), replacements);
+    pub fn instantiate(&self, id: BodyId, replacements: &[Replacement], blurs: &[&Blur]) -> Option<Instance> {
+        let replaced_in = |code: &dyn ToTokens, context| {
+            substituted(blurred(code.to_token_stream(), blurs, context)?, replacements)
+        };
+        let replaced = |code: &dyn ToTokens| replaced_in(code, Context::Elsewhere);
+        let declared = |ty: &Type| syn::parse2(replaced_in(ty, Context::Signature)?).ok();
         let parameter = |(pattern, ty): &(Pat, Type)| {
             let mut pattern = resolved_pattern(pattern, |tokens| substituted(tokens, replacements))?;
             MarkCapitals { cannot_fail: true }.visit_pat_mut(&mut pattern);
-            Some((pattern, syn::parse2(replaced(ty)?).ok()?))
+            Some((pattern, declared(ty)?))
         };
         let parameters = self.parameters.iter().map(parameter).collect::<Option<Vec<_>>>()?;
         let mut body = self.body.clone();
@@ -151,11 +176,13 @@ impl Generic {
         Some(Instance {
             id,
             function: self.function,
-            copy: Rc::new(Copied { parameters, result: syn::parse2(replaced(&self.result)?).ok()?, body }),
+            copy: Rc::new(Copied { parameters, result: declared(&self.result)?, body }),
             self_ty: parsed(self.self_ty.as_ref().map(|it| it as _))?.and_then(|it| syn::parse2(it).ok()),
             of_trait: parsed(self.of_trait.as_ref().map(|it| it as _))?.and_then(|it| syn::parse2(it).ok()),
             turbofish: (!own.is_empty()).then(|| parse_quote!(::<#(#own),*>)),
             mentions_objects,
+            lends: self.lends,
+            is_blurred: !blurs.is_empty(),
             private: self.private.clone(),
         })
     }
@@ -206,6 +233,8 @@ fn without_self(tokens: TokenStream, header: Option<&syn::ItemImpl>) -> Option<T
             _ => None,
         })
     };
+    let is_parameter =
+        header.generics.type_params().any(|it| single_name(&header.self_ty) == Some(&it.ident));
     let mut resolved = TokenStream::new();
     let mut tokens = tokens.into_iter().collect::<Vec<_>>().into_iter();
     while let Some(token) = tokens.next() {
@@ -224,6 +253,9 @@ fn without_self(tokens: TokenStream, header: Option<&syn::ItemImpl>) -> Option<T
                     let ty = syn::parse2(without_self(ty.to_token_stream(), Some(&bare_header))?).ok()?;
                     let is_continued = tokens.as_slice().first().is_some_and(|it| it.to_string() == ":");
                     resolved.extend(as_path_start(&ty, is_continued));
+                }
+                None if is_parameter && next.as_deref() == Some("Item") => {
+                    header.self_ty.to_tokens(&mut resolved)
                 }
                 // The trait has that type, and another `impl` says what it is.
                 None if next.as_deref().is_some_and(|it| ["Output", "Item", "Target"].contains(&it)) => {
@@ -271,6 +303,19 @@ fn is_closure_trait(bound: &TypeParamBound) -> Option<&syn::ParenthesizedGeneric
 
 fn closure_bound(name: &Ident, generics: &[syn::Generics; 2]) -> Option<syn::ParenthesizedGenericArguments> {
     bounds_of(name, &[&generics[0], &generics[1]]).find_map(is_closure_trait).cloned()
+}
+
+/// Takes out each iterator that is named by its bounds.
+struct WithoutAbstractions;
+
+impl VisitMut for WithoutAbstractions {
+    fn visit_type_mut(&mut self, ty: &mut Type) {
+        if Abstraction::of(ty).is_some() {
+            *ty = parse_quote!(_)
+        } else {
+            visit_mut::visit_type_mut(self, ty)
+        }
+    }
 }
 
 /// Makes a type parameter of each `impl Trait` that is no closure.

@@ -6,11 +6,14 @@
 //! started again.
 
 mod binding;
+mod blurring;
 mod constants;
 mod entry;
 mod floats;
+mod inseparable;
 mod instance;
 mod numbers;
+mod passing;
 mod privacy;
 mod sites;
 
@@ -19,12 +22,15 @@ pub use instance::Instance;
 use super::val::{Env, Val};
 use super::{Flow, Lowerer, Stop};
 use crate::hash::HashMap;
-use crate::resolve::{Arithmetic, ItemId};
+use crate::resolve::{Arithmetic, Carriage, ItemId, Ties};
 use instance::Generic;
+use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 const DEEPEST: usize = 12;
+/// That of a function that has to be inlined.
+const DEEPEST_INSEPARABLE: usize = 24;
 /// Past this many operations in the function, all callees stay calls, and past a third of it the long ones.
 const MOST_OPERATIONS: usize = 6000;
 const MOST_WORDS_OF_SHORT_CALLEE: usize = 200;
@@ -39,6 +45,11 @@ pub(super) struct Inliner {
     instances: HashMap<(ItemId, String), Option<Rc<Instance>>>,
     /// Each with the reason.
     refused: BTreeMap<ItemId, String>,
+    ties: RefCell<HashMap<ItemId, Rc<Ties>>>,
+    /// Those of the crate's structs.
+    pub carriages: RefCell<HashMap<ItemId, Carriage>>,
+    /// Something has to be inlined, and nothing may be.
+    pub is_missed: bool,
 }
 
 /// An instance that is being lowered, and those that it was called from.
@@ -58,14 +69,24 @@ impl Lowerer<'_> {
         let source = self.source;
         let sight = source.sight?;
         let mut frames = std::iter::successors(self.env.frame.as_deref(), |frame| frame.caller.as_deref());
-        let is_worth_it = sight.is_formula(function) || args.iter().any(|arg| self.is_tainted(arg));
-        if !is_worth_it
-            || self.enclosing.instances.len() >= DEEPEST
+        // No call could name what is private to the module of an inseparable function.
+        let is_needed = self.needs_inlining(function, args)
+            || sight.is_hidden(function)
+                && self.instances_around().any(|it| self.ties(it.function).is_inseparable());
+        let is_worth_it = || {
+            !source.options.keeps_calls
+                && (sight.is_formula(function) || args.iter().any(|arg| self.is_tainted(arg)))
+        };
+        // An iterator of the crate's may draw from another of its kind.
+        let may_nest = matches!(args.first().map(Val::behind_references), Some(Val::Bundle(_)));
+        if !(is_needed || is_worth_it())
+            || self.enclosing.instances.len() >= if is_needed { DEEPEST_INSEPARABLE } else { DEEPEST }
             || self.demoted.inliner.refused.contains_key(&function)
-            || frames.any(|frame| frame.instance.function == function)
+            || !may_nest && frames.any(|frame| frame.instance.function == function)
         {
             return None;
         }
+        let lends = self.ties(function).result == Carriage::Lending;
         let read = || {
             let arithmetic = Arithmetic {
                 is_fast_math: source.options.is_fast_math,
@@ -76,13 +97,16 @@ impl Lowerer<'_> {
             let parameters = patterns.flat_map(crate::names::bindings).map(|it| it.ident.clone());
             let taken: Vec<_> = parameters.chain(source.signature.generics.iter().cloned()).collect();
             let span = proc_macro2::Span::call_site().located_at(self.b.span);
-            Generic::of(function, sight.template(function, arithmetic, &taken, span)?).map(Rc::new)
+            let generic = Generic::of(function, sight.template(function, arithmetic, &taken, span)?, sight)?;
+            Some(Rc::new(Generic { lends, ..generic }))
         };
         let generic = self.demoted.inliner.generics.entry(function).or_insert_with(read).clone()?;
         let room =
             if generic.words > MOST_WORDS_OF_SHORT_CALLEE { MOST_OPERATIONS / 3 } else { MOST_OPERATIONS };
-        let is_allowed = generic.private.is_empty() || !source.options.keeps_private;
-        (is_allowed && generic.parameters.len() == args.len() && self.b.size() < room).then_some(generic)
+        let is_allowed =
+            (generic.private.is_empty() || !source.options.keeps_private) && self.b.size() < room;
+
+        ((is_needed || is_allowed) && generic.parameters.len() == args.len()).then_some(generic)
     }
 
     /// A sentence for each function that could not be inlined.
@@ -104,10 +128,12 @@ impl Lowerer<'_> {
             self.guesses.instances.insert(instance.id, instance.copy.clone());
         }
         self.b.function.private_names.extend(instance.private.iter().cloned());
+        let must_stay = self.cannot_be_called(instance.function, &args);
         self.enclosing.instances.push(instance.clone());
         let result = self.within(env, |this| this.enter(instance, args));
         self.enclosing.instances.pop();
         match result {
+            Err(Stop::Refused(why)) if must_stay => Err(Stop::Refused(self.refusal_inside(instance, why))),
             Err(Stop::Refused(why)) if !self.demoted.inliner.refused.contains_key(&instance.function) => {
                 self.demoted.inliner.refused.insert(instance.function, why.to_string());
                 Err(Stop::Restart)

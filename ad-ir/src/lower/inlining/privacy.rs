@@ -3,6 +3,8 @@
 //! A private function has to be inlined in turn, and a private field is reached through the derive's accessors.
 //! Neither can be named in the user's own tokens, so a function that leaves one there stays a call.
 
+use super::Instance;
+use super::instance::RECEIVER;
 use crate::hash::HashSet;
 use crate::ir::Callee;
 use crate::lower::val::Val;
@@ -16,11 +18,20 @@ use syn::Expr;
 impl Lowerer<'_> {
     /// Whether one of the functions that are being inlined uses a private item or field with this name.
     pub(in crate::lower) fn is_private(&self, name: &str) -> bool {
-        self.enclosing.instances.iter().any(|instance| instance.private.contains(name))
+        self.instances_around().any(|instance| instance.private.contains(name))
+    }
+
+    /// A closure in an iterator that an instance has returned runs after that instance.
+    pub(super) fn instances_around(&self) -> impl Iterator<Item = &Instance> {
+        self.enclosing
+            .instances
+            .iter()
+            .chain(self.env.frame.as_ref().map(|frame| &frame.instance))
+            .map(|it| &**it)
     }
 
     pub(super) fn is_in_private_code(&self) -> bool {
-        self.enclosing.instances.iter().any(|instance| !instance.private.is_empty())
+        self.instances_around().any(|instance| !instance.private.is_empty())
     }
 
     fn refuse_as_private<T>(&self) -> Flow<T> {
@@ -62,20 +73,25 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `expr` with a new variable for each private field of a variable that it reads, as an assertion does.
+    /// `expr` with a new variable for each private field or field of a bundle that it reads, as an assertion does.
     pub(in crate::lower) fn with_fields_named(&mut self, expr: &Expr) -> Flow<Option<Expr>> {
-        if !self.is_in_private_code() || self.env.in_library {
+        if !(self.is_in_private_code() || self.variables.has_bundles) || self.env.in_library {
             return Ok(None);
         }
         let tokens = expr.to_token_stream();
         // Those may give a variable's name another meaning.
         let binds = tokens.to_string().split(' ').any(|word| ["let", "for", "match", "|"].contains(&word));
         let mut named = HashSet::default();
-        let tokens = if binds { tokens } else { self.name_fields(tokens, &mut named)? };
+        let tokens = self.name_fields(tokens, binds, &mut named)?;
         Ok((!named.is_empty()).then(|| syn::parse2(tokens).ok()).flatten())
     }
 
-    fn name_fields(&mut self, tokens: TokenStream, named: &mut HashSet<String>) -> Flow<TokenStream> {
+    fn name_fields(
+        &mut self,
+        tokens: TokenStream,
+        binds: bool,
+        named: &mut HashSet<String>,
+    ) -> Flow<TokenStream> {
         let tokens: Vec<_> = tokens.into_iter().collect();
         let mut rewritten = Vec::new();
         let mut rest = &tokens[..];
@@ -88,8 +104,10 @@ impl Lowerer<'_> {
                     if is_dot(dot)
                         && !is_member
                         && !starts_call(after)
-                        && self.is_private(&field.to_string())
-                        && let Some(base) = self.env.get(&root.to_string()).cloned() =>
+                        && (!binds || root == RECEIVER || root == "self")
+                        && let Some(base) = self.env.get(&root.to_string()).cloned()
+                        && (self.is_private(&field.to_string())
+                            || matches!(base.behind_references(), Val::Bundle(_))) =>
                 {
                     let name = format_ident!("{root}__{field}");
                     let val: Val = self.field(base, &field.clone().into())?;
@@ -99,7 +117,8 @@ impl Lowerer<'_> {
                     name.into()
                 }
                 (TokenTree::Group(group), _) => {
-                    let mut inner = Group::new(group.delimiter(), self.name_fields(group.stream(), named)?);
+                    let mut inner =
+                        Group::new(group.delimiter(), self.name_fields(group.stream(), binds, named)?);
                     inner.set_span(group.span());
                     inner.into()
                 }

@@ -35,7 +35,13 @@ fn path_of_member(instance: &Instance, name: &Ident) -> Option<TokenStream> {
 
 impl Lowerer<'_> {
     /// The one of `functions` that takes `args`. Among several, each argument's type has to be known.
-    fn choose(&mut self, functions: &[ItemId], args: &[Val], hints: Hints, is_exact: bool) -> Option<Chosen> {
+    pub(super) fn choose(
+        &mut self,
+        functions: &[ItemId],
+        args: &[Val],
+        hints: Hints,
+        is_exact: bool,
+    ) -> Option<Chosen> {
         let mut chosen = Vec::new();
         for &function in functions {
             let Some(generic) = self.generic(function, args) else { continue };
@@ -164,7 +170,11 @@ impl Lowerer<'_> {
         let sight = self.source.sight.filter(|_| self.may_inline() && method.node.is_some());
         let Some((sight, (ty, owner))) = sight.zip(self.own_instance(target)) else { return Ok(None) };
         let mut functions = sight.functions_on(ty, &method.to_string(), self.is_private(&method.to_string()));
-        functions.retain(|&it| sight.is_inherent(it) || sight.is_declared_in_a_trait(&method.to_string()));
+        let is_joined =
+            |it| self.joining().is_some() && sight.is_of_standard_trait(it) && method.ident != "into_iter";
+        functions.retain(|&it| {
+            sight.is_inherent(it) || sight.is_declared_in_a_trait(&method.to_string()) || is_joined(it)
+        });
         let given = |receiver: Val| [&[receiver], args].concat();
         let Some(generic) = functions.first().and_then(|&it| self.generic(it, &given(target.clone()))) else {
             return Ok(None);
@@ -184,7 +194,8 @@ impl Lowerer<'_> {
         // Only a function without type parameters can be named with no call to infer them from.
         let is_nameable = !generic.has_unnamed_type
             && generic.generics[1].type_params().all(|it| generic.open.contains(&it.ident));
-        let (Some(self_ty), true) = (&instance.self_ty, is_nameable || instance.of_trait.is_none()) else {
+        let of_trait = instance.of_trait.as_ref().filter(|_| !instance.is_blurred);
+        let (Some(self_ty), true) = (&instance.self_ty, is_nameable || of_trait.is_none()) else {
             return Ok(None);
         };
         let earlier = order(through).iter().take_while(|&&tried| tried != takes).enumerate();
@@ -197,7 +208,7 @@ impl Lowerer<'_> {
         let meaning = Meaning::Resolved {
             owner: self_ty.to_token_stream().to_string().into(),
             turbofish: instance.turbofish.to_token_stream().to_string().into(),
-            of_trait: instance.of_trait.as_ref().map(|path| path.to_token_stream().to_string().into()),
+            of_trait: of_trait.map(|path| path.to_token_stream().to_string().into()),
         };
         self.guess_method(method, meaning, earlier.map(step).collect());
         self.run_instance(&instance, args).map(Some)

@@ -1,0 +1,248 @@
+//! The calls that have to be inlined in every build. See `resolve/inseparable.rs`.
+//!
+//! An attempt that inlines nothing ends at the first of them, and another is made.
+
+use super::binding::Hints;
+use super::{Instance, UNREADABLE};
+use crate::guesses::Meaning;
+use crate::ir::{Callee, Kind, Mutability, Passing, Place};
+use crate::library;
+use crate::lower::guess::Receiver;
+use crate::lower::method::MethodName;
+use crate::lower::val::Val;
+use crate::lower::{Flow, Lowerer, Stop};
+use crate::resolve::{Carriage, ItemId, Sight, Ties};
+use crate::syntax::plain;
+use quote::ToTokens;
+use std::rc::Rc;
+use syn::{Expr, Type};
+
+/// How a refusal starts that says which function it is in.
+const INSIDE: &str = "in `";
+
+impl<'a> Lowerer<'a> {
+    /// The crate, unless its inseparable functions are called like any other.
+    pub(in crate::lower) fn joining(&self) -> Option<&'a Sight> {
+        self.source.sight.filter(|_| self.source.options.joins_inseparable)
+    }
+
+    /// The same with the crate's type that `val` has.
+    pub(in crate::lower) fn joinable(&self, val: &Val) -> Option<(&'a Sight, ItemId)> {
+        self.joining().zip(self.source.own_type(&self.kind_of(val)))
+    }
+
+    pub(super) fn ties(&self, function: ItemId) -> Rc<Ties> {
+        let read = || Rc::new(self.joining().map(|sight| sight.ties(function)).unwrap_or_default());
+        self.demoted.inliner.ties.borrow_mut().entry(function).or_insert_with(read).clone()
+    }
+
+    /// Says whether functions can be inlined here, in this attempt or else in none.
+    pub(in crate::lower) fn require_inlining(&mut self) -> Flow<bool> {
+        if self.joining().is_some() && !self.source.options.inlines {
+            self.demoted.inliner.is_missed = true;
+            return Err(Stop::Restart);
+        }
+        Ok(self.joining().is_some() && self.may_inline())
+    }
+
+    /// Whether `val` is or refers to something that no variable of the derivative could hold.
+    pub(in crate::lower) fn exists_only_here(&self, val: &Val) -> bool {
+        match val {
+            Val::Iter(_) | Val::Bundle(_) => true,
+            Val::Range(_) => self.is_tainted(val),
+            Val::Ref(target, _) => self.exists_only_here(target),
+            Val::Tuple(parts) if parts.iter().any(|part| self.exists_only_here(part)) => true,
+            Val::Tuple(_) | Val::Variant(_) => self.holds_unique(val) && self.is_tainted(val),
+            _ => false,
+        }
+    }
+
+    pub(super) fn needs_inlining(&self, function: ItemId, args: &[Val]) -> bool {
+        let ties = self.ties(function);
+        let is_involved = || ties.result == Carriage::Lending || args.iter().any(|arg| self.is_tainted(arg));
+        ties.is_inseparable() && is_involved()
+            || self.joining().is_some() && args.iter().any(|arg| self.exists_only_here(arg))
+    }
+
+    /// Whether a call could only lose a derivative.
+    pub(super) fn cannot_be_called(&self, function: ItemId, args: &[Val]) -> bool {
+        let carries = |arg: &Val| match arg.behind_references() {
+            Val::Bundle(bundle) => self.is_bundle_tainted(bundle),
+            _ => self.is_tainted(arg),
+        };
+        let is_uncarried = |arg: &Val| match arg.behind_references() {
+            Val::Bundle(bundle) => bundle.carriage >= Carriage::Uncarried,
+            _ => self.exists_only_here(arg),
+        };
+        self.joining().is_some()
+            && args.iter().any(carries)
+            && (self.ties(function).result >= Carriage::Uncarried || args.iter().any(is_uncarried))
+    }
+
+    /// `refusal`, which has come from the body of `instance`, with the place of that.
+    pub(super) fn refusal_inside(&self, instance: &Instance, refusal: syn::Error) -> syn::Error {
+        match self.source.sight.filter(|_| !refusal.to_string().starts_with(INSIDE)) {
+            Some(sight) => syn::Error::new(
+                refusal.span(),
+                format!("in {}, {refusal}", sight.describe(instance.function)),
+            ),
+            None => refusal,
+        }
+    }
+
+    pub(in crate::lower) fn refuse_as_call<T>(&self, function: ItemId) -> Flow<T> {
+        let inliner = &self.demoted.inliner;
+        let why = match inliner.refused.get(&function) {
+            Some(why) => why,
+            None if inliner.generics.get(&function).is_some_and(Option::is_none) => UNREADABLE,
+            None if self.enclosing.instances.iter().any(|it| it.function == function) => "it is recursive",
+            None => "the types of this call are not all known, which a `let` can state",
+        };
+        let name = self.source.sight.map(|sight| sight.describe(function)).unwrap_or_default();
+        self.refuse(format!(
+            "the derivative of {name} has to be inlined, because of an iterator or a `&mut` in its signature, and \
+             cannot be: {why}; pass and return slices, `Vec`s and indices"
+        ))
+    }
+
+    /// A call that has not been inlined is about to go through its rule.
+    pub(in crate::lower) fn expect_separable(&mut self, callee: &Callee, args: &[Val]) -> Flow<()> {
+        let is_foreign =
+            matches!((callee, args), (Callee::Method(..), [Val::Ref(it, _), ..]) if !self.may_be_own(it));
+        let candidates = if is_foreign { Vec::new() } else { self.candidates(callee, args) };
+        if !candidates.iter().any(|&it| self.needs_inlining(it, args)) || !self.require_inlining()? {
+            return Ok(());
+        }
+        let is_lost = candidates.iter().all(|&it| self.cannot_be_called(it, args));
+        if is_lost { self.refuse_as_call(candidates[candidates.len() - 1]) } else { Ok(()) }
+    }
+
+    /// The result of `function`, which the user's code calls without naming it.
+    pub(in crate::lower) fn run_member(
+        &mut self,
+        function: ItemId,
+        args: Vec<Val>,
+        owner: Option<crate::ir::Ty>,
+    ) -> Flow<Option<Val>> {
+        if !self.require_inlining()? {
+            return Ok(None);
+        }
+        let chosen = self.choose(&[function], &args, Hints { owner, ..Hints::default() }, false);
+        chosen.map(|(_, instance)| self.run_instance(&instance, args)).transpose()
+    }
+
+    /// A method that could not be inlined for what is known of its receiver so far.
+    pub(in crate::lower) fn inseparable_method(
+        &mut self,
+        method: MethodName,
+        (target, through): Receiver,
+        args: &[Val],
+        written: Option<&Type>,
+    ) -> Flow<Option<Val>> {
+        let name = &*method.to_string();
+        let Some(sight) = self.joining().filter(|_| method.node.is_some()) else { return Ok(None) };
+        let given = [std::slice::from_ref(target), args].concat();
+        if let Some((_, ty)) = self.joinable(target) {
+            let is_bundle = matches!(target, Val::Bundle(_));
+            let mut functions = sight.functions_on(ty, name, true);
+            functions.retain(|&it| {
+                (is_bundle || sight.is_of_standard_trait(it)) && self.needs_inlining(it, &given)
+            });
+            return match functions.first() {
+                Some(&function) if self.require_inlining()? && name != "into_iter" && name != "clone" => {
+                    if self.cannot_be_called(function, &given) {
+                        self.refuse_as_call(function)
+                    } else {
+                        Ok(None)
+                    }
+                }
+                _ => Ok(None),
+            };
+        }
+        if let Some((function, of_trait)) = sight.iterator_extension(name)
+            && matches!(self.kind_of(target), Kind::Iterator | Kind::Owned | Kind::Unknown)
+            && (matches!(target, Val::Iter(_)) || args.iter().any(|arg| self.is_tainted(arg)))
+        {
+            return self.extension_method(method, (function, &of_trait), (target, through), args);
+        }
+        let Val::Place(place) = target else { return Ok(None) };
+        let is_unseen =
+            self.may_be_own(target) && self.inference.parameter(&self.b.function.types, place.ty).is_none();
+        let functions: Vec<_> = sight.members_named(name).filter(|_| is_unseen).collect();
+        if !functions.iter().any(|&it| self.needs_inlining(it, &given)) || !self.require_inlining()? {
+            return Ok(None);
+        }
+        // Only one type has a method of this name, and rustc confirms that the receiver leads to that type.
+        let is_standard =
+            library::is_method(name.trim_end_matches("_mut")) || pullback_rules::dense::is_method(name);
+        let Some(owner) = sight.plain_owner(functions[0]).filter(|_| functions.len() == 1 && !is_standard)
+        else {
+            return Ok(None);
+        };
+        let presumed = Val::Place(Place { ty: self.infer().written(&owner), ..place.clone() });
+        self.inline_method(method, (&presumed, through), args, written)
+    }
+
+    /// A method that a trait of the crate's gives to all iterators.
+    pub(in crate::lower) fn extension_method(
+        &mut self,
+        method: MethodName,
+        (function, of_trait): (ItemId, &syn::Path),
+        (target, through): Receiver,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        let signature = self.source.sight.and_then(|sight| sight.signature(function));
+        let Some(takes) = signature.as_ref().and_then(crate::resolve::receiver_of) else { return Ok(None) };
+        let receiver = match (takes, through) {
+            _ if !matches!(target, Val::Iter(_)) && takes == Passing::Owned => {
+                let items = through.map_or(target.clone(), |access| target.clone().borrowed(access));
+                Val::Iter(self.iterator(items)?)
+            }
+            (Passing::Owned, None) => target.clone(),
+            (Passing::Shared, _) => target.clone().borrowed(Mutability::Shared),
+            _ => target.clone().borrowed(Mutability::Unique),
+        };
+        self.guess_method(
+            method,
+            Meaning::OfTrait(of_trait.to_token_stream().to_string().into()),
+            Vec::new(),
+        );
+        let result = self.run_member(function, [&[receiver], args].concat(), None)?;
+        result.map_or_else(|| self.refuse_as_call(function), |val| Ok(Some(val)))
+    }
+
+    /// Whether `expr` is a call or a struct through whose value floats may be written.
+    pub(in crate::lower) fn may_lend(&self, expr: &Expr) -> bool {
+        let Some(sight) = self.joining() else { return false };
+        let lends = |function: ItemId| self.ties(function).result == Carriage::Lending;
+        let is_lending_struct = |path| self.bundle_at(path).is_some_and(|(_, it)| it == Carriage::Lending);
+        match plain(expr) {
+            Expr::Struct(record) => record.rest.is_none() && is_lending_struct(&record.path),
+            Expr::Call(call) if let Expr::Path(path) = plain(&call.func) => match self
+                .source
+                .function(&path.path)
+            {
+                _ if path.path.get_ident().is_some_and(|name| self.env.get(&name.to_string()).is_some()) => {
+                    false
+                }
+                Some(function) => lends(function),
+                None => is_lending_struct(&path.path),
+            },
+            Expr::MethodCall(call) => {
+                let name = call.method.to_string();
+                let is_standard = library::is_method(name.trim_end_matches("_mut"));
+                sight.members_named(&name).any(lends)
+                    && (!is_standard || self.starts_at_own_type(&call.receiver))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether the variable that `expr` is a part of is of one of the crate's types, or holds such.
+    fn starts_at_own_type(&self, expr: &Expr) -> bool {
+        let root = crate::syntax::root_name(expr).and_then(|name| self.env.get(&name));
+        let ty = root.and_then(|root| self.type_of(root.behind_references()));
+        let held = ty.map(|ty| self.b.function.types.element(ty).unwrap_or(ty));
+        held.is_some_and(|ty| self.source.own_type(&self.kind(ty)).is_some())
+    }
+}

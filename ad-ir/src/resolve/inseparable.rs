@@ -1,0 +1,324 @@
+//! The functions that are *inseparable* from their callers, and the structs that are *bundles*.
+//!
+//! The call protocol gives each argument and each result a shadow of its own. An iterator has none, and what is
+//! written through a `&mut` inside a value belongs in the shadow of its owner. So such values exist only in
+//! lowering, and a function that takes or gives one is inlined in every build.
+
+use super::index::{ItemId, ItemKind};
+use super::names::{Meaning, Namespace};
+use super::sight::Sight;
+use super::types::generics_of;
+use crate::syntax::words::{Word, rewrite};
+use crate::syntax::{
+    Abstraction, bare, bounds_of, head, is_among, is_array_name, is_floatless, mentions, single_name,
+};
+use quote::quote;
+use syn::{FnArg, ReturnType, Type};
+
+/// A type that is declared inside itself is followed no deeper.
+const DEEPEST_FIELD: usize = 4;
+/// The modules of `std` whose types are iterators, and the starts of the names of others that are.
+const ITERATOR_MODULES: &str = "iter slice";
+const ITERATOR_NAMES: [&str; 3] = ["Iter", "IntoIter", "Drain"];
+
+/// What the call protocol can do with the values of a type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Carriage {
+    #[default]
+    Carried,
+    /// It carries some of them, or carries them at a cost.
+    Awkward,
+    /// It loses their derivatives.
+    Uncarried,
+    /// The same, and floats can be written through them.
+    Lending,
+}
+
+/// What ties a function to its callers.
+#[derive(Default)]
+pub struct Ties {
+    pub parameters: Vec<Carriage>,
+    pub result: Carriage,
+    /// It is of one of `std`'s traits, or is generic and calls an inseparable method of one of the crate's.
+    pub has_no_rule: bool,
+}
+
+impl Ties {
+    pub fn is_inseparable(&self) -> bool {
+        self.has_no_rule || self.parameters.iter().chain([&self.result]).any(|&it| it > Carriage::Carried)
+    }
+
+    pub(super) fn is_carried_at_all(&self) -> bool {
+        !self.has_no_rule && self.parameters.iter().chain([&self.result]).all(|&it| it < Carriage::Uncarried)
+    }
+}
+
+/// Reads the types in the declaration of `item`.
+struct Scrutiny<'a> {
+    sight: &'a Sight,
+    item: ItemId,
+    generics: Vec<syn::Generics>,
+    depth: usize,
+}
+
+impl<'a> Scrutiny<'a> {
+    fn new(sight: &'a Sight, item: ItemId, depth: usize) -> Self {
+        let declarations = [Some(item), sight.krate.items[item].owner].map(|it| sight.declaration(it?));
+        let generics = declarations.iter().flatten().filter_map(|it| generics_of(it)).cloned().collect();
+        Self { sight, item, generics, depth }
+    }
+
+    fn spelled(&self, written: &Type) -> Type {
+        self.sight.spell_out_in(self.item, written, true)
+    }
+
+    fn parameter(&self, input: &FnArg) -> Carriage {
+        let spelled = match input {
+            FnArg::Typed(typed) => self.spelled(&typed.ty),
+            FnArg::Receiver(_) if self.sight.is_extension(self.item) => return Carriage::Uncarried,
+            FnArg::Receiver(_) => self.spelled(&syn::parse_quote!(Self)),
+        };
+        match bare(&spelled) {
+            // Its callee may move it along.
+            Type::Reference(to)
+                if to.mutability.is_some() && matches!(bare(&to.elem), Type::Reference(_)) =>
+            {
+                let least =
+                    if self.may_hold_floats(&to.elem) { Carriage::Awkward } else { Carriage::Carried };
+                self.of(&to.elem).max(least)
+            }
+            Type::Reference(to) => self.of_whole(&to.elem),
+            other => self.of_whole(other),
+        }
+    }
+
+    fn result(&self, output: &ReturnType) -> Carriage {
+        let ReturnType::Type(_, written) = output else { return Carriage::Carried };
+        let spelled = self.spelled(written);
+        let is_view = |name: &syn::Ident| {
+            let name = name.to_string();
+            is_array_name(&name) && name.contains("ViewMut")
+        };
+        let least = match () {
+            () if mentions(&spelled, is_view) => Carriage::Lending,
+            () if mentions(&spelled, |word| word == "mut") => Carriage::Awkward,
+            () => Carriage::Carried,
+        };
+        self.of_whole(&spelled).max(least)
+    }
+
+    /// A range of floats is followed only by itself. In a struct it is a constant.
+    fn of_whole(&self, spelled: &Type) -> Carriage {
+        let is_range = matches!(head(spelled), Some((name, bounds))
+            if name.starts_with("Range") && bounds.iter().any(|it| self.may_hold_floats(it)));
+        if is_range && self.sight.type_of(spelled).is_none() { Carriage::Awkward } else { self.of(spelled) }
+    }
+
+    fn of(&self, spelled: &Type) -> Carriage {
+        let most = |types: Vec<&Type>| types.into_iter().map(|ty| self.of(ty)).max().unwrap_or_default();
+        let generics: Vec<_> = self.generics.iter().collect();
+        match bare(spelled) {
+            _ if let Some(abstraction) = Abstraction::of(spelled) => self.of_abstraction(abstraction),
+            Type::Reference(to) if to.mutability.is_some() && self.may_hold_floats(&to.elem) => {
+                Carriage::Lending
+            }
+            Type::Reference(syn::TypeReference { elem, .. })
+            | Type::Slice(syn::TypeSlice { elem, .. })
+            | Type::Array(syn::TypeArray { elem, .. }) => self.of(elem),
+            Type::Tuple(tuple) => most(tuple.elems.iter().collect()),
+            _ if let Some(name) = single_name(spelled)
+                && let Some(abstraction) = Abstraction::of_bounds(bounds_of(name, &generics)) =>
+            {
+                let item = abstraction.item().map(|item| self.spelled(item));
+                match abstraction {
+                    Abstraction::Lender { .. } => self.of_abstraction(abstraction),
+                    _ => self.of_abstraction(Abstraction::Iterator(item.as_ref())),
+                }
+            }
+            Type::Path(path) if let Some((name, arguments)) = head(spelled) => {
+                let own =
+                    self.sight.type_of(spelled).map(|ty| self.sight.carriage_within(ty, self.depth + 1));
+                let has_floats = || arguments.iter().any(|it| self.may_hold_floats(it));
+                let itself = match own {
+                    Some(own) => own,
+                    None if !is_standard_iterator(&path.path) || !has_floats() => Carriage::Carried,
+                    None if name.ends_with("Mut") => Carriage::Lending,
+                    None => Carriage::Uncarried,
+                };
+                itself.max(most(arguments))
+            }
+            _ => Carriage::Carried,
+        }
+    }
+
+    fn of_abstraction(&self, abstraction: Abstraction) -> Carriage {
+        let held = if let Abstraction::Lender { slice, .. } = abstraction {
+            Some(slice)
+        } else {
+            abstraction.item()
+        };
+        match held {
+            Some(held) if !self.may_hold_floats(held) => Carriage::Carried,
+            Some(held) if mentions(held, |name| name == "f32" || name == "f64") => {
+                self.of(held).max(Carriage::Uncarried)
+            }
+            held => held.map(|held| self.of(held)).unwrap_or_default().max(Carriage::Awkward),
+        }
+    }
+
+    fn may_hold_floats(&self, spelled: &Type) -> bool {
+        let generics: Vec<_> = self.generics.iter().collect();
+        !is_floatless(spelled)
+            && !matches!(bare(spelled), Type::TraitObject(_))
+            && !self.sight.is_constant(spelled, &generics, &ReturnType::Default)
+    }
+}
+
+fn is_standard_iterator(path: &syn::Path) -> bool {
+    let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
+    matches!(&names[..], [krate, .., module, name] if is_among("std core alloc", krate)
+        && (is_among(ITERATOR_MODULES, module) || ITERATOR_NAMES.iter().any(|start| name.starts_with(start))))
+}
+
+impl Sight {
+    pub fn ties(&self, function: ItemId) -> Ties {
+        let has_no_rule = self.is_of_standard_trait(function) || self.calls_inseparable_bound(function);
+        Ties { has_no_rule, ..self.ties_by_signature(function) }
+    }
+
+    pub fn own_ties(&self) -> Ties {
+        self.ties(self.item)
+    }
+
+    fn ties_by_signature(&self, function: ItemId) -> Ties {
+        let Some(signature) = self.signature(function) else { return Ties::default() };
+        let scrutiny = Scrutiny::new(self, function, 0);
+        Ties {
+            parameters: signature.inputs.iter().map(|input| scrutiny.parameter(input)).collect(),
+            result: scrutiny.result(&signature.output),
+            has_no_rule: false,
+        }
+    }
+
+    /// Whether it is generic, and may call a trait's method that can be inlined only once its type is known.
+    fn calls_inseparable_bound(&self, function: ItemId) -> bool {
+        let krate = &*self.krate;
+        let is_in_trait =
+            |it: ItemId| krate.items[it].owner.is_some_and(|it| *self.kind(it) == ItemKind::Trait);
+        let is_generic = is_in_trait(function)
+            || self.unnamed_types(function) > 0
+            || Scrutiny::new(self, function, 0).generics.iter().any(|it| it.type_params().next().is_some());
+        let is_inseparable =
+            |it: ItemId| it != function && is_in_trait(it) && !self.ties_by_signature(it).is_carried_at_all();
+        is_generic && krate.run_by(function).any(is_inseparable)
+    }
+
+    /// That of one of the crate's structs. Unless it is [`Carriage::Carried`], the struct is a bundle.
+    pub fn carriage(&self, ty: ItemId) -> Carriage {
+        self.carriage_within(ty, 0)
+    }
+
+    pub fn own_carriage(&self) -> Carriage {
+        self.carriage(self.item)
+    }
+
+    fn carriage_within(&self, ty: ItemId, depth: usize) -> Carriage {
+        let declaration = self.declaration(ty).filter(|_| depth < DEEPEST_FIELD);
+        let Some(syn::Item::Struct(declared)) = declaration.as_deref() else { return Carriage::Carried };
+        let is_iterator = self.implements(ty, "Iterator");
+        if declared.generics.params.is_empty() && !is_iterator || self.has_destructor(ty) {
+            return Carriage::Carried;
+        }
+        let scrutiny = Scrutiny::new(self, ty, depth);
+        let fields = declared.fields.iter().zip(declared.fields.members());
+        let fields = fields.filter(|(_, member)| !self.is_skipped(ty, member));
+        let of_field = |(field, _): (&syn::Field, _)| {
+            let spelled = scrutiny.spelled(&field.ty);
+            let is_awkward = is_iterator && scrutiny.may_hold_floats(&spelled);
+            match scrutiny.of(&spelled) {
+                Carriage::Carried | Carriage::Awkward if is_awkward => Carriage::Awkward,
+                // What only holds an iterator of the crate's is data.
+                Carriage::Awkward if scrutiny.sight.type_of(&spelled).is_some() => Carriage::Carried,
+                carriage => carriage,
+            }
+        };
+        fields.map(of_field).max().unwrap_or_default()
+    }
+
+    /// That of a type which is written in this function.
+    pub fn carriage_of_written(&self, written: &Type) -> Carriage {
+        let scrutiny = Scrutiny::new(self, self.item, 0);
+        scrutiny.of(&scrutiny.spelled(written))
+    }
+
+    /// The type of a field, with no named lifetime, and with `_` for each generic parameter or with their names.
+    pub fn declared_field(&self, ty: ItemId, member: &syn::Member, keeps_parameters: bool) -> Option<Type> {
+        let syn::Item::Struct(declared) = &*self.declaration(ty)? else { return None };
+        let (field, _) =
+            declared.fields.iter().zip(declared.fields.members()).find(|(_, it)| it == member)?;
+        let spelled = self.spell_out_in(ty, &field.ty, keeps_parameters);
+        let elided = rewrite(quote!(#spelled), &mut |word| {
+            Some(matches!(word, Word::Name(_, around) if around.is_lifetime()).then(|| quote!(_)))
+        });
+        syn::parse2(elided?).ok()
+    }
+
+    /// Whether the struct has such a field, and the host cannot see it.
+    pub fn hides_field(&self, ty: ItemId, member: &syn::Member) -> bool {
+        let declaration = self.declaration(ty);
+        let Some(syn::Item::Struct(declared)) = declaration.as_deref() else { return false };
+        let mut fields = declared.fields.iter().zip(declared.fields.members());
+        fields.any(|(field, it)| it == *member && !self.is_field_visible(ty, field))
+    }
+
+    pub fn derives(&self, ty: ItemId, name: &str) -> bool {
+        let file = self.krate.file_of(ty);
+        let lists = |it: &super::index::Attribute| {
+            it.name() == "derive" && file.names(it.arguments.clone()).any(|it| it == name)
+        };
+        !self.attributes(ty, lists).is_empty()
+    }
+
+    /// Whether inseparable functions can be inlined, which they can in an annex too.
+    pub fn can_inline_inseparable(&self) -> bool {
+        self.can_inline() || self.is_in_annex
+    }
+
+    /// Whether the host cannot name `item`.
+    pub fn is_hidden(&self, item: ItemId) -> bool {
+        !self.krate.is_visible(item, self.host)
+    }
+
+    /// Whether some code of the crate's cannot see this item's private fields.
+    pub fn is_below_the_root(&self) -> bool {
+        self.krate.module_of(self.host) != self.krate.root()
+    }
+
+    /// The struct or the enum that `path` makes a value of.
+    pub fn type_made_by(&self, path: &syn::Path) -> Option<ItemId> {
+        let Meaning::Item(item) = self.meaning(path, Namespace::Types) else { return None };
+        self.unaliased(item)
+    }
+
+    /// Whether no trait that is in scope for this function can have a method of `std`'s among `members`. No
+    /// copy of an inseparable function with private names can stand where rustc could be asked that.
+    pub(super) fn has_no_rivals<'a>(&self, mut members: impl Iterator<Item = &'a String>) -> bool {
+        let is_known = |path: &Vec<String>| {
+            ["num", "rand", "itertools", "std", "core"].iter().any(|krate| path[0].starts_with(krate))
+                && path.last().is_some_and(|name| self.impls_named(name).is_empty())
+        };
+        let is_contested = |name: &String| {
+            let is_standard = crate::library::is_method(name.trim_end_matches("_mut"))
+                || pullback_rules::partials::FloatFn::method(name).is_some();
+            let is_for_standard_types = |declared: ItemId| {
+                let blocks =
+                    self.krate.items[declared].owner.map(|it| self.impls_named(&self.krate.items[it].name));
+                blocks.into_iter().flatten().any(|&block| self.type_of_impl(block).is_none())
+            };
+            is_standard && self.declared_in_traits(name).any(is_for_standard_types)
+        };
+        !self.is_beside_a_macro()
+            && self.foreign_traits(false).iter().all(is_known)
+            && !members.any(is_contested)
+    }
+}
