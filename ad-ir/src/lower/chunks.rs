@@ -181,7 +181,7 @@ impl Lowerer<'_> {
     }
 
     /// `val` where it can be borrowed, which for an array window or a virtual slice is a copy.
-    pub(super) fn gathered(&mut self, val: Val) -> Flow<Val> {
+    pub(super) fn borrowable(&mut self, val: Val) -> Flow<Val> {
         if !self.is_regrouped(&val) {
             return Ok(val);
         }
@@ -192,7 +192,7 @@ impl Lowerer<'_> {
     }
 
     /// Writes the elements of `val` to an array window or a virtual slice.
-    pub(super) fn scatter(&mut self, target: Val, val: Val) -> Flow<()> {
+    pub(super) fn assign_regrouped(&mut self, target: Val, val: Val) -> Flow<()> {
         let from = self.pin("assigned", val, false)?.borrowed(Mutability::Shared);
         let target = self.whole_window(target)?.borrowed(Mutability::Unique);
         self.piece_of_library("scatter", &[target, from]).map(drop)

@@ -173,7 +173,7 @@ impl Lowerer<'_> {
                         (self.variable("chosen", borrowed, false, None)?, Access::Own)
                     }
                     target if mutability == Mutability::Shared => {
-                        let target = self.gathered(target)?;
+                        let target = self.borrowable(target)?;
                         (self.in_memory(target)?, Access::Borrow(mutability))
                     }
                     target => (self.in_memory(target)?, Access::Borrow(mutability)),

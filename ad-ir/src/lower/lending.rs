@@ -45,13 +45,13 @@ impl Lowerer<'_> {
             if let Val::Ref(target, access) = arg.clone()
                 && self.is_regrouped(&target)
             {
-                let copy = self.gathered((*target).clone())?;
+                let copy = self.borrowable((*target).clone())?;
                 *arg = copy.clone().borrowed(access);
                 copies.extend((access == Mutability::Unique).then(|| ((*target).clone(), copy)));
             }
         }
         let result = self.call_with_rule(callee.clone(), args, ty)?;
-        copies.into_iter().try_for_each(|(target, copy)| self.scatter(target, copy))?;
+        copies.into_iter().try_for_each(|(target, copy)| self.assign_regrouped(target, copy))?;
         Ok(Some(result))
     }
 

@@ -47,7 +47,7 @@ Val::Tuple(parts) => {
             Val::Ref(target, Mutability::Shared) => {
                 let target = self.resolve((*target).clone())?;
                 let borrowed = self.on_each(target, &mut |this, val| {
-                    let place = this.gathered(val).and_then(|val| this.in_memory(val))?;
+                    let place = this.borrowable(val).and_then(|val| this.in_memory(val))?;
 this.read_as(Val::Place(place), Read::Borrow)
                 })?;
                 self.materialize(borrowed)

@@ -107,7 +107,7 @@ impl Lowerer<'_> {
     pub(super) fn read_as(&mut self, val: Val, mut how: Read) -> Flow<Val> {
         Ok(match val {
             _ if self.is_regrouped(&val) && how != Read::Borrow => self.copy_of_regrouped(val)?,
-            _ if self.is_regrouped(&val) => self.gathered(val).and_then(|copy| self.read_as(copy, how))?,
+            _ if self.is_regrouped(&val) => self.borrowable(val).and_then(|copy| self.read_as(copy, how))?,
             Val::Bundle(bundle) => self.read_bundle(&bundle, how)?,
             Val::Place(place) => {
                 if how == Read::Move && self.is_borrowed_in_disguise(&place)
@@ -193,7 +193,7 @@ impl Lowerer<'_> {
         match target {
             Val::Cell(cell) => self.assign_cell(cell, val),
             Val::Bundle(bundle) => self.assign_bundle(&bundle, val),
-            _ if self.is_regrouped(&target) => self.scatter(target, val),
+            _ if self.is_regrouped(&target) => self.assign_regrouped(target, val),
             Val::Place(place) => {
                 let value = self.materialize(val)?;
                 let found = self.ty(value);
@@ -281,10 +281,9 @@ impl Lowerer<'_> {
                 Ok(parts.swap_remove(at.index as usize))
             }
             (Val::Bundle(bundle), _) if let Some(field) = bundle.field(member) => Ok(field),
-            (Val::Range(range), syn::Member::Named(name))
-                if let Some(bound) = if name == "start" { &range.start } else { &range.end } =>
-            {
-                Ok(bound.clone())
+            (Val::Range(range), syn::Member::Named(name)) => {
+                let bound = if name == "start" { &range.start } else { &range.end };
+                bound.clone().map_or_else(|| self.impossible(), Ok)
             }
             (base, _) if let Some(holder) = self.holder_of_field(&base, member)? => {
                 self.field(holder, member)

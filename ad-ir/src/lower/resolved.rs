@@ -120,7 +120,7 @@ impl Lowerer<'_> {
     }
 
     fn operand_types(&self, operands: &[Val]) -> Vec<OperandType> {
-        let known = |operand| {
+        let known = |operand: &Val| {
             let mut kind = self.kind_of(operand.behind_references());
             while let Kind::Ref(target) = kind {
                 kind = self.kind(target);

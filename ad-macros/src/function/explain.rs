@@ -25,7 +25,7 @@ fn directory() -> Option<OsString> {
     std::env::var_os(VARIABLE).filter(|name| !name.is_empty())
 }
 
-pub fn is_wanted() -> bool {
+pub(super) fn is_wanted() -> bool {
     directory().is_some()
 }
 

@@ -18,7 +18,7 @@ pub fn refuse_rule(signature: &Signature, sight: &Sight) -> Result<()> {
     let ties = sight.own_ties();
     let mut parameters = signature.parameters.iter().zip(&ties.parameters);
     if let Some((parameter, _)) =
-        parameters.find(|(it, &carriage)| it.is_differentiated() && carriage >= Carriage::Uncarried)
+        parameters.find(|(it, carriage)| it.is_differentiated() && **carriage >= Carriage::Uncarried)
     {
         let advice = format!("a function that takes this type {ADVICE}; take a slice or a `&mut`");
         return Err(Error::new_spanned(&parameter.referent, advice));

@@ -210,7 +210,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether `found` is the type `declared`, as far as both are known. `None` if one of them is not.
-    pub(super) fn agrees(&self, declared: Ty, found: Ty) -> Option<bool> {
+    pub(in crate::lower) fn agrees(&self, declared: Ty, found: Ty) -> Option<bool> {
         let types = &self.b.function.types;
         let may_agree = |a: &Ty, b: &Ty| self.agrees(*a, *b) != Some(false);
         if let (Some(a), Some(b)) = (types.small(declared), types.small(found)) {

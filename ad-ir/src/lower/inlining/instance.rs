@@ -5,7 +5,7 @@ use super::floats;
 use crate::guesses::Copied;
 use crate::hash::HashSet;
 use crate::names::{MarkCapitals, mark_variables};
-use crate::resolve::{ItemId, Sight, Template, parameter_names};
+use crate::resolve::{Carriage, ItemId, Sight, Template, parameter_names};
 use crate::syntax::ids::{self, BodyId};
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::words::{Word, rewrite};
@@ -137,7 +137,7 @@ impl Generic {
             has_unnamed_type,
             blurs,
             is_abstract,
-            lends: false,
+            lends: sight.ties(function).result == Carriage::Lending,
             members,
             private,
             words,

@@ -86,7 +86,7 @@ impl Lowerer<'_> {
         {
             return None;
         }
-        let lends = self.ties(function).result == Carriage::Lending;
+
         let read = || {
             let arithmetic = Arithmetic {
                 is_fast_math: source.options.is_fast_math,
@@ -97,8 +97,7 @@ impl Lowerer<'_> {
             let parameters = patterns.flat_map(crate::names::bindings).map(|it| it.ident.clone());
             let taken: Vec<_> = parameters.chain(source.signature.generics.iter().cloned()).collect();
             let span = proc_macro2::Span::call_site().located_at(self.b.span);
-            let generic = Generic::of(function, sight.template(function, arithmetic, &taken, span)?, sight)?;
-            Some(Rc::new(Generic { lends, ..generic }))
+            Generic::of(function, sight.template(function, arithmetic, &taken, span)?, sight).map(Rc::new)
         };
         let generic = self.demoted.inliner.generics.entry(function).or_insert_with(read).clone()?;
         let room =
