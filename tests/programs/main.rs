@@ -20,6 +20,7 @@ mod associated_types;
 mod autocorrelation;
 mod blanket_impl;
 mod borrows_chosen_by_calls;
+mod borrows_outlive_their_holders;
 mod buffers_fill_from_closures;
 mod builder;
 mod capitals_may_be_variables;
@@ -67,6 +68,7 @@ mod index_axis;
 mod index_bodies;
 mod index_delegates;
 mod inlined_helpers_keep_their_constants;
+mod iterators_cross_calls;
 mod lagged_values;
 mod let_chains;
 mod libm_functions;
@@ -86,6 +88,7 @@ mod mutated_constants;
 mod nested_closures;
 mod nested_totals;
 mod newton_system;
+mod newtypes_dereference;
 mod only_calls_are_judged;
 mod operator_bounds;
 mod operators_across_modules;
@@ -97,6 +100,7 @@ mod options_from_constants;
 mod overwritten_in_long_loops;
 mod own_float_traits;
 mod own_functions_outrank_std;
+mod own_iterators;
 mod own_macros;
 mod own_sums;
 mod owned_generator;
@@ -113,6 +117,7 @@ mod result_alias;
 mod result_and_then;
 mod result_map;
 mod results_without_floats;
+mod returned_unique_borrows;
 mod reversed_adaptors;
 mod running_totals;
 mod scaled_tree;
@@ -131,6 +136,7 @@ mod staged_iterator;
 mod stateful_callback;
 mod stateful_filters;
 mod stored_ranges_advance;
+mod structs_hold_unique_borrows;
 mod sum_with_exits;
 mod sums_by_bounds;
 mod sums_scale_by_a_final_counter;
@@ -170,6 +176,7 @@ check! {
     autocorrelation,
     blanket_impl,
     borrows_chosen_by_calls,
+    borrows_outlive_their_holders,
     buffers_fill_from_closures,
     builder,
     capitals_may_be_variables,
@@ -210,14 +217,14 @@ check! {
     generic_vec2,
     grid_index,
     helpers_in_other_modules,
-    helpers_with_private_items,
-    types_from_their_uses,
     helpers_need_nothing,
     helpers_that_keep_nothing,
+    helpers_with_private_items,
     index_axis,
     index_bodies,
     index_delegates,
     inlined_helpers_keep_their_constants,
+    iterators_cross_calls,
     lagged_values,
     let_chains,
     libm_functions,
@@ -237,6 +244,7 @@ check! {
     nested_closures,
     nested_totals,
     newton_system,
+    newtypes_dereference,
     only_calls_are_judged,
     operator_bounds,
     operators_across_modules,
@@ -248,6 +256,7 @@ check! {
     overwritten_in_long_loops,
     own_float_traits,
     own_functions_outrank_std,
+    own_iterators,
     own_macros,
     own_sums,
     owned_generator,
@@ -264,6 +273,7 @@ check! {
     result_and_then,
     result_map,
     results_without_floats,
+    returned_unique_borrows,
     reversed_adaptors,
     running_totals,
     scaled_tree,
@@ -282,6 +292,7 @@ check! {
     stateful_callback,
     stateful_filters,
     stored_ranges_advance,
+    structs_hold_unique_borrows,
     sum_with_exits,
     sums_by_bounds,
     sums_scale_by_a_final_counter,
@@ -292,6 +303,7 @@ check! {
     tuple_reused,
     turbofish_reaches_helpers,
     types_from_dead_branches,
+    types_from_their_uses,
     unstable_sorts_keep_their_order,
     vec_splicing,
     workspace_struct,

@@ -77,7 +77,8 @@ fn relax(to: &mut Vec<f64>, from: &[f64]) {
 #[autodiff]
 pub fn f(x: &[f64]) -> f64 {
     let (mut cells, mut load, mut energy) = ([0.0; 4], Vec::new(), 0.0);
-    let mut assembly = Assembly { matrix: MatrixView::new(&mut cells), load: &mut load, energy: Some(&mut energy) };
+    let mut assembly =
+        Assembly { matrix: MatrixView::new(&mut cells), load: &mut load, energy: Some(&mut energy) };
     for &stiffness in &x[..3] {
         stamp(&mut assembly, stiffness);
     }

@@ -27,6 +27,8 @@ pub(super) struct Cell {
     vars: Vec<Var>,
     /// It has a name, so it may be assigned while what was read from it is still in use.
     is_variable: bool,
+    /// It is an `Option` or a tuple of the user's, through which floats may come to be written.
+    pub may_lend: bool,
     written: Option<Rc<syn::Type>>,
 }
 
@@ -42,6 +44,7 @@ impl Cells {
             shape: Shape::Empty,
             vars: Vec::new(),
             is_variable: false,
+            may_lend: false,
             written: None,
         });
         id
@@ -211,7 +214,8 @@ impl Lowerer<'_> {
             Val::Variant(variant) => Shape::Variant(variant.family, self.cell_var(cell, Ty::BOOL), [None; 2]),
             Val::Ref(target, mutability) if !is_demoted => {
                 let target = self.resolve((**target).clone())?;
-                let is_number = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty));
+                let is_number = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty))
+                    && !self.may_be_returned(&target);
                 if *mutability == Mutability::Shared
                     && (is_number || !matches!(target, Val::Place(_) | Val::Either(..)))
                 {
@@ -225,6 +229,18 @@ impl Lowerer<'_> {
                 Shape::Leaf(self.cell_var(cell, ty))
             }
         })
+    }
+
+    /// Whether the function may return a reference to `target`, for which one to a copy would not do.
+    fn may_be_returned(&self, target: &Val) -> bool {
+        let result = &self.source.signature.result;
+        match target {
+            Val::Place(place) => {
+                !self.b.function.is_local(place.root) && quote::quote!(#result).to_string().contains('&')
+            }
+            Val::Either(_, both) => both.iter().all(|target| self.may_be_returned(target)),
+            _ => false,
+        }
     }
 
     pub(super) fn assign_cell(&mut self, cell: CellId, val: Val) -> Flow<()> {

@@ -72,6 +72,9 @@ impl Lowerer<'_> {
                 false
             }
             (Val::Tuple(_) | Val::Variant(_), _) if holds_unique_borrow(val) => false,
+            (Val::Cell(cell), _) if self.cells[*cell].may_lend => false,
+            // Only a parameter that may hold a `&mut` is bound to a `None` with no type.
+            (Val::Variant(variant), _) if env.frame.is_some() && variant.payloads[0].is_none() => false,
             (_, Usage::Measured) if self.is_sequence(val) => true,
             _ => !self.is_tainted(val),
         };

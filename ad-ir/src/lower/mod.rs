@@ -64,6 +64,7 @@ mod pattern;
 mod place;
 mod proxies;
 mod purity;
+mod reborrows;
 mod renaming;
 mod reports;
 mod resolved;
@@ -156,6 +157,7 @@ struct Demoted {
     sizes: HashMap<NodeId, crate::ir::Count>,
     inliner: Inliner,
     foresight: foresight::Foresight,
+    repointed: reborrows::Repointed,
 }
 
 /// One attempt at lowering a function. Its methods are in the files of this folder, by construct.
@@ -170,6 +172,7 @@ struct Lowerer<'a> {
     cells: Cells,
     variables: Variables,
     views: Views,
+    reborrows: reborrows::Reborrows,
     smalls: Smalls,
     sizes: sizes::Sizes,
     distributions: draws::Distributions,
@@ -211,7 +214,7 @@ pub(crate) fn lower_with_guesses(source: &Source) -> Result<(Function, Guesses),
                 let error = source.with_line(error, &numbered, lowerer.refused_node.get());
                 return Err(Refusal { error, cause: lowerer.refused_for.get() });
             }
-            Ok(()) if lowerer.foresee() => demoted = lowerer.demoted,
+            Ok(()) if lowerer.find_repointed() | lowerer.foresee() => demoted = lowerer.demoted,
             Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
         }
     }
@@ -230,6 +233,7 @@ impl<'a> Lowerer<'a> {
             cells: Cells::default(),
             variables: Variables::default(),
             views: Views::default(),
+            reborrows: Default::default(),
             smalls: Smalls::default(),
             sizes: Default::default(),
             distributions: Default::default(),
@@ -313,6 +317,7 @@ impl<'a> Lowerer<'a> {
 
     fn finish(mut self) -> (Function, Guesses) {
         self.declare_cells();
+        self.remove_needless_copies();
         if self.source.options.inlines {
             self.decide_constants();
             self.lay_out_types();

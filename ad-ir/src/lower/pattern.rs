@@ -405,6 +405,7 @@ impl Lowerer<'_> {
                         || self.may_come_to_lend(&val, written)) =>
                 {
                     let cell = self.variable_cell(&name, None);
+                    self.cells[cell].may_lend = self.may_come_to_lend(&val, written);
                     self.assign_cell(cell, val)?;
                     Val::Cell(cell)
                 }

@@ -44,6 +44,7 @@ impl Lowerer<'_> {
         let found = self.ty(value);
         self.types().unify(ty, found);
         let var = self.new_var(name, ty, Storage::Local);
+        self.foresee_reference(var, ty);
         let tainted = self.is_tainted(&Val::Ssa(value));
         self.b.function.values[value].name.get_or_insert(name.into());
         let data = &mut self.b.function.vars[var];
@@ -231,13 +232,16 @@ impl Lowerer<'_> {
             Val::Ref(target, _) => Ok((*target).clone()),
             // A closure is never moved, so it need not be told from a reference to it.
             callable if callable.is_callable() => Ok(callable),
-            val => self.project(val, &mut |this, place| {
-                let ty = match this.kind(place.ty) {
-                    Kind::Ref(target) => target,
-                    _ => this.types().unknown(),
-                };
-                Ok(place.then(Step::Deref, ty))
-            }),
+            val => {
+                let reference = self.steady(val)?;
+                self.project(reference, &mut |this, place| {
+                    let ty = match this.kind(place.ty) {
+                        Kind::Ref(target) => target,
+                        _ => this.types().unknown(),
+                    };
+                    Ok(place.then(Step::Deref, ty))
+                })
+            }
         }
     }
 

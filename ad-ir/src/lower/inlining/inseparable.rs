@@ -74,9 +74,15 @@ impl<'a> Lowerer<'a> {
             Val::Bundle(bundle) => bundle.carriage >= Carriage::Uncarried,
             _ => self.exists_only_here(arg),
         };
+        let ties = self.ties(function);
+        let is_lent = |(arg, carriage): (&Val, &Carriage)| {
+            *carriage == Carriage::Lending && self.holds_unique(arg.behind_references())
+        };
         self.joining().is_some()
             && args.iter().any(carries)
-            && (self.ties(function).result >= Carriage::Uncarried || args.iter().any(is_uncarried))
+            && (ties.result >= Carriage::Uncarried
+                || args.iter().any(is_uncarried)
+                || args.iter().zip(&ties.parameters).any(is_lent))
     }
 
     /// `refusal`, which has come from the body of `instance`, with the place of that.

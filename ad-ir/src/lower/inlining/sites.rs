@@ -210,7 +210,11 @@ impl Lowerer<'_> {
             turbofish: instance.turbofish.to_token_stream().to_string().into(),
             of_trait: of_trait.map(|path| path.to_token_stream().to_string().into()),
         };
-        self.guess_method(method, meaning, earlier.map(step).collect());
+        // A blurred instance serves for many types, and has the method from its bound.
+        let is_blurred = self.env.frame.as_ref().is_some_and(|frame| frame.instance.is_blurred);
+        if !(is_blurred && sight.is_of_standard_trait(instance.function)) {
+            self.guess_method(method, meaning, earlier.map(step).collect());
+        }
         self.run_instance(&instance, args).map(Some)
     }
 

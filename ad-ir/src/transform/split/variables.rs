@@ -81,6 +81,7 @@ impl Survey {
     fn keep_those_that_gain(&mut self, function: &Function) {
         let mut apart = HashSet::default();
         let mut gaining = HashSet::default();
+        let mut sealed = HashSet::default();
         function.body.walk(&mut |op| {
             let first = op.places.first();
             let is_whole = |place: &Place| place.path.is_empty() && gaining.contains(&place.root);
@@ -88,6 +89,13 @@ impl Survey {
                 || matches!(op.kind, OpKind::Load(_)) && first.is_some_and(is_whole)
             {
                 apart.insert(op.results[0]);
+            }
+            if let (OpKind::Declare | OpKind::Store, Some(place), [given]) = (&op.kind, first, &op.args[..])
+                && place.path.is_empty()
+                && !apart.contains(given)
+                && is_sealed(function, place.ty)
+            {
+                sealed.insert(place.root);
             }
             let gains = match op.kind {
                 OpKind::Declare => op.args.first().is_none_or(|init| apart.contains(init)),
@@ -97,7 +105,7 @@ impl Survey {
             let roots = op.places.iter().map(|place| place.root);
             gaining.extend(roots.filter(|root| gains && self.split.contains_key(root)));
         });
-        self.split.retain(|var, _| gaining.contains(var));
+        self.split.retain(|var, _| gaining.contains(var) && !sealed.contains(var));
     }
 
     /// Whether the parts of the result of `op` can be had without a variable for the whole.
@@ -138,6 +146,12 @@ impl Survey {
             _ => {}
         });
     }
+}
+
+/// Whether it has a field that would have to be moved out, which no accessor can do.
+fn is_sealed(function: &Function, ty: Ty) -> bool {
+    let mut fields = function.types.layout(ty).into_iter().flat_map(|layout| layout.fields.iter());
+    fields.any(|field| field.is_private && !function.types.is_plain_data(field.ty))
 }
 
 /// Whether a read of the whole is the same as a read of each part.
