@@ -23,8 +23,8 @@ use crate::ir::{
     Binary, Callee, Constructor, Extreme, FloatFn, Function, Op, OpKind, Origin, Place, Prim, Region, Step,
     Value,
 };
+use crate::syntax::label_of;
 use crate::syntax::last_name;
-use syn::Member;
 
 /// A nest of this many loops may be a product of matrices, which a test would break up.
 const DEPTH_OF_PRODUCTS: usize = 3;
@@ -97,17 +97,10 @@ fn value(origin: Origin) -> Option<Value> {
     if let Origin::Value(value) = origin { Some(value) } else { None }
 }
 
-fn name_of(member: &Member) -> String {
-    match member {
-        Member::Named(name) => name.to_string(),
-        Member::Unnamed(position) => position.index.to_string(),
-    }
-}
-
 /// The name of the innermost field that `place` is in.
 fn field_of(place: &Place) -> Option<String> {
     place.path.iter().rev().find_map(|step| match step {
-        Step::Field(member) | Step::Variant(_, member) => Some(name_of(member)),
+        Step::Field(member) | Step::Variant(_, member) => Some(label_of(member)),
         _ => None,
     })
 }
@@ -117,7 +110,7 @@ pub(super) fn field_for(op: &Op, part: Value) -> Option<String> {
     match &op.kind {
         OpKind::Construct(Constructor::Record(_, members, _)) => {
             let mut given = members.iter().zip(&op.args).filter(|&(_, &arg)| arg == part);
-            given.next().filter(|_| given.next().is_none()).map(|(member, _)| name_of(member))
+            given.next().filter(|_| given.next().is_none()).map(|(member, _)| label_of(member))
         }
         OpKind::Construct(Constructor::Tuple) => {
             op.args.iter().position(|&arg| arg == part).map(|at| at.to_string())
