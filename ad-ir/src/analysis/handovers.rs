@@ -101,7 +101,9 @@ impl Handovers {
             // Whatever names the variable may change its shadow, or be lent it too.
             copies.retain(|(.., read)| op.places.iter().all(|place| place.root != read.root));
             match op.kind {
-                OpKind::Load(Read::Move | Read::Borrow) if !is_flat(function, op.results[0]) => {
+                OpKind::Load(Read::Move | Read::Borrow | Read::Clone)
+                    if !is_flat(function, op.results[0]) =>
+                {
                     copies.push((op.results[0], op.results[0], &op.places[0]));
                 }
                 OpKind::Construct(Constructor::Boxed(_)) => {

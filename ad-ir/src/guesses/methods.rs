@@ -272,6 +272,12 @@ fn questions(
         arguments.iter().zip(&call.args).map(|(it, written)| in_place_of(it.stand_in.clone(), written));
     let list = quote_spanned!(span.located_at(call.paren_token.span.join())=> (#(#stand_ins),*));
     let turbofish = &call.turbofish;
+    // The type of such an iterator names its closure, which a stand-in is not.
+    let name = method.to_string();
+    let keeps_closure = arguments.iter().any(|argument| argument.key.is_none())
+        && [Shelf::View, Shelf::Edit]
+            .into_iter()
+            .any(|shelf| library::holds(shelf, name.trim_end_matches("_mut")));
     let steps = guess.steps.iter().map(|step| {
         let receiver = match step {
             Step::Written => quote_spanned!(span=> written(__written.__unless_owned())),
@@ -286,6 +292,7 @@ fn questions(
         let call = quote_spanned!(span=> #receiver.#method #turbofish #list);
         let step = match search.forbids_unreachable_code {
             true => quote_spanned!(span=> after_closure(|| { let _ = #call; })),
+            false if keeps_closure => quote_spanned!(span=> after({ let _ = #call; })),
             false => quote_spanned!(span=> after({ let _ = __result.of(#call); })),
         };
         quote_spanned!(span=> let __search = __search.#step.__next();)

@@ -39,6 +39,7 @@ pub(super) const PIECES: &[Definition] = shelf! {
     }
     listed(items, n) { indexed(n, |i| pick(items, i), true) }
 
+    taker(s) { |i| take_at(s, i) }
     gathered(s) { s.iter().cloned().collect::<Vec<_>>() }
     scatter(s, from) { s.copy_from_slice(from) }
     expect_index(i, n) { assert!(i < n, "index out of bounds: the len is {} but the index is {}", n, i) }

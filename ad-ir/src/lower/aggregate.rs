@@ -12,6 +12,11 @@ use syn::spanned::Spanned;
 impl Lowerer<'_> {
     /// `[a, b]` or `[a; n]`, or the same inside `vec!`.
     pub(super) fn sequence(&mut self, expr: &Expr, container: Container) -> Flow<Val> {
+        if let (Expr::Array(array), Container::Array) = (expr, container)
+            && array.elems.iter().any(|item| self.ends_in_borrow_of_floats(item))
+        {
+            return array.elems.iter().map(|item| self.value(item)).collect::<Flow<_>>().map(Val::Tuple);
+        }
         let item = self.types().unknown();
         let is_vec = container == Container::Vec;
         let mut args = Vec::new();
@@ -109,6 +114,14 @@ impl Lowerer<'_> {
         fields: Vec<(syn::Member, Value)>,
         syntax: Syntax,
     ) -> Val {
+        let ty = match self.joining().and_then(|sight| sight.type_made_by(path)) {
+            Some(item) if self.source.options.inlines && self.has_open_count(ty) => {
+                let given: Vec<_> =
+                    fields.iter().map(|(member, value)| (member.clone(), Val::Ssa(*value))).collect();
+                self.type_by_fields(path, item, &given)
+            }
+            _ => ty,
+        };
         for (member, value) in fields.iter().filter(|_| self.source.options.inlines) {
             let declared =
                 self.is_laid_out(ty).then(|| self.infer().component(ty, Component::Field(member.clone())));
@@ -119,6 +132,13 @@ impl Lowerer<'_> {
         let (members, args): (Vec<_>, Vec<_>) = fields.into_iter().unzip();
         let constructor = Constructor::Record(Rc::new(path.clone()), members.into(), syntax);
         Val::Ssa(self.construct_as(constructor, &args, ty))
+    }
+
+    /// Whether it is a struct with a const argument that has not been written.
+    fn has_open_count(&self, ty: Ty) -> bool {
+        let types = &self.b.function.types;
+        let arguments = types.generic_arguments(ty).filter(|_| self.source.is_struct(types.kind(ty)));
+        arguments.into_iter().flatten().any(|it| matches!(it, crate::ir::GenericArgument::Count(None)))
     }
 
     /// Takes `found` for the type `declared`, unless it may be coerced to that.

@@ -95,7 +95,7 @@ impl Lowerer<'_> {
         (item, carriage): (ItemId, Carriage),
         given: Vec<(Member, Val)>,
     ) -> Flow<Val> {
-        let ty = self.bundle_type(path, item, &given);
+        let ty = self.type_by_fields(path, item, &given);
         let mut fields = Vec::new();
         for (member, val) in given {
             let declared = self.field_annotation(item, &member);
@@ -107,7 +107,7 @@ impl Lowerer<'_> {
     }
 
     /// With the generic arguments that the fields show.
-    fn bundle_type(&mut self, path: &syn::Path, item: ItemId, fields: &[(Member, Val)]) -> Ty {
+    pub(super) fn type_by_fields(&mut self, path: &syn::Path, item: ItemId, fields: &[(Member, Val)]) -> Ty {
         let ty = self.infer().record(path);
         let Some(sight) = self.source.sight else { return ty };
         let name_of = |parameter: syn::GenericParam| match parameter {

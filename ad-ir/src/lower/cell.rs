@@ -81,6 +81,8 @@ enum Shape {
     Tuple(Vec<CellId>),
     Bundle(Rc<Bundle>, Vec<CellId>),
     Variant(Option<Family>, Var, [Option<CellId>; 2]),
+    /// A list, and where the items that are left start and end.
+    Items(CellId, [Var; 2]),
     /// A shared reference to a copy.
     Copy(CellId),
     /// A selector, and each target with a variable for each of its indices.
@@ -129,7 +131,7 @@ impl Lowerer<'_> {
             Shape::Leaf(var) => self.b.function.vars[*var].tainted,
             Shape::Tuple(parts) => parts.iter().any(|&part| self.is_cell_tainted(part)),
             Shape::Variant(.., payloads) => payloads.iter().flatten().any(|&part| self.is_cell_tainted(part)),
-            Shape::Bundle(..) => true,
+            Shape::Bundle(..) | Shape::Items(..) => true,
             Shape::Copy(copy) => self.is_cell_tainted(*copy),
             Shape::Pointer(.., targets) => {
                 targets.iter().any(|(place, _)| self.is_tainted(&Val::Place(place.clone())))
@@ -154,7 +156,7 @@ impl Lowerer<'_> {
                 Shape::Leaf(var) => self.contents(&Val::Place(self.b.function.place(*var))),
                 Shape::Tuple(parts) => most(&mut parts.iter().copied().map(Val::Cell)),
                 Shape::Variant(.., payloads) => most(&mut payloads.iter().flatten().copied().map(Val::Cell)),
-                Shape::Empty | Shape::Bundle(..) | Shape::Copy(_) | Shape::Pointer(..) => Contents::Anything,
+                _ => Contents::Anything,
             },
             Val::Bundle(_) | Val::Virtual(_) => Contents::Anything,
             _ => match self.type_of(val) {
@@ -179,7 +181,7 @@ impl Lowerer<'_> {
                 Shape::Pointer(access, ..) => *access == Mutability::Unique,
                 Shape::Tuple(parts) | Shape::Bundle(_, parts) => parts.iter().any(in_cell),
                 Shape::Variant(.., payloads) => payloads.iter().flatten().any(in_cell),
-                Shape::Empty | Shape::Leaf(_) | Shape::Copy(_) => false,
+                Shape::Empty | Shape::Leaf(_) | Shape::Items(..) | Shape::Copy(_) => false,
             },
             _ => false,
         }
@@ -212,6 +214,9 @@ impl Lowerer<'_> {
                 bundle.fields.iter().map(|_| self.cells.add_inside(cell)).collect(),
             ),
             Val::Variant(variant) => Shape::Variant(variant.family, self.cell_var(cell, Ty::BOOL), [None; 2]),
+            Val::Iter(_) => {
+                Shape::Items(self.cells.add_inside(cell), [(); 2].map(|()| self.cell_var(cell, Ty::USIZE)))
+            }
             Val::Ref(target, mutability) if !is_demoted => {
                 let target = self.resolve((**target).clone())?;
                 let is_number = self.type_of(&target).is_some_and(|ty| self.is_scalar(ty))
@@ -283,8 +288,25 @@ impl Lowerer<'_> {
                 };
                 self.branch(variant.tag.clone(), &mut assign_case).map(drop)
             }
+            (Shape::Items(list, [position, end]), val) => {
+                let items = self.iterator(val).and_then(|iter| self.list_of(iter))?;
+                self.assign_cell(list, items)?;
+                let start = self.b.usize(0);
+                let len = self.len(Val::Cell(list))?;
+                self.set(position, start);
+                self.set(end, len);
+                Ok(())
+            }
             (Shape::Copy(copy), Val::Ref(target, _)) => {
                 let copied = self.read_as((*target).clone(), Read::Duplicate)?;
+                self.assign_cell(copy, copied)
+            }
+            // A constant reference to a number, as in `unwrap_or(&0.0)`.
+            (Shape::Copy(copy), val @ Val::Ssa(_))
+                if self.contents(&Val::Cell(copy)) == Contents::Numbers =>
+            {
+                let target = self.dereference(val)?;
+                let copied = self.read_as(target, Read::Duplicate)?;
                 self.assign_cell(copy, copied)
             }
             (Shape::Pointer(..), Val::Ref(target, _)) => {
@@ -349,6 +371,9 @@ impl Lowerer<'_> {
                 let payloads = payloads.map(|cell| cell.map(Val::Cell));
                 Val::Variant(Rc::new(Variant { family, tag, payloads }))
             }
+            Shape::Items(list, bounds) => {
+                self.resolve(Val::Cell(list)).and_then(|list| self.listed_items(list, bounds))?
+            }
             Shape::Copy(copy) => {
                 let copied = self.read_cell(copy)?;
                 self.pin("copy", copied, false)?.borrowed(Mutability::Shared)
@@ -376,10 +401,11 @@ impl Lowerer<'_> {
         })
     }
 
-    /// The payloads of a variant cannot be read yet, so they stay in a cell that will not change.
+    /// The payloads of a variant and the items of a list cannot be read yet, so they stay in a cell that will not change.
     pub(super) fn read_cell(&mut self, cell: CellId) -> Flow<Val> {
         let val = self.resolve(Val::Cell(cell))?;
-        if !matches!(val, Val::Variant(_)) || !self.cells[self.cells[cell].anchor].is_variable {
+        if !matches!(val, Val::Variant(_) | Val::Iter(_)) || !self.cells[self.cells[cell].anchor].is_variable
+        {
             return self.read(val);
         }
         let copy = self.new_cell("copy");

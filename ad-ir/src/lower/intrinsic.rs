@@ -256,6 +256,9 @@ impl Lowerer<'_> {
     fn swap(&mut self, a: Val, b: Val) -> Flow<Val> {
         let a = self.dereference(a)?;
         let b = self.dereference(b)?;
+        if self.cursor(&a).is_some() && self.cursor(&b).is_some() {
+            return self.exchange(a, b);
+        }
         let a = self.resolve(a)?;
         let b = self.resolve(b)?;
         let (Val::Place(p), Val::Place(q)) = (&a, &b) else { return self.exchange(a, b) };

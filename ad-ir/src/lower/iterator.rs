@@ -24,11 +24,6 @@ impl Lowerer<'_> {
     }
 
     fn chain_or_value(&mut self, expr: &Expr, demand: Demand) -> Flow<Val> {
-        if let (Expr::Array(array), Demand::IntoIterator) = (plain(expr), demand)
-            && array.elems.iter().any(|item| self.ends_in_borrow_of_floats(item))
-        {
-            return array.elems.iter().map(|item| self.value(item)).collect::<Flow<_>>().map(Val::Tuple);
-        }
         let call = match plain(expr) {
             Expr::MethodCall(call) if library::is_lazy(&call.method.to_string()) => call,
             _ => return self.demanded(expr, None, demand),

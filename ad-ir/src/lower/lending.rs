@@ -76,7 +76,7 @@ impl Lowerer<'_> {
     }
 
     /// The cell that `val` is or borrows, if it holds a reference or an `Option`.
-    fn cursor(&self, val: &Val) -> Option<Val> {
+    pub(super) fn cursor(&self, val: &Val) -> Option<Val> {
         let held = val.behind_references();
         matches!(held, Val::Cell(cell) if self.cell_type(*cell).is_none()).then(|| held.clone())
     }

@@ -55,7 +55,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether nothing shows how many items have been drawn from it.
-    fn is_quiet(&self, iter: &Iter) -> bool {
+    pub(super) fn is_quiet(&self, iter: &Iter) -> bool {
         let Some(Recipe { name, args, .. }) = iter.recipe().filter(|_| !iter.is_indexed()) else {
             return iter.is_pure();
         };

@@ -49,6 +49,7 @@ mod iterator;
 mod itertools;
 mod lending;
 mod libm;
+mod listing;
 mod macros;
 mod markers;
 mod materialize;
@@ -62,6 +63,7 @@ mod parallel;
 mod path;
 mod pattern;
 mod place;
+mod pointers;
 mod proxies;
 mod purity;
 mod reborrows;
@@ -173,6 +175,7 @@ struct Lowerer<'a> {
     variables: Variables,
     views: Views,
     reborrows: reborrows::Reborrows,
+    pointers: pointers::Pointers,
     smalls: Smalls,
     sizes: sizes::Sizes,
     distributions: draws::Distributions,
@@ -234,6 +237,7 @@ impl<'a> Lowerer<'a> {
             variables: Variables::default(),
             views: Views::default(),
             reborrows: Default::default(),
+            pointers: Default::default(),
             smalls: Smalls::default(),
             sizes: Default::default(),
             distributions: Default::default(),
@@ -284,6 +288,7 @@ impl<'a> Lowerer<'a> {
             }
         } else {
             let ty = self.infer().written(&parameter.referent);
+            self.note_if_pointer(ty, &parameter.referent);
             let var = self.new_var(&parameter.label(), ty, Storage::Param(position, parameter.passing));
             // A trait's `self` has a shadow whatever its type is.
             let is_constant = self.source.underived(&self.kind(ty)).is_some();
@@ -318,6 +323,7 @@ impl<'a> Lowerer<'a> {
     fn finish(mut self) -> (Function, Guesses) {
         self.declare_cells();
         self.remove_needless_copies();
+        self.read_through_originals();
         if self.source.options.inlines {
             self.decide_constants();
             self.lay_out_types();

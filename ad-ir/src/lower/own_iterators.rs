@@ -7,7 +7,7 @@ use super::{Flow, Lowerer, position, reached};
 use crate::ir::{Mutability, Passing, Ty};
 use crate::library;
 use crate::resolve::ItemId;
-use crate::syntax::is_among;
+use crate::syntax::{is_among, last_name};
 use std::rc::Rc;
 use syn::Type;
 
@@ -80,7 +80,8 @@ impl Lowerer<'_> {
         written: Option<&Type>,
     ) -> Flow<Option<Val>> {
         let name = &*method.to_string();
-        let Some((sight, ty)) = self.joinable(target).filter(|_| self.is_tainted(target)) else {
+        let is_involved = |_: &_| self.is_tainted(target) || args.iter().any(|arg| self.is_tainted(arg));
+        let Some((sight, ty)) = self.joinable(target).filter(is_involved) else {
             return Ok(None);
         };
         let is_of_iterators =
@@ -92,7 +93,13 @@ impl Lowerer<'_> {
             return Ok(None);
         }
         let through = through.or(super::guess::borrows_iterator(name).then_some(Mutability::Unique));
-        let Some(items) = self.own_iterator((target, through))? else { return Ok(None) };
+        let items = match self.own_iterator((target, through))? {
+            Some(items) => items,
+            None if self.is_tainted(target) => return Ok(None),
+            None => {
+                self.iterator(through.map_or(target.clone(), |access| target.clone().borrowed(access)))?
+            }
+        };
         self.method(method, Val::Iter(items), args.to_vec(), written).map(Some)
     }
 
@@ -144,6 +151,28 @@ impl Lowerer<'_> {
         };
         let result = self.run_member(function, vec![items.clone()], Some(made))?;
         result.map_or_else(|| self.refuse_as_call(function), |val| Ok(Some(val)))
+    }
+
+    /// `Type::from_iter(items)`, where the type has several.
+    pub(super) fn collect_by_path(&mut self, path: &syn::ExprPath, args: &[Val]) -> Flow<Option<Val>> {
+        let ([items], true) = (args, last_name(&path.path) == "from_iter" && !self.env.in_library) else {
+            return Ok(None);
+        };
+        let owner = self.owner_type(path).filter(|_| self.is_tainted(items));
+        let is_of_trait = |ty: &Ty| {
+            self.joining().zip(self.source.own_type(&self.kind(*ty))).is_some_and(|(sight, ty)| {
+                sight.functions_on(ty, "from_iter", true).iter().all(|&it| sight.is_of_standard_trait(it))
+            })
+        };
+        let Some(stated) = owner.filter(is_of_trait).and_then(|ty| self.infer().spelled_type(ty)) else {
+            return Ok(None);
+        };
+        let items = Val::Iter(self.iterator(items.clone())?);
+        let made = self.collect_by_impl(&items, &stated)?;
+        if made.is_some() {
+            self.guess_function(path, quote::quote!(::core::iter::FromIterator::from_iter));
+        }
+        Ok(made)
     }
 
     /// Found by lowering the making of one item, and throwing the code away.

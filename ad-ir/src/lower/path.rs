@@ -142,6 +142,9 @@ impl Lowerer<'_> {
         if let Some(val) = self.inline_path(path, &args, written)? {
             return Ok(val);
         }
+        if let Some(val) = self.collect_by_path(path, &args)? {
+            return Ok(val);
+        }
         if !is_own && let Some(val) = self.function_by_proxy(path, &args)? {
             return Ok(val);
         }
@@ -300,7 +303,11 @@ impl Lowerer<'_> {
                 };
                 self.guess_function(path, known);
                 let value = self.materialize(val.clone())?;
-                Val::Ssa(self.construct(Constructor::Boxed(quote!(#path)), &[value], Kind::Owned))
+                let boxed = self.construct(Constructor::Boxed(quote!(#path)), &[value], Kind::Owned);
+                if pointer != "Box" {
+                    self.note_pointer(self.ty(boxed), Some(self.ty(value)));
+                }
+                Val::Ssa(boxed)
             }
             (Some(owner), ..)
                 if let Some(operator) = Operator::of_method(&name)
@@ -319,6 +326,11 @@ impl Lowerer<'_> {
             (.., [receiver, rest @ ..]) if is_standard_type && library::is_method(&name) => {
                 if matches!(owner, Some("Vec" | "Option" | "Result")) {
                     self.guess_inherent(path);
+                }
+                if let (Some("Rc" | "Arc"), "clone", Some(ty)) =
+                    (owner, &*name, self.type_of(receiver.behind_references()))
+                {
+                    self.note_pointer(ty, None);
                 }
                 self.method(MethodName::made_up(last), receiver.clone(), rest.to_vec(), written)?
             }

@@ -99,8 +99,10 @@ impl Lowerer<'_> {
         match (name, args) {
             ("clone", []) if !matches!(kind, Kind::Sequence(Container::Slice, _)) => {
                 let how = if matches!(target, Val::Place(_)) { Read::Clone } else { Read::Duplicate };
-                let target = self.with_own_state(target)?;
-                return self.read_as(target, how).map(Some);
+                let ty = self.type_of(target);
+                let clone = self.with_own_state(target).and_then(|target| self.read_as(target, how))?;
+                self.note_clone(ty, &clone);
+                return Ok(Some(clone));
             }
             ("clone_from", [source]) => {
                 let (source, _) = self.referent(source.clone())?;

@@ -66,6 +66,7 @@ impl Lowerer<'_> {
                 Some((op, false)) if !op.is_comparison() => true,
                 _ => self.is_transparent(&binary.left) && self.is_transparent(&binary.right),
             },
+            Expr::Array(array) if array.elems.iter().any(|item| self.ends_in_borrow_of_floats(item)) => true,
             Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_item),
             Expr::Repeat(repeat) => is_item(&repeat.expr),
             Expr::Macro(call) => macros::vec_parts(call).is_some_and(|parts| match &parts {

@@ -182,8 +182,23 @@ fn is_standard_iterator(path: &syn::Path) -> bool {
 
 impl Sight {
     pub fn ties(&self, function: ItemId) -> Ties {
-        let has_no_rule = self.is_of_standard_trait(function) || self.calls_inseparable_bound(function);
+        let has_no_rule = self.is_of_standard_trait(function)
+            || self.indexes_plainly(function)
+            || self.calls_inseparable_bound(function);
         Ties { has_no_rule, ..self.ties_by_signature(function) }
+    }
+
+    /// Whether it is of an `Index` or an `IndexMut` without the attribute, for a type with derivatives.
+    pub fn indexes_plainly(&self, function: ItemId) -> bool {
+        let item = &self.krate.items[function];
+        let of_trait = match &*item.name {
+            "index" => "Index",
+            "index_mut" => "IndexMut",
+            _ => return false,
+        };
+        let ty =
+            item.owner.filter(|_| !self.is_inherent(function)).and_then(|block| self.type_of_impl(block));
+        ty.is_some_and(|ty| !self.is_underived(ty) && self.plain_indexing(ty, of_trait).is_some())
     }
 
     pub fn own_ties(&self) -> Ties {

@@ -43,6 +43,19 @@ impl Sight {
         }
     }
 
+    /// The only method of this name that a trait of the crate's gives to a sequence, and whether that is a slice.
+    pub fn extension_of_sequences(&self, name: &str) -> Option<(ItemId, bool)> {
+        let is_standard = crate::library::is_method(name.trim_end_matches("_mut"));
+        let written = self.krate.functions.get(name).filter(|_| !is_standard)?;
+        let methods = written.iter().copied().filter(|&it| self.krate.is_of_trait(it) && self.exists(it));
+        let mut found = methods.filter_map(|method| match self.implementor(method)? {
+            Type::Slice(_) => Some((method, true)),
+            Type::Array(_) => Some((method, false)),
+            _ => (self.krate.owner_name(method) == Some("Vec")).then_some((method, false)),
+        });
+        found.next().filter(|_| found.next().is_none())
+    }
+
     /// The path of the double that a call of `name` on a sequence is of. `float` is the name of the items' type,
     /// if that is known. An owner of items may have an `impl` of its own.
     pub fn double_named(

@@ -14,7 +14,7 @@ use crate::ir::TypeName;
 use crate::names::binds;
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::words::{Word, rewrite};
-use crate::syntax::{mentions, respanned};
+use crate::syntax::{is_among, mentions, respanned};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 
@@ -22,7 +22,9 @@ const KEYWORDS: &str = "as break const continue crate dyn else false fn for if i
     ref return Self true type where while _";
 
 /// A function with one of these needs its own frame, or means something by where it stands.
-const OBSTACLES: &str = "async await checkpoint parse from_str static unsafe grad value_and_grad vjp jvp";
+const OBSTACLES: &str = "async await checkpoint parse from_str unsafe";
+/// The same at the end of a path.
+const DERIVATIVES: &str = "grad value_and_grad vjp jvp";
 
 /// A function without these, and of few words, is worth inlining even into constant code.
 const NOT_IN_FORMULAS: &str = "for while loop | ? mut dyn impl";
@@ -93,6 +95,11 @@ impl Sight {
         if mentions(&written, |name| is_obstacle(&name.to_string())) {
             return None;
         }
+        rewrite(written.to_token_stream(), &mut |word| {
+            let is_in_the_way = matches!(word, Word::Name(name, around)
+    if name == "static" && !around.is_lifetime() || around.ends_path() && is_among(DERIVATIVES, &name.to_string()));
+            (!is_in_the_way).then_some(None)
+        })?;
         let header = match item.owner {
             Some(owner) => Some(callee.header_around(owner, span)?),
             None => None,
@@ -185,8 +192,9 @@ impl Sight {
         let agrees = |word, is_on| takes_hosts || has(word, &[]) == is_on;
         let is_rewritten =
             is_model || self.has_foreign_attribute(function) || self.is_in_foreign_block(function);
-        let is_kept_apart =
-            has_rule || ["never", "skip", "checkpoint", "__without"].iter().any(|word| has(word, &[]));
+        let is_kept_apart = has_rule
+            || ["skip", "checkpoint", "__without"].iter().any(|word| has(word, &[]))
+            || has("never", &[]) && !self.ties(function).is_inseparable();
         !(is_rewritten || is_kept_apart)
             && (host.is_fast_math || !has("fast_math", &[]))
             && agrees("strong_zero", host.has_strong_zero)

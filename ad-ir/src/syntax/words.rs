@@ -29,8 +29,12 @@ impl Around<'_> {
 
     /// Whether it follows a `.` or a `::`.
     pub fn is_member(self) -> bool {
-        is_mark(self.back(0), '.') && !is_joint(self.back(1), '.')
-            || is_mark(self.back(0), ':') && is_joint(self.back(1), ':')
+        is_mark(self.back(0), '.') && !is_joint(self.back(1), '.') || self.ends_path()
+    }
+
+    /// Whether it follows a `::`.
+    pub fn ends_path(self) -> bool {
+        is_mark(self.back(0), ':') && is_joint(self.back(1), ':')
     }
 
     /// Whether it is that of a field, a parameter or a variable before a `:`.

@@ -8,10 +8,10 @@ use crate::lower::method::is_arithmetic;
 use crate::lower::val::Val;
 use crate::resolve::parameter_names;
 use crate::syntax::ids::BodyId;
-use crate::syntax::{Abstraction, bare, bounds_of, single_name, type_arguments};
-use proc_macro2::{Ident, Span};
+use crate::syntax::{Abstraction, bare, bounds_of, mentions, single_name, type_arguments};
+use proc_macro2::{Ident, Span, TokenStream};
 use std::rc::Rc;
-use syn::Type;
+use syn::{Type, parse_quote};
 
 type Bindings = Vec<(Ident, GenericArgument)>;
 
@@ -49,12 +49,15 @@ impl Lowerer<'_> {
         for name in open {
             let known = bindings.iter().filter(|(it, _)| it == name);
             let mut spelled = known.filter_map(|(_, it)| Some((it, self.infer().spell_argument(it)?)));
-            let Some((argument, tokens)) = spelled.next() else {
-                chosen.push(blurs.clone().find(|it| it.name == *name)?);
+            let found = spelled.next().map(|(argument, tokens)| (argument.clone(), tokens));
+            let blur = blurs.clone().find(|it| it.name == *name);
+            let presumed = || self.presumed_float(name, generic).filter(|_| is_needed && blur.is_none());
+            let Some((argument, tokens)) = found.or_else(presumed) else {
+                chosen.push(blur?);
                 continue;
             };
             let numeric_crate = match argument {
-                GenericArgument::Type(ty) => self.stands_for(*ty, name, generic)?,
+                GenericArgument::Type(ty) => self.stands_for(ty, name, generic)?,
                 _ => None,
             };
             replacements.push(Replacement { name: name.clone(), tokens, numeric_crate });
@@ -64,6 +67,27 @@ impl Lowerer<'_> {
         let id = BodyId::of_instance(instances.len());
         let make = || generic.instantiate(id, &replacements, &chosen).map(Rc::new);
         instances.entry((generic.function, key)).or_insert_with(make).clone()
+    }
+
+    /// The float of the function that is being lowered, for a parameter that has to be one. rustc confirms that.
+    fn presumed_float(&mut self, name: &Ident, generic: &Generic) -> Option<(GenericArgument, TokenStream)> {
+        let sight = self.source.sight?;
+        let mut foreign = Vec::new();
+        for bound in bounds_of(name, &[&generic.generics[0], &generic.generics[1]]) {
+            if let syn::TypeParamBound::Trait(bound) = bound {
+                sight.foreign_bounds(&bound.path, &mut foreign)?;
+            }
+        }
+        foreign.iter().find(|path| floats::is_numeric_bound(path))?;
+        let signature = self.source.signature;
+        let mut types = signature.parameters.iter().map(|it| &it.referent).chain([&signature.result]);
+        let float: Type = match signature.floats.first() {
+            Some(generic) => parse_quote!(#generic),
+            None if types.any(|ty| mentions(ty, |word| word == "f32")) => parse_quote!(f32),
+            None => parse_quote!(f64),
+        };
+        let argument = GenericArgument::Type(self.infer().written(&float));
+        self.infer().spell_argument(&argument).map(|tokens| (argument, tokens))
     }
 
     fn bindings(&mut self, generic: &Generic, args: &[Val], hints: Hints) -> Bindings {

@@ -4,8 +4,8 @@
 
 use super::binding::Hints;
 use super::{Instance, UNREADABLE};
-use crate::guesses::Meaning;
-use crate::ir::{Callee, Kind, Mutability, Passing, Place};
+use crate::guesses::{Meaning, Step};
+use crate::ir::{Callee, Container, Kind, Mutability, Passing, Place};
 use crate::library;
 use crate::lower::guess::Receiver;
 use crate::lower::method::MethodName;
@@ -152,7 +152,8 @@ impl<'a> Lowerer<'a> {
             let is_bundle = matches!(target, Val::Bundle(_));
             let mut functions = sight.functions_on(ty, name, true);
             functions.retain(|&it| {
-                (is_bundle || sight.is_of_standard_trait(it)) && self.needs_inlining(it, &given)
+                let lends = self.ties(it).result == Carriage::Lending && !sight.is_underived(ty);
+                (is_bundle || lends || sight.is_of_standard_trait(it)) && self.needs_inlining(it, &given)
             });
             return match functions.first() {
                 Some(&function) if self.require_inlining()? && name != "into_iter" && name != "clone" => {
@@ -171,6 +172,12 @@ impl<'a> Lowerer<'a> {
         {
             return self.extension_method(method, (function, &of_trait), (target, through), args);
         }
+        if matches!(self.kind_of(target), Kind::Sequence(..))
+            && let Some((function, is_for_slices)) = sight.extension_of_sequences(name)
+            && self.needs_inlining(function, &given)
+        {
+            return self.method_of_sequences(method, (function, is_for_slices), target, args);
+        }
         let Val::Place(place) = target else { return Ok(None) };
         let is_unseen =
             self.may_be_own(target) && self.inference.parameter(&self.b.function.types, place.ty).is_none();
@@ -187,6 +194,36 @@ impl<'a> Lowerer<'a> {
         };
         let presumed = Val::Place(Place { ty: self.infer().written(&owner), ..place.clone() });
         self.inline_method(method, (&presumed, through), args, written)
+    }
+
+    /// A method that a trait of the crate's gives to slices, or to one kind of their owners.
+    fn method_of_sequences(
+        &mut self,
+        method: MethodName,
+        (function, is_for_slices): (ItemId, bool),
+        target: &Val,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        let signature = self.source.sight.and_then(|sight| sight.signature(function));
+        let is_owner = !matches!(self.kind_of(target), Kind::Sequence(Container::Slice, _));
+        let receiver = match signature.as_ref().and_then(crate::resolve::receiver_of) {
+            _ if !is_owner && !is_for_slices => return Ok(None),
+            Some(Passing::Owned) => target.clone(),
+            Some(Passing::Shared) => target.clone().borrowed(Mutability::Shared),
+            Some(Passing::Unique) => target.clone().borrowed(Mutability::Unique),
+            None => return Ok(None),
+        };
+        // No trait's method may be found for the owner, before that of its slice.
+        let steps = if is_owner && is_for_slices {
+            vec![Step::ByValue, Step::SharedOwner, Step::UniqueOwner]
+        } else {
+            Vec::new()
+        };
+        let result = self.run_member(function, [&[receiver], args].concat(), None)?;
+        if result.is_some() {
+            self.guess_method(method, Meaning::Standard, steps);
+        }
+        Ok(result)
     }
 
     /// A method that a trait of the crate's gives to all iterators.

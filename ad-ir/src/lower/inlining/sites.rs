@@ -257,6 +257,12 @@ impl Lowerer<'_> {
         may_write: bool,
         key: &Val,
     ) -> Flow<Option<Val>> {
+        let has_no_rule = |(sight, ty): (&crate::resolve::Sight, ItemId)| {
+            sight.operators_on("Index", "index", &[ty]).into_iter().any(|it| sight.indexes_plainly(it))
+        };
+        if (may_write || self.is_tainted(base)) && self.joinable(base).is_some_and(has_no_rule) {
+            self.require_inlining()?;
+        }
         let sight = self.source.sight.filter(|_| self.may_inline() && !self.env.in_library);
         let (Some(node), Some(sight), Some((ty, _))) = (node, sight, self.own_instance(base)) else {
             return Ok(None);
