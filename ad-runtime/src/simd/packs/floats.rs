@@ -18,14 +18,20 @@ macro_rules! lanewise {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
-                Self(vectors!(|k| self.0[k] $symbol other.0[k]))
+                boiled!(self.simd(), Self(vectors!(|k| self.0[k] $symbol other.0[k])))
             }
         })*
         impl<S: Simd, F: Element, const K: usize> $unary for $pack<S, F, K> {
             type Output = Self;
             #[inline(always)]
             fn $unary_method(self) -> Self {
-                Self(vectors!(|k| $sign self.0[k]))
+                boiled!(self.simd(), Self(vectors!(|k| $sign self.0[k])))
+            }
+        }
+        impl<S: Simd, F: Element, const K: usize> $pack<S, F, K> {
+            #[inline(always)]
+            fn simd(&self) -> S {
+                self.0[0].token()
             }
         }
     };
@@ -37,7 +43,7 @@ macro_rules! comparisons {
     ($($name:ident $simd:ident),*) => {$(
         #[inline(always)]
         pub fn $name(self, other: Self) -> Flags<S, F, K> {
-            Flags(vectors!(|k| self.0[k].$simd(other.0[k])))
+            boiled!(self.simd(), Flags(vectors!(|k| self.0[k].$simd(other.0[k]))))
         }
     )*};
 }
@@ -46,7 +52,7 @@ macro_rules! instructions {
     ($($name:ident),*) => {$(
         #[inline(always)]
         pub fn $name(self) -> Self {
-            Self(vectors!(|k| self.0[k].$name()))
+            boiled!(self.simd(), Self(vectors!(|k| self.0[k].$name())))
         }
     )*};
 }
@@ -56,12 +62,12 @@ impl<S: Simd, F: Element, const K: usize> Pack<S, F, K> {
 
     #[inline(always)]
     pub fn each(self) -> Each<F, K> {
-        vectors!(|k| self.0[k].to_array())
+        boiled!(self.simd(), vectors!(|k| self.0[k].to_array()))
     }
 
     #[inline(always)]
     pub fn slot(self) -> [Stored<F>; K] {
-        vectors!(|k| Stored(self.0[k].to_array()))
+        boiled!(self.simd(), vectors!(|k| Stored(self.0[k].to_array())))
     }
 
     #[inline(always)]
@@ -94,30 +100,35 @@ impl<S: Simd, F: Element, const K: usize> Pack<S, F, K> {
     /// Like `f64::max`, it passes over a NaN. A tie goes to `self`.
     #[inline(always)]
     pub fn max(self, other: Self) -> Self {
-        (other.is_gt(self) | self.is_ne(self)).choose(other, self)
+        boiled!(self.simd(), (other.is_gt(self) | self.is_ne(self)).choose(other, self))
     }
 
     #[inline(always)]
     pub fn min(self, other: Self) -> Self {
-        (other.is_lt(self) | self.is_ne(self)).choose(other, self)
+        boiled!(self.simd(), (other.is_lt(self) | self.is_ne(self)).choose(other, self))
     }
 
     #[inline(always)]
     fn live(self) -> Live<S, F, K> {
-        Live::all(self.0[0].token())
+        Live::all(self.simd())
     }
 
     /// The product, but zero in the lanes where this derivative is.
     #[inline(always)]
     pub fn scaled(self, factor: Self) -> Product<S, F, K> {
-        Product { factors: [self, factor], counts: self.is_ne(self.live().constant(0.0)) }
+        boiled!(
+            self.simd(),
+            Product { factors: [self, factor], counts: self.is_ne(self.live().constant(0.0)) }
+        )
     }
 
     /// The product, but zero in the lanes where either is.
     #[inline(always)]
     pub fn chained(self, factor: Self) -> Product<S, F, K> {
-        let zero = self.live().constant(0.0);
-        Product { factors: [self, factor], counts: self.is_ne(zero) & factor.is_ne(zero) }
+        boiled!(self.simd(), {
+            let zero = self.live().constant(0.0);
+            Product { factors: [self, factor], counts: self.is_ne(zero) & factor.is_ne(zero) }
+        })
     }
 
     /// [`Self::scaled`], where a factor of zero also settles a doubt.
@@ -158,13 +169,16 @@ impl<S: Simd, F: Element, const K: usize> Pack<S, F, K> {
 
     #[inline(always)]
     pub fn plus(self, term: impl Term<S, F, K>) -> Self {
-        self.live().add_to(self, term)
+        boiled!(self.simd(), self.live().add_to(self, term))
     }
 
     #[inline(always)]
     pub fn sum(self) -> F {
-        let [a, b, c, d, e, f, g, h] = if K > 1 { self.0[0] + self.0[K - 1] } else { self.0[0] }.to_array();
-        ((a + e) + (c + g)) + ((b + f) + (d + h))
+        boiled!(self.simd(), {
+            let [a, b, c, d, e, f, g, h] =
+                if K > 1 { self.0[0] + self.0[K - 1] } else { self.0[0] }.to_array();
+            ((a + e) + (c + g)) + ((b + f) + (d + h))
+        })
     }
 
     /// `sum` plus each lane in turn. A lane with no term holds `-0.0`, which changes nothing.
@@ -208,8 +222,10 @@ pub struct Product<S: Simd, F: Element, const K: usize> {
 impl<S: Simd, F: Element, const K: usize> Product<S, F, K> {
     #[inline(always)]
     pub fn taken(self) -> Pack<S, F, K> {
-        let [a, b] = self.factors;
-        self.counts.choose(a * b, a.live().constant(0.0))
+        boiled!(self.counts.simd(), {
+            let [a, b] = self.factors;
+            self.counts.choose(a * b, a.live().constant(0.0))
+        })
     }
 }
 
@@ -262,7 +278,7 @@ pub trait Choice<S: Simd, F: Element, const K: usize> {
 impl<S: Simd, F: Element, const K: usize> Choice<S, F, K> for Pack<S, F, K> {
     #[inline(always)]
     fn chosen(self, otherwise: Self, condition: Flags<S, F, K>) -> Self {
-        Self(vectors!(|k| condition.0[k].select(self.0[k], otherwise.0[k])))
+        boiled!(self.simd(), Self(vectors!(|k| condition.0[k].select(self.0[k], otherwise.0[k]))))
     }
 }
 
@@ -288,8 +304,10 @@ impl<S: Simd, F: Element, T: Copy, const K: usize> Choice<S, F, K> for Each<T, K
 impl<S: Simd, F: Element, const K: usize> Flags<S, F, K> {
     #[inline(always)]
     pub fn bits(self) -> u16 {
-        let bits = vectors!(|k| (self.0[k].to_bitmask() as u16) << (k * WIDTH));
-        bits[0] | bits[K - 1]
+        boiled!(self.simd(), {
+            let bits = vectors!(|k| (self.0[k].to_bitmask() as u16) << (k * WIDTH));
+            bits[0] | bits[K - 1]
+        })
     }
 
     #[inline(always)]

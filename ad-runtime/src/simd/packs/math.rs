@@ -2,7 +2,7 @@
 //!
 //! Each reduces its argument to a short interval, and sums a Taylor series there, always in `f64`.
 
-use super::{Flags, Live, LiveLanes, Pack};
+use super::{Flags, Live, LiveLanes, Pack, Vector};
 use crate::simd::Element;
 use fearless_simd::prelude::*;
 use fearless_simd::{Simd, f64x8, u64x8};
@@ -106,11 +106,15 @@ fn patch_hypot<F: Element, const K: usize>(results: &mut [F], [a, b]: [&[F]; 2],
     });
 }
 
-/// `$function` of each vector of a pack.
+/// `$function` of each vector of a pack. One vector's code is short enough to be inlined.
 macro_rules! apply {
-    ($function:ident, $x:ident) => {
-        Pack(vectors!(|k| F::elements_from($function(F::elements_into($x.0[k])))))
-    };
+    ($function:ident, $x:ident) => {{
+        #[inline(always)]
+        fn of_vector<S: Simd, F: Element>(x: Vector<S, F>) -> Vector<S, F> {
+            boiled!(x.token(), F::elements_from($function(F::elements_into(x))))
+        }
+        Pack(vectors!(|k| of_vector::<S, F>($x.0[k])))
+    }};
 }
 
 impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {

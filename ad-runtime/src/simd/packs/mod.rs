@@ -17,6 +17,17 @@ macro_rules! vectors {
     }};
 }
 
+/// `$operation` in a function of its own, which LLVM boils down to a few instructions once, and only then inlines.
+/// Inlined raw, the layers under each operation would leave thousands of temporaries in a loop's body.
+macro_rules! boiled {
+    ($simd:expr, $operation:expr) => {
+        $simd.vectorize(
+            #[inline(always)]
+            move || $operation,
+        )
+    };
+}
+
 mod columns;
 mod floats;
 mod math;
@@ -101,7 +112,7 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     #[inline(always)]
     pub(super) fn all(simd: S) -> Self {
         const { assert!(K == 1 || K == 2) };
-        let flags = Flags([Mask::<S, F>::splat(simd, true); K]);
+        let flags = boiled!(simd, Flags([Mask::<S, F>::splat(simd, true); K]));
         Self { simd, flags, bits: first_lanes(Self::LANES), lowest: 0, highest: Self::LANES - 1 }
     }
 
@@ -172,12 +183,14 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
 
     #[inline(always)]
     pub fn splat(self, value: F) -> Pack<S, F, K> {
-        Pack([Vector::<S, F>::splat(self.simd, value.in_vectors()); K])
+        let simd = self.simd;
+        boiled!(simd, Pack([Vector::<S, F>::splat(simd, value.in_vectors()); K]))
     }
 
     #[inline(always)]
     pub fn floats(self, each: Each<F, K>) -> Pack<S, F, K> {
-        Pack(vectors!(|k| Vector::<S, F>::load_array(self.simd, each[k])))
+        let simd = self.simd;
+        boiled!(simd, Pack(vectors!(|k| Vector::<S, F>::load_array(simd, each[k]))))
     }
 
     #[inline(always)]
@@ -199,7 +212,8 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
 
     #[inline(always)]
     pub fn flag(self, holds: bool) -> Flags<S, F, K> {
-        Flags([Mask::<S, F>::splat(self.simd, holds); K])
+        let simd = self.simd;
+        boiled!(simd, Flags([Mask::<S, F>::splat(simd, holds); K]))
     }
 
     #[inline(always)]
@@ -212,7 +226,11 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
 
     #[inline(always)]
     pub fn flags_of(self, bits: u16) -> Flags<S, F, K> {
-        Flags(vectors!(|k| Mask::<S, F>::from_bitmask(self.simd, u64::from(bits >> (k * WIDTH)) & 0xff)))
+        let simd = self.simd;
+        boiled!(
+            simd,
+            Flags(vectors!(|k| Mask::<S, F>::from_bitmask(simd, u64::from(bits >> (k * WIDTH)) & 0xff)))
+        )
     }
 
     /// `new` in the live lanes, and `old` in the others.
@@ -223,7 +241,8 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
 
     #[inline(always)]
     pub fn add_to(self, sum: Pack<S, F, K>, term: impl Term<S, F, K>) -> Pack<S, F, K> {
-        Pack(vectors!(|k| term.added_to(sum.0[k], k, self.flags.0[k])))
+        let lanes = self.flags;
+        boiled!(self.simd, Pack(vectors!(|k| term.added_to(sum.0[k], k, lanes.0[k]))))
     }
 
     #[inline(always)]
