@@ -5,7 +5,7 @@ use super::journal::Kept;
 use super::{Emitter, code};
 use crate::analysis::Slot;
 use crate::hash::HashSet;
-use crate::ir::{Kind, Mutability, Passing, Step, Storage, Var};
+use crate::ir::{Kind, Mutability, Passing, Place, Step, Storage, Var};
 use crate::schedule::{Input, Saved};
 use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
@@ -16,6 +16,8 @@ pub(super) struct StandIns {
     /// The variables whose names are those of references to their copies.
     borrowed: HashSet<Var>,
     fields: Vec<(Slot, TokenStream)>,
+    /// In a pack, the slices through which the elements of sequences are read.
+    sequences: Vec<(Place, TokenStream)>,
 }
 
 impl StandIns {
@@ -23,8 +25,24 @@ impl StandIns {
         self.borrowed.contains(&var)
     }
 
-    /// The copy of the fields at the start of `path`, and the rest of that.
+    pub fn name_sequence(&mut self, sequence: &Place, slice: TokenStream) {
+        self.sequences.push((sequence.clone(), slice));
+    }
+
+    /// Forgets the last `count` that were named.
+    pub fn forget_sequences(&mut self, count: usize) {
+        self.sequences.truncate(self.sequences.len() - count);
+    }
+
+    /// What stands for the start of `path`, and the rest of that.
     pub fn of_fields<'p>(&self, root: Var, path: &'p [Step]) -> Option<(TokenStream, &'p [Step])> {
+        for (sequence, slice) in &self.sequences {
+            if let Some((start, rest @ [Step::Index(..), ..])) = path.split_at_checked(sequence.path.len())
+                && sequence.is_same(&Place { root, path: start.to_vec(), ty: sequence.ty })
+            {
+                return Some((slice.clone(), rest));
+            }
+        }
         self.fields.iter().find_map(|(slot, copy)| {
             let (start, rest) = path.split_at_checked(slot.fields.len()).filter(|_| slot.var == root)?;
             let is_same =

@@ -4,7 +4,7 @@
 use super::{Emitter, code};
 use crate::ir::Op;
 use crate::schedule::{Group, Stretch, Unguarded, by_item, is_guarded};
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 use std::collections::BTreeMap;
 
@@ -52,14 +52,13 @@ impl Emitter<'_> {
         let rt = self.rt();
         let lanes = self.enabled_lanes();
         // A sum has a NaN if a term has. If it has one otherwise, the guards change nothing.
-        let mut sums = BTreeMap::new();
+        let mut terms = BTreeMap::<_, Vec<_>>::new();
         for &result in &groups.tested {
             let name = self.name(result);
-            let sum = sums.entry(self.function.types.class(self.function.ty(result)));
-            sum.and_modify(|sum| *sum = code!(self, #rt::Slope::plus_in(#sum, #name, #lanes)))
-                .or_insert(quote!(#name));
+            terms.entry(self.function.types.class(self.function.ty(result))).or_default().push(name);
         }
-        let sums = sums.values();
+        let plus = |a, b| code!(self, #rt::Slope::plus_in(#a, #b, #lanes));
+        let sums = terms.values().map(|terms| sum_by_halves(terms, &plus));
         code!(self, let (#(#names,)*) = 'derivatives: {
             #[cfg(not(debug_assertions))]
             {
@@ -73,4 +72,13 @@ impl Emitter<'_> {
             (#(#names,)*)
         };)
     }
+}
+
+/// No term waits for all the others, as it would in a chain.
+fn sum_by_halves(terms: &[Ident], plus: &impl Fn(TokenStream, TokenStream) -> TokenStream) -> TokenStream {
+    if let [term] = terms {
+        return quote!(#term);
+    }
+    let (first, second) = terms.split_at(terms.len() / 2);
+    plus(sum_by_halves(first, plus), sum_by_halves(second, plus))
 }

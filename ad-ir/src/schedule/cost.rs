@@ -14,6 +14,8 @@ const LOOP: u64 = 40;
 const LATENCY: u64 = 12;
 /// What a write by each lane costs more in an inner loop, where the scalar loop would go along one row.
 const SCATTERED_ROWS: u64 = 56;
+/// Finding the lanes that still run a loop.
+const MASK: u64 = 12;
 /// Keeps the sum of a deep nest's costs from overflowing.
 const DEAREST_LOOP: u64 = 1 << 50;
 
@@ -109,6 +111,7 @@ fn packed_op(facts: &Facts, packs: &Packs, op: &Op) -> u64 {
             Way::LiveLanes => by_lane,
             Way::Width(_) => once,
             Way::Register(_) => 3,
+            Way::Ends => 4 * once,
             Way::Private | Way::Run(_) | Way::Sliced(_) | Way::Integers(_) => 2 * once,
             Way::Row(..) | Way::Column { .. } | Way::Partial(..) => 2 * once,
             Way::Spread { .. } => 20,
@@ -119,7 +122,12 @@ fn packed_op(facts: &Facts, packs: &Packs, op: &Op) -> u64 {
         OpKind::Loop(_) => {
             let body = &op.regions[0];
             let waiting = body.ops.iter().filter(|op| packs.is_serial(op)).count() as u64;
-            of_loop(facts, op, packed_region(facts, packs, body) + waiting * SCATTERED_ROWS)
+            let iteration = packed_region(facts, packs, body) + waiting * SCATTERED_ROWS;
+            if !packs.is_uneven(op) {
+                return of_loop(facts, op, iteration);
+            }
+            // The lanes wait for the slowest, which is taken to need half as many trips again as the mean.
+            LOOP + of_loop(facts, op, (iteration + MASK + 2 * op.inits().len() as u64) / 2 * 3)
         }
         OpKind::If => {
             let both_arms = op.regions.iter().map(|arm| packed_region(facts, packs, arm)).sum();

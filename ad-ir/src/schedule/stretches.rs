@@ -27,7 +27,7 @@ pub struct Unguarded<'a> {
     /// What the arithmetic gives to other code.
     pub results: Vec<Value>,
     /// The results that are tested for a NaN. A witness is not: where it lacks a guard, so does its
-    /// derivative.
+    /// derivative. Nor is a result whose NaN would get into one that is.
     pub tested: Vec<Value>,
 }
 
@@ -99,7 +99,17 @@ impl<'a> Unguarded<'a> {
         let results = groups.arithmetic.iter().map(|op| op.results[0]);
         groups.results = results.filter(|result| usage.uses.get(result) != inner_uses.get(result)).collect();
         let witnesses = groups.witnesses();
-        groups.tested = groups.results.iter().copied().filter(|result| !witnesses.contains(result)).collect();
+        let mut covered = HashSet::<Value>::default();
+        for op in groups.arithmetic.iter().rev() {
+            let result = op.results[0];
+            let is_covered = covered.contains(&result);
+            let is_tested = !is_covered && groups.results.contains(&result) && !witnesses.contains(&result);
+            groups.tested.extend(is_tested.then_some(result));
+            if is_covered || is_tested {
+                covered.extend(infectious(op));
+            }
+        }
+        groups.tested.reverse();
         groups
     }
 
@@ -127,6 +137,15 @@ impl<'a> Unguarded<'a> {
     fn pays(&self) -> bool {
         let guards = self.arithmetic.iter().filter(|op| is_guarded(op)).count();
         !self.tested.is_empty() && 2 * guards >= self.tested.len() + FEWEST_SAVED
+    }
+}
+
+/// The arguments that are sure to make the result NaN if they are, when there are no guards.
+fn infectious(op: &Op) -> &[Value] {
+    match op.kind {
+        OpKind::Prim(Prim::Sum | Prim::Neg | Prim::Binary(Binary::Add | Binary::Sub)) => &op.args,
+        OpKind::Prim(Prim::Scale | Prim::Chain | Prim::Curve) => &op.args[..1],
+        _ => &[],
     }
 }
 

@@ -67,8 +67,8 @@ impl Function<'_> {
         }
         let runtime = &self.runtime;
         let Variables { along, result, .. } = Variables::default();
-        let [zeros, columns, sums, pass, can_repeat] =
-            ["zeros__", "columns__", "sums__", "pass__", "can_repeat__"].map(local);
+        let [zeros, room, columns, sums, pass, can_repeat] =
+            ["zeros__", "room__", "columns__", "sums__", "pass__", "can_repeat__"].map(local);
         let names = list(self.inputs().map(|input| input.shadow_name("adj_tan")));
         let lend = self.inputs().map(|input| {
             let sum = input.shadow_name("adj_tan");
@@ -83,7 +83,7 @@ impl Function<'_> {
             let #names = &mut #sums;
             #(#lend)* #second_pass
             #columns.expect(&#result);
-            #columns.push_slopes(&#zeros, #sums);
+            #columns.push_slopes(&mut #room, &#sums);
         });
         Some(EntryPoint {
             name: "hessian",
@@ -94,7 +94,9 @@ impl Function<'_> {
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),
             block: quote! {
-                #start #spares #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass)
+                #start #spares
+                let mut #room = ::core::clone::Clone::clone(&#zeros);
+                #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass)
             },
         })
     }

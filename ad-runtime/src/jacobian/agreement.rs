@@ -10,6 +10,7 @@ use crate::tangent::Tangential;
 const REPEATS: usize = 20;
 
 /// A number from 1 to 2 that looks random. Evenly spaced ones would cancel in a difference stencil.
+#[inline]
 pub fn weight(source: usize) -> f64 {
     let mix = |bits: u64, _| (bits ^ bits >> 31).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     f64::from_bits(1f64.to_bits() | (0..3).fold(source as u64 + 1, mix) >> 12)
@@ -45,11 +46,13 @@ impl Product {
         product
     }
 
+    #[inline]
     pub fn add(&mut self, entry: f64, weight: f64) {
         self.sum += entry * weight;
         self.size += entry.abs();
     }
 
+    #[inline]
     pub fn agrees_with(self, direct: f64, tolerance: f64) -> bool {
         (self.sum - direct).abs() <= tolerance * self.size
     }

@@ -252,17 +252,24 @@ impl<D: Directions> Columns<D> {
     /// Appends the rows of the result or an output, from its lazy shadow.
     pub fn push<T: Filled + Flatten + ?Sized>(&mut self, value: &T, lazy: impl Shadow) {
         self.expect(value);
-        self.push_slopes(value, lazy);
+        let along = directions_of(self.along, value, lazy);
+        for (at, slopes) in self.slopes.iter_mut().enumerate() {
+            along(at).__read_floats(&mut |float| slopes.push(float));
+        }
     }
 
     pub fn expect(&mut self, value: &(impl Flatten + ?Sized)) {
         value.__read_floats(&mut |float| self.values.push(float));
     }
 
-    pub fn push_slopes(&mut self, shape: &(impl Filled + ?Sized), lazy: impl Shadow) {
-        let along = directions_of(self.along, shape, lazy);
+    /// Appends rows that have no values. `room` has their shape, and is zero before and after.
+    pub fn push_slopes<G: Tangential>(&mut self, room: &mut G, shadow: &Wide<G, D>) {
         for (at, slopes) in self.slopes.iter_mut().enumerate() {
-            along(at).__read_floats(&mut |float| slopes.push(float));
+            room.gather::<D>(shadow, at);
+            room.__map_floats(&mut |float| {
+                slopes.push(float);
+                0.0
+            });
         }
     }
 

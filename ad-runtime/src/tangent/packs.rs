@@ -1,4 +1,4 @@
-//! A pack's way into shadows.
+//! A pack's way into shadows. One that `IS_WHOLE` is as long as its primal, so a write makes no call to grow it.
 
 use super::lanes::{Runs, floats_in, floats_up_to};
 use crate::simd::packs::{Live, Pack, Term, WIDTH, each, first_lanes};
@@ -17,7 +17,26 @@ fn add_each<F: Element>(shadow: &mut (impl Runs + ?Sized), first: usize, terms: 
     }
 }
 
+/// As much of it as is there, unless it is inert.
+#[inline(always)]
+fn present<F: Element>(shadow: &mut (impl Runs + ?Sized)) -> Option<&mut [F]> {
+    let len = floats_in(shadow).map_or(0, <[F]>::len);
+    floats_up_to(shadow, len)
+}
+
 impl<S: Masked, F: Element, const K: usize> Live<S, F, K> {
+    #[inline(always)]
+    pub fn lengthen(self, shadow: &mut (impl Runs + ?Sized), len: usize) {
+        floats_up_to::<F>(shadow, len);
+    }
+
+    #[inline(always)]
+    pub fn add_to_whole(self, shadow: &mut (impl Runs + ?Sized), index: usize, term: F) {
+        if let Some(floats) = present::<F>(shadow) {
+            floats[index] = floats[index] + term;
+        }
+    }
+
     #[inline(always)]
     pub fn read<W: Runs + ?Sized>(self, shadow: Option<&W>, first: usize) -> Pack<S, F, K> {
         let floats = shadow.and_then(floats_in).unwrap_or_default();
@@ -35,20 +54,34 @@ impl<S: Masked, F: Element, const K: usize> Live<S, F, K> {
 
     /// The shadow as far as the last live lane, unless it is inert.
     #[inline(always)]
-    fn reach<W: Runs + ?Sized>(self, shadow: &mut W, first: usize) -> Option<&mut [F]> {
-        floats_up_to(shadow, first.wrapping_add(self.highest) + 1)
+    fn reach<const IS_WHOLE: bool>(
+        self,
+        shadow: &mut (impl Runs + ?Sized),
+        first: usize,
+    ) -> Option<&mut [F]> {
+        if IS_WHOLE { present(shadow) } else { floats_up_to(shadow, first.wrapping_add(self.highest) + 1) }
     }
 
     #[inline(always)]
-    pub fn write<W: Runs + ?Sized>(self, shadow: &mut W, first: usize, value: Pack<S, F, K>) {
-        if let Some(floats) = self.reach(shadow, first) {
+    pub fn write<const IS_WHOLE: bool>(
+        self,
+        shadow: &mut (impl Runs + ?Sized),
+        first: usize,
+        value: Pack<S, F, K>,
+    ) {
+        if let Some(floats) = self.reach::<IS_WHOLE>(shadow, first) {
             self.store(floats, first, value);
         }
     }
 
     #[inline(always)]
-    pub fn accumulate<W: Runs + ?Sized>(self, shadow: &mut W, first: usize, term: impl Term<S, F, K>) {
-        if let Some(floats) = self.reach(shadow, first) {
+    pub fn accumulate<const IS_WHOLE: bool>(
+        self,
+        shadow: &mut (impl Runs + ?Sized),
+        first: usize,
+        term: impl Term<S, F, K>,
+    ) {
+        if let Some(floats) = self.reach::<IS_WHOLE>(shadow, first) {
             self.store(floats, first, self.load(floats, first).plus(term));
         }
     }
@@ -89,7 +122,7 @@ impl<S: Masked, F: Element> Live<S, F, 1> {
 
     /// Adds the first `COUNT` vectors to the shadow, and gives the next to the pack that follows.
     #[inline(always)]
-    pub fn settle<const COUNT: usize>(
+    pub fn settle<const COUNT: usize, const IS_WHOLE: bool>(
         self,
         shadow: &mut (impl Runs + ?Sized),
         first: usize,
@@ -98,10 +131,16 @@ impl<S: Masked, F: Element> Live<S, F, 1> {
         macro_rules! add {
             ($($vector:literal)*) => {$(if $vector < COUNT {
                 let first = first.wrapping_add($vector * WIDTH);
-                let len = floats_in(shadow).map_or(0, <[F]>::len);
-                let floats = floats_up_to(shadow, len);
-                match floats.and_then(|floats| floats.get_mut(first..)?.first_chunk_mut()) {
+                match present(shadow).and_then(|floats| floats.get_mut(first..)?.first_chunk_mut()) {
                     Some(floats) => *floats = (self.floats([*floats]) + vectors[$vector]).each()[0],
+                    None if IS_WHOLE => {
+                        cold_path();
+                        let terms = vectors[$vector];
+                        let some = self.everywhere().when(terms.is_ne(self.constant(0.0)));
+                        if some.any() {
+                            some.accumulate::<true>(shadow, first, terms);
+                        }
+                    }
                     None => {
                         cold_path();
                         add_each(shadow, first, vectors[$vector].each()[0]);

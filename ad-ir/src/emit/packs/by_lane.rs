@@ -91,6 +91,15 @@ impl PackPrinter<'_, '_> {
         };)
     }
 
+    /// A check, for the first and the last live lane.
+    pub(super) fn at_ends(&mut self, op: &Op) -> TokenStream {
+        let live = &self.vars.live;
+        let lane = self.scalar.fresh("lane");
+        let Unpacked { inside, .. } = self.unpack(&[op], &[], &lane);
+        let check = self.scalar_op(op);
+        code!(self, #live.at_ends(#[inline(always)] |#lane| { #inside #check });)
+    }
+
     /// The scalar operation in every lane, unrolled. A live lane stands in for each of the others, unless it has
     /// done so in the operands already.
     pub(super) fn gather(&mut self, op: &Op) -> TokenStream {

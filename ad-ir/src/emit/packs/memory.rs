@@ -5,7 +5,7 @@ use crate::Derivative;
 use crate::analysis::Polynomial;
 use crate::emit::code;
 use crate::ir::{Mutability, Op, OpKind, Place, Query, Step, Storage, Value, Var};
-use crate::schedule::packs::{Address, Arithmetic, Sliced, Strip, Table, WIDTH, Way};
+use crate::schedule::packs::{Address, Arithmetic, Sliced, Strip, Table, WIDTH, Way, Whole};
 use crate::schedule::{LaneForm, kind_of};
 use Mutability::{Shared, Unique};
 use proc_macro2::{Ident, TokenStream};
@@ -22,6 +22,13 @@ impl PackPrinter<'_, '_> {
             let whole = self.scalar.place(&self.scalar.function.place(primal), Shared);
             let len = code!(self, #rt::len(&#whole));
             brackets.before.extend(self.privatise(primal, code!(self, #live.constant(0.0)), len));
+        }
+        for Whole { shadow, primal } in &plan.wholes {
+            let Some(primal) = primal else { continue };
+            let primal = self.scalar.place(primal, Shared);
+            let span = self.span();
+            let lengthen = |shadow| quote_spanned!(span=> #live.lengthen(#shadow, #rt::len(&#primal)));
+            brackets.before.extend(self.scalar.change_shadow(shadow, lengthen));
         }
         for (slices, name) in plan.slices.iter().zip(&vars.slices) {
             self.bracket_slices(op, slices, name, brackets);
@@ -68,8 +75,9 @@ impl PackPrinter<'_, '_> {
                     code!(self, #name = #live.settle_in::<#count>(it, #step * #counter.first, #name););
                 return self.with_cells(sliced, settle);
             }
+            let is_whole = self.plan.is_whole(&spread.sequence);
             let settle =
-                |shadow| quote_spanned!(span=> #name = #live.settle::<#count>(#shadow, #start, #name));
+                |shadow| quote_spanned!(span=> #name = #live.settle::<#count, #is_whole>(#shadow, #start, #name));
             self.scalar.change_shadow(&spread.sequence, settle)
         });
         brackets.before.extend(code!(self, let mut #name = #live.no_spread();));
@@ -174,6 +182,7 @@ impl PackPrinter<'_, '_> {
         let result = self.result(op);
         match way {
             Way::LiveLanes => self.by_lane(op, Arithmetic::LiveLanes),
+            Way::Ends => self.at_ends(op),
             Way::Private => self.private_access(op),
             Way::Run(address) => self.run_access(op, address),
             Way::Sliced(sliced) => self.sliced_access(op, *sliced),
@@ -234,10 +243,13 @@ impl PackPrinter<'_, '_> {
         let start = address.window.map(|(start, _)| self.scalar.value(start)).into_iter();
         let index = code!(self, #(#start +)* #index);
         let added = code!(self, #live.add_partial(&mut #partials, #index, #term));
+        let is_whole = self.plan.is_whole(&address.sequence);
         self.scalar.change_shadow(&address.sequence, |shadow| {
-            quote_spanned!(span=> if let ::core::option::Option::Some(#total) = #added {
-                #rt::add(#rt::at_mut(#shadow, #index), #total)
-            })
+            let add = match is_whole {
+                true => quote_spanned!(span=> #live.add_to_whole(#shadow, #index, #total)),
+                false => quote_spanned!(span=> #rt::add(#rt::at_mut(#shadow, #index), #total)),
+            };
+            quote_spanned!(span=> if let ::core::option::Option::Some(#total) = #added { #add })
         })
     }
 
@@ -264,6 +276,7 @@ impl PackPrinter<'_, '_> {
         let at = self.position(address);
         let result = self.result(op);
         let is_shadow = self.scalar.function.vars[sequence.root].shadow;
+        let is_whole = self.plan.is_whole(sequence);
         match kind_of(op) {
             OpKind::Load(_) if !is_shadow => {
                 let sequence = self.scalar.place(sequence, Shared);
@@ -274,7 +287,8 @@ impl PackPrinter<'_, '_> {
                 code!(self, #live.store(&mut #sequence[..], #at.first, #value);)
             }
             OpKind::Accumulate => {
-                let add = |shadow| quote_spanned!(span=> #live.accumulate(#shadow, #at.first, #value));
+                let add =
+                    |shadow| quote_spanned!(span=> #live.accumulate::<#is_whole>(#shadow, #at.first, #value));
                 self.scalar.change_shadow(sequence, add)
             }
             kind => {
@@ -282,7 +296,8 @@ impl PackPrinter<'_, '_> {
                     let shadow = self.scalar.shadow(sequence);
                     code!(self, let #result = #live.read(#shadow, #at.first);)
                 });
-                let write = |shadow| quote_spanned!(span=> #live.write(#shadow, #at.first, #value));
+                let write =
+                    |shadow| quote_spanned!(span=> #live.write::<#is_whole>(#shadow, #at.first, #value));
                 let writes = !matches!(kind, OpKind::Load(_));
                 let write = writes.then(|| self.scalar.change_shadow(sequence, write));
                 code!(self, #read #write)

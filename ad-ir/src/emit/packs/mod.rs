@@ -2,6 +2,7 @@
 
 mod arithmetic;
 mod by_lane;
+mod loops;
 mod memory;
 mod slices;
 
@@ -23,7 +24,7 @@ struct PackPrinter<'p, 'a> {
     vars: &'p Variables,
     /// The name of each product that a sum may take in one instruction with itself.
     products: HashMap<Value, Ident>,
-    /// In a branch that only some lanes take.
+    /// In a branch or an iteration that only some lanes take.
     is_divergent: bool,
     /// The values in whose dead lanes a live one has stood in, under the present mask.
     gathered: HashSet<Value>,
@@ -208,7 +209,7 @@ impl PackPrinter<'_, '_> {
             }
             OpKind::Construct(_) | OpKind::Tape(TapeOp::Spill(_)) => TokenStream::new(),
             OpKind::If => self.branch(op),
-            OpKind::Loop(kind) => self.repeat(op, kind.reversed),
+            OpKind::Loop(kind) => self.repeat(op, *kind),
             OpKind::Tape(tape) if let Some(tokens) = self.tape(op, tape) => tokens,
             _ if plan.forms.reach(op) => self.by_lane(op, Arithmetic::LiveLanes),
             _ => self.scalar_op(op),
@@ -293,37 +294,6 @@ impl PackPrinter<'_, '_> {
         code!(self, #(#arms)* #(let #results = #condition.choose(#first.#positions, #second.#positions);)*)
     }
 
-    fn repeat(&mut self, op: &Op, reversed: bool) -> TokenStream {
-        let body = &op.regions[0];
-        let limit = self.scalar.value(op.args[0]);
-        let mut carried = Vec::new();
-        let mut results = Vec::new();
-        for (&param, &result) in body.params.iter().zip(&op.results).skip(1) {
-            if self.is_held(param) {
-                carried.push(self.scalar.name(param));
-                results.push(self.scalar.name(result));
-            }
-        }
-        let inits = self.passed_on(op.inits(), &body.params[1..]);
-        let statements = self.statements(body);
-        self.scalar.at(op.span);
-        let next = self.passed_on(&body.yields[1..], &body.params[1..]);
-        let counter = self.scalar.name(body.params[0]);
-        let mut range = code!(self, 0..#limit);
-        if reversed {
-            range = code!(self, ::core::iter::Iterator::rev(#range));
-        }
-        let advance = (!carried.is_empty()).then(|| code!(self, (#(#carried),*) = (#(#next),*);));
-        let is_counted = self.scalar.usage().is_used(op.results[0]);
-        let trips = is_counted.then(|| self.scalar.name(op.results[0])).into_iter();
-        code!(self,
-            #(let mut #carried = #inits;)*
-            for #counter in #range { #statements #advance }
-            #(let #results = #carried;)*
-            #(let #trips = #limit;)*
-        )
-    }
-
     /// The tape's stack for vectors of this many lanes.
     fn stack(&self) -> TokenStream {
         let element = self.element();
@@ -341,8 +311,14 @@ impl PackPrinter<'_, '_> {
         let result = self.result(op);
         let form = op.args.iter().chain(&op.results).find_map(|&value| self.form(value));
         Some(match (tape, form) {
-            (TapeOp::PushBlock(_), _) => code!(self, let #result = #stack.push_block(#argument);),
-            (TapeOp::PopBlock(_), _) => code!(self, let #result = #stack.pop_block(#argument);),
+            (TapeOp::PushBlock(_), _) => {
+                let len = self.most(op.args[0]);
+                code!(self, let #result = #stack.push_block(#len);)
+            }
+            (TapeOp::PopBlock(_), _) => {
+                let len = self.most(op.args[0]);
+                code!(self, let #result = #stack.pop_block(#len);)
+            }
             (TapeOp::Push(_), Some(Floats)) => code!(self, #stack.push(#argument.slot());),
             (TapeOp::Pop(_), Some(Floats)) => code!(self, let #result = #live.unslot(#stack.pop());),
             (TapeOp::Push(_), Some(Flags)) => code!(self, tape.push(#argument.bits());),

@@ -60,7 +60,7 @@ impl Planner<'_> {
     }
 
     /// `var`, or what it is a shadow of, to any order.
-    fn primal_of(&self, var: Var) -> Var {
+    pub(super) fn primal_of(&self, var: Var) -> Var {
         match self.facts.function.vars[var].origin {
             Some(Origin::Var(of)) => self.primal_of(of),
             _ => var,

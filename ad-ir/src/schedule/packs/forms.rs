@@ -3,7 +3,7 @@
 use super::{Arithmetic, Planner};
 use crate::analysis::{Polynomial, Reason, Verdict};
 use crate::ir::{
-    Binary, Cost, FloatFn, Kind, Op, OpKind, Prim, Query, Read, Region, Reshape, Storage, TapeOp, Value,
+    Binary, Cost, FloatFn, Kind, Loop, Op, OpKind, Prim, Query, Read, Region, Reshape, Storage, TapeOp, Value,
 };
 use crate::schedule::lanes::{LaneForm, kind_of, unsupported};
 use std::collections::BTreeMap;
@@ -157,10 +157,18 @@ impl Pass<'_, '_> {
     fn repeat(&mut self, op: &Op) -> Verdict<()> {
         let body = &op.regions[0];
         Reason::InnerLoop.unless(!self.planner.facts.function.forks.contains_key(&body.id), op)?;
-        Reason::UnevenInnerLoop.unless(op.runs_to_its_limit() && !self.varies(op.args[0]), op)?;
+        let counts_down = matches!(op.kind, OpKind::Loop(Loop { reversed: true, .. }));
+        Reason::UnevenInnerLoop.unless(!counts_down || op.runs_to_its_limit(), op)?;
+        // The lanes share the counter, so those with a lower limit join such a loop late.
+        if counts_down && self.planner.plan.is_uneven(op) {
+            body.params[1..].iter().try_for_each(|&param| self.vary(param, op))?;
+        }
         self.carry(op, op.inits())?;
         self.region(body)?;
         self.is_stale |= self.carry(op, &body.yields[1..])?;
+        if self.planner.plan.is_uneven(op) {
+            op.results.iter().try_for_each(|&result| self.vary(result, op))?;
+        }
         Ok(())
     }
 

@@ -45,6 +45,8 @@ pub enum Way {
     Partial(Address, usize),
     /// or after being summed.
     Total,
+    /// A check of bounds that are evenly spaced, for the first and the last live lane.
+    Ends,
     /// The scalar operation, for one live lane after another.
     LiveLanes,
 }
@@ -127,6 +129,8 @@ impl Planner<'_> {
             } else if !matches!(kind_of(op), OpKind::Query(Query::Len | Query::InBounds)) {
                 shared.push(op);
                 continue;
+            } else if self.checks_a_ramp(op) {
+                Way::Ends
             } else if self.plan.forms.reach(op) {
                 self.by_lane(op)
             } else {
@@ -177,6 +181,16 @@ impl Planner<'_> {
             }
             _ => Way::Gather,
         }
+    }
+
+    /// Whether `op` only checks that windows of one length are in one sequence, at evenly spaced starts.
+    fn checks_a_ramp(&self, op: &Op) -> bool {
+        let Some((&Step::Range(start, len), whole)) = op.places[0].path.split_last() else { return false };
+        matches!(op.kind, OpKind::Query(Query::InBounds))
+            && op.results.is_empty()
+            && self.form(start) == Some(LaneForm::Ramp)
+            && self.form(len).is_none()
+            && !self.varies_in(whole)
     }
 
     fn varies_in(&self, path: &[Step]) -> bool {

@@ -2,17 +2,22 @@
 //!
 //! Each lane does the scalar operations in the written order. What is the same in every lane is computed
 //! once. The iterations may meet in sums, and otherwise only where their order is kept or is no matter.
+//!
+//! An inner loop goes on for as long as any lane needs it, and the others are masked off.
 
 mod buffers;
 mod forms;
 mod memory;
+mod named;
 mod serial;
 mod slices;
 mod tables;
+mod wholes;
 
 pub use memory::{Address, Strip, Way};
 pub use slices::{Extent, Sliced, Slices};
 pub use tables::Table;
+pub use wholes::Whole;
 
 use super::lanes::{Facts, LaneForm, LaneForms, reread_parameters};
 use crate::analysis::{CarriedSums, Polynomial, Reason, Summing, Verdict};
@@ -86,6 +91,9 @@ pub struct Packs {
     pub partials: Vec<Strip>,
     /// The same for single floats, with the indices in each place.
     pub registers: Vec<(Place, Vec<Polynomial>)>,
+    pub wholes: Vec<Whole>,
+    /// The sequences that each inner loop names before it starts.
+    named: HashMap<OpId, Vec<Place>>,
     /// The parameters that have to be passed again.
     pub reread: BTreeSet<Var>,
 }
@@ -149,6 +157,8 @@ impl Packs {
                 tables: Vec::new(),
                 partials: Vec::new(),
                 registers: Vec::new(),
+                wholes: Vec::new(),
+                named: HashMap::default(),
                 reread: reread_parameters(body),
             },
         };
@@ -158,6 +168,8 @@ impl Packs {
         planner.find_ways()?;
         planner.put_off_writes(body);
         planner.find_slices(shared);
+        planner.find_wholes(shared);
+        planner.name_sequences(&body.ops, &[]);
         planner.find_products();
         Ok(planner.plan)
     }
@@ -182,6 +194,20 @@ impl Packs {
 
     pub fn way(&self, op: &Op) -> Option<&Way> {
         self.ways.get(&op.id())
+    }
+
+    /// Whether the lanes may each run `inner_loop` a different number of times.
+    pub fn is_uneven(&self, inner_loop: &Op) -> bool {
+        let again = inner_loop.regions[0].yields[0];
+        inner_loop.limit().into_iter().chain([again]).any(|value| self.forms.varies(value))
+    }
+
+    pub fn is_whole(&self, shadow: &Place) -> bool {
+        self.wholes.iter().any(|whole| whole.shadow.is_same(shadow))
+    }
+
+    pub fn named_by(&self, inner_loop: &Op) -> &[Place] {
+        &self.named[&inner_loop.id()]
     }
 
     /// The order in which lanes that part at a branch take its arms: backwards in a mirror, like the tape.

@@ -29,6 +29,7 @@ macro_rules! boiled {
 }
 
 mod columns;
+mod counts;
 mod floats;
 mod math;
 mod memory;
@@ -36,11 +37,12 @@ mod ramp;
 mod runs;
 
 pub use columns::{Columns, Table, Terms};
+use floats::Choice;
 pub(crate) use floats::Term;
 pub use floats::{Flags, Pack};
 pub use memory::slots;
 pub use ramp::{Ramp, are_apart};
-pub use runs::{cells_of, runs_of};
+pub use runs::{cells_of, run_or_nothing, runs_of};
 
 use super::Element;
 use super::masked::disguised;
@@ -171,6 +173,13 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
         LiveLanes(self.bits)
     }
 
+    /// Runs `check` on the first and the last live lane.
+    #[inline(always)]
+    pub fn at_ends(self, check: impl Fn(usize)) {
+        check(self.lowest);
+        check(self.highest);
+    }
+
     #[inline(always)]
     pub fn unset<T: Copy + Default>(self) -> Each<T, K> {
         [[T::default(); WIDTH]; K]
@@ -235,7 +244,7 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
 
     /// `new` in the live lanes, and `old` in the others.
     #[inline(always)]
-    pub fn blend(self, new: Pack<S, F, K>, old: Pack<S, F, K>) -> Pack<S, F, K> {
+    pub fn blend<T: Choice<S, F, K>>(self, new: T, old: T) -> T {
         self.flags.choose(new, old)
     }
 

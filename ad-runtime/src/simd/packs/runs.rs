@@ -22,7 +22,13 @@ pub fn runs_of<T, const N: usize>(items: &[T], extents: [(usize, usize); N]) -> 
     Some(runs)
 }
 
-/// The same for runs that are written, and may overlap.
+/// `items[start..][..len]`, or no items if that is out of bounds.
+#[inline(always)]
+pub fn run_or_nothing<T>(items: &[T], start: usize, len: usize) -> &[T] {
+    items.get(start..).and_then(|rest| rest.get(..len)).unwrap_or_default()
+}
+
+/// [`runs_of`] for runs that are written, and may overlap.
 #[inline(always)]
 pub fn cells_of<F, const N: usize>(
     floats: &mut [F],
