@@ -59,11 +59,12 @@ impl Emitter<'_> {
         }
         let plus = |a, b| code!(self, #rt::Slope::plus_in(#a, #b, #lanes));
         let sums = terms.values().map(|terms| sum_by_halves(terms, &plus));
+        let test = if groups.has_to_be_finite { code!(self, has_unbounded) } else { code!(self, has_nan) };
         code!(self, let (#(#names,)*) = 'derivatives: {
             #[cfg(not(debug_assertions))]
             {
                 #quick
-                if !(#(#rt::has_nan(#sums))|*) {
+                if !(#(#rt::#test(#sums))|*) {
                     break 'derivatives (#(#names,)*);
                 }
                 ::core::hint::cold_path();

@@ -27,8 +27,10 @@ pub struct Unguarded<'a> {
     /// What the arithmetic gives to other code.
     pub results: Vec<Value>,
     /// The results that are tested for a NaN. A witness is not: where it lacks a guard, so does its
-    /// derivative. Nor is a result whose NaN would get into one that is.
+    /// derivative. Nor is a result for which the other tests speak.
     pub tested: Vec<Value>,
+    /// They are tested for an infinity too. One finite product then clears all others that have its factor.
+    pub has_to_be_finite: bool,
 }
 
 pub fn is_guarded(op: &Op) -> bool {
@@ -98,19 +100,26 @@ impl<'a> Unguarded<'a> {
         }
         let results = groups.arithmetic.iter().map(|op| op.results[0]);
         groups.results = results.filter(|result| usage.uses.get(result) != inner_uses.get(result)).collect();
-        let witnesses = groups.witnesses();
-        let mut covered = HashSet::<Value>::default();
-        for op in groups.arithmetic.iter().rev() {
-            let result = op.results[0];
-            let is_covered = covered.contains(&result);
-            let is_tested = !is_covered && groups.results.contains(&result) && !witnesses.contains(&result);
-            groups.tested.extend(is_tested.then_some(result));
-            if is_covered || is_tested {
-                covered.extend(infectious(op));
+        groups.choose_tests();
+        groups
+    }
+
+    fn choose_tests(&mut self) {
+        let witnesses = self.witnesses();
+        let mut proofs = Proofs {
+            makers: self.arithmetic.iter().map(|&op| (op.results[0], op)).collect(),
+            finite: HashSet::default(),
+            sound: HashSet::default(),
+            needs_finite: false,
+        };
+        for &result in self.results.iter().rev().filter(|result| !witnesses.contains(result)) {
+            if !proofs.finite.contains(&result) && !proofs.is_sound(result) {
+                proofs.test(result);
+                self.tested.push(result);
             }
         }
-        groups.tested.reverse();
-        groups
+        self.tested.reverse();
+        self.has_to_be_finite = proofs.needs_finite;
     }
 
     fn witnesses(&self) -> HashSet<Value> {
@@ -140,12 +149,54 @@ impl<'a> Unguarded<'a> {
     }
 }
 
-/// The arguments that are sure to make the result NaN if they are, when there are no guards.
-fn infectious(op: &Op) -> &[Value] {
-    match op.kind {
-        OpKind::Prim(Prim::Sum | Prim::Neg | Prim::Binary(Binary::Add | Binary::Sub)) => &op.args,
-        OpKind::Prim(Prim::Scale | Prim::Chain | Prim::Curve) => &op.args[..1],
-        _ => &[],
+/// What the tests that have been chosen so far show, if they pass.
+struct Proofs<'a> {
+    makers: HashMap<Value, &'a Op>,
+    /// A NaN in one of these would get into a test, and so would an infinity.
+    finite: HashSet<Value>,
+    /// These are what they would be with guards.
+    sound: HashSet<Value>,
+    /// Some product is known to be sound only because its factor is not infinite.
+    needs_finite: bool,
+}
+
+impl Proofs<'_> {
+    fn test(&mut self, result: Value) {
+        let mut pending = vec![result];
+        while let Some(value) = pending.pop() {
+            if self.finite.insert(value)
+                && let Some(op) = self.makers.get(&value)
+            {
+                use Binary::{Add, Mul, Sub};
+                let is_infectious = is_guarded(op)
+                    || matches!(op.kind, OpKind::Prim(Prim::Sum | Prim::Neg | Prim::Binary(Add | Sub | Mul)));
+                pending.extend(op.args.iter().filter(|_| is_infectious));
+            }
+        }
+    }
+
+    /// Whether no guard on the way to `result` can have mattered.
+    fn is_sound(&mut self, result: Value) -> bool {
+        let mut visited = HashSet::default();
+        let mut needs_finite = false;
+        let mut pending = vec![result];
+        while let Some(value) = pending.pop() {
+            let Some(op) = self.makers.get(&value) else { continue };
+            if self.sound.contains(&value) || !visited.insert(value) {
+                continue;
+            }
+            match op.kind {
+                // It is left to the product that follows.
+                OpKind::Prim(Prim::Doubt(_)) => return false,
+                _ if !is_guarded(op) || self.finite.contains(&value) => {}
+                OpKind::Prim(Prim::Scale) if self.finite.contains(&op.args[1]) => needs_finite = true,
+                _ => return false,
+            }
+            pending.extend(&op.args);
+        }
+        self.sound.extend(visited);
+        self.needs_finite |= needs_finite;
+        true
     }
 }
 

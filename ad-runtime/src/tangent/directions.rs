@@ -51,6 +51,12 @@ pub fn has_nan<F: Real, S: Slope<F>>(slope: S) -> bool {
     found
 }
 
+/// Whether a derivative is NaN or infinite along any direction.
+#[inline(always)]
+pub fn has_unbounded<F: Real, S: Slope<F>>(slope: S) -> bool {
+    has_nan(slope + -slope)
+}
+
 pub trait Slope<F: Real>:
     Shadow<Core = Self, Inert = No> + Copy + Add<Output = Self> + Neg<Output = Self> + Mul<F, Output = Self>
 {
