@@ -171,9 +171,10 @@ fn compile_body(
     proofs.extend(source.sight.map(Sight::take_macro_proofs).unwrap_or_default());
     guesses.claims.extend(proofs.into_values().map(|proof| quote::quote!(#proof;)));
     lower::check_exits(&function.body, 0)?;
+    function.options = source.options.clone();
+    source.sight.iter().for_each(|sight| transform::split_enums(&mut function, sight));
     let confirmation = guesses::confirmation(source, &guesses);
     let confirmation = names::confirm_namesakes(source, confirmation);
-    function.options = source.options.clone();
     function.root_names = source.sight.map(Sight::root_names).unwrap_or_default();
     transform::prepare(&mut function)?;
     mistakes::in_types(source, &function)?;

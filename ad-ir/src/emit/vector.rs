@@ -106,7 +106,7 @@ impl Emitter<'_> {
 
     /// A condition that binds `names` to the runs.
     fn slice(&mut self, runs: &Runs, names: &[Ident], len: &TokenStream, element: Ty) -> TokenStream {
-        let Runs { sequence, is_written, .. } = runs;
+        let Runs { sequence, is_written, is_only_read, .. } = runs;
         let starts = self.values(&runs.starts);
         let element = self.type_name(element);
         let rt = self.rt();
@@ -120,8 +120,11 @@ impl Emitter<'_> {
             (true, true) => {
                 let name = self.var_name(sequence.root);
                 let shadow = self.shadow_mut(sequence);
-                let mut found =
-                    code!(self, #rt::shadow_runs_mut::<#element, _>(#shadow, [#(#starts),*], #len));
+                let mut found = if *is_only_read {
+                    code!(self, lanes.vectors::<#element>().runs_to_read(#shadow, [#(#starts),*], #len))
+                } else {
+                    code!(self, #rt::shadow_runs_mut::<#element, _>(#shadow, [#(#starts),*], #len))
+                };
                 if self.is_lent(sequence) {
                     let absent = names.iter().map(|_| quote!(::core::option::Option::None));
                     found = code!(self, match #name.as_deref_mut() {

@@ -239,7 +239,7 @@ impl Lowerer<'_> {
     fn method_arguments(&mut self, call: &syn::ExprMethodCall) -> Flow<Vec<Val>> {
         match call.args.first().map(plain) {
             Some(other @ Expr::MethodCall(_)) if call.method == "zip" && call.args.len() == 1 => {
-                let other = self.demanded(other, None, Demand::IntoIterator)?;
+                let other = self.receiver(other, Demand::IntoIterator)?;
                 Ok(vec![self.read(other)?])
             }
             _ => self.arguments(&call.args),

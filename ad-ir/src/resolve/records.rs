@@ -83,6 +83,34 @@ impl Sight {
         (self.is_underived(owner) || !self.holds_underived(&ty)).then_some((owner, ty))
     }
 
+    /// The variant at `path`, if a value of its enum can be held as its fields with nothing lost.
+    pub fn open_variant(&self, path: &syn::Path) -> Option<ItemId> {
+        let Meaning::Item(variant) = self.meaning(path, Namespace::Values) else { return None };
+        let data = &self.krate.items[variant];
+        let owner = data.owner.filter(|_| data.kind == ItemKind::Variant)?;
+        let syn::Item::Enum(declared) = &*self.declaration(owner)? else { return None };
+        let mut fields = declared.variants.iter().flat_map(|variant| &variant.fields).peekable();
+        let is_open = (fields.peek().is_none() || self.has_derive(owner))
+            && fields.all(|field| field.attrs.iter().all(|it| it.path().is_ident("doc")))
+            && declared.generics.params.is_empty()
+            && !self.has_foreign_attribute(owner)
+            && !self.has_destructor(owner);
+        is_open.then_some(variant)
+    }
+
+    /// Whether the name of `variant` is a value, and not a function that makes one.
+    pub fn is_unit(&self, variant: ItemId) -> bool {
+        let data = &self.krate.items[variant];
+        let declaration = data.owner.and_then(|owner| self.declaration(owner));
+        let Some(syn::Item::Enum(declared)) = declaration.as_deref() else { return false };
+        declared.variants.iter().any(|it| it.ident == data.name && matches!(it.fields, syn::Fields::Unit))
+    }
+
+    /// Whether a clone of `variant` is a clone of each field.
+    pub fn is_cloned_alike(&self, variant: ItemId) -> bool {
+        self.krate.items[variant].owner.is_some_and(|owner| self.derives(owner, "Clone"))
+    }
+
     pub fn generic_parameters(&self, ty: ItemId) -> Option<Vec<syn::GenericParam>> {
         Some(generics_of(&*self.declaration(ty)?)?.params.iter().cloned().collect())
     }

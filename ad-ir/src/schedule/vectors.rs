@@ -18,7 +18,10 @@ pub struct Runs {
     pub sequence: Place,
     /// The index of each in the first iteration.
     pub starts: Vec<Value>,
+    /// It is borrowed uniquely, as a shadow is that may have to be made longer.
     pub is_written: bool,
+    /// Nothing changes its floats, so its runs may overlap.
+    pub is_only_read: bool,
 }
 
 pub struct VectorLoop {
@@ -88,7 +91,7 @@ impl VectorLoop {
 
     /// A variable that it writes and has several runs of. The scalar loop runs instead if those overlap.
     pub(super) fn may_overlap(&self, function: &Function) -> Option<Var> {
-        let several = self.runs.iter().filter(|runs| runs.is_written && runs.starts.len() > 1);
+        let several = self.runs.iter().filter(|runs| !runs.is_only_read && runs.starts.len() > 1);
         // The blocks of the tape are always apart.
         several
             .map(|runs| runs.sequence.root)
@@ -210,11 +213,12 @@ impl Planner<'_> {
 
         let all = &mut self.plan.runs;
         let at = all.iter().position(|runs| runs.sequence.is_same(&sequence)).unwrap_or_else(|| {
-            all.push(Runs { sequence, starts: Vec::new(), is_written });
+            all.push(Runs { sequence, starts: Vec::new(), is_written, is_only_read: true });
             all.len() - 1
         });
         let runs = &mut all[at];
         runs.is_written |= is_written;
+        runs.is_only_read &= matches!(kind_of(op), OpKind::Load(_) | OpKind::Query(_));
         let run = runs.starts.iter().position(|&known| known == start).unwrap_or_else(|| {
             runs.starts.push(start);
             runs.starts.len() - 1

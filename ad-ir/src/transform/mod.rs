@@ -30,6 +30,7 @@ mod walks;
 mod witness;
 
 pub use decisions::{Decisions, PrimalLoop, Within};
+pub(crate) use split::enums::run as split_enums;
 
 use crate::Derivative;
 use crate::analysis::{Activity, Terms, refuse_laundering, refuse_mantissas};

@@ -131,7 +131,7 @@ fn each_kind_of_loop_has_its_words() {
             "for i in 1..n { for j in 0..n { y[j] += x[i]; } } s = y[n];",
             "may touch a part of `y` that another changes",
         ),
-        ("for i in 0..n { for j in 0..i { s += x[j].exp(); } }", "may not run equally often"),
+        ("for i in 0..n { for j in 0..i { s += x[j].exp(); } }", "both sweeps in the outer packs"),
         ("for i in 0..n { y.push(x[i]); } s = y[n];", "makes, moves or resizes something"),
         ("for i in 0..n { s += x[i].exp(); println!(); }", "runs code that the macro cannot see into"),
         ("for i in 0..n { s = f64::max(s, x[i]); }", "forward sweep as a search"),

@@ -2,7 +2,7 @@
 
 use super::{Untracked, Windows, Zero};
 use crate::buffers::{same_slice, same_slice_mut};
-use crate::simd::{Element, cells_of, runs_mut};
+use crate::simd::{Element, Masked, Vectors, cells_of, runs_mut, runs_of};
 use std::cell::Cell;
 
 /// A window of a shadow, which may be a run of floats.
@@ -56,6 +56,20 @@ pub fn shadow_runs_mut<F: Element, const N: usize>(
 ) -> Option<[&mut [F]; N]> {
     let end = starts.into_iter().max()? + len;
     runs_mut(floats_up_to(shadow, end), starts, len)
+}
+
+impl<S: Masked, F: Element> Vectors<S, F, false> {
+    /// Runs of a shadow that may overlap, since they are only read. It grows to hold them.
+    #[inline(always)]
+    pub fn runs_to_read<const N: usize>(
+        self,
+        shadow: &mut (impl Runs + ?Sized),
+        starts: [usize; N],
+        len: usize,
+    ) -> Option<[&[F]; N]> {
+        let end = starts.into_iter().max()?.checked_add(len)?;
+        runs_of(floats_up_to(shadow, end)?, starts.map(|start| (start, len)))
+    }
 }
 
 /// [`cells_of`] in a shadow, which grows to hold them. `None` if it is inert.

@@ -6,6 +6,7 @@
 //! Needs simplified SSA, and leaves that.
 
 mod aliases;
+pub(super) mod enums;
 mod parts;
 mod unroll;
 mod variables;

@@ -5,6 +5,7 @@
 
 mod arrays;
 mod elements;
+mod enums;
 mod fast_math;
 mod models;
 mod nested_threads;
@@ -13,6 +14,7 @@ mod packs;
 mod places;
 mod products;
 mod threads;
+mod uneven;
 mod vectors;
 
 use approx::assert_relative_eq;

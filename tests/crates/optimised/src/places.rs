@@ -190,3 +190,34 @@ mod records {
 
     agree!(fields_of_structs: charges(7, |n| &(0..n).map(|i| i * i % 7).collect::<Vec<_>>()));
 }
+
+#[derive(pullback::Differentiable)]
+struct Layer {
+    weights: Vec<f64>,
+}
+
+#[autodiff(wrt(x))]
+fn windows_of_a_field(x: &[f64], rows: &[f64], units: usize) -> f64 {
+    let layer = Layer { weights: x.to_vec() };
+    let mut total = 0.0;
+    for i in 0..rows.len().div_ceil(5) {
+        let row = &rows[5 * i..5 * (i + 1)];
+        for unit in 0..units {
+            let weights = &layer.weights[unit * row.len()..][..row.len()];
+            let mut level = 0.0;
+            for j in 0..row.len() {
+                level = level / (2.0 + level * level) + weights[j] * row[j];
+            }
+            total += level;
+        }
+    }
+    total
+}
+
+agree!(windows_that_inner_loops_name: windows_of_a_field(12, |n| &floats(5 * n), 2));
+
+#[test]
+#[should_panic(expected = "out of range")]
+fn a_last_window_that_is_too_long_panics() {
+    windows_of_a_field::grad(&floats(12), &floats(103), 0);
+}

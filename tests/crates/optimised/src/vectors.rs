@@ -93,3 +93,53 @@ fn a_batch_of_one_is_the_gradient() {
     let (_, [(batched, _)]) = mixed::vjp_batch(&x, 2.0, [1.0]);
     crate::assert_close(&batched, &mixed::grad(&x, 2.0).0);
 }
+
+#[autodiff(wrt(x))]
+fn smoothed(x: &[f64]) -> f64 {
+    let mut now = x.to_vec();
+    let mut next = now.clone();
+    for _ in 0..3 {
+        for i in 2..x.len() {
+            next[i - 1] = now[i - 2] * now[i] + now[i - 1];
+        }
+        std::mem::swap(&mut now, &mut next);
+    }
+    now.iter().sum()
+}
+
+crate::agree!(runs_of_a_tangent_that_overlap: smoothed(n, |n|));
+
+#[autodiff(wrt(x))]
+fn filtered(x: &[f64], gains: &[f64]) -> f64 {
+    let mut level = x[0];
+    let mut total = 0.0;
+    for gain in gains {
+        let before = level;
+        level = (level * x[1] + gain).sin() + level * x[2];
+        total += before * level * x[3] + level * x[4] + before * x[5];
+    }
+    total
+}
+
+crate::agree!(a_carried_value_shares_a_block_with_its_successor: filtered(6, |n| &floats(n)));
+
+/// Only one of the products with `gate` is tested, and its derivative is not zero.
+#[autodiff(wrt(x))]
+fn gated(x: &[f64], gates: &[f64]) -> f64 {
+    let mut kept = vec![0.0; 6];
+    for &gate in gates {
+        kept[0] = gate * x[1];
+        kept[1] = gate * x[2];
+        kept[2] = gate * x[3];
+        kept[3] = gate * x[4];
+        kept[4] = gate * x[5];
+        kept[5] = gate * x[0];
+    }
+    kept[0] + kept[5]
+}
+
+#[test]
+fn an_infinite_factor_spares_the_derivatives_that_are_zero() {
+    let infinite = f64::INFINITY;
+    assert_eq!(gated::grad(&[1.0; 6], &[infinite]), [infinite, infinite, 0.0, 0.0, 0.0, 0.0]);
+}
