@@ -7,11 +7,15 @@ use super::index::ItemId;
 use super::names::path_of;
 use super::sight::Sight;
 use crate::ir::Mutability;
+use crate::library::{self, Shelf};
 use crate::syntax::{bare, single_name};
 use proc_macro2::Span;
 use syn::Type;
 
 const DOUBLE: &str = "__for_slices";
+/// How the names start of the methods of `std`'s sequences that are on no shelf of the library's.
+const STANDARD_STARTS: &str = "as_ptr as_slices binary_search contains ends_with get_disjoint is_sorted leak \
+    partition_point select_nth sort starts_with";
 
 /// The name of the method that a function with this name is the double of.
 pub fn method_doubled_by(name: &str) -> Option<&str> {
@@ -31,7 +35,7 @@ impl Sight {
         let has_one = matches!(self.implementor(self.item)?, Type::Slice(_))
             && [self.item, of_trait].iter().all(|&item| self.is_annotated(item))
             && !self.krate.scopes[self.krate.items[self.item].scope].is_block
-            && !crate::library::is_method(name)
+            && !library::is_method(name)
             && !["len", "is_empty"].contains(&&**name);
         has_one.then(|| (format!("{DOUBLE}{}_{name}", self.number()), access))
     }
@@ -45,7 +49,10 @@ impl Sight {
 
     /// The only method of this name that a trait of the crate's gives to a sequence, and whether that is a slice.
     pub fn extension_of_sequences(&self, name: &str) -> Option<(ItemId, bool)> {
-        let is_standard = crate::library::is_method(name.trim_end_matches("_mut"));
+        let stem = name.replace("_mut", "");
+        let is_standard = library::is_method(&stem)
+            || library::holds(Shelf::Chunk, &stem)
+            || STANDARD_STARTS.split(' ').any(|start| stem.starts_with(start));
         let written = self.krate.functions.get(name).filter(|_| !is_standard)?;
         let methods = written.iter().copied().filter(|&it| self.krate.is_of_trait(it) && self.exists(it));
         let mut found = methods.filter_map(|method| match self.implementor(method)? {

@@ -3,6 +3,7 @@
 use super::index::{ItemId, ItemKind};
 use super::sight::Sight;
 use super::types::generics_of;
+use crate::library::{self, Shelf};
 use crate::syntax::{Abstraction, Passing, bare, bounds_of, is_among, single_name};
 use syn::{Type, TypeParamBound};
 
@@ -144,6 +145,10 @@ impl Sight {
 
     /// The method `name` that the crate gives all iterators, and the path of its trait.
     pub fn iterator_extension(&self, name: &str) -> Option<(ItemId, syn::Path)> {
+        // Which of the two rustc finds depends on the scope, the bounds and the receiver.
+        if library::is_for_iterators(name) && !library::holds(Shelf::Itertools, name) {
+            return None;
+        }
         let items = &self.krate.items;
         self.declared_in_traits(name).find_map(|declared| {
             let item = items[declared].owner?;

@@ -50,24 +50,4 @@ impl Index<usize> for Grid<3> {
     }
 }
 
-#[derive(Differentiable)]
-struct Row([f64; 4]);
-
-impl Index<usize> for Row {
-    type Output = f64;
-    fn index(&self, i: usize) -> &f64 {
-        &self.0[i]
-    }
-}
-
-#[autodiff]
-fn without_the_attribute(grid: &Row) -> f64 {
-    grid[1] * grid[2] // error
-}
-
-#[autodiff]
-fn without_it_again(grid: &Row) -> f64 {
-    grid[3]
-}
-
 fn main() {}

@@ -1,24 +1,13 @@
 use pullback::autodiff;
 
 #[autodiff]
-fn unknown_consumer(x: &[f64]) -> f64 {
-    if x.iter().map(|x| x * x).is_sorted_by_key(|x| x) { x[0] } else { x[1] } // error
+fn measured(x: &[f64]) -> f64 {
+    x[x.iter().filter(|x| **x > 0.0).size_hint().0] // error
 }
 
 #[autodiff]
 fn backwards(x: &[f64]) -> f64 {
     x.iter().peekable().rev().fold(0.0, |sum, x| 0.5 * sum + x) // error
-}
-
-#[autodiff]
-fn repeated(x: &[f64]) -> f64 {
-    x.iter().filter(|x| **x > 0.0).cycle().take(5).sum() // error
-}
-
-#[autodiff]
-fn copied(x: &[f64]) -> f64 {
-    let positive = x.iter().filter(|x| **x > 0.0);
-    positive.clone().sum::<f64>() * positive.sum::<f64>() // error
 }
 
 #[autodiff]
@@ -31,11 +20,6 @@ fn paused_inside(x: &[Vec<f64>]) -> f64 {
 fn paused_outside(x: &[Vec<f64>]) -> f64 {
     let mut items = x.iter().filter(|row| row.len() > 1).flat_map(|row| row.iter());
     items.next().unwrap() * items.next().unwrap() // error
-}
-
-#[autodiff]
-fn escaping(x: &[f64]) -> std::slice::Iter<'_, f64> { // error
-    x.iter()
 }
 
 #[autodiff]

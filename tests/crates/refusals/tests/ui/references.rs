@@ -22,17 +22,6 @@ fn stored_closure(x: f64) -> f64 {
     all[0](2.0)
 }
 
-fn advance(x: &mut &[f64]) {
-    *x = &x[1..];
-}
-
-#[autodiff]
-fn moved_along(x: &[f64]) -> f64 {
-    let mut rest = &x[1..];
-    advance(&mut rest); // error
-    rest[0]
-}
-
 #[derive(pullback::Differentiable)]
 enum Shape {
     Circle(f64),

@@ -17,7 +17,7 @@ mod of_iterators {
 
     impl Steps {
         fn map(self, f: impl Fn(f64) -> f64) -> std::vec::IntoIter<f64> {
-            vec![f(self.0.into())].into_iter()
+            vec![f("3".parse().unwrap())].into_iter()
         }
     }
 

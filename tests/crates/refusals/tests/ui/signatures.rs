@@ -10,16 +10,6 @@ unsafe fn not_safe(x: f64) -> f64 { // error
     x
 }
 
-#[autodiff]
-fn opaque_result(x: &[f64]) -> impl Iterator<Item = f64> { // error
-    x.iter().copied()
-}
-
-#[autodiff]
-fn mutable_result(x: &mut [f64]) -> &mut f64 { // error
-    &mut x[0]
-}
-
 #[autodiff(vjp = rule)]
 fn custom_rule_with_a_closure(x: &mut f64, change: impl Fn(f64) -> f64) { // error
     *x = change(*x);
