@@ -1,4 +1,4 @@
-//! The methods of `std`, ndarray, nalgebra and rayon that lowering has its own copies of, against the real
+//! The methods of `std`, ndarray, nalgebra, itertools and rayon that lowering has its own copies of, against the real
 //! ones.
 //!
 //! A case is a function of some floats `x` and a number `n`, and runs on many of both. Its derivatives have
@@ -36,10 +36,14 @@ macro_rules! cases {
 mod adaptors;
 mod arrays;
 mod clones;
+mod comparing;
 mod consumers;
 mod coverage;
+mod regrouped;
+mod removals;
 mod sequences;
 mod sorts;
 mod threads;
+mod tools;
 mod variants;
 mod zips;

@@ -23,4 +23,26 @@ cases! { |x, n|
         all.iter().fold(0.0, |sum, v| 0.5 * sum + v)
     }
     empty_sums { x[n..].par_windows(6).map(|s| s[0] * s[5]).sum() }
+    chains_stand_anywhere {
+        let squares = x.par_iter().map(|v| v * v);
+        let all: Vec<f64> = squares.zip_eq(x.par_iter().rev()).map(|(a, b)| a * b).collect();
+        let most = x.par_iter().copied().reduce(|| f64::MIN, f64::max).max(0.0);
+        let least = *x.par_iter().min_by(|a, b| a.total_cmp(b)).unwrap();
+        all[n] * (most - least).sin() / x.par_iter().filter(|v| **v > 0.0).count().max(1) as f64
+    }
+    threads_keep_states {
+        let mut all = vec![x[0]];
+        let scratch = || vec![0.0; 2];
+        x.par_iter().map_init(scratch, |s, v| { s[1] = v * v; s[1] }).collect_into_vec(&mut all);
+        all.par_extend(x[n..].par_iter().map_with(2.0, |by, v| v * *by));
+        all.par_sort_by(f64::total_cmp);
+        all.par_iter_mut().for_each_with(x[0], |by, v| *v *= *by);
+        all.par_iter_mut().for_each_init(|| x[1], |by, v| *v += *by);
+        all.iter().fold(0.0, |sum, v| 0.5 * sum + v)
+    }
+    folds_are_reduced {
+        let most = x[n..].par_iter().fold(|| 0.0, |most: f64, v| most.max(v * v)).reduce(|| 0.0, f64::max);
+        let least = x.par_iter().fold_with(9.0, |least: f64, v| least.min(v.exp())).reduce_with(f64::min);
+        most * least.unwrap()
+    }
 }

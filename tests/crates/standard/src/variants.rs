@@ -75,4 +75,39 @@ cases! { |x, n|
         let b = mem::replace(&mut all[n / 2], a * a);
         b * tick() + mem::take(&mut all[1]) + mem::take(&mut all).iter().map(|v| v * tick()).sum::<f64>()
     }
+    options_as_sequences {
+        let mut o = x.get(n).copied();
+        o.iter_mut().for_each(|v| *v *= tick());
+        o.as_mut_slice().iter_mut().for_each(|v| *v *= x[0]);
+        let a: f64 = o.iter().chain(o.as_slice()).map(|v| v * tick()).sum();
+        a + o.into_iter().chain(x.get(1).copied()).map(|v| v * tick()).sum::<f64>()
+    }
+    options_rearranged {
+        let o = x.get(n).copied();
+        let (a, b) = o.zip(x.get(2).copied()).unzip();
+        let r: Result<Option<f64>, f64> = o.map(|v| if v > 0.0 { Ok(v * v) } else { Err(v) }).transpose();
+        let c = r.transpose().map_or(0.5, |r| r.unwrap_or_else(|e| e * tick()));
+        let d = o.xor(x.get(3).copied()).inspect(|_| _ = tick());
+        a.unwrap_or(0.25) * b.unwrap_or(0.75) + c + d.unwrap_or(0.125) * tick()
+    }
+    options_filled {
+        let mut o = x.get(n).copied();
+        let a = o.take_if(|v| { *v *= tick(); *v < 0.0 }).unwrap_or(0.5);
+        *o.get_or_insert_default() += x[0];
+        let b = o.unwrap();
+        *o.insert(x[1]) *= b;
+        a * o.unwrap()
+    }
+    errors_unwrapped {
+        let r: Result<f64, f64> = x.get(n).copied().ok_or(x[0] * x[0]).inspect_err(|_| _ = tick());
+        f64::from(r.is_err_and(|e| e * tick() > 1.0)) + r.unwrap_err() * r.expect_err("none")
+    }
+    guards_move_nothing {
+        let mut slot = (n > 0).then(|| x.to_vec());
+        match slot.take() {
+            Some(v) if v[0] * tick() > n as f64 => v.into_iter().sum(),
+            Some(mut v) => v.pop().unwrap() * x[0],
+            None => x[0],
+        }
+    }
 }
