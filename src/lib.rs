@@ -57,7 +57,7 @@ pub use pullback_macros::{Differentiable, assert_gradient, autodiff};
 #[cfg(feature = "prob")]
 pub use pullback_prob::public as prob;
 pub use pullback_runtime::protocol::stop_gradient;
-pub use pullback_runtime::tangent::{Differentiable, Flatten, Tangent};
+pub use pullback_runtime::tangent::{Differentiable, Flatten, ObjectTangent, Tangent};
 pub use pullback_special::functions as special;
 #[cfg(feature = "prob")]
 pub use rand;

@@ -176,6 +176,7 @@ fn compile_body(
     let confirmation = guesses::confirmation(source, &guesses);
     let confirmation = names::confirm_namesakes(source, confirmation);
     function.root_names = source.sight.map(Sight::root_names).unwrap_or_default();
+    lower::set_closures_apart(source, &mut function)?;
     transform::prepare(&mut function)?;
     mistakes::in_types(source, &function)?;
     mistakes::in_fields(source, &function)?;
@@ -210,7 +211,10 @@ impl Program {
 
     /// The functions without an attribute that it may give a derivative to.
     pub fn helpers(&self) -> Vec<Helper> {
-        let function = &self.function;
+        self.function.with_stored().into_iter().flat_map(Self::helpers_of).collect()
+    }
+
+    fn helpers_of(function: &Function) -> Vec<Helper> {
         let activity = LazyCell::new(|| Activity::of(function));
         let mut helpers = Vec::new();
         function.body.walk(&mut |op| {
@@ -226,7 +230,12 @@ impl Program {
                         && activity.is_given_floats(function, op)
             };
             for helper in call.guide.iter().flat_map(|guide| &guide.helpers) {
-                helpers.push(Helper { is_needed: helper.is_needed && passes_derivative(), ..helper.clone() });
+                helpers.push(Helper {
+                    is_needed: helper.is_needed
+                        && !function.options.is_judged_as_it_runs
+                        && passes_derivative(),
+                    ..helper.clone()
+                });
             }
         });
         helpers
@@ -235,10 +244,12 @@ impl Program {
     /// The functions that it calls by name, and that may turn out to have no rule.
     pub fn doubtful_callees(&self) -> Vec<proc_macro2::Ident> {
         let mut names = Vec::new();
-        self.function.body.walk(&mut |op| {
-            let name = op.call().and_then(ir::Call::doubtful_name);
-            names.extend(name.filter(|name| !names.contains(*name)).cloned());
-        });
+        for function in self.function.with_stored() {
+            function.body.walk(&mut |op| {
+                let name = op.call().and_then(ir::Call::doubtful_name);
+                names.extend(name.filter(|name| !names.contains(*name)).cloned());
+            });
+        }
         names
     }
 

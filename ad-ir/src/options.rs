@@ -12,6 +12,8 @@ pub struct Options {
     pub is_second_implied: bool,
     /// The same holds of any derivative that a callee lacks, in these modes.
     pub is_judged_late: ByMode,
+    /// It is a constant closure, in which such a call is an error only if it is given a derivative as it runs.
+    pub is_judged_as_it_runs: bool,
     /// And of the calls at these sites, whose error would repeat another.
     pub late_calls: Vec<u32>,
     /// It is a helper that has been read from its file, so an error says in words where it is. For a callee

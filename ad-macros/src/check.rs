@@ -171,6 +171,11 @@ fn obstacle(subject: &Subject) -> Option<&'static str> {
         Some("it borrows an argument for longer than a copy of it would live")
     } else if matches!(subject.sig.safety, syn::Safety::Unsafe(_)) {
         Some("it is `unsafe`")
+    } else if parameters
+        .iter()
+        .any(|it| it.is_differentiated() && matches!(it.referent, Type::TraitObject(_)))
+    {
+        Some("it takes a trait object, which cannot be copied")
     } else {
         None
     }

@@ -269,21 +269,53 @@ pub fn show_view_lifetimes(item: &mut syn::Item) {
     Show { is_in_signature: false }.visit_item_mut(item);
 }
 
-/// The trait object that `ty` is, or holds in standard containers. An error's is a constant.
-pub fn trait_object_in(ty: &Type) -> Option<&syn::TypeTraitObject> {
-    const CONTAINERS: [&str; 7] = ["Box", "Rc", "Arc", "Vec", "VecDeque", "Option", "Result"];
-    match pullback_ir::syntax::bare(ty) {
-        Type::TraitObject(object) => {
-            (!pullback_ir::syntax::mentions(object, |name| name == "Error")).then_some(object)
+/// `tokens` with the lifetime `name` in place of each that has a name of the user's.
+pub fn with_lifetimes_as(name: &str, tokens: TokenStream) -> TokenStream {
+    let mut follows_mark = false;
+    let rewrite = |token: TokenTree| {
+        let is_lifetime = std::mem::replace(
+            &mut follows_mark,
+            matches!(&token, TokenTree::Punct(it) if it.as_char() == '\''),
+        );
+        match token {
+            TokenTree::Ident(old) if is_lifetime && old != "_" && old != "static" => {
+                Ident::new(name, old.span()).into()
+            }
+            TokenTree::Group(group) => {
+                Group::new(group.delimiter(), with_lifetimes_as(name, group.stream())).into()
+            }
+            other => other,
         }
-        Type::Reference(syn::TypeReference { elem, .. })
-        | Type::Slice(syn::TypeSlice { elem, .. })
-        | Type::Array(syn::TypeArray { elem, .. }) => trait_object_in(elem),
-        Type::Tuple(tuple) => tuple.elems.iter().find_map(trait_object_in),
-        other => {
-            let (_, held) =
-                pullback_ir::syntax::head(other).filter(|(name, _)| CONTAINERS.contains(&&**name))?;
-            held.into_iter().find_map(trait_object_in)
+    };
+    tokens.into_iter().map(rewrite).collect()
+}
+
+/// Shows each lifetime in the keys of a type's maps.
+struct EachLifetimeOfKeys<F>(EachLifetime<F>);
+
+impl<F: FnMut(&mut Lifetime)> VisitMut for EachLifetimeOfKeys<F> {
+    fn visit_path_segment_mut(&mut self, segment: &mut syn::PathSegment) {
+        if let syn::PathArguments::AngleBracketed(list) = &mut segment.arguments
+            && (segment.ident == "HashMap" || segment.ident == "BTreeMap")
+            && let Some(key) = list.args.first_mut()
+        {
+            self.0.visit_generic_argument_mut(key);
         }
+        visit_mut::visit_path_segment_mut(self, segment);
     }
+}
+
+/// A type with the same shadow as `ty`, and with a tangent: that of a map cannot borrow its keys.
+pub fn with_lasting_keys(ty: &Type) -> Type {
+    let mut ty = ty.clone();
+    EachLifetimeOfKeys(EachLifetime(|it: &mut Lifetime| *it = parse_quote!('static))).visit_type_mut(&mut ty);
+    ty
+}
+
+pub fn lifetimes_of_keys(ty: &Type) -> Vec<Lifetime> {
+    let mut found = Vec::new();
+    EachLifetimeOfKeys(EachLifetime(|it: &mut Lifetime| found.push(it.clone())))
+        .visit_type_mut(&mut ty.clone());
+    found.retain(|it| it.ident != "static" && it.ident != "_");
+    found
 }

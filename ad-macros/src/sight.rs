@@ -31,6 +31,11 @@ pub fn arguments() -> Vec<String> {
     std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).flat_map(unfolded).collect()
 }
 
+/// Whether an `impl Trait` result captures every lifetime in scope, as it does since the edition of 2024.
+pub fn opaque_types_borrow() -> bool {
+    TARGET.as_ref().is_some_and(|target| target.opaque_types_borrow)
+}
+
 fn target() -> Option<Target> {
     let arguments = arguments();
     let root =
@@ -42,6 +47,7 @@ fn target() -> Option<Target> {
     Some(Target {
         root: root.into(),
         is_edition_2015: value("--edition").is_none_or(|edition| edition == "2015"),
+        opaque_types_borrow: value("--edition").is_some_and(|edition| edition >= "2024"),
         is_library: value("--crate-type").is_some_and(|kind| kind != "bin"),
         is_detached: false,
     })

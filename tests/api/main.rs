@@ -22,6 +22,7 @@ mod jacobians;
 mod kinks;
 mod names;
 mod nested;
+mod objects;
 mod pullbacks;
 mod recursion;
 mod strong_zero;

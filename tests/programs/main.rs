@@ -21,11 +21,15 @@ mod autocorrelation;
 mod blanket_impl;
 mod borrows_chosen_by_calls;
 mod borrows_outlive_their_holders;
+mod buffers_are_chosen_and_swapped;
 mod buffers_fill_from_closures;
 mod builder;
 mod capitals_may_be_variables;
 mod chosen_borrow;
+mod clones_are_read_or_passed;
 mod closure_into_buffer;
+mod closures_compose;
+mod closures_in_fields;
 mod closures_write_to_arguments;
 mod conditional_code;
 mod const_matrix;
@@ -60,6 +64,7 @@ mod generic_matrix;
 mod generic_struct;
 mod generic_vec2;
 mod grid_index;
+mod heaps_find_paths;
 mod helpers_in_other_modules;
 mod helpers_need_nothing;
 mod helpers_that_keep_nothing;
@@ -68,13 +73,19 @@ mod index_axis;
 mod index_bodies;
 mod index_delegates;
 mod inlined_helpers_keep_their_constants;
+mod iterators_are_chosen;
 mod iterators_cross_calls;
 mod lagged_values;
 mod let_chains;
 mod libm_functions;
 mod logging_helper;
+mod logs_are_optional;
 mod long_piecewise;
 mod long_stencil;
+mod maps_by_name;
+mod maps_keep_order;
+mod maps_take_entries;
+mod matrix_lends_rows;
 mod mem_moves;
 mod methods_by_path;
 mod methods_named_like_vecs;
@@ -89,6 +100,10 @@ mod nested_closures;
 mod nested_totals;
 mod newton_system;
 mod newtypes_dereference;
+mod objects_in_layers;
+mod objects_keep_state;
+mod objects_share_and_nest;
+mod objects_with_supertraits;
 mod only_calls_are_judged;
 mod operator_bounds;
 mod operators_across_modules;
@@ -105,6 +120,7 @@ mod own_macros;
 mod own_sums;
 mod owned_generator;
 mod particle_module;
+mod particles_are_lent;
 mod patterns_bind_as_written;
 mod peekable_merge;
 mod phase_changes;
@@ -130,6 +146,7 @@ mod short_circuit_consumers;
 mod single_precision;
 mod single_precision_stencil;
 mod slice_shuffles;
+mod slices_lend_by_traits;
 mod slices_of_slices;
 mod stack_machine;
 mod staged_iterator;
@@ -177,11 +194,15 @@ check! {
     blanket_impl,
     borrows_chosen_by_calls,
     borrows_outlive_their_holders,
+    buffers_are_chosen_and_swapped,
     buffers_fill_from_closures,
     builder,
     capitals_may_be_variables,
     chosen_borrow,
+    clones_are_read_or_passed,
     closure_into_buffer,
+    closures_compose,
+    closures_in_fields,
     closures_write_to_arguments,
     conditional_code,
     const_matrix,
@@ -216,6 +237,7 @@ check! {
     generic_struct,
     generic_vec2,
     grid_index,
+    heaps_find_paths,
     helpers_in_other_modules,
     helpers_need_nothing,
     helpers_that_keep_nothing,
@@ -224,13 +246,19 @@ check! {
     index_bodies,
     index_delegates,
     inlined_helpers_keep_their_constants,
+    iterators_are_chosen,
     iterators_cross_calls,
     lagged_values,
     let_chains,
     libm_functions,
     logging_helper,
+    logs_are_optional,
     long_piecewise,
     long_stencil,
+    maps_by_name,
+    maps_keep_order,
+    maps_take_entries,
+    matrix_lends_rows,
     mem_moves,
     methods_by_path,
     methods_named_like_vecs,
@@ -245,6 +273,10 @@ check! {
     nested_totals,
     newton_system,
     newtypes_dereference,
+    objects_in_layers,
+    objects_keep_state,
+    objects_share_and_nest,
+    objects_with_supertraits,
     only_calls_are_judged,
     operator_bounds,
     operators_across_modules,
@@ -261,6 +293,7 @@ check! {
     own_sums,
     owned_generator,
     particle_module,
+    particles_are_lent,
     patterns_bind_as_written,
     peekable_merge,
     phase_changes,
@@ -286,6 +319,7 @@ check! {
     single_precision,
     single_precision_stencil,
     slice_shuffles,
+    slices_lend_by_traits,
     slices_of_slices,
     stack_machine,
     staged_iterator,

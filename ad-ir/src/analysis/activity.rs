@@ -175,9 +175,11 @@ impl Graph {
                 // Even with no useful result it has to be shown to lose nothing, so it is a sink.
                 let site = Some(Node::Call(call.site));
                 self.sinks.extend(site);
-                self.sources.extend(
-                    site.filter(|_| !op.regions.is_empty() || matches!(call.callee, Callee::Callback(_))),
-                );
+                self.sources.extend(site.filter(|_| {
+                    !op.regions.is_empty()
+                        || call.makes_closures
+                        || matches!(call.callee, Callee::Callback(_))
+                }));
                 op.args.iter().for_each(|arg| self.flow(value(arg), site));
                 op.places.iter().for_each(|arg| self.flow(place(arg), site));
                 op.results.iter().for_each(|result| self.flow(site, value(result)));

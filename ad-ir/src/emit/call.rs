@@ -125,6 +125,11 @@ impl Emitter<'_> {
             Callee::Function(_) if let Some(function) = receiver => code!(self, #function(#(#args),*)),
             Callee::Function(path) | Callee::Associated { path, .. } => code!(self, #path(#(#args),*)),
             Callee::Callback(name) => code!(self, #name(#(#args),*)),
+            Callee::Stored => {
+                let (callee, rest) = (&operands[0], &args[1..]);
+                code!(self, (#callee)(#(#rest),*))
+            }
+            Callee::Exchange => code!(self, #rt::Exchanging::call(#(#args),*)),
             Callee::Conversion(way, target) => self.plain_conversion(*way, target.as_deref(), &args[0]),
             Callee::Dense(_, expr) => {
                 let names = (0..args.len()).map(crate::lower::operand);
@@ -371,7 +376,9 @@ impl Emitter<'_> {
             );
         }
         let (before, loans, after) = self.loans(op, call, false);
-        let derivative = if call.phase == Phase::Record {
+        let derivative = if let Callee::Stored = call.callee {
+            self.stored_call(call, &operands[0], self.plain(call, operands, None), loans)
+        } else if call.phase == Phase::Record {
             let site = self.key(Keyed::Rule(call.site));
             let seed = self.seed(call, &[]);
             rule = code!(self, #site.of(#rule));
@@ -395,6 +402,7 @@ impl Emitter<'_> {
         let has_callbacks = call.has_callbacks();
         let mut note = TokenStream::new();
         let identity = match &call.callee {
+            _ if call.makes_closures => TokenStream::new(),
             // Through a variable, a closure would not get the lifetimes of its parameters from the callee's
             // bound.
             Callee::Function(_) if has_callbacks => {
@@ -403,12 +411,17 @@ impl Emitter<'_> {
             Callee::Function(path) => code!(self, let callee__ = #path; rule.expect_callee(&callee__);),
             _ => TokenStream::new(),
         };
-        let expr = if has_callbacks && let Callee::Function(path) = &call.callee {
+        let expr = if matches!(call.callee, Callee::Stored | Callee::Exchange) {
+            derivative
+        } else if has_callbacks
+            && !call.makes_closures
+            && let Callee::Function(path) = &call.callee
+        {
             let plain = self.with_stand_ins(op, call, operands, code!(self, callee__.of(#path)));
             let required = self.judgement(call, None);
             let dead_end = crate::syntax::dead_end();
             code!(self, { #required if true { #derivative } else { #dead_end #plain } })
-        } else if has_callbacks || matches!(call.callee, Callee::Callback(_)) {
+        } else if has_callbacks || call.makes_closures || matches!(call.callee, Callee::Callback(_)) {
             let required = self.judgement(call, None);
             code!(self, { #required #derivative })
         } else if let Callee::Dense(..) = call.callee {
@@ -438,6 +451,13 @@ impl Emitter<'_> {
             code!(self, if rule.is_plain() #or_dense { #plain } else { #derivative })
         };
         let statement = match op.results[..] {
+            // A pair that has been taken apart would still hold what the closure borrows.
+            [value, tangent] if call.makes_closures && !self.function.is_scalar(tangent) => {
+                let [made, shadow] = ["made", "shadow"].map(|name| self.fresh(name));
+                let parts =
+                    [self.define(value, code!(self, #made)), self.define(tangent, code!(self, #shadow))];
+                code!(self, let (#made, #shadow) = #expr; #(#parts)*)
+            }
             [value, tangent] => {
                 let both = self.fresh("pair");
                 let tangent_expr = if self.function.is_scalar(tangent) {
@@ -554,7 +574,7 @@ impl Emitter<'_> {
                     outputs.push((self.fresh("output"), operand));
                     continue;
                 }
-                _ if self.function.types.is_scalar(ty) => continue,
+                _ if self.function.types.is_scalar(ty) || self.function.types.leads_to_map(ty) => continue,
                 Pass::Borrow(..) => code!(self, __sealed),
                 _ => code!(self, __unborrowed),
             };
@@ -618,6 +638,10 @@ impl Emitter<'_> {
             });
         }
         let (before, loans, after) = self.loans(op, call, false);
+        if let Callee::Stored = call.callee {
+            let (rt, replay) = (self.rt(), self.stored_replay(op, call, loans));
+            return code!(self, let rule = #rt::Direct; #before #replay; #after);
+        }
         let seed = self.seed(call, &op.args);
         let sweep = self.sweep(op, call, code!(self, (#(#args,)*), #loans, #seed));
         let site = self.key(Keyed::Rule(call.site));

@@ -85,6 +85,8 @@ impl Emitter<'_> {
         let find = |kept| {
             let keeper = self.key(Keyed::Keeper(kept));
             let key = self.key(Keyed::Kept(kept));
+            let owned = self.function.has_maps.then(|| code!(self, .__unless_keys_borrow()));
+            let key = code!(self, #key #owned);
             let way = match kept {
                 Kept::Context { may_be_reference: true, .. } => code!(self, #key.__holder(#key.__keeper())),
                 Kept::Context { .. } => code!(self, #key.__keeper().whole()),

@@ -19,12 +19,15 @@ impl Emitter<'_> {
         };
         let name = call.doubtful_name();
         let evidence = code!(self, (#evidence));
-        if is_late || options.late_calls.contains(&call.site) {
+        if is_late || options.is_judged_as_it_runs || options.late_calls.contains(&call.site) {
             let callee = name.map_or("this function".into(), |name| format!("`{name}`"));
             let message = format!(
                 "a differentiated value reaches {callee}, which has no derivative; put `#[autodiff]` on it, wrap it \
                  in a function with a custom rule, or pass `stop_gradient(..)`"
             );
+            if options.is_judged_as_it_runs {
+                return code!(self, #rt::closures::expect_rule(rule.verdict(#evidence), is_answering__, #message););
+            }
             return code!(self, {
                 #[inline(always)]
                 fn needs_a_derivative<__Verdict: #rt::Verdict>(_: #rt::Key<__Verdict>) {

@@ -140,9 +140,12 @@ impl Emitter<'_> {
 
     /// What only might hold derivatives may turn out to have a type that cannot.
     pub(super) fn bind_shadow_key(&mut self, origin: Origin, holder: &Ident) -> TokenStream {
-        let is_shadow = match origin {
-            Origin::Var(var) => self.function.vars[var].shadow,
-            Origin::Value(value) => *self.function.types.kind(self.function.ty(value)) == Kind::Shadow,
+        let (is_shadow, ty) = match origin {
+            Origin::Var(var) => (self.function.vars[var].shadow, self.function.vars[var].ty),
+            Origin::Value(value) => {
+                let ty = self.function.ty(value);
+                (*self.function.types.kind(ty) == Kind::Shadow, ty)
+            }
         };
         let mut tokens = TokenStream::new();
         for is_wide in [false, true] {
@@ -155,6 +158,9 @@ impl Emitter<'_> {
             let found = match (is_shadow, is_wide) {
                 (true, false) => code!(self, #rt::key_of(&#holder)),
                 (true, true) => code!(self, #rt::second_key(#along, &#holder)),
+                _ if self.function.types.leads_to_map(ty) => {
+                    code!(self, #rt::maps::shadow_key(#along, &#holder))
+                }
                 _ if self.function.receivers.contains(&origin) => {
                     code!(self, #rt::shadow_key(#along, &#holder))
                 }

@@ -28,6 +28,7 @@ mod products;
 mod regions;
 mod rerun;
 mod shadows;
+mod stored;
 mod tape;
 mod threads;
 mod unguarded;
@@ -56,23 +57,19 @@ pub(crate) struct Printed {
 }
 
 pub(crate) fn emit(schedule: &Schedule, signature: &Signature, runtime: &syn::Path) -> Printed {
-    let mut emitter = Emitter {
-        function: schedule.function,
-        derivative: schedule.derivative,
-        schedule,
-        signature,
-        cursor: Cursor::new(runtime),
-        nesting: Nesting::of_body(schedule.derivative),
-        names: Names::new(signature),
-        keys: Keys::default(),
-        calls: Calls::default(),
-        journal: Journal::default(),
-        stand_ins: StandIns::default(),
-        views: HashMap::default(),
-        checked_clones: HashSet::default(),
-    };
-    let tokens = emitter.body();
+    let mut emitter = Emitter::new(schedule, signature, runtime);
+    let tokens = emitter.body(true);
     Printed { tokens, rereads: emitter.calls.rereads.into_iter().collect() }
+}
+
+/// The block of a closure inside another body, and the methods whose fallbacks that body has to declare.
+fn emit_inner(
+    schedule: &Schedule,
+    signature: &Signature,
+    runtime: &syn::Path,
+) -> (TokenStream, std::collections::BTreeMap<String, TokenStream>) {
+    let mut emitter = Emitter::new(schedule, signature, runtime);
+    (emitter.body(false), emitter.calls.probes)
 }
 
 struct Emitter<'a> {
@@ -99,11 +96,29 @@ struct Emitter<'a> {
 }
 
 impl<'a> Emitter<'a> {
+    fn new(schedule: &'a Schedule<'a>, signature: &'a Signature, runtime: &'a syn::Path) -> Self {
+        Self {
+            function: schedule.function,
+            derivative: schedule.derivative,
+            schedule,
+            signature,
+            cursor: Cursor::new(runtime),
+            nesting: Nesting::of_body(schedule.derivative),
+            names: Names::new(signature),
+            keys: Keys::default(),
+            calls: Calls::default(),
+            journal: Journal::default(),
+            stand_ins: StandIns::default(),
+            views: HashMap::default(),
+            checked_clones: HashSet::default(),
+        }
+    }
+
     fn usage(&self) -> &'a Usage {
         &self.schedule.usage
     }
 
-    fn body(&mut self) -> TokenStream {
+    fn body(&mut self, is_outermost: bool) -> TokenStream {
         let body = &self.function.body;
         let statements = self.statements(body);
         self.at(Span::call_site());
@@ -121,7 +136,7 @@ impl<'a> Emitter<'a> {
         let keys = self.keys.take_declarations();
         let runtime = self.cursor.runtime;
         let items = &self.function.items;
-        let fallbacks = self.fallbacks();
+        let fallbacks = is_outermost.then(|| self.fallbacks());
         let differentiated = self.differentiated_parameters();
         let done = hygienic("done", Span::call_site());
         code!(self, {

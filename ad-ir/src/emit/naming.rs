@@ -169,6 +169,10 @@ impl Emitter<'_> {
     pub(super) fn value(&mut self, value: Value) -> TokenStream {
         match self.usage().constants.get(&value) {
             Some(constant) => self.constant(constant, self.function.ty(value)),
+            None if self.function.types.is_handle(self.function.ty(value)) => {
+                let name = self.name(value);
+                code!(self, ::core::clone::Clone::clone(&#name))
+            }
             None => self.name(value).into_token_stream(),
         }
     }

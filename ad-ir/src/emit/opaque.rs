@@ -22,6 +22,13 @@ impl Emitter<'_> {
         let mut replacements = HashMap::default();
         for capture in &opaque.captures {
             let replacement = match (capture.source, capture.access) {
+                // The runtime's functions only borrow a key.
+                (Operand::Value(at), _)
+                    if self.function.types.is_handle(self.function.ty(op.args[at]))
+                        && matches!(opaque.expr, syn::Expr::Call(_)) =>
+                {
+                    quote::ToTokens::into_token_stream(self.name(op.args[at]))
+                }
                 (Operand::Value(at), _) => self.value(op.args[at]),
                 (Operand::Place(at), Access::Own) => places[at].clone(),
                 (Operand::Place(at), access) => {

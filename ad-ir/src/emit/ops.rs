@@ -237,6 +237,7 @@ impl Emitter<'_> {
             }
             Constructor::Record(path, members, Syntax::Braces) => code!(self, #path { #(#members: #args),* }),
             Constructor::Boxed(function) => code!(self, #function(#(#args),*)),
+            Constructor::Closure(stored) => self.stored_closure(stored, args),
             Constructor::Converted => code!(self, ::core::convert::From::from(#a)),
             Constructor::ArrayOf => code!(self, #rt::array_keyed(#c, #a)),
             Constructor::Mapped => code!(self, #rt::WithItems::with_items(#c, #a)),
@@ -253,6 +254,11 @@ impl Emitter<'_> {
         let last = op.places.first().and_then(|place| place.path.last());
         let is_moved = op.results.first().is_some_and(|&result| !self.function.is_scalar(result));
         match (kind, last) {
+            (OpKind::Load(Read::Move | Read::Duplicate), _)
+                if self.function.types.is_handle(op.places[0].ty) =>
+            {
+                code!(self, ::core::clone::Clone::clone(&#whole))
+            }
             (OpKind::Load(Read::Move), None)
                 if matches!(self.function.vars[op.places[0].root].storage, Storage::Deferred) =>
             {

@@ -2,8 +2,8 @@
 
 use super::{Emitter, code};
 use crate::ir::{
-    Container, FIELD_OF_ROTATION, FIELD_OF_UNIT, Kind, Mutability, Op, OpKind, Passing, Place, Step, Storage,
-    Var,
+    Container, Dynamic, FIELD_OF_ROTATION, FIELD_OF_UNIT, Kind, Mutability, Op, OpKind, Passing, Place, Step,
+    Storage, Var,
 };
 use crate::names::accessors;
 use crate::syntax::last_name;
@@ -99,6 +99,14 @@ impl Emitter<'_> {
                     _ => code!(self, (*#rt::Sequence::nth(&#base, #index))),
                 }
             }
+            Step::Located(handle, ..) if let Some(kind) = self.function.handle_of(step) => {
+                let handle = self.name(handle);
+                match (kind, access) {
+                    (Dynamic::Found, _) => code!(self, (*#rt::maps::found_value(#handle))),
+                    (_, Mutability::Shared) => code!(self, (*#rt::maps::value(&#base, &#handle))),
+                    (_, Mutability::Unique) => code!(self, (*#rt::maps::value_mut(&mut #base, &#handle))),
+                }
+            }
             Step::Located(index, _, Mutability::Unique) if access == Mutability::Shared => {
                 let index = self.value(index);
                 code!(self, (*#rt::LocateMut::element(&#base, #index)))
@@ -136,6 +144,7 @@ impl Emitter<'_> {
         for place in op.written(function).filter(|place| !function.vars[place.root].shadow) {
             for (depth, step) in place.path.iter().enumerate() {
                 if let Step::Located(index, _, Mutability::Shared) = *step
+                    && function.handle_of(step).is_none()
                     && !matches!(op.kind, OpKind::Unpack(..))
                 {
                     let container = self
@@ -186,6 +195,12 @@ impl Emitter<'_> {
             let common = (0..unique.path.len())
                 .take_while(|&depth| rivals.iter().all(|&other| agrees(depth, places[other].0)))
                 .count();
+            // Parts that turn out to be the same are empty, or are in a branch that is never taken.
+            let is_part = |step: &Step| matches!(step, Step::Range(..) | Step::Index(..));
+            let common = match unique.path[..common].iter().rposition(is_part) {
+                Some(last) if rivals.iter().any(|&other| places[other].0.path.len() == common) => last,
+                _ => common,
+            };
             let part = |this: &mut Self, other: usize| match *places[other].0.path.get(common)? {
                 Step::Range(start, len) => Some((this.value(start), this.value(len), false)),
                 Step::Index(index, _) | Step::Located(index, ..) => {
@@ -230,7 +245,7 @@ impl Emitter<'_> {
         let rt = self.rt();
         let along = self.along(is_wide);
         let suffix = if access == Mutability::Unique { "_mut" } else { "" };
-        let [part, at, window, located] = ["part", "at", "window", "located"]
+        let [part, at, window, located, entry] = ["part", "at", "window", "located", "named"]
             .map(|name| Ident::new(&format!("{name}{suffix}"), self.span()));
         let named = |name: String| quote!({ #rt::name(#name) });
         let field = |member: &syn::Member| match member {
@@ -245,6 +260,10 @@ impl Emitter<'_> {
                     (named(last_name(path).trim_start_matches("r#").into()), field(member))
                 }
                 (Step::Payload, _) => (named(String::new()), quote!(0)),
+                (&Step::Located(_, name, _), _) if self.function.handle_of(step).is_some() => {
+                    let name = self.name(name);
+                    return code!(self, #rt::#entry(#base, &#name));
+                }
                 (Step::Located(index, ..), [_, location]) if !self.function.is_scalar(*index) => {
                     return code!(self, #rt::#located(#along, #base, #location));
                 }

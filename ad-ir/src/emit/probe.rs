@@ -120,7 +120,8 @@ impl Emitter<'_> {
                 code!(self, #companion::#probe #turbofish())
             }
             Callee::Function(path) => self.function_rule(&call.with_unnamed_types(path)),
-            Callee::Callback(_) => code!(self, #rt::Direct),
+            Callee::Callback(_) | Callee::Stored => code!(self, #rt::Direct),
+            Callee::Exchange => code!(self, <#rt::Exchanging<_> as #rt::Rule>::RULE),
             Callee::Conversion(way, target) => self.conversion_rule(
                 *way,
                 target.as_deref(),
@@ -173,7 +174,15 @@ impl Emitter<'_> {
                 let bare = FloatFn::method(&name.to_string()).map(|_| code!(self, .__bare()));
                 let formed =
                     pullback_rules::dense::is_method(&name.to_string()).then(|| code!(self, .__formed()));
-                let found = code!(self, (&#receiver).__peeling().__peel().__peel() #bare.0.#probe #turbofish() #formed);
+                let peeled = code!(self, (&#receiver).__peeling().__peel().__peel() #bare);
+                let found = if self.function.object_methods.contains(&unraw(name)) {
+                    // See Note [Probes of objects] in the runtime.
+                    let rule = code!(self, #peeled.__object().0.#probe #turbofish().__through(#rt::key_of(&#receiver)));
+                    let search = self.dead(code!(self, it.is(#rt::key_of(&#rule));));
+                    code!(self, { let it = #rt::key(); #search #rt::remake(it) } #formed)
+                } else {
+                    code!(self, #peeled.0.#probe #turbofish() #formed)
+                };
                 let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }
@@ -209,11 +218,15 @@ impl Emitter<'_> {
         let casts = self.cast_probes();
         let generics = self.calls.probes.values();
         let dense = self.dense_probes();
+        let of_objects = (!self.function.object_methods.is_empty()).then(|| {
+            code!(self, impl<__T: ?::core::marker::Sized> __WithoutRule for ::core::pin::Pin<&__T> {})
+        });
         let tokens = code!(self,
             trait __WithoutRule {
                 #(fn #all #generics(&self) -> #rt::NoRule { ::core::default::Default::default() })*
             }
             impl<__T: ?::core::marker::Sized> __WithoutRule for &__T {}
+            #of_objects
             #floats
             #casts
             #dense

@@ -260,8 +260,8 @@ fn questions(
                 __inherent(#borrow __receiver.any(), #(#others),*);
             }
         }
-        Meaning::Ruled => {
-            course = course_of_rule(method, arguments, rt, span);
+        Meaning::Ruled | Meaning::RuledOrOfObject => {
+            course = course_of_rule(method, arguments, guess.meaning != Meaning::Ruled, rt, span);
             TokenStream::new()
         }
     };
@@ -314,7 +314,13 @@ fn questions(
 }
 
 /// How far to search for a call that goes through a rule, which depends on where that rule is declared.
-fn course_of_rule(method: &Ident, arguments: &[Argument], rt: &TokenStream, span: Span) -> TokenStream {
+fn course_of_rule(
+    method: &Ident,
+    arguments: &[Argument],
+    may_be_object: bool,
+    rt: &TokenStream,
+    span: Span,
+) -> TokenStream {
     let name = method.unraw().to_string();
     let mut builtin = Vec::new();
     if crate::ir::FloatFn::method(&name).is_some() {
@@ -337,12 +343,24 @@ fn course_of_rule(method: &Ident, arguments: &[Argument], rt: &TokenStream, span
         Some(key) => quote_spanned!(span=> (#key, #rest)),
         None => quote_spanned!(span=> (#rt::key::<()>(), #rest)),
     });
+    // rustc finds the methods of an object as it finds inherent ones.
+    let of_objects = may_be_object.then(|| {
+        quote_spanned! {span=>
+            use #rt::objects::NoObject as _;
+            trait __OfObject: ::core::marker::Sized {
+                fn #origin<__Call>(self, _: __Call) -> #rt::Key<#rt::guess::Inherent> { loop {} }
+            }
+            impl<__T: ?::core::marker::Sized> __OfObject for ::core::pin::Pin<&__T> {}
+        }
+    });
+    let object = may_be_object.then(|| quote_spanned!(span=> .__object()));
     quote_spanned!(span=> {
+        #of_objects
         trait __Unannotated {
             fn #origin<__Call>(&self, _: __Call) -> #rt::Key<#rt::guess::Unruled> { loop {} }
         }
         impl<__T: ?::core::marker::Sized> __Unannotated for &__T {}
-        let __peeled = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel() #bare;
+        let __peeled = #rt::Peel(#rt::guess::borrowed(__written)).__peel().__peel() #bare #object;
         let __origin = __peeled.0.#origin((__result, #types));
         #rt::guess::course(__origin.__or_hidden(), #builtin)
     })

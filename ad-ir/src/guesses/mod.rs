@@ -95,6 +95,8 @@ pub enum Meaning {
     OfTraitBefore { owner: Rc<str>, takes: Passing, arity: usize },
     /// Whichever method's rule the call finds.
     Ruled,
+    /// The same, where the receiver may be a trait object.
+    RuledOrOfObject,
 }
 
 /// One of the types that rustc tries as `self`, in its order. See Note [Rival methods] in the runtime.

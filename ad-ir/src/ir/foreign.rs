@@ -70,6 +70,8 @@ pub struct Call {
     pub is_second: bool,
     /// What it gives may be the bits of a float, in a type that holds none.
     pub gives_bits: bool,
+    /// The callee makes or keeps closures, which get their derivatives only from its own.
+    pub makes_closures: bool,
     /// The type that the user gave its result, where no variable keeps that. It may choose the callee.
     pub stated: Option<Rc<syn::Type>>,
     pub guide: Option<Rc<Guide>>,
@@ -116,6 +118,7 @@ impl Call {
             }
             Callee::Method(name, _) => Some(name),
             Callee::Operator(_) | Callee::Conversion(..) | Callee::Callback(_) | Callee::Dense(..) => None,
+            Callee::Stored | Callee::Exchange => None,
         }
     }
 }
@@ -134,6 +137,10 @@ pub enum Callee {
     Conversion(Conversion, Option<Rc<syn::Type>>),
     /// The closure parameter with this name.
     Callback(Ident),
+    /// The closure that the first argument borrows.
+    Stored,
+    /// Puts an item into a map or a heap, or takes one out.
+    Exchange,
     /// The compiler's own expression of the arguments, and the name of its rule in the runtime's `dense`.
     Dense(Rc<str>, Rc<Expr>),
 }

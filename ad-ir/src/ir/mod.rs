@@ -7,6 +7,7 @@ mod arrays;
 mod build;
 mod copy;
 mod details;
+mod dynamic;
 mod foreign;
 mod id;
 mod op;
@@ -28,6 +29,7 @@ pub use copy::Copies;
 pub use details::{
     Count, Detail, FIELD_OF_ROTATION, FIELD_OF_UNIT, Field, GenericArgument, Layout, Small, SmallFamily,
 };
+pub use dynamic::{Dynamic, Object, Occupancy, Stored};
 pub use foreign::Conversion;
 pub use foreign::{
     Access, Argument, Call, Callee, Capture, Effect, Guide, Mutability, Opaque, Operand, Operator, Pass,
@@ -173,6 +175,10 @@ pub struct Function {
     pub private_names: HashSet<String>,
     /// The types of plain data as a variable can state them, by class.
     pub spellings: HashMap<Ty, Rc<syn::Type>>,
+    /// The methods that may be called on trait objects.
+    pub object_methods: HashSet<String>,
+    /// Its crate has maps, whose keys may be borrowed.
+    pub has_maps: bool,
     pub array_calls: ArrayCalls,
     /// Sentences for the user.
     pub reasons_for_calls: Vec<String>,

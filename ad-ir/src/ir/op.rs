@@ -157,6 +157,8 @@ pub enum Constructor {
     Record(Rc<syn::Path>, Rc<[syn::Member]>, Syntax),
     /// What this function makes of `args[0]`: the same floats in another kind of box. It may take a constant too.
     Boxed(TokenStream),
+    /// A closure with the captures `args[0]`, which vary, and `args[1]`, which do not.
+    Closure(Rc<super::Stored>),
     /// The error `args[0]`, as `?` converts it.
     Converted,
     /// The `Vec` `args[0]`, of `args[1]` items, as the array that `args[2]` keys.

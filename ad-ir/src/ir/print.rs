@@ -116,6 +116,8 @@ pub(crate) fn mnemonic(kind: &OpKind) -> String {
                 Callee::Operator(Operator::Assign(op)) => format!("{}=", op.symbol()),
                 Callee::Operator(Operator::Neg) => "-".into(),
                 Callee::Conversion(way, _) => format!("{way:?}"),
+                Callee::Stored => "stored".into(),
+                Callee::Exchange => "exchange".into(),
                 Callee::Dense(rule, _) => rule.to_string(),
             };
             format!("{} `{name}`", word(format!("{:?}", call.phase)).replace("plain", "call"))

@@ -76,6 +76,7 @@ pub struct Types {
     /// By class, as the layouts are.
     details: HashMap<Ty, Detail>,
     layouts: HashMap<Ty, Rc<Layout>>,
+    dynamics: HashMap<Ty, super::Dynamic>,
     has_conflict: bool,
 }
 
@@ -87,6 +88,7 @@ impl Default for Types {
             slopes: None,
             details: HashMap::default(),
             layouts: HashMap::default(),
+            dynamics: HashMap::default(),
             has_conflict: false,
         }
     }
@@ -141,6 +143,11 @@ impl Types {
         if a == b || self.contains(a, b) || self.contains(b, a) {
             return;
         }
+        // What is coerced to an object is of another type.
+        if self.object(a).is_some() && !self.is_unknown(b) || self.object(b).is_some() && !self.is_unknown(a)
+        {
+            return;
+        }
         let merged = match (self.kind(a).clone(), self.kind(b).clone()) {
             (Unknown, kind) | (kind, Unknown) => kind,
             (Owned, kind) | (kind, Owned) => kind,
@@ -185,6 +192,14 @@ impl Types {
         if let Some(layout) = self.layouts.remove(&b) {
             self.layouts.insert(a, layout);
         }
+        match (self.map(a), self.dynamics.remove(&b)) {
+            (Some(ours), Some(super::Dynamic::Map { key, value })) => {
+                self.unify(ours.0, key);
+                self.unify(ours.1, value);
+            }
+            (_, Some(theirs)) => _ = self.dynamics.entry(a).or_insert(theirs),
+            (_, None) => {}
+        }
     }
 
     pub fn detail(&self, ty: Ty) -> Option<&Detail> {
@@ -193,6 +208,14 @@ impl Types {
 
     pub(super) fn set_detail(&mut self, ty: Ty, detail: Option<Detail>) {
         self.details.extend(detail.map(|detail| (self.class(ty), detail)));
+    }
+
+    pub fn dynamic(&self, ty: Ty) -> Option<&super::Dynamic> {
+        if self.dynamics.is_empty() { None } else { self.dynamics.get(&self.class(ty)) }
+    }
+
+    pub fn set_dynamic(&mut self, ty: Ty, dynamic: super::Dynamic) {
+        self.dynamics.insert(self.class(ty), dynamic);
     }
 
     pub fn layout(&self, ty: Ty) -> Option<&Rc<Layout>> {
@@ -237,7 +260,7 @@ impl Types {
                 let is_in = |it: &GenericArgument| matches!(it, GenericArgument::Type(ty) if inside(ty));
                 self.generic_arguments(outer).is_some_and(|arguments| arguments.iter().any(is_in))
             }
-            _ => false,
+            _ => self.map(outer).is_some_and(|(key, value)| inside(&key) || inside(&value)),
         }
     }
 
@@ -302,7 +325,7 @@ impl Types {
             Kind::Int(_) | Kind::Bool => false,
             Kind::Sequence(_, inner) | Kind::Option(inner) | Kind::Ref(inner) => self.may_hold_floats(*inner),
             Kind::Tuple(parts) => parts.iter().any(|&part| self.may_hold_floats(part)),
-            _ => true,
+            _ => self.dynamic_floats(ty).unwrap_or(true),
         }
     }
 

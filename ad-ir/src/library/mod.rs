@@ -19,6 +19,7 @@ mod edits;
 mod functions;
 mod itertools;
 mod libm;
+mod maps;
 mod parts;
 mod pieces;
 mod rayon;
@@ -42,6 +43,12 @@ pub enum Shelf {
     Rayon,
     /// Methods of `Option` and `Result`.
     Variant,
+    /// Methods of `HashMap` and `BTreeMap`, of their entries, and of `BinaryHeap`.
+    Map,
+    Entry,
+    Heap,
+    /// What those are written in.
+    Keyed,
     /// Free functions of `std`.
     Function,
     /// The derivatives of the `libm` crate's functions.
@@ -71,6 +78,10 @@ impl Shelf {
             Self::Adaptor => adaptors::ADAPTORS,
             Self::Consumer => consumers::CONSUMERS,
             Self::Variant => variants::VARIANTS,
+            Self::Map => maps::MAPS,
+            Self::Entry => maps::ENTRIES,
+            Self::Heap => maps::HEAPS,
+            Self::Keyed => maps::KEYED_PARTS,
             Self::Function => functions::FUNCTIONS,
             Self::Draws => draws::DRAWS,
             Self::Libm => libm::LIBM,
@@ -117,6 +128,8 @@ pub fn catalogue() -> Vec<(&'static str, Vec<&'static str>)> {
             "sequences, with their `_mut` forms",
             names(&[Shelf::View, Shelf::Chunk, Shelf::Cursor, Shelf::Edit]),
         ),
+        ("`HashMap` and `BTreeMap`, and their entries", names(&[Shelf::Map, Shelf::Entry])),
+        ("`BinaryHeap`, which also has `iter`, `into_vec` and `into_sorted_vec`", names(&[Shelf::Heap])),
         ("iterators", names(&[Shelf::Adaptor, Shelf::Consumer])),
         ("itertools, and its `izip!` and `iproduct!`", names(&[Shelf::Itertools])),
         ("`Option` and `Result`", names(&[Shelf::Variant])),

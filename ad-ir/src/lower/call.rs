@@ -66,7 +66,8 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn apply(&mut self, callee: Val, args: Vec<Val>) -> Flow<Val> {
-        match self.referent(callee)?.0 {
+        let (callee, through) = self.referent(callee)?;
+        match callee {
             Val::Body(body) => self.run_body(&body, args.into_iter().next().unwrap_or(UNIT)),
             // The path is the user's, even where an adaptor of the library's calls it.
             Val::Function(path) if self.env.in_library => {
@@ -79,10 +80,9 @@ impl Lowerer<'_> {
             Val::Closure(closure) if !self.stays_native(&closure, &args) => {
                 self.inline_closure(&closure, args)
             }
-            callee if self.is_tainted(&callee) || args.iter().any(|arg| self.is_tainted(arg)) => self.refuse(
-                "the derivative of a function that is chosen at run time is not known; call each one \
-                 in a branch of its own, or take it as an `impl Fn` parameter",
-            ),
+            callee if self.is_tainted(&callee) || args.iter().any(|arg| self.is_tainted(arg)) => {
+                self.call_stored((callee, through), args)
+            }
             callee => {
                 let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
                 let operands = names.iter().map(|name| quote::format_ident!("{name}"));

@@ -25,6 +25,12 @@ impl Lowerer<'_> {
                 let result = &signature.result;
                 StandIn::Whole(quote!(|#(_: #types),*| -> #result { loop {} }))
             }
+            Val::Closure(closure)
+                if closure.env.get(super::dynamic::FORWARDED).is_some() && closure.env.in_library =>
+            {
+                let types = closure.syntax.inputs.iter().map(stated_type);
+                StandIn::Whole(quote!(|#(_: #types),*| loop {}))
+            }
             Val::Closure(closure) => {
                 let whole = Expr::Closure(closure.syntax.clone());
                 if constant::free_variables(&whole, &closure.env).0.is_empty() {

@@ -78,6 +78,12 @@ impl Lowerer<'_> {
                 Ok(made)
             }
             "collect"
+                if let Some(stated) = stated
+                    && let Some(made) = self.collect_keyed(&it, stated)? =>
+            {
+                Ok(made)
+            }
+            "collect"
                 if let Some((family, (_, inner))) = stated.and_then(|ty| family_of(ty).zip(head(ty))) =>
             {
                 let out = self.buffer(&it, inner.first().copied())?;
@@ -95,7 +101,7 @@ impl Lowerer<'_> {
                 if self.is_tainted(&items) {
                     return self.refuse(
                         "differentiated values can be collected only into a \
-                         `Vec`, a `VecDeque` or a boxed slice",
+                         `Vec`, a `VecDeque`, a boxed slice, a map or a `BinaryHeap`",
                     );
                 }
                 let ty = self.types().unknown();

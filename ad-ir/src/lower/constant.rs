@@ -78,7 +78,7 @@ impl Lowerer<'_> {
             (_, Usage::Measured) if self.is_sequence(val) => true,
             _ => !self.is_tainted(val),
         };
-        !env.in_library && !reach.exits && free.iter().all(is_usable)
+        !env.in_library && !reach.exits && free.iter().all(is_usable) && !self.stores_callable(expr, env)
     }
 
     pub(super) fn is_sequence(&self, val: &Val) -> bool {

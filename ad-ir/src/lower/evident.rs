@@ -69,6 +69,7 @@ impl Lowerer<'_> {
                 match (&*call.method.to_string(), stated) {
                     ("sum" | "product" | "collect", Some(stated)) => return self.infer().written(stated),
                     ("to_vec", _) => Kind::Sequence(Container::Vec, item),
+                    ("as_str", _) => Kind::Ref(item),
                     ("then_some", _) => Kind::Option(item),
                     ("then", _)
                         if let Some(Expr::Closure(make)) = call.args.first()

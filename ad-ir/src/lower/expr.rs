@@ -43,6 +43,10 @@ impl Lowerer<'_> {
 
     pub(super) fn value_as(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Val> {
         let expr = plain(expr);
+        self.coerced_value(expr, written)?.map_or_else(|| self.uncoerced_value(expr, written), Ok)
+    }
+
+    pub(super) fn uncoerced_value(&mut self, expr: &Expr, written: Option<&Type>) -> Flow<Val> {
         // Read in one statement, so that a temporary in it, such as a guard, dies as the user's would.
         if is_projection(expr) && self.is_opaque(expr) {
             self.at(expr.span());
@@ -96,10 +100,15 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn is_opaque(&self, expr: &Expr) -> bool {
-        !self.env.in_library && !self.is_taken_apart(expr) && !diverges(expr) && self.is_constant(expr)
+        !self.env.in_library
+            && !self.is_taken_apart(expr)
+            && !diverges(expr)
+            && self.is_constant(expr)
+            && !self.lends_entry(expr)
     }
 
     fn by_form(&mut self, expr: &Expr, written: Option<&Type>, demand: Demand) -> Flow<Val> {
+        self.expect_of_parts(expr);
         match expr {
             Expr::Lit(literal) => self.literal(expr, &literal.lit),
             Expr::Path(path) => self.path(path),
@@ -239,6 +248,9 @@ impl Lowerer<'_> {
         }
         let key = self.value(&index.index)?;
         self.at(index.bracket_token.span.join());
+        if let Some(entry) = self.entry_by_index(&base, &index.index, &key)? {
+            return Ok(entry);
+        }
         let is_fixed = matches!(&base, Val::Place(place) if !self.b.function.vars[place.root].mutable);
         let may_write = through != Some(Mutability::Shared) && !is_fixed;
         if let Some(element) = self.inline_index(NodeId::of(&index.attrs), &base, may_write, &key)? {

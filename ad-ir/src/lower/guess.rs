@@ -175,8 +175,9 @@ impl Lowerer<'_> {
         }
         // Every type has these two from a trait, also the one that stands in where a search takes no step.
         if name != "into" && name != "try_into" {
-            let steps = self.steps(receiver, &[Step::ByValue, Step::Shared, Step::Unique]);
-            self.guess_method(method, Meaning::Ruled, steps);
+            let mut steps = self.steps(receiver, &[Step::ByValue, Step::Shared, Step::Unique]);
+            let meaning = self.ruled_meaning(name, receiver.0, &mut steps);
+            self.guess_method(method, meaning, steps);
         }
     }
 

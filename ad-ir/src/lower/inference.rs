@@ -180,6 +180,7 @@ pub(super) struct Reader<'r, 'a> {
 impl Reader<'_, '_> {
     pub fn written(&mut self, written: &Type) -> Ty {
         let kind = match bare(written) {
+            _ if let Some(ty) = self.dynamic(written) => return ty,
             Type::Slice(slice) => Kind::Sequence(Container::Slice, self.written(&slice.elem)),
             Type::Array(array) => {
                 let kind = Kind::Sequence(Container::Array, self.written(&array.elem));

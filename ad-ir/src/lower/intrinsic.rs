@@ -78,6 +78,7 @@ impl Lowerer<'_> {
             Self::on_borrows,
             Self::on_tuples,
             Self::on_own_iterator,
+            Self::on_maps,
         ];
         for family in families {
             if let Some(val) = family(self, name, &args)? {

@@ -61,6 +61,9 @@ impl Lowerer<'_> {
         if let Some(items) = self.own_iterator((&target, through))? {
             return Ok(items);
         }
+        if let Some(Val::Iter(items)) = self.items_of_map((&target, through))? {
+            return Ok(items);
+        }
         let reference = through.map(|mutability| target.clone().borrowed(mutability));
         let made = match (&target, self.kind_of(&target), reference) {
             (Val::Iter(iter), _, None) => return Ok(iter.clone()),
@@ -197,6 +200,7 @@ impl Lowerer<'_> {
                 self.indexed(len, item.clone(), *pure)
             }
             ("is_pure", [function]) if function.is_callable() => Val::Flag(self.is_pure_function(function)),
+            ("is_pure", [Val::Place(_) | Val::Ssa(_) | Val::Ref(..)]) => Val::Flag(false),
             ("fork", [it]) => self.with_own_state(it)?,
             ("restore", [clone, original]) => self.restore(clone, original).map(|()| UNIT)?,
             ("is_shared", [Val::Iter(iter)]) => Val::Flag(iter.notes().is_named.get()),

@@ -44,6 +44,10 @@ Val::Tuple(parts) => {
                     self.branch(variant.tag.clone(), &mut |this, holds| this.build_case(&variant, holds))?;
                 self.materialize(built)
             }
+            closure @ Val::Closure(_) if self.is_tainted(&closure) => match self.stored_if_callable(closure)? {
+                Val::Ssa(stored) => Ok(stored),
+                _ => self.refuse("the derivative needs the types of this closure's parameters; state them"),
+            },
             Val::Ref(target, Mutability::Shared) => {
                 let target = self.resolve((*target).clone())?;
                 let borrowed = self.on_each(target, &mut |this, val| {

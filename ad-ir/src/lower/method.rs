@@ -172,6 +172,7 @@ impl Lowerer<'_> {
                 number => number.unwrap_or(receiver),
             };
         }
+        self.expect_of_method(call, &receiver);
         let mut args = self.arguments_after(&mut receiver, call)?;
         // Here a name with a capital is a constructor, and no constant.
         if let (true, Some(Expr::Path(path)), Some(last)) =
@@ -335,6 +336,9 @@ impl Lowerer<'_> {
         }
         let receiver = self.temporary(receiver)?;
         let (target, through) = self.referent(receiver.clone())?;
+        if let Some(val) = self.dynamic_method(method, (&target, through), &args, written)? {
+            return Ok(val);
+        }
         let kind = self.kind_of(&target);
         let own_methods = |this: &Self| {
             this.joinable(&target).map_or(Vec::new(), |(sight, ty)| sight.functions_on(ty, name, true))

@@ -31,6 +31,7 @@ mod conversion;
 mod deref;
 mod draws;
 mod drops;
+mod dynamic;
 mod elementwise;
 mod evident;
 mod exits;
@@ -90,6 +91,7 @@ mod val;
 mod views;
 
 pub(crate) use arrays::operand;
+pub(crate) use dynamic::set_closures_apart;
 pub(crate) use exits::check_exits;
 pub(crate) use itertools::MACROS as ITERTOOLS_MACROS;
 pub use method::CONTESTED;
@@ -158,6 +160,8 @@ struct Demoted {
     /// The lengths of the arrays or tuples that these calls make.
     sizes: HashMap<NodeId, crate::ir::Count>,
     inliner: Inliner,
+    /// Constant closures that are stored get their derivatives too.
+    stores_closures: bool,
     foresight: foresight::Foresight,
     repointed: reborrows::Repointed,
 }
@@ -179,6 +183,7 @@ struct Lowerer<'a> {
     smalls: Smalls,
     sizes: sizes::Sizes,
     distributions: draws::Distributions,
+    dynamics: dynamic::Dynamics,
     guesses: Guesses,
     demoted: Demoted,
     refused_node: std::cell::Cell<Option<NodeId>>,
@@ -202,7 +207,7 @@ pub(crate) fn lower_with_guesses(source: &Source) -> Result<(Function, Guesses),
     let mut numbered = marked.clone();
     ids::number(&mut numbered, BodyId::OWN);
     let source = &Source { body: &marked, ..*source };
-    let mut demoted = Demoted::default();
+    let mut demoted = Demoted { stores_closures: dynamic::stores_closures(source), ..Demoted::default() };
     loop {
         demoted.foresight.begin_attempt();
         let mut lowerer = Lowerer::new(source, demoted);
@@ -241,6 +246,7 @@ impl<'a> Lowerer<'a> {
             smalls: Smalls::default(),
             sizes: Default::default(),
             distributions: Default::default(),
+            dynamics: dynamic::Dynamics::of(source),
             guesses: Guesses::default(),
             demoted,
             refused_node: Default::default(),
@@ -255,6 +261,7 @@ impl<'a> Lowerer<'a> {
         let Source { signature, self_ty, .. } = *self.source;
         self.b.open();
         self.b.function.mixes_operands = signature.bounds.mixes_operands();
+        self.b.function.has_maps = self.dynamics.has_maps();
         self.b.function.has_casts = self.has_casts();
         if !signature.bounds.0.is_empty() {
             let is_foreign = |method: &FloatFn| !signature.all_floats_have(method.name());

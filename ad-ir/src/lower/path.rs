@@ -11,7 +11,7 @@ use crate::library::Shelf;
 use crate::names::is_variable;
 use crate::resolve::{ItemKind, Namespace};
 use crate::syntax::ids::path_without_id;
-use crate::syntax::{is_array_name, last_name, mentions, owner_and_name, plain, single_name};
+use crate::syntax::{is_among, is_array_name, last_name, mentions, owner_and_name, plain, single_name};
 use proc_macro2::Ident;
 use pullback_rules::dense::{self, Use};
 use quote::{format_ident, quote};
@@ -89,6 +89,12 @@ impl Lowerer<'_> {
             let runtime = self.source.runtime;
             self.guess_function(function, quote!(#runtime::std::vec::Vec::with_capacity));
         }
+        if is_among("new default with_capacity with_hasher from from_iter", &name)
+            && let Some(owner) = function.path.segments.iter().nth_back(1)
+            && let Some(ty) = self.infer().collection_named(owner)
+        {
+            return ty;
+        }
         if name != "geomspace"
             && let Some(segment) = function.path.segments.iter().nth_back(1)
             && let Some(ty) = self.infer().named_array(segment)
@@ -143,6 +149,9 @@ impl Lowerer<'_> {
             return Ok(val);
         }
         if let Some(val) = self.collect_by_path(path, &args)? {
+            return Ok(val);
+        }
+        if !is_own && let Some(val) = self.dynamic_function(path, &args, written)? {
             return Ok(val);
         }
         if !is_own && let Some(val) = self.function_by_proxy(path, &args)? {

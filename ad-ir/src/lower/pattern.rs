@@ -103,6 +103,9 @@ impl Lowerer<'_> {
         let val = self.pin("matched", val, true)?;
         let (val, through) = self.referent(val)?;
         *mode = mode.filter(|&outer| outer == Mutability::Shared).or(through).or(*mode);
+        if let Some((condition, inner, entry)) = self.split_entry(pattern, &val)? {
+            return Ok(Parts::Split(condition, vec![(inner, Part::Ready(entry))]));
+        }
         let always = Val::Flag(true);
         Ok(match (pattern, &val, self.kind_of(&val)) {
             (Pat::Tuple(tuple), Val::Tuple(_), kind) | (Pat::Tuple(tuple), _, kind @ Kind::Tuple(_)) => {

@@ -56,7 +56,9 @@ impl Lowerer<'_> {
     /// `val` in a form that can be used more than once.
     pub(super) fn pin(&mut self, name: &str, val: Val, mutable: bool) -> Flow<Val> {
         Ok(match val {
-            Val::Ssa(value) if self.is_scalar(self.ty(value)) => {
+            Val::Ssa(value)
+                if self.is_scalar(self.ty(value)) || self.b.function.types.is_handle(self.ty(value)) =>
+            {
                 self.b.function.values[value].name.get_or_insert(name.into());
                 val
             }
@@ -148,7 +150,7 @@ impl Lowerer<'_> {
         through_variant
             || match self.b.function.vars[place.root].storage {
                 Storage::Param(at, Passing::Shared) => {
-                    self.source.signature.parameters[at].consumed_self.is_some()
+                    self.source.signature.parameters.get(at).is_some_and(|it| it.consumed_self.is_some())
                 }
                 Storage::Deferred => !place.path.is_empty(),
                 _ => false,
@@ -237,6 +239,7 @@ impl Lowerer<'_> {
                 self.project(reference, &mut |this, place| {
                     let ty = match this.kind(place.ty) {
                         Kind::Ref(target) => target,
+                        _ if let Some(pointee) = this.pointee(&place) => return Ok(pointee),
                         _ => this.types().unknown(),
                     };
                     Ok(place.then(Step::Deref, ty))

@@ -183,7 +183,7 @@ impl Lowerer<'_> {
         let sight = self.source.sight?;
         let span = self.b.span;
         let bits = args.iter().enumerate().map(|(at, arg)| u64::from(self.may_vary(arg)) << at.min(63));
-        let varying = bits.fold(0, |mask, bit| mask | bit);
+        let varying = bits.fold(self.closures_among(callee, args), |mask, bit| mask | bit);
         let guide = match callee {
             Callee::Function(path) | Callee::Associated { path, .. } => {
                 let function = self.source.function(&path.path).filter(|_| path.qself.is_none())?;

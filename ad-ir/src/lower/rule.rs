@@ -72,7 +72,10 @@ impl Lowerer<'_> {
         let turbofish = turbofish.cloned();
         let derived = derived.or_else(|| self.declared_method_result(&target, name));
         let ty = derived.unwrap_or_else(|| self.types().add(kind));
-        if !self.is_tainted(&target) && !args.iter().any(|arg| self.is_tainted(arg)) {
+        if !self.is_tainted(&target)
+            && !args.iter().any(|arg| self.is_tainted(arg))
+            && !self.may_make_closures(name, &args)
+        {
             let names: Vec<_> = (0..args.len()).map(|at| format!("argument{at}")).collect();
             let operands = names.iter().map(|name| quote::format_ident!("{name}"));
             let mut env = Env::library();
@@ -103,6 +106,8 @@ impl Lowerer<'_> {
                 && !only_reads
                 && this.b.function.vars[place.root].mutable
                 && !is_shared_too
+                && !this.is_in_shared_entry(&place)
+                && !this.must_share(place.root, name, args.len())
                 && this.enclosing.receivers.iter().all(|pending| pending.is_apart_from(&place))
                 && !this.is_scalar(place.ty);
             let receiver =
@@ -173,8 +178,18 @@ impl Lowerer<'_> {
         if floatless == Some(Floatless::Range) { self.constant_range(result) } else { Ok(result) }
     }
 
-    fn push_call(&mut self, callee: Callee, args: Vec<Val>, viewed: &[Option<Passing>], ty: Ty) -> Flow<Val> {
-        let is_tainted = matches!(callee, Callee::Callback(_)) || args.iter().any(|arg| self.is_tainted(arg));
+    fn push_call(
+        &mut self,
+        callee: Callee,
+        mut args: Vec<Val>,
+        viewed: &[Option<Passing>],
+        mut ty: Ty,
+    ) -> Flow<Val> {
+        let makes_closures = self.pass_closures(&callee, &mut args, &mut ty)?;
+        let watchers = self.watchers_among(&callee, &args);
+        let is_tainted = makes_closures
+            || matches!(callee, Callee::Callback(_))
+            || args.iter().any(|arg| self.is_tainted(arg));
         self.refuse_kept_floats(&callee, &args)?;
         let guide = if is_tainted { self.guide(&callee, &args) } else { None };
         let gives_bits = is_tainted && self.may_give_bits(&callee, &args, ty);
@@ -209,7 +224,9 @@ impl Lowerer<'_> {
         let is_assignment = matches!(callee, Callee::Operator(Operator::Assign(_)));
         let writes = is_assignment
             || matches!(&callee, Callee::Method(name, _) if dense::has(&name.to_string(), Use::Writes));
-        for argument in arguments.iter().filter(|_| is_tainted) {
+        for (_, argument) in
+            arguments.iter().enumerate().filter(|(at, _)| is_tainted && watchers >> at.min(&63) & 1 == 0)
+        {
             if let Pass::Borrow(at, Mutability::Unique) = argument.pass
                 && (is_assignment || self.can_taint(op.places[at].root))
             {
@@ -237,6 +254,7 @@ impl Lowerer<'_> {
             phase: Phase::Plain,
             is_second: false,
             gives_bits,
+            makes_closures,
             stated: None,
             guide,
         };

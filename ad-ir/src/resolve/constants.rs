@@ -16,7 +16,10 @@ use proc_macro2::{Ident, Span};
 use syn::{Generics, Type, TypeParamBound, parse_quote};
 
 /// What these hold is what their arguments do.
-const CONTAINERS: [&str; 7] = ["Vec", "VecDeque", "Option", "Result", "Box", "Rc", "Arc"];
+const CONTAINERS: [&str; 9] =
+    ["Vec", "VecDeque", "BinaryHeap", "Reverse", "Option", "Result", "Box", "Rc", "Arc"];
+/// And these what their values do.
+const MAPS: [&str; 2] = ["HashMap", "BTreeMap"];
 
 /// Crates that have no other `Differentiable` type that matters. Any that starts with `rand` is one too.
 const CONSTANT_CRATES: &str = "std core alloc anyhow chrono csv fastrand log regex serde_json time toml";
@@ -65,6 +68,13 @@ impl Sight {
             | Type::Slice(syn::TypeSlice { elem, .. })
             | Type::Array(syn::TypeArray { elem, .. }) => return most(vec![elem]),
             Type::Tuple(tuple) => return most(tuple.elems.iter().collect()),
+            Type::TraitObject(object)
+                if let Some(own) = object.bounds.iter().find_map(|it| self.own_trait(it))
+                    && (self.only_watches(own)
+                        || self.is_annotated(own) && self.takes_self_for_constant(own)) =>
+            {
+                true
+            }
             Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
             | Type::TraitObject(syn::TypeTraitObject { bounds, .. }) => {
                 bounds.iter().any(|it| self.is_constant_bound(it))
@@ -74,6 +84,9 @@ impl Sight {
             _ if let Some(name) = single_name(spelled) => is_constant_parameter(name),
             Type::Path(path) => match head(spelled) {
                 Some((name, arguments)) if CONTAINERS.contains(&&*name) => return most(arguments),
+                Some((name, arguments)) if MAPS.contains(&&*name) => {
+                    return most(Vec::from_iter(arguments.get(1).copied()));
+                }
                 found => {
                     is_constant_crate(&names_of(&path.path)[0])
                         && found.is_some_and(|(it, _)| it != "PhantomData")
@@ -187,12 +200,18 @@ impl Sight {
     }
 
     /// The crate's structs and enums in a spelled-out type.
-    fn types_in(&self, spelled: &Type) -> Vec<ItemId> {
+    pub(super) fn types_in(&self, spelled: &Type) -> Vec<ItemId> {
         struct Search<'a>(&'a Sight, Vec<ItemId>);
         impl Visit<'_> for Search<'_> {
             fn visit_type(&mut self, ty: &Type) {
                 self.1.extend(self.0.type_of(ty));
-                visit::visit_type(self, ty);
+                match head(ty) {
+                    // Keys have no shadows.
+                    Some((name, held)) if MAPS.contains(&&*name) && held.len() > 1 => {
+                        self.visit_type(held[1])
+                    }
+                    _ => visit::visit_type(self, ty),
+                }
             }
         }
         let mut search = Search(self, Vec::new());

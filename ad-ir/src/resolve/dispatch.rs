@@ -67,7 +67,7 @@ impl Sight {
     }
 
     /// The declarations of a function called `name` in the crate's traits.
-    pub(super) fn declared_in_traits(&self, name: &str) -> impl Iterator<Item = ItemId> {
+    pub fn declared_in_traits(&self, name: &str) -> impl Iterator<Item = ItemId> {
         let krate = &*self.krate;
         let is_in_trait =
             |&it: &ItemId| krate.items[it].owner.is_some_and(|it| *self.kind(it) == ItemKind::Trait);

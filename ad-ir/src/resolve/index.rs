@@ -22,6 +22,8 @@ pub struct Target {
     pub root: PathBuf,
     /// Its paths in `use`, and those that start with `::`, start at the crate's root.
     pub is_edition_2015: bool,
+    /// An `impl Trait` result captures every lifetime in scope.
+    pub opaque_types_borrow: bool,
     /// Other crates can call its public functions.
     pub is_library: bool,
     /// `root` is only some file of the crate, whose place in it is not known.
@@ -70,6 +72,8 @@ pub struct Crate {
     pub(super) decoded: OnceLock<Decoded>,
     pub(super) has_downcast: OnceLock<bool>,
     pub(super) roots: OnceLock<Roots>,
+    pub(super) words: OnceLock<super::Words>,
+    pub(super) keeps_closures: OnceLock<bool>,
 }
 
 pub struct Item {

@@ -48,6 +48,11 @@ impl VisitMut for Speller<'_> {
             Type::Path(path) if path.qself.is_none() => {
                 *ty = self.path(&path.path).or_else(|| self.count(&path.path)).unwrap_or(parse_quote!(_))
             }
+            Type::TraitObject(object) => {
+                if object.bounds.iter_mut().any(|bound| self.respell(bound).is_none()) {
+                    *ty = parse_quote!(_);
+                }
+            }
             Type::Path(_) | Type::Macro(_) => *ty = parse_quote!(_),
             _ => {}
         }
@@ -55,6 +60,19 @@ impl VisitMut for Speller<'_> {
 }
 
 impl Speller<'_> {
+    /// Makes `bound` name its trait for the reader, if that can be done.
+    fn respell(&self, bound: &mut syn::TypeParamBound) -> Option<()> {
+        let syn::TypeParamBound::Trait(bound) = bound else { return Some(()) };
+        let mut path = match self.writer.meaning(&bound.path, Namespace::Types) {
+            Meaning::Item(item) => self.reader.nameable(item, Namespace::Types)?,
+            Meaning::Foreign(names) if names.len() > 1 => path_of(&names, Span::call_site()),
+            _ => return Some(()),
+        };
+        path.segments.last_mut()?.arguments = bound.path.segments.last()?.arguments.clone();
+        bound.path = path;
+        Some(())
+    }
+
     /// The constant that a length or a generic argument names.
     fn count(&self, path: &syn::Path) -> Option<Type> {
         if let Some((_, count)) = self.parameters.iter().find(|(name, _)| path.is_ident(name)) {

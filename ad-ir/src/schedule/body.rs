@@ -72,6 +72,7 @@ fn may_repeat_a_kernel(region: &Region, is_in_loop: bool) -> bool {
 pub fn is_by_name(call: &Call) -> bool {
     matches!(call.phase, Phase::Tangent | Phase::Record)
         && !matches!(call.callee, Callee::Operator(_) | Callee::Callback(_) | Callee::Dense(..))
+        && !matches!(call.callee, Callee::Stored | Callee::Exchange)
 }
 
 /// The key that the function around the body declares for the rule of `call`.
@@ -82,7 +83,10 @@ pub fn callee_key(call: &Call) -> Ident {
 fn callees(calls: &[&Call]) -> Callees {
     let keys: Vec<_> = calls.iter().filter(|call| is_by_name(call)).map(|call| callee_key(call)).collect();
     let mut arguments = calls.iter().flat_map(|call| &call.arguments);
-    if keys.len() > MOST_KEYED || arguments.any(|argument| matches!(argument.pass, Pass::Function(_))) {
+    if keys.len() > MOST_KEYED
+        || calls.iter().any(|call| matches!(call.callee, Callee::Stored))
+        || arguments.any(|argument| matches!(argument.pass, Pass::Function(_)))
+    {
         Callees::Any
     } else if !keys.is_empty() {
         Callees::Keyed(keys)

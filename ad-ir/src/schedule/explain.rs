@@ -66,6 +66,8 @@ pub(crate) fn calls(function: &Function, line: impl Fn(Span) -> usize) -> Vec<St
             Callee::Method(name, _) | Callee::Callback(name) => name.to_string(),
             Callee::Operator(operator) => operator.method_name(),
             Callee::Conversion(..) => "from".into(),
+            Callee::Stored => "a stored closure".into(),
+            Callee::Exchange => "a change of a map or a heap".into(),
             Callee::Dense(name, _) => name.to_string(),
         });
         let sentence = name.map(|name| format!("`{name}` at line {} is a call.", line(op.span)));

@@ -4,6 +4,7 @@
 
 mod abstractions;
 mod bounds;
+mod closures;
 mod conditions;
 mod configure;
 mod editions;
@@ -22,6 +23,10 @@ pub mod words;
 pub use abstractions::Abstraction;
 pub use bounds::bounds_of;
 pub use bounds::{Bound, Bounds, OperatorBound, Provenance};
+pub use closures::{
+    Calling, ClosureType, EachExpression, KEEPERS, POINTERS, each_stored, holds_closures, is_stored,
+    makes_pointer, outcomes, stored_parts,
+};
 pub use conditions::{Answer, Conditions};
 pub use configure::{configure, configure_method};
 pub use editions::{KNOWN_MACRO, parse_any_edition, replace_try};

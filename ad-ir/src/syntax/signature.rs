@@ -23,6 +23,8 @@ pub struct Signature {
     pub bounds: Bounds,
     /// All its type and const parameters.
     pub generics: Vec<Ident>,
+    /// The type parameters that are closures.
+    pub closures: Vec<(Ident, super::ClosureType)>,
 }
 
 #[derive(Clone)]
@@ -41,6 +43,8 @@ pub struct Parameter {
     pub role: Role,
     /// Its type as written, if that is an `ArrayViewMut`. Generated code takes the `&mut ArrayRef` instead.
     pub view: Option<Type>,
+    /// It is a constant object that is shown differentiated values, and gives none back.
+    pub only_watches: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -104,7 +108,14 @@ impl Signature {
         let types = generics.iter().flat_map(|generics| generics.type_params()).map(|param| &param.ident);
         let constants =
             generics.iter().flat_map(|generics| generics.const_params()).map(|param| &param.ident);
+        let closure =
+            |name: &Ident| Some((name.clone(), super::ClosureType::of_bounds(bounds_of(name, &generics))?));
         Ok(Self {
+            closures: generics
+                .iter()
+                .flat_map(|it| it.type_params())
+                .filter_map(|it| closure(&it.ident))
+                .collect(),
             parameters,
             result: result_of(&sig.output),
             bounds: bounds.clone(),
@@ -113,7 +124,7 @@ impl Signature {
         })
     }
 
-    fn of_closure<'a>(inputs: impl Iterator<Item = &'a Type>, output: &syn::ReturnType) -> Self {
+    pub(crate) fn of_closure<'a>(inputs: impl Iterator<Item = &'a Type>, output: &syn::ReturnType) -> Self {
         let parameter = |(position, ty): (usize, &Type)| {
             let mut parameter = Parameter::of_type(hygienic(&format!("arg{position}"), ty.span()), ty);
             parameter.role = parameter.default_role();
@@ -126,6 +137,7 @@ impl Signature {
             floats: Vec::new(),
             bounds: Bounds::default(),
             generics: Vec::new(),
+            closures: Vec::new(),
         }
     }
 
@@ -221,7 +233,17 @@ impl Parameter {
         };
         let referent = referent.clone();
         let role = Role::Constant;
-        Self { name, pattern: None, referent, passing, consumed_self: None, lifetime, role, view: None }
+        Self {
+            name,
+            pattern: None,
+            referent,
+            passing,
+            consumed_self: None,
+            lifetime,
+            role,
+            view: None,
+            only_watches: false,
+        }
     }
 
     fn is_called(&self, name: &Ident) -> bool {
@@ -274,7 +296,10 @@ impl Parameter {
 
     /// Its type in generated code.
     pub fn ty(&self) -> Type {
-        let referent = &self.referent;
+        let referent = &match &self.referent {
+            Type::TraitObject(object) if object.bounds.len() > 1 => parse_quote!((#object)),
+            other => other.clone(),
+        };
         let lifetime = &self.lifetime;
         match self.passing {
             Passing::Owned => referent.clone(),

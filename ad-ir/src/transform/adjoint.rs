@@ -32,7 +32,7 @@ pub enum Sweeps {
 pub fn may_be_passed_again(function: &Function, callee: &Callee, place: &Place) -> bool {
     !function.types.is_scalar(place.ty)
         && match callee {
-            Callee::Callback(_) => false,
+            Callee::Callback(_) | Callee::Stored => false,
             Callee::Operator(_) => {
                 matches!(function.vars[place.root].storage, Storage::Param(_, Passing::Shared))
             }

@@ -218,7 +218,10 @@ impl Retire<'_> {
         while let Some(inner) = types.element(item) {
             item = inner;
         }
-        !data.shadow && !is_copy(types, place.ty) && (data.tainted || types.is_scalar(item))
+        !data.shadow
+            && types.map(place.ty).is_none()
+            && !is_copy(types, place.ty)
+            && (data.tainted || types.is_scalar(item))
     }
 }
 

@@ -209,7 +209,7 @@ impl<'a> Shadows<'a> {
     /// Adds `from`, the shadow of a conversion's operand `at` or result, to `to`, the shadow of the other.
     pub fn convert(&mut self, op: &Op, at: usize, from: &Place, to: &Place, is_forward: bool) {
         let reshape = match &op.kind {
-            OpKind::Construct(Constructor::Boxed(_) | Constructor::Converted) => {
+            OpKind::Construct(Constructor::Boxed(_) | Constructor::Converted | Constructor::Closure(_)) => {
                 let term = self.fetch(OpKind::Take, from, to.ty);
                 return self.add(to, term);
             }

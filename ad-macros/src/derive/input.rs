@@ -2,14 +2,10 @@
 
 use super::guard::{Guard, guarded};
 use super::types::{TangentGenerics, TangentTypes};
-use crate::rewrite::trait_object_in;
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{Attribute, Data, DeriveInput, Error, Member, Result, Type, parse_quote};
-
-const ADVICE_ON_OBJECTS: &str = "a trait object cannot carry derivatives; use an enum or a generic type, or mark a \
-                                 field that is constant `#[autodiff(skip)]`";
 
 pub struct Input<'a> {
     pub item: &'a DeriveInput,
@@ -18,8 +14,6 @@ pub struct Input<'a> {
     pub generics: TangentGenerics,
     pub variants: Vec<Variant<'a>>,
     pub runtime: syn::Path,
-    /// Each is about a field, which is then taken for skipped, so that nothing follows from it.
-    pub errors: Vec<Error>,
 }
 
 pub struct Variant<'a> {
@@ -45,14 +39,10 @@ impl<'a> Input<'a> {
         let mut types = TangentTypes::new(item, &runtime);
         let mut variants = Vec::new();
         let mut positions = 0..;
-        let mut errors = Vec::new();
         for (name, written) in written {
             let mut fields = Vec::new();
             for (field, member) in written.iter().zip(written.members()) {
-                let is_marked = is_skipped(&field.attrs)?;
-                let object = trait_object_in(&field.ty).filter(|_| !is_marked);
-                errors.extend(object.map(|object| Error::new_spanned(object, ADVICE_ON_OBJECTS)));
-                let is_skipped = is_marked || object.is_some();
+                let is_skipped = is_skipped(&field.attrs)?;
                 let guard = positions.next().and_then(|position| Guard::new(item, position, &field.ty));
                 let tangent = match is_skipped {
                     true => parse_quote!(#runtime::Zero),
@@ -64,7 +54,7 @@ impl<'a> Input<'a> {
         }
         let tangent = format_ident!("{}Tangent", item.ident, span = item.ident.span());
         let shadow = format_ident!("__{}Shadow", item.ident, span = Span::call_site());
-        Ok(Self { item, tangent, shadow, generics: types.into_generics(), variants, runtime, errors })
+        Ok(Self { item, tangent, shadow, generics: types.into_generics(), variants, runtime })
     }
 
     pub fn is_enum(&self) -> bool {

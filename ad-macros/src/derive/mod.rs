@@ -39,9 +39,7 @@ pub fn expand(input: syn::DeriveInput) -> syn::Result<TokenStream> {
     let constants = sight.as_ref().and_then(|sight| constants(&input, sight, &conditions));
 
     let allow = crate::lints::allow_lints();
-    let errors = input.errors.iter().map(syn::Error::to_compile_error);
     Ok(quote! {
-        #(#errors)*
         #constants
         #invitation
         #(#proofs)*

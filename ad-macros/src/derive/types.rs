@@ -47,13 +47,16 @@ pub enum Container<'a> {
 impl<'a> Container<'a> {
     pub fn of(ty: &'a Type) -> Option<Self> {
         let is_slice = |ty| matches!(bare(ty), Type::Slice(_));
+        let is_object = |ty| matches!(bare(ty), Type::TraitObject(_));
         Some(match bare(ty) {
+            Type::Reference(reference) if is_object(&reference.elem) => return None,
             Type::Slice(slice) => Self::Sequence(&slice.elem),
             Type::Array(array) => Self::Array(&array.elem, &array.len),
             Type::Tuple(tuple) => Self::Tuple(tuple.elems.iter().collect()),
             Type::Reference(reference) if reference.mutability.is_none() => Self::Reference(&reference.elem),
             Type::Path(path) => match (&*last_name(&path.path), only_argument(&path.path)?) {
                 ("Vec" | "VecDeque", item) => Self::Sequence(item),
+                ("Box", held) if is_object(held) => return None,
                 ("Box", slice) if is_slice(slice) => Self::Reference(slice),
                 ("Box", item) => Self::Boxed(item),
                 ("Option", item) => Self::Optional(item),

@@ -334,6 +334,7 @@ impl Function<'_> {
                     checks_finite: self.options.check_finite,
                     is_second_implied: false,
                     is_judged_late: self.judging.late,
+                    is_judged_as_it_runs: false,
                     late_calls: Vec::new(),
                     is_read: self.judging.is_helper,
                     helper_tag: self.helper_tag(),

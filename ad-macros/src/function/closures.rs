@@ -4,7 +4,7 @@ use super::{Function, is_callback, local};
 use proc_macro2::TokenStream;
 use pullback_ir::Derivative;
 use pullback_ir::ir::Passing;
-use pullback_ir::syntax::{Parameter, Role, Signature, mentions, single_name};
+use pullback_ir::syntax::{ClosureType, Parameter, Role, Signature, holds_closures, mentions, single_name};
 use quote::quote;
 use syn::{Generics, WherePredicate};
 
@@ -15,9 +15,14 @@ impl Function<'_> {
             Role::Callback(inner) => {
                 !inner.parameters.iter().any(Parameter::is_differentiated) && self.can_call(parameter)
             }
-            Role::Constant | Role::Input | Role::Output => true,
+            Role::Constant => true,
+            Role::Input | Role::Output => {
+                ClosureType::of(&parameter.referent, &[&self.sig.generics, &self.owner.generics]).is_none()
+            }
         };
-        self.parameters().iter().all(is_constant) && self.differentiated().next().is_some()
+        self.parameters().iter().all(is_constant)
+            && self.differentiated().next().is_some()
+            && !holds_closures(&self.signature.result)
     }
 
     fn can_call(&self, closure: &Parameter) -> bool {
@@ -55,6 +60,11 @@ impl Function<'_> {
             if !predicates.iter().any(|written| written == needed) {
                 predicates.push(needed.clone());
             }
+        }
+        // A tangent has copies of a map's keys.
+        for ty in self.differentiated().map(|it| &it.referent).chain([&self.signature.result]) {
+            let lifetimes = crate::rewrite::lifetimes_of_keys(ty).into_iter();
+            predicates.extend(lifetimes.map(|it| -> WherePredicate { syn::parse_quote!(#it: 'static) }));
         }
         crate::lints::with_bounds_in_one_place(generics)
     }

@@ -2,9 +2,8 @@
 
 use super::{Home, Owner};
 use crate::options::Options;
-use crate::rewrite::trait_object_in;
 use pullback_ir::resolve::{Reach, Sight, Underived};
-use pullback_ir::syntax::{Parameter, Role, Signature, bounds_of, mentions};
+use pullback_ir::syntax::{Parameter, Passing, Role, Signature, bounds_of, mentions};
 use syn::{Error, Result, Type};
 
 /// Makes constants of the parameters that no derivative can enter. `wrt` is what the user has listed.
@@ -34,6 +33,13 @@ pub fn demote(
             parameter.role = Role::Constant;
         }
     }
+    for parameter in &mut signature.parameters {
+        let Type::TraitObject(object) = &parameter.referent else { continue };
+        let mut traits = object.bounds.iter().filter_map(|bound| sight.own_trait(bound));
+        if parameter.passing == Passing::Unique && traits.any(|it| sight.only_watches(it)) {
+            (parameter.role, parameter.only_watches) = (Role::Constant, true);
+        }
+    }
     let has_none =
         !signature.has_callbacks() && !signature.parameters.iter().any(Parameter::is_differentiated);
     first_with_floats.filter(|_| has_none && sight.reach() == Reach::Asked).map_or(Ok(()), Err)
@@ -47,18 +53,8 @@ pub fn supply(
     sight: &Sight,
     options: &Options,
 ) -> Result<()> {
-    let is_map = |name: &syn::Ident| name == "HashMap" || name == "BTreeMap";
-    if sight.reach() < Reach::Asked && mentions(&signature.result, is_map) {
-        let advice = "a map cannot carry derivatives; return a struct or a `Vec`";
-        return Err(Error::new_spanned(&signature.result, advice));
-    }
     let mut types = Vec::new();
     shadowed(signature, &mut types);
-    if let Some(object) = types.iter().find_map(|ty| trait_object_in(ty)) {
-        let advice = "a trait object cannot carry derivatives; use an enum or a generic type, or leave a parameter \
-                      that is constant out of `#[autodiff(wrt(..))]`";
-        return Err(Error::new_spanned(object, advice));
-    }
     let is_asked = options.helper.is_none() && sight.reach() == Reach::Asked;
     let is_standalone = matches!(owner.home, Home::Free | Home::Inherent);
     for input in

@@ -1,6 +1,6 @@
 //! The generic parameters and bounds of generated functions and rules.
 
-use super::types::has_fixed_shape;
+use super::types::{has_fixed_shape, is_object};
 use super::{Function, Home, Owner, is_callback, twins};
 use crate::options::{Mode, Options};
 use crate::rewrite::{has_lifetimes, parameter_names};
@@ -61,6 +61,7 @@ pub fn concrete_types<'a>(sig: &syn::Signature, signature: &'a Signature, owner:
     for ty in differentiated.map(|p| p.slice_element().unwrap_or(&p.referent)).chain([&signature.result]) {
         if !(has_fixed_shape(ty)
             || pullback_ir::syntax::is_array_ref(ty)
+            || is_object(ty)
             || has_lifetimes(ty)
             || mentions(ty, is_generic)
             || types.contains(&ty))
@@ -221,7 +222,7 @@ pub struct Split {
     pub types: Vec<Ident>,
     pub bounds: Vec<TokenStream>,
     /// The types that are `?Sized`.
-    relaxed: Vec<Ident>,
+    pub relaxed: Vec<Ident>,
 }
 
 impl Split {

@@ -19,8 +19,10 @@ mod helpers;
 mod inseparable;
 mod integers;
 mod judging;
+mod makers;
 #[cfg(feature = "sparse")]
 mod nest;
+mod objects;
 mod problem;
 pub mod promise;
 mod recursion;
@@ -36,6 +38,8 @@ pub use crate::lints::allow_lints;
 pub use explain::dependency as explain_dependency;
 #[cfg(feature = "sparse")]
 pub use explain::write as write_explanation;
+pub use generics::Split;
+pub use objects::ObjectTrait;
 pub use rule::Poison;
 pub use types::directions;
 
@@ -137,10 +141,13 @@ impl<'a> Function<'a> {
     /// signatures can be written.
     pub fn read(written: Written<'a>, owner: &'a Owner, options: &'a Options) -> Result<Option<Self>> {
         let mut sig = written.sig.clone();
+        let stored = makers::stored_parameters(&written, owner);
+        makers::name_stored(&mut sig, &stored);
         rewrite::name_opaque_types(&mut sig);
         if owner.home != Home::Operator {
             rewrite::name_lifetimes(&mut sig);
         }
+        makers::box_made(&mut sig, owner, &options.runtime());
         let judging = Judging::of(&sig.ident, options);
         let bounds = owner.bounds(&sig.generics, written.body.is_some(), judging.sight.as_ref());
         let read = |wrt: Option<&[Ident]>| Signature::read_bounded(&sig, &owner.generics, wrt, &bounds);
@@ -169,7 +176,11 @@ impl<'a> Function<'a> {
         if let Some(sight) = &judging.sight {
             constants::demote(&mut signature, &sig, owner, sight, wrt.as_deref())?;
         }
-        if !signature.has_callbacks() && !signature.parameters.iter().any(Parameter::is_differentiated) {
+        makers::take_as_values(&mut signature, &stored);
+        if !signature.has_callbacks()
+            && !signature.parameters.iter().any(Parameter::is_differentiated)
+            && !makers::makes_closures(&signature, owner, judging.sight.as_ref())
+        {
             return error.map_or(Ok(None), Err);
         }
         // Its callers run it as it is.

@@ -16,7 +16,7 @@ use syn::ext::IdentExt;
 use syn::{Error, Visibility};
 
 /// Those of a rule's `sweep`, which has the most.
-const SWEEP_PARAMETERS: usize = 8;
+pub(super) const SWEEP_PARAMETERS: usize = 8;
 
 /// How a call is written.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,7 +102,7 @@ fn type_name(owner: &Owner, sig: &syn::Signature, name: &str) -> Ident {
 impl Function<'_> {
     /// Only a call by path can tell that it gives `self` away, so that needs a rule of its own.
     fn consumes_self(&self, call: Call) -> bool {
-        call == Call::Path && self.parameters()[0].consumed_self.is_some()
+        call == Call::Path && self.parameters().first().is_some_and(|this| this.consumed_self.is_some())
     }
 
     fn rule_name(&self, call: Call) -> Ident {
@@ -114,6 +114,21 @@ impl Function<'_> {
         let name = self.rule_name(Call::Method);
         let arguments = parameter_names(&self.owner.generics).chain(parameter_names(&self.generics));
         quote!(#name<#(#arguments),*>)
+    }
+
+    pub(super) fn object_rule_name(&self) -> Ident {
+        type_name(self.owner, &self.sig, "ObjectRule")
+    }
+
+    /// What the probe for a mode gives that the function does not have.
+    pub(super) fn lack_of(&self, mode: Mode) -> TokenStream {
+        let runtime = &self.runtime;
+        let lacks = match mode {
+            Mode::Reverse => quote!(LacksReverse),
+            Mode::Forward => quote!(LacksForward),
+            Mode::Hessian => quote!(LacksHessian),
+        };
+        quote!(#runtime::NoRule<#runtime::#lacks>)
     }
 
     pub fn probes(&self) -> Vec<TokenStream> {
@@ -129,22 +144,15 @@ impl Function<'_> {
         let probe = |(call, mode): (Call, Mode)| {
             let (name, inputs) = call.probe(home, &self.sig, mode);
             let rule = self.rule_name(call);
-            let lacks = match mode {
-                Mode::Reverse => quote!(LacksReverse),
-                Mode::Forward => quote!(LacksForward),
-                Mode::Hessian => quote!(LacksHessian),
-            };
             let (generics, result, value) = match self.offers(mode) {
                 true => (
                     quote!(<#(#declared),*>),
                     quote!(#rule<#this #(#outer,)* #(#names),*>),
                     quote!(#runtime::Rule::RULE),
                 ),
-                false => (
-                    TokenStream::new(),
-                    quote!(#runtime::NoRule<#runtime::#lacks>),
-                    quote!(::core::default::Default::default()),
-                ),
+                false => {
+                    (TokenStream::new(), self.lack_of(mode), quote!(::core::default::Default::default()))
+                }
             };
             let allow = self.allow_lints();
             quote! {
@@ -240,8 +248,8 @@ impl Function<'_> {
         let Variables { args, mode: half, .. } = Variables::default();
         let mut tuples = self.tuples(mode);
         let mut borrow_self = None;
-        let this = &self.parameters()[0];
-        if this.consumed_self.is_some() && is_lent_self(this) == (call == Call::Path) {
+        let this = self.parameters().first().filter(|this| this.consumed_self.is_some());
+        if this.is_some_and(|this| is_lent_self(this) == (call == Call::Path)) {
             tuples.arguments = self.types_in(mode).arguments_as(&self.signature, mode, |parameter| {
                 let ty = if parameter.view.is_some() { parameter.ty() } else { as_written(parameter) };
                 if call == Call::Method && parameter.pattern.is_none() { syn::parse_quote!(&#ty) } else { ty }
@@ -277,7 +285,7 @@ impl Function<'_> {
         }
     }
 
-    fn directions_in(&self, mode: Mode) -> Option<TokenStream> {
+    pub(super) fn directions_in(&self, mode: Mode) -> Option<TokenStream> {
         let runtime = &self.runtime;
         let directions = directions();
         (mode != Mode::Hessian).then(|| quote!(#directions: #runtime::Directions))
@@ -285,7 +293,7 @@ impl Function<'_> {
 
     /// Never runs, but lets the plain call beside the rule's pass the type checker. The key of the receiver
     /// brings the bounds that its type implies, such as `T: 'a`.
-    fn receiver_method(&self) -> Method {
+    pub(super) fn receiver_method(&self) -> Method {
         let runtime = &self.runtime;
         let this = &self.parameters()[0];
         let referent = &this.referent;
@@ -307,7 +315,7 @@ impl Function<'_> {
 }
 
 /// A method of a rule, less the lifetimes and bounds that all of them share.
-struct Method {
+pub(super) struct Method {
     name: Ident,
     /// Its further generic parameters.
     types: Option<TokenStream>,
@@ -315,4 +323,14 @@ struct Method {
     result: TokenStream,
     bound: Option<TokenStream>,
     block: TokenStream,
+}
+
+impl Method {
+    /// It stands alone, and shares nothing.
+    pub(super) fn declared(self, vis: &Visibility) -> TokenStream {
+        let Self { name, types, inputs, result, bound, block } = self;
+        crate::lints::with_named_types(
+            quote!(#vis fn #name<#types>(self, #inputs) -> #result where #bound { #block }),
+        )
+    }
 }

@@ -214,7 +214,9 @@ impl Function<'_> {
             Some(_) => {
                 quote!(let mut #shadow = #runtime::zero_run(#name.len()); let #shadow = &mut #shadow[..];)
             }
-            None if pullback_ir::syntax::is_array_ref(&output.referent) => {
+            None if pullback_ir::syntax::is_array_ref(&output.referent)
+                || super::types::is_object(&output.referent) =>
+            {
                 quote! {
                     let mut #shadow = #runtime::shadow_key(#along, &&*#name).zero();
                     let #shadow = &mut #shadow;

@@ -2,6 +2,7 @@
 
 use super::is_consumed;
 use crate::options::Mode;
+use crate::rewrite::with_lasting_keys;
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_ir::syntax::{DIRECTIONS, Parameter, Role, Signature, bare, is_array_ref, single_name};
 use quote::{ToTokens, quote};
@@ -23,6 +24,11 @@ pub fn is_primitive_float(ty: &Type) -> bool {
 /// Whether it is written as `[f64]`, for which the tape has pooled buffers.
 pub fn is_f64_slice(parameter: &Parameter) -> bool {
     parameter.slice_element().and_then(single_name).is_some_and(|name| name == "f64")
+}
+
+/// Whether it is a `dyn Trait`, whose shadow has no known type.
+pub fn is_object(ty: &Type) -> bool {
+    matches!(bare(ty), Type::TraitObject(_))
 }
 
 /// Whether the written type has one shape only.
@@ -49,13 +55,14 @@ impl Types<'_> {
     /// Written out where that is plain to see, since it shows in documentation.
     pub fn tangent(&self, of: &Type) -> TokenStream {
         let runtime = self.runtime;
+        let of = &with_lasting_keys(of);
         match bare(of) {
             Type::Slice(slice) => {
                 let element = self.tangent(&slice.elem);
                 quote!([#element])
             }
             _ if has_fixed_shape(of) => of.to_token_stream(),
-            _ if is_array_ref(of) => quote!(#runtime::Tangent<#of>),
+            _ if is_array_ref(of) || is_object(of) => quote!(#runtime::Tangent<#of>),
             _ => quote!(#runtime::Tan<#of>),
         }
     }
@@ -70,7 +77,9 @@ impl Types<'_> {
 
     pub fn shadow(&self, of: &Type) -> TokenStream {
         let Self { runtime, along } = self;
+        let of = &with_lasting_keys(of);
         match bare(of) {
+            Type::TraitObject(_) => quote!((dyn #runtime::AnyShadow + 'static)),
             Type::Slice(syn::TypeSlice { elem, .. }) => {
                 quote!([#runtime::Wide<#runtime::Tan<#elem>, #along>])
             }
@@ -97,6 +106,7 @@ impl Types<'_> {
         match parameter.role {
             Role::Input => quote!(#runtime::Lent<#lifetime, #shadow>),
             Role::Output => quote!(#runtime::Lent<#lifetime, #shadow, true>),
+            Role::Constant if parameter.only_watches => quote!(#runtime::objects::Watching),
             Role::Constant | Role::Callback(_) => quote!(#runtime::Constant),
         }
     }

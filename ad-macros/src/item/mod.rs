@@ -9,6 +9,7 @@ mod index;
 mod inherent;
 mod method;
 mod module;
+mod objects;
 mod operator;
 mod slices;
 mod traits;

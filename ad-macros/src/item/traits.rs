@@ -1,5 +1,6 @@
 //! A user's trait gets hidden methods for its derivatives, and its impls fill them in.
 
+use super::objects::{self, Objects};
 use super::{Block, errors};
 use crate::function::{Function, Home, Implementor, Owner, Poison, Written, allow_lints, promise};
 use crate::options::{Mode, Options};
@@ -60,19 +61,24 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
     let mut beside = TokenStream::new();
     let mut differentiated = Vec::new();
 
-    for member in &mut item.items {
-        let TraitItem::Fn(method) = member else { continue };
+    let methods = item.items.iter_mut().filter_map(|member| {
+        let TraitItem::Fn(method) = member else { return None };
         let options = options.refined_by(&mut method.attrs);
+        Some((method.clone(), options))
+    });
+    let methods: Vec<_> = methods.collect();
+    let mut functions = Vec::new();
+    for (method, options) in &methods {
         let vis = &Visibility::Inherited;
         let sig = &method.sig;
         let promises = |offers: &dyn Fn(Mode) -> bool| {
             Mode::ALL.map(|mode| promise::declare(sig, mode, offers(mode), &runtime)).to_vec()
         };
         let (members, rules) =
-            match Function::read(Written { vis, sig, body: method.default.as_ref() }, &owner, &options) {
+            match Function::read(Written { vis, sig, body: method.default.as_ref() }, &owner, options) {
                 Ok(None) => (promises(&|_| false), Vec::new()),
                 Err(error) => {
-                    let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, &options, error);
+                    let Poison { declaration, probes, .. } = Poison::new(&owner, vis, sig, options, error);
                     (probes, vec![declaration])
                 }
                 Ok(Some(function)) => {
@@ -86,7 +92,10 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
                         |mode| function.has(mode) && !(mode == Mode::Hessian && options.is_hessian_optional);
                     let plumbing = [promises(&is_promised), vec![function.mention()]].concat();
                     let members = [function.entry_points(), function.probes(), bodies.functions, plumbing];
-                    (members.concat(), function.rules(&item.vis, &quote!()))
+                    let (rules, promised) =
+                        (function.rules(&item.vis, &quote!()), Mode::ALL.map(is_promised));
+                    functions.push((function, promised));
+                    (members.concat(), rules)
                 }
             };
         added.extend(members);
@@ -107,9 +116,15 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
     if owner.implementor.is_differentiated {
         supply(None);
     }
-    if owner.implementor.is_differentiated && sight.as_ref().is_some_and(|it| it.may_demand_of_all_impls()) {
-        item.supertraits.push(parse_quote!(#runtime::Differentiable));
-    }
+    let has_tangent = owner.implementor.is_differentiated;
+    let is_demanded = has_tangent && sight.as_ref().is_some_and(|it| it.may_demand_of_all_impls());
+    let around = sight.clone().or_else(|| crate::sight::of(&item.ident, &options.conditions));
+    let objects = Objects::of(&item, around.as_ref(), is_demanded, options);
+    let (members, supertrait, items) = objects.expand(&functions, has_tangent);
+    added.push(members);
+    beside.extend(items);
+    item.supertraits
+        .extend(supertrait.or_else(|| is_demanded.then(|| parse_quote!(#runtime::Differentiable))));
     for member in &mut item.items {
         if let TraitItem::Type(ty) = member
             && differentiated.contains(&&ty.ident)
@@ -190,6 +205,10 @@ pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
             }
         }
     }
+    // Nothing says of a generic `impl` without derivatives that its type is `Differentiable`.
+    let is_known = !added.is_empty() || block.header.generics.type_params().next().is_none();
+    let is_internal = block.methods.iter().any(|(_, options)| options.is_internal());
+    added.extend(objects::offers(&block.header, runtime).filter(|_| is_known && !is_internal));
     let marker = marker(runtime);
     let has_macros = block.written.items.iter().any(|item| matches!(item, ImplItem::Macro(_)));
     let unseen = has_macros.then(|| quote!(#runtime::write_out_the_macros_in_the_impl_for::<Self>();));

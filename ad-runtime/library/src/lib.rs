@@ -26,7 +26,7 @@ pub mod __runtime {
     #[cfg(feature = "mpi")]
     pub use crate::ranks;
     #[cfg(feature = "sparse")]
-    pub use crate::sparse::kernel as sparse;
+    pub use crate::sparse::{jacobian::Probing, kernel as sparse};
     pub use pullback_runtime::__runtime::*;
 
     /// In scope only while a method's rule is looked for, since they would hide the methods of slices.

@@ -302,7 +302,8 @@ unique_pointers!(&mut S, Box<S>);
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is given differentiated values, but is not a `Vec` or a `VecDeque`",
     note = "keep them in one of those; for a method of your own with a standard name, such as `push`, call \
-            it as `Type::method(..)`"
+            it as `Type::method(..)`",
+    note = "to collect into a map or a heap, name it in the call, as in `collect::<HashMap<_, _>>()`"
 )]
 pub trait Growable: Sequence + Sized {
     fn insert_at(&mut self, at: usize, item: Self::Item);

@@ -8,6 +8,7 @@
 mod accumulation;
 mod conversion;
 mod curvature;
+mod dynamic;
 mod erasure;
 mod evaluation;
 mod folds;
@@ -23,6 +24,7 @@ pub mod via;
 
 pub use accumulation::*;
 pub use conversion::*;
+pub use dynamic::{Exchanging, closures, heaps, maps, objects, pointers};
 pub(crate) use evaluation::Evaluates;
 pub use generic::{AsPrimitives, ByTwin, Operands, Operates, Updates};
 pub use methods::float;

@@ -1,5 +1,6 @@
 //! The standard containers, whose tangents keep their shape.
 
+use super::pointers::borrowed;
 use super::{Audit, Differentiable, Leaf, Mismatch, duplicated_as_clone, mismatch_of_items};
 use crate::buffers::{collected, recycle};
 use crate::tape::Log;
@@ -80,10 +81,6 @@ sequences! {
  duplicated_as_clone!(); }
 }
 
-fn borrowed<T>() -> T {
-    panic!("floats behind a shared reference cannot be overwritten")
-}
-
 impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     type Tangent = [T::Tangent; N];
     owning!(T);
@@ -117,62 +114,6 @@ impl<T: Differentiable, const N: usize> Differentiable for [T; N] {
     #[inline]
     fn __recycle(&mut self) {
         self.iter_mut().for_each(T::__recycle);
-    }
-}
-
-macro_rules! shared_pointers {
-    ($($pointer:ty),*) => {$(
-        impl<T: Differentiable> Differentiable for $pointer {
-            type Tangent = T::Tangent;
-            pointing!();
-
-            duplicated_as_clone!();
-            #[inline]
-            fn zero_tangent(&self) -> Self::Tangent {
-                T::zero_tangent(self)
-            }
-            fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
-                T::__mismatch(self, tangent)
-            }
-            #[inline]
-            fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
-                T::__each_float(self, visitor);
-            }
-            fn __map_floats(&mut self, _: &mut impl FnMut(f64) -> f64) {
-                T::__each_float(self, &mut |_| borrowed());
-            }
-        }
-    )*};
-}
-shared_pointers!(&T, std::rc::Rc<T>, std::sync::Arc<T>);
-
-impl<T: Differentiable> Differentiable for Box<T> {
-    type Tangent = Box<T::Tangent>;
-    owning!(T);
-    fn zero_tangent(&self) -> Self::Tangent {
-        Box::new(T::zero_tangent(self))
-    }
-    fn __mismatch(&self, tangent: &Self::Tangent) -> Option<Mismatch> {
-        T::__mismatch(self, tangent)
-    }
-    #[inline]
-    fn __each_float(&self, visitor: &mut impl FnMut(Leaf)) {
-        T::__each_float(self, visitor);
-    }
-    fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64) {
-        T::__map_floats(self, map);
-    }
-
-    fn __save(&self, log: &mut Log) {
-        T::__save(self, log);
-    }
-
-    fn __restore(log: &mut Log) -> Self {
-        Box::new(T::__restore(log))
-    }
-
-    fn __duplicate<Asked: Audit>(&self) -> Self {
-        Box::new(T::__duplicate::<Asked>(self))
     }
 }
 

@@ -79,6 +79,7 @@ macro_rules! floats {
 
 
             duplicated_as_clone!();
+            super::cloned_in_maps!();
             #[inline(always)]
             fn zero_tangent(&self) -> Self {
                 0.0
@@ -238,7 +239,7 @@ constants! {
     [] bool => Zero { saved!(|holds, log| log.write(u64::from(*holds)), log.read() != 0); }
 }
 constants! {
-    { saved!(|n, log| log.write(*n as u64), log.read() as Self); }
+    { saved!(|n, log| log.write(*n as u64), log.read() as Self); super::cloned_in_maps!(); }
     for u8, u16, u32, usize, i8, i16, i32, i64, isize
 }
 constants!({ saved!(|n, log| log.write(*n), log.read()); } for u64);

@@ -2,16 +2,24 @@
 
 mod access;
 mod audit;
+mod callables;
 mod containers;
 mod directions;
+mod erased;
 mod flat;
+mod heaps;
 mod lanes;
 mod lazy;
 mod leaves;
+mod maps;
 mod math;
 pub mod moving;
+mod names;
 mod numbers;
+mod objects;
+mod offers;
 mod packs;
+mod pointers;
 mod shadow;
 mod shape;
 mod tangential;
@@ -23,14 +31,20 @@ pub use access::*;
 pub use audit::{
     Audit, Cloning, Duplicating, Lingering, derive_clone_since_a_derivative_copies_what_is_moved,
 };
+pub(crate) use callables::NO_CAPTURES;
 pub use directions::*;
-pub use flat::Flatten;
-pub(crate) use flat::Floats;
+pub use erased::{AnyShadow, ConstantObject, Erased};
+pub use flat::{Flatten, Floats};
 pub use lanes::{shadow_cells, shadow_run, shadow_runs_mut};
 pub use lazy::{add_other_variant, move_other_variant};
 pub use leaves::{AtFloats, BareFloat, NumFloat, Real, StandardMember, Untracked, Zero, lit};
+pub use maps::{ClonedMap, Entries, MapShadow, named, named_mut};
 pub use math::Math;
+pub use names::{MapKey, Name};
 pub use numbers::{Number, Scalar, scalar};
+pub use objects::*;
+pub use offers::*;
+pub use pointers::Pointee;
 pub use shadow::*;
 pub use shape::*;
 pub use tangential::*;
@@ -134,6 +148,25 @@ pub trait Differentiable {
         None
     }
 
+    /// Where the captures are, if this points to a closure. See Note [Stored closures].
+    #[doc(hidden)]
+    #[inline(always)]
+    fn __closure_address(&self) -> usize
+    where
+        Self: Sized,
+    {
+        usize::MAX
+    }
+
+    /// The way to write down a `HashMap` of these, if they are `Clone`.
+    #[doc(hidden)]
+    fn __cloned_map<K: MapKey, S: Clone + 'static>() -> Option<ClonedMap<K, Self, S>>
+    where
+        Self: Sized,
+    {
+        None
+    }
+
     /// Gives the storage of its `Vec`s to the pool, just before it is dropped.
     #[doc(hidden)]
     #[inline(always)]
@@ -154,6 +187,17 @@ macro_rules! duplicated_as_clone {
     };
 }
 pub(crate) use duplicated_as_clone;
+
+/// Lets a checkpoint keep the `HashMap`s of a type that is always `Clone` and `'static`.
+macro_rules! cloned_in_maps {
+    () => {
+        fn __cloned_map<K: $crate::tangent::MapKey, S: Clone + 'static>()
+        -> Option<$crate::tangent::ClonedMap<K, Self, S>> {
+            Some((|map, log| log.save_clone(map), $crate::tape::Log::restore_clone))
+        }
+    };
+}
+pub(crate) use cloned_in_maps;
 
 /// One float of a value, with the precision that it is held in.
 #[derive(Clone, Copy, Debug)]

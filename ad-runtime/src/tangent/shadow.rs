@@ -44,6 +44,9 @@ pub trait Shadow: Clone + Send + Sync + 'static {
     /// Whether it is the derivatives of one float, as numbers.
     const IS_SLOPE: bool = false;
 
+    /// Whether it is the shadow of a trait object, which others become by a coercion.
+    const IS_ERASED: bool = false;
+
     fn shapeless() -> Self;
     fn unboxed(&self) -> &Self::Core;
     fn unboxed_mut(&mut self) -> &mut Self::Core;
@@ -96,6 +99,15 @@ pub trait Shadow: Clone + Send + Sync + 'static {
         same_slice_mut(items).unwrap_or_else(no_slopes::<Self, Of>)
     }
 
+    /// These two are for a shadow that is erased. See Note [Coercions].
+    fn coerced_from<Other: Shadow>(_: Other) -> Self {
+        unreachable!("it is not erased")
+    }
+
+    fn coerced_to<Other: Shadow>(self) -> Other {
+        unreachable!("it is not erased")
+    }
+
     /// Makes it zero, keeping its storage where it can.
     #[inline]
     fn reset_shadow(&mut self) {
@@ -130,13 +142,18 @@ pub fn zero<S: Shadow>() -> S {
 #[inline(always)]
 #[track_caller]
 pub(crate) fn expect_inert<A: Shadow, B: Shadow>() {
-    assert!(
-        A::Inert::HOLDS || B::Inert::HOLDS,
-        "pullback cannot follow the implicit conversion between the types whose tangents are \
-         `{}` and `{}`; write the conversion out",
-        type_name::<A::Narrow>(),
-        type_name::<B::Narrow>(),
-    );
+    if !(A::Inert::HOLDS || B::Inert::HOLDS) {
+        unfollowed_conversion(type_name::<A::Narrow>(), type_name::<B::Narrow>());
+    }
+}
+
+#[cold]
+#[track_caller]
+pub(super) fn unfollowed_conversion(a: &str, b: &str) -> ! {
+    panic!(
+        "pullback cannot follow the implicit conversion between the types whose tangents are `{a}` and `{b}`; \
+         write the conversion out"
+    )
 }
 
 #[inline(always)]
@@ -150,6 +167,12 @@ fn no_slopes<'a, S: Shadow, Of: Shadow>() -> &'a mut [Of] {
 #[inline(always)]
 #[track_caller]
 pub fn cast<From: Shadow, To: Shadow>(shadow: From) -> To {
+    if const { To::IS_ERASED } {
+        return To::coerced_from(shadow);
+    }
+    if const { From::IS_ERASED } {
+        return shadow.coerced_to();
+    }
     let mut slot = Some(shadow);
     let same = (&mut slot as &mut dyn Any).downcast_mut::<Option<To>>();
     same.and_then(Option::take).unwrap_or_else(|| {

@@ -16,12 +16,21 @@ enum Difference {
     Lengths(usize, usize),
     Shapes(Box<[Vec<usize>; 2]>),
     Variants,
+    Keys,
     Patterns,
 }
 
 impl Mismatch {
     pub fn variant() -> Self {
         Self { path: String::new(), difference: Difference::Variants }
+    }
+
+    pub(super) fn keys() -> Self {
+        Self { path: String::new(), difference: Difference::Keys }
+    }
+
+    pub(super) fn of_entry<T: Differentiable>(value: &T, tangent: &Tan<T>) -> Option<Self> {
+        value.__mismatch(tangent).map(|mismatch| mismatch.below("[..]"))
     }
 
     pub fn pattern() -> Self {
@@ -57,6 +66,7 @@ impl Mismatch {
             Difference::Patterns => {
                 panic!("`{name}{path}` and its {role} store different entries; start from `zero_tangent()`")
             }
+            Difference::Keys => panic!("`{name}{path}` and its {role} have different keys"),
             Difference::Variants => panic!("`{name}{path}` and its {role} are different variants"),
         }
     }

@@ -22,6 +22,7 @@ pub use obstacle::Obstacle;
 pub(crate) use pool::release;
 pub use pool::{Lease, peak_bytes};
 pub use stack::Stack;
+use std::any::Any;
 
 use crate::buffers::{recycle, to_vec};
 use floats::Apart;
@@ -30,7 +31,7 @@ use floats::Apart;
 #[derive(Clone, Copy)]
 struct Mark([[usize; HEIGHTS]; 2]);
 
-const HEIGHTS: usize = 11;
+const HEIGHTS: usize = 12;
 
 /// One stack for each kind of residual, shared by all the calls under one entry point.
 #[derive(Default)]
@@ -46,6 +47,8 @@ pub struct Tape {
     most_kept_bytes: usize,
     /// What custom rules keep, of any type.
     stashed: Vec<copies::Stashed>,
+    /// The reverse sweeps of the callees that were chosen at run time.
+    callees: Vec<&'static (dyn Any + Sync)>,
     spill: Option<Box<Tape>>,
     pub(crate) branches: branches::Branches,
     pub(crate) journal: Journal,
@@ -78,6 +81,17 @@ impl Tape {
         T::pop_off(self)
     }
 
+    #[inline(always)]
+    pub fn push_callee<Replay: Any + Sync>(&mut self, replay: &'static Replay) {
+        self.callees.push(replay);
+    }
+
+    #[inline(always)]
+    pub fn pop_callee<Replay: Any + Copy>(&mut self) -> Replay {
+        let replay = self.callees.pop().and_then(|replay| (replay as &dyn Any).downcast_ref());
+        *replay.expect("the recording sweep has left its replay")
+    }
+
     /// A second tape, for residuals that are not popped in step with the others.
     #[inline]
     pub fn spill(&mut self) -> &mut Tape {
@@ -93,6 +107,7 @@ impl Tape {
         other.reals_apart.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
         other.singles_apart.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
         self.stashed.clone_from(&other.stashed);
+        self.callees.clone_from(&other.callees);
         self.branches.copy_from(&other.branches);
         self.journal.clone_from(&other.journal);
         self.checkpoints.clone_from(&other.checkpoints);
@@ -117,6 +132,7 @@ impl Tape {
                 tape.stashed.len(),
                 tape.checkpoints.len(),
                 tape.captures.len(),
+                tape.callees.len(),
             ]
         };
         Mark([heights(self), self.spill.as_deref().map_or([0; HEIGHTS], heights)])
@@ -136,6 +152,7 @@ impl Tape {
             stashed,
             checkpoints,
             captures,
+            callees,
         ] = own;
         (self.reals.top, self.singles.top, self.words.top, self.flags.top) = (reals, singles, words, flags);
         self.branches.top = branches;
@@ -149,6 +166,7 @@ impl Tape {
         self.stashed.truncate(stashed);
         self.checkpoints.truncate(checkpoints);
         self.captures.truncate(captures);
+        self.callees.truncate(callees);
         if let Some(spill) = &mut self.spill {
             spill.discard_to(&Mark([spilled, [0; HEIGHTS]]));
         }

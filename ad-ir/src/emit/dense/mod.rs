@@ -28,6 +28,7 @@ pub(super) fn may_be_dense(call: &Call) -> bool {
                     && dense::has(&last_name(&path.path), Use::Makes)
             }
             Callee::Function(_) | Callee::Operator(_) | Callee::Conversion(..) | Callee::Callback(_) => false,
+            Callee::Stored | Callee::Exchange => false,
         }
 }
 

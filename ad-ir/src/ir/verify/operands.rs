@@ -159,6 +159,7 @@ impl Operands {
             }
             Constructor::Growable(_) => Self::new(&[Usize], &[]),
             Constructor::Boxed(_) => Self::taking(1..=2),
+            Constructor::Closure(_) => Self::taking(2..=2),
             Constructor::Converted | Constructor::Failure | Constructor::Spread => Self::new(&[Any], &[]),
             Constructor::ArrayOf | Constructor::Mapped => Self::new(&[Any, Usize, Any], &[]),
             Constructor::Gathered => Self::new(&[Any, Any], &[]),

@@ -75,6 +75,7 @@ impl Lowerer<'_> {
                 && self.instances_around().any(|it| self.ties(it.function).is_inseparable());
         let is_worth_it = || {
             !source.options.keeps_calls
+                && !self.keeps_call(function)
                 && (sight.is_formula(function) || args.iter().any(|arg| self.is_tainted(arg)))
         };
         // An iterator of the crate's may draw from another of its kind.

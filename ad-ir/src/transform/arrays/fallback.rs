@@ -99,6 +99,7 @@ fn with_shadow(b: &mut Builder, array: &Place, view: &Place) -> Value {
         phase: Phase::Plain,
         is_second: false,
         gives_bits: false,
+        makes_closures: false,
         stated: None,
         guide: None,
     };
