@@ -192,11 +192,12 @@ impl Sight {
         let agrees = |word, is_on| takes_hosts || has(word, &[]) == is_on;
         let is_rewritten =
             is_model || self.has_foreign_attribute(function) || self.is_in_foreign_block(function);
-        let is_kept_apart = has_rule
-            || ["skip", "checkpoint", "__without"].iter().any(|word| has(word, &[]))
-            || has("never", &[]) && !self.ties(function).is_inseparable();
+        // These are wishes, which a function that has no derivative of its own cannot be granted.
+        let wants_its_own = ["never", "checkpoint", "__without"].iter().any(|word| has(word, &[]))
+            || !host.is_fast_math && has("fast_math", &[]);
+        let is_kept_apart =
+            has_rule || has("skip", &[]) || wants_its_own && !self.ties(function).is_inseparable();
         !(is_rewritten || is_kept_apart)
-            && (host.is_fast_math || !has("fast_math", &[]))
             && agrees("strong_zero", host.has_strong_zero)
             && agrees("check_finite", host.checks_finite)
     }

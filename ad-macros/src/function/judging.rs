@@ -50,11 +50,8 @@ impl Judging {
             true => sight.as_ref().map_or(Reach::Possible, Sight::reach),
             false => Reach::Asked,
         };
-        let reach = if options.is_generated() || !options.tests.is_empty() {
-            reach
-        } else {
-            super::inseparable::reach(sight.as_ref(), reach)
-        };
+        let reach =
+            if options.tests.is_empty() { super::inseparable::reach(sight.as_ref(), reach) } else { reach };
         let is_late = reach <= Reach::Possible;
         let late = ByMode { reverse: is_late, forward: is_late, hessian: is_late };
         Self { sight, reach, late, is_helper: false, is_needed: false, name }

@@ -97,7 +97,8 @@ impl VisitMut for OnDuals {
     }
 
     fn visit_generics_mut(&mut self, generics: &mut Generics) {
-        *generics = Generics::default();
+        let params = generics.lifetimes().cloned().map(syn::GenericParam::Lifetime).collect();
+        *generics = Generics { params, ..Generics::default() };
     }
 
     fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
