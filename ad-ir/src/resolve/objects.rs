@@ -3,7 +3,9 @@
 use super::index::Attribute;
 use super::{Crate, ItemId, ItemKind, Meaning, Namespace, Reach, Sight};
 use crate::hash::HashSet;
+use crate::syntax::Passing;
 use crate::syntax::{bare, is_among, is_floatless, last_name, mentions};
+use pullback_rules::partials::FloatFn;
 use syn::{FnArg, ReturnType, Type, TypeParamBound};
 
 /// The traits of `std` whose objects are no business of a derivative's.
@@ -204,6 +206,13 @@ impl Sight {
             let at = at + usize::from(is_operator(at));
             file.word(at) == "=" && !["=", ">"].contains(&file.word(at + 1))
         };
+        let only_reads = |method: &str| {
+            let writes = |&it: &ItemId| {
+                self.signature(it).as_ref().and_then(super::receiver_of) == Some(Passing::Unique)
+            };
+            FloatFn::method(method).is_some()
+                && !krate.functions.get(method).into_iter().flatten().any(writes)
+        };
         let mut written = HashSet::default();
         for at in tokens.filter(|&at| file.word(at) == "self") {
             let is_lent = file.word(at - 1) == "mut" && ![",", ")"].contains(&file.word(at + 1));
@@ -218,6 +227,10 @@ impl Sight {
                         return false;
                     }
                 }
+                "." if !is_lent
+                    && file.word(at + 3) == "."
+                    && only_reads(file.word(at + 4))
+                    && file.word(at + 5) == "(" => {}
                 "." if is_lent || is_assigned(at + 3) || [".", "["].contains(&file.word(at + 3)) => {
                     written.insert(file.word(at + 2));
                 }

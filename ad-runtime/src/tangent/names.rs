@@ -1,12 +1,13 @@
 //! The keys of maps, as shadows and the tape hold them.
 //!
 //! A shadow outlives every borrow, and `HashMap<&str, _>` has to have the same one whatever its lifetime is. So a
-//! key goes by a *name*, whose type is not the key's. That of a short text or a few integers needs no allocation.
+//! key goes by a *name*, whose type is not the key's. That of a short text or a small key needs no allocation.
 
 use crate::tape::{Tape, Taped};
 use std::any::Any;
 use std::cmp::Ordering;
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
+use std::mem::MaybeUninit;
 use std::sync::Arc;
 
 /// What the key of a map with differentiated values has to be, beside what the map asks.
@@ -23,6 +24,7 @@ impl<K: Clone + Send + Sync + 'static> MapKey for K {}
 pub enum Name {
     /// They compare as the keys do.
     Short([u64; 3]),
+    Small(u64, Small),
     Hashed(u64, Arc<dyn Equated>),
     Sorted(Sorted),
 }
@@ -34,6 +36,40 @@ pub trait Equated: Any + Send + Sync {
 impl<K: MapKey + Eq> Equated for K {
     fn equals(&self, other: &dyn Any) -> bool {
         other.downcast_ref() == Some(self)
+    }
+}
+
+type Room = MaybeUninit<[u64; 2]>;
+
+/// A key that fits in two words, and owns nothing.
+#[derive(Clone, Copy)]
+pub struct Small {
+    room: Room,
+    /// Gives the key in `room` its type back.
+    view: fn(&Room) -> &dyn Equated,
+}
+
+impl Small {
+    #[inline(always)]
+    #[expect(unsafe_code, reason = "see below")]
+    fn of<K: MapKey + Eq>(key: &K) -> Option<Self> {
+        if size_of::<K>() > size_of::<Room>()
+            || align_of::<K>() > align_of::<Room>()
+            || std::mem::needs_drop::<K>()
+        {
+            return None;
+        }
+        let mut room = Room::uninit();
+        // SAFETY: a `K` fits, and is aligned.
+        unsafe { room.as_mut_ptr().cast::<K>().write(key.clone()) };
+        // SAFETY: `view` is only given this room or a copy of it. A key without a destructor frees nothing that a
+        // copy points to, and it is only compared.
+        Some(Self { room, view: |room| unsafe { &*room.as_ptr().cast::<K>() } })
+    }
+
+    #[inline]
+    fn key(&self) -> &dyn Equated {
+        (self.view)(&self.room)
     }
 }
 
@@ -76,6 +112,7 @@ impl PartialEq for Name {
     fn eq(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::Short(a), Self::Short(b)) => a == b,
+            (Self::Small(_, a), Self::Small(_, b)) => a.key().equals(b.key()),
             (Self::Hashed(_, a), Self::Hashed(_, b)) => (**a).equals(&**b),
             (Self::Sorted(a), Self::Sorted(b)) => a == b,
             _ => false,
@@ -90,7 +127,7 @@ impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
         match self {
             Self::Short(words) => words.iter().for_each(|&word| state.write_u64(word)),
-            Self::Hashed(hash, _) => state.write_u64(*hash),
+            Self::Small(hash, _) | Self::Hashed(hash, _) => state.write_u64(*hash),
             Self::Sorted(_) => {}
         }
     }
@@ -101,8 +138,13 @@ impl Hash for Name {
 pub struct NameHasher(u64);
 
 impl Hasher for NameHasher {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| self.write_u64(byte.into()));
+        for chunk in bytes.chunks(8) {
+            let mut word = [0; 8];
+            word[..chunk.len()].copy_from_slice(chunk);
+            self.write_u64(u64::from_le_bytes(word));
+        }
     }
     #[inline]
     fn write_u64(&mut self, word: u64) {
@@ -147,7 +189,7 @@ impl Name {
     #[inline]
     pub fn of_text(text: &str) -> Self {
         let mut bytes = [0; 24];
-        let Some(room) = bytes[..23].get_mut(..text.len()) else { return Self::hashed(text.to_owned()) };
+        let Some(room) = bytes[..23].get_mut(..text.len()) else { return Self::hashed(&text.to_owned()) };
         room.copy_from_slice(text.as_bytes());
         bytes[23] = text.len() as u8;
         let (words, _) = bytes.as_chunks();
@@ -156,7 +198,7 @@ impl Name {
 
     #[inline]
     pub fn of_hashed<K: MapKey + Hash + Eq>(key: &K) -> Self {
-        Self::of_standard(key).unwrap_or_else(|| Self::hashed(key.clone()))
+        Self::of_standard(key).unwrap_or_else(|| Self::hashed(key))
     }
 
     #[inline]
@@ -164,10 +206,13 @@ impl Name {
         Self::of_standard(key).unwrap_or_else(|| Self::Sorted(Sorted(Arc::new(key.clone()))))
     }
 
-    fn hashed<K: MapKey + Hash + Eq>(key: K) -> Self {
-        let mut hasher = DefaultHasher::new();
-        key.hash(&mut hasher);
-        Self::Hashed(hasher.finish(), Arc::new(key))
+    #[inline]
+    fn hashed<K: MapKey + Hash + Eq>(key: &K) -> Self {
+        let hash = BuildHasherDefault::<NameHasher>::default().hash_one(key);
+        match Small::of(key) {
+            Some(small) => Self::Small(hash, small),
+            None => Self::Hashed(hash, Arc::new(key.clone())),
+        }
     }
 
     /// The name of a text, or of up to three integers.
@@ -191,10 +236,9 @@ impl Name {
         if let Some((a, b)) = text_of(a).zip(text_of(b)) {
             return a.cmp(b);
         }
-        let rank = |key| match Self::of_hashed(key) {
-            Self::Short(words) => words,
-            Self::Hashed(hash, _) => [hash; 3],
-            Self::Sorted(_) => unreachable!("only the key of a `BTreeMap` is"),
+        let rank = |key: &K| match Self::of_standard(key) {
+            Some(Self::Short(words)) => words,
+            _ => [BuildHasherDefault::<DefaultHasher>::default().hash_one(key); 3],
         };
         let order = rank(a).cmp(&rank(b));
         assert!(
@@ -211,13 +255,13 @@ impl Taped for Name {
         match self {
             Self::Short(words) => tape.push((words, true)),
             _ => {
-                tape.stash(&self);
+                tape.names.push(self);
                 tape.push(false);
             }
         }
     }
     #[inline]
     fn pop_off(tape: &mut Tape) -> Self {
-        if tape.pop() { Self::Short(tape.pop()) } else { tape.unstash() }
+        if tape.pop() { Self::Short(tape.pop()) } else { crate::protocol::held(tape.names.pop()) }
     }
 }

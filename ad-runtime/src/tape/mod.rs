@@ -31,7 +31,7 @@ use floats::Apart;
 #[derive(Clone, Copy)]
 struct Mark([[usize; HEIGHTS]; 2]);
 
-const HEIGHTS: usize = 12;
+const HEIGHTS: usize = 13;
 
 /// One stack for each kind of residual, shared by all the calls under one entry point.
 #[derive(Default)]
@@ -49,6 +49,8 @@ pub struct Tape {
     stashed: Vec<copies::Stashed>,
     /// The reverse sweeps of the callees that were chosen at run time.
     callees: Vec<&'static (dyn Any + Sync)>,
+    /// The keys of maps that are more than a few words.
+    pub(crate) names: Vec<crate::tangent::Name>,
     spill: Option<Box<Tape>>,
     pub(crate) branches: branches::Branches,
     pub(crate) journal: Journal,
@@ -108,6 +110,7 @@ impl Tape {
         other.singles_apart.kept.iter().for_each(|buffer| self.push(to_vec(buffer)));
         self.stashed.clone_from(&other.stashed);
         self.callees.clone_from(&other.callees);
+        self.names.clone_from(&other.names);
         self.branches.copy_from(&other.branches);
         self.journal.clone_from(&other.journal);
         self.checkpoints.clone_from(&other.checkpoints);
@@ -133,6 +136,7 @@ impl Tape {
                 tape.checkpoints.len(),
                 tape.captures.len(),
                 tape.callees.len(),
+                tape.names.len(),
             ]
         };
         Mark([heights(self), self.spill.as_deref().map_or([0; HEIGHTS], heights)])
@@ -153,6 +157,7 @@ impl Tape {
             checkpoints,
             captures,
             callees,
+            names,
         ] = own;
         (self.reals.top, self.singles.top, self.words.top, self.flags.top) = (reals, singles, words, flags);
         self.branches.top = branches;
@@ -167,6 +172,7 @@ impl Tape {
         self.checkpoints.truncate(checkpoints);
         self.captures.truncate(captures);
         self.callees.truncate(callees);
+        self.names.truncate(names);
         if let Some(spill) = &mut self.spill {
             spill.discard_to(&Mark([spilled, [0; HEIGHTS]]));
         }
