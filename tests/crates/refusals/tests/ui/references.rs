@@ -9,19 +9,6 @@ fn stored(mut a: f64, mut b: f64) -> f64 {
     a * b
 }
 
-#[autodiff]
-fn chosen_function(x: f64, n: usize) -> f64 {
-    let table: [fn(f64) -> f64; 2] = [f64::sin, f64::cos];
-    table[n](x) // error
-}
-
-#[autodiff]
-fn stored_closure(x: f64) -> f64 {
-    let mut all = Vec::new();
-    all.push(|y: f64| x * y); // error
-    all[0](2.0)
-}
-
 #[derive(pullback::Differentiable)]
 enum Shape {
     Circle(f64),

@@ -1,36 +1,16 @@
 #![allow(dead_code)]
 
-use pullback::{Differentiable, autodiff};
+use pullback::autodiff;
 
 #[autodiff]
-trait Shape {
-    fn area(&self) -> f64;
-}
-
-#[autodiff]
-fn by_reference(shape: &dyn Shape, x: f64) -> f64 { // error
-    shape.area() * x
-}
-
-#[autodiff]
-fn in_boxes(shapes: &[Box<dyn Shape>], x: f64) -> f64 { // error
-    shapes[0].area() * x
+trait Source {
+    type Key;
+    fn scaled(&self, by: f64) -> f64;
 }
 
 #[autodiff(wrt(x))]
-fn as_advised(shape: &dyn Shape, x: f64) -> f64 {
-    shape.area() * x
-}
-
-#[derive(Differentiable)]
-struct Scene {
-    scale: f64,
-    shapes: Vec<Box<dyn Shape>>, // error
-}
-
-#[autodiff]
-fn of_a_scene(scene: &Scene) -> f64 {
-    scene.scale * scene.scale
+fn with_an_associated_type(source: &dyn Source<Key = u8>, x: f64) -> f64 {
+    source.scaled(x) // error
 }
 
 fn main() {}
