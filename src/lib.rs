@@ -22,7 +22,10 @@
 //! | --- | --- |
 //! | `implicit` (default) | solvers that are differentiated through their equations |
 //! | `prob` (default) | [`probabilistic`] models, their distributions and `rand` |
-//! | `sparse` (default) | sparse tensors, [`sparse_kernel`] and sparse Jacobians |
+//! | `sparse` (default) | sparse tensors, [`sparse_kernel`] and sparse Jacobians and Hessians |
+//! | `sparse-algebra` | operators on sparse matrices, and derivatives of conversions |
+//! | `faer` | direct solvers for sparse matrices |
+//! | `ode`, `diffsol` | a solver of differential equations, and one for stiff ones |
 //! | `nalgebra`, `num-complex` | derivatives of those crates' types; ndarray's need no feature |
 //! | `rayon` | derivatives of parallel iterators, and parallel sparse kernels |
 //! | `anyhow` | anyhow's errors in differentiated results |
@@ -39,6 +42,8 @@ pub mod errors;
 pub use ndarray;
 #[cfg(feature = "implicit")]
 pub use pullback_library::implicit;
+#[cfg(feature = "ode")]
+pub use pullback_library::ode;
 #[cfg(feature = "argmin")]
 pub use pullback_library::problem::{Problem, ProblemMatrix};
 #[cfg(feature = "mpi")]

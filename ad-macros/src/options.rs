@@ -327,6 +327,7 @@ impl Options {
     pub fn for_nest(&self, rule: pullback_sparse::Rule) -> Self {
         Self {
             modes: Mode::BOTH.into_iter().filter(|&mode| self.has(mode)).collect(),
+            has_hessian: self.has(Mode::Hessian),
             wrt: Some(rule.wrt.clone()),
             krate: self.krate.clone(),
             only: Some(Vec::new()),

@@ -3,8 +3,10 @@
 //! A loop that is no nest may still run in its written order: over a fiber's stored entries, or in full
 //! around nests. It is refused if that would visit every coordinate of a sparse matrix.
 
+use crate::absent::warnings;
 use crate::emit::site::Site;
 use crate::emit::{Kernel, Primitive};
+use crate::fields::name_fields;
 use crate::ir::{Nest, Operand, Statement, Step, Storage};
 use crate::read::scope::{Scope, Sort};
 use crate::read::syntax::{SHAPE_QUERIES, name_of, names_in, root_of, ungrouped};
@@ -37,7 +39,7 @@ pub fn sparsify(
     is_marked: bool,
     context: &Context,
 ) -> Result<Sparsified> {
-    let scope = Scope::new(sig, body);
+    let scope = Scope::new(sig, body, context.types.clone());
     let reuse = Reuse::find(&scope, sig, body, context);
     let primitives = Vec::new();
     let report = Vec::new();
@@ -161,13 +163,22 @@ impl Rewriter {
 
     /// Rewrites a loop, or the loops inside it. `at` is its place in the function's own block.
     fn for_loop(&mut self, each: &mut ExprForLoop, fresh: &Fresh, at: Option<usize>) -> Option<Expr> {
-        let outer = (self.is_marked, self.context.is_parallel);
+        let outer = (self.is_marked, self.context.is_parallel, self.context.may_visit_all);
         if let Some((_, options)) = Options::take_from(&mut each.attrs) {
             let options = options.map_err(|error| self.error.get_or_insert(error)).unwrap_or_default();
             self.is_marked = true;
             self.context.is_parallel = options.is_parallel;
+            self.context.may_visit_all |= options.may_visit_all;
+        }
+        let bindings = self.scope.bindings.len();
+        let fields = if self.is_marked { name_fields(&self.scope, each) } else { Vec::new() };
+        for field in &fields {
+            let Stmt::Local(local) = field else { continue };
+            self.scope.bind(local);
         }
         Lookup::all_in(&each.body).into_iter().for_each(|lookup| self.refuse_dense_sweep(lookup));
+        // The storage of a result is reused by rewriting the nest, which would lose these names.
+        let at = at.filter(|_| fields.is_empty());
         let uses = uses_of(&self.scope, each);
         // Loops over slices alone are ordinary code. Those over arrays are too, but gain a derivative here.
         let is_nest =
@@ -182,8 +193,13 @@ impl Rewriter {
             Some(_) => self.as_written(each, Some(Sweep::default())),
             None => self.as_written(each, None),
         };
-        (self.is_marked, self.context.is_parallel) = outer;
-        replacement
+        (self.is_marked, self.context.is_parallel, self.context.may_visit_all) = outer;
+        self.scope.bindings.truncate(bindings);
+        if fields.is_empty() {
+            return replacement;
+        }
+        let replacement = replacement.unwrap_or_else(|| Expr::ForLoop(each.clone()));
+        Some(block_of(code!(#(#fields)* #replacement)))
     }
 
     /// Whether reverse mode would copy a whole operand for each iteration of an outer loop, where ordinary
@@ -322,6 +338,9 @@ impl Rewriter {
                 self.primitives.push(kernel.primitive(&name));
                 names.push(name);
             }
+        }
+        if !self.context.may_visit_all {
+            self.primitives.last_mut().into_iter().for_each(|last| last.items.extend(warnings(nest, steps)));
         }
         let site = Site { nest, steps, context: &self.context };
         let checks = site.checks(None);

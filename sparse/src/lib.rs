@@ -7,9 +7,11 @@ macro_rules! code {
     ($($tokens:tt)*) => { ::quote::quote_spanned!(::proc_macro2::Span::mixed_site()=> $($tokens)*) };
 }
 
+mod absent;
 mod combinatorics;
 mod dependence;
 mod emit;
+mod fields;
 mod format;
 mod function;
 mod identity;
@@ -35,6 +37,8 @@ use syn::{Attribute, Meta};
 #[derive(Clone, Default)]
 pub struct Options {
     pub is_parallel: bool,
+    /// A reduction may visit every coordinate without a warning.
+    pub may_visit_all: bool,
     pub krate: Option<syn::Path>,
 }
 
@@ -44,11 +48,13 @@ impl Options {
         let read_one = |option: syn::meta::ParseNestedMeta| {
             if option.path.is_ident("parallel") {
                 options.is_parallel = true;
+            } else if option.path.is_ident("every_coordinate") {
+                options.may_visit_all = true;
             } else if option.path.is_ident("crate") {
                 options.krate = Some(option.value()?.call(syn::Path::parse_mod_style)?);
             } else {
                 return Err(option.error(
-                    "`#[sparse_kernel]` has no such option; choose from `parallel` and `crate = ..`",
+                    "`#[sparse_kernel]` has no such option; choose from `parallel`, `every_coordinate` and `crate = ..`",
                 ));
             }
             Ok(())
@@ -78,6 +84,16 @@ pub fn is_attribute(attr: &Attribute) -> bool {
 pub struct Modes {
     pub forward: bool,
     pub reverse: bool,
+    pub hessian: bool,
+}
+
+/// What the crate's source says of the types that a function names.
+pub trait Types {
+    /// What `ty` stands for, if it is an alias.
+    fn unaliased(&self, ty: &syn::Type) -> Option<syn::Type>;
+
+    /// The type of a field of `owner`, which may be a reference or `Self`.
+    fn field(&self, owner: &syn::Type, member: &syn::Member) -> Option<syn::Type>;
 }
 
 /// What the code of a function's nests depends on, beside the nests.
@@ -88,6 +104,8 @@ pub struct Context {
     pub krate: syn::Path,
     pub modes: Option<Modes>,
     pub is_parallel: bool,
+    pub may_visit_all: bool,
+    pub types: Option<std::rc::Rc<dyn Types>>,
     /// The types and constants that its items are generic over.
     pub generics: syn::Generics,
     /// The attribute that silences lints.

@@ -4,6 +4,7 @@
 //! storage, each statement says how it updates, each sparse target starts empty, and no reduction has to
 //! visit absent entries to see their zeros.
 
+use crate::absent::common_term;
 use crate::format::Format;
 use crate::ir::{
     Access, Expr, Kind, Nest, OperandId, Origin, Statement, Step, Storage, Ty, Update, VariableId, distinct,
@@ -189,7 +190,7 @@ impl Normalizer<'_> {
         }
         let is_there = Kind::Stored(statement.target.clone());
         statement.rewrite(&|expr| (expr.kind == is_there).then(|| Expr::zero(&expr.ty)));
-        let Update::Fold { .. } = statement.update else { return self.run(statement) };
+        let Update::Fold { .. } = statement.update else { return self.sum(statement) };
         if self.nest.is_injective(&statement) {
             if let Some(fill) = &statement.fill {
                 statement.value = statement.value.with(&Kind::Current, fill);
@@ -226,16 +227,42 @@ impl Normalizer<'_> {
             statement.guards.extend(stored);
             return self.run(statement);
         }
+        if stored.is_empty() || !self.is_countable(&statement) {
+            return self.run(statement);
+        }
+        let take_zero = statement.value.with(&term.kind, &Expr::zero(&term.ty));
+        self.count_absent(statement, stored, |_| take_zero)
+    }
+
+    /// A sum whose absent entries all give one term takes that term times their number.
+    fn sum(&mut self, statement: Statement) -> Result<()> {
+        match common_term(self.nest, &statement).filter(|_| self.is_countable(&statement)) {
+            Some((stored, term)) => self.count_absent(statement, stored.guards(), |absent| {
+                Expr::binary(parse_quote!(*), term.clone(), absent.cast(term.ty))
+            }),
+            None => self.run(statement),
+        }
+    }
+
+    fn is_countable(&self, statement: &Statement) -> bool {
         let is_outer =
             |guard: &Expr| guard.variables().iter().all(|it| statement.target.variables().contains(it));
-        let is_countable = statement.guards.iter().all(is_outer)
-            && !stored.is_empty()
-            && !nest.is_sparse(&statement.target)
-            && statement.variables.iter().all(|&variable| nest[variable].is_rectangular());
-        let Some(kept) = statement.target.plain_variables().filter(|_| is_countable).map(distinct) else {
-            return self.run(statement);
-        };
+        statement.guards.iter().all(is_outer)
+            && !self.nest.is_sparse(&statement.target)
+            && statement.variables.iter().all(|&variable| self.nest[variable].is_rectangular())
+            && statement.target.plain_variables().is_some()
+    }
 
+    /// Runs a reduction where `stored` holds, and then once more for each element that has had other iterations
+    /// too, with the value that `rest` makes of their number.
+    fn count_absent(
+        &mut self,
+        mut statement: Statement,
+        stored: Vec<Expr>,
+        rest: impl FnOnce(Expr) -> Expr,
+    ) -> Result<()> {
+        let nest = &mut *self.nest;
+        let kept = distinct(statement.target.variables());
         let shape = kept.iter().map(|&variable| nest[variable].end.clone()).collect();
         let count =
             nest.add_operand("count", Storage::dense(kept.len()), Ty::named("u64"), Origin::Temporary(shape));
@@ -253,26 +280,19 @@ impl Normalizer<'_> {
         let reduced = statement.variables.iter().filter(|variable| !kept.contains(variable));
         let total =
             reduced.map(trips).fold(one.clone(), |product, trips| method("saturating_mul", product, trips));
-        let take_zero = Statement {
-            guards: [
-                &statement.guards[..],
-                &[Expr::binary(parse_quote!(<), nest.read(count.clone()), total)],
-            ]
-            .concat(),
-            value: statement.value.with(&term.kind, &Expr::zero(&term.ty)),
-            variables: statement
-                .variables
-                .iter()
-                .copied()
-                .filter(|variable| kept.contains(variable))
-                .collect(),
+        let counted = nest.read(count.clone());
+        let has_others = Expr::binary(parse_quote!(<), counted.clone(), total.clone());
+        let take_rest = Statement {
+            guards: [&statement.guards[..], &[has_others]].concat(),
+            value: rest(method("saturating_sub", total, counted)),
+            variables: statement.variables.iter().copied().filter(|it| kept.contains(it)).collect(),
             fill: None,
             ..statement.clone()
         };
         statement.guards.extend(stored);
         let counting =
             Statement { target: count, update: Update::Sum, value: one, fill: None, ..statement.clone() };
-        [statement, counting, take_zero].into_iter().try_for_each(|statement| self.run(statement))
+        [statement, counting, take_rest].into_iter().try_for_each(|statement| self.run(statement))
     }
 
     /// Entries cannot be inserted among others, so the changes go to a new tensor, and a third is the

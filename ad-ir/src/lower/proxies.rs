@@ -19,7 +19,7 @@ impl Lowerer<'_> {
 
     pub(super) fn function_by_proxy(&mut self, path: &ExprPath, args: &[Val]) -> Flow<Option<Val>> {
         let Some(proxy) = self.proxy_at(path).filter(|_| args.iter().any(|arg| self.is_tainted(arg))) else {
-            return Ok(None);
+            return self.tensor_from_entries(path, args);
         };
         self.guess_function(path, proxy.original.into_token_stream());
         self.call_proxy(proxy.item, args.to_vec()).map(Some)

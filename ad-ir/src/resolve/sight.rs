@@ -181,6 +181,15 @@ impl Sight {
         if let syn::Item::Impl(block) = self.parse(self.moved(&text, span))? { Some(block) } else { None }
     }
 
+    /// The type of a struct's field, even if that is skipped. The struct's generic parameters stay in it.
+    pub fn declared_field_type(&self, of: ItemId, member: &syn::Member) -> Option<syn::Type> {
+        let declaration = self.declaration(of)?;
+        let syn::Item::Struct(declared) = &*declaration else { return None };
+        let (field, _) =
+            declared.fields.iter().zip(declared.fields.members()).find(|(_, it)| it == member)?;
+        Some(self.spell_out_in(of, &field.ty, true))
+    }
+
     /// Whether `function` is a member of an `impl` or a trait.
     pub fn is_member(&self, function: ItemId) -> bool {
         self.krate.items[function].owner.is_some()

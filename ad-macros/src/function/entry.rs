@@ -17,6 +17,9 @@ use syn::{FnArg, Type, parse_quote};
 /// The hidden entry point behind the Jacobians.
 pub const PRODUCTS: &str = "__products";
 
+/// The one behind the Hessians.
+pub const CURVATURES: &str = "__curvatures";
+
 pub struct EntryPoint {
     pub name: &'static str,
     /// Its documentation, with `{}` for the function's name.
@@ -32,7 +35,9 @@ impl EntryPoint {
     /// The runtime's macro that keeps it only with the feature that it needs.
     fn gate(&self) -> Option<TokenStream> {
         match self.name {
-            "jacobian_pattern" | "sparse_jacobian" => Some(quote!(with_sparse)),
+            "jacobian_pattern" | "sparse_jacobian" | "hessian_pattern" | "sparse_hessian" => {
+                Some(quote!(with_sparse))
+            }
             "problem" => Some(quote!(with_argmin)),
             _ => None,
         }
@@ -52,9 +57,25 @@ pub enum EntryKind {
     Task,
     /// It passes its arguments on to that one, with its block as the task.
     Delegating,
+    /// The same two for the Hessian, which needs a result of one float.
+    SecondTask,
+    SecondDelegating,
 }
 
 impl EntryKind {
+    fn needs_one_float(self) -> bool {
+        matches!(self, Self::Scalar | Self::SecondTask | Self::SecondDelegating)
+    }
+
+    /// The hidden entry point that it passes its arguments on to.
+    fn delegate(self) -> Option<&'static str> {
+        match self {
+            Self::Delegating => Some(PRODUCTS),
+            Self::SecondDelegating => Some(CURVATURES),
+            _ => None,
+        }
+    }
+
     /// The type of one `ty` for each direction.
     fn each(self, ty: impl ToTokens) -> TokenStream {
         if self == Self::Batch { quote!([#ty; __WIDTH]) } else { quote!(#ty) }
@@ -64,6 +85,10 @@ impl EntryKind {
     fn array(self, name: impl ToTokens) -> TokenStream {
         if self == Self::Batch { quote!(#name) } else { quote!([#name]) }
     }
+}
+
+fn is_hidden(entry_point: &str) -> bool {
+    [PRODUCTS, CURVATURES].contains(&entry_point)
 }
 
 /// One item as itself, and any other number as a tuple.
@@ -94,10 +119,9 @@ impl Function<'_> {
         entry_points
             .extend(self.has(Mode::Forward).then(|| kinds.map(|kind| self.jvp(kind))).into_iter().flatten());
         entry_points.extend(
-            [self.pullback(), self.hvp(), self.grad_and_hvp(), self.hessian(), self.eval_into()]
-                .into_iter()
-                .flatten(),
+            [self.pullback(), self.hvp(), self.grad_and_hvp(), self.eval_into()].into_iter().flatten(),
         );
+        entry_points.extend(self.hessians().into_iter().flatten());
         entry_points.extend(self.jacobians().into_iter().flatten().chain(self.problem()));
         entry_points
             .into_iter()
@@ -144,7 +168,7 @@ impl Function<'_> {
         let prefix = self.options.name.as_ref().unwrap_or(&self.sig.ident).unraw();
         match self.owner.home {
             Home::Free => format_ident!("{entry_point}"),
-            _ if entry_point == PRODUCTS => format_ident!("{PRODUCTS}_{}", prefix.to_string()),
+            _ if is_hidden(entry_point) => format_ident!("{entry_point}_{}", prefix.to_string()),
             _ => format_ident!("{}_{entry_point}", prefix.to_string()),
         }
     }
@@ -153,7 +177,7 @@ impl Function<'_> {
         let owner = super::qualified_self(self.owner.declared_in.as_ref());
         let name = self.entry_name(entry_point);
         let arguments = parameter_names(&self.sig.generics);
-        let inferred = (entry_point.ends_with("batch") || entry_point == PRODUCTS).then(|| quote!(_));
+        let inferred = (entry_point.ends_with("batch") || is_hidden(entry_point)).then(|| quote!(_));
         quote!(#owner::#name::<#(#arguments,)* #inferred>)
     }
 
@@ -179,14 +203,19 @@ impl Function<'_> {
         let mut require = |bound| {
             generics.make_where_clause().predicates.push(parse_quote!(for<'__any> #value: #runtime::#bound))
         };
+        if kind.needs_one_float() && !is_primitive_float(value) {
+            require(quote!(OneFloat));
+        }
         match kind {
-            EntryKind::Scalar if !is_primitive_float(value) => require(quote!(OneFloat)),
             EntryKind::Buffer => require(quote!(Refill)),
             EntryKind::Batch => generics.params.push(parse_quote!(const __WIDTH: ::core::primitive::usize)),
             EntryKind::Task => generics.params.push(parse_quote!(__Task: #runtime::jacobian::Task)),
-            EntryKind::Plain | EntryKind::Scalar | EntryKind::Delegating => {}
+            EntryKind::SecondTask => {
+                generics.params.push(parse_quote!(__Task: #runtime::jacobian::SecondTask))
+            }
+            EntryKind::Plain | EntryKind::Scalar | EntryKind::Delegating | EntryKind::SecondDelegating => {}
         }
-        let block = if kind == EntryKind::Scalar && !self.may_take_any_seed() {
+        let block = if kind.needs_one_float() && kind.delegate().is_none() && !self.may_take_any_seed() {
             quote!(::core::unreachable!())
         } else {
             block
@@ -222,8 +251,8 @@ impl Function<'_> {
             FnArg::Typed(_) => parameter.name.to_token_stream(),
         });
         let arguments: Vec<_> = arguments.collect();
-        let block = if kind == EntryKind::Delegating {
-            let products = self.entry_path(PRODUCTS);
+        let block = if let Some(delegate) = kind.delegate() {
+            let products = self.entry_path(delegate);
             quote!(#products(#(#arguments,)* #block))
         } else {
             let closures = self.hold_closures();
@@ -246,7 +275,7 @@ impl Function<'_> {
             }
         };
         let convention = crate::lints::convention(inputs.len());
-        let hidden = (kind == EntryKind::Task).then(|| quote!(#[doc(hidden)]));
+        let hidden = matches!(kind, EntryKind::Task | EntryKind::SecondTask).then(|| quote!(#[doc(hidden)]));
         quote! {
             #[doc = #summary]
             #hidden

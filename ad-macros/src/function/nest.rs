@@ -22,7 +22,13 @@ impl Function<'_> {
                 let replay = self.nest_replay(rule);
                 quote!(if #mode.records() { #record } else { #replay })
             }
-            _ => unreachable!("a statement has no entry points and no second derivatives"),
+            Derivative::SecondSweep => {
+                let along = Variables::default().along;
+                let record = self.nest_second_record(rule);
+                let replay = self.nest_second_replay(rule);
+                quote!(let #along = #runtime::One; if #mode.records() { #record } else { #replay })
+            }
+            Derivative::Fused | Derivative::SecondFused => unreachable!("a statement has no entry points"),
         };
         quote!(use #runtime::prelude::*; #unpack #rest)
     }
@@ -54,10 +60,9 @@ impl Function<'_> {
         if rule.is_witnessed_after { quote!(#run #take) } else { quote!(#take #run) }
     }
 
-    /// The call of a derivative, given the loans with this suffix.
-    fn derive(&self, rule: &Rule, function: &syn::Ident, suffix: &str) -> TokenStream {
+    /// A slice of slopes for each float parameter, from its loan with this suffix.
+    fn slopes(&self, rule: &Rule, suffix: &str) -> Vec<TokenStream> {
         let runtime = &self.runtime;
-        let Variables { along, .. } = Variables::default();
         let witness = local("witness__");
         let lend = |(parameter, view): (&Parameter, &TokenStream)| {
             let name = &parameter.name;
@@ -77,28 +82,32 @@ impl Function<'_> {
                 quote!(#runtime::sparse::grown(#loan #sized.write() #run, #len))
             }
         };
-        let shadows =
-            self.parameters().iter().zip(&rule.views).filter(|(it, _)| it.is_differentiated()).map(lend);
+        self.parameters().iter().zip(&rule.views).filter(|(it, _)| it.is_differentiated()).map(lend).collect()
+    }
+
+    /// The call of a derivative.
+    fn derive(&self, rule: &Rule, function: &syn::Ident, slopes: &[impl quote::ToTokens]) -> TokenStream {
+        let Variables { along, .. } = Variables::default();
+        let witness = local("witness__");
         let generics = parameter_names(&self.written.sig.generics);
         let operands = self.operands(rule).map(|(_, it, _)| &it.name);
-        quote!(Self::#function::<#(#generics,)* _>(#along, #(#operands,)* &#witness, #(#shadows),*);)
+        quote!(Self::#function::<#(#generics,)* _>(#along, #(#operands,)* &#witness, #(#slopes),*);)
     }
 
     fn nest_tangent(&self, rule: &Rule) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { along, .. } = Variables::default();
         let run = self.witnessed(rule);
-        let derive = self.derive(rule, &rule.tangent, "tan");
+        let derive = self.derive(rule, &rule.tangent, &self.slopes(rule, "tan"));
         quote! {
             #run if !#runtime::positions(#along).is_empty() { #derive } #runtime::Done(((), #runtime::zero()))
         }
     }
 
-    /// Keeps the witness, and a copy of each operand that the replay is not given.
-    fn nest_record(&self, rule: &Rule) -> TokenStream {
+    /// Statements that run the function, and keep a copy of each operand that the replay is not given.
+    fn run_and_keep(&self, rule: &Rule) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { mode, tape, .. } = Variables::default();
-        let witness = local("witness__");
         let keep =
             self.operands(rule).map(|(position, Parameter { name, passing, .. }, view)| match passing {
                 Passing::Owned => quote!(#tape.stash(&#name);),
@@ -106,18 +115,14 @@ impl Function<'_> {
             });
         let names = self.parameters().iter().map(|parameter| &parameter.name);
         let run = self.witnessed(rule);
-        quote! {
-            #(let #names = #runtime::held(#names);)*
-            #(#keep)* #run
-            #tape.stash(&#witness);
-            #runtime::Done(::core::option::Option::Some(()))
-        }
+        let witness = local("witness__");
+        quote!(#(let #names = #runtime::held(#names);)* #(#keep)* #run #tape.stash(&#witness);)
     }
 
-    fn nest_replay(&self, rule: &Rule) -> TokenStream {
+    /// Statements that bind the witness and the operands again.
+    fn restore(&self, rule: &Rule) -> TokenStream {
         let runtime = &self.runtime;
         let Variables { mode, tape, .. } = Variables::default();
-        let witness = local("witness__");
         let restore = self.operands(rule).rev().map(|(position, parameter, view)| {
             let name = &parameter.name;
             let copy = parameter.shadow_name("copy__");
@@ -134,17 +139,87 @@ impl Function<'_> {
                 };
             }
         });
-        let derive = self.derive(rule, &rule.adjoint, "adj");
+        let witness = local("witness__");
         let witness_ty = &rule.witness_ty;
-        // A sparse target was empty before, and a shadow is never longer than its primal.
-        let adjoint = self.target().shadow_name("adj");
-        let take = rule.is_witnessed_after.then(|| quote! {
+        quote!(let #witness: #witness_ty = #tape.unstash(); #(#restore)*)
+    }
+
+    /// Statements that take a sparse target's adjoint out of its shadow. The target was empty before, and a
+    /// shadow is never longer than its primal.
+    fn take_seed(&self, rule: &Rule, suffix: &str) -> Option<TokenStream> {
+        let runtime = &self.runtime;
+        let adjoint = self.target().shadow_name(suffix);
+        rule.is_witnessed_after.then(|| quote! {
             let mut #adjoint = #adjoint.write().map(#runtime::Target::taken);
             let #adjoint = #adjoint.as_mut().map_or(#runtime::Lent::<_, true>::Absent, #runtime::Lent::Write);
-        });
+        })
+    }
+
+    fn nest_record(&self, rule: &Rule) -> TokenStream {
+        let runtime = &self.runtime;
+        let run = self.run_and_keep(rule);
+        quote!(#run #runtime::Done(::core::option::Option::Some(())))
+    }
+
+    fn nest_replay(&self, rule: &Rule) -> TokenStream {
+        let runtime = &self.runtime;
+        let restore = self.restore(rule);
+        let take = self.take_seed(rule, "adj");
+        let derive = self.derive(rule, &rule.adjoint, &self.slopes(rule, "adj"));
+        quote!(#restore #take #derive #runtime::Done(::core::option::Option::None))
+    }
+
+    fn shadow_names(&self, suffix: &str) -> Vec<syn::Ident> {
+        self.differentiated().map(|parameter| parameter.shadow_name(suffix)).collect()
+    }
+
+    /// Keeps the tangents too: the target's as it was before, if the statement reads that.
+    fn nest_second_record(&self, rule: &Rule) -> TokenStream {
+        let runtime = &self.runtime;
+        let Variables { tape, .. } = Variables::default();
+        let run = self.run_and_keep(rule);
+        let names = self.shadow_names("tan");
+        let (target, operands) = names.split_last().expect("the target holds floats");
+        let slopes = self.slopes(rule, "tan");
+        let (of_target, of_operands) = slopes.split_last().expect("the target holds floats");
+        let (element, elements) = rule.elements.split_last().expect("the target holds floats");
+        let before = if rule.refolds { quote!(#target) } else { quote!(&[]) };
+        let derive = self.derive(rule, rule.sided_tangent.as_ref().unwrap_or(&rule.tangent), &names);
         quote! {
-            let #witness: #witness_ty = #tape.unstash();
-            #(#restore)* #take #derive
+            #run
+            #(let #operands: &[#elements] = #of_operands; #tape.stash::<[#elements]>(#operands);)*
+            let #target: &mut [#element] = #of_target;
+            #tape.stash::<[#element]>(#before);
+            #derive
+            #runtime::Done(::core::option::Option::Some(((), #runtime::zero())))
+        }
+    }
+
+    fn nest_second_replay(&self, rule: &Rule) -> TokenStream {
+        let runtime = &self.runtime;
+        let Variables { tape, .. } = Variables::default();
+        let elements = &rule.elements;
+        let tangents = self.shadow_names("tan");
+        let (before, of_operands) = tangents.split_last().expect("the target holds floats");
+        let last_first = tangents.iter().rev();
+        let restore = self.restore(rule);
+        let takes = ["adj", "adj_tan"].map(|suffix| self.take_seed(rule, suffix));
+        let [adjoints, adjoint_tangents] = ["adj", "adj_tan"].map(|suffix| self.shadow_names(suffix));
+        let [lend, lend_tangents] = ["adj", "adj_tan"].map(|suffix| self.slopes(rule, suffix));
+        let seeds = adjoints.last();
+        let given = of_operands.iter().map(|tangent| quote!(&#tangent));
+        let folded = quote!(&mut { #before });
+        let sums = adjoint_tangents.iter().map(|sum| quote!(#sum));
+        let slopes: Vec<_> = given.chain([folded, quote!(&mut <[_]>::to_vec(#seeds))]).chain(sums).collect();
+        let second = self.derive(rule, &rule.curvature, &slopes);
+        let first = self.derive(rule, &rule.adjoint, &adjoints);
+        let types = elements.iter().rev();
+        quote! {
+            #(let #last_first = #tape.unstash::<#runtime::std::vec::Vec<#types>>();)*
+            #restore #(#takes)*
+            #(let #adjoints: &mut [#elements] = #lend;)*
+            #(let #adjoint_tangents: &mut [#elements] = #lend_tangents;)*
+            #second #first
             #runtime::Done(::core::option::Option::None)
         }
     }

@@ -1,7 +1,7 @@
 //! The entry points of second order: forward mode over reverse.
 
 use super::bodies::Variables;
-use super::entry::{EntryKind, EntryPoint};
+use super::entry::{CURVATURES, EntryKind, EntryPoint};
 use super::repeated::list;
 use super::{Function, local};
 use crate::options::Mode;
@@ -15,12 +15,17 @@ impl Function<'_> {
     /// their `adj`.
     fn second_pass(&self, gradient: bool) -> TokenStream {
         let runtime = &self.runtime;
+        self.second_pass_from(quote!(#runtime::unit_seed()), gradient)
+    }
+
+    fn second_pass_from(&self, adjoint: TokenStream, gradient: bool) -> TokenStream {
+        let runtime = &self.runtime;
         let Variables { seed, .. } = Variables::default();
         let zeros =
             self.outputs().flat_map(|output| Order::ALL.map(|order| self.scratch_shadow(output, order)));
         let lease = self.lease();
         let fused = self.fused_with(Derivative::SecondFused, gradient);
-        quote!(#lease #(#zeros)* let #seed = (#runtime::unit_seed(), #runtime::zero()); #fused)
+        quote!(#lease #(#zeros)* let #seed = (#adjoint, #runtime::zero()); #fused)
     }
 
     pub(super) fn hvp(&self) -> Option<EntryPoint> {
@@ -61,14 +66,16 @@ impl Function<'_> {
         })
     }
 
-    pub(super) fn hessian(&self) -> Option<EntryPoint> {
+    /// The three Hessians, and the hidden function that they share.
+    pub(super) fn hessians(&self) -> Option<[EntryPoint; 4]> {
         if !self.has(Mode::Hessian) || self.may_keep_a_borrow() || self.has_stateful_closure() {
             return None;
         }
         let runtime = &self.runtime;
         let Variables { along, result, .. } = Variables::default();
-        let [zeros, room, columns, sums, pass, can_repeat] =
-            ["zeros__", "room__", "columns__", "sums__", "pass__", "can_repeat__"].map(local);
+        let [zeros, room, columns, sums, pass, can_repeat, task, pattern] =
+            ["zeros__", "room__", "columns__", "sums__", "pass__", "can_repeat__", "task__", "pattern__"]
+                .map(local);
         let names = list(self.inputs().map(|input| input.shadow_name("adj_tan")));
         let lend = self.inputs().map(|input| {
             let sum = input.shadow_name("adj_tan");
@@ -77,7 +84,7 @@ impl Function<'_> {
         });
         let start = self.zeros();
         let spares = self.spares();
-        let second_pass = self.second_pass(false);
+        let second_pass = self.second_pass_from(quote!(#columns.seed_shadow()), false);
         let passes = self.passes(quote! {
             let mut #sums = #runtime::zero_like(#along, &#zeros);
             let #names = &mut #sums;
@@ -85,19 +92,47 @@ impl Function<'_> {
             #columns.expect(&#result);
             #columns.push_slopes(&mut #room, &#sums);
         });
-        Some(EntryPoint {
+        let krate = self.options.krate();
+        let shared = EntryPoint {
+            name: CURVATURES,
+            summary: "What the Hessians of {} share.",
+            kind: EntryKind::SecondTask,
+            extra: vec![quote!(#task: __Task)],
+            result: quote!(__Task::Output),
+            block: quote! {
+                #start #spares
+                let mut #room = ::core::clone::Clone::clone(&#zeros);
+                #passes #task.by_products(&#zeros, #can_repeat, #pass)
+            },
+        };
+        let dense = EntryPoint {
             name: "hessian",
             summary: "The Hessian of {}, with a row and a column for each float of its differentiated \
                       parameters.\n\n\
                       The function runs once for each column, and at least once more as a check.",
-            kind: EntryKind::Scalar,
+            kind: EntryKind::SecondDelegating,
             extra: Vec::new(),
             result: quote!(#runtime::jacobian::Matrix),
-            block: quote! {
-                #start #spares
-                let mut #room = ::core::clone::Clone::clone(&#zeros);
-                #passes #runtime::jacobian::by_columns(#along, &#zeros, #can_repeat, #pass)
-            },
-        })
+            block: quote!(#runtime::jacobian::Dense),
+        };
+        let finding = EntryPoint {
+            name: "hessian_pattern",
+            summary: "Which entries of the Hessian of {} can be non-zero, on the path that these arguments \
+                      take.",
+            kind: EntryKind::SecondDelegating,
+            extra: Vec::new(),
+            result: quote!(#krate::sparse::HessianPattern),
+            block: quote!(#runtime::sparse::FindHessianPattern),
+        };
+        let filling = EntryPoint {
+            name: "sparse_hessian",
+            summary: "The Hessian of {}, with the entries of a pattern from `hessian_pattern`.\n\n\
+                      # Panics\n\nIf the Hessian has another shape, or an entry outside the pattern.",
+            kind: EntryKind::SecondDelegating,
+            extra: vec![quote!(#pattern: &#krate::sparse::HessianPattern)],
+            result: quote!(#krate::sparse::Csr<f64>),
+            block: quote!(#pattern),
+        };
+        Some([shared, dense, finding, filling])
     }
 }

@@ -1,8 +1,12 @@
 //! The parts of `pullback` that are written with its own macros. Use them through that crate.
 
+#[cfg(any(feature = "implicit", feature = "sparse"))]
+mod constant;
 mod gates;
 #[cfg(feature = "implicit")]
 pub mod implicit;
+#[cfg(feature = "ode")]
+pub mod ode;
 #[cfg(feature = "argmin")]
 pub mod problem;
 #[cfg(feature = "mpi")]
@@ -10,6 +14,9 @@ pub mod ranks;
 #[cfg(feature = "sparse")]
 pub mod sparse;
 mod standard;
+
+#[cfg(any(feature = "implicit", feature = "sparse"))]
+use constant::constant;
 
 // The attribute's second stage is found here, as it would be in `pullback`.
 use pullback_macros::autodiff;

@@ -4,7 +4,7 @@ pub mod agreement;
 
 use crate::protocol::{Filled, Recording, directions_of, spread_all};
 use crate::simd::fresh_witness;
-use crate::tangent::{Directions, Flatten, Floats, Many, Shadow, Tangential, Wide};
+use crate::tangent::{Directions, Flatten, Floats, Many, One, Shadow, Tangential, Wide};
 use agreement::{Product, are_repeatable, are_same, tolerance, weight, weights};
 
 pub type Matrix = ndarray::Array2<f64>;
@@ -45,8 +45,25 @@ pub trait Task {
     ) -> Self::Output;
 }
 
-/// The task of `jacobian`.
+/// Something to make of products with a Hessian.
+pub trait SecondTask {
+    type Output;
+
+    #[track_caller]
+    fn by_products<G: Tangential>(self, zeros: &G, can_repeat: bool, pass: impl Pass<G, One>)
+    -> Self::Output;
+}
+
+/// The task of `jacobian` and of `hessian`.
 pub struct Dense;
+
+impl SecondTask for Dense {
+    type Output = Matrix;
+
+    fn by_products<G: Tangential>(self, zeros: &G, can_repeat: bool, pass: impl Pass<G, One>) -> Matrix {
+        by_columns(One, zeros, can_repeat, pass)
+    }
+}
 
 impl Task for Dense {
     type Along = Many<8>;
@@ -118,7 +135,7 @@ fn by_rows<S: Tangential, G: Tangential, D: Directions>(recording: &Recording<S,
 
 /// `pass` is told when it is the last, which runs on the arguments themselves and not on copies.
 #[track_caller]
-pub fn by_columns<G: Tangential, D: Directions>(
+fn by_columns<G: Tangential, D: Directions>(
     _: D,
     zeros: &G,
     can_repeat: bool,
@@ -240,11 +257,13 @@ pub struct Columns<D> {
     pub values: Vec<f64>,
     /// The rows along each direction.
     pub slopes: Vec<Vec<f64>>,
+    /// The adjoint that a pass of second order starts from.
+    pub seed: f64,
 }
 
 impl<D: Directions> Default for Columns<D> {
     fn default() -> Self {
-        Self { along: D::default(), values: Vec::new(), slopes: vec![Vec::new(); D::WIDTH] }
+        Self { along: D::default(), values: Vec::new(), slopes: vec![Vec::new(); D::WIDTH], seed: 1.0 }
     }
 }
 
@@ -273,7 +292,11 @@ impl<D: Directions> Columns<D> {
         }
     }
 
-    fn clear(&mut self) {
+    pub fn seed_shadow<S: Shadow>(&self) -> S {
+        S::from_floats(|_| self.seed)
+    }
+
+    pub fn clear(&mut self) {
         self.values.clear();
         self.slopes.iter_mut().for_each(Vec::clear);
     }

@@ -5,7 +5,7 @@ use super::{Kernel, State};
 use crate::ir::{Expr, Nest, OperandId, Origin, Statement, Storage, Update, distinct};
 use crate::schedule::Insertion;
 use proc_macro2::{Ident, TokenStream};
-use quote::format_ident;
+use quote::{ToTokens, format_ident};
 use syn::parse_quote;
 
 /// The code of one statement.
@@ -32,6 +32,14 @@ pub struct Rule {
     /// the slice of a constant is empty.
     pub tangent: Ident,
     pub adjoint: Ident,
+    /// The type of the elements of each of `wrt`.
+    pub elements: Vec<TokenStream>,
+    /// For second order: a `tangent` that takes each kink on the side that it points to, if there may be any.
+    pub sided_tangent: Option<Ident>,
+    /// Like `adjoint`, for the adjoints' tangents. Before those it takes the tangents and the target's adjoint.
+    pub curvature: Ident,
+    /// Whether that needs the target's tangent, as it was before.
+    pub refolds: bool,
 }
 
 impl Nest {
@@ -90,8 +98,9 @@ impl Kernel<'_> {
             return Primitive { items, rule: None };
         };
 
-        let [plain, witness, tangent, adjoint] =
-            ["value", "witness", "tangent", "adjoint"].map(|role| format_ident!("{name}_{role}"));
+        let [plain, witness, tangent, adjoint, sided, curvature] =
+            ["value", "witness", "tangent", "adjoint", "sided", "curvature"]
+                .map(|role| format_ident!("{name}_{role}"));
         let floats: Vec<_> =
             operands.iter().copied().filter(|&operand| nest[operand].element.is_float()).collect();
         let element = &nest[target].element;
@@ -102,16 +111,15 @@ impl Kernel<'_> {
         along.params.push(syn::parse2(code!(Along: #root::Directions)).expect("it is a type parameter"));
         let along_bounds = &along.where_clause;
         let restoring = self.unpack_witness();
-        let derivative = |name: &Ident, role: &str, loops: TokenStream| {
-            let shadows = floats.iter().map(|&operand| {
-                let name = nest.name(operand, role);
-                let slope = self.slope(&nest[operand].element);
-                if operand == target || role == "adj" {
-                    code!(#name: &mut [#slope])
-                } else {
-                    code!(#name: &[#slope])
-                }
-            });
+        let shadow = |operand: OperandId, role: &str| {
+            let name = nest.name(operand, role);
+            let slope = self.slope(&nest[operand].element);
+            let unique = (operand == target || role == "adj").then(|| code!(mut));
+            code!(#name: &#unique [#slope])
+        };
+        let [tangents, adjoints] =
+            ["tan", "adj"].map(|role| Vec::from_iter(floats.iter().map(|&it| shadow(it, role))));
+        let derivative = |name: &Ident, shadows: &[TokenStream], loops: TokenStream| {
             code! {
                 fn #name #along(
                     _: Along, #(#taken,)* witness: &#runtime::Witness<#element, #rank>, #(#shadows),*
@@ -120,9 +128,13 @@ impl Kernel<'_> {
                 }
             }
         };
+        let sided_tangent = (modes.hessian && !self.statement.value.is_polynomial()).then_some(sided);
+        let all = [&tangents[..], &[shadow(target, "seed")], &adjoints].concat();
         let derivatives = [
-            modes.forward.then(|| derivative(&tangent, "tan", self.tangent())),
-            modes.reverse.then(|| derivative(&adjoint, "adj", self.adjoint())),
+            (modes.forward || modes.hessian).then(|| derivative(&tangent, &tangents, self.tangent(false))),
+            (modes.reverse || modes.hessian).then(|| derivative(&adjoint, &adjoints, self.adjoint(false))),
+            sided_tangent.as_ref().map(|name| derivative(name, &tangents, self.tangent(true))),
+            modes.hessian.then(|| derivative(&curvature, &all, self.adjoint(true))),
         ];
         let term = self.term();
         let witnessing = self.witness();
@@ -167,6 +179,10 @@ impl Kernel<'_> {
                 is_witnessed_after,
                 tangent,
                 adjoint,
+                elements: floats.iter().map(|&operand| nest[operand].element.to_token_stream()).collect(),
+                sided_tangent,
+                curvature,
+                refolds: self.refolds(),
             }),
         }
     }
@@ -250,6 +266,7 @@ impl Kernel<'_> {
         let pass = Pass {
             purpose: Purpose::Value { is_split },
             writes: vec![Write { array: values.clone(), access: target, zero }],
+            is_second: false,
         };
         let loops = self.body(&pass, state.clone());
         let fill = self.fill(&state);

@@ -20,6 +20,8 @@ pub enum Purpose {
 pub struct Pass {
     pub purpose: Purpose,
     pub writes: Vec<Write>,
+    /// Whether a derivative is part of a second one, and so knows the operands' tangents.
+    pub is_second: bool,
 }
 
 /// An array that a pass updates, at the elements of an access.
@@ -41,7 +43,7 @@ impl Pass {
 
     /// The same, with just one of its writes.
     pub fn only(&self, write: usize) -> Self {
-        Self { purpose: self.purpose, writes: vec![self.writes[write].clone()] }
+        Self { writes: vec![self.writes[write].clone()], ..*self }
     }
 
     /// A position in the target, as one in the part of it that this pass has.

@@ -3,13 +3,16 @@
 //! Generated code states all of it, so a wrong guess is a compile error.
 
 use super::syntax::{SHAPE_QUERIES, constant, name_of, names_in, repetition};
+use crate::Types;
 use crate::format::Format;
 use crate::ir::{Extent, Storage, Ty};
 use proc_macro2::{Ident, TokenStream};
+use pullback_ir::syntax::mentions;
 use pullback_ir::syntax::visitors::visit::{self, Visit};
 use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use pullback_ir::syntax::{INTEGERS, bare, last_name, single_name};
 use quote::quote;
+use std::rc::Rc;
 use syn::{GenericArgument, Pat, PathArguments, Type};
 
 #[derive(Clone, Default)]
@@ -19,6 +22,8 @@ pub struct Sort {
     pub is_reference: bool,
     /// It is a `&mut` to something whose shape or value can change.
     can_reshape: bool,
+    /// Its type, if that is written and is no operand's.
+    written: Option<Type>,
 }
 
 #[derive(Clone)]
@@ -51,6 +56,9 @@ pub struct Scope {
     returned: Vec<(Ident, Type)>,
     /// The names of the functions and modules that the body declares, and its imports.
     pub items: TokenStream,
+    pub types: Option<Rc<dyn Types>>,
+    /// Whether the function has a `self`, and whether it can change that.
+    receiver: Option<bool>,
 }
 
 /// How a variable was made, as far as that is plain to see.
@@ -62,7 +70,7 @@ pub struct Constructor<'a> {
 }
 
 impl Scope {
-    pub fn new(sig: &syn::Signature, body: &syn::Block) -> Self {
+    pub fn new(sig: &syn::Signature, body: &syn::Block, types: Option<Rc<dyn Types>>) -> Self {
         let mut survey = Survey::default();
         // Returning a variable changes nothing.
         let is_result =
@@ -78,6 +86,8 @@ impl Scope {
             exposed,
             returned: Vec::new(),
             items,
+            types,
+            receiver: sig.receiver().map(|it| mentions(it, |word| word == "mut")),
         };
         for input in &sig.inputs {
             if let syn::FnArg::Typed(typed) = input {
@@ -111,13 +121,51 @@ impl Scope {
         self.find(name_of(expr)?)
     }
 
+    /// The type of a variable whose fields may be operands.
+    pub fn written_type(&self, name: &Ident) -> Option<Type> {
+        if name == "self" {
+            return self.receiver.map(|_| syn::parse_quote!(Self));
+        }
+        self.find(name)?.sort.written.clone()
+    }
+
+    pub fn may_change(&self, name: &Ident) -> bool {
+        match self.find(name) {
+            Some(binding) => !binding.sort.is_reference || binding.sort.can_reshape,
+            None => self.receiver != Some(false),
+        }
+    }
+
+    fn unaliased(&self, ty: &Type) -> Option<Type> {
+        // The formats' own names are aliases in the crate that declares them.
+        let is_format =
+            matches!(bare(ty), Type::Path(it) if Format::ALIASES.contains(&&*last_name(&it.path)));
+        self.types.as_ref().filter(|_| !is_format)?.unaliased(ty)
+    }
+
+    /// The sort of the type whose function `path` is.
+    fn sort_of_owner(&self, path: &syn::Path, rank: Option<usize>) -> Option<Sort> {
+        let owners = path.segments.iter().take(path.segments.len() - 1);
+        let owner = path.segments.iter().nth_back(1)?;
+        Some(match self.unaliased(&syn::parse_quote!(#(#owners)::*)) {
+            Some(Type::Path(meant)) => self.sort_named(meant.path.segments.last()?, rank),
+            _ => self.sort_named(owner, rank),
+        })
+    }
+
     pub fn element(&self, ty: &Type) -> Option<Ty> {
+        if let Some(meant) = self.unaliased(ty) {
+            return self.element(&meant);
+        }
         let name = single_name(ty)?;
         let is_known = ["f32", "f64", "bool"].iter().chain(&INTEGERS).any(|known| name == known);
         (is_known || self.generics.contains(name)).then(|| Ty(name.clone()))
     }
 
     pub fn sort_of(&self, ty: &Type) -> Sort {
+        if let Some(meant) = self.unaliased(ty) {
+            return self.sort_of(&meant);
+        }
         let slice = |element| Sort {
             storage: Some(Storage::Slice),
             element: self.element(element),
@@ -139,6 +187,7 @@ impl Scope {
                         Anonymous.visit_type_mut(&mut ty);
                         *written = sort.element.is_some().then(|| Box::new(ty));
                     }
+                    sort.written = sort.storage.is_none().then(|| ty.clone());
                     sort
                 }
                 (element, _) => Sort { storage: Some(Storage::Scalar), element, ..Sort::default() },
@@ -186,7 +235,7 @@ impl Scope {
         let rank = lengths_of(shape)
             .map(|lengths| lengths.len())
             .or_else(|| self.whole_shape(shape)?.sort.storage.as_ref().map(Storage::rank));
-        let sort = self.sort_named(owner, rank);
+        let sort = self.sort_of_owner(&function.path, rank)?;
         let is_known = sort.storage.is_some() || Format::ALIASES.iter().any(|alias| owner.ident == alias);
         is_known.then_some(Constructor { sort, shape, item })
     }
@@ -321,8 +370,8 @@ impl Scope {
             // Any function of a tensor type, such as `Csr::from_entries`, is taken to make one.
             syn::Expr::Call(call)
                 if let syn::Expr::Path(function) = &*call.func
-                    && let Some(owner) = function.path.segments.iter().nth_back(1)
-                    && let sort @ Sort { storage: Some(_), .. } = self.sort_named(owner, None) =>
+                    && let Some(sort @ Sort { storage: Some(_), .. }) =
+                        self.sort_of_owner(&function.path, None) =>
             {
                 Some((sort, Vec::new()))
             }

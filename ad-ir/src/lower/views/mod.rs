@@ -8,6 +8,7 @@ mod calls;
 pub(super) mod forwarding;
 mod positions;
 mod subscripts;
+mod tensors;
 
 pub(super) use calls::rank_after;
 pub(super) use positions::Maker;

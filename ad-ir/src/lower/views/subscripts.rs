@@ -3,7 +3,7 @@
 //! Until `forwarding` has run, an element's place has [`Step::Elements`] and then an index for each coordinate.
 
 use super::positions::{self, Maker, Strided};
-use crate::ir::{Container, Kind, Mutability, Step, Ty, Value};
+use crate::ir::{Kind, Step, Ty, Value};
 use crate::lower::val::Val;
 use crate::lower::{Flow, Lowerer};
 use crate::syntax::plain;
@@ -72,15 +72,11 @@ impl Lowerer<'_> {
         }
     }
 
-    /// `nrows`, `ncols`, or the `values` of a sparse tensor, none of which needs a call.
+    /// `nrows`, `ncols`, or a part of a sparse tensor, none of which needs a call.
     pub(super) fn part_of_array(&mut self, name: &str, target: &Val) -> Flow<Option<Val>> {
         let Val::Place(array) = target else { return Ok(None) };
-        if name == "values"
-            && let Some(item) = self.inference.tensor_element(&self.b.function.types, array.ty)
-        {
-            let ty = self.types().add(Kind::Sequence(Container::Slice, item));
-            let values = self.whole_window(Val::Place(array.then(Step::Run(Mutability::Shared), ty)))?;
-            return Ok(Some(values.borrowed(Mutability::Shared)));
+        if let Some(part) = self.part_of_tensor(name, target)? {
+            return Ok(Some(part));
         }
         let axis = ["nrows", "ncols"].iter().position(|&measure| measure == name);
         let Some((axis, (maker, _))) = axis.zip(self.dynamic_array(target)) else { return Ok(None) };

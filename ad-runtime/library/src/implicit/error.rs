@@ -33,6 +33,14 @@ pub enum Error {
         /// The last row of the smallest leading block that is not.
         row: usize,
     },
+    /// A sparse matrix, an operator or its preconditioner is not positive definite to working precision.
+    Indefinite,
+    /// The matrix or the operator is not symmetric.
+    NotSymmetric,
+    /// The operator is not linear, or hides a part of its slope.
+    NotLinear,
+    /// The factors do not fit in memory.
+    TooLarge,
     /// The iterations ran out, or stopped making progress.
     #[non_exhaustive]
     NoConvergence {
@@ -58,6 +66,13 @@ impl fmt::Display for Error {
             Self::NotPositiveDefinite { row } => {
                 write!(f, "the matrix is not positive definite: the pivot of row {row} is not positive")
             }
+            Self::Indefinite => f.write_str("the matrix, or its preconditioner, is not positive definite"),
+            Self::NotSymmetric => f.write_str("the matrix is not symmetric; use `sparse::solve` or `gmres`"),
+            Self::NotLinear => f.write_str(
+                "the operator is not linear: look for a constant term, or for `stop_gradient` on the way from \
+                 the unknowns, or use `system_root`",
+            ),
+            Self::TooLarge => f.write_str("the matrix's factors do not fit in memory; use an iterative solver"),
             Self::NoConvergence { iterations } => {
                 write!(f, "the solver did not converge in {iterations} iterations")
             }
@@ -78,11 +93,22 @@ impl std::error::Error for Error {}
 
 pub(super) const FUNCTION_VALUE: &str = "the function's value";
 
-pub(super) fn check_length(what: &'static str, values: &[f64], expected: usize) -> Result<(), Error> {
+pub(crate) fn check_length(what: &'static str, values: &[f64], expected: usize) -> Result<(), Error> {
     let found = values.len();
     if found == expected { Ok(()) } else { Err(Error::WrongShape { what, expected, found }) }
 }
 
-pub(super) fn check_finite(what: &'static str, values: &[f64]) -> Result<(), Error> {
+pub(crate) fn check_finite(what: &'static str, values: &[f64]) -> Result<(), Error> {
     if values.iter().all(|value| value.is_finite()) { Ok(()) } else { Err(Error::NotFinite { what }) }
+}
+
+/// The number of rows of a matrix that a solver can take.
+#[cfg(feature = "sparse")]
+pub(crate) fn check_square(matrix: &crate::sparse::Csr<f64>) -> Result<usize, Error> {
+    let [rows, columns] = matrix.shape();
+    if rows != columns {
+        return Err(Error::WrongShape { what: "a row of the matrix", expected: rows, found: columns });
+    }
+    check_finite("the matrix", matrix.values())?;
+    Ok(rows)
 }

@@ -4,12 +4,13 @@
 //! "singular" depend much on the units of the equations and the unknowns.
 
 use super::error::Error;
+use super::vectors::{each_times, largest_magnitude, scale_for};
 use pullback_macros::autodiff;
 
-pub(super) use factors::Lu;
+pub(crate) use factors::Lu;
 
 /// Past this condition number, rounding may leave a solution and its derivatives fewer than two digits.
-pub(super) const WORST_CONDITION: f64 = 0.01 / f64::EPSILON;
+pub(crate) const WORST_CONDITION: f64 = 0.01 / f64::EPSILON;
 
 #[autodiff(crate = crate, __only(), hessian)]
 mod factors {
@@ -53,7 +54,7 @@ mod factors {
 
 impl Lu {
     /// Factors a finite `n` by `n` matrix.
-    pub(super) fn of(matrix: &[f64], n: usize) -> Result<Self, Error> {
+    pub(crate) fn of(matrix: &[f64], n: usize) -> Result<Self, Error> {
         let mut a = matrix.to_vec();
         let row_scales: Vec<_> = (0..n).map(|i| normalise(&mut a[i * n..][..n], 1)).collect();
         let column_scales: Vec<_> = (0..n).map(|j| normalise(&mut a[j..], n)).collect();
@@ -92,7 +93,23 @@ impl Lu {
         let n = self.rows.len();
         // Irregular, so that no simple null vector is orthogonal to it.
         let probe: Vec<_> = (0..n).map(|i| (1.0 + i as f64).sin() / self.row_scales[i]).collect();
-        let mut z: Vec<_> = self.solve(&probe).iter().map(|y| y.signum()).collect();
+        largest_magnitude(self.through_transposes(self.solve(&probe).iter().map(|y| y.signum()).collect()))
+    }
+
+    /// `A⁻ᵀ b`.
+    pub(super) fn solve_transposed(&self, b: &[f64]) -> Vec<f64> {
+        let mut x = vec![0.0; b.len()];
+        for (&row, solved) in
+            self.rows.iter().zip(self.through_transposes(each_times(b, &self.column_scales)))
+        {
+            x[row] = solved * self.row_scales[row];
+        }
+        x
+    }
+
+    /// `(L U)⁻ᵀ z`.
+    fn through_transposes(&self, mut z: Vec<f64>) -> Vec<f64> {
+        let n = self.rows.len();
         let row = |i: usize| &self.triangles[i * n..][..n];
         for i in 0..n {
             z[i] /= row(i)[i];
@@ -101,20 +118,14 @@ impl Lu {
         for i in (0..n).rev() {
             (0..i).for_each(|j| z[j] -= row(i)[j] * z[i]);
         }
-        largest_magnitude(z)
+        z
     }
-}
-
-/// It is NaN if any of `values` is.
-pub(super) fn largest_magnitude(values: impl IntoIterator<Item = f64>) -> f64 {
-    values.into_iter().map(f64::abs).max_by(f64::total_cmp).unwrap_or(0.0)
 }
 
 /// Scales every `stride`th entry so that the largest is near one, and returns the scale. That is a power
 /// of two, which rounds nothing.
 fn normalise(entries: &mut [f64], stride: usize) -> f64 {
-    let (_, exponent) = libm::frexp(largest_magnitude(entries.iter().copied().step_by(stride)));
-    let scale = libm::ldexp(1.0, -exponent.clamp(-1000, 1000));
+    let scale = scale_for(largest_magnitude(entries.iter().copied().step_by(stride)));
     entries.iter_mut().step_by(stride).for_each(|entry| *entry *= scale);
     scale
 }

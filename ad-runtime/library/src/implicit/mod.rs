@@ -1,7 +1,7 @@
 //! Solvers that `#[autodiff]` code can call, whose derivatives come from the equations that they solve
 //! and not from the steps that they take.
 //!
-//! Matrices are square, and flat by rows.
+//! Dense matrices are square, and flat by rows.
 //!
 //! ```
 //! use pullback::{autodiff, implicit};
@@ -29,20 +29,32 @@
 mod bracket;
 mod chord;
 mod definite;
-mod error;
+pub(crate) mod error;
 mod feedback;
+#[cfg(feature = "sparse")]
+mod incomplete;
+pub(crate) mod inverse;
+mod iterative;
+mod jacobian;
+mod krylov;
 mod linear;
-mod lu;
+pub(crate) mod lu;
 mod model;
 mod newton;
+mod preconditioner;
 mod scalar;
+#[cfg(feature = "sparse")]
+pub(crate) mod sparse_jacobian;
 mod system;
+pub(crate) mod vectors;
 
 pub use definite::{cholesky, cholesky_solve};
 pub use error::Error;
+pub use iterative::{conjugate_gradients, gmres};
 #[cfg(feature = "argmin")]
 pub(crate) use linear::inverse;
 pub use linear::solve;
 pub use newton::Limits;
+pub use preconditioner::Preconditioner;
 pub use scalar::root;
 pub use system::{System, fixed_point, system_root};

@@ -5,7 +5,9 @@
 //! lies on a kink.
 
 use super::error::{Error, check_finite};
-use super::lu::{Lu, largest_magnitude};
+use super::jacobian::Jacobian;
+use super::vectors::{largest_magnitude, subtract};
+use std::rc::Rc;
 
 /// The lengths of the steps that test a model, as shares of a [`Probe`]'s direction, the likeliest first.
 const SHARES: [f64; 13] = [1e-7, 1e-5, 1e-9, 1e-3, 1e-11, 1e-6, 1e-8, 1e-4, 1e-10, 1e-12, 1e-13, 1e-2, 1e-1];
@@ -19,11 +21,10 @@ const SECOND_STEP: f64 = 0.618_033_988_749_894_9;
 const MOST_MISS: f64 = 1e-3;
 const MOST_BEND: f64 = 3e-2;
 
-pub(super) struct Model {
+pub(super) struct Model<'a> {
     pub x: Vec<f64>,
     residual: Vec<f64>,
-    jacobian: Vec<f64>,
-    pub lu: Lu,
+    pub jacobian: Rc<dyn Jacobian + 'a>,
     /// What to subtract from `x` to reach the model's root.
     pub step: Vec<f64>,
 }
@@ -49,17 +50,11 @@ impl Probe {
     }
 }
 
-impl Model {
-    pub fn new(x: Vec<f64>, residual: Vec<f64>, jacobian: Vec<f64>) -> Result<Self, Error> {
-        check_finite("the function's Jacobian", &jacobian)?;
-        let lu = Lu::of(&jacobian, x.len())?;
-        let step = lu.solve(&residual);
+impl<'a> Model<'a> {
+    pub fn new(x: Vec<f64>, residual: Vec<f64>, jacobian: Rc<dyn Jacobian + 'a>) -> Result<Self, Error> {
+        let step = jacobian.solve(&residual)?;
         check_finite("Newton's step", &step)?;
-        Ok(Self { x, residual, jacobian, lu, step })
-    }
-
-    fn rows(&self) -> impl Iterator<Item = &[f64]> {
-        self.jacobian.chunks_exact(self.x.len().max(1))
+        Ok(Self { x, residual, jacobian, step })
     }
 
     /// Each unknown's own size, which is its unit unless it is zero but for rounding.
@@ -67,37 +62,31 @@ impl Model {
         self.x.iter().map(|x| if x.is_normal() { x.abs() } else { 1.0 }).collect()
     }
 
-    fn probe(&self, units: &[f64]) -> Probe {
-        let push = |(at, row): (usize, &[f64])| {
-            let terms: f64 = row.iter().zip(units).map(|(slope, unit)| slope.abs() * unit).sum();
-            // Irregular, so that no symmetry of the equations cancels it.
-            terms * (1.0 + 0.5 * (1.0 + at as f64).sin())
-        };
-        let pushes: Vec<f64> = self.rows().enumerate().map(push).collect();
-        let direction = self.lu.solve(&pushes);
+    fn probe(&self, units: &[f64]) -> Result<Probe, Error> {
+        // Irregular, so that no symmetry of the equations cancels it.
+        let push = |(at, terms): (usize, f64)| terms * (1.0 + 0.5 * (1.0 + at as f64).sin());
+        let pushes: Vec<f64> = self.jacobian.terms(units).into_iter().enumerate().map(push).collect();
+        let direction = self.jacobian.solve(&pushes)?;
         let scales = direction.iter().zip(units).map(|(moved, unit)| moved.abs() + unit).collect();
-        Probe { direction, scales }
+        Ok(Probe { direction, scales })
     }
 
     /// The share by which the Jacobian of `next` differs from this one, along this one's step.
-    pub fn change_to(&self, next: &Self) -> f64 {
-        let probe = self.probe(&self.own_units());
+    pub fn change_to(&self, next: &Self) -> Result<f64, Error> {
+        let probe = self.probe(&self.own_units())?;
         let size = probe.size(self.step.iter().copied());
         if size == 0.0 {
-            return 0.0;
+            return Ok(0.0);
         }
-        let along_step = |(row, next): (&[f64], &[f64])| {
-            row.iter().zip(next).zip(&self.step).map(|((slope, next), step)| (slope - next) * step).sum()
-        };
-        let drift: Vec<f64> = self.rows().zip(next.rows()).map(along_step).collect();
-        probe.size(next.lu.solve(&drift)) / size
+        let drift = subtract(&self.jacobian.times(&self.step), 1.0, &next.jacobian.times(&self.step));
+        Ok(probe.size(next.jacobian.solve(&drift)?) / size)
     }
 
     /// Looks for a distance at which `residual` follows the model.
     pub fn confirm(&self, residual: impl Fn(&[f64]) -> Result<Vec<f64>, Error>) -> Result<(), Error> {
         let mut fault = Error::Singular;
         for units in [self.own_units(), self.x.iter().map(|x| x.abs().max(1.0)).collect()] {
-            let probe = self.probe(&units);
+            let probe = self.probe(&units)?;
             // From far enough, any bounded term looks flat.
             let longest = largest_magnitude(units) / largest_magnitude(probe.direction.iter().copied());
             for share in SHARES.into_iter().filter(|&share| self.x.is_empty() || share <= longest) {
@@ -129,7 +118,7 @@ impl Model {
             let there = subtract(&self.x, share, &probe.direction);
             let found = residual(&there)?;
             is_visible |= found != self.residual;
-            let shown = self.lu.solve(&subtract(&found, 1.0, &self.residual));
+            let shown = self.jacobian.solve(&subtract(&found, 1.0, &self.residual))?;
             Ok(subtract(&shown, 1.0, &subtract(&there, 1.0, &self.x)))
         };
         let ahead = unexplained(share)?;
@@ -140,9 +129,4 @@ impl Model {
             is_visible,
         })
     }
-}
-
-/// `a - share * b`.
-pub(super) fn subtract(a: &[f64], share: f64, b: &[f64]) -> Vec<f64> {
-    a.iter().zip(b).map(|(a, b)| a - share * b).collect()
 }

@@ -1,9 +1,11 @@
 //! Solves a system on constants, with exact Jacobians from forward mode.
 
 use super::error::{Error, FUNCTION_VALUE, check_finite, check_length};
-use super::lu::{Lu, largest_magnitude};
-use super::model::{Model, subtract};
+use super::inverse::{Inverse, Seek};
+use super::jacobian::Linearisation;
+use super::model::Model;
 use super::system::System;
+use super::vectors::{largest_magnitude, subtract};
 
 /// The line search gives up on a step once it has halved it this often.
 const MOST_HALVINGS: i32 = 40;
@@ -23,9 +25,11 @@ const UNSETTLED: f64 = 1e-2;
 /// When an iteration stops. The default is a tolerance of `1e-9` and 1000 iterations.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
-    tolerance: f64,
-    iterations: usize,
+    pub(super) tolerance: f64,
+    pub(super) iterations: usize,
 }
+
+crate::constant!(Limits);
 
 impl Default for Limits {
     fn default() -> Self {
@@ -34,7 +38,8 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// The iteration has converged once no unknown `x` moves by more than `tolerance * max(1, |x|)`.
+    /// The iteration has converged once no unknown `x` moves by more than `tolerance * max(1, |x|)`. A
+    /// linear solver has once the residual is at most this share of the right-hand side.
     #[must_use]
     pub fn tolerance(self, tolerance: f64) -> Self {
         Self { tolerance, ..self }
@@ -51,25 +56,20 @@ impl Limits {
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Seek {
-    Root,
-    FixedPoint,
-}
-
 pub(super) struct Problem<'a, S> {
     system: &'a S,
     seek: Seek,
     limits: Limits,
+    linearisation: Linearisation<'a, S>,
 }
 
 impl<'a, S: System> Problem<'a, S> {
     pub fn new(system: &'a S, seek: Seek, limits: Limits) -> Self {
-        Self { system, seek, limits }
+        Self { system, seek, limits, linearisation: Linearisation::new(system, seek) }
     }
 
-    /// The factors of the residual's Jacobian at the solution, and the solution.
-    pub fn solve_from(&self, start: &[f64]) -> Result<(Lu, Vec<f64>), Error> {
+    /// The inverse of the residual's Jacobian at the solution, and the solution.
+    pub fn solve_from(&self, start: &[f64]) -> Result<(Inverse<'a>, Vec<f64>), Error> {
         check_finite("the start", start)?;
         check_finite("the tolerance", &[self.limits.tolerance])?;
         let near = match self.seek {
@@ -78,7 +78,7 @@ impl<'a, S: System> Problem<'a, S> {
         };
         let model = self.refine(near)?;
         model.confirm(|x| self.residual(x))?;
-        Ok((model.lu, model.x))
+        Ok((Inverse::new(model.jacobian), model.x))
     }
 
     fn iterate(&self, mut x: Vec<f64>) -> Result<Vec<f64>, Error> {
@@ -96,7 +96,7 @@ impl<'a, S: System> Problem<'a, S> {
         Err(Error::NoConvergence { iterations: self.limits.iterations })
     }
 
-    fn newton(&self, mut x: Vec<f64>) -> Result<Model, Error> {
+    fn newton(&self, mut x: Vec<f64>) -> Result<Model<'a>, Error> {
         for done in 0..self.limits.iterations {
             let model = self.linearise(x)?;
             if self.limits.are_met(&model.x, &model.step) {
@@ -109,12 +109,12 @@ impl<'a, S: System> Problem<'a, S> {
 
     /// Progress is measured by the step that the same model would take next, as in Deuflhard's natural
     /// monotonicity test, since the size of the residual depends on the units of each equation.
-    fn search_line(&self, Model { x, lu, step, .. }: &Model) -> Result<Option<Vec<f64>>, Error> {
+    fn search_line(&self, Model { x, jacobian, step, .. }: &Model) -> Result<Option<Vec<f64>>, Error> {
         for halvings in 0..MOST_HALVINGS {
             let share = 0.5_f64.powi(halvings);
             let trial = subtract(x, share, step);
             // Outside the function's domain this is NaN, which fails the test.
-            let next = relative_size(&lu.solve(&self.residual(&trial)?), x);
+            let next = relative_size(&jacobian.solve(&self.residual(&trial)?)?, x);
             if next <= (1.0 - 0.25 * share) * relative_size(step, x) {
                 return Ok(Some(trial));
             }
@@ -123,11 +123,11 @@ impl<'a, S: System> Problem<'a, S> {
     }
 
     /// Steps on until the Jacobian stops changing, so that a loose tolerance cannot spoil the derivative.
-    fn refine(&self, mut model: Model) -> Result<Model, Error> {
+    fn refine(&self, mut model: Model<'a>) -> Result<Model<'a>, Error> {
         let mut refinements = 0;
         for _ in 0..MOST_APPROACHES {
             let next = self.step_on(&model)?;
-            let change = model.change_to(&next);
+            let change = model.change_to(&next)?;
             model = next;
             refinements = if change <= UNSETTLED { refinements + 1 } else { 0 };
             if change <= SETTLED || refinements == MOST_REFINEMENTS {
@@ -138,19 +138,19 @@ impl<'a, S: System> Problem<'a, S> {
     }
 
     /// Takes as much of the model's step as stays in the function's domain.
-    fn step_on(&self, model: &Model) -> Result<Model, Error> {
+    fn step_on(&self, model: &Model) -> Result<Model<'a>, Error> {
         let after = |halvings| self.linearise(subtract(&model.x, 0.5_f64.powi(halvings), &model.step));
-        let is_inside = |next: &Result<Model, Error>| !matches!(next, Err(Error::NotFinite { .. }));
+        let is_inside = |next: &Result<Model<'a>, Error>| !matches!(next, Err(Error::NotFinite { .. }));
         (0..MOST_HALVINGS)
             .map(after)
             .find(is_inside)
             .unwrap_or(Err(Error::NotFinite { what: FUNCTION_VALUE }))
     }
 
-    fn linearise(&self, x: Vec<f64>) -> Result<Model, Error> {
+    fn linearise(&self, x: Vec<f64>) -> Result<Model<'a>, Error> {
         let residual = self.residual(&x)?;
         check_finite(FUNCTION_VALUE, &residual)?;
-        let jacobian = self.jacobian(&x);
+        let jacobian = self.linearisation.at(&x)?;
         Model::new(x, residual, jacobian)
     }
 
@@ -166,23 +166,6 @@ impl<'a, S: System> Problem<'a, S> {
             Seek::Root => value,
             Seek::FixedPoint => subtract(&value, 1.0, x),
         })
-    }
-
-    fn jacobian(&self, x: &[f64]) -> Vec<f64> {
-        let n = x.len();
-        let system_tan = self.system.zero_tangent();
-        let mut x_tan = vec![0.0; n];
-        let mut jacobian = vec![0.0; n * n];
-        for j in 0..n {
-            x_tan[j] = 1.0;
-            let (_, column) = self.system.evaluate_jvp(x, &system_tan, &x_tan);
-            x_tan[j] = 0.0;
-            jacobian[j..].iter_mut().step_by(n).zip(column).for_each(|(entry, slope)| *entry = slope);
-            if self.seek == Seek::FixedPoint {
-                jacobian[j * n + j] -= 1.0;
-            }
-        }
-        jacobian
     }
 }
 

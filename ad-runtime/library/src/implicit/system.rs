@@ -1,15 +1,15 @@
 //! Roots and fixed points of a function of several unknowns.
 
-use super::chord::{STEPS, take_step};
 use super::error::Error;
-use super::lu::Lu;
-use super::newton::{Limits, Problem, Seek};
+use super::inverse::{Inverse, Seek, settled};
+use super::newton::{Limits, Problem};
 use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
 use pullback_runtime::tangent::Differentiable;
 
 /// A function from `n` unknowns to `n` values. The type holds the parameters that the solution is
-/// differentiated by, and its `impl` carries `#[autodiff]`.
+/// differentiated by, and its `impl` carries `#[autodiff]`. One that is linear is an operator for
+/// [`conjugate_gradients`](super::conjugate_gradients) and [`gmres`](super::gmres).
 ///
 /// ```
 /// use pullback::implicit::{self, Limits, System};
@@ -42,6 +42,21 @@ pub trait System: Differentiable {
     fn evaluate(&self, x: &[f64]) -> Vec<f64>;
 }
 
+/// A matrix is the operator that multiplies by it.
+#[cfg(feature = "sparse")]
+#[autodiff(crate = crate, __only(), hessian)]
+impl System for crate::sparse::Csr<f64> {
+    fn evaluate(&self, x: &[f64]) -> Vec<f64> {
+        crate::sparse::spmv(self, x)
+    }
+}
+
+/// A system whose parameters are constants, so that products with its Jacobian do no work for them.
+#[autodiff(crate = crate, __only(jvp, pullback, __products), wrt(x))]
+pub(super) fn by_unknowns<S: System>(system: &S, x: &[f64]) -> Vec<f64> {
+    system.evaluate(x)
+}
+
 /// An `x` at which `system` is zero, by Newton's method from `start`, with a line search.
 ///
 /// # Errors
@@ -67,16 +82,16 @@ pub fn fixed_point<S: System>(system: &S, start: &[f64], limits: Limits) -> Resu
 
 #[autodiff(crate = crate, __only(), hessian, wrt(system))]
 fn solution<S: System>(system: &S, start: &[f64], limits: Limits, seek: Seek) -> Result<Vec<f64>, Error> {
-    let (lu, solution) = Problem::new(stop_gradient(system), seek, limits).solve_from(start)?;
-    let mut x: Vec<f64> = solution;
-    for _ in 0..STEPS {
-        let mut residual: Vec<f64> = system.evaluate(&x);
-        if seek == Seek::FixedPoint {
-            for i in 0..x.len() {
-                residual[i] -= x[i];
-            }
-        }
-        take_step(&mut x, &Lu::solve(&lu, &residual))?;
-    }
-    Ok(x)
+    let (inverse, x) = solve(stop_gradient(system), start, limits, seek)?;
+    let no_target: Vec<f64> = Vec::new();
+    Ok(settled(system, &no_target, seek, &x, &inverse))
+}
+
+fn solve<'a, S: System>(
+    system: &'a S,
+    start: &[f64],
+    limits: Limits,
+    seek: Seek,
+) -> Result<(Inverse<'a>, Vec<f64>), Error> {
+    Problem::new(system, seek, limits).solve_from(start)
 }

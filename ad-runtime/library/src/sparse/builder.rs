@@ -152,6 +152,11 @@ impl<T: Element, L: Layout, const RANK: usize> Builder<T, L, RANK> {
 
     /// The tensor of these entries, which are within its shape. Duplicates are summed in their order.
     pub(super) fn collect(mut self, mut entries: Vec<([u32; RANK], T)>) -> Tensor<T, L, RANK> {
+        // Counting takes room for each row and each column.
+        let is_countable = self.upper.shape.iter().all(|&len| len / 4 <= entries.len());
+        if RANK == 2 && block::<L>().is_none() && is_countable {
+            return self.collect_by_counting(&entries);
+        }
         let widen = |index: [u32; RANK]| index.map(|coordinate| coordinate as usize);
         let key = |index: [u32; RANK]| {
             let index = widen(index);
@@ -166,6 +171,51 @@ impl<T: Element, L: Layout, const RANK: usize> Builder<T, L, RANK> {
             *slot = if last == Some(index) { slot.__plus(value) } else { value };
             last = Some(index);
         }
+        self.finish()
+    }
+
+    /// The same for a matrix. A counting sort brings each fiber together, so that only its distinct entries
+    /// have to be sorted.
+    fn collect_by_counting(mut self, entries: &[([u32; RANK], T)]) -> Tensor<T, L, RANK> {
+        let outer = L::level(0).1;
+        let inner = L::level(1).1;
+        let mut ends = vec![0_u32; self.upper.shape[outer] + 1];
+        entries.iter().for_each(|(index, _)| ends[index[outer] as usize + 1] += 1);
+        (1..ends.len()).for_each(|at| ends[at] += ends[at - 1]);
+        let mut by_fiber = Vec::new();
+        make_room(&mut by_fiber, entries.len());
+        by_fiber.resize(entries.len(), (0, T::default()));
+        for &(index, value) in entries {
+            let end = &mut ends[index[outer] as usize];
+            by_fiber[*end as usize] = (index[inner], value);
+            *end += 1;
+        }
+
+        // Where each coordinate is in `distinct`, if what is there has it.
+        let mut places = vec![0_u32; self.upper.shape[inner]];
+        let mut distinct: Vec<(u32, T)> = Vec::new();
+        let mut start = 0;
+        for (fiber, &end) in ends[..ends.len() - 1].iter().enumerate() {
+            distinct.clear();
+            for &(coordinate, value) in &by_fiber[start..end as usize] {
+                let place = &mut places[coordinate as usize];
+                match distinct.get_mut(*place as usize) {
+                    Some((known, sum)) if *known == coordinate => *sum = sum.__plus(value),
+                    _ => {
+                        *place = distinct.len() as u32;
+                        distinct.push((coordinate, value));
+                    }
+                }
+            }
+            distinct.sort_unstable_by_key(|&(coordinate, _)| coordinate);
+            self.coordinates.extend(distinct.iter().map(|&(coordinate, _)| coordinate));
+            self.values.extend(distinct.iter().map(|&(_, value)| value));
+            self.close(&[fiber]);
+            start = end as usize;
+        }
+        // Duplicates may have left most of the room unused.
+        self.coordinates.shrink_to_fit();
+        self.values.shrink_to_fit();
         self.finish()
     }
 }

@@ -1,10 +1,16 @@
 //! From one format to another, and to and from other crates' types.
 
+#![allow(clippy::needless_range_loop, reason = "a loop by index is the cheapest to differentiate")]
+
+use super::assembly::placed;
 use super::builder::Builder;
-use super::layout::{AllCompressed, Kind, Layout};
+use super::layout::{AllCompressed, Blocks, Compressed, Dense, Kind, Layout, Repeated, Singleton};
 use super::pattern::{Level, Pattern, narrow};
 use super::{Bsr, Coo, Csc, Csf, Csr, Dcsr, Element, Tensor};
 use ndarray::{Array, ArrayRef, Dim, Dimension, IntoDimension, NdIndex};
+use pullback_macros::autodiff;
+use pullback_runtime::protocol::stop_gradient;
+use std::any::Any;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
@@ -71,22 +77,94 @@ fn each_index(pattern: &Pattern<2>, mut visit: impl FnMut([usize; 2])) {
     }
 }
 
+/// The origin of a zero that fills a block.
+pub(super) const NOWHERE: u32 = u32::MAX;
+
+/// The pattern that a conversion gives, and the position that each of its values has in the source.
+struct Moves<const RANK: usize> {
+    pattern: Arc<Pattern<RANK>>,
+    origins: Vec<u32>,
+}
+
+impl<const RANK: usize> Moves<RANK> {
+    /// To the levels `L`, with the dimensions in reverse if it `transposes`.
+    fn to<L: Layout>(source: &Arc<Pattern<RANK>>, transposes: bool) -> Self {
+        let own = |at: usize| (source.levels[at].kind, source.levels[at].dimension);
+        if !transposes && (0..RANK).all(|at| L::level(at) == own(at)) {
+            return Self { pattern: source.clone(), origins: (0..narrow(source.nnz())).collect() };
+        }
+        let turned = |mut index: [usize; RANK]| {
+            if transposes {
+                index.reverse();
+            }
+            index
+        };
+        let is_compressed = [L::level(0).0, L::level(1).0] == [Kind::Dense, Kind::Compressed];
+        if let Some(matrix) = (&**source as &dyn Any).downcast_ref::<Pattern<2>>()
+            && is_compressed
+            && (L::level(0).1 == own(0).1) == transposes
+        {
+            let Reordered { mut pattern, origins } = Reordered::transposed(matrix, [own(1).1, own(0).1]);
+            if transposes {
+                pattern.shape.reverse();
+                pattern.levels.iter_mut().for_each(|level| level.dimension = 1 - level.dimension);
+            }
+            let pattern =
+                (Arc::new(pattern) as Arc<dyn Any + Send + Sync>).downcast().expect("its rank is 2");
+            return Self { pattern, origins };
+        }
+        let indices: Vec<_> = source.indices().map(turned).collect();
+        let (entries, slots) = match placed::<L, RANK>(turned(source.shape), indices.into_iter()) {
+            Ok(found) => found,
+            Err(error) => panic!("{error}"),
+        };
+        let mut origins = vec![NOWHERE; entries.nnz()];
+        slots.into_iter().zip(0..).for_each(|(slot, origin)| origins[slot as usize] = origin);
+        Self { pattern: entries.pattern, origins }
+    }
+}
+
+#[autodiff(crate = crate, __only(), hessian, wrt(values))]
+pub(super) fn gathered<T: Element>(values: &[T], origins: &[u32]) -> Vec<T> {
+    let mut gathered: Vec<T> = vec![T::default(); origins.len()];
+    for at in 0..origins.len() {
+        let origin = origins[at];
+        if origin != NOWHERE {
+            gathered[at] = values[origin as usize];
+        }
+    }
+    gathered
+}
+
+#[cfg_attr(feature = "sparse-algebra", autodiff(crate = crate, __only(), hessian))]
+fn converted<T: Element, M: Layout, L: Layout, const RANK: usize>(
+    source: &Tensor<T, M, RANK>,
+    transposes: bool,
+) -> Tensor<T, L, RANK> {
+    let (empty, origins): (Tensor<T, L, RANK>, Vec<u32>) = unfilled(stop_gradient(source), transposes);
+    let mut result: Tensor<T, L, RANK> = empty;
+    result.values = gathered(&source.values[..], &origins[..]);
+    result
+}
+
+/// What a conversion gives, but without its values, and their origins. A checkpoint can save both.
+fn unfilled<T, M, L: Layout, const RANK: usize>(
+    source: &Tensor<T, M, RANK>,
+    transposes: bool,
+) -> (Tensor<T, L, RANK>, Vec<u32>) {
+    let Moves { pattern, origins } = Moves::to::<L>(&source.pattern, transposes);
+    (Tensor { pattern, values: Vec::new(), layout: PhantomData }, origins)
+}
+
 /// Changes the format. Stored zeros stay, and blocks are filled up with more.
 ///
 /// # Panics
 ///
 /// If the shape is not a whole number of the new format's blocks.
+#[cfg_attr(feature = "sparse-algebra", autodiff(crate = crate, __only(), hessian))]
 impl<T: Element, L: Layout, M: Layout, const RANK: usize> From<&Tensor<T, M, RANK>> for Tensor<T, L, RANK> {
-    #[track_caller]
     fn from(source: &Tensor<T, M, RANK>) -> Self {
-        if (0..RANK).all(|at| L::level(at) == M::level(at)) {
-            return Self {
-                pattern: source.pattern.clone(),
-                values: source.values.clone(),
-                layout: PhantomData,
-            };
-        }
-        Self::from_valid(source.shape(), source.entries())
+        converted::<T, M, L, RANK>(source, false)
     }
 }
 
@@ -125,10 +203,13 @@ impl<T: Element, L: Layout, const RANK: usize> Tensor<T, L, RANK> {
         let entries: Vec<_> = entries.map(|(index, value)| (index.map(narrow), value)).collect();
         Builder::new(shape, entries.len()).collect(entries)
     }
+}
 
+#[cfg_attr(feature = "sparse-algebra", autodiff(crate = crate, __only(), hessian))]
+impl<T: Element, L: Layout, const RANK: usize> Tensor<T, L, RANK> {
     /// The same entries, with every level compressed.
     pub fn to_csf(&self) -> Csf<T, RANK> {
-        self.into()
+        converted::<T, L, AllCompressed, RANK>(self, false)
     }
 }
 
@@ -160,34 +241,26 @@ where
     }
 }
 
+#[cfg_attr(feature = "sparse-algebra", autodiff(crate = crate, __only(), hessian))]
 impl<T: Element, L: Layout> Tensor<T, L, 2> {
     /// The same entries, compressed by rows.
     pub fn to_csr(&self) -> Csr<T> {
-        self.to_compressed()
+        converted::<T, L, (Dense<0>, Compressed<1>), 2>(self, false)
     }
 
     /// The same entries, compressed by columns.
     pub fn to_csc(&self) -> Csc<T> {
-        self.to_compressed()
-    }
-
-    fn to_compressed<M: Layout>(&self) -> Tensor<T, M, 2> {
-        if M::level(0).1 == L::level(0).1 {
-            return self.into();
-        }
-        let reordered = Reordered::transposed(&self.pattern, [M::level(0).1, M::level(1).1]);
-        let values = reordered.gather(&self.values);
-        Tensor { pattern: Arc::new(reordered.pattern), values, layout: PhantomData }
+        converted::<T, L, (Dense<1>, Compressed<0>), 2>(self, false)
     }
 
     /// The same entries, without the empty rows.
     pub fn to_dcsr(&self) -> Dcsr<T> {
-        self.into()
+        converted::<T, L, AllCompressed, 2>(self, false)
     }
 
     /// The same entries, each with its row and column.
     pub fn to_coo(&self) -> Coo<T> {
-        self.into()
+        converted::<T, L, (Repeated<0>, Singleton<1>), 2>(self, false)
     }
 
     /// The same entries in dense blocks, which are filled up with stored zeros.
@@ -195,9 +268,8 @@ impl<T: Element, L: Layout> Tensor<T, L, 2> {
     /// # Panics
     ///
     /// If the shape is not a whole number of blocks.
-    #[track_caller]
     pub fn to_bsr<const R: usize, const C: usize>(&self) -> Bsr<T, R, C> {
-        self.into()
+        converted::<T, L, (Dense<0>, Blocks<R, C>), 2>(self, false)
     }
 
     /// The transpose, in the same format.
@@ -205,11 +277,9 @@ impl<T: Element, L: Layout> Tensor<T, L, 2> {
     /// # Panics
     ///
     /// If its shape is not a whole number of blocks.
-    #[track_caller]
     #[must_use]
     pub fn transpose(&self) -> Self {
-        let [rows, columns] = self.shape();
-        Self::from_valid([columns, rows], self.entries().map(|([row, column], value)| ([column, row], value)))
+        converted::<T, L, L, 2>(self, true)
     }
 }
 

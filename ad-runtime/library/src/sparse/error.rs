@@ -50,3 +50,11 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// So that one function can assemble a matrix and solve with it.
+#[cfg(feature = "implicit")]
+impl From<crate::implicit::Error> for Error {
+    fn from(error: crate::implicit::Error) -> Self {
+        Self::new(error)
+    }
+}

@@ -1,24 +1,32 @@
-//! Sparse tensors, their files, and the usual kernels on them.
+//! Sparse tensors, their files, the usual kernels on them, and direct solvers.
 
+mod assembly;
 mod builder;
 mod convert;
+#[cfg(feature = "faer")]
+pub(crate) mod direct;
 mod error;
 mod files;
 mod gzip;
-mod jacobian;
+pub(crate) mod jacobian;
 #[doc(hidden)]
 pub mod kernel;
 #[doc(hidden)]
 pub mod layout;
+#[cfg(feature = "sparse-algebra")]
+mod operators;
 mod pattern;
 mod ready;
 mod tail;
 mod tangent;
 mod tensor;
 
+pub use assembly::Assembly;
+#[cfg(feature = "faer")]
+pub use direct::{Cholesky, Lu, cholesky, lu, solve};
 pub use error::Error;
 pub use files::{read_matrix_market, read_tns, write_matrix_market, write_tns};
-pub use jacobian::JacobianPattern;
+pub use jacobian::{HessianPattern, JacobianPattern};
 pub use ready::{add, mttkrp, sddmm, spgemm, spmm, spmv, ttv};
 pub use tensor::{Element, Tensor};
 

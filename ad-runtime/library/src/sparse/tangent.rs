@@ -3,7 +3,7 @@
 use super::layout::{AllCompressed, Blocks, Compressed, Dense, Layout, Repeated, Singleton};
 use super::{Element, Tensor};
 use pullback_runtime::buffers::Deque;
-use pullback_runtime::protocol::{Locate, Refill, Route, Routed, Sequence};
+use pullback_runtime::protocol::{Locate, Refill, Route, Routed, Sequence, SequenceMut};
 use pullback_runtime::tangent::moving::Outline;
 use pullback_runtime::tangent::{
     Differentiable, Directions, Items, Leaf, Mismatch, Part, Shadow, ShadowOf, Tan, Tangential, Wide,
@@ -133,7 +133,7 @@ macro_rules! parts {
 }
 parts!("values": values Deque<S>, "pattern": constant Zero);
 
-// These make `values()` a place in the tensor, so that its derivative copies nothing.
+// These make `values()` and `values_mut()` a place in the tensor, so that its derivative copies nothing.
 #[doc(hidden)]
 impl<T, L, const RANK: usize> Sequence for Tensor<T, L, RANK> {
     type Item = T;
@@ -151,6 +151,19 @@ impl<T, L, const RANK: usize> Sequence for Tensor<T, L, RANK> {
     #[inline]
     fn nth(&self, at: usize) -> &T {
         &self.values[at]
+    }
+}
+
+#[doc(hidden)]
+impl<T, L, const RANK: usize> SequenceMut for Tensor<T, L, RANK> {
+    #[inline]
+    fn contiguous_mut(&mut self) -> Option<&mut [T]> {
+        Some(&mut self.values)
+    }
+
+    #[inline]
+    fn nth_mut(&mut self, at: usize) -> &mut T {
+        &mut self.values[at]
     }
 }
 

@@ -1,7 +1,7 @@
 //! The one tensor type, and what it does without a kernel.
 
 use super::Error;
-use super::builder::Builder;
+use super::builder::{Builder, make_room};
 use super::layout::Layout;
 use super::pattern::{LIMIT, Pattern};
 use pullback_macros::autodiff;
@@ -10,6 +10,9 @@ use std::fmt::{self, Debug};
 use std::marker::PhantomData;
 use std::ops::{Index, IndexMut};
 use std::sync::Arc;
+
+/// An iterator may announce any length, and be refused at its first entry.
+const MOST_RESERVED: usize = 1 << 24;
 
 /// What a sparse tensor can hold: `f32`, `f64` or `bool`. An absent entry is zero, or `false`.
 pub trait Element: Copy + Default + PartialEq + Debug + Send + Sync + 'static {
@@ -74,17 +77,35 @@ impl<T: Element, L: Layout, const RANK: usize> Tensor<T, L, RANK> {
         entries: impl IntoIterator<Item = ([usize; RANK], T)>,
     ) -> Result<Self, Error> {
         Pattern::admit::<L>(shape)?;
-        let checked = |(at, (index, value)): (usize, ([usize; RANK], T))| {
+        let entries = entries.into_iter();
+        let mut list = Vec::new();
+        make_room(&mut list, entries.size_hint().0.min(MOST_RESERVED));
+        for (at, (index, value)) in entries.enumerate() {
             if index.iter().zip(shape).any(|(&coordinate, len)| coordinate >= len) {
                 return Err(Error::new(format!("entry {at} is at {index:?}, outside the shape {shape:?}")));
             }
             if at >= LIMIT {
                 return Err(Error::new(format!("there are more entries than the limit of {LIMIT}")));
             }
-            Ok((index.map(|coordinate| coordinate as u32), value))
-        };
-        let entries = entries.into_iter().enumerate().map(checked).collect::<Result<Vec<_>, _>>()?;
-        Ok(Builder::new(shape, entries.len()).collect(entries))
+            list.push((index.map(|coordinate| coordinate as u32), value));
+        }
+        Ok(Builder::new(shape, list.len()).collect(list))
+    }
+
+    /// A tensor with the same pattern, and `convert` of each stored value.
+    ///
+    /// ```
+    /// # use pullback::sparse::Csr;
+    /// let single: Csr<f32> = Csr::<f64>::identity(3).map(|value| value as f32);
+    /// ```
+    pub fn map<U: Element>(&self, convert: impl FnMut(T) -> U) -> Tensor<U, L, RANK> {
+        self.with_values(self.values.iter().copied().map(convert).collect())
+    }
+
+    /// The indices that the derivatives of `entries` pair with the values.
+    #[doc(hidden)]
+    pub fn __indices(&self) -> Vec<[usize; RANK]> {
+        self.pattern.indices().collect()
     }
 
     /// The stored values, to be changed in place.
@@ -111,7 +132,7 @@ impl<T, L, const RANK: usize> Tensor<T, L, RANK> {
         self.with_values(self.pattern.indices().map(value).collect())
     }
 
-    pub(super) fn with_values<U>(&self, values: Vec<U>) -> Tensor<U, L, RANK> {
+    pub(crate) fn with_values<U>(&self, values: Vec<U>) -> Tensor<U, L, RANK> {
         Tensor { pattern: self.pattern.clone(), values, layout: PhantomData }
     }
 }

@@ -5,6 +5,7 @@
 //! its sources a *code*: the half of those that seed it. No code holds another, so some direction seeds the
 //! stray source and not the known one. By Sperner's theorem no fewer directions would do.
 
+use super::colouring::UNCOLOURED;
 use std::ops::Range;
 
 pub(super) struct Codes {
@@ -18,7 +19,7 @@ impl Codes {
     /// `count` is the number of colours, and the directions start at `first`.
     pub fn new(colours: &[usize], count: usize, first: usize) -> Self {
         let mut sizes = vec![0; count];
-        colours.iter().for_each(|&colour| sizes[colour] += 1);
+        colours.iter().filter(|&&colour| colour != UNCOLOURED).for_each(|&colour| sizes[colour] += 1);
         let mut end = first;
         let take = |size: usize| {
             let start = end;
@@ -28,7 +29,7 @@ impl Codes {
         let directions: Vec<_> = sizes.into_iter().map(take).collect();
         let mut next: Vec<u64> = directions.iter().map(|own| (1 << (own.len() / 2)) - 1).collect();
         let code = |&colour: &usize| {
-            let code = next[colour];
+            let Some(&code) = next.get(colour) else { return 0 };
             next[colour] = successor(code);
             code
         };

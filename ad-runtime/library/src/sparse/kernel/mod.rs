@@ -9,7 +9,7 @@ mod threads;
 
 pub use super::builder::Builder;
 pub use super::convert::Reordered;
-pub use super::jacobian::{ByColours, Probing};
+pub use super::jacobian::{ByColours, FindHessianPattern, Probing};
 pub use super::pattern::{Pattern, seek, seek_in_blocks};
 pub use super::{Bsr, Coo, Csc, Csf, Csr};
 pub use dense::*;

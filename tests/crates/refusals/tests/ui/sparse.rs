@@ -95,7 +95,7 @@ fn unknown_option() {}
 struct Misplaced;
 
 #[autodiff(hessian)]
-#[sparse_kernel] // error
+#[sparse_kernel]
 fn second_order(a: &Csr<f64>, y: &mut [f64]) {
     for i in 0..a.shape()[0] {
         y[i] += a[[i, 0]];

@@ -77,3 +77,21 @@ fn a_pattern_is_found_through_a_kernel() {
     let (a, x) = (Csr::from_entries([300, 300], entries).unwrap(), ramp(300));
     assert_eq!(product::sparse_jacobian(&a, &x, &product::jacobian_pattern(&a, &x)), a);
 }
+
+#[test]
+fn a_full_row_and_a_full_column_are_coloured_from_both_sides() {
+    #[autodiff]
+    fn bordered(x: &[f64], couples: bool) -> Vec<f64> {
+        let mut y: Vec<f64> = x.iter().map(|own| own * x[5]).collect();
+        y[9] = x.iter().map(|x| x * x).sum();
+        if couples {
+            y[20] += 1e-30 * x[30];
+        }
+        y
+    }
+    let x = ramp(600);
+    let pattern = bordered::jacobian_pattern(&x, false);
+    assert_eq!((pattern.nnz(), pattern.colours()), (1797, 3));
+    assert_eq!(bordered::sparse_jacobian(&x, false, &pattern).to_dense(), bordered::jacobian(&x, false));
+    assert!(panic_of(|| bordered::sparse_jacobian(&x, true, &pattern)).contains("an entry at [20, 30]"));
+}

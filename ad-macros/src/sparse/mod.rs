@@ -1,12 +1,15 @@
 //! Expands `#[sparse_kernel]`, by itself and under `#[autodiff]`.
 
+mod types;
+
 use crate::function::{allow_lints, explain_dependency, write_explanation};
 use crate::options::{Mode, Options as AutodiffOptions};
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::syntax::visitors::visit::{self, Visit};
-use pullback_ir::syntax::{last_name, mentions};
+use pullback_ir::syntax::{Conditions, last_name, mentions};
 use pullback_sparse::{Context, Modes, Options, Primitive, Sparsified, is_attribute, sparsify};
 use quote::{format_ident, quote};
+use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::{
     Attribute, Block, Error, GenericParam, Generics, ImplItem, Item, ItemFn, ItemMod, Path, Result,
@@ -26,7 +29,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
             item.attrs.push(parse_quote!(#[#krate::sparse_kernel(#arguments)]));
             return Ok(quote!(#item));
         }
-        Ok(match compile(&item.sig, &item.block, Some(&options), krate, None) {
+        Ok(match compile(&item.sig, &item.block, Some(&options), krate, None, &Rc::default()) {
             Ok(sparsified) => standalone(item, sparsified),
             Err(error) => {
                 let error = refused(&mut item.attrs, &mut item.block, error);
@@ -52,6 +55,7 @@ fn compile(
     options: Option<&Options>,
     krate: Path,
     modes: Option<Modes>,
+    conditions: &Rc<Conditions>,
 ) -> Result<Sparsified> {
     let mut generics = sig.generics.clone();
     generics.params =
@@ -64,7 +68,10 @@ fn compile(
     let prefix =
         format_ident!("__{}_{}_nest", sig.ident.unraw().to_string(), sig.ident.span().unwrap().line());
     let is_parallel = options.is_some_and(|options| options.is_parallel);
-    let context = Context { prefix, krate, modes, is_parallel, generics, allow: allow_lints() };
+    let may_visit_all = options.is_some_and(|options| options.may_visit_all);
+    let types = types::of(sig, conditions);
+    let context =
+        Context { prefix, krate, modes, is_parallel, may_visit_all, generics, types, allow: allow_lints() };
     let sparsified = sparsify(sig, body, options.is_some(), &context)?;
     if !sparsified.report.is_empty() {
         let items = sparsified.primitives.iter().map(|primitive| &primitive.items);
@@ -199,7 +206,9 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
     let (own, own_options) = Options::take_from(attrs).unzip();
     let mut marks = Marks(own.into_iter().collect());
     marks.visit_block(body);
-    let Some(mark) = marks.0.first() else { return TokenStream::new() };
+    if marks.0.is_empty() {
+        return TokenStream::new();
+    }
     let paths = &marks.0;
     let krate = options.krate();
     // The attribute has been taken off, and its import must still count as used.
@@ -210,20 +219,21 @@ fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &Aut
     let bounds =
         outer.into_iter().flat_map(|outer| &outer.where_clause).flat_map(|clause| clause.predicates.clone());
     whole.generics.make_where_clause().predicates.extend(bounds);
-    let modes = Modes { forward: options.has(Mode::Forward), reverse: options.has(Mode::Reverse) };
-    let compiled = match own_options.transpose() {
-        _ if options.has(Mode::Hessian) && options.error.is_none() => Err(Error::new_spanned(
-            mark,
-            "a `#[sparse_kernel]` has first derivatives only; take `hessian` off its `#[autodiff]`",
-        )),
-        own => own.and_then(|own| compile(&whole, body, own.as_ref(), krate, Some(modes))),
+    let modes = Modes {
+        forward: options.has(Mode::Forward),
+        reverse: options.has(Mode::Reverse),
+        hessian: options.has(Mode::Hessian),
     };
+    let compiled = own_options
+        .transpose()
+        .and_then(|own| compile(&whole, body, own.as_ref(), krate, Some(modes), &options.conditions));
     let Sparsified { body: rewritten, reusing, primitives, .. } = match compiled {
         Ok(sparsified) => sparsified,
         Err(error) => return [uses, refused(attrs, body, error)].into_iter().collect(),
     };
     *body = rewritten;
-    let eval_into = reusing.filter(|_| outer.is_none() && options.error.is_none()).map(|reusing| {
+    let is_reused = outer.is_none() && options.error.is_none() && !options.is_internal();
+    let eval_into = reusing.filter(|_| is_reused).map(|reusing| {
         attrs.push(parse_quote!(#[autodiff(__own_eval_into)]));
         let companion = options.name.as_ref().unwrap_or(&sig.ident);
         let eval_into = eval_into(vis, sig, reusing);
