@@ -14,7 +14,18 @@ use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// Solves with a matrix, and borrows nothing.
-pub(crate) type Owned = Rc<dyn Fn(&[f64]) -> Result<Vec<f64>, Error>>;
+pub(crate) type Owned = Rc<dyn Solve>;
+
+/// A closure under another name, since the macro takes a stored one to carry derivatives.
+pub(crate) trait Solve {
+    fn solution(&self, b: &[f64]) -> Result<Vec<f64>, Error>;
+}
+
+impl<F: Fn(&[f64]) -> Result<Vec<f64>, Error>> Solve for F {
+    fn solution(&self, b: &[f64]) -> Result<Vec<f64>, Error> {
+        self(b)
+    }
+}
 
 /// Solves with one matrix. A right-hand side that is not finite gives such a solution, and no error.
 pub(crate) trait Solver {
@@ -91,7 +102,7 @@ impl<'a> Inverse<'a> {
 
     /// The adjoint of the residual, from that of the solution.
     fn pull(&self, solution: &[f64]) -> Vec<f64> {
-        opposite(solution, &**self.transposed())
+        opposite(solution, |b| self.transposed().solution(b))
     }
 }
 

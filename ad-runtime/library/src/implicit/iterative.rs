@@ -124,6 +124,6 @@ impl<S: System> Solver for Products<'_, S> {
         let (_, pull_back) = by_unknowns::pullback(self.operator, &self.point);
         let preconditioner = self.preconditioner.transposed();
         let krylov = self.krylov;
-        Rc::new(move |b| krylov.solve(&|x| pull_back(x.to_vec()), &|x| preconditioner.apply(x), b))
+        Rc::new(move |b: &[f64]| krylov.solve(&|x| pull_back(x.to_vec()), &|x| preconditioner.apply(x), b))
     }
 }

@@ -143,7 +143,7 @@ impl<S: System> Solver for Products<'_, S> {
     fn transposed(&self) -> Owned {
         let (_, pull_back) = by_unknowns::pullback(self.system, &self.x);
         let seek = self.seek;
-        Rc::new(move |b| {
+        Rc::new(move |b: &[f64]| {
             gmres(PATIENT).solve(&|x| of_residual(seek, x, pull_back(x.to_vec())), &<[f64]>::to_vec, b)
         })
     }
@@ -180,7 +180,7 @@ impl Solver for Dense {
 
     fn transposed(&self) -> Owned {
         let lu = self.lu.clone();
-        Rc::new(move |b| Ok(lu.solve_transposed(b)))
+        Rc::new(move |b: &[f64]| Ok(lu.solve_transposed(b)))
     }
 }
 

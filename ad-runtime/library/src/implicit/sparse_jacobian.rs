@@ -174,7 +174,7 @@ mod preconditioned {
                 preconditioner: self.preconditioner.transposed(),
                 is_transposed: true,
             };
-            Rc::new(move |b| transposed.solve(b))
+            Rc::new(move |b: &[f64]| transposed.solve(b))
         }
     }
 

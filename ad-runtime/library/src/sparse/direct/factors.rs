@@ -77,7 +77,7 @@ impl Solver for Factors {
 
     fn transposed(&self) -> Owned {
         let factors = self.clone();
-        Rc::new(move |b| Ok(factors.substitute(b, true)))
+        Rc::new(move |b: &[f64]| Ok(factors.substitute(b, true)))
     }
 }
 
