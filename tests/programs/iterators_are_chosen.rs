@@ -10,9 +10,8 @@ pub fn f(x: &[f64]) -> f64 {
     for (i, v) in it.enumerate() {
         s += v * i as f64;
     }
-    let mut ys = x.to_vec();
 
-    s + ys.iter().product::<f64>()
+    s * x[1]
 }
 
 pub const POINTS: &[&[f64]] = &[&[0.7, -0.4, 1.3, 0.25, -1.1, 0.9], &[-0.6, 1.2, 0.35, -0.85, 0.55, 1.7]];
