@@ -115,9 +115,10 @@ pub fn assert_gradient(call: TokenStream) -> TokenStream {
 
 /// Turns a function that makes random choices into a model, with traces and a compiled log density.
 ///
-/// The body uses `sample!`, `observe!`, `factor!`, `record!` and `call!`. The function itself is not
-/// emitted; a type of the same name has `simulate`, `generate`, `assess`, `update`, `regenerate`,
-/// `gradients`, `gradients_of`, `log_density` and `bind`. See the module `prob`.
+/// The body uses `sample!`, `observe!`, `factor!`, `reject!`, `record!` and `call!`. The function itself is
+/// not emitted; a type of the same name has `simulate`, `simulate_data`, `generate`, `assess`, `update`,
+/// `regenerate`, `gradients`, `gradients_of`, `hamiltonian_monte_carlo`, `log_density` and `bind`. See the
+/// module `prob`.
 ///
 /// | option | meaning |
 /// | --- | --- |
@@ -128,7 +129,9 @@ pub fn assert_gradient(call: TokenStream) -> TokenStream {
 #[proc_macro_attribute]
 pub fn probabilistic(options: TokenStream, item: TokenStream) -> TokenStream {
     within_limits(options, item, |stage| {
-        stage.run("probabilistic", |stage| probabilistic::expand(stage.options.clone(), stage.configured()))
+        stage.run("probabilistic", |stage| {
+            probabilistic::expand(stage.options.clone(), stage.configured(), &stage.conditions)
+        })
     })
 }
 

@@ -110,7 +110,7 @@ fn a_mixture_weight_of_zero_has_its_gradient() {
     let scored = |w: &[f64]| {
         let mut trace = mixture::simulate(w, &mut rng()).unwrap();
         mixture::gradients(w, &mut trace).unwrap();
-        (trace.score(), Vec::from_value(&trace.argument_gradient(0).unwrap()).unwrap())
+        (trace.score(), Vec::<f64>::from_value(&trace.argument_gradient(0).unwrap()).unwrap())
     };
     let (value, g) = scored(&[0.0, 0.5, 0.5]);
     assert_close(value, -1.5938032464265868);

@@ -5,10 +5,17 @@ use crate::*;
 use pullback::rand::{Rng, RngExt};
 use pullback::{Differentiable, autodiff, probabilistic};
 
-/// The values at `q`, less the last element of each simplex.
+/// The values at `q`, less those that follow from the others, which their names tell.
 fn free_values<A: Clone, R>(density: &LogDensity<A, R>, q: &[f64]) -> Vec<f64> {
     let numbers = |(address, value): (&Address, &Value)| match value {
-        Value::Vector(x) if address.to_string().contains("simplex") => x[..x.len() - 1].to_vec(),
+        Value::Vector(x) if ["simplex", "zero sum"].iter().any(|word| address.to_string().contains(word)) => {
+            x[..x.len() - 1].to_vec()
+        }
+        Value::List(_) => {
+            let diagonal = usize::from(address.to_string().contains("covariance"));
+            let rows = Vec::<Vec<f64>>::from_value(value).unwrap();
+            rows.iter().enumerate().flat_map(|(i, row)| &row[..i + diagonal]).copied().collect()
+        }
         Value::Vector(x) => x.clone(),
         scalar => vec![f64::from_value(scalar).unwrap()],
     };

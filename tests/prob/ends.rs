@@ -168,11 +168,12 @@ fn vectors() {
 fn ordered_vectors_and_simplexes_keep_their_jacobians() {
     let known = |q: &[f64]| {
         let slope = |u: f64| -softplus(u) - softplus(-u);
-        let room = -softplus(q[0]);
-        let second = ln_sum(-softplus(-q[0]), room - softplus(-q[1]));
-        let betas = beta_by_logs(-softplus(-q[0]), room, 2.0, 0.05)
+        let first = q[0] - 2.0_f64.ln();
+        let room = -softplus(first);
+        let second = ln_sum(-softplus(-first), room - softplus(-q[1]));
+        let betas = beta_by_logs(-softplus(-first), room, 2.0, 0.05)
             + beta_by_logs(second, room - softplus(q[1]), 2.0, 0.05)
-            + (slope(q[0]) + room + slope(q[1]));
+            + (slope(first) + room + slope(q[1]));
         let log_normal = |ln_x: f64| Normal::new(0.0, 1000.0).log_density(&ln_x) - ln_x;
         let log_normals = log_normal(q[2]) + log_normal(ln_sum(q[2], q[3])) + q[2] + q[3];
         let logit = q[4] - 2.0_f64.ln();

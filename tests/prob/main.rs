@@ -16,7 +16,10 @@ mod draws;
 mod ends;
 mod enumeration;
 mod errors;
+mod families;
 mod files;
+mod natural;
+mod programmable;
 mod textbook;
 mod traces;
 

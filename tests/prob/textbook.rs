@@ -17,6 +17,13 @@ macro_rules! assert_sound {
     }};
 }
 
+/// For a model with a multivariate normal, which allocates a copy of its matrix.
+macro_rules! assert_agrees {
+    ($model:ident($($argument:expr),*)) => {
+        assert_agreement($model::bind($($argument),*), $model::log_density($($argument),*))
+    };
+}
+
 struct Homes {
     counties: usize,
     county: Vec<usize>,
@@ -208,10 +215,10 @@ fn known_covariance(cov: &[Vec<f64>], y: &[[f64; 2]]) {
 #[test]
 fn series_and_processes() {
     assert_sound!(volatility(X));
-    assert_sound!(gaussian_process(X, &[0.0; 6], Y));
-    assert_sound!(correlated_effects(&[[0.5, 1.0], [-1.0, 0.2]]));
+    assert_agrees!(gaussian_process(X, &[0.0; 6], Y));
+    assert_agrees!(correlated_effects(&[[0.5, 1.0], [-1.0, 0.2]]));
     let cov = [vec![2.0, 0.5], vec![0.5, 1.0]];
-    assert_sound!(known_covariance(&cov, &[[0.5, 1.0], [-1.0, 0.2]]));
+    assert_agrees!(known_covariance(&cov, &[[0.5, 1.0], [-1.0, 0.2]]));
     assert_agreement(latent_process::bind(X, COUNTS), latent_process::log_density(X, COUNTS));
 }
 

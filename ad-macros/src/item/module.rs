@@ -12,7 +12,7 @@ use syn::{Attribute, Field, Ident, Item, ItemMod, parse_quote};
 pub fn expand(mut module: ItemMod, options: &Options) -> TokenStream {
     if let Some((_, items)) = &mut module.content {
         #[cfg(feature = "prob")]
-        crate::probabilistic::expand_among(items);
+        crate::probabilistic::expand_among(items, &options.conditions);
         #[cfg(not(feature = "prob"))]
         crate::absent::models_among(items);
         let mut scope = Scope::of_items(items);

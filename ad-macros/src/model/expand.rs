@@ -2,6 +2,8 @@
 
 use super::Target;
 use super::families::{Domain, Family, Variate, instantiate, variable};
+use super::random::with_draws;
+use super::repeated::Repeated;
 use super::site::{Site, Visible, identify, path_call, unborrowed};
 use super::walk::Walker;
 use proc_macro2::TokenStream;
@@ -12,34 +14,61 @@ use syn::spanned::Spanned;
 use syn::{Expr, Path, parse_quote};
 
 /// A variable that the terms of a density read.
-struct Operand {
-    name: &'static str,
+pub struct Operand {
+    pub name: &'static str,
     /// The `let` that evaluates it.
-    binding: TokenStream,
-    is_fixed: bool,
+    pub binding: TokenStream,
+    pub is_fixed: bool,
     /// How many of the loops around the site it has to stay in.
-    depth: Option<usize>,
-    is_scale: bool,
+    pub depth: Option<usize>,
+    pub is_scale: bool,
+}
+
+impl Operand {
+    /// The value of a `sample!`.
+    pub fn sampled() -> Self {
+        Self { name: "x", binding: TokenStream::new(), is_fixed: false, depth: None, is_scale: false }
+    }
 }
 
 /// The terms of one site, sorted by when they are computed.
 #[derive(Default)]
-struct Terms {
+pub struct Terms {
     /// Once, when the log density is made.
-    constant: Vec<TokenStream>,
-    varying: Vec<TokenStream>,
+    pub constant: Vec<TokenStream>,
+    pub varying: Vec<TokenStream>,
 }
 
 /// The terms with a sampled value in them, for a family in which its rounding would make them inexact.
-struct ValueTerms {
+pub struct ValueTerms {
     /// For a value that is made from an unconstrained coordinate.
     by_gaps: TokenStream,
     /// For one that is given.
     by_value: TokenStream,
 }
 
-fn sum(terms: &[TokenStream]) -> TokenStream {
+pub fn sum(terms: &[TokenStream]) -> TokenStream {
     if terms.is_empty() { quote!(0.0) } else { quote!(#((#terms))+*) }
+}
+
+/// A `Vec` of the floats in `vector`, which may be of any type that has `len` and can be indexed.
+fn elements(vector: &Expr, runtime: &Path) -> TokenStream {
+    let [whole, copy, index] = ["whole", "copy", "index"].map(variable);
+    quote!({
+        let #whole = &(#vector);
+        let mut #copy: #runtime::std::vec::Vec<f64> = #runtime::std::vec![0.0; #whole.len()];
+        for #index in 0..#copy.len() {
+            #copy[#index] = #whole[#index];
+        }
+        #copy
+    })
+}
+
+/// A `Vec` of the rows of the matrix that `matrix` refers to.
+fn rows(matrix: &Expr, runtime: &Path) -> TokenStream {
+    let copy = variable("copy");
+    let call = quote::quote_spanned!(matrix.span()=> #runtime::rows_of((#matrix,)));
+    quote!({ let #copy: #runtime::std::vec::Vec<#runtime::std::vec::Vec<f64>> = #call; #copy })
 }
 
 impl Walker<'_> {
@@ -50,7 +79,11 @@ impl Walker<'_> {
         let [run, q, cursor, x, score] = ["run", "q", "cursor", "x", "score"].map(variable);
         match site {
             Site::Sample { address, distribution } => {
-                let visible = Visible::read(&distribution, runtime);
+                self.note_pattern(&address, false);
+                if let Some(repeated) = Repeated::read(&distribution, self.names) {
+                    return self.repeated_sample(&address, repeated);
+                }
+                let visible = Visible::read(&distribution, self.names);
                 let is_scalar = visible.as_ref().is_some_and(|visible| visible.variate() != Variate::Vector);
                 self.found.needs_cursor |= self.is_uncertain || !is_scalar;
                 if let Some(visible) = visible {
@@ -70,10 +103,18 @@ impl Walker<'_> {
                 }
             }
             Site::Observe { address, distribution, value } => {
-                if let Some(visible) = Visible::read(&distribution, runtime) {
-                    return self.visible_observation(&address, &visible, &value);
+                if let Some(repeated) = Repeated::read(&distribution, self.names) {
+                    return self.repeated_observation(&address, repeated, &value);
+                }
+                if let Some(visible) = Visible::read(&distribution, self.names) {
+                    return self.visible_observation(&address, visible, &value);
                 }
                 let at = self.locate(&address);
+                let whole = unborrowed(&value);
+                let value = match self.names.is_over_vectors(&distribution) {
+                    true => syn::parse_quote_spanned!(whole.span()=> (#whole)[..].to_vec()),
+                    false => value,
+                };
                 let distribution = self.lent(&distribution);
                 let value = self.lent(&value);
                 if is_run {
@@ -82,25 +123,49 @@ impl Walker<'_> {
                 let add = self.add(&score);
                 quote!(let #score: f64 = #runtime::score(#distribution, #value); #add)
             }
-            Site::Factor(weight) => {
+            Site::Factor { address, weight } => {
                 let is_constant = self.hoists() && self.scopes.is_fixed(&weight);
                 let weight = self.walked(&weight);
                 let line = name.span().unwrap().line() as u32;
+                let origin = match address.map(|address| self.locate(&address)) {
+                    Some(at) => quote!(#runtime::Origin::Likelihood(#at)),
+                    None => quote!(#runtime::Origin::Factor(#line)),
+                };
                 let rest = match (is_run, is_constant) {
-                    (true, true) => quote!(#run.factor(#score, #line); #run.hoist(&|| #score);),
-                    (true, false) => quote!(#run.factor(#score, #line);),
+                    (true, true) => quote!(#run.factor(#score, #origin); #run.hoist(&|| #score);),
+                    (true, false) => quote!(#run.factor(#score, #origin);),
                     (false, true) => return TokenStream::new(),
                     (false, false) => self.add(&score),
                 };
                 quote!(let #score: f64 = #weight; #rest)
             }
+            // The sites that it skips stay certain, since nothing is asked of a run of probability zero.
+            Site::Reject(result) => {
+                self.found.returns |= !self.in_closure;
+                let line = name.span().unwrap().line() as u32;
+                let result = match result {
+                    Some(result) => self.walked(&result).into_token_stream(),
+                    None => quote::quote_spanned!(name.span()=> ::core::default::Default::default()),
+                };
+                let add = match is_run {
+                    true => quote!(#run.factor(f64::NEG_INFINITY, #runtime::Origin::Rejection(#line));),
+                    false => self.add(&quote!(f64::NEG_INFINITY)),
+                };
+                quote!(#add return #result)
+            }
             Site::Record { .. } if !is_run => TokenStream::new(),
             Site::Record { address, value } => {
                 let at = self.locate(&address);
+                if let Some(value) = with_draws(&value) {
+                    let random = variable("random");
+                    let value = self.lent(&value);
+                    return quote!(#run.record_random(#at, &|#random| #runtime::ToValue::to_value(#value)));
+                }
                 let value = self.lent(&value);
                 quote!(#run.record(#at, &|| #runtime::ToValue::to_value(#value)))
             }
             Site::Call { address, mut model, arguments } => {
+                self.note_pattern(&address, true);
                 self.found.needs_cursor = true;
                 let arguments: Vec<_> = arguments.iter().map(|argument| self.walked(argument)).collect();
                 let generics = model.segments.last_mut().map(|last| std::mem::take(&mut last.arguments));
@@ -121,7 +186,27 @@ impl Walker<'_> {
         }
     }
 
-    fn walked(&mut self, expr: &Expr) -> Expr {
+    /// Keeps the strings that stand in `address`, by which a misspelt selection is told from one of choices that
+    /// come and go.
+    fn note_pattern(&mut self, address: &Expr, is_call: bool) {
+        fn keys(address: &Expr) -> Vec<TokenStream> {
+            match plain(address) {
+                Expr::Tuple(tuple) => tuple.elems.iter().flat_map(keys).collect(),
+                Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(name), .. }) => {
+                    vec![quote!(::core::option::Option::Some(#name))]
+                }
+                _ => vec![quote!(::core::option::Option::None)],
+            }
+        }
+        let runtime = self.runtime;
+        let keys = keys(address);
+        let is_certain = !self.is_uncertain;
+        self.patterns.push(
+            quote!(#runtime::Pattern { keys: &[#(#keys),*], is_call: #is_call, is_certain: #is_certain }),
+        );
+    }
+
+    pub fn walked(&mut self, expr: &Expr) -> Expr {
         let mut expr = expr.clone();
         self.visit_expr_mut(&mut expr);
         expr
@@ -135,7 +220,7 @@ impl Walker<'_> {
     }
 
     /// The address as an `Fn`, so that rustc refuses one that changes a variable.
-    fn locate(&self, address: &Expr) -> TokenStream {
+    pub fn locate(&self, address: &Expr) -> TokenStream {
         let runtime = self.runtime;
         let visit = variable("visit");
         let parts = match plain(address) {
@@ -150,7 +235,7 @@ impl Walker<'_> {
         quote!(&|#visit| { #(#runtime::ToAddress::each_key(#parts, #visit);)* })
     }
 
-    fn add(&mut self, score: &impl ToTokens) -> TokenStream {
+    pub fn add(&mut self, score: &impl ToTokens) -> TokenStream {
         if self.totals.last() != Some(&self.statement) {
             self.totals.push(self.statement);
         }
@@ -159,7 +244,7 @@ impl Walker<'_> {
     }
 
     /// Whether a term here that depends on data alone is left out of the density.
-    fn hoists(&self) -> bool {
+    pub fn hoists(&self) -> bool {
         self.target != Target::Score && !self.is_uncertain
     }
 
@@ -169,11 +254,21 @@ impl Walker<'_> {
         Operand { name, binding: bind(self.walked(given)), is_fixed, depth, is_scale: false }
     }
 
-    fn operands(&mut self, visible: &Visible) -> Vec<Operand> {
+    pub fn operands(&mut self, visible: &Visible) -> Vec<Operand> {
+        let runtime = self.runtime;
+        let is_normal = visible.operands.iter().any(|(_, domain, _)| *domain == Domain::Matrix);
         let operands = visible.operands.iter().map(|(name, domain, given)| {
+            let copy = variable(&format!("{name}_copy"));
             let variable = variable(name);
             let ty = domain.ty();
-            let operand = self.operand(name, given, |given| quote!(let #variable: #ty = #given;));
+            let operand = self.operand(name, given, |given| {
+                let copied = match domain {
+                    Domain::Matrix => rows(&given, runtime),
+                    Domain::Vector if is_normal => elements(unborrowed(&given), runtime),
+                    _ => return quote!(let #variable: #ty = #given;),
+                };
+                quote!(let #copy = #copied; let #variable: #ty = &#copy;)
+            });
             // A slice may be a `&mut`, and change behind a variable that does not.
             let depth = operand.depth.filter(|_| !matches!(domain, Domain::Vector | Domain::Matrix));
             Operand { is_scale: *domain == Domain::Positive, depth, ..operand }
@@ -182,7 +277,7 @@ impl Walker<'_> {
     }
 
     /// The value as formulas take it. A variable may be a reference, as a loop over a slice gives.
-    fn given_value(&mut self, variate: Variate, value: &Expr) -> Operand {
+    pub fn given_value(&mut self, variate: Variate, value: &Expr) -> Operand {
         let runtime = self.runtime;
         let x = variable("x");
         let is_run = self.target == Target::Run;
@@ -190,8 +285,9 @@ impl Walker<'_> {
             (Variate::Real, Expr::Path(_)) => quote!(let #x: f64 = 1.0_f64 * #value;),
             (Variate::Real, _) => quote!(let #x: f64 = #value;),
             (Variate::Vector, _) => {
-                let whole: Expr = parse_quote!((#value)[..]);
-                quote!(let #x: &[f64] = &#whole;)
+                let copy = variable("x_copy");
+                let elements = elements(&value, runtime);
+                quote!(let #copy: #runtime::std::vec::Vec<f64> = #elements; let #x: &[f64] = &#copy;)
             }
             // A call would keep the loop out of packs. The run has rustc check that these are no floats.
             (_, Expr::Path(_)) if !is_run => quote!(let #x: f64 = #value.clone() as i64 as f64;),
@@ -244,7 +340,7 @@ impl Walker<'_> {
         }
     }
 
-    fn terms(&mut self, visible: &Visible, operands: &[Operand], support: &[Expr]) -> Terms {
+    pub fn terms(&mut self, visible: &Visible, operands: &[Operand], support: &[Expr]) -> Terms {
         let guards = (visible.requirements().chain(support.iter().cloned()))
             .map(|holds| parse_quote!(if #holds { 0.0 } else { f64::NEG_INFINITY }));
         let mut terms = Terms::default();
@@ -267,10 +363,19 @@ impl Walker<'_> {
         (!terms.constant.is_empty()).then(|| quote!(#run.hoist(&|| #constant);))
     }
 
-    fn visible_observation(&mut self, address: &Expr, visible: &Visible, value: &Expr) -> TokenStream {
-        let mut operands = self.operands(visible);
+    /// Puts plain arithmetic in place of a kernel, where that lets a loop run in lanes.
+    pub fn suit_to_loop(&self, visible: &mut Visible) {
+        let is_in_loop = self.target == Target::Density && !self.loops.is_empty();
+        if let Some(term) = visible.in_loops.take().filter(|_| is_in_loop) {
+            visible.terms[0] = term;
+        }
+    }
+
+    fn visible_observation(&mut self, address: &Expr, mut visible: Visible, value: &Expr) -> TokenStream {
+        self.suit_to_loop(&mut visible);
+        let mut operands = self.operands(&visible);
         operands.push(self.given_value(visible.variate(), value));
-        let terms = self.terms(visible, &operands, &visible.support);
+        let terms = self.terms(&visible, &operands, &visible.support);
         let bindings = operands.iter().map(|operand| &operand.binding);
         if self.target != Target::Run {
             let add = (!terms.varying.is_empty()).then(|| self.add(&sum(&terms.varying)));
@@ -289,41 +394,47 @@ impl Walker<'_> {
         quote!(#(#bindings)* #run.#observe; #hoist)
     }
 
-    fn visible_sample(&mut self, address: &Expr, mut visible: Visible) -> TokenStream {
-        let mut operands = self.operands(&visible);
-        let binding = TokenStream::new();
-        operands.push(Operand { name: "x", binding, is_fixed: false, depth: None, is_scale: false });
+    /// The terms of a sampled value: those that stand for its rounded ones, and the rest.
+    pub fn sampled_terms(
+        &mut self,
+        visible: &mut Visible,
+        operands: &[Operand],
+    ) -> (Option<ValueTerms>, Terms) {
         let by_gaps = visible.take_rounded_terms().map(|(exact, rounded)| {
-            let rounded: Vec<_> = rounded.iter().map(|term| self.formula(term, &operands)).collect();
-            ValueTerms { by_gaps: self.formula(&exact, &operands), by_value: sum(&rounded) }
+            let rounded: Vec<_> = rounded.iter().map(|term| self.formula(term, operands)).collect();
+            ValueTerms { by_gaps: self.formula(&exact, operands), by_value: sum(&rounded) }
         });
+        if by_gaps.is_none() {
+            self.suit_to_loop(visible);
+        }
         // A transform keeps the value in the support, and `gradients` has scored the trace beforehand.
-        let mut terms = self.terms(&visible, &operands, &[]);
-        let bindings = operands.iter().map(|operand| &operand.binding);
-        let [run, q, cursor, at, x, u, score] = ["run", "q", "cursor", "at", "x", "u", "score"].map(variable);
-        let id = identify(address);
-        if self.target == Target::Run {
-            let construct = &visible.construct;
-            let at = self.locate(address);
-            let hoist = self.hoist(&terms);
-            return quote!(#(#bindings)* let #x = #run.sample(#id, &#construct, #at); #hoist #x);
-        }
-        if let Some(family) = visible.family.filter(|family| family.variate == Variate::Vector) {
-            let read = self.read_vector(family, id, by_gaps);
-            terms.varying.push(score.to_token_stream());
-            let add = self.add(&sum(&terms.varying));
-            return quote!(#(#bindings)* #read #add #u);
-        }
-        let read = if self.target == Target::Score || self.known.needs_cursor {
-            quote!(let #at: usize = #cursor.advance(#id); let #u: f64 = #q[#at];)
-        } else {
-            quote!(let #u: f64 = #q[#at]; #at += 1;)
-        };
+        (by_gaps, self.terms(visible, operands, &[]))
+    }
+
+    /// Whether the position in the flat vector is the cursor's, and not a variable.
+    pub fn uses_cursor(&self) -> bool {
+        self.target == Target::Score || self.known.needs_cursor
+    }
+
+    /// In a score, notes whether the next choice is given by its unconstrained coordinates.
+    pub fn ask_cursor(&self) -> Option<TokenStream> {
+        let [cursor, transforms] = ["cursor", "transforms"].map(variable);
+        (self.target == Target::Score).then(|| quote!(let #transforms: bool = #cursor.transforms();))
+    }
+
+    /// Statements that make a scalar of the coordinate `u` and add its terms, and then that scalar.
+    pub fn scalar_from_coordinate(
+        &mut self,
+        visible: &Visible,
+        operands: &[Operand],
+        (by_gaps, mut terms): (Option<ValueTerms>, Terms),
+    ) -> TokenStream {
+        let [x, u, score] = ["x", "u", "score"].map(variable);
         let transform = match &visible.ends {
             _ if visible.variate() != Variate::Real => quote!(let #x: f64 = #u as i64 as f64;),
             [None, None] => quote!(let #x: f64 = #u;),
             _ => {
-                let pair = self.constrained(&visible, &operands, by_gaps);
+                let pair = self.constrained(visible, operands, by_gaps);
                 terms.varying.push(score.to_token_stream());
                 quote!(let (#x, #score): (f64, f64) = #pair;)
             }
@@ -334,14 +445,43 @@ impl Walker<'_> {
             Variate::Real | Variate::Vector => quote!(#x),
         };
         let add = (!terms.varying.is_empty()).then(|| self.add(&sum(&terms.varying)));
-        quote!(#(#bindings)* #read #transform #add #value)
+        quote!(#transform #add #value)
+    }
+
+    fn visible_sample(&mut self, address: &Expr, mut visible: Visible) -> TokenStream {
+        let mut operands = self.operands(&visible);
+        operands.push(Operand::sampled());
+        let (by_gaps, mut terms) = self.sampled_terms(&mut visible, &operands);
+        let bindings = operands.iter().map(|operand| &operand.binding);
+        let [run, q, cursor, at, x, u, score] = ["run", "q", "cursor", "at", "x", "u", "score"].map(variable);
+        let id = identify(address);
+        if self.target == Target::Run {
+            let construct = &visible.construct;
+            let at = self.locate(address);
+            let hoist = self.hoist(&terms);
+            return quote!(#(#bindings)* let #x = #run.sample(#id, &#construct, #at); #hoist #x);
+        }
+        let ask = self.ask_cursor();
+        if let Some(family) = visible.family.filter(|family| family.variate == Variate::Vector) {
+            let read = self.read_vector(family, id, by_gaps);
+            terms.varying.push(score.to_token_stream());
+            let add = self.add(&sum(&terms.varying));
+            return quote!(#(#bindings)* #ask #read #add #u);
+        }
+        let read = if self.uses_cursor() {
+            quote!(let #at: usize = #cursor.advance(#id); let #u: f64 = #q[#at];)
+        } else {
+            quote!(let #u: f64 = #q[#at]; #at += 1;)
+        };
+        let value = self.scalar_from_coordinate(&visible, &operands, (by_gaps, terms));
+        quote!(#(#bindings)* #ask #read #value)
     }
 
     /// `unconstrained`, or in a score, whichever of the two the cursor says that it reads.
     fn by_cursor(&self, unconstrained: TokenStream, constrained: TokenStream) -> TokenStream {
-        let cursor = variable("cursor");
+        let transforms = variable("transforms");
         match self.target {
-            Target::Score => quote!(if #cursor.transforms() { #unconstrained } else { #constrained }),
+            Target::Score => quote!(if #transforms { #unconstrained } else { #constrained }),
             Target::Density | Target::Run => quote!({ #unconstrained }),
         }
     }
@@ -351,12 +491,16 @@ impl Walker<'_> {
         let runtime = self.runtime;
         let [x, u, jacobian, density, below, above] =
             ["x", "u", "jacobian", "density", "below", "above"].map(variable);
+        let weight = variable("jacobian_weight");
         let is_positive = visible.ends == [Some(parse_quote!(0.0)), None];
         let [low, high] = visible.bounds().map(|end| self.formula(&end, operands));
         let general = quote!(#runtime::constrain(#u, #low, #high));
         let Some(ValueTerms { by_gaps, by_value }) = terms else {
-            return self
-                .by_cursor(if is_positive { quote!((#u.exp(), #u)) } else { general }, quote!((#u, 0.0)));
+            let unconstrained = match is_positive {
+                true => quote!((#u.exp(), #weight * #u)),
+                false => quote!(let (#x, #jacobian): (f64, f64) = #general; (#x, #weight * #jacobian)),
+            };
+            return self.by_cursor(unconstrained, quote!((#u, 0.0)));
         };
         // The two usual supports are worked out in place, since a call costs more than their arithmetic.
         let place = if is_positive {
@@ -386,7 +530,7 @@ impl Walker<'_> {
             }
         };
         self.by_cursor(
-            quote!(#place let #density: f64 = #by_gaps; (#x, #density + #jacobian)),
+            quote!(#place let #density: f64 = #by_gaps; (#x, #density + #weight * #jacobian)),
             quote!(let #x: f64 = #u; (#x, #by_value)),
         )
     }
@@ -418,11 +562,27 @@ impl Walker<'_> {
         }
     }
 
+    /// Lets a constructor that is not expanded in place take any vector and matrix too.
+    pub fn convert_matrix(&self, expr: &mut Expr) {
+        let Some((call, path, owner)) = self.names.constructor(expr) else { return };
+        let is_normal = owner == "MultivariateNormal" || owner == "MultivariateNormalCholesky";
+        let is_wishart = owner == "Wishart" || owner == "InverseWishart";
+        if !(is_normal || is_wishart) || last_name(path) != "new" || call.args.len() != 2 {
+            return;
+        }
+        let first = &call.args[0];
+        let vector = elements(unborrowed(first), self.runtime);
+        let first = if is_normal { quote!(&#vector) } else { quote!(#first) };
+        let matrix = rows(&call.args[1], self.runtime);
+        *expr = parse_quote!(#path(#first, &#matrix));
+    }
+
     /// `Family::new(..).log_density(&x)`, in place.
     pub fn density_call(&mut self, expr: &Expr) -> Option<TokenStream> {
         let Expr::MethodCall(call) = expr else { return None };
         let value = call.args.first().filter(|_| call.method == "log_density" && call.args.len() == 1)?;
-        let visible = Visible::read(&call.receiver, self.runtime)?;
+        let mut visible = Visible::read(&call.receiver, self.names)?;
+        self.suit_to_loop(&mut visible);
         let mut operands = self.operands(&visible);
         if self.target == Target::Run {
             let construct = &visible.construct;

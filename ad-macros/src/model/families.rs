@@ -4,8 +4,13 @@
 //! is split into terms by what they depend on, so that each can be hoisted as far as it will go. `x`
 //! is the value, as a float even if it is a count, and `rt` holds the kernels that need rules of their own.
 //!
+//! The mass of a count at 0 is all in its first term, which is what zero inflation changes.
+//!
 //! A sampled `x` may have rounded to an end of its support. Where that matters, a row goes on with `by_logs`:
 //! what stands for the terms with `x` in them, given the unrounded `ln_x`, and `ln_y` for `ln(1 - x)`.
+//!
+//! A kernel is a call, which keeps a loop out of vector lanes. So a row may go on with `in_loops`: its first term
+//! in plain arithmetic, for a log density. That is as exact, but for slopes that cancel to nearly nothing.
 
 use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
@@ -20,6 +25,7 @@ pub struct Family {
     ends: [&'static str; 2],
     terms: &'static [&'static str],
     by_logs: &'static [&'static str],
+    in_loops: &'static [&'static str],
 }
 
 /// What a parameter may be.
@@ -49,7 +55,8 @@ pub enum Variate {
 
 macro_rules! families {
     ($($(#[doc = $doc:literal])* $name:ident($($parameter:ident: $domain:ident),*)
-        -> $variate:ident in [$low:tt, $high:tt] = [$($term:expr),*] $(by_logs $by_logs:expr)?;)*) => {
+        -> $variate:ident in [$low:tt, $high:tt] = [$($term:expr),*]
+        $(by_logs $by_logs:expr)? $(, in_loops $in_loops:expr)?;)*) => {
         pub const FAMILIES: &[Family] = &[$(Family {
             name: stringify!($name),
             doc: &[$($doc),*],
@@ -58,6 +65,7 @@ macro_rules! families {
             ends: [stringify!($low), stringify!($high)],
             terms: &[$(stringify!($term)),*],
             by_logs: &[$(stringify!($by_logs))?],
+            in_loops: &[$(stringify!($in_loops))?],
         }),*];
     };
 }
@@ -65,7 +73,7 @@ macro_rules! families {
 /// The variables that formulas declare, and the gaps that [`Family::by_gaps`] reads.
 const LOCALS: [&str; 6] = ["z", "near", "ln_x", "ln_y", "below", "above"];
 
-// The literals are the logarithms of √(2π), π, √(2/π), 2/π and 2.
+// The literals are π, and the logarithms of √(2π), π, √(2/π), 2/π, 2 and 2π.
 families! {
     /// The normal distribution with a mean and a standard deviation.
     Normal(mean: Finite, sd: Positive) -> Real in [_, _] =
@@ -76,7 +84,12 @@ families! {
         by_logs { let z = (ln_x - mu) / sigma; -0.5 * z * z - ln_x };
     /// Student's t distribution with `df` degrees of freedom, moved and scaled.
     StudentT(df: Positive, loc: Finite, scale: Positive) -> Real in [_, _] =
-        [rt::student_kernel((x - loc) / scale, df), rt::student_normaliser(df), -scale.ln()];
+        [rt::student_kernel((x - loc) / scale, df), rt::student_normaliser(df), -scale.ln()],
+        in_loops {
+            let z = (x - loc) / scale;
+            let near = z * z / df;
+            -0.5 * (df + 1.0) * if near < 1e200 { near.ln_1p() } else { 2.0 * z.abs().ln() - df.ln() }
+        };
     /// The Cauchy distribution.
     Cauchy(loc: Finite, scale: Positive) -> Real in [_, _] = [
         { let z = (x - loc) / scale; if z.abs() < 1e150 { -(z * z).ln_1p() } else { -2.0 * z.abs().ln() } },
@@ -95,11 +108,25 @@ families! {
     /// The gamma distribution, whose mean is `shape / rate`.
     Gamma(shape: Positive, rate: Positive) -> Real in [0.0, _] =
         [rt::gamma_kernel(x, shape, rate), rt::stirling(shape)]
-        by_logs rt::log_gamma_kernel(ln_x, x, shape, rate) - ln_x;
+        by_logs rt::log_gamma_kernel(ln_x, x, shape, rate) - ln_x,
+        in_loops {
+            let z = (rate * x - shape) / shape;
+            let ln_x = if (shape == 1.0) & (x == 0.0) { 0.0 } else { x.ln() };
+            (shape - rate * x)
+                + if z.abs() < 0.5 {
+                    shape * z.ln_1p() - ln_x
+                } else {
+                    shape * (rate.ln() - shape.ln()) + (shape - 1.0) * ln_x
+                }
+        };
     /// The distribution of `1 / Gamma(shape, scale)`.
     InverseGamma(shape: Positive, scale: Positive) -> Real in [0.0, _] =
         [-rt::deviance(shape, scale / x), -x.ln(), rt::stirling(shape)]
-        by_logs rt::log_inverse_gamma_kernel(ln_x, x, shape, scale) - ln_x;
+        by_logs rt::log_inverse_gamma_kernel(ln_x, x, shape, scale) - ln_x,
+        in_loops {
+            let z = (scale / x - shape) / shape;
+            (shape - scale / x) + shape * if z.abs() < 0.5 { z.ln_1p() } else { scale.ln() - shape.ln() - x.ln() }
+        };
     /// The beta distribution, whose mean is `a / (a + b)`.
     Beta(a: Positive, b: Positive) -> Real in [0.0, 1.0] =
         [rt::beta_kernel(x, a, b), rt::beta_normaliser(a, b)]
@@ -117,6 +144,16 @@ families! {
         },
         shape.ln() - scale.ln()
     ] by_logs { let z = ln_x - scale.ln(); (shape - 1.0) * z - (shape * z).exp() };
+    /// The logistic distribution, whose lower tail is `1 / (1 + exp(-(x - loc) / scale))`.
+    Logistic(loc: Finite, scale: Positive) -> Real in [_, _] = [
+        { let z = (x - loc) / scale; let near = if z < 0.0 { z } else { -z }; near - 2.0 * near.exp().ln_1p() },
+        -scale.ln()
+    ];
+    /// Angles between -π and π, with a density in proportion to `exp(kappa · cos(x - loc))`.
+    VonMises(loc: Finite, kappa: NonNegative) -> Real in [(-3.141592653589793), 3.141592653589793] = [
+        { let z = (0.5 * (x - loc)).sin(); -2.0 * kappa * z * z },
+        -rt::ln_scaled_bessel(kappa) - 1.8378770664093456
+    ];
     /// A `bool` that is true with probability `p`.
     Bernoulli(p: Probability) -> Flag in [0.0, 1.0] = [if x > 0.0 { p.ln() } else { (-p).ln_1p() }];
     /// A `bool` that is true with probability `1 / (1 + exp(-logit))`.
@@ -140,8 +177,17 @@ families! {
         },
         rt::ln_choose(n as f64, x)
     ];
+    /// The number of successes in `n` trials whose one probability is from `Beta(a, b)`.
+    BetaBinomial(n: Count, a: Positive, b: Positive) -> Count in [0.0, (n as f64)] =
+        [rt::beta_binomial_kernel(x, n as f64, a, b), rt::ln_choose(n as f64, x)];
     /// The Poisson distribution.
-    Poisson(rate: NonNegative) -> Count in [0.0, _] = [-rt::deviance(x, rate), rt::poisson_peak(x)];
+    Poisson(rate: NonNegative) -> Count in [0.0, _] = [-rt::deviance(x, rate), rt::poisson_peak(x)],
+        in_loops if x > 0.0 {
+            let z = (rate - x) / x;
+            (x - rate) + x * if z.abs() < 0.5 { z.ln_1p() } else { rate.ln() - x.ln() }
+        } else {
+            -rate
+        };
     /// The Poisson distribution with rate `exp(log_rate)`.
     PoissonLog(log_rate: Extended) -> Count in [0.0, _] =
         [(if x > 0.0 { x * log_rate } else { 0.0 }) - log_rate.exp(), -rt::ln_factorial(x)];
@@ -152,15 +198,18 @@ families! {
     Categorical(probs: Vector) -> Count in [0.0, _] = [rt::categorical(x as usize, probs)];
     /// An index from 0, with probabilities in proportion to `exp(logits[k])`.
     CategoricalLogit(logits: Vector) -> Count in [0.0, _] = [rt::categorical_logit(x as usize, logits)];
+    /// The number of the increasing `cutpoints` that lie below a draw from `Logistic(loc, 1)`.
+    OrderedLogistic(loc: Extended, cutpoints: Vector) -> Count in [0.0, _] =
+        [rt::ordered_logistic(x as usize, loc, cutpoints)];
     /// The Dirichlet distribution, on the simplex.
     Dirichlet(alpha: Vector) -> Vector in [_, _] = [rt::dirichlet(x, alpha)]
         by_logs rt::dirichlet_by_logs(ln_x, alpha);
-    /// The multivariate normal distribution. The covariance is a list of rows.
+    /// The multivariate normal distribution. In a model the covariance may be any [`ToRows`](super::square::ToRows).
     MultivariateNormal(mean: Vector, cov: Matrix) -> Vector in [_, _] =
-        [rt::multivariate_normal(x, mean, cov)];
-    /// The multivariate normal distribution with covariance `chol · cholᵀ`, for rows of a lower triangle.
+        [rt::multivariate_normal(x, mean, &rt::by_rows(cov))];
+    /// The multivariate normal distribution with covariance `chol · cholᵀ`, for a lower triangle `chol`.
     MultivariateNormalCholesky(mean: Vector, chol: Matrix) -> Vector in [_, _] =
-        [rt::multivariate_normal_cholesky(x, mean, chol)];
+        [rt::multivariate_normal_cholesky(x, mean, &rt::by_rows(chol))];
 }
 
 pub fn find(name: &str) -> Option<&'static Family> {
@@ -212,6 +261,11 @@ impl Family {
             false => quote!(let ln_y: f64 = rt::widened(above, #end - #high);),
         });
         Some(parse_quote!({ let ln_x: f64 = #ln_x; #ln_y #density }))
+    }
+
+    /// What stands for the first term in a loop of a log density.
+    pub fn in_loops(&self) -> Option<Expr> {
+        self.in_loops.first().map(|term| formula(term))
     }
 
     /// The ends of the support, where it has any.

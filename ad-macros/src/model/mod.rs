@@ -12,6 +12,8 @@
 
 mod expand;
 pub mod families;
+mod random;
+mod repeated;
 mod scopes;
 mod site;
 mod walk;
@@ -22,7 +24,8 @@ use pullback_ir::syntax::mentions;
 use pullback_ir::syntax::visitors::visit_mut::VisitMut;
 use quote::quote;
 use scopes::Source;
-use syn::{FnArg, ItemFn, Path, Stmt};
+pub use site::Vocabulary;
+use syn::{FnArg, ItemFn, Stmt};
 use walk::Walker;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,8 +50,7 @@ struct Findings {
 
 pub struct Model<'a> {
     function: &'a ItemFn,
-    /// The path of the runtime's hidden module for models.
-    runtime: &'a Path,
+    names: Vocabulary<'a>,
     findings: Findings,
 }
 
@@ -60,19 +62,19 @@ fn total(statement: usize) -> Ident {
 
 impl<'a> Model<'a> {
     /// Every refusal of the body comes from here.
-    pub fn read(function: &'a ItemFn, runtime: &'a Path) -> syn::Result<Self> {
+    pub fn read(function: &'a ItemFn, names: Vocabulary<'a>) -> syn::Result<Self> {
         let changes_unseen = mentions(function, |name| {
             ["Cell", "Mutex", "Lock", "Atomic"].iter().any(|part| name.to_string().contains(part))
         });
         let findings = Findings { may_jump: changes_unseen, ..Findings::default() };
-        let mut model = Self { function, runtime, findings };
+        let mut model = Self { function, names, findings };
         let (_, Walker { found, error, .. }) = model.walk(Target::Run);
         model.findings = Findings { needs_cursor: found.needs_cursor || found.may_jump, ..found };
         error.map_or(Ok(model), Err)
     }
 
     fn walk(&self, target: Target) -> (Vec<Stmt>, Walker<'a>) {
-        let mut walker = Walker::new(target, self.runtime, self.findings);
+        let mut walker = Walker::new(target, self.names, self.findings);
         for input in &self.function.sig.inputs {
             if let FnArg::Typed(typed) = input {
                 walker.bind(&typed.pat, Source::Fixed);
@@ -84,6 +86,11 @@ impl<'a> Model<'a> {
             walker.visit_stmt_mut(statement);
         }
         (statements, walker)
+    }
+
+    /// A `Pattern` of the runtime's for each `sample!` and `call!`.
+    pub fn patterns(&self) -> Vec<TokenStream> {
+        self.walk(Target::Run).1.patterns
     }
 
     /// Whether the run gives an `Option`, and `None` if the handler has all that it wants.
@@ -125,7 +132,7 @@ impl<'a> Model<'a> {
         if target == Target::Run {
             return self.run_body(statements, result);
         }
-        let [value, at, cursor] = ["value", "at", "cursor"].map(variable);
+        let [value, at, cursor, weight] = ["value", "at", "cursor", "jacobian_weight"].map(variable);
         let mut items = TokenStream::new();
         statements.retain(|statement| {
             let is_item = matches!(statement, Stmt::Item(_));
@@ -141,7 +148,12 @@ impl<'a> Model<'a> {
         };
         let totals: Vec<_> = walker.totals.into_iter().map(total).collect();
         let sum = if totals.is_empty() { quote!(0.0) } else { quote!(#(#totals)+*) };
-        let body = quote!(#items #(let mut #totals: f64 = 0.0;)* #body);
+        let body = quote! {
+            #items
+            let #weight: f64 = #cursor.jacobian_weight();
+            #(let mut #totals: f64 = 0.0;)*
+            #body
+        };
         match target {
             Target::Score => quote!(#body (#value, #sum)),
             _ if self.findings.needs_cursor => quote!(#body #sum),

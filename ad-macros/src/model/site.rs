@@ -2,6 +2,7 @@
 
 use super::families::{self, Domain, Family, Variate, formula, variable};
 use proc_macro2::TokenStream;
+use pullback_ir::resolve::{Meaning, Namespace, Sight};
 use pullback_ir::syntax::{last_name, mentions, plain};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::punctuated::Punctuated;
@@ -9,21 +10,42 @@ use syn::spanned::Spanned;
 use syn::{Error, Expr, ExprCall, Macro, Path, Result, Token};
 
 /// Each macro, and how it is written.
-const FORMS: [(&str, &str); 5] = [
+const FORMS: [(&str, &str); 6] = [
     ("sample", "address, distribution"),
     ("observe", "address, distribution, value"),
     ("factor", "log_weight"),
+    ("reject", ""),
     ("record", "address, value"),
     ("call", "address, model(arguments..)"),
 ];
 
 #[allow(clippy::large_enum_variant, reason = "a site is parsed, expanded and dropped, one at a time")]
 pub enum Site {
-    Sample { address: Expr, distribution: Expr },
-    Observe { address: Expr, distribution: Expr, value: Expr },
-    Factor(Expr),
-    Record { address: Expr, value: Expr },
-    Call { address: Expr, model: Path, arguments: Vec<Expr> },
+    Sample {
+        address: Expr,
+        distribution: Expr,
+    },
+    Observe {
+        address: Expr,
+        distribution: Expr,
+        value: Expr,
+    },
+    /// With an address, it is the likelihood of an observation.
+    Factor {
+        address: Option<Expr>,
+        weight: Expr,
+    },
+    /// With the result that the model then has, unless that is the default.
+    Reject(Option<Expr>),
+    Record {
+        address: Expr,
+        value: Expr,
+    },
+    Call {
+        address: Expr,
+        model: Path,
+        arguments: Vec<Expr>,
+    },
 }
 
 pub fn is_site(call: &Macro) -> bool {
@@ -73,7 +95,11 @@ impl Site {
                 distribution: distribution.clone(),
                 value: value.clone(),
             },
-            ("factor", [weight]) => Self::Factor(weight.clone()),
+            ("factor", [weight]) => Self::Factor { address: None, weight: weight.clone() },
+            ("factor", [address, weight]) => {
+                Self::Factor { address: Some(inert(address)?), weight: weight.clone() }
+            }
+            ("reject", [] | [_]) => Self::Reject(parts.first().cloned()),
             ("record", [address, value]) => Self::Record { address: inert(address)?, value: inert(value)? },
             ("call", [address, callee]) => {
                 let (call, model) = path_call(callee).ok_or_else(misspelt)?;
@@ -98,6 +124,54 @@ pub fn identify(address: &Expr) -> u32 {
     text.bytes().fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 
+/// What the names in a model mean.
+#[derive(Clone, Copy)]
+pub struct Vocabulary<'a> {
+    /// The path of the runtime's hidden module for models.
+    pub runtime: &'a Path,
+    pub sight: Option<&'a Sight>,
+}
+
+impl Vocabulary<'_> {
+    /// A program may use a type of its own by one of these names, which then goes through the trait.
+    const SHARED_NAMES: [&'static str; 13] = [
+        "BetaBinomial",
+        "Iid",
+        "InverseWishart",
+        "Logistic",
+        "Multinomial",
+        "MultivariateNormal",
+        "MultivariateNormalCholesky",
+        "Ordered",
+        "OrderedLogistic",
+        "Simplex",
+        "VonMises",
+        "Wishart",
+        "ZeroInflated",
+    ];
+
+    /// A call of a type's function, and the name of the type, unless that is known to be someone else's.
+    pub fn constructor(self, expr: &Expr) -> Option<(&ExprCall, &Path, String)> {
+        let (call, path) = path_call(expr)?;
+        let name = path.segments.iter().rev().nth(1)?.ident.to_string();
+        let segments = path.segments.iter().take(path.segments.len() - 1).cloned().collect();
+        let owner = Path { leading_colon: path.leading_colon, segments };
+        let sight = self.sight.filter(|_| Self::SHARED_NAMES.contains(&&*name));
+        let is_another = match sight.map(|sight| sight.meaning(&owner, Namespace::Types)) {
+            Some(Meaning::Item(_)) => true,
+            Some(Meaning::Foreign(names)) => !names.iter().any(|name| name == "prob"),
+            Some(Meaning::Root | Meaning::Missing | Meaning::Unknown) | None => false,
+        };
+        (!is_another).then_some((call, path, name))
+    }
+
+    /// Whether `distribution` constructs one of ours that is over a `Vec`, and is not expanded in place.
+    pub fn is_over_vectors(self, distribution: &Expr) -> bool {
+        let names = ["Iid", "InverseWishart", "Multinomial", "Ordered", "Simplex", "Wishart"];
+        self.constructor(distribution).is_some_and(|(_, _, name)| names.contains(&&*name))
+    }
+}
+
 /// A distribution whose constructor stands at the site. rustc is made to check that its names are ours.
 pub struct Visible {
     /// `None` for a flat density.
@@ -111,16 +185,19 @@ pub struct Visible {
     /// The conditions under which the value is in the support.
     pub support: Vec<Expr>,
     pub terms: Vec<Expr>,
+    /// What stands for the first term in a loop of a log density.
+    pub in_loops: Option<Expr>,
 }
 
 impl Visible {
-    pub fn read(distribution: &Expr, runtime: &Path) -> Option<Self> {
-        Self::read_typed(distribution, runtime, true).map(|(visible, _)| visible)
+    pub fn read(distribution: &Expr, names: Vocabulary) -> Option<Self> {
+        Self::read_typed(distribution, names, true).map(|(visible, _)| visible)
     }
 
-    fn read_typed(distribution: &Expr, runtime: &Path, may_wrap: bool) -> Option<(Self, TokenStream)> {
-        let (call, path) = path_call(distribution)?;
-        let owner = path.segments.iter().rev().nth(1)?.ident.to_string();
+    /// Gives its type too.
+    pub fn read_typed(distribution: &Expr, names: Vocabulary, may_wrap: bool) -> Option<(Self, TokenStream)> {
+        let runtime = names.runtime;
+        let (call, path, owner) = names.constructor(distribution)?;
         let arguments: Vec<_> = call.args.iter().collect();
         let from = variable("from");
         let to = variable("to");
@@ -132,6 +209,7 @@ impl Visible {
             support: low.iter().map(|low| syn::parse_quote!(x >= #low)).collect(),
             ends: [low, None],
             terms: Vec::new(),
+            in_loops: None,
         };
         let mut ty = quote!(#runtime::#name);
         let (visible, passed) = match (&*owner, &*last_name(path), &arguments[..]) {
@@ -139,7 +217,7 @@ impl Visible {
             ("Flat", "positive", []) => (flat(Some(formula("0.0"))), quote!()),
             ("Flat", "between", [low, high]) if may_wrap => (flat(None).cut(low, high), quote!(#from, #to)),
             ("Restricted" | "Truncated", "new", [inner, low, high]) if may_wrap => {
-                let (mut inner, inner_ty) = Self::read_typed(inner, runtime, false)?;
+                let (mut inner, inner_ty) = Self::read_typed(inner, names, false)?;
                 let family = inner.family.filter(|family| family.variate == Variate::Real)?;
                 if owner == "Truncated" {
                     let names: Vec<_> = family.parameters.iter().map(|(name, _)| *name).collect();
@@ -149,6 +227,17 @@ impl Visible {
                 let construct = inner.construct.clone();
                 ty = quote!(#ty<#inner_ty>);
                 (inner.cut(low, high), quote!(#construct, #from, #to))
+            }
+            ("ZeroInflated", "new", [inner, zero]) if may_wrap => {
+                let (mut inner, inner_ty) = Self::read_typed(inner, names, false)?;
+                inner.family.filter(|family| family.variate == Variate::Count)?;
+                inner.operands.push(("zero", Domain::Probability, (*zero).clone()));
+                let first = &inner.terms[0];
+                inner.terms[0] = syn::parse_quote!(rt::zero_inflated(x > 0.0, zero, #first));
+                let construct = inner.construct.clone();
+                let zero = variable("zero");
+                ty = quote!(#ty<#inner_ty>);
+                (Self { in_loops: None, ..inner }, quote!(#construct, #zero))
             }
             (_, "new", _) => {
                 let family =
@@ -164,6 +253,7 @@ impl Visible {
                     ends: family.ends(),
                     support: family.support().collect(),
                     terms: family.terms().collect(),
+                    in_loops: family.in_loops(),
                 };
                 (visible, quote!(#(#variables),*))
             }

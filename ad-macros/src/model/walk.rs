@@ -1,7 +1,7 @@
 //! Walks a model's body, and keeps track of whether control depends on more than data.
 
 use super::scopes::{Scopes, Source};
-use super::site::{Site, has_sites, is_site};
+use super::site::{Site, Vocabulary, has_sites, is_site};
 use super::{Findings, Target};
 use proc_macro2::TokenStream;
 use pullback_ir::names::{DIVERGING_MACROS, OBSERVING_MACROS};
@@ -19,6 +19,7 @@ pub struct Loop {
 pub struct Walker<'a> {
     pub target: Target,
     pub runtime: &'a Path,
+    pub names: Vocabulary<'a>,
     /// What an earlier walk found, and what this one does.
     pub known: Findings,
     pub found: Findings,
@@ -26,19 +27,22 @@ pub struct Walker<'a> {
     pub loops: Vec<Loop>,
     /// Whether a sampled value may decide if, or how often, the code here runs.
     pub is_uncertain: bool,
-    in_closure: bool,
+    pub in_closure: bool,
     /// The top-level statement that this is in. Each has a total of its own.
     pub statement: usize,
     pub totals: Vec<usize>,
     pub hoisted: usize,
+    /// How the address of each `sample!` and `call!` is written, for the runtime.
+    pub patterns: Vec<TokenStream>,
     pub error: Option<Error>,
 }
 
 impl<'a> Walker<'a> {
-    pub fn new(target: Target, runtime: &'a Path, known: Findings) -> Self {
+    pub fn new(target: Target, names: Vocabulary<'a>, known: Findings) -> Self {
         Self {
             target,
-            runtime,
+            runtime: names.runtime,
+            names,
             known,
             found: known,
             scopes: Scopes::default(),
@@ -48,12 +52,13 @@ impl<'a> Walker<'a> {
             statement: 0,
             totals: Vec::new(),
             hoisted: 0,
+            patterns: Vec::new(),
             error: None,
         }
     }
 
     /// Runs `walk` in a scope of its own, which is uncertain unless `is_fixed`.
-    fn under(&mut self, is_fixed: bool, walk: impl FnOnce(&mut Self)) {
+    pub fn under(&mut self, is_fixed: bool, walk: impl FnOnce(&mut Self)) {
         let mark = self.scopes.mark();
         let outer = self.is_uncertain;
         self.is_uncertain |= !is_fixed;
@@ -66,6 +71,10 @@ impl<'a> Walker<'a> {
         self.scopes.bind(pattern, source, self.loops.len());
     }
 
+    pub fn enter_loop(&mut self) {
+        self.loops.push(Loop { preheader: TokenStream::new(), is_uncertain: self.is_uncertain });
+    }
+
     fn repeat(&mut self, expr: &mut Expr) {
         let mut source = Source::Varying;
         if let Expr::ForLoop(each) = expr {
@@ -74,7 +83,7 @@ impl<'a> Walker<'a> {
         }
         // No exit from a loop without sites can skip one.
         self.under(source == Source::Fixed && has_sites(expr), |this| {
-            this.loops.push(Loop { preheader: TokenStream::new(), is_uncertain: this.is_uncertain });
+            this.enter_loop();
             match expr {
                 Expr::ForLoop(each) => {
                     this.bind(&each.pat, source);
@@ -239,6 +248,7 @@ impl VisitMut for Walker<'_> {
                     _ => {}
                 }
                 visit_mut::visit_expr_mut(self, expr);
+                self.convert_matrix(expr);
             }
         }
     }

@@ -5,32 +5,35 @@ mod signature;
 
 use crate::function::allow_lints;
 use crate::model::families::variable;
-use crate::model::{Model, Target};
-use crate::rewrite::parameter_names;
+use crate::model::{Model, Target, Vocabulary};
+use crate::rewrite::{parameter_names, show_view_lifetimes};
 use proc_macro2::{Ident, Span, TokenStream};
-use pullback_ir::syntax::{last_name, mentions};
+use pullback_ir::syntax::{Conditions, last_name, mentions};
 use quote::{ToTokens, quote};
 use signature::{Options, Signature};
+use std::rc::Rc;
 use syn::ext::IdentExt;
 use syn::{Error, FnArg, Item, ItemFn, Path, Result, parse_quote};
 
-pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
-    let Ok(function) = syn::parse2::<ItemFn>(tokens.clone()) else {
+pub fn expand(arguments: TokenStream, tokens: TokenStream, conditions: &Rc<Conditions>) -> TokenStream {
+    let mut item = syn::parse2::<Item>(tokens.clone()).ok();
+    item.iter_mut().for_each(show_view_lifetimes);
+    let Some(Item::Fn(function)) = item else {
         let error = Error::new(Span::call_site(), "`#[probabilistic]` goes on a free function with a body");
         return [tokens, error.into_compile_error()].into_iter().collect();
     };
-    companion(arguments, &function).unwrap_or_else(|error| poisoned(&function, error))
+    companion(arguments, &function, conditions).unwrap_or_else(|error| poisoned(&function, error))
 }
 
 /// Expands the models among the items of an `#[autodiff] mod`, so that its helpers are inlined in them.
-pub fn expand_among(items: &mut Vec<Item>) {
+pub fn expand_among(items: &mut Vec<Item>, conditions: &Rc<Conditions>) {
     let expand_one = |mut item: Item| {
         let Item::Fn(function) = &mut item else { return vec![item] };
         let is_ours = |attr: &mut syn::Attribute| last_name(attr.path()) == "probabilistic";
         let Some(attribute) = function.attrs.extract_if(.., is_ours).next() else { return vec![item] };
         let arguments = attribute.meta.require_list().map(|list| list.tokens.clone()).unwrap_or_default();
         let expanded: syn::File =
-            syn::parse2(expand(arguments, function.to_token_stream())).expect("they are items");
+            syn::parse2(expand(arguments, function.to_token_stream(), conditions)).expect("they are items");
         let path = attribute.path();
         let is_autodiff = |attr: &syn::Attribute| last_name(attr.path()) == "autodiff";
         let is_differentiated =
@@ -66,12 +69,13 @@ fn poisoned(function: &ItemFn, error: Error) -> TokenStream {
     quote!(#allow #vis type #name = #error;)
 }
 
-fn companion(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
+fn companion(arguments: TokenStream, function: &ItemFn, conditions: &Rc<Conditions>) -> Result<TokenStream> {
     let options = Options::read(arguments)?;
     let signature = Signature::read(&function.sig, &options)?;
     let krate = &options.krate;
     let runtime: Path = parse_quote!(#krate::__runtime::prob);
-    let model = Model::read(function, &runtime)?;
+    let sight = crate::sight::of(&function.sig.ident, conditions);
+    let model = Model::read(function, Vocabulary { runtime: &runtime, sight: sight.as_ref() })?;
     let parts = Parts { function, signature: &signature, model: &model, krate, runtime: &runtime };
 
     let vis = &function.vis;
@@ -80,7 +84,7 @@ fn companion(arguments: TokenStream, function: &ItemFn) -> Result<TokenStream> {
     let docs = function.attrs.iter().filter(|attr| attr.path().is_ident("doc"));
     let lints =
         function.attrs.iter().filter(|attr| ["allow", "warn", "deny"].contains(&&*last_name(attr.path())));
-    let body = parts.run_body();
+    let body = parts.run_body()?;
     let operations = parts.operations();
     let gradients = options.has_gradients.then(|| {
         let differentiated = parts.differentiated();
@@ -138,13 +142,13 @@ impl Parts<'_> {
     }
 
     /// The one copy of the user's code that lints look at.
-    fn run_body(&self) -> TokenStream {
+    fn run_body(&self) -> Result<TokenStream> {
         let (inputs, generics) = self.own_inputs();
         let runtime = self.runtime;
         let run = variable("run");
         let result = &self.signature.result;
         let bounds = &generics.where_clause;
-        let body = self.model.body(Target::Run, result);
+        let body = self.with_kernels(self.model.body(Target::Run, result))?;
         let result = if self.model.can_stop_early() {
             quote!(::core::option::Option<#result>)
         } else {
@@ -157,14 +161,33 @@ impl Parts<'_> {
             "clippy::let_unit_value",
             "clippy::approx_constant",
             "clippy::manual_range_contains",
+            "clippy::manual_memcpy",
+            "clippy::needless_range_loop",
         ];
         let allowed = excused.into_iter().filter_map(crate::lints::allow);
-        quote! {
+        Ok(quote! {
             #(#allowed)*
             fn __body #generics(#inputs #run: &#runtime::Run<'_>) -> #result #bounds {
                 let _ = #run;
                 #body
             }
+        })
+    }
+
+    /// The statements of a run, with its sparse nests compiled. `#[autodiff]` does that for the other bodies.
+    fn with_kernels(&self, statements: TokenStream) -> Result<TokenStream> {
+        if !mentions(&statements, |name| name == "sparse_kernel") {
+            return Ok(statements);
+        }
+        let function = ItemFn { block: parse_quote!({ #statements }), ..self.function.clone() };
+        #[cfg(feature = "sparse")]
+        return crate::sparse::plain_nests(&function, self.krate);
+        #[cfg(not(feature = "sparse"))]
+        {
+            let mut item = Item::Fn(function);
+            let refusals = crate::absent::loop_nests(&mut item);
+            let Item::Fn(ItemFn { block, .. }) = item else { unreachable!("it was a function") };
+            Ok(quote!(#refusals #block))
         }
     }
 
@@ -221,9 +244,25 @@ impl Parts<'_> {
         let labels = self.signature.parameters.iter().map(|parameter| &parameter.label);
         let label = self.function.sig.ident.unraw().to_string();
         let stop = self.model.can_stop_early().then(|| quote!(?));
+        let callee = variable("callee");
+        let patterns = self.model.patterns();
+        // Equal values of the arguments do not make two instances of a generic model the same.
+        let is_concrete = parameter_names(&self.signature.generics).next().is_none();
         let enter = quote! {
-            use #runtime::{Described as _, Undescribed as _};
-            #run.enter(#at, #label, &|| #runtime::std::vec![#((#labels, (&#runtime::Probe(&#names)).describe())),*]);
+            use #runtime::{Described as _, Undescribed as _, Exactly as _, Inexactly as _};
+            use #runtime::{Restorable as _, Unrestorable as _};
+            let #callee = #runtime::Callee {
+                name: #label,
+                patterns: &[#(#patterns),*],
+                identity: (#is_concrete #(&& (&#runtime::Probe(&#names)).is_exact())*)
+                    .then(::core::any::TypeId::of::<Self>),
+                arguments: &|| #runtime::std::vec![#((#labels, (&#runtime::Probe(&#names)).describe())),*],
+            };
+            let #value = (&#runtime::Probe(&::core::marker::PhantomData::<#result>)).restorer();
+            if let ::core::option::Option::Some(#value) = #run.skip(#at, &#callee, #value) {
+                return ::core::option::Option::Some(#value);
+            }
+            #run.enter(#at, &#callee);
             let #value = Self::__body #turbofish(#(#names,)* #run) #stop;
             #run.leave(&|| (&#runtime::Probe(&#value)).describe());
             ::core::option::Option::Some(#value)
@@ -255,7 +294,18 @@ impl Parts<'_> {
                 quote!(#runtime::Model<#tuple, #result>),
                 bind,
             ),
-            self.operation("Draws every choice.", "simulate", std::slice::from_ref(&rng), tree.clone()),
+            self.operation(
+                "Draws every choice. Observations keep the values that they are given.",
+                "simulate",
+                std::slice::from_ref(&rng),
+                tree.clone(),
+            ),
+            self.operation(
+                "Draws every choice, and a new value for every observation.",
+                "simulate_data",
+                std::slice::from_ref(&rng),
+                tree.clone(),
+            ),
             self.operation(
                 "Draws the choices that are not constrained. Gives the trace and its log weight.",
                 "generate",
@@ -315,6 +365,8 @@ impl Parts<'_> {
         let [q, cursor, g, value] = ["q", "cursor", "g", "value"].map(variable);
         let trace = self.extra("trace");
         let selection = self.extra("selection");
+        let leapfrog = self.extra("leapfrog");
+        let rng = self.extra("rng");
         let tuple = self.signature.tuple();
         let result = &self.signature.result;
         let is_differentiated = |at: &usize| self.signature.parameters[*at].differentiated.is_some();
@@ -324,8 +376,8 @@ impl Parts<'_> {
             |(#(#names,)*), #value, #q, #cursor| {
                 use #runtime::{Described as _, Undescribed as _};
                 let #value = (#krate::Differentiable::zero_tangent(&#value), 1.0);
-                let (_, (#(#slopes,)* #g)) = Self::__score_vjp #turbofish(#(#names,)* #q, #cursor, #value);
-                (#g, #runtime::std::vec![#((#positions, (&#runtime::Probe(&#slopes)).describe())),*])
+                let ((_, #value), (#(#slopes,)* #g)) = Self::__score_vjp #turbofish(#(#names,)* #q, #cursor, #value);
+                (#value, #g, #runtime::std::vec![#((#positions, (&#runtime::Probe(&#slopes)).describe())),*])
             }
         };
         let done = quote!(::core::result::Result<(), #runtime::ModelError>);
@@ -344,6 +396,18 @@ impl Parts<'_> {
                 quote!(#traced, #selection: &#runtime::Selection),
                 done,
                 quote!(Self::bind #turbofish(#(#names),*).store_gradients(#trace, #selection, #pull_back)),
+            ),
+            self.function(
+                "One step of Hamiltonian Monte Carlo on the selected choices, unconstrained. Gives whether it moved.",
+                "hamiltonian_monte_carlo",
+                quote! {
+                    #traced, #selection: &#runtime::Selection, #leapfrog: #runtime::Leapfrog,
+                    #rng: &mut (impl #runtime::Rng + ?::core::marker::Sized)
+                },
+                quote!(::core::result::Result<bool, #runtime::ModelError>),
+                quote! {
+                    Self::bind #turbofish(#(#names),*).hamiltonian_step(#trace, #selection, #leapfrog, #rng, #pull_back)
+                },
             ),
             self.function(
                 "The log density over the unconstrained choices, with its gradient.",

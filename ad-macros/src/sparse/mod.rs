@@ -194,15 +194,30 @@ struct Kernel<'a> {
     outer: Option<&'a Generics>,
 }
 
-fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &AutodiffOptions) -> TokenStream {
-    struct Marks(Vec<Path>);
-    impl Visit<'_> for Marks {
-        fn visit_expr_for_loop(&mut self, each: &syn::ExprForLoop) {
-            self.0
-                .extend(each.attrs.iter().filter(|attr| is_attribute(attr)).map(|attr| attr.path().clone()));
-            visit::visit_expr_for_loop(self, each);
-        }
+/// The attributes on loops.
+struct Marks(Vec<Path>);
+
+impl Visit<'_> for Marks {
+    fn visit_expr_for_loop(&mut self, each: &syn::ExprForLoop) {
+        self.0.extend(each.attrs.iter().filter(|attr| is_attribute(attr)).map(|attr| attr.path().clone()));
+        visit::visit_expr_for_loop(self, each);
     }
+}
+
+/// The statements of `function`, which is not differentiated, with its marked nests compiled.
+#[cfg(feature = "prob")]
+pub fn plain_nests(function: &ItemFn, krate: &Path) -> Result<TokenStream> {
+    let mut marks = Marks(Vec::new());
+    marks.visit_block(&function.block);
+    let paths = marks.0;
+    let Sparsified { body, primitives, .. } =
+        compile(&function.sig, &function.block, None, krate.clone(), None)?;
+    let items = primitives.iter().map(|primitive| &primitive.items);
+    let statements = body.stmts;
+    Ok(quote!(#(const _: () = { #[#paths] fn _used() {} };)* #(#items)* #(#statements)*))
+}
+
+fn differentiated(Kernel { attrs, vis, sig, body, outer }: Kernel, options: &AutodiffOptions) -> TokenStream {
     let (own, own_options) = Options::take_from(attrs).unzip();
     let mut marks = Marks(own.into_iter().collect());
     marks.visit_block(body);

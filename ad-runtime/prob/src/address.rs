@@ -49,6 +49,13 @@ impl Address {
     }
 }
 
+/// So that a map of addresses can be asked about the start of one.
+impl std::borrow::Borrow<[Key<'static>]> for Address {
+    fn borrow(&self) -> &[Key<'static>] {
+        &self.0
+    }
+}
+
 /// Written as an expression would be, such as `group[3].mean`.
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

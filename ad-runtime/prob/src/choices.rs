@@ -52,6 +52,14 @@ impl Choices {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// Whether any address starts with `prefix`.
+    pub(super) fn has_under(&self, prefix: &Address) -> bool {
+        self.0
+            .range::<Address, _>(prefix..)
+            .next()
+            .is_some_and(|(address, _)| address.0.starts_with(&prefix.0))
+    }
 }
 
 impl<A: ToAddress, V: ToValue> FromIterator<(A, V)> for Choices {
@@ -74,7 +82,7 @@ impl fmt::Display for Choices {
 /// assert!(Selection::new().with("z").contains(&Address::new(("z", 3))));
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Selection(Vec<Address>);
+pub struct Selection(pub(super) Vec<Address>);
 
 impl Selection {
     /// No choice.
@@ -97,6 +105,11 @@ impl Selection {
     /// Whether the choice at `address` is selected.
     pub fn contains(&self, address: &Address) -> bool {
         self.0.iter().any(|prefix| address.0.starts_with(&prefix.0))
+    }
+
+    /// Whether it may select an address that starts with `prefix`.
+    pub(super) fn reaches(&self, prefix: &Address) -> bool {
+        self.0.iter().any(|own| own.0.starts_with(&prefix.0) || prefix.0.starts_with(&own.0))
     }
 
     /// An entry that selects none of `known`.

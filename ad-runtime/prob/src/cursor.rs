@@ -2,6 +2,8 @@
 
 use super::distributions::{Density, Distribution};
 use super::error::{ErrorKind, ModelError, abandon};
+use super::shape::Shape;
+use super::subspaces::{square, zero_sum};
 use super::transform::{constrain, divide, gaps, share_logit, simplex_logs, split, vector_gaps};
 use super::value::{FromValue, ToValue};
 use pullback_macros::autodiff;
@@ -9,71 +11,35 @@ use pullback_runtime::protocol::stop_gradient;
 use pullback_runtime::tangent::Differentiable;
 use pullback_special::functions::logistic;
 
-/// The form of a distribution's values. Each element also lies within [`Density::bounds`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Shape {
-    /// One number.
-    Scalar,
-    /// A vector of this length.
-    Vector(usize),
-    /// An increasing vector of this length.
-    Ordered(usize),
-    /// This many probabilities that sum to 1.
-    Simplex(usize),
-}
-
-impl Shape {
-    pub(super) fn len(self) -> usize {
-        match self {
-            Self::Scalar => 1,
-            Self::Vector(len) | Self::Ordered(len) | Self::Simplex(len) => len,
-        }
-    }
-
-    /// The number of unconstrained coordinates.
-    pub(super) fn freedom(self) -> usize {
-        self.len().saturating_sub(usize::from(matches!(self, Self::Simplex(_))))
-    }
-
-    /// The inverse of [`Variate::read`]. It is not finite for a value on or outside the boundary.
-    pub(super) fn unconstrain(self, (mut low, high): (f64, f64), values: &[f64]) -> Vec<f64> {
-        let coordinate = |(at, &x): (usize, &f64)| {
-            if let Self::Simplex(len) = self {
-                return (x / values[at + 1..].iter().sum::<f64>() * (len - 1 - at) as f64).ln();
-            }
-            let u = match (low.is_finite(), high.is_finite()) {
-                (true, true) => (x - low).ln() - (high - x).ln(),
-                (true, false) => (x - low).ln(),
-                (false, true) => (high - x).ln(),
-                (false, false) => x,
-            };
-            low = if matches!(self, Self::Ordered(_)) { x } else { low };
-            u
-        };
-        values.iter().enumerate().take(self.freedom()).map(coordinate).collect()
-    }
-}
-
 /// A position in the flat vector. It stops a run that reaches other sites than the layout has.
 pub struct Cursor<'a> {
     /// The site of each coordinate.
     sites: Option<&'a [u32]>,
     at: usize,
-    transforms: bool,
+    reading: Reading<'a>,
+    jacobian_weight: f64,
+}
+
+/// What the flat vector holds.
+#[derive(Clone, Copy)]
+pub(super) enum Reading<'a> {
+    Coordinates,
+    Values,
+    /// Unconstrained coordinates where this is true, and values elsewhere.
+    Mixed(&'a [bool]),
 }
 
 impl<'a> Cursor<'a> {
-    pub(super) fn unconstrained(sites: &'a [u32]) -> Self {
-        Self { sites: Some(sites), at: 0, transforms: true }
+    pub(super) fn new(sites: &'a [u32], reading: Reading<'a>) -> Self {
+        Self { sites: Some(sites), at: 0, reading, jacobian_weight: 1.0 }
     }
 
-    pub(super) fn constrained(sites: &'a [u32]) -> Self {
-        Self { sites: Some(sites), at: 0, transforms: false }
+    pub(super) fn unchecked(reading: Reading<'a>) -> Self {
+        Self { sites: None, at: 0, reading, jacobian_weight: 1.0 }
     }
 
-    pub(super) fn unchecked() -> Self {
-        Self { sites: None, at: 0, transforms: true }
+    pub(super) fn counting_jacobians(self, counts: bool) -> Self {
+        Self { jacobian_weight: f64::from(counts), ..self }
     }
 
     pub(super) fn is_at_end(&self) -> bool {
@@ -90,6 +56,18 @@ impl<'a> Cursor<'a> {
         self.at - 1
     }
 
+    /// The index of the first of the next `count` coordinates, which `site` reads.
+    #[inline]
+    pub fn advance_by(&mut self, site: u32, count: usize) -> usize {
+        let start = self.at;
+        let are_its = |own: &[u32]| own.iter().fold(0, |others, found| others | (found ^ site)) == 0;
+        if self.sites.is_some_and(|sites| !sites[start..].get(..count).is_some_and(are_its)) {
+            stray();
+        }
+        self.at += count;
+        start
+    }
+
     /// The index of the next coordinate.
     #[inline]
     pub fn position(&self) -> usize {
@@ -102,10 +80,20 @@ impl<'a> Cursor<'a> {
         self.at = at;
     }
 
-    /// Whether the vector holds unconstrained coordinates, and not the values themselves.
+    /// Whether the next choice is given by its unconstrained coordinates, and not by its value.
     #[inline]
     pub fn transforms(&self) -> bool {
-        self.transforms
+        match self.reading {
+            Reading::Coordinates => true,
+            Reading::Values => false,
+            Reading::Mixed(are_coordinates) => are_coordinates.get(self.at) == Some(&true),
+        }
+    }
+
+    /// 1 if the score counts the Jacobians of the transforms, and 0 if not.
+    #[inline]
+    pub fn jacobian_weight(&self) -> f64 {
+        self.jacobian_weight
     }
 }
 
@@ -114,7 +102,7 @@ fn stray() -> ! {
     abandon(ModelError::new(ErrorKind::VaryingLayout, "the model made other choices on a second run"))
 }
 
-/// What a distribution can be over: `f64`, `Vec<f64>`, `bool`, `usize` or `i64`.
+/// What a distribution can be over: `f64`, `bool`, `usize`, `i64`, `Vec<f64>`, `Vec<usize>` or `Vec<Vec<f64>>`.
 #[autodiff(crate = crate, __only(), reverse)]
 pub trait Variate: Differentiable + FromValue + ToValue {
     const IS_DISCRETE: bool;
@@ -135,8 +123,9 @@ impl Variate for f64 {
     #[autodiff(wrt(low, high, q))]
     #[inline]
     fn read(_: Shape, low: f64, high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Self, f64) {
+        let transforms: bool = cursor.transforms();
         let u = q[cursor.advance(site)];
-        if cursor.transforms() { constrain(u, low, high) } else { (u, 0.0) }
+        if transforms { constrain(u, low, high) } else { (u, 0.0) }
     }
 
     #[autodiff(wrt(low, high, q))]
@@ -153,9 +142,14 @@ impl Variate for Vec<f64> {
     #[autodiff(wrt(low, high, q))]
     fn read(shape: Shape, low: f64, high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Self, f64) {
         let len: usize = shape.len();
+        let transforms: bool = cursor.transforms();
+        if transforms && shape == Shape::SumToZero(len) && len > 0 {
+            let start: usize = cursor.advance_by(site, len - 1);
+            return (zero_sum(&q[start..start + len - 1]), -0.5 * (len as f64).ln());
+        }
         let mut x = vec![0.0; len];
         let mut jacobian = 0.0;
-        if cursor.transforms() && shape == Shape::Simplex(len) && len > 0 {
+        if transforms && shape == Shape::Simplex(len) && len > 0 {
             // Each element breaks a share off what is left. `room` is its logarithm, which does not
             // underflow.
             let mut left = 1.0_f64;
@@ -170,16 +164,17 @@ impl Variate for Vec<f64> {
                 room = rest;
             }
             x[len - 1] = left;
-        } else if cursor.transforms() && shape == Shape::Ordered(len) && high < f64::INFINITY {
+        } else if transforms && shape == Shape::Ordered(len) && high < f64::INFINITY {
             // `room` is the logarithm of `high - floor`, a difference that rounds to 0.
             let mut floor = low;
             let mut room = if low > f64::NEG_INFINITY { (high - low).ln() } else { 0.0 };
-            for element in &mut x {
+            for (at, element) in x.iter_mut().enumerate() {
                 let u = q[cursor.advance(site)];
                 if floor > f64::NEG_INFINITY {
-                    let (step, rest): (f64, f64) = split(u, room);
+                    let logit: f64 = share_logit(u, len - at);
+                    let (step, rest): (f64, f64) = split(logit, room);
                     jacobian += step + rest - room;
-                    floor = divide(u, floor, high);
+                    floor = divide(logit, floor, high);
                     room = rest;
                 } else {
                     jacobian += u;
@@ -193,7 +188,7 @@ impl Variate for Vec<f64> {
             for element in &mut x {
                 let u = q[cursor.advance(site)];
                 let (value, slope): (f64, f64) =
-                    if cursor.transforms() { constrain(u, floor, high) } else { (u, 0.0) };
+                    if transforms { constrain(u, floor, high) } else { (u, 0.0) };
                 *element = value;
                 jacobian += slope;
                 if shape == Shape::Ordered(len) {
@@ -215,17 +210,46 @@ impl Variate for Vec<f64> {
     }
 }
 
+#[autodiff(crate = crate, __only(), reverse)]
+impl Variate for Vec<Vec<f64>> {
+    const IS_DISCRETE: bool = false;
+
+    #[autodiff(wrt(_low, _high, q))]
+    fn read(
+        shape: Shape,
+        _low: f64,
+        _high: f64,
+        site: u32,
+        q: &[f64],
+        cursor: &mut Cursor<'_>,
+    ) -> (Self, f64) {
+        let transforms: bool = cursor.transforms();
+        let count: usize = if transforms { shape.freedom() } else { shape.len() };
+        let start: usize = cursor.advance_by(site, count);
+        square(shape, transforms, &q[start..start + count])
+    }
+
+    #[autodiff(wrt(_low, _high, _q))]
+    fn read_gaps(_: Shape, _low: f64, _high: f64, _q: &[f64], _: usize) -> (Self, Self) {
+        unreachable!("no distribution over matrices takes gaps")
+    }
+}
+
+/// The next `len` numbers, as counts.
+fn counts(len: usize, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> Vec<usize> {
+    q[cursor.advance_by(site, len)..][..len].iter().map(|&count| count as usize).collect()
+}
+
 macro_rules! discrete {
-    ($($ty:ty: |$number:ident| $value:expr;)*) => {$(
+    ($shape:ident, $site:ident, $q:ident, $cursor:ident; $($ty:ty = $value:expr;)*) => {$(
         #[autodiff(crate = crate, __only(), reverse)]
         impl Variate for $ty {
             const IS_DISCRETE: bool = true;
 
-            #[autodiff(wrt(_low, _high, q))]
+            #[autodiff(wrt(_low, _high, $q))]
             fn read(
-                _: Shape, _low: f64, _high: f64, site: u32, q: &[f64], cursor: &mut Cursor<'_>,
+                $shape: Shape, _low: f64, _high: f64, $site: u32, $q: &[f64], $cursor: &mut Cursor<'_>,
             ) -> (Self, f64) {
-                let $number = q[cursor.advance(site)];
                 ($value, 0.0)
             }
 
@@ -236,10 +260,11 @@ macro_rules! discrete {
         }
     )*};
 }
-discrete! {
-    bool: |number| number != 0.0;
-    usize: |number| number as usize;
-    i64: |number| number as i64;
+discrete! { _shape, site, q, cursor;
+    bool = q[cursor.advance(site)] != 0.0;
+    usize = q[cursor.advance(site)] as usize;
+    i64 = q[cursor.advance(site)] as i64;
+    Vec<usize> = counts(_shape.len(), site, stop_gradient(q), cursor);
 }
 
 /// A `sample!` from a distribution that the macro cannot see: the value, and what it adds to the score.
@@ -253,21 +278,25 @@ pub fn read_choice<D: Distribution>(
     let shape = stop_gradient(distribution).shape();
     let (low, high) = distribution.bounds();
     let start: usize = cursor.position();
-    let (x, jacobian) = <D::Value as Variate>::read(shape, low, high, site, q, cursor);
     let takes_gaps: bool = stop_gradient(distribution).__takes_gaps() && cursor.transforms();
+    let weight: f64 = cursor.jacobian_weight();
+    let (x, jacobian): (D::Value, f64) = <D::Value as Variate>::read(shape, low, high, site, q, cursor);
     let density: f64 = if takes_gaps && stop_gradient(distribution).check().is_ok() {
         let (below, above) = <D::Value as Variate>::read_gaps(shape, low, high, q, start);
         Density::__by_gaps(distribution, &x, &below, &above, low, high)
     } else {
         score(distribution, &x)
     };
-    (x, jacobian + density)
+    (x, weight * jacobian + density)
 }
 
 /// The value of a built-in distribution over vectors, and the log Jacobian of its transform.
 #[autodiff(crate = crate, __only(), reverse, wrt(q))]
 pub fn read_vector(shape: Shape, site: u32, q: &[f64], cursor: &mut Cursor<'_>) -> (Vec<f64>, f64) {
-    <Vec<f64> as Variate>::read(shape, f64::NEG_INFINITY, f64::INFINITY, site, q, cursor)
+    let weight: f64 = cursor.jacobian_weight();
+    let (x, jacobian): (Vec<f64>, f64) =
+        <Vec<f64> as Variate>::read(shape, f64::NEG_INFINITY, f64::INFINITY, site, q, cursor);
+    (x, weight * jacobian)
 }
 
 /// An `observe!` from a distribution that the macro cannot see.

@@ -1,24 +1,29 @@
 //! A model as a function of one flat vector of unconstrained numbers.
 
+use super::address::Address;
 use super::choices::Choices;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Reading};
 use super::error::{ErrorKind, ModelError, Result, caught};
-use super::layout::{Layout, Survey};
+use super::layout::{Extent, Layout, Source, Survey};
 use super::model::Model;
 use super::run::Handler;
 use rand::rngs::StdRng;
 use rand::{Rng, RngExt, SeedableRng};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::OnceLock;
 
 /// How many random points are tried for a start, and how many of them are looked into if none will do.
 const ATTEMPTS: usize = 100;
 const POST_MORTEMS: usize = 5;
+/// How many are tried for one at which the model runs to its end.
+const SURVEYS: usize = 30;
 
 type Compiled<A> = fn(A, &[f64], &mut Cursor<'_>, &mut [f64]) -> f64;
 
 /// The log joint density of a model's unconstrained choices, in the order of sampling.
 ///
 /// It includes the Jacobians of the transforms, and all normalising constants. Making it runs the model
-/// twice, to find its layout. If that fails, [`check`](Self::check) says why, and [`dim`](Self::dim) and
+/// at a few points, to find its layout. If that fails, [`check`](Self::check) says why, and [`dim`](Self::dim) and
 /// [`value_and_grad`](Self::value_and_grad) panic with the same message.
 ///
 /// ```
@@ -36,7 +41,10 @@ type Compiled<A> = fn(A, &[f64], &mut Cursor<'_>, &mut [f64]) -> f64;
 /// ```
 pub struct LogDensity<A, R> {
     program: Program<A, R>,
-    layout: Result<Layout>,
+    /// From a run that went to its end.
+    layout: OnceLock<Layout>,
+    /// What stands for that until there is one, which a given start may yet show.
+    guess: Result<Layout>,
 }
 
 struct Program<A, R> {
@@ -64,19 +72,30 @@ impl<A: Clone, R> LogDensity<A, R> {
     #[doc(hidden)]
     pub fn new(model: Model<A, R>, compiled: Compiled<A>) -> Self {
         let program = Program { model, compiled };
-        Self { layout: find_layout(&program), program }
+        let layout = OnceLock::new();
+        let guess = find_layout(&program, &Choices::new(), &layout);
+        Self { program, layout, guess }
     }
 
     fn target(&self) -> Result<Target<'_>> {
-        Ok(Target { program: &self.program, layout: self.layout.as_ref().map_err(ModelError::clone)? })
+        let layout = self.layout.get().map_or_else(|| self.guess.as_ref().map_err(ModelError::clone), Ok)?;
+        Ok(Target { program: &self.program, layout, counts_jacobians: true })
+    }
+
+    /// The same, for a model that may run to its end only where it has the values `given`.
+    pub(super) fn target_near(&self, given: &Choices) -> Result<Target<'_>> {
+        if self.layout.get().is_none() && !given.is_empty() {
+            find_layout(&self.program, given, &self.layout)?;
+        }
+        self.target()
     }
 
     #[cfg(feature = "nuts")]
-    pub(super) fn shared(&self) -> Result<(&(dyn Runnable + Sync), &Layout)>
+    pub(super) fn shared(&self, given: &Choices) -> Result<(&(dyn Runnable + Sync), &Layout)>
     where
         A: Sync,
     {
-        Ok((&self.program, self.target()?.layout))
+        Ok((&self.program, self.target_near(given)?.layout))
     }
 
     /// Whether the model has a fixed layout of continuous choices, and is finite at a random point.
@@ -109,7 +128,7 @@ impl<A: Clone, R> LogDensity<A, R> {
 
     /// The point that stands for `choices`, all of which have to be given.
     pub fn unconstrain(&self, choices: &Choices) -> Result<Vec<f64>> {
-        self.target()?.unconstrain(choices)
+        self.target_near(choices)?.unconstrain(choices)
     }
 }
 
@@ -121,17 +140,52 @@ fn expect<T>(result: Result<T>) -> T {
     }
 }
 
-/// The layout, if it is the same at a random point and at its mirror image.
-fn find_layout(program: &dyn Runnable) -> Result<Layout> {
-    let [first, second] = [1.0, -1.0].map(|side| {
-        let mut rng = StdRng::seed_from_u64(0);
-        let nothing = Choices::new();
-        let mut source = |_| side * rng.random_range(-2.0..2.0);
-        let mut survey = Survey::new(&mut source, &nothing);
-        program.run(&mut survey).map(|()| survey.layout)
-    });
-    let first = first?;
-    first.compare(&second?).map(|()| first)
+/// Puts the layout in `found`, if it is the same at a random point and at its mirror image. A run of probability
+/// zero may have left sites out, so more points are then tried. Gives what stands for it if none will do.
+fn find_layout(program: &dyn Runnable, given: &Choices, found: &OnceLock<Layout>) -> Result<Layout> {
+    // With whether its point had a problem.
+    let mut whole: Option<(Layout, bool)> = None;
+    let mut guess = None;
+    let mut cause = None;
+    for attempt in 0..SURVEYS {
+        if attempt >= 2 && whole.is_some() {
+            break;
+        }
+        let mut rng = StdRng::seed_from_u64(attempt as u64 / 2);
+        let source = match attempt {
+            0 => Source::Uniform(2.0, &mut rng),
+            1 => Source::Uniform(-2.0, &mut rng),
+            _ if attempt % 2 == 0 => Source::Prior(&mut rng),
+            _ => Source::Uniform(0.5 * attempt as f64, &mut rng),
+        };
+        let Survey { layout, problem, extent, .. } = Survey::of(program, source, given)?;
+        match (extent, whole.take()) {
+            (Extent::Whole, None) => whole = Some((layout, problem.is_some())),
+            (Extent::Whole, Some((first, had_problem))) => {
+                if !had_problem && problem.is_none() {
+                    first.compare(&layout)?;
+                }
+                whole = Some(if had_problem { (layout, problem.is_some()) } else { (first, false) });
+            }
+            (_, first) => {
+                whole = first;
+                guess = guess.or((extent == Extent::Doubtful).then_some(layout));
+                cause = cause.or(problem);
+            }
+        }
+    }
+    if let Some((layout, _)) = whole {
+        found.get_or_init(|| layout);
+        return Ok(Layout::default());
+    }
+    guess.ok_or_else(|| {
+        let explain = |cause: &str| {
+            format!(
+                "the model ran to its end at none of {SURVEYS} random points, so give it a start: {cause}"
+            )
+        };
+        cause.expect("a survey says why it was cut short").reworded(ErrorKind::NoStartingPoint, explain)
+    })
 }
 
 /// A log density whose layout is known.
@@ -139,6 +193,7 @@ fn find_layout(program: &dyn Runnable) -> Result<Layout> {
 pub(super) struct Target<'a> {
     pub program: &'a dyn Runnable,
     pub layout: &'a Layout,
+    pub counts_jacobians: bool,
 }
 
 impl Target<'_> {
@@ -151,43 +206,53 @@ impl Target<'_> {
     pub fn evaluate(self, q: &[f64], g: &mut [f64]) -> Result<f64> {
         self.check_len("q", q.len())?;
         self.check_len("g", g.len())?;
-        let mut cursor = Cursor::unconstrained(&self.layout.sites);
-        let outcome = caught(|| self.program.differentiate(q, &mut cursor, g));
-        let Some(varying) = outcome.ok().filter(|_| cursor.is_at_end()) else {
-            self.constrain(q)?;
-            return Err(ModelError::new(
-                ErrorKind::VaryingLayout,
-                "the model made other choices on a second run",
-            ));
-        };
-        let value = varying + self.layout.constant;
-        if value > f64::NEG_INFINITY {
-            return Ok(value);
+        let mut cursor =
+            Cursor::new(&self.layout.sites, Reading::Coordinates).counting_jacobians(self.counts_jacobians);
+        match caught(|| self.program.differentiate(q, &mut cursor, g) + self.layout.constant) {
+            Ok(value) if value > f64::NEG_INFINITY && cursor.is_at_end() => return Ok(value),
+            // A run of probability zero may have other choices, or none.
+            Ok(value) if value.is_nan() || value == f64::NEG_INFINITY => {}
+            _ if self.survey(Source::Point(q), &Choices::new())?.extent != Extent::Whole => {}
+            _ => {
+                let message = "the model made other choices on a second run";
+                return Err(ModelError::new(ErrorKind::VaryingLayout, message));
+            }
         }
         g.fill(0.0);
         Ok(f64::NEG_INFINITY)
     }
 
-    /// A whole run, which has to have the known layout.
-    fn survey<'a>(self, source: &'a mut dyn FnMut(usize) -> f64, given: &'a Choices) -> Result<Survey<'a>> {
-        let mut survey = Survey::new(source, given);
-        self.program.run(&mut survey)?;
-        self.layout.compare(&survey.layout)?;
-        match given.0.keys().find(|address| !survey.choices.0.contains_key(address)) {
+    /// A run, which has to have the known layout unless it has a problem. It then counts as a part.
+    fn survey<'a>(self, source: Source<'a>, given: &'a Choices) -> Result<Survey<'a>> {
+        let mut survey = Survey::of(self.program, source, given)?;
+        match self.layout.compare(&survey.layout) {
+            Err(error) if survey.problem.is_none() => return Err(error),
+            Err(_) => survey.extent = Extent::Part,
+            Ok(()) => {}
+        }
+        let is_unknown = |address: &&Address| !survey.choices.0.contains_key(*address);
+        match given.0.keys().find(is_unknown).filter(|_| survey.extent != Extent::Part) {
             Some(address) => Err(ModelError::unknown(address, "given", survey.choices.0.keys())),
             None => Ok(survey),
         }
     }
 
-    fn constrain(self, q: &[f64]) -> Result<Choices> {
+    /// The same, if it has made every choice.
+    fn whole_survey<'a>(self, q: &'a [f64], given: &'a Choices) -> Result<Survey<'a>> {
+        let mut survey = self.survey(Source::Point(q), given)?;
+        let is_short = survey.extent == Extent::Part && survey.q.len() != self.layout.sites.len();
+        survey.problem.take_if(|_| is_short).map_or(Ok(survey), Err)
+    }
+
+    pub fn constrain(self, q: &[f64]) -> Result<Choices> {
         self.check_len("q", q.len())?;
-        Ok(self.survey(&mut reader(q), &Choices::new())?.choices)
+        Ok(self.whole_survey(q, &Choices::new())?.choices)
     }
 
     fn unconstrain(self, choices: &Choices) -> Result<Vec<f64>> {
         let mut owners = (0..self.layout.sites.len()).map(|at| self.layout.owner(at));
-        let q = self.survey(&mut |_| 0.0, choices)?.q;
-        match owners.find(|address| !choices.0.contains_key(address)) {
+        let q = self.whole_survey(&[], choices)?.q;
+        match owners.find(|address| !choices.0.contains_key(*address)) {
             Some(address) => Err(ModelError::at(
                 ErrorKind::MissingChoice,
                 address,
@@ -197,31 +262,48 @@ impl Target<'_> {
         }
     }
 
-    /// A point where all is finite. What is not `given` is uniform between -2 and 2, unconstrained.
+    /// A point where all is finite. What is not `given` is uniform between -2 and 2, unconstrained. Once
+    /// that has failed for long, or the model has panicked there, draws from its distributions are tried too.
     pub fn starting_point(self, given: &Choices, rng: &mut dyn Rng) -> Result<Vec<f64>> {
         let dim = self.layout.sites.len();
         let mut g = vec![0.0; dim];
         let mut failures = Vec::new();
-        for _ in 0..ATTEMPTS {
-            let mut source = |_| rng.random_range(-2.0..2.0);
-            let q = if given.is_empty() {
-                (0..dim).map(source).collect()
+        let mut has_panicked = false;
+        for attempt in 0..ATTEMPTS {
+            let is_from_prior = has_panicked || attempt >= ATTEMPTS / 2 && attempt % 5 == 0;
+            let mut q = if given.is_empty() && !is_from_prior {
+                (0..dim).map(|_| rng.random_range(-2.0..2.0)).collect()
             } else {
-                self.survey(&mut source, given)?.q
+                let source = if is_from_prior { Source::Prior(rng) } else { Source::Uniform(2.0, rng) };
+                let survey = self.survey(source, given)?;
+                has_panicked = survey.has_panicked;
+                survey.q
             };
-            let value = self.evaluate(&q, &mut g)?;
-            let steep = g.iter().position(|slope| !slope.is_finite());
-            if value.is_finite() && steep.is_none() {
-                return Ok(q);
+            q.resize(dim, 0.0);
+            let mut steep = None;
+            if !has_panicked {
+                match catch_unwind(AssertUnwindSafe(|| self.evaluate(&q, &mut g))) {
+                    Ok(value) => {
+                        steep = g.iter().position(|slope| !slope.is_finite());
+                        if value?.is_finite() && steep.is_none() {
+                            return Ok(q);
+                        }
+                    }
+                    // A panic that the plain run does not have is no fault of the point.
+                    Err(payload) if !self.survey(Source::Point(&q), &Choices::new())?.has_panicked => {
+                        resume_unwind(payload)
+                    }
+                    Err(_) => has_panicked = true,
+                }
             }
+            has_panicked &= !is_from_prior;
             failures.extend((failures.len() < POST_MORTEMS).then_some((q, steep)));
         }
         // The point with the fewest problems is the likeliest to show the one that they all have.
         let mut causes = Vec::new();
         for (q, steep) in failures {
-            let mut source = reader(&q);
             let nothing = Choices::new();
-            let Survey { problem, problems, .. } = self.survey(&mut source, &nothing)?;
+            let Survey { problem, problems, .. } = self.survey(Source::Point(&q), &nothing)?;
             let kind = ErrorKind::NoStartingPoint;
             let steep = steep.map(|at| ModelError::at(kind, self.layout.owner(at), "has no finite gradient"));
             causes.push((problems, problem.or(steep)));
@@ -233,9 +315,4 @@ impl Target<'_> {
         let explain = |cause: &str| format!("none of {ATTEMPTS} random points is a finite start: {cause}");
         Err(cause.reworded(ErrorKind::NoStartingPoint, explain))
     }
-}
-
-/// Past the end it gives zeros, so that a run with more choices than the layout gets to be compared.
-fn reader(q: &[f64]) -> impl FnMut(usize) -> f64 {
-    |at| q.get(at).copied().unwrap_or(0.0)
 }

@@ -28,7 +28,7 @@ pub enum ErrorKind {
     VaryingLayout,
     /// No point was found where a log density and its gradient are finite.
     NoStartingPoint,
-    /// A setting is out of range, the model panicked in a chain, or the sampler gave up.
+    /// A setting is out of range, the model panicked in a chain, the sampler gave up, or an approximation failed.
     Inference,
 }
 
@@ -136,6 +136,15 @@ impl fmt::Debug for ModelError {
 impl std::error::Error for ModelError {}
 
 pub(super) type Result<T> = std::result::Result<T, ModelError>;
+
+pub(super) fn failure(message: impl fmt::Display) -> ModelError {
+    ModelError::new(ErrorKind::Inference, message)
+}
+
+pub(super) fn panicked(payload: &(dyn std::any::Any + Send)) -> ModelError {
+    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
+    failure(format_args!("the model panicked: {}", text.unwrap_or("(no message)")))
+}
 
 /// Leaves the model from wherever it is, even inside the user's closures, up to the nearest [`caught`].
 pub(super) fn abandon(error: ModelError) -> ! {

@@ -6,7 +6,7 @@
 
 use super::address::Address;
 use super::error::{ErrorKind, ModelError, Result};
-use super::run::Law;
+use super::law::Law;
 use super::value::Value;
 use rand::rngs::StdRng;
 use rand::{RngExt, SeedableRng};

@@ -2,6 +2,7 @@
 
 use super::address::{Address, ToAddress};
 use super::choices::{Choices, Selection};
+use super::earlier::Earlier;
 use super::error::{ErrorKind, ModelError, Result};
 use super::model::{Model, sampled};
 use super::trace::{Trace, TraceExt, wrong_type};
@@ -57,7 +58,7 @@ impl Particles {
 }
 
 /// `None` for a run that could not go on from a value of probability zero.
-fn possible<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub(super) fn possible<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind() == ErrorKind::Impossible => Ok(None),
         outcome => outcome.map(Some),
@@ -119,7 +120,10 @@ pub fn importance_sampling<A: Clone, R>(
 }
 
 /// The choices of one run of a proposal, and the log density of having drawn them.
-fn propose<A: Clone, R>(proposal: &Model<A, R>, rng: &mut (impl Rng + ?Sized)) -> Result<(Choices, f64)> {
+pub(super) fn propose<A: Clone, R>(
+    proposal: &Model<A, R>,
+    rng: &mut (impl Rng + ?Sized),
+) -> Result<(Choices, f64)> {
     let choices = sampled(&proposal.simulate(rng)?);
     let score = choices.values().map(|choice| choice.score).sum();
     Ok((Choices(choices.into_iter().map(|(address, choice)| (address, choice.value)).collect()), score))
@@ -176,6 +180,8 @@ fn decide(trace: &mut dyn Trace, moved: Option<(TreeTrace, f64)>, rng: &mut (imp
 }
 
 /// One Metropolis-Hastings step that draws the selected choices from the model. Gives whether it moved.
+///
+/// A selection of choices that come and go may select none just now. The step then changes nothing.
 ///
 /// ```
 /// # use pullback::{prob::*, probabilistic};
@@ -248,19 +254,20 @@ pub fn metropolis_hastings_with<A: Clone, R, B: Clone, S>(
     // The way back: the proposal has to choose old values, and the model draws the rest of what was lost.
     let mut back = Tracer::new(None, None);
     back.on_impossible = OnImpossible::Reject;
-    back.old = sampled(trace);
+    back.old = Earlier::of(trace);
     let returned = match proposal(&new)?.trace(&mut back) {
         Err(error) if [ErrorKind::MissingChoice, ErrorKind::Impossible].contains(&error.kind()) => {
             return Ok(false);
         }
         outcome => outcome?.0,
     };
-    let mut backward: f64 = sampled(&returned).values().map(|choice| choice.score).sum();
-    for (address, old) in back.old.iter().filter(|(address, _)| discarded.0.contains_key(address)) {
+    let returned = sampled(&returned);
+    let mut backward: f64 = returned.values().map(|choice| choice.score).sum();
+    for (address, old) in discarded.iter().filter(|(address, _)| !returned.contains_key(*address)) {
         backward += match proposed.0.get(address) {
-            Some(value) if *value == old.value => 0.0,
+            Some(value) if value == old => 0.0,
             Some(_) => f64::NEG_INFINITY,
-            None => old.score,
+            None => trace.find(address).map_or(0.0, |choice| choice.score),
         };
     }
     Ok(decide(trace, Some((new, weight - forward + backward)), rng))

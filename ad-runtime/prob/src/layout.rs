@@ -2,14 +2,18 @@
 
 use super::address::{Address, Key};
 use super::choices::Choices;
-use super::error::{ErrorKind, ModelError, Result};
+use super::density::Runnable;
+use super::error::{ErrorKind, ModelError, Result, panicked};
+use super::law::Law;
 use super::run::{
-    Arguments, Handler, Law, Lazy, Locate, bad_factor, check_parameters, impossible, located, nan_note,
-    repeated, scored,
+    Callee, Handler, Lazy, Locate, Origin, Prefix, bad_factor, check_parameters, impossible, located,
+    nan_note, repeated, scored,
 };
 use super::trace::{Role, wrong_type};
 use super::value::Value;
+use rand::Rng;
 use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// These stop a model whose loop or recursion ends only on values that the survey does not try.
 const MOST_COORDINATES: usize = 1 << 22;
@@ -19,16 +23,18 @@ const DEEPEST_CALLS: usize = 500;
 #[derive(Default)]
 pub(super) struct Layout {
     /// Each choice and record in the order of the run, with how many numbers it holds.
-    entries: Vec<(Address, usize)>,
+    pub entries: Vec<(Address, usize)>,
     /// The address of each of those numbers.
     pub columns: Vec<Address>,
-    /// Whether each is sampled, and not recorded.
+    /// Whether each should move: it is sampled, and its shape does not fix it.
     pub is_sampled: Vec<bool>,
     /// For each coordinate, its site and its entry.
     pub sites: Vec<u32>,
     owners: Vec<usize>,
     /// The sum of the terms that depend on data alone.
     pub constant: f64,
+    /// How many numbers are observed, which is a measure of what a gradient costs.
+    pub observations: usize,
 }
 
 impl Layout {
@@ -53,36 +59,54 @@ impl Layout {
     }
 }
 
-fn varying(address: &Address) -> ModelError {
+pub(super) fn varying(address: &Address) -> ModelError {
     let advice = "is there, or has its length, only for some values of the choices; a log density needs the \
                   same choices and records on every run, so use inference on traces";
     ModelError::at(ErrorKind::VaryingLayout, address, advice)
 }
 
-/// The addresses of the open calls, joined.
-#[derive(Default)]
-struct Prefix {
-    address: Address,
-    /// Its length before each.
-    marks: Vec<usize>,
+/// Where a survey takes the coordinates that it is not given.
+pub(super) enum Source<'a> {
+    /// Past the end there are zeros, so that a run with more choices than the layout gets to be compared.
+    Point(&'a [f64]),
+    /// Each is uniform between this number and its negative.
+    Uniform(f64, &'a mut dyn Rng),
+    /// Each choice is drawn from its distribution, if it can be.
+    Prior(&'a mut dyn Rng),
 }
 
-impl Prefix {
-    fn enter(&mut self, at: Locate) {
-        self.marks.push(self.address.0.len());
-        at(&mut |key| self.address.0.push(key.into_owned()));
+impl Source<'_> {
+    /// The coordinates of a choice from `law`, which start at `start`.
+    fn coordinates(&mut self, law: &dyn Law, start: usize) -> Vec<f64> {
+        let range = start..start + law.shape().freedom();
+        let uniform = |reach: f64, rng: &mut dyn Rng| {
+            range.clone().map(|_| 0.5 * reach * rand::RngExt::random_range(rng, -2.0..2.0)).collect()
+        };
+        match self {
+            Self::Point(q) => range.map(|at| q.get(at).copied().unwrap_or(0.0)).collect(),
+            Self::Uniform(reach, rng) => uniform(*reach, *rng),
+            Self::Prior(rng) => {
+                let drawn = law.check().ok().and_then(|()| law.draw(*rng));
+                drawn.and_then(|value| law.unconstrain(&value)).unwrap_or_else(|| uniform(2.0, *rng))
+            }
+        }
     }
+}
 
-    fn leave(&mut self) {
-        self.address.0.truncate(self.marks.pop().unwrap_or_default());
-    }
+/// How much of the model a survey has seen, from the most to the least.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Extent {
+    Whole,
+    /// A factor was minus infinity, after which a model may well return.
+    Doubtful,
+    /// It was rejected, or it panicked.
+    Part,
 }
 
 /// A run that checks everything. It fails on what no point can mend, and notes what another might.
 pub(super) struct Survey<'a> {
-    /// Gives the coordinate at an index.
-    source: &'a mut dyn FnMut(usize) -> f64,
-    /// Values to use in place of those.
+    source: Source<'a>,
+    /// Values to use in place of the source's.
     given: &'a Choices,
     pub layout: Layout,
     pub q: Vec<f64>,
@@ -90,14 +114,17 @@ pub(super) struct Survey<'a> {
     /// The first reason why the density is not finite here, and how many there are.
     pub problem: Option<ModelError>,
     pub problems: usize,
+    pub extent: Extent,
+    pub has_panicked: bool,
     nan_note: String,
     seen: HashSet<Address>,
     prefix: Prefix,
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(source: &'a mut dyn FnMut(usize) -> f64, given: &'a Choices) -> Self {
-        Self {
+    /// A panic is a problem of the point, since the model may never be meant to run there.
+    pub fn of(program: &dyn Runnable, source: Source<'a>, given: &'a Choices) -> Result<Self> {
+        let mut survey = Self {
             source,
             given,
             layout: Layout::default(),
@@ -105,10 +132,26 @@ impl<'a> Survey<'a> {
             choices: Choices::new(),
             problem: None,
             problems: 0,
+            extent: Extent::Whole,
+            has_panicked: false,
             nan_note: String::new(),
             seen: HashSet::new(),
             prefix: Prefix::default(),
+        };
+        match catch_unwind(AssertUnwindSafe(|| program.run(&mut survey))) {
+            Ok(Ok(())) => {}
+            Ok(Err(error)) if survey.extent == Extent::Whole => return Err(error),
+            Ok(Err(error)) => {
+                survey.note(error);
+                survey.extent = Extent::Part;
+            }
+            Err(payload) => {
+                survey.note(panicked(&*payload));
+                survey.extent = Extent::Part;
+                survey.has_panicked = true;
+            }
         }
+        Ok(survey)
     }
 
     fn claim(&mut self, at: Locate) -> Result<Address> {
@@ -172,7 +215,7 @@ impl Handler for Survey<'_> {
         }
         let start = self.q.len();
         let end = self.q.len().saturating_add(law.shape().freedom());
-        if end > MOST_COORDINATES || self.prefix.marks.len() > DEEPEST_CALLS {
+        if end > MOST_COORDINATES || self.prefix.depth() > DEEPEST_CALLS {
             let advice = format_args!(
                 "is past a log density's limits of {MOST_COORDINATES} coordinates and {DEEPEST_CALLS} \
                  nested calls; \
@@ -181,23 +224,23 @@ impl Handler for Survey<'_> {
             return Err(ModelError::at(ErrorKind::VaryingLayout, &address, advice));
         }
         if let Some(given) = self.given.0.get(&address) {
-            let mut numbers = Vec::new();
-            scored(law, &address, given)?
-                .0
-                .each_number(&mut Vec::new(), &mut |_, number| numbers.push(number));
-            self.q.extend(law.shape().unconstrain(law.bounds(), &numbers));
-            if !self.q[start..].iter().all(|u| u.is_finite()) {
+            let Some(coordinates) = law.unconstrain(&scored(law, &address, given)?.0) else {
                 let predicate =
                     format_args!("has the value {given}, which is not strictly inside its support");
                 return Err(ModelError::at(ErrorKind::Impossible, &address, predicate));
-            }
+            };
+            self.q.extend(coordinates);
         } else {
-            self.q.extend((start..end).map(&mut *self.source));
+            self.q.extend(self.source.coordinates(law, start));
         }
         self.layout.sites.resize(end, site);
         self.layout.owners.resize(end, self.layout.entries.len());
         let value = law.constrain(&self.q[start..]);
+        let first_column = self.layout.columns.len();
         self.add_entry(&address, &value, Role::Sampled)?;
+        for (at, is_sampled) in self.layout.is_sampled[first_column..].iter_mut().enumerate() {
+            *is_sampled = !law.shape().is_constant_at(at);
+        }
         self.examine(law, &address, &value)?;
         self.choices.0.insert(address, value.clone());
         Ok(value)
@@ -205,12 +248,22 @@ impl Handler for Survey<'_> {
 
     fn observe(&mut self, law: &dyn Law, value: Lazy<Value>, at: Locate) -> Result<()> {
         let address = self.claim(at)?;
+        self.layout.observations += law.shape().len();
         self.examine(law, &address, &value())
     }
 
-    fn factor(&mut self, weight: f64, line: u32) -> Result<()> {
+    fn factor(&mut self, weight: f64, origin: Origin) -> Result<()> {
+        self.layout.observations += 1;
+        match origin {
+            Origin::Likelihood(at) => _ = self.claim(at)?,
+            Origin::Rejection(_) => self.extent = Extent::Part,
+            Origin::Factor(_) => {}
+        }
+        if weight == f64::NEG_INFINITY {
+            self.extent = self.extent.max(Extent::Doubtful);
+        }
         if !weight.is_finite() {
-            self.note(bad_factor(weight, line, &self.prefix.address));
+            self.note(bad_factor(weight, origin, &self.prefix.address));
         }
         Ok(())
     }
@@ -220,9 +273,9 @@ impl Handler for Survey<'_> {
         self.add_entry(&address, &value(), Role::Recorded)
     }
 
-    fn enter(&mut self, at: Locate, _: &'static str, arguments: Lazy<Arguments>) -> Result<()> {
-        if self.prefix.marks.is_empty() {
-            self.nan_note = nan_note(arguments().iter().map(|(name, value)| (*name, value)));
+    fn enter(&mut self, at: Locate, callee: &Callee) -> Result<()> {
+        if self.prefix.depth() == 0 {
+            self.nan_note = nan_note((callee.arguments)().iter().map(|(name, value)| (*name, value)));
         } else {
             self.claim(at)?;
         }
@@ -236,79 +289,8 @@ impl Handler for Survey<'_> {
 
     /// A sub-model's compiled code leaves nothing out, since its arguments may be sampled.
     fn hoist(&mut self, term: Lazy<f64>) {
-        if self.prefix.marks.len() == 1 {
+        if self.prefix.depth() == 1 {
             self.layout.constant += term();
         }
-    }
-}
-
-/// A run that only turns a point into a row of draws.
-#[cfg(feature = "nuts")]
-pub(super) struct Expansion<'a> {
-    entries: std::slice::Iter<'a, (Address, usize)>,
-    q: &'a [f64],
-    row: &'a mut Vec<f64>,
-    prefix: Prefix,
-}
-
-#[cfg(feature = "nuts")]
-impl<'a> Expansion<'a> {
-    pub fn new(layout: &'a Layout, q: &'a [f64], row: &'a mut Vec<f64>) -> Self {
-        Self { entries: layout.entries.iter(), q, row, prefix: Prefix::default() }
-    }
-
-    pub fn finish(mut self) -> Result<()> {
-        self.entries.next().map_or(Ok(()), |(missing, _)| Err(varying(missing)))
-    }
-
-    fn push(&mut self, at: Locate, value: &Value) -> Result<()> {
-        let before = self.row.len();
-        value.each_number(&mut Vec::new(), &mut |_, number| self.row.push(number));
-        let is_expected = self.entries.next().is_some_and(|(address, len)| {
-            let Some(own) = address.0.strip_prefix(&self.prefix.address.0[..]) else { return false };
-            let mut own = own.iter();
-            let mut agrees = true;
-            at(&mut |key| agrees &= own.next() == Some(&key));
-            agrees && own.next().is_none() && *len == self.row.len() - before
-        });
-        if is_expected { Ok(()) } else { Err(varying(&located(&self.prefix.address, at))) }
-    }
-}
-
-#[cfg(feature = "nuts")]
-impl Handler for Expansion<'_> {
-    fn sample(&mut self, _: u32, law: &dyn Law, at: Locate) -> Result<Value> {
-        let own = self.q.split_off(..law.shape().freedom());
-        let value = law.constrain(own.ok_or_else(|| varying(&located(&self.prefix.address, at)))?);
-        self.push(at, &value).map(|()| value)
-    }
-
-    fn observe(&mut self, _: &dyn Law, _: Lazy<Value>, _: Locate) -> Result<()> {
-        Ok(())
-    }
-
-    fn factor(&mut self, _: f64, _: u32) -> Result<()> {
-        Ok(())
-    }
-
-    fn is_satisfied(&self) -> bool {
-        self.prefix.marks.len() == 1 && self.entries.len() == 0
-    }
-
-    fn wants_scores(&self) -> bool {
-        false
-    }
-
-    fn record(&mut self, at: Locate, value: Lazy<Value>) -> Result<()> {
-        self.push(at, &value())
-    }
-
-    fn enter(&mut self, at: Locate, _: &'static str, _: Lazy<Arguments>) -> Result<()> {
-        self.prefix.enter(at);
-        Ok(())
-    }
-
-    fn leave(&mut self, _: Lazy<Value>) {
-        self.prefix.leave();
     }
 }

@@ -1,22 +1,38 @@
 //! What the `#[probabilistic]` models of `pullback` run on. Use it through that crate.
 
 mod address;
+#[cfg(feature = "nuts")]
+mod approximate;
+#[cfg(feature = "nuts")]
+mod checking;
 mod choices;
 mod cursor;
 mod density;
 mod distributions;
 mod draws;
+mod earlier;
 mod error;
+mod exact;
+#[cfg(feature = "nuts")]
+mod expansion;
 mod failure;
+mod filter;
+mod gp;
+mod hamiltonian;
 mod inference;
+mod law;
 mod layout;
+mod linear;
 mod macros;
 mod model;
 #[cfg(feature = "nuts")]
 mod nuts;
+mod pattern;
 mod run;
+mod shape;
 #[cfg(feature = "serde")]
 mod stored;
+mod subspaces;
 mod trace;
 mod tracer;
 mod transform;
@@ -47,11 +63,18 @@ use pullback_macros::autodiff;
 /// ```
 pub mod public {
     pub use super::address::{Address, Key, ToAddress};
+    #[cfg(feature = "nuts")]
+    pub use super::approximate::{Approximation, Mode, Optimiser};
+    #[cfg(feature = "nuts")]
+    pub use super::checking::{Loo, LooComparison, LooRank};
     pub use super::choices::{Choices, Selection};
     pub use super::density::LogDensity;
     pub use super::distributions::public::*;
     pub use super::draws::{Draws, Statistics, Summary};
     pub use super::error::{ErrorKind as ModelErrorKind, ModelError};
+    pub use super::filter::ParticleFilter;
+    pub use super::gp::{CovarianceKernel, correlate, distances, distances_around, kernel_matrix};
+    pub use super::hamiltonian::Leapfrog;
     pub use super::inference::{
         Particles, importance_sampling, importance_sampling_with, metropolis_hastings,
         metropolis_hastings_with,
@@ -62,15 +85,17 @@ pub mod public {
     pub use super::trace::{Choice, Role, Trace, TraceExt};
     pub use super::tree::TreeTrace;
     pub use super::value::{FromValue, ToValue, Value};
-    pub use crate::{call, factor, observe, record, sample};
+    pub use crate::{call, draw, factor, observe, record, reject, sample};
 }
 
 /// All that generated code names in this crate.
 pub mod plumbing {
     pub use super::cursor::{Cursor, read_choice, read_vector, score};
     pub use super::distributions::plumbing::*;
+    pub use super::exact::{Exactly, Inexactly, Restorable, Unrestorable};
+    pub use super::pattern::Pattern;
     pub use super::public::*;
-    pub use super::run::{Locate, Run, built_in, count, finished, same};
+    pub use super::run::{Callee, Locate, Origin, Run, built_in, count, finished, same};
     pub use super::transform::{constrain, gaps, simplex_logs, widened};
     pub use super::value::{Described, Probe, Undescribed};
     pub use pullback_runtime::__runtime::std;

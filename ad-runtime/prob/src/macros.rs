@@ -46,7 +46,7 @@ macro_rules! observe {
     };
 }
 
-/// `factor!(log_weight)` adds to the score.
+/// `factor!(log_weight)` adds to the score. `factor!(address, log_likelihood)` also counts as an observation.
 ///
 /// ```
 /// # use pullback::{prob::*, probabilistic};
@@ -64,6 +64,55 @@ macro_rules! factor {
     ($($any:tt)*) => {
         ::core::compile_error!(
             "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+        )
+    };
+}
+
+/// `reject!()` gives the run probability zero, and returns the default result. `reject!(result)` returns that one.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// #[probabilistic]
+/// fn upper_half() {
+///     let x = sample!("x", Normal::new(0.0, 1.0));
+///     if x < 0.0 {
+///         reject!();
+///     }
+///     record!("root", x.sqrt());
+/// }
+///
+/// assert_eq!(upper_half::log_density().value_and_grad(&[-1.0], &mut [0.0]), f64::NEG_INFINITY);
+/// ```
+#[macro_export]
+macro_rules! reject {
+    ($($any:tt)*) => {
+        ::core::compile_error!(
+            "this belongs in the body of a `#[probabilistic]` function; make the helper a model, and `call!` it"
+        )
+    };
+}
+
+/// `draw!(distribution)`, inside the value of a `record!`, is a random value that follows the seed. It is no
+/// choice, and has no score.
+///
+/// ```
+/// # use pullback::{prob::*, probabilistic};
+/// # use pullback::rand::{SeedableRng, rngs::StdRng};
+/// # let mut rng = StdRng::seed_from_u64(1);
+/// #[probabilistic]
+/// fn season() {
+///     let p = sample!("p", Beta::new(2.0, 2.0));
+///     record!("wins next year", draw!(Binomial::new(30, p)));
+/// }
+///
+/// assert!(season::simulate(&mut rng)?.get::<usize>("wins next year")? <= 30);
+/// # Ok::<(), ModelError>(())
+/// ```
+#[macro_export]
+macro_rules! draw {
+    ($($any:tt)*) => {
+        ::core::compile_error!(
+            "this belongs in the value of a `record!`; a random value that the model goes on with is a `sample!`"
         )
     };
 }

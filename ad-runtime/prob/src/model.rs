@@ -2,7 +2,8 @@
 
 use super::address::Address;
 use super::choices::{Choices, Selection};
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Reading};
+use super::earlier::Earlier;
 use super::error::{ErrorKind, ModelError, Result, caught};
 use super::run::{Handler, Run, finished};
 use super::trace::{Choice, Role, Trace, TraceExt, entries};
@@ -44,16 +45,32 @@ impl<A: Clone, R> Clone for Model<A, R> {
     }
 }
 
-/// The gradient by the flat choices, and that by each differentiated argument, with its position.
-type Gradients = (Vec<f64>, Vec<(usize, Value)>);
+/// Given the arguments, a result and the flat choices, it gives the score, its gradient by those choices, and that
+/// by each differentiated argument, with its position.
+pub(super) type PullBack<A, R> = fn(A, R, &[f64], &mut Cursor<'_>) -> (f64, Vec<f64>, Vec<(usize, Value)>);
 
 pub(super) fn sampled(trace: &dyn Trace) -> BTreeMap<Address, Choice> {
     entries(trace).into_iter().filter(|(_, choice)| choice.role == Role::Sampled).collect()
 }
 
 /// `new - old`, where a move to an impossible state is impossible and any other move from one is certain.
-fn log_ratio(new: f64, old: f64) -> f64 {
+pub(super) fn log_ratio(new: f64, old: f64) -> f64 {
     if new == f64::NEG_INFINITY { new } else { new - old }
+}
+
+/// The first outcome of `run` that has not probability zero.
+pub(super) fn until_accepted<T>(run: &mut dyn FnMut() -> Result<T>) -> Result<T> {
+    const ATTEMPTS: usize = 10_000;
+    for _ in 1..ATTEMPTS {
+        match run() {
+            Err(error) if error.kind() == ErrorKind::Impossible => {}
+            outcome => return outcome,
+        }
+    }
+    run().map_err(|error| {
+        let kind = error.kind();
+        error.reworded(kind, |why| format!("{ATTEMPTS} runs in a row were rejected: {why}"))
+    })
 }
 
 impl<A: Clone, R> Model<A, R> {
@@ -76,9 +93,22 @@ impl<A: Clone, R> Model<A, R> {
         Ok((tracer.finish()?, result))
     }
 
-    /// Draws every choice. `observe!` scores the value that it is given.
+    /// Draws every choice. `observe!` scores the value that it is given; [`simulate_data`](Self::simulate_data)
+    /// draws that too.
     pub fn simulate(&self, rng: &mut (impl Rng + ?Sized)) -> Result<TreeTrace> {
         Ok(self.generate(&Choices::new(), rng)?.0)
+    }
+
+    /// Draws every choice, and a new value for every observation. A run that is rejected is made again.
+    ///
+    /// It fails at any other `factor!` than 0, which draws cannot follow.
+    pub fn simulate_data(&self, mut rng: &mut (impl Rng + ?Sized)) -> Result<TreeTrace> {
+        until_accepted(&mut || {
+            let mut tracer = Tracer::new(None, Some(&mut rng));
+            tracer.on_impossible = OnImpossible::Reject;
+            tracer.draws_data = true;
+            Ok(self.trace(&mut tracer)?.0)
+        })
     }
 
     /// Draws the choices that are not constrained. The log weight is the sum of the scores of what was
@@ -126,9 +156,11 @@ impl<A: Clone, R> Model<A, R> {
     ) -> Result<(TreeTrace, f64, Choices)> {
         let mut tracer = Tracer::new(Some(constraints), Some(&mut rng));
         tracer.on_impossible = on_impossible;
-        tracer.old = sampled(trace);
+        tracer.old = Earlier::of(trace);
         let (new, _) = self.trace(&mut tracer)?;
-        let discarded = tracer.old.into_iter().map(|(address, choice)| (address, choice.value));
+        let discarded = std::mem::take(tracer.old.remainder())
+            .into_iter()
+            .map(|(address, choice)| (address, choice.value));
         Ok((new, log_ratio(tracer.weight, trace.score()), Choices(discarded.collect())))
     }
 
@@ -151,10 +183,10 @@ impl<A: Clone, R> Model<A, R> {
     ) -> Result<(TreeTrace, f64)> {
         let mut tracer = Tracer::new(None, Some(&mut rng));
         tracer.on_impossible = on_impossible;
-        (tracer.old, tracer.selection) = (sampled(trace), Some(selection));
+        tracer.old = Earlier::of(trace);
+        tracer.selection = Some(selection);
         let (new, _) = self.trace(&mut tracer)?;
-        let discarded: f64 = tracer.old.values().map(|choice| choice.score).filter(|s| s.is_finite()).sum();
-        Ok((new, log_ratio(tracer.weight, trace.score() - discarded)))
+        Ok((new, tracer.regeneration_ratio(trace.score())))
     }
 
     /// [`simulate`](Self::simulate), into `target`.
@@ -206,7 +238,7 @@ impl<A: Clone, R> Model<A, R> {
         &self,
         trace: &mut dyn Trace,
         selection: &Selection,
-        pull_back: fn(A, R, &[f64], &mut Cursor<'_>) -> Gradients,
+        pull_back: PullBack<A, R>,
     ) -> Result<()> {
         let choices = trace.choices();
         let mut tracer = Tracer::new(Some(&choices), None);
@@ -215,11 +247,12 @@ impl<A: Clone, R> Model<A, R> {
         let mut flat = Vec::new();
         let mut sites = Vec::new();
         for (address, site) in &tracer.sampled {
-            choices.0[address].each_number(&mut Vec::new(), &mut |_, number| flat.push(number));
+            flat.extend(choices.0[address].numbers());
             sites.resize(flat.len(), *site);
         }
-        let mut cursor = Cursor::constrained(&sites);
-        let (slopes, by_argument) = caught(|| pull_back(self.arguments.clone(), result, &flat, &mut cursor))?;
+        let mut cursor = Cursor::new(&sites, Reading::Values);
+        let (_, slopes, by_argument) =
+            caught(|| pull_back(self.arguments.clone(), result, &flat, &mut cursor))?;
         if !cursor.is_at_end() {
             return Err(ModelError::new(
                 ErrorKind::VaryingLayout,
@@ -230,10 +263,7 @@ impl<A: Clone, R> Model<A, R> {
         let mut slopes = slopes.into_iter();
         let mut gradients = BTreeMap::new();
         for (address, _) in tracer.sampled {
-            let gradient = match &choices.0[&address] {
-                Value::Vector(reals) => Some(Value::Vector(slopes.by_ref().take(reals.len()).collect())),
-                value => slopes.next().filter(|_| matches!(value, Value::Real(_))).map(Value::Real),
-            };
+            let gradient = shaped_like(&choices.0[&address], &mut slopes);
             if let Some(gradient) = gradient.filter(|_| selection.contains(&address)) {
                 gradients.insert(address, gradient);
             }
@@ -243,6 +273,18 @@ impl<A: Clone, R> Model<A, R> {
             .into_iter()
             .for_each(|(position, gradient)| trace.set_argument_gradient(position, gradient));
         Ok(())
+    }
+}
+
+/// The next `slopes`, in the form of `value`. `None` if that is discrete.
+fn shaped_like(value: &Value, slopes: &mut std::vec::IntoIter<f64>) -> Option<Value> {
+    match value {
+        Value::Vector(reals) => Some(Value::Vector(slopes.by_ref().take(reals.len()).collect())),
+        Value::List(parts) => {
+            let parts: Vec<_> = parts.iter().map(|part| shaped_like(part, slopes)).collect();
+            parts.into_iter().collect::<Option<_>>().map(Value::List)
+        }
+        _ => slopes.next().filter(|_| matches!(value, Value::Real(_))).map(Value::Real),
     }
 }
 

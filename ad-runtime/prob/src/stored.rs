@@ -147,7 +147,7 @@ fn flatten(trace: &TreeTrace) -> Vec<Call> {
     let mut calls = Vec::new();
     let mut pending = vec![(trace, None, &root)];
     while let Some((trace, caller, at)) = pending.pop() {
-        pending.extend(trace.calls.iter().rev().map(|(at, call)| (call, Some(calls.len()), at)));
+        pending.extend(trace.calls.iter().rev().map(|(at, call)| (&**call, Some(calls.len()), at)));
         calls.push(call(trace, caller, at));
     }
     calls
@@ -205,6 +205,7 @@ fn assemble(calls: Vec<Call>) -> Option<TreeTrace> {
             score: call.score.0,
             choices: call.choices.into_iter().map(choice).collect(),
             calls: Default::default(),
+            maker: Default::default(),
             choice_gradients: call
                 .choice_gradients
                 .into_iter()
@@ -217,7 +218,7 @@ fn assemble(calls: Vec<Call>) -> Option<TreeTrace> {
     loop {
         let (caller, at, trace) = traces.pop()?;
         let Some(caller) = caller else { return traces.is_empty().then_some(trace) };
-        if traces.get_mut(caller)?.2.calls.insert(at, trace).is_some() {
+        if traces.get_mut(caller)?.2.calls.insert(at, trace.into()).is_some() {
             return None;
         }
     }

@@ -3,6 +3,7 @@
 use super::address::{Address, ToAddress};
 use super::choices::Choices;
 use super::error::{ErrorKind, ModelError, Result};
+use super::tree::TreeTrace;
 use super::value::{FromValue, Value};
 
 /// Which macro made a [`Choice`].
@@ -10,7 +11,7 @@ use super::value::{FromValue, Value};
 pub enum Role {
     /// `sample!`
     Sampled,
-    /// `observe!`
+    /// `observe!`, or a `factor!` with an address, whose value is `()`.
     Observed,
     /// `record!`. Its score is 0.
     Recorded,
@@ -97,6 +98,16 @@ pub trait Trace {
     fn argument_gradient(&self, position: usize) -> Option<Value>;
     /// Takes that gradient.
     fn set_argument_gradient(&mut self, position: usize, gradient: Value);
+
+    /// Itself, if it is a [`TreeTrace`], whose calls a later run can share.
+    #[doc(hidden)]
+    fn __as_tree(&self) -> Option<&TreeTrace> {
+        None
+    }
+    #[doc(hidden)]
+    fn __as_tree_mut(&mut self) -> Option<&mut TreeTrace> {
+        None
+    }
 }
 
 /// Look-ups by full address, for every [`Trace`].

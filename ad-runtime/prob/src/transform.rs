@@ -88,7 +88,11 @@ pub(super) fn vector_gaps(
     let mut below = vec![0.0; len];
     let mut above = vec![0.0; len];
     for at in 0..len {
-        let u = q[start + at];
+        let u: f64 = if is_ordered && high < f64::INFINITY {
+            share_logit(q[start + at], len - at)
+        } else {
+            q[start + at]
+        };
         let (down, up): (f64, f64) = if is_ordered && at > 0 {
             let (step, rest): (f64, f64) =
                 if high < f64::INFINITY { split(u, above[at - 1]) } else { (u, f64::INFINITY) };
@@ -103,7 +107,7 @@ pub(super) fn vector_gaps(
 }
 
 /// The log odds of the share that an element of a simplex breaks off what is left for it and the `later`
-/// ones. The offset makes the origin the centre.
+/// ones, or a step of a bounded ordered vector. The offset makes the shares equal at the origin.
 #[autodiff(crate = crate, __only(), reverse)]
 #[inline]
 pub(super) fn share_logit(u: f64, later: usize) -> f64 {

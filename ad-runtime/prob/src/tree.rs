@@ -3,9 +3,11 @@
 use super::address::Address;
 use super::trace::{Choice, Role, Trace};
 use super::value::Value;
+use std::any::TypeId;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::mem::take;
+use std::sync::Arc;
 
 /// A trace as a tree of calls, in the order of addresses. With the `serde` feature it can be stored.
 ///
@@ -32,9 +34,26 @@ pub struct TreeTrace {
     pub(super) return_value: Value,
     pub(super) score: f64,
     pub(super) choices: BTreeMap<Address, Choice>,
-    pub(super) calls: BTreeMap<Address, TreeTrace>,
+    pub(super) calls: BTreeMap<Address, Arc<TreeTrace>>,
     pub(super) choice_gradients: BTreeMap<Address, Value>,
     pub(super) argument_gradients: BTreeMap<usize, Value>,
+    pub(super) maker: Maker,
+}
+
+/// The model that made a trace, as long as nothing has changed the trace since. It is no part of its value.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Maker(pub Option<TypeId>);
+
+impl PartialEq for Maker {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl fmt::Debug for Maker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("_")
+    }
 }
 
 impl TreeTrace {
@@ -60,6 +79,10 @@ impl TreeTrace {
 
     /// Replaces what `target` holds with this run.
     pub(super) fn move_into(mut self, target: &mut dyn Trace) {
+        if let Some(tree) = target.__as_tree_mut() {
+            *tree = self;
+            return;
+        }
         target.clear();
         target.set_function(&self.function);
         target.set_arguments(take(&mut self.arguments));
@@ -68,7 +91,7 @@ impl TreeTrace {
             .for_each(|(address, choice)| target.insert_choice(address, choice));
         take(&mut self.calls)
             .into_iter()
-            .for_each(|(address, call)| call.move_into(target.insert_call(address)));
+            .for_each(|(address, call)| Arc::unwrap_or_clone(call).move_into(target.insert_call(address)));
         target.set_return_value(take(&mut self.return_value));
         target.set_score(self.score);
     }
@@ -101,8 +124,10 @@ impl TreeTrace {
 impl Drop for TreeTrace {
     fn drop(&mut self) {
         let mut pending = Vec::from_iter(take(&mut self.calls).into_values());
-        while let Some(mut call) = pending.pop() {
-            pending.extend(take(&mut call.calls).into_values());
+        while let Some(call) = pending.pop() {
+            if let Some(mut call) = Arc::into_inner(call) {
+                pending.extend(take(&mut call.calls).into_values());
+            }
         }
     }
 }
@@ -111,6 +136,13 @@ impl fmt::Display for TreeTrace {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.print(f, "  ")
     }
+}
+
+/// A call that no other trace shares, and that no later run will take for the model's own.
+fn changeable(call: &mut Arc<TreeTrace>) -> &mut TreeTrace {
+    let call = Arc::make_mut(call);
+    call.maker = Maker(None);
+    call
 }
 
 impl Trace for TreeTrace {
@@ -139,15 +171,15 @@ impl Trace for TreeTrace {
     }
 
     fn call(&self, address: &Address) -> Option<&dyn Trace> {
-        Some(self.calls.get(address)?)
+        Some(&**self.calls.get(address)?)
     }
 
     fn call_mut(&mut self, address: &Address) -> Option<&mut dyn Trace> {
-        Some(self.calls.get_mut(address)?)
+        Some(changeable(self.calls.get_mut(address)?))
     }
 
     fn insert_call(&mut self, address: Address) -> &mut dyn Trace {
-        let call = self.calls.entry(address).or_default();
+        let call = changeable(self.calls.entry(address).or_default());
         call.clear();
         call
     }
@@ -189,5 +221,13 @@ impl Trace for TreeTrace {
 
     fn set_argument_gradient(&mut self, position: usize, gradient: Value) {
         self.argument_gradients.insert(position, gradient);
+    }
+
+    fn __as_tree(&self) -> Option<&TreeTrace> {
+        Some(self)
+    }
+
+    fn __as_tree_mut(&mut self) -> Option<&mut TreeTrace> {
+        Some(self)
     }
 }

@@ -53,6 +53,13 @@ impl Value {
         true
     }
 
+    /// Its numbers, in order.
+    pub(super) fn numbers(&self) -> Vec<f64> {
+        let mut numbers = Vec::new();
+        self.each_number(&mut Vec::new(), &mut |_, number| numbers.push(number));
+        numbers
+    }
+
     /// The indices that lead to its first NaN.
     pub(super) fn find_nan(&self) -> Option<Vec<usize>> {
         let mut found = None;
@@ -173,6 +180,10 @@ to_value! {
         |(a, b, c, d)| Value::List(vec![a.to_value(), b.to_value(), c.to_value(), d.to_value()]);
 }
 
+fn each<T: FromValue>(parts: &[Value]) -> Option<Vec<T>> {
+    parts.iter().map(T::from_value).collect()
+}
+
 macro_rules! from_value {
     ($($ty:ty, $description:literal: $($pattern:pat => $read:expr),*;)*) => {$(
         impl FromValue for $ty {
@@ -191,6 +202,9 @@ from_value! {
     bool, "a bool": Value::Bool(holds) => *holds, Value::Int(bit @ (0 | 1)) => *bit == 1;
     Vec<f64>, "a vector": Value::Vector(reals) => reals.clone();
     String, "a string": Value::Text(text) => text.clone();
+    Vec<bool>, "a list of bools": Value::List(parts) => each(parts)?;
+    Vec<usize>, "a list of integers from 0": Value::List(parts) => each(parts)?;
+    Vec<Vec<f64>>, "a list of rows": Value::List(parts) => each(parts)?;
 }
 
 /// `(&Probe(&x)).describe()` is `x.to_value()` where there is one, and opaque elsewhere.

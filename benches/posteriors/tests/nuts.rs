@@ -54,7 +54,7 @@ fn two_modes() {
 
 #[test]
 fn divergences_and_poor_mixing_are_warned_of() {
-    let sampler = Nuts::new().seed(1).chains(8).quiet();
+    let sampler = Nuts::new().seed(1).chains(8).target_accept(0.8).quiet();
     assert!(sampler.run(&funnel::log_density()).unwrap().warnings()[0].contains("draws diverged"));
     let warnings = sampler.run(&two_modes::log_density()).unwrap().warnings();
     assert!(
@@ -223,7 +223,8 @@ fn normal(sd: f64) {
 
 #[test]
 fn each_draw_has_its_own_energy_and_step_size() {
-    let draws = Nuts::new().seed(1).chains(1).max_depth(1).quiet().run(&normal::log_density(1e-3)).unwrap();
+    let sampler = Nuts::new().seed(1).chains(1).max_depth(1).diagonal().quiet();
+    let draws = sampler.run(&normal::log_density(1e-3)).unwrap();
     let paths = draws.write_csv(std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("energy")).unwrap();
     let text = std::fs::read_to_string(&paths[0]).unwrap();
     let numbers = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect::<Vec<f64>>();

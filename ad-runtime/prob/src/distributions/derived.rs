@@ -171,6 +171,10 @@ impl<D: Distribution<Value = f64>> Distribution for Restricted<D> {
             .and_then(|()| check_interval("Restricted", low, high))
     }
 
+    fn __has_atoms(&self) -> bool {
+        self.whole.__has_atoms()
+    }
+
     fn __takes_gaps(&self) -> bool {
         self.whole.__takes_gaps()
     }
@@ -224,7 +228,8 @@ impl<D: Distribution + Tails> Distribution for Truncated<D> {
     }
 }
 
-/// A vector of independent draws from one distribution.
+/// A vector of independent draws from one distribution. That may be over counts or flags where both are
+/// constructed in a `sample!` or an `observe!`.
 ///
 /// ```
 /// # use pullback::prob::*;
@@ -233,8 +238,8 @@ impl<D: Distribution + Tails> Distribution for Truncated<D> {
 #[derive(Clone, Copy, Debug, PartialEq, Differentiable)]
 #[autodiff(crate = crate)]
 pub struct Iid<D> {
-    each: D,
-    len: usize,
+    pub(crate) each: D,
+    pub(crate) len: usize,
 }
 
 /// The same sorted, so that a log density keeps the vector increasing. Sorting adds `ln(len!)`.
@@ -311,6 +316,15 @@ macro_rules! repeated {
 
             fn __takes_gaps(&self) -> bool {
                 self.each.__takes_gaps()
+            }
+
+            fn __has_atoms(&self) -> bool {
+                self.each.__has_atoms()
+            }
+
+            fn __by_element(&self, x: &Vec<f64>) -> Option<Vec<f64>> {
+                let are_independent = self.shape() == Shape::Vector(self.len);
+                are_independent.then(|| x.iter().map(|x| self.each.log_density(x)).collect())
             }
         }
     )*};

@@ -1,13 +1,16 @@
 //! The built-in distributions, and how each is drawn from.
 
 use super::parameters::differentiable;
-use super::vectors::{OverVectors, cholesky, is_covariance, is_factor, is_simplex};
+use super::square::by_rows;
+use super::vectors::{OverVectors, is_simplex};
 use super::{Density, Distribution, Shape, require};
+use crate::linear::{Rows, dot, is_factor, with_factor};
 use pullback_special::functions::{log_sum_exp, logistic};
 use rand::distr::Open01;
 use rand::distr::weighted::WeightedIndex;
 use rand::{Rng, RngExt};
 use rand_distr::{Exp1, StandardNormal};
+use std::f64::consts::{PI, TAU};
 
 pullback_macros::distributions!();
 
@@ -27,7 +30,7 @@ fn cauchy(rng: &mut dyn Rng) -> Option<f64> {
 }
 
 /// The logarithm of a draw at rate 1, since with a small shape the draw itself underflows.
-fn log_gamma(shape: f64, rng: &mut dyn Rng) -> Option<f64> {
+pub(super) fn log_gamma(shape: f64, rng: &mut dyn Rng) -> Option<f64> {
     Some(rng.sample(rand_distr::Gamma::new(shape + 1.0, 1.0).ok()?).ln() - exponential(rng) / shape)
 }
 
@@ -36,7 +39,7 @@ fn positive(x: f64) -> f64 {
     x.clamp(f64::MIN_POSITIVE, f64::MAX)
 }
 
-fn binomial(n: usize, p: f64, rng: &mut dyn Rng) -> Option<usize> {
+pub(super) fn binomial(n: usize, p: f64, rng: &mut dyn Rng) -> Option<usize> {
     Some(rng.sample(rand_distr::Binomial::new(n as u64, p).ok()?) as usize)
 }
 
@@ -49,10 +52,31 @@ fn softmax(logits: &[f64]) -> impl Iterator<Item = f64> {
     logits.iter().map(move |logit| (logit - total).exp())
 }
 
-fn correlated(mean: &[f64], chol: &[Vec<f64>], rng: &mut dyn Rng) -> Vec<f64> {
+fn correlated(mean: &[f64], chol: &[f64], rng: &mut dyn Rng) -> Vec<f64> {
     let noise: Vec<_> = mean.iter().map(|_| normal(rng)).collect();
-    let rows = mean.iter().zip(chol);
-    rows.map(|(mean, row)| mean + row.iter().zip(&noise).map(|(entry, z)| entry * z).sum::<f64>()).collect()
+    mean.iter().enumerate().map(|(i, mean)| mean + dot(&chol[i * noise.len()..], &noise)).collect()
+}
+
+fn standard_logistic(rng: &mut dyn Rng) -> f64 {
+    let share: f64 = rng.sample(Open01);
+    share.ln() - (-share).ln_1p()
+}
+
+fn beta(a: f64, b: f64, rng: &mut dyn Rng) -> Option<f64> {
+    Some(rng.sample(rand_distr::Beta::new(a, b).ok()?))
+}
+
+/// By rejection: from a uniform if it is wide, and otherwise from a normal, since `sin(θ / 2) ≥ θ / π`.
+fn von_mises(loc: f64, kappa: f64, rng: &mut dyn Rng) -> f64 {
+    loop {
+        let z = if kappa < 1.0 { 0.0 } else { normal(rng) };
+        let angle = if kappa < 1.0 { rng.random_range(-PI..PI) } else { 0.5 * PI * z / kappa.sqrt() };
+        let excess = 2.0 * (kappa.sqrt() * (0.5 * angle).sin()).powi(2) - 0.5 * z * z;
+        if angle.abs() <= PI && exponential(rng) >= excess {
+            let x = loc + angle;
+            return (x - TAU * (x / TAU).round()).clamp(-PI, PI);
+        }
+    }
 }
 
 macro_rules! scalars {
@@ -87,14 +111,17 @@ scalars! { rng;
     Exponential { rate } => exponential(rng) / rate;
     Gamma { shape, rate } => positive((log_gamma(shape, rng)? - rate.ln()).exp());
     InverseGamma { shape, scale } => positive((scale.ln() - log_gamma(shape, rng)?).exp());
-    Beta { a, b } => positive(rng.sample(rand_distr::Beta::new(a, b).ok()?)).min(1.0_f64.next_down());
+    Beta { a, b } => positive(beta(a, b, rng)?).min(1.0_f64.next_down());
     Uniform { low, high } => rng.sample(rand_distr::Uniform::new(low, high).ok()?);
     Laplace { loc, scale } => loc + scale * (exponential(rng) - exponential(rng));
     Weibull { shape, scale } => positive(rng.sample(rand_distr::Weibull::new(scale, shape).ok()?));
+    Logistic { loc, scale } => loc + scale * standard_logistic(rng);
+    VonMises { loc, kappa } => von_mises(loc, kappa, rng);
     Bernoulli { p } => rng.random_bool(p);
     BernoulliLogit { logit } => rng.sample::<f64, _>(Open01) < logistic(logit);
     Binomial { n, p } => binomial(n, p, rng)?;
     BinomialLogit { n, logit } => binomial(n, logistic(logit), rng)?;
+    BetaBinomial { n, a, b } => binomial(n, beta(a, b, rng)?, rng)?;
     Poisson { rate } => poisson(rate, rng)?;
     PoissonLog { log_rate } => poisson(log_rate.exp(), rng)?;
     NegativeBinomial { mean, phi } => poisson(mean / phi * log_gamma(phi, rng)?.exp(), rng)?;
@@ -122,6 +149,27 @@ impl Distribution for CategoricalLogit {
         let (logits,) = &self.parameters;
         let rule = "below infinity, and not all minus infinity";
         require(log_sum_exp(logits).is_finite(), "CategoricalLogit", "logits", rule, logits)
+    }
+}
+
+impl Distribution for OrderedLogistic {
+    fn draw(&self, rng: &mut dyn Rng) -> Option<usize> {
+        let (loc, cutpoints) = &self.parameters;
+        let latent = loc + standard_logistic(rng);
+        Some(cutpoints.partition_point(|&cutpoint| cutpoint < latent))
+    }
+
+    fn check(&self) -> Result<(), String> {
+        let (loc, cutpoints) = &self.parameters;
+        let family = "OrderedLogistic";
+        require(!loc.is_nan(), family, "loc", "a number", loc)?;
+        require(
+            super::observed::are_cutpoints(cutpoints),
+            family,
+            "cutpoints",
+            "finite and increasing",
+            cutpoints,
+        )
     }
 }
 
@@ -162,15 +210,21 @@ impl OverVectors for MultivariateNormal {
 impl Distribution for MultivariateNormal {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
         let (mean, cov) = &self.parameters;
-        Some(correlated(mean, &cholesky(cov), rng))
+        with_factor(&by_rows(cov), mean.len(), |factor| correlated(mean, &factor.lower, rng))
     }
 
     fn check(&self) -> Result<(), String> {
         let (mean, cov) = &self.parameters;
         let family = "MultivariateNormal";
-        let holds = is_covariance(cov, mean.len()) && is_factor(&cholesky(cov), mean.len());
+        let holds = with_factor(&by_rows(cov), mean.len(), |_| ()).is_some();
         check_mean(family, mean)?;
-        require(holds, family, "cov", "symmetric, positive definite and as large as `mean`", cov)
+        require(
+            holds,
+            family,
+            "cov",
+            "symmetric, positive definite and as large as `mean`",
+            Rows(&by_rows(cov)),
+        )
     }
 
     fn shape(&self) -> Shape {
@@ -185,7 +239,7 @@ impl OverVectors for MultivariateNormalCholesky {
 impl Distribution for MultivariateNormalCholesky {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
         let (mean, chol) = &self.parameters;
-        Some(correlated(mean, chol, rng))
+        Some(correlated(mean, &by_rows(chol), rng))
     }
 
     fn check(&self) -> Result<(), String> {
@@ -193,7 +247,7 @@ impl Distribution for MultivariateNormalCholesky {
         let family = "MultivariateNormalCholesky";
         let rule = "a finite lower triangle with a positive diagonal, as large as `mean`";
         check_mean(family, mean)?;
-        require(is_factor(chol, mean.len()), family, "chol", rule, chol)
+        require(is_factor(&by_rows(chol), mean.len()), family, "chol", rule, Rows(&by_rows(chol)))
     }
 
     fn shape(&self) -> Shape {

@@ -182,8 +182,7 @@ kernels! {
     /// The log density of Student's t at 0.
     student_normaliser(df) =
         0.5 * ((df + 1.0) * df.recip().ln_1p() - 1.0) - rise(0.5 * df, 0.5) - HALF_LN_TAU,
-        student_normaliser_vjp =
-            [0.5 * (ln_ratio_less_excess(1.0 + df.recip(), df.recip()) - rise_slope(0.5 * df, 0.5))];
+        student_normaliser_vjp = [student_normaliser_slope(df)];
 
     /// The negative binomial log mass less `poisson_peak(k)`. The count has no slope.
     negative_binomial_kernel(k, mean, phi) = {
@@ -197,6 +196,69 @@ kernels! {
         phi / (mean + phi) * if k == 0.0 { -1.0 } else { (k - mean) / mean },
         ln_ratio_less_excess((k + phi) / (mean + phi), (k - mean) / (mean + phi)) - rise_slope(phi, k)
     ];
+
+    /// The beta-binomial log mass less `ln_choose(n, k)`. The counts have no slopes.
+    beta_binomial_kernel(k, n, a, b) = {
+        let whole = a + b + n;
+        let part = |shape: f64, count: f64, rest: f64| {
+            let share = if count == 0.0 { 0.0 } else { count * ln_ratio((shape + count) / whole, -rest / whole) };
+            share + growth(shape, count)
+        };
+        part(a, k, b + (n - k)) + part(b, n - k, a + k) - growth(a + b, n)
+    }, beta_binomial_vjp = [
+        0.0,
+        0.0,
+        growth_slope(a, k) - growth_slope(a + b, n),
+        growth_slope(b, n - k) - growth_slope(a + b, n)
+    ];
+
+    /// `ln I₀(kappa) - kappa`, for the modified Bessel function.
+    ln_scaled_bessel(kappa) = scaled_bessel(kappa)[0], ln_scaled_bessel_vjp = [scaled_bessel(kappa)[1]];
+}
+
+#[inline]
+pub(super) fn student_normaliser_slope(df: f64) -> f64 {
+    0.5 * (ln_ratio_less_excess(1.0 + df.recip(), df.recip()) - rise_slope(0.5 * df, 0.5))
+}
+
+/// `ln Γ(z + k) - ln Γ(z)`, less `k ln(z + k) - k`.
+#[inline]
+fn growth(z: f64, k: f64) -> f64 {
+    z * ln_ratio_by_parts(z, k) - rise(z, k)
+}
+
+/// `ψ(z + k) - ψ(z)`.
+#[inline]
+fn growth_slope(z: f64, k: f64) -> f64 {
+    ln_ratio_by_parts(z, k) - rise_slope(z, k)
+}
+
+/// `ln((z + k) / z)`.
+#[inline]
+fn ln_ratio_by_parts(z: f64, k: f64) -> f64 {
+    if k < z { (k / z).ln_1p() } else { ln_quotient(z + k, z) }
+}
+
+/// [`ln_scaled_bessel`] and its slope: by the power series, and from 25 on by the asymptotic one.
+#[inline]
+fn scaled_bessel(kappa: f64) -> [f64; 2] {
+    let is_far = kappa >= 25.0;
+    let mut term = 1.0;
+    // The series less its first term, and its slope.
+    let mut rest = 0.0;
+    let mut slope = 0.0;
+    for order in (1..if is_far { 30 } else { 60 }).map(f64::from) {
+        if is_far {
+            term *= (2.0 * order - 1.0).powi(2) / (8.0 * order) / kappa;
+            slope -= order * term / kappa;
+        } else {
+            slope += term * 0.5 * kappa / order;
+            term *= (0.5 * kappa / order).powi(2);
+        }
+        rest += term;
+    }
+    let lead = if is_far { [-0.5 * kappa.ln() - HALF_LN_TAU, -0.5 / kappa] } else { [-kappa, -1.0] };
+    [lead[0] + f64::ln_1p(rest), lead[1] + slope / (1.0 + rest)]
 }
 
 /// `ln(x / m)` and `ln((1 - x) / (1 - m))`, where `m` is the mean.

@@ -1,28 +1,41 @@
 //! Distributions. The densities of the built-in ones come from the table that models expand in place.
 
+mod constrained;
 mod derived;
 mod families;
 mod kernels;
+mod matrices;
+mod normal;
+mod observed;
 mod parameters;
+mod square;
 mod tails;
 mod vectors;
 
-use super::cursor::{Shape, Variate};
+use super::cursor::Variate;
+use super::shape::Shape;
 use pullback_macros::autodiff;
 use pullback_runtime::tangent::Differentiable;
 use rand::Rng;
 
 pub mod public {
+    pub use super::constrained::{Covariance, SumToZero, ZeroSumNormal};
     pub use super::derived::{Flat, Iid, Ordered, Restricted, Simplex, Truncated};
     pub use super::families::*;
+    pub use super::matrices::{InverseWishart, Lkj, LkjCholesky, Wishart};
+    pub use super::observed::{Censored, Multinomial, ZeroInflated};
+    pub use super::square::ToRows;
     pub use super::tails::Tails;
     pub use super::vectors::log_mix;
     pub use super::{Density, Distribution};
-    pub use crate::cursor::Shape;
+    pub use crate::shape::Shape;
 }
 
 pub mod plumbing {
     pub use super::kernels::*;
+    pub use super::normal::{multivariate_normal, multivariate_normal_cholesky};
+    pub use super::observed::{ordered_logistic, zero_inflated};
+    pub use super::square::{by_rows, rows_of};
     pub use super::tails::truncation;
     pub use super::vectors::*;
 }
@@ -31,7 +44,7 @@ pub mod plumbing {
 /// `Differentiable`.
 #[autodiff(crate = crate, __only(), reverse)]
 pub trait Density: Differentiable {
-    /// What it is over: `f64`, `Vec<f64>`, `bool`, `usize` or `i64`.
+    /// What it is over: `f64`, `bool`, `usize`, `i64`, `Vec<f64>`, `Vec<usize>`, or a matrix as a `Vec<Vec<f64>>`.
     type Value;
 
     /// The normalised log density, or log mass, at `x`. It is minus infinity outside the support.
@@ -103,7 +116,7 @@ pub trait Distribution: Density<Value: Variate> {
         Ok(())
     }
 
-    /// The form of its values. A distribution over `Vec<f64>` has to say.
+    /// The form of its values. A distribution over a `Vec` has to say.
     fn shape(&self) -> Shape {
         Shape::Scalar
     }
@@ -113,6 +126,20 @@ pub trait Distribution: Density<Value: Variate> {
     #[inline]
     fn __takes_gaps(&self) -> bool {
         false
+    }
+
+    /// Whether some of its real values have a probability, and not only a density.
+    #[doc(hidden)]
+    #[inline]
+    fn __has_atoms(&self) -> bool {
+        false
+    }
+
+    /// The log density of each element, if they are independent and alike.
+    #[doc(hidden)]
+    #[inline]
+    fn __by_element(&self, _x: &Self::Value) -> Option<Vec<f64>> {
+        None
     }
 }
 
@@ -156,6 +183,14 @@ impl<D: Distribution> Distribution for &D {
 
     fn __takes_gaps(&self) -> bool {
         D::__takes_gaps(self)
+    }
+
+    fn __has_atoms(&self) -> bool {
+        D::__has_atoms(self)
+    }
+
+    fn __by_element(&self, x: &D::Value) -> Option<Vec<f64>> {
+        D::__by_element(self, x)
     }
 }
 

@@ -5,7 +5,7 @@ use super::{Density, Distribution};
 use crate::cursor::Variate;
 use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
-use pullback_special::functions::{erfc, ln_gamma};
+use pullback_special::functions::{erfc, ln_gamma, softplus};
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
 
 /// A distribution over numbers that can be [`Truncated`](super::derived::Truncated).
@@ -29,7 +29,7 @@ pub trait Tails: Density {
 
 /// `ln(1 - exp(x))`.
 #[autodiff(crate = crate, __only(), reverse)]
-fn complement(x: f64) -> f64 {
+pub(super) fn complement(x: f64) -> f64 {
     if x > -LN_2 { (-x.exp_m1()).ln() } else { (-x.exp()).ln_1p() }
 }
 
@@ -178,6 +178,7 @@ tails! { x, upper;
             complement(-hazard)
         }
     };
+    Logistic { loc: f64, scale: f64 } => -softplus(if upper { x - loc } else { loc - x } / scale);
     Binomial { n: usize, p: f64 } => beta_tail(x.floor() + 1.0, n as f64 - x.floor(), p, 1.0 - p, !upper);
     Poisson { rate: f64 } => gamma_tail(x.floor() + 1.0, rate, rate.ln(), !upper);
     PoissonLog { log_rate: f64 } => gamma_tail(x.floor() + 1.0, log_rate.exp(), log_rate, !upper);

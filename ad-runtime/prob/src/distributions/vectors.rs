@@ -1,12 +1,10 @@
 //! The log densities that take slices. Each is minus infinity where a parameter is invalid.
 
 use super::Shape;
+use crate::linear::TOLERANCE;
 use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
 use pullback_special::functions::ln_gamma;
-
-/// How far a sum of probabilities may be from 1, and a covariance from symmetry.
-const TOLERANCE: f64 = 1e-8;
 
 /// A built-in family whose values are as long as its first parameter.
 #[doc(hidden)]
@@ -20,25 +18,6 @@ pub fn shape_of<D: OverVectors>(len: usize) -> Shape {
 
 pub(super) fn is_simplex(x: &[f64]) -> bool {
     x.iter().all(|&x| x >= 0.0) && (x.iter().sum::<f64>() - 1.0).abs() <= TOLERANCE
-}
-
-pub(super) fn is_covariance(cov: &[Vec<f64>], size: usize) -> bool {
-    let is_mirrored =
-        |i: usize, j: usize| (cov[i][j] - cov[j][i]).abs() <= TOLERANCE * (cov[i][i] * cov[j][j]).sqrt();
-    cov.len() == size
-        && cov.iter().all(|row| row.len() == size)
-        && (0..size).all(|i| (0..i).all(|j| is_mirrored(i, j)))
-}
-
-/// A row may stop at the diagonal.
-pub(super) fn is_factor(chol: &[Vec<f64>], size: usize) -> bool {
-    let is_row = |(i, row): (usize, &Vec<f64>)| {
-        (i < row.len() && row.len() <= size)
-            && row[i] > 0.0
-            && row[..=i].iter().all(|entry| entry.is_finite())
-            && row[i + 1..].iter().all(|&entry| entry == 0.0)
-    };
-    chol.len() == size && chol.iter().enumerate().all(is_row)
 }
 
 /// The index of the largest of the `scores` that are `counted`, or of the first.
@@ -97,42 +76,6 @@ pub fn dirichlet_by_logs(ln_x: &[f64], alpha: &[f64]) -> f64 {
         total += alpha;
     }
     score + ln_gamma(total)
-}
-
-/// The rows of the lower triangle. It reads both halves of `cov` alike, so its gradient is symmetric.
-#[autodiff(crate = crate, __only(), reverse)]
-pub(super) fn cholesky(cov: &[Vec<f64>]) -> Vec<Vec<f64>> {
-    let mut chol = vec![vec![0.0; cov.len()]; cov.len()];
-    for i in 0..cov.len() {
-        for j in 0..=i {
-            let rest = 0.5 * (cov[i][j] + cov[j][i]) - (0..j).map(|k| chol[i][k] * chol[j][k]).sum::<f64>();
-            chol[i][j] = if i == j { rest.sqrt() } else { rest / chol[j][j] };
-        }
-    }
-    chol
-}
-
-#[autodiff(crate = crate, __only(), reverse)]
-pub fn multivariate_normal(x: &[f64], mean: &[f64], cov: &[Vec<f64>]) -> f64 {
-    if is_covariance(cov, mean.len()) {
-        multivariate_normal_cholesky(x, mean, &cholesky(cov))
-    } else {
-        f64::NEG_INFINITY
-    }
-}
-
-#[autodiff(crate = crate, __only(), reverse)]
-pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[Vec<f64>]) -> f64 {
-    if x.len() != mean.len() || !is_factor(chol, mean.len()) {
-        return f64::NEG_INFINITY;
-    }
-    let mut z = vec![0.0; x.len()];
-    let mut score = 0.0;
-    for i in 0..x.len() {
-        z[i] = (x[i] - mean[i] - (0..i).map(|k| chol[i][k] * z[k]).sum::<f64>()) / chol[i][i];
-        score -= 0.5 * z[i] * z[i] + chol[i][i].ln() + 0.918_938_533_204_672_8;
-    }
-    score
 }
 
 /// `ln Σ weights[k] · exp(log_densities[k])`: a mixture, or any discrete choice summed out.

@@ -79,19 +79,29 @@ fn normal_quantile(probability: f64) -> f64 {
     }
 }
 
-/// Replaces each draw by the normal quantile of its rank. Ties share their mean rank.
-pub fn rank_normalised(chains: &Chains) -> Vec<Vec<f64>> {
+/// Replaces each draw by what `score` makes of its rank from 1. Ties share their mean rank.
+fn by_rank(chains: &Chains, score: &dyn Fn(f64) -> f64) -> Vec<Vec<f64>> {
     let mut order: Vec<_> = chains.iter().flatten().copied().zip(0..).collect::<Vec<(f64, usize)>>();
     order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
     let mut scores = vec![0.0; order.len()];
     let mut below = 0.0;
     for ties in order.chunk_by(|a, b| a.0 == b.0) {
-        let rank = below + 0.5 * (ties.len() + 1) as f64;
-        let score = normal_quantile((rank - 0.375) / (order.len() as f64 + 0.25));
+        let score = score(below + 0.5 * (ties.len() + 1) as f64);
         ties.iter().for_each(|&(_, at)| scores[at] = score);
         below += ties.len() as f64;
     }
     scores.chunks(chains[0].len()).map(<[f64]>::to_vec).collect()
+}
+
+#[cfg(feature = "nuts")]
+pub fn ranks(chains: &Chains) -> Vec<Vec<f64>> {
+    by_rank(chains, &|rank| rank)
+}
+
+/// Replaces each draw by the normal quantile of its rank.
+pub fn rank_normalised(chains: &Chains) -> Vec<Vec<f64>> {
+    let count = (chains.len() * chains[0].len()) as f64;
+    by_rank(chains, &|rank| normal_quantile((rank - 0.375) / (count + 0.25)))
 }
 
 /// The mean variance within chains, and the estimate of the whole variance that adds their differences.

@@ -3,6 +3,8 @@
 mod columns;
 mod csv;
 mod diagnostics;
+#[cfg(feature = "nuts")]
+mod figures;
 mod plot;
 mod read;
 mod summary;
@@ -104,11 +106,6 @@ impl Draws {
         }
     }
 
-    #[cfg(feature = "nuts")]
-    pub(super) fn sampled(layout: &super::layout::Layout, chains: Vec<Chain>, sampling: Sampling) -> Self {
-        Self::of(layout.columns.clone(), layout.is_sampled.clone(), chains, Some(sampling))
-    }
-
     /// The draws in chains of traces. It keeps the sampled and recorded numbers that every trace has.
     pub fn from_traces<T: Trace>(chains: &[impl AsRef<[T]>]) -> Result<Self> {
         let len = chains.first().map_or(0, |chain| chain.as_ref().len());
@@ -160,7 +157,7 @@ impl Draws {
         self.columns.get(&address).map(|&at| self.column(at)).ok_or_else(unknown)
     }
 
-    fn column(&self, at: usize) -> Vec<Vec<f64>> {
+    pub(super) fn column(&self, at: usize) -> Vec<Vec<f64>> {
         let of_chain =
             |chain: &Chain| chain.values[at..].iter().step_by(self.addresses.len()).copied().collect();
         self.chains.iter().map(of_chain).collect()
@@ -254,6 +251,52 @@ impl Draws {
         let mut found = (0..all).filter(|&at| bad(at, &self.column(at).concat()));
         let first = &self.addresses[found.next()?];
         Some(format!("{} of {all} columns, such as `{first}`", 1 + found.count()))
+    }
+}
+
+#[cfg(feature = "nuts")]
+impl Draws {
+    pub(super) fn sampled(
+        layout: &super::layout::Layout,
+        chains: Vec<Chain>,
+        sampling: Option<Sampling>,
+    ) -> Self {
+        Self::of(layout.columns.clone(), layout.is_sampled.clone(), chains, sampling)
+    }
+
+    /// Numbers that follow from other draws.
+    pub(super) fn derived(addresses: Vec<Address>, chains: Vec<Chain>) -> Self {
+        let is_sampled = vec![false; addresses.len()];
+        Self::of(addresses, is_sampled, chains, None)
+    }
+
+    /// The number of draws in all chains.
+    pub(super) fn count(&self) -> usize {
+        self.chains.iter().map(|chain| chain.scores.len()).sum()
+    }
+
+    pub(super) fn position(&self, address: &Address) -> Option<usize> {
+        self.columns.get(address).copied()
+    }
+
+    /// For each chain, the numbers and the score of each draw.
+    pub(super) fn rows(&self) -> Vec<Vec<(&[f64], f64)>> {
+        let width = self.addresses.len();
+        let of_chain = |chain: usize| {
+            let Chain { values, scores, .. } = &self.chains[chain];
+            scores.iter().enumerate().map(|(at, &score)| (&values[at * width..][..width], score)).collect()
+        };
+        (0..self.chains.len()).map(of_chain).collect()
+    }
+
+    /// The mean share of the draws that is effective for a column's mean, or 1 for a single chain, as in ArviZ.
+    pub(super) fn efficiency(&self) -> f64 {
+        if self.chains.len() == 1 || self.chains[0].scores.len() < 4 {
+            return 1.0;
+        }
+        let size = |at: usize| diagnostics::effective_size(&diagnostics::split(&self.column(at)));
+        let sizes: Vec<_> = (0..self.addresses.len()).map(size).filter(|size| size.is_finite()).collect();
+        if sizes.is_empty() { 1.0 } else { diagnostics::mean(&sizes) / self.count() as f64 }
     }
 }
 

@@ -1,26 +1,28 @@
-//! Density and trace plots, as SVG.
+//! Density and trace plots as SVG, and the parts that every plot is made of.
 
 use super::Draws;
 use super::diagnostics::{quantile, sorted, variance};
 use crate::choices::Selection;
 use crate::error::{ErrorKind, ModelError, Result};
+use std::ops::RangeInclusive;
 
-const MOST_ROWS: usize = 200;
-const ROW: f64 = 150.0;
-const HEIGHT: f64 = 96.0;
+pub const MOST_ROWS: usize = 200;
+pub const ROW: f64 = 150.0;
+pub const HEIGHT: f64 = 96.0;
 /// The points along a density, and the stretches that a long chain is reduced to.
 const RESOLUTION: usize = 240;
 /// Okabe and Ito's colours, which stay distinct under colour blindness.
-const COLOURS: [&str; 6] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"];
+pub const COLOURS: [&str; 6] = ["#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00"];
 
-type Range = (f64, f64);
+pub type Range = (f64, f64);
 
-struct Panel {
-    left: f64,
-    top: f64,
-    width: f64,
-    x: Range,
-    y: Range,
+pub struct Panel {
+    pub left: f64,
+    pub top: f64,
+    pub width: f64,
+    pub height: f64,
+    pub x: Range,
+    pub y: Range,
 }
 
 /// Round numbers in the range, with their labels.
@@ -37,15 +39,15 @@ fn ticks((low, high): Range) -> impl Iterator<Item = (f64, String)> {
 }
 
 impl Panel {
-    fn place(&self, (x, y): (f64, f64)) -> (f64, f64) {
+    pub fn place(&self, (x, y): (f64, f64)) -> (f64, f64) {
         let share = |at: f64, (low, high): Range| (at - low) / (high - low);
-        (self.left + self.width * share(x, self.x), self.top + HEIGHT * (1.0 - share(y, self.y)))
+        (self.left + self.width * share(x, self.x), self.top + self.height * (1.0 - share(y, self.y)))
     }
 
-    fn frame(&self, has_scale: bool) -> String {
-        let Self { left, top, width, .. } = self;
+    pub fn frame(&self, has_scale: bool) -> String {
+        let Self { left, top, width, height, .. } = self;
         let mut svg = format!(
-            r##"<rect x="{left}" y="{top}" width="{width}" height="{HEIGHT}" fill="none" stroke="#bbb"/>"##
+            r##"<rect x="{left}" y="{top}" width="{width}" height="{height}" fill="none" stroke="#bbb"/>"##
         );
         for (x, label) in ticks(self.x) {
             let (x, y) = self.place((x, self.y.0));
@@ -60,18 +62,17 @@ impl Panel {
         svg + "\n"
     }
 
-    fn line(&self, chain: usize, opacity: f64, points: impl Iterator<Item = (f64, f64)>) -> String {
+    pub fn line(&self, colour: &str, opacity: f64, points: impl Iterator<Item = (f64, f64)>) -> String {
         let points = points.filter(|(_, y)| y.is_finite()).map(|point| self.place(point));
         let points: Vec<_> = points.map(|(x, y)| format!("{x:.1},{y:.1}")).collect();
         let points = points.join(" ");
-        let colour = COLOURS[chain % COLOURS.len()];
         format!(r#"<polyline points="{points}" fill="none" stroke="{colour}" stroke-opacity="{opacity}"/>"#)
             + "\n"
     }
 }
 
 /// A Gaussian kernel estimate on a grid, mirrored at both ends so that it does not sag at a boundary.
-fn density(chain: &[f64], (low, high): Range, bandwidth: f64) -> Vec<f64> {
+pub fn density(chain: &[f64], (low, high): Range, bandwidth: f64) -> Vec<f64> {
     let cells = (RESOLUTION - 1) as f64;
     let mut counts = [0.0; RESOLUTION];
     for x in chain.iter().filter(|x| (low..=high).contains(x)) {
@@ -100,62 +101,94 @@ fn envelope(chain: &[f64]) -> impl Iterator<Item = (f64, f64)> {
     })
 }
 
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+/// The points at which [`density`] is given.
+pub fn grid((low, high): Range) -> impl Iterator<Item = f64> {
+    (0..).map(move |at| low + (high - low) * f64::from(at) / (RESOLUTION - 1) as f64)
+}
+
+/// Silverman's rule, for `len` draws that are like the `sorted` ones.
+pub fn bandwidth(sorted: &[f64], len: usize) -> f64 {
+    let spread = ((quantile(sorted, 0.75) - quantile(sorted, 0.25)) / 1.34).min(variance(sorted).sqrt());
+    0.9 * spread * (len as f64).powf(-0.2)
+}
+
+/// One that holds those of `values` that can be drawn, and is never a point.
+pub fn range_of(values: &[f64]) -> Option<Range> {
+    let drawable = || values.iter().copied().filter(|x| x.abs() < 1e300);
+    let (low, high) = drawable().reduce(f64::min).zip(drawable().reduce(f64::max))?;
+    let margin = if low == high { 0.5 * low.abs().max(1.0) } else { 0.0 };
+    Some((low - margin, high + margin))
+}
+
+pub fn title(text: &str, x: f64, y: f64) -> String {
+    let text = text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    format!(r#"<text x="{x}" y="{y}" font-size="13" font-weight="bold">{text}</text>"#)
+}
+
+pub fn document(width: f64, height: f64, body: &str) -> String {
+    format!(
+        "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{width}\" height=\"{height}\" \
+         viewBox=\"0 0 {width} {height}\" font-family=\"sans-serif\" font-size=\"11\" fill=\"#333\">\n\
+         <rect width=\"{width}\" height=\"{height}\" fill=\"white\"/>\n{body}</svg>\n"
+    )
 }
 
 impl Draws {
-    /// An SVG picture with a row for each selected column, up to 200: each chain's density, and its trace.
-    ///
-    /// Divergent draws are marked under the trace.
-    pub fn plot(&self, selection: &Selection) -> Result<String> {
+    /// The selected columns, of which there has to be a number in `allowed`.
+    pub(super) fn selected(
+        &self,
+        selection: &Selection,
+        allowed: RangeInclusive<usize>,
+    ) -> Result<Vec<usize>> {
         if let Some(address) = selection.unmatched(self.addresses.iter()) {
             return Err(ModelError::unknown(address, "selected", self.addresses.iter()));
         }
         let rows: Vec<_> =
             (0..self.addresses.len()).filter(|&at| selection.contains(&self.addresses[at])).collect();
-        if !(1..=MOST_ROWS).contains(&rows.len()) {
+        if !allowed.contains(&rows.len()) {
+            let (least, most) = allowed.into_inner();
             let message =
-                format_args!("a plot has 1 to {MOST_ROWS} rows, but {} columns are selected", rows.len());
+                format_args!("a plot has {least} to {most} rows, but {} columns are selected", rows.len());
             return Err(ModelError::new(ErrorKind::Inference, message));
         }
+        Ok(rows)
+    }
+
+    /// An SVG picture with a row for each selected column, up to 200: each chain's density, and its trace.
+    ///
+    /// Divergent draws are marked under the trace.
+    pub fn plot(&self, selection: &Selection) -> Result<String> {
+        let rows = self.selected(selection, 1..=MOST_ROWS)?;
         let height = ROW * rows.len() as f64;
         let rows: String =
             rows.iter().enumerate().map(|(row, &at)| self.plot_row(at, ROW * row as f64 + 28.0)).collect();
-        Ok(format!(
-            "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"900\" height=\"{height}\" viewBox=\"0 0 900 {height}\" \
-             font-family=\"sans-serif\" font-size=\"11\" fill=\"#333\">\n\
-             <rect width=\"900\" height=\"{height}\" fill=\"white\"/>\n{rows}</svg>\n"
-        ))
+        Ok(document(900.0, height, &rows))
     }
 
     fn plot_row(&self, column: usize, top: f64) -> String {
         let chains = self.column(column);
-        let title = escaped(&self.addresses[column].to_string());
-        let mut svg =
-            format!(r#"<text x="24" y="{}" font-size="13" font-weight="bold">{title}</text>"#, top - 8.0);
+        let mut svg = title(&self.addresses[column].to_string(), 24.0, top - 8.0);
         let mut all = sorted(&chains);
         all.retain(|x| x.abs() < 1e300);
-        let (Some(&low), Some(&high)) = (all.first(), all.last()) else { return svg };
-        let margin = if low == high { 0.5 * low.abs().max(1.0) } else { 0.0 };
-        let range = (low - margin, high + margin);
-        let len = chains[0].len() as f64;
+        let Some(range) = range_of(&all) else { return svg };
+        let len = chains[0].len();
+        let colour = |chain: usize| COLOURS[chain % COLOURS.len()];
 
-        // Silverman's rule.
-        let spread = ((quantile(&all, 0.75) - quantile(&all, 0.25)) / 1.34).min(variance(&all).sqrt());
-        let curves: Vec<_> =
-            chains.iter().map(|chain| density(chain, range, 0.9 * spread * len.powf(-0.2))).collect();
+        let smoothing = bandwidth(&all, len);
+        let curves: Vec<_> = chains.iter().map(|chain| density(chain, range, smoothing)).collect();
         let peak = curves.iter().flatten().copied().fold(0.0, f64::max);
-        let panel = Panel { left: 24.0, top, width: 320.0, x: range, y: (0.0, 1.05 * peak) };
+        let panel = Panel { left: 24.0, top, width: 320.0, height: HEIGHT, x: range, y: (0.0, 1.05 * peak) };
         svg += &panel.frame(false);
-        let grid = || (0..).map(|at| range.0 + (range.1 - range.0) * f64::from(at) / (RESOLUTION - 1) as f64);
         svg.extend(
-            curves.into_iter().enumerate().map(|(chain, curve)| panel.line(chain, 0.9, grid().zip(curve))),
+            curves
+                .into_iter()
+                .enumerate()
+                .map(|(chain, curve)| panel.line(colour(chain), 0.9, grid(range).zip(curve))),
         );
 
-        let panel = Panel { left: 416.0, top, width: 460.0, x: (0.0, len), y: range };
+        let panel = Panel { left: 416.0, top, width: 460.0, height: HEIGHT, x: (0.0, len as f64), y: range };
         svg += &panel.frame(true);
-        svg.extend(chains.iter().enumerate().map(|(at, chain)| panel.line(at, 0.5, envelope(chain))));
+        svg.extend(chains.iter().enumerate().map(|(at, chain)| panel.line(colour(at), 0.5, envelope(chain))));
         let transitions = self.chains.iter().flat_map(|chain| chain.transitions.iter().enumerate());
         for (draw, _) in transitions.filter(|(_, transition)| transition.diverged) {
             let (x, y) = panel.place((draw as f64, range.0));

@@ -1,30 +1,25 @@
 //! The no-U-turn sampler of nuts-rs, with a thread for each chain.
 
-mod math;
-mod start;
+mod adapter;
+mod chain;
+pub(crate) mod eigen;
+mod fisher;
+pub(crate) mod metric;
+pub(crate) mod start;
+mod warmup;
 
 use super::choices::Choices;
 use super::density::{LogDensity, Runnable, Target};
-use super::draws::{Adaptation, Chain, Draws, Sampling, Transition};
-use super::error::{ErrorKind, ModelError, Result};
-use super::layout::{Expansion, Layout};
+use super::draws::{Draws, Sampling};
+use super::error::{Result, failure, panicked};
+use super::layout::Layout;
 use indicatif::{ProgressBar, ProgressStyle};
-use math::AnyScale;
-use nuts_rs::{
-    Chain as _, CpuLogpFunc, CpuMath, CpuMathError, DiagNutsSettings, HasDims, LogpError, Settings,
-};
-use rand::rngs::ChaCha8Rng;
-use rand::{Rng, SeedableRng};
-use std::cell::Cell;
-use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
 
-/// How many draws a chain makes between two updates of the progress bar.
-const DRAWS_PER_UPDATE: usize = 16;
 const MOST_CHAINS: usize = 1024;
 const MOST_DOUBLINGS: usize = 30;
 
-/// The no-U-turn sampler, with a diagonal mass matrix that it adapts during warm-up.
+/// The no-U-turn sampler, with a metric that learns the posterior's scales and correlations during warm-up.
 ///
 /// ```
 /// # use pullback::{prob::*, probabilistic};
@@ -45,9 +40,12 @@ pub struct Nuts {
     draws: usize,
     warmup: usize,
     seed: Option<u64>,
-    target_accept: f64,
+    target_accept: Option<f64>,
     max_depth: usize,
     start: Choices,
+    uses_pathfinder: bool,
+    is_diagonal: bool,
+    is_walnuts: bool,
     is_quiet: bool,
 }
 
@@ -58,9 +56,12 @@ impl Default for Nuts {
             draws: 1000,
             warmup: 1000,
             seed: None,
-            target_accept: 0.8,
+            target_accept: None,
             max_depth: 10,
             start: Choices::new(),
+            uses_pathfinder: false,
+            is_diagonal: false,
+            is_walnuts: false,
             is_quiet: false,
         }
     }
@@ -92,9 +93,10 @@ impl Nuts {
         Self { seed: Some(seed), ..self }
     }
 
-    /// The acceptance rate that the step size is tuned for: 0.8. A higher one can remove divergences.
+    /// The acceptance rate that the step size is tuned for. A higher one can remove divergences. Without this it
+    /// is 0.8, and a chain raises it to 0.95 and then 0.99 if its warm-up diverges.
     pub fn target_accept(self, target_accept: f64) -> Self {
-        Self { target_accept, ..self }
+        Self { target_accept: Some(target_accept), ..self }
     }
 
     /// How often a trajectory may double, up to 30: 10.
@@ -107,14 +109,30 @@ impl Nuts {
         Self { start, ..self }
     }
 
+    /// Each chain climbs from its start, and begins at a draw of [Pathfinder](crate::public::Optimiser::pathfinder)'s.
+    pub fn pathfinder(self) -> Self {
+        Self { uses_pathfinder: true, ..self }
+    }
+
+    /// A metric that learns only the scales, with plain leapfrog steps.
+    pub fn diagonal(self) -> Self {
+        Self { is_diagonal: true, ..self }
+    }
+
+    /// WALNUTS: a step whose energy error is too large is split into shorter ones. That costs gradients, and follows
+    /// a posterior whose scale varies, such as a funnel.
+    pub fn walnuts(self) -> Self {
+        Self { is_walnuts: true, ..self }
+    }
+
     /// No progress bar, and no warnings on standard error. [`Draws::warnings`] still has them.
     pub fn quiet(self) -> Self {
         Self { is_quiet: true, ..self }
     }
 
-    /// Samples. If a chain fails the others finish, and [`ModelError::draws`] has their draws.
+    /// Samples. If a chain fails the others finish, and [`ModelError::draws`](crate::public::ModelError::draws) has their draws.
     pub fn run<A: Clone + Sync, R>(&self, density: &LogDensity<A, R>) -> Result<Draws> {
-        let (program, layout) = density.shared()?;
+        let (program, layout) = density.shared(&self.start)?;
         self.run_chains(program, layout)
     }
 
@@ -123,7 +141,7 @@ impl Nuts {
             ((1..=MOST_CHAINS).contains(&self.chains), "`chains` has to be between 1 and 1024"),
             (self.draws > 0 && self.warmup > 0, "`draws` and `warmup` have to be at least 1"),
             (
-                self.target_accept > 0.0 && self.target_accept < 1.0,
+                self.target_accept.is_none_or(|target| target > 0.0 && target < 1.0),
                 "`target_accept` has to be between 0 and 1",
             ),
             ((1..=MOST_DOUBLINGS).contains(&self.max_depth), "`max_depth` has to be between 1 and 30"),
@@ -134,7 +152,7 @@ impl Nuts {
 
     fn run_chains(&self, program: &(dyn Runnable + Sync), layout: &Layout) -> Result<Draws> {
         self.check(layout)?;
-        let seed = self.seed.unwrap_or_else(|| RandomState::new().hash_one(()));
+        let seed = self.seed.unwrap_or_else(random_seed);
         let steps = self.chains.saturating_mul(self.warmup.saturating_add(self.draws));
         let bar = if self.is_quiet { ProgressBar::hidden() } else { ProgressBar::new(steps as u64) };
         let style = ProgressStyle::with_template("sampling {wide_bar} {percent}%, {eta} left");
@@ -142,7 +160,11 @@ impl Nuts {
 
         let outcomes: Vec<_> = std::thread::scope(|scope| {
             let bar = &bar;
-            let start = |id| scope.spawn(move || self.chain(Target { program, layout }, seed, id, bar));
+            let start = |id| {
+                scope.spawn(move || {
+                    self.chain(Target { program, layout, counts_jacobians: true }, seed, id, bar)
+                })
+            };
             let threads: Vec<_> = (0..self.chains).map(start).collect();
             threads
                 .into_iter()
@@ -162,7 +184,7 @@ impl Nuts {
         let finished = chains.len();
         let sampling =
             Sampling { seed: Some(seed), warmup: self.warmup as u64, max_depth: self.max_depth as u64 };
-        let draws = Draws::sampled(layout, chains, sampling);
+        let draws = Draws::sampled(layout, chains, Some(sampling));
         if let Some((id, error)) = first_failure {
             let kind = error.kind();
             let all = self.chains;
@@ -175,133 +197,8 @@ impl Nuts {
         }
         Ok(draws)
     }
-
-    fn chain(&self, target: Target, seed: u64, id: usize, bar: &ProgressBar) -> Result<Chain> {
-        let mut rng = ChaCha8Rng::seed_from_u64(seed);
-        rng.set_stream(id as u64);
-        let mut settings = DiagNutsSettings {
-            num_tune: self.warmup as u64,
-            num_draws: self.draws as u64,
-            maxdepth: self.max_depth as u64,
-            // A clipped gradient is no longer that of the density, once a scale is small. `climb` does its
-            // job.
-            gradient_clipping: None,
-            ..DiagNutsSettings::default()
-        };
-        settings.adapt_options.mass_matrix_options.store_mass_matrix = true;
-        settings.adapt_options.step_size_settings.target_accept = self.target_accept;
-
-        let gradients = Cell::new(0);
-        let error = Cell::new(None);
-        let gave_up =
-            |why| error.take().unwrap_or_else(|| failure(format_args!("the sampler gave up: {why:#}")));
-        let start = start::climb(target, target.starting_point(&self.start, &mut rng)?)?;
-        start::check_effects(target, &start, &mut rng)?;
-        let math = AnyScale(CpuMath::new(Adapter { target, gradients: &gradients, error: &error }));
-        let mut sampler = settings.new_chain(id as u64, math, &mut rng).map_err(gave_up)?;
-        sampler.set_position(&start).map_err(gave_up)?;
-
-        let mut chain = Chain::default();
-        // nuts-rs reports the step size of the next draw. There is at least one draw of warm-up.
-        let mut step_size = f64::NAN;
-        for draw in 0..self.warmup.saturating_add(self.draws) {
-            if (draw + 1) % DRAWS_PER_UPDATE == 0 {
-                bar.inc(DRAWS_PER_UPDATE as u64);
-            }
-            if draw < self.warmup {
-                step_size = sampler.draw().map_err(gave_up)?.1.step_size;
-                continue;
-            }
-            let (q, _, stats, progress) = sampler.expanded_draw().map_err(gave_up)?;
-            let mut expansion = Expansion::new(target.layout, &q, &mut chain.values);
-            target.program.run(&mut expansion)?;
-            expansion.finish()?;
-            // Despite their name, these are standard deviations. They come with the first draw.
-            if let Some(scales) = stats.hamiltonian.transformation.mass_matrix_inv {
-                chain.adaptation = Some(Adaptation {
-                    step_size: stats.adapt.step_size.step_size_bar,
-                    inverse_metric: scales.iter().map(|scale| scale * scale).collect(),
-                });
-            }
-            chain.scores.push(stats.point.logp);
-            chain.transitions.push(Transition {
-                acceptance: stats.adapt.step_size.mean_tree_accept,
-                step_size: std::mem::replace(&mut step_size, progress.step_size),
-                depth: stats.depth,
-                steps: progress.num_steps,
-                // Its own `energy` also counts the determinant of the metric.
-                energy: stats.point.kinetic_energy - stats.point.logp,
-                diverged: progress.diverging,
-                is_cut_short: stats.maxdepth_reached,
-            });
-        }
-        Ok(Chain { gradients: gradients.get(), ..chain })
-    }
 }
 
-fn failure(message: impl std::fmt::Display) -> ModelError {
-    ModelError::new(ErrorKind::Inference, message)
-}
-
-fn panicked(payload: &(dyn std::any::Any + Send)) -> ModelError {
-    let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref().copied());
-    failure(format_args!("the model panicked: {}", text.unwrap_or("(no message)")))
-}
-
-/// The density as nuts-rs takes it.
-struct Adapter<'a> {
-    target: Target<'a>,
-    gradients: &'a Cell<u64>,
-    /// nuts-rs would bury the error that ends a chain, so it is left here.
-    error: &'a Cell<Option<ModelError>>,
-}
-
-#[derive(Debug)]
-struct Stopped;
-
-impl std::fmt::Display for Stopped {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("the model failed")
-    }
-}
-
-impl std::error::Error for Stopped {}
-
-impl LogpError for Stopped {
-    fn is_recoverable(&self) -> bool {
-        false
-    }
-}
-
-impl HasDims for Adapter<'_> {
-    fn dim_sizes(&self) -> HashMap<String, u64> {
-        HashMap::from([("unconstrained_parameter".into(), self.dim() as u64)])
-    }
-}
-
-impl CpuLogpFunc for Adapter<'_> {
-    type LogpError = Stopped;
-    type FlowParameters = ();
-    type ExpandedVector = Vec<f64>;
-
-    fn dim(&self) -> usize {
-        self.target.layout.sites.len()
-    }
-
-    /// A value that is not finite ends the trajectory as a divergence.
-    fn logp(&mut self, q: &[f64], g: &mut [f64]) -> std::result::Result<f64, Stopped> {
-        self.gradients.set(self.gradients.get() + 1);
-        self.target.evaluate(q, g).map_err(|error| {
-            self.error.set(Some(error));
-            Stopped
-        })
-    }
-
-    fn expand_vector<R: Rng + ?Sized>(
-        &mut self,
-        _: &mut R,
-        _: &[f64],
-    ) -> std::result::Result<Vec<f64>, CpuMathError> {
-        Ok(Vec::new())
-    }
+pub(crate) fn random_seed() -> u64 {
+    RandomState::new().hash_one(())
 }

@@ -15,7 +15,7 @@ const MOST_STRIDES: usize = 2000;
 
 /// Goes uphill while the start is too deep. Each coordinate has a stride of its own, which grows while its
 /// slope keeps its sign, so that no scale has to be known (Riedmiller and Braun's Rprop).
-pub(super) fn climb(target: Target, mut q: Vec<f64>) -> Result<Vec<f64>> {
+pub fn climb(target: Target, mut q: Vec<f64>) -> Result<Vec<f64>> {
     let mut g = vec![0.0; q.len()];
     let mut height = target.evaluate(&q, &mut g)?;
     let mut next_g = g.clone();
@@ -42,7 +42,7 @@ pub(super) fn climb(target: Target, mut q: Vec<f64>) -> Result<Vec<f64>> {
 
 /// Fails if some coordinate has no effect on the density, near `start` or far from it. A flat stretch is no
 /// fault.
-pub(super) fn check_effects(target: Target, start: &[f64], rng: &mut dyn Rng) -> Result<()> {
+pub fn check_effects(target: Target, start: &[f64], rng: &mut dyn Rng) -> Result<()> {
     let mut g = vec![0.0; start.len()];
     let height = target.evaluate(start, &mut g)?;
     let mut level: Vec<_> = (0..g.len()).filter(|&at| g[at] == 0.0).collect();
