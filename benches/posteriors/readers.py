@@ -75,9 +75,24 @@ def differences(folder: Path) -> Iterator[str]:
             yield "a kinetic energy is negative"
 
 
+def loo_differences(path: Path) -> Iterator[str]:
+    """Each number on which ArviZ's cross-validation disagrees with ours. Before version 1 it fits tails otherwise."""
+    if IS_ARVIZ_0:
+        return
+    ours = json.loads(path.read_text())
+    groups = {name: {"x": numpy.moveaxis(ours[name], 0, -1)} for name in ("posterior", "log_likelihood")}
+    groups["log_likelihood"] = {"y": groups["log_likelihood"]["x"]}
+    loo = arviz.loo(arviz.from_dict(groups), pointwise=True)
+    theirs = {"elpd": loo.elpd, "se": loo.se, "p_loo": loo.p, "pointwise": loo.elpd_i, "pareto_k": loo.pareto_k}
+    for name, value in theirs.items():
+        if not numpy.allclose(ours[name], value, rtol=TOLERANCE, atol=0):
+            yield f"LOO's {name} is {ours[name]}, and {value} in ArviZ"
+
+
 def main() -> None:
     folders = sorted(path.parent for path in Path(sys.argv[1]).glob("*/summary.json"))
     found = [f"{folder.name}: {difference}" for folder in folders for difference in differences(folder)]
+    found += loo_differences(Path(sys.argv[1]) / "loo.json")
     if found or not folders:
         sys.exit("\n".join(found) or "there are no draws to compare")
     print(f"stanio, CmdStanPy {cmdstanpy.__version__} and ArviZ {arviz.__version__} agree with our summaries")

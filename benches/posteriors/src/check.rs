@@ -27,8 +27,9 @@ pub fn ensure_close(what: &str, found: &[f64], known: &[f64], tolerance: f64) ->
 
 pub fn points(folder: &Path) -> Result<()> {
     each(folder, 400, |posterior| {
-        // Its covariance is badly conditioned.
-        let tolerance = if posterior.name == "gp_pois_regr" { 1e-6 } else { 1e-9 };
+        // A badly conditioned covariance, longer steps than the reference's, and 5000 terms that cancel.
+        let is_rough = ["gp_pois_regr", "one_comp_mm_elim_abs", "diamonds"].contains(&posterior.name);
+        let tolerance = if is_rough { 1e-6 } else { 1e-9 };
         for point in &posterior.reference.points {
             let trace = (posterior.trace)(&posterior.choices(&point.values)?)?;
             ensure_close("the log density", &[trace.score()], &[point.log_density], tolerance)?;
@@ -55,25 +56,22 @@ fn address(name: &str) -> Result<Address> {
     })
 }
 
-/// Two posteriors have minor modes, in which a chain from anywhere may settle. These values are round
-/// numbers from their priors, and the populations that were counted first.
-fn start(name: &str) -> Choices {
-    let vector = |name, values: &'static [f64]| values.iter().enumerate().map(move |(at, x)| ((name, at), x));
-    match name {
-        "low_dim_gauss_mix" => vector("mu", &[-2.0, 2.0]).chain(vector("sigma", &[1.0, 1.0])).collect(),
-        "lotka_volterra" => vector("theta", &[1.0, 0.05, 1.0, 0.05])
-            .chain(vector("z_init", &[30.0, 4.0]))
-            .chain(vector("sigma", &[0.5, 0.5]))
-            .collect(),
-        _ => Choices::new(),
+/// Three posteriors have minor modes, in which a chain from anywhere may settle. The references are of the main
+/// ones, which their first points are in.
+fn start(posterior: &Posterior) -> Result<Choices> {
+    match ["low_dim_gauss_mix", "lotka_volterra", "hmm_drive_1"].contains(&posterior.name) {
+        true => posterior.choices(&posterior.reference.points[0].values),
+        false => Ok(Choices::new()),
     }
 }
 
 fn sample(posterior: &Posterior, output: &Path) -> Result<()> {
-    let sampler = Nuts::new().seed(1).warmup(500).target_accept(0.9).start(start(posterior.name)).quiet();
+    // A thousand draws of this one are worth barely enough.
+    let draws = if posterior.name == "gp_pois_regr" { 2000 } else { 1000 };
+    let sampler = Nuts::new().seed(1).draws(draws).start(start(posterior)?).quiet();
     let draws = posterior.density.sample(&sampler)?;
     let (summary, mut least_size, mut most_errors) = (draws.summary(), f64::INFINITY, 0.0_f64);
-    for Moments { name, mean, sd, mcse_mean, mcse_sd } in &posterior.reference.parameters {
+    for Moments { name, mean, sd, mcse_mean, mcse_sd } in posterior.moments() {
         let found =
             summary.get(address(name)?).with_context(|| format!("`{name}` is not among the draws"))?;
         let errors = [
@@ -86,9 +84,11 @@ fn sample(posterior: &Posterior, output: &Path) -> Result<()> {
         most_errors = most_errors.max(errors[0].abs()).max(errors[1].abs());
     }
     println!(
-        "{:<26} within {most_errors:.1} standard errors, bulk ESS from {least_size:.0}, {} divergences",
+        "{:<26} within {most_errors:.1} standard errors, bulk ESS from {least_size:.0}, {} divergences, \
+         {:.1} gradients for each",
         posterior.name,
-        draws.divergences()
+        draws.divergences(),
+        draws.gradient_count() as f64 / least_size
     );
 
     export(&draws, &output.join(posterior.name))

@@ -49,3 +49,29 @@ pub fn layouts(output: &Path) -> Result<()> {
     let traces = (0..200).map(|_| interleaved::simulate(&mut rng)).collect::<Result<Vec<_>, _>>()?;
     export(&Draws::from_traces(&[&traces[..100], &traces[100..]])?, &output.join("interleaved_traces"))
 }
+
+/// A line with an outlier, so that the tails of the importance ratios range from light to heavy.
+#[probabilistic]
+fn line(y: &[f64]) {
+    let beta = sample!("beta", Iid::new(Normal::new(0.0, 3.0), 2));
+    let sd = sample!("sd", HalfNormal::new(1.0));
+    for (i, y) in y.iter().enumerate() {
+        observe!(("y", i), Normal::new(beta[0] + beta[1] * i as f64, sd), y);
+    }
+}
+
+/// Draws, their log likelihoods and our LOO of them.
+pub fn cross_validation(output: &Path) -> Result<()> {
+    let y = [0.1, 1.3, 1.9, 3.4, 3.8, 5.1, 6.2, 12.0];
+    let draws = Nuts::new().seed(1).quiet().run(&line::log_density(&y))?;
+    let log_likelihood = line::bind(&y).log_likelihood(&draws)?;
+    let loo = Loo::new(&log_likelihood, &draws)?;
+    let columns = |draws: &Draws| {
+        draws.addresses().iter().map(|address| draws.get(address)).collect::<Result<Vec<_>, _>>()
+    };
+    let report = json!({
+        "posterior": columns(&draws)?, "log_likelihood": columns(&log_likelihood)?,
+        "elpd": loo.elpd, "se": loo.se, "p_loo": loo.p_loo, "pointwise": loo.pointwise, "pareto_k": loo.pareto_k,
+    });
+    Ok(std::fs::write(output.join("loo.json"), report.to_string())?)
+}

@@ -2,8 +2,10 @@
 
 mod check;
 mod densities;
+mod designs;
 mod export;
 mod models;
+mod more;
 mod posterior;
 mod stan;
 
@@ -15,7 +17,7 @@ const STEPS: usize = 10;
 
 const USAGE: &str = "\
 usage: posteriors check DATA OUTPUT   compare with the references in DATA, and write the draws to OUTPUT
-       posteriors layouts OUTPUT      write only the draws that show the order of columns
+       posteriors layouts OUTPUT      write only the draws that show the order of columns, and LOO
        posteriors stan DATA BUILD     time beside the CmdStan in $CMDSTAN, whose programs are built in BUILD";
 
 fn main() -> Result<()> {
@@ -24,9 +26,12 @@ fn main() -> Result<()> {
             densities::check(data)?;
             check::points(data)?;
             export::layouts(output)?;
+            export::cross_validation(output)?;
             check::moments(data, output)
         }
-        [command, output] if command.as_os_str() == "layouts" => export::layouts(output),
+        [command, output] if command.as_os_str() == "layouts" => {
+            export::layouts(output).and_then(|()| export::cross_validation(output))
+        }
         [command, data, build] if command.as_os_str() == "stan" => stan::compare(data, build),
         _ => bail!(USAGE),
     }

@@ -36,6 +36,10 @@ fn run(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
+fn source_of(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("stan/{name}.stan"))
+}
+
 struct Program {
     executable: PathBuf,
     data: PathBuf,
@@ -47,7 +51,7 @@ impl Program {
             std::env::var_os("CMDSTAN").context("set CMDSTAN to the folder that holds CmdStan's makefile")?;
         let executable = std::path::absolute(folder.join(name))?;
         let (source, data) = (executable.with_extension("stan"), executable.with_extension("json"));
-        let text = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("stan/{name}.stan")))?;
+        let text = std::fs::read(source_of(name))?;
         // `make` goes by dates.
         if std::fs::read(&source).ok().as_ref() != Some(&text) {
             std::fs::write(&source, text)?;
@@ -127,7 +131,8 @@ pub fn compare(folder: &Path, build: &Path) -> Result<()> {
     each(folder, crate::STEPS, |posterior| {
         let others =
             OTHER_FORMS.iter().filter(|(usual, _)| *usual == posterior.name).map(|(_, other)| *other);
-        for name in [posterior.name].into_iter().chain(others) {
+        let has_program = |name: &&str| source_of(name).exists();
+        for name in [posterior.name].into_iter().chain(others).filter(has_program) {
             let (theirs, ours) = race(&Program::build(name, &posterior, build)?, &posterior)?;
             let (ratio, bare) = (theirs / ours, alone(&posterior)?);
             println!("| {name} | {:.2} | {:.2} | {ratio:.1} | {:.2} |", 1e6 * theirs, 1e6 * ours, 1e6 * bare);
