@@ -49,7 +49,8 @@ impl VisitMut for Speller<'_> {
                 *ty = self.path(&path.path).or_else(|| self.count(&path.path)).unwrap_or(parse_quote!(_))
             }
             Type::TraitObject(object) => {
-                if object.bounds.iter_mut().any(|bound| self.respell(bound).is_none()) {
+                let is_unnameable = object.bounds.iter_mut().any(|bound| self.respell(bound).is_none());
+                if is_unnameable {
                     *ty = parse_quote!(_);
                 }
             }

@@ -210,7 +210,10 @@ impl Lowerer<'_> {
             _ => self.types().map(ty).map(|(_, value)| value),
         });
         if let Some(held) = held {
-            return is_among(KEEPERS, name).then(|| self.expect(last, held)).unwrap_or_default();
+            if is_among(KEEPERS, name) {
+                self.expect(last, held);
+            }
+            return;
         }
         let own = ty.and_then(|ty| self.source.own_type(&self.kind(ty)));
         let Some(sight) = self.source.sight else { return };

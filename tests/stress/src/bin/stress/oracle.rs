@@ -102,7 +102,8 @@ impl VisitMut for OnDuals {
     }
 
     fn visit_attribute_mut(&mut self, attribute: &mut Attribute) {
-        let text = attribute.meta.to_token_stream().to_string().replace(", Differentiable", "");
+        let text = attribute.meta.to_token_stream().to_string();
+        let text = text.replace(", Differentiable", "").replace("Differentiable", "");
         let meta: syn::Meta = syn::parse_str(if text.starts_with("derive") || text.starts_with("cfg") {
             &text
         } else {

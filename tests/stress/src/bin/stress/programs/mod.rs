@@ -206,10 +206,12 @@ impl Program {
         if self.theme == "rayon" {
             inside += "use rayon::prelude::*;";
         }
+        // A trait without entry points is taken for the runtime's, and has no objects.
+        let no_entries = if self.mentions(|word| word == "dyn") { "" } else { ", __only()" };
         let items = self.items();
         for (at, Item { text, is_outside }) in items.iter().enumerate() {
             if *is_outside {
-                outside += &text.replace("autodiff(..", &format!("autodiff({modes}, __only()"));
+                outside += &text.replace("autodiff(..", &format!("autodiff({modes}{no_entries}"));
                 continue;
             }
             inside += &match (self.is_module, at + 1 == items.len()) {
