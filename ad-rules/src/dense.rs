@@ -1,26 +1,30 @@
-//! The methods and constructors of ndarray, nalgebra and num-complex that have rules.
+//! The methods and constructors of ndarray, nalgebra, glam and num-complex that have rules.
 //!
 //! A call of one of these names asks the type for such a rule. The rules are in the runtime's `dense::rules`,
 //! and its lookup is generated from this table. In a rule, `Name` stands for the name.
+//!
+//! Each formula of `pullback-geometry` is a rule too, unless the table has one for its name.
 
-/// What an operation does with `self`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Use {
-    Reads,
-    /// It is never lent uniquely, since the result borrows it or it is worth reading again.
-    Shares,
-    Consumes,
-    Writes,
-    /// It is a constructor.
-    Makes,
-}
+use pullback_geometry::{Bits, Class};
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+pub use pullback_geometry::Use;
 
 #[derive(Clone, Copy)]
 pub struct Entry {
     pub family: &'static str,
     pub usage: Use,
     pub name: &'static str,
-    rule: &'static str,
+    /// Whether the method is from a trait of its crate's, and not the type's own.
+    pub is_of_trait: bool,
+    rule: Rule,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Rule {
+    Written(&'static str),
+    Formula { is_informed: bool },
 }
 
 type Row = (&'static [&'static str], &'static str);
@@ -118,12 +122,21 @@ table! {
         Reads {
             clone_owned xy xyz => Same;
             push => Joined;
-            transpose adjoint => Transposed;
+            transpose => Transposed;
+            adjoint => Conjugated<true>;
+            conjugate => Conjugated<false>;
+            dotc => HermitianDot;
+            ad_mul => HermitianProduct;
+            exp => Exponential;
+            pow => Power;
+            symmetric_eigenvalues => SpectralValues<true>;
+            singular_values singular_values_unordered => SpectralValues<false>;
             diagonal => Diagonal;
             upper_triangle => Triangle<true>;
             lower_triangle => Triangle<false>;
             symmetric_part => Symmetric;
             row_sum column_sum => Each<Sum>;
+            fixed_resize => Resized;
             row_mean column_mean => Each<Mean>;
             variance => Spread<false>;
             max => Extreme<true, false>;
@@ -135,7 +148,6 @@ table! {
             try_normalize => Normalized;
             angle => Angle;
             cross perp => Cross;
-            cross_matrix => ByFormula<CrossMatrix>;
             kronecker => Kronecker;
             component_mul scale => Each<Times>;
             component_div unscale => Each<Over>;
@@ -146,9 +158,16 @@ table! {
         }
         Consumes {
             into_inner => Same;
+            resize => Resized;
             try_inverse => Inverse;
             lu => LuFactors;
             cholesky => CholeskyFactor;
+            qr => QrFactors;
+            col_piv_qr full_piv_lu cast reshape_generic => Same;
+            symmetric_eigen try_symmetric_eigen => Spectral<true>;
+            svd svd_unordered try_svd try_svd_unordered => Spectral<false>;
+            polar try_polar => Polar;
+            pseudo_inverse => PseudoInverse;
         }
         Writes {
             copy_from => InPlace<Replaced>;
@@ -159,6 +178,8 @@ table! {
             set_column => SetLine<false>;
             set_diagonal fill_diagonal => SetDiagonal;
             axpy => Axpy;
+            gemm gemv => Gemm;
+            ger => Ger;
         }
         Makes {
             new from_row_slice from_row_iterator => ByRows;
@@ -183,19 +204,14 @@ table! {
             into_inner => Same;
         }
         Makes {
-            new from_scaled_axis => ByFormula<MatrixOfScaledAxis>;
-            from_axis_angle => ByFormula<MatrixOfAxisAngle>;
-            from_euler_angles => ByFormula<MatrixOfEuler>;
             from_matrix_unchecked => Same;
         }
     }
     Quaternion {
         Reads {
-            conjugate => ByFormula<Conjugate>;
             imag => Same;
         }
         Makes {
-            new from_parts => ByFormula<RealPartFirst>;
             from from_vector from_imag => Same;
         }
     }
@@ -204,19 +220,12 @@ table! {
             quaternion => Same;
         }
         Reads {
-            conjugate inverse => ByFormula<Conjugate>;
-            transform_vector transform_point => ByFormula<Rotated>;
-            inverse_transform_vector inverse_transform_point => ByFormula<RotatedBack>;
             angle => AngleOfVersor;
         }
         Consumes {
             into_inner => Same;
-            to_rotation_matrix => ByFormula<MatrixOfVersor>;
         }
         Makes {
-            new from_scaled_axis => ByFormula<VersorOfScaledAxis>;
-            from_axis_angle => ByFormula<VersorOfAxisAngle>;
-            from_euler_angles => ByFormula<VersorOfEuler>;
             from_quaternion new_normalize try_new => Normalized;
             new_unchecked => Same;
         }
@@ -252,6 +261,93 @@ table! {
             new => CholeskyFactor;
         }
     }
+    Qr {
+        Shares {
+            solve => QrSolved;
+        }
+        Reads {
+            try_inverse => QrSolved;
+            q => Piece<0>;
+            r => Piece<1>;
+        }
+        Consumes {
+            unpack => Same;
+            unpack_r => Piece<1>;
+        }
+        Makes {
+            new => QrFactors;
+        }
+    }
+    Pivoted {
+        Shares {
+            solve => PivotedSolved;
+        }
+        Reads {
+            try_inverse => Inverse;
+            determinant => Determinant;
+        }
+        Makes {
+            new => Same;
+        }
+    }
+    Eigen {
+        Reads {
+            recompose => Recomposed;
+        }
+        Makes {
+            new try_new => Spectral<true>;
+        }
+    }
+    Svd {
+        Shares {
+            solve => SvdSolved;
+        }
+        Consumes {
+            recompose => Recomposed;
+            pseudo_inverse => SvdSolved;
+        }
+        Makes {
+            new new_unordered try_new try_new_unordered => Spectral<false>;
+        }
+    }
+    Rotation Quaternion Versor UnitComplex Translation Isometry Similarity {
+        Consumes {
+            cast => Same;
+        }
+    }
+    Vec {
+        Reads {
+            as_vec2 as_vec3 as_vec3a as_vec4 as_dvec2 as_dvec3 as_dvec4 => Same;
+        }
+    }
+    Vec Quat {
+        Makes {
+            from_slice => Same;
+        }
+    }
+    Quat {
+        Reads {
+            as_quat as_dquat => Same;
+        }
+    }
+    Mat {
+        Reads {
+            as_mat2 as_mat3 as_mat4 as_dmat2 as_dmat3 as_dmat4 => Same;
+        }
+    }
+    Mat Affine {
+        Reads {
+            to_cols_array_2d => Same;
+        }
+        Makes {
+            from_cols_slice from_cols_array_2d => Same;
+        }
+    }
+    Affine {
+        Reads {
+            as_affine2 as_affine3a as_daffine2 as_daffine3 => Same;
+        }
+    }
     Complex {
         Reads {
             conj => ComplexConjugate;
@@ -277,17 +373,81 @@ table! {
     }
 }
 
-pub fn entries() -> impl Iterator<Item = Entry> {
+fn written() -> impl Iterator<Item = Entry> {
     TABLE.iter().flat_map(|&(families, groups)| {
         let rows = groups
             .iter()
             .flat_map(|&(usage, rows)| rows.iter().map(move |&(names, rule)| (usage, names, rule)));
         rows.flat_map(move |(usage, names, rule)| {
             names.iter().flat_map(move |&name| {
-                families.iter().map(move |&family| Entry { family, usage, name, rule })
+                families.iter().map(move |&family| Entry {
+                    family,
+                    usage,
+                    name,
+                    is_of_trait: false,
+                    rule: Rule::Written(rule),
+                })
             })
         })
     })
+}
+
+/// The runtime's family for a class of formulas.
+fn family_of(class: Class) -> Option<&'static str> {
+    Some(match class {
+        Class::Free => return None,
+        Class::Matrix | Class::Point | Class::Direction => "Matrix",
+        Class::Quaternion => "Quaternion",
+        Class::Versor => "Versor",
+        Class::UnitComplex => "UnitComplex",
+        Class::Rotation => "Rotation",
+        Class::Translation => "Translation",
+        Class::Isometry => "Isometry",
+        Class::Similarity => "Similarity",
+        Class::Transform => "Transform",
+        Class::Perspective => "Perspective",
+        Class::Vec => "Vec",
+        Class::Mat => "Mat",
+        Class::Quat => "Quat",
+        Class::Affine => "Affine",
+    })
+}
+
+fn by_formulas(name: &str) -> impl Iterator<Item = Entry> {
+    pullback_geometry::rows_named(name).iter().filter_map(|row| {
+        let rule = Rule::Formula { is_informed: row.bits == Bits::Informed };
+        Some(Entry {
+            family: family_of(row.class)?,
+            usage: row.usage,
+            name: row.name,
+            is_of_trait: row.is_of_trait,
+            rule,
+        })
+    })
+}
+
+/// The table's entries first. A family may have several for the name.
+fn named(name: &str) -> impl Iterator<Item = Entry> {
+    static NAMED: LazyLock<HashMap<&str, Vec<Entry>>> = LazyLock::new(|| {
+        let mut named = HashMap::<_, Vec<_>>::new();
+        written().for_each(|entry| named.entry(entry.name).or_default().push(entry));
+        named
+    });
+    NAMED.get(name).into_iter().flatten().copied().chain(by_formulas(name))
+}
+
+/// After those, the methods that a unit quaternion has by `Deref`.
+fn with_inherited(name: &str) -> impl Iterator<Item = Entry> {
+    let reading =
+        named(name).filter(|it| it.family == "Quaternion" && matches!(it.usage, Use::Reads | Use::Shares));
+    named(name).chain(reading.map(|entry| Entry { family: "Versor", ..entry }))
+}
+
+/// One for each method and each constructor of each family.
+pub fn entries() -> impl Iterator<Item = Entry> {
+    let names = written().map(|entry| entry.name).chain(pullback_geometry::rows().iter().map(|row| row.name));
+    let mut seen = std::collections::HashSet::new();
+    names.flat_map(with_inherited).filter(move |entry| seen.insert((entry.family, entry.key())))
 }
 
 impl Entry {
@@ -298,8 +458,16 @@ impl Entry {
 
     /// The type of its rule, as Rust source.
     pub fn rule(self) -> String {
-        let rule: String = self.rule.split_whitespace().collect();
-        rule.replace("::Name", &format!("::{}", self.name))
+        match self.rule {
+            Rule::Written(rule) => {
+                rule.split_whitespace().collect::<String>().replace("::Name", &format!("::{}", self.name))
+            }
+            Rule::Formula { is_informed } => {
+                let formula =
+                    format!("ByFormula<{{ crate::tangent::name({:?}) }}, {is_informed}>", self.key());
+                if self.usage == Use::Writes { format!("Assigning<{formula}>") } else { formula }
+            }
+        }
     }
 }
 
@@ -308,15 +476,15 @@ pub fn key(name: &str, is_constructor: bool) -> String {
 }
 
 pub fn is_method(name: &str) -> bool {
-    entries().any(|entry| entry.name == name && entry.usage != Use::Makes)
+    named(name).any(|entry| entry.usage != Use::Makes)
 }
 
 /// Whether it is a method that gives a part of an array as a view.
 pub fn is_portion(name: &str) -> bool {
-    entries().any(|entry| entry.name == name && entry.usage == Use::Shares && entry.rule == "Portion")
+    named(name).any(|entry| entry.usage == Use::Shares && entry.rule == Rule::Written("Portion"))
 }
 
 /// Whether some family has an operation of this name and use.
 pub fn has(name: &str, usage: Use) -> bool {
-    entries().any(|entry| entry.name == name && entry.usage == usage)
+    named(name).any(|entry| entry.usage == usage)
 }

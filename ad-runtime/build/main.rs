@@ -14,7 +14,8 @@ fn main() -> io::Result<()> {
     write("jets.rs", floats::jets())?;
     write("methods.rs", floats::methods())?;
     write("arrays.rs", dense::lookup(&["Array"]))?;
-    write("matrices.rs", dense::lookup(&["Matrix", "Rotation", "Quaternion", "Versor", "Lu", "Cholesky"]))?;
+    write("matrices.rs", dense::lookup_if("NALGEBRA", dense::OF_NALGEBRA))?;
+    write("glam.rs", dense::lookup_if("GLAM", &["Vec", "Mat", "Quat", "Affine"]))?;
     write("complex.rs", dense::lookup(&["Complex"]))
 }
 

@@ -219,6 +219,15 @@ impl Emitter<'_> {
                 let constructor = crate::names::accessors::constructor();
                 code!(self, #path::#constructor(#(#args),*))
             }
+            Constructor::Record(path, members, _)
+                if let Some(small) = self.function.types.small(self.function.ty(op.results[0]))
+                    && let Some(function) = small.family.constructor() =>
+            {
+                let function = self.parsed(function);
+                let given = |field| members.iter().position(|it| *it == field).map(|at| &args[at]);
+                let args = small.members().into_iter().map(given);
+                code!(self, #path::#function(#(#args),*))
+            }
             // The pattern is there to fail for a function whose name has a capital.
             Constructor::Record(path, _, Syntax::Parentheses) => {
                 code!(self, { let it = #path(#(#args),*); if let #path(..) = &it {} it })

@@ -22,6 +22,7 @@ use syn::{Attribute, Expr, Stmt, Token};
 pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
     let mut copier = Copier {
         guesses,
+        source,
         runtime: source.runtime,
         is_generic: source.is_generic(),
         before: TokenStream::new(),
@@ -57,6 +58,7 @@ pub fn confirmation(source: &Source, guesses: &Guesses) -> Option<TokenStream> {
 
 struct Copier<'a> {
     guesses: &'a Guesses,
+    source: &'a Source<'a>,
     runtime: &'a syn::Path,
     /// Of a type parameter nothing can be proved that its bounds do not say.
     is_generic: bool,
@@ -164,7 +166,8 @@ impl<'a> Copier<'a> {
         if let Some(name) = path.get_ident() {
             path = Ident::new(&name.to_string(), span).into();
         }
-        let name = Ident::new(&last_name(&path), span);
+        let stacks_blocks = last_name(&path) == "stack" && self.source.is_of_crate("nalgebra", &call.path);
+        let name = Ident::new(&if stacks_blocks { "blocks".into() } else { last_name(&path) }, span);
         let alias = Ident::new(crate::syntax::KNOWN_MACRO, span);
         // `vec` is a module too, of which the user may have another.
         let mention = match name == "vec" {

@@ -1,7 +1,10 @@
 //! What is known of a type beyond its kind: a length, generic arguments, or the fields that it is made of.
 
 use super::{Container, Kind, Syntax, Ty, Types};
+use pullback_geometry::{Alignment, Form};
 use std::rc::Rc;
+
+pub use pullback_geometry::{FIELD_OF_ROTATION, FIELD_OF_UNIT, Family as SmallFamily};
 
 /// The length of an array, or a const generic argument.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -26,7 +29,7 @@ pub enum Detail {
     Small(Small),
 }
 
-/// One of nalgebra's types of fixed size, or a complex number, whose operations become arithmetic.
+/// One of nalgebra's or glam's types of fixed size, or a complex number, whose operations become arithmetic.
 #[derive(Clone, Copy, Debug)]
 pub struct Small {
     pub family: SmallFamily,
@@ -37,26 +40,19 @@ pub struct Small {
     pub home: &'static str,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SmallFamily {
-    Matrix,
-    Point,
-    Complex,
-    Quaternion,
-    /// A unit quaternion.
-    Versor,
-    /// A unit vector.
-    Direction,
-    Rotation,
-}
-
-/// The fields of nalgebra's `Unit` and `Rotation` are private, so these stand for their accessors.
-pub const FIELD_OF_UNIT: &str = "__unit";
-pub const FIELD_OF_ROTATION: &str = "__rotation";
-
 impl Small {
+    pub fn form(self) -> Form {
+        Form { family: self.family, rows: self.rows, columns: self.columns }
+    }
+
+    /// Another type of the same crate, with the same floats. A view is taken for a matrix.
+    pub fn with_form(self, Form { family, rows, columns }: Form) -> Self {
+        let family = if family == SmallFamily::View { SmallFamily::Matrix } else { family };
+        Self { family, rows, columns, ..self }
+    }
+
     pub fn count(self) -> usize {
-        self.rows * self.columns
+        self.form().count()
     }
 
     pub fn is_like(self, other: Self) -> bool {
@@ -65,32 +61,41 @@ impl Small {
 
     /// The only field of a type that wraps another.
     pub fn inner(self) -> Option<(&'static str, Self)> {
-        let (member, family) = match self.family {
-            SmallFamily::Matrix | SmallFamily::Complex => return None,
-            SmallFamily::Point | SmallFamily::Quaternion => ("coords", SmallFamily::Matrix),
-            SmallFamily::Versor => (FIELD_OF_UNIT, SmallFamily::Quaternion),
-            SmallFamily::Direction => (FIELD_OF_UNIT, SmallFamily::Matrix),
-            SmallFamily::Rotation => (FIELD_OF_ROTATION, SmallFamily::Matrix),
-        };
-        Some((member, Self { family, ..self }))
+        if let [(member, form)] = self.form().fields()[..] {
+            Some((member, self.with_form(form)))
+        } else {
+            None
+        }
     }
 
     /// The path of the struct, unless it is a matrix.
-    pub fn path(self) -> Option<syn::Path> {
+    pub fn path(self, types: &Types) -> Option<syn::Path> {
+        let of_glam = |name: &str, alignment| match (types.kind(self.element), alignment) {
+            (&Kind::F64, _) => format!("D{name}{}", self.rows),
+            (_, Alignment::Aligned) => format!("{name}{}A", self.rows),
+            (_, Alignment::Plain) => format!("{name}{}", self.rows),
+        };
         let name = match self.family {
-            SmallFamily::Matrix => return None,
             SmallFamily::Point => "Point",
             SmallFamily::Complex => "Complex",
             SmallFamily::Quaternion => "Quaternion",
-            SmallFamily::Versor | SmallFamily::Direction => "Unit",
+            SmallFamily::Versor | SmallFamily::Direction | SmallFamily::UnitComplex => "Unit",
             SmallFamily::Rotation => "Rotation",
+            SmallFamily::Translation => "Translation",
+            SmallFamily::Isometry(_) => "Isometry",
+            SmallFamily::Quat if *types.kind(self.element) == Kind::F64 => "DQuat",
+            SmallFamily::Quat => "Quat",
+            SmallFamily::Vec(alignment) => &of_glam("Vec", alignment),
+            SmallFamily::Mat(alignment) => &of_glam("Mat", alignment),
+            SmallFamily::Affine(alignment) => &of_glam("Affine", alignment),
+            _ => return None,
         };
         syn::parse_str(&format!("{}::{name}", self.home)).ok()
     }
 
     pub fn members(self) -> Vec<syn::Member> {
-        let names = self.inner().map_or(vec!["re", "im"], |(member, _)| vec![member]);
-        names.into_iter().map(|name| syn::Ident::new(name, proc_macro2::Span::call_site()).into()).collect()
+        let member = |(name, _)| syn::Ident::new(name, proc_macro2::Span::call_site()).into();
+        self.form().fields().into_iter().map(member).collect()
     }
 
     pub fn matrix(self, rows: usize, columns: usize) -> Self {

@@ -23,7 +23,6 @@ mod maps;
 mod parts;
 mod pieces;
 mod rayon;
-mod rotations;
 mod variants;
 mod views;
 
@@ -57,8 +56,6 @@ pub enum Shelf {
     Draws,
     /// The arithmetic of complex numbers.
     Complex,
-    /// That of quaternions and rotation matrices.
-    Rotations,
     /// Functions that the library calls as it does intrinsics.
     Piece,
     /// Parts of methods that lowering puts together itself.
@@ -86,7 +83,6 @@ impl Shelf {
             Self::Draws => draws::DRAWS,
             Self::Libm => libm::LIBM,
             Self::Complex => complex::COMPLEX,
-            Self::Rotations => rotations::ROTATIONS,
             Self::Part => parts::PARTS,
         }
     }

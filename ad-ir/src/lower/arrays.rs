@@ -4,9 +4,12 @@
 
 use super::path::FLOAT_ALIASES;
 use super::val::Val;
-use super::{Flow, Lowerer, Stop, position};
+use super::{Flow, Lowerer, Stop, position, small};
+use crate::Source;
 use crate::ir::{Callee, Container, Kind, Mutability, Ty};
-use crate::syntax::{NodeId, filled, head, ids, is_array_name, last_name, mentions, owner_and_name, plain};
+use crate::syntax::{
+    NodeId, filled, head, ids, is_among, is_array_name, last_name, mentions, owner_and_name, plain,
+};
 use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use std::rc::Rc;
@@ -23,15 +26,37 @@ impl Lowerer<'_> {
         matches!(val, Val::View(_)) || self.type_of(val).is_some_and(|ty| self.array_element(ty).is_some())
     }
 
-    /// The type of the elements of what is taken to be an array. One that carries derivatives holds floats.
+    /// The type of the elements of what is taken to be an array.
     pub(super) fn element_type(&mut self, array: &Val) -> Ty {
         let known =
             self.type_of(array).and_then(|ty| self.array_element(ty).or(self.b.function.types.element(ty)));
         let element = known.unwrap_or_else(|| self.types().unknown());
-        if self.is_tainted(array) {
+        if self.is_tainted(array) && self.may_be_real(element) {
             self.types().presume(element, Kind::Float(None));
         }
         element
+    }
+
+    /// Whether an array's elements, of a type that is not known, are taken for floats if they carry derivatives.
+    pub(super) fn may_be_real(&self, element: Ty) -> bool {
+        let types = &self.b.function.types;
+        types.is_unknown(element) && types.small(element).is_none() && !self.speaks_of_complex_numbers()
+    }
+
+    /// Whether the function, or one that is being inlined, names their type or one of their parts.
+    fn speaks_of_complex_numbers(&self) -> bool {
+        let Source { body, signature, scope, .. } = self.source;
+        let is_type = |name: &Ident| name.to_string().starts_with("Complex") && name != "ComplexField";
+        let is_sign = |name: &Ident| {
+            let alias = scope.aliases.get(&name.to_string());
+            is_type(name)
+                || is_among("re im conj norm_sqr c32 c64", &name.to_string())
+                || alias.is_some_and(|it| mentions(it, is_type))
+        };
+        let mut inlined = self.enclosing.instances.iter().map(|instance| &instance.copy);
+        mentions(body, is_sign)
+            || signature.parameters.iter().any(|parameter| mentions(&parameter.referent, is_sign))
+            || inlined.any(|copy| mentions(&copy.body, is_sign))
     }
 
     /// Runs `expr` on `args`, with this rule for its derivative.
@@ -85,18 +110,13 @@ impl Lowerer<'_> {
                 ("Same", listed(&array, &mut leaves))
             }
             "vector" | "dvector" | "point" | "matrix" | "dmatrix" => {
-                let trees: Vec<_> = tokens.clone().into_iter().collect();
-                let is_end = |tree: &proc_macro2::TokenTree| tree.to_string() == ";";
-                let rows = trees
-                    .split(is_end)
-                    .filter(|row| !row.is_empty())
-                    .map(|row| syn::parse2(quote!([#(#row)*])));
-                let mut rows: Vec<syn::ExprArray> =
-                    rows.collect::<syn::Result<_>>().map_err(Stop::Refused)?;
-                ids::number_arguments(node, rows.iter_mut().flat_map(|row| &mut row.elems));
+                let rows = rows_of(tokens, node)?;
                 row_count = rows.len();
                 let rows = rows.iter().map(|row| listed(row, &mut leaves));
                 ("ByRows", quote!(#(#rows);*))
+            }
+            "stack" if self.source.is_of_crate("nalgebra", &call.path) => {
+                return self.blocks(call, node).map(Some);
             }
             "stack" | "concatenate"
                 if let Ok(mut parts) = call.parse_body_with(list)
@@ -122,6 +142,43 @@ impl Lowerer<'_> {
         self.with_rule(rule, parse_quote!(#path![#tokens]), vec![elements], ty).map(Some)
     }
 
+    /// nalgebra's `stack!`. It runs on constants, and each block is then written over its copy.
+    fn blocks(&mut self, call: &syn::Macro, node: Option<NodeId>) -> Flow<Val> {
+        let runtime = self.source.runtime;
+        let rows = rows_of(&call.tokens, node)?;
+        let mut blocks = Vec::new();
+        for (row, list) in rows.iter().enumerate() {
+            let filled = list.elems.iter().enumerate().filter(|(_, it)| !matches!(plain(it), Expr::Lit(_)));
+            blocks.extend(filled.map(|(column, block)| ([row, column], block.clone())));
+        }
+        let name = |role: &str, [row, column]: [usize; 2]| format_ident!("__{role}_{row}_{column}");
+        let copy = |at| blocks.iter().any(|it| it.0 == at).then(|| name("copy", at));
+        // A row or a column of blocks is as thick as any block in it.
+        let start = |at: [usize; 2], axis: usize| {
+            let method = format_ident!("{}", ["nrows", "ncols"][axis]);
+            let earlier =
+                (0..at[axis]).filter_map(|line| copy(blocks.iter().find(|it| it.0[axis] == line)?.0));
+            quote!(0 #(+ #earlier.#method())*)
+        };
+        let reads = blocks.iter().map(|&(at, _)| {
+            let [block, copy] = ["block", "copy"].map(|role| name(role, at));
+            quote!(let #block = (_).clone_owned(); let #copy = #runtime::stop_gradient(#block.clone());)
+        });
+        let writes = blocks.iter().map(|&(at, _)| {
+            let [block, copy] = ["block", "copy"].map(|role| name(role, at));
+            let [row, column] = [0, 1].map(|axis| start(at, axis));
+            quote!(__whole.view_mut((#row, #column), #copy.shape()).copy_from(&#block);)
+        });
+        let layout = rows.iter().enumerate().map(|(row, list)| {
+            let copies =
+                (0..list.elems.len()).map(|column| copy([row, column]).map_or(quote!(0), |it| quote!(#it)));
+            quote!(#(#copies),*)
+        });
+        let path = &call.path;
+        let whole = parse_quote!({ #(#reads)* let mut __whole = #path![#(#layout);*]; #(#writes)* __whole });
+        self.value(&filled(whole, blocks.iter().map(|it| it.1.clone())))
+    }
+
     /// A function or a constructor that takes a closure, an iterator or a list of arrays.
     pub(super) fn array_function(&mut self, path: &syn::ExprPath, args: &mut [Val]) -> Flow<Option<Val>> {
         let (owner, name) = owner_and_name(&path.path);
@@ -130,7 +187,10 @@ impl Lowerer<'_> {
             return Ok(None);
         }
         let segment = path.path.segments.iter().nth_back(1).filter(|_| path.qself.is_none());
-        let array = segment.and_then(|segment| self.infer().named_array(segment));
+        let array = segment.and_then(|segment| self.infer().named_array(segment)).or_else(|| {
+            let aliased = segment.and_then(|_| self.owner_type(path));
+            aliased.filter(|&ty| self.array_element(ty).is_some())
+        });
         let is_free = matches!(owner.as_deref(), None | Some("ndarray" | "prelude" | "functions"));
         let function = format_ident!("{name}");
         let function = quote!(#runtime::dense::functions::same(#path, #runtime::dense::functions::#function));
@@ -239,9 +299,12 @@ impl Lowerer<'_> {
 
     /// Whether a sum of this type might be of complex numbers or matrices.
     pub(super) fn may_sum_objects(&mut self, stated: Option<&Type>) -> bool {
-        let is_object = |name: &Ident| {
-            let name = name.to_string();
-            name.starts_with("Complex") || is_array_name(&name)
+        let source = self.source;
+        let is_object = |ident: &Ident| {
+            let name = ident.to_string();
+            name.starts_with("Complex")
+                || is_array_name(&name)
+                || small::is_of_glam(&ident.clone().into(), source)
         };
         match stated.and_then(head) {
             Some((name, _)) => {
@@ -258,6 +321,16 @@ impl Lowerer<'_> {
             }
         }
     }
+}
+
+/// The lists between the semicolons of a macro's arguments.
+fn rows_of(tokens: &TokenStream, node: Option<NodeId>) -> Flow<Vec<syn::ExprArray>> {
+    let trees: Vec<_> = tokens.clone().into_iter().collect();
+    let is_end = |tree: &proc_macro2::TokenTree| tree.to_string() == ";";
+    let rows = trees.split(is_end).filter(|row| !row.is_empty()).map(|row| syn::parse2(quote!([#(#row)*])));
+    let mut rows: Vec<syn::ExprArray> = rows.collect::<syn::Result<_>>().map_err(Stop::Refused)?;
+    ids::number_arguments(node, rows.iter_mut().flat_map(|row| &mut row.elems));
+    Ok(rows)
 }
 
 /// The inside of a list, with its innermost elements moved to `leaves` and read from the first operand.

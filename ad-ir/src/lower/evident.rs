@@ -63,6 +63,14 @@ impl Lowerer<'_> {
             {
                 return self.infer().array(None);
             }
+            // Only what it is used as says what it makes.
+            Expr::Call(call)
+                if let Expr::Path(it) = plain(&call.func)
+                    && last_name(&it.path) == "convert"
+                    && self.source.is_of_crate("nalgebra", &it.path) =>
+            {
+                Kind::Owned
+            }
             Expr::Call(call) => return self.result_type(&call.func),
             Expr::MethodCall(call) => {
                 let stated = call.turbofish.as_ref().and_then(|list| type_arguments(list).next());

@@ -227,7 +227,7 @@ impl Lowerer<'_> {
             Some(&var) => var,
             None => {
                 let ty =
-                    self.type_of_complex_constant(path).unwrap_or_else(|| self.infer().constant(&path.path));
+                    self.type_of_small_constant(path).unwrap_or_else(|| self.infer().constant(&path.path));
                 let var = self.new_var(&name, ty, Storage::Global(path.to_token_stream()));
                 self.b.function.vars[var].mutable = false;
                 self.variables.globals.insert(global, var);

@@ -68,6 +68,8 @@ pub(super) struct Inference<'a> {
     /// The results of `dot`, which are arrays if they are indexed, and sparse tensors. Each has its elements.
     products: Vec<(Ty, Ty)>,
     tensors: Vec<(Ty, Ty)>,
+    /// The types that are written as nalgebra's `DVector` or a view of one.
+    columns: Vec<Ty>,
     /// The types that are known to be type parameters other than floats.
     parameters: Vec<(Ty, &'a Ident)>,
     /// The one type that stands for each of the crate's that has no generic parameters.
@@ -89,6 +91,7 @@ impl<'a> Inference<'a> {
             ranks: Vec::new(),
             products: Vec::new(),
             tensors: Vec::new(),
+            columns: Vec::new(),
             parameters: Vec::new(),
             concrete: HashMap::new(),
             claims: BTreeMap::new(),
@@ -126,6 +129,10 @@ impl<'a> Inference<'a> {
     pub fn dynamic_array(&self, types: &Types, ty: Ty) -> Option<(Maker, Ty)> {
         let element = self.array_element(types, ty)?;
         Some((*self.makers.get(&element)?, element))
+    }
+
+    pub fn is_column(&self, types: &Types, ty: Ty) -> bool {
+        self.columns.iter().any(|&column| types.class(column) == types.class(ty))
     }
 
     pub fn has_dynamic_arrays(&self) -> bool {
@@ -422,17 +429,16 @@ impl Reader<'_, '_> {
     /// The declared type of a field.
     fn field(&mut self, whole: Ty, member: &syn::Member) -> Option<Ty> {
         let source = self.known.source;
-        let is_named =
-            |names: &[&str]| matches!(member, syn::Member::Named(it) if names.iter().any(|name| it == name));
         let declared = match (self.types.small(whole), self.types.kind(whole)) {
-            (Some(small), _) if small.family == SmallFamily::Complex => {
-                return is_named(&["re", "im"]).then_some(small.element);
-            }
-            (Some(small), _)
-                if let Some((name, inner)) = small.inner()
-                    && is_named(&[name]) =>
-            {
-                return Some(self.types.add_with(Kind::Owned, Some(Detail::Small(inner))));
+            (Some(small), _) => {
+                let (_, form) = small.form().fields()[small.members().iter().position(|it| it == member)?];
+                let detail = Detail::Small(small.with_form(form));
+                let is_float = form.family == SmallFamily::Number;
+                return Some(if is_float {
+                    small.element
+                } else {
+                    self.types.add_with(Kind::Owned, Some(detail))
+                });
             }
             (_, kind) if let Some(own) = source.own_type(kind) => {
                 return self.field_of_own(whole, own, member);
@@ -518,6 +524,7 @@ impl Reader<'_, '_> {
         let element = element.map(|element| self.written(element)).filter(|&ty| self.types.is_scalar(ty));
         let array = self.array_by(Maker::of(&name), element);
         self.known.note_rank(array, Maker::rank_of(&name));
+        self.known.columns.extend(name.starts_with("DVector").then_some(array));
         Some(array)
     }
 

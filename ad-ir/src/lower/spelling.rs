@@ -43,6 +43,14 @@ impl Reader<'_, '_> {
                 SmallFamily::Versor => quote!(#home::UnitQuaternion::<#element>),
                 SmallFamily::Direction => quote!(#home::Unit::<#home::SVector<#element, #rows>>),
                 SmallFamily::Rotation => quote!(#home::Rotation::<#element, #rows>),
+                SmallFamily::UnitComplex => quote!(#home::UnitComplex::<#element>),
+                SmallFamily::Translation => quote!(#home::Translation::<#element, #rows>),
+                SmallFamily::Isometry(rotor) => {
+                    let kind = if rotor == pullback_geometry::Rotor::Matrix { "Matrix" } else { "" };
+                    let name = quote::format_ident!("Isometry{kind}{}", small.rows);
+                    quote!(#home::#name::<#element>)
+                }
+                _ => small.path(self.types)?.into_token_stream(),
             });
         }
         Some(match self.types.kind(ty) {
@@ -149,7 +157,7 @@ impl Reader<'_, '_> {
         if !self.types.is_float(small.element) {
             return None;
         }
-        let Some(path) = small.path() else {
+        let Some(path) = small.path(self.types) else {
             self.types.presume(ty, Kind::Sequence(Container::Any, small.element));
             return None;
         };

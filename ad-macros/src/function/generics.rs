@@ -139,8 +139,16 @@ fn needed_bounds(
             || operands.clone().any(|(_, ty)| is_named(ty))
             || written.on(ident).any(has_rules)
             || takes_part(ident) && written.may_have_rules(ident);
-        if signature.floats.contains(ident) {
+        if signature.floats.contains(ident)
+            && written.has(ident, "RealField NdFloat LinalgScalar ScalarOperand")
+        {
+            bounds.push(parse_quote!(#ident: #runtime::dense::Float));
+        } else if signature.floats.contains(ident) {
             bounds.push(parse_quote!(#ident: #runtime::Real));
+        } else if has_shadow && written.has(ident, "Data DataMut DataOwned") {
+            bounds.push(parse_quote!(#ident: #runtime::dense::Storage));
+        } else if has_shadow && written.has(ident, "Dimension RemoveAxis") {
+            bounds.push(parse_quote!(#ident: 'static));
         } else if has_shadow {
             bounds.push(parse_quote!(#ident: #runtime::Differentiable));
         }

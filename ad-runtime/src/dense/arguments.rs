@@ -1,13 +1,13 @@
 //! The arguments of a call and their shadows, from tuples of any types to arrays of one.
 
 use super::floats::Floats;
-use super::operand::{Form, Operand, Sign};
+use super::operand::{Form, Operand, Parts, Sign};
 use super::plan::Seen;
 use super::region::{Region, Shape};
 use super::track::Store;
 use crate::buffers::Deque;
 use crate::protocol::{Absent, Constant, Lent};
-use crate::tangent::{Flag, No, Real, Shadow, Target, Yes};
+use crate::tangent::{Directions, Flag, No, Real, Shadow, Target, Yes};
 use crate::tape::Tape;
 
 /// What is seen of an operand before the call, which may consume or change it.
@@ -16,10 +16,19 @@ pub struct Note<'a> {
     pub floats: Floats<'a>,
     /// It is a result that is `None` or an error.
     pub has_failed: bool,
+    pub parts: Parts,
+    /// A bit for each part of a joined result that has an adjoint.
+    pub used_parts: u8,
 }
 
 impl Note<'_> {
-    pub const BLANK: Self = Self { shape: Shape::SCALAR, floats: Floats::NONE, has_failed: false };
+    pub const BLANK: Self = Self {
+        shape: Shape::SCALAR,
+        floats: Floats::NONE,
+        has_failed: false,
+        parts: [0; 4],
+        used_parts: u8::MAX,
+    };
 
     /// What `sign` says is left out.
     #[inline]
@@ -30,17 +39,26 @@ impl Note<'_> {
         if sign.shape.is_none() {
             self.shape.push_on(tape);
         }
+        if sign.is_joined {
+            self.parts.iter().for_each(|&len| tape.push(len as usize));
+        }
     }
 
     /// It has to be blank before.
     #[inline]
     pub fn pop_off(&mut self, tape: &mut Tape, sign: &Sign, with_floats: bool) {
+        if sign.is_joined {
+            self.parts.iter_mut().rev().for_each(|len| *len = tape.pop::<usize>() as u32);
+        }
         match &sign.shape {
             Some(shape) => self.shape = *shape,
             None => self.shape.pop_off(tape),
         }
         if with_floats {
-            self.floats = Floats::pop_off(tape, sign.shape.as_ref().map(Shape::len));
+            self.floats = Floats::pop_off(
+                tape,
+                sign.shape.as_ref().map(|shape| shape.len() * sign.floats_per_element()),
+            );
         }
     }
 }
@@ -60,6 +78,9 @@ fn outline<T: Operand + ?Sized>(operand: &T, note: &mut Note<'_>, region: Option
     match operand.outline() {
         Some(shape) => note.shape = const { T::Form::SIGN.shape }.unwrap_or(shape),
         None => note.has_failed = true,
+    }
+    if const { T::Form::SIGN.is_joined } {
+        note.parts = operand.part_lengths();
     }
     if let Some(region) = region {
         *region = operand.region();
@@ -130,6 +151,13 @@ pub trait Loan {
     fn vacancy<F: Real>(&mut self) -> Option<&mut Deque<F>> {
         None
     }
+
+    /// See [`Form::copy_out`].
+    fn copy_out<A: Form, D: Directions, F: Real>(&self, _: &Parts, _flat: &mut [F]) -> u8 {
+        0
+    }
+
+    fn add_in<A: Form, D: Directions, F: Real>(&mut self, _: &Parts, _flat: &[F]) {}
 }
 
 /// Stands where a sweep uses no shadows.
@@ -184,6 +212,17 @@ macro_rules! loans {
                 let $this = self;
                 T::as_any($write?)?.downcast_mut::<Deque<F>>().filter(|run| run.is_empty())
             }
+
+            fn copy_out<A: Form, D: Directions, F: Real>(&self, parts: &Parts, flat: &mut [F]) -> u8 {
+                let $this = self;
+                $read.map_or(0, |shadow: &T| A::copy_out::<D, F>(shadow, parts, flat))
+            }
+
+            fn add_in<A: Form, D: Directions, F: Real>(&mut self, parts: &Parts, flat: &[F]) {
+                let $this = self;
+                let shadow: Option<&mut T> = $write;
+                shadow.into_iter().for_each(|shadow| A::add_in::<D, F>(shadow, parts, flat));
+            }
         }
     )*};
 }
@@ -196,6 +235,7 @@ loans! {
 }
 
 pub trait Forms<const N: usize>: 'static {
+    type First: Form;
     const SIGNS: [Sign; N];
 }
 
@@ -219,11 +259,21 @@ pub trait Loans<const N: usize> {
     fn stores<F: Real>(&mut self, written: u32, room: [usize; N]) -> [Store<'_, F>; N];
 
     fn vacancy<F: Real>(&mut self, at: usize) -> Option<&mut Deque<F>>;
+    fn first(&mut self) -> &mut Self::First;
+
+    /// The same as `stores`, with `first` in place of the first.
+    fn stores_after<'a, F: Real>(
+        &'a mut self,
+        first: Store<'a, F>,
+        written: u32,
+        room: [usize; N],
+    ) -> [Store<'a, F>; N];
 }
 
 macro_rules! tuples {
     ($len:literal: $($item:ident $at:tt)*) => {
         impl<$($item: Form),*> Forms<$len> for ($($item,)*) {
+            type First = A;
             const SIGNS: [Sign; $len] = [$($item::SIGN),*];
         }
 
@@ -263,6 +313,18 @@ macro_rules! tuples {
                     _ => None,
                 }
             }
+
+            fn first(&mut self) -> &mut A {
+                &mut self.0
+            }
+
+            fn stores_after<'a, F: Real>(&'a mut self, first: Store<'a, F>, written: u32, room: [usize; $len]) -> [Store<'a, F>; $len] {
+                [$(match written >> $at & 1 == 1 {
+                    _ if $at == 0 => first,
+                    true => self.$at.writing(room[$at]),
+                    false => self.$at.reading(),
+                }),*]
+            }
         }
     };
 }
@@ -273,7 +335,7 @@ tuples!(3: A 0 B 1 C 2);
 tuples!(4: A 0 B 1 C 2 D 3);
 
 /// For `Matrix4::new` and its like.
-#[cfg(feature = "nalgebra")]
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
 const _: () = {
     tuples!(5: A 0 B 1 C 2 D 3 E 4);
     tuples!(6: A 0 B 1 C 2 D 3 E 4 G 5);

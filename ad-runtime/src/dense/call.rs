@@ -21,6 +21,8 @@ pub trait Has<const NAME: u64> {
 
     /// Whether it takes `self` by value.
     type Consumes;
+    /// Whether it is the type's own, and not from a trait of its crate's.
+    type IsInherent;
 }
 
 /// The rule `R` at one call site, with the forms of the arguments and of the result.
@@ -301,7 +303,7 @@ impl Plain for family::Matrix {}
 
 impl<const NAME: u64, T, Source> Making<NAME, NoRule, Key<T>, Source>
 where
-    T: Receiver<Kind: Has<NAME> + Kind, Element: crate::tangent::Real>,
+    T: Receiver<Kind: Has<NAME> + Kind, Element: super::element::Element>,
     Source: Operand<Form: Form<Kind: Plain>>,
 {
     #[inline(always)]

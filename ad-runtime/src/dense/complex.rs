@@ -1,10 +1,11 @@
 //! num-complex's numbers. A tangent is a complex number too: the derivatives of the two parts.
 
 use super::call::Has;
+use super::element::Element;
 use super::fixed::{Fixed, Sized};
 use super::floats::Floats;
 use super::frame::Accumulates;
-use super::operand::Receiver;
+use super::operand::{Packed, Receiver};
 use super::operators::{operators, pairs, prelude::*};
 use super::region::Shape;
 use super::rules::*;
@@ -82,6 +83,33 @@ impl<T: Real> Operand for Complex<T> {
     }
 }
 
+impl<T: Real> Element for Complex<T> {
+    type Real = T;
+    type Slopes<D: Directions> = Fixed<D::Of<T>, 2, 1>;
+    const IS_COMPLEX: bool = true;
+
+    #[inline]
+    fn floats_of<'a>(len: usize, elements: impl Iterator<Item = &'a Self>) -> Floats<'static> {
+        Floats::collect(2 * len, elements.flat_map(|it| [it.re.real_into(), it.im.real_into()]))
+    }
+
+    #[inline]
+    fn floats_in(run: &[Self]) -> Floats<'_> {
+        Self::floats_of(run.len(), run.iter())
+    }
+}
+
+impl<T: Real> Packed for Complex<T> {
+    type ListKind = family::List;
+    type ListElement = Self;
+    const PACKED_LEN: usize = 2;
+
+    #[inline(always)]
+    fn packed_float(&self, at: usize) -> f64 {
+        [self.re, self.im][at].real_into()
+    }
+}
+
 impl<T> Receiver for Complex<T> {
     type Element = T;
     type Kind = family::Complex;
@@ -110,6 +138,13 @@ pairs! {
     Complex Scalar: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
     Scalar Complex: Add => OnComplex<complex::add>, Sub => OnComplex<complex::sub>;
     Scalar Complex: Mul => Each<Times>, Div => OnComplex<complex::div>;
+}
+
+pairs! {
+    Array Complex: Add => Each<Plus>, Sub => Each<Minus>, Mul => Each<Times>, Div => Each<Over>;
+    Complex Array: Add => Each<Plus>, Sub => Each<Minus>, Mul => Each<Times>, Div => Each<Over>;
+    Array Complex: AddAssign => InPlace<Plus>, SubAssign => InPlace<Minus>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
+    Matrix Complex: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
 }
 
 pairs!(Complex Unread: Neg => OnComplex<complex::neg>;);

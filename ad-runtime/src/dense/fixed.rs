@@ -1,25 +1,54 @@
 //! The shadow of a matrix of fixed size or a complex number: its slopes by columns, under every name they
 //! have.
 
+use super::element::Element;
 use super::operand::{Form, Kind, Sign, sign};
 use super::region::Shape;
 use crate::protocol::HasError;
 use crate::tangent::{
-    Differentiable, Directions, Items, Leaf, Mismatch, No, Part, Real, Shadow, Tangential, Windows,
-    gather_items, name, spread_items,
+    Differentiable, Directions, Items, Leaf, Mismatch, No, Part, Shadow, Tangential, Windows, gather_items,
+    name, spread_items,
 };
 use std::marker::PhantomData;
 
 #[derive(Clone)]
+#[repr(transparent)]
 pub struct Fixed<S, const R: usize, const C: usize>(pub [[S; R]; C]);
 
 /// The form of a type that has this shadow.
 pub struct Sized<K, T, const R: usize, const C: usize>(PhantomData<(K, T)>);
 
-impl<K: Kind, T: Real, const R: usize, const C: usize> Form for Sized<K, T, R, C> {
-    type Kind = K;
+impl<K: Kind, T: Element, const R: usize, const C: usize> Form for Sized<K, T, R, C> {
+    type Kind = K::Class;
     const SIGN: Sign = sign::<K, T>(Some(Shape::new(&[C, R])));
-    type Shadow<D: Directions> = Fixed<D::Of<T>, R, C>;
+    type Shadow<D: Directions> = Fixed<T::Slopes<D>, R, C>;
+}
+
+#[allow(unsafe_code)]
+impl<S, const R: usize, const C: usize> Fixed<S, R, C> {
+    #[inline(always)]
+    fn wrapping(columns: &[[S; R]; C]) -> &Self {
+        // SAFETY: it is transparent.
+        unsafe { &*(&raw const *columns).cast() }
+    }
+
+    #[inline(always)]
+    fn wrapping_mut(columns: &mut [[S; R]; C]) -> &mut Self {
+        // SAFETY: it is transparent.
+        unsafe { &mut *(&raw mut *columns).cast() }
+    }
+
+    #[inline(always)]
+    fn unwrapped(items: &[Self]) -> &[[[S; R]; C]] {
+        // SAFETY: it is transparent.
+        unsafe { &*(&raw const *items as *const [[[S; R]; C]]) }
+    }
+
+    #[inline(always)]
+    fn unwrapped_mut(items: &mut [Self]) -> &mut [[[S; R]; C]] {
+        // SAFETY: it is transparent.
+        unsafe { &mut *(&raw mut *items as *mut [[[S; R]; C]]) }
+    }
 }
 
 impl<S: Shadow, const R: usize, const C: usize> Shadow for Fixed<S, R, C> {
@@ -50,6 +79,18 @@ impl<S: Shadow, const R: usize, const C: usize> Shadow for Fixed<S, R, C> {
     #[inline(always)]
     fn flat_slopes_mut<Of: Shadow>(&mut self, len: usize) -> &mut [Of] {
         self.0.flat_slopes_mut(len)
+    }
+
+    const FLAT_LEN: usize = R * C * S::FLAT_LEN;
+
+    #[inline(always)]
+    fn flatten<Of: Shadow>(items: &[Self]) -> &[Of] {
+        Shadow::flatten(Self::unwrapped(items))
+    }
+
+    #[inline(always)]
+    fn flatten_mut<Of: Shadow>(items: &mut [Self]) -> &mut [Of] {
+        Shadow::flatten_mut(Self::unwrapped_mut(items))
     }
 }
 
@@ -169,5 +210,52 @@ macro_rules! wrapped {
     )*};
 }
 
-// A point, a quaternion, a unit or a rotation has the shadow of what it wraps. The compiler names the private fields.
-wrapped!("coords", "__unit", "__rotation");
+// A point, a quaternion, a translation, a unit or a rotation has the shadow of what it wraps. The compiler names the private fields.
+wrapped!("coords", "vector", "__unit", "__rotation");
+
+/// Fields that are matrices or vectors themselves: in a whole of this size, one of that size, from a position on.
+macro_rules! blocks {
+    ($([$($generics:tt)*] $name:literal in $rows:tt by $columns:tt: $down:tt by $across:tt from $start:expr;)*) => {$(
+        impl<S: Shadow, const V: u64, $($generics)*> Part<V, { name($name) }, Fixed<S, $down, $across>>
+            for Fixed<S, $rows, $columns>
+        {
+            #[inline(always)]
+            fn part(&self) -> Option<&Fixed<S, $down, $across>> {
+                self.0.as_flattened()[$start..].as_chunks().0.first_chunk().map(Fixed::wrapping)
+            }
+
+            #[inline(always)]
+            fn part_mut(&mut self) -> &mut Fixed<S, $down, $across> {
+                let columns = self.0.as_flattened_mut()[$start..].as_chunks_mut().0.first_chunk_mut();
+                Fixed::wrapping_mut(columns.expect("the field is inside its struct"))
+            }
+        }
+    )*};
+}
+
+blocks! {
+    [const R: usize, const C: usize] "x_axis" in R by C: R by 1 from 0;
+    [const R: usize, const C: usize] "y_axis" in R by C: R by 1 from R;
+    [const R: usize, const C: usize] "z_axis" in R by C: R by 1 from 2 * R;
+    [const R: usize, const C: usize] "w_axis" in R by C: R by 1 from 3 * R;
+    [] "matrix2" in 2 by 3: 2 by 2 from 0;
+    [] "matrix3" in 3 by 4: 3 by 3 from 0;
+    [] "translation" in 2 by 3: 2 by 1 from 4;
+    [] "translation" in 3 by 4: 3 by 1 from 9;
+}
+
+// An isometry is one column, whose length tells its kind of rotation. A similarity has its scale after that.
+blocks! {
+    [] "rotation" in 4 by 1: 2 by 1 from 0;
+    [] "rotation" in 6 by 1: 2 by 2 from 0;
+    [] "rotation" in 7 by 1: 4 by 1 from 0;
+    [] "rotation" in 12 by 1: 3 by 3 from 0;
+    [] "translation" in 4 by 1: 2 by 1 from 2;
+    [] "translation" in 6 by 1: 2 by 1 from 4;
+    [] "translation" in 7 by 1: 3 by 1 from 4;
+    [] "translation" in 12 by 1: 3 by 1 from 9;
+    [] "isometry" in 5 by 1: 4 by 1 from 0;
+    [] "isometry" in 7 by 1: 6 by 1 from 0;
+    [] "isometry" in 8 by 1: 7 by 1 from 0;
+    [] "isometry" in 13 by 1: 12 by 1 from 0;
+}

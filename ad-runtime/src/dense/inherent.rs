@@ -4,13 +4,12 @@ use super::call::Has;
 use super::operand::Receiver;
 use crate::protocol::guess::Elsewhere;
 use crate::protocol::{Key, key};
-use crate::tangent::Yes;
 
 /// The method of `T` whose name has this hash.
 pub struct Operation<T: ?Sized, const NAME: u64>(pub Key<T>);
 
 impl<T: Receiver<Kind: Has<NAME>> + ?Sized, const NAME: u64> Operation<T, NAME> {
-    pub fn __is_dense(self) -> Key<Yes> {
+    pub fn __is_dense(self) -> Key<<T::Kind as Has<NAME>>::IsInherent> {
         key()
     }
 }

@@ -1,6 +1,6 @@
 //! What a rule is, and what it is told of a call.
 
-use super::operand::Family;
+use super::operand::{Family, Parts};
 use super::region::{Grid, Region, Shape};
 use super::track::Track;
 use crate::tangent::Flag;
@@ -28,6 +28,10 @@ pub trait Linear: 'static {
     /// Whether the first operand grows by the second.
     const APPENDS: bool = false;
 
+    /// What it does with arrays of complex numbers. A rule that reads no floats only moves or adds.
+    const ON_COMPLEX: OnComplexArrays =
+        if matches!(Self::READS, Reads::Nothing) { OnComplexArrays::Alike } else { OnComplexArrays::Refused };
+
     /// How many derivatives it needs room for on the way.
     #[inline(always)]
     fn scratch(_first: Shape, _result: Shape) -> usize {
@@ -35,6 +39,15 @@ pub trait Linear: 'static {
     }
 
     fn flow<T: Track>(call: &Call<'_, T>);
+}
+
+#[derive(Clone, Copy)]
+pub enum OnComplexArrays {
+    Refused,
+    /// The same steps, with complex coefficients: see `planar`.
+    Alike,
+    /// It takes the two parts of each element for elements.
+    AsReals,
 }
 
 #[derive(Clone, Copy)]
@@ -65,6 +78,10 @@ pub struct Term<'a, T: Track> {
     pub shape: Shape,
     pub floats: &'a [T::Number],
     pub track: T,
+    pub is_complex: bool,
+    pub parts: Parts,
+    /// See [`Note::used_parts`](super::arguments::Note::used_parts).
+    pub used_parts: u8,
 }
 
 pub struct Call<'a, T: Track> {
@@ -76,6 +93,12 @@ pub struct Call<'a, T: Track> {
 }
 
 impl<T: Track> Term<'_, T> {
+    /// The same with a track of another kind.
+    pub(super) fn with<'a, U: Track>(&self, floats: &'a [U::Number], track: U) -> Term<'a, U> {
+        let Self { family, shape, is_complex, parts, used_parts, .. } = *self;
+        Term { family, shape, floats, track, is_complex, parts, used_parts }
+    }
+
     #[inline(always)]
     pub fn len(&self) -> usize {
         self.shape.len()
@@ -97,12 +120,7 @@ impl<'a, T: Track> Call<'a, T> {
         operands: [&[U::Number]; N],
         result: &[U::Number],
     ) {
-        let term = |old: &Term<'a, T>, floats| Term {
-            family: old.family,
-            shape: old.shape,
-            floats,
-            track: track(old.track),
-        };
+        let term = |old: &Term<'a, T>, floats| old.with(floats, track(old.track));
         let operands: [_; N] = std::array::from_fn(|at| term(&self.operands[at], operands[at]));
         let result = term(&self.result, result);
         R::flow(&Call { operands: &operands, result, region: self.region, scratch: track(self.scratch) });

@@ -1,4 +1,4 @@
-//! Rules for the operations of ndarray, nalgebra and num-complex.
+//! Rules for the operations of ndarray, nalgebra, glam and num-complex.
 //!
 //! The value of such an operation comes from the user's own call. Its derivative is a [`Linear`] program
 //! over flat shadows, written once: run as it stands it is the tangent, transposed it is the adjoint, and
@@ -9,14 +9,19 @@ mod arrays;
 mod call;
 #[cfg(feature = "num-complex")]
 mod complex;
-#[cfg(feature = "nalgebra")]
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
 mod conversions;
-#[cfg(any(feature = "nalgebra", feature = "num-complex"))]
+mod element;
+#[cfg(any(feature = "glam", feature = "num-complex"))]
 mod fixed;
 mod floats;
 mod frame;
+#[cfg(feature = "glam")]
+mod glam;
 mod guard;
 mod inherent;
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
+mod joined;
 mod kernels;
 mod linear;
 #[cfg(feature = "nalgebra")]
@@ -27,27 +32,32 @@ mod operators;
 mod orders;
 mod passes;
 mod plan;
+#[cfg(feature = "num-complex")]
+mod planar;
 mod positions;
 mod reach;
 mod region;
 pub mod rules;
 mod sided;
+mod staged;
 mod track;
 mod unbounded;
 mod vanishing;
 
 pub use arguments::Stays;
 pub use arrays::row_major::{ElementsMut, elements};
-pub use arrays::{broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
+pub use arrays::{Storage, broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
 pub use call::{Dense, Found, Has, Making, MayBeDense, Unmade};
+pub use element::Float;
 pub use frame::*;
 pub use inherent::Operation;
 pub use linear::Linear;
-pub use operand::{Receiver, Setting};
+pub use operand::{Receiver, Setting, expect_operand};
 pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};
 pub use positions::*;
 
 /// The methods of `Differentiable` by which a checkpoint keeps a clone.
+#[cfg(feature = "nalgebra")]
 macro_rules! saved_as_clone {
     () => {
         $crate::tangent::duplicated_as_clone!();
@@ -61,4 +71,5 @@ macro_rules! saved_as_clone {
         }
     };
 }
+#[cfg(feature = "nalgebra")]
 use saved_as_clone;

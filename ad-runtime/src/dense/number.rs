@@ -36,6 +36,17 @@ pub trait Number:
         Self::with_tangent(value, 0.0)
     }
 
+    /// Without its tangent.
+    #[inline(always)]
+    fn steady(self) -> Self {
+        Self::of(self.value())
+    }
+
+    #[inline(always)]
+    fn conjugate(self) -> Self {
+        self
+    }
+
     /// Whether a product or a quotient of up to five such numbers stays in the range of `f64`.
     #[inline(always)]
     fn is_moderate(self) -> bool {

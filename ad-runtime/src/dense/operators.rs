@@ -93,7 +93,7 @@ where
 pub(super) mod prelude {
     pub use super::{KindOf, Operation, Pairs, ShadowFor};
     pub use crate::dense::arguments::Unlent;
-    #[cfg(any(feature = "nalgebra", feature = "num-complex"))]
+    #[cfg(any(feature = "glam", feature = "num-complex"))]
     pub use crate::dense::operand::{Operand, family};
     pub use crate::dense::plan::Masks;
     pub use crate::protocol::{Constant, Done, Lent, SecondLoans, SecondSeed, SecondSwept, Sweep, Swept};
@@ -199,3 +199,18 @@ macro_rules! pairs {
     )*)*};
 }
 pub(super) use pairs;
+
+/// Gives the operators between each family on the left and each on the right their formulas.
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
+macro_rules! by_formulas {
+    ($($($left:ident)+, $rights:tt: $symbols:tt;)*) => { $($(by_formulas!(@rights $left $rights $symbols);)+)* };
+    (@rights $left:ident [$($right:ident)+] $symbols:tt) => { $(by_formulas!(@pair $left $right $symbols);)+ };
+    (@pair $left:ident $right:ident [$($symbol:ident $assign:ident $name:literal),+]) => {$(
+        pairs! {
+            $left $right: $symbol => ByFormula<{ crate::tangent::name($name) }, false>,
+                $assign => Assigning<ByFormula<{ crate::tangent::name($name) }, false>>;
+        }
+    )+};
+}
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
+pub(super) use by_formulas;

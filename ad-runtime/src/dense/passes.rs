@@ -1,14 +1,17 @@
 //! From the typed arguments, shadows and rule of one call to its [`Plan`].
 
 use super::arguments::{Argument, Arguments, Forms, Loan, Loans, Returned, Stays, reading, writing};
-use super::linear::{Call, Linear, Locate, Reads};
+use super::linear::{Call, Linear, Locate, OnComplexArrays, Reads};
 use super::operand::{Form, Operand};
 use super::plan::{Flow, Masks, Plan, SecondFlow, Seen};
+#[cfg(feature = "num-complex")]
+use super::planar::OverComplex;
 use super::region::Region;
+use super::staged::Staged;
 use super::track::{First, Second, Store};
 use super::{reach, sided};
 use crate::buffers::Deque;
-use crate::tangent::{Directions, Real, Shadow, cast, zero};
+use crate::tangent::{Directions, One, Real, Shadow, cast, zero};
 use crate::tape::Tape;
 use std::any::Any;
 use std::marker::PhantomData;
@@ -18,6 +21,15 @@ pub struct Passes<R, A, O, const N: usize>(PhantomData<(R, A, O)>);
 
 /// Calls a step below at the floats of the call.
 macro_rules! step {
+    (staged $along:ty, $step:ident($($argument:expr),*)) => {
+        if const { !Self::PLAN.is_staged() } {
+            step!($step($($argument),*))
+        } else if const { Self::PLAN.is_single() } {
+            Staged::<A::First, O, $along, f32, N>::$step($($argument),*)
+        } else {
+            Staged::<A::First, O, $along, f64, N>::$step($($argument),*)
+        }
+    };
     ($step:ident($($argument:expr),*)) => {
         if const { Self::PLAN.is_single() } {
             $step::<f32, N>($($argument),*)
@@ -27,11 +39,32 @@ macro_rules! step {
     };
 }
 
+/// One of the functions below that run a rule, for that of the call.
+macro_rules! flow {
+    ($flow:ident $(, $argument:tt)*) => {
+        if const { Self::PLAN.is_complex() } {
+            $flow::<OverComplex<R, N> $(, $argument)*>
+        } else {
+            $flow::<R $(, $argument)*>
+        }
+    };
+}
+
+#[cfg(not(feature = "num-complex"))]
+type OverComplex<R, const N: usize> = R;
+
 impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
     const PLAN: &'static Plan = &Plan::of::<R>(&A::SIGNS, O::SIGN);
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn note<'a>(masks: Masks, arguments: impl Arguments<'a, N, Forms = A>) -> Seen<'a, N> {
+        const {
+            let is_refused = Self::PLAN.is_complex() && matches!(R::ON_COMPLEX, OnComplexArrays::Refused);
+            assert!(
+                !is_refused,
+                "this operation is differentiated on real elements only, and these are complex"
+            );
+        }
         let mut seen = Seen::BLANK;
         arguments.note(&mut seen, Self::PLAN.taped(masks), const { Self::PLAN.located() });
         seen
@@ -56,7 +89,7 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
     #[cfg_attr(not(debug_assertions), inline(always))]
     pub fn push_forward<D: Directions, T: Shadow>(seen: &Seen<'_, N>, loans: &mut impl Loans<N>) -> T {
         let mut tangent = zero();
-        step!(push_forward(Self::PLAN, first::<R, D, _, false, N>, D::WIDTH, seen, loans, &mut tangent));
+        step!(staged D, push_forward(Self::PLAN, flow!(first, D, _, false, N), D::WIDTH, seen, loans, &mut tangent));
         tangent
     }
 
@@ -68,7 +101,7 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
         loans: impl Loans<N>,
         seed: impl Shadow,
     ) {
-        step!(replay(Self::PLAN, first::<R, D, _, true, N>, (masks, D::WIDTH), tape, arguments, loans, seed));
+        step!(staged D, replay(Self::PLAN, flow!(first, D, _, true, N), (masks, D::WIDTH), tape, arguments, loans, seed));
     }
 
     /// Records the floats that the rule reads and their tangents, and gives the result's tangent.
@@ -78,10 +111,10 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
         seen: &mut Seen<'_, N>,
         mut loans: impl Loans<N>,
     ) -> T {
-        step!(keep_operands(tape, seen, &mut loans));
+        step!(staged One, keep_operands(tape, seen, &mut loans));
         let mut tangent: T = zero();
-        step!(push_forward(Self::PLAN, before_second::<R, _, N>, 1, seen, &mut loans, &mut tangent));
-        step!(keep_result(tape, seen, &tangent));
+        step!(staged One, push_forward(Self::PLAN, flow!(before_second, _, N), 1, seen, &mut loans, &mut tangent));
+        step!(staged One, keep_result(tape, seen, &tangent));
         Self::record(masks.once(), tape, seen);
         tangent
     }
@@ -92,7 +125,7 @@ impl<R: Linear, A: Forms<N>, O: Form, const N: usize> Passes<R, A, O, N> {
         loans: (impl Loans<N>, impl Loans<N>),
         seed: (impl Shadow, impl Shadow),
     ) {
-        step!(replay_second(Self::PLAN, second::<R, _>, masks.once(), tape, loans, seed));
+        step!(staged One, replay_second(Self::PLAN, flow!(second, _), masks.once(), tape, loans, seed));
     }
 }
 

@@ -25,7 +25,8 @@ pub struct Plan {
     marks: bool,
     passes: usize,
     pub locate: Option<Locate>,
-    pub scratch: fn(Shape, Shape) -> usize,
+    scratch: fn(Shape, Shape) -> usize,
+    floats_in_scratch: usize,
 }
 
 /// A bit for each argument that is differentiated, and for each that is passed again.
@@ -70,7 +71,7 @@ impl Plan {
         let writes = R::Writes::HOLDS;
         let appends = R::APPENDS;
         let locate = R::LOCATE;
-        Self {
+        let plan = Self {
             operands,
             result,
             reads,
@@ -80,11 +81,34 @@ impl Plan {
             marks: R::MARKS,
             passes: R::PASSES,
             scratch: R::scratch,
-        }
+            floats_in_scratch: 1,
+        };
+        Self { floats_in_scratch: 1 + plan.is_complex() as usize, ..plan }
     }
 
     pub const fn is_single(&self) -> bool {
         if self.writes { self.operands[0].is_single } else { self.result.is_single }
+    }
+
+    /// Whether it takes or gives an array of complex numbers.
+    pub const fn is_complex(&self) -> bool {
+        let mut at = 0;
+        while at < self.operands.len() && !self.operands[at].is_complex {
+            at += 1;
+        }
+        at < self.operands.len() || self.result.is_complex
+    }
+
+    /// Whether the shadows of the first operand and of the result have to be copied: see `staged`.
+    pub const fn is_staged(&self) -> bool {
+        let first = &self.operands[0];
+        first.is_joined
+            || self.result.is_joined
+            || !first.family.is_setting() && first.is_single != self.is_single()
+    }
+
+    fn scratch_len<const N: usize>(&self, seen: &Seen<'_, N>) -> usize {
+        (self.scratch)(seen.operands[0].shape, seen.result.shape) * self.floats_in_scratch
     }
 
     #[inline(always)]
@@ -134,9 +158,10 @@ impl Plan {
     /// How many slopes each operand's shadow needs, and the result's.
     #[inline]
     pub fn room<const N: usize>(&self, seen: &Seen<'_, N>) -> ([usize; N], usize) {
-        let mut room = seen.operands.each_ref().map(|operand| operand.shape.len());
+        let mut room: [usize; N] =
+            std::array::from_fn(|at| seen.operands[at].shape.len() * self.operands[at].floats_per_element());
         room[0] += if self.appends { room[N - 1] } else { 0 };
-        (room, seen.result.shape.len())
+        (room, seen.result.shape.len() * self.result.floats_per_element())
     }
 
     /// The operands whose adjoint is the seed as it is.
@@ -156,12 +181,12 @@ impl Plan {
         term: impl Fn(usize) -> (&'a [T::Number], T),
         flow: impl Fn(&Call<'_, T>),
     ) {
-        let (floats, track) = term(N);
-        let result = Term { family: self.result.family, shape: seen.result.shape, floats, track };
-        let operands: [_; N] = std::array::from_fn(|at| {
+        let term = |at: usize, sign: &Sign, &Note { shape, parts, used_parts, .. }: &Note<'_>| {
             let (floats, track) = term(at);
-            Term { family: self.operands[at].family, shape: seen.operands[at].shape, floats, track }
-        });
+            Term { family: sign.family, shape, floats, track, is_complex: sign.is_complex, parts, used_parts }
+        };
+        let result = term(N, &self.result, &seen.result);
+        let operands: [_; N] = std::array::from_fn(|at| term(at, &self.operands[at], &seen.operands[at]));
         flow(&Call { operands: &operands, result, region: &seen.region, scratch });
     }
 
@@ -177,7 +202,7 @@ impl Plan {
         if IS_REVERSE && !self.marks && self.reads != Reads::Nothing {
             report_extremes(seen, &stores, if self.writes { stores[0] } else { result }, width);
         }
-        let mut scratch = zero_run::<F>(width * (self.scratch)(seen.operands[0].shape, seen.result.shape));
+        let mut scratch = zero_run::<F>(width * self.scratch_len(seen));
         let scratch = Store::writing(&mut scratch);
         for direction in 0..width {
             let track = |store| First::new(store, direction, width);
@@ -250,7 +275,7 @@ impl Plan {
         };
         let result = duals(&seen.result);
         let backwards: [_; N] = std::array::from_fn(|at| duals(&seen.operands[N - 1 - at]));
-        let len = (self.scratch)(seen.operands[0].shape, seen.result.shape);
+        let len = self.scratch_len(seen);
         let (mut adjoints, mut tangents) = (zero_run::<F>(len), zero_run::<F>(len));
         let track = |adjoints, tangents| Second(First::new(adjoints, 0, 1), First::new(tangents, 0, 1));
         let term = |at: usize| match at < N {

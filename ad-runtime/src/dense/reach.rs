@@ -22,6 +22,15 @@ impl<F: Real, const IS_REVERSE: bool> Track for Reach<'_, F, IS_REVERSE> {
     type Number = f64;
     const IS_REVERSE: bool = IS_REVERSE;
     const EPSILON: f64 = First::<F, IS_REVERSE>::EPSILON;
+    const IS_PATTERN: bool = true;
+
+    fn read(self, at: usize) -> Option<f64> {
+        Some(self.0.get(at)).filter(|&slope| slope != 0.0)
+    }
+
+    fn increase(self, at: usize, by: f64) {
+        self.0.increase(at, by);
+    }
 
     fn along(self, line: Line) -> Self {
         Self(self.0.along(line))

@@ -34,6 +34,14 @@ impl<F: Real> Track for Sided<'_, F> {
     const IS_REVERSE: bool = false;
     const EPSILON: f64 = First::<F, false>::EPSILON;
 
+    fn read(self, at: usize) -> Option<Dual<f64>> {
+        self.0.read(at).map(Dual::of)
+    }
+
+    fn increase(self, at: usize, by: Dual<f64>) {
+        self.0.increase(at, by.0);
+    }
+
     fn along(self, line: Line) -> Self {
         Self(self.0.along(line))
     }

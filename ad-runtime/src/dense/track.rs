@@ -33,6 +33,21 @@ pub trait Track: Copy {
     /// The precision of the floats that the plain operation ran on.
     const EPSILON: f64;
 
+    /// Whether a derivative says only that it is there, so that every coefficient counts as 1.
+    const IS_PATTERN: bool = false;
+
+    /// The derivative at a position, unless it is a true zero. One that may have vanished is there.
+    fn read(self, at: usize) -> Option<Self::Number>;
+
+    /// Adds to the derivative at a position. Unlike the steps below, it is not transposed.
+    fn increase(self, at: usize, by: Self::Number);
+
+    /// The complex conjugates of its derivatives.
+    #[inline(always)]
+    fn conjugated(self) -> Self {
+        self
+    }
+
     /// A line in a track that is contiguous.
     fn along(self, line: Line) -> Self;
 
@@ -137,6 +152,11 @@ pub trait Track: Copy {
             first();
             second();
         }
+    }
+
+    /// The same for a list of them.
+    fn in_order(steps: &[&dyn Fn()]) {
+        Self::in_turn(0..steps.len(), |at| steps[at]());
     }
 
     /// The same for any number.
@@ -323,6 +343,21 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
     const IS_REVERSE: bool = IS_REVERSE;
     const EPSILON: f64 = if size_of::<F>() == size_of::<f32>() { f32::EPSILON as f64 } else { f64::EPSILON };
 
+    #[inline]
+    fn read(self, at: usize) -> Option<f64> {
+        let slope = self.store.get(self.line.at(at))?.real_into();
+        (slope != 0.0 || IS_REVERSE && (slope.is_sign_negative() || self.has_common_witness()))
+            .then_some(slope)
+    }
+
+    #[inline]
+    fn increase(self, at: usize, by: f64) {
+        if let Store::Write(sums) = self.store {
+            let sum = &sums[self.line.at(at)];
+            sum.set(sum.get() + F::real_from(by));
+        }
+    }
+
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn along(self, Line { start, step }: Line) -> Self {
         Self {
@@ -469,6 +504,15 @@ impl<F: Real> Track for Second<'_, F> {
     type Number = Dual<f64>;
     const IS_REVERSE: bool = true;
     const EPSILON: f64 = First::<F, true>::EPSILON;
+
+    fn read(self, at: usize) -> Option<Dual<f64>> {
+        self.0.read(at).or(self.1.read(at)).map(|_| Dual(self.0.get(at), self.1.get(at)))
+    }
+
+    fn increase(self, at: usize, by: Dual<f64>) {
+        self.0.increase(at, by.0);
+        self.1.increase(at, by.1);
+    }
 
     #[cfg_attr(not(debug_assertions), inline(always))]
     fn along(self, line: Line) -> Self {

@@ -1,6 +1,6 @@
 //! Lets the storage of a seed or a gradient serve as its shadow, so that neither is copied.
 
-use super::{Directions, Real, Tangential, Wide, grow};
+use super::{Directions, Tangential, Wide, grow};
 use crate::buffers::{Deque, prefer_huge_pages};
 use ndarray::{Array, Dimension};
 use std::any::Any;
@@ -38,21 +38,22 @@ pub(crate) fn array_of<T, Shape: Dimension>(shape: Shape, elements: Vec<T>) -> A
 }
 
 /// [`Tangential::surrender`], for an array in row-major order.
-pub(crate) fn surrender_array<T: Real, Shape: Dimension + 'static, D: Directions>(
+pub(crate) fn surrender_array<T: Tangential, Shape: Dimension + 'static, D: Directions>(
     array: &mut Array<T, Shape>,
     to: &mut Deque<Wide<T, D>>,
 ) -> Option<Outline> {
     let floats = storage::<T, D>(to).filter(|_| array.is_standard_layout())?;
     let outline = array.raw_dim().into_dyn();
     // An array that was sliced in place still owns the elements around its own.
-    let (mut all, first) = std::mem::replace(array, Tangential::blank()).into_raw_vec_and_offset();
+    let (mut all, first) =
+        std::mem::replace(array, Array::from_elem(Shape::default(), T::blank())).into_raw_vec_and_offset();
     all.drain(..first.unwrap_or(0));
     all.truncate(outline.size());
     *floats = all.into();
     Some(outline)
 }
 
-pub(crate) fn reclaimed_array<T: Real, Shape: Dimension, D: Directions>(
+pub(crate) fn reclaimed_array<T: Tangential, Shape: Dimension, D: Directions>(
     from: &mut Deque<Wide<T, D>>,
     outline: Outline,
 ) -> Array<T, Shape> {

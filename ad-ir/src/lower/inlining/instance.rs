@@ -47,7 +47,7 @@ pub(super) struct Generic {
 pub struct Instance {
     pub(super) id: BodyId,
     pub(super) function: ItemId,
-    pub(super) copy: Rc<Copied>,
+    pub copy: Rc<Copied>,
     pub(super) self_ty: Option<Type>,
     pub(super) of_trait: Option<syn::Path>,
     /// The function's own generic arguments.

@@ -18,11 +18,23 @@ pub(super) fn is_method(name: &str) -> bool {
 }
 
 impl Lowerer<'_> {
+    /// The library's formula `name`, as a complex number if it gives two floats.
+    pub(super) fn complex_formula(&mut self, name: &str, args: &[Val], shape: Small) -> Flow<Option<Val>> {
+        Ok(match self.try_library(Shelf::Complex, name, args)? {
+            Some(Val::Tuple(parts)) => {
+                let parts =
+                    parts.into_iter().map(|part| self.scalar(part, shape.element)).collect::<Flow<_>>()?;
+                Some(self.build(shape, parts))
+            }
+            other => other,
+        })
+    }
+
     /// The two parts of a complex number, or a float by itself.
     fn parts_of(&mut self, val: &Val, shape: Small) -> Flow<Option<Vec<Val>>> {
         Ok(match self.floats_of(val) {
             Some(own) if own.is_like(shape) => {
-                Some(self.elements_of(val, own)?.list.into_iter().map(Val::Ssa).collect())
+                Some(self.elements_of(val, own)?.into_iter().map(Val::Ssa).collect())
             }
             _ => self.factor(val, shape)?.map(|factor| vec![Val::Ssa(factor)]),
         })
@@ -43,7 +55,7 @@ impl Lowerer<'_> {
             return Ok(None);
         };
         let name = format!("{}{}", if left.len() == 1 { "real_" } else { "" }, op.name());
-        let result = self.formula(Shelf::Complex, &name, &[left, right].concat(), shape)?;
+        let result = self.complex_formula(&name, &[left, right].concat(), shape)?;
         if result.is_none() {
             self.b.rewind(mark);
         }
@@ -76,6 +88,6 @@ impl Lowerer<'_> {
         for arg in args {
             given.push(Val::Ssa(self.scalar(arg.clone(), shape.element)?));
         }
-        self.formula(Shelf::Complex, name, &given, shape)
+        self.complex_formula(name, &given, shape)
     }
 }

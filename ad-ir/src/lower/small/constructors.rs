@@ -1,13 +1,15 @@
-//! The functions, literals and macros that make small matrices, points and complex numbers.
+//! The functions, literals and macros that make small values.
 
-use super::{is_rotation, names};
+use super::formulas::Operation;
+use super::names;
 use crate::Source;
 use crate::ir::{Binary, Container, Kind, Small, SmallFamily, Ty, Value};
-use crate::library::Shelf;
 use crate::lower::val::{UNIT, Val};
-use crate::lower::{Flow, Lowerer, Stop};
+use crate::lower::{Flow, Lowerer};
 use crate::syntax::ids::path_without_id;
 use crate::syntax::{last_name, owner_and_name};
+use pullback_geometry::{Class, Form, Use, rows_named};
+use quote::quote;
 use syn::{ExprPath, Type, parse_quote};
 
 /// Whether the type that `path` starts with may be a small one, by its name or as an alias.
@@ -18,21 +20,36 @@ pub(in crate::lower) fn may_construct(path: &syn::Path, source: &Source) -> bool
         .sight
         .filter(|_| !owner.segments.is_empty())
         .map(|sight| sight.spell_out(&parse_quote!(#owner), &[]));
-    matches!(spelled, Some(Type::Path(it)) if names::named(&last_name(&it.path)).is_some())
+    matches!(spelled, Some(Type::Path(it)) if names::named(&last_name(&it.path)).is_some() || names::is_of_glam(&it.path, source))
 }
 
-/// The elements of a constant that the function `name` gives.
-fn constant(name: &str, shape: Small) -> Option<Vec<&'static str>> {
-    let is_one: &dyn Fn(usize) -> bool = match (shape.family, name) {
-        (SmallFamily::Matrix, "zeros") | (SmallFamily::Point, "origin") => &|_| false,
-        (SmallFamily::Quaternion | SmallFamily::Versor, "identity") => &|at| at == 3,
-        (SmallFamily::Matrix | SmallFamily::Rotation, "identity") => &|at| at % shape.rows == at / shape.rows,
-        (SmallFamily::Matrix, "x" | "x_axis") => &|at| at == 0,
-        (SmallFamily::Matrix, "y" | "y_axis") | (SmallFamily::Complex, "i") => &|at| at == 1,
-        (SmallFamily::Matrix, "z" | "z_axis") => &|at| at == 2,
+/// The floats of what leaves a product as it is.
+fn identity(form: Form) -> Vec<f64> {
+    use SmallFamily::{Complex, Isometry, Quat, Quaternion, Translation, UnitComplex, Versor};
+    let is_one = |at: usize| match form.family {
+        Quaternion | Versor | Quat => at == 3,
+        Complex | UnitComplex => at == 0,
+        Translation => false,
+        _ => at % form.rows == at / form.rows,
+    };
+    match form.family {
+        Isometry(_) => form.fields().into_iter().flat_map(|(_, field)| identity(field)).collect(),
+        _ => (0..form.count()).map(|at| is_one(at).into()).collect(),
+    }
+}
+
+/// The floats of a constant that the function `name` gives.
+fn constant(name: &str, shape: Small) -> Option<Vec<f64>> {
+    let one_at = match (shape.family, name) {
+        (SmallFamily::Matrix, "zeros") | (SmallFamily::Point, "origin") => None,
+        (SmallFamily::Complex | SmallFamily::Point | SmallFamily::Direction, "identity") => return None,
+        (family, "identity") if !family.is_of_glam() => return Some(identity(shape.form())),
+        (SmallFamily::Matrix, "x" | "x_axis") => Some(0),
+        (SmallFamily::Matrix, "y" | "y_axis") | (SmallFamily::Complex, "i") => Some(1),
+        (SmallFamily::Matrix, "z" | "z_axis") => Some(2),
         _ => return None,
     };
-    Some((0..shape.count()).map(|at| if is_one(at) { "1.0" } else { "0.0" }).collect())
+    Some((0..shape.count()).map(|at| (Some(at) == one_at).into()).collect())
 }
 
 /// The elements by columns, of which `list` has them by rows.
@@ -47,6 +64,12 @@ impl Lowerer<'_> {
         args: &[Val],
         written: Option<&Type>,
     ) -> Flow<Option<Val>> {
+        if let Some(made) = self.free_function(path, args)? {
+            return Ok(Some(made));
+        }
+        if let Some(result) = self.method_by_path(path, args)? {
+            return Ok(Some(result));
+        }
         let is_likely =
             self.source.options.inlines && !self.env.in_library && may_construct(&path.path, self.source);
         let owner = is_likely.then(|| self.small_owner(path, args)).flatten();
@@ -61,13 +84,19 @@ impl Lowerer<'_> {
         let (_, name) = owner_and_name(&path.path);
         let mark = self.b.mark();
         let made = match constant(&name, shape).filter(|_| args.is_empty()) {
-            Some(digits) if let Some(axis) = names::unit_of(shape).filter(|_| name.ends_with("_axis")) => {
+            Some(numbers) if let Some(axis) = names::unit_of(shape).filter(|_| name.ends_with("_axis")) => {
                 let ty = self.small_type(axis);
-                Some(self.small_constant(path, ty, axis, digits)?)
+                Some(self.small_constant(path, ty, axis, numbers)?)
             }
-            Some(digits) => Some(self.small_constant(path, ty, shape, digits)?),
-            None if is_rotation(shape) => self.made_rotation(&name, shape, args)?,
-            None => self.made_of(&name, shape, args)?,
+            Some(numbers) => Some(self.small_constant(path, ty, shape, numbers)?),
+            None if let Some(made) = self.made_of(&name, shape, args)? => Some(made),
+            None => {
+                self.b.rewind(mark);
+                let function = path_without_id(path);
+                let rows = rows_named(&name).iter().copied().filter(|row| row.usage == Use::Makes).collect();
+                let call = &|operands: &[_]| quote!(#function(#(#operands),*));
+                self.by_formula(&Operation { rows, shape, operands: args, call })?
+            }
         };
         match made {
             Some(_) if name == "from" => self.guess_function(path, parse_quote!(::core::convert::From::from)),
@@ -77,17 +106,52 @@ impl Lowerer<'_> {
         Ok(made)
     }
 
-    /// That of `Complex64::ZERO` and its like.
-    pub(in crate::lower) fn type_of_complex_constant(&mut self, path: &ExprPath) -> Option<Ty> {
+    /// One of glam's short names for a constructor, or one of nalgebra's functions of two points.
+    fn free_function(&mut self, path: &ExprPath, args: &[Val]) -> Flow<Option<Val>> {
+        let name = &*last_name(&path.path);
+        let function = quote::format_ident!("{name}");
+        if let Some(constructor) =
+            names::constructor_for(name).filter(|_| self.source.is_of_crate("glam", &path.path))
+        {
+            self.guess_function(path, quote!(::glam::#function));
+            return self.call_path(&constructor, args.into(), None).map(Some);
+        }
+        let rule = match name {
+            "distance" => "Distance",
+            "distance_squared" => "SquaredDistance",
+            "center" => "Center",
+            _ => return Ok(None),
+        };
+        if args.len() != 2 || !self.source.is_of_crate("nalgebra", &path.path) {
+            return Ok(None);
+        }
+        self.guess_function(path, quote!(::nalgebra::#function));
+        let call = &|operands: &[_]| quote!(::nalgebra::#function(#(#operands),*));
+        let rows = rows_named(name).iter().copied().filter(|row| row.class == Class::Free).collect();
+        if let Some(shape) = self.small_of(&args[0])
+            && let Some(result) = self.by_formula(&Operation { rows, shape, operands: args, call })?
+        {
+            return Ok(Some(result));
+        }
+        let ty = self.types().unknown();
+        self.with_rule(rule, parse_quote!(::nalgebra::#function(__0, __1)), args.into(), ty).map(Some)
+    }
+
+    /// That of `Complex64::ZERO`, `Vec3::X` and their like.
+    pub(in crate::lower) fn type_of_small_constant(&mut self, path: &ExprPath) -> Option<Ty> {
+        const NAMES: &str = "ZERO ONE I X Y Z W IDENTITY MIN MAX NAN INFINITY";
+        let name = last_name(&path.path);
         let is_likely = self.source.options.inlines
-            && ["ZERO", "ONE", "I"].contains(&&*last_name(&path.path))
+            && crate::syntax::is_among(NAMES, name.trim_start_matches("NEG_"))
             && may_construct(&path.path, self.source);
         let ty = is_likely.then(|| self.owner_type(path))??;
         let types = &self.b.function.types;
-        types
-            .small(ty)
-            .filter(|it| it.family == SmallFamily::Complex && types.is_float(it.element))
-            .map(|_| ty)
+        let has_it = |family| match family {
+            SmallFamily::Complex => ["ZERO", "ONE", "I"].contains(&&*name),
+            SmallFamily::Vec(_) => name != "I" && name != "IDENTITY",
+            family => family.is_of_glam() && ["ZERO", "IDENTITY", "NAN"].contains(&&*name),
+        };
+        types.small(ty).filter(|it| has_it(it.family) && types.is_float(it.element)).map(|_| ty)
     }
 
     /// The type whose constructor `path` is. That of a bare `Unit` depends on its argument.
@@ -103,20 +167,13 @@ impl Lowerer<'_> {
         self.owner_type(&path)
     }
 
-    fn small_constant(
-        &mut self,
-        path: &ExprPath,
-        ty: Ty,
-        shape: Small,
-        digits: Vec<&'static str>,
-    ) -> Flow<Val> {
+    fn small_constant(&mut self, path: &ExprPath, ty: Ty, shape: Small, numbers: Vec<f64>) -> Flow<Val> {
         if self.types().is_float(shape.element) {
-            let list = digits.into_iter().map(|digits| self.number(digits, shape)).collect();
-            return Ok(self.build(shape, list));
+            return Ok(self.constant_small(shape, numbers));
         }
         let path = path_without_id(path);
         let value = self.native(parse_quote!(#path()), &[], ty)?;
-        self.smalls.undecided.insert(value, digits);
+        self.smalls.undecided.insert(value, numbers);
         Ok(Val::Ssa(value))
     }
 
@@ -137,34 +194,19 @@ impl Lowerer<'_> {
     fn made_of(&mut self, name: &str, shape: Small, args: &[Val]) -> Flow<Option<Val>> {
         use SmallFamily::{Complex, Matrix, Point};
         let list = match (shape.family, name, args) {
-            (_, "new", _) if args.len() == shape.count() => {
+            (Matrix | Point | Complex, "new", _) if args.len() == shape.count() => {
                 self.floats(args, shape)?.map(|it| by_columns(&it, shape))
             }
             (Complex, "cis" | "from_polar", _) => {
                 let Some(args) = self.floats(args, shape)? else { return Ok(None) };
-                return self.formula(
-                    Shelf::Complex,
+                return self.complex_formula(
                     name,
                     &args.into_iter().map(Val::Ssa).collect::<Vec<_>>(),
                     shape,
                 );
             }
-            (Complex, "from", [re]) => self.factor(re, shape)?.map(|re| vec![re, self.number("0.0", shape)]),
-            (Matrix, "from_element" | "repeat", [_]) => {
-                self.floats(args, shape)?.map(|it| it.repeat(shape.count()))
-            }
-            (Matrix, "from_diagonal", [diagonal])
-                if let Some(own) =
-                    self.small_of(diagonal).filter(|it| it.is_like(shape.matrix(shape.rows, 1))) =>
-            {
-                self.types().unify(shape.element, own.element);
-                if self.floats_of(diagonal).is_none() {
-                    return Ok(None);
-                }
-                let mut list = vec![self.number("0.0", shape); shape.count()];
-                let diagonal = self.elements_of(diagonal, own)?.list;
-                list.iter_mut().step_by(shape.rows + 1).zip(diagonal).for_each(|(to, from)| *to = from);
-                Some(list)
+            (Complex, "from", [re]) => {
+                self.factor(re, shape)?.map(|re| vec![re, self.real(0.0, shape.element)])
             }
             (Matrix, "from_column_slice", [slice]) | (Point, "from_slice", [slice]) => {
                 self.listed(slice, shape)?
@@ -178,14 +220,10 @@ impl Lowerer<'_> {
             (Matrix, "from_rows", [parts]) => self
                 .stacked(parts, shape.matrix(1, shape.columns), shape.rows)?
                 .map(|it| by_columns(&it, shape)),
-            (Point, "from", [vector])
-                if let Some(own) =
-                    self.floats_of(vector).filter(|it| it.is_like(shape.matrix(shape.rows, 1))) =>
-            {
-                self.types().unify(shape.element, own.element);
-                Some(self.elements_of(vector, own)?.list)
-            }
-            (Matrix | Point, "from", [array])
+            (SmallFamily::Vec(_) | SmallFamily::Quat, "from_slice", [slice]) => self
+                .leading(slice, shape.count(), Binary::Ge)?
+                .map_or(Ok(None), |items| self.floats(&items, shape))?,
+            (Matrix | Point | SmallFamily::Vec(_), "from" | "from_array", [array])
                 if shape.columns == 1
                     && matches!(self.kind_of(array), Kind::Sequence(Container::Array, _)) =>
             {
@@ -205,8 +243,8 @@ impl Lowerer<'_> {
         Ok(list.map(|list| self.build(shape, list)))
     }
 
-    /// The items of a sequence that has to have exactly `count`.
-    fn exactly(&mut self, sequence: &Val, count: usize) -> Flow<Option<Vec<Val>>> {
+    /// The first `count` items of a sequence, whose length has to compare so with that.
+    fn leading(&mut self, sequence: &Val, count: usize, comparison: Binary) -> Flow<Option<Vec<Val>>> {
         let sequence = self.temporary(sequence.clone())?;
         let (sequence, _) = self.referent(sequence)?;
         if !matches!(self.kind_of(&sequence), Kind::Sequence(..)) || self.is_array(&sequence) {
@@ -214,8 +252,14 @@ impl Lowerer<'_> {
         }
         let len = self.len(sequence.clone())?;
         let wanted = self.b.usize(count);
-        let fits = self.b.test(Binary::Eq, len, wanted);
-        self.branch(Val::Ssa(fits), &mut |this, fits| if fits { Ok(UNIT) } else { this.panic_for_length() })?;
+        let fits = self.b.test(comparison, len, wanted);
+        self.branch(Val::Ssa(fits), &mut |this, fits| {
+            if fits {
+                Ok(UNIT)
+            } else {
+                this.panic_with("the slice does not have as many items as are taken")
+            }
+        })?;
         let item = |at| {
             let index = self.b.usize(at);
             self.element(sequence.clone(), index, false)
@@ -223,28 +267,19 @@ impl Lowerer<'_> {
         (0..count).map(item).collect::<Flow<_>>().map(Some)
     }
 
-    fn panic_for_length(&mut self) -> Flow<Val> {
-        self.native(
-            parse_quote!(::core::panic!("the slice does not have as many items as the matrix takes")),
-            &[],
-            Ty::BOOL,
-        )?;
-        self.b.last().results.clear();
-        Err(Stop::Diverged)
-    }
-
     fn listed(&mut self, sequence: &Val, shape: Small) -> Flow<Option<Vec<Value>>> {
-        self.exactly(sequence, shape.count())?.map_or(Ok(None), |items| self.floats(&items, shape))
+        self.leading(sequence, shape.count(), Binary::Eq)?
+            .map_or(Ok(None), |items| self.floats(&items, shape))
     }
 
     /// The elements of `count` matrices like `part`, one after the other.
     fn stacked(&mut self, parts: &Val, part: Small, count: usize) -> Flow<Option<Vec<Value>>> {
-        let Some(items) = self.exactly(parts, count)? else { return Ok(None) };
+        let Some(items) = self.leading(parts, count, Binary::Eq)? else { return Ok(None) };
         let mut list = Vec::new();
         for item in items {
             let Some(own) = self.floats_of(&item).filter(|own| own.is_like(part)) else { return Ok(None) };
             self.types().unify(part.element, own.element);
-            list.extend(self.elements_of(&item, own)?.list);
+            list.extend(self.elements_of(&item, own)?);
         }
         Ok(Some(list))
     }
@@ -279,12 +314,13 @@ impl Lowerer<'_> {
     pub(in crate::lower) fn empty_small(&mut self, name: &str, total: Ty) -> Option<Val> {
         let types = &self.b.function.types;
         let shape = types.small(total).filter(|it| types.is_float(it.element))?;
-        let digits = match (name, shape.family) {
-            ("sum", SmallFamily::Matrix | SmallFamily::Complex) => vec!["0.0"; shape.count()],
-            ("product", SmallFamily::Complex) => vec!["1.0", "0.0"],
-            _ => constant("identity", shape).filter(|_| shape.family == SmallFamily::Matrix)?,
+        let numbers = match (name, shape.family) {
+            ("sum", _) => vec![0.0; shape.count()],
+            (_, SmallFamily::Vec(_)) => vec![1.0; shape.count()],
+            _ => identity(shape.form()),
         };
-        let list = digits.into_iter().map(|digits| self.number(digits, shape)).collect();
-        Some(self.build(shape, list))
+        let is_ring =
+            matches!(shape.family, SmallFamily::Matrix | SmallFamily::Complex) || shape.family.is_of_glam();
+        is_ring.then(|| self.constant_small(shape, numbers))
     }
 }

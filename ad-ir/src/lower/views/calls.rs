@@ -108,6 +108,10 @@ impl Lowerer<'_> {
     /// Notes a call whose `operands` are arrays and numbers of one float, as far as they are either.
     fn note_own(&mut self, operands: &[Ty]) {
         let Some(element) = operands.iter().find_map(|&ty| self.ndarray_element(ty)) else { return };
+        // An array of complex numbers takes real operands too.
+        if self.types().is_unknown(element) && !self.may_be_real(element) {
+            return;
+        }
         let mut arrays = 0;
         for (at, &ty) in operands.iter().enumerate() {
             let own = self.ndarray_element(ty).inspect(|_| arrays |= 1 << at).unwrap_or(ty);

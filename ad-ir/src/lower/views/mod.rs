@@ -159,6 +159,8 @@ impl Lowerer<'_> {
     pub(super) fn demote_constant_views(&mut self) -> bool {
         let before = self.demoted.views.len();
         self.demoted.views.extend(self.views.of_constants(&self.b.function));
+        let escaped = self.escaped_views();
+        self.demoted.views.extend(escaped);
         self.demoted.views.len() > before
     }
 

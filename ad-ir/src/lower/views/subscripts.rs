@@ -41,7 +41,7 @@ impl Lowerer<'_> {
             // Only ndarray's own types can be asked for an element by its position among more axes.
             _ => matches!(parts.len(), 1 | 2) || parts.len() > 2 && self.is_tainted(base),
         };
-        let is_number = self.is_scalar(item) || self.types().is_unknown(item) && self.is_tainted(base);
+        let is_number = self.is_scalar(item) || self.is_tainted(base) && self.may_be_real(item);
         if !is_followed || !is_number {
             return Ok(None);
         }

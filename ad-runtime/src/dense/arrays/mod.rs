@@ -5,8 +5,10 @@ pub(super) mod row_major;
 mod tangent;
 
 pub use elements::*;
+pub use tangent::Storage;
 
 use super::call::Has;
+use super::element::Element;
 use super::floats::Floats;
 use super::operand::{Open, Operand, Receiver, family, settings};
 use super::operators::{operators, pairs, prelude::*};
@@ -16,7 +18,7 @@ use ndarray::{
     ArrayBase, ArrayRef, Axis, Data, Dim, Dimension, Order, RawData, Slice, SliceInfo, StrideShape,
 };
 
-/// What generated code names of ndarray, which the user may know by another name.
+/// What generated code names of these crates, which the user may know by another name.
 pub mod functions {
     pub use ndarray::{
         ArrayRef, ArrayRef0, ArrayRef1, ArrayRef2, ArrayRef3, ArrayRef4, ArrayRef5, ArrayRef6, ArrayRefD,
@@ -36,7 +38,7 @@ fn memory<T, D: Dimension>(array: &ArrayRef<T, D>) -> Region {
 
 macro_rules! operands {
     ($([$($generics:tt)*] $array:ty;)*) => {$(
-        impl<T: Real, D: Dimension, $($generics)*> Operand for $array {
+        impl<T: Element, D: Dimension, $($generics)*> Operand for $array {
             type Form = Open<family::Array, T>;
             type Core = Self;
 
@@ -47,8 +49,7 @@ macro_rules! operands {
 
             #[inline]
             fn floats(&self) -> Floats<'_> {
-                let copy = || Floats::collect(self.len(), self.iter().map(|x| x.real_into()));
-                self.as_slice().map_or_else(copy, Floats::of_slice)
+                self.as_slice().map_or_else(|| T::floats_of(self.len(), self.iter()), T::floats_in)
             }
 
             #[inline]

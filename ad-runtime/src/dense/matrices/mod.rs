@@ -1,42 +1,46 @@
-//! nalgebra's matrices, vectors and points, its rotations, and its LU and Cholesky factors.
+//! nalgebra's matrices, vectors and points, its rotations and motions, and its factorisations.
 //! A shadow has the elements' slopes in column-major order.
 
+mod conversions;
 mod elements;
+mod factors;
+mod motions;
 mod tangent;
 
 use super::call::Has;
+use super::element::Element;
 use super::fixed::Sized;
 use super::floats::Floats;
 use super::frame::Elementwise;
-use super::operand::{Form, Kind, Open, Receiver, settings};
-use super::operators::{operators, pairs, prelude::*};
+use super::operand::{Form, Kind, Open, Packed, Receiver, settings};
+use super::operators::{by_formulas, operators, pairs, prelude::*};
 use super::region::{Region, Shape};
 use super::rules::*;
 use crate::buffers::Buffer;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
     Cholesky, ComplexField, Const, DVectorViewMut, DefaultAllocator, Dim, DimMin, DimMinimum, Dyn, LU,
-    Matrix, Point, Quaternion, RawStorage, Rotation, Scalar, Unit,
+    Matrix, Point, Quaternion, RawStorage, Rotation, SMatrix, Scalar, Translation, Unit,
 };
 
 /// The dimensions of a matrix.
 pub trait Extent {
-    type Form<K: Kind, T: Real>: Form<Kind = K>;
+    type Form<K: Kind, T: Element>: Form<Kind = K::Class>;
 }
 
 impl<const R: usize, const C: usize> Extent for (Const<R>, Const<C>) {
-    type Form<K: Kind, T: Real> = Sized<K, T, R, C>;
+    type Form<K: Kind, T: Element> = Sized<K, T, R, C>;
 }
 
 impl<C> Extent for (Dyn, C) {
-    type Form<K: Kind, T: Real> = Open<K, T>;
+    type Form<K: Kind, T: Element> = Open<K, T>;
 }
 
 impl<const R: usize> Extent for (Const<R>, Dyn) {
-    type Form<K: Kind, T: Real> = Open<K, T>;
+    type Form<K: Kind, T: Element> = Open<K, T>;
 }
 
-impl<T: Real, R: Dim, C: Dim, S: RawStorage<T, R, C>> Operand for Matrix<T, R, C, S>
+impl<T: Element, R: Dim, C: Dim, S: RawStorage<T, R, C>> Operand for Matrix<T, R, C, S>
 where
     (R, C): Extent,
 {
@@ -50,13 +54,24 @@ where
 
     #[inline]
     fn floats(&self) -> Floats<'_> {
-        let copy = || Floats::collect(self.len(), self.iter().map(|x| x.real_into()));
-        crate::protocol::Sequence::contiguous(self).map_or_else(copy, Floats::of_slice)
+        let copy = || T::floats_of(self.len(), self.iter());
+        crate::protocol::Sequence::contiguous(self).map_or_else(copy, T::floats_in)
     }
 
     #[inline]
     fn region(&self) -> Region {
         elements::memory(self)
+    }
+}
+
+impl<T: Real, const R: usize, const C: usize> Packed for SMatrix<T, R, C> {
+    type ListKind = family::List;
+    type ListElement = T;
+    const PACKED_LEN: usize = R * C;
+
+    #[inline(always)]
+    fn packed_float(&self, at: usize) -> f64 {
+        self.data.0.as_flattened()[at].real_into()
     }
 }
 
@@ -69,7 +84,10 @@ macro_rules! receivers {
     )*};
 }
 
+use receivers;
+
 receivers! {
+    [const D: usize] Translation<T, D> => Translation;
     [R, C, S] Matrix<T, R, C, S> => Matrix;
     [R, C, S] Unit<Matrix<T, R, C, S>> => Matrix;
     [const D: usize] Point<T, D> where [T: Scalar] => Matrix;
@@ -84,7 +102,7 @@ receivers! {
 /// Types that hold one matrix.
 macro_rules! wrappers {
     ($([$($generics:tt)*] $wrapper:ty $(where [$($bounds:tt)*])? => $form:ty: |$this:ident| $matrix:expr;)*) => {$(
-        impl<T: Real + Scalar, $($generics)*> Operand for $wrapper $(where $($bounds)*)? {
+        impl<T: Element + Scalar, $($generics)*> Operand for $wrapper $(where $($bounds)*)? {
             type Form = $form;
             type Core = Self;
 
@@ -110,17 +128,18 @@ macro_rules! wrappers {
 }
 
 wrappers! {
-    [const D: usize] Point<T, D> => Sized<family::Matrix, T, D, 1>: |point| point.coords;
+    [const D: usize] Translation<T, D> => Sized<family::Translation, T, D, 1>: |shift| shift.vector;
+    [const D: usize] Point<T, D> => Sized<family::Point, T, D, 1>: |point| point.coords;
     [const D: usize] Rotation<T, D> => Sized<family::Rotation, T, D, D>: |rotation| rotation.matrix();
     [] Quaternion<T> => Sized<family::Quaternion, T, 4, 1>: |quaternion| quaternion.coords;
     [] Unit<Quaternion<T>> => Sized<family::Versor, T, 4, 1>: |unit| unit.coords;
     [R: Dim, C: Dim, S: RawStorage<T, R, C>] Unit<Matrix<T, R, C, S>> where [(R, C): Extent]
-        => <(R, C) as Extent>::Form<family::Matrix, T>: |unit| unit.as_ref();
+        => <(R, C) as Extent>::Form<family::Direction, T>: |unit| unit.as_ref();
     [D: Dim] Cholesky<T, D> where [T: ComplexField, DefaultAllocator: Allocator<D, D>, (D, D): Extent]
         => <(D, D) as Extent>::Form<family::Cholesky, T>: |factor| factor.l_dirty();
 }
 
-impl<T: Real + ComplexField, R: DimMin<C>, C: Dim> Operand for LU<T, R, C>
+impl<T: Element + ComplexField, R: DimMin<C>, C: Dim> Operand for LU<T, R, C>
 where
     DefaultAllocator: Allocator<R, C> + Allocator<DimMinimum<R, C>>,
 {
@@ -135,10 +154,8 @@ where
         let packed = self.lu_internal();
         let mut rows = Buffer::collect((0..packed.nrows()).map(|row| row as f64));
         self.p().permute_rows(&mut DVectorViewMut::from_slice(&mut rows, packed.nrows()));
-        Floats::collect(
-            packed.len() + rows.len(),
-            packed.iter().map(|x| x.real_into()).chain(rows.iter().copied()),
-        )
+        let rows = Buffer::collect(rows.iter().map(|&row| nalgebra::convert::<f64, T>(row)));
+        T::floats_of(packed.len() + rows.len(), packed.iter().chain(rows.iter()))
     }
 }
 
@@ -168,9 +185,18 @@ pairs! {
     Matrix Rotation: Mul => MatrixProduct<false>, MulAssign => Assigning<MatrixProduct<false>>;
     Rotation Rotation: Mul => MatrixProduct<false>, MulAssign => Assigning<MatrixProduct<false>>;
     Rotation Matrix: Mul => MatrixProduct<false>;
-    Quaternion Quaternion: Mul => ByFormula<Hamilton>, MulAssign => Assigning<ByFormula<Hamilton>>;
-    Versor Versor: Mul => ByFormula<Hamilton>, MulAssign => Assigning<ByFormula<Hamilton>>;
-    Versor Matrix: Mul => ByFormula<Rotated>;
+    Versor Unread: Neg => Each<Negated>;
+}
+
+by_formulas! {
+    Quaternion, [Quaternion]: [Mul MulAssign "mul"];
+    Versor UnitComplex Translation Isometry Similarity Transform, [Matrix]: [Mul MulAssign "mul"];
+    Matrix Rotation, [Rotation]: [Div DivAssign "div"];
+    Versor UnitComplex Translation Isometry Similarity Transform,
+        [Rotation Versor UnitComplex Translation Isometry Similarity]: [Mul MulAssign "mul", Div DivAssign "div"];
+    Rotation, [Versor UnitComplex Translation Isometry Similarity]: [Mul MulAssign "mul", Div DivAssign "div"];
+    Rotation Versor UnitComplex Translation Isometry Similarity, [Transform]: [Mul MulAssign "mul"];
+    Transform, [Transform]: [Mul MulAssign "mul", Div DivAssign "div"];
 }
 
 macro_rules! all_operators {
@@ -181,12 +207,15 @@ macro_rules! all_operators {
     )*};
 }
 
+use all_operators;
+
 all_operators! {
     [T, R, C, S] Matrix<T, R, C, S>;
     [T: Scalar, const D: usize] Point<T, D>;
     [T, const D: usize] Rotation<T, D>;
     [T] Quaternion<T>;
     [T] Unit<T>;
+    [T, const D: usize] Translation<T, D>;
 }
 
 operators! { binary

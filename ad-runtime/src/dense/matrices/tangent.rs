@@ -2,21 +2,23 @@
 //! matrix in it. Mutable views are left out, as ndarray's are.
 
 use crate::buffers::Deque;
+use crate::dense::element::Element;
 use crate::dense::fixed::Fixed;
 use crate::dense::saved_as_clone;
 use crate::protocol::{Discrete, Refill};
 use crate::tangent::{
-    Differentiable, Directions, Leaf, Mismatch, No, Real, Tangential, Wide, gather_items, spread_items,
+    Differentiable, Directions, Leaf, Mismatch, Real, Tangential, Wide, gather_items, spread_items,
     spread_run,
 };
 use crate::tape::Log;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
     ArrayStorage, Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, DimMinimum, Dyn, LU, Matrix,
-    OMatrix, Point, Quaternion, Rotation, SMatrix, SVector, Scalar, Unit, VecStorage, ViewStorage,
+    OMatrix, Point, Quaternion, Rotation, SMatrix, SVector, Scalar, Translation, Unit, VecStorage,
+    ViewStorage,
 };
 
-fn borrowed() {
+pub(super) fn borrowed() {
     panic!("the floats of a view or of a factorisation cannot be overwritten");
 }
 
@@ -42,7 +44,7 @@ macro_rules! matrices {
     };
     ($([$($generics:tt)*] $rows:ty, $columns:ty, $storage:ty => $wide:ty:
         |$this:ident, $shadow:ident, $at:ident| $spread:expr, $slopes:expr;)*) => {$(
-        impl<T: Real + Scalar, $($generics)*> Differentiable for Matrix<T, $rows, $columns, $storage> {
+        impl<T: Element + Scalar, $($generics)*> Differentiable for Matrix<T, $rows, $columns, $storage> {
             matrices!(@floats Self);
             saved_as_clone!();
 
@@ -51,7 +53,7 @@ macro_rules! matrices {
             }
         }
 
-        impl<T: Real + Scalar, Down: Dim, Across: Dim, $($generics)*> Differentiable
+        impl<T: Element + Scalar, Down: Dim, Across: Dim, $($generics)*> Differentiable
             for Matrix<T, $rows, $columns, ViewStorage<'_, T, $rows, $columns, Down, Across>>
         {
             matrices!(@floats Matrix<T, $rows, $columns, $storage>);
@@ -61,9 +63,9 @@ macro_rules! matrices {
             }
         }
 
-        impl<T: Real + Scalar, $($generics)*> Tangential for Matrix<T, $rows, $columns, $storage> {
+        impl<T: Element + Scalar, $($generics)*> Tangential for Matrix<T, $rows, $columns, $storage> {
             type Wide<D: Directions> = $wide;
-            type Floatless = No;
+            type Floatless = T::Floatless;
 
             #[inline]
             fn blank() -> Self {
@@ -136,6 +138,8 @@ macro_rules! wrappers {
 }
 
 wrappers! {
+    [T: Real + Scalar, const D: usize] Translation<T, D> => SVector<T, D>:
+        |shift, map| &shift.vector, shift.vector.__map_floats(map), { saved_as_clone!(); }
     [T: Real + Scalar, const D: usize] Point<T, D> => SVector<T, D>:
         |point, map| &point.coords, point.coords.__map_floats(map), { saved_as_clone!(); }
     [T: Real + Scalar, const D: usize] Rotation<T, D> => SMatrix<T, D, D>:
@@ -143,6 +147,10 @@ wrappers! {
     [T: Real + Scalar] Quaternion<T> => SVector<T, 4>:
         |quaternion, map| &quaternion.coords, quaternion.coords.__map_floats(map), { saved_as_clone!(); }
     [T: Differentiable] Unit<T> => T: |unit, map| unit.as_ref(), unit.as_mut_unchecked().__map_floats(map), {
+        fn __duplicate<A: crate::tangent::Audit>(&self) -> Self {
+            Self::new_unchecked(T::__duplicate::<A>(self))
+        }
+
         fn __save(&self, log: &mut Log) {
             T::__save(self, log);
         }

@@ -125,7 +125,7 @@ linear! {
         });
     }
 
-    TriangleSolved<const IS_UPPER: bool> gives, reads Everything => |call, T| {
+    TriangleSolved<const IS_UPPER: bool> gives, reads Everything, complex Alike => |call, T| {
         let [of, b] = call.operands else { unreachable!() };
         let factor = Factor { of, grid: of.grid(), is_upper: IS_UPPER, has_unit_diagonal: false };
         each_column(call, |start, x| {

@@ -8,7 +8,7 @@ use crate::dense::track::Track;
 use std::ops::Mul;
 
 linear! {
-    Inverse gives, reads Result, scratch |first, _| first.len() => |call, T| {
+    Inverse gives, reads Result, complex Alike, scratch |first, _| first.len() => |call, T| {
         let y = &call.result;
         let grid = call.result.grid();
         let turned = call.result.grid().transposed();
@@ -18,7 +18,7 @@ linear! {
         );
     }
 
-    Determinant gives, reads Operands => |call, T| {
+    Determinant gives, reads Operands, complex Alike => |call, T| {
         let a = &call.operands[0];
         let n = call.operands[0].grid().rows;
         let to = call.result.track.at(0);

@@ -164,6 +164,17 @@ linear! {
         overwrite(call.operands[0].track.along(grid.diagonal()), from, grid.rows.min(grid.columns));
     }
 
+    /// The top left of a matrix, and the last operand wherever that is not.
+    Resized gives => |call, T| {
+        let [from, to] = [call.operands[0].grid(), call.result.grid()];
+        let filler = call.operands[call.operands.len() - 1].track.at(0);
+        for column in 0..to.columns {
+            let kept = if column < from.columns { from.rows.min(to.rows) } else { 0 };
+            call.result.track.from(to.at(0, column)).pass(call.operands[0].track.from(from.at(0, column)), kept);
+            call.result.track.from(to.at(kept, column)).pass(filler, to.rows - kept);
+        }
+    }
+
     Linspace gives => |call, T| {
         let len = call.result.len();
         let share = |at: usize| at as f64 / len.saturating_sub(1).max(1) as f64;

@@ -29,7 +29,7 @@ fn add_slopes<T: Track>(call: &Call<'_, T>, unit: impl Fn(usize) -> T::Number) {
 
 linear! {
     /// The length of the first operand, less the second if there is one.
-    Length gives, reads Everything, has_kinks true => |call, T| {
+    Length gives, reads Everything, complex AsReals, has_kinks true => |call, T| {
         let head = call.operands[0].floats;
         let tail = call.operands.get(1).map(|tail| tail.floats);
         let length = call.result.floats[0];
@@ -43,7 +43,7 @@ linear! {
 
     /// The tangent is `(t - u (u · t)) / r`. The largest part of `u` is kept out of that sum, since its own
     /// slope `1 - u²` would cancel.
-    Normalized gives, reads Operands, scratch |_, _| 1 => |call, T| {
+    Normalized gives, reads Operands, complex AsReals, scratch |_, _| 1 => |call, T| {
         let x = &call.operands[0];
         let len = x.len();
         if len == 0 {

@@ -54,7 +54,7 @@ impl<'a, T: Track> Packed<'a, T> {
         if row <= column {
             return float;
         }
-        Number::with_tangent(0.0, if self.voids.contains(&column) { float.tangent() } else { 0.0 })
+        if self.voids.contains(&column) { float - float.steady() } else { Number::of(0.0) }
     }
 
     /// Takes multiples of the row `k` from those below it.
@@ -67,7 +67,7 @@ impl<'a, T: Track> Packed<'a, T> {
         let subtract = |column| {
             let own = track.at(grid.at(k, column));
             match is_void {
-                true => below(column).add(own, len, |at| Number::of(-multipliers[at].value())),
+                true => below(column).add(own, len, |at| -multipliers[at].steady()),
                 false => below(column).add(own, len, |at| -multipliers[at]),
             }
         };
@@ -95,7 +95,7 @@ fn undefined<N: Number>(_: usize) -> N {
 
 linear! {
     /// Gaussian elimination, linearised about the factors that it gave.
-    LuFactors gives, reads Result, has_kinks true => |call, T| {
+    LuFactors gives, reads Result, complex Alike, has_kinks true => |call, T| {
         let lu = Packed::of(&call.result);
         let permute = || (0..lu.grid.rows).for_each(|row| {
             let source = call.operands[0].track.along(lu.grid.row(source_row(&call.result, row), 0));
@@ -106,7 +106,7 @@ linear! {
 
     /// The upper factor, or the lower one, whose diagonal is constant. From a void pivot on they have no
     /// derivative, unless the elements below it stay zero.
-    LuTriangle<const IS_UPPER: bool> gives, reads Operands, has_kinks true, scratch |_, _| 1 => |call, T| {
+    LuTriangle<const IS_UPPER: bool> gives, reads Operands, complex Alike, has_kinks true, scratch |_, _| 1 => |call, T| {
         let lu = Packed::of(&call.operands[0]);
         let grid = call.result.grid();
         let rows = |column: usize| if IS_UPPER { 0..grid.rows.min(column + 1) } else { column + 1..grid.rows };
@@ -127,7 +127,7 @@ linear! {
     }
 
     /// With a void pivot the solution is only rounding, and has no derivative.
-    LuSolved gives, reads Everything, has_kinks true, scratch |_, _| 1 => |call, T| {
+    LuSolved gives, reads Everything, complex Alike, has_kinks true, scratch |_, _| 1 => |call, T| {
         let lu = Packed::of(&call.operands[0]);
         if lu.voids.is_empty() {
             return Solved::flow(call);
@@ -139,7 +139,7 @@ linear! {
         );
     }
 
-    LuDeterminant gives, reads Operands, has_kinks true => |call, T| {
+    LuDeterminant gives, reads Operands, complex Alike, has_kinks true => |call, T| {
         let factors = &call.operands[0];
         let lu = Packed::of(factors);
         let n = lu.grid.rows;

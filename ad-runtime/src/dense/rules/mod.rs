@@ -2,10 +2,20 @@
 
 #[cfg(feature = "nalgebra")]
 mod angles;
+#[cfg(feature = "nalgebra")]
+mod block;
+#[cfg(feature = "nalgebra")]
+mod decompose;
 mod direction;
 #[cfg(feature = "nalgebra")]
 mod factors;
 pub mod float;
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
+mod formula;
+#[cfg(feature = "nalgebra")]
+mod functions;
+#[cfg(feature = "nalgebra")]
+mod hermitian;
 #[cfg(feature = "num-complex")]
 mod holomorphic;
 #[cfg(feature = "nalgebra")]
@@ -15,21 +25,29 @@ mod lengths;
 #[cfg(feature = "nalgebra")]
 mod lu;
 #[cfg(feature = "num-complex")]
-mod plane;
+pub(super) mod plane;
 mod pointwise;
 mod products;
 #[cfg(feature = "nalgebra")]
-mod rotations;
+mod qr;
+#[cfg(feature = "nalgebra")]
+mod singular;
+#[cfg(feature = "nalgebra")]
+mod spectral;
 mod statistics;
 
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
+pub use formula::{ByFormula, Center, Distance, SquaredDistance};
 #[cfg(feature = "num-complex")]
 pub use holomorphic::*;
 #[cfg(feature = "nalgebra")]
-pub use {angles::*, factors::*, inverses::*, lu::*, rotations::*};
+pub use {
+    angles::*, factors::*, functions::*, hermitian::*, inverses::*, lu::*, qr::*, singular::*, spectral::*,
+};
 pub use {layout::*, lengths::*, pointwise::*, products::*, statistics::*};
 
 use super::kernels::Factors;
-use super::linear::{Call, Linear, Reads, Term};
+use super::linear::{Call, Linear, OnComplexArrays, Reads, Term};
 use super::number::Number;
 use super::region::{Line, Region, Shape, Sheet, each_sheet};
 use super::track::{Track, Zeros};
@@ -39,7 +57,7 @@ use crate::tangent::Yes;
 /// result.
 macro_rules! linear {
     ($($(#[$doc:meta])* $name:ident $(<$(const $flag:ident: $flag_ty:ty),*>)? $how:ident $(, reads $reads:ident)?
-        $(, has_kinks $has_kinks:expr)? $(, passes $passes:literal)?
+        $(, complex $complex:ident)? $(, has_kinks $has_kinks:expr)? $(, passes $passes:literal)?
         $(, locates $locate:expr)? $(, scratch $scratch:expr)? => |$call:pat_param, $track:ident| $flow:block)*) => {$(
         $(#[$doc])*
         pub enum $name $(<$(const $flag: $flag_ty),*>)? {}
@@ -47,6 +65,7 @@ macro_rules! linear {
         impl $(<$(const $flag: $flag_ty),*>)? $crate::dense::Linear for $name $(<$($flag),*>)? {
             type Writes = linear!(@$how);
             $(const READS: $crate::dense::linear::Reads = $crate::dense::linear::Reads::$reads;)?
+            $(const ON_COMPLEX: $crate::dense::linear::OnComplexArrays = $crate::dense::linear::OnComplexArrays::$complex;)?
             $(const HAS_KINKS: bool = $has_kinks;)?
             $(const PASSES: usize = $passes;)?
             $(const LOCATE: Option<$crate::dense::linear::Locate> = Some($locate);)?
@@ -72,6 +91,8 @@ pub struct Assigning<R>(R);
 impl<R: Linear> Linear for Assigning<R> {
     type Writes = Yes;
     const READS: Reads = R::READS;
+    const HAS_KINKS: bool = R::HAS_KINKS;
+    const ON_COMPLEX: OnComplexArrays = R::ON_COMPLEX;
 
     #[inline(always)]
     fn scratch(first: Shape, _: Shape) -> usize {

@@ -189,3 +189,79 @@ impl<N: Number> Z<N> {
         }
     }
 }
+
+/// Where a rule compares a complex number or its tangent, it is given the modulus.
+impl<N: Number> Number for Z<N> {
+    const HAS_TANGENT: bool = N::HAS_TANGENT;
+    type Unbounded = Z<N::Unbounded>;
+
+    fn with_tangent(value: f64, tangent: f64) -> Self {
+        Z(N::with_tangent(value, tangent), N::of(0.0))
+    }
+
+    fn value(self) -> f64 {
+        modulus(self.0.value(), self.1.value())
+    }
+
+    fn tangent(self) -> f64 {
+        modulus(self.0.tangent(), self.1.tangent())
+    }
+
+    fn unbounded(self) -> Self::Unbounded {
+        Z::unbounded(self)
+    }
+
+    fn steady(self) -> Self {
+        Z(self.0.steady(), self.1.steady())
+    }
+
+    fn conjugate(self) -> Self {
+        Z(self.0, -self.1)
+    }
+
+    fn times(self, factor: Self) -> Self {
+        Z(self.0.times(factor.0) - self.1.times(factor.1), self.0.times(factor.1) + self.1.times(factor.0))
+    }
+
+    fn sqrt(self) -> Self {
+        Z::sqrt(self)
+    }
+
+    fn sin(self) -> Self {
+        Z::sin(self)
+    }
+
+    fn cos(self) -> Self {
+        Z::cos(self)
+    }
+
+    fn sinh(self) -> Self {
+        Z::sinh(self)
+    }
+
+    fn cosh(self) -> Self {
+        Z::cosh(self)
+    }
+
+    fn exp(self) -> Self {
+        Z::exp(self)
+    }
+
+    fn ln(self) -> Self {
+        Z::ln(self)
+    }
+
+    fn ln_1p(self) -> Self {
+        Z::ln(self + of(1.0, 0.0))
+    }
+
+    fn atan2(self, x: Self) -> Self {
+        Z(self.0.atan2(x.0), N::of(0.0))
+    }
+}
+
+/// A real number keeps its sign, as a setting has to.
+#[inline]
+fn modulus(re: f64, im: f64) -> f64 {
+    if im == 0.0 { re } else { re.hypot(im) }
+}

@@ -2,7 +2,7 @@
 
 use crate::buffers::{Buffer, repeated, vec_with_room};
 use crate::dense::kernels::Factors;
-use crate::dense::linear::{Call, Linear, Reads, Term};
+use crate::dense::linear::{Call, Linear, OnComplexArrays, Reads, Term};
 use crate::dense::number::Number;
 use crate::dense::operand::Family;
 use crate::dense::region::{Region, Shape, copy_region, each_line, each_sheet};
@@ -31,8 +31,21 @@ pub trait Pointwise: 'static {
     /// See [`Linear::HAS_KINKS`].
     const HAS_KINKS: bool = false;
 
+    /// Whether the partials that depend on the operands hold for complex ones.
+    const IS_HOLOMORPHIC: bool = false;
+    /// Whether it takes the two parts of a complex element for elements.
+    const IS_OF_PARTS: bool = false;
+
     /// `count` is how many elements meet in one of the result.
     fn partial<N: Number>(by: usize, operands: [N; 3], result: N, count: f64) -> N;
+}
+
+const fn on_complex<P: Pointwise>() -> OnComplexArrays {
+    match (P::IS_HOLOMORPHIC || matches!(P::READS, Reads::Nothing), P::IS_OF_PARTS) {
+        (true, _) => OnComplexArrays::Alike,
+        (false, true) => OnComplexArrays::AsReals,
+        (false, false) => OnComplexArrays::Refused,
+    }
 }
 
 pub struct Each<P>(P);
@@ -213,6 +226,7 @@ fn step<'a, P: Pointwise, T: Track, const BY: usize>(call: &Call<'a, T>, result:
 impl<P: Pointwise> Linear for Each<P> {
     type Writes = No;
     const READS: Reads = P::READS;
+    const ON_COMPLEX: OnComplexArrays = on_complex::<P>();
     const HAS_KINKS: bool = P::HAS_KINKS;
     const MARKS: bool = true;
     const PASSES: usize = P::KEEPS as usize + P::ADDS as usize;
@@ -231,6 +245,7 @@ impl<P: Pointwise> Linear for Each<P> {
 impl<P: Pointwise> Linear for InPlace<P> {
     type Writes = Yes;
     const READS: Reads = P::READS;
+    const ON_COMPLEX: OnComplexArrays = on_complex::<P>();
 
     fn flow<T: Track>(call: &Call<'_, T>) {
         let target = Term { floats: &[], ..call.operands[0] };
@@ -273,18 +288,18 @@ pointwise! { false
     Plus Nothing KEEPS ADDS |_, _, _| [N::of(1.0), N::of(1.0)];
     Minus Nothing KEEPS |_, _, _| [N::of(1.0), N::of(-1.0)];
     Negated Nothing |_, _, _| [N::of(-1.0)];
-    Times Others |[a, b, _], _, _| [b, a];
-    Over Operands DIVIDES |[a, b, _], _, _| [N::of(1.0) / b, -(a / b) / b];
+    Times Others IS_HOLOMORPHIC |[a, b, _], _, _| [b, a];
+    Over Operands IS_HOLOMORPHIC DIVIDES |[a, b, _], _, _| [N::of(1.0) / b, -(a / b) / b];
     Replaced Nothing |_, _, _| [N::of(0.0), N::of(1.0)];
-    Square Operands |[x, ..], _, _| [x + x];
+    Square Operands IS_HOLOMORPHIC |[x, ..], _, _| [x + x];
     /// `a + s * b`.
-    PlusScaled LastPair KEEPS |[_, s, b], _, _| [N::of(1.0), b, s];
-    Lerp Operands |[a, b, t], _, _| [N::of(1.0) - t, t, b - a];
+    PlusScaled LastPair IS_HOLOMORPHIC KEEPS |[_, s, b], _, _| [N::of(1.0), b, s];
+    Lerp Operands IS_HOLOMORPHIC |[a, b, t], _, _| [N::of(1.0) - t, t, b - a];
 }
 
 pointwise! { true
     Sum Nothing |_, _, _| [N::of(1.0)];
     Mean Nothing |_, _, count| [N::of(1.0 / count)];
-    Dot Others |[a, b, _], _, _| [b, a];
-    SumOfSquares Operands |[x, ..], _, _| [x + x];
+    Dot Others IS_HOLOMORPHIC |[a, b, _], _, _| [b, a];
+    SumOfSquares Operands IS_OF_PARTS |[x, ..], _, _| [x + x];
 }

@@ -18,9 +18,21 @@ fn product<T: Track>(
     result.add_product(to.transposed(), 1.0, (b.floats, right.transposed()), (a.track, left.transposed()));
 }
 
+/// A factor that is zero just here does not settle a tangent that is NaN, as that of an eigenvector is where its
+/// eigenvalue is repeated. So that goes to its whole row of the product.
+pub(super) fn keep_nans<T: Track>((result, to): (T, Grid), (left, grid): (T, Grid), right: &[T::Number]) {
+    if T::IS_REVERSE || !right.iter().any(|float| float.value() == 0.0) {
+        return;
+    }
+    let is_nan = |row, column| left.read(grid.at(row, column)).is_some_and(|it| it.value().is_nan());
+    for row in (0..grid.rows).filter(|&row| (0..grid.columns).any(|column| is_nan(row, column))) {
+        (0..to.columns).for_each(|column| result.increase(to.at(row, column), Number::of(f64::NAN)));
+    }
+}
+
 linear! {
     /// The first operand is transposed if `IS_TRANSPOSED`, or if it is a vector of ndarray's.
-    MatrixProduct<const IS_TRANSPOSED: bool> gives, reads Others => |call, T| {
+    MatrixProduct<const IS_TRANSPOSED: bool> gives, reads Others, complex Alike => |call, T| {
         let [a, b] = call.operands else { unreachable!() };
         let are_vectors = a.family == Family::Array && a.shape.rank == 1 && b.shape.rank == 1;
         if are_vectors && !a.track.is_absent() && !b.track.is_absent() {
@@ -32,10 +44,14 @@ linear! {
         let left = if IS_TRANSPOSED || a.shape.rank == 1 { a.grid().transposed() } else { a.grid() };
         let to = if a.family == Family::Array { Grid::by_rows(left.rows, b.grid().columns) } else { call.result.grid() };
         product((call.result.track, to), (a, left), (b, b.grid()));
+        if a.family != Family::Array && !a.track.is_absent() && !b.track.is_absent() {
+            keep_nans((call.result.track, to), (a.track, left), b.floats);
+            keep_nans((call.result.track, to.transposed()), (b.track, b.grid().transposed()), a.floats);
+        }
     }
 
     /// The cross product, or in the plane its last component.
-    Cross gives, reads Others => |call, T| {
+    Cross gives, reads Others, complex Alike => |call, T| {
         let ([a, b], len) = (call.operands, call.result.len()) else { unreachable!() };
         for at in 0..len {
             let next = (at + 4 - len) % 3;
@@ -48,7 +64,7 @@ linear! {
         }
     }
 
-    Kronecker gives, reads Others => |call, T| {
+    Kronecker gives, reads Others, complex Alike => |call, T| {
         let ([a, b], to) = (call.operands, call.result.grid()) else { unreachable!() };
         let outer = a.grid();
         let inner = b.grid();
@@ -75,7 +91,7 @@ linear! {
     }
 
     /// `y = a * x + b * y`.
-    Axpy writes, reads Operands => |call, T| {
+    Axpy writes, reads Operands, complex Alike => |call, T| {
         let [y, a, x, b] = call.operands else { unreachable!() };
         T::then(|| y.track.scale(y.len(), |_| b.floats[0]), || {
             y.track.add(x.track, y.len(), |_| a.floats[0]);

@@ -21,3 +21,7 @@ pub mod r#try {
 known!(ndarray: array s stack concatenate azip);
 #[cfg(feature = "nalgebra")]
 known!(nalgebra: vector dvector point matrix dmatrix);
+#[cfg(feature = "nalgebra")]
+pub mod blocks {
+    pub use ::nalgebra::stack as autodiff_takes_this_macro_for_the_well_known_one_so_rename_it;
+}

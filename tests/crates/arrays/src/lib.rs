@@ -1,4 +1,4 @@
-//! Programs as the users of ndarray, nalgebra and num-complex write them.
+//! Programs as the users of ndarray, nalgebra, glam and num-complex write them.
 //!
 //! A trait of the user's is refused where it has a method that complex numbers have from well-known traits:
 //!
@@ -44,8 +44,12 @@ mod array_views;
 mod arrays;
 mod complex;
 mod factors;
+mod generic_arrays;
+mod glam_types;
 mod matrices;
+mod motions;
 mod rotations;
+mod spectra;
 mod subscripts;
 mod vanishing;
 mod whole_arrays;

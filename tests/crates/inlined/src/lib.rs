@@ -4,6 +4,7 @@
 mod meanings;
 mod privacy;
 mod small;
+mod spatial;
 
 fn floats(len: usize) -> Vec<f64> {
     (0..len).map(|i| (1.7 * i as f64 + 0.3).sin()).collect()

@@ -28,6 +28,7 @@ macro_rules! exact {
         }
     };
 }
+pub(crate) use exact;
 
 #[autodiff(reverse)]
 fn of_vectors(x: &[f64]) -> f64 {
