@@ -86,11 +86,10 @@ impl Function<'_> {
         let spares = self.spares();
         let second_pass = self.second_pass_from(quote!(#columns.seed_shadow()), false);
         let passes = self.passes(quote! {
-            let mut #sums = #runtime::zero_like(#along, &#zeros);
             let #names = &mut #sums;
             #(#lend)* #second_pass
             #columns.expect(&#result);
-            #columns.push_slopes(&mut #room, &#sums);
+            #columns.take_slopes(&mut #room, &mut #sums);
         });
         let krate = self.options.krate();
         let shared = EntryPoint {
@@ -102,6 +101,7 @@ impl Function<'_> {
             block: quote! {
                 #start #spares
                 let mut #room = ::core::clone::Clone::clone(&#zeros);
+                let mut #sums = #runtime::zero_like(#along, &#zeros);
                 #passes #task.by_products(&#zeros, #can_repeat, #pass)
             },
         };

@@ -171,15 +171,19 @@ fn try_columns<G: Tangential, D: Directions>(
     let passes = directions.div_ceil(D::WIDTH).max(1);
     let along = |number: usize| number * D::WIDTH..directions.min((number + 1) * D::WIDTH);
     let mut tangents = vec![zeros.clone(); D::WIDTH];
+    let mut shadow = spread_all::<G, D>([zeros]);
     let mut run = |number: usize, is_last: bool, columns: &mut Columns<D>| {
         set_units(&mut tangents, along(number).start);
         if along(number).contains(&count) {
             tangents[count % D::WIDTH] = weights(zeros);
         }
         columns.clear();
-        pass(&spread_all::<G, D>(&tangents), columns, is_last);
+        tangents.iter().enumerate().for_each(|(at, tangent)| tangent.spread::<D>(&mut shadow, at));
+        pass(&shadow, columns, is_last);
     };
     let mut columns = Columns::default();
+    // Most matrices that take several passes are square.
+    columns.slopes.iter_mut().for_each(|slopes| slopes.reserve(count));
 
     let mut values = Vec::new();
     let mut matrix = Matrix::zeros((0, 0));
@@ -281,14 +285,15 @@ impl<D: Directions> Columns<D> {
         value.__read_floats(&mut |float| self.values.push(float));
     }
 
-    /// Appends rows that have no values. `room` has their shape, and is zero before and after.
-    pub fn push_slopes<G: Tangential>(&mut self, room: &mut G, shadow: &Wide<G, D>) {
+    /// Takes rows that have no values out of `shadow`. `room` has their shape, and is zero before and after.
+    pub fn take_slopes<G: Tangential>(&mut self, room: &mut G, shadow: &mut Wide<G, D>) {
         for (at, slopes) in self.slopes.iter_mut().enumerate() {
             room.gather::<D>(shadow, at);
             room.__map_floats(&mut |float| {
                 slopes.push(float);
                 0.0
             });
+            room.spread::<D>(shadow, at);
         }
     }
 

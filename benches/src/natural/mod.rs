@@ -9,6 +9,9 @@ mod equaliser;
 mod hologram;
 mod lens;
 mod markov;
+mod pairs;
+mod paths;
+mod reaction;
 mod tracking;
 
 use crate::workload::Program;
@@ -54,5 +57,14 @@ pub fn all() -> Vec<(&'static str, Box<dyn Program>)> {
         ("lens, with rays that may miss", program!(lens)),
         ("hidden Markov model, with its own Index", program!(markov)),
         ("tracking, on small matrices", program!(tracking)),
+    ]
+}
+
+/// Programs of one function each, in spellings that are not the kindest to lanes.
+pub fn loops() -> Vec<(&'static str, Box<dyn Program>)> {
+    vec![
+        ("pair energy, over flat coordinates", program!(pairs)),
+        ("stencil, with two swapped buffers", program!(reaction)),
+        ("Monte Carlo, over chunks", program!(paths)),
     ]
 }

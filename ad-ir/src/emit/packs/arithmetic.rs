@@ -56,10 +56,7 @@ impl PackPrinter<'_, '_> {
         if let (Arithmetic::LiveLanes, Prim::Float(_), &[x]) = (how, prim, &op.args[..])
             && form == Some(LaneForm::Floats)
         {
-            let [result, x] = [op.results[0], x].map(|value| self.scalar.name(value));
-            self.scalar.names.need(op.results[0]);
-            let scalar = self.scalar_op(op);
-            return code!(self, let #result = #live.map(#x, |#x| { #scalar #result }););
+            return self.map(op, x);
         }
         if how == Arithmetic::Gathered {
             return self.gather(op);
@@ -105,6 +102,31 @@ impl PackPrinter<'_, '_> {
             _ => self.instruction(prim, &args),
         };
         code!(self, let #result = #expr;)
+    }
+
+    /// A scalar function of each live lane of `x`.
+    fn map(&mut self, op: &Op, x: Value) -> TokenStream {
+        let Self { plan, vars, .. } = *self;
+        if plan.is_a_partner(op) {
+            return TokenStream::new();
+        }
+        let live = &vars.live;
+        let x = self.scalar.name(x);
+        let mut results = Vec::new();
+        let mut statements = TokenStream::new();
+        let mut ops = vec![op];
+        if let Some(partner) = plan.partner(op) {
+            self.scalar.function.body.walk(&mut |other| ops.extend((other.id() == partner).then_some(other)));
+        }
+        for op in ops {
+            results.push(self.scalar.name(op.results[0]));
+            self.scalar.names.need(op.results[0]);
+            statements.extend(self.scalar_op(op));
+        }
+        match &results[..] {
+            [result] => code!(self, let #result = #live.map(#x, |#x| { #statements #result });),
+            both => code!(self, let (#(#both),*) = #live.map_to_two(#x, |#x| { #statements (#(#both),*) });),
+        }
     }
 
     fn product(&mut self, op: &Op, prim: &Prim, args: &[TokenStream]) -> TokenStream {

@@ -70,7 +70,7 @@ impl PackPrinter<'_, '_> {
         if let Some(limit) = op.limit().filter(|&limit| self.form(limit).is_some()) {
             let limits = self.scalar.fresh("limits");
             let each = self.in_form(limit, LaneForm::Each);
-            brackets.before.extend(code!(self, let #limits = #live.counts(#each);));
+            brackets.before.extend(code!(self, let #limits = #live.limits(#each);));
             brackets.opening.extend(code!(self, let #live = #live.below(#counter, #limits);));
         }
         if is_uneven && !op.runs_to_its_limit() {

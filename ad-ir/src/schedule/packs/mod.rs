@@ -22,7 +22,7 @@ pub use wholes::Whole;
 use super::lanes::{Facts, LaneForm, LaneForms, reread_parameters};
 use crate::analysis::{CarriedSums, Polynomial, Reason, Summing, Verdict};
 use crate::hash::{HashMap, HashSet};
-use crate::ir::{Binary, Loop, Op, OpId, OpKind, Place, Prim, Region, RegionId, Ty, Value, Var};
+use crate::ir::{Binary, FloatFn, Loop, Op, OpId, OpKind, Place, Prim, Region, RegionId, Ty, Value, Var};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// The lanes in one vector.
@@ -64,6 +64,8 @@ pub struct Packs {
     pub sums: CarriedSums,
     arithmetic: HashMap<OpId, Arithmetic>,
     ways: HashMap<OpId, Way>,
+    /// For a sine or a cosine that lanes take one by one: the other of the two, if that comes later.
+    partners: HashMap<OpId, OpId>,
     /// The operations in the sections at the ends of regions.
     serial: HashSet<OpId>,
     /// The region whose section keeps the order of the iterations.
@@ -143,6 +145,7 @@ impl Packs {
                 sums,
                 arithmetic: HashMap::default(),
                 ways: HashMap::default(),
+                partners: HashMap::default(),
                 serial: HashSet::default(),
                 ordered_region: None,
                 mirrors: HashSet::default(),
@@ -171,6 +174,7 @@ impl Packs {
         planner.find_wholes(shared);
         planner.name_sequences(&body.ops, &[]);
         planner.find_products();
+        planner.pair_angles(body);
         Ok(planner.plan)
     }
 
@@ -180,6 +184,15 @@ impl Packs {
 
     pub fn arithmetic(&self, op: &Op) -> Option<Arithmetic> {
         self.arithmetic.get(&op.id()).copied()
+    }
+
+    /// What each lane computes right after `op`, so that LLVM makes one call of the two.
+    pub fn partner(&self, op: &Op) -> Option<OpId> {
+        self.partners.get(&op.id()).copied()
+    }
+
+    pub fn is_a_partner(&self, op: &Op) -> bool {
+        self.partners.values().any(|&partner| partner == op.id())
     }
 
     /// Whether its iterations are known to need each other's results.
@@ -244,6 +257,23 @@ impl Planner<'_> {
     /// Whether it has one value for the whole loop, and can be computed before it.
     fn is_invariant(&self, polynomial: &Polynomial) -> bool {
         polynomial.has_only(|value| !self.inner.contains(&value))
+    }
+
+    fn pair_angles(&mut self, region: &Region) {
+        let mut alone = HashMap::<Value, &Op>::default();
+        for op in &region.ops {
+            op.regions.iter().for_each(|inner| self.pair_angles(inner));
+            if matches!(op.kind, OpKind::Prim(Prim::Float(FloatFn::Sin | FloatFn::Cos)))
+                && self.plan.arithmetic(op) == Some(Arithmetic::LiveLanes)
+                && self.form(op.results[0]) == Some(LaneForm::Floats)
+                && !self.plan.is_serial(op)
+            {
+                match alone.remove(&op.args[0]) {
+                    Some(first) => _ = self.plan.partners.insert(first.id(), op.id()),
+                    None => _ = alone.insert(op.args[0], op),
+                }
+            }
+        }
     }
 
     /// Products of derivatives are contracted with the sums that they go into, and with `fast_math` all are.

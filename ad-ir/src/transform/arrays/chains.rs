@@ -9,6 +9,9 @@ use crate::ir::{
     Value,
 };
 
+/// Each is an array, or else a number.
+type Operands = Vec<Result<Holder, Value>>;
+
 /// More operands than this would not stay in registers.
 const MOST_LEAVES: usize = 16;
 
@@ -164,7 +167,7 @@ impl Finder<'_> {
     }
 
     /// What the operation `at` computes, the type of its elements, and its operands.
-    fn formula(&self, at: usize) -> Option<(Formula, Ty, Vec<Result<Holder, Value>>)> {
+    fn formula(&self, at: usize) -> Option<(Formula, Ty, Operands)> {
         let Index { function, views, ops, .. } = *self.index;
         let op = &ops[at];
         if views.is_copied_by(op) {

@@ -38,6 +38,9 @@ pub fn run(function: &mut Function, sight: &Sight) {
 /// A variant, and one of its fields.
 type Field = (ItemId, Member);
 
+/// The type of what each member of a variant is given.
+type Arguments = Vec<(Member, Ty)>;
+
 /// What an operation does with an enum as a whole.
 enum Deed {
     /// Gives its result this variant, with an argument for each member.
@@ -176,8 +179,7 @@ fn pattern_for_a_name(input: ParseStream) -> syn::Result<Pat> {
 #[derive(Default)]
 struct Webs {
     links: HashMap<Origin, Origin>,
-    /// Each with the types of its arguments.
-    made: Vec<(Value, ItemId, Vec<(Member, Ty)>)>,
+    made: Vec<(Value, ItemId, Arguments)>,
     /// Each with its declared type, if the place is all of the field.
     reached: Vec<(Origin, Field, Option<Ty>)>,
     cloned: Vec<Origin>,

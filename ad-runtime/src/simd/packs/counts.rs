@@ -5,6 +5,10 @@ use crate::simd::Element;
 use fearless_simd::prelude::*;
 use fearless_simd::{mask64x8, u64x8};
 
+/// The limits of a loop, and the least of them in any live lane.
+#[derive(Clone, Copy)]
+pub struct Limits<S: Simd, const K: usize>(Counts<S, K>, usize);
+
 #[derive(Clone, Copy)]
 pub struct Counts<S: Simd, const K: usize>([u64x8<S>; K]);
 
@@ -29,6 +33,12 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     }
 
     #[inline(always)]
+    pub fn limits(self, limits: Each<usize, K>) -> Limits<S, K> {
+        let negated = vectors!(|k| each(|lane| !limits[k][lane]));
+        Limits(self.counts(limits), !self.most(negated))
+    }
+
+    #[inline(always)]
     pub fn counts(self, counts: Each<usize, K>) -> Counts<S, K> {
         let simd = self.simd;
         boiled!(simd, Counts(vectors!(|k| u64x8::load_array(simd, each(|lane| counts[k][lane] as u64)))))
@@ -36,12 +46,17 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
 
     /// The live lanes whose limits `counter` is below.
     #[inline(always)]
-    pub fn below(self, counter: usize, limits: Counts<S, K>) -> Self {
-        let bits = boiled!(self.simd, {
-            let bits = vectors!(|k| (limits.0[k].simd_gt(counter as u64).to_bitmask() as u16) << (k * WIDTH));
-            bits[0] | bits[K - 1]
-        });
-        self.when(self.flags_of(bits))
+    pub fn below(self, counter: usize, Limits(limits, least): Limits<S, K>) -> Self {
+        if counter < least {
+            return self;
+        }
+        let bits = self.bits
+            & boiled!(self.simd, {
+                let bits =
+                    vectors!(|k| (limits.0[k].simd_gt(counter as u64).to_bitmask() as u16) << (k * WIDTH));
+                bits[0] | bits[K - 1]
+            });
+        self.only(self.flags_of(bits), bits)
     }
 
     /// `counts`, with one more in each live lane.

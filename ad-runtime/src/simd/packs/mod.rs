@@ -157,7 +157,12 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
     #[inline(always)]
     pub fn when(self, condition: Flags<S, F, K>) -> Self {
         let flags = self.flags & condition;
-        let bits = flags.bits();
+        self.only(flags, flags.bits())
+    }
+
+    /// `flags` and `bits` say the same.
+    #[inline(always)]
+    fn only(self, flags: Flags<S, F, K>, bits: u16) -> Self {
         let lowest = bits.trailing_zeros() as usize;
         let highest = (bits | 1).ilog2() as usize;
         Self { flags, bits: disguised(bits), lowest, highest, ..self }
@@ -217,6 +222,23 @@ impl<S: Simd, F: Element, const K: usize> Live<S, F, K> {
         } else {
             F::default()
         })))
+    }
+
+    /// The same for a function with two results.
+    #[inline(always)]
+    pub fn map_to_two(
+        self,
+        x: Pack<S, F, K>,
+        function: impl Fn(F) -> (F, F),
+    ) -> (Pack<S, F, K>, Pack<S, F, K>) {
+        let x = x.each();
+        let mut first = self.unset();
+        let mut second = self.unset();
+        for lane in self.lanes() {
+            let (k, lane) = (lane / WIDTH, lane % WIDTH);
+            (first[k][lane], second[k][lane]) = function(x[k][lane]);
+        }
+        (self.floats(first), self.floats(second))
     }
 
     #[inline(always)]

@@ -147,5 +147,5 @@ fn shapes_that_disagree_panic_as_in_ndarray() {
 fn the_steps_of_a_stencil_run_in_lanes() {
     let reports = reports(include_str!("arrays.rs"), Derivative::Fused);
     let (_, report) = reports.iter().find(|(name, _)| name == "stencil").unwrap();
-    assert_eq!(report.matches("forward sweep in vectors").count(), 4, "{report}");
+    assert_eq!(report.matches("forward sweep in vectors").count(), 5, "{report}");
 }
