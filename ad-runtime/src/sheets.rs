@@ -215,9 +215,9 @@ mod tests {
 
     #[test]
     fn axes_merge_as_far_as_every_operand_allows() {
-        let cube = Array3::zeros((2, 3, 4));
-        let bias = Array1::zeros(4);
-        let column = Array3::zeros((2, 3, 1));
+        let cube = Array3::<f64>::zeros((2, 3, 4));
+        let bias = Array1::<f64>::zeros(4);
+        let column = Array3::<f64>::zeros((2, 3, 1));
         assert_eq!(plan([whole(&cube, Pace::Unit)]), Some(([1, 24], [[0, 0, 1]])));
         let operands = [whole(&cube, Pace::Unit), whole(&bias, Pace::Unit), whole(&column, Pace::Still)];
         assert_eq!(plan(operands), Some(([6, 4], [[0, 4, 1], [0, 0, 1], [0, 1, 0]])));
@@ -226,7 +226,7 @@ mod tests {
 
     #[test]
     fn views_fit_only_in_the_order_of_their_array() {
-        let grid = Array2::zeros((4, 5));
+        let grid = Array2::<f64>::zeros((4, 5));
         let [left, right] = [grid.slice(s![1.., ..-2]), grid.slice(s![1.., 2..])];
         let pair = |shift| [(&left, Pace::Unit), (&right, Pace::Beside(0, shift))];
         let found = |shift| plan(pair(shift).map(|(view, pace)| operand(&grid, view, pace, false)));
@@ -236,14 +236,14 @@ mod tests {
         {
             assert_eq!(plan([operand(&grid, &view, Pace::Stepping, true)]), None);
         }
-        assert_eq!(plan([whole(&Array2::zeros((4, 5).f()), Pace::Stepping)]), None);
+        assert_eq!(plan([whole(&Array2::<f64>::zeros((4, 5).f()), Pace::Stepping)]), None);
     }
 
     #[test]
     fn shapes_have_to_agree() {
-        let grid = Array2::zeros((4, 5));
-        let row = Array1::zeros(5);
-        assert_eq!(plan([whole(&grid, Pace::Unit), whole(&Array1::zeros(4), Pace::Unit)]), None);
+        let grid = Array2::<f64>::zeros((4, 5));
+        let row = Array1::<f64>::zeros(5);
+        assert_eq!(plan([whole(&grid, Pace::Unit), whole(&Array1::<f64>::zeros(4), Pace::Unit)]), None);
         assert_eq!(plan([whole(&grid, Pace::Unit), operand(&row, &row, Pace::Unit, false)]), None);
     }
 }
