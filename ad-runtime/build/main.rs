@@ -9,6 +9,11 @@ use std::path::PathBuf;
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build");
+    // There `std` is `pullback-bare`; see the manifest.
+    let has_no_system = std::env::var("CARGO_CFG_TARGET_OS").is_ok_and(|name| name == "none");
+    if has_no_system || std::env::var_os("CARGO_CFG_PULLBACK_BARE").is_some() {
+        println!("cargo::rustc-cfg=bare");
+    }
     write("math.rs", floats::math())?;
     write("table.rs", floats::table())?;
     write("jets.rs", floats::jets())?;

@@ -49,6 +49,8 @@ pub mod __runtime {
         pub use super::{FloatlessSource as _, GenericSource as _, UntrackedSource as _};
         pub use super::{MappedByValue as _, MappedInPlace as _, Unmappable as _};
         pub use super::{maps::OwnedKeys as _, objects::NoObject as _};
+        #[cfg(bare)]
+        pub use ::{num_traits::Float as _, std::Maths as _};
         // For a caller with `#![no_implicit_prelude]`.
         pub use ::core::prelude::v1::{Clone as _, Default as _, From as _, Iterator as _, Ord as _};
     }

@@ -1,6 +1,7 @@
 //! The `Vec`s of generated code, whose storage comes from a pool and goes back to it.
 
 mod deque;
+#[cfg_attr(bare, path = "no_idle.rs")]
 pub(crate) mod idle;
 mod pages;
 mod pool;

@@ -3,7 +3,7 @@
 use super::guard::chain;
 use super::region::Sheet;
 use crate::tangent::{Real, zero};
-use fearless_simd::{Level, f64x4, mask64x4, prelude::*, u64x4};
+use fearless_simd::{f64x4, mask64x4, prelude::*, u64x4};
 
 const WIDTH: usize = 4;
 
@@ -11,12 +11,11 @@ const WIDTH: usize = 4;
 /// wider ones would not pay for their code.
 #[inline(always)]
 fn instructions() -> Option<impl Simd> {
-    #[cfg(target_arch = "x86_64")]
-    return Level::new().as_avx2();
-    #[cfg(target_arch = "aarch64")]
-    return Level::new().as_neon();
-    #[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
-    return Level::new().as_fallback();
+    std::cfg_select! {
+        all(target_arch = "x86_64", not(bare)) => fearless_simd::Level::new().as_avx2(),
+        all(target_arch = "aarch64", not(bare)) => fearless_simd::Level::new().as_neon(),
+        _ => Some(fearless_simd::Fallback::new()),
+    }
 }
 
 /// The coefficients of a step.

@@ -65,7 +65,7 @@ macro_rules! of_floats {
     ($($method:ident($($other:ident)?))*) => {$(
         #[inline(always)]
         fn $method(self, $($other: f64)?) -> f64 {
-            f64::$method(self, $($other)?)
+            num_traits::Float::$method(self, $($other)?)
         }
     )*};
 }

@@ -120,20 +120,24 @@ impl Number for Unbounded {
 
     fn sqrt(self) -> Self {
         let half = self.exponent / 2;
-        Self::new(self.in_units_of(2 * half).sqrt(), half)
+        Self::new(Number::sqrt(self.in_units_of(2 * half)), half)
     }
 
     fn sin(self) -> Self {
-        Self::of(self.rounded().sin())
+        Self::of(Number::sin(self.rounded()))
     }
 
     fn cos(self) -> Self {
-        Self::of(self.rounded().cos())
+        Self::of(Number::cos(self.rounded()))
     }
 
     fn sinh(self) -> Self {
         let x = self.rounded();
-        if x.abs() < LARGEST_LOGARITHM { Self::of(x.sinh()) } else { self.cosh() * Self::of(x.signum()) }
+        if x.abs() < LARGEST_LOGARITHM {
+            Self::of(Number::sinh(x))
+        } else {
+            self.cosh() * Self::of(x.signum())
+        }
     }
 
     fn cosh(self) -> Self {
@@ -143,7 +147,7 @@ impl Number for Unbounded {
     fn exp(self) -> Self {
         let x = self.rounded();
         if x.abs() < LARGEST_LOGARITHM || !x.is_finite() {
-            return Self::of(x.exp());
+            return Self::of(Number::exp(x));
         }
         let doublings = x / LN_2;
         Self::new(doublings.fract().exp2(), doublings as i64)
@@ -151,15 +155,19 @@ impl Number for Unbounded {
 
     fn ln(self) -> Self {
         let x = self.rounded();
-        Self::of(if x.is_normal() { x.ln() } else { self.fraction.ln() + self.exponent as f64 * LN_2 })
+        Self::of(if x.is_normal() {
+            Number::ln(x)
+        } else {
+            Number::ln(self.fraction) + self.exponent as f64 * LN_2
+        })
     }
 
     fn ln_1p(self) -> Self {
-        Self::of(self.rounded().ln_1p())
+        Self::of(Number::ln_1p(self.rounded()))
     }
 
     fn atan2(self, x: Self) -> Self {
         let exponent = self.common_exponent(x);
-        Self::of(self.in_units_of(exponent).atan2(x.in_units_of(exponent)))
+        Self::of(Number::atan2(self.in_units_of(exponent), x.in_units_of(exponent)))
     }
 }

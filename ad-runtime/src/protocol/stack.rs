@@ -114,7 +114,7 @@ fn switch(call: &mut dyn FnMut()) {
 }
 
 std::cfg_select! {
-    all(unix, any(target_arch = "x86_64", target_arch = "aarch64")) => {
+    all(unix, not(bare), any(target_arch = "x86_64", target_arch = "aarch64")) => {
         use corosensei::stack::DefaultStack;
 
         // A loop may cross from one stack to the next on each of its passes.

@@ -1,7 +1,8 @@
 //! The witness for the floats whose way through memory the compiler cannot follow. Its
 //! Note [The common witness] explains it.
 
-use std::cell::Cell;
+#[cfg(bare)]
+use super::shared_witness as slot;
 
 /// What an operation gives where its slope is infinite.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -14,8 +15,8 @@ pub enum Extreme {
 /// A bit for each direction in which a derivative has vanished. Directions past 64 share them.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct CommonWitness {
-    finite: u64,
-    infinite: u64,
+    pub(super) finite: u64,
+    pub(super) infinite: u64,
 }
 
 pub(crate) const EVERY_DIRECTION: u64 = u64::MAX;
@@ -25,14 +26,43 @@ pub(crate) fn direction_bit(direction: usize) -> u64 {
     1 << (direction % u64::BITS as usize)
 }
 
-thread_local! {
-    static COMMON: Cell<CommonWitness> = const { Cell::new(CommonWitness { finite: 0, infinite: 0 }) };
+/// Where it is kept.
+#[cfg(not(bare))]
+mod slot {
+    use super::CommonWitness;
+    use std::cell::Cell;
+
+    thread_local! {
+        static COMMON: Cell<CommonWitness> = const { Cell::new(CommonWitness { finite: 0, infinite: 0 }) };
+    }
+
+    #[inline(always)]
+    pub fn get() -> CommonWitness {
+        COMMON.get()
+    }
+
+    #[inline(always)]
+    pub fn join(other: CommonWitness) {
+        let CommonWitness { finite, infinite } = COMMON.get();
+        COMMON.set(CommonWitness { finite: finite | other.finite, infinite: infinite | other.infinite });
+    }
+
+    /// Gives what [`leave`] takes.
+    #[inline(always)]
+    pub fn enter(witness: CommonWitness) -> CommonWitness {
+        COMMON.replace(witness)
+    }
+
+    #[inline(always)]
+    pub fn leave(outer: CommonWitness) {
+        COMMON.set(outer);
+    }
 }
 
 impl CommonWitness {
     #[inline(always)]
     pub fn current() -> Self {
-        COMMON.get()
+        slot::get()
     }
 
     /// The directions in which a derivative of a float at `extreme` has vanished.
@@ -74,14 +104,13 @@ impl CommonWitness {
     /// Adds it to this thread's.
     #[inline(always)]
     pub fn join(self) {
-        let Self { finite, infinite } = Self::current();
-        COMMON.set(Self { finite: finite | self.finite, infinite: infinite | self.infinite });
+        slot::join(self);
     }
 
     /// Makes it this thread's until the result is dropped.
     #[inline(always)]
     pub fn enter(self) -> WitnessScope {
-        WitnessScope { outer: COMMON.replace(self) }
+        WitnessScope { outer: slot::enter(self) }
     }
 }
 
@@ -93,7 +122,7 @@ pub struct WitnessScope {
 impl Drop for WitnessScope {
     #[inline(always)]
     fn drop(&mut self) {
-        COMMON.set(self.outer);
+        slot::leave(self.outer);
     }
 }
 

@@ -68,7 +68,7 @@ pub trait Masked: Simd {
     }
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", not(bare)))]
 mod x86 {
     use super::{Element, Masked, WIDTH};
     use fearless_simd::prelude::*;
@@ -137,7 +137,7 @@ mod x86 {
         }
     }
 }
-#[cfg(target_arch = "aarch64")]
+#[cfg(all(target_arch = "aarch64", not(bare)))]
 impl Masked for fearless_simd::Neon {}
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(any(bare, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 impl Masked for fearless_simd::Fallback {}

@@ -9,6 +9,8 @@ mod element;
 mod masked;
 pub(crate) mod packs;
 mod prefetch;
+#[cfg(bare)]
+mod shared_witness;
 mod vectors;
 
 pub(crate) use common::{CommonWitness, EVERY_DIRECTION, direction_bit};
@@ -20,7 +22,7 @@ pub use packs::*;
 pub use prefetch::*;
 pub use vectors::{Vectors, runs_mut};
 
-use fearless_simd::{Level, prelude::*};
+use fearless_simd::prelude::*;
 use std::ops::{Add, Mul, Range};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
@@ -192,22 +194,22 @@ macro_rules! ladder {
             type Next = $next;
             #[inline(always)]
             fn next() -> Option<$next> {
-                Level::new().$detect()
+                fearless_simd::Level::new().$detect()
             }
         }
         ladder!(@steps true, $next $($rest)*);
     };
 }
 
-#[cfg(target_arch = "x86_64")]
+#[cfg(all(target_arch = "x86_64", not(bare)))]
 ladder!(
-    fearless_simd::Sse2 = Level::baseline().as_sse2().expect("x86-64 includes SSE2"),
+    fearless_simd::Sse2 = fearless_simd::Level::baseline().as_sse2().expect("x86-64 includes SSE2"),
     fearless_simd::Avx2 = as_avx2,
     fearless_simd::Avx512 = as_avx512
 );
-#[cfg(target_arch = "aarch64")]
-ladder!(fearless_simd::Neon = Level::baseline().as_neon().expect("AArch64 includes NEON"));
-#[cfg(not(any(target_arch = "x86_64", target_arch = "aarch64")))]
+#[cfg(all(target_arch = "aarch64", not(bare)))]
+ladder!(fearless_simd::Neon = fearless_simd::Level::baseline().as_neon().expect("AArch64 includes NEON"));
+#[cfg(any(bare, not(any(target_arch = "x86_64", target_arch = "aarch64"))))]
 ladder!(fearless_simd::Fallback = fearless_simd::Fallback::new());
 
 /// Takes iterations off `left`: whole blocks whose floats are all idle, and then the block that it gives.

@@ -39,10 +39,10 @@ impl ScaledLength {
         let square = |scale: f64| (0..len).map(|at| part(at) * scale).fold(0.0, |sum, x| sum + x * x);
         let plain = square(1.0);
         if (1e-280..1e280).contains(&plain) {
-            return Self { scale: 1.0, length: plain.sqrt() };
+            return Self { scale: 1.0, length: Number::sqrt(plain) };
         }
         let scale = if plain < 1.0 { SCALE } else { 1.0 / SCALE };
-        Self { scale, length: square(scale).sqrt() }
+        Self { scale, length: Number::sqrt(square(scale)) }
     }
 
     #[inline]

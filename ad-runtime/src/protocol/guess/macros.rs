@@ -12,7 +12,9 @@ macro_rules! known {
     )*};
 }
 
-known!(std: vec dbg format matches write writeln print println eprint eprintln);
+known!(std: vec format matches write writeln);
+#[cfg(not(bare))]
+known!(std: dbg print println eprint eprintln);
 known!(std: assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne);
 #[allow(deprecated, reason = "it is how edition 2015 writes `?`")]
 pub mod r#try {

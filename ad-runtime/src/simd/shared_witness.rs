@@ -1,0 +1,38 @@
+//! Where the common witness is kept without thread-locals: once, for all the passes that are under way.
+//!
+//! A pass may then see what another has reported, in any direction. That can make a NaN of a zero, and never a
+//! wrong number.
+
+use super::common::{CommonWitness, EVERY_DIRECTION};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+const FINITE: usize = 1;
+const INFINITE: usize = 2;
+/// The bits from this one up count the passes.
+const PASS: usize = 4;
+
+static STATE: AtomicUsize = AtomicUsize::new(0);
+
+pub(super) fn get() -> CommonWitness {
+    let state = STATE.load(Relaxed);
+    let directions = |flag| if state & flag == 0 { 0 } else { EVERY_DIRECTION };
+    CommonWitness { finite: directions(FINITE), infinite: directions(INFINITE) }
+}
+
+pub(super) fn join(witness: CommonWitness) {
+    let flags = usize::from(witness.finite != 0) * FINITE + usize::from(witness.infinite != 0) * INFINITE;
+    STATE.fetch_or(flags, Relaxed);
+}
+
+/// Gives what [`leave`] takes.
+pub(super) fn enter(witness: CommonWitness) -> CommonWitness {
+    STATE.fetch_add(PASS, Relaxed);
+    join(witness);
+    witness
+}
+
+/// The last pass to end clears the flags.
+pub(super) fn leave(_: CommonWitness) {
+    STATE.update(Relaxed, Relaxed, |state| if state < 2 * PASS { 0 } else { state - PASS });
+}
