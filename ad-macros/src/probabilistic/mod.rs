@@ -76,7 +76,8 @@ fn companion(arguments: TokenStream, function: &ItemFn, conditions: &Rc<Conditio
     let runtime: Path = parse_quote!(#krate::__runtime::prob);
     let sight = crate::sight::of(&function.sig.ident, conditions);
     let model = Model::read(function, Vocabulary { runtime: &runtime, sight: sight.as_ref() })?;
-    let parts = Parts { function, signature: &signature, model: &model, krate, runtime: &runtime };
+    let parts =
+        Parts { function, signature: &signature, model: &model, krate, runtime: &runtime, conditions };
 
     let vis = &function.vis;
     let name = companion_name(function);
@@ -115,6 +116,8 @@ struct Parts<'a> {
     model: &'a Model<'a>,
     krate: &'a Path,
     runtime: &'a Path,
+    #[cfg_attr(not(feature = "sparse"), expect(dead_code, reason = "only kernels need them"))]
+    conditions: &'a Rc<Conditions>,
 }
 
 impl Parts<'_> {
@@ -181,7 +184,7 @@ impl Parts<'_> {
         }
         let function = ItemFn { block: parse_quote!({ #statements }), ..self.function.clone() };
         #[cfg(feature = "sparse")]
-        return crate::sparse::plain_nests(&function, self.krate);
+        return crate::sparse::plain_nests(&function, self.krate, self.conditions);
         #[cfg(not(feature = "sparse"))]
         {
             let mut item = Item::Fn(function);

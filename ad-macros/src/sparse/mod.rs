@@ -206,12 +206,12 @@ impl Visit<'_> for Marks {
 
 /// The statements of `function`, which is not differentiated, with its marked nests compiled.
 #[cfg(feature = "prob")]
-pub fn plain_nests(function: &ItemFn, krate: &Path) -> Result<TokenStream> {
+pub fn plain_nests(function: &ItemFn, krate: &Path, conditions: &Rc<Conditions>) -> Result<TokenStream> {
     let mut marks = Marks(Vec::new());
     marks.visit_block(&function.block);
     let paths = marks.0;
     let Sparsified { body, primitives, .. } =
-        compile(&function.sig, &function.block, None, krate.clone(), None)?;
+        compile(&function.sig, &function.block, None, krate.clone(), None, conditions)?;
     let items = primitives.iter().map(|primitive| &primitive.items);
     let statements = body.stmts;
     Ok(quote!(#(const _: () = { #[#paths] fn _used() {} };)* #(#items)* #(#statements)*))
