@@ -110,7 +110,11 @@ fn trade(number: u32) -> Box<dyn Instrument> {
     let years = 1 + number * 7 % 29;
     match number % 3 {
         0 => Box::new(Bond { face: 1e4, coupon: 0.03, years }),
-        1 => Box::new(Swap { notional: if number % 2 == 0 { 5e4 } else { -6e4 }, fixed_rate: 0.028, years }),
+        1 => Box::new(Swap {
+            notional: if number.is_multiple_of(2) { 5e4 } else { -6e4 },
+            fixed_rate: 0.028,
+            years,
+        }),
         _ => Box::new(Call { shares: 100.0, strike: f64::from(80 + number % 40), months: 12 + 3 * years }),
     }
 }

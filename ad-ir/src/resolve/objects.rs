@@ -21,6 +21,8 @@ pub struct Words {
     pub has_closures: bool,
     pub has_maps: bool,
     pub has_heaps: bool,
+    /// Sparse tensors, which have `values` as maps do.
+    pub has_tensors: bool,
     /// The entry points that take eight directions at once, any number, none, and those of a pattern.
     pub has_jacobians: bool,
     pub has_batches: bool,
@@ -49,6 +51,7 @@ impl Crate {
                     }
                     "Fn" | "FnMut" | "fn" => words.has_closures |= file.word(at + 1) == "(",
                     "HashMap" | "BTreeMap" => words.has_maps = true,
+                    "Bsr" | "Coo" | "Csc" | "Csf" | "Csr" | "Dcsr" | "sparse" => words.has_tensors = true,
                     "BinaryHeap" => words.has_heaps = true,
                     "assert_gradient" => words.has_checks = true,
                     "test" => words.has_checks |= file.word(at + 1) == "(",

@@ -116,7 +116,8 @@ impl Sight {
 
     /// The only `impl` of the crate's trait `item`, if it is for all iterators of some kind, and its bounds.
     fn impl_for_iterators(&self, item: ItemId) -> Option<(ItemId, Vec<TypeParamBound>)> {
-        let mut blocks = self.impls_named(&self.krate.items[item].name).iter().copied();
+        let namesakes = self.impls_named(&self.krate.items[item].name).iter().copied();
+        let mut blocks = namesakes.filter(|&block| self.trait_of_impl(block).is_none_or(|it| it == item));
         let block = blocks.next().filter(|&block| blocks.next().is_none() && self.exists(block))?;
         let declarations = self.declaration(item).zip(self.declaration(block))?;
         let (syn::Item::Trait(declared), syn::Item::Impl(header)) = (&*declarations.0, &*declarations.1)

@@ -198,7 +198,10 @@ pub fn each_stored(output: &syn::ReturnType, body: &syn::Block, visit: &mut dyn 
 /// Whether the closure parameter `name` outlives its call, and so has to be a value.
 pub fn is_stored(name: &Ident, output: &syn::ReturnType, body: &syn::Block) -> bool {
     let mut is_stored = false;
-    each_stored(output, body, &mut |expr| {
+    let hides_it = |statement: &syn::Stmt| matches!(statement, syn::Stmt::Local(local) if mentions(&local.pat, |bound| bound == name));
+    let mut in_scope = body.clone();
+    in_scope.stmts.truncate(body.stmts.iter().position(hides_it).map_or(usize::MAX, |at| at + 1));
+    each_stored(output, &in_scope, &mut |expr| {
         is_stored |= match expr {
             Expr::Path(path) => path.path.is_ident(name),
             Expr::Closure(closure) => mentions(closure, |used| used == name),

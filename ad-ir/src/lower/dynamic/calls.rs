@@ -1,6 +1,6 @@
 //! Calls of closures that exist at run time, and calls that pass or make such closures.
 
-use crate::ir::{Callee, Kind, Mutability, Ty};
+use crate::ir::{Callee, Kind, Mutability, Step, Ty};
 use crate::lower::val::{Closure, Env, Val};
 use crate::lower::{Flow, Lowerer, Stop};
 use crate::resolve::Pointee;
@@ -54,6 +54,15 @@ impl Lowerer<'_> {
         args: Vec<Val>,
     ) -> Flow<Val> {
         let callee = self.temporary(callee)?;
+        // The caller has made it as constant code, with no derivative. As a call, the function gets it with one.
+        let is_bare =
+            matches!(&callee, Val::Place(place) if !place.path.iter().any(|it| matches!(it, Step::Field(_))));
+        if !self.enclosing.instances.is_empty() && is_bare && !self.is_tainted(&callee) {
+            return self.refuse(
+                "the derivative of this closure is not known where its function is inlined; bind it with `let` \
+                 before it is passed",
+            );
+        }
         let closure = self.type_of(&callee).and_then(|ty| self.called_closure(ty, args.len()));
         let mut args =
             args.into_iter().map(|arg| self.pin("argument", arg, false)).collect::<Flow<Vec<_>>>()?;
@@ -177,8 +186,12 @@ impl Lowerer<'_> {
         let Some(&function) = candidates.first() else { return Ok(false) };
         let is_involved = args.iter().any(|arg| self.is_tainted(arg));
         let mut keeps = false;
-        for (arg, parameter) in args.iter_mut().zip(sight.closure_parameters(function)) {
-            let Some(parameter) = parameter else { continue };
+        // A namesake may take a number where this one takes a closure.
+        let all_take = |at: usize| {
+            candidates.iter().all(|&it| sight.closure_parameters(it).get(at).is_some_and(Option::is_some))
+        };
+        for (at, (arg, parameter)) in args.iter_mut().zip(sight.closure_parameters(function)).enumerate() {
+            let Some(parameter) = parameter.filter(|_| all_take(at)) else { continue };
             let is_wanted = is_involved || self.demoted.stores_closures;
             if parameter.is_stored && candidates.len() == 1 && is_wanted {
                 keeps = true;

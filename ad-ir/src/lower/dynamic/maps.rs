@@ -69,7 +69,10 @@ impl Lowerer<'_> {
         let is_by_key =
             is_among("get get_mut remove", name) && matches!(args, [key] if self.is_borrowed_key(key));
         let is_involved = self.is_tainted(target) || args.iter().any(|arg| self.is_tainted(arg));
-        let is_likely = (is_among(ONLY_OF_MAPS, name) || is_by_key) && is_involved && !is_the_crates();
+        let may_be_tensors =
+            name.starts_with("values") && self.source.sight.is_some_and(|sight| sight.words().has_tensors);
+        let is_of_maps = is_among(ONLY_OF_MAPS, name) && !may_be_tensors || is_by_key;
+        let is_likely = is_of_maps && is_involved && !is_the_crates();
         if !self.is_map(target, is_likely) {
             return Ok(None);
         }

@@ -159,7 +159,6 @@ fn first_jvp(x: &[f64], _: &[f64], inverse: &Inverse<'_>, residual_tan: &[f64]) 
 }
 
 #[autodiff(crate = crate, __only(), wrt(_residual, _once, _seed), jvp = first_vjp_jvp)]
-#[expect(clippy::ptr_arg, reason = "a rule is given the result as it is")]
 fn first_vjp(
     x: &[f64],
     _residual: &[f64],
@@ -197,7 +196,6 @@ fn second_jvp(x: &[f64], _: &[f64], _: &Inverse<'_>, x_tan: &[f64], _: &[f64]) -
 }
 
 #[autodiff(crate = crate, __only(), wrt(_x, _residual, _twice, seed), jvp = second_vjp_jvp)]
-#[expect(clippy::ptr_arg, reason = "a rule is given the result as it is")]
 fn second_vjp(
     _x: &[f64],
     _residual: &[f64],

@@ -148,7 +148,6 @@ fn in_reverse<P: Clone>(mut start: P, count: usize, advance: &impl Fn(&mut P), v
 }
 
 #[autodiff(crate = crate, __only(), wrt(equation, _initial, times, _states, seeds), jvp = states_vjp_jvp)]
-#[expect(clippy::ptr_arg, reason = "a rule is given the result as it is")]
 fn states_vjp<E: Ode>(
     equation: &E,
     _initial: &[f64],
@@ -207,7 +206,7 @@ fn states_vjp_jvp<E: Ode>(
                     equation_tan,
                     moving.span_tan(interval),
                     &tangents[stage],
-                    &adjoint_tan.to_vec(),
+                    adjoint_tan,
                 );
                 (by_parameters, by_span, by_state)
             });

@@ -43,6 +43,7 @@ macro_rules! flat {
             }
 
             #[inline]
+            #[allow(clippy::ptr_arg, reason = "each family has its own type of value")]
             fn holds(&self, $x: &$value) -> bool {
                 let ($size,) = self.parameters;
                 $holds

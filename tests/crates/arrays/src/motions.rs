@@ -1,5 +1,7 @@
 //! Isometries and their like, and the ways out of a rotation.
 
+#![allow(clippy::toplevel_ref_arg, reason = "`stack!` expands to one")]
+
 use approx::assert_relative_eq;
 use nalgebra::{
     Isometry2, Isometry3, Matrix2, Matrix3, Point2, Point3, RealField, Rotation3, Similarity3, Translation3,

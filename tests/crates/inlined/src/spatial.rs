@@ -1,5 +1,7 @@
 //! Isometries, views and glam's types. Where a formula has other roundings than its crate, the value is the crate's.
 
+#![allow(clippy::vec_init_then_push, reason = "the spelling is what is tested")]
+
 use crate::small::exact;
 use glam::{DMat3, DQuat, DVec3, EulerRot, Mat4, Quat, Vec3A, Vec4, Vec4Swizzles, dvec3};
 use nalgebra::{

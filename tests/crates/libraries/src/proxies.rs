@@ -1,5 +1,7 @@
 //! A rule for another crate's function serves its plain calls.
 
+#![allow(clippy::map_identity, reason = "the function is one that has no rule")]
+
 use pullback::{assert_gradient, autodiff};
 use rand_distr::Normal;
 

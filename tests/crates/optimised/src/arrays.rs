@@ -1,5 +1,7 @@
 //! Expressions on ndarray's arrays, whose steps become one pair of loops where the operands fit.
 
+#![allow(clippy::reversed_empty_ranges, clippy::type_complexity, reason = "`s!` counts from the end")]
+
 use super::{at_each_width, floats, reports};
 use ndarray::{Array1, Array2, ArrayView1, Axis, ShapeBuilder, Zip, array, s};
 use pullback::autodiff;

@@ -1,5 +1,7 @@
 //! Inner loops that the lanes of a pack run different numbers of times.
 
+#![allow(clippy::useless_vec, reason = "a `Vec` is lowered differently")]
+
 use crate::{agree, assert_reported, at_each_width, floats};
 use pullback::autodiff;
 

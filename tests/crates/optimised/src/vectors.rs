@@ -1,5 +1,7 @@
 //! Vector loops, at each width that this machine has.
 
+#![allow(clippy::useless_vec, reason = "a `Vec` is lowered differently")]
+
 use crate::{at_each_width, floats};
 use approx::assert_relative_eq;
 use pullback::autodiff;

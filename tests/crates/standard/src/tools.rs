@@ -1,5 +1,7 @@
 //! itertools' methods and macros.
 
+#![allow(deprecated, reason = "programs still use `tuple_combinations`")]
+
 use crate::comparison::tick;
 use itertools::{Itertools, iproduct, izip};
 

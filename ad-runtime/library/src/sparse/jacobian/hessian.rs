@@ -74,10 +74,12 @@ impl fmt::Debug for HessianPattern {
     }
 }
 
+type ErasedPass<'a> = dyn FnMut(&[f64], &mut Columns<One>, bool) + 'a;
+
 /// Products with a Hessian.
 struct Curvatures<'a> {
     len: usize,
-    pass: Box<dyn FnMut(&[f64], &mut Columns<One>, bool) + 'a>,
+    pass: Box<ErasedPass<'a>>,
     columns: Columns<One>,
     /// That of the first run, which is on the arguments themselves.
     value: Option<Vec<f64>>,
@@ -152,8 +154,9 @@ impl<'a> Curvatures<'a> {
         let (starts, columns) = hessian.pattern.arrays(1);
         let agrees = |(row, &direct): (&[u32], &f64)| {
             let mut product = Product::default();
-            for at in row[0] as usize..row[1] as usize {
-                product.add(hessian.values[at], pattern.weights[columns[at] as usize]);
+            let entries = row[0] as usize..row[1] as usize;
+            for (&value, &column) in hessian.values[entries.clone()].iter().zip(&columns[entries]) {
+                product.add(value, pattern.weights[column as usize]);
             }
             product.agrees_with(direct, tolerance)
         };
