@@ -3,8 +3,6 @@
 use core::convert::Infallible;
 use core::marker::PhantomData;
 
-pub struct HashMap<K, V, S = ()>(Infallible, PhantomData<(K, V, S)>);
-pub struct HashSet<T, S = ()>(Infallible, PhantomData<(T, S)>);
 #[derive(Clone, Copy)]
 pub enum Instant {}
 pub enum IoError {}

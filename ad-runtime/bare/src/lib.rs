@@ -15,8 +15,15 @@ pub use heap::{alloc, borrow, boxed, fmt, format, rc, slice, str, string, vec};
 pub use local::LocalKey;
 
 pub mod collections {
-    pub use crate::absent::{HashMap, HashSet};
+    pub use hashbrown::{HashMap, HashSet};
     pub use heap::collections::*;
+}
+
+pub mod hash {
+    pub use core::hash::*;
+
+    #[expect(deprecated, reason = "its successor is only in `std`")]
+    pub type DefaultHasher = SipHasher;
 }
 
 pub mod io {

@@ -20,6 +20,13 @@ impl<T> LocalKey<Cell<T>> {
     }
 
     pub fn set(&self, _: T) {}
+
+    /// Whoever calls this counts on reading the value again, and only stored closures do.
+    pub fn replace(&self, _: T) -> T {
+        panic!(
+            "the derivative of a stored closure or a function pointer needs `std`; pass it as an `impl Fn`"
+        )
+    }
 }
 
 impl<T> LocalKey<RefCell<T>> {
@@ -31,6 +38,10 @@ impl<T> LocalKey<RefCell<T>> {
 
     pub fn with_borrow<R>(&self, visit: impl FnOnce(&T) -> R) -> R {
         visit(&self.take())
+    }
+
+    pub fn with_borrow_mut<R>(&self, visit: impl FnOnce(&mut T) -> R) -> R {
+        visit(&mut self.take())
     }
 }
 

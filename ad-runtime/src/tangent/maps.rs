@@ -1,9 +1,9 @@
 //! `HashMap` and `BTreeMap`, whose tangents are maps with the same keys.
 
-use super::names::{NameHasher, Sorted};
-use super::{Audit, Differentiable, Directions, Leaf, MapKey, Mismatch, Name, Shadow, Tangential};
+use super::{Audit, Differentiable, Directions, Leaf, Mismatch, Shadow, Tangential};
 use super::{Untracked, Wide, Zero, zero};
 use crate::tape::Log;
+use crate::tape::names::{MapKey, Name, NameHasher, Sorted};
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, Hash};
 

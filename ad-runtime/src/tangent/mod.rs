@@ -14,7 +14,6 @@ mod leaves;
 mod maps;
 mod math;
 pub mod moving;
-mod names;
 mod numbers;
 mod objects;
 mod offers;
@@ -40,7 +39,6 @@ pub use lazy::{add_other_variant, move_other_variant};
 pub use leaves::{AtFloats, BareFloat, NumFloat, Real, StandardMember, Untracked, Zero, lit};
 pub use maps::{ClonedMap, Entries, MapShadow, named, named_mut};
 pub use math::Math;
-pub use names::{MapKey, Name};
 pub use numbers::{Number, Scalar, scalar};
 pub use objects::*;
 pub use offers::*;
@@ -160,7 +158,7 @@ pub trait Differentiable {
 
     /// The way to write down a `HashMap` of these, if they are `Clone`.
     #[doc(hidden)]
-    fn __cloned_map<K: MapKey, S: Clone + 'static>() -> Option<ClonedMap<K, Self, S>>
+    fn __cloned_map<K: crate::tape::MapKey, S: Clone + 'static>() -> Option<ClonedMap<K, Self, S>>
     where
         Self: Sized,
     {
@@ -191,7 +189,7 @@ pub(crate) use duplicated_as_clone;
 /// Lets a checkpoint keep the `HashMap`s of a type that is always `Clone` and `'static`.
 macro_rules! cloned_in_maps {
     () => {
-        fn __cloned_map<K: $crate::tangent::MapKey, S: Clone + 'static>()
+        fn __cloned_map<K: $crate::tape::MapKey, S: Clone + 'static>()
         -> Option<$crate::tangent::ClonedMap<K, Self, S>> {
             Some((|map, log| log.save_clone(map), $crate::tape::Log::restore_clone))
         }

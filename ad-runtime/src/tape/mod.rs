@@ -7,6 +7,7 @@ mod copies;
 mod floats;
 mod journal;
 mod log;
+pub(crate) mod names;
 mod obstacle;
 mod packs;
 mod pool;
@@ -18,6 +19,7 @@ pub use copies::LONGEST_SNAPSHOT;
 pub use floats::TapedFloat;
 pub(crate) use journal::{Activity, Journal};
 pub use log::Log;
+pub use names::{MapKey, Name};
 pub use obstacle::Obstacle;
 pub(crate) use pool::release;
 pub use pool::{Lease, peak_bytes};
@@ -50,7 +52,7 @@ pub struct Tape {
     /// The reverse sweeps of the callees that were chosen at run time.
     callees: Vec<&'static (dyn Any + Sync)>,
     /// The keys of maps that are more than a few words.
-    pub(crate) names: Vec<crate::tangent::Name>,
+    pub(crate) names: Vec<Name>,
     spill: Option<Box<Tape>>,
     pub(crate) branches: branches::Branches,
     pub(crate) journal: Journal,

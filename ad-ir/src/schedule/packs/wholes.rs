@@ -17,6 +17,10 @@ pub struct Whole {
 impl Planner<'_> {
     /// Threads share the `shared` shadows, which cannot be made longer.
     pub(super) fn find_wholes(&mut self, shared: &HashSet<Var>) {
+        // Each thread has shadows of its own for the others, which start empty.
+        if !self.facts.function.parallel.is_empty() {
+            return;
+        }
         let mut wholes = Vec::<Whole>::new();
         self.body.walk(&mut |op| {
             if let Some(shadow) = self.written_sequence(op)

@@ -5,7 +5,8 @@
 
 use super::exchanges::Exchange;
 use crate::protocol::{Key, key};
-use crate::tangent::{Differentiable, Directions, MapKey, MapShadow, Name, Shadow, Tan, Wide, Yes};
+use crate::tangent::{Differentiable, Directions, MapShadow, Shadow, Tan, Wide, Yes};
+use crate::tape::{MapKey, Name};
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};

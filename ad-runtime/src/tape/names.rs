@@ -3,7 +3,7 @@
 //! A shadow outlives every borrow, and `HashMap<&str, _>` has to have the same one whatever its lifetime is. So a
 //! key goes by a *name*, whose type is not the key's. That of a short text or a small key needs no allocation.
 
-use crate::tape::{Tape, Taped};
+use super::{Tape, Taped};
 use std::any::Any;
 use std::cmp::Ordering;
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash, Hasher};
@@ -232,7 +232,7 @@ impl Name {
     }
 
     /// An order of the keys of a `HashMap` that is the same for its tangent: their own for texts and integers.
-    pub(super) fn compare_hashed<K: MapKey + Hash + Eq>(a: &K, b: &K) -> Ordering {
+    pub(crate) fn compare_hashed<K: MapKey + Hash + Eq>(a: &K, b: &K) -> Ordering {
         if let Some((a, b)) = text_of(a).zip(text_of(b)) {
             return a.cmp(b);
         }
@@ -262,6 +262,6 @@ impl Taped for Name {
     }
     #[inline]
     fn pop_off(tape: &mut Tape) -> Self {
-        if tape.pop() { Self::Short(tape.pop()) } else { crate::protocol::held(tape.names.pop()) }
+        if tape.pop() { Self::Short(tape.pop()) } else { tape.names.pop().expect("the name was pushed") }
     }
 }
