@@ -26,12 +26,12 @@
 //! | `sparse-algebra` | operators on sparse matrices, and derivatives of conversions |
 //! | `faer` | direct solvers for sparse matrices |
 //! | `ode`, `diffsol` | a solver of differential equations, and one for stiff ones |
-//! | `nalgebra`, `num-complex` | derivatives of those crates' types; ndarray's need no feature |
+//! | `glam`, `nalgebra`, `num-complex` | derivatives of those crates' types; ndarray's need no feature |
 //! | `rayon` | derivatives of parallel iterators, and parallel sparse kernels |
 //! | `anyhow` | anyhow's errors in differentiated results |
 //! | `argmin` | `f::problem`, a problem for argmin's solvers |
 //! | `mpi` | differentiable all-reduce and broadcast |
-//! | `nuts` | the NUTS sampler for [`probabilistic`] models |
+//! | `nuts` | the NUTS sampler, approximations, predictions and LOO for [`probabilistic`] models |
 //! | `serde` | stored traces |
 //! | `sprs` | conversions between sparse matrices |
 

@@ -11,7 +11,7 @@ use crate::python;
 
 pub const VERSION: &str = "0.10.2";
 
-const DRIVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/jax/driver.py");
+const DRIVER: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/jax_driver.py");
 const PROBLEMS: [&str; 3] = ["gmm", "kmeans", "lse"];
 
 pub fn variant(problem: &str, instructions: Instructions) -> Result<Option<Variant>> {

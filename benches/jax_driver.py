@@ -9,9 +9,9 @@ from typing import Any
 
 os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
-import jax  # noqa: E402 - it sizes its thread pools when it is imported
-import jax.numpy as jnp  # noqa: E402
-import numpy as np  # noqa: E402
+import jax  # it sizes its thread pools when it is imported
+import jax.numpy as jnp
+import numpy as np
 
 jax.config.update("jax_enable_x64", True)
 
