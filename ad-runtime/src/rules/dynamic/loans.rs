@@ -82,6 +82,7 @@ impl Unlent for AnyLoan<'_> {
 
 macro_rules! lenders {
     ($([$($generics:tt)*] $lender:ty: |$this:pat_param| $loan:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
         impl<'a, $($generics)*> Lend<AnyLoan<'a>> for $lender {
             type Lossless = Yes;
             #[inline(always)]

@@ -137,6 +137,7 @@ impl<S: Shadow> Lend<Watching> for Option<&mut S> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl Lend<Watching> for crate::protocol::Absent {
     type Lossless = Yes;
     #[inline(always)]

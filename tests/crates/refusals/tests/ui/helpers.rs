@@ -18,13 +18,13 @@ fn second_caller(x: f64) -> f64 {
     unchecked(x) * x
 }
 
-fn hidden_from_the_optimiser(x: f64) -> f64 {
-    std::hint::black_box(x).next_up()
+fn chosen_without_a_branch(x: f64) -> f64 {
+    std::hint::select_unpredictable(x > 0.0, x, 0.0)
 }
 
 #[autodiff]
 fn callee_of_a_helper(x: f64) -> f64 {
-    hidden_from_the_optimiser(x) // error
+    chosen_without_a_branch(x) // error
 }
 
 mod units {

@@ -33,7 +33,7 @@ fn counting_address() {
 
 #[probabilistic]
 fn callee_without_rule() {
-    factor!(std::hint::black_box(sample!("x", Flat::new()))); // error
+    factor!(std::hint::select_unpredictable(true, sample!("x", Flat::new()), 0.0)); // error
 }
 
 mod own {

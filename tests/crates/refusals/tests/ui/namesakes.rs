@@ -57,9 +57,16 @@ mod falls_through {
         };
     }
 
-    #[pullback::autodiff]
-    fn own_panic(x: f64) -> f64 {
-        if x > 0.0 { x } else { unreachable!() }
+    /// What a macro has made does not see the crate, so the one above is not expanded.
+    macro_rules! unseen {
+        ($item:item) => { $item };
+    }
+
+    unseen! {
+        #[pullback::autodiff]
+        fn own_panic(x: f64) -> f64 {
+            if x > 0.0 { x } else { unreachable!() }
+        }
     }
 }
 
