@@ -213,7 +213,7 @@ pub fn expect_operand<T: Operand>(_: crate::protocol::Key<T>) {}
 /// A type whose methods or constructors have rules.
 pub trait Receiver {
     type Kind: Kind;
-    /// It has to be an [`Element`] for a rule to apply, which the user's generic code cannot
+    /// It has to be an `Element` for a rule to apply, which the user's generic code cannot
     /// show.
     type Element;
 }

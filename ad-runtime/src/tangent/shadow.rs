@@ -99,7 +99,7 @@ pub trait Shadow: Clone + Send + Sync + 'static {
         same_slice_mut(items).unwrap_or_else(no_slopes::<Self, Of>)
     }
 
-    /// These two are for a shadow that is erased. See Note [Coercions].
+    /// These two are for a shadow that is erased. See `Note [Coercions]`.
     fn coerced_from<Other: Shadow>(_: Other) -> Self {
         unreachable!("it is not erased")
     }

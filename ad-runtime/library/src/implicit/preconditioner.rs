@@ -11,7 +11,7 @@ type Map = Arc<dyn Fn(&[f64]) -> Vec<f64> + Send + Sync>;
 /// A linear map that is close to an operator's inverse. It is a constant: make it of `stop_gradient` of what is
 /// differentiated.
 ///
-/// The default is the identity. That of [`conjugate_gradients`](super::conjugate_gradients) has to be symmetric and
+/// The default is the identity. That of [`conjugate_gradients`](super::conjugate_gradients()) has to be symmetric and
 /// positive definite.
 #[derive(Clone)]
 pub struct Preconditioner {

@@ -9,7 +9,7 @@ use pullback_runtime::tangent::Differentiable;
 
 /// A function from `n` unknowns to `n` values. The type holds the parameters that the solution is
 /// differentiated by, and its `impl` carries `#[autodiff]`. One that is linear is an operator for
-/// [`conjugate_gradients`](super::conjugate_gradients) and [`gmres`](super::gmres).
+/// [`conjugate_gradients`](super::conjugate_gradients()) and [`gmres`](super::gmres()).
 ///
 /// ```
 /// use pullback::implicit::{self, Limits, System};

@@ -1,7 +1,7 @@
 //! Closures that are stored, returned or chosen at run time.
 //!
 //! Note [Stored closures]. A field of the type `Box<dyn Fn(f64) -> f64>` has room for nothing but a closure. So a
-//! derivative stores one that has the derivative inside. A caller leaves a [`Call`] with its thread, and calls the
+//! derivative stores one that has the derivative inside. A caller leaves a `Call` with its thread, and calls the
 //! closure as the plain function does. The closure finds the call, and runs its derivative in place of its body.
 //!
 //! A closure that plain code has made finds nothing, and its caller panics. Since it may call one that would, a call

@@ -1,4 +1,4 @@
-//! Calls of a trait object's methods. See Note [Twins].
+//! Calls of a trait object's methods. See `Note [Twins]`.
 //!
 //! Note [Probes of objects]. A trait's probes return types with `Self` in them, so they cannot be called on an
 //! object. Those of objects have the same names, stand in a hidden supertrait, and take `Pin<&Self>`. A call site
