@@ -31,6 +31,8 @@ struct Scope {
     loops: usize,
     /// Themes that may not be drawn on here.
     barred: Vec<String>,
+    /// In an item outside the function's module, which cannot call a helper inside it.
+    is_outside: bool,
 }
 
 pub struct Expander<'a> {
@@ -87,6 +89,7 @@ impl<'a> Expander<'a> {
                 // Two clashes could declare the same name.
                 && opening.map_or(row.theme != CLASHES, |theme| row.theme == theme)
                 && !self.scope.barred.iter().any(|theme| theme == row.theme)
+                && !(self.scope.is_outside && row.template.contains('⟦'))
                 && (symbol == "Function"
                     || (self.scope.has_sizes || !row.needs_sizes()) && (may_nest || !row.has_statements()))
                 && (!RECURSIVE.contains(&symbol) || depth > 0 || row.is_leaf())
@@ -174,7 +177,8 @@ impl<'a> Expander<'a> {
                     // What is outside cannot see the helpers and types that are inside.
                     let needs_inside = ["closures", "helpers", "options", "structs"].map(String::from);
                     barred.extend(needs_inside.into_iter().filter(|_| first == '⟪'));
-                    let scope = std::mem::replace(&mut self.scope, Scope { barred, ..Scope::default() });
+                    let inner = Scope { barred, is_outside: first == '⟪', ..Scope::default() };
+                    let scope = std::mem::replace(&mut self.scope, inner);
                     let parts = std::mem::take(&mut instance.node.parts);
                     self.template(item, instance)?;
                     let parts = std::mem::replace(&mut instance.node.parts, parts);
