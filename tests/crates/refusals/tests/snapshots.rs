@@ -69,3 +69,15 @@ fn no_message_shows_a_hidden_name() {
         }
     }
 }
+
+#[test]
+fn the_tutorial_quotes_real_messages() {
+    let (_, errors) = include_str!("../../../../docs/tutorial.md").split_once("## Common errors").unwrap();
+    let blocks = errors.split("```text\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    let quoted: Vec<_> = blocks.flat_map(str::lines).collect();
+    assert!(!quoted.is_empty());
+    let cases = cases();
+    for line in quoted {
+        assert!(cases.iter().any(|case| case.messages.contains(line)), "no case says: {line}");
+    }
+}
