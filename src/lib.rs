@@ -14,9 +14,12 @@
 //! assert_eq!((value, x_grad, stiffness_grad), (10.0, vec![4.0, 8.0], 2.5));
 //! ```
 //!
-//! The function itself is untouched. What cannot be differentiated is a compile error, never a
-//! wrong number. Derive [`Differentiable`](macro@Differentiable) for your own types, and test
-//! derivatives with [`assert_gradient!`]. [`companions`] shows what the attribute generates.
+//! The function itself is untouched, and what cannot be differentiated is a compile error. Derive
+//! [`Differentiable`](macro@Differentiable) for your own types, and test derivatives with
+//! [`assert_gradient!`]. [`companions`] shows what the attribute generates.
+//!
+//! The manual is in the package's folder `docs`, and starts with `tutorial.md`. Its `supported-rust.md` lists
+//! what can be differentiated, and the few blind spots.
 //!
 //! | feature | adds |
 //! | --- | --- |
@@ -38,6 +41,8 @@
 #[cfg(any(doc, doctest))]
 pub mod companions;
 pub mod errors;
+#[cfg(doctest)]
+mod manual;
 
 pub use ndarray;
 #[cfg(feature = "implicit")]
