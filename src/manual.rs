@@ -1,4 +1,4 @@
-//! Makes a doctest of every Rust block in the manual.
+//! Makes a doctest of every Rust block in the manual. `tests/manual.rs` checks that no page is left out.
 //!
 //! Helpers are found only in merged doctests, whose source is a file. If one block does not compile, rustdoc builds
 //! each by itself from standard input, and sound ones may fail too: mend the first error that is not about a helper.
@@ -8,6 +8,9 @@ mod readme {}
 
 #[doc = include_str!("../docs/tutorial.md")]
 mod tutorial {}
+
+#[doc = include_str!("../docs/interface.md")]
+mod interface {}
 
 #[doc = include_str!("../docs/arrays.md")]
 mod arrays {}
