@@ -67,6 +67,8 @@ optimisations! {
     Simplify = "simplify",
     Inline = "inline",
     Split = "split",
+    /// A `Vec` for each number of the structs in a `Vec`.
+    Sequences = "sequences",
     Fill = "fill",
     /// Loops in place of the steps of an expression on ndarray's arrays.
     Arrays = "arrays",

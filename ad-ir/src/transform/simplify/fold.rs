@@ -1,6 +1,10 @@
 //! Identities of pure operations. None changes a bit of a primal float.
 
 use crate::ir::{Binary, Const, FloatFn, Function, IntFn, Op, OpKind, Prim, Table, Ty, Value};
+use proc_macro2::TokenStream;
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use syn::{LitInt, Token};
 
 pub enum Folded {
     Value(Value),
@@ -69,8 +73,17 @@ impl Known {
         }
     }
 
+    /// Whether the constant integer `value` matches `pattern`, if that is a list of literals.
+    pub fn matches(&self, value: Value, pattern: &TokenStream) -> Option<bool> {
+        let number = self.number::<u64>(value)?;
+        let literals =
+            Punctuated::<LitInt, Token![|]>::parse_separated_nonempty.parse2(pattern.clone()).ok()?;
+        let listed: Vec<u64> = literals.iter().map(|it| it.base10_parse().ok()).collect::<Option<_>>()?;
+        Some(listed.contains(&number))
+    }
+
     pub fn fold(&self, function: &Function, prim: &Prim, args: &[Value], result: Ty) -> Option<Folded> {
-        use Binary::{Add, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Sub};
+        use Binary::{Add, And, Div, Eq, Ge, Gt, Le, Lt, Mul, Ne, Or, Rem, Sub, Xor};
         use Folded::Value as Same;
         let types = &function.types;
         let integer = |value: Value| self.number::<i128>(value).filter(|_| types.is_int(function.ty(value)));
@@ -101,6 +114,8 @@ impl Known {
                 (_, Some(false), Some(true)) => Folded::Prim(Prim::Not, vec![condition]),
                 _ => return None,
             },
+            (Prim::Binary(And), &[a, b]) if types.is_int(result) => count(integer(a)? & integer(b)?)?,
+            (Prim::Binary(Or), &[a, b]) if types.is_int(result) => count(integer(a)? | integer(b)?)?,
             (Prim::Binary(op @ (And | Or)), &[a, b]) => {
                 let (known, other) =
                     self.truth(a).map(|known| (known, b)).or_else(|| Some((self.truth(b)?, a)))?;
@@ -138,6 +153,7 @@ impl Known {
             }
             (Prim::Int(IntFn::Min | IntFn::Max), &[a, b]) if a == b => Same(a),
             (Prim::Int(IntFn::Min), &[a, b]) => count(integer(a)?.min(integer(b)?))?,
+            (Prim::Int(IntFn::Max), &[a, b]) => count(integer(a)?.max(integer(b)?))?,
             (Prim::Int(IntFn::SaturatingSub), &[a, b]) => count(integer(a)? - integer(b)?)?,
             (Prim::Float(FloatFn::Powi), &[a, b]) if integer(b) == Some(1) => Same(a),
             (Prim::Binary(op) | Prim::Wrapping(op), &[a, b]) if types.is_int(function.ty(a)) => {
@@ -147,6 +163,9 @@ impl Known {
                     (Add, Some(x), Some(y)) => count(x + y)?,
                     (Mul, Some(x), Some(y)) => count(x.checked_mul(y)?)?,
                     (Sub, Some(x), Some(y)) => count(x - y)?,
+                    (Div, Some(x), Some(y)) => count(x.checked_div(y)?)?,
+                    (Rem, Some(x), Some(y)) => count(x.checked_rem(y)?)?,
+                    (Xor, Some(x), Some(y)) => count(x ^ y)?,
                     (Sub, ..)
                         if let Some((Prim::Binary(Add) | Prim::Wrapping(Add), terms)) = self.prims.get(a) =>
                     {

@@ -11,7 +11,7 @@ mod memory;
 use super::dead_code;
 use crate::hash::HashMap;
 use crate::ir::{
-    Builder, Const, Function, Op, OpKind, Optimisation, Prim, Region, Reshape, Table, Ty, Value,
+    Builder, Const, Function, Op, OpKind, Optimisation, Prim, Query, Region, Reshape, Table, Ty, Value,
 };
 use fold::{Folded, Known};
 use memory::Memory;
@@ -130,6 +130,11 @@ impl Simplify {
         self.b.span = op.span;
         match &op.kind {
             _ if self.is_pure(&op) => self.pure(op),
+            OpKind::Query(Query::Matches(pattern))
+                if let Some(holds) = op.args.first().and_then(|&it| self.known.matches(it, pattern)) =>
+            {
+                self.define(op.results[0], OpKind::Const(Const::Bool(holds)), Vec::new())
+            }
             OpKind::If => self.branch(op),
             OpKind::Loop(_) => self.repeat(op),
             OpKind::Reshape(Reshape::Mark) if self.known.is(op.args[0], &Const::Zero) => {}

@@ -8,6 +8,7 @@
 mod aliases;
 pub(super) mod enums;
 mod parts;
+mod sequences;
 mod unroll;
 mod variables;
 
@@ -25,6 +26,14 @@ pub fn run(function: &mut Function) {
     if !function.allows(Optimisation::Split) {
         return;
     }
+    split_variables(function);
+    if sequences::run(function) {
+        split_variables(function);
+        simplify::run(function, Motion::Free);
+    }
+}
+
+fn split_variables(function: &mut Function) {
     for _ in 0..MOST_ROUNDS {
         if measure(function) {
             simplify::run(function, Motion::Free);

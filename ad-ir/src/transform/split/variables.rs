@@ -188,6 +188,16 @@ fn is_stored_by_parts(function: &Function, op: &Op) -> bool {
         && function.types.is_plain_data(place.ty)
 }
 
+/// A new variable with `value` in it, whose parts can then be read.
+pub(super) fn hold(b: &mut Builder, value: Value) -> Place {
+    let function = &mut b.function;
+    let var = function.new_var("parts", function.ty(value), Storage::Local, b.span);
+    function.vars[var].tainted = function.values[value].tainted;
+    function.vars[var].annotation =
+        function.spellings.get(&function.types.class(function.ty(value))).cloned();
+    b.declare(var, Some(value))
+}
+
 struct Pass {
     b: Builder,
     survey: Survey,
@@ -375,12 +385,7 @@ impl Pass {
     fn unpack(&mut self, value: Value) {
         let wanted = self.survey.wanted.get(&value).filter(|_| !self.values.contains_key(&value));
         let Some(parts) = wanted.cloned() else { return };
-        let function = &mut self.b.function;
-        let var = function.new_var("parts", function.ty(value), Storage::Local, self.b.span);
-        function.vars[var].tainted = function.values[value].tainted;
-        function.vars[var].annotation =
-            function.spellings.get(&function.types.class(function.ty(value))).cloned();
-        let place = self.b.declare(var, Some(value));
+        let place = hold(&mut self.b, value);
         let values = self.load(&place, &parts, Read::Move, false);
         self.values.insert(value, values);
     }
