@@ -13,6 +13,7 @@ mod floats;
 mod inseparable;
 mod instance;
 mod numbers;
+mod operands;
 mod passing;
 mod privacy;
 mod sites;
@@ -98,7 +99,8 @@ impl Lowerer<'_> {
             let parameters = patterns.flat_map(crate::names::bindings).map(|it| it.ident.clone());
             let taken: Vec<_> = parameters.chain(source.signature.generics.iter().cloned()).collect();
             let span = proc_macro2::Span::call_site().located_at(self.b.span);
-            Generic::of(function, sight.template(function, arithmetic, &taken, span)?, sight).map(Rc::new)
+            let template = sight.template(function, arithmetic, &taken, span)?;
+            Generic::of(function, operands::with_stated_types(template, sight), sight).map(Rc::new)
         };
         let generic = self.demoted.inliner.generics.entry(function).or_insert_with(read).clone()?;
         let room =

@@ -162,3 +162,17 @@ impl Law for Chain {
         stretch.cosh()
     }
 }
+
+fn cast<T: num_traits::Float>(number: f64) -> T {
+    T::from(number).unwrap()
+}
+
+fn spread<T: num_traits::Float + std::iter::Sum>(x: &[T]) -> T {
+    x[0] * cast(0.5) + x.iter().map(|&x| x * x).sum() - num_traits::NumCast::from(2).unwrap()
+}
+
+#[autodiff(reverse)]
+fn with_open_operands(x: &[f64]) -> f64 {
+    spread(x)
+}
+right!(an_operand_has_the_type_that_a_bound_gave_it: with_open_operands(3));

@@ -13,6 +13,7 @@ mod nests;
 mod packs;
 mod places;
 mod products;
+mod sequences;
 mod threads;
 mod uneven;
 mod vectors;
