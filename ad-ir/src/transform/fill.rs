@@ -1,4 +1,4 @@
-//! Turns a `Vec` of floats that a counted loop pushes to, once in each iteration, into one that it stores to.
+//! Turns a `Vec` of floats that a nest of counted loops pushes to, once in each iteration, into one that it stores to.
 //!
 //! `xs.iter().map(f).collect()` becomes `let mut out = vec![0.0; xs.len()]` and `out[i] = f(xs[i])`. The
 //! iterations of that loop, and of its mirror, can run side by side.
@@ -6,8 +6,8 @@
 //! Needs simplified SSA, and leaves that.
 
 use crate::ir::{
-    Builder, Const, Constructor, Container, Function, Kind, Loop, Op, OpKind, Optimisation, Query, Read,
-    Region, Step, Storage, Table, Value, Var,
+    Binary, Builder, Const, Constructor, Container, Function, Kind, Loop, Op, OpKind, Optimisation, Place,
+    Query, Read, Step, Storage, Table, Value, Var,
 };
 
 pub fn run(function: &mut Function) {
@@ -89,40 +89,76 @@ impl Filling {
                 let ty = b.function.vars[var].ty;
                 let item = b.function.types.element(ty).expect("it is a `Vec`");
                 let zero = b.constant(Const::Real("0.0".into()), item);
-                let zeros =
-                    b.compute(OpKind::Construct(Constructor::RepeatVec), &[zero, op.args[0]], &[], ty);
+                let limits: Vec<_> = nest(&op, self.var).map(|inner| inner.args[0]).collect();
+                let len = limits.into_iter().reduce(|outer, inner| b.wrapping(Binary::Mul, outer, inner));
+                let len = len.expect("there is a loop");
+                let zeros = b.compute(OpKind::Construct(Constructor::RepeatVec), &[zero, len], &[], ty);
                 let whole = b.declare(var, Some(zeros));
-                let Region { params, ops, .. } = &mut op.regions[0];
-                ops.retain(|op| !matches!(op.kind, OpKind::Query(_)) || !touches(op, self.var));
-                for push in ops.iter_mut().filter(|op| touches(op, self.var)) {
-                    push.kind = OpKind::Store;
-                    push.places = vec![whole.then(Step::Index(params[0], ty), item)];
-                    push.args.remove(0);
-                }
+                self.store_in(b, &mut op, &whole, None);
             }
             b.push(op);
         }
     }
+
+    /// Makes a store of the push in the loop `op`. `row` counts the iterations of the loops around that.
+    fn store_in(&self, b: &mut Builder, op: &mut Op, whole: &Place, row: Option<Value>) {
+        let limit = op.args[0];
+        let body = &mut op.regions[0];
+        b.open();
+        let position = row.map_or(body.params[0], |row| {
+            let start = b.wrapping(Binary::Mul, row, limit);
+            b.wrapping(Binary::Add, start, body.params[0])
+        });
+        body.ops.splice(..0, b.close().ops);
+        body.ops.retain(|op| !matches!(op.kind, OpKind::Query(_)) || !touches(op, self.var));
+        for user in body.ops.iter_mut().filter(|op| touches(op, self.var)) {
+            if let OpKind::Loop(_) = user.kind {
+                self.store_in(b, user, whole, Some(position));
+            } else {
+                user.kind = OpKind::Store;
+                user.args.remove(0);
+                let item = b.function.types.element(whole.ty).expect("it is a `Vec`");
+                user.places = vec![whole.then(Step::Index(position, whole.ty), item)];
+            }
+        }
+    }
 }
 
-/// Whether `op` is a loop that puts one item at the end of the empty `var` in each iteration, and does nothing
-/// else with it.
+/// `op`, and each loop that is all that the one before does with `var`.
+fn nest(op: &Op, var: Var) -> impl Iterator<Item = &Op> {
+    std::iter::successors(Some(op), move |outer| {
+        let mut users = outer.regions[0].ops.iter().filter(|op| touches(op, var));
+        users.next().filter(|inner| matches!(inner.kind, OpKind::Loop(_)) && users.next().is_none())
+    })
+}
+
+/// Whether `op` is a nest that puts one item at the end of the empty `var` in each iteration of its innermost loop,
+/// and does nothing else with it.
 fn only_pushes(function: &Function, uses: &Table<Value, usize>, op: &Op, var: Var) -> bool {
-    let OpKind::Loop(Loop { bounded: true, stops_early: false, reversed: false }) = op.kind else {
+    if !matches!(op.kind, OpKind::Loop(_)) {
         return false;
+    }
+    let loops: Vec<_> = nest(op, var).collect();
+    let is_plain = |op: &&Op| {
+        matches!(op.kind, OpKind::Loop(Loop { bounded: true, stops_early: false, reversed: false }))
+            && op.checkpoint().is_none()
+            && !function.parallel.contains(&op.regions[0].id)
     };
-    let body = &op.regions[0];
+    let is_made_inside = |inner: &&Op| {
+        let limit = inner.args[0];
+        op.regions[0].definitions().contains(&limit) || op.any(&mut |op| op.results.contains(&limit))
+    };
+    if !loops.iter().all(is_plain) || loops[1..].iter().any(is_made_inside) {
+        return false;
+    }
+    let body = &loops[loops.len() - 1].regions[0];
     let users: Vec<_> = body.ops.iter().filter(|op| touches(op, var)).collect();
     let (end, push) = match users[..] {
-        [push] => (body.params[0], push),
+        [push] if loops.len() == 1 => (body.params[0], push),
         [len @ Op { kind: OpKind::Query(Query::Len), .. }, push] if uses.get(len.results[0]) == Some(&1) => {
             (len.results[0], push)
         }
         _ => return false,
     };
-    matches!(push.kind, OpKind::Insert)
-        && push.args[0] == end
-        && function.is_scalar(push.args[1])
-        && op.checkpoint().is_none()
-        && !function.parallel.contains(&body.id)
+    matches!(push.kind, OpKind::Insert) && push.args[0] == end && function.is_scalar(push.args[1])
 }

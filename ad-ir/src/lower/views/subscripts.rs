@@ -3,7 +3,7 @@
 //! Until `forwarding` has run, an element's place has [`Step::Elements`] and then an index for each coordinate.
 
 use super::positions::{self, Maker, Strided};
-use crate::ir::{Kind, Step, Ty, Value};
+use crate::ir::{Kind, Mutability, Step, Ty, Value};
 use crate::lower::val::Val;
 use crate::lower::{Flow, Lowerer};
 use crate::syntax::plain;
@@ -72,11 +72,29 @@ impl Lowerer<'_> {
         }
     }
 
+    /// ndarray's `dim` or nalgebra's `shape`, with a type, so that the loops over those lengths are plain ones.
+    fn all_lengths(&mut self, name: &str, target: &Val) -> Flow<Option<Val>> {
+        let rank = match (name, self.dynamic_array(target)) {
+            ("dim", Some((Maker::Ndarray, _))) => self.rank(target).filter(|&rank| rank > 1),
+            ("shape", Some((Maker::Nalgebra, _))) => Some(2),
+            _ => None,
+        };
+        let Some(rank) = rank else { return Ok(None) };
+        let method = quote::format_ident!("{name}");
+        let types = std::iter::repeat_n(quote::quote!(usize), rank);
+        let call = syn::parse_quote!({ let lengths: (#(#types),*) = __0.#method(); lengths });
+        let array = target.clone().borrowed(Mutability::Shared);
+        self.constant_of(call, &[array], Kind::Tuple(vec![Ty::USIZE; rank])).map(Some)
+    }
+
     /// `nrows`, `ncols`, or a part of a sparse tensor, none of which needs a call.
     pub(super) fn part_of_array(&mut self, name: &str, target: &Val) -> Flow<Option<Val>> {
         let Val::Place(array) = target else { return Ok(None) };
         if let Some(part) = self.part_of_tensor(name, target)? {
             return Ok(Some(part));
+        }
+        if let Some(lengths) = self.all_lengths(name, target)? {
+            return Ok(Some(lengths));
         }
         let axis = ["nrows", "ncols"].iter().position(|&measure| measure == name);
         let Some((axis, (maker, _))) = axis.zip(self.dynamic_array(target)) else { return Ok(None) };
