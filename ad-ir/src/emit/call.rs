@@ -377,7 +377,7 @@ impl Emitter<'_> {
         }
         let (before, loans, after) = self.loans(op, call, false);
         let derivative = if let Callee::Stored = call.callee {
-            self.stored_call(call, &operands[0], self.plain(call, operands, None), loans)
+            self.stored_call(op, call, &operands[0], self.plain(call, operands, None), loans)
         } else if call.phase == Phase::Record {
             let site = self.key(Keyed::Rule(call.site));
             let seed = self.seed(call, &[]);
@@ -450,9 +450,12 @@ impl Emitter<'_> {
             };
             code!(self, if rule.is_plain() #or_dense { #plain } else { #derivative })
         };
+        let is_boxed = |value| self.function.types.boxed_item(self.function.ty(value)).is_some();
         let statement = match op.results[..] {
-            // A pair that has been taken apart would still hold what the closure borrows.
-            [value, tangent] if call.makes_closures && !self.function.is_scalar(tangent) => {
+            // A pair that has been taken apart would still hold what the closure or the iterator borrows.
+            [value, tangent]
+                if (call.makes_closures || is_boxed(value)) && !self.function.is_scalar(tangent) =>
+            {
                 let [made, shadow] = ["made", "shadow"].map(|name| self.fresh(name));
                 let parts =
                     [self.define(value, code!(self, #made)), self.define(tangent, code!(self, #shadow))];

@@ -2,7 +2,7 @@
 
 use super::cursor::code;
 use super::{Emitter, emit_inner};
-use crate::ir::{Call, Op, Order, Passing, Phase, Stored};
+use crate::ir::{Call, Op, Order, Pass, Passing, Phase, Stored};
 use crate::schedule::Schedule;
 use crate::syntax::{DIRECTIONS, Parameter, Role, hygienic};
 use crate::{Callees, Derivative, transform};
@@ -18,7 +18,13 @@ impl Emitter<'_> {
             (2..parameters.len()).map(|at| hygienic(&format!("given{at}__"), self.span())).collect();
         let types = parameters[2..].iter().map(Parameter::ty);
         let borrow = if parameters[0].passing == Passing::Unique { quote!(&mut) } else { quote!(&) };
+        let is_consumed = parameters[0].passing == Passing::Owned;
         let (held, address, captures) = match stored.boxing {
+            Some(_) if is_consumed => (
+                code!(self, let held__ = held__;),
+                code!(self, home__.address()),
+                [code!(self, held__.0), code!(self, held__.1)],
+            ),
             Some(_) => (
                 code!(self, let held__ = #borrow held__;),
                 code!(self, held__.address()),
@@ -53,6 +59,9 @@ impl Emitter<'_> {
             && parameters[2].passing == Passing::Owned
             && !quote!(#ty).to_string().contains('\'');
         let pointer = match &stored.boxing {
+            Some(boxing) if is_consumed => {
+                code!(self, #rt::closures::Home::around(|home__| ::core::convert::identity::<#ty>(#boxing(#closure))))
+            }
             Some(boxing) => code!(self, ::core::convert::identity::<#ty>(#boxing(#closure))),
             None if is_formula && self.signature.generics.is_empty() => {
                 code!(self, #rt::pointers::stored::<#ty>(#closure))
@@ -110,8 +119,10 @@ impl Emitter<'_> {
     ) -> (TokenStream, TokenStream) {
         let name = &parameter.name;
         let is_slice = parameter.slice_element().is_some();
+        let is_object = matches!(parameter.referent, syn::Type::TraitObject(_));
         let taker = match parameter.passing {
             _ if is_slice => code!(self, of_slice),
+            _ if is_object => code!(self, of_object),
             Passing::Owned => code!(self, of_value),
             _ => code!(self, of_referent),
         };
@@ -155,6 +166,7 @@ impl Emitter<'_> {
     /// The call of a stored closure in any phase but the plain one. `plain` calls it, and `callee` is its place.
     pub(super) fn stored_call(
         &mut self,
+        op: &Op,
         call: &Call,
         callee: &TokenStream,
         plain: TokenStream,
@@ -162,7 +174,13 @@ impl Emitter<'_> {
     ) -> TokenStream {
         let rt = self.rt();
         let (pattern, listed) = self.listed_loans(call);
-        let address = code!(self, #rt::closures::address(&#callee));
+        // No `impl` could cover the pointers that take a `&dyn`.
+        let object = matches!(call.arguments[0].pass, Pass::Borrow(..))
+            .then(|| self.function.types.object(op.places[0].ty));
+        let address = match object.flatten().map(|it| &it.spelled) {
+            Some(syn::Type::FnPtr(_)) => code!(self, #rt::closures::NO_CAPTURES),
+            _ => code!(self, #rt::closures::address(&#callee)),
+        };
         let run = match call.phase {
             Phase::Record if !call.is_second => {
                 let along = self.along(self.function.is_wide);

@@ -292,8 +292,8 @@ fn questions(
         let call = quote_spanned!(span=> #receiver.#method #turbofish #list);
         let step = match search.forbids_unreachable_code {
             true => quote_spanned!(span=> after_closure(|| { let _ = #call; })),
-            false if keeps_closure => quote_spanned!(span=> after({ let _ = #call; })),
-            false => quote_spanned!(span=> after({ let _ = __result.of(#call); })),
+            false if keeps_closure => quote_spanned!(span=> __after({ let _ = #call; })),
+            false => quote_spanned!(span=> __after({ let _ = __result.of(#call); })),
         };
         quote_spanned!(span=> let __search = __search.#step.__next();)
     });

@@ -1,7 +1,7 @@
 //! The signature of an inseparable function, as that of a closure, which can name no `impl Trait`.
 
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
-use crate::syntax::{Abstraction, is_statable};
+use crate::syntax::{Abstraction, ClosureType, is_statable};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Type, parse_quote};
@@ -17,6 +17,10 @@ pub(super) fn parameter(written: &Type, runtime: &syn::Path) -> Type {
 pub(super) fn result_and_body(result: &Type, body: TokenStream) -> TokenStream {
     match Abstraction::of(result).and_then(Abstraction::item) {
         _ if is_statable(result) => quote!(-> #result { #body }),
+        None if let Some(closure) = ClosureType::of(result, &[]) => {
+            let bounds = closure.bounds();
+            quote!({ let _: &(dyn #bounds) = &{ #body }; })
+        }
         Some(item) if is_statable(item) => quote!({
             fn __yielding<Item, Items: ::core::iter::IntoIterator<Item = Item>>(items: Items) -> Items { items }
             __yielding::<#item, _>({ #body })
@@ -51,6 +55,7 @@ impl VisitMut for StandIns<'_> {
                     parse_quote!(#runtime::std::vec::IntoIter<#item>)
                 }
                 (None, Some(call)) => parse_quote!(fn #call),
+                (None, None) if crate::syntax::mentions(bounds, |name| name == "Eq") => parse_quote!(usize),
                 (None, None) => parse_quote!(f64),
             };
         }

@@ -13,6 +13,10 @@ pub enum Dynamic {
     },
     /// It is also a sequence, in the order of its `iter`.
     Heap,
+    /// A `Box<dyn Iterator>`, with the type of its items.
+    Iterator(Ty),
+    /// A `Box`, an `Rc` or an `Arc` of one of the crate's types.
+    Pointer,
     /// These three lead to an entry of a map: what a search has found, a copy of its key, and the key as shadows
     /// know it. None is ever moved.
     Found,
@@ -87,6 +91,11 @@ impl Types {
         }
     }
 
+    /// The type of its items, if it is a boxed iterator.
+    pub fn boxed_item(&self, ty: Ty) -> Option<Ty> {
+        if let Dynamic::Iterator(item) = *self.dynamic(ty)? { Some(item) } else { None }
+    }
+
     pub fn is_heap(&self, ty: Ty) -> bool {
         matches!(self.dynamic(ty), Some(Dynamic::Heap))
     }
@@ -99,9 +108,9 @@ impl Types {
     /// `None` unless what is dynamic about it says.
     pub(super) fn dynamic_floats(&self, ty: Ty) -> Option<bool> {
         match self.dynamic(ty)? {
-            Dynamic::Map { value, .. } => Some(self.may_hold_floats(*value)),
+            Dynamic::Map { value, .. } | Dynamic::Iterator(value) => Some(self.may_hold_floats(*value)),
             Dynamic::Object(object) => matches!(object.spelled, syn::Type::FnPtr(_)).then_some(false),
-            Dynamic::Heap => None,
+            Dynamic::Heap | Dynamic::Pointer => None,
             Dynamic::Found | Dynamic::Key | Dynamic::Name | Dynamic::Entry(_) => Some(false),
         }
     }

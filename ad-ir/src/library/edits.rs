@@ -110,13 +110,26 @@ pub(super) const EDITS: &[Definition] = shelf! {
         }
     }
     append(s, other) {
-        s.extend_from_slice(other);
-        truncate(other, 0)
+        if is_unique(other) {
+            for x in moved_items(other) {
+                insert(s, len(s), x);
+            }
+        } else {
+            s.extend_from_slice(other);
+            truncate(other, 0)
+        }
     }
     split_off(s, mid) {
         let (mid, n) = (index(mid), len(s));
         assert!(mid <= n, "`at` out of bounds");
-        let tail = if is_vec(s) {
+        let tail = if is_unique(s) {
+            let tail = owned(empty_like(s));
+            for i in mid..n {
+                insert(tail, i - mid, remove(s, len(s) - 1));
+            }
+            tail.reverse();
+            *tail
+        } else if is_vec(s) {
             to_vec(part(s, mid, n - mid))
         } else {
             let tail = owned(rt::default_like(&*s));
@@ -131,12 +144,19 @@ pub(super) const EDITS: &[Definition] = shelf! {
     drain(s, range) {
         let ((start, end), n) = (bounds(s, range), len(s));
         assert!(start <= end && end <= n, "the range to drain is out of bounds");
-        let taken = owned(to_vec(part(s, start, end - start)));
-        for i in end..n {
-            swap(at(s, start + i - end), at(s, i));
+        if is_unique(s) {
+            let tail = owned(s.split_off(end));
+            let taken = owned(s.split_off(start));
+            s.append(tail);
+            moved_items(taken)
+        } else {
+            let taken = owned(to_vec(part(s, start, end - start)));
+            for i in end..n {
+                swap(at(s, start + i - end), at(s, i));
+            }
+            truncate(s, n - (end - start));
+            indexed(len(taken), |i| take_at(taken, i), true)
         }
-        truncate(s, n - (end - start));
-        indexed(len(taken), |i| take_at(taken, i), true)
     }
     resize_with(s, n, make) {
         let n = index(n);

@@ -35,6 +35,15 @@ pub(super) const MAPS: &[Definition] = shelf! {
     values_mut(m) { slots_of(m, entries(m), |_, slot| slot_value(m, slot)) }
     first_key_value(m) { m.iter().next() }
     last_key_value(m) { m.iter().rev().next() }
+    first_entry(m) { occupied(m, next_entry(m, owned(entries(m)))) }
+    last_entry(m) { occupied(m, last_entry(m, owned(entries(m)))) }
+    split_off(m, key) {
+        let tail = owned(empty_like(m));
+        for slot in slots_of(m, entries_from(m, key), |_, slot| slot) {
+            tail.insert(slot_key(m, slot), exchange(m, slot, None).unwrap());
+        }
+        *tail
+    }
     pop_first(m) { removed_entry(m, next_entry(m, owned(entries(m)))) }
     pop_last(m) { removed_entry(m, last_entry(m, owned(entries(m)))) }
     into_iter(m) { emptied(owned(*m)) }
@@ -98,6 +107,30 @@ pub(super) const HEAPS: &[Definition] = shelf! {
     }
     pop(h) { exchange(h, (), None) }
     peek(h) { if len(h) > 0 { Some(at(h, 0)) } else { None } }
+    extend(h, more) {
+        let items = taken_items(h);
+        let n = len(items);
+        items.extend(more);
+        rearrange(items, swaps_by_extending(&*items, n));
+        *h = heaped(*items);
+    }
+    append(h, other) {
+        let items = taken_items(h);
+        let n = len(items);
+        for x in moved_items(taken_items(other)) {
+            items.push(x);
+        }
+        rearrange(items, swaps_by_appending(&*items, n));
+        *h = heaped(*items);
+    }
+    retain(h, keep) {
+        let items = taken_items(h);
+        let are_kept = items.iter().map(keep).collect::<Vec<bool>>();
+        rearrange(items, swaps_by_retaining(&*items, &are_kept));
+        items.truncate(are_kept.iter().filter(|is_kept| **is_kept).count());
+        *h = heaped(*items);
+    }
+    drain(h) { moved_items(taken_items(h)) }
     clear(h) { while let Some(_) = h.pop() {} }
     reserve | reserve_exact | shrink_to(h, _room) {}
     shrink_to_fit(h) {}
@@ -142,6 +175,49 @@ pub(super) const KEYED_PARTS: &[Definition] = shelf! {
         } else {
             None
         }
+    }
+    occupied(m, found) { if is_found(found) { Some(occupied_at(m, found_slot(m, found))) } else { None } }
+    // Takes the items out of a heap, as a `Vec`.
+    taken_items(h) {
+        let taken = owned(empty_like(h));
+        swap(h, taken);
+        owned(unheaped(*taken))
+    }
+    lodged(borrow) {
+        match option(borrow) {
+            Some(place) => {
+                if is_taken_cheaply(place) {
+                    let value = owned(rt::default_like(&*place));
+                    swap(place, value);
+                    Some(*value)
+                } else {
+                    Some(duplicate(place))
+                }
+            }
+            _ => None,
+        }
+    }
+    sent_home(borrow, room) {
+        if let Some(place) = option(borrow) {
+            swap(place, room.as_mut().unwrap());
+        }
+    }
+    guest(room) { room.as_mut() }
+    drawn(state) {
+        generator(|emit, resumable| {
+            while let Some(x) = exchange(state, (), None) {
+                emit(x);
+            }
+        })
+    }
+    all_items(it) {
+        let out = owned(empty_vec(0));
+        for x in it {
+            let n = len(out);
+            assert!(n < 1 << 24, "a derivative makes all the items of a boxed iterator at once, and these do not end");
+            insert(out, n, x);
+        }
+        *out
     }
     filled(m, slot, make) {
         if !is_filled(m, slot) {

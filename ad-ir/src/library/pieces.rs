@@ -39,6 +39,17 @@ pub(super) const PIECES: &[Definition] = shelf! {
     }
     listed(items, n) { indexed(n, |i| pick(items, i), true) }
 
+    listed_slice(items, n) { virtual_slice(n, |i| &mut pick(items, i)) }
+    collected_borrows(it, cursor, rows, order) {
+        for x in it {
+            note_borrow(cursor, x, rows);
+            insert(order, len(order), len(order));
+        }
+        virtual_slice(len(order), |i| &mut noted_borrow(cursor, rows, *at(order, i)))
+    }
+    in_row(rows, row, width, column) { *at(rows, row * width + column) }
+    handed_out(s) { indexed(len(s), |i| *at(s, i), true) }
+    reborrowed(s) { s.iter().map(|x| &**x).collect::<Vec<_>>() }
     taker(s) { |i| take_at(s, i) }
     gathered(s) { s.iter().cloned().collect::<Vec<_>>() }
     scatter(s, from) { s.copy_from_slice(from) }

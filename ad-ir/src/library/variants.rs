@@ -145,8 +145,8 @@ pub(super) const VARIANTS: &[Definition] = shelf! {
         }
     }
     copied | cloned(o) { o.map(|x| duplicate(x)) }
-    as_deref(o) { if is_lending(o) { o.as_ref().map(|x| dereferenced(x)) } else { o.as_ref() } }
-    as_deref_mut(o) { if is_lending(o) { o.as_mut().map(|x| dereferenced(x)) } else { o.as_mut() } }
+    as_deref(o) { if is_lending(o) || is_boxed(o) { o.as_ref().map(|x| dereferenced(x)) } else { o.as_ref() } }
+    as_deref_mut(o) { if is_lending(o) || is_boxed(o) { o.as_mut().map(|x| dereferenced(x)) } else { o.as_mut() } }
     as_ref(o) {
         if is_lending(o) {
             lent_payloads(o)

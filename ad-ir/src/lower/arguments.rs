@@ -48,7 +48,7 @@ fn type_arrays(function: &mut Function, inference: &Inference, op: &Op, call: &C
 }
 
 /// Whether the call is of a method that takes `self` by value to change it or to give it back, as a builder's
-/// do. Any other receiver is lent, and a method that needs to own it makes a copy.
+/// do, or that cannot be copied. Any other receiver is lent, and a method that needs to own it makes a copy.
 fn gives_receiver_away(function: &Function, source: &Source, op: &Op, call: &Call) -> bool {
     let (Callee::Method(name, _), Some(Pass::Borrow(at, _))) =
         (&call.callee, call.arguments.first().map(|it| &it.pass))
@@ -63,7 +63,9 @@ fn gives_receiver_away(function: &Function, source: &Source, op: &Op, call: &Cal
     let signature = method.and_then(|method| source.sight?.signature(method));
     signature.as_ref().and_then(syn::Signature::receiver).is_some_and(|this| {
         matches!(this.kind, syn::ReceiverKind::Value)
-            && (this.mutability.is_some() || function.types.kind(function.ty(op.results[0])) == kind)
+            && (this.mutability.is_some()
+                || own.is_some_and(|(ty, sight)| sight.holds_objects(ty))
+                || function.types.kind(function.ty(op.results[0])) == kind)
     })
 }
 

@@ -102,6 +102,11 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn operate(&mut self, op: Binary, left: Val, right: Val) -> Flow<Val> {
+        // A comparison only reads through a `&mut`.
+        let [left, right] = [left, right].map(|operand| match operand {
+            Val::Ref(target, _) if op.is_comparison() => Val::Ref(target, Mutability::Shared),
+            other => other,
+        });
         let known = (self.known_scalar(&left)?, self.known_scalar(&right)?);
         let is_shift = matches!(op, Binary::Shl | Binary::Shr);
         let (a, b) = match known {
@@ -241,6 +246,11 @@ impl Lowerer<'_> {
         }
         let operand = self.value(&cast.expr)?;
         self.at(cast.as_token.span);
+        // Whatever takes it makes the coercion again.
+        let is_pointer = matches!(plain(&cast.expr), Expr::Call(call) if crate::syntax::makes_pointer(call));
+        if (is_pointer || operand.is_callable()) && matches!(bare(&cast.ty), syn::Type::Infer(_)) {
+            return Ok(operand);
+        }
         if !is_numeric {
             return self
                 .refuse("only a cast to a number can be differentiated; state other types with a `let`");

@@ -22,6 +22,9 @@ impl Lowerer<'_> {
 
     /// Tells inference, ours and rustc's, that `val` has the type `written`.
     pub(super) fn ascribe(&mut self, val: Val, written: &Type) -> Flow<Val> {
+        if let Some(borrows) = self.ascribe_to_borrows(&val, written)? {
+            return Ok(borrows);
+        }
         let val = match (val, bare(written)) {
             (val @ Val::Ref(..), Type::Reference(to)) => {
                 let val = self.coerced_by_deref(val, &to.elem)?;

@@ -24,7 +24,7 @@ pub(super) struct Cell {
     anchor: CellId,
     birth: Birth,
     shape: Shape,
-    vars: Vec<Var>,
+    pub vars: Vec<Var>,
     /// It has a name, so it may be assigned while what was read from it is still in use.
     is_variable: bool,
     /// It is an `Option` or a tuple of the user's, through which floats may come to be written.
@@ -144,6 +144,10 @@ impl Lowerer<'_> {
         if let Shape::Leaf(var) = self.cells[cell].shape { Some(self.b.function.vars[var].ty) } else { None }
     }
 
+    pub(super) fn is_temporary_cell(&self, cell: CellId) -> bool {
+        !self.cells[self.cells[cell].anchor].is_variable
+    }
+
     /// What `val` is made of.
     pub(super) fn contents(&self, val: &Val) -> Contents {
         let most = |parts: &mut dyn Iterator<Item = Val>| {
@@ -214,7 +218,7 @@ impl Lowerer<'_> {
                 bundle.fields.iter().map(|_| self.cells.add_inside(cell)).collect(),
             ),
             Val::Variant(variant) => Shape::Variant(variant.family, self.cell_var(cell, Ty::BOOL), [None; 2]),
-            Val::Iter(_) => {
+            Val::Iter(iter) if !(is_demoted && iter.notes().is_boxed.get()) => {
                 Shape::Items(self.cells.add_inside(cell), [(); 2].map(|()| self.cell_var(cell, Ty::USIZE)))
             }
             Val::Ref(target, mutability) if !is_demoted => {
@@ -289,7 +293,14 @@ impl Lowerer<'_> {
                 self.branch(variant.tag.clone(), &mut assign_case).map(drop)
             }
             (Shape::Items(list, [position, end]), val) => {
-                let items = self.iterator(val).and_then(|iter| self.list_of(iter))?;
+                let is_boxed = self.item_of_boxed(&val).is_some()
+                    || matches!(&val, Val::Iter(iter) if iter.notes().is_boxed.get());
+                let iter = self.iterator(val)?;
+                let is_demoted = self.demoted.cells.contains(&self.cells[cell].birth.site);
+                if is_boxed && !is_demoted && (!self.can_list(&iter) || self.returns_boxed_items()) {
+                    return self.demote(cell);
+                }
+                let items = self.list_of(iter)?;
                 self.assign_cell(list, items)?;
                 let start = self.b.usize(0);
                 let len = self.len(Val::Cell(list))?;

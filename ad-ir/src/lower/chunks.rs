@@ -19,6 +19,14 @@ pub struct Virtual {
     start: Value,
     pub len: Value,
     pub ty: Ty,
+    /// It stands for a `Vec` of `&mut`, and is never copied. See `borrow_lists.rs`.
+    pub order: Option<Val>,
+}
+
+impl Virtual {
+    pub fn of_borrows(&self, order: Val) -> Val {
+        Val::Virtual(Rc::new(Self { element: self.element.clone(), order: Some(order), ..*self }))
+    }
 }
 
 impl Lowerer<'_> {
@@ -30,7 +38,7 @@ impl Lowerer<'_> {
     pub(super) fn is_regrouped(&self, val: &Val) -> bool {
         match val {
             Val::Place(place) => self.is_array_window(place),
-            _ => matches!(val, Val::Virtual(_)),
+            _ => matches!(val, Val::Virtual(slice) if slice.order.is_none()),
         }
     }
 
@@ -106,9 +114,12 @@ impl Lowerer<'_> {
                 let start = self.scalar(start.clone(), Ty::USIZE)?;
                 let ty = self.sizes.arrays[length];
                 let window = match self.window(sequence, start, *length, false)? {
-                    Val::Virtual(slice) => {
-                        Val::Virtual(Rc::new(Virtual { ty, element: slice.element.clone(), ..*slice }))
-                    }
+                    Val::Virtual(slice) => Val::Virtual(Rc::new(Virtual {
+                        ty,
+                        element: slice.element.clone(),
+                        order: None,
+                        ..*slice
+                    })),
                     window => self.project(window, &mut |_, place| Ok(Place { ty, ..place }))?,
                 };
                 window.borrowed(through.unwrap_or(Mutability::Shared))
@@ -123,7 +134,8 @@ impl Lowerer<'_> {
                 let item = self.type_as_value(&item);
                 self.b.rewind(mark);
                 let ty = self.types().add(Kind::Sequence(Container::Slice, item));
-                Val::Virtual(Rc::new(Virtual { element: element.clone(), start, len, ty })).borrowed(access)
+                Val::Virtual(Rc::new(Virtual { element: element.clone(), start, len, ty, order: None }))
+                    .borrowed(access)
             }
             ("each_of", [array]) => self.each_of(array)?,
             ("pick", [Val::Tuple(parts), at]) => {
@@ -156,7 +168,7 @@ impl Lowerer<'_> {
         let start = self.b.wrapping(Binary::Add, slice.start, start);
         let item = self.types().element(slice.ty).unwrap_or(Ty::F64);
         let ty = self.types().add(Kind::Sequence(Container::Slice, item));
-        Ok(Val::Virtual(Rc::new(Virtual { element: slice.element.clone(), start, len, ty })))
+        Ok(Val::Virtual(Rc::new(Virtual { element: slice.element.clone(), start, len, ty, order: None })))
     }
 
     /// The elements of an array window or a virtual slice, as an array or a `Vec`.

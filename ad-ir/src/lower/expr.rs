@@ -207,6 +207,9 @@ impl Lowerer<'_> {
         if path.path.is_ident("None") {
             return Ok(Val::variant(Family::Option, false, UNIT));
         }
+        if let Some(table) = self.table_at(path)? {
+            return Ok(table);
+        }
         let resolved = self.resolved(path).map(|(_, kind)| kind);
         let seems_function = is_variable(&last.ident) || ["Some", "Ok", "Err"].contains(&&*name);
         if resolved.as_ref().map_or(seems_function, |kind| *kind == ItemKind::Function) {

@@ -76,6 +76,7 @@ impl Lowerer<'_> {
             Self::on_markers,
             Self::on_chunks,
             Self::on_borrows,
+            Self::on_borrow_lists,
             Self::on_tuples,
             Self::on_own_iterator,
             Self::on_maps,

@@ -1,5 +1,6 @@
 //! Iterators, which become loops, and the intrinsics that the library makes them from.
 
+use super::borrow_lists::order_of;
 use super::expr::Demand;
 use super::skipping::checks_bounds;
 use super::val::{Iter, Notes, Range, UNIT, Val};
@@ -61,7 +62,7 @@ impl Lowerer<'_> {
         if let Some(items) = self.own_iterator((&target, through))? {
             return Ok(items);
         }
-        if let Some(Val::Iter(items)) = self.items_of_map((&target, through))? {
+        if let Some(Val::Iter(items)) = self.dynamic_items((&target, through))? {
             return Ok(items);
         }
         let reference = through.map(|mutability| target.clone().borrowed(mutability));
@@ -71,6 +72,13 @@ impl Lowerer<'_> {
             (Val::Tuple(borrows), _, None) => {
                 let count = Val::Ssa(self.b.usize(borrows.len()));
                 Some(self.piece_of_library("listed", &[target.clone(), count])?)
+            }
+            (Val::Tuple(_), ..) if let Some(borrows) = self.listed_borrows(&target)? => {
+                let slice = self.slice_of_borrows(borrows)?;
+                self.try_library(Shelf::View, "iter", &[slice])?
+            }
+            (Val::Virtual(_), _, None) if order_of(&target).is_some() => {
+                Some(self.piece_of_library("handed_out", &[target.borrowed(Mutability::Unique)])?)
             }
             (Val::Range(range), ..) => Some(self.count_through(range)?),
             (Val::View(_), ..) => {

@@ -124,6 +124,9 @@ impl Lowerer<'_> {
             ("is_cursor", [val]) => Val::Flag(self.cursor(val).is_some()),
             ("vacate", [val]) => self.vacate(val.behind_references().clone())?,
             ("is_lending", [val]) => Val::Flag(self.holds_unique(val)),
+            ("is_boxed", [Val::Variant(variant)]) => {
+                Val::Flag(variant.payloads[0].as_ref().is_some_and(|payload| self.is_pointer(payload)))
+            }
             // No cell can point to a reference, so these are never assigned to one.
             ("lent_payloads" | "lent_payloads_mut", [Val::Variant(variant)]) => {
                 let access = if name.ends_with("_mut") { Mutability::Unique } else { Mutability::Shared };
@@ -136,6 +139,9 @@ impl Lowerer<'_> {
             }
             ("dereferenced", [Val::Ref(target, access)]) => match self.resolve((**target).clone())? {
                 Val::Ref(inner, _) => Val::Ref(inner, *access),
+                pointer @ Val::Place(_) if self.is_pointer(&pointer) => {
+                    self.dereference(pointer)?.borrowed(*access)
+                }
                 _ => args[0].clone(),
             },
             ("dereferenced", [val]) => val.clone(),

@@ -8,22 +8,31 @@ use crate::ir::{Mutability, Var};
 use crate::syntax::is_among;
 use std::rc::Rc;
 
-fn may_be_endless(iter: &Iter) -> bool {
-    iter.recipe().is_none_or(|recipe| match &*recipe.name {
+/// Whether nothing ends `iter` that it has from one of these `sources`.
+fn is_unbounded(iter: &Iter, sources: &str) -> bool {
+    iter.recipe().is_some_and(|recipe| match &*recipe.name {
         "take" | "take_while" | "map_while" => false,
-        "zip" => recipe.sources().all(may_be_endless),
-        name => {
-            is_among("cycle foreign from_fn other_range own_items repeat repeat_with successors", name)
-                || recipe.sources().any(may_be_endless)
-        }
+        "zip" => recipe.sources().all(|it| is_unbounded(it, sources)),
+        name => is_among(sources, name) || recipe.sources().any(|it| is_unbounded(it, sources)),
     })
 }
 
+pub(super) fn is_endless(iter: &Iter) -> bool {
+    is_unbounded(iter, "cycle repeat repeat_with")
+}
+
+fn may_be_endless(iter: &Iter) -> bool {
+    is_unbounded(iter, "cycle drawn foreign from_fn other_range own_items repeat repeat_with successors")
+}
+
 impl Lowerer<'_> {
+    pub(super) fn can_list(&self, iter: &Iter) -> bool {
+        self.is_quiet(iter) && !may_be_endless(iter)
+    }
+
     /// The items that `iter` has left, in a `Vec`.
     pub(super) fn list_of(&mut self, iter: Rc<Iter>) -> Flow<Val> {
-        let is_listed = iter.is_pure() && iter.recipe().is_none();
-        if !is_listed && (!self.is_quiet(&iter) || may_be_endless(&iter)) {
+        if !self.can_list(&iter) {
             return self.refuse(
                 "the derivative can choose this iterator at run time only if it ends and its closures call nothing; \
                  `collect` it into a `Vec`",

@@ -40,7 +40,8 @@ impl Lowerer<'_> {
         }
         self.guesses.macros.extend(node);
         if let Some(parts) = vec_parts(expr) {
-            return self.sequence(&parts, Container::Vec);
+            let container = if self.lists_borrows(&parts) { Container::Array } else { Container::Vec };
+            return self.sequence(&parts, container);
         }
         if let ("dbg", Ok(mut shown)) = (&*name, call.parse_body::<Expr>()) {
             ids::number_arguments(node, [&mut shown]);

@@ -63,7 +63,7 @@ impl Lowerer<'_> {
             Val::Iter(inner) => self.is_quiet(inner),
             _ => !arg.is_callable() || self.is_pure_function(arg),
         };
-        !["by_ref", "foreign", "own_items"].contains(&&**name) && args.iter().all(is_quiet)
+        !["by_ref", "drawn", "foreign", "own_items"].contains(&&**name) && args.iter().all(is_quiet)
     }
 
     /// Whether it may show that it has been asked for an item after its last.

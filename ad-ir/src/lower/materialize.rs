@@ -33,6 +33,7 @@ impl Lowerer<'_> {
             Val::Flag(holds) => Ok(self.b.bool(holds)),
             // Nothing can be written through this, so a write that was not followed is a compile error.
             Val::View(view) => self.shared_view(&view).and_then(|view| self.materialize(view)),
+            Val::Iter(iter) if iter.notes().is_boxed.get() => self.box_items(iter),
             Val::Bundle(bundle) => self.demote_bundle(&bundle),
 Val::Tuple(parts) => {
                 let parts = parts.into_iter().map(|part| self.materialize(part)).collect::<Flow<Vec<_>>>()?;

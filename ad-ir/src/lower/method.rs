@@ -58,6 +58,11 @@ fn is_only_for_iterators(name: &str) -> bool {
     NAMES.split(' ').any(|known| known == name)
 }
 
+fn is_constructor(path: &syn::Path) -> bool {
+    let name = last_name(path);
+    name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase)
+}
+
 /// The operator that the method `name` of `std::ops` stands for.
 pub(super) fn operator(name: &str) -> Option<Binary> {
     if let Operator::Binary(op) = Operator::of_method(name)? { Some(op) } else { None }
@@ -173,6 +178,7 @@ impl Lowerer<'_> {
             };
         }
         self.expect_of_method(call, &receiver);
+        self.expect_error(call, written);
         let mut args = self.arguments_after(&mut receiver, call)?;
         // Here a name with a capital is a constructor, and no constant.
         if let (true, Some(Expr::Path(path)), Some(last)) =
@@ -182,6 +188,11 @@ impl Lowerer<'_> {
             && (name != "map_or" || call.args.len() == 2)
         {
             *last = Val::Function(Rc::new(path.clone()));
+        }
+        if name == "into"
+            && let Some(pointer) = self.object_into(&receiver, written)
+        {
+            return pointer;
         }
         if let ("into", [], Some(syn::Type::Path(to))) = (&*name, &args[..], written)
             && self.is_tainted(&receiver)
@@ -242,6 +253,12 @@ impl Lowerer<'_> {
             Some(other @ Expr::MethodCall(_)) if call.method == "zip" && call.args.len() == 1 => {
                 let other = self.receiver(other, Demand::IntoIterator)?;
                 Ok(vec![self.read(other)?])
+            }
+            // Nothing would say what a generic constructor takes, if it were a value of its own.
+            Some(Expr::Path(path))
+                if call.method == "map" && call.args.len() == 1 && is_constructor(&path.path) =>
+            {
+                Ok(vec![Val::Function(Rc::new(path.clone()))])
             }
             _ => self.arguments(&call.args),
         }
@@ -334,7 +351,7 @@ impl Lowerer<'_> {
         if let Some(val) = self.cursor_method(name, &receiver, &args)? {
             return Ok(val);
         }
-        let receiver = self.temporary(receiver)?;
+        let receiver = self.with_borrows_as_slice(receiver, name).and_then(|it| self.temporary(it))?;
         let (target, through) = self.referent(receiver.clone())?;
         if let Some(val) = self.dynamic_method(method, (&target, through), &args, written)? {
             return Ok(val);
@@ -365,7 +382,10 @@ impl Lowerer<'_> {
             ("then", [Val::Closure(make)]) => make.syntax.inputs.is_empty(),
             _ => name == "then_some" && args.len() == 1,
         };
-        if is_for_bools && matches!(kind, Kind::Unknown | Kind::Owned) && self.is_tainted(&args[0]) {
+        if is_for_bools
+            && matches!(kind, Kind::Unknown | Kind::Owned)
+            && (self.is_tainted(&args[0]) || self.holds_unique(&args[0]) || args[0].is_callable() && !is_own)
+        {
             let holds = Val::Ssa(self.scalar(target, Ty::BOOL)?);
             return self.part_of_library(name, &[holds, args[0].clone()]);
         }
@@ -390,6 +410,7 @@ impl Lowerer<'_> {
         let is_for_iterators = library::is_for_iterators(name) || library::holds(Shelf::Rayon, name);
         let is_iterator = match (&target, &kind) {
             (Val::Iter(_), _) => true,
+            _ if self.draws_from_box(&target, name, &args) => true,
             (Val::Range(_), _) => is_for_iterators && name != "clone",
             (_, Kind::Iterator) => is_for_iterators && args.iter().any(|arg| self.is_tainted(arg)),
             _ => name == "into_iter" && args.is_empty(),
@@ -397,7 +418,13 @@ impl Lowerer<'_> {
         if is_iterator {
             self.guess_iterator(method, &target)?;
             let only_looks = super::guess::borrows_iterator(name) || name == "remainder" || name == "clone";
-            let it = if matches!(target, Val::Iter(_)) && only_looks { target } else { receiver };
+            let it = match target {
+                Val::Iter(_) if only_looks => target,
+                _ if only_looks && self.draws_from_box(&target, name, &args) => {
+                    target.borrowed(Mutability::Unique)
+                }
+                _ => receiver,
+            };
             let it = Val::Iter(self.iterator(it)?);
             let listed: Vec<_> = method.turbofish.into_iter().flat_map(type_arguments).collect();
             let pair: Option<syn::Type> = match (name, &listed[..]) {

@@ -18,6 +18,7 @@ mod arithmetic;
 mod arrays;
 mod ascription;
 
+mod borrow_lists;
 mod bundle;
 mod call;
 mod callable;
@@ -313,6 +314,7 @@ impl<'a> Lowerer<'a> {
                         whole
                     }
                 }
+                _ if parameter.is_lodged() => self.as_guest(place)?,
                 (_, Some(true)) => Val::Place(self.variable("self_", place, true, None)?),
                 (Passing::Owned, _) | (_, Some(false)) => place,
                 (Passing::Shared, _) => place.borrowed(Mutability::Shared),

@@ -91,7 +91,8 @@ impl Lowerer<'_> {
         }
         if is_among("new default with_capacity with_hasher from from_iter", &name)
             && let Some(owner) = function.path.segments.iter().nth_back(1)
-            && let Some(ty) = self.infer().collection_named(owner)
+            && let Some(ty) =
+                self.infer().collection_named(owner).or_else(|| self.aliased_collection(function))
         {
             return ty;
         }
@@ -146,6 +147,9 @@ impl Lowerer<'_> {
         }
         args = self.coerced_arguments(|_| Vec::from_iter(resolved.as_ref().map(|(item, _)| *item)), args)?;
         if let Some(val) = self.inline_path(path, &args, written)? {
+            return Ok(val);
+        }
+        if let Some(val) = self.object_method_by_path(path, &args)? {
             return Ok(val);
         }
         if let Some(val) = self.collect_by_path(path, &args)? {
@@ -269,9 +273,8 @@ impl Lowerer<'_> {
         let runtime = self.source.runtime;
         let word = |text: &str| Ident::new(text, last.span());
         let is_standard_type = match owner {
-            Some(owner) => {
-                ["Vec", "Option", "Result", "Iterator", "IntoIterator", "Rc", "Arc"].contains(&owner)
-            }
+            Some(owner) => ["Vec", "VecDeque", "Option", "Result", "Iterator", "IntoIterator", "Rc", "Arc"]
+                .contains(&owner),
             None => path.qself.is_some(),
         };
         Ok(Some(match (owner, &*name, args) {
@@ -299,8 +302,9 @@ impl Lowerer<'_> {
                      prelude's; rename it, or write `self::drop`",
                 );
             }
-            (Some("Box"), "new", [items @ Val::Iter(_)]) if !is_sibling => {
+            (Some("Box"), "new", [items @ Val::Iter(iter)]) if !is_sibling => {
                 self.guess_function(path, quote!(#runtime::std::boxed::Box::new));
+                iter.notes().is_boxed.set(true);
                 items.clone()
             }
             (Some(pointer @ ("Box" | "Rc" | "Arc")), "new", [val]) if !is_sibling => {
@@ -333,7 +337,7 @@ impl Lowerer<'_> {
                 self.call_libm(path, function, args)?
             }
             (.., [receiver, rest @ ..]) if is_standard_type && library::is_method(&name) => {
-                if matches!(owner, Some("Vec" | "Option" | "Result")) {
+                if matches!(owner, Some("Vec" | "VecDeque" | "Option" | "Result")) {
                     self.guess_inherent(path);
                 }
                 if let (Some("Rc" | "Arc"), "clone", Some(ty)) =

@@ -328,6 +328,9 @@ impl Lowerer<'_> {
                 Parts::Split(_, parts) => parts.into_iter().try_for_each(|(pattern, part)| {
                     let is_element = matches!(part, Part::Element(..));
                     let mut val = self.part(part)?;
+                    if mode.is_none() && !matches!(pattern, Pat::Ident(_)) && self.is_unique_payload(&val) {
+                        val = self.read(val)?;
+                    }
                     // Only a pattern can move out of an array.
                     if is_element
                         && mode.is_none()
@@ -389,13 +392,18 @@ impl Lowerer<'_> {
             // It has no other name, and a closure's parameter must not be moved in case it is a `&mut`.
             (None, Val::Place(place)) if !is_mutable && self.is_whole_parameter(&place) => Val::Place(place),
             (None, val) => match self.read(val)? {
+                Val::Iter(iter) if is_mutable && self.is_reboxed(&name, &iter) => {
+                    Val::Place(self.variable(&name, Val::Iter(iter), true, written)?)
+                }
                 Val::Iter(iter) => {
                     if !self.env.in_library {
                         iter.notes().is_named.set(true);
                     }
                     Val::Iter(iter)
                 }
-                val if val.is_callable() || matches!(val, Val::Body(_) | Val::View(_)) => val,
+                val if val.is_callable() || matches!(val, Val::Body(_) | Val::View(_) | Val::Virtual(_)) => {
+                    val
+                }
                 val @ Val::Bundle(_) if !(is_mutable && self.env.in_library) => val,
                 val @ Val::Range(_) if is_mutable && !self.is_tainted(&val) => {
                     let place = self.variable(&name, val, true, written)?;

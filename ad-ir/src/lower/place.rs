@@ -198,6 +198,7 @@ impl Lowerer<'_> {
             Val::Bundle(bundle) => self.assign_bundle(&bundle, val),
             _ if self.is_regrouped(&target) => self.assign_regrouped(target, val),
             Val::Place(place) => {
+                let val = if let Val::Variant(_) = val { self.coerce(val, place.ty)? } else { val };
                 let value = self.materialize(val)?;
                 let found = self.ty(value);
                 self.types().unify(place.ty, found);

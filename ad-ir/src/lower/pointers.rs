@@ -30,6 +30,15 @@ impl Lowerer<'_> {
         }
     }
 
+    /// Whether `val` is known to be a `Box`, an `Rc` or an `Arc` of an object or of one of the crate's types.
+    pub(super) fn is_pointer(&self, val: &Val) -> bool {
+        let types = &self.b.function.types;
+        self.type_of(val).is_some_and(|ty| {
+            types.object(ty).is_some_and(|it| it.pointee.is_some())
+                || matches!(types.dynamic(ty), Some(crate::ir::Dynamic::Pointer))
+        })
+    }
+
     /// `clone` has been made of a value of this type.
     pub(super) fn note_clone(&mut self, ty: Option<Ty>, clone: &Val) {
         let types = &self.b.function.types;

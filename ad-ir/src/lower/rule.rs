@@ -107,7 +107,7 @@ impl Lowerer<'_> {
                 && this.b.function.vars[place.root].mutable
                 && !is_shared_too
                 && !this.is_in_shared_entry(&place)
-                && !this.must_share(place.root, name, args.len())
+                && !this.must_share(&place, name, args.len())
                 && this.enclosing.receivers.iter().all(|pending| pending.is_apart_from(&place))
                 && !this.is_scalar(place.ty);
             let receiver =
@@ -151,6 +151,9 @@ impl Lowerer<'_> {
 
     /// A mutable view among the arguments is passed as an array, and put back afterwards.
     pub(super) fn call_with_rule(&mut self, callee: Callee, mut args: Vec<Val>, ty: Ty) -> Flow<Val> {
+        if let lodged @ [_, ..] = &self.lodged_among(&callee, &args)[..] {
+            return self.call_with_lodged(callee, args, lodged, ty);
+        }
         if let Some(result) = self.call_by_places(&callee, &args, ty)? {
             return Ok(result);
         }
@@ -178,14 +181,17 @@ impl Lowerer<'_> {
         if floatless == Some(Floatless::Range) { self.constant_range(result) } else { Ok(result) }
     }
 
-    fn push_call(
+    pub(super) fn push_call(
         &mut self,
         callee: Callee,
         mut args: Vec<Val>,
         viewed: &[Option<Passing>],
         mut ty: Ty,
     ) -> Flow<Val> {
-        let makes_closures = self.pass_closures(&callee, &mut args, &mut ty)?;
+        // Either way the rule has another signature than the plain function, which cannot stand in for it.
+        let makes_closures =
+            self.pass_closures(&callee, &mut args, &mut ty)? || !self.lodged_among(&callee, &args).is_empty();
+        self.note_boxed_result(&callee, &args, ty);
         let watchers = self.watchers_among(&callee, &args);
         let is_tainted = makes_closures
             || matches!(callee, Callee::Callback(_))
@@ -199,6 +205,8 @@ impl Lowerer<'_> {
         let declarations = if has_closures { self.declarations(&callee, &args) } else { Vec::new() };
         for (position, (arg, &viewed)) in args.into_iter().zip(viewed).enumerate() {
             let stand_in = self.stand_in(&arg);
+            let is_receiver = position == 0 && matches!(callee, Callee::Method(..));
+            let arg = if is_receiver || self.env.in_library { arg } else { self.with_both_references(arg)? };
             let pass = match arg.is_callable() && is_tainted {
                 true => self.pass_callable(&mut op, arg, &outputs_of_closure(&declarations, position))?,
                 false => self.pass(&mut op, arg)?,
@@ -263,6 +271,22 @@ impl Lowerer<'_> {
             self.note_array_call();
         }
         Ok(Val::Ssa(result))
+    }
+
+    /// A reference to a constant reference stays one, since it may be the `&K` of a generic function.
+    fn with_both_references(&mut self, arg: Val) -> Flow<Val> {
+        match &arg {
+            Val::Ref(inner, Mutability::Shared)
+                if let Val::Ref(target, Mutability::Shared) = &**inner
+                    && matches!(**target, Val::Place(_))
+                    && self.may_be_own(target)
+                    && !self.is_tainted(&arg) =>
+            {
+                Ok(Val::Place(self.variable("reference", (**inner).clone(), false, None)?)
+                    .borrowed(Mutability::Shared))
+            }
+            _ => Ok(arg),
+        }
     }
 
     fn pass(&mut self, op: &mut Op, arg: Val) -> Flow<Pass> {

@@ -270,13 +270,14 @@ impl Lowerer<'_> {
         swaps: impl FnOnce(proc_macro2::TokenStream) -> proc_macro2::TokenStream,
     ) -> Flow<Val> {
         let runtime = self.source.runtime;
-        let swaps = self.observe(sequence.clone().borrowed(Mutability::Shared), args, |given| {
+        let [compared, rearranged] = self.parts_of_sort(sequence)?;
+        let swaps = self.observe(compared, args, |given| {
             let call = swaps(given);
             parse_quote!(#runtime::#call)
         })?;
         let ty = self.ty(swaps);
         self.types().presume(ty, Kind::Sequence(Container::Vec, Ty::USIZE));
-        self.part_of_library("permute", &[sequence.clone().borrowed(Mutability::Unique), Val::Ssa(swaps)])
+        self.part_of_library("permute", &[rearranged, Val::Ssa(swaps)])
     }
 
     /// Runs the expression that `call` makes of the arguments, which may read derivatives but not keep them.

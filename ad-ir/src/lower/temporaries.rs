@@ -211,10 +211,12 @@ impl Lowerer<'_> {
         expr: &Expr,
         mut lower: impl FnMut(&mut Self) -> Flow<Val>,
     ) -> Flow<Val> {
-        if !self.env.in_library && lends_guard(expr) && !self.is_constant(expr) {
+        if self.env.in_library {
+            lower(self)
+        } else if lends_guard(expr) && !self.is_constant(expr) {
             self.in_own_region(&mut lower)
         } else {
-            lower(self)
+            self.dropping_boxes(lower)
         }
     }
 }

@@ -5,8 +5,8 @@ use super::val::Val;
 use super::{Lowerer, macros, method};
 use crate::ir::{Binary, Kind};
 use crate::library;
-use crate::resolve::Namespace;
-use crate::syntax::{last_name, plain, root_name};
+use crate::resolve::{ItemKind, Namespace};
+use crate::syntax::{is_among, last_name, owner_and_name, plain, root_name};
 use syn::Expr;
 
 /// Whether it names a place without making a temporary, whose life would then be too long.
@@ -30,6 +30,17 @@ fn is_number_like(expr: &Expr) -> bool {
     }
 }
 
+/// Whether it makes numbers or a standard container, to which a callee may write derivatives.
+fn is_new_container(expr: &Expr) -> bool {
+    match plain(expr) {
+        Expr::Macro(call) => macros::vec_parts(call).is_some(),
+        Expr::Call(call) if let Expr::Path(path) = plain(&call.func) => owner_and_name(&path.path)
+            .0
+            .is_some_and(|it| is_among("BTreeMap BinaryHeap HashMap Vec VecDeque", &it)),
+        other => is_number_like(other),
+    }
+}
+
 impl Lowerer<'_> {
     /// Whether a constant expression is worth taking apart: that finds its type, lets it be
     /// recomputed, and follows its borrows, through which derivatives may be written later.
@@ -44,6 +55,7 @@ impl Lowerer<'_> {
         };
         let is_item = |item: &Expr| is_number_like(item) || self.is_inlined_item(item);
         match plain(expr) {
+            Expr::MethodCall(_) if self.wraps_borrow_of_floats(expr) => true,
             Expr::Struct(_) | Expr::Call(_) if self.may_lend(expr) || self.wraps_borrow_of_floats(expr) => {
                 true
             }
@@ -59,19 +71,26 @@ impl Lowerer<'_> {
             {
                 true
             }
-            Expr::Reference(borrow) => is_path_rooted(&borrow.expr) || self.borrows_uniquely(&borrow.expr),
+            Expr::Reference(borrow) if borrow.mutability.is_some() && is_new_container(&borrow.expr) => true,
+            // rustc gives it a `'static` life.
+            Expr::Reference(borrow) if borrow.mutability.is_none() && self.is_unit(&borrow.expr) => false,
+            Expr::Reference(borrow) => {
+                is_path_rooted(&borrow.expr)
+                    || self.lists_borrows(&borrow.expr)
+                    || self.borrows_uniquely(&borrow.expr)
+            }
             Expr::Unary(unary) => self.is_transparent(&unary.expr),
             Expr::Assign(assign) => is_path_rooted(&assign.left),
             Expr::Binary(binary) => match Binary::of(&binary.op) {
                 Some((op, false)) if !op.is_comparison() => true,
                 _ => self.is_transparent(&binary.left) && self.is_transparent(&binary.right),
             },
-            Expr::Array(array) if array.elems.iter().any(|item| self.ends_in_borrow_of_floats(item)) => true,
+            Expr::Array(_) if self.lists_borrows(expr) => true,
             Expr::Array(array) => !array.elems.is_empty() && array.elems.iter().all(is_item),
             Expr::Repeat(repeat) => is_item(&repeat.expr),
             Expr::Macro(call) => macros::vec_parts(call).is_some_and(|parts| match &parts {
                 Expr::Repeat(repeat) => is_item(&repeat.expr),
-                _ => is_number_like(&parts),
+                _ => is_number_like(&parts) || self.lists_borrows(&parts),
             }),
             Expr::Struct(record) => {
                 self.may_inline() && record.rest.is_none() && self.is_record(&record.path)
@@ -118,6 +137,12 @@ impl Lowerer<'_> {
             }
             _ => false,
         }
+    }
+
+    /// Whether it is a variant or a struct without fields.
+    fn is_unit(&self, expr: &Expr) -> bool {
+        matches!(plain(expr), Expr::Path(path) if path.path.is_ident("None")
+            || matches!(self.resolved(path), Some((_, ItemKind::Variant | ItemKind::Struct { .. }))))
     }
 
     /// Whether it may make one of the small types, which has no destructor that could show how long it lives.
@@ -187,10 +212,18 @@ impl Lowerer<'_> {
         matches!(self.kind_of(val), Kind::Sequence(_, item) if self.b.function.types.is_float(item))
     }
 
-    /// Whether `expr` is `Some` of such a `&mut`.
+    /// Whether `expr` is or may be `Some` of such a `&mut`.
     fn wraps_borrow_of_floats(&self, expr: &Expr) -> bool {
-        matches!(plain(expr), Expr::Call(call) if matches!(plain(&call.func), Expr::Path(it) if it.path.is_ident("Some"))
-&& call.args.iter().any(|arg| self.ends_in_borrow_of_floats(arg)))
+        let payload = match plain(expr) {
+            Expr::Call(call) if matches!(plain(&call.func), Expr::Path(it) if it.path.is_ident("Some")) => {
+                call.args.first()
+            }
+            Expr::MethodCall(call) if call.method == "then_some" || call.method == "then" => {
+                call.args.first().map(|arg| if let Expr::Closure(make) = arg { &*make.body } else { arg })
+            }
+            _ => None,
+        };
+        payload.is_some_and(|payload| self.ends_in_borrow_of_floats(payload))
     }
 
     /// Whether `expr` is a chain of the library's methods that borrows a sequence mutably.
@@ -224,7 +257,7 @@ impl Lowerer<'_> {
                 }) || self.borrows_uniquely(&call.receiver)
             }
             _ => {
-                (library::is_lazy(&name) || name == "unwrap" || name == "expect")
+                (library::is_lazy(&name) || is_among("collect expect unwrap", &name))
                     && self.borrows_uniquely(&call.receiver)
             }
         }

@@ -105,6 +105,8 @@ pub struct Notes {
     pub recipe: OnceCell<Recipe>,
     /// The user has bound it to a name, so it can be used after it has been searched.
     pub is_named: Cell<bool>,
+    /// The user has put it in a `Box`, as which it can exist at run time.
+    pub is_boxed: Cell<bool>,
     /// For a chain of rayon's: whether it has to run on one thread.
     pub is_serial: Cell<Option<bool>>,
 }

@@ -4,7 +4,10 @@ use super::index::Attribute;
 use super::types::generics_of;
 use super::{ItemId, ItemKind, Namespace, Sight};
 use crate::hash::HashSet;
-use crate::syntax::{ClosureType, bare, each_stored, holds_closures, is_stored, plain};
+use crate::syntax::visitors::visit::Visit;
+use crate::syntax::{
+    ClosureType, EachExpression, bare, each_stored, holds_closures, is_stored, mentions, plain,
+};
 use pullback_rules::partials::FloatFn;
 use syn::{Expr, FnArg, ReturnType, Type};
 
@@ -87,6 +90,12 @@ impl Sight {
         [ty].into_iter().chain(blocks).find_map(|item| self.closure_in(item, &field, &[item]))
     }
 
+    /// The types of the fields of this name, in all the crate's structs.
+    pub fn fields_named(&self, member: &syn::Member) -> Vec<Type> {
+        let structs = self.krate.items.iter().filter(|(_, it)| matches!(it.kind, ItemKind::Struct { .. }));
+        structs.filter_map(|(ty, _)| self.declared_field(ty, member, false)).collect()
+    }
+
     /// Whether a spelled-out type holds a closure, also in the fields of the crate's types.
     fn holds_closures_within(&self, spelled: &Type, depth: usize) -> bool {
         let in_fields = |ty: ItemId| {
@@ -105,11 +114,14 @@ impl Sight {
             } else {
                 item.tokens.end
             };
-            let is_closure =
-                |&at: &usize| ["Fn", "FnMut", "fn"].contains(&file.word(at)) && file.word(at + 1) == "(";
+            let is_closure = |&at: &usize| {
+                ["Fn", "FnMut", "FnOnce", "fn"].contains(&file.word(at)) && file.word(at + 1) == "("
+            };
             let mut closures = header.filter(is_closure);
             match item.kind {
-                ItemKind::Struct { .. } | ItemKind::Enum | ItemKind::Alias => closures.next().is_some(),
+                ItemKind::Struct { .. } | ItemKind::Enum | ItemKind::Alias | ItemKind::Constant => {
+                    closures.next().is_some()
+                }
                 // It is inside another type, as in `Box<dyn Fn(..)>` and `&[fn(..)]`.
                 ItemKind::Function => closures.any(|at| {
                     ["<", "["].contains(&file.word(at - 1 - usize::from(file.word(at - 1) == "dyn")))
@@ -137,11 +149,28 @@ impl Sight {
             each_stored(&whole.sig.output, &whole.block, &mut |expr| {
                 makes |= self.of(function, false).is_callable(expr);
             });
+            let sight = self.of(function, false);
+            EachExpression(|expr: &Expr| makes |= sight.names_table(expr)).visit_block(&whole.block);
             makes
         };
         self.words().has_closures
             && gives(function)
             && self.krate.run_by(function).any(|it| gives(it) && makes(it))
+    }
+
+    /// Whether `item` is a constant that holds functions. A derivative makes it anew, with their derivatives inside.
+    pub fn is_table(&self, item: ItemId) -> bool {
+        self.words().has_closures
+            && *self.kind(item) == ItemKind::Constant
+            && self.constant_type(item).is_some_and(|ty| {
+                self.holds_closures_within(&ty, 0) && !mentions(&ty, |name| name.to_string().contains("Lock"))
+            })
+    }
+
+    pub fn names_table(&self, expr: &Expr) -> bool {
+        matches!(expr, Expr::Path(path) if self.words().has_closures
+            && !path.path.segments.last().is_some_and(|it| crate::names::is_variable(&it.ident))
+            && matches!(self.meaning(&path.path, Namespace::Values), super::Meaning::Item(it) if self.is_table(it)))
     }
 
     pub fn makes_closures_itself(&self) -> bool {
@@ -154,7 +183,10 @@ impl Sight {
             Expr::Closure(_) => true,
             Expr::Path(path) => match self.meaning(&path.path, Namespace::Values) {
                 super::Meaning::Item(item) => *self.kind(item) == ItemKind::Function,
-                _ => is_float_method(&super::names::names_of(&path.path)),
+                _ => {
+                    let names = super::names::names_of(&path.path);
+                    is_float_method(&names) || is_sequence_method(&names)
+                }
             },
             _ => false,
         }
@@ -206,6 +238,10 @@ impl Sight {
             self.may_call(function, &["stop_gradient"]) || self.krate.run_by(function).any(has_rule);
         Some(Pointee { path: syn::parse_quote!(#path), is_formula, is_irregular })
     }
+}
+
+fn is_sequence_method(names: &[String]) -> bool {
+    matches!(names, [owner, name] if (owner == "Vec" || owner == "VecDeque") && crate::library::is_method(name))
 }
 
 fn is_float_method(names: &[String]) -> bool {

@@ -10,7 +10,8 @@ use super::sight::Sight;
 use super::types::generics_of;
 use crate::syntax::words::{Word, rewrite};
 use crate::syntax::{
-    Abstraction, bare, bounds_of, head, is_among, is_array_name, is_floatless, mentions, single_name,
+    Abstraction, bare, bounds_of, boxed_item, head, is_among, is_array_name, is_floatless, lent_item,
+    mentions, optional_borrow, single_name,
 };
 use quote::quote;
 use syn::{FnArg, ReturnType, Type};
@@ -39,7 +40,7 @@ pub enum Carriage {
 pub struct Ties {
     pub parameters: Vec<Carriage>,
     pub result: Carriage,
-    /// It is of one of `std`'s traits, or is generic and calls an inseparable method of one of the crate's.
+    /// It is of one of `std`'s traits, a macro has made it, or it is generic and calls an inseparable method of a trait.
     pub has_no_rule: bool,
 }
 
@@ -87,14 +88,34 @@ impl<'a> Scrutiny<'a> {
                     if self.may_hold_floats(&to.elem) { Carriage::Awkward } else { Carriage::Carried };
                 self.of(&to.elem).max(least)
             }
+            Type::Reference(to) if self.may_be_object(&to.elem) => Carriage::Awkward,
             Type::Reference(to) => self.of_whole(&to.elem),
             other => self.of_whole(other),
         }
     }
 
+    /// Whether it is a type parameter that an object may stand for. A rule is only for types that have a size.
+    fn may_be_object(&self, spelled: &Type) -> bool {
+        let generics: Vec<_> = self.generics.iter().collect();
+        let bounds: Vec<_> = match bare(spelled) {
+            Type::ImplTrait(opaque) => opaque.bounds.iter().collect(),
+            other => single_name(other).into_iter().flat_map(|name| bounds_of(name, &generics)).collect(),
+        };
+        let sight = self.sight.of(self.item, false);
+        bounds.iter().any(|it| matches!(it, syn::TypeParamBound::Trait(it) if it.maybe.is_some()))
+            && bounds.iter().filter_map(|it| sight.own_trait(it)).any(|it| sight.is_used_as_object(it))
+    }
+
     fn result(&self, output: &ReturnType) -> Carriage {
         let ReturnType::Type(_, written) = output else { return Carriage::Carried };
         let spelled = self.spelled(written);
+        // What it is cast down to would have no derivative.
+        if mentions(&spelled, |word| word == "Any") && mentions(&spelled, |word| word == "dyn") {
+            return Carriage::Uncarried;
+        }
+        if boxed_item(&spelled).is_some_and(|item| self.of(item) == Carriage::Carried) {
+            return self.of(&spelled).min(Carriage::Awkward);
+        }
         let is_view = |name: &syn::Ident| {
             let name = name.to_string();
             is_array_name(&name) && name.contains("ViewMut")
@@ -176,16 +197,30 @@ impl<'a> Scrutiny<'a> {
 
 fn is_standard_iterator(path: &syn::Path) -> bool {
     let names: Vec<_> = path.segments.iter().map(|segment| segment.ident.to_string()).collect();
-    matches!(&names[..], [krate, .., module, name] if is_among("std core alloc", krate)
-        && (is_among(ITERATOR_MODULES, module) || ITERATOR_NAMES.iter().any(|start| name.starts_with(start))))
+    let [.., module, name] = &names[..] else { return false };
+    let is_standard = is_among("std core alloc", &names[0]);
+    let is_named_so = ITERATOR_NAMES.iter().any(|start| name.starts_with(start));
+    is_standard && (is_among(ITERATOR_MODULES, module) || is_named_so)
+        || is_among("btree_map hash_map", module) && !name.ends_with("Entry") && !name.ends_with("Map")
 }
 
 impl Sight {
     pub fn ties(&self, function: ItemId) -> Ties {
         let has_no_rule = self.is_of_standard_trait(function)
             || self.indexes_plainly(function)
+            || self.is_table(function)
+            || self.object_around(function).is_some()
+            || self.made_plainly(&self.krate.items[function].name).any(|it| it == function)
             || self.calls_inseparable_bound(function);
         Ties { has_no_rule, ..self.ties_by_signature(function) }
+    }
+
+    /// The functions of this name that a macro has made without the attribute, and that a derivative may reach.
+    pub fn made_plainly(&self, name: &str) -> impl Iterator<Item = ItemId> {
+        self.made(name).filter(|&function| {
+            let ty = self.krate.items[function].owner.and_then(|block| self.type_of_impl(block));
+            !self.is_annotated(function) && ty.is_none_or(|ty| !self.is_underived(ty))
+        })
     }
 
     /// Whether it is of an `Index` or an `IndexMut` without the attribute, for a type with derivatives.
@@ -201,6 +236,31 @@ impl Sight {
         ty.is_some_and(|ty| !self.is_underived(ty) && self.plain_indexing(ty, of_trait).is_some())
     }
 
+    /// Whether some call of `function` cannot be inlined, since it is recursive or an object's.
+    fn is_out_of_line(&self, function: ItemId) -> bool {
+        let krate = &*self.krate;
+        let name = &krate.items[function].name;
+        let calls_it =
+            |caller: ItemId| krate.file_of(caller).names(krate.code_of(caller)).any(|it| it == name);
+        self.is_member(function) && self.may_be_of_object(name) || krate.run_by(function).any(calls_it)
+    }
+
+    /// The positions of the parameters that are an `Option<&mut T>` or a `&mut` to an iterator, if its rule has to take
+    /// them in another form. See `lower/dynamic/lodging.rs`.
+    pub fn lodged_parameters(&self, function: ItemId) -> Vec<usize> {
+        let Some(signature) = self.signature(function) else { return Vec::new() };
+        let is_lodged = |(_, input): &(usize, &FnArg)| {
+            matches!(input, FnArg::Typed(typed) if optional_borrow(&typed.ty).or(lent_item(&typed.ty)).is_some())
+                && Scrutiny::new(self, function, 0).parameter(input) >= Carriage::Uncarried
+                && self.is_out_of_line(function)
+        };
+        signature.inputs.iter().enumerate().filter(is_lodged).map(|(at, _)| at).collect()
+    }
+
+    pub fn own_lodged_parameters(&self) -> Vec<usize> {
+        self.lodged_parameters(self.item)
+    }
+
     pub fn own_ties(&self) -> Ties {
         self.ties(self.item)
     }
@@ -208,8 +268,11 @@ impl Sight {
     fn ties_by_signature(&self, function: ItemId) -> Ties {
         let Some(signature) = self.signature(function) else { return Ties::default() };
         let scrutiny = Scrutiny::new(self, function, 0);
+        let lodged = self.lodged_parameters(function);
+        let parameter =
+            |(at, input)| if lodged.contains(&at) { Carriage::Carried } else { scrutiny.parameter(input) };
         Ties {
-            parameters: signature.inputs.iter().map(|input| scrutiny.parameter(input)).collect(),
+            parameters: signature.inputs.iter().enumerate().map(parameter).collect(),
             result: scrutiny.result(&signature.output),
             has_no_rule: false,
         }
@@ -297,6 +360,10 @@ impl Sight {
     /// Whether inseparable functions can be inlined, which they can in an annex too.
     pub fn can_inline_inseparable(&self) -> bool {
         self.can_inline() || self.is_in_annex
+    }
+
+    pub fn has_destructors(&self) -> bool {
+        !self.impls_named("Drop").is_empty() || self.made("drop").next().is_some()
     }
 
     /// Whether the host cannot name `item`.

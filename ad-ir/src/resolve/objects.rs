@@ -9,7 +9,7 @@ use pullback_rules::partials::FloatFn;
 use syn::{FnArg, ReturnType, Type, TypeParamBound};
 
 /// The traits of `std` whose objects are no business of a derivative's.
-const PLAIN_OBJECTS: &str = "Any BufRead Debug Display DoubleEndedIterator Error ExactSizeIterator FnOnce Future \
+const PLAIN_OBJECTS: &str = "Any BufRead Debug Display DoubleEndedIterator Error ExactSizeIterator Future \
      Hasher Iterator Read RngCore Rng Write";
 
 /// What the whole text of the crate mentions.
@@ -19,7 +19,12 @@ pub struct Words {
     objects: HashSet<String>,
     /// The type of a closure or of a function pointer.
     pub has_closures: bool,
+    pub has_boxed_iterators: bool,
+    /// Something that can be changed with no `&mut`.
+    pub has_shared_state: bool,
     pub has_maps: bool,
+    /// The words that the types of the keys of maps start with, and whether each is hashed.
+    keys: HashSet<(String, bool)>,
     pub has_heaps: bool,
     /// Sparse tensors, which have `values` as maps do.
     pub has_tensors: bool,
@@ -39,6 +44,24 @@ impl Words {
 }
 
 impl Crate {
+    /// What a type parameter of this name has to be, if the crate has it as the key of a map.
+    pub fn bounds_as_key(&self, name: &str, runtime: &syn::Path) -> Vec<TypeParamBound> {
+        let keys = &self.words.get_or_init(|| self.read_words()).keys;
+        let mut bounds = Vec::new();
+        if keys.contains(&(name.to_owned(), true)) {
+            bounds.extend([syn::parse_quote!(::core::hash::Hash), syn::parse_quote!(::core::cmp::Eq)]);
+        }
+        if keys.contains(&(name.to_owned(), false)) {
+            bounds.push(syn::parse_quote!(::core::cmp::Ord));
+        }
+        bounds.extend((!bounds.is_empty()).then(|| syn::parse_quote!(#runtime::MapKey)));
+        bounds
+    }
+
+    pub fn has_closures(&self) -> bool {
+        self.words.get_or_init(|| self.read_words()).has_closures
+    }
+
     fn read_words(&self) -> Words {
         let mut words = Words::default();
         for file in self.files.values() {
@@ -47,10 +70,18 @@ impl Crate {
                 match word {
                     "dyn" => {
                         let name = file.path(at + 1).0.pop();
+                        words.has_boxed_iterators |= name.as_deref() == Some("Iterator");
                         words.objects.extend(name.filter(|name| !is_among(PLAIN_OBJECTS, name)));
                     }
-                    "Fn" | "FnMut" | "fn" => words.has_closures |= file.word(at + 1) == "(",
-                    "HashMap" | "BTreeMap" => words.has_maps = true,
+                    "Cell" | "RefCell" | "Mutex" | "RwLock" | "atomic" | "mpsc" | "rand" | "unsafe" => {
+                        words.has_shared_state = true
+                    }
+                    "Fn" | "FnMut" | "FnOnce" | "fn" => words.has_closures |= file.word(at + 1) == "(",
+                    "HashMap" | "BTreeMap" => {
+                        words.has_maps = true;
+                        let key = file.name(at + 2).filter(|_| file.word(at + 1) == "<");
+                        words.keys.extend(key.map(|key| (key.to_owned(), word == "HashMap")));
+                    }
                     "Bsr" | "Coo" | "Csc" | "Csf" | "Csr" | "Dcsr" | "sparse" => words.has_tensors = true,
                     "BinaryHeap" => words.has_heaps = true,
                     "assert_gradient" => words.has_checks = true,
@@ -89,7 +120,7 @@ impl Sight {
     }
 
     /// `declared`, and the crate's traits that it has above it.
-    fn with_supertraits(&self, declared: ItemId) -> Vec<ItemId> {
+    pub fn with_supertraits(&self, declared: ItemId) -> Vec<ItemId> {
         let mut all = vec![declared];
         let mut at = 0;
         while let Some(&item) = all.get(at) {
@@ -109,6 +140,69 @@ impl Sight {
             .iter()
             .filter(|(_, it)| it.kind == ItemKind::Trait && self.words().objects.contains(&it.name));
         named.map(|(item, _)| item).any(|item| self.with_supertraits(item).contains(&declared))
+    }
+
+    /// The trait, if `function` is in an `impl dyn Trait`.
+    pub fn object_around(&self, function: ItemId) -> Option<ItemId> {
+        let block = self.krate.items[function].owner.filter(|_| self.words().has_objects())?;
+        let syn::Item::Impl(header) = &*self.declaration(block)? else { return None };
+        let (Type::TraitObject(object), None) = (bare(&header.self_ty), &header.trait_) else { return None };
+        object.bounds.iter().find_map(|bound| self.of(block, false).own_trait(bound))
+    }
+
+    /// Whether one of the crate's types has a trait object in its fields, to some depth.
+    pub fn holds_objects(&self, ty: ItemId) -> bool {
+        let mut met = vec![ty];
+        let mut at = 0;
+        while let Some(&ty) = met.get(at).filter(|_| self.words().has_objects()) {
+            at += 1;
+            for field in self.field_types(ty, false).unwrap_or_default() {
+                if mentions(&field, |word| word == "dyn") {
+                    return true;
+                }
+                let inner: Vec<_> =
+                    self.types_in(&field).into_iter().filter(|it| !met.contains(it)).collect();
+                met.extend(inner);
+            }
+        }
+        false
+    }
+
+    /// The same for the type whose `impl` has this function.
+    pub fn self_holds_objects(&self) -> bool {
+        self.self_type().is_some_and(|ty| self.holds_objects(ty))
+    }
+
+    /// Whether the `Clone` of the trait's boxes only calls a method, and each of that name boxes a clone of `self`.
+    pub fn clones_plainly(&self, declared: ItemId) -> bool {
+        let krate = &*self.krate;
+        let words_of = |function: ItemId| {
+            let file = krate.file_of(function);
+            let words = krate.code_of(function).map(|at| file.word(at));
+            words.filter(|word| !is_among("{ } ( ) * & . : self Self as_ref", word)).collect::<Vec<_>>()
+        };
+        let is_for_boxes = |&&block: &&ItemId| {
+            let item = &krate.items[block];
+            let header = || krate.file_of(block).names(item.tokens.start..item.body.unwrap_or(0));
+            header().any(|it| it == "Box") && header().any(|it| it == krate.items[declared].name)
+        };
+        let copies = |name: &str| {
+            let all = krate.functions.get(name).into_iter().flatten().copied();
+            let written: Vec<_> = all.filter(|&it| krate.items[it].body.is_some()).collect();
+            let is_for_all =
+                |&it: &ItemId| krate.items[it].owner.is_some_and(|it| self.type_of_impl(it).is_none());
+            let boxes_self =
+                |&it: &ItemId| matches!(words_of(it)[..], ["Box", "new"] | ["Box", "new", "clone"]);
+            !written.is_empty()
+                && written.iter().all(boxes_self)
+                && self.made(name).next().is_none()
+                && (!self.is_exported(declared) || written.iter().all(is_for_all))
+        };
+        let delegates = |&member: &ItemId| matches!(words_of(member)[..], [name] if copies(name));
+        let mut blocks = self.impls_named("Clone").iter().filter(is_for_boxes).peekable();
+        blocks.peek().is_some()
+            && blocks.all(|&block| krate.items[block].members.iter().all(delegates))
+            && !self.members_named("clone").any(|it| self.is_inherent(it))
     }
 
     /// Whether other crates can name it.

@@ -79,7 +79,7 @@ impl Sight {
         let file = krate.file_of(function);
         let is_obstacle = |name: &str| OBSTACLES.split(' ').any(|it| it == name) || name.contains("par_");
         if function == self.item
-            || item.body.is_none()
+            || item.body.is_none() && !self.is_table(function)
             || krate.scopes[item.scope].is_block && item.scope != self.host
             || file.names(item.tokens.clone()).any(is_obstacle)
             || !self.has_only_own_constants(function)
@@ -89,8 +89,23 @@ impl Sight {
         }
         let callee = self.of(function, false);
         let tokens = respanned(file.text(item.tokens.clone()).parse().ok()?, span);
-        let syn::Item::Fn(mut written) = self.parse(tokens)? else { return None };
+        let mut written = match self.parse(tokens)? {
+            syn::Item::Fn(written) => written,
+            syn::Item::Const(syn::ItemConst { ty, expr, .. })
+            | syn::Item::Static(syn::ItemStatic {
+                ty, expr, mutability: syn::StaticMutability::None, ..
+            }) => {
+                syn::parse_quote_spanned!(span=> fn table() -> #ty { #expr })
+            }
+            _ => return None,
+        };
+        let declared = count_items(&written.block);
         callee.expand_macros_of(&mut written);
+        if count_items(&written.block) != declared {
+            return None;
+        }
+        // What they import is named by its path.
+        written.block.stmts.retain(|statement| !matches!(statement, syn::Stmt::Item(syn::Item::Use(_))));
         callee.spell_out_patterns(&mut written.block);
         if mentions(&written, |name| is_obstacle(&name.to_string())) {
             return None;
@@ -154,15 +169,15 @@ impl Sight {
             .then(|| syn::parse_quote!(impl<__Self: #name> #name for __Self {}))
     }
 
-    /// Whether its body declares nothing but constants, at its top.
+    /// Whether its body declares nothing but constants and imports, at its top. A macro's call may prove to be no item.
     fn has_only_own_constants(&self, function: ItemId) -> bool {
         let krate = &*self.krate;
         let item = &krate.items[function];
         item.blocks.iter().all(|&scope| {
-            let items = &krate.scopes[scope].items;
-            Some(scope) == item.inside
-                && !items.is_empty()
-                && items.iter().all(|&it| *self.kind(it) == ItemKind::Constant)
+            krate.scopes[scope].items.iter().all(|&it| match self.kind(it) {
+                ItemKind::Constant | ItemKind::Import(_) | ItemKind::Glob(_) => Some(scope) == item.inside,
+                kind => *kind == ItemKind::Opaque,
+            })
         })
     }
 
@@ -386,6 +401,18 @@ impl<'a> Mover<'a> {
         })?;
         Some(quote!((#typed)))
     }
+}
+
+fn count_items(body: &syn::Block) -> usize {
+    struct Counter(usize);
+    impl Visit<'_> for Counter {
+        fn visit_item(&mut self, _: &syn::Item) {
+            self.0 += 1;
+        }
+    }
+    let mut counter = Counter(0);
+    counter.visit_block(body);
+    counter.0
 }
 
 fn is_of_prelude(name: &str) -> bool {

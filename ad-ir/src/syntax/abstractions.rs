@@ -59,6 +59,31 @@ impl<'a> Abstraction<'a> {
     }
 }
 
+/// The item of a `Box<dyn Iterator>` that has no other trait, which a derivative can make at run time.
+pub fn boxed_item(ty: &Type) -> Option<&Type> {
+    let (_, held) = head(ty).filter(|(name, _)| name == "Box")?;
+    only_item(held.first()?)
+}
+
+/// The same for a `&mut dyn Iterator` or a `&mut impl Iterator`, unless its items lend in turn.
+pub fn lent_item(ty: &Type) -> Option<&Type> {
+    let Type::Reference(to) = bare(ty) else { return None };
+    only_item(&to.elem).filter(|item| to.mutability.is_some() && !super::mentions(item, |word| word == "mut"))
+}
+
+fn only_item(iterator: &Type) -> Option<&Type> {
+    let (Type::ImplTrait(syn::TypeImplTrait { bounds, .. })
+    | Type::TraitObject(syn::TypeTraitObject { bounds, .. })) = bare(iterator)
+    else {
+        return None;
+    };
+    let mut traits = bounds.iter().filter_map(path_of);
+    traits
+        .next()
+        .filter(|path| last_name(path) == "Iterator" && traits.next().is_none())
+        .and_then(stated_item)
+}
+
 fn path_of(bound: &TypeParamBound) -> Option<&syn::Path> {
     if let TypeParamBound::Trait(bound) = bound { Some(&bound.path) } else { None }
 }

@@ -14,6 +14,7 @@ pub const KEEPERS: &str = "push push_back push_front insert resize or_insert rep
 pub enum Calling {
     Shared,
     Unique,
+    Once,
     /// It is a function pointer.
     Pointer,
 }
@@ -48,8 +49,12 @@ impl ClosureType {
             let TypeParamBound::Trait(written) = bound else { continue };
             let last = written.path.segments.last()?;
             match &last.arguments {
-                syn::PathArguments::Parenthesized(call) if last.ident != "FnOnce" => {
-                    let calling = if last.ident == "FnMut" { Calling::Unique } else { Calling::Shared };
+                syn::PathArguments::Parenthesized(call) => {
+                    let calling = match &*last.ident.to_string() {
+                        "FnMut" => Calling::Unique,
+                        "FnOnce" => Calling::Once,
+                        _ => Calling::Shared,
+                    };
                     found = Some(Self::new(calling, call.inputs.iter().map(|input| &input.ty), &call.output));
                 }
                 _ if last.ident == "Send" || last.ident == "Sync" => markers.push(bound.clone()),
@@ -72,7 +77,11 @@ impl ClosureType {
     /// The bounds of a trait object of it.
     pub fn bounds(&self) -> proc_macro2::TokenStream {
         let Self { inputs, output, markers, .. } = self;
-        let name = if self.calling == Calling::Unique { quote!(FnMut) } else { quote!(Fn) };
+        let name = match self.calling {
+            Calling::Unique => quote!(FnMut),
+            Calling::Once => quote!(FnOnce),
+            Calling::Shared | Calling::Pointer => quote!(Fn),
+        };
         quote!(::core::ops::#name(#(#inputs),*) -> #output #(+ #markers)*)
     }
 
@@ -90,8 +99,9 @@ impl ClosureType {
     pub fn may_pass_floats_on(&self) -> bool {
         let is_output = |ty: &Type| matches!(bare(ty), Type::Reference(to) if to.mutability.is_some());
         let floats = || self.inputs.iter().filter(|ty| !is_floatless(ty));
-        let has_a_way_out =
-            !is_floatless(&self.output) || self.calling == Calling::Unique || floats().any(is_output);
+        let has_a_way_out = !is_floatless(&self.output)
+            || matches!(self.calling, Calling::Unique | Calling::Once)
+            || floats().any(is_output);
         floats().next().is_some() && has_a_way_out
     }
 }

@@ -20,7 +20,7 @@ mod types;
 pub mod visitors;
 pub mod words;
 
-pub use abstractions::Abstraction;
+pub use abstractions::{Abstraction, boxed_item, lent_item};
 pub use bounds::bounds_of;
 pub use bounds::{Bound, Bounds, OperatorBound, Provenance};
 pub use closures::{
@@ -42,5 +42,5 @@ pub use tokens::{
 };
 pub use types::{
     INTEGERS, bare, gives_constant_items, head, is_array_name, is_array_ref, is_floatless, is_statable,
-    is_unsized, short_length, single_name, type_arguments,
+    is_unsized, optional_borrow, short_length, single_name, type_arguments,
 };

@@ -289,6 +289,11 @@ impl Parameter {
         matches!(self.role, Role::Input | Role::Output)
     }
 
+    /// Whether its type stands for another of the user's. See `lower/dynamic/lodging.rs`.
+    pub fn is_lodged(&self) -> bool {
+        matches!(&self.referent, Type::Path(ty) if ty.path.segments.iter().any(|it| it.ident == "lodging"))
+    }
+
     /// The element type, if it is a slice.
     pub fn slice_element(&self) -> Option<&Type> {
         if let Type::Slice(slice) = &self.referent { Some(&slice.elem) } else { None }

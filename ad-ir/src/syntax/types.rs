@@ -152,5 +152,14 @@ pub fn gives_constant_items(signature: &syn::Signature) -> bool {
     };
     bounds.iter().any(is_iterator)
         && !mentions(result, |name| name == "f32" || name == "f64")
+        && super::boxed_item(result).is_none_or(is_floatless)
         && !signature.inputs.iter().any(writes)
+}
+
+/// The `T` of an `Option<&mut T>`, if it has a size.
+pub fn optional_borrow(ty: &Type) -> Option<&Type> {
+    let (_, payloads) = head(ty).filter(|(name, _)| name == "Option")?;
+    let Type::Reference(to) = bare(payloads.first()?) else { return None };
+    (to.mutability.is_some() && !matches!(bare(&to.elem), Type::Slice(_) | Type::TraitObject(_)))
+        .then_some(&*to.elem)
 }

@@ -20,11 +20,46 @@ pub fn tangent_type(input: &Input) -> TokenStream {
     });
     let doc = format!(" The tangents and gradients of [`{}`].", item.ident.unraw());
     let allow = crate::lints::allow_lints();
+    let debug = debug(input);
     quote! {
         #[doc = #doc]
-        #[derive(::core::clone::Clone, ::core::fmt::Debug, ::core::cmp::PartialEq)]
+        #[derive(::core::clone::Clone, ::core::cmp::PartialEq)]
         #allow
         #vis #declaration
+        #debug
+    }
+}
+
+/// What the derive would write, but that the keys of a map need not be `Debug`.
+fn debug(input: &Input) -> TokenStream {
+    let Input { tangent, runtime, variants, .. } = input;
+    let tangent_type = input.tangent_type();
+    let (generics, _, _) = input.generics.declared.split_for_impl();
+    let parameters = input.generics.declared.type_params().map(|param| &param.ident);
+    let arm = |variant: &Variant| {
+        let pattern = variant.bound(tangent, "shown");
+        let name = variant.name.unwrap_or(tangent).unraw().to_string();
+        let is_named = matches!(variant.written, syn::Fields::Named(_));
+        let start = if is_named { quote!(debug_struct) } else { quote!(debug_tuple) };
+        let fields = variant.fields.iter().map(|field| {
+            let label = is_named.then(|| field.label()).into_iter();
+            let value = field.binding("shown");
+            quote!(.field(#(#label,)* #runtime::key_of(#value).__shown(#value)))
+        });
+        quote!(#pattern => __formatter.#start(#name) #(#fields)* .finish(),)
+    };
+    let arms = variants.iter().map(arm);
+    let allow = crate::lints::allow_lints();
+    quote! {
+        #[automatically_derived]
+        #allow
+        impl #generics ::core::fmt::Debug for #tangent_type where #(#parameters: ::core::fmt::Debug,)* {
+            #[inline]
+            fn fmt(&self, __formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+                use #runtime::NotDebug as _;
+                match self { #(#arms)* }
+            }
+        }
     }
 }
 

@@ -161,7 +161,7 @@ impl<'a> TangentTypes<'a> {
                 let items = items.into_iter().map(|inner| self.of(inner));
                 parse_quote!((#(#items,)*))
             }
-            None if single_name(ty).is_some() => {
+            None if single_name(ty).is_some_and(|name| self.key_bounds(name).is_empty()) => {
                 self.used.extend(single_name(ty).cloned());
                 ty.clone()
             }
@@ -188,6 +188,14 @@ impl<'a> TangentTypes<'a> {
                 GenericParam::Const(syn::ConstParam { ident, ty, .. }) => {
                     params.push(parse_quote!(const #ident: #ty));
                     arguments.push(parse_quote!(#ident));
+                }
+                GenericParam::Type(syn::TypeParam { ident, .. })
+                    if self.used.contains(ident)
+                        && let bounds @ [_, ..] = &self.key_bounds(ident)[..] =>
+                {
+                    params.push(parse_quote!(#ident: #runtime::Differentiable #(+ #bounds)*));
+                    arguments.push(parse_quote!(#ident));
+                    requirements.push(parse_quote!(#ident: #runtime::Differentiable #(+ #bounds)*));
                 }
                 GenericParam::Type(param) if self.used.contains(&param.ident) => {
                     let name = &param.ident;
@@ -224,7 +232,15 @@ impl<'a> TangentTypes<'a> {
     /// Whether the parameter's tangent can stand wherever the parameter does.
     fn can_substitute(&self, param: &syn::TypeParam) -> bool {
         let is_constrained = mentions(&self.item.generics.where_clause, |name| *name == param.ident);
-        param.bounds.is_empty() && !is_constrained || self.float_bounds(param).is_some()
+        let is_key = !self.key_bounds(&param.ident).is_empty();
+        param.bounds.is_empty() && !is_constrained || is_key || self.float_bounds(param).is_some()
+    }
+
+    /// Its bounds as the key of a map, if it is one in this type. A tangent then has the parameter itself.
+    fn key_bounds(&self, name: &Ident) -> Vec<TypeParamBound> {
+        let text = quote::ToTokens::to_token_stream(self.item).to_string().replace(' ', "");
+        let krate = text.contains(&format!("Map<{name},")).then(crate::sight::whole_crate).flatten();
+        krate.map_or(Vec::new(), |it| it.bounds_as_key(&name.to_string(), self.runtime))
     }
 
     /// All its bounds, if one is `Float` and none depends on another parameter.

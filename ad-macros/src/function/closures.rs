@@ -15,6 +15,7 @@ impl Function<'_> {
             Role::Callback(inner) => {
                 !inner.parameters.iter().any(Parameter::is_differentiated) && self.can_call(parameter)
             }
+            _ if parameter.is_lodged() => false,
             Role::Constant => true,
             Role::Input | Role::Output => {
                 ClosureType::of(&parameter.referent, &[&self.sig.generics, &self.owner.generics]).is_none()
@@ -23,6 +24,7 @@ impl Function<'_> {
         self.parameters().iter().all(is_constant)
             && self.differentiated().next().is_some()
             && !holds_closures(&self.signature.result)
+            && pullback_ir::syntax::boxed_item(&self.signature.result).is_none()
     }
 
     fn can_call(&self, closure: &Parameter) -> bool {

@@ -56,6 +56,10 @@ pub fn concrete_types<'a>(sig: &syn::Signature, signature: &'a Signature, owner:
         parameter_names(&sig.generics).chain(parameter_names(&owner.generics)).any(|own| own == name)
             || name == "Self" && !owner.generics.params.is_empty()
     };
+    // The parameters of a closure may have lifetimes.
+    let krate = crate::sight::whole_crate().filter(|it| it.has_closures());
+    let may_be_closure =
+        |name: &Ident| krate.as_ref().is_some_and(|it| it.has_compound_alias(&name.to_string()));
     let differentiated = signature.parameters.iter().filter(|parameter| parameter.is_differentiated());
     let mut types = Vec::new();
     for ty in differentiated.map(|p| p.slice_element().unwrap_or(&p.referent)).chain([&signature.result]) {
@@ -63,6 +67,7 @@ pub fn concrete_types<'a>(sig: &syn::Signature, signature: &'a Signature, owner:
             || pullback_ir::syntax::is_array_ref(ty)
             || is_object(ty)
             || has_lifetimes(ty)
+            || mentions(ty, may_be_closure)
             || mentions(ty, is_generic)
             || types.contains(&ty))
         {
@@ -151,6 +156,12 @@ fn needed_bounds(
             bounds.push(parse_quote!(#ident: 'static));
         } else if has_shadow {
             bounds.push(parse_quote!(#ident: #runtime::Differentiable));
+        }
+        if has_shadow && written.has(ident, "Hash Ord") {
+            let as_key = crate::sight::whole_crate().map(|it| it.bounds_as_key(&ident.to_string(), &runtime));
+            bounds.extend(
+                as_key.into_iter().flatten().map(|bound| -> WherePredicate { parse_quote!(#ident: #bound) }),
+            );
         }
         if has_shadow && split.relaxed.contains(ident) {
             bounds.push(parse_quote!(#ident: ::core::marker::Sized));

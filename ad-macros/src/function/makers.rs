@@ -56,6 +56,19 @@ pub fn makes_closures(signature: &Signature, owner: &Owner, sight: Option<&Sight
     }
 }
 
+/// Gives each parameter that callers lodge the type in which they pass it.
+pub fn take_lodged(sig: &mut syn::Signature, sight: Option<&Sight>, runtime: &Path) {
+    for at in sight.map(Sight::own_lodged_parameters).unwrap_or_default() {
+        let FnArg::Typed(typed) = &mut sig.inputs[at] else { continue };
+        if let Some(guest) = pullback_ir::syntax::optional_borrow(&typed.ty) {
+            *typed.ty = parse_quote!(&mut #runtime::lodging::Option<#guest>);
+        } else if let Some(item) = pullback_ir::syntax::lent_item(&typed.ty) {
+            *typed.ty =
+                parse_quote!(&mut #runtime::lodging::Box<dyn ::core::iter::Iterator<Item = #item> + '_>);
+        }
+    }
+}
+
 /// Turns each `impl Fn` in the result into a boxed closure, which is what a derivative gives.
 pub fn box_made(sig: &mut syn::Signature, owner: &Owner, runtime: &Path) {
     struct Boxer<'a> {

@@ -156,8 +156,12 @@ impl<'a> Objects<'a> {
         let widths = self.widths();
         let marked = &of_trait.marker;
         let is_differentiable = has_tangent.then(|| quote!(+ #runtime::Differentiable));
+        let is_copied =
+            has_tangent && self.sight.is_some_and(|(sight, declared)| sight.clones_plainly(declared));
+        let audit =
+            is_copied.then(|| quote!(<Self as #runtime::Differentiable>::__audit::<#runtime::Cloning>();));
         let value = match has_tangent {
-            true => quote!(#runtime::offer_value::<#widths, Self>(this, request);),
+            true => quote!(#audit #runtime::offer_value::<#widths, Self>(this, request);),
             false => {
                 let holder = above.iter().position(|&it| !self.is_constant(it)).unwrap_or(0);
                 let [shared, unique] = [quote!(__lend_twins), quote!(__lend_twins_mut)]
@@ -229,7 +233,7 @@ impl<'a> Objects<'a> {
                         }
                     }
                 }
-                #runtime::objects::declare!([#(#declared),*] [#(#written,)*] #path, #holds);
+                #runtime::objects::declare!([#(#declared),*] [#(#written,)*] #path, #holds, #is_copied);
             };
         };
         (members, Some(parse_quote!(#object<#(#names),*>)), beside)

@@ -153,6 +153,16 @@ impl<S: Shadow> Relent for [S] {
     }
 }
 
+impl Relent for dyn crate::tangent::AnyShadow {
+    fn of(copy: &Self::Owned) -> &Self {
+        copy
+    }
+
+    fn of_mut(copy: &mut Self::Owned) -> &mut Self {
+        copy
+    }
+}
+
 pub fn copy_of_lent<T: Target + ?Sized>(shadow: Option<&T>) -> Option<T::Owned> {
     shadow.map(T::copied)
 }

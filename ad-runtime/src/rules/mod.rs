@@ -24,7 +24,7 @@ pub mod via;
 
 pub use accumulation::*;
 pub use conversion::*;
-pub use dynamic::{Exchanging, closures, heaps, maps, objects, pointers};
+pub use dynamic::{Exchanging, closures, heaps, iterators, lodging, maps, objects, pointers};
 pub(crate) use evaluation::Evaluates;
 pub use generic::{AsPrimitives, ByTwin, Operands, Operates, Updates};
 pub use methods::float;

@@ -29,7 +29,7 @@ macro_rules! signatures {
         signatures!([$($generics)* $next: ?Sized,] [$($parameter,)* &mut $next] $($rest)*);
     };
     ([$($generics:tt)*] [$($parameter:ty),*]) => {
-        closures!([$($generics)*] [$($parameter),*] Fn, Fn + Send, Fn + Sync, Fn + Send + Sync, FnMut, FnMut + Send);
+        closures!([$($generics)*] [$($parameter),*] Fn, Fn + Send, Fn + Sync, Fn + Send + Sync, FnMut, FnMut + Send, FnOnce, FnOnce + Send);
 
         impl<$($generics)* R> Differentiable for fn($($parameter),*) -> R {
             crate::__constant_members!(Zero);

@@ -42,6 +42,15 @@ impl Lowerer<'_> {
         })
     }
 
+    /// The type of a field of no known struct, if the only one of its name in the crate is an `FnOnce`.
+    fn consumed_field(&mut self, callee: &Val) -> Option<ClosureType> {
+        let Val::Place(place) = callee else { return None };
+        let Step::Field(member) = place.path.last()? else { return None };
+        let [declared] = &self.source.sight?.fields_named(member)[..] else { return None };
+        let ty = self.infer().written(declared);
+        self.closure_of(ty).filter(|it| it.calling == Calling::Once)
+    }
+
     /// From now on constant closures get their derivatives, and those that have been lowered have to as well.
     fn start_storing(&mut self) -> Flow<()> {
         if std::mem::replace(&mut self.demoted.stores_closures, true) { Ok(()) } else { Err(Stop::Restart) }
@@ -53,17 +62,19 @@ impl Lowerer<'_> {
         (callee, through): (Val, Option<Mutability>),
         args: Vec<Val>,
     ) -> Flow<Val> {
+        let is_made = matches!(callee, Val::Ssa(_));
         let callee = self.temporary(callee)?;
         // The caller has made it as constant code, with no derivative. As a call, the function gets it with one.
         let is_bare =
             matches!(&callee, Val::Place(place) if !place.path.iter().any(|it| matches!(it, Step::Field(_))));
-        if !self.enclosing.instances.is_empty() && is_bare && !self.is_tainted(&callee) {
+        if self.may_be_called_instead() && is_bare && !self.is_tainted(&callee) {
             return self.refuse(
                 "the derivative of this closure is not known where its function is inlined; bind it with `let` \
                  before it is passed",
             );
         }
         let closure = self.type_of(&callee).and_then(|ty| self.called_closure(ty, args.len()));
+        let closure = closure.or_else(|| self.consumed_field(&callee));
         let mut args =
             args.into_iter().map(|arg| self.pin("argument", arg, false)).collect::<Flow<Vec<_>>>()?;
         for (arg, declared) in args.iter_mut().zip(closure.iter().flat_map(|it| &it.inputs)) {
@@ -74,15 +85,21 @@ impl Lowerer<'_> {
             None => self.types().unknown(),
         };
         // What a test gives has no derivative, whoever has made it.
-        if closure.as_ref().is_some_and(|it| is_floatless(&it.output) && !it.may_pass_floats_on()) {
+        if closure.as_ref().is_some_and(|it| {
+            is_floatless(&it.output) && !it.may_pass_floats_on() && it.calling != Calling::Once
+        }) {
             return self.call_as_test(callee, args, ty);
+        }
+        self.start_storing()?;
+        for (arg, declared) in args.iter_mut().zip(closure.iter().flat_map(|it| &it.inputs)) {
+            let declared = self.infer().written(declared);
+            *arg = self.coerce(arg.clone(), declared)?;
         }
         if args.iter().any(Val::is_callable) {
             return self.refuse(
-                "the derivative cannot pass a closure to one that is stored; put it in a `Box<dyn Fn(..)>`",
+                "the derivative cannot pass this closure to one that is stored; put it in a `Box<dyn Fn(..)>`",
             );
         }
-        self.start_storing()?;
         let pointees = match (&closure, self.source.sight) {
             (Some(closure), Some(sight)) if closure.calling == Calling::Pointer => {
                 let mut wanted = closure.clone();
@@ -95,6 +112,13 @@ impl Lowerer<'_> {
             }
             _ => Vec::new(),
         };
+        if closure.as_ref().is_some_and(|it| it.calling == Calling::Once) {
+            let given = [callee].into_iter().chain(args).map(|it| self.read(it)).collect::<Flow<_>>()?;
+            return self.call_with_rule(Callee::Stored, given, ty);
+        }
+        if let (true, Val::Place(place)) = (is_made, &callee) {
+            self.dynamics.boxes.push(place.clone());
+        }
         self.on_each(callee, &mut |this, callee| {
             let place = this.in_memory(callee)?;
             let is_unique = match &closure {

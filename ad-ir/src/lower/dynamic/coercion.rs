@@ -5,13 +5,13 @@
 
 use crate::ir::{Constructor, Kind, Mutability, Place, Step, Ty};
 use crate::lower::inference::Component;
-use crate::lower::val::Val;
+use crate::lower::val::{Val, Variant};
 use crate::lower::{Flow, Lowerer, macros, position};
 use crate::resolve::{ItemId, ItemKind, Namespace};
 use crate::syntax::{KEEPERS, NodeId, bare, head, is_among, outcomes, plain, stored_parts};
 use quote::quote;
 use std::rc::Rc;
-use syn::{Expr, Type};
+use syn::{Expr, Type, parse_quote};
 
 impl Lowerer<'_> {
     /// The value of `expr`, if that has to be coerced, or stored as a closure.
@@ -22,6 +22,9 @@ impl Lowerer<'_> {
     ) -> Flow<Option<Val>> {
         let node = NodeId::of_expr(expr).filter(|_| !self.env.in_library);
         let collection = node.and_then(|node| self.dynamics.collected.get(&node)).cloned();
+        if let Some(written) = written.filter(|_| self.dynamics.has_objects && self.dynamics.has_maps) {
+            self.expect_of_entries(expr, written);
+        }
         if let Some(made) = self.array_into_collection(expr, collection.as_deref().or(written))? {
             return Ok(Some(made));
         }
@@ -93,8 +96,15 @@ impl Lowerer<'_> {
         Some((ty, self.infer().coercion_to(ty)?))
     }
 
-    /// `val` as a `ty`, if that is an object or a reference to one.
-    pub(super) fn coerce(&mut self, val: Val, ty: Ty) -> Flow<Val> {
+    /// `val` as a `ty`, if that is an object, a reference to one, or an `Option` of such.
+    pub(in crate::lower) fn coerce(&mut self, val: Val, ty: Ty) -> Flow<Val> {
+        if let (Val::Variant(variant), Kind::Option(payload) | Kind::Result(payload, _)) =
+            (&val, self.kind(ty))
+            && let (Val::Flag(true), Some(held)) = (&variant.tag, &variant.payloads[0])
+        {
+            let payloads = [Some(self.coerce(held.clone(), payload)?), None];
+            return Ok(Val::Variant(Rc::new(Variant { payloads, ..(**variant).clone() })));
+        }
         let behind = |this: &Self, ty: Ty| if let Kind::Ref(target) = this.kind(ty) { target } else { ty };
         let target = behind(self, ty);
         let Some(object) = self.types().object(target).cloned() else { return Ok(val) };
@@ -113,15 +123,20 @@ impl Lowerer<'_> {
 
     /// A `&mut` stays the place that it names, so its methods are found on the type that is really there.
     fn disguise(&mut self, expr: &Expr, object: &Type) -> Flow<Option<Val>> {
-        let (Type::TraitObject(object), Expr::Reference(_), Some(sight)) =
-            (bare(object), expr, self.source.sight)
-        else {
+        let (Some(declared), Expr::Reference(_)) = (self.annotated_trait_of(object), expr) else {
             return Ok(None);
         };
-        let declared = object.bounds.iter().find_map(|bound| sight.own_trait(bound));
-        let Some(declared) = declared.filter(|&it| sight.is_annotated(it)) else { return Ok(None) };
         let val = self.uncoerced_value(expr, None)?;
-        if let Val::Place(place) = val.behind_references()
+        self.disguised(val, declared).map(Some)
+    }
+
+    fn annotated_trait_of(&self, object: &Type) -> Option<ItemId> {
+        self.trait_of(object).filter(|&it| self.source.sight.is_some_and(|sight| sight.is_annotated(it)))
+    }
+
+    fn disguised(&mut self, val: Val, declared: ItemId) -> Flow<Val> {
+        if let Some(sight) = self.source.sight
+            && let Val::Place(place) = val.behind_references()
             && self.types().object(place.ty).is_none()
         {
             if let Some(hidden) = sight.hidden_method(declared, self.source.own_type(&self.kind(place.ty))) {
@@ -132,7 +147,18 @@ impl Lowerer<'_> {
             }
             self.dynamics.disguised.insert(place.root);
         }
-        Ok(Some(val))
+        Ok(val)
+    }
+
+    /// `arg` as a parameter of an inlined function, if that is `written` as a reference to an object.
+    pub(in crate::lower) fn lent_as_object(&mut self, arg: &Val, written: &Type) -> Flow<Option<Val>> {
+        let Type::Reference(to) = bare(written) else { return Ok(None) };
+        let Some(declared) = self.annotated_trait_of(&to.elem) else { return Ok(None) };
+        if to.mutability.is_some() {
+            return self.disguised(arg.clone(), declared).map(Some);
+        }
+        let ty = self.infer().written(written);
+        self.coerce(arg.clone(), ty).map(Some)
     }
 
     fn expect(&mut self, expr: &Expr, ty: Ty) {
@@ -165,6 +191,38 @@ impl Lowerer<'_> {
         }
     }
 
+    /// A cast in the first item of a list says what the others are coerced to.
+    fn expect_like_first(&mut self, list: &syn::ExprArray) {
+        fn stated(item: &Expr) -> Type {
+            match plain(item) {
+                Expr::Cast(cast) => (*cast.ty).clone(),
+                Expr::Tuple(tuple) => {
+                    let parts = tuple.elems.iter().map(stated);
+                    parse_quote!((#(#parts,)*))
+                }
+                _ => parse_quote!(_),
+            }
+        }
+        if let Some((ty, _)) = list.elems.first().and_then(|first| self.with_objects(&stated(first))) {
+            list.elems.iter().skip(1).for_each(|item| self.expect(item, ty));
+        }
+    }
+
+    /// Passes on what is expected of the values of a map that `expr` makes of an array.
+    fn expect_of_entries(&mut self, expr: &Expr, written: &Type) {
+        let entries = match expr {
+            Expr::Call(call) if call.args.len() == 1 => &call.args[0],
+            Expr::MethodCall(call) if call.method == "into" => &*call.receiver,
+            _ => return,
+        };
+        let Expr::Array(entries) = plain(entries) else { return };
+        let ty = self.infer().written(written);
+        if let Some((key, value)) = self.types().map(ty) {
+            let entry = self.types().add(Kind::Tuple(vec![key, value]));
+            entries.elems.iter().for_each(|it| self.expect(it, entry));
+        }
+    }
+
     /// Notes what `expr` expects of its own parts, before any of them is evaluated.
     pub(in crate::lower) fn expect_of_parts(&mut self, expr: &Expr) {
         if self.env.in_library {
@@ -175,6 +233,10 @@ impl Lowerer<'_> {
         }
         let Some(sight) = self.source.sight.filter(|_| self.dynamics.has_any()) else { return };
         match expr {
+            Expr::Array(list) => self.expect_like_first(list),
+            Expr::Macro(call) if let Some(Expr::Array(list)) = macros::vec_parts(call) => {
+                self.expect_like_first(&list)
+            }
             Expr::Struct(record) => {
                 let fields = record.fields.iter().map(|field| (field.member.clone(), &field.expr));
                 self.expect_of_fields(&record.path, fields.collect());
@@ -192,6 +254,21 @@ impl Lowerer<'_> {
                 self.expect(&assign.right, ty)
             }
             _ => {}
+        }
+    }
+
+    /// Tells the `into()` in `ok_or(..)` or its like which error it makes, if the call is `written` to be a `Result`.
+    pub(in crate::lower) fn expect_error(&mut self, call: &syn::ExprMethodCall, written: Option<&Type>) {
+        let Some((_, arguments)) = written.and_then(head).filter(|(name, _)| name == "Result") else {
+            return;
+        };
+        let (&[_, error], Some(made)) = (&arguments[..], call.args.first()) else { return };
+        let made = if let Expr::Closure(make) = made { plain(&make.body) } else { plain(made) };
+        if is_among("ok_or ok_or_else map_err", &call.method.to_string())
+            && matches!(made, Expr::MethodCall(conversion) if conversion.method == "into")
+            && let Some(node) = NodeId::of_expr(made)
+        {
+            self.dynamics.collected.insert(node, Rc::new(error.clone()));
         }
     }
 

@@ -58,6 +58,15 @@ impl Lowerer<'_> {
             ("is_filled", [map, slot]) => Val::Ssa(self.is_filled(map, slot)?),
             ("is_vacant", [entry]) => Val::Flag(self.is_vacant(entry)?),
             ("entry_at", [map, slot]) => self.entry_of(map.clone(), slot.clone(), Occupancy::Either),
+            ("occupied_at", [map, slot]) => self.entry_of(map.clone(), slot.clone(), Occupancy::Occupied),
+            ("entries_from", [map, key]) => self.of_map(
+                map,
+                parse_quote!(#runtime::maps::entries_from(map, key)),
+                &[("key", key.clone())],
+                Kind::Owned,
+            )?,
+            ("is_unique", [items]) => Val::Flag(self.has_unique_items(items.behind_references())),
+            ("is_taken_cheaply", [borrow]) => Val::Flag(self.has_cheap_default(borrow)),
             ("exchange", [container, slot, item]) => self.exchange_item(container, slot, item)?,
             ("entries", [map]) => {
                 self.of_map(map, parse_quote!(#runtime::maps::entries(map)), &[], Kind::Owned)?
@@ -98,17 +107,25 @@ impl Lowerer<'_> {
                 self.type_of(&value).into_iter().for_each(|found| self.types().unify(found, ty));
                 value
             }
-            ("empty_like", [map]) => {
-                let empty =
-                    self.of_map(map, parse_quote!(#runtime::default_like(map)), &[], Kind::Unknown)?;
+            ("empty_like", [container]) => {
+                let (whole, _) = self.referent(container.clone())?;
+                let code = parse_quote!(#runtime::default_like(map));
+                let empty = match self.kind_of(&whole) {
+                    Kind::Sequence(..) => self.runtime_call(
+                        "default_like",
+                        &[whole.clone().borrowed(Mutability::Shared)],
+                        Kind::Unknown,
+                    )?,
+                    _ => self.of_map(container, code, &[], Kind::Unknown)?,
+                };
                 self.note_effect();
-                let (whole, _) = self.referent(map.clone())?;
                 self.type_of(&empty)
                     .zip(self.type_of(&whole))
                     .into_iter()
                     .for_each(|(a, b)| self.types().unify(a, b));
                 empty
             }
+            _ if let Some(val) = self.on_heaps(name, args)? => val,
             _ => return self.try_library(Shelf::Keyed, name, args),
         }))
     }
@@ -229,14 +246,15 @@ impl Lowerer<'_> {
         self.of_map(map, code, &[("key", Val::Ssa(key))], Kind::Bool).and_then(|it| self.materialize(it))
     }
 
-    /// Puts `item` into a map or a heap, or takes one out if it is `None`.
+    /// Puts `item` into a map or a heap, or takes one out if it is `None`, also of a boxed iterator.
     fn exchange_item(&mut self, container: &Val, slot: &Val, item: &Val) -> Flow<Val> {
         let (target, _) = self.referent(container.clone())?;
         let element = self.type_of(&target).and_then(|ty| self.types().element(ty));
+        let element = element.or(self.item_of_boxed(&target));
         let held = element.map_or_else(|| self.types_of_map(container).map(|(_, value)| value), Ok)?;
         let ty = self.types().add(Kind::Option(held));
         let slot = self.materialize(slot.clone())?;
-        let item = self.materialize(item.clone())?;
+        let item = self.coerce(item.clone(), ty).and_then(|item| self.materialize(item))?;
         let found = self.ty(item);
         self.types().unify(ty, found);
         self.on_each(target, &mut |this, target| {

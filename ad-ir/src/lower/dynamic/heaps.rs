@@ -30,12 +30,8 @@ impl Lowerer<'_> {
         if !self.env.in_library && !self.is_tainted(target) && !args.iter().any(|arg| self.is_tainted(arg)) {
             return self.method_with_rule(method, target.clone(), through, args.to_vec()).map(Some);
         }
-        let runtime = self.source.runtime;
         if is_among("into_vec into_sorted_vec", name) {
-            let item = self.item_type(target)?;
-            let heap = self.materialize(target.clone())?;
-            let unheaped = Constructor::Boxed(quote!(#runtime::std::collections::BinaryHeap::into_vec));
-            let items = Val::Ssa(self.construct(unheaped, &[heap], Kind::Sequence(Container::Vec, item)));
+            let items = self.unheaped(target)?;
             return if name == "into_vec" { Ok(Some(items)) } else { self.arranged(items, true).map(Some) };
         }
         if library::find(Shelf::Heap, name, args.len() + 1).is_none() {
@@ -51,6 +47,37 @@ impl Lowerer<'_> {
         }
         let access = if name == "peek" { Mutability::Shared } else { Mutability::Unique };
         self.try_library(Shelf::Heap, name, &[&[target.clone().borrowed(access)], args].concat())
+    }
+
+    fn unheaped(&mut self, heap: &Val) -> Flow<Val> {
+        let runtime = self.source.runtime;
+        let item = self.item_type(heap)?;
+        let heap = self.materialize(heap.clone())?;
+        let unheaped = Constructor::Boxed(quote!(#runtime::std::collections::BinaryHeap::into_vec));
+        Ok(Val::Ssa(self.construct(unheaped, &[heap], Kind::Sequence(Container::Vec, item))))
+    }
+
+    /// The intrinsics by which a heap is changed as a `Vec`.
+    pub(super) fn on_heaps(&mut self, name: &str, args: &[Val]) -> Flow<Option<Val>> {
+        let runtime = self.source.runtime;
+        Ok(Some(match (name, args) {
+            ("unheaped", [heap]) => self.unheaped(heap)?,
+            ("heaped", [items]) => {
+                let item = self.item_type(items)?;
+                let ty = self.infer().heap(item);
+                let items = self.materialize(items.clone())?;
+                let heaped = Constructor::Boxed(quote!(#runtime::std::collections::BinaryHeap::from));
+                Val::Ssa(self.construct_as(heaped, &[items], ty))
+            }
+            ("rearrange", _) => self.part_of_library("permute", args)?,
+            (_, [items, how]) if name.starts_with("swaps_by") => {
+                let function = quote::format_ident!("{name}");
+                let ty = self.types().add(Kind::Sequence(Container::Vec, Ty::USIZE));
+                let given = [("items", items.clone()), ("how", how.clone())];
+                Val::Ssa(self.native(parse_quote!(#runtime::heaps::#function(items, how)), &given, ty)?)
+            }
+            _ => return Ok(None),
+        }))
     }
 
     /// The `Vec` `items`, in the order of a heap of them, or in that of its `into_sorted_vec`.

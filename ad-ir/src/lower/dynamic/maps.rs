@@ -1,21 +1,21 @@
 //! The methods of `HashMap` and `BTreeMap`, and the ways to make one of differentiated values.
 
-use crate::ir::{Dynamic, Kind, Mutability, Occupancy, Ty, Var};
+use crate::ir::{Container, Dynamic, Kind, Mutability, Occupancy, Place, Ty};
 use crate::library::{self, Shelf};
 use crate::lower::guess::Receiver;
 use crate::lower::method::MethodName;
 use crate::lower::val::{Iter, Val};
 use crate::lower::{Flow, Lowerer};
-use crate::resolve::Namespace;
+use crate::resolve::{ItemKind, Namespace};
 use crate::syntax::{head, is_among, last_name, plain, root_name};
 use syn::{Expr, Pat, Type, parse_quote};
 
 /// On a type that is not known, these are taken for a map's.
-const ONLY_OF_MAPS: &str = "contains_key entry first_key_value get_key_value into_keys into_values keys \
-     last_key_value pop_first pop_last remove_entry values values_mut";
+const ONLY_OF_MAPS: &str = "contains_key entry first_entry first_key_value get_key_value into_keys into_values keys \
+     last_entry last_key_value pop_first pop_last remove_entry values values_mut";
 const READERS: &str = "get get_key_value contains_key iter range keys values first_key_value last_key_value";
 /// The methods through whose results a value can be written.
-const LENDERS: &str = "entry get_mut iter_mut range_mut values_mut";
+const LENDERS: &str = "entry first_entry get_mut iter_mut last_entry range_mut values_mut";
 
 /// The standard collections that are made of an array or an iterator.
 pub(super) const COLLECTIONS: &str = "HashMap BTreeMap BinaryHeap";
@@ -94,11 +94,14 @@ impl Lowerer<'_> {
         self.try_library(Shelf::Map, name, &[&[map], args].concat())
     }
 
-    /// `target.into_iter()`, if it is a map that has or may be given derivatives.
-    pub(in crate::lower) fn items_of_map(&mut self, (target, through): Receiver) -> Flow<Option<Val>> {
-        if let (Some(ty), None) = (self.type_of(target), through)
-            && let Kind::Sequence(crate::ir::Container::Vec, item) = self.kind(ty)
-            && self.types().holds_objects(item)
+    /// `target.into_iter()`, if it is a map that has or may be given derivatives, or is or holds boxes.
+    pub(in crate::lower) fn dynamic_items(&mut self, (target, through): Receiver) -> Flow<Option<Val>> {
+        if let Some(items) = self.items_of_box((target, through))? {
+            return Ok(Some(items));
+        }
+        if through.is_none()
+            && self.has_unique_items(target)
+            && matches!(self.kind_of(target), Kind::Sequence(Container::Vec, _))
         {
             let items = self.read(target.clone()).and_then(|items| self.owned(items, None))?;
             return self.try_library(Shelf::Keyed, "moved_items", &[items]);
@@ -245,6 +248,16 @@ impl Lowerer<'_> {
         Ok(Some((Val::Ssa(condition), inner, self.entry_of(map, slot, occupancy))))
     }
 
+    /// The type that the function at `path` belongs to, if that is an alias of one of the standard collections.
+    pub(in crate::lower) fn aliased_collection(&mut self, path: &syn::ExprPath) -> Option<Ty> {
+        let mut owner = path.path.clone();
+        owner.segments = owner.segments.into_iter().take(path.path.segments.len() - 1).collect();
+        self.source.item(&owner, Namespace::Types).filter(|(_, kind)| **kind == ItemKind::Alias)?;
+        let ty = self.owner_type(path)?;
+        let is_vec = matches!(self.kind(ty), Kind::Sequence(Container::Vec, _));
+        (is_vec || self.types().map(ty).is_some() || self.types().is_heap(ty)).then_some(ty)
+    }
+
     /// `HashMap::from(items)` and its like.
     pub(super) fn collection_from(
         &mut self,
@@ -255,11 +268,13 @@ impl Lowerer<'_> {
         let ([items], Some(owner)) = (args, path.path.segments.iter().nth_back(1)) else { return Ok(None) };
         let mut named = path.path.clone();
         named.segments = path.path.segments.iter().take(path.path.segments.len() - 1).cloned().collect();
-        let is_standard = self.source.item(&named, Namespace::Types).is_none();
+        let is_alias = self.aliased_collection(path).is_some();
+        let is_standard = is_alias || self.source.item(&named, Namespace::Types).is_none();
         if !is_among("from from_iter", &last_name(&path.path)) || !is_standard || !self.is_tainted(items) {
             return Ok(None);
         }
         let stated = match (&*owner.ident.to_string(), owner.arguments.is_none()) {
+            _ if is_alias => parse_quote!(#named),
             ("HashMap" | "BTreeMap", true) => parse_quote!(#named<_, _>),
             ("BinaryHeap", true) => parse_quote!(#named<_>),
             ("HashMap" | "BTreeMap" | "BinaryHeap", false) => parse_quote!(#named),
@@ -282,8 +297,11 @@ impl Lowerer<'_> {
         self.iterator_method("collect", Val::Iter(items), Vec::new(), Some(stated)).map(Some)
     }
 
-    /// `items.collect()`, if `stated` is a map or a heap, and the items may have derivatives.
+    /// `items.collect()`, if `stated` is a map or a heap, and the items may have derivatives, or if they are `&mut`.
     pub(in crate::lower) fn collect_keyed(&mut self, items: &Val, stated: &Type) -> Flow<Option<Val>> {
+        if let Some(borrows) = self.collect_borrows(items, stated)? {
+            return Ok(Some(borrows));
+        }
         if !self.dynamics.has_maps && !self.dynamics.has_heaps {
             return Ok(None);
         }
@@ -312,15 +330,18 @@ impl Lowerer<'_> {
             .map(|it| Some(Val::Ssa(it)))
     }
 
-    fn keyed_part(&mut self, name: &str, args: &[Val]) -> Flow<Val> {
+    pub(super) fn keyed_part(&mut self, name: &str, args: &[Val]) -> Flow<Val> {
         Ok(self
             .try_library(Shelf::Keyed, name, args)?
             .expect("the library has the parts that lowering names"))
     }
 
-    /// Whether a method on `root` has to be lent it shared, since all that it may be only read, and a search may borrow.
-    pub(in crate::lower) fn must_share(&self, root: Var, method: &str, arity: usize) -> bool {
-        let Some(sight) = self.source.sight.filter(|_| self.dynamics.searched.contains(&root)) else {
+    /// Whether a method on `place` has to be lent it shared, since all that it may be only read, and something else
+    /// may borrow it.
+    pub(in crate::lower) fn must_share(&self, place: &Place, method: &str, arity: usize) -> bool {
+        let may_be_borrowed =
+            self.dynamics.searched.contains(&place.root) || self.b.function.types.object(place.ty).is_some();
+        let Some(sight) = self.source.sight.filter(|_| may_be_borrowed) else {
             return false;
         };
         let writes = |method| {

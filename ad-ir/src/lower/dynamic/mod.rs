@@ -5,6 +5,8 @@ mod captures;
 mod coercion;
 mod entries;
 mod heaps;
+mod iterators;
+mod lodging;
 mod maps;
 mod objects;
 mod stored;
@@ -18,7 +20,7 @@ use super::method::MethodName;
 use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::Source;
-use crate::ir::Var;
+use crate::ir::{Place, Var};
 use crate::syntax::{NodeId, holds_closures, mentions};
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -32,7 +34,7 @@ pub(super) struct Dynamics {
     has_heaps: bool,
     /// The types that the code around these expressions coerces them to.
     expected: HashMap<NodeId, Rc<Type>>,
-    /// The maps and heaps that the code around these calls of `collect` asks for.
+    /// What the code around these calls of `collect` and `into` asks them to make.
     collected: HashMap<NodeId, Rc<Type>>,
     /// The expressions whose values are stored or chosen, in case they are closures.
     stored: HashSet<NodeId>,
@@ -40,6 +42,8 @@ pub(super) struct Dynamics {
     disguised: HashSet<Var>,
     /// Those with a map in them that a search or an iterator may still borrow.
     searched: HashSet<Var>,
+    /// The boxed iterators and closures that end with the open statements.
+    boxes: Vec<Place>,
     /// How many stored closures are around the code that is being lowered.
     depth: usize,
 }
@@ -106,6 +110,7 @@ impl Lowerer<'_> {
     ) -> Flow<Option<Val>> {
         match self.boxed_closure(path, args, written)? {
             Some(val) => Ok(Some(val)),
+            None if let Some(shared) = self.shared_from_box(path, args) => shared.map(Some),
             None => self.collection_from(path, args, written),
         }
     }

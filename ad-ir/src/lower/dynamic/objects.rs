@@ -1,20 +1,30 @@
 //! The methods of trait objects.
 
 use crate::guesses::{Meaning, Step};
-use crate::ir::{Callee, Kind, Mutability, Ty};
+use crate::ir::{Callee, Constructor, Kind, Mutability, Passing, Ty};
 use crate::lower::guess::Receiver;
 use crate::lower::method::{self, MethodName};
 use crate::lower::val::Val;
 use crate::lower::{Flow, Lowerer};
-use crate::resolve::ItemId;
-use crate::syntax::{bare, is_among, located};
-use quote::format_ident;
+use crate::resolve::{ItemId, ItemKind, Namespace};
+use crate::syntax::{bare, is_among, located, owner_and_name};
+use quote::{format_ident, quote};
 use syn::Type;
 
 /// What a pointer has itself.
 const OF_POINTERS: &str = "clone into to_owned";
 
 impl Lowerer<'_> {
+    /// `boxed.into()`, where the box holds an object and another pointer to that is `written`.
+    pub(in crate::lower) fn object_into(&mut self, boxed: &Val, written: Option<&Type>) -> Option<Flow<Val>> {
+        self.type_of(boxed)
+            .and_then(|ty| self.types().object(ty)?.pointee)
+            .filter(|_| self.is_tainted(boxed))?;
+        let ty = self.infer().written(written?);
+        let pointer = self.types().object(ty).filter(|it| it.pointee.is_some())?.spelled.clone();
+        Some(self.repointed(boxed, &pointer))
+    }
+
     /// `None` unless the receiver is known to be an object.
     pub(super) fn object_method(
         &mut self,
@@ -37,6 +47,9 @@ impl Lowerer<'_> {
         let pointee = object.pointee.and_then(|ty| self.types().object(ty).cloned()).unwrap_or(object);
         let declared = self.trait_of(&pointee.spelled);
         if is_given_derivatives || self.is_tainted(target) {
+            if let Some(result) = self.inherent_of_object(name, declared, target, args)? {
+                return Ok(Some(result));
+            }
             let obstacle =
                 self.source.sight.zip(declared).and_then(|(sight, it)| sight.obstacle_to_objects(it));
             obstacle.map_or(Ok(()), |obstacle| self.refuse(obstacle))?;
@@ -49,7 +62,114 @@ impl Lowerer<'_> {
         Ok(Some(result))
     }
 
-    fn trait_of(&self, object: &Type) -> Option<ItemId> {
+    /// `Rc::from(boxed)` or the same for an `Arc`, where the box holds an object.
+    pub(super) fn shared_from_box(&mut self, path: &syn::ExprPath, args: &[Val]) -> Option<Flow<Val>> {
+        let ((Some(pointer), name), [boxed]) = (owner_and_name(&path.path), args) else { return None };
+        let pointee = self.type_of(boxed).and_then(|ty| self.types().object(ty)?.pointee)?;
+        let object = self
+            .types()
+            .object(pointee)
+            .filter(|_| name == "from" && is_among("Rc Arc", &pointer))?
+            .spelled
+            .clone();
+        let runtime = self.source.runtime;
+        let module = if pointer == "Rc" { quote!(rc::Rc) } else { quote!(sync::Arc) };
+        self.guess_function(
+            path,
+            quote!(<#runtime::std::#module<#object> as ::core::convert::From<_>>::from),
+        );
+        Some(self.repointed(boxed, &syn::parse_quote!(#runtime::std::#module<#object>)))
+    }
+
+    /// The object in `boxed`, behind a pointer that is `written`.
+    fn repointed(&mut self, boxed: &Val, written: &Type) -> Flow<Val> {
+        let ty = self.infer().written(written);
+        let boxed = self.materialize(boxed.clone())?;
+        let conversion = Constructor::Boxed(quote!(<#written as ::core::convert::From<_>>::from));
+        Ok(Val::Ssa(self.construct_as(conversion, &[boxed], ty)))
+    }
+
+    /// A method from an `impl dyn Trait`, which has no rule.
+    fn inherent_of_object(
+        &mut self,
+        name: &str,
+        declared: Option<ItemId>,
+        target: &Val,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        let Some(sight) = self.source.sight.filter(|_| declared.is_some()) else { return Ok(None) };
+        let Some(function) = sight.members_named(name).find(|&it| sight.object_around(it) == declared) else {
+            return Ok(None);
+        };
+        let access = match sight.signature(function).as_ref().and_then(crate::resolve::receiver_of) {
+            Some(Passing::Unique) => Mutability::Unique,
+            _ => Mutability::Shared,
+        };
+        let receiver = self.without_pointer(target.clone().borrowed(access));
+        let result = self.run_member(function, [&[receiver], args].concat(), None)?;
+        result.map_or_else(|| self.refuse_as_call(function), |val| Ok(Some(val)))
+    }
+
+    /// `Trait::method(object)`, which is `object.method()` if that is the object's trait or one above it.
+    pub(in crate::lower) fn object_method_by_path(
+        &mut self,
+        path: &syn::ExprPath,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        let sight = self.source.sight.filter(|it| it.words().has_objects() && path.qself.is_none());
+        let (Some(sight), Some(last), [receiver, rest @ ..]) = (sight, path.path.segments.last(), args)
+        else {
+            return Ok(None);
+        };
+        let mut owner = path.path.clone();
+        owner.segments = owner.segments.into_iter().take(path.path.segments.len() - 1).collect();
+        let Some((named, ItemKind::Trait)) = self.source.item(&owner, Namespace::Types) else {
+            return Ok(None);
+        };
+        let mut ty = self.type_as_value(receiver);
+        while let Some(target) = if let Kind::Ref(it) = self.kind(ty) {
+            Some(it)
+        } else {
+            self.types().object(ty).and_then(|it| it.pointee)
+        } {
+            ty = target;
+        }
+        let declared = self.b.function.types.object(ty).and_then(|object| self.trait_of(&object.spelled));
+        let is_method = sight.methods_named(&last.ident.to_string(), rest.len(), None);
+        if is_method.is_empty() || !declared.is_some_and(|it| sight.with_supertraits(it).contains(&named)) {
+            return Ok(None);
+        }
+        self.method(MethodName::made_up(&last.ident), receiver.clone(), rest.to_vec(), None).map(Some)
+    }
+
+    /// Whether the items of `sequence` are or hold objects, which cannot be copied.
+    pub(super) fn has_unique_items(&self, sequence: &Val) -> bool {
+        let Kind::Sequence(_, item) = self.kind_of(sequence) else { return false };
+        let own = self.source.sight.zip(self.source.own_type(&self.kind(item)));
+        self.b.function.types.holds_objects(item)
+            || self.b.function.types.boxed_item(item).is_some()
+            || own.is_some_and(|(sight, ty)| sight.holds_objects(ty))
+    }
+
+    /// Whether `val` is the payload of a temporary and may hold objects. A pattern would copy its parts.
+    pub(in crate::lower) fn is_unique_payload(&self, val: &Val) -> bool {
+        let is_spent = match val {
+            Val::Place(place) => {
+                matches!(place.path[..], [crate::ir::Step::Payload])
+                    && &*self.b.function.vars[place.root].name == "matched"
+            }
+            Val::Cell(cell) => self.is_temporary_cell(*cell) && self.cell_type(*cell).is_some(),
+            _ => false,
+        };
+        let ty = if let Val::Cell(cell) = val { self.cell_type(*cell) } else { self.type_of(val) };
+        is_spent
+            && self.dynamics.has_objects
+            && self.enclosing.looking.is_none()
+            && !self.env.in_library
+            && ty.is_some_and(|ty| !self.b.function.types.is_transparent(ty))
+    }
+
+    pub(super) fn trait_of(&self, object: &Type) -> Option<ItemId> {
         let Type::TraitObject(object) = bare(object) else { return None };
         object.bounds.iter().find_map(|bound| self.source.sight?.own_trait(bound))
     }

@@ -43,16 +43,26 @@ impl Lowerer<'_> {
                 }
                 _ => (Vec::new(), None),
             };
+            stores |= self.joining().is_some() && sight.names_table(expr);
             let is_given_one = || args.into_iter().flatten().any(is_callable);
             let keeps = |function| sight.closure_parameters(function).iter().flatten().any(|it| it.is_stored);
             stores |= callees.into_iter().any(|it| sight.makes_closures(it) || is_given_one() && keeps(it));
-            let chosen = matches!(expr, Expr::If(_) | Expr::Match(_) | Expr::Cast(_)).then_some(expr);
+            let chosen =
+                matches!(expr, Expr::If(_) | Expr::Match(_) | Expr::Cast(_) | Expr::Call(_) | Expr::Tuple(_))
+                    .then_some(expr);
             for part in stored_parts(expr).into_iter().chain(chosen) {
                 outcomes(part, &mut |outcome| stores |= is_callable(outcome));
             }
         })
         .visit_expr(expr);
         stores
+    }
+
+    /// The constant at `path` with the derivatives of its functions inside, if it holds some.
+    pub(in crate::lower) fn table_at(&mut self, path: &syn::ExprPath) -> Flow<Option<Val>> {
+        let is_table = |&(item, _): &_| self.joining().is_some_and(|sight| sight.is_table(item));
+        let Some((item, _)) = self.resolved(path).filter(is_table) else { return Ok(None) };
+        self.run_member(item, Vec::new(), None)?.map(|table| self.temporary(table)).transpose()
     }
 
     pub(super) fn names_callable(&self, expr: &Expr) -> bool {
@@ -235,9 +245,12 @@ impl Lowerer<'_> {
         for values in &captures.values {
             lists.push(self.materialize(Val::Tuple(values.iter().copied().map(Val::Ssa).collect()))?);
         }
-        let is_changed = captures.may_change && closure.calling == Calling::Unique;
-        let signature =
-            self.signature_of_stored(callable, closure, is_changed, !captures.values[0].is_empty());
+        let list: Type = match closure.calling {
+            Calling::Once => parse_quote!(_),
+            Calling::Unique if captures.may_change => parse_quote!(&mut _),
+            _ => parse_quote!(&_),
+        };
+        let signature = self.signature_of_stored(callable, closure, &list, !captures.values[0].is_empty());
         let mut parameters = Vec::new();
         self.dynamics.depth += 1;
         let lowered = self.region(|this| {
@@ -247,6 +260,9 @@ impl Lowerer<'_> {
                 places.push(this.parameter_of_stored(at, parameter, ty));
             }
             parameters = places.iter().map(|place| place.root).collect();
+            for list in places.iter_mut().take(2).filter(|_| closure.calling == Calling::Once) {
+                *list = this.variable("captures", Val::Place(list.clone()), true, None)?;
+            }
             let callable = this.recapture(&captured, &[places[0].clone(), places[1].clone()])?;
             let argument = |(place, parameter): (Place, &Parameter)| match parameter.passing {
                 Passing::Owned => Val::Place(place),
@@ -277,10 +293,9 @@ impl Lowerer<'_> {
         &self,
         callable: &Val,
         closure: &ClosureType,
-        is_changed: bool,
+        list: &Type,
         varies: bool,
     ) -> Signature {
-        let list: Type = if is_changed { parse_quote!(&mut _) } else { parse_quote!(&_) };
         let annotated = |at: usize| match callable.behind_references() {
             Val::Closure(own) if let Some(syn::Pat::Type(typed)) = own.syntax.inputs.iter().nth(at) => {
                 Some((*typed.ty).clone())
@@ -294,7 +309,7 @@ impl Lowerer<'_> {
         let inputs: Vec<_> = closure.inputs.iter().enumerate().map(input).collect();
         let output = without_lifetimes(&closure.output);
         let mut signature =
-            Signature::of_closure([&list, &list].into_iter().chain(&inputs), &parse_quote!(-> #output));
+            Signature::of_closure([list, list].into_iter().chain(&inputs), &parse_quote!(-> #output));
         let is_constant = |ty: &Type| {
             self.source.sight.is_some_and(|it| it.is_constant(ty, &[], &syn::ReturnType::Default))
         };

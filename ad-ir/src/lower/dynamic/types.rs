@@ -4,7 +4,7 @@ use crate::ir::{Container, Count, Detail, Dynamic, Kind, Object, Ty};
 use crate::lower::inference::Reader;
 use crate::resolve::{Namespace, is_followed};
 use crate::syntax::visitors::visit_mut::VisitMut;
-use crate::syntax::{ClosureType, POINTERS, bare, head, is_among};
+use crate::syntax::{ClosureType, POINTERS, bare, boxed_item, head, is_among};
 use quote::quote;
 use std::rc::Rc;
 use syn::{Type, parse_quote};
@@ -30,6 +30,7 @@ impl Reader<'_, '_> {
     /// `None` unless it is written as an object, a map or a heap.
     pub fn dynamic(&mut self, written: &Type) -> Option<Ty> {
         let dynamic = match (bare(written), head(written)) {
+            _ if let Some(item) = boxed_item(written) => Dynamic::Iterator(self.written(item)),
             (Type::FnPtr(_), _) => {
                 self.object(without_lifetimes(bare(written)), None, ClosureType::of(written, &[]))?
             }
@@ -41,6 +42,9 @@ impl Reader<'_, '_> {
                 _ if self.known.source.item(&path.path, Namespace::Types).is_some() => return None,
                 (_, [held]) if is_among(POINTERS, &name) => {
                     let pointee = Some(self.written(held));
+                    if matches!(self.types.kind(pointee?), Kind::Named(_)) {
+                        return Some(self.types.add_dynamic(Dynamic::Pointer));
+                    }
                     let inner = self
                         .types
                         .object(pointee?)

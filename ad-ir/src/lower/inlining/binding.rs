@@ -48,7 +48,7 @@ impl Lowerer<'_> {
         let mut replacements = Vec::new();
         for name in open {
             let known = bindings.iter().filter(|(it, _)| it == name);
-            let mut spelled = known.filter_map(|(_, it)| Some((it, self.infer().spell_argument(it)?)));
+            let mut spelled = known.filter_map(|(_, it)| Some((it, self.spelled_argument(it)?)));
             let found = spelled.next().map(|(argument, tokens)| (argument.clone(), tokens));
             let blur = blurs.clone().find(|it| it.name == *name);
             let presumed = || self.presumed_float(name, generic).filter(|_| is_needed && blur.is_none());
@@ -67,6 +67,15 @@ impl Lowerer<'_> {
         let id = BodyId::of_instance(instances.len());
         let make = || generic.instantiate(id, &replacements, &chosen).map(Rc::new);
         instances.entry((generic.function, key)).or_insert_with(make).clone()
+    }
+
+    fn spelled_argument(&mut self, argument: &GenericArgument) -> Option<TokenStream> {
+        match *argument {
+            GenericArgument::Type(ty) if let Some(object) = self.types().object(ty) => {
+                Some(quote::ToTokens::to_token_stream(&object.spelled))
+            }
+            _ => self.infer().spell_argument(argument),
+        }
     }
 
     /// The float of the function that is being lowered, for a parameter that has to be one. rustc confirms that.
@@ -202,6 +211,7 @@ impl Lowerer<'_> {
     fn stands_for(&mut self, ty: Ty, name: &Ident, generic: &Generic) -> Option<Option<Ident>> {
         let sight = self.source.sight?;
         if self.inference.parameter(&self.b.function.types, ty).is_some()
+            || self.types().object(ty).is_some()
             || matches!(self.kind(ty), Kind::Float(Some(FloatType::Generic(_))))
         {
             return Some(None);
@@ -239,6 +249,9 @@ impl Lowerer<'_> {
         let may_agree = |a: &Ty, b: &Ty| self.agrees(*a, *b) != Some(false);
         if let (Some(a), Some(b)) = (types.small(declared), types.small(found)) {
             return Some(a.is_like(b) && may_agree(&a.element, &b.element));
+        }
+        if let (Some(a), Some(b)) = (types.object(declared), types.object(found)) {
+            return (a.spelled == b.spelled).then_some(true);
         }
         Some(match (types.kind(declared), types.kind(found)) {
             (a, b) if [declared, found].iter().any(|&it| types.small(it).is_some()) => {

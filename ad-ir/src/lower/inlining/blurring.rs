@@ -5,7 +5,7 @@
 
 use super::floats;
 use crate::resolve::Sight;
-use crate::syntax::{Abstraction, bounds_of, last_name, mentions};
+use crate::syntax::{Abstraction, bounds_of, is_among, last_name, mentions};
 use proc_macro2::{Group, Ident, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::{Type, TypeParamBound, parse_quote};
@@ -56,7 +56,9 @@ impl Blur {
             Some(Abstraction::Lender { slice, is_unique: false }) => parse_quote!(impl AsRef<#slice>),
             None if let Some(call) = bounds.iter().find(|it| is_closure(it)) => parse_quote!(impl #call),
             None => {
-                return Some(Self { name: name.clone(), shape: parse_quote!(impl Sized), is_certain: false });
+                let is_key = bounds.iter().filter_map(path_of).any(is_of_keys);
+                let shape = if is_key { parse_quote!(impl Eq) } else { parse_quote!(impl Sized) };
+                return Some(Self { name: name.clone(), shape, is_certain: false });
             }
         };
         Some(Self { name: name.clone(), shape, is_certain: true })
@@ -72,7 +74,11 @@ fn is_closure(bound: &TypeParamBound) -> bool {
 }
 
 fn is_plain(path: &syn::Path) -> bool {
-    floats::is_plain_bound(&[last_name(path)])
+    floats::is_plain_bound(&[last_name(path)]) || is_of_keys(path)
+}
+
+fn is_of_keys(path: &syn::Path) -> bool {
+    is_among("Eq Hash Ord", &last_name(path))
 }
 
 /// These bounds have been read in another scope, so an item that has a name with a capital is left unstated.

@@ -46,8 +46,9 @@ impl Lowerer<'_> {
         let can_pass = |((_, written), arg): (&(Pat, Type), &Val)| {
             self.can_pass(written, arg)
                 || is_inseparable
-                    && closure_type(written).is_none()
-                    && (self.is_passed_as_it_is(written, arg) || self.may_lend_unseen(written, arg))
+                    && (closure_type(written).is_some()
+                        || self.is_passed_as_it_is(written, arg)
+                        || self.may_lend_unseen(written, arg))
         };
         instance.copy.parameters.iter().zip(args).all(can_pass)
     }
@@ -100,6 +101,7 @@ impl Lowerer<'_> {
     pub(super) fn enter(&mut self, instance: &Instance, args: Vec<Val>) -> Flow<Val> {
         let copy = &*instance.copy;
         let is_inseparable = self.needs_inlining(instance.function, &args);
+        let must_stay = self.cannot_be_called(instance.function, &args);
         let passed = copy.parameters.iter().zip(args).map(|((_, written), arg)| {
             match is_inseparable && closure_type(written).is_none() {
                 true if self.is_passed_as_it_is(written, &arg) => self.passed_as_it_is(written, arg),
@@ -118,6 +120,9 @@ impl Lowerer<'_> {
             let last = this.inlined_block(&copy.body, &copy.result)?;
             this.stated(last, &copy.result)
         })?;
+        if self.item_of_boxed(&result).is_some() && self.is_tainted(&result) && !must_stay {
+            return self.refuse("its iterator has to exist at run time");
+        }
         self.stated(result, &copy.result)
     }
 
@@ -205,6 +210,11 @@ impl Lowerer<'_> {
                 val => Ok(val),
             },
         }
+    }
+
+    /// The body of the function whose code is being lowered.
+    pub(in crate::lower) fn body_in_line(&self) -> &syn::Block {
+        self.env.frame.as_ref().map_or(self.source.body, |frame| &frame.instance.copy.body)
     }
 
     fn through_variable(&mut self, val: Val, written: &Type) -> Flow<Val> {

@@ -12,7 +12,7 @@ use crate::lower::method::MethodName;
 use crate::lower::val::Val;
 use crate::lower::{Flow, Lowerer, Stop};
 use crate::resolve::{Carriage, ItemId, Sight, Ties};
-use crate::syntax::plain;
+use crate::syntax::{last_name, plain};
 use quote::ToTokens;
 use std::rc::Rc;
 use syn::{Expr, Type};
@@ -59,9 +59,16 @@ impl<'a> Lowerer<'a> {
 
     pub(super) fn needs_inlining(&self, function: ItemId, args: &[Val]) -> bool {
         let ties = self.ties(function);
-        let is_involved = || ties.result == Carriage::Lending || args.iter().any(|arg| self.is_tainted(arg));
+        let is_table = || self.source.sight.is_some_and(|sight| sight.is_table(function));
+        let is_involved =
+            || ties.result == Carriage::Lending || is_table() || args.iter().any(|arg| self.is_tainted(arg));
         ties.is_inseparable() && is_involved()
             || self.joining().is_some() && args.iter().any(|arg| self.exists_only_here(arg))
+    }
+
+    /// Whether the code is inlined, and its function has a rule to fall back on.
+    pub(in crate::lower) fn may_be_called_instead(&self) -> bool {
+        self.enclosing.instances.last().is_some_and(|it| !self.ties(it.function).is_inseparable())
     }
 
     /// Whether a call could only lose a derivative.
@@ -113,6 +120,9 @@ impl<'a> Lowerer<'a> {
 
     /// A call that has not been inlined is about to go through its rule.
     pub(in crate::lower) fn expect_separable(&mut self, callee: &Callee, args: &[Val]) -> Flow<()> {
+        if self.may_be_made_plainly(callee, args) {
+            self.require_inlining()?;
+        }
         let is_foreign =
             matches!((callee, args), (Callee::Method(..), [Val::Ref(it, _), ..]) if !self.may_be_own(it));
         let candidates = if is_foreign { Vec::new() } else { self.candidates(callee, args) };
@@ -121,6 +131,19 @@ impl<'a> Lowerer<'a> {
         }
         let is_lost = candidates.iter().all(|&it| self.cannot_be_called(it, args));
         if is_lost { self.refuse_as_call(candidates[candidates.len() - 1]) } else { Ok(()) }
+    }
+
+    fn may_be_made_plainly(&self, callee: &Callee, args: &[Val]) -> bool {
+        let name = match callee {
+            Callee::Operator(operator) => operator.method_name().to_string(),
+            Callee::Method(name, _) => name.to_string(),
+            Callee::Associated { path, .. } => last_name(&path.path),
+            _ => return false,
+        };
+        let may_be_own = |arg: &Val| self.may_be_own(arg.behind_references());
+        self.joining().is_some_and(|sight| sight.made_plainly(&name).next().is_some())
+            && args.iter().any(|arg| self.is_tainted(arg))
+            && (matches!(callee, Callee::Associated { .. }) || args.iter().any(may_be_own))
     }
 
     /// The result of `function`, which the user's code calls without naming it.

@@ -116,7 +116,8 @@ impl Generic {
         let is_abstract = mentions(&quote!(#(#types)*), |name| is_unsaid(name) || closures.contains(name))
             || mentions(&body, |name| closures.contains(name));
         types.iter_mut().for_each(|ty| WithoutAbstractions.visit_type_mut(ty));
-        let is_readable = !mentions(&quote!(#(#types)*), is_unsaid) && !matches!(result, Type::Never(_));
+        let is_readable =
+            !mentions(&quote!(#(#types)*), |name| name == "impl") && !matches!(result, Type::Never(_));
         let blur = |parameter: &syn::TypeParam| {
             let blur = Blur::of(&parameter.ident, &[&generics[0], &generics[1]], sight)?;
             Some(Blur { shape: syn::parse2(resolve(blur.shape.to_token_stream())?).ok()?, ..blur })
@@ -305,12 +306,14 @@ fn closure_bound(name: &Ident, generics: &[syn::Generics; 2]) -> Option<syn::Par
     bounds_of(name, &[&generics[0], &generics[1]]).find_map(is_closure_trait).cloned()
 }
 
-/// Takes out each iterator that is named by its bounds.
+/// Takes out each iterator and closure that is named by its bounds.
 struct WithoutAbstractions;
 
 impl VisitMut for WithoutAbstractions {
     fn visit_type_mut(&mut self, ty: &mut Type) {
-        if Abstraction::of(ty).is_some() {
+        if Abstraction::of(ty).is_some()
+            || matches!(ty, Type::ImplTrait(it) if it.bounds.iter().any(|it| is_closure_trait(it).is_some()))
+        {
             *ty = parse_quote!(_)
         } else {
             visit_mut::visit_type_mut(self, ty)

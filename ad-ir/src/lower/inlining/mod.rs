@@ -84,6 +84,7 @@ impl Lowerer<'_> {
         if !(is_needed || is_worth_it())
             || self.enclosing.instances.len() >= if is_needed { DEEPEST_INSEPARABLE } else { DEEPEST }
             || self.demoted.inliner.refused.contains_key(&function)
+            || !sight.lodged_parameters(function).is_empty()
             || !may_nest && frames.any(|frame| frame.instance.function == function)
         {
             return None;

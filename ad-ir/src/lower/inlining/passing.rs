@@ -28,7 +28,9 @@ impl Lowerer<'_> {
         let is_range = matches!(arg.behind_references(), Val::Range(_));
         let is_silent = !matches!(bare(written), Type::Reference(_) | Type::Slice(_))
             && !mentions(written, |word| !is_among(SILENT_TYPES, &word.to_string()));
-        is_abstract(written) || is_range || is_silent || self.exists_only_here(arg)
+        let is_undropped = !matches!(bare(written), Type::Reference(_))
+            && self.joining().is_some_and(|sight| !sight.has_destructors());
+        is_abstract(written) || is_range || is_silent || is_undropped || self.exists_only_here(arg)
     }
 
     pub(super) fn passed_as_it_is(&mut self, written: &Type, arg: Val) -> Flow<Val> {
@@ -43,6 +45,7 @@ impl Lowerer<'_> {
                 Ok(arg)
             }
             (_, Val::Ref(target, _)) if matches!(**target, Val::Cell(_) | Val::Range(_)) => Ok(arg),
+            _ if let Some(object) = self.lent_as_object(&arg, written)? => Ok(object),
             (_, Val::Ref(..)) if matches!(bare(written), Type::Reference(_)) => self.ascribe(arg, written),
             _ => self.read(arg).and_then(|val| self.stated(val, written)),
         }
@@ -52,11 +55,14 @@ impl Lowerer<'_> {
     /// `Deref` of the crate's could make that wrong without an error.
     pub(super) fn may_lend_unseen(&mut self, written: &Type, arg: &Val) -> bool {
         let (Type::Reference(_), Val::Ref(target, _)) = (bare(written), arg) else { return false };
-        let is_unseen =
-            matches!(self.kind_of(target), Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _));
-        is_unseen
-            && matches!(**target, Val::Place(_))
-            && self.joining().is_some_and(|sight| !sight.has_derefs())
+        let is_standard = self
+            .type_of(target)
+            .is_some_and(|ty| self.b.function.types.map(ty).is_some() || self.b.function.types.is_heap(ty));
+        let may_deref = match self.kind_of(target) {
+            Kind::Unknown | Kind::Owned | Kind::Sequence(Container::Any, _) => !is_standard,
+            _ => return false,
+        };
+        matches!(**target, Val::Place(_)) && self.joining().is_some_and(|it| !(may_deref && it.has_derefs()))
     }
 
     pub(super) fn lend_unseen(&mut self, written: &Type, arg: Val) -> Flow<Val> {
@@ -97,6 +103,7 @@ impl Lowerer<'_> {
     pub(super) fn abstracted(&mut self, val: Val, abstraction: Abstraction) -> Flow<Val> {
         let items = match (val, abstraction) {
             (items @ Val::Iter(_), _) => items,
+            (val, _) if self.is_tainted(&val) && self.item_of_boxed(&val).is_some() => return Ok(val),
             (val, Abstraction::Iterator(_)) if self.is_tainted(&val) => Val::Iter(self.iterator(val)?),
             (Val::Ssa(constant), Abstraction::Iterator(_)) => {
                 self.b.function.values[constant].ty = self.types().add(Kind::Iterator);
@@ -107,6 +114,11 @@ impl Lowerer<'_> {
         // The type of the items may be all that says what a closure in the chain gives.
         let Some(item) = abstraction.item().filter(|item| is_statable(item)) else { return Ok(items) };
         let typed = Closure { syntax: parse_quote!(|item: #item| item), env: Env::default() };
-        self.iterator_method("map", items, vec![Val::Closure(Rc::new(typed))], None)
+        let is_boxed = matches!(&items, Val::Iter(iter) if iter.notes().is_boxed.get());
+        let items = self.iterator_method("map", items, vec![Val::Closure(Rc::new(typed))], None)?;
+        if let Val::Iter(iter) = &items {
+            iter.notes().is_boxed.set(is_boxed);
+        }
+        Ok(items)
     }
 }

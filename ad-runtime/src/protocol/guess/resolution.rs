@@ -66,7 +66,7 @@ impl<C: Course> Search<C> {
     /// `_block` calls the method. The sentinel's diverges, and then the block's type is whatever is asked of
     /// it. After any other it is `()`. The method's own result could not say, since its type may not be known
     /// yet.
-    pub fn after<Block>(&self, _block: Block) -> Step<C, Block> {
+    pub fn __after<Block>(&self, _block: Block) -> Step<C, Block> {
         Step(key())
     }
 

@@ -15,6 +15,8 @@ use crate::tape::Tape;
 use std::any::TypeId;
 use std::cell::Cell;
 use std::ops::Deref;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 #[diagnostic::on_unimplemented(
     message = "the derivative of this `{Self}` is not known",
@@ -39,6 +41,10 @@ pub fn address(callee: &(impl Callable + ?Sized)) -> usize {
     callee.address()
 }
 
+/// Ends the borrows of a boxed closure or iterator.
+#[inline(always)]
+pub fn used_up<T>(_: T) {}
+
 /// That of a function pointer.
 pub const NO_CAPTURES: usize = crate::tangent::NO_CAPTURES;
 
@@ -49,6 +55,22 @@ impl<Varying, Constant> Captures<Varying, Constant> {
     #[inline(always)]
     pub fn address(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+}
+
+/// The address of a boxed `FnOnce`, whose captures have left the box by the time that it runs.
+pub struct Home(Arc<AtomicUsize>);
+
+impl Home {
+    pub fn around<F: Callable>(make: impl FnOnce(Self) -> F) -> F {
+        let address = Arc::new(AtomicUsize::default());
+        let boxed = make(Self(Arc::clone(&address)));
+        address.store(boxed.address(), Relaxed);
+        boxed
+    }
+
+    pub fn address(&self) -> usize {
+        self.0.load(Relaxed)
     }
 }
 
@@ -83,6 +105,10 @@ impl<'a> Loans<'_, 'a> {
         _: Option<&impl Deref<Target = T>>,
     ) -> Lent<'a, ShadowOf<T, D>> {
         self.take(at).whole()
+    }
+
+    pub fn of_object<T, D>(&mut self, at: usize, _: D, _: Option<&T>) -> Lent<'a, dyn AnyShadow> {
+        self.take(at).erased()
     }
 
     pub fn of_slice<T: Differentiable, D: Directions>(

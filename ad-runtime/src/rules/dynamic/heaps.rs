@@ -155,9 +155,37 @@ impl<T: Ord> PartialEq for Placed<'_, T> {
 
 impl<T: Ord> Eq for Placed<'_, T> {}
 
+fn placed<T>(items: &[T]) -> impl Iterator<Item = Placed<'_, T>> {
+    items.iter().zip(0..).map(|(item, at)| Placed(item, at))
+}
+
+fn swaps_into<'a, T: 'a>(order: impl IntoIterator<Item = Placed<'a, T>>) -> Vec<usize> {
+    crate::protocol::swaps_into(order.into_iter().map(|Placed(_, at)| at).collect())
+}
+
 /// The swaps that put `items` in the order that a heap of them has, or in that of its `into_sorted_vec`.
 pub fn swaps<T: Ord>(items: &[T], are_sorted: bool) -> Vec<usize> {
-    let heap: BinaryHeap<_> = items.iter().zip(0..).map(|(item, at)| Placed(item, at)).collect();
-    let placed = if are_sorted { heap.into_sorted_vec() } else { heap.into_vec() };
-    crate::protocol::swaps_into(placed.into_iter().map(|Placed(_, at)| at).collect())
+    let heap: BinaryHeap<_> = placed(items).collect();
+    swaps_into(if are_sorted { heap.into_sorted_vec() } else { heap.into_vec() })
+}
+
+/// The same for a heap of the first `len` that is extended by the others.
+pub fn swaps_by_extending<T: Ord>(items: &[T], len: usize) -> Vec<usize> {
+    let mut heap: BinaryHeap<_> = placed(items).take(len).collect();
+    heap.extend(placed(items).skip(len));
+    swaps_into(heap)
+}
+
+/// The same where the others are a heap too.
+pub fn swaps_by_appending<T: Ord>(items: &[T], len: usize) -> Vec<usize> {
+    let mut heap: BinaryHeap<_> = placed(items).take(len).collect();
+    heap.append(&mut placed(items).skip(len).collect());
+    swaps_into(heap)
+}
+
+/// The same for a heap that retains some. The others come last.
+pub fn swaps_by_retaining<T: Ord>(items: &[T], are_kept: &[bool]) -> Vec<usize> {
+    let mut heap: BinaryHeap<_> = placed(items).collect();
+    heap.retain(|it| are_kept[it.1]);
+    swaps_into(heap.into_iter().chain(placed(items).filter(|it| !are_kept[it.1])))
 }

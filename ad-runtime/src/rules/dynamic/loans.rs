@@ -62,6 +62,15 @@ impl<'a> AnyLoan<'a> {
         }
     }
 
+    pub(super) fn erased(self) -> Lent<'a, dyn AnyShadow> {
+        match self {
+            Self::Absent => Lent::Absent,
+            Self::Read(shadow) => Lent::Read(shadow),
+            Self::Write(shadow) => Lent::Write(shadow),
+            Self::Run(_) => unreachable!("a slice is no object"),
+        }
+    }
+
     pub(super) fn slice<S: Shadow, const OUTPUT: bool>(self) -> Lent<'a, [S], OUTPUT> {
         match self {
             Self::Run(run) => run.typed(),

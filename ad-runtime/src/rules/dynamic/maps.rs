@@ -10,7 +10,7 @@ use crate::tape::{MapKey, Name};
 use std::borrow::Borrow;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
-use std::ops::{Deref, RangeBounds};
+use std::ops::{Bound, Deref, RangeBounds};
 
 #[diagnostic::on_unimplemented(
     message = "the derivative's compiler took this `{Self}` for a `HashMap` or a `BTreeMap`",
@@ -241,6 +241,15 @@ pub fn range<K: Borrow<Query> + Ord, V, Query: Ord + ?Sized>(
     range: impl RangeBounds<Query>,
 ) -> std::collections::btree_map::Range<'_, K, V> {
     map.range(range)
+}
+
+/// The entries that `split_off` takes.
+#[inline(always)]
+pub fn entries_from<'m, K: Borrow<Query> + Ord, V, Query: Ord + ?Sized>(
+    map: &'m BTreeMap<K, V>,
+    first: &Query,
+) -> std::collections::btree_map::Range<'m, K, V> {
+    map.range::<Query, _>((Bound::Included(first), Bound::Unbounded))
 }
 
 #[inline(always)]

@@ -147,16 +147,17 @@ impl Lend<Watching> for crate::protocol::Absent {
 }
 
 /// What the pointers to one `dyn Trait` need. `$holds` is `tangents`, or `constants` if the trait takes `self` for one.
+/// `$is_copied` says that the `Clone` of its boxes is that of the value inside.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __objects {
-    ($generics:tt $bounds:tt $of_trait:path, $holds:ident) => {
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, []);
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, [Send]);
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, [Sync]);
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, [Send Sync]);
+    ($generics:tt $bounds:tt $of_trait:path, $holds:ident, $is_copied:literal) => {
+        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, []);
+        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, [Send]);
+        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, [Sync]);
+        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, [Send Sync]);
     };
-    (@one [$($generics:tt)*] [$($bounds:tt)*] $of_trait:path, $holds:ident, [$($marker:ident)*]) => {
+    (@one [$($generics:tt)*] [$($bounds:tt)*] $of_trait:path, $holds:ident, $is_copied:literal, [$($marker:ident)*]) => {
         impl<$($generics)*> $crate::rules::objects::Object for dyn $of_trait $(+ ::core::marker::$marker)* + '_
         where
             $($bounds)*
@@ -180,7 +181,7 @@ macro_rules! __objects {
         where
             $($bounds)*
         {
-            $crate::__objects!(@$holds $of_trait);
+            $crate::__objects!(@$holds $of_trait, $is_copied);
         }
         impl<$($generics)*> $crate::tangent::HasTangent for dyn $of_trait $(+ ::core::marker::$marker)* + '_
         where
@@ -228,11 +229,11 @@ macro_rules! __objects {
             }
         }
     };
-    (@constants $of_trait:path) => {
+    (@constants $of_trait:path, $is_copied:literal) => {
         type Tangent = $crate::tangent::ConstantObject;
         type Boxed = $crate::tangent::ConstantObject;
     };
-    (@tangents $of_trait:path) => {
+    (@tangents $of_trait:path, $is_copied:literal) => {
         type Tangent = $crate::tangent::ObjectTangent;
         type Boxed = $crate::tangent::ObjectTangent;
         #[inline]
@@ -264,19 +265,20 @@ macro_rules! __objects {
             $crate::tangent::map_floats_of_object(|request| <Self as $of_trait>::__lend_twins_mut(self, request), map);
         }
         fn audit_pointee<Asked: $crate::tangent::Audit>() {
-            $crate::rules::objects::refuse_clone::<Asked>();
+            $crate::rules::objects::refuse_clone::<Asked, $is_copied>();
         }
     };
 }
 pub use __objects as declare;
 
-/// Only a `Clone` that is written by hand can copy a `Box<dyn Trait>`, and nothing says that it makes a true copy.
-pub fn refuse_clone<Asked: crate::tangent::Audit>() {
+/// Only a `Clone` that is written by hand can copy a `Box<dyn Trait>`, and only the trait's macro can see that it makes
+/// a true copy.
+pub fn refuse_clone<Asked: crate::tangent::Audit, const IS_COPIED: bool>() {
     const {
         assert!(
-            !Asked::FORBIDS_OWN_CLONE,
-            "a derivative cannot follow the clone of a boxed trait object; share it in an `Rc`, or call a method \
-             of the trait that makes the copy"
+            IS_COPIED || !Asked::FORBIDS_OWN_CLONE,
+            "a derivative follows the clone of a boxed trait object only through a method that is \
+             `Box::new(self.clone())` in each `impl`; call the method itself, or share the object in an `Rc`"
         );
     }
 }
