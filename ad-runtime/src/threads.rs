@@ -1,9 +1,9 @@
 //! Runs the parts of a parallel loop on rayon's threads. Without the feature `rayon` there is one part.
 
-use crate::buffers::Deque;
+use crate::buffers::{Buffer, Deque};
 use crate::rerun::PartJournal;
 use crate::simd::CommonWitness;
-use crate::tangent::{Shadow, Target, Windows, zero};
+use crate::tangent::{Differentiable, Leaf, Shadow, Target, Windows, zero};
 use crate::tape::{Branch, Lease, Tape};
 
 /// Past this many iterations for each thread, it gets several parts, which evens out their loads.
@@ -101,6 +101,25 @@ fn on_branch<R>(branch: &mut Branch, work: impl FnOnce(&mut Tape) -> R) -> R {
     let result = work(lease.tape());
     branch.swap_with(lease.tape());
     result
+}
+
+/// Panics unless the `total` of a `reduce` is the same `again`, with the identity before it and after it.
+///
+/// A derivative takes the items in one run, and rayon in several. They agree only if the operation is associative.
+#[track_caller]
+pub fn expect_same_total<T: Differentiable>(total: &T, again: &(T, T)) {
+    let [total, before, after] = [total, &again.0, &again.1].map(|it| {
+        let mut floats = Buffer::default();
+        it.__each_float(&mut |leaf| floats.push(leaf));
+        floats
+    });
+    let size = total.iter().filter(|it| it.value.is_finite()).fold(0.0, |most, it| it.value.abs().max(most));
+    let differ = |(a, b): (&Leaf, &Leaf)| (a.value - b.value).abs() > 1024.0 * a.epsilon * size;
+    assert!(
+        !total.iter().zip(before.iter()).chain(total.iter().zip(after.iter())).any(differ),
+        "the result of this `reduce` depends on how rayon splits the items, so it has no derivative; its identity \
+         has to change nothing, and whatever is done to each item belongs in a `map` before it"
+    );
 }
 
 #[inline(always)]

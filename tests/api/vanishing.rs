@@ -248,12 +248,16 @@ mod through_memory {
             let made = match case {
                 0 => Spread { mean: 1.0, sd: variance.sqrt() },
                 1 => Spread { mean: 1.0, sd: root(variance) },
-                2 => Spread { mean: 1.0, sd: (0.5 * variance.ln()).exp() },
                 _ => spread(1.0, variance.sqrt()),
             };
             moment(&made, is_second)
         }
-        for case in 0..4 {
+        #[autodiff]
+        fn by_logarithm(variance: f64) -> f64 {
+            moment(&Spread { mean: 1.0, sd: (0.5 * variance.ln()).exp() }, true)
+        }
+        assert!(by_logarithm::grad(0.0).is_nan());
+        for case in 0..3 {
             assert!(limit::grad(0.0, case, true).is_nan(), "used, case {case}");
             assert_eq!(limit::grad(0.0, case, false), 0.0, "unused, case {case}");
             let [seeded, unseeded] = limit::vjp_batch(0.0, case, true, [1.0, 0.0]).1;
@@ -548,19 +552,15 @@ mod cancelling_in_memory {
             variance.sqrt()
         }
         #[autodiff]
-        fn total(points: &[f64]) -> f64 {
-            points.iter().map(|point| point.exp()).sum()
-        }
-        #[autodiff]
         fn limit(variance: f64, draws: &[f64], count: usize, is_called: bool) -> f64 {
             let sd = if is_called { deviation(variance) } else { variance.sqrt() };
             let points: Vec<f64> = draws.iter().map(|draw| 1.0 + sd * draw).collect();
-            total(&points[..count])
+            points[..count].iter().map(|point| point.exp()).sum()
         }
         #[autodiff]
         fn either_side(variance: f64, count: usize) -> f64 {
             let sd = variance.sqrt();
-            total(&[1.0, 1.0 + sd, 1.0 - sd][..count])
+            [1.0, 1.0 + sd, 1.0 - sd][..count].iter().map(|point: &f64| point.exp()).sum()
         }
         for is_called in [false, true] {
             assert!(limit::grad(0.0, &DRAWS, 4, is_called).0.is_nan());

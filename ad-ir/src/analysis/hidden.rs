@@ -22,11 +22,11 @@
 use super::flows::{Flows, joins, moves, origins};
 use super::vanishing::is_saturating;
 use super::zeros::{Zeros, field_for};
-use super::{Activity, Term, Terms};
+use super::{Activity, Term, Terms, cancelling};
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{
     Binary, Call, Callee, Extreme, FloatFn, Function, Op, OpKind, Operator, Origin, Pass, Phase, Prim,
-    Region, Value,
+    Region, RegionId, Steepness, Value,
 };
 
 #[derive(Default)]
@@ -39,6 +39,13 @@ pub struct Hidden {
     /// so that a product of matrices stays one, and if it both adds and subtracts a float, whose adjoints may
     /// then cancel.
     pub reports_always: bool,
+    /// The arms that do the same. See Note [Changed roots].
+    pub reporting_arms: HashSet<RegionId>,
+    /// The roots that are steeper than a square root, and tell the runtime's array rules so. Those take an infinite
+    /// adjoint times a slope of zero for zero, as suits a length.
+    pub high_roots: HashSet<Value>,
+    /// What may lead to one or to a logarithm, where the steps of an array expression cannot do that either.
+    pub before_high_roots: HashSet<Origin>,
     pub zeros: Zeros,
 }
 
@@ -78,7 +85,8 @@ impl Hidden {
             return hidden;
         }
         hidden.zeros = Zeros::of(function, terms);
-        hidden.reports_always = hidden.zeros.has_unwatched;
+        hidden.reporting_arms = cancelling::regions(function, activity, terms, &hidden.zeros);
+        hidden.reports_always = hidden.reporting_arms.remove(&function.body.id) || hidden.zeros.has_unwatched;
         let mut survey = Survey {
             function,
             activity,
@@ -102,6 +110,7 @@ impl Hidden {
         }
         survey.find(Extreme::Finite, &mut hidden);
         survey.find(Extreme::Infinite, &mut hidden);
+        survey.find_high_roots(&mut hidden);
         hidden
     }
 
@@ -116,6 +125,11 @@ impl Hidden {
     pub fn exposure(&self, value: Value) -> Option<Extreme> {
         self.exposed.get(&value).copied()
     }
+}
+
+/// Whether `op` puts `part` in a field that no derivative reads.
+pub(super) fn is_unread(function: &Function, op: &Op, part: Value) -> bool {
+    field_for(op, part).is_some_and(|it| function.root_names.unread_fields.contains(&it))
 }
 
 impl Survey<'_> {
@@ -248,10 +262,8 @@ impl Survey<'_> {
             OpKind::Construct(_) | OpKind::Insert => true,
             _ => place.is_some_and(|place| !place.path.is_empty()),
         };
-        let unread = &self.function.root_names.unread_fields;
         for (from, to) in moves(op) {
-            if matches!(from, Origin::Value(part) if field_for(op, part).is_some_and(|it| unread.contains(&it)))
-            {
+            if matches!(from, Origin::Value(part) if is_unread(self.function, op, part)) {
                 continue;
             }
             self.flow(from, to);
@@ -317,6 +329,18 @@ impl Survey<'_> {
             reported.push(Origin::Value(bend.operand));
         }
         reported
+    }
+
+    fn find_high_roots(&self, hidden: &mut Hidden) {
+        let is_high = |root: &Value| {
+            self.terms.get(root).into_iter().flatten().any(|it| it.steepness == Some(Steepness::Logarithm))
+        };
+        let steep = self.sources.iter().map(|&(source, _)| source).filter(is_high).map(Origin::Value);
+        let leaving = self.departures.iter().copied().filter(|_| self.function.root_names.has_high_roots);
+        hidden.before_high_roots = self.flows.before(steep.chain(leaving));
+        if self.is_callee || !self.departures.is_empty() {
+            hidden.high_roots.extend(self.sources_of(Extreme::Finite).into_iter().filter(is_high));
+        }
     }
 
     /// Adds what concerns one extreme.

@@ -3,6 +3,7 @@
 mod activity;
 mod additions;
 mod bits;
+mod cancelling;
 mod effects;
 mod exact;
 mod flows;
@@ -49,7 +50,7 @@ pub use overlap::may_overlap;
 pub use polynomial::{Polynomial, Polynomials};
 pub use reason::{Declined, Reason, Verdict, name_of_var};
 pub use signs::Signs;
-pub use stationary::{Stationary, WITNESS_DEPTH};
+pub use stationary::{Stationary, WITNESS_DEPTH, witness_depth};
 pub use stencils::{Stencil, stencils};
 pub use stores::{Destination, Gate, Store, Stores};
 pub use sums::{exposes, first_fusable, fixed_length, is_sum};

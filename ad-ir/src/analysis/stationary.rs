@@ -9,10 +9,20 @@
 use super::flows::{joins, moves};
 use super::{Activity, Terms};
 use crate::hash::{HashMap, HashSet};
-use crate::ir::{Callee, Function, Op, Origin, Passing, Steepness, Storage, Value, Var};
+use crate::ir::{
+    Binary, Callee, FloatFn, Function, Op, OpKind, Origin, Passing, Prim, Steepness, Storage, Value, Var,
+};
 
 /// How many terms a witness is summed from, one behind the other.
 pub const WITNESS_DEPTH: usize = 3;
+/// The same before a root, whose value does not show that anything is amiss.
+const WITNESS_DEPTH_OF_ROOTS: usize = 8;
+
+/// That of the witness before the steep operation `op`.
+pub fn witness_depth(op: &Op) -> usize {
+    let is_root = matches!(op.kind, OpKind::Prim(Prim::Float(FloatFn::Cbrt | FloatFn::Powf)));
+    if is_root { WITNESS_DEPTH_OF_ROOTS } else { WITNESS_DEPTH }
+}
 
 #[derive(Default)]
 pub struct Stationary {
@@ -20,6 +30,9 @@ pub struct Stationary {
     pub readers: HashSet<Value>,
     /// The results of arithmetic that report to it.
     pub reporters: HashSet<Value>,
+    /// The exponentials that are only added to a divisor, as in a sigmoid. Where one overflows, its tangent would meet
+    /// a slope that has underflowed, and their product is too small for a float.
+    pub in_divisors: HashSet<Value>,
 }
 
 /// What goes into each branch's result, carried value, variable or aggregate.
@@ -28,17 +41,17 @@ type Suppliers = HashMap<Origin, Vec<Origin>>;
 impl Stationary {
     /// `is_callee` says that the result's tangent may go on to a caller's steep operation.
     pub fn of(function: &Function, activity: &Activity, terms: &Terms, is_callee: bool) -> Self {
-        let mut found = Self::default();
-        let steep = terms.values().flatten().filter(|term| term.steepness == Some(Steepness::Logarithm));
-        for term in steep {
-            found.add_readers(terms, term.operand, WITNESS_DEPTH);
-        }
+        let mut found = Self { in_divisors: exponentials_in_divisors(function), ..Self::default() };
 
         let mut suppliers = Suppliers::default();
         let mut lent = Vec::new();
         let mut leaving = if is_callee { function.body.yields.clone() } else { Vec::new() };
         function.body.walk(&mut |op| {
             add_suppliers(op, &mut suppliers);
+            let own = op.results.first().and_then(|result| terms.get(result)).into_iter().flatten();
+            for term in own.filter(|term| term.steepness == Some(Steepness::Logarithm)) {
+                found.add_readers(terms, term.operand, witness_depth(op));
+            }
             if op
                 .call()
                 .is_some_and(|call| activity.call(call) && !matches!(call.callee, Callee::Operator(_)))
@@ -76,6 +89,31 @@ impl Stationary {
             Some(own) => own.iter().for_each(|term| self.add_readers(terms, term.operand, depth - 1)),
         }
     }
+}
+
+fn exponentials_in_divisors(function: &Function) -> HashSet<Value> {
+    let mut exponentials = HashSet::default();
+    let mut users = HashMap::<Value, Vec<Option<&Op>>>::default();
+    function.body.walk(&mut |op| {
+        let is_exponential = matches!(op.kind, OpKind::Prim(Prim::Float(FloatFn::Exp)));
+        exponentials.extend(op.results.first().filter(|_| is_exponential));
+        op.each_operand(&mut |operand| users.entry(operand).or_default().push(Some(op)));
+        op.regions.iter().flat_map(|it| &it.yields).for_each(|&it| users.entry(it).or_default().push(None));
+    });
+    function.body.yields.iter().for_each(|&it| users.entry(it).or_default().push(None));
+    let is_only = |value: Value, test: &dyn Fn(&Op) -> bool| {
+        users.get(&value).into_iter().flatten().all(|op| op.is_some_and(test))
+    };
+    let is_divisor = |sum: Value| {
+        is_only(sum, &|op| match op.kind {
+            OpKind::Prim(Prim::Binary(Binary::Div)) => op.args[0] != sum,
+            _ => matches!(op.kind, OpKind::Prim(Prim::Float(FloatFn::Recip))),
+        })
+    };
+    let is_in_divisor =
+        |op: &Op| matches!(op.kind, OpKind::Prim(Prim::Binary(Binary::Add))) && is_divisor(op.results[0]);
+    exponentials.retain(|&it| is_only(it, &is_in_divisor));
+    exponentials
 }
 
 /// Adds what `value` is linear in, where its own witness does not see.

@@ -214,7 +214,7 @@ impl Survey<'_> {
             let is_linear = term.factors().all(|factor| !self.function.values[factor].tainted);
             match prim.float_fn().filter(|_| term.steepness.is_some()).map(Extreme::given_by) {
                 Some(Extreme::Infinite) => self.infinite.push(result),
-                Some(Extreme::Finite | Extreme::Either) => self.steep.push(result),
+                Some(_) => self.steep.push(result),
                 None => {}
             }
             if term.steepness.is_some_and(|steepness| steepness != Steepness::Pole)

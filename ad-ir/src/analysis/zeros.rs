@@ -39,6 +39,14 @@ pub struct Zeros {
     pub linear: HashSet<Value>,
     /// Those of them that go into memory.
     pub spread: HashSet<Value>,
+    /// The roots, and all that holds them as they are.
+    pub held: HashSet<Origin>,
+    /// What holds a root that the crate's text does not show there, so that no callee would watch it.
+    pub untold: HashSet<Origin>,
+    /// The roots that are read from memory.
+    pub read: Vec<Value>,
+    /// What is made of those, and the memory of any that is not watched. See Note [Changed roots].
+    pub out_of_sight: Vec<Origin>,
 }
 
 struct Survey<'a> {
@@ -98,7 +106,7 @@ fn value(origin: Origin) -> Option<Value> {
 }
 
 /// The name of the innermost field that `place` is in.
-fn field_of(place: &Place) -> Option<String> {
+pub(super) fn field_of(place: &Place) -> Option<String> {
     place.path.iter().rev().find_map(|step| match step {
         Step::Field(member) | Step::Variant(_, member) => Some(label_of(member)),
         _ => None,
@@ -219,16 +227,27 @@ impl Survey<'_> {
                 uses.entry((whole, field)).or_default().extend(results.map(|&result| (result, float)));
             }
         }
-        for ((_, field), of_whole) in &uses {
+        for ((whole, field), of_whole) in &uses {
             for &(result, float) in of_whole {
+                zeros.read.push(float);
+                zeros.out_of_sight.push(Origin::Value(result));
                 let is_product = self.products.contains(&result);
                 if is_product && self.depths[&result] >= DEPTH_OF_PRODUCTS {
                     zeros.has_unwatched = true;
                 } else if is_product || of_whole.len() > 1 || field.is_some() {
                     zeros.watched.insert((result, float));
+                } else {
+                    zeros.out_of_sight.push(**whole);
                 }
             }
         }
+        let names = &self.function.root_names;
+        let is_named =
+            |part: Value| self.fields.iter().any(|(it, field)| *it == part && names.fields.contains(field));
+        let unnamed = self.stored.iter().copied().filter(|&part| is_held(part) && !is_named(part));
+        let told = self.copies.after(self.holders.iter().copied());
+        zeros.untold = &self.copies.after(unnamed.map(Origin::Value)) - &told;
+        zeros.held = held;
     }
 
     fn spread(&self, zeros: &mut Zeros) {

@@ -55,17 +55,11 @@ impl Emitter<'_> {
             #rt::closures::#answer(#address, (#(#arguments,)*), #body)
         });
         let ty = &stored.ty;
-        let is_formula = parameters.len() == 3
-            && parameters[2].passing == Passing::Owned
-            && !quote!(#ty).to_string().contains('\'');
         let pointer = match &stored.boxing {
             Some(boxing) if is_consumed => {
                 code!(self, #rt::closures::Home::around(|home__| ::core::convert::identity::<#ty>(#boxing(#closure))))
             }
             Some(boxing) => code!(self, ::core::convert::identity::<#ty>(#boxing(#closure))),
-            None if is_formula && self.signature.generics.is_empty() => {
-                code!(self, #rt::pointers::stored::<#ty>(#closure))
-            }
             None => code!(self, ::core::convert::identity::<#ty>(#closure)),
         };
         code!(self, { let mut held__ = #rt::closures::Captures(#(#lists),*); #pointer })

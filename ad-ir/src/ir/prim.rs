@@ -93,6 +93,8 @@ pub enum Extreme {
     Finite,
     Infinite,
     Either,
+    /// The zero of a root that is steeper than a square root. Only an infinite adjoint is reported for it.
+    HighRoot,
 }
 
 impl Extreme {
@@ -130,6 +132,7 @@ impl quote::ToTokens for Extreme {
             Self::Finite => quote::quote!(Extreme::Finite),
             Self::Infinite => quote::quote!(Extreme::Infinite),
             Self::Either => quote::quote!(Extreme::Either),
+            Self::HighRoot => quote::quote!(Extreme::HighRoot),
         });
     }
 }

@@ -6,7 +6,7 @@ use super::constant::Licence;
 use super::val::{Env, Val};
 use super::{Flow, Lowerer};
 use crate::analysis::ENCODERS;
-use crate::ir::{Callee, Kind, Mutability, Ty};
+use crate::ir::{Callee, FloatFn, Kind, Mutability, Ty};
 use crate::resolve::{ItemId, Sight};
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::{gives_constant_items, head, is_floatless, last_name, located};
@@ -69,8 +69,19 @@ impl Lowerer<'_> {
         // A helper's own body is judged when it is adopted.
         let has_no_rule =
             |&it: &ItemId| sight.is_plain(it) && sight.helper(it, u64::MAX, self.b.span).is_none();
-        let candidates = self.candidates(callee, args).into_iter().filter(|_| !is_foreign);
-        self.refuse_keepers(sight, candidates.filter(has_no_rule))
+        let candidates = self.candidates(callee, args);
+        let name = match callee {
+            _ if is_foreign => return Ok(()),
+            Callee::Method(name, _) if candidates.is_empty() => Some(name.to_string()),
+            Callee::Function(path) | Callee::Associated { path, .. } if candidates.is_empty() => {
+                Some(last_name(&path.path))
+            }
+            _ => None,
+        };
+        // A macro's rules have the names of all that they call, too.
+        let name = name.filter(|name| !crate::library::is_method(name) && FloatFn::method(name).is_none());
+        let makers = name.iter().flat_map(|name| sight.makers_of(name));
+        self.refuse_keepers(sight, candidates.into_iter().filter(has_no_rule).chain(makers))
     }
 
     /// The same for a call in code that runs as it is written, where no function has a rule.

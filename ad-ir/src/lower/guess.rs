@@ -222,6 +222,30 @@ impl Lowerer<'_> {
         let is_lent = projection == Projection::Deref && matches!(base, Val::Ref(..));
         if is_foreign && !is_lent && !self.is_tainted(target) {
             self.guesses.reads.extend(NodeId::of(attributes));
+            self.expect_no_static(target, projection);
+        }
+    }
+
+    /// rustc cannot be asked what the `Index` or the `Deref` of a constant does to statics.
+    fn expect_no_static(&mut self, constant: &Val, projection: Projection) {
+        let kind = self.kind_of(constant);
+        let ty = self.source.own_type(&kind);
+        let name = match projection {
+            Projection::Index => "index",
+            Projection::Field if ty.is_none() => return,
+            Projection::Deref | Projection::Field => "deref",
+        };
+        let Some(sight) = self.source.sight.filter(|_| ty.is_some() || !matches!(kind, Kind::Named(Some(_))))
+        else {
+            return;
+        };
+        if let Some(function) = sight.with_effect(name, ty) {
+            let advice = format!(
+                "{} may change a static, and a derivative may run it more or less often than the function does; read \
+                 this inside `stop_gradient(..)`, or by a method",
+                sight.describe(function)
+            );
+            self.inference.claim(syn::Error::new(self.b.span, advice).into_compile_error());
         }
     }
 }

@@ -10,7 +10,8 @@ use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::guesses::{Meaning, Step};
 use crate::ir::{Callee, Kind, Mutability, Operator, Passing};
-use syn::{Ident, parse_quote};
+use crate::syntax::bare;
+use syn::{Ident, Type, parse_quote};
 
 /// The ways to take `self` that rustc tries, in its order, for a receiver behind this reference.
 pub(super) fn order(through: Option<Mutability>) -> &'static [Passing] {
@@ -19,6 +20,24 @@ pub(super) fn order(through: Option<Mutability>) -> &'static [Passing] {
         Some(Mutability::Shared) => &[Passing::Shared, Passing::Owned, Passing::Unique],
         Some(Mutability::Unique) => &[Passing::Unique, Passing::Owned, Passing::Shared],
     }
+}
+
+pub(super) fn passing_of(written: &Type) -> Passing {
+    match bare(written) {
+        Type::Reference(to) => to.mutability.map_or(Passing::Shared, |_| Passing::Unique),
+        _ => Passing::Owned,
+    }
+}
+
+/// Where a trait's method would be found before one that `takes` its receiver so.
+pub(super) fn steps_before(takes: Passing, through: Option<Mutability>) -> Vec<Step> {
+    let step = |(at, tried): (usize, &Passing)| match tried {
+        _ if at == 0 && through.is_some() => Step::Written,
+        Passing::Owned => Step::ByValue,
+        Passing::Shared => Step::Shared,
+        Passing::Unique => Step::Unique,
+    };
+    order(through).iter().take_while(|&&tried| tried != takes).enumerate().map(step).collect()
 }
 
 impl Lowerer<'_> {

@@ -3,9 +3,9 @@
 use super::expr::Demand;
 use super::method::MethodName;
 use super::val::Val;
-use super::{Flow, Lowerer};
+use super::{Flow, Lowerer, Stop};
 use crate::guesses::Meaning;
-use crate::ir::OpKind;
+use crate::ir::{Kind, Mutability, OpKind};
 use crate::library::{self, Shelf};
 use crate::syntax::{NodeId, is_among, mentions, plain};
 use std::rc::Rc;
@@ -49,6 +49,8 @@ struct Chain {
     sources: Vec<ExprMethodCall>,
     /// Its other calls.
     links: Vec<Option<NodeId>>,
+    /// What a `reduce` or a `fold` in it starts each of its parts from, and whether that is a closure which makes it.
+    starts: Vec<(Expr, bool)>,
     /// The variables that hold parts of it.
     variables: Vec<String>,
     is_serial: bool,
@@ -89,6 +91,8 @@ impl Lowerer<'_> {
         for other in link.args.iter_mut().filter(|_| is_among("chain zip zip_eq", name)) {
             *other = self.sequential(other, chain).unwrap_or_else(|| other.clone());
         }
+        let start = call.args.first().filter(|_| is_among("reduce fold fold_with", name));
+        chain.starts.extend(start.map(|start| (start.clone(), name != "fold_with")));
         chain.links.push(NodeId::of(&call.attrs));
         chain.is_serial |= is_among(STATEFUL_ADAPTORS, name) || is_among(SERIAL_CONSUMERS, name);
         Some(link)
@@ -120,6 +124,7 @@ impl Lowerer<'_> {
             false => None,
         };
         let Some(sequential) = sequential else { return Ok(None) };
+        chain.starts.iter().try_for_each(|(start, is_made)| self.expect_constant_start(start, *is_made))?;
         let (_, first) = self.b.mark();
         let result = self.scoped(|this| {
             for name in &chain.variables {
@@ -138,7 +143,59 @@ impl Lowerer<'_> {
             _ if is_consumed && !chain.is_serial => self.mark_last_loop(first),
             _ => {}
         }
-        Ok(Some(result))
+        if name == "reduce" { self.checked_reduction(call, result).map(Some) } else { Ok(Some(result)) }
+    }
+
+    /// Only rayon knows how often a start is used, and so how often its derivative counts.
+    fn expect_constant_start(&mut self, start: &Expr, is_made: bool) -> Flow<()> {
+        if self.is_constant(start) {
+            return Ok(());
+        }
+        let mark = self.b.mark();
+        let mut val = self.value(start)?;
+        if is_made {
+            val = self.apply(val, Vec::new())?;
+        }
+        let is_tainted = self.is_tainted(&val);
+        self.b.rewind(mark);
+        if !is_tainted {
+            return Ok(());
+        }
+        let advice = "rayon starts from this value any number of times, so it has no one derivative; start from a \
+                      constant such as `0.0` or `f64::NEG_INFINITY`, and combine this with the result";
+        Err(Stop::Refused(syn::Error::new_spanned(start, advice)))
+    }
+
+    /// `total`, after a check that the `reduce` which gave it does not depend on where rayon splits.
+    fn checked_reduction(&mut self, call: &ExprMethodCall, total: Val) -> Flow<Val> {
+        // Any other argument may have an effect.
+        let is_named =
+            |arg: &Expr| matches!(plain(arg), Expr::Closure(_) | Expr::Path(_) | Expr::Reference(_));
+        if !self.is_tainted(&total) || call.args.len() != 2 || !call.args.iter().all(is_named) {
+            return Ok(total);
+        }
+        let total = self.temporary(total)?;
+        let lent = total.clone().borrowed(Mutability::Shared);
+        let runtime = self.source.runtime;
+        let ty = self.type_as_value(&total);
+        let mut args = vec![lent.clone()];
+        for _ in 0..2 {
+            // Only the items may have said which type it has.
+            let identity = self.value(&call.args[0]).and_then(|make| self.apply(make, Vec::new()))?;
+            let given = [("total", lent.clone()), ("identity", self.materialize(identity).map(Val::Ssa)?)];
+            args.push(Val::Ssa(self.native(
+                syn::parse_quote!(#runtime::key_of(total).of(identity)),
+                &given,
+                ty,
+            )?));
+        }
+        args.push(self.value(&call.args[1])?);
+        let Some(again) = self.try_library(Shelf::Rayon, "par_split_again", &args)? else { return Ok(total) };
+        let again = self.materialize(again).and_then(|it| self.temporary(Val::Ssa(it)))?;
+        let given = [("total", lent), ("again", again.borrowed(Mutability::Shared))];
+        let unit = self.types().add(Kind::Tuple(Vec::new()));
+        self.native(syn::parse_quote!(#runtime::threads::expect_same_total(total, again)), &given, unit)?;
+        self.read(total)
     }
 
     /// Marks the last loop among the operations from `first` on.

@@ -2,6 +2,7 @@
 
 use super::guess::Receiver;
 use super::method::MethodName;
+use super::namesakes::{passing_of, steps_before};
 use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::guesses::Meaning;
@@ -13,7 +14,9 @@ use syn::{ExprPath, Type};
 
 impl Lowerer<'_> {
     pub(super) fn proxy_at(&self, path: &ExprPath) -> Option<Proxy> {
-        let sight = self.source.sight.filter(|_| path.qself.is_none() && !self.env.in_library)?;
+        // The proxy's own call may have other generic arguments.
+        let is_plain = path.qself.is_none() && path.path.segments.last()?.arguments.is_none();
+        let sight = self.source.sight.filter(|_| is_plain && !self.env.in_library)?;
         sight.proxy_of_function(&path.path, self.b.span)
     }
 
@@ -28,10 +31,13 @@ impl Lowerer<'_> {
     pub(super) fn method_by_proxy(
         &mut self,
         method: MethodName,
-        (target, _): Receiver,
+        (target, through): Receiver,
         args: &[Val],
     ) -> Flow<Option<Val>> {
-        let Some(sight) = self.source.sight.filter(|_| method.node.is_some()) else { return Ok(None) };
+        let Some(sight) = self.source.sight.filter(|_| method.node.is_some() && method.turbofish.is_none())
+        else {
+            return Ok(None);
+        };
         let name = method.to_string();
         let mut proxies = sight.proxies_of_method(&name, args.len());
         match self.kind_of(target) {
@@ -58,11 +64,8 @@ impl Lowerer<'_> {
             }
         };
         let owner = referent(ty).to_token_stream().to_string().into();
-        self.guess_method(
-            method,
-            Meaning::Resolved { owner, turbofish: "".into(), of_trait: None },
-            Vec::new(),
-        );
+        let meaning = Meaning::Resolved { owner, turbofish: "".into(), of_trait: None };
+        self.guess_method(method, meaning, steps_before(passing_of(ty), through));
         let receiver = match bare(ty) {
             Type::Reference(to) => {
                 target.clone().borrowed(to.mutability.map_or(Mutability::Shared, |_| Mutability::Unique))

@@ -28,8 +28,6 @@ pub struct ClosureParameter {
 /// A function that is named without being called.
 pub struct Pointee {
     pub path: syn::ExprPath,
-    /// It has no effect, so it may be tried out.
-    pub is_formula: bool,
     /// Its derivative is not that of its code.
     pub is_irregular: bool,
 }
@@ -223,8 +221,7 @@ impl Sight {
                 ReturnType::Default => wanted.output == syn::parse_quote!(()),
             };
         // One without the attribute may have no derivative, and may never be called with one.
-        let is_formula = self.is_formula(function);
-        let has_derivative = self.is_annotated(function) || is_formula;
+        let has_derivative = self.is_annotated(function) || self.is_formula(function);
         let path = self.nameable(function, Namespace::Values).filter(|_| is_alike && has_derivative)?;
         let has_rule = |it: ItemId| {
             let file = self.krate.file_of(it);
@@ -236,7 +233,7 @@ impl Sight {
         };
         let is_irregular =
             self.may_call(function, &["stop_gradient"]) || self.krate.run_by(function).any(has_rule);
-        Some(Pointee { path: syn::parse_quote!(#path), is_formula, is_irregular })
+        Some(Pointee { path: syn::parse_quote!(#path), is_irregular })
     }
 }
 
@@ -255,5 +252,5 @@ fn float_method(float: &str, name: &str, wanted: &ClosureType) -> Option<Pointee
         && operands.iter().all(|operand| !operand.is_integer)
         && wanted.inputs.iter().chain([&wanted.output]).all(|it| *it == ty);
     let path = syn::parse_str(&format!("{float}::{name}")).ok().filter(|_| is_alike)?;
-    Some(Pointee { path, is_formula: true, is_irregular: false })
+    Some(Pointee { path, is_irregular: false })
 }

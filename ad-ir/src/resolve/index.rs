@@ -57,6 +57,8 @@ pub struct Crate {
     pub(super) macros: HashMap<String, Vec<ItemId>>,
     /// The functions of the `impl`s that its own macros make, by name. No other table has those.
     pub(super) made: HashMap<String, Vec<ItemId>>,
+    /// Where each text that a macro has made comes from.
+    pub(super) origins: HashMap<FileId, Made>,
     /// The files that are included once, by their canonical paths.
     pub(super) file_at: HashMap<PathBuf, Option<FileId>>,
     /// The functions, structs and enums, by the places of their names.
@@ -74,6 +76,14 @@ pub struct Crate {
     pub(super) roots: OnceLock<Roots>,
     pub(super) words: OnceLock<super::Words>,
     pub(super) keeps_closures: OnceLock<bool>,
+}
+
+/// A call of a macro, as the resolver has expanded it.
+pub(super) struct Made {
+    pub call: ItemId,
+    pub definition: ItemId,
+    /// The text of a block in which rustc confirms the choice of a rule.
+    pub proof: Option<String>,
 }
 
 pub struct Item {

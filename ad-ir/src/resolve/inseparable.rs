@@ -381,26 +381,4 @@ impl Sight {
         let Meaning::Item(item) = self.meaning(path, Namespace::Types) else { return None };
         self.unaliased(item)
     }
-
-    /// Whether no trait that is in scope for this function can have a method of `std`'s among `members`. No
-    /// copy of an inseparable function with private names can stand where rustc could be asked that.
-    pub(super) fn has_no_rivals<'a>(&self, mut members: impl Iterator<Item = &'a String>) -> bool {
-        let is_known = |path: &Vec<String>| {
-            ["num", "rand", "itertools", "std", "core"].iter().any(|krate| path[0].starts_with(krate))
-                && path.last().is_some_and(|name| self.impls_named(name).is_empty())
-        };
-        let is_contested = |name: &String| {
-            let is_standard = crate::library::is_method(name.trim_end_matches("_mut"))
-                || pullback_rules::partials::FloatFn::method(name).is_some();
-            let is_for_standard_types = |declared: ItemId| {
-                let blocks =
-                    self.krate.items[declared].owner.map(|it| self.impls_named(&self.krate.items[it].name));
-                blocks.into_iter().flatten().any(|&block| self.type_of_impl(block).is_none())
-            };
-            is_standard && self.declared_in_traits(name).any(is_for_standard_types)
-        };
-        !self.is_beside_a_macro()
-            && self.foreign_traits(false).iter().all(is_known)
-            && !members.any(is_contested)
-    }
 }

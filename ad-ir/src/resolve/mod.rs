@@ -47,6 +47,7 @@ mod stashes;
 mod traits;
 mod transplant;
 mod types;
+mod unseen;
 
 pub use adoption::{Adopted, Helper, Placement};
 pub use callees::{Namesakes, receiver_of};
@@ -60,7 +61,7 @@ pub use objects::{Words, is_followed};
 pub use operators::OperandType;
 pub use proxies::Proxy;
 pub use reach::Reach;
-pub use roots::RootNames;
+pub use roots::{RootNames, Rootedness};
 pub use sight::Sight;
 pub use slices::method_doubled_by;
 pub use slips::is_near_miss;

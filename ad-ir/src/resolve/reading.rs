@@ -12,6 +12,8 @@ const HARMLESS_MODULES: &str =
     "array cell cmp collections convert f32 f64 fmt hint iter marker mem ops rc slice sync time vec";
 /// The same for the names that start so, in the crates that have arrays.
 const HARMLESS_STARTS: [&str; 7] = ["Axis", "Complex6", "Complex3", "Isometry", "Point", "Rotation", "Unit"];
+/// The path of whatever traits a scope's macros make starts so, as no other can.
+const BY_MACRO: &str = "macro";
 
 #[derive(Default)]
 pub(super) struct Private {
@@ -28,13 +30,9 @@ impl Private {
 
 impl Sight {
     /// The scopes from which this function takes names.
-    fn scopes(&self) -> impl Iterator<Item = ScopeId> {
+    pub(super) fn scopes(&self) -> impl Iterator<Item = ScopeId> {
         let module = self.krate.module_of(self.scope());
         self.krate.outwards(self.scope()).take_while(move |&scope| scope != module).chain([module])
-    }
-
-    pub(super) fn is_beside_a_macro(&self) -> bool {
-        self.scopes().any(|scope| self.krate.scopes[scope].is_opaque)
     }
 
     /// The names that `callee` can use and the host cannot.
@@ -94,8 +92,10 @@ impl Sight {
                 && self.impls_named(name).is_empty()
                 && (ours.contains(*path) || mentions(&function.sig, is_bound) || mentions(&header, is_bound))
         };
+        // rustc is asked about those.
+        let is_made_here = |path: &Vec<String>| path[0] == BY_MACRO && ours.contains(path);
         members.iter().all(|name| self.declared_in_traits(name).all(is_alike))
-            && ours.symmetric_difference(&theirs).all(|path| is_numeric(&path))
+            && ours.symmetric_difference(&theirs).all(|path| is_numeric(&path) || is_made_here(path))
     }
 
     /// The paths of what is imported here and may be a trait that cannot be looked up by its name.
@@ -106,6 +106,9 @@ impl Sight {
         let mut at = 0;
         while let Some(&scope) = scopes.get(at) {
             at += 1;
+            traits.extend(
+                self.may_make(scope, &["trait", "use"]).then(|| vec![BY_MACRO.into(), format!("{scope:?}")]),
+            );
             let items = krate.scopes[scope].items.iter().copied();
             for item in items.filter(|&it| krate.is_visible(it, self.scope())) {
                 let path = match self.kind(item) {

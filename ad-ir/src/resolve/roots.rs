@@ -8,11 +8,14 @@ use super::file::File;
 use super::index::{Crate, ItemId};
 use super::sight::Sight;
 use crate::hash::{HashMap, HashSet};
-use crate::syntax::is_among;
+use crate::syntax::{is_among, is_array_name};
 use std::ops::Range;
+use std::sync::Arc;
 
 /// These are zero where their slope is infinite.
 const ROOTS: [&str; 4] = ["sqrt", "cbrt", "acos", "acosh"];
+/// These have an infinite slope at a finite value too.
+const OTHER_ROOTS: [&str; 2] = ["powf", "asin"];
 
 /// They give the floats of their receiver.
 const COPIERS: &str = "clone cloned copied collect to_vec to_owned into iter into_iter par_iter as_slice as_ref \
@@ -30,6 +33,51 @@ pub struct RootNames {
     pub functions: HashSet<String>,
     /// The fields among those that no derivative reads.
     pub unread_fields: HashSet<String>,
+    /// Differentiated code may take a root that is steeper than a square root.
+    pub has_high_roots: bool,
+    callees: Arc<Callees>,
+}
+
+/// What a callee may do with roots. See Note [Changed roots] in `analysis/cancelling.rs`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Rootedness {
+    /// It is the crate's own, and keeps each root as it is, if it has any.
+    Plain,
+    /// It is the crate's own, and may keep something that it has made of a root.
+    Changed,
+    /// It has a rule in the runtime, and takes no root.
+    Ruled,
+    /// The same, and it takes one.
+    Root,
+    Unseen,
+}
+
+#[derive(Debug, Default)]
+struct Callees {
+    /// The names of the crate's items.
+    declared: HashSet<String>,
+    /// Those of its functions, each with whether any of that name is [`Rootedness::Changed`].
+    changes: HashMap<String, bool>,
+}
+
+impl RootNames {
+    /// That of the functions called `name`, after `owner` if that is in their path.
+    pub fn rootedness(&self, owner: Option<&str>, name: &str) -> Rootedness {
+        let Callees { declared, changes } = &*self.callees;
+        let is_own =
+            owner.is_none_or(|owner| declared.contains(owner) || is_among("Self self super crate", owner));
+        let has_rule = pullback_rules::dense::is_method(name)
+            || crate::library::is_method(name)
+            || owner.is_some_and(is_array_name)
+            || is_among(COPIERS, name);
+        match changes.get(name).filter(|_| is_own) {
+            Some(true) => Rootedness::Changed,
+            _ if ROOTS.contains(&name) || OTHER_ROOTS.contains(&name) => Rootedness::Root,
+            Some(false) => Rootedness::Plain,
+            None if has_rule => Rootedness::Ruled,
+            None => Rootedness::Unseen,
+        }
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -53,9 +101,17 @@ impl Roots {
         let functions = krate.functions.values().flatten().copied();
         let (run, not_run): (Vec<_>, Vec<_>) = functions.partition(|&it| krate.may_run_in_derivative(it));
         let mut copies = HashMap::default();
+        let mut changers = HashSet::default();
+        for &function in &run {
+            changers.extend(krate.mentions(function, &OTHER_ROOTS).then_some(function));
+        }
         if run.iter().any(|&function| krate.mentions(function, &ROOTS)) {
             for &function in &run {
-                Reader { krate, function, file: krate.file_of(function), copies: &mut copies }.read();
+                let file = krate.file_of(function);
+                let mut reader = Reader { krate, function, file, copies: &mut copies, kept: 0 };
+                reader.read();
+                let taken = file.names(krate.code_of(function)).filter(|name| ROOTS.contains(name)).count();
+                changers.extend((taken > reader.kept).then_some(function));
             }
         }
         let mut roots = Self::default();
@@ -74,7 +130,46 @@ impl Roots {
             }
         }
         roots.shared.unread_fields = krate.unread_among(&roots.shared.fields, &not_run);
+        roots.shared.has_high_roots = run.iter().any(|&function| krate.mentions(function, &["cbrt", "powf"]));
+        roots.shared.callees = Arc::new(Callees::of(krate, &run, changers, &roots.shared));
         roots
+    }
+}
+
+impl Callees {
+    /// `changers` are those among the functions that are `run` which change a root that they take themselves.
+    fn of(krate: &Crate, run: &[ItemId], mut changers: HashSet<ItemId>, names: &RootNames) -> Self {
+        let mut callers = HashMap::<_, Vec<_>>::default();
+        let macros = krate.macros.values().flatten();
+        changers.extend(
+            macros.clone().filter(|&&it| krate.mentions(it, &ROOTS) || krate.mentions(it, &OTHER_ROOTS)),
+        );
+        let has_roots = !(changers.is_empty() && names.fields.is_empty() && names.functions.is_empty());
+        for &function in run.iter().chain(macros).filter(|_| has_roots) {
+            let file = krate.file_of(function);
+            for at in krate.code_of(function) {
+                let is_mapped = file.word(at + 1) == ")"
+                    && (file.word(at - 1) == ":" || is_among(MAPPERS, file.word(at - 2)));
+                if !is_mapped && !["(", "!"].contains(&file.word(at + 1)) && !file.has_separator(at + 1) {
+                    let is_root = file.word(at - 1) == "." && names.fields.contains(file.word(at));
+                    changers.extend(is_root.then_some(function));
+                    continue;
+                }
+                changers.extend(names.functions.contains(file.word(at)).then_some(function));
+                krate
+                    .callees_at(function, at)
+                    .into_iter()
+                    .for_each(|it| callers.entry(it).or_default().push(function));
+            }
+        }
+        let mut pending = Vec::from_iter(changers.iter().copied());
+        while let Some(changer) = pending.pop() {
+            pending.extend(callers.remove(&changer).into_iter().flatten().filter(|&it| changers.insert(it)));
+        }
+        let changes = |(name, functions): (&String, &Vec<ItemId>)| {
+            (name.clone(), functions.iter().any(|it| changers.contains(it)))
+        };
+        Self { declared: krate.declared.clone(), changes: krate.functions.iter().map(changes).collect() }
     }
 }
 
@@ -119,6 +214,8 @@ struct Reader<'a> {
     function: ItemId,
     file: &'a File,
     copies: &'a mut HashMap<Holder, Vec<Holder>>,
+    /// How many roots it puts straight into a field or its result.
+    kept: usize,
 }
 
 impl Reader<'_> {
@@ -154,6 +251,7 @@ impl Reader<'_> {
 
     fn copy(&mut self, expr: Range<usize>, target: Holder) {
         for source in self.sources(expr) {
+            self.kept += usize::from(source == Holder::Root && !matches!(target, Holder::Variable(..)));
             self.copies.entry(source).or_default().push(target.clone());
         }
     }

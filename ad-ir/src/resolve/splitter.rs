@@ -3,9 +3,9 @@
 
 use super::file::File;
 use super::hygiene::shares_a_variable;
-use super::index::{Crate, FileId, Item, ItemId, ItemKind, Scope, ScopeId};
+use super::index::{Crate, FileId, Item, ItemId, ItemKind, Made, Scope, ScopeId};
 use crate::names::{DIVERGING_MACROS, OBSERVING_MACROS};
-use crate::syntax::macro_rules::{Definition, Mark, Token, stream_of, tokens_of};
+use crate::syntax::macro_rules::{Definition, Expansion, Mark, Token, stream_of, tokens_of};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -65,10 +65,11 @@ impl Splitter<'_> {
         for _ in 0..DEEPEST_EXPANSION {
             let calls = krate.items.iter().skip(first).filter(|(_, item)| item.kind == ItemKind::Opaque);
             let made: Vec<_> =
-                calls.filter_map(|(_, call)| Some((expansion_of(krate, call)?, call.scope))).collect();
+                calls.filter_map(|(id, call)| Some((expansion_of(krate, id)?, call.scope))).collect();
             first = krate.items.len();
-            for (file, scope) in made {
+            for ((file, origin), scope) in made {
                 let id = krate.files.alloc(File::default());
+                krate.origins.insert(id, origin);
                 let (folder, path_base) = Default::default();
                 let mut splitter = Splitter { krate, file: &file, id, folder, path_base, is_made: true };
                 splitter.items(file.whole(), scope, None);
@@ -418,7 +419,8 @@ impl Splitter<'_> {
 }
 
 /// What the item `call` stands for, if it calls a macro of the crate that has no namesake.
-fn expansion_of(krate: &Crate, call: &Item) -> Option<File> {
+fn expansion_of(krate: &Crate, id: ItemId) -> Option<(File, Made)> {
+    let call = &krate.items[id];
     let file = &krate.files[call.file];
     let is_plain =
         call.attributes.is_empty() && call.owner.is_none() && file.word(call.tokens.start + 1) == "!";
@@ -428,9 +430,12 @@ fn expansion_of(krate: &Crate, call: &Item) -> Option<File> {
     let source = krate.file_of(definition);
     let rules = source.inside(krate.items[definition].body?);
     let arguments = tokens_of(file.text(file.inside(call.body?)).parse().ok()?);
-    let made = Definition::read(source.text(rules).parse().ok()?).expand(&arguments, Mark(0))?.tokens;
+    let Expansion { tokens: made, proof } =
+        Definition::read(source.text(rules).parse().ok()?).expand(&arguments, Mark(0))?;
     let plain: Vec<_> = made.iter().map(Token::without_marks).collect();
-    File::of_text(&file.path, (!shares_a_variable(stream_of(&made))).then(|| stream_of(&plain))?.to_string())
+    let text = (!shares_a_variable(stream_of(&made))).then(|| stream_of(&plain))?.to_string();
+    let origin = Made { call: id, definition, proof: proof.map(|proof| proof.to_string()) };
+    Some((File::of_text(&file.path, text)?, origin))
 }
 
 fn last(path: &[String]) -> &str {

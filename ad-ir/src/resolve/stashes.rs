@@ -6,7 +6,7 @@
 use super::contents::{Contents, Types, colon_in, type_names};
 use super::file::File;
 use super::handles::{Handle, Use};
-use super::index::{Crate, ItemId};
+use super::index::{Crate, Item, ItemId, ItemKind};
 use super::sight::Sight;
 use crate::analysis::ENCODERS;
 use crate::hash::{HashMap, HashSet};
@@ -45,9 +45,13 @@ impl Stash {
     }
 }
 
-/// By function, the names of the stashes that it may write to, each with whether that takes only bits.
 #[derive(Default)]
-pub(super) struct Keepers(HashMap<ItemId, Vec<(String, bool)>>);
+pub(super) struct Keepers {
+    /// By function, the names of the stashes that it may write to, each with whether that takes only bits.
+    stashes: HashMap<ItemId, Vec<(String, bool)>>,
+    /// The names of the statics that can change more than once.
+    statics: Vec<String>,
+}
 
 struct Search<'a> {
     krate: &'a Crate,
@@ -81,11 +85,13 @@ impl Keepers {
             search.read_crate();
         }
         for stash in &stashes {
+            let can_change = matches!(stash.home, Home::Static { .. }) && !stash.is_once;
+            keepers.statics.extend(can_change.then(|| stash.name.clone()));
             for writer in search.writers(stash) {
-                keepers.0.entry(writer).or_default().push((stash.name.clone(), stash.is_word));
+                keepers.stashes.entry(writer).or_default().push((stash.name.clone(), stash.is_word));
             }
         }
-        keepers.0.values_mut().for_each(|stashes| stashes.sort());
+        keepers.stashes.values_mut().for_each(|stashes| stashes.sort());
         keepers
     }
 }
@@ -258,12 +264,39 @@ impl Sight {
 
     /// Whether any function of the crate may keep a float that it is given.
     pub fn has_stashes(&self) -> bool {
-        !self.keepers().0.is_empty()
+        !self.keepers().stashes.is_empty()
+    }
+
+    /// The crate's macros that may have made a function called `name` without the attribute.
+    pub fn makers_of(&self, name: &str) -> impl Iterator<Item = ItemId> {
+        let krate = &*self.krate;
+        let has =
+            |item: &Item, word: &str| krate.files[item.file].names(item.tokens.clone()).any(|it| it == word);
+        let is_given_it = move |maker: &Item| {
+            krate
+                .items
+                .values()
+                .any(|call| call.kind == ItemKind::Opaque && has(call, &maker.name) && has(call, name))
+        };
+        krate.macros.values().flatten().copied().filter(move |&maker| {
+            let maker = &krate.items[maker];
+            has(maker, "fn") && !has(maker, "autodiff") && (has(maker, name) || is_given_it(maker))
+        })
+    }
+
+    /// A function called `name` of one of `std`'s traits that may change a static: that of `ty`, or else of any type.
+    pub fn with_effect(&self, name: &str, ty: Option<ItemId>) -> Option<ItemId> {
+        let statics: Vec<_> = self.keepers().statics.iter().map(String::as_str).collect();
+        let is_of_it = |it: ItemId| {
+            ty.is_none() || self.krate.items[it].owner.and_then(|it| self.type_of_impl(it)) == ty
+        };
+        let mut functions = self.members_named(name).filter(|_| !statics.is_empty());
+        functions.find(|&it| !self.is_inherent(it) && is_of_it(it) && self.may_call(it, &statics))
     }
 
     /// The name of a stash that `function` may write a float to, or one of the functions that it runs.
     pub fn stash_of(&self, function: ItemId) -> Option<&str> {
-        let written = self.krate.run_by(function).filter_map(|it| self.keepers().0.get(&it)).flatten();
+        let written = self.krate.run_by(function).filter_map(|it| self.keepers().stashes.get(&it)).flatten();
         let mut fitting = written.filter(|(_, is_word)| !is_word || self.may_call(function, &ENCODERS));
         fitting.next().map(|(name, _)| &**name)
     }

@@ -84,6 +84,7 @@ impl Sight {
             || file.names(item.tokens.clone()).any(is_obstacle)
             || !self.has_only_own_constants(function)
             || !self.may_be_inlined_into(function, host)
+            || !self.confirm_origin(function)
         {
             return None;
         }
@@ -128,9 +129,11 @@ impl Sight {
         // No copy of it can stand in the host, so its own derivative has to confirm the guesses about it.
         if !private.is_empty() {
             let ties = self.ties(callee.item);
-            let has_derivative = self.is_annotated(callee.item) || !krate.is_visible(callee.item, self.host);
-            let is_confirmed = has_derivative && ties.is_carried_at_all()
-                || ties.is_inseparable() && callee.has_no_rivals(members.iter());
+            let is_hidden = !krate.is_visible(callee.item, self.host);
+            let has_derivative = || is_hidden && !self.serves_an_inseparable(callee.item);
+            let is_confirmed = ties.is_carried_at_all() && self.is_annotated(callee.item)
+                || (ties.is_inseparable() || is_hidden) && callee.has_no_rivals(members.iter())
+                || ties.is_carried_at_all() && has_derivative();
             if !is_confirmed {
                 return None;
             }
@@ -348,8 +351,7 @@ impl<'a> Mover<'a> {
             // It is the prelude's, a crate's, or what a macro or a glob has declared.
             None => {
                 let is_free = ours.iter().all(|it| matches!(it, Meaning::Missing | Meaning::Unknown));
-                let may_be_made = self.callee.is_beside_a_macro() || self.host.is_beside_a_macro();
-                let is_alike = self.host.is_near(self.callee.item) || !may_be_made || is_of_prelude(&text);
+                let is_alike = is_of_prelude(&text) || self.host.finds_unseen_alike(&self.callee, &text);
                 (is_free && !is_hidden && is_alike).then_some(None)
             }
         }

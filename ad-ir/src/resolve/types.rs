@@ -355,21 +355,24 @@ impl Sight {
     /// Whether this function's type has an inherent one of the same name.
     pub fn has_inherent_namesake(&self) -> bool {
         let name = &self.krate.items[self.item].name;
-        self.self_type().is_some_and(|ty| self.members(ty, name).any(|member| self.is_inherent(member)))
+        self.self_type().is_some_and(|ty| self.inherent_named(name).any(|(_, owner)| owner == ty))
+    }
+
+    /// The inherent functions with this name, also those that macros have made, each with its type.
+    fn inherent_named(&self, name: &str) -> impl Iterator<Item = (ItemId, ItemId)> {
+        let inherent = self.members_named(name).filter(|&it| self.is_inherent(it) && self.exists(it));
+        inherent.filter_map(|it| Some((it, self.type_of_impl(self.krate.items[it].owner?)?)))
     }
 
     /// An inherent method with this name, of a type that also implements a trait called `of_trait`.
     pub fn inherent_rival(&self, of_trait: &str, name: &str) -> Option<ItemId> {
-        let blocks = self.krate.impls.get(of_trait).into_iter().flatten();
-        let is_named = |&&block: &&ItemId| match self.kind(block) {
-            ItemKind::Impl { of_type, .. } => {
-                of_type.last().is_some_and(|ty| self.krate.members.contains_key(&(ty.clone(), name.into())))
-            }
-            _ => false,
+        let is_of_trait = |block: ItemId| matches!(self.kind(block), ItemKind::Impl { of_trait: Some(path), .. } if path.last().is_some_and(|it| it == of_trait));
+        let implements = |ty: ItemId| {
+            let mut made = self.krate.made.values().flatten().filter_map(|&it| self.krate.items[it].owner);
+            self.implements(ty, of_trait)
+                || made.any(|it| is_of_trait(it) && self.type_of_impl(it) == Some(ty))
         };
-        let mut types = blocks.filter(is_named).filter(|&&block| self.exists(block));
-        types
-            .find_map(|&block| self.members(self.type_of_impl(block)?, name).find(|&it| self.is_inherent(it)))
+        self.inherent_named(name).find(|&(_, ty)| implements(ty)).map(|(it, _)| it)
     }
 }
 

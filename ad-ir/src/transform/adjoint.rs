@@ -69,12 +69,12 @@ pub fn run(
     pass.s.b.open();
     if sweeps != Sweeps::Apart {
         let seeds = pass.seed(&body);
-        pass.report_always();
+        pass.report_if(vanishing.hidden.reports_always);
         pass.both_sweeps(&body, &seeds, &body);
         pass.s.b.current().yields = body.yields.clone();
     } else {
         let seeds = |pass: &mut Adjoint, body: &Region| {
-            pass.report_always();
+            pass.report_if(vanishing.hidden.reports_always);
             pass.seed_from_caller(body)
         };
         let sweeps = vec![pass.record(&body), pass.mirror(&body, None, seeds)];
@@ -155,6 +155,7 @@ impl Adjoint<'_> {
 
     /// Runs the transposes of the operations of `region`.
     pub(super) fn reverse(&mut self, region: &Region, seeds: &Seeds) {
+        self.report_if(self.vanishing.hidden.reporting_arms.contains(&region.id));
         for &(value, seed) in seeds {
             if let Some(shadow) = self.s.of_value(value) {
                 self.s.add(&shadow, seed);

@@ -4,7 +4,7 @@
 
 use super::linearize::Again;
 use super::shadows::Shadows;
-use crate::analysis::{Activity, Stationary, Term, Terms, WITNESS_DEPTH};
+use crate::analysis::{Activity, Stationary, Term, Terms, WITNESS_DEPTH, witness_depth};
 use crate::hash::HashMap;
 use crate::ir::{
     Binary, Call, Const, Extreme, Function, Op, OpKind, Order, Phase, Place, Prim, Read, Region, Reshape,
@@ -111,8 +111,9 @@ impl Tangent<'_> {
         let Some(shadow) = self.define(op.results[0], |_| None) else { return };
         for term in self.s.terms.get(&op.results[0]).into_iter().flatten() {
             let tangent = self.consume(term.operand, shadow.ty);
-            let tangent = self.doubted(term, tangent);
-            let term = self.s.through(term, tangent);
+            let tangent = self.doubted(op, term, tangent);
+            let term = self.without_overflow(op.results[0], term);
+            let term = self.s.through(&term, tangent);
             self.s.add(&shadow, term);
         }
         if let OpKind::Prim(Prim::WithTangent) = op.kind {
@@ -128,11 +129,25 @@ impl Tangent<'_> {
         }
     }
 
+    /// `term`, with a slope of zero if `result` is in a divisor and has overflowed. That of an infinite operand is NaN.
+    fn without_overflow(&mut self, result: Value, term: &Term) -> Term {
+        if !self.stationary.in_divisors.contains(&result) {
+            return *term;
+        }
+        let b = &mut self.s.b;
+        let ty = b.function.ty(result);
+        let [of_result, of_operand] =
+            [result, term.operand].map(|it| b.prim(Prim::Binary(Binary::Sub), &[it, it], ty));
+        let zero = b.constant(Const::Real("0.0".into()), ty);
+        let is_finite = b.test(Binary::Eq, of_result, zero);
+        Term { factor: Some(b.select(is_finite, result, of_operand)), ..*term }
+    }
+
     /// Reports to the common witness if `value` is zero and its tangent has vanished.
     fn report(&mut self, value: Value) {
         let Some(&tangent) = self.floats.get(&value) else { return };
         self.s.b.open();
-        let witness = self.witness(value, WITNESS_DEPTH);
+        let witness = self.witness(value, WITNESS_DEPTH, &mut HashMap::default());
         if let Some(witness) = witness {
             let ty = self.s.b.function.ty(tangent);
             let vanished = self.s.b.prim(Prim::Vanished, &[tangent, witness], ty);
@@ -150,11 +165,11 @@ impl Tangent<'_> {
 
     /// `tangent`, or NaN if it has vanished before an infinite slope, as in `x.powi(3).cbrt()`. A square root
     /// needs none of that: see [`Steepness::Root`].
-    fn doubted(&mut self, term: &Term, tangent: Value) -> Value {
+    fn doubted(&mut self, op: &Op, term: &Term, tangent: Value) -> Value {
         if term.steepness == Some(Steepness::Logarithm)
             && !self.s.b.function.options.has_strong_zero
             && let Some(slope) = term.factor
-            && let Some(witness) = self.witness(term.operand, WITNESS_DEPTH)
+            && let Some(witness) = self.witness(term.operand, witness_depth(op), &mut HashMap::default())
         {
             let ty = self.s.b.function.ty(tangent);
             return self.s.b.prim(Prim::Doubt(Steepness::Logarithm), &[tangent, witness, slope], ty);
@@ -162,27 +177,31 @@ impl Tangent<'_> {
         tangent
     }
 
-    /// The sizes of the tangents that slopes of zero may have kept from `value`.
-    fn witness(&mut self, value: Value, depth: usize) -> Option<Value> {
-        if let Some(&common) = self.common.get(&value) {
-            return Some(common);
+    /// The sizes of the tangents that slopes of zero may have kept from `value`, or that may have cancelled in it.
+    /// `known` has those that this has summed before.
+    fn witness(&mut self, value: Value, depth: usize, known: &mut HashMap<Value, Value>) -> Option<Value> {
+        if let Some(&witness) = self.common.get(&value).or(known.get(&value)) {
+            return Some(witness);
         }
         let depth = depth.checked_sub(1)?;
         let mut sum = None;
-        for term in self.s.terms.get(&value)? {
+        let terms = self.s.terms.get(&value)?;
+        for term in terms {
             let Some(&tangent) = self.floats.get(&term.operand) else { continue };
             let ty = self.s.b.function.ty(tangent);
             // Nothing finite makes a reciprocal zero.
             if term.steepness == Some(Steepness::Pole) {
                 continue;
             }
-            let may_vanish = term.factor.is_some_and(|slope| self.s.b.function.values[slope].tainted);
+            let may_vanish =
+                terms.len() > 1 || term.factor.is_some_and(|slope| self.s.b.function.values[slope].tainted);
             let own = may_vanish.then(|| self.s.b.prim(Prim::Size, &[tangent], ty));
-            for part in own.into_iter().chain(self.witness(term.operand, depth)) {
+            for part in own.into_iter().chain(self.witness(term.operand, depth, known)) {
                 let part = self.s.when_present(term, part);
                 sum = Some(sum.map_or(part, |sum| self.s.b.prim(Prim::Sum, &[sum, part], ty)));
             }
         }
+        known.extend(sum.map(|sum| (value, sum)));
         sum
     }
 

@@ -75,11 +75,17 @@ impl Adjoint<'_> {
         if let (Some(extreme), Some(slope)) = (self.vanishing.hidden.report(result, term), term.factor) {
             adjoint = self.s.b.prim(Prim::Report(extreme), &[adjoint, slope], ty);
         }
-        let may_settle = term.product == Product::Scale
-            && self.vanishing.may_be_in_doubt(result)
-            && term.factors().any(|factor| self.s.b.function.values[factor].tainted);
+        let hidden = &self.vanishing.hidden;
+        if term.steepness.is_some() && hidden.high_roots.contains(&result) {
+            adjoint = self.s.b.prim(Prim::Report(Extreme::HighRoot), &[adjoint, result], ty);
+        }
+        let is_curved = term.factors().any(|factor| self.s.b.function.values[factor].tainted);
+        let is_step = self.s.b.function.array_calls.steps.contains(&result)
+            && !(is_curved && hidden.before_high_roots.contains(&Origin::Value(result)));
+        let may_settle =
+            term.product == Product::Scale && self.vanishing.may_be_in_doubt(result) && is_curved;
         let product = match may_settle {
-            _ if self.s.b.function.array_calls.steps.contains(&result) => Product::Chain,
+            _ if is_step => Product::Chain,
             true => Product::Curve,
             false => term.product,
         };
@@ -131,9 +137,9 @@ impl Adjoint<'_> {
         }
     }
 
-    /// Reports to the common witness in every direction, if the function has to.
-    pub(super) fn report_always(&mut self) {
-        if self.vanishing.hidden.reports_always {
+    /// Reports to the common witness in every direction, if `is_due`.
+    pub(super) fn report_if(&mut self, is_due: bool) {
+        if is_due {
             let args = ["1.0", "0.0"].map(|digits| self.s.b.constant(Const::Number(digits.into()), Ty::F64));
             self.s.b.prim(Prim::Report(Extreme::Finite), &args, Ty::F64);
             self.s.b.last().traps = true;

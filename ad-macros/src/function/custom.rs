@@ -275,6 +275,8 @@ impl Function<'_> {
                 #runtime::check_shape(#value, &#gradient, "gradient from the custom rule", #label);
                 if let ::core::option::Option::Some(#shadow) = #shadow.as_deref_mut() {
                     #runtime::#adder(#along, #shadow, #gradient, #direction);
+                } else {
+                    #runtime::Differentiable::__recycle(&mut { #gradient });
                 }
             };
             (quote!(let mut #shadow = #shadow #sized.write();), add)
@@ -357,8 +359,8 @@ impl Function<'_> {
             #(let #names = #runtime::into_shadow(#along, &[#names]);)*
             #restore #lend #lend_tangents
             let (#seed, #seed_tan) = #seed;
-            if !(#runtime::Shadow::is_zero_shadow(&#seed) && #runtime::Shadow::is_zero_shadow(&#seed_tan)) {
-                let [#seed] = #runtime::tangents_of(#along, &#result, #seed);
+            let [#seed] = #runtime::tangents_of(#along, &#result, #seed);
+            if #runtime::is_used(&#seed, 0) || !#runtime::Shadow::is_zero_shadow(&#seed_tan) {
                 #call
                 let [#gradients] = #runtime::tangents_of(#along, &#found, #found_tan);
                 #add_tangents

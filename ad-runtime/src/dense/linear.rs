@@ -15,6 +15,8 @@ pub trait Linear: 'static {
     /// Whether first order marks each adjoint that vanishes. If not, it reports to the common witness.
     const MARKS: bool = false;
 
+    /// How steep it is where an element of its first operand is zero.
+    const AT_ZERO: AtZero = AtZero::Mild;
     /// Whether it changes its first operand. The result is then `()`.
     type Writes: Flag;
 
@@ -39,6 +41,16 @@ pub trait Linear: 'static {
     }
 
     fn flow<T: Track>(call: &Call<'_, T>);
+}
+
+#[derive(Clone, Copy)]
+pub enum AtZero {
+    /// No steeper than a square root.
+    Mild,
+    /// As a cube root or a logarithm.
+    Steep,
+    /// Its second operand is an exponent, which decides.
+    Power,
 }
 
 #[derive(Clone, Copy)]

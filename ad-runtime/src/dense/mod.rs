@@ -23,6 +23,7 @@ mod inherent;
 #[cfg(any(feature = "glam", feature = "nalgebra"))]
 mod joined;
 mod kernels;
+mod limits;
 mod linear;
 #[cfg(feature = "nalgebra")]
 mod matrices;

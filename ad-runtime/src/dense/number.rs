@@ -36,6 +36,10 @@ pub trait Number:
         Self::with_tangent(value, 0.0)
     }
 
+    fn has_zero(numbers: &[Self]) -> bool {
+        numbers.iter().any(|it| it.value() == 0.0)
+    }
+
     /// Without its tangent.
     #[inline(always)]
     fn steady(self) -> Self {
@@ -73,6 +77,10 @@ macro_rules! of_floats {
 impl Number for f64 {
     const HAS_TANGENT: bool = false;
     type Unbounded = Unbounded;
+
+    fn has_zero(numbers: &[Self]) -> bool {
+        super::kernels::has_zero(numbers)
+    }
 
     #[inline(always)]
     fn with_tangent(value: f64, _: f64) -> f64 {

@@ -9,7 +9,7 @@ use super::planar::OverComplex;
 use super::region::Region;
 use super::staged::Staged;
 use super::track::{First, Second, Store};
-use super::{reach, sided};
+use super::{limits, reach, sided};
 use crate::buffers::Deque;
 use crate::tangent::{Directions, One, Real, Shadow, cast, zero};
 use crate::tape::Tape;
@@ -135,8 +135,10 @@ fn first<R: Linear, D: Directions, F: Real, const IS_REVERSE: bool, const N: usi
     // A rule that reads no floats has the same zeros everywhere.
     if const { D::IS_PATTERN && !matches!(R::READS, Reads::Nothing) } {
         reach::flow::<R, F, IS_REVERSE, N>(call);
-    } else {
+    } else if const { D::IS_PATTERN } {
         R::flow(call);
+    } else {
+        limits::flow::<R, _>(call, call.result.track.direction());
     }
 }
 
@@ -146,7 +148,7 @@ fn before_second<R: Linear, F: Real, const N: usize>(call: &Call<'_, First<'_, F
 }
 
 fn second<R: Linear, F: Real>(call: &Call<'_, Second<'_, F>>) {
-    R::flow(call);
+    limits::flow::<R, _>(call, 0);
 }
 
 #[inline(always)]

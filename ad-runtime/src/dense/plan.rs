@@ -277,6 +277,10 @@ impl Plan {
         let backwards: [_; N] = std::array::from_fn(|at| duals(&seen.operands[N - 1 - at]));
         let len = self.scratch_len(seen);
         let (mut adjoints, mut tangents) = (zero_run::<F>(len), zero_run::<F>(len));
+        // A rule may work in its result's track, also where the seed is a constant and so has no tangent.
+        let lacks_tangent = matches!(seed, [Store::Write(_), Store::Absent]);
+        let mut room = zero_run::<F>(if lacks_tangent { self.room(seen).1 } else { 0 });
+        let seed = if lacks_tangent { [seed[0], Store::writing(&mut room)] } else { seed };
         let track = |adjoints, tangents| Second(First::new(adjoints, 0, 1), First::new(tangents, 0, 1));
         let term = |at: usize| match at < N {
             true => (&backwards[N - 1 - at][..], track(stores[0][at], stores[1][at])),

@@ -42,6 +42,11 @@ pub trait Track: Copy {
     /// Adds to the derivative at a position. Unlike the steps below, it is not transposed.
     fn increase(self, at: usize, by: Self::Number);
 
+    /// False only if none of the first `len` derivatives is zero.
+    fn may_have_zero(self, _len: usize) -> bool {
+        true
+    }
+
     /// The complex conjugates of its derivatives.
     #[inline(always)]
     fn conjugated(self) -> Self {
@@ -243,6 +248,11 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
         Self { store, line: Line { start: direction, step: width as isize }, width }
     }
 
+    #[inline(always)]
+    pub fn direction(self) -> usize {
+        self.line.start % self.width
+    }
+
     /// The derivative at a position.
     pub fn get(self, at: usize) -> f64 {
         self.store.get(self.line.at(at)).map_or(0.0, Real::real_into)
@@ -294,7 +304,7 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
     #[inline(never)]
     fn mend(self, from: Self, len: usize, may_vanish: bool, by: impl Fn(usize) -> f64) {
         let Store::Write(sums) = self.store else { return };
-        let direction = self.line.start % self.width;
+        let direction = self.direction();
         for at in 0..len {
             let sum = &sums[self.line.at(at)];
             let before = sum.get().real_into();
@@ -308,7 +318,7 @@ impl<'a, F: Real, const IS_REVERSE: bool> First<'a, F, IS_REVERSE> {
     }
 
     fn has_common_witness(self) -> bool {
-        CommonWitness::size(Extreme::Either, self.line.start % self.width) != 0.0
+        CommonWitness::size(Extreme::Either, self.direction()) != 0.0
     }
 
     /// Puts a doubt wherever an adjoint of zero in `from` has met a coefficient that is not finite.
@@ -348,6 +358,12 @@ impl<F: Real, const IS_REVERSE: bool> Track for First<'_, F, IS_REVERSE> {
         let slope = self.store.get(self.line.at(at))?.real_into();
         (slope != 0.0 || IS_REVERSE && (slope.is_sign_negative() || self.has_common_witness()))
             .then_some(slope)
+    }
+
+    fn may_have_zero(self, len: usize) -> bool {
+        let Store::Write(slopes) = self.store else { return true };
+        let run = slopes.get(self.line.start..self.line.start + len).filter(|_| self.line.step == 1);
+        run.is_none_or(|run| run.iter().fold(false, |any, slope| any | (slope.get() == zero())))
     }
 
     #[inline]

@@ -125,7 +125,9 @@ impl<const N: usize> Partials<N> {
     pub(super) fn doubted<T: Real, S: Slope<T>>(self, row: Row<N>, at: usize, seed: S) -> S {
         match row.steep {
             Some(Steep { operand, is_root }) if operand == at => {
-                doubted(seed, witness_of_marked(seed), self.factors[at], is_root)
+                // A NaN may stand for an infinity.
+                let slope = if self.factors[at].is_nan() { f64::INFINITY } else { self.factors[at] };
+                doubted(seed, witness_of_marked(seed), slope, is_root)
             }
             _ => seed,
         }

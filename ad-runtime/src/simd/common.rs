@@ -10,6 +10,8 @@ pub enum Extreme {
     Finite,
     Infinite,
     Either,
+    /// The zero of a root that is steeper than a square root. Only an infinite adjoint is reported for it.
+    HighRoot,
 }
 
 /// A bit for each direction in which a derivative has vanished. Directions past 64 share them.
@@ -17,6 +19,7 @@ pub enum Extreme {
 pub(crate) struct CommonWitness {
     pub(super) finite: u64,
     pub(super) infinite: u64,
+    pub(super) high_root: u64,
 }
 
 pub(crate) const EVERY_DIRECTION: u64 = u64::MAX;
@@ -33,7 +36,7 @@ mod slot {
     use std::cell::Cell;
 
     thread_local! {
-        static COMMON: Cell<CommonWitness> = const { Cell::new(CommonWitness { finite: 0, infinite: 0 }) };
+        static COMMON: Cell<CommonWitness> = const { Cell::new(CommonWitness { finite: 0, infinite: 0, high_root: 0 }) };
     }
 
     #[inline(always)]
@@ -43,8 +46,12 @@ mod slot {
 
     #[inline(always)]
     pub fn join(other: CommonWitness) {
-        let CommonWitness { finite, infinite } = COMMON.get();
-        COMMON.set(CommonWitness { finite: finite | other.finite, infinite: infinite | other.infinite });
+        let own = COMMON.get();
+        COMMON.set(CommonWitness {
+            finite: own.finite | other.finite,
+            infinite: own.infinite | other.infinite,
+            high_root: own.high_root | other.high_root,
+        });
     }
 
     /// Gives what [`leave`] takes.
@@ -68,22 +75,24 @@ impl CommonWitness {
     /// The directions in which a derivative of a float at `extreme` has vanished.
     #[inline(always)]
     pub fn directions(extreme: Extreme) -> u64 {
-        let Self { finite, infinite } = Self::current();
+        let Self { finite, infinite, high_root } = Self::current();
         match extreme {
             Extreme::Finite => finite,
             Extreme::Infinite => infinite,
             Extreme::Either => finite | infinite,
+            Extreme::HighRoot => high_root,
         }
     }
 
     /// Whether no report about `extreme` could add anything.
     #[inline(always)]
     pub fn is_full(extreme: Extreme) -> bool {
-        let Self { finite, infinite } = Self::current();
+        let Self { finite, infinite, high_root } = Self::current();
         let reported = match extreme {
             Extreme::Finite => finite,
             Extreme::Infinite => infinite,
             Extreme::Either => finite & infinite,
+            Extreme::HighRoot => high_root,
         };
         reported == EVERY_DIRECTION
     }
@@ -96,9 +105,14 @@ impl CommonWitness {
 
     #[inline(always)]
     pub fn report(extreme: Extreme, directions: u64) {
-        let finite = if extreme == Extreme::Infinite { 0 } else { directions };
-        let infinite = if extreme == Extreme::Finite { 0 } else { directions };
-        Self { finite, infinite }.join();
+        let mut witness = Self::default();
+        match extreme {
+            Extreme::Finite => witness.finite = directions,
+            Extreme::Infinite => witness.infinite = directions,
+            Extreme::Either => (witness.finite, witness.infinite) = (directions, directions),
+            Extreme::HighRoot => witness.high_root = directions,
+        }
+        witness.join();
     }
 
     /// Adds it to this thread's.

@@ -9,19 +9,26 @@ use std::sync::atomic::Ordering::Relaxed;
 
 const FINITE: usize = 1;
 const INFINITE: usize = 2;
+const HIGH_ROOT: usize = 4;
 /// The bits from this one up count the passes.
-const PASS: usize = 4;
+const PASS: usize = 8;
 
 static STATE: AtomicUsize = AtomicUsize::new(0);
 
 pub(super) fn get() -> CommonWitness {
     let state = STATE.load(Relaxed);
     let directions = |flag| if state & flag == 0 { 0 } else { EVERY_DIRECTION };
-    CommonWitness { finite: directions(FINITE), infinite: directions(INFINITE) }
+    CommonWitness {
+        finite: directions(FINITE),
+        infinite: directions(INFINITE),
+        high_root: directions(HIGH_ROOT),
+    }
 }
 
 pub(super) fn join(witness: CommonWitness) {
-    let flags = usize::from(witness.finite != 0) * FINITE + usize::from(witness.infinite != 0) * INFINITE;
+    let flags = usize::from(witness.finite != 0) * FINITE
+        + usize::from(witness.infinite != 0) * INFINITE
+        + usize::from(witness.high_root != 0) * HIGH_ROOT;
     STATE.fetch_or(flags, Relaxed);
 }
 

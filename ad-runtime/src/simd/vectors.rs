@@ -181,12 +181,12 @@ impl<S: Masked, F: Element, const IS_REST: bool> Vectors<S, F, IS_REST> {
         slope: Vector<S, F>,
         is_root: bool,
     ) -> Vector<S, F> {
-        let is_finite = slope.abs().simd_lt(self.constant(f64::INFINITY));
-        if is_finite.all_true() {
+        let is_steep = slope.abs().simd_eq(self.constant(f64::INFINITY));
+        if !is_steep.any_true() {
             return derivative;
         }
         std::hint::cold_path();
-        let is_in_doubt = !is_finite & derivative.simd_eq(self.zero()) & witness.simd_ne(self.zero());
+        let is_in_doubt = is_steep & derivative.simd_eq(self.zero()) & witness.simd_ne(self.zero());
         is_in_doubt.select(self.constant(nan_for(is_root)), derivative)
     }
 }

@@ -155,10 +155,11 @@ pub fn add_marked<T: Target + ?Sized>(place: &mut T, term: impl Shadow) {
     }
 }
 
-/// `derivative`, or NaN if it has vanished and `slope` is not finite.
+/// `derivative`, or NaN if it has vanished and `slope` is infinite. One that is NaN belongs to a value that is NaN
+/// too, so its zero is that of a value which was passed over.
 #[inline(always)]
 pub fn doubted<S: Shadow>(derivative: S, witness: S, slope: impl Real, is_root: bool) -> S {
-    if slope.real_into().is_finite() {
+    if !slope.real_into().is_infinite() {
         return derivative;
     }
     cold_path();

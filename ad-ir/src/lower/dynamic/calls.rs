@@ -132,7 +132,7 @@ impl Lowerer<'_> {
             };
             let callee =
                 Val::Place(place).borrowed(if is_unique { Mutability::Unique } else { Mutability::Shared });
-            let tests = this.tests_of_pointer(&callee, &pointees, &args)?;
+            let tests = this.tests_of_pointer(&callee, &pointees)?;
             this.call_first(&tests, &callee, &args, ty)
         })
     }
@@ -145,35 +145,19 @@ impl Lowerer<'_> {
         self.native(parse_quote!((*callee)(#(#operands),*)), &given, ty).map(Val::Ssa)
     }
 
-    /// Each function that plain code may have put in `pointer`, after the test for it. See Note [Copies of functions]
-    /// in the runtime.
-    fn tests_of_pointer(
-        &mut self,
-        pointer: &Val,
-        pointees: &[Pointee],
-        args: &[Val],
-    ) -> Flow<Vec<(syn::Expr, Val)>> {
+    /// Each function that plain code may have put in `pointer`, after the test for it.
+    fn tests_of_pointer(&mut self, pointer: &Val, pointees: &[Pointee]) -> Flow<Vec<(syn::Expr, Val)>> {
         let runtime = self.source.runtime;
         let is_at = |Pointee { path, .. }: &Pointee| -> syn::Expr {
             parse_quote!(#runtime::pointers::is_at(*pointer, #path))
         };
-        let function = |pointee: &Pointee| Val::Function(Rc::new(pointee.path.clone()));
-        let mut tests: Vec<_> = pointees.iter().map(|it| (is_at(it), function(it))).collect();
-        if pointees.iter().any(|it| it.is_irregular) {
-            for irregular in pointees.iter().filter(|it| it.is_irregular).map(is_at) {
-                let all = pointees.iter().map(is_at);
-                let check = parse_quote!(if #irregular { #runtime::pointers::expect_one([#(#all),*]) });
-                let unit = self.types().add(Kind::Tuple(Vec::new()));
-                self.native(check, &[("pointer", pointer.clone())], unit)?;
-            }
-        } else if matches!(args, [only] if self.type_of(only).is_some_and(|ty| self.b.function.types.is_named_float(ty)))
-        {
-            let is_alike = |path| parse_quote!(#runtime::pointers::is_alike(*pointer, #path, argument));
-            tests.extend(
-                pointees.iter().filter(|it| it.is_formula).map(|it| (is_alike(&it.path), function(it))),
-            );
+        for irregular in pointees.iter().filter(|it| it.is_irregular).map(is_at) {
+            let all = pointees.iter().map(is_at);
+            let check = parse_quote!(if #irregular { #runtime::pointers::expect_one([#(#all),*]) });
+            let unit = self.types().add(Kind::Tuple(Vec::new()));
+            self.native(check, &[("pointer", pointer.clone())], unit)?;
         }
-        Ok(tests)
+        Ok(pointees.iter().map(|it| (is_at(it), Val::Function(Rc::new(it.path.clone())))).collect())
     }
 
     /// Calls the first function whose test `pointer` passes, and else whatever it is.
@@ -183,12 +167,7 @@ impl Lowerer<'_> {
             let args = [vec![pointer.clone()], read(self)?].concat();
             return self.call_with_rule(Callee::Stored, args, ty);
         };
-        let argument = args.first().filter(|_| crate::syntax::mentions(test, |word| word == "argument"));
-        let given: Vec<_> = [("pointer", pointer.clone())]
-            .into_iter()
-            .chain(argument.map(|it| ("argument", it.clone())))
-            .collect();
-        let holds = self.native(test.clone(), &given, Ty::BOOL)?;
+        let holds = self.native(test.clone(), &[("pointer", pointer.clone())], Ty::BOOL)?;
         self.branch(Val::Ssa(holds), &mut |this, holds| match holds {
             true => read(this).and_then(|args| this.apply(function.clone(), args)),
             false => this.call_first(others, pointer, args, ty),

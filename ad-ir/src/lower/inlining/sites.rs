@@ -2,11 +2,11 @@
 
 use super::binding::Hints;
 use super::instance::{Generic, Instance};
-use crate::guesses::{Meaning, Operands, Step};
+use crate::guesses::{Meaning, Operands};
 use crate::ir::{Kind, Mutability, Operator, Passing, Ty};
 use crate::lower::guess::Receiver;
 use crate::lower::method::MethodName;
-use crate::lower::namesakes::order;
+use crate::lower::namesakes::{passing_of, steps_before};
 use crate::lower::val::{UNIT, Val};
 use crate::lower::{Flow, Lowerer};
 use crate::resolve::{ItemId, ItemKind, Namespace};
@@ -17,13 +17,6 @@ use std::rc::Rc;
 use syn::{ExprPath, Type};
 
 type Chosen = (Rc<Generic>, Rc<Instance>);
-
-fn passing_of(written: &Type) -> Passing {
-    match bare(written) {
-        Type::Reference(to) => to.mutability.map_or(Passing::Shared, |_| Passing::Unique),
-        _ => Passing::Owned,
-    }
-}
 
 /// The path that can mean only this instance of the member `name`.
 fn path_of_member(instance: &Instance, name: &Ident) -> Option<TokenStream> {
@@ -198,13 +191,6 @@ impl Lowerer<'_> {
         let (Some(self_ty), true) = (&instance.self_ty, is_nameable || of_trait.is_none()) else {
             return Ok(None);
         };
-        let earlier = order(through).iter().take_while(|&&tried| tried != takes).enumerate();
-        let step = |(at, tried): (usize, &Passing)| match tried {
-            _ if at == 0 && through.is_some() => Step::Written,
-            Passing::Owned => Step::ByValue,
-            Passing::Shared => Step::Shared,
-            Passing::Unique => Step::Unique,
-        };
         let meaning = Meaning::Resolved {
             owner: self_ty.to_token_stream().to_string().into(),
             turbofish: instance.turbofish.to_token_stream().to_string().into(),
@@ -213,7 +199,7 @@ impl Lowerer<'_> {
         // A blurred instance serves for many types, and has the method from its bound.
         let is_blurred = self.env.frame.as_ref().is_some_and(|frame| frame.instance.is_blurred);
         if !(is_blurred && sight.is_of_standard_trait(instance.function)) {
-            self.guess_method(method, meaning, earlier.map(step).collect());
+            self.guess_method(method, meaning, steps_before(takes, through));
         }
         self.run_instance(&instance, args).map(Some)
     }

@@ -11,17 +11,18 @@ use std::f64::consts::{LOG2_E, LOG10_E};
 
 /// Declares the operations whose partials are in the table for floats.
 macro_rules! from_table {
-    ($($reads:ident: $($name:ident)* ($($at:literal $($integer:ident)?),*);)*) => {
-        $(from_table!(@each [$($name)*] $reads ($($at $($integer)?),*));)*
+    ($($reads:ident $($flag:ident)?: $($name:ident)* ($($at:literal $($integer:ident)?),*);)*) => {
+        $(from_table!(@each [$($name)*] $reads [$($flag)?] ($($at $($integer)?),*));)*
     };
-    (@each [$($name:ident)*] $reads:ident $operands:tt) => { $(from_table!(@one $name $reads $operands);)* };
-    (@one $name:ident $reads:ident ($($at:literal $($integer:ident)?),*)) => {
+    (@each [$($name:ident)*] $reads:ident $flags:tt $operands:tt) => { $(from_table!(@one $name $reads $flags $operands);)* };
+    (@one $name:ident $reads:ident [$($flag:ident)?] ($($at:literal $($integer:ident)?),*)) => {
         pub enum $name {}
 
         impl Pointwise for $name {
             const READS: Reads = Reads::$reads;
             const ARITY: usize = [$($at),*].len();
             const REDUCES: bool = false;
+            $(const $flag: bool = true;)?
 
             #[inline]
             fn partial<N: Number>(by: usize, x: [N; 3], y: N, _: f64) -> N {
@@ -36,7 +37,8 @@ macro_rules! from_table {
 from_table! {
     Nothing: signum floor ceil round trunc fract to_degrees to_radians (0);
     Everything: sqrt exp exp2 exp_m1 ln_1p sin cos tan asin acos sinh cosh tanh asinh acosh atanh (0);
-    Everything: powf log (0, 1);
+    Everything IS_POWER: powf (0, 1);
+    Everything IS_STEEP: log (0, 1);
     Everything: powi (0, 1 i32);
 }
 
@@ -69,9 +71,9 @@ pointwise! { false
         indicator(is_below(high, x))
     ];
     recip Operands DIVIDES |[x, ..], _, _| [-(N::of(1.0) / x) * (N::of(1.0) / x)];
-    cbrt Everything DIVIDES |_, y, _| [N::of(1.0) / (N::of(3.0) * y * y)];
-    ln Operands DIVIDES |[x, ..], _, _| [N::of(1.0) / x];
-    log2 Operands DIVIDES |[x, ..], _, _| [N::of(LOG2_E) / x];
-    log10 Operands DIVIDES |[x, ..], _, _| [N::of(LOG10_E) / x];
+    cbrt Everything DIVIDES IS_STEEP |_, y, _| [N::of(1.0) / (N::of(3.0) * y * y)];
+    ln Operands DIVIDES IS_STEEP |[x, ..], _, _| [N::of(1.0) / x];
+    log2 Operands DIVIDES IS_STEEP |[x, ..], _, _| [N::of(LOG2_E) / x];
+    log10 Operands DIVIDES IS_STEEP |[x, ..], _, _| [N::of(LOG10_E) / x];
     atan Operands DIVIDES |[x, ..], _, _| [N::of(1.0) / (N::of(1.0) + x * x)];
 }

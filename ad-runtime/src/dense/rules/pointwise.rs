@@ -2,7 +2,7 @@
 
 use crate::buffers::{Buffer, repeated, vec_with_room};
 use crate::dense::kernels::Factors;
-use crate::dense::linear::{Call, Linear, OnComplexArrays, Reads, Term};
+use crate::dense::linear::{AtZero, Call, Linear, OnComplexArrays, Reads, Term};
 use crate::dense::number::Number;
 use crate::dense::operand::Family;
 use crate::dense::region::{Region, Shape, copy_region, each_line, each_sheet};
@@ -35,6 +35,10 @@ pub trait Pointwise: 'static {
     const IS_HOLOMORPHIC: bool = false;
     /// Whether it takes the two parts of a complex element for elements.
     const IS_OF_PARTS: bool = false;
+    /// Whether it is [`AtZero::Steep`].
+    const IS_STEEP: bool = false;
+    /// Whether it is [`AtZero::Power`].
+    const IS_POWER: bool = false;
 
     /// `count` is how many elements meet in one of the result.
     fn partial<N: Number>(by: usize, operands: [N; 3], result: N, count: f64) -> N;
@@ -229,6 +233,11 @@ impl<P: Pointwise> Linear for Each<P> {
     const ON_COMPLEX: OnComplexArrays = on_complex::<P>();
     const HAS_KINKS: bool = P::HAS_KINKS;
     const MARKS: bool = true;
+    const AT_ZERO: AtZero = match (P::IS_STEEP, P::IS_POWER) {
+        (true, _) => AtZero::Steep,
+        (false, true) => AtZero::Power,
+        (false, false) => AtZero::Mild,
+    };
     const PASSES: usize = P::KEEPS as usize + P::ADDS as usize;
 
     fn flow<T: Track>(call: &Call<'_, T>) {

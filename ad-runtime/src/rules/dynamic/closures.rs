@@ -211,7 +211,8 @@ fn expect_constants(loans: &[AnyLoan]) {
     assert!(
         !loans.iter().skip(1).any(AnyLoan::has_room),
         "a differentiated value reaches a closure or a function pointer that was made outside differentiated code; \
-         make it in an `#[autodiff]` function, or pass `stop_gradient(..)`"
+         make it in an `#[autodiff]` function, or pass `stop_gradient(..)`. An optimised build knows a pointer to a \
+         small function of yours only if that is `#[inline(never)]`"
     );
 }
 

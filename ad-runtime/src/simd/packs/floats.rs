@@ -152,7 +152,7 @@ impl<S: Simd, F: Element, const K: usize> Pack<S, F, K> {
     #[inline(always)]
     pub fn doubted(self, witness: Self, slope: Self, is_root: bool) -> Self {
         let live = self.live();
-        let is_steep = !slope.abs().is_lt(live.constant(f64::INFINITY));
+        let is_steep = slope.abs().is_eq(live.constant(f64::INFINITY));
         if is_steep.bits() == 0 {
             return self;
         }

@@ -5,6 +5,7 @@ mod meanings;
 mod privacy;
 mod small;
 mod spatial;
+mod unseen;
 
 fn floats(len: usize) -> Vec<f64> {
     (0..len).map(|i| (1.7 * i as f64 + 0.3).sin()).collect()

@@ -159,3 +159,15 @@ fn a_row_past_the_end_is_not_in_the_next_column() {
     }
     element::grad(&Matrix2::identity(), 2);
 }
+
+#[test]
+fn a_solve_has_its_second_derivatives_where_only_a_linear_function_follows() {
+    #[pullback::autodiff(hessian)]
+    fn compliance(x: &[f64]) -> f64 {
+        let stiffness = nalgebra::Matrix2::new(x[0], 0.0, 0.0, x[1]);
+        let shift = stiffness.cholesky().unwrap().solve(&nalgebra::Vector2::new(1.0, 2.0));
+        shift.x + shift.y
+    }
+    let product = compliance::hvp(&[4.0, 1.0], &[1.0, 1.0]);
+    assert!((product[0] - 2.0 / 64.0).abs() < 1e-15 && (product[1] - 4.0).abs() < 1e-14, "{product:?}");
+}

@@ -40,9 +40,38 @@ cases! { |x, n|
         all.par_iter_mut().for_each_init(|| x[1], |by, v| *v += *by);
         all.iter().fold(0.0, |sum, v| 0.5 * sum + v)
     }
+    reductions_keep_their_order {
+        let steps = x.par_iter().map(|&v| (v.signum(), v.floor()));
+        let (scale, shift) = steps.reduce(|| (1.0, 0.0), |(a, b), (c, d)| (a * c, b * c + d));
+        let all = x.par_iter().map(|&v| vec![v * v]).reduce(Vec::new, |mut a, b| { a.extend(b); a });
+        all.iter().fold(shift, |sum, v| 0.5 * scale * sum + v)
+    }
     folds_are_reduced {
         let most = x[n..].par_iter().fold(|| 0.0, |most: f64, v| most.max(v * v)).reduce(|| 0.0, f64::max);
         let least = x.par_iter().fold_with(9.0, |least: f64, v| least.min(v.exp())).reduce_with(f64::min);
         most * least.unwrap()
+    }
+}
+
+#[pullback::autodiff]
+fn reduced(x: &[f64], case: u8) -> f64 {
+    let items = x.par_iter().copied();
+    match case {
+        0 => items.reduce(|| 1.0, |a, b| a + b),
+        1 => items.reduce(|| 0.0, |sum, v| sum + v * v),
+        _ => items.reduce(|| 0.0, |sum, v| 0.5 * sum + v),
+    }
+}
+
+#[test]
+fn a_reduction_that_depends_on_the_splits_has_no_derivative() {
+    for case in 0..3 {
+        for outcome in [
+            std::panic::catch_unwind(|| reduced::grad(&[2.0, 3.0], case)[0]),
+            std::panic::catch_unwind(|| reduced::jvp(&[2.0, 3.0], case, &[1.0, 0.0]).1),
+        ] {
+            let message = outcome.unwrap_err().downcast::<&str>().unwrap();
+            assert!(message.contains("how rayon splits"), "case {case}: {message}");
+        }
     }
 }

@@ -132,4 +132,35 @@ fn bits_for_a_caller(x: f64) -> u64 {
     bits(x) // error
 }
 
+macro_rules! recorder {
+    ($name:ident) => {
+        fn $name(x: f64) -> bool {
+            STATE.lock().unwrap().best = x;
+            true
+        }
+    };
+}
+recorder!(is_recorded);
+
+#[autodiff]
+fn made_by_a_macro(x: f64) -> f64 {
+    if is_recorded(x) { state().best } else { 0.0 } // error
+}
+
+static READS: AtomicU64 = AtomicU64::new(0);
+
+struct Rotating([f64; 2]);
+
+impl std::ops::Index<usize> for Rotating {
+    type Output = f64;
+    fn index(&self, at: usize) -> &f64 {
+        &self.0[(at + READS.fetch_add(1, Relaxed) as usize) % 2]
+    }
+}
+
+#[autodiff(wrt(x))]
+fn read_with_an_effect(x: f64, table: &Rotating) -> f64 {
+    table[0] * x // error
+}
+
 fn main() {}
