@@ -8,6 +8,8 @@
 mod direct;
 mod iterative;
 mod large;
+#[cfg(all(feature = "faer", feature = "ode", feature = "prob"))]
+mod models;
 #[cfg(feature = "ode")]
 mod ode;
 #[cfg(feature = "diffsol")]

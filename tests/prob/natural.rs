@@ -83,6 +83,18 @@ fn the_multivariate_normal_takes_arrays_and_tapes_only_its_arguments() {
 }
 
 #[probabilistic]
+fn inflated() {
+    let p = sample!("p", Flat::new());
+    observe!("y", ZeroInflated::new(Categorical::new(&[p, 1.0 - p]), 0.5), 0);
+}
+
+#[test]
+fn extra_zeros_hide_no_invalid_parameter() {
+    assert_close(value_and_grad(&inflated::log_density(), &[0.5]).0, 0.75_f64.ln());
+    assert_eq!(value_and_grad(&inflated::log_density(), &[-0.5]).0, f64::NEG_INFINITY);
+}
+
+#[probabilistic]
 fn standard(len: usize) {
     let z = sample!("z", Iid::new(Normal::new(0.0, 1.0), len));
     observe!("y", Normal::new(z[0], 1.0), 1.0);

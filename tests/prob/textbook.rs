@@ -17,13 +17,6 @@ macro_rules! assert_sound {
     }};
 }
 
-/// For a model with a multivariate normal, which allocates a copy of its matrix.
-macro_rules! assert_agrees {
-    ($model:ident($($argument:expr),*)) => {
-        assert_agreement($model::bind($($argument),*), $model::log_density($($argument),*))
-    };
-}
-
 struct Homes {
     counties: usize,
     county: Vec<usize>,
@@ -212,13 +205,23 @@ fn known_covariance(cov: &[Vec<f64>], y: &[[f64; 2]]) {
     }
 }
 
+#[probabilistic]
+fn varying_slopes(effects: &[[f64; 2]]) {
+    let chol = sample!("chol", LkjCholesky::new(2.0, 2));
+    let correlation = sample!("correlation", Lkj::new(2.0, 2));
+    let mean = sample!("mean", MultivariateNormal::new(&[0.0; 2], &[[2.0, 0.5], [0.5, 1.0]]));
+    observe!("first", MultivariateNormalCholesky::new(&mean, &chol), effects[0]);
+    observe!("second", MultivariateNormal::new(&mean, &correlation), effects[1]);
+}
+
 #[test]
 fn series_and_processes() {
+    assert_sound!(varying_slopes(&[[0.5, 1.0], [-1.0, 0.2]]));
     assert_sound!(volatility(X));
-    assert_agrees!(gaussian_process(X, &[0.0; 6], Y));
-    assert_agrees!(correlated_effects(&[[0.5, 1.0], [-1.0, 0.2]]));
+    assert_sound!(gaussian_process(X, &[0.0; 6], Y));
+    assert_sound!(correlated_effects(&[[0.5, 1.0], [-1.0, 0.2]]));
     let cov = [vec![2.0, 0.5], vec![0.5, 1.0]];
-    assert_agrees!(known_covariance(&cov, &[[0.5, 1.0], [-1.0, 0.2]]));
+    assert_sound!(known_covariance(&cov, &[[0.5, 1.0], [-1.0, 0.2]]));
     assert_agreement(latent_process::bind(X, COUNTS), latent_process::log_density(X, COUNTS));
 }
 

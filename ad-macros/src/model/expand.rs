@@ -64,11 +64,9 @@ fn elements(vector: &Expr, runtime: &Path) -> TokenStream {
     })
 }
 
-/// A `Vec` of the rows of the matrix that `matrix` refers to.
-fn rows(matrix: &Expr, runtime: &Path) -> TokenStream {
-    let copy = variable("copy");
-    let call = quote::quote_spanned!(matrix.span()=> #runtime::rows_of((#matrix,)));
-    quote!({ let #copy: #runtime::std::vec::Vec<#runtime::std::vec::Vec<f64>> = #call; #copy })
+/// A `Vec` of the entries, row after row, of the matrix that `matrix` refers to.
+fn entries(matrix: &Expr, runtime: &Path) -> TokenStream {
+    quote::quote_spanned!(matrix.span()=> #runtime::flat_of((#matrix,)))
 }
 
 impl Walker<'_> {
@@ -263,11 +261,11 @@ impl Walker<'_> {
             let ty = domain.ty();
             let operand = self.operand(name, given, |given| {
                 let copied = match domain {
-                    Domain::Matrix => rows(&given, runtime),
+                    Domain::Matrix => entries(&given, runtime),
                     Domain::Vector if is_normal => elements(unborrowed(&given), runtime),
                     _ => return quote!(let #variable: #ty = #given;),
                 };
-                quote!(let #copy = #copied; let #variable: #ty = &#copy;)
+                quote!(let #copy: #runtime::std::vec::Vec<f64> = #copied; let #variable: #ty = &#copy;)
             });
             // A slice may be a `&mut`, and change behind a variable that does not.
             let depth = operand.depth.filter(|_| !matches!(domain, Domain::Vector | Domain::Matrix));
@@ -573,7 +571,14 @@ impl Walker<'_> {
         let first = &call.args[0];
         let vector = elements(unborrowed(first), self.runtime);
         let first = if is_normal { quote!(&#vector) } else { quote!(#first) };
-        let matrix = rows(&call.args[1], self.runtime);
+        let runtime = self.runtime;
+        let entries = entries(&call.args[1], runtime);
+        let [flat, rows] = ["flat", "rows"].map(variable);
+        let matrix = quote!({
+            let #flat: #runtime::std::vec::Vec<f64> = #entries;
+            let #rows: #runtime::std::vec::Vec<#runtime::std::vec::Vec<f64>> = #runtime::rows_of(&#flat);
+            #rows
+        });
         *expr = parse_quote!(#path(#first, &#matrix));
     }
 

@@ -206,10 +206,10 @@ families! {
         by_logs rt::dirichlet_by_logs(ln_x, alpha);
     /// The multivariate normal distribution. In a model the covariance may be any [`ToRows`](super::square::ToRows).
     MultivariateNormal(mean: Vector, cov: Matrix) -> Vector in [_, _] =
-        [rt::multivariate_normal(x, mean, &rt::by_rows(cov))];
+        [rt::multivariate_normal(x, mean, cov)];
     /// The multivariate normal distribution with covariance `chol · cholᵀ`, for a lower triangle `chol`.
     MultivariateNormalCholesky(mean: Vector, chol: Matrix) -> Vector in [_, _] =
-        [rt::multivariate_normal_cholesky(x, mean, &rt::by_rows(chol))];
+        [rt::multivariate_normal_cholesky(x, mean, chol)];
 }
 
 pub fn find(name: &str) -> Option<&'static Family> {
@@ -281,12 +281,11 @@ impl Family {
 }
 
 impl Domain {
-    /// The type that `new` takes.
+    /// The type that formulas take. A matrix is flat by rows.
     pub fn ty(self) -> TokenStream {
         match self {
             Self::Count => quote!(usize),
-            Self::Vector => quote!(&[f64]),
-            Self::Matrix => quote!(&[Vec<f64>]),
+            Self::Vector | Self::Matrix => quote!(&[f64]),
             _ => quote!(f64),
         }
     }

@@ -231,6 +231,10 @@ impl Visible {
             ("ZeroInflated", "new", [inner, zero]) if may_wrap => {
                 let (mut inner, inner_ty) = Self::read_typed(inner, names, false)?;
                 inner.family.filter(|family| family.variate == Variate::Count)?;
+                // Such a kernel gives minus infinity for an invalid vector, which would pass for a mass of zero.
+                if inner.operands.iter().any(|(_, domain, _)| *domain == Domain::Vector) {
+                    return None;
+                }
                 inner.operands.push(("zero", Domain::Probability, (*zero).clone()));
                 let first = &inner.terms[0];
                 inner.terms[0] = syn::parse_quote!(rt::zero_inflated(x > 0.0, zero, #first));
@@ -243,7 +247,10 @@ impl Visible {
                 let family =
                     families::find(&owner).filter(|found| found.parameters.len() == arguments.len())?;
                 let operands = family.parameters.iter().zip(arguments);
-                let variables = family.parameters.iter().map(|(name, _)| variable(name));
+                let variables = family.parameters.iter().map(|&(name, domain)| {
+                    let variable = variable(name);
+                    if domain == Domain::Matrix { quote!(&#runtime::rows_of(#variable)) } else { quote!(#variable) }
+                });
                 let visible = Self {
                     family: Some(family),
                     operands: operands

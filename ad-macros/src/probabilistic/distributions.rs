@@ -83,11 +83,11 @@ fn family(family: &Family) -> TokenStream {
         let ty = domain.ty();
         let (owned, copy, read) = match domain {
             Domain::Vector => (quote!(Vec<f64>), quote!(#field.to_vec()), quote!(&self.parameters.#at)),
-            Domain::Matrix => (quote!(Vec<Vec<f64>>), quote!(#field.to_vec()), quote!(&self.parameters.#at)),
+            Domain::Matrix => (quote!(Vec<f64>), quote!(by_rows(#field)), quote!(&self.parameters.#at)),
             _ => (ty.clone(), quote!(#field), quote!(self.parameters.#at)),
         };
         fields.push(owned);
-        inputs.push(quote!(#field: #ty));
+        inputs.push(if domain == Domain::Matrix { quote!(#field: &[Vec<f64>]) } else { quote!(#field: #ty) });
         stored.push(copy);
         unpack.push(quote!(let #local: #ty = #read;));
         if let Some((holds, words)) = domain.condition(label) {
@@ -114,7 +114,9 @@ fn family(family: &Family) -> TokenStream {
     let by_gaps = by_gaps(family, &names, &unpack, &read);
     let takes_gaps = by_gaps.is_some();
     let title = family.name;
-    let positions = (0..names.len()).map(syn::Index::from);
+    let shown = family.parameters.iter().zip((0..).map(syn::Index::from)).map(|((_, domain), at)| {
+        if *domain == Domain::Matrix { quote!(Rows(&self.parameters.#at)) } else { quote!(self.parameters.#at) }
+    });
     let is_scalar = !family.parameters.iter().any(|(_, domain)| *domain == Domain::Vector);
     let copy = is_scalar.then(|| quote!(Copy,));
     let check = is_scalar.then(|| {
@@ -142,7 +144,7 @@ fn family(family: &Family) -> TokenStream {
         impl std::fmt::Debug for #name {
             #[inline]
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.debug_struct(#title) #(.field(#names, &self.parameters.#positions))* .finish()
+                f.debug_struct(#title) #(.field(#names, &#shown))* .finish()
             }
         }
 

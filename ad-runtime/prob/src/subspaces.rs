@@ -3,13 +3,14 @@
 use super::linear::{TOLERANCE, cholesky, dot, is_factor, is_symmetric};
 use super::shape::Shape;
 use pullback_macros::autodiff;
+use pullback_runtime::buffers::{Buffer, collected, recycle, repeated};
 use std::f64::consts::LN_2;
 
 /// The vector with the coordinates `u` in Helmert's orthonormal basis, which treats its elements alike.
 #[autodiff(crate = crate, __only(), reverse, vjp = zero_sum_vjp)]
 #[inline]
 pub(super) fn zero_sum(u: &[f64]) -> Vec<f64> {
-    let mut x = pullback_runtime::buffers::repeated(0.0, u.len() + 1);
+    let mut x = repeated(0.0, u.len() + 1);
     let mut later = 0.0;
     for count in (1..=u.len()).rev() {
         let share = u[count - 1] / basis_length(count);
@@ -23,7 +24,7 @@ pub(super) fn zero_sum(u: &[f64]) -> Vec<f64> {
 #[inline]
 fn zero_sum_vjp(_u: &[f64], _x: &Vec<f64>, seed: Vec<f64>) -> Vec<f64> {
     let gradient = projected(&seed);
-    pullback_runtime::buffers::recycle(seed);
+    recycle(seed);
     gradient
 }
 
@@ -36,7 +37,7 @@ fn basis_length(count: usize) -> f64 {
 #[inline]
 fn projected(x: &[f64]) -> Vec<f64> {
     let mut earlier = 0.0;
-    pullback_runtime::buffers::collected((1..x.len().max(1)).map(|count| {
+    collected((1..x.len().max(1)).map(|count| {
         earlier += x[count - 1];
         (earlier - count as f64 * x[count]) / basis_length(count)
     }))
@@ -102,9 +103,9 @@ pub(super) fn square(shape: Shape, transforms: bool, u: &[f64]) -> (Vec<Vec<f64>
 }
 
 /// The lower Cholesky factor that a flat matrix of this shape has or is. `None` if it has not that shape.
-pub(super) fn factor_of(shape: Shape, x: &[f64]) -> Option<Vec<f64>> {
+pub(super) fn factor_of(shape: Shape, x: &[f64]) -> Option<Buffer<f64>> {
     let side = shape.side()?;
-    let mut lower = x.to_vec();
+    let mut lower = Buffer::collect(x.iter().copied());
     let is_valid = match shape {
         Shape::CorrelationCholesky(_) => is_factor(x, side),
         _ => is_symmetric(x, side) && cholesky(&mut lower, side).is_ok(),

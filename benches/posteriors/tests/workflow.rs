@@ -143,16 +143,18 @@ fn a_mode_is_with_or_without_the_jacobians() {
 }
 
 #[probabilistic]
-fn correlations() {
-    sample!("matrix", Lkj::new(2.0, 3));
+fn correlations(side: usize) {
+    sample!("matrix", Lkj::new(2.0, side));
     sample!("factor", LkjCholesky::new(2.0, 3));
 }
 
 #[test]
 fn the_fixed_entries_of_a_correlation_are_not_taken_for_stuck() {
-    let draws = sampler().run(&correlations::log_density()).unwrap();
+    let draws = sampler().run(&correlations::log_density(3)).unwrap();
     assert!(!draws.warnings().iter().any(|warning| warning.contains("never moved")));
     assert_near(draws.sd(("matrix", 2, 1)), 6.0_f64.recip().sqrt(), 0.03);
+    let smaller = correlations::bind(2).predict(&draws, &mut rng()).unwrap_err();
+    assert_eq!(smaller.to_string(), "`matrix` has another size than it has in the draws");
 }
 
 /// Each is the one before it and a small step, so that all are nearly the same.

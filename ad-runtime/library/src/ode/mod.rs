@@ -111,14 +111,7 @@ pub fn solve<E: Ode>(
     times: &[f64],
     limits: Limits,
 ) -> Result<Vec<Vec<f64>>, Error> {
-    let path: Path = Path::find(
-        stop_gradient(equation),
-        stop_gradient(initial),
-        stop_gradient(times),
-        limits,
-        Method::Explicit,
-    )?;
-    Ok(states(equation, initial, times, &path))
+    solve_by(Method::Explicit, equation, initial, times, limits)
 }
 
 /// The same for a stiff equation, by diffsol's backward differentiation formulas. Its Jacobian is dense.
@@ -134,12 +127,18 @@ pub fn solve_stiff<E: Ode>(
     times: &[f64],
     limits: Limits,
 ) -> Result<Vec<Vec<f64>>, Error> {
-    let path: Path = Path::find(
-        stop_gradient(equation),
-        stop_gradient(initial),
-        stop_gradient(times),
-        limits,
-        Method::Stiff,
-    )?;
+    solve_by(Method::Stiff, equation, initial, times, limits)
+}
+
+#[autodiff(crate = crate, __only(), hessian, wrt(equation, initial, times))]
+fn solve_by<E: Ode>(
+    method: Method,
+    equation: &E,
+    initial: &[f64],
+    times: &[f64],
+    limits: Limits,
+) -> Result<Vec<Vec<f64>>, Error> {
+    let path: Path =
+        Path::find(stop_gradient(equation), stop_gradient(initial), stop_gradient(times), limits, method)?;
     Ok(states(equation, initial, times, &path))
 }

@@ -98,7 +98,8 @@ impl Replay<'_> {
         origin.each_number(&mut Vec::new(), &mut |path, _| elements.push(element(address, path)));
         let Some(draws) = self.draws else { return Ok(vec![None; elements.len()]) };
         let sources: Vec<_> = elements.iter().map(|element| draws.position(element)).collect();
-        let is_longer_there = draws.position(&element(address, &[elements.len()])).is_some();
+        let beyond = law.shape().side().map_or_else(|| vec![elements.len()], |side| vec![side, 0]);
+        let is_longer_there = draws.position(&element(address, &beyond)).is_some();
         let is_whole =
             sources.iter().all(|source| source.is_some() == sources[0].is_some()) && !is_longer_there;
         if !is_whole && law.by_element(&origin).is_none() {

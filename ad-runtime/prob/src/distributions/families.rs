@@ -210,21 +210,15 @@ impl OverVectors for MultivariateNormal {
 impl Distribution for MultivariateNormal {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
         let (mean, cov) = &self.parameters;
-        with_factor(&by_rows(cov), mean.len(), |factor| correlated(mean, &factor.lower, rng))
+        with_factor(cov, mean.len(), |factor| correlated(mean, &factor.lower, rng))
     }
 
     fn check(&self) -> Result<(), String> {
         let (mean, cov) = &self.parameters;
         let family = "MultivariateNormal";
-        let holds = with_factor(&by_rows(cov), mean.len(), |_| ()).is_some();
+        let holds = with_factor(cov, mean.len(), |_| ()).is_some();
         check_mean(family, mean)?;
-        require(
-            holds,
-            family,
-            "cov",
-            "symmetric, positive definite and as large as `mean`",
-            Rows(&by_rows(cov)),
-        )
+        require(holds, family, "cov", "symmetric, positive definite and as large as `mean`", Rows(cov))
     }
 
     fn shape(&self) -> Shape {
@@ -239,7 +233,7 @@ impl OverVectors for MultivariateNormalCholesky {
 impl Distribution for MultivariateNormalCholesky {
     fn draw(&self, rng: &mut dyn Rng) -> Option<Vec<f64>> {
         let (mean, chol) = &self.parameters;
-        Some(correlated(mean, &by_rows(chol), rng))
+        Some(correlated(mean, chol, rng))
     }
 
     fn check(&self) -> Result<(), String> {
@@ -247,7 +241,7 @@ impl Distribution for MultivariateNormalCholesky {
         let family = "MultivariateNormalCholesky";
         let rule = "a finite lower triangle with a positive diagonal, as large as `mean`";
         check_mean(family, mean)?;
-        require(is_factor(&by_rows(chol), mean.len()), family, "chol", rule, Rows(&by_rows(chol)))
+        require(is_factor(chol, mean.len()), family, "chol", rule, Rows(chol))
     }
 
     fn shape(&self) -> Shape {

@@ -7,6 +7,7 @@ use super::{Density, Distribution, Shape, require};
 use crate::linear::{Rows, dot, inverse, log_determinant, solve_upper, times_transpose};
 use crate::subspaces::{factor_of, square};
 use pullback_macros::autodiff;
+use pullback_runtime::buffers::{Buffer, recycle, repeated};
 use pullback_runtime::protocol::stop_gradient;
 use pullback_special::functions::{digamma, ln_gamma};
 use rand::{Rng, RngExt};
@@ -62,7 +63,7 @@ fn power(shape: Shape, eta: f64, i: usize) -> f64 {
 
 #[inline]
 fn lkj_vjp(shape: Shape, x: &[f64], eta: f64, value: &f64, seed: f64) -> (Vec<f64>, f64) {
-    let mut x_adj = vec![0.0; x.len()];
+    let mut x_adj = repeated(0.0, x.len());
     let Some(lower) = factor_of(shape, x).filter(|_| value.is_finite()) else { return (x_adj, 0.0) };
     let side = x.len().isqrt();
     let mut eta_adj = 0.0;
@@ -73,7 +74,8 @@ fn lkj_vjp(shape: Shape, x: &[f64], eta: f64, value: &f64, seed: f64) -> (Vec<f6
         x_adj[i * side + i] = seed * power(shape, eta, i) / lower[i * side + i];
     }
     if shape == Shape::Correlation(side) {
-        x_adj = inverse(&lower, side).iter().map(|entry| seed * (eta - 1.0) * entry).collect();
+        recycle(std::mem::replace(&mut x_adj, inverse(&lower, side)));
+        x_adj.iter_mut().for_each(|entry| *entry *= seed * (eta - 1.0));
     }
     (x_adj, seed * eta_adj)
 }
@@ -169,7 +171,7 @@ pub struct InverseWishart {
 
 /// The factors of two covariances of one size, and that size, if `df` suits it.
 #[inline]
-fn factors(df: f64, under: &[f64], over: &[f64]) -> Option<(Vec<f64>, Vec<f64>, usize)> {
+fn factors(df: f64, under: &[f64], over: &[f64]) -> Option<(Buffer<f64>, Buffer<f64>, usize)> {
     let side = under.len().isqrt();
     let shape = Some(Shape::Covariance(side)).filter(|_| df > side as f64 - 1.0 && df.is_finite())?;
     Some((factor_of(shape, under)?, factor_of(shape, over)?, side))

@@ -35,7 +35,7 @@ pub mod plumbing {
     pub use super::kernels::*;
     pub use super::normal::{multivariate_normal, multivariate_normal_cholesky};
     pub use super::observed::{ordered_logistic, zero_inflated};
-    pub use super::square::{by_rows, rows_of};
+    pub use super::square::{by_rows, flat_of, rows_of};
     pub use super::tails::truncation;
     pub use super::vectors::*;
 }

@@ -1,6 +1,7 @@
 //! The types that may stand for a matrix in a distribution.
 
 use pullback_macros::autodiff;
+use pullback_runtime::buffers::repeated;
 use pullback_runtime::tangent::Differentiable;
 
 /// A matrix of `f64`: a slice, a `Vec` or an array of rows; ndarray's `Array2` or `ArrayView2`; or, with their
@@ -19,23 +20,40 @@ use pullback_runtime::tangent::Differentiable;
     note = "give a reference to rows, an `Array2` or a `DMatrix` of `f64`"
 )]
 pub trait ToRows: Differentiable {
-    /// A copy of its rows.
-    fn to_rows(&self) -> Vec<Vec<f64>>;
+    /// A copy of its rows, or none if it is not square.
+    fn to_rows(&self) -> Vec<Vec<f64>> {
+        let flat: Vec<f64> = self.__flat();
+        rows_of(&flat)
+    }
+
+    /// What [`by_rows`] gives.
+    #[doc(hidden)]
+    fn __flat(&self) -> Vec<f64>;
 }
 
 /// The tuple lets a slice, whose shadow has no size, pass for a generic argument.
 #[autodiff(crate = crate, __only(), reverse)]
 #[inline]
-pub fn rows_of<M: ToRows>(matrix: (M,)) -> Vec<Vec<f64>> {
-    ToRows::to_rows(&matrix.0)
+pub fn flat_of<M: ToRows>(matrix: (M,)) -> Vec<f64> {
+    ToRows::__flat(&matrix.0)
+}
+
+/// The inverse of [`by_rows`].
+#[autodiff(crate = crate, __only(), reverse)]
+#[inline]
+pub fn rows_of(flat: &[f64]) -> Vec<Vec<f64>> {
+    let side: usize = flat.len().isqrt();
+    (0..side).map(|i| flat[i * side..(i + 1) * side].to_vec()).collect()
 }
 
 /// The entries, row after row, or none if the matrix is not square. A row may stop at the diagonal.
+///
+/// The storage is the pool's even where the matrix is data, for which a log density calls the plain function.
 #[autodiff(crate = crate, __only(), reverse)]
 #[inline]
 pub fn by_rows(rows: &[Vec<f64>]) -> Vec<f64> {
     let side: usize = side_of(rows);
-    let mut flat = vec![0.0; side * side];
+    let mut flat: Vec<f64> = repeated(0.0, side * side);
     for i in 0..side {
         flat[i * side..i * side + rows[i].len()].copy_from_slice(&rows[i]);
     }
@@ -52,31 +70,45 @@ fn side_of(rows: &[Vec<f64>]) -> usize {
 }
 
 macro_rules! matrices {
-    ($self:ident; $($(#[$attribute:meta])* [$($generics:tt)*] $ty:ty = $rows:expr;)*) => {$(
+    ($self:ident; $($(#[$attribute:meta])* [$($generics:tt)*] $ty:ty = $flat:expr;)*) => {$(
         $(#[$attribute])*
         #[autodiff(crate = crate, __only(), reverse)]
         impl<$($generics)*> ToRows for $ty {
             #[inline]
-            fn to_rows(&$self) -> Vec<Vec<f64>> {
-                $rows
+            fn __flat(&$self) -> Vec<f64> {
+                $flat
             }
         }
     )*};
 }
 
 matrices! { self;
-    [M: ToRows] &M = M::to_rows(*self);
-    [] &[Vec<f64>] = self.to_vec();
-    [] Vec<Vec<f64>> = self.clone();
-    [const N: usize] [Vec<f64>; N] = self.to_vec();
-    [const N: usize] [[f64; N]; N] = self.iter().map(|row| row.to_vec()).collect();
+    [M: ToRows] &M = M::__flat(*self);
+    [] &[Vec<f64>] = by_rows(self);
+    [] Vec<Vec<f64>> = by_rows(self);
+    [const N: usize] [Vec<f64>; N] = by_rows(&self[..]);
+    [const N: usize] [[f64; N]; N] = {
+        let mut flat: Vec<f64> = repeated(0.0, N * N);
+        for i in 0..N {
+            flat[i * N..(i + 1) * N].copy_from_slice(&self[i]);
+        }
+        flat
+    };
 }
 
 macro_rules! indexed {
     ($($(#[$attribute:meta])* [$($generics:tt)*] $ty:ty;)*) => {
         matrices! { self; $(
-            $(#[$attribute])* [$($generics)*] $ty =
-                (0..self.nrows()).map(|i| (0..self.ncols()).map(|j| self[(i, j)]).collect()).collect();
+            $(#[$attribute])* [$($generics)*] $ty = {
+                let side: usize = if self.nrows() == self.ncols() { self.nrows() } else { 0 };
+                let mut flat: Vec<f64> = repeated(0.0, side * side);
+                for i in 0..side {
+                    for j in 0..side {
+                        flat[i * side + j] = self[(i, j)];
+                    }
+                }
+                flat
+            };
         )* }
     };
 }
