@@ -56,7 +56,7 @@ fn elements(vector: &Expr, runtime: &Path) -> TokenStream {
     let [whole, copy, index] = ["whole", "copy", "index"].map(variable);
     quote!({
         let #whole = &(#vector);
-        let mut #copy: #runtime::std::vec::Vec<f64> = #runtime::std::vec![0.0; #whole.len()];
+        let mut #copy: #runtime::std::vec::Vec<f64> = #runtime::repeated(0.0, #whole.len());
         for #index in 0..#copy.len() {
             #copy[#index] = #whole[#index];
         }

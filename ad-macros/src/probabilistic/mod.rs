@@ -65,8 +65,8 @@ fn poisoned(function: &ItemFn, error: Error) -> TokenStream {
     if function.sig.receiver().is_some() {
         return error;
     }
-    // rustc says nothing more about a type that is itself an error.
-    quote!(#allow #vis type #name = #error;)
+    // rustc says nothing more about a type with an error inside.
+    quote!(#allow #vis type #name = [(); { #error }];)
 }
 
 fn companion(arguments: TokenStream, function: &ItemFn, conditions: &Rc<Conditions>) -> Result<TokenStream> {

@@ -99,6 +99,7 @@ pub mod plumbing {
     pub use super::transform::{constrain, gaps, simplex_logs, widened};
     pub use super::value::{Described, Probe, Undescribed};
     pub use pullback_runtime::__runtime::std;
+    pub use pullback_runtime::buffers::repeated;
     pub use rand::Rng;
 }
 

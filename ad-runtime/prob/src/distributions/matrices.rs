@@ -8,7 +8,6 @@ use crate::linear::{Rows, dot, inverse, log_determinant, solve_upper, times_tran
 use crate::subspaces::{factor_of, square};
 use pullback_macros::autodiff;
 use pullback_runtime::buffers::{Buffer, recycle, repeated};
-use pullback_runtime::protocol::stop_gradient;
 use pullback_special::functions::{digamma, ln_gamma};
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;
@@ -39,14 +38,20 @@ pub struct LkjCholesky {
     parameters: (f64, usize),
 }
 
-/// The LKJ log density of a flat matrix, which is a correlation or its factor, as `shape` says.
+/// What [`lkj()`] is over. It takes the parts, since a tape allocates for a `Shape`.
+#[inline]
+pub(super) fn lkj_shape(is_factor: bool, side: usize) -> Shape {
+    if is_factor { Shape::CorrelationCholesky(side) } else { Shape::Correlation(side) }
+}
+
+/// The LKJ log density of a flat matrix, which is a correlation or its factor.
 #[autodiff(crate = crate, __only(), wrt(x, eta), vjp = lkj_vjp)]
 #[inline]
-fn lkj(shape: Shape, x: &[f64], eta: f64) -> f64 {
+fn lkj(is_factor: bool, side: usize, x: &[f64], eta: f64) -> f64 {
+    let shape = lkj_shape(is_factor, side);
     let Some(lower) = factor_of(shape, x).filter(|_| eta > 0.0 && eta.is_finite()) else {
         return f64::NEG_INFINITY;
     };
-    let side = x.len().isqrt();
     let row = |i: usize| {
         // The normaliser has `i` beta functions `B(df / 2, 1 / 2)`, which is also the normaliser of Student's t.
         let df = 2.0 * eta + (i - 1) as f64;
@@ -62,10 +67,10 @@ fn power(shape: Shape, eta: f64, i: usize) -> f64 {
 }
 
 #[inline]
-fn lkj_vjp(shape: Shape, x: &[f64], eta: f64, value: &f64, seed: f64) -> (Vec<f64>, f64) {
+fn lkj_vjp(is_factor: bool, side: usize, x: &[f64], eta: f64, value: &f64, seed: f64) -> (Vec<f64>, f64) {
+    let shape = lkj_shape(is_factor, side);
     let mut x_adj = repeated(0.0, x.len());
     let Some(lower) = factor_of(shape, x).filter(|_| value.is_finite()) else { return (x_adj, 0.0) };
-    let side = x.len().isqrt();
     let mut eta_adj = 0.0;
     for i in 1..side {
         let df = 2.0 * eta + (i - 1) as f64;
@@ -73,7 +78,7 @@ fn lkj_vjp(shape: Shape, x: &[f64], eta: f64, value: &f64, seed: f64) -> (Vec<f6
             2.0 * lower[i * side + i].ln() + i as f64 * (2.0 * student_normaliser_slope(df) + df.recip());
         x_adj[i * side + i] = seed * power(shape, eta, i) / lower[i * side + i];
     }
-    if shape == Shape::Correlation(side) {
+    if !is_factor {
         recycle(std::mem::replace(&mut x_adj, inverse(&lower, side)));
         x_adj.iter_mut().for_each(|entry| *entry *= seed * (eta - 1.0));
     }
@@ -95,7 +100,7 @@ fn draw_lkj(shape: Shape, eta: f64, rng: &mut dyn Rng) -> Option<Vec<Vec<f64>>> 
 }
 
 macro_rules! correlations {
-    ($($name:ident is $shape:ident;)*) => {$(
+    ($($name:ident is factor: $is_factor:literal;)*) => {$(
         differentiable!($name: (f64, usize));
 
         #[autodiff(crate = crate, __only(), reverse)]
@@ -113,9 +118,9 @@ macro_rules! correlations {
 
             #[inline]
             fn log_density(&self, x: &Self::Value) -> f64 {
-                let eta: f64 = self.parameters.0;
+                let (eta, side): (f64, usize) = self.parameters;
                 let flat: Vec<f64> = by_rows(x);
-                lkj(stop_gradient(self).shape(), &flat, eta)
+                lkj($is_factor, side, &flat, eta)
             }
         }
 
@@ -134,15 +139,15 @@ macro_rules! correlations {
 
             #[inline]
             fn shape(&self) -> Shape {
-                Shape::$shape(self.parameters.1)
+                lkj_shape($is_factor, self.parameters.1)
             }
         }
     )*};
 }
 
 correlations! {
-    Lkj is Correlation;
-    LkjCholesky is CorrelationCholesky;
+    Lkj is factor: false;
+    LkjCholesky is factor: true;
 }
 
 /// The Wishart distribution over covariances, whose mean is `df · scale`.

@@ -50,5 +50,5 @@ fn no_model() -> f64 {
 }
 
 fn main() {
-    let _ = no_address::log_density().dim(); // error
+    let _ = no_address::log_density().dim();
 }
