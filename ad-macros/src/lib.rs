@@ -123,6 +123,7 @@ pub fn assert_gradient(call: TokenStream) -> TokenStream {
 /// | option | meaning |
 /// | --- | --- |
 /// | `no_gradients` | leave out `gradients` and `log_density`, so that helpers need no derivatives |
+/// | `hessian` | the log density has an exact Hessian, which needs the feature `prob-hessian` |
 /// | `wrt(a, b)` | the differentiated arguments; without it, those written as floats in standard containers |
 /// | `crate = path` | where to find `pullback`, if it is renamed or re-exported |
 #[cfg(feature = "prob")]
@@ -140,6 +141,15 @@ pub fn probabilistic(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro]
 pub fn distributions(_: TokenStream) -> TokenStream {
     probabilistic::distributions::expand().into()
+}
+
+/// `autodiff` with second derivatives, which the impls of a trait may go without.
+#[cfg(feature = "prob")]
+#[doc(hidden)]
+#[proc_macro_attribute]
+pub fn autodiff_twice(options: TokenStream, item: TokenStream) -> TokenStream {
+    let options = Tokens::from(options);
+    autodiff(quote::quote!(__optional_hessian, #options).into(), item)
 }
 
 /// Needs the feature `prob`.

@@ -18,6 +18,8 @@ mod enumeration;
 mod errors;
 mod families;
 mod files;
+#[cfg(feature = "prob-hessian")]
+mod hessians;
 mod natural;
 mod programmable;
 mod textbook;

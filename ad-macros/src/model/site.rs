@@ -249,7 +249,11 @@ impl Visible {
                 let operands = family.parameters.iter().zip(arguments);
                 let variables = family.parameters.iter().map(|&(name, domain)| {
                     let variable = variable(name);
-                    if domain == Domain::Matrix { quote!(&#runtime::rows_of(#variable)) } else { quote!(#variable) }
+                    if domain == Domain::Matrix {
+                        quote!(&#runtime::rows_of(#variable))
+                    } else {
+                        quote!(#variable)
+                    }
                 });
                 let visible = Self {
                     family: Some(family),

@@ -115,7 +115,11 @@ fn family(family: &Family) -> TokenStream {
     let takes_gaps = by_gaps.is_some();
     let title = family.name;
     let shown = family.parameters.iter().zip((0..).map(syn::Index::from)).map(|((_, domain), at)| {
-        if *domain == Domain::Matrix { quote!(Rows(&self.parameters.#at)) } else { quote!(self.parameters.#at) }
+        if *domain == Domain::Matrix {
+            quote!(Rows(&self.parameters.#at))
+        } else {
+            quote!(self.parameters.#at)
+        }
     });
     let is_scalar = !family.parameters.iter().any(|(_, domain)| *domain == Domain::Vector);
     let copy = is_scalar.then(|| quote!(Copy,));
@@ -148,14 +152,14 @@ fn family(family: &Family) -> TokenStream {
             }
         }
 
-        #[pullback_macros::autodiff(crate = crate, __only(), reverse)]
+        #[crate::attribute::autodiff(crate = crate, __only(), reverse)]
         impl #name {
             /// The parameters are checked where the distribution is used.
             #[inline]
             pub fn new(#(#inputs),*) -> Self { Self { parameters: (#(#stored,)*) } }
         }
 
-        #[pullback_macros::autodiff(crate = crate, __only(), reverse)]
+        #[crate::attribute::autodiff(crate = crate, __only(), reverse)]
         #[allow(clippy::approx_constant, clippy::manual_range_contains)]
         impl Density for #name {
             type Value = #value;

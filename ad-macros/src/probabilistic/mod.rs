@@ -89,9 +89,12 @@ fn companion(arguments: TokenStream, function: &ItemFn, conditions: &Rc<Conditio
     let operations = parts.operations();
     let gradients = options.has_gradients.then(|| {
         let differentiated = parts.differentiated();
-        let entry_points = parts.gradient_operations();
+        let entry_points = parts.gradient_operations(options.has_hessian);
+        let (hessian, hvp) = options.has_hessian.then(|| (quote!(hessian,), quote!(hvp))).unzip();
+        let gate = options.has_hessian.then(|| quote!(#runtime::needs_hessians!();));
         quote! {
-            #[#krate::autodiff(reverse, crate = #krate, __only(grad_into, vjp))]
+            #gate
+            #[#krate::autodiff(reverse, #hessian crate = #krate, __only(grad_into, vjp, #hvp))]
             #allow
             impl #name { #differentiated }
             #allow
@@ -360,7 +363,7 @@ impl Parts<'_> {
         }
     }
 
-    fn gradient_operations(&self) -> TokenStream {
+    fn gradient_operations(&self, has_hessian: bool) -> TokenStream {
         let krate = self.krate;
         let runtime = self.runtime;
         let names = self.names();
@@ -383,6 +386,12 @@ impl Parts<'_> {
                 (#value, #g, #runtime::std::vec![#((#positions, (&#runtime::Probe(&#slopes)).describe())),*])
             }
         };
+        let tangent = variable("tangent");
+        let with_hessian = has_hessian.then(|| {
+            quote!(.with_hessian(|(#(#names,)*), #q, #cursor, #tangent| {
+                Self::__density_hvp #turbofish(#(#names,)* #q, #cursor, #tangent)
+            }))
+        });
         let done = quote!(::core::result::Result<(), #runtime::ModelError>);
         let traced = quote!(#trace: &mut dyn #runtime::Trace);
         [
@@ -423,7 +432,7 @@ impl Parts<'_> {
                         |(#(#names,)*), #q, #cursor, #g| {
                             Self::__density_grad_into #turbofish(#(#names,)* #q, #cursor, #g)
                         }
-                    )
+                    ) #with_hessian
                 },
             ),
         ]

@@ -13,16 +13,19 @@ use syn::{Error, FnArg, Generics, Lifetime, Pat, Path, Result, Token, Type, pars
 
 pub struct Options {
     pub has_gradients: bool,
+    pub has_hessian: bool,
     wrt: Option<Vec<Ident>>,
     pub krate: Path,
 }
 
 impl Options {
     pub fn read(tokens: TokenStream) -> Result<Self> {
-        let mut options = Self { has_gradients: true, wrt: None, krate: parse_quote!(::pullback) };
+        let mut options =
+            Self { has_gradients: true, has_hessian: false, wrt: None, krate: parse_quote!(::pullback) };
         let parser = syn::meta::parser(|option| {
             match &*last_name(&option.path) {
                 "no_gradients" => options.has_gradients = false,
+                "hessian" => options.has_hessian = true,
                 "crate" => options.krate = option.value()?.call(Path::parse_mod_style)?,
                 "wrt" => {
                     let list;
@@ -32,10 +35,13 @@ impl Options {
                 }
                 _ => {
                     return Err(option.error(
-                        "`#[probabilistic]` has no such option; choose from `no_gradients`, `wrt(..)` and \
-                         `crate = ..`",
+                        "`#[probabilistic]` has no such option; choose from `no_gradients`, `hessian`, \
+                         `wrt(..)` and `crate = ..`",
                     ));
                 }
+            }
+            if options.has_hessian && !options.has_gradients {
+                return Err(option.error("`hessian` needs gradients; remove it or `no_gradients`"));
             }
             Ok(())
         });

@@ -6,7 +6,7 @@ use super::shape::Shape;
 use super::subspaces::{square, zero_sum};
 use super::transform::{constrain, divide, gaps, share_logit, simplex_logs, split, vector_gaps};
 use super::value::{FromValue, ToValue};
-use pullback_macros::autodiff;
+use crate::attribute::autodiff;
 use pullback_runtime::protocol::stop_gradient;
 use pullback_runtime::tangent::Differentiable;
 use pullback_special::functions::logistic;

@@ -3,7 +3,7 @@
 use super::address::Address;
 use super::choices::Choices;
 use super::cursor::{Cursor, Reading};
-use super::error::{ErrorKind, ModelError, Result, caught};
+use super::error::{ErrorKind, ModelError, Result, caught, failure};
 use super::layout::{Extent, Layout, Source, Survey};
 use super::model::Model;
 use super::run::Handler;
@@ -19,6 +19,7 @@ const POST_MORTEMS: usize = 5;
 const SURVEYS: usize = 30;
 
 type Compiled<A> = fn(A, &[f64], &mut Cursor<'_>, &mut [f64]) -> f64;
+type HessianTimes<A> = fn(A, &[f64], &mut Cursor<'_>, &[f64]) -> Vec<f64>;
 
 /// The log joint density of a model's unconstrained choices, in the order of sampling.
 ///
@@ -50,12 +51,15 @@ pub struct LogDensity<A, R> {
 struct Program<A, R> {
     model: Model<A, R>,
     compiled: Compiled<A>,
+    hessian_times: Option<HessianTimes<A>>,
 }
 
 /// A model of any type, so that what uses it is compiled once.
 pub(super) trait Runnable {
     fn run(&self, handler: &mut dyn Handler) -> Result<()>;
     fn differentiate(&self, q: &[f64], cursor: &mut Cursor, g: &mut [f64]) -> f64;
+    /// `None` unless the model has the option `hessian`.
+    fn hessian_times(&self, q: &[f64], cursor: &mut Cursor, tangent: &[f64]) -> Option<Vec<f64>>;
 }
 
 impl<A: Clone, R> Runnable for Program<A, R> {
@@ -66,15 +70,25 @@ impl<A: Clone, R> Runnable for Program<A, R> {
     fn differentiate(&self, q: &[f64], cursor: &mut Cursor, g: &mut [f64]) -> f64 {
         (self.compiled)(self.model.arguments.clone(), q, cursor, g)
     }
+
+    fn hessian_times(&self, q: &[f64], cursor: &mut Cursor, tangent: &[f64]) -> Option<Vec<f64>> {
+        Some(self.hessian_times?(self.model.arguments.clone(), q, cursor, tangent))
+    }
 }
 
 impl<A: Clone, R> LogDensity<A, R> {
     #[doc(hidden)]
     pub fn new(model: Model<A, R>, compiled: Compiled<A>) -> Self {
-        let program = Program { model, compiled };
+        let program = Program { model, compiled, hessian_times: None };
         let layout = OnceLock::new();
         let guess = find_layout(&program, &Choices::new(), &layout);
         Self { program, layout, guess }
+    }
+
+    #[doc(hidden)]
+    pub fn with_hessian(mut self, times: HessianTimes<A>) -> Self {
+        self.program.hessian_times = Some(times);
+        self
     }
 
     fn target(&self) -> Result<Target<'_>> {
@@ -119,6 +133,13 @@ impl<A: Clone, R> LogDensity<A, R> {
     #[track_caller]
     pub fn value_and_grad(&self, q: &[f64], g: &mut [f64]) -> f64 {
         expect(self.target().and_then(|target| target.evaluate(q, g)))
+    }
+
+    /// The rows of the exact Hessian at `q`.
+    ///
+    /// It is an error unless the model has the option `hessian`, and a finite density there.
+    pub fn hessian(&self, q: &[f64]) -> Result<Vec<Vec<f64>>> {
+        self.target()?.hessian(q)
     }
 
     /// The values that `q` stands for.
@@ -196,7 +217,11 @@ pub(super) struct Target<'a> {
     pub counts_jacobians: bool,
 }
 
-impl Target<'_> {
+impl<'t> Target<'t> {
+    fn cursor(self) -> Cursor<'t> {
+        Cursor::new(&self.layout.sites, Reading::Coordinates).counting_jacobians(self.counts_jacobians)
+    }
+
     fn check_len(self, name: &str, given: usize) -> Result<()> {
         let dim = self.layout.sites.len();
         let message = format_args!("the log density has {dim} coordinates, but `{name}` has length {given}");
@@ -206,8 +231,7 @@ impl Target<'_> {
     pub fn evaluate(self, q: &[f64], g: &mut [f64]) -> Result<f64> {
         self.check_len("q", q.len())?;
         self.check_len("g", g.len())?;
-        let mut cursor =
-            Cursor::new(&self.layout.sites, Reading::Coordinates).counting_jacobians(self.counts_jacobians);
+        let mut cursor = self.cursor();
         match caught(|| self.program.differentiate(q, &mut cursor, g) + self.layout.constant) {
             Ok(value) if value > f64::NEG_INFINITY && cursor.is_at_end() => return Ok(value),
             // A run of probability zero may have other choices, or none.
@@ -220,6 +244,27 @@ impl Target<'_> {
         }
         g.fill(0.0);
         Ok(f64::NEG_INFINITY)
+    }
+
+    /// A row of the exact Hessian, if the model has one, at a point where the density is finite.
+    pub fn hessian_row(self, q: &[f64], at: usize) -> Result<Option<Vec<f64>>> {
+        let mut tangent = vec![0.0; q.len()];
+        tangent[at] = 1.0;
+        caught(|| self.program.hessian_times(q, &mut self.cursor(), &tangent))
+    }
+
+    fn hessian(self, q: &[f64]) -> Result<Vec<Vec<f64>>> {
+        let value = self.evaluate(q, &mut q.to_vec())?;
+        if !value.is_finite() {
+            let message = format_args!("the log density is {value} at `q`, so it has no Hessian there");
+            return Err(ModelError::new(ErrorKind::Impossible, message));
+        }
+        let absent = || failure("the model has no Hessian; write `#[probabilistic(hessian)]`");
+        let mut rows = Vec::new();
+        for at in 0..q.len() {
+            rows.push(self.hessian_row(q, at)?.ok_or_else(absent)?);
+        }
+        Ok(rows)
     }
 
     /// A run, which has to have the known layout unless it has a problem. It then counts as a part.

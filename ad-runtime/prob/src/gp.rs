@@ -2,7 +2,7 @@
 
 use super::distributions::plumbing::by_rows;
 use super::linear::{add_scaled, dot, solve_upper, with_factor};
-use pullback_macros::autodiff;
+use crate::attribute::autodiff;
 use std::f64::consts::PI;
 
 /// How a correlation falls with the distance `r`, in units of the length scale.
@@ -22,7 +22,7 @@ pub enum CovarianceKernel {
 impl CovarianceKernel {
     /// The correlation and its slope.
     #[inline]
-    fn at(self, r: f64) -> [f64; 2] {
+    pub(crate) fn at(self, r: f64) -> [f64; 2] {
         // Beyond this every one is 0, and a product with infinity would be NaN.
         let r = if r > 1e4 { 1e4 } else { r };
         let (rate, value, slope) = match self {
@@ -79,6 +79,7 @@ pub fn distances_around(distances: &[Vec<f64>], period: f64) -> Vec<Vec<f64>> {
 /// # Ok::<(), ModelError>(())
 /// ```
 #[autodiff(crate = crate, __only(), wrt(distances, amplitude, length), vjp = kernel_matrix_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::kernel_matrix_jvp))]
 #[inline]
 pub fn kernel_matrix(
     kernel: CovarianceKernel,
@@ -93,8 +94,9 @@ pub fn kernel_matrix(
         .collect()
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), wrt(distances, amplitude, length, _matrix, seed), jvp = crate::second::kernel_matrix_vjp_jvp))]
 #[inline]
-fn kernel_matrix_vjp(
+pub(crate) fn kernel_matrix_vjp(
     kernel: CovarianceKernel,
     distances: &[Vec<f64>],
     amplitude: f64,
@@ -127,18 +129,20 @@ pub fn correlate(cov: &[Vec<f64>], z: &[f64]) -> Option<Vec<f64>> {
 }
 
 #[autodiff(crate = crate, __only(), vjp = times_factor_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::times_factor_jvp))]
 #[inline]
-fn times_factor(cov: &[f64], z: &[f64]) -> Option<Vec<f64>> {
+pub(crate) fn times_factor(cov: &[f64], z: &[f64]) -> Option<Vec<f64>> {
     with_factor(cov, z.len(), |factor| factor.lower.chunks(z.len().max(1)).map(|row| dot(row, z)).collect())
 }
 
 /// The adjoint of `cov` is the symmetric part of `L⁻ᵀ Φ(z_adj zᵀ) L⁻¹`, where `Φ` keeps the lower triangle and
 /// halves the diagonal (Murray, "Differentiation of the Cholesky decomposition", 2016).
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::times_factor_vjp_jvp))]
 #[inline]
-fn times_factor_vjp(
+pub(crate) fn times_factor_vjp(
     cov: &[f64],
     z: &[f64],
-    _: &Option<Vec<f64>>,
+    _value: &Option<Vec<f64>>,
     seed: Option<Vec<f64>>,
 ) -> (Vec<f64>, Vec<f64>) {
     let side = z.len();

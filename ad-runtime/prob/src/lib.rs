@@ -29,6 +29,8 @@ mod model;
 mod nuts;
 mod pattern;
 mod run;
+#[cfg(feature = "hessian")]
+mod second;
 mod shape;
 #[cfg(feature = "serde")]
 mod stored;
@@ -41,6 +43,33 @@ mod value;
 
 // The attribute's second stage is found here, as it would be in `pullback`.
 use pullback_macros::autodiff;
+
+/// The attribute of this crate's own code. Only a program that asks for second derivatives waits for them.
+mod attribute {
+    #[cfg(not(feature = "hessian"))]
+    pub use pullback_macros::autodiff;
+    #[cfg(feature = "hessian")]
+    pub use pullback_macros::autodiff_twice as autodiff;
+}
+
+/// What a model with the option `hessian` has among its items.
+#[cfg(feature = "hessian")]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __needs_hessians {
+    () => {};
+}
+
+#[cfg(not(feature = "hessian"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __needs_hessians {
+    () => {
+        ::core::compile_error!(
+            "a model's `hessian` needs the feature `prob-hessian` of `pullback`; add it to `features` in `Cargo.toml`"
+        );
+    };
+}
 
 /// Probabilistic models: distributions, traces, inference and its results.
 ///
@@ -98,6 +127,7 @@ pub mod plumbing {
     pub use super::run::{Callee, Locate, Origin, Run, built_in, count, finished, same};
     pub use super::transform::{constrain, gaps, simplex_logs, widened};
     pub use super::value::{Described, Probe, Undescribed};
+    pub use crate::__needs_hessians as needs_hessians;
     pub use pullback_runtime::__runtime::std;
     pub use pullback_runtime::buffers::repeated;
     pub use rand::Rng;

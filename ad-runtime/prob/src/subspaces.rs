@@ -2,14 +2,15 @@
 
 use super::linear::{TOLERANCE, cholesky, dot, is_factor, is_symmetric};
 use super::shape::Shape;
-use pullback_macros::autodiff;
+use crate::attribute::autodiff;
 use pullback_runtime::buffers::{Buffer, collected, recycle, repeated};
 use std::f64::consts::LN_2;
 
 /// The vector with the coordinates `u` in Helmert's orthonormal basis, which treats its elements alike.
 #[autodiff(crate = crate, __only(), reverse, vjp = zero_sum_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::zero_sum_jvp))]
 #[inline]
-pub(super) fn zero_sum(u: &[f64]) -> Vec<f64> {
+pub(crate) fn zero_sum(u: &[f64]) -> Vec<f64> {
     let mut x = repeated(0.0, u.len() + 1);
     let mut later = 0.0;
     for count in (1..=u.len()).rev() {
@@ -21,8 +22,9 @@ pub(super) fn zero_sum(u: &[f64]) -> Vec<f64> {
     x
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::zero_sum_vjp_jvp))]
 #[inline]
-fn zero_sum_vjp(_u: &[f64], _x: &Vec<f64>, seed: Vec<f64>) -> Vec<f64> {
+pub(crate) fn zero_sum_vjp(_u: &[f64], _x: &Vec<f64>, seed: Vec<f64>) -> Vec<f64> {
     let gradient = projected(&seed);
     recycle(seed);
     gradient

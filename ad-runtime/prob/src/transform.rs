@@ -7,7 +7,7 @@
 //! from the value. It is given *gaps*: the logarithms of the distances from the value down to the lower bound
 //! and up to the upper one, which follow from the unconstrained coordinate without rounding.
 
-use pullback_macros::autodiff;
+use crate::attribute::autodiff;
 
 /// The greatest number whose exponential is finite. Past it a value is a constant, so that its infinite slope
 /// spoils no density that is finite there.

@@ -23,9 +23,15 @@ fn fall(target: Target, place: &Place, at: usize, step: f64) -> Result<Option<Ve
     }))
 }
 
-/// A row of minus the Hessian, from exact gradients a hundredth of a standard deviation apart. Richardson's
-/// extrapolation leaves an error of the fourth order in that.
+/// A row of minus the Hessian, where that is finite.
 fn curvature(target: Target, place: &Place, at: usize) -> Result<Option<Vec<f64>>> {
+    let Some(row) = target.hessian_row(&place.q, at)? else { return by_differences(target, place, at) };
+    Ok(row.iter().map(|entry| entry.is_finite().then_some(-entry)).collect())
+}
+
+/// The same from exact gradients a hundredth of a standard deviation apart. Richardson's extrapolation leaves an
+/// error of the fourth order in that.
+fn by_differences(target: Target, place: &Place, at: usize) -> Result<Option<Vec<f64>>> {
     let least = 64.0 * f64::EPSILON * place.q[at].abs();
     let mut step = 1e-3 * place.q[at].abs().max(1.0);
     let mut may_grow = true;
@@ -54,7 +60,7 @@ pub fn precision_factor(target: Target, place: &Place) -> Result<std::result::Re
         lower.extend(row);
     }
     let diagonal: Vec<_> = (0..dim).map(|at| lower[at * dim + at]).collect();
-    // A smaller pivot is within the error of the differences.
+    // A smaller pivot is within the error of the differences, or of the mode.
     let is_lost = |lower: &[f64], at: usize| lower[at * dim + at].powi(2) < 1e-10 * diagonal[at];
     Ok(cholesky(&mut lower, dim)
         .and_then(|()| (0..dim).find(|&at| is_lost(&lower, at)).map_or(Ok(lower), Err)))

@@ -3,8 +3,8 @@
 use super::parameters::differentiable;
 use super::square::by_rows;
 use super::{Density, Distribution, Shape, require};
+use crate::attribute::autodiff;
 use crate::subspaces::{factor_of, sums_to_zero, zero_sum};
-use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
 use rand::{Rng, RngExt};
 use rand_distr::StandardNormal;

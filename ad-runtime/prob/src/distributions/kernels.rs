@@ -4,12 +4,12 @@
 //! in Loader's "Fast and accurate computation of binomial probabilities" (2000), each `ln Γ(z)` is split
 //! into `z ln z - z`, which joins the other terms in a *deviance*, and a small rest, [`stirling`].
 
-use pullback_macros::autodiff;
+use crate::attribute::autodiff;
 use pullback_special::functions::{digamma, ln_gamma};
 
 const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
 /// From here on, the asymptotic series are exact to rounding.
-const LARGE: f64 = 12.0;
+pub(crate) const LARGE: f64 = 12.0;
 /// `Bₙ / n` for the Bernoulli numbers of order 2, 4 and so on.
 const SERIES: [f64; 8] = [
     1.0 / 12.0,
@@ -24,7 +24,7 @@ const SERIES: [f64; 8] = [
 
 /// The sum of `SERIES[k] · weight(n) / zⁿ`, where `n` is the order.
 #[inline]
-fn series(z: f64, weight: impl Fn(f64) -> f64) -> f64 {
+pub(crate) fn series(z: f64, weight: impl Fn(f64) -> f64) -> f64 {
     let step = (z * z).recip();
     let terms = SERIES.iter().enumerate().rev();
     terms.fold(0.0, |sum, (k, coefficient)| (sum + coefficient * weight(2.0 * (k + 1) as f64)) * step)
@@ -82,7 +82,7 @@ fn ln_quotient(a: f64, b: f64) -> f64 {
 
 /// `factor / x`, and `factor · ln(x)` below, are zero for a zero factor even at `x = 0`.
 #[inline]
-fn over(factor: f64, x: f64) -> f64 {
+pub(crate) fn over(factor: f64, x: f64) -> f64 {
     if factor == 0.0 { 0.0 } else { factor / x }
 }
 
@@ -98,14 +98,19 @@ macro_rules! kernels {
     )*) => {$(
         $(#[$doc])*
         #[autodiff(crate = crate, __only(), vjp = $rule)]
+        #[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::kernels::$name::jvp))]
         #[inline]
         pub fn $name($($input: f64),*) -> f64 {
             $value
         }
 
+        #[cfg_attr(
+            feature = "hessian",
+            crate::autodiff(crate = crate, __only(), jvp = crate::second::kernels::$name::vjp_jvp)
+        )]
         #[inline]
         #[allow(unused_parens, clippy::double_parens)]
-        fn $rule($($input: f64,)* _value: &f64, seed: f64) -> ($(kernels!(@float $input)),*) {
+        pub(crate) fn $rule($($input: f64,)* _value: &f64, seed: f64) -> ($(kernels!(@float $input)),*) {
             ($(seed * $partial),*)
         }
     )*};
@@ -241,7 +246,7 @@ fn ln_ratio_by_parts(z: f64, k: f64) -> f64 {
 
 /// [`ln_scaled_bessel`] and its slope: by the power series, and from 25 on by the asymptotic one.
 #[inline]
-fn scaled_bessel(kappa: f64) -> [f64; 2] {
+pub(crate) fn scaled_bessel(kappa: f64) -> [f64; 2] {
     let is_far = kappa >= 25.0;
     let mut term = 1.0;
     // The series less its first term, and its slope.
@@ -284,7 +289,7 @@ fn beta_logs_by_logs(ln_x: f64, ln_y: f64, a: f64, b: f64) -> [f64; 2] {
 
 /// `factor · exp(u)`, which is `direct` unless the exponential is out of range.
 #[inline(always)]
-fn times_exp(factor: f64, u: f64, direct: f64) -> f64 {
+pub(crate) fn times_exp(factor: f64, u: f64, direct: f64) -> f64 {
     if u.abs() < 700.0 { direct } else { (u + factor.ln()).exp() }
 }
 

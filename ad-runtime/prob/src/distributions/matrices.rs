@@ -4,9 +4,9 @@ use super::kernels::{student_normaliser, student_normaliser_slope};
 use super::parameters::differentiable;
 use super::square::by_rows;
 use super::{Density, Distribution, Shape, require};
+use crate::attribute::autodiff;
 use crate::linear::{Rows, dot, inverse, log_determinant, solve_upper, times_transpose};
 use crate::subspaces::{factor_of, square};
-use pullback_macros::autodiff;
 use pullback_runtime::buffers::{Buffer, recycle, repeated};
 use pullback_special::functions::{digamma, ln_gamma};
 use rand::{Rng, RngExt};
@@ -40,14 +40,15 @@ pub struct LkjCholesky {
 
 /// What [`lkj()`] is over. It takes the parts, since a tape allocates for a `Shape`.
 #[inline]
-pub(super) fn lkj_shape(is_factor: bool, side: usize) -> Shape {
+pub(crate) fn lkj_shape(is_factor: bool, side: usize) -> Shape {
     if is_factor { Shape::CorrelationCholesky(side) } else { Shape::Correlation(side) }
 }
 
 /// The LKJ log density of a flat matrix, which is a correlation or its factor.
 #[autodiff(crate = crate, __only(), wrt(x, eta), vjp = lkj_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::lkj_jvp))]
 #[inline]
-fn lkj(is_factor: bool, side: usize, x: &[f64], eta: f64) -> f64 {
+pub(crate) fn lkj(is_factor: bool, side: usize, x: &[f64], eta: f64) -> f64 {
     let shape = lkj_shape(is_factor, side);
     let Some(lower) = factor_of(shape, x).filter(|_| eta > 0.0 && eta.is_finite()) else {
         return f64::NEG_INFINITY;
@@ -62,12 +63,20 @@ fn lkj(is_factor: bool, side: usize, x: &[f64], eta: f64) -> f64 {
 
 /// The power that the density has of the factor's diagonal entry in row `i`.
 #[inline]
-fn power(shape: Shape, eta: f64, i: usize) -> f64 {
+pub(crate) fn power(shape: Shape, eta: f64, i: usize) -> f64 {
     2.0 * (eta - 1.0) + if let Shape::CorrelationCholesky(side) = shape { (side - 1 - i) as f64 } else { 0.0 }
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::lkj_vjp_jvp))]
 #[inline]
-fn lkj_vjp(is_factor: bool, side: usize, x: &[f64], eta: f64, value: &f64, seed: f64) -> (Vec<f64>, f64) {
+pub(crate) fn lkj_vjp(
+    is_factor: bool,
+    side: usize,
+    x: &[f64],
+    eta: f64,
+    value: &f64,
+    seed: f64,
+) -> (Vec<f64>, f64) {
     let shape = lkj_shape(is_factor, side);
     let mut x_adj = repeated(0.0, x.len());
     let Some(lower) = factor_of(shape, x).filter(|_| value.is_finite()) else { return (x_adj, 0.0) };
@@ -176,7 +185,7 @@ pub struct InverseWishart {
 
 /// The factors of two covariances of one size, and that size, if `df` suits it.
 #[inline]
-fn factors(df: f64, under: &[f64], over: &[f64]) -> Option<(Buffer<f64>, Buffer<f64>, usize)> {
+pub(crate) fn factors(df: f64, under: &[f64], over: &[f64]) -> Option<(Buffer<f64>, Buffer<f64>, usize)> {
     let side = under.len().isqrt();
     let shape = Some(Shape::Covariance(side)).filter(|_| df > side as f64 - 1.0 && df.is_finite())?;
     Some((factor_of(shape, under)?, factor_of(shape, over)?, side))
@@ -184,15 +193,16 @@ fn factors(df: f64, under: &[f64], over: &[f64]) -> Option<(Buffer<f64>, Buffer<
 
 /// The powers that the density has of the determinants of the factors of `under` and `over`.
 #[inline]
-fn powers(is_inverse: bool, df: f64, side: usize) -> [f64; 2] {
+pub(crate) fn powers(is_inverse: bool, df: f64, side: usize) -> [f64; 2] {
     let extra = (side + 1) as f64;
     if is_inverse { [-df - extra, df] } else { [-df, df - extra] }
 }
 
 /// The log density that has `tr(under⁻¹ over)` in it. The value is `over`, or `under` if it `is_inverse`.
 #[autodiff(crate = crate, __only(), wrt(df, under, over), vjp = wishart_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::wishart_jvp))]
 #[inline]
-fn wishart(is_inverse: bool, df: f64, under: &[f64], over: &[f64]) -> f64 {
+pub(crate) fn wishart(is_inverse: bool, df: f64, under: &[f64], over: &[f64]) -> f64 {
     let Some((below, above, side)) = factors(df, under, over) else { return f64::NEG_INFINITY };
     let [down, up] = powers(is_inverse, df, side);
     let gamma = |i: usize| ln_gamma(0.5 * (df - i as f64)) + 0.5 * (df * LN_2 + i as f64 * PI.ln());
@@ -201,13 +211,14 @@ fn wishart(is_inverse: bool, df: f64, under: &[f64], over: &[f64]) -> f64 {
         - (0..side).map(gamma).sum::<f64>()
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::wishart_vjp_jvp))]
 #[inline]
-fn wishart_vjp(
+pub(crate) fn wishart_vjp(
     is_inverse: bool,
     df: f64,
     under: &[f64],
     over: &[f64],
-    _: &f64,
+    _value: &f64,
     seed: f64,
 ) -> (f64, Vec<f64>, Vec<f64>) {
     let Some((below, above, side)) = factors(df, under, over) else {

@@ -3,10 +3,10 @@
 mod constrained;
 mod derived;
 mod families;
-mod kernels;
-mod matrices;
-mod normal;
-mod observed;
+pub(crate) mod kernels;
+pub(crate) mod matrices;
+pub(crate) mod normal;
+pub(crate) mod observed;
 mod parameters;
 mod square;
 mod tails;
@@ -14,7 +14,7 @@ mod vectors;
 
 use super::cursor::Variate;
 use super::shape::Shape;
-use pullback_macros::autodiff;
+use crate::attribute::autodiff;
 use pullback_runtime::tangent::Differentiable;
 use rand::Rng;
 

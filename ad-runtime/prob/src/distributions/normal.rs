@@ -1,14 +1,14 @@
 //! The multivariate normal density, with rules that keep nothing but their arguments. Matrices are flat by rows.
 
+use crate::attribute::autodiff;
 use crate::linear::{add_scaled, dot, is_factor, log_determinant, solve_lower, solve_upper, with_factor};
-use pullback_macros::autodiff;
 use pullback_runtime::buffers::{Buffer, collected, repeated};
 
 const HALF_LN_TAU: f64 = 0.918_938_533_204_672_8;
 
 /// `lower⁻¹ (x - mean)`.
 #[inline]
-fn whitened(x: &[f64], mean: &[f64], lower: &[f64]) -> Buffer<f64> {
+pub(crate) fn whitened(x: &[f64], mean: &[f64], lower: &[f64]) -> Buffer<f64> {
     let mut z = Buffer::collect(x.iter().zip(mean).map(|(x, mean)| x - mean));
     solve_lower(lower, &mut z);
     z
@@ -20,7 +20,7 @@ fn score(z: &[f64], log_determinant: f64) -> f64 {
 }
 
 /// The gradients by `x`, `mean` and the matrix.
-type Gradients = (Vec<f64>, Vec<f64>, Vec<f64>);
+pub(crate) type Gradients = (Vec<f64>, Vec<f64>, Vec<f64>);
 
 /// Those gradients, given the precision times `x - mean`.
 #[inline]
@@ -36,6 +36,7 @@ fn zeros(x: &[f64], mean: &[f64], matrix: &[f64]) -> Gradients {
 
 /// It reads both halves of `cov` alike, so its gradient is symmetric.
 #[autodiff(crate = crate, __only(), vjp = multivariate_normal_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::multivariate_normal_jvp))]
 #[inline]
 pub fn multivariate_normal(x: &[f64], mean: &[f64], cov: &[f64]) -> f64 {
     if x.len() != mean.len() {
@@ -45,8 +46,15 @@ pub fn multivariate_normal(x: &[f64], mean: &[f64], cov: &[f64]) -> f64 {
         .unwrap_or(f64::NEG_INFINITY)
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::multivariate_normal_vjp_jvp))]
 #[inline]
-fn multivariate_normal_vjp(x: &[f64], mean: &[f64], cov: &[f64], value: &f64, seed: f64) -> Gradients {
+pub(crate) fn multivariate_normal_vjp(
+    x: &[f64],
+    mean: &[f64],
+    cov: &[f64],
+    value: &f64,
+    seed: f64,
+) -> Gradients {
     let side = x.len();
     if !value.is_finite() {
         return zeros(x, mean, cov);
@@ -64,6 +72,7 @@ fn multivariate_normal_vjp(x: &[f64], mean: &[f64], cov: &[f64], value: &f64, se
 }
 
 #[autodiff(crate = crate, __only(), vjp = multivariate_normal_cholesky_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::multivariate_normal_cholesky_jvp))]
 #[inline]
 pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[f64]) -> f64 {
     if x.len() != mean.len() || !is_factor(chol, x.len()) {
@@ -72,8 +81,9 @@ pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[f64]) -> f6
     score(&whitened(x, mean, chol), log_determinant(chol, x.len()))
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::multivariate_normal_cholesky_vjp_jvp))]
 #[inline]
-fn multivariate_normal_cholesky_vjp(
+pub(crate) fn multivariate_normal_cholesky_vjp(
     x: &[f64],
     mean: &[f64],
     chol: &[f64],

@@ -6,9 +6,10 @@ use super::parameters::differentiable;
 use super::tails::{Tails, before, complement, tail};
 use super::vectors::is_simplex;
 use super::{Density, Distribution, Shape, require};
+use crate::attribute::autodiff;
 use crate::cursor::Variate;
 use crate::value::{FromValue, ToValue, Value};
-use pullback_macros::{Differentiable, autodiff};
+use pullback_macros::Differentiable;
 use pullback_runtime::protocol::stop_gradient;
 use pullback_special::functions::softplus;
 use rand::{Rng, RngExt};
@@ -72,8 +73,9 @@ impl Density for Multinomial {
 
 /// That of independent Poisson counts, given their total, which keeps its digits at large counts.
 #[autodiff(crate = crate, __only(), wrt(probs), vjp = multinomial_vjp)]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::multinomial_jvp))]
 #[inline]
-fn multinomial(x: &[usize], n: usize, probs: &[f64]) -> f64 {
+pub(crate) fn multinomial(x: &[usize], n: usize, probs: &[f64]) -> f64 {
     let total = x.iter().try_fold(0, |total: usize, &count| total.checked_add(count));
     if x.len() != probs.len() || total != Some(n) || !is_simplex(probs) {
         return f64::NEG_INFINITY;
@@ -83,8 +85,9 @@ fn multinomial(x: &[usize], n: usize, probs: &[f64]) -> f64 {
     x.iter().zip(probs).map(term).sum::<f64>() - poisson_peak(n as f64)
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::multinomial_vjp_jvp))]
 #[inline]
-fn multinomial_vjp(x: &[usize], _: usize, probs: &[f64], value: &f64, seed: f64) -> Vec<f64> {
+pub(crate) fn multinomial_vjp(x: &[usize], _n: usize, probs: &[f64], value: &f64, seed: f64) -> Vec<f64> {
     let slope =
         |at: usize| if value.is_finite() && x[at] > 0 { seed * x[at] as f64 / probs[at] } else { 0.0 };
     pullback_runtime::buffers::collected((0..probs.len()).map(slope))
@@ -128,6 +131,7 @@ pub struct ZeroInflated<D> {
 
 /// The log mass, given the `score` that the count has without the extra zeros.
 #[autodiff(crate = crate, __only(), vjp = zero_inflated_vjp, wrt(zero, score))]
+#[cfg_attr(feature = "hessian", autodiff(jvp = crate::second::zero_inflated_jvp))]
 #[inline]
 pub fn zero_inflated(is_positive: bool, zero: f64, score: f64) -> f64 {
     let lost = (1.0 - zero) * score.exp_m1();
@@ -138,8 +142,15 @@ pub fn zero_inflated(is_positive: bool, zero: f64, score: f64) -> f64 {
     }
 }
 
+#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::zero_inflated_vjp_jvp))]
 #[inline]
-fn zero_inflated_vjp(is_positive: bool, zero: f64, score: f64, value: &f64, seed: f64) -> (f64, f64) {
+pub(crate) fn zero_inflated_vjp(
+    is_positive: bool,
+    zero: f64,
+    score: f64,
+    value: &f64,
+    seed: f64,
+) -> (f64, f64) {
     match is_positive {
         true => (seed / (zero - 1.0), seed),
         false => (-seed * score.exp_m1() * (-value).exp(), seed * (1.0 - zero) * (score - value).exp()),

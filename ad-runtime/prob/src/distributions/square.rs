@@ -1,6 +1,6 @@
 //! The types that may stand for a matrix in a distribution.
 
-use pullback_macros::autodiff;
+use crate::attribute::autodiff;
 use pullback_runtime::buffers::repeated;
 use pullback_runtime::tangent::Differentiable;
 

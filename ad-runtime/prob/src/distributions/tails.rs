@@ -2,8 +2,8 @@
 
 use super::families::*;
 use super::{Density, Distribution};
+use crate::attribute::autodiff;
 use crate::cursor::Variate;
-use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
 use pullback_special::functions::{erfc, ln_gamma, softplus};
 use std::f64::consts::{FRAC_1_PI, FRAC_1_SQRT_2, LN_2};
@@ -96,7 +96,8 @@ fn beta_tail(a: f64, b: f64, x: f64, y: f64, upper: bool) -> f64 {
 fn student_tail(df: f64, z: f64) -> f64 {
     let beyond: f64 = if z.abs() < 1e-100 {
         // The square would hide the slope.
-        -2.0 * z * f64::exp(super::kernels::student_normaliser(df)) * if z < 0.0 { -1.0 } else { 1.0 }
+        let peak: f64 = f64::exp(super::kernels::student_normaliser(df));
+        (peak * if z < 0.0 { 2.0 * z } else { -2.0 * z }).ln_1p()
     } else if z * z > 1e100 * df {
         // The square may overflow, and the first term of the series is exact by now.
         super::kernels::student_normaliser(df) + LN_2 + 0.5 * (df - 1.0) * df.ln() - df * z.abs().ln()

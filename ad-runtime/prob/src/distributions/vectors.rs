@@ -1,8 +1,8 @@
 //! The log densities that take slices. Each is minus infinity where a parameter is invalid.
 
 use super::Shape;
+use crate::attribute::autodiff;
 use crate::linear::TOLERANCE;
-use pullback_macros::autodiff;
 use pullback_runtime::protocol::stop_gradient;
 use pullback_special::functions::ln_gamma;
 
