@@ -137,6 +137,30 @@ fn matrices_and_processes() {
     }
 }
 
+#[autodiff]
+mod grouped {
+    use pullback::{prob::*, probabilistic};
+
+    fn rate(effect: f64, x: f64) -> f64 {
+        (effect * x).exp()
+    }
+
+    #[probabilistic(hessian)]
+    pub fn counts(x: &[f64], y: &[usize]) {
+        let sd = sample!("sd", HalfNormal::new(1.0));
+        let effects = sample!("effect", Iid::new(StudentT::new(4.0, 0.0, sd), 3));
+        for i in 0..y.len() {
+            observe!(("y", i), Poisson::new(rate(effects[i % 3], x[i])), y[i]);
+        }
+    }
+}
+
+#[test]
+fn a_loop_of_observations_among_helpers() {
+    let x: Vec<f64> = (0..20).map(|i| f64::from(i).sin()).collect();
+    assert_hessian(grouped::counts::log_density(&x, &[0, 1, 4, 2].repeat(5)));
+}
+
 #[probabilistic]
 fn plain() {
     sample!("x", Normal::new(0.0, 1.0));
