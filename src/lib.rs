@@ -35,6 +35,7 @@
 //! | `argmin` | `f::problem`, a problem for argmin's solvers |
 //! | `mpi` | differentiable all-reduce and broadcast |
 //! | `nuts` | the NUTS sampler, approximations, predictions and LOO for [`probabilistic`] models |
+//! | `prob-hessian` | exact Hessians for [`probabilistic`] models with the option `hessian` |
 //! | `serde` | stored traces |
 //! | `sprs` | conversions between sparse matrices |
 

@@ -94,7 +94,15 @@ pub fn kernel_matrix(
         .collect()
 }
 
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), wrt(distances, amplitude, length, _matrix, seed), jvp = crate::second::kernel_matrix_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(
+        crate = crate,
+        __only(),
+        wrt(distances, amplitude, length, _matrix, seed),
+        jvp = crate::second::kernel_matrix_vjp_jvp
+    )
+)]
 #[inline]
 pub(crate) fn kernel_matrix_vjp(
     kernel: CovarianceKernel,
@@ -137,7 +145,10 @@ pub(crate) fn times_factor(cov: &[f64], z: &[f64]) -> Option<Vec<f64>> {
 
 /// The adjoint of `cov` is the symmetric part of `L⁻ᵀ Φ(z_adj zᵀ) L⁻¹`, where `Φ` keeps the lower triangle and
 /// halves the diagonal (Murray, "Differentiation of the Cholesky decomposition", 2016).
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::times_factor_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(crate = crate, __only(), jvp = crate::second::times_factor_vjp_jvp)
+)]
 #[inline]
 pub(crate) fn times_factor_vjp(
     cov: &[f64],

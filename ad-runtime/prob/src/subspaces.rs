@@ -22,7 +22,10 @@ pub(crate) fn zero_sum(u: &[f64]) -> Vec<f64> {
     x
 }
 
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::zero_sum_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(crate = crate, __only(), jvp = crate::second::zero_sum_vjp_jvp)
+)]
 #[inline]
 pub(crate) fn zero_sum_vjp(_u: &[f64], _x: &Vec<f64>, seed: Vec<f64>) -> Vec<f64> {
     let gradient = projected(&seed);

@@ -211,7 +211,10 @@ pub(crate) fn wishart(is_inverse: bool, df: f64, under: &[f64], over: &[f64]) ->
         - (0..side).map(gamma).sum::<f64>()
 }
 
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::wishart_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(crate = crate, __only(), jvp = crate::second::wishart_vjp_jvp)
+)]
 #[inline]
 pub(crate) fn wishart_vjp(
     is_inverse: bool,

@@ -46,7 +46,10 @@ pub fn multivariate_normal(x: &[f64], mean: &[f64], cov: &[f64]) -> f64 {
         .unwrap_or(f64::NEG_INFINITY)
 }
 
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::multivariate_normal_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(crate = crate, __only(), jvp = crate::second::multivariate_normal_vjp_jvp)
+)]
 #[inline]
 pub(crate) fn multivariate_normal_vjp(
     x: &[f64],
@@ -81,7 +84,10 @@ pub fn multivariate_normal_cholesky(x: &[f64], mean: &[f64], chol: &[f64]) -> f6
     score(&whitened(x, mean, chol), log_determinant(chol, x.len()))
 }
 
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::multivariate_normal_cholesky_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(crate = crate, __only(), jvp = crate::second::multivariate_normal_cholesky_vjp_jvp)
+)]
 #[inline]
 pub(crate) fn multivariate_normal_cholesky_vjp(
     x: &[f64],

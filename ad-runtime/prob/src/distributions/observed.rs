@@ -85,7 +85,10 @@ pub(crate) fn multinomial(x: &[usize], n: usize, probs: &[f64]) -> f64 {
     x.iter().zip(probs).map(term).sum::<f64>() - poisson_peak(n as f64)
 }
 
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::multinomial_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(crate = crate, __only(), jvp = crate::second::multinomial_vjp_jvp)
+)]
 #[inline]
 pub(crate) fn multinomial_vjp(x: &[usize], _n: usize, probs: &[f64], value: &f64, seed: f64) -> Vec<f64> {
     let slope =
@@ -142,7 +145,10 @@ pub fn zero_inflated(is_positive: bool, zero: f64, score: f64) -> f64 {
     }
 }
 
-#[cfg_attr(feature = "hessian", crate::autodiff(crate = crate, __only(), jvp = crate::second::zero_inflated_vjp_jvp))]
+#[cfg_attr(
+    feature = "hessian",
+    crate::autodiff(crate = crate, __only(), jvp = crate::second::zero_inflated_vjp_jvp)
+)]
 #[inline]
 pub(crate) fn zero_inflated_vjp(
     is_positive: bool,
