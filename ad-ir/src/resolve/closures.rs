@@ -158,11 +158,14 @@ impl Sight {
 
     /// Whether `item` is a constant that holds functions. A derivative makes it anew, with their derivatives inside.
     pub fn is_table(&self, item: ItemId) -> bool {
+        let holds_state = |ty: &Type| {
+            let is_static = self.declaration(item).is_some_and(|it| matches!(*it, syn::Item::Static(_)));
+            mentions(ty, |name| ["Cell", "Lock", "Mutex"].iter().any(|it| name.to_string().ends_with(it)))
+                || is_static && self.words().has_shared_state && !self.types_in(ty).is_empty()
+        };
         self.words().has_closures
             && *self.kind(item) == ItemKind::Constant
-            && self.constant_type(item).is_some_and(|ty| {
-                self.holds_closures_within(&ty, 0) && !mentions(&ty, |name| name.to_string().contains("Lock"))
-            })
+            && self.constant_type(item).is_some_and(|ty| self.holds_closures_within(&ty, 0) && !holds_state(&ty))
     }
 
     pub fn names_table(&self, expr: &Expr) -> bool {

@@ -12,6 +12,11 @@ use syn::{FnArg, ReturnType, Type, TypeParamBound};
 const PLAIN_OBJECTS: &str = "Any BufRead Debug Display DoubleEndedIterator Error ExactSizeIterator Future \
      Hasher Iterator Read RngCore Rng Write";
 
+/// How cells, locks, atomics, channels and the thread's random numbers are reached.
+const SHARED_ACCESSES: &str = "borrow borrow_mut compare_exchange fetch_add fetch_sub fetch_update get get_or_init load \
+    lock random random_range read recv replace rng send set store swap take thread_rng try_recv unsafe update with \
+    with_borrow with_borrow_mut write";
+
 /// What the whole text of the crate mentions.
 #[derive(Default)]
 pub struct Words {
@@ -21,7 +26,7 @@ pub struct Words {
     pub has_closures: bool,
     pub has_boxed_iterators: bool,
     /// Something that can be changed with no `&mut`.
-    pub has_shared_state: bool,
+    pub(super) has_shared_state: bool,
     pub has_maps: bool,
     /// The words that the types of the keys of maps start with, and whether each is hashed.
     keys: HashSet<(String, bool)>,
@@ -73,7 +78,7 @@ impl Crate {
                         words.has_boxed_iterators |= name.as_deref() == Some("Iterator");
                         words.objects.extend(name.filter(|name| !is_among(PLAIN_OBJECTS, name)));
                     }
-                    "Cell" | "RefCell" | "Mutex" | "RwLock" | "atomic" | "mpsc" | "rand" | "unsafe" => {
+                    "Cell" | "OnceCell" | "RefCell" | "OnceLock" | "Mutex" | "RwLock" | "atomic" | "mpsc" | "rand" | "unsafe" => {
                         words.has_shared_state = true
                     }
                     "Fn" | "FnMut" | "FnOnce" | "fn" => words.has_closures |= file.word(at + 1) == "(",
@@ -110,6 +115,12 @@ pub fn is_followed(bound: &TypeParamBound) -> bool {
 impl Sight {
     pub fn words(&self) -> &Words {
         self.krate.words.get_or_init(|| self.krate.read_words())
+    }
+
+    /// Whether this function may read or change something that needs no `&mut`, going by the names of its calls.
+    pub fn may_use_shared_state(&self) -> bool {
+        let accesses: Vec<_> = SHARED_ACCESSES.split_whitespace().collect();
+        self.words().has_shared_state && self.may_call(self.item, &accesses)
     }
 
     /// The crate's trait that `bound` names.

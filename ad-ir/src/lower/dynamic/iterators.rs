@@ -122,7 +122,7 @@ impl Lowerer<'_> {
 
     /// Whether no other code could tell when the items are made.
     fn may_run_early(&self, iter: &Iter) -> bool {
-        let has_shared_state = self.source.sight.is_none_or(|sight| sight.words().has_shared_state);
+        let has_shared_state = self.source.sight.is_none_or(crate::resolve::Sight::may_use_shared_state);
         self.is_quiet(iter) || !has_shared_state && self.changes_only_itself(iter)
     }
 

@@ -164,7 +164,6 @@ impl Lowerer<'_> {
         let ty = if let Val::Cell(cell) = val { self.cell_type(*cell) } else { self.type_of(val) };
         is_spent
             && self.dynamics.has_objects
-            && self.enclosing.looking.is_none()
             && !self.env.in_library
             && ty.is_some_and(|ty| !self.b.function.types.is_transparent(ty))
     }
