@@ -234,9 +234,10 @@ fn one_trial(subject: &Subject) -> TokenStream {
         let name = &parameter.name;
         let label = parameter.label();
         let (given, is_borrowed) = match input {
-            syn::FnArg::Receiver(receiver) => {
-                (receiver.self_token.to_token_stream(), parameter.consumed_self.is_none())
-            }
+            syn::FnArg::Receiver(receiver) => (
+                receiver.self_token.to_token_stream(),
+                parameter.consumed_self.is_none() || parameter.is_boxed,
+            ),
             syn::FnArg::Typed(_) => (name.to_token_stream(), parameter.passing != Passing::Owned),
         };
         if !is_copied(parameter) {
@@ -254,6 +255,7 @@ fn one_trial(subject: &Subject) -> TokenStream {
         arguments.push(match &parameter.view {
             Some(syn::Type::Reference(_)) => quote!(&mut #name.view_mut()),
             Some(_) => quote!(#name.view_mut()),
+            None if parameter.is_boxed => quote!(#name),
             None => passed(parameter, quote!(*#name)),
         });
     }

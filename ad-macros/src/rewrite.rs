@@ -28,6 +28,43 @@ pub fn substitute(tokens: TokenStream, name: &str, ty: &impl ToTokens) -> TokenS
     rewritten
 }
 
+/// Replaces each `Self::Name`, of those `names`, with what `to` makes of the name.
+pub fn substitute_associated(
+    tokens: TokenStream,
+    names: &[&Ident],
+    to: &dyn Fn(&Ident) -> TokenStream,
+) -> TokenStream {
+    let tokens = Vec::from_iter(tokens);
+    let mut rest = &tokens[..];
+    let mut rewritten = TokenStream::new();
+    loop {
+        rest = match rest {
+            [] => return rewritten,
+            [
+                TokenTree::Ident(this),
+                TokenTree::Punct(_),
+                TokenTree::Punct(colon),
+                TokenTree::Ident(name),
+                rest @ ..,
+            ] if this == "Self" && colon.as_char() == ':' && names.contains(&name) => {
+                rewritten.extend(to(name));
+                rest
+            }
+            [TokenTree::Group(group), rest @ ..] => {
+                let mut inner =
+                    Group::new(group.delimiter(), substitute_associated(group.stream(), names, to));
+                inner.set_span(group.span());
+                inner.to_tokens(&mut rewritten);
+                rest
+            }
+            [other, rest @ ..] => {
+                other.to_tokens(&mut rewritten);
+                rest
+            }
+        };
+    }
+}
+
 /// The name in `Self::Name` or `<Self as Trait>::Name`.
 pub fn associated_name(ty: &Type) -> Option<&Ident> {
     let Type::Path(path) = ty else { return None };

@@ -18,6 +18,8 @@ fn unary_named(name: &str) -> Option<fn(f64) -> f64> {
     }
 }
 
+type Scheme = fn(&dyn Fn(f64) -> f64, f64) -> f64;
+
 fn two_steps(rate: &dyn Fn(f64) -> f64, start: f64) -> f64 {
     rate(rate(start))
 }
@@ -47,8 +49,7 @@ pub fn f(x: &[f64]) -> f64 {
             state = unary(state.sin()) * x[1];
         }
     }
-    let scheme: fn(&dyn Fn(f64) -> f64, f64) -> f64 = two_steps;
-    let schemes = [scheme];
+    let schemes: [Scheme; 1] = [two_steps];
     schemes[0](&|t| (t * gain).sin(), state)
 }
 

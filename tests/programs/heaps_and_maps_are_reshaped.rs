@@ -71,7 +71,10 @@ pub fn f(x: &[f64]) -> f64 {
     let best = bids.pop().unwrap().0;
     let rest = bids.drain().fold(0.0, |sum, bid| 0.5 * sum + bid.0);
 
-    let mut stock = Stock(BTreeMap::from([(Grade::Low, x[0]), (Grade::Middle, x[1]), (Grade::High, x[2])]));
+    let mut stock = Stock(BTreeMap::new());
+    stock.0.insert(Grade::Low, x[0]);
+    stock.0.insert(Grade::Middle, x[1]);
+    stock.0.insert(Grade::High, x[2]);
     let mut upper = stock.0.split_off(&Grade::Middle);
     let middle = match upper.first_entry() {
         Some(entry) => entry.remove(),

@@ -297,7 +297,11 @@ impl Lowerer<'_> {
                     || matches!(&val, Val::Iter(iter) if iter.notes().is_boxed.get());
                 let iter = self.iterator(val)?;
                 let is_demoted = self.demoted.cells.contains(&self.cells[cell].birth.site);
-                if is_boxed && !is_demoted && !super::listing::is_endless(&iter) && (!self.can_list(&iter) || self.returns_boxed_items()) {
+                if is_boxed
+                    && !is_demoted
+                    && !super::listing::is_endless(&iter)
+                    && (!self.can_list(&iter) || self.returns_boxed_items())
+                {
                     return self.demote(cell);
                 }
                 let items = self.list_of(iter)?;

@@ -315,6 +315,7 @@ impl<'a> Lowerer<'a> {
                     }
                 }
                 _ if parameter.is_lodged() => self.as_guest(place)?,
+                (_, Some(is_changed)) if parameter.is_boxed => self.boxed_self(place, is_changed)?,
                 (_, Some(true)) => Val::Place(self.variable("self_", place, true, None)?),
                 (Passing::Owned, _) | (_, Some(false)) => place,
                 (Passing::Shared, _) => place.borrowed(Mutability::Shared),

@@ -328,7 +328,11 @@ impl Lowerer<'_> {
                 Parts::Split(_, parts) => parts.into_iter().try_for_each(|(pattern, part)| {
                     let is_element = matches!(part, Part::Element(..));
                     let mut val = self.part(part)?;
-                    if mode.is_none() && !matches!(pattern, Pat::Ident(_)) && self.is_unique_payload(&val) && !self.only_looks_at(&val) {
+                    if mode.is_none()
+                        && !matches!(pattern, Pat::Ident(_))
+                        && self.is_unique_payload(&val)
+                        && !self.only_looks_at(&val)
+                    {
                         val = self.read(val)?;
                     }
                     // Only a pattern can move out of an array.

@@ -165,7 +165,9 @@ impl Sight {
         };
         self.words().has_closures
             && *self.kind(item) == ItemKind::Constant
-            && self.constant_type(item).is_some_and(|ty| self.holds_closures_within(&ty, 0) && !holds_state(&ty))
+            && self
+                .constant_type(item)
+                .is_some_and(|ty| self.holds_closures_within(&ty, 0) && !holds_state(&ty))
     }
 
     pub fn names_table(&self, expr: &Expr) -> bool {

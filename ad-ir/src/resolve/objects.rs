@@ -78,9 +78,8 @@ impl Crate {
                         words.has_boxed_iterators |= name.as_deref() == Some("Iterator");
                         words.objects.extend(name.filter(|name| !is_among(PLAIN_OBJECTS, name)));
                     }
-                    "Cell" | "OnceCell" | "RefCell" | "OnceLock" | "Mutex" | "RwLock" | "atomic" | "mpsc" | "rand" | "unsafe" => {
-                        words.has_shared_state = true
-                    }
+                    "Cell" | "OnceCell" | "RefCell" | "OnceLock" | "Mutex" | "RwLock" | "atomic" | "mpsc"
+                    | "rand" | "unsafe" => words.has_shared_state = true,
                     "Fn" | "FnMut" | "FnOnce" | "fn" => words.has_closures |= file.word(at + 1) == "(",
                     "HashMap" | "BTreeMap" => {
                         words.has_maps = true;
@@ -263,10 +262,11 @@ impl Sight {
         let is_type = |&member: &ItemId| *self.kind(member) == ItemKind::Alias;
         let has_types =
             |&item: &ItemId| self.is_annotated(item) && self.krate.items[item].members.iter().any(is_type);
-        let with_types = self.with_supertraits(declared).into_iter().find(has_types)?;
+        let with_types =
+            self.with_supertraits(declared).into_iter().filter(|&it| it != declared).find(has_types)?;
         Some(format!(
-            "the objects of {} cannot be differentiated, since it has an associated type; make that a parameter of \
-             the trait",
+            "these objects cannot be differentiated, since their supertrait {} has an associated type; make that a \
+             parameter of the trait",
             self.describe(with_types)
         ))
     }

@@ -39,6 +39,8 @@ pub struct Parameter {
     pub passing: Passing,
     /// It is `self` or `mut self`, and whether the latter.
     pub consumed_self: Option<bool>,
+    /// It is a trait's `self: Box<Self>`, and its referent is what the box holds.
+    pub is_boxed: bool,
     pub lifetime: Option<syn::Lifetime>,
     pub role: Role,
     /// Its type as written, if that is an `ArrayViewMut`. Generated code takes the `&mut ArrayRef` instead.
@@ -239,6 +241,7 @@ impl Parameter {
             referent,
             passing,
             consumed_self: None,
+            is_boxed: false,
             lifetime,
             role,
             view: None,

@@ -239,7 +239,8 @@ impl Function<'_> {
                 }
             };
             let this = receiver.self_token;
-            let borrow = super::is_lent_self(parameter).then(|| quote!(&));
+            let unboxed = parameter.is_boxed.then(|| quote!(*));
+            let borrow = super::is_lent_self(parameter).then(|| quote!(&#unboxed));
             name_self = Some(quote!(let #name = #borrow #this;));
             syn::Receiver { mutability: None, ..receiver.clone() }.into_token_stream()
         });

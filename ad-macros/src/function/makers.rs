@@ -69,6 +69,18 @@ pub fn take_lodged(sig: &mut syn::Signature, sight: Option<&Sight>, runtime: &Pa
     }
 }
 
+/// Lets the bodies of a trait's method borrow what `self: Box<Self>` holds, as an object can lend it.
+pub fn unbox_receiver(signature: &mut Signature, owner: &Owner) {
+    if let Some(this) = signature.parameters.first_mut().filter(|it| it.consumed_self.is_some())
+        && matches!(owner.home, Home::Trait | Home::TraitImpl)
+        && let Some((pointer, held)) = pullback_ir::syntax::head(&this.referent)
+        && let ("Box", [held]) = (&*pointer, &held[..])
+    {
+        this.referent = (*held).clone();
+        this.is_boxed = true;
+    }
+}
+
 /// Turns each `impl Fn` in the result into a boxed closure, which is what a derivative gives.
 pub fn box_made(sig: &mut syn::Signature, owner: &Owner, runtime: &Path) {
     struct Boxer<'a> {

@@ -5,12 +5,12 @@ use super::generics::Split;
 use super::types::directions;
 use super::{Function, allow_lints, is_output};
 use crate::options::Mode;
-use crate::rewrite::{parameter_names, substitute, with_lifetimes_as};
+use crate::rewrite::{parameter_names, substitute, substitute_associated, with_lifetimes_as};
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::Derivative;
 use pullback_ir::resolve::Reach;
 use pullback_ir::syntax::{Parameter, Passing, Role, is_floatless, mentions, single_name};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use syn::{Visibility, WherePredicate};
 
 /// What the methods of one trait share.
@@ -20,6 +20,8 @@ pub struct ObjectTrait<'a> {
     pub marker: TokenStream,
     /// What its parameters have to meet.
     pub bounds: &'a [TokenStream],
+    /// Its associated types, which the marker and the bounds name as `Self::Name`.
+    pub associated: &'a [&'a Ident],
 }
 
 /// The pieces of one method, by the item that they go in.
@@ -36,12 +38,16 @@ pub struct ObjectMethod {
 
 impl Function<'_> {
     /// Whether an object has the method, and a call of it may need a derivative.
-    pub fn is_of_objects(&self) -> bool {
+    pub fn is_of_objects(&self, associated: &[&Ident]) -> bool {
         let Some((this, rest)) = self.parameters().split_first() else { return false };
         let is_borrowed_self = this.pattern.is_none()
-            && this.consumed_self.is_none()
+            && (this.consumed_self.is_none() || this.is_boxed)
             && single_name(&this.referent).is_some_and(|name| name == "Self");
-        let names_self = |ty: &syn::Type| mentions(ty, |name| name == "Self");
+        let names_self = |ty: &syn::Type| {
+            mentions(&substitute_associated(ty.to_token_stream(), associated, &|_| quote!(_)), |name| {
+                name == "Self"
+            })
+        };
         let gives_floats = !is_floatless(&self.signature.result)
             || self.signature.has_callbacks()
             || self.parameters().iter().any(is_output);
@@ -74,6 +80,8 @@ impl Function<'_> {
                 calls.extend(self.call_of_twin(derivative, of));
             }
         }
+        let owner = &self.owner.declared_in;
+        let calls = substitute_associated(calls, of.associated, &|name| quote!(<Self::Dyn as #owner>::#name));
         method.rule = self.object_rule(of, &calls);
         method
     }
@@ -206,7 +214,7 @@ impl Function<'_> {
         let mode = mode_of(derivative);
         let types = self.types_in(mode);
         let along = &types.along;
-        let ObjectTrait { vis, marker, bounds } = of;
+        let ObjectTrait { vis, marker, bounds, .. } = of;
         let owner = &self.owner.declared_in;
         let (access, object, lend, borrowed) = match self.parameters()[0].passing {
             Passing::Unique => {

@@ -12,6 +12,7 @@ use syn::{Path, Type};
 pub fn as_written(parameter: &Parameter) -> Type {
     match &parameter.view {
         Some(view) => view.clone(),
+        None if parameter.is_boxed => syn::parse_quote!(::std::boxed::Box<Self>),
         None if is_consumed(parameter) => parameter.referent.clone(),
         None => parameter.ty(),
     }

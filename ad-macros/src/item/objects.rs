@@ -2,7 +2,8 @@
 
 use crate::function::{Function, ObjectTrait, Split, allow_lints, directions};
 use crate::options::{Mode, Options};
-use proc_macro2::TokenStream;
+use crate::rewrite::substitute_associated;
+use proc_macro2::{Ident, TokenStream};
 use pullback_ir::resolve::{ItemId, Sight};
 use pullback_ir::syntax::{Bounds, is_among, last_name, mentions, single_name};
 use quote::{ToTokens, format_ident, quote};
@@ -10,19 +11,26 @@ use syn::ext::IdentExt;
 use syn::{FnArg, ItemImpl, ItemTrait, Path, ReceiverKind, TraitItem, TypeParamBound, parse_quote};
 
 /// The two methods that a vtable has for derivatives, given the body for each name and kind of receiver.
-fn lenders(runtime: &Path, body: impl Fn(TokenStream, TokenStream) -> TokenStream) -> TokenStream {
+///
+/// A twin is found by its `TypeId`, so they ask that the `associated` types borrow nothing.
+fn lenders(
+    runtime: &Path,
+    associated: &[&Ident],
+    body: impl Fn(TokenStream, TokenStream) -> TokenStream,
+) -> TokenStream {
     let shared = body(quote!(__lend_twins), quote!(Shared));
     let unique = body(quote!(__lend_twins_mut), quote!(Unique));
     let allow = allow_lints();
+    let bounds = quote!(where #(Self::#associated: 'static),*);
     quote! {
         #[doc(hidden)]
         #[inline]
         #allow
-        fn __lend_twins<'__a>(&'__a self, request: &#runtime::Request<'__a>) { #shared }
+        fn __lend_twins<'__a>(&'__a self, request: &#runtime::Request<'__a>) #bounds { #shared }
         #[doc(hidden)]
         #[inline]
         #allow
-        fn __lend_twins_mut<'__a>(&'__a mut self, request: &#runtime::Request<'__a>) { #unique }
+        fn __lend_twins_mut<'__a>(&'__a mut self, request: &#runtime::Request<'__a>) #bounds { #unique }
     }
 }
 
@@ -34,10 +42,20 @@ pub fn offers(header: &ItemImpl, runtime: &Path) -> Option<TokenStream> {
     if single_name(&header.self_ty).is_some_and(|name| generics.relaxed.contains(name)) {
         return None;
     }
+    let associated = header.items.iter().filter_map(|member| match member {
+        syn::ImplItem::Type(ty) if is_plain(&ty.generics) => Some(&ty.ident),
+        _ => None,
+    });
     Some(lenders(
         runtime,
+        &Vec::from_iter(associated),
         |_, kind| quote!(<Self as #of_trait>::__offer_twins(#runtime::Receiver::#kind(self), request)),
     ))
+}
+
+/// Whether an associated type with these generics is one that an object names.
+fn is_plain(generics: &syn::Generics) -> bool {
+    generics.params.is_empty() && generics.where_clause.is_none()
 }
 
 /// An annotated trait, as far as its objects go.
@@ -59,7 +77,7 @@ impl<'a> Objects<'a> {
         let may_be_named = !is_demanded && sight.is_none_or(|(sight, declared)| sight.is_exported(declared));
         let is_hindered = options.is_internal()
             || item.generics.lifetimes().next().is_some()
-            || item.items.iter().any(|member| matches!(member, TraitItem::Type(_)))
+            || item.items.iter().any(|it| matches!(it, TraitItem::Type(ty) if !is_plain(&ty.generics)))
             || sight.is_some_and(|(sight, declared)| sight.obstacle_to_objects(declared).is_some());
         let are_followed = !is_hindered && (is_named || may_be_named && plainly_has_objects(item));
         Self { item, sight, runtime: options.runtime(), are_followed }
@@ -110,7 +128,8 @@ impl<'a> Objects<'a> {
             let ask = |above| quote!(<Self as #above>::#lend);
             above.iter().map(ask).collect::<Vec<_>>()
         };
-        let declined = lenders(runtime, |lend, _| {
+        let associated: Vec<_> = self.associated_types().map(|it| &it.ident).collect();
+        let declined = lenders(runtime, &associated, |lend, _| {
             let asked = passed_up(lend).into_iter().take(1);
             quote!(request.decline::<Self>(); #(#asked(self, request);)*)
         });
@@ -138,14 +157,31 @@ impl<'a> Objects<'a> {
             ["Twin", "Twins", "Object"].map(|it| format_ident!("__{}{it}", ident.unraw()));
         let mut generics = Split::default();
         generics.add(&self.item.generics);
-        let Split { declared, names, types, mut bounds, .. } = generics;
+        let Split { declared: own_declared, names: own_names, types: own_types, mut bounds, .. } = generics;
         let written = bounds.clone();
-        let methods: Vec<_> = methods.iter().filter(|(method, _)| method.is_of_objects()).collect();
+        // Outside the trait, each associated type is one more parameter.
+        let parameter = |name: &Ident| format_ident!("__{}", name.unraw()).into_token_stream();
+        let outside = |tokens: TokenStream| substitute_associated(tokens, &associated, &parameter);
+        let with_associated = |own: Vec<TokenStream>| -> Vec<_> {
+            own.into_iter().chain(associated.iter().map(|name| quote!(Self::#name))).collect()
+        };
+        let declared = with_associated(own_declared.iter().map(ToTokens::to_token_stream).collect());
+        let names = with_associated(own_names.iter().map(ToTokens::to_token_stream).collect());
+        let types = with_associated(own_types.iter().map(ToTokens::to_token_stream).collect());
+        let of_associated = self.bounds_on_associated(methods);
+        bounds.extend(of_associated.iter().cloned());
+        let methods: Vec<_> =
+            methods.iter().filter(|(method, _)| method.is_of_objects(&associated)).collect();
         bounds.extend(
             methods.iter().flat_map(|(it, _)| it.bounds_on_parameters()).map(|it| it.into_token_stream()),
         );
-        bounds.extend(types.iter().map(|name| quote!(#name: 'static)));
-        let of_trait = ObjectTrait { vis, marker: quote!(#marker<#(#names),*>), bounds: &bounds };
+        bounds.extend(own_types.iter().map(|name| quote!(#name: 'static)));
+        let of_trait = ObjectTrait {
+            vis,
+            marker: quote!(#marker<#(#names),*>),
+            bounds: &bounds,
+            associated: &associated,
+        };
         let pieces = methods.iter().map(|(method, promises)| {
             method.for_objects(&of_trait, &|mode| {
                 Mode::ALL.into_iter().zip(promises).any(|it| it == (mode, &true))
@@ -188,12 +224,13 @@ impl<'a> Objects<'a> {
         let holds = if is_constant { quote!(constants) } else { quote!(tangents) };
         let directions = directions();
         let along = quote!(#directions: #runtime::Directions);
-        let path = quote!(#ident<#(#names),*>);
+        let path = quote!(#ident<#(#own_names),*>);
+        let bound = quote!(#ident<#(#own_names,)* #(#associated = Self::#associated),*>);
         let declarations = pieces.iter().map(|it| &it.declarations);
         let definitions = pieces.iter().map(|it| &it.definitions);
         let probes = pieces.iter().map(|it| &it.probes);
         let rules = pieces.iter().map(|it| &it.rule);
-        let beside = quote! {
+        let beside = outside(quote! {
             #[doc(hidden)]
             #allow
             #vis trait #twin<#(#declared,)* #along> where #(#bounds,)* { #(#declarations)* }
@@ -202,15 +239,14 @@ impl<'a> Objects<'a> {
             #vis struct #marker<#(#declared),*>(#runtime::Key<(#(#runtime::Key<#types>,)*)>);
             #[doc(hidden)]
             #allow
-            #vis trait #object<#(#declared),*> { #(#probes)* }
-            #(#rules)*
+            #vis trait #object<#(#own_declared),*> { #(#probes)* }
             #allow
             const _: () = {
-                impl<#(#declared,)* __Self: #path + ?::core::marker::Sized> #object<#(#names),*> for __Self
+                impl<#(#own_declared,)* __Self: #path + ?::core::marker::Sized> #object<#(#own_names),*> for __Self
                 where
                     #(#written,)*
                 {}
-                impl<#(#declared,)* #along, __Self: #path #is_differentiable> #twin<#(#names,)* #directions> for __Self
+                impl<#(#declared,)* #along, __Self: #bound #is_differentiable> #twin<#(#names,)* #directions> for __Self
                 where
                     #(#bounds,)*
                 {
@@ -219,7 +255,7 @@ impl<'a> Objects<'a> {
                 impl<#(#declared),*> #runtime::Twin for #marked where #(#bounds,)* {
                     type Object<'__a, #along> = dyn #twin<#(#names,)* #directions> + '__a;
                 }
-                impl<#(#declared,)* __Self: #path #is_differentiable> #runtime::TwinOf<__Self> for #marked
+                impl<#(#declared,)* __Self: #bound #is_differentiable> #runtime::TwinOf<__Self> for #marked
                 where
                     #(#bounds,)*
                 {
@@ -233,10 +269,33 @@ impl<'a> Objects<'a> {
                         }
                     }
                 }
-                #runtime::objects::declare!([#(#declared),*] [#(#written,)*] #path, #holds, #is_copied);
+                #runtime::objects::declare!([#(#declared),*] [#(#written,)* #(#of_associated,)*] #bound as #path, #holds, #is_copied);
             };
+        });
+        (members, Some(parse_quote!(#object<#(#own_names),*>)), quote!(#beside #(#rules)*))
+    }
+
+    fn associated_types(&self) -> impl Iterator<Item = &'a syn::TraitItemType> {
+        self.item.items.iter().filter_map(|member| match member {
+            TraitItem::Type(ty) if is_plain(&ty.generics) => Some(ty),
+            _ => None,
+        })
+    }
+
+    /// What the trait says of its associated types, once the attribute has added to that.
+    fn bounds_on_associated(&self, methods: &[(Function, [bool; 3])]) -> Vec<TokenStream> {
+        let runtime = &self.runtime;
+        let bounds = |syn::TraitItemType { ident, bounds, .. }: &syn::TraitItemType| {
+            let is_named = |ty: &syn::Type| {
+                let marked = substitute_associated(ty.to_token_stream(), &[ident], &|_| quote!(__Found));
+                mentions(&marked, |word| word == "__Found")
+            };
+            let is_differentiated = methods.iter().any(|(method, _)| method.differentiates(&is_named));
+            let added = is_differentiated.then(|| quote!(#runtime::Differentiable));
+            let all = bounds.iter().map(ToTokens::to_token_stream).chain(added);
+            quote!(Self::#ident: 'static #(+ #all)*)
         };
-        (members, Some(parse_quote!(#object<#(#names),*>)), beside)
+        self.associated_types().map(bounds).collect()
     }
 
     fn is_constant(&self, supertrait: &TypeParamBound) -> bool {
@@ -255,7 +314,7 @@ fn plainly_has_objects(item: &ItemTrait) -> bool {
     let is_dispatched = |member: &TraitItem| {
         let TraitItem::Fn(syn::TraitItemFn { sig, .. }) = member else { return false };
         let is_special = |word: &syn::Ident| word == "Self" || word == "impl";
-        let is_plain = |input: &FnArg| match input {
+        let is_ordinary = |input: &FnArg| match input {
             FnArg::Receiver(receiver) => !matches!(receiver.kind, ReceiverKind::Typed(..)),
             FnArg::Typed(typed) => !mentions(&typed.ty, is_special),
         };
@@ -264,7 +323,7 @@ fn plainly_has_objects(item: &ItemTrait) -> bool {
                 && sig.asyncness.is_none()
                 && sig.generics.where_clause.is_none()
                 && crate::rewrite::parameter_names(&sig.generics).next().is_none()
-                && sig.inputs.iter().all(is_plain)
+                && sig.inputs.iter().all(is_ordinary)
                 && !mentions(&sig.output, is_special)
     };
     let bounds = Bounds::written(&[&item.generics]);

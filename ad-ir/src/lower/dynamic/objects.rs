@@ -89,6 +89,16 @@ impl Lowerer<'_> {
         Ok(Val::Ssa(self.construct_as(conversion, &[boxed], ty)))
     }
 
+    /// `self: Box<Self>`, of which a derivative is lent the contents.
+    pub(in crate::lower) fn boxed_self(&mut self, contents: Val, is_changed: bool) -> Flow<Val> {
+        let runtime = self.source.runtime;
+        let contents = self.materialize(contents)?;
+        let ty = self.infer().written(&syn::parse_quote!(#runtime::std::boxed::Box<Self>));
+        let boxing = Constructor::Boxed(quote!(#runtime::std::boxed::Box::new));
+        let boxed = Val::Ssa(self.construct_as(boxing, &[contents], ty));
+        self.variable("self_", boxed, is_changed, None).map(Val::Place)
+    }
+
     /// A method from an `impl dyn Trait`, which has no rule.
     fn inherent_of_object(
         &mut self,

@@ -147,17 +147,17 @@ impl Lend<Watching> for crate::protocol::Absent {
 }
 
 /// What the pointers to one `dyn Trait` need. `$holds` is `tangents`, or `constants` if the trait takes `self` for one.
-/// `$is_copied` says that the `Clone` of its boxes is that of the value inside.
+/// `$bare` is the trait without its associated types. `$is_copied` says that the `Clone` of its boxes is that of the value inside.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __objects {
-    ($generics:tt $bounds:tt $of_trait:path, $holds:ident, $is_copied:literal) => {
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, []);
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, [Send]);
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, [Sync]);
-        $crate::__objects!(@one $generics $bounds $of_trait, $holds, $is_copied, [Send Sync]);
+    ($generics:tt $bounds:tt $of_trait:path as $bare:path, $holds:ident, $is_copied:literal) => {
+        $crate::__objects!(@one $generics $bounds $of_trait as $bare, $holds, $is_copied, []);
+        $crate::__objects!(@one $generics $bounds $of_trait as $bare, $holds, $is_copied, [Send]);
+        $crate::__objects!(@one $generics $bounds $of_trait as $bare, $holds, $is_copied, [Sync]);
+        $crate::__objects!(@one $generics $bounds $of_trait as $bare, $holds, $is_copied, [Send Sync]);
     };
-    (@one [$($generics:tt)*] [$($bounds:tt)*] $of_trait:path, $holds:ident, $is_copied:literal, [$($marker:ident)*]) => {
+    (@one [$($generics:tt)*] [$($bounds:tt)*] $of_trait:path as $bare:path, $holds:ident, $is_copied:literal, [$($marker:ident)*]) => {
         impl<$($generics)*> $crate::rules::objects::Object for dyn $of_trait $(+ ::core::marker::$marker)* + '_
         where
             $($bounds)*
@@ -181,7 +181,7 @@ macro_rules! __objects {
         where
             $($bounds)*
         {
-            $crate::__objects!(@$holds $of_trait, $is_copied);
+            $crate::__objects!(@$holds $bare, $is_copied);
         }
         impl<$($generics)*> $crate::tangent::HasTangent for dyn $of_trait $(+ ::core::marker::$marker)* + '_
         where

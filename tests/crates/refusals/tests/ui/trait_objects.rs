@@ -3,8 +3,12 @@
 use pullback::autodiff;
 
 #[autodiff]
-trait Source {
+trait Keyed {
     type Key;
+}
+
+#[autodiff]
+trait Source: Keyed {
     fn scaled(&self, by: f64) -> f64;
 }
 
