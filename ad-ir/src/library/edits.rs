@@ -106,7 +106,7 @@ pub(super) const EDITS: &[Definition] = shelf! {
         let items = iterate(items);
         let folding = || are_counted(items);
         for item in items {
-            insert(s, len(s), copied(item));
+            insert(s, len(s), if is_item_of(item, s) { item } else { copied(item) });
         }
     }
     append(s, other) {

@@ -127,6 +127,11 @@ impl Lowerer<'_> {
             ("is_boxed", [Val::Variant(variant)]) => {
                 Val::Flag(variant.payloads[0].as_ref().is_some_and(|payload| self.is_pointer(payload)))
             }
+            // Whether a reference goes into the sequence as it is, and not what it points to.
+            ("is_item_of", [item, sequence]) => Val::Flag(
+                matches!(self.kind_of(sequence.behind_references()), Kind::Sequence(_, held) if matches!(self.kind(held), Kind::Ref(_)))
+                    && matches!(item, Val::Ref(target, _) if !matches!(**target, Val::Ref(..)) && !matches!(self.kind_of(target), Kind::Ref(_))),
+            ),
             // No cell can point to a reference, so these are never assigned to one.
             ("lent_payloads" | "lent_payloads_mut", [Val::Variant(variant)]) => {
                 let access = if name.ends_with("_mut") { Mutability::Unique } else { Mutability::Shared };

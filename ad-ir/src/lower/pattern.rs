@@ -569,6 +569,7 @@ impl Lowerer<'_> {
                     let ty = self
                         .infer()
                         .variant_field(place.ty, path, &member)
+                        .or_else(|| self.pointer_in_variant(path, &member))
                         .unwrap_or_else(|| self.types().unknown());
                     place.then(Step::Variant(Rc::new(path.clone()), member), ty)
                 }

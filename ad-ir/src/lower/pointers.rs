@@ -3,7 +3,8 @@
 
 use super::Lowerer;
 use super::val::Val;
-use crate::ir::{Function, Kind, Op, OpKind, Place, Read, Ty, Value, Var};
+use crate::ir::{Dynamic, Function, Kind, Op, OpKind, Place, Read, Ty, Value, Var};
+use crate::resolve::Namespace;
 use crate::syntax::head;
 use std::collections::HashMap;
 
@@ -35,8 +36,17 @@ impl Lowerer<'_> {
         let types = &self.b.function.types;
         self.type_of(val).is_some_and(|ty| {
             types.object(ty).is_some_and(|it| it.pointee.is_some())
-                || matches!(types.dynamic(ty), Some(crate::ir::Dynamic::Pointer))
+                || matches!(types.dynamic(ty), Some(Dynamic::Pointer))
         })
+    }
+
+    /// A type for a variant's field, if that is declared as a pointer.
+    pub(super) fn pointer_in_variant(&mut self, path: &syn::Path, member: &syn::Member) -> Option<Ty> {
+        let (variant, _) = self.source.item(path, Namespace::Values)?;
+        self.source
+            .sight?
+            .is_pointer_in_variant(variant, member)
+            .then(|| self.types().add_dynamic(Dynamic::Pointer))
     }
 
     /// `clone` has been made of a value of this type.

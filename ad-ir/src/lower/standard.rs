@@ -104,6 +104,12 @@ impl Lowerer<'_> {
                 self.note_clone(ty, &clone);
                 return Ok(Some(clone));
             }
+            ("as_ref" | "as_mut", [])
+                if matches!(target, Val::Place(_) | Val::Either(..)) && self.is_pointer(target) =>
+            {
+                let access = if name == "as_ref" { Mutability::Shared } else { Mutability::Unique };
+                return Ok(Some(self.dereference(target.clone())?.borrowed(access)));
+            }
             ("clone_from", [source]) => {
                 let (source, _) = self.referent(source.clone())?;
                 let copy = self.read_as(source, Read::Clone)?;

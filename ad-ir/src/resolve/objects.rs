@@ -4,7 +4,7 @@ use super::index::Attribute;
 use super::{Crate, ItemId, ItemKind, Meaning, Namespace, Reach, Sight};
 use crate::hash::HashSet;
 use crate::syntax::Passing;
-use crate::syntax::{bare, is_among, is_floatless, last_name, mentions};
+use crate::syntax::{POINTERS, bare, head, is_among, is_floatless, last_name, mentions};
 use pullback_rules::partials::FloatFn;
 use syn::{FnArg, ReturnType, Type, TypeParamBound};
 
@@ -158,6 +158,23 @@ impl Sight {
         let syn::Item::Impl(header) = &*self.declaration(block)? else { return None };
         let (Type::TraitObject(object), None) = (bare(&header.self_ty), &header.trait_) else { return None };
         object.bounds.iter().find_map(|bound| self.of(block, false).own_trait(bound))
+    }
+
+    /// Whether that field of a variant is a `Box`, an `Rc` or an `Arc` of one of the crate's types.
+    pub fn is_pointer_in_variant(&self, variant: ItemId, member: &syn::Member) -> bool {
+        let data = &self.krate.items[variant];
+        let declaration = data.owner.and_then(|owner| self.declaration(owner));
+        let Some(syn::Item::Enum(declared)) = declaration.as_deref() else { return false };
+        let is_own = |held: &Type| {
+            let is_named =
+                |name: &str| self.types_in(held).iter().any(|&it| self.krate.items[it].name == name);
+            head(held).is_some_and(|(name, _)| name == "Self" || is_named(&name))
+        };
+        let fields = declared.variants.iter().filter(|it| it.ident == data.name).map(|it| &it.fields);
+        let field = fields.flat_map(|it| it.iter().zip(it.members())).find(|(_, name)| name == member);
+        field.and_then(|(field, _)| head(&field.ty)).is_some_and(|(pointer, held)| {
+            is_among(POINTERS, &pointer) && matches!(held[..], [held] if is_own(held))
+        })
     }
 
     /// Whether one of the crate's types has a trait object in its fields, to some depth.
