@@ -27,6 +27,7 @@ mod tangent;
 mod threads;
 mod versions;
 mod walks;
+mod weights;
 mod witness;
 
 pub use decisions::{Decisions, PrimalLoop, Within};
@@ -178,6 +179,7 @@ impl Pipeline {
         self.tangent(Again::Never);
         self.run("drop_carriers", drop_carriers);
         self.finish();
+        self.run("weights", weights::run);
     }
 
     /// What reverse mode starts with. It gives the way that the sweeps are to run.
