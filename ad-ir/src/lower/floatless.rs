@@ -80,7 +80,11 @@ impl Lowerer<'_> {
         };
         // A macro's rules have the names of all that they call, too.
         let name = name.filter(|name| !crate::library::is_method(name) && FloatFn::method(name).is_none());
-        let makers = name.iter().flat_map(|name| sight.makers_of(name));
+        let owner = match callee {
+            Callee::Associated { path, .. } => sight.owner_in(path),
+            _ => None,
+        };
+        let makers = name.iter().flat_map(|name| sight.makers_of(name, owner));
         self.refuse_keepers(sight, candidates.into_iter().filter(has_no_rule).chain(makers))
     }
 

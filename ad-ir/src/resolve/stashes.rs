@@ -267,21 +267,38 @@ impl Sight {
         !self.keepers().stashes.is_empty()
     }
 
-    /// The crate's macros that may have made a function called `name` without the attribute.
-    pub fn makers_of(&self, name: &str) -> impl Iterator<Item = ItemId> {
+    /// The crate's macros that may have made a function called `name` without the attribute, for `owner` if that is known.
+    pub fn makers_of(&self, name: &str, owner: Option<ItemId>) -> impl Iterator<Item = ItemId> {
         let krate = &*self.krate;
         let has =
             |item: &Item, word: &str| krate.files[item.file].names(item.tokens.clone()).any(|it| it == word);
-        let is_given_it = move |maker: &Item| {
-            krate
-                .items
-                .values()
-                .any(|call| call.kind == ItemKind::Opaque && has(call, &maker.name) && has(call, name))
+        let knows = move |maker: &Item, word: &str| {
+            let gives_it =
+                |call: &Item| call.kind == ItemKind::Opaque && has(call, &maker.name) && has(call, word);
+            has(maker, word) || krate.items.values().any(gives_it)
         };
         krate.macros.values().flatten().copied().filter(move |&maker| {
             let maker = &krate.items[maker];
-            has(maker, "fn") && !has(maker, "autodiff") && (has(maker, name) || is_given_it(maker))
+            has(maker, "fn")
+                && !has(maker, "autodiff")
+                && knows(maker, name)
+                && owner.is_none_or(|owner| knows(maker, &krate.items[owner].name))
         })
+    }
+
+    /// The crate's struct or enum that the path of an associated function starts with.
+    pub fn owner_in(&self, function: &syn::ExprPath) -> Option<ItemId> {
+        let segments = &function.path.segments;
+        let owner = match &function.qself {
+            Some(qualified) => (*qualified.ty).clone(),
+            None => {
+                let mut path = function.path.clone();
+                path.segments = segments.iter().take(segments.len() - 1).cloned().collect();
+                path.segments.first()?;
+                syn::parse_quote!(#path)
+            }
+        };
+        self.type_of(&self.spell_out(&owner, &[]))
     }
 
     /// A function called `name` of one of `std`'s traits that may change a static: that of `ty`, or else of any type.
