@@ -65,6 +65,8 @@ pub struct Program {
     /// A body for a copy of the plain function, in which rustc confirms what was concluded from names.
     pub confirmation: Option<TokenStream>,
     pub entrances: Vec<Entrance>,
+    /// The types without the derive that its body has shadows of.
+    pub constants: Vec<resolve::ItemId>,
     signature: Signature,
     runtime: syn::Path,
 }
@@ -145,6 +147,9 @@ pub struct Body {
     pub seeds_calls_provisionally: bool,
     /// The shared parameters that the reverse half reads or passes on.
     pub rereads: Vec<usize>,
+    /// By their names, the functions that it calls so that a mistake is an error once it is built. rustc's message
+    /// has their paths, so they should not stand in a hidden function.
+    pub checks: emit::Checks,
 }
 
 /// The crate's own macros are expanded. One that meets only constants may also run as it stands.
@@ -168,6 +173,7 @@ fn compile_body(
     let source = &Source { body: &body, ..*source };
     mistakes::in_names(source)?;
     let (mut function, mut guesses) = lower::lower_with_guesses(source)?;
+    source.sight.iter().for_each(|sight| sight.ask_for_own_origin());
     proofs.extend(source.sight.map(Sight::take_macro_proofs).unwrap_or_default());
     guesses.claims.extend(proofs.into_values().map(|proof| quote::quote!(#proof;)));
     lower::check_exits(&function.body, 0)?;
@@ -182,6 +188,7 @@ fn compile_body(
     mistakes::in_fields(source, &function)?;
     let entrances = lower::check_underived(source, &function)?;
     Ok(Program {
+        constants: [lower::underived_in_tuples(source, &function), guesses.underived].concat(),
         function,
         entrances,
         confirmation,
@@ -273,6 +280,7 @@ impl Program {
             is_small_kernel: plan.is_small_kernel,
             seeds_calls_provisionally: function.seeds_calls_provisionally,
             rereads: printed.rereads,
+            checks: printed.checks,
         }
     }
 

@@ -10,7 +10,7 @@ use crate::options::Options;
 use proc_macro2::{Ident, TokenStream};
 use pullback_ir::ByMode;
 use pullback_ir::resolve::{Helper, Placement, Sight, Underived};
-use quote::{format_ident, quote};
+use quote::{ToTokens, format_ident, quote};
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeSet, VecDeque};
 use std::path::PathBuf;
@@ -61,6 +61,10 @@ pub struct Additions {
     site: Cell<Option<u32>>,
     requests: RefCell<VecDeque<Request>>,
     constants: RefCell<TokenStream>,
+    /// The modules that `function/checks.rs` has written since they were last taken.
+    checks: RefCell<TokenStream>,
+    /// Nothing can stand beside the item.
+    pub are_left_out: Cell<bool>,
     /// What goes in the ledger if this expansion is the last stage.
     claims: RefCell<BTreeSet<(PathBuf, String)>>,
 }
@@ -98,6 +102,30 @@ impl Additions {
         if is_shared { format!("{bits:x}_in{}", sight.host_number()) } else { format!("{bits:x}_for{site}") }
     }
 
+    /// Whether a module can be added under a name that no other expansion has given out.
+    pub fn has_room(&self) -> bool {
+        !self.are_left_out.get() && !crate::sight::is_in_editor()
+    }
+
+    pub fn name_for_checks(&self, function: &Ident) -> Ident {
+        let ledger = LEDGER.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut name =
+            format_ident!("autodiff_checks_of_{}", function, span = proc_macro2::Span::call_site());
+        let stem = name.clone();
+        for number in 2_usize.. {
+            let entry = (PathBuf::new(), name.to_string());
+            if !ledger.contains(&entry) && self.claims.borrow_mut().insert(entry) {
+                break;
+            }
+            name = format_ident!("{stem}_{number}");
+        }
+        name
+    }
+
+    pub fn add_checks(&self, module: TokenStream) {
+        self.checks.borrow_mut().extend(module);
+    }
+
     pub fn request(&self, request: Request) {
         self.requests.borrow_mut().push_back(request);
     }
@@ -110,6 +138,7 @@ impl Additions {
         }
         let tangent = if underived.has_floats { quote!(#runtime::Untracked) } else { quote!(#runtime::Zero) };
         let (generics, _, bounds) = generics.split_for_impl();
+        let copy = copy_of_constant(underived, runtime);
         let allow = crate::function::allow_lints();
         self.constants.borrow_mut().extend(local_impl(ty, |ty| quote! {
             #allow
@@ -119,7 +148,7 @@ impl Additions {
 
                 fn __duplicate<__Audit: #runtime::Audit>(&self) -> Self {
                     use #runtime::NotClone as _;
-                    #runtime::key_of(self).__copy_skipped::<__Audit>(self)
+                    #copy
                 }
 
                 fn __audit<__Audit: #runtime::Audit>() {
@@ -135,7 +164,7 @@ impl Additions {
 
     /// The items for all that has been asked for since the last call. They go beside the annotated item.
     pub fn take(&self, options: &Options) -> TokenStream {
-        let mut beside = TokenStream::new();
+        let mut beside = self.checks.take();
         let mut annexes = TokenStream::new();
         let mut annexed = Vec::new();
         let mut count = 0_usize;
@@ -144,7 +173,8 @@ impl Additions {
                 continue;
             }
             let earlier = self.requests.borrow().len();
-            let written = helper::expand(&request, options);
+            let mut written = helper::expand(&request, options);
+            written.items.extend(self.checks.take());
             let (Placement::Annex, Some(imports)) = (request.helper.placement, written.annex) else {
                 // A refusal names nothing of the helper's, but other annexes may need it.
                 match (&request.companion, request.helper.placement) {
@@ -175,7 +205,7 @@ impl Additions {
         let Some(site) = self.site.take().filter(|_| !annexes.is_empty()) else {
             return quote!(#beside #constants);
         };
-        let module = format_ident!("__helpers_for{site}");
+        let module = format_ident!("autodiff_helpers_{site}");
         let allow = crate::function::allow_lints();
         quote! {
             #beside
@@ -196,5 +226,25 @@ impl Additions {
             Some(companion) => self.claim(&request.caller, companion.to_string()),
             None => self.claim(&request.caller, format!("{:?}", request.helper.item)),
         }
+    }
+}
+
+/// A copy of `self`, for where a function moves it and its derivative cannot.
+fn copy_of_constant(underived: &Underived, runtime: &syn::Path) -> TokenStream {
+    let cloned = |value: &dyn ToTokens| quote!(#runtime::key_of(#value).__copy_skipped::<__Audit>(#value));
+    let Some(parts) = &underived.parts else { return cloned(&quote!(self)) };
+    let arm = |(path, members): &(syn::Path, Vec<syn::Member>)| {
+        let names: Vec<_> = (0..members.len()).map(|at| format_ident!("__part{at}")).collect();
+        let copies = names.iter().map(|name| cloned(name));
+        quote!(#path { #(#members: ref #names),* } => #path { #(#members: #copies),* })
+    };
+    let arms = parts.iter().map(arm);
+    quote! {
+        const {
+            use #runtime::Unproven as _;
+            let has_destructor = <#runtime::Key<Self>>::__IMPLEMENTS_DROP;
+            #runtime::derive_clone_since_a_derivative_copies_what_is_moved::<__Audit>(has_destructor)
+        };
+        match *self { #(#arms,)* }
     }
 }

@@ -37,8 +37,8 @@ fn within_limits(
 
 /// Generates the derivatives of a function or a method, or of every function in an `impl`, a trait or a `mod`.
 ///
-/// The crate's functions, inherent methods and operators that it calls need no attribute of their own, unless
-/// an error says so. Traits and their impls do.
+/// The crate's functions, methods, operators and conversions that it calls need no attribute of their own, unless
+/// an error says so. A trait and its impls do where the macro cannot tell which impl is called.
 ///
 /// A function `f` gets `f::grad`, `f::value_and_grad`, `f::grad_into`, `f::vjp`, `f::jvp`, their
 /// batches, `f::pullback` and the Jacobians, as far as its modes and its result allow.

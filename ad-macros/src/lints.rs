@@ -106,6 +106,24 @@ pub fn convention(parameters: usize) -> Option<TokenStream> {
     (parameters > MOST_PARAMETERS && is_outline()).then(|| quote!(extern "C-unwind"))
 }
 
+/// `items`, whose functions have neither bodies nor names for their parameters.
+#[cfg(feature = "sparse")]
+pub fn outlined(items: TokenStream) -> TokenStream {
+    let Ok(mut file) = syn::parse2::<syn::File>(items.clone()) else { return items };
+    for item in &mut file.items {
+        let syn::Item::Fn(syn::ItemFn { sig, block, .. }) = item else { continue };
+        **block = syn::parse_quote!({ ::core::unreachable!() });
+        sig.abi = convention(sig.inputs.len()).map(|convention| syn::parse_quote!(#convention));
+        sig.generics = with_bounds_in_one_place(std::mem::take(&mut sig.generics));
+        for input in &mut sig.inputs {
+            if let syn::FnArg::Typed(typed) = input {
+                *typed.pat = syn::parse_quote!(_);
+            }
+        }
+    }
+    file.into_token_stream()
+}
+
 /// In an outline, `generics` with all their bounds in the `where` clause.
 pub fn with_bounds_in_one_place(mut generics: syn::Generics) -> syn::Generics {
     let mut moved = Vec::<syn::WherePredicate>::new();

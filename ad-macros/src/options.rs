@@ -62,7 +62,7 @@ pub struct Options {
     /// The arguments of each `test(..)`.
     pub tests: Vec<(Span, TokenStream)>,
     /// For generated code and the runtime: the only entry points to declare.
-    only: Option<Vec<Ident>>,
+    pub only: Option<Vec<Ident>>,
     has_own_eval_into: bool,
     /// For testing the compiler: the optimisations to switch off.
     pub without: Vec<Optimisation>,
@@ -314,6 +314,11 @@ impl Options {
             }),
             ..Self::under(self.conditions.clone())
         }
+    }
+
+    /// What the function that has these options and this name sees.
+    pub fn sight_of(&self, name: &Ident) -> Option<Sight> {
+        self.helper.as_ref().map(|it| it.sight.clone()).or_else(|| crate::sight::of(name, &self.conditions))
     }
 
     /// Whether to declare this entry point, where the function can have it.

@@ -82,6 +82,13 @@ pub fn of(name: &Ident, conditions: &Rc<Conditions>) -> Option<Sight> {
     Sight::new(krate, item, conditions.clone())
 }
 
+/// What the crate's only type or trait with this name sees.
+pub fn by_name(name: &Ident, conditions: &Rc<Conditions>) -> Option<Sight> {
+    let krate = crate_of(&name.span().unwrap().local_file()?);
+    let item = krate.type_or_trait(&name.unraw().to_string())?;
+    Sight::new(krate, item, conditions.clone())
+}
+
 /// Whether `path`, which an `impl` with these methods names, is taken for an annotated trait of this crate.
 pub fn is_own_trait(path: &syn::Path, methods: &[String]) -> bool {
     let (Some(first), Some(last)) = (path.segments.first(), path.segments.last()) else { return false };

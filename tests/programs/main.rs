@@ -65,10 +65,12 @@ mod generic_struct;
 mod generic_vec2;
 mod grid_index;
 mod heaps_find_paths;
+mod helpers_behind_private_modules;
 mod helpers_in_other_modules;
 mod helpers_need_nothing;
 mod helpers_that_keep_nothing;
 mod helpers_with_private_items;
+mod impls_from_macros;
 mod index_axis;
 mod index_bodies;
 mod index_delegates;
@@ -124,7 +126,9 @@ mod particles_are_lent;
 mod patterns_bind_as_written;
 mod peekable_merge;
 mod phase_changes;
+mod plain_impls_of_traits;
 mod polynomial_operators;
+mod quantities_convert_by_bounds;
 mod ragged_rows;
 mod random_draws;
 mod ray_tracer;
@@ -142,6 +146,7 @@ mod scratch_in_sum;
 mod scratch_read_ahead;
 mod scratch_with_gaps;
 mod search_tree;
+mod setters_give_self_back;
 mod short_circuit_consumers;
 mod single_precision;
 mod single_precision_stencil;
@@ -238,10 +243,12 @@ check! {
     generic_vec2,
     grid_index,
     heaps_find_paths,
+    helpers_behind_private_modules,
     helpers_in_other_modules,
     helpers_need_nothing,
     helpers_that_keep_nothing,
     helpers_with_private_items,
+    impls_from_macros,
     index_axis,
     index_bodies,
     index_delegates,
@@ -297,7 +304,9 @@ check! {
     patterns_bind_as_written,
     peekable_merge,
     phase_changes,
+    plain_impls_of_traits,
     polynomial_operators,
+    quantities_convert_by_bounds,
     ragged_rows,
     random_draws,
     ray_tracer,
@@ -315,6 +324,7 @@ check! {
     scratch_read_ahead,
     scratch_with_gaps,
     search_tree,
+    setters_give_self_back,
     short_circuit_consumers,
     single_precision,
     single_precision_stencil,

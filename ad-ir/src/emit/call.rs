@@ -559,6 +559,7 @@ impl Emitter<'_> {
         let is_method = matches!(call.callee, Callee::Method(..));
         let mut inert = code!(self, #rt::key::<#rt::Yes>());
         let mut sealed = code!(self, #rt::key::<#rt::Yes>());
+        let mut tested = Vec::new();
         let mut holders = Vec::new();
         let mut outputs = Vec::new();
         let [inert_name, sealed_name] = ["inert", "sealed"].map(|name| self.fresh(name));
@@ -581,9 +582,11 @@ impl Emitter<'_> {
                 Pass::Borrow(..) => code!(self, __sealed),
                 _ => code!(self, __unborrowed),
             };
-            let mut verdict = code!(self, #rt::key_of(&#operand).#test());
+            let key = self.fresh("argument");
+            tested.push((key.clone(), operand));
+            let mut verdict = code!(self, #key.#test());
             if self.is_generic() && !self.function.types.is_transparent(ty) {
-                let audited = code!(self, #rt::key_of(&#operand).__sealed_by_audit(&rule, #inert_name));
+                let audited = code!(self, #key.__sealed_by_audit(&rule, #inert_name));
                 verdict = code!(self, #rt::either(#audited, #verdict));
             }
             sealed = code!(self, #rt::both(#sealed, #verdict));
@@ -603,7 +606,7 @@ impl Emitter<'_> {
         let all_sealed = outputs
             .iter()
             .fold(all_sealed, |sealed, (output, _)| code!(self, #rt::both(#sealed, #output.__floatless())));
-        let holders = holders.iter().chain(&outputs);
+        let holders = holders.iter().chain(&outputs).chain(&tested);
         let holders = holders.map(|(holder, operand)| code!(self, let #holder = #rt::key_of(&#operand);));
         let plain = self.plain_by_rule(call, operands, &inert_name);
         // What a conversion makes may be inferred only later. It lacks a rule only if it gets no derivative.
@@ -615,9 +618,9 @@ impl Emitter<'_> {
         let judgement = self.judgement(call, Some(evidence));
         code!(self, {
             let #inert_name = #inert;
-            let #sealed_name = #sealed;
             #(#holders)*
             let it = #plain;
+            let #sealed_name = #sealed;
             #judgement
             it
         })

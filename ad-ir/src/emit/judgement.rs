@@ -4,6 +4,7 @@ use super::{Emitter, code};
 use crate::ir::Call;
 use crate::{Derivative, blame_of};
 use proc_macro2::TokenStream;
+use quote::format_ident;
 
 impl Emitter<'_> {
     /// `evidence` is what shows that the call is harmless. One that is handed a closure has none.
@@ -28,13 +29,15 @@ impl Emitter<'_> {
             if options.is_judged_as_it_runs {
                 return code!(self, #rt::closures::expect_rule(rule.verdict(#evidence), is_answering__, #message););
             }
-            return code!(self, {
+            let check = format_ident!("call_{}_needs_a_derivative", call.site);
+            let item = code!(self,
                 #[inline(always)]
-                fn needs_a_derivative<__Verdict: #rt::Verdict>(_: #rt::Key<__Verdict>) {
+                pub fn #check<__Verdict: #rt::Verdict>(_: #rt::Key<__Verdict>) {
                     const { #rt::refuse_unless::<__Verdict>(#message) }
                 }
-                needs_a_derivative(rule.verdict(#evidence));
-            };);
+            );
+            self.checks.borrow_mut().insert(check.to_string(), item);
+            return code!(self, #check(rule.verdict(#evidence)););
         }
         let blame = name.filter(|_| options.is_read).map(blame_of).into_iter();
         code!(self, rule #(.blaming::<#blame>())*.differentiated_call(#evidence);)

@@ -61,16 +61,23 @@ impl Emitter<'_> {
                 let arguments = code!(self, differentiated__, it);
                 quote_spanned!(op.span=> #(#path)*(#arguments);)
             }
-            _ => code!(self,
-                #[inline(always)]
-                fn differentiated_value_in_a_constant<__Active: #rt::Parameters, __Lost: #rt::Parameters>(
-                    _: #rt::Key<__Active>,
-                    _: #rt::Key<__Lost>,
-                ) {
-                    const { #rt::derive_differentiable_or_take_skip_off_the_field::<__Active, __Lost>() }
-                }
-                differentiated_value_in_a_constant(differentiated__, it);
-            ),
+            _ => {
+                let body = if self.derivative.is_fused() { "gradient" } else { "derivative" };
+                let order = if self.derivative.is_second() { "second_" } else { "" };
+                let check =
+                    quote::format_ident!("store_{}_of_the_{order}{body}", self.checks.get_mut().len());
+                let item = code!(self,
+                    #[inline(always)]
+                    pub fn #check<__Active: #rt::Parameters, __Lost: #rt::Parameters>(
+                        _: #rt::Key<__Active>,
+                        _: #rt::Key<__Lost>,
+                    ) {
+                        const { #rt::derive_differentiable_or_take_skip_off_the_field::<__Active, __Lost>() }
+                    }
+                );
+                self.checks.get_mut().insert(check.to_string(), item);
+                code!(self, #check(differentiated__, it);)
+            }
         };
         code!(self, { let it = #rt::key(); #ties #refusal };)
     }

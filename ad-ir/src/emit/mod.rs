@@ -54,12 +54,16 @@ pub(crate) struct Printed {
     pub tokens: TokenStream,
     /// The shared parameters that the reverse half reads or passes on.
     pub rereads: Vec<usize>,
+    /// See [`Body::checks`](crate::Body::checks).
+    pub checks: Checks,
 }
+
+pub type Checks = std::collections::BTreeMap<String, TokenStream>;
 
 pub(crate) fn emit(schedule: &Schedule, signature: &Signature, runtime: &syn::Path) -> Printed {
     let mut emitter = Emitter::new(schedule, signature, runtime);
     let tokens = emitter.body(true);
-    Printed { tokens, rereads: emitter.calls.rereads.into_iter().collect() }
+    Printed { tokens, rereads: emitter.calls.rereads.into_iter().collect(), checks: emitter.checks.take() }
 }
 
 /// The block of a closure inside another body, and the methods whose fallbacks that body has to declare.
@@ -69,7 +73,9 @@ fn emit_inner(
     runtime: &syn::Path,
 ) -> (TokenStream, std::collections::BTreeMap<String, TokenStream>) {
     let mut emitter = Emitter::new(schedule, signature, runtime);
-    (emitter.body(false), emitter.calls.probes)
+    let body = emitter.body(false);
+    let checks = emitter.checks.take().into_values();
+    (quote!({ #(#checks)* #body }), emitter.calls.probes)
 }
 
 struct Emitter<'a> {
@@ -93,6 +99,7 @@ struct Emitter<'a> {
     journal: Journal<'a>,
     /// The types whose clones rustc has been asked about.
     checked_clones: HashSet<Ty>,
+    checks: std::cell::RefCell<Checks>,
 }
 
 impl<'a> Emitter<'a> {
@@ -111,6 +118,7 @@ impl<'a> Emitter<'a> {
             stand_ins: StandIns::default(),
             views: HashMap::default(),
             checked_clones: HashSet::default(),
+            checks: Default::default(),
         }
     }
 

@@ -60,8 +60,12 @@ impl Emitter<'_> {
         let rt = self.rt();
         let (path, probe) = self.probe_by_path(path);
         let fallback = may_lack_rule.then(|| {
+            let generics = match path.path.segments.last().map(|last| &last.arguments) {
+                Some(syn::PathArguments::AngleBracketed(list)) => Some(generics_like(Some(list), false)),
+                _ => None,
+            };
             code!(self,
-                trait __Unannotated { fn #probe() -> #rt::NoRule { ::core::default::Default::default() } }
+                trait __Unannotated { fn #probe #generics() -> #rt::NoRule { ::core::default::Default::default() } }
                 impl<__T: ?::core::marker::Sized> __Unannotated for __T {}
             )
         });

@@ -34,6 +34,8 @@ pub struct Guesses {
     pub operands: HashMap<NodeId, Operands>,
     /// The functions that have been inlined, whose nodes have guesses too.
     pub instances: BTreeMap<BodyId, Rc<Copied>>,
+    /// The errors of those functions that have no derive.
+    pub underived: Vec<crate::resolve::ItemId>,
     /// Statements about types and lengths.
     pub claims: Vec<TokenStream>,
     /// The type parameters on which a method of floats may be called, each with that call.

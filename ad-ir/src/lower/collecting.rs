@@ -8,6 +8,7 @@ use super::{Flow, Lowerer, Stop, reached};
 use crate::ir::{Callee, Const, Constructor, Container, Kind, Mutability, Origin, Read, Ty, Value};
 use crate::library;
 use crate::library::Shelf;
+use crate::resolve::Sight;
 use crate::syntax::{Signature, head, is_array_name, is_statable, last_name, located, short_length};
 use syn::{Type, parse_quote};
 
@@ -52,7 +53,9 @@ impl Lowerer<'_> {
                 if family.is_some() || self.env.in_library {
                     return self.accumulate(name, it, (stated, total), family, Items::Numbers);
                 }
-                if matches!(self.kind(total), Kind::Named(_)) || self.may_sum_by_bound(stated.map(|_| total))
+                if matches!(self.kind(total), Kind::Named(_))
+                    || stated.is_none() && self.has_own_items(&it)
+                    || self.may_sum_by_bound(stated.map(|_| total))
                 {
                     return self.accumulate_by_impl(name, it, stated);
                 }
@@ -145,6 +148,20 @@ impl Lowerer<'_> {
                 )
             }
         }
+    }
+
+    /// Whether the items of `it` are known to be of one of the crate's types, or to refer to one.
+    fn has_own_items(&mut self, it: &Val) -> bool {
+        if !self.source.sight.is_some_and(Sight::has_accumulations) {
+            return false;
+        }
+        let mark = self.b.mark();
+        let item = self.type_of_items(it);
+        self.b.rewind(mark);
+        let kind = item
+            .map(|item| self.kind(item))
+            .map(|kind| if let Kind::Ref(to) = kind { self.kind(to) } else { kind });
+        kind.is_ok_and(|kind| self.source.own_type(&kind).is_some())
     }
 
     /// Whether a `total`, if that is stated, may be of a type parameter that is no float and has `Sum` or `Product`.

@@ -131,7 +131,13 @@ impl Lowerer<'_> {
     }
 
     pub(super) fn question_mark(&mut self, attempt: &syn::ExprTry) -> Flow<Val> {
-        let val = self.value(&attempt.expr)?;
+        let val = match plain(&attempt.expr) {
+            // Nothing says what else `Err(..)?` could have given.
+            Expr::Call(call) if matches!(plain(&call.func), Expr::Path(it) if it.path.is_ident("Err")) => {
+                self.call(call, None)?
+            }
+            other => self.value(other)?,
+        };
         self.at(attempt.question_token.span);
         let variant = self.as_variant(val, self.returned_family())?;
         let target = self.target(RETURN, None)?;

@@ -76,6 +76,8 @@ impl Lowerer<'_> {
                 let stated = call.turbofish.as_ref().and_then(|list| type_arguments(list).next());
                 match (&*call.method.to_string(), stated) {
                     ("sum" | "product" | "collect", Some(stated)) => return self.infer().written(stated),
+                    // Only what it is used as says what it makes.
+                    ("into", _) => Kind::Owned,
                     ("to_vec", _) => Kind::Sequence(Container::Vec, item),
                     ("as_str", _) => Kind::Ref(item),
                     ("then_some", _) => Kind::Option(item),

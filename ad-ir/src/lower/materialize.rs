@@ -40,6 +40,16 @@ Val::Tuple(parts) => {
                 let kind = Kind::Tuple(parts.iter().map(|&part| self.ty(part)).collect());
                 Ok(self.construct(Constructor::Tuple, &parts, kind))
             }
+            Val::Range(ref range)
+                if let (Some(start), Some(end), false) = (&range.start, &range.end, range.inclusive)
+                    && (self.is_tainted(start) || self.is_tainted(end))
+                    && [start, end].iter().any(|it| matches!(self.kind_of(it), Kind::Float(_))) =>
+            {
+                let ends = [self.materialize(start.clone())?, self.materialize(end.clone())?];
+                let members = [parse_quote!(start), parse_quote!(end)].into();
+                let record = Constructor::Record(Rc::new(parse_quote!(::core::ops::Range)), members, Syntax::Braces);
+                Ok(self.construct(record, &ends, Kind::Owned))
+            }
             Val::Variant(variant) => {
                 let built =
                     self.branch(variant.tag.clone(), &mut |this, holds| this.build_case(&variant, holds))?;

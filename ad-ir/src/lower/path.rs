@@ -67,7 +67,9 @@ impl Lowerer<'_> {
         let Expr::Path(function) = plain(function) else { return self.types().unknown() };
         match self.resolved(function) {
             Some((item, ItemKind::Function)) => {
-                return self.declared_result(item).unwrap_or_else(|| self.types().unknown());
+                let is_generic = self.source.options.inlines && self.is_associated(function);
+                let owner = is_generic.then(|| self.owner_type(function)).flatten();
+                return self.declared_result_on(item, owner).unwrap_or_else(|| self.types().unknown());
             }
             Some((_, ItemKind::Variant | ItemKind::Struct { .. })) => {
                 return self.infer().record(&function.path);
@@ -218,8 +220,9 @@ impl Lowerer<'_> {
         let is_of_trait = self.source.sight.is_some_and(|sight| {
             let mut owner = path.path.clone();
             owner.segments.pop();
-            let ty = self.source.item(&owner, Namespace::Types);
-            ty.is_some_and(|(ty, _)| sight.is_of_annotated_trait(ty, &last_name(&path.path)))
+            let ty = self.source.item(&owner, Namespace::Types).map(|(ty, _)| ty);
+            let ty = ty.or_else(|| sight.own_associated_type(&owner));
+            ty.is_some_and(|ty| sight.is_of_annotated_trait(ty, &last_name(&path.path)))
         });
         Callee::Associated { path: path_without_id(path), may_lack_rule: !is_generic && !is_of_trait }
     }

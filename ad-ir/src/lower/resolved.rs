@@ -6,10 +6,10 @@
 use super::val::Val;
 use super::{Flow, Lowerer};
 use crate::Source;
-use crate::ir::{Callee, Guide, Kind, Mutability, Operator, Place, Step, Ty};
-use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType};
-use crate::syntax::NodeId;
+use crate::ir::{Callee, Conversion, Guide, Kind, Mutability, Operator, Place, Step, Ty};
+use crate::resolve::{ItemId, ItemKind, Meaning, Namespace, OperandType, parameter_names};
 use crate::syntax::visitors::visit::{self, Visit};
+use crate::syntax::{NodeId, last_name, mentions};
 use quote::ToTokens;
 use std::rc::Rc;
 use syn::{Expr, ExprPath};
@@ -61,7 +61,10 @@ impl Source<'_> {
     /// Whether a value of this kind has a method of that name from the user.
     pub(super) fn has_own_method(&self, kind: &Kind, name: &str) -> bool {
         matches!(kind, Kind::Named(Some(owner)) if self.scope.has_function(Some(owner), name))
-            || self.own_type(kind).zip(self.sight).is_some_and(|(ty, sight)| sight.has_method(ty, name))
+            || self
+                .own_type(kind)
+                .zip(self.sight)
+                .is_some_and(|(ty, sight)| sight.has_method(ty, name) || sight.has_made_method(ty, name))
     }
 
     pub(super) fn iterates_by_itself(&self, kind: &Kind) -> bool {
@@ -98,18 +101,35 @@ impl Lowerer<'_> {
 
     /// The declared type of the result of one of the crate's functions.
     pub(super) fn declared_result(&mut self, function: ItemId) -> Option<Ty> {
+        self.declared_result_on(function, None)
+    }
+
+    /// The same for a member of `owner`, if that is known.
+    pub(super) fn declared_result_on(&mut self, function: ItemId, owner: Option<Ty>) -> Option<Ty> {
         let sight = self.source.sight?;
         if sight.gives_what_is_expected(function) {
             return Some(self.types().add(Kind::Owned));
         }
-        let written = sight.result_type(function)?;
-        Some(self.infer().written(&written))
+        let owner = owner.filter(|&ty| self.b.function.types.generic_arguments(ty).is_some());
+        let Some((owner, member)) = owner.and_then(|ty| Some((ty, sight.generic_member(function)?))) else {
+            return Some(self.infer().written(&sight.result_type(function)?));
+        };
+        let names: Vec<_> = parameter_names(&member.generics).cloned().collect();
+        let mut bindings = Vec::new();
+        self.learn(&member.self_ty, owner, &names, &mut bindings);
+        let mut reader = self.infer();
+        let parameters =
+            member.generics.params.iter().filter(|it| !matches!(it, syn::GenericParam::Lifetime(_)));
+        let unknown = parameters.map(|parameter| reader.generic_argument(parameter, None));
+        bindings.extend(names.into_iter().zip(unknown));
+        reader.bindings = bindings;
+        Some(reader.written(&member.result))
     }
 
     /// The same for the method `name` of `receiver`.
     pub(super) fn declared_method_result(&mut self, receiver: &Val, name: &str) -> Option<Ty> {
         let ty = self.source.own_type(&self.kind_of(receiver))?;
-        self.declared_result(self.source.sight?.method(ty, name)?)
+        self.declared_result_on(self.source.sight?.method(ty, name)?, self.type_of(receiver))
     }
 
     /// The same for an operator.
@@ -185,6 +205,11 @@ impl Lowerer<'_> {
         let bits = args.iter().enumerate().map(|(at, arg)| u64::from(self.may_vary(arg)) << at.min(63));
         let varying = bits.fold(self.closures_among(callee, args), |mask, bit| mask | bit);
         let guide = match callee {
+            _ if let Some((of_trait, types)) = self.conversion_in(callee, args) => Guide {
+                companion: None,
+                helpers: sight.conversion_helpers(of_trait, types, span),
+                unnamed_types: 0,
+            },
             Callee::Function(path) | Callee::Associated { path, .. } => {
                 let function = self.source.function(&path.path).filter(|_| path.qself.is_none())?;
                 let helper = sight.helper(function, varying, span).filter(|_| varying != 0);
@@ -220,6 +245,30 @@ impl Lowerer<'_> {
         Some(Rc::new(guide))
     }
 
+    /// The trait that a call is of, with its target and its source, if that is `From`, `Sum` or their like.
+    fn conversion_in(&self, callee: &Callee, args: &[Val]) -> Option<(&'static str, [OperandType; 2])> {
+        let unknown = OperandType::Unknown;
+        let source = *self.operand_types(args).first()?;
+        let path = match callee {
+            Callee::Conversion(Conversion::From, _) => return Some(("From", [unknown, source])),
+            Callee::Conversion(Conversion::TryFrom, _) => return Some(("TryFrom", [unknown, source])),
+            Callee::Associated { path, .. } if self.source.function(&path.path).is_none() => &path.path,
+            _ => return None,
+        };
+        let mut owner = path.clone();
+        owner.segments.pop();
+        let own = self.source.item(&owner, Namespace::Types).and(self.source.sight);
+        let target = own.and_then(|sight| sight.type_made_by(&owner)).map_or(unknown, OperandType::Own);
+        let has = |word: &str| mentions(path, |name| name == word);
+        match &*last_name(path) {
+            "from" => Some(("From", [target, source])),
+            "try_from" => Some(("TryFrom", [target, source])),
+            "items" if has("Summing") => Some(("Sum", [unknown; 2])),
+            "items" if has("Multiplying") => Some(("Product", [unknown; 2])),
+            _ => None,
+        }
+    }
+
     /// Whether the type of `val` may be one of the crate's.
     pub(super) fn may_be_own(&self, val: &Val) -> bool {
         matches!(self.kind_of(val), Kind::Unknown | Kind::Owned | Kind::Named(_)) && !self.is_array(val)
@@ -234,7 +283,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn is_in_skipped_field(&self, place: &Place) -> bool {
+    pub(super) fn is_in_skipped_field(&self, place: &Place) -> bool {
         let types = &self.b.function.types;
         let mut ty = Some(self.b.function.vars[place.root].ty);
         place.path.iter().any(|step| {

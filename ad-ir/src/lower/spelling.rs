@@ -3,8 +3,8 @@
 use super::Lowerer;
 use super::inference::{Component, Reader};
 use crate::ir::{
-    Container, Count, Detail, Field, Function, GenericArgument, Kind, Layout, Small, SmallFamily, Storage,
-    Syntax, Ty,
+    Callee, Container, Conversion, Count, Detail, Field, Function, GenericArgument, Kind, Layout, OpKind,
+    Small, SmallFamily, Storage, Syntax, Ty,
 };
 use crate::names::accessors;
 use crate::resolve::Namespace;
@@ -290,5 +290,24 @@ impl Lowerer<'_> {
             let spelled = function.spellings.get(&function.types.class(data.ty));
             data.annotation = spelled.cloned().or(data.annotation.take());
         }
+        self.state_targets();
+    }
+
+    /// Gives each conversion the type that its uses have decided.
+    fn state_targets(&mut self) {
+        let mut body = self.b.close();
+        let function = &self.b.function;
+        body.walk_mut(&mut |op| {
+            let (OpKind::Call(call), Some(&result)) = (&mut op.kind, op.results.first()) else { return };
+            let Callee::Conversion(way, None) = call.callee else { return };
+            let made = match (way, function.types.kind(function.ty(result))) {
+                (Conversion::From, _) => function.ty(result),
+                (Conversion::TryFrom, &Kind::Result(made, _)) => made,
+                _ => return,
+            };
+            let target = function.spellings.get(&function.types.class(made)).cloned();
+            Rc::make_mut(call).callee = Callee::Conversion(way, target);
+        });
+        self.b.reopen(body);
     }
 }

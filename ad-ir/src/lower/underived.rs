@@ -3,7 +3,7 @@
 
 use crate::analysis::Activity;
 use crate::hash::HashSet;
-use crate::ir::{Callee, Constructor, Function, Mutability, Op, OpKind, Pass, Place, Step, Ty};
+use crate::ir::{Callee, Constructor, Function, Kind, Mutability, Op, OpKind, Pass, Place, Step, Ty};
 use crate::resolve::ItemId;
 use crate::{Cause, Refusal, Source};
 use std::cell::LazyCell;
@@ -60,6 +60,22 @@ pub(crate) fn check_underived(source: &Source, function: &Function) -> Result<Ve
     })
 }
 
+/// The types without the derive that stand in a tuple with a differentiated value, and so need a shadow.
+pub(crate) fn underived_in_tuples(source: &Source, function: &Function) -> Vec<ItemId> {
+    let types = &function.types;
+    let mut found = Vec::new();
+    function.body.walk(&mut |op| {
+        for &result in op.results.iter().filter(|&&it| function.values[it].tainted) {
+            let Kind::Tuple(parts) = types.kind(function.ty(result)) else { continue };
+            let kinds = parts.iter().map(|&part| types.kind(part));
+            found.extend(
+                kinds.filter(|it| source.underived(it).is_some()).filter_map(|it| source.own_type(it)),
+            );
+        }
+    });
+    found
+}
+
 /// Refuses an index into a type whose `Index` or `IndexMut` lacks the attribute.
 fn refuse_plain_indexing(
     source: &Source,
@@ -78,6 +94,7 @@ fn refuse_plain_indexing(
                 && activity.place(function, place)
                 && asked.insert((ty, of_trait))
                 && let Some(block) = sight.plain_indexing(ty, of_trait)
+                && sight.hosted_indexing(ty).is_empty()
             {
                 plain.get_or_insert((op.span, of_trait, block));
             }

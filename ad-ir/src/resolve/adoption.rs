@@ -59,7 +59,12 @@ impl Sight {
     pub fn helper(&self, function: ItemId, differentiated: u64, span: Span) -> Option<Helper> {
         let is_free = !self.is_member(function);
         let needs_none = || self.signature(function).is_none_or(|signature| only_reads(&signature));
-        if *self.kind(function) != ItemKind::Function || !self.is_plain(function) || needs_none() {
+        if *self.kind(function) != ItemKind::Function
+            || !self.is_plain(function)
+            || needs_none()
+            || self.is_unfit_conversion(function)
+            || !self.confirm_origin(function)
+        {
             return None;
         }
         let is_beside = !self.is_in_annex && self.reads_alike_beside(function);
@@ -79,7 +84,7 @@ impl Sight {
         if let Some(method) = receiver.and_then(|ty| self.method(ty, &text)) {
             return Vec::from_iter(self.helper(method, u64::MAX, name.span()));
         }
-        let namesakes = krate.functions.get(&text).map_or(&[][..], Vec::as_slice);
+        let namesakes: Vec<_> = krate.functions_named(&text).collect();
         let fits = |signature: syn::Signature| {
             signature.receiver().is_some() && signature.inputs.len() == arguments + 1
         };
@@ -222,11 +227,15 @@ impl Sight {
         }
     }
 
-    /// Whether a copy of `item` does all that it does. That of a type or a static would be another.
+    /// Whether a copy of `item` does all that it does. That of a type, or of a static that may change, would be
+    /// another.
     pub(super) fn can_copy(&self, item: ItemId) -> bool {
         let data = &self.krate.items[item];
         let file = self.krate.file_of(item);
-        let has_state = |at: usize| ["static", "thread_local", "lazy_static"].contains(&file.word(at));
+        let has_state = |at: usize| match file.word(at) {
+            "static" => !self.krate.is_table(file, at),
+            word => ["thread_local", "lazy_static"].contains(&word),
+        };
         matches!(data.kind, ItemKind::Function | ItemKind::Constant | ItemKind::Alias)
             && !data.tokens.clone().any(has_state)
             && !self.has_foreign_attribute(item)
@@ -377,7 +386,7 @@ impl Sight {
 
 /// Whether a function gives only integers and their like, and can write to no float. Nothing can be proved of a
 /// type parameter, which may also be a closure.
-fn only_reads(signature: &syn::Signature) -> bool {
+pub(super) fn only_reads(signature: &syn::Signature) -> bool {
     let may_write = |input: &FnArg| match input {
         FnArg::Receiver(receiver) => matches!(receiver.kind, syn::ReceiverKind::Reference(.., Some(_))),
         FnArg::Typed(typed) => {

@@ -1,7 +1,8 @@
 //! An *annex* is a module, beside the caller, in which a helper's names mean what they do in its own.
 //!
 //! It imports all of that module that the host can see, so those names are rustc's to resolve. It repeats the
-//! module's private imports, and copies the private constants, aliases and functions that the helper names.
+//! module's private imports, and copies the private constants, tables, aliases and functions that the helper names.
+//! Those of other modules are copied to an annex of their own, inside this one.
 //! Any other private thing that the helper may mean is an obstacle: rustc passes over a method or a field that
 //! it cannot see, and might find another.
 
@@ -9,10 +10,9 @@ use super::index::{ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace, path_of};
 use super::sight::Sight;
 use crate::hash::{HashMap, HashSet};
-use crate::syntax::visitors::visit::{self, Visit};
-use crate::syntax::{bare, respanned};
+use crate::syntax::respanned;
 use proc_macro2::{Group, Span, TokenStream, TokenTree};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -22,74 +22,65 @@ type Code = (ItemId, Range<usize>);
 struct Annex<'a> {
     sight: &'a Sight,
     module: ScopeId,
+    /// That of the module, if the host may use it.
+    path: Option<Vec<String>>,
+    /// It stands inside the helper's own.
+    is_inner: bool,
     span: Span,
     items: TokenStream,
-    /// The items and the imports of the module that the annex has.
-    annexed: HashSet<ItemId>,
-    imported: HashSet<String>,
+    /// The items that have been copied, and the names that have been given a meaning.
+    copied: HashSet<ItemId>,
+    named: HashSet<String>,
+    /// The globs that could not be repeated, and the modules whose traits have been imported in their place.
+    unrepeated: HashSet<ItemId>,
+    searched: HashSet<ScopeId>,
+    /// See [`Sight::hidden_members`].
+    hidden: HashSet<String>,
     /// The code whose names have yet to be looked at.
     unread: Vec<Code>,
+    /// The paths that inner annexes have yet to give their meanings.
+    wanted: Vec<(ScopeId, Vec<String>)>,
     parameters: OnceCell<HashMap<String, ItemId>>,
+}
+
+fn inner_name(module: ScopeId) -> String {
+    format!("__annex{}", module.into_raw().into_u32())
 }
 
 impl Sight {
     /// The items of an annex for this helper, which has this `code`.
     pub(super) fn annex(&self, code: Vec<Code>, span: Span) -> Result<TokenStream, String> {
         let module = self.base_of(self.item);
-        let path = self.visible_module_path(module).ok_or("its module cannot be named from its caller's")?;
-        let path = path_of(&path, Span::call_site());
+        self.module_path(module).ok_or("its module cannot be named from its caller's")?;
         if code.iter().any(|(of, range)| self.krate.file_of(*of).names(range.clone()).any(|it| it == "mod")) {
             return Err("it declares a module".into());
         }
-        let items = quote!(use #path::*;);
-        let mut annex = Annex {
-            sight: self,
-            module,
-            span,
-            items,
-            annexed: HashSet::default(),
-            imported: HashSet::default(),
-            unread: code,
-            parameters: OnceCell::new(),
-        };
-        if !self.has_host(module) {
-            annex.fill()?;
+        let mut own = Annex::new(self, module, false, span)?;
+        if self.has_host(module) {
+            return Ok(own.items);
         }
-        Ok(annex.items)
+        own.unread.extend(code);
+        own.read_all()?;
+
+        let mut wanted = own.wanted;
+        let mut inner = Vec::<Annex>::new();
+        while let Some((module, path)) = wanted.pop() {
+            let at = inner.iter().position(|it| it.module == module).unwrap_or(inner.len());
+            if at == inner.len() {
+                inner.push(Annex::new(self, module, true, span)?);
+            }
+            inner[at].path(&path)?;
+            inner[at].read_all()?;
+            wanted.append(&mut inner[at].wanted);
+        }
+        let inner = inner.into_iter().map(|Annex { module, items, .. }| {
+            let name = format_ident!("{}", inner_name(module));
+            quote!(mod #name { #items })
+        });
+        Ok([own.items].into_iter().chain(inner).collect())
     }
 
-    /// The parameters that the body does not shadow, each with the crate's type that it is or borrows.
-    fn lasting_parameters(&self) -> HashMap<String, ItemId> {
-        struct Forget(HashMap<String, ItemId>);
-        impl Visit<'_> for Forget {
-            fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
-                self.0.remove(&binding.ident.to_string());
-                visit::visit_pat_ident(self, binding);
-            }
-
-            fn visit_fn_arg(&mut self, input: &syn::FnArg) {
-                if let syn::FnArg::Receiver(_) = input {
-                    self.0.remove("self");
-                }
-                visit::visit_fn_arg(self, input);
-            }
-        }
-        let text = self.krate.file_of(self.item).text(self.krate.items[self.item].tokens.clone());
-        let Some(syn::Item::Fn(function)) = text.parse().ok().and_then(|tokens| self.parse(tokens)) else {
-            return HashMap::default();
-        };
-        let typed = |input: &syn::FnArg| {
-            let syn::FnArg::Typed(typed) = input else { return Some(("self".into(), self.self_type()?)) };
-            let syn::Pat::Ident(binding) = &*typed.pat else { return None };
-            let ty = if let syn::Type::Reference(to) = bare(&typed.ty) { &to.elem } else { &typed.ty };
-            Some((binding.ident.to_string(), self.type_of(&self.spell_out_of(self.item, ty))?))
-        };
-        let mut parameters = Forget(function.sig.inputs.iter().filter_map(typed).collect());
-        parameters.visit_block(&function.block);
-        parameters.0
-    }
-
-    fn has_host(&self, module: ScopeId) -> bool {
+    pub(super) fn has_host(&self, module: ScopeId) -> bool {
         self.krate.outwards(self.host).any(|scope| scope == module)
     }
 
@@ -121,79 +112,124 @@ impl Sight {
     }
 }
 
-impl Annex<'_> {
-    fn fill(&mut self) -> Result<(), String> {
-        let sight = self.sight;
-        let scope = &sight.krate.scopes[self.module];
-        if scope.is_opaque {
-            return Err("a macro declares items in its module".into());
+impl<'a> Annex<'a> {
+    /// One with the globs and the traits of `module`, since traits are used without being named.
+    fn new(sight: &'a Sight, module: ScopeId, is_inner: bool, span: Span) -> Result<Self, String> {
+        let mut annex = Self {
+            sight,
+            module,
+            path: sight.visible_module_path(module),
+            is_inner,
+            span,
+            items: TokenStream::new(),
+            copied: HashSet::default(),
+            named: HashSet::default(),
+            unrepeated: HashSet::default(),
+            searched: HashSet::from_iter([module]),
+            hidden: sight.hidden_members(module),
+            unread: Vec::new(),
+            wanted: Vec::new(),
+            parameters: OnceCell::new(),
+        };
+        if let Some(path) = annex.path.clone() {
+            annex.add_glob(&path);
         }
-        for &item in scope.items.iter().filter(|&&item| !self.is_visible(item)).collect::<Vec<_>>() {
-            // Traits are used without being named.
-            let may_bring_trait = match sight.kind(item) {
-                ItemKind::Glob(_) => true,
-                ItemKind::Import(path) => {
-                    match sight.imported(item, path, Namespace::Types, &mut HashSet::default()) {
-                        Meaning::Item(found) => *sight.kind(found) == ItemKind::Trait,
-                        found => found != Meaning::Missing,
-                    }
+        if sight.has_host(module) {
+            return Ok(annex);
+        }
+        for item in annex.items_of(module)? {
+            match sight.kind(item) {
+                _ if annex.is_visible(item) => {}
+                ItemKind::Glob(_) if annex.repeat_glob(item) => {}
+                ItemKind::Glob(_) => {
+                    annex.unrepeated.insert(item);
+                    annex.import_traits_of(item)?;
                 }
-                _ => false,
-            };
-            if may_bring_trait && sight.exists(item) {
-                self.import(item)?;
+                _ => annex.import_if_trait(item)?,
             }
         }
-        let hidden = self.hidden_members();
-        while let Some(code) = self.unread.pop() {
-            self.read(code, &hidden)?;
+        Ok(annex)
+    }
+
+    /// Those that this annex's module can see.
+    fn items_of(&self, module: ScopeId) -> Result<Vec<ItemId>, String> {
+        let krate = &*self.sight.krate;
+        if krate.scopes[module].unread_parts > 0 {
+            return Err("a macro declares items in its module".into());
+        }
+        let items = krate.scopes[module].items.iter().copied();
+        let may_bring_trait =
+            |item| matches!(self.sight.kind(item), ItemKind::Glob(_) | ItemKind::Import(_) | ItemKind::Trait);
+        Ok(items
+            .filter(|&it| may_bring_trait(it) && krate.is_visible(it, self.module) && self.sight.exists(it))
+            .collect())
+    }
+
+    /// Whether the glob of the module brings `item`, which is one of its own.
+    fn is_visible(&self, item: ItemId) -> bool {
+        self.path.is_some() && self.sight.krate.is_visible(item, self.sight.host)
+    }
+
+    /// Says whether that could be done. A glob brings what its own module can see.
+    fn repeat_glob(&mut self, glob: ItemId) -> bool {
+        let sight = self.sight;
+        let is_alike = sight.module(&sight.glob_source(glob)).is_none_or(|source| {
+            sight.has_host(source) == sight.krate.outwards(self.module).any(|it| it == source)
+        });
+        self.usable_path(glob).filter(|_| is_alike).map(|path| self.add_glob(&path)).is_some()
+    }
+
+    fn import_traits_of(&mut self, glob: ItemId) -> Result<(), String> {
+        let sight = self.sight;
+        let source = sight.glob_source(glob);
+        let Some(module) = sight.module(&source) else {
+            // An enum has no traits in it.
+            let is_harmless = self.repeat_glob(glob) || matches!(source, Meaning::Item(_));
+            return if is_harmless { Ok(()) } else { Err("one of its imports is private".into()) };
+        };
+        if !self.searched.insert(module) {
+            return Ok(());
+        }
+        for item in self.items_of(module)? {
+            let name = &sight.krate.items[item].name;
+            let meaning = |scope| sight.lookup(scope, name, Namespace::Types, &mut HashSet::default()).0;
+            match sight.kind(item) {
+                ItemKind::Glob(_) => self.import_traits_of(item)?,
+                _ if name != "_" && meaning(module) != meaning(self.module) => {}
+                _ => self.import_if_trait(item)?,
+            }
         }
         Ok(())
     }
 
-    fn is_visible(&self, item: ItemId) -> bool {
-        self.sight.krate.is_visible(item, self.sight.host)
-    }
-
-    /// The fields and the methods that the module sees and the host does not. A type with such a field is
-    /// among them, followed by a brace, and followed by a dot and that field.
-    fn hidden_members(&self) -> HashSet<String> {
+    /// The methods of a trait that cannot be imported are hidden.
+    fn import_if_trait(&mut self, item: ItemId) -> Result<(), String> {
         let sight = self.sight;
-        let krate = &*sight.krate;
-        let mut hidden = HashSet::default();
-        let scopes = krate.outwards(self.module).take_while(|&scope| !sight.has_host(scope));
-        for &item in scopes.flat_map(|scope| &krate.scopes[scope].items) {
-            let is_hidden = |&&member: &&ItemId| {
-                !self.is_visible(member) || *sight.kind(item) == ItemKind::Trait && !self.is_visible(item)
-            };
-            hidden.extend(
-                krate.items[item].members.iter().filter(is_hidden).map(|&it| krate.items[it].name.clone()),
-            );
-            let declaration =
-                matches!(sight.kind(item), ItemKind::Struct { .. }).then(|| sight.declaration(item));
-            let Some(syn::Item::Struct(declared)) = declaration.flatten().as_deref().cloned() else {
-                continue;
-            };
-            for (field, member) in declared.fields.iter().zip(declared.fields.members()) {
-                let is_open = match &field.vis {
-                    syn::Visibility::Restricted(within) if within.path.is_ident("super") => krate.scopes
-                        [krate.items[item].scope]
-                        .parent
-                        .is_some_and(|parent| sight.has_host(parent)),
-                    syn::Visibility::Restricted(within) => within.path.is_ident("crate"),
-                    other => *other != syn::Visibility::Inherited,
-                };
-                if !is_open {
-                    hidden.insert(member.to_token_stream().to_string());
-                    hidden.insert(format!("{}.{}", declared.ident, member.to_token_stream()));
-                    hidden.insert(format!("{}{{", declared.ident));
-                }
+        let items = &sight.krate.items;
+        let meaning = match sight.kind(item) {
+            ItemKind::Import(path) => sight.imported(item, path, Namespace::Types, &mut HashSet::default()),
+            _ => Meaning::Item(item),
+        };
+        match (&meaning, self.usable_path(item).or_else(|| self.path_to(&meaning, Namespace::Types))) {
+            (&Meaning::Item(found), _) if *sight.kind(found) != ItemKind::Trait => {}
+            (Meaning::Missing | Meaning::Root, _) => {}
+            (_, Some(path)) => self.add_import(&path, "_"),
+            (&Meaning::Item(found), None) => {
+                self.hidden.extend(items[found].members.iter().map(|&it| items[it].name.clone()));
             }
+            (_, None) => return Err(format!("its import of `{}` is private", items[item].name)),
         }
-        hidden
+        Ok(())
     }
 
-    fn read(&mut self, (of, range): Code, hidden: &HashSet<String>) -> Result<(), String> {
+    fn read_all(&mut self) -> Result<(), String> {
+        while let Some(code) = self.unread.pop() {
+            self.read(code)?;
+        }
+        Ok(())
+    }
+
+    fn read(&mut self, (of, range): Code) -> Result<(), String> {
         let sight = self.sight;
         let file = sight.krate.file_of(of);
         let own_type = sight.self_type().map(|ty| &*sight.krate.items[ty].name);
@@ -202,8 +238,8 @@ impl Annex<'_> {
             let is_member =
                 before == "." && file.word(at - 2) != "." || at >= 2 && file.has_separator(at - 2);
             // `pair.0.1` has one number in it.
-            if let Some(member) = file.word(at).split('.').find(|&it| is_member && hidden.contains(it))
-                && !(of == sight.item && self.is_open_field(at, hidden))
+            if let Some(member) = file.word(at).split('.').find(|&it| is_member && self.hidden.contains(it))
+                && !(of == sight.item && self.is_open_field(at))
             {
                 return Err(format!(
                     "it uses the private `{}{member}`",
@@ -215,7 +251,7 @@ impl Annex<'_> {
             if ["{", "("].contains(&file.word(at + 1))
                 && range.contains(&(at + 1))
                 && before != ">"
-                && hidden.contains(&format!("{ty}{{"))
+                && self.hidden.contains(&format!("{ty}{{"))
                 && before != "impl"
             {
                 return Err(format!("`{ty}` has private fields"));
@@ -228,10 +264,11 @@ impl Annex<'_> {
     }
 
     /// Whether the name at `at` is a field that the host sees, though another type has a private one like it.
-    fn is_open_field(&self, at: usize, hidden: &HashSet<String>) -> bool {
+    fn is_open_field(&self, at: usize) -> bool {
         let krate = &*self.sight.krate;
         let file = krate.file_of(self.sight.item);
-        let is_open = |ty: ItemId| !hidden.contains(&format!("{}.{}", krate.items[ty].name, file.word(at)));
+        let is_open =
+            |ty: ItemId| !self.hidden.contains(&format!("{}.{}", krate.items[ty].name, file.word(at)));
         krate.items[self.sight.item].tokens.contains(&at)
             && !["(", ":"].contains(&file.word(at + 1))
             && self.field_at(at).is_some_and(|(holder, _)| is_open(holder))
@@ -255,18 +292,33 @@ impl Annex<'_> {
     fn path(&mut self, path: &[String]) -> Result<(), String> {
         let sight = self.sight;
         let path = path.strip_prefix(&["self".into()]).unwrap_or(path);
-        let Some(name) = path.first() else { return Ok(()) };
+        let Some((name, rest)) = path.split_first() else { return Ok(()) };
         for namespace in [Namespace::Types, Namespace::Values] {
-            let (_, Some(binding)) = sight.lookup(self.module, name, namespace, &mut HashSet::default())
+            let (meaning, Some(binding)) =
+                sight.lookup(self.module, name, namespace, &mut HashSet::default())
             else {
                 continue;
             };
-            match sight.kind(binding) {
-                ItemKind::Glob(_) => {}
+            let is_private = matches!(meaning, Meaning::Item(it) if !sight.krate.is_visible(it, sight.host));
+            let direct = match sight.kind(binding) {
+                ItemKind::Glob(_) if !self.unrepeated.contains(&binding) && !is_private => continue,
+                ItemKind::Glob(_) => None,
                 // It hides what a glob brings, as it does in the module.
-                _ if self.is_visible(binding) => self.add_import(&self.in_module(name), name),
-                ItemKind::Import(_) => self.import(binding)?,
-                _ => self.copy(binding)?,
+                _ if self.is_visible(binding) => {
+                    self.path.clone().map(|it| [it, vec![name.clone()]].concat())
+                }
+                _ => self.usable_path(binding),
+            };
+            match (direct.or_else(|| self.path_to(&meaning, namespace)), sight.module(&meaning), meaning) {
+                (Some(found), ..) => self.add_import(&found, name),
+                (None, Some(_), _) if rest.is_empty() => {}
+                (None, Some(module), _) => {
+                    self.add_import(&self.inner_path(module), name);
+                    self.wanted.push((module, rest.into()));
+                    return Ok(());
+                }
+                (None, None, Meaning::Item(item)) => self.copy(item, name)?,
+                _ => return Err(format!("it uses `{name}`, which is private")),
             }
         }
         self.check_visible(path)
@@ -295,63 +347,69 @@ impl Annex<'_> {
         Ok(())
     }
 
-    fn in_module(&self, name: &str) -> Vec<String> {
-        [self.sight.module_path(self.module).unwrap_or_default(), vec![name.into()]].concat()
+    /// A path by which the host can name what has this meaning.
+    fn path_to(&self, meaning: &Meaning, namespace: Namespace) -> Option<Vec<String>> {
+        match *meaning {
+            Meaning::Foreign(ref path) => Some([&[String::new()], &path[..]].concat()),
+            Meaning::Item(item) if let Some(owner) = self.sight.krate.items[item].owner => {
+                let owner = self.path_to(&Meaning::Item(owner), Namespace::Types)?;
+                Some([owner, vec![self.sight.krate.items[item].name.clone()]].concat())
+            }
+            Meaning::Item(item) => self.sight.path_to(item, namespace).filter(|path| path.len() > 1),
+            _ => None,
+        }
+    }
+
+    fn inner_path(&self, module: ScopeId) -> Vec<String> {
+        vec![if self.is_inner { "super" } else { "self" }.into(), inner_name(module)]
+    }
+
+    fn visibility(&self) -> Option<TokenStream> {
+        self.is_inner.then(|| quote!(pub(super)))
+    }
+
+    fn add_glob(&mut self, path: &[String]) {
+        let path = path_of(path, Span::call_site());
+        let visibility = self.visibility();
+        self.items.extend(quote!(#visibility use #path::*;));
     }
 
     fn add_import(&mut self, path: &[String], name: &str) {
-        if name == "_" || self.imported.insert(name.into()) {
+        if name == "_" || self.named.insert(name.into()) {
             let path = path_of(path, Span::call_site());
             let name = if name == "_" {
                 quote!(_)
             } else {
                 path_of(&[name.into()], Span::call_site()).into_token_stream()
             };
-            self.items.extend(quote!(use #path as #name;));
+            let visibility = self.visibility();
+            self.items.extend(quote!(#visibility use #path as #name;));
         }
     }
 
-    fn import(&mut self, import: ItemId) -> Result<(), String> {
-        let sight = self.sight;
-        let krate = &*sight.krate;
-        let (ItemKind::Import(written) | ItemKind::Glob(written)) = sight.kind(import) else { return Ok(()) };
-        if !self.annexed.insert(import) {
-            return Ok(());
-        }
-        let path = self
-            .absolute(import, written)
-            .ok_or_else(|| format!("its import of `{}` is private", written.join("::")))?;
-        self.check_visible(&path)?;
-        if let ItemKind::Import(_) = sight.kind(import) {
-            self.add_import(&path, &krate.items[import].name);
-            return Ok(());
-        }
-        // A glob brings what its own module can see.
-        let source = sight.module(&sight.glob_source(import));
-        if source.is_some_and(|source| {
-            sight.has_host(source) != krate.outwards(self.module).any(|it| it == source)
-        }) {
-            return Err(format!("`use {}::*` would bring other names to its caller", written.join("::")));
-        }
-        let path = path_of(&path, Span::call_site());
-        self.items.extend(quote!(use #path::*;));
-        Ok(())
+    /// The path of an import, if the host may use it.
+    fn usable_path(&self, import: ItemId) -> Option<Vec<String>> {
+        let (ItemKind::Import(written) | ItemKind::Glob(written)) = self.sight.kind(import) else {
+            return None;
+        };
+        self.absolute(import, written).filter(|path| self.check_visible(path).is_ok())
     }
 
     /// The path of an import, as it is written in any module.
     fn absolute(&self, import: ItemId, path: &[String]) -> Option<Vec<String>> {
         let sight = self.sight;
         let krate = &*sight.krate;
+        let module = krate.items[import].scope;
         let relative = path.iter().take_while(|name| ["self", "super"].contains(&&***name)).count();
         let rest = &path[relative + usize::from(path.first()?.is_empty())..];
         let start = match &*path[0] {
             "crate" => return Some(path.into()),
             "self" | "super" => {
-                krate.outwards(self.module).nth(path.iter().filter(|it| *it == "super").count())?
+                krate.outwards(module).nth(path.iter().filter(|it| *it == "super").count())?
             }
             _ if krate.target.is_edition_2015 => krate.root(),
             "" => return Some(path.into()),
-            _ => self.module,
+            _ => module,
         };
         let (_, binding) = rest.first().map_or((Meaning::Root, None), |first| {
             sight.lookup(start, first, Namespace::Types, &mut HashSet::default())
@@ -363,20 +421,24 @@ impl Annex<'_> {
         )
     }
 
-    fn copy(&mut self, item: ItemId) -> Result<(), String> {
+    /// Lets `name` mean a copy of `item`.
+    fn copy(&mut self, item: ItemId, name: &str) -> Result<(), String> {
         let sight = self.sight;
         let data = &sight.krate.items[item];
         if !sight.can_copy(item) || data.kind == ItemKind::Function && sight.is_annotated(item) {
             return Err(format!("it uses `{}`, which is private", data.name));
         }
-        if self.annexed.insert(item) {
+        if data.scope != self.module || data.name != name {
+            self.add_import(&[self.inner_path(data.scope), vec![data.name.clone()]].concat(), name);
+            self.wanted.push((data.scope, vec![data.name.clone()]));
+        } else if self.copied.insert(item) {
             let file = sight.krate.file_of(item);
             sight.check_macros(item, data.tokens.clone(), &|_| true)?;
             let start =
                 file.outermost(data.tokens.clone()).find(|&at| !["pub", "("].contains(&file.word(at)));
-            self.items.extend(
-                sight.moved(file.text(start.unwrap_or(data.tokens.start)..data.tokens.end), self.span),
-            );
+            let text = file.text(start.unwrap_or(data.tokens.start)..data.tokens.end);
+            self.items.extend(self.visibility());
+            self.items.extend(sight.of(item, true).moved(text, self.span));
             self.unread.push((item, data.tokens.clone()));
         }
         Ok(())

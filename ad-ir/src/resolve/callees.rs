@@ -3,8 +3,11 @@
 use super::index::{ItemId, ItemKind};
 use super::names::{Meaning, Namespace};
 use super::sight::Sight;
-use crate::syntax::{Passing, last_name};
-use crate::syntax::{mentions, single_name};
+use super::{Carriage, parameter_names};
+use crate::syntax::words::{Word, rewrite};
+use crate::syntax::{Passing, is_among, last_name, mentions, single_name};
+use proc_macro2::Ident;
+use quote::{ToTokens, quote};
 
 /// A method of an annotated trait and an inherent one, which have one name and one type.
 pub struct Namesakes {
@@ -14,6 +17,13 @@ pub struct Namesakes {
     pub inherent_takes: Passing,
     /// How many parameters the inherent one has beside `self`.
     pub inherent_arity: usize,
+}
+
+/// The types of a member of a generic `impl`, spelled out with the names of that `impl`'s parameters.
+pub struct GenericMember {
+    pub generics: syn::Generics,
+    pub self_ty: syn::Type,
+    pub result: syn::Type,
 }
 
 pub fn receiver_of(signature: &syn::Signature) -> Option<Passing> {
@@ -61,6 +71,52 @@ impl Sight {
         })
     }
 
+    pub fn generic_member(&self, function: ItemId) -> Option<GenericMember> {
+        let block = self.krate.items[function].owner?;
+        let syn::Item::Impl(header) = &*self.declaration(block)? else { return None };
+        let signature = self.signature(function).filter(|_| !header.generics.params.is_empty())?;
+        let syn::ReturnType::Type(_, result) = &signature.output else { return None };
+        let is_own = |name: &Ident| parameter_names(&signature.generics).any(|it| it == name);
+        let result = rewrite(result.to_token_stream(), &mut |word| match word {
+            Word::Name(name, around) if name == "Self" || is_own(name) => {
+                let ty = if name == "Self" { header.self_ty.to_token_stream() } else { quote!(_) };
+                around.next_in_path().is_none().then_some(Some(ty))
+            }
+            _ => Some(None),
+        })?;
+        Some(GenericMember {
+            generics: header.generics.clone(),
+            self_ty: self.spell_out_in(block, &header.self_ty, true),
+            result: self.spell_out_in(block, &syn::parse2(result).ok()?, true),
+        })
+    }
+
+    /// Whether it is an inherent method that takes `&mut self`, and can only return that.
+    pub fn gives_self_back(&self, function: ItemId) -> bool {
+        let krate = &*self.krate;
+        let file = krate.file_of(function);
+        let end = krate.items[function].tokens.end;
+        let result = krate.header_of(function).1;
+        let is_own = |name: &str| name == "Self" || krate.owner_name(function) == Some(name);
+        let has_rule = |it: &super::index::Attribute| {
+            it.is_ours() && file.names(it.arguments.clone()).any(|it| is_among("vjp jvp checkpoint", it))
+        };
+        self.is_inherent(function)
+            && file.word(end - 2) == "self"
+            && [";", "{", "}"].contains(&file.word(end - 3))
+            && matches!(file.names(result).take(2).collect::<Vec<_>>()[..], ["mut", name] if is_own(name))
+            && !krate.mentions(function, &["return"])
+            && file.macros(krate.code_of(function)).all(|(name, _)| super::splitter::is_standard_macro(name))
+            && krate.enclosing(function).all(|it| self.attributes(it, has_rule).is_empty())
+            && self.signature(function).is_some_and(|it| receiver_of(&it) == Some(Passing::Unique))
+            && self.ties(function).parameters.iter().all(|&it| it == Carriage::Carried)
+    }
+
+    /// The same for this function, unless the user asks for its entry points.
+    pub fn gives_own_self_back(&self) -> bool {
+        self.gives_self_back(self.item) && self.reach() < super::Reach::Asked
+    }
+
     /// Whether the result of `function` is of a type parameter that none of its arguments decides.
     pub fn gives_what_is_expected(&self, function: ItemId) -> bool {
         let Some(signature) = self.signature(function) else { return false };
@@ -68,6 +124,18 @@ impl Sight {
         let mut parameters = signature.generics.type_params().map(|parameter| &parameter.ident);
         let is_given = |parameter| mentions(&signature.inputs, |name| name == parameter);
         parameters.any(|parameter| single_name(result) == Some(parameter) && !is_given(parameter))
+    }
+
+    /// Whether this function has generic parameters, which only a turbofish can decide.
+    pub fn needs_turbofish(&self) -> bool {
+        self.signature(self.item).is_some_and(|it| {
+            let is_given = |parameter| {
+                mentions(&it.inputs, |name| name == parameter)
+                    || mentions(&it.output, |name| name == parameter)
+            };
+            let mut names = parameter_names(&it.generics).peekable();
+            names.peek().is_some() && !names.any(is_given)
+        })
     }
 
     /// The number of `impl Trait`s in the parameters of `function`, less the closures.
@@ -105,23 +173,32 @@ impl Sight {
 
     /// The name that the crate `foreign` has for the function at `path`, if that may be one of its own.
     pub fn name_in_crate(&self, foreign: &str, path: &syn::Path) -> Option<String> {
-        let is_its_glob = |&glob: &ItemId| {
-            matches!(self.glob_source(glob), Meaning::Foreign(source) if source == [foreign])
-                && self.exists(glob)
-        };
         match self.meaning(path, Namespace::Values) {
             Meaning::Foreign(names) => match &names[..] {
                 [.., owner, name] if owner == foreign => Some(name.clone()),
                 _ => None,
             },
             Meaning::Unknown if path.segments.len() == 1 => {
-                let krate = &*self.krate;
-                let module = krate.module_of(self.scope());
-                let scopes =
-                    krate.outwards(self.scope()).take_while(|&scope| scope != module).chain([module]);
-                scopes.flat_map(|scope| &krate.scopes[scope].globs).any(is_its_glob).then(|| last_name(path))
+                self.sees_glob_of(foreign).then(|| last_name(path))
             }
             _ => None,
         }
+    }
+
+    /// Whether all of the crate `foreign` is imported here, perhaps by way of the crate's own modules.
+    fn sees_glob_of(&self, foreign: &str) -> bool {
+        let mut scopes: Vec<_> = self.scopes().collect();
+        let mut at = 0;
+        while let Some(&scope) = scopes.get(at) {
+            at += 1;
+            let is_seen = |&&glob: &&ItemId| self.exists(glob) && self.krate.is_visible(glob, self.scope());
+            for &glob in self.krate.scopes[scope].globs.iter().filter(is_seen) {
+                match self.glob_source(glob) {
+                    Meaning::Foreign(source) if source == [foreign] => return true,
+                    source => scopes.extend(self.module(&source).filter(|module| !scopes.contains(module))),
+                }
+            }
+        }
+        false
     }
 }

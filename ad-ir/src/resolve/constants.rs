@@ -4,11 +4,11 @@
 //! `Result` does, or is the `Self` of a trait, it is given an `impl` of `Differentiable` with no room for a
 //! derivative. A wrong answer costs no derivative, since rustc refuses to pass one to either.
 
-use super::file::File;
-use super::index::{Attribute, ItemId, ItemKind};
+use super::index::{Attribute, Crate, ItemId, ItemKind};
 use super::names::{Meaning, Namespace, names_of, path_of};
 use super::sight::Sight;
 use super::types::generics_of;
+use crate::hash::HashSet;
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::{bare, bounds_of, head, is_floatless, mentions, single_name};
@@ -45,6 +45,33 @@ pub struct Underived {
     /// Its generics, and its path with those as arguments. `None` if it cannot be given an `impl` here.
     pub header: Option<(Generics, Type)>,
     pub has_floats: bool,
+    /// The path and the fields of each variant, if it is not `Clone` and can be copied field by field.
+    pub parts: Option<Vec<(syn::Path, Vec<syn::Member>)>>,
+}
+
+impl Crate {
+    fn derived_by_macros(&self) -> &HashSet<String> {
+        self.derived_by_macros.get_or_init(|| {
+            let mut names = HashSet::default();
+            for &definition in self.macros.values().flatten() {
+                let file = self.file_of(definition);
+                let rules = &self.items[definition];
+                let starts_impl = |at| file.word(at) == "Differentiable" && file.word(at + 1) == "for";
+                if !rules.tokens.clone().any(starts_impl) {
+                    continue;
+                }
+                names.extend(file.names(rules.tokens.clone()).map(String::from));
+                for caller in self.files.values() {
+                    for (_, group) in
+                        caller.macros(caller.whole()).filter(|(called, _)| *called == rules.name)
+                    {
+                        names.extend(caller.names(caller.inside(group)).map(String::from));
+                    }
+                }
+            }
+            names
+        })
+    }
 }
 
 impl Sight {
@@ -81,7 +108,9 @@ impl Sight {
             }
             _ if let Some(item) = self.type_of(spelled) => self.is_underived(item),
             _ if is_floatless(spelled) => return Room::NoFloats,
-            _ if let Some(name) = single_name(spelled) => is_constant_parameter(name),
+            _ if let Some(name) = single_name(spelled) => {
+                is_constant_parameter(name) || ["SmallRng", "StdRng", "ThreadRng"].iter().any(|it| name == it)
+            }
             Type::Path(path) => match head(spelled) {
                 Some((name, arguments)) if CONTAINERS.contains(&&*name) => return most(arguments),
                 Some((name, arguments)) if MAPS.contains(&&*name) => {
@@ -97,12 +126,16 @@ impl Sight {
         if is_constant { Room::Constants } else { Room::Derivatives }
     }
 
-    /// Whether only constants have this trait: a generator's, or one of the crate's without the attribute.
+    /// Whether only constants have this trait: a generator's, one of the crate's without the attribute, or an `Into`
+    /// of a type without the derive.
     fn is_constant_bound(&self, bound: &TypeParamBound) -> bool {
         let TypeParamBound::Trait(bound) = bound else { return false };
         match self.meaning(&bound.path, Namespace::Types) {
             Meaning::Foreign(ref path) if let [krate, .., name] = &path[..] => {
                 krate.starts_with("rand") || is_constant_crate(krate) && CONSTANT_TRAITS.contains(&&**name)
+            }
+            Meaning::Missing | Meaning::Unknown if let Some(target) = converted_into(&bound.path) => {
+                self.type_of(&self.spell_out(target, &[])).is_some_and(|ty| self.is_underived(ty))
             }
             Meaning::Item(item) if *self.kind(item) == ItemKind::Trait && self.is_plain(item) => {
                 let blocks =
@@ -111,6 +144,8 @@ impl Sight {
                     |&block: &ItemId| self.type_of_impl(block).is_some_and(|ty| self.is_underived(ty));
                 !blocks.is_empty() && blocks.iter().all(is_constant)
             }
+            // As `rand::prelude::*` brings it.
+            Meaning::Unknown => ["Rng", "RngCore", "RngExt"].iter().any(|name| bound.path.is_ident(name)),
             _ => false,
         }
     }
@@ -140,26 +175,11 @@ impl Sight {
             && self.has_foreign_attribute(item)
             || self.is_in_foreign_block(item);
         let mut by_hand = krate.impls.get("Differentiable").into_iter().flatten();
-        let may_implement = |&definition: &ItemId| {
-            let file = krate.file_of(definition);
-            let mut words = krate.items[definition].tokens.clone();
-            let name = &*krate.items[item].name;
-            let is_given = |file: &File| {
-                let mut calls = file.macros(file.whole()).filter(|&(_, group)| file.is_group(group));
-                calls.any(|(called, group)| {
-                    called == krate.items[definition].name
-                        && file.names(file.inside(group)).any(|it| it == name)
-                })
-            };
-            words.any(|at| file.word(at) == "Differentiable" && file.word(at + 1) == "for")
-                && (file.names(krate.items[definition].tokens.clone()).any(|it| it == name)
-                    || krate.files.values().any(is_given))
-        };
         // An annotated `mod` derives it for these.
         let is_derived_for_it = || self.is_annotated(item) && !self.has_floats(item, 0);
         !(self.has_derive(item)
             || may_be_rewritten
-            || krate.macros.values().flatten().any(may_implement)
+            || krate.derived_by_macros().contains(&krate.items[item].name)
             || by_hand.any(|&block| self.type_of_impl(block) == Some(item))
             || is_derived_for_it())
     }
@@ -223,6 +243,16 @@ impl Sight {
         self.types_in(spelled).into_iter().any(|item| self.is_underived(item))
     }
 
+    /// The types without a derive in the error of the `Result` that `function` gives.
+    pub(crate) fn underived_errors(&self, function: ItemId) -> Vec<ItemId> {
+        let result = self.result_type(function);
+        let errors = match result.as_ref().and_then(head) {
+            Some((name, arguments)) if name == "Result" => arguments.last().map(|it| self.types_in(it)),
+            _ => None,
+        };
+        errors.into_iter().flatten().filter(|&item| self.is_underived(item)).collect()
+    }
+
     /// The types without a derive in a written type, among the generic parameters `generics`.
     pub fn underived_in(&self, ty: &Type, generics: &[Ident]) -> Vec<Underived> {
         self.underived_among(&self.spell_out(ty, generics))
@@ -264,12 +294,49 @@ impl Sight {
         types.filter(|&item| self.is_underived(item)).map(|item| self.underived(item)).collect()
     }
 
-    fn underived(&self, item: ItemId) -> Underived {
+    /// This type, if it has no derive and no bounds, for code that names it as it is declared.
+    pub fn own_underived(&self, name: &Ident) -> Option<Underived> {
+        let generics = generics_of(&*self.declaration(self.item)?)?.clone();
+        let is_unbounded =
+            generics.where_clause.is_none() && generics.type_params().all(|it| it.bounds.is_empty());
+        let is_fit = *self.kind(self.item) != ItemKind::Trait && is_unbounded && self.is_underived(self.item);
+        let underived = is_fit.then(|| self.underived(self.item))?;
+        let (_, arguments, _) = generics.split_for_impl();
+        let header = underived.header.map(|_| (generics.clone(), parse_quote!(#name #arguments)));
+        Some(Underived { header, parts: None, ..underived })
+    }
+
+    pub fn underived(&self, item: ItemId) -> Underived {
         Underived {
             item,
             name: self.krate.items[item].name.clone(),
             header: self.header_for(item).filter(|_| !self.may_write(item, 0)),
             has_floats: self.has_floats(item, 0),
+            parts: self.parts_to_copy(item),
+        }
+    }
+
+    fn parts_to_copy(&self, item: ItemId) -> Option<Vec<(syn::Path, Vec<syn::Member>)>> {
+        let file = self.krate.file_of(item);
+        let mut words = self.krate.items[item].attributes.iter().flat_map(|&it| file.names(file.inside(it)));
+        let may_be_cloned =
+            self.implements(item, "Clone") || self.made_members(item, "clone").next().is_some();
+        if may_be_cloned || words.any(|it| it == "Clone" || it == "packed") || self.has_destructor(item) {
+            return None;
+        }
+        match &*self.declaration(item)? {
+            syn::Item::Struct(declared)
+                if declared.fields.iter().all(|it| self.is_field_visible(item, it)) =>
+            {
+                Some(vec![(parse_quote!(Self), declared.fields.members().collect())])
+            }
+            syn::Item::Enum(declared) => {
+                let parts = |syn::Variant { ident, fields, .. }: &syn::Variant| {
+                    (parse_quote!(Self::#ident), fields.members().collect())
+                };
+                Some(declared.variants.iter().map(parts).collect())
+            }
+            _ => None,
         }
     }
 
@@ -306,6 +373,13 @@ impl Sight {
         let (_, arguments, _) = generics.split_for_impl();
         Some((generics.clone(), parse_quote!(#path #arguments)))
     }
+}
+
+/// The `T` of `Into<T>`.
+fn converted_into(bound: &syn::Path) -> Option<&Type> {
+    let last = bound.segments.last().filter(|last| last.ident == "Into")?;
+    let syn::PathArguments::AngleBracketed(list) = &last.arguments else { return None };
+    crate::syntax::type_arguments(list).next()
 }
 
 fn is_constant_crate(name: &str) -> bool {

@@ -131,6 +131,17 @@ impl<'a> Types<'a> {
     }
 }
 
+impl Crate {
+    /// Whether the static that is declared at `keyword` holds only numbers and text, and never changes.
+    pub(super) fn is_table(&self, file: &File, keyword: usize) -> bool {
+        let end = file.outermost(keyword..file.whole().end).find(|&at| file.word(at) == "=");
+        let is_data =
+            |name: &str| INTEGERS.contains(&name) || ["f32", "f64", "str", "Option"].contains(&name);
+        file.word(keyword + 2) == ":"
+            && end.is_some_and(|end| !Types::of(self).contents(file, keyword + 2..end).any(|it| !is_data(it)))
+    }
+}
+
 /// The last name of each path to a type in `tokens`.
 pub(super) fn type_names(file: &File, tokens: Range<usize>) -> impl Iterator<Item = &str> {
     let is_last = |&at: &usize| {

@@ -10,17 +10,26 @@ impl Sight {
         self.krate.made.get(name).into_iter().flatten().copied()
     }
 
+    /// Those of them that are members of `ty`.
+    pub(super) fn made_members(&self, ty: ItemId, name: &str) -> impl Iterator<Item = ItemId> {
+        self.made(name).filter(move |&function| {
+            self.krate.items[function].owner.and_then(|block| self.type_of_impl(block)) == Some(ty)
+                && self.exists(function)
+        })
+    }
+
+    /// Whether one of those is inherent, or is of one of the crate's traits.
+    pub fn has_made_method(&self, ty: ItemId, name: &str) -> bool {
+        self.made_members(ty, name).any(|it| self.is_inherent(it) || self.is_declared_in_a_trait(name))
+    }
+
     /// What `ty::name` may be, by its generic arguments and those of the call. There are none where another
     /// function could come first.
     pub fn functions_on(&self, ty: ItemId, name: &str, may_be_private: bool) -> Vec<ItemId> {
         let krate = &*self.krate;
-        let is_on_it = |&function: &ItemId| {
-            krate.items[function].owner.and_then(|block| self.type_of_impl(block)) == Some(ty)
-                && self.exists(function)
-        };
         let members = self.members(ty, name).filter(|&it| *self.kind(it) == ItemKind::Function);
         let (inherent, of_traits): (Vec<_>, Vec<_>) =
-            members.chain(self.made(name).filter(is_on_it)).partition(|&it| self.is_inherent(it));
+            members.chain(self.made_members(ty, name)).partition(|&it| self.is_inherent(it));
         // An `impl` for a type parameter or a reference may be for this type too.
         let may_be_for_it =
             |&block: &ItemId| self.exists(block) && self.type_of_impl(block).is_none_or(|it| it == ty);
@@ -55,12 +64,42 @@ impl Sight {
         }
     }
 
+    /// The crate's type that `path` stands for, if that is `Self::Name` in an `impl` that declares it.
+    pub fn own_associated_type(&self, path: &syn::Path) -> Option<ItemId> {
+        let [this, name] = Vec::from_iter(&path.segments)[..] else { return None };
+        let block = self.krate.items[self.item].owner.filter(|_| this.ident == "Self")?;
+        self.type_of(&self.associated_type(block, &name.ident.to_string())?)
+    }
+
+    /// Whether this function has a bound such as `Kelvin: From<T>`. rustc takes that for the only `impl` there is,
+    /// and so would infer other types in code that is moved here.
+    pub(crate) fn bounds_a_named_type(&self) -> bool {
+        let has_one = |item: ItemId| {
+            let declared = self.declaration(item);
+            let clause = declared
+                .as_deref()
+                .and_then(super::types::generics_of)
+                .and_then(|it| it.where_clause.as_ref());
+            clause.into_iter().flat_map(|clause| &clause.predicates).any(|predicate| match predicate {
+                syn::WherePredicate::Type(it) => self.type_of(&it.bounded_ty).is_some(),
+                _ => false,
+            })
+        };
+        has_one(self.item) || self.krate.items[self.item].owner.is_some_and(has_one)
+    }
+
     /// Whether `ty::name` can only be a function of one of the crate's traits that has the attribute.
     pub fn is_of_annotated_trait(&self, ty: ItemId, name: &str) -> bool {
         let items = &self.krate.items;
         let is_implemented = |declared: ItemId| {
+            let is_made_for_it = |of_trait| {
+                let mut blocks = self.made_members(ty, name).filter_map(|it| items[it].owner);
+                blocks.any(|block| self.trait_of_impl(block) == Some(of_trait))
+            };
             self.is_annotated(declared)
-                && items[declared].owner.is_some_and(|it| self.implements(ty, &items[it].name))
+                && items[declared]
+                    .owner
+                    .is_some_and(|it| self.implements(ty, &items[it].name) || is_made_for_it(it))
         };
         self.declared_in_traits(name).any(is_implemented)
             && !self.members(ty, name).chain(self.made(name)).any(|it| self.is_inherent(it))

@@ -4,6 +4,7 @@ use super::index::{Crate, ItemId, ItemKind};
 use super::sight::Sight;
 use crate::hash::HashSet;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 impl Crate {
     /// The tokens of a function's body, or of a macro's rules.
@@ -74,12 +75,21 @@ impl Crate {
         item.owner.is_some() && header.any(|name| name == "self")
     }
 
-    fn may_be_qualified_by(&self, member: ItemId, qualifier: &str) -> bool {
+    pub(super) fn may_be_qualified_by(&self, member: ItemId, qualifier: &str) -> bool {
         self.is_of_trait(member)
             || ["Self", ">"].contains(&qualifier)
             || self.owner_name(member) == Some(qualifier)
             || self.aliases.contains_key(qualifier)
             || self.originals_of(qualifier).next().is_some()
+    }
+
+    fn callees_of(&self, caller: ItemId) -> &[ItemId] {
+        let known = self.callees.get_or_init(|| vec![OnceLock::new(); self.items.len()]);
+        known[caller.into_raw().into_u32() as usize].get_or_init(|| {
+            let mut seen = HashSet::default();
+            let named = self.code_of(caller).flat_map(|at| self.callees_at(caller, at));
+            named.filter(|&callee| seen.insert(callee)).collect()
+        })
     }
 
     /// `function`, and every function and macro of the crate that it may run.
@@ -88,8 +98,7 @@ impl Crate {
         let mut pending = vec![function];
         std::iter::from_fn(move || {
             let caller = pending.pop()?;
-            let callees = self.code_of(caller).flat_map(|at| self.callees_at(caller, at));
-            pending.extend(callees.filter(|&callee| seen.insert(callee)));
+            pending.extend(self.callees_of(caller).iter().filter(|&&callee| seen.insert(callee)));
             Some(caller)
         })
     }

@@ -76,6 +76,10 @@ pub struct Crate {
     pub(super) roots: OnceLock<Roots>,
     pub(super) words: OnceLock<super::Words>,
     pub(super) keeps_closures: OnceLock<bool>,
+    /// The names that a `macro_rules!` which implements `Differentiable` has, or is given.
+    pub(super) derived_by_macros: OnceLock<HashSet<String>>,
+    /// For each item by its position, what its code may run directly.
+    pub(super) callees: OnceLock<Vec<OnceLock<Vec<ItemId>>>>,
 }
 
 /// A call of a macro, as the resolver has expanded it.
@@ -147,8 +151,17 @@ pub(super) struct Scope {
     pub(super) items: Vec<ItemId>,
     pub(super) globs: Vec<ItemId>,
     pub(super) is_opaque: bool,
+    /// How many of the files and macro calls that make it so may declare more than `impl`s.
+    pub(super) unread_parts: usize,
     /// The opening bracket of each `#![..]`.
     pub(super) inner_attributes: Vec<(FileId, usize)>,
+}
+
+impl Scope {
+    pub(super) fn add_unread_part(&mut self) {
+        self.is_opaque = true;
+        self.unread_parts += 1;
+    }
 }
 
 /// Attributes that leave the meaning of an item as it is written.

@@ -1,13 +1,14 @@
 //! What the body of an annotated `Index` leads into: other containers of the crate, and helpers that lend.
 
+use super::Carriage;
 use super::contents::Types;
 use super::index::{ItemId, ItemKind};
 use super::names::{Meaning, Namespace};
 use super::sight::Sight;
 use super::types::generics_of;
-use crate::syntax::{mentions, plain};
+use crate::syntax::{bare, head, mentions, plain};
 use proc_macro2::{Ident, Span};
-use syn::Expr;
+use syn::{Expr, Type};
 
 impl Sight {
     /// The names of the fields, of this function's type or inside it, that hold another type with an `Index`.
@@ -32,6 +33,57 @@ impl Sight {
             }
         }
         names
+    }
+
+    /// The methods of the `Index` and `IndexMut` of `ty`, if they lack the attribute and its derive can write their
+    /// routes. Each has to end in an element of a field, so that no error comes of one that no derivative reaches.
+    pub fn hosted_indexing(&self, ty: ItemId) -> Vec<ItemId> {
+        let items = &self.krate.items;
+        if self.unannotated_indexing(ty, "Index").is_none()
+            || !self.has_derive(ty)
+            || self.carriage(ty) != Carriage::Carried
+        {
+            return Vec::new();
+        }
+        let methods = self.members(ty, "index").chain(self.members(ty, "index_mut"));
+        let methods: Vec<_> = methods.filter(|&it| !self.is_inherent(it)).collect();
+        let is_simple = |&method: &ItemId| {
+            items[method].scope == items[ty].scope
+                && self.is_plain(method)
+                && self.gives_element(ty, method).is_some()
+        };
+        if methods.iter().all(is_simple) { methods } else { Vec::new() }
+    }
+
+    fn gives_element(&self, ty: ItemId, method: ItemId) -> Option<()> {
+        let file = self.krate.file_of(method);
+        let body = file.inside(self.krate.items[method].body?);
+        let last = file.outermost(body.clone()).filter(|&at| file.word(at) == ";").last();
+        let start = last.map_or(body.start, |at| at + 1);
+        let may_have_effect = |at: usize| ["mut", "unsafe", "{", "return", "?"].contains(&file.word(at));
+        let only_asserts = file.macros(body.clone()).all(|(name, _)| name.contains("assert"));
+        if (body.start..start).any(may_have_effect) || !only_asserts {
+            return None;
+        }
+        let words: Vec<_> =
+            file.outermost(start..body.end).map(|at| file.word(at)).filter(|&it| it != "mut").collect();
+        let ["&", "self", ".", field, subscripts @ ..] = &words[..] else { return None };
+        let mut part = self.field_type(ty, &syn::parse_str(field).ok()?)?;
+        for subscript in subscripts {
+            part = match bare(&part) {
+                _ if *subscript != "[" => return None,
+                Type::Array(array) => (*array.elem).clone(),
+                other => head(other).filter(|(name, _)| name == "Vec")?.1.first().copied()?.clone(),
+            };
+        }
+        let declaration = self.declaration(ty)?;
+        let parameters: Vec<_> = generics_of(&declaration)?.type_params().map(|it| &it.ident).collect();
+        let has_range = file.text(start..body.end).contains("..");
+        // It may be a range or a `Vec` that is given as a slice.
+        let output = self.of(method, false).index_output()?;
+        let gives_slice = has_range
+            || matches!(bare(&output), Type::Slice(_) | Type::Path(syn::TypePath { qself: Some(_), .. }));
+        (!gives_slice && self.has_shadow(&part, &parameters)).then_some(())
     }
 
     /// Whether this `index` or `index_mut` may go on to another of the crate's.

@@ -211,6 +211,7 @@ impl Sight {
             || self.is_table(function)
             || self.object_around(function).is_some()
             || self.made_plainly(&self.krate.items[function].name).any(|it| it == function)
+            || self.lacks_rule_of_trait(function)
             || self.calls_inseparable_bound(function);
         Ties { has_no_rule, ..self.ties_by_signature(function) }
     }
@@ -286,8 +287,11 @@ impl Sight {
         let is_generic = is_in_trait(function)
             || self.unnamed_types(function) > 0
             || Scrutiny::new(self, function, 0).generics.iter().any(|it| it.type_params().next().is_some());
-        let is_inseparable =
-            |it: ItemId| it != function && is_in_trait(it) && !self.ties_by_signature(it).is_carried_at_all();
+        let is_inseparable = |it: ItemId| {
+            it != function
+                && is_in_trait(it)
+                && (self.lacks_rule_of_trait(it) || !self.ties_by_signature(it).is_carried_at_all())
+        };
         is_generic && krate.run_by(function).any(is_inseparable)
     }
 

@@ -26,8 +26,9 @@ pub enum Meaning {
     Unknown,
 }
 
-/// The lookups that are under way or have found nothing, since imports may go in circles.
-type Visited = HashSet<(ScopeId, String, Namespace)>;
+/// The lookups that are under way or have found nothing, since imports may go in circles. Each has the scope that is
+/// searched, and the innermost one around it whose private imports count.
+type Visited = HashSet<([ScopeId; 2], String, Namespace)>;
 
 pub(super) fn names_of(path: &syn::Path) -> Vec<String> {
     let root = path.leading_colon.map(|_| String::new());
@@ -162,9 +163,40 @@ impl Sight {
         namespace: Namespace,
         visited: &mut Visited,
     ) -> (Meaning, Option<ItemId>) {
-        if !visited.insert((scope, name.into(), namespace)) {
+        self.lookup_for(scope, scope, name, namespace, visited)
+    }
+
+    /// The same for code in `reader`, which passes over the globs that it cannot see.
+    fn lookup_for(
+        &self,
+        reader: ScopeId,
+        scope: ScopeId,
+        name: &str,
+        namespace: Namespace,
+        visited: &mut Visited,
+    ) -> (Meaning, Option<ItemId>) {
+        let krate = &*self.krate;
+        let shared = krate.outwards(scope).find(|&around| krate.outwards(reader).any(|it| it == around));
+        let key = ([scope, shared.unwrap_or(scope)], name.to_string(), namespace);
+        if !visited.insert(key.clone()) {
             return (Meaning::Missing, None);
         }
+        let (meaning, binding) = self.search(reader, scope, name, namespace, visited);
+        // Another way may lead here, if this one ends at something private.
+        if binding.is_some() {
+            visited.remove(&key);
+        }
+        (meaning, binding)
+    }
+
+    fn search(
+        &self,
+        reader: ScopeId,
+        scope: ScopeId,
+        name: &str,
+        namespace: Namespace,
+        visited: &mut Visited,
+    ) -> (Meaning, Option<ItemId>) {
         let data = &self.krate.scopes[scope];
         let mut doubt = None;
         for &item in data.names.get(name).into_iter().flatten().filter(|&&item| self.exists(item)) {
@@ -181,7 +213,7 @@ impl Sight {
             return doubt;
         }
         let mut nothing = if data.is_opaque { Meaning::Unknown } else { Meaning::Missing };
-        for &glob in &data.globs {
+        for &glob in data.globs.iter().filter(|&&glob| self.krate.is_visible(glob, reader)) {
             match self.through_glob(glob, name, namespace, visited) {
                 Meaning::Missing => {}
                 Meaning::Unknown => nothing = Meaning::Unknown,
@@ -235,11 +267,10 @@ impl Sight {
 
     fn through_glob(&self, glob: ItemId, name: &str, namespace: Namespace, visited: &mut Visited) -> Meaning {
         let source = self.glob_source(glob);
+        let reader = self.krate.items[glob].scope;
         match (self.module(&source), source) {
-            (Some(module), _) => match self.lookup(module, name, namespace, visited) {
-                (_, Some(binding)) if !self.krate.is_visible(binding, self.krate.items[glob].scope) => {
-                    Meaning::Missing
-                }
+            (Some(module), _) => match self.lookup_for(reader, module, name, namespace, visited) {
+                (_, Some(binding)) if !self.krate.is_visible(binding, reader) => Meaning::Missing,
                 (found, _) => found,
             },
             (_, Meaning::Item(ty)) => self.variant(ty, name).map_or(Meaning::Missing, Meaning::Item),
@@ -256,8 +287,14 @@ impl Sight {
         }
         self.memory.globs.borrow_mut().insert(glob, Meaning::Missing);
         let mut under_way =
-            Visited::from_iter([(self.krate.items[glob].scope, "*".into(), Namespace::Types)]);
-        let source = self.imported(glob, path, Namespace::Types, &mut under_way);
+            Visited::from_iter([([self.krate.items[glob].scope; 2], "*".into(), Namespace::Types)]);
+        let source = match self.imported(glob, path, Namespace::Types, &mut under_way) {
+            // Another crate's glob beside it hardly brings a crate's name.
+            Meaning::Unknown if matches!(&path[..], [name] if !is_keyword(name)) => {
+                Meaning::Foreign(path.clone())
+            }
+            source => source,
+        };
         self.memory.globs.borrow_mut().insert(glob, source.clone());
         source
     }
@@ -304,7 +341,8 @@ impl Sight {
     pub(super) fn associated(&self, ty: ItemId, name: &str) -> Option<ItemId> {
         let ty = self.unaliased(ty)?;
         self.variant(ty, name).or_else(|| {
-            let mut inherent = self.members(ty, name).filter(|&member| self.is_inherent(member));
+            let members = self.members(ty, name).chain(self.made_members(ty, name));
+            let mut inherent = members.filter(|&member| self.is_inherent(member));
             inherent.next().filter(|_| inherent.next().is_none())
         })
     }

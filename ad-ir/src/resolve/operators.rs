@@ -1,4 +1,4 @@
-//! The crate's own `impl`s of `std`'s operators: which of them a use of one may mean, and what it gives.
+//! The crate's own `impl`s of `std`'s operators and conversions: which of them a use of one may mean, and what it gives.
 
 use super::adoption::{Helper, MOST_DISTANT_NAMESAKES};
 use super::index::{ItemId, ItemKind};
@@ -86,9 +86,24 @@ impl Sight {
         (self.name_of_type(&output).is_some() && candidates.iter().all(agrees)).then_some(output)
     }
 
+    fn impls_written_or_made(&self, of_trait: &str) -> Vec<ItemId> {
+        let is_of_it = |&block: &ItemId| matches!(self.kind(block), ItemKind::Impl { of_trait: Some(path), .. } if path.last().is_some_and(|it| it == of_trait));
+        // Each of these traits has one method, whose name is its own in snake case.
+        let method = of_trait.replace("Assign", "_assign").replace("Try", "try_").to_lowercase();
+        let made = self.made(&method).filter_map(|it| self.krate.items[it].owner).filter(is_of_it);
+        self.impls_named(of_trait).iter().copied().chain(made).collect()
+    }
+
+    /// The same as [`Self::operator_helpers`] for `From`, `Sum` or their like, between a target and a source.
+    pub fn conversion_helpers(&self, of_trait: &str, types: [OperandType; 2], span: Span) -> Vec<Helper> {
+        let candidates = self.operator_impls(of_trait, &types).into_iter();
+        let helpers = candidates.filter_map(|candidate| self.helper(candidate.method, u64::MAX, span));
+        helpers.map(|helper| Helper { is_certain: false, is_needed: false, ..helper }).collect()
+    }
+
     fn operator_impls(&self, of_trait: &str, operands: &[OperandType]) -> Vec<Candidate> {
         let krate = &*self.krate;
-        let blocks = self.impls_named(of_trait);
+        let blocks = self.impls_written_or_made(of_trait);
         // Names are much cheaper to look at than types.
         let is_worth_reading = |&&block: &&ItemId| {
             let item = &krate.items[block];

@@ -132,6 +132,8 @@ impl<'a> Constants<'a> {
                 }
                 "(" | "[" | "{" if depth > 0 => depth -= 1,
                 "." | "?" => {}
+                // A turbofish may be in the way.
+                ">" if depth == 0 => return false,
                 _ if depth > 0 || file.name(start - 1).is_some() && file.name(start).is_none() => {}
                 _ => return self.is_constant(start..file.after(at + 1)),
             }
@@ -165,7 +167,8 @@ impl Crate {
         let mut followed = HashSet::default();
         let mut spellings = HashSet::default();
         // An operator is called without its name.
-        let operators = self.functions.iter().filter(|(name, _)| Operator::of_method(name).is_some());
+        let operators =
+            self.functions.iter().chain(&self.made).filter(|(name, _)| Operator::of_method(name).is_some());
         for &operator in operators.flat_map(|(_, operators)| operators).filter(|&&it| self.is_of_trait(it)) {
             work.push((operator, Reach::Possible));
             self.note_call(operator, &mut calls);
@@ -183,25 +186,33 @@ impl Crate {
             let constants = Constants::of(file, item);
             let attributes = item.attributes.iter().flat_map(|&bracket| file.inside(bracket));
             for at in attributes.chain(item.body.unwrap_or(item.tokens.end)..item.tokens.end) {
-                let Some((name, callees)) = file.name(at).and_then(|name| self.functions.get_key_value(name))
-                else {
-                    continue;
+                let Some(written) = file.name(at) else { continue };
+                let name = match written {
+                    "into" => "from",
+                    "try_into" => "try_from",
+                    _ => written,
                 };
-                let is_call = file.word(at + 1) == "(";
-                let is_constant = is_call && constants.is_constant_call(at);
-                let is_called = is_certain && is_call && !is_constant;
+                let names = [written].into_iter().chain((name != written).then_some(name));
+                let callees: Vec<_> = names.flat_map(|name| self.functions_named(name)).collect();
+                if callees.is_empty() {
+                    continue;
+                }
+                let has_arguments = file.word(at + 1) == "(";
+                let is_call = has_arguments || file.has_separator(at + 1) && file.word(at + 3) == "<";
+                let is_constant = has_arguments && constants.is_constant_call(at);
+                let is_called = is_certain && has_arguments && !is_constant && name == written;
                 let qualifier = match file.word(at - 1) {
                     "." => is_call.then_some("."),
                     _ if file.has_separator(at - 2) => Some(file.word(at - 3)),
                     _ => Some(""),
                 };
                 if let Some(qualifier) = qualifier.filter(|_| !is_constant)
-                    && spellings.insert((name, qualifier))
+                    && spellings.insert((written, qualifier))
                 {
                     let meant = callees.iter().filter(|&&callee| self.is_spelled(callee, qualifier));
                     meant.for_each(|&callee| self.note_call(callee, &mut calls));
                 }
-                if followed.insert((name, is_called)) {
+                if followed.insert((written, is_called)) {
                     let is_one =
                         callees.len() == 1 || callees.iter().all(|&callee| self.is_of_own_trait(callee));
                     let level = if is_called && is_one { Reach::Called } else { Reach::Possible };
@@ -218,11 +229,11 @@ impl Crate {
         let header = item.tokens.start..item.body.unwrap_or(item.tokens.end);
         match item.owner.map(|owner| &self.items[owner].kind) {
             None => qualifier != ".",
-            Some(ItemKind::Impl { of_trait: None, of_type }) => match qualifier {
+            Some(ItemKind::Impl { of_trait: None, .. }) => match qualifier {
                 "." => header.into_iter().any(|at| self.file_of(function).word(at) == "self"),
-                _ => qualifier == "Self" || of_type.last().is_some_and(|name| name == qualifier),
+                _ => self.may_be_qualified_by(function, qualifier),
             },
-            Some(_) => false,
+            Some(_) => self.converting_trait(function).is_some(),
         }
     }
 
@@ -256,6 +267,11 @@ impl Crate {
         }
     }
 
+    /// Those that macros have made are among them.
+    pub(super) fn functions_named(&self, name: &str) -> impl Iterator<Item = ItemId> {
+        [&self.functions, &self.made].into_iter().filter_map(move |table| table.get(name)).flatten().copied()
+    }
+
     pub(super) fn is_function(&self, item: ItemId) -> bool {
         self.items[item].kind == ItemKind::Function
     }
@@ -283,8 +299,7 @@ impl Crate {
     fn is_of_own_trait(&self, function: ItemId) -> bool {
         let owner = |function: ItemId| self.items[function].owner.map(|owner| &self.items[owner]);
         let declared_in = |name: &String| {
-            let mut owners =
-                self.functions[&self.items[function].name].iter().filter_map(|&other| owner(other));
+            let mut owners = self.functions_named(&self.items[function].name).filter_map(owner);
             owners.any(|owner| owner.kind == ItemKind::Trait && owner.name == *name)
         };
         match owner(function).map(|owner| &owner.kind) {

@@ -2,6 +2,7 @@
 
 use super::index::{ItemId, ItemKind};
 use super::sight::Sight;
+use super::types::generics_of;
 
 /// Whether one letter has been added, left out or changed, or two neighbours have been swapped.
 pub fn is_near_miss(written: &str, meant: &str) -> bool {
@@ -74,8 +75,20 @@ impl Sight {
         !krate.is_read_whole() || macros.any(|(item, _)| krate.mentions(item, &[of_trait]))
     }
 
-    /// An `impl` of `Index` or `IndexMut` for `ty`, if it has some and none of them has the attribute.
+    /// An `impl` of `Index` or `IndexMut` for `ty`, if it has some and none of them has a route that this function
+    /// is certain to be able to follow. It cannot if the elements are of a type parameter that may hold no float.
     pub fn plain_indexing(&self, ty: ItemId, of_trait: &str) -> Option<ItemId> {
+        let is_generic = |item: ItemId| {
+            self.declaration(item)
+                .is_some_and(|it| generics_of(&it).is_some_and(|it| it.type_params().next().is_some()))
+        };
+        let is_in_doubt = || is_generic(ty) && self.krate.enclosing(self.item).any(is_generic);
+        self.unannotated_indexing(ty, of_trait)
+            .filter(|_| self.hosted_indexing(ty).is_empty() || is_in_doubt())
+    }
+
+    /// The same if none of them has the attribute.
+    pub(super) fn unannotated_indexing(&self, ty: ItemId, of_trait: &str) -> Option<ItemId> {
         let is_for_it = |&&block: &&ItemId| self.type_of_impl(block) == Some(ty) && self.exists(block);
         let blocks: Vec<_> = self.impls_named(of_trait).iter().filter(is_for_it).copied().collect();
         let are_plain =

@@ -47,7 +47,7 @@ impl Splitter<'_> {
         let file = File::read(path).filter(|_| krate.outwards(scope).count() < DEEPEST_SCOPE);
         let (Some(file), Ok(canonical)) = (file, path.canonicalize()) else {
             krate.is_incomplete = true;
-            krate.scopes[scope].is_opaque = true;
+            krate.scopes[scope].add_unread_part();
             return;
         };
         // The files of its modules come after it, so its place is held while it is read.
@@ -68,6 +68,7 @@ impl Splitter<'_> {
                 calls.filter_map(|(id, call)| Some((expansion_of(krate, id)?, call.scope))).collect();
             first = krate.items.len();
             for ((file, origin), scope) in made {
+                krate.scopes[scope].unread_parts -= 1;
                 let id = krate.files.alloc(File::default());
                 krate.origins.insert(id, origin);
                 let (folder, path_base) = Default::default();
@@ -156,6 +157,7 @@ impl Splitter<'_> {
         let name = file.name(named).unwrap_or_default();
         let is_wanted = owner.is_some() || file.word(keyword) == "impl" || file.word(keyword + 1) == "!";
         if self.is_made && (!is_wanted || file.word(keyword) == "macro_rules") {
+            self.krate.scopes[scope].unread_parts += 1;
             return end;
         }
         let (kind, name) = match file.word(keyword) {
@@ -227,6 +229,7 @@ impl Splitter<'_> {
             visible_in,
         });
         if self.is_made {
+            krate.scopes[scope].unread_parts += usize::from(kind == ItemKind::Opaque && owner.is_none());
             owner.into_iter().for_each(|owner| krate.items[owner].members.push(item));
             if kind == ItemKind::Function {
                 krate.made.entry(name.into()).or_default().push(item);
@@ -258,7 +261,7 @@ impl Splitter<'_> {
         scope.items.push(item);
         match kind {
             ItemKind::Glob(_) => scope.globs.push(item),
-            ItemKind::Opaque => scope.is_opaque = true,
+            ItemKind::Opaque => scope.add_unread_part(),
             ItemKind::Impl { .. } | ItemKind::MacroDefinition => {}
             _ => scope.names.entry(name.into()).or_default().push(item),
         }
@@ -350,7 +353,7 @@ impl Splitter<'_> {
         match (body, stated) {
             _ if is_conditional => {
                 self.krate.is_incomplete = true;
-                self.krate.scopes[scope].is_opaque = true;
+                self.krate.scopes[scope].add_unread_part();
             }
             (Some(body), stated) => {
                 let folder = stated.unwrap_or(folder);
@@ -418,14 +421,15 @@ impl Splitter<'_> {
     }
 }
 
-/// What the item `call` stands for, if it calls a macro of the crate that has no namesake.
+/// What the item `call` stands for, if it certainly calls one of the crate's macros.
 fn expansion_of(krate: &Crate, id: ItemId) -> Option<(File, Made)> {
     let call = &krate.items[id];
     let file = &krate.files[call.file];
     let is_plain =
         call.attributes.is_empty() && call.owner.is_none() && file.word(call.tokens.start + 1) == "!";
-    let &[definition] = &krate.macros.get(file.name(call.tokens.start).filter(|_| is_plain)?)?[..] else {
-        return None;
+    let definition = match &krate.macros.get(file.name(call.tokens.start).filter(|_| is_plain)?)?[..] {
+        &[definition] => definition,
+        namesakes => nearest_before(krate, call, namesakes)?,
     };
     let source = krate.file_of(definition);
     let rules = source.inside(krate.items[definition].body?);
@@ -435,7 +439,19 @@ fn expansion_of(krate: &Crate, id: ItemId) -> Option<(File, Made)> {
     let plain: Vec<_> = made.iter().map(Token::without_marks).collect();
     let text = (!shares_a_variable(stream_of(&made))).then(|| stream_of(&plain))?.to_string();
     let origin = Made { call: id, definition, proof: proof.map(|proof| proof.to_string()) };
-    Some((File::of_text(&file.path, text)?, origin))
+    // Messages give the line of the call.
+    let lines_before = "\n".repeat(file.line(call.tokens.start) - 1);
+    Some((File::of_text(&file.path, lines_before + &text)?, origin))
+}
+
+/// The one among `definitions` that stands last before `call` in its own scope, where nothing else can hide it.
+fn nearest_before(krate: &Crate, call: &Item, definitions: &[ItemId]) -> Option<ItemId> {
+    let is_before =
+        |it: &Item| it.scope == call.scope && it.file == call.file && it.tokens.end <= call.tokens.start;
+    let nearest = definitions.iter().copied().rfind(|&it| is_before(&krate.items[it]))?;
+    let Item { tokens, attributes, .. } = &krate.items[nearest];
+    let mut between = krate.files[call.file].names(tokens.end..call.tokens.start);
+    (attributes.is_empty() && !between.any(|word| word == "macro_use")).then_some(nearest)
 }
 
 fn last(path: &[String]) -> &str {

@@ -1,10 +1,12 @@
 //! What one of the crate's traits and its impls have to know of each other.
 
+use super::adoption::only_reads;
 use super::index::{Attribute, ItemId, ItemKind};
 use super::names::{Meaning, Namespace};
 use super::sight::Sight;
 use super::types::generics_of;
-use crate::syntax::{bare, is_unsized, mentions, single_name};
+use crate::ir::FloatFn;
+use crate::syntax::{Bounds, bare, is_unsized, mentions, single_name};
 use proc_macro2::Ident;
 
 impl Sight {
@@ -89,6 +91,63 @@ impl Sight {
         let syn::FnArg::Typed(input) = declared.inputs.iter().nth(position)? else { return None };
         let declaration = self.declaration(of_trait)?;
         Some(generics_of(&declaration)?.type_params().any(|it| single_name(&input.ty) == Some(&it.ident)))
+    }
+
+    /// Whether `function` is of one of the crate's traits, may pass a derivative on, and lacks an attribute that a
+    /// rule would need.
+    pub(super) fn lacks_rule_of_trait(&self, function: ItemId) -> bool {
+        let owner = self.krate.items[function].owner;
+        let of_trait = owner
+            .and_then(|it| if *self.kind(it) == ItemKind::Trait { Some(it) } else { self.trait_of_impl(it) });
+        of_trait.is_some_and(|it| self.is_plain(it) || self.is_plain(function))
+            && self.signature(function).is_some_and(|it| !only_reads(&it))
+    }
+
+    /// The only method called `name` that a trait of the crate's gives to `float`, and the path of that trait.
+    pub fn extension_of_float(&self, name: &str, float: &str) -> Option<(ItemId, syn::Path)> {
+        let krate = &*self.krate;
+        let is_for_it = |&it: &ItemId| krate.owner_name(it) == Some(float) && self.exists(it);
+        let mut methods = krate.functions_named(name).filter(is_for_it);
+        let method =
+            methods.next().filter(|_| methods.next().is_none() && FloatFn::method(name).is_none())?;
+        let of_trait = self.trait_of_impl(krate.items[method].owner?)?;
+        let is_generic = !generics_of(&*self.declaration(of_trait)?)?.params.is_empty()
+            || !self.signature(method)?.generics.params.is_empty();
+        Some((method, self.nameable(of_trait, Namespace::Types).filter(|_| !is_generic)?))
+    }
+
+    /// Whether `bound` names one of the crate's traits that declares the constant `name`.
+    pub fn declares_constant(&self, bound: &syn::Path, name: &str) -> bool {
+        let Meaning::Item(item) = self.meaning(bound, Namespace::Types) else { return false };
+        let is_it = |&it: &ItemId| *self.kind(it) == ItemKind::Constant && self.krate.items[it].name == name;
+        self.krate.items[item].members.iter().any(is_it)
+    }
+
+    /// Whether only floats have this trait, and a generic `impl` of another trait counts on that.
+    ///
+    /// Such an `impl` asks its parameter to be a float that has derivatives. Plain generic code can use it only if
+    /// the trait says so.
+    pub fn promises_floats(&self) -> bool {
+        let item = self.item;
+        let name = &self.krate.items[item].name;
+        let is_float = |bound: syn::Path| {
+            let subject = Ident::new("Implementor", proc_macro2::Span::call_site());
+            let mut bounds = Bounds::written(&[&syn::parse_quote!(<#subject: #bound>)]);
+            self.elaborate(&mut bounds);
+            bounds.is_float(&subject)
+        };
+        let is_for_floats = |&block: &ItemId| match self.declaration(block).as_deref() {
+            Some(syn::Item::Impl(header)) => single_name(&header.self_ty).is_some_and(|ty| {
+                ty == "f32"
+                    || ty == "f64"
+                    || self.is_annotated(block) && header.generics.type_params().any(|it| it.ident == *ty)
+            }),
+            _ => false,
+        };
+        self.is_annotated(item)
+            && self.bounds_annotated_impl(name)
+            && self.nameable(item, Namespace::Types).is_some_and(is_float)
+            && self.impls_named(name).iter().all(is_for_floats)
     }
 
     /// Whether one of the crate's traits declares a method with this name.

@@ -137,6 +137,11 @@ impl Sight {
         })
     }
 
+    /// Has rustc confirm the expansions from which this function was read, if it is a helper that a macro has made.
+    pub(crate) fn ask_for_own_origin(&self) {
+        self.confirm_origin(self.item);
+    }
+
     /// Whether `function` is written out, or else is made by the macros that the resolver has expanded. rustc is then
     /// asked which of their rules it takes.
     pub(super) fn confirm_origin(&self, function: ItemId) -> bool {

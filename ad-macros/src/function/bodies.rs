@@ -189,6 +189,7 @@ impl Function<'_> {
         let is_sound = deferred.is_none() && error.is_none() && !is_tainted;
         let mut functions = Vec::new();
         let mut compiled = Vec::new();
+        let mut checks = super::checks::Checks::default();
         let at_floats = (program.is_some() && self.is_optimised()).then(|| self.float_bodies()).flatten();
         let is_operator = self.owner.home == Home::Operator;
         // The runtime's own impls are of the methods that the guesses are about.
@@ -203,7 +204,9 @@ impl Function<'_> {
             let mut inline = quote!(#[inline]);
             let block = match (self.options.custom_rule(mode), &program) {
                 _ if !self.offers(mode) => self.missing(derivative),
-                _ if let Some(error) = deferred.as_ref().or(unsaid.as_ref()) => self.unbuildable(error),
+                _ if let Some(error) = deferred.as_ref().or(unsaid.as_ref()) => {
+                    self.unbuildable(&mut checks, error)
+                }
                 _ if let Some(bodies) = &self.options.nest => bodies(self, derivative),
                 (Some(rule), _) if is_sound => self.custom(derivative, rule),
                 (None, Some(_)) if derivative.is_fused() && !*fuses => {
@@ -212,7 +215,8 @@ impl Function<'_> {
                     self.sweeps_apart(derivative)
                 }
                 (None, Some(program)) => {
-                    let body = program.body(derivative);
+                    let mut body = program.body(derivative);
+                    let import = self.import_checks(&mut checks, std::mem::take(&mut body.checks));
                     compiled.push(derivative);
                     // An impl may replace the bodies of a trait.
                     if derivative == Derivative::Fused
@@ -224,7 +228,7 @@ impl Function<'_> {
                     if body.is_small_kernel {
                         inline = quote!(#[inline(always)]);
                     }
-                    self.around(derivative, body)
+                    [import, self.around(derivative, body)].into_iter().collect()
                 }
                 _ => quote!(::core::unreachable!()),
             };
@@ -257,6 +261,7 @@ impl Function<'_> {
                 fn #name #generics(#inputs) -> #result #bounds { #apart #guard #hand_over #block }
             });
         }
+        self.declare_checks(checks);
         let explained = program.as_ref().map(|program| self.explain(program, &compiled, &functions));
         // It is first so that a wrong guess is reported before what follows from it.
         functions.splice(..0, self.confirmation(guesses).filter(|_| !is_operator));
@@ -274,19 +279,6 @@ impl Function<'_> {
             .filter(|_| self.judging.is_helper && self.judging.reach == Reach::Called);
         let blames = self.judging.blames(&callees.unwrap_or_default(), &self.runtime);
         Bodies { functions, error: error.or(explained.and_then(Result::err)), deferred, blames }
-    }
-
-    /// A body that is an error once a derivative that runs it is built.
-    fn unbuildable(&self, error: &Error) -> TokenStream {
-        let message = self.judging.explain(error);
-        let span = proc_macro2::Span::call_site().located_at(error.span());
-        let runtime = pullback_ir::syntax::located(&self.runtime, span);
-        // It has one instance however many the body has, and is generic so that it has none without those.
-        quote::quote_spanned! {span=>
-            fn has_no_derivative<Built>() { const { #runtime::refuse(#message) } }
-            has_no_derivative::<()>();
-            ::core::unreachable!()
-        }
     }
 
     /// Whether its code is to run fast, and not to build fast. An explanation is always of that code.

@@ -43,6 +43,9 @@ impl Function<'_> {
 
     pub(super) fn request_helpers(&self, program: &Program) {
         let Some(sight) = &self.judging.sight else { return };
+        for &ty in &program.constants {
+            self.options.additions.supply(sight, &sight.underived(ty), &self.runtime);
+        }
         for mut helper in program.helpers().into_iter().filter(|it| it.placement != Placement::Hosted) {
             helper.is_needed &= !self.judging.is_ever_late();
             let (flavour, companion) = match sight.is_member(helper.item) {

@@ -23,7 +23,7 @@ pub fn refuse_rule(signature: &Signature, sight: &Sight) -> Result<()> {
         let advice = format!("a function that takes this type {ADVICE}; take a slice or a `&mut`");
         return Err(Error::new_spanned(&parameter.referent, advice));
     }
-    if ties.result >= Carriage::Uncarried {
+    if ties.result >= Carriage::Uncarried && !sight.gives_own_self_back() {
         let advice = format!("a function that returns this type {ADVICE}; return a `Vec` or an index");
         return Err(Error::new_spanned(&signature.result, advice));
     }

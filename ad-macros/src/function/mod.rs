@@ -6,6 +6,7 @@
 mod arguments;
 mod bodies;
 mod checkpoint;
+mod checks;
 mod closures;
 mod constants;
 mod custom;
@@ -143,12 +144,13 @@ impl<'a> Function<'a> {
         let mut sig = written.sig.clone();
         let stored = makers::stored_parameters(&written, owner);
         makers::name_stored(&mut sig, &stored);
+        let judging = Judging::of(&sig.ident, options);
+        makers::take_lodged(&mut sig, judging.sight.as_ref(), &options.runtime());
         rewrite::name_opaque_types(&mut sig);
         if owner.home != Home::Operator {
             rewrite::name_lifetimes(&mut sig);
         }
         makers::box_made(&mut sig, owner, &options.runtime());
-        let judging = Judging::of(&sig.ident, options);
         let bounds = owner.bounds(&sig.generics, written.body.is_some(), judging.sight.as_ref());
         let read = |wrt: Option<&[Ident]>| Signature::read_bounded(&sig, &owner.generics, wrt, &bounds);
         let valid = |names: &Vec<Ident>| -> Vec<Ident> {
@@ -174,7 +176,7 @@ impl<'a> Function<'a> {
             constant.for_each(|(_, parameter)| parameter.role = Role::Constant);
         }
         if let Some(sight) = &judging.sight {
-            constants::demote(&mut signature, &sig, owner, sight, wrt.as_deref())?;
+            constants::demote(&mut signature, &sig, owner, sight, wrt.as_deref(), judging.is_helper)?;
         }
         makers::take_as_values(&mut signature, &stored);
         if !signature.has_callbacks()
@@ -191,7 +193,7 @@ impl<'a> Function<'a> {
         refuse_unsupported(&sig)?;
         let runtime = options.runtime();
         signature.lend_views(&runtime);
-        own_receiver(&mut signature, owner, options);
+        own_receiver(&mut signature, owner, options, &judging);
         refuse_unique_views(&signature)?;
         if let Some(sight) = &judging.sight {
             constants::supply(&signature, &sig.generics, owner, sight, options)?;
@@ -368,13 +370,14 @@ fn local(name: &str) -> Ident {
 
 /// Lets the bodies of a method such as a builder's take `self` by value, since they would have to copy it. A
 /// trait's keep the form that its declaration gives them.
-fn own_receiver(signature: &mut Signature, owner: &Owner, options: &Options) {
+fn own_receiver(signature: &mut Signature, owner: &Owner, options: &Options, judging: &Judging) {
+    let is_unique = || judging.sight.as_ref().is_some_and(|sight| sight.self_holds_objects());
     let own_name = owner.self_ty.as_ref().and_then(pullback_ir::syntax::head).map(|(name, _)| name);
     let is_own = |name: &Ident| name == "Self" || own_name.as_ref().is_some_and(|own| name == own);
     let gives_it_back =
         owner.home == Home::Inherent && pullback_ir::syntax::mentions(&signature.result, is_own);
     if let Some(this) = signature.parameters.first_mut()
-        && this.consumed_self.is_some_and(|is_changed| is_changed || gives_it_back)
+        && this.consumed_self.is_some_and(|is_changed| is_changed || gives_it_back || is_unique())
         && this.is_differentiated()
         && matches!(owner.home, Home::Inherent | Home::Operator)
         && options.vjp.is_none()

@@ -57,10 +57,18 @@ impl Poison {
     ) -> Self {
         let allow = allow_lints();
         let bounds = (owner.home == Home::Trait).then(|| quote!(where Self: ::core::marker::Sized));
+        // A call without a turbofish would leave generic parameters open.
+        let mut generics = Split::default();
+        if options.sight_of(&sig.ident).is_some_and(|sight| sight.needs_turbofish()) {
+            generics.add(&sig.generics);
+        }
+        let declared = generics.declared;
         let probes = |result: TokenStream, value: TokenStream| {
             let probe = |(call, mode): (Call, Mode)| {
                 let (name, inputs) = call.probe(owner.home, sig, mode);
-                quote!(#[doc(hidden)] #[inline(always)] #allow #vis fn #name(#inputs) -> #result #bounds { #value })
+                quote! {
+                    #[doc(hidden)] #[inline(always)] #allow #vis fn #name<#(#declared),*>(#inputs) -> #result #bounds { #value }
+                }
             };
             Call::all(sig).flat_map(|call| Mode::ALL.map(|mode| (call, mode))).map(probe).collect()
         };
@@ -298,6 +306,7 @@ impl Function<'_> {
         let this = &self.parameters()[0];
         let referent = &this.referent;
         let receiver = as_written(&Parameter { lifetime: Some(syn::parse_quote!('__this)), ..this.clone() });
+        let gives_self_back = self.judging.sight.as_ref().is_some_and(|it| it.gives_own_self_back());
         Method {
             name: format_ident!("on"),
             types: Some(quote!('__this, __Inert, __Place, __Result)),
@@ -307,7 +316,7 @@ impl Function<'_> {
                 _: __Place,
                 _: impl ::core::ops::FnOnce(#receiver) -> __Result,
             },
-            result: quote!(__Result),
+            result: if gives_self_back { self.signature.result.to_token_stream() } else { quote!(__Result) },
             bound: Some(quote!(#referent: '__this)),
             block: quote!(::core::unreachable!()),
         }

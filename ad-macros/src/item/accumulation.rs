@@ -4,24 +4,23 @@
 
 use super::{Block, errors};
 use crate::function::{Function, Home, Written, allow_lints};
-use crate::options::{Mode, Options};
+use crate::options::Mode;
 use proc_macro2::TokenStream;
 use pullback_ir::syntax::hygienic;
 use quote::{ToTokens, format_ident, quote};
-use syn::{Error, FnArg, ImplItemFn, Path, Type, parse_quote};
+use syn::{Error, FnArg, Path, Type, parse_quote};
 
 /// `name` is that of the trait.
 pub fn expand(block: &Block, name: &str) -> TokenStream {
-    let mut expanded = block.written.to_token_stream();
-    if let [(method, options)] = &block.methods[..]
-        && method.sig.ident == name.to_lowercase()
-    {
-        expanded.extend(twin(block, name, method, options).unwrap_or_else(Error::into_compile_error));
-    }
-    expanded
+    let twin = twin(block, name).unwrap_or_else(Error::into_compile_error);
+    [block.written.to_token_stream(), twin].into_iter().collect()
 }
 
-fn twin(block: &Block, name: &str, method: &ImplItemFn, options: &Options) -> syn::Result<TokenStream> {
+pub(super) fn twin(block: &Block, name: &str) -> syn::Result<TokenStream> {
+    let (method, options) = match &block.methods[..] {
+        [only] if only.0.sig.ident == name.to_lowercase() => only,
+        _ => return Ok(TokenStream::new()),
+    };
     let Some(FnArg::Typed(items)) = method.sig.inputs.first() else { return Ok(TokenStream::new()) };
     let runtime = options.runtime();
     let target = &block.header.self_ty;

@@ -10,7 +10,11 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Path, Type, parse_quote};
 
 pub fn expand(block: &Block, name: &str, source: &Type) -> TokenStream {
-    let mut expanded = block.written.to_token_stream();
+    [block.written.to_token_stream(), twin(block, name, source)].into_iter().collect()
+}
+
+pub(super) fn twin(block: &Block, name: &str, source: &Type) -> TokenStream {
+    let mut expanded = TokenStream::new();
     for (method, options) in &block.methods {
         let runtime = options.runtime();
         let way = format_ident!("{name}");
@@ -21,8 +25,9 @@ pub fn expand(block: &Block, name: &str, source: &Type) -> TokenStream {
         let written = Written { vis: &method.vis, sig: &sig, body: Some(&method.block) };
         let function = match Function::read(written, &owner, options) {
             Ok(Some(function)) => function,
+            // A helper may be one that nothing calls.
             other => {
-                expanded.extend(errors(other.err()));
+                expanded.extend(errors(other.err().filter(|_| options.helper.is_none())));
                 continue;
             }
         };

@@ -32,7 +32,14 @@ pub fn expand(request: &Request, caller: &Options) -> Written {
     let adopted = match sight.adopt(span) {
         Ok(adopted) => adopted,
         Err(obstacle) => {
-            let error = Error::new(span, format!("it needs an `#[autodiff]` of its own, since {obstacle}"));
+            let host = sight.possible_host().filter(|_| is_in_annex);
+            let otherwise = host
+                .map(|name| format!(", or `#[derive(Differentiable)]` on `{name}` in its module"))
+                .unwrap_or_default();
+            let error = Error::new(
+                span,
+                format!("it needs an `#[autodiff]` of its own{otherwise}, since {obstacle}"),
+            );
             // An operator has no probe to give the reason. With no twin, even a caller that never runs fails.
             let Some(signature) = sight.adopt_operator_signature(span) else {
                 return Written {

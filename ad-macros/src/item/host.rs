@@ -1,11 +1,12 @@
-//! The derivatives that a derive writes for the functions of its module. See `resolve/hosts.rs`.
+//! The derivatives that a derive or a trait writes for the functions of its module. See `resolve/hosts.rs`.
 //!
 //! A derive cannot be expanded again to learn what a `cfg` says, so it leaves this work to an attribute, on a
 //! struct that is only the type's name.
 
 use crate::additions::{Flavour, Request};
 use crate::options::Options;
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::{Ident, Span, TokenStream};
+use pullback_ir::resolve::Sight;
 use quote::{format_ident, quote};
 
 const MARK: &str = "__host";
@@ -24,8 +25,18 @@ pub fn is_invitation(item: &syn::ItemStruct) -> bool {
 
 pub fn expand(name: &Ident, options: &Options) -> TokenStream {
     let Some(sight) = crate::sight::of(name, &options.conditions) else { return TokenStream::new() };
-    let flavour = Flavour::for_any_caller(&sight);
-    for helper in sight.guests(name.span()) {
+    invite_guests(&sight, name.span(), options);
+    let items = options.additions.take(options);
+    if !options.conditions.has_open_questions() {
+        options.additions.commit();
+    }
+    items
+}
+
+/// Asks for their derivatives, with their errors at `span`.
+pub fn invite_guests(sight: &Sight, span: Span, options: &Options) {
+    let flavour = Flavour::for_any_caller(sight);
+    for helper in sight.guests(span) {
         let companion = (!sight.is_member(helper.item)).then(|| sight.hosted_name(helper.item));
         options.additions.request(Request {
             helper,
@@ -35,9 +46,4 @@ pub fn expand(name: &Ident, options: &Options) -> TokenStream {
             is_hosted: true,
         });
     }
-    let items = options.additions.take(options);
-    if !options.conditions.has_open_questions() {
-        options.additions.commit();
-    }
-    items
 }

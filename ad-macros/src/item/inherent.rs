@@ -20,6 +20,9 @@ pub(super) fn derivatives(block: &Block) -> TokenStream {
     let bounds = &generics.where_clause;
     let mut expanded = TokenStream::new();
     for (method, options) in &block.methods {
+        let fluent = super::fluent::without_result(method, options);
+        let (method, options) =
+            fluent.as_ref().map_or((method, options), |(method, options)| (method, options));
         let ImplItemFn { vis, sig, block: body, .. } = method;
         let written = Written { vis, sig, body: Some(body) };
         let ((members, rules), test) = match Function::read(written, &owner, options) {

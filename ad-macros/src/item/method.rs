@@ -74,6 +74,7 @@ pub fn expand(
 /// A method that a macro has made, which is taken to be in a trait's `impl` for a float. Such an `impl` is
 /// often filled by macro calls, into which an attribute on the whole cannot see. rustc confirms both.
 fn in_impl_for_float(function: &ItemFn, options: &Options, beside: &TokenStream) -> TokenStream {
+    options.additions.are_left_out.set(true);
     let scope = Scope::default();
     let owner = Owner::bare(Home::TraitImpl, &scope);
     let written = Written { vis: &function.vis, sig: &function.sig, body: Some(&function.block) };

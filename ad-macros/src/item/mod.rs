@@ -2,6 +2,7 @@
 
 mod accumulation;
 mod conversion;
+mod fluent;
 pub mod free;
 pub mod helper;
 pub mod host;
@@ -24,7 +25,7 @@ use crate::stage::Stage;
 use crate::unparsed;
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::Scope;
-use pullback_ir::syntax::{is_unsized, last_name, mentions, replace_try};
+use pullback_ir::syntax::{bare, is_unsized, last_name, mentions, replace_try};
 use quote::{ToTokens, quote};
 use syn::{Attribute, Error, ImplItem, Item, ItemImpl, Path};
 
@@ -196,11 +197,14 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// What goes beside an inherent `impl` or an operator's, which has been written elsewhere.
+    /// What goes beside an inherent `impl` or one of a trait of `std`'s, which has been written elsewhere.
     fn derivatives(&self) -> Option<TokenStream> {
-        match self.header.trait_.as_ref().map(|(path, _)| last_name(path)) {
+        match self.header.trait_.as_ref().map(|(path, _)| last_name(path)).as_deref() {
             None => Some(inherent::derivatives(self)),
-            Some(name) => operator::is_operator(&name).then(|| operator::twin(self, &name)),
+            Some(name @ ("Index" | "IndexMut")) => index::routes(self, name == "IndexMut"),
+            Some(name @ ("From" | "TryFrom")) => Some(conversion::twin(self, name, self.trait_argument()?)),
+            Some(name @ ("Sum" | "Product")) => accumulation::twin(self, name).ok(),
+            Some(name) => operator::is_operator(name).then(|| operator::twin(self, name)),
         }
     }
 
@@ -214,6 +218,26 @@ impl<'a> Block<'a> {
         sight.is_some_and(|sight| sight.is_of_plain_trait())
     }
 
+    /// Makes constants of the types in its header that have no derive. A macro may have made it for many types, of
+    /// which derivatives reach only some, and its methods then see no crate.
+    fn supply_constants(&self) {
+        let Some((method, options)) = self.methods.first() else { return };
+        if options.is_internal() || options.sight_of(&method.sig.ident).is_some() {
+            return;
+        }
+        let arguments = self.header.trait_.iter().flat_map(|(path, _)| trait_arguments(path));
+        for ty in arguments.chain([&*self.header.self_ty]) {
+            if let syn::Type::Path(syn::TypePath { qself: None, path, .. }) = bare(ty)
+                && let [only] = Vec::from_iter(&path.segments)[..]
+                && self.header.generics.type_params().all(|it| it.ident != only.ident)
+                && let Some(sight) = crate::sight::by_name(&only.ident, &options.conditions)
+                && let Some(underived) = sight.own_underived(&only.ident)
+            {
+                options.additions.supply(&sight, &underived, &options.runtime());
+            }
+        }
+    }
+
     /// The first argument of its trait, such as the `B` of `Mul<B>`.
     fn trait_argument(&self) -> Option<&syn::Type> {
         trait_arguments(&self.header.trait_.as_ref()?.0).first().copied()
@@ -222,6 +246,7 @@ impl<'a> Block<'a> {
 
 fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenStream {
     let block = Block::read(written, options, scope);
+    block.supply_constants();
     let Some((path, _)) = &block.header.trait_ else { return inherent::expand(&block) };
     let name = last_name(path);
     let is_in_std =
@@ -252,7 +277,7 @@ fn implementation(written: ItemImpl, options: &Options, scope: &Scope) -> TokenS
     } else if is_unsized(&block.header.self_ty) {
         slices::expand(&block, options)
     } else {
-        traits::implementation(block, &options.runtime())
+        traits::implementation(block, options)
     }
 }
 

@@ -133,6 +133,11 @@ pub fn declaration(mut item: ItemTrait, options: &Options, scope: &Scope) -> Tok
             supply(Some(&ty.ident.unraw().to_string()));
         }
     }
+    let own = crate::sight::by_name(&item.ident, &options.conditions);
+    own.iter().for_each(|sight| super::host::invite_guests(sight, item.ident.span(), options));
+    if own.is_some_and(|sight| sight.promises_floats()) {
+        item.supertraits.push(parse_quote!(#runtime::Real));
+    }
     let marker = marker(&runtime);
     added.push(quote! {
         #marker where Self: ::core::marker::Sized { #runtime::put_autodiff_on_the_impl_for::<Self>() }
@@ -166,7 +171,8 @@ impl Visit<'_> for Uses {
     }
 }
 
-pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
+pub fn implementation(block: Block, options: &Options) -> TokenStream {
+    let runtime = &options.runtime();
     let owner = block.owner(Home::TraitImpl, block.header.trait_.as_ref().map(|(path, _)| path.clone()));
     let mut added = Vec::new();
     let mut bounds = Vec::new();
@@ -224,6 +230,18 @@ pub fn implementation(block: Block, runtime: &syn::Path) -> TokenStream {
     } else {
         written
     };
+    let implementor = &item.self_ty;
+    let is_for_any = item
+        .generics
+        .type_params()
+        .any(|it| pullback_ir::syntax::single_name(implementor) == Some(&it.ident));
+    let of_trait = item.trait_.as_ref().and_then(|(path, _)| path.segments.last()).filter(|_| is_for_any);
+    if of_trait
+        .and_then(|it| crate::sight::by_name(&it.ident, &options.conditions))
+        .is_some_and(|it| it.promises_floats())
+    {
+        bounds.push(parse_quote!(#implementor: #runtime::Real));
+    }
     bounds.dedup();
     item.generics.make_where_clause().predicates.extend(bounds);
     item.items.extend(added.into_iter().map(ImplItem::Verbatim));

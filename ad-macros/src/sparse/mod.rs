@@ -3,6 +3,7 @@
 mod types;
 
 use crate::function::{allow_lints, explain_dependency, write_explanation};
+use crate::lints;
 use crate::options::{Mode, Options as AutodiffOptions};
 use proc_macro2::{Span, TokenStream};
 use pullback_ir::syntax::visitors::visit::{self, Visit};
@@ -43,7 +44,7 @@ pub fn expand(arguments: TokenStream, tokens: TokenStream) -> TokenStream {
 
 /// Empties a refused kernel, whose body might give a second error for the same mistake.
 fn refused(attrs: &mut Vec<Attribute>, body: &mut Block, error: Error) -> TokenStream {
-    attrs.extend(crate::lints::allow("unused"));
+    attrs.extend(lints::allow("unused"));
     *body = parse_quote!({ ::core::unreachable!() });
     error.into_compile_error()
 }
@@ -70,10 +71,15 @@ fn compile(
     let is_parallel = options.is_some_and(|options| options.is_parallel);
     let may_visit_all = options.is_some_and(|options| options.may_visit_all);
     let types = types::of(sig, conditions);
+    let modes = modes.filter(|_| !lints::is_outline());
     let context =
         Context { prefix, krate, modes, is_parallel, may_visit_all, generics, types, allow: allow_lints() };
-    let sparsified = sparsify(sig, body, options.is_some(), &context)?;
-    if !sparsified.report.is_empty() {
+    let mut sparsified = sparsify(sig, body, options.is_some(), &context)?;
+    if lints::is_outline() {
+        for Primitive { items, .. } in &mut sparsified.primitives {
+            *items = lints::outlined(std::mem::take(items));
+        }
+    } else if !sparsified.report.is_empty() {
         let items = sparsified.primitives.iter().map(|primitive| &primitive.items);
         let body = &sparsified.body;
         let report: String = sparsified.report.iter().map(|sentence| format!("//   {sentence}\n")).collect();
@@ -121,6 +127,7 @@ fn eval_into(vis: &Visibility, sig: &Signature, (out, body): (syn::Ident, Block)
     let allow = allow_lints();
     let Signature { ident, generics, inputs, output, .. } = sig;
     let syn::ReturnType::Type(_, result) = output else { unreachable!("it returns a buffer") };
+    let convention = lints::convention(inputs.len() + 1);
     let inputs = inputs.iter();
     let bounds = &generics.where_clause;
     let arguments = crate::rewrite::parameter_names(generics);
@@ -131,7 +138,7 @@ fn eval_into(vis: &Visibility, sig: &Signature, (out, body): (syn::Ident, Block)
     quote! {
         #[doc = #summary]
         #allow
-        #vis fn eval_into #generics(#(#inputs,)* #out: &mut #result) #bounds {
+        #vis #convention fn eval_into #generics(#(#inputs,)* #out: &mut #result) #bounds {
             // The function itself may have no other use.
             let _ = #ident::<#(#arguments),*>;
             *#out = (|| -> #result #body)();

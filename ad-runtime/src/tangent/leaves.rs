@@ -230,7 +230,13 @@ macro_rules! saved {
 #[derive(Clone, Copy)]
 pub struct StandardMember<D>(pub Option<D>);
 
+/// What the rule of a method gives that returns its `&mut self`. Only a caller that cannot see the method uses it, by
+/// mistake, so its name is the advice.
+#[derive(Clone, Copy)]
+pub struct PutThisCallInAStatementOfItsOwn;
+
 constants! {
+    [] PutThisCallInAStatementOfItsOwn => Zero { saved!(|_mark, _| (), Self); }
     [] () => () { saved!(|_unit, _| (), ()); }
     [] Untracked => Untracked {}
     [] Zero => Zero { saved!(|_zero, _| (), Zero); }

@@ -19,6 +19,7 @@ mod objects;
 mod offers;
 mod packs;
 mod pointers;
+mod ranges;
 mod shadow;
 mod shape;
 mod tangential;
@@ -36,7 +37,10 @@ pub use erased::{AnyShadow, ConstantObject, Erased};
 pub use flat::{Flatten, Floats};
 pub use lanes::{shadow_cells, shadow_run, shadow_runs_mut};
 pub use lazy::{add_other_variant, move_other_variant};
-pub use leaves::{AtFloats, BareFloat, NumFloat, Real, StandardMember, Untracked, Zero, lit};
+pub use leaves::{
+    AtFloats, BareFloat, NumFloat, PutThisCallInAStatementOfItsOwn, Real, StandardMember, Untracked, Zero,
+    lit,
+};
 pub use maps::{ClonedMap, Entries, MapShadow, named, named_mut};
 pub use math::Math;
 pub use numbers::{Number, Scalar, scalar};

@@ -85,7 +85,7 @@ impl<'a> Lowerer<'a> {
         let is_lent = |(arg, carriage): (&Val, &Carriage)| {
             *carriage == Carriage::Lending && self.holds_unique(arg.behind_references())
         };
-        self.joining().is_some()
+        self.joining().is_some_and(|sight| !sight.gives_self_back(function))
             && args.iter().any(carries)
             && (ties.result >= Carriage::Uncarried
                 || args.iter().any(is_uncarried)
@@ -169,6 +169,9 @@ impl<'a> Lowerer<'a> {
         written: Option<&Type>,
     ) -> Flow<Option<Val>> {
         let name = &*method.to_string();
+        if let Some(receiver) = self.call_that_gives_self_back(method, (target, through), args)? {
+            return Ok(Some(receiver));
+        }
         let Some(sight) = self.joining().filter(|_| method.node.is_some()) else { return Ok(None) };
         let given = [std::slice::from_ref(target), args].concat();
         if let Some((_, ty)) = self.joinable(target) {
@@ -188,6 +191,18 @@ impl<'a> Lowerer<'a> {
                 }
                 _ => Ok(None),
             };
+        }
+        if let Kind::Float(Some(float)) = self.kind_of(target)
+            && let Some((function, of_trait)) = sight.extension_of_float(name, float.name())
+            && self.needs_inlining(function, &given)
+        {
+            return self.method_of_float(
+                method,
+                (function, &of_trait),
+                float.name(),
+                (target, through),
+                args,
+            );
         }
         if let Some((function, of_trait)) = sight.iterator_extension(name)
             && matches!(self.kind_of(target), Kind::Iterator | Kind::Owned | Kind::Unknown)
@@ -217,6 +232,55 @@ impl<'a> Lowerer<'a> {
         };
         let presumed = Val::Place(Place { ty: self.infer().written(&owner), ..place.clone() });
         self.inline_method(method, (&presumed, through), args, written)
+    }
+
+    /// A method that returns its `&mut self` can do without being inlined: its rule leaves the result out.
+    fn call_that_gives_self_back(
+        &mut self,
+        method: MethodName,
+        (target, through): Receiver,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        let own = self.source.sight.zip(self.source.own_type(&self.kind_of(target)));
+        let gives_it_back = own.is_some_and(|(sight, ty)| {
+            matches!(sight.functions_on(ty, &method.to_string(), false)[..], [only] if sight.gives_self_back(only))
+                && !sight.is_underived(ty)
+        });
+        if !gives_it_back || !matches!(target, Val::Place(_)) {
+            return Ok(None);
+        }
+        self.require_inlining()?;
+        if [target].into_iter().chain(args).any(|it| self.is_tainted(it)) {
+            self.guess_ruled(method, (target, through));
+        }
+        self.method_with_rule(method, target.clone(), through, args.to_vec())?;
+        Ok(Some(target.clone().borrowed(Mutability::Unique)))
+    }
+
+    /// A method that a trait of the crate's gives to `float`.
+    fn method_of_float(
+        &mut self,
+        method: MethodName,
+        (function, of_trait): (ItemId, &syn::Path),
+        float: &str,
+        (target, through): Receiver,
+        args: &[Val],
+    ) -> Flow<Option<Val>> {
+        let signature = self.source.sight.and_then(|sight| sight.signature(function));
+        let (receiver, earlier) = match signature.as_ref().and_then(crate::resolve::receiver_of) {
+            Some(Passing::Owned) => (target.clone(), through.map(|_| Step::Written)),
+            Some(Passing::Shared) if through != Some(Mutability::Unique) => {
+                (target.clone().borrowed(Mutability::Shared), through.is_none().then_some(Step::ByValue))
+            }
+            _ => return Ok(None),
+        };
+        let result = self.run_member(function, [&[receiver], args].concat(), None)?;
+        if result.is_some() {
+            let of_trait = Some(of_trait.to_token_stream().to_string().into());
+            let meaning = Meaning::Resolved { owner: float.into(), turbofish: "".into(), of_trait };
+            self.guess_method(method, meaning, Vec::from_iter(earlier));
+        }
+        Ok(result)
     }
 
     /// A method that a trait of the crate's gives to slices, or to one kind of their owners.

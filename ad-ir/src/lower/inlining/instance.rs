@@ -110,7 +110,7 @@ impl Generic {
         let names = generics.iter().flat_map(parameter_names).cloned();
         let (closures, open): (Vec<_>, Vec<_>) =
             names.partition(|name| closure_bound(name, &generics).is_some());
-        let body = resolve(block.to_token_stream())?;
+        let body = with_traits_of_constants(resolve(block.to_token_stream())?, &generics, sight)?;
         let is_unsaid = |name: &Ident| name == "impl" || name == "dyn";
         let mut types: Vec<_> = parameters.iter().map(|(_, ty)| ty).chain([&result]).cloned().collect();
         let is_abstract = mentions(&quote!(#(#types)*), |name| is_unsaid(name) || closures.contains(name))
@@ -273,6 +273,21 @@ fn without_self(tokens: TokenStream, header: Option<&syn::ItemImpl>) -> Option<T
         }
     }
     Some(resolved)
+}
+
+/// Writes each `T::CONSTANT` with its trait, which `T`'s argument may hide, or may need to have in scope.
+fn with_traits_of_constants(
+    tokens: TokenStream,
+    generics: &[syn::Generics; 2],
+    sight: &Sight,
+) -> Option<TokenStream> {
+    let generics = [&generics[0], &generics[1]];
+    rewrite(tokens, &mut |word| {
+        let Word::Name(name, around) = word else { return Some(None) };
+        let Some(member) = around.next_in_path().filter(|_| !around.is_member()) else { return Some(None) };
+        let declares_it = |bound: &&TypeParamBound| matches!(bound, TypeParamBound::Trait(it) if sight.declares_constant(&it.path, &member));
+        Some(bounds_of(name, &generics).find(declares_it).map(|bound| quote!(<#name as #bound>)))
+    })
 }
 
 /// `tokens` with each generic parameter replaced, and with no named lifetime.

@@ -78,6 +78,7 @@ impl Lowerer<'_> {
             !source.options.keeps_calls
                 && !self.keeps_call(function)
                 && (sight.is_formula(function) || args.iter().any(|arg| self.is_tainted(arg)))
+                && !sight.bounds_a_named_type()
         };
         // An iterator of the crate's may draw from another of its kind.
         let may_nest = matches!(args.first().map(Val::behind_references), Some(Val::Bundle(_)));
@@ -131,6 +132,9 @@ impl Lowerer<'_> {
             self.guesses.instances.insert(instance.id, instance.copy.clone());
         }
         self.b.function.private_names.extend(instance.private.iter().cloned());
+        self.guesses
+            .underived
+            .extend(self.source.sight.iter().flat_map(|it| it.underived_errors(instance.function)));
         let must_stay = self.cannot_be_called(instance.function, &args);
         self.enclosing.instances.push(instance.clone());
         let result = self.within(env, |this| this.enter(instance, args));

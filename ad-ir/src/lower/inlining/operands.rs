@@ -16,7 +16,8 @@ const OPEN_FUNCTIONS: &str = "cast default one zero";
 pub(super) fn with_stated_types(mut template: Template, sight: &Sight) -> Template {
     let outer = template.header.as_ref().map(|header| &header.generics);
     let generics: Vec<_> = outer.into_iter().chain([&template.function.sig.generics]).collect();
-    let bounds = Bounds::written(&generics);
+    let mut bounds = Bounds::written(&generics);
+    sight.elaborate(&mut bounds);
     let parameters = generics.iter().flat_map(|generics| generics.type_params());
     let floats: Vec<_> = parameters.map(|it| it.ident.clone()).filter(|it| bounds.is_float(it)).collect();
     if let [float] = &floats[..]

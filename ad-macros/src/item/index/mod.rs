@@ -36,6 +36,23 @@ pub fn expand(block: &Block, is_mutable: bool) -> TokenStream {
     expanded
 }
 
+/// What goes beside an `impl` without the attribute. A body that is refused is an error only where it is needed.
+pub fn routes(block: &Block, is_mutable: bool) -> Option<TokenStream> {
+    let (method, options) = block.methods.first()?;
+    let runtime = &options.runtime();
+    let indexing = Indexing {
+        block,
+        method,
+        index: block.trait_argument()?,
+        runtime,
+        conditions: &options.conditions,
+        is_mutable,
+    };
+    let (impls, None) = indexing.impls() else { return None };
+    let allow = allow_lints();
+    Some(quote!(#allow const _: () = { #impls };))
+}
+
 /// `index` or `index_mut`, and what it is declared in.
 struct Indexing<'a> {
     block: &'a Block<'a>,

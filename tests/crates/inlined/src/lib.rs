@@ -1,6 +1,7 @@
 //! The workspace builds this crate without debug assertions, so its calls are inlined.
 #![cfg(test)]
 
+mod conversions;
 mod meanings;
 mod privacy;
 mod small;

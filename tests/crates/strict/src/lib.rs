@@ -5,6 +5,7 @@
 #![forbid(missing_docs, unsafe_code, unused_must_use, unused_variables, non_snake_case, clippy::expect_used)]
 #![forbid(non_local_definitions, unreachable_code)]
 #![forbid(clippy::diverging_sub_expression, clippy::expl_impl_clone_on_copy, clippy::impl_trait_in_params)]
+#![forbid(clippy::all)]
 #![deny(warnings)]
 
 extern crate alloc;

@@ -19,8 +19,8 @@ impl Shape for Square {
 }
 
 #[autodiff]
-fn impl_without_the_attribute(side: f64) -> f64 {
-    Square(side).area()
+fn impl_without_the_attribute<S: Shape>(shape: &S) -> f64 {
+    shape.area()
 }
 
 #[derive(Clone, Copy, Differentiable)]
@@ -64,7 +64,7 @@ fn gated<T>(memo: &T, x: f64) -> f64 {
 }
 
 fn main() {
-    impl_without_the_attribute::grad(1.0);
+    impl_without_the_attribute::grad(&Square(1.0));
     operator_without_the_mode::grad(1.0);
     gated::grad(&Memo(1.0, Cell::new(0.0)), 1.0);
 }

@@ -10,10 +10,10 @@ impl From<f64> for Metres {
     }
 }
 
-impl From<[f64; 2]> for Metres {
-    fn from(x: [f64; 2]) -> Self {
-        Self(x[0])
-    }
+macro_rules! unseen { ($item:item) => { $item }; }
+
+#[rustfmt::skip] unseen! {
+    impl From<[f64; 2]> for Metres { fn from(x: [f64; 2]) -> Self { Self(x[0]) } }
 }
 
 #[autodiff]

@@ -58,20 +58,4 @@ fn method_under_a_block(circle: &Circle) -> f64 {
     circle.diameter() // error
 }
 
-trait Shape {
-    fn area(&self) -> f64;
-}
-
-#[autodiff]
-impl Shape for Circle {
-    fn area(&self) -> f64 {
-        3.0 * self.0 * self.0
-    }
-}
-
-#[autodiff]
-fn trait_without_the_attribute(circle: &Circle) -> f64 {
-    circle.area() // error
-}
-
 fn main() {}

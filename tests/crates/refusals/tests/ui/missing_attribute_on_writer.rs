@@ -1,6 +1,6 @@
 use pullback::{Differentiable, autodiff};
 
-/// What a macro makes is out of the attribute's sight, as another crate's code is.
+/// What it makes is out of sight, as another crate's code is. For an `impl` that takes an attribute on the call.
 macro_rules! unseen {
     ($($item:item)*) => { $($item)* };
 }
@@ -14,7 +14,7 @@ unseen! {
 #[derive(Differentiable)]
 struct Tank(f64);
 
-unseen! {
+#[rustfmt::skip] unseen! {
     impl Tank {
         fn drain(&mut self) {
             self.0 *= 0.5;

@@ -4,12 +4,12 @@ use std::ops::{Add, MulAssign, Neg};
 #[derive(Clone, Copy, Differentiable)]
 struct Ohms(f64);
 
-/// What a macro makes is out of the attribute's sight, as another crate's code is.
+/// What it makes is out of sight, as another crate's code is. For an `impl` that takes an attribute on the call.
 macro_rules! unseen {
     ($($item:item)*) => { $($item)* };
 }
 
-unseen! {
+#[rustfmt::skip] unseen! {
     impl Add for Ohms {
         type Output = Self;
         fn add(self, other: Self) -> Self {

@@ -55,7 +55,7 @@ mod of_floats {
 
     #[autodiff]
     fn like_an_operator(x: f64) -> f64 {
-        x.mul(2.0) // error
+        x.mul(2.0)
     }
 
     trait Float: Copy {
@@ -65,6 +65,16 @@ mod of_floats {
     #[autodiff]
     fn by_a_bound<T: Float>(x: T) -> T {
         x.exp() // error
+    }
+
+    impl Float for f32 {
+        fn exp(self) -> Self {
+            3.0 * self
+        }
+    }
+
+    fn slope() -> f32 {
+        by_a_bound::grad(1.0_f32)
     }
 }
 

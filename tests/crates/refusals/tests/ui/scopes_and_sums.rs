@@ -8,10 +8,10 @@ fn sum_of_structs(x: &[f64]) -> f64 {
 #[derive(pullback::Differentiable)]
 struct Mass(f64);
 
-impl std::iter::Sum for Mass {
-    fn sum<I: Iterator<Item = Self>>(masses: I) -> Self {
-        Self(masses.map(|mass| mass.0).sum())
-    }
+macro_rules! unseen { ($item:item) => { $item }; }
+
+#[rustfmt::skip] unseen! {
+    impl std::iter::Sum for Mass { fn sum<I: Iterator<Item = Self>>(all: I) -> Self { Self(all.map(|it| it.0).sum()) } }
 }
 
 #[autodiff]
