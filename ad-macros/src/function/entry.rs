@@ -276,12 +276,13 @@ impl Function<'_> {
             }
         };
         let convention = crate::lints::convention(inputs.len());
+        let tracking = convention.is_none().then(|| quote!(#[track_caller]));
         let hidden = matches!(kind, EntryKind::Task | EntryKind::SecondTask).then(|| quote!(#[doc(hidden)]));
         quote! {
             #[doc = #summary]
             #hidden
             #[inline]
-            #[track_caller]
+            #tracking
             #allow
             #vis #convention fn #name #generics(#(#inputs),*) -> #result #bounds { #block }
         }

@@ -163,6 +163,7 @@ impl<'a> Function<'a> {
             read(wrt.as_ref().map(valid).filter(|names| !names.is_empty()).as_deref())
         })?;
 
+        makers::unbox_receiver(&mut signature, owner);
         if owner.home == Home::TraitImpl && !options.is_internal() {
             integers::promote(&mut signature, owner, judging.sight.as_ref(), wrt.as_deref());
         }

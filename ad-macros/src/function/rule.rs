@@ -270,6 +270,8 @@ impl Function<'_> {
                 #runtime::key_of(#it).__copy(#it)
             });
             let this = match (call, derivative.is_split()) {
+                (Call::Path, true) if self.parameters()[0].is_boxed => quote!(#args.0.as_deref()),
+                (Call::Path, false) if self.parameters()[0].is_boxed => quote!(&*#args.0),
                 (Call::Path, true) => quote!(#args.0.as_ref()),
                 (Call::Path, false) => quote!(&#args.0),
                 (Call::Method, true) => {

@@ -214,7 +214,7 @@ pub fn implementation(block: Block, options: &Options) -> TokenStream {
     // Nothing says of a generic `impl` without derivatives that its type is `Differentiable`.
     let is_known = !added.is_empty() || block.header.generics.type_params().next().is_none();
     let is_internal = block.methods.iter().any(|(_, options)| options.is_internal());
-    added.extend(objects::offers(&block.header, runtime).filter(|_| is_known && !is_internal));
+    added.extend(objects::offers(&block.written, runtime).filter(|_| is_known && !is_internal));
     let marker = marker(runtime);
     let has_macros = block.written.items.iter().any(|item| matches!(item, ImplItem::Macro(_)));
     let unseen = has_macros.then(|| quote!(#runtime::write_out_the_macros_in_the_impl_for::<Self>();));

@@ -114,6 +114,12 @@ fn product(matrix: &::pullback::sparse::Csr<f64>, x: &[f64]) -> Vec<f64> {
     y
 }
 
+/// Its entry points have more parameters than clippy allows.
+#[autodiff]
+fn volume(width: f64, depth: f64, height: f64, share: f64) -> f64 {
+    width * depth * height * share
+}
+
 #[probabilistic]
 fn measured(y: f64) {
     let mean = sample!("mean", Normal::new(0.0, 1.0));
@@ -125,6 +131,7 @@ fn derivatives_need_no_std() {
     assert_gradient!(energy(&[0.5, 1.5, 4.0], &Spring::Stiff { rate: 2.0 }));
     assert_gradient!(energy(&[0.5, 1.5], &Spring::Slack));
     assert_gradient!(length(&Chain { links: vec![1.0, 2.0], anchor: Box::new(3.0) }));
+    assert_gradient!(volume(1.0, 2.0, 3.0, 0.5));
     assert_gradient!(joint(&[0.5, 1.5]));
     assert_gradient!(doubled(&[1.0, 2.0]));
 }
