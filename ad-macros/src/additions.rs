@@ -151,7 +151,7 @@ impl Additions {
                     #copy
                 }
 
-                fn __audit<__Audit: #runtime::Audit>() {
+                fn check_for_autodiff<__Audit: #runtime::Audit>() {
                     use #runtime::Unsealed as _;
                     const {
                         let is_sealed = <#runtime::Key<Self>>::__IS_SEALED;

@@ -138,7 +138,7 @@ impl Emitter<'_> {
         }
         let name = self.name(result);
         let rt = self.rt();
-        code!(self, #rt::key_of(&#name).__if_clone().__audit::<#rt::Cloning>();)
+        code!(self, #rt::key_of(&#name).__if_clone().check_for_autodiff::<#rt::Cloning>();)
     }
 
     /// What has to follow `op` if it declares a differentiated variable that outlives its block.
@@ -154,7 +154,7 @@ impl Emitter<'_> {
         }
         let name = self.var_name(place.root);
         let rt = self.rt();
-        code!(self, #rt::key_of(&#name).__audit::<#rt::Lingering>();)
+        code!(self, #rt::key_of(&#name).check_for_autodiff::<#rt::Lingering>();)
     }
 }
 

@@ -7,7 +7,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use quote::{quote, quote_spanned};
 use syn::{GenericArgument, PathArguments, Type};
 
-/// `Differentiable::__audit`. Its constants are evaluated only if a derivative asks for an audit.
+/// `Differentiable::check_for_autodiff`. Its constants are evaluated only if a derivative asks for an audit.
 pub fn method(input: &Input) -> TokenStream {
     let runtime = &input.runtime;
     let fields = input.variants.iter().flat_map(|variant| &variant.fields);
@@ -43,11 +43,11 @@ pub fn method(input: &Input) -> TokenStream {
         )
     });
     quote! {
-        fn __audit<__Audit: #runtime::Audit>() {
+        fn check_for_autodiff<__Audit: #runtime::Audit>() {
             #destructor
             #cells
             #own_clone
-            #(<#owned as #runtime::Differentiable>::__audit::<__Audit>();)*
+            #(<#owned as #runtime::Differentiable>::check_for_autodiff::<__Audit>();)*
         }
     }
 }

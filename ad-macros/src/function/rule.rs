@@ -266,7 +266,7 @@ impl Function<'_> {
             let it = super::local("it");
             let copy = quote!({
                 use #runtime::prelude::*;
-                #runtime::key_of(#it).__if_clone().__audit::<#runtime::Cloning>();
+                #runtime::key_of(#it).__if_clone().check_for_autodiff::<#runtime::Cloning>();
                 #runtime::key_of(#it).__copy(#it)
             });
             let this = match (call, derivative.is_split()) {

@@ -194,8 +194,8 @@ impl<'a> Objects<'a> {
         let is_differentiable = has_tangent.then(|| quote!(+ #runtime::Differentiable));
         let is_copied =
             has_tangent && self.sight.is_some_and(|(sight, declared)| sight.clones_plainly(declared));
-        let audit =
-            is_copied.then(|| quote!(<Self as #runtime::Differentiable>::__audit::<#runtime::Cloning>();));
+        let audit = is_copied
+            .then(|| quote!(<Self as #runtime::Differentiable>::check_for_autodiff::<#runtime::Cloning>();));
         let value = match has_tangent {
             true => quote!(#audit #runtime::offer_value::<#widths, Self>(this, request);),
             false => {

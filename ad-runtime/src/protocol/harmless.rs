@@ -130,7 +130,7 @@ pub trait Unproven: Sized {
     const __IS_STEADY: bool = false;
 
     #[inline(always)]
-    fn __audit<A>(self) {}
+    fn check_for_autodiff<A>(self) {}
     #[inline(always)]
     fn __unsynchronised(self) -> Key<Yes> {
         key()

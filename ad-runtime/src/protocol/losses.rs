@@ -105,8 +105,8 @@ pub const fn start_the_variables_name_with_an_underscore<A: Audit>(has_destructo
 impl<T: Differentiable> Key<T> {
     /// Fails to be instantiated if a `T` owns something that the audit forbids.
     #[inline(always)]
-    pub fn __audit<A: Audit>(self) {
-        let _instantiated: fn() = T::__audit::<A>;
+    pub fn check_for_autodiff<A: Audit>(self) {
+        let _instantiated: fn() = T::check_for_autodiff::<A>;
     }
 }
 

@@ -22,7 +22,7 @@ macro_rules! audited {
         impl<T: Differentiable> Key<$argument> {
             #[inline(always)]
             pub fn __sealed_by_audit<R: Remade, Inert: Flag>(self, _: &R, _: Key<Inert>) -> Key<Yes> {
-                key::<T>().__audit::<Sealing<R, Inert>>();
+                key::<T>().check_for_autodiff::<Sealing<R, Inert>>();
                 key()
             }
         }

@@ -34,15 +34,15 @@ macro_rules! sequences {
 }
 macro_rules! owning {
     ($($owned:ident)*) => {
-        fn __audit<Asked: Audit>() {
-            $($owned::__audit::<Asked>();)*
+        fn check_for_autodiff<Asked: Audit>() {
+            $($owned::check_for_autodiff::<Asked>();)*
         }
     };
 }
 macro_rules! pointing {
     () => {
-        fn __audit<Asked: Audit>() {
-            T::__audit::<Asked::OfPointees>();
+        fn check_for_autodiff<Asked: Audit>() {
+            T::check_for_autodiff::<Asked::OfPointees>();
         }
     };
 }

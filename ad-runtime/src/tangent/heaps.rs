@@ -22,8 +22,8 @@ impl<T: Differentiable + Ord> Differentiable for BinaryHeap<T> {
         items.__map_floats(map);
         *self = items.into();
     }
-    fn __audit<Asked: Audit>() {
-        T::__audit::<Asked>();
+    fn check_for_autodiff<Asked: Audit>() {
+        T::check_for_autodiff::<Asked>();
     }
     fn __save(&self, log: &mut Log) {
         log.save_items(self.iter());
@@ -50,8 +50,8 @@ impl<T: Differentiable> Differentiable for Reverse<T> {
     fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64) {
         self.0.__map_floats(map);
     }
-    fn __audit<Asked: Audit>() {
-        T::__audit::<Asked>();
+    fn check_for_autodiff<Asked: Audit>() {
+        T::check_for_autodiff::<Asked>();
     }
     fn __save(&self, log: &mut Log) {
         self.0.__save(log);

@@ -166,8 +166,8 @@ macro_rules! members {
                 tangent.get(key).map_or(Some(Mismatch::keys()), |it| Mismatch::of_entry(value, it))
             })
         }
-        fn __audit<Asked: Audit>() {
-            V::__audit::<Asked>();
+        fn check_for_autodiff<Asked: Audit>() {
+            V::check_for_autodiff::<Asked>();
         }
     };
 }

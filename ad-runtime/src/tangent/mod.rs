@@ -105,7 +105,7 @@ pub trait Differentiable {
 
     /// Never runs. It instantiates the same function for each type that `Self` owns.
     #[doc(hidden)]
-    fn __audit<A: Audit>()
+    fn check_for_autodiff<A: Audit>()
     where
         Self: Sized,
     {

@@ -73,7 +73,7 @@ impl<T: Differentiable> Pointee for T {
         self.__map_floats(map);
     }
     fn audit_pointee<A: Audit>() {
-        T::__audit::<A>();
+        T::check_for_autodiff::<A>();
     }
     fn save_pointee(&self, log: &mut Log) {
         self.__save(log);
@@ -113,7 +113,7 @@ macro_rules! shared_pointers {
             fn __map_floats(&mut self, _: &mut impl FnMut(f64) -> f64) {
                 T::pointee_floats(self, &mut |_| borrowed());
             }
-            fn __audit<Asked: Audit>() {
+            fn check_for_autodiff<Asked: Audit>() {
                 T::audit_pointee::<Asked::OfPointees>();
             }
             #[inline(always)]
@@ -140,7 +140,7 @@ impl<T: Pointee + ?Sized> Differentiable for Box<T> {
     fn __map_floats(&mut self, map: &mut impl FnMut(f64) -> f64) {
         T::map_pointee(self, map);
     }
-    fn __audit<Asked: Audit>() {
+    fn check_for_autodiff<Asked: Audit>() {
         T::audit_pointee::<Asked>();
     }
     fn __save(&self, log: &mut Log) {

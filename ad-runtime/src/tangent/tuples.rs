@@ -35,8 +35,8 @@ macro_rules! tuples {
                 $(self.$at.__map_floats(map);)*
             }
 
-            fn __audit<Asked: Audit>() {
-                $($item::__audit::<Asked>();)*
+            fn check_for_autodiff<Asked: Audit>() {
+                $($item::check_for_autodiff::<Asked>();)*
             }
 
             fn __save(&self, log: &mut Log) {
