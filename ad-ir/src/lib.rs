@@ -186,9 +186,9 @@ fn compile_body(
     transform::prepare(&mut function)?;
     mistakes::in_types(source, &function)?;
     mistakes::in_fields(source, &function)?;
-    let entrances = lower::check_underived(source, &function)?;
+    let (entrances, in_tuples) = lower::check_underived(source, &function)?;
     Ok(Program {
-        constants: [lower::underived_in_tuples(source, &function), guesses.underived].concat(),
+        constants: [in_tuples, guesses.underived].concat(),
         function,
         entrances,
         confirmation,

@@ -99,7 +99,7 @@ pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
 pub use scope::Scope;
 pub use underived::Entrance;
-pub(crate) use underived::{check_underived, underived_in_tuples};
+pub(crate) use underived::check_underived;
 
 use crate::guesses::Guesses;
 use crate::ir::{Builder, FloatFn, Function, Kind, Mutability, Place, Storage, Ty, Types, Value, Var};

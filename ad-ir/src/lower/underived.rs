@@ -15,8 +15,12 @@ pub struct Entrance {
     pub ty: ItemId,
 }
 
-/// Refuses a float with a derivative that is put into a type without the derive.
-pub(crate) fn check_underived(source: &Source, function: &Function) -> Result<Vec<Entrance>, Refusal> {
+/// Refuses a float with a derivative that is put into a type without the derive. Gives the calls that may do so,
+/// and the types that need a shadow all the same.
+pub(crate) fn check_underived(
+    source: &Source,
+    function: &Function,
+) -> Result<(Vec<Entrance>, Vec<ItemId>), Refusal> {
     let types = &function.types;
     let activity = LazyCell::new(|| Activity::of(function));
     let underived = |ty: Ty| source.own_type(types.kind(ty)).zip(source.underived(types.kind(ty)));
@@ -55,13 +59,13 @@ pub(crate) fn check_underived(source: &Source, function: &Function) -> Result<Ve
         };
         losses.extend(lost_in.map(|(ty, name)| (op.span, ty, name)));
     });
-    losses.first().map_or(Ok(entrances), |&(span, ty, name)| {
+    losses.first().map_or(Ok((entrances, underived_in_tuples(source, function))), |&(span, ty, name)| {
         Err(Refusal { error: syn::Error::new(span, advice(name)), cause: Cause::Underived(ty) })
     })
 }
 
 /// The types without the derive that stand in a tuple with a differentiated value, and so need a shadow.
-pub(crate) fn underived_in_tuples(source: &Source, function: &Function) -> Vec<ItemId> {
+fn underived_in_tuples(source: &Source, function: &Function) -> Vec<ItemId> {
     let types = &function.types;
     let mut found = Vec::new();
     function.body.walk(&mut |op| {

@@ -1,10 +1,8 @@
 //! Which parameters are constants by their types, and the types without a derive that a derivative meets.
 
-use super::types::is_primitive_float;
 use super::{Home, Owner};
 use crate::options::Options;
 use pullback_ir::resolve::{Reach, Sight, Underived};
-use pullback_ir::syntax::head;
 use pullback_ir::syntax::{Parameter, Passing, Role, Signature, bounds_of, mentions};
 use syn::{Error, Result, Type};
 
@@ -15,17 +13,11 @@ pub fn demote(
     owner: &Owner,
     sight: &Sight,
     wrt: Option<&[syn::Ident]>,
-    is_helper: bool,
 ) -> Result<()> {
     let generics = signature.generics.clone();
     let mut first_with_floats = None;
     for parameter in signature.parameters.iter_mut().filter(|parameter| parameter.is_differentiated()) {
-        // A range is a constant only by default, and a helper has no `wrt` to say more.
-        let is_range = head(&parameter.referent)
-            .is_some_and(|(name, ends)| name == "Range" && ends.into_iter().any(is_primitive_float));
-        if is_range && is_helper
-            || !sight.is_constant(&parameter.referent, &[&sig.generics, &owner.generics], &sig.output)
-        {
+        if !sight.is_constant(&parameter.referent, &[&sig.generics, &owner.generics], &sig.output) {
             continue;
         }
         let underived = sight.underived_in(&parameter.referent, &generics);

@@ -1,9 +1,11 @@
 //! Asks for the derivatives of the helpers that a function reaches, with the options that they take from it.
 
 use super::Function;
+use super::types::is_primitive_float;
 use crate::additions::{Flavour, Request};
 use crate::options::Mode;
 use pullback_ir::resolve::{Helper, Placement, Sight};
+use pullback_ir::syntax::{Role, Signature, head};
 use pullback_ir::{ByMode, Program};
 
 impl Function<'_> {
@@ -61,4 +63,13 @@ impl Function<'_> {
             });
         }
     }
+}
+
+/// The positions and the roles of those parameters. They are constants only by default, and a helper has no `wrt`
+/// to say more.
+pub(super) fn ranges_of_floats(signature: &Signature) -> impl Iterator<Item = (usize, Role)> {
+    let is_range =
+        |ty| head(ty).is_some_and(|(name, ends)| name == "Range" && ends.into_iter().any(is_primitive_float));
+    let parameters = signature.parameters.iter().enumerate();
+    parameters.filter(move |(_, it)| is_range(&it.referent)).map(|(at, it)| (at, it.role.clone()))
 }

@@ -177,7 +177,10 @@ impl<'a> Function<'a> {
             constant.for_each(|(_, parameter)| parameter.role = Role::Constant);
         }
         if let Some(sight) = &judging.sight {
-            constants::demote(&mut signature, &sig, owner, sight, wrt.as_deref(), judging.is_helper)?;
+            let ranges =
+                helpers::ranges_of_floats(&signature).filter(|_| judging.is_helper).collect::<Vec<_>>();
+            constants::demote(&mut signature, &sig, owner, sight, wrt.as_deref())?;
+            ranges.into_iter().for_each(|(at, role)| signature.parameters[at].role = role);
         }
         makers::take_as_values(&mut signature, &stored);
         if !signature.has_callbacks()
