@@ -32,6 +32,7 @@
 //! | `glam`, `nalgebra`, `num-complex` | derivatives of those crates' types; ndarray's need no feature |
 //! | `rayon` | derivatives of parallel iterators, and parallel sparse kernels |
 //! | `anyhow` | anyhow's errors in differentiated results |
+//! | `rand_distr` | rand_distr's distributions as differentiated values, in fields and arguments |
 //! | `argmin` | `f::problem`, a problem for argmin's solvers |
 //! | `mpi` | differentiable all-reduce and broadcast |
 //! | `nuts` | the NUTS sampler, approximations, predictions and LOO for [`probabilistic`] models |

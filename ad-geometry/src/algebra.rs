@@ -81,7 +81,7 @@ impl Object {
     }
 
     /// Without one row and one column.
-    fn minor(self, row: usize, column: usize) -> Self {
+    pub fn minor(self, row: usize, column: usize) -> Self {
         let skipping = |at: usize, gap| at + usize::from(at >= gap);
         Form::square(Family::Matrix, self.form.rows - 1)
             .filled(&|i, j| self.element(skipping(i, row), skipping(j, column)))

@@ -91,6 +91,8 @@ table! {
         Writes {
             assign => InPlace<Replaced>;
             scaled_add => InPlace<PlusScaled>;
+            push_row => Appended;
+            push_column => Widened;
         }
         Makes {
             from_iter => Same;
@@ -98,6 +100,9 @@ table! {
             from_elem => Broadcast;
             from_diag from_diag_elem => OnDiagonal;
             linspace => Linspace;
+            range => Progression;
+            logspace => Logspace;
+            geomspace => Geomspace;
             ones eye => Fresh;
         }
     }
@@ -116,11 +121,14 @@ table! {
         Shares {
             row column rows columns view fixed_rows fixed_columns fixed_view => Portion;
             rows_range columns_range view_range rows_with_step columns_with_step view_with_steps => Portion;
-            row_part column_part => Portion;
+            row_part column_part as_view => Portion;
+            as_scalar => Same;
             tr_mul => MatrixProduct<true>;
         }
         Reads {
-            clone_owned xy xyz => Same;
+            clone_owned to_scalar xy xyz => Same;
+            select_rows => Picked<true>;
+            select_columns => Picked<false>;
             push => Joined;
             transpose => Transposed;
             adjoint => Conjugated<true>;
@@ -129,12 +137,14 @@ table! {
             ad_mul => HermitianProduct;
             exp => Exponential;
             pow => Power;
+            eigenvalues complex_eigenvalues => Eigenvalues;
             symmetric_eigenvalues => SpectralValues<true>;
             singular_values singular_values_unordered => SpectralValues<false>;
             diagonal => Diagonal;
             upper_triangle => Triangle<true>;
             lower_triangle => Triangle<false>;
-            symmetric_part => Symmetric;
+            symmetric_part => Symmetric<false>;
+            hermitian_part => Symmetric<true>;
             row_sum column_sum => Each<Sum>;
             fixed_resize => Resized;
             row_mean column_mean => Each<Mean>;
@@ -153,17 +163,27 @@ table! {
             component_div unscale => Each<Over>;
             add_scalar => Each<Plus>;
             determinant => Determinant;
-            solve_lower_triangular => TriangleSolved<false>;
-            solve_upper_triangular => TriangleSolved<true>;
+            solve_lower_triangular solve_lower_triangular_unchecked => TriangleSolved<false, PLAIN>;
+            solve_upper_triangular solve_upper_triangular_unchecked => TriangleSolved<true, PLAIN>;
+            tr_solve_lower_triangular tr_solve_lower_triangular_unchecked => TriangleSolved<false, TRANSPOSED>;
+            tr_solve_upper_triangular tr_solve_upper_triangular_unchecked => TriangleSolved<true, TRANSPOSED>;
+            ad_solve_lower_triangular ad_solve_lower_triangular_unchecked => TriangleSolved<false, ADJOINT>;
+            ad_solve_upper_triangular ad_solve_upper_triangular_unchecked => TriangleSolved<true, ADJOINT>;
         }
         Consumes {
-            into_inner => Same;
-            resize => Resized;
+            into_inner into_scalar => Same;
+            resize resize_generic resize_horizontally resize_vertically => Resized;
+            remove_row remove_rows remove_fixed_rows remove_rows_generic => Removed<true>;
+            remove_column remove_columns remove_fixed_columns remove_columns_generic => Removed<false>;
+            remove_rows_at => RemovedAt<true>;
+            remove_columns_at => RemovedAt<false>;
+            insert_row insert_rows insert_fixed_rows => Inserted<true>;
+            insert_column insert_columns insert_fixed_columns => Inserted<false>;
             try_inverse => Inverse;
             lu => LuFactors;
             cholesky => CholeskyFactor;
             qr => QrFactors;
-            col_piv_qr full_piv_lu cast reshape_generic => Same;
+            col_piv_qr full_piv_lu schur try_schur cast reshape_generic => Same;
             symmetric_eigen try_symmetric_eigen => Spectral<true>;
             svd svd_unordered try_svd try_svd_unordered => Spectral<false>;
             polar try_polar => Polar;
@@ -174,20 +194,34 @@ table! {
             component_mul_assign scale_mut => InPlace<Times>;
             component_div_assign unscale_mut => InPlace<Over>;
             add_scalar_mut => InPlace<Plus>;
-            set_row => SetLine<true>;
-            set_column => SetLine<false>;
+            set_row fill_row => SetLine<true>;
+            set_column fill_column => SetLine<false>;
+            swap_rows => Swapped<true>;
+            swap_columns => Swapped<false>;
+            tr_copy_from => SetTransposed;
+            fill_with_identity => Cleared;
             set_diagonal fill_diagonal => SetDiagonal;
             axpy => Axpy;
-            gemm gemv => Gemm;
-            ger => Ger;
+            gemm gemv => Updated<PLAIN, PLAIN>;
+            gemm_tr gemv_tr => Updated<TRANSPOSED, PLAIN>;
+            gemm_ad gemv_ad => Updated<ADJOINT, PLAIN>;
+            ger => Updated<PLAIN, TRANSPOSED>;
+            gerc => Updated<PLAIN, ADJOINT>;
         }
         Makes {
-            new from_row_slice from_row_iterator => ByRows;
+            new from_row_slice from_row_slice_generic from_row_iterator => ByRows;
+            from_column_slice_generic from_vec_generic => Same;
             from_column_slice from_slice from_iterator new_unchecked => Same;
-            from_element repeat => Broadcast;
-            from_diagonal from_diagonal_element => OnDiagonal;
+            from_element from_element_generic repeat repeat_generic => Broadcast;
+            from_diagonal from_diagonal_element from_diagonal_element_generic => OnDiagonal;
+            from_partial_diagonal => OnDiagonal;
             new_normalize try_new => Normalized;
-            identity => Fresh;
+            identity identity_generic zeros_generic => Fresh;
+        }
+    }
+    Rotation UnitComplex Versor {
+        Makes {
+            from_matrix from_matrix_eps => NearestRotation;
         }
     }
     Rotation {
@@ -285,9 +319,10 @@ table! {
         Reads {
             try_inverse => Inverse;
             determinant => Determinant;
+            eigenvalues complex_eigenvalues => Eigenvalues;
         }
         Makes {
-            new => Same;
+            new try_new => Same;
         }
     }
     Eigen {
@@ -310,7 +345,7 @@ table! {
             new new_unordered try_new try_new_unordered => Spectral<false>;
         }
     }
-    Rotation Quaternion Versor UnitComplex Translation Isometry Similarity {
+    Rotation Quaternion Versor UnitComplex Translation Scale Isometry Similarity Dual UnitDual {
         Consumes {
             cast => Same;
         }
@@ -351,6 +386,7 @@ table! {
     Complex {
         Reads {
             conj => ComplexConjugate;
+            l1_norm => SumOfSizes;
             norm_sqr => Each<SumOfSquares>;
             scale => Each<Times>;
             unscale => Each<Over>;
@@ -402,10 +438,14 @@ fn family_of(class: Class) -> Option<&'static str> {
         Class::UnitComplex => "UnitComplex",
         Class::Rotation => "Rotation",
         Class::Translation => "Translation",
+        Class::Scale => "Scale",
+        Class::Dual => "Dual",
+        Class::UnitDual => "UnitDual",
         Class::Isometry => "Isometry",
         Class::Similarity => "Similarity",
         Class::Transform => "Transform",
         Class::Perspective => "Perspective",
+        Class::Orthographic => "Orthographic",
         Class::Vec => "Vec",
         Class::Mat => "Mat",
         Class::Quat => "Quat",

@@ -143,6 +143,9 @@ pub const FORMULAS: &[Section] = formulas! {
                 let turns = Order::of(order)?.turns([a, b, c]).map(|(at, angle)| matrix_about_axis(at, angle.float()));
                 made.form.around(turns[0].times(turns[1]).times(turns[2]))
             };
+            from_mat3_minor from_mat3a_minor from_mat4_minor |made, m, column, row| {
+                m.minor(row.index(m.form.rows)?, column.index(m.form.rows)?).recast(made.form)
+            };
             perspective_rh_gl |made, angle, aspect, near, far| {
                 let depth = [(near + far) / (near - far), near * far * 2.0 / (near - far)];
                 perspective(made, [angle, aspect], depth.map(Object::float), -1.0)

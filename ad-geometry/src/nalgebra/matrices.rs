@@ -63,6 +63,18 @@ fn insert_row(m: Object, at: Object, filler: Object) -> Option<Object> {
     ))
 }
 
+/// The symmetric matrix with this lower triangle.
+fn mirrored(m: Object) -> Object {
+    m.form.filled(&|row, column| m.element(row.max(column), row.min(column)))
+}
+
+fn fill_lower_triangle(m: Object, filler: Object, shift: Object) -> Option<Object> {
+    let shift = shift.index(usize::MAX)?;
+    Some(m.form.filled(&|row, column| {
+        if row >= column + shift { filler.float() } else { m.element(row, column) }
+    }))
+}
+
 pub const FORMULAS: &[Section] = formulas! {
     Matrix {
         Reads Exact {
@@ -81,6 +93,7 @@ pub const FORMULAS: &[Section] = formulas! {
             add_scalar |a, b| a + b;
             transpose adjoint |a| a.transposed();
             clone_owned into_owned |a| a;
+            to_scalar into_scalar |a| a.float();
             diagonal |a| a.diagonal();
             sum |a| a.sum_from_zero();
             trace |a| a.diagonal().sum_from_zero();
@@ -108,10 +121,11 @@ pub const FORMULAS: &[Section] = formulas! {
             );
             inf |a, b| a.zip(b, &Float::min);
             sup |a, b| a.zip(b, &Float::max);
+            inf_sup |a, b| [a.zip(b, &Float::min), a.zip(b, &Float::max)];
             tr_mul |a, b| a.transposed().times(b.of(Family::Matrix));
             tr_dot |a, b| a.transposed().dot(b);
             cross_matrix |v| matrix_about(v, number(0.0), number(0.0), number(1.0)).of(Family::Matrix);
-            symmetric_part |a| (a + a.transposed()) * 0.5;
+            symmetric_part hermitian_part |a| (a + a.transposed()) * 0.5;
             lp_norm |a, power| {
                 let power = number(power.index(usize::MAX)? as f64);
                 sum(a.map(&|it| it.abs().powf(power)).floats()).powf(1.0 / power)
@@ -133,6 +147,7 @@ pub const FORMULAS: &[Section] = formulas! {
             copy_from |m, new| new.recast(m.form);
             neg_mut |m| -m;
             transpose_mut |m| m.transposed();
+            tr_copy_from |m, new| new.transposed().recast(m.form);
             set_column |m, at, new| m.with_column(at.index(m.form.columns)?, new);
             set_row |m, at, new| m.transposed().with_column(at.index(m.form.rows)?, new).transposed();
         }
@@ -140,6 +155,20 @@ pub const FORMULAS: &[Section] = formulas! {
             swap_rows |m, a, b| swap_rows(m, a, b)?;
             swap_columns |m, a, b| swap_rows(m.transposed(), a, b)?.transposed();
             set_magnitude |v, length| v.normalized() * length;
+            try_set_magnitude |v, length, least| {
+                v.squared_length().sqrt().above(least.float()).choose(v.form, &|| v.normalized() * length, &|| v)
+            };
+            fill_lower_triangle |m, filler, shift| fill_lower_triangle(m, filler, shift)?;
+            fill_upper_triangle |m, filler, shift| fill_lower_triangle(m.transposed(), filler, shift)?.transposed();
+            fill_lower_triangle_with_upper_triangle |m| mirrored(m.transposed());
+            fill_upper_triangle_with_lower_triangle |m| mirrored(m);
+            quadform |y, alpha, middle, right, beta| y * beta + right.transposed().times(middle.times(right)) * alpha;
+            quadform_tr |y, alpha, left, middle, beta| y * beta + left.times(middle.times(left.transposed())) * alpha;
+            sygemv |y, alpha, a, x, beta| y * beta + mirrored(a).times(x) * alpha;
+            syger |m, alpha, x, y, beta| {
+                let updated = m * beta + x.times(y.transposed()) * alpha;
+                m.form.filled(&|row, column| if row < column { m } else { updated }.element(row, column))
+            };
             append_translation_mut |m, by| shift(m.form, by).times(m);
             prepend_translation_mut |m, by| m.times(shift(m.form, by));
             append_scaling_mut |m, by| stretch(m.form, by).times(m);
@@ -161,6 +190,7 @@ pub const FORMULAS: &[Section] = formulas! {
         }
         Makes Close {
             from_homogeneous |made, v| perhaps(v.recast(made.form));
+            ith |made, at, float| made.form.splat(number(0.0)).with(at.index(made.form.rows)?, float.float());
             new_rotation from_scaled_axis |made, turn| {
                 made.form.around(of_scaled_axis(if made.form.rows == 3 { PLANE } else { SPACE }, turn))
             };

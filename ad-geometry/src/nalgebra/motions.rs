@@ -1,4 +1,4 @@
-//! Translations, isometries, similarities, and the types that wrap a homogeneous matrix.
+//! Translations, scales, isometries and similarities.
 
 use super::rotations::of_scaled_axis;
 use crate::object::{Object, vector};
@@ -50,6 +50,17 @@ impl Motion {
         Self {
             stretch: matches!(form.family, Family::Similarity(_)).then(|| number(1.0)),
             ..Self::rigid(turn, zeros)
+        }
+    }
+
+    /// The same motion, with the parts that a `form` has.
+    pub fn completed(self, form: Form) -> Self {
+        let still = Self::still(form);
+        let turn = self.turn.map(|turn| turn.as_rotation(rotor_of(form)));
+        Self {
+            turn: turn.or(still.turn),
+            stretch: self.stretch.or(still.stretch),
+            shift: self.shift.or(still.shift),
         }
     }
 
@@ -119,6 +130,11 @@ impl Motion {
 impl Object {
     /// The homogeneous matrix of a motion or a transform.
     pub(super) fn homogeneous(self) -> Self {
+        match self.family() {
+            Family::Scale => return Form::square(Family::Matrix, self.len() + 1).diagonal(self),
+            Family::UnitDual => return self.isometry_of_dual().homogeneous(),
+            _ => {}
+        }
         let Some(Motion { turn, stretch, shift }) = Motion::of(self) else { return self.of(Family::Matrix) };
         let dimension = self.form.dimension();
         let form = Form::square(Family::Matrix, dimension + 1);
@@ -200,13 +216,6 @@ fn with_scaling_prepended(similarity: Object, by: Object) -> Option<Object> {
     Some(Motion::of(similarity)?.after(Motion::default().stretching(by)).object())
 }
 
-fn perspective(form: Form, [aspect, angle, near, far]: [Object; 4]) -> Object {
-    let [aspect, half, near, far] = [aspect.float(), angle.float() * 0.5, near.float(), far.float()];
-    let height = half.cos() / half.sin();
-    let diagonal = vector(&[height / aspect, height, (far + near) / (near - far), number(0.0)]);
-    form.diagonal(diagonal).with(11, number(-1.0)).with(14, far * near * 2.0 / (near - far))
-}
-
 pub const FORMULAS: &[Section] = formulas! {
     Translation Isometry Similarity {
         Reads Exact {
@@ -219,7 +228,7 @@ pub const FORMULAS: &[Section] = formulas! {
             inverse_mut |motion| Motion::of(motion)?.inverse().object();
         }
     }
-    Translation {
+    Translation Scale {
         Makes Exact {
             from_vector |made, v| v.recast(made.form);
             new |made, x| made.form.joining(&[x]);
@@ -228,6 +237,15 @@ pub const FORMULAS: &[Section] = formulas! {
             new |made, x, y, z, w| made.form.joining(&[x, y, z, w]);
             new |made, x, y, z, w, a| made.form.joining(&[x, y, z, w, a]);
             new |made, x, y, z, w, a, b| made.form.joining(&[x, y, z, w, a, b]);
+        }
+    }
+    Scale {
+        Reads Close {
+            to_homogeneous |scale| scale.homogeneous();
+            transform_point |scale, point| point * scale;
+            try_inverse |scale| perhaps(scale.map(&|it| 1.0 / it));
+            pseudo_inverse |scale| scale.map(&|it| it.equals(0.0).either(&|| number(0.0), &|| 1.0 / it));
+            try_inverse_transform_point |scale, point| perhaps(point / scale);
         }
     }
     Isometry Similarity {
@@ -294,47 +312,6 @@ pub const FORMULAS: &[Section] = formulas! {
             new |made, shift, turn, stretch| rigid(made, shift, turn).stretching(stretch).object();
             rotation_wrt_point |_, turn, point, stretch| about_point(turn, point).stretching(stretch).object();
             face_towards |made, eye, target, up, stretch| placed(made, eye, target, up).stretching(stretch).object();
-        }
-    }
-    Transform Perspective {
-        Reads Exact {
-            to_homogeneous into_inner |it| it.of(Family::Matrix);
-        }
-        Makes Exact {
-            from_matrix_unchecked |made, matrix| matrix.recast(made.form);
-        }
-    }
-    Transform {
-        Shares Exact {
-            matrix |it| it.of(Family::Matrix);
-        }
-        Reads Close {
-            transform_point transform_vector |it, target| it.transform(target);
-            inverse_transform_point inverse_transform_vector |it, target| it.inverse_matrix().transform(target);
-            inverse |it| it.inverse_matrix();
-            try_inverse |it| perhaps(it.inverse_matrix());
-        }
-    }
-    Perspective {
-        Shares Exact {
-            as_matrix |it| it.of(Family::Matrix);
-        }
-        Reads Close {
-            project_point |it, point| {
-                (point * it.diagonal().part(0..3) + vector(&[number(0.0), number(0.0), it.element(2, 3)])) / -point.at(2)
-            };
-            unproject_point |it, point| {
-                let depth = it.element(2, 3) / (point.at(2) + it.element(2, 2));
-                point.form.holding(&[point.at(0) / it.element(0, 0), point.at(1) / it.element(1, 1), number(-1.0)]) * depth
-            };
-        }
-        Makes Close {
-            new |made, aspect, angle, near, far| perspective(made.form, [aspect, angle, near, far]);
-        }
-    }
-    Matrix {
-        Makes Close {
-            new_perspective |made, aspect, angle, near, far| perspective(made.form, [aspect, angle, near, far]);
         }
     }
 };

@@ -3,7 +3,7 @@
 use super::motions::Motion;
 use crate::Family::{
     AffineTransform, Direction, Isometry, List, Matrix, Number, Point, ProjectiveTransform, Quaternion,
-    Rotation, Translation,
+    Rotation, Scale, Similarity, Translation, UnitDual,
 };
 use crate::object::Object;
 use crate::table::{Bits, Section, formulas, require};
@@ -32,6 +32,9 @@ fn matched(a: Object, b: Object) -> [Object; 2] {
 }
 
 fn product(a: Object, b: Object) -> Option<Object> {
+    if a.is_dual() || b.is_dual() {
+        return a.dual_product(b);
+    }
     let [a, b] = matched(a, b);
     let is_column = matches!(b.family(), Matrix | Point | Direction) && b.form.columns == 1;
     Some(match (a.family(), b.family()) {
@@ -54,6 +57,7 @@ fn quotient(a: Object, b: Object) -> Option<Object> {
     let [a, b] = matched(a, b);
     match b.family() {
         Number => is_linear(a).then(|| a / b),
+        UnitDual => a.dual_product(b.dual_inverse()),
         _ if is_transform(b) => product(a, b.inverse_matrix()),
         _ => product(a, Motion::of(b)?.inverse().object()),
     }
@@ -64,12 +68,17 @@ fn converted(made: Object, source: Object) -> Option<Object> {
     let is_position =
         matches!(source.family(), List | Matrix | Point | Translation) && source.form.columns == 1;
     Some(match form.family {
+        UnitDual => source.as_dual()?,
+        Isometry(_) if source.is_dual() => source.isometry_of_dual(),
         Isometry(_) if is_position => Motion::still(form).shifting(source).object(),
+        Isometry(_) | Similarity(_) => Motion::of(source)?.completed(form).object(),
+        AffineTransform | ProjectiveTransform => source.homogeneous().recast(form),
         _ if is_position && source.len() == form.count() && form.columns == 1 => source.recast(form),
         Matrix if source.family() == Point => source.pushed(number(1.0)).recast(form),
         Matrix if source.is_rotation() && source.form.dimension() == form.rows => {
             source.rotation_matrix().recast(form)
         }
+        Matrix if is_transform(source) || matches!(source.family(), Scale | UnitDual) => source.homogeneous(),
         Matrix => Motion::of(source).map(|_| source.homogeneous())?,
         _ if made.is_rotation() && source.is_rotation() => source.as_rotation(form),
         _ => return None,

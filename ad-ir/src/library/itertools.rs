@@ -1,4 +1,9 @@
 //! The methods of `Itertools`. `shape` is a tuple as long as those that the call makes.
+//!
+//! A method with the parameters `all` and `chosen` only compares or counts its items. They are collected into `all`,
+//! and itertools' own method chooses among their positions.
+//!
+//! A `MinMaxResult` or an `EitherOrBoth` is a pair of `Option`s.
 
 use super::{Definition, shelf};
 
@@ -127,6 +132,73 @@ pub(super) const ITERTOOLS: &[Definition] = shelf! {
     find_position(it, holds) { it.by_ref().enumerate().find(|(_, x)| holds(x)) }
     position_max_by(it, order) { it.enumerate().max_by(|a, b| order(&a.1, &b.1)).map(|best| best.0) }
     position_min_by(it, order) { it.enumerate().min_by(|a, b| order(&a.1, &b.1)).map(|best| best.0) }
+    position_max_by_key | position_min_by_key(all, chosen) { chosen }
+    minmax | minmax_by | minmax_by_key(all, chosen) {
+        let item = |i| duplicate(at(all, i));
+        match option(chosen) {
+            Some((least, most)) => (Some(item(index(least))), if len(all) > 1 { Some(item(index(most))) } else { None }),
+            _ => (None, None),
+        }
+    }
+    k_largest | k_largest_by | k_largest_by_key | k_smallest | k_smallest_by | k_smallest_by_key(all, chosen) { iterate(picked(all, chosen)) }
+    sorted | sorted_unstable | sorted_unstable_by_key(all, chosen) { iterate(picked(all, chosen)) }
+    max_set_by | max_set_by_key | min_set_by | min_set_by_key(all, chosen) { picked(all, chosen) }
+    combinations | combinations_with_replacement | permutations | powerset(all, chosen) {
+        iterate(&chosen).map(|some| picked(all, some))
+    }
+    chunks(it, n) {
+        expect_repeatable(it);
+        let (n, total) = (index(n), count(it));
+        assert!(n != 0);
+        indexed(total.div_ceil(n), |i| indexed(n.min(total - i * n), |j| nth(it, i * n + j), true), true)
+    }
+    dropping(it, n) {
+        it.by_ref().take(n).for_each(|_| {});
+        it
+    }
+    zip_longest(it, other) {
+        let (it, other) = (it.fuse(), iterate(other).fuse());
+        generator(|emit, resumable| {
+            loop {
+                let (a, b) = (it.next(), other.next());
+                if a.is_none() && b.is_none() {
+                    break;
+                }
+                emit((a, b));
+            }
+        })
+    }
+    merge(it, other) { it.merge_by(other, |a, b| *a <= *b) }
+    merge_by(it, other, is_first) {
+        let (it, other) = (it.peekable(), iterate(other).peekable());
+        generator(|emit, resumable| {
+            loop {
+                let takes_first = match (it.peek(), other.peek()) {
+                    (Some(a), Some(b)) => is_first(a, b),
+                    (a, _) => a.is_some(),
+                };
+                match if takes_first { it.next() } else { other.next() } {
+                    Some(x) => emit(x),
+                    _ => break,
+                }
+            }
+        })
+    }
+    dedup(it) { it.dedup_by(|a, b| *a == *b) }
+    dedup_by(it, are_same) {
+        let it = it.peekable();
+        generator(|emit, resumable| {
+            while let Some(x) = it.next() {
+                while it.next_if(|next| are_same(&x, next)).is_some() {}
+                emit(x);
+            }
+        })
+    }
+    map_ok(it, f) { it.map(|x| option(x, Ok(())).map(f)) }
+    fold_ok(it, start, f) { it.try_fold(start, |state, x| option(x, Ok(())).map(|x| f(state, x))) }
+    fold_options(it, start, f) { it.try_fold(start, |state, x| option(x).map(|x| f(state, x))) }
+    sum1 | product1(has_items, total) { if *has_items { Some(total) } else { None } }
+    try_collect | multiunzip(collected) { collected }
     sorted_by(it, order) {
         let all = owned(it.collect::<Vec<_>>());
         all.sort_by(order);

@@ -10,6 +10,7 @@
 //! `fold` is that of its source names it as its generator's third parameter.
 
 mod adaptors;
+mod arrays;
 mod chunks;
 mod complex;
 mod consumers;
@@ -54,6 +55,8 @@ pub enum Shelf {
     Libm,
     /// rand_distr's families.
     Draws,
+    /// Methods of the crates of arrays that are written with others of theirs.
+    Arrays,
     /// The arithmetic of complex numbers.
     Complex,
     /// Functions that the library calls as it does intrinsics.
@@ -82,6 +85,7 @@ impl Shelf {
             Self::Function => functions::FUNCTIONS,
             Self::Draws => draws::DRAWS,
             Self::Libm => libm::LIBM,
+            Self::Arrays => arrays::ARRAYS,
             Self::Complex => complex::COMPLEX,
             Self::Part => parts::PARTS,
         }
@@ -132,6 +136,7 @@ pub fn catalogue() -> Vec<(&'static str, Vec<&'static str>)> {
         ("`std::iter`, `mem`, `cmp`, `slice`, `convert` and `hint`", names(&[Shelf::Function])),
         ("`libm`, with their `f32` forms", names(&[Shelf::Libm])),
         ("rand_distr, for samples by location and scale", names(&[Shelf::Draws])),
+        ("nalgebra, ndarray and glam, beside those with rules", names(&[Shelf::Arrays])),
     ]
 }
 

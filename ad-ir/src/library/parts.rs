@@ -202,6 +202,15 @@ pub(super) const PARTS: &[Definition] = shelf! {
         step * (slope + 0.5 * curvature * step)
     }
 
+    has_sides(has_left, wants_left, has_right, wants_right) {
+        (if wants_left { has_left } else { !has_left }) && (if wants_right { has_right } else { !has_right })
+    }
+    both_extremes(pair) {
+        let (least, most) = pair;
+        least.map(|least| (duplicate(&least), most.unwrap_or(least)))
+    }
+
+    with_length(unit, length) { option(unit).map(|unit| (unit, length)) }
     then(holds, f) { if holds { Some(f()) } else { None } }
     then_some(holds, x) { if holds { Some(x) } else { None } }
     take(place) {

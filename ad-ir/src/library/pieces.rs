@@ -128,6 +128,62 @@ pub(super) const PIECES: &[Definition] = shelf! {
         }
     }
 
+    noting(it, has_items) { it.inspect(|_| *has_items = true) }
+    picked(all, chosen) { chosen.iter().map(|&i| duplicate(at(all, i))).collect::<Vec<_>>() }
+    expect_repeatable(it) {
+        if !is_pure(it) {
+            refuse("the derivative draws all of this iterator at once; `collect` it first")
+        }
+    }
+
+    put(target, matrix) { target.copy_from(&matrix) }
+    put_if_any(target, matrix) {
+        match option(matrix) {
+            Some(matrix) => {
+                put(target, matrix);
+                true
+            }
+            _ => false,
+        }
+    }
+    put_first(out, floats) {
+        for (i, x) in floats.iter().enumerate() {
+            *checked_at(out, i) = *x;
+        }
+    }
+    each_entry(matrix, f) {
+        for j in 0..index(matrix.ncols()) {
+            for i in 0..index(matrix.nrows()) {
+                f(i, j);
+            }
+        }
+    }
+    same_shape(a, b) {
+        let fits = index(a.nrows()) == index(b.nrows()) && index(a.ncols()) == index(b.ncols());
+        assert!(fits, "the matrices have different shapes");
+    }
+    accumulated(items, steps, f) {
+        for &(earlier, later) in steps {
+            let earlier = duplicate(at(&*items, earlier));
+            f(&earlier, at(items, later));
+        }
+        *items
+    }
+    probes(probed, start) { probed[start..].to_vec() }
+    ones(s) { s.iter().map(|x| frozen(*x).powi(0)).collect::<Vec<_>>() }
+
+    draws(distribution, generator) { || distribution.sample(generator) }
+    draws_by(distribution, generator) { || generator.sample(distribution) }
+    endless_draws(draw) { indexed(endless(), |_| draw(), false) }
+    stored_draw(z, parameters, is_exponentiated) {
+        let draw = *at(&parameters, 0) + *at(&parameters, 1) * z;
+        if is_exponentiated { draw.exp() } else { draw }
+    }
+    by_location(location, scale) { [location, scale] }
+    by_bounds(low, high) { [low, high - low] }
+    by_scale(scale) { [0.0, scale] }
+    by_rate(rate) { [0.0, 1.0 / rate] }
+
     interval_contains(range, x) { range.start <= *x && *x < range.end }
     closed_interval_contains(range, x) { range.start <= *x && *x <= range.end }
     interval_is_empty(range) { !(range.start < range.end) }

@@ -44,7 +44,7 @@ impl Lowerer<'_> {
     }
 
     /// Whether the function, or one that is being inlined, names their type or one of their parts.
-    fn speaks_of_complex_numbers(&self) -> bool {
+    pub(super) fn speaks_of_complex_numbers(&self) -> bool {
         let Source { body, signature, scope, .. } = self.source;
         let is_type = |name: &Ident| name.to_string().starts_with("Complex") && name != "ComplexField";
         let is_sign = |name: &Ident| {
@@ -186,6 +186,9 @@ impl Lowerer<'_> {
         if !args.iter().any(|arg| self.is_tainted(arg)) || self.source.scope.has_function(None, &name) {
             return Ok(None);
         }
+        if let Some(val) = self.composed_function(path, args)? {
+            return Ok(Some(val));
+        }
         let segment = path.path.segments.iter().nth_back(1).filter(|_| path.qself.is_none());
         let array = segment.and_then(|segment| self.infer().named_array(segment)).or_else(|| {
             let aliased = segment.and_then(|_| self.owner_type(path));
@@ -222,11 +225,11 @@ impl Lowerer<'_> {
                     ty,
                 )?
             }
-            ("from_shape_fn" | "from_fn" | "from_shape_simple_fn", Some(ty), [shape @ .., make])
-                if make.is_callable() =>
-            {
-                self.array_from_closure(path, shape, make.clone(), ty)?
-            }
+            (
+                "from_shape_fn" | "from_fn" | "from_fn_generic" | "from_shape_simple_fn",
+                Some(ty),
+                [shape @ .., make],
+            ) if make.is_callable() => self.array_from_closure(path, shape, make.clone(), ty)?,
             ("from_iter", Some(_), [.., items @ Val::Iter(_)]) => {
                 *items =
                     self.iterator_method("collect", items.clone(), Vec::new(), Some(&parse_quote!(Vec<_>)))?;
@@ -262,7 +265,7 @@ impl Lowerer<'_> {
         let runtime = self.source.runtime;
         let lengths = (0..shape.len()).map(operand);
         let (indices, closure) = match &*last_name(&path.path) {
-            "from_fn" => (2, quote!(|row, column| note((row, column)))),
+            "from_fn" | "from_fn_generic" => (2, quote!(|row, column| note((row, column)))),
             "from_shape_fn" => (1, quote!(|index| note(index))),
             _ => (0, quote!(|| note(()))),
         };

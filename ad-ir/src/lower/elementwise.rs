@@ -159,6 +159,17 @@ impl Lowerer<'_> {
                     [(zip, target.clone().borrowed(Unique)), (quote!(.and_broadcast), other.clone())];
                 self.zip(producers.into(), Traversal::ZipMutWith, f, Outcome::Dropped)?
             }
+            ("accumulate_axis_inplace", [axis]) => {
+                let pair = self.types().add(Kind::Tuple(vec![Ty::USIZE; 2]));
+                let steps = Kind::Sequence(Container::Vec, pair);
+                let steps = self.dense_constant("accumulation", &[shared.clone(), axis.clone()], steps)?;
+                let by_rows =
+                    parse_quote!(#runtime::dense::subviews(__0, #runtime::dense::functions::Axis(0)));
+                let frame = self.constant_of(by_rows, &[shared], Kind::Owned)?;
+                let items = Val::Place(self.gather(target, &frame)?).borrowed(Unique);
+                let items = self.piece_of_library("accumulated", &[items, steps.borrowed(Shared), f])?;
+                self.scatter(target.clone(), &frame, items).map(|()| UNIT)?
+            }
             ("map_axis", [_]) => {
                 let lanes = self.lanes("lanes", target, rest)?;
                 self.zip(
@@ -205,7 +216,10 @@ impl Lowerer<'_> {
         let mut producers = Vec::new();
         for (link, expr) in [(quote!(#start), first)].into_iter().chain(links.into_iter().rev()) {
             let val = match plain(expr) {
-                Expr::MethodCall(lanes) if views::is_lanes(&lanes.method.to_string(), lanes.args.len()) => {
+                Expr::MethodCall(lanes)
+                    if lanes.method == "windows"
+                        || views::is_lanes(&lanes.method.to_string(), lanes.args.len()) =>
+                {
                     let array =
                         self.expr(&lanes.receiver, None).and_then(|array| self.pin("array", array, true))?;
                     let array = self.referent(array)?.0;

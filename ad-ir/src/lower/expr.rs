@@ -93,7 +93,7 @@ impl Lowerer<'_> {
                     None => this.constant_code(expr, written).map(Val::Ssa),
                 }
             }
-            _ => this.by_form(expr, written, demand),
+            _ => this.by_form(expr, written, demand).and_then(|val| this.as_sandwich(expr, val)),
         });
         self.enclosing.depth -= 1;
         result.inspect(|val| self.note_open_type(node, expr, val))
@@ -109,6 +109,7 @@ impl Lowerer<'_> {
 
     fn by_form(&mut self, expr: &Expr, written: Option<&Type>, demand: Demand) -> Flow<Val> {
         self.expect_of_parts(expr);
+        self.units.note_operands(expr);
         match expr {
             Expr::Lit(literal) => self.literal(expr, &literal.lit),
             Expr::Path(path) => self.path(path),

@@ -24,7 +24,7 @@ const FLOAT_CONSTANTS: [&str; 9] =
 
 /// Methods whose result is an array with the receiver's elements, unless a vector has become a number.
 const KEEP_ELEMENTS: &str = "t view slice slice_axis index_axis row column diag to_owned into_owned clone \
-    clone_owned transpose sum_axis insert_axis reversed_axes normalize cross component_mul";
+    clone_owned transpose select_rows select_columns sum_axis insert_axis reversed_axes normalize cross component_mul";
 
 const TENSORS: [&str; 7] = ["Csr", "Csc", "Dcsr", "Coo", "Bsr", "Csf", "SparseVec"];
 

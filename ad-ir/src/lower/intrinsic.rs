@@ -78,6 +78,7 @@ impl Lowerer<'_> {
             Self::on_borrows,
             Self::on_borrow_lists,
             Self::on_tuples,
+            Self::on_arrays,
             Self::on_own_iterator,
             Self::on_maps,
         ];
@@ -110,17 +111,6 @@ impl Lowerer<'_> {
                     self.types().presume(ty, Kind::Float(None));
                 }
                 Val::Ssa(self.scalar(val.clone(), ty)?)
-            }
-            ("nth_lane", [Val::Lanes(lanes), at]) => self.nth_lane(lanes, at.clone())?,
-            ("coordinates", [array, at]) => {
-                self.dense_constant(name, &[array.clone(), at.clone()], Kind::Owned)?
-            }
-            ("visited", [frame, at]) => {
-                self.dense_constant("nth_position", &[frame.clone(), at.clone()], Kind::USIZE)?
-            }
-            ("append", [items, array]) => {
-                let ty = self.types().add(Kind::Tuple(Vec::new()));
-                self.dense("Appended", name, vec![items.clone(), array.clone()], ty)?
             }
             ("frozen", [val]) => {
                 let ty = self.type_of(val).unwrap_or(Ty::F64);

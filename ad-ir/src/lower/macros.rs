@@ -64,6 +64,11 @@ impl Lowerer<'_> {
         if let Some(val) = self.array_macro(call, node)? {
             return Ok(val);
         }
+        if name == "assert"
+            && let Some(done) = self.assertion_that_writes(expr)?
+        {
+            return Ok(done);
+        }
         let diverges = DIVERGING_MACROS.contains(&&*name);
         if name == "s" && !free_variables(&whole, &self.env).1.exits {
             // Its bounds may come from the shape of a differentiated array.
@@ -117,6 +122,27 @@ impl Lowerer<'_> {
             return Ok(UNIT);
         }
         Ok(Val::Ssa(value))
+    }
+
+    /// `assert!(lu.solve_mut(&mut b))` and its like, whose condition runs first.
+    fn assertion_that_writes(&mut self, call: &syn::ExprMacro) -> Flow<Option<Val>> {
+        let mut arguments = arguments_of(&call.mac);
+        ids::number_arguments(NodeId::of(&call.attrs), arguments.iter_mut().take(1));
+        let writes = |condition: &Expr| mentions(condition, |word| word.to_string().ends_with("_mut"));
+        let Some((condition, message)) = arguments.split_first().filter(|it| writes(it.0)) else {
+            return Ok(None);
+        };
+        let holds = self.condition(condition)?;
+        let mut call = call.clone();
+        let shown = quote::ToTokens::to_token_stream(&ids::without_ids(condition)).to_string();
+        call.mac.tokens = match message {
+            [] => quote::quote!(__holds, "assertion failed: {}", #shown),
+            _ => quote::quote!(__holds, #(#message),*),
+        };
+        self.scoped(|this| {
+            this.env.bind("__holds", holds);
+            this.macro_call(&call).map(Some)
+        })
     }
 
     /// Refuses what a macro that runs as it is written may not do with differentiated values.

@@ -294,7 +294,10 @@ impl Lowerer<'_> {
             self.guess_standard(method, receiver);
             return Ok(Some(val));
         }
-        self.itertools_method(method, receiver, args)
+        if let Some(val) = self.composed_method(method, receiver, args)? {
+            return Ok(Some(val));
+        }
+        self.itertools_method(method, receiver, args, written)
     }
 
     /// Whether the type is an array or a reference to one, as far as can be seen.

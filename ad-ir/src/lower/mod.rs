@@ -26,6 +26,7 @@ mod cell;
 mod chunks;
 mod cloning;
 mod collecting;
+mod composed;
 mod constant;
 mod control;
 mod conversion;
@@ -73,6 +74,7 @@ mod renaming;
 mod reports;
 mod resolved;
 mod rule;
+mod sandwiches;
 mod scope;
 mod sequence;
 mod sequence_intrinsic;
@@ -165,6 +167,8 @@ struct Demoted {
     stores_closures: bool,
     foresight: foresight::Foresight,
     repointed: reborrows::Repointed,
+    /// Whether each decomposition has its vectors in sandwiches only.
+    constant_vectors: HashMap<NodeId, bool>,
 }
 
 /// One attempt at lowering a function. Its methods are in the files of this folder, by construct.
@@ -184,6 +188,8 @@ struct Lowerer<'a> {
     smalls: Smalls,
     sizes: sizes::Sizes,
     distributions: draws::Distributions,
+    units: composed::Units,
+    sandwiches: sandwiches::Sandwiches,
     dynamics: dynamic::Dynamics,
     guesses: Guesses,
     demoted: Demoted,
@@ -223,7 +229,9 @@ pub(crate) fn lower_with_guesses(source: &Source) -> Result<(Function, Guesses),
                 let error = source.with_line(error, &numbered, lowerer.refused_node.get());
                 return Err(Refusal { error, cause: lowerer.refused_for.get() });
             }
-            Ok(()) if lowerer.find_repointed() | lowerer.foresee() => demoted = lowerer.demoted,
+            Ok(()) if lowerer.find_repointed() | lowerer.foresee() | lowerer.find_constant_vectors() => {
+                demoted = lowerer.demoted
+            }
             Ok(()) | Err(Stop::Diverged) => return Ok(lowerer.finish()),
         }
     }
@@ -247,6 +255,8 @@ impl<'a> Lowerer<'a> {
             smalls: Smalls::default(),
             sizes: Default::default(),
             distributions: Default::default(),
+            units: Default::default(),
+            sandwiches: Default::default(),
             dynamics: dynamic::Dynamics::of(source),
             guesses: Guesses::default(),
             demoted,

@@ -106,6 +106,10 @@ impl Lowerer<'_> {
         if let Some((condition, inner, entry)) = self.split_entry(pattern, &val)? {
             return Ok(Parts::Split(condition, vec![(inner, Part::Ready(entry))]));
         }
+        if let Some((condition, payloads)) = self.case_of_pair(pattern, &val)? {
+            let parts = payloads.into_iter().map(|(inner, it)| (inner, it.map_or(Part::Absent, Part::Ready)));
+            return Ok(Parts::Split(condition, parts.collect()));
+        }
         let always = Val::Flag(true);
         Ok(match (pattern, &val, self.kind_of(&val)) {
             (Pat::Tuple(tuple), Val::Tuple(_), kind) | (Pat::Tuple(tuple), _, kind @ Kind::Tuple(_)) => {

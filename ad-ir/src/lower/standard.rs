@@ -287,7 +287,7 @@ impl Lowerer<'_> {
     }
 
     /// Runs the expression that `call` makes of the arguments, which may read derivatives but not keep them.
-    fn observe(
+    pub(super) fn observe(
         &mut self,
         receiver: Val,
         args: &[Val],

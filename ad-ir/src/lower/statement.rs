@@ -18,9 +18,10 @@ impl Lowerer<'_> {
                 if !matches!(statement, Stmt::Item(_)) {
                     this.refuse_conditional(statement)?;
                 }
+                let changed = this.roles_after(statement);
                 match statement {
                     Stmt::Item(_) => {}
-                    Stmt::Local(local) => this.local(local)?,
+                    Stmt::Local(local) => this.local_with_roles(local, &block.stmts[at + 1..])?,
                     Stmt::Expr(tail, None) if is_last => {
                         return this.with_temporaries(tail, |this| this.value_as(tail, written));
                     }
@@ -38,6 +39,7 @@ impl Lowerer<'_> {
                         }
                     }
                 }
+                this.sandwiches.restore(changed);
             }
             Ok(UNIT)
         })
@@ -60,7 +62,7 @@ impl Lowerer<'_> {
         }
     }
 
-    fn local(&mut self, local: &syn::Local) -> Flow<()> {
+    pub(super) fn local(&mut self, local: &syn::Local) -> Flow<()> {
         let (pattern, written) = match &local.pat {
             syn::Pat::Type(typed) => (&*typed.pat, Some(&*typed.ty)),
             pattern => (pattern, None),

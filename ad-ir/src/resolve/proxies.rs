@@ -1,10 +1,13 @@
 //! A *proxy* is a function with a custom rule and the option `stands_for`, which names another crate's function.
 //! Differentiated calls of that function go to it.
 
+use super::Reach;
 use super::index::{ItemId, ItemKind};
 use super::names::{Meaning, Namespace, names_of, path_of};
 use super::sight::Sight;
 use crate::ir::TypeName;
+use crate::library::{self, Shelf};
+use crate::syntax::mentions;
 use proc_macro2::Span;
 
 pub struct Proxy {
@@ -39,6 +42,26 @@ impl Sight {
             _ => None,
         };
         globs.filter_map(source).max()
+    }
+
+    /// Whether `ty` holds one of rand_distr's distributions of a family that differentiated code makes.
+    pub fn may_hold_differentiated_distribution(&self, ty: &syn::Type) -> bool {
+        let is_made = |family: &str| {
+            let makes = |&function: &ItemId| {
+                let file = self.krate.file_of(function);
+                let is_constructor =
+                    |at| matches!(&file.path(at).0[..], [owner, name] if owner == family && name == "new");
+                self.krate.items[function].tokens.clone().any(is_constructor)
+                    && self.of(function, false).reach() != Reach::Never
+            };
+            self.krate.functions.values().flatten().any(makes)
+        };
+        mentions(ty, |word| library::holds(Shelf::Draws, &word.to_string()) && is_made(&word.to_string()))
+    }
+
+    /// Whether a word of the crate's passes `test`, which is also given the token after it.
+    pub fn has_word(&self, test: impl Fn(&str, &str) -> bool) -> bool {
+        self.krate.files.values().any(|file| file.whole().any(|at| test(file.word(at), file.word(at + 1))))
     }
 
     /// The proxies of functions that have this name, each with the names in that function's path.

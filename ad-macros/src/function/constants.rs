@@ -17,7 +17,10 @@ pub fn demote(
     let generics = signature.generics.clone();
     let mut first_with_floats = None;
     for parameter in signature.parameters.iter_mut().filter(|parameter| parameter.is_differentiated()) {
-        if !sight.is_constant(&parameter.referent, &[&sig.generics, &owner.generics], &sig.output) {
+        if !sight.is_constant(&parameter.referent, &[&sig.generics, &owner.generics], &sig.output)
+            || sight.reach() != Reach::Asked
+                && sight.may_hold_differentiated_distribution(&parameter.referent)
+        {
             continue;
         }
         let underived = sight.underived_in(&parameter.referent, &generics);

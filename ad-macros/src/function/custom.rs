@@ -2,7 +2,7 @@
 
 use super::arguments::tangent_from_loan;
 use super::bodies::Variables;
-use super::custom_outputs::AroundRule;
+use super::custom_outputs::{AroundRule, InSecondOrder};
 use super::entry::{borrowed, tuple};
 use super::types::is_f64_slice;
 use super::{Function, is_callback, is_consumed, label, local};
@@ -26,11 +26,6 @@ pub fn validate(options: &Options, signature: &Signature) -> syn::Result<()> {
     if let Some(parameter) = find(|it| is_callback(it) || it.view.is_some()) {
         let advice = "a function with a custom derivative cannot take a closure or a mutable view; pass values, \
                       or a `&mut` to an array or a slice";
-        return Err(Error::new_spanned(&parameter.referent, advice));
-    }
-    if let Some(parameter) = find(|it| it.passing == Passing::Unique).filter(|_| options.has(Mode::Hessian)) {
-        let advice =
-            "`hessian` cannot go through a custom rule that takes a `&mut`; return what it would write";
         return Err(Error::new_spanned(&parameter.referent, advice));
     }
     if options.vjp.is_some() && has_lifetimes(&signature.result) {
@@ -62,6 +57,11 @@ fn passed_again(parameter: &Parameter) -> TokenStream {
     } else {
         passed(parameter)
     }
+}
+
+/// The same for a `vjp`, which is shown what a `&mut` held before the call.
+fn as_kept(parameter: &Parameter) -> TokenStream {
+    if parameter.passing == Passing::Unique { borrowed(parameter) } else { passed_again(parameter) }
 }
 
 impl Function<'_> {
@@ -234,8 +234,7 @@ impl Function<'_> {
         let Variables { along, seed, result, .. } = Variables::default();
         let gradients = tuple(self.inputs().map(|parameter| parameter.shadow_name("grad")));
         let gradients_ty = self.gradients_type();
-        let as_kept =
-            |it: &Parameter| if it.passing == Passing::Unique { borrowed(it) } else { passed_again(it) };
+
         let kept = self.parameters().iter().map(as_kept);
         let given_seed = (!self.signature.returns_unit()).then(|| quote!(#seed,));
         let at = local("at__");
@@ -291,24 +290,31 @@ impl Function<'_> {
         let keep = self.keep_arguments();
         let filled = self.full_tangents();
         let result_tan = local("result_tan__");
-        let call =
-            self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed, 0_usize, TokenStream::new()));
-        let names: Vec<_> = self.differentiated().map(|parameter| parameter.shadow_name("tan")).collect();
-
+        let at = local("at__");
+        let AroundRule { before, each, after_each, .. } = self.outputs_in_forward(&at);
+        let call = self.options.jvp.as_ref().map(|rule| self.call_jvp(rule, passed, &at, after_each));
+        let inputs: Vec<_> = self.inputs().map(|parameter| parameter.shadow_name("tan")).collect();
+        let names = self.differentiated().map(|parameter| parameter.shadow_name("tan"));
+        let outputs = self.keep_outputs();
+        let (note_tangents, stash_tangents) = self.keep_tangents_of_outputs();
         let tangents = local("tangents__");
         let keeper = quote!(#runtime::key::<#runtime::ByParts>());
         let cloner = quote!(#runtime::key::<#runtime::ByClone>());
         quote! {
             #keep
-            let (#(#names,)*) = { #filled (#(#names(0),)*) };
+            let #at = 0_usize;
+            let (#(#inputs,)*) = { #filled (#(#inputs(#at),)*) };
+            #before #each
             let #tangents = (#(::core::clone::Clone::clone(&#names),)*);
             let (#result, #result_tan) =
                 if #tape.runs_effects() { #call } else { (#tape.recall(#keeper), #tape.recall(#cloner)) };
             #tape.note(#keeper, &#result);
             #tape.note(#cloner, &#result_tan);
+            #outputs #note_tangents
             #tape.stash(&#result);
             #tape.stash(&#tangents);
             #tape.stash(&#result_tan);
+            #stash_tangents
             #runtime::Done(
                 ::core::option::Option::Some((#result, #runtime::into_shadow(#along, &[#result_tan])))
             )
@@ -325,9 +331,18 @@ impl Function<'_> {
         let types = self.differentiated().map(|parameter| self.types().owned_tangent(parameter));
         let restore = self.restore_arguments();
         let tangent_ty = self.types().tangent(&self.signature.result);
-        let gradients = tuple(self.differentiated().map(|parameter| parameter.shadow_name("grad")));
+        let gradients = tuple(self.inputs().map(|parameter| parameter.shadow_name("grad")));
         let gradients_ty = self.gradients_type();
-        let arguments = self.parameters().iter().map(passed_again);
+        let arguments = self.parameters().iter().map(as_kept);
+        let InSecondOrder {
+            unstash,
+            take,
+            seeded,
+            arguments: of_outputs,
+            loans: output_loans,
+            tangents,
+            values,
+        } = self.outputs_in_second_order(&callee);
         let loans = self.parameters().iter().map(|parameter| {
             let tangent = parameter.shadow_name("tan");
             if parameter.is_differentiated() {
@@ -344,28 +359,29 @@ impl Function<'_> {
             let #callee = { use #runtime::fallback::*; { use #rule as __callee; __callee::__forward() } };
             #callee.differentiated_call(());
             let (#found, #found_tan): (#gradients_ty, _) = #callee.pair(#callee.jvp(
-                #lanes, #along, (#(#arguments,)* &#result, #given_seed),
+                #lanes, #along, (#(#arguments,)* &#result, #given_seed #of_outputs),
                 (
                     #(#callee.lend(#loans),)* #callee.lend(::core::option::Option::Some(&#result_tan)),
-                    #seed_loan
+                    #seed_loan #output_loans
                 ),
             ));
         };
         let [(lend, add), (lend_tangents, add_tangents)] =
             [Order::Adjoint, Order::AdjointTangent].map(|order| self.add_gradients(order, quote!(0)));
         quote! {
+            #unstash
             let #result_tan = #runtime::into_shadow(#along, &[#tape.unstash::<#tangent_ty>()]);
             let (#(#names,)*) = #tape.unstash::<(#(#types,)*)>();
             #(let #names = #runtime::into_shadow(#along, &[#names]);)*
-            #restore #lend #lend_tangents
+            #restore #lend #lend_tangents #take
             let (#seed, #seed_tan) = #seed;
             let [#seed] = #runtime::tangents_of(#along, &#result, #seed);
-            if #runtime::is_used(&#seed, 0) || !#runtime::Shadow::is_zero_shadow(&#seed_tan) {
+            if #runtime::is_used(&#seed, 0) || !#runtime::Shadow::is_zero_shadow(&#seed_tan) #seeded {
                 #call
                 let [#gradients] = #runtime::tangents_of(#along, &#found, #found_tan);
-                #add_tangents
+                #tangents #add_tangents
                 let #gradients = #found;
-                #add
+                #values #add
             }
             #runtime::Done(::core::option::Option::None)
         }

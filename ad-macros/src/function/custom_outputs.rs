@@ -6,7 +6,7 @@
 use super::bodies::Variables;
 use super::{Function, is_output, label};
 use proc_macro2::TokenStream;
-use pullback_ir::ir::Passing;
+use pullback_ir::ir::{Order, Passing};
 use pullback_ir::syntax::Parameter;
 use quote::quote;
 
@@ -20,6 +20,20 @@ pub(super) struct AroundRule {
     /// Terms that say whether an output has a seed, each after a `||`.
     pub seeded: TokenStream,
     pub after_each: TokenStream,
+}
+
+/// What a replay in second order does for the outputs, in this order.
+#[derive(Default)]
+pub(super) struct InSecondOrder {
+    pub unstash: TokenStream,
+    /// Takes their seeds out of their shadows.
+    pub take: TokenStream,
+    pub seeded: TokenStream,
+    pub arguments: TokenStream,
+    pub loans: TokenStream,
+    /// Statements that bind as their gradients the tangents of what the rule has left, and then its values.
+    pub tangents: TokenStream,
+    pub values: TokenStream,
 }
 
 impl Function<'_> {
@@ -121,6 +135,65 @@ impl Function<'_> {
             }
         };
         self.written_parameters().rev().filter(|it| is_output(it)).map(restore).collect()
+    }
+
+    /// The same as [`Self::keep_outputs`] for their tangents: statements that find those, and that stash them.
+    pub(super) fn keep_tangents_of_outputs(&self) -> (TokenStream, TokenStream) {
+        let runtime = &self.runtime;
+        let Variables { along, tape, .. } = Variables::default();
+        let cloner = quote!(#runtime::key::<#runtime::ByClone>());
+        let keep = |parameter: &Parameter| {
+            let name = &parameter.name;
+            let ty = self.types().owned_tangent(parameter);
+            let [loan, last] = ["loan__", "last_tan__"].map(|end| parameter.shadow_name(end));
+            let find = quote! {
+                let #last: #ty = if #tape.runs_effects() {
+                    #runtime::directions_of(#along, &*#name, #runtime::copied(#loan.as_deref()))(0)
+                } else {
+                    #tape.recall(#cloner)
+                };
+                if let ::core::option::Option::Some(#loan) = #loan.as_deref_mut().filter(|_| !#tape.runs_effects()) {
+                    #runtime::add_direction(#along, #loan, ::core::clone::Clone::clone(&#last), 0);
+                }
+                #tape.note(#cloner, &#last);
+            };
+            (find, quote!(#tape.stash(&#last);))
+        };
+        self.written_parameters().filter(|it| is_output(it)).map(keep).unzip()
+    }
+
+    /// For a `vjp` that runs in forward mode, as `callee`.
+    pub(super) fn outputs_in_second_order(&self, callee: &proc_macro2::Ident) -> InSecondOrder {
+        let runtime = &self.runtime;
+        let Variables { along, tape, .. } = Variables::default();
+        let mut parts = InSecondOrder::default();
+        for parameter in self.written_parameters().filter(|it| is_output(it)) {
+            let ty = self.types().owned_tangent(parameter);
+            let [last, last_tan, seed, seed_tan, directions, gradient] =
+                ["last__", "last_tan__", "seed__", "seed_tan__", "directions__", "grad"]
+                    .map(|end| parameter.shadow_name(end));
+            let later = parts.unstash;
+            parts.unstash =
+                quote!(let #last_tan = #runtime::into_shadow(#along, &[#tape.unstash::<#ty>()]); #later);
+            for (order, name) in [(Order::Adjoint, &seed), (Order::AdjointTangent, &seed_tan)] {
+                let take = self.take_directions(parameter, order.suffix(), quote!(#last));
+                parts.take.extend(quote!(#take let mut #name: #ty = #directions(0);));
+            }
+            parts.take.extend(quote!(let mut #seed_tan = #runtime::into_shadow(#along, &[#seed_tan]);));
+            parts.seeded.extend(
+                quote!(|| #runtime::is_used(&#seed, 0) || !#runtime::Shadow::is_zero_shadow(&#seed_tan)),
+            );
+            parts.arguments.extend(quote!(#last, &mut #seed,));
+            parts.loans.extend(quote! {
+                #callee.lend(::core::option::Option::Some(&#last_tan)),
+                #callee.lend(::core::option::Option::Some(&mut #seed_tan)),
+            });
+            parts
+                .tangents
+                .extend(quote!(let [#gradient] = #runtime::tangents_of(#along, &#seed, #seed_tan);));
+            parts.values.extend(quote!(let #gradient = #seed;));
+        }
+        parts
     }
 
     /// For a `vjp`, whose loans have been unwrapped and which runs for the direction `at`.

@@ -334,10 +334,11 @@ tuples!(2: A 0 B 1);
 tuples!(3: A 0 B 1 C 2);
 tuples!(4: A 0 B 1 C 2 D 3);
 
+tuples!(5: A 0 B 1 C 2 D 3 E 4);
+
 /// For `Matrix4::new` and its like.
 #[cfg(any(feature = "glam", feature = "nalgebra"))]
 const _: () = {
-    tuples!(5: A 0 B 1 C 2 D 3 E 4);
     tuples!(6: A 0 B 1 C 2 D 3 E 4 G 5);
     tuples!(8: A 0 B 1 C 2 D 3 E 4 G 5 H 6 I 7);
     tuples!(9: A 0 B 1 C 2 D 3 E 4 G 5 H 6 I 7 J 8);

@@ -245,6 +245,7 @@ blocks! {
 }
 
 // An isometry is one column, whose length tells its kind of rotation. A similarity has its scale after that.
+// A dual quaternion is one column too.
 blocks! {
     [] "rotation" in 4 by 1: 2 by 1 from 0;
     [] "rotation" in 6 by 1: 2 by 2 from 0;
@@ -254,6 +255,8 @@ blocks! {
     [] "translation" in 6 by 1: 2 by 1 from 4;
     [] "translation" in 7 by 1: 3 by 1 from 4;
     [] "translation" in 12 by 1: 3 by 1 from 9;
+    [] "real" in 8 by 1: 4 by 1 from 0;
+    [] "dual" in 8 by 1: 4 by 1 from 4;
     [] "isometry" in 5 by 1: 4 by 1 from 0;
     [] "isometry" in 7 by 1: 6 by 1 from 0;
     [] "isometry" in 8 by 1: 7 by 1 from 0;

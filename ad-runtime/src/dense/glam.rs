@@ -7,7 +7,7 @@ use super::floats::Floats;
 use super::frame::Accumulates;
 use super::joined::Piece;
 use super::operand::{Receiver, settings};
-use super::operators::{by_formulas, operators, pairs, prelude::*};
+use super::operators::{by_formulas, linear_spaces, operators, pairs, prelude::*};
 use super::region::Shape;
 use super::rules::*;
 use crate::buffers::{recycle, to_vec};
@@ -120,13 +120,13 @@ family!(Mat, to_cols_array, from_cols_array(&):
 family!(Affine, to_cols_array, from_cols_array(&): Affine2 f32 2 3, Affine3A f32 3 4, DAffine2 f64 2 3, DAffine3 f64 3 4);
 
 /// Types that can be negated, and have a number on the left of an operator.
-macro_rules! linear_spaces {
+macro_rules! scalable {
     ($($name:ident)*) => {$(
         operators!(negation ['a] $name; ['a] &'a $name;);
         operators!(binary [T: Real] T, $name; ['a, T: Real] T, &'a $name;);
     )*};
 }
-linear_spaces!(Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat3A Mat4 DMat2 DMat3 DMat4);
+scalable!(Vec2 Vec3 Vec3A Vec4 DVec2 DVec3 DVec4 Quat DQuat Mat2 Mat3 Mat3A Mat4 DMat2 DMat3 DMat4);
 
 macro_rules! mapped {
     ($name:ident $float:ident $len:literal: $($source:ty),*) => {$(
@@ -254,17 +254,7 @@ settings! {
 // The rule of each name, from the table in `pullback-rules`.
 include!(concat!(env!("OUT_DIR"), "/glam.rs"));
 
-macro_rules! by_floats {
-    ($($family:ident)*) => {$(
-        pairs! {
-            $family $family: Add => Each<Plus>, Sub => Each<Minus>, AddAssign => InPlace<Plus>, SubAssign => InPlace<Minus>;
-            $family Scalar: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
-            Scalar $family: Mul => Each<Times>;
-            $family Unread: Neg => Each<Negated>;
-        }
-    )*};
-}
-by_floats!(Vec Mat Quat);
+linear_spaces!(Vec Mat Quat);
 
 pairs! {
     Vec Vec: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;

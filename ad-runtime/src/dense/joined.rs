@@ -28,7 +28,7 @@ macro_rules! tuples {
     ($($item:ident $at:tt)*) => {
         impl<K: Kind, $($item: Form),*> Form for Joined<K, ($($item,)*)> {
             type Kind = K;
-            const SIGN: Sign = Sign { family: K::FAMILY, shape: None, is_optional: false, is_joined: true, ..A::SIGN };
+            const SIGN: Sign = Sign { family: K::FAMILY, shape: None, is_optional: false, is_complex: false, is_joined: true, ..A::SIGN };
             type Shadow<Along: Directions> = ($($item::Shadow<Along>,)*);
 
             fn copy_out<Along: Directions, F: Real>(shadow: &(impl Target + ?Sized), parts: &Parts, flat: &mut [F]) -> u8 {
@@ -60,7 +60,7 @@ macro_rules! tuples {
             fn part_lengths(&self) -> Parts {
                 let mut parts = Parts::default();
                 $(
-                    let len = self.$at.outline().map_or(0, |shape| shape.len());
+                    let len = self.$at.outline().map_or(0, |shape| shape.len() * $item::Form::SIGN.floats_per_element());
                     parts[$at] = len.try_into().expect("a factor has fewer than 2³² elements");
                 )*
                 parts

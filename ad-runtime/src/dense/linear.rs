@@ -41,6 +41,9 @@ pub trait Linear: 'static {
     }
 
     fn flow<T: Track>(call: &Call<'_, T>);
+
+    /// See [`OnComplexArrays::Own`].
+    fn flow_on_pairs<T: Track>(_: &Call<'_, T>) {}
 }
 
 #[derive(Clone, Copy)]
@@ -60,6 +63,9 @@ pub enum OnComplexArrays {
     Alike,
     /// It takes the two parts of each element for elements.
     AsReals,
+    /// It has a flow of its own for them, in which each element is a pair of floats.
+    #[allow(dead_code, reason = "it belongs to a feature")]
+    Own,
 }
 
 #[derive(Clone, Copy)]

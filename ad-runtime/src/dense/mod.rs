@@ -11,6 +11,8 @@ mod call;
 mod complex;
 #[cfg(any(feature = "glam", feature = "nalgebra"))]
 mod conversions;
+#[cfg(feature = "rand_distr")]
+mod draws;
 mod element;
 #[cfg(any(feature = "glam", feature = "num-complex"))]
 mod fixed;
@@ -47,14 +49,24 @@ mod vanishing;
 
 pub use arguments::Stays;
 pub use arrays::row_major::{ElementsMut, elements};
-pub use arrays::{Storage, broadcast_like, coordinates, functions, lane, nth_index, stretch, viewed, zipped};
+pub use arrays::{
+    Storage, axis_chunk, axis_window, block, broadcast_like, coordinates, functions, halves, lane, nth_index,
+    viewed, zipped,
+};
 pub use call::{Dense, Found, Has, Making, MayBeDense, Unmade};
+#[cfg(feature = "rand_distr")]
+pub use draws::{is_exponentiated, parameters, standard_member};
 pub use element::Float;
 pub use frame::*;
 pub use inherent::Operation;
 pub use linear::Linear;
+#[cfg(feature = "nalgebra")]
+pub use matrices::composed::{if_solved, probing, spectrum, verdict};
 pub use operand::{Receiver, Setting, expect_operand};
-pub use orders::{FixedLengths, elements_wanted, folded_axis, folding_axis, subviews, zipping_mutably};
+pub use orders::{
+    FixedLengths, accumulation, by_key, by_order, elements_wanted, folded_axis, folding_axis, subviews,
+    zipping_mutably,
+};
 pub use positions::*;
 
 /// The methods of `Differentiable` by which a checkpoint keeps a clone.

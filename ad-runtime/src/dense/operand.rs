@@ -52,10 +52,15 @@ families! {
     Transform,
     AffineTransform like Transform,
     Perspective,
+    Orthographic,
+    Scale,
+    /// A dual quaternion.
+    Dual,
+    UnitDual,
     Lu,
     Cholesky,
     Qr,
-    /// Factors with pivoted columns, which stand for their product.
+    /// Factors with pivoted columns, or Schur's, which stand for their product.
     Pivoted,
     Eigen,
     Svd,
@@ -396,6 +401,7 @@ settings! {
     [] (usize, usize, usize) => Integers: |it| [it.0, it.1, it.2];
     [] (usize, usize, usize, usize) => Integers: |it| [it.0, it.1, it.2, it.3];
     [] (usize, usize, usize, usize, usize) => Integers: |it| [it.0, it.1, it.2, it.3, it.4];
+    [] std::slice::Iter<'_, usize> => Integers: |it| *it.as_slice();
     [] std::ops::RangeFull => Unread: |_| [];
     [T] std::ops::Range<T> => Unread: |_| [];
     [T] std::ops::RangeFrom<T> => Unread: |_| [];

@@ -214,3 +214,18 @@ macro_rules! by_formulas {
 }
 #[cfg(any(feature = "glam", feature = "nalgebra"))]
 pub(super) use by_formulas;
+
+/// Gives the sums and the multiples of each family their rules.
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
+macro_rules! linear_spaces {
+    ($($family:ident)*) => {$(
+        pairs! {
+            $family $family: Add => Each<Plus>, Sub => Each<Minus>, AddAssign => InPlace<Plus>, SubAssign => InPlace<Minus>;
+            $family Scalar: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
+            Scalar $family: Mul => Each<Times>;
+            $family Unread: Neg => Each<Negated>;
+        }
+    )*};
+}
+#[cfg(any(feature = "glam", feature = "nalgebra"))]
+pub(super) use linear_spaces;

@@ -4,6 +4,7 @@ use super::frame::{Elementwise, Frame};
 use super::region::{Region, Shape};
 use crate::protocol::swaps_into;
 use ndarray::{Array, ArrayRef, Axis, Dimension, RemoveAxis, Zip};
+use std::cmp::Ordering;
 
 /// The swaps that take row-major elements to the order of `map`.
 pub(super) fn mapping_swaps<T, D: Dimension>(array: &ArrayRef<T, D>) -> Vec<usize> {
@@ -64,6 +65,29 @@ pub fn folded_axis<T, D: RemoveAxis>(array: &ArrayRef<T, D>, axis: Axis) -> Fram
 pub fn folding_axis<T, D: RemoveAxis>(array: &ArrayRef<T, D>, axis: Axis) -> Frame<Array<(), D::Smaller>> {
     let result = folded_axis(array, axis);
     if array.is_empty() { result } else { zipping_mutably(&result.like, &array.index_axis(axis, 0)) }
+}
+
+/// The positions of the two elements that each step of `accumulate_axis_inplace` is given.
+#[track_caller]
+pub fn accumulation<T, D: Dimension>(array: &ArrayRef<T, D>, axis: Axis) -> Vec<(usize, usize)> {
+    let mut positions = array.map(|_| 0);
+    positions.iter_mut().zip(0..).for_each(|(position, at)| *position = at);
+    let mut steps = Vec::new();
+    positions.accumulate_axis_inplace(axis, |&earlier, &mut later| steps.push((earlier, later)));
+    steps
+}
+
+/// The order of positions in `items`, for a method that compares those in their place.
+pub fn by_order<T>(
+    items: &[T],
+    mut order: impl FnMut(&T, &T) -> Ordering,
+) -> impl FnMut(&usize, &usize) -> Ordering {
+    move |&a, &b| order(&items[a], &items[b])
+}
+
+/// The same for keys.
+pub fn by_key<T, K>(items: &[T], mut key: impl FnMut(&T) -> K) -> impl FnMut(&usize) -> K {
+    move |&at| key(&items[at])
 }
 
 #[diagnostic::on_unimplemented(

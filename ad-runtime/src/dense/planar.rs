@@ -22,7 +22,9 @@ impl<R: Linear, const N: usize> Linear for OverComplex<R, N> {
     const LOCATE: Option<Locate> = R::LOCATE;
 
     fn flow<T: Track>(call: &Call<'_, T>) {
-        if const { matches!(R::ON_COMPLEX, OnComplexArrays::AsReals) } {
+        if const { matches!(R::ON_COMPLEX, OnComplexArrays::Own) } {
+            R::flow_on_pairs(call);
+        } else if const { matches!(R::ON_COMPLEX, OnComplexArrays::AsReals) } {
             let operands: [_; N] = std::array::from_fn(|at| as_reals(call.operands[at]));
             R::flow(&Call { operands: &operands, result: as_reals(call.result), ..*call });
         } else {

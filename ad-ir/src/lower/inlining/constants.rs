@@ -24,6 +24,7 @@ impl<'a> Lowerer<'a> {
                 match (path.path.get_ident(), self.source.function(&path.path)) {
                     (Some(_), _) if self.env.get(&name).is_some() => false,
                     (_, Some(function)) => sight.is_formula(function),
+                    (_, None) if small::is_short_constructor(&path.path, self.source) => true,
                     (Some(_), None) => false,
                     (None, None) => is_member(&name) || small::may_construct(&path.path, self.source),
                 }

@@ -13,7 +13,7 @@ mod parts;
 
 pub(super) use constructors::may_construct;
 pub(super) use methods::may_be_method;
-pub(super) use names::is_of_glam;
+pub(super) use names::{is_of_glam, is_short_constructor};
 
 use super::val::{UNIT, Val};
 use super::{Flow, Lowerer, Stop};
@@ -61,7 +61,7 @@ impl Lowerer<'_> {
         self.smalls.built.contains_key(&value)
     }
 
-    fn small_type(&mut self, shape: Small) -> Ty {
+    pub(in crate::lower) fn small_type(&mut self, shape: Small) -> Ty {
         self.types().add_with(Kind::Owned, Some(Detail::Small(shape)))
     }
 

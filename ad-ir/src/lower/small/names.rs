@@ -112,6 +112,10 @@ pub(super) fn constructor_for(function: &str) -> Option<syn::ExprPath> {
     syn::parse_str(&format!("::glam::{name}::{}", form.family.constructor()?)).ok()
 }
 
+pub(in crate::lower) fn is_short_constructor(path: &syn::Path, source: &Source) -> bool {
+    constructor_for(&last_name(path)).is_some() && source.is_of_crate("glam", path)
+}
+
 /// The position of the variant of glam's `EulerRot` that `path` names.
 pub(super) fn euler_order(path: &syn::Path) -> Option<usize> {
     let (owner, name) = crate::syntax::owner_and_name(path);

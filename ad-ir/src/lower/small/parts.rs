@@ -50,11 +50,11 @@ impl Lowerer<'_> {
         for (member, form) in shape.form().fields() {
             if at < form.count() {
                 let field = self.member_of(whole, member);
-                return if form.family == SmallFamily::Number {
-                    field
-                } else {
-                    self.float_at(&field, shape.with_form(form), at)
-                };
+                let is_float = form.family == SmallFamily::Number;
+                // The field may have been named before the type of the whole was known.
+                let ty = if is_float { shape.element } else { self.small_type(shape.with_form(form)) };
+                self.types().unify(field.ty, ty);
+                return if is_float { field } else { self.float_at(&field, shape.with_form(form), at) };
             }
             at -= form.count();
         }
@@ -63,7 +63,7 @@ impl Lowerer<'_> {
     }
 
     /// What `base` wraps that is of this family.
-    pub(super) fn wrapped(&mut self, base: &Val, family: SmallFamily) -> Flow<Option<Val>> {
+    pub(in crate::lower) fn wrapped(&mut self, base: &Val, family: SmallFamily) -> Flow<Option<Val>> {
         let mut members = Vec::new();
         let mut shape = self.small_of(base);
         while let Some(outer) = shape.filter(|it| it.family != family) {

@@ -30,7 +30,7 @@ use syn::{Expr, parse_quote};
 
 /// Methods that write, and whose names [`dense`] does not list.
 const WRITERS: [&str; 6] =
-    ["mapv_inplace", "map_inplace", "apply", "zip_mut_with", "copy_from_slice", "swap"];
+    ["accumulate_axis_inplace", "mapv_inplace", "map_inplace", "apply", "zip_mut_with", "copy_from_slice"];
 
 /// One method on the way from an array to a view.
 #[derive(Clone)]
@@ -72,14 +72,17 @@ impl View {
 pub(super) fn is_lanes(name: &str, args: usize) -> bool {
     match name.trim_end_matches("_mut") {
         "rows" | "columns" | "outer_iter" | "row_iter" | "column_iter" => args == 0,
-        "lanes" | "axis_iter" => args == 1,
+        "lanes" | "axis_iter" | "exact_chunks" => args == 1,
+        "axis_chunks_iter" | "axis_windows" | "windows_with_stride" => args == 2,
         _ => false,
     }
 }
 
 /// The shared view that has this mutable twin.
 fn shared_name(name: &str, args: usize) -> Option<&str> {
-    name.strip_suffix("_mut").filter(|name| dense::has(name, Use::Shares) || is_lanes(name, args))
+    let is_view =
+        |name: &&str| dense::has(name, Use::Shares) || is_lanes(name, args) || *name == "multi_slice";
+    name.strip_suffix("_mut").filter(is_view)
 }
 
 /// What is known of the views that have been made.
@@ -192,7 +195,7 @@ impl Lowerer<'_> {
         }
         let is_known = self.is_array(target) || method.demand == Demand::IntoIterator;
         let has_lanes = match name {
-            "windows" => self.is_array(target) && args.len() == 1,
+            "windows" => matches!(args, [size] if self.is_array(target) || self.has_coordinates(size)),
             _ => is_lanes(name, args.len()) && (is_known || !["rows", "columns"].contains(&name)),
         };
         if has_lanes && (shared.is_some() || self.is_tainted(target)) {
@@ -203,12 +206,12 @@ impl Lowerer<'_> {
                 self.constant_of(parse_quote!(#runtime::dense::lane_count(__0)), &[all], Kind::USIZE)?;
             return self.part_of_library("lanes", &[Val::Lanes(lanes), count]).map(Some);
         }
-        if let Some(shared) = shared {
-            let turbofish = method.turbofish;
-            let ident = syn::Ident::new(shared, method.ident.span());
-            let operands = (1..=args.len()).map(operand);
-            let hop = self.hop(parse_quote!(__0.#ident #turbofish(#(#operands),*)), shared, target, args)?;
-            return self.view_through(Self::extended(target, hop)).map(Some);
+        match (shared, args) {
+            (Some("multi_slice"), [Val::Tuple(slices)]) => {
+                return self.disjoint_views(target, slices).map(Some);
+            }
+            (Some(_), _) => return self.view_by(method, target, args).map(Some),
+            _ => {}
         }
         let Val::View(view) = target else { return Ok(None) };
         let run = |this: &mut Self, array| this.method(method, array, args.to_vec(), written);
@@ -217,6 +220,7 @@ impl Lowerer<'_> {
             "iter" | "iter_mut" | "into_iter" => Val::Iter(self.iterator(target.clone())?),
             _ if dense::has(name, Use::Writes)
                 || WRITERS.contains(&name)
+                || super::composed::writes(name)
                 || name == "indexed_iter_mut" && view.window.is_none() =>
             {
                 self.through_copy(view, run)?
@@ -226,6 +230,47 @@ impl Lowerer<'_> {
                 run(self, shared)?
             }
         }))
+    }
+
+    /// Whether an index or a size is a tuple or an array, which no slice takes.
+    pub(super) fn has_coordinates(&self, val: &Val) -> bool {
+        matches!(val, Val::Tuple(_)) || matches!(self.kind_of(val), Kind::Tuple(_) | Kind::Sequence(..))
+    }
+
+    pub(super) fn mutable_view(&mut self, name: &syn::Ident, target: &Val, args: &[Val]) -> Flow<Val> {
+        self.view_by(MethodName::made_up(name), target, args)
+    }
+
+    fn view_by(&mut self, method: MethodName, target: &Val, args: &[Val]) -> Flow<Val> {
+        let name = method.to_string();
+        let shared = name.trim_end_matches("_mut");
+        let turbofish = method.turbofish;
+        let ident = syn::Ident::new(shared, method.ident.span());
+        let operands = (1..=args.len()).map(operand);
+        let hop = self.hop(parse_quote!(__0.#ident #turbofish(#(#operands),*)), shared, target, args)?;
+        self.view_through(Self::extended(target, hop))
+    }
+
+    /// `multi_slice_mut`. It also runs on an array of nothing, and panics there if the slices overlap.
+    fn disjoint_views(&mut self, target: &Val, slices: &[Val]) -> Flow<Val> {
+        let whole =
+            if let Val::View(view) = target { self.follow(&view.root, &view.hops)? } else { target.clone() };
+        let mut given = vec![whole.borrowed(Shared)];
+        let mut views = Vec::new();
+        for slice in slices {
+            let view = self.mutable_view(&format_ident!("slice_mut"), target, std::slice::from_ref(slice))?;
+            if let Val::View(view) = &view {
+                given.extend(view.hops.last().map(|hop| hop.args[0].clone().borrowed(Shared)));
+            }
+            views.push(view);
+        }
+        let slices = (1..given.len()).map(operand);
+        self.constant_of(
+            parse_quote!({ __0.map(|_| ()).multi_slice_mut((#(#slices,)*)); }),
+            &given,
+            Kind::Owned,
+        )?;
+        Ok(Val::Tuple(views))
     }
 
     /// `expr` stands for the method `name` of `target`.
@@ -353,13 +398,24 @@ impl Lowerer<'_> {
                 parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(#axis), __1))
             }
             "lanes" => parse_quote!(#runtime::dense::lane(__0, ::core::option::Option::Some(__1), __2)),
-            "windows" => parse_quote!(#runtime::dense::stretch(__0, __1, __2)),
+            "windows" => parse_quote!(#runtime::dense::block(__0, __1, ::core::option::Option::None, __2)),
+            "exact_chunks" => {
+                parse_quote!(#runtime::dense::block(__0, __1.clone(), ::core::option::Option::Some(__1), __2))
+            }
+            "windows_with_stride" => {
+                parse_quote!(#runtime::dense::block(__0, __1, ::core::option::Option::Some(__2), __3))
+            }
+            "axis_windows" => parse_quote!(#runtime::dense::axis_window(__0, __1, __2, __3)),
+            "axis_chunks_iter" => parse_quote!(#runtime::dense::axis_chunk(__0, __1, __2, __3)),
             "axis_iter" => parse_quote!(__0.index_axis(__1, __2)),
             "outer_iter" => parse_quote!(__0.index_axis(#runtime::dense::functions::Axis(0), __1)),
             "row_iter" => parse_quote!(__0.row(__1)),
             _ => parse_quote!(__0.column(__1)),
         };
-        let lane = self.hop(lane, shared, target, args)?;
+        // Only a window whose size is one number is a line.
+        let is_block =
+            shared == "windows" && !args.iter().all(|size| matches!(self.kind_of(size), Kind::Int(_)));
+        let lane = self.hop(lane, if is_block { "block" } else { shared }, target, args)?;
         let method = format_ident!("{shared}", span = self.b.span);
         let operands = (1..=args.len()).map(operand);
         let all = Hop { expr: parse_quote!(__0.#method(#(#operands),*)), ..lane.clone() };

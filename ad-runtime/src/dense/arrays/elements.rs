@@ -10,7 +10,7 @@ use crate::protocol::{
 };
 use ndarray::{
     Array, ArrayBase, ArrayRef, ArrayView, ArrayView1, ArrayViewMut, Axis, Data, DataMut, Dimension,
-    IntoDimension, Ix1, Ix2, NdIndex, ShapeBuilder,
+    IntoDimension, Ix2, NdIndex, ShapeBuilder, Slice,
 };
 
 /// The index of the element that is `at` in row-major order.
@@ -44,9 +44,46 @@ pub fn lane<T, D: Dimension>(array: &ArrayRef<T, D>, axis: Option<Axis>, mut at:
     lane.into_dimensionality().expect("one axis is left")
 }
 
-/// One of the windows of a vector.
-pub fn stretch<T>(array: &ArrayRef<T, Ix1>, len: usize, at: usize) -> ArrayView1<'_, T> {
-    array.slice_axis(Axis(0), (at..at + len).into())
+/// One of the blocks of this `size` that start at multiples of `stride`, in row-major order.
+pub fn block<T, D: Dimension, Size: IntoDimension<Dim = D>>(
+    array: &ArrayRef<T, D>,
+    size: Size,
+    stride: Option<Size>,
+    at: usize,
+) -> ArrayView<'_, T, D> {
+    let size = size.into_dimension();
+    let stride = stride.map(Size::into_dimension);
+    let step = |axis| stride.as_ref().map_or(1, |stride| stride[axis]);
+    let mut counts = array.raw_dim();
+    (0..array.ndim()).for_each(|axis| counts[axis] = (counts[axis] - size[axis]) / step(axis) + 1);
+    let index = unravelled(counts, at);
+    array.slice_each_axis(|it| {
+        let axis = it.axis.index();
+        (index[axis] * step(axis)..index[axis] * step(axis) + size[axis]).into()
+    })
+}
+
+pub fn axis_window<T, D: Dimension>(
+    array: &ArrayRef<T, D>,
+    axis: Axis,
+    len: usize,
+    at: usize,
+) -> ArrayView<'_, T, D> {
+    array.slice_axis(axis, (at..at + len).into())
+}
+
+pub fn axis_chunk<T, D: Dimension>(
+    array: &ArrayRef<T, D>,
+    axis: Axis,
+    len: usize,
+    at: usize,
+) -> ArrayView<'_, T, D> {
+    array.slice_axis(axis, (at * len..array.len_of(axis).min((at + 1) * len)).into())
+}
+
+/// What is before a position of an axis, and the rest.
+pub fn halves(at: usize) -> (Slice, Slice) {
+    ((..at).into(), (at..).into())
 }
 
 pub fn viewed<T, D: Dimension>(array: &mut ArrayRef<T, D>) -> ArrayViewMut<'_, T, D> {

@@ -20,6 +20,7 @@ use ndarray::{
 
 /// What generated code names of these crates, which the user may know by another name.
 pub mod functions {
+    pub use ndarray::linalg::{general_mat_mul, general_mat_vec_mul, kron};
     pub use ndarray::{
         ArrayRef, ArrayRef0, ArrayRef1, ArrayRef2, ArrayRef3, ArrayRef4, ArrayRef5, ArrayRef6, ArrayRefD,
     };

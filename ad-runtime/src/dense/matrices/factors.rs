@@ -1,21 +1,22 @@
-//! Factorisations of real matrices, each of which stands for a tuple of matrices or for one.
+//! Factorisations of matrices, each of which stands for a tuple of matrices or for one.
 //!
 //! A part of a shadow in an `Option` appears when it is first written, so a rule sees which ones are used.
 
 use super::receivers;
 use super::tangent::borrowed;
+use crate::dense::element::Element;
 use crate::dense::floats::Floats;
 use crate::dense::joined::{Joined, Piece};
 use crate::dense::operand::{Maybe, Open, Operand, Parts, Receiver, family};
 use crate::dense::region::Shape;
-use crate::tangent::{Differentiable, Leaf, Mismatch, Part, Real, Shadow, name, zero};
+use crate::tangent::{Differentiable, Leaf, Mismatch, Part, Shadow, name, zero};
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    ColPivQR, ComplexField, DefaultAllocator, Dim, DimMin, DimMinimum, FullPivLU, Matrix, OMatrix, OVector,
-    QR, RawStorage, RealField, SVD, SymmetricEigen, Unit,
+    ColPivQR, ComplexField, DefaultAllocator, Dim, DimDiff, DimMin, DimMinimum, DimSub, FullPivLU, Matrix,
+    OMatrix, OVector, QR, RawStorage, RealField, SVD, Schur, SymmetricEigen, U1, Unit,
 };
 
-impl<T: Real, R: Dim, C: Dim, S: RawStorage<T, R, C>> Piece for Matrix<T, R, C, S> where Self: Operand {}
+impl<T, R: Dim, C: Dim, S: RawStorage<T, R, C>> Piece for Matrix<T, R, C, S> where Self: Operand {}
 impl<T> Piece for Unit<T> where Self: Operand {}
 
 type FormOf<T> = <T as Operand>::Form;
@@ -24,11 +25,11 @@ type Left<T, R, C> = OMatrix<T, R, DimMinimum<R, C>>;
 type Right<T, R, C> = OMatrix<T, DimMinimum<R, C>, C>;
 
 macro_rules! factorisations {
-    ($([$($generics:tt)*] $factors:ty where [$($allocators:tt)*] [$($piece:ty),*]
+    ($($element:ident [$($generics:tt)*] $factors:ty where [$($allocators:tt)*] [$($piece:ty),*]
         => $family:ident, $form:ty, $pieces:ty: |$this:ident| $expr:expr;)*) => {$(
         receivers!([$($generics)*] $factors where [T: ComplexField, DefaultAllocator: $($allocators)*] => $family;);
 
-        impl<T: Real + RealField, $($generics)*> Differentiable for $factors
+        impl<T: Element + $element, $($generics)*> Differentiable for $factors
         where
             DefaultAllocator: $($allocators)*,
             $($piece: Differentiable,)*
@@ -57,7 +58,7 @@ macro_rules! factorisations {
             }
         }
 
-        impl<T: Real + RealField, $($generics)*> Operand for $factors
+        impl<T: Element + $element, $($generics)*> Operand for $factors
         where
             DefaultAllocator: $($allocators)*,
             $($piece: Piece,)*
@@ -84,19 +85,19 @@ macro_rules! factorisations {
 }
 
 factorisations! {
-    [D: Dim] SymmetricEigen<T, D> where [Allocator<D, D> + Allocator<D>] [OVector<T, D>, OMatrix<T, D, D>]
-        => Eigen, Joined<family::Eigen, (Maybe<FormOf<OVector<T, D>>>, Maybe<FormOf<OMatrix<T, D, D>>>)>,
-        (Option<OVector<T, D>>, Option<OMatrix<T, D, D>>):
+    ComplexField [D: Dim] SymmetricEigen<T, D> where [Allocator<D, D> + Allocator<D>] [OVector<T::RealField, D>, OMatrix<T, D, D>]
+        => Eigen, Joined<family::Eigen, (Maybe<FormOf<OVector<T::RealField, D>>>, Maybe<FormOf<OMatrix<T, D, D>>>)>,
+        (Option<OVector<T::RealField, D>>, Option<OMatrix<T, D, D>>):
         |it| (Some(it.eigenvalues.clone()), Some(it.eigenvectors.clone()));
 
-    [R: DimMin<C>, C: Dim] SVD<T, R, C>
+    RealField [R: DimMin<C>, C: Dim] SVD<T, R, C>
         where [Allocator<DimMinimum<R, C>, C> + Allocator<R, DimMinimum<R, C>> + Allocator<DimMinimum<R, C>>]
         [Values<T, R, C>, Left<T, R, C>, Right<T, R, C>]
         => Svd, Joined<family::Svd, (Maybe<FormOf<Values<T, R, C>>>, Maybe<FormOf<Left<T, R, C>>>, Maybe<FormOf<Right<T, R, C>>>)>,
         (Option<Values<T, R, C>>, Option<Left<T, R, C>>, Option<Right<T, R, C>>):
         |it| (Some(it.singular_values.clone()), it.u.clone(), it.v_t.clone());
 
-    [R: DimMin<C>, C: Dim] QR<T, R, C>
+    RealField [R: DimMin<C>, C: Dim] QR<T, R, C>
         where [
             Allocator<R, C> + Allocator<R> + Allocator<DimMinimum<R, C>>
                 + Allocator<DimMinimum<R, C>, C> + Allocator<R, DimMinimum<R, C>>
@@ -105,7 +106,7 @@ factorisations! {
         => Qr, Joined<family::Qr, (FormOf<Left<T, R, C>>, FormOf<Right<T, R, C>>)>, (Left<T, R, C>, Right<T, R, C>):
         |it| (it.q(), it.r());
 
-    [R: DimMin<C>, C: Dim] ColPivQR<T, R, C>
+    ComplexField [R: DimMin<C>, C: Dim] ColPivQR<T, R, C>
         where [
             Allocator<R, C> + Allocator<R> + Allocator<DimMinimum<R, C>>
                 + Allocator<DimMinimum<R, C>, C> + Allocator<R, DimMinimum<R, C>>
@@ -117,7 +118,7 @@ factorisations! {
             product
         });
 
-    [R: DimMin<C>, C: Dim] FullPivLU<T, R, C>
+    ComplexField [R: DimMin<C>, C: Dim] FullPivLU<T, R, C>
         where [Allocator<R, C> + Allocator<DimMinimum<R, C>> + Allocator<DimMinimum<R, C>, C> + Allocator<R, DimMinimum<R, C>>]
         [OMatrix<T, R, C>] => Pivoted, Open<family::Pivoted, T>, OMatrix<T, R, C>:
         |it| ({
@@ -125,6 +126,13 @@ factorisations! {
             it.p().inv_permute_rows(&mut product);
             it.q().inv_permute_columns(&mut product);
             product
+        });
+    ComplexField [D: DimSub<U1>] Schur<T, D>
+        where [Allocator<D, D> + Allocator<D> + Allocator<D, DimDiff<D, U1>> + Allocator<DimDiff<D, U1>>]
+        [OMatrix<T, D, D>] => Pivoted, Open<family::Pivoted, T>, OMatrix<T, D, D>:
+        |it| ({
+            let (q, t) = it.clone().unpack();
+            &q * t * q.adjoint()
         });
 }
 

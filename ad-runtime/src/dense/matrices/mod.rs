@@ -1,6 +1,7 @@
 //! nalgebra's matrices, vectors and points, its rotations and motions, and its factorisations.
 //! A shadow has the elements' slopes in column-major order.
 
+pub(super) mod composed;
 mod conversions;
 mod elements;
 mod factors;
@@ -13,14 +14,14 @@ use super::fixed::Sized;
 use super::floats::Floats;
 use super::frame::Elementwise;
 use super::operand::{Form, Kind, Open, Packed, Receiver, settings};
-use super::operators::{by_formulas, operators, pairs, prelude::*};
+use super::operators::{by_formulas, linear_spaces, operators, pairs, prelude::*};
 use super::region::{Region, Shape};
 use super::rules::*;
 use crate::buffers::Buffer;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
     Cholesky, ComplexField, Const, DVectorViewMut, DefaultAllocator, Dim, DimMin, DimMinimum, Dyn, LU,
-    Matrix, Point, Quaternion, RawStorage, Rotation, SMatrix, Scalar, Translation, Unit,
+    Matrix, Point, Quaternion, RawStorage, Rotation, SMatrix, Scalar, Scale, Translation, Unit,
 };
 
 /// The dimensions of a matrix.
@@ -88,6 +89,7 @@ use receivers;
 
 receivers! {
     [const D: usize] Translation<T, D> => Translation;
+    [const D: usize] Scale<T, D> => Scale;
     [R, C, S] Matrix<T, R, C, S> => Matrix;
     [R, C, S] Unit<Matrix<T, R, C, S>> => Matrix;
     [const D: usize] Point<T, D> where [T: Scalar] => Matrix;
@@ -129,6 +131,7 @@ macro_rules! wrappers {
 
 wrappers! {
     [const D: usize] Translation<T, D> => Sized<family::Translation, T, D, 1>: |shift| shift.vector;
+    [const D: usize] Scale<T, D> => Sized<family::Scale, T, D, 1>: |scale| scale.vector;
     [const D: usize] Point<T, D> => Sized<family::Point, T, D, 1>: |point| point.coords;
     [const D: usize] Rotation<T, D> => Sized<family::Rotation, T, D, D>: |rotation| rotation.matrix();
     [] Quaternion<T> => Sized<family::Quaternion, T, 4, 1>: |quaternion| quaternion.coords;
@@ -167,18 +170,7 @@ settings! {
 // The rule of each name, from the table in `pullback-rules`.
 include!(concat!(env!("OUT_DIR"), "/matrices.rs"));
 
-macro_rules! linear_spaces {
-    ($($family:ident)*) => {$(
-        pairs! {
-            $family $family: Add => Each<Plus>, Sub => Each<Minus>, AddAssign => InPlace<Plus>, SubAssign => InPlace<Minus>;
-            $family Scalar: Mul => Each<Times>, Div => Each<Over>, MulAssign => InPlace<Times>, DivAssign => InPlace<Over>;
-            Scalar $family: Mul => Each<Times>;
-            $family Unread: Neg => Each<Negated>;
-        }
-    )*};
-}
-
-linear_spaces!(Matrix Quaternion);
+linear_spaces!(Matrix Quaternion Dual);
 
 pairs! {
     Matrix Matrix: Mul => MatrixProduct<false>, MulAssign => Assigning<MatrixProduct<false>>;
@@ -186,6 +178,10 @@ pairs! {
     Rotation Rotation: Mul => MatrixProduct<false>, MulAssign => Assigning<MatrixProduct<false>>;
     Rotation Matrix: Mul => MatrixProduct<false>;
     Versor Unread: Neg => Each<Negated>;
+    UnitDual Unread: Neg => Each<Negated>;
+    Scale Scale: Mul => Each<Times>, MulAssign => InPlace<Times>;
+    Scale Scalar: Mul => Each<Times>, MulAssign => InPlace<Times>;
+    Scale Matrix: Mul => Each<Times>;
 }
 
 by_formulas! {
@@ -197,6 +193,9 @@ by_formulas! {
     Rotation, [Versor UnitComplex Translation Isometry Similarity]: [Mul MulAssign "mul", Div DivAssign "div"];
     Rotation Versor UnitComplex Translation Isometry Similarity, [Transform]: [Mul MulAssign "mul"];
     Transform, [Transform]: [Mul MulAssign "mul", Div DivAssign "div"];
+    Dual UnitDual, [Dual UnitDual]: [Mul MulAssign "mul", Div DivAssign "div"];
+    UnitDual, [Matrix Versor Translation Isometry]: [Mul MulAssign "mul"];
+    Versor Translation Isometry, [UnitDual]: [Mul MulAssign "mul"];
 }
 
 macro_rules! all_operators {
@@ -216,6 +215,7 @@ all_operators! {
     [T] Quaternion<T>;
     [T] Unit<T>;
     [T, const D: usize] Translation<T, D>;
+    [T, const D: usize] Scale<T, D>;
 }
 
 operators! { binary

@@ -12,10 +12,10 @@ use crate::tangent::{Leaf, Mismatch, Tangential};
 use crate::tape::Log;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
-    Affine2, Affine3, Const, DefaultAllocator, DimNameAdd, DimNameSum, Isometry, Isometry2, Isometry3,
-    IsometryMatrix2, IsometryMatrix3, Perspective3, Projective2, Projective3, RealField, SMatrix, Similarity,
-    Similarity2, Similarity3, SimilarityMatrix2, SimilarityMatrix3, TCategory, Transform, Transform2,
-    Transform3, U1, UnitComplex,
+    Affine2, Affine3, Const, DefaultAllocator, DimNameAdd, DimNameSum, DualQuaternion, Isometry, Isometry2,
+    Isometry3, IsometryMatrix2, IsometryMatrix3, Orthographic3, Perspective3, Projective2, Projective3,
+    RealField, SMatrix, Similarity, Similarity2, Similarity3, SimilarityMatrix2, SimilarityMatrix3,
+    TCategory, Transform, Transform2, Transform3, U1, UnitComplex, UnitDualQuaternion,
 };
 
 /// Types of fixed size, given how to show their floats and how to replace them.
@@ -92,7 +92,14 @@ motions! {
     } |map| {
         it.matrix_mut_unchecked().__map_floats(map);
     }
-    Perspective3: Perspective 4 4 => |it, visitor| {
+    DualQuaternion: Dual 8 1 => |it, visitor| {
+        it.real.__each_float(visitor);
+        it.dual.__each_float(visitor);
+    } |map| {
+        it.real.__map_floats(map);
+        it.dual.__map_floats(map);
+    }
+    Perspective3: Perspective 4 4, Orthographic3: Orthographic 4 4 => |it, visitor| {
         it.as_matrix().__each_float(visitor);
     } |map| {
         let mut matrix = it.into_inner();
@@ -101,26 +108,34 @@ motions! {
     }
 }
 
-impl<T: Real> Operand for UnitComplex<T> {
-    type Form = Sized<family::UnitComplex, T, 2, 1>;
-    type Core = Self;
+macro_rules! units {
+    ($($unit:ident: $family:ident $rows:literal where T: $bound:path),*) => {$(
+        impl<T: Real + $bound> Operand for $unit<T> {
+            type Form = Sized<family::$family, T, $rows, 1>;
+            type Core = Self;
 
-    #[inline]
-    fn outline(&self) -> Option<Shape> {
-        self.as_ref().outline()
-    }
+            #[inline]
+            fn outline(&self) -> Option<Shape> {
+                self.as_ref().outline()
+            }
 
-    #[inline]
-    fn floats(&self) -> Floats<'_> {
-        self.as_ref().floats()
-    }
+            #[inline]
+            fn floats(&self) -> Floats<'_> {
+                self.as_ref().floats()
+            }
+        }
+    )*};
 }
+units!(UnitComplex: UnitComplex 2 where T: Copy, UnitDualQuaternion: UnitDual 8 where T: RealField);
 
 receivers! {
     [] UnitComplex<T> => UnitComplex;
     [R, const D: usize] Isometry<T, R, D> => Isometry;
     [R, const D: usize] Similarity<T, R, D> => Similarity;
     [] Perspective3<T> => Perspective;
+    [] Orthographic3<T> => Orthographic;
+    [] DualQuaternion<T> => Dual;
+    [] UnitDualQuaternion<T> => UnitDual;
     [C: TCategory, const D: usize] Transform<T, C, D> where [
         T: RealField,
         Const<D>: DimNameAdd<U1>,
@@ -131,6 +146,9 @@ receivers! {
 all_operators! {
     [T, R, const D: usize] Isometry<T, R, D>;
     [T, R, const D: usize] Similarity<T, R, D>;
+    [T] DualQuaternion<T>;
     [T: RealField, C: TCategory] Transform<T, C, 2>;
     [T: RealField, C: TCategory] Transform<T, C, 3>;
 }
+
+operators!(binary [T: Real] T, DualQuaternion<T>; ['a, T: Real] T, &'a DualQuaternion<T>;);

@@ -14,7 +14,7 @@ use crate::tape::Log;
 use nalgebra::allocator::Allocator;
 use nalgebra::{
     ArrayStorage, Cholesky, ComplexField, Const, DefaultAllocator, Dim, DimMin, DimMinimum, Dyn, LU, Matrix,
-    OMatrix, Point, Quaternion, Rotation, SMatrix, SVector, Scalar, Translation, Unit, VecStorage,
+    OMatrix, Point, Quaternion, Rotation, SMatrix, SVector, Scalar, Scale, Translation, Unit, VecStorage,
     ViewStorage,
 };
 
@@ -140,6 +140,8 @@ macro_rules! wrappers {
 wrappers! {
     [T: Real + Scalar, const D: usize] Translation<T, D> => SVector<T, D>:
         |shift, map| &shift.vector, shift.vector.__map_floats(map), { saved_as_clone!(); }
+    [T: Real + Scalar, const D: usize] Scale<T, D> => SVector<T, D>:
+        |scale, map| &scale.vector, scale.vector.__map_floats(map), { saved_as_clone!(); }
     [T: Real + Scalar, const D: usize] Point<T, D> => SVector<T, D>:
         |point, map| &point.coords, point.coords.__map_floats(map), { saved_as_clone!(); }
     [T: Real + Scalar, const D: usize] Rotation<T, D> => SMatrix<T, D, D>:

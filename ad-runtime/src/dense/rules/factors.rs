@@ -4,56 +4,51 @@
 //! The floats of an LU factorisation end with the row of the matrix that each of its rows comes from.
 
 use super::linear;
+use super::products::{ADJOINT, PLAIN, Taken};
 use super::statistics::add_product_slopes;
 use crate::buffers::Buffer;
 use crate::dense::linear::{Call, Term};
 use crate::dense::number::Number;
 use crate::dense::operand::Family;
-use crate::dense::region::Grid;
 use crate::dense::track::Track;
 
 /// A triangle of a square matrix.
-#[derive(Clone, Copy)]
 struct Factor<'a, T: Track> {
-    of: &'a Term<'a, T>,
-    grid: Grid,
+    of: Taken<'a, T>,
     is_upper: bool,
     has_unit_diagonal: bool,
 }
 
 impl<'a, T: Track> Factor<'a, T> {
     /// The two whose product is the matrix, but for the order of rows.
-    fn both(of: &'a Term<'a, T>) -> [Self; 2] {
-        let grid = of.grid();
+    fn both(of: &Term<'a, T>) -> [Self; 2] {
         let is_lu = of.family == Family::Lu;
-        let upper = Self {
-            of,
-            grid: if is_lu { grid } else { grid.transposed() },
-            is_upper: true,
-            has_unit_diagonal: false,
-        };
-        [Self { of, grid, is_upper: false, has_unit_diagonal: is_lu }, upper]
+        let upper = Taken::new(of, if is_lu { PLAIN } else { ADJOINT });
+        [
+            Self { of: Taken::new(of, PLAIN), is_upper: false, has_unit_diagonal: is_lu },
+            Self { of: upper, is_upper: true, has_unit_diagonal: false },
+        ]
     }
 
     /// The rows of a column that are in the triangle and off the diagonal.
-    fn beside(self, column: usize) -> std::ops::Range<usize> {
-        if self.is_upper { 0..column } else { column + 1..self.grid.rows }
+    fn beside(&self, column: usize) -> std::ops::Range<usize> {
+        if self.is_upper { 0..column } else { column + 1..self.of.grid.rows }
     }
 
-    fn pivot(self, k: usize) -> T::Number {
-        if self.has_unit_diagonal { Number::of(1.0) } else { self.of.floats[self.grid.at(k, k)] }
+    fn pivot(&self, k: usize) -> T::Number {
+        if self.has_unit_diagonal { Number::of(1.0) } else { self.of.floats[self.of.grid.at(k, k)] }
     }
 
-    fn times(self, x: &[T::Number]) -> Buffer<T::Number> {
+    fn times(&self, x: &[T::Number]) -> Buffer<T::Number> {
         let mut y = Buffer::collect((0..x.len()).map(|k| self.pivot(k) * x[k]));
         for (k, &x) in x.iter().enumerate() {
-            self.beside(k).for_each(|i| y[i] = y[i] + self.of.floats[self.grid.at(i, k)] * x);
+            self.beside(k).for_each(|i| y[i] = y[i] + self.of.floats[self.of.grid.at(i, k)] * x);
         }
         y
     }
 
     /// Turns the derivatives of a right-hand side into those of the solution `x`.
-    fn solve(self, track: T, x: &[T::Number]) {
+    fn solve(&self, track: T, x: &[T::Number]) {
         let n = x.len();
         let own = self.of.track;
         T::in_turn(0..n, |step| {
@@ -61,10 +56,10 @@ impl<'a, T: Track> Factor<'a, T> {
             let rows = self.beside(k);
             let unknown = track.from(k);
             let rest = track.from(rows.start);
-            let column = self.grid.column(rows.start, k);
+            let column = self.of.grid.column(rows.start, k);
             T::in_turn(0..3, |stage| match stage {
                 0 | 1 if self.has_unit_diagonal => {}
-                0 => unknown.add(own.from(self.grid.at(k, k)), 1, |_| -x[k]),
+                0 => unknown.add(own.from(self.of.grid.at(k, k)), 1, |_| -x[k]),
                 1 => unknown.scale(1, |_| T::Number::of(1.0) / self.pivot(k)),
                 _ => {
                     rest.add(track.at(k), rows.len(), |at| -self.of.floats[column.at(at)]);
@@ -88,7 +83,7 @@ fn each_column<T: Track>(call: &Call<'_, T>, step: impl Fn(usize, &[T::Number]))
 
 linear! {
     /// As nalgebra does, this reads only the lower triangle.
-    CholeskyFactor gives, reads Result => |call, T| {
+    CholeskyFactor gives, reads Result, complex Alike => |call, T| {
         let l = &call.result;
         let grid = call.result.grid();
         let (n, track, at) = (grid.rows, l.track, |row, column| l.floats[grid.at(row, column)]);
@@ -100,8 +95,8 @@ linear! {
                     column.pass(call.operands[0].track.from(grid.at(j, j)), n - j);
                     for k in 0..j {
                         let earlier = &l.floats[grid.at(j, k)..][..n - j];
-                        column.add(track.from(grid.at(j, k)), n - j, |_| -earlier[0]);
-                        column.add(track.at(grid.at(j, k)), n - j, |i| -earlier[i]);
+                        column.add(track.from(grid.at(j, k)), n - j, |_| -earlier[0].conjugate());
+                        column.add(track.at(grid.at(j, k)).conjugated(), n - j, |i| -earlier[i]);
                     }
                 }
                 1 => column.scale(1, |_| T::Number::of(0.5) / at(j, j)),
@@ -112,7 +107,7 @@ linear! {
     }
 
     /// Solves for the second operand, or else for the identity.
-    Solved gives, reads Everything => |call, T| {
+    Solved gives, reads Everything, complex Alike => |call, T| {
         let (factors, [lower, upper]) = (&call.operands[0], Factor::both(&call.operands[0]));
         each_column(call, |start, x| {
             let track = call.result.track.from(start);
@@ -125,24 +120,24 @@ linear! {
         });
     }
 
-    TriangleSolved<const IS_UPPER: bool> gives, reads Everything, complex Alike => |call, T| {
+    TriangleSolved<const IS_UPPER: bool, const WAY: u8> gives, reads Everything, complex Alike => |call, T| {
         let [of, b] = call.operands else { unreachable!() };
-        let factor = Factor { of, grid: of.grid(), is_upper: IS_UPPER, has_unit_diagonal: false };
+        let factor = Factor { of: Taken::new(of, WAY), is_upper: IS_UPPER == (WAY == PLAIN), has_unit_diagonal: false };
         each_column(call, |start, x| {
             let track = call.result.track.from(start);
             T::then(|| track.pass(b.track.from(start), x.len()), || factor.solve(track, x));
         });
     }
 
-    CholeskyDeterminant gives, reads Operands => |call, T| {
+    CholeskyDeterminant gives, reads Operands, complex Alike => |call, T| {
         let l = &call.operands[0];
         let grid = l.grid();
         let pivot = |k| l.floats[grid.at(k, k)];
-        let twice_root = (0..grid.rows).fold(T::Number::of(2.0), |product, k| product * pivot(k));
+        let twice_root = (0..grid.rows).fold(T::Number::of(2.0), |product, k| product * pivot(k).conjugate());
         add_product_slopes(call.result.track.at(0), l.track.along(grid.diagonal()), grid.rows, twice_root, pivot);
     }
 
-    CholeskyLogDeterminant gives, reads Operands => |call, T| {
+    CholeskyLogDeterminant gives, reads Operands, complex Alike => |call, T| {
         let l = &call.operands[0];
         let grid = call.operands[0].grid();
         call.result.track.at(0).add(l.track.along(grid.diagonal()), grid.rows, |k| T::Number::of(2.0) / l.floats[grid.at(k, k)]);

@@ -1,4 +1,4 @@
-//! Powers and the exponential of a matrix, and the products that are added to one.
+//! Powers and the exponential of a matrix.
 //!
 //! The transpose of the derivative of a power series at `A` is its derivative at `Aᵀ`.
 
@@ -57,29 +57,6 @@ fn of_series<T: Track>(call: &Call<'_, T>, series: &dyn Fn(Moving<T::Number>) ->
     });
 }
 
-/// `y = alpha a b + beta y`, of the operands `y, alpha, a, b, beta`.
-fn updated<T: Track>(call: &Call<'_, T>, is_transposed: bool) {
-    let [y, alpha, a, b, beta] = call.operands else { unreachable!() };
-    let target = Slopes::of(y);
-    let left = Block::of(a);
-    let (right, of_right) = match is_transposed {
-        true => (Block::of(b).transposed(), Slopes::of(b).transposed()),
-        false => (Block::of(b), Slopes::of(b)),
-    };
-    T::then(
-        || y.track.scale(y.len(), |_| beta.floats[0]),
-        || {
-            target.add_left(1.0, &left.map(|it| it * alpha.floats[0]), of_right);
-            target.add_right(1.0, Slopes::of(a), &right.map(|it| it * alpha.floats[0]));
-            y.track.add(beta.track.at(0), y.len(), |at| y.floats[at]);
-            if !alpha.track.is_absent() {
-                let product = left.times(&right);
-                y.track.add(alpha.track.at(0), y.len(), |at| product.items[at]);
-            }
-        },
-    );
-}
-
 linear! {
     Exponential gives, reads Operands, complex Alike => |call, T| { of_series(call, &|matrix| matrix.exp()) }
 
@@ -87,7 +64,4 @@ linear! {
         of_series(call, &|matrix| matrix.pow(call.operands[1].floats[0].index()));
     }
 
-    Gemm writes, reads Operands, complex Alike => |call, T| { updated(call, false) }
-
-    Ger writes, reads Operands, complex Alike => |call, T| { updated(call, true) }
 }

@@ -129,6 +129,11 @@ holomorphic! {
 }
 
 linear! {
+    SumOfSizes gives, reads Operands, has_kinks true => |call, T| {
+        let z = &call.operands[0];
+        call.result.track.at(0).add(z.track, 2, |at| Number::of(super::direction::sign(z.floats[at])));
+    }
+
     ComplexConjugate gives => |call, T| {
         call.result.track.add(call.operands[0].track, 2, |at| Number::of([1.0, -1.0][at]));
     }

@@ -57,15 +57,15 @@ pub(super) fn add_cofactors<T: Track>(
 }
 
 /// The slopes of a determinant, by columns, are `rest` times the product of the `pivots`.
-struct Cofactors<N> {
+pub(super) struct Cofactors<N> {
     pivots: Buffer<N>,
-    rest: Buffer<N>,
+    pub rest: Buffer<N>,
 }
 
 impl<N: Number> Cofactors<N> {
     /// Elimination with complete pivoting leaves the smallest elements for a last block of side 2, and this
     /// never divides by those. So it holds to second order for a matrix of any rank.
-    fn of(floats: impl ExactSizeIterator<Item = N>, n: usize) -> Self {
+    pub fn of(floats: impl ExactSizeIterator<Item = N>, n: usize) -> Self {
         let mut a = Buffer::collect(floats);
         let mut rows = Buffer::collect(0..n);
         let mut columns = Buffer::collect(0..n);

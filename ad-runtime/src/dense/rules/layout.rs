@@ -4,7 +4,7 @@ use super::{linear, pass};
 use crate::dense::linear::{Call, Linear, Locate, Term};
 use crate::dense::number::Number;
 use crate::dense::operand::Family;
-use crate::dense::region::{Region, each_line};
+use crate::dense::region::{Region, Shape, each_line};
 use crate::dense::track::Track;
 use crate::tangent::Yes;
 
@@ -20,8 +20,13 @@ fn take<T: Track>(call: &Call<'_, T>, source: &Term<'_, T>, positions: Region) {
 
 /// Copies a line of the source to one of the result, or of the first operand in place of what is there.
 #[inline]
-fn overwrite<T: Track>(to: T, from: T, len: usize) {
+pub(super) fn overwrite<T: Track>(to: T, from: T, len: usize) {
     T::then(|| to.clear(len), || to.pass(from, len));
+}
+
+/// The derivatives of an array, or those of a number over and over.
+fn repeated<T: Track>(term: &Term<'_, T>) -> T {
+    if term.family == Family::Scalar { term.track.at(0) } else { term.track }
 }
 
 linear! {
@@ -129,8 +134,8 @@ linear! {
     OnDiagonal gives => |call, T| {
         let grid = call.result.grid();
         let source = call.source();
-        let from = if source.family == Family::Scalar { source.track.at(0) } else { source.track };
-        call.result.track.along(grid.diagonal()).pass(from, grid.rows.min(grid.columns));
+        let len = if source.family == Family::Scalar { grid.rows.min(grid.columns) } else { source.len() };
+        call.result.track.along(grid.diagonal()).pass(repeated(source), len);
     }
 
     /// The diagonal, or the one that is named, and what is on one side of it.
@@ -154,14 +159,12 @@ linear! {
     SetLine<const IS_ROW: bool> writes => |call, T| {
         let [matrix, at, new] = call.operands else { unreachable!() };
         let grid = if IS_ROW { matrix.grid().transposed() } else { matrix.grid() };
-        overwrite(matrix.track.along(grid.column(0, at.floats[0].index())), new.track, grid.rows);
+        overwrite(matrix.track.along(grid.column(0, at.floats[0].index())), repeated(new), grid.rows);
     }
 
     SetDiagonal writes => |call, T| {
         let grid = call.operands[0].grid();
-        let new = call.operands[1];
-        let from = if new.family == Family::Scalar { new.track.at(0) } else { new.track };
-        overwrite(call.operands[0].track.along(grid.diagonal()), from, grid.rows.min(grid.columns));
+        overwrite(call.operands[0].track.along(grid.diagonal()), repeated(&call.operands[1]), grid.rows.min(grid.columns));
     }
 
     /// The top left of a matrix, and the last operand wherever that is not.
@@ -173,13 +176,6 @@ linear! {
             call.result.track.from(to.at(0, column)).pass(call.operands[0].track.from(from.at(0, column)), kept);
             call.result.track.from(to.at(kept, column)).pass(filler, to.rows - kept);
         }
-    }
-
-    Linspace gives => |call, T| {
-        let len = call.result.len();
-        let share = |at: usize| at as f64 / len.saturating_sub(1).max(1) as f64;
-        call.result.track.add(call.operands[0].track.at(0), len, |at| Number::of(1.0 - share(at)));
-        call.result.track.add(call.operands[1].track.at(0), len, |at| Number::of(share(at)));
     }
 
     /// Differences of any order along an axis.
@@ -209,5 +205,32 @@ impl Linear for Appended {
     fn flow<T: Track>(call: &Call<'_, T>) {
         let [items, array] = call.operands else { unreachable!() };
         overwrite(items.track.from(items.len()), array.track, array.len());
+    }
+}
+
+/// The first operand grows by the second, which is a column.
+pub enum Widened {}
+
+impl Linear for Widened {
+    type Writes = Yes;
+    const APPENDS: bool = true;
+
+    fn scratch(first: Shape, _: Shape) -> usize {
+        first.len()
+    }
+
+    fn flow<T: Track>(call: &Call<'_, T>) {
+        let [array, column] = call.operands else { unreachable!() };
+        let [rows, columns, ..] = array.shape.lengths;
+        let fill = |row: usize| {
+            let start = row * (columns + 1);
+            array.track.from(start).pass(call.scratch.from(row * columns), columns);
+            array.track.from(start + columns).pass(column.track.from(row), 1);
+        };
+        T::in_order(&[
+            &|| call.scratch.pass(array.track, array.len()),
+            &|| array.track.clear(array.len() + rows),
+            &|| (0..rows).for_each(fill),
+        ]);
     }
 }

@@ -8,6 +8,10 @@ mod block;
 mod decompose;
 mod direction;
 #[cfg(feature = "nalgebra")]
+mod editing;
+#[cfg(feature = "nalgebra")]
+mod eigenvalues;
+#[cfg(feature = "nalgebra")]
 mod factors;
 pub mod float;
 #[cfg(any(feature = "glam", feature = "nalgebra"))]
@@ -24,6 +28,8 @@ mod layout;
 mod lengths;
 #[cfg(feature = "nalgebra")]
 mod lu;
+#[cfg(feature = "nalgebra")]
+mod nearest;
 #[cfg(feature = "num-complex")]
 pub(super) mod plane;
 mod pointwise;
@@ -31,7 +37,10 @@ mod products;
 #[cfg(feature = "nalgebra")]
 mod qr;
 #[cfg(feature = "nalgebra")]
+pub(super) mod sandwiches;
+#[cfg(feature = "nalgebra")]
 mod singular;
+mod spacing;
 #[cfg(feature = "nalgebra")]
 mod spectral;
 mod statistics;
@@ -42,9 +51,21 @@ pub use formula::{ByFormula, Center, Distance, SquaredDistance};
 pub use holomorphic::*;
 #[cfg(feature = "nalgebra")]
 pub use {
-    angles::*, factors::*, functions::*, hermitian::*, inverses::*, lu::*, qr::*, singular::*, spectral::*,
+    angles::*,
+    editing::*,
+    eigenvalues::*,
+    factors::*,
+    functions::*,
+    hermitian::*,
+    inverses::*,
+    lu::*,
+    nearest::*,
+    qr::*,
+    sandwiches::{Probed, Sandwiched},
+    singular::*,
+    spectral::*,
 };
-pub use {layout::*, lengths::*, pointwise::*, products::*, statistics::*};
+pub use {layout::*, lengths::*, pointwise::*, products::*, spacing::*, statistics::*};
 
 use super::kernels::Factors;
 use super::linear::{Call, Linear, OnComplexArrays, Reads, Term};
@@ -57,7 +78,7 @@ use crate::tangent::Yes;
 /// result.
 macro_rules! linear {
     ($($(#[$doc:meta])* $name:ident $(<$(const $flag:ident: $flag_ty:ty),*>)? $how:ident $(, reads $reads:ident)?
-        $(, complex $complex:ident)? $(, has_kinks $has_kinks:expr)? $(, passes $passes:literal)?
+        $(, complex $complex:ident)? $(, on_pairs $on_pairs:expr)? $(, has_kinks $has_kinks:expr)? $(, passes $passes:literal)?
         $(, locates $locate:expr)? $(, scratch $scratch:expr)? => |$call:pat_param, $track:ident| $flow:block)*) => {$(
         $(#[$doc])*
         pub enum $name $(<$(const $flag: $flag_ty),*>)? {}
@@ -66,6 +87,10 @@ macro_rules! linear {
             type Writes = linear!(@$how);
             $(const READS: $crate::dense::linear::Reads = $crate::dense::linear::Reads::$reads;)?
             $(const ON_COMPLEX: $crate::dense::linear::OnComplexArrays = $crate::dense::linear::OnComplexArrays::$complex;)?
+            $(const ON_COMPLEX: $crate::dense::linear::OnComplexArrays = $crate::dense::linear::OnComplexArrays::Own;
+            fn flow_on_pairs<T: Track>(call: &Call<'_, T>) {
+                $on_pairs(call);
+            })?
             $(const HAS_KINKS: bool = $has_kinks;)?
             $(const PASSES: usize = $passes;)?
             $(const LOCATE: Option<$crate::dense::linear::Locate> = Some($locate);)?

@@ -1,11 +1,13 @@
 //! Products of vectors and matrices.
 
 use super::{linear, whole};
+use crate::buffers::Buffer;
 use crate::dense::linear::{Call, Term};
 use crate::dense::number::Number;
 use crate::dense::operand::Family;
 use crate::dense::region::{Grid, each_line};
 use crate::dense::track::Track;
+use std::borrow::Cow;
 
 /// `result = a * b`, each with its own layout.
 #[inline]
@@ -30,7 +32,64 @@ pub(super) fn keep_nans<T: Track>((result, to): (T, Grid), (left, grid): (T, Gri
     }
 }
 
+/// The ways in which a rule takes a matrix.
+pub const PLAIN: u8 = 0;
+pub const TRANSPOSED: u8 = 1;
+pub const ADJOINT: u8 = 2;
+
+pub type Gemm = Updated<PLAIN, PLAIN>;
+
+/// A matrix as a rule takes it.
+pub(super) struct Taken<'a, T: Track> {
+    pub floats: Cow<'a, [T::Number]>,
+    pub track: T,
+    pub grid: Grid,
+}
+
+impl<'a, T: Track> Taken<'a, T> {
+    pub fn new(term: &Term<'a, T>, way: u8) -> Self {
+        let conjugates = || term.floats.iter().map(|it| it.conjugate()).collect();
+        Self {
+            floats: if way == ADJOINT && term.is_complex { conjugates() } else { term.floats.into() },
+            track: if way == ADJOINT { term.track.conjugated() } else { term.track },
+            grid: if way == PLAIN { term.grid() } else { term.grid().transposed() },
+        }
+    }
+}
+
+/// `y = alpha a b + beta y`, of the operands `y, alpha, a, b, beta`.
+fn updated<T: Track>(call: &Call<'_, T>, ways: [u8; 2]) {
+    let [y, alpha, a, b, beta] = call.operands else { unreachable!() };
+    let [a, b] = [Taken::new(a, ways[0]), Taken::new(b, ways[1])];
+    let to = y.grid();
+    let scaled =
+        |factor: &Taken<'_, T>| Buffer::collect(factor.floats.iter().map(|&it| it * alpha.floats[0]));
+    let product = |row, column| {
+        let terms =
+            (0..a.grid.columns).map(|at| a.floats[a.grid.at(row, at)] * b.floats[b.grid.at(at, column)]);
+        terms.fold(T::Number::of(0.0), |sum, term| sum + term)
+    };
+    let add_terms = || {
+        y.track.add_product(to, 1.0, (&scaled(&a), a.grid), (b.track, b.grid));
+        y.track.add_product(
+            to.transposed(),
+            1.0,
+            (&scaled(&b), b.grid.transposed()),
+            (a.track, a.grid.transposed()),
+        );
+        y.track.add(beta.track.at(0), y.len(), |at| y.floats[at]);
+        for column in (0..to.columns).filter(|_| !alpha.track.is_absent()) {
+            y.track.along(to.column(0, column)).add(alpha.track.at(0), to.rows, |row| product(row, column));
+        }
+    };
+    T::then(|| y.track.scale(y.len(), |_| beta.floats[0]), add_terms);
+}
+
 linear! {
+    Updated<const LEFT: u8, const RIGHT: u8> writes, reads Operands, complex Alike => |call, T| {
+        updated(call, [LEFT, RIGHT]);
+    }
+
     /// The first operand is transposed if `IS_TRANSPOSED`, or if it is a vector of ndarray's.
     MatrixProduct<const IS_TRANSPOSED: bool> gives, reads Others, complex Alike => |call, T| {
         let [a, b] = call.operands else { unreachable!() };
@@ -82,10 +141,11 @@ linear! {
         call.result.track.at(0).pass(call.operands[0].track.along(grid.diagonal()), grid.rows);
     }
 
-    /// The mean of a matrix and its transpose.
-    Symmetric gives => |call, T| {
+    /// The mean of a matrix and its transpose, or its adjoint.
+    Symmetric<const IS_ADJOINT: bool> gives => |call, T| {
         let (track, positions) = whole(&call.operands[0]);
-        for from in [positions, positions.reversed()] {
+        let other = if IS_ADJOINT { track.conjugated() } else { track };
+        for (track, from) in [(track, positions), (other, positions.reversed())] {
             each_line([positions, from], |[to, from], len| call.result.track.along(to).add(track.along(from), len, |_| Number::of(0.5)));
         }
     }

@@ -70,7 +70,7 @@ linear! {
         ]);
     }
 
-    PivotedSolved gives, reads Everything, scratch |_, result| result.len() => |call, T| {
+    PivotedSolved gives, reads Everything, complex Alike, scratch |_, result| result.len() => |call, T| {
         let [a, b] = call.operands else { unreachable!() };
         let x = Block::of(&call.result);
         let rest = Scratch::new(call.scratch).take(x.rows, x.columns);

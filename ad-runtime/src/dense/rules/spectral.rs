@@ -10,19 +10,20 @@
 //! in which the basis is the one that the tangent splits them along. A symmetric function then has no term for the
 //! turns inside the cluster. Any other gets NaN.
 //!
-//! The vectors themselves have no derivative in a cluster, and give NaN.
+//! The vectors themselves have no derivative in a cluster, and give NaN. `sandwiches` does without it.
 
 use super::block::{Block, Scratch, Slopes};
 use super::decompose::{ascending, eigen, singular_vectors};
-use super::linear;
+use super::{hermitian, linear};
 use crate::buffers::Buffer;
 use crate::dense::linear::{Call, Term};
 use crate::dense::number::Number;
+use crate::dense::region::Shape;
 use crate::dense::track::Track;
 use std::ops::Range;
 
 /// nalgebra reads only the lower triangle of a symmetric matrix.
-fn matrix_of<T: Track>(term: &Term<'_, T>, is_symmetric: bool) -> Block<T::Number> {
+pub(super) fn matrix_of<T: Track>(term: &Term<'_, T>, is_symmetric: bool) -> Block<T::Number> {
     let matrix = Block::of(term);
     let mirrored = |row: usize, column: usize| matrix[(row.max(column), row.min(column))];
     if is_symmetric { Block::new(matrix.rows, matrix.rows, mirrored) } else { matrix }
@@ -139,7 +140,7 @@ impl Spectrum {
 }
 
 /// The slopes of the first `count` floats of the result, which are the values.
-fn of_values<T: Track>(call: &Call<'_, T>, count: usize, is_symmetric: bool) {
+pub(super) fn of_values<T: Track>(call: &Call<'_, T>, count: usize, is_symmetric: bool) {
     let matrix = matrix_of(&call.operands[0], is_symmetric);
     let source = Slopes::of(&call.operands[0]);
     let values = Buffer::collect(call.result.floats[..count].iter().map(|it| it.value()));
@@ -178,25 +179,36 @@ fn of_values<T: Track>(call: &Call<'_, T>, count: usize, is_symmetric: bool) {
 }
 
 /// Whether two values are so near that rounding would show in the derivatives of their vectors.
-fn ties<T: Track>(values: &[T::Number]) -> impl Fn(usize, usize) -> bool {
+pub(super) fn ties<T: Track>(values: &[T::Number]) -> impl Fn(usize, usize) -> bool {
     let share = T::EPSILON.powf(if T::Number::HAS_TANGENT { 1.0 / 3.0 } else { 2.0 / 3.0 });
     let tolerance = share * values.iter().fold(0.0, |most, it| it.value().abs().max(most));
     move |i, j| (values[i] - values[j]).value().abs() <= tolerance
 }
 
-fn of_eigenvectors<T: Track>(call: &Call<'_, T>, side: usize) {
-    let (values, floats) = call.result.floats.split_at(side);
-    let vectors = Block::holding(side, side, floats);
+/// Adds the derivatives of the symmetric or Hermitian matrix whose lower triangle has those in `source`.
+pub(super) fn add_mirrored<T: Track>(to: Slopes<T>, source: Slopes<T>) {
+    let share =
+        |row: usize, column: usize| Number::of(if row == column { 0.5 } else { f64::from(row > column) });
+    to.add_each(source, &share);
+    to.transposed().add_each(Slopes { track: source.track.conjugated(), ..source }, &share);
+}
+
+/// The derivatives of the `eigenvectors` of a matrix, each of which stays across its vector.
+pub(super) fn of_eigenvectors<T: Track>(
+    source: Slopes<T>,
+    values: &[T::Number],
+    eigenvectors: &Term<'_, T>,
+    scratch: &Scratch<T>,
+) {
+    let side = values.len();
+    let vectors = Block::of(eigenvectors);
+    let result = Slopes::of(eigenvectors);
     let are_tied = ties::<T>(values);
-    let source = Slopes::of(&call.operands[0]);
-    let result = Slopes::within(call.result.track, side, side, side);
-    let scratch = Scratch::new(call.scratch);
     let [symmetric, moved, rates, turns] = [(); 4].map(|()| scratch.take(side, side));
     T::in_order(&[
-        &|| symmetric.add_each(source, &|row, column| Number::of(f64::from(row >= column))),
-        &|| symmetric.add_each(source.transposed(), &|row, column| Number::of(f64::from(row < column))),
+        &|| add_mirrored(symmetric, source),
         &|| moved.add_right(1.0, symmetric, &vectors),
-        &|| rates.add_left(1.0, &vectors.transposed(), moved),
+        &|| rates.add_left(1.0, &vectors.transposed().map(Number::conjugate), moved),
         &|| {
             turns.add_each(rates, &|i, j| {
                 if are_tied(i, j) { Number::of(0.0) } else { T::Number::of(1.0) / (values[j] - values[i]) }
@@ -207,6 +219,16 @@ fn of_eigenvectors<T: Track>(call: &Call<'_, T>, side: usize) {
     for at in (0..side).filter(|&at| (0..side).any(|other| other != at && are_tied(at, other))) {
         result.columns(at, 1).spoil(source);
     }
+}
+
+/// The two parts of an eigendecomposition.
+pub(super) fn values_and_vectors<'a, T: Track>(whole: &Term<'a, T>) -> [Term<'a, T>; 2] {
+    let side = whole.parts[0] as usize;
+    let (values, floats) = whole.floats.split_at(side);
+    [
+        Term { shape: Shape::new(&[1, side]), floats: values, ..*whole },
+        Term { shape: Shape::new(&[side, side]), floats, track: whole.track.from(side), ..*whole },
+    ]
 }
 
 /// The left or the right singular vectors.
@@ -296,18 +318,23 @@ fn of_singular_vectors<T: Track>(call: &Call<'_, T>, count: usize) {
 
 linear! {
     /// Eigenvalues if `IS_SYMMETRIC`, and otherwise singular values.
-    SpectralValues<const IS_SYMMETRIC: bool> gives, reads Everything, has_kinks true => |call, T| {
+    SpectralValues<const IS_SYMMETRIC: bool> gives, reads Everything,
+        on_pairs |call| hermitian::of_values(call, IS_SYMMETRIC), has_kinks true, scratch |first, _| 3 * first.len() => |call, T| {
         of_values(call, call.result.len(), IS_SYMMETRIC);
     }
 
     /// The same, followed by their vectors.
-    Spectral<const IS_SYMMETRIC: bool> gives, reads Everything, has_kinks true, scratch |first, _| 6 * first.len() => |call, T| {
+    Spectral<const IS_SYMMETRIC: bool> gives, reads Everything,
+        on_pairs hermitian::of_decomposition, has_kinks true, scratch |first, _| 8 * first.len() => |call, T| {
         let count = call.result.parts[0] as usize;
         if call.result.used_parts & 1 == 1 {
             of_values(call, count, IS_SYMMETRIC);
         }
-        if call.result.used_parts > 1 {
-            if IS_SYMMETRIC { of_eigenvectors(call, count) } else { of_singular_vectors(call, count) }
+        if call.result.used_parts > 1 && IS_SYMMETRIC {
+            let [values, vectors] = values_and_vectors(&call.result);
+            of_eigenvectors(Slopes::of(&call.operands[0]), values.floats, &vectors, &Scratch::new(call.scratch));
+        } else if call.result.used_parts > 1 {
+            of_singular_vectors(call, count);
         }
     }
 }

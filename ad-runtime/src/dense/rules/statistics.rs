@@ -63,7 +63,7 @@ linear! {
     }
 
     /// The product of all elements, or along an axis.
-    Product gives, reads Operands => |call, T| {
+    Product gives, reads Operands, complex Alike => |call, T| {
         let x = &call.operands[0];
         let (lines, len) = lanes(call);
         for (lane, line) in lines.enumerate() {

@@ -55,11 +55,9 @@ fn a_symmetric_function_of_a_spectrum_is_right_at_ties() {
 #[test]
 fn eigenvectors_have_no_derivative_at_a_tie() {
     #[autodiff]
-    fn logarithm(shear: f64) -> f64 {
-        let eigen = Matrix2::new(1.0, shear, shear, 1.0).symmetric_eigen();
-        let axes = eigen.eigenvectors;
-        (axes * Matrix2::from_diagonal(&eigen.eigenvalues.map(f64::ln)) * axes.transpose())[(0, 1)]
+    fn slant(shear: f64) -> f64 {
+        Matrix2::new(1.0, shear, shear, 1.0).symmetric_eigen().eigenvectors[(0, 1)]
     }
-    assert!(logarithm::grad(0.0).is_nan());
-    assert!(logarithm::jvp(0.0, 1.0).1.is_nan());
+    assert!(slant::grad(0.0).is_nan());
+    assert!(slant::jvp(0.0, 1.0).1.is_nan());
 }

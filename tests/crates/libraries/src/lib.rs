@@ -6,3 +6,4 @@ mod errors;
 mod outputs;
 mod proxies;
 mod samples;
+mod stored_samples;

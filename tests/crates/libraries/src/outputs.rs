@@ -3,7 +3,7 @@
 use pullback::{assert_gradient, autodiff};
 
 /// Multiplies each of `y` by `a`, and gives their sum before.
-#[autodiff(vjp = scale_vjp, jvp = scale_jvp)]
+#[autodiff(vjp = scale_vjp, jvp = scale_jvp, hessian)]
 fn scale(a: f64, y: &mut [f64], calls: &mut usize) -> f64 {
     *calls += 1;
     let sum = y.iter().sum();
@@ -11,6 +11,7 @@ fn scale(a: f64, y: &mut [f64], calls: &mut usize) -> f64 {
     sum
 }
 
+#[autodiff]
 fn scale_vjp(a: f64, y: &[f64], _: &usize, _: &f64, seed: f64, _: &[f64], y_seed: &mut [f64]) -> f64 {
     let gradient = y.iter().zip(&*y_seed).map(|(y, seed)| y * seed).sum();
     y_seed.iter_mut().for_each(|it| *it = *it * a + seed);
@@ -23,12 +24,13 @@ fn scale_jvp(a: f64, y: &mut [f64], calls: &mut usize, a_tan: f64, y_tan: &mut [
     (scale(a, y, calls), sum_tan)
 }
 
-#[autodiff(vjp = append_vjp, jvp = append_jvp)]
+#[autodiff(vjp = append_vjp, jvp = append_jvp, hessian)]
 fn append(list: &mut Vec<f64>, x: f64) {
     list.push(x * x);
 }
 
 #[allow(clippy::ptr_arg, reason = "a rule takes the types of its function")]
+#[autodiff]
 fn append_vjp(_: &Vec<f64>, x: f64, _: &(), _: &Vec<f64>, seed: &mut Vec<f64>) -> f64 {
     2.0 * x * seed.pop().unwrap()
 }
@@ -38,7 +40,7 @@ fn append_jvp(list: &mut Vec<f64>, x: f64, list_tan: &mut Vec<f64>, x_tan: f64) 
     (append(list, x), ())
 }
 
-#[autodiff]
+#[autodiff(hessian)]
 fn simulate(x: &[f64]) -> f64 {
     let mut state = x.to_vec();
     let mut calls = 0;

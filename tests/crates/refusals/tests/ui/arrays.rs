@@ -1,9 +1,9 @@
 use pullback::autodiff;
-use pullback::ndarray::{Array1, Array2, ArrayViewMut1, Axis, Zip};
+use pullback::ndarray::{Array1, Array2, ArrayViewMut1, Zip};
 
 #[autodiff(reverse)]
 fn has_no_rule(a: &Array2<f64>) -> f64 {
-    a.cumprod(Axis(0)).sum() // error
+    a.abs_sub(0.5).sum() // error
 }
 
 #[autodiff(reverse)]
