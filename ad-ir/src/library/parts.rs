@@ -165,6 +165,12 @@ pub(super) const PARTS: &[Definition] = shelf! {
     mapped_by_reference(s, f) { s.iter().map(f).collect::<Vec<_>>() }
     mapped_together(s, other, f) { s.iter().zip(other).map(|(&a, &b)| f(a, b)).collect::<Vec<_>>() }
     made_from_pairs(s, f) { s.iter().map(|&(row, column)| f(row, column)).collect::<Vec<_>>() }
+    made_by_rows(rows, columns, f) {
+        (0..rows).flat_map(|row| (0..columns).map(|column| f((row, column)))).collect::<Vec<_>>()
+    }
+    made_by_columns(rows, columns, f) {
+        (0..columns).flat_map(|column| (0..rows).map(|row| f(row, column))).collect::<Vec<_>>()
+    }
     made_blindly(s, f) { s.iter().map(|_| f()).collect::<Vec<_>>() }
     changed(s, f) {
         for x in s {

@@ -229,7 +229,17 @@ impl Lowerer<'_> {
                 "from_shape_fn" | "from_fn" | "from_fn_generic" | "from_shape_simple_fn",
                 Some(ty),
                 [shape @ .., make],
-            ) if make.is_callable() => self.array_from_closure(path, shape, make.clone(), ty)?,
+            ) if make.is_callable() => match (&*last_name(&path.path), &*shape) {
+                ("from_shape_fn", [Val::Tuple(sides)]) if let [rows, columns] = &sides[..] => {
+                    let blank = parse_quote!(#path((__0, __1), |_| ::core::default::Default::default()));
+                    self.matrix_from_closure(blank, "made_by_rows", [rows, columns, make], ty)?
+                }
+                ("from_fn", [rows, columns]) => {
+                    let blank = parse_quote!(#path(__0, __1, |_, _| ::core::default::Default::default()));
+                    self.matrix_from_closure(blank, "made_by_columns", [rows, columns, make], ty)?
+                }
+                _ => self.array_from_closure(path, shape, make.clone(), ty)?,
+            },
             ("from_iter", Some(_), [.., items @ Val::Iter(_)]) => {
                 *items =
                     self.iterator_method("collect", items.clone(), Vec::new(), Some(&parse_quote!(Vec<_>)))?;
@@ -279,6 +289,22 @@ impl Lowerer<'_> {
         let array = Val::Place(self.variable("array", array, true, None)?);
         let part = ["made_blindly", "mapped", "made_from_pairs"][indices];
         let items = self.part_of_library(part, &[noted.borrowed(Mutability::Shared), make])?;
+        self.fill_array(array, items)
+    }
+
+    /// The same where two lengths say what the indices are, so that the closure runs in a nest of counted loops.
+    fn matrix_from_closure(&mut self, blank: Expr, part: &str, args: [&Val; 3], ty: Ty) -> Flow<Val> {
+        let [rows, columns, make] = args.map(Val::clone);
+        let rows = Val::Ssa(self.scalar(rows, Ty::USIZE)?);
+        let columns = Val::Ssa(self.scalar(columns, Ty::USIZE)?);
+        let blank = self.native(blank, &[("__0", rows.clone()), ("__1", columns.clone())], ty)?;
+        let array = Val::Place(self.variable("array", Val::Ssa(blank), true, None)?);
+        let items = self.part_of_library(part, &[rows, columns, make])?;
+        self.fill_array(array, items)
+    }
+
+    /// Puts `items` into the variable `array`, in the order of its memory, and gives that.
+    fn fill_array(&mut self, array: Val, items: Val) -> Flow<Val> {
         let item = self.item_type(&items)?;
         let element = self.element_type(&array);
         self.types().unify(item, element);

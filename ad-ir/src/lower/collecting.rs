@@ -217,8 +217,19 @@ impl Lowerer<'_> {
         let path = syn::parse_quote_spanned! {span=>
             #runtime::Accumulating::<#runtime::#how, #total, _, #runtime::#generic>::items
         };
-        let next = self.part_of_library("drawer", &[it])?;
-        self.call_with_rule(Callee::Associated { path, may_lack_rule: false }, vec![next], ty)
+        let of_trait = if name == "sum" { "Sum" } else { "Product" };
+        if self.may_inline()
+            && let Some(total) = self.accumulate_in_line(of_trait, &it, &total)?
+        {
+            return Ok(total);
+        }
+        let mark = self.b.mark();
+        let next = self.part_of_library("drawer", std::slice::from_ref(&it))?;
+        let called = self.call_with_rule(Callee::Associated { path, may_lack_rule: false }, vec![next], ty);
+        let Err(Stop::Refused(_)) = called else { return called };
+        // An iterator that cannot be drawn from item by item can still be folded.
+        self.b.rewind(mark);
+        self.accumulate_in_line(of_trait, &it, &total)?.map_or(called, Ok)
     }
 
     /// `function(sequence)`, which gives the same elements in another kind of sequence.

@@ -153,6 +153,31 @@ impl Lowerer<'_> {
         result.map_or_else(|| self.refuse_as_call(function), |val| Ok(Some(val)))
     }
 
+    /// `items.sum()` or `items.product()` into one of the crate's types, with its `impl` in line.
+    pub(super) fn accumulate_in_line(
+        &mut self,
+        of_trait: &str,
+        items: &Val,
+        stated: &Type,
+    ) -> Flow<Option<Val>> {
+        let made = self.infer().written(stated);
+        let Some((sight, ty)) = self.joining().zip(self.source.own_type(&self.kind(made))) else {
+            return Ok(None);
+        };
+        let mut functions = sight.standard_members(ty, Passing::Owned, of_trait);
+        let item = self.type_of_items(items)?;
+        functions.retain(|&(_, function)| {
+            let declared = sight.argument_of_trait(function).map_or(made, |it| self.infer().written(&it));
+            self.agrees(declared, item) == Some(true)
+        });
+        match functions[..] {
+            [(_, function)] if self.require_inlining()? => {
+                self.run_member(function, vec![items.clone()], Some(made))
+            }
+            _ => Ok(None),
+        }
+    }
+
     /// `Type::from_iter(items)`, where the type has several.
     pub(super) fn collect_by_path(&mut self, path: &syn::ExprPath, args: &[Val]) -> Flow<Option<Val>> {
         let ([items], true) = (args, last_name(&path.path) == "from_iter" && !self.env.in_library) else {
