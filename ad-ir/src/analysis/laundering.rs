@@ -6,13 +6,8 @@
 
 use crate::hash::{HashMap, HashSet};
 use crate::ir::{Callee, Function, Op, OpKind, Origin, Prim};
+use crate::names::DECODERS;
 use crate::syntax::{last_name, mentions};
-
-/// The functions that make a float of bits.
-pub const DECODERS: [&str; 5] = ["from_bits", "from_ne_bytes", "from_le_bytes", "from_be_bytes", "transmute"];
-
-/// The methods that give the bits of a float.
-pub const ENCODERS: [&str; 5] = ["to_bits", "to_ne_bytes", "to_le_bytes", "to_be_bytes", "integer_decode"];
 
 const FORMATTERS: [&str; 3] = ["format", "write", "writeln"];
 

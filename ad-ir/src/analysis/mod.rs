@@ -41,7 +41,7 @@ pub use fusion::{Fuser, Fusion, LinearStep, SumAdjoints, Touched};
 pub use handovers::Handovers;
 pub use hidden::Hidden;
 pub use last_moves::last_moves;
-pub use laundering::{DECODERS, ENCODERS, refuse_laundering};
+pub use laundering::refuse_laundering;
 pub use layout::{Definition, Layout, Lenders, Reload};
 pub use lengths::{Lengths, Summand, root_of};
 pub use magnitudes::Magnitudes;

@@ -3,6 +3,7 @@
 use super::dense::{may_be_dense, name_of};
 use super::{Emitter, code};
 use crate::ir::{Argument, Call, Callee, Conversion, FloatFn, Mutability, Operator, Pass};
+use crate::names::CONTESTED;
 use crate::syntax::{generics_like, hygienic, last_name};
 use Mutability::Shared;
 use proc_macro2::{Ident, TokenStream};
@@ -187,7 +188,7 @@ impl Emitter<'_> {
                 } else {
                     code!(self, #peeled.0.#probe #turbofish() #formed)
                 };
-                let is_contested = crate::lower::CONTESTED.iter().any(|contested| name == contested);
+                let is_contested = CONTESTED.iter().any(|contested| name == contested);
                 if is_contested { code!(self, { use #rt::standard::*; #found }) } else { found }
             }
             Callee::Operator(operator) => {

@@ -4,11 +4,10 @@ use super::methods::{Search, questioned, sentinel};
 use super::{Copied, Function, Guesses, Operands, stand_ins};
 use crate::Source;
 use crate::ir::Binary;
-use crate::names::DIVERGING_MACROS;
-use crate::syntax::NodeId;
+use crate::names::{DIVERGING_MACROS, ITERTOOLS_MACROS};
 use crate::syntax::ids::{self, BodyId};
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
-use crate::syntax::{is_place, last_name, located};
+use crate::syntax::{NodeId, is_place, last_name, located};
 use proc_macro2::{Ident, Span, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use std::collections::HashSet;
@@ -175,7 +174,7 @@ impl<'a> Copier<'a> {
             false => quote_spanned!(span=> use #alias as _;),
         };
         // The runtime does not depend on itertools.
-        let (module, known) = match crate::lower::ITERTOOLS_MACROS.iter().any(|it| name == it) {
+        let (module, known) = match ITERTOOLS_MACROS.iter().any(|it| name == it) {
             true => (
                 quote_spanned!(span=> mod __known { pub use ::itertools::#name as #alias; }),
                 quote_spanned!(span=> __known),

@@ -4,7 +4,7 @@
 use super::{Meaning, Method, Step};
 use crate::ir::Conversion;
 use crate::library::{self, Shelf};
-use crate::lower::CONTESTED;
+use crate::names::CONTESTED;
 use crate::syntax::{Passing, generics_like};
 use proc_macro2::{Ident, Span, TokenStream};
 use pullback_rules::dense;

@@ -1,6 +1,6 @@
 //! Code that the IR cannot see into: the user's own tokens, and calls.
 
-use super::{Binary, ByOrder, Passing, Predicate, Var};
+use super::{ByOrder, Mutability, Operator, Passing, Predicate, Var};
 use crate::resolve::Helper;
 use crate::syntax::last_name;
 use proc_macro2::{Ident, Span};
@@ -51,12 +51,6 @@ pub enum Access {
 pub enum Operand {
     Value(usize),
     Place(usize),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mutability {
-    Shared,
-    Unique,
 }
 
 #[derive(Clone, Debug)]
@@ -145,13 +139,6 @@ pub enum Callee {
     Dense(Rc<str>, Rc<Expr>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Operator {
-    Binary(Binary),
-    Assign(Binary),
-    Neg,
-}
-
 /// A way of converting a value, by its name in the runtime's `via`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Conversion {
@@ -212,39 +199,6 @@ pub enum Pass {
     Function(Callee),
     /// An argument that the reverse sweep does without.
     Gone,
-}
-
-impl Operator {
-    /// The one whose trait in `std::ops` has the method `name`.
-    pub fn of_method(name: &str) -> Option<Self> {
-        let arithmetic = [Binary::Add, Binary::Sub, Binary::Mul, Binary::Div, Binary::Rem];
-        let binary = |name: &str| arithmetic.into_iter().find(|op| op.name() == name);
-        match name.strip_suffix("_assign") {
-            Some(name) => binary(name).map(Self::Assign),
-            None if name == "neg" => Some(Self::Neg),
-            None => binary(name).map(Self::Binary),
-        }
-    }
-
-    pub fn trait_name(self) -> String {
-        match self {
-            Self::Binary(op) => format!("{op:?}"),
-            Self::Assign(op) => format!("{op:?}Assign"),
-            Self::Neg => "Neg".into(),
-        }
-    }
-
-    pub fn method_name(self) -> String {
-        match self {
-            Self::Binary(op) => op.name().into(),
-            Self::Assign(op) => format!("{}_assign", op.name()),
-            Self::Neg => "neg".into(),
-        }
-    }
-
-    pub fn arity(self) -> usize {
-        if self == Self::Neg { 1 } else { 2 }
-    }
 }
 
 impl Opaque {

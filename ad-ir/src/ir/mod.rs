@@ -16,13 +16,12 @@ mod prim;
 mod print;
 mod privacy;
 mod region;
-mod scalar;
 mod table;
 mod types;
 mod verify;
 
 pub use crate::Optimisation;
-pub use crate::syntax::Passing;
+pub use crate::syntax::{FloatType, IntType, Mutability, Operator, Passing, TypeName};
 pub use arrays::{ArrayCall, ArrayCalls, Bearing};
 pub use build::Builder;
 pub use copy::Copies;
@@ -32,8 +31,7 @@ pub use details::{
 pub use dynamic::{Dynamic, Object, Occupancy, Stored};
 pub use foreign::Conversion;
 pub use foreign::{
-    Access, Argument, Call, Callee, Capture, Effect, Guide, Mutability, Opaque, Operand, Operator, Pass,
-    Phase, StandIn,
+    Access, Argument, Call, Callee, Capture, Effect, Guide, Opaque, Operand, Pass, Phase, StandIn,
 };
 pub use id::{Identity, OpId};
 pub use op::{Const, Constructor, Label, Loop, Op, OpKind, Query, Read, Reshape, Syntax, TapeOp};
@@ -43,7 +41,6 @@ pub(crate) use print::mnemonic;
 pub use pullback_rules::operations::{Binary, Cost, IntFn, Predicate};
 pub use pullback_rules::partials::{FloatFn, Steepness};
 pub use region::{Region, RegionId};
-pub use scalar::{FloatType, IntType, TypeName};
 pub use table::{Key, Set, Table};
 pub use types::{Container, Kind, Ty, Types};
 pub use verify::{Stage, verify};

@@ -2,12 +2,13 @@
 
 use super::arrays::operand;
 use super::guess::Receiver;
-use super::method::{CONTESTED, MethodName};
+use super::method::MethodName;
 use super::val::{UNIT, Val};
 use super::{Flow, Lowerer};
 use crate::guesses::Meaning;
 use crate::ir::{Binary, Container, Kind, Mutability, SmallFamily, Ty};
 use crate::library::{self, Shelf};
+use crate::names::CONTESTED;
 use crate::syntax::{NodeId, is_among, owner_and_name, plain};
 use Mutability::{Shared, Unique};
 use pullback_rules::dense;

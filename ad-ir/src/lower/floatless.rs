@@ -5,8 +5,8 @@
 use super::constant::Licence;
 use super::val::{Env, Val};
 use super::{Flow, Lowerer};
-use crate::analysis::ENCODERS;
 use crate::ir::{Callee, FloatFn, Kind, Mutability, Ty};
+use crate::names::ENCODERS;
 use crate::resolve::{ItemId, Sight};
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::{gives_constant_items, head, is_floatless, last_name, located};

@@ -9,7 +9,7 @@ use super::{Flow, Lowerer, position};
 use crate::guesses::Meaning;
 use crate::ir::{Container, Kind, Mutability, Ty};
 use crate::library::{self, Shelf};
-use crate::names::arguments_of;
+use crate::names::{ITERTOOLS_MACROS, arguments_of};
 use crate::syntax::{NodeId, head, ids, last_name, type_arguments};
 use quote::quote;
 use std::rc::Rc;
@@ -34,8 +34,6 @@ fn sides_of(pattern: &Pat) -> Option<[bool; 2]> {
 
 /// Whether a pattern matches, and the patterns in it with their payloads.
 type Case<'p> = (Val, Vec<(&'p Pat, Option<Val>)>);
-
-pub(crate) const MACROS: [&str; 2] = ["izip", "iproduct"];
 
 impl Lowerer<'_> {
     pub(super) fn itertools_method(
@@ -188,7 +186,8 @@ impl Lowerer<'_> {
     /// `izip!` or `iproduct!`.
     pub(super) fn itertools_macro(&mut self, call: &syn::ExprMacro) -> Flow<Option<Val>> {
         let name = last_name(&call.mac.path);
-        let mut arguments = if MACROS.contains(&&*name) { arguments_of(&call.mac) } else { Vec::new() };
+        let mut arguments =
+            if ITERTOOLS_MACROS.contains(&&*name) { arguments_of(&call.mac) } else { Vec::new() };
         ids::number_arguments(NodeId::of(&call.attrs), &mut arguments);
         let mut joined = None;
         for (at, argument) in arguments.iter().enumerate() {
@@ -208,7 +207,7 @@ impl Lowerer<'_> {
 
     /// Whether it is one of those macros, and borrows floats mutably.
     pub(super) fn zips_unique_borrow(&self, call: &syn::ExprMacro) -> bool {
-        MACROS.contains(&&*last_name(&call.mac.path))
+        ITERTOOLS_MACROS.contains(&&*last_name(&call.mac.path))
             && arguments_of(&call.mac).iter().any(|argument| self.ends_in_borrow_of_floats(argument))
     }
 

@@ -48,10 +48,6 @@ pub(super) const OBSERVERS: [&str; 31] = [
     "capacity",
 ];
 
-/// Methods of sequences that are often a user's own too. The runtime has rules for the standard
-/// ones, so on a type that is not known they are calls like any other.
-pub const CONTESTED: [&str; 8] = ["push", "pop", "remove", "insert", "clear", "fill", "swap", "get"];
-
 fn is_only_for_iterators(name: &str) -> bool {
     const NAMES: &str = "sum product collect fold for_each enumerate rev skip step_by chain \
          take_while skip_while filter_map flat_map scan map_while unzip";

@@ -96,8 +96,6 @@ mod views;
 pub(crate) use arrays::operand;
 pub(crate) use dynamic::set_closures_apart;
 pub(crate) use exits::check_exits;
-pub(crate) use itertools::MACROS as ITERTOOLS_MACROS;
-pub use method::CONTESTED;
 pub use parallel::mentions_rayon;
 pub use scope::Scope;
 pub use underived::Entrance;

@@ -2,6 +2,7 @@
 
 use super::callable::outputs_of_closure;
 use super::constant::Licence;
+use crate::names::CONTESTED;
 
 use super::floatless::Floatless;
 use super::method::MethodName;
@@ -89,7 +90,7 @@ impl Lowerer<'_> {
             // It may be a `&mut` from constant code, which then fails to have a shadow.
             if this.variables.is_temporary(place.root)
                 && args.iter().any(|arg| this.is_tainted(arg))
-                && (method::CONTESTED.contains(&name) || dense::has(name, Use::Writes))
+                && (CONTESTED.contains(&name) || dense::has(name, Use::Writes))
             {
                 this.b.function.receivers.insert(Origin::Var(place.root));
             }

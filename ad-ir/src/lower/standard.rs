@@ -2,12 +2,13 @@
 //! one.
 
 use super::constant::Licence;
-use super::method::{CONTESTED, MethodName, OBSERVERS};
+use super::method::{MethodName, OBSERVERS};
 use super::val::{Env, Family, UNIT, Val};
 use super::{Flow, Lowerer};
 use crate::ir::{Container, Kind, Mutability, OpKind, Predicate, Query, Read, Step, Storage, Ty, Value};
 use crate::library;
 use crate::library::Shelf;
+use crate::names::CONTESTED;
 use crate::syntax::is_among;
 use quote::format_ident;
 use syn::{Expr, parse_quote};

@@ -279,7 +279,9 @@ impl VisitMut for Walker<'_> {
                 self.used(&mut assign.left, Usage::Written);
                 self.visit_expr_mut(&mut assign.right);
             }
-            Expr::Binary(binary) if matches!(crate::ir::Binary::of(&binary.op), Some((_, true))) => {
+            Expr::Binary(binary)
+                if matches!(pullback_rules::operations::Binary::of(&binary.op), Some((_, true))) =>
+            {
                 self.used(&mut binary.left, Usage::Written);
                 self.visit_expr_mut(&mut binary.right);
             }
@@ -288,7 +290,7 @@ impl VisitMut for Walker<'_> {
                     "len" | "is_empty" => Usage::Measured,
                     name if VIEWING_METHODS.contains(&name) => Usage::Viewed,
                     name if name.ends_with("_assign") || name == "clone_from" => Usage::Written,
-                    name if crate::ir::FloatFn::method(name).is_some() => Usage::Mentioned,
+                    name if pullback_rules::partials::FloatFn::method(name).is_some() => Usage::Mentioned,
                     _ => Usage::Receiver,
                 };
                 self.used(&mut call.receiver, usage);

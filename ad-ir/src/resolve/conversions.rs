@@ -66,7 +66,7 @@ impl Sight {
                 self.has_derive(own) && self.carriage(own) == Carriage::Carried
             }
             ty if let Some(name) = single_name(ty) => {
-                parameters.contains(&name) || crate::ir::TypeName::primitive(&name.to_string()).is_some()
+                parameters.contains(&name) || crate::syntax::TypeName::primitive(&name.to_string()).is_some()
             }
             ty => head(ty).is_some_and(|(name, held)| {
                 is_among("Vec Box Option", &name) && held.into_iter().all(has_shadow)

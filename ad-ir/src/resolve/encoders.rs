@@ -6,7 +6,7 @@
 use super::contents::{Contents, Types};
 use super::index::{Crate, ItemId};
 use super::sight::Sight;
-use crate::analysis::{DECODERS, ENCODERS};
+use crate::names::{DECODERS, ENCODERS};
 use std::ops::Range;
 
 /// Reading the bits of a float from these on leaves only its exponent or its sign.

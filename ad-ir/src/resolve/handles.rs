@@ -5,8 +5,8 @@
 
 use super::file::File;
 use crate::hash::HashSet;
-use crate::ir::FloatFn;
 use crate::syntax::is_among;
+use pullback_rules::partials::FloatFn;
 use std::ops::Range;
 
 /// They lead from a lock to what it holds.

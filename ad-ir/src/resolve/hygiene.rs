@@ -62,7 +62,7 @@ pub(super) fn shares_a_variable(tokens: TokenStream) -> bool {
             let written = unmarked(name).map(|(written, _)| written);
             let is_marked = written.is_some();
             let name = written.as_ref().unwrap_or(name).to_string();
-            let is_type = crate::ir::TypeName::primitive(&name).is_some();
+            let is_type = crate::syntax::TypeName::primitive(&name).is_some();
             (*has_mark.entry(name).or_insert(is_marked) == is_marked || is_type).then_some(None)
         }
         _ => Some(None),

@@ -5,9 +5,8 @@ use super::Reach;
 use super::index::{ItemId, ItemKind};
 use super::names::{Meaning, Namespace, names_of, path_of};
 use super::sight::Sight;
-use crate::ir::TypeName;
 use crate::library::{self, Shelf};
-use crate::syntax::mentions;
+use crate::syntax::{TypeName, mentions};
 use proc_macro2::Span;
 
 pub struct Proxy {

@@ -8,7 +8,7 @@ use super::index::{Crate, Item, ItemId, ItemKind, ScopeId};
 use super::sight::Sight;
 use super::splitter::is_standard_macro;
 use crate::hash::{HashMap, HashSet};
-use crate::ir::Operator;
+use crate::syntax::Operator;
 use std::collections::BTreeSet;
 use std::ops::Range;
 

@@ -4,8 +4,7 @@ use super::index::{ItemId, ItemKind, ScopeId};
 use super::names::{Meaning, Namespace, names_of};
 use super::sight::Sight;
 use crate::hash::HashSet;
-use crate::ir::Operator;
-use crate::syntax::{is_array_name, label_of, mentions};
+use crate::syntax::{Operator, is_array_name, label_of, mentions};
 
 /// What is imported from these modules of `std` is no trait whose method could come before another.
 const HARMLESS_MODULES: &str =

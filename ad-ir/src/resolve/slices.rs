@@ -6,9 +6,8 @@
 use super::index::ItemId;
 use super::names::path_of;
 use super::sight::Sight;
-use crate::ir::Mutability;
 use crate::library::{self, Shelf};
-use crate::syntax::{bare, single_name};
+use crate::syntax::{Mutability, bare, single_name};
 use proc_macro2::Span;
 use syn::Type;
 

@@ -8,8 +8,8 @@ use super::file::File;
 use super::handles::{Handle, Use};
 use super::index::{Crate, Item, ItemId, ItemKind};
 use super::sight::Sight;
-use crate::analysis::ENCODERS;
 use crate::hash::{HashMap, HashSet};
+use crate::names::ENCODERS;
 use std::ops::Range;
 
 /// What can be written through a shared reference, and is not refused for a `Cell` by rustc.

@@ -5,9 +5,9 @@ use super::index::{Attribute, ItemId, ItemKind};
 use super::names::{Meaning, Namespace};
 use super::sight::Sight;
 use super::types::generics_of;
-use crate::ir::FloatFn;
 use crate::syntax::{Bounds, bare, is_unsized, mentions, single_name};
 use proc_macro2::Ident;
+use pullback_rules::partials::FloatFn;
 
 impl Sight {
     /// Whether the trait around this method is to have `Differentiable` as a supertrait.

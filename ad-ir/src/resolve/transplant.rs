@@ -10,11 +10,10 @@ use super::sight::Sight;
 use super::splitter::is_standard_macro;
 use super::types::parameter_names;
 use crate::hash::HashSet;
-use crate::ir::TypeName;
 use crate::names::binds;
 use crate::syntax::visitors::visit::{self, Visit};
 use crate::syntax::words::{Word, rewrite};
-use crate::syntax::{is_among, mentions, respanned};
+use crate::syntax::{TypeName, is_among, mentions, respanned};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 

@@ -14,6 +14,8 @@ pub mod ids;
 pub mod limits;
 pub mod macro_rules;
 mod numeric;
+mod operators;
+mod scalar;
 mod signature;
 mod tokens;
 mod types;
@@ -36,7 +38,9 @@ pub use expressions::{
 pub use fragments::bracket_fragments;
 pub use ids::NodeId;
 pub use numeric::NumericTrait;
-pub use signature::{DIRECTIONS, MOST_PARAMETERS, Parameter, Passing, Role, Signature};
+pub use operators::Operator;
+pub use scalar::{FloatType, IntType, TypeName};
+pub use signature::{DIRECTIONS, MOST_PARAMETERS, Mutability, Parameter, Passing, Role, Signature};
 pub use tokens::{
     dead_end, format_captures, generics_like, hygienic, identifier, is_among, located, mentions, respanned,
 };

@@ -50,6 +50,12 @@ pub struct Parameter {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mutability {
+    Shared,
+    Unique,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Passing {
     Owned,
     Shared,

@@ -4,6 +4,7 @@ mod activity;
 mod benchmarks;
 mod explain;
 mod ids;
+mod layers;
 mod limits;
 mod manual;
 mod passes;

@@ -6,6 +6,7 @@ use crate::lower::guess::Receiver;
 use crate::lower::method::{self, MethodName};
 use crate::lower::val::Val;
 use crate::lower::{Flow, Lowerer};
+use crate::names::CONTESTED;
 use crate::resolve::{ItemId, ItemKind, Namespace};
 use crate::syntax::{bare, is_among, located, owner_and_name};
 use quote::{format_ident, quote};
@@ -219,7 +220,7 @@ impl Lowerer<'_> {
     ) -> Meaning {
         let name = name.trim_start_matches("r#");
         let is_standard = method::is_arithmetic(name)
-            || method::CONTESTED.contains(&name)
+            || CONTESTED.contains(&name)
             || pullback_rules::dense::is_method(name);
         let may_be_object = match self.source.sight {
             Some(sight) => {
