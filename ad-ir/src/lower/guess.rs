@@ -4,7 +4,7 @@ use super::method::MethodName;
 use super::val::Val;
 use super::{Flow, Lowerer, method};
 use crate::guesses::{Function, Meaning, Method, Step};
-use crate::ir::{Container, FloatType, Kind, Mutability};
+use crate::ir::{Container, FloatType, Kind, Mutability, Ty};
 use crate::library::{self, Shelf};
 use crate::names::bindings;
 use crate::syntax::{NodeId, is_among, last_name};
@@ -243,6 +243,21 @@ impl Lowerer<'_> {
             let advice = format!(
                 "{} may change a static, and a derivative may run it more or less often than the function does; read \
                  this inside `stop_gradient(..)`, or by a method",
+                sight.describe(function)
+            );
+            self.inference.claim(syn::Error::new(self.b.span, advice).into_compile_error());
+        }
+    }
+
+    /// The same for the `Clone` of a `ty` that the derivative copies, whether or not the function does.
+    pub(super) fn expect_quiet_clone(&mut self, ty: Ty) {
+        let own = self.source.own_type(&self.kind(ty));
+        if let Some((sight, own)) = self.source.sight.zip(own)
+            && let Some(function) = sight.with_effect("clone", Some(own))
+        {
+            let advice = format!(
+                "{} may change a static, and a derivative may run it more or less often than the function does; \
+                 derive `Clone`, and count in a method",
                 sight.describe(function)
             );
             self.inference.claim(syn::Error::new(self.b.span, advice).into_compile_error());

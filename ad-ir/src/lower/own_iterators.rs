@@ -165,10 +165,11 @@ impl Lowerer<'_> {
             return Ok(None);
         };
         let mut functions = sight.standard_members(ty, Passing::Owned, of_trait);
+        let is_alone = functions.len() == 1 && !sight.may_have_unseen_impls(of_trait);
         let item = self.type_of_items(items)?;
         functions.retain(|&(_, function)| {
             let declared = sight.argument_of_trait(function).map_or(made, |it| self.infer().written(&it));
-            self.agrees(declared, item) == Some(true)
+            self.agrees(declared, item).unwrap_or(is_alone)
         });
         match functions[..] {
             [(_, function)] if self.require_inlining()? => {

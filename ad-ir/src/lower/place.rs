@@ -118,6 +118,9 @@ impl Lowerer<'_> {
                 {
                     how = Read::Duplicate;
                 }
+                if matches!(how, Read::Clone | Read::Duplicate) {
+                    self.expect_quiet_clone(place.ty);
+                }
                 let ty = match (how, self.kind(place.ty)) {
                     (Read::Clone, _) if self.types().small(place.ty).is_some() => place.ty,
                     (Read::Clone | Read::ToOwned, _)

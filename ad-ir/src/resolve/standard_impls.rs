@@ -33,9 +33,7 @@ impl Sight {
             Some((self.type_of(&self.spell_out_of(block, &to.elem))?, passing))
         };
         self.impls_named(of_trait).iter().copied().filter(move |&block| {
-            subject(block) == Some((ty, passing))
-                && self.standard_trait(block).is_some()
-                && self.exists(block)
+            subject(block) == Some((ty, passing)) && self.trait_of_impl(block).is_none() && self.exists(block)
         })
     }
 

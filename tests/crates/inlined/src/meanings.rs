@@ -176,3 +176,37 @@ fn with_open_operands(x: &[f64]) -> f64 {
     spread(x)
 }
 right!(an_operand_has_the_type_that_a_bound_gave_it: with_open_operands(3));
+
+#[derive(Clone, Copy, pullback::Differentiable)]
+struct Moments(f64, f64);
+
+impl std::iter::Sum for Moments {
+    fn sum<I: Iterator<Item = Self>>(items: I) -> Self {
+        items.fold(Self(0.0, 1.0), |sum, item| Self(sum.0 + item.0, sum.1 + item.1))
+    }
+}
+
+#[autodiff(reverse)]
+fn summed_over_a_nest(x: &[f64]) -> f64 {
+    let pairs = (0..x.len()).flat_map(|i| (0..2).map(move |j| (i, j)));
+    let total: Moments = pairs.map(|(i, j)| Moments(x[i] * x[j], x[i].sin())).sum();
+    total.0 * total.1
+}
+right!(a_sum_of_your_own_takes_a_nested_iterator: summed_over_a_nest(4));
+
+#[autodiff(forward, wrt(x))]
+fn blended(x: &[f64], weights: &[f64]) -> [f64; 2] {
+    let mut blend = [0.0; 2];
+    for (row, weight) in x.chunks_exact(8).zip(weights) {
+        blend[0] += weight * (row[0] * row[1] + row[2] * row[3]);
+        blend[1] += weight * (row[4] * row[5] + row[6] * row[7]);
+    }
+    blend
+}
+
+#[test]
+fn a_weight_of_zero_gives_no_tangent_and_the_others_give_theirs() {
+    let x: Vec<_> = (0..24).map(f64::from).collect();
+    let (_, [tangent]) = blended::jvp_batch(&x, &[2.0, 0.0, -1.0], [&[1.0; 24]]);
+    assert_eq!(tangent, [2.0 * 6.0 - 70.0, 2.0 * 22.0 - 86.0]);
+}

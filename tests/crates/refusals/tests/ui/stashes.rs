@@ -163,4 +163,17 @@ fn read_with_an_effect(x: f64, table: &Rotating) -> f64 {
     table[0] * x // error
 }
 
+struct Ticket(f64);
+
+impl Clone for Ticket {
+    fn clone(&self) -> Self {
+        Self(self.0 + READS.fetch_add(1, Relaxed) as f64)
+    }
+}
+
+#[autodiff(wrt(x))]
+fn cloned_with_an_effect(x: &[f64], tickets: &[Ticket]) -> f64 {
+    tickets.iter().cloned().zip(x).map(|(ticket, x)| ticket.0 * x).sum() // error
+}
+
 fn main() {}
