@@ -19,6 +19,7 @@ mod arrays_iterate_over_a_copy;
 mod associated_types;
 mod autocorrelation;
 mod blanket_impl;
+mod borrows_are_listed;
 mod borrows_chosen_by_calls;
 mod borrows_outlive_their_holders;
 mod buffers_are_chosen_and_swapped;
@@ -30,6 +31,7 @@ mod clones_are_read_or_passed;
 mod closure_into_buffer;
 mod closures_compose;
 mod closures_in_fields;
+mod closures_run_once;
 mod closures_write_to_arguments;
 mod conditional_code;
 mod const_matrix;
@@ -64,6 +66,7 @@ mod generic_matrix;
 mod generic_struct;
 mod generic_vec2;
 mod grid_index;
+mod heaps_and_maps_are_reshaped;
 mod heaps_find_paths;
 mod helpers_behind_private_modules;
 mod helpers_in_other_modules;
@@ -75,6 +78,7 @@ mod index_axis;
 mod index_bodies;
 mod index_delegates;
 mod inlined_helpers_keep_their_constants;
+mod iterators_are_boxed;
 mod iterators_are_chosen;
 mod iterators_cross_calls;
 mod lagged_values;
@@ -84,6 +88,7 @@ mod logging_helper;
 mod logs_are_optional;
 mod long_piecewise;
 mod long_stencil;
+mod macros_make_and_fill_functions;
 mod maps_by_name;
 mod maps_keep_order;
 mod maps_take_entries;
@@ -102,6 +107,9 @@ mod nested_closures;
 mod nested_totals;
 mod newton_system;
 mod newtypes_dereference;
+mod objects_are_cloned_and_moved;
+mod objects_consume_themselves;
+mod objects_have_associated_types;
 mod objects_in_layers;
 mod objects_keep_state;
 mod objects_share_and_nest;
@@ -166,6 +174,7 @@ mod ties_by_key;
 mod trait_defaults;
 mod trait_impls_apart;
 mod traits_of_slices;
+mod trees_are_walked_by_a_stack;
 mod tuple_reused;
 mod turbofish_reaches_helpers;
 mod types_from_dead_branches;
@@ -197,6 +206,7 @@ check! {
     associated_types,
     autocorrelation,
     blanket_impl,
+    borrows_are_listed,
     borrows_chosen_by_calls,
     borrows_outlive_their_holders,
     buffers_are_chosen_and_swapped,
@@ -208,6 +218,7 @@ check! {
     closure_into_buffer,
     closures_compose,
     closures_in_fields,
+    closures_run_once,
     closures_write_to_arguments,
     conditional_code,
     const_matrix,
@@ -242,6 +253,7 @@ check! {
     generic_struct,
     generic_vec2,
     grid_index,
+    heaps_and_maps_are_reshaped,
     heaps_find_paths,
     helpers_behind_private_modules,
     helpers_in_other_modules,
@@ -253,6 +265,7 @@ check! {
     index_bodies,
     index_delegates,
     inlined_helpers_keep_their_constants,
+    iterators_are_boxed,
     iterators_are_chosen,
     iterators_cross_calls,
     lagged_values,
@@ -262,6 +275,7 @@ check! {
     logs_are_optional,
     long_piecewise,
     long_stencil,
+    macros_make_and_fill_functions,
     maps_by_name,
     maps_keep_order,
     maps_take_entries,
@@ -280,6 +294,9 @@ check! {
     nested_totals,
     newton_system,
     newtypes_dereference,
+    objects_are_cloned_and_moved,
+    objects_consume_themselves,
+    objects_have_associated_types,
     objects_in_layers,
     objects_keep_state,
     objects_share_and_nest,
@@ -344,6 +361,7 @@ check! {
     trait_defaults,
     trait_impls_apart,
     traits_of_slices,
+    trees_are_walked_by_a_stack,
     tuple_reused,
     turbofish_reaches_helpers,
     types_from_dead_branches,
