@@ -241,9 +241,27 @@ impl Sight {
     fn is_out_of_line(&self, function: ItemId) -> bool {
         let krate = &*self.krate;
         let name = &krate.items[function].name;
-        let calls_it =
-            |caller: ItemId| krate.file_of(caller).names(krate.code_of(caller)).any(|it| it == name);
-        self.is_member(function) && self.may_be_of_object(name) || krate.run_by(function).any(calls_it)
+        if self.is_member(function) && self.may_be_of_object(name) {
+            return true;
+        }
+        // Names alone say what is called, so the namesakes in other files would close many a false cycle.
+        let file = krate.file_of(function);
+        let mut met = vec![function];
+        let mut at = 0;
+        while let Some(&caller) = met.get(at) {
+            at += 1;
+            for &callee in
+                file.names(krate.code_of(caller)).filter_map(|it| krate.functions.get(it)).flatten()
+            {
+                if callee == function {
+                    return true;
+                }
+                if std::ptr::eq(krate.file_of(callee), file) && !met.contains(&callee) {
+                    met.push(callee);
+                }
+            }
+        }
+        false
     }
 
     /// The positions of the parameters that are an `Option<&mut T>` or a `&mut` to an iterator, if its rule has to take
