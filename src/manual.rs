@@ -9,12 +9,6 @@ mod readme {}
 #[doc = include_str!("../docs/tutorial.md")]
 mod tutorial {}
 
-#[doc = include_str!("../docs/interface.md")]
-mod interface {}
-
-#[doc = include_str!("../docs/arrays.md")]
-mod arrays {}
-
 #[cfg(all(feature = "argmin", feature = "faer", feature = "mpi", feature = "ode"))]
 #[doc = include_str!("../docs/solvers.md")]
 mod solvers {}

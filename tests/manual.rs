@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::Path;
 
+const DOCTESTS: [&str; 2] = [include_str!("../src/manual.rs"), include_str!("crates/manual/src/lib.rs")];
+
 /// Each page's path from the repository's root, with its text.
 fn pages() -> Vec<(String, String)> {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -20,7 +22,7 @@ fn every_rust_block_is_run() {
     for (path, text) in pages() {
         for fence in text.lines().map(str::trim).filter(|line| line.starts_with("```rust")) {
             assert!(["```rust", "```rust,should_panic"].contains(&fence), "{path} has {fence}");
-            assert!(include_str!("../src/manual.rs").contains(&path), "src/manual.rs lacks {path}");
+            assert!(DOCTESTS.iter().any(|list| list.contains(&path)), "src/manual.rs lacks {path}");
         }
     }
 }

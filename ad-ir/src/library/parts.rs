@@ -171,6 +171,8 @@ pub(super) const PARTS: &[Definition] = shelf! {
     made_by_columns(rows, columns, f) {
         (0..columns).flat_map(|column| (0..rows).map(|row| f(row, column))).collect::<Vec<_>>()
     }
+    // What `total` would be if rayon had split once more, before all items or after them.
+    split_again(total, first, last, f) { (f(first, duplicate(total)), f(duplicate(total), last)) }
     made_blindly(s, f) { s.iter().map(|_| f()).collect::<Vec<_>>() }
     changed(s, f) {
         for x in s {

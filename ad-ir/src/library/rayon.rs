@@ -4,8 +4,6 @@ use super::{Definition, shelf};
 
 pub(super) const RAYON: &[Definition] = shelf! {
     par_reduce(it, identity, f) { it.fold(identity(), f) }
-    // What `total` would be if rayon had split once more, before all items or after them.
-    par_split_again(total, first, last, f) { (f(first, duplicate(total)), f(duplicate(total), last)) }
     par_fold(it, identity, f) {
         let total = it.fold(identity(), f);
         indexed(1, |_| duplicate(&total), true)

@@ -190,7 +190,7 @@ impl Lowerer<'_> {
             )?));
         }
         args.push(self.value(&call.args[1])?);
-        let Some(again) = self.try_library(Shelf::Rayon, "par_split_again", &args)? else { return Ok(total) };
+        let again = self.part_of_library("split_again", &args)?;
         let again = self.materialize(again).and_then(|it| self.temporary(Val::Ssa(it)))?;
         let given = [("total", lent), ("again", again.borrowed(Mutability::Shared))];
         let unit = self.types().add(Kind::Tuple(Vec::new()));

@@ -107,10 +107,17 @@ impl Sight {
     pub fn extension_of_float(&self, name: &str, float: &str) -> Option<(ItemId, syn::Path)> {
         let krate = &*self.krate;
         let is_for_it = |&it: &ItemId| krate.owner_name(it) == Some(float) && self.exists(it);
-        let mut methods = krate.functions_named(name).filter(is_for_it);
-        let method =
-            methods.next().filter(|_| methods.next().is_none() && FloatFn::method(name).is_none())?;
-        let of_trait = self.trait_of_impl(krate.items[method].owner?)?;
+        let with_trait = |it: ItemId| Some((it, self.trait_of_impl(krate.items[it].owner?)?));
+        let mut methods: Vec<_> =
+            krate.functions_named(name).filter(is_for_it).filter_map(with_trait).collect();
+        if methods.len() > 1 {
+            let is_in_scope = |of_trait: ItemId| {
+                self.resolve(std::slice::from_ref(&krate.items[of_trait].name), Namespace::Types)
+                    == Meaning::Item(of_trait)
+            };
+            methods.retain(|&(_, of_trait)| is_in_scope(of_trait));
+        }
+        let (&[(method, of_trait)], None) = (&methods[..], FloatFn::method(name)) else { return None };
         let is_generic = !generics_of(&*self.declaration(of_trait)?)?.params.is_empty()
             || !self.signature(method)?.generics.params.is_empty();
         Some((method, self.nameable(of_trait, Namespace::Types).filter(|_| !is_generic)?))

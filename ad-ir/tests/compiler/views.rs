@@ -14,7 +14,6 @@ fn needs_a_shadow(statements: &str) -> bool {
 #[test]
 fn a_constant_view_needs_a_shadow_if_a_derivative_is_written_through_it() {
     assert!(needs_a_shadow("let (mut view, _) = a.view_mut().split_at(Axis(0), 2); view *= x;"));
-    assert!(needs_a_shadow("for mut view in a.axis_chunks_iter_mut(Axis(0), 2) { view.scaled_add(x, &B); }"));
     assert!(needs_a_shadow("let mut view = ArrayViewMut1::from(&mut a[..]); view += x;"));
     assert!(!needs_a_shadow("let mut view = ArrayViewMut1::from(&mut a[..]); view += 1.0;"));
 }

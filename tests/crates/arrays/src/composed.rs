@@ -68,6 +68,9 @@ fn blocks(x: &[f64]) -> f64 {
     a.invert_axis(Axis(0));
     let edges: f64 = a.windows((2, 3)).into_iter().map(|w| w[[0, 0]] * w[[1, 2]]).sum();
     let bands: f64 = a.axis_chunks_iter(Axis(0), 3).map(|band| band.sum().sin()).sum();
+    for mut band in a.axis_chunks_iter_mut(Axis(0), 3) {
+        band *= x[1];
+    }
     let (head, tail) = a.view().split_at(Axis(0), 1);
     let mut product = kron(&pooled, &pooled);
     general_mat_mul(x[0], &a, &a.t(), x[1], &mut product);
