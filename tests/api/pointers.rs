@@ -25,5 +25,5 @@ fn a_function_is_known_by_its_address() {
 #[test]
 #[should_panic(expected = "function pointer that was made outside differentiated code")]
 fn one_with_the_same_values_is_not_taken_for_it() {
-    output::grad(&Layer { activation: |x| x.max(0.0).min(10.0) }, 2.0);
+    output::grad(&Layer { activation: |x| x.clamp(0.0, 10.0) }, 2.0);
 }
