@@ -38,7 +38,7 @@ pub fn flat_of<M: ToRows>(matrix: (M,)) -> Vec<f64> {
     ToRows::__flat(&matrix.0)
 }
 
-/// The inverse of [`by_rows`].
+/// The inverse of [`by_rows()`].
 #[autodiff(crate = crate, __only(), reverse)]
 #[inline]
 pub fn rows_of(flat: &[f64]) -> Vec<Vec<f64>> {
