@@ -42,7 +42,7 @@ pub trait Linear: 'static {
 
     fn flow<T: Track>(call: &Call<'_, T>);
 
-    /// See [`OnComplexArrays::Own`].
+    /// See `OnComplexArrays::Own`.
     fn flow_on_pairs<T: Track>(_: &Call<'_, T>) {}
 }
 

@@ -35,9 +35,9 @@ pub trait Pointwise: 'static {
     const IS_HOLOMORPHIC: bool = false;
     /// Whether it takes the two parts of a complex element for elements.
     const IS_OF_PARTS: bool = false;
-    /// Whether it is [`AtZero::Steep`].
+    /// Whether it is `AtZero::Steep`.
     const IS_STEEP: bool = false;
-    /// Whether it is [`AtZero::Power`].
+    /// Whether it is `AtZero::Power`.
     const IS_POWER: bool = false;
 
     /// `count` is how many elements meet in one of the result.
