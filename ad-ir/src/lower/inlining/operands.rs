@@ -3,11 +3,12 @@
 //! In `x * cast(0.5)` with `x: T`, the one `Mul` that `T: Float` brings says what `cast` gives. An `f64` has several,
 //! so an instance has to state the type.
 
+use crate::ir::Binary;
 use crate::resolve::{ItemKind, Meaning, Namespace, Sight, Template};
 use crate::syntax::visitors::visit_mut::{self, VisitMut};
 use crate::syntax::{Bounds, is_among, last_name, plain};
 use proc_macro2::Ident;
-use syn::{BinOp, Expr, parse_quote_spanned, spanned::Spanned};
+use syn::{Expr, parse_quote_spanned, spanned::Spanned};
 
 /// The functions of `std` and `num_traits` that give whatever is expected of them.
 const OPEN_FUNCTIONS: &str = "cast default one zero";
@@ -85,19 +86,7 @@ impl VisitMut for Stating<'_> {
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
         visit_mut::visit_expr_mut(self, expr);
         let Expr::Binary(binary) = expr else { return };
-        let is_arithmetic = matches!(
-            binary.op,
-            BinOp::Add(_)
-                | BinOp::Sub(_)
-                | BinOp::Mul(_)
-                | BinOp::Div(_)
-                | BinOp::Rem(_)
-                | BinOp::AddAssign(_)
-                | BinOp::SubAssign(_)
-                | BinOp::MulAssign(_)
-                | BinOp::DivAssign(_)
-                | BinOp::RemAssign(_)
-        );
+        let is_arithmetic = Binary::of(&binary.op).is_some_and(|(op, _)| op.is_arithmetic());
         if is_arithmetic && self.is_open(&binary.right) {
             let Self { float, .. } = self;
             let operand = &binary.right;
